@@ -1,0 +1,1 @@
+"""Compiled environments, one a file, found through the entry-point group `evo.envs`."""

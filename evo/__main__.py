@@ -1,0 +1,5 @@
+"""`python -m evo` is the evolve command."""
+
+from .cli.main import main
+
+main()

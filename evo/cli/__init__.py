@@ -1,0 +1,1 @@
+"""The evolve command: arguments in, messages out."""

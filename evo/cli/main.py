@@ -1,0 +1,25 @@
+"""The entry point: it turns whatever happened into one message and an exit status."""
+
+import sys
+from typing import NoReturn
+
+import typer
+
+from ..errors import EvoError, UsageError
+from .commands import app
+
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False))
+    except typer.TyperException as error:
+        _exit(f"{error.format_message().rstrip('.')}; see evolve --help", WRONG_USAGE)
+    except EvoError as error:
+        _exit(str(error), WRONG_USAGE if isinstance(error, UsageError) else FAILED)
+
+
+def _exit(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

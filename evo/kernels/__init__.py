@@ -1,0 +1,1 @@
+"""What runs per lane, and the devices that launch it."""

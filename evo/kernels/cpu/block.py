@@ -1,0 +1,81 @@
+"""A block: 32 genomes laid out [gene, lane], and the forward pass over all of them at once."""
+
+import numpy as np
+
+from ..maths import tanh
+from ..scalar import Array, Integer, scalar
+from ..signals import finite
+from .lanes import LANES, load, new_rows, store
+from .threads import claim
+
+
+@scalar
+def new_block(inputs: Integer, hidden: Integer, outputs: Integer) -> Array:
+    hidden_genes = hidden * (1 + inputs) + hidden * (hidden - 1) // 2
+    return new_rows(hidden_genes + outputs * (1 + inputs + hidden))
+
+
+@scalar
+def put_genome(block: Array, lane: Integer, genome: Array, inputs: Integer) -> None:
+    """Copy genome[1 + source, target] into a lane, in the order that `forward` reads it."""
+    place = lane
+    for target in range(genome.shape[1]):
+        for row in range(min(1 + inputs + target, genome.shape[0])):
+            block[place] = genome[row, target]
+            place += LANES
+
+
+@scalar
+def forward(
+    block: Array, values: Array, results: Array, inputs: Integer, hidden: Integer, outputs: Integer
+) -> None:
+    """From the input rows of `values`, fill its hidden rows and the rows of `results`."""
+    gene = 0
+    for node in range(inputs, inputs + hidden + outputs):
+        total = load(block, gene)
+        sources = min(node, inputs + hidden)
+        for source in range(sources):
+            total = total + load(block, gene + 1 + source) * load(values, source)
+        gene += 1 + sources
+        if node < inputs + hidden:
+            store(values, node, tanh(total))
+        else:
+            store(results, node - inputs - hidden, total)
+
+
+@scalar
+def job_at(job: Integer, population: Integer, cases: Integer) -> tuple[Integer, Integer]:
+    """The (genome, case) that a job number stands for; a case is an episode or a row.
+
+    Jobs go through 32 genomes case by case, so that lanes which keep in step keep their genomes.
+    With fewer genomes than lanes, the spare lanes take further cases.
+    """
+    first = job // (LANES * cases) * LANES
+    case, offset = divmod(job - first * cases, min(LANES, population - first))
+    return first + offset, case
+
+
+def forward_rows(queue: Array, genes: Array, hidden: int, rows: Array, out: Array) -> None:
+    """Kernel: every network on every row, into out[population, row, output]."""
+    population, count, outputs = out.shape
+    inputs = rows.shape[1]
+    block = new_block(inputs, hidden, outputs)
+    values, results = new_rows(inputs + hidden), new_rows(outputs)
+    genome_in, row_in = np.full(LANES, -1), np.full(LANES, -1)
+    while True:
+        first, last = claim(queue)
+        if first == last:
+            return
+        for start in range(first, last, LANES):
+            used = min(LANES, last - start)
+            for lane in range(used):
+                genome, row_in[lane] = job_at(start + lane, population, count)
+                if genome != genome_in[lane]:
+                    genome_in[lane] = genome
+                    put_genome(block, lane, genes[genome], inputs)
+                for source in range(inputs):
+                    values[source * LANES + lane] = finite(rows[row_in[lane], source])
+            forward(block, values, results, inputs, hidden, outputs)
+            for lane in range(used):
+                for output in range(outputs):
+                    out[genome_in[lane], row_in[lane], output] = results[output * LANES + lane]

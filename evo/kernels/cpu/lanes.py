@@ -1,0 +1,129 @@
+"""A 32-wide float32 vector type for Numba, whose own vectoriser cannot find it in a network.
+
+Memory for lanes is a flat array of rows, each LANES wide: row r, lane l is at r * LANES + l.
+"""
+
+# mypy: disable-error-code="misc, no-untyped-def, untyped-decorator"
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+from ..scalar import Array, Integer, scalar
+
+LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+_LANES = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+@scalar
+def new_rows(count: Integer) -> Array:
+    """Zeroed rows that start on a cache line, so that no load straddles two."""
+    spare = np.zeros(count * LANES + 16, np.float32)
+    first = (16 - np.int64(spare.ctypes.data) // 4 % 16) % 16
+    return spare[first : first + count * LANES]
+
+
+@intrinsic
+def load(_, rows, row):
+    def emit(context, builder, signature, args):
+        return builder.load(_row_pointer(context, builder, signature, args), align=4)
+
+    return _LANES(rows, types.intp), emit
+
+
+@intrinsic
+def store(_, rows, row, vector):
+    def emit(context, builder, signature, args):
+        builder.store(args[2], _row_pointer(context, builder, signature, args), align=4)
+
+    return types.void(rows, types.intp, _LANES), emit
+
+
+@intrinsic(prefer_literal=True)
+def read_lane(_, rows, lane, count):
+    """One lane of the first `count` rows, as a tuple. `count` is a compile-time constant."""
+    result = types.UniTuple(types.float32, count.literal_value)
+
+    def emit(context, builder, signature, args):
+        places = _lane_pointers(context, builder, signature, args, result.count)
+        return context.make_tuple(builder, result, [builder.load(place) for place in places])
+
+    return result(rows, types.intp, count), emit
+
+
+@intrinsic
+def write_lane(_, rows, lane, items):
+    """Put a tuple of float32 into one lane of the first rows."""
+
+    def emit(context, builder, signature, args):
+        places = _lane_pointers(context, builder, signature, args, items.count)
+        for index, place in enumerate(places):
+            builder.store(builder.extract_value(args[2], index), place)
+
+    return types.void(rows, types.intp, items), emit
+
+
+def _data(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.make_array(signature.args[0])(context, builder, args[0]).data
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    offset = builder.mul(args[1], args[1].type(LANES))
+    first = builder.gep(_data(context, builder, signature, args), [offset], inbounds=True)
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
+def _lane_pointers(context: Any, builder: Any, signature: Any, args: Any, count: int) -> list[Any]:
+    first = builder.gep(_data(context, builder, signature, args), [args[1]], inbounds=True)
+    return [builder.gep(first, [args[1].type(row * LANES)], inbounds=True) for row in range(count)]
+
+
+def _as_vector(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
+    if numba_type == _LANES:
+        return value
+    value = context.cast(builder, value, numba_type, types.float32)
+    single = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
+    everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+    return builder.shuffle_vector(single, single, everywhere)
+
+
+def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
+    """Make a binary function work on lanes, broadcasting an operand that is a number."""
+
+    @intrinsic
+    def apply(_, left, right):
+        def emit(context, builder, signature, args):
+            operands = zip(signature.args, args, strict=True)
+            return instruction(builder, *(_as_vector(context, builder, *o) for o in operands))
+
+        return _LANES(left, right), emit
+
+    @overload(function, jit_options={"forceinline": True})
+    def choose(left, right):
+        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
+
+
+_teach(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=("contract",)))
+_teach(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=("contract",)))
+_teach(operator.truediv, lambda builder, x, y: builder.fdiv(x, y))
+_teach(min, lambda builder, x, y: builder.select(builder.fcmp_ordered("<", y, x), y, x))
+_teach(max, lambda builder, x, y: builder.select(builder.fcmp_ordered(">", y, x), y, x))

@@ -1,0 +1,80 @@
+"""Share numbered jobs between threads. Each claims more from a common counter when it runs out."""
+
+# mypy: disable-error-code="no-untyped-def, untyped-decorator"
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from ..scalar import Array, Integer, scalar
+
+# A queue is an int64 array. What changes often has a cache line to itself.
+_JOBS, _GRAIN, _CANCELLED, _NEXT = 0, 1, 2, 16
+_SMALL_COST = 200_000  # in multiply-adds: less than it costs to wake a thread
+
+
+def share(
+    kernel: Callable[..., None], *args: Any, threads: int, jobs: int, grain: int, job_cost: int
+) -> None:
+    """Run `kernel(queue, *args)` on each thread, until `jobs` are done, `grain` to a claim."""
+    queue = np.zeros(2 * _NEXT, np.int64)
+    queue[_JOBS], queue[_GRAIN] = jobs, grain
+    if jobs * job_cost < _SMALL_COST:
+        kernel(queue, *args)
+        return
+    try:
+        # This thread only waits, so that it can hear Ctrl-C.
+        running = [
+            _pool(threads, os.getpid()).submit(kernel, queue, *args)
+            for _ in range(min(threads, -(-jobs // grain)))
+        ]
+        while wait(running, timeout=0.2).not_done:
+            pass
+    finally:
+        queue[_CANCELLED] = 1
+    for thread in running:
+        thread.result()
+
+
+@scalar
+def claim(queue: Array) -> tuple[Integer, Integer]:
+    """The next range of jobs, which is empty when none is left."""
+    first = _fetch_and_add(queue, _NEXT, queue[_GRAIN])
+    return first, first if cancelled(queue) else max(
+        first, min(first + queue[_GRAIN], queue[_JOBS])
+    )
+
+
+@scalar
+def cancelled(queue: Array) -> Any:
+    return _load_afresh(queue, _CANCELLED) != 0
+
+
+@intrinsic
+def _fetch_and_add(_, queue, index, amount):
+    def emit(context, builder, signature, args):
+        data = context.make_array(queue)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "monotonic")
+
+    return types.int64(queue, types.intp, types.int64), emit
+
+
+@intrinsic
+def _load_afresh(_, queue, index):
+    def emit(context, builder, signature, args):
+        data = context.make_array(queue)(context, builder, args[0]).data
+        return builder.load_atomic(builder.gep(data, [args[1]]), "monotonic", align=8)
+
+    return types.int64(queue, types.intp), emit
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process too, because a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="evo")

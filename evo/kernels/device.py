@@ -1,0 +1,58 @@
+"""What the rest of the product may ask of the hardware, whichever it is."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from .scalar import Array
+
+if TYPE_CHECKING:
+    from .dynamics import Dynamics
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """The episodes that every genome of a rollout plays. The arrays are float32, on the host."""
+
+    starts: Array  # [episode, state]
+    centres: Array  # [input]
+    gains: Array  # [input]
+    max_steps: int
+    recorded_steps: int = 0
+
+
+class Outcome(NamedTuple):
+    """What came of playing episodes, on the device that holds the population."""
+
+    returns: Array  # float32 [population, episode]
+    steps: Array  # int32 [population, episode]
+    inputs: Array  # float32 [population, episode, recorded step, input], zero after the end
+
+
+class Device(Protocol):
+    name: str
+    description: str
+    default_population: int
+    xp: Any  # the array library
+
+    def to_host(self, array: Array) -> Array: ...
+
+    def free_bytes(self) -> int: ...
+
+    def fill(self, out: Array, function: Callable[..., Any], *args: Any) -> None:
+        """Set every out[row, column] to the scalar `function(row, column, *args)`."""
+
+    def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
+        """Every network on rows[row, input], as [population, row, output]."""
+
+    def rollouts(
+        self, dynamics: "Dynamics", genes: Array, hidden: int, episodes: Episodes
+    ) -> Outcome:
+        """Every network through every episode."""
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

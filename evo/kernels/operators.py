@@ -1,0 +1,75 @@
+"""The genetic operators. Each gives one entry of an array, and a device fills the whole of it.
+
+`genes[population, gene]` is a population with each genome flattened, and `roles[gene]` says what
+each place holds.
+"""
+
+import math
+
+from .draws import below, normal, uniform
+from .scalar import Array, Integer, Real, float32, scalar
+
+FORBIDDEN, LINK, BIAS = 0, 1, 2
+DRAWS_PER_GENE = 4
+
+
+@scalar
+def initialise(genome: Integer, gene: Integer, chances: Array, scales: Array, key: Integer) -> Real:
+    """N(0, scales[gene]^2) with probability chances[gene], or else zero."""
+    draw = gene * DRAWS_PER_GENE
+    value = scales[gene] * normal(key, genome, draw + 1)
+    return value if uniform(key, genome, draw) < chances[gene] else float32(0)
+
+
+@scalar
+def select(
+    child: Integer, parent: Integer, candidates: Integer, crossover_rate: Real, key: Integer
+) -> Integer:
+    """The rank of a child's first or second parent. Without crossover they are the same one."""
+    draw = 2 * parent if uniform(key, child, 4) < crossover_rate else 0
+    # The better of two uniform draws: a rank's chance falls linearly from best to worst.
+    return min(below(key, child, draw, candidates), below(key, child, draw + 1, candidates))
+
+
+@scalar
+def cross(
+    child: Integer, gene: Integer, genes: Array, couples: Array, targets: Array, key: Integer
+) -> Real:
+    """Inherit each node, with its bias and all its incoming links, from either parent."""
+    first, second = genes[couples[child, 0], gene], genes[couples[child, 1], gene]
+    return first if uniform(key, child, targets[gene]) < float32(0.5) else second
+
+
+@scalar
+def draw_step(
+    child: Integer, column: Integer, smallest: Real, log_ratio: Real, key: Integer
+) -> Real:
+    """A child's step size, drawn log-uniformly."""
+    return smallest * float32(math.exp(log_ratio * uniform(key, child, column)))
+
+
+@scalar
+def mutate(
+    child: Integer,
+    gene: Integer,
+    genes: Array,
+    roles: Array,
+    steps: Array,
+    perturb_rate: Real,
+    perturb_scale: Real,
+    add_rate: Real,
+    add_scale: Real,
+    delete_rate: Real,
+    bias_rate: Real,
+    bias_scale: Real,
+    key: Integer,
+) -> Real:
+    """Perturb, add or delete a link, or perturb a bias. Scales multiply the child's step size."""
+    value, role, draw = genes[child, gene], roles[gene], gene * DRAWS_PER_GENE
+    rate, scale = (perturb_rate, perturb_scale) if value != float32(0) else (add_rate, add_scale)
+    if role == BIAS:
+        rate, scale = bias_rate, bias_scale
+    moved = value + steps[child] * scale * normal(key, child, draw + 1)
+    changes = (role != FORBIDDEN) & (uniform(key, child, draw) < rate)
+    deleted = (role == LINK) & (value != float32(0)) & (uniform(key, child, draw + 3) < delete_rate)
+    return float32(0) if deleted else moved if changes else value

@@ -1,0 +1,44 @@
+"""Scalar functions: plain Python that can also be compiled into any device's kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Inside a kernel these are Numba's types, which a Python type checker cannot follow.
+Array = Any
+Real = Any
+Integer = Any
+
+float32: Callable[[Any], Real] = np.float32
+int32: Callable[[Any], Integer] = np.int32
+uint32: Callable[[Any], Integer] = np.uint32
+uint64: Callable[[Any], Integer] = np.uint64
+
+# Multiply-adds may fuse, but nothing is reordered and NaN keeps its meaning.
+# NumPy's error model leaves the zero check out of every division.
+FLAGS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+
+
+def scalar(function: Function) -> Function:
+    """Let kernels call this function. It is inlined, so that a loop over it can vectorise."""
+    return cast(Function, register_jitable(forceinline=True, **FLAGS)(function))
+
+
+def define(source: str, **names: Any) -> Callable[..., Any]:
+    """Make a function from source that we generated, which may use `names`.
+
+    Numba cannot build a tuple in a loop, so code over fixed-size tuples is written out.
+    """
+    defined: dict[str, Callable[..., Any]] = {}
+    exec(source, {"__name__": __name__, "float32": float32, **names}, defined)
+    (function,) = defined.values()
+    return function
+
+
+def spelled_out(item: str, count: int) -> str:
+    """Source for a tuple of `count` items, with `{i}` in `item` replaced by each index."""
+    return "(" + "".join(item.format(i=i) + ", " for i in range(count)) + ")"

@@ -1,0 +1,54 @@
+"""How a network meets its task: the two spaces, and the scaling of observations."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.cpu.act import act
+from ..kernels.scalar import Array
+from .spaces import Numbers, Space
+
+NOTHING_MASKED = np.zeros((0, 0), np.bool_)
+
+
+class Interface:
+    """A network's input is (observation - centre) * gain; `scaling` is [centres, gains]."""
+
+    def __init__(
+        self, observations: Space, actions: Space, scaling: NDArray[np.float32] | None = None
+    ) -> None:
+        self.observations, self.actions = observations, actions
+        self.inputs, self.outputs = observations.width, actions.width
+        if scaling is None:
+            scaling = np.array([[0] * self.inputs, [1] * self.inputs], np.float32)
+        self.scaling = scaling
+        with np.errstate(over="ignore"):  # a bound beyond float32 is as good as none
+            self._heads = np.array(actions.heads, np.float32)
+
+    @staticmethod
+    @cache
+    def of_vectors(inputs: int, outputs: int) -> "Interface":
+        """Plain numbers in and out, as they are."""
+        first, second = (np.full(width, np.inf, np.float32) for width in (inputs, outputs))
+        return Interface(Numbers(-first, first), Numbers(-second, second))
+
+    def act(
+        self, genes: Array, genomes: Array, observations: Array, masked: Array = NOTHING_MASKED
+    ) -> Array:
+        """For each slot, what genes[genomes[slot]] makes of observations[slot], still encoded."""
+        return act(genes, genomes, observations, masked, self.scaling, self._heads)
+
+    def standardised(self, inputs: NDArray[np.float32]) -> "Interface":
+        """Rescale so that inputs[sample, input], seen under this scaling, get mean 0 and spread 1.
+
+        One-hot and yes-or-no inputs stay as they are: a rare one would otherwise be enormous.
+        """
+        centres, gains = self.scaling.astype(np.float64)
+        means = centres + inputs.mean(axis=0, dtype=np.float64) / gains
+        spreads = inputs.std(axis=0, dtype=np.float64) / gains
+        measured = ~np.isin(inputs, (0, 1)).all(axis=0)
+        # What barely varies is rounding noise: centre it, but do not magnify it.
+        spreads = np.where(spreads > 1e-6 * np.abs(means) + 1e-12, spreads, 1)
+        scaling = np.where(measured, [means, 1 / spreads], self.scaling)
+        return Interface(self.observations, self.actions, scaling.astype(np.float32))

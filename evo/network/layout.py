@@ -1,0 +1,58 @@
+"""The shape of a genome: which nodes there are, and which links are allowed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import whole
+from ..kernels.operators import BIAS, FORBIDDEN, LINK
+
+MAX_HIDDEN = 2048
+MAX_INPUTS = MAX_OUTPUTS = 8192
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Nodes are numbered inputs, hidden, outputs, and a link goes from a lower to a higher one.
+
+    A genome is genes[1 + source, target]: row 0 holds the biases, sources are the inputs and hidden
+    nodes, and targets are the hidden nodes and outputs. A weight of zero is an absent link.
+    """
+
+    inputs: int
+    hidden: int
+    outputs: int
+
+    @classmethod
+    def checked(cls, inputs: object, hidden: object, outputs: object) -> "Layout":
+        return cls(
+            whole(1, MAX_INPUTS)("inputs", inputs),
+            whole(0, MAX_HIDDEN)("hidden", hidden),
+            whole(1, MAX_OUTPUTS)("outputs", outputs),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.inputs}-{self.hidden}-{self.outputs}"
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return 1 + self.inputs + self.hidden, self.hidden + self.outputs
+
+    @property
+    def genes(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @cached_property
+    def mask(self) -> NDArray[np.bool_]:
+        """[source, target]: whether the link is allowed."""
+        sources = np.arange(self.inputs + self.hidden)
+        return sources[:, None] < self.inputs + np.arange(self.hidden + self.outputs)
+
+    @cached_property
+    def roles(self) -> NDArray[np.int32]:
+        """[1 + source, target]: what each gene is."""
+        roles = np.full(self.shape, BIAS, np.int32)
+        roles[1:] = np.where(self.mask, LINK, FORBIDDEN)
+        return roles

@@ -1,0 +1,1 @@
+"""Progress and plots, made from a run's records."""

@@ -1,0 +1,117 @@
+"""One generation: ask, score, re-score the finalists, tell, and validate the winner."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels.device import Outcome
+from ..kernels.scalar import Array
+from ..network.interface import Interface
+from ..network.policy import Policy
+from ..network.population import Population
+from ..search.operators import Initialisation, Operators
+from ..search.search import Search, rank
+from ..tasks.task import Task
+from .records import Record, Score
+from .scoring import episode_seeds
+from .settings import Settings
+
+_WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
+
+
+@dataclass(frozen=True)
+class Champion:
+    policy: Policy
+    validation: Score
+    generation: int
+
+
+class Evolution:
+    def __init__(self, settings: Settings, task: Task, search: Search) -> None:
+        self.settings, self.task, self.search = settings, task, search
+        self.interface: Interface = task.interface
+        self.champion: Champion | None = None
+        self.evaluations = self.env_steps = 0
+
+    def warm_up(self) -> None:
+        """Standardise the observations that random networks meet, and keep that scaling for good.
+
+        A scaling that went on changing would change what the elites do. It is measured twice,
+        because unscaled observations can saturate the first networks into a constant action.
+        """
+        device, seed = self.search.device, self.settings.seed
+        operators = Operators(self.search.layout, device, seed)
+        explorers = operators.initialise(_WARM_UP_GENOMES, Initialisation())
+        for attempt in range(2):
+            seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
+            outcome = self._play(explorers, seeds, _WARM_UP_STEPS)
+            seen = np.arange(_WARM_UP_STEPS) < device.to_host(outcome.steps)[..., None]
+            self.interface = self.interface.standardised(device.to_host(outcome.inputs)[seen])
+
+    def advance(self) -> Record:
+        """Run a generation. The record's `seconds` are for the caller to fill in."""
+        settings, search = self.settings, self.search
+        count = settings.episodes + settings.finalist_episodes
+        seeds = episode_seeds(settings.seed, "training", count, search.generation)
+        population = search.ask()
+        fitness = self._fitness(population, seeds[: settings.episodes])
+        ranking = rank(search.device, fitness)
+        places = search.device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
+        spread = search.device.to_host(fitness[ranking[places]]).tolist()
+
+        finalists = ranking[: settings.finalists]
+        if settings.finalist_episodes:
+            fitness = self._rescored(population, fitness, finalists, seeds[settings.episodes :])
+        winner = finalists[rank(search.device, fitness[finalists])[:1]]
+        search.tell(fitness)
+        champion = self.champion = self._contest(population.take(winner), float(fitness[winner][0]))
+        best, upper, median, lower = spread
+        return Record(
+            search.generation,
+            best,
+            upper,
+            median,
+            lower,
+            champion.validation.score,
+            champion.policy.links,
+            self.evaluations,
+            self.env_steps,
+            seconds=0,
+        )
+
+    def _rescored(
+        self, population: Population, fitness: Array, finalists: Array, seeds: range
+    ) -> Array:
+        """The best of a noisy generation is mostly lucky, so the finalists play further episodes.
+
+        Those who missed the final keep their order, below every finalist.
+        """
+        first = fitness[finalists]
+        share = len(seeds) / (len(seeds) + self.settings.episodes)
+        refined = first + share * (self._fitness(population.take(finalists), seeds) - first)
+        rescored = fitness + (refined.min() - first.min() - 1)
+        rescored[finalists] = refined
+        return rescored
+
+    def _contest(self, challenger: Population, fitness: float) -> Champion:
+        """The champion is whoever has done best on the validation episodes, which never change."""
+        holder = self.champion
+        if holder and fitness < holder.validation.score:
+            return holder
+        genome = challenger.genome(0)
+        if holder and np.array_equal(genome, holder.policy.genome):
+            return holder
+        seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
+        validation = Score.of(challenger.device.to_host(self._play(challenger, seeds).returns))
+        if holder and validation.score <= holder.validation.score:
+            return holder
+        return Champion(Policy(genome, self.interface), validation, self.search.generation)
+
+    def _fitness(self, population: Population, seeds: range) -> Array:
+        return self._play(population, seeds).returns.mean(axis=1, dtype=np.float64)
+
+    def _play(self, population: Population, seeds: range, recorded_steps: int = 0) -> Outcome:
+        outcome = self.task.evaluator.play(population, self.interface, seeds, recorded_steps)
+        self.evaluations += len(population)
+        self.env_steps += int(outcome.steps.sum(dtype=np.int64))
+        return outcome

@@ -1,0 +1,72 @@
+"""What a run tells the outside: a record per generation, scores, and its result."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..network.policy import Policy
+
+
+class Record(NamedTuple):
+    """A row of history.csv. Fitness is a genome's mean return over the generation's episodes."""
+
+    generation: int  # counted from 1
+    best: float
+    upper_quartile: float
+    median: float
+    lower_quartile: float
+    validation: float  # of the champion so far
+    links: int  # of the champion so far
+    evaluations: int  # this and what follows are running totals
+    env_steps: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """A network's mean return over some episodes."""
+
+    score: float
+    deviation: float  # of one episode's return
+    episodes: int
+
+    @classmethod
+    def of(cls, returns: NDArray[Any]) -> "Score":
+        returns = returns.astype(np.float64).ravel()
+        deviation = returns.std(ddof=1) if len(returns) > 1 else 0
+        return cls(float(returns.mean()), float(deviation), len(returns))
+
+    @property
+    def standard_error(self) -> float:
+        return self.deviation / math.sqrt(self.episodes)
+
+
+@dataclass(frozen=True)
+class Result:
+    score: float  # on held-out episodes, in the real environment
+    standard_error: float
+    test_episodes: int
+    threshold: float | None
+    solved: bool  # false where there is no threshold
+    stopped_by: str  # threshold, patience, generations or time_limit
+    generations: int
+    evaluations: int
+    env_steps: int
+    seconds: float
+    device: str
+    evaluator: str
+    out: Path
+    policy: Policy
+    history: list[Record] = field(repr=False)
+
+
+class Observer(Protocol):
+    """Whoever watches a run."""
+
+    def note(self, message: str) -> None: ...
+
+    def generation(self, record: Record) -> None: ...

@@ -1,0 +1,71 @@
+"""Every setting of a run, checked once as it comes in."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..checks import build, checks_of, instance, number, one_of, or_auto, setting, whole
+from ..errors import UsageError
+from ..kernels.choose import DEVICES
+from ..network.layout import MAX_HIDDEN
+from ..search.catalogue import STRATEGIES, strategy_name
+from ..search.limits import POPULATION
+
+EPISODES = whole(1, 2**20)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None is "auto": the task and the device decide. docs/settings.md explains each."""
+
+    task: Any = setting(None, instance(str, "a Gymnasium id, such as CartPole-v1"))
+    seed: int = setting(0, whole(0))
+    strategy: str = setting("auto", lambda _, given: strategy_name(given))
+    hidden: int = setting(16, whole(0, MAX_HIDDEN))
+    population: int = setting(None, or_auto(POPULATION))
+
+    episodes: int = setting(None, or_auto(EPISODES))
+    finalists: int = setting(None, or_auto(whole(1)))
+    finalist_episodes: int = setting(None, or_auto(whole(0, 2**20)))
+    validation_episodes: int = setting(None, or_auto(EPISODES))
+    test_episodes: int = setting(None, or_auto(EPISODES))
+
+    generations: int | None = setting(None, or_auto(whole(1)))
+    time_limit: float | None = setting(None, or_auto(number(0, above=True)))
+    stop_at: float | None = setting(None, or_auto(number()))
+    patience: int | None = setting(None, or_auto(whole(1)))
+
+    device: str = setting("auto", one_of(*DEVICES))
+    evaluator: str = setting("auto", one_of("auto", "compiled"))
+    workers: int | None = setting(None, or_auto(whole(1, 1024)))
+
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the strategy's
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> "Settings":
+        strategy = strategy_name(given.get("strategy", "auto"))
+        options_kind = STRATEGIES[strategy].Options
+        known_options = checks_of(options_kind)
+        for name in given:
+            owners = [key for key, kind in STRATEGIES.items() if name in checks_of(kind.Options)]
+            if owners and strategy not in owners:
+                raise UsageError(
+                    f"{name} is a setting of the strategy {owners[0]}, not of {strategy}; remove it"
+                )
+            one_of(*checks_of(cls), *known_options)("setting", name)
+        if given.get("task") is None:
+            raise UsageError("no task was given; name one, such as CartPole-v1")
+        own = {name: value for name, value in given.items() if name not in known_options}
+        options = build(options_kind, {n: given[n] for n in given if n not in own}, "setting")
+        settings = build(cls, own | {"strategy": strategy}, "setting")
+        return dataclasses.replace(settings, options=dataclasses.asdict(options))
+
+    def flat(self) -> dict[str, Any]:
+        """Plain values that `checked` turns back into these settings."""
+        own = {name: getattr(self, name) for name in checks_of(self)}
+        return {n: "auto" if v is None else v for n, v in own.items()} | dict(self.options)
+
+    def with_defaults(self, **defaults: Any) -> "Settings":
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return dataclasses.replace(self, **unset)

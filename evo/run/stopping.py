@@ -1,0 +1,41 @@
+"""When a run ends."""
+
+import math
+
+from .records import Record, Score
+from .settings import Settings
+
+PATIENCE = 150
+_STANDARD_ERRORS = 2.5
+
+
+class Stopping:
+    """Reads the history as it grows, and holds nothing that the history does not."""
+
+    def __init__(self, settings: Settings, threshold: float | None) -> None:
+        self.settings = settings
+        self.target = threshold if settings.stop_at is None else settings.stop_at
+        # Whoever sets a budget, or asks never to stop early, expects the run to go on.
+        open_ended = not (settings.generations or settings.time_limit or self.target == math.inf)
+        self.patience = settings.patience or (PATIENCE if open_ended else None)
+
+    def reason(self, history: list[Record], validation: Score) -> str | None:
+        latest, settings = history[-1], self.settings
+        if self.target is not None and self._lower_bound(validation) >= self.target:
+            return "threshold"
+        if self.patience and len(history) > self.patience:
+            # A gain counts if it stands out from the noise, and from the run's progress so far.
+            gain = latest.validation - history[-1 - self.patience].validation
+            progress = latest.validation - history[0].validation
+            if gain <= max(validation.standard_error / 4, progress / 1000):
+                return "patience"
+        if settings.generations and latest.generation >= settings.generations:
+            return "generations"
+        if settings.time_limit and latest.seconds >= settings.time_limit:
+            return "time_limit"
+        return None
+
+    def _lower_bound(self, validation: Score) -> float:
+        """A score that the held-out episodes, with their own noise, should not fall below."""
+        noise = math.sqrt(1 / validation.episodes + 1 / self.settings.test_episodes)
+        return validation.score - _STANDARD_ERRORS * validation.deviation * noise

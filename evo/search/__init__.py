@@ -1,0 +1,1 @@
+"""Strategies behind ask and tell."""

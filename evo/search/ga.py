@@ -1,0 +1,44 @@
+"""`ga`: a genetic algorithm with no step size to tune."""
+
+from dataclasses import dataclass
+
+from ..checks import number, setting
+from ..errors import UsageError
+from ..kernels.scalar import Array
+from .operators import RATE, SCALE
+from .plain import Plain, PlainOptions
+
+
+@dataclass(frozen=True)
+class GaOptions(PlainOptions):
+    # Networks that start nearly linear all find the same easy local optimum.
+    initial_weight_scale: float = setting(6.0, SCALE)
+    parent_share: float = setting(1 / 8, number(0, 1, above=True))
+    crossover_rate: float = setting(0.5, RATE)
+    min_step: float = setting(0.03, number(1e-9, 1e6))
+    max_step: float = setting(4.0, number(1e-9, 1e6))
+    perturb_scale: float = setting(1.0, SCALE)
+    add_rate: float = setting(0.02, RATE)
+    add_scale: float = setting(1.0, SCALE)
+    delete_rate: float = setting(0.005, RATE)
+    bias_scale: float = setting(1.0, SCALE)
+
+    def __post_init__(self) -> None:
+        if self.min_step > self.max_step:
+            raise UsageError(
+                f"min_step {self.min_step:g} is above max_step {self.max_step:g}; lower it"
+            )
+
+
+class Ga(Plain):
+    """Only the best few breed, and each child draws its own step size from a wide range.
+
+    A step size that is inherited collapses under noisy fitness, where standing still looks safe.
+    One drawn afresh keeps both small repairs and long jumps in every generation.
+    """
+
+    Options = GaOptions
+
+    def steps(self, generation: int) -> Array:
+        options = self.options
+        return self.operators.draw_steps(self.size, options.min_step, options.max_step, generation)

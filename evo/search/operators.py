@@ -1,0 +1,100 @@
+"""The genetic operators over whole populations, from which strategies are built."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import number, setting
+from ..kernels import operators as kernels
+from ..kernels.device import Device
+from ..kernels.draws import stream
+from ..kernels.scalar import Array
+from ..network.layout import Layout
+from ..network.population import Population
+
+RATE, SCALE = number(0, 1), number(0, 1e6)
+
+
+@dataclass(frozen=True)
+class Initialisation:
+    link_density: float = setting(0.5, RATE)
+    initial_weight_scale: float = setting(2.0, SCALE)  # divided by the root of a node's fan-in
+    initial_bias_scale: float = setting(0.5, SCALE)
+
+
+@dataclass(frozen=True)
+class Mutation:
+    perturb_rate: float = setting(0.2, RATE)
+    perturb_scale: float = setting(0.05, SCALE)
+    add_rate: float = setting(0.05, RATE)
+    add_scale: float = setting(0.05, SCALE)
+    delete_rate: float = setting(0.0, RATE)
+    bias_rate: float = setting(0.2, RATE)
+    bias_scale: float = setting(0.05, SCALE)
+
+
+class Operators:
+    """Each method is one kernel. What it draws depends on the seed and generation alone."""
+
+    def __init__(self, layout: Layout, device: Device, seed: int) -> None:
+        self.layout, self.device, self.seed = layout, device, seed
+        self._roles = device.xp.asarray(layout.roles.ravel())
+        targets = np.arange(layout.shape[1], dtype=np.int32)
+        self._targets = device.xp.asarray(np.tile(targets, layout.shape[0]))
+
+    def initialise(self, size: int, options: Initialisation) -> Population:
+        mask = self.layout.mask
+        chances, scales = np.ones((2, *self.layout.shape), np.float32)
+        chances[1:] = mask * options.link_density
+        scales[0] = options.initial_bias_scale
+        scales[1:] = options.initial_weight_scale / np.sqrt(mask.sum(axis=0))
+        population = self._empty(size)
+        tables = (self.device.xp.asarray(table.ravel()) for table in (chances, scales))
+        key = stream(self.seed, "initialise")
+        self.device.fill(_flat(population), kernels.initialise, *tables, key)
+        return population
+
+    def select(self, size: int, parents: int, crossover_rate: float, generation: int) -> Array:
+        """couples[child, 2]: the ranks of each child's parents."""
+        couples = self.device.xp.empty((size, 2), np.int32)
+        key = stream(self.seed, "select", generation)
+        self.device.fill(
+            couples, kernels.select, np.int32(parents), np.float32(crossover_rate), key
+        )
+        return couples
+
+    def cross(self, parents: Population, couples: Array, generation: int) -> Population:
+        children = self._empty(len(couples))
+        key = stream(self.seed, "cross", generation)
+        self.device.fill(
+            _flat(children), kernels.cross, _flat(parents), couples, self._targets, key
+        )
+        return children
+
+    def draw_steps(self, size: int, smallest: float, largest: float, generation: int) -> Array:
+        steps = self.device.xp.empty(size, np.float32)
+        span = np.float32(smallest), np.float32(math.log(largest / smallest))
+        key = stream(self.seed, "step", generation)
+        self.device.fill(steps.reshape(size, 1), kernels.draw_step, *span, key)
+        return steps
+
+    def mutate(
+        self, children: Population, steps: Array, options: Mutation, generation: int
+    ) -> None:
+        """Change `children` in place, each by its own step size."""
+        links = options.perturb_rate, options.perturb_scale, options.add_rate, options.add_scale
+        rates = (*links, options.delete_rate, options.bias_rate, options.bias_scale)
+        key = stream(self.seed, "mutate", generation)
+        genes = _flat(children)
+        self.device.fill(
+            genes, kernels.mutate, genes, self._roles, steps, *map(np.float32, rates), key
+        )
+
+    def _empty(self, size: int) -> Population:
+        genes = self.device.xp.empty((size, *self.layout.shape), np.float32)
+        return Population(self.layout, genes, self.device)
+
+
+def _flat(population: Population) -> Array:
+    return population.genes.reshape(len(population), -1)

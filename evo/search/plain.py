@@ -1,0 +1,48 @@
+"""`plain`: the reference operators, with one fixed step size."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import number, setting
+from ..kernels.scalar import Array
+from ..network.population import Population
+from .operators import RATE, Initialisation, Mutation
+from .strategy import Strategy
+
+
+@dataclass(frozen=True)
+class PlainOptions(Initialisation, Mutation):
+    parent_share: float = setting(1.0, number(0, 1, above=True))
+    elite_share: float = setting(1 / 64, RATE)
+    crossover_rate: float = setting(0.0, RATE)
+
+
+class Plain(Strategy):
+    """Parents are drawn by rank, their children mutate, and the best survive unchanged."""
+
+    Options = PlainOptions
+
+    def ask(self, state: dict[str, Array], generation: int) -> Population:
+        operators, options = self.operators, self.options
+        if not state:
+            return operators.initialise(self.size, options)
+        parents = Population(operators.layout, state["parents"], operators.device)
+        couples = operators.select(self.size, len(parents), options.crossover_rate, generation)
+        children = operators.cross(parents, couples, generation)
+        operators.mutate(children, self.steps(generation), options, generation)
+        elites = min(math.ceil(self.size * options.elite_share), len(parents), self.size - 1)
+        # Ties go to the lower index, so with the elites last a population can drift on a plateau.
+        children.genes[self.size - elites :] = parents.genes[:elites]
+        return children
+
+    def tell(
+        self, state: dict[str, Array], population: Population, ranking: Array
+    ) -> dict[str, Array]:
+        parents = math.ceil(self.size * self.options.parent_share)
+        return {"parents": population.genes[ranking[:parents]]}
+
+    def steps(self, generation: int) -> Array:
+        """What each child's mutation scales are multiplied by."""
+        return self.operators.device.xp.ones(self.size, np.float32)

@@ -1,0 +1,105 @@
+"""Files that survive a crash: written atomically, versioned, checksummed, and free of code."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from .errors import EvoError, UsageError
+
+Arrays = dict[str, NDArray[Any]]
+Header = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of stored file: arrays and a JSON header, in a safetensors container."""
+
+    kind: str
+    version: int
+    max_bytes: int
+
+    def save(self, path: Path, header: Header, arrays: Arrays) -> None:
+        text = json.dumps({"kind": self.kind, "version": self.version, **header}, allow_nan=False)
+        packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        packed["checksum"] = _checksum(text, packed)
+        write_atomically(path, safetensors.numpy.save(packed, metadata={"evo": text}))
+
+    @contextmanager
+    def open(self, path: Path) -> Iterator[tuple[Header, Arrays]]:
+        """Read a file. Content that the caller then cannot make sense of counts as damage too."""
+        if not path.is_file():
+            raise UsageError(f"there is no {self.kind} at {path}; give the folder of a run")
+        try:
+            yield self._read(path)
+        except OSError as error:
+            raise EvoError(f"cannot read {path}: {error}; check its permissions") from error
+        except (safetensors.SafetensorError, ValueError, TypeError, LookupError) as error:
+            raise EvoError(
+                f"{path} is damaged or is not an evo {self.kind}; use an intact copy"
+            ) from error
+
+    def _read(self, path: Path) -> tuple[Header, Arrays]:
+        if path.stat().st_size > self.max_bytes:
+            raise ValueError("larger than any file of this kind")
+        with safetensors.safe_open(path, framework="numpy") as file:
+            text = file.metadata()["evo"]
+            header = json.loads(text)
+            if header["kind"] != self.kind:
+                raise ValueError("another kind of file")
+            if header["version"] > self.version:
+                raise EvoError(
+                    f"{path} has {self.kind} format {header['version']}, from a newer evo; this "
+                    f"one reads up to format {self.version}, so upgrade evo-nets"
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        stored = arrays.pop("checksum")
+        if stored.tobytes() != _checksum(text, arrays).tobytes():
+            raise ValueError("the checksum differs")
+        return header, arrays
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file so that a crash at any moment leaves the old content or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    with writing(path):
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        if os.name == "posix":  # the new name is durable only once its folder is
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EvoError(
+            f"cannot write {path}: {error.strerror}; use a writable folder with free space"
+        ) from error
+
+
+def _checksum(text: str, arrays: Mapping[str, NDArray[Any]]) -> NDArray[np.uint8]:
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.reshape(-1).data)
+    return np.frombuffer(digest.digest(), np.uint8)
