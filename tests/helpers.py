@@ -1,0 +1,41 @@
+import subprocess
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import evo
+
+TWINS = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
+EVOLVE = [sys.executable, "-m", "evo"]
+SMALL = {
+    "population": 24,
+    "hidden": 3,
+    "episodes": 2,
+    "finalist_episodes": 3,
+    "validation_episodes": 8,
+    "test_episodes": 3,
+    "generations": 4,
+    "stop_at": float("inf"),
+    "device": "cpu",
+}
+
+
+def small_run(task="Pendulum-v1", **settings):
+    return evo.evolve(task, progress=False, **SMALL | settings)
+
+
+def small_flags(**settings):
+    return [f"--set={name}={value}" for name, value in (SMALL | settings).items()]
+
+
+def outcome_of(run):
+    """All that two runs of one seed must share: the champion's bytes, and history less timing."""
+    rows = Path(run, "history.csv").read_text().splitlines()
+    return Path(run, "champion.safetensors").read_bytes(), [row.rsplit(",", 1)[0] for row in rows]
+
+
+def python(code, **options):
+    """What a new interpreter prints."""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

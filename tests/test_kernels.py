@@ -1,0 +1,90 @@
+"""Every kernel against its slow twin, on each device there is."""
+
+import numpy as np
+import pytest
+import twins
+from helpers import TWINS
+
+from evo.kernels.draws import stream
+from evo.network.interface import Interface
+from evo.network.layout import Layout
+from evo.network.population import Population
+from evo.search.operators import Initialisation, Mutation, Operators
+from evo.tasks.compiled import CompiledEvaluator
+from evo.tasks.gym_spaces import interface_of
+
+LAYOUT = Layout(2, 2, 2)
+SEED, GENERATION = 7, 3
+
+pytestmark = pytest.mark.parametrize("size", [1, 33, 251])
+
+
+def random_population(device, size, layout=LAYOUT):
+    genes = twins.initialise(stream(SEED, "test"), size, layout).astype(np.float32)
+    return genes, Population(layout, device.xp.asarray(genes.copy()), device)
+
+
+def test_initialise(device, size):
+    population = Operators(LAYOUT, device, SEED).initialise(size, Initialisation())
+    expected = twins.initialise(stream(SEED, "initialise"), size, LAYOUT)
+    np.testing.assert_allclose(device.to_host(population.genes), expected, atol=1e-5)
+
+
+def test_select(device, size):
+    couples = Operators(LAYOUT, device, SEED).select(size, 1_000_003, 0.5, GENERATION)
+    expected = twins.select(stream(SEED, "select", GENERATION), size, 1_000_003, 0.5)
+    np.testing.assert_array_equal(device.to_host(couples), expected)
+
+
+def test_cross(device, size):
+    genes, parents = random_population(device, 5)
+    couples = np.random.default_rng(0).integers(5, size=(size, 2), dtype=np.int32)
+    children = Operators(LAYOUT, device, SEED).cross(
+        parents, device.xp.asarray(couples), GENERATION
+    )
+    expected = twins.cross(stream(SEED, "cross", GENERATION), genes, couples)
+    np.testing.assert_array_equal(device.to_host(children.genes), expected)
+
+
+def test_draw_steps(device, size):
+    steps = Operators(LAYOUT, device, SEED).draw_steps(size, 0.01, 10, GENERATION)
+    expected = 0.01 * 1000 ** twins.uniform(stream(SEED, "step", GENERATION), np.arange(size), 0)
+    np.testing.assert_allclose(device.to_host(steps), expected, rtol=1e-5)
+
+
+def test_mutate(device, size):
+    genes, population = random_population(device, size)
+    options = Mutation(0.3, 0.5, 0.4, 0.7, 0.2, 0.6, 0.9)
+    steps = np.linspace(0.5, 2, size, dtype=np.float32)
+    Operators(LAYOUT, device, SEED).mutate(
+        population, device.xp.asarray(steps), options, GENERATION
+    )
+    expected = twins.mutate(stream(SEED, "mutate", GENERATION), genes, LAYOUT, steps, options)
+    np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize("layout", [Layout(1, 0, 1), Layout(3, 5, 2), Layout(4, 24, 3)], ids=str)
+def test_forward(device, size, layout):
+    genes, population = random_population(device, size, layout)
+    rows = np.random.default_rng(0).normal(size=(1 + 70 // size, layout.inputs))
+    expected = [[twins.forward(genome, row) for row in rows] for genome in genes]
+    np.testing.assert_allclose(device.to_host(population(rows)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_rollouts(device, size, name):
+    env, spaces = TWINS[name], interface_of(TWINS[name])
+    scaling = np.array([[0.01] * spaces.inputs, [3] * spaces.inputs], np.float32)
+    genes, population = random_population(device, size, Layout(spaces.inputs, 2, spaces.outputs))
+    seeds, max_steps = range(1 + 40 // size), 12  # some poles fall sooner, and some do not
+    interface = Interface(spaces.observations, spaces.actions, scaling)
+    outcome = CompiledEvaluator(env, max_steps).play(population, interface, seeds, 2)
+
+    expected = np.array(
+        [[twins.rollout(env, g, scaling, s, max_steps) for s in seeds] for g in genes]
+    )
+    np.testing.assert_array_equal(device.to_host(outcome.steps), expected[..., 1])
+    np.testing.assert_allclose(device.to_host(outcome.returns), expected[..., 0], 1e-3, 1e-4)
+    first = [(env.observe or tuple)(env.start(np.random.default_rng(seed))) for seed in seeds]
+    recorded = device.to_host(outcome.inputs)[-1, :, 0]
+    np.testing.assert_allclose(recorded, (first - scaling[0]) * scaling[1], atol=1e-5)
