@@ -1,0 +1,71 @@
+"""Run tasks with no flags over several seeds, score each champion afresh, and plot the curves.
+
+The scores come from a plain Gymnasium loop that shares no code with the search. The exit status
+is 1 if any is below its task's goal.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from common import EVOLVE, evolve_briefly, print_machine
+
+import evo
+
+GOALS = {
+    "CartPole-v1": 475,
+    "Acrobot-v1": -100,
+    "MountainCar-v0": -110,
+    "MountainCarContinuous-v0": 90,
+    "Pendulum-v1": -165,  # Gymnasium sets none; perfect play scores about -138
+}
+
+
+def fresh_score(task: str, policy: evo.Policy, episodes: int) -> float:
+    env, returns = gymnasium.make(task), np.zeros(episodes)
+    for episode in range(episodes):
+        observation, _ = env.reset(seed=2**31 + episode)  # a run's own seeds are all lower
+        policy.reset()
+        over = False
+        while not over:
+            observation, reward, terminated, truncated, _ = env.step(policy(observation))
+            returns[episode] += reward
+            over = terminated or truncated
+    return float(returns.mean())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=list(GOALS))
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--episodes", type=int, default=1000, help="for the fresh score")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/solve-%Y%m%d-%H%M%S")))
+    args = parser.parse_args()
+
+    print_machine()
+    missed = 0
+    for task in args.tasks:
+        evolve_briefly(
+            task, generations=2, population=4, device=args.device
+        )  # compiles the kernels
+        goal = GOALS[task] if task in GOALS else gymnasium.spec(task).reward_threshold
+        runs = [args.out / task / f"seed-{seed}" for seed in range(args.seeds)]
+        for seed, run in enumerate(runs):
+            flags = ["--seed", str(seed), "--device", args.device, "--out", str(run)]
+            began = time.perf_counter()
+            subprocess.run([*EVOLVE, "run", task, *flags], check=True, capture_output=True)
+            seconds = time.perf_counter() - began
+            score = fresh_score(task, evo.load(run), args.episodes)
+            missed += score < goal
+            print(f"{task}  seed {seed}  {score:8.3f} (goal {goal})  {seconds:.1f} s", flush=True)
+        print(evo.plot(*runs, out=args.out / f"{task}.png"))
+    sys.exit(1 if missed else 0)
+
+
+if __name__ == "__main__":
+    main()
