@@ -30,8 +30,21 @@ def forward(
     block: Array, values: Array, results: Array, inputs: Integer, hidden: Integer, outputs: Integer
 ) -> None:
     """From the input rows of `values`, fill its hidden rows and the rows of `results`."""
-    gene = 0
-    for node in range(inputs, inputs + hidden + outputs):
+    # Loads are the bottleneck, so hidden nodes go in pairs that share each source's value.
+    gene, paired = 0, inputs + hidden // 2 * 2
+    for node in range(inputs, paired, 2):
+        next_gene = gene + 1 + node
+        total, next_total = load(block, gene), load(block, next_gene)
+        for source in range(node):
+            value = load(values, source)
+            total = total + load(block, gene + 1 + source) * value
+            next_total = next_total + load(block, next_gene + 1 + source) * value
+        value = tanh(total)
+        store(values, node, value)
+        store(values, node + 1, tanh(next_total + load(block, next_gene + 1 + node) * value))
+        gene = next_gene + 2 + node
+
+    for node in range(paired, inputs + hidden + outputs):
         total = load(block, gene)
         sources = min(node, inputs + hidden)
         for source in range(sources):
