@@ -2,7 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+# cuda12 or cuda13 on a machine with an NVIDIA driver, or else empty.
+CUDA := $(shell $(PYTHON) -I evo/kernels/cuda/driver.py)
+# Tests compile the CUDA kernels without a GPU, wherever the wheels exist.
+CUDA_FOR_TESTS := $(or $(CUDA),$(if $(filter Linux,$(shell uname)),cuda12))
+
+.PHONY: demo test lint benchmark gpu-check gpu-check-venv gpu-check-offline
 
 demo: $(VENV)/installed-demo  ## Evolve a Pendulum controller
 	$(BIN)/evolve run Pendulum-v1
@@ -19,8 +24,25 @@ lint: $(VENV)/installed-lint
 benchmark: $(VENV)/installed-demo .peers/installed  ## Run beside evosax and neat-python
 	$(BIN)/python experiments/throughput.py --peers .peers/bin/python
 
-EXTRAS_demo :=
-EXTRAS_test := [test]
+GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors typer rich pytest hypothesis setuptools
+HAS_GPU_NEEDS = $(shell $(PYTHON) -c "import sys, importlib.util as u; \
+	print('yes' * all(map(u.find_spec, sys.argv[1:])))" $(GPU_NEEDS))
+
+gpu-check:  ## Test, solve and benchmark on a real GPU; offline if PYTHON has all it needs
+	@test -n "$(CUDA)" || { echo "gpu-check needs an NVIDIA driver for CUDA 12 or 13" >&2; exit 1; }
+	@$(MAKE) --no-print-directory $(if $(HAS_GPU_NEEDS),gpu-check-offline,gpu-check-venv)
+
+gpu-check-venv: $(VENV)/installed-test
+	sh experiments/gpu_check.sh $(BIN)/python
+
+gpu-check-offline:
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --no-build-isolation --upgrade \
+		--target build/gpu-check .
+	PYTHONPATH="$(CURDIR)/build/gpu-check:$$PYTHONPATH" sh experiments/gpu_check.sh $(PYTHON)
+
+EXTRAS_demo := $(if $(CUDA),[$(CUDA)])
+comma := ,
+EXTRAS_test := [test$(addprefix $(comma),$(CUDA_FOR_TESTS))]
 EXTRAS_lint := [lint]
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/pip

@@ -7,3 +7,7 @@ class EvoError(Exception):
 
 class UsageError(EvoError, ValueError):
     """A setting or an argument cannot be used as given."""
+
+
+def install_command(extra: str) -> str:
+    return f'`pip install ".[{extra}]"` in evo\'s folder'

@@ -50,9 +50,8 @@ def main() -> None:
     print_machine()
     missed = 0
     for task in args.tasks:
-        evolve_briefly(
-            task, generations=2, population=4, device=args.device
-        )  # compiles the kernels
+        if args.device != "cuda":  # CPU kernels are compiled once and cached; a GPU's are not
+            evolve_briefly(task, generations=2, population=4, device="cpu")
         goal = GOALS[task] if task in GOALS else gymnasium.spec(task).reward_threshold
         runs = [args.out / task / f"seed-{seed}" for seed in range(args.seeds)]
         for seed, run in enumerate(runs):

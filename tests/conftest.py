@@ -1,9 +1,13 @@
+import os
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
 
 from evo.cli.main import main
+from evo.kernels.choose import choose_device
 from evo.kernels.cpu.device import Cpu
 
 
@@ -12,9 +16,33 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="use a real GPU, not the simulated one")
+
+
 @pytest.fixture
-def device():
-    return Cpu()
+def cuda_libraries(request):
+    """CuPy and numba-cuda, which need no GPU to import. Only a developer's machine may lack them."""
+    if not (os.environ.get("CI") or request.config.getoption("--gpu") or find_spec("cupy")):
+        pytest.skip("the CUDA wheels are not installed")
+    return import_module("evo.kernels.cuda.libraries")
+
+
+@pytest.fixture
+def simulator(cuda_libraries, monkeypatch):
+    return import_module("simulated_gpu").install(monkeypatch)
+
+
+@pytest.fixture
+def gpu(request):
+    if not request.config.getoption("--gpu"):
+        request.getfixturevalue("simulator")
+    return choose_device("cuda")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return Cpu() if request.param == "cpu" else request.getfixturevalue("gpu")
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from evo.tasks.compiled import CompiledEvaluator
 
 @pytest.mark.parametrize("task", ["CartPole-v1", "MountainCar-v0"])
 def test_a_run_with_no_flags_solves_its_task_and_stops(task):
-    result = evo.evolve(task, progress=False)
+    result = evo.evolve(task, device="cpu", progress=False)
     assert result.solved
     assert result.stopped_by == "threshold"
     assert result.score >= gymnasium.spec(task).reward_threshold

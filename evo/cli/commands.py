@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..errors import EvoError
 from .assignments import parse_assignments
 from .output import print_json, print_result, print_table, score_text
 
@@ -29,7 +30,7 @@ StopAt = Annotated[
     float | None,
     _flag("SCORE", "Stop at this score, not at the task's threshold; inf never stops early."),
 ]
-Device = Annotated[str | None, _flag("NAME", "auto or cpu.")]
+Device = Annotated[str | None, _flag("NAME", "auto, cpu or cuda. auto takes a GPU if one works.")]
 Workers = Annotated[int | None, _flag("N", "Cores to use. Default: all that are available.")]
 Assignments = Annotated[list[str] | None, _flag("KEY=VALUE", "Any setting; repeatable.", "--set")]
 
@@ -90,10 +91,13 @@ def plot(
 
 @app.command()
 def info(as_json: AsJson = False) -> None:
-    """Show the hardware, the library versions and what is built in."""
+    """Show the hardware, the library versions and what is built in, and test the GPU."""
     from ..api.machine import describe
 
-    (print_json if as_json else print_table)(describe())
+    described = describe()
+    (print_json if as_json else print_table)(described)
+    if (described["gpu"] or {}).get("self_test", "passed") != "passed":
+        raise EvoError("the GPU's results differ from the CPU's; use --device cpu, and report it")
 
 
 def _settings(flags: dict[str, Any]) -> dict[str, Any]:

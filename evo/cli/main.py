@@ -13,11 +13,12 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 def main() -> NoReturn:
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False))
+        status = app(sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False)
     except typer.TyperException as error:
         _exit(f"{error.format_message().rstrip('.')}; see evolve --help", WRONG_USAGE)
     except EvoError as error:
         _exit(str(error), WRONG_USAGE if isinstance(error, UsageError) else FAILED)
+    sys.exit(status)
 
 
 def _exit(message: str, status: int) -> NoReturn:

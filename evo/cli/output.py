@@ -51,5 +51,5 @@ def print_table(rows: dict[str, Any]) -> None:
     for name, value in rows.items():
         if isinstance(value, dict):
             value = [f"{key} {item}" for key, item in value.items()]
-        text = ", ".join(value) if isinstance(value, list) else value
+        text = ", ".join(value) if isinstance(value, list) else value or "none"
         print(f"{name.replace('_', ' '):{width}}  {text}")

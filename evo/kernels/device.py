@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
+
 from .scalar import Array
 
 if TYPE_CHECKING:
@@ -28,6 +30,14 @@ class Outcome(NamedTuple):
     returns: Array  # float32 [population, episode]
     steps: Array  # int32 [population, episode]
     inputs: Array  # float32 [population, episode, recorded step, input], zero after the end
+
+    @classmethod
+    def blank(
+        cls, xp: Any, population: int, episodes: int, recorded: int, inputs: int
+    ) -> "Outcome":
+        shape = population, episodes
+        kept = xp.zeros((*shape, recorded, inputs), np.float32)
+        return cls(xp.zeros(shape, np.float32), xp.zeros(shape, np.int32), kept)
 
 
 class Device(Protocol):

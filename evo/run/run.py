@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..network.policy import Policy
+from ..search.limits import Footprint
 from ..storage import Format, write_atomically, writing
 from .config_file import as_toml
 from .directory import RunDirectory
@@ -47,7 +48,8 @@ class Run:
                 f"{task.name}: {search.size:,} networks of {search.layout}, {search.strategy}, "
                 f"{task.evaluator.name} evaluator, on {search.device.description}"
             )
-            yield cls(Evolution(settings, task, search), directory, observer)
+            with Footprint(search.device, search.layout, settings.episodes).explained(search.size):
+                yield cls(Evolution(settings, task, search), directory, observer)
 
     def complete(self) -> Result:
         evolution = self.evolution

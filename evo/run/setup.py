@@ -2,7 +2,7 @@
 
 from ..kernels.choose import choose_device
 from ..network.layout import Layout
-from ..search.limits import require_memory
+from ..search.limits import Footprint
 from ..search.search import Search
 from ..tasks.naming import named_task
 from ..tasks.task import Task
@@ -16,7 +16,9 @@ def open_task(settings: Settings) -> Task:
 def plan_search(settings: Settings, task: Task) -> tuple[Settings, Search]:
     device = choose_device(settings.device, settings.workers)
     layout = Layout.checked(task.interface.inputs, settings.hidden, task.interface.outputs)
-    settings = settings.with_defaults(population=device.default_population, episodes=4)
+    settings = settings.with_defaults(
+        population=Footprint(device, layout).default_population(), episodes=4
+    )
     settings = settings.with_defaults(
         finalists=max(1, settings.population // 16),
         finalist_episodes=8 * settings.episodes,
@@ -26,7 +28,7 @@ def plan_search(settings: Settings, task: Task) -> tuple[Settings, Search]:
     episodes = (
         settings.episodes + settings.finalist_episodes * settings.finalists // settings.population
     )
-    require_memory(device, layout, settings.population, episodes)
+    Footprint(device, layout, episodes).require(settings.population)
     search = Search(
         layout.inputs,
         layout.outputs,

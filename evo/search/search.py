@@ -13,7 +13,7 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from .catalogue import STRATEGIES, strategy_name
-from .limits import POPULATION, require_memory
+from .limits import POPULATION, Footprint
 from .operators import Operators
 
 
@@ -42,10 +42,11 @@ class Search:
         kind = STRATEGIES[self.strategy]
         self.options = build(kind.Options, options, f"{self.strategy} option")
         self.device = choose_device(device) if isinstance(device, str) else device
+        self._footprint = Footprint(self.device, self.layout)
         if population is None:
-            population = self.device.default_population
+            population = self._footprint.default_population()
         self.size: int = POPULATION("population", population)
-        require_memory(self.device, self.layout, self.size)
+        self._footprint.require(self.size)
 
         self.generation = 0  # how many have been told
         self.best: Policy | None = None  # the fittest network told so far
@@ -60,7 +61,8 @@ class Search:
         """The next generation."""
         if self._asked is not None:
             raise UsageError("ask() was called twice; call tell(fitness) in between")
-        self._asked = self._strategy.ask(self._state, self.generation)
+        with self._footprint.explained(self.size):
+            self._asked = self._strategy.ask(self._state, self.generation)
         return self._asked
 
     def tell(self, fitness: Any) -> None:
@@ -76,7 +78,8 @@ class Search:
         fittest = int(ranking[0])
         if (top := float(fitness[fittest])) > self.best_fitness:
             self.best, self.best_fitness = self._asked[fittest], top
-        self._state = self._strategy.tell(self._state, self._asked, ranking)
+        with self._footprint.explained(self.size):
+            self._state = self._strategy.tell(self._state, self._asked, ranking)
         self._asked = None
         self.generation += 1
 

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium import spaces
 
@@ -12,7 +11,8 @@ from ..network.layout import MAX_INPUTS
 from ..network.spaces import Choices, Group, Numbers, Space
 
 
-def interface_of(env: gymnasium.Env[Any, Any]) -> Interface:
+def interface_of(env: Any) -> Interface:
+    """Of anything with an observation_space and an action_space."""
     return Interface(
         _converted(env.observation_space, "observation"), _converted(env.action_space, "action")
     )

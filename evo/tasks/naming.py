@@ -19,10 +19,15 @@ def twin_names() -> list[str]:
     return sorted(entry_points(group="evo.envs").names)
 
 
+def load_twin(name: str) -> CompiledEnv:
+    twin: CompiledEnv = entry_points(group="evo.envs")[name].load()
+    return twin
+
+
 def named_task(name: str) -> Task:
     if name not in twin_names():
         raise UsageError(f"unknown task {name!r}; {suggestion(name, twin_names())}")
-    twin: CompiledEnv = entry_points(group="evo.envs")[name].load()
+    twin = load_twin(name)
     make_env = partial(gymnasium.make, name, disable_env_checker=True)
     evaluator = CompiledEvaluator(twin, twin.max_steps)
     return Task(name, interface_of(make_env()), twin.reward_threshold, evaluator, Player(make_env))

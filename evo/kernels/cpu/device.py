@@ -69,15 +69,11 @@ class Cpu:
     def rollouts(
         self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
     ) -> Outcome:
-        shape = len(genes), len(episodes.starts)
-        outcome = Outcome(
-            np.empty(shape, np.float32),
-            np.empty(shape, np.int32),
-            np.zeros((*shape, episodes.recorded_steps, dynamics.inputs), np.float32),
-        )
+        count = len(episodes.starts)
+        outcome = Outcome.blank(np, len(genes), count, episodes.recorded_steps, dynamics.inputs)
         args = episodes.starts, episodes.centres, episodes.gains, episodes.max_steps, *outcome
         self._share_cases(
-            _rollout_kernel(dynamics), genes, shape[1], episodes.max_steps, hidden, *args
+            _rollout_kernel(dynamics), genes, count, episodes.max_steps, hidden, *args
         )
         return outcome
 

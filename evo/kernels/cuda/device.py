@@ -1,0 +1,96 @@
+"""An NVIDIA GPU as a device: CuPy arrays that stay on it, and numba-cuda kernels."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..device import Episodes, Outcome
+from ..dynamics import Dynamics
+from ..scalar import Array
+from . import kernels
+from .libraries import cupy, launch
+from .network import WARP, pack, packing_order
+
+# Work is counted in genes read. These keep a launch to about half a second on a small card.
+WORK_PER_THREAD = 2**24
+WORK_PER_LAUNCH = 2**35
+THREADS_PER_LAUNCH = 2**22
+PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
+_PHYSICS_WORK = 200
+_GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
+
+
+class Cuda:
+    name = "cuda"
+
+    def __init__(self) -> None:
+        self.xp: Any = cupy
+        card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
+        self.description = f"cuda ({card['name'].decode()})"
+        self.default_population: int = card["multiProcessorCount"] * _GENOMES_PER_MULTIPROCESSOR
+        self._fill_kernel = cache(kernels.fill_kernel)
+        self._forward_kernel = cache(kernels.forward_kernel)
+        self._rollout_kernel = cache(kernels.rollout_kernel)
+        self._packing_order = cache(lambda *sizes: cupy.asarray(packing_order(*sizes)))
+
+    def to_host(self, array: Array) -> Array:
+        return cupy.asnumpy(array)
+
+    def free_bytes(self) -> int:
+        free, _ = cupy.cuda.runtime.memGetInfo()
+        return int(max(0, free + cupy.get_default_memory_pool().free_bytes() - 4 * PACKED_GENES))
+
+    def fill(self, out: Array, function: Callable[..., Any], *args: Any) -> None:
+        launch(self._fill_kernel(function, len(args)), out.size, out, *args)
+
+    def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
+        sizes = rows.shape[1], hidden, genes.shape[2] - hidden
+        out = cupy.empty((len(genes), len(rows), sizes[2]), np.float32)
+        kernel = self._forward_kernel(*sizes)
+        for genomes, packed, first_job, jobs in self._launches(genes, sizes, len(rows), 1):
+            launch(kernel, jobs, packed, first_job, jobs, rows, out[genomes])
+        return out
+
+    def rollouts(
+        self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
+    ) -> Outcome:
+        sizes = dynamics.inputs, hidden, dynamics.outputs
+        count, max_steps, kept = len(episodes.starts), episodes.max_steps, episodes.recorded_steps
+        outcome = Outcome.blank(cupy, len(genes), count, kept, dynamics.inputs)
+        kernel = self._rollout_kernel(dynamics, hidden)
+        given = [cupy.asarray(host) for host in (episodes.starts, episodes.centres, episodes.gains)]
+        stretch = min(max_steps, max(1, WORK_PER_THREAD // self._work_per_pass(sizes)))
+        unused = cupy.empty((1, 1, 1, 1), np.float32)  # an empty array has no address to pass
+
+        for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, stretch):
+            paused = cupy.empty((jobs, dynamics.state_size), np.float32)
+            live = cupy.empty(jobs, np.int32)
+            recorded = outcome.inputs[genomes] if kept else unused
+            results = paused, live, outcome.returns[genomes], outcome.steps[genomes], kept, recorded
+            for first_step in range(0, max_steps, stretch):
+                if first_step and not live.any():
+                    break
+                span = first_step, min(first_step + stretch, max_steps)
+                launch(kernel, jobs, packed, first_job, jobs, *given, *span, *results)
+        return outcome
+
+    def _launches(
+        self, genes: Array, sizes: tuple[int, int, int], cases: int, passes: int
+    ) -> Iterator[tuple[slice, Array, int, int]]:
+        """Cut the work into (genomes, their packed genes, first job, jobs)."""
+        order = self._packing_order(*sizes)
+        piece = max(1, PACKED_GENES // len(order))
+        work_per_job = passes * self._work_per_pass(sizes)
+        most_jobs = min(THREADS_PER_LAUNCH, max(1, WORK_PER_LAUNCH // work_per_job))
+        for first in range(0, len(genes), piece):
+            genomes = slice(first, first + piece)
+            count = len(genes[genomes])
+            packed = cupy.empty((-(-count // WARP), len(order) * WARP), np.float32)
+            self.fill(packed, pack, genes[genomes].reshape(count, -1), order)
+            for first_job in range(0, count * cases, most_jobs):
+                yield genomes, packed, first_job, min(most_jobs, count * cases - first_job)
+
+    def _work_per_pass(self, sizes: tuple[int, int, int]) -> int:
+        return len(self._packing_order(*sizes)) + _PHYSICS_WORK

@@ -1,0 +1,38 @@
+"""The one place that imports CuPy and numba-cuda, and that launches a kernel."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+# numba-cuda 0.30 refers to this alias as it loads, and NumPy 2.5 removed it.
+vars(np).setdefault("row_stack", np.vstack)
+
+import cupy
+from numba import cuda
+
+__all__ = ["THREADS_PER_BLOCK", "cuda", "cupy", "jit", "launch"]
+
+THREADS_PER_BLOCK = 64  # small, because a rollout thread holds a whole network in registers
+
+
+def jit(function: Callable[..., None]) -> Any:
+    return cuda.jit(function)
+
+
+def launch(kernel: Any, threads: int, *args: Any) -> None:
+    """Run a kernel on at least `threads` threads, and wait for it.
+
+    Waiting keeps the queue empty, so Ctrl-C is heard as soon as one launch ends.
+    """
+    try:
+        with warnings.catch_warnings():
+            # A lone champion's validation cannot fill a GPU, and that is no fault.
+            warnings.filterwarnings("ignore", ".*Grid size")
+            kernel[-(-threads // THREADS_PER_BLOCK), THREADS_PER_BLOCK](*args)
+        cuda.synchronize()
+    except Exception as error:
+        if "OUT_OF_MEMORY" in str(error):  # the driver's word, whichever layer raised it
+            raise MemoryError(str(error)) from error
+        raise

@@ -1,0 +1,7 @@
+#!/bin/sh
+# What `make gpu-check` runs, with the Python given. Every step names the GPU, so none can pass
+# without one.
+set -eux
+"$1" -m pytest --gpu tests/test_kernels.py tests/test_cuda_runs.py
+"$1" experiments/solve.py --device cuda --seeds 1 --episodes 300
+"$1" experiments/throughput.py Pendulum-v1 --device cuda --population 262144

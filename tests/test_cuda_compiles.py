@@ -1,0 +1,132 @@
+"""Every CUDA kernel compiles, for the argument types it is really launched with, within budget."""
+
+import ast
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import TWINS
+
+import evo
+from evo.kernels.choose import choose_device
+from evo.tasks.compiled import CompiledEvaluator
+from evo.tasks.gym_spaces import interface_of
+
+# For each thread: (registers, bytes of local memory). docs/gpu.md states the same.
+OPERATOR_BUDGET = 40, 0
+SMALL_NETWORK_BUDGET = 255, 64
+
+
+def large_network_budget(nodes):
+    return 96, 4 * nodes + 16
+
+
+@pytest.fixture
+def recorder(simulator):
+    gpu = choose_device("cuda")
+    simulator.running = False
+    simulator.launches.clear()
+    return gpu, simulator.launches
+
+
+@pytest.fixture
+def assert_compiles(cuda_libraries, monkeypatch):
+    from cuda.bindings import nvjitlink
+    from numba import cuda
+    from numba.cuda.typing.typeof import typeof
+
+    oldest = SimpleNamespace(compute_capability=(7, 5))
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: oldest)
+
+    def assemble(ptx, architecture):
+        options = [f"-arch={architecture}", "-Xptxas=-v", "-verbose", "-no-cache"]
+        linker = nvjitlink.create(len(options), options)
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
+        nvjitlink.complete(linker)
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        report = bytearray(nvjitlink.get_info_log_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+        nvjitlink.get_info_log(linker, report)
+        nvjitlink.destroy(linker)
+        return cubin, report.decode()
+
+    def check(launch, budget):
+        signature = tuple(map(typeof, launch.args))
+        for major, minor in [(7, 5), (9, 0)]:
+            ptx, _ = cuda.compile_ptx(launch.function, signature, cc=(major, minor))
+            assert not re.findall(r"\w[\w.]*\.f64\b.*", ptx), "float64 arithmetic"
+            cubin, report = assemble(ptx, f"sm_{major}{minor}")
+            registers = max(map(int, re.findall(r"[Uu]sed (\d+) registers", report)))
+            local = max(map(int, re.findall(r"(\d+) bytes stack frame", report)))
+            print(f"{launch.function.__name__} sm_{major}{minor}: {registers} registers, {local} B")
+            assert cubin.startswith(b"\x7fELF")
+            assert registers <= budget[0]
+            assert local <= budget[1]
+
+    return check
+
+
+def test_the_operators(recorder, assert_compiles):
+    gpu, launches = recorder
+    search = evo.Search(3, 1, population=4, device=gpu)
+    search.ask()
+    search.tell(np.arange(4))
+    search.ask()(np.ones((1, 3)))
+    *fills, forward = launches
+    assert len(fills) == 6  # initialise, select, cross, draw_step, mutate and pack
+    for launch in fills:
+        assert_compiles(launch, OPERATOR_BUDGET)
+    assert_compiles(forward, SMALL_NETWORK_BUDGET)
+
+
+def launch_rollouts(recorder, env, hidden):
+    gpu, launches = recorder
+    interface = interface_of(env)
+    search = evo.Search(
+        interface.inputs, interface.outputs, hidden=hidden, population=2, device=gpu
+    )
+    CompiledEvaluator(env, 10).play(search.ask(), interface, [0])
+    return launches[-1]
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_the_rollouts(recorder, assert_compiles, name):
+    assert_compiles(launch_rollouts(recorder, TWINS[name], hidden=16), SMALL_NETWORK_BUDGET)
+
+
+def test_a_large_network(recorder, assert_compiles):
+    launch = launch_rollouts(recorder, TWINS["Pendulum-v1"], hidden=500)
+    assert_compiles(launch, large_network_budget(504))
+    gpu, launches = recorder
+    evo.Search(300, 10, hidden=100, population=2, device=gpu).ask()(np.ones((1, 300)))
+    assert_compiles(launches[-1], large_network_budget(410))
+
+
+def test_the_check_notices_float64(assert_compiles):
+    def halve(out):
+        out[0] *= 0.1
+
+    launch = SimpleNamespace(function=halve, args=[np.ones(1, np.float32)])
+    with pytest.raises(AssertionError, match="float64"):
+        assert_compiles(launch, OPERATOR_BUDGET)
+
+
+def test_every_library_call_fits_the_installed_signature(cuda_libraries):
+    """Methods of arrays are checked by the stand-in, as they are called."""
+    from strict_cupy import signature_of
+
+    roots = {"cupy": cuda_libraries.cupy, "xp": cuda_libraries.cupy, "cuda": cuda_libraries.cuda}
+    checked = set()
+    for path in Path(evo.__file__).parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text())):
+            name = ast.unparse(call.func) if isinstance(call, ast.Call) else ""
+            if found := re.fullmatch(r"(?:[\w.]+\.(?=xp\.))?((?:cupy|xp|cuda)\.[\w.]+)", name):
+                keywords = {keyword.arg: None for keyword in call.keywords}
+                # An intrinsic's first parameter is the compiler's own.
+                args = ["context"] * (found[1] == "cuda.grid") + call.args
+                signature_of(eval(found[1], roots)).bind(*args, **keywords)
+                checked.add(found[1])
+    assert checked >= {"cuda.jit", "cuda.local.array", "xp.argsort", "cupy.cuda.runtime.memGetInfo"}
+    signature_of(cuda_libraries.cupy.cuda.MemoryPool.free_bytes).bind("the pool")
