@@ -22,6 +22,7 @@ __all__ = [  # noqa: F405
     "evolve",
     "load",
     "plot",
+    "resume",
 ]
 
 

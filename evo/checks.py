@@ -43,7 +43,7 @@ def one_of(*known: str) -> Check:
     return check
 
 
-def instance(kind: type, example: str) -> Check:
+def instance(kind: type | tuple[type, ...], example: str) -> Check:
     def check(name: str, value: Any) -> Any:
         if not isinstance(value, kind):
             raise UsageError(f"{name} cannot be {value!r}; give {example}")

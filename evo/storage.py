@@ -35,21 +35,30 @@ class Format:
 
     @contextmanager
     def open(self, path: Path) -> Iterator[tuple[Header, Arrays]]:
-        """Read a file. Content that the caller then cannot make sense of counts as damage too."""
         if not path.is_file():
-            raise UsageError(f"there is no {self.kind} at {path}; give the folder of a run")
-        try:
+            raise UsageError(f"there is no {self.kind} at {path}; check the path")
+        with self.interpreting(path):
             yield self._read(path)
+
+    @contextmanager
+    def interpreting(self, path: Path) -> Iterator[None]:
+        """Content that the caller cannot make sense of counts as damage too."""
+        try:
+            yield
+        except EvoError:
+            raise
         except OSError as error:
             raise EvoError(f"cannot read {path}: {error}; check its permissions") from error
-        except (safetensors.SafetensorError, ValueError, TypeError, LookupError) as error:
+        except Exception as error:
             raise EvoError(
                 f"{path} is damaged or is not an evo {self.kind}; use an intact copy"
             ) from error
 
     def _read(self, path: Path) -> tuple[Header, Arrays]:
         if path.stat().st_size > self.max_bytes:
-            raise ValueError("larger than any file of this kind")
+            raise EvoError(
+                f"{path} is over {self.max_bytes / 2**30:g} GiB, so no {self.kind}; check the path"
+            )
         with safetensors.safe_open(path, framework="numpy") as file:
             text = file.metadata()["evo"]
             header = json.loads(text)
@@ -67,9 +76,26 @@ class Format:
         return header, arrays
 
 
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Arrays) -> Arrays:
+    """The inverse of `under`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+def shaped(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Kernels check no bounds, so a stored array must be what it should be before one sees it."""
+    if array.shape != shape or array.dtype != np.float32 or not array.size:
+        raise ValueError(f"expected float32 {shape}, got {array.dtype} {array.shape}")
+    return array
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file so that a crash at any moment leaves the old content or the new."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = partial_of(path)
     with writing(path):
         try:
             with partial.open("wb") as file:
@@ -79,12 +105,15 @@ def write_atomically(path: Path, content: bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        if os.name == "posix":  # the new name is durable only once its folder is
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)  # the new name is durable only once its folder is
+        finally:
+            os.close(folder)
+
+
+def partial_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
 
 
 @contextmanager

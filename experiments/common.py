@@ -23,7 +23,10 @@ def evolve_briefly(task: Any, **settings: Any) -> evo.Result:
 
 
 def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
-    """The median over whole generations, with breeding, re-scoring, validation and records."""
+    """The median over whole generations, with breeding, re-scoring, validation and records.
+
+    The first generation, which includes start-up, is left out.
+    """
     budget = {"stop_at": float("inf"), "test_episodes": 1}
     evolve_briefly(task, generations=2, **budget, **settings)  # compiles the kernels
     history = evolve_briefly(task, time_limit=seconds, **budget, **settings).history

@@ -28,11 +28,12 @@ GOALS = {
 def fresh_score(task: str, policy: evo.Policy, episodes: int) -> float:
     env, returns = gymnasium.make(task), np.zeros(episodes)
     for episode in range(episodes):
-        observation, _ = env.reset(seed=2**31 + episode)  # a run's own seeds are all lower
+        observation, info = env.reset(seed=2**31 + episode)  # a run's own seeds are all lower
         policy.reset()
         over = False
         while not over:
-            observation, reward, terminated, truncated, _ = env.step(policy(observation))
+            action = policy(observation, info.get("action_mask"))
+            observation, reward, terminated, truncated, info = env.step(action)
             returns[episode] += reward
             over = terminated or truncated
     return float(returns.mean())
@@ -50,7 +51,9 @@ def main() -> None:
     print_machine()
     missed = 0
     for task in args.tasks:
-        if args.device != "cuda":  # CPU kernels are compiled once and cached; a GPU's are not
+        if (
+            task in GOALS and args.device != "cuda"
+        ):  # CPU kernels are compiled once and cached; a GPU's are not
             evolve_briefly(task, generations=2, population=4, device="cpu")
         goal = GOALS[task] if task in GOALS else gymnasium.spec(task).reward_threshold
         runs = [args.out / task / f"seed-{seed}" for seed in range(args.seeds)]

@@ -22,7 +22,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def cuda_libraries(request):
-    """CuPy and numba-cuda, which need no GPU to import. Only a developer's machine may lack them."""
+    """CuPy and numba-cuda, which need no GPU to import. CI may not lack them."""
     if not (os.environ.get("CI") or request.config.getoption("--gpu") or find_spec("cupy")):
         pytest.skip("the CUDA wheels are not installed")
     return import_module("evo.kernels.cuda.libraries")

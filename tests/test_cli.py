@@ -48,7 +48,7 @@ def test_info(evolve):
         ("run CartPole-v1 --set perturb_rate=2", "up to 1"),
         ("run CartPole-v1 --set pertrub_rate=1", "did you mean 'perturb_rate'?"),
         ("run CartPole-v1 --set min_step=9", "above max_step"),
-        ("run CartPole-v1 --set seed", "write --set KEY=VALUE"),
+        ("run CartPole-v1 --set seed", "write KEY=VALUE"),
         ("run CartPole-v1 --strategy plain --set min_step=1", "of the strategy ga, not of plain"),
         ("run CartPole-v1 --population 9999999 --hidden 2000", "would fit"),
         ("run CartPole-v1 --config absent.toml", "cannot read absent.toml"),

@@ -120,7 +120,7 @@ def test_an_unusable_gpu_is_explained(evolve, monkeypatch, driver, packages, mes
     assert all(message in refused.err for message in messages)
     fallen_back = choose.choose_device("auto")
     assert fallen_back.name == "cpu"
-    assert (messages[0] in fallen_back.description) == (driver is not None)
+    assert (messages[0] in fallen_back.remark) == (driver is not None)
 
 
 def test_a_gpu_that_fails_its_first_kernel_is_passed_over_aloud(simulator, evolve):

@@ -7,6 +7,7 @@ from helpers import TWINS
 from numba import njit
 
 from evo.kernels.scalar import FLAGS
+from evo.tasks.compiled import dynamics_of
 
 pytestmark = pytest.mark.parametrize("name", TWINS)
 
@@ -30,7 +31,7 @@ def test_each_seed_gives_the_same_start(name):
 
 def test_each_compiled_step_matches_from_the_same_state(name):
     twin, real = TWINS[name], gymnasium.make(name)
-    dynamics, random = twin._dynamics, np.random.default_rng(0)
+    dynamics, random = dynamics_of(twin), np.random.default_rng(0)
     sense, advance = dynamics.sense, dynamics.advance
     centres, gains = np.zeros(dynamics.inputs, np.float32), np.ones(dynamics.inputs, np.float32)
 

@@ -6,7 +6,7 @@ from ..network.population import Population
 from ..run.records import Result
 from ..search.search import Search
 from ..tasks.compiled_env import CompiledEnv
-from .evolving import evolve
+from .evolving import evolve, resume
 from .inspecting import evaluate, load, plot
 
 __all__ = [
@@ -21,4 +21,5 @@ __all__ = [
     "evolve",
     "load",
     "plot",
+    "resume",
 ]

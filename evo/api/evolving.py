@@ -1,14 +1,17 @@
-"""Start a search, and see it through to its reports."""
+"""Start or resume a search, and see it through to its reports."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..report.progress import Progress
 from ..run.config_file import read_config
-from ..run.records import Result
-from ..run.run import Run
+from ..run.interruption import interruptible
+from ..run.records import Observer, Result
+from ..run.run import Run, new_run, resumed_run
 from .inspecting import plot
 
 
@@ -22,11 +25,26 @@ def evolve(
 ) -> Result:
     """Evolve a champion for `task`, and leave it in the run directory `out`.
 
+    `task` is a Gymnasium id, "module:NAME" or "file.py:NAME", an environment's class or factory, a
+    CompiledEnv, or a fitness function (with `inputs` and `outputs`).
     `settings` are those of `evolve run`, such as seed, population, hidden and generations. They
     override the TOML file `config`.
     """
     given = _overridden(read_config(Path(config)) if config else {}, {"task": task, **settings})
-    with Progress(progress) as display, Run.start(given, out, display) as run:
+    return _complete(partial(new_run, given, Path(out) if out else None), progress)
+
+
+def resume(run: str | os.PathLike[str], *, progress: bool = True, **settings: Any) -> Result:
+    """Continue a run from its checkpoint, to the very result it would have had without the stop.
+
+    `settings` may raise its budgets, such as `generations` (the total), or change `workers`. A task
+    that was a Python object with no importable name is passed again, as `task=`.
+    """
+    return _complete(partial(resumed_run, Path(run), _overridden({}, settings)), progress)
+
+
+def _complete(opener: Callable[[Observer], AbstractContextManager[Run]], progress: bool) -> Result:
+    with interruptible(), Progress(progress) as display, opener(display) as run:
         result = run.complete()
         plot(result.out)
     return result

@@ -1,17 +1,22 @@
 """Use what a run left behind."""
 
 import os
+import tomllib
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from ..checks import or_auto, whole
 from ..errors import UsageError
-from ..network.policy import Policy
+from ..kernels.cpu.device import Cpu
+from ..network.policy import CHAMPION, Policy
+from ..report.progress import Progress
 from ..run.directory import RunDirectory
+from ..run.interruption import interruptible
 from ..run.records import Score
 from ..run.scoring import held_out_score
 from ..run.settings import EPISODES, Settings
-from ..run.setup import open_task
+from ..tasks.opening import open_task
 
 Location = str | os.PathLike[str]
 
@@ -22,23 +27,28 @@ def load(run: Location) -> Policy:
     return Policy.load(RunDirectory(path).champion if path.is_dir() else path)
 
 
-def evaluate(run: Location, *, episodes: int | None = None, seed: int | None = None) -> Score:
+def evaluate(
+    run: Location, *, episodes: int | None = None, seed: int | None = None, **settings: Any
+) -> Score:
     """Play a champion in the real Gymnasium environment, on episodes it was not selected on.
 
     With neither `episodes` nor `seed`, these are the episodes behind the run's reported score.
+    `settings`, such as `task`, `env_kwargs` or `workers`, replace those that the champion recorded.
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
-    if "task" not in policy.info:
-        raise UsageError(f"{run} names no task to play; give the champion of a run")
-    settings = Settings.checked(policy.info["task"])
-    with closing(open_task(settings)) as task:
-        return held_out_score(
-            task,
-            policy,
-            seed=policy.info["seed"] if seed is None else seed,
-            episodes=episodes or policy.info["test_episodes"],
-        )
+    with CHAMPION.interpreting(Path(run)):
+        recorded = tomllib.loads(policy.info.get("task", ""))
+    checked = Settings.checked(recorded | settings)
+    seed = policy.info.get("seed", 0) if seed is None else seed
+    episodes = episodes or policy.info.get("test_episodes", 100)
+    with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
+        if (task.interface.inputs, task.interface.outputs) != (
+            policy.layout.inputs,
+            policy.layout.outputs,
+        ):
+            raise UsageError(f"{task.name} has other spaces than this champion; give its own task")
+        return held_out_score(task, policy, seed, episodes, Cpu())
 
 
 def plot(*runs: Location, out: Location | None = None) -> Path:

@@ -1,5 +1,7 @@
 """The commands and their flags. Each imports what it needs as it runs, so that --help is quick."""
 
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,7 +39,10 @@ Assignments = Annotated[list[str] | None, _flag("KEY=VALUE", "Any setting; repea
 
 @app.command()
 def run(
-    task: Annotated[str | None, typer.Argument(metavar="TASK", help="A Gymnasium id.")] = None,
+    task: Annotated[
+        str | None,
+        typer.Argument(metavar="TASK", help="A Gymnasium id, module:NAME or path/to/file.py:NAME."),
+    ] = None,
     out: Annotated[Path | None, _flag("DIR", "A new run directory. Default: under runs/.")] = None,
     seed: Annotated[int | None, _flag("N", "The same seed gives the same run. Default: 0.")] = None,
     population: Annotated[int | None, _flag("P", "Networks in each generation.")] = None,
@@ -48,8 +53,21 @@ def run(
     time_limit: TimeLimit = None,
     stop_at: StopAt = None,
     device: Device = None,
-    evaluator: Annotated[str | None, _flag("NAME", "auto or compiled.")] = None,
+    evaluator: Annotated[str | None, _flag("NAME", "auto, compiled, gymnasium or envpool.")] = None,
     workers: Workers = None,
+    env_args: Annotated[
+        list[str] | None,
+        _flag("KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"),
+    ] = None,
+    wrappers: Annotated[
+        list[str] | None, _flag("MODULE:NAME", "Wrap the environment; repeatable.", "--wrapper")
+    ] = None,
+    max_steps: Annotated[
+        int | None, _flag("N", "The longest episode. Default: the environment's limit, or 1000.")
+    ] = None,
+    from_run: Annotated[
+        Path | None, _flag("RUN", "Start from an earlier run, or a champion file.", "--from")
+    ] = None,
     config: Annotated[Path | None, _flag("FILE.toml", "Settings, which flags override.")] = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
@@ -58,7 +76,29 @@ def run(
     flags = dict(locals())
     from ..api import evolve
 
-    print_result(evolve(**_settings(flags)), as_json)
+    with _only_figures_on_stdout():
+        result = evolve(**_settings(flags))
+    print_result(result, as_json)
+
+
+@app.command()
+def resume(
+    run: RunFolder,
+    generations: Generations = None,
+    time_limit: TimeLimit = None,
+    stop_at: StopAt = None,
+    device: Device = None,
+    workers: Workers = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Continue a run exactly. To take a finished one further, raise what ended it."""
+    flags = dict(locals())
+    from .. import api
+
+    with _only_figures_on_stdout():
+        result = api.resume(**_settings(flags))
+    print_result(result, as_json)
 
 
 @app.command("eval")
@@ -66,12 +106,16 @@ def evaluate(
     run: RunFolder,
     episodes: Annotated[int | None, _flag("E", "Default: as many as scored the run.")] = None,
     seed: Annotated[int | None, _flag("N", "Draws other episodes than scored the run.")] = None,
+    workers: Workers = None,
+    assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a champion in the real Gymnasium environment."""
+    flags = dict(locals())
     from .. import api
 
-    played = api.evaluate(run, episodes=episodes, seed=seed)
+    with _only_figures_on_stdout():
+        played = api.evaluate(**_settings(flags))
     if as_json:
         print_json(vars(played) | {"standard_error": played.standard_error})
     else:
@@ -102,6 +146,12 @@ def info(as_json: AsJson = False) -> None:
 
 def _settings(flags: dict[str, Any]) -> dict[str, Any]:
     """Keywords for the API from a command's flags, which win over --set."""
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
     del given["as_json"]
-    return parse_assignments(given.pop("assignments", [])) | given
+    keywords = [f"env_kwargs.{assignment}" for assignment in given.pop("env_args", [])]
+    return parse_assignments([*given.pop("assignments", []), *keywords]) | given
+
+
+def _only_figures_on_stdout() -> AbstractContextManager[Any]:
+    """A user's environment may print, and that must not end up in the JSON."""
+    return redirect_stdout(sys.stderr)

@@ -18,6 +18,8 @@ def main() -> NoReturn:
         _exit(f"{error.format_message().rstrip('.')}; see evolve --help", WRONG_USAGE)
     except EvoError as error:
         _exit(str(error), WRONG_USAGE if isinstance(error, UsageError) else FAILED)
+    except KeyboardInterrupt:
+        status = INTERRUPTED
     sys.exit(status)
 
 

@@ -29,11 +29,14 @@ def print_result(result: "Result", as_json: bool) -> None:
     score = score_text(result.score, result.standard_error, result.test_episodes)
     if result.threshold is not None:
         score += f": {'solved' if result.solved else 'not solved'} (threshold {result.threshold:g})"
+    work = (
+        f"{result.env_steps:,} steps" if result.env_steps else f"{result.evaluations:,} evaluations"
+    )
     directory = RunDirectory(result.out)
     print_table(
         {
             "held-out score": score,
-            "search": f"{result.generations:,} generations, {result.env_steps:,} steps, "
+            "search": f"{result.generations:,} generations, {work}, "
             f"{result.seconds:.1f} s on the {result.device}",
             "ended because": _REASONS[result.stopped_by],
             "champion": directory.champion,

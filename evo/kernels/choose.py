@@ -27,7 +27,7 @@ def choose_device(name: str, threads: int | None = None) -> Device:
         if name == "cuda":
             raise
         cpu = Cpu(threads)
-        cpu.description += f"; an NVIDIA driver was found but not used, because {error}"
+        cpu.remark = f"an NVIDIA driver was found but not used, because {error}"
         return cpu
 
 

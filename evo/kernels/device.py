@@ -27,7 +27,7 @@ class Episodes:
 class Outcome(NamedTuple):
     """What came of playing episodes, on the device that holds the population."""
 
-    returns: Array  # float32 [population, episode]
+    returns: Array  # [population, episode]; float32 from a kernel, float64 from Python
     steps: Array  # int32 [population, episode]
     inputs: Array  # float32 [population, episode, recorded step, input], zero after the end
 
@@ -43,6 +43,7 @@ class Outcome(NamedTuple):
 class Device(Protocol):
     name: str
     description: str
+    remark: str  # what its user should be told, if anything
     default_population: int
     xp: Any  # the array library
 

@@ -1,8 +1,13 @@
 """An environment as a rollout kernel sees it, with scaling and action decoding folded in."""
 
-from collections.abc import Callable, Sequence
+import linecache
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from ..errors import UsageError
 from .scalar import define, scalar, spelled_out
 from .signals import argmax, scaled, squash
 from .translate import Translation
@@ -48,4 +53,28 @@ class Dynamics:
         names |= {"scaled": scaled, "argmax": argmax, "squash": squash, "inf": float("inf")}
         self.sense = scalar(define(sense, **names))
         self.advance = scalar(define(advance, **names))
-        self.fingerprint, self.files = translation.fingerprint, translation.files
+        self.fingerprint, self._files = translation.fingerprint, translation.files
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Dynamics) and other.fingerprint == self.fingerprint
+
+    @contextmanager
+    def explaining_compiler_errors(self) -> Iterator[None]:
+        """Numba's report runs to pages. The innermost place in the user's files comes first."""
+        try:
+            yield
+        except Exception as error:
+            report = re.sub(r"\x1b\[\d+m", "", str(error))
+            files = {Path(file).name: file for file in self._files}
+            names = "|".join(map(re.escape, files))
+            place = re.search(rf'({names})(?:", line | \(|, line )(\d+)', report)
+            if not (type(error).__module__.startswith("numba") and place):
+                raise
+            file, line = files[place[1]], int(place[2])
+            raise UsageError(
+                f"cannot compile {file}, line {line}: `{linecache.getline(file, line).strip()}`; "
+                "use numbers, tuples, math and plain functions there, or the gymnasium evaluator"
+            ) from error

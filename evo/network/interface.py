@@ -1,12 +1,14 @@
 """How a network meets its task: the two spaces, and the scaling of observations."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.cpu.act import act
 from ..kernels.scalar import Array
+from ..kernels.signals import LARGEST
 from .spaces import Numbers, Space
 
 NOTHING_MASKED = np.zeros((0, 0), np.bool_)
@@ -33,21 +35,29 @@ class Interface:
         first, second = (np.full(width, np.inf, np.float32) for width in (inputs, outputs))
         return Interface(Numbers(-first, first), Numbers(-second, second))
 
+    def spaces_json(self) -> dict[str, Any]:
+        return {"observations": self.observations.to_json(), "actions": self.actions.to_json()}
+
     def act(
         self, genes: Array, genomes: Array, observations: Array, masked: Array = NOTHING_MASKED
     ) -> Array:
         """For each slot, what genes[genomes[slot]] makes of observations[slot], still encoded."""
         return act(genes, genomes, observations, masked, self.scaling, self._heads)
 
+    def scaled(self, observations: Array) -> Array:
+        """The inputs that a network gets for observations[..., input]."""
+        return np.clip((observations - self.scaling[0]) * self.scaling[1], -LARGEST, LARGEST)
+
     def standardised(self, inputs: NDArray[np.float32]) -> "Interface":
         """Rescale so that inputs[sample, input], seen under this scaling, get mean 0 and spread 1.
 
-        One-hot and yes-or-no inputs stay as they are: a rare one would otherwise be enormous.
+        One-hot and yes-or-no inputs stay as they are: a rare one would otherwise be enormous. So
+        do inputs that were infinite, which have no spread to speak of.
         """
         centres, gains = self.scaling.astype(np.float64)
         means = centres + inputs.mean(axis=0, dtype=np.float64) / gains
         spreads = inputs.std(axis=0, dtype=np.float64) / gains
-        measured = ~np.isin(inputs, (0, 1)).all(axis=0)
+        measured = ~np.isin(inputs, (0, 1)).all(axis=0) & (np.abs(inputs) < LARGEST).all(axis=0)
         # What barely varies is rounding noise: centre it, but do not magnify it.
         spreads = np.where(spreads > 1e-6 * np.abs(means) + 1e-12, spreads, 1)
         scaling = np.where(measured, [means, 1 / spreads], self.scaling)

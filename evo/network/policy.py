@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UsageError
-from ..storage import Arrays, Format, Header
-from .interface import Interface
+from ..kernels.scalar import Array
+from ..storage import Arrays, Format, Header, shaped
+from .interface import NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
 
 CHAMPION = Format("champion", version=1, max_bytes=2**29)
-_ONLY_GENOME = np.zeros(1, np.int64)
 
 
 class Policy:
@@ -45,54 +45,50 @@ class Policy:
     def reset(self) -> None:
         """Call at the start of an episode. A network without memory has nothing to clear."""
 
-    def __call__(self, observation: Any) -> Any:
-        """The action for one observation or, between two Box spaces, for each of a batch."""
+    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
+        """The action for one observation or, between two Box spaces, for each of a batch.
+
+        Where the environment gives `info["action_mask"]`, pass it on.
+        """
         seen, actions = self.interface.observations, self.interface.actions
-        batch = (
-            isinstance(seen, Numbers)
-            and isinstance(actions, Numbers)
-            and np.ndim(observation) == len(seen.shape) + 1
-        )
-        observations = observation if batch else [observation]
-        rows = np.empty((len(observations), seen.width), np.float32)
         try:
-            for one, row in zip(observations, rows, strict=True):
-                seen.encode(one, row)
+            if isinstance(seen, Numbers) and isinstance(actions, Numbers):
+                observation = np.asarray(observation, np.float32)
+                if observation.ndim and observation.shape[1:] == seen.shape:
+                    return actions.decode(self._act(observation.reshape(-1, seen.width).copy()))
+            rows = np.empty((1, seen.width), np.float32)
+            seen.encode(observation, rows[0])
+            masked = NOTHING_MASKED if action_mask is None else actions.forbidden(action_mask)[None]
         except (ValueError, TypeError, KeyError) as error:
-            raise UsageError(f"the observation does not fit this policy: {error}") from error
-        encoded = self.interface.act(self.genome[None], _ONLY_GENOME.repeat(len(rows)), rows)
-        if batch:
-            return np.array([actions.decode(row) for row in encoded])
-        return actions.decode(encoded[0])
+            raise UsageError(f"this policy cannot take what it was given: {error}") from error
+        return actions.decode(self._act(rows, masked)[0])
+
+    def _act(self, rows: Array, masked: Array = NOTHING_MASKED) -> Array:
+        return self.interface.act(self.genome[None], np.zeros(len(rows), np.int64), rows, masked)
 
     def __repr__(self) -> str:
         return f"<Policy {self.layout} with {self.links} links>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a champion file, which `evo.load` reads."""
-        CHAMPION.save(Path(path), *self.stored())
+        CHAMPION.save(Path(path), *self._stored())
 
     @classmethod
     def load(cls, path: Path) -> "Policy":
         with CHAMPION.open(path) as stored:
-            return cls.from_stored(*stored)
+            return cls._from_stored(*stored)
 
-    def stored(self) -> tuple[Header, Arrays]:
-        header = {
-            "observations": self.interface.observations.to_json(),
-            "actions": self.interface.actions.to_json(),
-            "info": self.info,
-        }
+    def _stored(self) -> tuple[Header, Arrays]:
+        header = self.interface.spaces_json() | {"info": self.info}
         arrays = {"weights": self.weights, "biases": self.biases}
         return header, arrays | {"scaling": self.interface.scaling}
 
     @classmethod
-    def from_stored(cls, header: Header, arrays: Arrays) -> "Policy":
-        genome = np.vstack([arrays["biases"], arrays["weights"]]).astype(np.float32)
-        scaling = arrays["scaling"].astype(np.float32)
+    def _from_stored(cls, header: Header, arrays: Arrays) -> "Policy":
         observations, actions = (space_from_json(header[k]) for k in ("observations", "actions"))
-        # Kernels check no bounds, so the shapes must agree before one sees them.
-        layout = Layout.checked(observations.width, genome.shape[1] - actions.width, actions.width)
-        if genome.shape != layout.shape or scaling.shape != (2, layout.inputs):
-            raise ValueError("the arrays do not fit the spaces")
+        layout = Layout(observations.width, len(arrays["biases"]) - actions.width, actions.width)
+        if layout.hidden < 0:
+            raise ValueError("fewer biases than outputs")
+        genome = shaped(np.vstack([arrays["biases"], arrays["weights"]]), layout.shape)
+        scaling = shaped(arrays["scaling"], (2, layout.inputs))
         return cls(genome, Interface(observations, actions, scaling), dict(header["info"]))

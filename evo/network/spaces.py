@@ -27,11 +27,16 @@ class Numbers:
         row[:] = _with_shape(value, self.shape).ravel()
 
     def decode(self, row: Row) -> Any:
+        """One value from a row, or a batch of values from a batch of rows."""
+        row = row.reshape(row.shape[:-1] + self.shape)
         if self.dtype == np.float32:
-            return row.reshape(self.shape).copy()
-        exact = row.astype(np.float64).reshape(self.shape)
+            return row.copy()
+        exact = row.astype(np.float64)
         exact = exact if self.dtype.kind == "f" else np.rint(exact)
         return np.asarray(np.clip(exact, self.low, self.high), self.dtype)
+
+    def forbidden(self, mask: Any) -> NDArray[np.bool_]:
+        return np.zeros(self.width, np.bool_)
 
     def to_json(self) -> dict[str, Any]:
         low, high = (
@@ -52,8 +57,8 @@ class Choices:
         self._starts: list[int] = starts.ravel().tolist()
 
     def encode(self, value: Any, row: Row) -> None:
-        row[:], first = 0, 0
-        chosen = _with_shape(value, self.shape).ravel().tolist()
+        row.fill(0)
+        first, chosen = 0, _with_shape(value, self.shape).ravel().tolist()
         for choice, start, (count, _, _) in zip(chosen, self._starts, self.heads, strict=True):
             if choice not in range(start, start + count):
                 raise ValueError(f"expected {start} to {start + count - 1}, got {choice}")
@@ -64,6 +69,12 @@ class Choices:
         if not self.shape:
             return self._starts[0] + int(row[0])
         return self.starts + row.astype(self.starts.dtype).reshape(self.shape)
+
+    def forbidden(self, mask: Any) -> NDArray[np.bool_]:
+        """The outputs ruled out by an action mask: a flag for each choice, nested or flat."""
+        if mask is None:
+            return np.zeros(self.width, np.bool_)
+        return _with_shape(_flattened(mask), (self.width,)).astype(np.bool_) ^ True
 
     def to_json(self) -> dict[str, Any]:
         described = {"counts": self.counts.tolist(), "starts": self.starts.tolist()}
@@ -96,6 +107,10 @@ class Group:
             row = row[len(part.heads) :]
         return tuple(values) if self.keys is None else dict(zip(self.keys, values, strict=True))
 
+    def forbidden(self, mask: Any) -> NDArray[np.bool_]:
+        masks = [(part, None) for part in self.parts] if mask is None else self.items(mask)
+        return np.concatenate([part.forbidden(item) for part, item in masks])
+
     def to_json(self) -> dict[str, Any]:
         return {"type": "group", "keys": self.keys, "parts": [p.to_json() for p in self.parts]}
 
@@ -105,7 +120,10 @@ def space_from_json(described: dict[str, Any]) -> Space:
         return Group([space_from_json(part) for part in described["parts"]], described["keys"])
     dtype = np.dtype(described["dtype"])
     if described["type"] == "choices":
-        return Choices(np.array(described["counts"], dtype), np.array(described["starts"], dtype))
+        counts, starts = (np.array(described[key], dtype) for key in ("counts", "starts"))
+        if counts.min() < 1:
+            raise ValueError("a choice among nothing")
+        return Choices(counts, starts)
     low, high = (
         np.array([infinity if bound is None else bound for bound in described[side]], dtype)
         for side, infinity in [("low", -np.inf), ("high", np.inf)]
@@ -118,3 +136,9 @@ def _with_shape(value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     if array.shape != shape:
         raise ValueError(f"expected the shape {shape}, got {array.shape}")
     return array
+
+
+def _flattened(nested: Any) -> NDArray[Any]:
+    if isinstance(nested, list | tuple):
+        return np.concatenate([_flattened(item) for item in nested])
+    return np.ravel(nested)

@@ -46,11 +46,11 @@ def plot_runs(runs: Sequence[RunDirectory], path: Path) -> None:
         else:
             for number, (run, history) in enumerate(zip(runs, histories, strict=True)):
                 _draw_validation(axes, history, _COLOURS[number % len(_COLOURS)], f" {run.path}")
-        for threshold in sorted({info["threshold"] for info in infos} - {None}):
+        for threshold in sorted({i["threshold"] for i in infos if i.get("threshold") is not None}):
             axes.axhline(threshold, color="0.3", ls="--", lw=1, label=f"threshold {threshold:g}")
 
-        title = ", ".join(dict.fromkeys(info["name"] for info in infos))
-        if len(runs) == 1 and infos and "score" in infos[0]:
+        title = ", ".join(dict.fromkeys(info.get("name", "") for info in infos))
+        if len(runs) == 1 and infos and infos[0].get("score") is not None:
             title += f": held-out score {infos[0]['score']:.5g}"
         axes.set_title(title, loc="left")
         axes.set(xlabel="generation", ylabel="fitness" if len(runs) == 1 else "validation score")

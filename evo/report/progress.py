@@ -1,6 +1,7 @@
 """Progress on standard error: one live line in a terminal, and a line now and then in a log."""
 
 import time
+from datetime import timedelta
 
 from rich.console import Console
 from rich.live import Live
@@ -10,40 +11,75 @@ from rich.text import Text
 from ..run.records import Record
 
 _SECONDS_BETWEEN_LOG_LINES = 5
+_SLOW_SECONDS = 0.5  # an evaluation that takes longer shows its own progress
 
 
 class Progress:
+    """Notes are shown even where progress is not: they say what the user needs to know."""
+
     def __init__(self, shown: bool) -> None:
-        self._console = Console(stderr=True, quiet=not shown, highlight=False, soft_wrap=True)
-        self._spinner = Spinner("dots", "starting (the first run compiles its kernels)")
+        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
+        self._spinner = Spinner("dots", "starting (a first run compiles its kernels)")
         self._live = Live(
             self._spinner, console=self._console, transient=True, redirect_stdout=False
         )
-        self._animated = shown and self._console.is_terminal
-        self._last_logged = -float("inf")
+        self._shown, self._animated = shown, shown and self._console.is_terminal
+        self._logged_at = time.monotonic()
+        self._summary = "starting"
+        self._batch = 0, 0  # episodes done, of how many
+        self._batch_began = time.monotonic()
 
     def __enter__(self) -> "Progress":
+        if self._animated:
+            self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._live.stop()
+        if self._animated:
+            self._live.stop()
+
+    def announce(self, message: str) -> None:
+        if self._shown:
+            self.note(message)
 
     def note(self, message: str) -> None:
         self._console.print(Text(message))
-        if self._animated:
-            self._live.start()
 
-    def generation(self, record: Record) -> None:
-        line = Text(
-            f"generation {record.generation}  best {record.best:.5g}  median {record.median:.5g}  "
-            f"validation {record.validation:.5g}  "
-            f"{_rounded(record.env_steps / record.seconds)} steps/s  {record.seconds:.0f} s"
+    def generation(self, record: Record, seconds_left: float | None) -> None:
+        work, unit = (
+            (record.env_steps, "steps") if record.env_steps else (record.evaluations, "networks")
         )
+        self._summary = (
+            f"generation {record.generation}  best {record.best:.5g}  median {record.median:.5g}  "
+            f"validation {record.validation:.5g}  {_rounded(work / record.seconds)} {unit}/s  "
+            f"{_clock(record.seconds)}"
+        )
+        if seconds_left is not None:
+            self._summary += f", {_clock(seconds_left)} left"
+        if record.generation == 1:
+            self._logged_at = -float("inf")
+        self._show(self._summary)
+
+    def working(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done < self._batch[0] or total != self._batch[1]:
+            self._batch_began = now
+        self._batch = done, total
+        if (elapsed := now - self._batch_began) > _SLOW_SECONDS:
+            left = f", {_clock(elapsed * (total - done) / done)} left" if done else ""
+            gap = "\n  " if self._animated else "  |  "
+            self._show(f"{self._summary}{gap}episode {done:,} of {total:,}{left}")
+
+    def _show(self, line: str) -> None:
         if self._animated:
-            self._spinner.update(text=line)
-        elif time.monotonic() - self._last_logged > _SECONDS_BETWEEN_LOG_LINES:
-            self._last_logged = time.monotonic()
-            self._console.print(line)
+            self._spinner.update(text=Text(line))
+        elif self._shown and time.monotonic() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES:
+            self._logged_at = time.monotonic()
+            self.note(line)
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(min(seconds, 1e9)))).removeprefix("0:")
 
 
 def _rounded(count: float) -> str:

@@ -1,14 +1,16 @@
 """The run directory: where each file is, and the history that grows in it."""
 
 import csv
+import fcntl
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import EvoError, UsageError
-from ..storage import write_atomically, writing
+from ..storage import partial_of, writing
 from .records import Record
 
 
@@ -37,12 +39,52 @@ class RunDirectory:
         return cls(path)
 
     def require_unused(self) -> None:
+        """What a run leaves when it is killed before its first checkpoint does not count."""
+
+        def is_scrap(path: Path) -> bool:
+            return path == partial_of(self.checkpoint) or (
+                path == self.history and not path.stat().st_size
+            )
+
         with writing(self.path):
-            if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
-                raise UsageError(f"{self.path} is already in use; choose another output folder")
+            if self.path.exists() and not (
+                self.path.is_dir() and all(map(is_scrap, self.path.iterdir()))
+            ):
+                resume = ", or continue it with evolve resume" * self.checkpoint.exists()
+                raise UsageError(
+                    f"{self.path} is already in use; choose another output folder{resume}"
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the run's only writer. The lock is on the history, and ends with its process."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            file = self.history.open("ab")
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UsageError(
+                    f"{self.path} is already in use by a running process; wait for it, or stop it"
+                ) from None
+            except OSError as error:
+                raise EvoError(
+                    f"cannot lock {self.history}: {error.strerror}; use a file system with locks"
+                ) from error
+            yield
+
+    def discard(self) -> None:
+        """Remove the files of a run that evolved nothing, and its folder if then empty."""
+        with suppress(OSError):
+            for path in (self.checkpoint, self.config, self.champion, self.history):
+                path.unlink(missing_ok=True)
+            self.path.rmdir()
 
     def write_history(self, records: Iterable[Record]) -> None:
-        write_atomically(self.history, "".join(map(_line, [Record._fields, *records])).encode())
+        """In place, which keeps the lock. The checkpoint holds the durable copy."""
+        with writing(self.history):
+            self.history.write_bytes("".join(map(_line, [Record._fields, *records])).encode())
 
     def append_history(self, record: Record) -> None:
         with writing(self.history), self.history.open("ab") as file:

@@ -1,9 +1,12 @@
 """One generation: ask, score, re-score the finalists, tell, and validate the winner."""
 
+import copy
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import EvoError
 from ..kernels.device import Outcome
 from ..kernels.scalar import Array
 from ..network.interface import Interface
@@ -15,6 +18,7 @@ from ..tasks.task import Task
 from .records import Record, Score
 from .scoring import episode_seeds
 from .settings import Settings
+from .stopping import Stopping
 
 _WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
 
@@ -23,17 +27,24 @@ _WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
 class Champion:
     policy: Policy
     validation: Score
-    generation: int
 
 
 class Evolution:
-    def __init__(self, settings: Settings, task: Task, search: Search) -> None:
+    def __init__(self, settings: Settings, task: Task, search: Search, patience: int) -> None:
         self.settings, self.task, self.search = settings, task, search
+        self.stopping = Stopping(settings, task.threshold, patience)
         self.interface: Interface = task.interface
+        self.warmed_up = not task.has_observations
         self.champion: Champion | None = None
         self.evaluations = self.env_steps = 0
 
-    def warm_up(self) -> None:
+    def snapshot(self) -> "Evolution":
+        """The state as it is now. Attributes are replaced, never changed, so no array is copied."""
+        snapshot = copy.copy(self)
+        snapshot.search = copy.copy(self.search)
+        return snapshot
+
+    def _warm_up(self) -> None:
         """Standardise the observations that random networks meet, and keep that scaling for good.
 
         A scaling that went on changing would change what the elites do. It is measured twice,
@@ -47,10 +58,18 @@ class Evolution:
             outcome = self._play(explorers, seeds, _WARM_UP_STEPS)
             seen = np.arange(_WARM_UP_STEPS) < device.to_host(outcome.steps)[..., None]
             self.interface = self.interface.standardised(device.to_host(outcome.inputs)[seen])
+        self.warmed_up = True
 
     def advance(self) -> Record:
         """Run a generation. The record's `seconds` are for the caller to fill in."""
         settings, search = self.settings, self.search
+        if not self.warmed_up:
+            self._warm_up()
+        if self.champion is None and search.best:  # an earlier run's champion holds the title
+            inherited = search.device.xp.asarray(search.best.genome[None])
+            self.champion = self._contest(
+                Population(search.layout, inherited, search.device), math.inf
+            )
         count = settings.episodes + settings.finalist_episodes
         seeds = episode_seeds(settings.seed, "training", count, search.generation)
         population = search.ask()
@@ -89,7 +108,8 @@ class Evolution:
         first = fitness[finalists]
         share = len(seeds) / (len(seeds) + self.settings.episodes)
         refined = first + share * (self._fitness(population.take(finalists), seeds) - first)
-        rescored = fitness + (refined.min() - first.min() - 1)
+        lowest = refined[rank(self.search.device, refined)[-1:]]
+        rescored = fitness + (lowest - first.min() - 1)
         rescored[finalists] = refined
         return rescored
 
@@ -103,12 +123,18 @@ class Evolution:
             return holder
         seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
         validation = Score.of(challenger.device.to_host(self._play(challenger, seeds).returns))
-        if holder and validation.score <= holder.validation.score:
+        if holder and not validation.score > holder.validation.score:
             return holder
-        return Champion(Policy(genome, self.interface), validation, self.search.generation)
+        if math.isnan(validation.score):
+            raise EvoError(
+                "the fittest network's fitness was NaN when scored again; check how it is computed"
+            )
+        return Champion(Policy(genome, self.interface), validation)
 
     def _fitness(self, population: Population, seeds: range) -> Array:
-        return self._play(population, seeds).returns.mean(axis=1, dtype=np.float64)
+        returns = self._play(population, seeds).returns
+        with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
+            return returns.mean(axis=1, dtype=np.float64)
 
     def _play(self, population: Population, seeds: range, recorded_steps: int = 0) -> Outcome:
         outcome = self.task.evaluator.play(population, self.interface, seeds, recorded_steps)

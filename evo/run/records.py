@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..network.policy import Policy
+from ..tasks.task import Listener
 
 
 class Record(NamedTuple):
@@ -36,7 +37,10 @@ class Score:
 
     @classmethod
     def of(cls, returns: NDArray[Any]) -> "Score":
-        returns = returns.astype(np.float64).ravel()
+        """Only a fitness function may give NaN or infinity, and such a call is left out."""
+        returns = returns[np.isfinite(returns)].astype(np.float64)
+        if not len(returns):
+            return cls(math.nan, 0, 1)
         deviation = returns.std(ddof=1) if len(returns) > 1 else 0
         return cls(float(returns.mean()), float(deviation), len(returns))
 
@@ -64,9 +68,10 @@ class Result:
     history: list[Record] = field(repr=False)
 
 
-class Observer(Protocol):
+class Observer(Listener, Protocol):
     """Whoever watches a run."""
 
-    def note(self, message: str) -> None: ...
+    def announce(self, message: str) -> None:
+        """Say what is about to run. Unlike a note, it goes unsaid in a quiet run."""
 
-    def generation(self, record: Record) -> None: ...
+    def generation(self, record: Record, seconds_left: float | None) -> None: ...

@@ -1,88 +1,174 @@
-"""A run: generations until a stopping rule holds, with their record kept in a directory."""
+"""A run: generations until a stopping rule holds, with all that matters kept in a directory."""
 
 import math
-import os
+import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..errors import EvoError, UsageError
 from ..network.policy import Policy
 from ..search.limits import Footprint
-from ..storage import Format, write_atomically, writing
-from .config_file import as_toml
+from ..storage import write_atomically
+from ..tasks.opening import open_task
+from .checkpoint import Checkpoint, save_checkpoint
+from .config_file import as_toml, read_config
 from .directory import RunDirectory
 from .evolution import Evolution
-from .records import Observer, Record, Result
+from .interruption import repeat_interrupt
+from .records import Observer, Record, Result, Score
+from .resuming import resumed_settings
 from .scoring import held_out_score
 from .settings import Settings
-from .setup import open_task, plan_search
-from .stopping import Stopping
+from .setup import blank_evolution, new_evolution
 
-CHECKPOINT = Format("checkpoint", version=1, max_bytes=2**40)
+_CHECKPOINT_SECONDS = 5
+_CHECKPOINT_SHARE = 0.01  # of a run's time, at most
+
+
+@contextmanager
+def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator["Run"]:
+    """Everything is checked before the directory is made."""
+    settings = Settings.checked(given)
+    if out:
+        RunDirectory(out).require_unused()
+    with closing(open_task(settings, observer)) as task:
+        evolution = new_evolution(settings, task)
+        directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
+        with directory.locked():
+            directory.require_unused()
+            run = Run(evolution, [], directory, observer)
+            try:
+                run.save()
+                run.write_records()
+                yield run
+            except EvoError:
+                if not run.history:  # nothing to keep, so the mended task can have the folder
+                    directory.discard()
+                raise
+
+
+@contextmanager
+def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> Iterator["Run"]:
+    directory = RunDirectory(path)
+    if not directory.checkpoint.is_file():
+        raise UsageError(
+            f"there is no checkpoint in {path}; give the folder of a run, or start one"
+        )
+    with directory.locked():
+        checkpoint = Checkpoint.load(directory.checkpoint)
+        edited = read_config(directory.config) if directory.config.exists() else {}
+        settings = resumed_settings(checkpoint.settings, {**edited, **changes})
+        history = checkpoint.history
+        if settings.generations and settings.generations < len(history):
+            raise UsageError(
+                f"generations cannot be {settings.generations}, as {len(history)} are done; give "
+                "the total wanted"
+            )
+        with closing(open_task(settings, observer)) as task:
+            evolution = blank_evolution(settings, task)
+            checkpoint.restore(evolution)
+            if evolution.search.device.name != checkpoint.header.get("device"):
+                observer.note("warning: on another kind of device, the resume is not exact")
+            del checkpoint
+            run = Run(evolution, history, directory, observer)
+            run.write_records()
+            run.save()
+            yield run
 
 
 class Run:
-    def __init__(self, evolution: Evolution, directory: RunDirectory, observer: Observer) -> None:
-        self.evolution, self.directory, self.observer = evolution, directory, observer
-        self.history: list[Record] = []
-
-    @classmethod
-    @contextmanager
-    def start(
-        cls, given: Mapping[str, Any], out: str | os.PathLike[str] | None, observer: Observer
-    ) -> Iterator["Run"]:
-        """Everything is checked before the directory is made."""
-        settings = Settings.checked(given)
-        if out is not None:
-            RunDirectory(Path(out)).require_unused()
-        with closing(open_task(settings)) as task:
-            settings, search = plan_search(settings, task)
-            directory = RunDirectory(Path(out)) if out else RunDirectory.named_after(task.name)
-            with writing(directory.path):
-                directory.path.mkdir(parents=True, exist_ok=True)
-            write_atomically(directory.config, as_toml(settings.flat()).encode())
-            directory.write_history([])
-            observer.note(
-                f"{task.name}: {search.size:,} networks of {search.layout}, {search.strategy}, "
-                f"{task.evaluator.name} evaluator, on {search.device.description}"
-            )
-            with Footprint(search.device, search.layout, settings.episodes).explained(search.size):
-                yield cls(Evolution(settings, task, search), directory, observer)
+    def __init__(
+        self,
+        evolution: Evolution,
+        history: list[Record],
+        directory: RunDirectory,
+        observer: Observer,
+    ) -> None:
+        self.evolution, self.history = evolution, history
+        self.directory, self.observer = directory, observer
+        self.settings, self.task = evolution.settings, evolution.task
+        self._stopping = evolution.stopping
+        # What is saved is always the state between two generations, whenever the stop comes.
+        self._settled = evolution.snapshot()
+        self._began = time.perf_counter() - (history[-1].seconds if history else 0)
+        self._save_at = 0.0
 
     def complete(self) -> Result:
-        evolution = self.evolution
-        settings, task, search = evolution.settings, evolution.task, evolution.search
-        stopping = Stopping(settings, task.threshold)
-        began = time.perf_counter()
-        evolution.warm_up()
-        reason = None
-        while not reason:
-            record = evolution.advance()._replace(seconds=round(time.perf_counter() - began, 6))
-            self.history.append(record)
-            self.directory.append_history(record)
-            self.observer.generation(record)
-            assert evolution.champion
-            reason = stopping.reason(self.history, evolution.champion.validation)
-
-        champion = evolution.champion
-        assert champion
-        state = {name: search.device.to_host(array) for name, array in search._state.items()}
-        CHECKPOINT.save(self.directory.checkpoint, {"generation": search.generation}, state)
-        test = held_out_score(
-            task, champion.policy, seed=settings.seed, episodes=settings.test_episodes
+        search = self.evolution.search
+        self.observer.announce(
+            f"{self.task.name}: {search.size:,} networks of {search.layout}, {search.strategy}, "
+            f"{self.task.evaluator.name} evaluator, on {search.device.description}"
         )
-        threshold = stopping.target if math.isfinite(stopping.target or 0) else task.threshold
-        info = {
-            "task": {"task": settings.task},
-            "name": task.name,
-            "seed": settings.seed,
-            "test_episodes": settings.test_episodes,
-            "threshold": threshold,
-            "score": test.score,
-        }
-        policy = Policy(champion.policy.genome, champion.policy.interface, info)
+        if search.device.remark:
+            self.observer.note(search.device.remark)
+        try:
+            with Footprint(search.device, search.layout, self.settings.episodes).explained(
+                search.size
+            ):
+                reason = self._evolve()
+            self.save()
+            return self._conclude(reason)
+        except BaseException as error:
+            if self.history or not isinstance(error, EvoError):
+                self._save_what_there_is()
+            raise
+
+    def write_records(self) -> None:
+        write_atomically(self.directory.config, as_toml(self.settings.flat()).encode())
+        self.directory.write_history(self.history)
+
+    def save(self) -> None:
+        began, settled = time.perf_counter(), self._settled
+        save_checkpoint(
+            self.directory.checkpoint, settled, self.history[: settled.search.generation]
+        )
+        if settled.champion:
+            self._described(settled.champion.policy).save(self.directory.champion)
+        cost = time.perf_counter() - began
+        pause = self.settings.checkpoint_seconds or max(
+            _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
+        )
+        self._save_at = time.perf_counter() + pause
+
+    def _evolve(self) -> str:
+        if reason := self._reason_to_stop():
+            self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
+        while not reason:
+            record = self.evolution.advance()
+            record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
+            self.history.append(record)
+            self._settled = self.evolution.snapshot()
+            self.directory.append_history(record)
+            self.observer.generation(record, self._stopping.seconds_left(self.history))
+            repeat_interrupt()
+            reason = self._reason_to_stop()
+            if not reason and time.perf_counter() > self._save_at:
+                self.save()
+        return reason
+
+    def _reason_to_stop(self) -> str | None:
+        champion = self.evolution.champion
+        return self._stopping.reason(self.history, champion.validation) if champion else None
+
+    def _save_what_there_is(self) -> None:
+        try:
+            self.save()
+            saved = f"stopped after {self._settled.search.generation:,} generations, all saved"
+        except EvoError:
+            saved = "stopped, and only the last checkpoint is saved"
+        command = f"evolve resume {shlex.quote(str(self.directory.path))}"
+        self.observer.note(f"{saved}; continue with: {command}")
+
+    def _conclude(self, reason: str) -> Result:
+        assert self.evolution.champion
+        latest, threshold = self.history[-1], self._stopping.threshold
+        champion = self.evolution.champion.policy
+        device, episodes = self.evolution.search.device, self.settings.test_episodes
+        test = held_out_score(self.task, champion, self.settings.seed, episodes, device)
+        policy = self._described(champion, test)
         policy.save(self.directory.champion)
         return Result(
             score=test.score,
@@ -91,13 +177,24 @@ class Run:
             threshold=threshold,
             solved=threshold is not None and test.score >= threshold,
             stopped_by=reason,
-            generations=record.generation,
-            evaluations=record.evaluations,
-            env_steps=record.env_steps,
-            seconds=time.perf_counter() - began,
-            device=search.device.name,
-            evaluator=task.evaluator.name,
+            generations=latest.generation,
+            evaluations=latest.evaluations,
+            env_steps=latest.env_steps,
+            seconds=time.perf_counter() - self._began,
+            device=device.name,
+            evaluator=self.task.evaluator.name,
             out=self.directory.path,
             policy=policy,
             history=self.history,
         )
+
+    def _described(self, champion: Policy, test: Score | None = None) -> Policy:
+        info = {
+            "name": self.task.name,
+            "task": as_toml(self.settings.task_definition()),
+            "seed": self.settings.seed,
+            "test_episodes": self.settings.test_episodes,
+            "threshold": self._stopping.threshold,
+            "score": test.score if test and math.isfinite(test.score) else None,
+        }
+        return Policy(champion.genome, champion.interface, info)

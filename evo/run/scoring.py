@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..kernels.cpu.device import Cpu
+from ..kernels.device import Device
 from ..kernels.draws import stream
 from ..network.policy import Policy
 from ..network.population import Population
@@ -19,7 +19,7 @@ def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) 
     return range(first, first + 4 * count, 4)
 
 
-def held_out_score(task: Task, policy: Policy, *, seed: int, episodes: int) -> Score:
-    alone = Population(policy.layout, policy.genome[None], Cpu())
+def held_out_score(task: Task, policy: Policy, seed: int, episodes: int, device: Device) -> Score:
+    alone = Population(policy.layout, device.xp.asarray(policy.genome[None]), device)
     seeds = episode_seeds(seed, "test", episodes)
-    return Score.of(task.referee.play(alone, policy.interface, seeds).returns)
+    return Score.of(device.to_host(task.referee.play(alone, policy.interface, seeds).returns))

@@ -1,6 +1,7 @@
 """Every setting of a run, checked once as it comes in."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,19 +12,21 @@ from ..kernels.choose import DEVICES
 from ..network.layout import MAX_HIDDEN
 from ..search.catalogue import STRATEGIES, strategy_name
 from ..search.limits import POPULATION
+from ..tasks.settings import TaskSettings
+from .portable import portable, restored
 
 EPISODES = whole(1, 2**20)
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(TaskSettings):
     """None is "auto": the task and the device decide. docs/settings.md explains each."""
 
-    task: Any = setting(None, instance(str, "a Gymnasium id, such as CartPole-v1"))
     seed: int = setting(0, whole(0))
     strategy: str = setting("auto", lambda _, given: strategy_name(given))
-    hidden: int = setting(16, whole(0, MAX_HIDDEN))
+    hidden: int = setting(None, or_auto(whole(0, MAX_HIDDEN)))
     population: int = setting(None, or_auto(POPULATION))
+    from_run: str | None = setting(None, or_auto(instance((str, os.PathLike), "a run's folder")))
 
     episodes: int = setting(None, or_auto(EPISODES))
     finalists: int = setting(None, or_auto(whole(1)))
@@ -37,8 +40,7 @@ class Settings:
     patience: int | None = setting(None, or_auto(whole(1)))
 
     device: str = setting("auto", one_of(*DEVICES))
-    evaluator: str = setting("auto", one_of("auto", "compiled"))
-    workers: int | None = setting(None, or_auto(whole(1, 1024)))
+    checkpoint_seconds: float | None = setting(None, or_auto(number(0, above=True)))
 
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the strategy's
 
@@ -56,15 +58,20 @@ class Settings:
             one_of(*checks_of(cls), *known_options)("setting", name)
         if given.get("task") is None:
             raise UsageError("no task was given; name one, such as CartPole-v1")
-        own = {name: value for name, value in given.items() if name not in known_options}
+        own = {n: restored(n, value) for n, value in given.items() if n not in known_options}
         options = build(options_kind, {n: given[n] for n in given if n not in own}, "setting")
         settings = build(cls, own | {"strategy": strategy}, "setting")
         return dataclasses.replace(settings, options=dataclasses.asdict(options))
 
     def flat(self) -> dict[str, Any]:
         """Plain values that `checked` turns back into these settings."""
-        own = {name: getattr(self, name) for name in checks_of(self)}
-        return {n: "auto" if v is None else v for n, v in own.items()} | dict(self.options)
+        own = {name: portable(name, getattr(self, name)) for name in checks_of(self)}
+        return own | dict(self.options)
+
+    def task_definition(self) -> dict[str, Any]:
+        """The part that says what the task is, as opposed to how it is run."""
+        flat, how = self.flat(), ("evaluator", "workers", "stall_timeout")
+        return {name: flat[name] for name in checks_of(TaskSettings) if name not in how}
 
     def with_defaults(self, **defaults: Any) -> "Settings":
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}

@@ -1,34 +1,50 @@
-"""From settings to a task and a search, with every "auto" decided."""
+"""From settings and a task to an evolution that is ready to run, with every "auto" decided."""
+
+from pathlib import Path
 
 from ..kernels.choose import choose_device
 from ..network.layout import Layout
 from ..search.limits import Footprint
 from ..search.search import Search
-from ..tasks.naming import named_task
 from ..tasks.task import Task
+from .ancestry import Ancestry
+from .evolution import Evolution
 from .settings import Settings
 
-
-def open_task(settings: Settings) -> Task:
-    return named_task(settings.task)
+DEFAULT_HIDDEN = 16
 
 
-def plan_search(settings: Settings, task: Task) -> tuple[Settings, Search]:
+def new_evolution(settings: Settings, task: Task) -> Evolution:
+    if not settings.from_run:
+        return blank_evolution(settings, task)
+    ancestry = Ancestry.load(Path(settings.from_run))
+    interface = ancestry.interface_for(task.interface)
+    evolution = blank_evolution(
+        settings.with_defaults(hidden=ancestry.champion.layout.hidden), task
+    )
+    search = evolution.search
+    search._start_from(ancestry.genes_for(search.layout, search.size))
+    evolution.interface, evolution.warmed_up = interface, True
+    return evolution
+
+
+def blank_evolution(settings: Settings, task: Task) -> Evolution:
     device = choose_device(settings.device, settings.workers)
+    settings = settings.with_defaults(hidden=DEFAULT_HIDDEN)
+    effort = task.effort(settings.hidden, device)
+    settings = settings.with_defaults(
+        episodes=effort.episodes,
+        finalist_episodes=effort.finalist_episodes,
+        validation_episodes=effort.validation_episodes,
+        test_episodes=effort.test_episodes,
+    )
     layout = Layout.checked(task.interface.inputs, settings.hidden, task.interface.outputs)
-    settings = settings.with_defaults(
-        population=Footprint(device, layout).default_population(), episodes=4
-    )
-    settings = settings.with_defaults(
-        finalists=max(1, settings.population // 16),
-        finalist_episodes=8 * settings.episodes,
-        validation_episodes=512,
-        test_episodes=100,
-    )
-    episodes = (
-        settings.episodes + settings.finalist_episodes * settings.finalists // settings.population
-    )
-    Footprint(device, layout, episodes).require(settings.population)
+    footprint = Footprint(device, layout, settings.episodes)
+    settings = settings.with_defaults(population=footprint.default_population(effort.population))
+    settings = settings.with_defaults(finalists=-(-settings.population // 16))
+    footprint.require(settings.population)
+    finalists = min(settings.finalists, settings.population)
+    Footprint(device, layout, settings.finalist_episodes).require(finalists)
     search = Search(
         layout.inputs,
         layout.outputs,
@@ -39,4 +55,4 @@ def plan_search(settings: Settings, task: Task) -> tuple[Settings, Search]:
         device=device,
         **settings.options,
     )
-    return settings, search
+    return Evolution(settings, task, search, effort.patience)

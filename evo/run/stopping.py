@@ -5,19 +5,20 @@ import math
 from .records import Record, Score
 from .settings import Settings
 
-PATIENCE = 150
 _STANDARD_ERRORS = 2.5
 
 
 class Stopping:
     """Reads the history as it grows, and holds nothing that the history does not."""
 
-    def __init__(self, settings: Settings, threshold: float | None) -> None:
+    def __init__(self, settings: Settings, threshold: float | None, patience: int) -> None:
         self.settings = settings
         self.target = threshold if settings.stop_at is None else settings.stop_at
+        finite = (bar for bar in (self.target, threshold) if bar is not None and math.isfinite(bar))
+        self.threshold = next(map(float, finite), None)  # what "solved" means
         # Whoever sets a budget, or asks never to stop early, expects the run to go on.
         open_ended = not (settings.generations or settings.time_limit or self.target == math.inf)
-        self.patience = settings.patience or (PATIENCE if open_ended else None)
+        self.patience = settings.patience or (patience if open_ended else None)
 
     def reason(self, history: list[Record], validation: Score) -> str | None:
         latest, settings = history[-1], self.settings
@@ -34,6 +35,17 @@ class Stopping:
         if settings.time_limit and latest.seconds >= settings.time_limit:
             return "time_limit"
         return None
+
+    def seconds_left(self, history: list[Record]) -> float | None:
+        """At most, going by the recent pace. Only a budget makes it knowable."""
+        latest, settings, estimates = history[-1], self.settings, []
+        if settings.time_limit:
+            estimates.append(max(0, settings.time_limit - latest.seconds))
+        if settings.generations and len(history) > 1:
+            recent = history[-10:]
+            pace = (latest.seconds - recent[0].seconds) / (len(recent) - 1)
+            estimates.append(pace * (settings.generations - latest.generation))
+        return min(estimates, default=None)
 
     def _lower_bound(self, validation: Score) -> float:
         """A score that the held-out episodes, with their own noise, should not fall below."""

@@ -28,9 +28,9 @@ class Footprint:
         genes = _COPIES * 4 * self.layout.genes
         return genes + _BYTES_PER_GENOME + _BYTES_PER_EPISODE * self.episodes
 
-    def default_population(self) -> int:
-        """The device's own, halved until it leaves half of the memory free."""
-        size = self.device.default_population
+    def default_population(self, wanted: int | None = None) -> int:
+        """What is wanted or else fills the device, halved until it leaves half the memory free."""
+        size = wanted or self.device.default_population
         while size >= 4 and 2 * size > self._room():
             size //= 2
         return size

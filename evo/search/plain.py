@@ -8,6 +8,7 @@ import numpy as np
 from ..checks import number, setting
 from ..kernels.scalar import Array
 from ..network.population import Population
+from ..storage import shaped
 from .operators import RATE, Initialisation, Mutation
 from .strategy import Strategy
 
@@ -42,6 +43,10 @@ class Plain(Strategy):
     ) -> dict[str, Array]:
         parents = math.ceil(self.size * self.options.parent_share)
         return {"parents": population.genes[ranking[:parents]]}
+
+    def check(self, state: dict[str, Array]) -> None:
+        if state:
+            shaped(state["parents"], (len(state["parents"]), *self.operators.layout.shape))
 
     def steps(self, generation: int) -> Array:
         """What each child's mutation scales are multiplied by."""

@@ -1,5 +1,8 @@
 """Ask and tell: a search whose loop belongs to the caller."""
 
+import dataclasses
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,12 +12,16 @@ from ..errors import EvoError, UsageError
 from ..kernels.choose import choose_device
 from ..kernels.device import Device
 from ..kernels.scalar import Array
+from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
+from ..storage import Arrays, Format, Header, shaped, under, within
 from .catalogue import STRATEGIES, strategy_name
 from .limits import POPULATION, Footprint
 from .operators import Operators
+
+SEARCH = Format("search", version=1, max_bytes=2**38)
 
 
 class Search:
@@ -82,6 +89,49 @@ class Search:
             self._state = self._strategy.tell(self._state, self._asked, ranking)
         self._asked = None
         self.generation += 1
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Store the search as it stood after the last `tell`."""
+        SEARCH.save(Path(path), *self._stored())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, device: str = "cpu") -> "Search":
+        """The next `ask` gives exactly what it would have given the search that was saved."""
+        with SEARCH.open(Path(path)) as (header, arrays):
+            search = cls(**header["arguments"], device=device)
+            search._restore(header, arrays)
+        return search
+
+    def _stored(self) -> tuple[Header, Arrays]:
+        sizes = dataclasses.asdict(self.layout) | {"population": self.size}
+        choices = {"strategy": self.strategy, "seed": self.seed, **dataclasses.asdict(self.options)}
+        header = {
+            "arguments": sizes | choices,
+            "generation": self.generation,
+            "best_fitness": self.best_fitness if self.generation else None,
+        }
+        state = {name: self.device.to_host(array) for name, array in self._state.items()}
+        return header, under("state", state) | ({"best": self.best.genome} if self.best else {})
+
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        state = within("state", arrays)
+        self._strategy.check(state)
+        self._state = {name: self.device.xp.asarray(array) for name, array in state.items()}
+        self.generation = int(header["generation"])
+        if self.generation:
+            self.best_fitness = float(header["best_fitness"])
+        if "best" in arrays:
+            self.best = self._network(shaped(arrays["best"], self.layout.shape))
+
+    def _start_from(self, genes: Array) -> None:
+        """Breed the first generation from these genomes, which are on the host, best first."""
+        xp = self.device.xp
+        ancestors = Population(self.layout, xp.asarray(genes), self.device)
+        self._state = self._strategy.tell({}, ancestors, xp.asarray(np.arange(len(genes))))
+        self.best = self._network(genes[0].copy())
+
+    def _network(self, genome: Array) -> Policy:
+        return Policy(genome, Interface.of_vectors(self.layout.inputs, self.layout.outputs))
 
 
 def rank(device: Device, fitness: Array) -> Array:

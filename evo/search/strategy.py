@@ -29,3 +29,7 @@ class Strategy(ABC):
         self, state: dict[str, Array], population: Population, ranking: Array
     ) -> dict[str, Array]:
         """The next state. `ranking` lists the genomes of finite fitness, best first."""
+
+    @abstractmethod
+    def check(self, state: dict[str, Array]) -> None:
+        """Raise if a state read from a file, still on the host, is not one that `tell` returns."""

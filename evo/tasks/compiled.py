@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
+from ..errors import EvoError
 from ..kernels.device import Episodes, Outcome
+from ..kernels.dynamics import Dynamics
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.population import Population
 from .compiled_env import CompiledEnv
+from .failures import BrokenContract, users_code
 
 
 class CompiledEvaluator:
@@ -17,6 +21,7 @@ class CompiledEvaluator:
 
     def __init__(self, env: CompiledEnv, max_steps: int) -> None:
         self.env, self.max_steps = env, max_steps
+        self.dynamics = dynamics_of(env)
         # The validation episodes come round again and again.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
 
@@ -27,15 +32,52 @@ class CompiledEvaluator:
         seeds: Sequence[int],
         recorded_steps: int = 0,
     ) -> Outcome:
+        device, hidden = population.device, population.layout.hidden
         centres, gains = interface.scaling
-        starts = self._starts(tuple(seeds))
-        episodes = Episodes(starts, centres, gains, self.max_steps, recorded_steps)
-        return population.device.rollouts(
-            self.env._dynamics, population.genes, population.layout.hidden, episodes
+        episodes = Episodes(
+            self._starts(tuple(seeds)), centres, gains, self.max_steps, recorded_steps
         )
+        with self.dynamics.explaining_compiler_errors():
+            outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)
+        finite = device.xp.isfinite(outcome.returns)
+        if not finite.all():
+            seed = seeds[int(device.to_host(finite.all(axis=0)).argmin())]
+            raise EvoError(
+                f"the environment (reset with seed {seed}) failed: a reward is NaN or infinite; "
+                "return finite numbers"
+            )
+        return outcome
 
     def close(self) -> None:
         pass
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
-        return np.array([self.env._first_state(seed) for seed in seeds], np.float32)
+        """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
+        with users_code("the environment's start"):
+            starts = np.array([self.env.start(np.random.default_rng(s)) for s in seeds], np.float32)
+            return starts.reshape(len(seeds), self.dynamics.state_size)
+
+
+def dynamics_of(env: CompiledEnv) -> Dynamics:
+    """Translate the functions as they are now, after one step in Python to check their sizes."""
+    actions, inputs = env.action_space, env.observation_space.shape[0]
+    if isinstance(actions, Discrete):
+        choices, bounds = range(int(actions.start), int(actions.start + actions.n)), []
+    else:
+        choices, bounds = None, list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
+    with users_code("the environment (reset with seed 0)"):
+        state = tuple(map(float, env.start(np.random.default_rng(0))))
+        seen = env.observe(state) if env.observe else state
+        if len(seen) != inputs:
+            raise BrokenContract(f"it observes {len(seen)} numbers, but its space has {inputs}")
+        action = choices[0] if choices else tuple(min(max(0.0, low), high) for low, high in bounds)
+        match env.step(state, action):
+            case (after, _, _) if np.shape(after) == (len(state),):
+                pass
+            case _:
+                raise BrokenContract(
+                    f"step must return (state, reward, terminated), with a state of {len(state)} "
+                    "numbers like the one from start"
+                )
+    sizes = {"state_size": len(state), "inputs": inputs}
+    return Dynamics(env.observe, env.step, **sizes, choices=choices, bounds=bounds)

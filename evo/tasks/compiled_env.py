@@ -1,14 +1,18 @@
 """The public way to define an environment that runs inside the rollout kernel."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from ..kernels.dynamics import Dynamics
+from ..checks import whole
+from ..errors import UsageError
+
+_FLOATS = np.float32, np.float64
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,23 +37,43 @@ class CompiledEnv:
     reward_threshold: float | None = None
     twin_of: str | None = None
 
-    def _first_state(self, seed: int) -> Any:
-        """Seeded as Gymnasium seeds an environment, so a twin can start from the same state."""
-        return self.start(np.random.default_rng(seed))
+    def __post_init__(self) -> None:
+        def is_vector(space: Any) -> bool:
+            return isinstance(space, Box) and len(space.shape) == 1 and space.dtype in _FLOATS
 
-    @cached_property
-    def _dynamics(self) -> Dynamics:
-        actions = self.action_space
-        choices, bounds = None, []
-        if isinstance(actions, Discrete):
-            choices = range(int(actions.start), int(actions.start + actions.n))
-        else:
-            bounds = list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
-        return Dynamics(
-            self.observe,
-            self.step,
-            state_size=len(self._first_state(0)),
-            inputs=self.observation_space.shape[0],
-            choices=choices,
-            bounds=bounds,
+        if not is_vector(self.observation_space):
+            raise UsageError("a CompiledEnv's observation_space must be a flat Box of floats")
+        if not (isinstance(self.action_space, Discrete) or is_vector(self.action_space)):
+            raise UsageError(
+                "a CompiledEnv's action_space must be Discrete or a flat Box of floats"
+            )
+        whole(1, 10**9)("max_steps", self.max_steps)
+
+    def make(self, max_steps: int | None = None) -> gymnasium.Env[Any, Any]:
+        """An ordinary Gymnasium environment that runs the same functions as Python."""
+        return gymnasium.wrappers.TimeLimit(_Interpreted(self), max_steps or self.max_steps)
+
+
+class _Interpreted(gymnasium.Env[Any, Any]):
+    def __init__(self, definition: CompiledEnv) -> None:
+        self._definition = definition
+        self.observation_space = copy.deepcopy(definition.observation_space)
+        self.action_space = copy.deepcopy(definition.action_space)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.state = tuple(map(float, self._definition.start(self.np_random)))
+        return self._observation(), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        discrete = isinstance(self.action_space, Discrete)
+        action = int(action) if discrete else tuple(map(float, action))
+        state, reward, terminated = self._definition.step(self.state, action)
+        self.state = tuple(map(float, state))
+        return self._observation(), float(reward), bool(terminated), False, {}
+
+    def _observation(self) -> Any:
+        observe = self._definition.observe
+        return np.array(
+            observe(self.state) if observe else self.state, self.observation_space.dtype
         )

@@ -13,12 +13,20 @@ from ..network.spaces import Choices, Group, Numbers, Space
 
 def interface_of(env: Any) -> Interface:
     """Of anything with an observation_space and an action_space."""
-    return Interface(
-        _converted(env.observation_space, "observation"), _converted(env.action_space, "action")
-    )
+    return Interface(_checked(env, "observation"), _checked(env, "action"))
 
 
-def _converted(space: spaces.Space[Any], role: str) -> Space:
+def _checked(env: Any, role: str) -> Space:
+    space = _converted(getattr(env, f"{role}_space", None), role)
+    if not 0 < space.width <= MAX_INPUTS:
+        raise UsageError(
+            f"the {role} space takes {space.width:,} nodes, and a network has 1 to {MAX_INPUTS:,} "
+            "of each kind; wrap the environment to use fewer"
+        )
+    return space
+
+
+def _converted(space: object, role: str) -> Space:
     match space:
         case spaces.Box() if space.low.size <= MAX_INPUTS:
             return Numbers(space.low, space.high)

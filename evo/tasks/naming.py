@@ -1,17 +1,55 @@
-"""From the name of a task to the task."""
+"""From a name to what it names: a registered id, module:NAME or path/to/file.py:NAME."""
 
-from functools import partial
+import dataclasses
+import hashlib
+import importlib
+import sys
 from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ..checks import suggestion
+from ..checks import nearest
 from ..errors import UsageError
-from .compiled import CompiledEvaluator
 from .compiled_env import CompiledEnv
-from .gym_spaces import interface_of
-from .player import Player
-from .task import Task
+from .failures import users_code
+
+
+def split(name: str) -> tuple[str, str]:
+    """(the file or module to import, if any; the name to find)."""
+    home, _, member = name.rpartition(":")
+    return home, member
+
+
+def is_file(home: str) -> bool:
+    return home.endswith(".py")
+
+
+def resolve(name: str) -> Any:
+    """A module's member, or else a registered environment's spec."""
+    home, member = split(name)
+    if is_file(name):
+        raise UsageError(f"{name} does not say what to take from the file; write {name}:NAME")
+    module = _import(home) if home else None
+    if module and hasattr(module, member):
+        return getattr(module, member)
+    versions = [spec for spec in gymnasium.registry.values() if spec.id.startswith(f"{member}-v")]
+    if member in gymnasium.registry or versions:
+        spec = gymnasium.registry.get(member) or max(versions, key=lambda spec: spec.version or 0)
+        if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
+            # A worker has another __main__, so the class itself must travel.
+            creator: Any = load_env_creator(spec.entry_point)
+            return dataclasses.replace(spec, entry_point=creator)
+        return spec
+    members = [key for key in dir(module) if not key.startswith("_")] if module else []
+    match = nearest(member, members) or nearest(member, gymnasium.registry)
+    remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
+    raise UsageError(
+        f"{home} has no {member!r}; {remedy}" if home else f"unknown task {name!r}; {remedy}"
+    )
 
 
 def twin_names() -> list[str]:
@@ -24,10 +62,39 @@ def load_twin(name: str) -> CompiledEnv:
     return twin
 
 
-def named_task(name: str) -> Task:
-    if name not in twin_names():
-        raise UsageError(f"unknown task {name!r}; {suggestion(name, twin_names())}")
-    twin = load_twin(name)
-    make_env = partial(gymnasium.make, name, disable_env_checker=True)
-    evaluator = CompiledEvaluator(twin, twin.max_steps)
-    return Task(name, interface_of(make_env()), twin.reward_threshold, evaluator, Player(make_env))
+def twin_of(spec: EnvSpec) -> CompiledEnv | None:
+    """A twin stands in only while its id is still registered as the environment it copies."""
+    if spec.id not in twin_names() or spec.kwargs or spec.additional_wrappers:
+        return None
+    twin = load_twin(spec.id)
+    return twin if twin.twin_of == spec.entry_point else None
+
+
+def _import(home: str) -> ModuleType:
+    if is_file(home):
+        return _run_file(Path(home).expanduser().resolve())
+    if str(Path.cwd()) not in sys.path:  # as it is for `python`, but not for an installed command
+        sys.path.append(str(Path.cwd()))
+    with users_code(f"importing {home}"):
+        try:
+            return importlib.import_module(home)
+        except ModuleNotFoundError as error:
+            if f"{home}.".startswith(f"{error.name}."):
+                raise UsageError(
+                    f"there is no module {home!r}; install it, or give file.py:NAME"
+                ) from None
+            raise
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Run the file as it is now: Python's bytecode cache can miss an edit made within a second."""
+    if not path.is_file():
+        raise UsageError(f"there is no file {path}; check the path")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    name = f"_evo_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    with users_code(f"importing {path}"):
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module

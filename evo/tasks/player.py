@@ -1,57 +1,144 @@
-"""Play episodes in Gymnasium environments, several side by side."""
+"""Play a chunk of episodes in Gymnasium environments, several side by side."""
 
-import itertools
-from collections.abc import Callable, Sequence
+import math
 from typing import Any
 
-import gymnasium
 import numpy as np
 
+from ..errors import EvoError
 from ..kernels.device import Outcome
-from ..network.interface import Interface
-from ..network.population import Population
+from ..network.interface import NOTHING_MASKED
+from .failures import BrokenContract, failure
+from .jobs import Beacon, Chunk
+from .recipe import Env, Recipe
 
-SLOTS = 16
+SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 
 
 class Player:
-    """Steps its environments together, with one forward pass a step for all that are live."""
+    """Holds up to SLOTS environments, made as they are needed and kept between chunks."""
 
-    name = "gymnasium"
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._envs: dict[int, Env] = {}
 
-    def __init__(self, make_env: Callable[[], gymnasium.Env[Any, Any]]) -> None:
-        self._envs = [make_env() for _ in range(SLOTS)]
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        return _Table(self, chunk, beacon).play()
 
-    def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        recorded_steps: int = 0,
-    ) -> Outcome:
-        shape = len(population), len(seeds)
-        returns, steps = np.zeros(shape), np.zeros(shape, np.int32)
-        waiting = itertools.product(*map(range, shape))
-        while jobs := list(itertools.islice(waiting, SLOTS)):
-            live = [
-                (job, env, env.reset(seed=seeds[job[1]])[0])
-                for job, env in zip(jobs, self._envs, strict=False)
-            ]
-            while live:
-                rows = np.empty((len(live), interface.inputs), np.float32)
-                for (_, _, observation), row in zip(live, rows, strict=True):
-                    interface.observations.encode(observation, row)
-                genomes = np.array([job[0] for job, _, _ in live])
-                actions = interface.act(population.genes, genomes, rows)
-                playing, live = live, []
-                for (job, env, _), action in zip(playing, actions, strict=True):
-                    observation, reward, *ends, _ = env.step(interface.actions.decode(action))
-                    returns[job] += reward
-                    steps[job] += 1
-                    if not any(ends):
-                        live.append((job, env, observation))
-        return Outcome(returns.astype(np.float32), steps, None)
+    def env(self, slot: int, rebuild: bool) -> Env:
+        if rebuild and slot in self._envs:
+            self._envs.pop(slot).close()
+        if slot not in self._envs:
+            self._envs[slot] = self._recipe.make()
+        return self._envs[slot]
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        while self._envs:
+            self._envs.popitem()[1].close()
+
+
+class _Table:
+    """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
+
+    def __init__(self, player: Player, chunk: Chunk, beacon: Beacon) -> None:
+        self.player, self.chunk, self.beacon = player, chunk, beacon
+        jobs, inputs = len(chunk.seeds), chunk.interface.inputs
+        self.returns, self.steps = [0.0] * jobs, [0] * jobs
+        self.recorded = np.zeros((jobs, chunk.recorded_steps, inputs), np.float32)
+        self.waiting = iter(range(jobs))
+        self.live: dict[int, tuple[int, Env]] = {}  # by slot: its job and environment
+        self.job = 0  # whose environment was called last
+
+        slots = min(SLOTS, jobs)
+        self.genomes = np.zeros(slots, np.int64)  # -1 in a slot that has no episode left
+        self.observations = np.zeros((slots, inputs), np.float32)
+        self.masked = NOTHING_MASKED
+
+    def play(self) -> Outcome:
+        self._actions()  # any compiling happens before the beacon's clock starts
+        try:
+            for slot in range(len(self.genomes)):
+                self._begin(slot)
+            while self.live:
+                self._check_observations()
+                actions = self._actions()
+                for slot in list(self.live):
+                    self._step(slot, actions[slot])
+        except EvoError:
+            raise
+        except (Exception, SystemExit) as error:
+            episode = f"seed {self.chunk.seeds[self.job]}, after {self.steps[self.job]} steps"
+            raise failure(f"the environment (reset with {episode})", error) from None
+        return Outcome(np.array(self.returns), np.array(self.steps, np.int32), self.recorded)
+
+    def _actions(self) -> Any:
+        chunk = self.chunk
+        return chunk.interface.act(chunk.genes, self.genomes, self.observations, self.masked)
+
+    def _begin(self, slot: int) -> None:
+        if (job := next(self.waiting, None)) is None:
+            self.genomes[slot] = -1
+            del self.live[slot]
+            return
+        self.job, seed = job, self.chunk.seeds[job]
+        self.beacon.calling(seed)
+        env = self.player.env(slot, self.chunk.rebuild)
+        self.live[slot], self.genomes[slot] = (job, env), self.chunk.genomes[job]
+        match env.reset(seed=seed):
+            case (observation, dict() as info):
+                self._see(slot, observation, info)
+            case _:
+                raise BrokenContract(
+                    "its reset follows the old Gym API; return (observation, info) instead"
+                )
+
+    def _step(self, slot: int, action: Any) -> None:
+        job, env = self.live[slot]
+        self.job = job
+        self.beacon.calling(self.chunk.seeds[job])
+        stepped: Any = env.step(self.chunk.interface.actions.decode(action))
+        if len(stepped) != 5:
+            raise BrokenContract(
+                f"its step gave {len(stepped)} values (the old Gym API has four); return "
+                "(observation, reward, terminated, truncated, info)"
+            )
+        observation, reward, terminated, truncated, info = stepped
+        self.steps[job] += 1
+        self.returns[job] += _checked_reward(reward)
+        if terminated or truncated or self.steps[job] >= self.chunk.max_steps:
+            self.beacon.finished()
+            self._begin(slot)
+        else:
+            self._see(slot, observation, info)
+
+    def _see(self, slot: int, observation: Any, info: Any) -> None:
+        interface, job = self.chunk.interface, self.job
+        try:
+            interface.observations.encode(observation, self.observations[slot])
+        except (ValueError, TypeError, KeyError) as error:
+            raise BrokenContract(f"its observation does not fit its space: {error}") from None
+        if self.steps[job] < self.chunk.recorded_steps:
+            self.recorded[job, self.steps[job]] = interface.scaled(self.observations[slot])
+
+        mask = info.get("action_mask") if info else None
+        if mask is not None and not self.masked.size:
+            self.masked = np.zeros((len(self.genomes), interface.outputs), np.bool_)
+        if self.masked.size:
+            try:
+                self.masked[slot] = interface.actions.forbidden(mask)
+            except (ValueError, TypeError, KeyError) as error:
+                raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
+
+    def _check_observations(self) -> None:
+        if math.isnan(self.observations.max()):
+            self.job, _ = self.live[int(np.isnan(self.observations).any(axis=1).argmax())]
+            raise BrokenContract("its observation holds NaN; return numbers")
+
+
+def _checked_reward(reward: Any) -> float:
+    try:
+        if math.isfinite(reward):
+            return float(reward)
+    except TypeError:
+        pass
+    raise BrokenContract(f"its reward is {reward!r}; return one finite number")

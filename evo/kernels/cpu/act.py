@@ -21,12 +21,15 @@ def act(
 
     scaling holds centres and gains. A head is (choices, low, high): the argmax of that many
     outputs or, with no choices, one output squashed. No choice in masked[slot, output] is made.
+    A slot whose genome is negative is skipped.
     """
     inputs = observations.shape[1]
     hidden = genes.shape[1] - 1 - inputs
     actions = np.empty((len(genomes), len(heads)), np.float32)
     totals = np.empty(genes.shape[2], np.float32)
     for slot, genome in enumerate(genomes):
+        if genome < 0:
+            continue
         for target in range(len(totals)):
             totals[target] = genes[genome, 0, target]
         for source in range(inputs + hidden):

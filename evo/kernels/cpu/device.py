@@ -1,6 +1,7 @@
 """The CPU as a device: NumPy arrays, and kernels on every core that the process may use."""
 
 import os
+import resource
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -26,6 +27,7 @@ _OPERATOR_COST = 10  # in multiply-adds, for one gene
 
 class Cpu:
     name = "cpu"
+    remark = ""
     default_population = 1024
     xp: Any = np
 
@@ -38,10 +40,6 @@ class Cpu:
 
     def free_bytes(self) -> int:
         """The memory that this process could have: the machine's, or its container's."""
-        if os.name != "posix":
-            return 2**63
-        import resource
-
         limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
         limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
         container = Path("/sys/fs/cgroup/memory.max")

@@ -24,6 +24,7 @@ _GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that
 
 class Cuda:
     name = "cuda"
+    remark = ""
 
     def __init__(self) -> None:
         self.xp: Any = cupy

@@ -4,7 +4,6 @@ It needs only the standard library: run as a script, it prints the extra to inst
 """
 
 import ctypes
-import os
 from typing import NamedTuple
 
 _CAPABILITY_ATTRIBUTES = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
@@ -22,7 +21,7 @@ class Driver(NamedTuple):
 
 def find_driver() -> Driver | None:
     try:
-        library = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        library = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return None
     version, card, major, minor = (ctypes.c_int() for _ in range(4))

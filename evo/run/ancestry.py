@@ -1,0 +1,55 @@
+"""Start a search from what an earlier one left: its champion, and any survivors."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import UsageError
+from ..kernels.scalar import Array
+from ..network.interface import Interface
+from ..network.layout import Layout
+from ..network.policy import Policy
+from .checkpoint import stored_survivors
+from .directory import RunDirectory
+
+
+@dataclass(frozen=True)
+class Ancestry:
+    champion: Policy
+    genes: Array  # the champion first, then the survivors, best first
+
+    @classmethod
+    def load(cls, path: Path) -> "Ancestry":
+        """From a run directory, or from a champion file alone."""
+        run = RunDirectory(path)
+        champion = Policy.load(run.champion if path.is_dir() else path)
+        genes = [champion.genome[None]]
+        if path.is_dir() and run.checkpoint.exists():
+            genes += stored_survivors(run.checkpoint, champion.layout)
+        return cls(champion, np.concatenate(genes))
+
+    def interface_for(self, task: Interface) -> Interface:
+        """The new task's spaces, with the scaling that the old weights expect."""
+        old = self.champion.interface
+        choices = [[head[0] for head in each.actions.heads] for each in (old, task)]
+        if old.inputs != task.inputs or choices[0] != choices[1]:
+            raise UsageError(
+                f"the run to start from has other spaces ({old.inputs} inputs and {old.outputs} "
+                f"outputs) than this task ({task.inputs} and {task.outputs}); choose a related one"
+            )
+        return Interface(task.observations, task.actions, old.scaling)
+
+    def genes_for(self, layout: Layout, most: int) -> Array:
+        """Further hidden nodes come last and have no links, so each network acts as it did."""
+        old = self.champion.layout
+        if layout.hidden < old.hidden:
+            raise UsageError(
+                f"hidden cannot be {layout.hidden}, as the run to start from has {old.hidden}; "
+                "give at least that"
+            )
+        genes = self.genes[:most]
+        grown = np.zeros((len(genes), *layout.shape), np.float32)
+        grown[:, : old.shape[0], : old.hidden] = genes[:, :, : old.hidden]
+        grown[:, : old.shape[0], layout.hidden :] = genes[:, :, old.hidden :]
+        return grown

@@ -1,0 +1,82 @@
+"""The checkpoint: all of a run's state between two generations. docs/formats.md describes it."""
+
+import dataclasses
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import UsageError
+from ..kernels.scalar import Array
+from ..network.interface import Interface
+from ..network.layout import Layout
+from ..network.policy import Policy
+from ..storage import Arrays, Format, Header, shaped, under, within
+from .config_file import as_toml
+from .evolution import Champion, Evolution
+from .records import Record, Score
+
+CHECKPOINT = Format("checkpoint", version=1, max_bytes=2**38)
+
+
+def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> None:
+    search_header, search_arrays = evolution.search._stored()
+    champion = evolution.champion
+    header = {
+        "settings": as_toml(evolution.settings.flat()),
+        "device": evolution.search.device.name,
+        "spaces": evolution.interface.spaces_json(),
+        "warmed_up": evolution.warmed_up,
+        "evaluations": evolution.evaluations,
+        "env_steps": evolution.env_steps,
+        "validation": champion and dataclasses.asdict(champion.validation),
+        "search": search_header,
+    }
+    arrays = under("search", search_arrays) | {"scaling": evolution.interface.scaling}
+    columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
+    arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
+    if champion:
+        arrays["champion"] = champion.policy.genome
+    CHECKPOINT.save(path, header, arrays)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    header: Header
+    arrays: Arrays
+    settings: dict[str, Any]
+    history: list[Record]
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        with CHECKPOINT.open(path) as (header, arrays):
+            columns = within("history", arrays)
+            typed = (map(kind, columns[name]) for name, kind in Record.__annotations__.items())
+            history = [Record(*row) for row in zip(*typed, strict=True)]
+            return cls(path, header, arrays, tomllib.loads(header["settings"]), history)
+
+    def restore(self, evolution: Evolution) -> None:
+        spaces, layout, header = evolution.task.interface, evolution.search.layout, self.header
+        with CHECKPOINT.interpreting(self.path):
+            if header["spaces"] != spaces.spaces_json():
+                raise UsageError(
+                    f"the task's spaces have changed since {self.path} was written; restore them, "
+                    "or start a new run"
+                )
+            scaling = shaped(self.arrays["scaling"], (2, layout.inputs))
+            evolution.interface = Interface(spaces.observations, spaces.actions, scaling)
+            evolution.search._restore(header["search"], within("search", self.arrays))
+            evolution.warmed_up = bool(header["warmed_up"])
+            evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
+            if header["validation"]:
+                policy = Policy(shaped(self.arrays["champion"], layout.shape), evolution.interface)
+                evolution.champion = Champion(policy, Score(**header["validation"]))
+
+
+def stored_survivors(path: Path, layout: Layout) -> list[Array]:
+    with CHECKPOINT.open(path) as (_, arrays):
+        parents = arrays.get("search/state/parents")
+        return [] if parents is None else [shaped(parents, (len(parents), *layout.shape))]

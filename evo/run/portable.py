@@ -1,0 +1,73 @@
+"""Settings in a form that a file can hold, and that means the same from any folder.
+
+A Python object is stored by its importable name or, if it has none, as a placeholder that asks
+the user to pass it again. Nothing is ever pickled to disk.
+"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import UsageError
+from ..tasks.naming import is_file, split
+
+_OBJECT = "<python: {}>"
+_NONE = _OBJECT.format(None)  # TOML has no null
+
+
+def portable(name: str, value: Any) -> Any:
+    if name == "task":
+        return _reference(value)
+    if name == "wrappers":
+        return [_reference(wrapper) for wrapper in value]
+    if name == "from_run" and value:
+        return str(Path(value).resolve())
+    return "auto" if value is None else _plain(value)
+
+
+def restored(name: str, value: Any) -> Any:
+    if type(value) is dict:
+        return {key: restored(name, item) for key, item in value.items()}
+    if type(value) is list:
+        return [restored(name, item) for item in value]
+    if not (isinstance(value, str) and value.startswith("<python: ")):
+        return value
+    if value != _NONE:
+        raise UsageError(
+            f"{name} held a Python object that no file can store, {value}; call this from Python, "
+            f"and pass {name}= again"
+        )
+    return None
+
+
+def _reference(value: Any) -> Any:
+    if isinstance(value, str):
+        home, member = split(value)
+        return f"{Path(home).expanduser().resolve()}:{member}" if is_file(home) else value
+    home, member = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "")
+    module = sys.modules.get(home)
+    importable = home != "__main__" and getattr(module, "__spec__", None)
+    return (
+        f"{home}:{member}"
+        if importable and getattr(module, member, None) is value
+        else _plain(value)
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return (
+        _NONE if value is None else _OBJECT.format(getattr(value, "__name__", type(value).__name__))
+    )

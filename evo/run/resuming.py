@@ -1,0 +1,39 @@
+"""Which settings may change when a run is resumed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from .settings import Settings
+
+CHANGEABLE = (
+    "generations",
+    "time_limit",
+    "stop_at",
+    "patience",
+    "workers",
+    "device",
+    "stall_timeout",
+    "checkpoint_seconds",
+)
+
+
+def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
+    """A fixed setting may be given again, as a Python object or a moved file must be."""
+    settings = Settings.checked({**stored, **changes})
+    for name in changes.keys() - CHANGEABLE:
+        before, now = stored.get(name), settings.flat()[name]
+        if now != before and not (name in ("task", "wrappers") and _tail(now) == _tail(before)):
+            raise UsageError(
+                f"{name} cannot change on resume, from {before!r} to {now!r}; "
+                "start a new run from this one with --from"
+            )
+    return settings
+
+
+def _tail(named: Any) -> Any:
+    """file.py:NAME without the file's folder."""
+    if isinstance(named, list):
+        return [_tail(item) for item in named]
+    return Path(named).name if ".py:" in named else named

@@ -1,0 +1,62 @@
+"""A small file in which a worker shows what it is doing, even when it hangs or dies.
+
+It starts with two numbers, mapped into the worker's memory so that a step costs no system call.
+After them Python's fault handler writes a traceback, if the worker crashes or stalls.
+"""
+
+import faulthandler
+import mmap
+import re
+import struct
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+_NUMBERS = struct.Struct("qq")  # episodes finished, and the current seed or -1
+
+
+class Sighting(NamedTuple):
+    finished: int
+    seed: int | None
+    dump: str
+
+
+class FileBeacon:
+    """Ends its process if one call to the user's code lasts longer than `stall_timeout`."""
+
+    def __init__(self, path: Path, stall_timeout: float) -> None:
+        self._file = path.open("r+b", buffering=0)
+        self._file.write(_NUMBERS.pack(0, -1))
+        self._numbers = memoryview(mmap.mmap(self._file.fileno(), _NUMBERS.size)).cast("q")
+        self._timeout, self._slack = stall_timeout, min(1, stall_timeout / 4)
+        self._renew_at = 0.0
+        faulthandler.enable(self._file)
+
+    def calling(self, seed: int) -> None:
+        self._numbers[1] = seed
+        # The watchdog is a C thread, so it needs no GIL; restarting it is too slow for every step.
+        if (now := time.monotonic()) > self._renew_at:
+            self._renew_at = now + self._slack
+            faulthandler.dump_traceback_later(
+                self._timeout + self._slack, exit=True, file=self._file
+            )
+
+    def finished(self) -> None:
+        self._numbers[0] += 1
+
+    def resting(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        self._renew_at = 0.0
+
+
+def read_beacon(path: Path) -> Sighting:
+    try:
+        content = path.read_bytes()
+        finished, seed = _NUMBERS.unpack_from(content)
+    except (FileNotFoundError, struct.error):  # not begun yet, or swept away with old temporaries
+        return Sighting(0, None, "")
+    dump = content[_NUMBERS.size :].decode(errors="replace")
+    # Of all the threads, only the main one, which is dumped last, runs the user's code.
+    parts = re.split(r"\n+(?=(?:Current t|T)hread 0x|Extension modules)", dump)
+    stacks = [part for part in parts if "hread 0x" in part]
+    return Sighting(finished, None if seed < 0 else seed, "\n".join(parts[:1] + stacks[-1:]))

@@ -1,0 +1,32 @@
+"""Report a fault in a user's code with its own traceback, and none of ours."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import EvoError
+
+_OURS = (str(Path(__file__).parents[1] / "_")[:-1], "<frozen ", contextmanager.__code__.co_filename)
+
+
+class BrokenContract(Exception):
+    """The user's code returned something that it should not have."""
+
+
+def failure(doing: str, error: BaseException) -> EvoError:
+    if isinstance(error, BrokenContract):
+        return EvoError(f"{doing} failed: {error}")
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_OURS)]
+    return EvoError(f"{doing} failed:\n{''.join(report.format()).rstrip()}")
+
+
+@contextmanager
+def users_code(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except EvoError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise failure(doing, error) from None

@@ -1,0 +1,119 @@
+"""A fitness function as the task. One call counts as one episode, of no steps."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..kernels.device import Device, Outcome
+from ..kernels.operators import FORBIDDEN
+from ..network.interface import Interface
+from ..network.layout import Layout
+from ..network.policy import Policy
+from ..network.population import Population
+from .failures import BrokenContract, users_code
+from .jobs import Beacon, Chunk, Pool, play_in_chunks
+from .recipe import Source
+from .task import Effort, Evaluator
+
+
+class FunctionEvaluator:
+    """fitness(network) gives a number, and a pool of callers shares the networks."""
+
+    name = "function"
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+
+    def play(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        recorded_steps: int = 0,
+    ) -> Outcome:
+        return play_in_chunks(self._pool, population, interface, seeds)
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class Caller:
+    def __init__(self, fitness: Source) -> None:
+        self._fitness = fitness
+
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        jobs = len(chunk.seeds)
+        networks = [Policy(genome, chunk.interface) for genome in chunk.genes]
+        networks[0](np.zeros(chunk.interface.inputs))  # compiles before the beacon's clock starts
+        returns = np.empty(jobs)
+        for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
+            beacon.calling(seed)
+            _seed_global_generators(seed)
+            with users_code("the fitness function"):
+                returns[job] = _as_fitness(np, self._fitness.value(networks[genome]), ())
+            beacon.finished()
+        return Outcome(returns, np.zeros(jobs, np.int32), np.zeros((jobs, 0, 0), np.float32))
+
+    def close(self) -> None:
+        pass
+
+
+class BatchedEvaluator:
+    """fitness(population) gives a number for each genome. It is called in this process."""
+
+    name = "batched"
+
+    def __init__(self, fitness: Source) -> None:
+        self._fitness = fitness
+
+    def play(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        recorded_steps: int = 0,
+    ) -> Outcome:
+        xp = population.device.xp
+        returns = xp.empty((len(population), len(seeds)), np.float64)
+        with users_code("the fitness function"):
+            for episode in range(len(seeds)):
+                fitness = self._fitness.value(population)
+                returns[:, episode] = _as_fitness(xp, fitness, (len(population),))
+        return Outcome.blank(xp, len(population), len(seeds), 0, 0)._replace(returns=returns)
+
+    def close(self) -> None:
+        pass
+
+
+def effort_for(
+    evaluator: Evaluator, interface: Interface, hidden: int, device: Device, population: int | None
+) -> Effort:
+    """A function that repeats its answers needs no second opinions."""
+    layout = Layout(interface.inputs, hidden, interface.outputs)
+    genes = np.random.default_rng(0).standard_normal((4, *layout.shape), np.float32)
+    genes *= layout.roles != FORBIDDEN
+    probes = Population(layout, device.xp.asarray(genes), device)
+    returns = device.to_host(evaluator.play(probes, interface, range(3)).returns)
+    if np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True):
+        return Effort(population, 1, 0, 1, 1, patience=100)
+    return Effort(population, 1, 8, 32, 100, patience=100)
+
+
+def _as_fitness(xp: Any, value: Any, shape: tuple[int, ...]) -> Any:
+    try:
+        fitness = xp.asarray(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        fitness = None
+    if fitness is None or value is None or fitness.size != np.prod(shape):
+        wanted = f"one number for each of the {shape[0]} networks" if shape else "one number"
+        got = f"the shape {value.shape}" if hasattr(value, "shape") else f"{value!r:.60}"
+        raise BrokenContract(f"it returned {got}; return {wanted}")
+    return fitness.reshape(shape)
+
+
+def _seed_global_generators(seed: int) -> None:
+    """A noisy function then meets every genome with the same luck, whichever worker calls it."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002

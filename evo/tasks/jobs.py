@@ -1,0 +1,81 @@
+"""The unit of work for code that runs in Python: a chunk of whole episodes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..kernels.device import Outcome
+from ..kernels.scalar import Array
+from ..network.interface import Interface
+from ..network.population import Population
+
+_CHUNK_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Job j is one episode of genes[genomes[j]], from seeds[j]."""
+
+    genes: Array
+    genomes: Array
+    seeds: list[int]
+    interface: Interface
+    recorded_steps: int
+    max_steps: int
+    rebuild: bool  # make a new environment for each episode
+
+
+class Beacon(Protocol):
+    """Told what a scorer is doing, for whoever would see it hang or die."""
+
+    def calling(self, seed: int) -> None:
+        """The user's code is about to be called, for the episode with this seed."""
+
+    def finished(self) -> None:
+        """An episode has ended."""
+
+
+class Scorer(Protocol):
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        """The outcome's arrays have one leading axis, the job."""
+
+    def close(self) -> None: ...
+
+
+class Pool(Protocol):
+    size: int
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        """Each chunk's outcome, in order. `jobs` is how many they hold in all."""
+
+    def close(self) -> None: ...
+
+
+def play_in_chunks(
+    pool: Pool,
+    population: Population,
+    interface: Interface,
+    seeds: Sequence[int],
+    recorded_steps: int = 0,
+    max_steps: int = 0,
+    rebuild: bool = False,
+) -> Outcome:
+    genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
+    most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
+
+    def chunks() -> Iterator[Chunk]:
+        first = 0
+        while first < total:
+            # Chunks shrink towards the end, so that workers finish together.
+            share = (total - first) // (3 * pool.size) if pool.size > 1 else total - first
+            genomes, episodes = np.divmod(first + np.arange(min(max(1, share), most)), len(seeds))
+            needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
+            rules = recorded_steps, max_steps, rebuild
+            yield Chunk(needed, genomes - genomes[0], chosen, interface, *rules)
+            first += len(genomes)
+
+    joined = map(np.concatenate, zip(*pool.map(chunks(), total), strict=True))
+    shaped = (array.reshape(len(genes), len(seeds), *array.shape[1:]) for array in joined)
+    return Outcome(*map(population.device.xp.asarray, shaped))

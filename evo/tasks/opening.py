@@ -1,0 +1,138 @@
+"""From settings to a task: find out what was named, and choose how to evaluate it."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from ..errors import UsageError
+from ..kernels.device import available_cores
+from ..network.interface import Interface
+from . import function
+from .compiled import CompiledEvaluator
+from .compiled_env import CompiledEnv
+from .envpool import EnvPoolEvaluator
+from .gym_spaces import interface_of
+from .naming import split, twin_of
+from .player import Player
+from .recipe import Env, Recipe, Source
+from .settings import TaskSettings
+from .stepped import GymnasiumEvaluator
+from .task import Effort, Evaluator, Listener, Task
+from .workers import InProcess, pool_for
+
+DEFAULT_MAX_STEPS = 1000
+ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
+_COMPILED_EFFORT = Effort(None, 4, 32, 512, 100, patience=150)
+
+
+def open_task(settings: TaskSettings, listener: Listener) -> Task:
+    for named in (settings.task, *settings.wrappers):
+        if isinstance(named, str) and (home := split(named)[0]):
+            listener.note(f"importing {home}")
+    if settings.inputs or settings.outputs or settings.batched:
+        return _function_task(settings, listener)
+    return _environment_task(settings, listener)
+
+
+def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
+    wrappers = [Source(wrapper) for wrapper in settings.wrappers]
+    recipe = Recipe(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
+    source, built = recipe.source.value, recipe.build()
+    env = recipe.wrap(built)
+    interface, own_limit = interface_of(env), _time_limit(env)
+    threshold = getattr(built, "reward_threshold", None)
+    if threshold is None and (spec := getattr(env.unwrapped, "spec", None)):
+        threshold = spec.reward_threshold
+    env.close()
+
+    name, workers = _name_of(settings.task), settings.workers or available_cores()
+    max_steps = settings.max_steps or own_limit or DEFAULT_MAX_STEPS
+    if not (settings.max_steps or own_limit):
+        listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
+    as_registered = isinstance(source, EnvSpec) and not (settings.env_kwargs or wrappers)
+    compiled = twin_of(source) if as_registered else None
+    if isinstance(built, CompiledEnv) and not wrappers:
+        compiled = built
+
+    if compiled and settings.evaluator in ("auto", "compiled"):
+        # Starting workers would take longer than the few episodes that the referee plays.
+        pool = InProcess(Player(recipe), listener)
+        referee = GymnasiumEvaluator(pool, max_steps, listener, rebuild=False)
+        evaluator = CompiledEvaluator(compiled, max_steps)
+        return Task(name, interface, threshold, lambda *_: _COMPILED_EFFORT, evaluator, referee)
+    if settings.evaluator == "compiled":
+        raise UsageError(
+            f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
+            "gymnasium evaluator, or define it as an evo.CompiledEnv"
+        )
+    timeout = settings.stall_timeout or ENV_STALL_TIMEOUT
+    referee = GymnasiumEvaluator(
+        pool_for(Player(recipe), workers, timeout, listener), max_steps, listener
+    )
+    task = Task(name, interface, threshold, lambda *_: _stepped_effort(max_steps), referee, referee)
+    if settings.evaluator != "envpool":
+        return task
+    if not as_registered:
+        raise UsageError(
+            "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
+        )
+    return replace(task, evaluator=EnvPoolEvaluator(source.id, max_steps, workers, listener))
+
+
+def _stepped_effort(max_steps: int) -> Effort:
+    """A step in Python costs a thousand compiled ones. Short episodes are cheap, so play more."""
+
+    def episodes(steps: int, fewest: int, most: int) -> int:
+        return min(max(steps // max_steps, fewest), most)
+
+    return Effort(
+        population=128,
+        episodes=episodes(1000, 1, 10),
+        finalist_episodes=episodes(8000, 4, 80),
+        validation_episodes=episodes(100_000, 32, 1000),
+        test_episodes=episodes(100_000, 100, 1000),
+        patience=40,
+    )
+
+
+def _function_task(settings: TaskSettings, listener: Listener) -> Task:
+    fitness = Source(settings.task)
+    if not (settings.inputs and settings.outputs and callable(fitness.value)):
+        raise UsageError(
+            "inputs, outputs and batched describe a fitness function; give one, with both inputs "
+            "and outputs, or leave them out"
+        )
+    for name in ("env_kwargs", "wrappers", "max_steps", "evaluator"):
+        if getattr(settings, name) != getattr(TaskSettings(), name):
+            raise UsageError(f"{name} is for environments, not for a fitness function; remove it")
+    interface = Interface.of_vectors(settings.inputs, settings.outputs)
+    evaluator: Evaluator = function.BatchedEvaluator(fitness)
+    if not settings.batched:
+        timeout = settings.stall_timeout or FUNCTION_STALL_TIMEOUT
+        workers = settings.workers or available_cores()
+        evaluator = function.FunctionEvaluator(
+            pool_for(function.Caller(fitness), workers, timeout, listener)
+        )
+    effort = partial(
+        function.effort_for, evaluator, interface, population=None if settings.batched else 256
+    )
+    name = _name_of(settings.task)
+    return Task(name, interface, None, effort, evaluator, evaluator, has_observations=False)
+
+
+def _time_limit(env: Env) -> int | None:
+    limits = []
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    return min(limits, default=None)
+
+
+def _name_of(task: Any) -> str:
+    if isinstance(task, str):
+        return split(task)[1]
+    return str(getattr(task, "__name__", type(task).__name__)).strip("<>")

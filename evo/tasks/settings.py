@@ -1,0 +1,46 @@
+"""The settings that say what the task is and how it is evaluated."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+
+from ..checks import instance, number, one_of, or_auto, setting, whole
+from ..errors import UsageError
+from ..network.layout import MAX_INPUTS, MAX_OUTPUTS
+from .compiled_env import CompiledEnv
+
+
+def _task(name: str, value: Any) -> Any:
+    if isinstance(value, gymnasium.Env):
+        raise UsageError(
+            "the task is one environment, and many are needed; give what makes it, such as its "
+            "class or `lambda: gymnasium.make(...)`"
+        )
+    if not (isinstance(value, str | CompiledEnv) or callable(value)):
+        raise UsageError(f"{name} cannot be {value!r}; give a Gymnasium id, a class or a function")
+    return value
+
+
+def _wrappers(name: str, value: Any) -> list[Any]:
+    wrappers = list(value) if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(wrapper, str) or callable(wrapper) for wrapper in wrappers):
+        raise UsageError(f"{name} cannot be {value!r}; give a list of classes or of module:NAME")
+    return wrappers
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    task: Any = setting(None, _task)
+    env_kwargs: Mapping[str, Any] = setting({}, instance(dict, "a table, such as {g = 9.8}"))
+    wrappers: list[Any] = setting([], _wrappers)
+    max_steps: int | None = setting(None, or_auto(whole(1, 10**9)))
+
+    inputs: int | None = setting(None, or_auto(whole(1, MAX_INPUTS)))
+    outputs: int | None = setting(None, or_auto(whole(1, MAX_OUTPUTS)))
+    batched: bool = setting(False, instance(bool, "true or false"))
+
+    evaluator: str = setting("auto", one_of("auto", "compiled", "gymnasium", "envpool"))
+    workers: int | None = setting(None, or_auto(whole(1, 1024)))
+    stall_timeout: float | None = setting(None, or_auto(number(0, 1e6, above=True)))
