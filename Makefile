@@ -7,13 +7,15 @@ CUDA := $(shell $(PYTHON) -I evo/kernels/cuda/driver.py)
 # Tests compile the CUDA kernels without a GPU, wherever the wheels exist.
 CUDA_FOR_TESTS := $(or $(CUDA),$(if $(filter Linux,$(shell uname)),cuda12))
 
-.PHONY: demo test lint benchmark gpu-check gpu-check-venv gpu-check-offline
+.PHONY: demo test simulators lint benchmark gpu-check gpu-check-venv gpu-check-offline
 
 demo: $(VENV)/installed-demo  ## Evolve a Pendulum controller
 	$(BIN)/evolve run Pendulum-v1
 
 test: $(VENV)/installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+simulators: $(VENV)/installed-simulators  ## Box2D, MuJoCo and EnvPool, for `make test` too
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
@@ -24,7 +26,7 @@ lint: $(VENV)/installed-lint
 benchmark: $(VENV)/installed-demo .peers/installed  ## Run beside evosax and neat-python
 	$(BIN)/python experiments/throughput.py --peers .peers/bin/python
 
-GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors typer rich pytest hypothesis setuptools
+GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors typer rich pytest setuptools
 HAS_GPU_NEEDS = $(shell $(PYTHON) -c "import sys, importlib.util as u; \
 	print('yes' * all(map(u.find_spec, sys.argv[1:])))" $(GPU_NEEDS))
 
@@ -43,6 +45,7 @@ gpu-check-offline:
 EXTRAS_demo := $(if $(CUDA),[$(CUDA)])
 comma := ,
 EXTRAS_test := [test$(addprefix $(comma),$(CUDA_FOR_TESTS))]
+EXTRAS_simulators := [box2d,mujoco,envpool]
 EXTRAS_lint := [lint]
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/pip

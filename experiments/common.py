@@ -28,7 +28,7 @@ def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
     The first generation, which includes start-up, is left out.
     """
     budget = {"stop_at": float("inf"), "test_episodes": 1}
-    evolve_briefly(task, generations=2, **budget, **settings)  # compiles the kernels
-    history = evolve_briefly(task, time_limit=seconds, **budget, **settings).history
+    start_up = evolve_briefly(task, generations=2, **budget, **settings).history[-1].seconds
+    history = evolve_briefly(task, time_limit=start_up + seconds, **budget, **settings).history
     steps, times = np.diff([(record.env_steps, record.seconds) for record in history], axis=0).T
     return float(np.median(steps / times))

@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections.abc import Callable
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -48,13 +49,18 @@ def bare_envpool(task: str, seconds: float) -> float:
     pool.reset()
     space = pool.action_space
     actions = [np.array([space.sample() for _ in range(ENVPOOL_SLOTS)]) for _ in range(50)]
-    return ENVPOOL_SLOTS * stepping_rate(pool.step, actions, seconds)
+    elapsed_steps = []
+    calls = stepping_rate(
+        lambda a: elapsed_steps.append(pool.step(a)[4]["elapsed_step"]), actions, seconds
+    )
+    return calls * np.count_nonzero(elapsed_steps, axis=1).mean()  # a reset is not a step
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=["LunarLander-v3", "Hopper-v5"])
-    parser.add_argument("--seconds", type=float, default=8, help="for each measurement")
+    parser.add_argument("--seconds", type=float, default=6, help="for each measurement")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--evaluators", nargs="+", default=["gymnasium", "envpool"])
     args = parser.parse_args()
     baselines = {"gymnasium": [bare, async_vector], "envpool": [bare_envpool]}
@@ -63,11 +69,18 @@ def main() -> None:
     for task in args.tasks:
         for evaluator in args.evaluators:
             settings = {"evaluator": evaluator, "workers": WORKERS, "device": "cpu"}
-            ours = steps_per_second(task, 2 * args.seconds, **settings)
-            print(f"{task}, {evaluator} evaluator: {ours:,.0f} steps/s")
-            for baseline in baselines[evaluator]:
-                rate = baseline(task, args.seconds)
-                print(f"  {ours / rate:.2f} times {baseline.__name__} ({rate:,.0f})", flush=True)
+            # Rounds take turns, so that a change in the machine's pace touches all alike.
+            measures = [partial(steps_per_second, **settings), *baselines[evaluator]]
+            rates = np.array(
+                [[measure(task, args.seconds) for measure in measures] for _ in range(args.rounds)]
+            )
+            print(f"{task}, {evaluator} evaluator: {np.median(rates[:, 0]):,.0f} steps/s")
+            for baseline, theirs in zip(baselines[evaluator], rates.T[1:], strict=True):
+                ratios = rates[:, 0] / theirs
+                print(
+                    f"  {np.median(ratios):.2f} times {baseline.__name__} ({np.median(theirs):,.0f}), by round {ratios.round(2)}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
-"""The peak memory of whole runs with a large population."""
+"""Memory: the peak with a large population, and its drift over a long run with workers (Linux)."""
 
 import argparse
 import os
+import re
 import subprocess
 import tempfile
+import time
+from pathlib import Path
 
 from common import EVOLVE, print_machine
 
@@ -11,11 +14,38 @@ from common import EVOLVE, print_machine
 def peak_mebibytes(*flags: str) -> float:
     with tempfile.TemporaryDirectory() as out:
         command = [*EVOLVE, "run", "Pendulum-v1", "--device", "cpu", "--out", out, *flags]
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit("the run failed")
-    return usage.ru_maxrss / 1024  # Linux counts in KiB
+    return usage.ru_maxrss / 1024
+
+
+def resident_mebibytes(pid: int) -> float:
+    """Of a process and its children."""
+    own = int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return own + sum(resident_mebibytes(int(child)) for child in children)
+
+
+def print_drift(task: str, *flags: str) -> None:
+    with tempfile.TemporaryDirectory() as out:
+        command = [*EVOLVE, "run", task, "--device=cpu", "--stop-at=inf", "--out", out, *flags]
+        child, history = (
+            subprocess.Popen(command, stderr=subprocess.DEVNULL),
+            Path(out, "history.csv"),
+        )
+        for generation in (50, 200, 350, 500):
+            while not history.exists() or history.read_text().count("\n") <= generation:
+                if child.poll() is not None:
+                    raise SystemExit("the run failed")
+                time.sleep(0.1)
+            print(
+                f"{task}, generation {generation}: {resident_mebibytes(child.pid):.1f} MiB",
+                flush=True,
+            )
+        child.terminate()
+        child.wait()
 
 
 def main() -> None:
@@ -29,6 +59,9 @@ def main() -> None:
     for strategy in ("ga", "plain"):
         flags = "--strategy", strategy, "--population", str(population), "--generations", "4"
         print(f"{strategy}: peak {peak_mebibytes(*flags):.0f} MiB", flush=True)
+    brief = "--population=16", "--episodes=1", "--max-steps=20", "--set=finalist_episodes=2"
+    for task in ("LunarLander-v3", "BipedalWalker-v3"):  # one is reused, the other rebuilt
+        print_drift(task, *brief, "--set=validation_episodes=4")
 
 
 if __name__ == "__main__":

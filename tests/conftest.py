@@ -21,10 +21,20 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def cuda_libraries(request):
-    """CuPy and numba-cuda, which need no GPU to import. CI may not lack them."""
-    if not (os.environ.get("CI") or request.config.getoption("--gpu") or find_spec("cupy")):
-        pytest.skip("the CUDA wheels are not installed")
+def needs(request):
+    """Skip where an extra is not installed, but never in CI or in a GPU check."""
+
+    def check(module):
+        if not (find_spec(module) or os.environ.get("CI") or request.config.getoption("--gpu")):
+            pytest.skip(f"{module} is not installed")
+
+    return check
+
+
+@pytest.fixture
+def cuda_libraries(needs):
+    """CuPy and numba-cuda, which need no GPU to import."""
+    needs("cupy")
     return import_module("evo.kernels.cuda.libraries")
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import evo
 
 TWINS = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
 EVOLVE = [sys.executable, "-m", "evo"]
+SAMPLES = Path(__file__).with_name("sample_envs.py")
 SMALL = {
     "population": 24,
     "hidden": 3,
@@ -39,3 +41,24 @@ def python(code, **options):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+class Notes(list):
+    """A listener that keeps what it is told."""
+
+    note = list.append
+
+    def working(self, done, total):
+        pass
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")

@@ -35,7 +35,10 @@ print(evo.evaluate("run").score, {"cupy", "numba.cuda"} & set(sys.modules))"""
 def test_only_a_few_numbers_and_genomes_reach_the_host(simulator, monkeypatch):
     totals = []
     monkeypatch.setattr(Progress, "generation", lambda *_: totals.append(simulator.traffic.to_host))
-    result = small_run("CartPole-v1", **TINY, population=251, generations=3, device="cuda")
+    rarely = {"checkpoint_seconds": 1e9}  # a checkpoint does copy the parents
+    result = small_run(
+        "CartPole-v1", **TINY, **rarely, max_steps=15, population=251, generations=3, device="cuda"
+    )
     assert np.diff(totals).max() <= 2 * result.policy.genome.nbytes + 160 < 2 * 251
 
 

@@ -1,5 +1,6 @@
 """From settings and a task to an evolution that is ready to run, with every "auto" decided."""
 
+import math
 from pathlib import Path
 
 from ..kernels.choose import choose_device
@@ -41,7 +42,9 @@ def blank_evolution(settings: Settings, task: Task) -> Evolution:
     layout = Layout.checked(task.interface.inputs, settings.hidden, task.interface.outputs)
     footprint = Footprint(device, layout, settings.episodes)
     settings = settings.with_defaults(population=footprint.default_population(effort.population))
-    settings = settings.with_defaults(finalists=-(-settings.population // 16))
+    settings = settings.with_defaults(
+        finalists=math.ceil(settings.population * effort.finalist_share)
+    )
     footprint.require(settings.population)
     finalists = min(settings.finalists, settings.population)
     Footprint(device, layout, settings.finalist_episodes).require(finalists)

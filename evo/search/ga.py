@@ -14,8 +14,9 @@ class GaOptions(PlainOptions):
     # Networks that start nearly linear all find the same easy local optimum.
     initial_weight_scale: float = setting(6.0, SCALE)
     parent_share: float = setting(1 / 8, number(0, 1, above=True))
-    crossover_rate: float = setting(0.5, RATE)
-    min_step: float = setting(0.03, number(1e-9, 1e6))
+    crossover_rate: float = setting(1.0, RATE)
+    # Under noise, near-copies crowd out the children that could leave a local optimum.
+    min_step: float = setting(0.15, number(1e-9, 1e6))
     max_step: float = setting(4.0, number(1e-9, 1e6))
     perturb_scale: float = setting(1.0, SCALE)
     add_rate: float = setting(0.02, RATE)

@@ -13,7 +13,7 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from .failures import BrokenContract, users_code
-from .jobs import Beacon, Chunk, Pool, play_in_chunks
+from .jobs import Beacon, Chunk, Pool, Rules, play_in_chunks
 from .recipe import Source
 from .task import Effort, Evaluator
 
@@ -33,7 +33,7 @@ class FunctionEvaluator:
         seeds: Sequence[int],
         recorded_steps: int = 0,
     ) -> Outcome:
-        return play_in_chunks(self._pool, population, interface, seeds)
+        return play_in_chunks(self._pool, population, interface, seeds, Rules())
 
     def close(self) -> None:
         self._pool.close()

@@ -15,6 +15,16 @@ _CHUNK_BYTES = 2**24
 
 
 @dataclass(frozen=True)
+class Rules:
+    """How environments are played. A fitness function has no use for these."""
+
+    max_steps: int = 0
+    recorded_steps: int = 0
+    slots: int = 1  # how many are stepped side by side
+    rebuild: bool = False  # make a new one for each episode
+
+
+@dataclass(frozen=True)
 class Chunk:
     """Job j is one episode of genes[genomes[j]], from seeds[j]."""
 
@@ -22,9 +32,7 @@ class Chunk:
     genomes: Array
     seeds: list[int]
     interface: Interface
-    recorded_steps: int
-    max_steps: int
-    rebuild: bool  # make a new environment for each episode
+    rules: Rules
 
 
 class Beacon(Protocol):
@@ -58,10 +66,10 @@ def play_in_chunks(
     population: Population,
     interface: Interface,
     seeds: Sequence[int],
-    recorded_steps: int = 0,
-    max_steps: int = 0,
-    rebuild: bool = False,
+    rules: Rules,
+    shared: bool = True,
 ) -> Outcome:
+    """Unless `shared`, one member of the pool plays everything."""
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
     most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
 
@@ -69,11 +77,12 @@ def play_in_chunks(
         first = 0
         while first < total:
             # Chunks shrink towards the end, so that workers finish together.
-            share = (total - first) // (3 * pool.size) if pool.size > 1 else total - first
+            share = (
+                (total - first) // (3 * pool.size) if shared and pool.size > 1 else total - first
+            )
             genomes, episodes = np.divmod(first + np.arange(min(max(1, share), most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
-            rules = recorded_steps, max_steps, rebuild
-            yield Chunk(needed, genomes - genomes[0], chosen, interface, *rules)
+            yield Chunk(needed, genomes - genomes[0], chosen, interface, rules)
             first += len(genomes)
 
     joined = map(np.concatenate, zip(*pool.map(chunks(), total), strict=True))

@@ -25,7 +25,7 @@ from .workers import InProcess, pool_for
 
 DEFAULT_MAX_STEPS = 1000
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
-_COMPILED_EFFORT = Effort(None, 4, 32, 512, 100, patience=150)
+_COMPILED_EFFORT = Effort(None, 4, 32, 512, 100, patience=150, finalist_share=1 / 16)
 
 
 def open_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -60,7 +60,7 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
     if compiled and settings.evaluator in ("auto", "compiled"):
         # Starting workers would take longer than the few episodes that the referee plays.
         pool = InProcess(Player(recipe), listener)
-        referee = GymnasiumEvaluator(pool, max_steps, listener, rebuild=False)
+        referee = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
         evaluator = CompiledEvaluator(compiled, max_steps)
         return Task(name, interface, threshold, lambda *_: _COMPILED_EFFORT, evaluator, referee)
     if settings.evaluator == "compiled":
@@ -79,7 +79,10 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         raise UsageError(
             "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
         )
-    return replace(task, evaluator=EnvPoolEvaluator(source.id, max_steps, workers, listener))
+    # EnvPool is quick only on wide batches, so the population is larger.
+    effort = replace(_stepped_effort(max_steps), population=512)
+    pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener)
+    return replace(task, evaluator=pooled, effort=lambda *_: effort)
 
 
 def _stepped_effort(max_steps: int) -> Effort:
@@ -91,10 +94,10 @@ def _stepped_effort(max_steps: int) -> Effort:
     return Effort(
         population=128,
         episodes=episodes(1000, 1, 10),
-        finalist_episodes=episodes(8000, 4, 80),
+        finalist_episodes=episodes(6000, 4, 60),
         validation_episodes=episodes(100_000, 32, 1000),
         test_episodes=episodes(100_000, 100, 1000),
-        patience=40,
+        patience=60,
     )
 
 

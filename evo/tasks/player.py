@@ -12,11 +12,9 @@ from .failures import BrokenContract, failure
 from .jobs import Beacon, Chunk
 from .recipe import Env, Recipe
 
-SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
-
 
 class Player:
-    """Holds up to SLOTS environments, made as they are needed and kept between chunks."""
+    """Holds an environment for each slot, made as they are needed and kept between chunks."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
@@ -44,12 +42,12 @@ class _Table:
         self.player, self.chunk, self.beacon = player, chunk, beacon
         jobs, inputs = len(chunk.seeds), chunk.interface.inputs
         self.returns, self.steps = [0.0] * jobs, [0] * jobs
-        self.recorded = np.zeros((jobs, chunk.recorded_steps, inputs), np.float32)
+        self.recorded = np.zeros((jobs, chunk.rules.recorded_steps, inputs), np.float32)
         self.waiting = iter(range(jobs))
         self.live: dict[int, tuple[int, Env]] = {}  # by slot: its job and environment
         self.job = 0  # whose environment was called last
 
-        slots = min(SLOTS, jobs)
+        slots = min(chunk.rules.slots, jobs)
         self.genomes = np.zeros(slots, np.int64)  # -1 in a slot that has no episode left
         self.observations = np.zeros((slots, inputs), np.float32)
         self.masked = NOTHING_MASKED
@@ -82,7 +80,7 @@ class _Table:
             return
         self.job, seed = job, self.chunk.seeds[job]
         self.beacon.calling(seed)
-        env = self.player.env(slot, self.chunk.rebuild)
+        env = self.player.env(slot, self.chunk.rules.rebuild)
         self.live[slot], self.genomes[slot] = (job, env), self.chunk.genomes[job]
         match env.reset(seed=seed):
             case (observation, dict() as info):
@@ -105,7 +103,7 @@ class _Table:
         observation, reward, terminated, truncated, info = stepped
         self.steps[job] += 1
         self.returns[job] += _checked_reward(reward)
-        if terminated or truncated or self.steps[job] >= self.chunk.max_steps:
+        if terminated or truncated or self.steps[job] >= self.chunk.rules.max_steps:
             self.beacon.finished()
             self._begin(slot)
         else:
@@ -117,7 +115,7 @@ class _Table:
             interface.observations.encode(observation, self.observations[slot])
         except (ValueError, TypeError, KeyError) as error:
             raise BrokenContract(f"its observation does not fit its space: {error}") from None
-        if self.steps[job] < self.chunk.recorded_steps:
+        if self.steps[job] < self.chunk.rules.recorded_steps:
             self.recorded[job, self.steps[job]] = interface.scaled(self.observations[slot])
 
         mask = info.get("action_mask") if info else None

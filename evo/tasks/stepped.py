@@ -1,6 +1,7 @@
 """The Gymnasium evaluator: any environment, stepped from Python by a pool of players."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,21 +10,25 @@ from ..kernels.device import Outcome
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
-from .jobs import Pool, play_in_chunks
+from .jobs import Pool, Rules, play_in_chunks
 from .task import Listener
 
-_PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 4, (1, 2, 3), 100
+SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
+_PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
+
+_REBUILT = "remembers earlier episodes after a seeded reset, so a new one is built for each episode"
+_ALONE = "shares state between its instances, so each worker steps one at a time"
 
 
 class GymnasiumEvaluator:
     name = "gymnasium"
 
     def __init__(
-        self, pool: Pool, max_steps: int, listener: Listener, rebuild: bool | None = None
+        self, pool: Pool, max_steps: int, listener: Listener, trusted: bool = False
     ) -> None:
-        """`rebuild` says whether each episode needs a new environment; None is to find out."""
-        self._pool, self._max_steps, self._listener = pool, max_steps, listener
-        self._rebuild = rebuild
+        """Unless `trusted`, the environment is first tested for episodes that affect each other."""
+        self._pool, self._listener, self._trusted = pool, listener, trusted
+        self._rules = Rules(max_steps, slots=SLOTS)
 
     def play(
         self,
@@ -32,40 +37,39 @@ class GymnasiumEvaluator:
         seeds: Sequence[int],
         recorded_steps: int = 0,
     ) -> Outcome:
-        if self._rebuild is None:
-            self._rebuild = self._needs_rebuilding(interface)
-        rules = recorded_steps, self._max_steps, self._rebuild
-        return play_in_chunks(self._pool, population, interface, seeds, *rules)
+        if not self._trusted:
+            self._rules, self._trusted = self._isolating_rules(interface), True
+        rules = replace(self._rules, recorded_steps=recorded_steps)
+        return play_in_chunks(self._pool, population, interface, seeds, rules)
 
     def close(self) -> None:
         self._pool.close()
 
-    def _needs_rebuilding(self, interface: Interface) -> bool:
-        """Replay some episodes in new environments and in used ones, and compare every step."""
+    def _isolating_rules(self, interface: Interface) -> Rules:
+        """The cheapest rules under which some episodes go, step for step, as they do alone."""
         unscaled = Interface(interface.observations, interface.actions)
         layout = Layout(interface.inputs, 0, interface.outputs)
         genes = np.random.default_rng(0).standard_normal(
             (_PROBE_GENOMES, *layout.shape), np.float32
         )
-        steps = min(_PROBE_STEPS, self._max_steps)
+        steps = min(_PROBE_STEPS, self._rules.max_steps)
 
-        def replay(order: int, rebuild: bool) -> list[bytes]:
+        def replay(order: int, side_by_side: bool, rebuild: bool) -> list[bytes]:
             probes = Population(layout, genes[::order].copy(), Cpu())
-            seeds = _PROBE_SEEDS[::order]
-            outcome = play_in_chunks(self._pool, probes, unscaled, seeds, steps, steps, rebuild)
+            rules = Rules(steps, steps, 2 if side_by_side else 1, rebuild)
+            outcome = play_in_chunks(
+                self._pool, probes, unscaled, _PROBE_SEEDS[::order], rules, shared=False
+            )
             return [array[::order, ::order].tobytes() for array in outcome]
 
-        fresh = replay(1, rebuild=True)
-        if replay(-1, rebuild=False) == fresh:
-            return False
-        if replay(-1, rebuild=True) == fresh:
-            self._listener.note(
-                "this environment remembers earlier episodes after a seeded reset, so a new one "
-                "is built for each episode"
-            )
-            return True
+        alone = replay(1, side_by_side=False, rebuild=True)
+        for side_by_side, rebuild in [(True, False), (True, True), (False, False), (False, True)]:
+            if replay(-1, side_by_side, rebuild) == alone:
+                for finding in [_REBUILT] * rebuild + [_ALONE] * (not side_by_side):
+                    self._listener.note(f"this environment {finding}")
+                return replace(self._rules, slots=SLOTS if side_by_side else 1, rebuild=rebuild)
         self._listener.note(
             "warning: this environment is not reproducible, even when new and seeded, so neither "
             "is the run; draw its randomness from self.np_random"
         )
-        return False
+        return replace(self._rules, slots=1)

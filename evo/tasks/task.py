@@ -43,6 +43,7 @@ class Effort:
     validation_episodes: int
     test_episodes: int
     patience: int
+    finalist_share: float = 1 / 8
 
 
 @dataclass(frozen=True)

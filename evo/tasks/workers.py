@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -82,27 +83,31 @@ class Workers:
         if not self._workers:
             self._start()
         waiting, outcomes = enumerate(chunks), {}
-        busy: dict[_Worker, int] = {}
+        given: dict[_Worker, deque[int]] = {worker: deque() for worker in self._workers}
+        is_small = False
 
         def give_work(worker: _Worker) -> None:
-            if numbered := next(waiting, None):
-                busy[worker] = numbered[0]
-                worker.send(numbered[1])
+            """A chunk in reserve saves waiting for the next, until the last few need sharing."""
+            nonlocal is_small
+            if (not given[worker] or not is_small) and (numbered := next(waiting, None)):
+                number, chunk = numbered
+                given[worker].append(number)
+                worker.send(chunk)
+                is_small = len(chunk.seeds) == 1
 
-        for worker in self._workers:
+        for worker in self._workers * 2:
             give_work(worker)
-        while busy:
+        check_at = 0.0
+        while any(given.values()):
             with suppress(queue.Empty):
                 worker, answer = self._answers.get(timeout=_POLL_SECONDS)
                 if isinstance(answer, EvoError):
                     raise answer
-                outcomes[busy.pop(worker)] = answer
+                outcomes[given[worker].popleft()] = answer
                 give_work(worker)
-            for worker in self._workers:
-                if worker.process.poll() is not None:
-                    raise worker.cause_of_death(self._stall_timeout)
-            done = sum(read_beacon(worker.beacon).finished for worker in self._workers)
-            self._listener.working(done - self._done_before, jobs)
+            if time.monotonic() > check_at:
+                check_at = time.monotonic() + _POLL_SECONDS / 2
+                self._check(jobs)
         self._done_before += jobs
         return [outcomes[number] for number in sorted(outcomes)]
 
@@ -112,6 +117,13 @@ class Workers:
         deadline = time.monotonic() + _GRACE_SECONDS
         while self._workers:
             self._workers.pop().end(deadline)
+
+    def _check(self, jobs: int) -> None:
+        for worker in self._workers:
+            if worker.process.poll() is not None:
+                raise worker.cause_of_death(self._stall_timeout)
+        done = sum(read_beacon(worker.beacon).finished for worker in self._workers)
+        self._listener.working(max(0, done - self._done_before), jobs)
 
     def _start(self) -> None:
         for _ in range(self.size):
