@@ -1,6 +1,7 @@
 """Whole generations on environments that are not compiled, beside stepping them with no policy."""
 
 import argparse
+import multiprocessing
 import time
 from collections.abc import Callable
 from functools import partial
@@ -34,6 +35,12 @@ def bare(task: str, seconds: float) -> float:
     return stepping_rate(step, [env.action_space.sample() for _ in range(1000)], seconds)
 
 
+def bare_on_each_core(task: str, seconds: float) -> float:
+    """What the machine allows: a core is often slower while its neighbour is busy."""
+    with multiprocessing.Pool(WORKERS) as pool:
+        return sum(pool.starmap(bare, [(task, seconds)] * WORKERS))
+
+
 def async_vector(task: str, seconds: float) -> float:
     envs = gymnasium.make_vec(task, WORKERS, vectorization_mode="async")
     envs.reset(seed=0)
@@ -63,7 +70,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--evaluators", nargs="+", default=["gymnasium", "envpool"])
     args = parser.parse_args()
-    baselines = {"gymnasium": [bare, async_vector], "envpool": [bare_envpool]}
+    baselines = {"gymnasium": [bare, bare_on_each_core, async_vector], "envpool": [bare_envpool]}
 
     print_machine()
     for task in args.tasks:
@@ -77,10 +84,8 @@ def main() -> None:
             print(f"{task}, {evaluator} evaluator: {np.median(rates[:, 0]):,.0f} steps/s")
             for baseline, theirs in zip(baselines[evaluator], rates.T[1:], strict=True):
                 ratios = rates[:, 0] / theirs
-                print(
-                    f"  {np.median(ratios):.2f} times {baseline.__name__} ({np.median(theirs):,.0f}), by round {ratios.round(2)}",
-                    flush=True,
-                )
+                name = f"{baseline.__name__} ({np.median(theirs):,.0f})"
+                print(f"  {np.median(ratios):.2f} times {name}, by round {ratios.round(2)}")
 
 
 if __name__ == "__main__":

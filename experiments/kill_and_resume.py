@@ -63,9 +63,7 @@ def count_differences(task: str, kills: int, folder: Path) -> int:
             evo.resume(run, workers=1 + len(reached) % 2, progress=False)
             different += outcome(run) != expected
         shutil.rmtree(run)
-    print(
-        f"{task}: {kills - different} of {kills} identical; killed after generations {sorted(reached)}"
-    )
+    print(f"{task}: {kills - different} of {kills} identical; generations done: {sorted(reached)}")
     return different
 
 

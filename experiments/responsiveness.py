@@ -37,9 +37,7 @@ def interruption(task: str, *flags: str) -> None:
         process.send_signal(signal.SIGINT)
         said = process.communicate()[1].splitlines()[-1]  # ends when the workers have gone too
     seconds = time.perf_counter() - began
-    print(
-        f"Ctrl-C, {task} {' '.join(flags)}: status {process.returncode} in {seconds:.2f} s\n  {said}"
-    )
+    print(f"^C {task} {' '.join(flags)}: status {process.returncode} in {seconds:.2f} s\n  {said}")
 
 
 def checkpoint_cost(strategy: str, population: int) -> None:

@@ -132,6 +132,11 @@ class OldReset(Corridor):
         return super().reset(**options)[0]
 
 
+class SeedlessReset(Corridor):
+    def reset(self):
+        return self.cue
+
+
 class Strict(gymnasium.Env):
     """Any pair of spaces. It insists that actions belong to theirs."""
 

@@ -4,6 +4,7 @@ import math
 import sys
 from collections import namedtuple
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,8 @@ def quirky(damping):
                 force += bounce
         for index in range(len(GAINS)):
             force -= index * 0.01
+        while force > 0.4:
+            force /= 2
         speed = np.clip(speed * damping + force * 0.1, -1, 1)
         position = (position + speed + 3) % 6 - 3
         reward = max(math.exp(-(position**2)), 0, np.tanh(speed)) + math.sqrt(2) + WALLS[0][1]
@@ -133,6 +136,22 @@ def blows_up(state, action):
     return state, math.inf * action, False
 
 
+def loses_its_state(state, action):
+    return (state[0], state[1] + 0 * math.inf), 1.0, abs(state[1]) > 9
+
+
+def spins(state, action):
+    angle = 1e30 if action == 1 else 0.0
+    while angle > math.pi:
+        angle -= math.tau
+    return state, angle, False
+
+
+def insists(state, action):
+    assert action < 1
+    return state, 0.0, False
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -141,6 +160,10 @@ def blows_up(state, action):
         ({"step": lambda state, action: (state, 0, False)}, "define it with def"),
         ({"step": lambda state, action: (state[:1], 0, False)}, "a state of 2 numbers"),
         ({"observation_space": Box(0, 1, (5,))}, "observes 2 numbers, but its space has 5"),
+        ({"step": partial(insists)}, "write a plain function"),
+        ({"step": loses_its_state}, "the state is NaN"),
+        ({"step": spins}, "a while loop did not end"),
+        ({"step": insists}, "failed with AssertionError"),
         ({"step": blows_up}, r"seed \d+\) failed: a reward is NaN or infinite"),
     ],
 )

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from helpers import TWINS
+from test_compiled_env import quirky
 
 import evo
 from evo.kernels.choose import choose_device
@@ -94,6 +95,10 @@ def launch_rollouts(recorder, env, hidden):
 @pytest.mark.parametrize("name", TWINS)
 def test_the_rollouts(recorder, assert_compiles, name):
     assert_compiles(launch_rollouts(recorder, TWINS[name], hidden=16), SMALL_NETWORK_BUDGET)
+
+
+def test_a_users_own_environment(recorder, assert_compiles):
+    assert_compiles(launch_rollouts(recorder, quirky(0.9), hidden=2), SMALL_NETWORK_BUDGET)
 
 
 def test_a_large_network(recorder, assert_compiles):

@@ -1,5 +1,8 @@
 """A fitness function as the task."""
 
+import random
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import outcome_of
@@ -35,9 +38,27 @@ def test_a_noisy_function_is_validated_on_many_calls_and_is_still_repeatable():
     assert outcome_of(runs[0].out) == outcome_of(runs[1].out)
 
 
+def test_a_noisy_batched_function_is_repeatable_and_leaves_the_global_generator_alone():
+    def noisy(population):
+        return batched_xor_fitness(population) + random.random()
+
+    before = random.getstate()
+    runs = [evolve(noisy, batched=True, generations=3, population=16) for _ in range(2)]
+    assert outcome_of(runs[0].out) == outcome_of(runs[1].out)
+    assert random.getstate() == before
+
+
+def test_data_drawn_as_a_file_loads_is_the_same_in_every_worker():
+    Path("drawn.py").write_text(
+        "import random\nROW = random.random(), 1\ndef fitness(network): return network(ROW)[0]"
+    )
+    runs = [evolve("drawn.py:fitness", generations=2, workers=workers) for workers in (1, 2)]
+    assert outcome_of(runs[0].out) == outcome_of(runs[1].out)
+
+
 def test_constant_fitness_ends_by_itself():
     result = evolve(lambda population: np.ones(len(population)), batched=True, population=8)
-    assert (result.stopped_by, result.score) == ("patience", 1)
+    assert (result.stopped_by, result.score, result.test_episodes) == ("patience", 1, 100)
 
 
 @pytest.mark.parametrize(

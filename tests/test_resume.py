@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,9 @@ from helpers import EVOLVE, SAMPLES, outcome_of, small_flags, small_run, wait_un
 
 import evo
 from evo.report.progress import Progress
+from evo.run.config_file import as_toml
 from evo.run.directory import RunDirectory
+from evo.run.settings import Settings
 from evo.search.catalogue import STRATEGIES
 from evo.tasks.compiled import CompiledEvaluator
 
@@ -186,3 +189,9 @@ def test_a_new_run_takes_a_related_task_and_refuses_an_unrelated_one():
         small_run("CartPole-v1", from_run=old)
     with pytest.raises(evo.UsageError, match="hidden cannot be 3"):
         small_run(from_run=old, hidden=3)
+
+
+def test_keywords_keep_their_python_types_in_a_file():
+    keywords = {"goal": (3, [4, (5,)]), "maze": Path("maze.txt"), "map": None, "sizes": {"a": 1.0}}
+    stored = as_toml(Settings.checked({"task": "Maze-v0", "env_kwargs": keywords}).flat())
+    assert Settings.checked(tomllib.loads(stored)).env_kwargs == keywords

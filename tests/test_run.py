@@ -84,6 +84,13 @@ def test_the_saved_config_repeats_the_run():
     assert (saved["generations"], saved["perturb_rate"], saved["add_rate"]) == (2, 0.7, 0.05)
 
 
+@pytest.mark.parametrize(("saved", "wanted"), [("ga", "plain"), ("plain", "ga")])
+def test_another_strategy_does_not_inherit_a_configs_defaults(saved, wanted):
+    config = small_run(strategy=saved, bias_rate=0.9).out / "config.toml"
+    switched = evo.evolve(config=config, strategy=wanted, progress=False)
+    assert outcome_of(switched.out) == outcome_of(small_run(strategy=wanted, bias_rate=0.9).out)
+
+
 def test_constant_fitness_ends_with_a_saved_champion():
     frozen = {"link_density": 0, "add_rate": 0, "generations": "auto", "stop_at": "auto"}
     result = small_run("MountainCar-v0", **frozen)  # a constant push never leaves the valley

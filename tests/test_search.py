@@ -1,6 +1,7 @@
 """The contract that every strategy keeps, through ask and tell."""
 
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,3 +97,17 @@ def test_peak_memory_is_three_populations(new_search):
 def test_a_population_that_cannot_fit_is_refused_with_one_that_can(new_search):
     with pytest.raises(evo.UsageError, match=r"GiB; a population of [\d,]+ would fit"):
         new_search(population=10_000_000, hidden=2000)
+
+
+@pytest.mark.parametrize(
+    ("membership", "file"),
+    [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")],
+)
+def test_a_control_groups_limit_counts(monkeypatch, membership, file):
+    Path(file).parent.mkdir(parents=True)
+    Path(file).write_text(f"{2**30}\n")
+    Path("membership").write_text(f"3:cpu:/job\n{membership}\n")
+    monkeypatch.setattr("evo.kernels.host.MEMBERSHIP", Path("membership"))
+    monkeypatch.setattr("evo.kernels.host.CONTROL_GROUPS", Path())
+    with pytest.raises(evo.UsageError, match=r"the cpu has 1\.0 GiB"):
+        evo.Search(3, 1, population=1_000_000)

@@ -28,7 +28,7 @@ class Mine(gymnasium.Env):
         return np.zeros(1), 2.0, True, False, {}
 
 gymnasium.register("Mine-v0", "__main__:Mine")
-for task in (Mine, "Mine-v0"):
+for task in (Mine, "Mine-v0", lambda: gymnasium.make("Mine-v0", disable_env_checker=True)):
     print(evo.evolve(task, generations=1, population=4, workers=1, device="cpu").score)
 """
 
@@ -36,7 +36,7 @@ for task in (Mine, "Mine-v0"):
 def test_a_class_from_an_unguarded_script_or_a_prompt_reaches_the_workers():
     Path("script.py").write_text(SCRIPT)
     from_file = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-    assert from_file.stdout == python(SCRIPT) == "the script ran\n2.0\n2.0\n"
+    assert from_file.stdout == python(SCRIPT) == "the script ran\n2.0\n2.0\n2.0\n"
 
 
 def test_what_cannot_be_pickled_runs_in_this_process(capsys):
@@ -71,9 +71,10 @@ def test_a_broken_environment_is_named_and_the_run_is_kept(evolve, monkeypatch, 
     assert evo.load("run")([0.5]) in (0, 1)
 
 
-def test_a_task_that_fails_at_once_leaves_its_folder_free():
+@pytest.mark.parametrize("env", [sample_envs.OldReset, sample_envs.SeedlessReset])
+def test_a_task_that_fails_at_once_leaves_its_folder_free(env):
     with pytest.raises(evo.EvoError, match="its reset follows the old Gym API"):
-        small_run(sample_envs.OldReset, out="run", workers=1)
+        small_run(env, out="run", workers=1)
     assert not Path("run").exists()
 
 

@@ -12,6 +12,7 @@ from ..run.config_file import read_config
 from ..run.interruption import interruptible
 from ..run.records import Observer, Result
 from ..run.run import Run, new_run, resumed_run
+from ..run.settings import without_default_options
 from .inspecting import plot
 
 
@@ -30,7 +31,8 @@ def evolve(
     `settings` are those of `evolve run`, such as seed, population, hidden and generations. They
     override the TOML file `config`.
     """
-    given = _overridden(read_config(Path(config)) if config else {}, {"task": task, **settings})
+    from_file = without_default_options(read_config(Path(config))) if config else {}
+    given = _overridden(from_file, {"task": task, **settings})
     return _complete(partial(new_run, given, Path(out) if out else None), progress)
 
 

@@ -10,7 +10,8 @@ from ..errors import EvoError
 from ..kernels.choose import CUPY_BUILDS, installed, open_gpu
 from ..kernels.cpu.device import Cpu
 from ..kernels.cuda.driver import find_driver
-from ..kernels.device import Device, available_cores
+from ..kernels.device import Device
+from ..kernels.host import available_cores
 from ..search.catalogue import STRATEGIES
 from ..search.search import Search
 from ..tasks.compiled import CompiledEvaluator

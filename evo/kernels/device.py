@@ -1,6 +1,5 @@
 """What the rest of the product may ask of the hardware, whichever it is."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -61,9 +60,3 @@ class Device(Protocol):
         self, dynamics: "Dynamics", genes: Array, hidden: int, episodes: Episodes
     ) -> Outcome:
         """Every network through every episode."""
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from .scalar import define, scalar, spelled_out
+from .scalar import define, float32, scalar, spelled_out
 from .signals import argmax, scaled, squash
 from .translate import Translation
 
@@ -18,6 +18,7 @@ class Dynamics:
 
     `sense(state, centres, gains)` gives the network's inputs, and `advance(state, outputs)` gives
     (state, reward, terminated). Actions are `choices`, or else numbers within `bounds`.
+    A state with a NaN pays NaN: it would otherwise fail every test for an ending, and thrive.
     """
 
     def __init__(
@@ -45,12 +46,14 @@ class Dynamics:
         advance = f"""def advance(state, outputs):
             state, reward, terminated = step(state, ({action}))
             state = {spelled_out("float32(state[{i}])", state_size)}
-            return state, float32(reward), bool(terminated)"""
+            sound = {" & ".join(f"(state[{i}] == state[{i}])" for i in range(state_size))}
+            return state, float32(reward if sound else nan), bool(terminated)"""
 
         translation = Translation()
         translation.note(sense, advance)
         names = {"observe": translation.value(observe), "step": translation.value(step)}
         names |= {"scaled": scaled, "argmax": argmax, "squash": squash, "inf": float("inf")}
+        names["nan"] = float32("nan")
         self.sense = scalar(define(sense, **names))
         self.advance = scalar(define(advance, **names))
         self.fingerprint, self._files = translation.fingerprint, translation.files
@@ -71,7 +74,7 @@ class Dynamics:
             files = {Path(file).name: file for file in self._files}
             names = "|".join(map(re.escape, files))
             place = re.search(rf'({names})(?:", line | \(|, line )(\d+)', report)
-            if not (type(error).__module__.startswith("numba") and place):
+            if not (type(error).__module__.startswith("numba") and files and place):
                 raise
             file, line = files[place[1]], int(place[2])
             raise UsageError(

@@ -7,12 +7,13 @@ numbers are float32, sin and its kin are ours, and the helpers it calls are tran
 
 import ast
 import builtins
+import functools
 import hashlib
 import inspect
 import math
 import operator
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,11 @@ _STAND_INS: dict[Any, Any] = {
     float: float32,
 }
 
+_BOUNDED_LOOP = """
+for _turn_of_while in range(100_000_000): pass
+else: raise RuntimeError("a while loop did not end")
+"""
+
 
 class Translation:
     """Translates functions, and keeps a fingerprint of all the code and constants they reach."""
@@ -103,6 +109,8 @@ class Translation:
             return _STAND_INS[value]
         if isinstance(value, FunctionType) and not value.__module__.startswith("numpy"):
             return self.function(value)
+        if isinstance(value, functools.partial | MethodType):
+            raise UsageError(f"cannot compile {value!r:.80}; write a plain function with def")
         if hasattr(value, "py_func"):  # already decorated with numba.njit
             return self.function(value.py_func)
         if isinstance(value, tuple | list):
@@ -175,6 +183,18 @@ class _Rewriter(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         plain = ast.Assign([node.target], self.visit(node.value)) if node.value else ast.Pass()
         return ast.copy_location(plain, node)
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        """Nothing can interrupt a kernel inside a step, so a loop that never ends must raise."""
+        self.generic_visit(node)
+        if node.orelse:
+            return node
+        (loop,) = ast.parse(_BOUNDED_LOOP).body
+        for part in ast.walk(loop):
+            ast.copy_location(part, node)
+        assert isinstance(loop, ast.For)
+        loop.body = [ast.If(node.test, node.body, [ast.Break()])]
+        return loop
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

@@ -24,11 +24,13 @@ class Numbers:
         self.heads: list[Head] = [(0, float(least), float(most)) for least, most in bounds]
 
     def encode(self, value: Any, row: Row) -> None:
-        row[:] = _with_shape(value, self.shape).ravel()
+        is_flat = type(value) is np.ndarray and value.shape == self.shape == row.shape
+        row[...] = value if is_flat else _with_shape(value, self.shape).ravel()
 
     def decode(self, row: Row) -> Any:
         """One value from a row, or a batch of values from a batch of rows."""
-        row = row.reshape(row.shape[:-1] + self.shape)
+        if len(self.shape) != 1:
+            row = row.reshape(row.shape[:-1] + self.shape)
         if self.dtype == np.float32:
             return row.copy()
         exact = row.astype(np.float64)
@@ -67,7 +69,7 @@ class Choices:
 
     def decode(self, row: Row) -> Any:
         if not self.shape:
-            return self._starts[0] + int(row[0])
+            return self._starts[0] + int(row.item())
         return self.starts + row.astype(self.starts.dtype).reshape(self.shape)
 
     def forbidden(self, mask: Any) -> NDArray[np.bool_]:

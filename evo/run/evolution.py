@@ -20,6 +20,7 @@ from .scoring import episode_seeds
 from .settings import Settings
 from .stopping import Stopping
 
+_FIRST_LOOK = 12  # validation episodes
 _WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
 
 
@@ -121,8 +122,7 @@ class Evolution:
         genome = challenger.genome(0)
         if holder and np.array_equal(genome, holder.policy.genome):
             return holder
-        seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
-        validation = Score.of(challenger.device.to_host(self._play(challenger, seeds).returns))
+        validation = self._validated(challenger, holder.validation.score if holder else -math.inf)
         if holder and not validation.score > holder.validation.score:
             return holder
         if math.isnan(validation.score):
@@ -130,6 +130,20 @@ class Evolution:
                 "the fittest network's fitness was NaN when scored again; check how it is computed"
             )
         return Champion(Policy(genome, self.interface), validation)
+
+    def _validated(self, challenger: Population, to_beat: float) -> Score:
+        """Most challengers lose, so one that is clearly behind does not play every episode."""
+        seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
+        returns = np.empty(0)
+        for end in sorted(
+            {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
+        ):
+            played = self._play(challenger, seeds[len(returns) : end]).returns
+            returns = np.append(returns, challenger.device.to_host(played))
+            score = Score.of(returns)
+            if score.score + score.standard_error / 2 < to_beat:
+                break
+        return score
 
     def _fitness(self, population: Population, seeds: range) -> Array:
         returns = self._play(population, seeds).returns

@@ -4,7 +4,6 @@ A Python object is stored by its importable name or, if it has none, as a placeh
 the user to pass it again. Nothing is ever pickled to disk.
 """
 
-import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from ..tasks.naming import is_file, split
 
 _OBJECT = "<python: {}>"
 _NONE = _OBJECT.format(None)  # TOML has no null
+_TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one key of a table
 
 
 def portable(name: str, value: Any) -> Any:
@@ -30,6 +30,11 @@ def portable(name: str, value: Any) -> Any:
 
 def restored(name: str, value: Any) -> Any:
     if type(value) is dict:
+        match list(value.items()):
+            case [(key, list(items))] if key == _TUPLE:
+                return tuple(restored(name, items))
+            case [(key, str(path))] if key == _PATH:
+                return Path(path)
         return {key: restored(name, item) for key, item in value.items()}
     if type(value) is list:
         return [restored(name, item) for item in value]
@@ -60,14 +65,15 @@ def _reference(value: Any) -> Any:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+    if type(value) is dict and all(isinstance(key, str) for key in value):
         return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+    if type(value) in (list, tuple):
+        items = [_plain(item) for item in value]
+        return items if type(value) is list else {_TUPLE: items}
     if type(value) in (bool, int, float, str):
         return value
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
+    if isinstance(value, Path):
+        return {_PATH: str(value)}
     return (
         _NONE if value is None else _OBJECT.format(getattr(value, "__name__", type(value).__name__))
     )

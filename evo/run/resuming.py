@@ -1,7 +1,6 @@
 """Which settings may change when a run is resumed."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
@@ -33,7 +32,7 @@ def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> S
 
 
 def _tail(named: Any) -> Any:
-    """file.py:NAME without the file's folder."""
+    """The NAME of file.py:NAME, module:NAME or a Python object: where it lives may change."""
     if isinstance(named, list):
         return [_tail(item) for item in named]
-    return Path(named).name if ".py:" in named else named
+    return str(named).rpartition(":")[2].strip(" >")

@@ -18,6 +18,14 @@ from .portable import portable, restored
 EPISODES = whole(1, 2**20)
 
 
+def without_default_options(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A saved config lists its strategy's defaults, which must not pass to another strategy."""
+    defaults = dataclasses.asdict(
+        STRATEGIES[strategy_name(config.get("strategy", "auto"))].Options()
+    )
+    return {n: value for n, value in config.items() if n not in defaults or defaults[n] != value}
+
+
 @dataclass(frozen=True)
 class Settings(TaskSettings):
     """None is "auto": the task and the device decide. docs/settings.md explains each."""
@@ -65,8 +73,8 @@ class Settings(TaskSettings):
 
     def flat(self) -> dict[str, Any]:
         """Plain values that `checked` turns back into these settings."""
-        own = {name: portable(name, getattr(self, name)) for name in checks_of(self)}
-        return own | dict(self.options)
+        values = {name: getattr(self, name) for name in checks_of(self)} | dict(self.options)
+        return {name: portable(name, value) for name, value in values.items()}
 
     def task_definition(self) -> dict[str, Any]:
         """The part that says what the task is, as opposed to how it is run."""

@@ -30,7 +30,9 @@ def new_evolution(settings: Settings, task: Task) -> Evolution:
 
 
 def blank_evolution(settings: Settings, task: Task) -> Evolution:
-    device = choose_device(settings.device, settings.workers)
+    # A batched function is handed the device's arrays, so it gets CuPy's only by asking.
+    wanted = "cpu" if settings.batched and settings.device == "auto" else settings.device
+    device = choose_device(wanted, settings.workers)
     settings = settings.with_defaults(hidden=DEFAULT_HIDDEN)
     effort = task.effort(settings.hidden, device)
     settings = settings.with_defaults(

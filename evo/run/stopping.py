@@ -5,7 +5,7 @@ import math
 from .records import Record, Score
 from .settings import Settings
 
-_STANDARD_ERRORS = 2.5
+_STANDARD_ERRORS = 2
 
 
 class Stopping:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from ..checks import whole
 from ..errors import EvoError, UsageError
 from ..kernels.device import Device
+from ..kernels.host import host_memory
 from ..network.layout import Layout
 
 POPULATION = whole(2, 2**24)
 _COPIES = 3  # at the peak: the last parents, the population, and the next parents
+_HOST_COPIES = 2  # wherever it lives, a checkpoint fetches it and then serialises it
 _BYTES_PER_GENOME = 96  # fitness, ranks, parents and step sizes
 _BYTES_PER_EPISODE = 16  # its return and length, and temporaries made from them
 
@@ -23,11 +25,6 @@ class Footprint:
     layout: Layout
     episodes: int = 1
 
-    @property
-    def bytes_per_genome(self) -> int:
-        genes = _COPIES * 4 * self.layout.genes
-        return genes + _BYTES_PER_GENOME + _BYTES_PER_EPISODE * self.episodes
-
     def default_population(self, wanted: int | None = None) -> int:
         """What is wanted or else fills the device, halved until it leaves half the memory free."""
         size = wanted or self.device.default_population
@@ -36,13 +33,13 @@ class Footprint:
         return size
 
     def require(self, size: int) -> None:
-        if size > self._room():
-            free = self.device.free_bytes() / 2**30
-            raise UsageError(
-                f"a population of {size:,} {self.layout} networks needs "
-                f"{size * self.bytes_per_genome / 2**30:,.1f} GiB, and the {self.device.name} has "
-                f"{free:,.1f} GiB; {_remedy(self._room() * 9 // 10)}"
-            )
+        for place, each, free in self._demands():
+            if size * each > free:
+                raise UsageError(
+                    f"a population of {size:,} {self.layout} networks needs "
+                    f"{size * each / 2**30:,.1f} GiB, and the {place} has {free / 2**30:,.1f} GiB; "
+                    f"{_remedy(self._room() * 9 // 10)}"
+                )
 
     @contextmanager
     def explained(self, size: int) -> Iterator[None]:
@@ -56,7 +53,14 @@ class Footprint:
             ) from error
 
     def _room(self) -> int:
-        return self.device.free_bytes() // self.bytes_per_genome
+        return min(free // each for _, each, free in self._demands())
+
+    def _demands(self) -> list[tuple[str, int, int]]:
+        """(where, bytes for each genome, bytes to be had)."""
+        genes = 4 * self.layout.genes
+        each = _COPIES * genes + _BYTES_PER_GENOME + _BYTES_PER_EPISODE * self.episodes
+        on_device = self.device.name, each, self.device.free_bytes()
+        return [on_device, ("host", _HOST_COPIES * genes, host_memory())]
 
 
 def _remedy(size: int) -> str:

@@ -15,6 +15,8 @@ from ..network.population import Population
 from .compiled_env import CompiledEnv
 from .failures import BrokenContract, users_code
 
+_DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
+
 
 class CompiledEvaluator:
     name = "compiled"
@@ -37,14 +39,19 @@ class CompiledEvaluator:
         episodes = Episodes(
             self._starts(tuple(seeds)), centres, gains, self.max_steps, recorded_steps
         )
-        with self.dynamics.explaining_compiler_errors():
-            outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)
+        try:
+            with self.dynamics.explaining_compiler_errors():
+                outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)
+        except (EvoError, MemoryError):
+            raise
+        except Exception as error:
+            raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
         finite = device.xp.isfinite(outcome.returns)
         if not finite.all():
             seed = seeds[int(device.to_host(finite.all(axis=0)).argmin())]
             raise EvoError(
-                f"the environment (reset with seed {seed}) failed: a reward is NaN or infinite; "
-                "return finite numbers"
+                f"the environment (reset with seed {seed}) failed: a reward is NaN or infinite, "
+                f"the state is NaN, or step raised; {_DEBUG}"
             )
         return outcome
 

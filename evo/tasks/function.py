@@ -1,7 +1,8 @@
 """A fitness function as the task. One call counts as one episode, of no steps."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -48,12 +49,14 @@ class Caller:
         networks = [Policy(genome, chunk.interface) for genome in chunk.genes]
         networks[0](np.zeros(chunk.interface.inputs))  # compiles before the beacon's clock starts
         returns = np.empty(jobs)
-        for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
-            beacon.calling(seed)
-            _seed_global_generators(seed)
-            with users_code("the fitness function"):
-                returns[job] = _as_fitness(np, self._fitness.value(networks[genome]), ())
-            beacon.finished()
+        with _borrowed_generators(), users_code("the fitness function"):
+            _seed_generators(0)  # data drawn as its file loads must be the same in every worker
+            fitness = self._fitness.value
+            for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
+                beacon.calling(seed)
+                _seed_generators(seed)
+                returns[job] = _as_fitness(np, fitness(networks[genome]), ())
+                beacon.finished()
         return Outcome(returns, np.zeros(jobs, np.int32), np.zeros((jobs, 0, 0), np.float32))
 
     def close(self) -> None:
@@ -77,8 +80,9 @@ class BatchedEvaluator:
     ) -> Outcome:
         xp = population.device.xp
         returns = xp.empty((len(population), len(seeds)), np.float64)
-        with users_code("the fitness function"):
-            for episode in range(len(seeds)):
+        with _borrowed_generators(), users_code("the fitness function"):
+            for episode, seed in enumerate(seeds):
+                _seed_generators(seed)
                 fitness = self._fitness.value(population)
                 returns[:, episode] = _as_fitness(xp, fitness, (len(population),))
         return Outcome.blank(xp, len(population), len(seeds), 0, 0)._replace(returns=returns)
@@ -90,13 +94,17 @@ class BatchedEvaluator:
 def effort_for(
     evaluator: Evaluator, interface: Interface, hidden: int, device: Device, population: int | None
 ) -> Effort:
-    """A function that repeats its answers needs no second opinions."""
+    """A function that repeats its answers needs no second opinions.
+
+    One that scores every trial network alike, as a sparse game does, has not shown that it does.
+    """
     layout = Layout(interface.inputs, hidden, interface.outputs)
     genes = np.random.default_rng(0).standard_normal((4, *layout.shape), np.float32)
     genes *= layout.roles != FORBIDDEN
     probes = Population(layout, device.xp.asarray(genes), device)
     returns = device.to_host(evaluator.play(probes, interface, range(3)).returns)
-    if np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True):
+    telling = len(np.unique(returns)) > 1
+    if telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True):
         return Effort(population, 1, 0, 1, 1, patience=100)
     return Effort(population, 1, 8, 32, 100, patience=100)
 
@@ -113,7 +121,18 @@ def _as_fitness(xp: Any, value: Any, shape: tuple[int, ...]) -> Any:
     return fitness.reshape(shape)
 
 
-def _seed_global_generators(seed: int) -> None:
+@contextmanager
+def _borrowed_generators() -> Iterator[None]:
+    """The global generators are the user's, and go back as they were."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def _seed_generators(seed: int) -> None:
     """A noisy function then meets every genome with the same luck, whichever worker calls it."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002

@@ -3,12 +3,15 @@
 import dataclasses
 import hashlib
 import importlib
+import pickle
 import sys
+from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
@@ -36,20 +39,32 @@ def resolve(name: str) -> Any:
     module = _import(home) if home else None
     if module and hasattr(module, member):
         return getattr(module, member)
-    versions = [spec for spec in gymnasium.registry.values() if spec.id.startswith(f"{member}-v")]
-    if member in gymnasium.registry or versions:
-        spec = gymnasium.registry.get(member) or max(versions, key=lambda spec: spec.version or 0)
-        if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
-            # A worker has another __main__, so the class itself must travel.
-            creator: Any = load_env_creator(spec.entry_point)
-            return dataclasses.replace(spec, entry_point=creator)
-        return spec
+    if member in gymnasium.registry:
+        return _fit_to_travel(gymnasium.registry[member])
+    if versions := [s for s in gymnasium.registry.values() if s.id.startswith(f"{member}-v")]:
+        return _fit_to_travel(max(versions, key=lambda spec: spec.version or 0))
     members = [key for key in dir(module) if not key.startswith("_")] if module else []
     match = nearest(member, members) or nearest(member, gymnasium.registry)
     remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
     raise UsageError(
         f"{home} has no {member!r}; {remedy}" if home else f"unknown task {name!r}; {remedy}"
     )
+
+
+def packed_registry() -> list[bytes]:
+    """Gymnasium's registry, for a worker. An entry that cannot travel is one that it will lack."""
+    packed = []
+    for spec in gymnasium.registry.values():
+        with suppress(Exception):
+            packed.append(cloudpickle.dumps(_fit_to_travel(spec)))
+    return packed
+
+
+def unpack_registry(packed: list[bytes]) -> None:
+    for entry in packed:
+        with suppress(Exception):
+            spec = pickle.loads(entry)
+            gymnasium.registry[spec.id] = spec
 
 
 def twin_names() -> list[str]:
@@ -68,6 +83,14 @@ def twin_of(spec: EnvSpec) -> CompiledEnv | None:
         return None
     twin = load_twin(spec.id)
     return twin if twin.twin_of == spec.entry_point else None
+
+
+def _fit_to_travel(spec: EnvSpec) -> EnvSpec:
+    """A worker has another __main__, so a class from this one must travel itself."""
+    if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
+        creator: Any = load_env_creator(spec.entry_point)
+        return dataclasses.replace(spec, entry_point=creator)
+    return spec
 
 
 def _import(home: str) -> ModuleType:

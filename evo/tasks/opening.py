@@ -8,7 +8,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ..errors import UsageError
-from ..kernels.device import available_cores
+from ..kernels.host import available_cores
 from ..network.interface import Interface
 from . import function
 from .compiled import CompiledEvaluator
@@ -94,7 +94,7 @@ def _stepped_effort(max_steps: int) -> Effort:
     return Effort(
         population=128,
         episodes=episodes(1000, 1, 10),
-        finalist_episodes=episodes(6000, 4, 60),
+        finalist_episodes=episodes(4000, 4, 40),
         validation_episodes=episodes(100_000, 32, 1000),
         test_episodes=episodes(100_000, 100, 1000),
         patience=60,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import EvoError
+from ..kernels.cpu.act import first_row_with_nan
 from ..kernels.device import Outcome
 from ..network.interface import NOTHING_MASKED
 from .failures import BrokenContract, failure
@@ -51,9 +52,16 @@ class _Table:
         self.genomes = np.zeros(slots, np.int64)  # -1 in a slot that has no episode left
         self.observations = np.zeros((slots, inputs), np.float32)
         self.masked = NOTHING_MASKED
+        # Looked up once, as they are used at every step.
+        self.rows = list(self.observations)
+        self.encode, self.decode = (
+            chunk.interface.observations.encode,
+            chunk.interface.actions.decode,
+        )
 
     def play(self) -> Outcome:
-        self._actions()  # any compiling happens before the beacon's clock starts
+        self._check_observations()  # any compiling happens before the beacon's clock starts
+        self._actions()
         try:
             for slot in range(len(self.genomes)):
                 self._begin(slot)
@@ -82,19 +90,27 @@ class _Table:
         self.beacon.calling(seed)
         env = self.player.env(slot, self.chunk.rules.rebuild)
         self.live[slot], self.genomes[slot] = (job, env), self.chunk.genomes[job]
-        match env.reset(seed=seed):
+        first: Any
+        try:
+            first = env.reset(seed=seed)
+        except TypeError as error:
+            if "unexpected keyword argument" not in str(error):
+                raise
+            first = None
+        match first:
             case (observation, dict() as info):
                 self._see(slot, observation, info)
             case _:
                 raise BrokenContract(
-                    "its reset follows the old Gym API; return (observation, info) instead"
+                    "its reset follows the old Gym API; take the keywords seed and options, and "
+                    "return (observation, info)"
                 )
 
     def _step(self, slot: int, action: Any) -> None:
         job, env = self.live[slot]
         self.job = job
         self.beacon.calling(self.chunk.seeds[job])
-        stepped: Any = env.step(self.chunk.interface.actions.decode(action))
+        stepped: Any = env.step(self.decode(action))
         if len(stepped) != 5:
             raise BrokenContract(
                 f"its step gave {len(stepped)} values (the old Gym API has four); return "
@@ -112,11 +128,11 @@ class _Table:
     def _see(self, slot: int, observation: Any, info: Any) -> None:
         interface, job = self.chunk.interface, self.job
         try:
-            interface.observations.encode(observation, self.observations[slot])
+            self.encode(observation, self.rows[slot])
         except (ValueError, TypeError, KeyError) as error:
             raise BrokenContract(f"its observation does not fit its space: {error}") from None
         if self.steps[job] < self.chunk.rules.recorded_steps:
-            self.recorded[job, self.steps[job]] = interface.scaled(self.observations[slot])
+            self.recorded[job, self.steps[job]] = interface.scaled(self.rows[slot])
 
         mask = info.get("action_mask") if info else None
         if mask is not None and not self.masked.size:
@@ -128,8 +144,8 @@ class _Table:
                 raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
 
     def _check_observations(self) -> None:
-        if math.isnan(self.observations.max()):
-            self.job, _ = self.live[int(np.isnan(self.observations).any(axis=1).argmax())]
+        if (slot := first_row_with_nan(self.observations)) >= 0:
+            self.job, _ = self.live[slot]
             raise BrokenContract("its observation holds NaN; return numbers")
 
 

@@ -11,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from ..errors import UsageError, install_command
 from .compiled_env import CompiledEnv
 from .failures import users_code
-from .naming import resolve, split
+from .naming import packed_registry, resolve, split, unpack_registry
 
 Env = gymnasium.Env[Any, Any]
 
@@ -27,8 +27,15 @@ class Source:
         return resolve(self._given) if isinstance(self._given, str) else self._given
 
     def __reduce__(self) -> tuple[Any, ...]:
-        by_name = isinstance(self._given, str) and (home := split(self._given)[0])
-        return Source, (self._given if by_name and home != "__main__" else self.value,)
+        if isinstance(self._given, str) and split(self._given)[0] not in ("", "__main__"):
+            return Source, (self._given,)
+        return _arrived, (self.value, packed_registry())
+
+
+def _arrived(value: Any, registry: list[bytes]) -> Source:
+    """A factory may make an id that only the script which sent it has registered."""
+    unpack_registry(registry)
+    return Source(value)
 
 
 @dataclass(frozen=True)
@@ -60,10 +67,10 @@ class Recipe:
                 raise UsageError(
                     f"{cause}; correct env_kwargs, or set inputs and outputs for a fitness function"
                 ) from None
-        if not isinstance(built, CompiledEnv) and not hasattr(built, "action_space"):
+        if not isinstance(built, CompiledEnv | gymnasium.Env):
             raise UsageError(
-                f"the task made a {type(built).__name__} with no action_space; return a "
-                "gymnasium.Env that sets its spaces"
+                f"the task made a {type(built).__name__}, which is no gymnasium.Env; subclass "
+                "that (the old gym.Env will not do)"
             )
         return built
 

@@ -52,3 +52,13 @@ def act(
                 actions[slot, head] = squash(outputs[first], heads[head, 1], heads[head, 2])
             first += max(choices, 1)
     return actions
+
+
+@kernel
+def first_row_with_nan(rows: Array) -> int:
+    """Or -1. It is asked at every step, where a NumPy reduction's overhead would show."""
+    for index in range(len(rows)):
+        for value in rows[index]:
+            if value != value:
+                return index
+    return -1

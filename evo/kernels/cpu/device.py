@@ -1,16 +1,14 @@
 """The CPU as a device: NumPy arrays, and kernels on every core that the process may use."""
 
-import os
-import resource
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..device import Episodes, Outcome, available_cores
+from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
+from ..host import available_cores, host_memory
 from ..scalar import Array
 from .block import forward_rows
 from .compiling import kernel
@@ -39,13 +37,7 @@ class Cpu:
         return array
 
     def free_bytes(self) -> int:
-        """The memory that this process could have: the machine's, or its container's."""
-        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-        container = Path("/sys/fs/cgroup/memory.max")
-        if container.exists() and (limit := container.read_text().strip()).isdigit():
-            limits.append(int(limit))
-        return min(limit for limit in limits if limit > 0)
+        return host_memory()
 
     def fill(self, out: Array, function: Callable[..., Any], *args: Any) -> None:
         rows, columns = out.shape

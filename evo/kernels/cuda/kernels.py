@@ -4,6 +4,7 @@ In the last two, job j is case j // genomes of genome j % genomes, where a case 
 episode. A launch covers `jobs` of them, from `first_job` on.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -80,6 +81,8 @@ def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
             state, total = state_in(paused, thread), returns[genome, episode]
         else:
             return
+        # A thread whose environment raises ends in silence, and leaves this behind.
+        returns[genome, episode], live[thread] = float32(math.nan), 0
         genes = packed[genome // WARP, genome % WARP :]
         held, values = hold(genes), cuda.local.array(nodes, float32)
 

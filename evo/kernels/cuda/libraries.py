@@ -30,6 +30,8 @@ def launch(kernel: Any, threads: int, *args: Any) -> None:
         with warnings.catch_warnings():
             # A lone champion's validation cannot fill a GPU, and that is no fault.
             warnings.filterwarnings("ignore", ".*Grid size")
+            # CuPy may remark that numba-cuda means the default stream, which is what we mean too.
+            warnings.filterwarnings("ignore", "Stream 0 is passed")
             kernel[-(-threads // THREADS_PER_BLOCK), THREADS_PER_BLOCK](*args)
         cuda.synchronize()
     except Exception as error:

@@ -1,0 +1,45 @@
+"""The examples in the manual run as they are written."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import EVOLVE
+
+from evo.checks import checks_of
+from evo.run.settings import Settings
+from evo.search.catalogue import STRATEGIES
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, languages):
+    return re.findall(rf"```({languages})\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("page", "languages"),
+    [
+        ("README.md", "python"),
+        ("docs/search.md", "python"),
+        ("docs/own-environment.md", "python|sh"),
+    ],
+)
+def test_the_examples_run(page, languages):
+    assert blocks(page, languages)
+    for language, code in blocks(page, languages):
+        if named := re.match(r"# (\w+\.py)\n", code):
+            Path(named[1]).write_text(code)
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", code], check=True)
+        else:
+            subprocess.run([*EVOLVE, *shlex.split(code)[1:]], check=True)
+
+
+def test_every_setting_is_documented():
+    manual = "".join((ROOT / "docs" / page).read_text() for page in ("settings.md", "search.md"))
+    kinds = [Settings, *(strategy.Options for strategy in STRATEGIES.values())]
+    assert [name for kind in kinds for name in checks_of(kind) if f"`{name}`" not in manual] == []
