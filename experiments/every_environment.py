@@ -1,4 +1,4 @@
-"""Run two generations, with no other flags, on every environment that Gymnasium registers."""
+"""Run two generations on every environment that Gymnasium registers, passing on any flags."""
 
 import subprocess
 import sys

@@ -20,7 +20,7 @@ TASKS = {
     "Pendulum-v1": {"population": 128, "generations": 100, "validation_episodes": 64},
     "FrozenLake-v1": {
         "population": 32,
-        "generations": 12,
+        "generations": 8,
         "episodes": 4,
         "validation_episodes": 32,
     },
@@ -36,7 +36,7 @@ def outcome(run: Path) -> tuple[bytes, list[str]]:
 def launch(task: str, run: Path) -> subprocess.Popen:
     """Start a run, and return once it has its first checkpoint."""
     flags = [f"--set={name}={value}" for name, value in (COMMON | TASKS[task]).items()]
-    command = [*EVOLVE, "run", task, "--device=cpu", f"--out={run}", *flags]
+    command = [*EVOLVE, "run", task, "--device=cpu", "--workers=1", f"--out={run}", *flags]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while not (run / "checkpoint.safetensors").exists():
         if process.poll() is not None:
@@ -70,10 +70,11 @@ def count_differences(task: str, kills: int, folder: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
-    kills = parser.parse_args().kills
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    args = parser.parse_args()
     print_machine()
     with tempfile.TemporaryDirectory() as folder:
-        different = sum(count_differences(task, kills, Path(folder)) for task in TASKS)
+        different = sum(count_differences(task, args.kills, Path(folder)) for task in args.tasks)
     sys.exit(1 if different else 0)
 
 

@@ -1,5 +1,6 @@
 """The entry point: it turns whatever happened into one message and an exit status."""
 
+import signal
 import sys
 from typing import NoReturn
 
@@ -12,6 +13,8 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def main() -> NoReturn:
+    # A script's background job starts with SIGINT ignored, and `kill -INT` should still stop it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False)
     except typer.TyperException as error:

@@ -74,12 +74,12 @@ def _columns(run: RunDirectory) -> dict[str, Any]:
 def _draw_population(axes: Axes, history: dict[str, Any]) -> None:
     generations, marker = history["generation"], _marker(history)
     quartiles = history["lower_quartile"], history["upper_quartile"]
-    axes.plot(generations, history["best"], color=GREEN, lw=1, marker=marker, label="best")
+    axes.plot(generations, history["best"], color=GREEN, lw=1, marker=marker, ms=10, label="best")
     axes.plot(generations, history["median"], color=BLUE, lw=1, marker=marker, label="median")
-    width = 12 if len(generations) == 1 else 0  # one generation's band has no area
-    axes.fill_between(
-        generations, *quartiles, color=BLUE, alpha=0.18, lw=width, label="middle half"
-    )
+    if len(generations) == 1:  # a band needs some width
+        generations = np.array([0.9, 1.1])
+        axes.set_xlim(0, 2)
+    axes.fill_between(generations, *quartiles, color=BLUE, alpha=0.18, lw=0, label="middle half")
 
 
 def _draw_validation(axes: Axes, history: dict[str, Any], colour: str, label: str) -> None:
