@@ -1,0 +1,117 @@
+"""Where a table starts among a file's first rows, and which of them holds the names."""
+
+import dataclasses
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from .column import MISSING_AMONG_NUMBERS
+from .numerals import is_number
+from .options import ReadingOptions
+from .words import folded, numbered
+
+Row: TypeAlias = list[str]
+Record: TypeAlias = tuple[int, Row]  # the line that it starts on, and its cells
+HEAD_ROWS = 200
+_TITLE_ROWS = 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    header: int | None
+    first_row: int
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells, and of several the greatest."""
+    return max(Counter(map(len, rows)).items(), key=lambda seen: seen[::-1])[0]
+
+
+def find_layout(rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]) -> Layout:
+    head = _Head(rows, options, expected)
+    start = 0 if options.skip_rows is not None else head.below_titles()
+    if options.header is False:
+        return Layout(None, start)
+    header = head.header(1 if options.skip_rows is not None else _TITLE_ROWS)
+    if header is None and (options.header or head.could_name_texts(start)):
+        header = start
+    if header is None:
+        return Layout(None, start)
+    return Layout(header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2])))
+
+
+class _Head:
+    def __init__(
+        self, rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]
+    ) -> None:
+        self.rows, self.width = rows, usual_width(rows)
+        self.blanks = MISSING_AMONG_NUMBERS | {text.lower() for text in options.missing or ()}
+        self.usually_filled = statistics.median(map(_filled, rows))
+        # A column's number says nothing of its name.
+        by_number = {str(position + 1) for position in range(self.width)}
+        self.expected = {folded(name) for name in expected} - by_number
+        body = [row for row in rows[len(rows) // 2 :] if len(row) == self.width]
+        self.numeric = [
+            position
+            for position, cells in enumerate(zip(*body, strict=True))
+            if sum(map(is_number, cells)) > sum(map(self.is_word, cells))
+        ]
+
+    def is_word(self, cell: str) -> bool:
+        unsigned = cell.lower().lstrip("+-")
+        return not (
+            is_number(cell) or cell.lower() in self.blanks or unsigned in ("inf", "infinity")
+        )
+
+    def where_numbers_belong(self, row: Row) -> Row:
+        return [row[position] for position in self.numeric if position < len(row)]
+
+    def words(self, row: Row) -> int:
+        return sum(map(self.is_word, self.where_numbers_belong(row)))
+
+    def has_numbers(self, row: Row) -> bool:
+        return any(map(is_number, self.where_numbers_belong(row)))
+
+    def is_wide(self, row: Row) -> bool:
+        return _filled(row) * 2 > self.usually_filled
+
+    def known_names(self, row: Row) -> int:
+        return len(self.expected.intersection(map(folded, row)))
+
+    def below_titles(self) -> int:
+        starts = (
+            i for i, row in enumerate(self.rows) if self.is_wide(row) or self.has_numbers(row)
+        )
+        return next(starts, 0)
+
+    def header(self, within: int) -> int | None:
+        """The row with names that the caller knows, or else with words above the numbers."""
+        candidates, above_data = {}, True
+        for index, row in enumerate(self.rows[:within]):
+            known, words = self.known_names(row), self.words(row)
+            fits = len(row) == self.width
+            if self.is_wide(row) and (known or (words and above_data)):
+                candidates[index] = (known, fits, words, _filled(row))
+            elif self.is_wide(row) and fits and (self.has_numbers(row) or not self.numeric):
+                above_data = False
+            if known and not self.numeric and fits and self.is_wide(row):
+                break
+        return max(candidates, key=candidates.__getitem__, default=None)
+
+    def could_name_texts(self, index: int) -> bool:
+        """Without numbers to go by, names are what is not seen again in its own column."""
+        row, below = self.rows[index], self.rows[index + 1 :]
+        if self.width > 3 and below and row == [str(position) for position in range(self.width)]:
+            return True  # as pandas saves an array
+        if self.numeric or self.expected & set(map(numbered, range(self.width))):
+            return False
+        return not any(a == b != "" for other in below for a, b in zip(row, other, strict=False))
+
+    def is_units(self, row: Row) -> bool:
+        bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell in row if cell)
+        return not any(map(is_number, row)) and self.words(row) >= (1 if bracketed else 2)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")

@@ -1,0 +1,60 @@
+"""What a user can say about a table. None leaves it to be worked out."""
+
+import codecs
+import dataclasses
+from typing import Any
+
+from ..checks import instance, or_auto, setting, whole
+from ..errors import UsageError
+
+NAMED_SEPARATORS = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "whitespace": " ",
+}
+
+
+def _separator(name: str, value: Any) -> str:
+    separator = NAMED_SEPARATORS.get(str(value).lower(), value)
+    if not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n':
+        raise UsageError(f"{name} cannot be {value!r}; give one character, or tab or space")
+    return separator
+
+
+def _decimal(name: str, value: Any) -> str:
+    mark = {"point": ".", "comma": ","}.get(str(value).lower(), str(value))
+    if mark not in (".", ","):
+        raise UsageError(f"{name} cannot be {value!r}; give '.' or ','")
+    return mark
+
+
+def _encoding(name: str, value: Any) -> str:
+    try:
+        "a".encode(value)
+    except (LookupError, TypeError, ValueError):
+        raise UsageError(f"unknown {name} {value!r}; give one such as utf-8 or cp1252") from None
+    return codecs.lookup(value).name
+
+
+def _text(name: str, value: Any) -> str:
+    return str(instance((str, int, float), "a text or a number")(name, value))
+
+
+def _texts(name: str, value: Any) -> tuple[str, ...]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(_text(name, item) for item in values)
+
+
+@dataclasses.dataclass(frozen=True)
+class ReadingOptions:
+    separator: str | None = setting(None, or_auto(_separator))
+    decimal: str | None = setting(None, or_auto(_decimal))
+    encoding: str | None = setting(None, or_auto(_encoding))
+    header: bool | None = setting(None, or_auto(instance(bool, "true or false")))
+    skip_rows: int | None = setting(None, or_auto(whole(0)))
+    sheet: str | None = setting(None, or_auto(_text))
+    missing: tuple[str, ...] | None = setting(None, or_auto(_texts))
+    categorical: tuple[str, ...] | None = setting(None, or_auto(_texts))

@@ -1,0 +1,105 @@
+"""Read a table from a file, a data frame or an array."""
+
+import contextlib
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..checks import nearest
+from ..errors import UsageError
+from .frames import frame_table
+from .options import ReadingOptions
+from .records import RecordReader
+from .table import Table
+from .text_file import text_records
+from .words import Note
+from .workbook import sheet_records
+
+OTHER_FORMATS = {".htm", ".html", ".json", ".jsonl", ".pdf", ".xml"}
+
+
+def read_table(
+    source: Any, options: ReadingOptions, note: Note, expected: Sequence[str | int] = ()
+) -> Table:
+    """`expected` holds names that the table should have, which helps to find its header."""
+    if isinstance(source, str | os.PathLike):
+        table = _read_file(Path(source), options, note, [str(name) for name in expected])
+    elif isinstance(source, pd.DataFrame):
+        table = frame_table(source, "the data frame", options)
+    elif isinstance(source, np.ndarray) and source.ndim == 2:
+        table = frame_table(pd.DataFrame(source, copy=False), "the array", options)
+    else:
+        given = f"of shape {source.shape}" if hasattr(source, "shape") else ""
+        raise UsageError(
+            f"a table cannot be a {type(source).__name__} {given}".strip()
+            + "; give a path, a pandas DataFrame or a 2-D array"
+        )
+    for name, column in table.columns.items():
+        if (infinite := np.isinf(column.numbers)).any() and column.is_numeric():
+            note(f"column {name!r} has {table.cells(name, infinite)}; infinity counts as missing")
+    return table
+
+
+def _read_file(path: Path, options: ReadingOptions, note: Note, expected: list[str]) -> Table:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; give a file with a table in it")
+    try:
+        with path.expanduser().open("rb") as opened:
+            file: IO[bytes] = opened if opened.seekable() else io.BytesIO(opened.read())
+            if _starts_with(file, b"\x1f\x8b"):
+                file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
+            return _read_content(file, path, options, note, expected)
+    except FileNotFoundError as error:
+        raise UsageError(f"there is no file {path}; {_nearby(path)}") from error
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UsageError(f"cannot read {path}: {cause}; check the file") from error
+
+
+def _read_content(
+    file: IO[bytes], path: Path, options: ReadingOptions, note: Note, expected: list[str]
+) -> Table:
+    origin = path.name
+    if _starts_with(file, b"PAR1\x15"):
+        return frame_table(_parquet_frame(file, origin), origin, options)
+    if _starts_with(file, b"PK\x03\x04"):
+        records, sheet = sheet_records(file, origin, options, note, expected)
+        reader = RecordReader(f"sheet {sheet!r} of {origin}", "row", options, note, expected)
+        return reader.table(records)
+    if _starts_with(file, b"\xd0\xcf\x11\xe0"):
+        raise UsageError(f"{origin} is an old or locked workbook; save it as plain xlsx or CSV")
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise UsageError(f"{path.suffix} files are not read; save {origin} as CSV, xlsx or Parquet")
+    records, separator = text_records(file, origin, options, note, expected)
+    # Spreadsheets separate with semicolons where the comma is taken for decimals.
+    return RecordReader(origin, "line", options, note, expected).table(records, separator == ";")
+
+
+def _starts_with(file: IO[bytes], signature: bytes) -> bool:
+    start = file.read(len(signature))
+    file.seek(0)
+    return start == signature
+
+
+def _parquet_frame(file: IO[bytes], origin: str) -> Any:
+    try:
+        frame = pq.ParquetFile(file).read().to_pandas(split_blocks=True, self_destruct=True)
+    except (pa.ArrowException, OSError) as error:
+        raise UsageError(f"{origin} is a damaged Parquet file; save or copy it again") from error
+    return frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+
+
+def _nearby(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        if match := nearest(path.name, (entry.name for entry in path.parent.iterdir())):
+            return f"did you mean {path.with_name(match)}?"
+    return "check the path"

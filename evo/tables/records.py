@@ -1,0 +1,173 @@
+"""From rows of cells to a table: past titles, empty rows and totals, a batch at a time."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..errors import UsageError
+from .column import Column
+from .layout import HEAD_ROWS, Record, Row, find_layout, usual_width
+from .numerals import decimal_mark
+from .options import ReadingOptions
+from .table import Table
+from .words import Note, counted, named_or_numbered, numbered, quoted, tidy
+
+_BATCH_CELLS = 2**18
+_MOST_TARGETS = 8  # whose text is kept, lest it be a list of labels such as 3,17
+_PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\ufeff"
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+
+
+def column_names(header: Iterable[object], place: str) -> list[str]:
+    positions: dict[str, int] = {}
+    for position, cell in enumerate(header):
+        name = tidy(cell) or numbered(position)
+        if positions.setdefault(name, position) != position:
+            raise UsageError(
+                f"columns {positions[name] + 1} and {position + 1} of {place} are both named "
+                f"{name!r}; rename one of them"
+            )
+    return list(positions)
+
+
+class RecordReader:
+    def __init__(
+        self, origin: str, unit: str, options: ReadingOptions, note: Note, expected: Sequence[str]
+    ) -> None:
+        self.origin, self.unit, self.options = origin, unit, options
+        self.note, self.expected = note, expected
+        self.empty_lines: list[int] = []
+
+    def table(self, records: Iterator[Record], comma_is_likely: bool = False) -> Table:
+        header, body = self._split(self._filled(records))
+        first = list(itertools.islice(body, HEAD_ROWS))
+        if not first:
+            raise UsageError(
+                f"{self.origin} has column names but no rows; add rows, "
+                "or give --no-header if those are values"
+            )
+        rows = [row for _, row in first]
+        titles = header[1] if header else [""] * usual_width(rows)
+        names = column_names(titles, self._place(header[0]) if header else self.origin)
+        # Below separators that trail the header, cells may be left off.
+        used = (i + 1 for row in [titles, *rows] for i, cell in enumerate(row) if cell.strip())
+        needed = min(max(used), len(names))
+        body = self._without_total(itertools.chain(first, body), rows[:-1])
+        lines, cells = _transposed(self._fitted(body, needed, len(names)), names)
+        if gaps := [line for line in self.empty_lines if lines[0] < line < lines[-1]]:
+            self.note(
+                f"left out {counted(len(gaps), 'empty row')}, the first on {self._place(gaps[0])}"
+            )
+        for position, name in enumerate(names):
+            # Without a header, an empty last column in a few rows may well be a real one.
+            spare = not titles[position] if header else position >= needed and len(lines) > 10
+            if spare and name not in self.expected and not pc.max(cells[name]).as_py():
+                del cells[name]
+        columns = self._parsed(cells, comma_is_likely)
+        return Table(columns, lines, self.origin, self.unit, header is not None)
+
+    def _place(self, line: int) -> str:
+        return f"{self.unit} {line} of {self.origin}"
+
+    def _filled(self, records: Iterable[Record]) -> Iterator[Record]:
+        for line, row in records:
+            if row and (row[0].strip(_PADDING) or "".join(row).strip(_PADDING)):
+                yield line, row
+            else:
+                self.empty_lines.append(line)
+
+    def _split(self, records: Iterator[Record]) -> tuple[Record | None, Iterator[Record]]:
+        """The header, if there is one, and the rows of data."""
+        head = [
+            (line, [cell.strip(_PADDING) for cell in row])
+            for line, row in itertools.islice(records, HEAD_ROWS)
+        ]
+        if not head:
+            if self.options.skip_rows:
+                raise UsageError(f"{self.origin} has nothing left to read; lower --skip-rows")
+            raise UsageError(f"{self.origin} is empty; give a file with a table in it")
+        layout = find_layout([row for _, row in head], self.options, self.expected)
+        start = layout.first_row if layout.header is None else layout.header
+        if start:
+            self.note(
+                f"the table starts on {self._place(head[start][0])}, and what is above is left "
+                "out; --skip-rows sets another start"
+            )
+        if layout.first_row > start + 1:
+            self.note(f"{self._place(head[start + 1][0])} is left out as a row of units")
+        if layout.header is None and self.options.header is None:
+            self.note(f"{self.origin} has no header, so its columns go by number; or give --header")
+        header = None if layout.header is None else head[layout.header]
+        return header, itertools.chain(head[layout.first_row :], records)
+
+    def _without_total(self, records: Iterator[Record], above: list[Row]) -> Iterator[Record]:
+        last = next(records)
+        for record in records:
+            yield last
+            last = record
+        label = next(cell.strip() for cell in last[1] if cell.strip())
+        if above and _TOTAL.fullmatch(label) and not any(label in row for row in above):
+            self.note(f"{self._place(last[0])} is left out as a row of totals")
+        else:
+            yield last
+
+    def _fitted(self, records: Iterable[Record], needed: int, width: int) -> Iterator[Record]:
+        for line, row in records:
+            if len(row) != width:
+                if len(row) < needed or "".join(row[width:]).strip():
+                    raise self._ragged(line, row, width)
+                row = (row + [""] * width)[:width]
+            yield line, row
+
+    def _ragged(self, line: int, row: Row, width: int) -> UsageError:
+        remedy = "add the missing cells or remove it"
+        if len(row) > width:
+            remedy = "name every column, and quote any cell that holds the separator"
+        return UsageError(
+            f"{self._place(line)}, which starts {quoted(row[0])}, has {counted(len(row), 'cell')} "
+            f"where the table has {counted(width, 'column')}; {remedy}, "
+            "or give --separator or --skip-rows if the table is misread"
+        )
+
+    def _parsed(
+        self, cells: dict[str, pa.ChunkedArray], comma_is_likely: bool
+    ) -> dict[str, Column]:
+        missing, decimal, names = self.options.missing or (), self.options.decimal, list(cells)
+        usual = decimal_mark(column[:HEAD_ROWS] for column in cells.values())
+        wanted = {named_or_numbered(name, names) for name in self.expected[:_MOST_TARGETS]}
+        columns = {}
+        for name in names:
+            column = cells.pop(name)
+            has_commas = comma_is_likely and pc.any(pc.match_substring(column, ",")).as_py()
+            mark = usual or ("," if has_commas else None)
+            columns[name] = Column.parse(column, missing, decimal, mark, name in wanted)
+            pa.default_memory_pool().release_unused()
+        return columns
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, _PADDING)
+
+
+def _transposed(
+    records: Iterator[Record], names: list[str]
+) -> tuple[NDArray[np.intp], dict[str, pa.ChunkedArray]]:
+    width, lines = len(names), []
+    chunks: list[list[pa.Array]] = [[] for _ in names]
+    while True:
+        numbers, flat = [], []
+        for line, row in itertools.islice(records, max(_BATCH_CELLS // width, 256)):
+            numbers.append(line)
+            flat += row
+        if not numbers:
+            break
+        lines.append(np.array(numbers, np.intp))
+        cells = trimmed(pa.array(flat, pa.string()))
+        for position, column in enumerate(chunks):
+            column.append(cells.take(np.arange(position, len(flat), width)))
+    return np.concatenate(lines), dict(zip(names, map(pa.chunked_array, chunks), strict=True))

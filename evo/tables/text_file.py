@@ -1,0 +1,133 @@
+"""Rows of cells from a text file, whatever its encoding and separator."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
+
+import charset_normalizer
+
+from ..errors import UsageError
+from .layout import HEAD_ROWS, Record, usual_width
+from .numerals import is_number
+from .options import ReadingOptions
+from .words import Note, folded
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+SPACES, GAPS, NOTHING = " ", "  ", "\x1f"  # GAPS lets a cell hold single spaces
+SEPARATORS = ["\t", ";", ",", "|", SPACES, GAPS]
+_BLOCK = 2**20
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+def text_records(
+    file: IO[bytes], origin: str, options: ReadingOptions, note: Note, expected: Sequence[str]
+) -> tuple[Iterator[Record], str]:
+    """The file's rows, and the separator between their cells."""
+    encoding = options.encoding or _encoding(file, origin)
+    if encoding == "cp1252" and not options.encoding:
+        note(f"{origin} is read as Windows-1252; give --encoding if its letters come out wrong")
+    skipped = options.skip_rows or 0
+    lines = itertools.islice(_lines(file, encoding, origin), skipped, None)
+    head = list(itertools.islice(lines, HEAD_ROWS))
+    sample = "".join(head)
+    if len(_CONTROL.findall(sample)) > 2 + len(sample) / 20:
+        raise _not_text(origin)
+    separator = options.separator
+    if declared := re.match(r'"?sep=(.)"?[^\w\n]*\n', sample, re.IGNORECASE):
+        separator, head[0] = separator or declared[1], ""
+    separator = separator or _separator(head, expected)
+    return _records(itertools.chain(head, lines), separator, skipped, origin), separator
+
+
+def _encoding(file: IO[bytes], origin: str) -> str:
+    match = charset_normalizer.from_bytes(
+        _telling_block(file), cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise _not_text(origin)
+    return match.encoding
+
+
+def _telling_block(file: IO[bytes]) -> bytes:
+    """The first block beyond ASCII, to a character's end. The whole file may not fit in memory."""
+    first = block = file.read(_BLOCK)
+    while block and block.isascii():
+        block = file.read(_BLOCK)
+    block = block or first
+    rest = bytearray(block[-2:])
+    while not rest[-2:].isascii() and len(rest) < _BLOCK and (more := file.read(2)):
+        rest += more
+    file.seek(0)
+    return block + rest[2:]
+
+
+def _not_text(origin: str) -> UsageError:
+    return UsageError(
+        f"{origin} is not text in a known encoding; save the table as CSV, xlsx or Parquet, "
+        "or give --encoding"
+    )
+
+
+def _lines(file: IO[bytes], encoding: str, origin: str) -> Iterator[str]:
+    try:
+        with io.TextIOWrapper(file, encoding) as text:
+            yield text.readline().removeprefix("\ufeff")
+            yield from text
+    except UnicodeError as error:
+        raise UsageError(
+            f"{origin} is not {encoding} throughout; save it as UTF-8, or give its --encoding"
+        ) from error
+
+
+def _separator(head: list[str], expected: Sequence[str]) -> str:
+    """The one that gives the most rows of one width, and then the most numbers."""
+    first = next((line for line in head if line.strip()), "")
+    if len(expected) == 1 and folded(first).strip('"') == folded(expected[0]):
+        return NOTHING
+    scores = {}
+    for separator in SEPARATORS:
+        rows = []
+        with contextlib.suppress(csv.Error):
+            for row in _reader(head, separator):
+                rows += [row] * any(cell.strip() for cell in row)
+        if rows and (width := usual_width(rows)) > 1:
+            regular = [row for row in rows if len(row) == width]
+            numbers = sum(is_number(cell.strip()) for row in regular[-20:] for cell in row)
+            scores[separator] = (len(regular) / len(rows), numbers / width)
+    return max(scores, key=scores.__getitem__, default=NOTHING)
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == SPACES:
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    elif separator == GAPS:
+        lines = (re.sub(r"\s{2,}|\t", "\t", line.strip()) + "\n" for line in lines)
+    delimiter = "\t" if separator == GAPS else separator
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _records(lines: Iterable[str], separator: str, skipped: int, origin: str) -> Iterator[Record]:
+    taken: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    line = skipped + 1
+    try:
+        for row in _reader(remembered(), separator):
+            if len(taken) > 1:  # a quote left open would swallow the rows below it
+                list(_reader(taken, separator, strict=True))
+            yield line, row
+            line += len(taken)
+            taken.clear()
+    except csv.Error as error:
+        raise UsageError(
+            f"line {line} of {origin} opens a quote that is not closed, or has a cell of over "
+            f"{csv.field_size_limit():,} characters; close the quote or shorten the cell"
+        ) from error
