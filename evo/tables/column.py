@@ -1,6 +1,8 @@
 """One column, seen both as numbers and as the texts that were written."""
 
 import dataclasses
+import itertools
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .numerals import as_numbers, decimal_mark, spelling, with_doubtful_comma
+from .numerals import as_numbers, decimal_mark, holds, spelling, with_doubtful_comma
 
 MAX_CLASSES = 8192
 MISSING = frozenset(
@@ -46,7 +48,7 @@ class Column:
         if missing:
             absent = np.isin(numbers, as_numbers(pa.array(missing), mark or "."))
             cells, numbers = pc.if_else(absent, None, cells), np.where(absent, np.nan, numbers)
-        has_commas = pc.any(pc.match_substring(cells, ",")).as_py()
+        has_commas = holds(cells, ",")
         doubtful = with_doubtful_comma(cells) if has_commas and not mark else np.False_
         if doubtful.any():
             numbers = np.where(doubtful, np.nan, numbers)
@@ -101,27 +103,38 @@ class Column:
         """As `written`, but sorted, and with one spelling for 3 and 3.0, or for true and TRUE."""
         codes, texts = self.written()
         codes = np.where(self.filled(), codes, -1)
-        used = [texts[code] for code in np.unique(codes[codes >= 0]).tolist()]
-        names = sorted_categories(used, self.is_numeric())
+        counts = np.bincount(codes[codes >= 0])
+        commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        names = sorted_categories([texts[code] for code in commonest], self.is_numeric())
         return np.append(positions(texts, names), -1)[codes], names
 
 
 def sorted_categories(texts: Sequence[str], numeric: bool) -> list[str]:
     """The first spelling of each category."""
     first: dict[str, str] = {}
-    for text, meaning in zip(texts, meanings(texts) if numeric else texts, strict=True):
-        first.setdefault(meaning.lower() if meaning.lower() in _TRUTHS else meaning, text)
+    for text, key in zip(texts, meanings(texts) if numeric else plain(texts), strict=True):
+        first.setdefault(key, text)
     return [first[key] for key in sorted(first, key=float if numeric else None)]
 
 
 def positions(texts: Sequence[str], known: Sequence[str]) -> NDArray[np.intp]:
-    """Where each text is among the known ones, as written or else by its meaning; -1 if nowhere."""
-    exact = {text: position for position, text in enumerate(known)}
-    found = np.array([exact.get(text, -1) for text in texts], np.intp)
-    if others := [text for text in texts if text not in exact]:
-        loose = {meaning: position for position, meaning in enumerate(meanings(known))}
-        found[found < 0] = [loose.get(meaning, -1) for meaning in meanings(others)]
+    """Where each text is among the known ones, by the closest likeness; -1 if nowhere."""
+    found = np.full(len(texts), -1, np.intp)
+    for keys in (list, plain, meanings):
+        if others := list(itertools.compress(texts, found < 0)):
+            index = {key: position for position, key in enumerate(keys(known))}
+            found[found < 0] = [index.get(key, -1) for key in keys(others)]
     return found
+
+
+def plain(texts: Sequence[str]) -> list[str]:
+    """Words without the slips of typing. Short codes keep their case: aa and AA are genotypes."""
+    return [
+        unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+        if len(text) > 2 or text.lower() in _TRUTHS
+        else text
+        for text in texts
+    ]
 
 
 def meanings(texts: Sequence[str]) -> list[str]:

@@ -11,7 +11,8 @@ from ..errors import UsageError
 from .column import Column
 from .numerals import as_numbers
 from .options import ReadingOptions
-from .records import column_names, trimmed
+from .records import column_names
+from .spool import PADDING
 from .table import Table
 
 
@@ -38,5 +39,5 @@ def _column(series: Any, options: ReadingOptions) -> Column:
         if series.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
             return Column(numbers)
     texts = pa.array(map(str, series.tolist()), pa.large_string(), size=len(series))
-    cells = pc.if_else(series.isna().to_numpy(), None, trimmed(texts))
+    cells = pc.if_else(series.isna().to_numpy(), None, pc.utf8_trim(texts, PADDING))
     return Column.parse(pa.chunked_array([cells]), missing, options.decimal, keep_commas=True)

@@ -70,19 +70,18 @@ class _Head:
     def words(self, row: Row) -> int:
         return sum(map(self.is_word, self.where_numbers_belong(row)))
 
-    def has_numbers(self, row: Row) -> bool:
-        return any(map(is_number, self.where_numbers_belong(row)))
+    def numbers(self, row: Row) -> int:
+        return sum(map(is_number, self.where_numbers_belong(row)))
 
     def is_wide(self, row: Row) -> bool:
-        return _filled(row) * 2 > self.usually_filled
+        over_an_index = not row[0] and all(row[1:])
+        return over_an_index or _filled(row) * 2 > self.usually_filled
 
     def known_names(self, row: Row) -> int:
         return len(self.expected.intersection(map(folded, row)))
 
     def below_titles(self) -> int:
-        starts = (
-            i for i, row in enumerate(self.rows) if self.is_wide(row) or self.has_numbers(row)
-        )
+        starts = (i for i, row in enumerate(self.rows) if self.is_wide(row) or self.numbers(row))
         return next(starts, 0)
 
     def header(self, within: int) -> int | None:
@@ -91,9 +90,13 @@ class _Head:
         for index, row in enumerate(self.rows[:within]):
             known, words = self.known_names(row), self.words(row)
             fits = len(row) == self.width
-            if self.is_wide(row) and (known or (words and above_data)):
+            if above_data:
+                plausible = known or words > self.numbers(row)
+            else:  # what looked like data may have been details of an export
+                plausible = known and not self.numbers(row)
+            if self.is_wide(row) and plausible:
                 candidates[index] = (known, fits, words, _filled(row))
-            elif self.is_wide(row) and fits and (self.has_numbers(row) or not self.numeric):
+            elif self.is_wide(row) and fits and (self.numbers(row) or not self.numeric):
                 above_data = False
             if known and not self.numeric and fits and self.is_wide(row):
                 break
@@ -109,8 +112,13 @@ class _Head:
         return not any(a == b != "" for other in below for a, b in zip(row, other, strict=False))
 
     def is_units(self, row: Row) -> bool:
-        bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell in row if cell)
-        return not any(map(is_number, row)) and self.words(row) >= (1 if bracketed else 2)
+        """Units stand over the numbers: as words, in brackets, or as dashes alone in their row."""
+        units = [cell for cell in self.where_numbers_belong(row) if cell]
+        if not units or any(map(is_number, row)):
+            return False
+        bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell in units)
+        dashes = all(set(cell) <= set("-=:") for cell in row)
+        return bracketed or dashes or self.words(row) >= 2
 
 
 def _filled(row: Row) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -23,7 +24,8 @@ _NUMBER = re.compile("|".join(map(_written_with, OTHER_MARK)))
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.match(re.sub(_ORNAMENTS, r"\1", cell).replace("\N{MINUS SIGN}", "-")))
+    plain = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    return bool(_NUMBER.match(re.sub(_ORNAMENTS, r"\1", plain)))
 
 
 def spelling(number: float) -> str:
@@ -44,7 +46,7 @@ def decimal_mark(columns: Iterable[pa.ChunkedArray]) -> str | None:
 
 def as_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
     """NaN for a cell that is no number. `mark` settles those that can be read either way."""
-    if mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py():
+    if mark == "." or not holds(cells, "."):
         with contextlib.suppress(pa.ArrowInvalid):
             return _cast(cells if mark == "." else pc.replace_substring(cells, ",", "."))
     distinct = pc.unique(cells)
@@ -61,6 +63,10 @@ def as_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
 def with_doubtful_comma(cells: pa.ChunkedArray) -> NDArray[np.bool_]:
     """Which cells are like 1,234."""
     return _matches(_bare(cells), r"^[-+]?[1-9]\d{0,2},\d{3}$")
+
+
+def holds(cells: pa.ChunkedArray, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
 def _bare(cells: pa.Array) -> pa.Array:

@@ -2,24 +2,20 @@
 
 import itertools
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ..errors import UsageError
 from .column import Column
 from .layout import HEAD_ROWS, Record, Row, find_layout, usual_width
-from .numerals import decimal_mark
+from .numerals import decimal_mark, holds
 from .options import ReadingOptions
+from .spool import PADDING, Spool
 from .table import Table
 from .words import Note, counted, named_or_numbered, numbered, quoted, tidy
 
-_BATCH_CELLS = 2**18
+_IN_MEMORY = 2**26  # bytes of text, beyond which it waits in a temporary file
 _MOST_TARGETS = 8  # whose text is kept, lest it be a list of labels such as 3,17
-_PADDING = " \t\r\n\0\x1a\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{IDEOGRAPHIC SPACE}\ufeff"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -58,7 +54,9 @@ class RecordReader:
         used = (i + 1 for row in [titles, *rows] for i, cell in enumerate(row) if cell.strip())
         needed = min(max(used), len(names))
         body = self._without_total(itertools.chain(first, body), rows[:-1])
-        lines, cells = _transposed(self._fitted(body, needed, len(names)), names)
+        with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
+            spool = Spool(file, self._fitted(body, needed, len(names)), len(names))
+            lines, columns = spool.lines, dict(self._columns(spool, names, comma_is_likely))
         if gaps := [line for line in self.empty_lines if lines[0] < line < lines[-1]]:
             self.note(
                 f"left out {counted(len(gaps), 'empty row')}, the first on {self._place(gaps[0])}"
@@ -66,9 +64,8 @@ class RecordReader:
         for position, name in enumerate(names):
             # Without a header, an empty last column in a few rows may well be a real one.
             spare = not titles[position] if header else position >= needed and len(lines) > 10
-            if spare and name not in self.expected and not pc.max(cells[name]).as_py():
-                del cells[name]
-        columns = self._parsed(cells, comma_is_likely)
+            if spare and name not in self.expected and not columns[name].filled().any():
+                del columns[name]
         return Table(columns, lines, self.origin, self.unit, header is not None)
 
     def _place(self, line: int) -> str:
@@ -76,7 +73,7 @@ class RecordReader:
 
     def _filled(self, records: Iterable[Record]) -> Iterator[Record]:
         for line, row in records:
-            if row and (row[0].strip(_PADDING) or "".join(row).strip(_PADDING)):
+            if row and (row[0].strip(PADDING) or "".join(row).strip(PADDING)):
                 yield line, row
             else:
                 self.empty_lines.append(line)
@@ -84,7 +81,7 @@ class RecordReader:
     def _split(self, records: Iterator[Record]) -> tuple[Record | None, Iterator[Record]]:
         """The header, if there is one, and the rows of data."""
         head = [
-            (line, [cell.strip(_PADDING) for cell in row])
+            (line, [cell.strip(PADDING) for cell in row])
             for line, row in itertools.islice(records, HEAD_ROWS)
         ]
         if not head:
@@ -134,40 +131,13 @@ class RecordReader:
             "or give --separator or --skip-rows if the table is misread"
         )
 
-    def _parsed(
-        self, cells: dict[str, pa.ChunkedArray], comma_is_likely: bool
-    ) -> dict[str, Column]:
-        missing, decimal, names = self.options.missing or (), self.options.decimal, list(cells)
-        usual = decimal_mark(column[:HEAD_ROWS] for column in cells.values())
-        wanted = {named_or_numbered(name, names) for name in self.expected[:_MOST_TARGETS]}
-        columns = {}
-        for name in names:
-            column = cells.pop(name)
-            has_commas = comma_is_likely and pc.any(pc.match_substring(column, ",")).as_py()
-            mark = usual or ("," if has_commas else None)
-            columns[name] = Column.parse(column, missing, decimal, mark, name in wanted)
-            pa.default_memory_pool().release_unused()
-        return columns
-
-
-def trimmed(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim(cells, _PADDING)
-
-
-def _transposed(
-    records: Iterator[Record], names: list[str]
-) -> tuple[NDArray[np.intp], dict[str, pa.ChunkedArray]]:
-    width, lines = len(names), []
-    chunks: list[list[pa.Array]] = [[] for _ in names]
-    while True:
-        numbers, flat = [], []
-        for line, row in itertools.islice(records, max(_BATCH_CELLS // width, 256)):
-            numbers.append(line)
-            flat += row
-        if not numbers:
-            break
-        lines.append(np.array(numbers, np.intp))
-        cells = trimmed(pa.array(flat, pa.string()))
-        for position, column in enumerate(chunks):
-            column.append(cells.take(np.arange(position, len(flat), width)))
-    return np.concatenate(lines), dict(zip(names, map(pa.chunked_array, chunks), strict=True))
+    def _columns(
+        self, spool: Spool, names: list[str], comma_is_likely: bool
+    ) -> Iterator[tuple[str, Column]]:
+        missing, decimal = self.options.missing or (), self.options.decimal
+        usual = decimal_mark(spool.column(i, batches=1)[:HEAD_ROWS] for i in range(len(names)))
+        targets = {named_or_numbered(name, names) for name in self.expected[:_MOST_TARGETS]}
+        for position, name in enumerate(names):
+            cells = spool.column(position)
+            mark = usual or ("," if comma_is_likely and holds(cells, ",") else None)
+            yield name, Column.parse(cells, missing, decimal, mark, keep_commas=name in targets)

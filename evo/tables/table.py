@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import UsageError
 from . import dates
-from .column import Column
+from .column import Column, plain
 from .words import choices, counted, folded, named_or_numbered, quoted
 
 
@@ -89,4 +89,4 @@ def _content(column: Column) -> tuple[NDArray[np.float64], Sequence[str]]:
     codes, texts = column.categories()
     for days in dates.readings(texts).values():
         return np.append(days, np.nan)[codes], []
-    return codes.astype(np.float64), [text.casefold() for text in texts]
+    return codes.astype(np.float64), plain(texts)

@@ -117,7 +117,18 @@ def rows_with_targets(table: Table, names: Sequence[str], note: Note) -> NDArray
                 f"the first on {table.place(lacking[0])}"
             )
         kept &= filled
+        _note_spellings(table, name, note)
     return np.flatnonzero(kept)
+
+
+def _note_spellings(table: Table, name: str, note: Note) -> None:
+    column = table.column(name)
+    if column.is_numeric():
+        return
+    (codes, texts), labels = column.written(), set(column.categories()[1])
+    respelt = np.array([text not in labels for text in texts] + [False])[codes]
+    if respelt.any():
+        note(f"column {name!r} has {table.cells(name, respelt)}, taken for a commoner spelling")
 
 
 def infer_kind(table: Table, name: str) -> str:

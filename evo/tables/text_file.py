@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from ..errors import UsageError
 from .layout import HEAD_ROWS, Record, usual_width
@@ -16,7 +16,7 @@ from .numerals import is_number
 from .options import ReadingOptions
 from .words import Note, folded
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # where no byte-order mark names one
 SPACES, GAPS, NOTHING = " ", "  ", "\x1f"  # GAPS lets a cell hold single spaces
 SEPARATORS = ["\t", ";", ",", "|", SPACES, GAPS]
 _BLOCK = 2**20
@@ -27,15 +27,18 @@ def text_records(
     file: IO[bytes], origin: str, options: ReadingOptions, note: Note, expected: Sequence[str]
 ) -> tuple[Iterator[Record], str]:
     """The file's rows, and the separator between their cells."""
-    encoding = options.encoding or _encoding(file, origin)
-    if encoding == "cp1252" and not options.encoding:
-        note(f"{origin} is read as Windows-1252; give --encoding if its letters come out wrong")
+    encoding = options.encoding or _encoding(file)
     skipped = options.skip_rows or 0
     lines = itertools.islice(_lines(file, encoding, origin), skipped, None)
     head = list(itertools.islice(lines, HEAD_ROWS))
     sample = "".join(head)
     if len(_CONTROL.findall(sample)) > 2 + len(sample) / 20:
-        raise _not_text(origin)
+        raise UsageError(
+            f"{origin} is not text in a known encoding; save the table as CSV, xlsx or Parquet, "
+            "or give --encoding"
+        )
+    if not options.encoding and not encoding.startswith("utf"):
+        note(f"{origin} is read as {encoding}; give --encoding if its letters come out wrong")
     separator = options.separator
     if declared := re.match(r'"?sep=(.)"?[^\w\n]*\n', sample, re.IGNORECASE):
         separator, head[0] = separator or declared[1], ""
@@ -43,13 +46,9 @@ def text_records(
     return _records(itertools.chain(head, lines), separator, skipped, origin), separator
 
 
-def _encoding(file: IO[bytes], origin: str) -> str:
-    match = charset_normalizer.from_bytes(
-        _telling_block(file), cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise _not_text(origin)
-    return match.encoding
+def _encoding(file: IO[bytes]) -> str:
+    decoded = UnicodeDammit(_telling_block(file), user_encodings=ENCODINGS)
+    return decoded.original_encoding or "utf-8"
 
 
 def _telling_block(file: IO[bytes]) -> bytes:
@@ -63,13 +62,6 @@ def _telling_block(file: IO[bytes]) -> bytes:
         rest += more
     file.seek(0)
     return block + rest[2:]
-
-
-def _not_text(origin: str) -> UsageError:
-    return UsageError(
-        f"{origin} is not text in a known encoding; save the table as CSV, xlsx or Parquet, "
-        "or give --encoding"
-    )
 
 
 def _lines(file: IO[bytes], encoding: str, origin: str) -> Iterator[str]:

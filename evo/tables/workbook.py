@@ -43,7 +43,7 @@ def _likeliest(
     def promise(title: str) -> tuple[int, int]:
         cells = {folded(cell) for row in heads[title] for cell in row}
         known = sum(folded(name) in cells for name in expected if not str(name).isdecimal())
-        return known, sum(map(any, heads[title])) > 1
+        return known, min(20, sum(len(row) - row.count("") > 1 for row in heads[title]))
 
     filled = [title for title, rows in heads.items() if any(map(any, rows))]
     title = max(filled or heads, key=promise)

@@ -1,0 +1,248 @@
+"""Every way of saving a table gives the same table, or a message that says what to do."""
+
+import gzip
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from evo.checks import build
+from evo.errors import UsageError
+from evo.tables import records, spool, text_file
+from evo.tables.options import ReadingOptions
+from evo.tables.reading import read_table
+
+CLEAN = """\
+city,height,income,born,label
+Zürich,1.5,1200,2020-01-13,cat
+São Paulo,2.25,35000.5,2020-02-14,dog
+Zürich,,980,2021-03-15,cat
+Oslo,-3.5,4100,2021-03-01,dog
+"""
+HEADER, BODY = CLEAN.split("\n", 1)
+SEMICOLONS = CLEAN.replace(",", ";")
+ROWS = [line.split(",") for line in CLEAN.splitlines()]
+
+
+@pytest.fixture
+def notes():
+    return []
+
+
+@pytest.fixture
+def read(tmp_path, notes):
+    def read(content, expected=(), **options):
+        if isinstance(content, str | bytes):
+            path = tmp_path / "x.csv"
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            content = path
+        return read_table(content, build(ReadingOptions, options, "option"), notes.append, expected)
+
+    return read
+
+
+def joined(separator, cell="{}"):
+    return "".join(separator.join(map(cell.format, row)) + "\n" for row in ROWS)
+
+
+def test_a_clean_file(read, notes):
+    table = read(CLEAN)
+    assert (len(table), table.names, notes) == (4, ROWS[0], [])
+    np.testing.assert_array_equal(table.numbers("height"), [1.5, 2.25, np.nan, -3.5])
+    assert table.take([3, 1]).take([1]).place(0) == "line 3 of x.csv"
+
+
+SAME = {
+    "semicolons": SEMICOLONS,
+    "tabs": joined("\t"),
+    "bars": joined("|"),
+    "quotes": joined(", ", '"{}"'),
+    "stray spaces": joined(",", " {} "),
+    "aligned": joined("  ", "{:9}").replace("Zürich" + " " * 15, "Zürich     NA  ", 1),
+    "spaces and quotes": joined(" ", '"{}"'),
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands commas": CLEAN.replace("35000.5", '"35,000.5"').replace("1200", '"1,200"'),
+    "thousands points": SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
+    "thousands spaces": SEMICOLONS.replace("35000.5", "35\xa0000,5"),
+    "ornaments": CLEAN.replace("980", "$980").replace("2.25", "225%").replace("-3.5", "\u22123.5"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "title": "Pets of 2024\n\n" + CLEAN,
+    "padded title": "Pets,,,,\nRows,4,,,\n,,,,\n" + CLEAN,
+    "group names": "where,size,,,\n" + CLEAN,
+    "units": f"{HEADER}\n,cm,EUR,,\n{BODY}",
+    "dashes": f"{HEADER}\n,-,-,,\n{BODY}",
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "totals": CLEAN + "Total,0.25,41280.5,,\n",
+    "empty rows": CLEAN.replace("dog\n", "dog\n  \n,,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "names in capitals": f"{HEADER.upper()}\n{BODY}",
+    "a word in capitals": CLEAN.replace("cat", "CAT", 1),
+    "day first": CLEAN.replace("2020-01-13", "13.01.2020")
+    .replace("2020-02-14", "14.02.2020")
+    .replace("2021-03-15", "15.03.2021")
+    .replace("2021-03-01", "01.03.2021"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    **{sign: CLEAN.replace(",,", f",{sign},") for sign in ("NA", "?", "-", "#DIV/0!", "inf")},
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
+}
+
+
+@pytest.mark.parametrize("way", SAME)
+@pytest.mark.parametrize("expected", [(), ["LABEL"]])
+def test_ways_of_saving(read, way, expected):
+    assert read(SAME[way], expected).fingerprint() == read(CLEAN).fingerprint()
+
+
+@pytest.mark.parametrize("change", [("980", "981"), ("Oslo", "Bern"), ("03-01", "03-02")])
+def test_a_changed_cell_changes_the_fingerprint(read, change):
+    assert read(CLEAN.replace(*change)).fingerprint() != read(CLEAN).fingerprint()
+
+
+def test_frames_parquet_and_workbooks(read, tmp_path):
+    clean = read(CLEAN).fingerprint()
+    frame = pd.read_csv(tmp_path / "x.csv", parse_dates=["born"])
+    frame.set_index("city").to_parquet(tmp_path / "x.parquet")
+    with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
+        pd.DataFrame({"Read me": ["See the next sheet"]}).to_excel(book, sheet_name="About")
+        frame.to_excel(book, sheet_name="Pets", index=False, startrow=2, startcol=1)
+    for source in (frame, frame.astype(object), tmp_path / "x.parquet", tmp_path / "x.xlsx"):
+        assert read(source).fingerprint() == clean
+    assert read(tmp_path / "x.xlsx", sheet=2).place(0) == "row 4 of sheet 'Pets' of x.xlsx"
+    with pytest.raises(UsageError, match="no sheet 'Pest'; did you mean 'Pets'"):
+        read(tmp_path / "x.xlsx", sheet="Pest")
+    openpyxl.Workbook().save(tmp_path / "empty.xlsx")
+    with pytest.raises(UsageError, match="is empty"):
+        read(tmp_path / "empty.xlsx")
+
+
+def test_an_array_keeps_its_empty_rows(read):
+    table = read(np.array([[1, 2], [np.nan, np.nan]]))
+    assert (len(table), table.names) == (2, ["column 1", "column 2"])
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [(word, "cp1252") for word in ("é", "ü", "ñ", "5 €", "µm")]
+    + [(word, "utf-8") for word in ("Мила", "✅", "é")],
+)
+def test_letters_in_a_short_file(read, word, encoding):
+    assert read(f"name,v\n{word},1\n".encode(encoding)).column("name").text(0) == word
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_a_file_of_many_blocks_and_batches(read, monkeypatch, encoding):
+    monkeypatch.setattr(text_file, "_BLOCK", 256)
+    monkeypatch.setattr(spool, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(records, "_IN_MEMORY", 100)
+    content = "n,word\n" + "".join(f"{n},a\n" for n in range(700)) + f"700,{'é' * 99}\n"
+    table = read(content.encode(encoding))
+    assert table.numbers("n").tolist() == list(range(701))
+    assert (table.column("word").text(700), table.place(700)) == ("é" * 99, "line 702 of x.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "given", "names", "rows"),
+    [
+        (BODY, {}, None, 4),
+        ("1,5;2,5\n3,5;4,5\n", {}, None, 2),
+        ('1.0   8\t"a b"\n2.0   ?\t"c d e"\n3.   4\t"f"\n', {}, None, 3),
+        ("about 1,2,3\n4,5,6\n7,8,9\n", {}, None, 3),
+        ("x,s\nx,y\nb,s\n", {}, None, 3),
+        ("cap,skin\nx,y\nb,s\n", {}, ["cap", "skin"], 2),
+        (",a\n0,5\n1,6\n", {}, ["column 1", "a"], 2),
+        ("0,1,2,3\n5,6,7,8\n", {}, ["0", "1", "2", "3"], 1),
+        ("kind,2019\na,1\nb,2\n", {"expected": ["kind"]}, ["kind", "2019"], 2),
+        ("7,8\n1,2\n", {"header": True}, ["7", "8"], 1),
+        ("a,b\n1,2\n", {"header": False}, None, 2),
+        ("a,b\nc,d\n1,2\n", {"skip_rows": 1}, ["c", "d"], 1),
+        ("a:b\n1:2\n", {"separator": ":"}, ["a", "b"], 1),
+        ("home town\nNew York\n", {"expected": ["home town"]}, ["home town"], 1),
+        ('a,b\n1,"two\nlines"\n2,5" nail\n', {}, ["a", "b"], 2),
+    ],
+)
+def test_headers(read, content, given, names, rows):
+    table = read(content, **given)
+    assert (table.names if table.has_header else None, len(table)) == (names, rows)
+
+
+@pytest.mark.parametrize(
+    ("way", "said"),
+    [
+        ("title", "starts on line 3"),
+        ("units", "line 2 of x.csv is left out"),
+        ("totals", "line 6 of x.csv is left out"),
+        ("empty rows", "2 empty rows, the first on line 4"),
+        ("inf", "'inf' on line 4"),
+        ("cp1252", "--encoding"),
+    ],
+)
+def test_what_is_left_out_or_guessed_is_said(read, notes, way, said):
+    read(SAME[way])
+    assert len(notes) == 1
+    assert said in notes[0]
+
+
+def test_a_doubtful_comma_needs_the_decimal_mark(read):
+    content = "a\tb\n1,234\t1\n5,678\t2\n"
+    with pytest.raises(UsageError, match=r"'1,234' on line 2 .*--decimal"):
+        read(content).numbers("a")
+    assert read(content, decimal=",").numbers("a")[0] == 1.234
+    assert read(content, decimal=".").numbers("a")[0] == 1234
+    assert read(content.replace("\t2", "\t2.5")).numbers("a")[0] == 1234
+    assert read(content.replace("\t", ";")).numbers("a")[0] == 1.234
+
+
+def test_further_signs_for_missing(read):
+    table = read("a,b\n-999.0,1\nlost,2\n3,4\n5,6\n", missing=[-999, "lost"])
+    np.testing.assert_array_equal(table.numbers("a"), [np.nan, np.nan, 3, 5])
+
+
+def test_finding_a_column(read):
+    table = read("Size,size ,3,Net  Price\n1,2,3,4\n", header=True)
+    found = [table.find(given, "--target") for given in ("size", " net price", "3", 1)]
+    assert found == ["size", "Net Price", "3", "Size"]
+    with pytest.raises(UsageError, match="'net prize' for --target; did you mean 'Net Price'"):
+        table.find("net prize", "--target")
+    with pytest.raises(UsageError, match="from 1 to 4"):
+        table.find(5, "--target")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows"),
+        ("a,b,a\n1,2,3\n", "columns 1 and 3 of line 1 .* both named 'a'"),
+        (CLEAN + "Bern,1,2,2020-01-01,cat,extra\n", "line 6 .* 6 cells .* 5 columns"),
+        (CLEAN + "Bern,1\n", "line 6 .* 2 cells"),
+        ("a,b\n1,2,5\n3,4,5\n6,7,5\n", "line 2 .* 3 cells"),
+        (CLEAN.replace("dog", '"dog', 1), "line 3 .* quote"),
+        (bytes(range(256)) * 9, "not text"),
+        (b"PK\x03\x04 broken", "no xlsx"),
+        (b"PAR1\x15 broken", "damaged Parquet"),
+        (b"\xd0\xcf\x11\xe0", "old or locked workbook"),
+        (gzip.compress(CLEAN.encode())[:-20], "cannot read"),
+        (np.zeros(3), r"shape \(3,\)"),
+        (pd.DataFrame({"a": []}), "0 rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_bad_tables(read, content, message):
+    with pytest.raises(UsageError, match=message):
+        read(content)
+
+
+def test_bad_paths(read, tmp_path):
+    read(CLEAN)
+    with pytest.raises(UsageError, match=r"did you mean .*x\.csv"):
+        read(tmp_path / "x.cvs")
+    with pytest.raises(UsageError, match="is a folder"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("option", [{"separator": ";;"}, {"decimal": ";"}, {"encoding": "hex"}])
+def test_bad_options(read, option):
+    with pytest.raises(UsageError, match=next(iter(option))):
+        read(CLEAN, **option)
