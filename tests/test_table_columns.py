@@ -148,6 +148,7 @@ TRAINING = "y,code,size,ok,day\n" + "".join(
         "code,size,ok,day\n7.0,25%,0,2 Feb 2024\n",
         "1,007,0.25,False,2/2/2024\n",
         "007,0.25,False,2/2/2024\n",
+        "007,0.25,False,2/2/24 0:00\n",
     ],
 )
 def test_a_row_to_predict_is_encoded_as_in_training(saved, text):

@@ -117,6 +117,12 @@ def test_frames_parquet_and_workbooks(read, tmp_path):
         read(tmp_path / "empty.xlsx")
 
 
+def test_a_very_wide_table(read):
+    names = [f"x{position}" for position in range(300)]
+    table = read(";".join(names) + "\n" + ";".join(["0,5"] * 299 + ["1.200"]))
+    assert (table.names, table.numbers("x299").tolist()) == (names, [1200])
+
+
 def test_an_array_keeps_its_empty_rows(read):
     table = read(np.array([[1, 2], [np.nan, np.nan]]))
     assert (len(table), table.names) == (2, ["column 1", "column 2"])

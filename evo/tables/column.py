@@ -43,12 +43,14 @@ class Column:
         """`usual_decimal` is the rest of the table's. `keep_commas` is for lists, such as 3,17."""
         blank = pc.is_in(cells, pa.array([*MISSING, *missing], cells.type))
         cells = pc.if_else(blank, None, cells)
-        mark = decimal or decimal_mark([cells]) or usual_decimal
+        has_commas = holds(cells, ",")
+        mark = decimal
+        if not mark and (has_commas or usual_decimal == ","):
+            mark = decimal_mark([cells]) or usual_decimal
         numbers = as_numbers(cells, mark or ".")
         if missing:
             absent = np.isin(numbers, as_numbers(pa.array(missing), mark or "."))
             cells, numbers = pc.if_else(absent, None, cells), np.where(absent, np.nan, numbers)
-        has_commas = holds(cells, ",")
         doubtful = with_doubtful_comma(cells) if has_commas and not mark else np.False_
         if doubtful.any():
             numbers = np.where(doubtful, np.nan, numbers)

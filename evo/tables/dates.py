@@ -11,7 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|.*\b[A-Za-z]{3,9}\b.*\b\d{4}\b")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]")
-_SHORT_YEAR = re.compile(r"\d\d?/\d\d?/\d\d$")
+_SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d( \d\d?:\d\d(:\d\d)?)?$")
 
 
 def readings(texts: Sequence[str]) -> dict[bool, NDArray[np.float64]]:
@@ -45,8 +45,9 @@ def as_days(texts: Sequence[str], day_first: bool) -> NDArray[np.float64]:
 def _form(example: str, day_first: bool) -> str | None:
     if _YEAR_FIRST.match(example):
         return "ISO8601"
-    if _SHORT_YEAR.match(example):
-        return "%d/%m/%y" if day_first else "%m/%d/%y"
+    if short := _SHORT_YEAR.match(example):
+        date = short[1].join(["%d", "%m", "%y"] if day_first else ["%m", "%d", "%y"])
+        return date + " %H:%M" * bool(short[2]) + ":%S" * bool(short[3])
     with warnings.catch_warnings(action="ignore"):
         form: str = guess_datetime_format(example, dayfirst=day_first) or ""
     # pandas takes the order as a wish, and turns it round for a day above 12.

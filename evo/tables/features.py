@@ -37,6 +37,7 @@ class Features:
         targets: Sequence[str] = (),
     ) -> "Features":
         """`targets` tells them from ignored columns, for a table to predict with no header."""
+        _check_width(table, len(names))
         categorical = {table.find(name, "--categorical") for name in options.categorical or ()}
         keep_numbers = keep_all or len(names) == 1
         learnt = {name: _learn(table, name, name in categorical, keep_numbers) for name in names}
@@ -140,15 +141,19 @@ def _learn(table: Table, name: str, categorical: bool, keep_numbers: bool) -> In
     return Category(name, worth_marking(~filled), [texts[code] for code in commonest])
 
 
+def _check_width(table: Table, least: int) -> None:
+    if least > MAX_INPUTS:
+        raise UsageError(
+            f"{table.origin} needs {least:,} inputs, and a network takes at most {MAX_INPUTS:,}; "
+            "leave columns out with --ignore"
+        )
+
+
 def _narrowed(inputs: list[Input], table: Table) -> list[Input]:
     """Drop the rarest categories of the widest columns until the inputs fit."""
     sizes = np.array([len(column.categories) for column in inputs if isinstance(column, Category)])
     others = sum(len(column.input_names) for column in inputs) - sizes.sum()
-    if others + len(sizes) > MAX_INPUTS:
-        raise UsageError(
-            f"{table.origin} needs {int(others) + len(sizes):,} inputs, and a network takes at "
-            f"most {MAX_INPUTS:,}; leave columns out with --ignore"
-        )
+    _check_width(table, int(others) + len(sizes))
     room = min(MAX_INPUTS - others, max(ONE_HOT_CELLS // len(table.lines), 4 * len(sizes)))
     cap = next(cap for cap in range(MAX_CATEGORIES, 0, -1) if np.minimum(sizes, cap).sum() <= room)
     return [

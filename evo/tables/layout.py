@@ -28,6 +28,11 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(Counter(map(len, rows)).items(), key=lambda seen: seen[::-1])[0]
 
 
+def sample_of_columns(width: int) -> list[int]:
+    """Enough to judge a table by, however wide it is."""
+    return sorted({*range(0, width, width // 100 + 1), width - 1})
+
+
 def find_layout(rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]) -> Layout:
     head = _Head(rows, options, expected)
     start = 0 if options.skip_rows is not None else head.below_titles()
@@ -52,9 +57,10 @@ class _Head:
         by_number = {str(position + 1) for position in range(self.width)}
         self.expected = {folded(name) for name in expected} - by_number
         body = [row for row in rows[len(rows) // 2 :] if len(row) == self.width]
+        columns = {i: [row[i] for row in body] for i in sample_of_columns(self.width)}
         self.numeric = [
             position
-            for position, cells in enumerate(zip(*body, strict=True))
+            for position, cells in columns.items()
             if sum(map(is_number, cells)) > sum(map(self.is_word, cells))
         ]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import UsageError
 from .column import Column
-from .layout import HEAD_ROWS, Record, Row, find_layout, usual_width
+from .layout import HEAD_ROWS, Record, Row, find_layout, sample_of_columns, usual_width
 from .numerals import decimal_mark, holds
 from .options import ReadingOptions
 from .spool import PADDING, Spool
@@ -135,7 +135,8 @@ class RecordReader:
         self, spool: Spool, names: list[str], comma_is_likely: bool
     ) -> Iterator[tuple[str, Column]]:
         missing, decimal = self.options.missing or (), self.options.decimal
-        usual = decimal_mark(spool.column(i, batches=1)[:HEAD_ROWS] for i in range(len(names)))
+        sampled = sample_of_columns(len(names))
+        usual = decimal_mark(spool.column(i, batches=1)[:HEAD_ROWS] for i in sampled)
         targets = {named_or_numbered(name, names) for name in self.expected[:_MOST_TARGETS]}
         for position, name in enumerate(names):
             cells = spool.column(position)

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
@@ -21,6 +22,9 @@ SPACES, GAPS, NOTHING = " ", "  ", "\x1f"  # GAPS lets a cell hold single spaces
 SEPARATORS = ["\t", ";", ",", "|", SPACES, GAPS]
 _BLOCK = 2**20
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+# It would print a warning about an empty file, for which we have a message.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def text_records(
