@@ -7,12 +7,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .errors import needing_extra
+
 if TYPE_CHECKING:
+    from . import tape
     from .api import *  # noqa: F403
+    from .api.estimators import Classifier as Classifier
+    from .api.estimators import Regressor as Regressor
 
 __all__ = [  # noqa: F405
     "CompiledEnv",
     "EvoError",
+    "Model",
     "Policy",
     "Population",
     "Result",
@@ -20,16 +26,27 @@ __all__ = [  # noqa: F405
     "UsageError",
     "evaluate",
     "evolve",
+    "finetune",
+    "fit",
     "load",
     "plot",
+    "predict",
+    "prune",
     "resume",
+    "tape",
 ]
+_ESTIMATORS = ["Classifier", "Regressor"]  # they need an extra, so `import *` leaves them out
 
 
 def __getattr__(name: str) -> Any:
     """Load on first use, so that `import evo` and `evolve --help` do not wait for the compiler."""
+    if name in _ESTIMATORS:
+        with needing_extra("tables", f"evo.{name}"):
+            return getattr(import_module(".api.estimators", __name__), name)
     if name not in __all__:
         raise AttributeError(f"module 'evo' has no attribute {name!r}")
+    if name == "tape":
+        return import_module(".tape", __name__)
     return getattr(import_module(".api", __name__), name)
 
 

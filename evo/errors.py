@@ -1,5 +1,8 @@
 """The errors that a user is meant to read. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class EvoError(Exception):
     """Something failed, and the message says what to do about it."""
@@ -11,3 +14,12 @@ class UsageError(EvoError, ValueError):
 
 def install_command(extra: str) -> str:
     return f'`pip install ".[{extra}]"` in evo\'s folder'
+
+
+@contextmanager
+def needing_extra(extra: str, what: str) -> Iterator[None]:
+    """Around the imports of an extra's packages."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UsageError(f"{what} needs the {extra} extra; run {install_command(extra)}") from error

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,7 @@ class Format:
             yield self._read(path)
 
     @contextmanager
-    def interpreting(self, path: Path) -> Iterator[None]:
+    def interpreting(self, path: Path | str) -> Iterator[None]:
         """Content that the caller cannot make sense of counts as damage too."""
         try:
             yield
@@ -93,13 +93,13 @@ def shaped(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.float32]:
     return array
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Replace a file so that a crash at any moment leaves the old content or the new."""
     partial = partial_of(path)
     with writing(path):
         try:
             with partial.open("wb") as file:
-                file.write(content)
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)

@@ -1,7 +1,8 @@
 """A stand-in for CuPy that is stricter than it: what works here works there.
 
-It offers only the functions listed below, checks each call against the installed CuPy's own
-signature, refuses to mix with host arrays, and counts the bytes copied to the host.
+It offers only the functions listed below and, through NumPy's protocols, those that the installed
+CuPy has under the same name. It checks each call against CuPy's own signature,
+refuses to mix with host arrays, and counts the bytes copied to the host.
 """
 
 import inspect
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 
 import cupy as real_cupy
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 traffic = SimpleNamespace(to_host=0)
 
@@ -24,13 +26,15 @@ def signature_of(function):
         return inspect.signature(function)
     except ValueError:
         parameters = re.search(r"\((.*)\)", function.__doc__.splitlines()[0])[1]
-        untyped = re.sub(r"\bint (?=\w)|\\", "", parameters)
+        untyped = re.sub(r"\b(int|Py_ssize_t) (?=\w)|\\", "", parameters)
         return inspect.signature(eval(f"lambda {untyped}: None"))
 
 
 def _unwrapped(value):
     if isinstance(value, DeviceArray):
         return value.memory
+    if isinstance(value, list) and all(isinstance(item, DeviceArray) for item in value):
+        return list(map(_unwrapped, value))
     if isinstance(value, np.ndarray | list):
         raise TypeError("a host array was mixed into a device expression")
     return tuple(map(_unwrapped, value)) if isinstance(value, tuple) else value
@@ -41,17 +45,31 @@ def _on_device(twin, real=None):
         if real:
             signature_of(real).bind(*args, **keywords)
         assert keywords.get("kind") in (None, "stable"), "CuPy has one kind of sort"
-        return DeviceArray(twin(*_unwrapped(args), **keywords))
+        result = twin(*_unwrapped(args), **dict(_unwrapped(tuple(keywords.items()))))
+        return DeviceArray(result) if isinstance(result, np.ndarray | np.generic) else result
 
     return call
 
 
-class DeviceArray:
-    __array_ufunc__ = None
+class DeviceArray(NDArrayOperatorsMixin):
+    def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
+        if not all(
+            isinstance(x, DeviceArray | numbers.Number | np.ndarray | np.bool_) for x in inputs
+        ):
+            return NotImplemented  # as CuPy does for a traced array, or a tuple of indices
+        getattr(getattr(real_cupy, ufunc.__name__), method)
+        return _on_device(getattr(ufunc, method))(*inputs, **keywords)
+
+    def __array_function__(self, function, types, args, keywords):
+        if not all(issubclass(kind, DeviceArray) for kind in types):
+            return NotImplemented
+        if function is np.asarray:
+            return asarray(*args, **keywords)
+        return _on_device(function, getattr(real_cupy, function.__name__))(*args, **keywords)
 
     def __init__(self, memory):
         self.memory = np.asarray(memory)  # a reduction stays on the device too
-        for name in ("shape", "ndim", "size", "dtype", "nbytes"):
+        for name in ("shape", "ndim", "size", "dtype", "nbytes", "base"):
             setattr(self, name, getattr(self.memory, name))
 
     @property
@@ -72,6 +90,7 @@ class DeviceArray:
             assert isinstance(value, numbers.Number | DeviceArray)
         self.memory[_unwrapped(index)] = _unwrapped(value)
 
+    T = property(lambda self: DeviceArray(self.memory.T))
     __getitem__ = _on_device(operator.getitem)
 
 
@@ -85,9 +104,8 @@ def _converter(kind):
 
 for _kind in (int, float, bool):
     setattr(DeviceArray, f"__{_kind.__name__}__", _converter(_kind))
-for _name in ["add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "pow", "neg", "invert"]:
-    setattr(DeviceArray, f"__{_name}__", _on_device(getattr(np.ndarray, f"__{_name}__")))
-for _name in ["any", "all", "mean", "min", "reshape", "sum"]:
+_REDUCTIONS = ["any", "all", "argmax", "max", "mean", "min", "sum"]
+for _name in [*_REDUCTIONS, "astype", "copy", "ravel", "reshape", "swapaxes", "transpose"]:
     _method = _on_device(getattr(np.ndarray, _name), getattr(real_cupy.ndarray, _name))
     setattr(DeviceArray, _name, _method)
 

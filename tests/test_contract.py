@@ -1,6 +1,7 @@
 """What every strategy keeps with every evaluator. A new one of either joins by being listed.
 
-EnvPool is the stated exception to exactness, and has tests of its own.
+EnvPool is the stated exception to exactness, and has tests of its own. So has `gradient`, which
+does not breed.
 """
 
 import shutil
@@ -22,7 +23,7 @@ TASKS = {
     "batched": {"task": sample_envs.batched_xor_fitness, "batched": True, **XOR},
 }
 
-pytestmark = pytest.mark.parametrize("strategy", STRATEGIES)
+pytestmark = pytest.mark.parametrize("strategy", sorted(STRATEGIES.keys() - {"gradient"}))
 
 
 @pytest.fixture(autouse=True)

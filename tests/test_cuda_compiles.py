@@ -82,6 +82,18 @@ def test_the_operators(recorder, assert_compiles):
     assert_compiles(forward, SMALL_NETWORK_BUDGET)
 
 
+def test_the_kernels_for_training(recorder, assert_compiles):
+    gpu, launches = recorder
+    search = evo.Search(11, 6, population=4, strategy="rewire", device=gpu)
+    search.ask()
+    search.tell(np.arange(4))
+    genes = search.ask().genes
+    gpu.backward(genes, 16, gpu.xp.ones((1, 5, 11), np.float32), gpu.xp.ones((4, 5, 6), np.float32))
+    *_, rewire, backward = launches
+    assert_compiles(rewire, OPERATOR_BUDGET)
+    assert_compiles(backward, large_network_budget(2 * 27))
+
+
 def launch_rollouts(recorder, env, hidden):
     gpu, launches = recorder
     interface = interface_of(env)

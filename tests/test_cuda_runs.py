@@ -56,16 +56,21 @@ def test_work_cut_into_short_launches_gives_the_same_result(gpu, monkeypatch):
     env = TWINS["CartPole-v1"]
     population = evo.Search(4, 2, hidden=1, population=7, device=gpu).ask()
 
-    def results():
-        outcome = CompiledEvaluator(env, 25).play(population, interface_of(env), range(3), 6)
-        return [gpu.to_host(array) for array in (*outcome, population(np.eye(4)))]
+    noise = np.random.default_rng(0).standard_normal((3, 6, 2), np.float32)
+    rows = gpu.xp.asarray(np.random.default_rng(0).normal(size=(7, 9, 4)))
+    gradient = evo.tape.grad(lambda genes: np.sin(population(rows, genes)).sum())
 
-    whole = results()
+    def results():
+        outcome = CompiledEvaluator(env, 25).play(population, interface_of(env), range(3), noise)
+        return [gpu.to_host(array) for array in (*outcome, population(rows))]
+
+    whole, whole_gradient = results(), gpu.to_host(gradient(population.genes))
     limits = {"WORK_PER_THREAD": 1000, "THREADS_PER_LAUNCH": 4, "PACKED_GENES": 60}
     for name, limit in limits.items():
         monkeypatch.setattr(f"evo.kernels.cuda.device.{name}", limit)
     for piecewise, expected in zip(results(), whole, strict=True):
         np.testing.assert_array_equal(piecewise, expected)
+    np.testing.assert_allclose(gpu.to_host(gradient(population.genes)), whole_gradient, atol=1e-4)
     assert len(np.unique(whole[1])) > 2  # episodes ended in several stretches
 
 

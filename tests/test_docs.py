@@ -25,6 +25,8 @@ def blocks(page, languages):
     [
         ("README.md", "python"),
         ("docs/search.md", "python"),
+        ("docs/tape.md", "python"),
+        ("docs/tables.md", "python"),
         ("docs/own-environment.md", "python|sh"),
     ],
 )
@@ -40,6 +42,6 @@ def test_the_examples_run(page, languages):
 
 
 def test_every_setting_is_documented():
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("settings.md", "search.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     kinds = [Settings, *(strategy.Options for strategy in STRATEGIES.values())]
     assert [name for kind in kinds for name in checks_of(kind) if f"`{name}`" not in manual] == []

@@ -5,6 +5,7 @@ import pytest
 import twins
 from helpers import TWINS
 
+from evo import tape
 from evo.kernels.draws import stream
 from evo.network.interface import Interface
 from evo.network.layout import Layout
@@ -63,12 +64,43 @@ def test_mutate(device, size):
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
 
 
+def test_rewire(device, size):
+    genes, population = random_population(device, size)
+    steps = np.linspace(0.5, 2, 2 * size, dtype=np.float32)
+    operators = Operators(LAYOUT, device, SEED)
+    operators.rewire(population, device.xp.asarray(steps), 0.3, 0.7, 0.9, GENERATION)
+    expected = twins.rewire(stream(SEED, "rewire", GENERATION), genes, LAYOUT, steps, 0.3, 0.7, 0.9)
+    np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
+
+
 @pytest.mark.parametrize("layout", [Layout(1, 0, 1), Layout(3, 5, 2), Layout(4, 24, 3)], ids=str)
 def test_forward(device, size, layout):
     genes, population = random_population(device, size, layout)
     rows = np.random.default_rng(0).normal(size=(1 + 70 // size, layout.inputs))
     expected = [[twins.forward(genome, row) for row in rows] for genome in genes]
     np.testing.assert_allclose(device.to_host(population(rows)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("stop_at_hidden", [False, True])
+@pytest.mark.parametrize("shared", [False, True])
+def test_backward(device, size, shared, stop_at_hidden):
+    layout, random = Layout(3, 4, 2), np.random.default_rng(0)
+    genes, population = random_population(device, size, layout)
+    rows = random.normal(size=(size, 1 + 530 // size**2, layout.inputs))  # several parts, or one
+    rows[1:] = rows[0] if shared else rows[1:]
+    pulls = random.normal(size=(*rows.shape[:2], 4 if stop_at_hidden else 2))
+
+    def loss(genes):
+        results = population(rows[0] if shared else rows, genes, stop_at_hidden=stop_at_hidden)
+        return (results * device.xp.asarray(pulls)).sum()
+
+    expected = [
+        twins.backward(*own, stop_at_hidden) for own in zip(genes, rows, pulls, strict=True)
+    ]
+    for precision in (np.float32, np.float64):
+        found = device.to_host(tape.grad(loss)(population.genes.astype(precision)))
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+        assert not found[:, 1:][genes[:, 1:] == 0].any()
 
 
 @pytest.mark.parametrize("name", TWINS)
@@ -78,13 +110,16 @@ def test_rollouts(device, size, name):
     genes, population = random_population(device, size, Layout(spaces.inputs, 2, spaces.outputs))
     seeds, max_steps = range(1 + 40 // size), 12  # some poles fall sooner, and some do not
     interface = Interface(spaces.observations, spaces.actions, scaling)
-    outcome = CompiledEvaluator(env, max_steps).play(population, interface, seeds, 2)
+    noise = np.random.default_rng(0).standard_normal((len(seeds), 5, spaces.outputs), np.float32)
+    outcome = CompiledEvaluator(env, max_steps).play(population, interface, seeds, noise)
 
     expected = np.array(
-        [[twins.rollout(env, g, scaling, s, max_steps) for s in seeds] for g in genes]
+        [[twins.rollout(env, g, scaling, s, max_steps, noise[s]) for s in seeds] for g in genes]
     )
     np.testing.assert_array_equal(device.to_host(outcome.steps), expected[..., 1])
     np.testing.assert_allclose(device.to_host(outcome.returns), expected[..., 0], 1e-3, 1e-4)
+    early = [twins.rollout(env, genes[-1], scaling, s, 5, noise[s])[0] for s in seeds]
+    np.testing.assert_allclose(device.to_host(outcome.rewards)[-1].sum(axis=1), early, 1e-3, 1e-4)
     first = [(env.observe or tuple)(env.start(np.random.default_rng(seed))) for seed in seeds]
     recorded = device.to_host(outcome.inputs)[-1, :, 0]
     np.testing.assert_allclose(recorded, (first - scaling[0]) * scaling[1], atol=1e-5)

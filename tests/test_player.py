@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import sample_envs
 from gymnasium import spaces
-from helpers import Notes
+from helpers import TWINS, Notes
 
 import evo
+from evo.network.interface import Interface
 from evo.network.policy import Policy
+from evo.tasks.compiled import CompiledEvaluator
 from evo.tasks.gym_spaces import interface_of
 from evo.tasks.player import Player
 from evo.tasks.recipe import Recipe, Source
@@ -52,6 +54,19 @@ def test_no_step_is_dropped_or_added(truncate):
     outcome = evaluator.play(population, interface, range(3))
     assert outcome.returns.tolist() == outcome.steps.tolist() == [[1, 3, 7]] * 33
     assert not notes
+
+
+def test_a_twin_and_its_original_record_the_same_noisy_episodes():
+    env = TWINS["CartPole-v1"]
+    evaluator, population, interface, _ = set_up(env.make, max_steps=15)
+    interface = Interface(interface.observations, interface.actions, np.float32([[1] * 4, [3] * 4]))
+    noise = np.random.default_rng(0).normal(0, 9, (6, 11, 2)).astype(np.float32)
+    both = (
+        e.play(population, interface, range(6), noise)
+        for e in (evaluator, CompiledEvaluator(env, 15))
+    )
+    for stepped, compiled in zip(*both, strict=True):
+        np.testing.assert_allclose(stepped, compiled, atol=1e-4)
 
 
 def test_an_environment_that_remembers_is_rebuilt_for_each_episode():

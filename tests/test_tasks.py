@@ -140,7 +140,9 @@ def test_envpool_plays_the_same_game_as_gymnasium(needs, name):
     tasks = [opened(name, evaluator=e, max_steps=20, workers=1)[0] for e in ("envpool", "auto")]
     interface = tasks[0].interface
     population = evo.Search(interface.inputs, interface.outputs, hidden=2, population=3).ask()
-    ours, theirs = (task.evaluator.play(population, interface, range(300), 1) for task in tasks)
+    noise = np.random.default_rng(0).normal(0, 3, (300, 20, interface.outputs)).astype(np.float32)
+    ours, theirs = (task.evaluator.play(population, interface, range(300), noise) for task in tasks)
+    np.testing.assert_allclose(ours.rewards.sum(axis=2), ours.returns, rtol=1e-4)
     for task in tasks:
         task.close()
     for mine, other in [(ours.returns, theirs.returns), (ours.steps, theirs.steps)]:

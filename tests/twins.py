@@ -74,6 +74,30 @@ def mutate(key, genes, layout, steps, options):
     return mutated * ~(present & (uniform(key, genome, draw + 3) < np.float32(options.delete_rate)))
 
 
+def rewire(key, genes, layout, steps, add_rate, add_scale, cut_scale):
+    genome, draw = places(len(genes), layout)
+    gate, noise = uniform(key, genome, draw)[:, 1:], normal(key, genome, draw + 1)[:, 1:]
+    (cutting, adding), weights = steps.reshape(-1, 2).T[..., None, None], genes[:, 1:]
+    kept = weights * (np.abs(weights) >= np.abs(noise) * cut_scale * cutting)
+    added = add_scale * noise * (allowed(layout) & (weights == 0) & (gate < add_rate * adding))
+    return np.concatenate([genes[:, :1], kept + added], axis=1)
+
+
+def backward(genome, rows, pulls, stop_at_hidden):
+    """The gradient of sum(results * pulls), by the chain rule."""
+    genome, (count, inputs) = genome.astype(float), rows.shape
+    hidden = len(genome) - 1 - inputs
+    values = np.column_stack([np.ones(count), rows, np.zeros((count, hidden))])
+    for node in range(hidden):
+        values[:, 1 + inputs + node] = np.tanh(values @ genome[:, node])
+    slopes = np.zeros((count, genome.shape[1]))
+    slopes[:, slice(hidden) if stop_at_hidden else slice(hidden, None)] = pulls
+    for node in reversed(range(hidden)):
+        slopes[:, node] += slopes @ genome[1 + inputs + node]
+        slopes[:, node] *= 1 - values[:, 1 + inputs + node] ** 2
+    return values.T @ slopes * ((genome != 0) | (np.arange(len(genome)) == 0)[:, None])
+
+
 def forward(genome, row):
     biases, weights = genome[0].astype(float), genome[1:].astype(float)
     hidden = len(weights) - len(row)
@@ -83,12 +107,13 @@ def forward(genome, row):
     return biases[hidden:] + np.dot(values, weights[:, hidden:])
 
 
-def rollout(env, genome, scaling, seed, max_steps):
+def rollout(env, genome, scaling, seed, max_steps, noise=()):
     """(return, steps) of a CompiledEnv's own Python functions, in float64."""
     state, total, space = env.start(np.random.default_rng(seed)), 0.0, env.action_space
     for steps in range(1, max_steps + 1):
         seen = np.array(env.observe(state) if env.observe else state)
         outputs = forward(genome, (seen - scaling[0]) * scaling[1])
+        outputs += noise[steps - 1] if steps <= len(noise) else 0
         if hasattr(space, "n"):
             action = space.start + outputs.argmax()
         else:

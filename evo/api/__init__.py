@@ -1,6 +1,7 @@
 """What `import evo` offers. It attaches reports to runs."""
 
 from ..errors import EvoError, UsageError
+from ..network.model import Model
 from ..network.policy import Policy
 from ..network.population import Population
 from ..run.records import Result
@@ -8,10 +9,13 @@ from ..search.search import Search
 from ..tasks.compiled_env import CompiledEnv
 from .evolving import evolve, resume
 from .inspecting import evaluate, load, plot
+from .refining import finetune, prune
+from .tables import fit, predict
 
 __all__ = [
     "CompiledEnv",
     "EvoError",
+    "Model",
     "Policy",
     "Population",
     "Result",
@@ -19,7 +23,11 @@ __all__ = [
     "UsageError",
     "evaluate",
     "evolve",
+    "finetune",
+    "fit",
     "load",
     "plot",
+    "predict",
+    "prune",
     "resume",
 ]

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ..checks import or_auto, whole
-from ..errors import UsageError
+from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
+from ..network.model import specialised
 from ..network.policy import CHAMPION, Policy
+from ..network.population import Population
 from ..report.progress import Progress
 from ..run.directory import RunDirectory
+from ..run.fitting import score_on
 from ..run.interruption import interruptible
 from ..run.records import Score
 from ..run.scoring import held_out_score
@@ -24,7 +27,12 @@ Location = str | os.PathLike[str]
 def load(run: Location) -> Policy:
     """The champion in a run directory, or in a champion file. Loading runs no code."""
     path = Path(run)
-    return Policy.load(RunDirectory(path).champion if path.is_dir() else path)
+    return specialised(Policy.load(RunDirectory(path).champion if path.is_dir() else path))
+
+
+def recorded_task(champion: Policy, run: Location) -> dict[str, Any]:
+    with CHAMPION.interpreting(Path(run)):
+        return tomllib.loads(champion.info.get("task", ""))
 
 
 def evaluate(
@@ -37,9 +45,11 @@ def evaluate(
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
-    with CHAMPION.interpreting(Path(run)):
-        recorded = tomllib.loads(policy.info.get("task", ""))
-    checked = Settings.checked(recorded | settings)
+    checked = Settings.checked(recorded_task(policy, run) | settings)
+    if checked.target:
+        if episodes is not None or seed is not None:
+            raise UsageError("a table's model is scored on rows; leave out episodes and seed")
+        return _on_rows(policy, checked)
     seed = policy.info.get("seed", 0) if seed is None else seed
     episodes = episodes or policy.info.get("test_episodes", 100)
     with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
@@ -49,6 +59,13 @@ def evaluate(
         ):
             raise UsageError(f"{task.name} has other spaces than this champion; give its own task")
         return held_out_score(task, policy, seed, episodes, Cpu())
+
+
+def _on_rows(model: Policy, settings: Settings) -> Score:
+    with needing_extra("tables", "reading a table"):
+        from ..tasks.table.task import rows_to_score
+    examples = rows_to_score(settings.task, settings, model.info, Progress(False).note)
+    return score_on(examples, Population._of(model.genome, model.layout, Cpu()))
 
 
 def plot(*runs: Location, out: Location | None = None) -> Path:

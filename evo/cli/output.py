@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..api import Result
+    from ..tape.checking import Report
 
 _REASONS = {
     "threshold": "validation cleared the threshold",
@@ -24,9 +25,17 @@ def print_result(result: "Result", as_json: bool) -> None:
 
     if as_json:
         names = (field.name for field in dataclasses.fields(result))
-        print_json({n: getattr(result, n) for n in names if n not in ("policy", "history")})
+        figures = {
+            n: getattr(result, n) for n in names if n not in ("policy", "history", "details")
+        }
+        print_json(figures | {"links": result.policy.links} | result.details)
         return
-    score = score_text(result.score, result.standard_error, result.test_episodes)
+    score = score_text(
+        result.score,
+        result.standard_error,
+        result.test_episodes,
+        "row" if result.details else "episode",
+    )
     if result.threshold is not None:
         score += f": {'solved' if result.solved else 'not solved'} (threshold {result.threshold:g})"
     work = (
@@ -35,18 +44,52 @@ def print_result(result: "Result", as_json: bool) -> None:
     directory = RunDirectory(result.out)
     print_table(
         {
-            "held-out score": score,
+            "held-out score": f"{result.details.get('metric', '')} {score}".lstrip(),
+            **_table_rows(result.details),
             "search": f"{result.generations:,} generations, {work}, "
             f"{result.seconds:.1f} s on the {result.device}",
             "ended because": _REASONS[result.stopped_by],
-            "champion": directory.champion,
+            "champion": f"{directory.champion}, with {result.policy.links:,} links",
             "fitness curve": directory.plot,
         }
     )
 
 
-def score_text(score: float, standard_error: float, episodes: int) -> str:
-    return f"{score:.5g} +/- {standard_error:.2g} over {episodes:,} episode{'s' * (episodes > 1)}"
+def print_gradient_checks(reports: dict[str, "Report"], as_json: bool) -> None:
+    """Of each check, the entry that came nearest to failing."""
+    checks = {
+        name: {"passed": bool(report), "entries": len(report.entries)}
+        | {key: getattr(report.worst, key) for key in ("numeric", "analytic", "error")}
+        for name, report in reports.items()
+    }
+    if as_json:
+        print_json({"passed": all(reports.values()), "checks": checks})
+        return
+    line = "{entries:>7}  {numeric:>15.9g}  {analytic:>15.9g}  {error:>7.1e}  "
+    print_table(
+        {"worst entry of": f"entries  {'numeric':>15}  {'analytic':>15}    error"}
+        | {
+            name: line.format(**c) + ("ok" if c["passed"] else "WRONG")
+            for name, c in checks.items()
+        }
+    )
+
+
+def score_text(score: float, standard_error: float, count: int, unit: str) -> str:
+    return f"{score:.5g} +/- {standard_error:.2g} over {count:,} {unit}{'s' * (count > 1)}"
+
+
+def _table_rows(details: dict[str, Any]) -> dict[str, str]:
+    if not details:
+        return {}
+    rows = {f"{name} baseline": f"{score:.5g}" for name, score in details["baselines"].items()}
+    for name, found in details["targets"].items():
+        scores = (f"{key.replace('_', ' ')} {found[key]:.5g}" for key in found if key != "task")
+        rows[f"target {name!r}"] = f"{found['task']}: {', '.join(scores)}"
+    rows["rows"] = ", ".join(f"{count:,} {part}" for part, count in details["rows"].items())
+    if details["left_out"]:
+        rows["left out"] = ", ".join(f"{n!r} ({why})" for n, why in details["left_out"].items())
+    return rows
 
 
 def print_table(rows: dict[str, Any]) -> None:
@@ -55,4 +98,4 @@ def print_table(rows: dict[str, Any]) -> None:
         if isinstance(value, dict):
             value = [f"{key} {item}" for key, item in value.items()]
         text = ", ".join(value) if isinstance(value, list) else value or "none"
-        print(f"{name.replace('_', ' '):{width}}  {text}")
+        print(f"{name:{width}}  {text}")

@@ -19,8 +19,8 @@ class Episodes:
     starts: Array  # [episode, state]
     centres: Array  # [input]
     gains: Array  # [input]
+    noise: Array  # [episode, step, output], added to the outputs; these steps are recorded
     max_steps: int
-    recorded_steps: int = 0
 
 
 class Outcome(NamedTuple):
@@ -28,15 +28,27 @@ class Outcome(NamedTuple):
 
     returns: Array  # [population, episode]; float32 from a kernel, float64 from Python
     steps: Array  # int32 [population, episode]
-    inputs: Array  # float32 [population, episode, recorded step, input], zero after the end
+    # What follows is [population, episode, recorded step, ...], and zero after the end.
+    inputs: Array  # float32 [..., input]
+    rewards: Array  # float32
+    masked: Array  # bool [..., output]: the choices that were ruled out
 
     @classmethod
-    def blank(
-        cls, xp: Any, population: int, episodes: int, recorded: int, inputs: int
-    ) -> "Outcome":
-        shape = population, episodes
-        kept = xp.zeros((*shape, recorded, inputs), np.float32)
-        return cls(xp.zeros(shape, np.float32), xp.zeros(shape, np.int32), kept)
+    def blank(cls, xp: Any, population: int, inputs: int, noise: tuple[int, ...]) -> "Outcome":
+        """`noise` is the shape [episode, recorded step, output]."""
+        shape = population, *noise
+        return cls(
+            xp.zeros(shape[:2], np.float32),
+            xp.zeros(shape[:2], np.int32),
+            xp.zeros((*shape[:3], inputs), np.float32),
+            xp.zeros(shape[:3], np.float32),
+            xp.zeros(shape, np.bool_),
+        )
+
+
+def result_count(genes: Array, hidden: int) -> int:
+    """A network gives its outputs or, if it has none, its hidden nodes."""
+    return int(genes.shape[2] - hidden or hidden)
 
 
 class Device(Protocol):
@@ -54,7 +66,10 @@ class Device(Protocol):
         """Set every out[row, column] to the scalar `function(row, column, *args)`."""
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
-        """Every network on rows[row, input], as [population, row, output]."""
+        """Every network on rows[1 or population, row, input], as [population, row, result]."""
+
+    def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
+        """The gradient of the biases and existing links, from that of what `forward` gave."""
 
     def rollouts(
         self, dynamics: "Dynamics", genes: Array, hidden: int, episodes: Episodes

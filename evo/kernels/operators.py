@@ -73,3 +73,25 @@ def mutate(
     changes = (role != FORBIDDEN) & (uniform(key, child, draw) < rate)
     deleted = (role == LINK) & (value != float32(0)) & (uniform(key, child, draw + 3) < delete_rate)
     return float32(0) if deleted else moved if changes else value
+
+
+@scalar
+def rewire(
+    child: Integer,
+    gene: Integer,
+    genes: Array,
+    roles: Array,
+    steps: Array,
+    add_rate: Real,
+    add_scale: Real,
+    cut_scale: Real,
+    key: Integer,
+) -> Real:
+    """Cut a link that is weaker than a normal draw, or add one that is absent."""
+    value, draw = genes[child, gene], gene * DRAWS_PER_GENE
+    noise = normal(key, child, draw + 1)
+    cut = abs(value) < abs(noise) * cut_scale * steps[2 * child]
+    added = uniform(key, child, draw) < add_rate * steps[2 * child + 1]
+    if value == float32(0):
+        return add_scale * noise if added & (roles[gene] == LINK) else value
+    return float32(0) if cut & (roles[gene] == LINK) else value

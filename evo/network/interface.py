@@ -12,6 +12,7 @@ from ..kernels.signals import LARGEST
 from .spaces import Numbers, Space
 
 NOTHING_MASKED = np.zeros((0, 0), np.bool_)
+NO_NOISE = np.zeros((0, 0), np.float32)
 
 
 class Interface:
@@ -32,17 +33,21 @@ class Interface:
     @cache
     def of_vectors(inputs: int, outputs: int) -> "Interface":
         """Plain numbers in and out, as they are."""
-        first, second = (np.full(width, np.inf, np.float32) for width in (inputs, outputs))
-        return Interface(Numbers(-first, first), Numbers(-second, second))
+        return Interface(Numbers.unbounded(inputs), Numbers.unbounded(outputs))
 
     def spaces_json(self) -> dict[str, Any]:
         return {"observations": self.observations.to_json(), "actions": self.actions.to_json()}
 
     def act(
-        self, genes: Array, genomes: Array, observations: Array, masked: Array = NOTHING_MASKED
+        self,
+        genes: Array,
+        genomes: Array,
+        observations: Array,
+        masked: Array = NOTHING_MASKED,
+        noise: Array = NO_NOISE,
     ) -> Array:
         """For each slot, what genes[genomes[slot]] makes of observations[slot], still encoded."""
-        return act(genes, genomes, observations, masked, self.scaling, self._heads)
+        return act(genes, genomes, observations, masked, noise, self.scaling, self._heads)
 
     def scaled(self, observations: Array) -> Array:
         """The inputs that a network gets for observations[..., input]."""

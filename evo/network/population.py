@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import UsageError
 from ..kernels.device import Device
 from ..kernels.scalar import Array
+from .differentiable import forward, forward_by_nodes
 from .interface import Interface
 from .layout import Layout
 from .policy import Policy
@@ -19,6 +20,11 @@ class Population:
 
     def __init__(self, layout: Layout, genes: Array, device: Device) -> None:
         self.layout, self.genes, self.device = layout, genes, device
+
+    @classmethod
+    def _of(cls, genome: Array, layout: Layout, device: Device) -> "Population":
+        """A population of one, from a genome on the host."""
+        return cls(layout, device.xp.asarray(genome[None].copy()), device)
 
     @property
     def weights(self) -> Array:
@@ -38,15 +44,33 @@ class Population:
         square[:, :sources, inputs:] = self.weights
         return square
 
-    def __call__(self, rows: Any) -> Array:
-        """[rows, inputs] to [population, rows, outputs]."""
-        xp = self.device.xp
-        rows = xp.asarray(rows, dtype=np.float32)
-        if rows.ndim != 2 or rows.shape[1] != self.layout.inputs:
+    def __call__(self, rows: Any, genes: Array = None, *, stop_at_hidden: bool = False) -> Array:
+        """[rows, inputs], or [population, rows, inputs], to [population, rows, outputs].
+
+        `genes` stand in for the population's own, and may be what `tape.grad` differentiates. With
+        `stop_at_hidden` the result is [population, rows, hidden], and the outputs cost nothing.
+        """
+        xp, (inputs, hidden) = self.device.xp, (self.layout.inputs, self.layout.hidden)
+        genes = self.genes if genes is None else genes
+        if genes.shape != self.genes.shape:
+            raise UsageError(f"genes must have the shape {self.genes.shape}, not {genes.shape}")
+        is_exact = genes.dtype != np.float32
+        rows = xp.asarray(rows, dtype=genes.dtype)
+        if rows.ndim < 2 or rows.shape[-1] != inputs or rows.shape[:-2] not in ((), (len(self),)):
             raise UsageError(
-                f"rows must have the shape [rows, {self.layout.inputs} inputs], not {rows.shape}"
+                f"rows must have the shape [rows, {inputs} inputs], or that for each of the "
+                f"{len(self)} networks, not {rows.shape}"
             )
-        return self.device.forward(self.genes, self.layout.hidden, xp.ascontiguousarray(rows))
+        if is_exact:  # a nudged zero must not become a link
+            genes = np.concatenate([genes[:, :1], genes[:, 1:] * (self.weights != 0)], axis=1)
+        if stop_at_hidden:
+            if not hidden:
+                return xp.zeros((len(self), rows.shape[-2], 0), genes.dtype)
+            genes = genes[:, :, :hidden]
+        if is_exact:
+            return forward_by_nodes(genes, rows, hidden)
+        sets = xp.ascontiguousarray(rows if rows.ndim == 3 else rows[None])
+        return forward(genes, sets, hidden, self.device)
 
     def __len__(self) -> int:
         return len(self.genes)

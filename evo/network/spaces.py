@@ -23,6 +23,11 @@ class Numbers:
         bounds = zip(low.ravel().tolist(), high.ravel().tolist(), strict=True)
         self.heads: list[Head] = [(0, float(least), float(most)) for least, most in bounds]
 
+    @classmethod
+    def unbounded(cls, width: int) -> "Numbers":
+        high = np.full(width, np.inf, np.float32)
+        return cls(-high, high)
+
     def encode(self, value: Any, row: Row) -> None:
         is_flat = type(value) is np.ndarray and value.shape == self.shape == row.shape
         row[...] = value if is_flat else _with_shape(value, self.shape).ravel()

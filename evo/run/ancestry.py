@@ -1,5 +1,6 @@
 """Start a search from what an earlier one left: its champion, and any survivors."""
 
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,10 @@ class Ancestry:
         if path.is_dir() and run.checkpoint.exists():
             genes += stored_survivors(run.checkpoint, champion.layout)
         return cls(champion, np.concatenate(genes))
+
+    @property
+    def split_seed(self) -> int:
+        return int(tomllib.loads(self.champion.info.get("task", "")).get("split_seed", 0))
 
     def interface_for(self, task: Interface) -> Interface:
         """The new task's spaces, with the scaling that the old weights expect."""

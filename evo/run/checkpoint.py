@@ -1,4 +1,4 @@
-"""The checkpoint: all of a run's state between two generations. docs/formats.md describes it."""
+"""The checkpoint: all of a run's state between two generations. docs/runs.md describes it."""
 
 import dataclasses
 import tomllib
@@ -21,13 +21,14 @@ from .records import Record, Score
 CHECKPOINT = Format("checkpoint", version=1, max_bytes=2**38)
 
 
-def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> None:
+def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]) -> None:
     search_header, search_arrays = evolution.search._stored()
     champion = evolution.champion
     header = {
         "settings": as_toml(evolution.settings.flat()),
         "device": evolution.search.device.name,
         "spaces": evolution.interface.spaces_json(),
+        "task": evolution.task.info(),
         "warmed_up": evolution.warmed_up,
         "evaluations": evolution.evaluations,
         "env_steps": evolution.env_steps,
@@ -58,9 +59,16 @@ class Checkpoint:
             history = [Record(*row) for row in zip(*typed, strict=True)]
             return cls(path, header, arrays, tomllib.loads(header["settings"]), history)
 
-    def restore(self, evolution: Evolution) -> None:
+    def restore(self, evolution: Evolution[Any]) -> None:
         spaces, layout, header = evolution.task.interface, evolution.search.layout, self.header
         with CHECKPOINT.interpreting(self.path):
+            if header.get("task", {}).get("fingerprint") != evolution.task.info().get(
+                "fingerprint"
+            ):
+                raise UsageError(
+                    f"the table has changed since {self.path} was written; restore it, or start "
+                    "from this run with --from"
+                )
             if header["spaces"] != spaces.spaces_json():
                 raise UsageError(
                     f"the task's spaces have changed since {self.path} was written; restore them, "

@@ -26,7 +26,8 @@ class RunDirectory:
     @classmethod
     def named_after(cls, task: str) -> "RunDirectory":
         """Make the first free one of runs/TASK, runs/TASK-2 and so on."""
-        name = re.sub(r"[^\w-]+", "-", task.rpartition(":")[2]).strip("-").lower()[:80] or "run"
+        stem = re.sub(r"\.[a-zA-Z]+$", "", task.rpartition(":")[2])  # a table's file name
+        name = re.sub(r"[^\w-]+", "-", stem).strip("-").lower()[:80] or "run"
         for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
             path = Path("runs", name + suffix)
             with writing(path):

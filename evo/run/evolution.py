@@ -1,27 +1,26 @@
-"""One generation: ask, score, re-score the finalists, tell, and validate the winner."""
+"""The state of a run between two generations, and what every kind of task must do with it."""
 
 import copy
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from ..errors import EvoError
-from ..kernels.device import Outcome
+from ..kernels.draws import stream
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.policy import Policy
 from ..network.population import Population
-from ..search.operators import Initialisation, Operators
 from ..search.search import Search, rank
-from ..tasks.task import Task
+from .opening import AnyTask
 from .records import Record, Score
-from .scoring import episode_seeds
 from .settings import Settings
 from .stopping import Stopping
 
-_FIRST_LOOK = 12  # validation episodes
-_WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
+Kind = TypeVar("Kind", bound=AnyTask)
 
 
 @dataclass(frozen=True)
@@ -30,128 +29,90 @@ class Champion:
     validation: Score
 
 
-class Evolution:
-    def __init__(self, settings: Settings, task: Task, search: Search, patience: int) -> None:
+class Evolution(ABC, Generic[Kind]):
+    def __init__(self, settings: Settings, task: Kind, search: Search, patience: int) -> None:
         self.settings, self.task, self.search = settings, task, search
         self.stopping = Stopping(settings, task.threshold, patience)
         self.interface: Interface = task.interface
-        self.warmed_up = not task.has_observations
+        self.warmed_up = False  # whether the scaling of observations has been measured
         self.champion: Champion | None = None
         self.evaluations = self.env_steps = 0
 
-    def snapshot(self) -> "Evolution":
+    def snapshot(self) -> Self:
         """The state as it is now. Attributes are replaced, never changed, so no array is copied."""
         snapshot = copy.copy(self)
         snapshot.search = copy.copy(self.search)
         return snapshot
 
-    def _warm_up(self) -> None:
-        """Standardise the observations that random networks meet, and keep that scaling for good.
-
-        A scaling that went on changing would change what the elites do. It is measured twice,
-        because unscaled observations can saturate the first networks into a constant action.
-        """
-        device, seed = self.search.device, self.settings.seed
-        operators = Operators(self.search.layout, device, seed)
-        explorers = operators.initialise(_WARM_UP_GENOMES, Initialisation())
-        for attempt in range(2):
-            seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
-            outcome = self._play(explorers, seeds, _WARM_UP_STEPS)
-            seen = np.arange(_WARM_UP_STEPS) < device.to_host(outcome.steps)[..., None]
-            self.interface = self.interface.standardised(device.to_host(outcome.inputs)[seen])
-        self.warmed_up = True
-
+    @abstractmethod
     def advance(self) -> Record:
         """Run a generation. The record's `seconds` are for the caller to fill in."""
-        settings, search = self.settings, self.search
-        if not self.warmed_up:
-            self._warm_up()
-        if self.champion is None and search.best:  # an earlier run's champion holds the title
-            inherited = search.device.xp.asarray(search.best.genome[None])
-            self.champion = self._contest(
-                Population(search.layout, inherited, search.device), math.inf
-            )
-        count = settings.episodes + settings.finalist_episodes
-        seeds = episode_seeds(settings.seed, "training", count, search.generation)
-        population = search.ask()
-        fitness = self._fitness(population, seeds[: settings.episodes])
-        ranking = rank(search.device, fitness)
-        places = search.device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
-        spread = search.device.to_host(fitness[ranking[places]]).tolist()
 
-        finalists = ranking[: settings.finalists]
-        if settings.finalist_episodes:
-            fitness = self._rescored(population, fitness, finalists, seeds[settings.episodes :])
-        winner = finalists[rank(search.device, fitness[finalists])[:1]]
-        search.tell(fitness)
-        champion = self.champion = self._contest(population.take(winner), float(fitness[winner][0]))
-        best, upper, median, lower = spread
-        return Record(
-            search.generation,
-            best,
-            upper,
-            median,
-            lower,
-            champion.validation.score,
-            champion.policy.links,
-            self.evaluations,
-            self.env_steps,
-            seconds=0,
-        )
+    @abstractmethod
+    def validation(self, network: Population) -> Score:
+        """Of a population of one, on what champions are chosen by."""
 
-    def _rescored(
-        self, population: Population, fitness: Array, finalists: Array, seeds: range
-    ) -> Array:
-        """The best of a noisy generation is mostly lucky, so the finalists play further episodes.
+    @abstractmethod
+    def held_out(self) -> tuple[Score, dict[str, Any]]:
+        """The champion's score where nothing was selected, and any figures to report beside it."""
 
-        Those who missed the final keep their order, below every finalist.
-        """
-        first = fitness[finalists]
-        share = len(seeds) / (len(seeds) + self.settings.episodes)
-        refined = first + share * (self._fitness(population.take(finalists), seeds) - first)
-        lowest = refined[rank(self.search.device, refined)[-1:]]
-        rescored = fitness + (lowest - first.min() - 1)
-        rescored[finalists] = refined
-        return rescored
+    @abstractmethod
+    def polished(self, network: Population) -> Population:
+        """A copy, after some gentle fine-tuning."""
 
-    def _contest(self, challenger: Population, fitness: float) -> Champion:
-        """The champion is whoever has done best on the validation episodes, which never change."""
+    @abstractmethod
+    def typical_inputs(self, network: Population) -> Array:
+        """[row, input], in no order: what this network meets."""
+
+    def standing(self) -> Score:
+        """The champion's validation, in the terms of the held-out score."""
+        assert self.champion
+        return self.champion.validation
+
+    def reason_to_stop(self, history: list[Record]) -> str | None:
+        if not (self.champion and history):
+            return None
+        return self.stopping.reason(history, self.champion.validation, self.standing)
+
+    def _champion_network(self) -> Population:
+        assert self.champion
+        return Population._of(self.champion.policy.genome, self.search.layout, self.search.device)
+
+    def _inherited(self) -> Population | None:
+        """An earlier run's champion, which holds the title at the start."""
+        search = self.search
+        if self.champion is None and search.best:
+            return Population._of(search.best.genome, search.layout, search.device)
+        return None
+
+    def _holds_title(self, network: Population) -> bool:
         holder = self.champion
-        if holder and fitness < holder.validation.score:
-            return holder
-        genome = challenger.genome(0)
-        if holder and np.array_equal(genome, holder.policy.genome):
-            return holder
-        validation = self._validated(challenger, holder.validation.score if holder else -math.inf)
-        if holder and not validation.score > holder.validation.score:
-            return holder
+        return holder is not None and np.array_equal(network.genome(0), holder.policy.genome)
+
+    def _better(self, challenger: Population, validation: Score) -> Champion:
+        """The champion is whoever has done best in validation, which never changes."""
+        if self.champion and not validation.score > self.champion.validation.score:
+            return self.champion
         if math.isnan(validation.score):
             raise EvoError(
                 "the fittest network's fitness was NaN when scored again; check how it is computed"
             )
-        return Champion(Policy(genome, self.interface), validation)
+        return Champion(Policy(challenger.genome(0), self.interface), validation)
 
-    def _validated(self, challenger: Population, to_beat: float) -> Score:
-        """Most challengers lose, so one that is clearly behind does not play every episode."""
-        seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
-        returns = np.empty(0)
-        for end in sorted(
-            {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
-        ):
-            played = self._play(challenger, seeds[len(returns) : end]).returns
-            returns = np.append(returns, challenger.device.to_host(played))
-            score = Score.of(returns)
-            if score.score + score.standard_error / 2 < to_beat:
-                break
-        return score
+    def _random(self, purpose: str) -> np.random.Generator:
+        """It depends on the counters alone, so it differs after any work and survives a resume."""
+        return np.random.default_rng(stream(self.settings.seed, purpose, self.evaluations))
 
-    def _fitness(self, population: Population, seeds: range) -> Array:
-        returns = self._play(population, seeds).returns
-        with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
-            return returns.mean(axis=1, dtype=np.float64)
+    def _quartiles(self, fitness: Array) -> list[float]:
+        """The best, the upper quartile, the median and the lower quartile."""
+        device = self.search.device
+        ranking = rank(device, fitness)
+        places = device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
+        return list(device.to_host(fitness[ranking[places]]).tolist())
 
-    def _play(self, population: Population, seeds: range, recorded_steps: int = 0) -> Outcome:
-        outcome = self.task.evaluator.play(population, self.interface, seeds, recorded_steps)
-        self.evaluations += len(population)
-        self.env_steps += int(outcome.steps.sum(dtype=np.int64))
-        return outcome
+    def _record(self, quartiles: list[float]) -> Record:
+        assert self.champion
+        title = self.champion.validation.score, self.champion.policy.links
+        best, upper, median, lower = quartiles
+        totals = self.evaluations, self.env_steps
+        return Record(self.search.generation, best, upper, median, lower, *title, *totals, 0)

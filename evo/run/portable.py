@@ -49,6 +49,8 @@ def restored(name: str, value: Any) -> Any:
 
 
 def _reference(value: Any) -> Any:
+    if isinstance(value, Path):
+        return str(value.resolve())
     if isinstance(value, str):
         home, member = split(value)
         return f"{Path(home).expanduser().resolve()}:{member}" if is_file(home) else value

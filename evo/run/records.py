@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,7 @@ class Score:
     score: float
     deviation: float  # of one episode's return
     episodes: int
+    unit: ClassVar[str] = "episode"
 
     @classmethod
     def of(cls, returns: NDArray[Any]) -> "Score":
@@ -47,6 +48,12 @@ class Score:
     @property
     def standard_error(self) -> float:
         return self.deviation / math.sqrt(self.episodes)
+
+
+class RowScore(Score):
+    """A model's score on some rows of a table, which `episodes` counts."""
+
+    unit: ClassVar[str] = "row"
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class Result:
     out: Path
     policy: Policy
     history: list[Record] = field(repr=False)
+    details: dict[str, Any] = field(default_factory=dict)  # of a table: baselines, rows and more
 
 
 class Observer(Listener, Protocol):

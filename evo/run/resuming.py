@@ -23,7 +23,9 @@ def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> S
     settings = Settings.checked({**stored, **changes})
     for name in changes.keys() - CHANGEABLE:
         before, now = stored.get(name), settings.flat()[name]
-        if now != before and not (name in ("task", "wrappers") and _tail(now) == _tail(before)):
+        # A table may have any name: the checkpoint knows its content.
+        moved = name in ("task", "wrappers") and (settings.target or _tail(now) == _tail(before))
+        if now != before and not moved:
             raise UsageError(
                 f"{name} cannot change on resume, from {before!r} to {now!r}; "
                 "start a new run from this one with --from"

@@ -4,23 +4,26 @@ import math
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import EvoError, UsageError
+from ..network.model import specialised
 from ..network.policy import Policy
-from ..search.limits import Footprint
 from ..storage import write_atomically
-from ..tasks.opening import open_task
+from .ancestry import Ancestry
 from .checkpoint import Checkpoint, save_checkpoint
 from .config_file import as_toml, read_config
 from .directory import RunDirectory
 from .evolution import Evolution
 from .interruption import repeat_interrupt
+from .opening import opened
 from .records import Observer, Record, Result, Score
 from .resuming import resumed_settings
-from .scoring import held_out_score
 from .settings import Settings
 from .setup import blank_evolution, new_evolution
 
@@ -34,8 +37,12 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     settings = Settings.checked(given)
     if out:
         RunDirectory(out).require_unused()
-    with closing(open_task(settings, observer)) as task:
-        evolution = new_evolution(settings, task)
+    ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
+    if ancestry and settings.target and "split_seed" not in given:
+        # Its training rows must not become test rows.
+        settings = replace(settings, split_seed=ancestry.split_seed)
+    with closing(opened(settings, observer, ancestry.champion.info if ancestry else None)) as task:
+        evolution = new_evolution(settings, task, ancestry, observer)
         directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
         with directory.locked():
             directory.require_unused()
@@ -67,7 +74,7 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
                 f"generations cannot be {settings.generations}, as {len(history)} are done; give "
                 "the total wanted"
             )
-        with closing(open_task(settings, observer)) as task:
+        with closing(opened(settings, observer, checkpoint.header.get("task"))) as task:
             evolution = blank_evolution(settings, task)
             checkpoint.restore(evolution)
             if evolution.search.device.name != checkpoint.header.get("device"):
@@ -75,14 +82,14 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
             del checkpoint
             run = Run(evolution, history, directory, observer)
             run.write_records()
-            run.save()
+            run.save_checkpoint()
             yield run
 
 
 class Run:
     def __init__(
         self,
-        evolution: Evolution,
+        evolution: Evolution[Any],
         history: list[Record],
         directory: RunDirectory,
         observer: Observer,
@@ -100,14 +107,12 @@ class Run:
         search = self.evolution.search
         self.observer.announce(
             f"{self.task.name}: {search.size:,} networks of {search.layout}, {search.strategy}, "
-            f"{self.task.evaluator.name} evaluator, on {search.device.description}"
+            f"{self.task.summary}, on {search.device.description}"
         )
         if search.device.remark:
             self.observer.note(search.device.remark)
         try:
-            with Footprint(search.device, search.layout, self.settings.episodes).explained(
-                search.size
-            ):
+            with search._explaining_memory():
                 reason = self._evolve()
             self.save()
             return self._conclude(reason)
@@ -120,13 +125,15 @@ class Run:
         write_atomically(self.directory.config, as_toml(self.settings.flat()).encode())
         self.directory.write_history(self.history)
 
+    def save_checkpoint(self) -> None:
+        history = self.history[: self._settled.search.generation]
+        save_checkpoint(self.directory.checkpoint, self._settled, history)
+
     def save(self) -> None:
-        began, settled = time.perf_counter(), self._settled
-        save_checkpoint(
-            self.directory.checkpoint, settled, self.history[: settled.search.generation]
-        )
-        if settled.champion:
-            self._described(settled.champion.policy).save(self.directory.champion)
+        began = time.perf_counter()
+        self.save_checkpoint()
+        if (champion := self._settled.champion) and not self._is_scored(champion.policy):
+            self._described(champion.policy).save(self.directory.champion)
         cost = time.perf_counter() - began
         pause = self.settings.checkpoint_seconds or max(
             _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
@@ -134,7 +141,7 @@ class Run:
         self._save_at = time.perf_counter() + pause
 
     def _evolve(self) -> str:
-        if reason := self._reason_to_stop():
+        if reason := self.evolution.reason_to_stop(self.history):
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
         while not reason:
             record = self.evolution.advance()
@@ -144,14 +151,19 @@ class Run:
             self.directory.append_history(record)
             self.observer.generation(record, self._stopping.seconds_left(self.history))
             repeat_interrupt()
-            reason = self._reason_to_stop()
+            reason = self.evolution.reason_to_stop(self.history)
             if not reason and time.perf_counter() > self._save_at:
                 self.save()
         return reason
 
-    def _reason_to_stop(self) -> str | None:
-        champion = self.evolution.champion
-        return self._stopping.reason(self.history, champion.validation) if champion else None
+    def _is_scored(self, champion: Policy) -> bool:
+        """Whether its file is there with a held-out score, which a resume should not wipe out."""
+        with suppress(EvoError):
+            saved = Policy.load(self.directory.champion)
+            return saved.info.get("score") is not None and np.array_equal(
+                saved.genome, champion.genome
+            )
+        return False
 
     def _save_what_there_is(self) -> None:
         try:
@@ -165,10 +177,8 @@ class Run:
     def _conclude(self, reason: str) -> Result:
         assert self.evolution.champion
         latest, threshold = self.history[-1], self._stopping.threshold
-        champion = self.evolution.champion.policy
-        device, episodes = self.evolution.search.device, self.settings.test_episodes
-        test = held_out_score(self.task, champion, self.settings.seed, episodes, device)
-        policy = self._described(champion, test)
+        test, details = self.evolution.held_out()
+        policy = self._described(self.evolution.champion.policy, test)
         policy.save(self.directory.champion)
         return Result(
             score=test.score,
@@ -181,11 +191,12 @@ class Run:
             evaluations=latest.evaluations,
             env_steps=latest.env_steps,
             seconds=time.perf_counter() - self._began,
-            device=device.name,
-            evaluator=self.task.evaluator.name,
+            device=self.evolution.search.device.name,
+            evaluator=self.task.evaluator_name,
             out=self.directory.path,
             policy=policy,
             history=self.history,
+            details=details,
         )
 
     def _described(self, champion: Policy, test: Score | None = None) -> Policy:
@@ -197,4 +208,4 @@ class Run:
             "threshold": self._stopping.threshold,
             "score": test.score if test and math.isfinite(test.score) else None,
         }
-        return Policy(champion.genome, champion.interface, info)
+        return specialised(Policy(champion.genome, champion.interface, info | self.task.info()))

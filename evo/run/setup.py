@@ -1,63 +1,119 @@
 """From settings and a task to an evolution that is ready to run, with every "auto" decided."""
 
+import dataclasses
 import math
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from ..errors import UsageError
 from ..kernels.choose import choose_device
+from ..kernels.device import Device
 from ..network.layout import Layout
 from ..search.limits import Footprint
 from ..search.search import Search
+from ..tasks.function import probed_effort
 from ..tasks.task import Task
 from .ancestry import Ancestry
+from .episodic import EpisodicEvolution
 from .evolution import Evolution
+from .fitting import TableEvolution
+from .opening import AnyTask
+from .pruning import pruned
+from .records import Observer
 from .settings import Settings
 
+if TYPE_CHECKING:
+    from ..tasks.table.task import TableTask
+
 DEFAULT_HIDDEN = 16
+_BOUTS_OF_PATIENCE = 4  # where each generation is nothing but tuning
+_TABLE_PATIENCE = 10
 
 
-def new_evolution(settings: Settings, task: Task) -> Evolution:
-    if not settings.from_run:
+def new_evolution(
+    settings: Settings, task: AnyTask, ancestry: Ancestry | None, observer: Observer
+) -> Evolution[Any]:
+    if ancestry is None:
         return blank_evolution(settings, task)
-    ancestry = Ancestry.load(Path(settings.from_run))
+    if settings.prune_to is None:
+        return _descended(ancestry, settings, task)
+    as_it_is = dataclasses.replace(settings, hidden=ancestry.champion.layout.hidden)
+    workshop = _descended(ancestry, as_it_is, task)
+    lean = pruned(ancestry.champion, settings.prune_to, workshop, observer)
+    evolution = _descended(Ancestry(lean, lean.genome[None]), settings, task)
+    evolution.evaluations, evolution.env_steps = workshop.evaluations, workshop.env_steps
+    return evolution
+
+
+def blank_evolution(settings: Settings, task: AnyTask) -> Evolution[Any]:
+    # A batched function is handed the device's arrays, so it gets CuPy's only by asking.
+    wanted = "cpu" if settings.batched and settings.device == "auto" else settings.device
+    device = choose_device(wanted, settings.workers)
+    settings = settings.with_defaults(hidden=DEFAULT_HIDDEN)
+    layout = Layout.checked(task.interface.inputs, settings.hidden, task.interface.outputs)
+    if isinstance(task, Task):
+        return _episodic(settings, task, layout, device)
+    return _on_a_table(settings, task, layout, device)
+
+
+def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evolution[Any]:
     interface = ancestry.interface_for(task.interface)
-    evolution = blank_evolution(
-        settings.with_defaults(hidden=ancestry.champion.layout.hidden), task
-    )
+    hidden = ancestry.champion.layout.hidden
+    evolution = blank_evolution(settings.with_defaults(hidden=hidden), task)
     search = evolution.search
     search._start_from(ancestry.genes_for(search.layout, search.size))
     evolution.interface, evolution.warmed_up = interface, True
     return evolution
 
 
-def blank_evolution(settings: Settings, task: Task) -> Evolution:
-    # A batched function is handed the device's arrays, so it gets CuPy's only by asking.
-    wanted = "cpu" if settings.batched and settings.device == "auto" else settings.device
-    device = choose_device(wanted, settings.workers)
-    settings = settings.with_defaults(hidden=DEFAULT_HIDDEN)
-    effort = task.effort(settings.hidden, device)
-    settings = settings.with_defaults(
-        episodes=effort.episodes,
-        finalist_episodes=effort.finalist_episodes,
-        validation_episodes=effort.validation_episodes,
-        test_episodes=effort.test_episodes,
+def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) -> EpisodicEvolution:
+    Footprint(device, layout).require(settings.population or 2)  # before any network is tried
+    effort = dataclasses.asdict(
+        task.effort or probed_effort(task, layout, device, settings.batched)
     )
-    layout = Layout.checked(task.interface.inputs, settings.hidden, task.interface.outputs)
+    population, share, patience = map(effort.pop, ("population", "finalist_share", "patience"))
+    settings = settings.with_defaults(**effort)
+    if settings.tune_every and not task.max_steps:
+        raise UsageError(
+            "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
+            "with tune_every=0, or evo.tape in a loop of your own"
+        )
     footprint = Footprint(device, layout, settings.episodes)
-    settings = settings.with_defaults(population=footprint.default_population(effort.population))
-    settings = settings.with_defaults(
-        finalists=math.ceil(settings.population * effort.finalist_share)
-    )
+    settings = settings.with_defaults(population=footprint.default_population(population))
+    settings = settings.with_defaults(finalists=math.ceil(settings.population * share))
     footprint.require(settings.population)
     finalists = min(settings.finalists, settings.population)
     Footprint(device, layout, settings.finalist_episodes).require(finalists)
-    search = Search(
-        layout.inputs,
-        layout.outputs,
-        hidden=layout.hidden,
-        population=settings.population,
-        strategy=settings.strategy,
-        seed=settings.seed,
-        device=device,
-        **settings.options,
+    return EpisodicEvolution(
+        settings, task, _search(settings, layout, device), _patience(settings, patience)
     )
-    return Evolution(settings, task, search, effort.patience)
+
+
+def _on_a_table(
+    settings: Settings, task: "TableTask", layout: Layout, device: Device
+) -> TableEvolution:
+    """Training a genome costs far more than scoring it, so there are few, and fewer if large."""
+    footprint = Footprint(device, layout, trained=True)
+    wanted = device.default_population * min(1, 2**12 / layout.genes) // 64
+    batch = 128 if len(task.training) < 2**13 else 256
+    settings = settings.with_defaults(
+        population=footprint.default_population(max(4, int(wanted))),
+        batch_rows=batch,
+        # Each generation should meet every class a few times.
+        training_steps=max(100, 8 * layout.outputs // batch),
+        test_episodes=max(1, len(task.test)),
+    )
+    footprint.require(settings.population)
+    return TableEvolution(
+        settings, task, _search(settings, layout, device), _patience(settings, _TABLE_PATIENCE)
+    )
+
+
+def _search(settings: Settings, layout: Layout, device: Device) -> Search:
+    sizes = dataclasses.asdict(layout) | {"population": settings.population}
+    return Search(
+        **sizes, strategy=settings.strategy, seed=settings.seed, device=device, **settings.options
+    )
+
+
+def _patience(settings: Settings, usual: int) -> int:
+    return _BOUTS_OF_PATIENCE if settings.strategy == "gradient" else usual

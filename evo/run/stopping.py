@@ -1,6 +1,7 @@
 """When a run ends."""
 
 import math
+from collections.abc import Callable
 
 from .records import Record, Score
 from .settings import Settings
@@ -20,9 +21,15 @@ class Stopping:
         open_ended = not (settings.generations or settings.time_limit or self.target == math.inf)
         self.patience = settings.patience or (patience if open_ended else None)
 
-    def reason(self, history: list[Record], validation: Score) -> str | None:
+    def reason(
+        self, history: list[Record], validation: Score, standing: Callable[[], Score]
+    ) -> str | None:
         latest, settings = history[-1], self.settings
-        if self.target is not None and self._lower_bound(validation) >= self.target:
+        if (
+            self.target is not None
+            and self.target < math.inf
+            and self._lower_bound(standing()) >= self.target
+        ):
             return "threshold"
         if self.patience and len(history) > self.patience:
             # A gain counts if it stands out from the noise, and from the run's progress so far.

@@ -2,10 +2,17 @@
 
 from ..checks import one_of
 from .ga import Ga
+from .gradient import Gradient
 from .plain import Plain
+from .rewire import Rewire
 from .strategy import Strategy
 
-STRATEGIES: dict[str, type[Strategy]] = {"ga": Ga, "plain": Plain}
+STRATEGIES: dict[str, type[Strategy]] = {
+    "ga": Ga,
+    "gradient": Gradient,
+    "plain": Plain,
+    "rewire": Rewire,
+}
 
 
 def strategy_name(given: str) -> str:

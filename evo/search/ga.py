@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..checks import number, setting
 from ..errors import UsageError
-from ..kernels.scalar import Array
+from ..network.population import Population
 from .operators import RATE, SCALE
 from .plain import Plain, PlainOptions
 
@@ -40,6 +40,7 @@ class Ga(Plain):
 
     Options = GaOptions
 
-    def steps(self, generation: int) -> Array:
+    def vary(self, children: Population, generation: int) -> None:
         options = self.options
-        return self.operators.draw_steps(self.size, options.min_step, options.max_step, generation)
+        steps = self.operators.draw_steps(self.size, options.min_step, options.max_step, generation)
+        self.operators.mutate(children, steps, options, generation)

@@ -12,6 +12,7 @@ from ..network.layout import Layout
 
 POPULATION = whole(2, 2**24)
 _COPIES = 3  # at the peak: the last parents, the population, and the next parents
+_TRAINING_COPIES = 10  # the gradient, two moments, and the temporaries of a step
 _HOST_COPIES = 2  # wherever it lives, a checkpoint fetches it and then serialises it
 _BYTES_PER_GENOME = 96  # fitness, ranks, parents and step sizes
 _BYTES_PER_EPISODE = 16  # its return and length, and temporaries made from them
@@ -24,6 +25,7 @@ class Footprint:
     device: Device
     layout: Layout
     episodes: int = 1
+    trained: bool = False  # every genome, by gradient
 
     def default_population(self, wanted: int | None = None) -> int:
         """What is wanted or else fills the device, halved until it leaves half the memory free."""
@@ -58,7 +60,11 @@ class Footprint:
     def _demands(self) -> list[tuple[str, int, int]]:
         """(where, bytes for each genome, bytes to be had)."""
         genes = 4 * self.layout.genes
-        each = _COPIES * genes + _BYTES_PER_GENOME + _BYTES_PER_EPISODE * self.episodes
+        each = (
+            (_COPIES + _TRAINING_COPIES * self.trained) * genes
+            + _BYTES_PER_GENOME
+            + _BYTES_PER_EPISODE * self.episodes
+        )
         on_device = self.device.name, each, self.device.free_bytes()
         return [on_device, ("host", _HOST_COPIES * genes, host_memory())]
 

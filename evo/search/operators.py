@@ -91,6 +91,20 @@ class Operators:
             genes, kernels.mutate, genes, self._roles, steps, *map(np.float32, rates), key
         )
 
+    def rewire(
+        self,
+        children: Population,
+        steps: Array,
+        add_rate: float,
+        add_scale: float,
+        cut_scale: float,
+        generation: int,
+    ) -> None:
+        """Change `children` in place. Each has two steps in turn: for cutting, and for adding."""
+        rates = map(np.float32, (add_rate, add_scale, cut_scale))
+        genes, key = _flat(children), stream(self.seed, "rewire", generation)
+        self.device.fill(genes, kernels.rewire, genes, self._roles, steps, *rates, key)
+
     def _empty(self, size: int) -> Population:
         genes = self.device.xp.empty((size, *self.layout.shape), np.float32)
         return Population(self.layout, genes, self.device)

@@ -2,28 +2,33 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..checks import number, setting
 from ..kernels.scalar import Array
 from ..network.population import Population
-from ..storage import shaped
 from .operators import RATE, Initialisation, Mutation
 from .strategy import Strategy
 
 
 @dataclass(frozen=True)
-class PlainOptions(Initialisation, Mutation):
+class Selection:
     parent_share: float = setting(1.0, number(0, 1, above=True))
     elite_share: float = setting(1 / 64, RATE)
     crossover_rate: float = setting(0.0, RATE)
 
 
+@dataclass(frozen=True)
+class PlainOptions(Selection, Initialisation, Mutation):
+    pass
+
+
 class Plain(Strategy):
     """Parents are drawn by rank, their children mutate, and the best survive unchanged."""
 
-    Options = PlainOptions
+    Options: ClassVar[type[Any]] = PlainOptions
 
     def ask(self, state: dict[str, Array], generation: int) -> Population:
         operators, options = self.operators, self.options
@@ -32,7 +37,7 @@ class Plain(Strategy):
         parents = Population(operators.layout, state["parents"], operators.device)
         couples = operators.select(self.size, len(parents), options.crossover_rate, generation)
         children = operators.cross(parents, couples, generation)
-        operators.mutate(children, self.steps(generation), options, generation)
+        self.vary(children, generation)
         elites = min(math.ceil(self.size * options.elite_share), len(parents), self.size - 1)
         # Ties go to the lower index, so with the elites last a population can drift on a plateau.
         children.genes[self.size - elites :] = parents.genes[:elites]
@@ -44,10 +49,6 @@ class Plain(Strategy):
         parents = math.ceil(self.size * self.options.parent_share)
         return {"parents": population.genes[ranking[:parents]]}
 
-    def check(self, state: dict[str, Array]) -> None:
-        if state:
-            shaped(state["parents"], (len(state["parents"]), *self.operators.layout.shape))
-
-    def steps(self, generation: int) -> Array:
-        """What each child's mutation scales are multiplied by."""
-        return self.operators.device.xp.ones(self.size, np.float32)
+    def vary(self, children: Population, generation: int) -> None:
+        steps = self.operators.device.xp.ones(self.size, np.float32)
+        self.operators.mutate(children, steps, self.options, generation)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ class Search:
         """The next generation."""
         if self._asked is not None:
             raise UsageError("ask() was called twice; call tell(fitness) in between")
-        with self._footprint.explained(self.size):
+        with self._explaining_memory():
             self._asked = self._strategy.ask(self._state, self.generation)
         return self._asked
 
@@ -85,7 +86,7 @@ class Search:
         fittest = int(ranking[0])
         if (top := float(fitness[fittest])) > self.best_fitness:
             self.best, self.best_fitness = self._asked[fittest], top
-        with self._footprint.explained(self.size):
+        with self._explaining_memory():
             self._state = self._strategy.tell(self._state, self._asked, ranking)
         self._asked = None
         self.generation += 1
@@ -101,6 +102,9 @@ class Search:
             search = cls(**header["arguments"], device=device)
             search._restore(header, arrays)
         return search
+
+    def _explaining_memory(self) -> AbstractContextManager[None]:
+        return self._footprint.explained(self.size)
 
     def _stored(self) -> tuple[Header, Arrays]:
         sizes = dataclasses.asdict(self.layout) | {"population": self.size}

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from ..kernels.scalar import Array
 from ..network.population import Population
+from ..storage import shaped
 from .operators import Operators
 
 
@@ -16,6 +17,7 @@ class Strategy(ABC):
     """
 
     Options: ClassVar[type[Any]]  # a dataclass of `setting` fields
+    run_defaults: ClassVar[dict[str, Any]] = {}  # settings of a run that suit it, whatever the task
 
     def __init__(self, operators: Operators, size: int, options: Any) -> None:
         self.operators, self.size, self.options = operators, size, options
@@ -30,6 +32,7 @@ class Strategy(ABC):
     ) -> dict[str, Array]:
         """The next state. `ranking` lists the genomes of finite fitness, best first."""
 
-    @abstractmethod
     def check(self, state: dict[str, Array]) -> None:
         """Raise if a state read from a file, still on the host, is not one that `tell` returns."""
+        if state:
+            shaped(state["parents"], (len(state["parents"]), *self.operators.layout.shape))

@@ -43,9 +43,9 @@ def _text(name: str, value: Any) -> str:
     return str(instance((str, int, float), "a text or a number")(name, value))
 
 
-def _texts(name: str, value: Any) -> tuple[str, ...]:
+def _texts(name: str, value: Any) -> list[str]:
     values = value if isinstance(value, list | tuple) else [value]
-    return tuple(_text(name, item) for item in values)
+    return [_text(name, item) for item in values]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,5 +56,5 @@ class ReadingOptions:
     header: bool | None = setting(None, or_auto(instance(bool, "true or false")))
     skip_rows: int | None = setting(None, or_auto(whole(0)))
     sheet: str | None = setting(None, or_auto(_text))
-    missing: tuple[str, ...] | None = setting(None, or_auto(_texts))
-    categorical: tuple[str, ...] | None = setting(None, or_auto(_texts))
+    missing: list[str] | None = setting(None, or_auto(_texts))
+    categorical: list[str] | None = setting(None, or_auto(_texts))

@@ -14,6 +14,7 @@ from ..network.interface import Interface
 from ..network.population import Population
 from .compiled_env import CompiledEnv
 from .failures import BrokenContract, users_code
+from .task import silence
 
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
 
@@ -32,13 +33,12 @@ class CompiledEvaluator:
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        recorded_steps: int = 0,
+        noise: Array = None,
     ) -> Outcome:
         device, hidden = population.device, population.layout.hidden
         centres, gains = interface.scaling
-        episodes = Episodes(
-            self._starts(tuple(seeds)), centres, gains, self.max_steps, recorded_steps
-        )
+        noise = silence(interface, len(seeds)) if noise is None else noise
+        episodes = Episodes(self._starts(tuple(seeds)), centres, gains, noise, self.max_steps)
         try:
             with self.dynamics.explaining_compiler_errors():
                 outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)

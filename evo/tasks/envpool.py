@@ -13,10 +13,11 @@ import numpy as np
 from ..checks import nearest
 from ..errors import EvoError, UsageError, install_command
 from ..kernels.device import Outcome
-from ..network.interface import Interface
+from ..kernels.scalar import Array
+from ..network.interface import NO_NOISE, Interface
 from ..network.population import Population
 from ..network.spaces import Choices, Numbers
-from .task import Listener
+from .task import Listener, silence
 
 SLOTS = 256
 
@@ -49,22 +50,28 @@ class EnvPoolEvaluator:
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        recorded_steps: int = 0,
+        noise: Array = None,
     ) -> Outcome:
         self._pool = self._pool or self._make(seed=seeds[0])
         genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
         returns, steps = np.zeros(total), np.zeros(total, np.int32)
-        recorded = np.zeros((total, recorded_steps, interface.inputs), np.float32)
+        noise = silence(interface, len(seeds)) if noise is None else noise
+        outcome = Outcome.blank(np, len(population), interface.inputs, noise.shape)
 
         slots: Any = np.arange(min(SLOTS, total), dtype=np.int32)
         jobs, begun = slots.astype(np.int64), len(slots)
         observations, _ = self._pool.reset(slots)
         while len(slots):
             rows = _encoded(interface, observations)
-            if recorded_steps:
-                kept = steps[jobs] < recorded_steps
-                recorded[jobs[kept], steps[jobs[kept]]] = interface.scaled(rows[kept])
-            actions = interface.act(genes, jobs // len(seeds), rows)
+            genomes, episodes = np.divmod(jobs, len(seeds))
+            disturbance, recording = NO_NOISE, bool(noise.size)
+            if recording:
+                kept = steps[jobs] < noise.shape[1]
+                places = genomes[kept], episodes[kept], steps[jobs[kept]]
+                outcome.inputs[places] = interface.scaled(rows[kept])
+                disturbance = np.zeros((len(jobs), interface.outputs), np.float32)
+                disturbance[kept] = noise[places[1:]]
+            actions = interface.act(genes, genomes, rows, noise=disturbance)
             actions = actions.reshape(-1, *self._pool.action_space.shape)
             observations, rewards, terminated, truncated, info = self._pool.step(
                 actions.astype(self._pool.action_space.dtype), slots
@@ -72,6 +79,8 @@ class EnvPoolEvaluator:
             # The step after an ending is the next episode's reset: it pays nothing, and its
             # elapsed_step is 0.
             returns[jobs] += rewards
+            if recording:
+                outcome.rewards[places] = rewards[kept]
             steps[jobs] = info["elapsed_step"]
             ended = np.flatnonzero(terminated | truncated)
             if len(ended):
@@ -87,8 +96,8 @@ class EnvPoolEvaluator:
         if not np.isfinite(returns).all():
             raise EvoError("EnvPool gave a reward that is not finite; use the gymnasium evaluator")
         shape = len(population), len(seeds)
-        arrays = (a.reshape(*shape, *a.shape[1:]) for a in (returns, steps, recorded))
-        return Outcome(*map(population.device.xp.asarray, arrays))
+        outcome = outcome._replace(returns=returns.reshape(shape), steps=steps.reshape(shape))
+        return Outcome(*map(population.device.xp.asarray, outcome))
 
     def close(self) -> None:
         if self._pool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.device import Device, Outcome
-from ..kernels.operators import FORBIDDEN
+from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
@@ -16,7 +16,7 @@ from ..network.population import Population
 from .failures import BrokenContract, users_code
 from .jobs import Beacon, Chunk, Pool, Rules, play_in_chunks
 from .recipe import Source
-from .task import Effort, Evaluator
+from .task import Effort, Task, trial_genes
 
 
 class FunctionEvaluator:
@@ -32,7 +32,7 @@ class FunctionEvaluator:
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        recorded_steps: int = 0,
+        noise: Array = None,
     ) -> Outcome:
         return play_in_chunks(self._pool, population, interface, seeds, Rules())
 
@@ -57,7 +57,7 @@ class Caller:
                 _seed_generators(seed)
                 returns[job] = _as_fitness(np, fitness(networks[genome]), ())
                 beacon.finished()
-        return Outcome(returns, np.zeros(jobs, np.int32), np.zeros((jobs, 0, 0), np.float32))
+        return chunk.blank_outcome()._replace(returns=returns)
 
     def close(self) -> None:
         pass
@@ -76,7 +76,7 @@ class BatchedEvaluator:
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        recorded_steps: int = 0,
+        noise: Array = None,
     ) -> Outcome:
         xp = population.device.xp
         returns = xp.empty((len(population), len(seeds)), np.float64)
@@ -85,24 +85,20 @@ class BatchedEvaluator:
                 _seed_generators(seed)
                 fitness = self._fitness.value(population)
                 returns[:, episode] = _as_fitness(xp, fitness, (len(population),))
-        return Outcome.blank(xp, len(population), len(seeds), 0, 0)._replace(returns=returns)
+        return Outcome.blank(xp, len(population), 0, (len(seeds), 0, 0))._replace(returns=returns)
 
     def close(self) -> None:
         pass
 
 
-def effort_for(
-    evaluator: Evaluator, interface: Interface, hidden: int, device: Device, population: int | None
-) -> Effort:
+def probed_effort(task: Task, layout: Layout, device: Device, batched: bool) -> Effort:
     """A function that repeats its answers needs no second opinions.
 
     One that scores every trial network alike, as a sparse game does, has not shown that it does.
     """
-    layout = Layout(interface.inputs, hidden, interface.outputs)
-    genes = np.random.default_rng(0).standard_normal((4, *layout.shape), np.float32)
-    genes *= layout.roles != FORBIDDEN
-    probes = Population(layout, device.xp.asarray(genes), device)
-    returns = device.to_host(evaluator.play(probes, interface, range(3)).returns)
+    probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
+    returns = device.to_host(task.evaluator.play(probes, task.interface, range(3)).returns)
+    population = None if batched else 256
     telling = len(np.unique(returns)) > 1
     if telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True):
         return Effort(population, 1, 0, 1, 1, patience=100)

@@ -10,6 +10,7 @@ from ..kernels.device import Outcome
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.population import Population
+from .task import silence
 
 _CHUNK_BYTES = 2**24
 
@@ -19,20 +20,24 @@ class Rules:
     """How environments are played. A fitness function has no use for these."""
 
     max_steps: int = 0
-    recorded_steps: int = 0
     slots: int = 1  # how many are stepped side by side
     rebuild: bool = False  # make a new one for each episode
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """Job j is one episode of genes[genomes[j]], from seeds[j]."""
+    """Job j is one episode of genes[genomes[j]], from seeds[j] and with noise[j]."""
 
     genes: Array
     genomes: Array
     seeds: list[int]
+    noise: Array  # [job, recorded step, output]
     interface: Interface
     rules: Rules
+
+    def blank_outcome(self) -> Outcome:
+        blank = Outcome.blank(np, 1, self.interface.inputs, self.noise.shape)
+        return Outcome(*(array[0] for array in blank))
 
 
 class Beacon(Protocol):
@@ -67,10 +72,12 @@ def play_in_chunks(
     interface: Interface,
     seeds: Sequence[int],
     rules: Rules,
+    noise: Array = None,
     shared: bool = True,
 ) -> Outcome:
     """Unless `shared`, one member of the pool plays everything."""
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
+    noise = silence(interface, len(seeds)) if noise is None else noise
     most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
 
     def chunks() -> Iterator[Chunk]:
@@ -82,7 +89,7 @@ def play_in_chunks(
             )
             genomes, episodes = np.divmod(first + np.arange(min(max(1, share), most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
-            yield Chunk(needed, genomes - genomes[0], chosen, interface, rules)
+            yield Chunk(needed, genomes - genomes[0], chosen, noise[episodes], interface, rules)
             first += len(genomes)
 
     joined = map(np.concatenate, zip(*pool.map(chunks(), total), strict=True))

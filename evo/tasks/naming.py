@@ -46,6 +46,8 @@ def resolve(name: str) -> Any:
     members = [key for key in dir(module) if not key.startswith("_")] if module else []
     match = nearest(member, members) or nearest(member, gymnasium.registry)
     remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
+    if not home and Path(name).is_file():
+        remedy = "for a table, use evolve fit"
     raise UsageError(
         f"{home} has no {member!r}; {remedy}" if home else f"unknown task {name!r}; {remedy}"
     )

@@ -1,7 +1,6 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import gymnasium
@@ -25,7 +24,7 @@ from .workers import InProcess, pool_for
 
 DEFAULT_MAX_STEPS = 1000
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
-_COMPILED_EFFORT = Effort(None, 4, 32, 512, 100, patience=150, finalist_share=1 / 16)
+_COMPILED_EFFORT = Effort(None, 4, 32, 512, 100, patience=200, finalist_share=1 / 16, tune_every=50)
 
 
 def open_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -62,7 +61,7 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         pool = InProcess(Player(recipe), listener)
         referee = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
         evaluator = CompiledEvaluator(compiled, max_steps)
-        return Task(name, interface, threshold, lambda *_: _COMPILED_EFFORT, evaluator, referee)
+        return Task(name, interface, threshold, _COMPILED_EFFORT, evaluator, referee, max_steps)
     if settings.evaluator == "compiled":
         raise UsageError(
             f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
@@ -72,7 +71,7 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
     referee = GymnasiumEvaluator(
         pool_for(Player(recipe), workers, timeout, listener), max_steps, listener
     )
-    task = Task(name, interface, threshold, lambda *_: _stepped_effort(max_steps), referee, referee)
+    task = Task(name, interface, threshold, _stepped_effort(max_steps), referee, referee, max_steps)
     if settings.evaluator != "envpool":
         return task
     if not as_registered:
@@ -82,7 +81,7 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
     # EnvPool is quick only on wide batches, so the population is larger.
     effort = replace(_stepped_effort(max_steps), population=512)
     pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener)
-    return replace(task, evaluator=pooled, effort=lambda *_: effort)
+    return replace(task, evaluator=pooled, effort=effort)
 
 
 def _stepped_effort(max_steps: int) -> Effort:
@@ -98,6 +97,7 @@ def _stepped_effort(max_steps: int) -> Effort:
         validation_episodes=episodes(100_000, 32, 1000),
         test_episodes=episodes(100_000, 100, 1000),
         patience=60,
+        tune_every=8,
     )
 
 
@@ -119,11 +119,8 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
         evaluator = function.FunctionEvaluator(
             pool_for(function.Caller(fitness), workers, timeout, listener)
         )
-    effort = partial(
-        function.effort_for, evaluator, interface, population=None if settings.batched else 256
-    )
     name = _name_of(settings.task)
-    return Task(name, interface, None, effort, evaluator, evaluator, has_observations=False)
+    return Task(name, interface, None, None, evaluator, evaluator, max_steps=0)
 
 
 def _time_limit(env: Env) -> int | None:

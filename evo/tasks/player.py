@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import EvoError
 from ..kernels.cpu.act import first_row_with_nan
 from ..kernels.device import Outcome
-from ..network.interface import NOTHING_MASKED
+from ..network.interface import NO_NOISE, NOTHING_MASKED
 from .failures import BrokenContract, failure
 from .jobs import Beacon, Chunk
 from .recipe import Env, Recipe
@@ -43,7 +43,7 @@ class _Table:
         self.player, self.chunk, self.beacon = player, chunk, beacon
         jobs, inputs = len(chunk.seeds), chunk.interface.inputs
         self.returns, self.steps = [0.0] * jobs, [0] * jobs
-        self.recorded = np.zeros((jobs, chunk.rules.recorded_steps, inputs), np.float32)
+        self.outcome, self.recorded_steps = chunk.blank_outcome(), chunk.noise.shape[1]
         self.waiting = iter(range(jobs))
         self.live: dict[int, tuple[int, Env]] = {}  # by slot: its job and environment
         self.job = 0  # whose environment was called last
@@ -52,6 +52,8 @@ class _Table:
         self.genomes = np.zeros(slots, np.int64)  # -1 in a slot that has no episode left
         self.observations = np.zeros((slots, inputs), np.float32)
         self.masked = NOTHING_MASKED
+        outputs = chunk.interface.outputs
+        self.noise = np.zeros((slots, outputs), np.float32) if self.recorded_steps else NO_NOISE
         # Looked up once, as they are used at every step.
         self.rows = list(self.observations)
         self.encode, self.decode = (
@@ -75,11 +77,16 @@ class _Table:
         except (Exception, SystemExit) as error:
             episode = f"seed {self.chunk.seeds[self.job]}, after {self.steps[self.job]} steps"
             raise failure(f"the environment (reset with {episode})", error) from None
-        return Outcome(np.array(self.returns), np.array(self.steps, np.int32), self.recorded)
+        steps, inputs = np.array(self.steps, np.int32), self.outcome.inputs
+        lived = np.arange(self.recorded_steps) < steps[:, None]
+        inputs[lived] = self.chunk.interface.scaled(inputs[lived])
+        return self.outcome._replace(returns=np.array(self.returns), steps=steps)
 
     def _actions(self) -> Any:
         chunk = self.chunk
-        return chunk.interface.act(chunk.genes, self.genomes, self.observations, self.masked)
+        return chunk.interface.act(
+            chunk.genes, self.genomes, self.observations, self.masked, self.noise
+        )
 
     def _begin(self, slot: int) -> None:
         if (job := next(self.waiting, None)) is None:
@@ -117,8 +124,11 @@ class _Table:
                 "(observation, reward, terminated, truncated, info)"
             )
         observation, reward, terminated, truncated, info = stepped
-        self.steps[job] += 1
+        step = self.steps[job]
+        self.steps[job] = step + 1
         self.returns[job] += _checked_reward(reward)
+        if step < self.recorded_steps:
+            self.outcome.rewards[job, step] = reward
         if terminated or truncated or self.steps[job] >= self.chunk.rules.max_steps:
             self.beacon.finished()
             self._begin(slot)
@@ -131,8 +141,6 @@ class _Table:
             self.encode(observation, self.rows[slot])
         except (ValueError, TypeError, KeyError) as error:
             raise BrokenContract(f"its observation does not fit its space: {error}") from None
-        if self.steps[job] < self.chunk.rules.recorded_steps:
-            self.recorded[job, self.steps[job]] = interface.scaled(self.rows[slot])
 
         mask = info.get("action_mask") if info else None
         if mask is not None and not self.masked.size:
@@ -142,6 +150,14 @@ class _Table:
                 self.masked[slot] = interface.actions.forbidden(mask)
             except (ValueError, TypeError, KeyError) as error:
                 raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
+
+        if (step := self.steps[job]) < self.recorded_steps:
+            self.outcome.inputs[job, step] = self.rows[slot]
+            self.noise[slot] = self.chunk.noise[job, step]
+            if self.masked.size:
+                self.outcome.masked[job, step] = self.masked[slot]
+        elif step == self.recorded_steps > 0:
+            self.noise[slot] = 0
 
     def _check_observations(self) -> None:
         if (slot := first_row_with_nan(self.observations)) >= 0:

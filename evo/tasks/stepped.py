@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from ..kernels.cpu.device import Cpu
 from ..kernels.device import Outcome
+from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
 from .jobs import Pool, Rules, play_in_chunks
-from .task import Listener
+from .task import Listener, silence, trial_genes
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
@@ -35,12 +34,11 @@ class GymnasiumEvaluator:
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        recorded_steps: int = 0,
+        noise: Array = None,
     ) -> Outcome:
         if not self._trusted:
             self._rules, self._trusted = self._isolating_rules(interface), True
-        rules = replace(self._rules, recorded_steps=recorded_steps)
-        return play_in_chunks(self._pool, population, interface, seeds, rules)
+        return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
 
     def close(self) -> None:
         self._pool.close()
@@ -49,16 +47,15 @@ class GymnasiumEvaluator:
         """The cheapest rules under which some episodes go, step for step, as they do alone."""
         unscaled = Interface(interface.observations, interface.actions)
         layout = Layout(interface.inputs, 0, interface.outputs)
-        genes = np.random.default_rng(0).standard_normal(
-            (_PROBE_GENOMES, *layout.shape), np.float32
-        )
+        genes = trial_genes(layout, _PROBE_GENOMES)
         steps = min(_PROBE_STEPS, self._rules.max_steps)
+        noise = silence(interface, len(_PROBE_SEEDS), steps)
 
         def replay(order: int, side_by_side: bool, rebuild: bool) -> list[bytes]:
             probes = Population(layout, genes[::order].copy(), Cpu())
-            rules = Rules(steps, steps, 2 if side_by_side else 1, rebuild)
+            rules = Rules(steps, 2 if side_by_side else 1, rebuild)
             outcome = play_in_chunks(
-                self._pool, probes, unscaled, _PROBE_SEEDS[::order], rules, shared=False
+                self._pool, probes, unscaled, _PROBE_SEEDS[::order], rules, noise, shared=False
             )
             return [array[::order, ::order].tobytes() for array in outcome]
 

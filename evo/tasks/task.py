@@ -1,11 +1,16 @@
 """What a run needs to know of a task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-from ..kernels.device import Device, Outcome
+import numpy as np
+
+from ..kernels.device import Outcome
+from ..kernels.operators import FORBIDDEN
+from ..kernels.scalar import Array
 from ..network.interface import Interface
+from ..network.layout import Layout
 from ..network.population import Population
 
 
@@ -26,11 +31,26 @@ class Evaluator(Protocol):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        recorded_steps: int = 0,
+        noise: Array = None,
     ) -> Outcome:
-        """Every genome plays one episode per seed, keeping its first `recorded_steps` inputs."""
+        """Every genome plays one episode per seed.
+
+        The first steps are recorded, as many as noise[episode, step, output] has, and it is added
+        to the networks' outputs before they become actions.
+        """
 
     def close(self) -> None: ...
+
+
+def silence(interface: Interface, episodes: int, steps: int = 0) -> Array:
+    """The noise with which some steps are recorded, and nothing is disturbed."""
+    return np.zeros((episodes, steps, interface.outputs), np.float32)
+
+
+def trial_genes(layout: Layout, count: int) -> Array:
+    """A few networks to try a task with, which are always the same."""
+    genes = np.random.default_rng(0).standard_normal((count, *layout.shape), np.float32)
+    return genes * (layout.roles != FORBIDDEN)
 
 
 @dataclass(frozen=True)
@@ -44,6 +64,10 @@ class Effort:
     test_episodes: int
     patience: int
     finalist_share: float = 1 / 8
+    tune_every: int = 0  # never
+    tuned: int = 1
+    tune_rounds: int = 40
+    tune_steps: int = 8192
 
 
 @dataclass(frozen=True)
@@ -51,10 +75,22 @@ class Task:
     name: str
     interface: Interface  # with observations not yet scaled
     threshold: float | None  # the score that counts as solved
-    effort: Callable[[int, Device], Effort]  # given the hidden nodes; it may try a few networks
+    effort: Effort | None  # None for a fitness function, which has to be tried first
     evaluator: Evaluator
     referee: Evaluator  # plays the real environment, for the reported score
-    has_observations: bool = True  # a fitness function feeds its networks itself
+    max_steps: int  # 0 for a fitness function, which feeds its networks itself
+
+    @property
+    def evaluator_name(self) -> str:
+        return self.evaluator.name
+
+    @property
+    def summary(self) -> str:
+        return f"{self.evaluator.name} evaluator"
+
+    def info(self) -> dict[str, Any]:
+        """What a champion or a checkpoint must remember, beyond the settings."""
+        return {}
 
     def close(self) -> None:
         self.evaluator.close()

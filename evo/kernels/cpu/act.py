@@ -14,6 +14,7 @@ def act(
     genomes: Array,
     observations: Array,
     masked: Array,
+    noise: Array,
     scaling: Array,
     heads: Array,
 ) -> Array:
@@ -21,7 +22,7 @@ def act(
 
     scaling holds centres and gains. A head is (choices, low, high): the argmax of that many
     outputs or, with no choices, one output squashed. No choice in masked[slot, output] is made.
-    A slot whose genome is negative is skipped.
+    noise[slot, output] is added first. Both may be empty. A negative genome skips its slot.
     """
     inputs = observations.shape[1]
     hidden = genes.shape[1] - 1 - inputs
@@ -41,6 +42,8 @@ def act(
                 totals[target] += genes[genome, 1 + source, target] * value
 
         outputs, first = totals[hidden:], 0
+        for output in range(len(outputs) if noise.size else 0):
+            outputs[output] += noise[slot, output]
         for output in range(len(outputs) if masked.size else 0):
             if masked[slot, output]:
                 outputs[output] = -np.inf

@@ -1,12 +1,8 @@
 """A block: 32 genomes laid out [gene, lane], and the forward pass over all of them at once."""
 
-import numpy as np
-
 from ..maths import tanh
 from ..scalar import Array, Integer, scalar
-from ..signals import finite
 from .lanes import LANES, load, new_rows, store
-from .threads import claim
 
 
 @scalar
@@ -58,7 +54,7 @@ def forward(
 
 @scalar
 def job_at(job: Integer, population: Integer, cases: Integer) -> tuple[Integer, Integer]:
-    """The (genome, case) that a job number stands for; a case is an episode or a row.
+    """The (genome, case) that a job number stands for, where a case is an episode.
 
     Jobs go through 32 genomes case by case, so that lanes which keep in step keep their genomes.
     With fewer genomes than lanes, the spare lanes take further cases.
@@ -66,29 +62,3 @@ def job_at(job: Integer, population: Integer, cases: Integer) -> tuple[Integer, 
     first = job // (LANES * cases) * LANES
     case, offset = divmod(job - first * cases, min(LANES, population - first))
     return first + offset, case
-
-
-def forward_rows(queue: Array, genes: Array, hidden: int, rows: Array, out: Array) -> None:
-    """Kernel: every network on every row, into out[population, row, output]."""
-    population, count, outputs = out.shape
-    inputs = rows.shape[1]
-    block = new_block(inputs, hidden, outputs)
-    values, results = new_rows(inputs + hidden), new_rows(outputs)
-    genome_in, row_in = np.full(LANES, -1), np.full(LANES, -1)
-    while True:
-        first, last = claim(queue)
-        if first == last:
-            return
-        for start in range(first, last, LANES):
-            used = min(LANES, last - start)
-            for lane in range(used):
-                genome, row_in[lane] = job_at(start + lane, population, count)
-                if genome != genome_in[lane]:
-                    genome_in[lane] = genome
-                    put_genome(block, lane, genes[genome], inputs)
-                for source in range(inputs):
-                    values[source * LANES + lane] = finite(rows[row_in[lane], source])
-            forward(block, values, results, inputs, hidden, outputs)
-            for lane in range(used):
-                for output in range(outputs):
-                    out[genome_in[lane], row_in[lane], output] = results[output * LANES + lane]

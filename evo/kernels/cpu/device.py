@@ -6,21 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ..device import Episodes, Outcome
+from ..device import Episodes, Outcome, result_count
 from ..dynamics import Dynamics
 from ..host import available_cores, host_memory
 from ..scalar import Array
-from .block import forward_rows
-from .compiling import kernel
+from . import rows as on_rows
 from .fill import fill_kernel
 from .lanes import LANES
 from .rollout import rollout_kernel
 from .threads import share
 
-_forward_rows = kernel(forward_rows)
 _fill_kernel = cache(fill_kernel)
 _rollout_kernel = cache(rollout_kernel)
 _OPERATOR_COST = 10  # in multiply-adds, for one gene
+_JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 8
+
+# Having freed a block this large, glibc stops handing smaller ones back to the system. Faulting
+# their pages in again would take longer than the arithmetic on them.
+np.empty(2**24, np.uint8)
 
 
 class Cpu:
@@ -52,35 +55,53 @@ class Cpu:
         )
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
-        out = np.empty((len(genes), len(rows), genes.shape[2] - hidden), np.float32)
-        self._share_cases(_forward_rows, genes, len(rows), 1, hidden, rows, out)
-        return out
+        # Rows lie side by side in memory, so that NumPy too works along them.
+        out = np.empty((len(genes), result_count(genes, hidden), rows.shape[1]), np.float32)
+        self._share_rows(on_rows.forward, genes, hidden, rows, out)
+        return out.transpose(0, 2, 1)
+
+    def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
+        given = np.require(gradient.transpose(0, 2, 1), np.float32, ["C", "W"])
+        parts = _parts(genes, rows)
+        out = np.zeros((len(genes) * parts, *genes.shape[1:]), np.float32)
+        self._share_rows(on_rows.backward, genes, hidden, rows, given, out)
+        return out if parts == 1 else out.reshape(len(genes), parts, *genes.shape[1:]).sum(axis=1)
 
     def rollouts(
         self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
     ) -> Outcome:
-        count = len(episodes.starts)
-        outcome = Outcome.blank(np, len(genes), count, episodes.recorded_steps, dynamics.inputs)
-        args = episodes.starts, episodes.centres, episodes.gains, episodes.max_steps, *outcome
-        self._share_cases(
-            _rollout_kernel(dynamics), genes, count, episodes.max_steps, hidden, *args
-        )
-        return outcome
-
-    def _share_cases(
-        self, function: Callable[..., None], genes: Array, cases: int, passes: int, *args: Any
-    ) -> None:
-        """Run every genome on every case, each of which takes up to `passes` forward passes."""
-        jobs = len(genes) * cases
+        outcome = Outcome.blank(np, len(genes), dynamics.inputs, episodes.noise.shape)
+        given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
+        count, jobs = len(episodes.starts), len(genes) * len(episodes.starts)
         # A claim is a whole block where that leaves each thread several.
-        rounds = max(1, min(cases, 1024, jobs // (LANES * self.threads * 8)))
-        cost = passes * genes[0].size
+        rounds = max(1, min(count, 1024, jobs // (LANES * self.threads * 8)))
         share(
-            function,
-            genes,
-            *args,
+            _rollout_kernel(dynamics),
+            *(genes, hidden, *given, episodes.max_steps, *outcome[:4]),
             threads=self.threads,
             jobs=jobs,
             grain=LANES * rounds,
+            job_cost=episodes.max_steps * genes[0].size,
+        )
+        return outcome
+
+    def _share_rows(
+        self, function: Callable[..., None], genes: Array, hidden: int, rows: Array, *arrays: Array
+    ) -> None:
+        batches, parts = on_rows.in_batches(rows), _parts(genes, rows)
+        cost = genes[0].size * (1 + 4 * batches.shape[1] // parts)
+        share(
+            function,
+            *(genes, hidden, batches, parts, *arrays),
+            threads=self.threads,
+            jobs=len(genes) * parts,
+            grain=max(1, 2**15 // cost),
             job_cost=cost,
         )
+
+
+def _parts(genes: Array, rows: Array) -> int:
+    """Into how many jobs a genome's rows are cut. The threads have no say, or sums would differ."""
+    return int(
+        max(1, min(_JOBS_TO_SHARE // len(genes), rows.shape[1] // LANES // _BATCHES_PER_JOB))
+    )

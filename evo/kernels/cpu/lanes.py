@@ -17,6 +17,8 @@ from numba.extending import intrinsic, models, overload, register_model
 from ..scalar import Array, Integer, scalar
 
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
+TALLY = 8  # the width of a running sum: one register
+_FUSED = ("contract",)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -58,6 +60,44 @@ def store(_, rows, row, vector):
     return types.void(rows, types.intp, _LANES), emit
 
 
+@intrinsic
+def spread(_, number):
+    def emit(context, builder, signature, args):
+        return _as_vector(context, builder, number, args[0])
+
+    return _LANES(number), emit
+
+
+@intrinsic
+def tally_product(_, tallies, number, left, right):
+    """Add two vectors' product to a tally. Summing across a register can wait for `take_tally`."""
+
+    def emit(context, builder, signature, args):
+        place = _row_pointer(context, builder, signature, args, TALLY)
+        total = builder.load(place, align=4)
+        for first in range(0, LANES, TALLY):
+            factors = (_part(builder, vector, first, TALLY) for vector in args[2:])
+            total = builder.fadd(total, builder.fmul(*factors, flags=_FUSED), flags=_FUSED)
+        builder.store(total, place, align=4)
+
+    return types.void(tallies, types.intp, _LANES, _LANES), emit
+
+
+@intrinsic
+def take_tally(_, tallies, number):
+    """A tally's sum. It starts again from zero."""
+
+    def emit(context, builder, signature, args):
+        place = _row_pointer(context, builder, signature, args, TALLY)
+        total = builder.load(place, align=4)
+        builder.store(ir.Constant(total.type, None), place, align=4)
+        while half := total.type.count // 2:
+            total = builder.fadd(*(_part(builder, total, first, half) for first in (0, half)))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float32(tallies, types.intp), emit
+
+
 @intrinsic(prefer_literal=True)
 def read_lane(_, rows, lane, count):
     """One lane of the first `count` rows, as a tuple. `count` is a compile-time constant."""
@@ -86,10 +126,15 @@ def _data(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.make_array(signature.args[0])(context, builder, args[0]).data
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    offset = builder.mul(args[1], args[1].type(LANES))
+def _row_pointer(context: Any, builder: Any, signature: Any, args: Any, width: int = LANES) -> Any:
+    offset = builder.mul(args[1], args[1].type(width))
     first = builder.gep(_data(context, builder, signature, args), [offset], inbounds=True)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, ir.VectorType(ir.FloatType(), width).as_pointer())
+
+
+def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
+    places = ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(first, first + count)))
+    return builder.shuffle_vector(vector, vector, places)
 
 
 def _lane_pointers(context: Any, builder: Any, signature: Any, args: Any, count: int) -> list[Any]:
@@ -122,8 +167,9 @@ def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], 
         return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
 
 
-_teach(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=("contract",)))
-_teach(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=("contract",)))
+_teach(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=_FUSED))
+_teach(operator.sub, lambda builder, x, y: builder.fsub(x, y, flags=_FUSED))
+_teach(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=_FUSED))
 _teach(operator.truediv, lambda builder, x, y: builder.fdiv(x, y))
 _teach(min, lambda builder, x, y: builder.select(builder.fcmp_ordered("<", y, x), y, x))
 _teach(max, lambda builder, x, y: builder.select(builder.fcmp_ordered(">", y, x), y, x))

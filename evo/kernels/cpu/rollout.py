@@ -25,16 +25,18 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
         starts: Array,
         given_centres: Array,
         given_gains: Array,
+        noise: Array,
         max_steps: int,
         returns: Array,
         steps: Array,
-        recorded: Array,
+        seen: Array,
+        rewards: Array,
     ) -> None:
         """Each lane plays one episode of one genome, and takes the next job when that ends."""
         population, episodes = returns.shape
         block = new_block(inputs, hidden, outputs)
         values, results = new_rows(inputs + hidden), new_rows(outputs)
-        states, totals = new_rows(state_size), new_rows(1)
+        states, totals, paid = new_rows(state_size), new_rows(1), new_rows(1)
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
         centres, gains = given_centres.copy(), given_gains.copy()
         clocks, ended = np.zeros(LANES, np.int32), np.ones(LANES, np.int32)
@@ -68,13 +70,14 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
 
             for lane in range(LANES):
                 write_lane(values, lane, sense(read_lane(states, lane, state_size), centres, gains))
-            for lane in range(LANES if recorded.size else 0):
-                if episode_in[lane] != _IDLE and clocks[lane] < recorded.shape[2]:
-                    for source in range(inputs):
-                        place = genome_in[lane], episode_in[lane], clocks[lane], source
-                        recorded[place] = values[source * LANES + lane]
-
             forward(block, values, results, inputs, hidden, outputs)
+            for lane in range(LANES if noise.size else 0):
+                genome, episode, step = genome_in[lane], episode_in[lane], clocks[lane]
+                if episode != _IDLE and step < noise.shape[1]:
+                    for source in range(inputs):
+                        seen[genome, episode, step, source] = values[source * LANES + lane]
+                    for output in range(outputs):
+                        results[output * LANES + lane] += noise[episode, step, output]
 
             any_ended = int32(0)
             for lane in range(LANES):
@@ -82,10 +85,13 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
                     read_lane(states, lane, state_size), read_lane(results, lane, outputs)
                 )
                 write_lane(states, lane, state)
-                totals[lane] += reward
+                totals[lane], paid[lane] = totals[lane] + reward, reward
                 clock = int32(clocks[lane] + 1)
                 over = int32(terminated | (clock >= int32(max_steps)))
                 clocks[lane], ended[lane] = clock, over
                 any_ended = int32(any_ended | over)
+            for lane in range(LANES if noise.size else 0):
+                if episode_in[lane] != _IDLE and clocks[lane] <= noise.shape[1]:
+                    rewards[genome_in[lane], episode_in[lane], clocks[lane] - 1] = paid[lane]
 
     return kernel(rollouts, dynamics.fingerprint)

@@ -17,6 +17,7 @@ from ..scalar import Array, Integer, scalar
 # A queue is an int64 array. What changes often has a cache line to itself.
 _JOBS, _GRAIN, _CANCELLED, _NEXT = 0, 1, 2, 16
 _SMALL_COST = 200_000  # in multiply-adds: less than it costs to wake a thread
+_BRIEF_COST = 10**9  # too soon over to keep Ctrl-C waiting
 
 
 def share(
@@ -28,12 +29,16 @@ def share(
     if jobs * job_cost < _SMALL_COST:
         kernel(queue, *args)
         return
+    # Through long work this thread only waits, so that it can hear Ctrl-C.
+    takes_part = jobs * job_cost < _BRIEF_COST
     try:
-        # This thread only waits, so that it can hear Ctrl-C.
         running = [
             _pool(threads, os.getpid()).submit(kernel, queue, *args)
-            for _ in range(min(threads, -(-jobs // grain)))
+            for _ in range(min(threads, -(-jobs // grain)) - takes_part)
         ]
+        if takes_part:
+            kernel(queue, *args)
+            running = [thread for thread in running if not thread.cancel()]
         while wait(running, timeout=0.2).not_done:
             pass
     finally:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..device import Episodes, Outcome
+from ..device import Episodes, Outcome, result_count
 from ..dynamics import Dynamics
 from ..scalar import Array
 from . import kernels
@@ -18,6 +18,7 @@ WORK_PER_THREAD = 2**24
 WORK_PER_LAUNCH = 2**35
 THREADS_PER_LAUNCH = 2**22
 PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
+_THREADS_TO_FILL = 2**16
 _PHYSICS_WORK = 200
 _GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
 
@@ -33,6 +34,7 @@ class Cuda:
         self.default_population: int = card["multiProcessorCount"] * _GENOMES_PER_MULTIPROCESSOR
         self._fill_kernel = cache(kernels.fill_kernel)
         self._forward_kernel = cache(kernels.forward_kernel)
+        self._backward_kernel = cache(kernels.backward_kernel)
         self._rollout_kernel = cache(kernels.rollout_kernel)
         self._packing_order = cache(lambda *sizes: cupy.asarray(packing_order(*sizes)))
 
@@ -47,29 +49,60 @@ class Cuda:
         launch(self._fill_kernel(function, len(args)), out.size, out, *args)
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
-        sizes = rows.shape[1], hidden, genes.shape[2] - hidden
-        out = cupy.empty((len(genes), len(rows), sizes[2]), np.float32)
+        sizes, count = (rows.shape[2], hidden, genes.shape[2] - hidden), rows.shape[1]
+        out = cupy.empty((len(genes), count, result_count(genes, hidden)), np.float32)
         kernel = self._forward_kernel(*sizes)
-        for genomes, packed, first_job, jobs in self._launches(genes, sizes, len(rows), 1):
-            launch(kernel, jobs, packed, first_job, jobs, rows, out[genomes])
+        for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, 1):
+            launch(kernel, jobs, packed, first_job, jobs, _rows_of(genomes, rows), out[genomes])
+        return out
+
+    def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
+        kernel, given = (
+            self._backward_kernel(rows.shape[2], hidden),
+            cupy.ascontiguousarray(gradient, np.float32),
+        )
+        count, size = rows.shape[1], genes.size // len(genes)
+        parts = max(1, min(count, _THREADS_TO_FILL // len(genes), PACKED_GENES // genes.size))
+        piece = max(1, min(PACKED_GENES // (parts * size), THREADS_PER_LAUNCH // parts))
+        work = min(WORK_PER_THREAD, WORK_PER_LAUNCH // (parts * min(piece, len(genes))))
+        stretch = parts * max(1, work // (3 * size))
+        out = cupy.empty(genes.shape, np.float32)
+        for first in range(0, len(genes), piece):
+            genomes = slice(first, first + piece)
+            sums = cupy.zeros((len(out[genomes]), size, parts), np.float32)
+            arrays = genes[genomes], _rows_of(genomes, rows), given[genomes]
+            for row in range(0, count, stretch):
+                launch(kernel, len(sums) * parts, *arrays, row, min(row + stretch, count), sums)
+            out[genomes] = sums.sum(axis=2).reshape(-1, *genes.shape[1:])
         return out
 
     def rollouts(
         self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
     ) -> Outcome:
         sizes = dynamics.inputs, hidden, dynamics.outputs
-        count, max_steps, kept = len(episodes.starts), episodes.max_steps, episodes.recorded_steps
-        outcome = Outcome.blank(cupy, len(genes), count, kept, dynamics.inputs)
+        (count, kept, _), max_steps = episodes.noise.shape, episodes.max_steps
+        outcome = Outcome.blank(cupy, len(genes), dynamics.inputs, episodes.noise.shape)
         kernel = self._rollout_kernel(dynamics, hidden)
         given = [cupy.asarray(host) for host in (episodes.starts, episodes.centres, episodes.gains)]
         stretch = min(max_steps, max(1, WORK_PER_THREAD // self._work_per_pass(sizes)))
-        unused = cupy.empty((1, 1, 1, 1), np.float32)  # an empty array has no address to pass
+        # An empty array has no address to pass.
+        unused = [cupy.empty((1,) * axes, np.float32) for axes in (3, 4, 3)]
+        noise = cupy.asarray(episodes.noise)
 
         for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, stretch):
             paused = cupy.empty((jobs, dynamics.state_size), np.float32)
             live = cupy.empty(jobs, np.int32)
-            recorded = outcome.inputs[genomes] if kept else unused
-            results = paused, live, outcome.returns[genomes], outcome.steps[genomes], kept, recorded
+            recorded = (
+                (noise, outcome.inputs[genomes], outcome.rewards[genomes]) if kept else unused
+            )
+            results = (
+                paused,
+                live,
+                outcome.returns[genomes],
+                outcome.steps[genomes],
+                kept,
+                *recorded,
+            )
             for first_step in range(0, max_steps, stretch):
                 if first_step and not live.any():
                     break
@@ -95,3 +128,7 @@ class Cuda:
 
     def _work_per_pass(self, sizes: tuple[int, int, int]) -> int:
         return len(self._packing_order(*sizes)) + _PHYSICS_WORK
+
+
+def _rows_of(genomes: slice, rows: Array) -> Array:
+    return rows if len(rows) == 1 else rows[genomes]

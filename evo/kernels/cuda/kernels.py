@@ -1,7 +1,7 @@
 """The CUDA kernels. They hand out work, and leave the arithmetic to the shared scalar functions.
 
-In the last two, job j is case j // genomes of genome j % genomes, where a case is a row or an
-episode. A launch covers `jobs` of them, from `first_job` on.
+In the forward pass and the rollouts, job j is case j // genomes of genome j % genomes, where
+a case is a row or an episode. A launch covers `jobs` of them, from `first_job` on.
 """
 
 import math
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..dynamics import Dynamics
+from ..maths import tanh
 from ..scalar import Array, define, float32, int32, scalar, spelled_out
 from ..signals import finite
 from .libraries import cuda, jit
@@ -28,7 +29,7 @@ def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
 
 def forward_kernel(inputs: int, hidden: int, outputs: int) -> Any:
     hold, think = network(inputs, hidden, outputs)
-    nodes = inputs + hidden + outputs
+    nodes, results = inputs + hidden + outputs, outputs or hidden
 
     def forward(packed: Array, first_job: int, jobs: int, rows: Array, out: Array) -> None:
         thread = cuda.grid(1)
@@ -38,12 +39,55 @@ def forward_kernel(inputs: int, hidden: int, outputs: int) -> Any:
         genes = packed[genome // WARP, genome % WARP :]
         values = cuda.local.array(nodes, float32)
         for source in range(inputs):
-            values[source] = finite(rows[row, source])
+            values[source] = finite(rows[genome % rows.shape[0], row, source])
         think(hold(genes), genes, values)
-        for output in range(outputs):
-            out[genome, row, output] = values[inputs + hidden + output]
+        for result in range(results):
+            out[genome, row, result] = values[nodes - results + result]
 
     return jit(forward)
+
+
+def backward_kernel(inputs: int, hidden: int) -> Any:
+    sources = inputs + hidden
+
+    def backward(
+        genes: Array, rows: Array, given: Array, first_row: int, last_row: int, out: Array
+    ) -> None:
+        """A thread adds its part of a genome's rows into out[genome, gene, part].
+
+        Nothing is atomic, so the sums are reproducible. A warp reads one gene at a time, and writes
+        side by side.
+        """
+        genome, part = divmod(cuda.grid(1), out.shape[2])
+        if genome >= out.shape[0]:
+            return
+        targets, first_result = genes.shape[2], genes.shape[2] - given.shape[2]
+        values, slopes = cuda.local.array(sources, float32), cuda.local.array(sources, float32)
+        for row in range(first_row + part, last_row, out.shape[2]):
+            for source in range(inputs):
+                values[source] = finite(rows[genome % rows.shape[0], row, source])
+                slopes[source] = float32(0)
+            for target in range(hidden):
+                total = genes[genome, 0, target]
+                for source in range(inputs + target):
+                    total += genes[genome, 1 + source, target] * values[source]
+                values[inputs + target], slopes[inputs + target] = tanh(total), float32(0)
+
+            for target in range(targets - 1, -1, -1):
+                slope = float32(0)
+                if target >= first_result:
+                    slope = given[genome, row, target - first_result]
+                if target < hidden:
+                    value = values[inputs + target]
+                    slope = (slope + slopes[inputs + target]) * (float32(1) - value * value)
+                out[genome, target, part] += slope
+                for source in range(min(inputs + target, sources)):
+                    weight = genes[genome, 1 + source, target]
+                    if weight != float32(0):
+                        out[genome, (1 + source) * targets + target, part] += slope * values[source]
+                        slopes[source] += slope * weight
+
+    return jit(backward)
 
 
 def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
@@ -68,7 +112,9 @@ def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
         returns: Array,
         steps: Array,
         recorded_steps: int,
+        noise: Array,
         recorded: Array,
+        rewards: Array,
     ) -> None:
         """A thread plays a stretch of one episode. If it is still live, its state is paused."""
         thread = cuda.grid(1)
@@ -94,7 +140,12 @@ def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
                 if clock < recorded_steps:
                     recorded[genome, episode, clock, source] = seen[source]
             think(held, genes, values)
+            if clock < recorded_steps:
+                for output in range(outputs):
+                    values[inputs + hidden + output] += noise[episode, clock, output]
             state, reward, terminated = advance(state, outputs_in(values))
+            if clock < recorded_steps:
+                rewards[genome, episode, clock] = reward
             total += reward
             clock = int32(clock + 1)
 

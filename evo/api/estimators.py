@@ -1,0 +1,144 @@
+"""scikit-learn estimators. They run the search of `evolve fit` in memory, with no test rows."""
+
+import time
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from ..errors import UsageError
+from ..kernels.scalar import Array
+from ..network.model import Model
+from ..run.records import Record
+from ..run.settings import Settings
+from ..run.setup import blank_evolution
+from ..tables.inputs import Scale
+from ..tables.targets import Classes, Quantity, Target
+from ..tasks.table.answers import Amounts, Answers, Labels
+from ..tasks.table.task import table_of_answers
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        *,
+        hidden: int = 16,
+        population: int | None = None,
+        generations: int | None = None,
+        time_limit: float | None = None,
+        training_steps: int | None = None,
+        link_cost: float = Settings().link_cost,
+        weight_decay: float = Settings().weight_decay,
+        validation_share: float = Settings().validation_share,
+        categorical: list[str | int] | None = None,
+        device: str = "auto",
+        workers: int | None = None,
+        seed: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        """The settings of `evolve fit`. A `random_state` takes the place of `seed`."""
+        for name, value in dict(locals()).items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _checked(self, X: Any, y: Any = "no_validation") -> Any:
+        """A data frame keeps its columns' types."""
+        fitting = not (isinstance(y, str) and y == "no_validation")
+        fewest = 2 if fitting else 1
+        if not isinstance(X, pd.DataFrame) or min(X.shape) < fewest:
+            rules = {"dtype": None, "ensure_all_finite": "allow-nan", "ensure_min_samples": fewest}
+            rows = check_array(X, estimator=self, **rules)
+        else:
+            rows = X
+        validate_data(self, X, y, reset=fitting, skip_check_array=True)
+        return rows
+
+    def _evolve(self, rows: Any, targets: list[Target], answers: list[Answers]) -> None:
+        given = self.get_params()
+        if (state := given.pop("random_state")) is not None:
+            is_seed = isinstance(state, int | np.integer)
+            given["seed"] = state if is_seed else check_random_state(state).randint(2**31)
+        settings = Settings.checked(given | {"task": rows, "target": [t.name for t in targets]})
+        task = table_of_answers(rows, targets, answers, settings)
+        evolution, began = blank_evolution(settings, task), time.perf_counter()
+        history: list[Record] = []
+        while not evolution.reason_to_stop(history):
+            history.append(evolution.advance()._replace(seconds=time.perf_counter() - began))
+        assert evolution.champion
+        champion = evolution.champion.policy
+        self.model_ = Model(champion.genome, champion.interface, task.info())
+        self.history_, self.links_ = history, champion.links
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """After `fit`: `classes_`, `links_`, `history_`, and `model_`, which can be saved."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows, name = self._checked(X, y), _names(y, 1)[0]
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(rows, y)
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise UsageError(f"y has one class, {classes[0]}; give rows of two or more")
+        answers = Labels(len(classes), labels, np.ones(len(labels), np.int32))
+        self._evolve(rows, [Classes(name, list(map(str, classes)))], [answers])
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        return self.model_.predict_proba(self._checked(X))
+
+    def predict(self, X: Any) -> Array:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """For one target or several. After `fit`: `links_`, `history_`, and `model_`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows = self._checked(X, y)
+        values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        check_consistent_length(rows, values)
+        columns = values.reshape(len(values), -1).T
+        scales = [Scale.linear(column) for column in columns]
+        names = _names(y, len(columns))
+        targets: list[Target] = [
+            Quantity(name, s.centre, s.spread) for name, s in zip(names, scales, strict=True)
+        ]
+        pairs = zip(scales, columns, strict=True)
+        self._evolve(rows, targets, [Amounts(s(column).astype(np.float32)) for s, column in pairs])
+        self._row_shape = values.shape[1:]
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        return self.model_.predict(self._checked(X)).reshape(-1, *self._row_shape)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _names(y: Any, count: int) -> list[str]:
+    if isinstance(y, pd.DataFrame | pd.Series):
+        return [str(name) for name in pd.DataFrame(y).columns]
+    return ["y"] if count == 1 else [f"y{number + 1}" for number in range(count)]

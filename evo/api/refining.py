@@ -1,0 +1,30 @@
+"""New runs that start from a champion, and improve it by gradient."""
+
+from pathlib import Path
+from typing import Any
+
+from ..network.model import Model
+from ..run.records import Result
+from .evolving import evolve
+from .inspecting import Location, load, recorded_task
+
+
+def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> Result:
+    """Tune a champion's weights into the new run directory `out`. Its wiring stays as it is.
+
+    `settings` are those of `evo.evolve`. A generation is one bout of tuning, and the champion is
+    replaced only by one that validates better.
+    """
+    champion = load(run)
+    # Its own seed gives the episodes that it was validated and scored on, so the scores compare.
+    kept = ["seed"] if isinstance(champion, Model) else ["seed", "test_episodes"]
+    inherited = {key: champion.info[key] for key in kept if key in champion.info}
+    ours: dict[str, Any] = {"strategy": "gradient", "from_run": Path(run)}
+    return evolve(out=out, **recorded_task(champion, run) | inherited | ours | settings)
+
+
+def prune(
+    run: Location, *, out: Location | None = None, links: int | None = None, **settings: Any
+) -> Result:
+    """As `finetune`, with only the most important `links`: by default, as few as hold the score."""
+    return finetune(run, out=out, **{"prune_to": "fewest" if links is None else links} | settings)

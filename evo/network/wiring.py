@@ -1,0 +1,28 @@
+"""Which parts of one genome matter to its outputs. Genomes here are on the host."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .layout import Layout
+
+Genome = NDArray[np.float32]
+
+
+def without_dead_links(genome: Genome, layout: Layout) -> Genome:
+    """The same function. A node that no input reaches is constant, and moves into the biases."""
+    genome, first = genome.copy(), 1 + layout.inputs
+    for node in range(layout.hidden):
+        if not genome[1:, node].any():
+            genome[0] += np.tanh(genome[0, node]) * genome[first + node]
+            genome[first + node] = 0
+    for node in reversed(range(layout.hidden)):
+        if not genome[first + node].any():
+            genome[:, node] = 0
+    return genome
+
+
+def without_dead_nodes(genome: Genome, layout: Layout) -> Genome:
+    """The same function, with no more hidden nodes than it uses."""
+    genome, first = without_dead_links(genome, layout), 1 + layout.inputs
+    dead = np.flatnonzero(~genome[first:].any(axis=1))
+    return np.ascontiguousarray(np.delete(np.delete(genome, first + dead, axis=0), dead, axis=1))

@@ -1,0 +1,166 @@
+"""A generation of episodes: ask, score, re-score the finalists, fine-tune, tell and validate."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..kernels.device import Outcome
+from ..kernels.scalar import Array
+from ..network.population import Population
+from ..search.operators import Initialisation, Operators
+from ..search.policy_gradient import MANNERS, Manner, PolicyGradient
+from ..search.search import rank
+from ..tasks.task import Task, silence
+from .evolution import Champion, Evolution
+from .records import Record, Score
+from .scoring import episode_seeds, held_out_score
+
+_FIRST_LOOK = 12  # validation episodes
+_WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
+
+
+class EpisodicEvolution(Evolution[Task]):
+    def advance(self) -> Record:
+        settings, search = self.settings, self.search
+        if self.task.max_steps and not self.warmed_up:
+            self._warm_up()
+        if inherited := self._inherited():
+            self.champion = self._contest(inherited, math.inf)
+        count = settings.episodes + settings.finalist_episodes
+        seeds = episode_seeds(settings.seed, "training", count, search.generation)
+        population = search.ask()
+        fitness = self._fitness(population, seeds[: settings.episodes])
+        quartiles = self._quartiles(fitness)
+
+        finalists = rank(search.device, fitness)[: settings.finalists]
+        if settings.finalist_episodes:
+            fitness = self._rescored(population, fitness, finalists, seeds[settings.episodes :])
+        finalists = finalists[rank(search.device, fitness[finalists])]
+        if settings.tune_every and (search.generation + 1) % settings.tune_every == 0:
+            self._tune(population, fitness, rank(search.device, fitness)[: settings.tuned])
+        else:
+            winner = finalists[:1]
+            self.champion = self._contest(population.take(winner), float(fitness[winner][0]))
+        search.tell(fitness)
+        return self._record(quartiles)
+
+    def validation(self, network: Population) -> Score:
+        return self._validated(network, -math.inf)
+
+    def held_out(self) -> tuple[Score, dict[str, Any]]:
+        assert self.champion
+        settings, policy = self.settings, self.champion.policy
+        return held_out_score(
+            self.task, policy, settings.seed, settings.test_episodes, self.search.device
+        ), {}
+
+    def polished(self, network: Population) -> Population:
+        return self._bout(network, MANNERS[-1])
+
+    def typical_inputs(self, network: Population) -> Array:
+        return self._learner().wander(network, self.settings.tune_steps)
+
+    def _warm_up(self) -> None:
+        """Standardise the observations that random networks meet, and keep that scaling for good.
+
+        A scaling that went on changing would change what the elites do. It is measured twice,
+        because unscaled observations can saturate the first networks into a constant action.
+        """
+        device, seed = self.search.device, self.settings.seed
+        operators = Operators(self.search.layout, device, seed)
+        explorers = operators.initialise(_WARM_UP_GENOMES, Initialisation())
+        for attempt in range(2):
+            seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
+            outcome = self._play(
+                explorers, seeds, silence(self.interface, len(seeds), _WARM_UP_STEPS)
+            )
+            seen = np.arange(_WARM_UP_STEPS) < device.to_host(outcome.steps)[..., None]
+            self.interface = self.interface.standardised(device.to_host(outcome.inputs)[seen])
+        self.warmed_up = True
+
+    def _rescored(
+        self, population: Population, fitness: Array, finalists: Array, seeds: range
+    ) -> Array:
+        """The best of a noisy generation is mostly lucky, so the finalists play further episodes.
+
+        Those who missed the final keep their order, below every finalist.
+        """
+        first = fitness[finalists]
+        share = len(seeds) / (len(seeds) + self.settings.episodes)
+        refined = first + share * (self._fitness(population.take(finalists), seeds) - first)
+        lowest = refined[rank(self.search.device, refined)[-1:]]
+        rescored = fitness + (lowest - first.min() - 1)
+        rescored[finalists] = refined
+        return rescored
+
+    def _tune(self, population: Population, fitness: Array, elites: Array) -> None:
+        """Replace each elite that validates better after a bout of tuning. It may take the title.
+
+        The elites stay at the top of `fitness`, in the order of their validation.
+        """
+        manner = MANNERS[self.search.generation // self.settings.tune_every % len(MANNERS)]
+        tuned, scores = self._bout(population.take(elites), manner), []
+        for number, elite in enumerate(population.device.to_host(elites).tolist()):
+            network, rival = (
+                population.take(slice(elite, elite + 1)),
+                tuned.take(slice(number, number + 1)),
+            )
+            holder = self.champion
+            score = (
+                holder.validation
+                if holder and self._holds_title(network)
+                else self.validation(network)
+            )
+            if (after := self._validated(rival, score.score)).score > score.score:
+                network.genes[...], score = rival.genes, after
+            self.champion = self._better(network, score)
+            scores.append(score.score)
+        fitness[elites] = fitness[elites].max() + population.device.xp.asarray(
+            np.array(scores) - min(scores)
+        )
+
+    def _bout(self, population: Population, manner: Manner) -> Population:
+        rounds, steps = self.settings.tune_rounds, self.settings.tune_steps
+        return self._learner().tuned(population, manner, rounds, steps)
+
+    def _learner(self) -> PolicyGradient:
+        def play(population: Population, noise: Array) -> Outcome:
+            seeds = episode_seeds(int(random.integers(2**62)), "training", len(noise))
+            return self._play(population, seeds, noise)
+
+        random = self._random("tuning")
+        return PolicyGradient(play, self.interface.actions.heads, self.task.max_steps, random)
+
+    def _contest(self, challenger: Population, fitness: float) -> Champion:
+        """Only a network whose fitness promises a better validation gets to play for it."""
+        holder = self.champion
+        if holder and (fitness < holder.validation.score or self._holds_title(challenger)):
+            return holder
+        to_beat = holder.validation.score if holder else -math.inf
+        return self._better(challenger, self._validated(challenger, to_beat))
+
+    def _validated(self, challenger: Population, to_beat: float) -> Score:
+        """Most challengers lose, so one that is clearly behind does not play every episode."""
+        seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
+        returns = np.empty(0)
+        for end in sorted(
+            {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
+        ):
+            played = self._play(challenger, seeds[len(returns) : end]).returns
+            returns = np.append(returns, challenger.device.to_host(played))
+            score = Score.of(returns)
+            if score.score + score.standard_error / 2 < to_beat:
+                break
+        return score
+
+    def _fitness(self, population: Population, seeds: range) -> Array:
+        returns = self._play(population, seeds).returns
+        with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
+            return returns.mean(axis=1, dtype=np.float64)
+
+    def _play(self, population: Population, seeds: range, noise: Array = None) -> Outcome:
+        outcome = self.task.evaluator.play(population, self.interface, seeds, noise)
+        self.evaluations += len(population)
+        self.env_steps += int(outcome.steps.sum(dtype=np.int64))
+        return outcome

@@ -1,0 +1,138 @@
+"""A generation on a table: ask, train every genome, score, tell and validate."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..kernels.scalar import Array
+from ..network.population import Population
+from ..network.wiring import without_dead_links
+from ..search.descent import descend
+from ..search.search import rank
+from ..tasks.table.examples import Examples
+from ..tasks.table.losses import Lesson, lesson
+from .evolution import Evolution
+from .records import Record, RowScore, Score
+
+if TYPE_CHECKING:
+    from ..tasks.table.task import TableTask
+
+_RATE = 0.03
+_THRIFT = 0.1  # validation cannot be overfitted as training can, so links cost less there
+_JUDGED_ROWS, _JUDGED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
+_LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
+
+
+class TableEvolution(Evolution["TableTask"]):
+    """The history shows the share of a trivial model's loss that a network removes.
+
+    For a quantity that is R squared. Parents are chosen by their likelihood on training rows, less
+    a cost for each link; champions, on the validation rows.
+    """
+
+    task: "TableTask"
+
+    def advance(self) -> Record:
+        search, training = self.search, self.task.training
+        if inherited := self._inherited():
+            self.champion = self._better(inherited, self.validation(inherited))
+        population = search.ask()
+        self._train(population, self.settings.training_steps)
+
+        judged = _judged(training, int(self._random("judging").integers(len(training))))
+        errors = judged.errors(population)
+        nats = sum(a.nats(e.mean(axis=1)) for a, e in zip(judged.answers, errors, strict=True))
+        fitness = -nats - self._link_costs(population)
+        genome = population.genome(int(rank(search.device, fitness)[0]))
+        winner = Population._of(
+            without_dead_links(genome, search.layout), search.layout, search.device
+        )
+        self.champion = self._better(winner, self.validation(winner))
+        search.tell(fitness)
+        return self._record(self._quartiles(self._explained(judged, errors).mean(axis=1)))
+
+    def validation(self, network: Population) -> Score:
+        judged = _judged(self.task.validation)
+        self.evaluations += 1
+        explained = network.device.to_host(self._explained(judged, judged.errors(network))[0])
+        return Score.of(explained - _THRIFT * float(self._link_costs(network)[0]))
+
+    def standing(self) -> Score:
+        return score_on(self.task.validation, self._champion_network())
+
+    def held_out(self) -> tuple[Score, dict[str, Any]]:
+        task, network = self.task, self._champion_network()
+        layout = replace(network.layout, hidden=0)
+        linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
+        evaluations = self.evaluations
+        self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
+        self.evaluations = evaluations  # a baseline is no part of the search
+
+        scores = task.test.scores(network)
+        baselines = {"trivial": self._trivial(), "linear": linear}
+        details = {
+            "metric": ", ".join(dict.fromkeys(answers.metric for answers in task.test.answers)),
+            "baselines": {name: score_on(task.test, net).score for name, net in baselines.items()},
+            "targets": {
+                target.name: {"task": target.kind} | {n: float(s.mean()) for n, s in own.items()}
+                for target, own in zip(task.encoding.targets, scores, strict=True)
+            },
+            "rows": task.row_counts,
+            "left_out": task.encoding.features.left_out,
+        }
+        return score_on(task.test, network), details
+
+    def polished(self, network: Population) -> Population:
+        copy = Population(network.layout, network.genes.copy(), network.device)
+        self._train(copy, 3 * self.settings.training_steps)
+        return copy
+
+    def typical_inputs(self, network: Population) -> Array:
+        return network.device.xp.asarray(_judged(self.task.training).inputs)
+
+    def _train(self, population: Population, steps: int) -> None:
+        training, settings, random = self.task.training, self.settings, self._random("training")
+
+        def next_lesson() -> Lesson:
+            batch = training
+            if settings.batch_rows < len(training):
+                rows = random.choice(len(training), settings.batch_rows, replace=False)
+                batch = training.take(rows)
+            return lesson(population, batch, settings.sampled_classes, random)
+
+        descend(population, next_lesson, steps, _RATE, settings.weight_decay / len(training))
+        self.evaluations += len(population)
+
+    def _link_costs(self, population: Population) -> Array:
+        """In nats for each training row."""
+        links = (population.weights != 0).sum(axis=(1, 2))
+        return links * (self.settings.link_cost / len(self.task.training))
+
+    def _explained(self, examples: Examples, errors: list[Array]) -> Array:
+        """[population, row], averaged over the targets."""
+        trivial = (error.mean() + 1e-12 for error in examples.errors(self._trivial()))
+        return sum(1 - ours / theirs for ours, theirs in zip(errors, trivial, strict=True)) / len(
+            errors
+        )
+
+    def _trivial(self) -> Population:
+        """No links: the training rows' mean, or how common each class is."""
+        layout = replace(self.search.layout, hidden=0)
+        genome = np.zeros(layout.shape, np.float32)
+        genome[0] = np.concatenate([a.trivial_outputs() for a in self.task.training.answers])
+        return Population._of(genome, layout, self.search.device)
+
+
+def score_on(examples: Examples, network: Population) -> Score:
+    """Accuracy or R squared, averaged over the targets."""
+    scores = zip(examples.answers, examples.scores(network), strict=True)
+    return RowScore.of(np.mean([own[answers.metric] for answers, own in scores], axis=0))
+
+
+def _judged(examples: Examples, first: int = 0) -> Examples:
+    """All of them or, since rows are shuffled, a stretch that will do as well."""
+    most = min(_JUDGED_ROWS, _JUDGED_OUTPUTS // examples.outputs)
+    if len(examples) <= most:
+        return examples
+    return examples.take((first + np.arange(most)) % len(examples))

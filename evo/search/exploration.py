@@ -1,0 +1,66 @@
+"""A network as a random policy: noise on its outputs, before they are decoded into actions."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from .. import tape
+from ..kernels.scalar import Array
+from ..kernels.signals import LARGEST
+from ..network.spaces import Head
+from ..tape.tracing import plain
+
+
+class Exploration:
+    """A number gets Gaussian noise. A choice gets Gumbel's, so that it is drawn by a softmax."""
+
+    def __init__(self, heads: Sequence[Head]) -> None:
+        self.parts: list[tuple[slice, bool]] = []  # some outputs, and whether they make one choice
+        self.outputs = 0
+        widths = [max(choices, 1) for choices, _, _ in heads]
+        self._bounded = np.repeat([high - low < LARGEST for _, low, high in heads], widths)
+        for is_choice, alike in groupby(heads, lambda head: head[0] > 0):
+            counts = [choices for choices, _, _ in alike]
+            for width in counts if is_choice else [len(counts)]:
+                self.parts.append((slice(self.outputs, self.outputs + width), is_choice))
+                self.outputs += width
+
+    def noise(self, episodes: int, steps: int, scale: float, random: np.random.Generator) -> Array:
+        noise = np.empty((episodes, steps, self.outputs), np.float32)
+        for part, is_choice in self.parts:
+            draw = random.gumbel if is_choice else random.normal
+            noise[..., part] = draw(0, scale, noise[..., part].shape)
+        return noise
+
+    def firmness(self, outputs: Array) -> float:
+        """The scale of noise that it takes to change what these outputs do."""
+        squares = 0.0
+        for part, is_choice in self.parts:
+            values = outputs[..., part]
+            values = values - values.mean(axis=-1, keepdims=True) if is_choice else values
+            squares += float((values * values).sum(dtype=np.float64))
+        return max(1.0, float(np.sqrt(squares / outputs.size)))
+
+    def log_chance(self, outputs: Array, noisy: Array, scale: float) -> Array:
+        """Of acting as `noisy` did, up to a constant. Its entry for a masked choice is -inf."""
+        surprise: Array = 0
+        for part, is_choice in self.parts:
+            ours, taken = outputs if len(self.parts) == 1 else outputs[..., part], noisy[..., part]
+            if is_choice:
+                chosen, allowed = taken.argmax(axis=-1), taken > -np.inf
+                surprise = surprise + tape.softmax_cross_entropy(ours / scale, chosen, allowed)
+            else:
+                surprise = surprise + tape.squared_error(ours, taken).sum(axis=-1) / (2 * scale**2)
+        return -surprise
+
+    def effect(self, outputs: Array, firmness: float) -> Array:
+        """What of the outputs matters to the actions: the chances of choices, and numbers."""
+        bounded = np.asarray(self._bounded, like=plain(outputs))
+        effects = [
+            np.exp(tape.log_softmax(outputs[..., part] * (2 / firmness)))
+            if is_choice
+            else np.where(bounded[part], np.tanh(outputs[..., part]), outputs[..., part] / firmness)
+            for part, is_choice in self.parts
+        ]
+        return np.concatenate(effects, axis=-1)

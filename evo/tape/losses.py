@@ -1,0 +1,93 @@
+"""Losses. None is reduced: sum it or take its mean."""
+
+import numpy as np
+
+from ..errors import UsageError
+from .arguments import beside, checked_axis, require_fit, require_whole
+from .graph import Array
+from .tracing import Step, operation, plain
+
+
+@operation
+def squared_error(predictions: Array, targets: Array) -> Step:
+    """(predictions - targets)^2, with the shape of the predictions."""
+    predictions, targets = plain(predictions), beside(predictions, targets)
+    require_fit("targets", targets, predictions.shape, "the predictions")
+    error = predictions - targets
+    rules = {"predictions": lambda g: 2 * g * error, "targets": lambda g: -2 * g * error}
+    return error * error, rules
+
+
+@operation
+def log_softmax(logits: Array, axis: int = -1, mask: Array = None) -> Step:
+    """Where `mask` is false there is no probability, so -inf, and no gradient."""
+    logits = plain(logits)
+    axis, mask = checked_axis(axis, logits, "logits"), _checked_mask(mask, logits)
+    shifted, powers, total = _softmax_parts(logits, axis, mask)
+
+    def rule(g: Array) -> Array:
+        g = _masked(g, mask, 0)
+        return g - powers * (g.sum(axis=axis, keepdims=True) / total)
+
+    return shifted - np.log(total), {"logits": rule}
+
+
+@operation
+def softmax_cross_entropy(logits: Array, labels: Array, mask: Array = None) -> Step:
+    """One loss for each row of logits[..., class].
+
+    `labels` are whole numbers [...], or else probabilities [..., class]. Where `mask` is false a
+    class gets no probability and no gradient.
+    """
+    logits = plain(logits)
+    checked_axis(-1, logits, "logits")
+    mask, shares = _checked_mask(mask, logits), _shares(beside(logits, labels), logits)
+    shifted, powers, total = _softmax_parts(logits, -1, mask)
+    weight = shares.sum(axis=-1, keepdims=True)
+    picked = np.where(shares != 0, shifted, 0)  # no share of -inf is still nothing
+    picked *= shares
+
+    def rule(g: Array) -> Array:
+        gradient = powers * (weight / total)
+        gradient -= shares
+        gradient *= g[..., None]
+        return _masked(gradient, mask, 0)
+
+    return (weight * np.log(total))[..., 0] - picked.sum(axis=-1), {"logits": rule}
+
+
+def _shares(labels: Array, logits: Array) -> Array:
+    """Labels as probabilities [..., class]."""
+    classes, dtype = logits.shape[-1], np.result_type(logits.dtype, np.float32)
+    if labels.dtype.kind == "f" and labels.shape[-1:] == (classes,):
+        require_fit("labels", labels, logits.shape, "the logits")
+        return labels
+    require_fit("labels", labels, logits.shape[:-1], "the logits without their last axis")
+    require_whole("labels", labels, 0, classes - 1)
+    # Laid out as the logits are, which lets NumPy run along the longer axis of both.
+    shares = np.zeros_like(logits[(slice(1),) * (logits.ndim - 1 - labels.ndim)], dtype)
+    shares[...] = labels[..., None] == np.arange(classes, like=logits)
+    return shares
+
+
+def _softmax_parts(logits: Array, axis: int, mask: Array) -> tuple[Array, Array, Array]:
+    """(logits less their largest, the powers of those, their sum). A row may be all masked."""
+    logits = _masked(logits, mask, -np.inf)
+    top = logits.max(axis=axis, keepdims=True)
+    shifted = logits - np.where(top == -np.inf, 0, top)
+    powers = np.exp(shifted)
+    return shifted, powers, np.maximum(powers.sum(axis=axis, keepdims=True), 1)
+
+
+def _checked_mask(mask: Array, logits: Array) -> Array:
+    if mask is None:
+        return None
+    mask = beside(logits, mask)
+    require_fit("mask", mask, logits.shape, "the logits")
+    if bool(((mask != 0) & (mask != 1)).any()):
+        raise UsageError("mask must be true for what is allowed and false elsewhere, not a weight")
+    return mask != 0
+
+
+def _masked(array: Array, mask: Array, filler: float) -> Array:
+    return array if mask is None else np.where(mask, array, filler)

@@ -1,0 +1,272 @@
+"""The gradients of NumPy's own functions, which is what lets them take traced arrays."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from .graph import Array
+from .tracing import STAND_INS, Function, Step, Traced, operation, plain
+
+Axes = int | tuple[int, ...] | None
+
+# The slope of y = f(x).
+_SLOPES: dict[Any, Callable[[Array, Array], Array]] = {
+    np.negative: lambda x, y: -1,
+    np.absolute: lambda x, y: np.sign(x),
+    np.square: lambda x, y: 2 * x,
+    np.sqrt: lambda x, y: 0.5 / y,
+    np.exp: lambda x, y: y,
+    np.log: lambda x, y: 1 / x,
+    np.log1p: lambda x, y: 1 / (1 + x),
+    np.sin: lambda x, y: np.cos(x),
+    np.cos: lambda x, y: -np.sin(x),
+    np.tanh: lambda x, y: 1 - y * y,
+}
+
+# The gradients of x and of y, from the gradient g of z = f(x, y). A tie is shared.
+_GRADIENT_PAIRS: dict[Any, tuple[Function, Function]] = {
+    np.add: (lambda g, x, y, z: g, lambda g, x, y, z: g),
+    np.subtract: (lambda g, x, y, z: g, lambda g, x, y, z: -g),
+    np.multiply: (lambda g, x, y, z: g * y, lambda g, x, y, z: g * x),
+    np.divide: (lambda g, x, y, z: g / y, lambda g, x, y, z: -g * z / y),
+    np.power: (
+        lambda g, x, y, z: g * y * x ** (y - 1 + (y == 0)),
+        lambda g, x, y, z: g * z * np.log(x + (x == 0)),
+    ),
+    np.maximum: (lambda g, x, y, z: _won(g, z, x, y), lambda g, x, y, z: _won(g, z, y, x)),
+    np.minimum: (lambda g, x, y, z: _won(g, z, x, y), lambda g, x, y, z: _won(g, z, y, x)),
+}
+
+_WITHOUT_SLOPE = (
+    *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
+    *(np.isfinite, np.isnan, np.sign, np.floor, np.argmax, np.argmin, np.argsort),
+    *(np.shape, np.ndim, np.zeros_like, np.ones_like),
+)
+
+
+def _stands_for(*functions: Any) -> Callable[[Function], Function]:
+    def register(stand_in: Function) -> Function:
+        STAND_INS.update(dict.fromkeys(functions, stand_in))
+        return stand_in
+
+    return register
+
+
+def _unary(function: Any, slope: Function) -> Function:
+    def step(x: Array) -> Step:
+        y = function(x)
+        return y, {"x": lambda g: g * slope(x, y)}
+
+    step.__name__ = function.__name__
+    return operation(step)
+
+
+def _binary(function: Any, in_x: Function, in_y: Function) -> Function:
+    def step(x: Array, y: Array) -> Step:
+        x, y = (np.asarray(item) if isinstance(item, list | tuple) else item for item in (x, y))
+        z = function(x, y)
+        return z, {"x": lambda g: in_x(g, x, y, z), "y": lambda g: in_y(g, x, y, z)}
+
+    step.__name__ = function.__name__
+    return operation(step)
+
+
+def _constant(function: Any) -> Function:
+    return lambda *args, **keywords: function(
+        *(item.value if isinstance(item, Traced) else item for item in args), **keywords
+    )
+
+
+def _won(g: Array, winner: Array, own: Array, other: Array) -> Array:
+    return np.where(own == winner, np.where(other == winner, g / 2, g), 0)
+
+
+STAND_INS.update({function: _unary(function, slope) for function, slope in _SLOPES.items()})
+STAND_INS.update({function: _binary(function, *pair) for function, pair in _GRADIENT_PAIRS.items()})
+STAND_INS.update({function: _constant(function) for function in _WITHOUT_SLOPE})
+
+
+@_stands_for(np.matmul)
+@operation
+def matmul(x: Array, y: Array) -> Step:
+    x, y = plain(x), plain(y)
+    z = x @ y
+    # A vector counts as one row on the left, and as one column on the right.
+    left, right = x[None] if x.ndim == 1 else x, y[:, None] if y.ndim == 1 else y
+    batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    shape = (*batch, left.shape[-2], right.shape[-1])
+
+    def in_y(g: Array) -> Array:
+        gradient = left.swapaxes(-1, -2) @ g.reshape(shape)
+        return gradient[..., 0] if y.ndim == 1 else gradient
+
+    return z, {"x": lambda g: g.reshape(shape) @ right.swapaxes(-1, -2), "y": in_y}
+
+
+@_stands_for(np.where)
+@operation
+def where(condition: Array, x: Array, y: Array) -> Step:
+    rules = {"x": lambda g: np.where(condition, g, 0), "y": lambda g: np.where(condition, 0, g)}
+    return np.where(condition, x, y), rules
+
+
+@_stands_for(np.clip)
+def clip(x: Array, low: Array, high: Array) -> Array:
+    x = x if low is None else np.maximum(x, low)
+    return x if high is None else np.minimum(x, high)
+
+
+@_stands_for(np.triu)
+@operation
+def triu(x: Array, k: int = 0) -> Step:
+    return np.triu(x, k), {"x": lambda g: np.triu(g, k)}
+
+
+@_stands_for(np.ndarray.astype)
+@operation
+def astype(x: Array, dtype: Any) -> Step:
+    y = x.astype(dtype)
+    return y, {"x": lambda g: g.astype(x.dtype) * (y.dtype.kind == "f")}
+
+
+# Reductions
+
+
+@_stands_for(np.sum)
+@operation
+def total(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
+    return x.sum(axis=axis, keepdims=keepdims), {"x": lambda g: _spread(g, x, axis)}
+
+
+@_stands_for(np.mean)
+@operation
+def mean(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
+    y = x.mean(axis=axis, keepdims=keepdims)
+    return y, {"x": lambda g: _spread(g * (y.size / max(x.size, 1)), x, axis)}
+
+
+@_stands_for(np.max, np.amax)
+@operation
+def largest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
+    y = x.max(axis=axis, keepdims=keepdims)
+
+    def shared_by_ties(g: Array) -> Array:
+        winners = (x == _spread(y, x, axis)).astype(x.dtype)
+        return _spread(g, x, axis) * winners / winners.sum(axis=axis, keepdims=True)
+
+    return y, {"x": shared_by_ties}
+
+
+@_stands_for(np.min, np.amin)
+def smallest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    return -largest(-x, axis, keepdims=keepdims)
+
+
+def _spread(reduced: Array, x: Array, axis: Axes) -> Array:
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    kept = [1 if number in axes else size for number, size in enumerate(x.shape)]
+    return np.broadcast_to(reduced.reshape(tuple(kept)), x.shape)
+
+
+# Shapes
+
+
+@_stands_for(np.reshape)
+@operation
+def reshape(x: Array, shape: Any) -> Step:
+    return x.reshape(shape), {"x": lambda g: g.reshape(x.shape)}
+
+
+@_stands_for(np.transpose)
+@operation
+def transpose(x: Array, axes: Sequence[int] | None = None) -> Step:
+    order = normalize_axis_tuple(range(x.ndim)[::-1] if axes is None else axes, x.ndim)
+    return x.transpose(order), {"x": lambda g: g.transpose(tuple(np.argsort(order).tolist()))}
+
+
+@_stands_for(np.swapaxes)
+@operation
+def swapaxes(x: Array, first: int, second: int) -> Step:
+    return x.swapaxes(first, second), {"x": lambda g: g.swapaxes(first, second)}
+
+
+@_stands_for(np.broadcast_to)
+@operation
+def broadcast_to(x: Array, shape: tuple[int, ...]) -> Step:
+    return np.broadcast_to(x, shape), {"x": lambda g: g}
+
+
+@_stands_for(np.concatenate)
+def concatenate(arrays: Sequence[Array], axis: int = 0) -> Array:
+    return _concatenate(axis, **{f"arrays[{n}]": array for n, array in enumerate(arrays)})
+
+
+@operation
+def _concatenate(axis: int, **parts: Array) -> Step:
+    arrays = list(map(plain, parts.values()))
+    joined = np.concatenate(arrays, axis=axis)
+    before = (slice(None),) * normalize_axis_index(axis, joined.ndim)
+    ends = np.cumsum([0] + [array.shape[axis] for array in arrays]).tolist()
+    cuts = (itemgetter((*before, slice(*span))) for span in pairwise(ends))
+    return joined, dict(zip(parts, cuts, strict=True))
+
+
+STAND_INS[np.positive] = lambda x: x
+STAND_INS[np.ravel] = lambda x: reshape(x, -1)
+STAND_INS[np.expand_dims] = lambda x, axis: reshape(x, np.expand_dims(plain(x), axis).shape)
+STAND_INS[np.stack] = lambda xs, axis=0: concatenate([np.expand_dims(x, axis) for x in xs], axis)
+
+
+# Indexing
+
+
+@_stands_for(np.ndarray.__getitem__)
+@operation
+def index(x: Array, key: Any) -> Step:
+    def scatter(g: Array) -> Array:
+        parts = key if isinstance(key, tuple) else (key,)
+        if not all(part is None or isinstance(part, int | slice | type(...)) for part in parts):
+            return _added_at(np.arange(x.size, like=x).reshape(x.shape)[key], g, x)
+        gradient = np.zeros(x.shape, g.dtype, like=x)
+        gradient[key] = g
+        return gradient
+
+    return x[key], {"x": scatter}
+
+
+@_stands_for(np.take)
+@operation
+def take(x: Array, indices: Array, axis: int | None = None) -> Step:
+    def scatter(g: Array) -> Array:
+        """The places are worked out, so the cost follows what was taken and not the size of x."""
+        shape, at = ((x.size,), 0) if axis is None else (x.shape, axis % x.ndim)
+        outer, inner = math.prod(shape[:at]), math.prod(shape[at + 1 :])
+        chosen = np.asarray(indices, like=x).ravel() % shape[at]
+        starts = (np.arange(outer, like=x)[:, None] * shape[at] + chosen) * inner
+        return _added_at(starts[..., None] + np.arange(inner, like=x), g, x)
+
+    # np.take would first copy an array that is not contiguous.
+    taken = x.ravel()[indices] if axis is None else x[(*[slice(None)] * (axis % x.ndim), indices)]
+    return taken, {"x": scatter}
+
+
+@_stands_for(np.take_along_axis)
+def take_along_axis(x: Array, indices: Array, axis: int = -1) -> Array:
+    key = [
+        np.arange(size, like=plain(x)).reshape((-1,) + (1,) * (x.ndim - 1 - number))
+        for number, size in enumerate(x.shape)
+    ]
+    key[axis] = indices
+    return index(x, tuple(key))
+
+
+def _added_at(places: Array, g: Array, x: Array) -> Array:
+    """Zeros like x, plus g at flat places that may repeat."""
+    gradient = np.zeros(x.shape, g.dtype, like=x)
+    np.add.at(gradient.reshape(-1), places.ravel(), g.ravel())
+    return gradient

@@ -1,0 +1,88 @@
+"""Steps down a gradient, for a batch of independent models at once."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..checks import number
+from ..errors import UsageError
+from .graph import Array
+
+_RATE, _DECAY = number(0, 1e6), number(0, 1 - 1e-9)
+
+
+class Optimiser(ABC):
+    """The first axis of what it steps runs over genomes. It remembers one array's past."""
+
+    def __init__(self, rate: float, moments: int) -> None:
+        self.rate = _RATE("rate", rate)
+        self._moment_count = moments
+        self._moments: list[Array] = []
+        self._steps: Array = None  # that each genome has taken
+
+    def step(self, genes: Array, gradient: Array, at: Any = ...) -> None:
+        """Change `genes` in place or, given an index `at`, only genes[at], which `gradient` fits.
+
+        A genome whose gradient is not finite stays as it is. A gene that is not zero never becomes
+        zero, since that would cut its link.
+        """
+        old = genes[at]
+        self._check(genes, gradient, old)
+        within = tuple(range(1, old.ndim))
+        # The square is what Adam keeps. It overflows for a gradient that is as good as infinite.
+        with np.errstate(over="ignore"):
+            sound = np.isfinite(gradient * gradient).all(axis=within, keepdims=True)
+        self._steps += sound
+        before = [moment[at] for moment in self._moments]
+        change, *after = self._advance(np.where(sound, gradient, 0), *before)
+        for moment, was, now in zip(self._moments, before, after, strict=True):
+            moment[at] = np.where(sound, now, was)
+        new = old - self.rate * change
+        genes[at] = np.where(sound & (new != 0), new, old)
+
+    @abstractmethod
+    def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
+        """The step for a rate of 1, and then the new moments."""
+
+    def _check(self, genes: Array, gradient: Array, old: Array) -> None:
+        if self._steps is None:
+            self._moments = [
+                np.zeros(genes.shape, genes.dtype, like=genes) for _ in range(self._moment_count)
+            ]
+            self._steps = np.zeros(
+                genes.shape[:1] + (1,) * (genes.ndim - 1), genes.dtype, like=genes
+            )
+        if genes.shape != self._moments[0].shape:
+            raise UsageError(
+                f"genes must keep the shape {self._moments[0].shape}, not take {genes.shape}; use "
+                "an optimiser for each array"
+            )
+        if gradient.shape != old.shape:
+            raise UsageError(f"gradient must have the shape {old.shape}, not {gradient.shape}")
+
+
+class SGD(Optimiser):
+    def __init__(self, rate: float = 0.01, momentum: float = 0.0) -> None:
+        super().__init__(rate, moments=1)
+        self.momentum = _DECAY("momentum", momentum)
+
+    def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
+        velocity = self.momentum * moments[0] + gradient
+        return velocity, velocity
+
+
+class Adam(Optimiser):
+    def __init__(
+        self, rate: float = 0.01, betas: tuple[float, float] = (0.9, 0.999), epsilon: float = 1e-8
+    ) -> None:
+        super().__init__(rate, moments=2)
+        self.betas = [_DECAY("betas", beta) for beta in betas]
+        self.epsilon = number(0, 1, above=True)("epsilon", epsilon)
+
+    def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
+        (first, second), steps = self.betas, np.maximum(self._steps, 1)
+        mean = first * moments[0] + (1 - first) * gradient
+        square = second * moments[1] + (1 - second) * gradient * gradient
+        size = np.sqrt(square / (1 - second**steps)) + self.epsilon
+        return mean / (1 - first**steps) / size, mean, square

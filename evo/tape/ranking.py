@@ -1,0 +1,61 @@
+"""The k largest entries, and sampling among them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..checks import number, whole
+from ..errors import UsageError
+from .arguments import beside, checked_axis, require_fit, require_whole
+from .graph import Array
+from .tracing import Traced, plain
+
+
+class TopK(NamedTuple):
+    values: Array
+    indices: Array
+
+
+def top_k(x: Array, k: int, axis: int = -1, lengths: Array = None) -> TopK:
+    """The k largest entries along an axis, largest first. Ties go to the lower index.
+
+    `lengths`, shaped as `x` without that axis, says where the padding of each sequence begins.
+    One shorter than k is filled up with the value -inf and the index -1. NaN counts as largest.
+    """
+    keys = plain(x)
+    x, axis = x if isinstance(x, Traced) else keys, checked_axis(axis, keys, "x")
+    k, size = whole(0)("k", k), keys.shape[axis]
+    if k > size:
+        raise UsageError(f"k must be at most {size}, the length of axis {axis} of x, not {k}")
+    if lengths is not None:
+        lengths, others = beside(keys, lengths), keys.shape[:axis] + keys.shape[axis + 1 :]
+        require_fit("lengths", lengths, others, f"x without its axis {axis}")
+        require_whole("lengths", lengths, 0, size)
+        lengths = np.expand_dims(np.broadcast_to(lengths, others), axis)
+        places = np.arange(size, like=keys).reshape((-1,) + (1,) * (keys.ndim - 1 - axis))
+        keys = np.where(places < lengths, keys, -np.inf)
+
+    # Sorting back to front keeps ties in order without negating, which unsigned numbers cannot.
+    order = np.flip(np.argsort(np.flip(keys, axis), axis=axis, kind="stable"), axis)
+    indices = size - 1 - order[(slice(None),) * axis + (slice(k),)]
+    values = np.take_along_axis(x, indices, axis)
+    if lengths is None:
+        return TopK(values, indices)
+    return TopK(
+        np.where(indices < lengths, values, -np.inf), np.where(indices < lengths, indices, -1)
+    )
+
+
+def sample_top_k(
+    logits: Array, k: int, temperature: float = 1.0, *, axis: int = -1, seed: Any = None
+) -> Array:
+    """Draw an index from each softmax(logits / temperature) over its k largest logits.
+
+    A temperature of 0 takes the largest. `seed` is a number or a NumPy generator.
+    """
+    temperature = number(0, 1e30)("temperature", temperature)
+    values, indices = top_k(plain(logits), whole(1)("k", k), axis)
+    # Gumbel's noise added to logits makes their argmax a draw from their softmax.
+    noise = beside(values, np.random.default_rng(seed).gumbel(size=values.shape))
+    chosen = np.argmax(values + temperature * noise, axis=axis, keepdims=True)
+    return np.squeeze(np.take_along_axis(indices, chosen, axis), axis)

@@ -1,0 +1,110 @@
+"""A softmax over each row's true classes and a few sampled ones, in place of all the classes."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import UsageError
+from .arguments import beside
+from .candidates import (
+    SampledValues,
+    accidental_hits,
+    checked_counts,
+    class_numbers,
+    ragged_places,
+    uniform_candidate_sampler,
+)
+from .graph import Array
+from .losses import softmax_cross_entropy
+from .numpy_rules import take
+from .tracing import Traced, plain
+
+
+def sampled_softmax_loss(
+    weights: Array,
+    biases: Array,
+    labels: Any,
+    inputs: Array,
+    num_sampled: int | None = None,
+    *,
+    label_counts: Any = None,
+    sampled_values: Any = None,
+    remove_accidental_hits: bool = True,
+    seed: Any = None,
+) -> Array:
+    """Losses from weights[..., class, input], biases[..., class] and inputs[..., row, input].
+
+    `labels` is flat, and row r owns label_counts[r] of them, which share its target equally; by
+    default each row has one. Either `num_sampled` unique classes are drawn uniformly, from `seed`,
+    or `sampled_values` gives (sampled, true expected counts, sampled expected counts).
+    """
+    weights, biases, inputs = (
+        x if isinstance(x, Traced) else plain(x) for x in (weights, biases, inputs)
+    )
+    _require_shapes(weights, biases, inputs)
+    labels = class_numbers("labels", labels, weights.shape[-2])
+    counts = checked_counts(label_counts, labels)
+    if len(counts) != inputs.shape[-2]:
+        name = "labels" if label_counts is None else "label_counts"
+        raise UsageError(
+            f"{name} must have an entry for each of the {inputs.shape[-2]} rows of inputs, not "
+            f"{len(counts)}; a row's several labels are counted in label_counts"
+        )
+    sampled, *expected = _candidates(labels, weights.shape[-2], num_sampled, sampled_values, seed)
+
+    candidates = beside(inputs, np.concatenate([labels, sampled]))
+    correction = np.log(np.concatenate(expected)).astype(np.result_type(inputs.dtype, np.float32))
+    weights = take(weights, candidates, axis=-2)
+    biases = take(biases, candidates, axis=-1) - beside(inputs, correction)
+    (rows, positions), true = ragged_places(counts), len(labels)
+    own_inputs = take(inputs, beside(inputs, rows), axis=-2)
+    true_logits = (own_inputs * weights[..., :true, :]).sum(axis=-1) + biases[..., :true]
+    sampled_logits = inputs @ weights[..., true:, :].swapaxes(-1, -2) + biases[..., None, true:]
+
+    # Each row is padded to the most labels that any has, and the padding is masked.
+    most = counts.max(initial=0)
+    padded = np.zeros((len(counts), most), np.int64)
+    padded[rows, positions] = np.arange(true)
+    targets = np.zeros((len(counts), most + len(sampled)), correction.dtype)
+    targets[rows, positions] = 1 / counts[rows]
+    allowed = (targets > 0) | (np.arange(targets.shape[1]) >= most)
+    if remove_accidental_hits:
+        allowed[:, most:][accidental_hits(labels, counts, sampled)] = False
+    logits = [take(true_logits, beside(inputs, padded), axis=-1), sampled_logits]
+    return softmax_cross_entropy(np.concatenate(logits, axis=-1), targets, allowed)
+
+
+def _require_shapes(weights: Array, biases: Array, inputs: Array) -> None:
+    if weights.ndim < 2:
+        raise UsageError(f"weights must have the shape [..., classes, inputs], not {weights.shape}")
+    if biases.shape != weights.shape[:-1]:
+        raise UsageError(
+            f"biases must have the shape {weights.shape[:-1]}, one for each class of the weights, "
+            f"not {biases.shape}"
+        )
+    if inputs.ndim < 2 or inputs.shape[-1] != weights.shape[-1]:
+        raise UsageError(
+            f"inputs must have the shape [..., rows, {weights.shape[-1]}] to fit the weights "
+            f"{weights.shape}, not {inputs.shape}"
+        )
+
+
+def _candidates(labels: Array, classes: int, count: Any, given: Any, seed: Any) -> SampledValues:
+    if given is None:
+        return uniform_candidate_sampler(labels, count, classes, seed=seed)
+    if len(given) != 3:
+        raise UsageError(
+            "sampled_values must be (sampled, true expected counts, sampled expected counts), not "
+            f"{len(given)} items"
+        )
+    sampled = class_numbers("the classes in sampled_values", given[0], classes)
+    if count not in (None, len(sampled)):
+        raise UsageError(f"num_sampled must be the {len(sampled)} of sampled_values, not {count}")
+    true_counts, sampled_counts = (np.ravel(counts).astype(np.float64) for counts in given[1:])
+    for counts, owners in [(true_counts, labels), (sampled_counts, sampled)]:
+        if len(counts) != len(owners) or not (counts > 0).all():
+            raise UsageError(
+                f"sampled_values must hold a positive expected count for each of {len(owners)} "
+                f"classes, not {np.array2string(counts, threshold=6)}"
+            )
+    return SampledValues(sampled, true_counts, sampled_counts)

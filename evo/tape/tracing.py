@@ -1,0 +1,155 @@
+"""Arrays that write what is done with them onto a tape."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from ..errors import EvoError, UsageError
+from .graph import Array, Node
+
+Rules = Mapping[str, Callable[[Array], Array]]  # by input: its gradient, from the output's
+Step = tuple[Array, Rules]
+Function = Callable[..., Array]
+
+STAND_INS: dict[Any, Function] = {}  # what each of NumPy's functions becomes on traced arrays
+
+
+def _method(function: Any) -> Function:
+    return lambda *args, **keywords: STAND_INS[function](*args, **keywords)
+
+
+class Traced(NDArrayOperatorsMixin):
+    """An array that depends on what is being differentiated."""
+
+    __slots__ = "tape", "value"
+
+    def __init__(self, value: Array, tape: list[Node]) -> None:
+        self.value, self.tape = plain(value), tape
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **keywords: Any) -> Array:
+        if keywords.get("out", [None])[0] is args[0]:  # x += y gives x a new value
+            del keywords["out"]
+        if method != "__call__" or keywords:
+            _refuse(f"np.{ufunc.__name__}, called like this,")
+        return self.__array_function__(ufunc, (), args, keywords)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, keywords: Any) -> Array:
+        if function not in STAND_INS:
+            _refuse(f"np.{function.__name__}")
+        return STAND_INS[function](*args, **keywords)
+
+    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+        _refuse("turning a traced array into a plain one")
+
+    def __float__(self) -> NoReturn:
+        _refuse("turning a traced array into a Python number")
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __repr__(self) -> str:
+        return f"Traced({self.value!r})"
+
+    def reshape(self, *shape: Any) -> Array:
+        return STAND_INS[np.reshape](self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Array:
+        return STAND_INS[np.transpose](self, axes[0] if len(axes) == 1 else axes or None)
+
+    __getitem__ = _method(np.ndarray.__getitem__)
+    sum, mean, max, min = map(_method, (np.sum, np.mean, np.max, np.min))
+    ravel, swapaxes, astype = map(_method, (np.ravel, np.swapaxes, np.ndarray.astype))
+    T = property(transpose)
+    shape = property(lambda self: self.value.shape)
+    ndim = property(lambda self: self.value.ndim)
+    size = property(lambda self: self.value.size)
+    dtype = property(lambda self: self.value.dtype)
+
+
+def plain(value: Any) -> Array:
+    """The array behind a traced one, a list or a number. No gradient passes through it."""
+    if isinstance(value, Traced):
+        return value.value
+    return value if hasattr(value, "__array_function__") else np.asarray(value)
+
+
+def operation(function: Callable[..., Step]) -> Function:
+    """Make a differentiable operation from a function of plain arrays.
+
+    It returns its output and, under the name of each argument that has a gradient, a function from
+    the output's gradient to that argument's. Broadcasting is undone for it.
+
+    >>> @operation
+    ... def cube(x):
+    ...     return x**3, {"x": lambda g: 3 * x**2 * g}
+    """
+    parameters = inspect.signature(function).parameters.values()
+    names = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+
+    @functools.wraps(function)
+    def apply(*args: Any, **keywords: Any) -> Array:
+        given = dict(zip(names, args, strict=False)) | keywords
+        traced = {name: value for name, value in given.items() if isinstance(value, Traced)}
+        try:
+            output, rules = function(*map(_untraced, args), **_values(keywords))
+        except EvoError:
+            raise
+        except ValueError as error:
+            shapes = [f"{n} {value.shape}" for n, value in given.items() if hasattr(value, "shape")]
+            raise UsageError(
+                f"{function.__name__} cannot take the shapes {', '.join(shapes)}: {error}"
+            ) from error
+        return _record(function.__name__, traced, output, rules) if traced else output
+
+    return apply
+
+
+def _record(name: str, inputs: dict[str, Traced], output: Array, rules: Rules) -> Traced:
+    tape = next(iter(inputs.values())).tape
+    for key, value in inputs.items():
+        if key not in rules:
+            _refuse(f"the argument {key} of {name}")
+        if value.tape is not tape:
+            raise UsageError(f"{name} mixes arrays from two calls of grad; take one at a time")
+
+    def gradient_of(key: str, gradient: Array) -> Array:
+        return _unbroadcast(plain(rules[key](gradient)), inputs[key].shape, f"{key} in {name}")
+
+    def rule(gradient: Array) -> dict[str, Callable[[], Array]]:
+        return {key: functools.partial(gradient_of, key, gradient) for key in inputs}
+
+    traced = Traced(output, tape)
+    tape.append(Node(name, inputs, traced, rule))
+    return traced
+
+
+def _unbroadcast(gradient: Array, shape: tuple[int, ...], whose: str) -> Array:
+    """An entry that was repeated gets the sum of its copies' gradients."""
+    if gradient.shape == shape:
+        return gradient
+    padded = (1,) * (gradient.ndim - len(shape)) + shape
+    repeated = tuple(axis for axis, size in enumerate(gradient.shape) if size != padded[axis])
+    if gradient.ndim < len(shape) or any(padded[axis] != 1 for axis in repeated):
+        raise UsageError(
+            f"the gradient of {whose} must have the shape {shape}, not {gradient.shape}"
+        )
+    return gradient.sum(axis=repeated).reshape(shape)
+
+
+def _untraced(value: Any) -> Any:
+    return value.value if isinstance(value, Traced) else value
+
+
+def _values(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _untraced(value) for name, value in keywords.items()}
+
+
+def _refuse(what: str) -> NoReturn:
+    raise UsageError(f"{what} has no gradient; write it another way, or add a tape.operation")

@@ -1,0 +1,1 @@
+"""A table as the task. Only `settings` may be imported without the `tables` extra."""

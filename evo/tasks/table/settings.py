@@ -1,0 +1,40 @@
+"""The settings that make the task a table, and say how it is learnt."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...checks import instance, number, one_of, or_auto, setting, whole
+from ...errors import UsageError
+from ...tables.options import ReadingOptions
+
+
+def _columns(name: str, value: Any) -> list[str]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(instance((str, int), "a column's name or number")(name, item)) for item in values]
+
+
+def _kind(_: str, value: Any) -> Any:
+    return one_of("classification", "regression", "multi-label")("task", value)
+
+
+@dataclass(frozen=True)
+class TableSettings(ReadingOptions):
+    target: list[str] = setting([], _columns)
+    ignore: list[str] = setting([], _columns)
+    kind: str | None = setting(None, or_auto(_kind))
+    labels_separated_by: str | None = setting(None, or_auto(instance(str, "a text, such as ;")))
+
+    validation_share: float = setting(0.15, number(0, 0.5))
+    test_share: float = setting(0.2, number(0, 0.5, above=True))
+    split_seed: int = setting(None, or_auto(whole(0)))
+    weight_decay: float = setting(1.0, number(0, 1e6))
+    link_cost: float = setting(0.5, number(0, 1e6))
+    training_steps: int = setting(None, or_auto(whole(1, 2**24)))
+    batch_rows: int = setting(None, or_auto(whole(1, 2**16)))
+    sampled_classes: int = setting(128, whole(0))
+
+    def __post_init__(self) -> None:
+        if self.labels_separated_by and self.kind not in (None, "multi-label"):
+            raise UsageError(
+                f"--labels-separated-by makes the task multi-label, not {self.kind}; leave one out"
+            )

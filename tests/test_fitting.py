@@ -1,0 +1,228 @@
+"""evolve fit and predict, and the estimators."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import outcome_of
+from sklearn.metrics import r2_score, top_k_accuracy_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import evo
+from evo import tape
+from evo.tasks.table.answers import Amounts, Labels
+from evo.tasks.table.examples import Examples
+from evo.tasks.table.losses import lesson
+from evo.tasks.table.splitting import split_rows
+
+BRIEF = {"generations": 2, "population": 4, "hidden": 6, "device": "cpu"}
+FLAGS = [f"--{name}={value}" for name, value in BRIEF.items()]
+
+
+@pytest.fixture(autouse=True)
+def _no_pictures(monkeypatch):
+    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
+
+
+@pytest.fixture
+def table():
+    """No straight line tells `side` or `area`."""
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-1, 1, (2, 400)).round(3)
+    frame = pd.DataFrame(
+        {"id": range(400), "x": x, "y": y, "tint": random.choice(["red", "blue"], 400)}
+    )
+    frame["side"] = np.where(x * y > 0, "=same", "other")
+    frame["area"] = (1000 + 50 * x * y + 5 * (frame["tint"] == "red")).round(3)
+    frame.to_csv("table.csv", index=False)
+    return frame
+
+
+def quick_fit(table="table.csv", target="side", **settings):
+    return evo.fit(table, target, progress=False, **BRIEF | settings)
+
+
+def test_fit_beats_its_baselines_and_predict_matches_columns_by_name(evolve, table):
+    table.loc[3, "side"] = None
+    table.to_csv("gap.csv", index=False)
+    done = evolve(
+        "fit", "gap.csv", "--target", "SIDE", "--ignore", 6, "--out", "run", "--json", *FLAGS
+    )
+    figures = json.loads(done.out)
+    assert figures["score"] > 0.9 > 0.7 > max(figures["baselines"].values())
+    assert (sum(figures["rows"].values()), figures["left_out"]) == (399, {"id": "identifier"})
+    assert "classification of 'side'" in done.err and "1 row with no 'side'" in done.err
+    assert json.loads(evolve("eval", "run", "--json").out)["score"] == figures["score"]
+
+    new = table[["y", "tint", "x"]].assign(tint=lambda t: t["tint"].replace("red", "mauve"))
+    new.to_csv("new.csv", sep=";", decimal=",", index=False)
+    assert evolve("predict", "run", "new.csv", "--out", "out.csv").status == 0
+    out = pd.read_csv("out.csv")
+    assert list(out) == ["side", "P(side = =same)", "P(side = other)"]
+    assert (out["side"] == table["side"].replace("=same", "'=same")).mean() > 0.9
+    model = evo.load("run")
+    np.testing.assert_allclose(model.predict_proba(new), out.iloc[:, 1:], atol=1e-5)
+    assert model.labels == ["=same", "other"]
+    assert evolve("predict", "run", "new.csv", "--top", 1).out.startswith("side,side 1,P(side 1)\n")
+
+
+def test_several_targets_of_two_kinds(evolve, table):
+    text = evolve(
+        "fit", "table.csv", "--target", "area", "--target", "side", "--out", "run", *FLAGS
+    ).out
+    assert "regression: r2 0.9" in text and "classification: accuracy 0.9" in text
+    assert "linear baseline" in text and "'id' (identifier)" in text
+    predicted = evo.load("run").predict(table)
+    table[:100].to_csv("other.csv", index=False)
+    expected = (
+        r2_score(table["area"][:100], predicted[:100, 0]),
+        np.mean(table["side"][:100] == predicted[:100, 1]),
+    )
+    assert evo.evaluate("run", task="other.csv").score == pytest.approx(np.mean(expected), abs=1e-5)
+
+
+def test_a_resume_the_workers_and_the_config_change_nothing(table):
+    whole, part = quick_fit(generations=4, workers=1), quick_fit(workers=3)
+    evo.resume(part.out, generations=4, progress=False)
+    again = evo.fit(config=whole.out / "config.toml", progress=False)
+    assert outcome_of(whole.out) == outcome_of(part.out) == outcome_of(again.out)
+    table[1:].to_csv("table.csv", index=False)
+    with pytest.raises(evo.UsageError, match="the table has changed"):
+        evo.resume(part.out, generations=5, progress=False)
+
+
+def test_the_test_rows_have_no_say(table):
+    first = quick_fit(table)
+    sides = (table["side"] == "other").to_numpy()
+    random = np.random.default_rng(evo.kernels.draws.stream(0, "split"))
+    test = split_rows(sides, True, 0.15, 0.2, random)[2]
+    table.loc[test, ["x", "y", "area", "tint"]] = [0.5, 0.5, 990.0, "green"]
+    second = quick_fit(table)
+    assert first.policy.genome.tobytes() == second.policy.genome.tobytes()
+    assert first.policy.info["encoding"] == second.policy.info["encoding"]
+    assert second.score < 0.7
+
+
+def test_finetune_and_prune_keep_the_split(table):
+    first = quick_fit(target="area", ignore="side", seed=3)
+    lean = evo.prune(first.out, links=14, seed=4, generations=1, progress=False)
+    assert lean.policy.links <= 14 < first.policy.links
+    assert lean.score > 0.9
+    assert lean.details["baselines"]["trivial"] == first.details["baselines"]["trivial"]
+
+
+def test_every_class_is_trained_on_and_each_part_gets_its_share():
+    keys = np.repeat(np.arange(5), [1, 2, 50, 100, 847])
+    training, validation, test = split_rows(keys, True, 0.1, 0.2, np.random.default_rng(0))
+    assert sorted(np.concatenate([training, validation, test])) == list(range(1000))
+    assert set(keys[training]) == set(range(5))
+    np.testing.assert_allclose(np.bincount(keys[test]), np.bincount(keys) * 0.2, atol=2)
+
+
+def test_many_labels_to_a_row_by_the_sampled_softmax():
+    random = np.random.default_rng(0)
+    places, rows = random.normal(size=(40, 4)), random.normal(size=(1200, 4))
+    likeliest = np.argsort(-rows @ (places / np.linalg.norm(places, axis=1, keepdims=True)).T)
+    tags = ["|".join(f"t{label}" for label in own[: 1 + n % 3]) for n, own in enumerate(likeliest)]
+    frame = pd.DataFrame(rows, columns=list("abcd")).assign(tags=tags)
+    result = quick_fit(frame, "tags", labels_separated_by="|", sampled_classes=8)
+    assert result.details["targets"]["tags"]["top_5_accuracy"] > 0.95
+    assert result.score > 0.7 > 0.2 > result.details["baselines"]["trivial"]
+
+
+def test_a_sampled_step_is_the_sampled_loss_on_its_own_columns(device):
+    random = np.random.default_rng(0)
+    population = evo.Search(2, 31, hidden=2, population=2, strategy="plain", device=device).ask()
+    labels, counts = np.array([3, 29, 3, 7]), np.array([2, 1, 1])
+    answers = [Amounts(np.float32([1, 0, 2])), Labels(30, labels, counts)]
+    batch = Examples(random.standard_normal((3, 2), np.float32), answers)
+    at, loss = lesson(population, batch, 4, np.random.default_rng(1))
+    gradient = np.zeros(population.genes.shape)
+    columns = device.to_host(at[1])
+    gradient[..., columns] = device.to_host(
+        tape.grad(lambda g: loss(g).sum())(population.genes[at])
+    )
+    assert len(columns) <= 2 + 1 + 3 + 4
+
+    host = evo.Search(2, 31, hidden=2, population=2, strategy="plain").ask()
+
+    def whole(genes):
+        outputs = host(batch.inputs, genes)
+        given = {"label_counts": counts, "seed": np.random.default_rng(1)}
+        sampled = tape.sampled_softmax_loss(
+            np.eye(30), np.zeros(30), labels, outputs[..., 1:], 4, **given
+        )
+        squared = tape.squared_error(outputs[..., 0], answers[0].values).mean(axis=1)
+        return (sampled.mean(axis=1) + np.log(squared + 1e-5) / 2).sum()
+
+    np.testing.assert_allclose(gradient, tape.grad(whole)(host.genes), atol=1e-4)
+
+
+def test_top_k_accuracy_is_scikit_learns():
+    random = np.random.default_rng(0)
+    outputs, labels = random.normal(size=(200, 12)), random.integers(12, size=200)
+    marks = Labels(12, labels, np.ones(200, int)).marks(outputs)
+    assert marks["top_5_accuracy"].mean() == top_k_accuracy_score(labels, outputs, k=5)
+
+
+def test_a_fit_on_the_gpu_agrees_with_the_cpus(gpu, table):
+    tiny = {"population": 2, "hidden": 1, "training_steps": 2, "batch_rows": 4}
+    on_gpu, on_cpu = (
+        quick_fit(table[:30], ["side", "area"], device=d, **tiny) for d in ("cuda", "cpu")
+    )
+    assert on_gpu.device == "cuda"
+    np.testing.assert_allclose(on_gpu.policy.genome, on_cpu.policy.genome, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
+def test_check_estimator(kind):
+    check_estimator(
+        getattr(evo, kind)(generations=1, population=2, hidden=2, training_steps=30), on_skip=None
+    )
+
+
+def test_estimators_in_pipelines_and_searches(table):
+    rows = table[["x", "tint", "y"]].assign(x=table["x"].where(table["id"] != 5))
+    search = GridSearchCV(evo.Classifier(**BRIEF), {"hidden": [0, 6]}, cv=2).fit(
+        rows, table["side"]
+    )
+    assert (search.best_params_, search.best_score_ > 0.85) == ({"hidden": 6}, True)
+    search.best_estimator_.model_.save("model")
+    assert evo.load("model").predict("table.csv")[:5].tolist() == search.predict(rows)[:5].tolist()
+    pipeline = make_pipeline(StandardScaler(), evo.Regressor(**BRIEF))
+    arrays = table[["x", "y"]].to_numpy(), table[["area", "x"]].to_numpy()
+    assert pipeline.fit(*arrays).score(*arrays) > 0.9
+
+
+def test_bad_input_gets_one_line(evolve, table, monkeypatch):
+    table[:9].to_csv("few.csv", index=False)
+    run = quick_fit(generations=1).out
+    for command, message in [
+        ("fit table.csv", "no target was given"),
+        ("fit --target side", "no table was given"),
+        ("fit table.csv --target sied", "did you mean 'side'?"),
+        ("fit table.csv --target side --ignore tnit", "did you mean 'tint'?"),
+        ("fit few.csv --target side", "has 9 rows with a target"),
+        ("fit table.csv --target id --task classification", "has one row"),
+        ("fit table.csv --target side --task regresion", "did you mean 'regression'?"),
+        ("fit table.csv --target side --set episodes=3", "for environments, not for a table"),
+        ("run CartPole-v1 --set link_cost=3", "for a table"),
+        ("run table.csv", "evolve fit"),
+        (f"run CartPole-v1 --from {run}", "cannot stand in for each other"),
+        (f"predict {run} table.csv --out table.csv", "would destroy"),
+        (f"predict {run} table.csv --top 0", "top cannot be 0"),
+    ]:
+        done = evolve(*command.split())
+        assert (done.status, done.err.count("\n"), message in done.err) == (2, 1, True), done.err
+    assert [path.name for path in Path("runs").iterdir()] == ["table"]
+    monkeypatch.setitem(sys.modules, "evo.tasks.table.task", None)
+    assert (
+        'needs the tables extra; run `pip install ".[tables]"`'
+        in evolve("fit", "table.csv", "--target", "side").err
+    )
