@@ -26,10 +26,10 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return float(np.median(seconds))
 
 
-def population_gradient() -> Callable[[], object]:
-    """Every link exists, as in JAX's network."""
+def population_gradient(density: float = 1) -> Callable[[], object]:
+    """JAX pays for every allowed link, and evo for those that exist."""
     sizes = {"hidden": HIDDEN, "population": POPULATION}
-    population = evo.Search(INPUTS, OUTPUTS, **sizes, strategy="plain", link_density=1).ask()
+    population = evo.Search(INPUTS, OUTPUTS, **sizes, strategy="plain", link_density=density).ask()
     random = np.random.default_rng(0)
     rows, labels = random.normal(size=(ROWS, INPUTS)), random.integers(OUTPUTS, size=ROWS)
 
@@ -51,17 +51,22 @@ def main() -> None:
     args = parser.parse_args()
     print_machine()
 
-    work = population_gradient()
-    for _ in range(3):
-        ours = median_seconds(work, 1000)
-        line = f"evo {POPULATION * ROWS / ours:,.0f} genome-rows/s"
-        if args.peers:
-            script = Path(__file__).with_name("peers") / "jax_gradients.py"
-            command = [args.peers, script, POPULATION, INPUTS, HIDDEN, OUTPUTS, ROWS, 200]
-            theirs = json.loads(subprocess.check_output(list(map(str, command))))
-            line += f", JAX {theirs['version']} {POPULATION * ROWS / theirs['seconds']:,.0f}"
-            line += f": {theirs['seconds'] / ours:.1f} times"
-        print(line, flush=True)
+    script = Path(__file__).with_name("peers") / "jax_gradients.py"
+    command = list(map(str, [args.peers, script, POPULATION, INPUTS, HIDDEN, OUTPUTS, ROWS, 200]))
+    works = {"every link": population_gradient(1), "half the links": population_gradient(0.5)}
+    # Rounds take turns, so that a change in the machine's pace touches all alike.
+    rounds = [
+        [median_seconds(work, 500) for work in works.values()]
+        + [json.loads(subprocess.check_output(command))["seconds"] if args.peers else np.nan]
+        for _ in range(7)
+    ]
+    *ours, theirs = np.transpose(rounds)
+    print(f"JAX: {POPULATION * ROWS / np.median(theirs):,.0f} genome-rows/s")
+    for name, seconds in zip(works, ours, strict=True):
+        rate, ratios = POPULATION * ROWS / np.median(seconds), theirs / seconds
+        print(
+            f"evo, {name}: {rate:,.0f}, {np.median(ratios):.1f} times; by round {ratios.round(1)}"
+        )
 
     for nodes in (10_000, 100_000):
         seconds = median_seconds(lambda n=nodes: tape.grad(chain)(1.0, n), 3)

@@ -43,7 +43,11 @@ def problems(folder: Path) -> Iterator[Problem]:
     rows, quality = split(read("winequality-red.csv", sep=";"), "quality")
     yield "wine, classes", rows, quality, True
     yield "wine, regression", rows, quality, False
-    yield "auto-mpg", *split(read("auto-mpg.data", sep=r"\s+", header=None, na_values="?"), 0, 8), False
+    yield (
+        "auto-mpg",
+        *split(read("auto-mpg.data", sep=r"\s+", header=None, na_values="?"), 0, 8),
+        False,
+    )
     yield "gapminder", *split(read("gapminder.tsv", sep="\t"), "lifeExp", "country"), False
     traffic = read("sao_paulo_traffic.csv", sep=";", decimal=",")
     yield "Sao Paulo", *split(traffic, traffic.columns[-1]), False
@@ -54,8 +58,12 @@ def problems(folder: Path) -> Iterator[Problem]:
 def mlp(has_classes: bool) -> Pipeline:
     numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     texts = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = ColumnTransformer([("numbers", numbers, make_column_selector(dtype_include="number"))], remainder=texts)
-    regressor = TransformedTargetRegressor(MLPRegressor(random_state=0), transformer=StandardScaler())
+    columns = ColumnTransformer(
+        [("numbers", numbers, make_column_selector(dtype_include="number"))], remainder=texts
+    )
+    regressor = TransformedTargetRegressor(
+        MLPRegressor(random_state=0), transformer=StandardScaler()
+    )
     return make_pipeline(columns, MLPClassifier(random_state=0) if has_classes else regressor)
 
 

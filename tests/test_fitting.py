@@ -21,7 +21,7 @@ from evo.tasks.table.examples import Examples
 from evo.tasks.table.losses import lesson
 from evo.tasks.table.splitting import split_rows
 
-BRIEF = {"generations": 2, "population": 4, "hidden": 6, "device": "cpu"}
+BRIEF = {"generations": 5, "population": 4, "hidden": 6, "device": "cpu"}
 FLAGS = [f"--{name}={value}" for name, value in BRIEF.items()]
 
 
@@ -88,7 +88,7 @@ def test_several_targets_of_two_kinds(evolve, table):
 
 
 def test_a_resume_the_workers_and_the_config_change_nothing(table):
-    whole, part = quick_fit(generations=4, workers=1), quick_fit(workers=3)
+    whole, part = quick_fit(generations=4, workers=1), quick_fit(generations=2, workers=3)
     evo.resume(part.out, generations=4, progress=False)
     again = evo.fit(config=whole.out / "config.toml", progress=False)
     assert outcome_of(whole.out) == outcome_of(part.out) == outcome_of(again.out)
@@ -172,7 +172,7 @@ def test_top_k_accuracy_is_scikit_learns():
 
 
 def test_a_fit_on_the_gpu_agrees_with_the_cpus(gpu, table):
-    tiny = {"population": 2, "hidden": 1, "training_steps": 2, "batch_rows": 4}
+    tiny = {"population": 2, "hidden": 1, "training_steps": 2, "batch_rows": 4, "generations": 2}
     on_gpu, on_cpu = (
         quick_fit(table[:30], ["side", "area"], device=d, **tiny) for d in ("cuda", "cpu")
     )
@@ -183,7 +183,7 @@ def test_a_fit_on_the_gpu_agrees_with_the_cpus(gpu, table):
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
 def test_check_estimator(kind):
     check_estimator(
-        getattr(evo, kind)(generations=1, population=2, hidden=2, training_steps=30), on_skip=None
+        getattr(evo, kind)(generations=1, population=2, hidden=2, training_steps=60), on_skip=None
     )
 
 

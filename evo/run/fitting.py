@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..tasks.table.task import TableTask
 
 _RATE = 0.03
-_THRIFT = 0.1  # validation cannot be overfitted as training can, so links cost less there
+_THRIFT = 0.125  # of the links' cost, for a champion: between near equals, the smaller wins
 _JUDGED_ROWS, _JUDGED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
 _LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
 
@@ -27,8 +27,8 @@ _LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
 class TableEvolution(Evolution["TableTask"]):
     """The history shows the share of a trivial model's loss that a network removes.
 
-    For a quantity that is R squared. Parents are chosen by their likelihood on training rows, less
-    a cost for each link; champions, on the validation rows.
+    For a quantity that is R squared. Parents are chosen by their likelihood on the training and
+    the validation rows, less a cost for each link. Champions are chosen on the validation rows.
     """
 
     task: "TableTask"
@@ -42,7 +42,8 @@ class TableEvolution(Evolution["TableTask"]):
 
         judged = _judged(training, int(self._random("judging").integers(len(training))))
         errors = judged.errors(population)
-        nats = sum(a.nats(e.mean(axis=1)) for a, e in zip(judged.answers, errors, strict=True))
+        unseen = _judged(self.task.validation)
+        nats = (_nats(judged, errors) + _nats(unseen, unseen.errors(population))) / 2
         fitness = -nats - self._link_costs(population)
         genome = population.genome(int(rank(search.device, fitness)[0]))
         winner = Population._of(
@@ -128,6 +129,10 @@ def score_on(examples: Examples, network: Population) -> Score:
     """Accuracy or R squared, averaged over the targets."""
     scores = zip(examples.answers, examples.scores(network), strict=True)
     return RowScore.of(np.mean([own[answers.metric] for answers, own in scores], axis=0))
+
+
+def _nats(examples: Examples, errors: list[Array]) -> Array:
+    return sum(a.nats(e.mean(axis=1)) for a, e in zip(examples.answers, errors, strict=True))
 
 
 def _judged(examples: Examples, first: int = 0) -> Examples:

@@ -98,8 +98,10 @@ def _on_a_table(
     settings = settings.with_defaults(
         population=footprint.default_population(max(4, int(wanted))),
         batch_rows=batch,
-        # Each generation should meet every class a few times.
-        training_steps=max(100, 8 * layout.outputs // batch),
+        # A generation goes over the rows a few times, within bounds, and meets every class.
+        training_steps=max(
+            50, min(4 * len(task.training), max(2**16, 16 * layout.outputs)) // batch
+        ),
         test_episodes=max(1, len(task.test)),
     )
     footprint.require(settings.population)

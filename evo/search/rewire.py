@@ -12,6 +12,7 @@ _STEP_RANGE = 0.1, 3.0
 
 @dataclass(frozen=True)
 class RewireOptions(Initialisation, Selection):
+    link_density: float = setting(1.0, RATE)
     initial_weight_scale: float = setting(1.0, SCALE)
     parent_share: float = setting(1 / 4, number(0, 1, above=True))
     elite_share: float = setting(1 / 16, RATE)

@@ -7,6 +7,8 @@ from .arguments import beside, checked_axis, require_fit, require_whole
 from .graph import Array
 from .tracing import Step, operation, plain
 
+_MODEST = 30  # logits within this need no shift to keep their powers in range
+
 
 @operation
 def squared_error(predictions: Array, targets: Array) -> Step:
@@ -43,9 +45,10 @@ def softmax_cross_entropy(logits: Array, labels: Array, mask: Array = None) -> S
     checked_axis(-1, logits, "logits")
     mask, shares = _checked_mask(mask, logits), _shares(beside(logits, labels), logits)
     shifted, powers, total = _softmax_parts(logits, -1, mask)
+    # No share of -inf is still nothing.
+    finite = shifted if shifted is logits else np.where(shares != 0, shifted, 0)
+    picked = np.einsum("...c,...c->...", shares, finite)
     weight = shares.sum(axis=-1, keepdims=True)
-    picked = np.where(shares != 0, shifted, 0)  # no share of -inf is still nothing
-    picked *= shares
 
     def rule(g: Array) -> Array:
         gradient = powers * (weight / total)
@@ -53,7 +56,7 @@ def softmax_cross_entropy(logits: Array, labels: Array, mask: Array = None) -> S
         gradient *= g[..., None]
         return _masked(gradient, mask, 0)
 
-    return (weight * np.log(total))[..., 0] - picked.sum(axis=-1), {"logits": rule}
+    return (weight * np.log(total))[..., 0] - picked, {"logits": rule}
 
 
 def _shares(labels: Array, logits: Array) -> Array:
@@ -71,10 +74,13 @@ def _shares(labels: Array, logits: Array) -> Array:
 
 
 def _softmax_parts(logits: Array, axis: int, mask: Array) -> tuple[Array, Array, Array]:
-    """(logits less their largest, the powers of those, their sum). A row may be all masked."""
+    """(the logits, shifted if they must be; their powers; the sum of those)."""
+    if mask is None and logits.size and -_MODEST < logits.min() and logits.max() < _MODEST:
+        powers = np.exp(logits)
+        return logits, powers, powers.sum(axis=axis, keepdims=True)
     logits = _masked(logits, mask, -np.inf)
     top = logits.max(axis=axis, keepdims=True)
-    shifted = logits - np.where(top == -np.inf, 0, top)
+    shifted = logits - np.where(top == -np.inf, 0, top)  # a row may be all masked
     powers = np.exp(shifted)
     return shifted, powers, np.maximum(powers.sum(axis=axis, keepdims=True), 1)
 
@@ -84,7 +90,7 @@ def _checked_mask(mask: Array, logits: Array) -> Array:
         return None
     mask = beside(logits, mask)
     require_fit("mask", mask, logits.shape, "the logits")
-    if bool(((mask != 0) & (mask != 1)).any()):
+    if mask.dtype != np.bool_ and bool(((mask != 0) & (mask != 1)).any()):
         raise UsageError("mask must be true for what is allowed and false elsewhere, not a weight")
     return mask != 0
 

@@ -169,8 +169,9 @@ def smallest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Array:
 
 def _spread(reduced: Array, x: Array, axis: Axes) -> Array:
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    kept = [1 if number in axes else size for number, size in enumerate(x.shape)]
-    return np.broadcast_to(reduced.reshape(tuple(kept)), x.shape)
+    spread = np.empty_like(x, reduced.dtype)  # laid out as x is, which suits whatever comes next
+    spread[...] = reduced.reshape(tuple(1 if n in axes else size for n, size in enumerate(x.shape)))
+    return spread
 
 
 # Shapes

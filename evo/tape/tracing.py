@@ -95,10 +95,12 @@ def operation(function: Callable[..., Step]) -> Function:
 
     @functools.wraps(function)
     def apply(*args: Any, **keywords: Any) -> Array:
-        given = dict(zip(names, args, strict=False)) | keywords
-        traced = {name: value for name, value in given.items() if isinstance(value, Traced)}
+        given = dict(zip(names, args, strict=False), **keywords)
+        traced = {name: value for name, value in given.items() if type(value) is Traced}
         try:
-            output, rules = function(*map(_untraced, args), **_values(keywords))
+            if len(args) > len(names):
+                raise TypeError(f"{function.__name__} takes {len(names)} positional arguments")
+            output, rules = function(**given | {name: x.value for name, x in traced.items()})
         except EvoError:
             raise
         except ValueError as error:
@@ -119,36 +121,30 @@ def _record(name: str, inputs: dict[str, Traced], output: Array, rules: Rules) -
         if value.tape is not tape:
             raise UsageError(f"{name} mixes arrays from two calls of grad; take one at a time")
 
-    def gradient_of(key: str, gradient: Array) -> Array:
-        return _unbroadcast(plain(rules[key](gradient)), inputs[key].shape, f"{key} in {name}")
-
-    def rule(gradient: Array) -> dict[str, Callable[[], Array]]:
-        return {key: functools.partial(gradient_of, key, gradient) for key in inputs}
-
     traced = Traced(output, tape)
-    tape.append(Node(name, inputs, traced, rule))
+    tape.append(Node(name, inputs, traced, functools.partial(_rule, name, inputs, rules)))
     return traced
 
 
-def _unbroadcast(gradient: Array, shape: tuple[int, ...], whose: str) -> Array:
-    """An entry that was repeated gets the sum of its copies' gradients."""
+def _rule(name: str, inputs: dict[str, Traced], rules: Rules, g: Array) -> dict[str, Function]:
+    return {
+        key: functools.partial(_unbroadcast, rules[key], g, x.value.shape, key, name)
+        for key, x in inputs.items()
+    }
+
+
+def _unbroadcast(rule: Function, g: Array, shape: tuple[int, ...], key: str, name: str) -> Array:
+    """Apply a rule. An entry that was repeated gets the sum of its copies' gradients."""
+    gradient = plain(rule(g))
     if gradient.shape == shape:
         return gradient
     padded = (1,) * (gradient.ndim - len(shape)) + shape
     repeated = tuple(axis for axis, size in enumerate(gradient.shape) if size != padded[axis])
     if gradient.ndim < len(shape) or any(padded[axis] != 1 for axis in repeated):
         raise UsageError(
-            f"the gradient of {whose} must have the shape {shape}, not {gradient.shape}"
+            f"the gradient of {key} in {name} must have the shape {shape}, not {gradient.shape}"
         )
     return gradient.sum(axis=repeated).reshape(shape)
-
-
-def _untraced(value: Any) -> Any:
-    return value.value if isinstance(value, Traced) else value
-
-
-def _values(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: _untraced(value) for name, value in keywords.items()}
 
 
 def _refuse(what: str) -> NoReturn:

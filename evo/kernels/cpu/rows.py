@@ -46,7 +46,7 @@ def forward(
             genome, start, stop = _share_of(job, parts, batches)
             _list_links(genes, genome, first_target, links)
             for batch in range(start, stop):
-                _think(links, batches, genome, batch, hidden, values)
+                _think(links, batches, genome, batch, hidden, genes.shape[2], values)
                 for result in range(results):
                     node, row = uint64(nodes - results + result), uint64(batch * LANES)
                     for lane in range(uint64(min(LANES, rows - batch * LANES))):
@@ -71,7 +71,7 @@ def backward(
             genome, start, stop = _share_of(job, parts, batches)
             _list_links(genes, genome, first_target, links)
             for batch in range(start, stop):
-                _think(links, batches, genome, batch, hidden, values)
+                _think(links, batches, genome, batch, hidden, hidden, values)
                 for node in range(first_target, nodes):
                     store(slopes, node, spread(0))
                 for result in range(results):
@@ -125,15 +125,22 @@ def _list_links(genes: Array, genome: Integer, first_target: Integer, links: Lin
 
 @scalar
 def _think(
-    links: Links, batches: Array, genome: Integer, batch: Integer, hidden: Integer, values: Array
+    links: Links,
+    batches: Array,
+    genome: Integer,
+    batch: Integer,
+    hidden: Integer,
+    targets: Integer,
+    values: Array,
 ) -> None:
+    """Fill the values of the inputs, and of so many targets."""
     ends, sources, weights = links
     inputs = batches.shape[2] // LANES
     first_row = ((np.int64(genome) % len(batches)) * batches.shape[1] + batch) * inputs
     store(values, 0, spread(1))
     for source in range(inputs):
         store(values, 1 + source, load(batches, first_row + source))
-    for target in range(len(ends) - 1):
+    for target in range(targets):
         total = spread(0)
         for link in range(ends[target], ends[target + 1]):
             total = total + weights[link] * load(values, sources[link])

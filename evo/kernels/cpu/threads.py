@@ -39,12 +39,13 @@ def share(
         if takes_part:
             kernel(queue, *args)
             running = [thread for thread in running if not thread.cancel()]
-        while wait(running, timeout=0.2).not_done:
-            pass
+        else:
+            while wait(running, timeout=0.2).not_done:
+                pass
+        for thread in running:
+            thread.result()
     finally:
         queue[_CANCELLED] = 1
-    for thread in running:
-        thread.result()
 
 
 @scalar
