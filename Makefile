@@ -26,7 +26,7 @@ lint: $(VENV)/installed-lint
 benchmark: $(VENV)/installed-demo .peers/installed  ## Run beside evosax and neat-python
 	$(BIN)/python experiments/throughput.py --peers .peers/bin/python
 
-GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors typer rich pytest setuptools
+GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors threadpoolctl typer rich pytest setuptools
 HAS_GPU_NEEDS = $(shell $(PYTHON) -c "import sys, importlib.util as u; \
 	print('yes' * all(map(u.find_spec, sys.argv[1:])))" $(GPU_NEEDS))
 

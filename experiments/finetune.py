@@ -34,9 +34,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for before in itertools.islice(middling(Path(folder), args.first_seed), args.champions):
             after = evo.finetune(before.out, out=f"{before.out}-tuned", progress=False)
+            afresh = fresh_score(TASK, after.policy, args.episodes)
             print(
                 f"{before.score:.0f} became {after.score:.0f} +/- {after.standard_error:.0f} in "
-                f"{after.seconds:.0f} s; afresh {fresh_score(TASK, after.policy, args.episodes):.0f}",
+                f"{after.seconds:.0f} s; afresh {afresh:.0f}",
                 flush=True,
             )
         lean = evo.prune(after.out, out=f"{after.out}-pruned", progress=False)

@@ -26,7 +26,7 @@ def many_classes(classes: int = 5000, rows: int = 60_000, columns: int = 16) -> 
 
     def fit(**settings: object) -> evo.Result:
         with tempfile.TemporaryDirectory() as out:
-            return evo.fit(table, "label", out=out, progress=False, **settings)
+            return evo.fit(table, "label", out=out, population=2, progress=False, **settings)
 
     seconds = {}
     for name, settings in {"sampled": {}, "full": {"sampled_classes": 0}}.items():
@@ -39,8 +39,8 @@ def many_classes(classes: int = 5000, rows: int = 60_000, columns: int = 16) -> 
             for steps in (few, more)
         )
         seconds[name] = (long - short) / (more - few)
-        result = fit(generations=3, **settings)
-        scores = result.details["targets"]["label"]
+        result = fit(generations=6, **settings)
+        scores = result.details["targets"]["label"] | result.details["baselines"]
         print(
             f"{name}: {seconds[name] * 1e3:.1f} ms a step; {scores}; {result.seconds:.0f} s",
             flush=True,

@@ -5,8 +5,11 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 import evo
+from evo.search.catalogue import STRATEGIES
 
 TWINS = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
+# The others are made for weights that gradients train.
+BREEDERS = sorted(STRATEGIES.keys() - {"gradient", "rewire"})
 EVOLVE = [sys.executable, "-m", "evo"]
 SAMPLES = Path(__file__).with_name("sample_envs.py")
 SMALL = {
@@ -16,6 +19,8 @@ SMALL = {
     "finalist_episodes": 3,
     "validation_episodes": 8,
     "test_episodes": 3,
+    "tune_rounds": 2,
+    "tune_steps": 32,
     "generations": 4,
     "stop_at": float("inf"),
     "device": "cpu",

@@ -1,7 +1,7 @@
 """What every strategy keeps with every evaluator. A new one of either joins by being listed.
 
-EnvPool is the stated exception to exactness, and has tests of its own. So has `gradient`, which
-does not breed.
+EnvPool is the stated exception to exactness, and has tests of its own. So have `gradient` and
+`rewire`, with the gradients that they are made for.
 """
 
 import shutil
@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_envs
-from helpers import outcome_of, small_run
+from helpers import BREEDERS, outcome_of, small_run
 
 import evo
-from evo.search.catalogue import STRATEGIES
 
 XOR = {"inputs": 2, "outputs": 1}
 TASKS = {
@@ -23,7 +22,7 @@ TASKS = {
     "batched": {"task": sample_envs.batched_xor_fitness, "batched": True, **XOR},
 }
 
-pytestmark = pytest.mark.parametrize("strategy", sorted(STRATEGIES.keys() - {"gradient"}))
+pytestmark = pytest.mark.parametrize("strategy", BREEDERS)
 
 
 @pytest.fixture(autouse=True)

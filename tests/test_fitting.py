@@ -117,6 +117,35 @@ def test_finetune_and_prune_keep_the_split(table):
     assert lean.details["baselines"]["trivial"] == first.details["baselines"]["trivial"]
 
 
+def test_going_on_from_a_model_says_what_it_cannot_keep(table, capsys):
+    first = quick_fit(generations=1, test_share=0.1)
+    again = quick_fit(target="SIDE", generations=1, from_run=first.out, seed=5)
+    assert again.details["rows"] == first.details["rows"]
+    assert "warning" not in capsys.readouterr().err
+    quick_fit(table[1:], generations=1, from_run=first.out)
+    assert "the score may be optimistic" in capsys.readouterr().err
+    with pytest.raises(evo.UsageError, match="already uses 'x'"):
+        quick_fit(from_run=first.out, ignore="x")
+
+
+def test_eval_finds_the_same_test_rows_among_values_that_nearly_tie(table):
+    table["area"] = np.where(table["id"] % 2, 1e9 * table["x"], table["y"])
+    table.to_csv("table.csv", index=False)
+    result = quick_fit(target="area", generations=1)
+    assert evo.evaluate(result.out).score == result.score
+
+
+def test_labels_and_categories_keep_their_types(table):
+    frame = table[["x"]].assign(zone=pd.Categorical(table["id"] % 3 * 10), up=(table["x"] > 0) * 7)
+    model = quick_fit(frame, "up", generations=1).policy
+    assert (model.labels, model.layout.inputs) == ([0, 7], 4)
+    assert (model.predict(frame) == frame["up"]).mean() > 0.9
+    codes = frame[["zone"]].astype(int)
+    for rows, named in [(codes, ["zone"]), (codes.to_numpy(), [0])]:
+        estimator = evo.Classifier(categorical=named, generations=1).fit(rows, frame["up"])
+        assert estimator.model_.layout.inputs == 3
+
+
 def test_every_class_is_trained_on_and_each_part_gets_its_share():
     keys = np.repeat(np.arange(5), [1, 2, 50, 100, 847])
     training, validation, test = split_rows(keys, True, 0.1, 0.2, np.random.default_rng(0))
@@ -195,7 +224,7 @@ def test_estimators_in_pipelines_and_searches(table):
     assert (search.best_params_, search.best_score_ > 0.85) == ({"hidden": 6}, True)
     search.best_estimator_.model_.save("model")
     assert evo.load("model").predict("table.csv")[:5].tolist() == search.predict(rows)[:5].tolist()
-    pipeline = make_pipeline(StandardScaler(), evo.Regressor(**BRIEF))
+    pipeline = make_pipeline(StandardScaler(), evo.Regressor(population=4))
     arrays = table[["x", "y"]].to_numpy(), table[["area", "x"]].to_numpy()
     assert pipeline.fit(*arrays).score(*arrays) > 0.9
 
@@ -221,7 +250,7 @@ def test_bad_input_gets_one_line(evolve, table, monkeypatch):
         done = evolve(*command.split())
         assert (done.status, done.err.count("\n"), message in done.err) == (2, 1, True), done.err
     assert [path.name for path in Path("runs").iterdir()] == ["table"]
-    monkeypatch.setitem(sys.modules, "evo.tasks.table.task", None)
+    monkeypatch.setitem(sys.modules, "evo.tasks.table.opening", None)
     assert (
         'needs the tables extra; run `pip install ".[tables]"`'
         in evolve("fit", "table.csv", "--target", "side").err

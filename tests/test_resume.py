@@ -148,7 +148,7 @@ def test_a_task_file_may_move_but_not_change_its_spaces():
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_saved_search_goes_on_exactly(strategy):
-    search = evo.Search(2, 1, population=33, strategy=strategy, seed=4, add_rate=0.3)
+    search = evo.Search(2, 1, population=33, strategy=strategy, seed=4, link_density=0.3)
     for _ in range(3):
         search.save("search.safetensors")
         loaded = evo.Search.load("search.safetensors")

@@ -4,7 +4,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from helpers import outcome_of, python, small_run
+from helpers import BREEDERS, outcome_of, python, small_run
 from matplotlib.image import imread
 
 import evo
@@ -60,7 +60,7 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
     assert result.env_steps == sum(outcome.returns.sum() for outcome in played)  # 1 a step
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", BREEDERS)
 def test_reward_rises(strategy):
     history = small_run(strategy=strategy, population=256, generations=40).history
     assert history[-1].validation > history[0].validation + 100
@@ -100,9 +100,16 @@ def test_constant_fitness_ends_with_a_saved_champion():
 
 def test_budgets_end_a_run():
     assert small_run("CartPole-v1", population=512, generations=7).generations == 7
-    timed = small_run(generations="auto", time_limit=0.2)
+    timed = small_run(generations="auto", time_limit=0.2, strategy="ga")
     assert timed.stopped_by == "time_limit"
     assert timed.history[-1].seconds >= 0.2
+
+
+def test_a_callback_sees_each_generation_and_can_end_the_run():
+    seen = []
+    result = small_run(callback=lambda record: seen.append(record) or len(seen) == 2)
+    assert (result.stopped_by, result.history) == ("callback", seen)
+    assert evo.resume(result.out, callback=seen.append, progress=False).history == seen
 
 
 def test_a_folder_in_use_is_refused_and_left_untouched():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import BREEDERS
 
 import evo
 from evo.search.catalogue import STRATEGIES
@@ -22,8 +23,9 @@ def loss(population):
     return np.mean((population(ROWS)[..., 0] - XOR) ** 2, axis=1)
 
 
-def test_loss_falls_and_the_best_is_never_lost(new_search):
-    search, bests = new_search(population=200), []
+@pytest.mark.parametrize("strategy", BREEDERS)
+def test_loss_falls_and_the_best_is_never_lost(strategy):
+    search, bests = evo.Search(2, 1, hidden=4, population=200, strategy=strategy), []
     for _ in range(150):
         losses = loss(search.ask())
         search.tell(-losses)
@@ -75,7 +77,7 @@ def test_calls_out_of_order_and_wrong_shapes_are_named(new_search):
         search.ask()
     with pytest.raises(evo.UsageError, match=r"\(4,\), one per genome, not \(3,\)"):
         search.tell([0] * 3)
-    with pytest.raises(evo.UsageError, match=r"\[rows, 2 inputs\], not \(4, 3\)"):
+    with pytest.raises(evo.UsageError, match=r"\[rows, 2 inputs\].*, not \(4, 3\)"):
         population(np.zeros((4, 3)))
 
 

@@ -217,6 +217,14 @@ def test_a_step_never_cuts_a_link_or_touches_other_columns():
     assert genes.tolist() == [[0.5, 0, 2, 2]]
 
 
+def test_old_momentum_brings_back_no_link():
+    genes, adam = np.ones((1, 2)), tape.Adam()
+    adam.step(genes, np.ones((1, 2)))
+    genes[0, 0] = 0
+    adam.step(genes, np.array([[0.0, 1]]))
+    assert genes[0, 0] == 0
+
+
 def test_a_population_with_no_links_has_finite_gradients():
     population = evo.Search(2, 2, hidden=3, population=3, link_density=0).ask()
     gradient = tape.grad(lambda genes: population([[np.inf, 1]], genes).sum())(population.genes)
@@ -236,6 +244,10 @@ X = np.ones((2, 3))
         (lambda: tape.grad(lambda x: np.cumsum(x)[-1])(X), "np.cumsum has no gradient"),
         (lambda: tape.grad(lambda x: np.asarray(x).sum())(X), "into a plain one"),
         (lambda: tape.grad(lambda x: tape.grad(np.sum)(x).sum())(X), "first derivatives only"),
+        (lambda: tape.grad(lambda x: np.add(X, x, out=X).sum())(X), "writing a traced result"),
+        (lambda: tape.grad(lambda x: x.sum(dtype=float))(X), "takes only x, axis, keepdims"),
+        (lambda: tape.grad(lambda x: np.take(x, [0], axis=2).sum())(X), "axis 2 is out of bounds"),
+        (lambda: tape.SGD().step(X, X[0], at=0), "at must keep every genome"),
         (lambda: tape.squared_error(X[:, :1], X[:, 0]), r"targets must fit the shape \(2, 1\)"),
         (lambda: tape.softmax_cross_entropy(X, [0, 3]), "labels must lie from 0 to 2, but holds 3"),
         (lambda: tape.softmax_cross_entropy(X, [0, -1]), "holds -1"),

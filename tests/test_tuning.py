@@ -14,7 +14,8 @@ from helpers import outcome_of, small_run
 import evo
 from evo.network.layout import Layout
 from evo.network.wiring import without_dead_nodes
-from evo.search import advantages, policy_gradient
+from evo.run.checkpoint import Checkpoint
+from evo.search import advantages, policy_gradient, thinning
 
 BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
 
@@ -53,7 +54,7 @@ def test_gradients_alone_learn_mixed_and_masked_actions():
 
 
 def test_finetune_improves_a_champion_and_keeps_its_wiring(evolve):
-    before = small_run(hidden=8, test_episodes=50)
+    before = small_run(hidden=8, test_episodes=50, validation_episodes=50)
     done = evolve("finetune", before.out, "--out", "tuned", "--generations", 1, "--json")
     figures, tuned = json.loads(done.out), evo.load("tuned")
     assert figures["score"] > before.score + 200
@@ -93,6 +94,19 @@ def test_only_auto_tunes_unasked():
         assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
 
 
+def test_a_config_does_not_pass_its_tuning_to_another_strategy():
+    config = small_run(generations=1).out / "config.toml"
+    again = evo.evolve(config=config, strategy="plain", progress=False)
+    assert "tune_every = 0\n" in (again.out / "config.toml").read_text()
+
+
+def test_the_time_limit_ends_a_bout_and_keeps_nothing_of_it():
+    endless = small_run(tune_every=2, tune_rounds=10**6, time_limit=1)
+    assert (endless.stopped_by, endless.generations) == ("time_limit", 1)
+    checkpoint = Checkpoint.load(endless.out / "checkpoint.safetensors")
+    assert checkpoint.header["env_steps"] == endless.env_steps
+
+
 def test_tuning_and_pruning_on_the_gpu(gpu):
     before = small_run("CartPole-v1", hidden=1, max_steps=10)
     few = BRIEF | {"tune_rounds": 1, "tune_steps": 16, "validation_episodes": 2, "generations": 1}
@@ -119,6 +133,20 @@ def test_prune(evolve):
     assert fewest.info["score"] >= 475
     assert fewest.layout.hidden < 6
     assert evo.resume("twelve", generations=2, stop_at=np.inf, progress=False).generations == 2
+
+
+def test_the_estimate_for_large_networks_agrees_with_trying_each_link():
+    network = (
+        evo.Search(3, 2, hidden=4, population=2, initial_weight_scale=0.3).ask().take(slice(1))
+    )
+    random, places = np.random.default_rng(0), np.flatnonzero(network.weights)
+    rows = random.normal(size=(50, 3))
+
+    def effect(population, genes):
+        return population(rows, genes)
+
+    estimate = thinning._harm_by_slopes(network, effect, 2000, random).ravel()[places]
+    np.testing.assert_allclose(estimate, thinning._harm_by_trial(network, places, effect), rtol=0.4)
 
 
 @pytest.mark.parametrize("seed", range(20))

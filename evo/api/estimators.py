@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -25,7 +26,7 @@ from ..run.setup import blank_evolution
 from ..tables.inputs import Scale
 from ..tables.targets import Classes, Quantity, Target
 from ..tasks.table.answers import Amounts, Answers, Labels
-from ..tasks.table.task import table_of_answers
+from ..tasks.table.opening import table_of_answers
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -53,18 +54,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def _checked(self, X: Any, y: Any = "no_validation") -> Any:
         """A data frame keeps its columns' types."""
         fitting = not (isinstance(y, str) and y == "no_validation")
         fewest = 2 if fitting else 1
-        if not isinstance(X, pd.DataFrame) or min(X.shape) < fewest:
+        rows = X.toarray() if issparse(X) else X
+        if not (isinstance(X, pd.DataFrame) and len(X) >= fewest and X.shape[1]):
             rules = {"dtype": None, "ensure_all_finite": "allow-nan", "ensure_min_samples": fewest}
-            rows = check_array(X, estimator=self, **rules)
-        else:
-            rows = X
+            rows = check_array(rows, estimator=self, **rules)
         validate_data(self, X, y, reset=fitting, skip_check_array=True)
         return rows
 
@@ -73,6 +73,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if (state := given.pop("random_state")) is not None:
             is_seed = isinstance(state, int | np.integer)
             given["seed"] = state if is_seed else check_random_state(state).randint(2**31)
+        if np.iterable(named := given["categorical"]) and not isinstance(named, str):
+            # Positions count from 0 here, as everywhere in scikit-learn.
+            given["categorical"] = [n if isinstance(n, str) else int(n) + 1 for n in named]
         settings = Settings.checked(given | {"task": rows, "target": [t.name for t in targets]})
         task = table_of_answers(rows, targets, answers, settings)
         evolution, began = blank_evolution(settings, task), time.perf_counter()

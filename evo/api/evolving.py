@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..errors import UsageError
 from ..report.progress import Progress
 from ..run.config_file import read_config
 from ..run.interruption import interruptible
-from ..run.records import Observer, Result
+from ..run.records import Callback, Observer, Result
 from ..run.run import Run, new_run, resumed_run
-from ..run.settings import without_default_options
+from ..run.settings import without_defaults
 from .inspecting import plot
 
 
@@ -22,6 +23,7 @@ def evolve(
     out: str | os.PathLike[str] | None = None,
     config: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> Result:
     """Evolve a champion for `task`, and leave it in the run directory `out`.
@@ -30,24 +32,39 @@ def evolve(
     CompiledEnv, or a fitness function (with `inputs` and `outputs`).
     `settings` are those of `evolve run`, such as seed, population, hidden and generations. They
     override the TOML file `config`.
+    `callback` gets each generation's row of the history, and ends the run by returning true.
     """
-    from_file = without_default_options(read_config(Path(config))) if config else {}
+    from_file = (
+        without_defaults(read_config(Path(config)), settings.get("strategy")) if config else {}
+    )
     given = _overridden(from_file, {"task": task, **settings})
-    return _complete(partial(new_run, given, Path(out) if out else None), progress)
+    return _complete(partial(new_run, given, Path(out) if out else None), progress, callback)
 
 
-def resume(run: str | os.PathLike[str], *, progress: bool = True, **settings: Any) -> Result:
+def resume(
+    run: str | os.PathLike[str],
+    *,
+    progress: bool = True,
+    callback: Callback | None = None,
+    **settings: Any,
+) -> Result:
     """Continue a run from its checkpoint, to the very result it would have had without the stop.
 
     `settings` may raise its budgets, such as `generations` (the total), or change `workers`. A task
     that was a Python object with no importable name is passed again, as `task=`.
     """
-    return _complete(partial(resumed_run, Path(run), _overridden({}, settings)), progress)
+    return _complete(partial(resumed_run, Path(run), _overridden({}, settings)), progress, callback)
 
 
-def _complete(opener: Callable[[Observer], AbstractContextManager[Run]], progress: bool) -> Result:
+def _complete(
+    opener: Callable[[Observer], AbstractContextManager[Run]],
+    progress: bool,
+    callback: Callback | None,
+) -> Result:
+    if not (callback is None or callable(callback)):
+        raise UsageError(f"callback cannot be {callback!r}; give a function of one record")
     with interruptible(), Progress(progress) as display, opener(display) as run:
-        result = run.complete()
+        result = run.complete(callback)
         plot(result.out)
     return result
 

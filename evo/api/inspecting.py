@@ -9,7 +9,7 @@ from typing import Any
 from ..checks import or_auto, whole
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
-from ..network.model import specialised
+from ..network.model import Model, specialised
 from ..network.policy import CHAMPION, Policy
 from ..network.population import Population
 from ..report.progress import Progress
@@ -45,8 +45,11 @@ def evaluate(
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
-    checked = Settings.checked(recorded_task(policy, run) | settings)
-    if checked.target:
+    recorded = recorded_task(policy, run)
+    if isinstance(policy, Model):  # an estimator's has recorded no task
+        recorded.setdefault("target", [target.name for target in policy._encoding.targets])
+    checked = Settings.checked(recorded | settings)
+    if isinstance(policy, Model):
         if episodes is not None or seed is not None:
             raise UsageError("a table's model is scored on rows; leave out episodes and seed")
         return _on_rows(policy, checked)
@@ -63,7 +66,7 @@ def evaluate(
 
 def _on_rows(model: Policy, settings: Settings) -> Score:
     with needing_extra("tables", "reading a table"):
-        from ..tasks.table.task import rows_to_score
+        from ..tasks.table.opening import rows_to_score
     examples = rows_to_score(settings.task, settings, model.info, Progress(False).note)
     return score_on(examples, Population._of(model.genome, model.layout, Cpu()))
 

@@ -17,7 +17,11 @@ def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> 
     """
     champion = load(run)
     # Its own seed gives the episodes that it was validated and scored on, so the scores compare.
-    kept = ["seed"] if isinstance(champion, Model) else ["seed", "test_episodes"]
+    kept = (
+        ["seed"]
+        if isinstance(champion, Model)
+        else ["seed", "validation_episodes", "test_episodes"]
+    )
     inherited = {key: champion.info[key] for key in kept if key in champion.info}
     ours: dict[str, Any] = {"strategy": "gradient", "from_run": Path(run)}
     return evolve(out=out, **recorded_task(champion, run) | inherited | ours | settings)

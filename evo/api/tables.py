@@ -23,7 +23,7 @@ def fit(
     `table` is a file or a data frame. `task` is "classification" or "regression", where the target
     should not decide it. The rest is as for `evo.evolve`, and `result.policy` is an `evo.Model`.
     """
-    if target in (None, []) and not settings.get("config"):
+    if isinstance(target, list | None) and not target and not settings.get("config"):
         raise UsageError("no target was given; name the column to predict, with --target COLUMN")
     settings.setdefault("kind", task)
     return evolve(table, target=target, **settings)

@@ -2,7 +2,12 @@
 
 import os
 import resource
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
+from typing import Any, cast
+
+from threadpoolctl import ThreadpoolController
 
 MEMBERSHIP, CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -11,6 +16,16 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For small matrices. Its other threads spin after each call, on cores that have work."""
+    return cast(AbstractContextManager[Any], _libraries().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()
 
 
 def host_memory() -> int:

@@ -1,6 +1,7 @@
 """A champion that was fitted to a table."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +26,18 @@ class Model(Policy):
 
     def predict(self, table: Any, **options: Any) -> Array:
         """[row], or [row, target] for several. `options` say how a file is read."""
+        parts: list[tuple[Any, slice]] = list(self._encoding.parts())
         found = [
-            np.stack([t.decode(part) for t, part in self._by_target(outputs)], axis=1)
+            [
+                target.decode(outputs[:, part])
+                if target.kind == "regression"
+                else _typed(target.labels)[outputs[:, part].argmax(axis=1)]
+                for target, part in parts
+            ]
             for outputs in self._outputs(table, options)
         ]
-        return np.concatenate(found)[:, 0 if len(self._encoding.targets) == 1 else slice(None)]
+        columns = [np.concatenate(batches) for batches in zip(*found, strict=True)]
+        return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
     def predict_proba(self, table: Any, **options: Any) -> Array:
         """[row, label], in the order of `labels`."""
@@ -38,8 +46,8 @@ class Model(Policy):
         return np.concatenate([target.probabilities(outputs[:, part]) for outputs in batches])
 
     @property
-    def labels(self) -> list[str]:
-        return list(self._labelled()[0].labels)
+    def labels(self) -> list[Any]:
+        return list(_typed(self._labelled()[0].labels).tolist())
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         return self.predict(observation)
@@ -77,9 +85,6 @@ class Model(Policy):
         )
         return (network(rows[first : first + size])[0] for first in range(0, len(rows), size))
 
-    def _by_target(self, outputs: Array) -> Iterator[tuple[Any, Array]]:
-        return ((target, outputs[:, part]) for target, part in self._encoding.parts())
-
     def _labelled(self) -> tuple[Any, slice]:
         labelled = [pair for pair in self._encoding.parts() if pair[0].kind != "regression"]
         if len(labelled) != 1:
@@ -88,6 +93,16 @@ class Model(Policy):
                 "evo.predict for a file with every probability"
             )
         return labelled[0]
+
+
+def _typed(labels: list[str]) -> Array:
+    """As numbers or truth values, if that is exactly how every one is written."""
+    for kind in (int, float, {"False": False, "True": True}.__getitem__):
+        with suppress(ValueError, KeyError):
+            values = list(map(kind, labels))
+            if list(map(str, values)) == labels:
+                return np.array(values)
+    return np.array(labels, object)
 
 
 def specialised(champion: Policy) -> Policy:

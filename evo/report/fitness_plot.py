@@ -42,11 +42,13 @@ def plot_runs(runs: Sequence[RunDirectory], path: Path) -> None:
         axes = figure.subplots()
         if len(runs) == 1:
             _draw_population(axes, histories[0])
-            _draw_validation(axes, histories[0], RED, "champion, on validation episodes")
+            _draw_validation(axes, histories[0], RED, "champion, in validation")
         else:
             for number, (run, history) in enumerate(zip(runs, histories, strict=True)):
                 _draw_validation(axes, history, _COLOURS[number % len(_COLOURS)], f" {run.path}")
-        for threshold in sorted({i["threshold"] for i in infos if i.get("threshold") is not None}):
+        # A table's threshold is an accuracy, which this axis is not.
+        thresholds = {info.get("threshold") for info in infos if "encoding" not in info}
+        for threshold in sorted(bar for bar in thresholds if bar is not None):
             axes.axhline(threshold, color="0.3", ls="--", lw=1, label=f"threshold {threshold:g}")
 
         title = ", ".join(dict.fromkeys(info.get("name", "") for info in infos))

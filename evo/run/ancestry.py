@@ -3,6 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from .checkpoint import stored_survivors
 from .directory import RunDirectory
+from .settings import Settings
+
+_SPLIT = "split_seed", "validation_share", "test_share"
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,14 @@ class Ancestry:
             genes += stored_survivors(run.checkpoint, champion.layout)
         return cls(champion, np.concatenate(genes))
 
-    @property
-    def split_seed(self) -> int:
-        return int(tomllib.loads(self.champion.info.get("task", "")).get("split_seed", 0))
+    def split(self) -> dict[str, Any]:
+        """The settings that parted its table's rows."""
+        recorded = tomllib.loads(self.champion.info.get("task", ""))
+        return {name: recorded[name] for name in _SPLIT if name in recorded}
+
+    def may_have_seen_test_rows(self, settings: Settings, task_info: dict[str, Any]) -> bool:
+        same_table = self.champion.info.get("fingerprint") == task_info.get("fingerprint")
+        return not same_table or any(getattr(settings, n) != v for n, v in self.split().items())
 
     def interface_for(self, task: Interface) -> Interface:
         """The new task's spaces, with the scaling that the old weights expect."""

@@ -1,6 +1,7 @@
 """A generation of episodes: ask, score, re-score the finalists, fine-tune, tell and validate."""
 
 import math
+import time
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..search.operators import Initialisation, Operators
 from ..search.policy_gradient import MANNERS, Manner, PolicyGradient
 from ..search.search import rank
 from ..tasks.task import Task, silence
-from .evolution import Champion, Evolution
+from .evolution import Champion, Evolution, OutOfTime
 from .records import Record, Score
 from .scoring import episode_seeds, held_out_score
 
@@ -126,6 +127,8 @@ class EpisodicEvolution(Evolution[Task]):
 
     def _learner(self) -> PolicyGradient:
         def play(population: Population, noise: Array) -> Outcome:
+            if time.perf_counter() > self.deadline:
+                raise OutOfTime
             seeds = episode_seeds(int(random.integers(2**62)), "training", len(noise))
             return self._play(population, seeds, noise)
 

@@ -23,6 +23,10 @@ from .stopping import Stopping
 Kind = TypeVar("Kind", bound=AnyTask)
 
 
+class OutOfTime(Exception):
+    """Ends a long generation. Nothing of it is kept, so a resume is still exact."""
+
+
 @dataclass(frozen=True)
 class Champion:
     policy: Policy
@@ -37,6 +41,7 @@ class Evolution(ABC, Generic[Kind]):
         self.warmed_up = False  # whether the scaling of observations has been measured
         self.champion: Champion | None = None
         self.evaluations = self.env_steps = 0
+        self.deadline = math.inf  # by time.perf_counter
 
     def snapshot(self) -> Self:
         """The state as it is now. Attributes are replaced, never changed, so no array is copied."""

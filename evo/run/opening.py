@@ -25,5 +25,5 @@ def opened(
     if not settings.target:
         return open_task(settings, listener)
     with needing_extra("tables", "reading a table"):
-        from ..tasks.table.task import open_table
+        from ..tasks.table.opening import open_table
     return open_table(settings.task, settings, listener.note, (earlier or {}).get("encoding"))

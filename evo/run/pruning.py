@@ -1,6 +1,7 @@
 """A champion with fewer links: so many, or as few as hold its validation score."""
 
 import math
+import time
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,12 @@ def pruned(
     else:
         lowest = _lowest_that_holds(evolution.validation(network), evolution.stopping.threshold)
         share, failures = _FIRST_SHARE, 0
-        while failures < _FAILURES and (count := link_count(network)):
+        deadline = time.perf_counter() + (evolution.settings.time_limit or math.inf)
+        while (
+            failures < _FAILURES
+            and time.perf_counter() < deadline
+            and (count := link_count(network))
+        ):
             candidate = cut_to(goal := int(count * share))
             if holds(candidate) or holds(candidate := evolution.polished(candidate)):
                 network = candidate

@@ -1,6 +1,7 @@
 """What a run tells the outside: a record per generation, scores, and its result."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -25,6 +26,9 @@ class Record(NamedTuple):
     evaluations: int  # this and what follows are running totals
     env_steps: int
     seconds: float
+
+
+Callback = Callable[[Record], object]  # a true result ends the run
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Result:
     test_episodes: int
     threshold: float | None
     solved: bool  # false where there is no threshold
-    stopped_by: str  # threshold, patience, generations or time_limit
+    stopped_by: str  # threshold, patience, generations, time_limit or callback
     generations: int
     evaluations: int
     env_steps: int

@@ -5,7 +5,6 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +18,10 @@ from .ancestry import Ancestry
 from .checkpoint import Checkpoint, save_checkpoint
 from .config_file import as_toml, read_config
 from .directory import RunDirectory
-from .evolution import Evolution
+from .evolution import Evolution, OutOfTime
 from .interruption import repeat_interrupt
 from .opening import opened
-from .records import Observer, Record, Result, Score
+from .records import Callback, Observer, Record, Result, Score
 from .resuming import resumed_settings
 from .settings import Settings
 from .setup import blank_evolution, new_evolution
@@ -38,15 +37,20 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     if out:
         RunDirectory(out).require_unused()
     ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
-    if ancestry and settings.target and "split_seed" not in given:
-        # Its training rows must not become test rows.
-        settings = replace(settings, split_seed=ancestry.split_seed)
+    if ancestry and settings.target:  # its training rows must not become test rows
+        settings = Settings.checked(ancestry.split() | dict(given))
     with closing(opened(settings, observer, ancestry.champion.info if ancestry else None)) as task:
+        if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
+            observer.note(
+                "warning: the table or its split is not the earlier run's, which may have trained "
+                "on what are now test rows; the score may be optimistic"
+            )
+        began = time.perf_counter()
         evolution = new_evolution(settings, task, ancestry, observer)
         directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
         with directory.locked():
             directory.require_unused()
-            run = Run(evolution, [], directory, observer)
+            run = Run(evolution, [], directory, observer, time.perf_counter() - began)
             try:
                 run.save()
                 run.write_records()
@@ -80,7 +84,9 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
             if evolution.search.device.name != checkpoint.header.get("device"):
                 observer.note("warning: on another kind of device, the resume is not exact")
             del checkpoint
-            run = Run(evolution, history, directory, observer)
+            run = Run(
+                evolution, history, directory, observer, history[-1].seconds if history else 0
+            )
             run.write_records()
             run.save_checkpoint()
             yield run
@@ -93,6 +99,7 @@ class Run:
         history: list[Record],
         directory: RunDirectory,
         observer: Observer,
+        seconds_so_far: float,
     ) -> None:
         self.evolution, self.history = evolution, history
         self.directory, self.observer = directory, observer
@@ -100,10 +107,10 @@ class Run:
         self._stopping = evolution.stopping
         # What is saved is always the state between two generations, whenever the stop comes.
         self._settled = evolution.snapshot()
-        self._began = time.perf_counter() - (history[-1].seconds if history else 0)
+        self._began = time.perf_counter() - seconds_so_far
         self._save_at = 0.0
 
-    def complete(self) -> Result:
+    def complete(self, callback: Callback | None) -> Result:
         search = self.evolution.search
         self.observer.announce(
             f"{self.task.name}: {search.size:,} networks of {search.layout}, {search.strategy}, "
@@ -113,7 +120,7 @@ class Run:
             self.observer.note(search.device.remark)
         try:
             with search._explaining_memory():
-                reason = self._evolve()
+                reason = self._evolve(callback)
             self.save()
             return self._conclude(reason)
         except BaseException as error:
@@ -140,18 +147,24 @@ class Run:
         )
         self._save_at = time.perf_counter() + pause
 
-    def _evolve(self) -> str:
+    def _evolve(self, callback: Callback | None) -> str:
         if reason := self.evolution.reason_to_stop(self.history):
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
         while not reason:
-            record = self.evolution.advance()
+            if self.history and self.settings.time_limit:
+                self.evolution.deadline = self._began + self.settings.time_limit
+            try:
+                record = self.evolution.advance()
+            except OutOfTime:
+                return "time_limit"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
             self.history.append(record)
             self._settled = self.evolution.snapshot()
             self.directory.append_history(record)
             self.observer.generation(record, self._stopping.seconds_left(self.history))
             repeat_interrupt()
-            reason = self.evolution.reason_to_stop(self.history)
+            asked = "callback" if callback and callback(record) else None
+            reason = self.evolution.reason_to_stop(self.history) or asked
             if not reason and time.perf_counter() > self._save_at:
                 self.save()
         return reason
@@ -204,6 +217,7 @@ class Run:
             "name": self.task.name,
             "task": as_toml(self.settings.task_definition()),
             "seed": self.settings.seed,
+            "validation_episodes": self.settings.validation_episodes,
             "test_episodes": self.settings.test_episodes,
             "threshold": self._stopping.threshold,
             "score": test.score if test and math.isfinite(test.score) else None,

@@ -33,15 +33,26 @@ def _table(name: str, value: Any) -> Any:
     return value
 
 
+def _has_target(given: Mapping[str, Any]) -> bool:
+    target = given.get("target")
+    return bool(target) if isinstance(target, list | tuple | None) else True
+
+
 def _strategy_of(given: Mapping[str, Any]) -> str:
     name = given.get("strategy", "auto")
-    return "rewire" if name == "auto" and given.get("target") else strategy_name(name)
+    return "rewire" if name == "auto" and _has_target(given) else strategy_name(name)
 
 
-def without_default_options(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A saved config lists its strategy's defaults, which must not pass to another strategy."""
-    defaults = dataclasses.asdict(STRATEGIES[_strategy_of(config)].Options())
-    return {n: value for n, value in config.items() if n not in defaults or defaults[n] != value}
+def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
+    """A saved config lists what suited its strategy, which must not pass to another `strategy`."""
+    own = _strategy_of(config)
+    defaults = dataclasses.asdict(STRATEGIES[own].Options())
+    kept = {n: value for n, value in config.items() if n not in defaults or defaults[n] != value}
+    if strategy not in (None, own):
+        other = _strategy_of({**config, "strategy": strategy})
+        for name in ("tune_every", *STRATEGIES[own].run_defaults, *STRATEGIES[other].run_defaults):
+            kept.pop(name, None)
+    return kept
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ class Settings(TaskSettings, TableSettings):
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Settings":
-        strategy, is_table = _strategy_of(given), bool(given.get("target"))
+        strategy, is_table = _strategy_of(given), _has_target(given)
         options_kind = STRATEGIES[strategy].Options
         known_options = checks_of(options_kind)
         for name in given:

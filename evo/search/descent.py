@@ -1,11 +1,13 @@
 """Train every genome at once, on losses that somebody else supplies."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from .. import tape
+from ..kernels.host import one_blas_thread
 from ..kernels.scalar import Array
 from ..network.population import Population
 
@@ -27,13 +29,19 @@ def descend(
     networks are judged at rest. `decay` adds half of it times each weight squared to the loss.
     """
     adam = tape.Adam(betas=(0.9, 0.99))
-    for progress in ((np.arange(steps) + 0.5) / steps).tolist():
-        at, loss = next_loss()
-        genes = population.genes[at]
-        gradient = tape.grad(_summed)(genes, loss)
-        gradient[:, 1:] += decay * genes[:, 1:]
-        adam.rate = rate * min(progress / _WARM_UP_SHARE, (1 - progress) / (1 - _WARM_UP_SHARE))
-        adam.step(population.genes, gradient, at)
+    lessons = (next_loss() for _ in range(steps))
+    first = next(lessons)
+    genes = population.genes
+    if first[0] is not ...:  # columns are quicker to pick out when each is in one piece
+        genes = np.ascontiguousarray(genes.transpose(2, 0, 1), like=genes).transpose(1, 2, 0)
+    with one_blas_thread():
+        for step, (at, loss) in enumerate(chain([first], lessons)):
+            needed, progress = genes[at], (step + 0.5) / steps
+            gradient = tape.grad(_summed)(needed, loss)
+            gradient[:, 1:] += decay * needed[:, 1:]
+            adam.rate = rate * min(progress / _WARM_UP_SHARE, (1 - progress) / (1 - _WARM_UP_SHARE))
+            adam.step(genes, gradient, at)
+    population.genes[...] = genes
 
 
 def _summed(genes: Array, loss: Loss) -> Array:

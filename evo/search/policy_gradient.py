@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import tape
 from ..kernels.device import Outcome
+from ..kernels.host import one_blas_thread
 from ..kernels.scalar import Array
 from ..network.population import Population
 from ..network.spaces import Head
@@ -88,7 +89,8 @@ class PolicyGradient:
         drawn = []
         for _, played, inputs, rewards, masked in zip(*outcome, strict=True):
             lived = np.arange(horizon) < played[:, None]
-            gains = advantages(inputs, rewards, lived, discount, self.random)
+            with one_blas_thread():
+                gains = advantages(inputs, rewards, lived, discount, self.random)
             picks = np.resize(self.random.permutation(len(gains)), min(steps, lived.size))
             places = tuple(axis[picks] for axis in np.nonzero(lived))
             offsets = np.where(masked[places], -np.inf, noise[places])
@@ -120,4 +122,4 @@ class PolicyGradient:
             rows = slice(first, first + size)
             adam.step(population.genes, tape.grad(loss)(population.genes, rows))
         moved = np.clip(log_ratios(population.genes, slice(None)), -10, 3)
-        return float(np.where(np.isfinite(moved), np.exp(moved) - 1 - moved, 0).mean())
+        return max(0, float(np.where(np.isfinite(moved), np.expm1(moved) - moved, 0).mean()))

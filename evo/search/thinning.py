@@ -1,6 +1,7 @@
 """Take links out of a network a few at a time, while the rest learn to do what it did."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from ..network.population import Population
 from ..network.wiring import without_dead_links
 from .exploration import Exploration
 
+Effect = Callable[[Population, Array], Array]  # of some genes: [population, row, output]
+
 _SHARE_KEPT = 0.85  # at each cut
-_PROBES, _PROBE_GENES = 32, 2**24
+_PROBES, _MAX_VALUES = 32, 2**22
 _STEPS, _ROWS, _RATE = 150, 256, 0.03
 
 
@@ -27,40 +30,55 @@ def thinned(
     random: np.random.Generator,
 ) -> Population:
     """A population of one with at most so many links, that acts alike on inputs[row, input]."""
+    inputs = inputs[: max(_ROWS, _MAX_VALUES // network.layout.outputs)]
     outputs = network(inputs)
     firmness = exploration.firmness(outputs)
     wanted = exploration.effect(outputs, firmness)
 
-    def effect(population: Population, genes: Array, rows: slice) -> Array:
+    def effect(population: Population, genes: Array, rows: slice = slice(4 * _ROWS)) -> Array:
         return exploration.effect(population(inputs[rows], genes), firmness)
-
-    def importance() -> Array:
-        """Each weight squared, times the curvature that random probes of the effect estimate."""
-        count = min(_PROBES, max(1, _PROBE_GENES // network.layout.genes))
-        copies, rows = network.take(xp.zeros(count, np.int32)), slice(4 * _ROWS)
-        signs = xp.asarray(
-            random.choice(np.array([-1, 1], np.float32), (count, *wanted[0, rows].shape))
-        )
-        slopes = tape.grad(lambda genes: (effect(copies, genes, rows) * signs).sum())(copies.genes)
-        return ((slopes[:, 1:] * network.weights) ** 2).mean(axis=0)
 
     def mismatch(genes: Array, rows: slice) -> Array:
         return tape.squared_error(effect(network, genes, rows), wanted[:, rows]).mean()
 
-    xp = network.device.xp
+    room = max(1, _MAX_VALUES // max(network.layout.genes, wanted[:, : 4 * _ROWS].size))
     while (count := link_count(network)) > links:
-        scores = np.where(network.weights[0] != 0, importance(), -1).ravel()
-        network = _keeping(
-            network, tape.top_k(scores, max(links, int(count * _SHARE_KEPT))).indices
-        )
-        adam = tape.Adam()
+        places = np.flatnonzero(network.weights)
+        if count <= room:
+            harm = _harm_by_trial(network, places, effect)
+        else:
+            harm = _harm_by_slopes(network, effect, min(_PROBES, room), random).ravel()[places]
+        kept = max(links, min(count - 1, math.ceil(count * _SHARE_KEPT)))
+        network, adam = _keeping(network, places[tape.top_k(harm, kept).indices]), tape.Adam()
         for step in range(_STEPS):
             first = step % math.ceil(len(inputs) / _ROWS) * _ROWS
             adam.rate = _RATE * (1 - step / _STEPS)
-            adam.step(
-                network.genes, tape.grad(mismatch)(network.genes, slice(first, first + _ROWS))
-            )
+            gradient = tape.grad(mismatch)(network.genes, slice(first, first + _ROWS))
+            adam.step(network.genes, gradient)
     return network
+
+
+def _harm_by_trial(network: Population, places: Array, effect: Effect) -> Array:
+    """What losing each of these links changes, from a population in which each lacks one."""
+    copies, targets = _copies(network, len(places)), network.layout.shape[1]
+    copies.genes[np.arange(len(places), like=places), 1 + places // targets, places % targets] = 0
+    return ((effect(copies, copies.genes) - effect(network, network.genes)) ** 2).sum(axis=(1, 2))
+
+
+def _harm_by_slopes(
+    network: Population, effect: Effect, probes: int, random: np.random.Generator
+) -> Array:
+    """An estimate for every link at once: its weight squared, times the curvature along it."""
+    copies, shape = _copies(network, probes), effect(network, network.genes).shape[1:]
+    signs = network.device.xp.asarray(
+        random.choice(np.array([-1, 1], np.float32), (probes, *shape))
+    )
+    slopes = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
+    return ((slopes[:, 1:] * network.weights) ** 2).mean(axis=0)
+
+
+def _copies(network: Population, count: int) -> Population:
+    return network.take(network.device.xp.zeros(count, np.int32))
 
 
 def _keeping(network: Population, links: Array) -> Population:

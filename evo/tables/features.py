@@ -39,6 +39,7 @@ class Features:
         """`targets` tells them from ignored columns, for a table to predict with no header."""
         _check_width(table, len(names))
         categorical = {table.find(name, "--categorical") for name in options.categorical or ()}
+        categorical |= table.categorical
         keep_numbers = keep_all or len(names) == 1
         learnt = {name: _learn(table, name, name in categorical, keep_numbers) for name in names}
         left_out = {name: why for name, why in learnt.items() if isinstance(why, str)}

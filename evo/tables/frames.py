@@ -23,7 +23,11 @@ def frame_table(frame: Any, origin: str, options: ReadingOptions) -> Table:
     has_header = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     names = column_names(frame.columns if has_header else [""] * frame.shape[1], origin)
     columns = {name: _column(frame.iloc[:, i], options) for i, name in enumerate(names)}
-    return Table(columns, np.arange(1, len(frame) + 1), origin, "row", has_header)
+    declared = frozenset(
+        n for n, kind in zip(names, frame.dtypes, strict=True) if kind.name == "category"
+    )
+    lines = np.arange(1, len(frame) + 1)
+    return Table(columns, lines, origin, "row", has_header, categorical=declared)
 
 
 def _column(series: Any, options: ReadingOptions) -> Column:

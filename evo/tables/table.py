@@ -22,6 +22,7 @@ class Table:
     unit: str  # "line" or "row"
     has_header: bool
     rows: NDArray[np.intp] | None = None
+    categorical: frozenset[str] = frozenset()  # the columns that a data frame declares so
 
     def __len__(self) -> int:
         return len(self.lines if self.rows is None else self.rows)

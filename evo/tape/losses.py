@@ -75,7 +75,7 @@ def _shares(labels: Array, logits: Array) -> Array:
 
 def _softmax_parts(logits: Array, axis: int, mask: Array) -> tuple[Array, Array, Array]:
     """(the logits, shifted if they must be; their powers; the sum of those)."""
-    if mask is None and logits.size and -_MODEST < logits.min() and logits.max() < _MODEST:
+    if mask is None and logits.size and logits.min() > -_MODEST and logits.max() < _MODEST:
         powers = np.exp(logits)
         return logits, powers, powers.sum(axis=axis, keepdims=True)
     logits = _masked(logits, mask, -np.inf)

@@ -116,9 +116,9 @@ def where(condition: Array, x: Array, y: Array) -> Step:
 
 
 @_stands_for(np.clip)
-def clip(x: Array, low: Array, high: Array) -> Array:
-    x = x if low is None else np.maximum(x, low)
-    return x if high is None else np.minimum(x, high)
+def clip(x: Array, a_min: Array = None, a_max: Array = None) -> Array:
+    x = x if a_min is None else np.maximum(x, a_min)
+    return x if a_max is None else np.minimum(x, a_max)
 
 
 @_stands_for(np.triu)
@@ -243,16 +243,18 @@ def index(x: Array, key: Any) -> Step:
 @_stands_for(np.take)
 @operation
 def take(x: Array, indices: Array, axis: int | None = None) -> Step:
+    axis = None if axis is None else normalize_axis_index(axis, x.ndim)
+
     def scatter(g: Array) -> Array:
         """The places are worked out, so the cost follows what was taken and not the size of x."""
-        shape, at = ((x.size,), 0) if axis is None else (x.shape, axis % x.ndim)
+        shape, at = ((x.size,), 0) if axis is None else (x.shape, axis)
         outer, inner = math.prod(shape[:at]), math.prod(shape[at + 1 :])
         chosen = np.asarray(indices, like=x).ravel() % shape[at]
         starts = (np.arange(outer, like=x)[:, None] * shape[at] + chosen) * inner
         return _added_at(starts[..., None] + np.arange(inner, like=x), g, x)
 
     # np.take would first copy an array that is not contiguous.
-    taken = x.ravel()[indices] if axis is None else x[(*[slice(None)] * (axis % x.ndim), indices)]
+    taken = x.ravel()[indices] if axis is None else x[(*[slice(None)] * axis, indices)]
     return taken, {"x": scatter}
 
 

@@ -22,10 +22,10 @@ class Optimiser(ABC):
         self._steps: Array = None  # that each genome has taken
 
     def step(self, genes: Array, gradient: Array, at: Any = ...) -> None:
-        """Change `genes` in place or, given an index `at`, only genes[at], which `gradient` fits.
+        """Change `genes` in place. With an index `at` that keeps every genome, only genes[at].
 
-        A genome whose gradient is not finite stays as it is. A gene that is not zero never becomes
-        zero, since that would cut its link.
+        A genome whose gradient is not finite stays as it is. The wiring does too: no gene becomes
+        zero, and a zero with no gradient remains one.
         """
         old = genes[at]
         self._check(genes, gradient, old)
@@ -35,11 +35,11 @@ class Optimiser(ABC):
             sound = np.isfinite(gradient * gradient).all(axis=within, keepdims=True)
         self._steps += sound
         before = [moment[at] for moment in self._moments]
-        change, *after = self._advance(np.where(sound, gradient, 0), *before)
+        change, *after = self._advance(_either(sound, gradient, 0), *before)
         for moment, was, now in zip(self._moments, before, after, strict=True):
-            moment[at] = np.where(sound, now, was)
+            moment[at] = _either(sound, now, was)
         new = old - self.rate * change
-        genes[at] = np.where(sound & (new != 0), new, old)
+        genes[at] = np.where(sound & (new != 0) & ((old != 0) | (gradient != 0)), new, old)
 
     @abstractmethod
     def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
@@ -47,9 +47,7 @@ class Optimiser(ABC):
 
     def _check(self, genes: Array, gradient: Array, old: Array) -> None:
         if self._steps is None:
-            self._moments = [
-                np.zeros(genes.shape, genes.dtype, like=genes) for _ in range(self._moment_count)
-            ]
+            self._moments = [np.zeros_like(genes) for _ in range(self._moment_count)]
             self._steps = np.zeros(
                 genes.shape[:1] + (1,) * (genes.ndim - 1), genes.dtype, like=genes
             )
@@ -58,8 +56,16 @@ class Optimiser(ABC):
                 f"genes must keep the shape {self._moments[0].shape}, not take {genes.shape}; use "
                 "an optimiser for each array"
             )
+        if old.ndim != genes.ndim or old.shape[:1] != genes.shape[:1]:
+            raise UsageError(
+                f"at must keep every genome and axis of {genes.shape}, not give {old.shape}"
+            )
         if gradient.shape != old.shape:
             raise UsageError(f"gradient must have the shape {old.shape}, not {gradient.shape}")
+
+
+def _either(sound: Array, usual: Array, otherwise: Array) -> Array:
+    return usual if sound.all() else np.where(sound, usual, otherwise)
 
 
 class SGD(Optimiser):

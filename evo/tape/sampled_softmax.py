@@ -59,19 +59,22 @@ def sampled_softmax_loss(
     (rows, positions), true = ragged_places(counts), len(labels)
     own_inputs = take(inputs, beside(inputs, rows), axis=-2)
     true_logits = (own_inputs * weights[..., :true, :]).sum(axis=-1) + biases[..., :true]
-    sampled_logits = inputs @ weights[..., true:, :].swapaxes(-1, -2) + biases[..., None, true:]
+    # From here the rows lie side by side in memory, since NumPy reduces short axes slowly.
+    sampled_logits = weights[..., true:, :] @ inputs.swapaxes(-1, -2) + biases[..., true:, None]
 
     # Each row is padded to the most labels that any has, and the padding is masked.
     most = counts.max(initial=0)
-    padded = np.zeros((len(counts), most), np.int64)
-    padded[rows, positions] = np.arange(true)
-    targets = np.zeros((len(counts), most + len(sampled)), correction.dtype)
-    targets[rows, positions] = 1 / counts[rows]
-    allowed = (targets > 0) | (np.arange(targets.shape[1]) >= most)
+    padded = np.zeros((most, len(counts)), np.int64)
+    padded[positions, rows] = np.arange(true)
+    targets = np.zeros((most + len(sampled), len(counts)), correction.dtype)
+    targets[positions, rows] = 1 / counts[rows]
+    allowed = (targets > 0) | (np.arange(len(targets))[:, None] >= most)
     if remove_accidental_hits:
-        allowed[:, most:][accidental_hits(labels, counts, sampled)] = False
+        allowed[most:].T[accidental_hits(labels, counts, sampled)] = False
     logits = [take(true_logits, beside(inputs, padded), axis=-1), sampled_logits]
-    return softmax_cross_entropy(np.concatenate(logits, axis=-1), targets, allowed)
+    return softmax_cross_entropy(
+        np.concatenate(logits, axis=-2).swapaxes(-1, -2), targets.T, allowed.T
+    )
 
 
 def _require_shapes(weights: Array, biases: Array, inputs: Array) -> None:

@@ -31,8 +31,8 @@ class Traced(NDArrayOperatorsMixin):
         self.value, self.tape = plain(value), tape
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **keywords: Any) -> Array:
-        if keywords.get("out", [None])[0] is args[0]:  # x += y gives x a new value
-            del keywords["out"]
+        if (out := keywords.pop("out", [None])[0]) is not None and not (out is args[0] is self):
+            _refuse("writing a traced result into an array, as `plain += traced` would,")
         if method != "__call__" or keywords:
             _refuse(f"np.{ufunc.__name__}, called like this,")
         return self.__array_function__(ufunc, (), args, keywords)
@@ -56,6 +56,9 @@ class Traced(NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return f"Traced({self.value!r})"
+
+    def copy(self) -> Array:
+        return self  # nothing changes a traced array in place
 
     def reshape(self, *shape: Any) -> Array:
         return STAND_INS[np.reshape](self, shape[0] if len(shape) == 1 else shape)
@@ -92,14 +95,16 @@ def operation(function: Callable[..., Step]) -> Function:
     """
     parameters = inspect.signature(function).parameters.values()
     names = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    known, is_open = {p.name for p in parameters}, any(p.kind is p.VAR_KEYWORD for p in parameters)
+    signature = ", ".join(p.name for p in parameters)
 
     @functools.wraps(function)
     def apply(*args: Any, **keywords: Any) -> Array:
+        if len(args) > len(names) or not (is_open or keywords.keys() <= known):
+            raise UsageError(f"{function.__name__} takes only {signature}; leave out the rest")
         given = dict(zip(names, args, strict=False), **keywords)
         traced = {name: value for name, value in given.items() if type(value) is Traced}
         try:
-            if len(args) > len(names):
-                raise TypeError(f"{function.__name__} takes {len(names)} positional arguments")
             output, rules = function(**given | {name: x.value for name, x in traced.items()})
         except EvoError:
             raise

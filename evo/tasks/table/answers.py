@@ -83,9 +83,10 @@ class Labels:
     def marks(self, outputs: Array) -> dict[str, Array]:
         """A row is right if one of its labels is the likeliest, or among the likeliest few."""
         row = ragged_places(self.counts)[0]
-        own = outputs[row, self.flat][:, None]
+        outputs = np.ascontiguousarray(outputs)
+        outputs, own = outputs if self._single else outputs[row], outputs[row, self.flat][:, None]
         earlier = np.arange(self.width) < self.flat[:, None]
-        ahead = ((outputs[row] > own) | ((outputs[row] == own) & earlier)).sum(axis=1)
+        ahead = np.count_nonzero((outputs > own) | ((outputs == own) & earlier), axis=1)
         place = np.minimum.reduceat(ahead, self._starts)
         top = {f"top_{TOP}_accuracy": place < TOP} if self.width > 2 * TOP else {}
         return {"accuracy": place == 0} | top

@@ -19,45 +19,58 @@ class Lesson(NamedTuple):
 
 
 def lesson(population: Population, batch: Examples, sampled_classes: int, random: Any) -> Lesson:
-    device, layout = population.device, population.layout
-    rows = device.xp.asarray(batch.inputs)
-    columns, whole, sampled = [np.arange(layout.hidden)], [], []
-    for answers, part in batch.parts():
+    """Its columns are the hidden nodes, then the targets that are whole, then the candidates."""
+    device, inputs, hidden = population.device, population.layout.inputs, population.layout.hidden
+    rows, columns = device.xp.asarray(batch.inputs), [np.arange(hidden)]
+
+    def claim(outputs: Array) -> slice:
         first = sum(map(len, columns))
-        if isinstance(answers, Labels) and 0 < 2 * sampled_classes < answers.width:
-            drawn = tape.uniform_candidate_sampler(
-                answers.flat, sampled_classes, answers.width, seed=random
-            )
-            classes, renumbered = np.unique(
-                np.append(answers.flat, drawn.sampled), return_inverse=True
-            )
-            labels, candidates = np.split(renumbered, [len(answers.flat)])
-            options = {"label_counts": answers.counts, "sampled_values": (candidates, *drawn[1:])}
-            sampled.append((slice(first, first + len(classes)), labels, options))
-        else:
-            classes = np.arange(answers.width)
-            whole.append(
-                (answers, slice(first - layout.hidden, first - layout.hidden + len(classes)))
-            )
-        columns.append(layout.hidden + part.start + classes)
-    chosen = np.concatenate(columns)
-    needed = Layout(layout.inputs, layout.hidden, len(chosen) - layout.hidden)
+        columns.append(hidden + outputs)
+        return slice(first, first + len(outputs))
+
+    def is_sampled(answers: Any) -> bool:
+        return isinstance(answers, Labels) and 0 < 2 * sampled_classes < answers.width
+
+    whole = [(a, claim(np.arange(p.start, p.stop))) for a, p in batch.parts() if not is_sampled(a)]
+    front = Layout(inputs, hidden, sum(answers.width for answers, _ in whole))
+    sampled = []
+    for answers, part in batch.parts():
+        if is_sampled(answers):
+            classes, options = _candidates(answers, sampled_classes, random)
+            sampled.append((claim(part.start + classes), options))
 
     def loss(genes: Array) -> Array:
-        network, nats = Population(needed, genes, device), []
-        if whole:
-            outputs = network(rows)
-            for answers, part in whole:
-                own = outputs if len(batch.answers) == 1 else outputs[..., part]
-                nats.append(answers.nats(answers.errors(own).mean(axis=1)))
+        network = Population(front, genes[..., : front.shape[1]] if sampled else genes, device)
+        nats = []
+        outputs: Array = network(rows) if whole else None
+        for answers, part in whole:
+            own = (
+                outputs
+                if len(whole) == 1
+                else outputs[..., part.start - hidden : part.stop - hidden]
+            )
+            nats.append(answers.nats(answers.errors(own).mean(axis=1)))
         if sampled:
             shared = np.broadcast_to(rows, (len(network), *rows.shape))
             sources = np.concatenate([shared, network(rows, stop_at_hidden=True)], axis=2)
-            for part, labels, options in sampled:
-                weights, biases = genes[:, 1:, part], genes[:, 0, part]
-                weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links stay so
-                errors = tape.sampled_softmax_loss(weights, biases, labels, sources, **options)
-                nats.append(errors.mean(axis=1))
+        for part, options in sampled:
+            weights, biases = genes[:, 1:, part], genes[:, 0, part]
+            weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links stay so
+            nats.append(
+                tape.sampled_softmax_loss(weights, biases, inputs=sources, **options).mean(axis=1)
+            )
         return sum(nats[1:], nats[0])
 
-    return Lesson((..., device.xp.asarray(chosen)) if sampled else ..., loss)
+    return Lesson((..., device.xp.asarray(np.concatenate(columns))) if sampled else ..., loss)
+
+
+def _candidates(answers: Any, count: int, random: Any) -> tuple[Array, dict[str, Any]]:
+    """The true and sampled classes, and the sampled softmax's arguments in terms of just those."""
+    drawn = tape.uniform_candidate_sampler(answers.flat, count, answers.width, seed=random)
+    classes, renumbered = np.unique(np.append(answers.flat, drawn.sampled), return_inverse=True)
+    labels, sampled = np.split(renumbered, [len(answers.flat)])
+    return classes, {
+        "labels": labels,
+        "label_counts": answers.counts,
+        "sampled_values": (sampled, *drawn[1:]),
+    }

@@ -9,6 +9,10 @@ from ...tables.options import ReadingOptions
 
 
 def _columns(name: str, value: Any) -> list[str]:
+    if hasattr(value, "shape") and value.shape:
+        raise UsageError(
+            f"{name} must name columns; for arrays X and y, use evo.Classifier or evo.Regressor"
+        )
     values = value if isinstance(value, list | tuple) else [value]
     return [str(instance((str, int), "a column's name or number")(name, item)) for item in values]
 
@@ -31,9 +35,13 @@ class TableSettings(ReadingOptions):
     link_cost: float = setting(0.4, number(0, 1e6))
     training_steps: int = setting(None, or_auto(whole(1, 2**24)))
     batch_rows: int = setting(None, or_auto(whole(1, 2**16)))
-    sampled_classes: int = setting(128, whole(0))
+    sampled_classes: int = setting(256, whole(0))
 
     def __post_init__(self) -> None:
+        if self.validation_share + self.test_share > 0.8:
+            raise UsageError(
+                "validation_share and test_share leave too few rows to train on; lower one"
+            )
         if self.labels_separated_by and self.kind not in (None, "multi-label"):
             raise UsageError(
                 f"--labels-separated-by makes the task multi-label, not {self.kind}; leave one out"
