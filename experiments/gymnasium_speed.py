@@ -107,9 +107,7 @@ def compare(task: str, evaluator: str, seconds: float) -> None:
         settings = {"evaluator": evaluator, "workers": WORKERS, "device": "cpu", "test_episodes": 1}
         evolve_briefly(task, stop_at=math.inf, callback=take_turns, **settings)
     took, ours, *theirs = np.transpose(turns)
-    print(
-        f"{task}, {evaluator}: {np.average(ours, weights=took):,.0f} steps/s over {len(took)} generations"
-    )
+    print(f"{task}, {evaluator}: {ours @ took / took.sum():,.0f} steps/s, {len(took)} generations")
     for baseline, rate in zip(BASELINES[evaluator], theirs, strict=True):
         print(
             f"  {ours @ took / (rate @ took):.2f} times {baseline.__name__} "

@@ -1,6 +1,7 @@
 """How a network meets its task: the two spaces, and the scaling of observations."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,26 @@ class Interface:
         noise: Array = NO_NOISE,
     ) -> Array:
         """For each slot, what genes[genomes[slot]] makes of observations[slot], still encoded."""
-        return act(genes, genomes, observations, masked, noise, self.scaling, self._heads)
+        actions = self.new_actions(len(genomes))
+        self.actor(genes, genomes, observations, masked, noise, actions)()
+        return actions
+
+    def new_actions(self, slots: int) -> Array:
+        return np.empty((slots, len(self._heads)), np.float32)
+
+    def actor(
+        self,
+        genes: Array,
+        genomes: Array,
+        observations: Array,
+        masked: Array,
+        noise: Array,
+        actions: Array,
+    ) -> Callable[[], int]:
+        """`act` for arrays that are used again and again. It gives a slot that saw NaN, or -1."""
+        return partial(
+            act, genes, genomes, observations, masked, noise, self.scaling, self._heads, actions
+        )
 
     def scaled(self, observations: Array) -> Array:
         """The inputs that a network gets for observations[..., input]."""

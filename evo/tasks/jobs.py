@@ -85,7 +85,7 @@ def play_in_chunks(
         while first < total:
             # Chunks shrink towards the end, so that workers finish together.
             share = (
-                (total - first) // (3 * pool.size) if shared and pool.size > 1 else total - first
+                (total - first) // (2 * pool.size) if shared and pool.size > 1 else total - first
             )
             genomes, episodes = np.divmod(first + np.arange(min(max(1, share), most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]

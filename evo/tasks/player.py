@@ -1,12 +1,14 @@
 """Play a chunk of episodes in Gymnasium environments, several side by side."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from ..errors import EvoError
-from ..kernels.cpu.act import first_row_with_nan
 from ..kernels.device import Outcome
 from ..network.interface import NO_NOISE, NOTHING_MASKED
 from .failures import BrokenContract, failure
@@ -36,67 +38,106 @@ class Player:
             self._envs.popitem()[1].close()
 
 
+@dataclass(slots=True)
+class _Episode:
+    slot: int
+    job: int
+    seed: int
+    step: Callable[[Any], Any]
+    observation: Any  # its slot's row, and so is the action
+    action: Any
+    steps: int = 0
+    total: float = 0.0
+
+
 class _Table:
     """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
 
     def __init__(self, player: Player, chunk: Chunk, beacon: Beacon) -> None:
         self.player, self.chunk, self.beacon = player, chunk, beacon
-        jobs, inputs = len(chunk.seeds), chunk.interface.inputs
-        self.returns, self.steps = [0.0] * jobs, [0] * jobs
-        self.outcome, self.recorded_steps = chunk.blank_outcome(), chunk.noise.shape[1]
-        self.waiting = iter(range(jobs))
-        self.live: dict[int, tuple[int, Env]] = {}  # by slot: its job and environment
-        self.job = 0  # whose environment was called last
+        jobs, interface = len(chunk.seeds), chunk.interface
+        self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
+        self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
+        self.live: dict[int, _Episode] = {}  # by slot
+        self.suspect = chunk.seeds[0], 0  # the seed and steps of the episode that failed
 
         slots = min(chunk.rules.slots, jobs)
-        self.genomes = np.zeros(slots, np.int64)  # -1 in a slot that has no episode left
-        self.observations = np.zeros((slots, inputs), np.float32)
-        self.masked = NOTHING_MASKED
-        outputs = chunk.interface.outputs
-        self.noise = np.zeros((slots, outputs), np.float32) if self.recorded_steps else NO_NOISE
-        # Looked up once, as they are used at every step.
-        self.rows = list(self.observations)
-        self.encode, self.decode = (
-            chunk.interface.observations.encode,
-            chunk.interface.actions.decode,
+        self.genomes = np.full(slots, -1, np.int64)  # -1 in a slot that has no episode
+        self.observations = np.zeros((slots, interface.inputs), np.float32)
+        self.actions = interface.new_actions(slots)
+        self.noise = (
+            np.zeros((slots, interface.outputs), np.float32) if self.recorded_steps else NO_NOISE
         )
+        self._use_masks(NOTHING_MASKED)
 
     def play(self) -> Outcome:
-        self._check_observations()  # any compiling happens before the beacon's clock starts
-        self._actions()
+        self.act()  # any compiling happens before the beacon's clock starts
         try:
             for slot in range(len(self.genomes)):
                 self._begin(slot)
-            while self.live:
-                self._check_observations()
-                actions = self._actions()
-                for slot in list(self.live):
-                    self._step(slot, actions[slot])
+            self._step_until_done()
         except EvoError:
             raise
         except (Exception, SystemExit) as error:
-            episode = f"seed {self.chunk.seeds[self.job]}, after {self.steps[self.job]} steps"
+            episode = "seed {}, after {} steps".format(*self.suspect)
             raise failure(f"the environment (reset with {episode})", error) from None
-        steps, inputs = np.array(self.steps, np.int32), self.outcome.inputs
-        lived = np.arange(self.recorded_steps) < steps[:, None]
+        inputs = self.outcome.inputs
+        lived = np.arange(self.recorded_steps) < self.outcome.steps[:, None]
         inputs[lived] = self.chunk.interface.scaled(inputs[lived])
-        return self.outcome._replace(returns=np.array(self.returns), steps=steps)
+        return self.outcome
 
-    def _actions(self) -> Any:
-        chunk = self.chunk
-        return chunk.interface.act(
-            chunk.genes, self.genomes, self.observations, self.masked, self.noise
+    def _step_until_done(self) -> None:
+        """After a simulator's step the caches are cold and each call shows, so this is long."""
+        interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
+        decode, calling, recorded = (
+            interface.actions.decode,
+            self.beacon.calling,
+            self.recorded_steps,
         )
+        episode = None
+        try:
+            while live:
+                if (slot := self.act()) >= 0:
+                    episode = live[slot]
+                    raise BrokenContract("its observation holds NaN; return numbers")
+                for episode in tuple(live.values()):
+                    calling(episode.seed)
+                    stepped = episode.step(decode(episode.action))
+                    if len(stepped) != 5:
+                        raise _old_step(stepped)
+                    observation, reward, terminated, truncated, info = stepped
+                    episode.steps += 1
+                    episode.total += _checked_reward(reward)
+                    if episode.steps <= recorded:
+                        self.outcome.rewards[episode.job, episode.steps - 1] = reward
+                    if terminated or truncated or episode.steps >= max_steps:
+                        ended, episode = episode, None
+                        self._end(ended)
+                    else:
+                        self._see(episode, observation, info)
+        finally:
+            self.suspect = (episode.seed, episode.steps) if episode else self.suspect
+
+    def _end(self, episode: _Episode) -> None:
+        self.outcome.returns[episode.job], self.outcome.steps[episode.job] = (
+            episode.total,
+            episode.steps,
+        )
+        self.beacon.finished()
+        self._begin(episode.slot)
 
     def _begin(self, slot: int) -> None:
         if (job := next(self.waiting, None)) is None:
             self.genomes[slot] = -1
             del self.live[slot]
             return
-        self.job, seed = job, self.chunk.seeds[job]
+        seed, rules = self.chunk.seeds[job], self.chunk.rules
+        self.suspect = seed, 0
         self.beacon.calling(seed)
-        env = self.player.env(slot, self.chunk.rules.rebuild)
-        self.live[slot], self.genomes[slot] = (job, env), self.chunk.genomes[job]
+        env = self.player.env(slot, rules.rebuild)
+        step = _without_guards(env, rules.max_steps).step
+        episode = _Episode(slot, job, seed, step, self.observations[slot], self.actions[slot])
+        self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
         first: Any
         try:
             first = env.reset(seed=seed)
@@ -106,63 +147,61 @@ class _Table:
             first = None
         match first:
             case (observation, dict() as info):
-                self._see(slot, observation, info)
+                self._see(episode, observation, info)
             case _:
                 raise BrokenContract(
                     "its reset follows the old Gym API; take the keywords seed and options, and "
                     "return (observation, info)"
                 )
 
-    def _step(self, slot: int, action: Any) -> None:
-        job, env = self.live[slot]
-        self.job = job
-        self.beacon.calling(self.chunk.seeds[job])
-        stepped: Any = env.step(self.decode(action))
-        if len(stepped) != 5:
-            raise BrokenContract(
-                f"its step gave {len(stepped)} values (the old Gym API has four); return "
-                "(observation, reward, terminated, truncated, info)"
-            )
-        observation, reward, terminated, truncated, info = stepped
-        step = self.steps[job]
-        self.steps[job] = step + 1
-        self.returns[job] += _checked_reward(reward)
-        if step < self.recorded_steps:
-            self.outcome.rewards[job, step] = reward
-        if terminated or truncated or self.steps[job] >= self.chunk.rules.max_steps:
-            self.beacon.finished()
-            self._begin(slot)
-        else:
-            self._see(slot, observation, info)
-
-    def _see(self, slot: int, observation: Any, info: Any) -> None:
-        interface, job = self.chunk.interface, self.job
+    def _see(self, episode: _Episode, observation: Any, info: Any) -> None:
         try:
-            self.encode(observation, self.rows[slot])
+            self.chunk.interface.observations.encode(observation, episode.observation)
         except (ValueError, TypeError, KeyError) as error:
             raise BrokenContract(f"its observation does not fit its space: {error}") from None
+        if self.has_masks or (info and info.get("action_mask") is not None):
+            self._mask(episode.slot, info.get("action_mask") if info else None)
+        if self.recorded_steps and episode.steps <= self.recorded_steps:
+            self._record(episode)
 
-        mask = info.get("action_mask") if info else None
-        if mask is not None and not self.masked.size:
-            self.masked = np.zeros((len(self.genomes), interface.outputs), np.bool_)
-        if self.masked.size:
-            try:
-                self.masked[slot] = interface.actions.forbidden(mask)
-            except (ValueError, TypeError, KeyError) as error:
-                raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
+    def _mask(self, slot: int, mask: Any) -> None:
+        interface = self.chunk.interface
+        if not self.has_masks:
+            self._use_masks(np.zeros((len(self.genomes), interface.outputs), np.bool_))
+        try:
+            self.masked[slot] = interface.actions.forbidden(mask)
+        except (ValueError, TypeError, KeyError) as error:
+            raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
 
-        if (step := self.steps[job]) < self.recorded_steps:
-            self.outcome.inputs[job, step] = self.rows[slot]
-            self.noise[slot] = self.chunk.noise[job, step]
-            if self.masked.size:
-                self.outcome.masked[job, step] = self.masked[slot]
-        elif step == self.recorded_steps > 0:
+    def _use_masks(self, masked: Any) -> None:
+        self.masked, self.has_masks = masked, bool(masked.size)
+        arrays = self.genomes, self.observations, masked, self.noise, self.actions
+        self.act = self.chunk.interface.actor(self.chunk.genes, *arrays)
+
+    def _record(self, episode: _Episode) -> None:
+        place, slot = (episode.job, episode.steps), episode.slot
+        if episode.steps == self.recorded_steps:
             self.noise[slot] = 0
+            return
+        self.outcome.inputs[place], self.noise[slot] = episode.observation, self.chunk.noise[place]
+        if self.has_masks:
+            self.outcome.masked[place] = self.masked[slot]
 
-    def _check_observations(self) -> None:
-        if (slot := first_row_with_nan(self.observations)) >= 0:
-            self.job, _ = self.live[slot]
-            raise BrokenContract("its observation holds NaN; return numbers")
+
+def _without_guards(env: Any, max_steps: int) -> Any:
+    """We reset first and count the steps ourselves, so these two wrappers only cost time."""
+    while type(env) is OrderEnforcing or (
+        type(env) is TimeLimit and env._max_episode_steps >= max_steps
+    ):
+        env = env.env
+    return env
+
+
+def _old_step(stepped: Any) -> BrokenContract:
+    return BrokenContract(
+        f"its step gave {len(stepped)} values (the old Gym API has four); return "
+        "(observation, reward, terminated, truncated, info)"
+    )
 
 
 def _checked_reward(reward: Any) -> float:

@@ -17,16 +17,18 @@ def act(
     noise: Array,
     scaling: Array,
     heads: Array,
-) -> Array:
+    actions: Array,
+) -> int:
     """Give network genomes[slot] observations[slot, input], and decode actions[slot, head].
 
     scaling holds centres and gains. A head is (choices, low, high): the argmax of that many
     outputs or, with no choices, one output squashed. No choice in masked[slot, output] is made.
     noise[slot, output] is added first. Both may be empty. A negative genome skips its slot.
+    Gives the last slot that observed a NaN, or -1: a call of its own for that would show.
     """
     inputs = observations.shape[1]
     hidden = genes.shape[1] - 1 - inputs
-    actions = np.empty((len(genomes), len(heads)), np.float32)
+    unsound = -1
     totals = np.empty(genes.shape[2], np.float32)
     for slot, genome in enumerate(genomes):
         if genome < 0:
@@ -35,7 +37,9 @@ def act(
             totals[target] = genes[genome, 0, target]
         for source in range(inputs + hidden):
             if source < inputs:
-                value = scaled(observations[slot, source], scaling[0, source], scaling[1, source])
+                seen = observations[slot, source]
+                unsound = slot if seen != seen else unsound
+                value = scaled(seen, scaling[0, source], scaling[1, source])
             else:
                 value = tanh(totals[source - inputs])
             for target in range(len(totals)):
@@ -54,14 +58,4 @@ def act(
             else:
                 actions[slot, head] = squash(outputs[first], heads[head, 1], heads[head, 2])
             first += max(choices, 1)
-    return actions
-
-
-@kernel
-def first_row_with_nan(rows: Array) -> int:
-    """Or -1. It is asked at every step, where a NumPy reduction's overhead would show."""
-    for index in range(len(rows)):
-        for value in rows[index]:
-            if value != value:
-                return index
-    return -1
+    return unsound
