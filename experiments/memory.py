@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import gymnasium
 from common import EVOLVE, print_machine
 
 
@@ -48,6 +49,16 @@ def print_drift(task: str, *flags: str) -> None:
         child.wait()
 
 
+def print_bare_drift(task: str, resets: int) -> None:
+    env = gymnasium.make(task)
+    env.reset(seed=0)
+    before = resident_mebibytes(os.getpid())
+    for seed in range(resets):
+        env.reset(seed=seed)
+    grown = resident_mebibytes(os.getpid()) - before
+    print(f"{task} by itself grows {grown:.1f} MiB over {resets:,} resets")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--population", type=int, default=100_000)
@@ -61,7 +72,14 @@ def main() -> None:
         print(f"{strategy}: peak {peak_mebibytes(*flags):.0f} MiB", flush=True)
     brief = "--population=16", "--episodes=1", "--max-steps=20", "--set=finalist_episodes=2"
     for task in ("LunarLander-v3", "BipedalWalker-v3"):  # one is reused, the other rebuilt
-        print_drift(task, *brief, "--set=validation_episodes=4")
+        print_drift(
+            task,
+            *brief,
+            "--set=validation_episodes=4",
+            "--set=tune_rounds=2",
+            "--set=tune_steps=80",
+        )
+    print_bare_drift("LunarLander-v3", resets=10_000)  # about as many as the run above plays
 
 
 if __name__ == "__main__":

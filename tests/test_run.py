@@ -8,7 +8,10 @@ from helpers import BREEDERS, outcome_of, python, small_run
 from matplotlib.image import imread
 
 import evo
+from evo.run.records import Record, Score
 from evo.run.scoring import episode_seeds
+from evo.run.settings import Settings
+from evo.run.stopping import Stopping
 from evo.search.catalogue import STRATEGIES
 from evo.tasks.compiled import CompiledEvaluator
 
@@ -103,6 +106,14 @@ def test_budgets_end_a_run():
     timed = small_run(generations="auto", time_limit=0.2, strategy="ga")
     assert timed.stopped_by == "time_limit"
     assert timed.history[-1].seconds >= 0.2
+
+
+def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
+    stopping = Stopping(Settings(test_episodes=100), threshold=0.7, patience=60)
+    for score, reason in [(0.69, None), (0.71, "patience")]:
+        validation = Score(score, 0.45, 1000)
+        history = [Record(n, 0, 0, 0, 0, score, 0, 0, 0, 0) for n in range(1, 17)]
+        assert stopping.reason(history, validation, lambda v=validation: v) == reason
 
 
 def test_a_callback_sees_each_generation_and_can_end_the_run():

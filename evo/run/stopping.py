@@ -31,9 +31,12 @@ class Stopping:
             and self._lower_bound(standing()) >= self.target
         ):
             return "threshold"
-        if self.patience and len(history) > self.patience:
+        patience = self.patience
+        if patience and not settings.patience and self._reached(validation):
+            patience = max(patience // 4, 2)  # the margin may lie beyond the best possible score
+        if patience and len(history) > patience:
             # A gain counts if it stands out from the noise, and from the run's progress so far.
-            gain = latest.validation - history[-1 - self.patience].validation
+            gain = latest.validation - history[-1 - patience].validation
             progress = latest.validation - history[0].validation
             if gain <= max(validation.standard_error / 4, progress / 1000):
                 return "patience"
@@ -53,6 +56,9 @@ class Stopping:
             pace = (latest.seconds - recent[0].seconds) / (len(recent) - 1)
             estimates.append(pace * (settings.generations - latest.generation))
         return min(estimates, default=None)
+
+    def _reached(self, validation: Score) -> bool:
+        return self.target is not None and validation.score >= self.target
 
     def _lower_bound(self, validation: Score) -> float:
         """A score that the held-out episodes, with their own noise, should not fall below."""
