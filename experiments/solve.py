@@ -21,7 +21,7 @@ GOALS = {
     "Acrobot-v1": -100,
     "MountainCar-v0": -110,
     "MountainCarContinuous-v0": 90,
-    "Pendulum-v1": -165,  # Gymnasium sets none; perfect play scores about -138
+    "Pendulum-v1": -150,  # Gymnasium sets none; perfect play scores about -138
 }
 
 

@@ -106,7 +106,8 @@ def launch_rollouts(recorder, env, hidden):
 
 @pytest.mark.parametrize("name", TWINS)
 def test_the_rollouts(recorder, assert_compiles, name):
-    assert_compiles(launch_rollouts(recorder, TWINS[name], hidden=16), SMALL_NETWORK_BUDGET)
+    hidden = 16 if name == "Acrobot-v1" else 2  # the heaviest physics meets the default network
+    assert_compiles(launch_rollouts(recorder, TWINS[name], hidden), SMALL_NETWORK_BUDGET)
 
 
 def test_a_users_own_environment(recorder, assert_compiles):

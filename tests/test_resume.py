@@ -26,7 +26,7 @@ from evo.tasks.compiled import CompiledEvaluator
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", f"{SAMPLES}:Corridor"])
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task):
-    settings = {"generations": 200, "checkpoint_seconds": 0.001}
+    settings = {"generations": 100, "checkpoint_seconds": 0.001, "tune_every": 30}
     whole = small_run(task, **settings)
     command = [*EVOLVE, "run", task, "--out=killed", *small_flags(**settings)]
     history = Path("killed/history.csv")

@@ -116,6 +116,18 @@ def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
         assert stopping.reason(history, validation, lambda v=validation: v) == reason
 
 
+def test_a_better_network_wins_though_the_first_validation_episodes_are_hard():
+    validation = episode_seeds(0, "validation", 96)
+
+    def fitness(population):
+        seed = int(np.random.get_state()[1][0])  # noqa: NPY002
+        return population.biases[:, -1] - 1000 * (seed in validation[:12])
+
+    settings = {"inputs": 1, "outputs": 1, "batched": True, "validation_episodes": 96}
+    history = small_run(fitness, **settings).history
+    assert history[-1].validation > history[0].validation
+
+
 def test_a_callback_sees_each_generation_and_can_end_the_run():
     seen = []
     result = small_run(callback=lambda record: seen.append(record) or len(seen) == 2)

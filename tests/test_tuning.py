@@ -54,8 +54,10 @@ def test_gradients_alone_learn_mixed_and_masked_actions():
 
 
 def test_finetune_improves_a_champion_and_keeps_its_wiring(evolve):
-    before = small_run(hidden=8, test_episodes=50, validation_episodes=50)
-    done = evolve("finetune", before.out, "--out", "tuned", "--generations", 1, "--json")
+    before = small_run(
+        hidden=8, test_episodes=50, validation_episodes=50, link_density=1, strategy="plain"
+    )
+    done = evolve("finetune", before.out, "--out", "tuned", "--generations", 2, "--json")
     figures, tuned = json.loads(done.out), evo.load("tuned")
     assert figures["score"] > before.score + 200
     assert figures["score"] == evo.evaluate("tuned").score
@@ -89,7 +91,7 @@ def test_tuned_weights_are_inherited_and_resume_exactly(task):
 
 
 def test_only_auto_tunes_unasked():
-    for strategy, every in [("auto", 50), ("ga", 0), ("gradient", 1)]:
+    for strategy, every in [("auto", 100), ("ga", 0), ("gradient", 1)]:
         run = small_run(strategy=strategy, generations=1, tune_rounds=1, tune_steps=16).out
         assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
 

@@ -40,6 +40,8 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
     if champion:
         arrays["champion"] = champion.policy.genome
+    if champion and champion.returns is not None:
+        arrays["validation_returns"] = champion.returns
     CHECKPOINT.save(path, header, arrays)
 
 
@@ -81,7 +83,9 @@ class Checkpoint:
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
             if header["validation"]:
                 policy = Policy(shaped(self.arrays["champion"], layout.shape), evolution.interface)
-                evolution.champion = Champion(policy, Score(**header["validation"]))
+                evolution.champion = Champion(
+                    policy, Score(**header["validation"]), self.arrays.get("validation_returns")
+                )
 
 
 def stored_survivors(path: Path, layout: Layout) -> list[Array]:

@@ -13,7 +13,7 @@ from ..search.operators import Initialisation, Operators
 from ..search.policy_gradient import MANNERS, Manner, PolicyGradient
 from ..search.search import rank
 from ..tasks.task import Task, silence
-from .evolution import Champion, Evolution, OutOfTime
+from .evolution import Champion, Evolution, OutOfTime, better_of
 from .records import Record, Score
 from .scoring import episode_seeds, held_out_score
 
@@ -47,7 +47,7 @@ class EpisodicEvolution(Evolution[Task]):
         return self._record(quartiles)
 
     def validation(self, network: Population) -> Score:
-        return self._validated(network, -math.inf)
+        return self._challenge(network, None).validation
 
     def held_out(self) -> tuple[Score, dict[str, Any]]:
         assert self.champion
@@ -103,20 +103,13 @@ class EpisodicEvolution(Evolution[Task]):
         manner = MANNERS[self.search.generation // self.settings.tune_every % len(MANNERS)]
         tuned, scores = self._bout(population.take(elites), manner), []
         for number, elite in enumerate(population.device.to_host(elites).tolist()):
-            network, rival = (
-                population.take(slice(elite, elite + 1)),
-                tuned.take(slice(number, number + 1)),
-            )
-            holder = self.champion
-            score = (
-                holder.validation
-                if holder and self._holds_title(network)
-                else self.validation(network)
-            )
-            if (after := self._validated(rival, score.score)).score > score.score:
-                network.genes[...], score = rival.genes, after
-            self.champion = self._better(network, score)
-            scores.append(score.score)
+            network = population.take(slice(elite, elite + 1))
+            original = self.champion if self._holds_title(network) else None
+            original = original or self._challenge(network, None)
+            better = self._challenge(tuned.take(slice(number, number + 1)), original)
+            network.genes[0] = network.device.xp.asarray(better.policy.genome)
+            self.champion = better_of(self.champion, better)
+            scores.append(better.validation.score)
         fitness[elites] = fitness[elites].max() + population.device.xp.asarray(
             np.array(scores) - min(scores)
         )
@@ -140,22 +133,28 @@ class EpisodicEvolution(Evolution[Task]):
         holder = self.champion
         if holder and (fitness < holder.validation.score or self._holds_title(challenger)):
             return holder
-        to_beat = holder.validation.score if holder else -math.inf
-        return self._better(challenger, self._validated(challenger, to_beat))
+        return self._challenge(challenger, holder)
 
-    def _validated(self, challenger: Population, to_beat: float) -> Score:
-        """Most challengers lose, so one that is clearly behind does not play every episode."""
+    def _challenge(self, challenger: Population, holder: Champion | None) -> Champion:
+        """Whichever of the two validates better.
+
+        Most challengers lose, so one that falls behind on the same episodes does not play the rest.
+        """
         seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
+        looks = {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
         returns = np.empty(0)
-        for end in sorted(
-            {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
-        ):
+        for end in sorted(looks) if holder else [len(seeds)]:
             played = self._play(challenger, seeds[len(returns) : end]).returns
             returns = np.append(returns, challenger.device.to_host(played))
-            score = Score.of(returns)
-            if score.score + score.standard_error / 2 < to_beat:
-                break
-        return score
+            if holder:
+                with np.errstate(invalid="ignore"):
+                    theirs = (
+                        holder.validation.score if holder.returns is None else holder.returns[:end]
+                    )
+                    lead = Score.of(returns - theirs)
+                if lead.score + lead.standard_error / 2 < 0:
+                    return holder
+        return better_of(holder, self._entrant(challenger, Score.of(returns), returns))
 
     def _fitness(self, population: Population, seeds: range) -> Array:
         returns = self._play(population, seeds).returns

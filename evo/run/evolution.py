@@ -31,6 +31,18 @@ class OutOfTime(Exception):
 class Champion:
     policy: Policy
     validation: Score
+    returns: Array = None  # of each validation episode; a table has none, nor an early checkpoint
+
+
+def better_of(holder: Champion | None, challenger: Champion) -> Champion:
+    """The champion is whoever has done best in validation, which never changes."""
+    if holder and not challenger.validation.score > holder.validation.score:
+        return holder
+    if math.isnan(challenger.validation.score):
+        raise EvoError(
+            "the fittest network's fitness was NaN when scored again; check how it is computed"
+        )
+    return challenger
 
 
 class Evolution(ABC, Generic[Kind]):
@@ -94,15 +106,8 @@ class Evolution(ABC, Generic[Kind]):
         holder = self.champion
         return holder is not None and np.array_equal(network.genome(0), holder.policy.genome)
 
-    def _better(self, challenger: Population, validation: Score) -> Champion:
-        """The champion is whoever has done best in validation, which never changes."""
-        if self.champion and not validation.score > self.champion.validation.score:
-            return self.champion
-        if math.isnan(validation.score):
-            raise EvoError(
-                "the fittest network's fitness was NaN when scored again; check how it is computed"
-            )
-        return Champion(Policy(challenger.genome(0), self.interface), validation)
+    def _entrant(self, network: Population, validation: Score, returns: Array = None) -> Champion:
+        return Champion(Policy(network.genome(0), self.interface), validation, returns)
 
     def _random(self, purpose: str) -> np.random.Generator:
         """It depends on the counters alone, so it differs after any work and survives a resume."""

@@ -12,7 +12,7 @@ from ..search.descent import descend
 from ..search.search import rank
 from ..tasks.table.examples import Examples
 from ..tasks.table.losses import Lesson, lesson
-from .evolution import Evolution
+from .evolution import Evolution, better_of
 from .records import Record, RowScore, Score
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class TableEvolution(Evolution["TableTask"]):
     def advance(self) -> Record:
         search, training = self.search, self.task.training
         if inherited := self._inherited():
-            self.champion = self._better(inherited, self.validation(inherited))
+            self._contest(inherited)
         population = search.ask()
         self._train(population, self.settings.training_steps)
 
@@ -49,7 +49,7 @@ class TableEvolution(Evolution["TableTask"]):
         winner = Population._of(
             without_dead_links(genome, search.layout), search.layout, search.device
         )
-        self.champion = self._better(winner, self.validation(winner))
+        self._contest(winner)
         search.tell(fitness)
         return self._record(self._quartiles(self._explained(judged, errors).mean(axis=1)))
 
@@ -91,6 +91,9 @@ class TableEvolution(Evolution["TableTask"]):
 
     def typical_inputs(self, network: Population) -> Array:
         return network.device.xp.asarray(_judged(self.task.training).inputs)
+
+    def _contest(self, network: Population) -> None:
+        self.champion = better_of(self.champion, self._entrant(network, self.validation(network)))
 
     def _train(self, population: Population, steps: int) -> None:
         training, settings, random = self.task.training, self.settings, self._random("training")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..tasks.table.task import TableTask
 
 DEFAULT_HIDDEN = 16
-_BOUTS_OF_PATIENCE = 4  # where each generation is nothing but tuning
+_BOUTS_OF_PATIENCE = 6  # where each generation is nothing but tuning
 _TABLE_PATIENCE = 10
 
 

@@ -24,7 +24,9 @@ from .workers import InProcess, pool_for
 
 DEFAULT_MAX_STEPS = 1000
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
-_COMPILED_EFFORT = Effort(None, 4, 32, 512, 100, patience=200, finalist_share=1 / 16, tune_every=50)
+_COMPILED_EFFORT = Effort(
+    None, 4, 32, 512, 100, patience=250, finalist_share=1 / 16, tune_every=100
+)
 
 
 def open_task(settings: TaskSettings, listener: Listener) -> Task:
