@@ -3,5 +3,6 @@
 # without one.
 set -eux
 "$1" -m pytest --gpu tests/test_kernels.py tests/test_cuda_runs.py
+"$1" -m evo gradcheck --device cuda
 "$1" experiments/solve.py --device cuda --seeds 1 --episodes 300
 "$1" experiments/throughput.py Pendulum-v1 --device cuda --population 262144
