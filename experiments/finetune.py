@@ -27,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--champions", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--episodes", type=int, default=500, help="for the fresh score")
+    parser.add_argument("--episodes", type=int, default=300, help="for the fresh score")
     args = parser.parse_args()
     print_machine()
 

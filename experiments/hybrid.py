@@ -50,7 +50,7 @@ def curve(task: str, method: str, seed: int, steps: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--steps", type=float, default=2.5e6)
+    parser.add_argument("--steps", type=float, default=1.5e6)
     parser.add_argument("--out", type=Path, default=Path("hybrid.png"))
     args = parser.parse_args()
     print_machine()
