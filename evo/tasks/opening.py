@@ -100,7 +100,6 @@ def _stepped_effort(max_steps: int) -> Effort:
         test_episodes=episodes(100_000, 100, 1000),
         patience=60,
         tune_every=8,
-        tune_rounds=min(max(max_steps // 10, 40), 100),  # a round holds few long episodes
     )
 
 
