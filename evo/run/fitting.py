@@ -66,9 +66,7 @@ class TableEvolution(Evolution["TableTask"]):
         task, network = self.task, self._champion_network()
         layout = replace(network.layout, hidden=0)
         linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
-        evaluations = self.evaluations
         self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
-        self.evaluations = evaluations  # a baseline is no part of the search
 
         scores = task.test.scores(network)
         baselines = {"trivial": self._trivial(), "linear": linear}
@@ -82,7 +80,7 @@ class TableEvolution(Evolution["TableTask"]):
             "rows": task.row_counts,
             "left_out": task.encoding.features.left_out,
         }
-        return score_on(task.test, network), details
+        return _mean_score(task.test, scores), details
 
     def polished(self, network: Population) -> Population:
         copy = Population(network.layout, network.genes.copy(), network.device)
@@ -129,9 +127,13 @@ class TableEvolution(Evolution["TableTask"]):
 
 
 def score_on(examples: Examples, network: Population) -> Score:
+    return _mean_score(examples, examples.scores(network))
+
+
+def _mean_score(examples: Examples, scores: list[dict[str, Array]]) -> Score:
     """Accuracy or R squared, averaged over the targets."""
-    scores = zip(examples.answers, examples.scores(network), strict=True)
-    return RowScore.of(np.mean([own[answers.metric] for answers, own in scores], axis=0))
+    pairs = zip(examples.answers, scores, strict=True)
+    return RowScore.of(np.mean([own[answers.metric] for answers, own in pairs], axis=0))
 
 
 def _nats(examples: Examples, errors: list[Array]) -> Array:
