@@ -23,6 +23,7 @@ __all__ = [  # noqa: F405
     "Population",
     "Result",
     "Search",
+    "Strategy",
     "UsageError",
     "evaluate",
     "evolve",

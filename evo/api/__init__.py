@@ -6,6 +6,7 @@ from ..network.policy import Policy
 from ..network.population import Population
 from ..run.records import Result
 from ..search.search import Search
+from ..search.strategy import Strategy
 from ..tasks.compiled_env import CompiledEnv
 from .evolving import evolve, resume
 from .inspecting import evaluate, load, plot
@@ -20,6 +21,7 @@ __all__ = [
     "Population",
     "Result",
     "Search",
+    "Strategy",
     "UsageError",
     "evaluate",
     "evolve",

@@ -13,6 +13,7 @@ from ..network.model import Model, specialised
 from ..network.policy import CHAMPION, Policy
 from ..network.population import Population
 from ..report.progress import Progress
+from ..run.checkpoint import stored_survivors
 from ..run.directory import RunDirectory
 from ..run.fitting import score_on
 from ..run.interruption import interruptible
@@ -24,10 +25,18 @@ from ..tasks.opening import open_task
 Location = str | os.PathLike[str]
 
 
-def load(run: Location) -> Policy:
-    """The champion in a run directory, or in a champion file. Loading runs no code."""
-    path = Path(run)
-    return specialised(Policy.load(RunDirectory(path).champion if path.is_dir() else path))
+def load(run: Location, *, survivor: int | None = None) -> Policy:
+    """The champion in a run directory, or in a champion file. Loading runs no code.
+
+    `survivor` asks for another network that the run's strategy kept, such as a row of archive.csv.
+    """
+    path, directory = Path(run), RunDirectory(Path(run))
+    champion = Policy.load(directory.champion if path.is_dir() else path)
+    if survivor is None:
+        return specialised(champion)
+    genomes = stored_survivors(directory.checkpoint, champion.layout)
+    genome = genomes[whole(0, len(genomes) - 1)("survivor", survivor)]
+    return specialised(Policy(genome.copy(), champion.interface, champion.info | {"score": None}))
 
 
 def recorded_task(champion: Policy, run: Location) -> dict[str, Any]:

@@ -49,7 +49,16 @@ def run(
     population: PopulationSize = None,
     hidden: Hidden = None,
     episodes: Annotated[int | None, flag("E", "Episodes that each network plays.")] = None,
-    strategy: Annotated[str | None, flag("NAME", "auto, ga, plain, gradient or rewire.")] = None,
+    strategy: Annotated[
+        str | None,
+        flag(
+            "NAME",
+            "auto, ga, neat, es, cma, map-elites, pareto, plain, gradient or rewire.",
+        ),
+    ] = None,
+    memory: Annotated[
+        int | None, flag("M", "Outputs fed back as inputs, for a task with hidden state.")
+    ] = None,
     generations: Generations = None,
     time_limit: TimeLimit = None,
     stop_at: StopAt = None,

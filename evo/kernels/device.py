@@ -28,22 +28,31 @@ class Outcome(NamedTuple):
 
     returns: Array  # [population, episode]; float32 from a kernel, float64 from Python
     steps: Array  # int32 [population, episode]
+    descriptors: Array  # float32 [population, episode, descriptor]: none unless asked for
     # What follows is [population, episode, recorded step, ...], and zero after the end.
     inputs: Array  # float32 [..., input]
     rewards: Array  # float32
     masked: Array  # bool [..., output]: the choices that were ruled out
 
     @classmethod
-    def blank(cls, xp: Any, population: int, inputs: int, noise: tuple[int, ...]) -> "Outcome":
+    def blank(
+        cls, xp: Any, population: int, inputs: int, noise: tuple[int, ...], described: int = 0
+    ) -> "Outcome":
         """`noise` is the shape [episode, recorded step, output]."""
         shape = population, *noise
         return cls(
             xp.zeros(shape[:2], np.float32),
             xp.zeros(shape[:2], np.int32),
+            xp.zeros((*shape[:2], described), np.float32),
             xp.zeros((*shape[:3], inputs), np.float32),
             xp.zeros(shape[:3], np.float32),
             xp.zeros(shape, np.bool_),
         )
+
+
+def is_mixed(genes: Array, inputs: int, hidden: int) -> bool:
+    """Whether the genomes end in a row that gives each hidden node's activation."""
+    return bool(genes.shape[1] > 1 + inputs + hidden)
 
 
 def result_count(genes: Array, hidden: int) -> int:

@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from .scalar import define, float32, scalar, spelled_out
+from .maths import tanh
+from .scalar import define, float32, listed, scalar, spelled_out
 from .signals import argmax, scaled, squash
 from .translate import Translation
 
 
 class Dynamics:
-    """Two scalar functions over tuples of float32, which every device's rollout is built from.
+    """Scalar functions over tuples of float32, which every device's rollout is built from.
 
     `sense(state, centres, gains)` gives the network's inputs, and `advance(state, outputs)` gives
     (state, reward, terminated). Actions are `choices`, or else numbers within `bounds`.
     A state with a NaN pays NaN: it would otherwise fail every test for an ending, and thrive.
+    `describe(state)` gives the numbers at `places` of the function given, or else of the
+    observation. `memory` further outputs become further inputs, by way of
+    the end of the state.
     """
 
     def __init__(
@@ -30,9 +34,12 @@ class Dynamics:
         inputs: int,
         choices: range | None,
         bounds: Sequence[tuple[float, float]],
+        memory: int = 0,
+        describe: Callable[..., Any] | None = None,
+        places: Sequence[int] = (),
     ) -> None:
-        self.state_size, self.inputs = state_size, inputs
-        self.outputs = len(choices or bounds)
+        self.state_size, self.inputs = state_size + memory, inputs + memory
+        self.outputs, self.described = len(choices or bounds) + memory, len(places)
         if choices:
             action = f"{choices.start} + argmax(outputs, 0, {len(choices)})"
         else:
@@ -40,22 +47,32 @@ class Dynamics:
                 f"squash(outputs[{i}], float32({low}), float32({high})), "
                 for i, (low, high) in enumerate(bounds)
             )
+        own = spelled_out("state[{i}]", state_size) if memory else "state"
+        seen = f"observe({own})" if observe else own
+        recalled = listed("state[{i}]", range(state_size, self.state_size))
+        kept = listed("tanh(outputs[{i}])", range(self.outputs - memory, self.outputs))
+        scaled_inputs = listed("scaled(seen[{i}], centres[{i}], gains[{i}])", range(inputs))
         sense = f"""def sense(state, centres, gains):
-            seen = {"observe(state)" if observe else "state"}
-            return {spelled_out("scaled(seen[{i}], centres[{i}], gains[{i}])", inputs)}"""
+            seen = {seen}
+            return ({scaled_inputs}{recalled})"""
         advance = f"""def advance(state, outputs):
-            state, reward, terminated = step(state, ({action}))
-            state = {spelled_out("float32(state[{i}])", state_size)}
-            sound = {" & ".join(f"(state[{i}] == state[{i}])" for i in range(state_size))}
-            return state, float32(reward if sound else nan), bool(terminated)"""
+            after, reward, terminated = step({own}, ({action}))
+            after = ({listed("float32(after[{i}])", range(state_size))}{kept})
+            sound = {" & ".join(f"(after[{i}] == after[{i}])" for i in range(state_size))}
+            return after, float32(reward if sound else nan), bool(terminated)"""
+        ending = f"""def ending(state):
+            seen = {f"describe({own})" if describe else seen}
+            return ({listed("float32(seen[{i}])", places or [0])})"""
 
         translation = Translation()
-        translation.note(sense, advance)
-        names = {"observe": translation.value(observe), "step": translation.value(step)}
-        names |= {"scaled": scaled, "argmax": argmax, "squash": squash, "inf": float("inf")}
-        names["nan"] = float32("nan")
-        self.sense = scalar(define(sense, **names))
-        self.advance = scalar(define(advance, **names))
+        translation.note(sense, advance, ending, len(places))
+        given = {"observe": observe, "step": step, "describe": describe}
+        names = {name: translation.value(function) for name, function in given.items()}
+        names |= {"scaled": scaled, "argmax": argmax, "squash": squash, "tanh": tanh}
+        names |= {"inf": float("inf"), "nan": float32("nan")}
+        self.sense, self.advance, self.describe = (
+            scalar(define(source, **names)) for source in (sense, advance, ending)
+        )
         self.fingerprint, self._files = translation.fingerprint, translation.files
 
     def __hash__(self) -> int:

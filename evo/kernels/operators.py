@@ -95,3 +95,17 @@ def rewire(
     if value == float32(0):
         return add_scale * noise if added & (roles[gene] == LINK) else value
     return float32(0) if cut & (roles[gene] == LINK) else value
+
+
+@scalar
+def redraw_activation(
+    child: Integer, node: Integer, genes: Array, kinds: Array, rate: Real, key: Integer
+) -> Real:
+    """With a chance of `rate`, any of `kinds`. Here genes are [population, row, target]."""
+    drawn = kinds[below(key, child, 2 * node + 1, kinds.shape[0])]
+    return drawn if uniform(key, child, 2 * node) < rate else genes[child, genes.shape[1] - 1, node]
+
+
+@scalar
+def draw_normal(genome: Integer, gene: Integer, key: Integer) -> Real:
+    return normal(key, genome, 2 * gene)

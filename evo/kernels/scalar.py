@@ -1,6 +1,6 @@
 """Scalar functions: plain Python that can also be compiled into any device's kernels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -39,6 +39,10 @@ def define(source: str, **names: Any) -> Callable[..., Any]:
     return function
 
 
+def listed(item: str, indices: Iterable[int]) -> str:
+    """Source for the items of a tuple, with `{i}` in `item` replaced by each index."""
+    return "".join(item.format(i=i) + ", " for i in indices)
+
+
 def spelled_out(item: str, count: int) -> str:
-    """Source for a tuple of `count` items, with `{i}` in `item` replaced by each index."""
-    return "(" + "".join(item.format(i=i) + ", " for i in range(count)) + ")"
+    return f"({listed(item, range(count))})"

@@ -1,11 +1,24 @@
 """A population's forward pass as the tape sees it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .. import tape
 from ..kernels.device import Device
 from ..kernels.scalar import Array
 from ..tape.tracing import Step
+
+# In the order of ACTIVATIONS.
+FUNCTIONS: tuple[Callable[[Array], Array], ...] = (
+    np.tanh,
+    tape.relu,
+    tape.sigmoid,
+    np.sin,
+    tape.gaussian,
+    lambda x: x,
+    np.abs,
+)
 
 
 @tape.operation
@@ -16,11 +29,19 @@ def forward(genes: Array, rows: Array, hidden: int, device: Device) -> Step:
     return device.forward(genes, hidden, rows), rules
 
 
-def forward_by_nodes(genes: Array, rows: Array, hidden: int) -> Array:
-    """The same in any precision, and slowly, as gradcheck needs it."""
+def forward_by_nodes(genes: Array, rows: Array, hidden: int, kinds: Array = None) -> Array:
+    """The same in any precision, and slowly, as gradcheck needs it. Without kinds, all is tanh."""
     inputs = rows.shape[-1]
     totals, values = genes[:, :1] + rows @ genes[:, 1 : 1 + inputs], []
     for node in range(hidden):
-        values.append(np.tanh(totals[..., :1]))
+        total = totals[..., :1]
+        values.append(np.tanh(total) if kinds is None else _activated(total, kinds[:, node]))
         totals = totals[..., 1:] + values[-1] * genes[:, None, 1 + inputs + node, node + 1 :]
     return totals if totals.shape[-1] else np.concatenate(values, axis=-1)
+
+
+def _activated(totals: Array, kinds: Array) -> Array:
+    values = totals
+    for kind, function in enumerate(FUNCTIONS):
+        values = np.where(kinds[:, None, None] == kind, function(totals), values)
+    return values

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,26 +20,38 @@ class Layout:
 
     A genome is genes[1 + source, target]: row 0 holds the biases, sources are the inputs and hidden
     nodes, and targets are the hidden nodes and outputs. A weight of zero is an absent link.
+    If activations are `mixed`, a last row gives each hidden node's. Otherwise all are tanh.
     """
 
     inputs: int
     hidden: int
     outputs: int
+    mixed: bool = False
+    biased: bool = True  # or else every bias stays zero
 
     @classmethod
-    def checked(cls, inputs: object, hidden: object, outputs: object) -> "Layout":
+    def checked(cls, inputs: object, hidden: object, outputs: object, **traits: bool) -> "Layout":
         return cls(
             whole(1, MAX_INPUTS)("inputs", inputs),
             whole(0, MAX_HIDDEN)("hidden", hidden),
             whole(1, MAX_OUTPUTS)("outputs", outputs),
+            **traits,
         )
 
     def __str__(self) -> str:
         return f"{self.inputs}-{self.hidden}-{self.outputs}"
 
     @property
+    def sizes(self) -> dict[str, Any]:
+        return {"inputs": self.inputs, "hidden": self.hidden, "outputs": self.outputs}
+
+    @property
     def shape(self) -> tuple[int, int]:
-        return 1 + self.inputs + self.hidden, self.hidden + self.outputs
+        return 1 + self.inputs + self.hidden + self.mixed, self.hidden + self.outputs
+
+    @property
+    def weight_rows(self) -> slice:
+        return slice(1, 1 + self.inputs + self.hidden)
 
     @property
     def genes(self) -> int:
@@ -52,7 +65,8 @@ class Layout:
 
     @cached_property
     def roles(self) -> NDArray[np.int32]:
-        """[1 + source, target]: what each gene is."""
-        roles = np.full(self.shape, BIAS, np.int32)
-        roles[1:] = np.where(self.mask, LINK, FORBIDDEN)
+        """[1 + source, target]: what each gene is to an operator that changes numbers."""
+        roles = np.full(self.shape, FORBIDDEN, np.int32)
+        roles[0] = BIAS if self.biased else FORBIDDEN
+        roles[self.weight_rows] = np.where(self.mask, LINK, FORBIDDEN)
         return roles

@@ -1,5 +1,6 @@
 """One network with its interface: what a run hands back, and what a champion file holds."""
 
+import operator
 import os
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UsageError
+from ..kernels.activations import ACTIVATIONS
 from ..kernels.scalar import Array
 from ..storage import Arrays, Format, Header, shaped
 from .interface import NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
 
-CHAMPION = Format("champion", version=1, max_bytes=2**29)
+CHAMPION = Format("champion", version=2, max_bytes=2**29)
 
 
 class Policy:
@@ -26,12 +28,14 @@ class Policy:
         self.genome, self.interface = genome, interface
         self.info = info or {}  # where it came from and how it scored
         hidden = genome.shape[1] - interface.outputs
-        self.layout = Layout(interface.inputs, hidden, interface.outputs)
+        mixed = len(genome) > 1 + interface.inputs + hidden
+        self.layout = Layout(interface.inputs, hidden, interface.outputs, mixed)
+        self._memory: Array = None  # [row, cell]
 
     @property
     def weights(self) -> NDArray[np.float32]:
         """[inputs + hidden, hidden + outputs]; zero is an absent link."""
-        return self.genome[1:]
+        return self.genome[self.layout.weight_rows]
 
     @property
     def biases(self) -> NDArray[np.float32]:
@@ -39,16 +43,24 @@ class Policy:
         return self.genome[0, :]
 
     @property
+    def activations(self) -> list[str]:
+        """Of each hidden node."""
+        kinds = self.genome[-1, : self.layout.hidden] * self.layout.mixed
+        return [ACTIVATIONS[int(kind)] for kind in kinds]
+
+    @property
     def links(self) -> int:
         return int(np.count_nonzero(self.weights))
 
     def reset(self) -> None:
-        """Call at the start of an episode. A network without memory has nothing to clear."""
+        """Call at the start of an episode. It clears the memory, if there is any."""
+        self._memory = None
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         """The action for one observation or, between two Box spaces, for each of a batch.
 
-        Where the environment gives `info["action_mask"]`, pass it on.
+        Where the environment gives `info["action_mask"]`, pass it on. Each row of a batch has a
+        memory of its own.
         """
         seen, actions = self.interface.observations, self.interface.actions
         try:
@@ -58,13 +70,29 @@ class Policy:
                     return actions.decode(self._act(observation.reshape(-1, seen.width).copy()))
             rows = np.empty((1, seen.width), np.float32)
             seen.encode(observation, rows[0])
-            masked = NOTHING_MASKED if action_mask is None else actions.forbidden(action_mask)[None]
+            masked = NOTHING_MASKED
+            if action_mask is not None:
+                masked = (
+                    np.append(actions.forbidden(action_mask), [False] * self.interface.memory)[None]
+                    > 0
+                )
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"this policy cannot take what it was given: {error}") from error
         return actions.decode(self._act(rows, masked)[0])
 
     def _act(self, rows: Array, masked: Array = NOTHING_MASKED) -> Array:
-        return self.interface.act(self.genome[None], np.zeros(len(rows), np.int64), rows, masked)
+        interface, genomes = self.interface, np.zeros(len(rows), np.int64)
+        if not interface.memory:
+            return interface.act(self.genome[None], genomes, rows, masked)
+        if self._memory is None:
+            self._memory = np.zeros((len(rows), interface.memory), np.float32)
+        if len(rows) != len(self._memory):
+            raise UsageError(
+                f"it remembers {len(self._memory)} rows, not {len(rows)}; call reset() first"
+            )
+        acted = interface.act(self.genome[None], genomes, np.hstack([rows, self._memory]), masked)
+        actions, self._memory = np.split(acted, [-interface.memory], axis=1)
+        return actions
 
     def __repr__(self) -> str:
         return f"<Policy {self.layout} with {self.links} links>"
@@ -81,14 +109,24 @@ class Policy:
     def _stored(self) -> tuple[Header, Arrays]:
         header = self.interface.spaces_json() | {"info": self.info}
         arrays = {"weights": self.weights, "biases": self.biases}
+        if self.layout.mixed:
+            header["activations"] = self.activations
         return header, arrays | {"scaling": self.interface.scaling}
 
     @classmethod
     def _from_stored(cls, header: Header, arrays: Arrays) -> "Policy":
         observations, actions = (space_from_json(header[k]) for k in ("observations", "actions"))
-        layout = Layout(observations.width, len(arrays["biases"]) - actions.width, actions.width)
-        if layout.hidden < 0:
+        memory = operator.index(header.get("memory", 0))
+        inputs, outputs = observations.width + memory, actions.width + memory
+        layout = Layout(inputs, len(arrays["biases"]) - outputs, outputs, "activations" in header)
+        if min(layout.hidden, memory) < 0:
             raise ValueError("fewer biases than outputs")
-        genome = shaped(np.vstack([arrays["biases"], arrays["weights"]]), layout.shape)
-        scaling = shaped(arrays["scaling"], (2, layout.inputs))
-        return cls(genome, Interface(observations, actions, scaling), dict(header["info"]))
+        rows = [arrays["biases"], arrays["weights"]]
+        if layout.mixed:
+            kinds = [*map(ACTIVATIONS.index, header["activations"]), *[0] * outputs]
+            rows.append(np.array(kinds, np.float32))
+        genome, scaling = (
+            shaped(np.vstack(rows), layout.shape),
+            shaped(arrays["scaling"], (2, inputs)),
+        )
+        return cls(genome, Interface(observations, actions, scaling, memory), dict(header["info"]))

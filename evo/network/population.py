@@ -29,12 +29,17 @@ class Population:
     @property
     def weights(self) -> Array:
         """[population, inputs + hidden, hidden + outputs]; zero is an absent link."""
-        return self.genes[:, 1:]
+        return self.genes[:, self.layout.weight_rows]
 
     @property
     def biases(self) -> Array:
         """[population, hidden + outputs]."""
         return self.genes[:, 0]
+
+    @property
+    def links(self) -> Array:
+        """[population]: how many each network has."""
+        return (self.weights != 0).sum(axis=(1, 2))
 
     def adjacency(self) -> Array:
         """[population, nodes, nodes], strictly upper-triangular."""
@@ -61,14 +66,18 @@ class Population:
                 f"rows must have the shape [rows, {inputs} inputs], or that for each of the "
                 f"{len(self)} networks, not {rows.shape}"
             )
+        kinds = self.genes[:, -1, :hidden] if self.layout.mixed else None
         if is_exact:  # a nudged zero must not become a link
-            genes = np.concatenate([genes[:, :1], genes[:, 1:] * (self.weights != 0)], axis=1)
+            weights = genes[:, self.layout.weight_rows] * (self.weights != 0)
+            genes = np.concatenate([genes[:, :1], weights], axis=1)
+        if not self.layout.biased:  # and so they get no gradient
+            genes = genes * xp.asarray(np.arange(genes.shape[1])[:, None] > 0)
         if stop_at_hidden:
             if not hidden:
                 return xp.zeros((len(self), rows.shape[-2], 0), genes.dtype)
             genes = genes[:, :, :hidden]
         if is_exact:
-            return forward_by_nodes(genes, rows, hidden)
+            return forward_by_nodes(genes, rows, hidden, kinds)
         sets = xp.ascontiguousarray(rows if rows.ndim == 3 else rows[None])
         return forward(genes, sets, hidden, self.device)
 
@@ -88,6 +97,9 @@ class Population:
 
     def genome(self, index: int) -> Array:
         return np.array(self.device.to_host(self.genes[index]))
+
+    def copy(self) -> "Population":
+        return Population(self.layout, self.genes.copy(), self.device)
 
     def take(self, indices: Array) -> "Population":
         return Population(self.layout, self.genes[indices], self.device)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .differentiable import FUNCTIONS
 from .layout import Layout
 
 Genome = NDArray[np.float32]
@@ -12,8 +13,9 @@ def without_dead_links(genome: Genome, layout: Layout) -> Genome:
     """The same function. A node that no input reaches is constant, and moves into the biases."""
     genome, first = genome.copy(), 1 + layout.inputs
     for node in range(layout.hidden):
-        if not genome[1:, node].any():
-            genome[0] += np.tanh(genome[0, node]) * genome[first + node]
+        if not genome[layout.weight_rows, node].any():
+            activation = FUNCTIONS[int(genome[-1, node]) if layout.mixed else 0]
+            genome[0] += activation(genome[0, node]) * genome[first + node]
             genome[first + node] = 0
     for node in reversed(range(layout.hidden)):
         if not genome[first + node].any():
@@ -24,5 +26,15 @@ def without_dead_links(genome: Genome, layout: Layout) -> Genome:
 def without_dead_nodes(genome: Genome, layout: Layout) -> Genome:
     """The same function, with no more hidden nodes than it uses."""
     genome, first = without_dead_links(genome, layout), 1 + layout.inputs
-    dead = np.flatnonzero(~genome[first:].any(axis=1))
+    dead = np.flatnonzero(~genome[first : first + layout.hidden].any(axis=1))
     return np.ascontiguousarray(np.delete(np.delete(genome, first + dead, axis=0), dead, axis=1))
+
+
+def widened(genes: Genome, old: Layout, new: Layout) -> Genome:
+    """genes[genome, ...] with room for more. Further hidden nodes come last and have no links."""
+    grown, rows = np.zeros((len(genes), *new.shape), np.float32), old.weight_rows.stop
+    grown[:, :rows, : old.hidden] = genes[:, :rows, : old.hidden]
+    grown[:, :rows, new.hidden :] = genes[:, :rows, old.hidden :]
+    if old.mixed:
+        grown[:, -1, : old.hidden] = genes[:, -1, : old.hidden]
+    return grown

@@ -12,6 +12,7 @@ from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
+from ..network.wiring import widened
 from .checkpoint import stored_survivors
 from .directory import RunDirectory
 from .settings import Settings
@@ -31,7 +32,7 @@ class Ancestry:
         champion = Policy.load(run.champion if path.is_dir() else path)
         genes = [champion.genome[None]]
         if path.is_dir() and run.checkpoint.exists():
-            genes += stored_survivors(run.checkpoint, champion.layout)
+            genes.append(stored_survivors(run.checkpoint, champion.layout))
         return cls(champion, np.concatenate(genes))
 
     def split(self) -> dict[str, Any]:
@@ -46,13 +47,13 @@ class Ancestry:
     def interface_for(self, task: Interface) -> Interface:
         """The new task's spaces, with the scaling that the old weights expect."""
         old = self.champion.interface
-        choices = [[head[0] for head in each.actions.heads] for each in (old, task)]
-        if old.inputs != task.inputs or choices[0] != choices[1]:
+        choices = [[head[0] for head in each.heads] for each in (old, task)]
+        if (old.inputs, old.memory) != (task.inputs, task.memory) or choices[0] != choices[1]:
             raise UsageError(
                 f"the run to start from has other spaces ({old.inputs} inputs and {old.outputs} "
                 f"outputs) than this task ({task.inputs} and {task.outputs}); choose a related one"
             )
-        return Interface(task.observations, task.actions, old.scaling)
+        return task.with_scaling(old.scaling)
 
     def genes_for(self, layout: Layout, most: int) -> Array:
         """Further hidden nodes come last and have no links, so each network acts as it did."""
@@ -62,8 +63,10 @@ class Ancestry:
                 f"hidden cannot be {layout.hidden}, as the run to start from has {old.hidden}; "
                 "give at least that"
             )
-        genes = self.genes[:most]
-        grown = np.zeros((len(genes), *layout.shape), np.float32)
-        grown[:, : old.shape[0], : old.hidden] = genes[:, :, : old.hidden]
-        grown[:, : old.shape[0], layout.hidden :] = genes[:, :, old.hidden :]
-        return grown
+        if old.mixed and not layout.mixed:
+            raise UsageError(
+                "the run to start from has other activations than tanh; leave activations out"
+            )
+        if not layout.biased and self.genes[:, 0].any():
+            raise UsageError("the run to start from has biases; leave biases out")
+        return widened(self.genes[:most], old, layout)

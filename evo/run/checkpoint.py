@@ -10,7 +10,6 @@ import numpy as np
 
 from ..errors import UsageError
 from ..kernels.scalar import Array
-from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
 from ..storage import Arrays, Format, Header, shaped, under, within
@@ -77,7 +76,7 @@ class Checkpoint:
                     "or start a new run"
                 )
             scaling = shaped(self.arrays["scaling"], (2, layout.inputs))
-            evolution.interface = Interface(spaces.observations, spaces.actions, scaling)
+            evolution.interface = spaces.with_scaling(scaling)
             evolution.search._restore(header["search"], within("search", self.arrays))
             evolution.warmed_up = bool(header["warmed_up"])
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
@@ -88,7 +87,8 @@ class Checkpoint:
                 )
 
 
-def stored_survivors(path: Path, layout: Layout) -> list[Array]:
+def stored_survivors(path: Path, layout: Layout) -> Array:
     with CHECKPOINT.open(path) as (_, arrays):
-        parents = arrays.get("search/state/parents")
-        return [] if parents is None else [shaped(parents, (len(parents), *layout.shape))]
+        if (parents := arrays.get("search/state/parents")) is None:
+            return np.empty((0, *layout.shape), np.float32)
+        return shaped(parents, (len(parents), *layout.shape))

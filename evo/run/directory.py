@@ -4,14 +4,15 @@ import csv
 import fcntl
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import EvoError, UsageError
-from ..storage import partial_of, writing
-from .records import Record
+from ..network.policy import Policy
+from ..storage import partial_of, write_atomically, writing
+from .records import Record, Score
 
 
 class RunDirectory:
@@ -22,6 +23,8 @@ class RunDirectory:
         self.champion = path / "champion.safetensors"
         self.checkpoint = path / "checkpoint.safetensors"
         self.plot = path / "fitness.png"
+        self.archive = path / "archive.csv"
+        self.front, self.front_folder = path / "front.csv", path / "front"
 
     @classmethod
     def named_after(cls, task: str) -> "RunDirectory":
@@ -91,6 +94,23 @@ class RunDirectory:
         with writing(self.history), self.history.open("ab") as file:
             file.write(_line(record).encode())
 
+    def write_archive(self, columns: Mapping[str, Any]) -> None:
+        _write_table(self.archive, [columns, *zip(*columns.values(), strict=True)])
+
+    def write_front(self, members: Sequence[tuple[Policy, Score, Score]]) -> None:
+        """A champion file for each (policy, validation, test), in place of any earlier front."""
+        paths = [self.front_folder / f"{policy.links}-links.safetensors" for policy, *_ in members]
+        with writing(self.front_folder):
+            self.front_folder.mkdir(exist_ok=True)
+            for stale in set(self.front_folder.glob("*-links.safetensors")) - set(paths):
+                stale.unlink()
+        rows: list[Any] = [("links", "validation", "score", "standard_error", "file")]
+        for path, (policy, validation, test) in zip(paths, members, strict=True):
+            policy.save(path)
+            scores = validation.score, test.score, test.standard_error
+            rows.append((policy.links, *scores, path.relative_to(self.path)))
+        _write_table(self.front, rows)
+
     def read_history(self) -> list[Record]:
         if not self.history.is_file():
             raise UsageError(f"there is no history at {self.history}; give the folder of a run")
@@ -102,6 +122,10 @@ class RunDirectory:
             return [Record(*(kind(row[name]) for name, kind in kinds.items())) for row in rows]
         except (OSError, ValueError, TypeError, KeyError, csv.Error) as error:
             raise EvoError(f"{self.history} is not as evo wrote it; use an intact copy") from error
+
+
+def _write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    write_atomically(path, "".join(map(_line, rows)).encode())
 
 
 def _line(cells: Iterable[Any]) -> str:

@@ -2,14 +2,14 @@
 
 import math
 import time
-from typing import Any
 
 import numpy as np
 
 from ..kernels.device import Outcome
 from ..kernels.scalar import Array
+from ..network.policy import Policy
 from ..network.population import Population
-from ..search.operators import Initialisation, Operators
+from ..search.operators import Operators
 from ..search.policy_gradient import MANNERS, Manner, PolicyGradient
 from ..search.search import rank
 from ..tasks.task import Task, silence
@@ -18,6 +18,7 @@ from .records import Record, Score
 from .scoring import episode_seeds, held_out_score
 
 _FIRST_LOOK = 12  # validation episodes
+_PLAY_PER_VALIDATION = 4  # episodes, where a strategy has a favourite
 _WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
 
 
@@ -31,7 +32,9 @@ class EpisodicEvolution(Evolution[Task]):
         count = settings.episodes + settings.finalist_episodes
         seeds = episode_seeds(settings.seed, "training", count, search.generation)
         population = search.ask()
-        fitness = self._fitness(population, seeds[: settings.episodes])
+        outcome = self._play(population, seeds[: settings.episodes])
+        fitness = _mean(outcome.returns)
+        descriptors = _mean(outcome.descriptors) if settings.descriptors else None
         quartiles = self._quartiles(fitness)
 
         finalists = rank(search.device, fitness)[: settings.finalists]
@@ -40,21 +43,20 @@ class EpisodicEvolution(Evolution[Task]):
         finalists = finalists[rank(search.device, fitness[finalists])]
         if settings.tune_every and (search.generation + 1) % settings.tune_every == 0:
             self._tune(population, fitness, rank(search.device, fitness)[: settings.tuned])
+            search.tell(fitness, descriptors)
         else:
-            winner = finalists[:1]
-            self.champion = self._contest(population.take(winner), float(fitness[winner][0]))
-        search.tell(fitness)
+            search.tell(fitness, descriptors)
+            self._hold_contest(population.take(finalists[:1]), float(fitness[finalists[0]]))
         return self._record(quartiles)
 
     def validation(self, network: Population) -> Score:
         return self._challenge(network, None).validation
 
-    def held_out(self) -> tuple[Score, dict[str, Any]]:
-        assert self.champion
-        settings, policy = self.settings, self.champion.policy
+    def test(self, network: Population) -> Score:
+        policy, settings = Policy(network.genome(0), self.interface), self.settings
         return held_out_score(
-            self.task, policy, settings.seed, settings.test_episodes, self.search.device
-        ), {}
+            self.task, policy, settings.seed, settings.test_episodes, network.device
+        )
 
     def polished(self, network: Population) -> Population:
         return self._bout(network, MANNERS[-1])
@@ -70,14 +72,16 @@ class EpisodicEvolution(Evolution[Task]):
         """
         device, seed = self.search.device, self.settings.seed
         operators = Operators(self.search.layout, device, seed)
-        explorers = operators.initialise(_WARM_UP_GENOMES, Initialisation())
+        explorers = operators.initialise(_WARM_UP_GENOMES)
         for attempt in range(2):
             seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
             outcome = self._play(
                 explorers, seeds, silence(self.interface, len(seeds), _WARM_UP_STEPS)
             )
             seen = np.arange(_WARM_UP_STEPS) < device.to_host(outcome.steps)[..., None]
-            self.interface = self.interface.standardised(device.to_host(outcome.inputs)[seen])
+            self.interface = self.interface.standardised(
+                device.to_host(outcome.inputs)[seen], self.settings.biases
+            )
         self.warmed_up = True
 
     def _rescored(
@@ -89,7 +93,9 @@ class EpisodicEvolution(Evolution[Task]):
         """
         first = fitness[finalists]
         share = len(seeds) / (len(seeds) + self.settings.episodes)
-        refined = first + share * (self._fitness(population.take(finalists), seeds) - first)
+        refined = first + share * (
+            _mean(self._play(population.take(finalists), seeds).returns) - first
+        )
         lowest = refined[rank(self.search.device, refined)[-1:]]
         rescored = fitness + (lowest - first.min() - 1)
         rescored[finalists] = refined
@@ -126,7 +132,19 @@ class EpisodicEvolution(Evolution[Task]):
             return self._play(population, seeds, noise)
 
         random = self._random("tuning")
-        return PolicyGradient(play, self.interface.actions.heads, self.task.max_steps, random)
+        return PolicyGradient(play, self.interface.heads, self.task.max_steps, random)
+
+    def _hold_contest(self, winner: Population, fitness: float) -> None:
+        """Under noise a strategy's favourite stands in for the winner, now and then."""
+        settings, holder, generation = self.settings, self.champion, self.search.generation
+        is_noisy = holder and holder.returns is not None and np.ptp(holder.returns) != 0
+        if not (is_noisy and (favourite := self.search._favourite())):
+            self.champion = self._contest(winner, fitness)
+            return
+        played = settings.population * settings.episodes
+        period = math.ceil(_PLAY_PER_VALIDATION * settings.validation_episodes / played)
+        if generation % period == 0 or (generation < period and generation.bit_count() == 1):
+            self.champion = self._challenge(favourite, holder)
 
     def _contest(self, challenger: Population, fitness: float) -> Champion:
         """Only a network whose fitness promises a better validation gets to play for it."""
@@ -156,13 +174,13 @@ class EpisodicEvolution(Evolution[Task]):
                     return holder
         return better_of(holder, self._entrant(challenger, Score.of(returns), returns))
 
-    def _fitness(self, population: Population, seeds: range) -> Array:
-        returns = self._play(population, seeds).returns
-        with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
-            return returns.mean(axis=1, dtype=np.float64)
-
     def _play(self, population: Population, seeds: range, noise: Array = None) -> Outcome:
         outcome = self.task.evaluator.play(population, self.interface, seeds, noise)
         self.evaluations += len(population)
         self.env_steps += int(outcome.steps.sum(dtype=np.int64))
         return outcome
+
+
+def _mean(of_episodes: Array) -> Array:
+    with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
+        return of_episodes.mean(axis=1, dtype=np.float64)

@@ -70,8 +70,12 @@ class Evolution(ABC, Generic[Kind]):
         """Of a population of one, on what champions are chosen by."""
 
     @abstractmethod
+    def test(self, network: Population) -> Score:
+        """Of a population of one, where nothing was selected."""
+
     def held_out(self) -> tuple[Score, dict[str, Any]]:
-        """The champion's score where nothing was selected, and any figures to report beside it."""
+        """The champion's test, and any figures to report beside it."""
+        return self.test(self._champion_network()), {}
 
     @abstractmethod
     def polished(self, network: Population) -> Population:

@@ -62,9 +62,12 @@ class TableEvolution(Evolution["TableTask"]):
     def standing(self) -> Score:
         return score_on(self.task.validation, self._champion_network())
 
+    def test(self, network: Population) -> Score:
+        return score_on(self.task.test, network)
+
     def held_out(self) -> tuple[Score, dict[str, Any]]:
         task, network = self.task, self._champion_network()
-        layout = replace(network.layout, hidden=0)
+        layout = replace(network.layout, hidden=0, mixed=False, biased=True)
         linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
         self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
 
@@ -83,7 +86,7 @@ class TableEvolution(Evolution["TableTask"]):
         return _mean_score(task.test, scores), details
 
     def polished(self, network: Population) -> Population:
-        copy = Population(network.layout, network.genes.copy(), network.device)
+        copy = network.copy()
         self._train(copy, 3 * self.settings.training_steps)
         return copy
 
@@ -108,8 +111,7 @@ class TableEvolution(Evolution["TableTask"]):
 
     def _link_costs(self, population: Population) -> Array:
         """In nats for each training row."""
-        links = (population.weights != 0).sum(axis=(1, 2))
-        return links * (self.settings.link_cost / len(self.task.training))
+        return population.links * (self.settings.link_cost / len(self.task.training))
 
     def _explained(self, examples: Examples, errors: list[Array]) -> Array:
         """[population, row], averaged over the targets."""
@@ -120,7 +122,7 @@ class TableEvolution(Evolution["TableTask"]):
 
     def _trivial(self) -> Population:
         """No links: the training rows' mean, or how common each class is."""
-        layout = replace(self.search.layout, hidden=0)
+        layout = replace(self.search.layout, hidden=0, mixed=False, biased=True)
         genome = np.zeros(layout.shape, np.float32)
         genome[0] = np.concatenate([a.trivial_outputs() for a in self.task.training.answers])
         return Population._of(genome, layout, self.search.device)

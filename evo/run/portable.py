@@ -19,7 +19,7 @@ _TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one ke
 
 
 def portable(name: str, value: Any) -> Any:
-    if name == "task":
+    if name in ("task", "strategy"):
         return _reference(value)
     if name == "wrappers":
         return [_reference(wrapper) for wrapper in value]
@@ -38,7 +38,7 @@ def restored(name: str, value: Any) -> Any:
         return {key: restored(name, item) for key, item in value.items()}
     if type(value) is list:
         return [restored(name, item) for item in value]
-    if not (isinstance(value, str) and value.startswith("<python: ")):
+    if not is_placeholder(value):
         return value
     if value != _NONE:
         raise UsageError(
@@ -46,6 +46,10 @@ def restored(name: str, value: Any) -> Any:
             f"and pass {name}= again"
         )
     return None
+
+
+def is_placeholder(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("<python: ")
 
 
 def _reference(value: Any) -> Any:

@@ -25,7 +25,7 @@ def pruned(
 ) -> Policy:
     layout, device = champion.layout, evolution.search.device
     random = np.random.default_rng(stream(evolution.settings.seed, "pruning"))
-    exploration = Exploration(evolution.interface.actions.heads)
+    exploration = Exploration(evolution.interface.heads)
     network = Population._of(without_dead_links(champion.genome, layout), layout, device)
 
     def cut_to(count: int) -> Population:

@@ -24,7 +24,9 @@ def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> S
     for name in changes.keys() - CHANGEABLE:
         before, now = stored.get(name), settings.flat()[name]
         # A table may have any name: the checkpoint knows its content.
-        moved = name in ("task", "wrappers") and (settings.target or _tail(now) == _tail(before))
+        moved = name in ("task", "wrappers", "strategy") and (
+            (settings.target and name == "task") or _tail(now) == _tail(before)
+        )
         if now != before and not moved:
             raise UsageError(
                 f"{name} cannot change on resume, from {before!r} to {now!r}; "

@@ -19,6 +19,7 @@ from .checkpoint import Checkpoint, save_checkpoint
 from .config_file import as_toml, read_config
 from .directory import RunDirectory
 from .evolution import Evolution, OutOfTime
+from .front import front_of
 from .interruption import repeat_interrupt
 from .opening import opened
 from .records import Callback, Observer, Record, Result, Score
@@ -39,6 +40,8 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
     if ancestry and settings.target:  # its training rows must not become test rows
         settings = Settings.checked(ancestry.split() | dict(given))
+    if ancestry and ancestry.champion.interface.memory:
+        settings = settings.with_defaults(memory=ancestry.champion.interface.memory)
     with closing(opened(settings, observer, ancestry.champion.info if ancestry else None)) as task:
         if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
             observer.note(
@@ -135,6 +138,8 @@ class Run:
     def save_checkpoint(self) -> None:
         history = self.history[: self._settled.search.generation]
         save_checkpoint(self.directory.checkpoint, self._settled, history)
+        if archive := self._settled.search._archive():
+            self.directory.write_archive(archive)
 
     def save(self) -> None:
         began = time.perf_counter()
@@ -193,6 +198,11 @@ class Run:
         test, details = self.evolution.held_out()
         policy = self._described(self.evolution.champion.policy, test)
         policy.save(self.directory.champion)
+        if self.settings.strategy_class.leaves_front:
+            front = front_of(self.evolution)
+            self.directory.write_front(
+                [m._replace(policy=self._described(m.policy, m.test)) for m in front]
+            )
         return Result(
             score=test.score,
             standard_error=test.standard_error,

@@ -12,11 +12,14 @@ from ..checks import build, checks_of, instance, number, one_of, or_auto, settin
 from ..errors import UsageError
 from ..kernels.choose import DEVICES
 from ..network.layout import MAX_HIDDEN
-from ..search.catalogue import STRATEGIES, strategy_name
+from ..search.catalogue import STRATEGIES, strategy_kind, strategy_name
 from ..search.limits import POPULATION
+from ..search.search import BIASES, checked_activations
+from ..search.strategy import Strategy
+from ..tasks.naming import resolve
 from ..tasks.settings import TaskSettings
 from ..tasks.table.settings import TableSettings
-from .portable import portable, restored
+from .portable import is_placeholder, portable, restored
 
 EPISODES = whole(1, 2**20)
 
@@ -38,20 +41,32 @@ def _has_target(given: Mapping[str, Any]) -> bool:
     return bool(target) if isinstance(target, list | tuple | None) else True
 
 
-def _strategy_of(given: Mapping[str, Any]) -> str:
-    name = given.get("strategy", "auto")
-    return "rewire" if name == "auto" and _has_target(given) else strategy_name(name)
+def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
+    named = restored("strategy", given.get("strategy", "auto"))
+    if isinstance(named, str) and ":" in named:
+        found = resolve(named)
+        if not (isinstance(found, type) and issubclass(found, Strategy)):
+            raise UsageError(f"{named} is no strategy; name a subclass of evo.Strategy")
+        return found
+    return strategy_kind("rewire" if named == "auto" and _has_target(given) else named)
 
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
     """A saved config lists what suited its strategy, which must not pass to another `strategy`."""
-    own = _strategy_of(config)
-    defaults = dataclasses.asdict(STRATEGIES[own].Options())
-    kept = {n: value for n, value in config.items() if n not in defaults or defaults[n] != value}
-    if strategy not in (None, own):
+    is_stored = not is_placeholder(config.get("strategy"))
+    own = _strategy_of(config if is_stored or strategy is None else {"strategy": strategy})
+    defaults = dataclasses.asdict(own.Options())
+    kept = {
+        name: value
+        for name, value in config.items()
+        if name not in defaults or portable(name, defaults[name]) != value
+    }
+    if strategy not in (None, strategy_name(own), own, config.get("strategy")):
         other = _strategy_of({**config, "strategy": strategy})
-        for name in ("tune_every", *STRATEGIES[own].run_defaults, *STRATEGIES[other].run_defaults):
+        for name in ("tune_every", *own.run_defaults, *other.run_defaults):
             kept.pop(name, None)
+        if kept.get("activations") == list(own.activations):
+            del kept["activations"]
     return kept
 
 
@@ -60,8 +75,10 @@ class Settings(TaskSettings, TableSettings):
     """None is "auto": the task and the device decide. docs/settings.md explains each."""
 
     seed: int = setting(0, whole(0))
-    strategy: str = setting("auto", lambda _, given: strategy_name(given))
+    strategy: Any = setting("auto", lambda _, given: given)  # checked as it becomes its class
     hidden: int = setting(None, or_auto(whole(0, MAX_HIDDEN)))
+    activations: list[str] = setting(None, or_auto(checked_activations))
+    biases: bool = setting(True, BIASES)
     population: int = setting(None, or_auto(POPULATION))
     from_run: str | None = setting(None, or_auto(instance((str, os.PathLike), "a run's folder")))
     prune_to: int | str | None = setting(None, or_auto(_link_count))
@@ -85,19 +102,15 @@ class Settings(TaskSettings, TableSettings):
     device: str = setting("auto", one_of(*DEVICES))
     checkpoint_seconds: float | None = setting(None, or_auto(number(0, above=True)))
 
+    strategy_class: type[Strategy] = STRATEGIES["ga"]
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the strategy's
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Settings":
-        strategy, is_table = _strategy_of(given), _has_target(given)
-        options_kind = STRATEGIES[strategy].Options
-        known_options = checks_of(options_kind)
+        kind, is_table = _strategy_of(given), _has_target(given)
+        strategy, known_options = strategy_name(kind), checks_of(kind.Options)
         for name in given:
-            owners = [key for key, kind in STRATEGIES.items() if name in checks_of(kind.Options)]
-            if owners and strategy not in owners:
-                raise UsageError(
-                    f"{name} is a setting of the strategy {owners[0]}, not of {strategy}; remove it"
-                )
+            _require_applicable(name, given[name], kind)
             one_of(*checks_of(cls), *known_options)("setting", name)
             if name in _foreign(is_table):
                 use = "environments, not for a table" if is_table else "a table with a target"
@@ -112,11 +125,14 @@ class Settings(TaskSettings, TableSettings):
         if given.get("prune_to", "auto") != "auto" and given.get("from_run", "auto") == "auto":
             raise UsageError("prune_to needs a champion to prune; use evolve prune RUN")
         own = {n: restored(n, value) for n, value in given.items() if n not in known_options}
-        options = build(options_kind, {n: given[n] for n in given if n not in own}, "setting")
+        options = build(kind.Options, {n: given[n] for n in given if n not in own}, "setting")
         table = {"task": _table("task", own.pop("task"))} if is_table else {}
-        settings = dataclasses.replace(build(cls, own | {"strategy": strategy}, "setting"), **table)
+        own |= {"strategy": strategy} if kind in STRATEGIES.values() else {}
+        settings = dataclasses.replace(build(cls, own, "setting"), strategy_class=kind, **table)
         settings = settings.with_defaults(split_seed=settings.seed)
-        settings = settings.with_defaults(**STRATEGIES[strategy].run_defaults)
+        settings = settings.with_defaults(**kind.run_defaults)
+        if is_table and settings.descriptors:
+            raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
         if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
             settings = settings.with_defaults(tune_every=0)
         return dataclasses.replace(settings, options=dataclasses.asdict(options))
@@ -132,12 +148,33 @@ class Settings(TaskSettings, TableSettings):
     def task_definition(self) -> dict[str, Any]:
         """The part that says what the task is, as opposed to how it is run."""
         what = checks_of(TaskSettings).keys() | checks_of(TableSettings).keys()
-        what -= {"evaluator", "workers", "stall_timeout", "training_steps", "batch_rows"}
+        what -= {
+            "evaluator",
+            "descriptors",
+            "workers",
+            "stall_timeout",
+            "training_steps",
+            "batch_rows",
+        }
         return {name: value for name, value in self.flat().items() if name in what}
 
     def with_defaults(self, **defaults: Any) -> "Settings":
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return dataclasses.replace(self, **unset)
+
+
+def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
+    def takes(other: type[Strategy]) -> bool:
+        return name in checks_of(other.Options) or (
+            name == "descriptors" and name in other.run_defaults
+        )
+
+    owners = [key for key, other in STRATEGIES.items() if takes(other)]
+    if owners and not takes(kind) and not (name == "descriptors" and value == "auto"):
+        raise UsageError(
+            f"{name} is a setting of the strategy {' or '.join(owners)}, not of "
+            f"{strategy_name(kind)}; remove it"
+        )
 
 
 def _foreign(is_table: bool) -> set[str]:

@@ -5,6 +5,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
+from ..kernels.activations import ACTIVATIONS
 from ..kernels.choose import choose_device
 from ..kernels.device import Device
 from ..network.layout import Layout
@@ -48,8 +49,13 @@ def blank_evolution(settings: Settings, task: AnyTask) -> Evolution[Any]:
     # A batched function is handed the device's arrays, so it gets CuPy's only by asking.
     wanted = "cpu" if settings.batched and settings.device == "auto" else settings.device
     device = choose_device(wanted, settings.workers)
-    settings = settings.with_defaults(hidden=DEFAULT_HIDDEN)
-    layout = Layout.checked(task.interface.inputs, settings.hidden, task.interface.outputs)
+    settings = settings.with_defaults(
+        hidden=DEFAULT_HIDDEN, activations=list(settings.strategy_class.activations)
+    )
+    traits = {"mixed": settings.activations != ["tanh"], "biased": settings.biases}
+    layout = Layout.checked(
+        task.interface.inputs, settings.hidden, task.interface.outputs, **traits
+    )
     if isinstance(task, Task):
         return _episodic(settings, task, layout, device)
     return _on_a_table(settings, task, layout, device)
@@ -58,6 +64,8 @@ def blank_evolution(settings: Settings, task: AnyTask) -> Evolution[Any]:
 def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evolution[Any]:
     interface = ancestry.interface_for(task.interface)
     hidden = ancestry.champion.layout.hidden
+    if ancestry.champion.layout.mixed:
+        settings = settings.with_defaults(activations=list(ACTIVATIONS))
     evolution = blank_evolution(settings.with_defaults(hidden=hidden), task)
     search = evolution.search
     search._start_from(ancestry.genes_for(search.layout, search.size))
@@ -78,7 +86,9 @@ def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) ->
             "with tune_every=0, or evo.tape in a loop of your own"
         )
     footprint = Footprint(device, layout, settings.episodes)
-    settings = settings.with_defaults(population=footprint.default_population(population))
+    settings = settings.with_defaults(
+        population=footprint.default_population(settings.strategy_class, population)
+    )
     settings = settings.with_defaults(finalists=math.ceil(settings.population * share))
     footprint.require(settings.population)
     finalists = min(settings.finalists, settings.population)
@@ -96,7 +106,7 @@ def _on_a_table(
     wanted = device.default_population * min(1, 2**12 / layout.genes) // 64
     batch = 128 if len(task.training) < 2**13 else 256
     settings = settings.with_defaults(
-        population=footprint.default_population(max(4, int(wanted))),
+        population=footprint.default_population(settings.strategy_class, max(4, int(wanted))),
         batch_rows=batch,
         # A generation goes over the rows a few times, within bounds, and meets every class.
         training_steps=max(
@@ -111,11 +121,21 @@ def _on_a_table(
 
 
 def _search(settings: Settings, layout: Layout, device: Device) -> Search:
-    sizes = dataclasses.asdict(layout) | {"population": settings.population}
+    sizes: dict[str, Any] = layout.sizes | {"population": settings.population}
+    traits: dict[str, Any] = {"activations": settings.activations, "biases": settings.biases}
     return Search(
-        **sizes, strategy=settings.strategy, seed=settings.seed, device=device, **settings.options
+        **sizes,
+        **traits,
+        strategy=settings.strategy_class,
+        seed=settings.seed,
+        device=device,
+        **settings.options,
     )
 
 
 def _patience(settings: Settings, usual: int) -> int:
-    return _BOUTS_OF_PATIENCE if settings.strategy == "gradient" else usual
+    return (
+        _BOUTS_OF_PATIENCE
+        if settings.strategy == "gradient"
+        else int(usual / settings.strategy_class.population_share)
+    )

@@ -14,7 +14,8 @@ class Stopping:
 
     def __init__(self, settings: Settings, threshold: float | None, patience: int) -> None:
         self.settings = settings
-        self.target = threshold if settings.stop_at is None else settings.stop_at
+        usual = None if settings.strategy_class.leaves_front else threshold
+        self.target = usual if settings.stop_at is None else settings.stop_at
         finite = (bar for bar in (self.target, threshold) if bar is not None and math.isfinite(bar))
         self.threshold = next(map(float, finite), None)  # what "solved" means
         # Whoever sets a budget, or asks never to stop early, expects the run to go on.

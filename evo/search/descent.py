@@ -31,14 +31,14 @@ def descend(
     adam = tape.Adam(betas=(0.9, 0.99))
     lessons = (next_loss() for _ in range(steps))
     first = next(lessons)
-    genes = population.genes
+    genes, weights = population.genes, population.layout.weight_rows
     if first[0] is not ...:  # columns are quicker to pick out when each is in one piece
         genes = np.ascontiguousarray(genes.transpose(2, 0, 1), like=genes).transpose(1, 2, 0)
     with one_blas_thread():
         for step, (at, loss) in enumerate(chain([first], lessons)):
             needed, progress = genes[at], (step + 0.5) / steps
             gradient = tape.grad(_summed)(needed, loss)
-            gradient[:, 1:] += decay * needed[:, 1:]
+            gradient[:, weights] += decay * needed[:, weights]
             adam.rate = rate * min(progress / _WARM_UP_SHARE, (1 - progress) / (1 - _WARM_UP_SHARE))
             adam.step(genes, gradient, at)
     population.genes[...] = genes

@@ -1,20 +1,21 @@
 """`ga`: a genetic algorithm with no step size to tune."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from ..checks import number, setting
 from ..errors import UsageError
 from ..network.population import Population
-from .operators import RATE, SCALE
-from .plain import Plain, PlainOptions
+from .operators import RATE, SCALE, Initialisation, Mutation
+from .plain import Plain, Selection
 
 
 @dataclass(frozen=True)
-class GaOptions(PlainOptions):
+class Variation(Initialisation, Mutation):
+    """The options of every strategy whose children draw their own step size."""
+
     # Networks that start nearly linear all find the same easy local optimum.
     initial_weight_scale: float = setting(6.0, SCALE)
-    parent_share: float = setting(1 / 8, number(0, 1, above=True))
-    crossover_rate: float = setting(1.0, RATE)
     # Under noise, near-copies crowd out the children that could leave a local optimum.
     min_step: float = setting(0.15, number(1e-9, 1e6))
     max_step: float = setting(4.0, number(1e-9, 1e6))
@@ -31,6 +32,12 @@ class GaOptions(PlainOptions):
             )
 
 
+@dataclass(frozen=True)
+class GaOptions(Selection, Variation):
+    parent_share: float = setting(1 / 8, number(0, 1, above=True))
+    crossover_rate: float = setting(1.0, RATE)
+
+
 class Ga(Plain):
     """Only the best few breed, and each child draws its own step size from a wide range.
 
@@ -38,7 +45,7 @@ class Ga(Plain):
     One drawn afresh keeps both small repairs and long jumps in every generation.
     """
 
-    Options = GaOptions
+    Options: ClassVar[type[Any]] = GaOptions
 
     def vary(self, children: Population, generation: int) -> None:
         options = self.options

@@ -4,10 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..kernels.scalar import Array
 from ..network.population import Population
 from .operators import Initialisation
-from .strategy import Strategy
+from .strategy import Scores, State, Strategy
 
 
 class Gradient(Strategy):
@@ -20,14 +19,11 @@ class Gradient(Strategy):
         "tune_every": 1,
     }
 
-    def ask(self, state: dict[str, Array], generation: int) -> Population:
+    def ask(self, state: State, generation: int) -> Population:
         operators = self.operators
         if not state:
             return operators.initialise(self.size, self.options)
-        copies = state["parents"][operators.device.xp.zeros(self.size, np.int32)]
-        return Population(operators.layout, copies, operators.device)
+        return self.parents(state).take(operators.device.xp.zeros(self.size, np.int32))
 
-    def tell(
-        self, state: dict[str, Array], population: Population, ranking: Array
-    ) -> dict[str, Array]:
-        return {"parents": population.genes[ranking[:1]]}
+    def tell(self, state: State, population: Population, scores: Scores) -> State:
+        return {"parents": population.genes[scores.ranking[:1]]}

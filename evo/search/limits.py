@@ -9,6 +9,7 @@ from ..errors import EvoError, UsageError
 from ..kernels.device import Device
 from ..kernels.host import host_memory
 from ..network.layout import Layout
+from .strategy import Strategy
 
 POPULATION = whole(2, 2**24)
 _COPIES = 3  # at the peak: the last parents, the population, and the next parents
@@ -27,10 +28,11 @@ class Footprint:
     episodes: int = 1
     trained: bool = False  # every genome, by gradient
 
-    def default_population(self, wanted: int | None = None) -> int:
-        """What is wanted or else fills the device, halved until it leaves half the memory free."""
-        size = wanted or self.device.default_population
-        while size >= 4 and 2 * size > self._room():
+    def default_population(self, kind: type[Strategy], wanted: int | None = None) -> int:
+        """A strategy's share of what is wanted or fills the device, within half the memory."""
+        size = int((wanted or self.device.default_population) * kind.population_share)
+        size = max(size, kind.smallest_population)
+        while size >= 2 * kind.smallest_population and 2 * size > self._room():
             size //= 2
         return size
 

@@ -1,12 +1,14 @@
 """The genetic operators over whole populations, from which strategies are built."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..checks import number, setting
 from ..kernels import operators as kernels
+from ..kernels.activations import ACTIVATIONS
 from ..kernels.device import Device
 from ..kernels.draws import stream
 from ..kernels.scalar import Array
@@ -32,27 +34,37 @@ class Mutation:
     delete_rate: float = setting(0.0, RATE)
     bias_rate: float = setting(0.2, RATE)
     bias_scale: float = setting(0.05, SCALE)
+    activation_rate: float = setting(0.02, RATE)
+
+
+_USUAL = Initialisation()
 
 
 class Operators:
-    """Each method is one kernel. What it draws depends on the seed and generation alone."""
+    """Each method is a kernel. What it draws depends on the seed and generation alone."""
 
-    def __init__(self, layout: Layout, device: Device, seed: int) -> None:
+    def __init__(
+        self, layout: Layout, device: Device, seed: int, activations: Sequence[str] = ("tanh",)
+    ) -> None:
         self.layout, self.device, self.seed = layout, device, seed
+        self.kinds = np.array([ACTIVATIONS.index(name) for name in activations], np.float32)
         self._roles = device.xp.asarray(layout.roles.ravel())
         targets = np.arange(layout.shape[1], dtype=np.int32)
         self._targets = device.xp.asarray(np.tile(targets, layout.shape[0]))
 
-    def initialise(self, size: int, options: Initialisation) -> Population:
-        mask = self.layout.mask
-        chances, scales = np.ones((2, *self.layout.shape), np.float32)
-        chances[1:] = mask * options.link_density
+    def initialise(
+        self, size: int, options: Initialisation = _USUAL, attempt: int = 0
+    ) -> Population:
+        layout = self.layout
+        chances, scales = np.zeros((2, *layout.shape), np.float32)
+        chances[0], chances[layout.weight_rows] = layout.biased, layout.mask * options.link_density
         scales[0] = options.initial_bias_scale
-        scales[1:] = options.initial_weight_scale / np.sqrt(mask.sum(axis=0))
-        population = self._empty(size)
+        scales[layout.weight_rows] = options.initial_weight_scale / np.sqrt(layout.mask.sum(axis=0))
+        population = self.empty(size)
         tables = (self.device.xp.asarray(table.ravel()) for table in (chances, scales))
-        key = stream(self.seed, "initialise")
+        key = stream(self.seed, "initialise", attempt)
         self.device.fill(_flat(population), kernels.initialise, *tables, key)
+        self._redraw_activations(population, 1, stream(self.seed, "first activations", attempt))
         return population
 
     def select(self, size: int, parents: int, crossover_rate: float, generation: int) -> Array:
@@ -65,7 +77,7 @@ class Operators:
         return couples
 
     def cross(self, parents: Population, couples: Array, generation: int) -> Population:
-        children = self._empty(len(couples))
+        children = self.empty(len(couples))
         key = stream(self.seed, "cross", generation)
         self.device.fill(
             _flat(children), kernels.cross, _flat(parents), couples, self._targets, key
@@ -90,6 +102,9 @@ class Operators:
         self.device.fill(
             genes, kernels.mutate, genes, self._roles, steps, *map(np.float32, rates), key
         )
+        self._redraw_activations(
+            children, options.activation_rate, stream(self.seed, "activations", generation)
+        )
 
     def rewire(
         self,
@@ -105,9 +120,27 @@ class Operators:
         genes, key = _flat(children), stream(self.seed, "rewire", generation)
         self.device.fill(genes, kernels.rewire, genes, self._roles, steps, *rates, key)
 
-    def _empty(self, size: int) -> Population:
+    def normals(self, rows: int, columns: int, generation: int) -> Array:
+        draws = self.device.xp.empty((rows, columns), np.float32)
+        self.device.fill(draws, kernels.draw_normal, stream(self.seed, "normal", generation))
+        return draws
+
+    def generator(self, purpose: str, generation: int) -> np.random.Generator:
+        """For a few draws on the host."""
+        return np.random.default_rng(stream(self.seed, purpose, generation))
+
+    def empty(self, size: int) -> Population:
         genes = self.device.xp.empty((size, *self.layout.shape), np.float32)
         return Population(self.layout, genes, self.device)
+
+    def _redraw_activations(self, population: Population, rate: float, key: np.uint64) -> None:
+        if self.layout.mixed and self.layout.hidden:
+            xp, hidden = self.device.xp, self.layout.hidden
+            drawn, kinds = xp.empty((len(population), hidden), np.float32), xp.asarray(self.kinds)
+            self.device.fill(
+                drawn, kernels.redraw_activation, population.genes, kinds, np.float32(rate), key
+            )
+            population.genes[:, -1, :hidden] = drawn
 
 
 def _flat(population: Population) -> Array:

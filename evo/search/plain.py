@@ -7,10 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..checks import number, setting
-from ..kernels.scalar import Array
 from ..network.population import Population
 from .operators import RATE, Initialisation, Mutation
-from .strategy import Strategy
+from .strategy import Scores, State, Strategy
 
 
 @dataclass(frozen=True)
@@ -30,24 +29,30 @@ class Plain(Strategy):
 
     Options: ClassVar[type[Any]] = PlainOptions
 
-    def ask(self, state: dict[str, Array], generation: int) -> Population:
+    def ask(self, state: State, generation: int) -> Population:
         operators, options = self.operators, self.options
         if not state:
             return operators.initialise(self.size, options)
-        parents = Population(operators.layout, state["parents"], operators.device)
+        parents = self.parents(state)
         couples = operators.select(self.size, len(parents), options.crossover_rate, generation)
         children = operators.cross(parents, couples, generation)
         self.vary(children, generation)
-        elites = min(math.ceil(self.size * options.elite_share), len(parents), self.size - 1)
+        elites = self.elites(len(parents))
         # Ties go to the lower index, so with the elites last a population can drift on a plateau.
         children.genes[self.size - elites :] = parents.genes[:elites]
         return children
 
-    def tell(
-        self, state: dict[str, Array], population: Population, ranking: Array
-    ) -> dict[str, Array]:
+    def tell(self, state: State, population: Population, scores: Scores) -> State:
         parents = math.ceil(self.size * self.options.parent_share)
-        return {"parents": population.genes[ranking[:parents]]}
+        return {"parents": population.genes[scores.ranking[:parents]]}
+
+    def inherit(self, ancestors: Population) -> State:
+        share = getattr(self.options, "parent_share", 1)
+        return {"parents": ancestors.genes[: math.ceil(self.size * share)]}
+
+    def elites(self, parents: int) -> int:
+        """How many survive unchanged."""
+        return int(min(math.ceil(self.size * self.options.elite_share), parents, self.size - 1))
 
     def vary(self, children: Population, generation: int) -> None:
         steps = self.operators.device.xp.ones(self.size, np.float32)

@@ -54,7 +54,7 @@ class PolicyGradient:
 
     def tuned(self, original: Population, manner: Manner, rounds: int, steps: int) -> Population:
         """A copy after one bout, in which each genome plays about `steps` steps a round."""
-        population = Population(original.layout, original.genes.copy(), original.device)
+        population = original.copy()
         adam = tape.Adam(_FIRST_RATE)
         lengths, firmness = self._look(population)
         for noise in np.geomspace(manner.first_noise, manner.last_noise, rounds).tolist():
@@ -87,7 +87,7 @@ class PolicyGradient:
         outcome = Outcome(*map(device.to_host, self.play(population, noise)))
 
         drawn = []
-        for _, played, inputs, rewards, masked in zip(*outcome, strict=True):
+        for _, played, _, inputs, rewards, masked in zip(*outcome, strict=True):
             lived = np.arange(horizon) < played[:, None]
             with one_blas_thread():
                 gains = advantages(inputs, rewards, lived, discount, self.random)

@@ -2,14 +2,16 @@
 
 import dataclasses
 import os
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import build, whole
+from ..checks import build, instance, one_of, whole
 from ..errors import EvoError, UsageError
+from ..kernels.activations import ACTIVATIONS
 from ..kernels.choose import choose_device
 from ..kernels.device import Device
 from ..kernels.scalar import Array
@@ -18,18 +20,38 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from ..storage import Arrays, Format, Header, shaped, under, within
-from .catalogue import STRATEGIES, strategy_name
+from .catalogue import STRATEGIES, strategy_kind, strategy_name
 from .limits import POPULATION, Footprint
 from .operators import Operators
+from .strategy import Scores, State, Strategy
 
 SEARCH = Format("search", version=1, max_bytes=2**38)
+
+
+BIASES = instance(bool, "true or false")
+
+
+class Survivors(NamedTuple):
+    networks: Population
+    fitness: Array  # on the host, from `map-elites` and `pareto`; or else None
+    descriptors: Array  # on the host, from `map-elites`; or else None
+
+
+def checked_activations(name: str, value: Any) -> list[str]:
+    names = ACTIVATIONS if value == "all" else [value] if isinstance(value, str) else value
+    if not (isinstance(names, list | tuple) and names):
+        raise UsageError(
+            f'{name} cannot be {value!r}; give "all", or a list such as ["tanh", "relu"]'
+        )
+    chosen = {one_of(*ACTIVATIONS)("activation", each) for each in names}
+    return [each for each in ACTIVATIONS if each in chosen]
 
 
 class Search:
     """Call `ask` for a population, score it, and `tell` the fitness. Higher is better.
 
-    `hidden` is a capacity, and `options` are the strategy's rates and scales. Arrays go in and
-    come out on `device`.
+    `hidden` is a capacity, `activations` are those that a hidden node may have, and `options` are
+    the strategy's rates and scales. Arrays go in and come out on `device`.
     """
 
     def __init__(
@@ -39,30 +61,46 @@ class Search:
         *,
         hidden: int = 16,
         population: int | None = None,
-        strategy: str = "auto",
+        strategy: str | type[Strategy] = "auto",
+        activations: str | Sequence[str] | None = None,
+        biases: bool = True,
         seed: int = 0,
         device: str | Device = "cpu",
         **options: Any,
     ) -> None:
-        self.layout = Layout.checked(inputs, hidden, outputs)
+        kind = strategy_kind(strategy)
+        self.strategy = strategy_name(kind)
+        self.activations = checked_activations(
+            "activations", kind.activations if activations is None else activations
+        )
+        traits = {"mixed": self.activations != ["tanh"], "biased": BIASES("biases", biases)}
+        self.layout = Layout.checked(inputs, hidden, outputs, **traits)
         self.seed: int = whole(0)("seed", seed)
-        self.strategy = strategy_name(strategy)
-        kind = STRATEGIES[self.strategy]
         self.options = build(kind.Options, options, f"{self.strategy} option")
         self.device = choose_device(device) if isinstance(device, str) else device
         self._footprint = Footprint(self.device, self.layout)
         if population is None:
-            population = self._footprint.default_population()
+            population = self._footprint.default_population(kind)
         self.size: int = POPULATION("population", population)
+        for name, given, least in [
+            ("population", self.size, kind.smallest_population),
+            ("hidden", self.layout.hidden, kind.smallest_hidden),
+        ]:
+            if given < least:
+                raise UsageError(
+                    f"{name} cannot be {given} for {self.strategy}; give {least} or more"
+                )
         self._footprint.require(self.size)
 
         self.generation = 0  # how many have been told
         self.best: Policy | None = None  # the fittest network told so far
         self.best_fitness = -np.inf
         self._strategy = kind(
-            Operators(self.layout, self.device, self.seed), self.size, self.options
+            Operators(self.layout, self.device, self.seed, self.activations),
+            self.size,
+            self.options,
         )
-        self._state: dict[str, Array] = {}
+        self._state: State = {}
         self._asked: Population | None = None
 
     def ask(self) -> Population:
@@ -73,8 +111,11 @@ class Search:
             self._asked = self._strategy.ask(self._state, self.generation)
         return self._asked
 
-    def tell(self, fitness: Any) -> None:
-        """Give one fitness per genome. A genome whose fitness is NaN or infinite is dropped."""
+    def tell(self, fitness: Any, descriptors: Any = None) -> None:
+        """Give one fitness per genome. A genome whose fitness is NaN or infinite is dropped.
+
+        `descriptors`, as [population, descriptor], say how each behaved. `map-elites` needs them.
+        """
         if self._asked is None:
             raise UsageError("tell() has no population to score; call ask() first")
         fitness = self.device.xp.asarray(fitness, dtype=np.float64)
@@ -82,24 +123,56 @@ class Search:
             raise UsageError(
                 f"fitness must have the shape ({self.size},), one per genome, not {fitness.shape}"
             )
-        ranking = rank(self.device, fitness)
-        fittest = int(ranking[0])
+        if descriptors is not None:
+            descriptors = self.device.xp.asarray(descriptors, dtype=np.float32)
+            if descriptors.ndim > 2 or descriptors.shape[:1] != (self.size,):
+                raise UsageError(
+                    f"descriptors must have the shape ({self.size}, count), not {descriptors.shape}"
+                )
+            descriptors = descriptors.reshape(self.size, -1)
+        scores = Scores(fitness, rank(self.device, fitness), descriptors)
+        with self._explaining_memory():
+            self._state = self._strategy.tell(self._state, self._asked, scores)
+        fittest = int(scores.ranking[0])
         if (top := float(fitness[fittest])) > self.best_fitness:
             self.best, self.best_fitness = self._asked[fittest], top
-        with self._explaining_memory():
-            self._state = self._strategy.tell(self._state, self._asked, ranking)
         self._asked = None
         self.generation += 1
+
+    @property
+    def survivors(self) -> Survivors | None:
+        """What the strategy kept at the last `tell`, best first: for `map-elites`, its archive."""
+        if "parents" not in self._state:
+            return None
+        state = self._state
+        return Survivors(
+            self._strategy.parents(state), state.get("fitness"), state.get("descriptors")
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store the search as it stood after the last `tell`."""
         SEARCH.save(Path(path), *self._stored())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, device: str = "cpu") -> "Search":
-        """The next `ask` gives exactly what it would have given the search that was saved."""
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        device: str = "cpu",
+        strategy: type[Strategy] | None = None,
+    ) -> "Search":
+        """The next `ask` gives exactly what it would have given the search that was saved.
+
+        A strategy of your own is not stored, so pass its class again.
+        """
         with SEARCH.open(Path(path)) as (header, arrays):
-            search = cls(**header["arguments"], device=device)
+            arguments = header["arguments"]
+            if not strategy and arguments["strategy"] not in STRATEGIES:
+                raise UsageError(
+                    f"{path} was made by the strategy {arguments['strategy']!r}; "
+                    "pass its class as strategy="
+                )
+            search = cls(**arguments | ({"strategy": strategy} if strategy else {}), device=device)
             search._restore(header, arrays)
         return search
 
@@ -107,20 +180,21 @@ class Search:
         return self._footprint.explained(self.size)
 
     def _stored(self) -> tuple[Header, Arrays]:
-        sizes = dataclasses.asdict(self.layout) | {"population": self.size}
+        sizes = self.layout.sizes | {"population": self.size}
+        traits = {"activations": self.activations, "biases": self.layout.biased}
         choices = {"strategy": self.strategy, "seed": self.seed, **dataclasses.asdict(self.options)}
         header = {
-            "arguments": sizes | choices,
+            "arguments": sizes | traits | choices,
             "generation": self.generation,
             "best_fitness": self.best_fitness if self.generation else None,
         }
-        state = {name: self.device.to_host(array) for name, array in self._state.items()}
+        state = _parents_moved(self._state, self.device.to_host)
         return header, under("state", state) | ({"best": self.best.genome} if self.best else {})
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
         state = within("state", arrays)
         self._strategy.check(state)
-        self._state = {name: self.device.xp.asarray(array) for name, array in state.items()}
+        self._state = _parents_moved(state, self.device.xp.asarray)
         self.generation = int(header["generation"])
         if self.generation:
             self.best_fitness = float(header["best_fitness"])
@@ -129,13 +203,22 @@ class Search:
 
     def _start_from(self, genes: Array) -> None:
         """Breed the first generation from these genomes, which are on the host, best first."""
-        xp = self.device.xp
-        ancestors = Population(self.layout, xp.asarray(genes), self.device)
-        self._state = self._strategy.tell({}, ancestors, xp.asarray(np.arange(len(genes))))
+        ancestors = Population(self.layout, self.device.xp.asarray(genes), self.device)
+        self._state = self._strategy.inherit(ancestors)
         self.best = self._network(genes[0].copy())
+
+    def _archive(self) -> dict[str, Array]:
+        return self._strategy.archive(self._state)
+
+    def _favourite(self) -> Population | None:
+        return self._strategy.favourite(self._state)
 
     def _network(self, genome: Array) -> Policy:
         return Policy(genome, Interface.of_vectors(self.layout.inputs, self.layout.outputs))
+
+
+def _parents_moved(state: State, move: Callable[[Array], Array]) -> State:
+    return {name: move(array) if name == "parents" else array for name, array in state.items()}
 
 
 def rank(device: Device, fitness: Array) -> Array:

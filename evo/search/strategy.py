@@ -1,12 +1,28 @@
 """What every strategy offers."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 from ..kernels.scalar import Array
 from ..network.population import Population
 from ..storage import shaped
 from .operators import Operators
+
+State = dict[str, Array]
+
+
+class Scores(NamedTuple):
+    """What came of a generation, on the population's device."""
+
+    fitness: Array  # [population]; higher is better
+    ranking: Array  # the genomes of finite fitness, best first
+    descriptors: Array = None  # [population, descriptor], if any were told
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    pass
 
 
 class Strategy(ABC):
@@ -14,25 +30,44 @@ class Strategy(ABC):
 
     A strategy keeps nothing between calls: all it knows is in the state that `tell` returns and
     `ask` is given, a dictionary of arrays that nobody changes. So saving that state resumes it.
+    Its "parents" are genomes on the device, best first. Every other array is on the host.
     """
 
-    Options: ClassVar[type[Any]]  # a dataclass of `setting` fields
+    Options: ClassVar[type[Any]] = NoOptions  # a dataclass of `setting` fields
     run_defaults: ClassVar[dict[str, Any]] = {}  # settings of a run that suit it, whatever the task
+    activations: ClassVar[tuple[str, ...]] = ("tanh",)  # unless others are asked for
+    smallest_population: ClassVar[int] = 2
+    smallest_hidden: ClassVar[int] = 0
+    population_share: ClassVar[float] = 1  # of the size that suits the task, by default
+    leaves_front: ClassVar[bool] = False  # of score against links, so a threshold does not end it
 
     def __init__(self, operators: Operators, size: int, options: Any) -> None:
         self.operators, self.size, self.options = operators, size, options
 
     @abstractmethod
-    def ask(self, state: dict[str, Array], generation: int) -> Population:
+    def ask(self, state: State, generation: int) -> Population:
         """The population to score. The state is empty at the start."""
 
     @abstractmethod
-    def tell(
-        self, state: dict[str, Array], population: Population, ranking: Array
-    ) -> dict[str, Array]:
-        """The next state. `ranking` lists the genomes of finite fitness, best first."""
+    def tell(self, state: State, population: Population, scores: Scores) -> State:
+        """The next state."""
 
-    def check(self, state: dict[str, Array]) -> None:
+    def inherit(self, ancestors: Population) -> State:
+        """A state that goes on from the networks of an earlier search, which come best first."""
+        return {"parents": ancestors.genes}
+
+    def favourite(self, state: State) -> Population | None:
+        """A network that is a better bet under noise than a generation's winner, if any."""
+        return None
+
+    def archive(self, state: State) -> dict[str, Array]:
+        """The columns of archive.csv, with a row for each parent, if it keeps an archive."""
+        return {}
+
+    def check(self, state: State) -> None:
         """Raise if a state read from a file, still on the host, is not one that `tell` returns."""
-        if state:
+        if "parents" in state:
             shaped(state["parents"], (len(state["parents"]), *self.operators.layout.shape))
+
+    def parents(self, state: State) -> Population:
+        return Population(self.operators.layout, state["parents"], self.operators.device)

@@ -19,7 +19,7 @@ _STEPS, _ROWS, _RATE = 150, 256, 0.03
 
 
 def link_count(network: Population) -> int:
-    return int((network.weights != 0).sum())
+    return int(network.links[0])
 
 
 def thinned(
@@ -74,7 +74,7 @@ def _harm_by_slopes(
         random.choice(np.array([-1, 1], np.float32), (probes, *shape))
     )
     slopes = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
-    return ((slopes[:, 1:] * network.weights) ** 2).mean(axis=0)
+    return ((slopes[:, network.layout.weight_rows] * network.weights) ** 2).mean(axis=0)
 
 
 def _copies(network: Population, count: int) -> Population:
@@ -85,7 +85,7 @@ def _keeping(network: Population, links: Array) -> Population:
     """Only these links, given by their flat places, and of those only what reaches an output."""
     genome, kept = network.genome(0), np.zeros(network.layout.mask.size, np.bool_)
     kept[network.device.to_host(links)] = True
-    genome[1:] *= kept.reshape(network.layout.mask.shape)
+    genome[network.layout.weight_rows] *= kept.reshape(network.layout.mask.shape)
     return Population._of(
         without_dead_links(genome, network.layout), network.layout, network.device
     )

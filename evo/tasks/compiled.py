@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -14,17 +15,20 @@ from ..network.interface import Interface
 from ..network.population import Population
 from .compiled_env import CompiledEnv
 from .failures import BrokenContract, users_code
-from .task import silence
+from .task import BY_OBSERVATION, Descriptors, silence, undescribed
 
+_STARTS_TO_COMPARE = 256
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
 
 
 class CompiledEvaluator:
     name = "compiled"
 
-    def __init__(self, env: CompiledEnv, max_steps: int) -> None:
+    def __init__(
+        self, env: CompiledEnv, max_steps: int, memory: int = 0, descriptors: Descriptors = None
+    ) -> None:
         self.env, self.max_steps = env, max_steps
-        self.dynamics = dynamics_of(env)
+        self.dynamics, self._memory = dynamics_of(env, memory, descriptors), memory
         # The validation episodes come round again and again.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
 
@@ -55,6 +59,10 @@ class CompiledEvaluator:
             )
         return outcome
 
+    def is_random(self) -> bool:
+        """A compiled step has no noise, so episodes differ only if their starts do."""
+        return bool(np.ptp(self._draw_starts(tuple(range(_STARTS_TO_COMPARE))), axis=0).any())
+
     def close(self) -> None:
         pass
 
@@ -62,18 +70,23 @@ class CompiledEvaluator:
         """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
         with users_code("the environment's start"):
             starts = np.array([self.env.start(np.random.default_rng(s)) for s in seeds], np.float32)
-            return starts.reshape(len(seeds), self.dynamics.state_size)
+            starts = starts.reshape(len(seeds), self.dynamics.state_size - self._memory)
+        return np.pad(starts, [(0, 0), (0, self._memory)])
 
 
-def dynamics_of(env: CompiledEnv) -> Dynamics:
+def dynamics_of(env: CompiledEnv, memory: int = 0, descriptors: Descriptors = None) -> Dynamics:
     """Translate the functions as they are now, after one step in Python to check their sizes."""
     actions, inputs = env.action_space, env.observation_space.shape[0]
     if isinstance(actions, Discrete):
         choices, bounds = range(int(actions.start), int(actions.start + actions.n)), []
     else:
         choices, bounds = None, list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
+    describe = env.describe if descriptors == "task" else None
+    if descriptors == "task" and not describe:
+        raise undescribed(f"give it a describe function, or {BY_OBSERVATION}")
     with users_code("the environment (reset with seed 0)"):
         state = tuple(map(float, env.start(np.random.default_rng(0))))
+        places: Any = range(len(describe(state))) if describe else descriptors or ()
         seen = env.observe(state) if env.observe else state
         if len(seen) != inputs:
             raise BrokenContract(f"it observes {len(seen)} numbers, but its space has {inputs}")
@@ -86,5 +99,13 @@ def dynamics_of(env: CompiledEnv) -> Dynamics:
                     f"step must return (state, reward, terminated), with a state of {len(state)} "
                     "numbers like the one from start"
                 )
-    sizes = {"state_size": len(state), "inputs": inputs}
-    return Dynamics(env.observe, env.step, **sizes, choices=choices, bounds=bounds)
+    sizes = {"state_size": len(state), "inputs": inputs, "memory": memory}
+    return Dynamics(
+        env.observe,
+        env.step,
+        **sizes,
+        choices=choices,
+        bounds=bounds,
+        describe=describe,
+        places=places,
+    )

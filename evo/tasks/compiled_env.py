@@ -23,14 +23,18 @@ class CompiledEnv:
     step(state, action) gives (state, reward, terminated). The action is an int for a Discrete
     space, and a tuple of floats for a Box.
     observe(state) gives a tuple of floats. Without it the state is the observation.
+    describe(state) gives a tuple of floats that say how an episode ended, for `map-elites`.
+    render(state) gives a picture, as uint8 [height, width, 3]. It runs as Python.
 
-    `step`, `observe` and what they call are compiled, in float32, for every device.
+    `step`, `observe`, `describe` and what they call are compiled, in float32, for every device.
     `twin_of` is the entry point of the Gymnasium environment that this one reproduces, if any.
     """
 
     start: Callable[[np.random.Generator], Any]
     step: Callable[[Any, Any], tuple[Any, float, bool]]
     observe: Callable[[Any], Any] | None = None
+    describe: Callable[[Any], Any] | None = None
+    render: Callable[[Any], Any] | None = None
     observation_space: Box
     action_space: Box | Discrete
     max_steps: int
@@ -49,14 +53,45 @@ class CompiledEnv:
             )
         whole(1, 10**9)("max_steps", self.max_steps)
 
-    def make(self, max_steps: int | None = None) -> gymnasium.Env[Any, Any]:
+    def make(
+        self, max_steps: int | None = None, render_mode: str | None = None
+    ) -> gymnasium.Env[Any, Any]:
         """An ordinary Gymnasium environment that runs the same functions as Python."""
-        return gymnasium.wrappers.TimeLimit(_Interpreted(self), max_steps or self.max_steps)
+        return gymnasium.wrappers.TimeLimit(
+            _Interpreted(self, render_mode), max_steps or self.max_steps
+        )
+
+    def register(self, name: str) -> None:
+        """Give it a Gymnasium id. A run of that id is compiled."""
+        gymnasium.register(
+            name,
+            Maker(self),
+            reward_threshold=self.reward_threshold,
+            max_episode_steps=self.max_steps,
+        )
+
+
+@dataclass(frozen=True)
+class Maker:
+    """The entry point of a registered CompiledEnv."""
+
+    definition: CompiledEnv
+
+    def __call__(self, **kwargs: Any) -> gymnasium.Env[Any, Any]:
+        return _Interpreted(self.definition, **kwargs)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return {"render_modes": ["rgb_array"] * bool(self.definition.render), "render_fps": 50}
+
+    def __deepcopy__(self, memo: Any) -> "Maker":
+        return self
 
 
 class _Interpreted(gymnasium.Env[Any, Any]):
-    def __init__(self, definition: CompiledEnv) -> None:
-        self._definition = definition
+    def __init__(self, definition: CompiledEnv, render_mode: str | None = None) -> None:
+        self._definition, self.render_mode = definition, render_mode
+        self.metadata = Maker(definition).metadata
         self.observation_space = copy.deepcopy(definition.observation_space)
         self.action_space = copy.deepcopy(definition.action_space)
 
@@ -70,7 +105,13 @@ class _Interpreted(gymnasium.Env[Any, Any]):
         action = int(action) if discrete else tuple(map(float, action))
         state, reward, terminated = self._definition.step(self.state, action)
         self.state = tuple(map(float, state))
-        return self._observation(), float(reward), bool(terminated), False, {}
+        describe = self._definition.describe
+        info = {"descriptors": describe(self.state)} if describe else {}
+        return self._observation(), float(reward), bool(terminated), False, info
+
+    def render(self) -> Any:
+        render = self._definition.render
+        return render(self.state) if render and self.render_mode else None
 
     def _observation(self) -> Any:
         observe = self._definition.observe

@@ -17,7 +17,7 @@ from ..kernels.scalar import Array
 from ..network.interface import NO_NOISE, Interface
 from ..network.population import Population
 from ..network.spaces import Choices, Numbers
-from .task import Listener, silence
+from .task import BY_OBSERVATION, Descriptors, Listener, silence, undescribed
 
 SLOTS = 256
 
@@ -25,7 +25,11 @@ SLOTS = 256
 class EnvPoolEvaluator:
     name = "envpool"
 
-    def __init__(self, name: str, max_steps: int, threads: int, listener: Listener) -> None:
+    def __init__(
+        self, name: str, max_steps: int, threads: int, listener: Listener, descriptors: Descriptors
+    ) -> None:
+        if descriptors == "task":
+            raise undescribed(BY_OBSERVATION)
         try:
             import envpool
         except ImportError:
@@ -39,7 +43,7 @@ class EnvPoolEvaluator:
         sizes = {"num_envs": SLOTS, "num_threads": threads, "max_episode_steps": max_steps}
         self._make = partial(envpool.make, name, env_type="gymnasium", **sizes)
         self._pool: Any = None
-        self._listener = listener
+        self._listener, self._places = listener, np.array(descriptors or (), int)
         listener.note(
             "EnvPool seeds its own episodes: genomes meet different ones, and a resume is not "
             "exact. The reported score still comes from Gymnasium."
@@ -56,13 +60,17 @@ class EnvPoolEvaluator:
         genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
         returns, steps = np.zeros(total), np.zeros(total, np.int32)
         noise = silence(interface, len(seeds)) if noise is None else noise
-        outcome = Outcome.blank(np, len(population), interface.inputs, noise.shape)
+        outcome = Outcome.blank(
+            np, len(population), interface.inputs, noise.shape, len(self._places)
+        )
 
         slots: Any = np.arange(min(SLOTS, total), dtype=np.int32)
         jobs, begun = slots.astype(np.int64), len(slots)
         observations, _ = self._pool.reset(slots)
+        width, heads = interface.observations.width, len(interface.actions.heads)
+        rows = np.zeros((len(slots), interface.inputs), np.float32)
+        rows[:, :width] = _encoded(interface, observations)
         while len(slots):
-            rows = _encoded(interface, observations)
             genomes, episodes = np.divmod(jobs, len(seeds))
             disturbance, recording = NO_NOISE, bool(noise.size)
             if recording:
@@ -71,7 +79,7 @@ class EnvPoolEvaluator:
                 outcome.inputs[places] = interface.scaled(rows[kept])
                 disturbance = np.zeros((len(jobs), interface.outputs), np.float32)
                 disturbance[kept] = noise[places[1:]]
-            actions = interface.act(genes, genomes, rows, noise=disturbance)
+            actions = interface.act(genes, genomes, rows, noise=disturbance)[:, :heads]
             actions = actions.reshape(-1, *self._pool.action_space.shape)
             observations, rewards, terminated, truncated, info = self._pool.step(
                 actions.astype(self._pool.action_space.dtype), slots
@@ -82,14 +90,18 @@ class EnvPoolEvaluator:
             if recording:
                 outcome.rewards[places] = rewards[kept]
             steps[jobs] = info["elapsed_step"]
+            rows[:, :width] = _encoded(interface, observations)
+            if interface.memory:
+                rows[info["elapsed_step"] == 0, width:] = 0
             ended = np.flatnonzero(terminated | truncated)
             if len(ended):
+                outcome.descriptors[genomes[ended], episodes[ended]] = rows[ended][:, self._places]
                 refilled, emptied = ended[: total - begun], ended[total - begun :]
                 jobs[refilled] = begun + np.arange(len(refilled))
                 begun += len(refilled)
                 if len(emptied):
-                    slots, jobs, observations = (
-                        np.delete(array, emptied, axis=0) for array in (slots, jobs, observations)
+                    slots, jobs, rows = (
+                        np.delete(array, emptied, axis=0) for array in (slots, jobs, rows)
                     )
                 self._listener.working(begun - len(slots), total)
 
@@ -108,7 +120,7 @@ def _encoded(interface: Interface, observations: Any) -> Any:
     """EnvPool gives a plain array even where Gymnasium's space is a tuple of Discrete."""
     space, count = interface.observations, len(observations)
     if isinstance(space, Numbers) and observations.shape[1:] == space.shape:
-        return observations.reshape(count, -1).astype(np.float32)
+        return observations.reshape(count, -1)
     if isinstance(space, Choices) and not space.shape:
         return (observations[:, None] == space.starts + np.arange(space.width)).astype(np.float32)
     rows = np.empty((count, space.width), np.float32)

@@ -1,5 +1,6 @@
 """A fitness function as the task. One call counts as one episode, of no steps."""
 
+import copy
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,10 +14,12 @@ from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
+from ..network.remembering import Remembering
+from .effort import Effort
 from .failures import BrokenContract, users_code
-from .jobs import Beacon, Chunk, Pool, Rules, play_in_chunks
+from .jobs import Beacon, Chunk, Pool, Rules, as_descriptors, play_in_chunks
 from .recipe import Source
-from .task import Effort, Task, trial_genes
+from .task import Descriptors, Task, trial_genes, undescribed
 
 
 class FunctionEvaluator:
@@ -24,8 +27,8 @@ class FunctionEvaluator:
 
     name = "function"
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, descriptors: Descriptors) -> None:
+        self._pool, self._rules = pool, Rules(descriptors=descriptors)
 
     def play(
         self,
@@ -34,7 +37,7 @@ class FunctionEvaluator:
         seeds: Sequence[int],
         noise: Array = None,
     ) -> Outcome:
-        return play_in_chunks(self._pool, population, interface, seeds, Rules())
+        return play_in_chunks(self._pool, population, interface, seeds, self._rules)
 
     def close(self) -> None:
         self._pool.close()
@@ -47,17 +50,24 @@ class Caller:
     def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
         jobs = len(chunk.seeds)
         networks = [Policy(genome, chunk.interface) for genome in chunk.genes]
-        networks[0](np.zeros(chunk.interface.inputs))  # compiles before the beacon's clock starts
-        returns = np.empty(jobs)
+        # This compiles before the beacon's clock starts.
+        networks[0](np.zeros(chunk.interface.observations.width))
+        returns, endings = np.empty(jobs), []
         with _borrowed_generators(), users_code("the fitness function"):
             _seed_generators(0)  # data drawn as its file loads must be the same in every worker
             fitness = self._fitness.value
             for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
                 beacon.calling(seed)
                 _seed_generators(seed)
-                returns[job] = _as_fitness(np, fitness(networks[genome]), ())
+                networks[genome].reset()
+                score, ending = _parted(fitness(networks[genome]), chunk.rules.descriptors)
+                returns[job] = _as_fitness(np, score, ())
+                endings.append(copy.copy(ending))
                 beacon.finished()
-        return chunk.blank_outcome()._replace(returns=returns)
+        descriptors = (
+            as_descriptors(np, endings, jobs) if chunk.rules.descriptors else np.zeros((jobs, 0))
+        )
+        return chunk.blank_outcome()._replace(returns=returns, descriptors=descriptors)
 
     def close(self) -> None:
         pass
@@ -68,8 +78,8 @@ class BatchedEvaluator:
 
     name = "batched"
 
-    def __init__(self, fitness: Source) -> None:
-        self._fitness = fitness
+    def __init__(self, fitness: Source, descriptors: Descriptors) -> None:
+        self._fitness, self._descriptors = fitness, descriptors
 
     def play(
         self,
@@ -78,14 +88,19 @@ class BatchedEvaluator:
         seeds: Sequence[int],
         noise: Array = None,
     ) -> Outcome:
-        xp = population.device.xp
-        returns = xp.empty((len(population), len(seeds)), np.float64)
+        xp, size, endings = population.device.xp, len(population), []
+        outcome = Outcome.blank(xp, size, 0, (len(seeds), 0, 0))
+        returns = xp.empty((size, len(seeds)), np.float64)
         with _borrowed_generators(), users_code("the fitness function"):
             for episode, seed in enumerate(seeds):
                 _seed_generators(seed)
-                fitness = self._fitness.value(population)
-                returns[:, episode] = _as_fitness(xp, fitness, (len(population),))
-        return Outcome.blank(xp, len(population), 0, (len(seeds), 0, 0))._replace(returns=returns)
+                given = Remembering(population, interface) if interface.memory else population
+                fitness, ending = _parted(self._fitness.value(given), self._descriptors)
+                returns[:, episode] = _as_fitness(xp, fitness, (size,))
+                if self._descriptors:
+                    endings.append(as_descriptors(xp, ending, size).copy())
+        descriptors = np.stack(endings, axis=1) if endings else outcome.descriptors
+        return outcome._replace(returns=returns, descriptors=descriptors)
 
     def close(self) -> None:
         pass
@@ -103,6 +118,15 @@ def probed_effort(task: Task, layout: Layout, device: Device, batched: bool) -> 
     if telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True):
         return Effort(population, 1, 0, 1, 1, patience=100)
     return Effort(population, 1, 8, 32, 100, patience=100)
+
+
+def _parted(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:
+    """A function answers with its fitness, or with a pair of that and a list of descriptors."""
+    if type(answer) is tuple and len(answer) == 2 and np.ndim(answer[1]) > 0:
+        return answer
+    if wanted:
+        raise undescribed("return (fitness, [descriptor, ...])")
+    return answer, None
 
 
 def _as_fitness(xp: Any, value: Any, shape: tuple[int, ...]) -> Any:

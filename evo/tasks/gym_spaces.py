@@ -11,9 +11,9 @@ from ..network.layout import MAX_INPUTS
 from ..network.spaces import Choices, Group, Numbers, Space
 
 
-def interface_of(env: Any) -> Interface:
+def interface_of(env: Any, memory: int = 0) -> Interface:
     """Of anything with an observation_space and an action_space."""
-    return Interface(_checked(env, "observation"), _checked(env, "action"))
+    return Interface(_checked(env, "observation"), _checked(env, "action"), None, memory)
 
 
 def _checked(env: Any, role: str) -> Space:

@@ -2,26 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from ..errors import EvoError
 from ..kernels.device import Outcome
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.population import Population
-from .task import silence
+from .task import Descriptors, silence
 
 _CHUNK_BYTES = 2**24
+UNEVEN = "the task's descriptors are not a list of numbers of one length; make them so"
 
 
 @dataclass(frozen=True)
 class Rules:
-    """How environments are played. A fitness function has no use for these."""
+    """How environments are played. A fitness function heeds only `descriptors`."""
 
     max_steps: int = 0
     slots: int = 1  # how many are stepped side by side
     rebuild: bool = False  # make a new one for each episode
+    descriptors: Descriptors = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,17 @@ class Chunk:
     def blank_outcome(self) -> Outcome:
         blank = Outcome.blank(np, 1, self.interface.inputs, self.noise.shape)
         return Outcome(*(array[0] for array in blank))
+
+
+def as_descriptors(xp: Any, given: Any, count: int) -> Array:
+    """[count, descriptor], from what a user's code gave for so many episodes."""
+    try:
+        descriptors = xp.asarray(given, dtype=np.float32)
+    except (TypeError, ValueError):
+        raise EvoError(UNEVEN) from None
+    if descriptors.ndim not in (1, 2) or len(descriptors) != count:
+        raise EvoError(UNEVEN)
+    return descriptors.reshape(count, -1)
 
 
 class Beacon(Protocol):
@@ -92,6 +106,9 @@ def play_in_chunks(
             yield Chunk(needed, genomes - genomes[0], chosen, noise[episodes], interface, rules)
             first += len(genomes)
 
-    joined = map(np.concatenate, zip(*pool.map(chunks(), total), strict=True))
+    outcomes = pool.map(chunks(), total)
+    if len({outcome.descriptors.shape[1] for outcome in outcomes}) > 1:
+        raise EvoError(UNEVEN)
+    joined = map(np.concatenate, zip(*outcomes, strict=True))
     shaped = (array.reshape(len(genes), len(seeds), *array.shape[1:]) for array in joined)
     return Outcome(*map(population.device.xp.asarray, shaped))

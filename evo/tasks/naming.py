@@ -17,7 +17,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ..checks import nearest
 from ..errors import UsageError
-from .compiled_env import CompiledEnv
+from .compiled_env import CompiledEnv, Maker
 from .failures import users_code
 
 
@@ -37,6 +37,7 @@ def resolve(name: str) -> Any:
     if is_file(name):
         raise UsageError(f"{name} does not say what to take from the file; write {name}:NAME")
     module = _import(home) if home else None
+    importlib.import_module("evo_envs")  # registers our own environments
     if module and hasattr(module, member):
         return getattr(module, member)
     if member in gymnasium.registry:
@@ -81,7 +82,11 @@ def load_twin(name: str) -> CompiledEnv:
 
 def twin_of(spec: EnvSpec) -> CompiledEnv | None:
     """A twin stands in only while its id is still registered as the environment it copies."""
-    if spec.id not in twin_names() or spec.kwargs or spec.additional_wrappers:
+    if spec.kwargs or spec.additional_wrappers:
+        return None
+    if isinstance(spec.entry_point, Maker):
+        return spec.entry_point.definition
+    if spec.id not in twin_names():
         return None
     twin = load_twin(spec.id)
     return twin if twin.twin_of == spec.entry_point else None

@@ -12,6 +12,7 @@ from ..network.interface import Interface
 from . import function
 from .compiled import CompiledEvaluator
 from .compiled_env import CompiledEnv
+from .effort import compiled_effort, envpool_effort, stepped_effort
 from .envpool import EnvPoolEvaluator
 from .gym_spaces import interface_of
 from .naming import split, twin_of
@@ -19,14 +20,11 @@ from .player import Player
 from .recipe import Env, Recipe, Source
 from .settings import TaskSettings
 from .stepped import GymnasiumEvaluator
-from .task import Effort, Evaluator, Listener, Task
+from .task import Evaluator, Listener, Task
 from .workers import InProcess, pool_for
 
 DEFAULT_MAX_STEPS = 1000
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
-_COMPILED_EFFORT = Effort(
-    None, 4, 32, 512, 100, patience=250, finalist_share=1 / 16, tune_every=100
-)
 
 
 def open_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -43,11 +41,15 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
     recipe = Recipe(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
     source, built = recipe.source.value, recipe.build()
     env = recipe.wrap(built)
-    interface, own_limit = interface_of(env), _time_limit(env)
+    interface, own_limit = interface_of(env, settings.memory or 0), _time_limit(env)
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (spec := getattr(env.unwrapped, "spec", None)):
         threshold = spec.reward_threshold
     env.close()
+
+    descriptors, width = settings.descriptors, interface.observations.width
+    if isinstance(descriptors, list) and max(descriptors) >= width:
+        raise UsageError(f"descriptors cannot be {descriptors}; give places from 0 to {width - 1}")
 
     name, workers = _name_of(settings.task), settings.workers or available_cores()
     max_steps = settings.max_steps or own_limit or DEFAULT_MAX_STEPS
@@ -62,8 +64,9 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         # Starting workers would take longer than the few episodes that the referee plays.
         pool = InProcess(Player(recipe), listener)
         referee = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
-        evaluator = CompiledEvaluator(compiled, max_steps)
-        return Task(name, interface, threshold, _COMPILED_EFFORT, evaluator, referee, max_steps)
+        evaluator = CompiledEvaluator(compiled, max_steps, interface.memory, descriptors)
+        effort = compiled_effort(evaluator.is_random())
+        return Task(name, interface, threshold, effort, evaluator, referee, max_steps)
     if settings.evaluator == "compiled":
         raise UsageError(
             f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
@@ -71,36 +74,21 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         )
     timeout = settings.stall_timeout or ENV_STALL_TIMEOUT
     referee = GymnasiumEvaluator(
-        pool_for(Player(recipe), workers, timeout, listener), max_steps, listener
+        pool_for(Player(recipe), workers, timeout, listener),
+        max_steps,
+        listener,
+        descriptors=descriptors,
     )
-    task = Task(name, interface, threshold, _stepped_effort(max_steps), referee, referee, max_steps)
+    effort = stepped_effort(interface, max_steps)
+    task = Task(name, interface, threshold, effort, referee, referee, max_steps)
     if settings.evaluator != "envpool":
         return task
     if not as_registered:
         raise UsageError(
             "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
         )
-    # EnvPool is quick only on wide batches, so the population is larger.
-    effort = replace(_stepped_effort(max_steps), population=512)
-    pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener)
-    return replace(task, evaluator=pooled, effort=effort)
-
-
-def _stepped_effort(max_steps: int) -> Effort:
-    """A step in Python costs a thousand compiled ones. Short episodes are cheap, so play more."""
-
-    def episodes(steps: int, fewest: int, most: int) -> int:
-        return min(max(steps // max_steps, fewest), most)
-
-    return Effort(
-        population=128,
-        episodes=episodes(1000, 1, 10),
-        finalist_episodes=episodes(4000, 4, 40),
-        validation_episodes=episodes(100_000, 32, 1000),
-        test_episodes=episodes(100_000, 100, 1000),
-        patience=60,
-        tune_every=8,
-    )
+    pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener, descriptors)
+    return replace(task, evaluator=pooled, effort=envpool_effort(interface, max_steps))
 
 
 def _function_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -113,13 +101,17 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
     for name in ("env_kwargs", "wrappers", "max_steps", "evaluator"):
         if getattr(settings, name) != getattr(TaskSettings(), name):
             raise UsageError(f"{name} is for environments, not for a fitness function; remove it")
-    interface = Interface.of_vectors(settings.inputs, settings.outputs)
-    evaluator: Evaluator = function.BatchedEvaluator(fitness)
+    if isinstance(settings.descriptors, list):
+        raise UsageError(
+            "a function has no observation to take descriptors from; return them instead"
+        )
+    interface = Interface.of_vectors(settings.inputs, settings.outputs, settings.memory or 0)
+    evaluator: Evaluator = function.BatchedEvaluator(fitness, settings.descriptors)
     if not settings.batched:
         timeout = settings.stall_timeout or FUNCTION_STALL_TIMEOUT
         workers = settings.workers or available_cores()
         evaluator = function.FunctionEvaluator(
-            pool_for(function.Caller(fitness), workers, timeout, listener)
+            pool_for(function.Caller(fitness), workers, timeout, listener), settings.descriptors
         )
     name = _name_of(settings.task)
     return Task(name, interface, None, None, evaluator, evaluator, max_steps=0)

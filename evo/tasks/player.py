@@ -1,5 +1,6 @@
 """Play a chunk of episodes in Gymnasium environments, several side by side."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from ..errors import EvoError
 from ..kernels.device import Outcome
 from ..network.interface import NO_NOISE, NOTHING_MASKED
 from .failures import BrokenContract, failure
-from .jobs import Beacon, Chunk
+from .jobs import Beacon, Chunk, as_descriptors
 from .recipe import Env, Recipe
+from .task import BY_OBSERVATION, undescribed
 
 
 class Player:
@@ -44,7 +46,7 @@ class _Episode:
     job: int
     seed: int
     step: Callable[[Any], Any]
-    observation: Any  # its slot's row, and so is the action
+    observation: Any  # its slot's row, less the memory, and so is the action
     action: Any
     steps: int = 0
     total: float = 0.0
@@ -59,6 +61,7 @@ class _Table:
         self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
         self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
         self.live: dict[int, _Episode] = {}  # by slot
+        self.endings: list[Any] = [None] * jobs  # the descriptors of each
         self.suspect = chunk.seeds[0], 0  # the seed and steps of the episode that failed
 
         slots = min(chunk.rules.slots, jobs)
@@ -84,7 +87,11 @@ class _Table:
         inputs = self.outcome.inputs
         lived = np.arange(self.recorded_steps) < self.outcome.steps[:, None]
         inputs[lived] = self.chunk.interface.scaled(inputs[lived])
-        return self.outcome
+        if not self.chunk.rules.descriptors:
+            return self.outcome
+        return self.outcome._replace(
+            descriptors=as_descriptors(np, self.endings, len(self.endings))
+        )
 
     def _step_until_done(self) -> None:
         """After a simulator's step the caches are cold and each call shows, so this is long."""
@@ -111,12 +118,23 @@ class _Table:
                     if episode.steps <= recorded:
                         self.outcome.rewards[episode.job, episode.steps - 1] = reward
                     if terminated or truncated or episode.steps >= max_steps:
+                        self._describe(episode, observation, info)
                         ended, episode = episode, None
                         self._end(ended)
                     else:
                         self._see(episode, observation, info)
         finally:
             self.suspect = (episode.seed, episode.steps) if episode else self.suspect
+
+    def _describe(self, episode: _Episode, observation: Any, info: Any) -> None:
+        wanted = self.chunk.rules.descriptors
+        if wanted == "task":
+            if "descriptors" not in (info or {}):
+                raise undescribed(f'put them in info["descriptors"], or {BY_OBSERVATION}')
+            self.endings[episode.job] = copy.copy(info["descriptors"])
+        elif wanted:
+            self.chunk.interface.observations.encode(observation, episode.observation)
+            self.endings[episode.job] = episode.observation[wanted]
 
     def _end(self, episode: _Episode) -> None:
         self.outcome.returns[episode.job], self.outcome.steps[episode.job] = (
@@ -136,7 +154,10 @@ class _Table:
         self.beacon.calling(seed)
         env = self.player.env(slot, rules.rebuild)
         step = _without_guards(env, rules.max_steps).step
-        episode = _Episode(slot, job, seed, step, self.observations[slot], self.actions[slot])
+        interface = self.chunk.interface
+        observation, memory = np.split(self.observations[slot], [interface.observations.width])
+        action, memory[:] = self.actions[slot, : len(interface.actions.heads)], 0
+        episode = _Episode(slot, job, seed, step, observation, action)
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
         first: Any
         try:
@@ -169,7 +190,7 @@ class _Table:
         if not self.has_masks:
             self._use_masks(np.zeros((len(self.genomes), interface.outputs), np.bool_))
         try:
-            self.masked[slot] = interface.actions.forbidden(mask)
+            self.masked[slot, : interface.actions.width] = interface.actions.forbidden(mask)
         except (ValueError, TypeError, KeyError) as error:
             raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
 
@@ -183,7 +204,10 @@ class _Table:
         if episode.steps == self.recorded_steps:
             self.noise[slot] = 0
             return
-        self.outcome.inputs[place], self.noise[slot] = episode.observation, self.chunk.noise[place]
+        self.outcome.inputs[place], self.noise[slot] = (
+            self.observations[slot],
+            self.chunk.noise[place],
+        )
         if self.has_masks:
             self.outcome.masked[place] = self.masked[slot]
 

@@ -11,6 +11,8 @@ from ..errors import UsageError
 from ..network.layout import MAX_INPUTS, MAX_OUTPUTS
 from .compiled_env import CompiledEnv
 
+MAX_MEMORY = 64
+
 
 def _task(name: str, value: Any) -> Any:
     if isinstance(value, gymnasium.Env):
@@ -30,12 +32,24 @@ def _wrappers(name: str, value: Any) -> list[Any]:
     return wrappers
 
 
+def _descriptors(name: str, value: Any) -> Any:
+    if isinstance(value, str) and value == "task":
+        return value
+    if not (isinstance(value, list | tuple) and value):
+        raise UsageError(
+            f'{name} cannot be {value!r}; give "task", or places in the observation such as [0, 1]'
+        )
+    return [whole(0, MAX_INPUTS)(name, place) for place in value]
+
+
 @dataclass(frozen=True)
 class TaskSettings:
     task: Any = setting(None, _task)
     env_kwargs: Mapping[str, Any] = setting({}, instance(dict, "a table, such as {g = 9.8}"))
     wrappers: list[Any] = setting([], _wrappers)
     max_steps: int | None = setting(None, or_auto(whole(1, 10**9)))
+    memory: int | None = setting(None, or_auto(whole(0, MAX_MEMORY)))
+    descriptors: str | list[int] | None = setting(None, or_auto(_descriptors))
 
     inputs: int | None = setting(None, or_auto(whole(1, MAX_INPUTS)))
     outputs: int | None = setting(None, or_auto(whole(1, MAX_OUTPUTS)))

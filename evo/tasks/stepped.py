@@ -10,7 +10,7 @@ from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
 from .jobs import Pool, Rules, play_in_chunks
-from .task import Listener, silence, trial_genes
+from .task import Descriptors, Listener, silence, trial_genes
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
@@ -23,11 +23,16 @@ class GymnasiumEvaluator:
     name = "gymnasium"
 
     def __init__(
-        self, pool: Pool, max_steps: int, listener: Listener, trusted: bool = False
+        self,
+        pool: Pool,
+        max_steps: int,
+        listener: Listener,
+        trusted: bool = False,
+        descriptors: Descriptors = None,
     ) -> None:
         """Unless `trusted`, the environment is first tested for episodes that affect each other."""
         self._pool, self._listener, self._trusted = pool, listener, trusted
-        self._rules = Rules(max_steps, slots=SLOTS)
+        self._rules = Rules(max_steps, slots=SLOTS, descriptors=descriptors)
 
     def play(
         self,
@@ -45,7 +50,7 @@ class GymnasiumEvaluator:
 
     def _isolating_rules(self, interface: Interface) -> Rules:
         """The cheapest rules under which some episodes go, step for step, as they do alone."""
-        unscaled = Interface(interface.observations, interface.actions)
+        unscaled = interface.with_scaling(None)
         layout = Layout(interface.inputs, 0, interface.outputs)
         genes = trial_genes(layout, _PROBE_GENOMES)
         steps = min(_PROBE_STEPS, self._rules.max_steps)

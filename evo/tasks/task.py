@@ -6,12 +6,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..errors import UsageError
 from ..kernels.device import Outcome
 from ..kernels.operators import FORBIDDEN
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
+from .effort import Effort
+
+BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
 
 
 class Listener(Protocol):
@@ -42,32 +46,23 @@ class Evaluator(Protocol):
     def close(self) -> None: ...
 
 
+# How each episode ended: as the "task" says, or by these places of its last observation.
+Descriptors = str | Sequence[int] | None
+
+
 def silence(interface: Interface, episodes: int, steps: int = 0) -> Array:
     """The noise with which some steps are recorded, and nothing is disturbed."""
     return np.zeros((episodes, steps, interface.outputs), np.float32)
+
+
+def undescribed(remedy: str) -> UsageError:
+    return UsageError(f"map-elites needs descriptors, and the task gives none; {remedy}")
 
 
 def trial_genes(layout: Layout, count: int) -> Array:
     """A few networks to try a task with, which are always the same."""
     genes = np.random.default_rng(0).standard_normal((count, *layout.shape), np.float32)
     return genes * (layout.roles != FORBIDDEN)
-
-
-@dataclass(frozen=True)
-class Effort:
-    """The defaults that suit a task's cost and noise. No clock and no name has a say in them."""
-
-    population: int | None  # None: whatever fills the device
-    episodes: int
-    finalist_episodes: int
-    validation_episodes: int
-    test_episodes: int
-    patience: int
-    finalist_share: float = 1 / 8
-    tune_every: int = 0  # never
-    tuned: int = 1
-    tune_rounds: int = 40
-    tune_steps: int = 8192
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..activations import activate
 from ..maths import tanh
 from ..scalar import Array
 from ..signals import argmax, scaled, squash
@@ -17,6 +18,8 @@ def act(
     noise: Array,
     scaling: Array,
     heads: Array,
+    hidden: int,
+    memory: int,
     actions: Array,
 ) -> int:
     """Give network genomes[slot] observations[slot, input], and decode actions[slot, head].
@@ -24,10 +27,11 @@ def act(
     scaling holds centres and gains. A head is (choices, low, high): the argmax of that many
     outputs or, with no choices, one output squashed. No choice in masked[slot, output] is made.
     noise[slot, output] is added first. Both may be empty. A negative genome skips its slot.
+    The last `memory` actions are written over the last observations, for the next step.
     Gives the last slot that observed a NaN, or -1: a call of its own for that would show.
     """
     inputs = observations.shape[1]
-    hidden = genes.shape[1] - 1 - inputs
+    mixed = genes.shape[1] > 1 + inputs + hidden
     unsound = -1
     totals = np.empty(genes.shape[2], np.float32)
     for slot, genome in enumerate(genomes):
@@ -40,6 +44,8 @@ def act(
                 seen = observations[slot, source]
                 unsound = slot if seen != seen else unsound
                 value = scaled(seen, scaling[0, source], scaling[1, source])
+            elif mixed:
+                value = activate(genes[genome, -1, source - inputs], totals[source - inputs])
             else:
                 value = tanh(totals[source - inputs])
             for target in range(len(totals)):
@@ -58,4 +64,6 @@ def act(
             else:
                 actions[slot, head] = squash(outputs[first], heads[head, 1], heads[head, 2])
             first += max(choices, 1)
+        for cell in range(-memory, 0):
+            observations[slot, cell] = actions[slot, cell]
     return unsound

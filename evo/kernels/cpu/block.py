@@ -1,7 +1,8 @@
 """A block: 32 genomes laid out [gene, lane], and the forward pass over all of them at once."""
 
+from ..activations import activate
 from ..maths import tanh
-from ..scalar import Array, Integer, scalar
+from ..scalar import Array, Integer, scalar, uint64
 from .lanes import LANES, load, new_rows, store
 
 
@@ -12,11 +13,13 @@ def new_block(inputs: Integer, hidden: Integer, outputs: Integer) -> Array:
 
 
 @scalar
-def put_genome(block: Array, lane: Integer, genome: Array, inputs: Integer) -> None:
+def put_genome(
+    block: Array, lane: Integer, genome: Array, inputs: Integer, hidden: Integer
+) -> None:
     """Copy genome[1 + source, target] into a lane, in the order that `forward` reads it."""
     place = lane
     for target in range(genome.shape[1]):
-        for row in range(min(1 + inputs + target, genome.shape[0])):
+        for row in range(1 + inputs + min(target, hidden)):
             block[place] = genome[row, target]
             place += LANES
 
@@ -50,6 +53,32 @@ def forward(
             store(values, node, tanh(total))
         else:
             store(results, node - inputs - hidden, total)
+
+
+@scalar
+def forward_mixed(
+    block: Array,
+    kinds: Array,
+    values: Array,
+    results: Array,
+    inputs: Integer,
+    hidden: Integer,
+    outputs: Integer,
+) -> None:
+    """As `forward`, where kinds[node, lane] says how each hidden node is activated."""
+    gene = 0
+    for target in range(hidden + outputs):
+        total, sources = load(block, gene), inputs + min(target, hidden)
+        for source in range(sources):
+            total = total + load(block, gene + 1 + source) * load(values, source)
+        gene += 1 + sources
+        if target >= hidden:
+            store(results, target - hidden, total)
+            continue
+        store(values, sources, total)
+        value_row, kind_row = uint64(sources * LANES), uint64(target * LANES)
+        for lane in range(uint64(LANES)):
+            values[value_row + lane] = activate(kinds[kind_row + lane], values[value_row + lane])
 
 
 @scalar

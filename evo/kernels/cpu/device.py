@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..device import Episodes, Outcome, result_count
+from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
 from ..host import available_cores, host_memory
 from ..scalar import Array
@@ -70,14 +70,16 @@ class Cpu:
     def rollouts(
         self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
     ) -> Outcome:
-        outcome = Outcome.blank(np, len(genes), dynamics.inputs, episodes.noise.shape)
+        outcome = Outcome.blank(
+            np, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
+        )
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
         count, jobs = len(episodes.starts), len(genes) * len(episodes.starts)
         # A claim is a whole block where that leaves each thread several.
         rounds = max(1, min(count, 1024, jobs // (LANES * self.threads * 8)))
         share(
-            _rollout_kernel(dynamics),
-            *(genes, hidden, *given, episodes.max_steps, *outcome[:4]),
+            _rollout_kernel(dynamics, is_mixed(genes, dynamics.inputs, hidden)),
+            *(genes, hidden, *given, episodes.max_steps, *outcome[:5]),
             threads=self.threads,
             jobs=jobs,
             grain=LANES * rounds,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..dynamics import Dynamics
 from ..scalar import Array, int32
-from .block import forward, job_at, new_block, put_genome
+from .block import forward, forward_mixed, job_at, new_block, put_genome
 from .compiling import kernel
 from .lanes import LANES, new_rows, read_lane, write_lane
 from .threads import cancelled, claim
@@ -14,8 +14,9 @@ from .threads import cancelled, claim
 _IDLE = -1
 
 
-def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
-    sense, advance = dynamics.sense, dynamics.advance
+def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
+    sense, advance, describe = dynamics.sense, dynamics.advance, dynamics.describe
+    described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
 
     def rollouts(
@@ -29,12 +30,13 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
         max_steps: int,
         returns: Array,
         steps: Array,
+        descriptors: Array,
         seen: Array,
         rewards: Array,
     ) -> None:
         """Each lane plays one episode of one genome, and takes the next job when that ends."""
         population, episodes = returns.shape
-        block = new_block(inputs, hidden, outputs)
+        block, kinds = new_block(inputs, hidden, outputs), new_rows(hidden)
         values, results = new_rows(inputs + hidden), new_rows(outputs)
         states, totals, paid = new_rows(state_size), new_rows(1), new_rows(1)
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
@@ -50,6 +52,10 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
                 if episode_in[lane] != _IDLE:
                     returns[genome_in[lane], episode_in[lane]] = totals[lane]
                     steps[genome_in[lane], episode_in[lane]] = clocks[lane]
+                    if described:
+                        ending = describe(read_lane(states, lane, state_size))
+                        for part in range(described):
+                            descriptors[genome_in[lane], episode_in[lane], part] = ending[part]
                     episode_in[lane] = _IDLE
                     busy -= 1
                 if job == last_job:
@@ -58,7 +64,9 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
                     genome, episode_in[lane] = job_at(job, population, episodes)
                     if genome != genome_in[lane]:
                         genome_in[lane] = genome
-                        put_genome(block, lane, genes[genome], inputs)
+                        put_genome(block, lane, genes[genome], inputs, hidden)
+                        for node in range(hidden if mixed else 0):
+                            kinds[node * LANES + lane] = genes[genome, -1, node]
                     job += 1
                     busy += 1
                 # An idle lane replays the first episode: no environment is stepped past its end.
@@ -70,7 +78,10 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
 
             for lane in range(LANES):
                 write_lane(values, lane, sense(read_lane(states, lane, state_size), centres, gains))
-            forward(block, values, results, inputs, hidden, outputs)
+            if mixed:
+                forward_mixed(block, kinds, values, results, inputs, hidden, outputs)
+            else:
+                forward(block, values, results, inputs, hidden, outputs)
             for lane in range(LANES if noise.size else 0):
                 genome, episode, step = genome_in[lane], episode_in[lane], clocks[lane]
                 if episode != _IDLE and step < noise.shape[1]:
@@ -94,4 +105,4 @@ def rollout_kernel(dynamics: Dynamics) -> Callable[..., None]:
                 if episode_in[lane] != _IDLE and clocks[lane] <= noise.shape[1]:
                     rewards[genome_in[lane], episode_in[lane], clocks[lane] - 1] = paid[lane]
 
-    return kernel(rollouts, dynamics.fingerprint)
+    return kernel(rollouts, f"{dynamics.fingerprint} {mixed}")

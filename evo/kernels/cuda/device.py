@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..device import Episodes, Outcome, result_count
+from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
 from ..scalar import Array
 from . import kernels
@@ -21,6 +21,8 @@ PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
 _THREADS_TO_FILL = 2**16
 _PHYSICS_WORK = 200
 _GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
+
+Sizes = tuple[int, int, int, bool]  # inputs, hidden, outputs, and whether activations are mixed
 
 
 class Cuda:
@@ -49,7 +51,7 @@ class Cuda:
         launch(self._fill_kernel(function, len(args)), out.size, out, *args)
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
-        sizes, count = (rows.shape[2], hidden, genes.shape[2] - hidden), rows.shape[1]
+        sizes, count = _sizes(genes, rows.shape[2], hidden), rows.shape[1]
         out = cupy.empty((len(genes), count, result_count(genes, hidden)), np.float32)
         kernel = self._forward_kernel(*sizes)
         for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, 1):
@@ -58,7 +60,7 @@ class Cuda:
 
     def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
         kernel, given = (
-            self._backward_kernel(rows.shape[2], hidden),
+            self._backward_kernel(rows.shape[2], hidden, is_mixed(genes, rows.shape[2], hidden)),
             cupy.ascontiguousarray(gradient, np.float32),
         )
         count, size = rows.shape[1], genes.size // len(genes)
@@ -79,10 +81,12 @@ class Cuda:
     def rollouts(
         self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
     ) -> Outcome:
-        sizes = dynamics.inputs, hidden, dynamics.outputs
+        sizes = _sizes(genes, dynamics.inputs, hidden)
         (count, kept, _), max_steps = episodes.noise.shape, episodes.max_steps
-        outcome = Outcome.blank(cupy, len(genes), dynamics.inputs, episodes.noise.shape)
-        kernel = self._rollout_kernel(dynamics, hidden)
+        outcome = Outcome.blank(
+            cupy, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
+        )
+        kernel = self._rollout_kernel(dynamics, hidden, sizes[-1])
         given = [cupy.asarray(host) for host in (episodes.starts, episodes.centres, episodes.gains)]
         stretch = min(max_steps, max(1, WORK_PER_THREAD // self._work_per_pass(sizes)))
         # An empty array has no address to pass.
@@ -100,6 +104,7 @@ class Cuda:
                 live,
                 outcome.returns[genomes],
                 outcome.steps[genomes],
+                outcome.descriptors[genomes] if dynamics.described else unused[0],
                 kept,
                 *recorded,
             )
@@ -111,7 +116,7 @@ class Cuda:
         return outcome
 
     def _launches(
-        self, genes: Array, sizes: tuple[int, int, int], cases: int, passes: int
+        self, genes: Array, sizes: Sizes, cases: int, passes: int
     ) -> Iterator[tuple[slice, Array, int, int]]:
         """Cut the work into (genomes, their packed genes, first job, jobs)."""
         order = self._packing_order(*sizes)
@@ -126,9 +131,13 @@ class Cuda:
             for first_job in range(0, count * cases, most_jobs):
                 yield genomes, packed, first_job, min(most_jobs, count * cases - first_job)
 
-    def _work_per_pass(self, sizes: tuple[int, int, int]) -> int:
+    def _work_per_pass(self, sizes: Sizes) -> int:
         return len(self._packing_order(*sizes)) + _PHYSICS_WORK
 
 
 def _rows_of(genomes: slice, rows: Array) -> Array:
     return rows if len(rows) == 1 else rows[genomes]
+
+
+def _sizes(genes: Array, inputs: int, hidden: int) -> Sizes:
+    return inputs, hidden, genes.shape[2] - hidden, is_mixed(genes, inputs, hidden)

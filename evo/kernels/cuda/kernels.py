@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from ..activations import activate, steepness
 from ..dynamics import Dynamics
 from ..maths import tanh
 from ..scalar import Array, define, float32, int32, scalar, spelled_out
@@ -27,8 +28,8 @@ def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
     return jit(define(source, cuda=cuda, function=function))
 
 
-def forward_kernel(inputs: int, hidden: int, outputs: int) -> Any:
-    hold, think = network(inputs, hidden, outputs)
+def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
+    hold, think = network(inputs, hidden, outputs, mixed)
     nodes, results = inputs + hidden + outputs, outputs or hidden
 
     def forward(packed: Array, first_job: int, jobs: int, rows: Array, out: Array) -> None:
@@ -47,8 +48,9 @@ def forward_kernel(inputs: int, hidden: int, outputs: int) -> Any:
     return jit(forward)
 
 
-def backward_kernel(inputs: int, hidden: int) -> Any:
+def backward_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
     sources = inputs + hidden
+    kept_sums = max(1, hidden * mixed)
 
     def backward(
         genes: Array, rows: Array, given: Array, first_row: int, last_row: int, out: Array
@@ -63,6 +65,7 @@ def backward_kernel(inputs: int, hidden: int) -> Any:
             return
         targets, first_result = genes.shape[2], genes.shape[2] - given.shape[2]
         values, slopes = cuda.local.array(sources, float32), cuda.local.array(sources, float32)
+        sums = cuda.local.array(kept_sums, float32)
         for row in range(first_row + part, last_row, out.shape[2]):
             for source in range(inputs):
                 values[source] = finite(rows[genome % rows.shape[0], row, source])
@@ -71,7 +74,12 @@ def backward_kernel(inputs: int, hidden: int) -> Any:
                 total = genes[genome, 0, target]
                 for source in range(inputs + target):
                     total += genes[genome, 1 + source, target] * values[source]
-                values[inputs + target], slopes[inputs + target] = tanh(total), float32(0)
+                if mixed:
+                    sums[target] = total
+                    values[inputs + target] = activate(genes[genome, 1 + sources, target], total)
+                else:
+                    values[inputs + target] = tanh(total)
+                slopes[inputs + target] = float32(0)
 
             for target in range(targets - 1, -1, -1):
                 slope = float32(0)
@@ -79,7 +87,11 @@ def backward_kernel(inputs: int, hidden: int) -> Any:
                     slope = given[genome, row, target - first_result]
                 if target < hidden:
                     value = values[inputs + target]
-                    slope = (slope + slopes[inputs + target]) * (float32(1) - value * value)
+                    slope += slopes[inputs + target]
+                    if mixed:
+                        slope *= steepness(genes[genome, 1 + sources, target], sums[target], value)
+                    else:
+                        slope *= float32(1) - value * value
                 out[genome, target, part] += slope
                 for source in range(min(inputs + target, sources)):
                     weight = genes[genome, 1 + source, target]
@@ -90,10 +102,11 @@ def backward_kernel(inputs: int, hidden: int) -> Any:
     return jit(backward)
 
 
-def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
-    sense, advance = dynamics.sense, dynamics.advance
+def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
+    sense, advance, describe = dynamics.sense, dynamics.advance, dynamics.describe
+    described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
-    hold, think = network(inputs, hidden, outputs)
+    hold, think = network(inputs, hidden, outputs, mixed)
     nodes = inputs + hidden + outputs
     state_in = _tuple_reader("states, row", "states[row, {i}]", state_size)
     outputs_in = _tuple_reader("values", f"values[{inputs + hidden} + {{i}}]", outputs)
@@ -111,6 +124,7 @@ def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
         live: Array,
         returns: Array,
         steps: Array,
+        descriptors: Array,
         recorded_steps: int,
         noise: Array,
         recorded: Array,
@@ -153,6 +167,10 @@ def rollout_kernel(dynamics: Dynamics, hidden: int) -> Any:
         live[thread] = not terminated
         for part in range(state_size):
             paused[thread, part] = state[part]
+        if described:
+            ending = describe(state)
+            for part in range(described):
+                descriptors[genome, episode, part] = ending[part]
 
     return jit(rollouts)
 

@@ -1,7 +1,8 @@
 """The forward pass of one thread, specialised for a layout.
 
 Genomes are packed 32 to a block, laid out [gene, lane], so a warp's loads are side by side and each
-gene is at a constant offset. Genes go target by target: the bias, then each allowed link.
+gene is at a constant offset. Genes go target by target: the bias, then each allowed link,
+then any activation.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..activations import activate
 from ..maths import tanh
 from ..scalar import Array, Integer, Real, define, scalar, spelled_out
 
@@ -25,10 +27,12 @@ class Network(NamedTuple):
     think: Callable[..., None]
 
 
-def packing_order(inputs: int, hidden: int, outputs: int) -> Array:
+def packing_order(inputs: int, hidden: int, outputs: int, mixed: bool) -> Array:
     """For each packed gene, its place in a flattened genome[1 + source, target]."""
     targets = hidden + outputs
-    target, row = np.nonzero(np.arange(1 + inputs + hidden) <= inputs + np.arange(targets)[:, None])
+    target, row = np.arange(targets)[:, None], np.arange(1 + inputs + hidden + mixed)
+    used = np.where(row > inputs + hidden, target < hidden, row <= inputs + target)
+    target, row = np.nonzero(used)
     return (row * targets + target).astype(np.int32)
 
 
@@ -38,14 +42,14 @@ def pack(block: Integer, place: Integer, genes: Array, order: Array) -> Real:
     return genes[min(block * WARP + place % WARP, genes.shape[0] - 1), order[place // WARP]]
 
 
-def network(inputs: int, hidden: int, outputs: int) -> Network:
-    genes = len(packing_order(inputs, hidden, outputs))
-    return (_unrolled if genes <= MAX_UNROLLED_GENES else _looped)(inputs, hidden, outputs)
+def network(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
+    genes = len(packing_order(inputs, hidden, outputs, mixed))
+    return (_unrolled if genes <= MAX_UNROLLED_GENES else _looped)(inputs, hidden, outputs, mixed)
 
 
-def _unrolled(inputs: int, hidden: int, outputs: int) -> Network:
+def _unrolled(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
     """With every index a constant, the nodes and the held genes live in registers."""
-    count = len(packing_order(inputs, hidden, outputs))
+    count = len(packing_order(inputs, hidden, outputs, mixed))
     held = min(count, MAX_HELD_GENES)
     reads = (f"held[{g}]" if g < held else f"genes[{g * WARP}]" for g in range(count))
     think = "def think(held, genes, values):"
@@ -53,12 +57,14 @@ def _unrolled(inputs: int, hidden: int, outputs: int) -> Network:
         total = next(reads)
         for source in range(min(node, inputs + hidden)):
             total += f" + {next(reads)} * values[{source}]"
-        think += f"\n    values[{node}] = {'tanh' if node < inputs + hidden else ''}({total})"
+        if node < inputs + hidden:
+            total = f"activate({next(reads)}, {total})" if mixed else f"tanh({total})"
+        think += f"\n    values[{node}] = {total}"
     hold = "def hold(genes): return " + spelled_out(f"genes[{{i}} * {WARP}]", held)
-    return Network(scalar(define(hold)), scalar(define(think, tanh=tanh)))
+    return Network(scalar(define(hold)), scalar(define(think, tanh=tanh, activate=activate)))
 
 
-def _looped(inputs: int, hidden: int, outputs: int) -> Network:
+def _looped(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
     """Any size: the nodes live in local memory, and every gene is read at every step."""
 
     def hold(genes: Array) -> int:
@@ -72,6 +78,10 @@ def _looped(inputs: int, hidden: int, outputs: int) -> Network:
             for source in range(sources):
                 total += genes[(gene + 1 + source) * WARP] * values[source]
             gene += 1 + sources
-            values[node] = tanh(total) if node < inputs + hidden else total
+            if mixed and node < inputs + hidden:
+                values[node] = activate(genes[gene * WARP], total)
+                gene += 1
+            else:
+                values[node] = tanh(total) if node < inputs + hidden else total
 
     return Network(scalar(hold), scalar(think))

@@ -1,13 +1,13 @@
 """The loss of one training step. With many classes it needs only a few of their columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ... import tape
 from ...kernels.scalar import Array
-from ...network.layout import Layout
 from ...network.population import Population
 from .answers import Labels
 from .examples import Examples
@@ -20,7 +20,7 @@ class Lesson(NamedTuple):
 
 def lesson(population: Population, batch: Examples, sampled_classes: int, random: Any) -> Lesson:
     """Its columns are the hidden nodes, then the targets that are whole, then the candidates."""
-    device, inputs, hidden = population.device, population.layout.inputs, population.layout.hidden
+    device, hidden = population.device, population.layout.hidden
     rows, columns = device.xp.asarray(batch.inputs), [np.arange(hidden)]
 
     def claim(outputs: Array) -> slice:
@@ -32,7 +32,7 @@ def lesson(population: Population, batch: Examples, sampled_classes: int, random
         return isinstance(answers, Labels) and 0 < 2 * sampled_classes < answers.width
 
     whole = [(a, claim(np.arange(p.start, p.stop))) for a, p in batch.parts() if not is_sampled(a)]
-    front = Layout(inputs, hidden, sum(answers.width for answers, _ in whole))
+    front = replace(population.layout, outputs=sum(answers.width for answers, _ in whole))
     sampled = []
     for answers, part in batch.parts():
         if is_sampled(answers):
@@ -54,7 +54,7 @@ def lesson(population: Population, batch: Examples, sampled_classes: int, random
             shared = np.broadcast_to(rows, (len(network), *rows.shape))
             sources = np.concatenate([shared, network(rows, stop_at_hidden=True)], axis=2)
         for part, options in sampled:
-            weights, biases = genes[:, 1:, part], genes[:, 0, part]
+            weights, biases = genes[:, front.weight_rows, part], genes[:, 0, part] * front.biased
             weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links stay so
             nats.append(
                 tape.sampled_softmax_loss(weights, biases, inputs=sources, **options).mean(axis=1)

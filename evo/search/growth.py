@@ -1,0 +1,107 @@
+"""Populations of networks that grow: crossed, compared and split by their nodes' identities."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..kernels import growth as kernels
+from ..kernels.draws import stream
+from ..kernels.growth import NOWHERE
+from ..kernels.scalar import Array
+from ..network.population import Population
+from .operators import Operators
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Brood(Population):
+    """identities[genome, slot] is on the host, and is 0 for a spare slot. Those come last."""
+
+    def __init__(self, population: Population, identities: Array) -> None:
+        super().__init__(population.layout, population.genes, population.device)
+        self.identities = identities
+
+    def clear_spare_slots(self) -> None:
+        (rows, columns), layout = (
+            (np.ones((len(self), n), np.bool_) for n in self.layout.shape),
+            self.layout,
+        )
+        rows[:, 1 + layout.inputs : layout.weight_rows.stop] = columns[:, : layout.hidden] = (
+            self.identities != 0
+        )
+        self.genes *= self.device.xp.asarray(rows[:, :, None])
+        self.genes *= self.device.xp.asarray(columns[:, None, :])
+
+
+def crossed(operators: Operators, parents: Brood, couples: Array, generation: int) -> Brood:
+    """Each child has the nodes and links of its first parent. `couples` is on the host."""
+    children, key = operators.empty(len(couples)), stream(operators.seed, "cross", generation)
+    _fill_aligned(
+        children.genes.reshape(len(couples), -1), kernels.cross_aligned, parents, couples, key
+    )
+    return Brood(children, parents.identities[couples[:, 0]])
+
+
+def distances(brood: Brood, genomes: Array, other: int, weight: float) -> Array:
+    """From each of some genomes to another. `genomes` and the result are on the host."""
+    found = brood.device.xp.empty((len(genomes), 1), np.float32)
+    couples = np.column_stack([genomes, np.full(len(genomes), other)])
+    _fill_aligned(found, kernels.distance, brood, couples, np.float32(weight))
+    return brood.device.to_host(found)[:, 0]
+
+
+def grown(operators: Operators, brood: Brood, rate: float, generation: int) -> Brood:
+    """With a chance of `rate`, a genome that has a spare slot gains a node on one of its links."""
+    layout, device, random = brood.layout, brood.device, operators.generator("growth", generation)
+    inputs, hidden, used = layout.inputs, layout.hidden, np.count_nonzero(brood.identities, axis=1)
+    picks, key = (
+        device.xp.empty((len(brood), 1), np.int32),
+        stream(operators.seed, "split", generation),
+    )
+    device.fill(picks, kernels.pick_link, brood.genes, np.int32(inputs + hidden), key)
+    links = device.to_host(picks)[:, 0]
+    growing = np.flatnonzero(
+        (links != NOWHERE) & (used < hidden) & (random.random(len(brood)) < rate)
+    )
+    if not len(growing):
+        return brood
+    sources, targets = np.divmod(links[growing], layout.shape[1])
+    slots, splits = np.minimum(targets, used[growing]), np.full((len(brood), 3), NOWHERE, np.int32)
+    splits[growing] = np.column_stack([sources, targets, slots])
+
+    children, sizes = operators.empty(len(brood)), map(np.int32, (inputs, hidden))
+    flat = children.genes.reshape(len(brood), -1)
+    device.fill(flat, kernels.split_link, brood.genes, device.xp.asarray(splits), *sizes)
+    if layout.mixed:
+        places = device.xp.asarray(growing), -1, device.xp.asarray(slots)
+        children.genes[places] = device.xp.asarray(random.choice(operators.kinds, len(growing)))
+
+    identities, old = brood.identities.copy(), brood.identities[growing]
+    new = _identities(old, inputs, sources, inputs + targets)[:, None]
+    after = np.arange(hidden) - slots[:, None]
+    identities[growing] = np.select([after < 0, after == 0], [old, new], np.roll(old, 1, axis=1))
+    return Brood(children, identities)
+
+
+def _identities(hidden: Array, inputs: int, sources: Array, targets: Array) -> Array:
+    """A hash of the split link's ends, so that the same innovation matches wherever it arises."""
+    rows, mixed = np.arange(len(hidden)), np.zeros(len(hidden), np.uint64)
+    for nodes in (sources, targets):
+        is_hidden = (inputs <= nodes) & (nodes < inputs + hidden.shape[1])
+        names = np.where(is_hidden, hidden[rows, (nodes - inputs) * is_hidden], -1 - nodes)
+        mixed = (mixed ^ (mixed >> np.uint64(29)) ^ names.astype(np.uint64)) * _MIXER
+    identities = (mixed >> np.uint64(2)).astype(np.int64) + 1
+    while (taken := (hidden == identities[:, None]).any(axis=1)).any():  # a link split twice
+        identities += taken
+    return identities
+
+
+def _fill_aligned(
+    out: Array, function: Callable[..., Any], brood: Brood, couples: Array, last: Any
+) -> None:
+    device, layout = brood.device, brood.layout
+    couples = device.xp.asarray(couples, dtype=np.int32)
+    slots = device.xp.empty((len(couples), layout.hidden), np.int32)
+    device.fill(slots, kernels.counterpart, device.xp.asarray(brood.identities), couples)
+    device.fill(out, function, brood.genes, couples, slots, np.int32(layout.inputs), last)
