@@ -1,0 +1,111 @@
+"""evo/Maze-v0: the hard maze of Lehman and Stanley (2011), where heading for the goal is a trap.
+
+The robot is that of the replication yaricom/goNEAT_NS. It observes six range finders, and in which
+of four quarters the goal lies. Its actions change its rate of turn and its speed. A wall stops it
+without slowing it. An episode returns minus the distance left to the goal, or 0 on reaching it.
+"""
+
+import math
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from evo import CompiledEnv
+
+START_X, START_Y, GOAL_X, GOAL_Y = 36.0, 184.0, 31.0, 20.0
+WALLS = np.array(
+    [
+        *([41, 5, 3, 8], [3, 8, 4, 49], [4, 49, 57, 53], [4, 49, 7, 202], [7, 202, 195, 198]),
+        *([195, 198, 186, 8], [186, 8, 39, 5], [56, 54, 56, 157], [57, 106, 158, 162]),
+        *([77, 201, 108, 164], [6, 80, 33, 121], [192, 146, 87, 91], [56, 55, 133, 30]),
+    ],
+    float,
+)
+RADIUS, RANGE, GOAL_RADIUS = 8.0, 100.0, 5.0
+MAX_SPEED = MAX_TURN = 3.0  # a step; the turn is in degrees
+STEPS = 400
+
+State = tuple[float, ...]  # x, y, heading in radians, speed, turn, steps so far
+
+
+def start(random: np.random.Generator) -> State:
+    return START_X, START_Y, 0.0, 0.0, 0.0, 0.0
+
+
+def sight(x: float, y: float, ray_x: float, ray_y: float) -> float:
+    """How far the nearest wall is along a unit ray, as a share of the range."""
+    nearest = RANGE
+    for wall in range(len(WALLS)):
+        from_x, from_y = WALLS[wall, 0] - x, WALLS[wall, 1] - y
+        along_x, along_y = WALLS[wall, 2] - WALLS[wall, 0], WALLS[wall, 3] - WALLS[wall, 1]
+        crossing = ray_x * along_y - ray_y * along_x
+        scale = 1 / (crossing if crossing != 0 else 1e-20)
+        distance, share = (
+            (from_x * along_y - from_y * along_x) * scale,
+            (from_x * ray_y - from_y * ray_x) * scale,
+        )
+        nearest = (
+            distance
+            if (distance > 0) & (distance < nearest) & (share > 0) & (share < 1)
+            else nearest
+        )
+    return nearest / RANGE
+
+
+def is_blocked(x: float, y: float) -> bool:
+    blocked = False
+    for wall in range(len(WALLS)):
+        to_x, to_y = x - WALLS[wall, 0], y - WALLS[wall, 1]
+        along_x, along_y = WALLS[wall, 2] - WALLS[wall, 0], WALLS[wall, 3] - WALLS[wall, 1]
+        share = (to_x * along_x + to_y * along_y) / (along_x * along_x + along_y * along_y)
+        share = min(max(share, 0.0), 1.0)
+        blocked |= (to_x - share * along_x) ** 2 + (to_y - share * along_y) ** 2 < RADIUS**2
+    return blocked
+
+
+def observe(state: State) -> tuple[float, ...]:
+    x, y, cos, sin = state[0], state[1], math.cos(state[2]), math.sin(state[2])
+    slant_x, slant_y = (cos - sin) * math.sqrt(0.5), (cos + sin) * math.sqrt(0.5)
+    ahead = (GOAL_X - x) * cos + (GOAL_Y - y) * sin
+    aside = (GOAL_Y - y) * cos - (GOAL_X - x) * sin
+    return (
+        sight(x, y, sin, -cos),  # at -90, -45, 0, 45, 90 and 180 degrees
+        sight(x, y, slant_y, -slant_x),
+        sight(x, y, cos, sin),
+        sight(x, y, slant_x, slant_y),
+        sight(x, y, -sin, cos),
+        sight(x, y, -cos, -sin),
+        float(ahead > abs(aside)),
+        float(aside >= abs(ahead)),
+        float(-ahead > abs(aside)),
+        float(-aside >= abs(ahead)),
+    )
+
+
+def step(state: State, action: tuple[float, float]) -> tuple[State, float, bool]:
+    x, y, heading, speed, turn, steps = state
+    turn = min(max(turn + action[0], -MAX_TURN), MAX_TURN)
+    speed = min(max(speed + action[1], -MAX_SPEED), MAX_SPEED)
+    next_x, next_y = x + speed * math.cos(heading), y + speed * math.sin(heading)
+    if not is_blocked(next_x, next_y):
+        x, y = next_x, next_y
+    distance = math.sqrt((x - GOAL_X) ** 2 + (y - GOAL_Y) ** 2)
+    arrived, late = distance < GOAL_RADIUS, steps + 1 >= STEPS
+    state = x, y, heading + turn * (math.pi / 180), speed, turn, steps + 1
+    return state, -distance if late and not arrived else 0.0, arrived or late
+
+
+def describe(state: State) -> tuple[float, float]:
+    return state[0], state[1]
+
+
+MAZE = CompiledEnv(
+    start=start,
+    observe=observe,
+    step=step,
+    describe=describe,
+    observation_space=Box(0, 1, (10,)),
+    action_space=Box(-0.5, 0.5, (2,)),
+    max_steps=STEPS,
+    reward_threshold=0,
+)
