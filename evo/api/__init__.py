@@ -9,7 +9,8 @@ from ..search.search import Search
 from ..search.strategy import Strategy
 from ..tasks.compiled_env import CompiledEnv
 from .evolving import evolve, resume
-from .inspecting import evaluate, load, plot
+from .inspecting import evaluate, load
+from .pictures import plot
 from .refining import finetune, prune
 from .tables import fit, predict
 

@@ -14,7 +14,7 @@ from ..run.interruption import interruptible
 from ..run.records import Callback, Observer, Result
 from ..run.run import Run, new_run, resumed_run
 from ..run.settings import without_defaults
-from .inspecting import plot
+from .pictures import plot
 
 
 def evolve(

@@ -78,16 +78,3 @@ def _on_rows(model: Policy, settings: Settings) -> Score:
         from ..tasks.table.opening import rows_to_score
     examples = rows_to_score(settings.task, settings, model.info, Progress(False).note)
     return score_on(examples, Population._of(model.genome, model.layout, Cpu()))
-
-
-def plot(*runs: Location, out: Location | None = None) -> Path:
-    """Draw the fitness curves of one run or several, and return the picture's path."""
-    from ..report.fitness_plot import plot_runs  # Matplotlib is slow to import
-
-    directories = [RunDirectory(Path(run)) for run in runs]
-    if not directories:
-        raise UsageError("there is nothing to plot; give one or more run directories")
-    default = directories[0].plot if len(directories) == 1 else "fitness.png"
-    path = Path(out or default)
-    plot_runs(directories, path)
-    return path

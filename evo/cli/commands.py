@@ -1,12 +1,11 @@
 """The commands. Each imports what it needs as it runs, so that --help is quick."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..errors import EvoError
-from . import table_commands
+from . import picture_commands, table_commands
 from .flags import (
     AsJson,
     Assignments,
@@ -156,15 +155,8 @@ def evaluate(
         )
 
 
-@app.command()
-def plot(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run directories.")],
-    out: Annotated[Path | None, flag("FILE", "A .png, .svg or .pdf file.")] = None,
-) -> None:
-    """Draw the fitness curves of one run, or compare several."""
-    from .. import api
-
-    print(api.plot(*runs, out=out))
+for command in picture_commands.COMMANDS:
+    app.command()(command)
 
 
 @app.command()
