@@ -1,4 +1,5 @@
 import os
+import pickle
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ import pytest
 from evo.cli.main import main
 from evo.kernels.choose import choose_device
 from evo.kernels.cpu.device import Cpu
+from evo.tasks.workers import InProcess
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +70,16 @@ def evolve(monkeypatch, capsys):
         return SimpleNamespace(status=stopped.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """Starting a process takes far longer than a small run."""
+    monkeypatch.setattr(
+        "evo.tasks.workers.Workers", lambda scorer, *rest: InProcess(pickle.loads(scorer), rest[-1])
+    )

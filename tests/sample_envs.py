@@ -180,3 +180,9 @@ def xor_fitness(network):
 def batched_xor_fitness(population):
     outputs = population([[0, 0], [0, 1], [1, 0], [1, 1]])[..., 0]
     return -np.sum((outputs - [0, 1, 1, 0]) ** 2, axis=1)
+
+
+def described_xor_fitness(networks):
+    """Of one network or of a population, described by the first output."""
+    outputs = networks([[0, 0], [0, 1], [1, 0], [1, 1]])[..., 0].astype(float)
+    return -np.mean((outputs - [0, 1, 1, 0]) ** 2, axis=-1), np.tanh(outputs[..., :1])

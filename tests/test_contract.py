@@ -13,26 +13,31 @@ import sample_envs
 from helpers import BREEDERS, outcome_of, small_run
 
 import evo
+from evo.search.catalogue import STRATEGIES
 
 XOR = {"inputs": 2, "outputs": 1}
 TASKS = {
     "compiled": {"task": "CartPole-v1", "max_steps": 200},
     "gymnasium": {"task": sample_envs.Corridor, "episodes": 6},
-    "function": {"task": sample_envs.xor_fitness, **XOR},
-    "batched": {"task": sample_envs.batched_xor_fitness, "batched": True, **XOR},
+    "function": {"task": sample_envs.described_xor_fitness, **XOR},
+    "batched": {"task": sample_envs.described_xor_fitness, "batched": True, **XOR},
 }
 
-pytestmark = pytest.mark.parametrize("strategy", BREEDERS)
+pytestmark = [pytest.mark.parametrize("strategy", BREEDERS), pytest.mark.usefixtures("no_pictures")]
 
 
-@pytest.fixture(autouse=True)
-def _no_pictures(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
+def task_for(strategy, evaluator):
+    is_described = strategy == "map-elites" and "inputs" not in TASKS[evaluator]
+    return {"strategy": strategy, **TASKS[evaluator]} | (
+        {"descriptors": [0]} if is_described else {}
+    )
 
 
 @pytest.mark.parametrize("evaluator", TASKS)
-def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator):
-    settings = {"strategy": strategy, "population": 33, **TASKS[evaluator]}
+def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator, request):
+    if strategy != "ga":  # workers know nothing of strategies
+        request.getfixturevalue("no_workers")
+    settings = {"population": 33, **task_for(strategy, evaluator)}
     whole = small_run(generations=10, workers=1, **settings)
     assert whole.evaluator == evaluator
     shutil.move(small_run(generations=5, workers=2, **settings).out, "moved")
@@ -40,7 +45,11 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator)
     assert outcome_of("moved") == outcome_of(whole.out)
     assert [record.generation for record in resumed.history] == list(range(1, 11))
 
-    assert whole.history[-1].median > whole.history[0].median
+    first, last = whole.history[0], whole.history[-1]
+    if strategy == "map-elites":  # it breeds from poor networks on purpose
+        assert last.validation > first.validation or last.best == last.validation
+    else:
+        assert last.median > first.median
     if "inputs" in settings:  # a deterministic task
         bests = [record.best for record in resumed.history]
         assert bests == sorted(bests)
@@ -48,10 +57,11 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator)
 
 
 @pytest.mark.parametrize("evaluator", TASKS)
-@pytest.mark.parametrize("size", [2, 251])
-def test_any_size_is_kept(strategy, evaluator, size):
+@pytest.mark.parametrize("size", [0, 251])
+def test_any_size_is_kept(strategy, evaluator, size, no_workers):
+    size = size or STRATEGIES[strategy].smallest_population
     once = {"finalist_episodes": 0, "generations": 3, "workers": 1}
-    result = small_run(strategy=strategy, population=size, **once, **TASKS[evaluator])
+    result = small_run(population=size, **once, **task_for(strategy, evaluator))
     assert all(
         size <= count <= size + 1 for count in np.diff([r.evaluations for r in result.history])
     )
@@ -60,11 +70,11 @@ def test_any_size_is_kept(strategy, evaluator, size):
 def spoilt(network):
     """The best genomes, by a bias, are the ones that fail."""
     bias = network.biases[..., -1]
-    return np.where(bias > 0.2, np.where(bias > 0.4, np.inf, np.nan), bias)
+    return np.where(bias > 0.2, np.where(bias > 0.4, np.inf, np.nan), bias), network.biases[..., :1]
 
 
 @pytest.mark.parametrize("batched", [False, True])
-def test_a_genome_of_nan_or_infinite_fitness_is_never_the_champion(strategy, batched):
+def test_a_genome_of_nan_or_infinite_fitness_is_never_the_champion(strategy, batched, no_workers):
     result = small_run(spoilt, strategy=strategy, batched=batched, workers=1, **XOR)
     assert 0 < result.score == result.policy.biases[-1] <= 0.2
     assert np.isfinite(np.loadtxt(Path(result.out, "history.csv"), delimiter=",", skiprows=1)).all()

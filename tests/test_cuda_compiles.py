@@ -14,9 +14,11 @@ import evo
 from evo.kernels.choose import choose_device
 from evo.tasks.compiled import CompiledEvaluator
 from evo.tasks.gym_spaces import interface_of
+from evo_envs import MAZE
 
 # For each thread: (registers, bytes of local memory). docs/gpu.md states the same.
 OPERATOR_BUDGET = 40, 0
+GROWTH_BUDGET = 64, 0
 SMALL_NETWORK_BUDGET = 255, 64
 
 
@@ -92,6 +94,36 @@ def test_the_kernels_for_training(recorder, assert_compiles):
     *_, rewire, backward = launches
     assert_compiles(rewire, OPERATOR_BUDGET)
     assert_compiles(backward, large_network_budget(2 * 27))
+
+
+def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simulator):
+    gpu, launches = recorder
+    simulator.running = True  # the host reads what some of them give
+    search = evo.Search(3, 1, hidden=2, population=4, strategy="neat", node_rate=1, device=gpu)
+    search.ask()
+    search.tell(np.arange(4))
+    population, rows = search.ask(), gpu.xp.ones((1, 1, 3), np.float32)
+    search._strategy.operators.normals(1, 1, 0)
+    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
+    for name in [
+        "counterpart",
+        "cross_aligned",
+        "distance",
+        "pick_link",
+        "split_link",
+        "redraw_activation",
+        "draw_normal",
+    ]:
+        assert_compiles(fills[name], GROWTH_BUDGET)
+    gpu.backward(population.genes, 2, rows, population(rows[0]))
+    assert_compiles(launches[-1], large_network_budget(3 * 5))
+    simulator.running = False
+    CompiledEvaluator(MAZE, 10, memory=1, descriptors="task").play(
+        evo.Search(11, 3, hidden=2, population=2, activations="all", device=gpu).ask(),
+        interface_of(MAZE, 1),
+        [0],
+    )
+    assert_compiles(launches[-1], SMALL_NETWORK_BUDGET)
 
 
 def launch_rollouts(recorder, env, hidden):

@@ -1,5 +1,7 @@
 """Every kernel against its slow twin, on each device there is."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import twins
@@ -21,7 +23,9 @@ pytestmark = pytest.mark.parametrize("size", [1, 33, 251])
 
 
 def random_population(device, size, layout=LAYOUT):
-    genes = twins.initialise(stream(SEED, "test"), size, layout).astype(np.float32)
+    genes = twins.initialise(stream(SEED, "test"), size, replace(layout, mixed=False))
+    kinds = np.random.default_rng(0).integers(7, size=(size, layout.mixed, genes.shape[2]))
+    genes = np.concatenate([genes, kinds], axis=1).astype(np.float32)
     return genes, Population(layout, device.xp.asarray(genes.copy()), device)
 
 
@@ -64,6 +68,14 @@ def test_mutate(device, size):
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
 
 
+def test_normals(device, size):
+    draws = Operators(LAYOUT, device, SEED).normals(size, 3, GENERATION)
+    expected = twins.normal(
+        stream(SEED, "normal", GENERATION), np.arange(size)[:, None], np.array([0, 2, 4])
+    )
+    np.testing.assert_allclose(device.to_host(draws), expected, atol=1e-5)
+
+
 def test_rewire(device, size):
     genes, population = random_population(device, size)
     steps = np.linspace(0.5, 2, 2 * size, dtype=np.float32)
@@ -73,18 +85,28 @@ def test_rewire(device, size):
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
 
 
-@pytest.mark.parametrize("layout", [Layout(1, 0, 1), Layout(3, 5, 2), Layout(4, 24, 3)], ids=str)
+@pytest.mark.parametrize(
+    "layout",
+    [
+        Layout(1, 0, 1),
+        Layout(3, 5, 2),
+        Layout(4, 24, 3),
+        Layout(3, 4, 2, True),
+        Layout(200, 2, 1, True),
+    ],
+    ids=str,
+)
 def test_forward(device, size, layout):
     genes, population = random_population(device, size, layout)
     rows = np.random.default_rng(0).normal(size=(1 + 70 // size, layout.inputs))
-    expected = [[twins.forward(genome, row) for row in rows] for genome in genes]
+    expected = [[twins.forward(genome, row, layout.outputs) for row in rows] for genome in genes]
     np.testing.assert_allclose(device.to_host(population(rows)), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("stop_at_hidden", [False, True])
-@pytest.mark.parametrize("shared", [False, True])
-def test_backward(device, size, shared, stop_at_hidden):
-    layout, random = Layout(3, 4, 2), np.random.default_rng(0)
+@pytest.mark.parametrize(("shared", "mixed"), [(False, False), (True, False), (True, True)])
+def test_backward(device, size, shared, mixed, stop_at_hidden):
+    layout, random = Layout(3, 4, 2, mixed), np.random.default_rng(0)
     genes, population = random_population(device, size, layout)
     rows = random.normal(size=(size, 1 + 530 // size**2, layout.inputs))  # several parts, or one
     rows[1:] = rows[0] if shared else rows[1:]
@@ -95,7 +117,7 @@ def test_backward(device, size, shared, stop_at_hidden):
         return (results * device.xp.asarray(pulls)).sum()
 
     expected = [
-        twins.backward(*own, stop_at_hidden) for own in zip(genes, rows, pulls, strict=True)
+        twins.backward(*own, stop_at_hidden, 2) for own in zip(genes, rows, pulls, strict=True)
     ]
     for precision in (np.float32, np.float64):
         found = device.to_host(tape.grad(loss)(population.genes.astype(precision)))

@@ -26,9 +26,10 @@ def loss(population):
 @pytest.mark.parametrize("strategy", BREEDERS)
 def test_loss_falls_and_the_best_is_never_lost(strategy):
     search, bests = evo.Search(2, 1, hidden=4, population=200, strategy=strategy), []
-    for _ in range(150):
-        losses = loss(search.ask())
-        search.tell(-losses)
+    for _ in range(400):
+        population = search.ask()
+        losses = loss(population)
+        search.tell(-losses, np.tanh(population(ROWS)[:, :2, 0]))
         bests.append(losses.min())
     assert bests == sorted(bests, reverse=True)
     assert bests[-1] < 0.01 < bests[0]
@@ -38,11 +39,15 @@ def test_loss_falls_and_the_best_is_never_lost(strategy):
 
 @pytest.mark.parametrize("size", [2, 3, 33, 251])
 def test_the_size_is_kept(new_search, size):
-    search = new_search(population=size)
+    try:
+        search = new_search(population=size)
+    except evo.UsageError as error:
+        assert size < 4 and "give 4 or more" in str(error)
+        return
     for _ in range(3):
         population = search.ask()
         assert len(population) == size
-        search.tell(-loss(population))
+        search.tell(-loss(population), np.arange(size))
 
 
 def test_a_population_of_one_is_refused(new_search):
@@ -54,7 +59,7 @@ def test_no_genome_of_nan_or_infinite_fitness_is_a_parent_or_the_best(new_search
     search = new_search(population=64)
     population = search.ask()
     population.biases[:61] = 1e6
-    search.tell([np.nan, np.inf, -np.inf] * 20 + [np.inf, -5, -3, -4])
+    search.tell([np.nan, np.inf, -np.inf] * 20 + [np.inf, -5, -3, -4], np.arange(64))
     assert search.best_fitness == -3
     assert search.ask().biases.max() < 1e3
 
@@ -64,7 +69,7 @@ def test_fitness_that_is_all_nan_is_an_error_that_loses_nothing(new_search):
     search.ask()
     with pytest.raises(evo.EvoError, match="every genome's fitness is NaN"):
         search.tell([np.nan] * 4)
-    search.tell([1, 2, 3, 4])
+    search.tell([1, 2, 3, 4], np.arange(4))
     assert search.generation == 1
 
 
@@ -85,7 +90,7 @@ def test_peak_memory_is_three_populations(new_search):
     def generations(search):
         for _ in range(3):
             population = search.ask()
-            search.tell(population.biases[:, 0])
+            search.tell(population.biases[:, -1], population.biases[:, -1])
         return population.genes.nbytes
 
     generations(new_search(population=4))  # compiles

@@ -18,11 +18,7 @@ from evo.run.checkpoint import Checkpoint
 from evo.search import advantages, policy_gradient, thinning
 
 BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
-
-
-@pytest.fixture(autouse=True)
-def _no_pictures(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
+pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 class Echo(gymnasium.Env):

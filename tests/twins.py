@@ -83,28 +83,51 @@ def rewire(key, genes, layout, steps, add_rate, add_scale, cut_scale):
     return np.concatenate([genes[:, :1], kept + added], axis=1)
 
 
-def backward(genome, rows, pulls, stop_at_hidden):
+ACTIVATIONS = [
+    np.tanh,
+    lambda x: np.maximum(x, 0),
+    lambda x: 1 / (1 + np.exp(np.minimum(-x, 99))),
+    np.sin,
+    lambda x: np.exp(-(x**2)),
+    lambda x: x,
+    np.abs,
+]
+
+
+def parted(genome, inputs, outputs):
+    """Its numbers, and each hidden node's function."""
+    hidden = genome.shape[1] - outputs
+    kinds = genome[-1, :hidden] if len(genome) > 1 + inputs + hidden else [0] * hidden
+    return genome[: 1 + inputs + hidden].astype(float), [ACTIVATIONS[int(kind)] for kind in kinds]
+
+
+def backward(genome, rows, pulls, stop_at_hidden, outputs):
     """The gradient of sum(results * pulls), by the chain rule."""
-    genome, (count, inputs) = genome.astype(float), rows.shape
-    hidden = len(genome) - 1 - inputs
+    (count, inputs), gradient = rows.shape, np.zeros(genome.shape)
+    genome, functions = parted(genome, inputs, outputs)
+    hidden = len(functions)
     values = np.column_stack([np.ones(count), rows, np.zeros((count, hidden))])
-    for node in range(hidden):
-        values[:, 1 + inputs + node] = np.tanh(values @ genome[:, node])
+    for node, function in enumerate(functions):
+        values[:, 1 + inputs + node] = function(values @ genome[:, node])
     slopes = np.zeros((count, genome.shape[1]))
     slopes[:, slice(hidden) if stop_at_hidden else slice(hidden, None)] = pulls
-    for node in reversed(range(hidden)):
+    for node, function in reversed(list(enumerate(functions))):
+        total = values @ genome[:, node]
         slopes[:, node] += slopes @ genome[1 + inputs + node]
-        slopes[:, node] *= 1 - values[:, 1 + inputs + node] ** 2
-    return values.T @ slopes * ((genome != 0) | (np.arange(len(genome)) == 0)[:, None])
+        slopes[:, node] *= (function(total + 1e-7) - function(total - 1e-7)) / 2e-7
+    exists = (genome != 0) | (np.arange(len(genome)) == 0)[:, None]
+    gradient[: len(genome)] = values.T @ slopes * exists
+    return gradient
 
 
-def forward(genome, row):
-    biases, weights = genome[0].astype(float), genome[1:].astype(float)
-    hidden = len(weights) - len(row)
-    values = list(row)
-    for node in range(hidden):
-        values.append(np.tanh(biases[node] + np.dot(values, weights[: len(values), node])))
-    return biases[hidden:] + np.dot(values, weights[:, hidden:])
+def forward(genome, row, outputs=None):
+    """`outputs` says how many there are, which only a genome with a row of activations needs."""
+    outputs = outputs or genome.shape[1] - (len(genome) - 1 - len(row))
+    genome, functions = parted(genome, len(row), outputs)
+    values = [1, *row]
+    for node, function in enumerate(functions):
+        values.append(function(np.dot(values, genome[: len(values), node])))
+    return np.dot(values, genome[:, len(functions) :])
 
 
 def rollout(env, genome, scaling, seed, max_steps, noise=()):

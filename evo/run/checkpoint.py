@@ -34,6 +34,8 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
         "validation": champion and dataclasses.asdict(champion.validation),
         "search": search_header,
     }
+    if opening := evolution.opening:
+        header["opening"] = {"wage": opening.wage, "ended_at": opening.ended_at}
     arrays = under("search", search_arrays) | {"scaling": evolution.interface.scaling}
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
@@ -77,6 +79,10 @@ class Checkpoint:
                 )
             scaling = shaped(self.arrays["scaling"], (2, layout.inputs))
             evolution.interface = spaces.with_scaling(scaling)
+            if evolution.opening:
+                evolution.opening = dataclasses.replace(evolution.opening, **header["opening"])
+                if ended_at := evolution.opening.ended_at:
+                    evolution.search = evolution.opening.handed_over(ended_at)[1]
             evolution.search._restore(header["search"], within("search", self.arrays))
             evolution.warmed_up = bool(header["warmed_up"])
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]

@@ -9,29 +9,68 @@ from ..kernels.device import Outcome
 from ..kernels.scalar import Array
 from ..network.policy import Policy
 from ..network.population import Population
-from ..search.operators import Operators
-from ..search.policy_gradient import MANNERS, Manner, PolicyGradient
+from ..search.operators import Initialisation, Operators
+from ..search.policy_gradient import APPRENTICESHIP, MANNERS, Manner, PolicyGradient
 from ..search.search import rank
 from ..tasks.task import Task, silence
 from .evolution import Champion, Evolution, OutOfTime, better_of
+from .first_search import Opening
 from .records import Record, Score
 from .scoring import episode_seeds, held_out_score
 
 _FIRST_LOOK = 12  # validation episodes
-_PLAY_PER_VALIDATION = 4  # episodes, where a strategy has a favourite
+_PLAY_PER_VALIDATION = 8  # episodes, where a strategy has a favourite
+_MILD = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0.1)
 _WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
 
 
 class EpisodicEvolution(Evolution[Task]):
-    def advance(self) -> Record:
-        settings, search = self.settings, self.search
+    def advance(self, history: list[Record]) -> Record:
         if self.task.max_steps and not self.warmed_up:
             self._warm_up()
         if inherited := self._inherited():
             self.champion = self._contest(inherited, math.inf)
+        if (opening := self.opening) and not opening.ended_at:
+            if not (
+                self.champion
+                and opening.has_stalled(history, self.settings.opening, self.champion.validation)
+            ):
+                return self._opening_generation(opening)
+            self.opening, self.search = opening.handed_over(len(history))
+        return self._generation()
+
+    def validation(self, network: Population) -> Score:
+        return self._challenge(network, None).validation
+
+    def test(self, network: Population) -> Score:
+        policy, settings = Policy(network.genome(0), self.interface), self.settings
+        return held_out_score(
+            self.task, policy, settings.seed, settings.test_episodes, network.device
+        )
+
+    def polished(self, network: Population) -> Population:
+        return self._bout(network, MANNERS[-1])
+
+    def typical_inputs(self, network: Population) -> Array:
+        return self._learner().wander(network, self.settings.tune_steps)
+
+    def _opening_generation(self, opening: Opening) -> Record:
+        settings, search = self.settings, self.search
+        seeds = episode_seeds(settings.seed, "training", settings.episodes, search.generation)
+        outcome = self._play(population := search.ask(), seeds)
+        fitness = _mean(outcome.returns)
+        winner = rank(search.device, fitness)[:1]
+        search.tell(fitness - opening.unearned(outcome))
+        self._hold_contest(population.take(winner), float(fitness[winner][0]))
+        return self._record(self._quartiles(fitness))
+
+    def _generation(self) -> Record:
+        settings, search = self.settings, self.search
         count = settings.episodes + settings.finalist_episodes
         seeds = episode_seeds(settings.seed, "training", count, search.generation)
         population = search.ask()
+        if self.opening and self.opening.ended_at == search.generation:
+            population.genes[-1] = self._champion_network().genes[0]
         outcome = self._play(population, seeds[: settings.episodes])
         fitness = _mean(outcome.returns)
         descriptors = _mean(outcome.descriptors) if settings.descriptors else None
@@ -48,21 +87,6 @@ class EpisodicEvolution(Evolution[Task]):
             search.tell(fitness, descriptors)
             self._hold_contest(population.take(finalists[:1]), float(fitness[finalists[0]]))
         return self._record(quartiles)
-
-    def validation(self, network: Population) -> Score:
-        return self._challenge(network, None).validation
-
-    def test(self, network: Population) -> Score:
-        policy, settings = Policy(network.genome(0), self.interface), self.settings
-        return held_out_score(
-            self.task, policy, settings.seed, settings.test_episodes, network.device
-        )
-
-    def polished(self, network: Population) -> Population:
-        return self._bout(network, MANNERS[-1])
-
-    def typical_inputs(self, network: Population) -> Array:
-        return self._learner().wander(network, self.settings.tune_steps)
 
     def _warm_up(self) -> None:
         """Standardise the observations that random networks meet, and keep that scaling for good.
@@ -82,6 +106,9 @@ class EpisodicEvolution(Evolution[Task]):
             self.interface = self.interface.standardised(
                 device.to_host(outcome.inputs)[seen], self.settings.biases
             )
+        self.opening = self.opening and self.opening.having_seen(
+            device.to_host(outcome.rewards)[seen]
+        )
         self.warmed_up = True
 
     def _rescored(
@@ -106,8 +133,15 @@ class EpisodicEvolution(Evolution[Task]):
 
         The elites stay at the top of `fitness`, in the order of their validation.
         """
-        manner = MANNERS[self.search.generation // self.settings.tune_every % len(MANNERS)]
-        tuned, scores = self._bout(population.take(elites), manner), []
+        bout, every, scores = (
+            self.search.generation // self.settings.tune_every,
+            self.settings.fresh_every,
+            [],
+        )
+        if every and bout % every == 0:
+            tuned = self._apprentices(len(elites), bout)
+        else:
+            tuned = self._bout(population.take(elites), MANNERS[bout % len(MANNERS)])
         for number, elite in enumerate(population.device.to_host(elites).tolist()):
             network = population.take(slice(elite, elite + 1))
             original = self.champion if self._holds_title(network) else None
@@ -118,6 +152,17 @@ class EpisodicEvolution(Evolution[Task]):
             scores.append(better.validation.score)
         fitness[elites] = fitness[elites].max() + population.device.xp.asarray(
             np.array(scores) - min(scores)
+        )
+
+    def _apprentices(self, count: int, bout: int) -> Population:
+        """New networks, tuned. Evolved ones can be too saturated for a gradient to move them far."""
+        settings, layout = self.settings, self.search.layout
+        new = Operators(layout, self.search.device, settings.seed).initialise(
+            count, _MILD, 1 + bout
+        )
+        new.genes[:, :, layout.hidden :] *= 0.1  # so that at first the noise decides
+        return self._learner().tuned(
+            new, APPRENTICESHIP, 2 * settings.tune_rounds, settings.tune_steps // 2
         )
 
     def _bout(self, population: Population, manner: Manner) -> Population:
@@ -141,7 +186,7 @@ class EpisodicEvolution(Evolution[Task]):
         if not (is_noisy and (favourite := self.search._favourite())):
             self.champion = self._contest(winner, fitness)
             return
-        played = settings.population * settings.episodes
+        played = self.search.size * settings.episodes
         period = math.ceil(_PLAY_PER_VALIDATION * settings.validation_episodes / played)
         if generation % period == 0 or (generation < period and generation.bit_count() == 1):
             self.champion = self._challenge(favourite, holder)

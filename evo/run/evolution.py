@@ -15,6 +15,7 @@ from ..network.interface import Interface
 from ..network.policy import Policy
 from ..network.population import Population
 from ..search.search import Search, rank
+from .first_search import Opening
 from .opening import AnyTask
 from .records import Record, Score
 from .settings import Settings
@@ -53,6 +54,7 @@ class Evolution(ABC, Generic[Kind]):
         self.warmed_up = False  # whether the scaling of observations has been measured
         self.champion: Champion | None = None
         self.evaluations = self.env_steps = 0
+        self.opening: Opening | None = None
         self.deadline = math.inf  # by time.perf_counter
 
     def snapshot(self) -> Self:
@@ -62,7 +64,7 @@ class Evolution(ABC, Generic[Kind]):
         return snapshot
 
     @abstractmethod
-    def advance(self) -> Record:
+    def advance(self, history: list[Record]) -> Record:
         """Run a generation. The record's `seconds` are for the caller to fill in."""
 
     @abstractmethod
@@ -93,7 +95,8 @@ class Evolution(ABC, Generic[Kind]):
     def reason_to_stop(self, history: list[Record]) -> str | None:
         if not (self.champion and history):
             return None
-        return self.stopping.reason(history, self.champion.validation, self.standing)
+        since = (self.opening.ended_at or len(history)) if self.opening else 0
+        return self.stopping.reason(history, self.champion.validation, self.standing, since)
 
     def _champion_network(self) -> Population:
         assert self.champion

@@ -33,7 +33,7 @@ class TableEvolution(Evolution["TableTask"]):
 
     task: "TableTask"
 
-    def advance(self) -> Record:
+    def advance(self, history: list[Record]) -> Record:
         search, training = self.search, self.task.training
         if inherited := self._inherited():
             self._contest(inherited)

@@ -14,6 +14,7 @@ from ..errors import EvoError, UsageError
 from ..network.model import specialised
 from ..network.policy import Policy
 from ..storage import write_atomically
+from ..tasks.naming import split
 from .ancestry import Ancestry
 from .checkpoint import Checkpoint, save_checkpoint
 from .config_file import as_toml, read_config
@@ -74,6 +75,8 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
     with directory.locked():
         checkpoint = Checkpoint.load(directory.checkpoint)
         edited = read_config(directory.config) if directory.config.exists() else {}
+        if home := split(str(checkpoint.settings.get("strategy")))[0].removeprefix("<python"):
+            observer.note(f"importing {home}")
         settings = resumed_settings(checkpoint.settings, {**edited, **changes})
         history = checkpoint.history
         if settings.generations and settings.generations < len(history):
@@ -114,9 +117,12 @@ class Run:
         self._save_at = 0.0
 
     def complete(self, callback: Callback | None) -> Result:
-        search = self.evolution.search
+        search, opening = self.evolution.search, self.evolution.opening
+        plan = search.strategy
+        if opening and not opening.ended_at:
+            plan += f" on direct links and then {opening.successor.strategy}"
         self.observer.announce(
-            f"{self.task.name}: {search.size:,} networks of {search.layout}, {search.strategy}, "
+            f"{self.task.name}: {search.size:,} networks of {search.layout}, {plan}, "
             f"{self.task.summary}, on {search.device.description}"
         )
         if search.device.remark:
@@ -159,7 +165,7 @@ class Run:
             if self.history and self.settings.time_limit:
                 self.evolution.deadline = self._began + self.settings.time_limit
             try:
-                record = self.evolution.advance()
+                record = self.evolution.advance(self.history)
             except OutOfTime:
                 return "time_limit"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))

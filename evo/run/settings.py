@@ -63,7 +63,13 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     }
     if strategy not in (None, strategy_name(own), own, config.get("strategy")):
         other = _strategy_of({**config, "strategy": strategy})
-        for name in ("tune_every", *own.run_defaults, *other.run_defaults):
+        for name in (
+            "opening",
+            "tune_every",
+            "fresh_every",
+            *own.run_defaults,
+            *other.run_defaults,
+        ):
             kept.pop(name, None)
         if kept.get("activations") == list(own.activations):
             del kept["activations"]
@@ -89,7 +95,9 @@ class Settings(TaskSettings, TableSettings):
     validation_episodes: int = setting(None, or_auto(EPISODES))
     test_episodes: int = setting(None, or_auto(EPISODES))
 
+    opening: int = setting(None, or_auto(whole(0)))
     tune_every: int = setting(None, or_auto(whole(0)))
+    fresh_every: int = setting(None, or_auto(whole(0)))
     tuned: int = setting(None, or_auto(whole(1, 1024)))
     tune_rounds: int = setting(None, or_auto(whole(1, 2**20)))
     tune_steps: int = setting(None, or_auto(whole(16, 2**20)))
@@ -134,7 +142,15 @@ class Settings(TaskSettings, TableSettings):
         if is_table and settings.descriptors:
             raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
         if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
-            settings = settings.with_defaults(tune_every=0)
+            settings = settings.with_defaults(tune_every=0, fresh_every=0, opening=0)
+        if given.keys() & {"from_run", "population", "finalists", "tune_every", *known_options}:
+            settings = settings.with_defaults(opening=0)
+        if settings.fresh_every and strategy not in ("ga", "plain"):
+            raise UsageError(
+                f"fresh_every brings in new wiring, so it is for ga or plain, not {strategy}"
+            )
+        if settings.opening and settings.from_run:
+            raise UsageError("an opening starts from nothing; leave out opening or from_run")
         return dataclasses.replace(settings, options=dataclasses.asdict(options))
 
     def flat(self) -> dict[str, Any]:
@@ -182,6 +198,8 @@ def _foreign(is_table: bool) -> set[str]:
     if not is_table:
         return set(checks_of(TableSettings))
     for_episodes = (
-        name for name in checks_of(Settings) if re.search("episodes|finalists|^tune", name)
+        name
+        for name in checks_of(Settings)
+        if re.search("episodes|finalists|^tune|^opening|^fresh", name)
     )
     return {*checks_of(TaskSettings), *for_episodes} - {"task", "workers"}

@@ -16,6 +16,7 @@ from ..tasks.task import Task
 from .ancestry import Ancestry
 from .episodic import EpisodicEvolution
 from .evolution import Evolution
+from .first_search import Opening
 from .fitting import TableEvolution
 from .opening import AnyTask
 from .pruning import pruned
@@ -93,9 +94,12 @@ def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) ->
     footprint.require(settings.population)
     finalists = min(settings.finalists, settings.population)
     Footprint(device, layout, settings.finalist_episodes).require(finalists)
-    return EpisodicEvolution(
-        settings, task, _search(settings, layout, device), _patience(settings, patience)
-    )
+    search = _search(settings, layout, device)
+    evolution = EpisodicEvolution(settings, task, search, _patience(settings, patience))
+    if settings.opening:
+        evolution.opening = Opening(search)
+        evolution.search = evolution.opening.search()
+    return evolution
 
 
 def _on_a_table(

@@ -9,6 +9,17 @@ from .settings import Settings
 _STANDARD_ERRORS = 2
 
 
+def has_stalled(
+    history: list[Record], since: int, patience: int, noise: float, share: float
+) -> bool:
+    """A gain counts if it stands out from the noise, and is a share of the progress so far."""
+    if len(history) - since <= patience:
+        return False
+    latest = history[-1].validation
+    gain, progress = latest - history[-1 - patience].validation, latest - history[0].validation
+    return gain <= max(noise, progress * share)
+
+
 class Stopping:
     """Reads the history as it grows, and holds nothing that the history does not."""
 
@@ -23,8 +34,9 @@ class Stopping:
         self.patience = settings.patience or (patience if open_ended else None)
 
     def reason(
-        self, history: list[Record], validation: Score, standing: Callable[[], Score]
+        self, history: list[Record], validation: Score, standing: Callable[[], Score], since: int
     ) -> str | None:
+        """Patience is counted from the generation `since`."""
         latest, settings = history[-1], self.settings
         if (
             self.target is not None
@@ -35,12 +47,10 @@ class Stopping:
         patience = self.patience
         if patience and not settings.patience and self._reached(validation):
             patience = max(patience // 4, 2)  # the margin may lie beyond the best possible score
-        if patience and len(history) > patience:
-            # A gain counts if it stands out from the noise, and from the run's progress so far.
-            gain = latest.validation - history[-1 - patience].validation
-            progress = latest.validation - history[0].validation
-            if gain <= max(validation.standard_error / 4, progress / 1000):
-                return "patience"
+        if patience and has_stalled(
+            history, since, patience, validation.standard_error / 4, 1 / 1000
+        ):
+            return "patience"
         if settings.generations and latest.generation >= settings.generations:
             return "generations"
         if settings.time_limit and latest.seconds >= settings.time_limit:

@@ -7,41 +7,56 @@ from ..kernels.scalar import Array
 _TRACE_DECAY = 0.9  # lambda of generalised advantage estimation
 _STRAIGHT_FEATURES, _CURVED_FEATURES = 32, 64
 _RIDGE = 1e-4
+_LEAST_SPREAD = 0.25  # inputs come scaled; one that is still in the first batch may move later
+_REMEMBERED_EPISODES = 40
 
 
-def advantages(
-    inputs: Array, rewards: Array, lived: Array, discount: float, random: np.random.Generator
-) -> Array:
-    """Standardised, for each step that lived[episode, step] marks. The arrays are on the host.
+class Critic:
+    """What is usual for one network: a linear fit to random features of the input and the time.
 
-    What is usual comes from a linear fit to random features of the input and the time. It is solved
-    afresh for each batch, so there is no critic to train or to store.
+    A fit to a few long episodes would learn each one's luck, and leave no advantage to see. So the
+    sums behind it are kept from batch to batch, and fade. The arrays are on the host.
     """
-    rewards = rewards / (np.abs(rewards).max() + np.float32(1e-30))
-    returns = _discounted(rewards, discount)[lived]
-    steps, horizon = np.nonzero(lived)[1].astype(np.float32), lived.shape[1]
-    clock = [steps / horizon, (steps / horizon) ** 2, discount ** (horizon - steps), steps**0]
-    features = np.column_stack([*_features(inputs[lived], random), *clock])
 
-    gram = (features.T @ features).astype(np.float64)
-    gram += _RIDGE * len(features) * np.eye(len(gram))
-    fit = np.linalg.solve(gram, features.T @ (returns - returns.mean())).astype(np.float32)
-    values = np.zeros((len(lived), horizon + 1), np.float32)
-    values[:, :-1][lived] = features @ fit + returns.mean()
+    def __init__(self, discount: float, horizon: int, random: np.random.Generator) -> None:
+        self.discount, self.horizon, self._random = discount, horizon, random
+        self._projection: tuple[Array, ...] = ()
+        self._gram: Array = 0
+        self._moments: Array = 0
 
-    surprises = rewards + discount * values[:, 1:] - values[:, :-1]
-    found = _discounted(surprises, discount * _TRACE_DECAY)[lived]
-    return (found - found.mean()) / (found.std() + np.float32(1e-12))
+    def advantages(self, inputs: Array, rewards: Array, lived: Array) -> Array:
+        """Standardised, for each step that lived[episode, step] marks."""
+        rewards, discount = rewards.astype(np.float64), self.discount
+        features = self._features(inputs[lived], np.nonzero(lived)[1].astype(np.float32))
+        kept = np.exp(-len(lived) / _REMEMBERED_EPISODES)
+        self._gram = kept * self._gram + (features.T @ features).astype(np.float64)
+        self._moments = kept * self._moments + _discounted(rewards, discount)[lived] @ features
+        ridge = np.append(np.full(len(self._gram) - 1, _RIDGE * self._gram[-1, -1]), 0)
+        values = np.zeros((len(lived), lived.shape[1] + 1))
+        values[:, :-1][lived] = features @ np.linalg.solve(
+            self._gram + np.diag(ridge), self._moments
+        )
 
+        surprises = rewards + discount * values[:, 1:] - values[:, :-1]
+        found = _discounted(surprises, discount * _TRACE_DECAY)[lived]
+        return ((found - found.mean()) / (found.std() + 1e-30)).astype(np.float32)
 
-def _features(inputs: Array, random: np.random.Generator) -> tuple[Array, ...]:
-    count = inputs.shape[1]
-    inputs = np.clip((inputs - inputs.mean(axis=0)) / (inputs.std(axis=0) + 1e-6), -5, 5)
-    directions = random.standard_normal((count, _CURVED_FEATURES), np.float32) / count**0.5
-    mixed = inputs @ directions
-    straight = inputs if count <= _STRAIGHT_FEATURES else mixed[:, :_STRAIGHT_FEATURES]
-    curved = np.tanh(1.5 * mixed + random.standard_normal(_CURVED_FEATURES, np.float32))
-    return straight, np.abs(straight), curved
+    def _features(self, inputs: Array, steps: Array) -> Array:
+        """[step, feature]. The last is always 1."""
+        count, random = inputs.shape[1], self._random
+        self._projection = self._projection or (
+            inputs.mean(axis=0),
+            np.maximum(inputs.std(axis=0), _LEAST_SPREAD),
+            random.standard_normal((count, _CURVED_FEATURES), np.float32) / count**0.5,
+            random.standard_normal(_CURVED_FEATURES, np.float32),
+        )
+        centres, spreads, directions, offsets = self._projection
+        inputs = np.clip((inputs - centres) / spreads, -8, 8)
+        mixed = inputs @ directions
+        straight = inputs if count <= _STRAIGHT_FEATURES else mixed[:, :_STRAIGHT_FEATURES]
+        late = steps / self.horizon
+        clock = late, late**2, self.discount ** (self.horizon - steps), steps**0
+        return np.column_stack([straight, np.abs(straight), np.tanh(1.5 * mixed + offsets), *clock])
 
 
 def _discounted(amounts: Array, discount: float) -> Array:

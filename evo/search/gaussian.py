@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..checks import number, or_auto, setting, whole
+from ..checks import instance, number, or_auto, setting, whole
 from ..errors import UsageError
 from ..kernels.host import one_blas_thread
 from ..kernels.operators import FORBIDDEN
@@ -24,8 +24,10 @@ class GaussianOptions(Initialisation):
     link_density: float = setting(1.0, RATE)
     initial_weight_scale: float = setting(0.5, SCALE)
     initial_bias_scale: float = setting(0.0, SCALE)
+    direct: bool = setting(False, instance(bool, "true or false"))
     initial_step: float = setting(0.2, number(1e-5, 1e4))
     restart_after: int | None = setting(None, or_auto(whole(1)))
+    restart_gain: float = setting(0.0, SCALE)
 
 
 class Gaussian(Strategy):
@@ -77,13 +79,8 @@ class Gaussian(Strategy):
             with one_blas_thread():
                 move, changes = self.moved(state, offsets)
             centre[free] += move
-            record = max(state["record"][0], float(scores.fitness[samples[0]]))
-            stalled = (state["stalled"] + 1) * (record == state["record"])
-            state = (
-                state
-                | changes
-                | {"centre": centre, "record": np.array([record]), "stalled": stalled}
-            )
+            state = state | changes | {"centre": centre}
+            state |= self._progress(state, float(scores.fitness[samples[0]]))
         is_stuck = state["stalled"][0] >= (self.options.restart_after or np.inf)
         if is_stuck or not _SPREADS[0] < self.spread(state) < _SPREADS[1]:
             state = self._restarted(state)
@@ -102,12 +99,22 @@ class Gaussian(Strategy):
         if state:
             self._at_centre(state, 1).genes.reshape(-1)[int(state["free"].max())]
 
+    def _progress(self, state: State, best: float) -> State:
+        record = state["record"][0]
+        if np.isinf(record) or best > record + self.options.restart_gain * abs(record):
+            return {"record": np.array([best]), "stalled": np.array([0])}
+        return {"stalled": state["stalled"] + 1}
+
     def _random_start(self, attempt: int) -> State:
         wiring = Initialisation(self.options.link_density)
         draws = (
             self.operators.initialise(1, each, attempt).genome(0) for each in (self.options, wiring)
         )
         genome, present = draws
+        if self.options.direct:
+            layout = self.operators.layout
+            for array in (genome, present):
+                array[:, : layout.hidden] = array[1 + layout.inputs :] = 0
         return self._start(genome, present != 0, attempt)
 
     def _restarted(self, state: State) -> State:

@@ -16,6 +16,7 @@ from ..network.layout import Layout
 from ..network.population import Population
 
 RATE, SCALE = number(0, 1), number(0, 1e6)
+ACTIVATION_RATE = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Mutation:
     delete_rate: float = setting(0.0, RATE)
     bias_rate: float = setting(0.2, RATE)
     bias_scale: float = setting(0.05, SCALE)
-    activation_rate: float = setting(0.02, RATE)
+    activation_rate: float = setting(ACTIVATION_RATE, RATE)
 
 
 _USUAL = Initialisation()

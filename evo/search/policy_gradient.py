@@ -11,7 +11,7 @@ from ..kernels.host import one_blas_thread
 from ..kernels.scalar import Array
 from ..network.population import Population
 from ..network.spaces import Head
-from .advantages import advantages
+from .advantages import Critic
 from .exploration import Exploration
 
 Play = Callable[[Population, Array], Outcome]  # new episodes, under noise[episode, step, output]
@@ -35,6 +35,7 @@ class Manner(NamedTuple):
 
 # Bouts take turns: strong noise can leave a local optimum, and weak noise polishes.
 MANNERS = Manner(1.5, 0.15, 0.99), Manner(0.5, 0.1, 0.99)
+APPRENTICESHIP = Manner(1.0, 0.4, 0.995)  # for a new network
 
 
 class Experience(NamedTuple):
@@ -55,11 +56,11 @@ class PolicyGradient:
     def tuned(self, original: Population, manner: Manner, rounds: int, steps: int) -> Population:
         """A copy after one bout, in which each genome plays about `steps` steps a round."""
         population = original.copy()
-        adam = tape.Adam(_FIRST_RATE)
+        adam, critics = tape.Adam(_FIRST_RATE), self._critics(population, manner.discount)
         lengths, firmness = self._look(population)
         for noise in np.geomspace(manner.first_noise, manner.last_noise, rounds).tolist():
             scale = noise * firmness
-            lengths, experience = self._explore(population, lengths, steps, scale, manner.discount)
+            lengths, experience = self._explore(population, lengths, steps, scale, critics)
             divergence = self._learn(population, experience, scale, adam)
             change = np.clip(np.sqrt(_DIVERGENCE / (divergence + 1e-12)), 0.5, 1.5)
             adam.rate = min(_TOP_RATE, adam.rate * float(change))
@@ -70,13 +71,21 @@ class PolicyGradient:
         lengths, firmness = self._look(network)
         return self._explore(network, lengths, steps, _WANDER * firmness)[1].inputs[0]
 
+    def _critics(self, population: Population, discount: float) -> list[Critic]:
+        return [Critic(discount, self.horizon, self.random) for _ in range(len(population))]
+
     def _look(self, population: Population) -> tuple[Array, float]:
         """The lengths of a few episodes without noise, and the size of the outputs in them."""
         lengths, calm = self._explore(population, np.full(1, self.horizon), 4 * self.horizon, 0)
         return lengths, self.exploration.firmness(population(calm.inputs))
 
     def _explore(
-        self, population: Population, lengths: Array, steps: int, scale: float, discount: float = 1
+        self,
+        population: Population,
+        lengths: Array,
+        steps: int,
+        scale: float,
+        critics: Sequence[Critic] = (),
     ) -> tuple[Array, Experience]:
         """Play about `steps` steps, going by earlier episodes' `lengths`. Gives theirs too."""
         horizon, device = min(self.horizon, 2 * int(lengths.max()) + 16), population.device
@@ -87,10 +96,11 @@ class PolicyGradient:
         outcome = Outcome(*map(device.to_host, self.play(population, noise)))
 
         drawn = []
-        for _, played, _, inputs, rewards, masked in zip(*outcome, strict=True):
+        critics = critics or self._critics(population, 1)
+        for critic, _, played, _, inputs, rewards, masked in zip(critics, *outcome, strict=True):
             lived = np.arange(horizon) < played[:, None]
             with one_blas_thread():
-                gains = advantages(inputs, rewards, lived, discount, self.random)
+                gains = critic.advantages(inputs, rewards, lived)
             picks = np.resize(self.random.permutation(len(gains)), min(steps, lived.size))
             places = tuple(axis[picks] for axis in np.nonzero(lived))
             offsets = np.where(masked[places], -np.inf, noise[places])

@@ -22,7 +22,7 @@ from ..network.population import Population
 from ..storage import Arrays, Format, Header, shaped, under, within
 from .catalogue import STRATEGIES, strategy_kind, strategy_name
 from .limits import POPULATION, Footprint
-from .operators import Operators
+from .operators import ACTIVATION_RATE, Operators
 from .strategy import Scores, State, Strategy
 
 SEARCH = Format("search", version=1, max_bytes=2**38)
@@ -77,6 +77,11 @@ class Search:
         self.layout = Layout.checked(inputs, hidden, outputs, **traits)
         self.seed: int = whole(0)("seed", seed)
         self.options = build(kind.Options, options, f"{self.strategy} option")
+        if (
+            not self.layout.mixed
+            and options.get("activation_rate", ACTIVATION_RATE) != ACTIVATION_RATE
+        ):
+            raise UsageError("activation_rate has only tanh to choose from; give activations too")
         self.device = choose_device(device) if isinstance(device, str) else device
         self._footprint = Footprint(self.device, self.layout)
         if population is None:

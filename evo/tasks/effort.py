@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..network.interface import Interface
+from ..network.spaces import Numbers
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,9 @@ class Effort:
     test_episodes: int
     patience: int
     finalist_share: float = 1 / 8
+    opening: int = 0  # none
     tune_every: int = 0  # never
+    fresh_every: int = 0  # never
     tuned: int = 1
     tune_rounds: int = 40
     tune_steps: int = 8192
@@ -41,10 +44,22 @@ def stepped_effort(interface: Interface, max_steps: int) -> Effort:
         validation_episodes=episodes(100_000, 32, 1000),
         test_episodes=episodes(100_000, 100, 1000),
         patience=60,
+        opening=80 * _suits_an_opening(interface, max_steps),
         tune_every=8,
+        fresh_every=4,
     )
 
 
 def envpool_effort(interface: Interface, max_steps: int) -> Effort:
     """EnvPool is quick only on wide batches, so the population is larger."""
     return replace(stepped_effort(interface, max_steps), population=512)
+
+
+def _suits_an_opening(interface: Interface, max_steps: int) -> bool:
+    """Several motors in long episodes: a gait, which a few direct links are quickest to find."""
+    is_continuous = all(
+        isinstance(s, Numbers) and s.dtype.kind == "f"
+        for s in (interface.observations, interface.actions)
+    )
+    genes = (1 + interface.inputs) * interface.outputs
+    return is_continuous and interface.actions.width > 1 and max_steps >= 500 and genes <= 256

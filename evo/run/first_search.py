@@ -1,0 +1,52 @@
+"""An opening: `cma` on the direct links alone, before the run's own strategy takes over."""
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..kernels.device import Outcome
+from ..kernels.scalar import Array
+from ..search.search import Search
+from .records import Record, Score
+from .stopping import has_stalled
+
+_UNEARNED = 0.9  # of what a step pays any network; the rest still rewards lasting longer
+_WORTHWHILE = 0.02  # of the progress so far
+
+
+@dataclass(frozen=True)
+class Opening:
+    successor: Search  # as yet unasked
+    wage: float = 0.0  # what a typical step pays a random network, if anything
+    ended_at: int = 0  # the generations it took, once it is over
+
+    def search(self) -> Search:
+        later = self.successor
+        return Search(
+            **later.layout.sizes,
+            population=min(max(8, later.size // 4), 64),
+            strategy="cma",
+            activations=later.activations,
+            biases=later.layout.biased,
+            seed=later.seed,
+            device=later.device,
+            direct=True,
+            initial_weight_scale=0,
+            initial_step=0.1,
+        )
+
+    def having_seen(self, rewards: Array) -> "Opening":
+        return replace(self, wage=max(0.0, float(np.median(rewards))))
+
+    def unearned(self, outcome: Outcome) -> Array:
+        """Of each genome's fitness. Paid in full for staying up, a body learns to stand still."""
+        return _UNEARNED * self.wage * outcome.steps.mean(axis=1)
+
+    def has_stalled(self, history: list[Record], patience: int, validation: Score) -> bool:
+        return has_stalled(history, 0, patience, validation.standard_error, _WORTHWHILE)
+
+    def handed_over(self, generation: int) -> tuple["Opening", Search]:
+        search = copy.copy(self.successor)
+        search.generation = generation
+        return replace(self, ended_at=generation), search
