@@ -10,6 +10,9 @@ from gymnasium.spaces import Box
 
 from evo import CompiledEnv
 
+from .canvas import Frame
+from .cart_picture import cart_picture
+
 GRAVITY = 9.8
 CART_MASS = 1.0
 LONG_MASS, LONG_HALF_LENGTH = 0.1, 0.5
@@ -76,9 +79,15 @@ def step(state: State, action: tuple[float]) -> tuple[State, float, bool]:
     return state, 0.0 if fallen else 1.0, fallen
 
 
+def render(state: State) -> Frame:
+    poles = [(2 * LONG_HALF_LENGTH, state[2]), (2 * SHORT_HALF_LENGTH, state[4])]
+    return cart_picture(state[0], MAX_POSITION, poles, top=1.2, bottom=-0.4)
+
+
 DOUBLE_POLE = CompiledEnv(
     start=start,
     step=step,
+    render=render,
     observation_space=Box(-np.inf, np.inf, (6,)),
     action_space=Box(-1, 1, (1,)),
     max_steps=100_000,

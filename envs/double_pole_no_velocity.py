@@ -44,6 +44,7 @@ DOUBLE_POLE_NO_VELOCITY = CompiledEnv(
     start=start,
     observe=observe,
     step=step,
+    render=double_pole.render,
     observation_space=Box(-np.inf, np.inf, (3,)),
     action_space=Box(-1, 1, (1,)),
     max_steps=STEPS,

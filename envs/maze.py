@@ -12,6 +12,8 @@ from gymnasium.spaces import Box
 
 from evo import CompiledEnv
 
+from .canvas import BLUE, GREEN, GREY, INK, Canvas, Frame
+
 START_X, START_Y, GOAL_X, GOAL_Y = 36.0, 184.0, 31.0, 20.0
 WALLS = np.array(
     [
@@ -99,11 +101,25 @@ def describe(state: State) -> tuple[float, float]:
     return state[0], state[1]
 
 
+def render(state: State) -> Frame:
+    x, y, heading = state[:3]
+    canvas = Canvas((-6, 209), (204, -1), pixels_wide=420)
+    canvas.disc((START_X, START_Y), 2, GREY)
+    canvas.disc((GOAL_X, GOAL_Y), GOAL_RADIUS, GREEN)
+    for wall in WALLS.tolist():
+        canvas.line(wall[:2], wall[2:], 1.5, INK)
+    canvas.disc((x, y), RADIUS, BLUE)
+    nose = x + 0.8 * RADIUS * math.cos(heading), y + 0.8 * RADIUS * math.sin(heading)
+    canvas.line((x, y), nose, 1.5, "white")
+    return canvas.frame()
+
+
 MAZE = CompiledEnv(
     start=start,
     observe=observe,
     step=step,
     describe=describe,
+    render=render,
     observation_space=Box(0, 1, (10,)),
     action_space=Box(-0.5, 0.5, (2,)),
     max_steps=STEPS,

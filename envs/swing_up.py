@@ -10,6 +10,9 @@ from gymnasium.spaces import Box
 
 from evo import CompiledEnv
 
+from .canvas import Frame
+from .cart_picture import cart_picture
+
 GRAVITY = 9.82
 POLE_MASS, TOTAL_MASS = 0.5, 1.0
 LENGTH = 0.6
@@ -47,10 +50,16 @@ def step(state: State, action: tuple[float]) -> tuple[State, float, bool]:
     return (position, speed, angle, spin), reward, abs(position) > MAX_POSITION
 
 
+def render(state: State) -> Frame:
+    return cart_picture(state[0], MAX_POSITION, [(LENGTH, state[2])], top=0.8, bottom=-0.8)
+
+
 SWING_UP = CompiledEnv(
     start=start,
     observe=observe,
     step=step,
+    render=render,
+    render_fps=1 / SECONDS_PER_STEP,
     observation_space=Box(-np.inf, np.inf, (5,)),
     action_space=Box(-1, 1, (1,)),
     max_steps=1000,

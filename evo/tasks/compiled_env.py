@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from ..checks import whole
+from ..checks import number, whole
 from ..errors import UsageError
 
 _FLOATS = np.float32, np.float64
@@ -24,7 +24,8 @@ class CompiledEnv:
     space, and a tuple of floats for a Box.
     observe(state) gives a tuple of floats. Without it the state is the observation.
     describe(state) gives a tuple of floats that say how an episode ended, for `map-elites`.
-    render(state) gives a picture, as uint8 [height, width, 3]. It runs as Python.
+    render(state) gives a picture, as uint8 [height, width, 3]. It runs as Python, and a replay
+    shows `render_fps` steps a second.
 
     `step`, `observe`, `describe` and what they call are compiled, in float32, for every device.
     `twin_of` is the entry point of the Gymnasium environment that this one reproduces, if any.
@@ -35,6 +36,7 @@ class CompiledEnv:
     observe: Callable[[Any], Any] | None = None
     describe: Callable[[Any], Any] | None = None
     render: Callable[[Any], Any] | None = None
+    render_fps: float = 50
     observation_space: Box
     action_space: Box | Discrete
     max_steps: int
@@ -52,6 +54,7 @@ class CompiledEnv:
                 "a CompiledEnv's action_space must be Discrete or a flat Box of floats"
             )
         whole(1, 10**9)("max_steps", self.max_steps)
+        number(0, 1e6, above=True)("render_fps", self.render_fps)
 
     def make(
         self, max_steps: int | None = None, render_mode: str | None = None
@@ -82,7 +85,8 @@ class Maker:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return {"render_modes": ["rgb_array"] * bool(self.definition.render), "render_fps": 50}
+        modes = ["rgb_array"] * bool(self.definition.render)
+        return {"render_modes": modes, "render_fps": self.definition.render_fps}
 
     def __deepcopy__(self, memo: Any) -> "Maker":
         return self
