@@ -1,7 +1,10 @@
-"""Progress on standard error: one live line in a terminal, and a line now and then in a log."""
+"""Progress: one live line in a terminal or a notebook, and a line now and then in a log."""
 
+import sys
 import time
 from datetime import timedelta
+from importlib import import_module
+from typing import Any
 
 from rich.console import Console
 from rich.live import Live
@@ -9,8 +12,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from ..run.records import Record
+from .text import printable
 
-_SECONDS_BETWEEN_LOG_LINES = 5
+_SECONDS_BETWEEN_LOG_LINES = 5  # at first; a long run logs up to 60 times less often
+_SECONDS_BETWEEN_CELL_UPDATES = 0.25
 _SLOW_SECONDS = 0.5  # an evaluation that takes longer shows its own progress
 
 
@@ -18,13 +23,23 @@ class Progress:
     """Notes are shown even where progress is not: they say what the user needs to know."""
 
     def __init__(self, shown: bool) -> None:
-        self._console = Console(stderr=True, highlight=False, soft_wrap=True)
+        # Rich takes FORCE_COLOR for a terminal, and would animate a log. Notebooks set it too.
+        in_terminal = bool(sys.stderr and sys.stderr.isatty())
+        self._in_notebook = shown and Console().is_jupyter
+        self._console = Console(
+            stderr=True,
+            highlight=False,
+            soft_wrap=True,
+            force_terminal=in_terminal,
+            force_jupyter=False,
+        )
+        self._cell: Any = None  # a notebook's handle on the line
         self._spinner = Spinner("dots", "starting (a first run compiles its kernels)")
         self._live = Live(
             self._spinner, console=self._console, transient=True, redirect_stdout=False
         )
-        self._shown, self._animated = shown, shown and self._console.is_terminal
-        self._logged_at = time.monotonic()
+        self._shown, self._animated = shown, shown and self._console.is_interactive
+        self._began = self._shown_at = time.monotonic()
         self._summary = "starting"
         self._batch = 0, 0  # episodes done, of how many
         self._batch_began = time.monotonic()
@@ -37,13 +52,15 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._animated:
             self._live.stop()
+        elif self._cell:
+            self._update_cell(self._summary)
 
     def announce(self, message: str) -> None:
         if self._shown:
             self.note(message)
 
     def note(self, message: str) -> None:
-        self._console.print(Text(message))
+        self._console.print(Text(printable(message)))
 
     def generation(self, record: Record, seconds_left: float | None) -> None:
         work, unit = (
@@ -57,7 +74,7 @@ class Progress:
         if seconds_left is not None:
             self._summary += f", {_clock(seconds_left)} left"
         if record.generation == 1:
-            self._logged_at = -float("inf")
+            self._shown_at = -float("inf")
         self._show(self._summary)
 
     def working(self, done: int, total: int) -> None:
@@ -73,9 +90,22 @@ class Progress:
     def _show(self, line: str) -> None:
         if self._animated:
             self._spinner.update(text=Text(line))
-        elif self._shown and time.monotonic() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES:
-            self._logged_at = time.monotonic()
-            self.note(line)
+        elif self._shown and time.monotonic() - self._shown_at > self._pause():
+            self._shown_at = time.monotonic()
+            (self._update_cell if self._in_notebook else self.note)(line)
+
+    def _pause(self) -> float:
+        if self._in_notebook:
+            return _SECONDS_BETWEEN_CELL_UPDATES
+        minutes = (time.monotonic() - self._began) / 60
+        return _SECONDS_BETWEEN_LOG_LINES * min(max(minutes, 1), 60)
+
+    def _update_cell(self, line: str) -> None:
+        if self._cell:
+            self._cell.update({"text/plain": line}, raw=True)
+        else:
+            display = import_module("IPython.display").display
+            self._cell = display({"text/plain": line}, raw=True, display_id=True)
 
 
 def _clock(seconds: float) -> str:
