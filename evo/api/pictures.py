@@ -1,20 +1,179 @@
-"""Pictures of what a run left behind."""
+"""Pictures of what a run left behind. Matplotlib is slow to import, so each waits until called."""
 
+from collections import Counter, deque
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from ..checks import or_auto, whole
 from ..errors import UsageError
+from ..network.model import Model, specialised
+from ..network.policy import Policy
+from ..report.anatomy import Anatomy
+from ..report.formulas import formulas
+from ..report.progress import Progress
+from ..report.window import no_display_needed, require_display, watch
 from ..run.directory import RunDirectory
-from .inspecting import Location
+from ..run.interruption import interruptible
+from ..run.records import Result
+from ..run.scoring import episode_seeds
+from ..run.settings import Settings
+from ..tasks.naming import split
+from ..tasks.replay import rendered_episode
+from .inspecting import Location, load, recorded_task
+
+if TYPE_CHECKING:
+    from ..report.picture import Picture
+
+_TINY_LINKS, _TINY_NODES = 20, 20  # the most that are worth reading as formulas
 
 
-def plot(*runs: Location, out: Location | None = None) -> Path:
-    """Draw the fitness curves of one run or several, and return the picture's path."""
-    from ..report.fitness_plot import plot_runs  # Matplotlib is slow to import
+@dataclass(frozen=True)
+class Replay:
+    score: float  # the episode's return
+    steps: int
+    seed: int  # that the environment was reset with
+    out: Path | None = None
+    speed: float = 1.0  # as a multiple of real time
+
+
+def plot(*runs: Location, out: Location | None = None, x: str = "generations") -> Path:
+    """Draw the fitness curves of one run or several, and return the picture's path.
+
+    `x` is "generations", "steps", "evaluations" or "seconds". Runs that differ only by seed are
+    pooled. For one run and no `out`, its archive or its front is drawn into its folder too.
+    """
+    from ..report.archive_plot import archive_picture, front_picture
+    from ..report.curves import Curves
+    from ..report.fitness_plot import fitness_picture
+    from ..report.picture import format_of
 
     directories = [RunDirectory(Path(run)) for run in runs]
     if not directories:
         raise UsageError("there is nothing to plot; give one or more run directories")
-    default = directories[0].plot if len(directories) == 1 else "fitness.png"
-    path = Path(out or default)
-    plot_runs(directories, path)
+    first, alone = directories[0], len(directories) == 1
+    path = Path(out or (first.plot if alone else "fitness.png"))
+    format_of(path)
+    curves = [Curves.read(directory) for directory in directories]
+    fitness_picture(curves, x).save(path)
+    for table, picture in [(first.archive, archive_picture), (first.front, front_picture)]:
+        if alone and not out and table.exists():
+            picture(table, curves[0].info).save(table.with_suffix(".png"))
     return path
+
+
+def show(run: Location, *, out: Location | None = None, force: bool = False) -> Path:
+    """Draw the champion of a run, or a champion file, and return the picture's path.
+
+    That is `out`, or else network.png in the run's folder. Only `force` replaces a file.
+    """
+    from ..report.picture import FORMATS
+
+    champion, source = load(run), Path(run)
+    beside = source / "network.png" if source.is_dir() else source.with_suffix(".png")
+    path = _new_file(out or beside, FORMATS, force)
+    _draw(champion).save(path)
+    return path
+
+
+def summarise(run: Location) -> dict[str, Any]:
+    """What the drawing of a champion shows, as figures and words."""
+    champion = load(run)
+    anatomy = Anatomy.of(champion)
+    is_tiny = anatomy.link_count <= _TINY_LINKS and anatomy.nodes <= _TINY_NODES
+    return {
+        "task": champion.info.get("name"),
+        "score": champion.info.get("score"),
+        "inputs": list(anatomy.inputs.values()),
+        "unused_inputs": anatomy.unused,
+        "hidden": dict(Counter(anatomy.activations).most_common()),
+        "outputs": list(anatomy.outputs.values()),
+        "links": anatomy.link_count,
+        "dead_links": champion.links - anatomy.link_count,
+        "formulas": formulas(champion, anatomy) if is_tiny else [],
+    }
+
+
+def play(
+    run: Location,
+    *,
+    out: Location | None = None,
+    seed: int | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> Replay:
+    """Play one episode of a champion in a window, or into the GIF `out`.
+
+    The environment is reset with `seed`; by default this is the first of the held-out episodes.
+    `settings`, such as `task`, `env_kwargs` or `max_steps`, replace those the champion recorded.
+    """
+    from ..report.film import write_gif
+
+    seed, champion = or_auto(whole(0))("seed", seed), load(run)
+    task = _playable_task(champion, run, settings)
+    if seed is None:
+        seed = episode_seeds(champion.info.get("seed", 0), "test", 1)[0]
+    path = _new_file(out, ("gif",), force) if out else None
+    if not path:
+        require_display()
+    for named in (task.task, *task.wrappers):
+        if isinstance(named, str) and (home := split(named)[0]):
+            Progress(False).note(f"importing {home}")
+    with (
+        interruptible(),
+        no_display_needed(),
+        rendered_episode(task, champion, seed, not path) as episode,
+    ):
+        if path:
+            speed = write_gif(episode, episode.frame, episode.steps_per_second, path)
+            return Replay(episode.score, episode.steps, seed, path, speed)
+        if episode.has_own_window:
+            deque(episode, maxlen=0)
+        else:
+            watch(episode, episode.frame, episode.steps_per_second, champion.info.get("name", ""))
+        return Replay(episode.score, episode.steps, seed)
+
+
+def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> Settings:
+    if isinstance(champion, Model):
+        raise UsageError(
+            f"{run} is a table's model, which has no episodes; see it with evolve show, or use it "
+            "with evolve predict"
+        )
+    given = recorded_task(champion, run) | changes
+    if given.get("inputs", "auto") != "auto":
+        raise UsageError(
+            f"{run} is for a fitness function, which has no episodes; see it with evolve show"
+        )
+    return Settings.checked(given)
+
+
+def _new_file(out: Location, formats: tuple[str, ...], force: bool) -> Path:
+    """Checked before the work, which may be long."""
+    from ..report.picture import format_of
+
+    path = Path(out)
+    format_of(path, formats)
+    if path.exists() and not force:
+        raise UsageError(f"{path} exists already; give another --out, or replace it with --force")
+    if not path.parent.is_dir():
+        raise UsageError(f"there is no folder {path.parent}; make it, or give another --out")
+    return path
+
+
+def _draw(policy: Policy) -> "Picture":
+    from ..report.network_drawing import network_picture
+
+    return network_picture(specialised(policy))
+
+
+def _plot_result(result: Result, x: str) -> "Picture":
+    from ..report.curves import Curves
+    from ..report.fitness_plot import fitness_picture
+
+    return fitness_picture([Curves.of(str(result.out), result.history, result.policy.info, {})], x)
+
+
+# These two lie below the reports, so they cannot import what draws them.
+Policy._artist = _draw
+Result._artist = _plot_result

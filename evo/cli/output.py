@@ -4,6 +4,8 @@ import dataclasses
 import json
 from typing import TYPE_CHECKING, Any
 
+from ..report.text import printable
+
 if TYPE_CHECKING:
     from ..api import Result
     from ..tape.checking import Report
@@ -14,6 +16,7 @@ _REASONS = {
     "generations": "the generation budget was spent",
     "time_limit": "the time limit was reached",
 }
+_MOST_NAMES = 8
 
 
 def print_json(figures: dict[str, Any]) -> None:
@@ -53,6 +56,35 @@ def print_result(result: "Result", as_json: bool) -> None:
             "fitness curve": directory.plot,
         }
     )
+
+
+def print_network(figures: dict[str, Any]) -> None:
+    hidden, dead = figures["hidden"], figures["dead_links"]
+    rows = {
+        "task": figures["task"],
+        "held-out score": None if figures["score"] is None else f"{figures['score']:.5g}",
+        "inputs": _some(figures["inputs"]),
+        "unused inputs": _some(figures["unused_inputs"]),
+        "hidden nodes": [f"{count:,} {activation}" for activation, count in hidden.items()] or None,
+        "outputs": _some(figures["outputs"]),
+        "links": f"{figures['links']:,}" + f", and {dead:,} that change nothing" * bool(dead),
+        "drawing": figures["out"],
+    }
+    print_table(rows)
+    if figures["formulas"]:
+        print("", *map(printable, figures["formulas"]), sep="\n")
+
+
+def print_replay(figures: dict[str, Any]) -> None:
+    rows = {"episode": "score {score:.5g} after step {steps:,}, with seed {seed}".format(**figures)}
+    if figures["out"]:
+        rows["replay"] = "{out}, at {speed:g}x speed".format(**figures)
+    print_table(rows)
+
+
+def _some(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {rest:,} more" * (rest > 0)
 
 
 def print_gradient_checks(reports: dict[str, "Report"], as_json: bool) -> None:
@@ -98,4 +130,4 @@ def print_table(rows: dict[str, Any]) -> None:
         if isinstance(value, dict):
             value = [f"{key} {item}" for key, item in value.items()]
         text = ", ".join(value) if isinstance(value, list) else value or "none"
-        print(f"{name:{width}}  {text}")
+        print(f"{name:{width}}  {printable(text)}")

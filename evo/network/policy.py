@@ -2,8 +2,9 @@
 
 import operator
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +13,22 @@ from ..errors import UsageError
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.scalar import Array
 from ..storage import Arrays, Format, Header, shaped
+from .differentiable import FUNCTIONS
 from .interface import NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 CHAMPION = Format("champion", version=2, max_bytes=2**29)
+NAMED_FUNCTIONS = dict(zip(ACTIVATIONS, FUNCTIONS, strict=True))
 
 
 class Policy:
     """Raw observation in, valid action out. It runs on the CPU, wherever it was evolved."""
+
+    _artist: ClassVar[Callable[["Policy"], "Figure"] | None] = None  # evo.api attaches it
 
     def __init__(
         self, genome: NDArray[np.float32], interface: Interface, info: Header | None = None
@@ -93,6 +101,16 @@ class Policy:
         acted = interface.act(self.genome[None], genomes, np.hstack([rows, self._memory]), masked)
         actions, self._memory = np.split(acted, [-interface.memory], axis=1)
         return actions
+
+    def draw(self) -> "Figure":
+        """The network as a Matplotlib figure, less the parts that change nothing."""
+        if not Policy._artist:
+            raise UsageError("this process has not loaded evo's pictures; import evo.api first")
+        return Policy._artist(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Naming the artist makes a process that unpickles this import it, and so attach it."""
+        return vars(self) | {"_artist": Policy._artist}
 
     def __repr__(self) -> str:
         return f"<Policy {self.layout} with {self.links} links>"

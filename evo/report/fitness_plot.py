@@ -1,93 +1,118 @@
-"""Fitness curves."""
+"""Fitness curves, above the size of the champion."""
 
-import io
 import math
+import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..checks import one_of
-from ..errors import EvoError
-from ..network.policy import Policy
-from ..run.directory import RunDirectory
-from ..run.records import Record
-from ..storage import write_atomically
+from ..errors import UsageError
+from .curves import Column, Curves, Pool, pooled
+from .picture import BLUE, COLOURS, GREEN, INK, RED, Picture, headline, new_picture
+from .text import shortened
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-_COLOURS = (BLUE, RED, GREEN, ORANGE, "#CC79A7", "#56B4E9", "#000000")
-_STYLE: Any = {
-    "text.parse_math": False,  # a name with dollar signs stays text
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "legend.frameon": False,
+_X_AXES = {  # the column of the history, and its label
+    "generations": ("generation", "generation"),
+    "steps": ("env_steps", "environment steps"),
+    "evaluations": ("evaluations", "evaluations"),
+    "seconds": ("seconds", "seconds"),
 }
+_DASHES = "-", "--", ":", "-."
+_NOISY_POINTS = 500  # any more merge into a solid block
+_LEGEND_LETTERS = 90  # across the picture
 
 
-def plot_runs(runs: Sequence[RunDirectory], path: Path) -> None:
-    """One run in full or, for several, the validation score of each."""
-    kind = one_of("png", "svg", "pdf")("picture format", path.suffix[1:].lower())
-    histories = [_columns(run) for run in runs]
-    infos = [Policy.load(run.champion).info for run in runs if run.champion.exists()]
-    with rc_context(_STYLE):
-        figure = Figure(figsize=(8, 4.5), layout="constrained")
-        axes = figure.subplots()
+def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
+    """One run in full or, for several, the validation score of each setting."""
+    column, x_label = _X_AXES[one_of(*_X_AXES)("x axis", x)]
+    if stepless := [run.name for run in runs if x == "steps" and not run.columns[column].any()]:
+        raise UsageError(f"{stepless[0]} took no environment steps; plot it against evaluations")
+    pools = pooled(runs)
+    labels = [textwrap.fill(pool.label, _LEGEND_LETTERS) for pool in pools]
+    across = 5 if len(runs) == 1 else max(1, _LEGEND_LETTERS // (max(map(len, labels)) + 8))
+    lines = sum(label.count("\n") + 1 for label in labels)
+    with new_picture(6.8, 4.2 + 0.18 * math.ceil(lines / across)) as picture:
+        scores, sizes = picture.subplots(2, sharex=True, height_ratios=[3.2, 1])
         if len(runs) == 1:
-            _draw_population(axes, histories[0])
-            _draw_validation(axes, histories[0], RED, "champion, in validation")
+            x_label += _draw_population(scores, runs[0].columns, column)
+            _draw_pool(scores, pools[0], column, "validation", RED, label="champion, validated")
+            _draw_pool(sizes, pools[0], column, "links", RED)
+            scores.set(title=headline(runs[0].info), ylabel="fitness")
         else:
-            for number, (run, history) in enumerate(zip(runs, histories, strict=True)):
-                _draw_validation(axes, history, _COLOURS[number % len(_COLOURS)], f" {run.path}")
-        # A table's threshold is an accuracy, which this axis is not.
-        thresholds = {info.get("threshold") for info in infos if "encoding" not in info}
-        for threshold in sorted(bar for bar in thresholds if bar is not None):
-            axes.axhline(threshold, color="0.3", ls="--", lw=1, label=f"threshold {threshold:g}")
-
-        title = ", ".join(dict.fromkeys(info.get("name", "") for info in infos))
-        if len(runs) == 1 and infos and infos[0].get("score") is not None:
-            title += f": held-out score {infos[0]['score']:.5g}"
-        axes.set_title(title, loc="left")
-        axes.set(xlabel="generation", ylabel="fitness" if len(runs) == 1 else "validation score")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-        entries = len(axes.get_legend_handles_labels()[1])
-        figure.legend(
-            loc="outside lower center", ncols=math.ceil(entries / 2) if len(runs) == 1 else 2
-        )
-        picture = io.BytesIO()
-        figure.savefig(picture, format=kind, dpi=130)
-    write_atomically(path, picture.getvalue())
+            for number, (pool, label) in enumerate(zip(pools, labels, strict=True)):
+                lap, place = divmod(number, len(COLOURS))
+                colour, dashes = COLOURS[place], _DASHES[lap % len(_DASHES)]
+                # Without the space, Matplotlib hides a label that starts with an underscore.
+                _draw_pool(scores, pool, column, "validation", colour, ls=dashes, label=f" {label}")
+                _draw_pool(sizes, pool, column, "links", colour, ls=dashes)
+            scores.set(title=_title(pools), ylabel="validation score")
+        _draw_thresholds(scores, runs)
+        _finish_axes(scores, sizes, x_label, whole=x != "seconds")
+        picture.legend(loc="outside lower center", ncols=across, columnspacing=1.4)
+        picture.align_ylabels()
+    return picture
 
 
-def _columns(run: RunDirectory) -> dict[str, Any]:
-    history = run.read_history()
-    if not history:
-        raise EvoError(f"{run.path} has not finished a generation; plot it once it has")
-    return dict(zip(Record._fields, np.array(history).T, strict=True))
+def _draw_population(axes: Axes, columns: dict[str, Column], x: str) -> str:
+    """Gives what the axis must add to its label, if generations had to be averaged."""
+    count = len(columns[x])
+    span = math.ceil(count / _NOISY_POINTS)
+    firsts = np.arange(0, count, span)
+    xs, best, upper, median, lower = (
+        np.add.reduceat(columns[name], firsts) / np.diff(firsts, append=count)
+        for name in (x, "best", "upper_quartile", "median", "lower_quartile")
+    )
+    axes.plot(xs, best, color=GREEN, lw=1, marker=_marker(xs), ms=8, label="best")
+    axes.plot(xs, median, color=BLUE, lw=1, marker=_marker(xs), ms=4, label="median")
+    _draw_band(axes, xs, lower, upper, BLUE, label="middle half")
+    return f" (the population is averaged over {span:,} generations)" * (span > 1)
 
 
-def _draw_population(axes: Axes, history: dict[str, Any]) -> None:
-    generations, marker = history["generation"], _marker(history)
-    quartiles = history["lower_quartile"], history["upper_quartile"]
-    axes.plot(generations, history["best"], color=GREEN, lw=1, marker=marker, ms=10, label="best")
-    axes.plot(generations, history["median"], color=BLUE, lw=1, marker=marker, label="median")
-    if len(generations) == 1:  # a band needs some width
-        generations = np.array([0.9, 1.1])
-        axes.set_xlim(0, 2)
-    axes.fill_between(generations, *quartiles, color=BLUE, alpha=0.18, lw=0, label="middle half")
+def _draw_pool(axes: Axes, pool: Pool, x: str, y: str, colour: str, **style: Any) -> None:
+    xs, (lower, median, upper) = pool.quartiles(x, y)
+    axes.step(xs, median, where="post", color=colour, lw=1.6, marker=_marker(xs), ms=4, **style)
+    if len(pool.runs) > 1:
+        _draw_band(axes, xs, lower, upper, colour, step="post")
 
 
-def _draw_validation(axes: Axes, history: dict[str, Any], colour: str, label: str) -> None:
-    curve = history["generation"], history["validation"]
-    axes.step(*curve, where="post", color=colour, lw=2, marker=_marker(history), label=label)
+def _draw_band(
+    axes: Axes, xs: Column, lower: Column, upper: Column, colour: str, **style: Any
+) -> None:
+    if len(xs) == 1:  # a band needs some width
+        axes.set_xlim(0, 2 * xs[0])
+        xs = xs * [0.9, 1.1]
+    axes.fill_between(xs, lower, upper, color=colour, alpha=0.18, lw=0, **style)
 
 
-def _marker(history: dict[str, Any]) -> str:
-    return "o" if len(history["generation"]) < 12 else ""
+def _draw_thresholds(axes: Axes, runs: Sequence[Curves]) -> None:
+    # A table's threshold is an accuracy, which this axis is not.
+    thresholds = {run.info.get("threshold") for run in runs if "encoding" not in run.info}
+    for threshold in sorted(bar for bar in thresholds if bar is not None):
+        axes.axhline(threshold, color=INK, ls=(0, (4, 3)), lw=0.8, label=f"threshold {threshold:g}")
+
+
+def _finish_axes(scores: Axes, sizes: Axes, x_label: str, whole: bool) -> None:
+    ticks: dict[str, Any] = {"min_n_ticks": 1, "steps": [1, 2, 5, 10]}
+    sizes.set(xlabel=x_label, ylabel="links", ylim=(0, 1.1 * max(sizes.get_ylim()[1], 1)))
+    sizes.yaxis.set_major_locator(MaxNLocator(4, integer=True, **ticks))
+    sizes.xaxis.set_major_locator(MaxNLocator(integer=whole, **ticks))
+    if sizes.get_xlim()[1] >= 10_000:
+        sizes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    for axes in (scores, sizes):
+        axes.grid(True)
+
+
+def _title(pools: Sequence[Pool]) -> str:
+    names = dict.fromkeys(run.info["name"] for p in pools for run in p.runs if "name" in run.info)
+    parts = [shortened(", ".join(names), 44)] * bool(names)
+    if any(len(pool.runs) > 1 for pool in pools):
+        parts.append("median and middle half of the seeds")
+    return ": ".join(parts)
+
+
+def _marker(xs: Column) -> str:
+    return "o" if len(xs) < 12 else ""

@@ -4,13 +4,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..network.policy import Policy
 from ..tasks.task import Listener
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Record(NamedTuple):
@@ -78,6 +81,11 @@ class Result:
     policy: Policy
     history: list[Record] = field(repr=False)
     details: dict[str, Any] = field(default_factory=dict)  # of a table: baselines, rows and more
+    _artist: ClassVar[Callable[["Result", str], "Figure"]]  # evo.api attaches it
+
+    def plot(self, x: str = "generations") -> "Figure":
+        """The fitness curves as a Matplotlib figure. `x` is as for `evo.plot`."""
+        return Result._artist(self, x)
 
 
 class Observer(Listener, Protocol):

@@ -1,0 +1,85 @@
+"""An episode as a GIF of bounded size, however long it lasts."""
+
+import io
+import math
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from ..storage import write_atomically
+
+_MOST_FRAMES = 400
+_SHORTEST_SIDE, _LONGEST_SIDE = 240, 600  # of a frame's longer side, in pixels
+_FASTEST_RATE = 30  # frames a second
+_SLOWEST_LAPSE = 0.08  # seconds a frame; a longer episode is sped up, not made jerkier
+_LAST_PAUSE = 1000  # milliseconds before it loops
+_COLOURS, _PALETTE_SAMPLES = 96, 12
+
+
+def write_gif(
+    steps: Iterable[int], frame: Callable[[], Any], steps_per_second: float, path: Path
+) -> float:
+    """Gives the GIF's speed, as a multiple of real time.
+
+    Whenever the frames get too many, every other one is dropped. The last is always kept.
+    """
+    stride = math.ceil(steps_per_second / _FASTEST_RATE)
+    size, step = None, 0
+    kept: list[bytes] = []  # compressed
+
+    def keep() -> None:
+        nonlocal size
+        image = Image.fromarray(frame())
+        size = size or _fitting(*image.size)
+        blend = Image.Resampling.BOX if size < image.size else Image.Resampling.NEAREST
+        kept.append(zlib.compress(image.resize(size, blend).tobytes(), 1))
+
+    for step in steps:
+        if step % stride == 0:
+            keep()
+        if len(kept) == _MOST_FRAMES:
+            kept, stride = kept[::2], 2 * stride
+    if step % stride:
+        keep()
+
+    assert size
+    seconds = max(min(stride / steps_per_second, _SLOWEST_LAPSE), 1 / steps_per_second)
+    delay = 10 * round(100 * seconds)  # a GIF counts in hundredths
+    write_atomically(path, _encoded(kept, size, delay))
+    return round(stride / steps_per_second / (delay / 1000), 2)
+
+
+def _fitting(width: int, height: int) -> tuple[int, int]:
+    longer = max(width, height)
+    scale = min(math.ceil(_SHORTEST_SIDE / longer), _LONGEST_SIDE / longer)
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def _encoded(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
+    """One palette for all, so that what stands still neither flickers nor takes room."""
+
+    def stacked(some: list[bytes]) -> Image.Image:
+        pixels = b"".join(map(zlib.decompress, some))
+        return Image.frombytes("RGB", (size[0], size[1] * len(some)), pixels)
+
+    samples = [*frames[:: math.ceil(len(frames) / _PALETTE_SAMPLES)], frames[-1]]
+    palette = _palette(stacked(samples))
+    images = (stacked([f]).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
+    delays, content = [delay] * (len(frames) - 1) + [max(delay, _LAST_PAUSE)], io.BytesIO()
+    next(images).save(content, "GIF", save_all=True, append_images=images, duration=delays, loop=0)
+    return content.getvalue()
+
+
+def _palette(image: Image.Image) -> Image.Image:
+    """Pillow confuses close colours, which would tint a white background. The commoner stays."""
+    counted: Any = image.quantize(_COLOURS).convert("RGB").getcolors()
+    colours: list[tuple[int, ...]] = []
+    for _, colour in sorted(counted, reverse=True):
+        if all(math.dist(colour, other) > 10 for other in colours):
+            colours.append(colour)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([level for colour in colours for level in colour])
+    return palette
