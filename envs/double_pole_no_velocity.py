@@ -10,13 +10,13 @@ from gymnasium.spaces import Box
 from evo import CompiledEnv
 
 from . import double_pole
-from .double_pole import State  # here: its six numbers, the steps so far, and the recent motion
+from .double_pole import State  # here: its six numbers, the steps so far, S, and its 100 terms
 
 STEPS, WINDOW = 1000, 100
 
 
 def start(random: np.random.Generator) -> State:
-    return double_pole.start(random) + (0.0,) * (1 + WINDOW)
+    return double_pole.start(random) + (0.0,) * (2 + WINDOW)
 
 
 def observe(state: State) -> tuple[float, ...]:
@@ -27,17 +27,10 @@ def step(state: State, action: tuple[float]) -> tuple[State, float, bool]:
     poles, _, fallen = double_pole.step(state[:6], action)
     steps = state[6] + 1
     motion = abs(poles[0]) + abs(poles[1]) + abs(poles[2]) + abs(poles[3])
-    recent = (motion,) + state[7:-1]  # noqa: RUF005
+    total = max(state[7] + motion - state[-1], motion)  # rounding must not take it to zero
     over = fallen or steps >= STEPS
-    damping = 0.9 * 0.75 / total(recent) if over and steps >= WINDOW else 0.0
-    return poles + (steps,) + recent, 0.1 / STEPS + damping, over  # noqa: RUF005
-
-
-def total(amounts: State) -> float:
-    result = 0.0
-    for amount in amounts:
-        result += amount
-    return result
+    damping = 0.9 * 0.75 / total if over and steps >= WINDOW else 0.0
+    return poles + (steps, total, motion) + state[8:-1], 0.1 / STEPS + damping, over  # noqa: RUF005
 
 
 DOUBLE_POLE_NO_VELOCITY = CompiledEnv(

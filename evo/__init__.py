@@ -30,10 +30,12 @@ __all__ = [  # noqa: F405
     "finetune",
     "fit",
     "load",
+    "play",
     "plot",
     "predict",
     "prune",
     "resume",
+    "show",
     "tape",
 ]
 _ESTIMATORS = ["Classifier", "Regressor"]  # they need an extra, so `import *` leaves them out

@@ -2,7 +2,7 @@
 
 The physics is that of evo/DoublePole-v0, in float64. Without velocities, a solution must also
 balance for 100,000 steps, and then for 1,000 from 200 of 625 other starts. Each generation's winner
-that has a new fitness takes those two tests, and each test counts as one more evaluation.
+takes those two tests if it lasted, and each test counts as one more evaluation.
 """
 
 import itertools
@@ -18,9 +18,9 @@ from evo_envs import double_pole, double_pole_no_velocity
 
 COMMON = {"strategy": "cma", "hidden": 0, "biases": False}
 WITH_VELOCITIES = COMMON | {"memory": 0, "population": 12, "initial_step": 1, "restart_after": 20}
-WITHOUT = COMMON | {"memory": 1, "population": 16, "initial_step": 1, "restart_after": 20}
-BUDGET, LONG, SHORT = 100_000, 100_000, 1000
-RANGES = np.array([4.8, 2, 0.52, 2, 0.52, 2])  # the inputs are divided by these, as in NEAT
+WITHOUT = COMMON | {"memory": 3, "population": 12, "restart_after": 25, "restart_gain": 0.01}
+BUDGET, LONG, SHORT, ENOUGH = 100_000, 100_000, 1000, 200
+RANGES = np.array([4.8, 2, 0.17, 2, 0.17, 2])  # the inputs are divided by these
 START = double_pole.start(None)
 _LIMITS = 2.16, 1.35, math.radians(3.6), math.radians(8.6)
 OTHER_STARTS = [
@@ -55,13 +55,18 @@ def play(weights: np.ndarray, seen: np.ndarray, state: tuple, steps: int) -> tup
 
 
 def generalises(weights: np.ndarray, seen: np.ndarray) -> bool:
-    return sum(play(weights, seen, start, SHORT)[0] == SHORT for start in OTHER_STARTS) >= 200
+    counts = {True: 0, False: 0}
+    for start in OTHER_STARTS:
+        counts[play(weights, seen, start, SHORT)[0] == SHORT] += 1
+        if counts[True] == ENOUGH or counts[False] > len(OTHER_STARTS) - ENOUGH:
+            break
+    return counts[True] == ENOUGH
 
 
 def trial(memory: int, **settings) -> Trial:
     seen = np.array([0, 2, 4] if memory else range(6))
     search = evo.Search(len(seen) + memory, 1 + memory, **settings)
-    evaluations, curve, solved, tested = 0, [], False, None
+    evaluations, curve, solved = 0, [], False
     while not solved and evaluations < BUDGET:
         networks = search.ask().weights
         steps, damping = np.transpose(
@@ -69,9 +74,9 @@ def trial(memory: int, **settings) -> Trial:
         )
         search.tell(damping if memory else steps)
         evaluations += len(networks)
-        solved, winner = steps.max() == LONG, damping.argmax()
-        if memory and steps[winner] == SHORT and damping[winner] != tested:
-            tested, evaluations = damping[winner], evaluations + 1
+        solved, winner = steps.max() == LONG, damping[:-1].argmax()  # the last is no new sample
+        if memory and steps[winner] == SHORT:
+            evaluations += 1
             if play(networks[winner], seen, START, LONG)[0] == LONG:
                 evaluations += 1
                 solved = generalises(networks[winner], seen)

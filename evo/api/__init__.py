@@ -10,7 +10,7 @@ from ..search.strategy import Strategy
 from ..tasks.compiled_env import CompiledEnv
 from .evolving import evolve, resume
 from .inspecting import evaluate, load
-from .pictures import plot
+from .pictures import play, plot, show
 from .refining import finetune, prune
 from .tables import fit, predict
 
@@ -29,8 +29,10 @@ __all__ = [
     "finetune",
     "fit",
     "load",
+    "play",
     "plot",
     "predict",
     "prune",
     "resume",
+    "show",
 ]

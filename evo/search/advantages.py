@@ -4,11 +4,10 @@ import numpy as np
 
 from ..kernels.scalar import Array
 
-_TRACE_DECAY = 0.9  # lambda of generalised advantage estimation
-_STRAIGHT_FEATURES, _CURVED_FEATURES = 32, 64
+_STRAIGHT_FEATURES, _CURVED_FEATURES = 32, 128
 _RIDGE = 1e-4
 _LEAST_SPREAD = 0.25  # inputs come scaled; one that is still in the first batch may move later
-_REMEMBERED_EPISODES = 40
+_REMEMBERED_EPISODES = 60
 
 
 class Critic:
@@ -18,8 +17,11 @@ class Critic:
     sums behind it are kept from batch to batch, and fade. The arrays are on the host.
     """
 
-    def __init__(self, discount: float, horizon: int, random: np.random.Generator) -> None:
-        self.discount, self.horizon, self._random = discount, horizon, random
+    def __init__(self, horizon: int, random: np.random.Generator) -> None:
+        self.horizon, self._random = horizon, random
+        # Gamma and lambda of generalised advantage estimation. Longer episodes look further ahead.
+        self.discount = float(np.clip(1 - 2 / horizon, 0.99, 0.998))
+        self.trace_decay = float(np.clip(1 - 20 / horizon, 0.9, 0.97))
         self._projection: tuple[Array, ...] = ()
         self._gram: Array = 0
         self._moments: Array = 0
@@ -38,7 +40,7 @@ class Critic:
         )
 
         surprises = rewards + discount * values[:, 1:] - values[:, :-1]
-        found = _discounted(surprises, discount * _TRACE_DECAY)[lived]
+        found = _discounted(surprises, discount * self.trace_decay)[lived]
         return ((found - found.mean()) / (found.std() + 1e-30)).astype(np.float32)
 
     def _features(self, inputs: Array, steps: Array) -> Array:

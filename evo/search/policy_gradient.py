@@ -30,12 +30,11 @@ class Manner(NamedTuple):
 
     first_noise: float
     last_noise: float
-    discount: float
 
 
 # Bouts take turns: strong noise can leave a local optimum, and weak noise polishes.
-MANNERS = Manner(1.5, 0.15, 0.99), Manner(0.5, 0.1, 0.99)
-APPRENTICESHIP = Manner(1.0, 0.4, 0.995)  # for a new network
+MANNERS = Manner(1.5, 0.15), Manner(0.5, 0.1)
+APPRENTICESHIP = Manner(1.0, 0.5)  # for a new network
 
 
 class Experience(NamedTuple):
@@ -52,17 +51,19 @@ class PolicyGradient:
     ) -> None:
         self.play, self.exploration, self.random = play, Exploration(heads), random
         self.horizon = min(max_steps, MAX_RECORDED_STEPS)
+        # Long episodes make a round of few, whose gradient deserves less trust.
+        self.divergence = _DIVERGENCE * float(np.clip(500 / self.horizon, 0.5, 1))
 
     def tuned(self, original: Population, manner: Manner, rounds: int, steps: int) -> Population:
         """A copy after one bout, in which each genome plays about `steps` steps a round."""
         population = original.copy()
-        adam, critics = tape.Adam(_FIRST_RATE), self._critics(population, manner.discount)
+        adam, critics = tape.Adam(_FIRST_RATE), self._critics(population)
         lengths, firmness = self._look(population)
         for noise in np.geomspace(manner.first_noise, manner.last_noise, rounds).tolist():
             scale = noise * firmness
             lengths, experience = self._explore(population, lengths, steps, scale, critics)
             divergence = self._learn(population, experience, scale, adam)
-            change = np.clip(np.sqrt(_DIVERGENCE / (divergence + 1e-12)), 0.5, 1.5)
+            change = np.clip(np.sqrt(self.divergence / (divergence + 1e-12)), 0.5, 1.5)
             adam.rate = min(_TOP_RATE, adam.rate * float(change))
         return population
 
@@ -71,8 +72,8 @@ class PolicyGradient:
         lengths, firmness = self._look(network)
         return self._explore(network, lengths, steps, _WANDER * firmness)[1].inputs[0]
 
-    def _critics(self, population: Population, discount: float) -> list[Critic]:
-        return [Critic(discount, self.horizon, self.random) for _ in range(len(population))]
+    def _critics(self, population: Population) -> list[Critic]:
+        return [Critic(self.horizon, self.random) for _ in range(len(population))]
 
     def _look(self, population: Population) -> tuple[Array, float]:
         """The lengths of a few episodes without noise, and the size of the outputs in them."""
@@ -96,7 +97,7 @@ class PolicyGradient:
         outcome = Outcome(*map(device.to_host, self.play(population, noise)))
 
         drawn = []
-        critics = critics or self._critics(population, 1)
+        critics = critics or self._critics(population)
         for critic, _, played, _, inputs, rewards, masked in zip(critics, *outcome, strict=True):
             lived = np.arange(horizon) < played[:, None]
             with one_blas_thread():
