@@ -1,0 +1,72 @@
+"""Write a champion as a file that runs without evo."""
+
+import os
+from pathlib import Path
+
+from ..checks import instance
+from ..errors import UsageError
+from ..network.model import specialised
+from ..network.policy import Policy
+from ..report.export import SUFFIXES, exported
+from ..report.export.origin import Origin
+from ..run.directory import RunDirectory
+from ..storage import write_atomically, writing
+from .inspecting import Location, load
+
+_SOURCE = instance((Policy, str, os.PathLike), "a run directory, a champion file or a policy")
+_FORMATS = {suffix: name for name, suffix in SUFFIXES.items()}
+
+
+def export(
+    run: Location | Policy,
+    format: str | None = None,
+    out: Location | None = None,
+    *,
+    force: bool = False,
+) -> Path:
+    """Write a policy or a table's model as "onnx", "python" or "c", and return the file's path.
+
+    `run` is a run directory, a champion file or a policy. Either of `format` and `out` is enough:
+    the suffix tells the format, and by default the file lies beside the champion's.
+    """
+    format = _checked_format(format, out)
+    _SOURCE("run", run)
+    if isinstance(run, Policy):
+        champion, stored = specialised(run), Path("champion.safetensors")
+    else:
+        champion = load(run)
+        stored = RunDirectory(Path(run)).champion if Path(run).is_dir() else Path(run)
+    path = Path(out or stored.with_suffix(SUFFIXES[format]))
+    _require_room(path, stored, force)
+    origin = Origin(path.stem, str(champion.info.get("name", "")))
+    write_atomically(path, exported(champion, format, origin))
+    return path
+
+
+def _checked_format(format: str | None, out: Location | None) -> str:
+    known, implied = ", ".join(SUFFIXES), _FORMATS.get(Path(out or "").suffix.lower())
+    if format is None:
+        if implied is None:
+            raise UsageError(
+                f"no format was given; give --format with one of {known}, "
+                f"or an --out that ends in one of {', '.join(_FORMATS)}"
+            )
+        return implied
+    if (name := str(format).lower()) not in SUFFIXES:
+        raise UsageError(f"unknown format {format!r}; choose from {known}")
+    if implied not in (None, name):
+        raise UsageError(f"{out} is named as {implied}, not {name}; end it in {SUFFIXES[name]}")
+    return name
+
+
+def _require_room(path: Path, champion: Path, force: bool) -> None:
+    with writing(path):
+        if not path.exists():
+            return
+    if not path.is_file():
+        raise UsageError(f"{path} is not a file; give --out the name of one")
+    of_the_run = champion, *vars(RunDirectory(champion.parent)).values()
+    if path.resolve() in [each.resolve() for each in of_the_run]:
+        raise UsageError(f"writing to {path} would damage the run; give another --out")
+    if not force:
+        raise UsageError(f"{path} already exists; give --force to replace it, or another --out")

@@ -1,0 +1,299 @@
+"""The fixed parts of an exported C file. ${p} and ${P} are its prefix, in either case."""
+
+from string import Template
+
+# The body of each case of `activate`.
+ACTIVATIONS = {
+    "tanh": "tanhf(x)",
+    "relu": "x < 0.0f ? 0.0f : x",
+    "sigmoid": "0.5f + 0.5f * tanhf(0.5f * x)",
+    "sine": "sinf(${p}_clip(x, ${P}_WIDEST_ANGLE))",
+    "gaussian": "expf(-x * x)",
+    "identity": "x",
+    "abs": "fabsf(x)",
+}
+
+NETWORK = Template("""\
+#define ${P}_INPUTS $inputs
+#define ${P}_HIDDEN $hidden
+#define ${P}_OUTPUTS $outputs
+#define ${P}_LARGEST $largest
+#define ${P}_WIDEST_ANGLE $widest_angle
+
+enum { $activations };
+
+/* Hidden nodes, then outputs. Each takes the next so many links. */
+static const struct { uint8_t activation; uint16_t links; float bias; } ${p}_nodes[] = $nodes;
+
+/* Sources are the inputs, then the hidden nodes. */
+static const uint16_t ${p}_sources[] = $sources;
+static const float ${p}_weights[] = $weights;
+
+static float ${p}_clip(float x, float limit)
+{
+    return isnan(x) ? 0.0f : x < -limit ? -limit : x > limit ? limit : x;
+}
+
+static float ${p}_activate(int activation, float x)
+{
+    switch (activation) {
+$cases
+    }
+    return x;
+}
+
+/* From the inputs at the start of `values`, fill in the rest, and point to the outputs. */
+static const float *${p}_think(float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS])
+{
+    uint32_t link = 0;
+    for (int node = 0; node < ${P}_HIDDEN + ${P}_OUTPUTS; node++) {
+        float total = ${p}_nodes[node].bias;
+        for (uint32_t end = link + ${p}_nodes[node].links; link < end; link++)
+            total += ${p}_weights[link] * values[${p}_sources[link]];
+        total = ${p}_clip(total, ${P}_LARGEST);
+        values[${P}_INPUTS + node] = ${p}_activate(${p}_nodes[node].activation, total);
+    }
+    return values + ${P}_INPUTS + ${P}_HIDDEN;
+}
+
+/* Ties go to the lowest. `allowed` may be NULL. */
+static int ${p}_argmax(const float *scores, int count, const unsigned char *allowed)
+{
+    int best = -1;
+    for (int choice = 0; choice < count; choice++)
+        if ((!allowed || allowed[choice]) && (best < 0 || scores[choice] > scores[best]))
+            best = choice;
+    return best < 0 ? 0 : best;
+}
+""")
+
+POLICY = Template("""\
+/* A policy exported by evo, in C99. It allocates nothing. Link with -lm.
+ * Task: $task
+ *
+ * Include this file, or compile it apart and include it with ${P}_DECLARATIONS_ONLY defined.
+ * Observations and actions are flat: arrays row by row, and one number for each choice made.
+ *
+$legend
+ */
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ${P}_OBSERVATIONS $observation_count
+#define ${P}_ACTIONS $action_count
+#define ${P}_CHOICES $choice_count
+
+typedef $action_type ${p}_action;
+
+/* Call at the start of an episode. It clears the memory, if there is any. */
+void ${p}_reset(void);
+
+/* Raw observation in, valid action out. */
+void ${p}_act(const float observation[${P}_OBSERVATIONS], ${p}_action action[${P}_ACTIONS]);
+
+/* The same, but never a choice whose flag is 0 among the ${P}_CHOICES in `allowed`. */
+void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned char *allowed,
+    ${p}_action action[${P}_ACTIONS]);
+
+#ifndef ${P}_DECLARATIONS_ONLY
+
+#define ${P}_MEMORY $memory
+$network
+static const struct { uint16_t choices; float first; } ${p}_observed[] = $observed;
+static const struct { float centre, gain; } ${p}_scaling[] = $scaling;
+static const struct {
+    uint16_t choices;
+    uint8_t whole;
+    ${p}_action low, high;
+} ${p}_heads[] = $heads;
+
+/* The last outputs of one step are the last inputs of the next. C has no empty array. */
+static float ${p}_memory[${P}_MEMORY ? ${P}_MEMORY : 1];
+
+static ${p}_action ${p}_squash(float x, int head)
+{
+    const float low = (float)${p}_heads[head].low, high = (float)${p}_heads[head].high;
+    if (low > -${P}_LARGEST && high < ${P}_LARGEST)
+        x = 0.5f * ((high + low) + (high - low) * tanhf(x));
+    else if (low > -${P}_LARGEST)
+        x = low + fabsf(x);
+    else if (high < ${P}_LARGEST)
+        x = high - fabsf(x);
+    if (${p}_heads[head].whole)
+        x = rintf(x);
+    return x <= low ? ${p}_heads[head].low : x >= high ? ${p}_heads[head].high : (${p}_action)x;
+}
+
+void ${p}_reset(void)
+{
+    for (int cell = 0; cell < ${P}_MEMORY; cell++)
+        ${p}_memory[cell] = 0.0f;
+}
+
+void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned char *allowed,
+    ${p}_action action[${P}_ACTIONS])
+{
+    float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS] = {0}, *input = values;
+    for (int entry = 0; entry < ${P}_OBSERVATIONS; entry++) {
+        if (!${p}_observed[entry].choices)
+            *input++ = observation[entry];
+        for (int choice = 0; choice < ${p}_observed[entry].choices; choice++)
+            *input++ = observation[entry] == ${p}_observed[entry].first + (float)choice;
+    }
+    for (int cell = 0; cell < ${P}_MEMORY; cell++)
+        *input++ = ${p}_memory[cell];
+    for (int i = 0; i < ${P}_INPUTS; i++) {
+        const float scaled = (values[i] - ${p}_scaling[i].centre) * ${p}_scaling[i].gain;
+        values[i] = ${p}_clip(scaled, ${P}_LARGEST);
+    }
+
+    const float *output = ${p}_think(values);
+    for (int head = 0; head < ${P}_ACTIONS; head++) {
+        const int choices = ${p}_heads[head].choices;
+        action[head] = choices
+            ? ${p}_heads[head].low + (${p}_action)${p}_argmax(output, choices, allowed)
+            : ${p}_squash(*output, head);
+        output += choices ? choices : 1;
+        if (allowed)
+            allowed += choices;
+    }
+    for (int cell = 0; cell < ${P}_MEMORY; cell++)
+        ${p}_memory[cell] = tanhf(*output++);
+}
+
+void ${p}_act(const float observation[${P}_OBSERVATIONS], ${p}_action action[${P}_ACTIONS])
+{
+    ${p}_act_masked(observation, NULL, action);
+}
+
+#endif
+""")
+
+MODEL = Template("""\
+/* A model exported by evo, in C99. It allocates nothing. Link with -lm.
+ * Task: $task
+ *
+ * Include this file, or compile it apart and include it with ${P}_DECLARATIONS_ONLY defined.
+ *
+$legend
+ */
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define ${P}_NUMBERS $number_count
+#define ${P}_TEXTS $text_count
+#define ${P}_TARGETS $target_count
+#define ${P}_LABELS $label_count
+
+typedef struct {
+    double value;      /* a quantity, or the label's place among those of its target */
+    const char *label; /* in UTF-8; NULL for a quantity */
+} ${p}_prediction;
+
+/* Predict from one raw row. A missing number is NAN, and a missing text NULL.
+ * `probabilities` is NULL, or has room for ${P}_LABELS: each target's labels in turn. */
+void ${p}_predict(const double *numbers, const char *const *texts,
+    ${p}_prediction predictions[${P}_TARGETS], float *probabilities);
+
+#ifndef ${P}_DECLARATIONS_ONLY
+
+#define ${P}_LIMIT $limit
+#define ${P}_MISSING_NUMBERS $missing_number_count
+#define ${P}_MISSING_TEXTS $missing_text_count
+$network
+static const double ${p}_missing_numbers[] = $missing_numbers;
+static const char *const ${p}_missing_texts[] = $missing_texts;
+
+static const struct {
+    uint16_t input;
+    uint8_t marks_missing;
+    double fill, centre, spread, log_unit;
+} ${p}_numbers[] = $numbers;
+
+/* Each takes the next so many categories. */
+static const struct {
+    uint16_t input;
+    uint8_t marks_missing;
+    uint16_t categories;
+} ${p}_texts[] = $texts;
+static const char *const ${p}_categories[] = $categories;
+
+/* Each takes the next so many labels. A quantity has none. */
+static const struct { uint16_t labels; double centre, spread; } ${p}_targets[] = $targets;
+static const char *const ${p}_labels[] = $labels;
+
+static int ${p}_find(const char *text, const char *const *known, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!strcmp(text, known[i]))
+            return i;
+    return -1;
+}
+
+static void ${p}_encode_numbers(const double *numbers, float *inputs)
+{
+    for (int i = 0; i < ${P}_NUMBERS; i++) {
+        int missing = !isfinite(numbers[i]);
+        for (int sign = 0; sign < ${P}_MISSING_NUMBERS; sign++)
+            missing |= numbers[i] == ${p}_missing_numbers[sign];
+        double x = missing ? ${p}_numbers[i].fill : numbers[i];
+        if (${p}_numbers[i].log_unit > 0.0)
+            x = copysign(log1p(fmin(fabs(x) / ${p}_numbers[i].log_unit, 1e300)), x);
+        x = (x - ${p}_numbers[i].centre) / ${p}_numbers[i].spread;
+        inputs[${p}_numbers[i].input] = (float)fmin(fmax(x, -${P}_LIMIT), ${P}_LIMIT);
+        if (${p}_numbers[i].marks_missing)
+            inputs[${p}_numbers[i].input + 1] = (float)missing;
+    }
+}
+
+static void ${p}_encode_texts(const char *const *texts, float *inputs)
+{
+    const char *const *categories = ${p}_categories;
+    for (int i = 0; i < ${P}_TEXTS; i++) {
+        const char *text = texts[i] ? texts[i] : "";
+        const int count = ${p}_texts[i].categories, chosen = ${p}_find(text, categories, count);
+        if (chosen >= 0)
+            inputs[${p}_texts[i].input + chosen] = 1.0f;
+        else if (${p}_texts[i].marks_missing)
+            inputs[${p}_texts[i].input + count] =
+                ${p}_find(text, ${p}_missing_texts, ${P}_MISSING_TEXTS) >= 0;
+        categories += count;
+    }
+}
+
+static void ${p}_softmax(const float *scores, int count, int best, float *probabilities)
+{
+    float total = 0.0f;
+    for (int i = 0; i < count; i++)
+        total += probabilities[i] = expf(scores[i] - scores[best]);
+    for (int i = 0; i < count; i++)
+        probabilities[i] /= total;
+}
+
+void ${p}_predict(const double *numbers, const char *const *texts,
+    ${p}_prediction predictions[${P}_TARGETS], float *probabilities)
+{
+    float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS] = {0};
+    ${p}_encode_numbers(numbers, values);
+    ${p}_encode_texts(texts, values);
+
+    const float *output = ${p}_think(values);
+    for (int i = 0, first_label = 0; i < ${P}_TARGETS; i++) {
+        const int count = ${p}_targets[i].labels, best = ${p}_argmax(output, count, NULL);
+        const double quantity = (double)*output * ${p}_targets[i].spread + ${p}_targets[i].centre;
+        predictions[i].value = count ? best : quantity;
+        predictions[i].label = count ? ${p}_labels[first_label + best] : NULL;
+        if (probabilities)
+            ${p}_softmax(output, count, best, probabilities + first_label);
+        output += count ? count : 1;
+        first_label += count;
+    }
+}
+
+#endif
+""")

@@ -1,0 +1,56 @@
+"""A model's columns and targets, as every format needs them. This needs the tables extra."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...network.model import _typed
+from ...tables import column, inputs, numerals
+from ...tables.encoding import Encoding
+from ...tables.inputs import Category, Number
+from ...tables.spool import PADDING
+from ...tables.targets import Quantity, Target
+
+
+class Columns:
+    limit = inputs.LIMIT
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.features, missing = encoding.features, list(encoding.missing or ())
+        widths = (len(each.input_names) for each in self.features.inputs)
+        placed = list(zip(accumulate(widths, initial=0), self.features.inputs, strict=False))
+        # Each with its first input. Dates are among the numbers.
+        self.numbers = [(first, each) for first, each in placed if isinstance(each, Number)]
+        self.texts = [(first, each) for first, each in placed if isinstance(each, Category)]
+        # Each with its outputs.
+        self.targets: list[tuple[Any, slice]] = list(encoding.parts())
+
+        self.missing_texts = sorted({*column.MISSING, *missing})
+        as_numbers = numerals.as_numbers(pa.array(missing, pa.string()), ".")
+        self.missing_numbers: list[float] = as_numbers[np.isfinite(as_numbers)].tolist()
+
+    @staticmethod
+    def labels(target: Target) -> list[Any]:
+        """Of the type that `Model.predict` gives. A quantity has none."""
+        return [] if isinstance(target, Quantity) else list(_typed(target.labels).tolist())
+
+    def described(self) -> Iterator[dict[str, Any]]:
+        """Each column as plain data, with what its categories mean, however they are spelt."""
+        for each in self.features.inputs:
+            more = column.meanings(each.categories) if isinstance(each, Category) else None
+            yield inputs.input_to_json(each) | ({"meanings": more} if more else {})
+
+    def conventions(self) -> dict[str, Any]:
+        """How cells are read."""
+        return {
+            "padding": PADDING,
+            "missing_texts": self.missing_texts,
+            "missing_numbers": self.missing_numbers,
+            "missing_among_numbers": sorted(column.MISSING_AMONG_NUMBERS),
+            "truths": column._TRUTHS,
+            "ornaments": numerals._ORNAMENTS,
+            "numerals": {mark: numerals._written_with(mark) for mark in ".,"},
+        }

@@ -1,0 +1,10 @@
+"""What an export says of itself."""
+
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    """Both are the user's text, and may hold any character."""
+
+    name: str  # of the file, without its suffix
+    task: str  # empty where the champion has recorded none
