@@ -11,6 +11,7 @@ import runpy
 import subprocess
 import sys
 import tempfile
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -49,7 +50,7 @@ def onnx_player(path: Path) -> Player:
 
 
 def c_player(path: Path) -> Player:
-    subprocess.run([*GCC, "-O2", path, "-o", path.with_suffix(".so"), "-lm"], check=True)
+    subprocess.run([*GCC, path, "-o", path.with_suffix(".so"), "-lm"], check=True)
     library, code = ctypes.CDLL(str(path.with_suffix(".so"))), path.read_text()
     step, is_choice = library[f"{path.stem}_act"], "typedef int32_t" in code
     size = int(re.findall(r"_ACTIONS (\d+)", code)[0])
@@ -65,6 +66,11 @@ def c_player(path: Path) -> Player:
 PLAYERS = {".onnx": onnx_player, ".py": python_player, ".c": c_player}
 
 
+def nudged(policy: Any) -> Callable[[Any], Any]:
+    """evo itself, on the next float32 after each input: how much a network magnifies rounding."""
+    return lambda row: policy(np.nextafter(row, np.float32(np.inf)))
+
+
 def compare_genomes(folder: Path, strategy: str) -> None:
     from common import evolve_briefly
 
@@ -77,27 +83,32 @@ def compare_genomes(folder: Path, strategy: str) -> None:
         search.tell(random.random(GENOMES))
     networks = list(search.ask())
     choosing = evolve_briefly("Acrobot-v1", generations=1, test_episodes=1).policy.interface
-    errors, other_choices = ({suffix: [] for suffix in PLAYERS} for _ in range(2))
+    errors: dict[str, list[float]] = defaultdict(list)
+    other_choices: Counter[str] = Counter()
     for number, network in enumerate(networks):
         rows = random.normal(size=(ROWS, 6)).astype(np.float32)
         chooser, ours = evo.Policy(network.genome, choosing), network(rows)
         choices = [chooser(row) for row in rows]
-        for suffix, player in PLAYERS.items():
-            act, choose = (
-                player(evo.export(policy, out=folder / f"{strategy}{number}{role}{suffix}"))[1]
-                for role, policy in [("outputs", network), ("choices", chooser)]
-            )
+        files = {f"{strategy}{number}_outputs": network, f"{strategy}{number}_choices": chooser}
+        rivals = {
+            suffix: [player(evo.export(p, out=folder / (n + suffix)))[1] for n, p in files.items()]
+            for suffix, player in PLAYERS.items()
+        }
+        rivals["nudged"] = [nudged(network), nudged(chooser)]
+        for name, (act, choose) in rivals.items():
             gaps = np.abs([act(row) for row in rows] - ours) / np.maximum(1, np.abs(ours))
-            errors[suffix].append(gaps.max())
-            other_choices[suffix].append(np.not_equal([choose(row) for row in rows], choices).sum())
+            errors[name].append(gaps.max())
+            other_choices[name] += np.not_equal([choose(row) for row in rows], choices).sum()
+    spread = np.median([network.weights[network.weights != 0].std() for network in networks])
     used = {name for network in networks for name in network.activations}
-    links = np.median([network.links for network in networks])
-    print(f"{GENOMES} genomes of {strategy}, {len(used)} activations, a median {links:.0f} links")
-    for suffix, found in errors.items():
+    print(
+        f"{GENOMES} genomes of {strategy}, {len(used)} activations, weights of spread {spread:.1f}"
+    )
+    for name, found in errors.items():
         print(
-            f"  {suffix:6}worst error {max(found):.1e}, median genome's {np.median(found):.1e}, "
+            f"  {name:7}worst error {max(found):.1e}, median genome's {np.median(found):.1e}, "
             f"{np.greater(found, 1e-5).sum()} genomes over 1e-5; "
-            f"{sum(other_choices[suffix])} of {GENOMES * ROWS:,} choices differ",
+            f"{other_choices[name]} of {GENOMES * ROWS:,} choices differ",
             flush=True,
         )
 

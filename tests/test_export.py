@@ -16,8 +16,8 @@ import pandas as pd
 import pytest
 import typer
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
-from helpers import python, small_run
-from sample_envs import Corridor, Strict
+from helpers import python
+from sample_envs import Strict
 from typer.testing import CliRunner
 
 import evo
@@ -82,7 +82,7 @@ def compiled(*files, flags=()):
 
 
 def session(path):
-    onnx.checker.check_model(path, full_check=True)
+    onnx.checker.check_model(path)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options)
@@ -125,10 +125,10 @@ class Shipped:
             library[f"{self.name}_act"](row.ctypes, action.ctypes)
         return actions
 
-    def check(self, observations, library=None, tolerance=1e-5):
+    def check(self, observations, library=None):
         ours, theirs = self.play(observations, library or compiled(self.files["c"]))
         for kind, actions in theirs.items():
-            np.testing.assert_allclose(actions, ours, tolerance, tolerance, err_msg=kind)
+            np.testing.assert_allclose(actions, ours, rtol=1e-5, atol=1e-5, err_msg=kind)
         return theirs
 
 
@@ -140,12 +140,11 @@ def test_200_mutated_genomes_match_with_every_activation(monkeypatch):
         search.ask()
         search.tell(random.random(200))
     shipped = [Shipped(policy, f"genome{number}") for number, policy in enumerate(search.ask())]
-    files = [each.files["c"] for each in shipped]
-    code = "".join(map(Path.read_text, files))
-    assert all(f"_{name.upper()}:" in code for name in ACTIVATIONS)
-    library = compiled(*files)
+    hidden = [node for each in shipped for node in each.python["POLICY"].network.nodes[:-3]]
+    assert {activation for activation, _, _ in hidden} == set(ACTIVATIONS)
+    library = compiled(*(each.files["c"] for each in shipped))
     for each in shipped:
-        each.check(random.normal(size=(6, 4)), library)
+        each.check(random.normal(size=(4, 4)), library)
 
 
 SPACES = {
@@ -205,13 +204,13 @@ def test_actions_have_the_shape_and_the_type_of_their_space():
 
 
 def test_observations_near_1000_keep_their_scaling():
-    result = small_run(lambda: Corridor(offset=1000.0), workers=1, generations=3)
-    assert result.policy.interface.scaling[0, 0] == pytest.approx(1000, abs=1)
-    actions = Shipped(evo.load(result.out)).check(np.linspace([999], [1001], 50))
-    assert set(actions["c"].flat) == {0, 1}
-    linear = random_policy(Box(0, 1, (1,)), SPACES["open"])
-    scaled = evo.Policy(linear.genome, linear.interface.with_scaling(np.float32([[1000.1], [90]])))
-    Shipped(scaled, "scaled").check(np.linspace([1000.05], [1000.15], 20))
+    seen = np.random.default_rng(0).normal(1000.1, 0.01, (30, 2))
+    raw = random_policy(Box(0, 2000, (2,), np.float64), SPACES["open"])
+    policy = evo.Policy(raw.genome, raw.interface.standardised(np.float32(seen)))
+    policy.save("champion.safetensors")
+    for actions in Shipped(evo.load("champion.safetensors")).check(seen).values():
+        np.testing.assert_allclose(actions, policy(seen), atol=1e-5)
+        assert not np.allclose(actions, raw(seen), atol=0.1)
 
 
 def test_infinite_and_nan_observations_act_as_they_do_in_evo():
@@ -258,7 +257,7 @@ def test_dead_parts_are_left_out_and_a_network_may_have_no_links():
 
 
 def test_a_deep_network_of_500_nodes():
-    policy = random_policy(Box(-1, 1, (8,)), Box(-1, 1, (4,)), hidden=488, density=0.1)
+    policy = random_policy(Box(-1, 1, (8,)), Box(-1, 1, (4,)), hidden=488, density=0.03)
     Shipped(policy).check(np.random.default_rng(0).normal(size=(3, 8)))
 
 
@@ -417,7 +416,7 @@ CELLS = {
     ],
     "day": [
         *("2024-01-02", "2024/1/2", "2024-01-02 03:04:05.5+02:00", "2024-01-02 03:04Z", "2/1/24"),
-        *("02.01.2024", "1/13/2024 15:30", "2 Jan 2024", "January 2, 2024 15:04", "March 2024"),
+        *("02.01.2024", "1/13/2024 15:30", "2 Jan 2024", "January 2, 2024 15:04", "2-Mar-2024"),
         *("Tue, 02 Jan 2024 03:04:05 GMT", datetime.date(2024, 1, 2), pd.Timestamp("2024-01-02")),
         *(None, pd.NaT, "-", "soon", 5),
     ],

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import NoneType
 
 from ..checks import instance
 from ..errors import UsageError
@@ -14,6 +15,7 @@ from ..storage import write_atomically, writing
 from .inspecting import Location, load
 
 _SOURCE = instance((Policy, str, os.PathLike), "a run directory, a champion file or a policy")
+_DESTINATION = instance((str, os.PathLike, NoneType), "the path of a file")
 _FORMATS = {suffix: name for name, suffix in SUFFIXES.items()}
 
 
@@ -29,8 +31,8 @@ def export(
     `run` is a run directory, a champion file or a policy. Either of `format` and `out` is enough:
     the suffix tells the format, and by default the file lies beside the champion's.
     """
-    format = _checked_format(format, out)
     _SOURCE("run", run)
+    format = _checked_format(format, _DESTINATION("out", out))
     if isinstance(run, Policy):
         champion, stored = specialised(run), Path("champion.safetensors")
     else:

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import UsageError
 from ...network.circuit import LARGEST, WIDEST_ANGLE, Entry, entries, live_nodes
 from ...network.policy import Policy
-from ...network.spaces import Group, Space
+from ...network.spaces import Choices, Group, Space
 from . import c_templates
 from .flat import observed_entries
 from .origin import Origin
@@ -28,7 +28,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     interface = champion.interface
     observed, heads = observed_entries(champion), list(entries(interface.actions))
     action_type = _action_type(heads)
-    bound = {"float": _float, "double": _double}.get(action_type, _integer)
+    bound = {"float": _float, "double": _double}.get(action_type, str)
     return _file(
         c_templates.POLICY,
         champion,
@@ -132,10 +132,10 @@ def _legend(array: str, space: Space, first: int = 0, path: str = "") -> Iterato
             yield from _legend(array, part, first, f"{path}[{step}]")
             first += len(part.heads)
         return
-    own = list(entries(space))
-    span = f"{first}" + f" to {first + len(own) - 1}" * (len(own) != 1)
-    kind = "choices" if own and own[0].choices else "numbers"
-    yield f"{array}[{span}]: {path} {kind} of shape {space.shape}".replace(":  ", ": ", not path)
+    span = f"{first}" + f" to {first + len(space.heads) - 1}" * (len(space.heads) != 1)
+    kind = "choice" if isinstance(space, Choices) else "number"
+    what = f"{kind}s of shape {space.shape}" if space.shape else f"a {kind}"
+    yield f"{array}[{span}]: {what}" + f", the part {path}" * bool(path)
 
 
 def _array(items: Iterable[str], empty: str = "0") -> str:
@@ -158,10 +158,6 @@ def _float(x: float) -> str:
 
 def _double(x: float) -> str:
     return repr(float(x))
-
-
-def _integer(x: float) -> str:
-    return str(int(x))
 
 
 def _quoted(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,6 @@ class Graph:
             ir_version=_IR_VERSION,
             opset_imports=[helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains],
             producer_name="evo-nets",
-            producer_version=version("evo-nets"),
         )
         helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
         return bytes(model.SerializeToString())

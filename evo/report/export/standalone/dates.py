@@ -10,7 +10,7 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _FILLERS = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|at)\b")
-_FORMS = "%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y"
+_FORMS = "%Y %m %d", "%d %b %Y", "%b %d %Y"
 
 
 def days_since_1970(text: str, day_first: bool) -> float | None:

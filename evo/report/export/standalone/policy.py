@@ -38,7 +38,8 @@ class Space:
 
     def _allowed(self, mask: Any) -> list[Any]:
         """A flag for each choice."""
-        entries, allowed = iter(self.entries), []
+        entries = iter(self.entries)
+        allowed: list[Any] = []
         for shape, part in _parts(self.structure, mask):
             count = sum(choices for choices, _, _ in islice(entries, math.prod(shape)))
             flags = [True] * count if part is None or not count else _flattened(part)
