@@ -454,6 +454,11 @@ def test_the_python_file_takes_rows_by_position_and_doubts_an_ambiguous_date():
         predict([300])
 
 
+def test_labels_that_look_like_infinity_stay_text():
+    model = model_of([], [Labels("y", ["inf", "nan"], ";")])
+    assert runpy.run_path(str(export(model, "python")))["predict"]({}) in ("inf", "nan")
+
+
 @pytest.fixture
 def run():
     Path("run").mkdir()

@@ -35,7 +35,10 @@ class Columns:
     @staticmethod
     def labels(target: Target) -> list[Any]:
         """Of the type that `Model.predict` gives. A quantity has none."""
-        return [] if isinstance(target, Quantity) else list(_typed(target.labels).tolist())
+        if isinstance(target, Quantity):
+            return []
+        has_literals = {"inf", "-inf", "nan"}.isdisjoint(target.labels)  # in Python and in JSON
+        return list(_typed(target.labels).tolist()) if has_literals else target.labels
 
     def described(self) -> Iterator[dict[str, Any]]:
         """Each column as plain data, with what its categories mean, however they are spelt."""

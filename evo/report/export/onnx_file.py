@@ -79,10 +79,7 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
 
 def _network(graph: Graph, values: str, champion: Policy) -> str:
     """Nodes of one depth and one activation are one matrix product."""
-    nodes, (inputs, outputs) = (
-        live_nodes(champion),
-        (champion.layout.inputs, champion.layout.outputs),
-    )
+    nodes, inputs, outputs = live_nodes(champion), champion.layout.inputs, champion.layout.outputs
     hidden = nodes[:-outputs]
     depths = np.zeros(inputs + len(hidden), np.int64)
     for number, node in enumerate(hidden, inputs):

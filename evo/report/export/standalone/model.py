@@ -56,9 +56,8 @@ class Model:
     def _named(self, row: Any) -> dict[str, Any]:
         if hasattr(row, "items"):
             if not self.by_position and list(row.keys()) != list(range(len(row))):
-                return {
-                    _tidy(name) or f"column {n}": x for n, (name, x) in enumerate(row.items(), 1)
-                }
+                numbered = enumerate(row.items(), 1)
+                return {_tidy(name) or f"column {n}": value for n, (name, value) in numbered}
             row = [value for _, value in row.items()]
         for order in self.orders:
             if len(order) == len(row):
