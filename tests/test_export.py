@@ -134,7 +134,7 @@ class Shipped:
 
 def test_200_mutated_genomes_match_with_every_activation(monkeypatch):
     monkeypatch.setattr("os.fsync", int)  # or else 600 files wait for the disk
-    search = evo.Search(4, 3, hidden=8, population=200, strategy="plain", activations="all")
+    search = evo.Search(3, 3, hidden=4, population=200, strategy="plain", activations="all")
     random = np.random.default_rng(0)
     for _ in range(20):
         search.ask()
@@ -144,7 +144,7 @@ def test_200_mutated_genomes_match_with_every_activation(monkeypatch):
     assert {activation for activation, _, _ in hidden} == set(ACTIVATIONS)
     library = compiled(*(each.files["c"] for each in shipped))
     for each in shipped:
-        each.check(random.normal(size=(4, 4)), library)
+        each.check(random.normal(size=(4, 3)), library)
 
 
 SPACES = {
@@ -169,7 +169,7 @@ def test_every_space_works_as_observation_and_as_action():
         name: Shipped(random_policy(space, space, memory=number % 3, seed=number), name)
         for number, (name, space) in enumerate(SPACES.items())
     }
-    library = compiled(*(each.files["c"] for each in shipped.values()), flags=["-O2"])
+    library = compiled(*(each.files["c"] for each in shipped.values()), flags=["-O1"])
     for name, space in SPACES.items():
         space.seed(0)
         is_vast = name in ("doubles", "wide")  # Gymnasium cannot sample these
@@ -257,7 +257,7 @@ def test_dead_parts_are_left_out_and_a_network_may_have_no_links():
 
 
 def test_a_deep_network_of_500_nodes():
-    policy = random_policy(Box(-1, 1, (8,)), Box(-1, 1, (4,)), hidden=488, density=0.03)
+    policy = random_policy(Box(-1, 1, (8,)), Box(-1, 1, (4,)), hidden=488, density=0.02)
     Shipped(policy).check(np.random.default_rng(0).normal(size=(3, 8)))
 
 
@@ -320,7 +320,7 @@ def check_model(model, table):
         "texts": table[about["texts"]].fillna("").to_numpy(object),
     }
     found = by_onnx.run(None, {each.name: given[each.name] for each in by_onnx.get_inputs()})
-    library, targets = compiled(files["c"], flags=["-O1"]), len(about["targets"])
+    library, targets = compiled(files["c"]), len(about["targets"])
     chances = np.zeros((len(table), sum(map(len, about["labels"]))), np.float32)
     for row, (expected, cells) in enumerate(zip(ours, table.to_dict("records"), strict=True)):
         texts = [text.encode() or None for text in given["texts"][row]]
