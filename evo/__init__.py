@@ -27,6 +27,7 @@ __all__ = [  # noqa: F405
     "UsageError",
     "evaluate",
     "evolve",
+    "export",
     "finetune",
     "fit",
     "load",

@@ -25,6 +25,7 @@ def blocks(page, languages):
     [
         ("README.md", "python"),
         ("docs/search.md", "python"),
+        ("docs/strategies.md", "python"),
         ("docs/tape.md", "python"),
         ("docs/tables.md", "python"),
         ("docs/own-environment.md", "python|sh"),

@@ -4,9 +4,11 @@ import csv
 from pathlib import Path
 
 import cmaes
+import gymnasium
 import numpy as np
 import pytest
 import twins
+from gymnasium.spaces import Box
 from helpers import BREEDERS, outcome_of, small_run
 
 import evo
@@ -178,6 +180,7 @@ def test_pareto_leaves_a_front_of_champions():
     front = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
     for column in ("links", "validation"):
         assert (np.diff([float(row[column]) for row in front]) > 0).all()
+    assert result.policy.links == int(front[-1]["links"])
     smallest = next(row for row in front if float(row["score"]) >= 475)
     assert evo.load(result.out / smallest["file"]).links == int(smallest["links"]) <= 4
     assert evo.evaluate(result.out / smallest["file"]).score == float(smallest["score"])
@@ -280,3 +283,40 @@ def test_a_setting_that_does_not_fit_is_explained(settings, message):
     with pytest.raises(evo.UsageError, match=message):
         small_run(**settings)
     assert not list(Path().glob("runs/*"))
+
+
+class Stilts(gymnasium.Env):
+    """Two motors. Staying up pays 1 a step; a stride pays 1 more once, and falls 2 steps sooner."""
+
+    observation_space, action_space = Box(-1, 1, (1,)), Box(-1, 1, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.steps, stride = self.steps + 1, float(action[0] > 0)
+        return (
+            np.zeros(1, np.float32),
+            1 + stride * (self.steps == 1),
+            self.steps >= 20 - 2 * stride,
+            False,
+            {},
+        )
+
+
+def test_auto_opens_with_cma_for_several_motors_and_resumes_across_the_handover(no_workers):
+    settings = {"population": None, "episodes": 1, "finalist_episodes": 0, "hidden": 2}
+    config = (small_run(Stilts, **settings, generations=1).out / "config.toml").read_text()
+    assert "opening = 80" in config
+    settings |= {"opening": 3, "max_steps": 500}
+    whole, part = (small_run(Stilts, **settings, generations=n) for n in (6, 2))
+    for generations in (4, 5, 6):
+        evo.resume(part.out, generations=generations, progress=False)
+    assert outcome_of(part.out) == outcome_of(whole.out)
+    assert (np.diff([row.evaluations for row in whole.history]) >= 128).tolist() == [0, 0, 0, 1, 1]
+    # By raw fitness, standing still (20) beats the stride (19). The opening prefers the stride.
+    assert (whole.history[3].median, whole.history[-1].median, whole.score) == (19, 20, 20)
+    for other in ({"strategy": "ga"}, {"population": 24}, {"perturb_rate": 0.5}):
+        run = small_run(Stilts, **{"population": None, "generations": 1} | other).out
+        assert "opening = 0" in (run / "config.toml").read_text()

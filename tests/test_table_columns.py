@@ -9,6 +9,7 @@ import pytest
 
 from evo.errors import UsageError
 from evo.tables import features
+from evo.tables.dates import as_days
 from evo.tables.features import Features
 from evo.tables.options import ReadingOptions
 from evo.tables.reading import read_table
@@ -269,3 +270,8 @@ def test_formulas_are_written_as_text():
     assert [as_text(cell) for cell in ("-1", "-2.5e3", "a=b")] == ["-1", "-2.5e3", "a=b"]
     for cell in ("=1", "+A1", "-1+2", "@SUM", "\tx", "\rx"):
         assert as_text(cell) == "'" + cell
+
+
+def test_an_iso_stamp_is_a_date():
+    stamps = ["1970-01-02T06:00:00", "1970-01-03T12:00:00Z", "1970-01-04T02:00:00+02:00"]
+    assert as_days(stamps, day_first=False).tolist() == [1.25, 2.5, 3]

@@ -114,6 +114,33 @@ def test_tuning_and_pruning_on_the_gpu(gpu):
     assert (after.device, after.policy.links < before.policy.links) == ("cuda", True)
 
 
+def test_a_fresh_bout_brings_in_a_new_network():
+    stuck = {
+        "strategy": "plain",
+        "link_density": 0,
+        "add_rate": 0,
+        "generations": 1,
+        "tune_every": 1,
+    }
+    stuck |= {"tune_rounds": 6, "tune_steps": 2000}
+    old, new = (small_run("CartPole-v1", fresh_every=every, **stuck) for every in (0, 1))
+    assert old.policy.links == 0 < new.policy.links
+    assert new.score > 3 * old.score
+
+
+def test_the_critic_does_not_learn_the_luck_of_a_few_episodes():
+    """Each episode has inputs of its own and a reward at its end, which they do not foretell."""
+    random = np.random.default_rng(0)
+    critic, lived, found = advantages.Critic(50, random), np.ones((2, 50), bool), []
+    for _ in range(300):
+        inputs = np.repeat(random.standard_normal((2, 1, 1), np.float32), 50, axis=1)
+        rewards = np.zeros((2, 50))
+        rewards[:, -1] = random.permutation([-1, 1])
+        gains = critic.advantages(inputs, rewards, lived).reshape(2, 50)
+        found.append(gains[:, 25:].mean(axis=1) @ rewards[:, -1] / 2)
+    assert np.mean(found[100:]) > 0.9
+
+
 def test_discounted_sums():
     amounts = np.random.default_rng(0).normal(size=(2, 13))
     expected = [[np.dot(row[t:], 0.9 ** np.arange(13 - t)) for t in range(13)] for row in amounts]

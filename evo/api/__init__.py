@@ -9,6 +9,7 @@ from ..search.search import Search
 from ..search.strategy import Strategy
 from ..tasks.compiled_env import CompiledEnv
 from .evolving import evolve, resume
+from .exporting import export
 from .inspecting import evaluate, load
 from .pictures import play, plot, show
 from .refining import finetune, prune
@@ -26,6 +27,7 @@ __all__ = [
     "UsageError",
     "evaluate",
     "evolve",
+    "export",
     "finetune",
     "fit",
     "load",

@@ -7,6 +7,7 @@ from typing import NoReturn
 import typer
 
 from ..errors import EvoError, UsageError
+from ..report.text import printable
 from .commands import app
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -27,5 +28,5 @@ def main() -> NoReturn:
 
 
 def _exit(message: str, status: int) -> NoReturn:
-    print(f"error: {message}", file=sys.stderr)
+    print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
     sys.exit(status)

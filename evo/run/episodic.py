@@ -155,7 +155,7 @@ class EpisodicEvolution(Evolution[Task]):
         )
 
     def _apprentices(self, count: int, bout: int) -> Population:
-        """New networks, tuned. Evolved ones can be too saturated for a gradient to move them far."""
+        """New networks, tuned. Evolved ones can be too saturated for a gradient to move."""
         settings, layout = self.settings, self.search.layout
         new = Operators(layout, self.search.device, settings.seed).initialise(
             count, _MILD, 1 + bout

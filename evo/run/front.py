@@ -24,8 +24,8 @@ class Member(NamedTuple):
 
 def front_of(evolution: Evolution[Any]) -> list[Member]:
     """From few links to many, each validating better than the last."""
-    evolution, search = evolution.snapshot(), evolution.search  # its counters stay as they are
     assert evolution.champion
+    search = evolution.search
     genomes = [evolution.champion.policy.genome, *_candidates(evolution)]
     lean = np.unique([without_dead_links(genome, search.layout) for genome in genomes], axis=0)
     policies = [Policy(genome, evolution.interface) for genome in lean]

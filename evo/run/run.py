@@ -19,7 +19,7 @@ from .ancestry import Ancestry
 from .checkpoint import Checkpoint, save_checkpoint
 from .config_file import as_toml, read_config
 from .directory import RunDirectory
-from .evolution import Evolution, OutOfTime
+from .evolution import Champion, Evolution, OutOfTime
 from .front import front_of
 from .interruption import repeat_interrupt
 from .opening import opened
@@ -199,16 +199,18 @@ class Run:
         self.observer.note(f"{saved}; continue with: {command}")
 
     def _conclude(self, reason: str) -> Result:
-        assert self.evolution.champion
         latest, threshold = self.history[-1], self._stopping.threshold
-        test, details = self.evolution.held_out()
-        policy = self._described(self.evolution.champion.policy, test)
-        policy.save(self.directory.champion)
+        evolution = self.evolution.snapshot()
         if self.settings.strategy_class.leaves_front:
-            front = front_of(self.evolution)
+            front = front_of(evolution)
             self.directory.write_front(
                 [m._replace(policy=self._described(m.policy, m.test)) for m in front]
             )
+            evolution.champion = Champion(*front[-1][:2])  # as good as any, and no larger
+        assert evolution.champion
+        test, details = evolution.held_out()
+        policy = self._described(evolution.champion.policy, test)
+        policy.save(self.directory.champion)
         return Result(
             score=test.score,
             standard_error=test.standard_error,

@@ -187,8 +187,9 @@ def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
 
     owners = [key for key, other in STRATEGIES.items() if takes(other)]
     if owners and not takes(kind) and not (name == "descriptors" and value == "auto"):
+        noun = "strategy" if len(owners) == 1 else "strategies"
         raise UsageError(
-            f"{name} is a setting of the strategy {' or '.join(owners)}, not of "
+            f"{name} is a setting of the {noun} {', '.join(owners)}, not of "
             f"{strategy_name(kind)}; remove it"
         )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|.*\b[A-Za-z]{3,9}\b.*\b\d{4}\b")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(\b|T\d)|.*\b[A-Za-z]{3,9}\b.*\b\d{4}\b")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]")
 _SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d( \d\d?:\d\d(:\d\d)?)?$")
 
