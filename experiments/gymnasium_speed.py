@@ -1,7 +1,7 @@
 """Whole generations on environments that are not compiled, beside stepping them with no policy.
 
 The baselines take a turn after every generation, so a change in the machine's pace touches all
-alike. Tuning, re-scoring, validation and records all count against evo.
+alike. Breeding, re-scoring, validation and records all count against evo.
 """
 
 import argparse
@@ -90,7 +90,7 @@ BASELINES = {
 }
 
 
-def compare(task: str, evaluator: str, seconds: float) -> None:
+def compare(task: str, evaluator: str, strategy: str, seconds: float) -> None:
     turns, steps, began = [], None, 0.0  # a turn is (seconds, our rate, each baseline's)
 
     def take_turns(record: object) -> bool:
@@ -105,7 +105,7 @@ def compare(task: str, evaluator: str, seconds: float) -> None:
     with ExitStack() as stack:
         rates = [stack.enter_context(baseline(task)) for baseline in BASELINES[evaluator]]
         settings = {"evaluator": evaluator, "workers": WORKERS, "device": "cpu", "test_episodes": 1}
-        evolve_briefly(task, stop_at=math.inf, callback=take_turns, **settings)
+        evolve_briefly(task, strategy=strategy, stop_at=math.inf, callback=take_turns, **settings)
     took, ours, *theirs = np.transpose(turns)
     print(f"{task}, {evaluator}: {ours @ took / took.sum():,.0f} steps/s, {len(took)} generations")
     for baseline, rate in zip(BASELINES[evaluator], theirs, strict=True):
@@ -121,11 +121,12 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=["LunarLander-v3", "Hopper-v5"])
     parser.add_argument("--seconds", type=float, default=45, help="of evo's, for each comparison")
     parser.add_argument("--evaluators", nargs="+", default=list(BASELINES))
+    parser.add_argument("--strategy", default="ga", help="auto adds an opening, or tuning")
     args = parser.parse_args()
     print_machine()
     for task in args.tasks:
         for evaluator in args.evaluators:
-            compare(task, evaluator, args.seconds)
+            compare(task, evaluator, args.strategy, args.seconds)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Run tasks with no flags over several seeds, score each champion afresh, and plot the curves.
 
 The scores come from a plain Gymnasium loop that shares no code with the search. The exit status
-is 1 if any is below its task's goal.
+is 1 if any is below its task's goal. Other flags, such as --time-limit=900, go to evolve run.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import numpy as np
 from common import EVOLVE, evolve_briefly, print_machine
 
 import evo
+import evo_envs  # noqa: F401
 
 GOALS = {
     "CartPole-v1": 475,
@@ -23,6 +24,7 @@ GOALS = {
     "MountainCarContinuous-v0": 90,
     "Pendulum-v1": -150,  # Gymnasium sets none; perfect play scores about -138
 }
+FURTHER_GOALS = {"evo/CartPoleSwingUp-v0": 920, "Swimmer-v5": 340, "Hopper-v5": 2500}
 
 
 def fresh_score(task: str, policy: evo.Policy, episodes: int) -> float:
@@ -40,13 +42,14 @@ def fresh_score(task: str, policy: evo.Policy, episodes: int) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("tasks", nargs="*", default=list(GOALS))
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=1000, help="for the fresh score")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/solve-%Y%m%d-%H%M%S")))
-    args = parser.parse_args()
+    args, further_flags = parser.parse_known_args()
 
     print_machine()
     missed = 0
@@ -55,17 +58,26 @@ def main() -> None:
             task in GOALS and args.device != "cuda"
         ):  # CPU kernels are compiled once and cached; a GPU's are not
             evolve_briefly(task, generations=2, population=4, device="cpu")
-        goal = GOALS[task] if task in GOALS else gymnasium.spec(task).reward_threshold
-        runs = [args.out / task / f"seed-{seed}" for seed in range(args.seeds)]
-        for seed, run in enumerate(runs):
-            flags = ["--seed", str(seed), "--device", args.device, "--out", str(run)]
+        goal = (GOALS | FURTHER_GOALS).get(task, gymnasium.spec(task).reward_threshold)
+        seeds, name = range(args.first_seed, args.first_seed + args.seeds), task.replace("/", "-")
+        runs = [args.out / name / f"seed-{seed}" for seed in seeds]
+        for seed, run in zip(seeds, runs, strict=True):
+            flags = [
+                "--seed",
+                str(seed),
+                "--device",
+                args.device,
+                "--out",
+                str(run),
+                *further_flags,
+            ]
             began = time.perf_counter()
             subprocess.run([*EVOLVE, "run", task, *flags], check=True, capture_output=True)
             seconds = time.perf_counter() - began
             score = fresh_score(task, evo.load(run), args.episodes)
             missed += score < goal
             print(f"{task}  seed {seed}  {score:8.3f} (goal {goal})  {seconds:.1f} s", flush=True)
-        print(evo.plot(*runs, out=args.out / f"{task}.png"))
+        print(evo.plot(*runs, out=args.out / f"{name}.png"))
     sys.exit(1 if missed else 0)
 
 

@@ -92,8 +92,9 @@ def test_only_auto_tunes_unasked():
         assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
 
 
-def test_a_config_does_not_pass_its_tuning_to_another_strategy():
-    config = small_run(generations=1).out / "config.toml"
+@pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
+def test_a_config_does_not_pass_its_tuning_to_another_strategy(task, no_workers):
+    config = small_run(task, generations=1).out / "config.toml"
     again = evo.evolve(config=config, strategy="plain", progress=False)
     assert "tune_every = 0\n" in (again.out / "config.toml").read_text()
 

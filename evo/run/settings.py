@@ -22,6 +22,9 @@ from ..tasks.table.settings import TableSettings
 from .portable import is_placeholder, portable, restored
 
 EPISODES = whole(1, 2**20)
+# A network that gradients have trained from new has small weights, which `ga` must step finely.
+AMONG_TUNED = {"min_step": 0.015}
+_OF_AUTO = "opening", "tune_every", "fresh_every"
 
 
 def _link_count(name: str, value: Any) -> Any:
@@ -53,27 +56,18 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
     """A saved config lists what suited its strategy, which must not pass to another `strategy`."""
-    is_stored = not is_placeholder(config.get("strategy"))
-    own = _strategy_of(config if is_stored or strategy is None else {"strategy": strategy})
-    defaults = dataclasses.asdict(own.Options())
-    kept = {
+    if strategy in (None, config.get("strategy")) or is_placeholder(config.get("strategy")):
+        return dict(config)
+    own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
+    usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
+    if config.get("fresh_every") and own is STRATEGIES["ga"]:
+        usual |= AMONG_TUNED
+    chosen_for_it = {*_OF_AUTO, *own.run_defaults, *other.run_defaults}
+    return {
         name: value
         for name, value in config.items()
-        if name not in defaults or portable(name, defaults[name]) != value
+        if name not in chosen_for_it and (name not in usual or portable(name, usual[name]) != value)
     }
-    if strategy not in (None, strategy_name(own), own, config.get("strategy")):
-        other = _strategy_of({**config, "strategy": strategy})
-        for name in (
-            "opening",
-            "tune_every",
-            "fresh_every",
-            *own.run_defaults,
-            *other.run_defaults,
-        ):
-            kept.pop(name, None)
-        if kept.get("activations") == list(own.activations):
-            del kept["activations"]
-    return kept
 
 
 @dataclass(frozen=True)
@@ -111,7 +105,7 @@ class Settings(TaskSettings, TableSettings):
     checkpoint_seconds: float | None = setting(None, or_auto(number(0, above=True)))
 
     strategy_class: type[Strategy] = STRATEGIES["ga"]
-    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the strategy's
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the strategy's, as given
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Settings":
@@ -142,7 +136,7 @@ class Settings(TaskSettings, TableSettings):
         if is_table and settings.descriptors:
             raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
         if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
-            settings = settings.with_defaults(tune_every=0, fresh_every=0, opening=0)
+            settings = settings.with_defaults(**dict.fromkeys(_OF_AUTO, 0))
         if given.keys() & {"from_run", "population", "finalists", "tune_every", *known_options}:
             settings = settings.with_defaults(opening=0)
         if settings.fresh_every and strategy not in ("ga", "plain"):
@@ -151,14 +145,15 @@ class Settings(TaskSettings, TableSettings):
             )
         if settings.opening and settings.from_run:
             raise UsageError("an opening starts from nothing; leave out opening or from_run")
-        return dataclasses.replace(settings, options=dataclasses.asdict(options))
+        chosen = {name: getattr(options, name) for name in known_options if name in given}
+        return dataclasses.replace(settings, options=chosen)
 
     def flat(self) -> dict[str, Any]:
         """Plain values that `checked` turns back into these settings."""
         foreign = _foreign(bool(self.target))
         values = {
             name: getattr(self, name) for name in checks_of(self) if name not in foreign
-        } | dict(self.options)
+        } | dataclasses.asdict(self.strategy_class.Options(**self.options))
         return {name: portable(name, value) for name, value in values.items()}
 
     def task_definition(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from .fitting import TableEvolution
 from .opening import AnyTask
 from .pruning import pruned
 from .records import Observer
-from .settings import Settings
+from .settings import AMONG_TUNED, Settings
 
 if TYPE_CHECKING:
     from ..tasks.table.task import TableTask
@@ -81,6 +81,8 @@ def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) ->
     )
     population, share, patience = map(effort.pop, ("population", "finalist_share", "patience"))
     settings = settings.with_defaults(**effort)
+    if settings.fresh_every and settings.strategy == "ga":
+        settings = dataclasses.replace(settings, options=AMONG_TUNED | dict(settings.options))
     if settings.tune_every and not task.max_steps:
         raise UsageError(
             "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
