@@ -31,6 +31,11 @@ def small_run(task="Pendulum-v1", **settings):
     return evo.evolve(task, progress=False, **SMALL | settings)
 
 
+def with_descriptors(strategy):
+    """The settings for a strategy on an environment that describes nothing itself."""
+    return {"strategy": strategy} | ({"descriptors": [0]} if strategy == "map-elites" else {})
+
+
 def small_flags(**settings):
     return [f"--set={name}={value}" for name, value in (SMALL | settings).items()]
 

@@ -49,7 +49,7 @@ def test_info(evolve):
         ("run CartPole-v1 --set pertrub_rate=1", "did you mean 'perturb_rate'?"),
         ("run CartPole-v1 --set min_step=9", "above max_step"),
         ("run CartPole-v1 --set seed", "write KEY=VALUE"),
-        ("run CartPole-v1 --strategy plain --set min_step=1", "of the strategy ga, not of plain"),
+        ("run CartPole-v1 --strategy plain --set min_step=1", "of the strategies ga, map-elites"),
         ("run CartPole-v1 --population 9999999 --hidden 2000", "would fit"),
         ("run CartPole-v1 --config absent.toml", "cannot read absent.toml"),
         ("run CartPole-v1 --config misspelt.toml", "did you mean 'population'?"),

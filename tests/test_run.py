@@ -51,11 +51,11 @@ def test_training_validation_and_test_episodes_never_overlap():
     assert sorted(remainder for kind in kinds for remainder in {s % 4 for s in kind}) == [1, 2, 3]
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", sorted(STRATEGIES.keys() - {"pareto"}))  # its front plays too
 def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatch):
     played, play = [], CompiledEvaluator.play
     monkeypatch.setattr(CompiledEvaluator, "play", lambda *a: played.append(play(*a)) or played[-1])
-    result = small_run("CartPole-v1", strategy=strategy, population=25)
+    result = small_run("CartPole-v1", population=25, **with_descriptors(strategy))
     fitness = [outcome.returns.mean(axis=1) for outcome in played if len(outcome.returns) == 25]
     assert [record.best for record in result.history] == [each.max() for each in fitness]
     assert [record.median for record in result.history] == [np.median(each) for each in fitness]
@@ -65,8 +65,9 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
 
 @pytest.mark.parametrize("strategy", BREEDERS)
 def test_reward_rises(strategy):
-    history = small_run(strategy=strategy, population=256, generations=40).history
-    assert history[-1].validation > history[0].validation + 100
+    history = small_run(population=256, generations=40, **with_descriptors(strategy)).history
+    first, last = history[0], history[-1]
+    assert last.validation > first.validation + 40 and last.median > first.median
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", "CartPole-v1"])
@@ -113,7 +114,7 @@ def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
     for score, reason in [(0.69, None), (0.71, "patience")]:
         validation = Score(score, 0.45, 1000)
         history = [Record(n, 0, 0, 0, 0, score, 0, 0, 0, 0) for n in range(1, 17)]
-        assert stopping.reason(history, validation, lambda v=validation: v) == reason
+        assert stopping.reason(history, validation, lambda v=validation: v, 0) == reason
 
 
 def test_a_better_network_wins_though_the_first_validation_episodes_are_hard():

@@ -75,7 +75,9 @@ def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evoluti
 
 
 def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) -> EpisodicEvolution:
-    Footprint(device, layout).require(settings.population or 2)  # before any network is tried
+    Footprint(device, layout, settings.strategy_class).require(
+        settings.population or 2
+    )  # before any network is tried
     effort = dataclasses.asdict(
         task.effort or probed_effort(task, layout, device, settings.batched)
     )
@@ -88,14 +90,14 @@ def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) ->
             "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
             "with tune_every=0, or evo.tape in a loop of your own"
         )
-    footprint = Footprint(device, layout, settings.episodes)
-    settings = settings.with_defaults(
-        population=footprint.default_population(settings.strategy_class, population)
-    )
+    footprint = Footprint(device, layout, settings.strategy_class, settings.episodes)
+    settings = settings.with_defaults(population=footprint.default_population(population))
     settings = settings.with_defaults(finalists=math.ceil(settings.population * share))
     footprint.require(settings.population)
     finalists = min(settings.finalists, settings.population)
-    Footprint(device, layout, settings.finalist_episodes).require(finalists)
+    Footprint(device, layout, settings.strategy_class, settings.finalist_episodes).require(
+        finalists
+    )
     search = _search(settings, layout, device)
     evolution = EpisodicEvolution(settings, task, search, _patience(settings, patience))
     if settings.opening:
@@ -108,11 +110,11 @@ def _on_a_table(
     settings: Settings, task: "TableTask", layout: Layout, device: Device
 ) -> TableEvolution:
     """Training a genome costs far more than scoring it, so there are few, and fewer if large."""
-    footprint = Footprint(device, layout, trained=True)
+    footprint = Footprint(device, layout, settings.strategy_class, trained=True)
     wanted = device.default_population * min(1, 2**12 / layout.genes) // 64
     batch = 128 if len(task.training) < 2**13 else 256
     settings = settings.with_defaults(
-        population=footprint.default_population(settings.strategy_class, max(4, int(wanted))),
+        population=footprint.default_population(max(4, int(wanted))),
         batch_rows=batch,
         # A generation goes over the rows a few times, within bounds, and meets every class.
         training_steps=max(

@@ -39,6 +39,7 @@ class Gaussian(Strategy):
     Options: ClassVar[type[Any]] = GaussianOptions
     run_defaults: ClassVar[dict[str, Any]] = {"finalist_episodes": 0}
     smallest_population = 4
+    copies = 4
     population_share = 1 / 4
 
     @abstractmethod

@@ -12,7 +12,6 @@ from ..network.layout import Layout
 from .strategy import Strategy
 
 POPULATION = whole(2, 2**24)
-_COPIES = 3  # at the peak: the last parents, the population, and the next parents
 _TRAINING_COPIES = 10  # the gradient, two moments, and the temporaries of a step
 _HOST_COPIES = 2  # wherever it lives, a checkpoint fetches it and then serialises it
 _BYTES_PER_GENOME = 96  # fitness, ranks, parents and step sizes
@@ -25,11 +24,13 @@ class Footprint:
 
     device: Device
     layout: Layout
+    kind: type[Strategy]
     episodes: int = 1
     trained: bool = False  # every genome, by gradient
 
-    def default_population(self, kind: type[Strategy], wanted: int | None = None) -> int:
+    def default_population(self, wanted: int | None = None) -> int:
         """A strategy's share of what is wanted or fills the device, within half the memory."""
+        kind = self.kind
         size = int((wanted or self.device.default_population) * kind.population_share)
         size = max(size, kind.smallest_population)
         while size >= 2 * kind.smallest_population and 2 * size > self._room():
@@ -63,7 +64,7 @@ class Footprint:
         """(where, bytes for each genome, bytes to be had)."""
         genes = 4 * self.layout.genes
         each = (
-            (_COPIES + _TRAINING_COPIES * self.trained) * genes
+            (self.kind.copies + _TRAINING_COPIES * self.trained) * genes
             + _BYTES_PER_GENOME
             + _BYTES_PER_EPISODE * self.episodes
         )

@@ -39,6 +39,7 @@ class Neat(Ga):
 
     Options = NeatOptions
     activations = ACTIVATIONS
+    copies = 4
     smallest_hidden = 1
 
     def ask(self, state: State, generation: int) -> Population:

@@ -16,9 +16,8 @@ from .strategy import Scores, State
 
 @dataclass(frozen=True)
 class ParetoOptions(Variation):
-    link_density: float = setting(0.1, RATE)
     crossover_rate: float = setting(0.5, RATE)
-    add_rate: float = setting(0.005, RATE)
+    add_rate: float = setting(0.03, RATE)
     delete_rate: float = setting(0.05, RATE)
 
 

@@ -83,9 +83,9 @@ class Search:
         ):
             raise UsageError("activation_rate has only tanh to choose from; give activations too")
         self.device = choose_device(device) if isinstance(device, str) else device
-        self._footprint = Footprint(self.device, self.layout)
+        self._footprint = Footprint(self.device, self.layout, kind)
         if population is None:
-            population = self._footprint.default_population(kind)
+            population = self._footprint.default_population()
         self.size: int = POPULATION("population", population)
         for name, given, least in [
             ("population", self.size, kind.smallest_population),

@@ -39,6 +39,7 @@ class Strategy(ABC):
     smallest_population: ClassVar[int] = 2
     smallest_hidden: ClassVar[int] = 0
     population_share: ClassVar[float] = 1  # of the size that suits the task, by default
+    copies: ClassVar[int] = 3  # of the population at the peak: with the last and the next parents
     leaves_front: ClassVar[bool] = False  # of score against links, so a threshold does not end it
 
     def __init__(self, operators: Operators, size: int, options: Any) -> None:
