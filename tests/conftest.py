@@ -72,9 +72,11 @@ def evolve(monkeypatch, capsys):
     return run
 
 
-@pytest.fixture
-def no_pictures(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
+@pytest.fixture(autouse=True)
+def _no_pictures(request, monkeypatch):
+    """A picture takes longer than a small run, so only tests marked `pictures` get one."""
+    if not request.node.get_closest_marker("pictures"):
+        monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
 
 
 @pytest.fixture

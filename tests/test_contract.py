@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_envs
-from helpers import BREEDERS, outcome_of, small_run
+from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
 from evo.search.catalogue import STRATEGIES
@@ -23,14 +23,12 @@ TASKS = {
     "batched": {"task": sample_envs.described_xor_fitness, "batched": True, **XOR},
 }
 
-pytestmark = [pytest.mark.parametrize("strategy", BREEDERS), pytest.mark.usefixtures("no_pictures")]
+pytestmark = pytest.mark.parametrize("strategy", BREEDERS)
 
 
 def task_for(strategy, evaluator):
-    is_described = strategy == "map-elites" and "inputs" not in TASKS[evaluator]
-    return {"strategy": strategy, **TASKS[evaluator]} | (
-        {"descriptors": [0]} if is_described else {}
-    )
+    task = TASKS[evaluator]
+    return task | ({"strategy": strategy} if "inputs" in task else with_descriptors(strategy))
 
 
 @pytest.mark.parametrize("evaluator", TASKS)

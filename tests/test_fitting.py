@@ -25,11 +25,6 @@ BRIEF = {"generations": 5, "population": 4, "hidden": 6, "device": "cpu"}
 FLAGS = [f"--{name}={value}" for name, value in BRIEF.items()]
 
 
-@pytest.fixture(autouse=True)
-def _no_pictures(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
-
-
 @pytest.fixture
 def table():
     """No straight line tells `side` or `area`."""

@@ -18,6 +18,7 @@ def evolve(fitness, **settings):
 @pytest.mark.parametrize(
     ("fitness", "batched"), [(xor_fitness, False), (batched_xor_fitness, True)]
 )
+@pytest.mark.pictures
 def test_xor_is_solved_and_its_champion_loads(fitness, batched):
     result = evolve(fitness, batched=batched, stop_at=-0.05)
     assert result.solved

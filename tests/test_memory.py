@@ -13,7 +13,7 @@ from evo.network.policy import Policy
 from evo.run.settings import Settings
 from evo.tasks.opening import open_task
 
-pytestmark = pytest.mark.usefixtures("no_pictures", "no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 def played(evaluator, seeds, device="cpu"):

@@ -34,7 +34,7 @@ def test_it_is_a_gymnasium_environment_and_its_kernel_agrees(name):
     np.testing.assert_allclose(np.hstack(outcome[:2]), expected, rtol=1e-2, atol=1e-5)
 
 
-def test_a_start_that_never_varies_is_played_once(no_pictures):
+def test_a_start_that_never_varies_is_played_once():
     unset = dict.fromkeys(["episodes", "validation_episodes", "test_episodes"])
     result = small_run("evo/DoublePole-v0", hidden=16, **unset)
     assert (result.evaluator, result.test_episodes) == ("compiled", 1)

@@ -204,8 +204,7 @@ def test_a_large_network_is_a_matrix_that_loses_no_link():
     assert image.get_array().min() == -5
 
 
-def test_a_result_is_drawn_even_after_pickling_and_replays_a_held_out_episode(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
+def test_a_result_is_drawn_even_after_pickling_and_replays_a_held_out_episode():
     result = small_run(test_episodes=1, max_steps=6)
     assert isinstance(result.plot("steps"), Figure)
     Path("result").write_bytes(pickle.dumps(result))

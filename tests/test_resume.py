@@ -26,7 +26,7 @@ from evo.tasks.compiled import CompiledEvaluator
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", f"{SAMPLES}:Corridor"])
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task):
-    settings = {"generations": 100, "checkpoint_seconds": 0.001, "tune_every": 30}
+    settings = {"workers": 1, "generations": 100, "checkpoint_seconds": 0.001, "tune_every": 30}
     whole = small_run(task, **settings)
     command = [*EVOLVE, "run", task, "--out=killed", *small_flags(**settings)]
     history = Path("killed/history.csv")
@@ -155,7 +155,7 @@ def test_a_saved_search_goes_on_exactly(strategy):
         assert (loaded.generation, loaded.best_fitness) == (search.generation, search.best_fitness)
         population = search.ask()
         np.testing.assert_array_equal(loaded.ask().genes, population.genes)
-        search.tell(sample_envs.batched_xor_fitness(population))
+        search.tell(*sample_envs.described_xor_fitness(population))
     assert sample_envs.xor_fitness(loaded.best) == pytest.approx(loaded.best_fitness, rel=1e-5)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from helpers import BREEDERS, outcome_of, python, small_run
+from helpers import BREEDERS, outcome_of, python, small_run, with_descriptors
 from matplotlib.image import imread
 
 import evo
@@ -17,6 +17,7 @@ from evo.tasks.compiled import CompiledEvaluator
 
 
 @pytest.mark.parametrize("task", ["CartPole-v1", "MountainCar-v0"])
+@pytest.mark.pictures
 def test_a_run_with_no_flags_solves_its_task_and_stops(task):
     result = evo.evolve(task, device="cpu", progress=False)
     assert result.solved

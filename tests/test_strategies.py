@@ -9,14 +9,13 @@ import numpy as np
 import pytest
 import twins
 from gymnasium.spaces import Box
-from helpers import BREEDERS, outcome_of, small_run
+from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
 from evo.kernels.activations import ACTIVATIONS
 from evo.search import growth, pareto
 
 ROWS = np.random.default_rng(0).normal(size=(5, 3))
-pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 def linear_search(strategy, genes, **options):
@@ -230,8 +229,7 @@ def test_a_saved_search_goes_on_exactly_and_the_gpu_agrees(gpu, strategy):
 
 @pytest.mark.parametrize("strategy", [*BREEDERS, "gradient"])
 def test_biases_can_be_switched_off(strategy):
-    described = {"descriptors": [0]} if strategy == "map-elites" else {}
-    policy = small_run(strategy=strategy, biases=False, **described).policy
+    policy = small_run(biases=False, **with_descriptors(strategy)).policy
     assert not policy.biases.any()
     assert not policy.interface.scaling[0].any()
 

@@ -18,7 +18,6 @@ from evo.run.checkpoint import Checkpoint
 from evo.search import advantages, policy_gradient, thinning
 
 BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
-pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 class Echo(gymnasium.Env):
