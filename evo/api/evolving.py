@@ -24,6 +24,7 @@ def evolve(
     config: str | os.PathLike[str] | None = None,
     progress: bool = True,
     callback: Callback | None = None,
+    client: Any = None,
     **settings: Any,
 ) -> Result:
     """Evolve a champion for `task`, and leave it in the run directory `out`.
@@ -33,11 +34,10 @@ def evolve(
     `settings` are those of `evolve run`, such as seed, population, hidden and generations. They
     override the TOML file `config`.
     `callback` gets each generation's row of the history, and ends the run by returning true.
+    `client` is a distributed.Client, whose workers then play the episodes. So do those of the
+    address `scheduler`.
     """
-    from_file = (
-        without_defaults(read_config(Path(config)), settings.get("strategy")) if config else {}
-    )
-    given = _overridden(from_file, {"task": task, **settings})
+    given = gathered(config, client, {"task": task, **settings})
     return _complete(partial(new_run, given, Path(out) if out else None), progress, callback)
 
 
@@ -46,14 +46,29 @@ def resume(
     *,
     progress: bool = True,
     callback: Callback | None = None,
+    client: Any = None,
     **settings: Any,
 ) -> Result:
     """Continue a run from its checkpoint, to the very result it would have had without the stop.
 
     `settings` may raise its budgets, such as `generations` (the total), or change `workers`. A task
-    that was a Python object with no importable name is passed again, as `task=`.
+    that was a Python object with no importable name is passed again, as `task=`. So is a `client`
+    or a `scheduler`, without which the run goes on locally.
     """
-    return _complete(partial(resumed_run, Path(run), _overridden({}, settings)), progress, callback)
+    changes = gathered(None, client, settings)
+    return _complete(partial(resumed_run, Path(run), changes), progress, callback)
+
+
+def gathered(
+    config: str | os.PathLike[str] | None, client: Any, settings: Mapping[str, Any]
+) -> dict[str, Any]:
+    """All the settings that a call gave, in whichever way."""
+    if client is not None and settings.get("scheduler") is not None:
+        raise UsageError("client and scheduler both name a cluster; give one of them")
+    from_file = (
+        without_defaults(read_config(Path(config)), settings.get("strategy")) if config else {}
+    )
+    return overridden(overridden(from_file, settings), {"scheduler": client})
 
 
 def _complete(
@@ -69,7 +84,7 @@ def _complete(
     return result
 
 
-def _overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for name, value in changes.items():
         if isinstance(value, Mapping) and isinstance(merged.get(name), Mapping):

@@ -17,6 +17,7 @@ from .flags import (
     NewFolder,
     PopulationSize,
     RunFolder,
+    Scheduler,
     Seed,
     StopAt,
     TimeLimit,
@@ -64,6 +65,7 @@ def run(
     device: Device = None,
     evaluator: Annotated[str | None, flag("NAME", "auto, compiled, gymnasium or envpool.")] = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     env_args: Annotated[
         list[str] | None,
         flag("KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"),
@@ -91,6 +93,7 @@ def resume(
     stop_at: StopAt = None,
     device: Device = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -108,6 +111,7 @@ def finetune(
     stop_at: StopAt = None,
     device: Device = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -125,6 +129,7 @@ def prune(
     time_limit: TimeLimit = None,
     device: Device = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:

@@ -27,6 +27,9 @@ StopAt = Annotated[
 ]
 Device = Annotated[str | None, flag("NAME", "auto, cpu or cuda. auto takes a GPU if one works.")]
 Workers = Annotated[int | None, flag("N", "Cores to use. Default: all that are available.")]
+Scheduler = Annotated[
+    str | None, flag("ADDRESS", "Play the episodes on this Dask scheduler's workers.")
+]
 FromRun = Annotated[
     Path | None, flag("RUN", "Start from an earlier run, or a champion file.", "--from")
 ]

@@ -23,6 +23,8 @@ def portable(name: str, value: Any) -> Any:
         return _reference(value)
     if name == "wrappers":
         return [_reference(wrapper) for wrapper in value]
+    if name == "scheduler":  # a run outlives its cluster, and is the same without one
+        return "auto"
     if name == "from_run" and value:
         return str(Path(value).resolve())
     return "auto" if value is None else _plain(value)

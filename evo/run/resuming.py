@@ -12,6 +12,7 @@ CHANGEABLE = (
     "stop_at",
     "patience",
     "workers",
+    "scheduler",
     "device",
     "stall_timeout",
     "checkpoint_seconds",

@@ -1,20 +1,25 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
 
 from ..errors import EvoError
-from ..kernels.device import Episodes, Outcome
+from ..kernels.choose import choose_device
+from ..kernels.device import Device, Episodes, Outcome, is_mixed
 from ..kernels.dynamics import Dynamics
 from ..kernels.scalar import Array
 from ..network.interface import Interface
+from ..network.layout import Layout
 from ..network.population import Population
 from .compiled_env import CompiledEnv
 from .failures import BrokenContract, users_code
+from .jobs import Beacon, Chunk
 from .task import BY_OBSERVATION, Descriptors, silence, undescribed
 
 _STARTS_TO_COMPARE = 256
@@ -72,6 +77,47 @@ class CompiledEvaluator:
             starts = np.array([self.env.start(np.random.default_rng(s)) for s in seeds], np.float32)
             starts = starts.reshape(len(seeds), self.dynamics.state_size - self._memory)
         return np.pad(starts, [(0, 0), (0, self._memory)])
+
+
+@dataclass(frozen=True)
+class CompiledScorer:
+    """The compiled evaluator in a worker, on one core or on that worker's GPU."""
+
+    env: CompiledEnv
+    max_steps: int
+    memory: int
+    descriptors: Descriptors
+    device_name: str
+
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        """A kernel plays each genome through each episode, and a chunk may cut its outer two."""
+        last = chunk.genomes[-1]
+        edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
+        parts = [self._play(chunk, begin, end) for begin, end in pairwise(edges)]
+        return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def close(self) -> None:
+        pass
+
+    @cached_property
+    def _evaluator(self) -> CompiledEvaluator:
+        return CompiledEvaluator(self.env, self.max_steps, self.memory, self.descriptors)
+
+    @cached_property
+    def _device(self) -> Device:
+        return choose_device(self.device_name, threads=1)
+
+    def _play(self, chunk: Chunk, begin: int, end: int) -> list[Array]:
+        device, interface = self._device, chunk.interface
+        genes = chunk.genes[chunk.genomes[begin] : chunk.genomes[end - 1] + 1]
+        inputs, hidden = interface.inputs, genes.shape[2] - interface.outputs
+        layout = Layout(inputs, hidden, interface.outputs, is_mixed(genes, inputs, hidden))
+        population = Population(layout, device.xp.asarray(genes), device)
+        first = slice(begin, begin + (end - begin) // len(genes))  # the first genome's jobs
+        outcome = self._evaluator.play(
+            population, interface, chunk.seeds[first], chunk.noise[first]
+        )
+        return [device.to_host(array).reshape(end - begin, *array.shape[2:]) for array in outcome]
 
 
 def dynamics_of(env: CompiledEnv, memory: int = 0, descriptors: Descriptors = None) -> Dynamics:

@@ -17,33 +17,14 @@ from ..network.population import Population
 from ..network.remembering import Remembering
 from .effort import Effort
 from .failures import BrokenContract, users_code
-from .jobs import Beacon, Chunk, Pool, Rules, as_descriptors, play_in_chunks
+from .jobs import Beacon, Chunk, as_descriptors
 from .recipe import Source
 from .task import Descriptors, Task, trial_genes, undescribed
 
 
-class FunctionEvaluator:
+class Caller:
     """fitness(network) gives a number, and a pool of callers shares the networks."""
 
-    name = "function"
-
-    def __init__(self, pool: Pool, descriptors: Descriptors) -> None:
-        self._pool, self._rules = pool, Rules(descriptors=descriptors)
-
-    def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array = None,
-    ) -> Outcome:
-        return play_in_chunks(self._pool, population, interface, seeds, self._rules)
-
-    def close(self) -> None:
-        self._pool.close()
-
-
-class Caller:
     def __init__(self, fitness: Source) -> None:
         self._fitness = fitness
 

@@ -1,4 +1,4 @@
-"""The unit of work for code that runs in Python: a chunk of whole episodes."""
+"""The unit of work for another process, here or on a cluster: a chunk of whole episodes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -74,10 +74,33 @@ class Scorer(Protocol):
 class Pool(Protocol):
     size: int
 
+    def grain(self, jobs: int) -> int:
+        """Of so many jobs, the fewest that are worth the cost of a chunk."""
+        return 1
+
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         """Each chunk's outcome, in order. `jobs` is how many they hold in all."""
 
     def close(self) -> None: ...
+
+
+class PooledEvaluator:
+    """It leaves everything to the scorers of a pool."""
+
+    def __init__(self, name: str, pool: Pool, rules: Rules) -> None:
+        self.name, self._pool, self._rules = name, pool, rules
+
+    def play(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        noise: Array = None,
+    ) -> Outcome:
+        return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
+
+    def close(self) -> None:
+        self._pool.close()
 
 
 def play_in_chunks(
@@ -95,13 +118,12 @@ def play_in_chunks(
     most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
 
     def chunks() -> Iterator[Chunk]:
-        first = 0
+        first, grain = 0, pool.grain(total)
         while first < total:
             # Chunks shrink towards the end, so that workers finish together.
-            share = (
-                (total - first) // (2 * pool.size) if shared and pool.size > 1 else total - first
-            )
-            genomes, episodes = np.divmod(first + np.arange(min(max(1, share), most)), len(seeds))
+            left = total - first
+            share = max(left // (2 * pool.size), grain) if shared and pool.size > 1 else left
+            genomes, episodes = np.divmod(first + np.arange(min(share, left, most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
             yield Chunk(needed, genomes - genomes[0], chosen, noise[episodes], interface, rules)
             first += len(genomes)

@@ -20,6 +20,10 @@ from ..errors import UsageError
 from .compiled_env import CompiledEnv, Maker
 from .failures import users_code
 
+# Each maps a file, as the user named it, to its module's name.
+modules_of_files: dict[str, str] = {}  # those that were run here
+sent_files: dict[str, str] = {}  # on a cluster's worker, those that came with the task
+
 
 def split(name: str) -> tuple[str, str]:
     """(the file or module to import, if any; the name to find)."""
@@ -101,13 +105,15 @@ def _fit_to_travel(spec: EnvSpec) -> EnvSpec:
 
 
 def _import(home: str) -> ModuleType:
-    if is_file(home):
-        return _run_file(Path(home).expanduser().resolve())
+    if is_file(home) and home not in sent_files:
+        module = _run_file(Path(home).expanduser().resolve())
+        modules_of_files[home] = module.__name__
+        return module
     if str(Path.cwd()) not in sys.path:  # as it is for `python`, but not for an installed command
         sys.path.append(str(Path.cwd()))
     with users_code(f"importing {home}"):
         try:
-            return importlib.import_module(home)
+            return importlib.import_module(sent_files.get(home, home))
         except ModuleNotFoundError as error:
             if f"{home}.".startswith(f"{error.name}."):
                 raise UsageError(

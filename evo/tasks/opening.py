@@ -1,21 +1,24 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from ..errors import UsageError
+from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
 from . import function
-from .compiled import CompiledEvaluator
+from .compiled import CompiledEvaluator, CompiledScorer
 from .compiled_env import CompiledEnv
 from .effort import compiled_effort, envpool_effort, stepped_effort
 from .envpool import EnvPoolEvaluator
 from .gym_spaces import interface_of
+from .jobs import Pool, PooledEvaluator, Rules, Scorer
 from .naming import split, twin_of
+from .parcel import packed
 from .player import Player
 from .recipe import Env, Recipe, Source
 from .settings import TaskSettings
@@ -28,6 +31,11 @@ ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
 
 
 def open_task(settings: TaskSettings, listener: Listener) -> Task:
+    if settings.scheduler and (settings.batched or settings.evaluator == "envpool"):
+        what = "a batched function" if settings.batched else "EnvPool"
+        raise UsageError(
+            f"{what} runs in this process, so it cannot use a cluster; leave out one or the other"
+        )
     for named in (settings.task, *settings.wrappers):
         if isinstance(named, str) and (home := split(named)[0]):
             listener.note(f"importing {home}")
@@ -64,17 +72,22 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         # Starting workers would take longer than the few episodes that the referee plays.
         pool = InProcess(Player(recipe), listener)
         referee = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
-        evaluator = CompiledEvaluator(compiled, max_steps, interface.memory, descriptors)
-        effort = compiled_effort(evaluator.is_random())
+        definition = compiled, max_steps, interface.memory, descriptors
+        local = CompiledEvaluator(*definition)
+        effort = compiled_effort(local.is_random())
+        evaluator: Evaluator = local
+        if settings.scheduler:
+            scorer = CompiledScorer(*definition, settings.device)
+            cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics._files)
+            evaluator = PooledEvaluator(local.name, cluster, Rules())
         return Task(name, interface, threshold, effort, evaluator, referee, max_steps)
     if settings.evaluator == "compiled":
         raise UsageError(
             f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
             "gymnasium evaluator, or define it as an evo.CompiledEnv"
         )
-    timeout = settings.stall_timeout or ENV_STALL_TIMEOUT
     referee = GymnasiumEvaluator(
-        pool_for(Player(recipe), workers, timeout, listener),
+        _pool(Player(recipe), settings, ENV_STALL_TIMEOUT, listener),
         max_steps,
         listener,
         descriptors=descriptors,
@@ -108,13 +121,26 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
     interface = Interface.of_vectors(settings.inputs, settings.outputs, settings.memory or 0)
     evaluator: Evaluator = function.BatchedEvaluator(fitness, settings.descriptors)
     if not settings.batched:
-        timeout = settings.stall_timeout or FUNCTION_STALL_TIMEOUT
-        workers = settings.workers or available_cores()
-        evaluator = function.FunctionEvaluator(
-            pool_for(function.Caller(fitness), workers, timeout, listener), settings.descriptors
-        )
+        pool = _pool(function.Caller(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
+        evaluator = PooledEvaluator("function", pool, Rules(descriptors=settings.descriptors))
     name = _name_of(settings.task)
     return Task(name, interface, None, None, evaluator, evaluator, max_steps=0)
+
+
+def _pool(
+    scorer: Scorer,
+    settings: TaskSettings,
+    usual_timeout: float,
+    listener: Listener,
+    sources: Iterable[str] = (),
+) -> Pool:
+    """`sources` are the files whose text the scorer reads, as a compiler does."""
+    timeout = settings.stall_timeout or usual_timeout
+    if not settings.scheduler:
+        return pool_for(scorer, settings.workers or available_cores(), timeout, listener)
+    with needing_extra("cluster", "a scheduler"):
+        from .cluster.pool import ClusterPool
+    return ClusterPool(settings.scheduler, packed(scorer, sources), timeout, listener)
 
 
 def _time_limit(env: Env) -> int | None:

@@ -1,5 +1,7 @@
 """The settings that say what the task is and how it is evaluated."""
 
+import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -42,6 +44,18 @@ def _descriptors(name: str, value: Any) -> Any:
     return [whole(0, MAX_INPUTS)(name, place) for place in value]
 
 
+def _scheduler(name: str, value: Any) -> Any:
+    dask = sys.modules.get("distributed")  # whoever has a client has imported it
+    if dask and isinstance(value, dask.Client) and not value.asynchronous:
+        return value
+    if not (isinstance(value, str) and re.fullmatch(r"(\w+://)?\S+:\d+\S*", value)):
+        raise UsageError(
+            f"{name} cannot be {value!r}; give an address such as tcp://127.0.0.1:8786, or a "
+            "distributed.Client that is not asynchronous"
+        )
+    return value
+
+
 @dataclass(frozen=True)
 class TaskSettings:
     task: Any = setting(None, _task)
@@ -58,3 +72,5 @@ class TaskSettings:
     evaluator: str = setting("auto", one_of("auto", "compiled", "gymnasium", "envpool"))
     workers: int | None = setting(None, or_auto(whole(1, 1024)))
     stall_timeout: float | None = setting(None, or_auto(number(0, 1e6, above=True)))
+    scheduler: Any = setting(None, or_auto(_scheduler))  # Dask's: its address, or a client of it
+    device: str = "auto"  # a run's settings check it; a cluster's workers heed it too

@@ -24,12 +24,16 @@ import cloudpickle
 from ..errors import EvoError
 from ..kernels.device import Outcome
 from .beacon import read_beacon
-from .jobs import Chunk, Scorer
+from .jobs import Chunk, Pool, Scorer
 from .task import Listener
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+class Killed(EvoError):
+    """A worker was ended from outside, which need not be the task's fault."""
 
 
 def pool_for(
@@ -45,7 +49,7 @@ def pool_for(
         return InProcess(scorer, listener)
 
 
-class InProcess:
+class InProcess(Pool):
     """A pool of one, for code that is trusted not to hang, or that cannot travel."""
 
     size = 1
@@ -69,7 +73,7 @@ class InProcess:
         self._scorer.close()
 
 
-class Workers:
+class Workers(Pool):
     """Started when first needed. Each takes the next chunk as soon as it has answered the last."""
 
     def __init__(self, scorer: bytes, size: int, stall_timeout: float, listener: Listener) -> None:
@@ -168,7 +172,8 @@ class _Worker:
                 else f"died ({signal.strsignal(-status)})"
             )
             cause = f"the task's process {how} {where}; fix what ends it"
-        return EvoError(f"{cause}\n{dump}".rstrip())
+        kind = Killed if -self.process.returncode in (signal.SIGKILL, signal.SIGTERM) else EvoError
+        return kind(f"{cause}\n{dump}".rstrip())
 
     def dismiss(self) -> None:
         with suppress(BrokenPipeError):

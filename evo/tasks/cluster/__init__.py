@@ -1,0 +1,1 @@
+"""A pool of Dask workers. Only a run with a scheduler imports this."""

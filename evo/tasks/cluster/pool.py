@@ -1,0 +1,95 @@
+"""Each chunk is a Dask task, so it is Dask that shares them out and replaces what a worker loses."""
+
+import math
+import pickle
+import uuid
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import dask
+
+from ...kernels.device import Outcome
+from ..jobs import Chunk, Pool
+from ..task import Listener
+from .connection import Connection
+from .hosting import Host, Janitor, score
+from .versions import VersionCheck
+
+_SECONDS_PER_CHUNK = 0.002  # what Dask spends on one, whatever its size
+# Dask warns that a large graph should load its data instead, but a population is new each time.
+_ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+
+
+class ClusterPool(Pool):
+    def __init__(
+        self, scheduler: Any, scorer: bytes, stall_timeout: float, listener: Listener
+    ) -> None:
+        self.size, self._listener, self._run = 0, listener, f"evo-{uuid.uuid4().hex}"
+        self._seconds_per_job = math.inf  # in the latest batch
+        self._connection, self._is_open = Connection(scheduler, listener), True
+        self._client = self._connection.client
+        try:
+            self._versions = VersionCheck(self._connection, listener)
+            self._versions.of_scheduler()
+            threads = self._muster()
+            for plugin in Janitor(self._run, self._client.id), Host(scorer, stall_timeout):
+                self._connection.ask(partial(self._client.register_plugin, plugin, self._run))
+        except BaseException:
+            self.close()
+            raise
+        listener.note(
+            f"playing on {self._connection.address}, with {_counted(len(threads), 'worker')} and "
+            f"{_counted(sum(threads.values()), 'thread')} so far"
+        )
+
+    def grain(self, jobs: int) -> int:
+        """Where what Dask spends on all the chunks equals the wait for the last of them."""
+        return max(1, round(math.sqrt(jobs * _SECONDS_PER_CHUNK / self._seconds_per_job)))
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        self._muster()
+        sizes, pickled = [], []
+        for chunk in chunks:
+            sizes.append(len(chunk.seeds))
+            pickled.append(pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL))
+        futures: list[Any] = []
+
+        async def play() -> Any:
+            with dask.config.set(_ANY_SIZE):
+                futures.extend(
+                    self._client.map(score, pickled, key="evo", pure=False, run=self._run)
+                )
+            return await self._client.gather(futures)
+
+        def report() -> None:
+            done = (size for size, future in zip(sizes, futures, strict=False) if future.done())
+            self._listener.working(sum(done), jobs)
+
+        try:
+            outcomes, seconds = zip(*self._connection.ask(play, report), strict=True)
+        finally:
+            for future in futures:
+                future.release()
+        self._seconds_per_job = sum(seconds) / jobs
+        return [pickle.loads(outcome) for outcome in outcomes]
+
+    def close(self) -> None:
+        async def withdraw() -> None:
+            await self._client.unregister_scheduler_plugin(self._run)
+            await self._client.unregister_worker_plugin(self._run)
+
+        if self._is_open:
+            self._is_open = False
+            self._connection.close(withdraw)
+
+    def _muster(self) -> dict[str, int]:
+        threads = self._connection.workers()
+        self._versions.of_new_workers(threads)
+        # Even a lone worker gets several chunks, so that progress shows and another can join in.
+        self.size = max(2, sum(threads.values()))
+        return threads
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count > 1)}"
