@@ -5,23 +5,31 @@ from typing import Annotated
 import typer
 
 from ..errors import EvoError
-from . import picture_commands, table_commands
+from . import picture_commands, sweep_command, table_commands
 from .flags import (
     AsJson,
     Assignments,
     Config,
     Device,
+    EnvArgs,
+    EpisodeCount,
+    EvaluatorName,
     FromRun,
     Generations,
     Hidden,
+    MaxSteps,
+    Memory,
     NewFolder,
     PopulationSize,
     RunFolder,
     Scheduler,
     Seed,
     StopAt,
+    StrategyName,
+    TaskName,
     TimeLimit,
     Workers,
+    Wrappers,
     call,
     flag,
 )
@@ -40,42 +48,24 @@ OwnSeed = Annotated[int | None, flag("N", "Default: that of RUN, so that the sco
 
 @app.command()
 def run(
-    task: Annotated[
-        str | None,
-        typer.Argument(metavar="TASK", help="A Gymnasium id, module:NAME or path/to/file.py:NAME."),
-    ] = None,
+    task: TaskName = None,
     out: NewFolder = None,
     seed: Seed = None,
     population: PopulationSize = None,
     hidden: Hidden = None,
-    episodes: Annotated[int | None, flag("E", "Episodes that each network plays.")] = None,
-    strategy: Annotated[
-        str | None,
-        flag(
-            "NAME",
-            "auto, ga, neat, es, cma, map-elites, pareto, plain, gradient or rewire.",
-        ),
-    ] = None,
-    memory: Annotated[
-        int | None, flag("M", "Outputs fed back as inputs, for a task with hidden state.")
-    ] = None,
+    episodes: EpisodeCount = None,
+    strategy: StrategyName = None,
+    memory: Memory = None,
     generations: Generations = None,
     time_limit: TimeLimit = None,
     stop_at: StopAt = None,
     device: Device = None,
-    evaluator: Annotated[str | None, flag("NAME", "auto, compiled, gymnasium or envpool.")] = None,
+    evaluator: EvaluatorName = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
-    env_args: Annotated[
-        list[str] | None,
-        flag("KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"),
-    ] = None,
-    wrappers: Annotated[
-        list[str] | None, flag("MODULE:NAME", "Wrap the environment; repeatable.", "--wrapper")
-    ] = None,
-    max_steps: Annotated[
-        int | None, flag("N", "The longest episode. Default: the environment's limit, or 1000.")
-    ] = None,
+    env_args: EnvArgs = None,
+    wrappers: Wrappers = None,
+    max_steps: MaxSteps = None,
     from_run: FromRun = None,
     config: Config = None,
     assignments: Assignments = None,
@@ -137,6 +127,7 @@ def prune(
     print_result(call("prune", locals()), as_json)
 
 
+app.command()(sweep_command.sweep)
 app.command()(table_commands.fit)
 app.command()(table_commands.predict)
 

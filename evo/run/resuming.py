@@ -25,15 +25,17 @@ def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> S
     for name in changes.keys() - CHANGEABLE:
         before, now = stored.get(name), settings.flat()[name]
         # A table may have any name: the checkpoint knows its content.
-        moved = name in ("task", "wrappers", "strategy") and (
-            (settings.target and name == "task") or _tail(now) == _tail(before)
-        )
+        moved = (settings.target and name == "task") or is_moved(name, before, now)
         if now != before and not moved:
             raise UsageError(
                 f"{name} cannot change on resume, from {before!r} to {now!r}; "
                 "start a new run from this one with --from"
             )
     return settings
+
+
+def is_moved(name: str, before: Any, now: Any) -> bool:
+    return name in ("task", "wrappers", "strategy") and _tail(now) == _tail(before)
 
 
 def _tail(named: Any) -> Any:

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -26,6 +27,7 @@ def serve(beacon_path: Path) -> None:
     from .beacon import FileBeacon
     from .failures import users_code
 
+    import_module("evo_envs")  # loading any task does, and the stall clock should not count it
     if (greeting := inbox.get()) is None:
         return
     pickled_scorer, stall_timeout = greeting

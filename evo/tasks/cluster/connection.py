@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import threading
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError, Future, wait
@@ -72,8 +73,20 @@ class Connection:
                 self.client.close(_PARTING_SECONDS)
 
     def _connect(self) -> Any:
+        """On a thread, as Dask's timeout does not cover a peer that accepts and says nothing."""
+        client: Future[Any] = Future()
+
+        def connect() -> None:
+            try:
+                client.set_result(
+                    Client(self.address, timeout=self._answer_wait, set_as_default=False)
+                )
+            except Exception as error:
+                client.set_exception(error)
+
+        threading.Thread(target=connect, daemon=True).start()
         try:
-            return Client(self.address, timeout=self._answer_wait, set_as_default=False)
+            return client.result(self._answer_wait)
         except Exception as error:
             if isinstance(error, TimeoutError) or "Timed out" in str(error):
                 raise self._silent() from error

@@ -1,4 +1,4 @@
-"""Each chunk is a Dask task, so it is Dask that shares them out and replaces what a worker loses."""
+"""Each chunk is a Dask task, so Dask shares them out and replaces what a worker loses."""
 
 import math
 import pickle

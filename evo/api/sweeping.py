@@ -1,0 +1,80 @@
+"""A run for each seed and each point of a grid of settings, and a comparison of them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..checks import instance, whole
+from ..report.progress import Progress
+from ..report.sweep_table import Row, as_csv, summarised
+from ..run.directory import RunDirectory
+from ..run.grid import points_of
+from ..run.interruption import interruptible
+from ..run.ledger import Entry, Ledger
+from ..run.settings import Settings
+from ..storage import write_atomically
+from .evolving import evolve, gathered, overridden, resume
+from .inspecting import Location
+from .pictures import plot
+
+DEFAULT_SEEDS = 3
+
+
+@dataclass(frozen=True)
+class Sweep:
+    runs: list[Row]  # the `settings` of each run's point, its `seed`, and its figures
+    summary: list[Row]  # of each point, over its seeds
+    out: Path
+    table: Path
+    plot: Path
+
+
+def sweep(
+    task: Any = None,
+    *,
+    out: Location,
+    seeds: int = DEFAULT_SEEDS,
+    grid: Mapping[str, Sequence[Any]] | None = None,
+    config: Location | None = None,
+    progress: bool = True,
+    client: Any = None,
+    **settings: Any,
+) -> Sweep:
+    """Evolve with so many `seeds`, counted from `seed`, at every combination of `grid`'s values.
+
+    `grid` is such as {"hidden": [4, 16], "env_kwargs.g": [3.7, 9.8]}, and the rest is as for
+    `evo.evolve`. Each run has a directory in `out`. A second call finishes what the first did not.
+    """
+    count = whole(1)("seeds", seeds)
+    ledger = Ledger(Path(instance((str, os.PathLike), "a folder")("out", out)))
+    entries = []
+    for point in points_of(grid or {}, count):
+        given = gathered(config, client, overridden({"task": task, **settings}, point.settings))
+        first = Settings.checked(given).seed
+        entries += [ledger.entry(point, given | {"seed": first + n}) for n in range(count)]
+    entries.sort(key=lambda entry: entry.given["seed"])  # so every point has an early result
+    ledger.open()
+
+    display = Progress(progress)
+    with interruptible():
+        with closing(ledger.claimed(entries, display.note)) as unfinished:
+            for entry in unfinished:
+                display.announce(f"run {entries.index(entry) + 1} of {len(entries)}: {entry.path}")
+                _finish(entry, progress)
+        runs = [entry.row() for entry in entries]
+        table, picture = ledger.path / "results.csv", ledger.path / "comparison.png"
+        with ledger.reporting():
+            write_atomically(table, as_csv(runs))
+            plot(*(entry.path for entry in entries), out=picture)
+    return Sweep(runs, summarised(runs), ledger.path, table, picture)
+
+
+def _finish(entry: Entry, progress: bool) -> None:
+    entry.record(None)
+    if RunDirectory(entry.path).checkpoint.exists():
+        entry.record(resume(entry.path, progress=progress, **entry.changes()))
+    else:
+        entry.record(evolve(out=entry.path, progress=progress, **entry.given))

@@ -1,0 +1,56 @@
+"""The figures of a sweep's runs: as CSV, and summed up over seeds."""
+
+import csv
+import io
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Row = dict[str, Any]
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def as_csv(runs: Sequence[Row]) -> bytes:
+    """A column for each setting of the grid, and then the figures."""
+    figures = [name for name in runs[0] if name != "settings"]
+    settings = [f"{name} setting" if name in figures else name for name in runs[0]["settings"]]
+    rows = [[*run["settings"].values(), *(run[name] for name in figures)] for run in runs]
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in [settings + figures, *rows])
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def summarised(runs: Sequence[Row]) -> list[Row]:
+    """For each point: the mean score, its deviation between seeds, and the median of each cost."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[json.dumps(run["settings"])].append(run)
+    return [_summary(group) for group in groups.values()]
+
+
+def cell_text(value: Any) -> str:
+    return str(value) if isinstance(value, str | Path) else json.dumps(value, ensure_ascii=False)
+
+
+def _cell(value: Any) -> str:
+    """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
+    text = cell_text(value)
+    return (
+        f"'{text}" if isinstance(value, str | Path) and text.startswith(_FORMULA_STARTS) else text
+    )
+
+
+def _summary(runs: Sequence[Row]) -> Row:
+    scores = [run["score"] for run in runs]
+    costs = "generations", "env_steps", "seconds", "links"
+    return {
+        "settings": runs[0]["settings"],
+        "seeds": len(runs),
+        "solved": sum(run["solved"] for run in runs),
+        "score": float(np.mean(scores)),
+        "deviation": float(np.std(scores, ddof=1)) if len(runs) > 1 else None,
+    } | {name: float(np.median([run[name] for run in runs])) for name in costs}
