@@ -219,6 +219,22 @@ def test_compiled_chunks_give_the_very_same_bits_wherever_they_are_cut(device, m
         np.testing.assert_array_equal(ours, expected, strict=True)
 
 
+def test_a_compiled_environment_of_a_script_travels_with_its_source():
+    packing = """
+import pathlib
+from evo.tasks.compiled import CompiledScorer
+from evo.tasks.parcel import packed
+scorer = CompiledScorer(CART_POLE, 5, 0, None, "cpu")
+pathlib.Path("parcel").write_bytes(packed(scorer, [__file__]))
+pathlib.Path(__file__).unlink()
+"""
+    Path("script.py").write_text((ROOT / "envs/cart_pole.py").read_text() + packing)
+    runpy.run_path("script.py", run_name="__main__")
+    arrival = "pickle.load(open('parcel', 'rb'))._evaluator.dynamics.fingerprint"
+    expected = CompiledEvaluator(TWINS["CartPole-v1"], 5).dynamics.fingerprint
+    assert python(f"import pickle; print({arrival})").strip() == expected
+
+
 @pytest.mark.parametrize("listens", [False, True])
 def test_a_scheduler_that_does_not_answer_is_named_with_the_wait(evolve, listens):
     with closing(socket.socket()) as mute, dask.config.set({ANSWER_WAIT: "0.3s"}):

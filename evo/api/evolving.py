@@ -63,7 +63,7 @@ def gathered(
     config: str | os.PathLike[str] | None, client: Any, settings: Mapping[str, Any]
 ) -> dict[str, Any]:
     """All the settings that a call gave, in whichever way."""
-    if client is not None and settings.get("scheduler") is not None:
+    if client is not None and settings.get("scheduler") not in (None, "auto"):
         raise UsageError("client and scheduler both name a cluster; give one of them")
     from_file = (
         without_defaults(read_config(Path(config)), settings.get("strategy")) if config else {}

@@ -69,7 +69,8 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Compare seeds and settings, with a run for each. Give it again to finish what is left."""
-    given = keywords(locals()) | {"grid": _parse_grid(grid or [])}
+    given = keywords(locals())
+    given["grid"] = _parse_grid(grid or [])
     from ..api import sweeping
 
     with redirect_stdout(sys.stderr):

@@ -1,6 +1,8 @@
 """Pack a scorer with the user's own source files, for a worker that shares no file system."""
 
+import io
 import linecache
+import marshal
 import pickle
 import sys
 import sysconfig
@@ -10,7 +12,7 @@ from functools import cache
 from importlib.machinery import ModuleSpec
 from importlib.metadata import packages_distributions
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -27,8 +29,9 @@ _distributions = cache(packages_distributions)
 
 def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
     """What unpickles as the scorer, in a process of its own. `sources` must be readable there."""
+    pickled = io.BytesIO()
     try:
-        pickled = cloudpickle.dumps(scorer)
+        _Pickler(pickled).dump(scorer)
     except Exception as error:  # pickling runs the user's code, which may raise anything
         raise UsageError(
             f"the task cannot be sent to a cluster ({error}); create that object inside the "
@@ -38,12 +41,21 @@ def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
     files = [*sources, *(module.file for module in modules.values() if module.file)]
     lines = {file: _lines(file) for file in files}
     folders = [str(Path(folder).resolve()) for folder in sys.path]
-    return pickle.dumps(_Parcel(pickled, modules, lines, dict(naming.modules_of_files), folders))
+    parcel = _Parcel(pickled.getvalue(), modules, lines, dict(naming.modules_of_files), folders)
+    return pickle.dumps(parcel)
 
 
 def imported_distributions() -> set[str]:
     """The installed packages in use here. They are not sent, so a worker needs its own."""
     return {name for module in list(sys.modules) for name in _distributions().get(module, ())}
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """Cloudpickle drops the file name of a script's code, by which its source is found."""
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
 
 
 class _Module(NamedTuple):

@@ -1,6 +1,7 @@
 """A client of a scheduler, through which no wait is endless. docs/cluster.md lists the waits."""
 
 import asyncio
+import logging
 import math
 import threading
 import time
@@ -69,7 +70,7 @@ class Connection:
         with suppress(EvoError), self._sent(farewell) as reply:
             wait([reply], _PARTING_SECONDS)
         if not self._is_borrowed:
-            with suppress(OSError):
+            with suppress(OSError), _unlogged():
                 self.client.close(_PARTING_SECONDS)
 
     def _connect(self) -> Any:
@@ -149,6 +150,17 @@ class Connection:
             f"the scheduler at {self.address} did not answer within {self._answer_wait:g} s; check "
             f"the address and that it runs, or raise Dask's {ANSWER_WAIT}"
         )
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """A client that is closed as it tries to reconnect logs a traceback, which hides our error."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _seconds(setting: str) -> float:
