@@ -37,6 +37,7 @@ __all__ = [  # noqa: F405
     "prune",
     "resume",
     "show",
+    "sweep",
     "tape",
 ]
 _ESTIMATORS = ["Classifier", "Regressor"]  # they need an extra, so `import *` leaves them out

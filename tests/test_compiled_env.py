@@ -98,7 +98,7 @@ from evo.kernels.cpu.device import _rollout_kernel
 from evo.tasks.compiled import dynamics_of
 from evo.tasks.naming import resolve
 best = evo.evolve("own.py:ENV", generations=1, population=2, device="cpu").history[0].best
-print(best, bool(_rollout_kernel(dynamics_of(resolve("own.py:ENV"))).stats.cache_hits))
+print(best, bool(_rollout_kernel(dynamics_of(resolve("own.py:ENV")), False).stats.cache_hits))
 """
 
 

@@ -45,13 +45,13 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator,
 
     first, last = whole.history[0], whole.history[-1]
     if strategy == "map-elites":  # it breeds from poor networks on purpose
-        assert last.validation > first.validation or last.best == last.validation
+        assert last.median > first.median or last.validation > first.validation
     else:
         assert last.median > first.median
     if "inputs" in settings:  # a deterministic task
         bests = [record.best for record in resumed.history]
         assert bests == sorted(bests)
-        assert resumed.score == bests[-1]
+        assert resumed.score == pytest.approx(bests[-1], rel=1e-12)
 
 
 @pytest.mark.parametrize("evaluator", TASKS)

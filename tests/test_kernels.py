@@ -24,7 +24,7 @@ pytestmark = pytest.mark.parametrize("size", [1, 33, 251])
 
 def random_population(device, size, layout=LAYOUT):
     genes = twins.initialise(stream(SEED, "test"), size, replace(layout, mixed=False))
-    kinds = np.random.default_rng(0).integers(7, size=(size, layout.mixed, genes.shape[2]))
+    kinds = np.random.default_rng(0).integers(7, size=(size, int(layout.mixed), genes.shape[2]))
     genes = np.concatenate([genes, kinds], axis=1).astype(np.float32)
     return genes, Population(layout, device.xp.asarray(genes.copy()), device)
 

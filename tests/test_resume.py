@@ -156,7 +156,7 @@ def test_a_saved_search_goes_on_exactly(strategy):
         population = search.ask()
         np.testing.assert_array_equal(loaded.ask().genes, population.genes)
         search.tell(*sample_envs.described_xor_fitness(population))
-    assert sample_envs.xor_fitness(loaded.best) == pytest.approx(loaded.best_fitness, rel=1e-5)
+    assert sample_envs.described_xor_fitness(loaded.best)[0] == pytest.approx(loaded.best_fitness)
 
 
 def test_a_run_moves_between_the_gpu_and_the_cpu(gpu, capsys):

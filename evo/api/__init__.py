@@ -13,6 +13,7 @@ from .exporting import export
 from .inspecting import evaluate, load
 from .pictures import play, plot, show
 from .refining import finetune, prune
+from .sweeping import sweep
 from .tables import fit, predict
 
 __all__ = [
@@ -37,4 +38,5 @@ __all__ = [
     "prune",
     "resume",
     "show",
+    "sweep",
 ]

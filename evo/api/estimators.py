@@ -81,7 +81,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         evolution, began = blank_evolution(settings, task), time.perf_counter()
         history: list[Record] = []
         while not evolution.reason_to_stop(history):
-            history.append(evolution.advance()._replace(seconds=time.perf_counter() - began))
+            history.append(evolution.advance(history)._replace(seconds=time.perf_counter() - began))
         assert evolution.champion
         champion = evolution.champion.policy
         self.model_ = Model(champion.genome, champion.interface, task.info())

@@ -16,7 +16,7 @@ from ..search.catalogue import STRATEGIES
 from ..search.search import Search
 from ..tasks.compiled import CompiledEvaluator
 from ..tasks.gym_spaces import interface_of
-from ..tasks.naming import load_twin, twin_names
+from ..tasks.naming import compiled_names, load_twin, twin_names
 
 
 def describe() -> dict[str, Any]:
@@ -26,7 +26,7 @@ def describe() -> dict[str, Any]:
         "cpu": {"model": get_host_cpu_name(), "cores": available_cores()},
         "gpu": _describe_gpu(),
         "strategies": sorted(STRATEGIES),
-        "compiled_environments": twin_names(),
+        "compiled_environments": compiled_names(),
     }
 
 

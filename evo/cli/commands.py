@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..errors import EvoError
-from . import picture_commands, sweep_command, table_commands
+from . import export_command, picture_commands, sweep_command, table_commands
 from .flags import (
     AsJson,
     Assignments,
@@ -151,7 +151,7 @@ def evaluate(
         )
 
 
-for command in picture_commands.COMMANDS:
+for command in [*picture_commands.COMMANDS, *export_command.COMMANDS]:
     app.command()(command)
 
 

@@ -162,6 +162,7 @@ class Settings(TaskSettings, TableSettings):
         what -= {
             "evaluator",
             "descriptors",
+            "scheduler",
             "workers",
             "stall_timeout",
             "training_steps",

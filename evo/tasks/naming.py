@@ -79,6 +79,13 @@ def twin_names() -> list[str]:
     return sorted(entry_points(group="evo.envs").names)
 
 
+def compiled_names() -> list[str]:
+    """Every Gymnasium id whose runs are compiled."""
+    importlib.import_module("evo_envs")
+    registered = [s.id for s in gymnasium.registry.values() if isinstance(s.entry_point, Maker)]
+    return twin_names() + sorted(registered)
+
+
 def load_twin(name: str) -> CompiledEnv:
     twin: CompiledEnv = entry_points(group="evo.envs")[name].load()
     return twin
