@@ -13,6 +13,7 @@ from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
 from evo.kernels.activations import ACTIVATIONS
+from evo.run.first_search import Opening
 from evo.search import growth, pareto
 
 ROWS = np.random.default_rng(0).normal(size=(5, 3))
@@ -318,3 +319,16 @@ def test_auto_opens_with_cma_for_several_motors_and_resumes_across_the_handover(
     for other in ({"strategy": "ga"}, {"population": 24}, {"perturb_rate": 0.5}):
         run = small_run(Stilts, **{"population": None, "generations": 1} | other).out
         assert "opening = 0" in (run / "config.toml").read_text()
+
+
+def test_an_opening_waives_a_heavy_fine_for_falling():
+    rewards, steps = np.float32([[-0.1, -100, 0], [-0.1, -0.1, -0.1]]), np.array([2, 9])
+    opening = Opening(None).having_seen(rewards, steps)
+    assert opening.unearned(steps[:, None], max_steps=9).tolist() == [-90, 0]
+    assert Opening(None).having_seen(np.maximum(rewards, -0.5), steps).fine == 0
+
+
+def test_auto_keeps_an_archive_where_the_task_describes_itself():
+    for settings, strategy in [({}, "map-elites"), ({"elite_share": 0.1}, "ga")]:
+        out = small_run("evo/Maze-v0", generations=1, test_episodes=1, max_steps=9, **settings).out
+        assert f'strategy = "{strategy}"' in (out / "config.toml").read_text()

@@ -35,7 +35,11 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
         "search": search_header,
     }
     if opening := evolution.opening:
-        header["opening"] = {"wage": opening.wage, "ended_at": opening.ended_at}
+        header["opening"] = {
+            "wage": opening.wage,
+            "fine": opening.fine,
+            "ended_at": opening.ended_at,
+        }
     arrays = under("search", search_arrays) | {"scaling": evolution.interface.scaling}
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))

@@ -60,7 +60,7 @@ class EpisodicEvolution(Evolution[Task]):
         outcome = self._play(population := search.ask(), seeds)
         fitness = _mean(outcome.returns)
         winner = rank(search.device, fitness)[:1]
-        search.tell(fitness - opening.unearned(outcome))
+        search.tell(fitness - opening.unearned(outcome.steps, self.task.max_steps))
         self._hold_contest(population.take(winner), float(fitness[winner][0]))
         return self._record(self._quartiles(fitness))
 
@@ -106,9 +106,10 @@ class EpisodicEvolution(Evolution[Task]):
             self.interface = self.interface.standardised(
                 device.to_host(outcome.inputs)[seen], self.settings.biases
             )
-        self.opening = self.opening and self.opening.having_seen(
-            device.to_host(outcome.rewards)[seen]
-        )
+        if self.opening:
+            self.opening = self.opening.having_seen(
+                *map(device.to_host, (outcome.rewards, outcome.steps))
+            )
         self.warmed_up = True
 
     def _rescored(

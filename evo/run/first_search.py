@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..kernels.device import Outcome
 from ..kernels.scalar import Array
 from ..search.search import Search
 from .records import Record, Score
 from .stopping import has_stalled
 
-_UNEARNED = 0.9  # of what a step pays any network; the rest still rewards lasting longer
+_UNEARNED = 0.9  # of the wage and the fine; the rest still rewards lasting longer
+_HEAVY = 10  # a fine is this many times a typical step's reward, or more
 _WORTHWHILE = 0.02  # of the progress so far
 
 
@@ -19,6 +19,7 @@ _WORTHWHILE = 0.02  # of the progress so far
 class Opening:
     successor: Search  # as yet unasked
     wage: float = 0.0  # what a typical step pays a random network, if anything
+    fine: float = 0.0  # what an early end costs it, if that is heavy
     ended_at: int = 0  # the generations it took, once it is over
 
     def search(self) -> Search:
@@ -36,12 +37,17 @@ class Opening:
             initial_step=0.1,
         )
 
-    def having_seen(self, rewards: Array) -> "Opening":
-        return replace(self, wage=max(0.0, float(np.median(rewards))))
+    def having_seen(self, rewards: Array, steps: Array) -> "Opening":
+        """From the first rewards[..., step] of random networks' episodes of so many steps."""
+        clock = np.arange(1, 1 + rewards.shape[-1])
+        paid, last = rewards[clock <= steps[..., None]], rewards[clock == steps[..., None]]
+        fine = -float(np.median(last)) if len(last) else 0
+        is_heavy = fine > _HEAVY * np.median(np.abs(paid))
+        return replace(self, wage=max(0.0, float(np.median(paid))), fine=float(fine * is_heavy))
 
-    def unearned(self, outcome: Outcome) -> Array:
-        """Of each genome's fitness. Paid in full for staying up, a body learns to stand still."""
-        return _UNEARNED * self.wage * outcome.steps.mean(axis=1)
+    def unearned(self, steps: Array, max_steps: int) -> Array:
+        """Of each genome's fitness. Paid for staying up, or fined for falling, it stands still."""
+        return _UNEARNED * (self.wage * steps - self.fine * (steps < max_steps)).mean(axis=1)
 
     def has_stalled(self, history: list[Record], patience: int, validation: Score) -> bool:
         return has_stalled(history, 0, patience, validation.standard_error, _WORTHWHILE)

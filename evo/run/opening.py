@@ -6,12 +6,30 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ..errors import UsageError, needing_extra
 from ..tasks.opening import open_task
 from ..tasks.task import Listener, Task
-from .settings import Settings
+from .settings import OF_AUTO, Settings
 
 if TYPE_CHECKING:
     from ..tasks.table.task import TableTask
 
 AnyTask: TypeAlias = "Task | TableTask"
+
+
+def chosen_and_opened(
+    settings: Settings,
+    given: Mapping[str, Any],
+    listener: Listener,
+    earlier: Mapping[str, Any] | None,
+) -> tuple[Settings, AnyTask]:
+    """A task that says how its episodes end does so because the score alone misleads."""
+    task = opened(settings, listener, earlier)
+    is_open = given.get("strategy", "auto") == "auto" and not (
+        settings.options or given.keys() & OF_AUTO
+    )
+    if not (is_open and isinstance(task, Task) and task.describes):
+        return settings, task
+    task.close()
+    settings = Settings.checked({"memory": settings.memory, **given, "strategy": "map-elites"})
+    return settings, opened(settings, listener, earlier)
 
 
 def opened(

@@ -22,7 +22,7 @@ from .directory import RunDirectory
 from .evolution import Champion, Evolution, OutOfTime
 from .front import front_of
 from .interruption import repeat_interrupt
-from .opening import opened
+from .opening import chosen_and_opened, opened
 from .records import Callback, Observer, Record, Result, Score
 from .resuming import resumed_settings
 from .settings import Settings
@@ -43,7 +43,9 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
         settings = Settings.checked(ancestry.split() | dict(given))
     if ancestry and ancestry.champion.interface.memory:
         settings = settings.with_defaults(memory=ancestry.champion.interface.memory)
-    with closing(opened(settings, observer, ancestry.champion.info if ancestry else None)) as task:
+    earlier = ancestry.champion.info if ancestry else None
+    settings, task = chosen_and_opened(settings, given, observer, earlier)
+    with closing(task):
         if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
             observer.note(
                 "warning: the table or its split is not the earlier run's, which may have trained "

@@ -24,7 +24,7 @@ from .portable import is_placeholder, portable, restored
 EPISODES = whole(1, 2**20)
 # A network that gradients have trained from new has small weights, which `ga` must step finely.
 AMONG_TUNED = {"min_step": 0.015}
-_OF_AUTO = "opening", "tune_every", "fresh_every"
+OF_AUTO = "opening", "tune_every", "fresh_every"
 
 
 def _link_count(name: str, value: Any) -> Any:
@@ -62,7 +62,7 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
     if config.get("fresh_every") and own is STRATEGIES["ga"]:
         usual |= AMONG_TUNED
-    chosen_for_it = {*_OF_AUTO, *own.run_defaults, *other.run_defaults}
+    chosen_for_it = {*OF_AUTO, *own.run_defaults, *other.run_defaults}
     return {
         name: value
         for name, value in config.items()
@@ -136,7 +136,7 @@ class Settings(TaskSettings, TableSettings):
         if is_table and settings.descriptors:
             raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
         if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
-            settings = settings.with_defaults(**dict.fromkeys(_OF_AUTO, 0))
+            settings = settings.with_defaults(**dict.fromkeys(OF_AUTO, 0))
         if given.keys() & {"from_run", "population", "finalists", "tune_every", *known_options}:
             settings = settings.with_defaults(opening=0)
         if settings.fresh_every and strategy not in ("ga", "plain"):

@@ -80,7 +80,16 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
             scorer = CompiledScorer(*definition, settings.device)
             cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics._files)
             evaluator = PooledEvaluator(local.name, cluster, Rules())
-        return Task(name, interface, threshold, effort, evaluator, referee, max_steps)
+        return Task(
+            name,
+            interface,
+            threshold,
+            effort,
+            evaluator,
+            referee,
+            max_steps,
+            bool(compiled.describe),
+        )
     if settings.evaluator == "compiled":
         raise UsageError(
             f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "

@@ -74,6 +74,7 @@ class Task:
     evaluator: Evaluator
     referee: Evaluator  # plays the real environment, for the reported score
     max_steps: int  # 0 for a fitness function, which feeds its networks itself
+    describes: bool = False  # whether it is known, before any episode, to give descriptors
 
     @property
     def evaluator_name(self) -> str:
