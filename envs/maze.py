@@ -88,13 +88,17 @@ def step(state: State, action: tuple[float, float]) -> tuple[State, float, bool]
     x, y, heading, speed, turn, steps = state
     turn = min(max(turn + action[0], -MAX_TURN), MAX_TURN)
     speed = min(max(speed + action[1], -MAX_SPEED), MAX_SPEED)
+    owed = distance_left(x, y) if steps else 0.0  # what earlier steps have been charged
     next_x, next_y = x + speed * math.cos(heading), y + speed * math.sin(heading)
     if not is_blocked(next_x, next_y):
         x, y = next_x, next_y
+    left = distance_left(x, y)
+    return (x, y, heading + turn * (math.pi / 180), speed, turn, steps + 1), owed - left, left == 0
+
+
+def distance_left(x: float, y: float) -> float:
     distance = math.sqrt((x - GOAL_X) ** 2 + (y - GOAL_Y) ** 2)
-    arrived, late = distance < GOAL_RADIUS, steps + 1 >= STEPS
-    state = x, y, heading + turn * (math.pi / 180), speed, turn, steps + 1
-    return state, -distance if late and not arrived else 0.0, arrived or late
+    return 0.0 if distance < GOAL_RADIUS else distance
 
 
 def describe(state: State) -> tuple[float, float]:
@@ -123,5 +127,5 @@ MAZE = CompiledEnv(
     observation_space=Box(0, 1, (10,)),
     action_space=Box(-0.5, 0.5, (2,)),
     max_steps=STEPS,
-    reward_threshold=0,
+    reward_threshold=-1,  # 0 but for rounding; short of the goal is -5 at best
 )

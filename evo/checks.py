@@ -54,7 +54,7 @@ def instance(kind: type | tuple[type, ...], example: str) -> Check:
 
 def or_auto(check: Check) -> Check:
     """Also accept None or "auto", which leave the choice to us."""
-    return lambda name, value: None if value is None or value == "auto" else check(name, value)
+    return lambda name, value: None if _is_auto(value) else check(name, value)
 
 
 def setting(default: Any, check: Check) -> Any:
@@ -86,6 +86,10 @@ def nearest(given: object, known: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(str(given).lower(), by_lower_case, n=1)
     return by_lower_case[matches[0]] if matches else None
+
+
+def _is_auto(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value == "auto")
 
 
 def _is_number(value: Any) -> bool:

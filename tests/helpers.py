@@ -28,7 +28,8 @@ SMALL = {
 
 
 def small_run(task="Pendulum-v1", **settings):
-    return evo.evolve(task, progress=False, **SMALL | settings)
+    no_final = {"finalist_episodes": 0} if settings.get("strategy") == "map-elites" else {}
+    return evo.evolve(task, progress=False, **SMALL | no_final | settings)
 
 
 def with_descriptors(strategy):

@@ -88,8 +88,10 @@ def test_the_robot_sees_walls_and_the_goal_and_is_stopped():
     seen = maze.observe(state)
     assert seen[2] == pytest.approx((77 + 31 * 17 / 37 - 36) / 100)  # the wall from (77, 201)
     assert seen[6:] == (0, 0, 0, 1)
-    for _ in range(400):
+    total = 0
+    for _ in range(60):
         state, reward, over = maze.step(state, (0, 0.5))
+        total += reward
+        assert (over, total) == (False, pytest.approx(-math.dist(state[:2], (31, 20))))
     assert 77 < state[0] < 81
-    assert (over, reward) == (True, -math.dist(state[:2], (31, 20)))
-    assert maze.step((35, 20, 0, 0, 0, 7), (0, 0))[1:] == (0, True)
+    assert maze.step((37, 20, 0, -3, 0, 7), (0, 0))[1:] == (6, True)

@@ -230,9 +230,28 @@ def test_a_saved_search_goes_on_exactly_and_the_gpu_agrees(gpu, strategy):
 
 @pytest.mark.parametrize("strategy", [*BREEDERS, "gradient"])
 def test_biases_can_be_switched_off(strategy):
-    policy = small_run(biases=False, **with_descriptors(strategy)).policy
+    policy = small_run(biases=False, activations="sigmoid", **with_descriptors(strategy)).policy
     assert not policy.biases.any()
     assert not policy.interface.scaling[0].any()
+
+
+def test_the_kind_of_network_passes_to_later_runs():
+    kind = {"biases": False, "activations": ["relu", "sine"]}
+    before = small_run("CartPole-v1", tune_every=1, fresh_every=1, link_density=0.3, **kind)
+    brief = {"generations": 1, "tune_rounds": 1, "tune_steps": 16, "progress": False}
+    for run in (
+        before,
+        evo.prune(before.out, links=5, **brief),
+        small_run("CartPole-v1", from_run=before.out),
+    ):
+        assert run.policy.info["network"] == kind
+        assert not run.policy.biases.any()
+    assert set(before.policy.activations) <= {"relu", "sine"}
+
+
+def test_a_front_of_a_run_that_ended_in_its_opening():
+    result = small_run(strategy="pareto", opening=5, generations=2)
+    assert (result.out / "front.csv").read_text().count("\n") == 2
 
 
 OWN_STRATEGY = """
@@ -275,6 +294,8 @@ def test_a_strategy_of_ones_own_runs_and_resumes(evolve):
         ({"strategy": "neat", "hidden": 0}, "hidden cannot be 0 for neat"),
         ({"activations": ["tanh", "rellu"]}, "did you mean 'relu'"),
         ({"strategy": "math:pi"}, "name a subclass of evo.Strategy"),
+        ({"strategy": "map-elites", "tune_every": 2}, "would upset"),
+        ({"strategy": "cma", "fresh_every": 2}, "is for ga or plain"),
         ({"memory": 65}, "from 0 to 64"),
     ],
 )
@@ -329,6 +350,6 @@ def test_an_opening_waives_a_heavy_fine_for_falling():
 
 
 def test_auto_keeps_an_archive_where_the_task_describes_itself():
-    for settings, strategy in [({}, "map-elites"), ({"elite_share": 0.1}, "ga")]:
+    for settings, strategy in [({"finalist_episodes": None}, "map-elites"), ({}, "ga")]:
         out = small_run("evo/Maze-v0", generations=1, test_episodes=1, max_steps=9, **settings).out
         assert f'strategy = "{strategy}"' in (out / "config.toml").read_text()

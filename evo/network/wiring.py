@@ -10,13 +10,15 @@ Genome = NDArray[np.float32]
 
 
 def without_dead_links(genome: Genome, layout: Layout) -> Genome:
-    """The same function. A node that no input reaches is constant, and moves into the biases."""
+    """The same function. A node that no input reaches is constant, and moves into any biases."""
     genome, first = genome.copy(), 1 + layout.inputs
     for node in range(layout.hidden):
         if not genome[layout.weight_rows, node].any():
             activation = FUNCTIONS[int(genome[-1, node]) if layout.mixed else 0]
-            genome[0] += activation(genome[0, node]) * genome[first + node]
-            genome[first + node] = 0
+            constant = activation(genome[0, node])
+            if layout.biased or constant == 0:
+                genome[0] += constant * genome[first + node]
+                genome[first + node] = 0
     for node in reversed(range(layout.hidden)):
         if not genome[first + node].any():
             genome[:, node] = 0

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError
+from ..kernels.activations import ACTIVATIONS
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
@@ -34,6 +35,19 @@ class Ancestry:
         if path.is_dir() and run.checkpoint.exists():
             genes.append(stored_survivors(run.checkpoint, champion.layout))
         return cls(champion, np.concatenate(genes))
+
+    def inherited(self, settings: Settings) -> dict[str, Any]:
+        """The settings that carry over, unless they are given anew."""
+        champion = self.champion
+        network = champion.info.get("network", {})
+        used = ACTIVATIONS if champion.layout.mixed else ["tanh"]
+        activations = network.get("activations", used)
+        if activations == ["tanh"]:
+            activations = settings.strategy_class.activations
+        kept = {"activations": list(activations), "biases": network.get("biases", True)}
+        if settings.target:  # its training rows must not become test rows
+            return kept | self.split()
+        return kept | ({"memory": champion.interface.memory} if champion.interface.memory else {})
 
     def split(self) -> dict[str, Any]:
         """The settings that parted its table's rows."""

@@ -158,7 +158,7 @@ class EpisodicEvolution(Evolution[Task]):
     def _apprentices(self, count: int, bout: int) -> Population:
         """New networks, tuned. Evolved ones can be too saturated for a gradient to move."""
         settings, layout = self.settings, self.search.layout
-        new = Operators(layout, self.search.device, settings.seed).initialise(
+        new = Operators(layout, self.search.device, settings.seed, settings.activations).initialise(
             count, _MILD, 1 + bout
         )
         new.genes[:, :, layout.hidden :] *= 0.1  # so that at first the noise decides

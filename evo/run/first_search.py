@@ -10,7 +10,8 @@ from ..search.search import Search
 from .records import Record, Score
 from .stopping import has_stalled
 
-_UNEARNED = 0.9  # of the wage and the fine; the rest still rewards lasting longer
+# Of the wage and of the fine. The rest still rewards lasting longer.
+_WITHHELD, _WAIVED = 0.99, 0.9
 _HEAVY = 10  # a fine is this many times a typical step's reward, or more
 _WORTHWHILE = 0.02  # of the progress so far
 
@@ -18,7 +19,7 @@ _WORTHWHILE = 0.02  # of the progress so far
 @dataclass(frozen=True)
 class Opening:
     successor: Search  # as yet unasked
-    wage: float = 0.0  # what a typical step pays a random network, if anything
+    wage: float = 0.0  # what a step pays before a network has done anything: the first, if positive
     fine: float = 0.0  # what an early end costs it, if that is heavy
     ended_at: int = 0  # the generations it took, once it is over
 
@@ -43,11 +44,15 @@ class Opening:
         paid, last = rewards[clock <= steps[..., None]], rewards[clock == steps[..., None]]
         fine = -float(np.median(last)) if len(last) else 0
         is_heavy = fine > _HEAVY * np.median(np.abs(paid))
-        return replace(self, wage=max(0.0, float(np.median(paid))), fine=float(fine * is_heavy))
+        return replace(
+            self, wage=max(0.0, float(np.median(rewards[..., 0]))), fine=float(fine * is_heavy)
+        )
 
     def unearned(self, steps: Array, max_steps: int) -> Array:
         """Of each genome's fitness. Paid for staying up, or fined for falling, it stands still."""
-        return _UNEARNED * (self.wage * steps - self.fine * (steps < max_steps)).mean(axis=1)
+        return (_WITHHELD * self.wage * steps - _WAIVED * self.fine * (steps < max_steps)).mean(
+            axis=1
+        )
 
     def has_stalled(self, history: list[Record], patience: int, validation: Score) -> bool:
         return has_stalled(history, 0, patience, validation.standard_error, _WORTHWHILE)

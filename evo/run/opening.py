@@ -23,12 +23,12 @@ def chosen_and_opened(
     """A task that says how its episodes end does so because the score alone misleads."""
     task = opened(settings, listener, earlier)
     is_open = given.get("strategy", "auto") == "auto" and not (
-        settings.options or given.keys() & OF_AUTO
+        settings.options or settings.finalist_episodes or given.keys() & OF_AUTO
     )
     if not (is_open and isinstance(task, Task) and task.describes):
         return settings, task
     task.close()
-    settings = Settings.checked({"memory": settings.memory, **given, "strategy": "map-elites"})
+    settings = Settings.checked({**given, "strategy": "map-elites"})
     return settings, opened(settings, listener, earlier)
 
 

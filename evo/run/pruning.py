@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels.draws import stream
 from ..network.policy import Policy
 from ..network.population import Population
-from ..network.wiring import without_dead_links, without_dead_nodes
+from ..network.wiring import widened, without_dead_links, without_dead_nodes
 from ..search.exploration import Exploration
 from ..search.thinning import link_count, thinned
 from .evolution import Evolution
@@ -23,10 +23,11 @@ _TOLERANCE = 0.01  # of the score
 def pruned(
     champion: Policy, links: int | str, evolution: Evolution[Any], observer: Observer
 ) -> Policy:
-    layout, device = champion.layout, evolution.search.device
+    layout, device = evolution.search.layout, evolution.search.device
+    (genome,) = widened(champion.genome[None], champion.layout, layout)
     random = np.random.default_rng(stream(evolution.settings.seed, "pruning"))
     exploration = Exploration(evolution.interface.heads)
-    network = Population._of(without_dead_links(champion.genome, layout), layout, device)
+    network = Population._of(without_dead_links(genome, layout), layout, device)
 
     def cut_to(count: int) -> Population:
         repeat_interrupt()

@@ -39,10 +39,9 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     if out:
         RunDirectory(out).require_unused()
     ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
-    if ancestry and settings.target:  # its training rows must not become test rows
-        settings = Settings.checked(ancestry.split() | dict(given))
-    if ancestry and ancestry.champion.interface.memory:
-        settings = settings.with_defaults(memory=ancestry.champion.interface.memory)
+    if ancestry:
+        given = ancestry.inherited(settings) | dict(given)
+        settings = Settings.checked(given)
     earlier = ancestry.champion.info if ancestry else None
     settings, task = chosen_and_opened(settings, given, observer, earlier)
     with closing(task):
@@ -239,6 +238,7 @@ class Run:
             "seed": self.settings.seed,
             "validation_episodes": self.settings.validation_episodes,
             "test_episodes": self.settings.test_episodes,
+            "network": {"activations": self.settings.activations, "biases": self.settings.biases},
             "threshold": self._stopping.threshold,
             "score": test.score if test and math.isfinite(test.score) else None,
         }

@@ -56,7 +56,8 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
     """A saved config lists what suited its strategy, which must not pass to another `strategy`."""
-    if strategy in (None, config.get("strategy")) or is_placeholder(config.get("strategy")):
+    saved = config.get("strategy")
+    if saved is None or strategy in (None, saved) or is_placeholder(saved):
         return dict(config)
     own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
@@ -133,18 +134,13 @@ class Settings(TaskSettings, TableSettings):
         settings = dataclasses.replace(build(cls, own, "setting"), strategy_class=kind, **table)
         settings = settings.with_defaults(split_seed=settings.seed)
         settings = settings.with_defaults(**kind.run_defaults)
-        if is_table and settings.descriptors:
-            raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
         if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
             settings = settings.with_defaults(**dict.fromkeys(OF_AUTO, 0))
-        if given.keys() & {"from_run", "population", "finalists", "tune_every", *known_options}:
+        if given.keys() & {"population", "finalists", "tune_every", *known_options}:
             settings = settings.with_defaults(opening=0)
-        if settings.fresh_every and strategy not in ("ga", "plain"):
-            raise UsageError(
-                f"fresh_every brings in new wiring, so it is for ga or plain, not {strategy}"
-            )
-        if settings.opening and settings.from_run:
-            raise UsageError("an opening starts from nothing; leave out opening or from_run")
+        if settings.from_run:  # an opening starts from nothing
+            settings = dataclasses.replace(settings, opening=0)
+        _require_consistent(settings, given)
         chosen = {name: getattr(options, name) for name in known_options if name in given}
         return dataclasses.replace(settings, options=chosen)
 
@@ -186,8 +182,33 @@ def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
         noun = "strategy" if len(owners) == 1 else "strategies"
         raise UsageError(
             f"{name} is a setting of the {noun} {', '.join(owners)}, not of "
-            f"{strategy_name(kind)}; remove it"
+            f"{strategy_name(kind)}; remove it, or name that strategy"
         )
+
+
+def _require_consistent(settings: Settings, given: Mapping[str, Any]) -> None:
+    strategy = settings.strategy
+    for is_wrong, message in [
+        (
+            settings.target and settings.descriptors,
+            f"a table has no descriptors for {strategy}; choose another strategy",
+        ),
+        (
+            settings.descriptors and (settings.finalist_episodes or settings.tune_every),
+            "an archive compares scores across generations, which finalist_episodes and tune_every "
+            "would upset; raise episodes instead, and finetune an elite afterwards",
+        ),
+        (
+            settings.fresh_every and strategy not in ("ga", "plain"),
+            f"fresh_every changes the wiring, and is for ga or plain, not {strategy}; remove it",
+        ),
+        (
+            settings.from_run and given.get("direct"),
+            "from_run gives the wiring; leave out direct",
+        ),
+    ]:
+        if is_wrong:
+            raise UsageError(message)
 
 
 def _foreign(is_table: bool) -> set[str]:

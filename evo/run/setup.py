@@ -5,7 +5,6 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
-from ..kernels.activations import ACTIVATIONS
 from ..kernels.choose import choose_device
 from ..kernels.device import Device
 from ..network.layout import Layout
@@ -65,8 +64,6 @@ def blank_evolution(settings: Settings, task: AnyTask) -> Evolution[Any]:
 def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evolution[Any]:
     interface = ancestry.interface_for(task.interface)
     hidden = ancestry.champion.layout.hidden
-    if ancestry.champion.layout.mixed:
-        settings = settings.with_defaults(activations=list(ACTIVATIONS))
     evolution = blank_evolution(settings.with_defaults(hidden=hidden), task)
     search = evolution.search
     search._start_from(ancestry.genes_for(search.layout, search.size))
@@ -83,7 +80,7 @@ def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) ->
     )
     population, share, patience = map(effort.pop, ("population", "finalist_share", "patience"))
     settings = settings.with_defaults(**effort)
-    if settings.fresh_every and settings.strategy == "ga":
+    if settings.fresh_every and settings.tune_every and settings.strategy == "ga":
         settings = dataclasses.replace(settings, options=AMONG_TUNED | dict(settings.options))
     if settings.tune_every and not task.max_steps:
         raise UsageError(

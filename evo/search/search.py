@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -129,12 +129,7 @@ class Search:
                 f"fitness must have the shape ({self.size},), one per genome, not {fitness.shape}"
             )
         if descriptors is not None:
-            descriptors = self.device.xp.asarray(descriptors, dtype=np.float32)
-            if descriptors.ndim > 2 or descriptors.shape[:1] != (self.size,):
-                raise UsageError(
-                    f"descriptors must have the shape ({self.size}, count), not {descriptors.shape}"
-                )
-            descriptors = descriptors.reshape(self.size, -1)
+            descriptors = self._checked_descriptors(descriptors)
         scores = Scores(fitness, rank(self.device, fitness), descriptors)
         with self._explaining_memory():
             self._state = self._strategy.tell(self._state, self._asked, scores)
@@ -180,6 +175,13 @@ class Search:
             search = cls(**arguments | ({"strategy": strategy} if strategy else {}), device=device)
             search._restore(header, arrays)
         return search
+
+    def _checked_descriptors(self, given: Any) -> Array:
+        with suppress(TypeError, ValueError):
+            descriptors = self.device.xp.asarray(given, dtype=np.float32)
+            if descriptors.ndim <= 2 and descriptors.shape[:1] == (self.size,):
+                return descriptors.reshape(self.size, -1)
+        raise UsageError(f"descriptors must be numbers in the shape ({self.size}, count)")
 
     def _explaining_memory(self) -> AbstractContextManager[None]:
         return self._footprint.explained(self.size)

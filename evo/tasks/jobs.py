@@ -14,7 +14,7 @@ from ..network.population import Population
 from .task import Descriptors, silence
 
 _CHUNK_BYTES = 2**24
-UNEVEN = "the task's descriptors are not a list of numbers of one length; make them so"
+UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
 
 
 @dataclass(frozen=True)
