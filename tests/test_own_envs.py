@@ -11,6 +11,7 @@ from helpers import small_run
 
 import evo
 import evo_envs
+from evo.run.scoring import episode_seeds
 from evo.tasks.compiled import CompiledEvaluator
 from evo.tasks.gym_spaces import interface_of
 from evo_envs import double_pole, maze, swing_up
@@ -38,6 +39,16 @@ def test_a_start_that_never_varies_is_played_once():
     unset = dict.fromkeys(["episodes", "validation_episodes", "test_episodes"])
     result = small_run("evo/DoublePole-v0", hidden=16, **unset)
     assert (result.evaluator, result.test_episodes) == ("compiled", 1)
+
+
+def test_a_lone_validation_episode_is_the_real_one():
+    result = small_run(validation_episodes=1, max_steps=50)
+    real, (seed,) = gymnasium.make("Pendulum-v1"), episode_seeds(0, "validation", 1)
+    observation, total = real.reset(seed=seed)[0], 0
+    for _ in range(50):
+        observation, reward, *_ = real.step(result.policy(observation))
+        total += reward
+    assert result.history[-1].validation == total
 
 
 def test_the_double_pole_gains_the_work_done_on_it():

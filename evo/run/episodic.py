@@ -12,7 +12,7 @@ from ..network.population import Population
 from ..search.operators import Initialisation, Operators
 from ..search.policy_gradient import APPRENTICESHIP, MANNERS, Manner, PolicyGradient
 from ..search.search import rank
-from ..tasks.task import Task, silence
+from ..tasks.task import Evaluator, Task, silence
 from .evolution import Champion, Evolution, OutOfTime, better_of
 from .first_search import Opening
 from .records import Record, Score
@@ -206,9 +206,10 @@ class EpisodicEvolution(Evolution[Task]):
         """
         seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
         looks = {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
-        returns = np.empty(0)
+        # With nothing to average over, a network can owe its score to a kernel's rounding.
+        judge, returns = self.task.referee if len(seeds) == 1 else None, np.empty(0)
         for end in sorted(looks) if holder else [len(seeds)]:
-            played = self._play(challenger, seeds[len(returns) : end]).returns
+            played = self._play(challenger, seeds[len(returns) : end], by=judge).returns
             returns = np.append(returns, challenger.device.to_host(played))
             if holder:
                 with np.errstate(invalid="ignore"):
@@ -220,8 +221,10 @@ class EpisodicEvolution(Evolution[Task]):
                     return holder
         return better_of(holder, self._entrant(challenger, Score.of(returns), returns))
 
-    def _play(self, population: Population, seeds: range, noise: Array = None) -> Outcome:
-        outcome = self.task.evaluator.play(population, self.interface, seeds, noise)
+    def _play(
+        self, population: Population, seeds: range, noise: Array = None, by: Evaluator | None = None
+    ) -> Outcome:
+        outcome = (by or self.task.evaluator).play(population, self.interface, seeds, noise)
         self.evaluations += len(population)
         self.env_steps += int(outcome.steps.sum(dtype=np.int64))
         return outcome
