@@ -123,7 +123,7 @@ def prune(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Keep only a champion's most important links, and fine-tune them."""
+    """Keep only a champion's most important links, and tune them."""
     print_result(call("prune", locals()), as_json)
 
 
@@ -141,7 +141,7 @@ def evaluate(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score a champion in the real Gymnasium environment, or on its table's test rows."""
+    """Score a champion in the real environment, or on test rows."""
     played = call("evaluate", locals())
     if as_json:
         print_json(vars(played) | {"standard_error": played.standard_error})
@@ -157,7 +157,7 @@ for command in [*picture_commands.COMMANDS, *export_command.COMMANDS]:
 
 @app.command()
 def info(as_json: AsJson = False) -> None:
-    """Show the hardware, the library versions and what is built in, and test the GPU."""
+    """Show the hardware and versions, and test the GPU."""
     from ..api.machine import describe
 
     described = describe()

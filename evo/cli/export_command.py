@@ -18,7 +18,7 @@ def export(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Write the champion as one ONNX, Python or C file that runs without evo."""
+    """Write the champion as one ONNX, Python or C file."""
     from ..api import exporting
 
     print(exporting.export(run, format, out, force=force))
