@@ -134,11 +134,8 @@ class EpisodicEvolution(Evolution[Task]):
 
         The elites stay at the top of `fitness`, in the order of their validation.
         """
-        bout, every, scores = (
-            self.search.generation // self.settings.tune_every,
-            self.settings.fresh_every,
-            [],
-        )
+        bout = self.search.generation // self.settings.tune_every
+        every, scores = self.settings.fresh_every, []
         if every and bout % every == 0:
             tuned = self._apprentices(len(elites), bout)
         else:

@@ -66,7 +66,9 @@ class CompiledEvaluator:
 
     def is_random(self) -> bool:
         """A compiled step has no noise, so episodes differ only if their starts do."""
-        return bool(np.ptp(self._draw_starts(tuple(range(_STARTS_TO_COMPARE))), axis=0).any())
+        first = self._draw_starts((0,))
+        others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
+        return any((start != first).any() for start in others)
 
     def close(self) -> None:
         pass
