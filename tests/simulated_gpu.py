@@ -39,6 +39,8 @@ def _kernel_argument(value):
     if isinstance(value, strict_cupy.DeviceArray):
         assert value.size and value.memory.flags.c_contiguous
         return CheckedArray(value.memory)
+    if isinstance(value, tuple):
+        return tuple(map(_kernel_argument, value))
     assert type(value) in (int, np.int32, np.uint64, np.float32), f"a kernel was given {value!r}"
     return value
 
@@ -67,7 +69,7 @@ def install(monkeypatch):
 
     class Kernel:
         def __init__(self, function):
-            self.function = function
+            self.function = self.py_func = function
 
         def __getitem__(self, grid):
             def launch(*args):
@@ -80,7 +82,10 @@ def install(monkeypatch):
 
             return launch
 
-    monkeypatch.setattr(libraries, "cuda", SimpleNamespace(jit=Kernel, synchronize=lambda: None))
+    def synchronize():
+        strict_cupy.traffic.waits += 1
+
+    monkeypatch.setattr(libraries, "cuda", SimpleNamespace(jit=Kernel, synchronize=synchronize))
     monkeypatch.setattr(device, "cupy", strict_cupy.new_module(free_bytes=2**30))
     monkeypatch.setattr(choose, "find_driver", lambda: Driver((13, 0), (9, 0)))
     monkeypatch.setattr(choose, "open_gpu", cache(choose.open_gpu.__wrapped__))

@@ -16,7 +16,7 @@ import cupy as real_cupy
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-traffic = SimpleNamespace(to_host=0)
+traffic = SimpleNamespace(to_host=0, waits=0)
 
 
 @cache
@@ -119,6 +119,7 @@ def asarray(*args, **keywords):
 
 def asnumpy(array):
     traffic.to_host += array.memory.nbytes
+    traffic.waits += 1
     return array.memory.copy()
 
 

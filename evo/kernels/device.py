@@ -1,12 +1,11 @@
 """What the rest of the product may ask of the hardware, whichever it is."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .scalar import Array
+from .scalar import Array, Scalar
 
 if TYPE_CHECKING:
     from .dynamics import Dynamics
@@ -71,8 +70,11 @@ class Device(Protocol):
 
     def free_bytes(self) -> int: ...
 
-    def fill(self, out: Array, function: Callable[..., Any], *args: Any) -> None:
-        """Set every out[row, column] to the scalar `function(row, column, *args)`."""
+    def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
+        """Set every out[row, column] to `function(row, column, *args)`.
+
+        Entries of which `changes`, with the same arguments, says false may be passed over.
+        """
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
         """Every network on rows[1 or population, row, input], as [population, row, result]."""

@@ -5,6 +5,7 @@ each place holds.
 """
 
 import math
+from typing import Any
 
 from .draws import below, normal, uniform
 from .scalar import Array, Integer, Real, float32, scalar
@@ -50,29 +51,33 @@ def draw_step(
 
 @scalar
 def mutate(
-    child: Integer,
-    gene: Integer,
-    genes: Array,
-    roles: Array,
-    steps: Array,
-    perturb_rate: Real,
-    perturb_scale: Real,
-    add_rate: Real,
-    add_scale: Real,
-    delete_rate: Real,
-    bias_rate: Real,
-    bias_scale: Real,
-    key: Integer,
+    child: Integer, gene: Integer, genes: Array, roles: Array, steps: Array, how: Any, key: Integer
 ) -> Real:
     """Perturb, add or delete a link, or perturb a bias. Scales multiply the child's step size."""
-    value, role, draw = genes[child, gene], roles[gene], gene * DRAWS_PER_GENE
-    rate, scale = (perturb_rate, perturb_scale) if value != float32(0) else (add_rate, add_scale)
+    value = genes[child, gene]
+    moves, deleted, scale = _fate(child, gene, value, roles[gene], how, key)
+    moved = value + steps[child] * scale * normal(key, child, gene * DRAWS_PER_GENE + 1)
+    return float32(0) if deleted else moved if moves else value
+
+
+@scalar
+def mutates(
+    child: Integer, gene: Integer, genes: Array, roles: Array, steps: Array, how: Any, key: Integer
+) -> Any:
+    """Whether `mutate` changes this gene, which is far cheaper to tell than by how much."""
+    moves, deleted, _ = _fate(child, gene, genes[child, gene], roles[gene], how, key)
+    return moves | deleted
+
+
+@scalar
+def _fate(child: Integer, gene: Integer, value: Real, role: Integer, how: Any, key: Integer) -> Any:
+    perturb_rate, perturb_scale, add_rate, add_scale, delete_rate, bias_rate, bias_scale = how
+    exists, draw = value != float32(0), gene * DRAWS_PER_GENE
+    rate, scale = (perturb_rate, perturb_scale) if exists else (add_rate, add_scale)
     if role == BIAS:
         rate, scale = bias_rate, bias_scale
-    moved = value + steps[child] * scale * normal(key, child, draw + 1)
-    changes = (role != FORBIDDEN) & (uniform(key, child, draw) < rate)
-    deleted = (role == LINK) & (value != float32(0)) & (uniform(key, child, draw + 3) < delete_rate)
-    return float32(0) if deleted else moved if changes else value
+    moves = (role != FORBIDDEN) & (uniform(key, child, draw) < rate)
+    return moves, (role == LINK) & exists & (uniform(key, child, draw + 3) < delete_rate), scale
 
 
 @scalar

@@ -7,6 +7,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Scalar = Callable[..., Any]
 
 # Inside a kernel these are Numba's types, which a Python type checker cannot follow.
 Array = Any

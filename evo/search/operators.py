@@ -100,9 +100,8 @@ class Operators:
         rates = (*links, options.delete_rate, options.bias_rate, options.bias_scale)
         key = stream(self.seed, "mutate", generation)
         genes = _flat(children)
-        self.device.fill(
-            genes, kernels.mutate, genes, self._roles, steps, *map(np.float32, rates), key
-        )
+        args = genes, self._roles, steps, tuple(map(np.float32, rates)), key
+        self.device.fill(genes, kernels.mutate, *args, changes=kernels.mutates)
         self._redraw_activations(
             children, options.activation_rate, stream(self.seed, "activations", generation)
         )

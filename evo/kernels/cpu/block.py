@@ -1,93 +1,124 @@
-"""A block: 32 genomes laid out [gene, lane], and the forward pass over all of them at once."""
+"""A block: several genomes laid out [gene, seat], and the forward pass over all of them at once.
+
+Lane l plays the genome in seat l % seats. Genes go target by target: the bias, then each allowed
+link. A genome's dead nodes are left out, so the pass stops at the most that any seat has alive.
+`values` are as in links.py, but for the hidden nodes, which have moved up.
+"""
+
+from typing import Any
 
 from ..activations import activate
 from ..maths import tanh
-from ..scalar import Array, Integer, scalar, uint64
-from .lanes import LANES, load, new_rows, store
+from ..scalar import Array, Integer, float32, scalar, uint64
+from .lanes import LANES, REGISTER, load, load_repeated, new_rows, store
 
 
 @scalar
-def new_block(inputs: Integer, hidden: Integer, outputs: Integer) -> Array:
-    hidden_genes = hidden * (1 + inputs) + hidden * (hidden - 1) // 2
-    return new_rows(hidden_genes + outputs * (1 + inputs + hidden))
+def new_block(inputs: Integer, hidden: Integer, outputs: Integer, seats: Integer) -> Array:
+    genes = _genes_before(hidden, inputs) + outputs * (1 + inputs + hidden)
+    return new_rows(genes * seats // LANES + 1)
 
 
 @scalar
 def put_genome(
-    block: Array, lane: Integer, genome: Array, inputs: Integer, hidden: Integer
+    block: Array,
+    seats: Integer,
+    seat: Integer,
+    genome: Array,
+    inputs: Integer,
+    hidden: Integer,
+    targets: Array,
+    live: Integer,
+    lived: Integer,
 ) -> None:
-    """Copy genome[1 + source, target] into a lane, in the order that `forward` reads it."""
-    place = lane
-    for target in range(genome.shape[1]):
-        for row in range(1 + inputs + min(target, hidden)):
-            block[place] = genome[row, target]
-            place += LANES
+    """Copy the `live` hidden nodes and the outputs, as `targets` lists them, into a seat.
+
+    Its last genome had `lived` hidden nodes. Any that remain are left with no link to an output.
+    """
+    stride = uint64(seats)
+    for place in range(live + genome.shape[1] - hidden):
+        target, output = targets[uint64(place)], max(place - live, 0)
+        first = _genes_before(place if place < live else hidden, inputs)
+        at = uint64((first + output * (1 + inputs + hidden)) * seats + seat)
+        for row in range(uint64(1 + inputs)):
+            block[at] = genome[row, target]
+            at += stride
+        for source in range(uint64(min(place, live))):
+            block[at] = genome[uint64(1 + inputs) + targets[source], target]
+            at += stride
+        for _ in range(0 if place < live else lived - live):
+            block[at] = float32(0)
+            at += stride
+
+
+@scalar
+def put_kinds(
+    kinds: Array, seats: Integer, seat: Integer, genome: Array, targets: Array, live: Integer
+) -> None:
+    for place in range(live):
+        for lane in range(seat, LANES, seats):
+            kinds[place * LANES + lane] = genome[-1, targets[place]]
 
 
 @scalar
 def forward(
-    block: Array, values: Array, results: Array, inputs: Integer, hidden: Integer, outputs: Integer
-) -> None:
-    """From the input rows of `values`, fill its hidden rows and the rows of `results`."""
-    # Loads are the bottleneck, so hidden nodes go in pairs that share each source's value.
-    gene, paired = 0, inputs + hidden // 2 * 2
-    for node in range(inputs, paired, 2):
-        next_gene = gene + 1 + node
-        total, next_total = load(block, gene), load(block, next_gene)
-        for source in range(node):
-            value = load(values, source)
-            total = total + load(block, gene + 1 + source) * value
-            next_total = next_total + load(block, next_gene + 1 + source) * value
-        value = tanh(total)
-        store(values, node, value)
-        store(values, node + 1, tanh(next_total + load(block, next_gene + 1 + node) * value))
-        gene = next_gene + 2 + node
-
-    for node in range(paired, inputs + hidden + outputs):
-        total = load(block, gene)
-        sources = min(node, inputs + hidden)
-        for source in range(sources):
-            total = total + load(block, gene + 1 + source) * load(values, source)
-        gene += 1 + sources
-        if node < inputs + hidden:
-            store(values, node, tanh(total))
-        else:
-            store(results, node - inputs - hidden, total)
-
-
-@scalar
-def forward_mixed(
     block: Array,
+    seats: Integer,
     kinds: Array,
     values: Array,
-    results: Array,
     inputs: Integer,
     hidden: Integer,
     outputs: Integer,
+    live: Integer,
 ) -> None:
-    """As `forward`, where kinds[node, lane] says how each hidden node is activated."""
-    gene = 0
-    for target in range(hidden + outputs):
-        total, sources = load(block, gene), inputs + min(target, hidden)
-        for source in range(sources):
-            total = total + load(block, gene + 1 + source) * load(values, source)
-        gene += 1 + sources
-        if target >= hidden:
-            store(results, target - hidden, total)
-            continue
-        store(values, sources, total)
-        value_row, kind_row = uint64(sources * LANES), uint64(target * LANES)
-        for lane in range(uint64(LANES)):
-            values[value_row + lane] = activate(kinds[kind_row + lane], values[value_row + lane])
+    """Fill the values of `live` hidden nodes, and the outputs. `seats` must be a constant.
+
+    kinds[node, lane] says how each is activated. With None, all are tanh.
+    """
+    # Nodes go in pairs, which share each source's value and hide each other's latency.
+    gene, paired = 0, 1 + inputs + (live // 2 * 2 if kinds is None else 0)
+    for node in range(1 + inputs, paired, 2):
+        next_gene = gene + node
+        total, next_total = _gene(block, seats, gene), _gene(block, seats, next_gene)
+        for source in range(1, node):
+            value = load(values, source)
+            total = total + _gene(block, seats, gene + source) * value
+            next_total = next_total + _gene(block, seats, next_gene + source) * value
+        value = tanh(total)
+        store(values, node, value)
+        store(values, node + 1, tanh(next_total + _gene(block, seats, next_gene + node) * value))
+        gene = next_gene + 1 + node
+
+    for node in range(paired, 1 + inputs + live):
+        total = _sum(block, seats, gene, values, node)
+        if kinds is None:
+            store(values, node, tanh(total))
+        else:
+            store(values, node, total)
+            own, kind = uint64(node * LANES), uint64((node - 1 - inputs) * LANES)
+            for lane in range(uint64(LANES)):
+                values[own + lane] = activate(kinds[kind + lane], values[own + lane])
+        gene += node
+
+    first_output = 1 + inputs + hidden
+    for output in range(outputs):
+        gene = _genes_before(hidden, inputs) + output * first_output
+        store(values, first_output + output, _sum(block, seats, gene, values, 1 + inputs + live))
 
 
 @scalar
-def job_at(job: Integer, population: Integer, cases: Integer) -> tuple[Integer, Integer]:
-    """The (genome, case) that a job number stands for, where a case is an episode.
+def _sum(block: Array, seats: Integer, bias: Integer, values: Array, nodes: Integer) -> Any:
+    total = _gene(block, seats, bias)
+    for source in range(1, nodes):
+        total = total + _gene(block, seats, bias + source) * load(values, source)
+    return total
 
-    Jobs go through 32 genomes case by case, so that lanes which keep in step keep their genomes.
-    With fewer genomes than lanes, the spare lanes take further cases.
-    """
-    first = job // (LANES * cases) * LANES
-    case, offset = divmod(job - first * cases, min(LANES, population - first))
-    return first + offset, case
+
+@scalar
+def _gene(block: Array, seats: Integer, gene: Integer) -> Any:
+    return load_repeated(block, gene) if seats == REGISTER else load(block, gene)
+
+
+@scalar
+def _genes_before(node: Integer, inputs: Integer) -> Integer:
+    return node * (1 + inputs) + node * (node - 1) // 2

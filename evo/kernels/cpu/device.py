@@ -9,11 +9,12 @@ import numpy as np
 from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
 from ..host import available_cores, host_memory
-from ..scalar import Array
+from ..scalar import Array, Scalar
 from . import rows as on_rows
 from .fill import fill_kernel
 from .lanes import LANES
 from .rollout import rollout_kernel
+from .seating import quickest_seats, rounds
 from .threads import share
 
 _fill_kernel = cache(fill_kernel)
@@ -42,10 +43,10 @@ class Cpu:
     def free_bytes(self) -> int:
         return host_memory()
 
-    def fill(self, out: Array, function: Callable[..., Any], *args: Any) -> None:
+    def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
         rows, columns = out.shape
         share(
-            _fill_kernel(function),
+            _fill_kernel(function, changes),
             out,
             args,
             threads=self.threads,
@@ -74,16 +75,15 @@ class Cpu:
             np, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
         )
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
-        count, jobs = len(episodes.starts), len(genes) * len(episodes.starts)
-        # A claim is a whole block where that leaves each thread several.
-        rounds = max(1, min(count, 1024, jobs // (LANES * self.threads * 8)))
+        count = len(episodes.starts)
+        seats = quickest_seats(genes, dynamics.inputs, hidden, count)
         share(
             _rollout_kernel(dynamics, is_mixed(genes, dynamics.inputs, hidden)),
-            *(genes, hidden, *given, episodes.max_steps, *outcome[:5]),
+            *(genes, hidden, seats, self.threads, *given, episodes.max_steps, *outcome[:5]),
             threads=self.threads,
-            jobs=jobs,
-            grain=LANES * rounds,
-            job_cost=episodes.max_steps * genes[0].size,
+            jobs=len(genes) * rounds(count, seats),
+            grain=seats,
+            job_cost=LANES // seats * episodes.max_steps * genes[0].size,
         )
         return outcome
 

@@ -5,21 +5,26 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import carray, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..scalar import Array
+from ..caching import full_name
+from ..scalar import Array, Scalar, uint32, uint64
 from .compiling import kernel
+from .lanes import REGISTER
 from .threads import claim
 
 _BATCH = 1024
 
 
-def fill_kernel(function: Callable[..., Any]) -> Callable[..., None]:
+def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]:
+    is_selective, is_changed = changes is not None, changes or function
+
     def fill(queue: Array, out: Array, args: Any) -> None:
         # Nothing in `args` can overlap the stack, and knowing that lets the compiler vectorise.
-        batch = carray(_on_stack(out), _BATCH)
+        batch = carray(_on_stack(out.dtype), _BATCH)
         while True:
             first, last = claim(queue)
             if first == last:
@@ -28,17 +33,33 @@ def fill_kernel(function: Callable[..., Any]) -> Callable[..., None]:
                 for start in range(0, out.shape[1], _BATCH):
                     start = max(start, 0)  # spares every index the check for wrapping round
                     count = min(_BATCH, out.shape[1] - start)
-                    for offset in range(count):
-                        batch[offset] = function(row, start + offset, *args)
-                    for offset in range(count):
-                        out[row, start + offset] = batch[offset]
+                    if not is_selective:
+                        for offset in range(count):
+                            batch[offset] = function(row, start + offset, *args)
+                        for offset in range(count):
+                            out[row, start + offset] = batch[offset]
+                        continue
 
-    return kernel(fill, f"{function.__module__}.{function.__qualname__}")
+                    columns, chosen = carray(_on_stack(uint32), _BATCH + REGISTER), uint64(0)
+                    for offset in range(count):
+                        batch[offset] = is_changed(row, start + offset, *args)
+                    for offset in range(count):
+                        columns[chosen] = start + offset
+                        chosen += uint64(batch[offset] != 0)
+                    for spare in range(uint64(REGISTER)):  # to spare the last few a scalar loop
+                        columns[chosen + spare] = 0
+                    for place in range((np.int64(chosen) + REGISTER - 1) // REGISTER * REGISTER):
+                        batch[place] = function(row, columns[place], *args)
+                    for place in range(chosen):
+                        out[row, columns[place]] = batch[place]
+
+    return kernel(fill, f"{full_name(function)} {is_selective}")
 
 
 @intrinsic
-def _on_stack(_, like):
+def _on_stack(_, kind):
     def emit(context, builder, signature, args):
-        return cgutils.alloca_once(builder, context.get_data_type(like.dtype), size=_BATCH)
+        element = context.get_data_type(kind.dtype)
+        return cgutils.alloca_once(builder, element, size=_BATCH + REGISTER)
 
-    return types.CPointer(like.dtype)(like), emit
+    return types.CPointer(kind.dtype)(kind), emit

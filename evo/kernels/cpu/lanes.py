@@ -17,7 +17,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from ..scalar import Array, Integer, scalar
 
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
-TALLY = 8  # the width of a running sum: one register
+REGISTER = 8  # lanes; also the width of a running sum
 _FUSED = ("contract",)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -53,6 +53,17 @@ def load(_, rows, row):
 
 
 @intrinsic
+def load_repeated(_, rows, row):
+    """From rows that are one register wide, to all the lanes."""
+
+    def emit(context, builder, signature, args):
+        one = builder.load(_row_pointer(context, builder, signature, args, REGISTER), align=4)
+        return _shuffled(builder, one, [lane % REGISTER for lane in range(LANES)])
+
+    return _LANES(rows, types.intp), emit
+
+
+@intrinsic
 def store(_, rows, row, vector):
     def emit(context, builder, signature, args):
         builder.store(args[2], _row_pointer(context, builder, signature, args), align=4)
@@ -73,10 +84,10 @@ def tally_product(_, tallies, number, left, right):
     """Add two vectors' product to a tally. Summing across a register can wait for `take_tally`."""
 
     def emit(context, builder, signature, args):
-        place = _row_pointer(context, builder, signature, args, TALLY)
+        place = _row_pointer(context, builder, signature, args, REGISTER)
         total = builder.load(place, align=4)
-        for first in range(0, LANES, TALLY):
-            factors = (_part(builder, vector, first, TALLY) for vector in args[2:])
+        for first in range(0, LANES, REGISTER):
+            factors = (_part(builder, vector, first, REGISTER) for vector in args[2:])
             total = builder.fadd(total, builder.fmul(*factors, flags=_FUSED), flags=_FUSED)
         builder.store(total, place, align=4)
 
@@ -88,7 +99,7 @@ def take_tally(_, tallies, number):
     """A tally's sum. It starts again from zero."""
 
     def emit(context, builder, signature, args):
-        place = _row_pointer(context, builder, signature, args, TALLY)
+        place = _row_pointer(context, builder, signature, args, REGISTER)
         total = builder.load(place, align=4)
         builder.store(ir.Constant(total.type, None), place, align=4)
         while half := total.type.count // 2:
@@ -133,7 +144,11 @@ def _row_pointer(context: Any, builder: Any, signature: Any, args: Any, width: i
 
 
 def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
-    places = ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(first, first + count)))
+    return _shuffled(builder, vector, list(range(first, first + count)))
+
+
+def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
+    places = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(vector, vector, places)
 
 
@@ -147,8 +162,7 @@ def _as_vector(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
         return value
     value = context.cast(builder, value, numba_type, types.float32)
     single = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
-    everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    return builder.shuffle_vector(single, single, everywhere)
+    return _shuffled(builder, single, [0] * LANES)
 
 
 def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:

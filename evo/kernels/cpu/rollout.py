@@ -6,12 +6,15 @@ import numpy as np
 
 from ..dynamics import Dynamics
 from ..scalar import Array, int32
-from .block import forward, forward_mixed, job_at, new_block, put_genome
+from .block import forward, new_block, put_genome, put_kinds
 from .compiling import kernel
-from .lanes import LANES, new_rows, read_lane, write_lane
+from .lanes import LANES, REGISTER, new_rows, read_lane, write_lane
+from .links import find_live, follow_links, list_links, new_links
+from .seating import rounds
 from .threads import cancelled, claim
 
 _IDLE = -1
+_SHARES_PER_SEAT = 4  # of the jobs that are left, so that the last to end keeps few others waiting
 
 
 def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
@@ -23,6 +26,8 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         queue: Array,
         genes: Array,
         hidden: int,
+        seats: int,
+        threads: int,
         starts: Array,
         given_centres: Array,
         given_gains: Array,
@@ -34,59 +39,105 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         seen: Array,
         rewards: Array,
     ) -> None:
-        """Each lane plays one episode of one genome, and takes the next job when that ends."""
+        """A job is a round of one genome's episodes, and a seat takes several while many are left.
+
+        A lane whose episode ends takes the next of its seat.
+        """
         population, episodes = returns.shape
-        block, kinds = new_block(inputs, hidden, outputs), new_rows(hidden)
-        values, results = new_rows(inputs + hidden), new_rows(outputs)
+        per_genome, first_output = rounds(episodes, seats), 1 + inputs + hidden
+        block, links = new_block(inputs, hidden, outputs, seats), new_links(genes)
+        targets, live = links[0], 0
+        kinds = new_rows(hidden) if mixed else None
+        values = new_rows(first_output + outputs)
         states, totals, paid = new_rows(state_size), new_rows(1), new_rows(1)
+        sensed, results = values[LANES:], values[first_output * LANES :]
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
         centres, gains = given_centres.copy(), given_gains.copy()
-        clocks, ended = np.zeros(LANES, np.int32), np.ones(LANES, np.int32)
-        genome_in, episode_in = np.full(LANES, _IDLE), np.full(LANES, _IDLE)
+        clocks, ended = np.zeros(LANES, np.int32), np.zeros(LANES, np.int32)
+        episode_in, genome_in = np.zeros(LANES, np.int32), np.zeros(seats, np.int32)
+        live_in, playing = np.zeros(seats, np.int32), np.zeros(seats, np.int32)
+        next_episode, last_episode = np.zeros(seats, np.int32), np.zeros(seats, np.int32)
+        for lane in range(LANES):
+            ended[lane], episode_in[lane], genome_in[lane & (seats - 1)] = 1, _IDLE, _IDLE
         job, last_job, busy, any_ended = 0, 0, 0, int32(1)
 
         while not cancelled(queue):
             for lane in range(LANES if any_ended else 0):
                 if not ended[lane]:
                     continue
-                if episode_in[lane] != _IDLE:
-                    returns[genome_in[lane], episode_in[lane]] = totals[lane]
-                    steps[genome_in[lane], episode_in[lane]] = clocks[lane]
+                seat, episode = lane & (seats - 1), episode_in[lane]
+                if episode != _IDLE:
+                    returns[genome_in[seat], episode] = totals[lane]
+                    steps[genome_in[seat], episode] = clocks[lane]
                     if described:
                         ending = describe(read_lane(states, lane, state_size))
                         for part in range(described):
-                            descriptors[genome_in[lane], episode_in[lane], part] = ending[part]
+                            descriptors[genome_in[seat], episode, part] = ending[part]
                     episode_in[lane] = _IDLE
+                    playing[seat] -= 1
                     busy -= 1
-                if job == last_job:
-                    job, last_job = claim(queue)
-                if job < last_job:
-                    genome, episode_in[lane] = job_at(job, population, episodes)
-                    if genome != genome_in[lane]:
-                        genome_in[lane] = genome
-                        put_genome(block, lane, genes[genome], inputs, hidden)
-                        for node in range(hidden if mixed else 0):
-                            kinds[node * LANES + lane] = genes[genome, -1, node]
-                    job += 1
-                    busy += 1
-                # An idle lane replays the first episode: no environment is stepped past its end.
-                for part in range(state_size):
-                    states[part * LANES + lane] = starts[max(episode_in[lane], 0), part]
-                totals[lane], clocks[lane] = 0, 0
+
+                if playing[seat] == 0 and next_episode[seat] == last_episode[seat]:
+                    if job == last_job:
+                        job, last_job = claim(queue)
+                    if job < last_job:
+                        genome, first = job // per_genome, job % per_genome
+                        share = (population * per_genome - job) // (
+                            threads * seats * _SHARES_PER_SEAT
+                        )
+                        taken = min(min(last_job - job, per_genome - first), 1 + share)
+                        next_episode[seat] = first * LANES // seats
+                        last_episode[seat] = min((first + taken) * LANES // seats, episodes)
+                        job += taken
+                        if genome != genome_in[seat] and seats == 1:
+                            live = list_links(genes[genome], inputs, hidden, links)
+                        elif genome != genome_in[seat]:
+                            own, lived = genes[genome], live_in[seat]
+                            live = find_live(own, inputs, hidden, targets) - outputs
+                            put_genome(
+                                block, seats, seat, own, inputs, hidden, targets, live, lived
+                            )
+                            if mixed:
+                                put_kinds(kinds, seats, seat, own, targets, live)
+                            live_in[seat] = live
+                            for other in range(seats):
+                                live = max(live, live_in[other])
+                        genome_in[seat] = genome
+
+                for other in range(seat, LANES, seats):
+                    if episode_in[other] != _IDLE:
+                        continue
+                    if next_episode[seat] < last_episode[seat]:
+                        episode_in[other] = next_episode[seat]
+                        next_episode[seat] += 1
+                        playing[seat] += 1
+                        busy += 1
+                    elif other != lane:
+                        continue
+                    # An idle lane replays the first episode: none is stepped past its end.
+                    for part in range(state_size):
+                        states[part * LANES + other] = starts[max(episode_in[other], 0), part]
+                    totals[other], clocks[other], ended[other] = 0, 0, 0
             if busy == 0:
                 return
 
             for lane in range(LANES):
-                write_lane(values, lane, sense(read_lane(states, lane, state_size), centres, gains))
-            if mixed:
-                forward_mixed(block, kinds, values, results, inputs, hidden, outputs)
+                write_lane(sensed, lane, sense(read_lane(states, lane, state_size), centres, gains))
+            if seats == 1:
+                follow_links(links, live, inputs, hidden, values, kinds)
+            elif seats == REGISTER:
+                forward(block, REGISTER, kinds, values, inputs, hidden, outputs, live)
             else:
-                forward(block, values, results, inputs, hidden, outputs)
+                forward(block, LANES, kinds, values, inputs, hidden, outputs, live)
             for lane in range(LANES if noise.size else 0):
-                genome, episode, step = genome_in[lane], episode_in[lane], clocks[lane]
+                genome, episode, step = (
+                    genome_in[lane & (seats - 1)],
+                    episode_in[lane],
+                    clocks[lane],
+                )
                 if episode != _IDLE and step < noise.shape[1]:
                     for source in range(inputs):
-                        seen[genome, episode, step, source] = values[source * LANES + lane]
+                        seen[genome, episode, step, source] = sensed[source * LANES + lane]
                     for output in range(outputs):
                         results[output * LANES + lane] += noise[episode, step, output]
 
@@ -103,6 +154,8 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
                 any_ended = int32(any_ended | over)
             for lane in range(LANES if noise.size else 0):
                 if episode_in[lane] != _IDLE and clocks[lane] <= noise.shape[1]:
-                    rewards[genome_in[lane], episode_in[lane], clocks[lane] - 1] = paid[lane]
+                    rewards[genome_in[lane & (seats - 1)], episode_in[lane], clocks[lane] - 1] = (
+                        paid[lane]
+                    )
 
     return kernel(rollouts, f"{dynamics.fingerprint} {mixed}")

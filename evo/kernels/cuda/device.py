@@ -1,6 +1,6 @@
 """An NVIDIA GPU as a device: CuPy arrays that stay on it, and numba-cuda kernels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
-from ..scalar import Array
+from ..scalar import Array, Scalar
 from . import kernels
 from .libraries import cupy, launch
 from .network import WARP, pack, packing_order
@@ -47,8 +47,8 @@ class Cuda:
         free, _ = cupy.cuda.runtime.memGetInfo()
         return int(max(0, free + cupy.get_default_memory_pool().free_bytes() - 4 * PACKED_GENES))
 
-    def fill(self, out: Array, function: Callable[..., Any], *args: Any) -> None:
-        launch(self._fill_kernel(function, len(args)), out.size, out, *args)
+    def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
+        launch(self._fill_kernel(function, len(args)), out.size, out, *args, brief=True)
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
         sizes, count = _sizes(genes, rows.shape[2], hidden), rows.shape[1]

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..activations import activate, steepness
+from ..caching import full_name
 from ..dynamics import Dynamics
 from ..maths import tanh
 from ..scalar import Array, define, float32, int32, scalar, spelled_out
@@ -25,7 +26,9 @@ def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
         if entry < out.size:
             row, column = entry // out.shape[1], entry % out.shape[1]
             out[row, column] = function(row, column, {arguments})"""
-    return jit(define(source, cuda=cuda, function=function))
+    fill = define(source, cuda=cuda, function=function)
+    fill.__code__ = fill.__code__.replace(co_filename=__file__)  # the cache needs a real file
+    return jit(fill, full_name(function))
 
 
 def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
@@ -45,7 +48,7 @@ def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
         for result in range(results):
             out[genome, row, result] = values[nodes - results + result]
 
-    return jit(forward)
+    return jit(forward, inputs, hidden, outputs, mixed)
 
 
 def backward_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
@@ -99,7 +102,7 @@ def backward_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
                         out[genome, (1 + source) * targets + target, part] += slope * values[source]
                         slopes[source] += slope * weight
 
-    return jit(backward)
+    return jit(backward, inputs, hidden, mixed)
 
 
 def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
@@ -172,7 +175,7 @@ def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
             for part in range(described):
                 descriptors[genome, episode, part] = ending[part]
 
-    return jit(rollouts)
+    return jit(rollouts, dynamics.fingerprint, hidden, mixed)
 
 
 def _tuple_reader(parameters: str, item: str, count: int) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,29 @@ vars(np).setdefault("row_stack", np.vstack)
 
 import cupy
 from numba import cuda
+from numba.cuda.dispatcher import CUDACache
+
+from ..caching import ByName, named
 
 __all__ = ["THREADS_PER_BLOCK", "cuda", "cupy", "jit", "launch"]
 
 THREADS_PER_BLOCK = 64  # small, because a rollout thread holds a whole network in registers
+_VERSION = version("numba-cuda")
 
 
-def jit(function: Callable[..., None]) -> Any:
-    return cuda.jit(function)
+class _Cache(ByName, CUDACache):  # type: ignore[misc]
+    pass
 
 
-def launch(kernel: Any, threads: int, *args: Any) -> None:
-    """Run a kernel on at least `threads` threads, and wait for it.
+def jit(function: Callable[..., None], *closure: object) -> Any:
+    """`closure` must tell it from every other function of its name."""
+    return _Cache.serve(cuda.jit(named(function, repr((_VERSION, closure)))))
 
-    Waiting keeps the queue empty, so Ctrl-C is heard as soon as one launch ends.
+
+def launch(kernel: Any, threads: int, *args: Any, brief: bool = False) -> None:
+    """Run a kernel on at least `threads` threads, and wait for it unless it is `brief`.
+
+    Waiting keeps the queue short, so Ctrl-C is heard as soon as one launch ends.
     """
     try:
         with warnings.catch_warnings():
@@ -33,7 +43,8 @@ def launch(kernel: Any, threads: int, *args: Any) -> None:
             # CuPy may remark that numba-cuda means the default stream, which is what we mean too.
             warnings.filterwarnings("ignore", "Stream 0 is passed")
             kernel[-(-threads // THREADS_PER_BLOCK), THREADS_PER_BLOCK](*args)
-        cuda.synchronize()
+        if not brief:
+            cuda.synchronize()
     except Exception as error:
         if "OUT_OF_MEMORY" in str(error):  # the driver's word, whichever layer raised it
             raise MemoryError(str(error)) from error

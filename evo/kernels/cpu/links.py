@@ -1,0 +1,93 @@
+"""One genome on all the lanes, as a list of the links that matter. The rest cost nothing.
+
+A node's number is its row in the genome and in `values`. Node 0 is always 1, which makes a bias one
+more link. Unsigned indices are spared the check for wrapping round.
+"""
+
+import numpy as np
+
+from ..activations import TANH, activate
+from ..maths import tanh
+from ..scalar import Array, Integer, scalar, uint64
+from .lanes import LANES, load, spread, store
+
+# Targets, their activations and ends; sources and weights. The k-th live target has the links from
+# ends[k] to ends[k + 1].
+Links = tuple[Array, Array, Array, Array, Array]
+
+
+@scalar
+def find_live(genome: Array, inputs: Integer, hidden: Integer, targets: Array) -> Integer:
+    """List, in order, the targets that are results or lead to one, and give their count."""
+    total = genome.shape[1]
+    first_result = hidden if total > hidden else 0
+    first = total
+    for target in range(total - 1, -1, -1):
+        is_live = target >= first_result
+        for later in range(uint64(total if target >= hidden else first), uint64(total)):
+            is_live |= genome[uint64(1 + inputs + target), targets[later]] != 0
+        targets[uint64(first - 1)] = target
+        first -= is_live
+    for place in range(total - first):
+        targets[uint64(place)] = targets[uint64(first + place)]
+    return total - first
+
+
+@scalar
+def new_links(genes: Array) -> Links:
+    targets, most = genes.shape[2], genes.shape[1] * genes.shape[2]
+    return (
+        np.zeros(targets, np.uint32),
+        np.zeros(targets, np.float32),
+        np.zeros(targets + 1, np.uint32),
+        np.zeros(most, np.uint32),
+        np.zeros(most, np.float32),
+    )
+
+
+@scalar
+def list_links(genome: Array, inputs: Integer, hidden: Integer, links: Links) -> Integer:
+    """Gives the count of live targets."""
+    targets, kinds, ends, sources, weights = links
+    live, count = find_live(genome, inputs, hidden, targets), uint64(0)
+    for place in range(live):
+        target = np.int64(targets[place])
+        is_mixed = target < hidden and len(genome) > 1 + inputs + hidden
+        kinds[place] = genome[-1, target] if is_mixed else TANH
+        sources[count], weights[count] = 0, genome[0, target]
+        count += uint64(1)
+        for source in range(uint64(1), uint64(1 + inputs + min(target, hidden))):
+            weight = genome[source, uint64(target)]
+            sources[count], weights[count] = source, weight
+            count += uint64(weight != 0)
+        ends[place + 1] = count
+    return live
+
+
+@scalar
+def follow_links(
+    links: Links,
+    live: Integer,
+    inputs: Integer,
+    hidden: Integer,
+    values: Array,
+    sums: Array,
+) -> None:
+    """Fill the values of the first `live` targets. Those not of tanh leave their sums[place].
+
+    With None for `sums`, all are tanh.
+    """
+    targets, kinds, ends, sources, weights = links
+    store(values, 0, spread(1))
+    for place in range(uint64(live)):
+        total, target = spread(0), np.int64(targets[place])
+        for link in range(ends[place], ends[place + uint64(1)]):
+            total = total + weights[link] * load(values, sources[link])
+        if sums is not None:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
+            if kinds[place] != TANH:
+                store(sums, place, total)
+                own, node = place * uint64(LANES), uint64((1 + inputs + target) * LANES)
+                for lane in range(uint64(LANES)):
+                    values[node + lane] = activate(kinds[place], sums[own + lane])
+                continue
+        store(values, 1 + inputs + target, tanh(total) if target < hidden else total)

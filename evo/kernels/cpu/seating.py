@@ -1,0 +1,47 @@
+"""How many genomes share the lanes of a rollout. Each way gives the same bits, at its own speed.
+
+With 32 seats a lane is a genome, and none waits for another. With 8, a weight is loaded once for
+four episodes, and a large network's block fits the cache. With 1, absent links are skipped.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scalar import Array, scalar
+from .lanes import LANES, REGISTER
+
+_SAMPLE = 8  # genomes
+
+
+class _Cost(NamedTuple):
+    """In cycles for a step of all the lanes, as measured with AVX2."""
+
+    node: float
+    link: float
+    waiting: float  # a factor, for lanes whose episode ends before the others of their seat
+
+
+_PHYSICS = 400
+_COSTS = {LANES: _Cost(30, 3.3, 1), REGISTER: _Cost(30, 2.2, 1.25), 1: _Cost(40, 3.5, 1.4)}
+
+
+def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int:
+    is_link = genes[:: -(-len(genes) // _SAMPLE), 1 : 1 + inputs + hidden] != 0
+    feeding = is_link[:, inputs:].any(axis=2).sum(axis=1).tolist()  # other nodes are surely dead
+    most, outputs = max(feeding), genes.shape[2] - hidden
+    in_a_block = most, most * (inputs + most / 2) + outputs * (inputs + most)
+    in_a_list = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
+
+    def cycles(seats: int) -> float:
+        (nodes, links), cost = in_a_list if seats == 1 else in_a_block, _COSTS[seats]
+        passes = -(-len(genes) * rounds(episodes, seats) // seats)
+        return float(passes * (_PHYSICS + nodes * cost.node + links * cost.link) * cost.waiting)
+
+    return min(_COSTS, key=cycles)
+
+
+@scalar
+def rounds(episodes: int, seats: int) -> int:
+    """How often a genome fills the lanes of its seat."""
+    return -(-episodes * seats // LANES)
