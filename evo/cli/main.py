@@ -1,5 +1,7 @@
 """The entry point: it turns whatever happened into one message and an exit status."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import NoReturn
@@ -16,6 +18,9 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 def main() -> NoReturn:
     # A script's background job starts with SIGINT ignored, and `kill -INT` should still stop it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Imports make half a million objects that last, and looking through them slows start and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False)
     except typer.TyperException as error:

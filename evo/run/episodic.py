@@ -59,10 +59,11 @@ class EpisodicEvolution(Evolution[Task]):
         seeds = episode_seeds(settings.seed, "training", settings.episodes, search.generation)
         outcome = self._play(population := search.ask(), seeds)
         fitness = _mean(outcome.returns)
-        winner = rank(search.device, fitness)[:1]
+        ranking = rank(search.device, fitness)
+        quartiles = self._quartiles(fitness, ranking)
         search.tell(fitness - opening.unearned(outcome.steps, self.task.max_steps))
-        self._hold_contest(population.take(winner), float(fitness[winner][0]))
-        return self._record(self._quartiles(fitness))
+        self._hold_contest(population.take(ranking[:1]), quartiles[0])
+        return self._record(quartiles)
 
     def _generation(self) -> Record:
         settings, search = self.settings, self.search
@@ -74,12 +75,14 @@ class EpisodicEvolution(Evolution[Task]):
         outcome = self._play(population, seeds[: settings.episodes])
         fitness = _mean(outcome.returns)
         descriptors = _mean(outcome.descriptors) if settings.descriptors else None
-        quartiles = self._quartiles(fitness)
+        ranking = rank(search.device, fitness)
+        quartiles = self._quartiles(fitness, ranking)
 
-        finalists = rank(search.device, fitness)[: settings.finalists]
+        finalists = ranking[: settings.finalists]
         if settings.finalist_episodes:
-            fitness = self._rescored(population, fitness, finalists, seeds[settings.episodes :])
-        finalists = finalists[rank(search.device, fitness[finalists])]
+            fitness, finalists = self._final(
+                population, fitness, finalists, seeds[settings.episodes :]
+            )
         if settings.tune_every and (search.generation + 1) % settings.tune_every == 0:
             self._tune(population, fitness, rank(search.device, fitness)[: settings.tuned])
             search.tell(fitness, descriptors)
@@ -112,22 +115,23 @@ class EpisodicEvolution(Evolution[Task]):
             )
         self.warmed_up = True
 
-    def _rescored(
+    def _final(
         self, population: Population, fitness: Array, finalists: Array, seeds: range
-    ) -> Array:
+    ) -> tuple[Array, Array]:
         """The best of a noisy generation is mostly lucky, so the finalists play further episodes.
 
-        Those who missed the final keep their order, below every finalist.
+        Gives the new fitness, and the finalists in its order. Those who missed the final keep their
+        order, below every finalist.
         """
         first = fitness[finalists]
         share = len(seeds) / (len(seeds) + self.settings.episodes)
         refined = first + share * (
             _mean(self._play(population.take(finalists), seeds).returns) - first
         )
-        lowest = refined[rank(self.search.device, refined)[-1:]]
-        rescored = fitness + (lowest - first.min() - 1)
+        order = rank(self.search.device, refined)
+        rescored = fitness + (refined[order[-1:]] - first[-1:] - 1)
         rescored[finalists] = refined
-        return rescored
+        return rescored, finalists[order]
 
     def _tune(self, population: Population, fitness: Array, elites: Array) -> None:
         """Replace each elite that validates better after a bout of tuning. It may take the title.

@@ -14,7 +14,7 @@ from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.policy import Policy
 from ..network.population import Population
-from ..search.search import Search, rank
+from ..search.search import Search
 from .first_search import Opening
 from .opening import AnyTask
 from .records import Record, Score
@@ -120,10 +120,9 @@ class Evolution(ABC, Generic[Kind]):
         """It depends on the counters alone, so it differs after any work and survives a resume."""
         return np.random.default_rng(stream(self.settings.seed, purpose, self.evaluations))
 
-    def _quartiles(self, fitness: Array) -> list[float]:
+    def _quartiles(self, fitness: Array, ranking: Array) -> list[float]:
         """The best, the upper quartile, the median and the lower quartile."""
         device = self.search.device
-        ranking = rank(device, fitness)
         places = device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
         return list(device.to_host(fitness[ranking[places]]).tolist())
 

@@ -51,7 +51,8 @@ class TableEvolution(Evolution["TableTask"]):
         )
         self._contest(winner)
         search.tell(fitness)
-        return self._record(self._quartiles(self._explained(judged, errors).mean(axis=1)))
+        explained = self._explained(judged, errors).mean(axis=1)
+        return self._record(self._quartiles(explained, rank(search.device, explained)))
 
     def validation(self, network: Population) -> Score:
         judged = _judged(self.task.validation)

@@ -75,10 +75,12 @@ class CompiledEvaluator:
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
+        starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
+        own = starts[:, : starts.shape[1] - self._memory]
         with users_code("the environment's start"):
-            starts = np.array([self.env.start(np.random.default_rng(s)) for s in seeds], np.float32)
-            starts = starts.reshape(len(seeds), self.dynamics.state_size - self._memory)
-        return np.pad(starts, [(0, 0), (0, self._memory)])
+            drawn = [self.env.start(np.random.default_rng(seed)) for seed in seeds]
+            own[:] = np.reshape(drawn, own.shape)
+        return starts
 
 
 @dataclass(frozen=True)
