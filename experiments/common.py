@@ -3,9 +3,8 @@
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import evo
 
@@ -16,6 +15,10 @@ def print_machine() -> None:
     print(subprocess.check_output([*EVOLVE, "info"], text=True), flush=True)
 
 
+def peer_command(python: str, peer: str, *args: Any) -> list[str]:
+    return [python, str(Path(__file__).with_name("peers") / f"{peer}_search.py"), *map(str, args)]
+
+
 def evolve_briefly(task: Any, **settings: Any) -> evo.Result:
     """A run whose directory is thrown away."""
     with tempfile.TemporaryDirectory() as out:
@@ -23,12 +26,15 @@ def evolve_briefly(task: Any, **settings: Any) -> evo.Result:
 
 
 def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
-    """The median over whole generations, with breeding, re-scoring, validation and records.
+    """Over whole generations, with breeding, re-scoring, validation and records.
 
-    The first generation, which includes start-up, is left out.
+    The first two, in which kernels are loaded or compiled, are left out.
     """
-    budget = {"stop_at": float("inf"), "test_episodes": 1}
-    start_up = evolve_briefly(task, generations=2, **budget, **settings).history[-1].seconds
-    history = evolve_briefly(task, time_limit=start_up + seconds, **budget, **settings).history
-    steps, times = np.diff([(record.env_steps, record.seconds) for record in history], axis=0).T
-    return float(np.median(steps / times))
+    timed: list[Any] = []
+
+    def enough(record: Any) -> bool:
+        timed.extend([record] * (record.generation >= 2))
+        return len(timed) > 1 and record.seconds - timed[0].seconds > seconds
+
+    evolve_briefly(task, stop_at=float("inf"), test_episodes=1, callback=enough, **settings)
+    return (timed[-1].env_steps - timed[0].env_steps) / (timed[-1].seconds - timed[0].seconds)

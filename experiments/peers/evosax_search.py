@@ -1,26 +1,40 @@
-"""Steps per second of evosax + gymnax, tuned for CPUs, on the same kind of network as ours.
+"""evosax + gymnax, tuned for CPUs, on the same kind of network as ours. It prints one JSON object.
 
 The tuning: one XLA device for each core, genomes on the last axis, no auto-reset, and a rollout
-that stops once every episode has. Whole generations are timed; compilation is not.
+that stops once every episode has.
 
-Usage: evosax_speed.py TASK POPULATION HIDDEN EPISODES SECONDS. It prints one JSON object.
+    evosax_search.py speed TASK POPULATION HIDDEN EPISODES SECONDS   times whole generations
+    evosax_search.py solve TASK GOAL SEED CACHE_FOLDER               ends once Gymnasium agrees
 """
 
+import itertools
 import json
 import os
 import sys
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import version
 
 os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={len(os.sched_getaffinity(0))}"
 
+import gymnasium
 import gymnax
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from confirming import SCALES, confirmed, play
 from evosax.algorithms import Open_ES
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+# For solving, the quickest that we found: population, hidden nodes, episodes, step, rate.
+SETTINGS = {
+    "CartPole-v1": (256, 0, 4, 1.0, 0.3),
+    "Acrobot-v1": (256, 0, 4, 1.0, 0.3),
+    "MountainCar-v0": (512, 4, 8, 2.0, 0.3),
+    "Pendulum-v1": (512, 4, 8, 0.5, 0.1),
+}
 
 
 def gene_table(inputs: int, hidden: int, outputs: int) -> tuple[np.ndarray, int]:
@@ -32,7 +46,10 @@ def gene_table(inputs: int, hidden: int, outputs: int) -> tuple[np.ndarray, int]
     return table, size
 
 
-def measure(task: str, population: int, hidden: int, episodes: int, seconds: float) -> float:
+def generations(
+    task: str, population: int, hidden: int, episodes: int, spread=0.1, rate=0.1, seed=0, scale=1
+) -> Iterator[tuple[int, float, Callable]]:
+    """For each: its live steps, its best fitness, and that genome as a policy in NumPy."""
     env, physics = gymnax.make(task)
     (inputs,) = env.observation_space(physics).shape
     actions = env.action_space(physics)
@@ -57,7 +74,7 @@ def measure(task: str, population: int, hidden: int, episodes: int, seconds: flo
 
         def tick(carry: tuple) -> tuple:
             clock, seen, state, live, returns, steps = carry
-            seen, state, reward, ended = step(keys, state, policy(seen))
+            seen, state, reward, ended = step(keys, state, policy(seen * np.float32(scale)))
             return clock + 1, seen, state, live & ~ended, returns + live * reward, steps + live
 
         seen, state = jax.vmap(env.reset_env, (0, None))(keys, physics)
@@ -67,9 +84,9 @@ def measure(task: str, population: int, hidden: int, episodes: int, seconds: flo
 
     lanes = PartitionSpec("lane")
     on_cores = jax.shard_map(rollouts, mesh=mesh, in_specs=lanes, out_specs=lanes, check_vma=False)
-    mean = np.random.default_rng(0).normal(0, 0.3, size).astype(np.float32)
+    mean = np.random.default_rng(seed).normal(0, 0.3, size).astype(np.float32)
     es = Open_ES(
-        population, mean, optimizer=optax.adam(0.1), std_schedule=optax.constant_schedule(0.1)
+        population, mean, optimizer=optax.adam(rate), std_schedule=optax.constant_schedule(spread)
     )
 
     @jax.jit
@@ -80,21 +97,51 @@ def measure(task: str, population: int, hidden: int, episodes: int, seconds: flo
         returns, steps = on_cores(genomes.repeat(episodes, axis=0), keys)
         losses = -returns.reshape(population, episodes).mean(axis=1)
         state, _ = es.tell(telling, genomes, losses, state, es.default_params)
-        return key, state, steps.sum()
+        return key, state, steps.sum(), -losses.min(), genomes[losses.argmin()]
 
-    key = jax.random.key(0)
+    def as_policy(genome: jax.Array) -> Callable:
+        genes, high = np.append(genome, 0)[table], float(getattr(actions, "high", 1))
+
+        def act(seen: np.ndarray) -> object:
+            sums = genes[0] + (seen * scale) @ genes[1 : 1 + inputs]
+            for node in range(hidden):
+                sums += genes[1 + inputs + node] * np.tanh(sums[node])
+            return sums[hidden:].argmax() if outputs > 1 else high * np.tanh(sums[hidden:])
+
+        return act
+
+    key = jax.random.key(seed)
     carried = key, es.init(key, mean, es.default_params)
     carried = jax.device_put(carried, NamedSharding(mesh, PartitionSpec()))
-    rates, deadline = [], np.inf
-    while time.perf_counter() < deadline or len(rates) < 5:
-        began = time.perf_counter()
-        *carried, steps = jax.block_until_ready(generation(*carried))
-        rates.append(int(steps) / (time.perf_counter() - began))
-        deadline = min(deadline, time.perf_counter() + seconds)
-    return float(np.median(rates[1:]))
+    while True:
+        *carried, steps, fitness, best = jax.block_until_ready(generation(*carried))
+        yield int(steps), float(fitness), lambda best=best: as_policy(best)
+
+
+def speed(task: str, population: str, hidden: str, episodes: str, seconds: str) -> dict:
+    search = generations(task, int(population), int(hidden), int(episodes))
+    next(search)  # compilation is not timed
+    steps, count, began = 0, 0, time.perf_counter()
+    while time.perf_counter() < began + float(seconds) or count < 3:
+        steps, count = steps + next(search)[0], count + 1
+    return {"steps_per_second": steps / (time.perf_counter() - began)}
+
+
+def solve(task: str, goal: str, seed: str, cache: str) -> dict:
+    jax.config.update("jax_compilation_cache_dir", cache)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    env, scale = gymnasium.make(task), np.array(SCALES.get(task, 1))
+    search = generations(task, *SETTINGS[task], int(seed), scale)
+    for number in itertools.count():
+        _, fitness, policy = next(search)
+        # A confirmation costs hundreds of generations, so they grow rarer.
+        if fitness >= float(goal) and number % (1 + number // 8) == 0:
+            score = confirmed(partial(map, partial(play, env, policy())), float(goal), number)
+            if score is not None:
+                return {"score": score}
 
 
 if __name__ == "__main__":
-    rate = measure(sys.argv[1], *map(int, sys.argv[2:5]), float(sys.argv[5]))
+    figures = {"speed": speed, "solve": solve}[sys.argv[1]](*sys.argv[2:])
     versions = {name: version(name) for name in ("evosax", "gymnax", "jax")}
-    print(json.dumps({"steps_per_second": rate, "versions": versions}))
+    print(json.dumps(figures | {"versions": versions}))
