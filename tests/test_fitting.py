@@ -245,7 +245,7 @@ def test_bad_input_gets_one_line(evolve, table, monkeypatch):
         done = evolve(*command.split())
         assert (done.status, done.err.count("\n"), message in done.err) == (2, 1, True), done.err
     assert [path.name for path in Path("runs").iterdir()] == ["table"]
-    monkeypatch.setitem(sys.modules, "evo.tasks.table.opening", None)
+    monkeypatch.setitem(sys.modules, "evo.tasks.table.preparing", None)
     assert (
         'needs the tables extra; run `pip install ".[tables]"`'
         in evolve("fit", "table.csv", "--target", "side").err

@@ -11,7 +11,7 @@ from helpers import Notes, small_run
 import evo
 from evo.network.policy import Policy
 from evo.run.settings import Settings
-from evo.tasks.opening import open_task
+from evo.tasks.choose import open_task
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 

@@ -13,7 +13,7 @@ from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
 from evo.kernels.activations import ACTIVATIONS
-from evo.run.first_search import Opening
+from evo.run.opening import Opening
 from evo.search import growth, pareto
 
 ROWS = np.random.default_rng(0).normal(size=(5, 3))

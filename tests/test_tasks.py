@@ -12,7 +12,7 @@ from helpers import SAMPLES, Notes, outcome_of, small_flags, small_run
 
 import evo
 from evo.run.settings import Settings
-from evo.tasks.opening import open_task
+from evo.tasks.choose import open_task
 
 BRIEF = {"population": 4, "episodes": 1, "finalist_episodes": 1, "generations": 2}
 

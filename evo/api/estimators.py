@@ -26,7 +26,7 @@ from ..run.setup import blank_evolution
 from ..tables.inputs import Scale
 from ..tables.targets import Classes, Quantity, Target
 from ..tasks.table.answers import Amounts, Answers, Labels
-from ..tasks.table.opening import table_of_answers
+from ..tasks.table.preparing import table_of_answers
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]

@@ -12,8 +12,9 @@ from ..report.progress import Progress
 from ..run.config_file import read_config
 from ..run.interruption import interruptible
 from ..run.records import Callback, Observer, Result
-from ..run.run import Run, new_run, resumed_run
+from ..run.run import Run
 from ..run.settings import without_defaults
+from ..run.starting import new_run, resumed_run
 from .pictures import plot
 
 

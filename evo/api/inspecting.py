@@ -20,7 +20,7 @@ from ..run.interruption import interruptible
 from ..run.records import Score
 from ..run.scoring import held_out_score
 from ..run.settings import EPISODES, Settings
-from ..tasks.opening import open_task
+from ..tasks.choose import open_task
 
 Location = str | os.PathLike[str]
 
@@ -75,6 +75,6 @@ def evaluate(
 
 def _on_rows(model: Policy, settings: Settings) -> Score:
     with needing_extra("tables", "reading a table"):
-        from ..tasks.table.opening import rows_to_score
+        from ..tasks.table.preparing import rows_to_score
     examples = rows_to_score(settings.task, settings, model.info, Progress(False).note)
     return score_on(examples, Population._of(model.genome, model.layout, Cpu()))

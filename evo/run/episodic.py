@@ -14,7 +14,7 @@ from ..search.policy_gradient import APPRENTICESHIP, MANNERS, Manner, PolicyGrad
 from ..search.search import rank
 from ..tasks.task import Evaluator, Task, silence
 from .evolution import Champion, Evolution, OutOfTime, better_of
-from .first_search import Opening
+from .opening import Opening
 from .records import Record, Score
 from .scoring import episode_seeds, held_out_score
 

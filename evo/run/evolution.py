@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,16 @@ from ..network.interface import Interface
 from ..network.policy import Policy
 from ..network.population import Population
 from ..search.search import Search, rank
-from .first_search import Opening
-from .opening import AnyTask
+from ..tasks.task import Task
+from .opening import Opening
 from .records import Record, Score
 from .settings import Settings
 from .stopping import Stopping
 
+if TYPE_CHECKING:
+    from ..tasks.table.task import TableTask
+
+AnyTask: TypeAlias = "Task | TableTask"
 Kind = TypeVar("Kind", bound=AnyTask)
 
 

@@ -3,100 +3,25 @@
 import math
 import shlex
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ..errors import EvoError, UsageError
+from ..errors import EvoError
 from ..network.model import specialised
 from ..network.policy import Policy
 from ..storage import write_atomically
-from ..tasks.naming import split
-from .ancestry import Ancestry
-from .checkpoint import Checkpoint, save_checkpoint
-from .config_file import as_toml, read_config
+from .checkpoint import save_checkpoint
+from .config_file import as_toml
 from .directory import RunDirectory
 from .evolution import Champion, Evolution, OutOfTime
 from .front import front_of
 from .interruption import repeat_interrupt
-from .opening import chosen_and_opened, opened
 from .records import Callback, Observer, Record, Result, Score
-from .resuming import resumed_settings
-from .settings import Settings
-from .setup import blank_evolution, new_evolution
 
 _CHECKPOINT_SECONDS = 5
 _CHECKPOINT_SHARE = 0.01  # of a run's time, at most
-
-
-@contextmanager
-def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator["Run"]:
-    """Everything is checked before the directory is made."""
-    settings = Settings.checked(given)
-    if out:
-        RunDirectory(out).require_unused()
-    ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
-    if ancestry:
-        given = ancestry.inherited(settings) | dict(given)
-        settings = Settings.checked(given)
-    earlier = ancestry.champion.info if ancestry else None
-    settings, task = chosen_and_opened(settings, given, observer, earlier)
-    with closing(task):
-        if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
-            observer.note(
-                "warning: the table or its split is not the earlier run's, which may have trained "
-                "on what are now test rows; the score may be optimistic"
-            )
-        began = time.perf_counter()
-        evolution = new_evolution(settings, task, ancestry, observer)
-        directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
-        with directory.locked():
-            directory.require_unused()
-            run = Run(evolution, [], directory, observer, time.perf_counter() - began)
-            try:
-                run.save()
-                run.write_records()
-                yield run
-            except EvoError:
-                if not run.history:  # nothing to keep, so the mended task can have the folder
-                    directory.discard()
-                raise
-
-
-@contextmanager
-def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> Iterator["Run"]:
-    directory = RunDirectory(path)
-    if not directory.checkpoint.is_file():
-        raise UsageError(
-            f"there is no checkpoint in {path}; give the folder of a run, or start one"
-        )
-    with directory.locked():
-        checkpoint = Checkpoint.load(directory.checkpoint)
-        edited = read_config(directory.config) if directory.config.exists() else {}
-        if home := split(str(checkpoint.settings.get("strategy")))[0].removeprefix("<python"):
-            observer.note(f"importing {home}")
-        settings = resumed_settings(checkpoint.settings, {**edited, **changes})
-        history = checkpoint.history
-        if settings.generations and settings.generations < len(history):
-            raise UsageError(
-                f"generations cannot be {settings.generations}, as {len(history)} are done; give "
-                "the total wanted"
-            )
-        with closing(opened(settings, observer, checkpoint.header.get("task"))) as task:
-            evolution = blank_evolution(settings, task)
-            checkpoint.restore(evolution)
-            if evolution.search.device.name != checkpoint.header.get("device"):
-                observer.note("warning: on another kind of device, the resume is not exact")
-            del checkpoint
-            run = Run(
-                evolution, history, directory, observer, history[-1].seconds if history else 0
-            )
-            run.write_records()
-            run.save_checkpoint()
-            yield run
 
 
 class Run:

@@ -14,10 +14,9 @@ from ..tasks.function import probed_effort
 from ..tasks.task import Task
 from .ancestry import Ancestry
 from .episodic import EpisodicEvolution
-from .evolution import Evolution
-from .first_search import Opening
+from .evolution import AnyTask, Evolution
 from .fitting import TableEvolution
-from .opening import AnyTask
+from .opening import Opening
 from .pruning import pruned
 from .records import Observer
 from .settings import AMONG_TUNED, Settings

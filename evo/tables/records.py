@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import UsageError
 from .column import Column
-from .layout import HEAD_ROWS, Record, Row, find_layout, sample_of_columns, usual_width
+from .header import HEAD_ROWS, Record, Row, find_start, sample_of_columns, usual_width
 from .numerals import decimal_mark, holds
 from .options import ReadingOptions
 from .spool import PADDING, Spool
@@ -88,19 +88,19 @@ class RecordReader:
             if self.options.skip_rows:
                 raise UsageError(f"{self.origin} has nothing left to read; lower --skip-rows")
             raise UsageError(f"{self.origin} is empty; give a file with a table in it")
-        layout = find_layout([row for _, row in head], self.options, self.expected)
-        start = layout.first_row if layout.header is None else layout.header
+        found = find_start([row for _, row in head], self.options, self.expected)
+        start = found.first_row if found.header is None else found.header
         if start:
             self.note(
                 f"the table starts on {self._place(head[start][0])}, and what is above is left "
                 "out; --skip-rows sets another start"
             )
-        if layout.first_row > start + 1:
+        if found.first_row > start + 1:
             self.note(f"{self._place(head[start + 1][0])} is left out as a row of units")
-        if layout.header is None and self.options.header is None:
+        if found.header is None and self.options.header is None:
             self.note(f"{self.origin} has no header, so its columns go by number; or give --header")
-        header = None if layout.header is None else head[layout.header]
-        return header, itertools.chain(head[layout.first_row :], records)
+        header = None if found.header is None else head[found.header]
+        return header, itertools.chain(head[found.first_row :], records)
 
     def _without_total(self, records: Iterator[Record], above: list[Row]) -> Iterator[Record]:
         last = next(records)

@@ -12,7 +12,7 @@ from typing import IO
 from bs4 import UnicodeDammit
 
 from ..errors import UsageError
-from .layout import HEAD_ROWS, Record, usual_width
+from .header import HEAD_ROWS, Record, usual_width
 from .numerals import is_number
 from .options import ReadingOptions
 from .words import Note, folded

@@ -8,7 +8,7 @@ from typing import IO, Any
 import openpyxl
 
 from ..errors import UsageError
-from .layout import HEAD_ROWS, Record, Row
+from .header import HEAD_ROWS, Record, Row
 from .options import ReadingOptions
 from .words import Note, choices, folded, named_or_numbered
 

@@ -26,7 +26,7 @@ class Player:
         self._envs: dict[int, Env] = {}
 
     def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
-        return _Table(self, chunk, beacon).play()
+        return _Slots(self, chunk, beacon).play()
 
     def env(self, slot: int, rebuild: bool) -> Env:
         if rebuild and slot in self._envs:
@@ -52,7 +52,7 @@ class _Episode:
     total: float = 0.0
 
 
-class _Table:
+class _Slots:
     """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
 
     def __init__(self, player: Player, chunk: Chunk, beacon: Beacon) -> None:

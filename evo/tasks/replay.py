@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ..errors import EvoError, UsageError, install_command
 from ..network.policy import Policy
+from .choose import DEFAULT_MAX_STEPS, _time_limit
 from .compiled_env import CompiledEnv
 from .failures import users_code
 from .gym_spaces import interface_of
-from .opening import DEFAULT_MAX_STEPS, _time_limit
 from .recipe import Env, Recipe, Source
 from .settings import TaskSettings
 

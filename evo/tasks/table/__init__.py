@@ -1,1 +1,1 @@
-"""A table as the task. `opening` and `task` need the `tables` extra."""
+"""A table as the task. `preparing` and `task` need the `tables` extra."""

@@ -18,7 +18,7 @@ _TITLE_ROWS = 50
 
 
 @dataclasses.dataclass(frozen=True)
-class Layout:
+class Start:
     header: int | None
     first_row: int
 
@@ -33,17 +33,17 @@ def sample_of_columns(width: int) -> list[int]:
     return sorted({*range(0, width, width // 100 + 1), width - 1})
 
 
-def find_layout(rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]) -> Layout:
+def find_start(rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]) -> Start:
     head = _Head(rows, options, expected)
     start = 0 if options.skip_rows is not None else head.below_titles()
     if options.header is False:
-        return Layout(None, start)
+        return Start(None, start)
     header = head.header(1 if options.skip_rows is not None else _TITLE_ROWS)
     if header is None and (options.header or head.could_name_texts(start)):
         header = start
     if header is None:
-        return Layout(None, start)
-    return Layout(header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2])))
+        return Start(None, start)
+    return Start(header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2])))
 
 
 class _Head:

@@ -1,0 +1,122 @@
+"""Open a run, new or resumed: check its settings, open its task and lock its directory."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import EvoError, UsageError, needing_extra
+from ..tasks.choose import open_task
+from ..tasks.naming import split
+from ..tasks.task import Listener, Task
+from .ancestry import Ancestry
+from .checkpoint import Checkpoint
+from .config_file import read_config
+from .directory import RunDirectory
+from .evolution import AnyTask
+from .records import Observer
+from .resuming import resumed_settings
+from .run import Run
+from .settings import OF_AUTO, Settings
+from .setup import blank_evolution, new_evolution
+
+
+@contextmanager
+def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator[Run]:
+    """Everything is checked before the directory is made."""
+    settings = Settings.checked(given)
+    if out:
+        RunDirectory(out).require_unused()
+    ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
+    if ancestry:
+        given = ancestry.inherited(settings) | dict(given)
+        settings = Settings.checked(given)
+    earlier = ancestry.champion.info if ancestry else None
+    settings, task = _chosen_and_opened(settings, given, observer, earlier)
+    with closing(task):
+        if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
+            observer.note(
+                "warning: the table or its split is not the earlier run's, which may have trained "
+                "on what are now test rows; the score may be optimistic"
+            )
+        began = time.perf_counter()
+        evolution = new_evolution(settings, task, ancestry, observer)
+        directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
+        with directory.locked():
+            directory.require_unused()
+            run = Run(evolution, [], directory, observer, time.perf_counter() - began)
+            try:
+                run.save()
+                run.write_records()
+                yield run
+            except EvoError:
+                if not run.history:  # nothing to keep, so the mended task can have the folder
+                    directory.discard()
+                raise
+
+
+@contextmanager
+def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> Iterator[Run]:
+    directory = RunDirectory(path)
+    if not directory.checkpoint.is_file():
+        raise UsageError(
+            f"there is no checkpoint in {path}; give the folder of a run, or start one"
+        )
+    with directory.locked():
+        checkpoint = Checkpoint.load(directory.checkpoint)
+        edited = read_config(directory.config) if directory.config.exists() else {}
+        if home := split(str(checkpoint.settings.get("strategy")))[0].removeprefix("<python"):
+            observer.note(f"importing {home}")
+        settings = resumed_settings(checkpoint.settings, {**edited, **changes})
+        history = checkpoint.history
+        if settings.generations and settings.generations < len(history):
+            raise UsageError(
+                f"generations cannot be {settings.generations}, as {len(history)} are done; give "
+                "the total wanted"
+            )
+        with closing(_opened(settings, observer, checkpoint.header.get("task"))) as task:
+            evolution = blank_evolution(settings, task)
+            checkpoint.restore(evolution)
+            if evolution.search.device.name != checkpoint.header.get("device"):
+                observer.note("warning: on another kind of device, the resume is not exact")
+            del checkpoint
+            run = Run(
+                evolution, history, directory, observer, history[-1].seconds if history else 0
+            )
+            run.write_records()
+            run.save_checkpoint()
+            yield run
+
+
+def _chosen_and_opened(
+    settings: Settings,
+    given: Mapping[str, Any],
+    listener: Listener,
+    earlier: Mapping[str, Any] | None,
+) -> tuple[Settings, AnyTask]:
+    """A task that says how its episodes end does so because the score alone misleads."""
+    task = _opened(settings, listener, earlier)
+    is_open = given.get("strategy", "auto") == "auto" and not (
+        settings.options or settings.finalist_episodes or given.keys() & OF_AUTO
+    )
+    if not (is_open and isinstance(task, Task) and task.describes):
+        return settings, task
+    task.close()
+    settings = Settings.checked({**given, "strategy": "map-elites"})
+    return settings, _opened(settings, listener, earlier)
+
+
+def _opened(
+    settings: Settings, listener: Listener, earlier: Mapping[str, Any] | None = None
+) -> AnyTask:
+    """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
+    if earlier is not None and bool(settings.target) != ("encoding" in earlier):
+        raise UsageError(
+            "a table's model and a policy cannot stand in for each other; give the other"
+        )
+    if not settings.target:
+        return open_task(settings, listener)
+    with needing_extra("tables", "reading a table"):
+        from ..tasks.table.preparing import open_table
+    return open_table(settings.task, settings, listener.note, (earlier or {}).get("encoding"))
