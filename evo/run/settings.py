@@ -19,12 +19,10 @@ from ..search.strategy import Strategy
 from ..tasks.naming import resolve
 from ..tasks.settings import TaskSettings
 from ..tasks.table.settings import TableSettings
+from . import auto
 from .portable import is_placeholder, portable, restored
 
 EPISODES = whole(1, 2**20)
-# A network that gradients have trained from new has small weights, which `ga` must step finely.
-AMONG_TUNED = {"min_step": 0.015}
-OF_AUTO = "opening", "tune_every", "fresh_every"
 
 
 def _link_count(name: str, value: Any) -> Any:
@@ -51,7 +49,7 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
         if not (isinstance(found, type) and issubclass(found, Strategy)):
             raise UsageError(f"{named} is no strategy; name a subclass of evo.Strategy")
         return found
-    return strategy_kind("rewire" if named == "auto" and _has_target(given) else named)
+    return strategy_kind(auto.FOR_TABLES if named == "auto" and _has_target(given) else named)
 
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
@@ -62,8 +60,8 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
     if config.get("fresh_every") and own is STRATEGIES["ga"]:
-        usual |= AMONG_TUNED
-    chosen_for_it = {*OF_AUTO, *own.run_defaults, *other.run_defaults}
+        usual |= auto.AMONG_TUNED
+    chosen_for_it = {*auto.NO_EXTRAS, *own.run_defaults, *other.run_defaults}
     return {
         name: value
         for name, value in config.items()
@@ -132,16 +130,13 @@ class Settings(TaskSettings, TableSettings):
         table = {"task": _table("task", own.pop("task"))} if is_table else {}
         own |= {"strategy": strategy} if kind in STRATEGIES.values() else {}
         settings = dataclasses.replace(build(cls, own, "setting"), strategy_class=kind, **table)
+        chosen = {name: getattr(options, name) for name in known_options if name in given}
         settings = settings.with_defaults(split_seed=settings.seed)
         settings = settings.with_defaults(**kind.run_defaults)
-        if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
-            settings = settings.with_defaults(**dict.fromkeys(OF_AUTO, 0))
-        if given.keys() & {"population", "finalists", "tune_every", *known_options}:
-            settings = settings.with_defaults(opening=0)
+        settings = settings.with_defaults(**auto.extras_ruled_out(given, chosen))
         if settings.from_run:  # an opening starts from nothing
             settings = dataclasses.replace(settings, opening=0)
         _require_consistent(settings, given)
-        chosen = {name: getattr(options, name) for name in known_options if name in given}
         return dataclasses.replace(settings, options=chosen)
 
     def flat(self) -> dict[str, Any]:

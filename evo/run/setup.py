@@ -10,16 +10,18 @@ from ..kernels.device import Device
 from ..network.layout import Layout
 from ..search.limits import Footprint
 from ..search.search import Search
-from ..tasks.function import probed_effort
+from ..tasks.function import repeats_its_scores
 from ..tasks.task import Task
+from . import auto
 from .ancestry import Ancestry
+from .effort import effort_for
 from .episodic import EpisodicEvolution
 from .evolution import AnyTask, Evolution
 from .fitting import TableEvolution
 from .opening import Opening
 from .pruning import pruned
 from .records import Observer
-from .settings import AMONG_TUNED, Settings
+from .settings import Settings
 
 if TYPE_CHECKING:
     from ..tasks.table.task import TableTask
@@ -71,29 +73,25 @@ def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evoluti
 
 
 def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) -> EpisodicEvolution:
-    Footprint(device, layout, settings.strategy_class).require(
-        settings.population or 2
-    )  # before any network is tried
-    effort = dataclasses.asdict(
-        task.effort or probed_effort(task, layout, device, settings.batched)
-    )
+    footprint = Footprint(device, layout, settings.strategy_class)
+    footprint.require(settings.population or 2)  # before any network is tried
+    repeats = task.repeats if task.max_steps else repeats_its_scores(task, layout, device)
+    effort = dataclasses.asdict(effort_for(task, repeats))
     population, share, patience = map(effort.pop, ("population", "finalist_share", "patience"))
-    settings = settings.with_defaults(**effort)
+    settings = settings.with_defaults(**effort, **auto.extras_for(task))
     if settings.fresh_every and settings.tune_every and settings.strategy == "ga":
-        settings = dataclasses.replace(settings, options=AMONG_TUNED | dict(settings.options))
+        settings = dataclasses.replace(settings, options=auto.AMONG_TUNED | dict(settings.options))
     if settings.tune_every and not task.max_steps:
         raise UsageError(
             "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
             "with tune_every=0, or evo.tape in a loop of your own"
         )
-    footprint = Footprint(device, layout, settings.strategy_class, settings.episodes)
+    footprint = dataclasses.replace(footprint, episodes=settings.episodes)
     settings = settings.with_defaults(population=footprint.default_population(population))
     settings = settings.with_defaults(finalists=math.ceil(settings.population * share))
     footprint.require(settings.population)
     finalists = min(settings.finalists, settings.population)
-    Footprint(device, layout, settings.strategy_class, settings.finalist_episodes).require(
-        finalists
-    )
+    dataclasses.replace(footprint, episodes=settings.finalist_episodes).require(finalists)
     search = _search(settings, layout, device)
     evolution = EpisodicEvolution(settings, task, search, _patience(settings, patience))
     if settings.opening:

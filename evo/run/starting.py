@@ -10,6 +10,7 @@ from ..errors import EvoError, UsageError, needing_extra
 from ..tasks.choose import open_task
 from ..tasks.naming import split
 from ..tasks.task import Listener, Task
+from . import auto
 from .ancestry import Ancestry
 from .checkpoint import Checkpoint
 from .config_file import read_config
@@ -18,7 +19,7 @@ from .evolution import AnyTask
 from .records import Observer
 from .resuming import resumed_settings
 from .run import Run
-from .settings import OF_AUTO, Settings
+from .settings import Settings
 from .setup import blank_evolution, new_evolution
 
 
@@ -33,7 +34,13 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
         given = ancestry.inherited(settings) | dict(given)
         settings = Settings.checked(given)
     earlier = ancestry.champion.info if ancestry else None
-    settings, task = _chosen_and_opened(settings, given, observer, earlier)
+    task = _opened(settings, observer, earlier)
+    if isinstance(task, Task) and auto.keeps_an_archive(
+        task, given, settings.options, settings.finalist_episodes
+    ):
+        task.close()
+        settings = Settings.checked({**given, "strategy": auto.FOR_DESCRIBED_TASKS})
+        task = _opened(settings, observer, earlier)
     with closing(task):
         if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
             observer.note(
@@ -89,27 +96,7 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
             yield run
 
 
-def _chosen_and_opened(
-    settings: Settings,
-    given: Mapping[str, Any],
-    listener: Listener,
-    earlier: Mapping[str, Any] | None,
-) -> tuple[Settings, AnyTask]:
-    """A task that says how its episodes end does so because the score alone misleads."""
-    task = _opened(settings, listener, earlier)
-    is_open = given.get("strategy", "auto") == "auto" and not (
-        settings.options or settings.finalist_episodes or given.keys() & OF_AUTO
-    )
-    if not (is_open and isinstance(task, Task) and task.describes):
-        return settings, task
-    task.close()
-    settings = Settings.checked({**given, "strategy": "map-elites"})
-    return settings, _opened(settings, listener, earlier)
-
-
-def _opened(
-    settings: Settings, listener: Listener, earlier: Mapping[str, Any] | None = None
-) -> AnyTask:
+def _opened(settings: Settings, listener: Listener, earlier: Mapping[str, Any] | None) -> AnyTask:
     """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
     if earlier is not None and bool(settings.target) != ("encoding" in earlier):
         raise UsageError(

@@ -1,7 +1,6 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -13,7 +12,6 @@ from ..network.interface import Interface
 from . import function
 from .compiled import CompiledEvaluator, CompiledScorer
 from .compiled_env import CompiledEnv
-from .effort import compiled_effort, envpool_effort, stepped_effort
 from .envpool import EnvPoolEvaluator
 from .gym_spaces import interface_of
 from .jobs import Pool, PooledEvaluator, Rules, Scorer
@@ -74,43 +72,28 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         referee = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
         definition = compiled, max_steps, interface.memory, descriptors
         local = CompiledEvaluator(*definition)
-        effort = compiled_effort(local.is_random())
+        known = {"describes": bool(compiled.describe), "repeats": not local.is_random()}
         evaluator: Evaluator = local
         if settings.scheduler:
             scorer = CompiledScorer(*definition, settings.device)
             cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics._files)
             evaluator = PooledEvaluator(local.name, cluster, Rules())
-        return Task(
-            name,
-            interface,
-            threshold,
-            effort,
-            evaluator,
-            referee,
-            max_steps,
-            bool(compiled.describe),
-        )
+        return Task(name, interface, threshold, evaluator, referee, max_steps, **known)
     if settings.evaluator == "compiled":
         raise UsageError(
             f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
             "gymnasium evaluator, or define it as an evo.CompiledEnv"
         )
-    referee = GymnasiumEvaluator(
-        _pool(Player(recipe), settings, ENV_STALL_TIMEOUT, listener),
-        max_steps,
-        listener,
-        descriptors=descriptors,
-    )
-    effort = stepped_effort(interface, max_steps)
-    task = Task(name, interface, threshold, effort, referee, referee, max_steps)
+    players = _pool(Player(recipe), settings, ENV_STALL_TIMEOUT, listener)
+    referee = GymnasiumEvaluator(players, max_steps, listener, descriptors=descriptors)
     if settings.evaluator != "envpool":
-        return task
+        return Task(name, interface, threshold, referee, referee, max_steps)
     if not as_registered:
         raise UsageError(
             "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
         )
     pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener, descriptors)
-    return replace(task, evaluator=pooled, effort=envpool_effort(interface, max_steps))
+    return Task(name, interface, threshold, pooled, referee, max_steps)
 
 
 def _function_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -133,7 +116,7 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
         pool = _pool(function.Caller(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
         evaluator = PooledEvaluator("function", pool, Rules(descriptors=settings.descriptors))
     name = _name_of(settings.task)
-    return Task(name, interface, None, None, evaluator, evaluator, max_steps=0)
+    return Task(name, interface, None, evaluator, evaluator, max_steps=0)
 
 
 def _pool(

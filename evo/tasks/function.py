@@ -15,7 +15,6 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from ..network.remembering import Remembering
-from .effort import Effort
 from .failures import BrokenContract, users_code
 from .jobs import Beacon, Chunk, as_descriptors
 from .recipe import Source
@@ -87,18 +86,12 @@ class BatchedEvaluator:
         pass
 
 
-def probed_effort(task: Task, layout: Layout, device: Device, batched: bool) -> Effort:
-    """A function that repeats its answers needs no second opinions.
-
-    One that scores every trial network alike, as a sparse game does, has not shown that it does.
-    """
+def repeats_its_scores(task: Task, layout: Layout, device: Device) -> bool:
+    """One that scores every trial network alike, as a sparse game does, has not shown that."""
     probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
     returns = device.to_host(task.evaluator.play(probes, task.interface, range(3)).returns)
-    population = None if batched else 256
     telling = len(np.unique(returns)) > 1
-    if telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True):
-        return Effort(population, 1, 0, 1, 1, patience=100)
-    return Effort(population, 1, 8, 32, 100, patience=100)
+    return telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True)
 
 
 def _parted(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:

@@ -13,7 +13,6 @@ from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
-from .effort import Effort
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
 
@@ -70,11 +69,11 @@ class Task:
     name: str
     interface: Interface  # with observations not yet scaled
     threshold: float | None  # the score that counts as solved
-    effort: Effort | None  # None for a fitness function, which has to be tried first
     evaluator: Evaluator
     referee: Evaluator  # plays the real environment, for the reported score
     max_steps: int  # 0 for a fitness function, which feeds its networks itself
     describes: bool = False  # whether it is known, before any episode, to give descriptors
+    repeats: bool = False  # and likewise, to be the same whatever the seed
 
     @property
     def evaluator_name(self) -> str:
