@@ -52,9 +52,12 @@ def instance(kind: type | tuple[type, ...], example: str) -> Check:
     return check
 
 
+TRUTH = instance(bool, "true or false")
+
+
 def or_auto(check: Check) -> Check:
     """Also accept None or "auto", which leave the choice to us."""
-    return lambda name, value: None if _is_auto(value) else check(name, value)
+    return lambda name, value: None if is_auto(value) else check(name, value)
 
 
 def setting(default: Any, check: Check) -> Any:
@@ -88,7 +91,7 @@ def nearest(given: object, known: Iterable[str]) -> str | None:
     return by_lower_case[matches[0]] if matches else None
 
 
-def _is_auto(value: Any) -> bool:
+def is_auto(value: Any) -> bool:
     return value is None or (isinstance(value, str) and value == "auto")
 
 

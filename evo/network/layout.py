@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import whole
+from ..checks import TRUTH, whole
 from ..kernels.operators import BIAS, FORBIDDEN, LINK
 
 MAX_HIDDEN = 2048
@@ -30,12 +30,15 @@ class Layout:
     biased: bool = True  # or else every bias stays zero
 
     @classmethod
-    def checked(cls, inputs: object, hidden: object, outputs: object, **traits: bool) -> "Layout":
+    def checked(
+        cls, inputs: object, hidden: object, outputs: object, activations: list[str], biases: object
+    ) -> "Layout":
         return cls(
             whole(1, MAX_INPUTS)("inputs", inputs),
             whole(0, MAX_HIDDEN)("hidden", hidden),
             whole(1, MAX_OUTPUTS)("outputs", outputs),
-            **traits,
+            mixed=activations != ["tanh"],
+            biased=TRUTH("biases", biases),
         )
 
     def __str__(self) -> str:

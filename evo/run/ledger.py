@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..checks import is_auto
 from ..errors import EvoError, UsageError
 from ..storage import write_atomically, writing
 from .directory import RunDirectory
@@ -71,7 +72,7 @@ class Entry:
                 )
 
     def _asked(self) -> dict[str, Any]:
-        plain = {n: portable(n, value) for n, value in self.given.items() if not _is_auto(value)}
+        plain = {n: portable(n, value) for n, value in self.given.items() if not is_auto(value)}
         return {name: value for name, value in plain.items() if value != "auto"}
 
     def _stored(self) -> dict[str, Any]:
@@ -125,10 +126,6 @@ class Ledger:
 
     def reporting(self) -> AbstractContextManager[bool]:
         return _locked(self._folder / "report.lock", wait=True)
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 @contextmanager

@@ -2,19 +2,18 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..checks import build, checks_of, instance, number, one_of, or_auto, setting, whole
+from ..checks import TRUTH, build, checks_of, instance, number, one_of, or_auto, setting, whole
 from ..errors import UsageError
 from ..kernels.choose import DEVICES
 from ..network.layout import MAX_HIDDEN
 from ..search.catalogue import STRATEGIES, strategy_kind, strategy_name
 from ..search.limits import POPULATION
-from ..search.search import BIASES, checked_activations
+from ..search.search import checked_activations
 from ..search.strategy import Strategy
 from ..tasks.naming import resolve
 from ..tasks.settings import TaskSettings
@@ -23,6 +22,10 @@ from . import auto
 from .portable import is_placeholder, portable, restored
 
 EPISODES = whole(1, 2**20)
+_HOW_IT_IS_RUN = {
+    *("evaluator", "descriptors", "scheduler", "workers", "stall_timeout"),
+    *("training_steps", "batch_rows"),
+}
 
 
 def _link_count(name: str, value: Any) -> Any:
@@ -70,17 +73,20 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Settings(TaskSettings, TableSettings):
-    """None is "auto": the task and the device decide. docs/settings.md explains each."""
-
+class SearchSettings:
     seed: int = setting(0, whole(0))
     strategy: Any = setting("auto", lambda _, given: given)  # checked as it becomes its class
     hidden: int = setting(None, or_auto(whole(0, MAX_HIDDEN)))
     activations: list[str] = setting(None, or_auto(checked_activations))
-    biases: bool = setting(True, BIASES)
+    biases: bool = setting(True, TRUTH)
     population: int = setting(None, or_auto(POPULATION))
     from_run: str | None = setting(None, or_auto(instance((str, os.PathLike), "a run's folder")))
     prune_to: int | str | None = setting(None, or_auto(_link_count))
+
+
+@dataclass(frozen=True)
+class EpisodeSettings:
+    """How many episodes are played, and for what. A table has none."""
 
     episodes: int = setting(None, or_auto(EPISODES))
     finalists: int = setting(None, or_auto(whole(1)))
@@ -94,6 +100,11 @@ class Settings(TaskSettings, TableSettings):
     tuned: int = setting(None, or_auto(whole(1, 1024)))
     tune_rounds: int = setting(None, or_auto(whole(1, 2**20)))
     tune_steps: int = setting(None, or_auto(whole(16, 2**20)))
+
+
+@dataclass(frozen=True)
+class Settings(EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
+    """None is "auto": the task and the device decide. docs/settings.md explains each."""
 
     generations: int | None = setting(None, or_auto(whole(1)))
     time_limit: float | None = setting(None, or_auto(number(0, above=True)))
@@ -149,16 +160,7 @@ class Settings(TaskSettings, TableSettings):
 
     def task_definition(self) -> dict[str, Any]:
         """The part that says what the task is, as opposed to how it is run."""
-        what = checks_of(TaskSettings).keys() | checks_of(TableSettings).keys()
-        what -= {
-            "evaluator",
-            "descriptors",
-            "scheduler",
-            "workers",
-            "stall_timeout",
-            "training_steps",
-            "batch_rows",
-        }
+        what = {*checks_of(TaskSettings), *checks_of(TableSettings)} - _HOW_IT_IS_RUN
         return {name: value for name, value in self.flat().items() if name in what}
 
     def with_defaults(self, **defaults: Any) -> "Settings":
@@ -210,9 +212,4 @@ def _foreign(is_table: bool) -> set[str]:
     """The settings that belong to the other kind of task."""
     if not is_table:
         return set(checks_of(TableSettings))
-    for_episodes = (
-        name
-        for name in checks_of(Settings)
-        if re.search("episodes|finalists|^tune|^opening|^fresh", name)
-    )
-    return {*checks_of(TaskSettings), *for_episodes} - {"task", "workers"}
+    return {*checks_of(TaskSettings), *checks_of(EpisodeSettings)} - {"task", "workers"}

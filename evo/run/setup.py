@@ -53,10 +53,8 @@ def blank_evolution(settings: Settings, task: AnyTask) -> Evolution[Any]:
     settings = settings.with_defaults(
         hidden=DEFAULT_HIDDEN, activations=list(settings.strategy_class.activations)
     )
-    traits = {"mixed": settings.activations != ["tanh"], "biased": settings.biases}
-    layout = Layout.checked(
-        task.interface.inputs, settings.hidden, task.interface.outputs, **traits
-    )
+    sizes = task.interface.inputs, settings.hidden, task.interface.outputs
+    layout = Layout.checked(*sizes, settings.activations, settings.biases)
     if isinstance(task, Task):
         return _episodic(settings, task, layout, device)
     return _on_a_table(settings, task, layout, device)
@@ -123,11 +121,11 @@ def _on_a_table(
 
 
 def _search(settings: Settings, layout: Layout, device: Device) -> Search:
-    sizes: dict[str, Any] = layout.sizes | {"population": settings.population}
-    traits: dict[str, Any] = {"activations": settings.activations, "biases": settings.biases}
     return Search(
-        **sizes,
-        **traits,
+        **layout.sizes,
+        population=settings.population,
+        activations=settings.activations,
+        biases=settings.biases,
         strategy=settings.strategy_class,
         seed=settings.seed,
         device=device,

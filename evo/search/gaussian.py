@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..checks import instance, number, or_auto, setting, whole
+from ..checks import TRUTH, number, or_auto, setting, whole
 from ..errors import UsageError
 from ..kernels.host import one_blas_thread
 from ..kernels.operators import FORBIDDEN
@@ -24,7 +24,7 @@ class GaussianOptions(Initialisation):
     link_density: float = setting(1.0, RATE)
     initial_weight_scale: float = setting(0.5, SCALE)
     initial_bias_scale: float = setting(0.0, SCALE)
-    direct: bool = setting(False, instance(bool, "true or false"))
+    direct: bool = setting(False, TRUTH)
     initial_step: float = setting(0.2, number(1e-5, 1e4))
     restart_after: int | None = setting(None, or_auto(whole(1)))
     restart_gain: float = setting(0.0, SCALE)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import build, instance, one_of, whole
+from ..checks import build, one_of, whole
 from ..errors import EvoError, UsageError
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.choose import choose_device
@@ -26,9 +26,6 @@ from .operators import ACTIVATION_RATE, Operators
 from .strategy import Scores, State, Strategy
 
 SEARCH = Format("search", version=1, max_bytes=2**38)
-
-
-BIASES = instance(bool, "true or false")
 
 
 class Survivors(NamedTuple):
@@ -73,8 +70,7 @@ class Search:
         self.activations = checked_activations(
             "activations", kind.activations if activations is None else activations
         )
-        traits = {"mixed": self.activations != ["tanh"], "biased": BIASES("biases", biases)}
-        self.layout = Layout.checked(inputs, hidden, outputs, **traits)
+        self.layout = Layout.checked(inputs, hidden, outputs, self.activations, biases)
         self.seed: int = whole(0)("seed", seed)
         self.options = build(kind.Options, options, f"{self.strategy} option")
         if (

@@ -4,7 +4,7 @@ import codecs
 import dataclasses
 from typing import Any
 
-from ..checks import instance, or_auto, setting, whole
+from ..checks import TRUTH, instance, or_auto, setting, whole
 from ..errors import UsageError
 
 NAMED_SEPARATORS = {
@@ -53,7 +53,7 @@ class ReadingOptions:
     separator: str | None = setting(None, or_auto(_separator))
     decimal: str | None = setting(None, or_auto(_decimal))
     encoding: str | None = setting(None, or_auto(_encoding))
-    header: bool | None = setting(None, or_auto(instance(bool, "true or false")))
+    header: bool | None = setting(None, or_auto(TRUTH))
     skip_rows: int | None = setting(None, or_auto(whole(0)))
     sheet: str | None = setting(None, or_auto(_text))
     missing: list[str] | None = setting(None, or_auto(_texts))

@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium
 
-from ..checks import instance, number, one_of, or_auto, setting, whole
+from ..checks import TRUTH, instance, number, one_of, or_auto, setting, whole
 from ..errors import UsageError
 from ..network.layout import MAX_INPUTS, MAX_OUTPUTS
 from .compiled_env import CompiledEnv
@@ -67,7 +67,7 @@ class TaskSettings:
 
     inputs: int | None = setting(None, or_auto(whole(1, MAX_INPUTS)))
     outputs: int | None = setting(None, or_auto(whole(1, MAX_OUTPUTS)))
-    batched: bool = setting(False, instance(bool, "true or false"))
+    batched: bool = setting(False, TRUTH)
 
     evaluator: str = setting("auto", one_of("auto", "compiled", "gymnasium", "envpool"))
     workers: int | None = setting(None, or_auto(whole(1, 1024)))
