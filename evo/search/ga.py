@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from ..checks import number, setting
 from ..errors import UsageError
 from ..network.population import Population
-from .operators import RATE, SCALE, Initialisation, Mutation
+from .operators import RATE, SCALE, Initialisation, Mutation, Operators
 from .plain import Plain, Selection
 
 
@@ -31,6 +31,10 @@ class Variation(Initialisation, Mutation):
                 f"min_step {self.min_step:g} is above max_step {self.max_step:g}; lower it"
             )
 
+    def vary(self, operators: Operators, children: Population, generation: int) -> None:
+        steps = operators.draw_steps(len(children), self.min_step, self.max_step, generation)
+        operators.mutate(children, steps, self, generation)
+
 
 @dataclass(frozen=True)
 class GaOptions(Selection, Variation):
@@ -48,6 +52,4 @@ class Ga(Plain):
     Options: ClassVar[type[Any]] = GaOptions
 
     def vary(self, children: Population, generation: int) -> None:
-        options = self.options
-        steps = self.operators.draw_steps(self.size, options.min_step, options.max_step, generation)
-        self.operators.mutate(children, steps, options, generation)
+        self.options.vary(self.operators, children, generation)

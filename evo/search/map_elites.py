@@ -10,9 +10,9 @@ from ..checks import number, or_auto, setting, whole
 from ..errors import EvoError, UsageError
 from ..kernels.scalar import Array
 from ..network.population import Population
-from .ga import Ga, Variation
+from .ga import Variation
 from .operators import RATE
-from .strategy import Scores, State
+from .strategy import Scores, State, Strategy
 
 MAX_DESCRIPTORS = 16
 
@@ -36,7 +36,7 @@ class MapElitesOptions(Variation):
     bounds: list[list[float]] | None = setting(None, or_auto(_bounds))
 
 
-class MapElites(Ga):
+class MapElites(Strategy):
     """The parents are the archive. Without given bounds, its grid spans all that it has seen."""
 
     Options = MapElitesOptions
@@ -56,7 +56,7 @@ class MapElites(Ga):
         children = operators.cross(
             parents, operators.device.xp.asarray(couples, dtype=np.int32), generation
         )
-        self.vary(children, generation)
+        self.options.vary(operators, children, generation)
         children.genes[-1] = parents.genes[0]
         return children
 

@@ -9,10 +9,10 @@ from ..checks import number, setting, whole
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.scalar import Array
 from ..network.population import Population
-from .ga import Ga, Variation
+from .ga import Variation
 from .growth import Brood, crossed, distances, grown
 from .operators import RATE, SCALE, Operators
-from .strategy import Scores, State
+from .strategy import Scores, State, Strategy
 
 _FIRST_THRESHOLD, _WEIGHT_GAP = 1.0, 0.4
 _THRESHOLDS = 1e-3, 1e6
@@ -34,7 +34,7 @@ class NeatOptions(Variation):
     species: int = setting(8, whole(1, 256))
 
 
-class Neat(Ga):
+class Neat(Strategy):
     """A species breeds by its members' mean rank, whatever its size, so new shapes get time."""
 
     Options = NeatOptions
@@ -49,7 +49,7 @@ class Neat(Ga):
         parents = Brood(self.parents(state), state["identities"])
         children = crossed(operators, parents, self._couples(state, generation), generation)
         children = grown(operators, children, options.node_rate, generation)
-        self.vary(children, generation)
+        options.vary(operators, children, generation)
         children.clear_spare_slots()
         leaders = np.sort(np.unique(state["species"], return_index=True)[1])[: self.size // 2]
         children.genes[-len(leaders) :] = parents.genes[operators.device.xp.asarray(leaders)]

@@ -31,6 +31,9 @@ class Pareto(Ga):
     def elites(self, parents: int) -> int:
         return min(parents, self.size // 2)
 
+    def inherit(self, ancestors: Population) -> State:
+        return {"parents": ancestors.genes}
+
     def tell(self, state: State, population: Population, scores: Scores) -> State:
         device = self.operators.device
         fitness, links = (

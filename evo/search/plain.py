@@ -47,8 +47,7 @@ class Plain(Strategy):
         return {"parents": population.genes[scores.ranking[:parents]]}
 
     def inherit(self, ancestors: Population) -> State:
-        share = getattr(self.options, "parent_share", 1)
-        return {"parents": ancestors.genes[: math.ceil(self.size * share)]}
+        return {"parents": ancestors.genes[: math.ceil(self.size * self.options.parent_share)]}
 
     def elites(self, parents: int) -> int:
         """How many survive unchanged."""
