@@ -10,6 +10,7 @@ from ..network.model import specialised
 from ..network.policy import Policy
 from ..report.export import SUFFIXES, exported
 from ..report.export.origin import Origin
+from ..run.champion_file import champion_path
 from ..run.directory import RunDirectory
 from ..storage import write_atomically, writing
 from .inspecting import Location, load
@@ -36,8 +37,7 @@ def export(
     if isinstance(run, Policy):
         champion, stored = specialised(run), Path("champion.safetensors")
     else:
-        champion = load(run)
-        stored = RunDirectory(Path(run)).champion if Path(run).is_dir() else Path(run)
+        champion, stored = load(run), champion_path(Path(run))
     path = Path(out or stored.with_suffix(SUFFIXES[format]))
     _require_room(path, stored, force)
     origin = Origin(path.stem, str(champion.info.get("name", "")))

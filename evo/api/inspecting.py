@@ -1,7 +1,6 @@
 """Use what a run left behind."""
 
 import os
-import tomllib
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,10 @@ from ..checks import or_auto, whole
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
 from ..network.model import Model, specialised
-from ..network.policy import CHAMPION, Policy
+from ..network.policy import Policy
 from ..network.population import Population
 from ..report.progress import Progress
+from ..run.champion_file import champion_path, recorded_task
 from ..run.checkpoint import stored_survivors
 from ..run.directory import RunDirectory
 from ..run.fitting import score_on
@@ -30,18 +30,12 @@ def load(run: Location, *, survivor: int | None = None) -> Policy:
 
     `survivor` asks for another network that the run's strategy kept, such as a row of archive.csv.
     """
-    path, directory = Path(run), RunDirectory(Path(run))
-    champion = Policy.load(directory.champion if path.is_dir() else path)
+    champion = Policy.load(champion_path(Path(run)))
     if survivor is None:
         return specialised(champion)
-    genomes = stored_survivors(directory.checkpoint, champion.layout)
+    genomes = stored_survivors(RunDirectory(Path(run)).checkpoint, champion.layout)
     genome = genomes[whole(0, len(genomes) - 1)("survivor", survivor)]
     return specialised(Policy(genome.copy(), champion.interface, champion.info | {"score": None}))
-
-
-def recorded_task(champion: Policy, run: Location) -> dict[str, Any]:
-    with CHAMPION.interpreting(Path(run)):
-        return tomllib.loads(champion.info.get("task", ""))
 
 
 def evaluate(
@@ -54,7 +48,7 @@ def evaluate(
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
-    recorded = recorded_task(policy, run)
+    recorded = recorded_task(policy, Path(run))
     if isinstance(policy, Model):  # an estimator's has recorded no task
         recorded.setdefault("target", [target.name for target in policy._encoding.targets])
     checked = Settings.checked(recorded | settings)

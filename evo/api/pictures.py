@@ -13,6 +13,7 @@ from ..report.anatomy import Anatomy
 from ..report.formulas import formulas
 from ..report.progress import Progress
 from ..report.window import no_display_needed, require_display, watch
+from ..run.champion_file import recorded_task
 from ..run.directory import RunDirectory
 from ..run.interruption import interruptible
 from ..run.records import Result
@@ -20,7 +21,7 @@ from ..run.scoring import episode_seeds
 from ..run.settings import Settings
 from ..tasks.naming import split
 from ..tasks.replay import rendered_episode
-from .inspecting import Location, load, recorded_task
+from .inspecting import Location, load
 
 if TYPE_CHECKING:
     from ..report.picture import Picture
@@ -140,7 +141,7 @@ def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> 
             f"{run} is a table's model, which has no episodes; see it with evolve show, or use it "
             "with evolve predict"
         )
-    given = recorded_task(champion, run) | changes
+    given = recorded_task(champion, Path(run)) | changes
     if given.get("inputs", "auto") != "auto":
         raise UsageError(
             f"{run} is for a fitness function, which has no episodes; see it with evolve show"

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from ..network.model import Model
+from ..run.champion_file import recorded_task
 from ..run.records import Result
 from .evolving import evolve
-from .inspecting import Location, load, recorded_task
+from .inspecting import Location, load
 
 
 def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> Result:
@@ -17,14 +18,10 @@ def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> 
     """
     champion = load(run)
     # Its own seed gives the episodes that it was validated and scored on, so the scores compare.
-    kept = (
-        ["seed"]
-        if isinstance(champion, Model)
-        else ["seed", "validation_episodes", "test_episodes"]
-    )
+    kept = ["seed"] + ["validation_episodes", "test_episodes"] * (not isinstance(champion, Model))
     inherited = {key: champion.info[key] for key in kept if key in champion.info}
     ours: dict[str, Any] = {"strategy": "gradient", "from_run": Path(run)}
-    return evolve(out=out, **recorded_task(champion, run) | inherited | ours | settings)
+    return evolve(out=out, **recorded_task(champion, Path(run)) | inherited | ours | settings)
 
 
 def prune(

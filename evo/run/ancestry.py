@@ -1,7 +1,6 @@
 """Start a search from what an earlier one left: its champion, and any survivors."""
 
-import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.wiring import widened
+from .champion_file import champion_path, recorded_task
 from .checkpoint import stored_survivors
 from .directory import RunDirectory
 from .settings import Settings
@@ -25,16 +25,18 @@ _SPLIT = "split_seed", "validation_share", "test_share"
 class Ancestry:
     champion: Policy
     genes: Array  # the champion first, then the survivors, best first
+    split: dict[str, Any] = field(default_factory=dict)  # the settings that parted a table's rows
 
     @classmethod
     def load(cls, path: Path) -> "Ancestry":
         """From a run directory, or from a champion file alone."""
         run = RunDirectory(path)
-        champion = Policy.load(run.champion if path.is_dir() else path)
+        champion = Policy.load(champion_path(path))
         genes = [champion.genome[None]]
         if path.is_dir() and run.checkpoint.exists():
             genes.append(stored_survivors(run.checkpoint, champion.layout))
-        return cls(champion, np.concatenate(genes))
+        split = {n: value for n, value in recorded_task(champion, path).items() if n in _SPLIT}
+        return cls(champion, np.concatenate(genes), split)
 
     def inherited(self, settings: Settings) -> dict[str, Any]:
         """The settings that carry over, unless they are given anew."""
@@ -46,17 +48,12 @@ class Ancestry:
             activations = settings.strategy_class.activations
         kept = {"activations": list(activations), "biases": network.get("biases", True)}
         if settings.target:  # its training rows must not become test rows
-            return kept | self.split()
+            return kept | self.split
         return kept | ({"memory": champion.interface.memory} if champion.interface.memory else {})
-
-    def split(self) -> dict[str, Any]:
-        """The settings that parted its table's rows."""
-        recorded = tomllib.loads(self.champion.info.get("task", ""))
-        return {name: recorded[name] for name in _SPLIT if name in recorded}
 
     def may_have_seen_test_rows(self, settings: Settings, task_info: dict[str, Any]) -> bool:
         same_table = self.champion.info.get("fingerprint") == task_info.get("fingerprint")
-        return not same_table or any(getattr(settings, n) != v for n, v in self.split().items())
+        return not same_table or any(getattr(settings, n) != v for n, v in self.split.items())
 
     def interface_for(self, task: Interface) -> Interface:
         """The new task's spaces, with the scaling that the old weights expect."""

@@ -79,9 +79,9 @@ class Evolution(ABC, Generic[Kind]):
     def test(self, network: Population) -> Score:
         """Of a population of one, where nothing was selected."""
 
-    def held_out(self) -> tuple[Score, dict[str, Any]]:
-        """The champion's test, and any figures to report beside it."""
-        return self.test(self._champion_network()), {}
+    def details(self, network: Population) -> dict[str, Any]:
+        """Any figures to report beside its test."""
+        return {}
 
     @abstractmethod
     def polished(self, network: Population) -> Population:
@@ -102,16 +102,17 @@ class Evolution(ABC, Generic[Kind]):
         since = (self.opening.ended_at or len(history)) if self.opening else 0
         return self.stopping.reason(history, self.champion.validation, self.standing, since)
 
+    def network_of(self, policy: Policy) -> Population:
+        return Population._of(policy.genome, self.search.layout, self.search.device)
+
     def _champion_network(self) -> Population:
         assert self.champion
-        return Population._of(self.champion.policy.genome, self.search.layout, self.search.device)
+        return self.network_of(self.champion.policy)
 
     def _inherited(self) -> Population | None:
         """An earlier run's champion, which holds the title at the start."""
-        search = self.search
-        if self.champion is None and search.best:
-            return Population._of(search.best.genome, search.layout, search.device)
-        return None
+        best = self.search.best
+        return self.network_of(best) if best and not self.champion else None
 
     def _holds_title(self, network: Population) -> bool:
         holder = self.champion

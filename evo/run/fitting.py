@@ -65,15 +65,15 @@ class TableEvolution(Evolution["TableTask"]):
     def test(self, network: Population) -> Score:
         return score_on(self.task.test, network)
 
-    def held_out(self) -> tuple[Score, dict[str, Any]]:
-        task, network = self.task, self._champion_network()
+    def details(self, network: Population) -> dict[str, Any]:
+        task = self.task
         layout = replace(network.layout, hidden=0, mixed=False, biased=True)
         linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
         self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
 
         scores = task.test.scores(network)
         baselines = {"trivial": self._trivial(), "linear": linear}
-        details = {
+        return {
             "metric": ", ".join(dict.fromkeys(answers.metric for answers in task.test.answers)),
             "baselines": {name: score_on(task.test, net).score for name, net in baselines.items()},
             "targets": {
@@ -83,7 +83,6 @@ class TableEvolution(Evolution["TableTask"]):
             "rows": task.row_counts,
             "left_out": task.encoding.features.left_out,
         }
-        return _mean_score(task.test, scores), details
 
     def polished(self, network: Population) -> Population:
         copy = network.copy()
@@ -116,9 +115,8 @@ class TableEvolution(Evolution["TableTask"]):
     def _explained(self, examples: Examples, errors: list[Array]) -> Array:
         """[population, row], averaged over the targets."""
         trivial = (error.mean() + 1e-12 for error in examples.errors(self._trivial()))
-        return sum(1 - ours / theirs for ours, theirs in zip(errors, trivial, strict=True)) / len(
-            errors
-        )
+        shares = [1 - ours / theirs for ours, theirs in zip(errors, trivial, strict=True)]
+        return sum(shares) / len(shares)
 
     def _trivial(self) -> Population:
         """No links: the training rows' mean, or how common each class is."""
@@ -129,12 +127,8 @@ class TableEvolution(Evolution["TableTask"]):
 
 
 def score_on(examples: Examples, network: Population) -> Score:
-    return _mean_score(examples, examples.scores(network))
-
-
-def _mean_score(examples: Examples, scores: list[dict[str, Array]]) -> Score:
     """Accuracy or R squared, averaged over the targets."""
-    pairs = zip(examples.answers, scores, strict=True)
+    pairs = zip(examples.answers, examples.scores(network), strict=True)
     return RowScore.of(np.mean([own[answers.metric] for answers, own in pairs], axis=0))
 
 

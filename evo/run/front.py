@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..network.policy import Policy
-from ..network.population import Population
 from ..network.wiring import without_dead_links
+from .champion_file import described
 from .evolution import Evolution
 from .interruption import repeat_interrupt
 from .records import Score
@@ -30,17 +30,18 @@ def front_of(evolution: Evolution[Any]) -> list[Member]:
     lean = np.unique([without_dead_links(genome, search.layout) for genome in genomes], axis=0)
     policies = [Policy(genome, evolution.interface) for genome in lean]
 
-    best: dict[int, tuple[Policy, Population, Score]] = {}
+    best: dict[int, tuple[Policy, Score]] = {}
     bar = -math.inf
     for policy in sorted(policies, key=lambda policy: policy.links):
         repeat_interrupt()
-        network = Population._of(policy.genome, search.layout, search.device)
-        validation = evolution.validation(network)
+        validation = evolution.validation(evolution.network_of(policy))
         if validation.score > bar:
-            best[policy.links], bar = (policy, network, validation), validation.score
-    return [
-        Member(policy, score, evolution.test(network)) for policy, network, score in best.values()
-    ]
+            best[policy.links], bar = (policy, validation), validation.score
+    front = []
+    for policy, validation in best.values():
+        test = evolution.test(evolution.network_of(policy))
+        front.append(Member(described(policy, evolution, test), validation, test))
+    return front
 
 
 def _candidates(evolution: Evolution[Any]) -> Iterator[Any]:

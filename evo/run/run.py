@@ -1,6 +1,5 @@
 """A run: generations until a stopping rule holds, with all that matters kept in a directory."""
 
-import math
 import shlex
 import time
 from contextlib import suppress
@@ -9,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from ..errors import EvoError
-from ..network.model import specialised
+from ..kernels.scalar import Array
 from ..network.policy import Policy
 from ..storage import write_atomically
+from .champion_file import described
 from .checkpoint import save_checkpoint
 from .config_file import as_toml
 from .directory import RunDirectory
-from .evolution import Champion, Evolution, OutOfTime
+from .evolution import Evolution, OutOfTime
 from .front import front_of
 from .interruption import repeat_interrupt
-from .records import Callback, Observer, Record, Result, Score
+from .records import Callback, Observer, Record, Result
 
 _CHECKPOINT_SECONDS = 5
 _CHECKPOINT_SHARE = 0.01  # of a run's time, at most
@@ -40,7 +40,7 @@ class Run:
         # What is saved is always the state between two generations, whenever the stop comes.
         self._settled = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
-        self._save_at = 0.0
+        self._save_at, self._saved_genome = 0.0, self._scored_genome()
 
     def complete(self, callback: Callback | None) -> Result:
         search, opening = self.evolution.search, self.evolution.opening
@@ -76,8 +76,10 @@ class Run:
     def save(self) -> None:
         began = time.perf_counter()
         self.save_checkpoint()
-        if (champion := self._settled.champion) and not self._is_scored(champion.policy):
-            self._described(champion.policy).save(self.directory.champion)
+        champion = self._settled.champion
+        if champion and not np.array_equal(champion.policy.genome, self._saved_genome):
+            described(champion.policy, self._settled).save(self.directory.champion)
+            self._saved_genome = champion.policy.genome
         cost = time.perf_counter() - began
         pause = self.settings.checkpoint_seconds or max(
             _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
@@ -106,14 +108,12 @@ class Run:
                 self.save()
         return reason
 
-    def _is_scored(self, champion: Policy) -> bool:
-        """Whether its file is there with a held-out score, which a resume should not wipe out."""
+    def _scored_genome(self) -> Array:
+        """The champion file's, if it has a held-out score, which a resume should not wipe out."""
         with suppress(EvoError):
             saved = Policy.load(self.directory.champion)
-            return saved.info.get("score") is not None and np.array_equal(
-                saved.genome, champion.genome
-            )
-        return False
+            return None if saved.info.get("score") is None else saved.genome
+        return None
 
     def _save_what_there_is(self) -> None:
         try:
@@ -129,13 +129,13 @@ class Run:
         evolution = self.evolution.snapshot()
         if self.settings.strategy_class.leaves_front:
             front = front_of(evolution)
-            self.directory.write_front(
-                [m._replace(policy=self._described(m.policy, m.test)) for m in front]
-            )
-            evolution.champion = Champion(*front[-1][:2])  # as good as any, and no larger
-        assert evolution.champion
-        test, details = evolution.held_out()
-        policy = self._described(evolution.champion.policy, test)
+            self.directory.write_front(front)
+            policy, _, test = front[-1]  # as good as any, and no larger
+        else:
+            assert evolution.champion
+            test = evolution.test(evolution.network_of(evolution.champion.policy))
+            policy = described(evolution.champion.policy, evolution, test)
+        details = evolution.details(evolution.network_of(policy))
         policy.save(self.directory.champion)
         return Result(
             score=test.score,
@@ -155,16 +155,3 @@ class Run:
             history=self.history,
             details=details,
         )
-
-    def _described(self, champion: Policy, test: Score | None = None) -> Policy:
-        info = {
-            "name": self.task.name,
-            "task": as_toml(self.settings.task_definition()),
-            "seed": self.settings.seed,
-            "validation_episodes": self.settings.validation_episodes,
-            "test_episodes": self.settings.test_episodes,
-            "network": {"activations": self.settings.activations, "biases": self.settings.biases},
-            "threshold": self._stopping.threshold,
-            "score": test.score if test and math.isfinite(test.score) else None,
-        }
-        return specialised(Policy(champion.genome, champion.interface, info | self.task.info()))
