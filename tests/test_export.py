@@ -14,15 +14,12 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-import typer
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from helpers import python
 from sample_envs import Strict
-from typer.testing import CliRunner
 
 import evo
 from evo.api.exporting import export
-from evo.cli.export_command import COMMANDS
 from evo.kernels.activations import ACTIVATIONS
 from evo.network.interface import Interface
 from evo.network.layout import Layout
@@ -466,9 +463,7 @@ def run():
     return Path("run")
 
 
-def test_the_command_infers_the_format_or_the_file(run):
-    app = typer.Typer()
-    app.command()(*COMMANDS)
+def test_the_command_infers_the_format_or_the_file(run, evolve):
     for arguments, written, start in [
         ("run --format c", "run/champion.c", b"/*"),
         ("run/champion.safetensors --format python", "run/champion.py", b'"""'),
@@ -476,7 +471,7 @@ def test_the_command_infers_the_format_or_the_file(run):
         ("run --format C --out net.h", "net.h", b"/*"),
         ("run --format python --out net.h --force", "net.h", b'"""'),
     ]:
-        assert CliRunner().invoke(app, arguments, catch_exceptions=False).stdout == f"{written}\n"
+        assert evolve("export", *arguments.split()).out == f"{written}\n"
         assert Path(written).read_bytes().startswith(start)
 
 

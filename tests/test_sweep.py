@@ -103,7 +103,7 @@ def test_the_grid_is_split_at_commas_outside_brackets_and_quotes(evolve, monkeyp
     def stop(grid, **_):
         raise evo.EvoError(repr(grid))
 
-    monkeypatch.setattr(sweeping, "sweep", stop)
+    monkeypatch.setattr("evo.api.sweep", stop)
     done = evolve("sweep", "--out=s", "--grid", 'max-steps=auto, [0,1],"a,[b",1e3')
     assert done.err == f"error: { {'max_steps': ['auto', [0, 1], 'a,[b', 1000.0]} }\n"
 

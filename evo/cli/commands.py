@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..errors import EvoError
-from . import export_command, picture_commands, sweep_command, table_commands
+from . import report_commands, sweep_command, table_commands
 from .flags import (
     AsJson,
     Assignments,
@@ -151,8 +151,10 @@ def evaluate(
         )
 
 
-for command in [*picture_commands.COMMANDS, *export_command.COMMANDS]:
-    app.command()(command)
+app.command()(report_commands.plot)
+app.command()(report_commands.show)
+app.command()(report_commands.play)
+app.command()(report_commands.export)
 
 
 @app.command()

@@ -1,8 +1,6 @@
 """The command that compares seeds and settings."""
 
 import re
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,8 +27,8 @@ from .flags import (
     TimeLimit,
     Workers,
     Wrappers,
+    call,
     flag,
-    keywords,
 )
 from .output import print_json, print_table
 
@@ -69,12 +67,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Compare seeds and settings, with a run for each. Give it again to finish what is left."""
-    given = keywords(locals())
-    given["grid"] = _parse_grid(grid or [])
-    from ..api import sweeping
-
-    with redirect_stdout(sys.stderr):
-        result = sweeping.sweep(**given)
+    result = call("sweep", locals() | {"grid": _parse_grid(grid or [])})
     if as_json:
         print_json(vars(result))
     else:

@@ -1,14 +1,11 @@
-"""The commands that make pictures."""
+"""The commands that make something of a run: a picture, a replay or a file to ship."""
 
-import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .flags import AsJson, Assignments, flag, keywords
+from .flags import AsJson, Assignments, call, flag
 from .output import print_json, print_network, print_replay
 
 Champion = Annotated[
@@ -62,12 +59,21 @@ def play(
     as_json: AsJson = False,
 ) -> None:
     """Watch a champion play an episode, in a window or as a GIF."""
-    given = keywords(locals())
-    from ..api import pictures
-
-    with redirect_stdout(sys.stderr):
-        replay = pictures.play(**given)
+    replay = call("play", locals())
     (print_json if as_json else print_replay)(vars(replay))
 
 
-COMMANDS: list[Callable[..., None]] = [plot, show, play]
+def export(
+    run: Champion,
+    format: Annotated[
+        str | None, flag("NAME", "onnx, python or c. Default: what the suffix of --out says.")
+    ] = None,
+    out: Annotated[
+        Path | None, flag("FILE", "Default: champion.onnx, .py or .c, beside the champion.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Write the champion as one ONNX, Python or C file."""
+    from ..api import exporting
+
+    print(exporting.export(run, format, out, force=force))
