@@ -112,6 +112,11 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
             os.close(folder)
 
 
+def require_replaceable(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise UsageError(f"{path} already exists; give --force to replace it, or another --out")
+
+
 def partial_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.partial")
 

@@ -21,7 +21,8 @@ from evo.tables.targets import (
     rows_with_targets,
     target_from_json,
 )
-from evo.tables.writing import as_text, prediction_csv
+from evo.tables.words import as_text
+from evo.tables.writing import prediction_csv
 
 ROWS = np.arange(100)
 NOISE = np.random.default_rng(0).normal(size=100)

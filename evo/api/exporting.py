@@ -12,7 +12,7 @@ from ..report.export import SUFFIXES, exported
 from ..report.export.origin import Origin
 from ..run.champion_file import champion_path
 from ..run.directory import RunDirectory
-from ..storage import write_atomically, writing
+from ..storage import require_replaceable, write_atomically, writing
 from .inspecting import Location, load
 
 _SOURCE = instance((Policy, str, os.PathLike), "a run directory, a champion file or a policy")
@@ -70,5 +70,4 @@ def _require_room(path: Path, champion: Path, force: bool) -> None:
     of_the_run = champion, *vars(RunDirectory(champion.parent)).values()
     if path.resolve() in [each.resolve() for each in of_the_run]:
         raise UsageError(f"writing to {path} would damage the run; give another --out")
-    if not force:
-        raise UsageError(f"{path} already exists; give --force to replace it, or another --out")
+    require_replaceable(path, force)

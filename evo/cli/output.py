@@ -5,6 +5,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from ..report.text import printable
+from ..tables.words import counted
 
 if TYPE_CHECKING:
     from ..api import Result
@@ -108,7 +109,7 @@ def print_gradient_checks(reports: dict[str, "Report"], as_json: bool) -> None:
 
 
 def score_text(score: float, standard_error: float, count: int, unit: str) -> str:
-    return f"{score:.5g} +/- {standard_error:.2g} over {count:,} {unit}{'s' * (count > 1)}"
+    return f"{score:.5g} +/- {standard_error:.2g} over {counted(count, unit)}"
 
 
 def _table_rows(details: dict[str, Any]) -> dict[str, str]:

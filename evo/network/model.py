@@ -1,7 +1,6 @@
 """A champion that was fitted to a table."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
 from ..kernels.scalar import Array
 from ..tables.options import ReadingOptions
+from ..tables.spans import side_by_side
 from .policy import CHAMPION, Policy
 from .population import Population
 
@@ -26,12 +26,12 @@ class Model(Policy):
 
     def predict(self, table: Any, **options: Any) -> Array:
         """[row], or [row, target] for several. `options` say how a file is read."""
-        parts: list[tuple[Any, slice]] = list(self._encoding.parts())
+        parts: list[tuple[Any, slice]] = side_by_side(self._encoding.targets)
         found = [
             [
                 target.decode(outputs[:, part])
                 if target.kind == "regression"
-                else _typed(target.labels)[outputs[:, part].argmax(axis=1)]
+                else target.typed_labels()[outputs[:, part].argmax(axis=1)]
                 for target, part in parts
             ]
             for outputs in self._outputs(table, options)
@@ -47,7 +47,7 @@ class Model(Policy):
 
     @property
     def labels(self) -> list[Any]:
-        return list(_typed(self._labelled()[0].labels).tolist())
+        return list(self._labelled()[0].typed_labels().tolist())
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
         return self.predict(observation)
@@ -61,10 +61,8 @@ class Model(Policy):
             from ..tables.encoding import Encoding
         with CHAMPION.interpreting("the model"):
             encoding = Encoding.from_json(self.info["encoding"])
-            if (encoding.features.width, encoding.outputs) != (
-                self.layout.inputs,
-                self.layout.outputs,
-            ):
+            sizes = encoding.features.width, encoding.outputs
+            if sizes != (self.layout.inputs, self.layout.outputs):
                 raise ValueError("its columns do not fit its network")
         return encoding
 
@@ -79,30 +77,19 @@ class Model(Policy):
             ReadingOptions, {"missing": self._encoding.missing} | options, "reading option"
         )
         rows = features.encode(read_table(source, reading, note, features.columns), note)
-        network, size = (
-            Population._of(self.genome, self.layout, Cpu()),
-            _OUTPUTS_AT_ONCE // max(self.layout.outputs, 32),
-        )
+        network = Population._of(self.genome, self.layout, Cpu())
+        size = _OUTPUTS_AT_ONCE // max(self.layout.outputs, 32)
         return (network(rows[first : first + size])[0] for first in range(0, len(rows), size))
 
     def _labelled(self) -> tuple[Any, slice]:
-        labelled = [pair for pair in self._encoding.parts() if pair[0].kind != "regression"]
+        parts = side_by_side(self._encoding.targets)
+        labelled = [pair for pair in parts if pair[0].kind != "regression"]
         if len(labelled) != 1:
             raise UsageError(
                 f"this model has {len(labelled)} targets with labels, not one; use predict, or "
                 "evo.predict for a file with every probability"
             )
         return labelled[0]
-
-
-def _typed(labels: list[str]) -> Array:
-    """As numbers or truth values, if that is exactly how every one is written."""
-    for kind in (int, float, {"False": False, "True": True}.__getitem__):
-        with suppress(ValueError, KeyError):
-            values = list(map(kind, labels))
-            if list(map(str, values)) == labels:
-                return np.array(values)
-    return np.array(labels, object)
 
 
 def specialised(champion: Policy) -> Policy:

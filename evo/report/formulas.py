@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from ..network.circuit import LARGEST
 from ..network.model import Model
 from ..network.policy import Policy
 from ..network.spaces import Head
@@ -82,7 +83,7 @@ def _decodings(policy: Policy, anatomy: Anatomy) -> Iterator[str]:
 
 def _squashed(y: str, head: Head) -> str:
     _, low, high = head
-    has_low, has_high = low > -1e15, high < 1e15  # the decoder takes a wider bound for none
+    has_low, has_high = low > -LARGEST, high < LARGEST  # the decoder takes a wider bound for none
     if has_low and has_high:
         middle, reach = (low + high) / 2, (high - low) / 2
         return f"{middle:g} + " * bool(middle) + f"{reach:g} * " * (reach != 1) + f"tanh({y})"

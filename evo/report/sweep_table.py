@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..tables.words import as_text
+
 Row = dict[str, Any]
-_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def as_csv(runs: Sequence[Row]) -> bytes:
@@ -37,11 +38,7 @@ def cell_text(value: Any) -> str:
 
 
 def _cell(value: Any) -> str:
-    """An apostrophe keeps a spreadsheet from running a user's text as a formula."""
-    text = cell_text(value)
-    return (
-        f"'{text}" if isinstance(value, str | Path) and text.startswith(_FORMULA_STARTS) else text
-    )
+    return as_text(str(value)) if isinstance(value, str | Path) else cell_text(value)
 
 
 def _summary(runs: Sequence[Row]) -> Row:

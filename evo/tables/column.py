@@ -22,7 +22,7 @@ MISSING_AMONG_NUMBERS = frozenset(
     {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "na", "n.a.", "none", "missing"}
     | {text.lower() for text in MISSING}
 )
-_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,7 +133,7 @@ def plain(texts: Sequence[str]) -> list[str]:
     """Words without the slips of typing. Short codes keep their case: aa and AA are genotypes."""
     return [
         unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
-        if len(text) > 2 or text.lower() in _TRUTHS
+        if len(text) > 2 or text.lower() in TRUTHS
         else text
         for text in texts
     ]
@@ -146,6 +146,6 @@ def meanings(texts: Sequence[str]) -> list[str]:
     return [
         spelling(number)
         if abs(number) < 2**53 or (np.isfinite(number) and not text.isdigit())
-        else _TRUTHS.get(text.casefold(), text.casefold())
+        else TRUTHS.get(text.casefold(), text.casefold())
         for text, number in zip(texts, numbers, strict=True)
     ]

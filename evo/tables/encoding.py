@@ -1,8 +1,7 @@
 """All that a model knows of a table's columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 from .features import Features
@@ -18,11 +17,6 @@ class Encoding:
     @property
     def outputs(self) -> int:
         return sum(target.width for target in self.targets)
-
-    def parts(self) -> Iterator[tuple[Target, slice]]:
-        """Each target with its outputs."""
-        ends = accumulate((target.width for target in self.targets), initial=0)
-        return zip(self.targets, starmap(slice, pairwise(ends)), strict=True)
 
     def to_json(self) -> dict[str, Any]:
         return {

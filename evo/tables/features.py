@@ -12,6 +12,7 @@ from ..errors import UsageError
 from . import dates, screening
 from .inputs import Category, Date, Input, Number, input_from_json, input_to_json, worth_marking
 from .options import ReadingOptions
+from .spans import side_by_side
 from .table import Table
 from .words import Note, counted, named
 
@@ -73,11 +74,9 @@ class Features:
 
     def encode(self, table: Table, note: Note) -> NDArray[np.float32]:
         sources = self._sources(table)
-        encoded, start = np.zeros((len(table), self.width), np.float32), 0
-        for column in self.inputs:
-            end = start + len(column.input_names)
-            column.encode(table, sources[column.name], encoded[:, start:end], note)
-            start = end
+        encoded = np.zeros((len(table), self.width), np.float32)
+        for column, part in side_by_side(self.inputs):
+            column.encode(table, sources[column.name], encoded[:, part], note)
         return encoded
 
     def _sources(self, table: Table) -> dict[str, str]:
@@ -153,7 +152,7 @@ def _check_width(table: Table, least: int) -> None:
 def _narrowed(inputs: list[Input], table: Table) -> list[Input]:
     """Drop the rarest categories of the widest columns until the inputs fit."""
     sizes = np.array([len(column.categories) for column in inputs if isinstance(column, Category)])
-    others = sum(len(column.input_names) for column in inputs) - sizes.sum()
+    others = sum(column.width for column in inputs) - sizes.sum()
     _check_width(table, int(others) + len(sizes))
     room = min(MAX_INPUTS - others, max(ONE_HOT_CELLS // len(table.lines), 4 * len(sizes)))
     cap = next(cap for cap in range(MAX_CATEGORIES, 0, -1) if np.minimum(sizes, cap).sum() <= room)

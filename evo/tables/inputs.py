@@ -76,6 +76,10 @@ class Number:
     def input_names(self) -> list[str]:
         return [self.name] + [f"{self.name} is missing"] * self.marks_missing
 
+    @property
+    def width(self) -> int:
+        return len(self.input_names)
+
     def values(self, table: Table, name: str) -> Floats:
         return table.numbers(name)
 
@@ -125,6 +129,10 @@ class Category:
     def input_names(self) -> list[str]:
         names = [f"{self.name} = {category}" for category in self.categories]
         return names + [f"{self.name} is missing"] * self.marks_missing
+
+    @property
+    def width(self) -> int:
+        return len(self.input_names)
 
     def encode(self, table: Table, name: str, block: Block, note: Note) -> None:
         column = table.column(name)

@@ -11,21 +11,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 OTHER_MARK = {".": ",", ",": "."}
-_ORNAMENTS = r"^([-+]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
+ORNAMENTS = r"^([-+]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
 _SAMPLE = 2000
 
 
-def _written_with(mark: str) -> str:
+def written_with(mark: str) -> str:
     groups = rf"[1-9]\d{{0,2}}(?:[{OTHER_MARK[mark]} ']\d{{3}})+"
     return rf"^[-+]?(?:(?:\d+|{groups})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?$"
 
 
-_NUMBER = re.compile("|".join(map(_written_with, OTHER_MARK)))
+_NUMBER = re.compile("|".join(map(written_with, OTHER_MARK)))
 
 
 def is_number(cell: str) -> bool:
     plain = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
-    return bool(_NUMBER.match(re.sub(_ORNAMENTS, r"\1", plain)))
+    return bool(_NUMBER.match(re.sub(ORNAMENTS, r"\1", plain)))
 
 
 def spelling(number: float) -> str:
@@ -38,7 +38,7 @@ def decimal_mark(columns: Iterable[pa.ChunkedArray]) -> str | None:
     for cells in columns:
         filled = cells.drop_null()
         sample = _bare(filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE + 1)))
-        point, comma = (_matches(sample, _written_with(mark)) for mark in ".,")
+        point, comma = (_matches(sample, written_with(mark)) for mark in ".,")
         if (point | comma).sum() * 2 > len(sample):
             lead += np.sign(point.sum() - comma.sum())
     return None if lead == 0 else "." if lead > 0 else ","
@@ -52,7 +52,7 @@ def as_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
     distinct = pc.unique(cells)
     bare, numbers = _bare(distinct), np.full(len(distinct), np.nan)
     for decimal in (OTHER_MARK[mark], mark):
-        fits = _matches(bare, _written_with(decimal))
+        fits = _matches(bare, written_with(decimal))
         digits = pc.replace_substring_regex(bare.filter(fits), f"[{OTHER_MARK[decimal]} ']", "")
         numbers[fits] = _cast(pc.replace_substring(digits, ",", "."))
     numbers[_matches(distinct, "%$")] /= 100
@@ -71,7 +71,7 @@ def holds(cells: pa.ChunkedArray, mark: str) -> bool:
 
 def _bare(cells: pa.Array) -> pa.Array:
     plain = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
-    return pc.replace_substring_regex(plain, _ORNAMENTS, r"\1")
+    return pc.replace_substring_regex(plain, ORNAMENTS, r"\1")
 
 
 def _matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:

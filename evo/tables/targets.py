@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -49,6 +50,15 @@ class _Labelled:
     @property
     def width(self) -> int:
         return len(self.labels)
+
+    def typed_labels(self) -> NDArray[Any]:
+        """As numbers or truth values, if that is exactly how every one is written."""
+        for kind in (int, float, {"False": False, "True": True}.__getitem__):
+            with suppress(ValueError, KeyError):
+                values = list(map(kind, self.labels))
+                if list(map(str, values)) == self.labels:
+                    return np.array(values)
+        return np.array(self.labels, object)
 
     def decode(self, outputs: Outputs) -> NDArray[np.object_]:
         """The likeliest label of each row."""

@@ -1,5 +1,6 @@
-"""How names are compared, and how things are counted and quoted in messages."""
+"""How names are compared, and how things are counted and quoted in what we write."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
@@ -7,6 +8,7 @@ from typing import TypeAlias
 from ..checks import nearest
 
 Note: TypeAlias = Callable[[str], None]
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?!(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\Z)")
 
 
 def tidy(name: object) -> str:
@@ -28,6 +30,11 @@ def counted(count: int, noun: str) -> str:
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def named(given: object, names: Sequence[str]) -> str | None:

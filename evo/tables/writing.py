@@ -3,16 +3,16 @@
 import csv
 import io
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from .spans import side_by_side
 from .targets import Outputs, Quantity, Target
+from .words import as_text
 
 FEW_CLASSES = 20
 DEFAULT_TOP = 5
-_FORMULA = re.compile(r"[=@\t\r]|[-+](?!(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\Z)")
 
 
 def prediction_csv(
@@ -22,17 +22,11 @@ def prediction_csv(
     names = [target.name for target in targets]
     names += [name for target in targets for name in _probability_names(target, top)]
     yield _csv([map(as_text, names)])
-    ends = np.cumsum([target.width for target in targets])
     for outputs in output_batches:
-        parts = list(zip(targets, np.split(outputs, ends[:-1], axis=1), strict=True))
+        parts = [(target, outputs[:, part]) for target, part in side_by_side(targets)]
         columns = [_predictions(target, part) for target, part in parts]
         columns += [cells for target, part in parts for cells in _probabilities(target, part, top)]
         yield _csv(zip(*columns, strict=True))
-
-
-def as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _ranks(target: Target, top: int | None) -> int:

@@ -1,16 +1,15 @@
 """A model's columns and targets, as every format needs them. This needs the tables extra."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ...network.model import _typed
 from ...tables import column, inputs, numerals
 from ...tables.encoding import Encoding
 from ...tables.inputs import Category, Number
+from ...tables.spans import side_by_side
 from ...tables.spool import PADDING
 from ...tables.targets import Quantity, Target
 
@@ -20,13 +19,12 @@ class Columns:
 
     def __init__(self, encoding: Encoding) -> None:
         self.features, missing = encoding.features, list(encoding.missing or ())
-        widths = (len(each.input_names) for each in self.features.inputs)
-        placed = list(zip(accumulate(widths, initial=0), self.features.inputs, strict=False))
+        placed = [(part.start, each) for each, part in side_by_side(self.features.inputs)]
         # Each with its first input. Dates are among the numbers.
         self.numbers = [(first, each) for first, each in placed if isinstance(each, Number)]
         self.texts = [(first, each) for first, each in placed if isinstance(each, Category)]
         # Each with its outputs.
-        self.targets: list[tuple[Any, slice]] = list(encoding.parts())
+        self.targets: list[tuple[Any, slice]] = side_by_side(encoding.targets)
 
         self.missing_texts = sorted({*column.MISSING, *missing})
         as_numbers = numerals.as_numbers(pa.array(missing, pa.string()), ".")
@@ -38,7 +36,7 @@ class Columns:
         if isinstance(target, Quantity):
             return []
         has_literals = {"inf", "-inf", "nan"}.isdisjoint(target.labels)  # in Python and in JSON
-        return list(_typed(target.labels).tolist()) if has_literals else target.labels
+        return list(target.typed_labels().tolist()) if has_literals else target.labels
 
     def described(self) -> Iterator[dict[str, Any]]:
         """Each column as plain data, with what its categories mean, however they are spelt."""
@@ -53,7 +51,7 @@ class Columns:
             "missing_texts": self.missing_texts,
             "missing_numbers": self.missing_numbers,
             "missing_among_numbers": sorted(column.MISSING_AMONG_NUMBERS),
-            "truths": column._TRUTHS,
-            "ornaments": numerals._ORNAMENTS,
-            "numerals": {mark: numerals._written_with(mark) for mark in ".,"},
+            "truths": column.TRUTHS,
+            "ornaments": numerals.ORNAMENTS,
+            "numerals": {mark: numerals.written_with(mark) for mark in ".,"},
         }

@@ -12,6 +12,7 @@ from typing import Any
 import dask
 
 from ...kernels.device import Outcome
+from ...tables.words import counted
 from ..jobs import Chunk, Pool
 from ..task import Listener
 from .connection import Connection
@@ -43,8 +44,8 @@ class ClusterPool(Pool):
             self.close()
             raise
         listener.note(
-            f"playing on {self._connection.address}, with {_counted(len(threads), 'worker')} and "
-            f"{_counted(sum(threads.values()), 'thread')} so far"
+            f"playing on {self._connection.address}, with {counted(len(threads), 'worker')} and "
+            f"{counted(sum(threads.values()), 'thread')} so far"
         )
 
     def grain(self, jobs: int) -> int:
@@ -100,7 +101,3 @@ class ClusterPool(Pool):
         # Even a lone worker gets several chunks, so that progress shows and another can join in.
         self.size = max(2, sum(threads.values()))
         return threads
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count > 1)}"

@@ -95,10 +95,8 @@ class Labels:
         return marks.astype(np.float64)
 
     def _shares(self) -> Array:
-        shares, row = (
-            np.zeros((len(self.counts), self.width), np.float32),
-            ragged_places(self.counts)[0],
-        )
+        shares = np.zeros((len(self.counts), self.width), np.float32)
+        row = ragged_places(self.counts)[0]
         shares[row, self.flat] = 1 / self.counts[row]
         return shares
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from ...kernels.scalar import Array
 from ...network.population import Population
+from ...tables.spans import side_by_side
 from .answers import Answers
 
 _OUTPUTS_AT_ONCE = 2**22
@@ -29,14 +29,10 @@ class Examples:
     def take(self, rows: Any) -> "Examples":
         return Examples(self.inputs[rows], [answers.take(rows) for answers in self.answers])
 
-    def parts(self) -> Iterator[tuple[Answers, slice]]:
-        ends = accumulate((answers.width for answers in self.answers), initial=0)
-        return zip(self.answers, (slice(*span) for span in pairwise(ends)), strict=True)
-
     def errors(self, population: Population) -> list[Array]:
         """For each target, [population, row]: squared, or the full softmax's cross-entropy."""
         found = [
-            [answers.errors(outputs[..., part]) for answers, part in some.parts()]
+            [answers.errors(outputs[..., part]) for answers, part in side_by_side(some.answers)]
             for some, outputs in self._outputs(population)
         ]
         return [np.concatenate(own, axis=1).astype(np.float64) for own in zip(*found, strict=True)]
@@ -46,7 +42,7 @@ class Examples:
         marks: list[list[dict[str, Array]]] = [[] for _ in self.answers]
         for some, outputs in self._outputs(network):
             outputs = network.device.to_host(outputs[0])
-            for found, (answers, part) in zip(marks, some.parts(), strict=True):
+            for found, (answers, part) in zip(marks, side_by_side(some.answers), strict=True):
                 found.append(answers.marks(outputs[:, part]))
         return [
             {name: answers.scores(np.concatenate([m[name] for m in found])) for name in found[0]}

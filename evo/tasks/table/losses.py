@@ -9,6 +9,7 @@ import numpy as np
 from ... import tape
 from ...kernels.scalar import Array
 from ...network.population import Population
+from ...tables.spans import side_by_side
 from .answers import Labels
 from .examples import Examples
 
@@ -31,10 +32,11 @@ def lesson(population: Population, batch: Examples, sampled_classes: int, random
     def is_sampled(answers: Any) -> bool:
         return isinstance(answers, Labels) and 0 < 2 * sampled_classes < answers.width
 
-    whole = [(a, claim(np.arange(p.start, p.stop))) for a, p in batch.parts() if not is_sampled(a)]
+    parts = side_by_side(batch.answers)
+    whole = [(a, claim(np.arange(p.start, p.stop))) for a, p in parts if not is_sampled(a)]
     front = replace(population.layout, outputs=sum(answers.width for answers, _ in whole))
     sampled = []
-    for answers, part in batch.parts():
+    for answers, part in parts:
         if is_sampled(answers):
             classes, options = _candidates(answers, sampled_classes, random)
             sampled.append((claim(part.start + classes), options))
