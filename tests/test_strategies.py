@@ -235,7 +235,7 @@ def test_biases_can_be_switched_off(strategy):
     assert not policy.interface.scaling[0].any()
 
 
-def test_the_kind_of_network_passes_to_later_runs():
+def test_the_kind_of_network_passes_to_later_runs(capsys):
     kind = {"biases": False, "activations": ["relu", "sine"]}
     before = small_run("CartPole-v1", tune_every=1, fresh_every=1, link_density=0.3, **kind)
     brief = {"generations": 1, "tune_rounds": 1, "tune_steps": 16, "progress": False}
@@ -247,6 +247,12 @@ def test_the_kind_of_network_passes_to_later_runs():
         assert run.policy.info["network"] == kind
         assert not run.policy.biases.any()
     assert set(before.policy.activations) <= {"relu", "sine"}
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_old_nodes_keep_their_activation_and_a_warning_says_so(capsys):
+    small_run(from_run=small_run(link_density=1).out, activations=["relu"], generations=1)
+    assert "nodes keep tanh, which activations leaves out" in capsys.readouterr().err
 
 
 def test_a_front_of_a_run_that_ended_in_its_opening():
@@ -269,7 +275,9 @@ class Restless(evo.Strategy):
 def test_a_strategy_of_ones_own_runs_and_resumes(evolve):
     Path("own.py").write_text(OWN_STRATEGY)
     whole, part = (small_run(strategy="own.py:Restless", generations=n) for n in (6, 2))
-    assert "importing" in evolve("resume", part.out, "--generations", 6).err
+    moved = Path("own.py").rename("moved.py").resolve()
+    done = evolve("resume", part.out, "--generations", 6, "--set", f"strategy={moved}:Restless")
+    assert done.err.startswith(f"importing {moved}\n")
     names = {}
     exec(OWN_STRATEGY, names)
     by_class = small_run(strategy=names["Restless"], generations=2).out

@@ -21,6 +21,7 @@ from ..run.records import Score
 from ..run.scoring import held_out_score
 from ..run.settings import EPISODES, Settings
 from ..tasks.choose import open_task
+from ..tasks.task import require_same_spaces
 
 Location = str | os.PathLike[str]
 
@@ -59,11 +60,7 @@ def evaluate(
     seed = policy.info.get("seed", 0) if seed is None else seed
     episodes = episodes or policy.info.get("test_episodes", 100)
     with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
-        if (task.interface.inputs, task.interface.outputs) != (
-            policy.layout.inputs,
-            policy.layout.outputs,
-        ):
-            raise UsageError(f"{task.name} has other spaces than this champion; give its own task")
+        require_same_spaces(task.name, task.interface, policy.interface)
         return held_out_score(task, policy, seed, episodes, Cpu())
 
 

@@ -19,7 +19,7 @@ from ..run.interruption import interruptible
 from ..run.records import Result
 from ..run.scoring import episode_seeds
 from ..run.settings import Settings
-from ..tasks.naming import split
+from ..storage import require_replaceable
 from ..tasks.replay import rendered_episode
 from .inspecting import Location, load
 
@@ -117,13 +117,10 @@ def play(
     path = _new_file(out, ("gif",), force) if out else None
     if not path:
         require_display()
-    for named in (task.task, *task.wrappers):
-        if isinstance(named, str) and (home := split(named)[0]):
-            Progress(False).note(f"importing {home}")
     with (
         interruptible(),
         no_display_needed(),
-        rendered_episode(task, champion, seed, not path) as episode,
+        rendered_episode(task, champion, seed, not path, Progress(False)) as episode,
     ):
         if path:
             speed = write_gif(episode, episode.frame, episode.steps_per_second, path)
@@ -155,8 +152,7 @@ def _new_file(out: Location, formats: tuple[str, ...], force: bool) -> Path:
 
     path = Path(out)
     format_of(path, formats)
-    if path.exists() and not force:
-        raise UsageError(f"{path} exists already; give another --out, or replace it with --force")
+    require_replaceable(path, force)
     if not path.parent.is_dir():
         raise UsageError(f"there is no folder {path.parent}; make it, or give another --out")
     return path

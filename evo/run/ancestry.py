@@ -1,5 +1,6 @@
 """Start a search from what an earlier one left: its champion, and any survivors."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.scalar import Array
+from ..network.circuit import live_nodes
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
@@ -51,9 +53,21 @@ class Ancestry:
             return kept | self.split
         return kept | ({"memory": champion.interface.memory} if champion.interface.memory else {})
 
-    def may_have_seen_test_rows(self, settings: Settings, task_info: dict[str, Any]) -> bool:
+    def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:
+        """What carries over although the settings or the task say otherwise."""
         same_table = self.champion.info.get("fingerprint") == task_info.get("fingerprint")
-        return not same_table or any(getattr(settings, n) != v for n, v in self.split.items())
+        if not same_table or any(getattr(settings, n) != v for n, v in self.split.items()):
+            yield (
+                "the table or its split is not the earlier run's, which may have trained on what "
+                "are now test rows; the score may be optimistic"
+            )
+        hidden = live_nodes(self.champion)[: -self.champion.layout.outputs]
+        kept = {node.activation for node in hidden} - set(settings.activations or ACTIVATIONS)
+        if kept and settings.activations != ["tanh"]:  # which `genes_for` refuses
+            yield (
+                f"the earlier run's nodes keep {' and '.join(sorted(kept))}, which activations "
+                "leaves out, until a mutation redraws them; start without --from to have none"
+            )
 
     def interface_for(self, task: Interface) -> Interface:
         """The new task's spaces, with the scaling that the old weights expect."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import EvoError, UsageError, needing_extra
 from ..tasks.choose import open_task
-from ..tasks.naming import split
+from ..tasks.naming import note_imports
 from ..tasks.task import Listener, Task
 from . import auto
 from .ancestry import Ancestry
@@ -16,6 +16,7 @@ from .checkpoint import Checkpoint
 from .config_file import read_config
 from .directory import RunDirectory
 from .evolution import AnyTask
+from .portable import is_placeholder
 from .records import Observer
 from .resuming import resumed_settings
 from .run import Run
@@ -42,11 +43,8 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
         settings = Settings.checked({**given, "strategy": auto.FOR_DESCRIBED_TASKS})
         task = _opened(settings, observer, earlier)
     with closing(task):
-        if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
-            observer.note(
-                "warning: the table or its split is not the earlier run's, which may have trained "
-                "on what are now test rows; the score may be optimistic"
-            )
+        for warning in ancestry.warnings(settings, task.info()) if ancestry else ():
+            observer.note(f"warning: {warning}")
         began = time.perf_counter()
         evolution = new_evolution(settings, task, ancestry, observer)
         directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
@@ -73,9 +71,10 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
     with directory.locked():
         checkpoint = Checkpoint.load(directory.checkpoint)
         edited = read_config(directory.config) if directory.config.exists() else {}
-        if home := split(str(checkpoint.settings.get("strategy")))[0].removeprefix("<python"):
-            observer.note(f"importing {home}")
-        settings = resumed_settings(checkpoint.settings, {**edited, **changes})
+        changes = {**edited, **changes}
+        if not is_placeholder(strategy := (checkpoint.settings | changes).get("strategy")):
+            note_imports([strategy], observer.note)
+        settings = resumed_settings(checkpoint.settings, changes)
         history = checkpoint.history
         if settings.generations and settings.generations < len(history):
             raise UsageError(

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from ..errors import UsageError, needing_extra
@@ -15,16 +14,15 @@ from .compiled_env import CompiledEnv
 from .envpool import EnvPoolEvaluator
 from .gym_spaces import interface_of
 from .jobs import Pool, PooledEvaluator, Rules, Scorer
-from .naming import split, twin_of
+from .naming import note_imports, split, twin_of
 from .parcel import packed
 from .player import Player
-from .recipe import Env, Recipe, Source
+from .recipe import DEFAULT_MAX_STEPS, Recipe, Source, time_limit
 from .settings import TaskSettings
 from .stepped import GymnasiumEvaluator
 from .task import Evaluator, Listener, Task
 from .workers import InProcess, pool_for
 
-DEFAULT_MAX_STEPS = 1000
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
 
 
@@ -34,20 +32,17 @@ def open_task(settings: TaskSettings, listener: Listener) -> Task:
         raise UsageError(
             f"{what} runs in this process, so it cannot use a cluster; leave out one or the other"
         )
-    for named in (settings.task, *settings.wrappers):
-        if isinstance(named, str) and (home := split(named)[0]):
-            listener.note(f"importing {home}")
+    note_imports([settings.task, *settings.wrappers], listener.note)
     if settings.inputs or settings.outputs or settings.batched:
         return _function_task(settings, listener)
     return _environment_task(settings, listener)
 
 
 def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
-    wrappers = [Source(wrapper) for wrapper in settings.wrappers]
-    recipe = Recipe(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
+    recipe = Recipe.of(settings)
     source, built = recipe.source.value, recipe.build()
     env = recipe.wrap(built)
-    interface, own_limit = interface_of(env, settings.memory or 0), _time_limit(env)
+    interface, own_limit = interface_of(env, settings.memory or 0), time_limit(env)
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (spec := getattr(env.unwrapped, "spec", None)):
         threshold = spec.reward_threshold
@@ -61,9 +56,9 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
     max_steps = settings.max_steps or own_limit or DEFAULT_MAX_STEPS
     if not (settings.max_steps or own_limit):
         listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
-    as_registered = isinstance(source, EnvSpec) and not (settings.env_kwargs or wrappers)
+    as_registered = isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers)
     compiled = twin_of(source) if as_registered else None
-    if isinstance(built, CompiledEnv) and not wrappers:
+    if isinstance(built, CompiledEnv) and not settings.wrappers:
         compiled = built
 
     if compiled and settings.evaluator in ("auto", "compiled"):
@@ -133,15 +128,6 @@ def _pool(
     with needing_extra("cluster", "a scheduler"):
         from .cluster.pool import ClusterPool
     return ClusterPool(settings.scheduler, packed(scorer, sources), timeout, listener)
-
-
-def _time_limit(env: Env) -> int | None:
-    limits = []
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, gymnasium.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
-    return min(limits, default=None)
 
 
 def _name_of(task: Any) -> str:

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import pickle
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -33,6 +34,13 @@ def split(name: str) -> tuple[str, str]:
 
 def is_file(home: str) -> bool:
     return home.endswith(".py")
+
+
+def note_imports(named: Iterable[Any], note: Callable[[str], None]) -> None:
+    """Say whose code is about to run, since a stored run may name any."""
+    for name in named:
+        if isinstance(name, str) and (home := split(name)[0]):
+            note(f"importing {home}")
 
 
 def resolve(name: str) -> Any:

@@ -12,8 +12,10 @@ from ..errors import UsageError, install_command
 from .compiled_env import CompiledEnv
 from .failures import users_code
 from .naming import packed_registry, resolve, split, unpack_registry
+from .settings import TaskSettings
 
 Env = gymnasium.Env[Any, Any]
+DEFAULT_MAX_STEPS = 1000  # where there is no time limit
 
 
 class Source:
@@ -44,6 +46,11 @@ class Recipe:
     kwargs: Mapping[str, Any]
     wrappers: Sequence[Source]
     max_steps: int | None
+
+    @classmethod
+    def of(cls, settings: TaskSettings) -> "Recipe":
+        wrappers = [Source(wrapper) for wrapper in settings.wrappers]
+        return cls(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
 
     def build(self) -> Env | CompiledEnv:
         """The environment before its wrappers."""
@@ -90,6 +97,15 @@ class Recipe:
         # We check what it returns ourselves, and with the seed at hand.
         options = {"disable_env_checker": True, "max_episode_steps": self.max_steps}
         return gymnasium.make(source, **{**options, **self.kwargs})
+
+
+def time_limit(env: Env) -> int | None:
+    limits = []
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    return min(limits, default=None)
 
 
 def _missing_package(source: Any, error: Exception) -> UsageError:

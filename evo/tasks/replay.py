@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from ..errors import EvoError, UsageError, install_command
 from ..network.policy import Policy
-from .choose import DEFAULT_MAX_STEPS, _time_limit
 from .compiled_env import CompiledEnv
 from .failures import users_code
 from .gym_spaces import interface_of
-from .recipe import Env, Recipe, Source
+from .naming import note_imports
+from .recipe import DEFAULT_MAX_STEPS, Env, Recipe, time_limit
 from .settings import TaskSettings
+from .task import Listener, require_same_spaces
 
 _HOW_TO_RENDER = (
     'have its render() return a uint8 [height, width, 3] array in the mode "rgb_array", or give a '
@@ -81,15 +82,14 @@ class Episode:
 
 @contextmanager
 def rendered_episode(
-    settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool
+    settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool, listener: Listener
 ) -> Iterator[Episode]:
-    wrappers = [Source(wrapper) for wrapper in settings.wrappers]
-    recipe = Recipe(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
+    note_imports([settings.task, *settings.wrappers], listener.note)
+    recipe = Recipe.of(settings)
     with closing(recipe.make()) as plain:
         interface, modes = interface_of(plain, policy.interface.memory), _modes(plain)
-        max_steps = settings.max_steps or _time_limit(plain) or DEFAULT_MAX_STEPS
-    if (interface.inputs, interface.outputs) != (policy.layout.inputs, policy.layout.outputs):
-        raise UsageError("the task has other spaces than this champion; give its own task")
+        max_steps = settings.max_steps or time_limit(plain) or DEFAULT_MAX_STEPS
+    require_same_spaces("the task", interface, policy.interface)
     if "rgb_array" in modes or not modes:  # it may render without saying so
         env = _in_mode(recipe, "rgb_array")
     elif "human" in modes and may_open_window:

@@ -58,6 +58,11 @@ def undescribed(remedy: str) -> UsageError:
     return UsageError(f"map-elites needs descriptors, and the task gives none; {remedy}")
 
 
+def require_same_spaces(name: str, task: Interface, champion: Interface) -> None:
+    if (task.inputs, task.outputs) != (champion.inputs, champion.outputs):
+        raise UsageError(f"{name} has other spaces than this champion; give its own task")
+
+
 def trial_genes(layout: Layout, count: int) -> Array:
     """A few networks to try a task with, which are always the same."""
     genes = np.random.default_rng(0).standard_normal((count, *layout.shape), np.float32)
