@@ -80,10 +80,7 @@ class Policy:
             seen.encode(observation, rows[0])
             masked = NOTHING_MASKED
             if action_mask is not None:
-                masked = (
-                    np.append(actions.forbidden(action_mask), [False] * self.interface.memory)[None]
-                    > 0
-                )
+                masked = np.pad(actions.forbidden(action_mask), (0, self.interface.memory))[None]
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"this policy cannot take what it was given: {error}") from error
         return actions.decode(self._act(rows, masked)[0])
@@ -143,8 +140,6 @@ class Policy:
         if layout.mixed:
             kinds = [*map(ACTIVATIONS.index, header["activations"]), *[0] * outputs]
             rows.append(np.array(kinds, np.float32))
-        genome, scaling = (
-            shaped(np.vstack(rows), layout.shape),
-            shaped(arrays["scaling"], (2, inputs)),
-        )
+        genome = shaped(np.vstack(rows), layout.shape)
+        scaling = shaped(arrays["scaling"], (2, inputs))
         return cls(genome, Interface(observations, actions, scaling, memory), dict(header["info"]))

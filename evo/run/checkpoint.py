@@ -69,9 +69,8 @@ class Checkpoint:
     def restore(self, evolution: Evolution[Any]) -> None:
         spaces, layout, header = evolution.task.interface, evolution.search.layout, self.header
         with CHECKPOINT.interpreting(self.path):
-            if header.get("task", {}).get("fingerprint") != evolution.task.info().get(
-                "fingerprint"
-            ):
+            fingerprint = evolution.task.info().get("fingerprint")
+            if header.get("task", {}).get("fingerprint") != fingerprint:
                 raise UsageError(
                     f"the table has changed since {self.path} was written; restore it, or start "
                     "from this run with --from"

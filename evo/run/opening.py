@@ -50,9 +50,8 @@ class Opening:
 
     def unearned(self, steps: Array, max_steps: int) -> Array:
         """Of each genome's fitness. Paid for staying up, or fined for falling, it stands still."""
-        return (_WITHHELD * self.wage * steps - _WAIVED * self.fine * (steps < max_steps)).mean(
-            axis=1
-        )
+        wages, fines = _WITHHELD * self.wage * steps, _WAIVED * self.fine * (steps < max_steps)
+        return (wages - fines).mean(axis=1)
 
     def has_stalled(self, history: list[Record], patience: int, validation: Score) -> bool:
         return has_stalled(history, 0, patience, validation.standard_error, _WORTHWHILE)

@@ -38,16 +38,9 @@ class Cma(Gaussian):
         return draws @ self._on_device(state["axes"].T) if "axes" in state else draws
 
     def moved(self, state: State, offsets: Array) -> tuple[Array, State]:
-        to_host, (count, genes), is_full = (
-            self.operators.device.to_host,
-            offsets.shape,
-            "axes" in state,
-        )
-        rates, step, scales = (
-            _rates(count, genes, is_full),
-            float(state["step"][0]),
-            state["scales"],
-        )
+        to_host, (count, genes) = self.operators.device.to_host, offsets.shape
+        step, scales, is_full = float(state["step"][0]), state["scales"], "axes" in state
+        rates = _rates(count, genes, is_full)
         offsets /= step
         turned = offsets @ self._on_device(state["axes"]) if is_full else offsets
         lengths = np.sqrt(

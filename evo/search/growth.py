@@ -23,13 +23,9 @@ class Brood(Population):
         self.identities = identities
 
     def clear_spare_slots(self) -> None:
-        (rows, columns), layout = (
-            (np.ones((len(self), n), np.bool_) for n in self.layout.shape),
-            self.layout,
-        )
-        rows[:, 1 + layout.inputs : layout.weight_rows.stop] = columns[:, : layout.hidden] = (
-            self.identities != 0
-        )
+        layout, used = self.layout, self.identities != 0
+        rows, columns = (np.ones((len(self), size), np.bool_) for size in layout.shape)
+        rows[:, 1 + layout.inputs : layout.weight_rows.stop] = columns[:, : layout.hidden] = used
         self.genes *= self.device.xp.asarray(rows[:, :, None])
         self.genes *= self.device.xp.asarray(columns[:, None, :])
 
@@ -55,10 +51,8 @@ def grown(operators: Operators, brood: Brood, rate: float, generation: int) -> B
     """With a chance of `rate`, a genome that has a spare slot gains a node on one of its links."""
     layout, device, random = brood.layout, brood.device, operators.generator("growth", generation)
     inputs, hidden, used = layout.inputs, layout.hidden, np.count_nonzero(brood.identities, axis=1)
-    picks, key = (
-        device.xp.empty((len(brood), 1), np.int32),
-        stream(operators.seed, "split", generation),
-    )
+    picks = device.xp.empty((len(brood), 1), np.int32)
+    key = stream(operators.seed, "split", generation)
     device.fill(picks, kernels.pick_link, brood.genes, np.int32(inputs + hidden), key)
     links = device.to_host(picks)[:, 0]
     growing = np.flatnonzero(

@@ -59,10 +59,8 @@ class Neat(Strategy):
     def tell(self, state: State, population: Population, scores: Scores) -> State:
         assert isinstance(population, Brood)
         device, threshold = population.device, float(state.get("threshold", [_FIRST_THRESHOLD])[0])
-        ranking, wanted = (
-            device.to_host(scores.ranking),
-            min(self.options.species, math.ceil(self.size / 4)),
-        )
+        ranking = device.to_host(scores.ranking)
+        wanted = min(self.options.species, math.ceil(self.size / 4))
         species = _species(population, ranking, threshold, 2 * wanted)
         merit, count = np.linspace(1, 0, len(ranking), endpoint=False) ** 2, species.max() + 1
         members = (np.flatnonzero(species == home) for home in range(count))
@@ -95,10 +93,8 @@ class Neat(Strategy):
     def _minimal(self) -> Brood:
         layout, device = self.operators.layout, self.operators.device
         direct = Operators(replace(layout, hidden=0, mixed=False), device, self.operators.seed)
-        small, population = (
-            direct.initialise(self.size, self.options),
-            self.operators.empty(self.size),
-        )
+        small = direct.initialise(self.size, self.options)
+        population = self.operators.empty(self.size)
         population.genes[...] = 0
         population.genes[:, : 1 + layout.inputs, layout.hidden :] = small.genes
         return Brood(population, np.zeros((self.size, layout.hidden), np.int64))
@@ -107,10 +103,8 @@ class Neat(Strategy):
         """Two of one species, the fitter first. Within a species, a better rank is likelier."""
         random, shares = self.operators.generator("couples", generation), state["shares"]
         homes = random.choice(len(shares), self.size, p=shares / shares.sum())
-        by_species, sizes = (
-            np.argsort(state["species"], kind="stable"),
-            np.bincount(state["species"]),
-        )
+        by_species = np.argsort(state["species"], kind="stable")
+        sizes = np.bincount(state["species"])
         ranks = (random.random((self.size, 2, 2)).min(axis=2) * sizes[homes, None]).astype(int)
         alone = random.random(self.size) >= self.options.crossover_rate
         ranks[alone, 1] = ranks[alone, 0]

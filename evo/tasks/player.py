@@ -96,11 +96,8 @@ class _Slots:
     def _step_until_done(self) -> None:
         """After a simulator's step the caches are cold and each call shows, so this is long."""
         interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
-        decode, calling, recorded = (
-            interface.actions.decode,
-            self.beacon.calling,
-            self.recorded_steps,
-        )
+        decode, calling = interface.actions.decode, self.beacon.calling
+        recorded = self.recorded_steps
         episode = None
         try:
             while live:
@@ -137,10 +134,8 @@ class _Slots:
             self.endings[episode.job] = episode.observation[wanted]
 
     def _end(self, episode: _Episode) -> None:
-        self.outcome.returns[episode.job], self.outcome.steps[episode.job] = (
-            episode.total,
-            episode.steps,
-        )
+        self.outcome.returns[episode.job] = episode.total
+        self.outcome.steps[episode.job] = episode.steps
         self.beacon.finished()
         self._begin(episode.slot)
 
@@ -204,10 +199,8 @@ class _Slots:
         if episode.steps == self.recorded_steps:
             self.noise[slot] = 0
             return
-        self.outcome.inputs[place], self.noise[slot] = (
-            self.observations[slot],
-            self.chunk.noise[place],
-        )
+        self.outcome.inputs[place] = self.observations[slot]
+        self.noise[slot] = self.chunk.noise[place]
         if self.has_masks:
             self.outcome.masked[place] = self.masked[slot]
 
