@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pytest
 from helpers import EVOLVE
+from typer.main import get_command
 
 from evo.checks import checks_of
+from evo.cli.commands import app
 from evo.run.settings import Settings
 from evo.search.catalogue import STRATEGIES
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
 def blocks(page, languages):
@@ -40,6 +43,19 @@ def test_the_examples_run(page, languages):
             subprocess.run([sys.executable, "-c", code], check=True)
         else:
             subprocess.run([*EVOLVE, *shlex.split(code)[1:]], check=True)
+
+
+def test_every_command_in_the_manual_parses():
+    """One within a sentence may have placeholders, so only its name and its flags count."""
+    commands, manual = get_command(app).commands, "".join(page.read_text() for page in PAGES)
+    whole = re.findall(r"^evolve (.*)", manual, re.MULTILINE)
+    quoted = re.findall(r"`(?:\S+=\S+ )?evolve ([^`]+)`", manual)
+    assert whole and quoted
+    for name, *arguments in (shlex.split(line, comments=True) for line in whole):
+        commands[name].make_context(name, arguments)
+    for name, *arguments in map(str.split, quoted):
+        flags = {flag for each in commands[name].params for flag in each.opts + each.secondary_opts}
+        assert {word for word in arguments if word.startswith("--")} <= flags
 
 
 def test_every_setting_is_documented():
