@@ -69,11 +69,6 @@ class Game(gymnasium.Env):
 """
 
 
-@pytest.fixture(autouse=True)
-def _no_pictures(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
-
-
 def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys):
     Path("own/game_rules").mkdir(parents=True)
     Path("own/game.py").write_text(GAME)

@@ -73,7 +73,7 @@ def test_it_is_also_an_ordinary_gymnasium_environment(env):
     assert made.reset(seed=1)[0] in env.observation_space
 
 
-def test_both_evaluators_give_it_the_same_scores():
+def test_both_evaluators_give_it_the_same_scores(no_workers):
     runs = [small_run(quirky(0.9), evaluator=e, generations=1) for e in ("compiled", "gymnasium")]
     assert [run.evaluator for run in runs] == ["compiled", "gymnasium"]
     assert runs[0].history[0].best == pytest.approx(runs[1].history[0].best, abs=1e-3)

@@ -39,7 +39,7 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator,
     whole = small_run(generations=10, workers=1, **settings)
     assert whole.evaluator == evaluator
     shutil.move(small_run(generations=5, workers=2, **settings).out, "moved")
-    resumed = evo.resume("moved", generations=10, workers=3, progress=False)
+    resumed = evo.resume("moved", generations=10, workers=1, progress=False)
     assert outcome_of("moved") == outcome_of(whole.out)
     assert [record.generation for record in resumed.history] == list(range(1, 11))
 

@@ -98,6 +98,15 @@ def test_arrays_that_do_not_fit_their_spaces_never_reach_a_kernel():
             evo.load("odd")
 
 
+def test_a_damaged_record_of_the_task_is_named():
+    policy = evo.load(STORED / "v1")
+    policy.info["task"] = "no TOML"
+    policy.save("odd")
+    for use in (evo.evaluate, lambda run: small_run(from_run=run)):
+        with pytest.raises(evo.EvoError, match="odd is damaged"):
+            use("odd")
+
+
 def test_a_file_too_large_to_be_a_champion_is_not_read():
     with Path("huge").open("wb") as sparse:
         sparse.truncate(2**31)

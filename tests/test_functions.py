@@ -19,7 +19,7 @@ def evolve(fitness, **settings):
     ("fitness", "batched"), [(xor_fitness, False), (batched_xor_fitness, True)]
 )
 @pytest.mark.pictures
-def test_xor_is_solved_and_its_champion_loads(fitness, batched):
+def test_xor_is_solved_and_its_champion_loads(fitness, batched, no_workers):
     result = evolve(fitness, batched=batched, stop_at=-0.05)
     assert result.solved
     network = evo.load(result.out)
@@ -75,7 +75,7 @@ def test_constant_fitness_ends_by_itself():
         ),
     ],
 )
-def test_a_broken_function_is_explained(fitness, batched, message):
+def test_a_broken_function_is_explained(fitness, batched, message, no_workers):
     with pytest.raises(evo.EvoError, match=message):
         evolve(fitness, batched=batched, workers=1)
 

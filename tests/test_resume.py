@@ -25,7 +25,7 @@ from evo.tasks.compiled import CompiledEvaluator
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", f"{SAMPLES}:Corridor"])
-def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task):
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task, no_workers):
     settings = {"workers": 1, "generations": 100, "checkpoint_seconds": 0.001, "tune_every": 30}
     whole = small_run(task, **settings)
     command = [*EVOLVE, "run", task, "--out=killed", *small_flags(**settings)]
@@ -123,6 +123,17 @@ def test_a_finished_run_is_left_as_it_is_and_a_lost_history_comes_back(capsys):
         evo.resume(out, generations=2)
 
 
+def test_an_interrupted_resume_keeps_the_champions_score(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    done = small_run()
+    monkeypatch.setattr(CompiledEvaluator, "play", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        evo.resume(done.out, generations=5, progress=False)
+    assert evo.load(done.out).info["score"] == done.score
+
+
 def test_a_task_that_no_file_can_hold_is_passed_again():
     def fitness(population):
         return sample_envs.batched_xor_fitness(population)
@@ -135,7 +146,7 @@ def test_a_task_that_no_file_can_hold_is_passed_again():
     assert evo.evaluate(out, task=fitness).score == result.score
 
 
-def test_a_task_file_may_move_but_not_change_its_spaces():
+def test_a_task_file_may_move_but_not_change_its_spaces(no_workers):
     shutil.copy(SAMPLES, "mine.py")
     out = small_run("mine.py:Corridor", workers=1).out
     Path("elsewhere").mkdir()
@@ -180,7 +191,7 @@ def test_a_new_run_starts_where_an_old_one_ended_with_more_room(source):
         assert grown.score == old.score
 
 
-def test_a_new_run_takes_a_related_task_and_refuses_an_unrelated_one():
+def test_a_new_run_takes_a_related_task_and_refuses_an_unrelated_one(no_workers):
     old = small_run(hidden=5).out
     moon = small_run(from_run=old, hidden="auto", env_kwargs={"g": 1.6}, max_steps=9, workers=1)
     assert moon.policy.layout.hidden == 5

@@ -50,9 +50,9 @@ def test_the_size_is_kept(new_search, size):
         search.tell(-loss(population), np.arange(size))
 
 
-def test_a_population_of_one_is_refused(new_search):
+def test_a_population_of_one_is_refused():
     with pytest.raises(evo.UsageError, match="population cannot be 1; give a whole number from 2"):
-        new_search(population=1)
+        evo.Search(2, 1, population=1)
 
 
 def test_no_genome_of_nan_or_infinite_fitness_is_a_parent_or_the_best(new_search):
@@ -73,8 +73,8 @@ def test_fitness_that_is_all_nan_is_an_error_that_loses_nothing(new_search):
     assert search.generation == 1
 
 
-def test_calls_out_of_order_and_wrong_shapes_are_named(new_search):
-    search = new_search(population=4)
+def test_calls_out_of_order_and_wrong_shapes_are_named():
+    search = evo.Search(2, 1, population=4)
     with pytest.raises(evo.UsageError, match=r"call ask\(\) first"):
         search.tell([0] * 4)
     population = search.ask()

@@ -180,7 +180,10 @@ def test_pareto_leaves_a_front_of_champions():
     front = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
     for column in ("links", "validation"):
         assert (np.diff([float(row[column]) for row in front]) > 0).all()
-    assert result.policy.links == int(front[-1]["links"])
+    assert (result.policy.links, result.score) == (
+        int(front[-1]["links"]),
+        float(front[-1]["score"]),
+    )
     smallest = next(row for row in front if float(row["score"]) >= 475)
     assert evo.load(result.out / smallest["file"]).links == int(smallest["links"]) <= 4
     assert evo.evaluate(result.out / smallest["file"]).score == float(smallest["score"])

@@ -13,11 +13,6 @@ from evo.api import sweeping
 from evo.report.progress import Progress
 
 
-@pytest.fixture(autouse=True)
-def _no_picture_of_each_run(monkeypatch):
-    monkeypatch.setattr("evo.api.evolving.plot", lambda run: None)
-
-
 @pytest.fixture
 def sweep(monkeypatch):
     monkeypatch.setattr(sweeping, "plot", lambda *runs, out: None)

@@ -71,7 +71,7 @@ def test_an_environment_without_a_time_limit_is_given_one_aloud():
     assert "no time limit, so episodes end at 1000 steps" in opened(sample_envs.Endless)[1][0]
 
 
-def test_observations_near_a_thousand_are_learnt_and_the_scaling_is_saved():
+def test_observations_near_a_thousand_are_learnt_and_the_scaling_is_saved(no_workers):
     result = small_run(sample_envs.Corridor, env_kwargs={"offset": 1000}, population=64, episodes=9)
     policy = evo.load(result.out)
     assert [policy([999.5]), policy([1000.5])] == [0, 1]
@@ -128,14 +128,14 @@ def test_box2d_gives_one_result_for_any_number_of_workers(needs, capsys):
     assert capsys.readouterr().err.count("a new one is built for each episode") == 2
 
 
-def test_mujoco(needs):
+def test_mujoco(needs, no_workers):
     needs("mujoco")
     history = small_run("InvertedPendulum-v5", max_steps=100, population=64).history
     assert history[-1].median > history[0].median
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "FrozenLake-v1", "Blackjack-v1", "Pendulum-v1"])
-def test_envpool_plays_the_same_game_as_gymnasium(needs, name):
+def test_envpool_plays_the_same_game_as_gymnasium(needs, name, no_workers):
     needs("envpool")
     tasks = [opened(name, evaluator=e, max_steps=20, workers=1)[0] for e in ("envpool", "auto")]
     interface = tasks[0].interface
@@ -150,7 +150,7 @@ def test_envpool_plays_the_same_game_as_gymnasium(needs, name):
         assert (np.abs(mine.mean(axis=1) - other.mean(axis=1)) <= 4 * noise + 1e-9).all()
 
 
-def test_an_envpool_run_is_scored_in_gymnasium(needs, capsys):
+def test_an_envpool_run_is_scored_in_gymnasium(needs, capsys, no_workers):
     needs("envpool")
     result = small_run("CartPole-v1", evaluator="envpool", workers=1)
     assert result.evaluator == "envpool"

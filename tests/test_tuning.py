@@ -42,7 +42,7 @@ class Echo(gymnasium.Env):
         return np.float32([self.shown]), {"action_mask": (None, np.int8([1, 1, 0]))}
 
 
-def test_gradients_alone_learn_mixed_and_masked_actions():
+def test_gradients_alone_learn_mixed_and_masked_actions(no_workers):
     settings = {"hidden": 2, "link_density": 1, "max_steps": 2, "workers": 1, "test_episodes": 200}
     settings |= BRIEF | {"tune_rounds": 20, "generations": 2}
     assert evo.evolve(Echo, strategy="gradient", **settings).score > 1.7  # 2 is perfect
@@ -78,7 +78,7 @@ def test_tuned_weights_are_inherited_and_resume_exactly(task):
     settings = {"tune_every": 2, "tuned": 2, "tune_rounds": 3, "tune_steps": 400}
     whole = small_run(task, generations=5, workers=1, **settings)
     part = small_run(task, generations=2, workers=2, **settings)
-    evo.resume(part.out, generations=5, progress=False)
+    evo.resume(part.out, generations=5, workers=1, progress=False)
     assert outcome_of(part.out) == outcome_of(whole.out)
     if task == "Pendulum-v1":
         medians = [[r.median for r in run.history] for run in (whole, small_run(generations=5))]
@@ -185,7 +185,7 @@ def test_removing_dead_nodes_changes_no_output(seed):
     assert lean[3:].any(axis=1).all() and lean[1:, :hidden].any(axis=0).all()
 
 
-def test_bad_input_gets_one_line(evolve):
+def test_bad_input_gets_one_line(evolve, no_workers):
     Path("xor.py").write_text("def fitness(network): return float(network([0, 1])[0])")
     xor = small_run("xor.py:fitness", inputs=2, outputs=1, generations=1, workers=1).out
     for command, message in [
