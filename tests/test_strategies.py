@@ -13,7 +13,7 @@ from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
 from evo.kernels.activations import ACTIVATIONS
-from evo.run.first_search import Opening
+from evo.run.opening import Opening
 from evo.search import growth, pareto
 
 ROWS = np.random.default_rng(0).normal(size=(5, 3))
@@ -180,7 +180,10 @@ def test_pareto_leaves_a_front_of_champions():
     front = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
     for column in ("links", "validation"):
         assert (np.diff([float(row[column]) for row in front]) > 0).all()
-    assert result.policy.links == int(front[-1]["links"])
+    assert (result.policy.links, result.score) == (
+        int(front[-1]["links"]),
+        float(front[-1]["score"]),
+    )
     smallest = next(row for row in front if float(row["score"]) >= 475)
     assert evo.load(result.out / smallest["file"]).links == int(smallest["links"]) <= 4
     assert evo.evaluate(result.out / smallest["file"]).score == float(smallest["score"])
@@ -235,7 +238,7 @@ def test_biases_can_be_switched_off(strategy):
     assert not policy.interface.scaling[0].any()
 
 
-def test_the_kind_of_network_passes_to_later_runs():
+def test_the_kind_of_network_passes_to_later_runs(capsys):
     kind = {"biases": False, "activations": ["relu", "sine"]}
     before = small_run("CartPole-v1", tune_every=1, fresh_every=1, link_density=0.3, **kind)
     brief = {"generations": 1, "tune_rounds": 1, "tune_steps": 16, "progress": False}
@@ -247,6 +250,12 @@ def test_the_kind_of_network_passes_to_later_runs():
         assert run.policy.info["network"] == kind
         assert not run.policy.biases.any()
     assert set(before.policy.activations) <= {"relu", "sine"}
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_old_nodes_keep_their_activation_and_a_warning_says_so(capsys):
+    small_run(from_run=small_run(link_density=1).out, activations=["relu"], generations=1)
+    assert "nodes keep tanh, which activations leaves out" in capsys.readouterr().err
 
 
 def test_a_front_of_a_run_that_ended_in_its_opening():
@@ -269,7 +278,9 @@ class Restless(evo.Strategy):
 def test_a_strategy_of_ones_own_runs_and_resumes(evolve):
     Path("own.py").write_text(OWN_STRATEGY)
     whole, part = (small_run(strategy="own.py:Restless", generations=n) for n in (6, 2))
-    assert "importing" in evolve("resume", part.out, "--generations", 6).err
+    moved = Path("own.py").rename("moved.py").resolve()
+    done = evolve("resume", part.out, "--generations", 6, "--set", f"strategy={moved}:Restless")
+    assert done.err.startswith(f"importing {moved}\n")
     names = {}
     exec(OWN_STRATEGY, names)
     by_class = small_run(strategy=names["Restless"], generations=2).out

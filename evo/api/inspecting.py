@@ -1,7 +1,6 @@
 """Use what a run left behind."""
 
 import os
-import tomllib
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,10 @@ from ..checks import or_auto, whole
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
 from ..network.model import Model, specialised
-from ..network.policy import CHAMPION, Policy
+from ..network.policy import Policy
 from ..network.population import Population
 from ..report.progress import Progress
+from ..run.champion_file import champion_path, recorded_task
 from ..run.checkpoint import stored_survivors
 from ..run.directory import RunDirectory
 from ..run.fitting import score_on
@@ -20,7 +20,8 @@ from ..run.interruption import interruptible
 from ..run.records import Score
 from ..run.scoring import held_out_score
 from ..run.settings import EPISODES, Settings
-from ..tasks.opening import open_task
+from ..tasks.choose import open_task
+from ..tasks.task import require_same_spaces
 
 Location = str | os.PathLike[str]
 
@@ -30,18 +31,12 @@ def load(run: Location, *, survivor: int | None = None) -> Policy:
 
     `survivor` asks for another network that the run's strategy kept, such as a row of archive.csv.
     """
-    path, directory = Path(run), RunDirectory(Path(run))
-    champion = Policy.load(directory.champion if path.is_dir() else path)
+    champion = Policy.load(champion_path(Path(run)))
     if survivor is None:
         return specialised(champion)
-    genomes = stored_survivors(directory.checkpoint, champion.layout)
+    genomes = stored_survivors(RunDirectory(Path(run)).checkpoint, champion.layout)
     genome = genomes[whole(0, len(genomes) - 1)("survivor", survivor)]
     return specialised(Policy(genome.copy(), champion.interface, champion.info | {"score": None}))
-
-
-def recorded_task(champion: Policy, run: Location) -> dict[str, Any]:
-    with CHAMPION.interpreting(Path(run)):
-        return tomllib.loads(champion.info.get("task", ""))
 
 
 def evaluate(
@@ -54,7 +49,7 @@ def evaluate(
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
-    recorded = recorded_task(policy, run)
+    recorded = recorded_task(policy, Path(run))
     if isinstance(policy, Model):  # an estimator's has recorded no task
         recorded.setdefault("target", [target.name for target in policy._encoding.targets])
     checked = Settings.checked(recorded | settings)
@@ -65,16 +60,12 @@ def evaluate(
     seed = policy.info.get("seed", 0) if seed is None else seed
     episodes = episodes or policy.info.get("test_episodes", 100)
     with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
-        if (task.interface.inputs, task.interface.outputs) != (
-            policy.layout.inputs,
-            policy.layout.outputs,
-        ):
-            raise UsageError(f"{task.name} has other spaces than this champion; give its own task")
+        require_same_spaces(task.name, task.interface, policy.interface)
         return held_out_score(task, policy, seed, episodes, Cpu())
 
 
 def _on_rows(model: Policy, settings: Settings) -> Score:
     with needing_extra("tables", "reading a table"):
-        from ..tasks.table.opening import rows_to_score
+        from ..tasks.table.preparing import rows_to_score
     examples = rows_to_score(settings.task, settings, model.info, Progress(False).note)
     return score_on(examples, Population._of(model.genome, model.layout, Cpu()))

@@ -1,102 +1,27 @@
 """A run: generations until a stopping rule holds, with all that matters kept in a directory."""
 
-import math
 import shlex
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ..errors import EvoError, UsageError
-from ..network.model import specialised
+from ..errors import EvoError
+from ..kernels.scalar import Array
 from ..network.policy import Policy
 from ..storage import write_atomically
-from ..tasks.naming import split
-from .ancestry import Ancestry
-from .checkpoint import Checkpoint, save_checkpoint
-from .config_file import as_toml, read_config
+from .champion_file import described
+from .checkpoint import save_checkpoint
+from .config_file import as_toml
 from .directory import RunDirectory
-from .evolution import Champion, Evolution, OutOfTime
+from .evolution import Evolution, OutOfTime
 from .front import front_of
 from .interruption import repeat_interrupt
-from .opening import chosen_and_opened, opened
-from .records import Callback, Observer, Record, Result, Score
-from .resuming import resumed_settings
-from .settings import Settings
-from .setup import blank_evolution, new_evolution
+from .records import Callback, Observer, Record, Result
 
 _CHECKPOINT_SECONDS = 5
 _CHECKPOINT_SHARE = 0.01  # of a run's time, at most
-
-
-@contextmanager
-def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator["Run"]:
-    """Everything is checked before the directory is made."""
-    settings = Settings.checked(given)
-    if out:
-        RunDirectory(out).require_unused()
-    ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
-    if ancestry:
-        given = ancestry.inherited(settings) | dict(given)
-        settings = Settings.checked(given)
-    earlier = ancestry.champion.info if ancestry else None
-    settings, task = chosen_and_opened(settings, given, observer, earlier)
-    with closing(task):
-        if ancestry and ancestry.may_have_seen_test_rows(settings, task.info()):
-            observer.note(
-                "warning: the table or its split is not the earlier run's, which may have trained "
-                "on what are now test rows; the score may be optimistic"
-            )
-        began = time.perf_counter()
-        evolution = new_evolution(settings, task, ancestry, observer)
-        directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
-        with directory.locked():
-            directory.require_unused()
-            run = Run(evolution, [], directory, observer, time.perf_counter() - began)
-            try:
-                run.save()
-                run.write_records()
-                yield run
-            except EvoError:
-                if not run.history:  # nothing to keep, so the mended task can have the folder
-                    directory.discard()
-                raise
-
-
-@contextmanager
-def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> Iterator["Run"]:
-    directory = RunDirectory(path)
-    if not directory.checkpoint.is_file():
-        raise UsageError(
-            f"there is no checkpoint in {path}; give the folder of a run, or start one"
-        )
-    with directory.locked():
-        checkpoint = Checkpoint.load(directory.checkpoint)
-        edited = read_config(directory.config) if directory.config.exists() else {}
-        if home := split(str(checkpoint.settings.get("strategy")))[0].removeprefix("<python"):
-            observer.note(f"importing {home}")
-        settings = resumed_settings(checkpoint.settings, {**edited, **changes})
-        history = checkpoint.history
-        if settings.generations and settings.generations < len(history):
-            raise UsageError(
-                f"generations cannot be {settings.generations}, as {len(history)} are done; give "
-                "the total wanted"
-            )
-        with closing(opened(settings, observer, checkpoint.header.get("task"))) as task:
-            evolution = blank_evolution(settings, task)
-            checkpoint.restore(evolution)
-            if evolution.search.device.name != checkpoint.header.get("device"):
-                observer.note("warning: on another kind of device, the resume is not exact")
-            del checkpoint
-            run = Run(
-                evolution, history, directory, observer, history[-1].seconds if history else 0
-            )
-            run.write_records()
-            run.save_checkpoint()
-            yield run
 
 
 class Run:
@@ -115,7 +40,7 @@ class Run:
         # What is saved is always the state between two generations, whenever the stop comes.
         self._settled = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
-        self._save_at = 0.0
+        self._save_at, self._saved_genome = 0.0, self._scored_genome()
 
     def complete(self, callback: Callback | None) -> Result:
         search, opening = self.evolution.search, self.evolution.opening
@@ -151,8 +76,10 @@ class Run:
     def save(self) -> None:
         began = time.perf_counter()
         self.save_checkpoint()
-        if (champion := self._settled.champion) and not self._is_scored(champion.policy):
-            self._described(champion.policy).save(self.directory.champion)
+        champion = self._settled.champion
+        if champion and not np.array_equal(champion.policy.genome, self._saved_genome):
+            described(champion.policy, self._settled).save(self.directory.champion)
+            self._saved_genome = champion.policy.genome
         cost = time.perf_counter() - began
         pause = self.settings.checkpoint_seconds or max(
             _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
@@ -181,14 +108,12 @@ class Run:
                 self.save()
         return reason
 
-    def _is_scored(self, champion: Policy) -> bool:
-        """Whether its file is there with a held-out score, which a resume should not wipe out."""
+    def _scored_genome(self) -> Array:
+        """The champion file's, if it has a held-out score, which a resume should not wipe out."""
         with suppress(EvoError):
             saved = Policy.load(self.directory.champion)
-            return saved.info.get("score") is not None and np.array_equal(
-                saved.genome, champion.genome
-            )
-        return False
+            return None if saved.info.get("score") is None else saved.genome
+        return None
 
     def _save_what_there_is(self) -> None:
         try:
@@ -204,13 +129,13 @@ class Run:
         evolution = self.evolution.snapshot()
         if self.settings.strategy_class.leaves_front:
             front = front_of(evolution)
-            self.directory.write_front(
-                [m._replace(policy=self._described(m.policy, m.test)) for m in front]
-            )
-            evolution.champion = Champion(*front[-1][:2])  # as good as any, and no larger
-        assert evolution.champion
-        test, details = evolution.held_out()
-        policy = self._described(evolution.champion.policy, test)
+            self.directory.write_front(front)
+            policy, _, test = front[-1]  # as good as any, and no larger
+        else:
+            assert evolution.champion
+            test = evolution.test(evolution.network_of(evolution.champion.policy))
+            policy = described(evolution.champion.policy, evolution, test)
+        details = evolution.details(evolution.network_of(policy))
         policy.save(self.directory.champion)
         return Result(
             score=test.score,
@@ -230,16 +155,3 @@ class Run:
             history=self.history,
             details=details,
         )
-
-    def _described(self, champion: Policy, test: Score | None = None) -> Policy:
-        info = {
-            "name": self.task.name,
-            "task": as_toml(self.settings.task_definition()),
-            "seed": self.settings.seed,
-            "validation_episodes": self.settings.validation_episodes,
-            "test_episodes": self.settings.test_episodes,
-            "network": {"activations": self.settings.activations, "biases": self.settings.biases},
-            "threshold": self._stopping.threshold,
-            "score": test.score if test and math.isfinite(test.score) else None,
-        }
-        return specialised(Policy(champion.genome, champion.interface, info | self.task.info()))

@@ -2,29 +2,30 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..checks import build, checks_of, instance, number, one_of, or_auto, setting, whole
+from ..checks import TRUTH, build, checks_of, instance, number, one_of, or_auto, setting, whole
 from ..errors import UsageError
 from ..kernels.choose import DEVICES
 from ..network.layout import MAX_HIDDEN
 from ..search.catalogue import STRATEGIES, strategy_kind, strategy_name
 from ..search.limits import POPULATION
-from ..search.search import BIASES, checked_activations
+from ..search.search import checked_activations
 from ..search.strategy import Strategy
 from ..tasks.naming import resolve
 from ..tasks.settings import TaskSettings
 from ..tasks.table.settings import TableSettings
+from . import auto
 from .portable import is_placeholder, portable, restored
 
 EPISODES = whole(1, 2**20)
-# A network that gradients have trained from new has small weights, which `ga` must step finely.
-AMONG_TUNED = {"min_step": 0.015}
-OF_AUTO = "opening", "tune_every", "fresh_every"
+_HOW_IT_IS_RUN = {
+    *("evaluator", "descriptors", "scheduler", "workers", "stall_timeout"),
+    *("training_steps", "batch_rows"),
+}
 
 
 def _link_count(name: str, value: Any) -> Any:
@@ -51,7 +52,7 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
         if not (isinstance(found, type) and issubclass(found, Strategy)):
             raise UsageError(f"{named} is no strategy; name a subclass of evo.Strategy")
         return found
-    return strategy_kind("rewire" if named == "auto" and _has_target(given) else named)
+    return strategy_kind(auto.FOR_TABLES if named == "auto" and _has_target(given) else named)
 
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
@@ -62,8 +63,8 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
     if config.get("fresh_every") and own is STRATEGIES["ga"]:
-        usual |= AMONG_TUNED
-    chosen_for_it = {*OF_AUTO, *own.run_defaults, *other.run_defaults}
+        usual |= auto.AMONG_TUNED
+    chosen_for_it = {*auto.NO_EXTRAS, *own.run_defaults, *other.run_defaults}
     return {
         name: value
         for name, value in config.items()
@@ -72,17 +73,20 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Settings(TaskSettings, TableSettings):
-    """None is "auto": the task and the device decide. docs/settings.md explains each."""
-
+class SearchSettings:
     seed: int = setting(0, whole(0))
     strategy: Any = setting("auto", lambda _, given: given)  # checked as it becomes its class
     hidden: int = setting(None, or_auto(whole(0, MAX_HIDDEN)))
     activations: list[str] = setting(None, or_auto(checked_activations))
-    biases: bool = setting(True, BIASES)
+    biases: bool = setting(True, TRUTH)
     population: int = setting(None, or_auto(POPULATION))
     from_run: str | None = setting(None, or_auto(instance((str, os.PathLike), "a run's folder")))
     prune_to: int | str | None = setting(None, or_auto(_link_count))
+
+
+@dataclass(frozen=True)
+class EpisodeSettings:
+    """How many episodes are played, and for what. A table has none."""
 
     episodes: int = setting(None, or_auto(EPISODES))
     finalists: int = setting(None, or_auto(whole(1)))
@@ -96,6 +100,11 @@ class Settings(TaskSettings, TableSettings):
     tuned: int = setting(None, or_auto(whole(1, 1024)))
     tune_rounds: int = setting(None, or_auto(whole(1, 2**20)))
     tune_steps: int = setting(None, or_auto(whole(16, 2**20)))
+
+
+@dataclass(frozen=True)
+class Settings(EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
+    """None is "auto": the task and the device decide. docs/settings.md explains each."""
 
     generations: int | None = setting(None, or_auto(whole(1)))
     time_limit: float | None = setting(None, or_auto(number(0, above=True)))
@@ -132,16 +141,13 @@ class Settings(TaskSettings, TableSettings):
         table = {"task": _table("task", own.pop("task"))} if is_table else {}
         own |= {"strategy": strategy} if kind in STRATEGIES.values() else {}
         settings = dataclasses.replace(build(cls, own, "setting"), strategy_class=kind, **table)
+        chosen = {name: getattr(options, name) for name in known_options if name in given}
         settings = settings.with_defaults(split_seed=settings.seed)
         settings = settings.with_defaults(**kind.run_defaults)
-        if given.get("strategy", "auto") != "auto":  # whoever names a strategy gets that alone
-            settings = settings.with_defaults(**dict.fromkeys(OF_AUTO, 0))
-        if given.keys() & {"population", "finalists", "tune_every", *known_options}:
-            settings = settings.with_defaults(opening=0)
+        settings = settings.with_defaults(**auto.extras_ruled_out(given, chosen))
         if settings.from_run:  # an opening starts from nothing
             settings = dataclasses.replace(settings, opening=0)
         _require_consistent(settings, given)
-        chosen = {name: getattr(options, name) for name in known_options if name in given}
         return dataclasses.replace(settings, options=chosen)
 
     def flat(self) -> dict[str, Any]:
@@ -154,16 +160,7 @@ class Settings(TaskSettings, TableSettings):
 
     def task_definition(self) -> dict[str, Any]:
         """The part that says what the task is, as opposed to how it is run."""
-        what = checks_of(TaskSettings).keys() | checks_of(TableSettings).keys()
-        what -= {
-            "evaluator",
-            "descriptors",
-            "scheduler",
-            "workers",
-            "stall_timeout",
-            "training_steps",
-            "batch_rows",
-        }
+        what = {*checks_of(TaskSettings), *checks_of(TableSettings)} - _HOW_IT_IS_RUN
         return {name: value for name, value in self.flat().items() if name in what}
 
     def with_defaults(self, **defaults: Any) -> "Settings":
@@ -215,9 +212,4 @@ def _foreign(is_table: bool) -> set[str]:
     """The settings that belong to the other kind of task."""
     if not is_table:
         return set(checks_of(TableSettings))
-    for_episodes = (
-        name
-        for name in checks_of(Settings)
-        if re.search("episodes|finalists|^tune|^opening|^fresh", name)
-    )
-    return {*checks_of(TaskSettings), *for_episodes} - {"task", "workers"}
+    return {*checks_of(TaskSettings), *checks_of(EpisodeSettings)} - {"task", "workers"}

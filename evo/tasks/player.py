@@ -26,7 +26,7 @@ class Player:
         self._envs: dict[int, Env] = {}
 
     def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
-        return _Table(self, chunk, beacon).play()
+        return _Slots(self, chunk, beacon).play()
 
     def env(self, slot: int, rebuild: bool) -> Env:
         if rebuild and slot in self._envs:
@@ -52,7 +52,7 @@ class _Episode:
     total: float = 0.0
 
 
-class _Table:
+class _Slots:
     """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
 
     def __init__(self, player: Player, chunk: Chunk, beacon: Beacon) -> None:
@@ -96,11 +96,8 @@ class _Table:
     def _step_until_done(self) -> None:
         """After a simulator's step the caches are cold and each call shows, so this is long."""
         interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
-        decode, calling, recorded = (
-            interface.actions.decode,
-            self.beacon.calling,
-            self.recorded_steps,
-        )
+        decode, calling = interface.actions.decode, self.beacon.calling
+        recorded = self.recorded_steps
         episode = None
         try:
             while live:
@@ -137,10 +134,8 @@ class _Table:
             self.endings[episode.job] = episode.observation[wanted]
 
     def _end(self, episode: _Episode) -> None:
-        self.outcome.returns[episode.job], self.outcome.steps[episode.job] = (
-            episode.total,
-            episode.steps,
-        )
+        self.outcome.returns[episode.job] = episode.total
+        self.outcome.steps[episode.job] = episode.steps
         self.beacon.finished()
         self._begin(episode.slot)
 
@@ -204,10 +199,8 @@ class _Table:
         if episode.steps == self.recorded_steps:
             self.noise[slot] = 0
             return
-        self.outcome.inputs[place], self.noise[slot] = (
-            self.observations[slot],
-            self.chunk.noise[place],
-        )
+        self.outcome.inputs[place] = self.observations[slot]
+        self.noise[slot] = self.chunk.noise[place]
         if self.has_masks:
             self.outcome.masked[place] = self.masked[slot]
 
