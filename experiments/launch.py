@@ -5,15 +5,19 @@ warm, except in the first figures, where Numba's and Matplotlib's start empty.
 """
 
 import argparse
+import compileall
 import json
 import math
 import os
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from common import EVOLVE, peer_command, print_machine
+
+import evo
 
 GOALS = {"CartPole-v1": 475, "Acrobot-v1": -100, "MountainCar-v0": -110, "Pendulum-v1": -200}
 
@@ -45,6 +49,7 @@ def main() -> None:
     args = parser.parse_args()
     print_machine()
 
+    compileall.compile_dir(Path(evo.__file__).parent, quiet=1)  # as installing a wheel does
     helps = []
     for _ in range(9):
         began = time.perf_counter()

@@ -1,5 +1,6 @@
 """What the rest of the product may ask of the hardware, whichever it is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -20,6 +21,7 @@ class Episodes:
     gains: Array  # [input]
     noise: Array  # [episode, step, output], added to the outputs; these steps are recorded
     max_steps: int
+    meanwhile: Callable[[], object] | None = None  # for the host, while the kernel runs
 
 
 class Outcome(NamedTuple):

@@ -73,7 +73,7 @@ class Dynamics:
         self.sense, self.advance, self.describe = (
             scalar(define(source, **names)) for source in (sense, advance, ending)
         )
-        self.fingerprint, self._files = translation.fingerprint, translation.files
+        self.fingerprint, self.files = translation.fingerprint, translation.files
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
@@ -88,7 +88,7 @@ class Dynamics:
             yield
         except Exception as error:
             report = re.sub(r"\x1b\[\d+m", "", str(error))
-            files = {Path(file).name: file for file in self._files}
+            files = {Path(file).name: file for file in self.files}
             names = "|".join(map(re.escape, files))
             place = re.search(rf'({names})(?:", line | \(|, line )(\d+)', report)
             if not (type(error).__module__.startswith("numba") and files and place):

@@ -9,7 +9,7 @@ import ast
 import builtins
 import functools
 import hashlib
-import inspect
+import linecache
 import math
 import operator
 from collections.abc import Callable
@@ -227,10 +227,8 @@ class _Rewriter(ast.NodeTransformer):
 
 def _definition(function: FunctionType) -> ast.FunctionDef:
     """The function's syntax tree, with the line numbers it has in its file."""
-    try:
-        lines, _ = inspect.findsource(function.__code__)
-    except OSError:
-        lines = []
+    linecache.checkcache(function.__code__.co_filename)
+    lines = linecache.getlines(function.__code__.co_filename, function.__globals__)
     for node in ast.walk(ast.parse("".join(lines))):
         if isinstance(node, ast.FunctionDef) and node.name == function.__code__.co_name:
             first_line = min([node.lineno, *(line.lineno for line in node.decorator_list)])

@@ -72,6 +72,7 @@ class EpisodicEvolution(Evolution[Task]):
         population = search.ask()
         if self.opening and self.opening.ended_at == search.generation:
             population.genes[-1] = self._champion_network().genes[0]
+        self.task.evaluator.expect(seeds[settings.episodes :])
         outcome = self._play(population, seeds[: settings.episodes])
         fitness = _mean(outcome.returns)
         descriptors = _mean(outcome.descriptors) if settings.descriptors else None

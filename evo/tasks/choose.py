@@ -71,7 +71,7 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         evaluator: Evaluator = local
         if settings.scheduler:
             scorer = CompiledScorer(*definition, settings.device)
-            cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics._files)
+            cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
             evaluator = PooledEvaluator(local.name, cluster, Rules())
         return Task(name, interface, threshold, evaluator, referee, max_steps, **known)
     if settings.evaluator == "compiled":

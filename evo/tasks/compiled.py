@@ -1,8 +1,8 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -20,13 +20,13 @@ from ..network.population import Population
 from .compiled_env import CompiledEnv
 from .failures import BrokenContract, users_code
 from .jobs import Beacon, Chunk
-from .task import BY_OBSERVATION, Descriptors, silence, undescribed
+from .task import BY_OBSERVATION, Descriptors, Evaluator, silence, undescribed
 
 _STARTS_TO_COMPARE = 256
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
 
 
-class CompiledEvaluator:
+class CompiledEvaluator(Evaluator):
     name = "compiled"
 
     def __init__(
@@ -36,6 +36,7 @@ class CompiledEvaluator:
         self.dynamics, self._memory = dynamics_of(env, memory, descriptors), memory
         # The validation episodes come round again and again.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
+        self._preparation: Callable[[], object] | None = None
 
     def play(
         self,
@@ -47,7 +48,8 @@ class CompiledEvaluator:
         device, hidden = population.device, population.layout.hidden
         centres, gains = interface.scaling
         noise = silence(interface, len(seeds)) if noise is None else noise
-        episodes = Episodes(self._starts(tuple(seeds)), centres, gains, noise, self.max_steps)
+        starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
+        episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
         try:
             with self.dynamics.explaining_compiler_errors():
                 outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)
@@ -63,6 +65,10 @@ class CompiledEvaluator:
                 f"the state is NaN, or step raised; {_DEBUG}"
             )
         return outcome
+
+    def expect(self, seeds: Sequence[int]) -> None:
+        """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
+        self._preparation = partial(self._starts, tuple(seeds))
 
     def is_random(self) -> bool:
         """A compiled step has no noise, so episodes differ only if their starts do."""

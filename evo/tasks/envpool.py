@@ -17,12 +17,12 @@ from ..kernels.scalar import Array
 from ..network.interface import NO_NOISE, Interface
 from ..network.population import Population
 from ..network.spaces import Choices, Numbers
-from .task import BY_OBSERVATION, Descriptors, Listener, silence, undescribed
+from .task import BY_OBSERVATION, Descriptors, Evaluator, Listener, silence, undescribed
 
 SLOTS = 256
 
 
-class EnvPoolEvaluator:
+class EnvPoolEvaluator(Evaluator):
     name = "envpool"
 
     def __init__(

@@ -18,7 +18,7 @@ from ..network.remembering import Remembering
 from .failures import BrokenContract, users_code
 from .jobs import Beacon, Chunk, as_descriptors
 from .recipe import Source
-from .task import Descriptors, Task, trial_genes, undescribed
+from .task import Descriptors, Evaluator, Task, trial_genes, undescribed
 
 
 class Caller:
@@ -53,7 +53,7 @@ class Caller:
         pass
 
 
-class BatchedEvaluator:
+class BatchedEvaluator(Evaluator):
     """fitness(population) gives a number for each genome. It is called in this process."""
 
     name = "batched"

@@ -11,7 +11,7 @@ from ..kernels.device import Outcome
 from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.population import Population
-from .task import Descriptors, silence
+from .task import Descriptors, Evaluator, silence
 
 _CHUNK_BYTES = 2**24
 UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
@@ -84,7 +84,7 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-class PooledEvaluator:
+class PooledEvaluator(Evaluator):
     """It leaves everything to the scorers of a pool."""
 
     def __init__(self, name: str, pool: Pool, rules: Rules) -> None:

@@ -10,7 +10,7 @@ from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
 from .jobs import Pool, Rules, play_in_chunks
-from .task import Descriptors, Listener, silence, trial_genes
+from .task import Descriptors, Evaluator, Listener, silence, trial_genes
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
@@ -19,7 +19,7 @@ _REBUILT = "remembers earlier episodes after a seeded reset, so a new one is bui
 _ALONE = "shares state between its instances, so each worker steps one at a time"
 
 
-class GymnasiumEvaluator:
+class GymnasiumEvaluator(Evaluator):
     name = "gymnasium"
 
     def __init__(

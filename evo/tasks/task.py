@@ -42,6 +42,10 @@ class Evaluator(Protocol):
         to the networks' outputs before they become actions.
         """
 
+    def expect(self, seeds: Sequence[int]) -> None:
+        """A hint that these episodes come after the next `play`."""
+        return None
+
     def close(self) -> None: ...
 
 

@@ -84,6 +84,7 @@ class Cpu:
             jobs=len(genes) * rounds(count, seats),
             grain=seats,
             job_cost=LANES // seats * episodes.max_steps * genes[0].size,
+            meanwhile=episodes.meanwhile,
         )
         return outcome
 

@@ -21,9 +21,18 @@ _BRIEF_COST = 10**9  # too soon over to keep Ctrl-C waiting
 
 
 def share(
-    kernel: Callable[..., None], *args: Any, threads: int, jobs: int, grain: int, job_cost: int
+    kernel: Callable[..., None],
+    *args: Any,
+    threads: int,
+    jobs: int,
+    grain: int,
+    job_cost: int,
+    meanwhile: Callable[[], object] | None = None,
 ) -> None:
-    """Run `kernel(queue, *args)` on each thread, until `jobs` are done, `grain` to a claim."""
+    """Run `kernel(queue, *args)` on each thread, until `jobs` are done, `grain` to a claim.
+
+    One thread may first do what is wanted `meanwhile`, and then takes fewer jobs.
+    """
     queue = np.zeros(2 * _NEXT, np.int64)
     queue[_JOBS], queue[_GRAIN] = jobs, grain
     if jobs * job_cost < _SMALL_COST:
@@ -31,11 +40,15 @@ def share(
         return
     # Through long work this thread only waits, so that it can hear Ctrl-C.
     takes_part = jobs * job_cost < _BRIEF_COST
+    pool, helpers = _pool(threads, os.getpid()), min(threads, -(-jobs // grain)) - takes_part
+
+    def help_out(errand: Callable[[], object] | None) -> None:
+        if errand:
+            errand()
+        kernel(queue, *args)
+
     try:
-        running = [
-            _pool(threads, os.getpid()).submit(kernel, queue, *args)
-            for _ in range(min(threads, -(-jobs // grain)) - takes_part)
-        ]
+        running = [pool.submit(help_out, None if n else meanwhile) for n in range(helpers)]
         if takes_part:
             kernel(queue, *args)
             running = [thread for thread in running if not thread.cancel()]

@@ -10,7 +10,7 @@ from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
 from ..scalar import Array, Scalar
 from . import kernels
-from .libraries import cupy, launch
+from .libraries import cupy, launch, wait
 from .network import WARP, pack, packing_order
 
 # Work is counted in genes read. These keep a launch to about half a second on a small card.
@@ -48,7 +48,7 @@ class Cuda:
         return int(max(0, free + cupy.get_default_memory_pool().free_bytes() - 4 * PACKED_GENES))
 
     def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
-        launch(self._fill_kernel(function, len(args)), out.size, out, *args, brief=True)
+        launch(self._fill_kernel(function, len(args)), out.size, out, *args)
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
         sizes, count = _sizes(genes, rows.shape[2], hidden), rows.shape[1]
@@ -56,6 +56,7 @@ class Cuda:
         kernel = self._forward_kernel(*sizes)
         for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, 1):
             launch(kernel, jobs, packed, first_job, jobs, _rows_of(genomes, rows), out[genomes])
+            wait()
         return out
 
     def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
@@ -75,6 +76,7 @@ class Cuda:
             arrays = genes[genomes], _rows_of(genomes, rows), given[genomes]
             for row in range(0, count, stretch):
                 launch(kernel, len(sums) * parts, *arrays, row, min(row + stretch, count), sums)
+                wait()
             out[genomes] = sums.sum(axis=2).reshape(-1, *genes.shape[1:])
         return out
 
@@ -113,6 +115,9 @@ class Cuda:
                     break
                 span = first_step, min(first_step + stretch, max_steps)
                 launch(kernel, jobs, packed, first_job, jobs, *given, *span, *results)
+                if episodes.meanwhile:
+                    episodes.meanwhile()
+                wait()
         return outcome
 
     def _launches(

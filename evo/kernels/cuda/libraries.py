@@ -16,7 +16,7 @@ from numba.cuda.dispatcher import CUDACache
 
 from ..caching import ByName, named
 
-__all__ = ["THREADS_PER_BLOCK", "cuda", "cupy", "jit", "launch"]
+__all__ = ["THREADS_PER_BLOCK", "cuda", "cupy", "jit", "launch", "wait"]
 
 THREADS_PER_BLOCK = 64  # small, because a rollout thread holds a whole network in registers
 _VERSION = version("numba-cuda")
@@ -31,11 +31,8 @@ def jit(function: Callable[..., None], *closure: object) -> Any:
     return _Cache.serve(cuda.jit(named(function, repr((_VERSION, closure)))))
 
 
-def launch(kernel: Any, threads: int, *args: Any, brief: bool = False) -> None:
-    """Run a kernel on at least `threads` threads, and wait for it unless it is `brief`.
-
-    Waiting keeps the queue short, so Ctrl-C is heard as soon as one launch ends.
-    """
+def launch(kernel: Any, threads: int, *args: Any) -> None:
+    """Start a kernel on at least `threads` threads."""
     try:
         with warnings.catch_warnings():
             # A lone champion's validation cannot fill a GPU, and that is no fault.
@@ -43,9 +40,12 @@ def launch(kernel: Any, threads: int, *args: Any, brief: bool = False) -> None:
             # CuPy may remark that numba-cuda means the default stream, which is what we mean too.
             warnings.filterwarnings("ignore", "Stream 0 is passed")
             kernel[-(-threads // THREADS_PER_BLOCK), THREADS_PER_BLOCK](*args)
-        if not brief:
-            cuda.synchronize()
     except Exception as error:
         if "OUT_OF_MEMORY" in str(error):  # the driver's word, whichever layer raised it
             raise MemoryError(str(error)) from error
         raise
+
+
+def wait() -> None:
+    """After a long launch. It keeps the queue short, so Ctrl-C is heard as soon as one ends."""
+    cuda.synchronize()
