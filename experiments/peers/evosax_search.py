@@ -85,9 +85,8 @@ def generations(
     lanes = PartitionSpec("lane")
     on_cores = jax.shard_map(rollouts, mesh=mesh, in_specs=lanes, out_specs=lanes, check_vma=False)
     mean = np.random.default_rng(seed).normal(0, 0.3, size).astype(np.float32)
-    es = Open_ES(
-        population, mean, optimizer=optax.adam(rate), std_schedule=optax.constant_schedule(spread)
-    )
+    schedule = optax.constant_schedule(np.float32(spread))
+    es = Open_ES(population, mean, optimizer=optax.adam(rate), std_schedule=schedule)
 
     @jax.jit
     def generation(key: jax.Array, state: object) -> tuple:
@@ -111,7 +110,8 @@ def generations(
         return act
 
     key = jax.random.key(seed)
-    carried = key, es.init(key, mean, es.default_params)
+    # The first state has weak types and later ones have not, which would compile it all twice.
+    carried = key, jax.tree.map(np.asarray, es.init(key, mean, es.default_params))
     carried = jax.device_put(carried, NamedSharding(mesh, PartitionSpec()))
     while True:
         *carried, steps, fitness, best = jax.block_until_ready(generation(*carried))
@@ -120,7 +120,7 @@ def generations(
 
 def speed(task: str, population: str, hidden: str, episodes: str, seconds: str) -> dict:
     search = generations(task, int(population), int(hidden), int(episodes))
-    next(search)  # compilation is not timed
+    next(search), next(search)  # compilation is not timed
     steps, count, began = 0, 0, time.perf_counter()
     while time.perf_counter() < began + float(seconds) or count < 3:
         steps, count = steps + next(search)[0], count + 1
