@@ -64,7 +64,7 @@ class Cpu:
     def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
         given = np.require(gradient.transpose(0, 2, 1), np.float32, ["C", "W"])
         parts = _parts(genes, rows)
-        out = np.zeros((len(genes) * parts, *genes.shape[1:]), np.float32)
+        out = np.empty((len(genes) * parts, *genes.shape[1:]), np.float32)
         self._share_rows(on_rows.backward, genes, hidden, rows, given, out)
         return out if parts == 1 else out.reshape(len(genes), parts, *genes.shape[1:]).sum(axis=1)
 

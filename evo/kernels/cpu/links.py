@@ -24,8 +24,11 @@ def find_live(genome: Array, inputs: Integer, hidden: Integer, targets: Array) -
     first = total
     for target in range(total - 1, -1, -1):
         is_live = target >= first_result
-        for later in range(uint64(total if target >= hidden else first), uint64(total)):
-            is_live |= genome[uint64(1 + inputs + target), targets[later]] != 0
+        row = uint64(1 + inputs + target)
+        for result in range(uint64(total if is_live else hidden), uint64(total)):
+            is_live |= genome[row, result] != 0
+        for later in range(uint64(total if is_live else first), uint64(total)):
+            is_live |= genome[row, targets[later]] != 0
         targets[uint64(first - 1)] = target
         first -= is_live
     for place in range(total - first):

@@ -98,6 +98,7 @@ def backward(
                         tally_product(tallies, link, slope, load(values, source))
                         if source >= first_target:
                             store(slopes, source, load(slopes, source) + slope * weights[link])
+            out[job] = 0  # here, where it stays in this core's cache
             for place in range(live):
                 for link in range(ends[place], ends[place + 1]):
                     out[uint64(job), sources[link], targets[place]] = take_tally(tallies, link)
