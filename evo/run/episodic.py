@@ -69,10 +69,11 @@ class EpisodicEvolution(Evolution[Task]):
         settings, search = self.settings, self.search
         count = settings.episodes + settings.finalist_episodes
         seeds = episode_seeds(settings.seed, "training", count, search.generation)
+        upcoming = episode_seeds(settings.seed, "training", count, search.generation + 1)
         population = search.ask()
         if self.opening and self.opening.ended_at == search.generation:
             population.genes[-1] = self._champion_network().genes[0]
-        self.task.evaluator.expect(seeds[settings.episodes :])
+        self.task.evaluator.expect(seeds[settings.episodes :], upcoming[: settings.episodes])
         outcome = self._play(population, seeds[: settings.episodes])
         fitness = _mean(outcome.returns)
         descriptors = _mean(outcome.descriptors) if settings.descriptors else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -66,9 +66,9 @@ class CompiledEvaluator(Evaluator):
             )
         return outcome
 
-    def expect(self, seeds: Sequence[int]) -> None:
+    def expect(self, *batches: Sequence[int]) -> None:
         """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
-        self._preparation = partial(self._starts, tuple(seeds))
+        self._preparation = lambda: [self._starts(tuple(seeds)) for seeds in batches if seeds]
 
     def is_random(self) -> bool:
         """A compiled step has no noise, so episodes differ only if their starts do."""

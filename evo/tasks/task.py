@@ -42,8 +42,8 @@ class Evaluator(Protocol):
         to the networks' outputs before they become actions.
         """
 
-    def expect(self, seeds: Sequence[int]) -> None:
-        """A hint that these episodes come after the next `play`."""
+    def expect(self, *batches: Sequence[int]) -> None:
+        """A hint that these batches of seeds come after the next `play`."""
         return None
 
     def close(self) -> None: ...
