@@ -138,7 +138,7 @@ def launch_rollouts(recorder, env, hidden):
 
 @pytest.mark.parametrize("name", TWINS)
 def test_the_rollouts(recorder, assert_compiles, name):
-    hidden = 16 if name == "Acrobot-v1" else 2  # the heaviest physics meets the default network
+    hidden = 16 if name in ("Acrobot-v1", "Pendulum-v1") else 2  # the heaviest, and the benchmark
     assert_compiles(launch_rollouts(recorder, TWINS[name], hidden), SMALL_NETWORK_BUDGET)
 
 
@@ -152,6 +152,36 @@ def test_a_large_network(recorder, assert_compiles):
     gpu, launches = recorder
     evo.Search(300, 10, hidden=100, population=2, device=gpu).ask()(np.ones((1, 300)))
     assert_compiles(launches[-1], large_network_budget(410))
+
+
+def test_a_kernel_comes_back_from_the_disk_and_is_not_taken_for_another(
+    cuda_libraries, monkeypatch, tmp_path
+):
+    """All but the driver is numba-cuda's own."""
+    from numba.cuda.typing.typeof import typeof
+
+    from evo.kernels import operators
+    from evo.kernels.cuda.kernels import fill_kernel
+
+    card = SimpleNamespace(compute_capability=(9, 0))
+    for name, stand_in in {
+        "dispatcher.get_current_device": lambda: card,
+        "codegen.devices.get_context": lambda: SimpleNamespace(device=card),
+        "dispatcher._Kernel.bind": lambda kernel: None,
+        "core.config.CACHE_DIR": str(tmp_path),
+    }.items():
+        monkeypatch.setattr(f"numba.cuda.{name}", stand_in)
+    signature = tuple(
+        map(typeof, [np.ones((1, 1), np.float32), *[np.float32(1)] * 2, np.uint64(1)])
+    )
+
+    def compiled(function):
+        kernel = fill_kernel(function, 3)
+        return kernel.compile(signature).inspect_asm((9, 0)), len(kernel.stats.cache_hits)
+
+    (ptx, first_hits), again = compiled(operators.draw_step), compiled(operators.draw_step)
+    assert (first_hits, again) == (0, (ptx, 1))
+    assert compiled(operators.select)[1] == 0
 
 
 def test_the_check_notices_float64(assert_compiles):

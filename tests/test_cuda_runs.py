@@ -42,6 +42,18 @@ def test_only_a_few_numbers_and_genomes_reach_the_host(simulator, monkeypatch):
     assert np.diff(totals).max() <= 2 * result.policy.genome.nbytes + 160 < 2 * 251
 
 
+def test_a_generation_takes_a_few_launches_and_waits(simulator, monkeypatch):
+    totals, traffic = [], simulator.traffic
+    monkeypatch.setattr(
+        Progress, "generation", lambda *_: totals.append((len(simulator.launches), traffic.waits))
+    )
+    settings = TINY | {"checkpoint_seconds": 1e9, "max_steps": 15, "population": 33}
+    small_run("CartPole-v1", **settings, generations=5, device="cuda")
+    launches, waits = np.diff(totals, axis=0).max(axis=0)
+    assert launches <= 10
+    assert waits <= 19
+
+
 def test_search_takes_and_gives_device_arrays_and_agrees_with_the_cpu(gpu):
     searches = [evo.Search(2, 1, hidden=2, population=33, device=name) for name in ("cuda", "cpu")]
     for _ in range(3):

@@ -130,12 +130,12 @@ def forward(genome, row, outputs=None):
     return np.dot(values, genome[:, len(functions) :])
 
 
-def rollout(env, genome, scaling, seed, max_steps, noise=()):
+def rollout(env, genome, scaling, seed, max_steps, noise=(), output_count=None):
     """(return, steps) of a CompiledEnv's own Python functions, in float64."""
     state, total, space = env.start(np.random.default_rng(seed)), 0.0, env.action_space
     for steps in range(1, max_steps + 1):
         seen = np.array(env.observe(state) if env.observe else state)
-        outputs = forward(genome, (seen - scaling[0]) * scaling[1])
+        outputs = forward(genome, (seen - scaling[0]) * scaling[1], output_count)
         outputs += noise[steps - 1] if steps <= len(noise) else 0
         if hasattr(space, "n"):
             action = space.start + outputs.argmax()
