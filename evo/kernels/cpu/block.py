@@ -77,16 +77,19 @@ def forward(
     """
     # Nodes go in pairs, which share each source's value and hide each other's latency.
     gene, paired = 0, 1 + inputs + (live // 2 * 2 if kinds is None else 0)
+    latest = load(values, inputs)  # kept at hand, as the next pair would wait to read it back
     for node in range(1 + inputs, paired, 2):
         next_gene = gene + node
         total, next_total = _gene(block, seats, gene), _gene(block, seats, next_gene)
-        for source in range(1, node):
+        for source in range(1, node - 1):
             value = load(values, source)
             total = total + _gene(block, seats, gene + source) * value
             next_total = next_total + _gene(block, seats, next_gene + source) * value
-        value = tanh(total)
+        value = tanh(total + _gene(block, seats, gene + node - 1) * latest)
+        next_total = next_total + _gene(block, seats, next_gene + node - 1) * latest
+        latest = tanh(next_total + _gene(block, seats, next_gene + node) * value)
         store(values, node, value)
-        store(values, node + 1, tanh(next_total + _gene(block, seats, next_gene + node) * value))
+        store(values, node + 1, latest)
         gene = next_gene + 1 + node
 
     for node in range(paired, 1 + inputs + live):
