@@ -20,8 +20,8 @@ uint32: Callable[[Any], Integer] = np.uint32
 uint64: Callable[[Any], Integer] = np.uint64
 
 # Multiply-adds may fuse, but nothing is reordered and NaN keeps its meaning.
-# NumPy's error model leaves the zero check out of every division.
-FLAGS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+# NumPy's error model leaves the zero check out of every division. Nothing is called from C.
+FLAGS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def scalar(function: Function) -> Function:

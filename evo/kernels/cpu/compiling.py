@@ -12,7 +12,7 @@ from ..scalar import FLAGS, Function
 
 def kernel(function: Function, fingerprint: str = "") -> Function:
     """It releases the GIL."""
-    compiler = njit(nogil=True, no_cfunc_wrapper=True, **FLAGS)
+    compiler = njit(nogil=True, **FLAGS)
     return cast(Function, _Cache.serve(compiler(named(function, fingerprint))))
 
 

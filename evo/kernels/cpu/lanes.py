@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from ..scalar import Array, Integer, scalar
+from ..scalar import FLAGS, Array, Integer, scalar
 
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
 REGISTER = 8  # lanes; also the width of a running sum
@@ -176,7 +176,7 @@ def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], 
 
         return _LANES(left, right), emit
 
-    @overload(function, jit_options={"forceinline": True})
+    @overload(function, jit_options={"forceinline": True, **FLAGS})
     def choose(left, right):
         return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
 
