@@ -33,17 +33,20 @@ def seconds_to_solve(command: list, goal: float, limit: float, **variables: str)
     return time.perf_counter() - began if json.loads(done.stdout)["score"] >= goal else math.inf
 
 
-def ours(task: str, seed: int, limit: float, **variables: str) -> float:
+def ours(task: str, seed: int, limit: float, **variables: str) -> tuple[float, float]:
+    """Until it exits, and until it has saved the confirmed champion, with a plot still to draw."""
     with tempfile.TemporaryDirectory() as out:
         flags = ["--seed", seed, "--stop-at", GOALS[task], "--device=cpu", "--out", out, "--json"]
-        return seconds_to_solve([*EVOLVE, "run", task, *flags], GOALS[task], limit, **variables)
+        seconds = seconds_to_solve([*EVOLVE, "run", task, *flags], GOALS[task], limit, **variables)
+        since_saving = time.time() - Path(out, "champion.safetensors").stat().st_mtime
+        return seconds, seconds - since_saving
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(GOALS))
     parser.add_argument("--peers", help="a Python that has peers/requirements.txt installed")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=9)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--limit", type=float, default=20, help="seconds for each run")
     args = parser.parse_args()
@@ -59,22 +62,22 @@ def main() -> None:
     for task in args.tasks:
         with tempfile.TemporaryDirectory() as empty:
             caches = {"NUMBA_CACHE_DIR": empty, "MPLCONFIGDIR": empty}
-            print(f"{task}\n  first run {ours(task, 0, 60, **caches):5.1f} s", flush=True)
+            print(f"{task}\n  first run {ours(task, 0, 60, **caches)[0]:.1f} s", flush=True)
 
-            def run(who: str, seed: int, task: str = task, caches: dict = caches) -> float:
-                if who == "evo":
-                    return ours(task, seed, args.limit, **caches)
-                command = peer_command(args.peers, who, "solve", task, GOALS[task], seed, empty)
+            def theirs(who: str, seed: int, task: str = task, cache: str = empty) -> float:
+                command = peer_command(args.peers, who, "solve", task, GOALS[task], seed, cache)
                 return seconds_to_solve(command, GOALS[task], args.limit)
 
-            field = ["evo", "neat", "evosax"] if args.peers else ["evo"]
-            if args.peers:
-                run("evosax", 0)  # fills its cache
-            seeds = range(args.first_seed, args.first_seed + args.seeds)
+            peers = ["neat", "evosax"] if args.peers else []
+            if peers:
+                theirs("evosax", 0)  # fills its cache
             # They take turns, so that a change in the machine's pace touches all alike.
-            rounds = np.array([[run(who, seed) for who in field] for seed in seeds])
-        for who, seconds in zip(field, rounds.T, strict=True):
-            print(f"  {who:9} {np.median(seconds):5.1f} s, the median of {seconds.round(1)}")
+            rounds = [
+                [*ours(task, seed, args.limit, **caches), *(theirs(who, seed) for who in peers)]
+                for seed in range(args.first_seed, args.first_seed + args.seeds)
+            ]
+        for who, seconds in zip(["evo", "evo, saved", *peers], np.transpose(rounds), strict=True):
+            print(f"  {who:10} {np.median(seconds):5.1f} s, the median of {seconds.round(1)}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
-"""Memory: the peak with a large population, and its drift over a long run with workers (Linux)."""
+"""The drift of memory over a long run with workers (Linux)."""
 
-import argparse
 import os
 import re
 import subprocess
@@ -10,16 +9,6 @@ from pathlib import Path
 
 import gymnasium
 from common import EVOLVE, print_machine
-
-
-def peak_mebibytes(*flags: str) -> float:
-    with tempfile.TemporaryDirectory() as out:
-        command = [*EVOLVE, "run", "Pendulum-v1", "--device", "cpu", "--out", out, *flags]
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit("the run failed")
-    return usage.ru_maxrss / 1024
 
 
 def resident_mebibytes(pid: int) -> float:
@@ -60,16 +49,7 @@ def print_bare_drift(task: str, resets: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--population", type=int, default=100_000)
-    population = parser.parse_args().population
     print_machine()
-    print(
-        f"the genes of {population:,} 3-16-1 networks: {population * 20 * 17 * 4 / 2**20:.0f} MiB"
-    )
-    for strategy in ("ga", "plain"):
-        flags = "--strategy", strategy, "--population", str(population), "--generations", "4"
-        print(f"{strategy}: peak {peak_mebibytes(*flags):.0f} MiB", flush=True)
     brief = "--population=16", "--episodes=1", "--max-steps=20", "--set=finalist_episodes=2"
     for task in ("LunarLander-v3", "BipedalWalker-v3"):  # one is reused, the other rebuilt
         print_drift(

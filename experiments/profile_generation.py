@@ -1,6 +1,6 @@
 """The share of a CPU generation in which no thread is inside the rollout kernel.
 
-It is the one experiment that reaches into evo, to put a clock round that kernel.
+It reaches into evo, to put a clock round that kernel.
 """
 
 import argparse

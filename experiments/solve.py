@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=1000, help="for the fresh score")
+    parser.add_argument("--goal", type=float, help="in place of the task's own")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/solve-%Y%m%d-%H%M%S")))
     args, further_flags = parser.parse_known_args()
@@ -54,23 +55,14 @@ def main() -> None:
     print_machine()
     missed = 0
     for task in args.tasks:
-        if (
-            task in GOALS and args.device != "cuda"
-        ):  # CPU kernels are compiled once and cached; a GPU's are not
-            evolve_briefly(task, generations=2, population=4, device="cpu")
+        if task in GOALS:  # compiles the kernels
+            evolve_briefly(task, generations=2, population=4, device=args.device)
         goal = (GOALS | FURTHER_GOALS).get(task, gymnasium.spec(task).reward_threshold)
+        goal = goal if args.goal is None else args.goal
         seeds, name = range(args.first_seed, args.first_seed + args.seeds), task.replace("/", "-")
         runs = [args.out / name / f"seed-{seed}" for seed in seeds]
         for seed, run in zip(seeds, runs, strict=True):
-            flags = [
-                "--seed",
-                str(seed),
-                "--device",
-                args.device,
-                "--out",
-                str(run),
-                *further_flags,
-            ]
+            flags = [f"--seed={seed}", f"--device={args.device}", f"--out={run}", *further_flags]
             began = time.perf_counter()
             subprocess.run([*EVOLVE, "run", task, *flags], check=True, capture_output=True)
             seconds = time.perf_counter() - began

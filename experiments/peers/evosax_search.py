@@ -7,7 +7,6 @@ that stops once every episode has.
     evosax_search.py solve TASK GOAL SEED CACHE_FOLDER               ends once Gymnasium agrees
 """
 
-import itertools
 import json
 import os
 import sys
@@ -33,7 +32,7 @@ SETTINGS = {
     "CartPole-v1": (256, 0, 4, 1.0, 0.3),
     "Acrobot-v1": (256, 0, 4, 1.0, 0.3),
     "MountainCar-v0": (512, 4, 8, 2.0, 0.3),
-    "Pendulum-v1": (512, 4, 8, 0.5, 0.1),
+    "Pendulum-v1": (256, 16, 4, 0.1, 0.05),
 }
 
 
@@ -132,13 +131,13 @@ def solve(task: str, goal: str, seed: str, cache: str) -> dict:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     env, scale = gymnasium.make(task), np.array(SCALES.get(task, 1))
     search = generations(task, *SETTINGS[task], int(seed), scale)
-    for number in itertools.count():
-        _, fitness, policy = next(search)
-        # A confirmation costs hundreds of generations, so they grow rarer.
-        if fitness >= float(goal) and number % (1 + number // 8) == 0:
+    due = 0
+    for number, (_, fitness, policy) in enumerate(search):
+        if fitness >= float(goal) and number >= due:
             score = confirmed(partial(map, partial(play, env, policy())), float(goal), number)
             if score is not None:
                 return {"score": score}
+            due = number + 1 + number // 8  # a confirmation costs hundreds of generations
 
 
 if __name__ == "__main__":

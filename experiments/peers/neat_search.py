@@ -28,7 +28,7 @@ from confirming import SCALES, confirmed, play
 SETTINGS = {
     "CartPole-v1": (100, 1),
     "Acrobot-v1": (30, 1),
-    "MountainCar-v0": (100, 2),
+    "MountainCar-v0": (50, 3),
     "Pendulum-v1": (100, 4),
 }
 

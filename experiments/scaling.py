@@ -1,0 +1,50 @@
+"""The time of a Pendulum generation, and the process's peak memory, as the population grows."""
+
+import argparse
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import EVOLVE, print_machine
+
+GENOME_BYTES = 20 * 17 * 4  # of a 3-16-1 network
+
+
+def measure(strategy: str, population: int) -> tuple[float, float]:
+    """Microseconds for each genome of a generation after the second, and the peak in MiB."""
+    generations = 2 + max(2, 10**6 // population)
+    flags = {"strategy": strategy, "population": population, "generations": generations}
+    with tempfile.TemporaryDirectory() as out:
+        command = [*EVOLVE, "run", "Pendulum-v1", "--device=cpu", "--stop-at=inf", "--out", out]
+        command += [f"--{name}={value}" for name, value in flags.items()]
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit("the run failed")
+        seconds = np.genfromtxt(Path(out, "history.csv"), delimiter=",", names=True)["seconds"]
+    return np.diff(seconds[1:]).mean() / population * 1e6, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("populations", nargs="*", type=int, default=[10**4, 10**5, 10**6])
+    parser.add_argument("--strategy", default="ga")
+    parser.add_argument("--rounds", type=int, default=5)
+    args = parser.parse_args()
+    print_machine()
+    measure(args.strategy, args.populations[0])  # compiles
+    # They take turns, so that a change in the machine's pace touches all alike.
+    rounds = [[measure(args.strategy, n) for n in args.populations] for _ in range(args.rounds)]
+    for population, (paces, peaks) in zip(
+        args.populations, np.transpose(rounds, (1, 2, 0)), strict=True
+    ):
+        print(
+            f"{population:9,}: {np.median(paces):.2f} microseconds a genome, of {paces.round(1)}; "
+            f"genes {population * GENOME_BYTES / 2**20:,.0f} MiB, peak {peaks.max():,.0f} MiB"
+        )
+
+
+if __name__ == "__main__":
+    main()
