@@ -10,9 +10,13 @@ from ..caching import ByName, named
 from ..scalar import FLAGS, Function
 
 
-def kernel(function: Function, fingerprint: str = "") -> Function:
-    """It releases the GIL."""
-    compiler = njit(nogil=True, **FLAGS)
+def kernel(function: Function, fingerprint: str = "", allocates: bool = True) -> Function:
+    """It releases the GIL.
+
+    One that allocates counts references to arrays, and a scalar function that branches round an
+    array then has the threads fight over its count.
+    """
+    compiler = njit(nogil=True, _nrt=allocates, **FLAGS)
     return cast(Function, _Cache.serve(compiler(named(function, fingerprint))))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import carray, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -24,7 +24,7 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
 
     def fill(queue: Array, out: Array, args: Any) -> None:
         # Nothing in `args` can overlap the stack, and knowing that lets the compiler vectorise.
-        batch = carray(_on_stack(out.dtype), _BATCH)
+        batch = _on_stack(out.dtype)
         while True:
             first, last = claim(queue)
             if first == last:
@@ -40,7 +40,7 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
                             out[row, start + offset] = batch[offset]
                         continue
 
-                    columns, chosen = carray(_on_stack(uint32), _BATCH + REGISTER), uint64(0)
+                    columns, chosen = _on_stack(uint32), uint64(0)
                     for offset in range(count):
                         batch[offset] = is_changed(row, start + offset, *args)
                     for offset in range(count):
@@ -53,7 +53,7 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
                     for place in range(chosen):
                         out[row, columns[place]] = batch[place]
 
-    return kernel(fill, f"{full_name(function)} {is_selective}")
+    return kernel(fill, f"{full_name(function)} {is_selective}", allocates=False)
 
 
 @intrinsic
