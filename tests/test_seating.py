@@ -55,6 +55,11 @@ def test_the_seating_suits_the_wiring_and_the_episodes(hidden, density, episodes
     assert quickest_seats(networks(hidden, 64, density).genes, 4, hidden, episodes) == seats
 
 
+def test_mixed_activations_are_seated_alone_where_there_are_episodes_enough():
+    genes = networks(16, 64, 1, activations="all").genes
+    assert [quickest_seats(genes, 4, 16, episodes) for episodes in (1, 32)] == [LANES, 1]
+
+
 def test_starts_that_were_expected_are_drawn_once():
     drawn = []
     env = replace(POLE, start=lambda random: drawn.append(1) or POLE.start(random))

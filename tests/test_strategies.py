@@ -84,7 +84,7 @@ def test_a_gaussian_starts_again_when_its_gains_are_small():
 
 @pytest.mark.parametrize("strategy", ["es", "cma"])
 def test_a_gaussian_tunes_an_evolved_wiring_and_keeps_it(strategy):
-    before = small_run(strategy="neat", node_rate=1, generations=6)
+    before = small_run(strategy="neat", node_rate=1, generations=6, seed=1)
     after = small_run(strategy=strategy, from_run=before.out, generations=16, initial_step=0.5)
     assert after.history[-1].validation > before.history[-1].validation
     assert not after.policy.weights[before.policy.weights == 0].any()
@@ -141,6 +141,17 @@ def test_crossover_and_distance_align_nodes_by_identity(device):
             len(ours.keys() ^ theirs.keys()) + 0.4 * np.mean(gaps)
         )
     assert inherited > 6
+
+
+def test_a_brood_without_its_spare_slots_is_the_same_networks(device):
+    _, small = grown_brood(device, 1, node_rate=1)
+    wide = small.with_slots(9)
+    narrow = wide.narrowed()
+    assert narrow.layout.hidden == 2  # the one in use, and one to grow into
+    np.testing.assert_array_equal(*(device.to_host(b.genes) for b in (narrow.with_slots(9), wide)))
+    for brood in (wide, narrow):
+        np.testing.assert_allclose(*(device.to_host(b(ROWS)) for b in (brood, small)), atol=1e-6)
+        assert all(links_by_identity(brood, n) == links_by_identity(small, n) for n in range(12))
 
 
 def test_neat_starts_minimal_keeps_its_species_and_stays_feed_forward():

@@ -72,10 +72,18 @@ class Device(Protocol):
 
     def free_bytes(self) -> int: ...
 
-    def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
+    def fill(
+        self,
+        out: Array,
+        function: Scalar,
+        *args: Any,
+        changes: Scalar | None = None,
+        reads: int = 1,
+    ) -> None:
         """Set every out[row, column] to `function(row, column, *args)`.
 
         Entries of which `changes`, with the same arguments, says false may be passed over.
+        `reads` is about how many genes one entry looks at.
         """
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:

@@ -50,18 +50,17 @@ def distance(
     weight: Real,
 ) -> Real:
     """The links that only one of a couple has, plus `weight` times the mean gap of the others."""
-    links, shared, gaps = float32(0), float32(0), float32(0)
+    links, shared, gaps = 0, 0, float32(0)
     for row in range(1, 1 + inputs + slots.shape[1]):
-        for target in range(genes.shape[2]):
-            if genes[couples[couple, 1], row, target] != float32(0):
-                links += float32(1)
+        for target in range(max(0, row - inputs), genes.shape[2]):
             ours = genes[couples[couple, 0], row, target]
-            if ours != float32(0):
-                links += float32(1)
-                theirs = _theirs(couple, row, target, genes, couples, slots, inputs)
-                if theirs != float32(0):
-                    shared, gaps = shared + float32(1), gaps + abs(ours - theirs)
-    return links - float32(2) * shared + weight * gaps / max(shared, float32(1))
+            theirs = _theirs(couple, row, target, genes, couples, slots, inputs)
+            is_shared = (ours != float32(0)) & (theirs != float32(0))
+            links += int32(ours != float32(0))
+            links += int32(genes[couples[couple, 1], row, target] != float32(0))
+            shared += int32(is_shared)
+            gaps += abs(ours - theirs) if is_shared else float32(0)
+    return float32(links - 2 * shared) + weight * gaps / float32(max(shared, 1))
 
 
 @scalar

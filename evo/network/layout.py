@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..checks import TRUTH, whole
 from ..kernels.operators import BIAS, FORBIDDEN, LINK
+from ..kernels.scalar import Array
 
 MAX_HIDDEN = 2048
 MAX_INPUTS = MAX_OUTPUTS = 8192
@@ -73,3 +74,16 @@ class Layout:
         roles[0] = BIAS if self.biased else FORBIDDEN
         roles[self.weight_rows] = np.where(self.mask, LINK, FORBIDDEN)
         return roles
+
+    def resized(self, genes: Array, old: "Layout", xp: Any = np) -> Array:
+        """genes[genome, ...] of another layout in this one.
+
+        The last hidden nodes are dropped, or further ones come last and have no links.
+        """
+        kept = min(old.hidden, self.hidden)
+        new, rows = xp.zeros((len(genes), *self.shape), np.float32), 1 + self.inputs + kept
+        new[:, :rows, :kept] = genes[:, :rows, :kept]
+        new[:, :rows, self.hidden :] = genes[:, :rows, old.hidden :]
+        if old.mixed:
+            new[:, -1, :kept] = genes[:, -1, :kept]
+        return new

@@ -30,13 +30,3 @@ def without_dead_nodes(genome: Genome, layout: Layout) -> Genome:
     genome, first = without_dead_links(genome, layout), 1 + layout.inputs
     dead = np.flatnonzero(~genome[first : first + layout.hidden].any(axis=1))
     return np.ascontiguousarray(np.delete(np.delete(genome, first + dead, axis=0), dead, axis=1))
-
-
-def widened(genes: Genome, old: Layout, new: Layout) -> Genome:
-    """genes[genome, ...] with room for more. Further hidden nodes come last and have no links."""
-    grown, rows = np.zeros((len(genes), *new.shape), np.float32), old.weight_rows.stop
-    grown[:, :rows, : old.hidden] = genes[:, :rows, : old.hidden]
-    grown[:, :rows, new.hidden :] = genes[:, :rows, old.hidden :]
-    if old.mixed:
-        grown[:, -1, : old.hidden] = genes[:, -1, : old.hidden]
-    return grown

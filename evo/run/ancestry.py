@@ -14,7 +14,6 @@ from ..network.circuit import live_nodes
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
-from ..network.wiring import widened
 from .champion_file import champion_path, recorded_task
 from .checkpoint import stored_survivors
 from .directory import RunDirectory
@@ -94,4 +93,4 @@ class Ancestry:
             )
         if not layout.biased and self.genes[:, 0].any():
             raise UsageError("the run to start from has biases; leave biases out")
-        return widened(self.genes[:most], old, layout)
+        return layout.resized(self.genes[:most], old)

@@ -9,7 +9,7 @@ import numpy as np
 from ..kernels.draws import stream
 from ..network.policy import Policy
 from ..network.population import Population
-from ..network.wiring import widened, without_dead_links, without_dead_nodes
+from ..network.wiring import without_dead_links, without_dead_nodes
 from ..search.exploration import Exploration
 from ..search.thinning import link_count, thinned
 from .evolution import Evolution
@@ -24,7 +24,7 @@ def pruned(
     champion: Policy, links: int | str, evolution: Evolution[Any], observer: Observer
 ) -> Policy:
     layout, device = evolution.search.layout, evolution.search.device
-    (genome,) = widened(champion.genome[None], champion.layout, layout)
+    (genome,) = layout.resized(champion.genome[None], champion.layout)
     random = np.random.default_rng(stream(evolution.settings.seed, "pruning"))
     exploration = Exploration(evolution.interface.heads)
     network = Population._of(without_dead_links(genome, layout), layout, device)

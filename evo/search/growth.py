@@ -1,6 +1,7 @@
 """Populations of networks that grow: crossed, compared and split by their nodes' identities."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,19 @@ class Brood(Population):
     def __init__(self, population: Population, identities: Array) -> None:
         super().__init__(population.layout, population.genes, population.device)
         self.identities = identities
+
+    def narrowed(self) -> "Brood":
+        """With one slot more than any genome uses, so that work on it is spared the rest."""
+        used = int(self.identities.any(axis=0).sum())
+        return self.with_slots(min(used + 1, self.layout.hidden))
+
+    def with_slots(self, hidden: int) -> "Brood":
+        if hidden == self.layout.hidden:
+            return self
+        layout, kept = replace(self.layout, hidden=hidden), self.identities[:, :hidden]
+        genes = layout.resized(self.genes, self.layout, self.device.xp)
+        identities = np.pad(kept, [(0, 0), (0, hidden - kept.shape[1])])
+        return Brood(Population(layout, genes, self.device), identities)
 
     def clear_spare_slots(self) -> None:
         layout, used = self.layout, self.identities != 0
@@ -43,7 +57,7 @@ def distances(brood: Brood, genomes: Array, other: int, weight: float) -> Array:
     """From each of some genomes to another. `genomes` and the result are on the host."""
     found = brood.device.xp.empty((len(genomes), 1), np.float32)
     couples = np.column_stack([genomes, np.full(len(genomes), other)])
-    _fill_aligned(found, kernels.distance, brood, couples, np.float32(weight))
+    _fill_aligned(found, kernels.distance, brood, couples, np.float32(weight), brood.layout.genes)
     return brood.device.to_host(found)[:, 0]
 
 
@@ -53,7 +67,9 @@ def grown(operators: Operators, brood: Brood, rate: float, generation: int) -> B
     inputs, hidden, used = layout.inputs, layout.hidden, np.count_nonzero(brood.identities, axis=1)
     picks = device.xp.empty((len(brood), 1), np.int32)
     key = stream(operators.seed, "split", generation)
-    device.fill(picks, kernels.pick_link, brood.genes, np.int32(inputs + hidden), key)
+    device.fill(
+        picks, kernels.pick_link, brood.genes, np.int32(inputs + hidden), key, reads=layout.genes
+    )
     links = device.to_host(picks)[:, 0]
     growing = np.flatnonzero(
         (links != NOWHERE) & (used < hidden) & (random.random(len(brood)) < rate)
@@ -92,10 +108,18 @@ def _identities(hidden: Array, inputs: int, sources: Array, targets: Array) -> A
 
 
 def _fill_aligned(
-    out: Array, function: Callable[..., Any], brood: Brood, couples: Array, last: Any
+    out: Array,
+    function: Callable[..., Any],
+    brood: Brood,
+    couples: Array,
+    last: Any,
+    reads: int = 1,
 ) -> None:
     device, layout = brood.device, brood.layout
     couples = device.xp.asarray(couples, dtype=np.int32)
     slots = device.xp.empty((len(couples), layout.hidden), np.int32)
-    device.fill(slots, kernels.counterpart, device.xp.asarray(brood.identities), couples)
-    device.fill(out, function, brood.genes, couples, slots, np.int32(layout.inputs), last)
+    identities = device.xp.asarray(brood.identities)
+    device.fill(slots, kernels.counterpart, identities, couples, reads=layout.hidden)
+    device.fill(
+        out, function, brood.genes, couples, slots, np.int32(layout.inputs), last, reads=reads
+    )

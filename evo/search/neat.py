@@ -11,7 +11,7 @@ from ..kernels.scalar import Array
 from ..network.population import Population
 from .ga import Variation
 from .growth import Brood, crossed, distances, grown
-from .operators import RATE, SCALE, Operators
+from .operators import RATE, SCALE
 from .strategy import Scores, State, Strategy
 
 _FIRST_THRESHOLD, _WEIGHT_GAP = 1.0, 0.4
@@ -43,10 +43,10 @@ class Neat(Strategy):
     smallest_hidden = 1
 
     def ask(self, state: State, generation: int) -> Population:
-        operators, options = self.operators, self.options
         if not state:
             return self._minimal()
-        parents = Brood(self.parents(state), state["identities"])
+        parents = Brood(self.parents(state), state["identities"]).narrowed()
+        operators, options = self.operators.on(parents.layout), self.options
         children = crossed(operators, parents, self._couples(state, generation), generation)
         children = grown(operators, children, options.node_rate, generation)
         options.vary(operators, children, generation)
@@ -54,14 +54,14 @@ class Neat(Strategy):
         leaders = np.sort(np.unique(state["species"], return_index=True)[1])[: self.size // 2]
         children.genes[-len(leaders) :] = parents.genes[operators.device.xp.asarray(leaders)]
         children.identities[-len(leaders) :] = parents.identities[leaders]
-        return children
+        return children.with_slots(self.operators.layout.hidden)
 
     def tell(self, state: State, population: Population, scores: Scores) -> State:
         assert isinstance(population, Brood)
         device, threshold = population.device, float(state.get("threshold", [_FIRST_THRESHOLD])[0])
         ranking = device.to_host(scores.ranking)
         wanted = min(self.options.species, math.ceil(self.size / 4))
-        species = _species(population, ranking, threshold, 2 * wanted)
+        species = _species(population.narrowed(), ranking, threshold, 2 * wanted)
         merit, count = np.linspace(1, 0, len(ranking), endpoint=False) ** 2, species.max() + 1
         members = (np.flatnonzero(species == home) for home in range(count))
         kept = np.sort(
@@ -91,13 +91,9 @@ class Neat(Strategy):
             state["identities"].reshape(len(state["parents"]), self.operators.layout.hidden)
 
     def _minimal(self) -> Brood:
-        layout, device = self.operators.layout, self.operators.device
-        direct = Operators(replace(layout, hidden=0, mixed=False), device, self.operators.seed)
-        small = direct.initialise(self.size, self.options)
-        population = self.operators.empty(self.size)
-        population.genes[...] = 0
-        population.genes[:, : 1 + layout.inputs, layout.hidden :] = small.genes
-        return Brood(population, np.zeros((self.size, layout.hidden), np.int64))
+        layout = self.operators.layout
+        direct = self.operators.on(replace(layout, hidden=0)).initialise(self.size, self.options)
+        return Brood(direct, np.zeros((self.size, 0), np.int64)).with_slots(layout.hidden)
 
     def _couples(self, state: State, generation: int) -> Array:
         """Two of one species, the fitter first. Within a species, a better rank is likelier."""

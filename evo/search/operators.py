@@ -48,10 +48,15 @@ class Operators:
         self, layout: Layout, device: Device, seed: int, activations: Sequence[str] = ("tanh",)
     ) -> None:
         self.layout, self.device, self.seed = layout, device, seed
+        self._activations = activations
         self.kinds = np.array([ACTIVATIONS.index(name) for name in activations], np.float32)
         self._roles = device.xp.asarray(layout.roles.ravel())
         targets = np.arange(layout.shape[1], dtype=np.int32)
         self._targets = device.xp.asarray(np.tile(targets, layout.shape[0]))
+
+    def on(self, layout: Layout) -> "Operators":
+        """The same, for genomes of another layout."""
+        return Operators(layout, self.device, self.seed, self._activations)
 
     def initialise(
         self, size: int, options: Initialisation = _USUAL, attempt: int = 0

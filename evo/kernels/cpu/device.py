@@ -43,7 +43,14 @@ class Cpu:
     def free_bytes(self) -> int:
         return host_memory()
 
-    def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
+    def fill(
+        self,
+        out: Array,
+        function: Scalar,
+        *args: Any,
+        changes: Scalar | None = None,
+        reads: int = 1,
+    ) -> None:
         rows, columns = out.shape
         share(
             _fill_kernel(function, changes),
@@ -51,8 +58,8 @@ class Cpu:
             args,
             threads=self.threads,
             jobs=rows,
-            grain=max(1, 2**14 // columns),
-            job_cost=columns * _OPERATOR_COST,
+            grain=max(1, 2**14 // (columns * reads)),
+            job_cost=columns * reads * _OPERATOR_COST,
         )
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:

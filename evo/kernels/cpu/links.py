@@ -6,9 +6,9 @@ more link. Unsigned indices are spared the check for wrapping round.
 
 import numpy as np
 
-from ..activations import TANH, activate
+from ..activations import ABS, GAUSSIAN, IDENTITY, RELU, SIGMOID, SINE, TANH, activate
 from ..maths import tanh
-from ..scalar import Array, Integer, scalar, uint64
+from ..scalar import Array, Integer, Real, scalar, uint64
 from .lanes import LANES, load, spread, store
 
 # Targets, their activations and ends; sources and weights. The k-th live target has the links from
@@ -89,8 +89,28 @@ def follow_links(
         if sums is not None:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
             if kinds[place] != TANH:
                 store(sums, place, total)
-                own, node = place * uint64(LANES), uint64((1 + inputs + target) * LANES)
-                for lane in range(uint64(LANES)):
-                    values[node + lane] = activate(kinds[place], sums[own + lane])
+                _activate_row(kinds[place], sums, place, values, 1 + inputs + target)
                 continue
         store(values, 1 + inputs + target, tanh(total) if target < hidden else total)
+
+
+@scalar
+def _activate_row(kind: Real, sums: Array, place: Integer, values: Array, node: Integer) -> None:
+    """Given a constant, `activate` compiles to that kind alone, and not to all of them."""
+    if kind == RELU:
+        _activate_as(RELU, sums, place, values, node)
+    elif kind == SIGMOID:
+        _activate_as(SIGMOID, sums, place, values, node)
+    elif kind == SINE:
+        _activate_as(SINE, sums, place, values, node)
+    elif kind == GAUSSIAN:
+        _activate_as(GAUSSIAN, sums, place, values, node)
+    else:
+        _activate_as(ABS if kind == ABS else IDENTITY, sums, place, values, node)
+
+
+@scalar
+def _activate_as(kind: Real, sums: Array, place: Integer, values: Array, node: Integer) -> None:
+    source, target = uint64(place) * uint64(LANES), uint64(node * LANES)
+    for lane in range(uint64(LANES)):
+        values[target + lane] = activate(kind, sums[source + lane])

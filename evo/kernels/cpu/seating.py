@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..device import is_mixed
 from ..scalar import Array, scalar
 from .lanes import LANES, REGISTER
 
@@ -15,15 +16,20 @@ _SAMPLE = 8  # genomes
 
 
 class _Cost(NamedTuple):
-    """In cycles for a step of all the lanes, as measured with AVX2."""
+    """Roughly, in cycles for a step of all the lanes."""
 
     node: float
+    mixed_node: float  # lanes that differ in their activation must compute them all
     link: float
     waiting: float  # a factor, for lanes whose episode ends before the others of their seat
 
 
 _PHYSICS = 400
-_COSTS = {LANES: _Cost(30, 3.3, 1), REGISTER: _Cost(30, 2.2, 1.25), 1: _Cost(40, 3.5, 1.4)}
+_COSTS = {
+    LANES: _Cost(30, 200, 3.3, 1),
+    REGISTER: _Cost(30, 200, 2.2, 1.25),
+    1: _Cost(40, 50, 3.5, 1.4),
+}
 
 
 def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int:
@@ -36,7 +42,8 @@ def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int
     def cycles(seats: int) -> float:
         (nodes, links), cost = in_a_list if seats == 1 else in_a_block, _COSTS[seats]
         passes = -(-len(genes) * rounds(episodes, seats) // seats)
-        return float(passes * (_PHYSICS + nodes * cost.node + links * cost.link) * cost.waiting)
+        node = cost.mixed_node if is_mixed(genes, inputs, hidden) else cost.node
+        return float(passes * (_PHYSICS + nodes * node + links * cost.link) * cost.waiting)
 
     return min(_COSTS, key=cycles)
 

@@ -47,7 +47,14 @@ class Cuda:
         free, _ = cupy.cuda.runtime.memGetInfo()
         return int(max(0, free + cupy.get_default_memory_pool().free_bytes() - 4 * PACKED_GENES))
 
-    def fill(self, out: Array, function: Scalar, *args: Any, changes: Scalar | None = None) -> None:
+    def fill(
+        self,
+        out: Array,
+        function: Scalar,
+        *args: Any,
+        changes: Scalar | None = None,
+        reads: int = 1,
+    ) -> None:
         launch(self._fill_kernel(function, len(args)), out.size, out, *args)
 
     def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
