@@ -1,9 +1,10 @@
 """evosax + gymnax, tuned for CPUs, on the same kind of network as ours. It prints one JSON object.
 
-The tuning: one XLA device for each core, genomes on the last axis, no auto-reset, and a rollout
-that stops once every episode has.
+The tuning: one XLA device for each core, genomes on the last axis, each shared by its episodes, no
+auto-reset, and a rollout that stops once every episode has.
 
     evosax_search.py speed TASK POPULATION HIDDEN EPISODES SECONDS   times whole generations
+    evosax_search.py copies ...                                      with a genome's copy an episode
     evosax_search.py solve TASK GOAL SEED CACHE_FOLDER               ends once Gymnasium agrees
 """
 
@@ -46,27 +47,33 @@ def gene_table(inputs: int, hidden: int, outputs: int) -> tuple[np.ndarray, int]
 
 
 def generations(
-    task: str, population: int, hidden: int, episodes: int, spread=0.1, rate=0.1, seed=0, scale=1
+    task, population, hidden, episodes, spread=0.1, rate=0.1, seed=0, scale=1, copies=1
 ) -> Iterator[tuple[int, float, Callable]]:
     """For each: its live steps, its best fitness, and that genome as a policy in NumPy."""
     env, physics = gymnax.make(task)
     (inputs,) = env.observation_space(physics).shape
     actions = env.action_space(physics)
     outputs = getattr(actions, "n", 1)
-    table, size = gene_table(inputs, hidden, outputs)
+    (table, size), sharing = gene_table(inputs, hidden, outputs), episodes // copies
     mesh = Mesh(np.array(jax.devices()), ("lane",))
     step = jax.vmap(lambda key, state, action: env.step_env(key, state, action, physics)[:4])
 
     def rollouts(genomes: jax.Array, keys: jax.Array) -> tuple[jax.Array, jax.Array]:
-        genes = jnp.pad(genomes, ((0, 0), (0, 1))).T[table]
+        keys = keys.reshape(-1, sharing).T.reshape(-1)
+        genes = jnp.pad(genomes, ((0, 0), (0, 1))).T[table][:, :, None]
         biases, *from_inputs = genes[: 1 + inputs]
         from_hidden = [genes[1 + inputs + node, node + 1 :] for node in range(hidden)]
 
         def policy(seen: jax.Array) -> jax.Array:
-            sums = biases + sum(links * seen[:, i] for i, links in enumerate(from_inputs))
+            seen = seen.T.reshape(inputs, sharing, -1)
+            sums = biases + sum(links * seen[i] for i, links in enumerate(from_inputs))
             for links in from_hidden:
                 sums = sums[1:] + links * jnp.tanh(sums[0])
-            return sums.argmax(axis=0) if outputs > 1 else actions.high * jnp.tanh(sums.T)
+            return (
+                sums.argmax(axis=0).ravel()
+                if outputs > 1
+                else actions.high * jnp.tanh(sums.reshape(-1, 1))
+            )
 
         def unfinished(carry: tuple) -> jax.Array:
             return (carry[0] < physics.max_steps_in_episode) & carry[3].any()
@@ -79,7 +86,8 @@ def generations(
         seen, state = jax.vmap(env.reset_env, (0, None))(keys, physics)
         zeros = jnp.zeros(len(keys))
         start = 0, seen, state, zeros == 0, zeros, zeros.astype(jnp.int32)
-        return jax.lax.while_loop(unfinished, tick, start)[4:]
+        ended = jax.lax.while_loop(unfinished, tick, start)[4:]
+        return tuple(lanes.reshape(sharing, -1).T.ravel() for lanes in ended)
 
     lanes = PartitionSpec("lane")
     on_cores = jax.shard_map(rollouts, mesh=mesh, in_specs=lanes, out_specs=lanes, check_vma=False)
@@ -92,7 +100,7 @@ def generations(
         key, asking, starting, telling = jax.random.split(key, 4)
         genomes, state = es.ask(asking, state, es.default_params)
         keys = jax.random.split(starting, episodes)[np.arange(population * episodes) % episodes]
-        returns, steps = on_cores(genomes.repeat(episodes, axis=0), keys)
+        returns, steps = on_cores(genomes.repeat(copies, axis=0), keys)
         losses = -returns.reshape(population, episodes).mean(axis=1)
         state, _ = es.tell(telling, genomes, losses, state, es.default_params)
         return key, state, steps.sum(), -losses.min(), genomes[losses.argmin()]
@@ -117,8 +125,11 @@ def generations(
         yield int(steps), float(fitness), lambda best=best: as_policy(best)
 
 
-def speed(task: str, population: str, hidden: str, episodes: str, seconds: str) -> dict:
-    search = generations(task, int(population), int(hidden), int(episodes))
+def speed(
+    task: str, population: str, hidden: str, episodes: str, seconds: str, copied=False
+) -> dict:
+    sizes = map(int, (population, hidden, episodes))
+    search = generations(task, *sizes, copies=int(episodes) if copied else 1)
     next(search), next(search)  # compilation is not timed
     steps, count, began = 0, 0, time.perf_counter()
     while time.perf_counter() < began + float(seconds) or count < 3:
@@ -141,6 +152,7 @@ def solve(task: str, goal: str, seed: str, cache: str) -> dict:
 
 
 if __name__ == "__main__":
-    figures = {"speed": speed, "solve": solve}[sys.argv[1]](*sys.argv[2:])
+    modes = {"speed": speed, "copies": partial(speed, copied=True), "solve": solve}
+    figures = modes[sys.argv[1]](*sys.argv[2:])
     versions = {name: version(name) for name in ("evosax", "gymnax", "jax")}
     print(json.dumps(figures | {"versions": versions}))
