@@ -45,16 +45,18 @@ class Neat(Strategy):
     def ask(self, state: State, generation: int) -> Population:
         if not state:
             return self._minimal()
-        parents = Brood(self.parents(state), state["identities"]).narrowed()
-        operators, options = self.operators.on(parents.layout), self.options
-        children = crossed(operators, parents, self._couples(state, generation), generation)
+        parents = Brood(self.parents(state), state["identities"])
+        narrow, options = parents.narrowed(), self.options
+        operators = self.operators.on(narrow.layout)
+        children = crossed(operators, narrow, self._couples(state, generation), generation)
         children = grown(operators, children, options.node_rate, generation)
         options.vary(operators, children, generation)
         children.clear_spare_slots()
+        children = children.with_slots(parents.layout.hidden)
         leaders = np.sort(np.unique(state["species"], return_index=True)[1])[: self.size // 2]
         children.genes[-len(leaders) :] = parents.genes[operators.device.xp.asarray(leaders)]
         children.identities[-len(leaders) :] = parents.identities[leaders]
-        return children.with_slots(self.operators.layout.hidden)
+        return children
 
     def tell(self, state: State, population: Population, scores: Scores) -> State:
         assert isinstance(population, Brood)
