@@ -171,6 +171,15 @@ def test_neat_starts_minimal_keeps_its_species_and_stays_feed_forward():
     assert np.isclose(population(ROWS / 9), expected, rtol=1e-2, atol=1e-2).mean() > 0.95
 
 
+def test_neat_carries_an_inherited_leader_over_whole():
+    search = evo.Search(3, 2, hidden=6, population=8, strategy="neat")
+    ancestor = search.ask().genes[:1].copy()
+    ancestor[0, 1, 5] = 0.5  # into the last hidden node, which leads nowhere
+    search = evo.Search(3, 2, hidden=6, population=8, strategy="neat")
+    search._start_from(ancestor)
+    np.testing.assert_array_equal(search.ask().genes[-1], ancestor[0])
+
+
 def test_fronts_are_those_that_peeling_gives():
     random = np.random.default_rng(0)
     fitness, links = random.random(200), random.integers(12, size=200)
