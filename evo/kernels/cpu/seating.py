@@ -38,11 +38,12 @@ def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int
     most, outputs = max(feeding), genes.shape[2] - hidden
     in_a_block = most, most * (inputs + most / 2) + outputs * (inputs + most)
     in_a_list = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
+    mixed = is_mixed(genes, inputs, hidden)
 
     def cycles(seats: int) -> float:
         (nodes, links), cost = in_a_list if seats == 1 else in_a_block, _COSTS[seats]
         passes = -(-len(genes) * rounds(episodes, seats) // seats)
-        node = cost.mixed_node if is_mixed(genes, inputs, hidden) else cost.node
+        node = cost.mixed_node if mixed else cost.node
         return float(passes * (_PHYSICS + nodes * node + links * cost.link) * cost.waiting)
 
     return min(_COSTS, key=cycles)
