@@ -37,4 +37,9 @@ def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
         return len(timed) > 1 and record.seconds - timed[0].seconds > seconds
 
     evolve_briefly(task, stop_at=float("inf"), test_episodes=1, callback=enough, **settings)
-    return (timed[-1].env_steps - timed[0].env_steps) / (timed[-1].seconds - timed[0].seconds)
+    return pace_between(timed[0], timed[-1])
+
+
+def pace_between(first: Any, last: Any) -> float:
+    """Steps per second, from one generation's record to a later one's."""
+    return (last.env_steps - first.env_steps) / (last.seconds - first.seconds)

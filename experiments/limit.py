@@ -8,6 +8,8 @@ import timeit
 import numpy as np
 from common import print_machine
 
+from evo.network.layout import Layout
+
 SIDE, TANH = 2048, 12
 NETWORKS = {  # inputs, hidden, outputs, and how often each link is used
     "Pendulum-v1": (3, 16, 1, 1),
@@ -26,7 +28,7 @@ def main() -> None:
     rate = SIDE**3 / min(timeit.repeat(lambda: matrix[0] @ matrix[1], number=1, repeat=50))
     print(f"{rate / 1e9:.0f}G multiply-adds a second")
     for name, (inputs, hidden, outputs, uses) in NETWORKS.items():
-        links = inputs * hidden + hidden * (hidden - 1) // 2 + (inputs + hidden) * outputs
+        links = Layout(inputs=inputs, hidden=hidden, outputs=outputs).mask.sum()
         operations = uses * links + TANH * hidden
         print(f"{name:24} {operations:7,} operations, {rate / operations / 1e6:7,.1f}M a second")
 

@@ -6,7 +6,7 @@ It reaches into evo's strategies, to keep genomes unrelated and to count a popul
 import argparse
 
 import numpy as np
-from common import evolve_briefly, print_machine, steps_per_second
+from common import evolve_briefly, pace_between, print_machine, steps_per_second
 
 from evo.search.neat import Neat
 from evo.search.plain import Plain
@@ -36,7 +36,7 @@ def neat_steps_per_second(activations: str) -> float:
     search = {"strategy": Counted, "node_rate": 1, "activations": activations}
     evolve_briefly(TASK, stop_at=np.inf, test_episodes=1, callback=outgrown, **search, **SIZES)
     print(f"  neat had {np.mean(shares[1 - len(timed) :]):.1%} of the links", flush=True)
-    return (timed[-1].env_steps - timed[0].env_steps) / (timed[-1].seconds - timed[0].seconds)
+    return pace_between(timed[0], timed[-1])
 
 
 def main() -> None:
