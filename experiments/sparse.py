@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 from common import evolve_briefly, pace_between, print_machine, steps_per_second
 
-from evo.search.neat import Neat
-from evo.search.plain import Plain
+from evo.search.strategies.neat import Neat
+from evo.search.strategies.plain import Plain
 
 TASK, SHARE = "Pendulum-v1", 0.05
 SIZES = {"population": 1024, "hidden": 128, "episodes": 32, "device": "cpu"}

@@ -10,7 +10,7 @@ import pytest
 from evo.cli.main import main
 from evo.kernels.choose import choose_device
 from evo.kernels.cpu.device import Cpu
-from evo.tasks.workers import InProcess
+from evo.tasks.parallel.workers import InProcess
 
 
 @pytest.fixture(autouse=True)
@@ -83,5 +83,6 @@ def _no_pictures(request, monkeypatch):
 def no_workers(monkeypatch):
     """Starting a process takes far longer than a small run."""
     monkeypatch.setattr(
-        "evo.tasks.workers.Workers", lambda scorer, *rest: InProcess(pickle.loads(scorer), rest[-1])
+        "evo.tasks.parallel.workers.Workers",
+        lambda scorer, *rest: InProcess(pickle.loads(scorer), rest[-1]),
     )

@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 import evo
-from evo.search.catalogue import STRATEGIES
+from evo.search.strategies.catalogue import STRATEGIES
 
 TWINS = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
 # The others are made for weights that gradients train.

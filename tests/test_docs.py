@@ -12,8 +12,8 @@ from typer.main import get_command
 
 from evo.checks import checks_of
 from evo.cli.commands import app
-from evo.run.settings import Settings
-from evo.search.catalogue import STRATEGIES
+from evo.run.config.settings import Settings
+from evo.search.strategies.catalogue import STRATEGIES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

@@ -7,7 +7,7 @@ from ..network.population import Population
 from ..run.records import Result
 from ..search.search import Search
 from ..search.strategy import Strategy
-from ..tasks.compiled_env import CompiledEnv
+from ..tasks.compiled.env import CompiledEnv
 from .evolving import evolve, resume
 from .exporting import export
 from .inspecting import evaluate, load

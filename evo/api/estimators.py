@@ -20,8 +20,8 @@ from sklearn.utils.validation import (
 from ..errors import UsageError
 from ..kernels.scalar import Array
 from ..network.model import Model
+from ..run.config.settings import Settings
 from ..run.records import Record
-from ..run.settings import Settings
 from ..run.setup import blank_evolution
 from ..tables.inputs import Scale
 from ..tables.targets import Classes, Quantity, Target

@@ -9,11 +9,11 @@ from typing import Any
 
 from ..errors import UsageError
 from ..report.progress import Progress
-from ..run.config_file import read_config
-from ..run.interruption import interruptible
+from ..run.config.settings import without_defaults
+from ..run.config.toml_file import read_config
+from ..run.loop.interruption import interruptible
 from ..run.records import Callback, Observer, Result
 from ..run.run import Run
-from ..run.settings import without_defaults
 from ..run.starting import new_run, resumed_run
 from .pictures import plot
 

@@ -6,12 +6,12 @@ from types import NoneType
 
 from ..checks import instance
 from ..errors import UsageError
+from ..exporters import SUFFIXES, exported
+from ..exporters.origin import Origin
 from ..network.model import specialised
 from ..network.policy import Policy
-from ..report.export import SUFFIXES, exported
-from ..report.export.origin import Origin
-from ..run.champion_file import champion_path
-from ..run.directory import RunDirectory
+from ..run.store.champion_file import champion_path
+from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable, write_atomically, writing
 from .inspecting import Location, load
 

@@ -12,14 +12,14 @@ from ..network.model import Model, specialised
 from ..network.policy import Policy
 from ..network.population import Population
 from ..report.progress import Progress
-from ..run.champion_file import champion_path, recorded_task
-from ..run.checkpoint import stored_survivors
-from ..run.directory import RunDirectory
-from ..run.fitting import score_on
-from ..run.interruption import interruptible
+from ..run.config.settings import EPISODES, Settings
+from ..run.loop.fitting import score_on
+from ..run.loop.interruption import interruptible
+from ..run.loop.scoring import held_out_score
 from ..run.records import Score
-from ..run.scoring import held_out_score
-from ..run.settings import EPISODES, Settings
+from ..run.store.champion_file import champion_path, recorded_task
+from ..run.store.checkpoint import stored_survivors
+from ..run.store.directory import RunDirectory
 from ..tasks.choose import open_task
 from ..tasks.task import require_same_spaces
 

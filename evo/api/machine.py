@@ -12,10 +12,10 @@ from ..kernels.cpu.device import Cpu
 from ..kernels.cuda.driver import find_driver
 from ..kernels.device import Device
 from ..kernels.host import available_cores
-from ..search.catalogue import STRATEGIES
 from ..search.search import Search
-from ..tasks.compiled import CompiledEvaluator
-from ..tasks.gym_spaces import interface_of
+from ..search.strategies.catalogue import STRATEGIES
+from ..tasks.compiled.evaluator import CompiledEvaluator
+from ..tasks.gym.spaces import interface_of
 from ..tasks.naming import compiled_names, load_twin, twin_names
 
 

@@ -9,18 +9,18 @@ from ..checks import or_auto, whole
 from ..errors import UsageError
 from ..network.model import Model, specialised
 from ..network.policy import Policy
-from ..report.anatomy import Anatomy
-from ..report.formulas import formulas
+from ..report.diagrams.formulas import formulas
+from ..report.diagrams.live_graph import Anatomy
 from ..report.progress import Progress
 from ..report.window import no_display_needed, require_display, watch
-from ..run.champion_file import recorded_task
-from ..run.directory import RunDirectory
-from ..run.interruption import interruptible
+from ..run.config.settings import Settings
+from ..run.loop.interruption import interruptible
+from ..run.loop.scoring import episode_seeds
 from ..run.records import Result
-from ..run.scoring import episode_seeds
-from ..run.settings import Settings
+from ..run.store.champion_file import recorded_task
+from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable
-from ..tasks.replay import rendered_episode
+from ..tasks.gym.replay import rendered_episode
 from .inspecting import Location, load
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ def _new_file(out: Location, formats: tuple[str, ...], force: bool) -> Path:
 
 
 def _draw(policy: Policy) -> "Picture":
-    from ..report.network_drawing import network_picture
+    from ..report.diagrams.network_drawing import network_picture
 
     return network_picture(specialised(policy))
 

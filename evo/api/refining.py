@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ..network.model import Model
-from ..run.champion_file import recorded_task
 from ..run.records import Result
+from ..run.store.champion_file import recorded_task
 from .evolving import evolve
 from .inspecting import Location, load
 

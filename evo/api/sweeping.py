@@ -9,13 +9,13 @@ from typing import Any
 
 from ..checks import instance, whole
 from ..report.progress import Progress
-from ..report.sweep_table import Row, as_csv, summarised
-from ..run.directory import RunDirectory
-from ..run.grid import points_of
-from ..run.interruption import interruptible
-from ..run.ledger import Entry, Ledger
-from ..run.settings import Settings
+from ..run.config.settings import Settings
+from ..run.loop.interruption import interruptible
+from ..run.store.directory import RunDirectory
 from ..storage import write_atomically
+from ..sweeps.grid import points_of
+from ..sweeps.index import Entry, Ledger
+from ..sweeps.summary import Row, as_csv, summarised
 from .evolving import evolve, gathered, overridden, resume
 from .inspecting import Location
 from .pictures import plot

@@ -8,8 +8,8 @@ from ..checks import or_auto, whole
 from ..errors import UsageError
 from ..network.model import Model
 from ..report.progress import Progress
-from ..run.directory import RunDirectory
 from ..run.records import Result
+from ..run.store.directory import RunDirectory
 from ..storage import write_atomically
 from .evolving import evolve
 from .inspecting import Location, load

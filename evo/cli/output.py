@@ -25,7 +25,7 @@ def print_json(figures: dict[str, Any]) -> None:
 
 
 def print_result(result: "Result", as_json: bool) -> None:
-    from ..run.directory import RunDirectory
+    from ..run.store.directory import RunDirectory
 
     if as_json:
         names = (field.name for field in dataclasses.fields(result))

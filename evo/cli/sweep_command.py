@@ -100,7 +100,7 @@ def _split(listed: str) -> list[str]:
 
 
 def _print_summary(result: "Sweep") -> None:
-    from ..report.sweep_table import cell_text
+    from ..sweeps.summary import cell_text
 
     figures = "mean score", "deviation", "solved", "generations", "steps", "seconds", "links"
     rows = [[*result.summary[0]["settings"], *figures]]

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ..errors import EvoError
 from ..network.policy import Policy
-from ..run.config_file import as_toml, read_config
-from ..run.directory import RunDirectory
+from ..run.config.toml_file import as_toml, read_config
 from ..run.records import Record
+from ..run.store.directory import RunDirectory
 from .text import shortened
 
 Column = NDArray[np.float64]

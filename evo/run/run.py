@@ -11,14 +11,14 @@ from ..errors import EvoError
 from ..kernels.scalar import Array
 from ..network.policy import Policy
 from ..storage import write_atomically
-from .champion_file import described
-from .checkpoint import save_checkpoint
-from .config_file import as_toml
-from .directory import RunDirectory
-from .evolution import Evolution, OutOfTime
-from .front import front_of
-from .interruption import repeat_interrupt
+from .config.toml_file import as_toml
+from .loop.evolution import Evolution, OutOfTime
+from .loop.interruption import repeat_interrupt
 from .records import Callback, Observer, Record, Result
+from .refine.front import front_of
+from .store.champion_file import described
+from .store.checkpoint import save_checkpoint
+from .store.directory import RunDirectory
 
 _CHECKPOINT_SECONDS = 5
 _CHECKPOINT_SHARE = 0.01  # of a run's time, at most

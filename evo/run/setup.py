@@ -10,18 +10,18 @@ from ..kernels.device import Device
 from ..network.layout import Layout
 from ..search.limits import Footprint
 from ..search.search import Search
-from ..tasks.function import repeats_its_scores
+from ..tasks.function.evaluator import repeats_its_scores
 from ..tasks.task import Task
-from . import auto
-from .ancestry import Ancestry
-from .effort import effort_for
-from .episodic import EpisodicEvolution
-from .evolution import AnyTask, Evolution
-from .fitting import TableEvolution
-from .opening import Opening
-from .pruning import pruned
+from .config import auto
+from .config.budgets import effort_for
+from .config.settings import Settings
+from .loop.episodic import EpisodicEvolution
+from .loop.evolution import AnyTask, Evolution
+from .loop.fitting import TableEvolution
+from .loop.shaping import Opening
 from .records import Observer
-from .settings import Settings
+from .refine.pruning import pruned
+from .store.earlier_run import Ancestry
 
 if TYPE_CHECKING:
     from ..tasks.table.task import TableTask

@@ -10,18 +10,18 @@ from ..errors import EvoError, UsageError, needing_extra
 from ..tasks.choose import open_task
 from ..tasks.naming import note_imports
 from ..tasks.task import Listener, Task
-from . import auto
-from .ancestry import Ancestry
-from .checkpoint import Checkpoint
-from .config_file import read_config
-from .directory import RunDirectory
-from .evolution import AnyTask
-from .portable import is_placeholder
+from .config import auto
+from .config.portable import is_placeholder
+from .config.resuming import resumed_settings
+from .config.settings import Settings
+from .config.toml_file import read_config
+from .loop.evolution import AnyTask
 from .records import Observer
-from .resuming import resumed_settings
 from .run import Run
-from .settings import Settings
 from .setup import blank_evolution, new_evolution
+from .store.checkpoint import Checkpoint
+from .store.directory import RunDirectory
+from .store.earlier_run import Ancestry
 
 
 @contextmanager

@@ -20,9 +20,9 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from ..storage import Arrays, Format, Header, shaped, under, within
-from .catalogue import STRATEGIES, strategy_kind, strategy_name
 from .limits import POPULATION, Footprint
 from .operators import ACTIVATION_RATE, Operators
+from .strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
 from .strategy import Scores, State, Strategy
 
 SEARCH = Format("search", version=1, max_bytes=2**38)

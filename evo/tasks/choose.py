@@ -8,20 +8,20 @@ from gymnasium.envs.registration import EnvSpec
 from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
-from . import function
-from .compiled import CompiledEvaluator, CompiledScorer
-from .compiled_env import CompiledEnv
-from .envpool import EnvPoolEvaluator
-from .gym_spaces import interface_of
-from .jobs import Pool, PooledEvaluator, Rules, Scorer
+from .compiled.env import CompiledEnv
+from .compiled.evaluator import CompiledEvaluator, CompiledScorer
+from .function import evaluator as function
+from .gym.envpool import EnvPoolEvaluator
+from .gym.episodes import Player
+from .gym.evaluator import GymnasiumEvaluator
+from .gym.spaces import interface_of
+from .gym.spec import DEFAULT_MAX_STEPS, Recipe, Source, time_limit
 from .naming import note_imports, split, twin_of
-from .parcel import packed
-from .player import Player
-from .recipe import DEFAULT_MAX_STEPS, Recipe, Source, time_limit
+from .parallel.cluster.bundle import packed
+from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer
+from .parallel.workers import InProcess, pool_for
 from .settings import TaskSettings
-from .stepped import GymnasiumEvaluator
 from .task import Evaluator, Listener, Task
-from .workers import InProcess, pool_for
 
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
 
@@ -126,7 +126,7 @@ def _pool(
     if not settings.scheduler:
         return pool_for(scorer, settings.workers or available_cores(), timeout, listener)
     with needing_extra("cluster", "a scheduler"):
-        from .cluster.pool import ClusterPool
+        from .parallel.cluster.pool import ClusterPool
     return ClusterPool(settings.scheduler, packed(scorer, sources), timeout, listener)
 
 

@@ -18,7 +18,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ..checks import nearest
 from ..errors import UsageError
-from .compiled_env import CompiledEnv, Maker
+from .compiled.env import CompiledEnv, Maker
 from .failures import users_code
 
 # Each maps a file, as the user named it, to its module's name.

@@ -11,7 +11,7 @@ import gymnasium
 from ..checks import TRUTH, instance, number, one_of, or_auto, setting, whole
 from ..errors import UsageError
 from ..network.layout import MAX_INPUTS, MAX_OUTPUTS
-from .compiled_env import CompiledEnv
+from .compiled.env import CompiledEnv
 
 MAX_MEMORY = 64
 

@@ -12,9 +12,9 @@ from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
 from . import rows as on_rows
 from .fill import fill_kernel
+from .lane_layout import quickest_seats, rounds
 from .lanes import LANES
 from .rollout import rollout_kernel
-from .seating import quickest_seats, rounds
 from .threads import share
 
 _fill_kernel = cache(fill_kernel)

@@ -8,9 +8,9 @@ from ..dynamics import Dynamics
 from ..scalar import Array, int32
 from .block import forward, new_block, put_genome, put_kinds
 from .compiling import kernel
+from .lane_layout import rounds
 from .lanes import LANES, REGISTER, new_rows, read_lane, write_lane
 from .links import find_live, follow_links, list_links, new_links
-from .seating import rounds
 from .threads import cancelled, claim
 
 _IDLE = -1

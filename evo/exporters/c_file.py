@@ -1,0 +1,179 @@
+"""One C99 file: constant tables, and the loops in `c_templates` that walk them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from string import Template
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import UsageError
+from ..network.circuit import LARGEST, WIDEST_ANGLE, Entry, entries, live_nodes
+from ..network.policy import Policy
+from ..network.spaces import Choices, Group, Space
+from . import c_templates
+from .flat import observed_entries
+from .origin import Origin
+
+if TYPE_CHECKING:
+    from .columns import Columns
+
+_LONGEST_STRING = 4095  # that C99 promises to compile
+_WIDTH = 100
+# The rest may end a string or a comment, or start a comment or a trigraph.
+_HARMLESS = frozenset(range(0x20, 0x7F)) - frozenset(b"\"'\\?*")
+
+
+def of_policy(champion: Policy, origin: Origin) -> bytes:
+    interface = champion.interface
+    observed, heads = observed_entries(champion), list(entries(interface.actions))
+    action_type = _action_type(heads)
+    bound = {"float": _float, "double": _double}.get(action_type, str)
+    return _file(
+        c_templates.POLICY,
+        champion,
+        origin,
+        [*_legend("observation", interface.observations), *_legend("action", interface.actions)],
+        observation_count=len(observed),
+        action_count=len(heads),
+        choice_count=sum(head.choices for head in heads),
+        action_type=action_type,
+        memory=interface.memory,
+        observed=_rows((e.choices, _float(e.low if e.choices else 0)) for e in observed),
+        scaling=_rows(map(_float, pair) for pair in interface.scaling.T),
+        heads=_rows((h.choices, int(h.is_whole), bound(h.low), bound(h.high)) for h in heads),
+    )
+
+
+def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
+    targets = [target for target, _ in columns.targets]
+    labels = [getattr(target, "labels", []) for target in targets]
+    legend = [
+        f"numbers[{i}]: {_quoted(each.name)}" + ", as days since 1970" * (each.kind == "date")
+        for i, (_, each) in enumerate(columns.numbers)
+    ]
+    legend += [f"texts[{i}]: {_quoted(each.name)}" for i, (_, each) in enumerate(columns.texts)]
+    legend += [f"predictions[{i}]: {_quoted(t.name)}, {t.kind}" for i, t in enumerate(targets)]
+    return _file(
+        c_templates.MODEL,
+        champion,
+        origin,
+        legend,
+        number_count=len(columns.numbers),
+        text_count=len(columns.texts),
+        target_count=len(targets),
+        label_count=sum(map(len, labels)),
+        limit=columns.limit,
+        missing_number_count=len(columns.missing_numbers),
+        missing_text_count=len(columns.missing_texts),
+        missing_numbers=_array(map(_double, columns.missing_numbers)),
+        missing_texts=_array(map(_string, columns.missing_texts)),
+        numbers=_rows(
+            (i, int(n.marks_missing), n.fill, n.scale.centre, n.scale.spread, n.scale.log_unit or 0)
+            for i, n in columns.numbers
+        ),
+        texts=_rows((i, int(t.marks_missing), len(t.categories)) for i, t in columns.texts),
+        categories=_array(_string(text) for _, t in columns.texts for text in t.categories),
+        targets=_rows(
+            (len(own), 0, 0) if own else (0, target.centre, target.spread)
+            for target, own in zip(targets, labels, strict=True)
+        ),
+        labels=_array(_string(label) for own in labels for label in own),
+    )
+
+
+def _file(
+    template: Template, champion: Policy, origin: Origin, legend: list[str], **fields: Any
+) -> bytes:
+    prefix = "_".join(re.findall("[a-z0-9]+", origin.name.lower()))
+    prefix = prefix if prefix[:1].isalpha() else f"evo_{prefix}".rstrip("_")
+    names = {"p": prefix, "P": prefix.upper()}
+    return template.substitute(
+        names | fields,
+        task=_quoted(origin.task),
+        legend="\n".join(f" * {line}" for line in legend),
+        network=_network(champion, names),
+    ).encode("ascii")
+
+
+def _network(champion: Policy, names: dict[str, str]) -> str:
+    nodes, layout = live_nodes(champion), champion.layout
+    # Only those in use, so that a small device links no more of the maths library than it needs.
+    kinds = {node.activation: f"{names['P']}_{node.activation.upper()}" for node in nodes}
+    cases = (f"    case {kinds[kind]}: return {c_templates.ACTIVATIONS[kind]};" for kind in kinds)
+    return c_templates.NETWORK.substitute(
+        names,
+        inputs=layout.inputs,
+        hidden=len(nodes) - layout.outputs,
+        outputs=layout.outputs,
+        largest=_float(LARGEST),
+        widest_angle=_float(WIDEST_ANGLE),
+        activations=", ".join(kinds.values()),
+        cases=Template("\n".join(cases)).substitute(names),
+        nodes=_rows((kinds[n.activation], len(n.sources), _float(n.bias)) for n in nodes),
+        sources=_array(str(source) for node in nodes for source in node.sources.tolist()),
+        weights=_array(_float(weight) for node in nodes for weight in node.weights),
+    )
+
+
+def _action_type(heads: list[Entry]) -> str:
+    """The cheapest that holds every bound exactly, so that no action falls outside its space."""
+    bounds = [bound for head in heads for bound in (head.low, head.high)]
+    if all(head.is_whole for head in heads):
+        return "int32_t" if all(-(2**31) <= bound < 2**31 for bound in bounds) else "int64_t"
+    return "float" if all(float(np.float32(bound)) == bound for bound in bounds) else "double"
+
+
+def _legend(array: str, space: Space, first: int = 0, path: str = "") -> Iterator[str]:
+    """Where each part of a space lies in a flat array."""
+    if isinstance(space, Group):
+        for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
+            step = _quoted(key) if isinstance(key, str) else key
+            yield from _legend(array, part, first, f"{path}[{step}]")
+            first += len(part.heads)
+        return
+    span = f"{first}" + f" to {first + len(space.heads) - 1}" * (len(space.heads) != 1)
+    kind = "choice" if isinstance(space, Choices) else "number"
+    what = f"{kind}s of shape {space.shape}" if space.shape else f"a {kind}"
+    yield f"{array}[{span}]: {what}" + f", the part {path}" * bool(path)
+
+
+def _array(items: Iterable[str], empty: str = "0") -> str:
+    """C has no empty array, so that gets an element which is never read."""
+    lines = ["   "]
+    for item in list(items) or [empty]:
+        if len(lines[-1]) + len(item) + 2 > _WIDTH and lines[-1].strip():
+            lines.append("   ")
+        lines[-1] += f" {item},"
+    return "\n".join(["{", *lines, "}"])
+
+
+def _rows(rows: Iterable[Iterable[Any]]) -> str:
+    return _array(("{" + ", ".join(map(str, row)) + "}" for row in rows), empty="{0}")
+
+
+def _float(x: float) -> str:
+    return f"{np.float32(x)!s}f"
+
+
+def _double(x: float) -> str:
+    return repr(float(x))
+
+
+def _quoted(text: str) -> str:
+    """Safe in a comment too."""
+    return '"' + "".join(_characters(text)) + '"'
+
+
+def _string(text: str) -> str:
+    if "\0" in text:
+        raise UsageError(f"C's strings cannot hold the NUL in {text!r}; export as python or onnx")
+    characters = _characters(text)
+    if len(characters) <= _LONGEST_STRING:
+        return _quoted(text)
+    return "(const char[])" + _array([*(f"'{each}'" for each in characters), "0"])
+
+
+def _characters(text: str) -> list[str]:
+    encoded = text.encode(errors="backslashreplace")
+    return [chr(byte) if byte in _HARMLESS else f"\\{byte:03o}" for byte in encoded]

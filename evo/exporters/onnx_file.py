@@ -1,0 +1,223 @@
+"""An ONNX model with a free batch dimension. Like things are computed together, in one operator."""
+
+from collections.abc import Hashable, Iterable
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from ..network.circuit import LARGEST, WIDEST_ANGLE, Entry, Node, entries, live_nodes
+from ..network.policy import Policy
+from ..network.spaces import Group
+from .flat import observed_entries
+from .onnx_graph import Graph
+from .origin import Origin
+
+if TYPE_CHECKING:
+    from .columns import Columns
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def of_policy(champion: Policy, origin: Origin) -> bytes:
+    graph, interface = Graph(), champion.interface
+    actions, memory = interface.actions, interface.memory
+    seen = _observed(graph, observed_entries(champion))
+    if memory:
+        seen = graph.joined(seen, graph.input("memory", np.float32, memory))
+    centres, gains = map(graph.constant, interface.scaling)
+    scaled = graph("Mul", graph("Sub", seen, centres), gains)
+    inputs = _finite(graph, graph("Where", graph("IsNaN", scaled), graph.constant(0), scaled))
+    outputs = _network(graph, inputs, champion)
+
+    heads = list(entries(actions))
+    dtype = np.result_type(*{head.dtype for head in heads})
+    shape = [len(heads)] if isinstance(actions, Group) else actions.shape
+    graph.output("action", _decoded(graph, outputs, heads, dtype), dtype, shape)
+    if memory:
+        cells = graph.columns(outputs, actions.width + np.arange(memory))
+        graph.output("next_memory", graph("Tanh", cells), np.float32, [memory])
+    if len(choices := np.flatnonzero([head.choices for head in heads for _ in range(head.width)])):
+        graph.output("scores", graph.columns(outputs, choices), np.float32, [len(choices)])
+    return graph.serialised(task=origin.task, **interface.spaces_json())
+
+
+def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
+    graph = Graph()
+    pieces = _numbers(graph, columns) | _texts(graph, columns)
+    if not pieces:  # no column was of use, and the network's one input is zero
+        nothing = graph.cast(graph.input("numbers", np.float64, 0), np.float32)
+        pieces = {graph("Pad", nothing, graph.constant([0, 0, 0, 1], np.int64)): [0]}
+    outputs = _network(graph, graph.interleaved(pieces), champion)
+
+    chances = {}
+    for number, (target, part) in enumerate(columns.targets):
+        suffix = f"_{number}" * (len(columns.targets) > 1)
+        own = graph.columns(outputs, range(part.start, part.stop))
+        if labels := columns.labels(target):
+            dtype = np.array(labels).dtype
+            if dtype.name not in ("bool", "int64", "float64"):
+                labels, dtype = target.labels, np.dtype(object)
+            found = graph("Gather", graph.constant(labels, dtype), graph("ArgMax", own, axis=1))
+            chances[f"probabilities{suffix}"] = graph("Softmax", own, axis=1), len(labels)
+        else:
+            dtype = np.dtype(np.float64)
+            spread, centre = (graph.constant(x, dtype) for x in (target.spread, target.centre))
+            found = graph("Add", graph("Mul", graph.cast(own, dtype), spread), centre)
+        graph.output(f"prediction{suffix}", found, dtype, [])
+    for name, (tensor, width) in chances.items():
+        graph.output(name, tensor, np.float32, [width])
+    return graph.serialised(
+        task=origin.task,
+        numbers=[each.name for _, each in columns.numbers],
+        texts=[each.name for _, each in columns.texts],
+        categories=[each.categories for _, each in columns.texts],
+        targets=[target.name for target, _ in columns.targets],
+        labels=[columns.labels(target) for target, _ in columns.targets],
+    )
+
+
+def _network(graph: Graph, values: str, champion: Policy) -> str:
+    """Nodes of one depth and one activation are one matrix product."""
+    nodes, inputs, outputs = live_nodes(champion), champion.layout.inputs, champion.layout.outputs
+    hidden = nodes[:-outputs]
+    depths = np.zeros(inputs + len(hidden), np.int64)
+    for number, node in enumerate(hidden, inputs):
+        depths[number] = 1 + depths[node.sources].max(initial=0)
+    layers = _grouped(zip(depths[inputs:].tolist(), (n.activation for n in hidden), strict=True))
+
+    places, width = np.arange(len(depths)), inputs  # each source's column of `values`
+    for (_, activation), members in sorted(layers.items()):
+        totals = _totals(graph, values, places, [hidden[member] for member in members])
+        values = graph.joined(values, _activated(graph, activation, totals))
+        places[inputs + np.array(members)] = width + np.arange(len(members))
+        width += len(members)
+    return _finite(graph, _totals(graph, values, places, nodes[-outputs:]))
+
+
+def _totals(graph: Graph, values: str, places: Any, nodes: list[Node]) -> str:
+    sources = np.unique(np.concatenate([node.sources for node in nodes]))
+    if not len(sources):  # runtimes differ over empty matrices
+        sources = np.array([0])
+    weights = np.zeros((len(sources), len(nodes)), np.float32)
+    for column, node in enumerate(nodes):
+        weights[np.searchsorted(sources, node.sources), column] = node.weights
+    biases = graph.constant([node.bias for node in nodes])
+    return graph("Gemm", graph.columns(values, places[sources]), graph.constant(weights), biases)
+
+
+def _activated(graph: Graph, activation: str, x: str) -> str:
+    return {
+        "tanh": lambda: graph("Tanh", x),
+        "relu": lambda: _finite(graph, graph("Relu", x)),
+        "sigmoid": lambda: graph("Sigmoid", x),
+        "sine": lambda: graph("Sin", graph.clip(x, -WIDEST_ANGLE, WIDEST_ANGLE)),
+        "gaussian": lambda: graph("Exp", graph("Neg", graph("Mul", x, x))),
+        "identity": lambda: _finite(graph, x),
+        "abs": lambda: _finite(graph, graph("Abs", x)),
+    }[activation]()
+
+
+def _finite(graph: Graph, x: str) -> str:
+    return graph.clip(x, -LARGEST, LARGEST)
+
+
+def _observed(graph: Graph, observed: list[Entry]) -> str:
+    """The inputs before scaling, in which a choice is one-hot."""
+    raw = graph.input("observation", np.float32, len(observed))
+    if not any(entry.choices for entry in observed):
+        return raw
+    widths = [entry.width for entry in observed]
+    repeated = graph.columns(raw, np.repeat(np.arange(len(observed)), widths))
+    options = graph.constant([e.low + choice for e in observed for choice in range(e.width)])
+    is_choice = graph.constant(np.repeat([entry.choices for entry in observed], widths), np.bool_)
+    chosen = graph.cast(graph("Equal", repeated, options), np.float32)
+    return graph("Where", is_choice, chosen, repeated)
+
+
+def _decoded(graph: Graph, outputs: str, heads: list[Entry], dtype: np.dtype[Any]) -> str:
+    firsts, pieces = np.array([0, *accumulate(head.width for head in heads)]), {}
+    kinds = ((h.choices, h.is_whole, h.low > -LARGEST, h.high < LARGEST) for h in heads)
+    for (choices, is_whole, has_low, has_high), members in _grouped(kinds).items():
+        low, high = [heads[m].low for m in members], [heads[m].high for m in members]
+        if choices:
+            scores = graph.columns(outputs, firsts[members, None] + np.arange(choices))
+            best = graph("ArgMax", scores, axis=2, keepdims=0)
+            x = graph("Add", best, graph.constant(low, np.int64))
+        else:
+            x = graph.columns(outputs, firsts[members])
+            x = _squashed(graph, x, low if has_low else None, high if has_high else None)
+            exact = np.float32 if dtype == np.float32 else np.float64
+            x = graph.clip(
+                graph.cast(graph("Round", x) if is_whole else x, exact), low, high, exact
+            )
+        pieces[graph.cast(x, dtype)] = members
+    return graph.interleaved(pieces)
+
+
+def _squashed(graph: Graph, x: str, low: list[float] | None, high: list[float] | None) -> str:
+    if low and high:
+        least, most = np.array([low, high], np.float32)
+        swing = graph("Mul", graph("Tanh", x), graph.constant((most - least) / 2))
+        return graph("Add", swing, graph.constant((most + least) / 2))
+    if low:
+        return graph("Add", graph.constant(low), graph("Abs", x))
+    return graph("Sub", graph.constant(high), graph("Abs", x)) if high else x
+
+
+def _numbers(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
+    """Tensors of inputs, each with the places of its columns."""
+    if not columns.numbers:
+        return {}
+
+    def exactly(values: Any) -> str:
+        return graph.constant(values, np.float64)
+
+    firsts, numbers = zip(*columns.numbers, strict=True)
+    x = graph.input("numbers", np.float64, len(numbers))
+    present = graph("Less", graph("Abs", x), exactly(np.inf))
+    for sign in columns.missing_numbers:
+        present = graph("And", present, graph("Not", graph("Equal", x, exactly(sign))))
+    x = graph("Where", present, x, exactly([each.fill for each in numbers]))
+    if any(units := [each.scale.log_unit or 0 for each in numbers]):
+        ratio = graph("Div", graph("Abs", x), exactly([unit or 1 for unit in units]))
+        size = graph("Log", graph("Add", graph("Min", ratio, exactly(1e300)), exactly(1)))
+        logged = graph("Mul", graph("Sign", x), size)
+        x = graph("Where", graph.constant(units, np.bool_), logged, x)
+    x = graph("Sub", x, exactly([each.scale.centre for each in numbers]))
+    x = graph("Div", x, exactly([each.scale.spread for each in numbers]))
+    x = graph.clip(x, -columns.limit, columns.limit, np.float64)
+    pieces = {graph.cast(x, np.float32): list(firsts)}
+    if marked := [number for number, each in enumerate(numbers) if each.marks_missing]:
+        marks = graph.cast(graph("Not", graph.columns(present, marked)), np.float32)
+        pieces[marks] = [firsts[number] + 1 for number in marked]
+    return pieces
+
+
+def _texts(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
+    if not columns.texts:
+        return {}
+    texts, pieces = graph.input("texts", object, len(columns.texts)), {}
+    for number, (first, each) in enumerate(columns.texts):
+        codes = dict.fromkeys(columns.missing_texts, len(each.categories))
+        codes |= {category: code for code, category in enumerate(each.categories)}
+        code = graph(
+            "LabelEncoder",
+            graph.columns(texts, [number]),
+            domain="ai.onnx.ml",
+            keys_strings=list(codes),
+            values_int64s=list(codes.values()),
+            default_int64=-1,
+        )
+        own = np.arange(each.width)
+        chosen = graph("Equal", code, graph.constant(own, np.int64))
+        pieces[graph.cast(chosen, np.float32)] = (first + own).tolist()
+    return pieces
+
+
+def _grouped(keys: Iterable[Key]) -> dict[Key, list[int]]:
+    """Where each key occurs."""
+    groups: dict[Key, list[int]] = {}
+    for place, key in enumerate(keys):
+        groups.setdefault(key, []).append(place)
+    return groups

@@ -1,0 +1,115 @@
+"""One Python file: the code in `standalone`, and then the champion as literals."""
+
+import ast
+import inspect
+import pprint
+import textwrap
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from ..network.circuit import LARGEST, WIDEST_ANGLE, entries, live_nodes
+from ..network.policy import Policy
+from ..network.spaces import Group, Space
+from .origin import Origin
+from .standalone import cells, dates, model, network, policy
+
+if TYPE_CHECKING:
+    from .columns import Columns
+
+_POLICY = '''"""A policy exported by evo. It needs nothing but Python 3.10 or later.
+
+reset()                                # at the start of each episode
+action = act(observation)              # raw observation in, valid action out
+action = act(observation, action_mask)
+"""
+'''
+_MODEL = '''"""A model exported by evo. It needs nothing but Python 3.10 or later.
+
+prediction = predict(row)              # a dict from column names to raw values
+probabilities = predict_proba(row)     # a dict from labels to probabilities
+"""
+'''
+
+
+class _Code(str):
+    """Source that we wrote. Any other value, and so all of a user's text, becomes a literal."""
+
+
+def of_policy(champion: Policy, origin: Origin) -> bytes:
+    interface = champion.interface
+    made = _call(
+        "Policy",
+        observations=_space(interface.observations),
+        actions=_space(interface.actions),
+        scaling=list(zip(*interface.scaling.tolist(), strict=True)),
+        memory=interface.memory,
+        network=_network(champion),
+    )
+    ending = f"POLICY = {made}\nact, reset = POLICY.act, POLICY.reset\n"
+    return _file(_POLICY, _joined(network, policy), origin, ending)
+
+
+def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
+    made = _call(
+        "Model",
+        columns=list(columns.described()),
+        orders=columns.features.orders,
+        by_position=columns.features.by_position,
+        targets=[t.to_json() | {"labels": columns.labels(t)} for t, _ in columns.targets],
+        limit=columns.limit,
+        cells=_call("Cells", **columns.conventions()),
+        network=_network(champion),
+    )
+    ending = f"MODEL = {made}\npredict, predict_proba = MODEL.predict, MODEL.predict_proba\n"
+    return _file(_MODEL, _joined(network, dates, cells, model), origin, ending)
+
+
+def _network(champion: Policy) -> _Code:
+    nodes = [
+        (activation, bias, list(zip(sources.tolist(), weights.tolist(), strict=True)))
+        for activation, bias, sources, weights in live_nodes(champion)
+    ]
+    limits = {"largest": LARGEST, "widest_angle": WIDEST_ANGLE}
+    return _call("Network", **limits, outputs=champion.layout.outputs, nodes=nodes)
+
+
+def _space(space: Space) -> _Code:
+    bounds = [(entry.choices, entry.low, entry.high) for entry in entries(space)]
+    return _call("Space", structure=_structure(space), entries=bounds)
+
+
+def _structure(space: Space) -> Any:
+    if not isinstance(space, Group):
+        return list(space.shape)
+    parts = tuple(map(_structure, space.parts))
+    return parts if space.keys is None else dict(zip(space.keys, parts, strict=True))
+
+
+def _call(function: str, /, **arguments: Any) -> _Code:
+    lines = [f"{name}={_literal(value)},\n" for name, value in arguments.items()]
+    return _Code(f"{function}(\n{textwrap.indent(''.join(lines), '    ')})")
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, _Code):
+        return value
+    written = pprint.pformat(value, width=88, compact=True, sort_dicts=False)
+    return f"(\n{textwrap.indent(written, '    ')}\n)" if "\n" in written else written
+
+
+def _file(docstring: str, code: str, origin: Origin, ending: str) -> bytes:
+    return f"{docstring}\n{code}\n\n\nTASK = {origin.task!r}\n{ending}".encode()
+
+
+@cache
+def _joined(*modules: ModuleType) -> str:
+    """Their code as one module, less their docstrings and their imports of each other."""
+    imports, bodies = set(), []
+    for module in modules:
+        source = inspect.getsource(module)
+        found = [s for s in ast.parse(source).body if isinstance(s, ast.Import | ast.ImportFrom)]
+        imports |= {ast.unparse(line) for line in found if not getattr(line, "level", 0)}
+        bodies.append("\n".join(source.splitlines()[found[-1].end_lineno :]).strip())
+    ordered = sorted(imports, key=lambda line: (line.startswith("from"), line))
+    return "\n\n\n".join(["\n".join(ordered), *bodies])

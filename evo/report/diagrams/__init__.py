@@ -1,0 +1,1 @@
+"""A champion's network as a drawing or as formulas."""

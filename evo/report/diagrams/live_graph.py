@@ -1,0 +1,81 @@
+"""The living part of a network: the nodes and links that can change what it does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...network.policy import Policy
+from ...network.wiring import without_dead_links
+from ...tables.words import counted
+from .ports import input_names, output_ports
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Nodes are numbered inputs, hidden, outputs. The first and last are keyed by their places."""
+
+    inputs: dict[int, str]
+    activations: list[str]
+    outputs: dict[int, str]
+    weights: NDArray[np.float32]  # [inputs + hidden, hidden + outputs]
+    biases: NDArray[np.float32]  # [hidden + outputs]
+    unused: list[str]  # inputs
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Anatomy":
+        lean = Policy(without_dead_links(policy.genome, policy.layout), policy.interface)
+        inputs, hidden, _ = policy.layout.sizes.values()
+        sources, targets = _living(lean)
+        ins, activations = list(enumerate(input_names(policy))), policy.activations
+        outs = [name for port in output_ports(policy) for name in port.node_names]
+        return cls(
+            {place: name for place, name in ins if sources[place]},
+            [activations[node] for node in np.flatnonzero(sources[inputs:])],
+            {place: name for place, name in enumerate(outs) if targets[hidden + place]},
+            lean.weights[np.ix_(sources, targets)],
+            lean.biases[targets],
+            [name for place, name in ins if not sources[place]],
+        )
+
+    @property
+    def hidden(self) -> int:
+        return len(self.activations)
+
+    @property
+    def nodes(self) -> int:
+        return len(self.inputs) + self.hidden + len(self.outputs)
+
+    @property
+    def link_count(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    @property
+    def links(self) -> list[tuple[int, int, float]]:
+        """(source node, target node, weight), by source."""
+        return [
+            (source, len(self.inputs) + target, float(self.weights[source, target]))
+            for source, target in np.argwhere(self.weights).tolist()
+        ]
+
+    @property
+    def size(self) -> str:
+        nodes = {"input": len(self.inputs), "hidden node": self.hidden, "output": len(self.outputs)}
+        parts = nodes | {"link": self.link_count}
+        return ", ".join(counted(count, noun) for noun, count in parts.items())
+
+
+def _living(policy: Policy) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The sources and targets that reach an action, in this step or through the memory."""
+    linked, layout, memory = policy.weights != 0, policy.layout, policy.interface.memory
+    targets = np.zeros(layout.hidden + layout.outputs, np.bool_)
+    first_cell = len(targets) - memory
+    targets[layout.hidden : first_cell] = True
+    sources, reached = np.zeros(len(linked), np.bool_), targets.copy()
+    while reached.any():
+        sources |= linked[:, reached].any(axis=1)
+        reached[: layout.hidden] = sources[layout.inputs :]
+        reached[first_cell:] = sources[layout.inputs - memory : layout.inputs]
+        reached &= ~targets
+        targets |= reached
+    return sources, targets

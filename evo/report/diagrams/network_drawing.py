@@ -1,0 +1,127 @@
+"""A network drawn in layers or, where that would be a tangle, as its matrix."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Circle
+from matplotlib.textpath import text_to_path
+
+from ...network.policy import NAMED_FUNCTIONS, Policy
+from ..picture import BLUE, GREY, INK, RED, Picture, headline, new_picture
+from ..text import shortened
+from .layering import Layering
+from .live_graph import Anatomy
+from .matrix_drawing import matrix_picture
+
+_MOST_NODES, _MOST_LINKS, _MOST_LAYERS = 64, 250, 20
+# The axes count in inches.
+_ROW, _RADIUS = 0.36, 0.125
+_HEADER, _KEY_ROW, _MARGIN = 0.6, 0.32, 0.15
+_THINNEST, _THICKEST = 0.4, 3.2  # points
+
+
+def network_picture(policy: Policy) -> Picture:
+    anatomy, title = Anatomy.of(policy), headline(policy.info)
+    if anatomy.nodes <= _MOST_NODES and anatomy.link_count <= _MOST_LINKS:
+        layering = Layering(anatomy)
+        if len(layering.layers) <= _MOST_LAYERS:
+            return _layered_picture(anatomy, layering, title)
+    return matrix_picture(anatomy, title)
+
+
+def _layered_picture(anatomy: Anatomy, layering: Layering, title: str) -> Picture:
+    inputs, outputs = (
+        [shortened(name, 36) for name in names.values()]
+        for names in (anatomy.inputs, anatomy.outputs)
+    )
+    left, right = (
+        _MARGIN + 1.1 * _RADIUS + max((_inches(name, 9) for name in names), default=0)
+        for names in (inputs, outputs)
+    )
+    gaps, lowest = len(layering.layers) - 1, max(layering.heights.values())
+    span = max(0.58 * gaps, 2.6, max(6.4, _inches(title, 10) + 2 * _MARGIN) - left - right)
+    places = {
+        stop: (left + span * stop[1] / gaps, _KEY_ROW + _ROW * (1 + lowest - height))
+        for stop, height in layering.heights.items()
+    }
+    width, height = left + span + right, max(y for _, y in places.values()) + _ROW / 2 + _HEADER
+    with new_picture(width, height, layout="none") as picture:
+        axes = picture.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+        axes.set_axis_off()
+        strongest = float(np.abs(anatomy.weights).max(initial=0))
+        _draw_links(axes, layering, places, strongest)
+        nodes = [places[stop] for stop in layering.stops]
+        for node, name in zip(nodes, inputs, strict=False):
+            _draw_port(axes, node, name, side=-1)
+        for node, activation in zip(nodes[len(inputs) :], anatomy.activations, strict=False):
+            _draw_hidden(axes, node, activation)
+        for node, name in zip(nodes[-len(outputs) :], outputs, strict=True):
+            _draw_port(axes, node, name, side=1)
+        axes.text(_MARGIN, height - 0.25, title, size=10)
+        axes.text(_MARGIN, height - 0.44, anatomy.size, size=8, color="#666666")
+        _draw_key(axes, layering, strongest, anatomy.activations)
+        picture.set_figheight(np.ptp(axes.get_ylim()))  # the key may have grown it
+    return picture
+
+
+def _inches(text: str, points: int) -> float:
+    font = FontProperties(size=points)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def _draw_links(axes: Axes, layering: Layering, places: Any, strongest: float) -> None:
+    t = np.linspace(0, 1, 24)
+    curves, colours, widths = [], [], []
+    by_strength = sorted(layering.segments.items(), key=lambda s: (len(s[1]) == 1, abs(s[1][0])))
+    for (start, end), weights in by_strength:
+        (x, y), (across, up) = places[start], np.subtract(places[end], places[start])
+        bend = _ROW * t * (1 - t) * (layering.slope(end) * t - layering.slope(start) * (1 - t))
+        curves.append(np.column_stack([x + across * t, y + up * t * t * (3 - 2 * t) + bend]))
+        colours.append(GREY if len(weights) > 1 else BLUE if weights[0] > 0 else RED)
+        share = 0.2 if len(weights) > 1 else abs(weights[0]) / strongest
+        widths.append(_THINNEST + (_THICKEST - _THINNEST) * share)
+    axes.add_collection(
+        LineCollection(curves, colors=colours, linewidths=widths, capstyle="round", zorder=1)
+    )
+
+
+def _draw_port(axes: Axes, place: tuple[float, float], name: str, side: int) -> None:
+    axes.add_patch(Circle(place, 0.55 * _RADIUS, fc=INK, ec="white", lw=0.8, zorder=2))
+    x, y = place
+    axes.text(x + side * 1.1 * _RADIUS, y, name, ha="left" if side > 0 else "right", va="center")
+
+
+def _draw_hidden(axes: Axes, place: tuple[float, float], activation: str) -> None:
+    """A circle that holds the graph of its activation."""
+    along = np.linspace(-1, 1, 41)
+    graph = NAMED_FUNCTIONS[activation](3 * along)
+    graph = (graph - graph.min()) / np.ptp(graph) - 0.5
+    graph *= 0.5 if activation == "sigmoid" else 1  # as it is half the height of tanh
+    axes.add_patch(Circle(place, _RADIUS, fc="white", ec=INK, lw=0.9, zorder=2))
+    x, y = place
+    axes.plot(x + 0.6 * _RADIUS * along, y + 0.9 * _RADIUS * graph, c=INK, lw=1, zorder=3)
+
+
+def _draw_key(axes: Axes, layering: Layering, strongest: float, activations: list[str]) -> None:
+    """Below the network, in as many rows as it takes."""
+    lines = {
+        f"weight +{strongest:.3g}": (BLUE, _THICKEST),
+        f"weight \N{MINUS SIGN}{strongest:.3g}": (RED, _THICKEST),
+    }
+    if any(len(weights) > 1 for weights in layering.segments.values()):
+        lines["several links"] = GREY, 1
+    x, y = _MARGIN, _KEY_ROW * 0.7
+    for label in [*(lines if strongest else ()), *dict.fromkeys(activations)]:
+        room = 0.46 + _inches(label, 8)
+        if x + room - _MARGIN > axes.get_xlim()[1]:
+            x, y = _MARGIN, y - _KEY_ROW
+        if label in lines:
+            axes.plot([x, x + 0.22], [y, y], c=lines[label][0], lw=lines[label][1])
+        else:
+            _draw_hidden(axes, (x + 0.11, y), label)
+        axes.text(x + 0.29, y, label, size=8, va="center")
+        x += room
+    axes.set_ylim(bottom=y - _KEY_ROW * 0.7)

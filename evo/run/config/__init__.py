@@ -1,0 +1,1 @@
+"""The user's request, and the plan that is made from it."""

@@ -1,0 +1,87 @@
+"""Settings in a form that a file can hold, and that means the same from any folder.
+
+A Python object is stored by its importable name or, if it has none, as a placeholder that asks
+the user to pass it again. Nothing is ever pickled to disk.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import UsageError
+from ...tasks.naming import is_file, split
+
+_OBJECT = "<python: {}>"
+_NONE = _OBJECT.format(None)  # TOML has no null
+_TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one key of a table
+
+
+def portable(name: str, value: Any) -> Any:
+    if name in ("task", "strategy"):
+        return _reference(value)
+    if name == "wrappers":
+        return [_reference(wrapper) for wrapper in value]
+    if name == "scheduler":  # a run outlives its cluster, and is the same without one
+        return "auto"
+    if name == "from_run" and value:
+        return str(Path(value).resolve())
+    return "auto" if value is None else _plain(value)
+
+
+def restored(name: str, value: Any) -> Any:
+    if type(value) is dict:
+        match list(value.items()):
+            case [(key, list(items))] if key == _TUPLE:
+                return tuple(restored(name, items))
+            case [(key, str(path))] if key == _PATH:
+                return Path(path)
+        return {key: restored(name, item) for key, item in value.items()}
+    if type(value) is list:
+        return [restored(name, item) for item in value]
+    if not is_placeholder(value):
+        return value
+    if value != _NONE:
+        raise UsageError(
+            f"{name} held a Python object that no file can store, {value}; call this from Python, "
+            f"and pass {name}= again"
+        )
+    return None
+
+
+def is_placeholder(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("<python: ")
+
+
+def _reference(value: Any) -> Any:
+    if isinstance(value, Path):
+        return str(value.resolve())
+    if isinstance(value, str):
+        home, member = split(value)
+        return f"{Path(home).expanduser().resolve()}:{member}" if is_file(home) else value
+    home, member = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "")
+    module = sys.modules.get(home)
+    importable = home != "__main__" and getattr(module, "__spec__", None)
+    return (
+        f"{home}:{member}"
+        if importable and getattr(module, member, None) is value
+        else _plain(value)
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) is dict and all(isinstance(key, str) for key in value):
+        return {key: _plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        items = [_plain(item) for item in value]
+        return items if type(value) is list else {_TUPLE: items}
+    if type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, Path):
+        return {_PATH: str(value)}
+    return (
+        _NONE if value is None else _OBJECT.format(getattr(value, "__name__", type(value).__name__))
+    )

@@ -1,0 +1,45 @@
+"""Which settings may change when a run is resumed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...errors import UsageError
+from .settings import Settings
+
+CHANGEABLE = (
+    "generations",
+    "time_limit",
+    "stop_at",
+    "patience",
+    "workers",
+    "scheduler",
+    "device",
+    "stall_timeout",
+    "checkpoint_seconds",
+)
+
+
+def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
+    """A fixed setting may be given again, as a Python object or a moved file must be."""
+    settings = Settings.checked({**stored, **changes})
+    for name in changes.keys() - CHANGEABLE:
+        before, now = stored.get(name), settings.flat()[name]
+        # A table may have any name: the checkpoint knows its content.
+        moved = (settings.target and name == "task") or is_moved(name, before, now)
+        if now != before and not moved:
+            raise UsageError(
+                f"{name} cannot change on resume, from {before!r} to {now!r}; "
+                "start a new run from this one with --from"
+            )
+    return settings
+
+
+def is_moved(name: str, before: Any, now: Any) -> bool:
+    return name in ("task", "wrappers", "strategy") and _tail(now) == _tail(before)
+
+
+def _tail(named: Any) -> Any:
+    """The NAME of file.py:NAME, module:NAME or a Python object: where it lives may change."""
+    if isinstance(named, list):
+        return [_tail(item) for item in named]
+    return str(named).rpartition(":")[2].strip(" >")

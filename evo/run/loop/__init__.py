@@ -1,0 +1,1 @@
+"""The generations of a run, which carry out its plan."""

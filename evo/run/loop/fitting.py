@@ -1,0 +1,145 @@
+"""A generation on a table: ask, train every genome, score, tell and validate."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...kernels.scalar import Array
+from ...network.population import Population
+from ...network.wiring import without_dead_links
+from ...search.search import rank
+from ...tasks.table.examples import Examples
+from ...tasks.table.losses import Lesson, lesson
+from ...training.descent import descend
+from ..records import Record, RowScore, Score
+from .evolution import Evolution, better_of
+
+if TYPE_CHECKING:
+    from ...tasks.table.task import TableTask
+
+_RATE = 0.03
+_THRIFT = 0.125  # of the links' cost, for a champion: between near equals, the smaller wins
+_JUDGED_ROWS, _JUDGED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
+_LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
+
+
+class TableEvolution(Evolution["TableTask"]):
+    """The history shows the share of a trivial model's loss that a network removes.
+
+    For a quantity that is R squared. Parents are chosen by their likelihood on the training and
+    the validation rows, less a cost for each link. Champions are chosen on the validation rows.
+    """
+
+    task: "TableTask"
+
+    def advance(self, history: list[Record]) -> Record:
+        search, training = self.search, self.task.training
+        if inherited := self._inherited():
+            self._contest(inherited)
+        population = search.ask()
+        self._train(population, self.settings.training_steps)
+
+        judged = _judged(training, int(self._random("judging").integers(len(training))))
+        errors = judged.errors(population)
+        unseen = _judged(self.task.validation)
+        nats = (_nats(judged, errors) + _nats(unseen, unseen.errors(population))) / 2
+        fitness = -nats - self._link_costs(population)
+        genome = population.genome(int(rank(search.device, fitness)[0]))
+        winner = Population._of(
+            without_dead_links(genome, search.layout), search.layout, search.device
+        )
+        self._contest(winner)
+        search.tell(fitness)
+        explained = self._explained(judged, errors).mean(axis=1)
+        return self._record(self._quartiles(explained, rank(search.device, explained)))
+
+    def validation(self, network: Population) -> Score:
+        judged = _judged(self.task.validation)
+        self.evaluations += 1
+        explained = network.device.to_host(self._explained(judged, judged.errors(network))[0])
+        return Score.of(explained - _THRIFT * float(self._link_costs(network)[0]))
+
+    def standing(self) -> Score:
+        return score_on(self.task.validation, self._champion_network())
+
+    def test(self, network: Population) -> Score:
+        return score_on(self.task.test, network)
+
+    def details(self, network: Population) -> dict[str, Any]:
+        task = self.task
+        layout = replace(network.layout, hidden=0, mixed=False, biased=True)
+        linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
+        self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
+
+        scores = task.test.scores(network)
+        baselines = {"trivial": self._trivial(), "linear": linear}
+        return {
+            "metric": ", ".join(dict.fromkeys(answers.metric for answers in task.test.answers)),
+            "baselines": {name: score_on(task.test, net).score for name, net in baselines.items()},
+            "targets": {
+                target.name: {"task": target.kind} | {n: float(s.mean()) for n, s in own.items()}
+                for target, own in zip(task.encoding.targets, scores, strict=True)
+            },
+            "rows": task.row_counts,
+            "left_out": task.encoding.features.left_out,
+        }
+
+    def polished(self, network: Population) -> Population:
+        copy = network.copy()
+        self._train(copy, 3 * self.settings.training_steps)
+        return copy
+
+    def typical_inputs(self, network: Population) -> Array:
+        return network.device.xp.asarray(_judged(self.task.training).inputs)
+
+    def _contest(self, network: Population) -> None:
+        self.champion = better_of(self.champion, self._entrant(network, self.validation(network)))
+
+    def _train(self, population: Population, steps: int) -> None:
+        training, settings, random = self.task.training, self.settings, self._random("training")
+
+        def next_lesson() -> Lesson:
+            batch = training
+            if settings.batch_rows < len(training):
+                rows = random.choice(len(training), settings.batch_rows, replace=False)
+                batch = training.take(rows)
+            return lesson(population, batch, settings.sampled_classes, random)
+
+        descend(population, next_lesson, steps, _RATE, settings.weight_decay / len(training))
+        self.evaluations += len(population)
+
+    def _link_costs(self, population: Population) -> Array:
+        """In nats for each training row."""
+        return population.links * (self.settings.link_cost / len(self.task.training))
+
+    def _explained(self, examples: Examples, errors: list[Array]) -> Array:
+        """[population, row], averaged over the targets."""
+        trivial = (error.mean() + 1e-12 for error in examples.errors(self._trivial()))
+        shares = [1 - ours / theirs for ours, theirs in zip(errors, trivial, strict=True)]
+        return sum(shares) / len(shares)
+
+    def _trivial(self) -> Population:
+        """No links: the training rows' mean, or how common each class is."""
+        layout = replace(self.search.layout, hidden=0, mixed=False, biased=True)
+        genome = np.zeros(layout.shape, np.float32)
+        genome[0] = np.concatenate([a.trivial_outputs() for a in self.task.training.answers])
+        return Population._of(genome, layout, self.search.device)
+
+
+def score_on(examples: Examples, network: Population) -> Score:
+    """Accuracy or R squared, averaged over the targets."""
+    pairs = zip(examples.answers, examples.scores(network), strict=True)
+    return RowScore.of(np.mean([own[answers.metric] for answers, own in pairs], axis=0))
+
+
+def _nats(examples: Examples, errors: list[Array]) -> Array:
+    return sum(a.nats(e.mean(axis=1)) for a, e in zip(examples.answers, errors, strict=True))
+
+
+def _judged(examples: Examples, first: int = 0) -> Examples:
+    """All of them or, since rows are shuffled, a stretch that will do as well."""
+    most = min(_JUDGED_ROWS, _JUDGED_OUTPUTS // examples.outputs)
+    if len(examples) <= most:
+        return examples
+    return examples.take((first + np.arange(most)) % len(examples))

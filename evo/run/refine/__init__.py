@@ -1,0 +1,1 @@
+"""Smaller networks than the champion: pruning, and the Pareto front."""

@@ -1,0 +1,103 @@
+"""The checkpoint: all of a run's state between two generations. docs/runs.md describes it."""
+
+import dataclasses
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import UsageError
+from ...kernels.scalar import Array
+from ...network.layout import Layout
+from ...network.policy import Policy
+from ...storage import Arrays, Format, Header, shaped, under, within
+from ..config.toml_file import as_toml
+from ..loop.evolution import Champion, Evolution
+from ..records import Record, Score
+
+CHECKPOINT = Format("checkpoint", version=1, max_bytes=2**38)
+
+
+def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]) -> None:
+    search_header, search_arrays = evolution.search._stored()
+    champion = evolution.champion
+    header = {
+        "settings": as_toml(evolution.settings.flat()),
+        "device": evolution.search.device.name,
+        "spaces": evolution.interface.spaces_json(),
+        "task": evolution.task.info(),
+        "warmed_up": evolution.warmed_up,
+        "evaluations": evolution.evaluations,
+        "env_steps": evolution.env_steps,
+        "validation": champion and dataclasses.asdict(champion.validation),
+        "search": search_header,
+    }
+    if opening := evolution.opening:
+        header["opening"] = {
+            "wage": opening.wage,
+            "fine": opening.fine,
+            "ended_at": opening.ended_at,
+        }
+    arrays = under("search", search_arrays) | {"scaling": evolution.interface.scaling}
+    columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
+    arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
+    if champion:
+        arrays["champion"] = champion.policy.genome
+    if champion and champion.returns is not None:
+        arrays["validation_returns"] = champion.returns
+    CHECKPOINT.save(path, header, arrays)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    header: Header
+    arrays: Arrays
+    settings: dict[str, Any]
+    history: list[Record]
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        with CHECKPOINT.open(path) as (header, arrays):
+            columns = within("history", arrays)
+            typed = (map(kind, columns[name]) for name, kind in Record.__annotations__.items())
+            history = [Record(*row) for row in zip(*typed, strict=True)]
+            return cls(path, header, arrays, tomllib.loads(header["settings"]), history)
+
+    def restore(self, evolution: Evolution[Any]) -> None:
+        spaces, layout, header = evolution.task.interface, evolution.search.layout, self.header
+        with CHECKPOINT.interpreting(self.path):
+            fingerprint = evolution.task.info().get("fingerprint")
+            if header.get("task", {}).get("fingerprint") != fingerprint:
+                raise UsageError(
+                    f"the table has changed since {self.path} was written; restore it, or start "
+                    "from this run with --from"
+                )
+            if header["spaces"] != spaces.spaces_json():
+                raise UsageError(
+                    f"the task's spaces have changed since {self.path} was written; restore them, "
+                    "or start a new run"
+                )
+            scaling = shaped(self.arrays["scaling"], (2, layout.inputs))
+            evolution.interface = spaces.with_scaling(scaling)
+            if evolution.opening:
+                evolution.opening = dataclasses.replace(evolution.opening, **header["opening"])
+                if ended_at := evolution.opening.ended_at:
+                    evolution.search = evolution.opening.handed_over(ended_at)[1]
+            evolution.search._restore(header["search"], within("search", self.arrays))
+            evolution.warmed_up = bool(header["warmed_up"])
+            evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
+            if header["validation"]:
+                policy = Policy(shaped(self.arrays["champion"], layout.shape), evolution.interface)
+                evolution.champion = Champion(
+                    policy, Score(**header["validation"]), self.arrays.get("validation_returns")
+                )
+
+
+def stored_survivors(path: Path, layout: Layout) -> Array:
+    with CHECKPOINT.open(path) as (_, arrays):
+        if (parents := arrays.get("search/state/parents")) is None:
+            return np.empty((0, *layout.shape), np.float32)
+        return shaped(parents, (len(parents), *layout.shape))

@@ -1,0 +1,132 @@
+"""The run directory: where each file is, and the history that grows in it."""
+
+import csv
+import fcntl
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ...errors import EvoError, UsageError
+from ...network.policy import Policy
+from ...storage import partial_of, write_atomically, writing
+from ..records import Record, Score
+
+
+class RunDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.history = path / "history.csv"
+        self.champion = path / "champion.safetensors"
+        self.checkpoint = path / "checkpoint.safetensors"
+        self.plot = path / "fitness.png"
+        self.archive = path / "archive.csv"
+        self.front, self.front_folder = path / "front.csv", path / "front"
+
+    @classmethod
+    def named_after(cls, task: str) -> "RunDirectory":
+        """Make the first free one of runs/TASK, runs/TASK-2 and so on."""
+        stem = re.sub(r"\.[a-zA-Z]+$", "", task.rpartition(":")[2])  # a table's file name
+        name = re.sub(r"[^\w-]+", "-", stem).strip("-").lower()[:80] or "run"
+        for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
+            path = Path("runs", name + suffix)
+            with writing(path):
+                path.parent.mkdir(exist_ok=True)
+                try:
+                    path.mkdir()
+                    break
+                except FileExistsError:
+                    continue
+        return cls(path)
+
+    def require_unused(self) -> None:
+        """What a run leaves when it is killed before its first checkpoint does not count."""
+
+        def is_scrap(path: Path) -> bool:
+            return path == partial_of(self.checkpoint) or (
+                path == self.history and not path.stat().st_size
+            )
+
+        with writing(self.path):
+            if self.path.exists() and not (
+                self.path.is_dir() and all(map(is_scrap, self.path.iterdir()))
+            ):
+                resume = ", or continue it with evolve resume" * self.checkpoint.exists()
+                raise UsageError(
+                    f"{self.path} is already in use; choose another output folder{resume}"
+                )
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the run's only writer. The lock is on the history, and ends with its process."""
+        with writing(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            file = self.history.open("ab")
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UsageError(
+                    f"{self.path} is already in use by a running process; wait for it, or stop it"
+                ) from None
+            except OSError as error:
+                raise EvoError(
+                    f"cannot lock {self.history}: {error.strerror}; use a file system with locks"
+                ) from error
+            yield
+
+    def discard(self) -> None:
+        """Remove the files of a run that evolved nothing, and its folder if then empty."""
+        with suppress(OSError):
+            for path in (self.checkpoint, self.config, self.champion, self.history):
+                path.unlink(missing_ok=True)
+            self.path.rmdir()
+
+    def write_history(self, records: Iterable[Record]) -> None:
+        """In place, which keeps the lock. The checkpoint holds the durable copy."""
+        with writing(self.history):
+            self.history.write_bytes("".join(map(_line, [Record._fields, *records])).encode())
+
+    def append_history(self, record: Record) -> None:
+        with writing(self.history), self.history.open("ab") as file:
+            file.write(_line(record).encode())
+
+    def write_archive(self, columns: Mapping[str, Any]) -> None:
+        _write_table(self.archive, [columns, *zip(*columns.values(), strict=True)])
+
+    def write_front(self, members: Sequence[tuple[Policy, Score, Score]]) -> None:
+        """A champion file for each (policy, validation, test), in place of any earlier front."""
+        paths = [self.front_folder / f"{policy.links}-links.safetensors" for policy, *_ in members]
+        with writing(self.front_folder):
+            self.front_folder.mkdir(exist_ok=True)
+            for stale in set(self.front_folder.glob("*-links.safetensors")) - set(paths):
+                stale.unlink()
+        rows: list[Any] = [("links", "validation", "score", "standard_error", "file")]
+        for path, (policy, validation, test) in zip(paths, members, strict=True):
+            policy.save(path)
+            scores = validation.score, test.score, test.standard_error
+            rows.append((policy.links, *scores, path.relative_to(self.path)))
+        _write_table(self.front, rows)
+
+    def read_history(self) -> list[Record]:
+        if not self.history.is_file():
+            raise UsageError(f"there is no history at {self.history}; give the folder of a run")
+        kinds = Record.__annotations__
+        try:
+            # A run that is still going may be halfway through its last line.
+            lines = self.history.read_text("utf-8-sig").split("\n")[:-1]
+            rows = csv.DictReader(lines)
+            return [Record(*(kind(row[name]) for name, kind in kinds.items())) for row in rows]
+        except (OSError, ValueError, TypeError, KeyError, csv.Error) as error:
+            raise EvoError(f"{self.history} is not as evo wrote it; use an intact copy") from error
+
+
+def _write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    write_atomically(path, "".join(map(_line, rows)).encode())
+
+
+def _line(cells: Iterable[Any]) -> str:
+    return ",".join(map(str, cells)) + "\n"

@@ -1,0 +1,96 @@
+"""Start a search from what an earlier one left: its champion, and any survivors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import UsageError
+from ...kernels.activations import ACTIVATIONS
+from ...kernels.scalar import Array
+from ...network.circuit import live_nodes
+from ...network.interface import Interface
+from ...network.layout import Layout
+from ...network.policy import Policy
+from ..config.settings import Settings
+from .champion_file import champion_path, recorded_task
+from .checkpoint import stored_survivors
+from .directory import RunDirectory
+
+_SPLIT = "split_seed", "validation_share", "test_share"
+
+
+@dataclass(frozen=True)
+class Ancestry:
+    champion: Policy
+    genes: Array  # the champion first, then the survivors, best first
+    split: dict[str, Any] = field(default_factory=dict)  # the settings that parted a table's rows
+
+    @classmethod
+    def load(cls, path: Path) -> "Ancestry":
+        """From a run directory, or from a champion file alone."""
+        run = RunDirectory(path)
+        champion = Policy.load(champion_path(path))
+        genes = [champion.genome[None]]
+        if path.is_dir() and run.checkpoint.exists():
+            genes.append(stored_survivors(run.checkpoint, champion.layout))
+        split = {n: value for n, value in recorded_task(champion, path).items() if n in _SPLIT}
+        return cls(champion, np.concatenate(genes), split)
+
+    def inherited(self, settings: Settings) -> dict[str, Any]:
+        """The settings that carry over, unless they are given anew."""
+        champion = self.champion
+        network = champion.info.get("network", {})
+        used = ACTIVATIONS if champion.layout.mixed else ["tanh"]
+        activations = network.get("activations", used)
+        if activations == ["tanh"]:
+            activations = settings.strategy_class.activations
+        kept = {"activations": list(activations), "biases": network.get("biases", True)}
+        if settings.target:  # its training rows must not become test rows
+            return kept | self.split
+        return kept | ({"memory": champion.interface.memory} if champion.interface.memory else {})
+
+    def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:
+        """What carries over although the settings or the task say otherwise."""
+        same_table = self.champion.info.get("fingerprint") == task_info.get("fingerprint")
+        if not same_table or any(getattr(settings, n) != v for n, v in self.split.items()):
+            yield (
+                "the table or its split is not the earlier run's, which may have trained on what "
+                "are now test rows; the score may be optimistic"
+            )
+        hidden = live_nodes(self.champion)[: -self.champion.layout.outputs]
+        kept = {node.activation for node in hidden} - set(settings.activations or ACTIVATIONS)
+        if kept and settings.activations != ["tanh"]:  # which `genes_for` refuses
+            yield (
+                f"the earlier run's nodes keep {' and '.join(sorted(kept))}, which activations "
+                "leaves out, until a mutation redraws them; start without --from to have none"
+            )
+
+    def interface_for(self, task: Interface) -> Interface:
+        """The new task's spaces, with the scaling that the old weights expect."""
+        old = self.champion.interface
+        choices = [[head[0] for head in each.heads] for each in (old, task)]
+        if (old.inputs, old.memory) != (task.inputs, task.memory) or choices[0] != choices[1]:
+            raise UsageError(
+                f"the run to start from has other spaces ({old.inputs} inputs and {old.outputs} "
+                f"outputs) than this task ({task.inputs} and {task.outputs}); choose a related one"
+            )
+        return task.with_scaling(old.scaling)
+
+    def genes_for(self, layout: Layout, most: int) -> Array:
+        """Further hidden nodes come last and have no links, so each network acts as it did."""
+        old = self.champion.layout
+        if layout.hidden < old.hidden:
+            raise UsageError(
+                f"hidden cannot be {layout.hidden}, as the run to start from has {old.hidden}; "
+                "give at least that"
+            )
+        if old.mixed and not layout.mixed:
+            raise UsageError(
+                "the run to start from has other activations than tanh; leave activations out"
+            )
+        if not layout.biased and self.genes[:, 0].any():
+            raise UsageError("the run to start from has biases; leave biases out")
+        return layout.resized(self.genes[:most], old)

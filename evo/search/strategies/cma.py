@@ -1,0 +1,123 @@
+"""`cma`: CMA-ES with negative weights, as in Hansen's tutorial (arXiv 1604.00772)."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...checks import setting, whole
+from ...kernels.scalar import Array
+from ..strategy import State
+from .gaussian import Gaussian, GaussianOptions
+
+
+@dataclass(frozen=True)
+class CmaOptions(GaussianOptions):
+    max_correlated: int = setting(256, whole(0, 4096))
+
+
+class Cma(Gaussian):
+    """With more than `max_correlated` genes, only the covariance's diagonal is learnt.
+
+    Then `covariance` is a vector and there are no `axes`. Either way, `scales` are the deviations
+    along the axes.
+    """
+
+    Options = CmaOptions
+
+    def fresh(self, genes: int) -> State:
+        state = {"step": np.array([self.options.initial_step]), "age": np.array([0])}
+        state |= {"step_path": np.zeros(genes), "path": np.zeros(genes)}
+        is_full = genes <= self.options.max_correlated
+        return state | _decomposed(np.eye(genes) if is_full else np.ones(genes))
+
+    def offsets(self, state: State, generation: int) -> Array:
+        draws = self.operators.normals(self.size - 1, len(state["scales"]), generation)
+        draws *= self._on_device(state["step"] * state["scales"])
+        return draws @ self._on_device(state["axes"].T) if "axes" in state else draws
+
+    def moved(self, state: State, offsets: Array) -> tuple[Array, State]:
+        to_host, (count, genes) = self.operators.device.to_host, offsets.shape
+        step, scales, is_full = float(state["step"][0]), state["scales"], "axes" in state
+        rates = _rates(count, genes, is_full)
+        offsets /= step
+        turned = offsets @ self._on_device(state["axes"]) if is_full else offsets
+        lengths = np.sqrt(
+            to_host(np.einsum("sg,sg,g->s", turned, turned, self._on_device(scales**-2)))
+        )
+        # No sample is this long, but one that training has carried away can be.
+        kept = np.minimum(1, (2 * math.sqrt(genes) + 4) / (lengths + 1e-30))
+        weights = rates.weights * np.where(rates.weights < 0, genes / (lengths**2 + 1e-8), kept**2)
+        mean = to_host(self._on_device(np.maximum(rates.weights, 0) * kept) @ offsets).astype(float)
+        scatter = to_host(
+            np.einsum("s,sg,sg->g", self._on_device(weights), offsets, offsets)
+            if not is_full
+            else (offsets.T * self._on_device(weights)) @ offsets
+        )
+
+        white = state["axes"] @ (mean @ state["axes"] / scales) if is_full else mean / scales
+        step_path = _blended(state["step_path"], white, rates.step_path, rates.mass)
+        expected = math.sqrt(genes) * (1 - 1 / (4 * genes) + 1 / (21 * genes**2))
+        stride, age = float(np.linalg.norm(step_path)) / expected, state["age"] + 1
+        settled = math.sqrt(1 - (1 - rates.step_path) ** (2 * int(age[0])))
+        is_calm = stride / settled < 1.4 + 2 / (genes + 1)  # or else the step is about to grow
+        path = _blended(state["path"], mean * is_calm, rates.path, rates.mass)
+
+        decay = rates.rank_one * (1 - (not is_calm) * rates.path * (2 - rates.path))
+        decay += rates.rank_many * rates.weights.sum()
+        covariance = (1 - decay) * state["covariance"] + rates.rank_many * scatter
+        covariance += rates.rank_one * (np.outer(path, path) if is_full else path**2)
+        grown = state["step"] * math.exp(min(1, rates.step_path / rates.damping * (stride - 1)))
+        changes = {"step": grown, "age": age, "step_path": step_path, "path": path}
+        return step * mean, changes | _decomposed(covariance)
+
+    def spread(self, state: State) -> float:
+        return float(state["step"][0] * state["scales"].max())
+
+    def _on_device(self, array: Array) -> Array:
+        return self.operators.device.xp.asarray(array, dtype=np.float32)
+
+
+class _Rates(NamedTuple):
+    weights: Array  # of the samples, best first
+    mass: float  # how many parents the positive weights amount to
+    rank_one: float
+    rank_many: float
+    path: float
+    step_path: float
+    damping: float
+
+
+def _rates(count: int, genes: int, is_full: bool) -> _Rates:
+    raw = math.log((count + 1) / 2) - np.log(np.arange(1, count + 1))
+    good, bad = raw[: count // 2], raw[count // 2 :]
+    mass, bad_mass = (float(part.sum() ** 2 / (part**2).sum()) for part in (good, bad))
+    haste = 1 if is_full else (genes + 2) / 3  # a diagonal has less to learn (Ros and Hansen 2008)
+    rank_one = haste * 2 / ((genes + 1.3) ** 2 + mass)
+    rank_many = min(1 - rank_one, haste * 2 * (mass - 2 + 1 / mass) / ((genes + 2) ** 2 + mass))
+    room = min(rank_one + rank_many, (1 - rank_one - rank_many) / genes) / (rank_many + 1e-30)
+    negative = min(room, 1 + 2 * bad_mass / (mass + 2))
+    step_path = (mass + 2) / (genes + mass + 5)
+    return _Rates(
+        weights=np.append(good / good.sum(), -negative * bad / bad.sum()),
+        mass=mass,
+        rank_one=rank_one,
+        rank_many=rank_many,
+        path=(4 + mass / genes) / (genes + 4 + 2 * mass / genes),
+        step_path=step_path,
+        damping=1 + 2 * max(0, math.sqrt((mass - 1) / (genes + 1)) - 1) + step_path,
+    )
+
+
+def _blended(path: Array, move: Array, rate: float, mass: float) -> Array:
+    return (1 - rate) * path + math.sqrt(rate * (2 - rate) * mass) * move
+
+
+def _decomposed(covariance: Array) -> State:
+    if covariance.ndim == 1:
+        covariance = np.maximum(covariance, 1e-12 * covariance.max())
+        return {"covariance": covariance, "scales": np.sqrt(covariance)}
+    variances, axes = np.linalg.eigh(covariance)
+    scales = np.sqrt(np.maximum(variances, 1e-12 * variances.max()))
+    return {"covariance": covariance, "scales": scales, "axes": np.ascontiguousarray(axes)}

@@ -1,0 +1,148 @@
+"""What `es` and `cma` share: a Gaussian over one wiring's weights, which moves and restarts."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...checks import TRUTH, number, or_auto, setting, whole
+from ...errors import UsageError
+from ...kernels.host import one_blas_thread
+from ...kernels.operators import FORBIDDEN
+from ...kernels.scalar import Array
+from ...network.population import Population
+from ...network.wiring import without_dead_links
+from ..operators import RATE, SCALE, Initialisation
+from ..strategy import Scores, State, Strategy
+
+_SPREADS = 1e-6, 1e5  # outside these, float32 genes can no longer tell the samples apart
+
+
+@dataclass(frozen=True)
+class GaussianOptions(Initialisation):
+    link_density: float = setting(1.0, RATE)
+    initial_weight_scale: float = setting(0.5, SCALE)
+    initial_bias_scale: float = setting(0.0, SCALE)
+    direct: bool = setting(False, TRUTH)
+    initial_step: float = setting(0.2, number(1e-5, 1e4))
+    restart_after: int | None = setting(None, or_auto(whole(1)))
+    restart_gain: float = setting(0.0, SCALE)
+
+
+class Gaussian(Strategy):
+    """The last genome of a generation is the best of the one before, and the rest are samples.
+
+    The state's `centre` is a whole genome, and `free` lists the genes of it that are sampled.
+    """
+
+    Options: ClassVar[type[Any]] = GaussianOptions
+    run_defaults: ClassVar[dict[str, Any]] = {"finalist_episodes": 0}
+    smallest_population = 4
+    copies = 4
+    population_share = 1 / 4
+
+    @abstractmethod
+    def fresh(self, genes: int) -> State:
+        """The rest of the state at a start, which includes the `step` size."""
+
+    @abstractmethod
+    def offsets(self, state: State, generation: int) -> Array:
+        """[sample, free gene] on the device: from the centre to each of size - 1 samples."""
+
+    @abstractmethod
+    def moved(self, state: State, offsets: Array) -> tuple[Array, State]:
+        """The centre's move and what else changes, from two or more offsets, best first."""
+
+    @abstractmethod
+    def spread(self, state: State) -> float:
+        """The largest deviation of the samples."""
+
+    def ask(self, state: State, generation: int) -> Population:
+        state, xp = state or self._random_start(0), self.operators.device.xp
+        population = self._at_centre(state, self.size)
+        flat = population.genes.reshape(self.size, -1)
+        with one_blas_thread():
+            flat[:-1, xp.asarray(state["free"])] += self.offsets(state, generation)
+        if "parents" in state:
+            population.genes[-1] = state["parents"][0]
+        return population
+
+    def tell(self, state: State, population: Population, scores: Scores) -> State:
+        state, device = state or self._random_start(0), self.operators.device
+        free, centre = state["free"], state["centre"].copy()
+        samples = scores.ranking[scores.ranking != self.size - 1]
+        if len(samples) > 1:
+            offsets = population.genes.reshape(self.size, -1)[
+                samples[:, None], device.xp.asarray(free)
+            ]
+            offsets -= device.xp.asarray(centre[free].astype(np.float32))
+            with one_blas_thread():
+                move, changes = self.moved(state, offsets)
+            centre[free] += move
+            state = state | changes | {"centre": centre}
+            state |= self._progress(state, float(scores.fitness[samples[0]]))
+        is_stuck = state["stalled"][0] >= (self.options.restart_after or np.inf)
+        if is_stuck or not _SPREADS[0] < self.spread(state) < _SPREADS[1]:
+            state = self._restarted(state)
+        return state | {"parents": population.genes[scores.ranking[:1]]}
+
+    def inherit(self, ancestors: Population) -> State:
+        layout = ancestors.layout
+        genome = without_dead_links(ancestors.genome(0), layout)
+        return self._start(genome, genome != 0, 0) | {"parents": ancestors.genes[:1]}
+
+    def favourite(self, state: State) -> Population:
+        return self._at_centre(state, 1)
+
+    def check(self, state: State) -> None:
+        super().check(state)
+        if state:
+            self._at_centre(state, 1).genes.reshape(-1)[int(state["free"].max())]
+
+    def _progress(self, state: State, best: float) -> State:
+        record = state["record"][0]
+        if np.isinf(record) or best > record + self.options.restart_gain * abs(record):
+            return {"record": np.array([best]), "stalled": np.array([0])}
+        return {"stalled": state["stalled"] + 1}
+
+    def _random_start(self, attempt: int) -> State:
+        wiring = Initialisation(self.options.link_density)
+        draws = (
+            self.operators.initialise(1, each, attempt).genome(0) for each in (self.options, wiring)
+        )
+        genome, present = draws
+        if self.options.direct:
+            layout = self.operators.layout
+            for array in (genome, present):
+                array[:, : layout.hidden] = array[1 + layout.inputs :] = 0
+        return self._start(genome, present != 0, attempt)
+
+    def _restarted(self, state: State) -> State:
+        """The same wiring and activations, around new weights."""
+        attempt, free = int(state["attempt"][0]) + 1, state["free"]
+        centre = state["centre"].copy()
+        centre[free] = self._random_start(attempt)["centre"][free]
+        return state | self._anew(centre, free, attempt)
+
+    def _start(self, genome: Array, present: Array, attempt: int) -> State:
+        """The links that are present are sampled, and the biases of outputs and linked nodes."""
+        layout = self.operators.layout
+        present[0] = present[layout.weight_rows].any(axis=0)
+        present[0, layout.hidden :] = True
+        free = np.flatnonzero(present & (layout.roles != FORBIDDEN))
+        if not len(free):
+            raise UsageError("the network has neither links nor biases to tune; allow some")
+        return self._anew(genome.ravel().astype(np.float64), free, attempt)
+
+    def _anew(self, centre: Array, free: Array, attempt: int) -> State:
+        counters = {"attempt": attempt, "record": -np.inf, "stalled": 0}
+        state = {name: np.array([value]) for name, value in counters.items()}
+        return state | self.fresh(len(free)) | {"centre": centre, "free": free}
+
+    def _at_centre(self, state: State, size: int) -> Population:
+        layout, device = self.operators.layout, self.operators.device
+        centre = Population._of(
+            state["centre"].astype(np.float32).reshape(layout.shape), layout, device
+        )
+        return centre.take(device.xp.zeros(size, np.int32))

@@ -1,0 +1,124 @@
+"""`map-elites`: keep the best network for each way of behaving, and breed from them all."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...checks import number, or_auto, setting, whole
+from ...errors import EvoError, UsageError
+from ...kernels.scalar import Array
+from ...network.population import Population
+from ..operators import RATE
+from ..strategy import Scores, State, Strategy
+from .ga import Variation
+
+MAX_DESCRIPTORS = 16
+
+
+def _bounds(name: str, value: Any) -> list[list[float]]:
+    try:
+        pairs = [[number(-1e30, 1e30)(name, bound) for bound in (low, high)] for low, high in value]
+    except (TypeError, ValueError):
+        pairs = []
+    if not (pairs and all(low < high for low, high in pairs)):
+        raise UsageError(
+            f"{name} cannot be {value!r}; give [[low, high], ...], one for each descriptor"
+        )
+    return pairs
+
+
+@dataclass(frozen=True)
+class MapElitesOptions(Variation):
+    crossover_rate: float = setting(0.25, RATE)
+    cells: int = setting(1024, whole(2, 2**20))
+    bounds: list[list[float]] | None = setting(None, or_auto(_bounds))
+
+
+class MapElites(Strategy):
+    """The parents are the archive. Without given bounds, its grid spans all that it has seen."""
+
+    Options = MapElitesOptions
+    run_defaults: ClassVar[dict[str, Any]] = {"descriptors": "task", "finalist_episodes": 0}
+    population_share = 1 / 4
+
+    def ask(self, state: State, generation: int) -> Population:
+        operators = self.operators
+        if not state:
+            return operators.initialise(self.size, self.options)
+        parents, random = self.parents(state), operators.generator("archive", generation)
+        # A cell that few have reached is at the edge of what is known, so it breeds more.
+        appeal = 1 / state.get("visits", np.ones(len(parents)))
+        couples = random.choice(len(parents), (self.size, 2), p=appeal / appeal.sum())
+        alone = random.random(self.size) >= self.options.crossover_rate
+        couples[alone, 1] = couples[alone, 0]
+        children = operators.cross(
+            parents, operators.device.xp.asarray(couples, dtype=np.int32), generation
+        )
+        self.options.vary(operators, children, generation)
+        children.genes[-1] = parents.genes[0]
+        return children
+
+    def tell(self, state: State, population: Population, scores: Scores) -> State:
+        if scores.descriptors is None:
+            raise UsageError("map-elites needs descriptors; call tell(fitness, descriptors=...)")
+        device = self.operators.device
+        fitness, descriptors = map(device.to_host, (scores.fitness, scores.descriptors))
+        sound = np.flatnonzero(np.isfinite(fitness) & np.isfinite(descriptors).all(axis=1))
+        if not len(sound):
+            raise EvoError(
+                "every genome's descriptors are NaN or infinite; check how they are computed"
+            )
+        entrants = {
+            "fitness": fitness[sound],
+            "descriptors": descriptors[sound],
+            "visits": np.ones(len(sound)),
+        }
+        bounds = self._grid_bounds(state, entrants["descriptors"])
+        held = len(state["fitness"]) if "fitness" in state else 0
+        if held:
+            entrants = {name: np.concatenate([state[name], new]) for name, new in entrants.items()}
+
+        side = max(2, math.floor(self.options.cells ** (1 / len(bounds)) + 1e-9))
+        places = (entrants["descriptors"] - bounds[:, 0]) / np.maximum(
+            np.ptp(bounds, axis=1), 1e-30
+        )
+        places = np.clip(places * side, 0, side - 1).astype(np.int64)
+        cells = np.ravel_multi_index(tuple(places.T), [side] * len(bounds))
+        order = np.argsort(-entrants["fitness"], kind="stable")
+        kept = order[np.sort(np.unique(cells[order], return_index=True)[1])]
+
+        xp, is_new = device.xp, kept >= held
+        genes = population.genes[xp.asarray(sound[np.maximum(kept - held, 0)])]
+        if held:
+            genes[xp.asarray(np.flatnonzero(~is_new))] = state["parents"][xp.asarray(kept[~is_new])]
+        return {
+            "parents": genes,
+            "fitness": entrants["fitness"][kept],
+            "descriptors": entrants["descriptors"][kept],
+            "visits": np.bincount(cells, entrants["visits"])[cells[kept]],
+            "edges": np.linspace(bounds[:, 0], bounds[:, 1], side + 1, axis=1),
+            "places": places[kept],
+        }
+
+    def archive(self, state: State) -> dict[str, Array]:
+        if "fitness" not in state:
+            return {}
+        links = self.operators.device.to_host(self.parents(state).links)
+        columns = {"survivor": np.arange(len(links)), "fitness": state["fitness"], "links": links}
+        for axis, (edges, places) in enumerate(zip(state["edges"], state["places"].T, strict=True)):
+            columns[f"descriptor_{axis}"] = state["descriptors"][:, axis]
+            columns[f"low_{axis}"], columns[f"high_{axis}"] = edges[places], edges[places + 1]
+        return columns
+
+    def _grid_bounds(self, state: State, descriptors: Array) -> Array:
+        """[descriptor, 2]."""
+        known, count = self.options.bounds or state.get("edges"), descriptors.shape[1]
+        if not 0 < count <= MAX_DESCRIPTORS or (known is not None and len(known) != count):
+            wanted = f"1 to {MAX_DESCRIPTORS}" if known is None else len(known)
+            raise UsageError(f"the archive takes {wanted} descriptors, not {count}; give that many")
+        if self.options.bounds:
+            return np.array(self.options.bounds)
+        seen = descriptors.T if known is None else np.hstack([known, descriptors.T])
+        return np.column_stack([seen.min(axis=1), seen.max(axis=1)]).astype(np.float64)

@@ -1,0 +1,140 @@
+"""What a sweep remembers of each run: the settings that were asked for, and what came of them."""
+
+import fcntl
+import json
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..checks import is_auto
+from ..errors import EvoError, UsageError
+from ..run.config.portable import portable
+from ..run.config.resuming import CHANGEABLE, is_moved
+from ..run.records import Result
+from ..run.store.directory import RunDirectory
+from ..storage import write_atomically, writing
+from .grid import Point
+
+_FIGURES = (
+    *("score", "standard_error", "solved", "stopped_by"),
+    *("generations", "evaluations", "env_steps", "seconds"),
+)
+_BUDGETS = "generations", "time_limit", "stop_at", "patience"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    point: Point
+    given: dict[str, Any]
+    path: Path  # of the run
+    file: Path
+
+    def row(self) -> dict[str, Any]:
+        place = {"settings": self.point.shown, "seed": self.given["seed"]}
+        return place | dict(self._stored()["figures"]) | {"out": self.path}
+
+    def record(self, result: Result | None) -> None:
+        figures = result and {name: getattr(result, name) for name in _FIGURES} | {
+            "links": result.policy.links
+        }
+        stored = {"settings": self._asked(), "figures": figures}
+        write_atomically(self.file, json.dumps(stored).encode())
+
+    def is_finished(self) -> bool:
+        """Under these very budgets, and not taken further by hand since."""
+        stored, asked, directory = self._stored(), self._asked(), RunDirectory(self.path)
+        return bool(
+            stored["figures"]
+            and all(stored["settings"].get(name) == asked.get(name) for name in _BUDGETS)
+            and directory.history.exists()
+            and len(directory.read_history()) == stored["figures"]["generations"]
+        )
+
+    def changes(self) -> dict[str, Any]:
+        """The settings to resume with. A budget that is no longer asked for is lifted."""
+        wanted = {*self._asked(), *CHANGEABLE}
+        return dict.fromkeys(_BUDGETS, "auto") | {
+            n: self.given[n] for n in self.given if n in wanted
+        }
+
+    def require_unchanged(self) -> None:
+        if not RunDirectory(self.path).checkpoint.exists():
+            return
+        before, now = self._stored()["settings"], self._asked()
+        for name in sorted({*before, *now}.difference(CHANGEABLE)):
+            old, new = before.get(name, "auto"), now.get(name, "auto")
+            if old != new and not is_moved(name, old, new):
+                raise UsageError(
+                    f"{self.path} was begun with {name} = {old!r}, not {new!r}; give that again, "
+                    "or choose another output folder"
+                )
+
+    def _asked(self) -> dict[str, Any]:
+        plain = {n: portable(n, value) for n, value in self.given.items() if not is_auto(value)}
+        return {name: value for name, value in plain.items() if value != "auto"}
+
+    def _stored(self) -> dict[str, Any]:
+        try:
+            stored = json.loads(self.file.read_bytes())
+            return {"settings": dict(stored["settings"]), "figures": stored["figures"]}
+        except FileNotFoundError:
+            return {"settings": self._asked(), "figures": None}
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise EvoError(f"{self.file} is not as evo wrote it; delete it") from error
+
+
+class Ledger:
+    """Several processes may work through one sweep, each on the runs that it has locked."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._folder = path, path / ".sweep"
+
+    def entry(self, point: Point, given: dict[str, Any]) -> Entry:
+        name = point.folder(given["seed"])
+        entry = Entry(point, given, self.path / name, self._folder / f"{name}.json")
+        with writing(self.path):
+            entry.require_unchanged()
+        return entry
+
+    def open(self) -> None:
+        with writing(self.path):
+            names = {path.name for path in self.path.iterdir()} if self.path.is_dir() else set()
+            if self.path.is_file() or (names and self._folder.name not in names):
+                raise UsageError(
+                    f"{self.path} is in use, and not by a sweep; choose another output folder"
+                )
+            self._folder.mkdir(parents=True, exist_ok=True)
+
+    def claimed(
+        self, entries: Sequence[Entry], note: Callable[[str], None]
+    ) -> Generator[Entry, None, None]:
+        """Each that is unfinished, under its lock: first the free ones, and then the rest."""
+        taken = []
+        for entry in entries:
+            with _locked(entry.file.with_suffix(".lock"), wait=False) as is_ours:
+                if not is_ours:
+                    taken.append(entry)
+                elif not entry.is_finished():
+                    yield entry
+        for entry in taken:
+            note(f"waiting for the other process that works on {entry.path}")
+            with _locked(entry.file.with_suffix(".lock"), wait=True):
+                if not entry.is_finished():
+                    yield entry
+
+    def reporting(self) -> AbstractContextManager[bool]:
+        return _locked(self._folder / "report.lock", wait=True)
+
+
+@contextmanager
+def _locked(path: Path, wait: bool) -> Iterator[bool]:
+    with writing(path):
+        file = path.open("ab")
+    with file:
+        is_ours = False
+        with writing(path), suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            is_ours = True
+        yield is_ours

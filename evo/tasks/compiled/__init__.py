@@ -1,0 +1,1 @@
+"""Environments that run inside the rollout kernel."""

@@ -1,0 +1,167 @@
+"""The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from ...errors import EvoError
+from ...kernels.choose import choose_device
+from ...kernels.device import Device, Episodes, Outcome, is_mixed
+from ...kernels.dynamics import Dynamics
+from ...kernels.scalar import Array
+from ...network.interface import Interface
+from ...network.layout import Layout
+from ...network.population import Population
+from ..failures import BrokenContract, users_code
+from ..parallel.jobs import Beacon, Chunk
+from ..task import BY_OBSERVATION, Descriptors, Evaluator, silence, undescribed
+from .env import CompiledEnv
+
+_STARTS_TO_COMPARE = 256
+_DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
+
+
+class CompiledEvaluator(Evaluator):
+    name = "compiled"
+
+    def __init__(
+        self, env: CompiledEnv, max_steps: int, memory: int = 0, descriptors: Descriptors = None
+    ) -> None:
+        self.env, self.max_steps = env, max_steps
+        self.dynamics, self._memory = dynamics_of(env, memory, descriptors), memory
+        # The validation episodes come round again and again.
+        self._starts = lru_cache(maxsize=64)(self._draw_starts)
+        self._preparation: Callable[[], object] | None = None
+
+    def play(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        noise: Array = None,
+    ) -> Outcome:
+        device, hidden = population.device, population.layout.hidden
+        centres, gains = interface.scaling
+        noise = silence(interface, len(seeds)) if noise is None else noise
+        starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
+        episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
+        try:
+            with self.dynamics.explaining_compiler_errors():
+                outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)
+        except (EvoError, MemoryError):
+            raise
+        except Exception as error:
+            raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
+        finite = device.xp.isfinite(outcome.returns)
+        if not finite.all():
+            seed = seeds[int(device.to_host(finite.all(axis=0)).argmin())]
+            raise EvoError(
+                f"the environment (reset with seed {seed}) failed: a reward is NaN or infinite, "
+                f"the state is NaN, or step raised; {_DEBUG}"
+            )
+        return outcome
+
+    def expect(self, *batches: Sequence[int]) -> None:
+        """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
+        self._preparation = lambda: [self._starts(tuple(seeds)) for seeds in batches if seeds]
+
+    def is_random(self) -> bool:
+        """A compiled step has no noise, so episodes differ only if their starts do."""
+        first = self._draw_starts((0,))
+        others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
+        return any((start != first).any() for start in others)
+
+    def close(self) -> None:
+        pass
+
+    def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
+        """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
+        starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
+        own = starts[:, : starts.shape[1] - self._memory]
+        with users_code("the environment's start"):
+            drawn = [self.env.start(np.random.default_rng(seed)) for seed in seeds]
+            own[:] = np.reshape(drawn, own.shape)
+        return starts
+
+
+@dataclass(frozen=True)
+class CompiledScorer:
+    """The compiled evaluator in a worker, on one core or on that worker's GPU."""
+
+    env: CompiledEnv
+    max_steps: int
+    memory: int
+    descriptors: Descriptors
+    device_name: str
+
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        """A kernel plays each genome through each episode, and a chunk may cut its outer two."""
+        last = chunk.genomes[-1]
+        edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
+        parts = [self._play(chunk, begin, end) for begin, end in pairwise(edges)]
+        return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def close(self) -> None:
+        pass
+
+    @cached_property
+    def _evaluator(self) -> CompiledEvaluator:
+        return CompiledEvaluator(self.env, self.max_steps, self.memory, self.descriptors)
+
+    @cached_property
+    def _device(self) -> Device:
+        return choose_device(self.device_name, threads=1)
+
+    def _play(self, chunk: Chunk, begin: int, end: int) -> list[Array]:
+        device, interface = self._device, chunk.interface
+        genes = chunk.genes[chunk.genomes[begin] : chunk.genomes[end - 1] + 1]
+        inputs, hidden = interface.inputs, genes.shape[2] - interface.outputs
+        layout = Layout(inputs, hidden, interface.outputs, is_mixed(genes, inputs, hidden))
+        population = Population(layout, device.xp.asarray(genes), device)
+        first = slice(begin, begin + (end - begin) // len(genes))  # the first genome's jobs
+        outcome = self._evaluator.play(
+            population, interface, chunk.seeds[first], chunk.noise[first]
+        )
+        return [device.to_host(array).reshape(end - begin, *array.shape[2:]) for array in outcome]
+
+
+def dynamics_of(env: CompiledEnv, memory: int = 0, descriptors: Descriptors = None) -> Dynamics:
+    """Translate the functions as they are now, after one step in Python to check their sizes."""
+    actions, inputs = env.action_space, env.observation_space.shape[0]
+    if isinstance(actions, Discrete):
+        choices, bounds = range(int(actions.start), int(actions.start + actions.n)), []
+    else:
+        choices, bounds = None, list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
+    describe = env.describe if descriptors == "task" else None
+    if descriptors == "task" and not describe:
+        raise undescribed(f"give it a describe function, or {BY_OBSERVATION}")
+    with users_code("the environment (reset with seed 0)"):
+        state = tuple(map(float, env.start(np.random.default_rng(0))))
+        places: Any = range(len(describe(state))) if describe else descriptors or ()
+        seen = env.observe(state) if env.observe else state
+        if len(seen) != inputs:
+            raise BrokenContract(f"it observes {len(seen)} numbers, but its space has {inputs}")
+        action = choices[0] if choices else tuple(min(max(0.0, low), high) for low, high in bounds)
+        match env.step(state, action):
+            case (after, _, _) if np.shape(after) == (len(state),):
+                pass
+            case _:
+                raise BrokenContract(
+                    f"step must return (state, reward, terminated), with a state of {len(state)} "
+                    "numbers like the one from start"
+                )
+    sizes = {"state_size": len(state), "inputs": inputs, "memory": memory}
+    return Dynamics(
+        env.observe,
+        env.step,
+        **sizes,
+        choices=choices,
+        bounds=bounds,
+        describe=describe,
+        places=places,
+    )

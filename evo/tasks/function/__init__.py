@@ -1,0 +1,1 @@
+"""A fitness function as the task."""

@@ -1,0 +1,132 @@
+"""A fitness function as the task. One call counts as one episode, of no steps."""
+
+import copy
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ...kernels.device import Device, Outcome
+from ...kernels.scalar import Array
+from ...network.interface import Interface
+from ...network.layout import Layout
+from ...network.policy import Policy
+from ...network.population import Population
+from ...network.recurrent import Remembering
+from ..failures import BrokenContract, users_code
+from ..gym.spec import Source
+from ..parallel.jobs import Beacon, Chunk, as_descriptors
+from ..task import Descriptors, Evaluator, Task, trial_genes, undescribed
+
+
+class Caller:
+    """fitness(network) gives a number, and a pool of callers shares the networks."""
+
+    def __init__(self, fitness: Source) -> None:
+        self._fitness = fitness
+
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        jobs = len(chunk.seeds)
+        networks = [Policy(genome, chunk.interface) for genome in chunk.genes]
+        # This compiles before the beacon's clock starts.
+        networks[0](np.zeros(chunk.interface.observations.width))
+        returns, endings = np.empty(jobs), []
+        with _borrowed_generators(), users_code("the fitness function"):
+            _seed_generators(0)  # data drawn as its file loads must be the same in every worker
+            fitness = self._fitness.value
+            for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
+                beacon.calling(seed)
+                _seed_generators(seed)
+                networks[genome].reset()
+                score, ending = _parted(fitness(networks[genome]), chunk.rules.descriptors)
+                returns[job] = _as_fitness(np, score, ())
+                endings.append(copy.copy(ending))
+                beacon.finished()
+        descriptors = (
+            as_descriptors(np, endings, jobs) if chunk.rules.descriptors else np.zeros((jobs, 0))
+        )
+        return chunk.blank_outcome()._replace(returns=returns, descriptors=descriptors)
+
+    def close(self) -> None:
+        pass
+
+
+class BatchedEvaluator(Evaluator):
+    """fitness(population) gives a number for each genome. It is called in this process."""
+
+    name = "batched"
+
+    def __init__(self, fitness: Source, descriptors: Descriptors) -> None:
+        self._fitness, self._descriptors = fitness, descriptors
+
+    def play(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        noise: Array = None,
+    ) -> Outcome:
+        xp, size, endings = population.device.xp, len(population), []
+        outcome = Outcome.blank(xp, size, 0, (len(seeds), 0, 0))
+        returns = xp.empty((size, len(seeds)), np.float64)
+        with _borrowed_generators(), users_code("the fitness function"):
+            for episode, seed in enumerate(seeds):
+                _seed_generators(seed)
+                given = Remembering(population, interface) if interface.memory else population
+                fitness, ending = _parted(self._fitness.value(given), self._descriptors)
+                returns[:, episode] = _as_fitness(xp, fitness, (size,))
+                if self._descriptors:
+                    endings.append(as_descriptors(xp, ending, size).copy())
+        descriptors = np.stack(endings, axis=1) if endings else outcome.descriptors
+        return outcome._replace(returns=returns, descriptors=descriptors)
+
+    def close(self) -> None:
+        pass
+
+
+def repeats_its_scores(task: Task, layout: Layout, device: Device) -> bool:
+    """One that scores every trial network alike, as a sparse game does, has not shown that."""
+    probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
+    returns = device.to_host(task.evaluator.play(probes, task.interface, range(3)).returns)
+    telling = len(np.unique(returns)) > 1
+    return telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True)
+
+
+def _parted(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:
+    """A function answers with its fitness, or with a pair of that and a list of descriptors."""
+    if type(answer) is tuple and len(answer) == 2 and np.ndim(answer[1]) > 0:
+        return answer
+    if wanted:
+        raise undescribed("return (fitness, [descriptor, ...])")
+    return answer, None
+
+
+def _as_fitness(xp: Any, value: Any, shape: tuple[int, ...]) -> Any:
+    try:
+        fitness = xp.asarray(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        fitness = None
+    if fitness is None or value is None or fitness.size != np.prod(shape):
+        wanted = f"one number for each of the {shape[0]} networks" if shape else "one number"
+        got = f"the shape {value.shape}" if hasattr(value, "shape") else f"{value!r:.60}"
+        raise BrokenContract(f"it returned {got}; return {wanted}")
+    return fitness.reshape(shape)
+
+
+@contextmanager
+def _borrowed_generators() -> Iterator[None]:
+    """The global generators are the user's, and go back as they were."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+
+
+def _seed_generators(seed: int) -> None:
+    """A noisy function then meets every genome with the same luck, whichever worker calls it."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002

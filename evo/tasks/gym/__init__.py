@@ -1,0 +1,1 @@
+"""Gymnasium environments, stepped from Python or by EnvPool."""

@@ -1,0 +1,134 @@
+"""The EnvPool evaluator: C++ copies of some environments, stepped in batches on threads.
+
+EnvPool is seeded when it is built, not per episode. So genomes meet different episodes, and a
+resumed run does not repeat an uninterrupted one.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...checks import nearest
+from ...errors import EvoError, UsageError, install_command
+from ...kernels.device import Outcome
+from ...kernels.scalar import Array
+from ...network.interface import NO_NOISE, Interface
+from ...network.population import Population
+from ...network.spaces import Choices, Numbers
+from ..task import BY_OBSERVATION, Descriptors, Evaluator, Listener, silence, undescribed
+
+SLOTS = 256
+
+
+class EnvPoolEvaluator(Evaluator):
+    name = "envpool"
+
+    def __init__(
+        self, name: str, max_steps: int, threads: int, listener: Listener, descriptors: Descriptors
+    ) -> None:
+        if descriptors == "task":
+            raise undescribed(BY_OBSERVATION)
+        try:
+            import envpool
+        except ImportError:
+            raise UsageError(
+                f"EnvPool is not installed; run {install_command('envpool')}"
+            ) from None
+        if name not in envpool.list_all_envs():
+            match = nearest(name, envpool.list_all_envs())
+            hint = f" (the nearest is {match})" if match else ""
+            raise UsageError(f"EnvPool has no {name}{hint}; use the gymnasium evaluator")
+        sizes = {"num_envs": SLOTS, "num_threads": threads, "max_episode_steps": max_steps}
+        self._make = partial(envpool.make, name, env_type="gymnasium", **sizes)
+        self._pool: Any = None
+        self._listener, self._places = listener, np.array(descriptors or (), int)
+        listener.note(
+            "EnvPool seeds its own episodes: genomes meet different ones, and a resume is not "
+            "exact. The reported score still comes from Gymnasium."
+        )
+
+    def play(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        noise: Array = None,
+    ) -> Outcome:
+        self._pool = self._pool or self._make(seed=seeds[0])
+        genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
+        returns, steps = np.zeros(total), np.zeros(total, np.int32)
+        noise = silence(interface, len(seeds)) if noise is None else noise
+        outcome = Outcome.blank(
+            np, len(population), interface.inputs, noise.shape, len(self._places)
+        )
+
+        slots: Any = np.arange(min(SLOTS, total), dtype=np.int32)
+        jobs, begun = slots.astype(np.int64), len(slots)
+        observations, _ = self._pool.reset(slots)
+        width, heads = interface.observations.width, len(interface.actions.heads)
+        rows = np.zeros((len(slots), interface.inputs), np.float32)
+        rows[:, :width] = _encoded(interface, observations)
+        while len(slots):
+            genomes, episodes = np.divmod(jobs, len(seeds))
+            disturbance, recording = NO_NOISE, bool(noise.size)
+            if recording:
+                kept = steps[jobs] < noise.shape[1]
+                places = genomes[kept], episodes[kept], steps[jobs[kept]]
+                outcome.inputs[places] = interface.scaled(rows[kept])
+                disturbance = np.zeros((len(jobs), interface.outputs), np.float32)
+                disturbance[kept] = noise[places[1:]]
+            actions = interface.act(genes, genomes, rows, noise=disturbance)[:, :heads]
+            actions = actions.reshape(-1, *self._pool.action_space.shape)
+            observations, rewards, terminated, truncated, info = self._pool.step(
+                actions.astype(self._pool.action_space.dtype), slots
+            )
+            # The step after an ending is the next episode's reset: it pays nothing, and its
+            # elapsed_step is 0.
+            returns[jobs] += rewards
+            if recording:
+                outcome.rewards[places] = rewards[kept]
+            steps[jobs] = info["elapsed_step"]
+            rows[:, :width] = _encoded(interface, observations)
+            if interface.memory:
+                rows[info["elapsed_step"] == 0, width:] = 0
+            ended = np.flatnonzero(terminated | truncated)
+            if len(ended):
+                outcome.descriptors[genomes[ended], episodes[ended]] = rows[ended][:, self._places]
+                refilled, emptied = ended[: total - begun], ended[total - begun :]
+                jobs[refilled] = begun + np.arange(len(refilled))
+                begun += len(refilled)
+                if len(emptied):
+                    slots, jobs, rows = (
+                        np.delete(array, emptied, axis=0) for array in (slots, jobs, rows)
+                    )
+                self._listener.working(begun - len(slots), total)
+
+        if not np.isfinite(returns).all():
+            raise EvoError("EnvPool gave a reward that is not finite; use the gymnasium evaluator")
+        shape = len(population), len(seeds)
+        outcome = outcome._replace(returns=returns.reshape(shape), steps=steps.reshape(shape))
+        return Outcome(*map(population.device.xp.asarray, outcome))
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+
+
+def _encoded(interface: Interface, observations: Any) -> Any:
+    """EnvPool gives a plain array even where Gymnasium's space is a tuple of Discrete."""
+    space, count = interface.observations, len(observations)
+    if isinstance(space, Numbers) and observations.shape[1:] == space.shape:
+        return observations.reshape(count, -1)
+    if isinstance(space, Choices) and not space.shape:
+        return (observations[:, None] == space.starts + np.arange(space.width)).astype(np.float32)
+    rows = np.empty((count, space.width), np.float32)
+    try:
+        for observation, row in zip(observations, rows, strict=True):
+            space.encode(observation, row)
+    except (ValueError, TypeError, LookupError) as error:
+        raise UsageError(
+            f"EnvPool's observations differ from Gymnasium's ({error}); use the gymnasium evaluator"
+        ) from None
+    return rows

@@ -1,0 +1,230 @@
+"""Play a chunk of episodes in Gymnasium environments, several side by side."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, TimeLimit
+
+from ...errors import EvoError
+from ...kernels.device import Outcome
+from ...network.interface import NO_NOISE, NOTHING_MASKED
+from ..failures import BrokenContract, failure
+from ..parallel.jobs import Beacon, Chunk, as_descriptors
+from ..task import BY_OBSERVATION, undescribed
+from .spec import Env, Recipe
+
+
+class Player:
+    """Holds an environment for each slot, made as they are needed and kept between chunks."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._envs: dict[int, Env] = {}
+
+    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+        return _Slots(self, chunk, beacon).play()
+
+    def env(self, slot: int, rebuild: bool) -> Env:
+        if rebuild and slot in self._envs:
+            self._envs.pop(slot).close()
+        if slot not in self._envs:
+            self._envs[slot] = self._recipe.make()
+        return self._envs[slot]
+
+    def close(self) -> None:
+        while self._envs:
+            self._envs.popitem()[1].close()
+
+
+@dataclass(slots=True)
+class _Episode:
+    slot: int
+    job: int
+    seed: int
+    step: Callable[[Any], Any]
+    observation: Any  # its slot's row, less the memory, and so is the action
+    action: Any
+    steps: int = 0
+    total: float = 0.0
+
+
+class _Slots:
+    """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
+
+    def __init__(self, player: Player, chunk: Chunk, beacon: Beacon) -> None:
+        self.player, self.chunk, self.beacon = player, chunk, beacon
+        jobs, interface = len(chunk.seeds), chunk.interface
+        self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
+        self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
+        self.live: dict[int, _Episode] = {}  # by slot
+        self.endings: list[Any] = [None] * jobs  # the descriptors of each
+        self.suspect = chunk.seeds[0], 0  # the seed and steps of the episode that failed
+
+        slots = min(chunk.rules.slots, jobs)
+        self.genomes = np.full(slots, -1, np.int64)  # -1 in a slot that has no episode
+        self.observations = np.zeros((slots, interface.inputs), np.float32)
+        self.actions = interface.new_actions(slots)
+        self.noise = (
+            np.zeros((slots, interface.outputs), np.float32) if self.recorded_steps else NO_NOISE
+        )
+        self._use_masks(NOTHING_MASKED)
+
+    def play(self) -> Outcome:
+        self.act()  # any compiling happens before the beacon's clock starts
+        try:
+            for slot in range(len(self.genomes)):
+                self._begin(slot)
+            self._step_until_done()
+        except EvoError:
+            raise
+        except (Exception, SystemExit) as error:
+            episode = "seed {}, after {} steps".format(*self.suspect)
+            raise failure(f"the environment (reset with {episode})", error) from None
+        inputs = self.outcome.inputs
+        lived = np.arange(self.recorded_steps) < self.outcome.steps[:, None]
+        inputs[lived] = self.chunk.interface.scaled(inputs[lived])
+        if not self.chunk.rules.descriptors:
+            return self.outcome
+        return self.outcome._replace(
+            descriptors=as_descriptors(np, self.endings, len(self.endings))
+        )
+
+    def _step_until_done(self) -> None:
+        """After a simulator's step the caches are cold and each call shows, so this is long."""
+        interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
+        decode, calling = interface.actions.decode, self.beacon.calling
+        recorded = self.recorded_steps
+        episode = None
+        try:
+            while live:
+                if (slot := self.act()) >= 0:
+                    episode = live[slot]
+                    raise BrokenContract("its observation holds NaN; return numbers")
+                for episode in tuple(live.values()):
+                    calling(episode.seed)
+                    stepped = episode.step(decode(episode.action))
+                    if len(stepped) != 5:
+                        raise _old_step(stepped)
+                    observation, reward, terminated, truncated, info = stepped
+                    episode.steps += 1
+                    episode.total += _checked_reward(reward)
+                    if episode.steps <= recorded:
+                        self.outcome.rewards[episode.job, episode.steps - 1] = reward
+                    if terminated or truncated or episode.steps >= max_steps:
+                        self._describe(episode, observation, info)
+                        ended, episode = episode, None
+                        self._end(ended)
+                    else:
+                        self._see(episode, observation, info)
+        finally:
+            self.suspect = (episode.seed, episode.steps) if episode else self.suspect
+
+    def _describe(self, episode: _Episode, observation: Any, info: Any) -> None:
+        wanted = self.chunk.rules.descriptors
+        if wanted == "task":
+            if "descriptors" not in (info or {}):
+                raise undescribed(f'put them in info["descriptors"], or {BY_OBSERVATION}')
+            self.endings[episode.job] = copy.copy(info["descriptors"])
+        elif wanted:
+            self.chunk.interface.observations.encode(observation, episode.observation)
+            self.endings[episode.job] = episode.observation[wanted]
+
+    def _end(self, episode: _Episode) -> None:
+        self.outcome.returns[episode.job] = episode.total
+        self.outcome.steps[episode.job] = episode.steps
+        self.beacon.finished()
+        self._begin(episode.slot)
+
+    def _begin(self, slot: int) -> None:
+        if (job := next(self.waiting, None)) is None:
+            self.genomes[slot] = -1
+            del self.live[slot]
+            return
+        seed, rules = self.chunk.seeds[job], self.chunk.rules
+        self.suspect = seed, 0
+        self.beacon.calling(seed)
+        env = self.player.env(slot, rules.rebuild)
+        step = _without_guards(env, rules.max_steps).step
+        interface = self.chunk.interface
+        observation, memory = np.split(self.observations[slot], [interface.observations.width])
+        action, memory[:] = self.actions[slot, : len(interface.actions.heads)], 0
+        episode = _Episode(slot, job, seed, step, observation, action)
+        self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
+        first: Any
+        try:
+            first = env.reset(seed=seed)
+        except TypeError as error:
+            if "unexpected keyword argument" not in str(error):
+                raise
+            first = None
+        match first:
+            case (observation, dict() as info):
+                self._see(episode, observation, info)
+            case _:
+                raise BrokenContract(
+                    "its reset follows the old Gym API; take the keywords seed and options, and "
+                    "return (observation, info)"
+                )
+
+    def _see(self, episode: _Episode, observation: Any, info: Any) -> None:
+        try:
+            self.chunk.interface.observations.encode(observation, episode.observation)
+        except (ValueError, TypeError, KeyError) as error:
+            raise BrokenContract(f"its observation does not fit its space: {error}") from None
+        if self.has_masks or (info and info.get("action_mask") is not None):
+            self._mask(episode.slot, info.get("action_mask") if info else None)
+        if self.recorded_steps and episode.steps <= self.recorded_steps:
+            self._record(episode)
+
+    def _mask(self, slot: int, mask: Any) -> None:
+        interface = self.chunk.interface
+        if not self.has_masks:
+            self._use_masks(np.zeros((len(self.genomes), interface.outputs), np.bool_))
+        try:
+            self.masked[slot, : interface.actions.width] = interface.actions.forbidden(mask)
+        except (ValueError, TypeError, KeyError) as error:
+            raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
+
+    def _use_masks(self, masked: Any) -> None:
+        self.masked, self.has_masks = masked, bool(masked.size)
+        arrays = self.genomes, self.observations, masked, self.noise, self.actions
+        self.act = self.chunk.interface.actor(self.chunk.genes, *arrays)
+
+    def _record(self, episode: _Episode) -> None:
+        place, slot = (episode.job, episode.steps), episode.slot
+        if episode.steps == self.recorded_steps:
+            self.noise[slot] = 0
+            return
+        self.outcome.inputs[place] = self.observations[slot]
+        self.noise[slot] = self.chunk.noise[place]
+        if self.has_masks:
+            self.outcome.masked[place] = self.masked[slot]
+
+
+def _without_guards(env: Any, max_steps: int) -> Any:
+    """We reset first and count the steps ourselves, so these two wrappers only cost time."""
+    while type(env) is OrderEnforcing or (
+        type(env) is TimeLimit and env._max_episode_steps >= max_steps
+    ):
+        env = env.env
+    return env
+
+
+def _old_step(stepped: Any) -> BrokenContract:
+    return BrokenContract(
+        f"its step gave {len(stepped)} values (the old Gym API has four); return "
+        "(observation, reward, terminated, truncated, info)"
+    )
+
+
+def _checked_reward(reward: Any) -> float:
+    try:
+        if math.isfinite(reward):
+            return float(reward)
+    except TypeError:
+        pass
+    raise BrokenContract(f"its reward is {reward!r}; return one finite number")

@@ -1,0 +1,120 @@
+"""One episode of a policy, in an environment that is made to render."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import numpy as np
+from gymnasium.error import DependencyNotInstalled
+from numpy.typing import NDArray
+
+from ...errors import EvoError, UsageError, install_command
+from ...network.policy import Policy
+from ..compiled.env import CompiledEnv
+from ..failures import users_code
+from ..naming import note_imports
+from ..settings import TaskSettings
+from ..task import Listener, require_same_spaces
+from .spaces import interface_of
+from .spec import DEFAULT_MAX_STEPS, Env, Recipe, time_limit
+
+_HOW_TO_RENDER = (
+    'have its render() return a uint8 [height, width, 3] array in the mode "rgb_array", or give a '
+    "CompiledEnv a render function"
+)
+_NO_OPENGL = (
+    "MuJoCo found no OpenGL to render with; without a display, install EGL or OSMesa, and set "
+    "MUJOCO_GL=egl or MUJOCO_GL=osmesa"
+)
+
+
+class Episode:
+    """Iterating plays it, and gives the count of steps at its start and after each."""
+
+    def __init__(self, env: Env, policy: Policy, seed: int, max_steps: int) -> None:
+        self._env, self._policy, self._seed, self._max_steps = env, policy, seed, max_steps
+        self.steps, self.score = 0, 0.0
+        self.steps_per_second = float(env.metadata.get("render_fps") or 30)
+        self.has_own_window = env.render_mode == "human"
+
+    def __iter__(self) -> Iterator[int]:
+        self._policy.reset()
+        with self._calling("resetting"):
+            observation, info = self._env.reset(seed=self._seed)
+        yield 0
+        over = False
+        while not over:
+            with self._calling("stepping"):
+                action = self._policy(observation, (info or {}).get("action_mask"))
+                observation, reward, terminated, truncated, info = self._env.step(action)
+                self.steps, self.score = self.steps + 1, self.score + float(reward)
+            over = terminated or truncated or self.steps >= self._max_steps
+            yield self.steps
+
+    def frame(self) -> NDArray[np.uint8]:
+        """[height, width, 3]."""
+        with self._calling("rendering"):
+            try:
+                rendered = self._env.render()
+            except NotImplementedError:
+                rendered = None
+            frame = np.asarray(rendered)
+        if not (frame.dtype == np.uint8 and frame.size and frame.shape[2:] in ((3,), (4,))):
+            gave = f"{frame.dtype} {list(frame.shape)}" if frame.ndim else "no picture"
+            raise UsageError(f"the environment renders {gave}; {_HOW_TO_RENDER}")
+        return frame[..., :3]
+
+    @contextmanager
+    def _calling(self, doing: str) -> Iterator[None]:
+        with users_code(f"{doing} the environment (reset with seed {self._seed})"):
+            try:
+                yield
+            except Exception as error:
+                lacking = isinstance(error, DependencyNotInstalled | ModuleNotFoundError)
+                if lacking and "pygame" in str(error):
+                    remedy = f"run {install_command('play')}"
+                    raise UsageError(f"rendering needs the play extra; {remedy}") from None
+                if type(error).__module__ == "mujoco" and "OpenGL" in str(error):
+                    raise UsageError(_NO_OPENGL) from None
+                raise
+
+
+@contextmanager
+def rendered_episode(
+    settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool, listener: Listener
+) -> Iterator[Episode]:
+    note_imports([settings.task, *settings.wrappers], listener.note)
+    recipe = Recipe.of(settings)
+    with closing(recipe.make()) as plain:
+        interface, modes = interface_of(plain, policy.interface.memory), _modes(plain)
+        max_steps = settings.max_steps or time_limit(plain) or DEFAULT_MAX_STEPS
+    require_same_spaces("the task", interface, policy.interface)
+    if "rgb_array" in modes or not modes:  # it may render without saying so
+        env = _in_mode(recipe, "rgb_array")
+    elif "human" in modes and may_open_window:
+        env = _in_mode(recipe, "human")
+    else:
+        raise UsageError(f"the environment renders only as {', '.join(modes)}; {_HOW_TO_RENDER}")
+    with closing(env):
+        yield Episode(env, policy, seed, max_steps)
+
+
+def _modes(env: Env) -> list[str]:
+    return list(env.metadata.get("render_modes") or [])
+
+
+def _in_mode(recipe: Recipe, mode: str) -> Env:
+    """A CompiledEnv, or a factory without the keyword, has its mode set once it is made."""
+    env = None
+    if not isinstance(recipe.source.value, CompiledEnv):
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*not in the possible render_modes")
+                env = replace(recipe, kwargs={**recipe.kwargs, "render_mode": mode}).make()
+        except EvoError as error:
+            if not isinstance(error.__context__, TypeError):
+                raise
+    env = recipe.make() if env is None else env
+    env.unwrapped.render_mode = mode
+    return env

@@ -1,0 +1,117 @@
+"""How to make an environment, in a form that can travel to a worker."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from ...errors import UsageError, install_command
+from ..compiled.env import CompiledEnv
+from ..failures import users_code
+from ..naming import packed_registry, resolve, split, unpack_registry
+from ..settings import TaskSettings
+
+Env = gymnasium.Env[Any, Any]
+DEFAULT_MAX_STEPS = 1000  # where there is no time limit
+
+
+class Source:
+    """A user's object, or its name. What is in a file travels by name, to be loaded again there."""
+
+    def __init__(self, given: Any) -> None:
+        self._given = given
+
+    @cached_property
+    def value(self) -> Any:
+        return resolve(self._given) if isinstance(self._given, str) else self._given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if isinstance(self._given, str) and split(self._given)[0] not in ("", "__main__"):
+            return Source, (self._given,)
+        return _arrived, (self.value, packed_registry())
+
+
+def _arrived(value: Any, registry: list[bytes]) -> Source:
+    """A factory may make an id that only the script which sent it has registered."""
+    unpack_registry(registry)
+    return Source(value)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: Source
+    kwargs: Mapping[str, Any]
+    wrappers: Sequence[Source]
+    max_steps: int | None
+
+    @classmethod
+    def of(cls, settings: TaskSettings) -> "Recipe":
+        wrappers = [Source(wrapper) for wrapper in settings.wrappers]
+        return cls(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
+
+    def build(self) -> Env | CompiledEnv:
+        """The environment before its wrappers."""
+        source = self.source.value
+        if isinstance(source, CompiledEnv) and not self.kwargs:
+            return source
+        if not (isinstance(source, EnvSpec) or callable(source)):
+            raise UsageError(
+                f"a {type(source).__name__} cannot be called to make an environment; name a class "
+                "or a function, which is also what env_kwargs need"
+            )
+        with users_code("making the environment"):
+            try:
+                built = self._call(source)
+            except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+                raise _missing_package(source, error) from None
+            except TypeError as error:
+                if "unexpected keyword" not in str(error) and "required" not in str(error):
+                    raise
+                cause = str(error).partition(" was raised from")[0]
+                raise UsageError(
+                    f"{cause}; correct env_kwargs, or set inputs and outputs for a fitness function"
+                ) from None
+        if not isinstance(built, CompiledEnv | gymnasium.Env):
+            raise UsageError(
+                f"the task made a {type(built).__name__}, which is no gymnasium.Env; subclass "
+                "that (the old gym.Env will not do)"
+            )
+        return built
+
+    def wrap(self, built: Env | CompiledEnv) -> Env:
+        env = built.make(self.max_steps) if isinstance(built, CompiledEnv) else built
+        with users_code("wrapping the environment"):
+            for wrapper in self.wrappers:
+                env = wrapper.value(env)
+        return env
+
+    def make(self) -> Env:
+        return self.wrap(self.build())
+
+    def _call(self, source: Any) -> Env | CompiledEnv:
+        if not isinstance(source, EnvSpec):
+            return source(**self.kwargs)  # type: ignore[no-any-return]
+        # We check what it returns ourselves, and with the seed at hand.
+        options = {"disable_env_checker": True, "max_episode_steps": self.max_steps}
+        return gymnasium.make(source, **{**options, **self.kwargs})
+
+
+def time_limit(env: Env) -> int | None:
+    limits = []
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.wrappers.TimeLimit):
+            limits.append(env._max_episode_steps)
+        env = env.env
+    return min(limits, default=None)
+
+
+def _missing_package(source: Any, error: Exception) -> UsageError:
+    name, home = getattr(source, "id", "the environment"), str(getattr(source, "entry_point", ""))
+    for extra in ("box2d", "mujoco"):
+        if home.startswith(f"gymnasium.envs.{extra}") and type(error) is not ImportError:
+            return UsageError(f"{name} needs the {extra} extra; run {install_command(extra)}")
+    cause = " ".join(str(error).split()).rstrip(".")
+    return UsageError(f"{name} needs a package that is missing here ({cause}); install it")

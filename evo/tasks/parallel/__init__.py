@@ -1,0 +1,1 @@
+"""Episodes played in other processes: local workers, or a Dask cluster."""

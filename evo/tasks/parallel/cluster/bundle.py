@@ -1,0 +1,133 @@
+"""Pack a scorer with the user's own source files, for a worker that shares no file system."""
+
+import io
+import linecache
+import marshal
+import pickle
+import sys
+import sysconfig
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.machinery import ModuleSpec
+from importlib.metadata import packages_distributions
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from ....errors import UsageError
+from ... import naming
+from ..jobs import Scorer
+
+_LIBRARIES = tuple(
+    str(Path(sysconfig.get_path(kind), "_"))[:-1] for kind in ("stdlib", "purelib", "platlib")
+)
+_distributions = cache(packages_distributions)
+
+
+def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
+    """What unpickles as the scorer, in a process of its own. `sources` must be readable there."""
+    pickled = io.BytesIO()
+    try:
+        _Pickler(pickled).dump(scorer)
+    except Exception as error:  # pickling runs the user's code, which may raise anything
+        raise UsageError(
+            f"the task cannot be sent to a cluster ({error}); create that object inside the "
+            "environment or function"
+        ) from None
+    modules = _own_modules()
+    files = [*sources, *(module.file for module in modules.values() if module.file)]
+    lines = {file: _lines(file) for file in files}
+    folders = [str(Path(folder).resolve()) for folder in sys.path]
+    parcel = _Parcel(pickled.getvalue(), modules, lines, dict(naming.modules_of_files), folders)
+    return pickle.dumps(parcel)
+
+
+def imported_distributions() -> set[str]:
+    """The installed packages in use here. They are not sent, so a worker needs its own."""
+    return {name for module in list(sys.modules) for name in _distributions().get(module, ())}
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """Cloudpickle drops the file name of a script's code, by which its source is found."""
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
+class _Module(NamedTuple):
+    file: str | None  # a folder without __init__.py has none
+    folders: list[str] | None  # of a package
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """On arrival it is the importer of its modules, ahead of any stale copy on the worker.
+
+    They keep their paths, so tracebacks read as at home, and a shared file system still serves
+    whatever lies beside them.
+    """
+
+    scorer: bytes
+    modules: dict[str, _Module]
+    lines: dict[str, list[str]]  # by file
+    modules_of_files: dict[str, str]
+    folders: list[str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, tuple(vars(self).values())
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if name not in self.modules:
+            return None
+        loader: Any = self
+        spec = ModuleSpec(name, loader, origin=self.modules[name].file)
+        spec.submodule_search_locations = self.modules[name].folders
+        spec.has_location = bool(spec.origin)
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        pass
+
+    def exec_module(self, module: ModuleType) -> None:
+        if file := self.modules[module.__name__].file:
+            exec(compile("".join(self.lines[file]), file, "exec", dont_inherit=True), vars(module))
+
+
+def _unpacked(*contents: Any) -> Any:
+    parcel = _Parcel(*contents)
+    sys.meta_path.insert(0, parcel)
+    sys.path += [folder for folder in parcel.folders if _is_own(f"{folder}/")]
+    naming.sent_files.update(parcel.modules_of_files)
+    for file, lines in parcel.lines.items():
+        linecache.cache[file] = 0, None, lines, file  # with no time, it is never thought stale
+    return pickle.loads(parcel.scorer)
+
+
+def _own_modules() -> dict[str, _Module]:
+    """What has been imported from source, and belongs neither to Python nor to a package."""
+    found = {}
+    for name, module in list(sys.modules.items()):
+        root = name.partition(".")[0]
+        if root in ("__main__", "__mp_main__", "evo") or root in _distributions():
+            continue
+        attributes = getattr(module, "__dict__", {})
+        file, folders = attributes.get("__file__"), list(attributes.get("__path__", ())) or None
+        is_source = file.endswith(".py") and Path(file).is_file() if file else folders
+        if is_source and all(map(_is_own, [file] if file else folders or ())):
+            found[name] = _Module(file, folders)
+    return found
+
+
+def _is_own(path: str) -> bool:
+    return not path.startswith(_LIBRARIES)
+
+
+def _lines(file: str) -> list[str]:
+    """As they are now. The cache is what holds a notebook's cells."""
+    if Path(file).is_file():
+        linecache.updatecache(file)
+    return linecache.getlines(file)

@@ -1,0 +1,102 @@
+"""What a run leaves on the cluster while it lasts: a plugin on each worker, and on the scheduler.
+
+A Dask worker never runs the task itself. Each of its threads hands chunks to a process like those
+of a local run, so threads share no GIL and no global generator, and a task that stalls or crashes
+is reported in the same words and leaves the Dask worker standing.
+"""
+
+# mypy: disable-error-code="misc"
+
+import asyncio
+import pickle
+import time
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from distributed import SchedulerPlugin, WorkerPlugin, get_worker
+
+from ....errors import EvoError
+
+if TYPE_CHECKING:
+    from ..workers import Workers
+
+_ENDED = "the scheduler has dropped this run; resume it"
+
+
+def score(chunk: bytes, run: str) -> tuple[bytes, float]:
+    """A chunk's outcome, and the seconds it took. As bytes, they cost the scheduler no work."""
+    worker, began = get_worker(), time.perf_counter()
+    try:
+        if run not in worker.plugins:
+            raise EvoError(_ENDED)
+        outcome = worker.plugins[run].score(chunk)
+    except EvoError as error:
+        raise type(error)(f"on the worker {worker.address}, {error}") from None
+    return outcome, time.perf_counter() - began
+
+
+class Host(WorkerPlugin):
+    """Keeps a run's processes between chunks. Dask gives a copy to each worker, late ones too."""
+
+    def __init__(self, scorer: bytes, stall_timeout: float) -> None:
+        self._scorer, self._stall_timeout = scorer, stall_timeout
+        self._idle: deque[Workers] = deque()
+        self._ended = False
+
+    def score(self, chunk: bytes) -> bytes:
+        from ..workers import Killed  # not at the top, or the scheduler would load the compiler
+
+        # When a node is shut down, our process may go first. Its Dask worker soon follows, and the
+        # chunk moves elsewhere; only a second death is laid to the task.
+        with suppress(Killed):
+            return self._attempt(chunk)
+        return self._attempt(chunk)
+
+    async def teardown(self, worker: Any) -> None:
+        self._ended = True
+        await asyncio.to_thread(self._close_idle)
+
+    def note(self, message: str) -> None:
+        pass
+
+    def working(self, done: int, total: int) -> None:
+        """Called as a chunk is played, which is the chance to abandon it."""
+        if self._ended:
+            raise EvoError(_ENDED)
+
+    def _attempt(self, pickled: bytes) -> bytes:
+        from ..workers import Workers
+
+        chunk = pickle.loads(pickled)
+        process = self._take_idle() or Workers(self._scorer, 1, self._stall_timeout, self)
+        try:
+            (outcome,) = process.map(iter([chunk]), len(chunk.seeds))
+        except BaseException:
+            process.close()
+            raise
+        self._idle.append(process)
+        if self._ended:
+            self._close_idle()
+        return pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL)
+
+    def _take_idle(self) -> "Workers | None":
+        with suppress(IndexError):  # another thread may take the last at any moment
+            return self._idle.pop()
+        return None
+
+    def _close_idle(self) -> None:
+        while process := self._take_idle():
+            process.close()
+
+
+class Janitor(SchedulerPlugin):
+    """Removes the hosts of a run that was killed before it could."""
+
+    def __init__(self, run: str, client: str) -> None:
+        self._run, self._client = run, client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            scheduler.remove_plugin(self._run)
+            scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self._run)

@@ -1,0 +1,103 @@
+"""Each chunk is a Dask task, so Dask shares them out and replaces what a worker loses."""
+
+import asyncio
+import math
+import pickle
+import uuid
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import dask
+
+from ....kernels.device import Outcome
+from ....tables.words import counted
+from ...task import Listener
+from ..jobs import Chunk, Pool
+from .connection import Connection
+from .hosting import Host, Janitor, score
+from .versions import VersionCheck
+
+_CHUNK_COST = 0.004  # the seconds that Dask spends on one, whatever its size
+_BRIEFEST_CHUNK = 0.06  # seconds, beside which that cost is small
+# Dask warns that a large graph should load its data instead, but a population is new each time.
+_ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+
+
+class ClusterPool(Pool):
+    def __init__(
+        self, scheduler: Any, scorer: bytes, stall_timeout: float, listener: Listener
+    ) -> None:
+        self.size, self._listener, self._run = 0, listener, f"evo-{uuid.uuid4().hex}"
+        self._seconds_per_job = math.inf  # in the latest batch
+        self._futures: list[Any] = []  # of the latest batch
+        self._connection, self._is_open = Connection(scheduler, listener), True
+        self._client = self._connection.client
+        try:
+            self._versions = VersionCheck(self._connection, listener)
+            self._versions.of_scheduler()
+            threads = self._muster()
+            for plugin in Janitor(self._run, self._client.id), Host(scorer, stall_timeout):
+                self._connection.ask(partial(self._client.register_plugin, plugin, self._run))
+        except BaseException:
+            self.close()
+            raise
+        listener.note(
+            f"playing on {self._connection.address}, with {counted(len(threads), 'worker')} and "
+            f"{counted(sum(threads.values()), 'thread')} so far"
+        )
+
+    def grain(self, jobs: int) -> int:
+        """Long enough for the scheduler to keep every thread fed, unless there is little to do.
+
+        Then it is where the cost of all the chunks equals the wait for the last of them.
+        """
+        feeding = max(_BRIEFEST_CHUNK, self.size * _CHUNK_COST) / self._seconds_per_job
+        balanced = math.sqrt(jobs * _CHUNK_COST / self._seconds_per_job)
+        return max(1, round(min(feeding, balanced)))
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        self._muster()
+        sizes, pickled = [], []
+        for chunk in chunks:
+            sizes.append(len(chunk.seeds))
+            pickled.append(pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL))
+
+        async def play() -> Any:
+            with dask.config.set(_ANY_SIZE):
+                futures = self._client.map(score, pickled, key="evo", pure=False, run=self._run)
+            # Only now: Dask spaces its messages, so an earlier release would hold these back.
+            self._release()
+            self._futures = futures
+            # A gather that is itself cancelled logs a traceback for every chunk.
+            return await asyncio.shield(self._client.gather(futures))
+
+        def report() -> None:
+            finished = (future.done() for future in self._futures)
+            self._listener.working(sum(compress(sizes, finished)), jobs)
+
+        outcomes, seconds = zip(*self._connection.ask(play, report), strict=True)
+        self._seconds_per_job = sum(seconds) / jobs
+        return [pickle.loads(outcome) for outcome in outcomes]
+
+    def close(self) -> None:
+        async def withdraw() -> None:
+            self._release()
+            await self._client.unregister_scheduler_plugin(self._run)
+            await self._client.unregister_worker_plugin(self._run)
+
+        if self._is_open:
+            self._is_open = False
+            self._connection.close(withdraw)
+
+    def _release(self) -> None:
+        for future in self._futures:
+            future.release()
+
+    def _muster(self) -> dict[str, int]:
+        threads = self._connection.workers()
+        self._versions.of_new_workers(threads)
+        # Even a lone worker gets several chunks, so that progress shows and another can join in.
+        self.size = max(2, sum(threads.values()))
+        return threads

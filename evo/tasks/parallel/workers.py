@@ -1,0 +1,193 @@
+"""A pool of worker processes, each holding its own copy of a scorer.
+
+They are plain subprocesses, given the scorer by value. Nothing forks, so CUDA may be in use, and
+the user's script is not run again, so it needs no `if __name__ == "__main__"`.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from ...errors import EvoError
+from ...kernels.device import Outcome
+from ..task import Listener
+from .heartbeat import read_beacon
+from .jobs import Chunk, Pool, Scorer
+
+_POLL_SECONDS = 0.2
+_GRACE_SECONDS = 0.5
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+class Killed(EvoError):
+    """A worker was ended from outside, which need not be the task's fault."""
+
+
+def pool_for(
+    scorer: Scorer, size: int, stall_timeout: float, listener: Listener
+) -> "Workers | InProcess":
+    try:
+        return Workers(cloudpickle.dumps(scorer), size, stall_timeout, listener)
+    except Exception as error:  # pickling runs the user's code, which may raise anything
+        listener.note(
+            f"warning: the task cannot be sent to workers ({error}), so it runs in this process "
+            "alone; create that object inside the environment or function"
+        )
+        return InProcess(scorer, listener)
+
+
+class InProcess(Pool):
+    """A pool of one, for code that is trusted not to hang, or that cannot travel."""
+
+    size = 1
+
+    def __init__(self, scorer: Scorer, listener: Listener) -> None:
+        self._scorer, self._listener = scorer, listener
+        self._done = self._jobs = 0
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        self._done, self._jobs = 0, jobs
+        return [self._scorer(chunk, self) for chunk in chunks]
+
+    def calling(self, seed: int) -> None:
+        pass
+
+    def finished(self) -> None:
+        self._done += 1
+        self._listener.working(self._done, self._jobs)
+
+    def close(self) -> None:
+        self._scorer.close()
+
+
+class Workers(Pool):
+    """Started when first needed. Each takes the next chunk as soon as it has answered the last."""
+
+    def __init__(self, scorer: bytes, size: int, stall_timeout: float, listener: Listener) -> None:
+        self.size = size
+        self._scorer, self._stall_timeout, self._listener = scorer, stall_timeout, listener
+        self._workers: list[_Worker] = []
+        self._answers: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
+        self._done_before = 0
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        if not self._workers:
+            self._start()
+        waiting, outcomes = enumerate(chunks), {}
+        given: dict[_Worker, deque[int]] = {worker: deque() for worker in self._workers}
+        is_small = False
+
+        def give_work(worker: _Worker) -> None:
+            """A chunk in reserve saves waiting for the next, until the last few need sharing."""
+            nonlocal is_small
+            if (not given[worker] or not is_small) and (numbered := next(waiting, None)):
+                number, chunk = numbered
+                given[worker].append(number)
+                worker.send(chunk)
+                is_small = len(chunk.seeds) == 1
+
+        for worker in self._workers * 2:
+            give_work(worker)
+        check_at = 0.0
+        while any(given.values()):
+            with suppress(queue.Empty):
+                worker, answer = self._answers.get(timeout=_POLL_SECONDS)
+                if isinstance(answer, EvoError):
+                    raise answer
+                outcomes[given[worker].popleft()] = answer
+                give_work(worker)
+            if time.monotonic() > check_at:
+                check_at = time.monotonic() + _POLL_SECONDS / 2
+                self._check(jobs)
+        self._done_before += jobs
+        return [outcomes[number] for number in sorted(outcomes)]
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.dismiss()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self._workers:
+            self._workers.pop().end(deadline)
+
+    def _check(self, jobs: int) -> None:
+        for worker in self._workers:
+            if worker.process.poll() is not None:
+                raise worker.cause_of_death(self._stall_timeout)
+        done = sum(read_beacon(worker.beacon).finished for worker in self._workers)
+        self._listener.working(max(0, done - self._done_before), jobs)
+
+    def _start(self) -> None:
+        for _ in range(self.size):
+            self._workers.append(_Worker(self._answers))
+        for worker in self._workers:
+            worker.send((self._scorer, self._stall_timeout))
+
+
+class _Worker:
+    def __init__(self, answers: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+        handle, name = tempfile.mkstemp(prefix="evo-worker-")
+        os.close(handle)
+        self.beacon = Path(name)
+        search_path = os.pathsep.join(str(Path(folder).resolve()) for folder in sys.path)
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__package__}.worker", name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**_ONE_THREAD, **os.environ, "PYTHONPATH": search_path},
+            start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers
+        )
+        threading.Thread(target=self._relay, args=[answers], daemon=True).start()
+
+    def send(self, message: Any) -> None:
+        with suppress(BrokenPipeError):  # its death is noticed by polling
+            pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
+            self.process.stdin.flush()
+
+    def cause_of_death(self, stall_timeout: float) -> EvoError:
+        _, seed, dump = read_beacon(self.beacon)
+        where = "as it started" if seed is None else f"in the episode with seed {seed}"
+        if dump.startswith("Timeout"):
+            cause = (
+                f"the task stalled for {stall_timeout:g} s {where}; if it is only slow, raise "
+                "stall_timeout"
+            )
+        else:
+            status = self.process.returncode
+            how = (
+                f"exited with status {status}"
+                if status >= 0
+                else f"died ({signal.strsignal(-status)})"
+            )
+            cause = f"the task's process {how} {where}; fix what ends it"
+        kind = Killed if -self.process.returncode in (signal.SIGKILL, signal.SIGTERM) else EvoError
+        return kind(f"{cause}\n{dump}".rstrip())
+
+    def dismiss(self) -> None:
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
+
+    def end(self, deadline: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(max(0, deadline - time.monotonic()))
+        with suppress(ProcessLookupError, PermissionError):  # with whatever the task started
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.beacon.unlink(missing_ok=True)
+
+    def _relay(self, answers: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+        with self.process.stdout as pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                answers.put((self, pickle.load(pipe)))

@@ -1,0 +1,1 @@
+"""Gradient training of a population: PPO, supervised descent and thinning."""

@@ -1,0 +1,65 @@
+"""The compiled environments against Gymnasium's own."""
+
+import gymnasium
+import numpy as np
+import pytest
+from helpers import TWINS
+from numba import njit
+
+from evo.kernels.scalar import FLAGS
+from evo.tasks.compiled.evaluator import dynamics_of
+
+pytestmark = pytest.mark.parametrize("name", TWINS)
+
+
+def test_spaces_limits_and_thresholds_are_the_same(name):
+    twin, real = TWINS[name], gymnasium.make(name)
+    assert twin.observation_space == real.observation_space
+    assert twin.action_space == real.action_space
+    assert twin.max_steps == real.spec.max_episode_steps
+    assert twin.reward_threshold == real.spec.reward_threshold
+    assert twin.twin_of == real.spec.entry_point
+
+
+def test_each_seed_gives_the_same_start(name):
+    real = gymnasium.make(name)
+    for seed in range(200):
+        real.reset(seed=seed)
+        start = TWINS[name].start(np.random.default_rng(seed))
+        np.testing.assert_allclose(start, real.unwrapped.state, rtol=1e-6)
+
+
+def test_each_compiled_step_matches_from_the_same_state(name):
+    twin, real = TWINS[name], gymnasium.make(name)
+    dynamics, random = dynamics_of(twin), np.random.default_rng(0)
+    sense, advance = dynamics.sense, dynamics.advance
+    centres, gains = np.zeros(dynamics.inputs, np.float32), np.ones(dynamics.inputs, np.float32)
+
+    @njit(**FLAGS)
+    def step(state, outputs):
+        state, reward, terminated = advance(state, outputs)
+        return sense(state, centres, gains), reward, terminated
+
+    endings = 0
+    for seed in range(12):
+        real.reset(seed=seed)
+        over = False
+        while not over:
+            # Mostly push the way things are moving, which reaches the walls, limits and goals.
+            state = real.unwrapped.state = np.float32(real.unwrapped.state).astype(float)
+            push = np.sign(state[-1]) * 2 + random.normal(0, 1 + seed % 3)
+            if hasattr(real.action_space, "n"):
+                outputs = push * np.linspace(-1, 1, dynamics.outputs) + random.normal(
+                    size=dynamics.outputs
+                )
+                action = outputs.argmax()
+            else:
+                outputs, action = [push], np.float32(real.action_space.high * np.tanh(push))
+            ours = step(tuple(np.float32(state)), tuple(np.float32(outputs)))
+            observation, reward, terminated, truncated, _ = real.step(action)
+            np.testing.assert_allclose(ours[0], observation, atol=2e-6, rtol=2e-5)
+            assert ours[1] == pytest.approx(reward, abs=1e-4)
+            assert ours[2] == terminated
+            over = terminated or truncated
+        endings += terminated
+    assert endings or name == "Pendulum-v1"

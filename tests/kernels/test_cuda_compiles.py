@@ -1,0 +1,212 @@
+"""Every CUDA kernel compiles, for the argument types it is really launched with, within budget."""
+
+import ast
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import TWINS
+from test_compiled_env import quirky
+
+import evo
+from evo.kernels.choose import choose_device
+from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.tasks.gym.spaces import interface_of
+from evo_envs import MAZE
+
+# For each thread: (registers, bytes of local memory). docs/gpu.md states the same.
+OPERATOR_BUDGET = 40, 0
+GROWTH_BUDGET = 64, 0
+SMALL_NETWORK_BUDGET = 255, 64
+
+
+def large_network_budget(nodes):
+    return 96, 4 * nodes + 16
+
+
+@pytest.fixture
+def recorder(simulator):
+    gpu = choose_device("cuda")
+    simulator.running = False
+    simulator.launches.clear()
+    return gpu, simulator.launches
+
+
+@pytest.fixture
+def assert_compiles(cuda_libraries, monkeypatch):
+    from cuda.bindings import nvjitlink
+    from numba import cuda
+    from numba.cuda.typing.typeof import typeof
+
+    oldest = SimpleNamespace(compute_capability=(7, 5))
+    monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: oldest)
+
+    def assemble(ptx, architecture):
+        options = [f"-arch={architecture}", "-Xptxas=-v", "-verbose", "-no-cache"]
+        linker = nvjitlink.create(len(options), options)
+        nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
+        nvjitlink.complete(linker)
+        cubin = bytearray(nvjitlink.get_linked_cubin_size(linker))
+        report = bytearray(nvjitlink.get_info_log_size(linker))
+        nvjitlink.get_linked_cubin(linker, cubin)
+        nvjitlink.get_info_log(linker, report)
+        nvjitlink.destroy(linker)
+        return cubin, report.decode()
+
+    def check(launch, budget):
+        signature = tuple(map(typeof, launch.args))
+        for major, minor in [(7, 5), (9, 0)]:
+            ptx, _ = cuda.compile_ptx(launch.function, signature, cc=(major, minor))
+            assert not re.findall(r"\w[\w.]*\.f64\b.*", ptx), "float64 arithmetic"
+            cubin, report = assemble(ptx, f"sm_{major}{minor}")
+            registers = max(map(int, re.findall(r"[Uu]sed (\d+) registers", report)))
+            local = max(map(int, re.findall(r"(\d+) bytes stack frame", report)))
+            print(f"{launch.function.__name__} sm_{major}{minor}: {registers} registers, {local} B")
+            assert cubin.startswith(b"\x7fELF")
+            assert registers <= budget[0]
+            assert local <= budget[1]
+
+    return check
+
+
+def test_the_operators(recorder, assert_compiles):
+    gpu, launches = recorder
+    search = evo.Search(3, 1, population=4, device=gpu)
+    search.ask()
+    search.tell(np.arange(4))
+    search.ask()(np.ones((1, 3)))
+    *fills, forward = launches
+    assert len(fills) == 6  # initialise, select, cross, draw_step, mutate and pack
+    for launch in fills:
+        assert_compiles(launch, OPERATOR_BUDGET)
+    assert_compiles(forward, SMALL_NETWORK_BUDGET)
+
+
+def test_the_kernels_for_training(recorder, assert_compiles):
+    gpu, launches = recorder
+    search = evo.Search(11, 6, population=4, strategy="rewire", device=gpu)
+    search.ask()
+    search.tell(np.arange(4))
+    genes = search.ask().genes
+    gpu.backward(genes, 16, gpu.xp.ones((1, 5, 11), np.float32), gpu.xp.ones((4, 5, 6), np.float32))
+    *_, rewire, backward = launches
+    assert_compiles(rewire, OPERATOR_BUDGET)
+    assert_compiles(backward, large_network_budget(2 * 27))
+
+
+def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simulator):
+    gpu, launches = recorder
+    simulator.running = True  # the host reads what some of them give
+    search = evo.Search(3, 1, hidden=2, population=4, strategy="neat", node_rate=1, device=gpu)
+    search.ask()
+    search.tell(np.arange(4))
+    population, rows = search.ask(), gpu.xp.ones((1, 1, 3), np.float32)
+    search._strategy.operators.normals(1, 1, 0)
+    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
+    for name in [
+        "counterpart",
+        "cross_aligned",
+        "distance",
+        "pick_link",
+        "split_link",
+        "redraw_activation",
+        "draw_normal",
+    ]:
+        assert_compiles(fills[name], GROWTH_BUDGET)
+    gpu.backward(population.genes, 2, rows, population(rows[0]))
+    assert_compiles(launches[-1], large_network_budget(3 * 5))
+    simulator.running = False
+    CompiledEvaluator(MAZE, 10, memory=1, descriptors="task").play(
+        evo.Search(11, 3, hidden=2, population=2, activations="all", device=gpu).ask(),
+        interface_of(MAZE, 1),
+        [0],
+    )
+    assert_compiles(launches[-1], SMALL_NETWORK_BUDGET)
+
+
+def launch_rollouts(recorder, env, hidden):
+    gpu, launches = recorder
+    interface = interface_of(env)
+    search = evo.Search(
+        interface.inputs, interface.outputs, hidden=hidden, population=2, device=gpu
+    )
+    CompiledEvaluator(env, 10).play(search.ask(), interface, [0])
+    return launches[-1]
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_the_rollouts(recorder, assert_compiles, name):
+    hidden = 16 if name in ("Acrobot-v1", "Pendulum-v1") else 2  # the heaviest, and the benchmark
+    assert_compiles(launch_rollouts(recorder, TWINS[name], hidden), SMALL_NETWORK_BUDGET)
+
+
+def test_a_users_own_environment(recorder, assert_compiles):
+    assert_compiles(launch_rollouts(recorder, quirky(0.9), hidden=2), SMALL_NETWORK_BUDGET)
+
+
+def test_a_large_network(recorder, assert_compiles):
+    launch = launch_rollouts(recorder, TWINS["Pendulum-v1"], hidden=500)
+    assert_compiles(launch, large_network_budget(504))
+    gpu, launches = recorder
+    evo.Search(300, 10, hidden=100, population=2, device=gpu).ask()(np.ones((1, 300)))
+    assert_compiles(launches[-1], large_network_budget(410))
+
+
+def test_a_kernel_comes_back_from_the_disk_and_is_not_taken_for_another(
+    cuda_libraries, monkeypatch, tmp_path
+):
+    """All but the driver is numba-cuda's own."""
+    from numba.cuda.typing.typeof import typeof
+
+    from evo.kernels import operators
+    from evo.kernels.cuda.kernels import fill_kernel
+
+    card = SimpleNamespace(compute_capability=(9, 0))
+    for name, stand_in in {
+        "dispatcher.get_current_device": lambda: card,
+        "codegen.devices.get_context": lambda: SimpleNamespace(device=card),
+        "dispatcher._Kernel.bind": lambda kernel: None,
+        "core.config.CACHE_DIR": str(tmp_path),
+    }.items():
+        monkeypatch.setattr(f"numba.cuda.{name}", stand_in)
+    signature = tuple(
+        map(typeof, [np.ones((1, 1), np.float32), *[np.float32(1)] * 2, np.uint64(1)])
+    )
+
+    def compiled(function):
+        kernel = fill_kernel(function, 3)
+        return kernel.compile(signature).inspect_asm((9, 0)), len(kernel.stats.cache_hits)
+
+    (ptx, first_hits), again = compiled(operators.draw_step), compiled(operators.draw_step)
+    assert (first_hits, again) == (0, (ptx, 1))
+    assert compiled(operators.select)[1] == 0
+
+
+def test_the_check_notices_float64(assert_compiles):
+    def halve(out):
+        out[0] *= 0.1
+
+    launch = SimpleNamespace(function=halve, args=[np.ones(1, np.float32)])
+    with pytest.raises(AssertionError, match="float64"):
+        assert_compiles(launch, OPERATOR_BUDGET)
+
+
+def test_every_library_call_fits_the_installed_signature(cuda_libraries):
+    """Methods of arrays are checked by the stand-in, as they are called."""
+    from strict_cupy import signature_of
+
+    roots = {"cupy": cuda_libraries.cupy, "xp": cuda_libraries.cupy, "cuda": cuda_libraries.cuda}
+    checked = set()
+    for path in Path(evo.__file__).parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text())):
+            name = ast.unparse(call.func) if isinstance(call, ast.Call) else ""
+            if found := re.fullmatch(r"(?:[\w.]+\.(?=xp\.))?((?:cupy|xp|cuda)\.[\w.]+)", name):
+                keywords = {keyword.arg: None for keyword in call.keywords}
+                # An intrinsic's first parameter is the compiler's own.
+                args = ["context"] * (found[1] == "cuda.grid") + call.args
+                signature_of(eval(found[1], roots)).bind(*args, **keywords)
+                checked.add(found[1])
+    assert checked >= {"cuda.jit", "cuda.local.array", "xp.argsort", "cupy.cuda.runtime.memGetInfo"}
+    signature_of(cuda_libraries.cupy.cuda.MemoryPool.free_bytes).bind("the pool")

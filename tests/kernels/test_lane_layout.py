@@ -1,0 +1,74 @@
+"""However genomes are seated on the CPU's lanes, their episodes are the same."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import twins
+from helpers import TWINS
+
+import evo
+from evo.kernels.cpu import device
+from evo.kernels.cpu.lane_layout import quickest_seats
+from evo.kernels.cpu.lanes import LANES, REGISTER
+from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.tasks.gym.spaces import interface_of
+
+POLE = TWINS["CartPole-v1"]
+
+
+def networks(hidden, size, density, **traits):
+    return evo.Search(4, 2, hidden=hidden, population=size, link_density=density, **traits).ask()
+
+
+@pytest.mark.parametrize("activations", ["tanh", "all"])
+@pytest.mark.parametrize(("size", "episodes"), [(2, 70), (45, 3), (300, 5)])
+def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activations):
+    population = networks(7, size, 1, activations=activations, initial_weight_scale=2)
+    # From no links to all, so that neighbours and successors in a seat have different dead nodes.
+    random = np.random.default_rng(0)
+    population.weights[...] *= random.random(population.weights.shape) < random.random((size, 1, 1))
+    noise = random.standard_normal((episodes, 4, 2), np.float32)
+    interface, outcomes = interface_of(POLE), []
+    for seats, threads in [(LANES, 1), (REGISTER, 2), (1, 3)]:
+        monkeypatch.setattr(device, "quickest_seats", lambda *_, seats=seats: seats)
+        population.device = device.Cpu(threads)
+        evaluator = CompiledEvaluator(POLE, 30)
+        outcomes.append(evaluator.play(population, interface, range(episodes), noise))
+
+    for first, *others in zip(*outcomes, strict=True):
+        for other in others:
+            np.testing.assert_array_equal(other, first)
+    expected = [
+        [twins.rollout(POLE, genome, interface.scaling, s, 30, noise[s], 2)[1] for s in range(3)]
+        for genome in population.genes[-20:]
+    ]
+    np.testing.assert_array_equal(outcomes[0].steps[-20:, :3], expected)
+    assert len(np.unique(outcomes[0].steps)) > 5
+
+
+@pytest.mark.parametrize(
+    ("hidden", "density", "episodes", "seats"),
+    [(16, 1, 1, LANES), (128, 1, 4, REGISTER), (128, 1, 32, REGISTER), (128, 0.05, 32, 1)],
+)
+def test_the_seating_suits_the_wiring_and_the_episodes(hidden, density, episodes, seats):
+    assert quickest_seats(networks(hidden, 64, density).genes, 4, hidden, episodes) == seats
+
+
+def test_mixed_activations_are_seated_alone_where_there_are_episodes_enough():
+    genes = networks(16, 64, 1, activations="all").genes
+    assert [quickest_seats(genes, 4, 16, episodes) for episodes in (1, 32)] == [LANES, 1]
+
+
+def test_starts_that_were_expected_are_drawn_once():
+    drawn = []
+    env = replace(POLE, start=lambda random: drawn.append(1) or POLE.start(random))
+    population, interface = networks(16, 64, 1), interface_of(POLE)
+    evaluator = CompiledEvaluator(env, 2 * 10**5)  # work so long that no helper is called off
+    evaluator.expect(range(4, 9), range(9, 11))
+    evaluator.play(population.take(slice(8)), interface, range(40))
+    drawn.clear()
+    found = evaluator.play(population, interface, range(4, 9)).returns
+    assert not drawn
+    expected = CompiledEvaluator(POLE, 2 * 10**5).play(population, interface, range(4, 9)).returns
+    np.testing.assert_array_equal(found, expected)

@@ -1,0 +1,78 @@
+"""What every strategy keeps with every evaluator. A new one of either joins by being listed.
+
+EnvPool is the stated exception to exactness, and has tests of its own. So have `gradient` and
+`rewire`, with the gradients that they are made for.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sample_envs
+from helpers import BREEDERS, outcome_of, small_run, with_descriptors
+
+import evo
+from evo.search.strategies.catalogue import STRATEGIES
+
+XOR = {"inputs": 2, "outputs": 1}
+TASKS = {
+    "compiled": {"task": "CartPole-v1", "max_steps": 200},
+    "gymnasium": {"task": sample_envs.Corridor, "episodes": 6},
+    "function": {"task": sample_envs.described_xor_fitness, **XOR},
+    "batched": {"task": sample_envs.described_xor_fitness, "batched": True, **XOR},
+}
+
+pytestmark = pytest.mark.parametrize("strategy", BREEDERS)
+
+
+def task_for(strategy, evaluator):
+    task = TASKS[evaluator]
+    return task | ({"strategy": strategy} if "inputs" in task else with_descriptors(strategy))
+
+
+@pytest.mark.parametrize("evaluator", TASKS)
+def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator, request):
+    if strategy != "ga":  # workers know nothing of strategies
+        request.getfixturevalue("no_workers")
+    settings = {"population": 33, **task_for(strategy, evaluator)}
+    whole = small_run(generations=10, workers=1, **settings)
+    assert whole.evaluator == evaluator
+    shutil.move(small_run(generations=5, workers=2, **settings).out, "moved")
+    resumed = evo.resume("moved", generations=10, workers=1, progress=False)
+    assert outcome_of("moved") == outcome_of(whole.out)
+    assert [record.generation for record in resumed.history] == list(range(1, 11))
+
+    first, last = whole.history[0], whole.history[-1]
+    if strategy == "map-elites":  # it breeds from poor networks on purpose
+        assert last.median > first.median or last.validation > first.validation
+    else:
+        assert last.median > first.median
+    if "inputs" in settings:  # a deterministic task
+        bests = [record.best for record in resumed.history]
+        assert bests == sorted(bests)
+        assert resumed.score == pytest.approx(bests[-1], rel=1e-12)
+
+
+@pytest.mark.parametrize("evaluator", TASKS)
+@pytest.mark.parametrize("size", [0, 251])
+def test_any_size_is_kept(strategy, evaluator, size, no_workers):
+    size = size or STRATEGIES[strategy].smallest_population
+    once = {"finalist_episodes": 0, "generations": 3, "workers": 1}
+    result = small_run(population=size, **once, **task_for(strategy, evaluator))
+    assert all(
+        size <= count <= size + 1 for count in np.diff([r.evaluations for r in result.history])
+    )
+
+
+def spoilt(network):
+    """The best genomes, by a bias, are the ones that fail."""
+    bias = network.biases[..., -1]
+    return np.where(bias > 0.2, np.where(bias > 0.4, np.inf, np.nan), bias), network.biases[..., :1]
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_genome_of_nan_or_infinite_fitness_is_never_the_champion(strategy, batched, no_workers):
+    result = small_run(spoilt, strategy=strategy, batched=batched, workers=1, **XOR)
+    assert 0 < result.score == result.policy.biases[-1] <= 0.2
+    assert np.isfinite(np.loadtxt(Path(result.out, "history.csv"), delimiter=",", skiprows=1)).all()

@@ -1,0 +1,132 @@
+"""Stored files: every version opens whole, and nothing else opens at all."""
+
+import json
+import pickle
+import shutil
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from helpers import outcome_of, small_run
+
+import evo
+from evo.network.policy import CHAMPION
+from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
+from evo.search.search import SEARCH
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def test_each_format_version_has_a_sample():
+    for version in range(1, max(f.version for f in (CHAMPION, CHECKPOINT, SEARCH)) + 1):
+        assert (STORED / f"v{version}" / "expected.json").exists()
+
+
+@pytest.mark.parametrize("sample", sorted(STORED.iterdir()), ids=lambda path: path.name)
+def test_files_of_every_version_open_whole(sample):
+    expected = json.loads((sample / "expected.json").read_text())
+    run = shutil.copytree(sample, "run")
+    policy = evo.load(run)
+    np.testing.assert_allclose(policy(expected["observations"]), expected["actions"], atol=1e-5)
+    assert evo.evaluate(run).score == pytest.approx(policy.info["score"], rel=1e-3)
+
+    result = evo.resume(run, generations=len(expected["history"]) + 1, progress=False)
+    assert [list(record) for record in result.history[:-1]] == expected["history"]
+    assert result.history[-1].median == pytest.approx(expected["next_median"], rel=1e-3)
+    search = evo.Search.load(sample / "search.safetensors")
+    np.testing.assert_allclose(search.ask().biases, expected["next_biases"], atol=1e-4)
+
+
+def damaged_copies(content, random, count):
+    foreign = [
+        b"",
+        b"not a tensor file",
+        pickle.dumps(print),
+        b"\xff" * 8 + b"{}",
+        safetensors.numpy.save({"weights": np.ones(3)}),
+        safetensors.numpy.save({}, metadata={"evo": "[" * 100_000}),
+        (STORED / "v1" / "search.safetensors").read_bytes(),
+        content + b"\0",
+    ]
+    yield from foreign
+    for number in range(count - len(foreign)):
+        place = random.integers(len(content))
+        flipped = bytes([content[place] ^ 1 << random.integers(8)])
+        yield content[:place] + (flipped + content[place + 1 :] if number % 4 else b"")
+
+
+def content_of_champion(path):
+    header, arrays = evo.load(path)._stored()
+    return header, {name: array.tobytes() for name, array in arrays.items()}
+
+
+def content_of_checkpoint(path):
+    checkpoint = Checkpoint.load(path)
+    return checkpoint.header, {name: array.tobytes() for name, array in checkpoint.arrays.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "read"), [("champion", content_of_champion), ("checkpoint", content_of_checkpoint)]
+)
+def test_a_thousand_damaged_files_are_refused_in_one_line_or_read_exactly(name, read):
+    original, path, refused = STORED / "v1" / f"{name}.safetensors", Path("damaged"), 0
+    for content in damaged_copies(original.read_bytes(), np.random.default_rng(0), 1000):
+        path.write_bytes(content)
+        try:
+            assert read(path) == read(original)
+        except evo.EvoError as error:
+            assert "\n" not in str(error)
+            assert "damaged" in str(error)
+            refused += 1
+    assert refused > 990
+
+
+def test_a_file_from_a_newer_version_is_refused_by_name():
+    replace(CHAMPION, version=99).save(Path("new"), {}, {})
+    with pytest.raises(evo.EvoError, match="champion format 99, from a newer evo"):
+        evo.load("new")
+
+
+def test_arrays_that_do_not_fit_their_spaces_never_reach_a_kernel():
+    header, arrays = evo.load(STORED / "v1")._stored()
+    for name in arrays:
+        CHAMPION.save(Path("odd"), header, arrays | {name: arrays[name][:-1]})
+        with pytest.raises(evo.EvoError, match="damaged"):
+            evo.load("odd")
+
+
+def test_a_damaged_record_of_the_task_is_named():
+    policy = evo.load(STORED / "v1")
+    policy.info["task"] = "no TOML"
+    policy.save("odd")
+    for use in (evo.evaluate, lambda run: small_run(from_run=run)):
+        with pytest.raises(evo.EvoError, match="odd is damaged"):
+            use("odd")
+
+
+def test_a_file_too_large_to_be_a_champion_is_not_read():
+    with Path("huge").open("wb") as sparse:
+        sparse.truncate(2**31)
+    with pytest.raises(evo.EvoError, match="so no champion"):
+        evo.load("huge")
+
+
+def test_loading_a_champion_imports_nothing():
+    Path("trap.py").write_text("open('sprung', 'w')")
+    policy = evo.load(STORED / "v1")
+    policy.info["task"] = f'task = "{Path("trap.py").resolve()}:Env"'
+    policy.save("champion")
+    assert evo.load("champion").links == policy.links
+    assert not Path("sprung").exists()
+
+
+def test_a_config_as_people_save_it_gives_the_same_run():
+    clean = small_run(perturb_rate=1.0, time_limit=900.0)
+    text = (clean.out / "config.toml").read_text()
+    assert tomllib.loads(text)["perturb_rate"] == 1
+    text = text.replace("= 1.0", "= 1").replace("= 900.0", "= 900").replace("= 24", "= 24.0")
+    Path("saved.toml").write_bytes(text.replace("\n", "  \r\n").encode("utf-8-sig"))
+    assert outcome_of(evo.evolve(config="saved.toml", progress=False).out) == outcome_of(clean.out)

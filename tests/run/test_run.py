@@ -1,0 +1,152 @@
+import tomllib
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from helpers import BREEDERS, outcome_of, python, small_run, with_descriptors
+from matplotlib.image import imread
+
+import evo
+from evo.run.config.settings import Settings
+from evo.run.loop.scoring import episode_seeds
+from evo.run.loop.stopping import Stopping
+from evo.run.records import Record, Score
+from evo.search.strategies.catalogue import STRATEGIES
+from evo.tasks.compiled.evaluator import CompiledEvaluator
+
+
+@pytest.mark.parametrize("task", ["CartPole-v1", "MountainCar-v0"])
+@pytest.mark.pictures
+def test_a_run_with_no_flags_solves_its_task_and_stops(task):
+    result = evo.evolve(task, device="cpu", progress=False)
+    assert result.solved
+    assert result.stopped_by == "threshold"
+    assert result.score >= gymnasium.spec(task).reward_threshold
+    files = {path.name for path in result.out.iterdir() if not path.name.startswith(".")}
+    stored = {"champion.safetensors", "checkpoint.safetensors"}
+    assert files == {"config.toml", "history.csv", "fitness.png", *stored}
+    assert imread(result.out / "fitness.png").std() > 0
+
+
+def test_the_saved_champion_replays_to_the_reported_score():
+    result = small_run(seed=5)
+    policy, env, returns = evo.load(result.out), gymnasium.make("Pendulum-v1"), []
+    for seed in episode_seeds(policy.info["seed"], "test", policy.info["test_episodes"]):
+        observation, _ = env.reset(seed=seed)
+        returns.append(0)
+        for _ in range(200):
+            action = policy(observation)
+            assert action in env.action_space
+            observation, reward, *_ = env.step(action)
+            returns[-1] += reward
+    assert np.mean(returns) == pytest.approx(result.score, rel=1e-6)
+    assert evo.evaluate(result.out).score == result.score == policy.info["score"]
+    assert evo.evaluate(result.out, seed=6).score != result.score
+
+
+def test_training_validation_and_test_episodes_never_overlap():
+    training = {seed for g in range(300) for seed in episode_seeds(0, "training", 40, g)}
+    assert len(training) == 300 * 40
+    kinds = [training, episode_seeds(0, "validation", 999), episode_seeds(0, "test", 999)]
+    assert sorted(remainder for kind in kinds for remainder in {s % 4 for s in kind}) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("strategy", sorted(STRATEGIES.keys() - {"pareto"}))  # its front plays too
+def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatch):
+    played, play = [], CompiledEvaluator.play
+    monkeypatch.setattr(CompiledEvaluator, "play", lambda *a: played.append(play(*a)) or played[-1])
+    result = small_run("CartPole-v1", population=25, **with_descriptors(strategy))
+    fitness = [outcome.returns.mean(axis=1) for outcome in played if len(outcome.returns) == 25]
+    assert [record.best for record in result.history] == [each.max() for each in fitness]
+    assert [record.median for record in result.history] == [np.median(each) for each in fitness]
+    assert result.env_steps == sum(outcome.steps.sum() for outcome in played)
+    assert result.env_steps == sum(outcome.returns.sum() for outcome in played)  # 1 a step
+
+
+@pytest.mark.parametrize("strategy", BREEDERS)
+def test_reward_rises(strategy):
+    history = small_run(population=256, generations=40, **with_descriptors(strategy)).history
+    first, last = history[0], history[-1]
+    assert last.validation > first.validation + 40 and last.median > first.median
+
+
+@pytest.mark.parametrize("task", ["Pendulum-v1", "CartPole-v1"])
+def test_threads_do_not_change_the_result(task):
+    runs = [small_run(task, workers=workers, population=251, hidden=16) for workers in (1, 2, 3)]
+    assert outcome_of(runs[0].out) == outcome_of(runs[1].out) == outcome_of(runs[2].out)
+    assert outcome_of(small_run(task, seed=1, population=251, hidden=16).out) != outcome_of(
+        runs[0].out
+    )
+
+
+def test_the_saved_config_repeats_the_run():
+    first = small_run(seed=3, strategy="plain", perturb_rate=0.7)
+    again = evo.evolve(config=first.out / "config.toml", progress=False)
+    assert outcome_of(again.out) == outcome_of(first.out)
+    shorter = evo.evolve(config=first.out / "config.toml", generations=2, progress=False)
+    saved = tomllib.loads(Path(shorter.out, "config.toml").read_text())
+    assert (saved["generations"], saved["perturb_rate"], saved["add_rate"]) == (2, 0.7, 0.05)
+
+
+@pytest.mark.parametrize(("saved", "wanted"), [("ga", "plain"), ("plain", "ga")])
+def test_another_strategy_does_not_inherit_a_configs_defaults(saved, wanted):
+    config = small_run(strategy=saved, bias_rate=0.9).out / "config.toml"
+    switched = evo.evolve(config=config, strategy=wanted, progress=False)
+    assert outcome_of(switched.out) == outcome_of(small_run(strategy=wanted, bias_rate=0.9).out)
+
+
+def test_constant_fitness_ends_with_a_saved_champion():
+    frozen = {"link_density": 0, "add_rate": 0, "generations": "auto", "stop_at": "auto"}
+    result = small_run("MountainCar-v0", **frozen)  # a constant push never leaves the valley
+    assert (result.stopped_by, result.solved, result.score) == ("patience", False, -200)
+    assert evo.load(result.out).links == 0
+
+
+def test_budgets_end_a_run():
+    assert small_run("CartPole-v1", population=512, generations=7).generations == 7
+    timed = small_run(generations="auto", time_limit=0.2, strategy="ga")
+    assert timed.stopped_by == "time_limit"
+    assert timed.history[-1].seconds >= 0.2
+
+
+def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
+    stopping = Stopping(Settings(test_episodes=100), threshold=0.7, patience=60)
+    for score, reason in [(0.69, None), (0.71, "patience")]:
+        validation = Score(score, 0.45, 1000)
+        history = [Record(n, 0, 0, 0, 0, score, 0, 0, 0, 0) for n in range(1, 17)]
+        assert stopping.reason(history, validation, lambda v=validation: v, 0) == reason
+
+
+def test_a_better_network_wins_though_the_first_validation_episodes_are_hard():
+    validation = episode_seeds(0, "validation", 96)
+
+    def fitness(population):
+        seed = int(np.random.get_state()[1][0])  # noqa: NPY002
+        return population.biases[:, -1] - 1000 * (seed in validation[:12])
+
+    settings = {"inputs": 1, "outputs": 1, "batched": True, "validation_episodes": 96}
+    history = small_run(fitness, **settings).history
+    assert history[-1].validation > history[0].validation
+
+
+def test_a_callback_sees_each_generation_and_can_end_the_run():
+    seen = []
+    result = small_run(callback=lambda record: seen.append(record) or len(seen) == 2)
+    assert (result.stopped_by, result.history) == ("callback", seen)
+    assert evo.resume(result.out, callback=seen.append, progress=False).history == seen
+
+
+def test_a_folder_in_use_is_refused_and_left_untouched():
+    out = small_run().out
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    with pytest.raises(evo.UsageError, match=f"{out} is already in use"):
+        small_run(out=out, seed=1)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+
+
+def test_importing_the_package_and_its_command_loads_no_compiler():
+    assert (
+        python("import sys, evo.cli.main; print({'numba', 'numpy'} & set(sys.modules))")
+        == "set()\n"
+    )

@@ -1,0 +1,279 @@
+"""Runs on Dask. A cluster takes seconds to start, so one test takes one through all its life."""
+
+import os
+import re
+import runpy
+import socket
+import threading
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+import dask
+import numpy as np
+import psutil
+import pytest
+import sample_envs
+from distributed import Client
+from helpers import SMALL, TWINS, Notes, outcome_of, python, small_flags, small_run, wait_until
+
+import evo
+from evo.kernels.cpu.device import Cpu
+from evo.network.layout import Layout
+from evo.network.population import Population
+from evo.report.progress import Progress
+from evo.tasks.compiled.evaluator import CompiledEvaluator, CompiledScorer
+from evo.tasks.gym.spaces import interface_of
+from evo.tasks.parallel.cluster.connection import ANSWER_WAIT, WORKER_WAIT
+from evo.tasks.parallel.cluster.pool import ClusterPool
+from evo.tasks.parallel.jobs import Rules, play_in_chunks
+from evo.tasks.parallel.workers import InProcess
+from evo.tasks.task import trial_genes
+
+ROOT = Path(__file__).parents[2]
+Cluster = runpy.run_path(ROOT / "experiments/cluster_common.py")["Cluster"]
+
+GAME = """
+import os, random, signal, time
+from contextlib import suppress
+from pathlib import Path
+import gymnasium, numpy as np
+from game_rules.pay import pay
+
+class Game(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Box(-1, 1, (1,))
+
+    def __init__(self, orders):
+        self.orders = Path(orders)
+
+    def reset(self, *, seed=None, options=None):
+        random.seed(seed)  # threads of one process would disturb each other here
+        return self.cue(), {}
+
+    def cue(self):
+        self.seen = random.uniform(-1, 1)
+        return np.float32([self.seen])
+
+    def step(self, action):
+        (self.orders / f"{os.getpid()}.pid").touch()
+        for order, victim in [("kill the worker", os.getppid()), ("kill me", os.getpid())]:
+            with suppress(FileNotFoundError):
+                (self.orders / order).unlink()
+                os.kill(victim, signal.SIGKILL)
+        if (self.orders / "raise").exists():
+            raise RuntimeError("the gears jammed")
+        if (self.orders / "stall").exists():
+            time.sleep(600)
+        reward = pay(self.seen, action[0])
+        return self.cue(), reward, False, False, {}
+"""
+
+
+def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys):
+    Path("own/game_rules").mkdir(parents=True)
+    Path("own/game.py").write_text(GAME)
+    Path("own/game_rules/pay.py").write_text("pay = lambda cue, action: -abs(cue - action)")
+    Path("own/pole.py").write_text((ROOT / "envs/cart_pole.py").read_text())
+    Path("old/gymnasium-0.1.dist-info").mkdir(parents=True)
+    Path("old/gymnasium-0.1.dist-info/METADATA").write_text("Name: gymnasium\nVersion: 0.1\n")
+    game = partial(
+        small_run,
+        "own/game.py:Game",
+        env_kwargs={"orders": str(Path.cwd())},
+        max_steps=4,
+        strategy="map-elites",
+        descriptors=[0],
+        memory=1,
+        generations=6,
+        workers=1,
+    )
+    with Cluster() as cluster:
+        with dask.config.set({WORKER_WAIT: "0.3s"}):
+            done = evolve("run", "CartPole-v1", "--scheduler", cluster.address, "--out", "none")
+        assert done.status == 1
+        assert f"{cluster.address} has had no workers for 0.3 s" in done.err
+        assert not Path("none").exists()
+
+        cluster.add(threads=2)
+        cluster.add(PYTHONPATH=f"{Path('old').resolve()}:{os.environ.get('PYTHONPATH', '')}")
+        expected = outcome_of(game().out)
+        with Client(cluster.address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            assert addresses_listened_on(cluster) == {"127.0.0.1"}
+            check_a_compiled_file(cluster, evolve, monkeypatch)
+            check_a_killed_run_leaves_nothing(cluster, client)
+            check_a_stall(game, client)
+            check_deaths_and_an_exception(game, cluster, client, monkeypatch)
+            for worker in cluster.workers[:-1]:  # the newcomer goes on alone
+                worker.kill()
+            check_a_function(client)
+
+        def kill_the_scheduler(record):
+            if record.generation == 5:
+                cluster.scheduler.kill()
+
+        with pytest.raises(evo.EvoError, match=f"scheduler at {cluster.address} was lost"):
+            evo.resume("game", scheduler=cluster.address, callback=kill_the_scheduler)
+        assert "evolve resume game" in capsys.readouterr().err
+    assert evolve("resume", "game").status == 0
+    assert outcome_of("game") == expected
+    assert not any(b"127.0.0.1" in path.read_bytes() for path in Path("game").iterdir())
+
+
+def check_a_compiled_file(cluster, evolve, monkeypatch):
+    command = "run", "own/pole.py:CART_POLE", *small_flags(tune_every=2, max_steps=50)
+    assert evolve(*command, "--out", "here").status == 0
+    with no_shared_files(monkeypatch):
+        done = evolve(*command, "--out", "there", "--scheduler", cluster.address)
+    assert done.status == 0, done.err
+    assert re.search(r"gymnasium is \S+ here, but 0.1 on the worker .*2 workers", done.err, re.S)
+    assert outcome_of("there") == outcome_of("here")
+
+
+def check_a_killed_run_leaves_nothing(cluster, client):
+    pool = ClusterPool(cluster.address, b"", 1, Notes())
+    assert has_plugins(client)
+    pool._client.close()
+    wait_until(lambda: not has_plugins(client), 10)
+
+
+def check_a_stall(game, client):
+    Path("stall").touch()
+    with pytest.raises(evo.EvoError, match=r"(?s)on the worker .* stalled for 0.5 s.*game.py"):
+        game(client=client, stall_timeout=0.5)
+    Path("stall").unlink()
+
+
+def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
+    """It leaves the run "game" after three generations, for the rest to be resumed."""
+    for path in Path().glob("*.pid"):
+        path.unlink()
+
+    def disturb(record):
+        if record.generation == 1:
+            cluster.add()
+        Path(("kill the worker", "kill me", "raise")[record.generation - 1]).touch()
+
+    traceback = r'(?s)game.py", line \d+, in step\n +raise RuntimeError.*the gears jammed'
+    with no_shared_files(monkeypatch), pytest.raises(evo.EvoError, match=traceback):
+        game(client=client, out="game", callback=disturb)
+    Path("raise").unlink()
+    assert not list(Path().glob("kill*"))
+    assert sum(worker.poll() is None for worker in cluster.workers) == 2
+    assert len(list(Path().glob("*.pid"))) <= 5  # one for each thread, and one for "kill me"
+    assert client.status == "running"
+    wait_until(lambda: not has_plugins(client) and not children(cluster), 10)
+
+
+def check_a_function(client):
+    settings = {"inputs": 2, "outputs": 1, "strategy": "cma", "generations": 2, "workers": 1}
+    here, there = (small_run(sample_envs.xor_fitness, **settings, client=c) for c in (None, client))
+    assert outcome_of(there.out) == outcome_of(here.out)
+
+
+@contextmanager
+def no_shared_files(monkeypatch):
+    """The user's folder is gone once the task is open here, and before any worker has seen it."""
+    with monkeypatch.context() as patch:
+        patch.setattr(Progress, "announce", lambda *_: Path("own").rename("hidden"))
+        yield
+    Path("hidden").rename("own")
+
+
+def has_plugins(client):
+    plugins = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.plugins))
+    for names in client.run(lambda dask_worker: list(dask_worker.plugins)).values():
+        plugins += names
+    return any(name.startswith("evo") for name in plugins)
+
+
+def children(cluster):
+    alive = (worker for worker in cluster.workers if worker.poll() is None)
+    return [child for worker in alive for child in psutil.Process(worker.pid).children()]
+
+
+def addresses_listened_on(cluster):
+    processes = [psutil.Process(process.pid) for process in [cluster.scheduler, *cluster.workers]]
+    sockets = (each for process in processes for each in process.net_connections())
+    return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+@pytest.mark.parametrize("members", [2, 5])
+def test_compiled_chunks_give_the_very_same_bits_wherever_they_are_cut(device, members):
+    env, seeds = TWINS["CartPole-v1"], range(3, 10)
+    interface, layout = interface_of(env), Layout(4, 2, 2)
+    population = Population(layout, device.xp.asarray(trial_genes(layout, 9)), device)
+    noise = np.random.default_rng(0).standard_normal((len(seeds), 3, 2), np.float32)
+    whole = CompiledEvaluator(env, 12).play(population, interface, seeds, noise)
+
+    pool = InProcess(CompiledScorer(env, 12, 0, None, device.name), Notes())
+    pool.size = members
+    on_the_host = Population(layout, trial_genes(layout, 9), Cpu())
+    pieces = play_in_chunks(pool, on_the_host, interface, seeds, Rules(), noise)
+    for ours, expected in zip(pieces, map(device.to_host, whole), strict=True):
+        np.testing.assert_array_equal(ours, expected, strict=True)
+
+
+def test_a_compiled_environment_of_a_script_travels_with_its_source():
+    packing = """
+import pathlib
+from evo.tasks.compiled.evaluator import CompiledScorer
+from evo.tasks.parallel.cluster.bundle import packed
+scorer = CompiledScorer(CART_POLE, 5, 0, None, "cpu")
+pathlib.Path("parcel").write_bytes(packed(scorer, [__file__]))
+pathlib.Path(__file__).unlink()
+"""
+    Path("script.py").write_text((ROOT / "envs/cart_pole.py").read_text() + packing)
+    runpy.run_path("script.py", run_name="__main__")
+    arrival = "pickle.load(open('parcel', 'rb'))._evaluator.dynamics.fingerprint"
+    expected = CompiledEvaluator(TWINS["CartPole-v1"], 5).dynamics.fingerprint
+    assert python(f"import pickle; print({arrival})").strip() == expected
+
+
+@pytest.mark.parametrize("listens", [False, True])
+def test_a_scheduler_that_does_not_answer_is_named_with_the_wait(evolve, listens):
+    with closing(socket.socket()) as mute, dask.config.set({ANSWER_WAIT: "0.3s"}):
+        mute.bind(("127.0.0.1", 0))
+        if listens:
+            mute.listen()
+        address = "tcp://{}:{}".format(*mute.getsockname())
+        done = evolve("run", "CartPole-v1", "--scheduler", address)
+    assert done.status == 1
+    assert f"{address} did not answer within 0.3 s" in done.err
+    assert not Path("runs").exists()
+
+
+LOCK = threading.Lock()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"task": "a.csv", "target": "y"}, "scheduler is a setting for environments, not for a"),
+        ({"task": sample_envs.batched_xor_fitness, "batched": True}, "a batched function runs"),
+        ({"task": "CartPole-v1", "evaluator": "envpool"}, "EnvPool runs in this process"),
+        ({"task": lambda: LOCK and sample_envs.Corridor()}, "cannot be sent to a cluster"),
+        ({"task": "CartPole-v1", "scheduler": "nowhere"}, "give an address such as"),
+        ({"task": "CartPole-v1", "scheduler": None, "client": 3}, "or a distributed.Client"),
+        ({"task": "CartPole-v1", "client": 3}, "give one of them"),
+    ],
+)
+def test_what_cannot_use_a_cluster_is_refused_before_connecting(monkeypatch, settings, message):
+    monkeypatch.delattr("evo.tasks.parallel.cluster.connection.Client")
+    with pytest.raises(evo.UsageError, match=message):
+        evo.evolve(**{"scheduler": "tcp://127.0.0.1:0"} | settings)
+
+
+def test_dask_is_imported_only_for_a_scheduler_and_is_named_if_missing():
+    said = python(f"""
+import sys, evo
+from math import inf
+evo.evolve("CartPole-v1", **{SMALL})
+print("dask" in sys.modules)
+sys.modules["dask"] = None
+try:
+    evo.evolve("CartPole-v1", scheduler="tcp://127.0.0.1:0")
+except evo.UsageError as error:
+    print(error)
+""")
+    assert said.startswith("False\na scheduler needs the cluster extra")

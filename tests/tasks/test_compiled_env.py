@@ -1,0 +1,174 @@
+"""A user's own compiled environment."""
+
+import math
+import sys
+from collections import namedtuple
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import twins
+from gymnasium.spaces import Box, Discrete
+from gymnasium.utils.env_checker import check_env
+from helpers import TWINS, python, small_run
+
+import evo
+from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.tasks.gym.spaces import interface_of
+
+Spring = namedtuple("Spring", "stiffness rest")
+SPRING, WALLS, GAINS = Spring(0.3, 1), [(-2, 0.5), (2, -0.5)], np.array([0.5, 1.5, 2.5])
+
+
+def pull(position, spring=SPRING):
+    return -spring.stiffness * (position - spring.rest)
+
+
+def quirky(damping):
+    """Ordinary Python, of every kind that the docs promise to compile."""
+
+    def step(state, action):
+        position, speed = state
+        force: float = pull(position) + GAINS[action + 1] / 3
+        for wall, bounce in ((-2.0, 0.5), (2.0, -0.5)):
+            if abs(position - wall) < 1:
+                force += bounce
+        for index in range(len(GAINS)):
+            force -= index * 0.01
+        while force > 0.4:
+            force /= 2
+        speed = np.clip(speed * damping + force * 0.1, -1, 1)
+        position = (position + speed + 3) % 6 - 3
+        reward = max(math.exp(-(position**2)), 0, np.tanh(speed)) + math.sqrt(2) + WALLS[0][1]
+        return (position, speed), reward + position // 2, position > 2.5
+
+    return evo.CompiledEnv(
+        start=lambda random: random.uniform(-1, 1, 2),
+        step=step,
+        observation_space=Box(-3, 3, (2,)),
+        action_space=Discrete(3, start=-1),
+        max_steps=8,
+    )
+
+
+def test_plain_python_compiles_to_the_same_episodes(device):
+    env = quirky(0.9)
+    interface = interface_of(env)
+    population = evo.Search(2, 3, hidden=2, population=9, device=device).ask()
+    returns = CompiledEvaluator(env, 8).play(population, interface, range(3)).returns
+    genes = device.to_host(population.genes)
+    expected = [
+        [twins.rollout(env, g, interface.scaling, s, 8)[0] for s in range(3)] for g in genes
+    ]
+    np.testing.assert_allclose(device.to_host(returns), expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*WARN")
+@pytest.mark.parametrize("env", [quirky(0.9), *TWINS.values()])
+def test_it_is_also_an_ordinary_gymnasium_environment(env):
+    made = env.make()
+    check_env(made.unwrapped)
+    assert made.reset(seed=1)[0] in env.observation_space
+
+
+def test_both_evaluators_give_it_the_same_scores(no_workers):
+    runs = [small_run(quirky(0.9), evaluator=e, generations=1) for e in ("compiled", "gymnasium")]
+    assert [run.evaluator for run in runs] == ["compiled", "gymnasium"]
+    assert runs[0].history[0].best == pytest.approx(runs[1].history[0].best, abs=1e-3)
+
+
+OWN_FILE = """
+import evo
+from gymnasium.spaces import Box, Discrete
+from prices import price
+
+def step(state, action):
+    return state, {reward}, True
+
+ENV = evo.CompiledEnv(
+    start=lambda random: (0.0,), step=step, max_steps=1,
+    observation_space=Box(0, 1, (1,)), action_space=Discrete(2),
+)
+"""
+RUN_IT = """
+import evo
+from evo.kernels.cpu.device import _rollout_kernel
+from evo.tasks.compiled.evaluator import dynamics_of
+from evo.tasks.naming import resolve
+best = evo.evolve("own.py:ENV", generations=1, population=2, device="cpu").history[0].best
+print(best, bool(_rollout_kernel(dynamics_of(resolve("own.py:ENV")), False).stats.cache_hits))
+"""
+
+
+def test_the_cache_is_used_and_is_never_stale(monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    base = np.random.default_rng().integers(1, 2**20)  # what no earlier run of this test cached
+    Path("prices.py").write_text(f"BASE = {base}\ndef price(): return BASE")
+    Path("own.py").write_text(OWN_FILE.format(reward="price() + 1"))
+    assert python(RUN_IT) == f"{base + 1.0} False\n"
+    assert python(RUN_IT) == f"{base + 1.0} True\n"
+    Path("prices.py").write_text(f"BASE = {base + 5}\ndef price(): return BASE")
+    assert python(RUN_IT) == f"{base + 6.0} False\n"
+
+
+def test_an_edit_is_seen_within_one_process(monkeypatch):
+    monkeypatch.setitem(sys.modules, "prices", namedtuple("Prices", "price")(None))
+    for reward in (1, 2):
+        Path("own.py").write_text(OWN_FILE.format(reward=reward))
+        assert small_run("own.py:ENV", generations=1).history[0].best == reward
+
+
+def lookup(position):
+    return float(str(position)[-1:].zfill(2).format())
+
+
+def uncompilable(state, action):
+    return state, lookup(state[0]), False
+
+
+def recursive(state, action):
+    return recursive(state, 0) if action > 5 else (state, 0.0, False)
+
+
+def blows_up(state, action):
+    return state, math.inf * action, False
+
+
+def loses_its_state(state, action):
+    return (state[0], state[1] + 0 * math.inf), 1.0, abs(state[1]) > 9
+
+
+def spins(state, action):
+    angle = 1e30 if action == 1 else 0.0
+    while angle > math.pi:
+        angle -= math.tau
+    return state, angle, False
+
+
+def insists(state, action):
+    assert action < 1
+    return state, 0.0, False
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"step": uncompilable}, r"test_compiled_env.py, line \d+: `return float\(str"),
+        ({"step": recursive}, "calls itself"),
+        ({"step": lambda state, action: (state, 0, False)}, "define it with def"),
+        ({"step": lambda state, action: (state[:1], 0, False)}, "a state of 2 numbers"),
+        ({"observation_space": Box(0, 1, (5,))}, "observes 2 numbers, but its space has 5"),
+        ({"step": partial(insists)}, "write a plain function"),
+        ({"step": loses_its_state}, "the state is NaN"),
+        ({"step": spins}, "a while loop did not end"),
+        ({"step": insists}, "failed with AssertionError"),
+        ({"step": blows_up}, r"seed \d+\) failed: a reward is NaN or infinite"),
+    ],
+)
+def test_what_cannot_run_gets_one_line(change, message):
+    with pytest.raises(evo.EvoError, match=message) as raised:
+        small_run(replace(quirky(0.9), **change), out="run")
+    assert "\n" not in str(raised.value)
+    assert not Path("run").exists()

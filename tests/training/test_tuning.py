@@ -1,0 +1,199 @@
+"""Fine-tuning by policy gradient, within a search and of a champion, and pruning."""
+
+import json
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import sample_envs
+import twins
+from gymnasium import spaces
+from helpers import outcome_of, small_run
+
+import evo
+from evo.network.layout import Layout
+from evo.network.wiring import without_dead_nodes
+from evo.run.store.checkpoint import Checkpoint
+from evo.training import advantages, policy_gradient, thinning
+
+BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
+
+
+class Echo(gymnasium.Env):
+    """Repeat a number and its sign. The third choice would pay best, but is masked."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Tuple([spaces.Box(-1, 1, (1,)), spaces.Discrete(3)])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._next()
+
+    def step(self, action):
+        (number,), choice = action
+        assert choice != 2
+        reward = (choice == (self.shown > 0)) - abs(number - self.shown)
+        observation, info = self._next()
+        return observation, float(reward), False, False, info
+
+    def _next(self):
+        self.shown = self.np_random.uniform(-0.9, 0.9)
+        return np.float32([self.shown]), {"action_mask": (None, np.int8([1, 1, 0]))}
+
+
+def test_gradients_alone_learn_mixed_and_masked_actions(no_workers):
+    settings = {"hidden": 2, "link_density": 1, "max_steps": 2, "workers": 1, "test_episodes": 200}
+    settings |= BRIEF | {"tune_rounds": 20, "generations": 2}
+    assert evo.evolve(Echo, strategy="gradient", **settings).score > 1.7  # 2 is perfect
+
+
+def test_finetune_improves_a_champion_and_keeps_its_wiring(evolve):
+    before = small_run(
+        hidden=8, test_episodes=50, validation_episodes=50, link_density=1, strategy="plain"
+    )
+    done = evolve("finetune", before.out, "--out", "tuned", "--generations", 2, "--json")
+    figures, tuned = json.loads(done.out), evo.load("tuned")
+    assert figures["score"] > before.score + 200
+    assert figures["score"] == evo.evaluate("tuned").score
+    np.testing.assert_array_equal(tuned.weights != 0, before.policy.weights != 0)
+
+
+def test_a_tuned_genome_that_validates_worse_replaces_nothing(monkeypatch):
+    def spoilt(self, original, *_):
+        return evo.Population(original.layout, 0 * original.genes, original.device)
+
+    monkeypatch.setattr(policy_gradient.PolicyGradient, "tuned", spoilt)
+    before = small_run("CartPole-v1")
+    after = evo.finetune(before.out, generations=2, stop_at=np.inf, **BRIEF)
+    assert (after.score, after.policy.genome.tobytes()) == (
+        before.score,
+        before.policy.genome.tobytes(),
+    )
+    assert after.history[-1].median > 20  # the parents are not the spoilt ones either
+
+
+@pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
+def test_tuned_weights_are_inherited_and_resume_exactly(task):
+    settings = {"tune_every": 2, "tuned": 2, "tune_rounds": 3, "tune_steps": 400}
+    whole = small_run(task, generations=5, workers=1, **settings)
+    part = small_run(task, generations=2, workers=2, **settings)
+    evo.resume(part.out, generations=5, workers=1, progress=False)
+    assert outcome_of(part.out) == outcome_of(whole.out)
+    if task == "Pendulum-v1":
+        medians = [[r.median for r in run.history] for run in (whole, small_run(generations=5))]
+        assert medians[0][:2] == medians[1][:2] and medians[0][-1] != medians[1][-1]
+
+
+def test_only_auto_tunes_unasked():
+    for strategy, every in [("auto", 100), ("ga", 0), ("gradient", 1)]:
+        run = small_run(strategy=strategy, generations=1, tune_rounds=1, tune_steps=16).out
+        assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
+
+
+@pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
+def test_a_config_does_not_pass_its_tuning_to_another_strategy(task, no_workers):
+    config = small_run(task, generations=1).out / "config.toml"
+    again = evo.evolve(config=config, strategy="plain", progress=False)
+    assert "tune_every = 0\n" in (again.out / "config.toml").read_text()
+
+
+def test_the_time_limit_ends_a_bout_and_keeps_nothing_of_it():
+    endless = small_run(tune_every=2, tune_rounds=10**6, time_limit=1)
+    assert (endless.stopped_by, endless.generations) == ("time_limit", 1)
+    checkpoint = Checkpoint.load(endless.out / "checkpoint.safetensors")
+    assert checkpoint.header["env_steps"] == endless.env_steps
+
+
+def test_tuning_and_pruning_on_the_gpu(gpu):
+    before = small_run("CartPole-v1", hidden=1, max_steps=10)
+    few = BRIEF | {"tune_rounds": 1, "tune_steps": 16, "validation_episodes": 2, "generations": 1}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evo.training.thinning._STEPS", 2)
+        after = evo.prune(before.out, links=before.policy.links - 1, device="cuda", **few)
+    assert (after.device, after.policy.links < before.policy.links) == ("cuda", True)
+
+
+def test_a_fresh_bout_brings_in_a_new_network():
+    stuck = {
+        "strategy": "plain",
+        "link_density": 0,
+        "add_rate": 0,
+        "generations": 1,
+        "tune_every": 1,
+    }
+    stuck |= {"tune_rounds": 6, "tune_steps": 2000}
+    old, new = (small_run("CartPole-v1", fresh_every=every, **stuck) for every in (0, 1))
+    assert old.policy.links == 0 < new.policy.links
+    assert new.score > 3 * old.score
+
+
+def test_the_critic_does_not_learn_the_luck_of_a_few_episodes():
+    """Each episode has inputs of its own and a reward at its end, which they do not foretell."""
+    random = np.random.default_rng(0)
+    critic, lived, found = advantages.Critic(50, random), np.ones((2, 50), bool), []
+    for _ in range(300):
+        inputs = np.repeat(random.standard_normal((2, 1, 1), np.float32), 50, axis=1)
+        rewards = np.zeros((2, 50))
+        rewards[:, -1] = random.permutation([-1, 1])
+        gains = critic.advantages(inputs, rewards, lived).reshape(2, 50)
+        found.append(gains[:, 25:].mean(axis=1) @ rewards[:, -1] / 2)
+    assert np.mean(found[100:]) > 0.9
+
+
+def test_discounted_sums():
+    amounts = np.random.default_rng(0).normal(size=(2, 13))
+    expected = [[np.dot(row[t:], 0.9 ** np.arange(13 - t)) for t in range(13)] for row in amounts]
+    np.testing.assert_allclose(advantages._discounted(amounts, 0.9), expected)
+
+
+def test_prune(evolve):
+    before = small_run("CartPole-v1", population=256, generations=6, hidden=6, test_episodes=10)
+    assert before.score == 500
+    brief = ["--generations", 1, "--set", "tune_rounds=3", "--set", "validation_episodes=32"]
+    evolve("prune", before.out, "--out", "fewest", *brief)
+    evolve("prune", before.out, "--out", "twelve", "--links", 12, *brief)
+    fewest, twelve = evo.load("fewest"), evo.load("twelve")
+    assert fewest.links <= 8 < twelve.links <= 12 < before.policy.links
+    assert fewest.info["score"] >= 475
+    assert fewest.layout.hidden < 6
+    assert evo.resume("twelve", generations=2, stop_at=np.inf, progress=False).generations == 2
+
+
+def test_the_estimate_for_large_networks_agrees_with_trying_each_link():
+    network = (
+        evo.Search(3, 2, hidden=4, population=2, initial_weight_scale=0.3).ask().take(slice(1))
+    )
+    random, places = np.random.default_rng(0), np.flatnonzero(network.weights)
+    rows = random.normal(size=(50, 3))
+
+    def effect(population, genes):
+        return population(rows, genes)
+
+    estimate = thinning._harm_by_slopes(network, effect, 2000, random).ravel()[places]
+    np.testing.assert_allclose(estimate, thinning._harm_by_trial(network, places, effect), rtol=0.4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_removing_dead_nodes_changes_no_output(seed):
+    random, layout = np.random.default_rng(seed), Layout(2, 7, 2)
+    genome = random.standard_normal(layout.shape, np.float32)
+    genome[1:] *= layout.mask & (random.random(layout.mask.shape) < 0.25)
+    lean, row = without_dead_nodes(genome, layout), random.normal(size=2)
+    np.testing.assert_allclose(twins.forward(lean, row), twins.forward(genome, row), atol=1e-5)
+    hidden = len(lean) - 3
+    assert lean[3:].any(axis=1).all() and lean[1:, :hidden].any(axis=0).all()
+
+
+def test_bad_input_gets_one_line(evolve, no_workers):
+    Path("xor.py").write_text("def fitness(network): return float(network([0, 1])[0])")
+    xor = small_run("xor.py:fitness", inputs=2, outputs=1, generations=1, workers=1).out
+    for command, message in [
+        (f"finetune {xor}", "a fitness function has no gradient"),
+        (f"prune {xor} --links -1", "links cannot be -1"),
+        (f"finetune {xor} --out {xor}", "already in use"),
+        ("finetune nowhere", "there is no champion at nowhere"),
+        ("run CartPole-v1 --set prune_to=3", "use evolve prune"),
+    ]:
+        done = evolve(*command.split())
+        assert (done.status, message in done.err.splitlines()[-1]) == (2, True)
