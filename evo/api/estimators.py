@@ -17,8 +17,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from ..arrays import Array
 from ..errors import UsageError
-from ..kernels.scalar import Array
 from ..network.model import Model
 from ..run.config.settings import Settings
 from ..run.records import Record

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import tape
+from ..arrays import Array
 from ..checks import whole
-from ..kernels.scalar import Array
 from ..network.population import Population
 from ..search.search import Search
 from ..tape.checking import Report

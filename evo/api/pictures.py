@@ -10,7 +10,7 @@ from ..errors import UsageError
 from ..network.model import Model, specialised
 from ..network.policy import Policy
 from ..report.diagrams.formulas import formulas
-from ..report.diagrams.live_graph import Anatomy
+from ..report.diagrams.live_graph import LiveGraph
 from ..report.progress import Progress
 from ..report.window import no_display_needed, require_display, watch
 from ..run.config.settings import Settings
@@ -80,18 +80,18 @@ def show(run: Location, *, out: Location | None = None, force: bool = False) -> 
 def summarise(run: Location) -> dict[str, Any]:
     """What the drawing of a champion shows, as figures and words."""
     champion = load(run)
-    anatomy = Anatomy.of(champion)
-    is_tiny = anatomy.link_count <= _TINY_LINKS and anatomy.nodes <= _TINY_NODES
+    graph = LiveGraph.of(champion)
+    is_tiny = graph.link_count <= _TINY_LINKS and graph.nodes <= _TINY_NODES
     return {
         "task": champion.info.get("name"),
         "score": champion.info.get("score"),
-        "inputs": list(anatomy.inputs.values()),
-        "unused_inputs": anatomy.unused,
-        "hidden": dict(Counter(anatomy.activations).most_common()),
-        "outputs": list(anatomy.outputs.values()),
-        "links": anatomy.link_count,
-        "dead_links": champion.links - anatomy.link_count,
-        "formulas": formulas(champion, anatomy) if is_tiny else [],
+        "inputs": list(graph.inputs.values()),
+        "unused_inputs": graph.unused,
+        "hidden": dict(Counter(graph.activations).most_common()),
+        "outputs": list(graph.outputs.values()),
+        "links": graph.link_count,
+        "dead_links": champion.links - graph.link_count,
+        "formulas": formulas(champion, graph) if is_tiny else [],
     }
 
 

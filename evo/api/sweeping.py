@@ -14,7 +14,7 @@ from ..run.loop.interruption import interruptible
 from ..run.store.directory import RunDirectory
 from ..storage import write_atomically
 from ..sweeps.grid import points_of
-from ..sweeps.index import Entry, Ledger
+from ..sweeps.index import Entry, SweepIndex
 from ..sweeps.summary import Row, as_csv, summarised
 from .evolving import evolve, gathered, overridden, resume
 from .inspecting import Location
@@ -49,27 +49,27 @@ def sweep(
     `evo.evolve`. Each run has a directory in `out`. A second call finishes what the first did not.
     """
     count = whole(1)("seeds", seeds)
-    ledger = Ledger(Path(instance((str, os.PathLike), "a folder")("out", out)))
+    index = SweepIndex(Path(instance((str, os.PathLike), "a folder")("out", out)))
     entries = []
     for point in points_of(grid or {}, count):
         given = gathered(config, client, overridden({"task": task, **settings}, point.settings))
         first = Settings.checked(given).seed
-        entries += [ledger.entry(point, given | {"seed": first + n}) for n in range(count)]
+        entries += [index.entry(point, given | {"seed": first + n}) for n in range(count)]
     entries.sort(key=lambda entry: entry.given["seed"])  # so every point has an early result
-    ledger.open()
+    index.open()
 
     display = Progress(progress)
     with interruptible():
-        with closing(ledger.claimed(entries, display.note)) as unfinished:
+        with closing(index.claimed(entries, display.note)) as unfinished:
             for entry in unfinished:
                 display.announce(f"run {entries.index(entry) + 1} of {len(entries)}: {entry.path}")
                 _finish(entry, progress)
         runs = [entry.row() for entry in entries]
-        table, picture = ledger.path / "results.csv", ledger.path / "comparison.png"
-        with ledger.reporting():
+        table, picture = index.path / "results.csv", index.path / "comparison.png"
+        with index.reporting():
             write_atomically(table, as_csv(runs))
             plot(*(entry.path for entry in entries), out=picture)
-    return Sweep(runs, summarised(runs), ledger.path, table, picture)
+    return Sweep(runs, summarised(runs), index.path, table, picture)
 
 
 def _finish(entry: Entry, progress: bool) -> None:

@@ -43,7 +43,7 @@ $cases
 }
 
 /* From the inputs at the start of `values`, fill in the rest, and point to the outputs. */
-static const float *${p}_think(float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS])
+static const float *${p}_forward(float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS])
 {
     uint32_t link = 0;
     for (int node = 0; node < ${P}_HIDDEN + ${P}_OUTPUTS; node++) {
@@ -149,7 +149,7 @@ void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned 
         values[i] = ${p}_clip(scaled, ${P}_LARGEST);
     }
 
-    const float *output = ${p}_think(values);
+    const float *output = ${p}_forward(values);
     for (int head = 0; head < ${P}_ACTIONS; head++) {
         const int choices = ${p}_heads[head].choices;
         action[head] = choices
@@ -282,7 +282,7 @@ void ${p}_predict(const double *numbers, const char *const *texts,
     ${p}_encode_numbers(numbers, values);
     ${p}_encode_texts(texts, values);
 
-    const float *output = ${p}_think(values);
+    const float *output = ${p}_forward(values);
     for (int i = 0, first_label = 0; i < ${P}_TARGETS; i++) {
         const int count = ${p}_targets[i].labels, best = ${p}_argmax(output, count, NULL);
         const double quantity = (double)*output * ${p}_targets[i].spread + ${p}_targets[i].centre;

@@ -50,7 +50,7 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
         pieces = {graph("Pad", nothing, graph.constant([0, 0, 0, 1], np.int64)): [0]}
     outputs = _network(graph, graph.interleaved(pieces), champion)
 
-    chances = {}
+    probabilities = {}
     for number, (target, part) in enumerate(columns.targets):
         suffix = f"_{number}" * (len(columns.targets) > 1)
         own = graph.columns(outputs, range(part.start, part.stop))
@@ -59,13 +59,13 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
             if dtype.name not in ("bool", "int64", "float64"):
                 labels, dtype = target.labels, np.dtype(object)
             found = graph("Gather", graph.constant(labels, dtype), graph("ArgMax", own, axis=1))
-            chances[f"probabilities{suffix}"] = graph("Softmax", own, axis=1), len(labels)
+            probabilities[f"probabilities{suffix}"] = graph("Softmax", own, axis=1), len(labels)
         else:
             dtype = np.dtype(np.float64)
             spread, centre = (graph.constant(x, dtype) for x in (target.spread, target.centre))
             found = graph("Add", graph("Mul", graph.cast(own, dtype), spread), centre)
         graph.output(f"prediction{suffix}", found, dtype, [])
-    for name, (tensor, width) in chances.items():
+    for name, (tensor, width) in probabilities.items():
         graph.output(name, tensor, np.float32, [width])
     return graph.serialised(
         task=origin.task,

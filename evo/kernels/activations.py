@@ -25,18 +25,20 @@ def activate(kind: Real, total: Real) -> Real:
 
 
 @scalar
-def steepness(kind: Real, total: Real, value: Real) -> Real:
+def derivative(kind: Real, total: Real, value: Real) -> Real:
     """The derivative, where `value` is what `activate` gave."""
     x = finite(total)
     rising = float32(1) if x > float32(0) else float32(0)
     falling = float32(1) if x < float32(0) else float32(0)
     wave = cos(_angle(x))
-    slope = float32(1) - value * value if kind == TANH else float32(1)
-    slope = rising if kind == RELU else slope
-    slope = value * (float32(1) - value) if kind == SIGMOID else slope
-    slope = wave if kind == SINE else slope
-    slope = float32(-2) * clip(x, float32(-4), float32(4)) * value if kind == GAUSSIAN else slope
-    return rising - falling if kind == ABS else slope
+    gradient = float32(1) - value * value if kind == TANH else float32(1)
+    gradient = rising if kind == RELU else gradient
+    gradient = value * (float32(1) - value) if kind == SIGMOID else gradient
+    gradient = wave if kind == SINE else gradient
+    gradient = (
+        float32(-2) * clip(x, float32(-4), float32(4)) * value if kind == GAUSSIAN else gradient
+    )
+    return rising - falling if kind == ABS else gradient
 
 
 @scalar

@@ -55,7 +55,7 @@ def mutate(
 ) -> Real:
     """Perturb, add or delete a link, or perturb a bias. Scales multiply the child's step size."""
     value = genes[child, gene]
-    moves, deleted, scale = _fate(child, gene, value, roles[gene], how, key)
+    moves, deleted, scale = _change(child, gene, value, roles[gene], how, key)
     moved = value + steps[child] * scale * normal(key, child, gene * DRAWS_PER_GENE + 1)
     return float32(0) if deleted else moved if moves else value
 
@@ -65,12 +65,14 @@ def mutates(
     child: Integer, gene: Integer, genes: Array, roles: Array, steps: Array, how: Any, key: Integer
 ) -> Any:
     """Whether `mutate` changes this gene, which is far cheaper to tell than by how much."""
-    moves, deleted, _ = _fate(child, gene, genes[child, gene], roles[gene], how, key)
+    moves, deleted, _ = _change(child, gene, genes[child, gene], roles[gene], how, key)
     return moves | deleted
 
 
 @scalar
-def _fate(child: Integer, gene: Integer, value: Real, role: Integer, how: Any, key: Integer) -> Any:
+def _change(
+    child: Integer, gene: Integer, value: Real, role: Integer, how: Any, key: Integer
+) -> Any:
     perturb_rate, perturb_scale, add_rate, add_scale, delete_rate, bias_rate, bias_scale = how
     exists, draw = value != float32(0), gene * DRAWS_PER_GENE
     rate, scale = (perturb_rate, perturb_scale) if exists else (add_rate, add_scale)

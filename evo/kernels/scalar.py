@@ -6,11 +6,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba.extending import register_jitable
 
+from ..arrays import Array as Array
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Scalar = Callable[..., Any]
 
 # Inside a kernel these are Numba's types, which a Python type checker cannot follow.
-Array = Any
 Real = Any
 Integer = Any
 

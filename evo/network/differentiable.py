@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import tape
+from ..arrays import Array
 from ..kernels.device import Device
-from ..kernels.scalar import Array
 from ..tape.tracing import Step
 
 # In the order of ACTIVATIONS.

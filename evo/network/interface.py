@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..kernels.cpu.act import act
-from ..kernels.scalar import Array
 from ..kernels.signals import LARGEST
 from .spaces import Head, Numbers, Space
 

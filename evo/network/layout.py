@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..checks import TRUTH, whole
 from ..kernels.operators import BIAS, FORBIDDEN, LINK
-from ..kernels.scalar import Array
 
 MAX_HIDDEN = 2048
 MAX_INPUTS = MAX_OUTPUTS = 8192

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import build
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
-from ..kernels.scalar import Array
 from ..tables.options import ReadingOptions
 from ..tables.spans import side_by_side
 from .policy import CHAMPION, Policy

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATIONS
-from ..kernels.scalar import Array
 from ..storage import Arrays, Format, Header, shaped
 from .differentiable import FUNCTIONS
 from .interface import NOTHING_MASKED, Interface

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.device import Device
-from ..kernels.scalar import Array
 from .differentiable import forward, forward_by_nodes
 from .interface import Interface
 from .layout import Layout

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
-from ..kernels.scalar import Array
 from .interface import Interface
 from .policy import Policy
 from .population import Population
 
 
-class Remembering(Population):
+class RecurrentPopulation(Population):
     """Each call is one step. Every network has a memory for each row."""
 
     def __init__(self, population: Population, interface: Interface) -> None:

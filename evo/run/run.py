@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import EvoError
-from ..kernels.scalar import Array
 from ..network.policy import Policy
 from ..storage import write_atomically
 from .config.toml_file import as_toml

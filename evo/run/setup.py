@@ -10,7 +10,7 @@ from ..kernels.device import Device
 from ..network.layout import Layout
 from ..search.limits import Footprint
 from ..search.search import Search
-from ..tasks.function.evaluator import repeats_its_scores
+from ..tasks.function.evaluator import is_deterministic
 from ..tasks.task import Task
 from .config import auto
 from .config.budgets import effort_for
@@ -21,7 +21,7 @@ from .loop.fitting import TableEvolution
 from .loop.shaping import Opening
 from .records import Observer
 from .refine.pruning import pruned
-from .store.earlier_run import Ancestry
+from .store.earlier_run import EarlierRun
 
 if TYPE_CHECKING:
     from ..tasks.table.task import TableTask
@@ -32,16 +32,16 @@ _TABLE_PATIENCE = 10
 
 
 def new_evolution(
-    settings: Settings, task: AnyTask, ancestry: Ancestry | None, observer: Observer
+    settings: Settings, task: AnyTask, earlier_run: EarlierRun | None, observer: Observer
 ) -> Evolution[Any]:
-    if ancestry is None:
+    if earlier_run is None:
         return blank_evolution(settings, task)
     if settings.prune_to is None:
-        return _descended(ancestry, settings, task)
-    as_it_is = dataclasses.replace(settings, hidden=ancestry.champion.layout.hidden)
-    workshop = _descended(ancestry, as_it_is, task)
-    lean = pruned(ancestry.champion, settings.prune_to, workshop, observer)
-    evolution = _descended(Ancestry(lean, lean.genome[None]), settings, task)
+        return _descended(earlier_run, settings, task)
+    as_it_is = dataclasses.replace(settings, hidden=earlier_run.champion.layout.hidden)
+    workshop = _descended(earlier_run, as_it_is, task)
+    lean = pruned(earlier_run.champion, settings.prune_to, workshop, observer)
+    evolution = _descended(EarlierRun(lean, lean.genome[None]), settings, task)
     evolution.evaluations, evolution.env_steps = workshop.evaluations, workshop.env_steps
     return evolution
 
@@ -60,12 +60,12 @@ def blank_evolution(settings: Settings, task: AnyTask) -> Evolution[Any]:
     return _on_a_table(settings, task, layout, device)
 
 
-def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evolution[Any]:
-    interface = ancestry.interface_for(task.interface)
-    hidden = ancestry.champion.layout.hidden
+def _descended(earlier_run: EarlierRun, settings: Settings, task: AnyTask) -> Evolution[Any]:
+    interface = earlier_run.interface_for(task.interface)
+    hidden = earlier_run.champion.layout.hidden
     evolution = blank_evolution(settings.with_defaults(hidden=hidden), task)
     search = evolution.search
-    search._start_from(ancestry.genes_for(search.layout, search.size))
+    search._start_from(earlier_run.genes_for(search.layout, search.size))
     evolution.interface, evolution.warmed_up = interface, True
     return evolution
 
@@ -73,7 +73,7 @@ def _descended(ancestry: Ancestry, settings: Settings, task: AnyTask) -> Evoluti
 def _episodic(settings: Settings, task: Task, layout: Layout, device: Device) -> EpisodicEvolution:
     footprint = Footprint(device, layout, settings.strategy_class)
     footprint.require(settings.population or 2)  # before any network is tried
-    repeats = task.repeats if task.max_steps else repeats_its_scores(task, layout, device)
+    repeats = task.repeats if task.max_steps else is_deterministic(task, layout, device)
     effort = dataclasses.asdict(effort_for(task, repeats))
     population, share, patience = map(effort.pop, ("population", "finalist_share", "patience"))
     settings = settings.with_defaults(**effort, **auto.extras_for(task))

@@ -21,7 +21,7 @@ from .run import Run
 from .setup import blank_evolution, new_evolution
 from .store.checkpoint import Checkpoint
 from .store.directory import RunDirectory
-from .store.earlier_run import Ancestry
+from .store.earlier_run import EarlierRun
 
 
 @contextmanager
@@ -30,11 +30,11 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     settings = Settings.checked(given)
     if out:
         RunDirectory(out).require_unused()
-    ancestry = Ancestry.load(Path(settings.from_run)) if settings.from_run else None
-    if ancestry:
-        given = ancestry.inherited(settings) | dict(given)
+    earlier_run = EarlierRun.load(Path(settings.from_run)) if settings.from_run else None
+    if earlier_run:
+        given = earlier_run.inherited(settings) | dict(given)
         settings = Settings.checked(given)
-    earlier = ancestry.champion.info if ancestry else None
+    earlier = earlier_run.champion.info if earlier_run else None
     task = _opened(settings, observer, earlier)
     if isinstance(task, Task) and auto.keeps_an_archive(
         task, given, settings.options, settings.finalist_episodes
@@ -43,10 +43,10 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
         settings = Settings.checked({**given, "strategy": auto.FOR_DESCRIBED_TASKS})
         task = _opened(settings, observer, earlier)
     with closing(task):
-        for warning in ancestry.warnings(settings, task.info()) if ancestry else ():
+        for warning in earlier_run.warnings(settings, task.info()) if earlier_run else ():
             observer.note(f"warning: {warning}")
         began = time.perf_counter()
-        evolution = new_evolution(settings, task, ancestry, observer)
+        evolution = new_evolution(settings, task, earlier_run, observer)
         directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
         with directory.locked():
             directory.require_unused()

@@ -6,35 +6,35 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..kernels import growth as kernels
 from ..kernels.draws import stream
 from ..kernels.growth import NOWHERE
-from ..kernels.scalar import Array
 from ..network.population import Population
 from .operators import Operators
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Brood(Population):
+class NeatGenomes(Population):
     """identities[genome, slot] is on the host, and is 0 for a spare slot. Those come last."""
 
     def __init__(self, population: Population, identities: Array) -> None:
         super().__init__(population.layout, population.genes, population.device)
         self.identities = identities
 
-    def narrowed(self) -> "Brood":
+    def narrowed(self) -> "NeatGenomes":
         """With one slot more than any genome uses, so that work on it is spared the rest."""
         used = int(self.identities.any(axis=0).sum())
         return self.with_slots(min(used + 1, self.layout.hidden))
 
-    def with_slots(self, hidden: int) -> "Brood":
+    def with_slots(self, hidden: int) -> "NeatGenomes":
         if hidden == self.layout.hidden:
             return self
         layout, kept = replace(self.layout, hidden=hidden), self.identities[:, :hidden]
         genes = layout.resized(self.genes, self.layout, self.device.xp)
         identities = np.pad(kept, [(0, 0), (0, hidden - kept.shape[1])])
-        return Brood(Population(layout, genes, self.device), identities)
+        return NeatGenomes(Population(layout, genes, self.device), identities)
 
     def clear_spare_slots(self) -> None:
         layout, used = self.layout, self.identities != 0
@@ -44,54 +44,69 @@ class Brood(Population):
         self.genes *= self.device.xp.asarray(columns[:, None, :])
 
 
-def crossed(operators: Operators, parents: Brood, couples: Array, generation: int) -> Brood:
+def crossed(
+    operators: Operators, parents: NeatGenomes, couples: Array, generation: int
+) -> NeatGenomes:
     """Each child has the nodes and links of its first parent. `couples` is on the host."""
     children, key = operators.empty(len(couples)), stream(operators.seed, "cross", generation)
     _fill_aligned(
         children.genes.reshape(len(couples), -1), kernels.cross_aligned, parents, couples, key
     )
-    return Brood(children, parents.identities[couples[:, 0]])
+    return NeatGenomes(children, parents.identities[couples[:, 0]])
 
 
-def distances(brood: Brood, genomes: Array, other: int, weight: float) -> Array:
+def distances(networks: NeatGenomes, genomes: Array, other: int, weight: float) -> Array:
     """From each of some genomes to another. `genomes` and the result are on the host."""
-    found = brood.device.xp.empty((len(genomes), 1), np.float32)
+    found = networks.device.xp.empty((len(genomes), 1), np.float32)
     couples = np.column_stack([genomes, np.full(len(genomes), other)])
-    _fill_aligned(found, kernels.distance, brood, couples, np.float32(weight), brood.layout.genes)
-    return brood.device.to_host(found)[:, 0]
+    _fill_aligned(
+        found, kernels.distance, networks, couples, np.float32(weight), networks.layout.genes
+    )
+    return networks.device.to_host(found)[:, 0]
 
 
-def grown(operators: Operators, brood: Brood, rate: float, generation: int) -> Brood:
+def grown(operators: Operators, networks: NeatGenomes, rate: float, generation: int) -> NeatGenomes:
     """With a chance of `rate`, a genome that has a spare slot gains a node on one of its links."""
-    layout, device, random = brood.layout, brood.device, operators.generator("growth", generation)
-    inputs, hidden, used = layout.inputs, layout.hidden, np.count_nonzero(brood.identities, axis=1)
-    picks = device.xp.empty((len(brood), 1), np.int32)
+    layout, device, random = (
+        networks.layout,
+        networks.device,
+        operators.generator("growth", generation),
+    )
+    inputs, hidden, used = (
+        layout.inputs,
+        layout.hidden,
+        np.count_nonzero(networks.identities, axis=1),
+    )
+    picks = device.xp.empty((len(networks), 1), np.int32)
     key = stream(operators.seed, "split", generation)
     device.fill(
-        picks, kernels.pick_link, brood.genes, np.int32(inputs + hidden), key, reads=layout.genes
+        picks, kernels.pick_link, networks.genes, np.int32(inputs + hidden), key, reads=layout.genes
     )
     links = device.to_host(picks)[:, 0]
     growing = np.flatnonzero(
-        (links != NOWHERE) & (used < hidden) & (random.random(len(brood)) < rate)
+        (links != NOWHERE) & (used < hidden) & (random.random(len(networks)) < rate)
     )
     if not len(growing):
-        return brood
+        return networks
     sources, targets = np.divmod(links[growing], layout.shape[1])
-    slots, splits = np.minimum(targets, used[growing]), np.full((len(brood), 3), NOWHERE, np.int32)
+    slots, splits = (
+        np.minimum(targets, used[growing]),
+        np.full((len(networks), 3), NOWHERE, np.int32),
+    )
     splits[growing] = np.column_stack([sources, targets, slots])
 
-    children, sizes = operators.empty(len(brood)), map(np.int32, (inputs, hidden))
-    flat = children.genes.reshape(len(brood), -1)
-    device.fill(flat, kernels.split_link, brood.genes, device.xp.asarray(splits), *sizes)
+    children, sizes = operators.empty(len(networks)), map(np.int32, (inputs, hidden))
+    flat = children.genes.reshape(len(networks), -1)
+    device.fill(flat, kernels.split_link, networks.genes, device.xp.asarray(splits), *sizes)
     if layout.mixed:
         places = device.xp.asarray(growing), -1, device.xp.asarray(slots)
         children.genes[places] = device.xp.asarray(random.choice(operators.kinds, len(growing)))
 
-    identities, old = brood.identities.copy(), brood.identities[growing]
+    identities, old = networks.identities.copy(), networks.identities[growing]
     new = _identities(old, inputs, sources, inputs + targets)[:, None]
     after = np.arange(hidden) - slots[:, None]
     identities[growing] = np.select([after < 0, after == 0], [old, new], np.roll(old, 1, axis=1))
-    return Brood(children, identities)
+    return NeatGenomes(children, identities)
 
 
 def _identities(hidden: Array, inputs: int, sources: Array, targets: Array) -> Array:
@@ -110,16 +125,16 @@ def _identities(hidden: Array, inputs: int, sources: Array, targets: Array) -> A
 def _fill_aligned(
     out: Array,
     function: Callable[..., Any],
-    brood: Brood,
+    networks: NeatGenomes,
     couples: Array,
     last: Any,
     reads: int = 1,
 ) -> None:
-    device, layout = brood.device, brood.layout
+    device, layout = networks.device, networks.layout
     couples = device.xp.asarray(couples, dtype=np.int32)
     slots = device.xp.empty((len(couples), layout.hidden), np.int32)
-    identities = device.xp.asarray(brood.identities)
+    identities = device.xp.asarray(networks.identities)
     device.fill(slots, kernels.counterpart, identities, couples, reads=layout.hidden)
     device.fill(
-        out, function, brood.genes, couples, slots, np.int32(layout.inputs), last, reads=reads
+        out, function, networks.genes, couples, slots, np.int32(layout.inputs), last, reads=reads
     )

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import number, setting
 from ..kernels import operators as kernels
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.device import Device
 from ..kernels.draws import stream
-from ..kernels.scalar import Array
 from ..network.layout import Layout
 from ..network.population import Population
 

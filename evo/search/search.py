@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import build, one_of, whole
 from ..errors import EvoError, UsageError
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.choose import choose_device
 from ..kernels.device import Device
-from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
@@ -213,7 +213,7 @@ class Search:
     def _archive(self) -> dict[str, Array]:
         return self._strategy.archive(self._state)
 
-    def _favourite(self) -> Population | None:
+    def _candidate(self) -> Population | None:
         return self._strategy.favourite(self._state)
 
     def _network(self, genome: Array) -> Policy:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from ..kernels.scalar import Array
+from ..arrays import Array
 from ..network.population import Population
 from ..storage import shaped
 from .operators import Operators

@@ -85,7 +85,7 @@ class Entry:
             raise EvoError(f"{self.file} is not as evo wrote it; delete it") from error
 
 
-class Ledger:
+class SweepIndex:
     """Several processes may work through one sweep, each on the runs that it has locked."""
 
     def __init__(self, path: Path) -> None:

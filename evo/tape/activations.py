@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .graph import Array
+from ..arrays import Array
 from .tracing import Step, operation, plain
 
 

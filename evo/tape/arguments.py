@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
-from .graph import Array
 from .tracing import plain
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import number
 from ..errors import UsageError
 from .differentiating import Tree, grad, map_arrays, named_arrays
-from .graph import Array
 from .tracing import plain
 
 

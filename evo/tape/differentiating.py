@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
-from .graph import Array, Node, backpropagate
+from .graph import Node, backpropagate
 from .tracing import Traced, plain
 
 Tree = Any  # an array, or a tuple or dict of trees

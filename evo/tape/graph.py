@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-Array = Any  # NumPy's or CuPy's: CuPy answers NumPy's functions, so no code here asks which
+from ..arrays import Array
 
 
 class Node(NamedTuple):

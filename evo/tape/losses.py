@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
 from .arguments import beside, checked_axis, require_fit, require_whole
-from .graph import Array
 from .tracing import Step, operation, plain
 
 _MODEST = 30  # logits within this need no shift to keep their powers in range

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .graph import Array
+from ..arrays import Array
 from .tracing import STAND_INS, Function, Step, Traced, operation, plain
 
 Axes = int | tuple[int, ...] | None

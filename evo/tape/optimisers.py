@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import number
 from ..errors import UsageError
-from .graph import Array
 
 _RATE, _DECAY = number(0, 1e6), number(0, 1 - 1e-9)
 

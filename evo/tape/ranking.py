@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import number, whole
 from ..errors import UsageError
 from .arguments import beside, checked_axis, require_fit, require_whole
-from .graph import Array
 from .tracing import Traced, plain
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
 from .arguments import beside
 from .candidates import (
@@ -14,7 +15,6 @@ from .candidates import (
     ragged_places,
     uniform_candidate_sampler,
 )
-from .graph import Array
 from .losses import softmax_cross_entropy
 from .numpy_rules import take
 from .tracing import Traced, plain

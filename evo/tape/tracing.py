@@ -8,8 +8,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from ..arrays import Array
 from ..errors import EvoError, UsageError
-from .graph import Array, Node
+from .graph import Node
 
 Rules = Mapping[str, Callable[[Array], Array]]  # by input: its gradient, from the output's
 Step = tuple[Array, Rules]

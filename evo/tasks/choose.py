@@ -12,10 +12,10 @@ from .compiled.env import CompiledEnv
 from .compiled.evaluator import CompiledEvaluator, CompiledScorer
 from .function import evaluator as function
 from .gym.envpool import EnvPoolEvaluator
-from .gym.episodes import Player
+from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator
 from .gym.spaces import interface_of
-from .gym.spec import DEFAULT_MAX_STEPS, Recipe, Source, time_limit
+from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, Source, time_limit
 from .naming import note_imports, split, twin_of
 from .parallel.cluster.bundle import packed
 from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer
@@ -39,9 +39,9 @@ def open_task(settings: TaskSettings, listener: Listener) -> Task:
 
 
 def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
-    recipe = Recipe.of(settings)
-    source, built = recipe.source.value, recipe.build()
-    env = recipe.wrap(built)
+    env_spec = EnvironmentSpec.of(settings)
+    source, built = env_spec.source.value, env_spec.build()
+    env = env_spec.wrap(built)
     interface, own_limit = interface_of(env, settings.memory or 0), time_limit(env)
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (spec := getattr(env.unwrapped, "spec", None)):
@@ -62,9 +62,9 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
         compiled = built
 
     if compiled and settings.evaluator in ("auto", "compiled"):
-        # Starting workers would take longer than the few episodes that the referee plays.
-        pool = InProcess(Player(recipe), listener)
-        referee = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
+        # Starting workers would take longer than the few episodes of the test.
+        pool = InProcess(GymnasiumScorer(env_spec), listener)
+        test_evaluator = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
         definition = compiled, max_steps, interface.memory, descriptors
         local = CompiledEvaluator(*definition)
         known = {"describes": bool(compiled.describe), "repeats": not local.is_random()}
@@ -73,22 +73,22 @@ def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
             scorer = CompiledScorer(*definition, settings.device)
             cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
             evaluator = PooledEvaluator(local.name, cluster, Rules())
-        return Task(name, interface, threshold, evaluator, referee, max_steps, **known)
+        return Task(name, interface, threshold, evaluator, test_evaluator, max_steps, **known)
     if settings.evaluator == "compiled":
         raise UsageError(
             f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
             "gymnasium evaluator, or define it as an evo.CompiledEnv"
         )
-    players = _pool(Player(recipe), settings, ENV_STALL_TIMEOUT, listener)
-    referee = GymnasiumEvaluator(players, max_steps, listener, descriptors=descriptors)
+    players = _pool(GymnasiumScorer(env_spec), settings, ENV_STALL_TIMEOUT, listener)
+    test_evaluator = GymnasiumEvaluator(players, max_steps, listener, descriptors=descriptors)
     if settings.evaluator != "envpool":
-        return Task(name, interface, threshold, referee, referee, max_steps)
+        return Task(name, interface, threshold, test_evaluator, test_evaluator, max_steps)
     if not as_registered:
         raise UsageError(
             "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
         )
     pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener, descriptors)
-    return Task(name, interface, threshold, pooled, referee, max_steps)
+    return Task(name, interface, threshold, pooled, test_evaluator, max_steps)
 
 
 def _function_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -108,7 +108,7 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
     interface = Interface.of_vectors(settings.inputs, settings.outputs, settings.memory or 0)
     evaluator: Evaluator = function.BatchedEvaluator(fitness, settings.descriptors)
     if not settings.batched:
-        pool = _pool(function.Caller(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
+        pool = _pool(function.FunctionScorer(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
         evaluator = PooledEvaluator("function", pool, Rules(descriptors=settings.descriptors))
     name = _name_of(settings.task)
     return Task(name, interface, None, evaluator, evaluator, max_steps=0)

@@ -53,9 +53,9 @@ def resolve(name: str) -> Any:
     if module and hasattr(module, member):
         return getattr(module, member)
     if member in gymnasium.registry:
-        return _fit_to_travel(gymnasium.registry[member])
+        return _picklable(gymnasium.registry[member])
     if versions := [s for s in gymnasium.registry.values() if s.id.startswith(f"{member}-v")]:
-        return _fit_to_travel(max(versions, key=lambda spec: spec.version or 0))
+        return _picklable(max(versions, key=lambda spec: spec.version or 0))
     members = [key for key in dir(module) if not key.startswith("_")] if module else []
     match = nearest(member, members) or nearest(member, gymnasium.registry)
     remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
@@ -71,7 +71,7 @@ def packed_registry() -> list[bytes]:
     packed = []
     for spec in gymnasium.registry.values():
         with suppress(Exception):
-            packed.append(cloudpickle.dumps(_fit_to_travel(spec)))
+            packed.append(cloudpickle.dumps(_picklable(spec)))
     return packed
 
 
@@ -111,7 +111,7 @@ def twin_of(spec: EnvSpec) -> CompiledEnv | None:
     return twin if twin.twin_of == spec.entry_point else None
 
 
-def _fit_to_travel(spec: EnvSpec) -> EnvSpec:
+def _picklable(spec: EnvSpec) -> EnvSpec:
     """A worker has another __main__, so a class from this one must travel itself."""
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
         creator: Any = load_env_creator(spec.entry_point)

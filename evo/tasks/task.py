@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.device import Outcome
 from ..kernels.operators import FORBIDDEN
-from ..kernels.scalar import Array
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
@@ -53,7 +53,7 @@ class Evaluator(Protocol):
 Descriptors = str | Sequence[int] | None
 
 
-def silence(interface: Interface, episodes: int, steps: int = 0) -> Array:
+def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:
     """The noise with which some steps are recorded, and nothing is disturbed."""
     return np.zeros((episodes, steps, interface.outputs), np.float32)
 
@@ -79,7 +79,7 @@ class Task:
     interface: Interface  # with observations not yet scaled
     threshold: float | None  # the score that counts as solved
     evaluator: Evaluator
-    referee: Evaluator  # plays the real environment, for the reported score
+    test_evaluator: Evaluator  # plays the real environment, for the reported score
     max_steps: int  # 0 for a fitness function, which feeds its networks itself
     describes: bool = False  # whether it is known, before any episode, to give descriptors
     repeats: bool = False  # and likewise, to be the same whatever the seed
@@ -98,4 +98,4 @@ class Task:
 
     def close(self) -> None:
         self.evaluator.close()
-        self.referee.close()
+        self.test_evaluator.close()

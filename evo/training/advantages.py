@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels.scalar import Array
+from ..arrays import Array
 
 _STRAIGHT_FEATURES, _CURVED_FEATURES = 32, 128
 _RIDGE = 1e-4

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import tape
+from ..arrays import Array
 from ..kernels.host import one_blas_thread
-from ..kernels.scalar import Array
 from ..network.population import Population
 
 Loss = Callable[[Array], Array]  # from some genes to [population]
@@ -29,13 +29,13 @@ def descend(
     networks are judged at rest. `decay` adds half of it times each weight squared to the loss.
     """
     adam = tape.Adam(betas=(0.9, 0.99))
-    lessons = (next_loss() for _ in range(steps))
-    first = next(lessons)
+    losses = (next_loss() for _ in range(steps))
+    first = next(losses)
     genes, weights = population.genes, population.layout.weight_rows
     if first[0] is not ...:  # columns are quicker to pick out when each is in one piece
         genes = np.ascontiguousarray(genes.transpose(2, 0, 1), like=genes).transpose(1, 2, 0)
     with one_blas_thread():
-        for step, (at, loss) in enumerate(chain([first], lessons)):
+        for step, (at, loss) in enumerate(chain([first], losses)):
             needed, progress = genes[at], (step + 0.5) / steps
             gradient = tape.grad(_summed)(needed, loss)
             gradient[:, weights] += decay * needed[:, weights]

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from .. import tape
-from ..kernels.scalar import Array
+from ..arrays import Array
 from ..kernels.signals import LARGEST
 from ..network.spaces import Head
 from ..tape.tracing import plain
@@ -33,7 +33,7 @@ class Exploration:
             noise[..., part] = draw(0, scale, noise[..., part].shape)
         return noise
 
-    def firmness(self, outputs: Array) -> float:
+    def output_scale(self, outputs: Array) -> float:
         """The scale of noise that it takes to change what these outputs do."""
         squares = 0.0
         for part, is_choice in self.parts:
@@ -42,7 +42,7 @@ class Exploration:
             squares += float((values * values).sum(dtype=np.float64))
         return max(1.0, float(np.sqrt(squares / outputs.size)))
 
-    def log_chance(self, outputs: Array, noisy: Array, scale: float) -> Array:
+    def log_probability(self, outputs: Array, noisy: Array, scale: float) -> Array:
         """Of acting as `noisy` did, up to a constant. Its entry for a masked choice is -inf."""
         surprise: Array = 0
         for part, is_choice in self.parts:
@@ -54,13 +54,15 @@ class Exploration:
                 surprise = surprise + tape.squared_error(ours, taken).sum(axis=-1) / (2 * scale**2)
         return -surprise
 
-    def effect(self, outputs: Array, firmness: float) -> Array:
-        """What of the outputs matters to the actions: the chances of choices, and numbers."""
+    def effect(self, outputs: Array, output_scale: float) -> Array:
+        """What of the outputs matters to the actions: the probabilities of choices, and numbers."""
         bounded = np.asarray(self._bounded, like=plain(outputs))
         effects = [
-            np.exp(tape.log_softmax(outputs[..., part] * (2 / firmness)))
+            np.exp(tape.log_softmax(outputs[..., part] * (2 / output_scale)))
             if is_choice
-            else np.where(bounded[part], np.tanh(outputs[..., part]), outputs[..., part] / firmness)
+            else np.where(
+                bounded[part], np.tanh(outputs[..., part]), outputs[..., part] / output_scale
+            )
             for part, is_choice in self.parts
         ]
         return np.concatenate(effects, axis=-1)

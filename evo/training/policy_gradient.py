@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import tape
+from ..arrays import Array
 from ..kernels.device import Outcome
 from ..kernels.host import one_blas_thread
-from ..kernels.scalar import Array
 from ..network.population import Population
 from ..network.spaces import Head
 from .advantages import Critic
@@ -58,9 +58,9 @@ class PolicyGradient:
         """A copy after one bout, in which each genome plays about `steps` steps a round."""
         population = original.copy()
         adam, critics = tape.Adam(_FIRST_RATE), self._critics(population)
-        lengths, firmness = self._look(population)
+        lengths, output_scale = self._look(population)
         for noise in np.geomspace(manner.first_noise, manner.last_noise, rounds).tolist():
-            scale = noise * firmness
+            scale = noise * output_scale
             lengths, experience = self._explore(population, lengths, steps, scale, critics)
             divergence = self._learn(population, experience, scale, adam)
             change = np.clip(np.sqrt(self.divergence / (divergence + 1e-12)), 0.5, 1.5)
@@ -69,8 +69,8 @@ class PolicyGradient:
 
     def wander(self, network: Population, steps: int) -> Array:
         """Inputs [step, input] from on and near the paths that one network takes."""
-        lengths, firmness = self._look(network)
-        return self._explore(network, lengths, steps, _WANDER * firmness)[1].inputs[0]
+        lengths, output_scale = self._look(network)
+        return self._explore(network, lengths, steps, _WANDER * output_scale)[1].inputs[0]
 
     def _critics(self, population: Population) -> list[Critic]:
         return [Critic(self.horizon, self.random) for _ in range(len(population))]
@@ -78,7 +78,7 @@ class PolicyGradient:
     def _look(self, population: Population) -> tuple[Array, float]:
         """The lengths of a few episodes without noise, and the size of the outputs in them."""
         lengths, calm = self._explore(population, np.full(1, self.horizon), 4 * self.horizon, 0)
-        return lengths, self.exploration.firmness(population(calm.inputs))
+        return lengths, self.exploration.output_scale(population(calm.inputs))
 
     def _explore(
         self,
@@ -116,15 +116,17 @@ class PolicyGradient:
         inputs, noise, gains = experience
         outputs = population(inputs)
         noisy = outputs + noise
-        before = self.exploration.log_chance(outputs, noisy, scale)
+        before = self.exploration.log_probability(outputs, noisy, scale)
 
         def log_ratios(genes: Array, rows: slice) -> Array:
             outputs = population(inputs[:, rows], genes)
-            return self.exploration.log_chance(outputs, noisy[:, rows], scale) - before[:, rows]
+            return (
+                self.exploration.log_probability(outputs, noisy[:, rows], scale) - before[:, rows]
+            )
 
         def loss(genes: Array, rows: slice) -> Array:
             ratios, gain = np.exp(np.minimum(log_ratios(genes, rows), 10)), gains[:, rows]
-            # A step whose chance has moved far enough its own way stops pulling.
+            # A step whose probability has moved far enough its own way stops pulling.
             limits = np.where(gain > 0, gain * (1 + _CLIP), gain * (1 - _CLIP))
             return -np.minimum(ratios * gain, limits).mean(axis=1).sum()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import tape
-from ..kernels.scalar import Array
+from ..arrays import Array
 from ..network.population import Population
 from ..network.wiring import without_dead_links
 from .exploration import Exploration
@@ -32,11 +32,11 @@ def thinned(
     """A population of one with at most so many links, that acts alike on inputs[row, input]."""
     inputs = inputs[: max(_ROWS, _MAX_VALUES // network.layout.outputs)]
     outputs = network(inputs)
-    firmness = exploration.firmness(outputs)
-    wanted = exploration.effect(outputs, firmness)
+    output_scale = exploration.output_scale(outputs)
+    wanted = exploration.effect(outputs, output_scale)
 
     def effect(population: Population, genes: Array, rows: slice = slice(4 * _ROWS)) -> Array:
-        return exploration.effect(population(inputs[rows], genes), firmness)
+        return exploration.effect(population(inputs[rows], genes), output_scale)
 
     def mismatch(genes: Array, rows: slice) -> Array:
         return tape.squared_error(effect(network, genes, rows), wanted[:, rows]).mean()
@@ -45,11 +45,13 @@ def thinned(
     while (count := link_count(network)) > links:
         places = np.flatnonzero(network.weights)
         if count <= room:
-            harm = _harm_by_trial(network, places, effect)
+            importance = _importance_by_ablation(network, places, effect)
         else:
-            harm = _harm_by_slopes(network, effect, min(_PROBES, room), random).ravel()[places]
+            importance = _importance_by_curvature(
+                network, effect, min(_PROBES, room), random
+            ).ravel()[places]
         kept = max(links, min(count - 1, math.ceil(count * _SHARE_KEPT)))
-        network, adam = _keeping(network, places[tape.top_k(harm, kept).indices]), tape.Adam()
+        network, adam = _keeping(network, places[tape.top_k(importance, kept).indices]), tape.Adam()
         for step in range(_STEPS):
             first = step % math.ceil(len(inputs) / _ROWS) * _ROWS
             adam.rate = _RATE * (1 - step / _STEPS)
@@ -58,14 +60,14 @@ def thinned(
     return network
 
 
-def _harm_by_trial(network: Population, places: Array, effect: Effect) -> Array:
+def _importance_by_ablation(network: Population, places: Array, effect: Effect) -> Array:
     """What losing each of these links changes, from a population in which each lacks one."""
     copies, targets = _copies(network, len(places)), network.layout.shape[1]
     copies.genes[np.arange(len(places), like=places), 1 + places // targets, places % targets] = 0
     return ((effect(copies, copies.genes) - effect(network, network.genes)) ** 2).sum(axis=(1, 2))
 
 
-def _harm_by_slopes(
+def _importance_by_curvature(
     network: Population, effect: Effect, probes: int, random: np.random.Generator
 ) -> Array:
     """An estimate for every link at once: its weight squared, times the curvature along it."""
@@ -73,8 +75,8 @@ def _harm_by_slopes(
     signs = network.device.xp.asarray(
         random.choice(np.array([-1, 1], np.float32), (probes, *shape))
     )
-    slopes = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
-    return ((slopes[:, network.layout.weight_rows] * network.weights) ** 2).mean(axis=0)
+    gradients = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
+    return ((gradients[:, network.layout.weight_rows] * network.weights) ** 2).mean(axis=0)
 
 
 def _copies(network: Population, count: int) -> Population:

@@ -9,7 +9,7 @@ from helpers import TWINS
 
 import evo
 from evo.kernels.cpu import device
-from evo.kernels.cpu.lane_layout import quickest_seats
+from evo.kernels.cpu.lane_layout import fastest_group_count
 from evo.kernels.cpu.lanes import LANES, REGISTER
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
@@ -25,13 +25,13 @@ def networks(hidden, size, density, **traits):
 @pytest.mark.parametrize(("size", "episodes"), [(2, 70), (45, 3), (300, 5)])
 def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activations):
     population = networks(7, size, 1, activations=activations, initial_weight_scale=2)
-    # From no links to all, so that neighbours and successors in a seat have different dead nodes.
+    # From no links to all, so that neighbours and successors in a group have different dead nodes.
     random = np.random.default_rng(0)
     population.weights[...] *= random.random(population.weights.shape) < random.random((size, 1, 1))
     noise = random.standard_normal((episodes, 4, 2), np.float32)
     interface, outcomes = interface_of(POLE), []
-    for seats, threads in [(LANES, 1), (REGISTER, 2), (1, 3)]:
-        monkeypatch.setattr(device, "quickest_seats", lambda *_, seats=seats: seats)
+    for groups, threads in [(LANES, 1), (REGISTER, 2), (1, 3)]:
+        monkeypatch.setattr(device, "fastest_group_count", lambda *_, groups=groups: groups)
         population.device = device.Cpu(threads)
         evaluator = CompiledEvaluator(POLE, 30)
         outcomes.append(evaluator.play(population, interface, range(episodes), noise))
@@ -48,16 +48,16 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
 
 
 @pytest.mark.parametrize(
-    ("hidden", "density", "episodes", "seats"),
+    ("hidden", "density", "episodes", "groups"),
     [(16, 1, 1, LANES), (128, 1, 4, REGISTER), (128, 1, 32, REGISTER), (128, 0.05, 32, 1)],
 )
-def test_the_seating_suits_the_wiring_and_the_episodes(hidden, density, episodes, seats):
-    assert quickest_seats(networks(hidden, 64, density).genes, 4, hidden, episodes) == seats
+def test_the_seating_suits_the_wiring_and_the_episodes(hidden, density, episodes, groups):
+    assert fastest_group_count(networks(hidden, 64, density).genes, 4, hidden, episodes) == groups
 
 
 def test_mixed_activations_are_seated_alone_where_there_are_episodes_enough():
     genes = networks(16, 64, 1, activations="all").genes
-    assert [quickest_seats(genes, 4, 16, episodes) for episodes in (1, 32)] == [LANES, 1]
+    assert [fastest_group_count(genes, 4, 16, episodes) for episodes in (1, 32)] == [LANES, 1]
 
 
 def test_starts_that_were_expected_are_drawn_once():

@@ -23,7 +23,7 @@ from evo.report import film
 from evo.report.archive_plot import archive_picture
 from evo.report.curves import Curves, pooled
 from evo.report.diagrams.layering import Layering
-from evo.report.diagrams.live_graph import Anatomy
+from evo.report.diagrams.live_graph import LiveGraph
 from evo.report.diagrams.ports import input_names
 from evo.report.fitness_plot import fitness_picture
 from evo.report.progress import Progress
@@ -128,15 +128,15 @@ def test_an_archive_is_projected_onto_the_best_of_each_pair():
 def test_dead_parts_are_left_out_even_through_the_memory():
     # Sources: inputs 0-2, cells 3-4, hidden 5-6. Targets: hidden 0-1, output 2, cells 3-4.
     links = {(3, 2): 1, (0, 0): 1, (5, 3): 1, (1, 4): 1, (4, 4): 1, (2, 1): 1}
-    anatomy = Anatomy.of(wired(Interface.of_vectors(3, 1, 2), 2, links))
-    assert list(anatomy.inputs.values()) == ["input[0]", "memory[0]"]
-    assert list(anatomy.outputs.values()) == ["output", "memory[0]"]
-    assert (anatomy.hidden, anatomy.link_count) == (1, 3)
+    graph = LiveGraph.of(wired(Interface.of_vectors(3, 1, 2), 2, links))
+    assert list(graph.inputs.values()) == ["input[0]", "memory[0]"]
+    assert list(graph.outputs.values()) == ["output", "memory[0]"]
+    assert (graph.hidden, graph.link_count) == (1, 3)
 
 
 def test_layers_are_untangled_and_links_pass_clear_of_nodes():
     links = {(0, 2): 1, (1, 1): 1, (2, 0): 1, (3, 4): 1, (4, 5): 1, (5, 3): 1, (1, 5): 1}
-    layering = Layering(Anatomy.of(wired(Interface.of_vectors(3, 3), 3, links)))
+    layering = Layering(LiveGraph.of(wired(Interface.of_vectors(3, 3), 3, links)))
     assert layering.crossings() == 0
     assert len(layering.layers[1]) == 4
     assert np.diff([layering.heights[stop] for stop in layering.layers[1]]).min() > 0.69

@@ -94,7 +94,7 @@ def test_a_gaussian_tunes_an_evolved_wiring_and_keeps_it(strategy):
     assert (np.array(after.policy.activations) == before.policy.activations)[linked].all()
 
 
-def grown_brood(device, generations=3, **options):
+def grown_networks(device, generations=3, **options):
     search = evo.Search(3, 2, hidden=3, population=12, strategy="neat", device=device, **options)
     for _ in range(generations):
         search.ask()
@@ -102,9 +102,9 @@ def grown_brood(device, generations=3, **options):
     return search._strategy.operators, search.ask()
 
 
-def links_by_identity(brood, genome):
-    layout, genes = brood.layout, brood.genome(genome)
-    hidden = list(brood.identities[genome])
+def links_by_identity(networks, genome):
+    layout, genes = networks.layout, networks.genome(genome)
+    hidden = list(networks.identities[genome])
     sources = [*(f"input {n}" for n in range(layout.inputs)), *hidden]
     targets = [*hidden, *(f"output {n}" for n in range(layout.outputs))]
     weights = genes[layout.weight_rows]
@@ -112,28 +112,31 @@ def links_by_identity(brood, genome):
 
 
 def test_a_node_on_a_link_keeps_the_function_and_the_other_links(device):
-    operators, brood = grown_brood(device, 2, node_rate=0.7, activations="identity")
-    grown = growth.grown(operators, brood, rate=1, generation=9)
-    outputs = [device.to_host(each(ROWS)) for each in (brood, grown)]
+    operators, networks = grown_networks(device, 2, node_rate=0.7, activations="identity")
+    grown = growth.grown(operators, networks, rate=1, generation=9)
+    outputs = [device.to_host(each(ROWS)) for each in (networks, grown)]
     np.testing.assert_allclose(*outputs, atol=1e-4)
-    for genome in range(len(brood)):
-        before, after = (links_by_identity(each, genome) for each in (brood, grown))
+    for genome in range(len(networks)):
+        before, after = (links_by_identity(each, genome) for each in (networks, grown))
         ((source, target),), (new,) = (
             before.keys() - after.keys(),
-            set(grown.identities[genome]) - {0, *brood.identities[genome]},
+            set(grown.identities[genome]) - {0, *networks.identities[genome]},
         )
         weight = before.pop((source, target))
         assert after == before | {(source, new): 1, (new, target): weight}
 
 
 def test_crossover_and_distance_align_nodes_by_identity(device):
-    operators, brood = grown_brood(device, node_rate=0.8, add_rate=0.5)
-    brood.identities[...] = [np.random.default_rng(n).permutation(4)[:3] + 1 for n in range(12)]
+    operators, networks = grown_networks(device, node_rate=0.8, add_rate=0.5)
+    networks.identities[...] = [np.random.default_rng(n).permutation(4)[:3] + 1 for n in range(12)]
     couples = np.column_stack([np.arange(12), np.zeros(12, int)])
-    children, theirs = growth.crossed(operators, brood, couples, 0), links_by_identity(brood, 0)
-    found, inherited = growth.distances(brood, np.arange(12), 0, weight=0.4), 0
+    children, theirs = (
+        growth.crossed(operators, networks, couples, 0),
+        links_by_identity(networks, 0),
+    )
+    found, inherited = growth.distances(networks, np.arange(12), 0, weight=0.4), 0
     for genome in range(12):
-        ours, child = links_by_identity(brood, genome), links_by_identity(children, genome)
+        ours, child = links_by_identity(networks, genome), links_by_identity(children, genome)
         assert child.keys() == ours.keys()
         assert all(weight in (ours[link], theirs.get(link)) for link, weight in child.items())
         inherited += child != ours
@@ -145,14 +148,14 @@ def test_crossover_and_distance_align_nodes_by_identity(device):
 
 
 def test_a_brood_without_its_spare_slots_is_the_same_networks(device):
-    _, small = grown_brood(device, 1, node_rate=1)
+    _, small = grown_networks(device, 1, node_rate=1)
     wide = small.with_slots(9)
     narrow = wide.narrowed()
     assert narrow.layout.hidden == 2  # the one in use, and one to grow into
     np.testing.assert_array_equal(*(device.to_host(b.genes) for b in (narrow.with_slots(9), wide)))
-    for brood in (wide, narrow):
-        np.testing.assert_allclose(*(device.to_host(b(ROWS)) for b in (brood, small)), atol=1e-6)
-        assert all(links_by_identity(brood, n) == links_by_identity(small, n) for n in range(12))
+    for networks in (wide, narrow):
+        np.testing.assert_allclose(*(device.to_host(b(ROWS)) for b in (networks, small)), atol=1e-6)
+        assert all(links_by_identity(networks, n) == links_by_identity(small, n) for n in range(12))
 
 
 def test_neat_starts_minimal_keeps_its_species_and_stays_feed_forward():

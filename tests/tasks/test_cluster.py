@@ -220,12 +220,12 @@ import pathlib
 from evo.tasks.compiled.evaluator import CompiledScorer
 from evo.tasks.parallel.cluster.bundle import packed
 scorer = CompiledScorer(CART_POLE, 5, 0, None, "cpu")
-pathlib.Path("parcel").write_bytes(packed(scorer, [__file__]))
+pathlib.Path("bundle").write_bytes(packed(scorer, [__file__]))
 pathlib.Path(__file__).unlink()
 """
     Path("script.py").write_text((ROOT / "envs/cart_pole.py").read_text() + packing)
     runpy.run_path("script.py", run_name="__main__")
-    arrival = "pickle.load(open('parcel', 'rb'))._evaluator.dynamics.fingerprint"
+    arrival = "pickle.load(open('bundle', 'rb'))._evaluator.dynamics.fingerprint"
     expected = CompiledEvaluator(TWINS["CartPole-v1"], 5).dynamics.fingerprint
     assert python(f"import pickle; print({arrival})").strip() == expected
 

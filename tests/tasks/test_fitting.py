@@ -18,7 +18,7 @@ import evo
 from evo import tape
 from evo.tasks.table.answers import Amounts, Labels
 from evo.tasks.table.examples import Examples
-from evo.tasks.table.losses import lesson
+from evo.tasks.table.losses import batch_loss
 from evo.tasks.table.splitting import split_rows
 
 BRIEF = {"generations": 5, "population": 4, "hidden": 6, "device": "cpu"}
@@ -166,7 +166,7 @@ def test_a_sampled_step_is_the_sampled_loss_on_its_own_columns(device):
     labels, counts = np.array([3, 29, 3, 7]), np.array([2, 1, 1])
     answers = [Amounts(np.float32([1, 0, 2])), Labels(30, labels, counts)]
     batch = Examples(random.standard_normal((3, 2), np.float32), answers)
-    at, loss = lesson(population, batch, 4, np.random.default_rng(1))
+    at, loss = batch_loss(population, batch, 4, np.random.default_rng(1))
     gradient = np.zeros(population.genes.shape)
     columns = device.to_host(at[1])
     gradient[..., columns] = device.to_host(

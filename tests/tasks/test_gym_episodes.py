@@ -12,16 +12,16 @@ import evo
 from evo.network.interface import Interface
 from evo.network.policy import Policy
 from evo.tasks.compiled.evaluator import CompiledEvaluator
-from evo.tasks.gym.episodes import Player
+from evo.tasks.gym.episodes import GymnasiumScorer
 from evo.tasks.gym.evaluator import SLOTS, GymnasiumEvaluator
 from evo.tasks.gym.spaces import interface_of
-from evo.tasks.gym.spec import Recipe, Source
+from evo.tasks.gym.spec import EnvironmentSpec, Source
 from evo.tasks.parallel.workers import InProcess
 
 
 def set_up(factory, size=5, max_steps=10):
     notes, interface = Notes(), interface_of(factory())
-    pool = InProcess(Player(Recipe(Source(factory), {}, [], None)), notes)
+    pool = InProcess(GymnasiumScorer(EnvironmentSpec(Source(factory), {}, [], None)), notes)
     search = evo.Search(interface.inputs, interface.outputs, hidden=2, population=size)
     return GymnasiumEvaluator(pool, max_steps, notes), search.ask(), interface, notes
 

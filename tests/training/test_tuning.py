@@ -170,8 +170,10 @@ def test_the_estimate_for_large_networks_agrees_with_trying_each_link():
     def effect(population, genes):
         return population(rows, genes)
 
-    estimate = thinning._harm_by_slopes(network, effect, 2000, random).ravel()[places]
-    np.testing.assert_allclose(estimate, thinning._harm_by_trial(network, places, effect), rtol=0.4)
+    estimate = thinning._importance_by_curvature(network, effect, 2000, random).ravel()[places]
+    np.testing.assert_allclose(
+        estimate, thinning._importance_by_ablation(network, places, effect), rtol=0.4
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -32,7 +32,7 @@ def act(
     """
     inputs = observations.shape[1]
     mixed = genes.shape[1] > 1 + inputs + hidden
-    unsound = -1
+    saw_nan = -1
     totals = np.empty(genes.shape[2], np.float32)
     for slot, genome in enumerate(genomes):
         if genome < 0:
@@ -42,7 +42,7 @@ def act(
         for source in range(inputs + hidden):
             if source < inputs:
                 seen = observations[slot, source]
-                unsound = slot if seen != seen else unsound
+                saw_nan = slot if seen != seen else saw_nan
                 value = scaled(seen, scaling[0, source], scaling[1, source])
             elif mixed:
                 value = activate(genes[genome, -1, source - inputs], totals[source - inputs])
@@ -66,4 +66,4 @@ def act(
             first += max(choices, 1)
         for cell in range(-memory, 0):
             observations[slot, cell] = actions[slot, cell]
-    return unsound
+    return saw_nan

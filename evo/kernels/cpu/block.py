@@ -1,7 +1,7 @@
-"""A block: several genomes laid out [gene, seat], and the forward pass over all of them at once.
+"""A block: several genomes laid out [gene, group], and the forward pass over all of them at once.
 
-Lane l plays the genome in seat l % seats. Genes go target by target: the bias, then each allowed
-link. A genome's dead nodes are left out, so the pass stops at the most that any seat has alive.
+Lane l plays the genome in group l % groups. Genes go target by target: the bias, then each allowed
+link. A genome's dead nodes are left out, so the pass stops at the most that any group has alive.
 `values` are as in links.py, but for the hidden nodes, which have moved up.
 """
 
@@ -14,16 +14,16 @@ from .lanes import LANES, REGISTER, load, load_repeated, new_rows, store
 
 
 @scalar
-def new_block(inputs: Integer, hidden: Integer, outputs: Integer, seats: Integer) -> Array:
+def new_block(inputs: Integer, hidden: Integer, outputs: Integer, groups: Integer) -> Array:
     genes = _genes_before(hidden, inputs) + outputs * (1 + inputs + hidden)
-    return new_rows(genes * seats // LANES + 1)
+    return new_rows(genes * groups // LANES + 1)
 
 
 @scalar
 def put_genome(
     block: Array,
-    seats: Integer,
-    seat: Integer,
+    groups: Integer,
+    group: Integer,
     genome: Array,
     inputs: Integer,
     hidden: Integer,
@@ -31,15 +31,15 @@ def put_genome(
     live: Integer,
     lived: Integer,
 ) -> None:
-    """Copy the `live` hidden nodes and the outputs, as `targets` lists them, into a seat.
+    """Copy the `live` hidden nodes and the outputs, as `targets` lists them, into a group.
 
     Its last genome had `lived` hidden nodes. Any that remain are left with no link to an output.
     """
-    stride = uint64(seats)
+    stride = uint64(groups)
     for place in range(live + genome.shape[1] - hidden):
         target, output = targets[uint64(place)], max(place - live, 0)
         first = _genes_before(place if place < live else hidden, inputs)
-        at = uint64((first + output * (1 + inputs + hidden)) * seats + seat)
+        at = uint64((first + output * (1 + inputs + hidden)) * groups + group)
         for row in range(uint64(1 + inputs)):
             block[at] = genome[row, target]
             at += stride
@@ -53,17 +53,17 @@ def put_genome(
 
 @scalar
 def put_kinds(
-    kinds: Array, seats: Integer, seat: Integer, genome: Array, targets: Array, live: Integer
+    kinds: Array, groups: Integer, group: Integer, genome: Array, targets: Array, live: Integer
 ) -> None:
     for place in range(live):
-        for lane in range(seat, LANES, seats):
+        for lane in range(group, LANES, groups):
             kinds[place * LANES + lane] = genome[-1, targets[place]]
 
 
 @scalar
 def forward(
     block: Array,
-    seats: Integer,
+    groups: Integer,
     kinds: Array,
     values: Array,
     inputs: Integer,
@@ -71,7 +71,7 @@ def forward(
     outputs: Integer,
     live: Integer,
 ) -> None:
-    """Fill the values of `live` hidden nodes, and the outputs. `seats` must be a constant.
+    """Fill the values of `live` hidden nodes, and the outputs. `groups` must be a constant.
 
     kinds[node, lane] says how each is activated. With None, all are tanh.
     """
@@ -80,20 +80,20 @@ def forward(
     latest = load(values, inputs)  # kept at hand, as the next pair would wait to read it back
     for node in range(1 + inputs, paired, 2):
         next_gene = gene + node
-        total, next_total = _gene(block, seats, gene), _gene(block, seats, next_gene)
+        total, next_total = _gene(block, groups, gene), _gene(block, groups, next_gene)
         for source in range(1, node - 1):
             value = load(values, source)
-            total = total + _gene(block, seats, gene + source) * value
-            next_total = next_total + _gene(block, seats, next_gene + source) * value
-        value = tanh(total + _gene(block, seats, gene + node - 1) * latest)
-        next_total = next_total + _gene(block, seats, next_gene + node - 1) * latest
-        latest = tanh(next_total + _gene(block, seats, next_gene + node) * value)
+            total = total + _gene(block, groups, gene + source) * value
+            next_total = next_total + _gene(block, groups, next_gene + source) * value
+        value = tanh(total + _gene(block, groups, gene + node - 1) * latest)
+        next_total = next_total + _gene(block, groups, next_gene + node - 1) * latest
+        latest = tanh(next_total + _gene(block, groups, next_gene + node) * value)
         store(values, node, value)
         store(values, node + 1, latest)
         gene = next_gene + 1 + node
 
     for node in range(paired, 1 + inputs + live):
-        total = _sum(block, seats, gene, values, node)
+        total = _sum(block, groups, gene, values, node)
         if kinds is None:
             store(values, node, tanh(total))
         else:
@@ -106,20 +106,20 @@ def forward(
     first_output = 1 + inputs + hidden
     for output in range(outputs):
         gene = _genes_before(hidden, inputs) + output * first_output
-        store(values, first_output + output, _sum(block, seats, gene, values, 1 + inputs + live))
+        store(values, first_output + output, _sum(block, groups, gene, values, 1 + inputs + live))
 
 
 @scalar
-def _sum(block: Array, seats: Integer, bias: Integer, values: Array, nodes: Integer) -> Any:
-    total = _gene(block, seats, bias)
+def _sum(block: Array, groups: Integer, bias: Integer, values: Array, nodes: Integer) -> Any:
+    total = _gene(block, groups, bias)
     for source in range(1, nodes):
-        total = total + _gene(block, seats, bias + source) * load(values, source)
+        total = total + _gene(block, groups, bias + source) * load(values, source)
     return total
 
 
 @scalar
-def _gene(block: Array, seats: Integer, gene: Integer) -> Any:
-    return load_repeated(block, gene) if seats == REGISTER else load(block, gene)
+def _gene(block: Array, groups: Integer, gene: Integer) -> Any:
+    return load_repeated(block, gene) if groups == REGISTER else load(block, gene)
 
 
 @scalar

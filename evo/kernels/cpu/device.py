@@ -12,7 +12,7 @@ from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
 from . import rows as on_rows
 from .fill import fill_kernel
-from .lane_layout import quickest_seats, rounds
+from .lane_layout import fastest_group_count, rounds
 from .lanes import LANES
 from .rollout import rollout_kernel
 from .threads import share
@@ -83,14 +83,14 @@ class Cpu:
         )
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
         count = len(episodes.starts)
-        seats = quickest_seats(genes, dynamics.inputs, hidden, count)
+        groups = fastest_group_count(genes, dynamics.inputs, hidden, count)
         share(
             _rollout_kernel(dynamics, is_mixed(genes, dynamics.inputs, hidden)),
-            *(genes, hidden, seats, self.threads, *given, episodes.max_steps, *outcome[:5]),
+            *(genes, hidden, groups, self.threads, *given, episodes.max_steps, *outcome[:5]),
             threads=self.threads,
-            jobs=len(genes) * rounds(count, seats),
-            grain=seats,
-            job_cost=LANES // seats * episodes.max_steps * genes[0].size,
+            jobs=len(genes) * rounds(count, groups),
+            grain=groups,
+            job_cost=LANES // groups * episodes.max_steps * genes[0].size,
             meanwhile=episodes.meanwhile,
         )
         return outcome

@@ -1,6 +1,6 @@
 """How many genomes share the lanes of a rollout. Each way gives the same bits, at its own speed.
 
-With 32 seats a lane is a genome, and none waits for another. With 8, a weight is loaded once for
+With 32 groups a lane is a genome, and none waits for another. With 8, a weight is loaded once for
 four episodes, and a large network's block fits the cache. With 1, absent links are skipped.
 """
 
@@ -21,7 +21,7 @@ class _Cost(NamedTuple):
     node: float
     mixed_node: float  # lanes that differ in their activation must compute them all
     link: float
-    waiting: float  # a factor, for lanes whose episode ends before the others of their seat
+    waiting: float  # a factor, for lanes whose episode ends before the others of their group
 
 
 _PHYSICS = 400
@@ -32,7 +32,7 @@ _COSTS = {
 }
 
 
-def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int:
+def fastest_group_count(genes: Array, inputs: int, hidden: int, episodes: int) -> int:
     is_link = genes[:: -(-len(genes) // _SAMPLE), 1 : 1 + inputs + hidden] != 0
     feeding = is_link[:, inputs:].any(axis=2).sum(axis=1).tolist()  # other nodes are surely dead
     most, outputs = max(feeding), genes.shape[2] - hidden
@@ -40,9 +40,9 @@ def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int
     in_a_list = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
     mixed = is_mixed(genes, inputs, hidden)
 
-    def cycles(seats: int) -> float:
-        (nodes, links), cost = in_a_list if seats == 1 else in_a_block, _COSTS[seats]
-        passes = -(-len(genes) * rounds(episodes, seats) // seats)
+    def cycles(groups: int) -> float:
+        (nodes, links), cost = in_a_list if groups == 1 else in_a_block, _COSTS[groups]
+        passes = -(-len(genes) * rounds(episodes, groups) // groups)
         node = cost.mixed_node if mixed else cost.node
         return float(passes * (_PHYSICS + nodes * node + links * cost.link) * cost.waiting)
 
@@ -50,6 +50,6 @@ def quickest_seats(genes: Array, inputs: int, hidden: int, episodes: int) -> int
 
 
 @scalar
-def rounds(episodes: int, seats: int) -> int:
-    """How often a genome fills the lanes of its seat."""
-    return -(-episodes * seats // LANES)
+def rounds(episodes: int, groups: int) -> int:
+    """How often a genome fills the lanes of its group."""
+    return -(-episodes * groups // LANES)

@@ -80,8 +80,8 @@ def spread(_, number):
 
 
 @intrinsic
-def tally_product(_, tallies, number, left, right):
-    """Add two vectors' product to a tally. Summing across a register can wait for `take_tally`."""
+def accumulate_product(_, accumulators, number, left, right):
+    """Add two vectors' product to an accumulator. Summing across it can wait for `take_sum`."""
 
     def emit(context, builder, signature, args):
         place = _row_pointer(context, builder, signature, args, REGISTER)
@@ -91,12 +91,12 @@ def tally_product(_, tallies, number, left, right):
             total = builder.fadd(total, builder.fmul(*factors, flags=_FUSED), flags=_FUSED)
         builder.store(total, place, align=4)
 
-    return types.void(tallies, types.intp, _LANES, _LANES), emit
+    return types.void(accumulators, types.intp, _LANES, _LANES), emit
 
 
 @intrinsic
-def take_tally(_, tallies, number):
-    """A tally's sum. It starts again from zero."""
+def take_sum(_, accumulators, number):
+    """An accumulator's sum. It starts again from zero."""
 
     def emit(context, builder, signature, args):
         place = _row_pointer(context, builder, signature, args, REGISTER)
@@ -106,7 +106,7 @@ def take_tally(_, tallies, number):
             total = builder.fadd(*(_part(builder, total, first, half) for first in (0, half)))
         return builder.extract_element(total, ir.IntType(32)(0))
 
-    return types.float32(tallies, types.intp), emit
+    return types.float32(accumulators, types.intp), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -14,7 +14,7 @@ from .links import find_live, follow_links, list_links, new_links
 from .threads import cancelled, claim
 
 _IDLE = -1
-_SHARES_PER_SEAT = 4  # of the jobs that are left, so that the last to end keeps few others waiting
+_SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keeps few others waiting
 
 
 def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
@@ -26,7 +26,7 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         queue: Array,
         genes: Array,
         hidden: int,
-        seats: int,
+        groups: int,
         threads: int,
         starts: Array,
         given_centres: Array,
@@ -39,13 +39,13 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         seen: Array,
         rewards: Array,
     ) -> None:
-        """A job is a round of one genome's episodes, and a seat takes several while many are left.
+        """A job is a round of one genome's episodes, and a group takes several while many are left.
 
-        A lane whose episode ends takes the next of its seat.
+        A lane whose episode ends takes the next of its group.
         """
         population, episodes = returns.shape
-        per_genome, first_output = rounds(episodes, seats), 1 + inputs + hidden
-        block, links = new_block(inputs, hidden, outputs, seats), new_links(genes)
+        per_genome, first_output = rounds(episodes, groups), 1 + inputs + hidden
+        block, links = new_block(inputs, hidden, outputs, groups), new_links(genes)
         targets, live = links[0], 0
         kinds = new_rows(hidden) if mixed else None
         values = new_rows(first_output + outputs)
@@ -54,63 +54,63 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
         centres, gains = given_centres.copy(), given_gains.copy()
         clocks, ended = np.zeros(LANES, np.int32), np.zeros(LANES, np.int32)
-        episode_in, genome_in = np.zeros(LANES, np.int32), np.zeros(seats, np.int32)
-        live_in, playing = np.zeros(seats, np.int32), np.zeros(seats, np.int32)
-        next_episode, last_episode = np.zeros(seats, np.int32), np.zeros(seats, np.int32)
+        episode_in, genome_in = np.zeros(LANES, np.int32), np.zeros(groups, np.int32)
+        live_in, playing = np.zeros(groups, np.int32), np.zeros(groups, np.int32)
+        next_episode, last_episode = np.zeros(groups, np.int32), np.zeros(groups, np.int32)
         for lane in range(LANES):
-            ended[lane], episode_in[lane], genome_in[lane & (seats - 1)] = 1, _IDLE, _IDLE
+            ended[lane], episode_in[lane], genome_in[lane & (groups - 1)] = 1, _IDLE, _IDLE
         job, last_job, busy, any_ended = 0, 0, 0, int32(1)
 
         while not cancelled(queue):
             for lane in range(LANES if any_ended else 0):
                 if not ended[lane]:
                     continue
-                seat, episode = lane & (seats - 1), episode_in[lane]
+                group, episode = lane & (groups - 1), episode_in[lane]
                 if episode != _IDLE:
-                    returns[genome_in[seat], episode] = totals[lane]
-                    steps[genome_in[seat], episode] = clocks[lane]
+                    returns[genome_in[group], episode] = totals[lane]
+                    steps[genome_in[group], episode] = clocks[lane]
                     if described:
                         ending = describe(read_lane(states, lane, state_size))
                         for part in range(described):
-                            descriptors[genome_in[seat], episode, part] = ending[part]
+                            descriptors[genome_in[group], episode, part] = ending[part]
                     episode_in[lane] = _IDLE
-                    playing[seat] -= 1
+                    playing[group] -= 1
                     busy -= 1
 
-                if playing[seat] == 0 and next_episode[seat] == last_episode[seat]:
+                if playing[group] == 0 and next_episode[group] == last_episode[group]:
                     if job == last_job:
                         job, last_job = claim(queue)
                     if job < last_job:
                         genome, first = job // per_genome, job % per_genome
                         share = (population * per_genome - job) // (
-                            threads * seats * _SHARES_PER_SEAT
+                            threads * groups * _SHARES_PER_GROUP
                         )
                         taken = min(min(last_job - job, per_genome - first), 1 + share)
-                        next_episode[seat] = first * LANES // seats
-                        last_episode[seat] = min((first + taken) * LANES // seats, episodes)
+                        next_episode[group] = first * LANES // groups
+                        last_episode[group] = min((first + taken) * LANES // groups, episodes)
                         job += taken
-                        if genome != genome_in[seat] and seats == 1:
+                        if genome != genome_in[group] and groups == 1:
                             live = list_links(genes[genome], inputs, hidden, links)
-                        elif genome != genome_in[seat]:
-                            own, lived = genes[genome], live_in[seat]
+                        elif genome != genome_in[group]:
+                            own, lived = genes[genome], live_in[group]
                             live = find_live(own, inputs, hidden, targets) - outputs
                             put_genome(
-                                block, seats, seat, own, inputs, hidden, targets, live, lived
+                                block, groups, group, own, inputs, hidden, targets, live, lived
                             )
                             if mixed:
-                                put_kinds(kinds, seats, seat, own, targets, live)
-                            live_in[seat] = live
-                            for other in range(seats):
+                                put_kinds(kinds, groups, group, own, targets, live)
+                            live_in[group] = live
+                            for other in range(groups):
                                 live = max(live, live_in[other])
-                        genome_in[seat] = genome
+                        genome_in[group] = genome
 
-                for other in range(seat, LANES, seats):
+                for other in range(group, LANES, groups):
                     if episode_in[other] != _IDLE:
                         continue
-                    if next_episode[seat] < last_episode[seat]:
-                        episode_in[other] = next_episode[seat]
-                        next_episode[seat] += 1
-                        playing[seat] += 1
+                    if next_episode[group] < last_episode[group]:
+                        episode_in[other] = next_episode[group]
+                        next_episode[group] += 1
+                        playing[group] += 1
                         busy += 1
                     elif other != lane:
                         continue
@@ -123,15 +123,15 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
 
             for lane in range(LANES):
                 write_lane(sensed, lane, sense(read_lane(states, lane, state_size), centres, gains))
-            if seats == 1:
+            if groups == 1:
                 follow_links(links, live, inputs, hidden, values, kinds)
-            elif seats == REGISTER:
+            elif groups == REGISTER:
                 forward(block, REGISTER, kinds, values, inputs, hidden, outputs, live)
             else:
                 forward(block, LANES, kinds, values, inputs, hidden, outputs, live)
             for lane in range(LANES if noise.size else 0):
                 genome, episode, step = (
-                    genome_in[lane & (seats - 1)],
+                    genome_in[lane & (groups - 1)],
                     episode_in[lane],
                     clocks[lane],
                 )
@@ -154,7 +154,7 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
                 any_ended = int32(any_ended | over)
             for lane in range(LANES if noise.size else 0):
                 if episode_in[lane] != _IDLE and clocks[lane] <= noise.shape[1]:
-                    rewards[genome_in[lane & (seats - 1)], episode_in[lane], clocks[lane] - 1] = (
+                    rewards[genome_in[lane & (groups - 1)], episode_in[lane], clocks[lane] - 1] = (
                         paid[lane]
                     )
 

@@ -6,11 +6,11 @@ is part j % parts of the batches of genome j // parts. The results are the last 
 
 import numpy as np
 
-from ..activations import TANH, steepness
+from ..activations import TANH, derivative
 from ..scalar import Array, Integer, float32, scalar, uint64
 from ..signals import finite
 from .compiling import kernel
-from .lanes import LANES, REGISTER, load, new_rows, spread, store, take_tally, tally_product
+from .lanes import LANES, REGISTER, accumulate_product, load, new_rows, spread, store, take_sum
 from .links import follow_links, list_links, new_links
 from .threads import claim
 
@@ -60,9 +60,9 @@ def backward(
     inputs, (_, results, rows) = batches.shape[2] // LANES, given.shape
     first_target, outputs = 1 + inputs, genes.shape[2] - hidden
     nodes = first_target + genes.shape[2]
-    links, values, slopes = new_links(genes), new_rows(nodes), new_rows(nodes)
+    links, values, deltas = new_links(genes), new_rows(nodes), new_rows(nodes)
     (targets, kinds, ends, sources, weights), sums = links, new_rows(hidden)
-    tallies = new_rows(len(weights) * REGISTER // LANES + 1)
+    accumulators = new_rows(len(weights) * REGISTER // LANES + 1)
     while True:
         first, last = claim(queue)
         if first == last:
@@ -74,34 +74,34 @@ def backward(
                 _take_batch(batches, genome, batch, values)
                 follow_links(links, live - outputs, inputs, hidden, values, sums)
                 for node in range(first_target, nodes):
-                    store(slopes, node, spread(0))
+                    store(deltas, node, spread(0))
                 for result in range(results):
                     node, row = uint64(nodes - results + result), uint64(batch * LANES)
                     for lane in range(uint64(min(LANES, rows - batch * LANES))):
-                        slopes[node * uint64(LANES) + lane] = given[genome, result, row + lane]
+                        deltas[node * uint64(LANES) + lane] = given[genome, result, row + lane]
 
                 for place in range(live - 1, -1, -1):
                     target = np.int64(targets[place])
-                    slope = load(slopes, first_target + target)
+                    delta = load(deltas, first_target + target)
                     if kinds[place] != TANH:
                         own, node = uint64(place * LANES), uint64((first_target + target) * LANES)
                         for lane in range(uint64(LANES)):
-                            sums[own + lane] = steepness(
+                            sums[own + lane] = derivative(
                                 kinds[place], sums[own + lane], values[node + lane]
                             )
-                        slope = slope * load(sums, place)
+                        delta = delta * load(sums, place)
                     elif target < hidden:
                         value = load(values, first_target + target)
-                        slope = slope * (float32(1) - value * value)
+                        delta = delta * (float32(1) - value * value)
                     for link in range(ends[place], ends[place + 1]):
                         source = sources[link]
-                        tally_product(tallies, link, slope, load(values, source))
+                        accumulate_product(accumulators, link, delta, load(values, source))
                         if source >= first_target:
-                            store(slopes, source, load(slopes, source) + slope * weights[link])
+                            store(deltas, source, load(deltas, source) + delta * weights[link])
             out[job] = 0  # here, where it stays in this core's cache
             for place in range(live):
                 for link in range(ends[place], ends[place + 1]):
-                    out[uint64(job), sources[link], targets[place]] = take_tally(tallies, link)
+                    out[uint64(job), sources[link], targets[place]] = take_sum(accumulators, link)
 
 
 @scalar

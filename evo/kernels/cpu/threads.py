@@ -42,9 +42,9 @@ def share(
     takes_part = jobs * job_cost < _BRIEF_COST
     pool, helpers = _pool(threads, os.getpid()), min(threads, -(-jobs // grain)) - takes_part
 
-    def help_out(errand: Callable[[], object] | None) -> None:
-        if errand:
-            errand()
+    def help_out(other_work: Callable[[], object] | None) -> None:
+        if other_work:
+            other_work()
         kernel(queue, *args)
 
     try:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..activations import activate, steepness
+from ..activations import activate, derivative
 from ..caching import full_name
 from ..dynamics import Dynamics
 from ..maths import tanh
@@ -32,7 +32,7 @@ def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
 
 
 def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
-    hold, think = network(inputs, hidden, outputs, mixed)
+    hold, evaluate = network(inputs, hidden, outputs, mixed)
     nodes, results = inputs + hidden + outputs, outputs or hidden
 
     def forward(packed: Array, first_job: int, jobs: int, rows: Array, out: Array) -> None:
@@ -44,7 +44,7 @@ def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
         values = cuda.local.array(nodes, float32)
         for source in range(inputs):
             values[source] = finite(rows[genome % rows.shape[0], row, source])
-        think(hold(genes), genes, values)
+        evaluate(hold(genes), genes, values)
         for result in range(results):
             out[genome, row, result] = values[nodes - results + result]
 
@@ -67,12 +67,12 @@ def backward_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
         if genome >= out.shape[0]:
             return
         targets, first_result = genes.shape[2], genes.shape[2] - given.shape[2]
-        values, slopes = cuda.local.array(sources, float32), cuda.local.array(sources, float32)
+        values, deltas = cuda.local.array(sources, float32), cuda.local.array(sources, float32)
         sums = cuda.local.array(kept_sums, float32)
         for row in range(first_row + part, last_row, out.shape[2]):
             for source in range(inputs):
                 values[source] = finite(rows[genome % rows.shape[0], row, source])
-                slopes[source] = float32(0)
+                deltas[source] = float32(0)
             for target in range(hidden):
                 total = genes[genome, 0, target]
                 for source in range(inputs + target):
@@ -82,25 +82,25 @@ def backward_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
                     values[inputs + target] = activate(genes[genome, 1 + sources, target], total)
                 else:
                     values[inputs + target] = tanh(total)
-                slopes[inputs + target] = float32(0)
+                deltas[inputs + target] = float32(0)
 
             for target in range(targets - 1, -1, -1):
-                slope = float32(0)
+                delta = float32(0)
                 if target >= first_result:
-                    slope = given[genome, row, target - first_result]
+                    delta = given[genome, row, target - first_result]
                 if target < hidden:
                     value = values[inputs + target]
-                    slope += slopes[inputs + target]
+                    delta += deltas[inputs + target]
                     if mixed:
-                        slope *= steepness(genes[genome, 1 + sources, target], sums[target], value)
+                        delta *= derivative(genes[genome, 1 + sources, target], sums[target], value)
                     else:
-                        slope *= float32(1) - value * value
-                out[genome, target, part] += slope
+                        delta *= float32(1) - value * value
+                out[genome, target, part] += delta
                 for source in range(min(inputs + target, sources)):
                     weight = genes[genome, 1 + source, target]
                     if weight != float32(0):
-                        out[genome, (1 + source) * targets + target, part] += slope * values[source]
-                        slopes[source] += slope * weight
+                        out[genome, (1 + source) * targets + target, part] += delta * values[source]
+                        deltas[source] += delta * weight
 
     return jit(backward, inputs, hidden, mixed)
 
@@ -109,7 +109,7 @@ def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
     sense, advance, describe = dynamics.sense, dynamics.advance, dynamics.describe
     described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
-    hold, think = network(inputs, hidden, outputs, mixed)
+    hold, evaluate = network(inputs, hidden, outputs, mixed)
     nodes = inputs + hidden + outputs
     state_in = _tuple_reader("states, row", "states[row, {i}]", state_size)
     outputs_in = _tuple_reader("values", f"values[{inputs + hidden} + {{i}}]", outputs)
@@ -156,7 +156,7 @@ def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
                 values[source] = seen[source]
                 if clock < recorded_steps:
                     recorded[genome, episode, clock, source] = seen[source]
-            think(held, genes, values)
+            evaluate(held, genes, values)
             if clock < recorded_steps:
                 for output in range(outputs):
                     values[inputs + hidden + output] += noise[episode, clock, output]

@@ -20,11 +20,11 @@ MAX_HELD_GENES = 160  # of a thread's 255 registers, leaving the rest to nodes a
 
 
 class Network(NamedTuple):
-    """`held = hold(genes)` once; then `think(held, genes, values)` fills the hidden and output
+    """`held = hold(genes)` once; then `evaluate(held, genes, values)` fills the hidden and output
     nodes of values[node] from its inputs. `genes` starts at the thread's lane of its block."""
 
     hold: Callable[..., Any]
-    think: Callable[..., None]
+    evaluate: Callable[..., None]
 
 
 def packing_order(inputs: int, hidden: int, outputs: int, mixed: bool) -> Array:
@@ -52,16 +52,16 @@ def _unrolled(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
     count = len(packing_order(inputs, hidden, outputs, mixed))
     held = min(count, MAX_HELD_GENES)
     reads = (f"held[{g}]" if g < held else f"genes[{g * WARP}]" for g in range(count))
-    think = "def think(held, genes, values):"
+    evaluate = "def evaluate(held, genes, values):"
     for node in range(inputs, inputs + hidden + outputs):
         total = next(reads)
         for source in range(min(node, inputs + hidden)):
             total += f" + {next(reads)} * values[{source}]"
         if node < inputs + hidden:
             total = f"activate({next(reads)}, {total})" if mixed else f"tanh({total})"
-        think += f"\n    values[{node}] = {total}"
+        evaluate += f"\n    values[{node}] = {total}"
     hold = "def hold(genes): return " + spelled_out(f"genes[{{i}} * {WARP}]", held)
-    return Network(scalar(define(hold)), scalar(define(think, tanh=tanh, activate=activate)))
+    return Network(scalar(define(hold)), scalar(define(evaluate, tanh=tanh, activate=activate)))
 
 
 def _looped(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
@@ -70,7 +70,7 @@ def _looped(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
     def hold(genes: Array) -> int:
         return 0
 
-    def think(held: int, genes: Array, values: Array) -> None:
+    def evaluate(held: int, genes: Array, values: Array) -> None:
         gene = 0
         for node in range(inputs, inputs + hidden + outputs):
             total = genes[gene * WARP]
@@ -84,4 +84,4 @@ def _looped(inputs: int, hidden: int, outputs: int, mixed: bool) -> Network:
             else:
                 values[node] = tanh(total) if node < inputs + hidden else total
 
-    return Network(scalar(hold), scalar(think))
+    return Network(scalar(hold), scalar(evaluate))

@@ -7,26 +7,26 @@ from ...network.circuit import LARGEST
 from ...network.model import Model
 from ...network.policy import Policy
 from ...network.spaces import Head
-from .live_graph import Anatomy
+from .live_graph import LiveGraph
 from .ports import output_ports
 
 _DIGITS = 4
 
 
-def formulas(policy: Policy, anatomy: Anatomy) -> list[str]:
+def formulas(policy: Policy, graph: LiveGraph) -> list[str]:
     """Scaled inputs are x, hidden nodes h, and outputs y until they are decoded."""
-    sources = [f"x{place}" for place in anatomy.inputs] + [f"h{n}" for n in range(anatomy.hidden)]
+    sources = [f"x{place}" for place in graph.inputs] + [f"h{n}" for n in range(graph.hidden)]
     sums = [
         _sum([*zip(weights, sources, strict=True), (bias, "")])
-        for weights, bias in zip(anatomy.weights.T.tolist(), anatomy.biases.tolist(), strict=True)
+        for weights, bias in zip(graph.weights.T.tolist(), graph.biases.tolist(), strict=True)
     ]
-    hidden = zip(anatomy.activations, sums, strict=False)
-    outputs = zip(anatomy.outputs, sums[anatomy.hidden :], strict=True)
+    hidden = zip(graph.activations, sums, strict=False)
+    outputs = zip(graph.outputs, sums[graph.hidden :], strict=True)
     return [
-        *(f"x{place} = {_input(policy, place, name)}" for place, name in anatomy.inputs.items()),
+        *(f"x{place} = {_input(policy, place, name)}" for place, name in graph.inputs.items()),
         *(f"h{node} = {kind}({total})" for node, (kind, total) in enumerate(hidden)),
         *(f"y{place} = {total}" for place, total in outputs),
-        *_decodings(policy, anatomy),
+        *_decodings(policy, graph),
     ]
 
 
@@ -63,7 +63,7 @@ def _offset(centre: float, spread: float) -> str:
     return f"{centre:.{_DIGITS + math.ceil(math.log10(max(abs(centre / spread), 1)))}g}"
 
 
-def _decodings(policy: Policy, anatomy: Anatomy) -> Iterator[str]:
+def _decodings(policy: Policy, graph: LiveGraph) -> Iterator[str]:
     first = 0
     for number, port in enumerate(output_ports(policy)):
         ys = ", ".join(f"y{first + node}" for node in range(len(port.node_names)))
@@ -76,7 +76,7 @@ def _decodings(policy: Policy, anatomy: Anatomy) -> Iterator[str]:
             decoded = f"{_offset(centre, spread)} + {spread:.{_DIGITS}g} * {ys}"
         else:
             decoded = _squashed(ys, policy.interface.heads[number])
-        if first in anatomy.outputs:
+        if first in graph.outputs:
             yield f"{port.name} = {decoded}"
         first += len(port.node_names)
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from .live_graph import Anatomy
+from .live_graph import LiveGraph
 
 Stop = tuple[int, int]  # (node, layer): the node itself in its own layer, and further on a waypoint
 _SWEEPS = 12
@@ -17,9 +17,9 @@ _HIDDEN_ROOM, _NAME_ROOM, _WAYPOINT_ROOM = 1.0, 0.7, 0.4
 
 
 class Layering:
-    def __init__(self, anatomy: Anatomy) -> None:
-        links = anatomy.links
-        self.stops = list(enumerate(_depths(anatomy)))  # of each node
+    def __init__(self, graph: LiveGraph) -> None:
+        links = graph.links
+        self.stops = list(enumerate(_depths(graph)))  # of each node
         self.segments: dict[tuple[Stop, Stop], list[float]] = defaultdict(list)  # weights carried
         for source, target, weight in links:
             layers = range(self.stops[source][1], self.stops[target][1])
@@ -102,12 +102,12 @@ class Layering:
         return heights
 
 
-def _depths(anatomy: Anatomy) -> list[int]:
+def _depths(graph: LiveGraph) -> list[int]:
     """A hidden node comes right after its last source, and the outputs after everything."""
-    depths = [0] * len(anatomy.inputs)
-    for weights in anatomy.weights.T[: anatomy.hidden]:
+    depths = [0] * len(graph.inputs)
+    for weights in graph.weights.T[: graph.hidden]:
         depths.append(1 + max(depths[source] for source in np.flatnonzero(weights)))
-    return depths + [1 + max(depths, default=0)] * len(anatomy.outputs)
+    return depths + [1 + max(depths, default=0)] * len(graph.outputs)
 
 
 def _never_falling(values: list[float]) -> list[float]:

@@ -12,7 +12,7 @@ from .ports import input_names, output_ports
 
 
 @dataclass(frozen=True)
-class Anatomy:
+class LiveGraph:
     """Nodes are numbered inputs, hidden, outputs. The first and last are keyed by their places."""
 
     inputs: dict[int, str]
@@ -23,7 +23,7 @@ class Anatomy:
     unused: list[str]  # inputs
 
     @classmethod
-    def of(cls, policy: Policy) -> "Anatomy":
+    def of(cls, policy: Policy) -> "LiveGraph":
         lean = Policy(without_dead_links(policy.genome, policy.layout), policy.interface)
         inputs, hidden, _ = policy.layout.sizes.values()
         sources, targets = _living(lean)

@@ -10,17 +10,17 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from ..picture import BLUE, INK, RED, Picture, new_picture
 from ..text import shortened
-from .live_graph import Anatomy
+from .live_graph import LiveGraph
 
 _MOST_CELLS = 600  # along a side; beyond that, a link would fall between the pixels
 _MOST_NAMES = 56  # along a side
 _SIGNED = LinearSegmentedColormap.from_list("signed", [RED, "white", BLUE], 255)
 
 
-def matrix_picture(anatomy: Anatomy, title: str) -> Picture:
+def matrix_picture(graph: LiveGraph, title: str) -> Picture:
     """A row for each source and a column for each target. What cannot be linked is grey."""
-    inputs, hidden, outputs = len(anatomy.inputs), anatomy.hidden, len(anatomy.outputs)
-    weights = anatomy.weights if anatomy.weights.size else np.zeros((1, outputs), np.float32)
+    inputs, hidden, outputs = len(graph.inputs), graph.hidden, len(graph.outputs)
+    weights = graph.weights if graph.weights.size else np.zeros((1, outputs), np.float32)
     sources, targets = weights.shape
     # One huge weight must not wash out the rest.
     limit = float(np.quantile(np.abs(weights[weights != 0]), 0.98)) if weights.any() else 1
@@ -34,13 +34,13 @@ def matrix_picture(anatomy: Anatomy, title: str) -> Picture:
         if hidden:
             axes.axhline(inputs, color=INK, lw=0.6)
             axes.axvline(hidden, color=INK, lw=0.6)
-        nodes = [f"{kind} {node}" for node, kind in enumerate(anatomy.activations)]
-        _name(axes.yaxis, {"inputs": list(anatomy.inputs.values()), "hidden": nodes}, "from", 0)
-        _name(axes.xaxis, {"hidden": nodes, "outputs": list(anatomy.outputs.values())}, "to", 90)
+        nodes = [f"{kind} {node}" for node, kind in enumerate(graph.activations)]
+        _name(axes.yaxis, {"inputs": list(graph.inputs.values()), "hidden": nodes}, "from", 0)
+        _name(axes.xaxis, {"hidden": nodes, "outputs": list(graph.outputs.values())}, "to", 90)
         axes.spines[:].set_visible(True)
         picture.colorbar(image, label="weight", extend="both", shrink=0.6, aspect=28)
-        kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(anatomy.activations).most_common())
-        lines = [line for line in (title, anatomy.size, kinds) if line]
+        kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(graph.activations).most_common())
+        lines = [line for line in (title, graph.size, kinds) if line]
         picture.suptitle("\n".join(lines), x=0.02, ha="left", size=9, linespacing=1.4)
     return picture
 

@@ -13,7 +13,7 @@ from ...network.policy import NAMED_FUNCTIONS, Policy
 from ..picture import BLUE, GREY, INK, RED, Picture, headline, new_picture
 from ..text import shortened
 from .layering import Layering
-from .live_graph import Anatomy
+from .live_graph import LiveGraph
 from .matrix_drawing import matrix_picture
 
 _MOST_NODES, _MOST_LINKS, _MOST_LAYERS = 64, 250, 20
@@ -24,18 +24,17 @@ _THINNEST, _THICKEST = 0.4, 3.2  # points
 
 
 def network_picture(policy: Policy) -> Picture:
-    anatomy, title = Anatomy.of(policy), headline(policy.info)
-    if anatomy.nodes <= _MOST_NODES and anatomy.link_count <= _MOST_LINKS:
-        layering = Layering(anatomy)
+    graph, title = LiveGraph.of(policy), headline(policy.info)
+    if graph.nodes <= _MOST_NODES and graph.link_count <= _MOST_LINKS:
+        layering = Layering(graph)
         if len(layering.layers) <= _MOST_LAYERS:
-            return _layered_picture(anatomy, layering, title)
-    return matrix_picture(anatomy, title)
+            return _layered_picture(graph, layering, title)
+    return matrix_picture(graph, title)
 
 
-def _layered_picture(anatomy: Anatomy, layering: Layering, title: str) -> Picture:
+def _layered_picture(graph: LiveGraph, layering: Layering, title: str) -> Picture:
     inputs, outputs = (
-        [shortened(name, 36) for name in names.values()]
-        for names in (anatomy.inputs, anatomy.outputs)
+        [shortened(name, 36) for name in names.values()] for names in (graph.inputs, graph.outputs)
     )
     left, right = (
         _MARGIN + 1.1 * _RADIUS + max((_inches(name, 9) for name in names), default=0)
@@ -51,18 +50,18 @@ def _layered_picture(anatomy: Anatomy, layering: Layering, title: str) -> Pictur
     with new_picture(width, height, layout="none") as picture:
         axes = picture.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
         axes.set_axis_off()
-        strongest = float(np.abs(anatomy.weights).max(initial=0))
+        strongest = float(np.abs(graph.weights).max(initial=0))
         _draw_links(axes, layering, places, strongest)
         nodes = [places[stop] for stop in layering.stops]
         for node, name in zip(nodes, inputs, strict=False):
             _draw_port(axes, node, name, side=-1)
-        for node, activation in zip(nodes[len(inputs) :], anatomy.activations, strict=False):
+        for node, activation in zip(nodes[len(inputs) :], graph.activations, strict=False):
             _draw_hidden(axes, node, activation)
         for node, name in zip(nodes[-len(outputs) :], outputs, strict=True):
             _draw_port(axes, node, name, side=1)
         axes.text(_MARGIN, height - 0.25, title, size=10)
-        axes.text(_MARGIN, height - 0.44, anatomy.size, size=8, color="#666666")
-        _draw_key(axes, layering, strongest, anatomy.activations)
+        axes.text(_MARGIN, height - 0.44, graph.size, size=8, color="#666666")
+        _draw_key(axes, layering, strongest, graph.activations)
         picture.set_figheight(np.ptp(axes.get_ylim()))  # the key may have grown it
     return picture
 
@@ -97,12 +96,12 @@ def _draw_port(axes: Axes, place: tuple[float, float], name: str, side: int) -> 
 def _draw_hidden(axes: Axes, place: tuple[float, float], activation: str) -> None:
     """A circle that holds the graph of its activation."""
     along = np.linspace(-1, 1, 41)
-    graph = NAMED_FUNCTIONS[activation](3 * along)
-    graph = (graph - graph.min()) / np.ptp(graph) - 0.5
-    graph *= 0.5 if activation == "sigmoid" else 1  # as it is half the height of tanh
+    curve = NAMED_FUNCTIONS[activation](3 * along)
+    curve = (curve - curve.min()) / np.ptp(curve) - 0.5
+    curve *= 0.5 if activation == "sigmoid" else 1  # as it is half the height of tanh
     axes.add_patch(Circle(place, _RADIUS, fc="white", ec=INK, lw=0.9, zorder=2))
     x, y = place
-    axes.plot(x + 0.6 * _RADIUS * along, y + 0.9 * _RADIUS * graph, c=INK, lw=1, zorder=3)
+    axes.plot(x + 0.6 * _RADIUS * along, y + 0.9 * _RADIUS * curve, c=INK, lw=1, zorder=3)
 
 
 def _draw_key(axes: Axes, layering: Layering, strongest: float, activations: list[str]) -> None:

@@ -5,13 +5,13 @@ import time
 
 import numpy as np
 
+from ...arrays import Array
 from ...kernels.device import Outcome
-from ...kernels.scalar import Array
 from ...network.policy import Policy
 from ...network.population import Population
 from ...search.operators import Initialisation, Operators
 from ...search.search import rank
-from ...tasks.task import Evaluator, Task, silence
+from ...tasks.task import Evaluator, Task, zero_noise
 from ...training.policy_gradient import APPRENTICESHIP, MANNERS, Manner, PolicyGradient
 from ..records import Record, Score
 from .evolution import Champion, Evolution, OutOfTime, better_of
@@ -20,7 +20,7 @@ from .shaping import Opening
 
 _FIRST_LOOK = 12  # validation episodes
 _PLAY_PER_VALIDATION = 8  # episodes, where a strategy has a favourite
-_MILD = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0.1)
+_SMALL_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0.1)
 _WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
 
 
@@ -105,7 +105,7 @@ class EpisodicEvolution(Evolution[Task]):
         for attempt in range(2):
             seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
             outcome = self._play(
-                explorers, seeds, silence(self.interface, len(seeds), _WARM_UP_STEPS)
+                explorers, seeds, zero_noise(self.interface, len(seeds), _WARM_UP_STEPS)
             )
             seen = np.arange(_WARM_UP_STEPS) < device.to_host(outcome.steps)[..., None]
             self.interface = self.interface.standardised(
@@ -162,7 +162,7 @@ class EpisodicEvolution(Evolution[Task]):
         """New networks, tuned. Evolved ones can be too saturated for a gradient to move."""
         settings, layout = self.settings, self.search.layout
         new = Operators(layout, self.search.device, settings.seed, settings.activations).initialise(
-            count, _MILD, 1 + bout
+            count, _SMALL_WEIGHTS, 1 + bout
         )
         new.genes[:, :, layout.hidden :] *= 0.1  # so that at first the noise decides
         return self._learner().tuned(
@@ -187,7 +187,7 @@ class EpisodicEvolution(Evolution[Task]):
         """Under noise a strategy's favourite stands in for the winner, now and then."""
         settings, holder, generation = self.settings, self.champion, self.search.generation
         is_noisy = holder and holder.returns is not None and np.ptp(holder.returns) != 0
-        if not (is_noisy and (favourite := self.search._favourite())):
+        if not (is_noisy and (favourite := self.search._candidate())):
             self.champion = self._contest(winner, fitness)
             return
         played = self.search.size * settings.episodes
@@ -210,7 +210,7 @@ class EpisodicEvolution(Evolution[Task]):
         seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
         looks = {min(max(len(seeds) // part, _FIRST_LOOK), len(seeds)) for part in (8, 3, 1)}
         # With nothing to average over, a network can owe its score to a kernel's rounding.
-        judge, returns = self.task.referee if len(seeds) == 1 else None, np.empty(0)
+        judge, returns = self.task.test_evaluator if len(seeds) == 1 else None, np.empty(0)
         for end in sorted(looks) if holder else [len(seeds)]:
             played = self._play(challenger, seeds[len(returns) : end], by=judge).returns
             returns = np.append(returns, challenger.device.to_host(played))

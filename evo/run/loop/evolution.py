@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from ...arrays import Array
 from ...errors import EvoError
 from ...kernels.draws import stream
-from ...kernels.scalar import Array
 from ...network.interface import Interface
 from ...network.policy import Policy
 from ...network.population import Population

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...kernels.scalar import Array
+from ...arrays import Array
 from ...network.population import Population
 from ...network.wiring import without_dead_links
 from ...search.search import rank
 from ...tasks.table.examples import Examples
-from ...tasks.table.losses import Lesson, lesson
+from ...tasks.table.losses import BatchLoss, batch_loss
 from ...training.descent import descend
 from ..records import Record, RowScore, Score
 from .evolution import Evolution, better_of
@@ -99,14 +99,14 @@ class TableEvolution(Evolution["TableTask"]):
     def _train(self, population: Population, steps: int) -> None:
         training, settings, random = self.task.training, self.settings, self._random("training")
 
-        def next_lesson() -> Lesson:
+        def next_loss() -> BatchLoss:
             batch = training
             if settings.batch_rows < len(training):
                 rows = random.choice(len(training), settings.batch_rows, replace=False)
                 batch = training.take(rows)
-            return lesson(population, batch, settings.sampled_classes, random)
+            return batch_loss(population, batch, settings.sampled_classes, random)
 
-        descend(population, next_lesson, steps, _RATE, settings.weight_decay / len(training))
+        descend(population, next_loss, steps, _RATE, settings.weight_decay / len(training))
         self.evaluations += len(population)
 
     def _link_costs(self, population: Population) -> Array:

@@ -22,4 +22,6 @@ def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) 
 def held_out_score(task: Task, policy: Policy, seed: int, episodes: int, device: Device) -> Score:
     alone = Population._of(policy.genome, policy.layout, device)
     seeds = episode_seeds(seed, "test", episodes)
-    return Score.of(device.to_host(task.referee.play(alone, policy.interface, seeds).returns))
+    return Score.of(
+        device.to_host(task.test_evaluator.play(alone, policy.interface, seeds).returns)
+    )

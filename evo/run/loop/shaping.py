@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...kernels.scalar import Array
+from ...arrays import Array
 from ...search.search import Search
 from ..records import Record, Score
 from .stopping import has_stalled

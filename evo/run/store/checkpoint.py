@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...errors import UsageError
-from ...kernels.scalar import Array
 from ...network.layout import Layout
 from ...network.policy import Policy
 from ...storage import Arrays, Format, Header, shaped, under, within

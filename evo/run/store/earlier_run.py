@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...errors import UsageError
 from ...kernels.activations import ACTIVATIONS
-from ...kernels.scalar import Array
 from ...network.circuit import live_nodes
 from ...network.interface import Interface
 from ...network.layout import Layout
@@ -23,13 +23,13 @@ _SPLIT = "split_seed", "validation_share", "test_share"
 
 
 @dataclass(frozen=True)
-class Ancestry:
+class EarlierRun:
     champion: Policy
     genes: Array  # the champion first, then the survivors, best first
     split: dict[str, Any] = field(default_factory=dict)  # the settings that parted a table's rows
 
     @classmethod
-    def load(cls, path: Path) -> "Ancestry":
+    def load(cls, path: Path) -> "EarlierRun":
         """From a run directory, or from a champion file alone."""
         run = RunDirectory(path)
         champion = Policy.load(champion_path(path))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...arrays import Array
 from ...checks import setting, whole
-from ...kernels.scalar import Array
 from ..strategy import State
 from .gaussian import Gaussian, GaussianOptions
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...kernels.scalar import Array
+from ...arrays import Array
 from ..strategy import State
 from .gaussian import Gaussian
 

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...arrays import Array
 from ...checks import TRUTH, number, or_auto, setting, whole
 from ...errors import UsageError
 from ...kernels.host import one_blas_thread
 from ...kernels.operators import FORBIDDEN
-from ...kernels.scalar import Array
 from ...network.population import Population
 from ...network.wiring import without_dead_links
 from ..operators import RATE, SCALE, Initialisation

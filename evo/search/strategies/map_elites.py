@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...arrays import Array
 from ...checks import number, or_auto, setting, whole
 from ...errors import EvoError, UsageError
-from ...kernels.scalar import Array
 from ...network.population import Population
 from ..operators import RATE
 from ..strategy import Scores, State, Strategy

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...arrays import Array
 from ...checks import number, setting, whole
 from ...kernels.activations import ACTIVATIONS
-from ...kernels.scalar import Array
 from ...network.population import Population
-from ..growth import Brood, crossed, distances, grown
+from ..growth import NeatGenomes, crossed, distances, grown
 from ..operators import RATE, SCALE
 from ..strategy import Scores, State, Strategy
 from .ga import Variation
@@ -45,7 +45,7 @@ class Neat(Strategy):
     def ask(self, state: State, generation: int) -> Population:
         if not state:
             return self._minimal()
-        parents = Brood(self.parents(state), state["identities"])
+        parents = NeatGenomes(self.parents(state), state["identities"])
         narrow, options = parents.narrowed(), self.options
         operators = self.operators.on(narrow.layout)
         children = crossed(operators, narrow, self._couples(state, generation), generation)
@@ -59,7 +59,7 @@ class Neat(Strategy):
         return children
 
     def tell(self, state: State, population: Population, scores: Scores) -> State:
-        assert isinstance(population, Brood)
+        assert isinstance(population, NeatGenomes)
         device, threshold = population.device, float(state.get("threshold", [_FIRST_THRESHOLD])[0])
         ranking = device.to_host(scores.ranking)
         wanted = min(self.options.species, math.ceil(self.size / 4))
@@ -92,10 +92,10 @@ class Neat(Strategy):
         if state:
             state["identities"].reshape(len(state["parents"]), self.operators.layout.hidden)
 
-    def _minimal(self) -> Brood:
+    def _minimal(self) -> NeatGenomes:
         layout = self.operators.layout
         direct = self.operators.on(replace(layout, hidden=0)).initialise(self.size, self.options)
-        return Brood(direct, np.zeros((self.size, 0), np.int64)).with_slots(layout.hidden)
+        return NeatGenomes(direct, np.zeros((self.size, 0), np.int64)).with_slots(layout.hidden)
 
     def _couples(self, state: State, generation: int) -> Array:
         """Two of one species, the fitter first. Within a species, a better rank is likelier."""
@@ -109,14 +109,14 @@ class Neat(Strategy):
         return np.sort(by_species[(np.cumsum(sizes) - sizes)[homes, None] + ranks], axis=1)
 
 
-def _species(brood: Brood, ranking: Array, threshold: float, most: int) -> Array:
+def _species(networks: NeatGenomes, ranking: Array, threshold: float, most: int) -> Array:
     """For each rank. The best that is near no leader founds the next species, up to `most`."""
     species, nearest = np.zeros(len(ranking), np.int64), np.full(len(ranking), np.inf)
     for founded in range(most):
         loose = np.flatnonzero(nearest > threshold)
         if not len(loose):
             break
-        gaps = distances(brood, ranking[loose], ranking[loose[0]], _WEIGHT_GAP)
+        gaps = distances(networks, ranking[loose], ranking[loose[0]], _WEIGHT_GAP)
         closer = gaps < nearest[loose]
         species[loose[closer]], nearest[loose[closer]] = founded, gaps[closer]
     return species

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...arrays import Array
 from ...checks import setting
-from ...kernels.scalar import Array
 from ...network.population import Population
 from ..operators import RATE
 from ..strategy import Scores, State

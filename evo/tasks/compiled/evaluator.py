@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
+from ...arrays import Array
 from ...errors import EvoError
 from ...kernels.choose import choose_device
 from ...kernels.device import Device, Episodes, Outcome, is_mixed
 from ...kernels.dynamics import Dynamics
-from ...kernels.scalar import Array
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
 from ..failures import BrokenContract, users_code
-from ..parallel.jobs import Beacon, Chunk
-from ..task import BY_OBSERVATION, Descriptors, Evaluator, silence, undescribed
+from ..parallel.jobs import Chunk, Heartbeat
+from ..task import BY_OBSERVATION, Descriptors, Evaluator, undescribed, zero_noise
 from .env import CompiledEnv
 
 _STARTS_TO_COMPARE = 256
@@ -47,7 +47,7 @@ class CompiledEvaluator(Evaluator):
     ) -> Outcome:
         device, hidden = population.device, population.layout.hidden
         centres, gains = interface.scaling
-        noise = silence(interface, len(seeds)) if noise is None else noise
+        noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
         episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
         try:
@@ -99,7 +99,7 @@ class CompiledScorer:
     descriptors: Descriptors
     device_name: str
 
-    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+    def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """A kernel plays each genome through each episode, and a chunk may cut its outer two."""
         last = chunk.genomes[-1]
         edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))

@@ -8,42 +8,42 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...kernels.device import Device, Outcome
-from ...kernels.scalar import Array
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.policy import Policy
 from ...network.population import Population
-from ...network.recurrent import Remembering
+from ...network.recurrent import RecurrentPopulation
 from ..failures import BrokenContract, users_code
 from ..gym.spec import Source
-from ..parallel.jobs import Beacon, Chunk, as_descriptors
+from ..parallel.jobs import Chunk, Heartbeat, as_descriptors
 from ..task import Descriptors, Evaluator, Task, trial_genes, undescribed
 
 
-class Caller:
+class FunctionScorer:
     """fitness(network) gives a number, and a pool of callers shares the networks."""
 
     def __init__(self, fitness: Source) -> None:
         self._fitness = fitness
 
-    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+    def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         jobs = len(chunk.seeds)
         networks = [Policy(genome, chunk.interface) for genome in chunk.genes]
-        # This compiles before the beacon's clock starts.
+        # This compiles before the heartbeat's clock starts.
         networks[0](np.zeros(chunk.interface.observations.width))
         returns, endings = np.empty(jobs), []
         with _borrowed_generators(), users_code("the fitness function"):
             _seed_generators(0)  # data drawn as its file loads must be the same in every worker
             fitness = self._fitness.value
             for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
-                beacon.calling(seed)
+                heartbeat.calling(seed)
                 _seed_generators(seed)
                 networks[genome].reset()
                 score, ending = _parted(fitness(networks[genome]), chunk.rules.descriptors)
                 returns[job] = _as_fitness(np, score, ())
                 endings.append(copy.copy(ending))
-                beacon.finished()
+                heartbeat.finished()
         descriptors = (
             as_descriptors(np, endings, jobs) if chunk.rules.descriptors else np.zeros((jobs, 0))
         )
@@ -74,7 +74,9 @@ class BatchedEvaluator(Evaluator):
         with _borrowed_generators(), users_code("the fitness function"):
             for episode, seed in enumerate(seeds):
                 _seed_generators(seed)
-                given = Remembering(population, interface) if interface.memory else population
+                given = (
+                    RecurrentPopulation(population, interface) if interface.memory else population
+                )
                 fitness, ending = _parted(self._fitness.value(given), self._descriptors)
                 returns[:, episode] = _as_fitness(xp, fitness, (size,))
                 if self._descriptors:
@@ -86,7 +88,7 @@ class BatchedEvaluator(Evaluator):
         pass
 
 
-def repeats_its_scores(task: Task, layout: Layout, device: Device) -> bool:
+def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:
     """One that scores every trial network alike, as a sparse game does, has not shown that."""
     probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
     returns = device.to_host(task.evaluator.play(probes, task.interface, range(3)).returns)

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import Array
 from ...checks import nearest
 from ...errors import EvoError, UsageError, install_command
 from ...kernels.device import Outcome
-from ...kernels.scalar import Array
 from ...network.interface import NO_NOISE, Interface
 from ...network.population import Population
 from ...network.spaces import Choices, Numbers
-from ..task import BY_OBSERVATION, Descriptors, Evaluator, Listener, silence, undescribed
+from ..task import BY_OBSERVATION, Descriptors, Evaluator, Listener, undescribed, zero_noise
 
 SLOTS = 256
 
@@ -59,7 +59,7 @@ class EnvPoolEvaluator(Evaluator):
         self._pool = self._pool or self._make(seed=seeds[0])
         genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
         returns, steps = np.zeros(total), np.zeros(total, np.int32)
-        noise = silence(interface, len(seeds)) if noise is None else noise
+        noise = zero_noise(interface, len(seeds)) if noise is None else noise
         outcome = Outcome.blank(
             np, len(population), interface.inputs, noise.shape, len(self._places)
         )

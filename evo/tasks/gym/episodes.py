@@ -13,26 +13,26 @@ from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, NOTHING_MASKED
 from ..failures import BrokenContract, failure
-from ..parallel.jobs import Beacon, Chunk, as_descriptors
+from ..parallel.jobs import Chunk, Heartbeat, as_descriptors
 from ..task import BY_OBSERVATION, undescribed
-from .spec import Env, Recipe
+from .spec import Env, EnvironmentSpec
 
 
-class Player:
+class GymnasiumScorer:
     """Holds an environment for each slot, made as they are needed and kept between chunks."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, env_spec: EnvironmentSpec) -> None:
+        self._spec = env_spec
         self._envs: dict[int, Env] = {}
 
-    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
-        return _Slots(self, chunk, beacon).play()
+    def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
+        return _Slots(self, chunk, heartbeat).play()
 
     def env(self, slot: int, rebuild: bool) -> Env:
         if rebuild and slot in self._envs:
             self._envs.pop(slot).close()
         if slot not in self._envs:
-            self._envs[slot] = self._recipe.make()
+            self._envs[slot] = self._spec.make()
         return self._envs[slot]
 
     def close(self) -> None:
@@ -55,8 +55,8 @@ class _Episode:
 class _Slots:
     """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
 
-    def __init__(self, player: Player, chunk: Chunk, beacon: Beacon) -> None:
-        self.player, self.chunk, self.beacon = player, chunk, beacon
+    def __init__(self, player: GymnasiumScorer, chunk: Chunk, heartbeat: Heartbeat) -> None:
+        self.player, self.chunk, self.heartbeat = player, chunk, heartbeat
         jobs, interface = len(chunk.seeds), chunk.interface
         self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
         self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
@@ -74,7 +74,7 @@ class _Slots:
         self._use_masks(NOTHING_MASKED)
 
     def play(self) -> Outcome:
-        self.act()  # any compiling happens before the beacon's clock starts
+        self.act()  # any compiling happens before the heartbeat's clock starts
         try:
             for slot in range(len(self.genomes)):
                 self._begin(slot)
@@ -96,7 +96,7 @@ class _Slots:
     def _step_until_done(self) -> None:
         """After a simulator's step the caches are cold and each call shows, so this is long."""
         interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
-        decode, calling = interface.actions.decode, self.beacon.calling
+        decode, calling = interface.actions.decode, self.heartbeat.calling
         recorded = self.recorded_steps
         episode = None
         try:
@@ -136,7 +136,7 @@ class _Slots:
     def _end(self, episode: _Episode) -> None:
         self.outcome.returns[episode.job] = episode.total
         self.outcome.steps[episode.job] = episode.steps
-        self.beacon.finished()
+        self.heartbeat.finished()
         self._begin(episode.slot)
 
     def _begin(self, slot: int) -> None:
@@ -146,7 +146,7 @@ class _Slots:
             return
         seed, rules = self.chunk.seeds[job], self.chunk.rules
         self.suspect = seed, 0
-        self.beacon.calling(seed)
+        self.heartbeat.calling(seed)
         env = self.player.env(slot, rules.rebuild)
         step = _without_guards(env, rules.max_steps).step
         interface = self.chunk.interface

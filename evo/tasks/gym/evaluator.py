@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...arrays import Array
 from ...kernels.cpu.device import Cpu
 from ...kernels.device import Outcome
-from ...kernels.scalar import Array
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
 from ..parallel.jobs import Pool, Rules, play_in_chunks
-from ..task import Descriptors, Evaluator, Listener, silence, trial_genes
+from ..task import Descriptors, Evaluator, Listener, trial_genes, zero_noise
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
@@ -54,7 +54,7 @@ class GymnasiumEvaluator(Evaluator):
         layout = Layout(interface.inputs, 0, interface.outputs)
         genes = trial_genes(layout, _PROBE_GENOMES)
         steps = min(_PROBE_STEPS, self._rules.max_steps)
-        noise = silence(interface, len(_PROBE_SEEDS), steps)
+        noise = zero_noise(interface, len(_PROBE_SEEDS), steps)
 
         def replay(order: int, side_by_side: bool, rebuild: bool) -> list[bytes]:
             probes = Population(layout, genes[::order].copy(), Cpu())

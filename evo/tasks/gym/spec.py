@@ -31,24 +31,24 @@ class Source:
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._given, str) and split(self._given)[0] not in ("", "__main__"):
             return Source, (self._given,)
-        return _arrived, (self.value, packed_registry())
+        return _unpickled, (self.value, packed_registry())
 
 
-def _arrived(value: Any, registry: list[bytes]) -> Source:
+def _unpickled(value: Any, registry: list[bytes]) -> Source:
     """A factory may make an id that only the script which sent it has registered."""
     unpack_registry(registry)
     return Source(value)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EnvironmentSpec:
     source: Source
     kwargs: Mapping[str, Any]
     wrappers: Sequence[Source]
     max_steps: int | None
 
     @classmethod
-    def of(cls, settings: TaskSettings) -> "Recipe":
+    def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
         wrappers = [Source(wrapper) for wrapper in settings.wrappers]
         return cls(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
 

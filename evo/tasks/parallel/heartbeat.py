@@ -15,13 +15,13 @@ from typing import NamedTuple
 _NUMBERS = struct.Struct("qq")  # episodes finished, and the current seed or -1
 
 
-class Sighting(NamedTuple):
+class WorkerStatus(NamedTuple):
     finished: int
     seed: int | None
     dump: str
 
 
-class FileBeacon:
+class HeartbeatFile:
     """Ends its process if one call to the user's code lasts longer than `stall_timeout`."""
 
     def __init__(self, path: Path, stall_timeout: float) -> None:
@@ -49,14 +49,14 @@ class FileBeacon:
         self._renew_at = 0.0
 
 
-def read_beacon(path: Path) -> Sighting:
+def read_heartbeat(path: Path) -> WorkerStatus:
     try:
         content = path.read_bytes()
         finished, seed = _NUMBERS.unpack_from(content)
     except (FileNotFoundError, struct.error):  # not begun yet, or swept away with old temporaries
-        return Sighting(0, None, "")
+        return WorkerStatus(0, None, "")
     dump = content[_NUMBERS.size :].decode(errors="replace")
     # Of all the threads, only the main one, which is dumped last, runs the user's code.
     parts = re.split(r"\n+(?=(?:Current t|T)hread 0x|Extension modules)", dump)
     stacks = [part for part in parts if "hread 0x" in part]
-    return Sighting(finished, None if seed < 0 else seed, "\n".join(parts[:1] + stacks[-1:]))
+    return WorkerStatus(finished, None if seed < 0 else seed, "\n".join(parts[:1] + stacks[-1:]))

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ...arrays import Array
 from ...errors import EvoError
 from ...kernels.device import Outcome
-from ...kernels.scalar import Array
 from ...network.interface import Interface
 from ...network.population import Population
-from ..task import Descriptors, Evaluator, silence
+from ..task import Descriptors, Evaluator, zero_noise
 
 _CHUNK_BYTES = 2**24
 UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
@@ -54,7 +54,7 @@ def as_descriptors(xp: Any, given: Any, count: int) -> Array:
     return descriptors.reshape(count, -1)
 
 
-class Beacon(Protocol):
+class Heartbeat(Protocol):
     """Told what a scorer is doing, for whoever would see it hang or die."""
 
     def calling(self, seed: int) -> None:
@@ -65,7 +65,7 @@ class Beacon(Protocol):
 
 
 class Scorer(Protocol):
-    def __call__(self, chunk: Chunk, beacon: Beacon) -> Outcome:
+    def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """The outcome's arrays have one leading axis, the job."""
 
     def close(self) -> None: ...
@@ -114,7 +114,7 @@ def play_in_chunks(
 ) -> Outcome:
     """Unless `shared`, one member of the pool plays everything."""
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
-    noise = silence(interface, len(seeds)) if noise is None else noise
+    noise = zero_noise(interface, len(seeds)) if noise is None else noise
     most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
 
     def chunks() -> Iterator[Chunk]:

@@ -15,31 +15,31 @@ from typing import Any, BinaryIO
 _GRACE_SECONDS = 1
 
 
-def serve(beacon_path: Path) -> None:
+def serve(heartbeat_path: Path) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the task prints must not reach the pipe
     sys.stdout = sys.stderr
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests, inbox, beacon_path], daemon=True).start()
+    threading.Thread(target=_listen, args=[requests, inbox, heartbeat_path], daemon=True).start()
 
     from ...errors import EvoError
     from ..failures import users_code
-    from .heartbeat import FileBeacon
+    from .heartbeat import HeartbeatFile
 
     import_module("evo_envs")  # loading any task does, and the stall clock should not count it
-    if (greeting := inbox.get()) is None:
+    if (setup := inbox.get()) is None:
         return
-    pickled_scorer, stall_timeout = greeting
-    beacon, scorer = FileBeacon(beacon_path, stall_timeout), None
+    pickled_scorer, stall_timeout = setup
+    heartbeat, scorer = HeartbeatFile(heartbeat_path, stall_timeout), None
     while (chunk := inbox.get()) is not None:
         try:
             with users_code("loading the task in a worker"):
                 scorer = scorer or pickle.loads(pickled_scorer)
-            answer = scorer(chunk, beacon)
+            answer = scorer(chunk, heartbeat)
         except EvoError as error:
             answer = error
-        beacon.resting()
+        heartbeat.resting()
         with suppress(BrokenPipeError):
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
@@ -47,12 +47,12 @@ def serve(beacon_path: Path) -> None:
         scorer.close()
 
 
-def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", beacon_path: Path) -> None:
+def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", heartbeat_path: Path) -> None:
     """The pipe closes when the parent is done, or dead. Either way the worker goes too."""
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(requests))
-    beacon_path.unlink(missing_ok=True)
+    heartbeat_path.unlink(missing_ok=True)
     inbox.put(None)
     time.sleep(_GRACE_SECONDS)
     _leave()

@@ -24,7 +24,7 @@ import cloudpickle
 from ...errors import EvoError
 from ...kernels.device import Outcome
 from ..task import Listener
-from .heartbeat import read_beacon
+from .heartbeat import read_heartbeat
 from .jobs import Chunk, Pool, Scorer
 
 _POLL_SECONDS = 0.2
@@ -117,7 +117,7 @@ class Workers(Pool):
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.dismiss()
+            worker.ask_to_stop()
         deadline = time.monotonic() + _GRACE_SECONDS
         while self._workers:
             self._workers.pop().end(deadline)
@@ -126,7 +126,7 @@ class Workers(Pool):
         for worker in self._workers:
             if worker.process.poll() is not None:
                 raise worker.cause_of_death(self._stall_timeout)
-        done = sum(read_beacon(worker.beacon).finished for worker in self._workers)
+        done = sum(read_heartbeat(worker.heartbeat).finished for worker in self._workers)
         self._listener.working(max(0, done - self._done_before), jobs)
 
     def _start(self) -> None:
@@ -140,7 +140,7 @@ class _Worker:
     def __init__(self, answers: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
         handle, name = tempfile.mkstemp(prefix="evo-worker-")
         os.close(handle)
-        self.beacon = Path(name)
+        self.heartbeat = Path(name)
         search_path = os.pathsep.join(str(Path(folder).resolve()) for folder in sys.path)
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.worker", name],
@@ -157,7 +157,7 @@ class _Worker:
             self.process.stdin.flush()
 
     def cause_of_death(self, stall_timeout: float) -> EvoError:
-        _, seed, dump = read_beacon(self.beacon)
+        _, seed, dump = read_heartbeat(self.heartbeat)
         where = "as it started" if seed is None else f"in the episode with seed {seed}"
         if dump.startswith("Timeout"):
             cause = (
@@ -175,7 +175,7 @@ class _Worker:
         kind = Killed if -self.process.returncode in (signal.SIGKILL, signal.SIGTERM) else EvoError
         return kind(f"{cause}\n{dump}".rstrip())
 
-    def dismiss(self) -> None:
+    def ask_to_stop(self) -> None:
         with suppress(BrokenPipeError):
             self.process.stdin.close()
 
@@ -185,7 +185,7 @@ class _Worker:
         with suppress(ProcessLookupError, PermissionError):  # with whatever the task started
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
-        self.beacon.unlink(missing_ok=True)
+        self.heartbeat.unlink(missing_ok=True)
 
     def _relay(self, answers: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
         with self.process.stdout as pipe, suppress(EOFError, pickle.UnpicklingError):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from ... import tape
-from ...kernels.scalar import Array
+from ...arrays import Array
 from ...tape.candidates import ragged_places
 
 TOP = 5

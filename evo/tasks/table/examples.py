@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...kernels.scalar import Array
+from ...arrays import Array
 from ...network.population import Population
 from ...tables.spans import side_by_side
 from .answers import Answers

@@ -7,19 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import tape
-from ...kernels.scalar import Array
+from ...arrays import Array
 from ...network.population import Population
 from ...tables.spans import side_by_side
 from .answers import Labels
 from .examples import Examples
 
 
-class Lesson(NamedTuple):
+class BatchLoss(NamedTuple):
     at: Any  # an index of the genes that it needs
     loss: Callable[[Array], Array]  # from genes[at] to [population], in nats a row
 
 
-def lesson(population: Population, batch: Examples, sampled_classes: int, random: Any) -> Lesson:
+def batch_loss(
+    population: Population, batch: Examples, sampled_classes: int, random: Any
+) -> BatchLoss:
     """Its columns are the hidden nodes, then the targets that are whole, then the candidates."""
     device, hidden = population.device, population.layout.hidden
     rows, columns = device.xp.asarray(batch.inputs), [np.arange(hidden)]
@@ -63,7 +65,7 @@ def lesson(population: Population, batch: Examples, sampled_classes: int, random
             )
         return sum(nats[1:], nats[0])
 
-    return Lesson((..., device.xp.asarray(np.concatenate(columns))) if sampled else ..., loss)
+    return BatchLoss((..., device.xp.asarray(np.concatenate(columns))) if sampled else ..., loss)
 
 
 def _candidates(answers: Any, count: int, random: Any) -> tuple[Array, dict[str, Any]]:

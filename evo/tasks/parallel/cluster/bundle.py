@@ -41,8 +41,8 @@ def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
     files = [*sources, *(module.file for module in modules.values() if module.file)]
     lines = {file: _lines(file) for file in files}
     folders = [str(Path(folder).resolve()) for folder in sys.path]
-    parcel = _Parcel(pickled.getvalue(), modules, lines, dict(naming.modules_of_files), folders)
-    return pickle.dumps(parcel)
+    bundle = _CodeBundle(pickled.getvalue(), modules, lines, dict(naming.modules_of_files), folders)
+    return pickle.dumps(bundle)
 
 
 def imported_distributions() -> set[str]:
@@ -64,7 +64,7 @@ class _Module(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Parcel:
+class _CodeBundle:
     """On arrival it is the importer of its modules, ahead of any stale copy on the worker.
 
     They keep their paths, so tracebacks read as at home, and a shared file system still serves
@@ -98,13 +98,13 @@ class _Parcel:
 
 
 def _unpacked(*contents: Any) -> Any:
-    parcel = _Parcel(*contents)
-    sys.meta_path.insert(0, parcel)
-    sys.path += [folder for folder in parcel.folders if _is_own(f"{folder}/")]
-    naming.sent_files.update(parcel.modules_of_files)
-    for file, lines in parcel.lines.items():
+    bundle = _CodeBundle(*contents)
+    sys.meta_path.insert(0, bundle)
+    sys.path += [folder for folder in bundle.folders if _is_own(f"{folder}/")]
+    naming.sent_files.update(bundle.modules_of_files)
+    for file, lines in bundle.lines.items():
         linecache.cache[file] = 0, None, lines, file  # with no time, it is never thought stale
-    return pickle.loads(parcel.scorer)
+    return pickle.loads(bundle.scorer)
 
 
 def _own_modules() -> dict[str, _Module]:

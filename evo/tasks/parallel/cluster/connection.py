@@ -21,7 +21,7 @@ Request = Callable[[], Awaitable[Any]]  # within its own loop, a client's method
 ANSWER_WAIT = "distributed.comm.timeouts.connect"
 WORKER_WAIT = "distributed.scheduler.no-workers-timeout"
 _USUAL_WORKER_WAIT = 60
-_POLL_SECONDS, _CENSUS_SECONDS, _PARTING_SECONDS = 0.2, 1, 3
+_POLL_SECONDS, _RECOUNT_SECONDS, _CLOSING_SECONDS = 0.2, 1, 3
 
 
 class Connection:
@@ -39,7 +39,7 @@ class Connection:
 
     def workers(self) -> dict[str, int]:
         """The threads of each worker, by its address, once there is any."""
-        if time.monotonic() > self._counted_at + _CENSUS_SECONDS:
+        if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             self._count()
         if not self._threads:
             self._listener.note(
@@ -65,13 +65,13 @@ class Connection:
                 self.workers()
             return self._result(reply)
 
-    def close(self, farewell: Request) -> None:
+    def close(self, last_request: Request) -> None:
         """The run's result must not hang on this, so a cluster that fails now is left alone."""
-        with suppress(EvoError), self._sent(farewell) as reply:
-            wait([reply], _PARTING_SECONDS)
+        with suppress(EvoError), self._sent(last_request) as reply:
+            wait([reply], _CLOSING_SECONDS)
         if not self._is_borrowed:
             with suppress(OSError), _unlogged():
-                self.client.close(_PARTING_SECONDS)
+                self.client.close(_CLOSING_SECONDS)
 
     def _connect(self) -> Any:
         """On a thread, as Dask's timeout does not cover a peer that accepts and says nothing."""

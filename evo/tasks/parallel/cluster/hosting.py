@@ -90,7 +90,7 @@ class Host(WorkerPlugin):
             process.close()
 
 
-class Janitor(SchedulerPlugin):
+class Cleanup(SchedulerPlugin):
     """Removes the hosts of a run that was killed before it could."""
 
     def __init__(self, run: str, client: str) -> None:

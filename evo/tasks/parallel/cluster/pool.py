@@ -16,7 +16,7 @@ from ....tables.words import counted
 from ...task import Listener
 from ..jobs import Chunk, Pool
 from .connection import Connection
-from .hosting import Host, Janitor, score
+from .hosting import Cleanup, Host, score
 from .versions import VersionCheck
 
 _CHUNK_COST = 0.004  # the seconds that Dask spends on one, whatever its size
@@ -37,8 +37,8 @@ class ClusterPool(Pool):
         try:
             self._versions = VersionCheck(self._connection, listener)
             self._versions.of_scheduler()
-            threads = self._muster()
-            for plugin in Janitor(self._run, self._client.id), Host(scorer, stall_timeout):
+            threads = self._count_workers()
+            for plugin in Cleanup(self._run, self._client.id), Host(scorer, stall_timeout):
                 self._connection.ask(partial(self._client.register_plugin, plugin, self._run))
         except BaseException:
             self.close()
@@ -58,7 +58,7 @@ class ClusterPool(Pool):
         return max(1, round(min(feeding, balanced)))
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
-        self._muster()
+        self._count_workers()
         sizes, pickled = [], []
         for chunk in chunks:
             sizes.append(len(chunk.seeds))
@@ -95,7 +95,7 @@ class ClusterPool(Pool):
         for future in self._futures:
             future.release()
 
-    def _muster(self) -> dict[str, int]:
+    def _count_workers(self) -> dict[str, int]:
         threads = self._connection.workers()
         self._versions.of_new_workers(threads)
         # Even a lone worker gets several chunks, so that progress shows and another can join in.
