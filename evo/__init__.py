@@ -4,10 +4,12 @@
 >>> action = result.policy(observation)
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import needing_extra
+from .moved import MovedModules
 
 if TYPE_CHECKING:
     from . import tape
@@ -41,6 +43,8 @@ __all__ = [  # noqa: F405
     "tape",
 ]
 _ESTIMATORS = ["Classifier", "Regressor"]  # they need an extra, so `import *` leaves them out
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,5 @@
 """The type of an array, on either device."""
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -12,11 +11,10 @@ Array = NDArray[Any]
 class ArrayLibrary(Protocol):
     """NumPy or CuPy: the functions that we call to make an array on a device."""
 
-    asarray: Callable[..., Array]
-    ascontiguousarray: Callable[..., Array]
-    empty: Callable[..., Array]
-    zeros: Callable[..., Array]
-    ones: Callable[..., Array]
-    isfinite: Callable[..., Array]
-    where: Callable[..., Array]
-    argsort: Callable[..., Array]
+    def asarray(self, *args: Any, **keywords: Any) -> Array: ...
+    def ascontiguousarray(self, *args: Any, **keywords: Any) -> Array: ...
+    def empty(self, *args: Any, **keywords: Any) -> Array: ...
+    def zeros(self, *args: Any, **keywords: Any) -> Array: ...
+    def ones(self, *args: Any, **keywords: Any) -> Array: ...
+    def where(self, *args: Any, **keywords: Any) -> Array: ...
+    def argsort(self, *args: Any, **keywords: Any) -> Array: ...

@@ -8,8 +8,6 @@ import timeit
 import numpy as np
 from common import print_machine
 
-from evo.network.layout import Layout
-
 SIDE, TANH = 2048, 12
 NETWORKS = {  # inputs, hidden, outputs, and how often each link is used
     "Pendulum-v1": (3, 16, 1, 1),
@@ -28,7 +26,7 @@ def main() -> None:
     rate = SIDE**3 / min(timeit.repeat(lambda: matrix[0] @ matrix[1], number=1, repeat=50))
     print(f"{rate / 1e9:.0f}G multiply-adds a second")
     for name, (inputs, hidden, outputs, uses) in NETWORKS.items():
-        links = Layout(inputs=inputs, hidden=hidden, outputs=outputs).mask.sum()
+        links = inputs * (hidden + outputs) + hidden * (hidden - 1) // 2 + hidden * outputs
         operations = uses * links + TANH * hidden
         print(f"{name:24} {operations:7,} operations, {rate / operations / 1e6:7,.1f}M a second")
 

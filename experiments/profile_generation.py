@@ -1,6 +1,6 @@
 """The share of a CPU generation in which no thread is inside the rollout kernel.
 
-It reaches into evo, to put a clock round that kernel.
+It puts a clock round every call of a Numba function named `rollouts`.
 """
 
 import argparse
@@ -8,8 +8,7 @@ import time
 
 import numpy as np
 from common import evolve_briefly, print_machine
-
-from evo.kernels.cpu import device
+from numba.core.registry import CPUDispatcher
 
 
 def main() -> None:
@@ -18,17 +17,16 @@ def main() -> None:
     parser.add_argument("--generations", type=int, default=500)
     args = parser.parse_args()
     print_machine()
-    spans, ends, untimed = [], [], device._rollout_kernel
+    spans, ends, untimed = [], [], CPUDispatcher.__call__
 
-    def timed(*which):
-        def kernel(*arguments):
-            began = time.perf_counter()
-            untimed(*which)(*arguments)
+    def timed(kernel, *arguments):
+        began = time.perf_counter()
+        result = untimed(kernel, *arguments)
+        if kernel.__name__ == "rollouts":
             spans.append((began, time.perf_counter()))
+        return result
 
-        return kernel
-
-    device._rollout_kernel = timed
+    CPUDispatcher.__call__ = timed
     evolve_briefly(
         args.task,
         strategy="ga",
@@ -38,6 +36,7 @@ def main() -> None:
         test_episodes=1,
         callback=lambda _: ends.append(time.perf_counter()),
     )
+    assert spans, "no kernel of that name ran"
     inside, covered = 0.0, ends[0]
     for began, ended in sorted(spans):
         inside += max(0, min(ended, ends[-1]) - max(began, covered))

@@ -1,42 +1,52 @@
-"""Whole generations of networks with 128 hidden nodes and 5% of their links, beside dense ones.
-
-It reaches into evo's strategies, to keep genomes unrelated and to count a population's links.
-"""
+"""Whole generations of networks with 128 hidden nodes and 5% of their links, beside dense ones."""
 
 import argparse
+import tempfile
+from functools import cache
 
 import numpy as np
 from common import evolve_briefly, pace_between, print_machine, steps_per_second
 
-from evo.search.strategies.neat import Neat
-from evo.search.strategies.plain import Plain
+import evo
 
 TASK, SHARE = "Pendulum-v1", 0.05
 SIZES = {"population": 1024, "hidden": 128, "episodes": 32, "device": "cpu"}
+NEAT = {"strategy": "neat", "node_rate": 1, "stop_at": np.inf, "test_episodes": 1, **SIZES}
+ALLOWED_LINKS = 3 * 129 + 128 * 127 // 2 + 128
 
 
-class Unrelated(Plain):
+class Unrelated(evo.Strategy):
+    """Every generation is drawn afresh."""
+
+    Options = type(evo.Search(1, 1, strategy="plain").options)
+
     def ask(self, state, generation):
         return self.operators.initialise(self.size, self.options, generation)
 
+    def tell(self, state, population, scores):
+        return {"parents": population.genes[scores.ranking]}
+
+
+@cache
+def sparse_generations(activations: str) -> list[int]:
+    """neat grows from nothing. In these generations, parents have 4% to 6% of the links."""
+    with tempfile.TemporaryDirectory() as out:
+        evo.evolve(TASK, out=out, generations=1, activations=activations, progress=False, **NEAT)
+        found, shares, generation = [], [0.0], 1
+        while len(found) < 4 or (shares[-1] < 1.2 * SHARE and len(found) < 50):
+            generation += 1
+            evo.resume(out, generations=generation, progress=False)
+            parents = [evo.load(out, survivor=number) for number in range(0, 200, 25)]
+            shares.append(np.mean([parent.links for parent in parents]) / ALLOWED_LINKS)
+            found += [generation] * bool(found or shares[-1] > 0.8 * SHARE)
+    print(f"  neat had {np.mean(shares[-len(found) :]):.1%} of the links", flush=True)
+    return found
+
 
 def neat_steps_per_second(activations: str) -> float:
-    """It grows from nothing, and is timed while it has 4% to 6% of the links."""
-    shares, timed = [], []
-
-    class Counted(Neat):
-        def tell(self, state, population, scores):
-            shares.append(population.links[::32].mean() / population.layout.mask.sum())
-            return super().tell(state, population, scores)
-
-    def outgrown(record) -> bool:
-        timed.extend([record] * bool(timed or shares[-1] > 0.8 * SHARE))
-        return len(timed) > 3 and (shares[-1] > 1.2 * SHARE or len(timed) > 50)
-
-    search = {"strategy": Counted, "node_rate": 1, "activations": activations}
-    evolve_briefly(TASK, stop_at=np.inf, test_episodes=1, callback=outgrown, **search, **SIZES)
-    print(f"  neat had {np.mean(shares[1 - len(timed) :]):.1%} of the links", flush=True)
-    return pace_between(timed[0], timed[-1])
+    first, *_, last = sparse_generations(activations)
+    history = evolve_briefly(TASK, generations=last, activations=activations, **NEAT).history
+    return pace_between(history[first - 1], history[-1])
 
 
 def main() -> None:

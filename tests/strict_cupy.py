@@ -129,7 +129,7 @@ def _empty(shape, dtype):
 
 
 def new_module(free_bytes):
-    names = ["argsort", "ascontiguousarray", "isfinite", "ones", "where", "zeros"]
+    names = ["argsort", "ascontiguousarray", "ones", "where", "zeros"]
     twins = {name: getattr(np, name) for name in names} | {"empty": _empty}
     runtime = SimpleNamespace(
         getDevice=lambda: 0,

@@ -83,7 +83,7 @@ def rewire(key, genes, layout, steps, add_rate, add_scale, cut_scale):
     return np.concatenate([genes[:, :1], kept + added], axis=1)
 
 
-ACTIVATIONS = [
+ACTIVATION_NAMES = [
     np.tanh,
     lambda x: np.maximum(x, 0),
     lambda x: 1 / (1 + np.exp(np.minimum(-x, 99))),
@@ -98,7 +98,9 @@ def parted(genome, inputs, outputs):
     """Its numbers, and each hidden node's function."""
     hidden = genome.shape[1] - outputs
     kinds = genome[-1, :hidden] if len(genome) > 1 + inputs + hidden else [0] * hidden
-    return genome[: 1 + inputs + hidden].astype(float), [ACTIVATIONS[int(kind)] for kind in kinds]
+    return genome[: 1 + inputs + hidden].astype(float), [
+        ACTIVATION_NAMES[int(kind)] for kind in kinds
+    ]
 
 
 def backward(genome, rows, pulls, stop_at_hidden, outputs):

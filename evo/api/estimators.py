@@ -20,6 +20,7 @@ from sklearn.utils.validation import (
 from ..arrays import Array
 from ..errors import UsageError
 from ..network.model import Model
+from ..run.config.request import checked_request
 from ..run.config.settings import Settings
 from ..run.records import Record
 from ..run.setup import blank_evolution
@@ -76,7 +77,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if np.iterable(named := given["categorical"]) and not isinstance(named, str):
             # Positions count from 0 here, as everywhere in scikit-learn.
             given["categorical"] = [n if isinstance(n, str) else int(n) + 1 for n in named]
-        settings = Settings.checked(given | {"task": rows, "target": [t.name for t in targets]})
+        settings = checked_request(given | {"task": rows, "target": [t.name for t in targets]})
         task = table_of_answers(rows, targets, answers, settings)
         evolution, began = blank_evolution(settings, task), time.perf_counter()
         history: list[Record] = []

@@ -1,49 +1,109 @@
 """Start or resume a search, and see it through to its reports."""
 
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from ..checks import checks_of
 from ..errors import UsageError
 from ..report.progress import Progress
-from ..run.config.settings import without_defaults
+from ..run.config.request import without_defaults
+from ..run.config.settings import Settings
 from ..run.config.toml_file import read_config
 from ..run.loop.interruption import interruptible
 from ..run.records import Callback, Observer, Result
 from ..run.run import Run
 from ..run.starting import new_run, resumed_run
+from ..search.strategy import Strategy
+from .inspecting import Location
 from .pictures import plot
+
+Auto = Literal["auto"] | None
 
 
 def evolve(
     task: Any = None,
     *,
-    out: str | os.PathLike[str] | None = None,
-    config: str | os.PathLike[str] | None = None,
+    out: Location | None = None,
+    config: Location | None = None,
     progress: bool = True,
     callback: Callback | None = None,
     client: Any = None,
-    **settings: Any,
+    seed: int | None = None,
+    strategy: str | type[Strategy] | None = None,
+    population: int | Auto = None,
+    hidden: int | Auto = None,
+    activations: str | Sequence[str] | None = None,
+    biases: bool | None = None,
+    memory: int | Auto = None,
+    from_run: Location | None = None,
+    prune_to: int | str | None = None,
+    generations: int | Auto = None,
+    time_limit: float | Auto = None,
+    stop_at: float | Auto = None,
+    patience: int | Auto = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    wrappers: Any = None,
+    max_steps: int | Auto = None,
+    descriptors: str | Sequence[int] | None = None,
+    inputs: int | Auto = None,
+    outputs: int | Auto = None,
+    batched: bool | None = None,
+    episodes: int | Auto = None,
+    finalists: int | Auto = None,
+    finalist_episodes: int | Auto = None,
+    validation_episodes: int | Auto = None,
+    test_episodes: int | Auto = None,
+    opening: int | Auto = None,
+    tune_every: int | Auto = None,
+    fresh_every: int | Auto = None,
+    tuned: int | Auto = None,
+    tune_rounds: int | Auto = None,
+    tune_steps: int | Auto = None,
+    device: str | None = None,
+    evaluator: str | None = None,
+    workers: int | Auto = None,
+    scheduler: Any = None,
+    stall_timeout: float | Auto = None,
+    checkpoint_seconds: float | Auto = None,
+    **options: Any,
 ) -> Result:
-    """Evolve a champion for `task`, and leave it in the run directory `out`.
+    """Evolve a network for a task, and keep the run in a directory.
 
-    `task` is a Gymnasium id, "module:NAME" or "file.py:NAME", an environment's class or factory, a
-    CompiledEnv, or a fitness function (with `inputs` and `outputs`).
-    `settings` are those of `evolve run`, such as seed, population, hidden and generations. They
-    override the TOML file `config`.
-    `callback` gets each generation's row of the history, and ends the run by returning true.
-    `client` is a distributed.Client, whose workers then play the episodes. So do those of the
-    address `scheduler`.
+    A setting that is None comes from `config`, or else suits the task; see docs/settings.md.
+
+    Args:
+        task: A Gymnasium id, "module:NAME" or "file.py:NAME", an environment's class or factory, a
+            CompiledEnv, or a fitness function.
+        out: A new run directory; by default, one under runs/.
+        config: A TOML file of settings.
+        progress: Whether to show progress on standard error.
+        callback: Is given each generation's row of the history; a true result ends the run.
+        client, scheduler: A distributed.Client, or an address, whose workers play the episodes.
+        seed, strategy, population: What decides every draw, how to search, and with how many.
+        hidden, activations, biases, memory: What a network may have.
+        from_run, prune_to: An earlier run to start from, and how many of its links to keep.
+        generations, time_limit, stop_at, patience: When to stop.
+        env_kwargs, wrappers, max_steps: How the environment is made.
+        descriptors: What describes an episode's behaviour, for "map-elites".
+        inputs, outputs, batched: A fitness function's sizes, and whether it takes a population.
+        episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
+        opening: The patience of the linear warm start.
+        tune_every, fresh_every, tuned, tune_rounds, tune_steps: The schedule of PPO fine-tuning.
+        device, evaluator, workers, stall_timeout, checkpoint_seconds: How it is run.
+        **options: The strategy's own; see docs/strategies.md.
+    Returns: The champion, its held-out score, and the history.
+    Raises: UsageError for a setting that cannot be used; EvoError if the task or a write fails.
     """
-    given = gathered(config, client, {"task": task, **settings})
+    settings = {name: value for name, value in locals().items() if name in checks_of(Settings)}
+    given = gathered(config, client, settings | options)
     return _complete(partial(new_run, given, Path(out) if out else None), progress, callback)
 
 
 def resume(
-    run: str | os.PathLike[str],
+    run: Location,
     *,
     progress: bool = True,
     callback: Callback | None = None,
@@ -52,17 +112,19 @@ def resume(
 ) -> Result:
     """Continue a run from its checkpoint, to the very result it would have had without the stop.
 
-    `settings` may raise its budgets, such as `generations` (the total), or change `workers`. A task
-    that was a Python object with no importable name is passed again, as `task=`. So is a `client`
-    or a `scheduler`, without which the run goes on locally.
+    Args:
+        run: A run directory.
+        progress, callback, client: As for `evolve`. Without a client or a scheduler it runs here.
+        **settings: Higher budgets, such as `generations` (the total), or other `workers`. A task
+            that was a Python object with no importable name is passed again, as `task=`.
+    Returns: As `evolve` does, for the whole run.
+    Raises: UsageError for a setting that cannot change; EvoError for a damaged checkpoint.
     """
     changes = gathered(None, client, settings)
     return _complete(partial(resumed_run, Path(run), changes), progress, callback)
 
 
-def gathered(
-    config: str | os.PathLike[str] | None, client: Any, settings: Mapping[str, Any]
-) -> dict[str, Any]:
+def gathered(config: Location | None, client: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     """All the settings that a call gave, in whichever way."""
     if client is not None and settings.get("scheduler") not in (None, "auto"):
         raise UsageError("client and scheduler both name a cluster; give one of them")

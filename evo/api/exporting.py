@@ -27,10 +27,15 @@ def export(
     *,
     force: bool = False,
 ) -> Path:
-    """Write a policy or a table's model as "onnx", "python" or "c", and return the file's path.
+    """Write a policy or a table's model as one file that runs without evo.
 
-    `run` is a run directory, a champion file or a policy. Either of `format` and `out` is enough:
-    the suffix tells the format, and by default the file lies beside the champion's.
+    Args:
+        run: A run directory, a champion file or a policy.
+        format: "onnx", "python" or "c"; by default, what the suffix of `out` says.
+        out: The file; by default it lies beside the champion's.
+        force: Whether to replace a file that exists.
+    Returns: The file's path.
+    Raises: UsageError for an unknown format or a file in the way; EvoError if the write fails.
     """
     _SOURCE("run", run)
     format = _checked_format(format, _DESTINATION("out", out))

@@ -12,8 +12,8 @@ from ..network.model import Model, specialised
 from ..network.policy import Policy
 from ..network.population import Population
 from ..report.progress import Progress
+from ..run.config.request import checked_request
 from ..run.config.settings import EPISODES, Settings
-from ..run.loop.fitting import score_on
 from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import held_out_score
 from ..run.records import Score
@@ -27,9 +27,13 @@ Location = str | os.PathLike[str]
 
 
 def load(run: Location, *, survivor: int | None = None) -> Policy:
-    """The champion in a run directory, or in a champion file. Loading runs no code.
+    """Load a champion. This runs no code from the file.
 
-    `survivor` asks for another network that the run's strategy kept, such as a row of archive.csv.
+    Args:
+        run: A run directory or a champion file.
+        survivor: Another network that the strategy kept, by its number, as in archive.csv.
+    Returns: A policy or, for a table, a `Model`.
+    Raises: UsageError if there is none; EvoError if the file is damaged or from a newer evo.
     """
     champion = Policy.load(champion_path(Path(run)))
     if survivor is None:
@@ -42,17 +46,21 @@ def load(run: Location, *, survivor: int | None = None) -> Policy:
 def evaluate(
     run: Location, *, episodes: int | None = None, seed: int | None = None, **settings: Any
 ) -> Score:
-    """Play a champion in the real Gymnasium environment, on episodes it was not selected on.
+    """Score a champion in the real environment, on episodes or rows that it was not selected on.
 
-    With neither `episodes` nor `seed`, these are the episodes behind the run's reported score.
-    `settings`, such as `task`, `env_kwargs` or `workers`, replace those that the champion recorded.
+    Args:
+        run: A run directory or a champion file.
+        episodes, seed: How many, and which; by default, those behind the run's reported score.
+        **settings: Such as `task`, `env_kwargs` or `workers`, in place of the recorded ones.
+    Returns: The mean `score`, with its `standard_error`, `deviation` and `episodes`.
+    Raises: UsageError if the task has other spaces; EvoError if it fails.
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
     recorded = recorded_task(policy, Path(run))
     if isinstance(policy, Model):  # an estimator's has recorded no task
         recorded.setdefault("target", [target.name for target in policy._encoding.targets])
-    checked = Settings.checked(recorded | settings)
+    checked = checked_request(recorded | settings)
     if isinstance(policy, Model):
         if episodes is not None or seed is not None:
             raise UsageError("a table's model is scored on rows; leave out episodes and seed")
@@ -60,12 +68,13 @@ def evaluate(
     seed = policy.info.get("seed", 0) if seed is None else seed
     episodes = episodes or policy.info.get("test_episodes", 100)
     with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
-        require_same_spaces(task.name, task.interface, policy.interface)
+        require_same_spaces(task.name, task.traits.interface, policy.interface)
         return held_out_score(task, policy, seed, episodes, Cpu())
 
 
 def _on_rows(model: Policy, settings: Settings) -> Score:
     with needing_extra("tables", "reading a table"):
+        from ..run.loop.fitting import score_on
         from ..tasks.table.preparing import rows_to_score
     examples = rows_to_score(settings.task, settings, model.info, Progress(False).note)
     return score_on(examples, Population._of(model.genome, model.layout, Cpu()))

@@ -13,6 +13,7 @@ from ..report.diagrams.formulas import formulas
 from ..report.diagrams.live_graph import LiveGraph
 from ..report.progress import Progress
 from ..report.window import no_display_needed, require_display, watch
+from ..run.config.request import checked_request
 from ..run.config.settings import Settings
 from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import episode_seeds
@@ -31,6 +32,8 @@ _TINY_LINKS, _TINY_NODES = 20, 20  # the most that are worth reading as formulas
 
 @dataclass(frozen=True)
 class Replay:
+    """What `play` returns."""
+
     score: float  # the episode's return
     steps: int
     seed: int  # that the environment was reset with
@@ -39,10 +42,14 @@ class Replay:
 
 
 def plot(*runs: Location, out: Location | None = None, x: str = "generations") -> Path:
-    """Draw the fitness curves of one run or several, and return the picture's path.
+    """Draw the fitness curves of one run or several. Runs that differ only by seed are pooled.
 
-    `x` is "generations", "steps", "evaluations" or "seconds". Runs that differ only by seed are
-    pooled. For one run and no `out`, its archive or its front is drawn into its folder too.
+    Args:
+        *runs: Run directories. For one and no `out`, its archive or its front is drawn too.
+        out: A .png, .svg or .pdf file; by default fitness.png.
+        x: "generations", "steps", "evaluations" or "seconds".
+    Returns: The picture's path.
+    Raises: UsageError for an unknown axis or format; EvoError if a run has no history yet.
     """
     from ..report.archive_plot import archive_picture, front_picture
     from ..report.curves import Curves
@@ -64,9 +71,14 @@ def plot(*runs: Location, out: Location | None = None, x: str = "generations") -
 
 
 def show(run: Location, *, out: Location | None = None, force: bool = False) -> Path:
-    """Draw the champion of a run, or a champion file, and return the picture's path.
+    """Draw a champion's network.
 
-    That is `out`, or else network.png in the run's folder. Only `force` replaces a file.
+    Args:
+        run: A run directory or a champion file.
+        out: A .png, .svg or .pdf file; by default network.png in the run directory.
+        force: Whether to replace a file that exists.
+    Returns: The picture's path.
+    Raises: UsageError for an unknown format or a file in the way.
     """
     from ..report.picture import FORMATS
 
@@ -103,10 +115,15 @@ def play(
     force: bool = False,
     **settings: Any,
 ) -> Replay:
-    """Play one episode of a champion in a window, or into the GIF `out`.
+    """Play one episode of a champion, in a window or into a GIF.
 
-    The environment is reset with `seed`; by default this is the first of the held-out episodes.
-    `settings`, such as `task`, `env_kwargs` or `max_steps`, replace those the champion recorded.
+    Args:
+        run: A run directory or a champion file.
+        out, force: A GIF to write, and whether to replace one that exists.
+        seed: For the environment's reset; by default, that of the first test episode.
+        **settings: Such as `task`, `env_kwargs` or `max_steps`, in place of the recorded ones.
+    Returns: The episode's `score`, `steps` and `seed`.
+    Raises: UsageError if nothing can render or show it; EvoError if the environment fails.
     """
     from ..report.film import write_gif
 
@@ -143,7 +160,7 @@ def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> 
         raise UsageError(
             f"{run} is for a fitness function, which has no episodes; see it with evolve show"
         )
-    return Settings.checked(given)
+    return checked_request(given)
 
 
 def _new_file(out: Location, formats: tuple[str, ...], force: bool) -> Path:

@@ -11,10 +11,13 @@ from .inspecting import Location, load
 
 
 def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> Result:
-    """Tune a champion's weights into the new run directory `out`. Its wiring stays as it is.
+    """Improve a champion's weights by gradient, in a new run. Its wiring stays as it is.
 
-    `settings` are those of `evo.evolve`. A generation is one bout of tuning, and the champion is
-    replaced only by one that validates better.
+    Args:
+        run: A run directory or a champion file.
+        out, **settings: As for `evolve`. A generation is one fine-tuning phase.
+    Returns: As `evolve` does. The champion is replaced only by one that validates better.
+    Raises: UsageError for a fitness function, which has no gradient; and as `evolve` does.
     """
     champion = load(run)
     # Its own seed gives the episodes that it was validated and scored on, so the scores compare.
@@ -27,5 +30,12 @@ def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> 
 def prune(
     run: Location, *, out: Location | None = None, links: int | None = None, **settings: Any
 ) -> Result:
-    """As `finetune`, with only the most important `links`: by default, as few as hold the score."""
+    """Keep a champion's most important links and fine-tune them, in a new run.
+
+    Args:
+        run, out, **settings: As for `finetune`.
+        links: The most to keep; by default, as few as hold the validation score.
+    Returns: As `finetune` does.
+    Raises: As `finetune` does.
+    """
     return finetune(run, out=out, **{"prune_to": "fewest" if links is None else links} | settings)

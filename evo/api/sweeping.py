@@ -9,7 +9,7 @@ from typing import Any
 
 from ..checks import instance, whole
 from ..report.progress import Progress
-from ..run.config.settings import Settings
+from ..run.config.request import checked_request
 from ..run.loop.interruption import interruptible
 from ..run.store.directory import RunDirectory
 from ..storage import write_atomically
@@ -25,6 +25,8 @@ DEFAULT_SEEDS = 3
 
 @dataclass(frozen=True)
 class Sweep:
+    """What `sweep` returns."""
+
     runs: list[Row]  # the `settings` of each run's point, its `seed`, and its figures
     summary: list[Row]  # of each point, over its seeds
     out: Path
@@ -43,17 +45,22 @@ def sweep(
     client: Any = None,
     **settings: Any,
 ) -> Sweep:
-    """Evolve with so many `seeds`, counted from `seed`, at every combination of `grid`'s values.
+    """Evolve with several seeds at every point of a grid. A second call finishes what is left.
 
-    `grid` is such as {"hidden": [4, 16], "env_kwargs.g": [3.7, 9.8]}, and the rest is as for
-    `evo.evolve`. Each run has a directory in `out`. A second call finishes what the first did not.
+    Args:
+        out: A folder for the run directories, the table and the plot.
+        seeds: How many runs at each point, counted from `seed`.
+        grid: Such as {"hidden": [4, 16], "env_kwargs.g": [3.7, 9.8]}.
+        task, config, progress, client, **settings: As for `evolve`.
+    Returns: The figures of all `runs`, and their `summary` for each point.
+    Raises: UsageError for a bad grid, or if `out` was begun otherwise; and as `evolve` does.
     """
     count = whole(1)("seeds", seeds)
     index = SweepIndex(Path(instance((str, os.PathLike), "a folder")("out", out)))
     entries = []
     for point in points_of(grid or {}, count):
         given = gathered(config, client, overridden({"task": task, **settings}, point.settings))
-        first = Settings.checked(given).seed
+        first = checked_request(given).seed
         entries += [index.entry(point, given | {"seed": first + n}) for n in range(count)]
     entries.sort(key=lambda entry: entry.given["seed"])  # so every point has an early result
     index.open()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import UsageError
-from ..network.circuit import LARGEST, WIDEST_ANGLE, Entry, entries, live_nodes
+from ..network.circuit import ACTIVATIONS, LARGEST, Entry, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Choices, Group, Space
 from . import c_templates
@@ -100,14 +100,13 @@ def _network(champion: Policy, names: dict[str, str]) -> str:
     nodes, layout = live_nodes(champion), champion.layout
     # Only those in use, so that a small device links no more of the maths library than it needs.
     kinds = {node.activation: f"{names['P']}_{node.activation.upper()}" for node in nodes}
-    cases = (f"    case {kinds[kind]}: return {c_templates.ACTIVATIONS[kind]};" for kind in kinds)
+    cases = (f"    case {kinds[kind]}: return {ACTIVATIONS[kind].c};" for kind in kinds)
     return c_templates.NETWORK.substitute(
         names,
         inputs=layout.inputs,
         hidden=len(nodes) - layout.outputs,
         outputs=layout.outputs,
         largest=_float(LARGEST),
-        widest_angle=_float(WIDEST_ANGLE),
         activations=", ".join(kinds.values()),
         cases=Template("\n".join(cases)).substitute(names),
         nodes=_rows((kinds[n.activation], len(n.sources), _float(n.bias)) for n in nodes),

@@ -2,23 +2,11 @@
 
 from string import Template
 
-# The body of each case of `activate`.
-ACTIVATIONS = {
-    "tanh": "tanhf(x)",
-    "relu": "x < 0.0f ? 0.0f : x",
-    "sigmoid": "0.5f + 0.5f * tanhf(0.5f * x)",
-    "sine": "sinf(${p}_clip(x, ${P}_WIDEST_ANGLE))",
-    "gaussian": "expf(-x * x)",
-    "identity": "x",
-    "abs": "fabsf(x)",
-}
-
 NETWORK = Template("""\
 #define ${P}_INPUTS $inputs
 #define ${P}_HIDDEN $hidden
 #define ${P}_OUTPUTS $outputs
 #define ${P}_LARGEST $largest
-#define ${P}_WIDEST_ANGLE $widest_angle
 
 enum { $activations };
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ..network.circuit import LARGEST, WIDEST_ANGLE, Entry, Node, entries, live_nodes
+from ..network.circuit import ACTIVATIONS, LARGEST, Entry, Node, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Group
 from .flat import observed_entries
@@ -89,7 +89,7 @@ def _network(graph: Graph, values: str, champion: Policy) -> str:
     places, width = np.arange(len(depths)), inputs  # each source's column of `values`
     for (_, activation), members in sorted(layers.items()):
         totals = _totals(graph, values, places, [hidden[member] for member in members])
-        values = graph.joined(values, _activated(graph, activation, totals))
+        values = graph.joined(values, ACTIVATIONS[activation].onnx(graph, totals))
         places[inputs + np.array(members)] = width + np.arange(len(members))
         width += len(members)
     return _finite(graph, _totals(graph, values, places, nodes[-outputs:]))
@@ -104,18 +104,6 @@ def _totals(graph: Graph, values: str, places: Any, nodes: list[Node]) -> str:
         weights[np.searchsorted(sources, node.sources), column] = node.weights
     biases = graph.constant([node.bias for node in nodes])
     return graph("Gemm", graph.columns(values, places[sources]), graph.constant(weights), biases)
-
-
-def _activated(graph: Graph, activation: str, x: str) -> str:
-    return {
-        "tanh": lambda: graph("Tanh", x),
-        "relu": lambda: _finite(graph, graph("Relu", x)),
-        "sigmoid": lambda: graph("Sigmoid", x),
-        "sine": lambda: graph("Sin", graph.clip(x, -WIDEST_ANGLE, WIDEST_ANGLE)),
-        "gaussian": lambda: graph("Exp", graph("Neg", graph("Mul", x, x))),
-        "identity": lambda: _finite(graph, x),
-        "abs": lambda: _finite(graph, graph("Abs", x)),
-    }[activation]()
 
 
 def _finite(graph: Graph, x: str) -> str:

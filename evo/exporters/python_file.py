@@ -8,7 +8,7 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ..network.circuit import LARGEST, WIDEST_ANGLE, entries, live_nodes
+from ..network.circuit import ACTIVATIONS, LARGEST, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Group, Space
 from .origin import Origin
@@ -70,8 +70,14 @@ def _network(champion: Policy) -> _Code:
         (activation, bias, list(zip(sources.tolist(), weights.tolist(), strict=True)))
         for activation, bias, sources, weights in live_nodes(champion)
     ]
-    limits = {"largest": LARGEST, "widest_angle": WIDEST_ANGLE}
-    return _call("Network", **limits, outputs=champion.layout.outputs, nodes=nodes)
+    used = {name: _Code(f"lambda x: {ACTIVATIONS[name].python}") for name, _, _ in nodes}
+    return _call(
+        "Network",
+        largest=LARGEST,
+        activations=_call("dict", **used),
+        outputs=champion.layout.outputs,
+        nodes=nodes,
+    )
 
 
 def _space(space: Space) -> _Code:

@@ -1,46 +1,116 @@
-"""What a hidden node does with its sum. A genome names it by its place in ACTIVATIONS."""
+"""The activation functions of hidden nodes. Each is one entry, from which all its uses are made.
+
+A genome names one by its place in the list, so a new one goes last.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .maths import clip, cos, sin, tanh
-from .scalar import Real, float32, scalar
-from .signals import finite
-
-ACTIVATIONS = "tanh", "relu", "sigmoid", "sine", "gaussian", "identity", "abs"
-TANH, RELU, SIGMOID, SINE, GAUSSIAN, IDENTITY, ABS = map(float32, range(len(ACTIVATIONS)))
-WIDEST_ANGLE = 1e4  # sine is flat beyond it, where float32 has lost the angle anyway
+from .scalar import Array, Scalar, define, float32, scalar
+from .signals import LARGEST, finite
 
 
-@scalar
-def activate(kind: Real, total: Real) -> Real:
-    """Always finite. Neighbouring lanes differ in kind, so all kinds share one tanh."""
-    x = finite(total)
-    half = float32(0.5) * x
-    bent = tanh(x if kind == TANH else half if kind == SIGMOID else half * x)
-    wave, bell = sin(_angle(x)), (float32(1) - bent) / (float32(1) + bent)  # exp(-x^2)
-    value = bent if kind == TANH else x
-    value = float32(0) if (kind == RELU) & (x < float32(0)) else value
-    value = float32(0.5) + float32(0.5) * bent if kind == SIGMOID else value
-    value = wave if kind == SINE else value
-    value = bell if kind == GAUSSIAN else value
-    return abs(x) if kind == ABS else value
+class Activation(NamedTuple):
+    """Each form is of x, the node's finite sum, and has a finite value."""
+
+    arrays: Callable[[Array], Array]  # in NumPy's functions, which the tape differentiates
+    kernel: str  # in float32 (f). It may use t, the tanh of `tanh_of`
+    derivative: str  # likewise, and it may use the kernel's value y
+    python: str  # for the exports, which have math and clip(x, low, high)
+    c: str  # and math.h and ${p}_clip(x, limit)
+    onnx: Callable[[Any, str], str]  # given the graph to extend
+    tanh_of: str | None = None  # lanes that differ in their activation then share one tanh
 
 
-@scalar
-def derivative(kind: Real, total: Real, value: Real) -> Real:
-    """The derivative, where `value` is what `activate` gave."""
-    x = finite(total)
-    rising = float32(1) if x > float32(0) else float32(0)
-    falling = float32(1) if x < float32(0) else float32(0)
-    wave = cos(_angle(x))
-    gradient = float32(1) - value * value if kind == TANH else float32(1)
-    gradient = rising if kind == RELU else gradient
-    gradient = value * (float32(1) - value) if kind == SIGMOID else gradient
-    gradient = wave if kind == SINE else gradient
-    gradient = (
-        float32(-2) * clip(x, float32(-4), float32(4)) * value if kind == GAUSSIAN else gradient
+def _sigmoid(x: Array) -> Array:
+    small = np.exp(np.where(x > 0, -x, x))  # cannot overflow
+    value: Array = np.where(x > 0, 1, small) / (1 + small)
+    return value
+
+
+ACTIVATIONS = {
+    "tanh": Activation(
+        arrays=np.tanh,
+        tanh_of="x",
+        kernel="t",
+        derivative="f(1) - y * y",
+        python="math.tanh(x)",
+        c="tanhf(x)",
+        onnx=lambda graph, x: graph("Tanh", x),
+    ),
+    "relu": Activation(
+        arrays=lambda x: np.where(x > 0, x, 0),
+        kernel="f(0) if x < f(0) else x",
+        derivative="f(1) if x > f(0) else f(0)",
+        python="max(x, 0.0)",
+        c="x < 0.0f ? 0.0f : x",
+        onnx=lambda graph, x: graph.clip(graph("Relu", x), 0, LARGEST),
+    ),
+    "sigmoid": Activation(
+        arrays=_sigmoid,
+        tanh_of="f(0.5) * x",
+        kernel="f(0.5) + f(0.5) * t",
+        derivative="y * (f(1) - y)",
+        python="0.5 + 0.5 * math.tanh(0.5 * x)",
+        c="0.5f + 0.5f * tanhf(0.5f * x)",
+        onnx=lambda graph, x: graph("Sigmoid", x),
+    ),
+    "sine": Activation(  # flat beyond 10,000, where float32 has lost the angle anyway
+        arrays=np.sin,
+        kernel="sin(clip(x, f(-1e4), f(1e4)))",
+        derivative="cos(clip(x, f(-1e4), f(1e4)))",
+        python="math.sin(clip(x, -1e4, 1e4))",
+        c="sinf(${p}_clip(x, 1e4f))",
+        onnx=lambda graph, x: graph("Sin", graph.clip(x, -1e4, 1e4)),
+    ),
+    "gaussian": Activation(
+        arrays=lambda x: np.exp(-np.square(x)),
+        tanh_of="f(0.5) * x * x",
+        kernel="(f(1) - t) / (f(1) + t)",
+        derivative="f(-2) * clip(x, f(-4), f(4)) * y",
+        python="math.exp(-x * x)",
+        c="expf(-x * x)",
+        onnx=lambda graph, x: graph("Exp", graph("Neg", graph("Mul", x, x))),
+    ),
+    "identity": Activation(
+        arrays=lambda x: x,
+        kernel="x",
+        derivative="f(1)",
+        python="x",
+        c="x",
+        onnx=lambda graph, x: graph.clip(x, -LARGEST, LARGEST),
+    ),
+    "abs": Activation(
+        arrays=np.abs,
+        kernel="abs(x)",
+        derivative="(f(1) if x > f(0) else f(0)) - (f(1) if x < f(0) else f(0))",
+        python="abs(x)",
+        c="fabsf(x)",
+        onnx=lambda graph, x: graph.clip(graph("Abs", x), 0, LARGEST),
+    ),
+}
+ACTIVATION_NAMES = tuple(ACTIVATIONS)
+TANH = float32(ACTIVATION_NAMES.index("tanh"))
+
+
+def _selected(form: str) -> str:
+    """Source that sets `chosen` to one form of the activation `kind`, in a way that vectorises."""
+    return "; chosen = x" + "".join(
+        f"; own = {source}; chosen = own if kind == f({kind}) else chosen"
+        for kind, activation in enumerate(ACTIVATIONS.values())
+        if (source := getattr(activation, form))
     )
-    return rising - falling if kind == ABS else gradient
 
 
-@scalar
-def _angle(x: Real) -> Real:
-    return clip(x, float32(-WIDEST_ANGLE), float32(WIDEST_ANGLE))
+def _compiled(signature: str, body: str) -> Scalar:
+    source = f"def {signature}: x = finite(total){body}; return chosen"
+    return scalar(define(source, f=float32, finite=finite, clip=clip, cos=cos, sin=sin, tanh=tanh))
+
+
+activate = _compiled(
+    "activate(kind, total)", f"{_selected('tanh_of')}; t = tanh(chosen){_selected('kernel')}"
+)
+derivative = _compiled("derivative(kind, total, y)", _selected("derivative"))

@@ -14,7 +14,7 @@ from .draws import stream
 from .operators import select
 
 DEVICES = ("auto", "cpu", "cuda")
-CUPY_BUILDS = {"cupy-cuda12x": 12, "cupy-cuda13x": 13, "cupy": 0}  # conda's names no CUDA version
+CUPY_BUILDS = {"cupy-cuda12x": 12, "cupy-cuda13x": 13, "cupy": None}  # conda's names no version
 
 
 def choose_device(name: str, threads: int | None = None) -> Device:
@@ -79,12 +79,13 @@ def _check_installation() -> str:
     install, builds = install_command(extra), list(installed(*CUPY_BUILDS))
     if not builds:
         raise EvoError(f"CuPy is not installed; run {install}")
-    if len(builds) > 1 or CUPY_BUILDS[builds[0]] > driver.newest_cuda:
+    cuda = CUPY_BUILDS[builds[0]] or driver.newest_cuda
+    if len(builds) > 1 or cuda > driver.newest_cuda:
         raise EvoError(
             f"{' beside '.join(builds)} is the wrong CuPy for this driver and card, which run CUDA "
             f"{driver.newest_cuda}; run pip uninstall {' '.join(builds)}, then {install}"
         )
-    extra = f"cuda{CUPY_BUILDS[builds[0]] or driver.newest_cuda}"  # never a second CuPy
+    extra = f"cuda{cuda}"  # never a second CuPy
     if not installed("numba-cuda"):
         raise EvoError(f"numba-cuda is not installed; run {install_command(extra)}")
     return extra

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..arrays import ArrayLibrary
 from .scalar import Array, Scalar
 
 if TYPE_CHECKING:
@@ -37,7 +38,12 @@ class Outcome(NamedTuple):
 
     @classmethod
     def blank(
-        cls, xp: Any, population: int, inputs: int, noise: tuple[int, ...], described: int = 0
+        cls,
+        xp: ArrayLibrary,
+        population: int,
+        inputs: int,
+        noise: tuple[int, ...],
+        described: int = 0,
     ) -> "Outcome":
         """`noise` is the shape [episode, recorded step, output]."""
         shape = population, *noise
@@ -66,7 +72,7 @@ class Device(Protocol):
     description: str
     remark: str  # what its user should be told, if anything
     default_population: int
-    xp: Any  # the array library
+    xp: ArrayLibrary  # the array library
 
     def to_host(self, array: Array) -> Array: ...
 

@@ -19,7 +19,7 @@ class Dynamics:
 
     `sense(state, centres, gains)` gives the network's inputs, and `advance(state, outputs)` gives
     (state, reward, terminated). Actions are `choices`, or else numbers within `bounds`.
-    A state with a NaN pays NaN: it would otherwise fail every test for an ending, and thrive.
+    A state with a NaN pays NaN: it would otherwise fail every test for an ending, and score well.
     `describe(state)` gives the numbers at `places` of the function given, or else of the
     observation. `memory` further outputs become further inputs, by way of
     the end of the state.
@@ -58,8 +58,8 @@ class Dynamics:
         advance = f"""def advance(state, outputs):
             after, reward, terminated = step({own}, ({action}))
             after = ({listed("float32(after[{i}])", range(state_size))}{kept})
-            sound = {" & ".join(f"(after[{i}] == after[{i}])" for i in range(state_size))}
-            return after, float32(reward if sound else nan), bool(terminated)"""
+            has_no_nan = {" & ".join(f"(after[{i}] == after[{i}])" for i in range(state_size))}
+            return after, float32(reward if has_no_nan else nan), bool(terminated)"""
         ending = f"""def ending(state):
             seen = {f"describe({own})" if describe else seen}
             return ({listed("float32(seen[{i}])", places or [0])})"""

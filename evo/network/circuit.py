@@ -12,7 +12,7 @@ from .spaces import Choices, Group, Space
 from .wiring import without_dead_nodes
 
 LARGEST = float(np.float32(signals.LARGEST))
-WIDEST_ANGLE = activations.WIDEST_ANGLE
+ACTIVATIONS = activations.ACTIVATIONS
 _MOST_REAL, _MOST_WHOLE = float(np.finfo(np.float32).max), 2**63 - 1
 
 

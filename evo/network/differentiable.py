@@ -1,24 +1,12 @@
 """A population's forward pass as the tape sees it."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from .. import tape
 from ..arrays import Array
+from ..kernels.activations import ACTIVATIONS
 from ..kernels.device import Device
 from ..tape.tracing import Step
-
-# In the order of ACTIVATIONS.
-FUNCTIONS: tuple[Callable[[Array], Array], ...] = (
-    np.tanh,
-    tape.relu,
-    tape.sigmoid,
-    np.sin,
-    tape.gaussian,
-    lambda x: x,
-    np.abs,
-)
 
 
 @tape.operation
@@ -29,7 +17,7 @@ def forward(genes: Array, rows: Array, hidden: int, device: Device) -> Step:
     return device.forward(genes, hidden, rows), rules
 
 
-def forward_by_nodes(genes: Array, rows: Array, hidden: int, kinds: Array = None) -> Array:
+def forward_by_nodes(genes: Array, rows: Array, hidden: int, kinds: Array | None = None) -> Array:
     """The same in any precision, and slowly, as gradcheck needs it. Without kinds, all is tanh."""
     inputs = rows.shape[-1]
     totals, values = genes[:, :1] + rows @ genes[:, 1 : 1 + inputs], []
@@ -42,6 +30,6 @@ def forward_by_nodes(genes: Array, rows: Array, hidden: int, kinds: Array = None
 
 def _activated(totals: Array, kinds: Array) -> Array:
     values = totals
-    for kind, function in enumerate(FUNCTIONS):
-        values = np.where(kinds[:, None, None] == kind, function(totals), values)
+    for kind, activation in enumerate(ACTIVATIONS.values()):
+        values = np.where(kinds[:, None, None] == kind, activation.arrays(totals), values)
     return values

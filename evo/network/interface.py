@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,7 +85,9 @@ class Interface:
 
     def scaled(self, observations: Array) -> Array:
         """The inputs that a network gets for observations[..., input]."""
-        return np.clip((observations - self.scaling[0]) * self.scaling[1], -LARGEST, LARGEST)
+        return cast(
+            Array, np.clip((observations - self.scaling[0]) * self.scaling[1], -LARGEST, LARGEST)
+        )
 
     def standardised(self, inputs: NDArray[np.float32], centred: bool = True) -> "Interface":
         """Rescale so that inputs[sample, input], seen under this scaling, get mean 0 and spread 1.

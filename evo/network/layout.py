@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Array, ArrayLibrary
 from ..checks import TRUTH, whole
 from ..kernels.operators import BIAS, FORBIDDEN, LINK
 
@@ -75,7 +75,7 @@ class Layout:
         roles[self.weight_rows] = np.where(self.mask, LINK, FORBIDDEN)
         return roles
 
-    def resized(self, genes: Array, old: "Layout", xp: Any = np) -> Array:
+    def resized(self, genes: Array, old: "Layout", xp: ArrayLibrary = np) -> Array:
         """genes[genome, ...] of another layout in this one.
 
         The last hidden nodes are dropped, or further ones come last and have no links.

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..errors import UsageError
-from ..kernels.activations import ACTIVATIONS
+from ..kernels.activations import ACTIVATION_NAMES
 from ..storage import Arrays, Format, Header, shaped
-from .differentiable import FUNCTIONS
 from .interface import NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
@@ -22,11 +21,17 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CHAMPION = Format("champion", version=2, max_bytes=2**29)
-NAMED_FUNCTIONS = dict(zip(ACTIVATIONS, FUNCTIONS, strict=True))
 
 
 class Policy:
-    """Raw observation in, valid action out. It runs on the CPU, wherever it was evolved."""
+    """One network, from raw observations to valid actions. It runs on the CPU.
+
+    A run's result and `evo.load` give one.
+
+    Args:
+        genome, interface: Its biases and weights; and its spaces and observation scaling.
+        info: Where it came from, and how it scored.
+    """
 
     _artist: ClassVar[Callable[["Policy"], "Figure"] | None] = None  # evo.api attaches it
 
@@ -34,11 +39,11 @@ class Policy:
         self, genome: NDArray[np.float32], interface: Interface, info: Header | None = None
     ) -> None:
         self.genome, self.interface = genome, interface
-        self.info = info or {}  # where it came from and how it scored
+        self.info = info or {}
         hidden = genome.shape[1] - interface.outputs
         mixed = len(genome) > 1 + interface.inputs + hidden
         self.layout = Layout(interface.inputs, hidden, interface.outputs, mixed)
-        self._memory: Array = None  # [row, cell]
+        self._memory: Array | None = None  # [row, cell]
 
     @property
     def weights(self) -> NDArray[np.float32]:
@@ -52,12 +57,13 @@ class Policy:
 
     @property
     def activations(self) -> list[str]:
-        """Of each hidden node."""
+        """The name of each hidden node's activation."""
         kinds = self.genome[-1, : self.layout.hidden] * self.layout.mixed
-        return [ACTIVATIONS[int(kind)] for kind in kinds]
+        return [ACTIVATION_NAMES[int(kind)] for kind in kinds]
 
     @property
     def links(self) -> int:
+        """How many weights are not zero."""
         return int(np.count_nonzero(self.weights))
 
     def reset(self) -> None:
@@ -65,10 +71,13 @@ class Policy:
         self._memory = None
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
-        """The action for one observation or, between two Box spaces, for each of a batch.
+        """Choose an action.
 
-        Where the environment gives `info["action_mask"]`, pass it on. Each row of a batch has a
-        memory of its own.
+        Args:
+            observation: One or, between two Box spaces, a batch. Each row has a memory of its own.
+            action_mask: The environment's `info["action_mask"]`, if it gives one.
+        Returns: An action in the action space, or a batch of them.
+        Raises: UsageError if either does not fit its space.
         """
         seen, actions = self.interface.observations, self.interface.actions
         try:
@@ -113,11 +122,12 @@ class Policy:
         return f"<Policy {self.layout} with {self.links} links>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a champion file, which `evo.load` reads."""
+        """Write a champion file at `path`, for `evo.load`. Raises EvoError if that fails."""
         CHAMPION.save(Path(path), *self._stored())
 
     @classmethod
     def load(cls, path: Path) -> "Policy":
+        """Read the champion file at `path`. Raises EvoError if it is missing or damaged."""
         with CHAMPION.open(path) as stored:
             return cls._from_stored(*stored)
 
@@ -138,7 +148,7 @@ class Policy:
             raise ValueError("fewer biases than outputs")
         rows = [arrays["biases"], arrays["weights"]]
         if layout.mixed:
-            kinds = [*map(ACTIVATIONS.index, header["activations"]), *[0] * outputs]
+            kinds = [*map(ACTIVATION_NAMES.index, header["activations"]), *[0] * outputs]
             rows.append(np.array(kinds, np.float32))
         genome = shaped(np.vstack(rows), layout.shape)
         scaling = shaped(arrays["scaling"], (2, inputs))

@@ -1,8 +1,8 @@
 """Many genomes of one layout, as one tensor on one device."""
 
 import operator
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,7 +16,12 @@ from .policy import Policy
 
 
 class Population:
-    """Networks that are called together. Its arrays belong to the device it lives on."""
+    """Networks of one layout, held as one tensor and called together. `Search.ask` gives one.
+
+    Args:
+        layout, device: The networks' shape, and the device that its arrays belong to.
+        genes: float32 [population, 1 + inputs + hidden, hidden + outputs], with biases in row 0.
+    """
 
     def __init__(self, layout: Layout, genes: Array, device: Device) -> None:
         self.layout, self.genes, self.device = layout, genes, device
@@ -39,7 +44,7 @@ class Population:
     @property
     def links(self) -> Array:
         """[population]: how many each network has."""
-        return (self.weights != 0).sum(axis=(1, 2))
+        return cast(Array, (self.weights != 0).sum(axis=(1, 2)))
 
     def adjacency(self) -> Array:
         """[population, nodes, nodes], strictly upper-triangular."""
@@ -49,11 +54,17 @@ class Population:
         square[:, :sources, inputs:] = self.weights
         return square
 
-    def __call__(self, rows: Any, genes: Array = None, *, stop_at_hidden: bool = False) -> Array:
-        """[rows, inputs], or [population, rows, inputs], to [population, rows, outputs].
+    def __call__(
+        self, rows: Any, genes: Array | None = None, *, stop_at_hidden: bool = False
+    ) -> Array:
+        """Run every network's forward pass.
 
-        `genes` stand in for the population's own, and may be what `tape.grad` differentiates. With
-        `stop_at_hidden` the result is [population, rows, hidden], and the outputs cost nothing.
+        Args:
+            rows: [rows, inputs], or [population, rows, inputs].
+            genes: To use in place of its own, such as those that `tape.grad` differentiates.
+            stop_at_hidden: Give the hidden nodes' values, and do not compute the outputs.
+        Returns: [population, rows, outputs], or [population, rows, hidden].
+        Raises: UsageError for another shape.
         """
         xp, (inputs, hidden) = self.device.xp, (self.layout.inputs, self.layout.hidden)
         genes = self.genes if genes is None else genes
@@ -96,10 +107,13 @@ class Population:
         return f"<Population of {len(self)} {self.layout} networks on {self.device.name}>"
 
     def genome(self, index: int) -> Array:
+        """A copy of genes[index], on the host."""
         return np.array(self.device.to_host(self.genes[index]))
 
     def copy(self) -> "Population":
+        """The same networks, in new arrays."""
         return Population(self.layout, self.genes.copy(), self.device)
 
-    def take(self, indices: Array) -> "Population":
+    def take(self, indices: Array | Sequence[int] | slice) -> "Population":
+        """The networks at `indices`. A slice shares their arrays."""
         return Population(self.layout, self.genes[indices], self.device)

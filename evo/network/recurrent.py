@@ -1,4 +1,4 @@
-"""A population with memory, as a batched fitness function meets it."""
+"""A population with memory, as a batched fitness function is given it."""
 
 from typing import Any
 
@@ -17,13 +17,15 @@ class RecurrentPopulation(Population):
     def __init__(self, population: Population, interface: Interface) -> None:
         super().__init__(population.layout, population.genes, population.device)
         self._interface = interface
-        self._memory: Array = None  # [population, row, cell]
+        self._memory: Array | None = None  # [population, row, cell]
 
     def reset(self) -> None:
         """Start a new sequence."""
         self._memory = None
 
-    def __call__(self, rows: Any, genes: Array = None, *, stop_at_hidden: bool = False) -> Array:
+    def __call__(
+        self, rows: Any, genes: Array | None = None, *, stop_at_hidden: bool = False
+    ) -> Array:
         xp, cells = self.device.xp, self._interface.memory
         rows, inputs = xp.asarray(rows, dtype=np.float32), self._interface.observations.width
         if rows.ndim < 2 or rows.shape[-1] != inputs or stop_at_hidden:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .differentiable import FUNCTIONS
+from ..kernels.activations import ACTIVATION_NAMES, ACTIVATIONS
 from .layout import Layout
 
 Genome = NDArray[np.float32]
@@ -14,8 +14,8 @@ def without_dead_links(genome: Genome, layout: Layout) -> Genome:
     genome, first = genome.copy(), 1 + layout.inputs
     for node in range(layout.hidden):
         if not genome[layout.weight_rows, node].any():
-            activation = FUNCTIONS[int(genome[-1, node]) if layout.mixed else 0]
-            constant = activation(genome[0, node])
+            name = ACTIVATION_NAMES[int(genome[-1, node])] if layout.mixed else "tanh"
+            constant = ACTIVATIONS[name].arrays(genome[0, node])
             if layout.biased or constant == 0:
                 genome[0] += constant * genome[first + node]
                 genome[first + node] = 0

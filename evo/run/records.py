@@ -65,12 +65,24 @@ class RowScore(Score):
 
 @dataclass(frozen=True)
 class Result:
-    score: float  # on held-out episodes, in the real environment
+    """What a finished run returns.
+
+    Attributes:
+        score, standard_error, test_episodes: The champion's, held out, in the real environment.
+        threshold, solved: The score that counts as solved, if any, and whether it was reached.
+        stopped_by: "threshold", "patience", "generations", "time_limit" or "callback".
+        generations, evaluations, env_steps, seconds: What it spent.
+        device, evaluator, out: Where it ran, what played the episodes, and its run directory.
+        policy, history: The champion, and a row for each generation.
+        details: For a table: the baselines, the counts of rows, and more.
+    """
+
+    score: float
     standard_error: float
     test_episodes: int
     threshold: float | None
-    solved: bool  # false where there is no threshold
-    stopped_by: str  # threshold, patience, generations, time_limit or callback
+    solved: bool
+    stopped_by: str
     generations: int
     evaluations: int
     env_steps: int
@@ -80,16 +92,16 @@ class Result:
     out: Path
     policy: Policy
     history: list[Record] = field(repr=False)
-    details: dict[str, Any] = field(default_factory=dict)  # of a table: baselines, rows and more
+    details: dict[str, Any] = field(default_factory=dict)
     _artist: ClassVar[Callable[["Result", str], "Figure"]]  # evo.api attaches it
 
     def plot(self, x: str = "generations") -> "Figure":
-        """The fitness curves as a Matplotlib figure. `x` is as for `evo.plot`."""
+        """Return the fitness curves as a Matplotlib figure. `x` is as for `evo.plot`."""
         return Result._artist(self, x)
 
 
 class Observer(Listener, Protocol):
-    """Whoever watches a run."""
+    """Receives a run's messages and records."""
 
     def announce(self, message: str) -> None:
         """Say what is about to run. Unlike a note, it goes unsaid in a quiet run."""

@@ -5,15 +5,13 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from ..arrays import Array
 from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import write_atomically
 from .config.toml_file import as_toml
 from .loop.evolution import Evolution, OutOfTime
 from .loop.interruption import repeat_interrupt
+from .loop.stopping import seconds_left
 from .records import Callback, Observer, Record, Result
 from .refine.front import front_of
 from .store.champion_file import described
@@ -25,6 +23,8 @@ _CHECKPOINT_SHARE = 0.01  # of a run's time, at most
 
 
 class Run:
+    """An evolution with its directory: it logs each generation, saves, and reports the result."""
+
     def __init__(
         self,
         evolution: Evolution[Any],
@@ -35,22 +35,20 @@ class Run:
     ) -> None:
         self.evolution, self.history = evolution, history
         self.directory, self.observer = directory, observer
-        self.settings, self.task = evolution.settings, evolution.task
-        self._stopping = evolution.stopping
+        self.plan, self.settings, self.task = evolution.plan, evolution.settings, evolution.task
         # What is saved is always the state between two generations, whenever the stop comes.
-        self._settled = evolution.snapshot()
+        self._last_whole = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
         self._save_at, self._saved_genome = 0.0, self._scored_genome()
 
     def complete(self, callback: Callback | None) -> Result:
-        search, opening = self.evolution.search, self.evolution.opening
-        plan = search.strategy
-        if opening and not opening.ended_at:
-            plan += f" on direct links and then {opening.successor.strategy}"
+        evolution, search = self.evolution, self.evolution.search
+        phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
         self.observer.announce(
-            f"{self.task.name}: {search.size:,} networks of {search.layout}, {plan}, "
+            f"{self.task.name}: {search.size:,} networks of {search.layout}, {phases}, "
             f"{self.task.summary}, on {search.device.description}"
         )
+        self.observer.announce(self.plan.budgets())
         if search.device.remark:
             self.observer.note(search.device.remark)
         try:
@@ -68,18 +66,18 @@ class Run:
         self.directory.write_history(self.history)
 
     def save_checkpoint(self) -> None:
-        history = self.history[: self._settled.search.generation]
-        save_checkpoint(self.directory.checkpoint, self._settled, history)
-        if archive := self._settled.search._archive():
+        history = self.history[: self._last_whole.search.generation]
+        save_checkpoint(self.directory.checkpoint, self._last_whole, history)
+        if archive := self._last_whole.search._archive():
             self.directory.write_archive(archive)
 
     def save(self) -> None:
         began = time.perf_counter()
         self.save_checkpoint()
-        champion = self._settled.champion
-        if champion and not np.array_equal(champion.policy.genome, self._saved_genome):
-            described(champion.policy, self._settled).save(self.directory.champion)
-            self._saved_genome = champion.policy.genome
+        champion = self._last_whole.champion
+        if champion and champion.policy.genome.tobytes() != self._saved_genome:
+            described(champion.policy, self._last_whole).save(self.directory.champion)
+            self._saved_genome = champion.policy.genome.tobytes()
         cost = time.perf_counter() - began
         pause = self.settings.checkpoint_seconds or max(
             _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
@@ -90,17 +88,17 @@ class Run:
         if reason := self.evolution.reason_to_stop(self.history):
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
         while not reason:
-            if self.history and self.settings.time_limit:
-                self.evolution.deadline = self._began + self.settings.time_limit
+            if self.history and self.plan.stopping.seconds is not None:
+                self.evolution.deadline = self._began + self.plan.stopping.seconds
             try:
                 record = self.evolution.advance(self.history)
             except OutOfTime:
                 return "time_limit"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
             self.history.append(record)
-            self._settled = self.evolution.snapshot()
+            self._last_whole = self.evolution.snapshot()
             self.directory.append_history(record)
-            self.observer.generation(record, self._stopping.seconds_left(self.history))
+            self.observer.generation(record, seconds_left(self.plan.stopping, self.history))
             repeat_interrupt()
             asked = "callback" if callback and callback(record) else None
             reason = self.evolution.reason_to_stop(self.history) or asked
@@ -108,24 +106,24 @@ class Run:
                 self.save()
         return reason
 
-    def _scored_genome(self) -> Array:
+    def _scored_genome(self) -> bytes | None:
         """The champion file's, if it has a held-out score, which a resume should not wipe out."""
         with suppress(EvoError):
             saved = Policy.load(self.directory.champion)
-            return None if saved.info.get("score") is None else saved.genome
+            return None if saved.info.get("score") is None else saved.genome.tobytes()
         return None
 
     def _save_what_there_is(self) -> None:
         try:
             self.save()
-            saved = f"stopped after {self._settled.search.generation:,} generations, all saved"
+            saved = f"stopped after {self._last_whole.search.generation:,} generations, all saved"
         except EvoError:
             saved = "stopped, and only the last checkpoint is saved"
         command = f"evolve resume {shlex.quote(str(self.directory.path))}"
         self.observer.note(f"{saved}; continue with: {command}")
 
     def _conclude(self, reason: str) -> Result:
-        latest, threshold = self.history[-1], self._stopping.threshold
+        latest, threshold = self.history[-1], self.plan.threshold
         evolution = self.evolution.snapshot()
         if self.settings.strategy_class.leaves_front:
             front = front_of(evolution)
@@ -148,7 +146,7 @@ class Run:
             evaluations=latest.evaluations,
             env_steps=latest.env_steps,
             seconds=time.perf_counter() - self._began,
-            device=self.evolution.search.device.name,
+            device=evolution.device.name,
             evaluator=self.task.evaluator_name,
             out=self.directory.path,
             policy=policy,

@@ -9,16 +9,17 @@ from typing import Any
 from ..errors import EvoError, UsageError, needing_extra
 from ..tasks.choose import open_task
 from ..tasks.naming import note_imports
-from ..tasks.task import Listener, Task
-from .config import auto
+from ..tasks.task import Listener
+from .config.planner import with_strategy
 from .config.portable import is_placeholder
+from .config.request import checked_request
 from .config.resuming import resumed_settings
 from .config.settings import Settings
 from .config.toml_file import read_config
 from .loop.evolution import AnyTask
 from .records import Observer
 from .run import Run
-from .setup import blank_evolution, new_evolution
+from .setup import blank_evolution, inherited_evolution
 from .store.checkpoint import Checkpoint
 from .store.directory import RunDirectory
 from .store.earlier_run import EarlierRun
@@ -27,26 +28,24 @@ from .store.earlier_run import EarlierRun
 @contextmanager
 def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator[Run]:
     """Everything is checked before the directory is made."""
-    settings = Settings.checked(given)
+    request = checked_request(given)
     if out:
         RunDirectory(out).require_unused()
-    earlier_run = EarlierRun.load(Path(settings.from_run)) if settings.from_run else None
-    if earlier_run:
-        given = earlier_run.inherited(settings) | dict(given)
-        settings = Settings.checked(given)
-    earlier = earlier_run.champion.info if earlier_run else None
-    task = _opened(settings, observer, earlier)
-    if isinstance(task, Task) and auto.keeps_an_archive(
-        task, given, settings.options, settings.finalist_episodes
-    ):
-        task.close()
-        settings = Settings.checked({**given, "strategy": auto.FOR_DESCRIBED_TASKS})
-        task = _opened(settings, observer, earlier)
+    earlier = EarlierRun.load(Path(request.from_run)) if request.from_run else None
+    if earlier:
+        request = checked_request(earlier.inherited(request) | dict(given))
+    task = _opened(request, observer, earlier.champion.info if earlier else None)
+    if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
+        task.close()  # an evaluator gathers descriptors only if it is opened to
+        request, task = chosen, open_task(chosen, observer)
     with closing(task):
-        for warning in earlier_run.warnings(settings, task.info()) if earlier_run else ():
-            observer.note(f"warning: {warning}")
         began = time.perf_counter()
-        evolution = new_evolution(settings, task, earlier_run, observer)
+        if earlier:
+            for warning in earlier.warnings(request, task.info()):
+                observer.note(f"warning: {warning}")
+            evolution = inherited_evolution(request, task, earlier, observer)
+        else:
+            evolution = blank_evolution(request, task)
         directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
         with directory.locked():
             directory.require_unused()
@@ -84,7 +83,7 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
         with closing(_opened(settings, observer, checkpoint.header.get("task"))) as task:
             evolution = blank_evolution(settings, task)
             checkpoint.restore(evolution)
-            if evolution.search.device.name != checkpoint.header.get("device"):
+            if evolution.device.name != checkpoint.header.get("device"):
                 observer.note("warning: on another kind of device, the resume is not exact")
             del checkpoint
             run = Run(

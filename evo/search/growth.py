@@ -44,6 +44,9 @@ class NeatGenomes(Population):
         self.genes *= self.device.xp.asarray(columns[:, None, :])
 
 
+Brood = NeatGenomes  # the name in an earlier release's pickles
+
+
 def crossed(
     operators: Operators, parents: NeatGenomes, couples: Array, generation: int
 ) -> NeatGenomes:

@@ -1,8 +1,7 @@
 """Refuse at once a search that cannot fit in memory, and say what would."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..checks import whole
 from ..errors import EvoError, UsageError
@@ -18,11 +17,24 @@ _BYTES_PER_GENOME = 96  # fitness, ranks, parents and step sizes
 _BYTES_PER_EPISODE = 16  # its return and length, and temporaries made from them
 
 
+class Hardware(NamedTuple):
+    """What a plan must know of a device, as measured at one moment."""
+
+    name: str
+    default_population: int
+    free_bytes: int
+    host_bytes: int
+
+    @classmethod
+    def of(cls, device: Device) -> "Hardware":
+        return cls(device.name, device.default_population, device.free_bytes(), host_memory())
+
+
 @dataclass(frozen=True)
 class Footprint:
     """The memory that networks of one layout take on one device."""
 
-    device: Device
+    hardware: Hardware
     layout: Layout
     kind: type[Strategy]
     episodes: int = 1
@@ -31,7 +43,7 @@ class Footprint:
     def default_population(self, wanted: int | None = None) -> int:
         """A strategy's share of what is wanted or fills the device, within half the memory."""
         kind = self.kind
-        size = int((wanted or self.device.default_population) * kind.population_share)
+        size = int((wanted or self.hardware.default_population) * kind.population_share)
         size = max(size, kind.smallest_population)
         while size >= 2 * kind.smallest_population and 2 * size > self._room():
             size //= 2
@@ -46,16 +58,12 @@ class Footprint:
                     f"{_remedy(self._room() * 9 // 10)}"
                 )
 
-    @contextmanager
-    def explained(self, size: int) -> Iterator[None]:
+    def exhausted(self, size: int) -> EvoError:
         """For memory that runs out all the same, as when another program takes it."""
-        try:
-            yield
-        except MemoryError as error:
-            raise EvoError(
-                f"the {self.device.name} ran out of memory with a population of {size:,} "
-                f"{self.layout} networks; {_remedy(min(size // 2, self._room()))}"
-            ) from error
+        return EvoError(
+            f"the {self.hardware.name} ran out of memory with a population of {size:,} "
+            f"{self.layout} networks; {_remedy(min(size // 2, self._room()))}"
+        )
 
     def _room(self) -> int:
         return min(free // each for _, each, free in self._demands())
@@ -68,8 +76,8 @@ class Footprint:
             + _BYTES_PER_GENOME
             + _BYTES_PER_EPISODE * self.episodes
         )
-        on_device = self.device.name, each, self.device.free_bytes()
-        return [on_device, ("host", _HOST_COPIES * genes, host_memory())]
+        on_device = self.hardware.name, each, self.hardware.free_bytes
+        return [on_device, ("host", _HOST_COPIES * genes, self.hardware.host_bytes)]
 
 
 def _remedy(size: int) -> str:

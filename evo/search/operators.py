@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..checks import number, setting
 from ..kernels import operators as kernels
-from ..kernels.activations import ACTIVATIONS
+from ..kernels.activations import ACTIVATION_NAMES
 from ..kernels.device import Device
 from ..kernels.draws import stream
 from ..network.layout import Layout
@@ -49,7 +49,7 @@ class Operators:
     ) -> None:
         self.layout, self.device, self.seed = layout, device, seed
         self._activations = activations
-        self.kinds = np.array([ACTIVATIONS.index(name) for name in activations], np.float32)
+        self.kinds = np.array([ACTIVATION_NAMES.index(name) for name in activations], np.float32)
         self._roles = device.xp.asarray(layout.roles.ravel())
         targets = np.arange(layout.shape[1], dtype=np.int32)
         self._targets = device.xp.asarray(np.tile(targets, layout.shape[0]))

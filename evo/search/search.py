@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..checks import build, one_of, whole
 from ..errors import EvoError, UsageError
-from ..kernels.activations import ACTIVATIONS
+from ..kernels.activations import ACTIVATION_NAMES
 from ..kernels.choose import choose_device
 from ..kernels.device import Device
 from ..network.interface import Interface
@@ -20,7 +20,7 @@ from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from ..storage import Arrays, Format, Header, shaped, under, within
-from .limits import POPULATION, Footprint
+from .limits import POPULATION, Footprint, Hardware
 from .operators import ACTIVATION_RATE, Operators
 from .strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
 from .strategy import Scores, State, Strategy
@@ -30,25 +30,32 @@ SEARCH = Format("search", version=1, max_bytes=2**38)
 
 class Survivors(NamedTuple):
     networks: Population
-    fitness: Array  # on the host, from `map-elites` and `pareto`; or else None
-    descriptors: Array  # on the host, from `map-elites`; or else None
+    fitness: Array | None  # on the host, from `map-elites` and `pareto`
+    descriptors: Array | None  # on the host, from `map-elites`
 
 
 def checked_activations(name: str, value: Any) -> list[str]:
-    names = ACTIVATIONS if value == "all" else [value] if isinstance(value, str) else value
+    names = ACTIVATION_NAMES if value == "all" else [value] if isinstance(value, str) else value
     if not (isinstance(names, list | tuple) and names):
         raise UsageError(
             f'{name} cannot be {value!r}; give "all", or a list such as ["tanh", "relu"]'
         )
-    chosen = {one_of(*ACTIVATIONS)("activation", each) for each in names}
-    return [each for each in ACTIVATIONS if each in chosen]
+    chosen = {one_of(*ACTIVATION_NAMES)("activation", each) for each in names}
+    return [each for each in ACTIVATION_NAMES if each in chosen]
 
 
 class Search:
-    """Call `ask` for a population, score it, and `tell` the fitness. Higher is better.
+    """An ask-and-tell search: `ask` for a population, score it, and `tell` the fitness.
 
-    `hidden` is a capacity, `activations` are those that a hidden node may have, and `options` are
-    the strategy's rates and scales. Arrays go in and come out on `device`.
+    Args:
+        inputs, outputs, hidden: A network's nodes. `hidden` is the most that it may use.
+        population: Networks in a generation; by default, as suits the device.
+        strategy: A name, or a subclass of `Strategy`. "auto" is "ga".
+        activations, biases: Those that a hidden node may have, and whether nodes have biases.
+        seed: Decides every random draw.
+        device: "cpu", "cuda" or "auto". Arrays go in and come out on it.
+        **options: The strategy's rates and scales; see docs/strategies.md.
+    Raises: UsageError for a value out of range, or a population that cannot fit in memory.
     """
 
     def __init__(
@@ -79,9 +86,9 @@ class Search:
         ):
             raise UsageError("activation_rate has only tanh to choose from; give activations too")
         self.device = choose_device(device) if isinstance(device, str) else device
-        self._footprint = Footprint(self.device, self.layout, kind)
+        footprint = Footprint(Hardware.of(self.device), self.layout, kind)
         if population is None:
-            population = self._footprint.default_population()
+            population = footprint.default_population()
         self.size: int = POPULATION("population", population)
         for name, given, least in [
             ("population", self.size, kind.smallest_population),
@@ -91,7 +98,7 @@ class Search:
                 raise UsageError(
                     f"{name} cannot be {given} for {self.strategy}; give {least} or more"
                 )
-        self._footprint.require(self.size)
+        footprint.require(self.size)
 
         self.generation = 0  # how many have been told
         self.best: Policy | None = None  # the fittest network told so far
@@ -105,7 +112,7 @@ class Search:
         self._asked: Population | None = None
 
     def ask(self) -> Population:
-        """The next generation."""
+        """Give the next generation. Raises UsageError if the last has not been told."""
         if self._asked is not None:
             raise UsageError("ask() was called twice; call tell(fitness) in between")
         with self._explaining_memory():
@@ -113,9 +120,12 @@ class Search:
         return self._asked
 
     def tell(self, fitness: Any, descriptors: Any = None) -> None:
-        """Give one fitness per genome. A genome whose fitness is NaN or infinite is dropped.
+        """Report how the population that was asked for did.
 
-        `descriptors`, as [population, descriptor], say how each behaved. `map-elites` needs them.
+        Args:
+            fitness: [population]; higher is better. A genome with NaN or infinity is dropped.
+            descriptors: [population, descriptor], of how each behaved. "map-elites" needs them.
+        Raises: UsageError for another shape, or before `ask`; EvoError if no fitness is finite.
         """
         if self._asked is None:
             raise UsageError("tell() has no population to score; call ask() first")
@@ -146,7 +156,7 @@ class Search:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Store the search as it stood after the last `tell`."""
+        """Store the search at `path`, as after its last `tell`. Raises EvoError if that fails."""
         SEARCH.save(Path(path), *self._stored())
 
     @classmethod
@@ -157,9 +167,13 @@ class Search:
         device: str = "cpu",
         strategy: type[Strategy] | None = None,
     ) -> "Search":
-        """The next `ask` gives exactly what it would have given the search that was saved.
+        """Read a saved search.
 
-        A strategy of your own is not stored, so pass its class again.
+        Args:
+            path, device: Its file, and where it is to go on.
+            strategy: The class of a strategy of your own, which is not stored.
+        Returns: A search whose next `ask` gives exactly what the saved one's would have.
+        Raises: EvoError if the file is missing, damaged or from a newer evo.
         """
         with SEARCH.open(Path(path)) as (header, arrays):
             arguments = header["arguments"]
@@ -179,8 +193,13 @@ class Search:
                 return descriptors.reshape(self.size, -1)
         raise UsageError(f"descriptors must be numbers in the shape ({self.size}, count)")
 
-    def _explaining_memory(self) -> AbstractContextManager[None]:
-        return self._footprint.explained(self.size)
+    @contextmanager
+    def _explaining_memory(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError as error:
+            footprint = Footprint(Hardware.of(self.device), self.layout, type(self._strategy))
+            raise footprint.exhausted(self.size) from error
 
     def _stored(self) -> tuple[Header, Arrays]:
         sizes = self.layout.sizes | {"population": self.size}
@@ -227,7 +246,7 @@ def _parents_moved(state: State, move: Callable[[Array], Array]) -> State:
 def rank(device: Device, fitness: Array) -> Array:
     """The genomes of finite fitness, best first. Ties go to the lower index."""
     xp = device.xp
-    finite = xp.isfinite(fitness)
+    finite = np.isfinite(fitness)
     count = int(finite.sum())
     if count == 0:
         raise EvoError("every genome's fitness is NaN or infinite; check how it is computed")

@@ -17,7 +17,7 @@ class Scores(NamedTuple):
 
     fitness: Array  # [population]; higher is better
     ranking: Array  # the genomes of finite fitness, best first
-    descriptors: Array = None  # [population, descriptor], if any were told
+    descriptors: Array | None = None  # [population, descriptor], if any were told
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,14 @@ class NoOptions:
 
 
 class Strategy(ABC):
-    """Turns the survivors of one generation into the next.
+    """The base class of search strategies, which turn one generation into the next.
 
     A strategy keeps nothing between calls: all it knows is in the state that `tell` returns and
     `ask` is given, a dictionary of arrays that nobody changes. So saving that state resumes it.
     Its "parents" are genomes on the device, best first. Every other array is on the host.
+
+    Args:
+        operators, size, options: The genetic operators, the population size, and its `Options`.
     """
 
     Options: ClassVar[type[Any]] = NoOptions  # a dataclass of `setting` fields
@@ -47,28 +50,29 @@ class Strategy(ABC):
 
     @abstractmethod
     def ask(self, state: State, generation: int) -> Population:
-        """The population to score. The state is empty at the start."""
+        """Return the population of this `generation`. The `state` is empty at the start."""
 
     @abstractmethod
     def tell(self, state: State, population: Population, scores: Scores) -> State:
-        """The next state."""
+        """Return the next state, from the last `state` and the `scores` of its `population`."""
 
     def inherit(self, ancestors: Population) -> State:
-        """A state that goes on from the networks of an earlier search, which come best first."""
+        """Return a state that goes on from an earlier search's networks, `ancestors`."""
         return {"parents": ancestors.genes}
 
     def favourite(self, state: State) -> Population | None:
-        """A network that is a better bet under noise than a generation's winner, if any."""
+        """Return this `state`'s candidate, if any: under noise, a better bet than the fittest."""
         return None
 
     def archive(self, state: State) -> dict[str, Array]:
-        """The columns of archive.csv, with a row for each parent, if it keeps an archive."""
+        """Return the columns of archive.csv, with a row for each parent in `state`, if any."""
         return {}
 
     def check(self, state: State) -> None:
-        """Raise if a state read from a file, still on the host, is not one that `tell` returns."""
+        """Raise if a `state` read from a file, still on the host, is none that `tell` returns."""
         if "parents" in state:
             shaped(state["parents"], (len(state["parents"]), *self.operators.layout.shape))
 
     def parents(self, state: State) -> Population:
+        """Return the "parents" of `state` as a population."""
         return Population(self.operators.layout, state["parents"], self.operators.device)

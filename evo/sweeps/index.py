@@ -1,4 +1,4 @@
-"""What a sweep remembers of each run: the settings that were asked for, and what came of them."""
+"""A sweep's index: for each run, the settings that were asked for and its results."""
 
 import fcntl
 import json

@@ -8,11 +8,13 @@ from .tracing import Step, operation, plain
 
 @operation
 def relu(x: Array) -> Step:
+    """Return max(x, 0) for each entry of `x`."""
     return np.maximum(x, 0), {"x": lambda g: g * (x > 0)}
 
 
 @operation
 def sigmoid(x: Array) -> Step:
+    """Return 1 / (1 + exp(-x)) for each entry of `x`."""
     x = plain(x)
     small = np.exp(-np.abs(x))  # cannot overflow
     return np.where(x > 0, 1, small) / (1 + small), {"x": lambda g: g * small / (1 + small) ** 2}
@@ -20,6 +22,6 @@ def sigmoid(x: Array) -> Step:
 
 @operation
 def gaussian(x: Array) -> Step:
-    """exp(-x^2)."""
+    """Return exp(-x^2) for each entry of `x`."""
     y = np.exp(-np.square(x))
     return y, {"x": lambda g: -2 * g * x * y}

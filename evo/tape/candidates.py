@@ -24,9 +24,14 @@ class SampledValues(NamedTuple):
 def uniform_candidate_sampler(
     labels: Any, num_sampled: int, range_max: int, *, unique: bool = True, seed: Any = None
 ) -> SampledValues:
-    """Draw classes from 0 to range_max - 1, drawing again after a repeat if `unique`.
+    """Draw candidate classes uniformly, for a sampled softmax.
 
-    `seed` is a number or a NumPy generator.
+    Args:
+        labels: The true classes, as one flat array.
+        num_sampled, range_max, unique: How many, of how many classes, and whether all differ.
+        seed: A number or a NumPy generator.
+    Returns: (sampled classes, each label's expected count, each sample's expected count).
+    Raises: UsageError for a label out of range, or more unique samples than classes.
     """
     range_max, count = whole(1)("range_max", range_max), whole(1)("num_sampled", num_sampled)
     labels = class_numbers("labels", labels, range_max)
@@ -48,7 +53,13 @@ def uniform_candidate_sampler(
 
 
 def accidental_hits(labels: Any, label_counts: Any, sampled: Any) -> tuple[Integers, Integers]:
-    """(row, position in `sampled`) wherever a sampled class is among that row's true ones."""
+    """Find the sampled classes that are among a row's true ones.
+
+    Args:
+        labels, label_counts, sampled: The true classes, flat; how many each row has; the samples.
+    Returns: (row, position in `sampled`) of each.
+    Raises: UsageError if the counts do not add up to the labels.
+    """
     labels, sampled = class_numbers("labels", labels), class_numbers("sampled", sampled)
     counts = checked_counts(label_counts, labels)
     order = np.argsort(sampled, kind="stable")

@@ -65,9 +65,14 @@ def gradcheck(
     step: float = 1e-4,
     tolerance: float = 1e-6,
 ) -> Report:
-    """Check a scalar function's gradient in float64, everywhere or at one (tensor, row, column).
+    """Compare a scalar function's gradient with central differences, in float64.
 
-    A tensor is named by its key or position in `argument`; a lone array is tensor 0.
+    Args:
+        function, argument: As for `grad`, and the point to check at.
+        entry: Only this (tensor, row, column). A tensor is a key or position; a lone array is 0.
+        step, tolerance: The difference's half-width, and the relative error allowed.
+    Returns: A report, which is true if every entry agrees.
+    Raises: UsageError for an entry outside the argument.
     """
     step = number(0, 1, above=True)("step", step)
     tolerance = number(0, 1, above=True)("tolerance", tolerance)

@@ -1,7 +1,7 @@
 """From a function of arrays to a function that gives its gradient."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,9 +14,12 @@ Tree = Any  # an array, or a tuple or dict of trees
 
 
 def value_and_grad(function: Callable[..., Array]) -> Callable[..., tuple[Array, Tree]]:
-    """A scalar function's value, and its gradient with respect to its first argument.
+    """Differentiate a scalar function with respect to its first argument.
 
-    That argument is an array, or a tuple or dict of them, and the gradient has its structure.
+    Args:
+        function: Its first argument is an array, or a tuple or dict of them.
+    Returns: A function of the same arguments that gives (value, gradient shaped as the first).
+    Raises: UsageError, when that is called, for a result that is no scalar or has no gradient.
     """
 
     def differentiated(argument: Tree, /, *args: Any, **keywords: Any) -> tuple[Array, Tree]:
@@ -36,12 +39,12 @@ def value_and_grad(function: Callable[..., Array]) -> Callable[..., tuple[Array,
 
 
 def grad(function: Callable[..., Array]) -> Callable[..., Tree]:
-    """As `value_and_grad`, for the gradient alone."""
+    """As `value_and_grad(function)`, but what it returns gives the gradient alone."""
     both = value_and_grad(function)
     return lambda *args, **keywords: both(*args, **keywords)[1]
 
 
-def map_arrays(function: Callable[[Array], Any], tree: Tree) -> Tree:
+def map_arrays(function: Callable[[Any], Any], tree: Tree) -> Tree:
     if isinstance(tree, dict):
         return {key: map_arrays(function, item) for key, item in tree.items()}
     if isinstance(tree, tuple) or _holds_arrays(tree):
@@ -71,7 +74,7 @@ def _inexact(array: Any) -> Array:
     array = plain(array)
     if array.dtype.kind not in "fiub":
         raise UsageError(f"the first argument must hold real numbers, not {array.dtype}")
-    return array if array.dtype.kind == "f" else array.astype(np.float64)
+    return cast(Array, array if array.dtype.kind == "f" else array.astype(np.float64))
 
 
 def _scalar(result: Any, tape: list[Node]) -> Array:

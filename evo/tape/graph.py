@@ -7,10 +7,12 @@ from ..arrays import Array
 
 
 class Node(NamedTuple):
-    """One step of a computation. Values are told apart by identity, never by equality.
+    """One step of a computation on the tape. Values are told apart by identity, never by equality.
 
-    `rule` turns the output's gradient into, for each input's name, a function that gives that
-    input's gradient. Only those that are needed get called.
+    Args:
+        name, inputs, output: The operation, its inputs by name, and its value.
+        rule: From the output's gradient to a function for each input's name, which gives that
+            input's gradient. Only those that are needed get called.
     """
 
     name: str
@@ -22,7 +24,13 @@ class Node(NamedTuple):
 def backpropagate(
     tape: Sequence[Node], result: Any, seed: Array, sources: Sequence[Any]
 ) -> list[Array | None]:
-    """The gradient of each source, given the result's. It is None where no path joins the two."""
+    """Walk a tape backwards.
+
+    Args:
+        tape, result, seed: The nodes in order, one's output, and that output's gradient.
+        sources: The values whose gradients are wanted.
+    Returns: The gradient of each source, or None where no path joins it to the result.
+    """
     wanted = set(map(id, sources))
     downstream = set(wanted)
     for node in tape:

@@ -1,5 +1,7 @@
 """Losses. None is reduced: sum it or take its mean."""
 
+from typing import cast
+
 import numpy as np
 
 from ..arrays import Array
@@ -12,7 +14,7 @@ _MODEST = 30  # logits within this need no shift to keep their powers in range
 
 @operation
 def squared_error(predictions: Array, targets: Array) -> Step:
-    """(predictions - targets)^2, with the shape of the predictions."""
+    """Return (predictions - targets)^2. Raises UsageError unless `targets` fit `predictions`."""
     predictions, targets = plain(predictions), beside(predictions, targets)
     require_fit("targets", targets, predictions.shape, "the predictions")
     error = predictions - targets
@@ -21,25 +23,35 @@ def squared_error(predictions: Array, targets: Array) -> Step:
 
 
 @operation
-def log_softmax(logits: Array, axis: int = -1, mask: Array = None) -> Step:
-    """Where `mask` is false there is no probability, so -inf, and no gradient."""
+def log_softmax(logits: Array, axis: int = -1, mask: Array | None = None) -> Step:
+    """Turn logits into log-probabilities.
+
+    Args:
+        logits, axis: An array, and its axis of classes.
+        mask: Where it is false a class gets -inf, and no gradient.
+    Returns: An array shaped as the logits.
+    Raises: UsageError for an axis or a mask that does not fit.
+    """
     logits = plain(logits)
     axis, mask = checked_axis(axis, logits, "logits"), _checked_mask(mask, logits)
     shifted, powers, total = _softmax_parts(logits, axis, mask)
 
     def rule(g: Array) -> Array:
         g = _masked(g, mask, 0)
-        return g - powers * (g.sum(axis=axis, keepdims=True) / total)
+        return cast(Array, g - powers * (g.sum(axis=axis, keepdims=True) / total))
 
     return shifted - np.log(total), {"logits": rule}
 
 
 @operation
-def softmax_cross_entropy(logits: Array, labels: Array, mask: Array = None) -> Step:
-    """One loss for each row of logits[..., class].
+def softmax_cross_entropy(logits: Array, labels: Array, mask: Array | None = None) -> Step:
+    """The cross-entropy of a softmax.
 
-    `labels` are whole numbers [...], or else probabilities [..., class]. Where `mask` is false a
-    class gets no probability and no gradient.
+    Args:
+        logits, mask: [..., class]. Where the mask is false a class gets no probability or gradient.
+        labels: Whole numbers [...], or probabilities [..., class].
+    Returns: A loss for each row, [...].
+    Raises: UsageError for labels or a mask that do not fit.
     """
     logits = plain(logits)
     checked_axis(-1, logits, "logits")
@@ -73,7 +85,7 @@ def _shares(labels: Array, logits: Array) -> Array:
     return shares
 
 
-def _softmax_parts(logits: Array, axis: int, mask: Array) -> tuple[Array, Array, Array]:
+def _softmax_parts(logits: Array, axis: int, mask: Array | None) -> tuple[Array, Array, Array]:
     """(the logits, shifted if they must be; their powers; the sum of those)."""
     if mask is None and logits.size and logits.min() > -_MODEST and logits.max() < _MODEST:
         powers = np.exp(logits)
@@ -85,15 +97,15 @@ def _softmax_parts(logits: Array, axis: int, mask: Array) -> tuple[Array, Array,
     return shifted, powers, np.maximum(powers.sum(axis=axis, keepdims=True), 1)
 
 
-def _checked_mask(mask: Array, logits: Array) -> Array:
+def _checked_mask(mask: Array | None, logits: Array) -> Array | None:
     if mask is None:
         return None
     mask = beside(logits, mask)
     require_fit("mask", mask, logits.shape, "the logits")
     if mask.dtype != np.bool_ and bool(((mask != 0) & (mask != 1)).any()):
         raise UsageError("mask must be true for what is allowed and false elsewhere, not a weight")
-    return mask != 0
+    return cast(Array, mask != 0)
 
 
-def _masked(array: Array, mask: Array, filler: float) -> Array:
+def _masked(array: Array, mask: Array | None, filler: float) -> Array:
     return array if mask is None else np.where(mask, array, filler)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -14,8 +14,8 @@ from .tracing import STAND_INS, Function, Step, Traced, operation, plain
 
 Axes = int | tuple[int, ...] | None
 
-# The slope of y = f(x).
-_SLOPES: dict[Any, Callable[[Array, Array], Array]] = {
+# The derivative of y = f(x).
+_DERIVATIVES: dict[Any, Callable[[Array, Array], Array | int]] = {
     np.negative: lambda x, y: -1,
     np.absolute: lambda x, y: np.sign(x),
     np.square: lambda x, y: 2 * x,
@@ -42,7 +42,7 @@ _GRADIENT_PAIRS: dict[Any, tuple[Function, Function]] = {
     np.minimum: (lambda g, x, y, z: _won(g, z, x, y), lambda g, x, y, z: _won(g, z, y, x)),
 }
 
-_WITHOUT_SLOPE = (
+_WITHOUT_GRADIENT = (
     *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
     *(np.isfinite, np.isnan, np.sign, np.floor, np.argmax, np.argmin, np.argsort),
     *(np.shape, np.ndim, np.zeros_like, np.ones_like),
@@ -57,10 +57,10 @@ def _stands_for(*functions: Any) -> Callable[[Function], Function]:
     return register
 
 
-def _unary(function: Any, slope: Function) -> Function:
+def _unary(function: Any, derivative: Callable[[Array, Array], Array | int]) -> Function:
     def step(x: Array) -> Step:
         y = function(x)
-        return y, {"x": lambda g: g * slope(x, y)}
+        return y, {"x": lambda g: g * derivative(x, y)}
 
     step.__name__ = function.__name__
     return operation(step)
@@ -86,9 +86,11 @@ def _won(g: Array, winner: Array, own: Array, other: Array) -> Array:
     return np.where(own == winner, np.where(other == winner, g / 2, g), 0)
 
 
-STAND_INS.update({function: _unary(function, slope) for function, slope in _SLOPES.items()})
+STAND_INS.update(
+    {function: _unary(function, derivative) for function, derivative in _DERIVATIVES.items()}
+)
 STAND_INS.update({function: _binary(function, *pair) for function, pair in _GRADIENT_PAIRS.items()})
-STAND_INS.update({function: _constant(function) for function in _WITHOUT_SLOPE})
+STAND_INS.update({function: _constant(function) for function in _WITHOUT_GRADIENT})
 
 
 @_stands_for(np.matmul)
@@ -116,7 +118,7 @@ def where(condition: Array, x: Array, y: Array) -> Step:
 
 
 @_stands_for(np.clip)
-def clip(x: Array, a_min: Array = None, a_max: Array = None) -> Array:
+def clip(x: Array, a_min: Array | None = None, a_max: Array | None = None) -> Array:
     x = x if a_min is None else np.maximum(x, a_min)
     return x if a_max is None else np.minimum(x, a_max)
 
@@ -157,7 +159,7 @@ def largest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
 
     def shared_by_ties(g: Array) -> Array:
         winners = (x == _spread(y, x, axis)).astype(x.dtype)
-        return _spread(g, x, axis) * winners / winners.sum(axis=axis, keepdims=True)
+        return cast(Array, _spread(g, x, axis) * winners / winners.sum(axis=axis, keepdims=True))
 
     return y, {"x": shared_by_ties}
 
@@ -254,7 +256,8 @@ def take(x: Array, indices: Array, axis: int | None = None) -> Step:
         return _added_at(starts[..., None] + np.arange(inner, like=x), g, x)
 
     # np.take would first copy an array that is not contiguous.
-    taken = x.ravel()[indices] if axis is None else x[(*[slice(None)] * axis, indices)]
+    index: Any = (*[slice(None)] * (axis or 0), indices)
+    taken = (x.ravel() if axis is None else x)[index]
     return taken, {"x": scatter}
 
 

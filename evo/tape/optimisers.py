@@ -19,34 +19,36 @@ class Optimiser(ABC):
         self.rate = _RATE("rate", rate)
         self._moment_count = moments
         self._moments: list[Array] = []
-        self._steps: Array = None  # that each genome has taken
+        self._steps: Array = np.zeros(0, np.int32)  # that each genome has taken
 
     def step(self, genes: Array, gradient: Array, at: Any = ...) -> None:
-        """Change `genes` in place. With an index `at` that keeps every genome, only genes[at].
+        """Take one step, in place. No gene becomes zero, and a zero with no gradient remains one.
 
-        A genome whose gradient is not finite stays as it is. The wiring does too: no gene becomes
-        zero, and a zero with no gradient remains one.
+        Args:
+            genes, gradient: [genome, ...]. A genome whose gradient is not finite stays as it is.
+            at: An index that keeps every genome, to change only genes[at].
+        Raises: UsageError for shapes that differ from each other, or from the last step's.
         """
         old = genes[at]
         self._check(genes, gradient, old)
         within = tuple(range(1, old.ndim))
         # The square is what Adam keeps. It overflows for a gradient that is as good as infinite.
         with np.errstate(over="ignore"):
-            sound = np.isfinite(gradient * gradient).all(axis=within, keepdims=True)
-        self._steps += sound
+            is_finite = np.isfinite(gradient * gradient).all(axis=within, keepdims=True)
+        self._steps += is_finite
         before = [moment[at] for moment in self._moments]
-        change, *after = self._advance(_either(sound, gradient, 0), *before)
+        change, *after = self._advance(_either(is_finite, gradient, 0), *before)
         for moment, was, now in zip(self._moments, before, after, strict=True):
-            moment[at] = _either(sound, now, was)
+            moment[at] = _either(is_finite, now, was)
         new = old - self.rate * change
-        genes[at] = np.where(sound & (new != 0) & ((old != 0) | (gradient != 0)), new, old)
+        genes[at] = np.where(is_finite & (new != 0) & ((old != 0) | (gradient != 0)), new, old)
 
     @abstractmethod
     def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
         """The step for a rate of 1, and then the new moments."""
 
     def _check(self, genes: Array, gradient: Array, old: Array) -> None:
-        if self._steps is None:
+        if not self._moments:
             self._moments = [np.zeros_like(genes) for _ in range(self._moment_count)]
             self._steps = np.zeros(
                 genes.shape[:1] + (1,) * (genes.ndim - 1), genes.dtype, like=genes
@@ -64,11 +66,18 @@ class Optimiser(ABC):
             raise UsageError(f"gradient must have the shape {old.shape}, not {gradient.shape}")
 
 
-def _either(sound: Array, usual: Array, otherwise: Array) -> Array:
-    return usual if sound.all() else np.where(sound, usual, otherwise)
+def _either(is_finite: Array, usual: Array, otherwise: Array | int) -> Array:
+    return usual if is_finite.all() else np.where(is_finite, usual, otherwise)
 
 
 class SGD(Optimiser):
+    """Stochastic gradient descent, for a batch of independent models.
+
+    Args:
+        rate, momentum: The learning rate, and the share of the velocity that is kept.
+    Raises: UsageError for a value out of range.
+    """
+
     def __init__(self, rate: float = 0.01, momentum: float = 0.0) -> None:
         super().__init__(rate, moments=1)
         self.momentum = _DECAY("momentum", momentum)
@@ -79,6 +88,13 @@ class SGD(Optimiser):
 
 
 class Adam(Optimiser):
+    """The Adam optimiser, for a batch of independent models.
+
+    Args:
+        rate, betas, epsilon: The learning rate, the moments' decays, and the divisor's floor.
+    Raises: UsageError for a value out of range.
+    """
+
     def __init__(
         self, rate: float = 0.01, betas: tuple[float, float] = (0.9, 0.999), epsilon: float = 1e-8
     ) -> None:

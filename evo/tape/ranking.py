@@ -16,11 +16,14 @@ class TopK(NamedTuple):
     indices: Array
 
 
-def top_k(x: Array, k: int, axis: int = -1, lengths: Array = None) -> TopK:
-    """The k largest entries along an axis, largest first. Ties go to the lower index.
+def top_k(x: Array, k: int, axis: int = -1, lengths: Array | None = None) -> TopK:
+    """Find the k largest entries along an axis. Ties go to the lower index, and NaN is largest.
 
-    `lengths`, shaped as `x` without that axis, says where the padding of each sequence begins.
-    One shorter than k is filled up with the value -inf and the index -1. NaN counts as largest.
+    Args:
+        x, k, axis: An array, how many to keep, and along which axis.
+        lengths: Shaped as `x` without that axis: where the padding of each sequence begins.
+    Returns: (values, indices), largest first. A short sequence is filled up with -inf and -1.
+    Raises: UsageError if k exceeds the axis, or the lengths do not fit.
     """
     keys = plain(x)
     x, axis = x if isinstance(x, Traced) else keys, checked_axis(axis, keys, "x")
@@ -49,9 +52,13 @@ def top_k(x: Array, k: int, axis: int = -1, lengths: Array = None) -> TopK:
 def sample_top_k(
     logits: Array, k: int, temperature: float = 1.0, *, axis: int = -1, seed: Any = None
 ) -> Array:
-    """Draw an index from each softmax(logits / temperature) over its k largest logits.
+    """Draw from softmax(logits / temperature), over the k largest logits.
 
-    A temperature of 0 takes the largest. `seed` is a number or a NumPy generator.
+    Args:
+        logits, k, axis: As for `top_k`.
+        temperature, seed: 0 takes the largest. The seed is a number or a NumPy generator.
+    Returns: The indices drawn, shaped as the logits without that axis.
+    Raises: UsageError for a value out of range.
     """
     temperature = number(0, 1e30)("temperature", temperature)
     values, indices = top_k(plain(logits), whole(1)("k", k), axis)

@@ -32,11 +32,16 @@ def sampled_softmax_loss(
     remove_accidental_hits: bool = True,
     seed: Any = None,
 ) -> Array:
-    """Losses from weights[..., class, input], biases[..., class] and inputs[..., row, input].
+    """The cross-entropy of a softmax over each row's true classes and a few sampled ones.
 
-    `labels` is flat, and row r owns label_counts[r] of them, which share its target equally; by
-    default each row has one. Either `num_sampled` unique classes are drawn uniformly, from `seed`,
-    or `sampled_values` gives (sampled, true expected counts, sampled expected counts).
+    Args:
+        weights, biases, inputs: [..., class, input], [..., class] and [..., row, input].
+        labels, label_counts: Flat; row r has label_counts[r] (or one), which share its target.
+        num_sampled, seed: How many unique classes to draw uniformly, and from what.
+        sampled_values: In their place, what `uniform_candidate_sampler` returns.
+        remove_accidental_hits: Whether to mask a sample that is one of the row's true classes.
+    Returns: A loss for each row, [..., row].
+    Raises: UsageError for shapes or classes that do not fit.
     """
     weights, biases, inputs = (
         x if isinstance(x, Traced) else plain(x) for x in (weights, biases, inputs)

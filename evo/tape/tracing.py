@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -58,7 +58,7 @@ class Traced(NDArrayOperatorsMixin):
     def __repr__(self) -> str:
         return f"Traced({self.value!r})"
 
-    def copy(self) -> Array:
+    def copy(self) -> "Traced":
         return self  # nothing changes a traced array in place
 
     def reshape(self, *shape: Any) -> Array:
@@ -87,12 +87,15 @@ def plain(value: Any) -> Array:
 def operation(function: Callable[..., Step]) -> Function:
     """Make a differentiable operation from a function of plain arrays.
 
-    It returns its output and, under the name of each argument that has a gradient, a function from
-    the output's gradient to that argument's. Broadcasting is undone for it.
-
     >>> @operation
     ... def cube(x):
     ...     return x**3, {"x": lambda g: 3 * x**2 * g}
+
+    Args:
+        function: Returns its output and, under the name of each argument that has a gradient, a
+            function from the output's gradient to that argument's. Broadcasting is undone for it.
+    Returns: A function that gives the output alone, and records itself on the tape.
+    Raises: UsageError, when that is called, for arguments that `function` cannot take.
     """
     parameters = inspect.signature(function).parameters.values()
     names = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
@@ -114,7 +117,7 @@ def operation(function: Callable[..., Step]) -> Function:
             raise UsageError(
                 f"{function.__name__} cannot take the shapes {', '.join(shapes)}: {error}"
             ) from error
-        return _record(function.__name__, traced, output, rules) if traced else output
+        return cast(Array, _record(function.__name__, traced, output, rules)) if traced else output
 
     return apply
 
@@ -150,7 +153,7 @@ def _unbroadcast(rule: Function, g: Array, shape: tuple[int, ...], key: str, nam
         raise UsageError(
             f"the gradient of {key} in {name} must have the shape {shape}, not {gradient.shape}"
         )
-    return gradient.sum(axis=repeated).reshape(shape)
+    return cast(Array, gradient.sum(axis=repeated).reshape(shape))
 
 
 def _refuse(what: str) -> NoReturn:

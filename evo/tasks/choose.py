@@ -1,7 +1,8 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 from gymnasium.envs.registration import EnvSpec
 
@@ -10,7 +11,7 @@ from ..kernels.host import available_cores
 from ..network.interface import Interface
 from .compiled.env import CompiledEnv
 from .compiled.evaluator import CompiledEvaluator, CompiledScorer
-from .function import evaluator as function
+from .function.evaluator import BatchedEvaluator, FunctionScorer
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator
@@ -22,73 +23,97 @@ from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer
 from .parallel.workers import InProcess, pool_for
 from .settings import TaskSettings
 from .task import Evaluator, Listener, Task
+from .traits import Cost, Kind, Traits
 
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
 
 
+class _Environment(NamedTuple):
+    """What one instance of an environment has shown."""
+
+    spec: EnvironmentSpec
+    traits: Traits
+    max_steps: int
+    compiled: CompiledEnv | None  # its own definition, or its twin's
+    registered_id: str | None  # if it is used as it is registered
+
+
 def open_task(settings: TaskSettings, listener: Listener) -> Task:
-    if settings.scheduler and (settings.batched or settings.evaluator == "envpool"):
-        what = "a batched function" if settings.batched else "EnvPool"
-        raise UsageError(
-            f"{what} runs in this process, so it cannot use a cluster; leave out one or the other"
-        )
+    if settings.batched:
+        _require_local("a batched function", settings)
     note_imports([settings.task, *settings.wrappers], listener.note)
     if settings.inputs or settings.outputs or settings.batched:
         return _function_task(settings, listener)
-    return _environment_task(settings, listener)
+    env = _inspected(settings, listener)
+    builders = {"compiled": _compiled_task, "gymnasium": _gymnasium_task, "envpool": _envpool_task}
+    fastest = _compiled_task if env.compiled else _gymnasium_task
+    return builders.get(settings.evaluator, fastest)(env, settings, listener)
 
 
-def _environment_task(settings: TaskSettings, listener: Listener) -> Task:
-    env_spec = EnvironmentSpec.of(settings)
-    source, built = env_spec.source.value, env_spec.build()
-    env = env_spec.wrap(built)
+def _inspected(settings: TaskSettings, listener: Listener) -> _Environment:
+    spec = EnvironmentSpec.of(settings)
+    source, built = spec.source.value, spec.build()
+    env = spec.wrap(built)
     interface, own_limit = interface_of(env, settings.memory or 0), time_limit(env)
     threshold = getattr(built, "reward_threshold", None)
-    if threshold is None and (spec := getattr(env.unwrapped, "spec", None)):
-        threshold = spec.reward_threshold
+    if threshold is None and (registration := getattr(env.unwrapped, "spec", None)):
+        threshold = registration.reward_threshold
     env.close()
 
     descriptors, width = settings.descriptors, interface.observations.width
     if isinstance(descriptors, list) and max(descriptors) >= width:
         raise UsageError(f"descriptors cannot be {descriptors}; give places from 0 to {width - 1}")
-
-    name, workers = _name_of(settings.task), settings.workers or available_cores()
-    max_steps = settings.max_steps or own_limit or DEFAULT_MAX_STEPS
+    name, max_steps = _name_of(settings), settings.max_steps or own_limit or DEFAULT_MAX_STEPS
     if not (settings.max_steps or own_limit):
         listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
-    as_registered = isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers)
-    compiled = twin_of(source) if as_registered else None
-    if isinstance(built, CompiledEnv) and not settings.wrappers:
-        compiled = built
+    traits = Traits(Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold)
+    if isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers):
+        return _Environment(spec, traits, max_steps, twin_of(source), source.id)
+    own = built if isinstance(built, CompiledEnv) and not settings.wrappers else None
+    return _Environment(spec, traits, max_steps, own, None)
 
-    if compiled and settings.evaluator in ("auto", "compiled"):
-        # Starting workers would take longer than the few episodes of the test.
-        pool = InProcess(GymnasiumScorer(env_spec), listener)
-        test_evaluator = GymnasiumEvaluator(pool, max_steps, listener, trusted=True)
-        definition = compiled, max_steps, interface.memory, descriptors
-        local = CompiledEvaluator(*definition)
-        known = {"describes": bool(compiled.describe), "repeats": not local.is_random()}
-        evaluator: Evaluator = local
-        if settings.scheduler:
-            scorer = CompiledScorer(*definition, settings.device)
-            cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
-            evaluator = PooledEvaluator(local.name, cluster, Rules())
-        return Task(name, interface, threshold, evaluator, test_evaluator, max_steps, **known)
-    if settings.evaluator == "compiled":
+
+def _compiled_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
+    if not env.compiled:
         raise UsageError(
-            f"{name} has no compiled twin (env_kwargs and wrappers rule one out); use the "
-            "gymnasium evaluator, or define it as an evo.CompiledEnv"
+            f"{_name_of(settings)} has no compiled twin (env_kwargs and wrappers rule one out); "
+            "use the gymnasium evaluator, or define it as an evo.CompiledEnv"
         )
-    players = _pool(GymnasiumScorer(env_spec), settings, ENV_STALL_TIMEOUT, listener)
-    test_evaluator = GymnasiumEvaluator(players, max_steps, listener, descriptors=descriptors)
-    if settings.evaluator != "envpool":
-        return Task(name, interface, threshold, test_evaluator, test_evaluator, max_steps)
-    if not as_registered:
+    # Starting workers would take longer than the few episodes of the test.
+    pool = InProcess(GymnasiumScorer(env.spec), listener)
+    real = GymnasiumEvaluator(pool, env.max_steps, listener, trusted=True)
+    definition = env.compiled, env.max_steps, env.traits.interface.memory, settings.descriptors
+    local = CompiledEvaluator(*definition)
+    traits = replace(
+        env.traits,
+        cost=Cost.ON_DEVICE,
+        deterministic=not local.is_random(),
+        gives_descriptors=bool(env.compiled.describe),
+    )
+    if not settings.scheduler:
+        return Task(_name_of(settings), traits, local, real)
+    scorer = CompiledScorer(*definition, settings.device)
+    cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
+    return Task(_name_of(settings), traits, PooledEvaluator(local.name, cluster, Rules()), real)
+
+
+def _gymnasium_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
+    pool = _pool(GymnasiumScorer(env.spec), settings, ENV_STALL_TIMEOUT, listener)
+    real = GymnasiumEvaluator(pool, env.max_steps, listener, descriptors=settings.descriptors)
+    return Task(_name_of(settings), env.traits, real, real)
+
+
+def _envpool_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
+    _require_local("EnvPool", settings)
+    if not env.registered_id:
         raise UsageError(
             "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
         )
-    pooled = EnvPoolEvaluator(source.id, max_steps, workers, listener, descriptors)
-    return Task(name, interface, threshold, pooled, test_evaluator, max_steps)
+    task, threads = _gymnasium_task(env, settings, listener), settings.workers or available_cores()
+    evaluator = EnvPoolEvaluator(
+        env.registered_id, env.max_steps, threads, listener, settings.descriptors
+    )
+    return replace(task, traits=replace(env.traits, cost=Cost.NATIVE_BATCHES), evaluator=evaluator)
 
 
 def _function_task(settings: TaskSettings, listener: Listener) -> Task:
@@ -106,12 +131,20 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
             "a function has no observation to take descriptors from; return them instead"
         )
     interface = Interface.of_vectors(settings.inputs, settings.outputs, settings.memory or 0)
-    evaluator: Evaluator = function.BatchedEvaluator(fitness, settings.descriptors)
+    cost = Cost.ON_DEVICE if settings.batched else Cost.PYTHON
+    evaluator: Evaluator = BatchedEvaluator(fitness, settings.descriptors)
     if not settings.batched:
-        pool = _pool(function.FunctionScorer(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
+        pool = _pool(FunctionScorer(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
         evaluator = PooledEvaluator("function", pool, Rules(descriptors=settings.descriptors))
-    name = _name_of(settings.task)
-    return Task(name, interface, None, evaluator, evaluator, max_steps=0)
+    traits = Traits(Kind.FUNCTION, cost, interface, deterministic=None)
+    return Task(_name_of(settings), traits, evaluator, evaluator)
+
+
+def _require_local(what: str, settings: TaskSettings) -> None:
+    if settings.scheduler:
+        raise UsageError(
+            f"{what} runs in this process, so it cannot use a cluster; leave out one or the other"
+        )
 
 
 def _pool(
@@ -130,7 +163,7 @@ def _pool(
     return ClusterPool(settings.scheduler, packed(scorer, sources), timeout, listener)
 
 
-def _name_of(task: Any) -> str:
-    if isinstance(task, str):
+def _name_of(settings: TaskSettings) -> str:
+    if isinstance(task := settings.task, str):
         return split(task)[1]
     return str(getattr(task, "__name__", type(task).__name__)).strip("<>")

@@ -67,7 +67,7 @@ def resolve(name: str) -> Any:
 
 
 def packed_registry() -> list[bytes]:
-    """Gymnasium's registry, for a worker. An entry that cannot travel is one that it will lack."""
+    """Gymnasium's registry, for a worker. It will lack any entry that cannot be pickled."""
     packed = []
     for spec in gymnasium.registry.values():
         with suppress(Exception):
@@ -112,7 +112,7 @@ def twin_of(spec: EnvSpec) -> CompiledEnv | None:
 
 
 def _picklable(spec: EnvSpec) -> EnvSpec:
-    """A worker has another __main__, so a class from this one must travel itself."""
+    """A worker has another __main__, so a class from this one must be sent by value."""
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
         creator: Any = load_env_creator(spec.entry_point)
         return dataclasses.replace(spec, entry_point=creator)

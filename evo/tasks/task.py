@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from ..kernels.operators import FORBIDDEN
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
+from .traits import Traits
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
 
 
 class Listener(Protocol):
-    """Whoever waits for a task."""
+    """Receives a task's messages for the user, and its progress."""
 
     def note(self, message: str) -> None: ...
 
@@ -27,6 +28,8 @@ class Listener(Protocol):
 
 
 class Evaluator(Protocol):
+    """Scores a population. Its name is for reports alone."""
+
     name: str
 
     def play(
@@ -34,7 +37,7 @@ class Evaluator(Protocol):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        noise: Array = None,
+        noise: Array | None = None,
     ) -> Outcome:
         """Every genome plays one episode per seed.
 
@@ -54,7 +57,7 @@ Descriptors = str | Sequence[int] | None
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:
-    """The noise with which some steps are recorded, and nothing is disturbed."""
+    """Noise that disturbs nothing, and has so many steps recorded."""
     return np.zeros((episodes, steps, interface.outputs), np.float32)
 
 
@@ -70,19 +73,17 @@ def require_same_spaces(name: str, task: Interface, champion: Interface) -> None
 def trial_genes(layout: Layout, count: int) -> Array:
     """A few networks to try a task with, which are always the same."""
     genes = np.random.default_rng(0).standard_normal((count, *layout.shape), np.float32)
-    return genes * (layout.roles != FORBIDDEN)
+    return cast(Array, genes * (layout.roles != FORBIDDEN))
 
 
 @dataclass(frozen=True)
 class Task:
+    """An environment or a fitness function, with what scores networks on it."""
+
     name: str
-    interface: Interface  # with observations not yet scaled
-    threshold: float | None  # the score that counts as solved
+    traits: Traits
     evaluator: Evaluator
     test_evaluator: Evaluator  # plays the real environment, for the reported score
-    max_steps: int  # 0 for a fitness function, which feeds its networks itself
-    describes: bool = False  # whether it is known, before any episode, to give descriptors
-    repeats: bool = False  # and likewise, to be the same whatever the seed
 
     @property
     def evaluator_name(self) -> str:

@@ -1,8 +1,8 @@
-"""Train every genome at once, on losses that somebody else supplies."""
+"""Supervised gradient descent, of every network in a population at once."""
 
 from collections.abc import Callable
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,8 +25,8 @@ def descend(
 ) -> None:
     """Take Adam's steps in place. `next_loss` gives an index of the genes, and a loss of those.
 
-    The rate rises, since Adam's first steps are blind, and then falls to nothing, so that the
-    networks are judged at rest. `decay` adds half of it times each weight squared to the loss.
+    The rate rises, since Adam's first estimates are poor, and then falls to nothing, so that the
+    weights have settled when scored. `decay` adds half of it times each weight squared to the loss.
     """
     adam = tape.Adam(betas=(0.9, 0.99))
     losses = (next_loss() for _ in range(steps))
@@ -46,4 +46,4 @@ def descend(
 
 def _summed(genes: Array, loss: Loss) -> Array:
     """Genomes share nothing, so the gradient of the sum is each one's own."""
-    return loss(genes).sum()
+    return cast(Array, loss(genes).sum())

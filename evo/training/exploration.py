@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any, cast
 
 import numpy as np
 
@@ -44,15 +45,15 @@ class Exploration:
 
     def log_probability(self, outputs: Array, noisy: Array, scale: float) -> Array:
         """Of acting as `noisy` did, up to a constant. Its entry for a masked choice is -inf."""
-        surprise: Array = 0
+        loss: Any = 0
         for part, is_choice in self.parts:
             ours, taken = outputs if len(self.parts) == 1 else outputs[..., part], noisy[..., part]
             if is_choice:
                 chosen, allowed = taken.argmax(axis=-1), taken > -np.inf
-                surprise = surprise + tape.softmax_cross_entropy(ours / scale, chosen, allowed)
+                loss = loss + tape.softmax_cross_entropy(ours / scale, chosen, allowed)
             else:
-                surprise = surprise + tape.squared_error(ours, taken).sum(axis=-1) / (2 * scale**2)
-        return -surprise
+                loss = loss + tape.squared_error(ours, taken).sum(axis=-1) / (2 * scale**2)
+        return cast(Array, -loss)
 
     def effect(self, outputs: Array, output_scale: float) -> Array:
         """What of the outputs matters to the actions: the probabilities of choices, and numbers."""

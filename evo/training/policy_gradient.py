@@ -1,7 +1,7 @@
-"""Fine-tuning from rewards alone: rounds of noisy play, each followed by clipped gradient steps."""
+"""Proximal policy optimisation (PPO), of every network in a population at once."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,23 +18,20 @@ Play = Callable[[Population, Array], Outcome]  # new episodes, under noise[episo
 
 MAX_RECORDED_STEPS = 2000
 _MAX_EPISODES, _MAX_RECORDED_VALUES = 256, 2**25
-_MINIBATCHES, _PASSES = 8, 2
-_WANDER = 0.3
+_MINIBATCHES, _EPOCHS = 8, 2
+_SAMPLING_NOISE = 0.3
 _CLIP = 0.2
-_DIVERGENCE = 0.02  # the rate is steered so that a round changes the policy by this much
+_TARGET_KL = 0.02  # the rate is steered so that a round changes the policy by this much
 _FIRST_RATE, _TOP_RATE = 0.02, 0.1
 
 
-class Manner(NamedTuple):
-    """Noise is in units of the outputs' own size, and falls from its first value to its last."""
+class Schedule(NamedTuple):
+    """One spell of PPO. The noise is in units of the outputs' own size, and falls geometrically."""
 
+    rounds: int  # of playing and then learning
+    steps: int  # that each network plays in a round, roughly
     first_noise: float
     last_noise: float
-
-
-# Bouts take turns: strong noise can leave a local optimum, and weak noise polishes.
-MANNERS = Manner(1.5, 0.15), Manner(0.5, 0.1)
-APPRENTICESHIP = Manner(1.0, 0.5)  # for a new network
 
 
 class Experience(NamedTuple):
@@ -52,14 +49,14 @@ class PolicyGradient:
         self.play, self.exploration, self.random = play, Exploration(heads), random
         self.horizon = min(max_steps, MAX_RECORDED_STEPS)
         # Long episodes make a round of few, whose gradient deserves less trust.
-        self.divergence = _DIVERGENCE * float(np.clip(500 / self.horizon, 0.5, 1))
+        self.divergence = _TARGET_KL * float(np.clip(500 / self.horizon, 0.5, 1))
 
-    def tuned(self, original: Population, manner: Manner, rounds: int, steps: int) -> Population:
-        """A copy after one bout, in which each genome plays about `steps` steps a round."""
-        population = original.copy()
+    def tuned(self, original: Population, schedule: Schedule) -> Population:
+        """A trained copy."""
+        population, (rounds, steps, first_noise, last_noise) = original.copy(), schedule
         adam, critics = tape.Adam(_FIRST_RATE), self._critics(population)
-        lengths, output_scale = self._look(population)
-        for noise in np.geomspace(manner.first_noise, manner.last_noise, rounds).tolist():
+        lengths, output_scale = self._calibrate(population)
+        for noise in np.geomspace(first_noise, last_noise, rounds).tolist():
             scale = noise * output_scale
             lengths, experience = self._explore(population, lengths, steps, scale, critics)
             divergence = self._learn(population, experience, scale, adam)
@@ -67,18 +64,23 @@ class PolicyGradient:
             adam.rate = min(_TOP_RATE, adam.rate * float(change))
         return population
 
-    def wander(self, network: Population, steps: int) -> Array:
+    def sample_inputs(self, network: Population, steps: int) -> Array:
         """Inputs [step, input] from on and near the paths that one network takes."""
-        lengths, output_scale = self._look(network)
-        return self._explore(network, lengths, steps, _WANDER * output_scale)[1].inputs[0]
+        lengths, output_scale = self._calibrate(network)
+        return cast(
+            Array,
+            self._explore(network, lengths, steps, _SAMPLING_NOISE * output_scale)[1].inputs[0],
+        )
 
     def _critics(self, population: Population) -> list[Critic]:
         return [Critic(self.horizon, self.random) for _ in range(len(population))]
 
-    def _look(self, population: Population) -> tuple[Array, float]:
+    def _calibrate(self, population: Population) -> tuple[Array, float]:
         """The lengths of a few episodes without noise, and the size of the outputs in them."""
-        lengths, calm = self._explore(population, np.full(1, self.horizon), 4 * self.horizon, 0)
-        return lengths, self.exploration.output_scale(population(calm.inputs))
+        lengths, noiseless = self._explore(
+            population, np.full(1, self.horizon), 4 * self.horizon, 0
+        )
+        return lengths, self.exploration.output_scale(population(noiseless.inputs))
 
     def _explore(
         self,
@@ -99,21 +101,21 @@ class PolicyGradient:
         drawn = []
         critics = critics or self._critics(population)
         for critic, _, played, _, inputs, rewards, masked in zip(critics, *outcome, strict=True):
-            lived = np.arange(horizon) < played[:, None]
+            is_step = np.arange(horizon) < played[:, None]
             with one_blas_thread():
-                gains = critic.advantages(inputs, rewards, lived)
-            picks = np.resize(self.random.permutation(len(gains)), min(steps, lived.size))
-            places = tuple(axis[picks] for axis in np.nonzero(lived))
+                advantages = critic.advantages(inputs, rewards, is_step)
+            picks = np.resize(self.random.permutation(len(advantages)), min(steps, is_step.size))
+            places = tuple(axis[picks] for axis in np.nonzero(is_step))
             offsets = np.where(masked[places], -np.inf, noise[places])
-            drawn.append((inputs[places], offsets, gains[picks]))
+            drawn.append((inputs[places], offsets, advantages[picks]))
         stacked = (device.xp.asarray(np.stack(arrays)) for arrays in zip(*drawn, strict=True))
         return np.minimum(outcome.steps, horizon), Experience(*stacked)
 
     def _learn(
         self, population: Population, experience: Experience, scale: float, adam: tape.Adam
     ) -> float:
-        """Proximal policy optimisation. Gives the divergence of the new policies from the old."""
-        inputs, noise, gains = experience
+        """Steps on the clipped objective. Gives the KL divergence from the old policies."""
+        inputs, noise, advantages = experience
         outputs = population(inputs)
         noisy = outputs + noise
         before = self.exploration.log_probability(outputs, noisy, scale)
@@ -125,13 +127,13 @@ class PolicyGradient:
             )
 
         def loss(genes: Array, rows: slice) -> Array:
-            ratios, gain = np.exp(np.minimum(log_ratios(genes, rows), 10)), gains[:, rows]
-            # A step whose probability has moved far enough its own way stops pulling.
-            limits = np.where(gain > 0, gain * (1 + _CLIP), gain * (1 - _CLIP))
-            return -np.minimum(ratios * gain, limits).mean(axis=1).sum()
+            ratios, own = np.exp(np.minimum(log_ratios(genes, rows), 10)), advantages[:, rows]
+            # A step whose probability has moved far enough its own way gives no gradient.
+            limits = np.where(own > 0, own * (1 + _CLIP), own * (1 - _CLIP))
+            return cast(Array, -np.minimum(ratios * own, limits).mean(axis=1).sum())
 
         size = -(-inputs.shape[1] // _MINIBATCHES)
-        for first in [*range(0, inputs.shape[1], size)] * _PASSES:
+        for first in [*range(0, inputs.shape[1], size)] * _EPOCHS:
             rows = slice(first, first + size)
             adam.step(population.genes, tape.grad(loss)(population.genes, rows))
         moved = np.clip(log_ratios(population.genes, slice(None)), -10, 3)

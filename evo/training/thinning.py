@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def thinned(
         return exploration.effect(population(inputs[rows], genes), output_scale)
 
     def mismatch(genes: Array, rows: slice) -> Array:
-        return tape.squared_error(effect(network, genes, rows), wanted[:, rows]).mean()
+        return cast(Array, tape.squared_error(effect(network, genes, rows), wanted[:, rows]).mean())
 
     room = max(1, _MAX_VALUES // max(network.layout.genes, wanted[:, : 4 * _ROWS].size))
     while (count := link_count(network)) > links:
@@ -64,7 +65,10 @@ def _importance_by_ablation(network: Population, places: Array, effect: Effect) 
     """What losing each of these links changes, from a population in which each lacks one."""
     copies, targets = _copies(network, len(places)), network.layout.shape[1]
     copies.genes[np.arange(len(places), like=places), 1 + places // targets, places % targets] = 0
-    return ((effect(copies, copies.genes) - effect(network, network.genes)) ** 2).sum(axis=(1, 2))
+    return cast(
+        Array,
+        ((effect(copies, copies.genes) - effect(network, network.genes)) ** 2).sum(axis=(1, 2)),
+    )
 
 
 def _importance_by_curvature(
@@ -76,7 +80,9 @@ def _importance_by_curvature(
         random.choice(np.array([-1, 1], np.float32), (probes, *shape))
     )
     gradients = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
-    return ((gradients[:, network.layout.weight_rows] * network.weights) ** 2).mean(axis=0)
+    return cast(
+        Array, ((gradients[:, network.layout.weight_rows] * network.weights) ** 2).mean(axis=0)
+    )
 
 
 def _copies(network: Population, count: int) -> Population:

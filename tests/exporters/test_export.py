@@ -20,7 +20,7 @@ from sample_envs import Strict
 
 import evo
 from evo.api.exporting import export
-from evo.kernels.activations import ACTIVATIONS
+from evo.kernels.activations import ACTIVATION_NAMES
 from evo.network.interface import Interface
 from evo.network.layout import Layout
 from evo.network.model import Model
@@ -45,7 +45,7 @@ def random_genome(interface, hidden=7, density=0.6, seed=0):
     linked = layout.mask & (random.random(layout.mask.shape) < density)
     genome[layout.weight_rows] *= linked / np.sqrt(1 + linked.sum(axis=0))
     genome[0] *= 0.1  # so that the action depends on the observation
-    genome[-1] = np.arange(layout.shape[1]) % len(ACTIVATIONS)
+    genome[-1] = np.arange(layout.shape[1]) % len(ACTIVATION_NAMES)
     return genome
 
 
@@ -138,7 +138,7 @@ def test_200_mutated_genomes_match_with_every_activation(monkeypatch):
         search.tell(random.random(200))
     shipped = [Shipped(policy, f"genome{number}") for number, policy in enumerate(search.ask())]
     hidden = [node for each in shipped for node in each.python["POLICY"].network.nodes[:-3]]
-    assert {activation for activation, _, _ in hidden} == set(ACTIVATIONS)
+    assert {activation for activation, _, _ in hidden} == set(ACTIVATION_NAMES)
     library = compiled(*(each.files["c"] for each in shipped))
     for each in shipped:
         each.check(random.normal(size=(4, 3)), library)

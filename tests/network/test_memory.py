@@ -10,7 +10,7 @@ from helpers import Notes, small_run
 
 import evo
 from evo.network.policy import Policy
-from evo.run.config.settings import Settings
+from evo.run.config.request import checked_request
 from evo.tasks.choose import open_task
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -19,13 +19,17 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 def played(evaluator, seeds, device="cpu"):
     """CartPole with two cells of memory, described by its position and angle."""
     given = {"task": "CartPole-v1", "max_steps": 25, "memory": 2, "evaluator": evaluator}
-    settings = Settings.checked(given | {"strategy": "map-elites", "descriptors": [0, 2]})
+    settings = checked_request(given | {"strategy": "map-elites", "descriptors": [0, 2]})
     population = evo.Search(6, 4, hidden=2, population=5, activations="all", device=device).ask()
     noise = np.zeros((len(seeds), 3, 4), np.float32)
     with closing(open_task(settings, Notes())) as task:
-        outcome = task.evaluator.play(population, task.interface, seeds, noise)
+        outcome = task.evaluator.play(population, task.traits.interface, seeds, noise)
     arrays = map(population.device.to_host, outcome)
-    return population.device.to_host(population.genes), task.interface, type(outcome)(*arrays)
+    return (
+        population.device.to_host(population.genes),
+        task.traits.interface,
+        type(outcome)(*arrays),
+    )
 
 
 def assert_matches_a_plain_loop(genes, interface, outcome):

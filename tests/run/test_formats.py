@@ -25,7 +25,7 @@ def test_each_format_version_has_a_sample():
         assert (STORED / f"v{version}" / "expected.json").exists()
 
 
-@pytest.mark.parametrize("sample", sorted(STORED.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("sample", sorted(STORED.glob("v*")), ids=lambda path: path.name)
 def test_files_of_every_version_open_whole(sample):
     expected = json.loads((sample / "expected.json").read_text())
     run = shutil.copytree(sample, "run")

@@ -17,7 +17,7 @@ from helpers import EVOLVE, SAMPLES, outcome_of, small_flags, small_run, wait_un
 
 import evo
 from evo.report.progress import Progress
-from evo.run.config.settings import Settings
+from evo.run.config.request import checked_request
 from evo.run.config.toml_file import as_toml
 from evo.run.store.directory import RunDirectory
 from evo.search.strategies.catalogue import STRATEGIES
@@ -204,5 +204,5 @@ def test_a_new_run_takes_a_related_task_and_refuses_an_unrelated_one(no_workers)
 
 def test_keywords_keep_their_python_types_in_a_file():
     keywords = {"goal": (3, [4, (5,)]), "maze": Path("maze.txt"), "map": None, "sizes": {"a": 1.0}}
-    stored = as_toml(Settings.checked({"task": "Maze-v0", "env_kwargs": keywords}).flat())
-    assert Settings.checked(tomllib.loads(stored)).env_kwargs == keywords
+    stored = as_toml(checked_request({"task": "Maze-v0", "env_kwargs": keywords}).flat())
+    assert checked_request(tomllib.loads(stored)).env_kwargs == keywords

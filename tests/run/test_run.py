@@ -8,10 +8,7 @@ from helpers import BREEDERS, outcome_of, python, small_run, with_descriptors
 from matplotlib.image import imread
 
 import evo
-from evo.run.config.settings import Settings
 from evo.run.loop.scoring import episode_seeds
-from evo.run.loop.stopping import Stopping
-from evo.run.records import Record, Score
 from evo.search.strategies.catalogue import STRATEGIES
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 
@@ -108,14 +105,6 @@ def test_budgets_end_a_run():
     timed = small_run(generations="auto", time_limit=0.2, strategy="ga")
     assert timed.stopped_by == "time_limit"
     assert timed.history[-1].seconds >= 0.2
-
-
-def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
-    stopping = Stopping(Settings(test_episodes=100), threshold=0.7, patience=60)
-    for score, reason in [(0.69, None), (0.71, "patience")]:
-        validation = Score(score, 0.45, 1000)
-        history = [Record(n, 0, 0, 0, 0, score, 0, 0, 0, 0) for n in range(1, 17)]
-        assert stopping.reason(history, validation, lambda v=validation: v, 0) == reason
 
 
 def test_a_better_network_wins_though_the_first_validation_episodes_are_hard():

@@ -12,8 +12,9 @@ from gymnasium.spaces import Box
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
-from evo.kernels.activations import ACTIVATIONS
-from evo.run.loop.shaping import Opening
+from evo.kernels.activations import ACTIVATION_NAMES
+from evo.run.config.plan import RewardShaping
+from evo.run.loop.shaping import SurvivalRewards
 from evo.search import growth
 from evo.search.strategies import pareto
 
@@ -168,7 +169,7 @@ def test_neat_starts_minimal_keeps_its_species_and_stays_feed_forward():
         counts.append(len(search._state["shares"]))
         kinds |= set(population[0].activations)
     assert np.mean(counts[100:]) == pytest.approx(6, abs=1)
-    assert kinds == set(ACTIVATIONS)
+    assert kinds == set(ACTIVATION_NAMES)
     assert not np.tril(population.adjacency()).any()
     assert all(len(set(own)) == 6 for own in population.identities)
     expected = [[twins.forward(genome, row, 2) for row in ROWS / 9] for genome in population.genes]
@@ -282,7 +283,7 @@ def test_old_nodes_keep_their_activation_and_a_warning_says_so(capsys):
     assert "nodes keep tanh, which activations leaves out" in capsys.readouterr().err
 
 
-def test_a_front_of_a_run_that_ended_in_its_opening():
+def test_a_front_of_a_run_that_ended_in_its_warm_start():
     result = small_run(strategy="pareto", opening=5, generations=2)
     assert (result.out / "front.csv").read_text().count("\n") == 2
 
@@ -370,18 +371,18 @@ def test_auto_opens_with_cma_for_several_motors_and_resumes_across_the_handover(
         evo.resume(part.out, generations=generations, progress=False)
     assert outcome_of(part.out) == outcome_of(whole.out)
     assert (np.diff([row.evaluations for row in whole.history]) >= 128).tolist() == [0, 0, 0, 1, 1]
-    # By raw fitness, standing still (20) beats the stride (19). The opening prefers the stride.
+    # By raw fitness, standing still (20) beats the stride (19). The warm start prefers the stride.
     assert (whole.history[3].median, whole.history[-1].median, whole.score) == (19, 20, 20)
     for other in ({"strategy": "ga"}, {"population": 24}, {"perturb_rate": 0.5}):
         run = small_run(Stilts, **{"population": None, "generations": 1} | other).out
         assert "opening = 0" in (run / "config.toml").read_text()
 
 
-def test_an_opening_waives_a_heavy_fine_for_falling():
+def test_a_warm_start_waives_a_heavy_penalty_for_falling():
     rewards, steps = np.float32([[-0.1, -100, 0], [-0.1, -0.1, -0.1]]), np.array([2, 9])
-    opening = Opening(None).having_seen(rewards, steps)
-    assert opening.unearned(steps[:, None], max_steps=9).tolist() == [-90, 0]
-    assert Opening(None).having_seen(np.maximum(rewards, -0.5), steps).fine == 0
+    measured = SurvivalRewards.measured(rewards, steps)
+    assert measured.left_out(RewardShaping(0.99, 0.9), steps[:, None], 9).tolist() == [-90, 0]
+    assert SurvivalRewards.measured(np.maximum(rewards, -0.5), steps).termination_penalty == 0
 
 
 def test_auto_keeps_an_archive_where_the_task_describes_itself():

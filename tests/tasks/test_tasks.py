@@ -11,7 +11,7 @@ import sample_envs
 from helpers import SAMPLES, Notes, outcome_of, small_flags, small_run
 
 import evo
-from evo.run.config.settings import Settings
+from evo.run.config.request import checked_request
 from evo.tasks.choose import open_task
 
 BRIEF = {"population": 4, "episodes": 1, "finalist_episodes": 1, "generations": 2}
@@ -19,7 +19,7 @@ BRIEF = {"population": 4, "episodes": 1, "finalist_episodes": 1, "generations": 
 
 def opened(task, **settings):
     notes = Notes()
-    return open_task(Settings.checked({"task": task, **settings}), notes), notes
+    return open_task(checked_request({"task": task, **settings}), notes), notes
 
 
 @pytest.mark.parametrize(

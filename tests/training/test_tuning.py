@@ -98,7 +98,7 @@ def test_a_config_does_not_pass_its_tuning_to_another_strategy(task, no_workers)
     assert "tune_every = 0\n" in (again.out / "config.toml").read_text()
 
 
-def test_the_time_limit_ends_a_bout_and_keeps_nothing_of_it():
+def test_the_time_limit_ends_a_tuning_phase_and_keeps_nothing_of_it():
     endless = small_run(tune_every=2, tune_rounds=10**6, time_limit=1)
     assert (endless.stopped_by, endless.generations) == ("time_limit", 1)
     checkpoint = Checkpoint.load(endless.out / "checkpoint.safetensors")
@@ -114,7 +114,7 @@ def test_tuning_and_pruning_on_the_gpu(gpu):
     assert (after.device, after.policy.links < before.policy.links) == ("cuda", True)
 
 
-def test_a_fresh_bout_brings_in_a_new_network():
+def test_a_fresh_tuning_phase_brings_in_a_new_network():
     stuck = {
         "strategy": "plain",
         "link_density": 0,

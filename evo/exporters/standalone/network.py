@@ -12,27 +12,16 @@ def clip(x: float, low: float, high: float) -> float:
 @dataclass
 class Network:
     largest: float
-    widest_angle: float
+    activations: dict[str, Callable[[float], float]]
     outputs: int
     # Activation, bias, and each source with its weight. Sources are the inputs, then earlier nodes.
     nodes: list[tuple[str, float, list[tuple[int, float]]]]
-
-    def __post_init__(self) -> None:
-        self._activations: dict[str, Callable[[float], float]] = {
-            "tanh": math.tanh,
-            "relu": lambda x: max(x, 0.0),
-            "sigmoid": lambda x: 0.5 + 0.5 * math.tanh(0.5 * x),
-            "sine": lambda x: math.sin(clip(x, -self.widest_angle, self.widest_angle)),
-            "gaussian": lambda x: math.exp(-x * x),
-            "identity": float,
-            "abs": abs,
-        }
 
     def __call__(self, inputs: list[float]) -> list[float]:
         values = [self._finite(x) for x in inputs]
         for activation, bias, links in self.nodes:
             total = sum([weight * values[source] for source, weight in links], bias)
-            values.append(self._activations[activation](self._finite(total)))
+            values.append(self.activations[activation](self._finite(total)))
         return values[-self.outputs :]
 
     def _finite(self, x: float) -> float:

@@ -1,7 +1,7 @@
 """A block: several genomes laid out [gene, group], and the forward pass over all of them at once.
 
-Lane l plays the genome in group l % groups. Genes go target by target: the bias, then each allowed
-link. A genome's dead nodes are left out, so the pass stops at the most that any group has alive.
+Lane l plays the genome of group l % groups. Genes go target by target: the bias, then each allowed
+link. Nodes that reach no output are left out, so the pass stops at the most that any group needs.
 `values` are as in links.py, but for the hidden nodes, which have moved up.
 """
 
@@ -64,7 +64,7 @@ def put_kinds(
 def forward(
     block: Array,
     groups: Integer,
-    kinds: Array,
+    kinds: Array | None,
     values: Array,
     inputs: Integer,
     hidden: Integer,

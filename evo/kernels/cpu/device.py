@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import ArrayLibrary
 from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
 from ..host import available_cores, host_memory
@@ -31,7 +32,7 @@ class Cpu:
     name = "cpu"
     remark = ""
     default_population = 1024
-    xp: Any = np
+    xp: ArrayLibrary = np
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or available_cores()

@@ -1,7 +1,8 @@
-"""How many genomes share the lanes of a rollout. Each way gives the same bits, at its own speed.
+"""The lane layout of a rollout. Each layout gives the same bits, at its own speed.
 
-With 32 groups a lane is a genome, and none waits for another. With 8, a weight is loaded once for
-four episodes, and a large network's block fits the cache. With 1, absent links are skipped.
+The 32 lanes are split into groups, and a group plays one genome's episodes. With 32 groups no lane
+waits for another. With 8, a weight is loaded once for four episodes, and a large network's block
+fits the cache. With 1, absent links are skipped.
 """
 
 from typing import NamedTuple

@@ -6,9 +6,9 @@ more link. Unsigned indices are spared the check for wrapping round.
 
 import numpy as np
 
-from ..activations import ABS, GAUSSIAN, IDENTITY, RELU, SIGMOID, SINE, TANH, activate
+from ..activations import ACTIVATIONS, TANH, activate
 from ..maths import tanh
-from ..scalar import Array, Integer, Real, scalar, uint64
+from ..scalar import Array, Integer, Real, define, scalar, uint64
 from .lanes import LANES, load, spread, store
 
 # Targets, their activations and ends; sources and weights. The k-th live target has the links from
@@ -74,7 +74,7 @@ def follow_links(
     inputs: Integer,
     hidden: Integer,
     values: Array,
-    sums: Array,
+    sums: Array | None,
 ) -> None:
     """Fill the values of the first `live` targets. Those not of tanh leave their sums[place].
 
@@ -95,22 +95,18 @@ def follow_links(
 
 
 @scalar
-def _activate_row(kind: Real, sums: Array, place: Integer, values: Array, node: Integer) -> None:
-    """Given a constant, `activate` compiles to that kind alone, and not to all of them."""
-    if kind == RELU:
-        _activate_as(RELU, sums, place, values, node)
-    elif kind == SIGMOID:
-        _activate_as(SIGMOID, sums, place, values, node)
-    elif kind == SINE:
-        _activate_as(SINE, sums, place, values, node)
-    elif kind == GAUSSIAN:
-        _activate_as(GAUSSIAN, sums, place, values, node)
-    else:
-        _activate_as(ABS if kind == ABS else IDENTITY, sums, place, values, node)
-
-
-@scalar
 def _activate_as(kind: Real, sums: Array, place: Integer, values: Array, node: Integer) -> None:
     source, target = uint64(place) * uint64(LANES), uint64(node * LANES)
     for lane in range(uint64(LANES)):
         values[target + lane] = activate(kind, sums[source + lane])
+
+
+# Given a constant, `activate` compiles to that kind alone, and not to all of them.
+_BRANCHES = "".join(
+    f"\n    if kind == float32({kind}): activate_as(float32({kind}), sums, place, values, node)"
+    for kind in range(len(ACTIVATIONS))
+    if kind != TANH
+)
+_activate_row = scalar(
+    define(f"def dispatch(kind, sums, place, values, node):{_BRANCHES}", activate_as=_activate_as)
+)

@@ -1,6 +1,7 @@
 """The fused CPU rollout: observation, network, action and physics, for whole episodes."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         per_genome, first_output = rounds(episodes, groups), 1 + inputs + hidden
         block, links = new_block(inputs, hidden, outputs, groups), new_links(genes)
         targets, live = links[0], 0
-        kinds = new_rows(hidden) if mixed else None
+        kinds: Any = new_rows(hidden) if mixed else None
         values = new_rows(first_output + outputs)
         states, totals, paid = new_rows(state_size), new_rows(1), new_rows(1)
         sensed, results = values[LANES:], values[first_output * LANES :]

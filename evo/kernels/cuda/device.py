@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ...arrays import ArrayLibrary
 from ..device import Episodes, Outcome, is_mixed, result_count
 from ..dynamics import Dynamics
 from ..scalar import Array, Scalar
@@ -30,7 +31,7 @@ class Cuda:
     remark = ""
 
     def __init__(self) -> None:
-        self.xp: Any = cupy
+        self.xp: ArrayLibrary = cupy
         card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
         self.description = f"cuda ({card['name'].decode()})"
         self.default_population: int = card["multiProcessorCount"] * _GENOMES_PER_MULTIPROCESSOR
@@ -41,7 +42,7 @@ class Cuda:
         self._packing_order = cache(lambda *sizes: cupy.asarray(packing_order(*sizes)))
 
     def to_host(self, array: Array) -> Array:
-        return cupy.asnumpy(array)
+        return cast(Array, cupy.asnumpy(array))
 
     def free_bytes(self) -> int:
         free, _ = cupy.cuda.runtime.memGetInfo()
@@ -64,7 +65,7 @@ class Cuda:
         for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, 1):
             launch(kernel, jobs, packed, first_job, jobs, _rows_of(genomes, rows), out[genomes])
             wait()
-        return out
+        return cast(Array, out)
 
     def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
         kernel, given = (
@@ -85,7 +86,7 @@ class Cuda:
                 launch(kernel, len(sums) * parts, *arrays, row, min(row + stretch, count), sums)
                 wait()
             out[genomes] = sums.sum(axis=2).reshape(-1, *genes.shape[1:])
-        return out
+        return cast(Array, out)
 
     def rollouts(
         self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes

@@ -1,4 +1,4 @@
-"""The living part of a network: the nodes and links that can change what it does."""
+"""The nodes and links of a network that can change what it does."""
 
 from dataclasses import dataclass
 

@@ -9,7 +9,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Circle
 from matplotlib.textpath import text_to_path
 
-from ...network.policy import NAMED_FUNCTIONS, Policy
+from ...network.circuit import ACTIVATIONS
+from ...network.policy import Policy
 from ..picture import BLUE, GREY, INK, RED, Picture, headline, new_picture
 from ..text import shortened
 from .layering import Layering
@@ -96,7 +97,7 @@ def _draw_port(axes: Axes, place: tuple[float, float], name: str, side: int) -> 
 def _draw_hidden(axes: Axes, place: tuple[float, float], activation: str) -> None:
     """A circle that holds the graph of its activation."""
     along = np.linspace(-1, 1, 41)
-    curve = NAMED_FUNCTIONS[activation](3 * along)
+    curve = ACTIVATIONS[activation].arrays(3 * along)
     curve = (curve - curve.min()) / np.ptp(curve) - 0.5
     curve *= 0.5 if activation == "sigmoid" else 1  # as it is half the height of tanh
     axes.add_patch(Circle(place, _RADIUS, fc="white", ec=INK, lw=0.9, zorder=2))

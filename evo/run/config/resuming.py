@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...errors import UsageError
+from .request import checked_request
 from .settings import Settings
 
 CHANGEABLE = (
@@ -21,7 +22,7 @@ CHANGEABLE = (
 
 def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
     """A fixed setting may be given again, as a Python object or a moved file must be."""
-    settings = Settings.checked({**stored, **changes})
+    settings = checked_request({**stored, **changes})
     for name in changes.keys() - CHANGEABLE:
         before, now = stored.get(name), settings.flat()[name]
         # A table may have any name: the checkpoint knows its content.

@@ -10,22 +10,22 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import EvoError
+from ...kernels.device import Device
 from ...kernels.draws import stream
-from ...network.interface import Interface
 from ...network.policy import Policy
 from ...network.population import Population
 from ...search.search import Search
 from ...tasks.task import Task
-from ..config.settings import Settings
+from ..config.plan import Plan, SearchPhase
 from ..records import Record, Score
-from .shaping import Opening
-from .stopping import Stopping
+from .shaping import SurvivalRewards
+from .stopping import clears, has_plateaued, spent_budget
 
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
 
 AnyTask: TypeAlias = "Task | TableTask"
-Kind = TypeVar("Kind", bound=AnyTask)
+OwnTask = TypeVar("OwnTask", bound=AnyTask)
 
 
 class OutOfTime(Exception):
@@ -34,15 +34,16 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Champion:
+    """The network that has done best in validation."""
+
     policy: Policy
     validation: Score
-    returns: Array = None  # of each validation episode; a table has none, nor an early checkpoint
+    returns: Array | None = None  # of each validation episode; not for tables or early checkpoints
 
 
-def better_of(holder: Champion | None, challenger: Champion) -> Champion:
-    """The champion is whoever has done best in validation, which never changes."""
-    if holder and not challenger.validation.score > holder.validation.score:
-        return holder
+def better_of(champion: Champion | None, challenger: Champion) -> Champion:
+    if champion and not challenger.validation.score > champion.validation.score:
+        return champion
     if math.isnan(challenger.validation.score):
         raise EvoError(
             "the fittest network's fitness was NaN when scored again; check how it is computed"
@@ -50,16 +51,29 @@ def better_of(holder: Champion | None, challenger: Champion) -> Champion:
     return challenger
 
 
-class Evolution(ABC, Generic[Kind]):
-    def __init__(self, settings: Settings, task: Kind, search: Search, patience: int) -> None:
-        self.settings, self.task, self.search = settings, task, search
-        self.stopping = Stopping(settings, task.threshold, patience)
-        self.interface: Interface = task.interface
-        self.warmed_up = False  # whether the scaling of observations has been measured
+class Evolution(ABC, Generic[OwnTask]):
+    """Carries out a plan, a generation at a time."""
+
+    def __init__(self, plan: Plan, task: OwnTask, device: Device) -> None:
+        self.plan, self.settings, self.task, self.device = plan, plan.settings, task, device
+        self._unstarted = list(map(self._new_search, plan.phases))  # so that each is checked now
+        self.phase_starts: tuple[int, ...] = ()  # the generations done before each began
+        self.begin_phase(0)
+        self.interface = task.traits.interface
+        self.warmed_up = False  # whether the interface's scaling has been measured
+        self.survival_rewards = SurvivalRewards()
         self.champion: Champion | None = None
         self.evaluations = self.env_steps = 0
-        self.opening: Opening | None = None
         self.deadline = math.inf  # by time.perf_counter
+
+    @property
+    def phase(self) -> SearchPhase:
+        return self.plan.phases[len(self.phase_starts) - 1]
+
+    def begin_phase(self, generation: int) -> None:
+        self.search = copy.copy(self._unstarted[len(self.phase_starts)])
+        self.search.generation = generation
+        self.phase_starts += (generation,)
 
     def snapshot(self) -> Self:
         """The state as it is now. Attributes are replaced, never changed, so no array is copied."""
@@ -67,17 +81,44 @@ class Evolution(ABC, Generic[Kind]):
         snapshot.search = copy.copy(self.search)
         return snapshot
 
-    @abstractmethod
     def advance(self, history: list[Record]) -> Record:
         """Run a generation. The record's `seconds` are for the caller to fill in."""
+        champion, until, since = self.champion, self.phase.until, self.phase_starts[-1]
+        if champion and until and has_plateaued(until, history, since, champion.validation):
+            self.begin_phase(len(history))
+        if not champion and self.search.best:  # inherited from an earlier run
+            self.challenge(self.network_of(self.search.best))
+        best, upper, median, lower = self._generation()
+        assert self.champion
+        leader = self.champion.validation.score, self.champion.policy.links
+        totals = self.evaluations, self.env_steps
+        return Record(self.search.generation, best, upper, median, lower, *leader, *totals, 0)
+
+    def reason_to_stop(self, history: list[Record]) -> str | None:
+        if not (self.champion and history):
+            return None
+        stopping, test_episodes = self.plan.stopping, self.settings.test_episodes
+        if stopping.target is not None and clears(stopping.target, self.standing(), test_episodes):
+            return "threshold"
+        # A plateau ends the run only in its last phase.
+        since = len(history) if self.phase.until else self.phase_starts[-1]
+        return spent_budget(stopping, history, since, self.champion.validation)
+
+    @abstractmethod
+    def _generation(self) -> list[float]:
+        """Ask, score and tell, and update the champion. Gives the quartiles of the fitness."""
+
+    @abstractmethod
+    def challenge(self, network: Population) -> None:
+        """Validate a population of one, and make it the champion if it does better."""
 
     @abstractmethod
     def validation(self, network: Population) -> Score:
-        """Of a population of one, on what champions are chosen by."""
+        """The score of a population of one on the validation episodes or rows."""
 
     @abstractmethod
     def test(self, network: Population) -> Score:
-        """Of a population of one, where nothing was selected."""
+        """The score of a population of one on the test episodes or rows."""
 
     def details(self, network: Population) -> dict[str, Any]:
         """Any figures to report beside its test."""
@@ -89,37 +130,22 @@ class Evolution(ABC, Generic[Kind]):
 
     @abstractmethod
     def typical_inputs(self, network: Population) -> Array:
-        """[row, input], in no order: what this network meets."""
+        """[row, input], in no order: a sample of what this network meets."""
 
     def standing(self) -> Score:
-        """The champion's validation, in the terms of the held-out score."""
+        """The champion's validation, in the same metric as the test."""
         assert self.champion
         return self.champion.validation
 
-    def reason_to_stop(self, history: list[Record]) -> str | None:
-        if not (self.champion and history):
-            return None
-        since = (self.opening.ended_at or len(history)) if self.opening else 0
-        return self.stopping.reason(history, self.champion.validation, self.standing, since)
-
     def network_of(self, policy: Policy) -> Population:
-        return Population._of(policy.genome, self.search.layout, self.search.device)
+        return Population._of(policy.genome, self.plan.layout, self.device)
 
     def _champion_network(self) -> Population:
         assert self.champion
         return self.network_of(self.champion.policy)
 
-    def _inherited(self) -> Population | None:
-        """An earlier run's champion, which holds the title at the start."""
-        best = self.search.best
-        return self.network_of(best) if best and not self.champion else None
-
-    def _holds_title(self, network: Population) -> bool:
-        holder = self.champion
-        return holder is not None and np.array_equal(network.genome(0), holder.policy.genome)
-
-    def _entrant(self, network: Population, validation: Score, returns: Array = None) -> Champion:
-        return Champion(Policy(network.genome(0), self.interface), validation, returns)
+    def _policy_of(self, network: Population) -> Policy:
+        return Policy(network.genome(0), self.interface)
 
     def _random(self, purpose: str) -> np.random.Generator:
         """It depends on the counters alone, so it differs after any work and survives a resume."""
@@ -127,13 +153,17 @@ class Evolution(ABC, Generic[Kind]):
 
     def _quartiles(self, fitness: Array, ranking: Array) -> list[float]:
         """The best, the upper quartile, the median and the lower quartile."""
-        device = self.search.device
-        places = device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
-        return list(device.to_host(fitness[ranking[places]]).tolist())
+        places = self.device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
+        return list(self.device.to_host(fitness[ranking[places]]).tolist())
 
-    def _record(self, quartiles: list[float]) -> Record:
-        assert self.champion
-        title = self.champion.validation.score, self.champion.policy.links
-        best, upper, median, lower = quartiles
-        totals = self.evaluations, self.env_steps
-        return Record(self.search.generation, best, upper, median, lower, *title, *totals, 0)
+    def _new_search(self, phase: SearchPhase) -> Search:
+        return Search(
+            **self.plan.layout.sizes,
+            population=phase.population,
+            strategy=phase.strategy,
+            activations=self.settings.activations,
+            biases=self.settings.biases,
+            seed=self.settings.seed,
+            device=self.device,
+            **phase.options,
+        )

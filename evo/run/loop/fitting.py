@@ -1,7 +1,7 @@
 """A generation on a table: ask, train every genome, score, tell and validate."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,15 +12,15 @@ from ...search.search import rank
 from ...tasks.table.examples import Examples
 from ...tasks.table.losses import BatchLoss, batch_loss
 from ...training.descent import descend
-from ..records import Record, RowScore, Score
-from .evolution import Evolution, better_of
+from ..records import RowScore, Score
+from .evolution import Champion, Evolution, better_of
 
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
 
 _RATE = 0.03
-_THRIFT = 0.125  # of the links' cost, for a champion: between near equals, the smaller wins
-_JUDGED_ROWS, _JUDGED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
+_CHAMPION_LINK_COST = 0.125  # of `link_cost`: between near equals, the smaller wins
+_SCORED_ROWS, _SCORED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
 _LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
 
 
@@ -33,32 +33,30 @@ class TableEvolution(Evolution["TableTask"]):
 
     task: "TableTask"
 
-    def advance(self, history: list[Record]) -> Record:
+    def _generation(self) -> list[float]:
         search, training = self.search, self.task.training
-        if inherited := self._inherited():
-            self._contest(inherited)
         population = search.ask()
         self._train(population, self.settings.training_steps)
 
-        judged = _judged(training, int(self._random("judging").integers(len(training))))
-        errors = judged.errors(population)
-        unseen = _judged(self.task.validation)
-        nats = (_nats(judged, errors) + _nats(unseen, unseen.errors(population))) / 2
+        scored = _capped(training, int(self._random("judging").integers(len(training))))
+        errors = scored.errors(population)
+        unseen = _capped(self.task.validation)
+        nats = (_nats(scored, errors) + _nats(unseen, unseen.errors(population))) / 2
         fitness = -nats - self._link_costs(population)
         genome = population.genome(int(rank(search.device, fitness)[0]))
         winner = Population._of(
             without_dead_links(genome, search.layout), search.layout, search.device
         )
-        self._contest(winner)
+        self.challenge(winner)
         search.tell(fitness)
-        explained = self._explained(judged, errors).mean(axis=1)
-        return self._record(self._quartiles(explained, rank(search.device, explained)))
+        explained = self._explained(scored, errors).mean(axis=1)
+        return self._quartiles(explained, rank(search.device, explained))
 
     def validation(self, network: Population) -> Score:
-        judged = _judged(self.task.validation)
+        scored = _capped(self.task.validation)
         self.evaluations += 1
-        explained = network.device.to_host(self._explained(judged, judged.errors(network))[0])
-        return Score.of(explained - _THRIFT * float(self._link_costs(network)[0]))
+        explained = network.device.to_host(self._explained(scored, scored.errors(network))[0])
+        return Score.of(explained - _CHAMPION_LINK_COST * float(self._link_costs(network)[0]))
 
     def standing(self) -> Score:
         return score_on(self.task.validation, self._champion_network())
@@ -91,10 +89,11 @@ class TableEvolution(Evolution["TableTask"]):
         return copy
 
     def typical_inputs(self, network: Population) -> Array:
-        return network.device.xp.asarray(_judged(self.task.training).inputs)
+        return network.device.xp.asarray(_capped(self.task.training).inputs)
 
-    def _contest(self, network: Population) -> None:
-        self.champion = better_of(self.champion, self._entrant(network, self.validation(network)))
+    def challenge(self, network: Population) -> None:
+        challenger = Champion(self._policy_of(network), self.validation(network))
+        self.champion = better_of(self.champion, challenger)
 
     def _train(self, population: Population, steps: int) -> None:
         training, settings, random = self.task.training, self.settings, self._random("training")
@@ -117,7 +116,7 @@ class TableEvolution(Evolution["TableTask"]):
         """[population, row], averaged over the targets."""
         trivial = (error.mean() + 1e-12 for error in examples.errors(self._trivial()))
         shares = [1 - ours / theirs for ours, theirs in zip(errors, trivial, strict=True)]
-        return sum(shares) / len(shares)
+        return cast(Array, sum(shares) / len(shares))
 
     def _trivial(self) -> Population:
         """No links: the training rows' mean, or how common each class is."""
@@ -134,12 +133,13 @@ def score_on(examples: Examples, network: Population) -> Score:
 
 
 def _nats(examples: Examples, errors: list[Array]) -> Array:
-    return sum(a.nats(e.mean(axis=1)) for a, e in zip(examples.answers, errors, strict=True))
+    pairs = zip(examples.answers, errors, strict=True)
+    return cast(Array, sum(answers.nats(own.mean(axis=1)) for answers, own in pairs))
 
 
-def _judged(examples: Examples, first: int = 0) -> Examples:
+def _capped(examples: Examples, first: int = 0) -> Examples:
     """All of them or, since rows are shuffled, a stretch that will do as well."""
-    most = min(_JUDGED_ROWS, _JUDGED_OUTPUTS // examples.outputs)
+    most = min(_SCORED_ROWS, _SCORED_OUTPUTS // examples.outputs)
     if len(examples) <= most:
         return examples
     return examples.take((first + np.arange(most)) % len(examples))

@@ -47,7 +47,7 @@ def front_of(evolution: Evolution[Any]) -> list[Member]:
 def _candidates(evolution: Evolution[Any]) -> Iterator[Any]:
     """The fittest few of each size, unless a smaller one is fitter."""
     survivors = evolution.search.survivors
-    if not survivors or survivors.fitness is None:  # the run ended within its opening
+    if not survivors or survivors.fitness is None:  # the run ended within its warm start
         return
     networks, fitness, bar = survivors.networks, survivors.fitness, -math.inf
     links = networks.device.to_host(networks.links)

@@ -23,7 +23,7 @@ _TOLERANCE = 0.01  # of the score
 def pruned(
     champion: Policy, links: int | str, evolution: Evolution[Any], observer: Observer
 ) -> Policy:
-    layout, device = evolution.search.layout, evolution.search.device
+    layout, device = evolution.plan.layout, evolution.device
     (genome,) = layout.resized(champion.genome[None], champion.layout)
     random = np.random.default_rng(stream(evolution.settings.seed, "pruning"))
     exploration = Exploration(evolution.interface.heads)
@@ -41,9 +41,9 @@ def pruned(
     if isinstance(links, int):
         network = cut_to(links)
     else:
-        lowest = _lowest_that_holds(evolution.validation(network), evolution.stopping.threshold)
+        lowest = _lowest_that_holds(evolution.validation(network), evolution.plan.threshold)
         share, failures = _FIRST_SHARE, 0
-        deadline = time.perf_counter() + (evolution.settings.time_limit or math.inf)
+        deadline = time.perf_counter() + (evolution.plan.stopping.seconds or math.inf)
         while (
             failures < _FAILURES
             and time.perf_counter() < deadline

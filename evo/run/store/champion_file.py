@@ -27,7 +27,7 @@ def described(champion: Policy, evolution: Evolution[Any], test: Score | None = 
         "validation_episodes": settings.validation_episodes,
         "test_episodes": settings.test_episodes,
         "network": {"activations": settings.activations, "biases": settings.biases},
-        "threshold": evolution.stopping.threshold,
+        "threshold": evolution.plan.threshold,
         "score": test.score if test and math.isfinite(test.score) else None,
     }
     return specialised(Policy(champion.genome, champion.interface, info | task.info()))

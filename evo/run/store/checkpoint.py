@@ -3,6 +3,7 @@
 import dataclasses
 import tomllib
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,11 @@ from ...network.policy import Policy
 from ...storage import Arrays, Format, Header, shaped, under, within
 from ..config.toml_file import as_toml
 from ..loop.evolution import Champion, Evolution
+from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
 CHECKPOINT = Format("checkpoint", version=1, max_bytes=2**38)
+_NOT_ENDED = 0  # how the file says that a phase is still to finish
 
 
 def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]) -> None:
@@ -25,7 +28,7 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
     champion = evolution.champion
     header = {
         "settings": as_toml(evolution.settings.flat()),
-        "device": evolution.search.device.name,
+        "device": evolution.device.name,
         "spaces": evolution.interface.spaces_json(),
         "task": evolution.task.info(),
         "warmed_up": evolution.warmed_up,
@@ -34,12 +37,10 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
         "validation": champion and dataclasses.asdict(champion.validation),
         "search": search_header,
     }
-    if opening := evolution.opening:
-        header["opening"] = {
-            "wage": opening.wage,
-            "fine": opening.fine,
-            "ended_at": opening.ended_at,
-        }
+    wage, fine = evolution.survival_rewards
+    ends = chain(evolution.phase_starts[1:], repeat(_NOT_ENDED))
+    for phase, ended_at in zip(evolution.plan.phases[:-1], ends, strict=False):
+        header[phase.name] = {"wage": wage, "fine": fine, "ended_at": ended_at}
     arrays = under("search", search_arrays) | {"scaling": evolution.interface.scaling}
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
@@ -67,7 +68,7 @@ class Checkpoint:
             return cls(path, header, arrays, tomllib.loads(header["settings"]), history)
 
     def restore(self, evolution: Evolution[Any]) -> None:
-        spaces, layout, header = evolution.task.interface, evolution.search.layout, self.header
+        spaces, layout, header = evolution.task.traits.interface, evolution.plan.layout, self.header
         with CHECKPOINT.interpreting(self.path):
             fingerprint = evolution.task.info().get("fingerprint")
             if header.get("task", {}).get("fingerprint") != fingerprint:
@@ -82,10 +83,10 @@ class Checkpoint:
                 )
             scaling = shaped(self.arrays["scaling"], (2, layout.inputs))
             evolution.interface = spaces.with_scaling(scaling)
-            if evolution.opening:
-                evolution.opening = dataclasses.replace(evolution.opening, **header["opening"])
-                if ended_at := evolution.opening.ended_at:
-                    evolution.search = evolution.opening.handed_over(ended_at)[1]
+            for stored in (header[phase.name] for phase in evolution.plan.phases[:-1]):
+                evolution.survival_rewards = SurvivalRewards(stored["wage"], stored["fine"])
+                if stored["ended_at"] != _NOT_ENDED:
+                    evolution.begin_phase(stored["ended_at"])
             evolution.search._restore(header["search"], within("search", self.arrays))
             evolution.warmed_up = bool(header["warmed_up"])
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]

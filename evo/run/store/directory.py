@@ -45,14 +45,14 @@ class RunDirectory:
     def require_unused(self) -> None:
         """What a run leaves when it is killed before its first checkpoint does not count."""
 
-        def is_scrap(path: Path) -> bool:
+        def is_leftover(path: Path) -> bool:
             return path == partial_of(self.checkpoint) or (
                 path == self.history and not path.stat().st_size
             )
 
         with writing(self.path):
             if self.path.exists() and not (
-                self.path.is_dir() and all(map(is_scrap, self.path.iterdir()))
+                self.path.is_dir() and all(map(is_leftover, self.path.iterdir()))
             ):
                 resume = ", or continue it with evolve resume" * self.checkpoint.exists()
                 raise UsageError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import UsageError
-from ...kernels.activations import ACTIVATIONS
+from ...kernels.activations import ACTIVATION_NAMES
 from ...network.circuit import live_nodes
 from ...network.interface import Interface
 from ...network.layout import Layout
@@ -26,7 +26,7 @@ _SPLIT = "split_seed", "validation_share", "test_share"
 class EarlierRun:
     champion: Policy
     genes: Array  # the champion first, then the survivors, best first
-    split: dict[str, Any] = field(default_factory=dict)  # the settings that parted a table's rows
+    split: dict[str, Any] = field(default_factory=dict)  # the settings that split a table's rows
 
     @classmethod
     def load(cls, path: Path) -> "EarlierRun":
@@ -43,7 +43,7 @@ class EarlierRun:
         """The settings that carry over, unless they are given anew."""
         champion = self.champion
         network = champion.info.get("network", {})
-        used = ACTIVATIONS if champion.layout.mixed else ["tanh"]
+        used = ACTIVATION_NAMES if champion.layout.mixed else ["tanh"]
         activations = network.get("activations", used)
         if activations == ["tanh"]:
             activations = settings.strategy_class.activations
@@ -61,7 +61,7 @@ class EarlierRun:
                 "are now test rows; the score may be optimistic"
             )
         hidden = live_nodes(self.champion)[: -self.champion.layout.outputs]
-        kept = {node.activation for node in hidden} - set(settings.activations or ACTIVATIONS)
+        kept = {node.activation for node in hidden} - set(settings.activations or ACTIVATION_NAMES)
         if kept and settings.activations != ["tanh"]:  # which `genes_for` refuses
             yield (
                 f"the earlier run's nodes keep {' and '.join(sorted(kept))}, which activations "

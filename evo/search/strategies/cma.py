@@ -26,7 +26,7 @@ class Cma(Gaussian):
 
     Options = CmaOptions
 
-    def fresh(self, genes: int) -> State:
+    def initial_state(self, genes: int) -> State:
         state = {"step": np.array([self.options.initial_step]), "age": np.array([0])}
         state |= {"step_path": np.zeros(genes), "path": np.zeros(genes)}
         is_full = genes <= self.options.max_correlated
@@ -37,14 +37,14 @@ class Cma(Gaussian):
         draws *= self._on_device(state["step"] * state["scales"])
         return draws @ self._on_device(state["axes"].T) if "axes" in state else draws
 
-    def moved(self, state: State, offsets: Array) -> tuple[Array, State]:
+    def updated(self, state: State, offsets: Array) -> tuple[Array, State]:
         to_host, (count, genes) = self.operators.device.to_host, offsets.shape
-        step, scales, is_full = float(state["step"][0]), state["scales"], "axes" in state
+        sigma, scales, is_full = float(state["step"][0]), state["scales"], "axes" in state
         rates = _rates(count, genes, is_full)
-        offsets /= step
-        turned = offsets @ self._on_device(state["axes"]) if is_full else offsets
+        offsets /= sigma
+        rotated = offsets @ self._on_device(state["axes"]) if is_full else offsets
         lengths = np.sqrt(
-            to_host(np.einsum("sg,sg,g->s", turned, turned, self._on_device(scales**-2)))
+            to_host(np.einsum("sg,sg,g->s", rotated, rotated, self._on_device(scales**-2)))
         )
         # No sample is this long, but one that training has carried away can be.
         kept = np.minimum(1, (2 * math.sqrt(genes) + 4) / (lengths + 1e-30))
@@ -56,23 +56,23 @@ class Cma(Gaussian):
             else (offsets.T * self._on_device(weights)) @ offsets
         )
 
-        white = state["axes"] @ (mean @ state["axes"] / scales) if is_full else mean / scales
-        step_path = _blended(state["step_path"], white, rates.step_path, rates.mass)
+        whitened = state["axes"] @ (mean @ state["axes"] / scales) if is_full else mean / scales
+        step_path = _blended(state["step_path"], whitened, rates.step_path, rates.mu_eff)
         expected = math.sqrt(genes) * (1 - 1 / (4 * genes) + 1 / (21 * genes**2))
-        stride, age = float(np.linalg.norm(step_path)) / expected, state["age"] + 1
-        settled = math.sqrt(1 - (1 - rates.step_path) ** (2 * int(age[0])))
-        is_calm = stride / settled < 1.4 + 2 / (genes + 1)  # or else the step is about to grow
-        path = _blended(state["path"], mean * is_calm, rates.path, rates.mass)
+        length, age = float(np.linalg.norm(step_path)) / expected, state["age"] + 1
+        correction = math.sqrt(1 - (1 - rates.step_path) ** (2 * int(age[0])))
+        h_sigma = length / correction < 1.4 + 2 / (genes + 1)  # or else sigma is about to grow
+        path = _blended(state["path"], mean * h_sigma, rates.path, rates.mu_eff)
 
-        decay = rates.rank_one * (1 - (not is_calm) * rates.path * (2 - rates.path))
-        decay += rates.rank_many * rates.weights.sum()
-        covariance = (1 - decay) * state["covariance"] + rates.rank_many * scatter
+        decay = rates.rank_one * (1 - (not h_sigma) * rates.path * (2 - rates.path))
+        decay += rates.rank_mu * rates.weights.sum()
+        covariance = (1 - decay) * state["covariance"] + rates.rank_mu * scatter
         covariance += rates.rank_one * (np.outer(path, path) if is_full else path**2)
-        grown = state["step"] * math.exp(min(1, rates.step_path / rates.damping * (stride - 1)))
-        changes = {"step": grown, "age": age, "step_path": step_path, "path": path}
-        return step * mean, changes | _decomposed(covariance)
+        new_sigma = state["step"] * math.exp(min(1, rates.step_path / rates.damping * (length - 1)))
+        changes = {"step": new_sigma, "age": age, "step_path": step_path, "path": path}
+        return sigma * mean, changes | _decomposed(covariance)
 
-    def spread(self, state: State) -> float:
+    def largest_deviation(self, state: State) -> float:
         return float(state["step"][0] * state["scales"].max())
 
     def _on_device(self, array: Array) -> Array:
@@ -81,9 +81,9 @@ class Cma(Gaussian):
 
 class _Rates(NamedTuple):
     weights: Array  # of the samples, best first
-    mass: float  # how many parents the positive weights amount to
+    mu_eff: float  # how many parents the positive weights amount to
     rank_one: float
-    rank_many: float
+    rank_mu: float
     path: float
     step_path: float
     damping: float
@@ -92,26 +92,27 @@ class _Rates(NamedTuple):
 def _rates(count: int, genes: int, is_full: bool) -> _Rates:
     raw = math.log((count + 1) / 2) - np.log(np.arange(1, count + 1))
     good, bad = raw[: count // 2], raw[count // 2 :]
-    mass, bad_mass = (float(part.sum() ** 2 / (part**2).sum()) for part in (good, bad))
-    haste = 1 if is_full else (genes + 2) / 3  # a diagonal has less to learn (Ros and Hansen 2008)
-    rank_one = haste * 2 / ((genes + 1.3) ** 2 + mass)
-    rank_many = min(1 - rank_one, haste * 2 * (mass - 2 + 1 / mass) / ((genes + 2) ** 2 + mass))
-    room = min(rank_one + rank_many, (1 - rank_one - rank_many) / genes) / (rank_many + 1e-30)
-    negative = min(room, 1 + 2 * bad_mass / (mass + 2))
-    step_path = (mass + 2) / (genes + mass + 5)
+    mu_eff, bad_mu_eff = (float(part.sum() ** 2 / (part**2).sum()) for part in (good, bad))
+    # A diagonal has less to learn (Ros and Hansen 2008).
+    gain = 1 if is_full else (genes + 2) / 3
+    rank_one = gain * 2 / ((genes + 1.3) ** 2 + mu_eff)
+    rank_mu = min(1 - rank_one, gain * 2 * (mu_eff - 2 + 1 / mu_eff) / ((genes + 2) ** 2 + mu_eff))
+    room = min(rank_one + rank_mu, (1 - rank_one - rank_mu) / genes) / (rank_mu + 1e-30)
+    negative = min(room, 1 + 2 * bad_mu_eff / (mu_eff + 2))
+    step_path = (mu_eff + 2) / (genes + mu_eff + 5)
     return _Rates(
         weights=np.append(good / good.sum(), -negative * bad / bad.sum()),
-        mass=mass,
+        mu_eff=mu_eff,
         rank_one=rank_one,
-        rank_many=rank_many,
-        path=(4 + mass / genes) / (genes + 4 + 2 * mass / genes),
+        rank_mu=rank_mu,
+        path=(4 + mu_eff / genes) / (genes + 4 + 2 * mu_eff / genes),
         step_path=step_path,
-        damping=1 + 2 * max(0, math.sqrt((mass - 1) / (genes + 1)) - 1) + step_path,
+        damping=1 + 2 * max(0, math.sqrt((mu_eff - 1) / (genes + 1)) - 1) + step_path,
     )
 
 
-def _blended(path: Array, move: Array, rate: float, mass: float) -> Array:
-    return (1 - rate) * path + math.sqrt(rate * (2 - rate) * mass) * move
+def _blended(path: Array, move: Array, rate: float, mu_eff: float) -> Array:
+    return (1 - rate) * path + math.sqrt(rate * (2 - rate) * mu_eff) * move
 
 
 def _decomposed(covariance: Array) -> State:

@@ -46,7 +46,7 @@ class Ga(Plain):
     """Only the best few breed, and each child draws its own step size from a wide range.
 
     A step size that is inherited collapses under noisy fitness, where standing still looks safe.
-    One drawn afresh keeps both small repairs and long jumps in every generation.
+    One drawn afresh keeps both small and large mutations in every generation.
     """
 
     Options: ClassVar[type[Any]] = GaOptions

@@ -16,7 +16,7 @@ from ...network.wiring import without_dead_links
 from ..operators import RATE, SCALE, Initialisation
 from ..strategy import Scores, State, Strategy
 
-_SPREADS = 1e-6, 1e5  # outside these, float32 genes can no longer tell the samples apart
+_DEVIATIONS = 1e-6, 1e5  # outside these, float32 genes can no longer tell the samples apart
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class GaussianOptions(Initialisation):
 class Gaussian(Strategy):
     """The last genome of a generation is the best of the one before, and the rest are samples.
 
-    The state's `centre` is a whole genome, and `free` lists the genes of it that are sampled.
+    In the state, `centre` is the mean, as a whole genome; `free` lists the genes that are sampled;
+    and `step` is the standard deviation.
     """
 
     Options: ClassVar[type[Any]] = GaussianOptions
@@ -43,24 +44,24 @@ class Gaussian(Strategy):
     population_share = 1 / 4
 
     @abstractmethod
-    def fresh(self, genes: int) -> State:
-        """The rest of the state at a start, which includes the `step` size."""
+    def initial_state(self, genes: int) -> State:
+        """The rest of the state at a start, which includes `step`."""
 
     @abstractmethod
     def offsets(self, state: State, generation: int) -> Array:
-        """[sample, free gene] on the device: from the centre to each of size - 1 samples."""
+        """[sample, free gene] on the device: from the mean to each of size - 1 samples."""
 
     @abstractmethod
-    def moved(self, state: State, offsets: Array) -> tuple[Array, State]:
-        """The centre's move and what else changes, from two or more offsets, best first."""
+    def updated(self, state: State, offsets: Array) -> tuple[Array, State]:
+        """The mean's move and what else changes, from two or more offsets, best first."""
 
     @abstractmethod
-    def spread(self, state: State) -> float:
-        """The largest deviation of the samples."""
+    def largest_deviation(self, state: State) -> float:
+        """Of the samples, along any axis."""
 
     def ask(self, state: State, generation: int) -> Population:
         state, xp = state or self._random_start(0), self.operators.device.xp
-        population = self._at_centre(state, self.size)
+        population = self._copies_of_mean(state, self.size)
         flat = population.genes.reshape(self.size, -1)
         with one_blas_thread():
             flat[:-1, xp.asarray(state["free"])] += self.offsets(state, generation)
@@ -70,20 +71,20 @@ class Gaussian(Strategy):
 
     def tell(self, state: State, population: Population, scores: Scores) -> State:
         state, device = state or self._random_start(0), self.operators.device
-        free, centre = state["free"], state["centre"].copy()
+        free, mean = state["free"], state["centre"].copy()
         samples = scores.ranking[scores.ranking != self.size - 1]
         if len(samples) > 1:
             offsets = population.genes.reshape(self.size, -1)[
                 samples[:, None], device.xp.asarray(free)
             ]
-            offsets -= device.xp.asarray(centre[free].astype(np.float32))
+            offsets -= device.xp.asarray(mean[free].astype(np.float32))
             with one_blas_thread():
-                move, changes = self.moved(state, offsets)
-            centre[free] += move
-            state = state | changes | {"centre": centre}
+                move, changes = self.updated(state, offsets)
+            mean[free] += move
+            state = state | changes | {"centre": mean}
             state |= self._progress(state, float(scores.fitness[samples[0]]))
         is_stuck = state["stalled"][0] >= (self.options.restart_after or np.inf)
-        if is_stuck or not _SPREADS[0] < self.spread(state) < _SPREADS[1]:
+        if is_stuck or not _DEVIATIONS[0] < self.largest_deviation(state) < _DEVIATIONS[1]:
             state = self._restarted(state)
         return state | {"parents": population.genes[scores.ranking[:1]]}
 
@@ -93,12 +94,12 @@ class Gaussian(Strategy):
         return self._start(genome, genome != 0, 0) | {"parents": ancestors.genes[:1]}
 
     def favourite(self, state: State) -> Population:
-        return self._at_centre(state, 1)
+        return self._copies_of_mean(state, 1)
 
     def check(self, state: State) -> None:
         super().check(state)
         if state:
-            self._at_centre(state, 1).genes.reshape(-1)[int(state["free"].max())]
+            self._copies_of_mean(state, 1).genes.reshape(-1)[int(state["free"].max())]
 
     def _progress(self, state: State, best: float) -> State:
         record = state["record"][0]
@@ -121,9 +122,9 @@ class Gaussian(Strategy):
     def _restarted(self, state: State) -> State:
         """The same wiring and activations, around new weights."""
         attempt, free = int(state["attempt"][0]) + 1, state["free"]
-        centre = state["centre"].copy()
-        centre[free] = self._random_start(attempt)["centre"][free]
-        return state | self._anew(centre, free, attempt)
+        mean = state["centre"].copy()
+        mean[free] = self._random_start(attempt)["centre"][free]
+        return state | self._anew(mean, free, attempt)
 
     def _start(self, genome: Array, present: Array, attempt: int) -> State:
         """The links that are present are sampled, and the biases of outputs and linked nodes."""
@@ -135,14 +136,14 @@ class Gaussian(Strategy):
             raise UsageError("the network has neither links nor biases to tune; allow some")
         return self._anew(genome.ravel().astype(np.float64), free, attempt)
 
-    def _anew(self, centre: Array, free: Array, attempt: int) -> State:
+    def _anew(self, mean: Array, free: Array, attempt: int) -> State:
         counters = {"attempt": attempt, "record": -np.inf, "stalled": 0}
         state = {name: np.array([value]) for name, value in counters.items()}
-        return state | self.fresh(len(free)) | {"centre": centre, "free": free}
+        return state | self.initial_state(len(free)) | {"centre": mean, "free": free}
 
-    def _at_centre(self, state: State, size: int) -> Population:
+    def _copies_of_mean(self, state: State, size: int) -> Population:
         layout, device = self.operators.layout, self.operators.device
-        centre = Population._of(
+        mean = Population._of(
             state["centre"].astype(np.float32).reshape(layout.shape), layout, device
         )
-        return centre.take(device.xp.zeros(size, np.int32))
+        return mean.take(device.xp.zeros(size, np.int32))

@@ -49,8 +49,8 @@ class MapElites(Strategy):
             return operators.initialise(self.size, self.options)
         parents, random = self.parents(state), operators.generator("archive", generation)
         # A cell that few have reached is at the edge of what is known, so it breeds more.
-        appeal = 1 / state.get("visits", np.ones(len(parents)))
-        couples = random.choice(len(parents), (self.size, 2), p=appeal / appeal.sum())
+        novelty = 1 / state.get("visits", np.ones(len(parents)))
+        couples = random.choice(len(parents), (self.size, 2), p=novelty / novelty.sum())
         alone = random.random(self.size) >= self.options.crossover_rate
         couples[alone, 1] = couples[alone, 0]
         children = operators.cross(
@@ -65,39 +65,41 @@ class MapElites(Strategy):
             raise UsageError("map-elites needs descriptors; call tell(fitness, descriptors=...)")
         device = self.operators.device
         fitness, descriptors = map(device.to_host, (scores.fitness, scores.descriptors))
-        sound = np.flatnonzero(np.isfinite(fitness) & np.isfinite(descriptors).all(axis=1))
-        if not len(sound):
+        finite = np.flatnonzero(np.isfinite(fitness) & np.isfinite(descriptors).all(axis=1))
+        if not len(finite):
             raise EvoError(
                 "every genome's descriptors are NaN or infinite; check how they are computed"
             )
-        entrants = {
-            "fitness": fitness[sound],
-            "descriptors": descriptors[sound],
-            "visits": np.ones(len(sound)),
+        candidates = {
+            "fitness": fitness[finite],
+            "descriptors": descriptors[finite],
+            "visits": np.ones(len(finite)),
         }
-        bounds = self._grid_bounds(state, entrants["descriptors"])
+        bounds = self._grid_bounds(state, candidates["descriptors"])
         held = len(state["fitness"]) if "fitness" in state else 0
         if held:
-            entrants = {name: np.concatenate([state[name], new]) for name, new in entrants.items()}
+            candidates = {
+                name: np.concatenate([state[name], new]) for name, new in candidates.items()
+            }
 
         side = max(2, math.floor(self.options.cells ** (1 / len(bounds)) + 1e-9))
-        places = (entrants["descriptors"] - bounds[:, 0]) / np.maximum(
+        places = (candidates["descriptors"] - bounds[:, 0]) / np.maximum(
             np.ptp(bounds, axis=1), 1e-30
         )
         places = np.clip(places * side, 0, side - 1).astype(np.int64)
         cells = np.ravel_multi_index(tuple(places.T), [side] * len(bounds))
-        order = np.argsort(-entrants["fitness"], kind="stable")
+        order = np.argsort(-candidates["fitness"], kind="stable")
         kept = order[np.sort(np.unique(cells[order], return_index=True)[1])]
 
         xp, is_new = device.xp, kept >= held
-        genes = population.genes[xp.asarray(sound[np.maximum(kept - held, 0)])]
+        genes = population.genes[xp.asarray(finite[np.maximum(kept - held, 0)])]
         if held:
             genes[xp.asarray(np.flatnonzero(~is_new))] = state["parents"][xp.asarray(kept[~is_new])]
         return {
             "parents": genes,
-            "fitness": entrants["fitness"][kept],
-            "descriptors": entrants["descriptors"][kept],
-            "visits": np.bincount(cells, entrants["visits"])[cells[kept]],
+            "fitness": candidates["fitness"][kept],
+            "descriptors": candidates["descriptors"][kept],
+            "visits": np.bincount(cells, candidates["visits"])[cells[kept]],
             "edges": np.linspace(bounds[:, 0], bounds[:, 1], side + 1, axis=1),
             "places": places[kept],
         }

@@ -7,14 +7,14 @@ import numpy as np
 
 from ...arrays import Array
 from ...checks import number, setting, whole
-from ...kernels.activations import ACTIVATIONS
+from ...kernels.activations import ACTIVATION_NAMES
 from ...network.population import Population
 from ..growth import NeatGenomes, crossed, distances, grown
 from ..operators import RATE, SCALE
 from ..strategy import Scores, State, Strategy
 from .ga import Variation
 
-_FIRST_THRESHOLD, _WEIGHT_GAP = 1.0, 0.4
+_FIRST_THRESHOLD, _WEIGHT_COEFFICIENT = 1.0, 0.4
 _THRESHOLDS = 1e-3, 1e6
 
 
@@ -38,7 +38,7 @@ class Neat(Strategy):
     """A species breeds by its members' mean rank, whatever its size, so new shapes get time."""
 
     Options = NeatOptions
-    activations = ACTIVATIONS
+    activations = ACTIVATION_NAMES
     copies = 4
     smallest_hidden = 1
 
@@ -64,8 +64,11 @@ class Neat(Strategy):
         ranking = device.to_host(scores.ranking)
         wanted = min(self.options.species, math.ceil(self.size / 4))
         species = _species(population.narrowed(), ranking, threshold, 2 * wanted)
-        merit, count = np.linspace(1, 0, len(ranking), endpoint=False) ** 2, species.max() + 1
-        members = (np.flatnonzero(species == home) for home in range(count))
+        rank_weights, count = (
+            np.linspace(1, 0, len(ranking), endpoint=False) ** 2,
+            species.max() + 1,
+        )
+        members = (np.flatnonzero(species == number) for number in range(count))
         kept = np.sort(
             np.concatenate([m[: math.ceil(len(m) * self.options.parent_share)] for m in members])
         )
@@ -73,7 +76,7 @@ class Neat(Strategy):
             "parents": population.genes[device.xp.asarray(ranking[kept])],
             "identities": population.identities[ranking[kept]],
             "species": species[kept],
-            "shares": np.bincount(species, merit) / np.bincount(species),
+            "shares": np.bincount(species, rank_weights) / np.bincount(species),
             "threshold": np.clip([threshold * (count / wanted) ** 0.2], *_THRESHOLDS),
         }
 
@@ -100,23 +103,23 @@ class Neat(Strategy):
     def _couples(self, state: State, generation: int) -> Array:
         """Two of one species, the fitter first. Within a species, a better rank is likelier."""
         random, shares = self.operators.generator("couples", generation), state["shares"]
-        homes = random.choice(len(shares), self.size, p=shares / shares.sum())
+        chosen = random.choice(len(shares), self.size, p=shares / shares.sum())
         by_species = np.argsort(state["species"], kind="stable")
         sizes = np.bincount(state["species"])
-        ranks = (random.random((self.size, 2, 2)).min(axis=2) * sizes[homes, None]).astype(int)
+        ranks = (random.random((self.size, 2, 2)).min(axis=2) * sizes[chosen, None]).astype(int)
         alone = random.random(self.size) >= self.options.crossover_rate
         ranks[alone, 1] = ranks[alone, 0]
-        return np.sort(by_species[(np.cumsum(sizes) - sizes)[homes, None] + ranks], axis=1)
+        return np.sort(by_species[(np.cumsum(sizes) - sizes)[chosen, None] + ranks], axis=1)
 
 
 def _species(networks: NeatGenomes, ranking: Array, threshold: float, most: int) -> Array:
     """For each rank. The best that is near no leader founds the next species, up to `most`."""
     species, nearest = np.zeros(len(ranking), np.int64), np.full(len(ranking), np.inf)
     for founded in range(most):
-        loose = np.flatnonzero(nearest > threshold)
-        if not len(loose):
+        unassigned = np.flatnonzero(nearest > threshold)
+        if not len(unassigned):
             break
-        gaps = distances(networks, ranking[loose], ranking[loose[0]], _WEIGHT_GAP)
-        closer = gaps < nearest[loose]
-        species[loose[closer]], nearest[loose[closer]] = founded, gaps[closer]
+        gaps = distances(networks, ranking[unassigned], ranking[unassigned[0]], _WEIGHT_COEFFICIENT)
+        closer = gaps < nearest[unassigned]
+        species[unassigned[closer]], nearest[unassigned[closer]] = founded, gaps[closer]
     return species

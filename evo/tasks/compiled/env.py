@@ -17,18 +17,21 @@ _FLOATS = np.float32, np.float64
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CompiledEnv:
-    """An environment made of plain functions over a state, which is a tuple of floats.
-
-    start(random) gives a first state, drawing from a NumPy generator. It runs as Python.
-    step(state, action) gives (state, reward, terminated). The action is an int for a Discrete
-    space, and a tuple of floats for a Box.
-    observe(state) gives a tuple of floats. Without it the state is the observation.
-    describe(state) gives a tuple of floats that say how an episode ended, for `map-elites`.
-    render(state) gives a picture, as uint8 [height, width, 3]. It runs as Python, and a replay
-    shows `render_fps` steps a second.
+    """An environment compiled into the rollout kernel: plain functions of a tuple of floats.
 
     `step`, `observe`, `describe` and what they call are compiled, in float32, for every device.
-    `twin_of` is the entry point of the Gymnasium environment that this one reproduces, if any.
+
+    Args:
+        start: From a NumPy generator to a first state. It runs as Python.
+        step: From (state, action) to (state, reward, terminated). The action is an int for a
+            Discrete space, and a tuple of floats for a Box.
+        observe: From a state to a tuple of floats. Without it the state is the observation.
+        describe: From the last state to a tuple of behaviour descriptors, for "map-elites".
+        render, render_fps: From a state to uint8 [height, width, 3], in Python; a replay's pace.
+        observation_space, action_space: A flat Box of floats; for actions also Discrete.
+        max_steps, reward_threshold: The longest episode, and the score that counts as solved.
+        twin_of: The entry point of the Gymnasium environment that this one reproduces.
+    Raises: UsageError for another kind of space, or a number out of range.
     """
 
     start: Callable[[np.random.Generator], Any]
@@ -59,13 +62,18 @@ class CompiledEnv:
     def make(
         self, max_steps: int | None = None, render_mode: str | None = None
     ) -> gymnasium.Env[Any, Any]:
-        """An ordinary Gymnasium environment that runs the same functions as Python."""
+        """Make an ordinary Gymnasium environment, which runs the same functions as Python.
+
+        Args:
+            max_steps, render_mode: Another time limit, and "rgb_array" to render.
+        Returns: The environment.
+        """
         return gymnasium.wrappers.TimeLimit(
             _Interpreted(self, render_mode), max_steps or self.max_steps
         )
 
     def register(self, name: str) -> None:
-        """Give it a Gymnasium id. A run of that id is compiled."""
+        """Register it under the Gymnasium id `name`. A run of that id is compiled."""
         gymnasium.register(
             name,
             Maker(self),

@@ -43,7 +43,7 @@ class CompiledEvaluator(Evaluator):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        noise: Array = None,
+        noise: Array | None = None,
     ) -> Outcome:
         device, hidden = population.device, population.layout.hidden
         centres, gains = interface.scaling
@@ -57,9 +57,9 @@ class CompiledEvaluator(Evaluator):
             raise
         except Exception as error:
             raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
-        finite = device.xp.isfinite(outcome.returns)
+        finite = np.isfinite(outcome.returns)
         if not finite.all():
-            seed = seeds[int(device.to_host(finite.all(axis=0)).argmin())]
+            seed = seeds[int(np.argmin(device.to_host(finite).all(axis=0)))]
             raise EvoError(
                 f"the environment (reset with seed {seed}) failed: a reward is NaN or infinite, "
                 f"the state is NaN, or step raised; {_DEBUG}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, ArrayLibrary
 from ...kernels.device import Device, Outcome
 from ...network.interface import Interface
 from ...network.layout import Layout
@@ -22,7 +22,7 @@ from ..task import Descriptors, Evaluator, Task, trial_genes, undescribed
 
 
 class FunctionScorer:
-    """fitness(network) gives a number, and a pool of callers shares the networks."""
+    """Calls fitness(network), which gives a number, for each job of a chunk."""
 
     def __init__(self, fitness: Source) -> None:
         self._fitness = fitness
@@ -33,14 +33,14 @@ class FunctionScorer:
         # This compiles before the heartbeat's clock starts.
         networks[0](np.zeros(chunk.interface.observations.width))
         returns, endings = np.empty(jobs), []
-        with _borrowed_generators(), users_code("the fitness function"):
+        with _generators_restored(), users_code("the fitness function"):
             _seed_generators(0)  # data drawn as its file loads must be the same in every worker
             fitness = self._fitness.value
             for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
                 heartbeat.calling(seed)
                 _seed_generators(seed)
                 networks[genome].reset()
-                score, ending = _parted(fitness(networks[genome]), chunk.rules.descriptors)
+                score, ending = _split_answer(fitness(networks[genome]), chunk.rules.descriptors)
                 returns[job] = _as_fitness(np, score, ())
                 endings.append(copy.copy(ending))
                 heartbeat.finished()
@@ -66,18 +66,18 @@ class BatchedEvaluator(Evaluator):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        noise: Array = None,
+        noise: Array | None = None,
     ) -> Outcome:
         xp, size, endings = population.device.xp, len(population), []
         outcome = Outcome.blank(xp, size, 0, (len(seeds), 0, 0))
         returns = xp.empty((size, len(seeds)), np.float64)
-        with _borrowed_generators(), users_code("the fitness function"):
+        with _generators_restored(), users_code("the fitness function"):
             for episode, seed in enumerate(seeds):
                 _seed_generators(seed)
                 given = (
                     RecurrentPopulation(population, interface) if interface.memory else population
                 )
-                fitness, ending = _parted(self._fitness.value(given), self._descriptors)
+                fitness, ending = _split_answer(self._fitness.value(given), self._descriptors)
                 returns[:, episode] = _as_fitness(xp, fitness, (size,))
                 if self._descriptors:
                     endings.append(as_descriptors(xp, ending, size).copy())
@@ -89,14 +89,14 @@ class BatchedEvaluator(Evaluator):
 
 
 def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:
-    """One that scores every trial network alike, as a sparse game does, has not shown that."""
+    """Try a few networks. A task that scores all alike, as a sparse game does, may be noisy."""
     probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
-    returns = device.to_host(task.evaluator.play(probes, task.interface, range(3)).returns)
-    telling = len(np.unique(returns)) > 1
-    return telling and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True)
+    returns = device.to_host(task.evaluator.play(probes, task.traits.interface, range(3)).returns)
+    networks_differ = len(np.unique(returns)) > 1
+    return networks_differ and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True)
 
 
-def _parted(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:
+def _split_answer(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:
     """A function answers with its fitness, or with a pair of that and a list of descriptors."""
     if type(answer) is tuple and len(answer) == 2 and np.ndim(answer[1]) > 0:
         return answer
@@ -105,7 +105,7 @@ def _parted(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:
     return answer, None
 
 
-def _as_fitness(xp: Any, value: Any, shape: tuple[int, ...]) -> Any:
+def _as_fitness(xp: ArrayLibrary, value: Any, shape: tuple[int, ...]) -> Any:
     try:
         fitness = xp.asarray(value, dtype=np.float64)
     except (TypeError, ValueError):
@@ -118,7 +118,7 @@ def _as_fitness(xp: Any, value: Any, shape: tuple[int, ...]) -> Any:
 
 
 @contextmanager
-def _borrowed_generators() -> Iterator[None]:
+def _generators_restored() -> Iterator[None]:
     """The global generators are the user's, and go back as they were."""
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     try:
@@ -129,6 +129,6 @@ def _borrowed_generators() -> Iterator[None]:
 
 
 def _seed_generators(seed: int) -> None:
-    """A noisy function then meets every genome with the same luck, whichever worker calls it."""
+    """A noisy function then meets every genome with the same draws, whichever worker calls it."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002

@@ -54,7 +54,7 @@ class EnvPoolEvaluator(Evaluator):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        noise: Array = None,
+        noise: Array | None = None,
     ) -> Outcome:
         self._pool = self._pool or self._make(seed=seeds[0])
         genes, total = population.device.to_host(population.genes), len(population) * len(seeds)

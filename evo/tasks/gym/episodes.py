@@ -21,8 +21,8 @@ from .spec import Env, EnvironmentSpec
 class GymnasiumScorer:
     """Holds an environment for each slot, made as they are needed and kept between chunks."""
 
-    def __init__(self, env_spec: EnvironmentSpec) -> None:
-        self._spec = env_spec
+    def __init__(self, spec: EnvironmentSpec) -> None:
+        self._spec = spec
         self._envs: dict[int, Env] = {}
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
@@ -55,14 +55,14 @@ class _Episode:
 class _Slots:
     """The state of one chunk. A slot holds a live episode, and takes the next when that ends."""
 
-    def __init__(self, player: GymnasiumScorer, chunk: Chunk, heartbeat: Heartbeat) -> None:
-        self.player, self.chunk, self.heartbeat = player, chunk, heartbeat
+    def __init__(self, scorer: GymnasiumScorer, chunk: Chunk, heartbeat: Heartbeat) -> None:
+        self.scorer, self.chunk, self.heartbeat = scorer, chunk, heartbeat
         jobs, interface = len(chunk.seeds), chunk.interface
         self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
         self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
         self.live: dict[int, _Episode] = {}  # by slot
         self.endings: list[Any] = [None] * jobs  # the descriptors of each
-        self.suspect = chunk.seeds[0], 0  # the seed and steps of the episode that failed
+        self.current = chunk.seeds[0], 0  # the seed and steps of the episode that failed
 
         slots = min(chunk.rules.slots, jobs)
         self.genomes = np.full(slots, -1, np.int64)  # -1 in a slot that has no episode
@@ -82,7 +82,7 @@ class _Slots:
         except EvoError:
             raise
         except (Exception, SystemExit) as error:
-            episode = "seed {}, after {} steps".format(*self.suspect)
+            episode = "seed {}, after {} steps".format(*self.current)
             raise failure(f"the environment (reset with {episode})", error) from None
         inputs = self.outcome.inputs
         lived = np.arange(self.recorded_steps) < self.outcome.steps[:, None]
@@ -119,9 +119,9 @@ class _Slots:
                         ended, episode = episode, None
                         self._end(ended)
                     else:
-                        self._see(episode, observation, info)
+                        self._observe(episode, observation, info)
         finally:
-            self.suspect = (episode.seed, episode.steps) if episode else self.suspect
+            self.current = (episode.seed, episode.steps) if episode else self.current
 
     def _describe(self, episode: _Episode, observation: Any, info: Any) -> None:
         wanted = self.chunk.rules.descriptors
@@ -145,9 +145,9 @@ class _Slots:
             del self.live[slot]
             return
         seed, rules = self.chunk.seeds[job], self.chunk.rules
-        self.suspect = seed, 0
+        self.current = seed, 0
         self.heartbeat.calling(seed)
-        env = self.player.env(slot, rules.rebuild)
+        env = self.scorer.env(slot, rules.rebuild)
         step = _without_guards(env, rules.max_steps).step
         interface = self.chunk.interface
         observation, memory = np.split(self.observations[slot], [interface.observations.width])
@@ -163,14 +163,14 @@ class _Slots:
             first = None
         match first:
             case (observation, dict() as info):
-                self._see(episode, observation, info)
+                self._observe(episode, observation, info)
             case _:
                 raise BrokenContract(
                     "its reset follows the old Gym API; take the keywords seed and options, and "
                     "return (observation, info)"
                 )
 
-    def _see(self, episode: _Episode, observation: Any, info: Any) -> None:
+    def _observe(self, episode: _Episode, observation: Any, info: Any) -> None:
         try:
             self.chunk.interface.observations.encode(observation, episode.observation)
         except (ValueError, TypeError, KeyError) as error:

@@ -1,4 +1,4 @@
-"""The Gymnasium evaluator: any environment, stepped from Python by a pool of players."""
+"""The Gymnasium evaluator: any environment, stepped from Python by a pool of workers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -39,7 +39,7 @@ class GymnasiumEvaluator(Evaluator):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        noise: Array = None,
+        noise: Array | None = None,
     ) -> Outcome:
         if not self._trusted:
             self._rules, self._trusted = self._isolating_rules(interface), True

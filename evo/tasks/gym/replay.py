@@ -85,15 +85,15 @@ def rendered_episode(
     settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool, listener: Listener
 ) -> Iterator[Episode]:
     note_imports([settings.task, *settings.wrappers], listener.note)
-    env_spec = EnvironmentSpec.of(settings)
-    with closing(env_spec.make()) as plain:
+    spec = EnvironmentSpec.of(settings)
+    with closing(spec.make()) as plain:
         interface, modes = interface_of(plain, policy.interface.memory), _modes(plain)
         max_steps = settings.max_steps or time_limit(plain) or DEFAULT_MAX_STEPS
     require_same_spaces("the task", interface, policy.interface)
     if "rgb_array" in modes or not modes:  # it may render without saying so
-        env = _in_mode(env_spec, "rgb_array")
+        env = _in_mode(spec, "rgb_array")
     elif "human" in modes and may_open_window:
-        env = _in_mode(env_spec, "human")
+        env = _in_mode(spec, "human")
     else:
         raise UsageError(f"the environment renders only as {', '.join(modes)}; {_HOW_TO_RENDER}")
     with closing(env):
@@ -104,17 +104,17 @@ def _modes(env: Env) -> list[str]:
     return list(env.metadata.get("render_modes") or [])
 
 
-def _in_mode(env_spec: EnvironmentSpec, mode: str) -> Env:
+def _in_mode(spec: EnvironmentSpec, mode: str) -> Env:
     """A CompiledEnv, or a factory without the keyword, has its mode set once it is made."""
     env = None
-    if not isinstance(env_spec.source.value, CompiledEnv):
+    if not isinstance(spec.source.value, CompiledEnv):
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*not in the possible render_modes")
-                env = replace(env_spec, kwargs={**env_spec.kwargs, "render_mode": mode}).make()
+                env = replace(spec, kwargs={**spec.kwargs, "render_mode": mode}).make()
         except EvoError as error:
             if not isinstance(error.__context__, TypeError):
                 raise
-    env = env_spec.make() if env is None else env
+    env = spec.make() if env is None else env
     env.unwrapped.render_mode = mode
     return env

@@ -1,4 +1,4 @@
-"""How to make an environment, in a form that can travel to a worker."""
+"""How to make an environment, in a form that can be sent to a worker."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ DEFAULT_MAX_STEPS = 1000  # where there is no time limit
 
 
 class Source:
-    """A user's object, or its name. What is in a file travels by name, to be loaded again there."""
+    """A user's object, or its name. What is in a file is sent by name, to be loaded again there."""
 
     def __init__(self, given: Any) -> None:
         self._given = given

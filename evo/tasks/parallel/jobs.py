@@ -1,12 +1,13 @@
 """The unit of work for another process, here or on a cluster: a chunk of whole episodes."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, ArrayLibrary
 from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import Interface
@@ -21,7 +22,7 @@ UNEVEN = "the task's descriptors are not a row of numbers for each network, all 
 class Rules:
     """How environments are played. A fitness function heeds only `descriptors`."""
 
-    max_steps: int = 0
+    max_steps: int = sys.maxsize
     slots: int = 1  # how many are stepped side by side
     rebuild: bool = False  # make a new one for each episode
     descriptors: Descriptors = None
@@ -43,7 +44,7 @@ class Chunk:
         return Outcome(*(array[0] for array in blank))
 
 
-def as_descriptors(xp: Any, given: Any, count: int) -> Array:
+def as_descriptors(xp: ArrayLibrary, given: Any, count: int) -> Array:
     """[count, descriptor], from what a user's code gave for so many episodes."""
     try:
         descriptors = xp.asarray(given, dtype=np.float32)
@@ -65,6 +66,8 @@ class Heartbeat(Protocol):
 
 
 class Scorer(Protocol):
+    """Plays the episodes of a chunk, in whichever process holds it."""
+
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """The outcome's arrays have one leading axis, the job."""
 
@@ -72,6 +75,8 @@ class Scorer(Protocol):
 
 
 class Pool(Protocol):
+    """Processes that each hold a scorer."""
+
     size: int
 
     def grain(self, jobs: int) -> int:
@@ -85,7 +90,7 @@ class Pool(Protocol):
 
 
 class PooledEvaluator(Evaluator):
-    """It leaves everything to the scorers of a pool."""
+    """An evaluator that hands all its episodes to a pool."""
 
     def __init__(self, name: str, pool: Pool, rules: Rules) -> None:
         self.name, self._pool, self._rules = name, pool, rules
@@ -95,7 +100,7 @@ class PooledEvaluator(Evaluator):
         population: Population,
         interface: Interface,
         seeds: Sequence[int],
-        noise: Array = None,
+        noise: Array | None = None,
     ) -> Outcome:
         return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
 
@@ -109,7 +114,7 @@ def play_in_chunks(
     interface: Interface,
     seeds: Sequence[int],
     rules: Rules,
-    noise: Array = None,
+    noise: Array | None = None,
     shared: bool = True,
 ) -> Outcome:
     """Unless `shared`, one member of the pool plays everything."""

@@ -50,7 +50,7 @@ def pool_for(
 
 
 class InProcess(Pool):
-    """A pool of one, for code that is trusted not to hang, or that cannot travel."""
+    """A pool of one, for code that is trusted not to hang, or that cannot be pickled."""
 
     size = 1
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...network.interface import Interface
 from ...network.spaces import Choices, Group, Numbers, Space
 from ...tables.encoding import Encoding
+from ..traits import Cost, Kind, Traits
 from .answers import Labels
 from .examples import Examples
 
@@ -15,7 +16,6 @@ from .examples import Examples
 @dataclass(frozen=True)
 class TableTask:
     evaluator_name: ClassVar[str] = "table"
-    threshold: ClassVar[None] = None
 
     name: str
     encoding: Encoding
@@ -25,14 +25,16 @@ class TableTask:
     fingerprint: str = ""
 
     @property
-    def interface(self) -> Interface:
+    def traits(self) -> Traits:
         actions: list[Space] = [
             Choices(np.array(answers.width), np.array(0))
             if isinstance(answers, Labels)
             else Numbers.unbounded(1)
             for answers in self.training.answers
         ]
-        return Interface(Numbers.unbounded(self.encoding.features.width), Group(actions, None))
+        interface = Interface(Numbers.unbounded(self.encoding.features.width), Group(actions, None))
+        rows = len(self.training), len(self.test)
+        return Traits(Kind.TABLE, Cost.ON_DEVICE, interface, rows=rows)
 
     @property
     def row_counts(self) -> dict[str, int]:

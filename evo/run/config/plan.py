@@ -1,0 +1,122 @@
+"""The plan of a run: its phases and budgets, as frozen data. `planner.py` makes it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...network.layout import Layout
+from ...search.strategies.catalogue import strategy_name
+from ...search.strategy import Strategy
+from ...training.policy_gradient import Schedule
+from .settings import Settings
+
+
+class Plateau(NamedTuple):
+    """Reached when `generations` have raised the champion's validation by no more than either."""
+
+    generations: int
+    standard_errors: float  # of that validation
+    progress_share: float  # of its rise since the first generation
+
+
+class Finalists(NamedTuple):
+    """The best `networks` of a generation, which are scored again on further `episodes`."""
+
+    networks: int
+    episodes: int
+
+
+class RewardShaping(NamedTuple):
+    """The shares of an environment's survival rewards that are left out of the fitness."""
+
+    alive_bonus: float
+    termination_penalty: float
+
+
+class TuningPhase(NamedTuple):
+    """One spell of PPO, whose results replace the best `networks` if they validate better."""
+
+    networks: int
+    schedule: Schedule
+    restart: int | None = None  # numbers the new random networks to train instead of copies
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """Which generations end with a fine-tuning phase, and with which."""
+
+    every: int
+    networks: int
+    schedules: tuple[Schedule, ...]  # taken in turn
+    restart_every: int | None  # in fine-tuning phases, starting with the first
+    restart_schedule: Schedule
+
+    def phase_in(self, generation: int) -> TuningPhase | None:
+        """`generation` counts from 0."""
+        number, since = divmod(generation, self.every)
+        if since != self.every - 1:
+            return None
+        if self.restart_every is not None and number % self.restart_every == 0:
+            return TuningPhase(self.networks, self.restart_schedule, restart=1 + number)
+        return TuningPhase(self.networks, self.schedules[number % len(self.schedules)])
+
+
+@dataclass(frozen=True)
+class SearchPhase:
+    """Generations of one strategy. A later phase starts anew, with the champion as one member."""
+
+    name: str  # under which a checkpoint keeps its state
+    strategy: type[Strategy]
+    population: int
+    options: Mapping[str, Any]  # the strategy's
+    until: Plateau | None = None  # the last phase has none, and ends with the run
+    finalists: Finalists | None = None
+    fine_tuning: FineTuning | None = None
+    shaping: RewardShaping | None = None
+
+    def __str__(self) -> str:
+        return strategy_name(self.strategy) + " on direct links" * bool(self.options.get("direct"))
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A run ends at the first of these that it has."""
+
+    target: float | None  # a score for validation to clear, with a margin for noise
+    plateau: Plateau | None
+    plateau_at_target: Plateau | None  # in its place, once only the margin is lacking
+    generations: int | None
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run will do. The loop carries it out, and decides nothing itself."""
+
+    settings: Settings  # with every "auto" decided, as config.toml holds them
+    layout: Layout
+    phases: tuple[SearchPhase, ...]
+    stopping: Stopping
+    threshold: float | None  # the score that counts as solved
+    warm_up: bool  # whether random networks play first, to measure the observations
+    pruning_schedule: Schedule | None  # of the PPO that repairs a pruned policy
+
+    def budgets(self) -> str:
+        """One line on what a generation spends, and on when the run ends."""
+        settings, phase, stopping = self.settings, self.phases[-1], self.stopping
+        spent = [f"{settings.training_steps} gradient steps a generation"]
+        if not settings.target:
+            counts = settings.episodes, settings.validation_episodes, settings.test_episodes
+            spent = ["{:,} training, {:,} validation and {:,} test episodes".format(*counts)]
+        if phase.finalists:
+            spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
+        if phase.fine_tuning:
+            spent.append(f"PPO fine-tuning every {phase.fine_tuning.every:,} generations")
+        ends = {
+            "a score of {:g}": stopping.target,
+            "{:,} generations without a gain": stopping.plateau and stopping.plateau.generations,
+            "generation {:,}": stopping.generations,
+            "{:g} s": stopping.seconds,
+        }
+        ending = " or ".join(text.format(end) for text, end in ends.items() if end is not None)
+        return "; ".join([*spent, f"until {ending or 'it is stopped'}"])

@@ -1,0 +1,209 @@
+"""From the user's request and the task's traits to a plan. Nothing here runs or measures anything.
+
+The rules of `auto` are here alone, and docs/strategies.md lists the same. So is the meaning of a 0
+in a setting: the plan has None for whatever is turned off.
+"""
+
+import math
+from dataclasses import replace
+
+from ...errors import UsageError
+from ...network.layout import Layout
+from ...network.spaces import Numbers
+from ...search.limits import Footprint, Hardware
+from ...search.strategies.catalogue import STRATEGIES
+from ...tasks.traits import Cost, Kind, Traits
+from ...training.policy_gradient import Schedule
+from .budgets import default_budget
+from .plan import Finalists, FineTuning, Plan, Plateau, RewardShaping, SearchPhase, Stopping
+from .settings import Settings
+
+# The settings by which `auto` adds to a strategy, each turned off.
+NO_EXTRAS = {"opening": 0, "tune_every": 0, "fresh_every": 0}
+# A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
+GA_AFTER_RESTARTS = {"min_step": 0.015}
+
+
+def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
+    settings = _with_network(with_strategy(request, traits))
+    layout = layout_of(settings, traits)
+    footprint = Footprint(hardware, layout, settings.strategy_class)
+    if traits.kind is Kind.TABLE:
+        return _table_plan(settings, traits, replace(footprint, trained=True))
+    return _episodic_plan(settings, traits, footprint)
+
+
+def auto_strategy(is_table: bool) -> str:
+    """What `auto` stands for before the task is opened, and so whose options it takes."""
+    return "rewire" if is_table else "ga"
+
+
+def with_strategy(request: Settings, traits: Traits) -> Settings:
+    """A task gives descriptors because its score alone misleads, so `auto` keeps an archive."""
+    is_meant_for_ga = (
+        request.options or request.finalist_episodes or request.named & NO_EXTRAS.keys()
+    )
+    if not (request.is_auto and traits.gives_descriptors) or is_meant_for_ga:
+        return request
+    archive = STRATEGIES["map-elites"]
+    request = replace(request, strategy="map-elites", strategy_class=archive, is_auto=False)
+    return request.with_defaults(**archive.run_defaults)
+
+
+def layout_of(request: Settings, traits: Traits) -> Layout:
+    settings = _with_network(request)
+    sizes = traits.interface.inputs, settings.hidden, traits.interface.outputs
+    return Layout.checked(*sizes, settings.activations, settings.biases)
+
+
+def _with_network(request: Settings) -> Settings:
+    return request.with_defaults(hidden=16, activations=list(request.strategy_class.activations))
+
+
+def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
+    defaults = default_budget(traits)._asdict()
+    population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
+    settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
+    settings = _with_extras(settings, traits)
+
+    footprint = replace(footprint, episodes=settings.episodes)
+    settings = settings.with_defaults(population=footprint.default_population(population))
+    settings = settings.with_defaults(finalists=math.ceil(settings.population * share))
+    finalists = Finalists(min(settings.finalists, settings.population), settings.finalist_episodes)
+    footprint.require(settings.population)
+    replace(footprint, episodes=finalists.episodes).require(finalists.networks)
+
+    phases = [_linear_warm_start(settings)] if settings.opening else []
+    phases.append(
+        replace(
+            _main_phase(settings),
+            finalists=finalists if finalists.episodes else None,
+            fine_tuning=_fine_tuning(settings) if settings.tune_every else None,
+        )
+    )
+    return _plan(settings, traits, footprint.layout, phases, patience)
+
+
+def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
+    """Training a genome costs far more than scoring it, so there are few, and fewer if large."""
+    assert traits.rows is not None
+    layout, (training_rows, test_rows) = footprint.layout, traits.rows
+    wanted = footprint.hardware.default_population * min(1, 2**12 / layout.genes) // 64
+    batch = 128 if training_rows < 2**13 else 256
+    # A generation goes over the rows a few times, within bounds, and meets every class.
+    rows_seen = min(4 * training_rows, max(2**16, 16 * layout.outputs))
+    settings = settings.with_defaults(
+        population=footprint.default_population(max(4, int(wanted))),
+        batch_rows=batch,
+        training_steps=max(50, rows_seen // batch),
+        test_episodes=max(1, test_rows),
+    )
+    footprint.require(settings.population)
+    return _plan(settings, traits, layout, [_main_phase(settings)], patience=10)
+
+
+def _with_extras(settings: Settings, traits: Traits) -> Settings:
+    """Decide the warm start and the fine-tuning. A strategy that the user names gets neither."""
+    extras = dict(NO_EXTRAS)
+    if settings.is_auto and traits.kind is Kind.ENVIRONMENT:
+        if traits.cost is Cost.ON_DEVICE:
+            extras |= {"tune_every": 100}
+        else:
+            extras |= {"tune_every": 8, "fresh_every": 4}
+            # Whoever adjusts the main search expects it from the first generation.
+            adjusted = settings.options or settings.named & {
+                "population",
+                "finalists",
+                "tune_every",
+            }
+            extras |= {"opening": 80} if _is_locomotion(traits) and not adjusted else {}
+    settings = settings.with_defaults(**extras)
+    if settings.from_run:  # a warm start would ignore the inherited networks
+        settings = replace(settings, opening=0)
+    if settings.tune_every and traits.kind is Kind.FUNCTION:
+        raise UsageError(
+            "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
+            "with tune_every=0, or evo.tape in a loop of your own"
+        )
+    if settings.tune_every and settings.fresh_every and settings.strategy == "ga":
+        return replace(settings, options=GA_AFTER_RESTARTS | dict(settings.options))
+    return settings
+
+
+def _is_locomotion(traits: Traits) -> bool:
+    """Several motors in long episodes, for which a linear policy is the quickest to find."""
+    interface = traits.interface
+    spaces = interface.observations, interface.actions
+    is_continuous = all(isinstance(s, Numbers) and s.dtype.kind == "f" for s in spaces)
+    is_long = traits.max_steps is not None and traits.max_steps >= 500
+    is_small = (1 + interface.inputs) * interface.outputs <= 256
+    return is_continuous and interface.actions.width > 1 and is_long and is_small
+
+
+def _linear_warm_start(settings: Settings) -> SearchPhase:
+    """CMA-ES on the links from inputs to outputs.
+
+    Paid in full for staying up, or penalised in full for falling, a body learns to stand still.
+    """
+    return SearchPhase(
+        "opening",
+        STRATEGIES["cma"],
+        population=min(max(8, settings.population // 4), 64),
+        options={"direct": True, "initial_weight_scale": 0, "initial_step": 0.1},
+        until=Plateau(settings.opening, standard_errors=1, progress_share=0.02),
+        shaping=RewardShaping(alive_bonus=0.99, termination_penalty=0.9),
+    )
+
+
+def _main_phase(settings: Settings) -> SearchPhase:
+    return SearchPhase("main", settings.strategy_class, settings.population, settings.options)
+
+
+def _fine_tuning(settings: Settings) -> FineTuning:
+    """Strong noise can leave a local optimum, and weak noise polishes, so they alternate.
+
+    Evolved networks can be too saturated for a gradient to move, hence the restarts.
+    """
+    rounds, steps = settings.tune_rounds, settings.tune_steps
+    return FineTuning(
+        every=settings.tune_every,
+        networks=settings.tuned,
+        schedules=(Schedule(rounds, steps, first_noise=1.5, last_noise=0.15), _gentle(settings)),
+        restart_every=settings.fresh_every or None,
+        restart_schedule=Schedule(2 * rounds, steps // 2, first_noise=1.0, last_noise=0.5),
+    )
+
+
+def _gentle(settings: Settings) -> Schedule:
+    return Schedule(settings.tune_rounds, settings.tune_steps, first_noise=0.5, last_noise=0.1)
+
+
+def _plan(
+    settings: Settings, traits: Traits, layout: Layout, phases: list[SearchPhase], patience: int
+) -> Plan:
+    kind, is_environment = settings.strategy_class, traits.kind is Kind.ENVIRONMENT
+    target = settings.stop_at
+    if target is None and not kind.leaves_front:
+        target = traits.threshold
+    bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
+
+    plateau = at_target = None
+    if settings.patience:
+        plateau = at_target = Plateau(settings.patience, 1 / 4, 1 / 1000)
+    # Whoever sets a budget, or asks never to stop early, expects the run to go on.
+    elif not (settings.generations or settings.time_limit or target == math.inf):
+        # Each generation of `gradient` is a whole fine-tuning phase.
+        patience = 6 if settings.strategy == "gradient" else int(patience / kind.population_share)
+        plateau = Plateau(patience, 1 / 4, 1 / 1000)
+        # The margin may lie beyond the best possible score.
+        at_target = plateau._replace(generations=max(patience // 4, 2))
+    target = None if target == math.inf else target
+    return Plan(
+        settings,
+        layout,
+        tuple(phases),
+        Stopping(target, plateau, at_target, settings.generations, settings.time_limit),
+        threshold=next(map(float, bars), None),
+        warm_up=is_environment,
+        pruning_schedule=_gentle(settings) if is_environment else None,
+    )

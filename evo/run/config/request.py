@@ -1,0 +1,120 @@
+"""The user's request: settings as they are given, checked once, before the task is opened."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...checks import build, checks_of, one_of
+from ...errors import UsageError
+from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
+from ...search.strategy import Strategy
+from ...tasks.naming import resolve
+from .planner import GA_AFTER_RESTARTS, NO_EXTRAS, auto_strategy
+from .portable import is_placeholder, portable, restored
+from .settings import Settings, foreign_settings
+
+
+def checked_request(given: Mapping[str, Any]) -> Settings:
+    kind, is_table = _strategy_of(given), _has_target(given)
+    known_options = checks_of(kind.Options)
+    for name in given:
+        _require_applicable(name, given[name], kind)
+        one_of(*checks_of(Settings), *known_options)("setting", name)
+        if name in foreign_settings(is_table):
+            use = "environments, not for a table" if is_table else "a table with a target"
+            raise UsageError(f"{name} is a setting for {use}; remove it")
+    if given.get("task") is None and is_table:
+        raise UsageError("no table was given; name a file")
+    if given.get("task") is None:
+        raise UsageError("no task was given; name one, such as CartPole-v1")
+    if given.get("prune_to", "auto") != "auto" and given.get("from_run", "auto") == "auto":
+        raise UsageError("prune_to needs a champion to prune; use evolve prune RUN")
+    own = {n: restored(n, value) for n, value in given.items() if n not in known_options}
+    options = build(kind.Options, {n: given[n] for n in given if n not in own}, "setting")
+    table = {"task": _table(own.pop("task"))} if is_table else {}
+    own |= {"strategy": strategy_name(kind)} if kind in STRATEGIES.values() else {}
+    request = dataclasses.replace(
+        build(Settings, own, "setting"),
+        strategy_class=kind,
+        options={name: getattr(options, name) for name in known_options if name in given},
+        is_auto=given.get("strategy", "auto") == "auto",
+        named=frozenset(given),
+        **table,
+    )
+    request = request.with_defaults(split_seed=request.seed).with_defaults(**kind.run_defaults)
+    _require_consistent(request)
+    return request
+
+
+def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
+    """A saved config lists what suited its strategy, which must not pass to another `strategy`."""
+    saved = config.get("strategy")
+    if saved is None or strategy in (None, saved) or is_placeholder(saved):
+        return dict(config)
+    own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
+    usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
+    if config.get("fresh_every") and own is STRATEGIES["ga"]:
+        usual |= GA_AFTER_RESTARTS
+    chosen_for_it = {*NO_EXTRAS, *own.run_defaults, *other.run_defaults}
+    return {
+        name: value
+        for name, value in config.items()
+        if name not in chosen_for_it and (name not in usual or portable(name, usual[name]) != value)
+    }
+
+
+def _table(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return Path(value).expanduser()
+    if not hasattr(value, "shape"):
+        raise UsageError(f"a table cannot be a {type(value).__name__}; give a path or a data frame")
+    return value
+
+
+def _has_target(given: Mapping[str, Any]) -> bool:
+    target = given.get("target")
+    return bool(target) if isinstance(target, list | tuple | None) else True
+
+
+def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
+    named = restored("strategy", given.get("strategy", "auto"))
+    if isinstance(named, str) and ":" in named:
+        found = resolve(named)
+        if not (isinstance(found, type) and issubclass(found, Strategy)):
+            raise UsageError(f"{named} is no strategy; name a subclass of evo.Strategy")
+        return found
+    return strategy_kind(auto_strategy(_has_target(given)) if named == "auto" else named)
+
+
+def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
+    def takes(other: type[Strategy]) -> bool:
+        return name in checks_of(other.Options) or (
+            name == "descriptors" and name in other.run_defaults
+        )
+
+    owners = [key for key, other in STRATEGIES.items() if takes(other)]
+    if owners and not takes(kind) and not (name == "descriptors" and value == "auto"):
+        noun = "strategy" if len(owners) == 1 else "strategies"
+        raise UsageError(
+            f"{name} is a setting of the {noun} {', '.join(owners)}, not of "
+            f"{strategy_name(kind)}; remove it, or name that strategy"
+        )
+
+
+def _require_consistent(request: Settings) -> None:
+    strategy = request.strategy
+    if request.target and request.descriptors:
+        raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
+    if request.descriptors and (request.finalist_episodes or request.tune_every):
+        raise UsageError(
+            "an archive compares scores across generations, which finalist_episodes and tune_every "
+            "would upset; raise episodes instead, and finetune an elite afterwards"
+        )
+    if request.fresh_every and strategy not in ("ga", "plain"):
+        raise UsageError(
+            f"fresh_every changes the wiring, and is for ga or plain, not {strategy}; remove it"
+        )
+    if request.from_run and request.options.get("direct"):
+        raise UsageError("from_run gives the wiring; leave out direct")

@@ -1,0 +1,60 @@
+"""Runs and pickles that release 0.1.0 stored: they load, answer the same, and resume."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+import evo
+
+SAMPLES = Path(__file__).parents[1] / "stored" / "release-0.1.0"
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+TABLE = pd.read_csv(SAMPLES / "table.csv")
+
+pytestmark = pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+
+
+def unpickled(name):
+    return pickle.loads((SAMPLES / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", EXPECTED["runs"])
+def test_a_run_resumes_as_the_release_would_have(name):
+    task, history = {"task": TABLE} if name == "table" else {}, EXPECTED["runs"][name]
+    run = shutil.copytree(SAMPLES / name, "run")
+    assert evo.evaluate(run, **task).score == pytest.approx(evo.load(run).info["score"], rel=1e-3)
+    result = evo.resume(run, generations=len(history), progress=False, **task)
+    np.testing.assert_allclose([record[:-1] for record in result.history], history, rtol=1e-3)
+
+
+def test_pickled_estimators_answer_the_same():
+    classifier, regressor = unpickled("classifier"), joblib.load(SAMPLES / "regressor.joblib")
+    rows = TABLE.drop(columns=["kind", "price"])
+    assert classifier.predict(rows).tolist() == EXPECTED["classes"]
+    np.testing.assert_allclose(classifier.predict_proba(rows), EXPECTED["probabilities"], atol=1e-5)
+    np.testing.assert_allclose(regressor.predict(rows), EXPECTED["prices"], rtol=1e-4)
+    assert classifier.history_[-1].generation == 2
+    assert regressor.fit(rows, TABLE["price"]).score(rows, TABLE["price"]) > 0.5
+
+
+def test_a_pickled_policy_and_result_answer_the_same():
+    for policy in (joblib.load(SAMPLES / "policy.joblib"), unpickled("result").policy):
+        actions = [policy(observation) for observation in EXPECTED["observations"]]
+        np.testing.assert_allclose(actions, EXPECTED["actions"], atol=1e-5)
+        assert policy.draw().axes
+
+
+def test_a_search_pickled_between_ask_and_tell_goes_on():
+    for name, search in unpickled("searches").items():
+        search.tell(np.arange(4), descriptors=np.arange(4))
+        np.testing.assert_allclose(search.ask().biases, EXPECTED["biases"][name], atol=1e-4)
+
+
+def test_a_pickled_compiled_environment_still_steps():
+    observation, _ = unpickled("environment").make().reset(seed=0)
+    assert observation.shape == (3,)
