@@ -24,8 +24,7 @@ from ..run.config.settings import Settings
 from ..run.records import Record
 from ..run.setup import blank_evolution
 from ..tables.inputs import Scale
-from ..tables.targets import Classes, Quantity, Target
-from ..tasks.table.answers import Amounts, Answers, Labels
+from ..tables.targets import Answers, Labels, Quantity, Target
 from ..tasks.table.preparing import table_of_answers
 
 
@@ -47,7 +46,23 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         random_state: Any = None,
     ) -> None:
-        """The settings of `evolve fit`. A `random_state` takes the place of `seed`."""
+        """Store the settings, which `fit` checks. They are those of `evo.fit`.
+
+        Args:
+            hidden: The most hidden nodes.
+            population: Networks in a generation. By default it suits their size and the device.
+            generations: The most generations. The search also ends when it stops improving.
+            time_limit: The most seconds to search for.
+            training_steps: Gradient steps in a generation. By default it suits the rows.
+            link_cost: What a link must add to the log-likelihood. More gives a smaller network.
+            weight_decay: The strength of the L2 penalty on the weights.
+            validation_share: The share of the rows that is held out to choose the network.
+            categorical: Columns of numbers that are codes, by name or by position from 0.
+            device: "auto", "cpu" or "cuda".
+            workers: How many CPU cores to use.
+            seed: The seed of the search and of the split.
+            random_state: A seed or a `RandomState`, which takes the place of `seed`.
+        """
         for name, value in dict(locals()).items():
             if name != "self":
                 setattr(self, name, value)
@@ -58,7 +73,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, y: Any = "no_validation") -> Any:
-        """A data frame keeps its columns' types."""
+        """Validate `X`. A data frame keeps its columns' types."""
         fitting = not (isinstance(y, str) and y == "no_validation")
         fewest = 2 if fitting else 1
         rows = X.toarray() if issparse(X) else X
@@ -89,9 +104,28 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """After `fit`: `classes_`, `links_`, `history_`, and `model_`, which can be saved."""
+    """A scikit-learn classifier that evolves a small network.
+
+    Attributes:
+        classes_: The labels, in the order of the columns of `predict_proba`.
+        model_: The `evo.Model`, which can be saved or exported.
+        links_: The number of its links.
+        history_: A record of each generation.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Evolve a network that predicts `y` from `X`.
+
+        Args:
+            X: A data frame, an array or a sparse matrix, as [row, column].
+            y: Each row's class.
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: A setting or the data is unusable, or `y` has one class.
+        """
         rows, name = self._checked(X, y), _names(y, 1)[0]
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(rows, y)
@@ -99,39 +133,90 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise UsageError(f"y has one class, {classes[0]}; give rows of two or more")
-        answers = Labels(len(classes), labels, np.ones(len(labels), np.int32))
-        self._evolve(rows, [Classes(name, list(map(str, classes)))], [answers])
+        self._evolve(rows, [Labels(name, list(map(str, classes)))], [Answers.one_each(labels)])
         self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Array:
+        """Predict each class's probability for each row.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            Probabilities as [row, class], in the order of `classes_`.
+
+        Raises:
+            NotFittedError: `fit` has not been called.
+            ValueError: The columns differ from those in `fit`, or a cell cannot be read.
+        """
         check_is_fitted(self, "model_")
         return self.model_.predict_proba(self._checked(X))
 
     def predict(self, X: Any) -> Array:
+        """Predict the likeliest class of each row.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            One of `classes_` for each row.
+
+        Raises:
+            NotFittedError: `fit` has not been called.
+            ValueError: The columns differ from those in `fit`, or a cell cannot be read.
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return np.asarray(self.classes_[likeliest])
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """For one target or several. After `fit`: `links_`, `history_`, and `model_`."""
+    """A scikit-learn regressor that evolves a small network, for one target or several.
+
+    Attributes:
+        model_: The `evo.Model`, which can be saved or exported.
+        links_: The number of its links.
+        history_: A record of each generation.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Evolve a network that predicts `y` from `X`.
+
+        Args:
+            X: A data frame, an array or a sparse matrix, as [row, column].
+            y: Numbers, as [row] or [row, target].
+
+        Returns:
+            The estimator.
+
+        Raises:
+            ValueError: A setting or the data is unusable.
+        """
         rows = self._checked(X, y)
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_consistent_length(rows, values)
         columns = values.reshape(len(values), -1).T
         scales = [Scale.linear(column) for column in columns]
         names = _names(y, len(columns))
-        targets: list[Target] = [
-            Quantity(name, s.centre, s.spread) for name, s in zip(names, scales, strict=True)
-        ]
-        pairs = zip(scales, columns, strict=True)
-        self._evolve(rows, targets, [Amounts(s(column).astype(np.float32)) for s, column in pairs])
+        targets = [Quantity(n, s.centre, s.spread) for n, s in zip(names, scales, strict=True)]
+        answers = [t.standardised(column) for t, column in zip(targets, columns, strict=True)]
+        self._evolve(rows, [*targets], answers)
         self._row_shape = values.shape[1:]
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the targets of each row.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            Numbers, as [row] or [row, target], like `y` in `fit`.
+
+        Raises:
+            NotFittedError: `fit` has not been called.
+            ValueError: The columns differ from those in `fit`, or a cell cannot be read.
+        """
         check_is_fitted(self, "model_")
         return self.model_.predict(self._checked(X)).reshape(-1, *self._row_shape)
 

@@ -18,10 +18,19 @@ from .inspecting import Location, load
 def fit(
     table: Any = None, target: Any = None, *, task: str | None = None, **settings: Any
 ) -> Result:
-    """Evolve a model of one `target` column, or of a list of them, from the other columns.
+    """Evolve a network that predicts columns of a table from the other columns.
 
-    `table` is a file or a data frame. `task` is "classification" or "regression", where the target
-    should not decide it. The rest is as for `evo.evolve`, and `result.policy` is an `evo.Model`.
+    Args:
+        table: A file, a data frame or a 2-D array.
+        target: The name of the column to predict, its number from 1, or a list of those.
+        task: "classification", "regression" or "multi-label". By default the target decides.
+        **settings: As for `evo.evolve`, with those for tables, such as `ignore` or `separator`.
+
+    Returns:
+        The run's result, whose `policy` is an `evo.Model` and whose `score` is on the test rows.
+
+    Raises:
+        UsageError: A setting is wrong, or the table cannot be read or learnt from.
     """
     if isinstance(target, list | None) and not target and not settings.get("config"):
         raise UsageError("no target was given; name the column to predict, with --target COLUMN")
@@ -37,9 +46,17 @@ def predict(
     top: int | None = None,
     **options: Any,
 ) -> None:
-    """Write a CSV row for each row of `table`, to the file `out` or else to standard output.
+    """Write a CSV row for each row of a table: the predictions, then the labels' probabilities.
 
-    It holds the predictions, then each label's probability, or the `top` likeliest with theirs.
+    Args:
+        run: The run directory or champion file of a fit.
+        table: A file, a data frame or a 2-D array, with the columns that the model uses.
+        out: The file to write. By default, standard output.
+        top: Write only this many of the likeliest labels. By default all, or 5 of over 20.
+        **options: How to read the table, such as `separator`, `decimal` or `sheet`.
+
+    Raises:
+        UsageError: `run` holds no table's model, the table is unusable, or `out` is being read.
     """
     top, model = or_auto(whole(1))("top", top), load(run)
     if not isinstance(model, Model):
@@ -50,7 +67,7 @@ def predict(
     ]:
         raise UsageError(f"writing to {out} would destroy what is being read; give another --out")
     batches = model._outputs(table, options, Progress(False).note)
-    from ..tables.writing import prediction_csv
+    from ..tables.files.writing import prediction_csv
 
     lines = prediction_csv(model._encoding.targets, batches, top)
     if out:

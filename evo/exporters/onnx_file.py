@@ -209,7 +209,7 @@ def _texts(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
             values_int64s=list(codes.values()),
             default_int64=-1,
         )
-        own = np.arange(each.width)
+        own = np.arange(len(each.input_names))
         chosen = graph("Equal", code, graph.constant(own, np.int64))
         pieces[graph.cast(chosen, np.float32)] = (first + own).tolist()
     return pieces

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ..network.circuit import LARGEST, WIDEST_ANGLE, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Group, Space
+from ..tables import cells
 from .origin import Origin
-from .standalone import cells, dates, model, network, policy
+from .standalone import model, network, policy
 
 if TYPE_CHECKING:
     from .columns import Columns
@@ -53,16 +54,17 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
 def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
     made = _call(
         "Model",
-        columns=list(columns.described()),
+        columns=columns.features.to_json()["inputs"],
         orders=columns.features.orders,
         by_position=columns.features.by_position,
         targets=[t.to_json() | {"labels": columns.labels(t)} for t, _ in columns.targets],
         limit=columns.limit,
-        cells=_call("Cells", **columns.conventions()),
+        missing_texts=columns.missing_texts,
+        missing_numbers=columns.missing_numbers,
         network=_network(champion),
     )
     ending = f"MODEL = {made}\npredict, predict_proba = MODEL.predict, MODEL.predict_proba\n"
-    return _file(_MODEL, _joined(network, dates, cells, model), origin, ending)
+    return _file(_MODEL, _joined(network, cells, model), origin, ending)
 
 
 def _network(champion: Policy) -> _Code:

@@ -10,47 +10,79 @@ from ..arrays import Array
 from ..checks import build
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
-from ..tables.options import ReadingOptions
-from ..tables.spans import side_by_side
+from ..tables.files.options import ReadingOptions
 from .policy import CHAMPION, Policy
 from .population import Population
 
 if TYPE_CHECKING:
     from ..tables.encoding import Encoding
+    from ..tables.targets import Labels
 
 _OUTPUTS_AT_ONCE = 2**20
 
 
 class Model(Policy):
-    """Raw rows in, predictions out. Rows are a file, a data frame or a 2-D array."""
+    """A network fitted to a table, with the encoding of that table's columns.
+
+    `evo.fit(...).policy` is one, and so is what `evo.load` returns for such a run.
+    """
 
     def predict(self, table: Any, **options: Any) -> Array:
-        """[row], or [row, target] for several. `options` say how a file is read."""
-        parts: list[tuple[Any, slice]] = side_by_side(self._encoding.targets)
+        """Predict the targets of each row.
+
+        Args:
+            table: A file, a data frame or a 2-D array, with the columns that the model uses.
+            **options: How to read it, such as `separator`, `decimal` or `sheet`.
+
+        Returns:
+            Labels or numbers, as [row], or as [row, target] for several targets.
+
+        Raises:
+            UsageError: The table cannot be read, lacks a column, or has an unreadable cell.
+        """
         found = [
-            [
-                target.decode(outputs[:, part])
-                if target.kind == "regression"
-                else target.typed_labels()[outputs[:, part].argmax(axis=1)]
-                for target, part in parts
-            ]
+            [target.decode(outputs[:, part]) for target, part in self._encoding.placed_targets]
             for outputs in self._outputs(table, options)
         ]
         columns = [np.concatenate(batches) for batches in zip(*found, strict=True)]
         return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
     def predict_proba(self, table: Any, **options: Any) -> Array:
-        """[row, label], in the order of `labels`."""
+        """Predict each label's probability for each row.
+
+        Args:
+            table: A file, a data frame or a 2-D array, as for `predict`.
+            **options: How to read it, as for `predict`.
+
+        Returns:
+            Probabilities as [row, label], in the order of `labels`.
+
+        Raises:
+            UsageError: The table is unusable, or the model has not exactly one labelled target.
+        """
         target, part = self._labelled()
         batches = self._outputs(table, options)
         return np.concatenate([target.probabilities(outputs[:, part]) for outputs in batches])
 
     @property
     def labels(self) -> list[Any]:
+        """The labels, in the order of the columns of `predict_proba`.
+
+        Raises:
+            UsageError: The model has not exactly one labelled target.
+        """
         return list(self._labelled()[0].typed_labels().tolist())
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:
+        """The same as `predict(observation)`."""
         return self.predict(observation)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_encoding"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle may hold a cached encoding with other fields; `info` has all that it needs.
+        vars(self).update({k: v for k, v in state.items() if k != "_encoding"})
 
     def __repr__(self) -> str:
         return f"<Model {self.layout} with {self.links} links>"
@@ -71,7 +103,7 @@ class Model(Policy):
     ) -> Iterator[Array]:
         """Batches of [row, output]. The table is read, and so checked, before the first."""
         features = self._encoding.features
-        from ..tables.reading import read_table
+        from ..tables.files.reading import read_table
 
         reading = build(
             ReadingOptions, {"missing": self._encoding.missing} | options, "reading option"
@@ -81,9 +113,11 @@ class Model(Policy):
         size = _OUTPUTS_AT_ONCE // max(self.layout.outputs, 32)
         return (network(rows[first : first + size])[0] for first in range(0, len(rows), size))
 
-    def _labelled(self) -> tuple[Any, slice]:
-        parts = side_by_side(self._encoding.targets)
-        labelled = [pair for pair in parts if pair[0].kind != "regression"]
+    def _labelled(self) -> tuple["Labels", slice]:
+        placed = self._encoding.placed_targets
+        from ..tables.targets import Labels
+
+        labelled = [(target, part) for target, part in placed if isinstance(target, Labels)]
         if len(labelled) != 1:
             raise UsageError(
                 f"this model has {len(labelled)} targets with labels, not one; use predict, or "
@@ -93,6 +127,7 @@ class Model(Policy):
 
 
 def specialised(champion: Policy) -> Policy:
+    """The champion as a `Model`, if it was fitted to a table."""
     if "encoding" not in champion.info:
         return champion
     return Model(champion.genome, champion.interface, champion.info)

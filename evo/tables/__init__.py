@@ -1,1 +1,1 @@
-"""Tables as people save them, and their columns as a network meets them."""
+"""Tables, and the encoding of their columns as a network's inputs and outputs."""

@@ -1,35 +1,25 @@
 """One column, seen both as numbers and as the texts that were written."""
 
+import contextlib
 import dataclasses
-import itertools
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .numerals import as_numbers, decimal_mark, holds, spelling, with_doubtful_comma
+from . import cells as parser
 
 MAX_CLASSES = 8192
-MISSING = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-)
-# Among texts these may be categories: "-" beside "+", "None" beside "Mild".
-MISSING_AMONG_NUMBERS = frozenset(
-    {"-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "na", "n.a.", "none", "missing"}
-    | {text.lower() for text in MISSING}
-)
-TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+FEW = 20  # distinct values
 
 
 @dataclasses.dataclass(frozen=True)
 class Column:
     numbers: NDArray[np.float64]  # NaN where a cell is no number
     texts: pa.DictionaryArray | None = None  # None where the numbers say it all
-    doubtful: bool = False  # cells such as 1,234 are left as text, for want of a decimal mark
+    ambiguous: bool = False  # cells such as 1,234 are left as text, for want of a decimal mark
 
     @classmethod
     def parse(
@@ -40,50 +30,67 @@ class Column:
         usual_decimal: str | None = None,
         keep_commas: bool = False,
     ) -> "Column":
-        """`usual_decimal` is the rest of the table's. `keep_commas` is for lists, such as 3,17."""
-        blank = pc.is_in(cells, pa.array([*MISSING, *missing], cells.type))
+        """Parse a column's texts.
+
+        `usual_decimal` is the rest of the table's. `keep_commas` is for lists, such as 3,17.
+        """
+        blank = pc.is_in(cells, pa.array([*parser.MISSING, *missing], cells.type))
         cells = pc.if_else(blank, None, cells)
-        has_commas = holds(cells, ",")
+        has_commas = contains(cells, ",")
         mark = decimal
         if not mark and (has_commas or usual_decimal == ","):
-            mark = decimal_mark([cells]) or usual_decimal
-        numbers = as_numbers(cells, mark or ".")
+            filled = cells.drop_null()
+            sample = filled.take(
+                np.arange(0, len(filled), len(filled) // parser.DECIMAL_SAMPLE + 1)
+            )
+            mark = parser.decimal_mark([sample.to_pylist()]) or usual_decimal
+        numbers = parse_numbers(cells, mark or ".")
         if missing:
-            absent = np.isin(numbers, as_numbers(pa.array(missing), mark or "."))
+            absent = np.isin(numbers, [parser.parse_number(text, mark or ".") for text in missing])
             cells, numbers = pc.if_else(absent, None, cells), np.where(absent, np.nan, numbers)
-        doubtful = with_doubtful_comma(cells) if has_commas and not mark else np.False_
-        if doubtful.any():
-            numbers = np.where(doubtful, np.nan, numbers)
+        ambiguous = False
+        if has_commas and not mark:
+            either_way = _map_distinct(parser.has_ambiguous_comma, cells) == 1
+            numbers, ambiguous = np.where(either_way, np.nan, numbers), bool(either_way.any())
         only_numbers = np.isnan(numbers).sum() == cells.null_count
         too_many_for_classes = len(np.unique(numbers[: 4 * MAX_CLASSES])) > MAX_CLASSES + 1
         if only_numbers and too_many_for_classes and not (keep_commas and has_commas):
             return cls(numbers)
         encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
         composed = pc.utf8_normalize(encoded.dictionary, "NFC")
-        return cls(
-            numbers, pa.DictionaryArray.from_arrays(encoded.indices, composed), bool(doubtful.any())
-        )
+        return cls(numbers, pa.DictionaryArray.from_arrays(encoded.indices, composed), ambiguous)
 
     def take(self, rows: NDArray[np.intp]) -> "Column":
         texts = None if self.texts is None else self.texts.take(rows)
-        return Column(self.numbers[rows], texts, self.doubtful)
+        return Column(self.numbers[rows], texts, self.ambiguous)
 
     def text(self, row: int) -> str:
         if self.texts is None:
-            return "" if np.isnan(self.numbers[row]) else spelling(float(self.numbers[row]))
+            number = float(self.numbers[row])
+            return "" if np.isnan(number) else parser.format_number(number)
         return self.texts[row].as_py() or ""
 
     def words(self) -> NDArray[np.bool_]:
         """Which cells hold something other than a number or a sign for a missing one."""
         if self.texts is None:
             return np.zeros(len(self.numbers), np.bool_)
-        signs = pa.array(MISSING_AMONG_NUMBERS, pa.large_string())
+        signs = pa.array(parser.MISSING_AMONG_NUMBERS, pa.large_string())
         is_word = pc.invert(pc.is_in(pc.utf8_lower(self.texts.dictionary), signs))
         words = is_word.take(self.texts.indices).fill_null(False)
         return np.asarray(words, np.bool_) & np.isnan(self.numbers)
 
     def is_numeric(self) -> bool:
         return not self.words().any()
+
+    def is_numeric_with_mistakes(self) -> bool:
+        """Whether the words are slips among numbers, and not codes such as 1, 2 and 3+."""
+        words, numbers = self.words(), self.numbers[np.isfinite(self.numbers)]
+        count, texts = words.sum(), self.take(np.flatnonzero(words)).written()[1]
+        if self.ambiguous:
+            return all(map(parser.is_number, texts))
+        if len(np.unique(numbers)) <= FEW:
+            return bool(count <= 3 and count * 4 <= len(numbers))
+        return bool(count * 10 <= len(numbers) or (len(texts) <= 3 and count <= len(numbers)))
 
     def filled(self) -> NDArray[np.bool_]:
         if self.texts is None or self.is_numeric():
@@ -98,7 +105,7 @@ class Column:
         codes = np.full(len(values), -1, np.intp)
         codes[present] = inverse
         if self.texts is None:
-            return codes, [spelling(number) for number in distinct.tolist()]
+            return codes, list(map(parser.format_number, distinct.tolist()))
         return codes, self.texts.dictionary.take(distinct.astype(np.intp)).to_pylist()
 
     def categories(self) -> tuple[NDArray[np.intp], list[str]]:
@@ -108,44 +115,38 @@ class Column:
         counts = np.bincount(codes[codes >= 0])
         commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         names = sorted_categories([texts[code] for code in commonest], self.is_numeric())
-        return np.append(positions(texts, names), -1)[codes], names
+        return np.array([*parser.match_categories(texts, names), -1])[codes], names
+
+    def positions(self, known: Sequence[str]) -> NDArray[np.intp]:
+        """Each row's index among the known categories, or -1."""
+        codes, texts = self.written()
+        return np.array([*parser.match_categories(texts, known), -1])[codes]
 
 
 def sorted_categories(texts: Sequence[str], numeric: bool) -> list[str]:
     """The first spelling of each category."""
+    keys = parser.value_keys(texts) if numeric else parser.spelling_keys(texts)
     first: dict[str, str] = {}
-    for text, key in zip(texts, meanings(texts) if numeric else plain(texts), strict=True):
+    for text, key in zip(texts, keys, strict=True):
         first.setdefault(key, text)
     return [first[key] for key in sorted(first, key=float if numeric else None)]
 
 
-def positions(texts: Sequence[str], known: Sequence[str]) -> NDArray[np.intp]:
-    """Where each text is among the known ones, by the closest likeness; -1 if nowhere."""
-    found = np.full(len(texts), -1, np.intp)
-    for keys in (list, plain, meanings):
-        if others := list(itertools.compress(texts, found < 0)):
-            index = {key: position for position, key in enumerate(keys(known))}
-            found[found < 0] = [index.get(key, -1) for key in keys(others)]
-    return found
+def parse_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
+    """`parse_number` of every cell. A column of plain numbers is cast all at once."""
+    if mark == "." or not contains(cells, "."):
+        with contextlib.suppress(pa.ArrowInvalid):
+            plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
+            return np.asarray(plain.cast(pa.float64()))
+    return _map_distinct(lambda text: parser.parse_number(text, mark), cells)
 
 
-def plain(texts: Sequence[str]) -> list[str]:
-    """Words without the slips of typing. Short codes keep their case: aa and AA are genotypes."""
-    return [
-        unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
-        if len(text) > 2 or text.lower() in TRUTHS
-        else text
-        for text in texts
-    ]
+def contains(cells: pa.ChunkedArray, text: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, text)).as_py())
 
 
-def meanings(texts: Sequence[str]) -> list[str]:
-    """One text for all spellings of a value: 007 and 7.0, Red and red, TRUE and 1."""
-    cells = pa.array(texts, pa.large_string())
-    numbers = as_numbers(cells, decimal_mark([cells]) or ".").tolist()
-    return [
-        spelling(number)
-        if abs(number) < 2**53 or (np.isfinite(number) and not text.isdigit())
-        else TRUTHS.get(text.casefold(), text.casefold())
-        for text, number in zip(texts, numbers, strict=True)
-    ]
+def _map_distinct(function: Callable[[str], float], cells: pa.ChunkedArray) -> NDArray[np.float64]:
+    """A function of each cell, called once for each distinct text; NaN for a missing cell."""
+    distinct = pc.unique(cells)
+    values = np.array([np.nan if text is None else function(text) for text in distinct.to_pylist()])
+    return values.take(np.asarray(pc.index_in(cells, distinct)))

@@ -1,10 +1,11 @@
-"""All that a model knows of a table's columns."""
+"""The encoding of a table's columns as a network's inputs and outputs, which a model stores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .features import Features
+from .spans import spans
 from .targets import Target, target_from_json
 
 
@@ -17,6 +18,11 @@ class Encoding:
     @property
     def outputs(self) -> int:
         return sum(target.width for target in self.targets)
+
+    @property
+    def placed_targets(self) -> list[tuple[Target, slice]]:
+        """Each target, with the network's outputs that it takes."""
+        return list(zip(self.targets, spans(t.width for t in self.targets), strict=True))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,6 +1,7 @@
-"""From a table's columns to a network's inputs, as learnt from the training rows."""
+"""The encoding of a table's columns as a network's inputs, learnt from the training rows."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,20 +10,34 @@ from numpy.typing import NDArray
 
 from ..checks import nearest
 from ..errors import UsageError
-from . import dates, screening
-from .inputs import Category, Date, Input, Number, input_from_json, input_to_json, worth_marking
-from .options import ReadingOptions
-from .spans import side_by_side
+from .cells import named, parse_dates
+from .column import FEW
+from .files.options import ReadingOptions
+from .inputs import Category, Date, Input, Number, input_from_json, needs_indicator
+from .spans import spans
 from .table import Table
-from .words import Note, counted, named
+from .words import Note, counted
 
 MAX_INPUTS = 8192
 MAX_CATEGORIES = 256  # in a column
 ONE_HOT_CELLS = 2**26  # in a table: 256 MiB as float32
+_IDENTIFIER = re.compile(
+    r"^(id .*|unnamed 0|index|idx|row|rowid|rownames|no|nr|)$|\b(id|uid|uuid|guid|identifier)$"
+    r"|\b(account|case|customer|invoice|order|patient|phone|record|row|sample|serial|ticket) "
+    r"(code )?(number|num|no|nr)$"
+)
+_TIME = re.compile(r"\b(t|age|date|day|hour|minute|month|period|second|step|time|week|year)s?\b")
+# Dates that may as well be categories: a version such as 10.11.12, a month, or a local time.
+_DATE_OR_CATEGORY = re.compile(
+    r"\d\d\.\d\d\.\d\d$|[A-Za-z\W]+\d{4}$|\d{4}\W+[A-Za-z]+$"
+    r"|.*:\d\d ?([AP]M )?(?!UTC|GMT)[A-Z]{3}\b"
+)
 
 
 @dataclasses.dataclass(frozen=True)
 class Features:
+    """The columns that a model uses, and why it leaves out the others."""
+
     inputs: list[Input]
     left_out: dict[str, str]
     orders: list[list[str]]  # the columns that a table without a header may hold
@@ -37,7 +52,7 @@ class Features:
         keep_all: bool = False,
         targets: Sequence[str] = (),
     ) -> "Features":
-        """`targets` tells them from ignored columns, for a table to predict with no header."""
+        """Learn to encode the columns `names`. A table without a header may lack `targets`."""
         _check_width(table, len(names))
         categorical = {table.find(name, "--categorical") for name in options.categorical or ()}
         categorical |= table.categorical
@@ -72,10 +87,16 @@ class Features:
     def width(self) -> int:
         return len(self.input_names)
 
+    @property
+    def placed(self) -> list[tuple[Input, slice]]:
+        """Each column, with the network's inputs that it takes."""
+        widths = (len(column.input_names) for column in self.inputs)
+        return list(zip(self.inputs, spans(widths), strict=True))
+
     def encode(self, table: Table, note: Note) -> NDArray[np.float32]:
         sources = self._sources(table)
         encoded = np.zeros((len(table), self.width), np.float32)
-        for column, part in side_by_side(self.inputs):
+        for column, part in self.placed:
             column.encode(table, sources[column.name], encoded[:, part], note)
         return encoded
 
@@ -102,7 +123,8 @@ class Features:
         return sources
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "inputs": [input_to_json(column) for column in self.inputs]}
+        inputs = [{"kind": column.kind, **dataclasses.asdict(column)} for column in self.inputs]
+        return {**vars(self), "inputs": inputs}
 
     @classmethod
     def from_json(cls, described: dict[str, Any]) -> "Features":
@@ -115,30 +137,58 @@ def _learn(table: Table, name: str, categorical: bool, keep_numbers: bool) -> In
     filled = column.filled()
     if not filled.any():
         return "empty"
-    if not categorical and (column.is_numeric() or screening.is_numbers_with_mistakes(column)):
+    if not categorical and (column.is_numeric() or column.is_numeric_with_mistakes()):
         values = table.numbers(name, ", or name the column in --categorical or --ignore")
         present = values[filled]
         if present.min() < present.max():
-            if not keep_numbers and screening.is_numbering(table, name, present):
+            if not keep_numbers and _is_numbering(table, name, present):
                 return "identifier"
             return Number.learn(name, values)
     codes, texts = column.categories()
-    if len(texts) == 1 and not worth_marking(~filled):
+    if len(texts) == 1 and not needs_indicator(~filled):
         return "constant"
     counts = np.bincount(codes[filled])
     if not categorical and len(texts) > 1:
-        if found := dates.readings(texts):
-            if dates.differ(found):
+        dates, why = parse_dates(texts), _why_not_categories(texts, counts, len(table))
+        days = np.array([*dates.days, None], np.float64)
+        examples = (text for text, day in zip(texts, dates.days, strict=True) if day is not None)
+        clearly_dates = dates.mostly_dates and not all(map(_DATE_OR_CATEGORY.match, examples))
+        if clearly_dates or (why and None not in dates.days):
+            if dates.ambiguous:
                 return "dates whose day or month may come first; write them like 2024-01-31"
-            day_first, days = next(iter(found.items()))
-            shown = day_first if len(found) == 1 else None
-            return Date.learn(name, np.append(days, np.nan)[codes], day_first=shown)
-        if why := screening.why_not_categories(texts, counts, len(table)):
+            return Date.learn(name, days[codes], day_first=dates.day_first)
+        if why:
             return why
     commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-    if not categorical and len(texts) > screening.FEW:
+    if not categorical and len(texts) > FEW:
         commonest = commonest[counts[commonest] > 1]
-    return Category(name, worth_marking(~filled), [texts[code] for code in commonest])
+    return Category(name, needs_indicator(~filled), [texts[code] for code in commonest])
+
+
+def _is_numbering(table: Table, name: str, values: NDArray[np.float64]) -> bool:
+    """Whether whole numbers only label the rows. Being all different does not show that."""
+    distinct = len(np.unique(values))
+    if (values != np.rint(values)).any() or distinct * 3 < len(values):
+        return False
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    words = " ".join(re.findall(r"[^\W_]+", spaced))
+    if _IDENTIFIER.search(words):
+        return distinct > FEW or distinct == len(values)
+    counts_rows = distinct == len(values) >= FEW and np.ptp(values) < len(table.lines)
+    could_be_years = values.min() >= 1500 and values.max() <= 2200
+    return bool(
+        counts_rows and name == table.names[0] and not could_be_years and not _TIME.search(words)
+    )
+
+
+def _why_not_categories(texts: list[str], counts: NDArray[np.intp], rows: int) -> str | None:
+    """Why to leave out texts that seldom repeat, and so name a row or describe it."""
+    filled, once = counts.sum(), (counts == 1).sum()
+    wordy = np.mean([len(text.split()) for text in texts[:: len(texts) // 1000 + 1]]) >= 4
+    seldom_repeated = len(texts) * 3 > filled if len(texts) > FEW else once > max(filled / 2, 4)
+    if wordy and (seldom_repeated or (once > 1 and filled * 2 < rows)):
+        return "free text"
+    return "identifier" if seldom_repeated else None
 
 
 def _check_width(table: Table, least: int) -> None:
@@ -152,7 +202,7 @@ def _check_width(table: Table, least: int) -> None:
 def _narrowed(inputs: list[Input], table: Table) -> list[Input]:
     """Drop the rarest categories of the widest columns until the inputs fit."""
     sizes = np.array([len(column.categories) for column in inputs if isinstance(column, Category)])
-    others = sum(column.width for column in inputs) - sizes.sum()
+    others = sum(len(column.input_names) for column in inputs) - sizes.sum()
     _check_width(table, int(others) + len(sizes))
     room = min(MAX_INPUTS - others, max(ONE_HOT_CELLS // len(table.lines), 4 * len(sizes)))
     cap = next(cap for cap in range(MAX_CATEGORIES, 0, -1) if np.minimum(sizes, cap).sum() <= room)

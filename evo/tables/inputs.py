@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UsageError
-from . import dates
-from .column import positions
+from .cells import parse_dates
 from .table import Table
 from .words import Note
 
@@ -19,7 +18,7 @@ LIMIT = 1e6  # spreads from the centre; keeps a wild value finite in float32
 
 @dataclasses.dataclass(frozen=True)
 class Scale:
-    """(x - centre) / spread, where x is first sign(x) * log1p(|x| / log_unit) if that is set."""
+    """Standardisation: (x - centre) / spread, after sign(x) * log1p(|x| / log_unit) if set."""
 
     centre: float
     spread: float
@@ -32,7 +31,7 @@ class Scale:
         return cls(float(small.mean()) * size, float(small.std()) * size or 1.0)
 
     @classmethod
-    def taming_skew(cls, values: Floats) -> "Scale":
+    def reducing_skew(cls, values: Floats) -> "Scale":
         linear = cls.linear(values)
         skew = linear.skew(values)
         if skew < 3 or len(np.unique(values)) < 20:
@@ -59,9 +58,11 @@ def _signed_log(values: Floats, unit: float) -> Floats:
 
 @dataclasses.dataclass(frozen=True)
 class Number:
+    """A column of numbers, as one scaled input."""
+
     kind: ClassVar[str] = "number"
     name: str
-    marks_missing: bool
+    marks_missing: bool  # one more input is a missing-value indicator
     fill: float
     scale: Scale
 
@@ -69,16 +70,12 @@ class Number:
     def learn(cls, name: str, values: Floats, **more: Any) -> "Number":
         absent = ~np.isfinite(values)
         present = values[~absent]
-        fill, scale = float(np.median(present)), Scale.taming_skew(present)
-        return cls(name, worth_marking(absent), fill, scale, **more)
+        fill, scale = float(np.median(present)), Scale.reducing_skew(present)
+        return cls(name, needs_indicator(absent), fill, scale, **more)
 
     @property
     def input_names(self) -> list[str]:
         return [self.name] + [f"{self.name} is missing"] * self.marks_missing
-
-    @property
-    def width(self) -> int:
-        return len(self.input_names)
 
     def values(self, table: Table, name: str) -> Floats:
         return table.numbers(name)
@@ -93,21 +90,21 @@ class Number:
 
 @dataclasses.dataclass(frozen=True)
 class Date(Number):
+    """A column of dates, as the number of days since 1970."""
+
     kind: ClassVar[str] = "date"
     day_first: bool | None  # None where the training rows did not show it
 
     def values(self, table: Table, name: str) -> Floats:
         column = table.column(name)
         codes, texts = column.categories()
-        found = dates.readings(texts)
-        if dates.differ(found) and self.day_first is None:
+        dates = parse_dates(texts, self.day_first)
+        if dates.ambiguous:
             raise UsageError(
                 f"column {name!r} has {table.cells(name, codes >= 0)}, where the day or the month "
                 "may come first; write dates like 2024-01-31"
             )
-        day_first = next(iter(found)) if len(found) == 1 else bool(self.day_first)
-        days = found[day_first] if found else dates.as_days(texts, day_first)
-        values = np.append(days, np.nan)[codes]
+        values: Floats = np.array([*dates.days, None], np.float64)[codes]
         if (unread := np.isnan(values) & (column.words() | np.isfinite(column.numbers))).any():
             raise UsageError(
                 f"column {name!r} should hold dates but has {table.cells(name, unread)}; "
@@ -118,7 +115,7 @@ class Date(Number):
 
 @dataclasses.dataclass(frozen=True)
 class Category:
-    """One input for each of the commoner categories. Any other sets none of them."""
+    """A column of categories, one-hot. A rare or unseen category sets no input."""
 
     kind: ClassVar[str] = "category"
     name: str
@@ -130,14 +127,9 @@ class Category:
         names = [f"{self.name} = {category}" for category in self.categories]
         return names + [f"{self.name} is missing"] * self.marks_missing
 
-    @property
-    def width(self) -> int:
-        return len(self.input_names)
-
     def encode(self, table: Table, name: str, block: Block, note: Note) -> None:
         column = table.column(name)
-        codes, texts = column.written()
-        chosen = np.append(positions(texts, self.categories), -1)[codes]
+        chosen = column.positions(self.categories)
         known = chosen >= 0
         block[known, chosen[known]] = 1
         unseen = ~known & column.filled()
@@ -153,12 +145,8 @@ class Category:
 Input: TypeAlias = Number | Category
 
 
-def worth_marking(absent: NDArray[np.bool_]) -> bool:
+def needs_indicator(absent: NDArray[np.bool_]) -> bool:
     return bool(absent.sum() >= max(5, 0.02 * len(absent)))
-
-
-def input_to_json(column: Input) -> dict[str, Any]:
-    return {"kind": column.kind, **dataclasses.asdict(column)}
 
 
 def input_from_json(described: dict[str, Any]) -> Input:

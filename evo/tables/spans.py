@@ -1,19 +1,9 @@
-"""Columns take a network's inputs in turn, and targets its outputs."""
+"""Which of a network's inputs each column takes, and which of its outputs each target takes."""
 
-from collections.abc import Sequence
-from itertools import accumulate, pairwise, starmap
-from typing import Protocol, TypeVar
-
-
-class _Wide(Protocol):
-    @property
-    def width(self) -> int: ...
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
 
-Part = TypeVar("Part", bound=_Wide)
-
-
-def side_by_side(parts: Sequence[Part]) -> list[tuple[Part, slice]]:
-    """Each with the nodes that it takes."""
-    ends = accumulate((part.width for part in parts), initial=0)
-    return list(zip(parts, starmap(slice, pairwise(ends)), strict=True))
+def spans(widths: Iterable[int]) -> list[slice]:
+    """Consecutive slices of the given widths."""
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]

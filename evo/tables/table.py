@@ -1,17 +1,13 @@
 """Named columns of one length, whose rows remember where they came from."""
 
 import dataclasses
-import hashlib
-import json
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import UsageError
-from . import dates
-from .column import Column, plain
-from .words import choices, counted, folded, named_or_numbered, quoted
+from .column import Column
+from .words import choices, counted, named_or_numbered, quoted
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -53,7 +49,7 @@ class Table:
         return f"{self.unit} {line} of {self.origin}"
 
     def cells(self, name: str, which: NDArray[np.bool_]) -> str:
-        """For a message: the earliest of some cells with its place, and how many more there are."""
+        """The earliest of some cells, its place and how many more there are, for a message."""
         rows = np.flatnonzero(which)
         row = int(rows[0] if self.rows is None else rows[self.rows[rows].argmin()])
         more = f" (and {counted(len(rows) - 1, 'more cell')})" * (len(rows) > 1)
@@ -64,7 +60,7 @@ class Table:
         column = self.column(name)
         if (words := column.words()).any():
             cells = self.cells(name, words)
-            if column.doubtful:
+            if column.ambiguous:
                 raise UsageError(
                     f"column {name!r} has {cells}, where a comma may mark decimals or thousands; "
                     "give --decimal , for decimals or --decimal . for thousands"
@@ -74,20 +70,3 @@ class Table:
                 f"correct it, or give --missing TEXT if it means no value{other_remedy}"
             )
         return np.where(np.isfinite(column.numbers), column.numbers, np.nan)
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256(json.dumps([folded(name) for name in self.columns]).encode())
-        for name in self.columns:
-            values, texts = _content(self.column(name))
-            digest.update(np.where(np.isfinite(values), values + 0.0, np.inf).tobytes())
-            digest.update(json.dumps(texts).encode())
-        return digest.hexdigest()
-
-
-def _content(column: Column) -> tuple[NDArray[np.float64], Sequence[str]]:
-    if column.is_numeric():
-        return column.numbers, []
-    codes, texts = column.categories()
-    for days in dates.readings(texts).values():
-        return np.append(days, np.nan)[codes], []
-    return codes.astype(np.float64), plain(texts)

@@ -1,27 +1,14 @@
-"""How names are compared, and how things are counted and quoted in what we write."""
+"""Wording for messages, and finding a column by its name or number."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from ..checks import nearest
+from .cells import folded, named
 
 Note: TypeAlias = Callable[[str], None]
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?!(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\Z)")
-
-
-def tidy(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
-
-
-def folded(name: object) -> str:
-    return tidy(name).casefold()
-
-
-def numbered(position: int) -> str:
-    """The name of a column that has none."""
-    return f"column {position + 1}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -33,16 +20,8 @@ def quoted(text: str) -> str:
 
 
 def as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    """A cell after an apostrophe, if a spreadsheet would otherwise run it as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
-
-
-def named(given: object, names: Sequence[str]) -> str | None:
-    """The name that is `given` exactly, or else the only one that is but for case and spaces."""
-    if str(given) in names:
-        return str(given)
-    alike = [name for name in names if folded(name) == folded(given)]
-    return alike[0] if len(alike) == 1 else None
 
 
 def named_or_numbered(given: object, names: Sequence[str]) -> str | None:

@@ -28,7 +28,7 @@ from evo.network.spaces import Group
 from evo.tables.encoding import Encoding
 from evo.tables.features import Features
 from evo.tables.inputs import Category, Date, Number, Scale
-from evo.tables.targets import Classes, Labels, Quantity
+from evo.tables.targets import Labels, Quantity
 from evo.tasks.gym.spaces import interface_of
 
 GCC = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
@@ -382,9 +382,9 @@ COLUMNS = [
 
 def test_several_targets_of_every_kind():
     targets = [
-        Classes("count", ["1", "20", "300"]),
+        Labels("count", ["1", "20", "300"]),
         Quantity("price", 50, 2),
-        Classes("sold", ["False", "True"]),
+        Labels("sold", ["False", "True"]),
         Labels("tags", ["a", "?" * 5000], ";"),
     ]
     table = pd.DataFrame(
@@ -397,7 +397,7 @@ def test_several_targets_of_every_kind():
     )
     model = model_of(COLUMNS, targets, missing=["-999"])
     assert check_model(model, table)[0]["TASK"] == AWKWARD
-    check_model(model_of(COLUMNS[1:2], [Classes("y", ["0.5", "1.5"])]), table)
+    check_model(model_of(COLUMNS[1:2], [Labels("y", ["0.5", "1.5"])]), table)
     check_model(model_of([], targets[1:2]), table)
 
 
@@ -415,6 +415,7 @@ CELLS = {
         *("2024-01-02", "2024/1/2", "2024-01-02 03:04:05.5+02:00", "2024-01-02 03:04Z", "2/1/24"),
         *("02.01.2024", "1/13/2024 15:30", "2 Jan 2024", "January 2, 2024 15:04", "2-Mar-2024"),
         *("Tue, 02 Jan 2024 03:04:05 GMT", datetime.date(2024, 1, 2), pd.Timestamp("2024-01-02")),
+        *("2024-01-31T10", "31.01.24", "31 Jan 2024 10:00 PM", "Tue Jan  2 03:04:05 2024"),
         *(None, pd.NaT, "-", "soon", 5),
     ],
 }
@@ -436,6 +437,22 @@ def test_the_python_file_reads_cells_as_the_model_does():
         else:
             assert predict(row) == near(expected), row
     assert refused == 6
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("2024-01-31T10", "2024-01-31 10:00"),
+        ("31.01.24", "2024-01-31"),
+        ("31 Jan 2024 10:00 PM", "2024-01-31 22:00"),
+    ],
+)
+def test_the_model_and_the_python_file_read_a_date_rightly(text, meant):
+    model = model_of([Date("day", False, 0, Scale(19_753, 1), None)], [Quantity("y", 0, 1)])
+    predict = runpy.run_path(str(export(model, "python")))["predict"]
+    expected = model.predict(pd.DataFrame({"day": [pd.Timestamp(meant)]}))[0]
+    assert model.predict(pd.DataFrame({"day": [text]}))[0] == expected
+    assert predict({"day": text}) == near(expected)
 
 
 def test_the_python_file_takes_rows_by_position_and_doubts_an_ambiguous_date():
@@ -502,7 +519,7 @@ def test_a_refusal_changes_no_file(run, options, message):
 
 def test_what_a_format_cannot_hold_is_refused_with_one_that_can():
     policy = random_policy(Discrete(2, start=10**9), Discrete(2, start=10**9))
-    model = model_of(COLUMNS, [Classes("y", ["a\0b", "c"])])
+    model = model_of(COLUMNS, [Labels("y", ["a\0b", "c"])])
     for champion, format in [(policy, "onnx"), (policy, "c"), (model, "c")]:
         with pytest.raises(evo.UsageError, match="as python"):
             export(champion, format)

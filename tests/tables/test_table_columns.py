@@ -9,12 +9,13 @@ import pytest
 
 from evo.errors import UsageError
 from evo.tables import features
-from evo.tables.dates import as_days
+from evo.tables.cells import parse_dates
 from evo.tables.features import Features
-from evo.tables.options import ReadingOptions
-from evo.tables.reading import read_table
+from evo.tables.files.options import ReadingOptions
+from evo.tables.files.reading import read_table
+from evo.tables.files.writing import prediction_csv
 from evo.tables.targets import (
-    Classes,
+    Labels,
     Quantity,
     infer_kind,
     learn_target,
@@ -22,7 +23,6 @@ from evo.tables.targets import (
     target_from_json,
 )
 from evo.tables.words import as_text
-from evo.tables.writing import prediction_csv
 
 ROWS = np.arange(100)
 NOISE = np.random.default_rng(0).normal(size=100)
@@ -112,6 +112,19 @@ def test_what_is_left_out(name, values, reason):
     assert learn(table).left_out.get(name) == reason
 
 
+@pytest.mark.parametrize(
+    "form", ["1.2.{}", "10.11.{}", "{}.1.10", "2024-01-{}-07", "Jan 20{}", "2 Jan 20{} 10:00 EST"]
+)
+def test_versions_and_codes_stay_categories(form):
+    (learnt,) = learn(table_of(x=[form.format(10 + row % 9) for row in ROWS])).inputs
+    assert learnt.kind == "category"
+
+
+def test_dotted_dates_that_seldom_repeat_are_dates():
+    (learnt,) = learn(table_of(x=pd.date_range("2024", periods=99).strftime("%d.%m.%y"))).inputs
+    assert (learnt.kind, learnt.day_first) == ("date", True)
+
+
 def test_keeping_all():
     assert learn(table_of(id=ROWS, x=NOISE), keep_all=True).width == 2
     constant = table_of(x=[1, 1])
@@ -195,9 +208,8 @@ def test_classes_are_as_written(cells, labels):
     table = table_of(y=cells * 10)
     target = target_of(table)
     assert target.labels == labels
-    assert target.decode(np.eye(target.width)[target.encode(table)])[0] == str(
-        cells[0]
-    ).removesuffix(".0")
+    decoded = target.decode(np.eye(target.width)[target.encode(table).values])
+    assert str(decoded[0]) == str(cells[0]).removesuffix(".0")
 
 
 def test_thousands_of_classes():
@@ -209,7 +221,7 @@ def test_thousands_of_classes():
 def test_a_quantity_is_scaled_by_the_training_rows():
     table = table_of(y=[1.5, 3.5, 9.5])
     target = learn_target(table, [0, 1], "y", infer_kind(table, "y"))
-    assert target.encode(table).tolist() == pytest.approx([-1, 1, 7])
+    assert target.encode(table).values.tolist() == pytest.approx([-1, 1, 7])
     assert target.decode(np.float32([[7]])).tolist() == pytest.approx([9.5])
     assert infer_kind(table_of(y=ROWS), "y") == "regression"
 
@@ -217,9 +229,12 @@ def test_a_quantity_is_scaled_by_the_training_rows():
 def test_several_labels_to_a_row(saved):
     table = saved('x,y\n1,"2,10"\n2,"1,234"\n3,2\n4,"10, 2,2,"\n', ["y"])
     target = target_of(table, "multi-label", ",")
-    flat, counts = target.encode(table)
+    answers = target.encode(table)
     assert target.labels == ["1", "2", "10", "234"]
-    assert (flat.tolist(), counts.tolist()) == ([1, 2, 0, 3, 1, 1, 2], [2, 2, 1, 2])
+    assert (answers.values.tolist(), answers.counts.tolist()) == (
+        [1, 2, 0, 3, 1, 1, 2],
+        [2, 2, 1, 2],
+    )
 
 
 def test_rows_without_a_target_are_counted(saved):
@@ -250,7 +265,7 @@ def written(targets, batches, top=None):
 
 
 def test_predictions_come_before_probabilities():
-    targets = [Classes("kind", ["=a", "b,c"]), Quantity("@size", 1e9, 1.0)]
+    targets = [Labels("kind", ["=a", "b,c"]), Quantity("@size", 1e9, 1.0)]
     assert written(targets, [[[np.log(3), 0, 0.25]], [[0, 1000, -1]]]) == [
         ["kind", "'@size", "P(kind = =a)", "P(kind = b,c)"],
         ["'=a", "1000000000.25", "0.75", "0.25"],
@@ -259,11 +274,11 @@ def test_predictions_come_before_probabilities():
 
 
 def test_the_likeliest_labels():
-    assert written([Classes("y", list("abc"))], [[np.log([1, 6, 3])]], top=2) == [
+    assert written([Labels("y", list("abc"))], [[np.log([1, 6, 3])]], top=2) == [
         ["y", "y 1", "P(y 1)", "y 2", "P(y 2)"],
         ["b", "b", "0.6", "c", "0.3"],
     ]
-    many = Classes("y", [f"c{n}" for n in range(50)])
+    many = Labels("y", [f"c{n}" for n in range(50)])
     assert written([many], [[np.arange(50)]])[1][1::2] == ["c49", "c48", "c47", "c46", "c45"]
 
 
@@ -275,4 +290,4 @@ def test_formulas_are_written_as_text():
 
 def test_an_iso_stamp_is_a_date():
     stamps = ["1970-01-02T06:00:00", "1970-01-03T12:00:00Z", "1970-01-04T02:00:00+02:00"]
-    assert as_days(stamps, day_first=False).tolist() == [1.25, 2.5, 3]
+    assert parse_dates(stamps, day_first=False).days == [1.25, 2.5, 3]

@@ -9,9 +9,10 @@ import pytest
 
 from evo.checks import build
 from evo.errors import UsageError
-from evo.tables import records, spool, text_file
-from evo.tables.options import ReadingOptions
-from evo.tables.reading import read_table
+from evo.tables.files import records, text_file
+from evo.tables.files.options import ReadingOptions
+from evo.tables.files.reading import read_table
+from evo.tables.fingerprint import fingerprint
 
 CLEAN = """\
 city,height,income,born,label
@@ -65,7 +66,9 @@ SAME = {
     "thousands commas": CLEAN.replace("35000.5", '"35,000.5"').replace("1200", '"1,200"'),
     "thousands points": SEMICOLONS.replace(".", ",").replace("1200", "1.200"),
     "thousands spaces": SEMICOLONS.replace("35000.5", "35\xa0000,5"),
-    "ornaments": CLEAN.replace("980", "$980").replace("2.25", "225%").replace("-3.5", "\u22123.5"),
+    "currency and percent": CLEAN.replace("980", "$980")
+    .replace("2.25", "225%")
+    .replace("-3.5", "\u22123.5"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "title": "Pets of 2024\n\n" + CLEAN,
@@ -92,23 +95,23 @@ SAME = {
 @pytest.mark.parametrize("way", SAME)
 @pytest.mark.parametrize("expected", [(), ["LABEL"]])
 def test_ways_of_saving(read, way, expected):
-    assert read(SAME[way], expected).fingerprint() == read(CLEAN).fingerprint()
+    assert fingerprint(read(SAME[way], expected)) == fingerprint(read(CLEAN))
 
 
 @pytest.mark.parametrize("change", [("980", "981"), ("Oslo", "Bern"), ("03-01", "03-02")])
 def test_a_changed_cell_changes_the_fingerprint(read, change):
-    assert read(CLEAN.replace(*change)).fingerprint() != read(CLEAN).fingerprint()
+    assert fingerprint(read(CLEAN.replace(*change))) != fingerprint(read(CLEAN))
 
 
 def test_frames_parquet_and_workbooks(read, tmp_path):
-    clean = read(CLEAN).fingerprint()
+    clean = fingerprint(read(CLEAN))
     frame = pd.read_csv(tmp_path / "x.csv", parse_dates=["born"])
     frame.set_index("city").to_parquet(tmp_path / "x.parquet")
     with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
         pd.DataFrame({"Read me": ["See the next sheet"]}).to_excel(book, sheet_name="About")
         frame.to_excel(book, sheet_name="Pets", index=False, startrow=2, startcol=1)
     for source in (frame, frame.astype(object), tmp_path / "x.parquet", tmp_path / "x.xlsx"):
-        assert read(source).fingerprint() == clean
+        assert fingerprint(read(source)) == clean
     assert read(tmp_path / "x.xlsx", sheet=2).place(0) == "row 4 of sheet 'Pets' of x.xlsx"
     with pytest.raises(UsageError, match="no sheet 'Pest'; did you mean 'Pets'"):
         read(tmp_path / "x.xlsx", sheet="Pest")
@@ -140,7 +143,7 @@ def test_letters_in_a_short_file(read, word, encoding):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
 def test_a_file_of_many_blocks_and_batches(read, monkeypatch, encoding):
     monkeypatch.setattr(text_file, "_BLOCK", 256)
-    monkeypatch.setattr(spool, "_BATCH_CELLS", 1)
+    monkeypatch.setattr(records, "_BATCH_CELLS", 1)
     monkeypatch.setattr(records, "_IN_MEMORY", 100)
     content = "n,word\n" + "".join(f"{n},a\n" for n in range(700)) + f"700,{'é' * 99}\n"
     table = read(content.encode(encoding))
@@ -252,3 +255,16 @@ def test_bad_paths(read, tmp_path):
 def test_bad_options(read, option):
     with pytest.raises(UsageError, match=next(iter(option))):
         read(CLEAN, **option)
+
+
+def test_the_fingerprint_is_the_one_that_runs_have_stored(read):
+    columns = {
+        "Size": ["1,234.5", "-", "40%"],
+        "kind": ["Red", "red.", None],
+        "iso": ["2024-01-31T10", "2024-02-01", "2024-02-02 03:04+02:00"],
+        "either": ["01/02/2024", "03/04/2024", None],
+        "dotted": ["31.01.24", "01.02.24", "02.02.24"],
+        "evening": ["31 Jan 2024 10:00 PM", "1 Feb 2024 11:00 PM", None],
+    }
+    stored = "01faecc1545e8e5616467ae1ed56f7e1a7de03a71162d6457c82268b3d5d0e24"  # by version 0.1.0
+    assert fingerprint(read(pd.DataFrame(columns))) == stored

@@ -1,6 +1,7 @@
 """evolve fit and predict, and the estimators."""
 
 import json
+import pickle
 import sys
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import evo
 from evo import tape
-from evo.tasks.table.answers import Amounts, Labels
+from evo.tables.targets import Answers, Labels, Quantity
 from evo.tasks.table.examples import Examples
 from evo.tasks.table.losses import batch_loss
 from evo.tasks.table.splitting import split_rows
@@ -164,8 +165,9 @@ def test_a_sampled_step_is_the_sampled_loss_on_its_own_columns(device):
     random = np.random.default_rng(0)
     population = evo.Search(2, 31, hidden=2, population=2, strategy="plain", device=device).ask()
     labels, counts = np.array([3, 29, 3, 7]), np.array([2, 1, 1])
-    answers = [Amounts(np.float32([1, 0, 2])), Labels(30, labels, counts)]
-    batch = Examples(random.standard_normal((3, 2), np.float32), answers)
+    targets = [Quantity("y", 0, 1), Labels("tags", list(map(str, range(30))), ";")]
+    answers = [Answers.one_each(np.float32([1, 0, 2])), Answers(labels, counts)]
+    batch = Examples(random.standard_normal((3, 2), np.float32), targets, answers)
     at, loss = batch_loss(population, batch, 4, np.random.default_rng(1))
     gradient = np.zeros(population.genes.shape)
     columns = device.to_host(at[1])
@@ -191,8 +193,9 @@ def test_a_sampled_step_is_the_sampled_loss_on_its_own_columns(device):
 def test_top_k_accuracy_is_scikit_learns():
     random = np.random.default_rng(0)
     outputs, labels = random.normal(size=(200, 12)), random.integers(12, size=200)
-    marks = Labels(12, labels, np.ones(200, int)).marks(outputs)
-    assert marks["top_5_accuracy"].mean() == top_k_accuracy_score(labels, outputs, k=5)
+    target = Labels("y", list(map(str, range(12))))
+    scores = target.scores(outputs, Answers.one_each(labels), slice(None))
+    assert scores["top_5_accuracy"].mean() == top_k_accuracy_score(labels, outputs, k=5)
 
 
 def test_a_fit_on_the_gpu_agrees_with_the_cpus(gpu, table):
@@ -222,6 +225,13 @@ def test_estimators_in_pipelines_and_searches(table):
     pipeline = make_pipeline(StandardScaler(), evo.Regressor(population=4))
     arrays = table[["x", "y"]].to_numpy(), table[["area", "x"]].to_numpy()
     assert pipeline.fit(*arrays).score(*arrays) > 0.9
+
+
+def test_a_pickled_model_holds_no_cached_encoding(table):
+    model = quick_fit(generations=1).policy
+    expected, pickled = model.predict(table).tolist(), pickle.dumps(model)
+    assert b"evo.tables" not in pickled
+    assert pickle.loads(pickled).predict(table).tolist() == expected
 
 
 def test_bad_input_gets_one_line(evolve, table, monkeypatch):

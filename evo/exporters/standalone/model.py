@@ -1,13 +1,26 @@
-"""From a raw row to predictions."""
+"""A table's model, which predicts from one raw row."""
 
 import math
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import islice
+from numbers import Integral, Real
 from typing import Any
 
-from .cells import Cells
+from ...tables.cells import (
+    MISSING_AMONG_NUMBERS,
+    PADDING,
+    format_number,
+    has_ambiguous_comma,
+    match_categories,
+    named,
+    numbered,
+    parse_dates,
+    parse_number,
+    tidy,
+)
 from .network import Network, clip
 
 
@@ -18,7 +31,8 @@ class Model:
     by_position: bool  # the training table had no header
     targets: list[dict[str, Any]]
     limit: float  # of a scaled number
-    cells: Cells
+    missing_texts: list[str]
+    missing_numbers: list[float]
     network: Network
 
     def predict(self, row: Any) -> Any:
@@ -43,9 +57,13 @@ class Model:
         return found if len(found) > 1 else found[0]
 
     def _outputs(self, row: Any) -> Iterator[tuple[dict[str, Any], list[float]]]:
-        named, inputs = self._named(row), []
+        cells, inputs = self._named(row), []
         for column in self.columns:
-            text = self.cells.text(_cell(named, column["name"]))
+            if (name := named(column["name"], list(cells))) is None:
+                raise ValueError(
+                    f"the row has no column {column['name']!r}; add it, even if it is None"
+                )
+            text = self._text(cells[name])
             try:
                 inputs += self._encoded(column, text)
             except ValueError as error:
@@ -56,27 +74,34 @@ class Model:
     def _named(self, row: Any) -> dict[str, Any]:
         if hasattr(row, "items"):
             if not self.by_position and list(row.keys()) != list(range(len(row))):
-                numbered = enumerate(row.items(), 1)
-                return {_tidy(name) or f"column {n}": value for n, (name, value) in numbered}
+                return {tidy(name) or numbered(i): v for i, (name, v) in enumerate(row.items())}
             row = [value for _, value in row.items()]
         for order in self.orders:
             if len(order) == len(row):
                 return dict(zip(order, row, strict=True))
         raise ValueError(f"the row has {len(row)} values; give those of {self.orders[-1]}")
 
+    def _text(self, value: object) -> str:
+        """A value as the text of a cell, which is empty if the value is missing."""
+        if isinstance(value, timedelta):
+            value = value.total_seconds()
+        if isinstance(value, Real) and not isinstance(value, Integral):
+            value = format_number(float(value))
+        text = "" if value is None else str(value).strip(PADDING)
+        if text in self.missing_texts or parse_number(text) in self.missing_numbers:
+            return ""
+        return unicodedata.normalize("NFC", text)
+
     def _encoded(self, column: dict[str, Any], text: str) -> list[float]:
         inputs: list[float]
-        is_missing = not self.cells.is_filled(text)
+        is_missing = text.lower() in MISSING_AMONG_NUMBERS or math.isinf(parse_number(text))
         if column["kind"] == "category":
-            chosen = self.cells.position(text, column["categories"], column["meanings"])
+            (chosen,) = match_categories([text], column["categories"])
             inputs = [position == chosen for position in range(len(column["categories"]))]
-            is_missing &= chosen is None
-        elif is_missing:
-            inputs = [self._scaled(column["fill"], **column["scale"])]
-        elif column["kind"] == "date":
-            inputs = [self._scaled(self.cells.date(text, column["day_first"]), **column["scale"])]
+            is_missing &= chosen < 0
         else:
-            inputs = [self._scaled(self.cells.number(text), **column["scale"])]
+            value = column["fill"] if is_missing else _value(column, text)
+            inputs = [self._scaled(value, **column["scale"])]
         return [*inputs, is_missing] if column["marks_missing"] else inputs
 
     def _scaled(self, x: float, centre: float, spread: float, log_unit: float | None) -> float:
@@ -85,15 +110,19 @@ class Model:
         return clip((x - centre) / spread, -self.limit, self.limit)
 
 
-def _tidy(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
-
-
-def _cell(row: dict[str, Any], name: str) -> Any:
-    alike = [name] if name in row else [key for key in row if key.casefold() == name.casefold()]
-    if len(alike) != 1:
-        raise ValueError(f"the row has no column {name!r}; add it, even if it is None")
-    return row[alike[0]]
+def _value(column: dict[str, Any], text: str) -> float:
+    if column["kind"] == "date":
+        dates = parse_dates([text], column["day_first"])
+        if dates.ambiguous:
+            raise ValueError("may have the day or the month first; write it like 2024-01-31")
+        if dates.days[0] is None:
+            raise ValueError("is no date; write it like 2024-01-31")
+        return dates.days[0]
+    if has_ambiguous_comma(text):
+        raise ValueError("has a comma that may mark decimals or thousands; give a number")
+    if math.isnan(number := parse_number(text)):
+        raise ValueError("is no number; correct it, or give None if it means no value")
+    return number
 
 
 def _softmax(outputs: list[float]) -> list[float]:

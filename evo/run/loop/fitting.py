@@ -75,7 +75,7 @@ class TableEvolution(Evolution["TableTask"]):
         scores = task.test.scores(network)
         baselines = {"trivial": self._trivial(), "linear": linear}
         return {
-            "metric": ", ".join(dict.fromkeys(answers.metric for answers in task.test.answers)),
+            "metric": ", ".join(dict.fromkeys(target.metric for target in task.test.targets)),
             "baselines": {name: score_on(task.test, net).score for name, net in baselines.items()},
             "targets": {
                 target.name: {"task": target.kind} | {n: float(s.mean()) for n, s in own.items()}
@@ -123,18 +123,18 @@ class TableEvolution(Evolution["TableTask"]):
         """No links: the training rows' mean, or how common each class is."""
         layout = replace(self.search.layout, hidden=0, mixed=False, biased=True)
         genome = np.zeros(layout.shape, np.float32)
-        genome[0] = np.concatenate([a.trivial_outputs() for a in self.task.training.answers])
+        genome[0] = np.concatenate([t.trivial_outputs(a) for t, a, _ in self.task.training.placed])
         return Population._of(genome, layout, self.search.device)
 
 
 def score_on(examples: Examples, network: Population) -> Score:
     """Accuracy or R squared, averaged over the targets."""
-    pairs = zip(examples.answers, examples.scores(network), strict=True)
-    return RowScore.of(np.mean([own[answers.metric] for answers, own in pairs], axis=0))
+    pairs = zip(examples.targets, examples.scores(network), strict=True)
+    return RowScore.of(np.mean([own[target.metric] for target, own in pairs], axis=0))
 
 
 def _nats(examples: Examples, errors: list[Array]) -> Array:
-    return sum(a.nats(e.mean(axis=1)) for a, e in zip(examples.answers, errors, strict=True))
+    return sum(t.loss(e.mean(axis=1)) for t, e in zip(examples.targets, errors, strict=True))
 
 
 def _judged(examples: Examples, first: int = 0) -> Examples:

@@ -2,56 +2,66 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...arrays import Array
 from ...network.population import Population
-from ...tables.spans import side_by_side
-from .answers import Answers
+from ...tables.spans import spans
+
+if TYPE_CHECKING:
+    from ...tables.targets import Answers, Target
 
 _OUTPUTS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
 class Examples:
+    """Rows of inputs, with each target's answers."""
+
     inputs: Array  # float32 [row, input], on the host
-    answers: list[Answers]  # for each target; their outputs lie side by side
+    targets: list["Target"]
+    answers: list["Answers"]
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     @property
     def outputs(self) -> int:
-        return sum(answers.width for answers in self.answers)
+        return sum(target.width for target in self.targets)
 
-    def take(self, rows: Any) -> "Examples":
-        return Examples(self.inputs[rows], [answers.take(rows) for answers in self.answers])
+    @property
+    def placed(self) -> list[tuple["Target", "Answers", slice]]:
+        """Each target, with its answers and the network's outputs that it takes."""
+        parts = spans(target.width for target in self.targets)
+        return list(zip(self.targets, self.answers, parts, strict=True))
+
+    def take(self, rows: Array | slice) -> "Examples":
+        return Examples(self.inputs[rows], self.targets, [own.take(rows) for own in self.answers])
 
     def errors(self, population: Population) -> list[Array]:
-        """For each target, [population, row]: squared, or the full softmax's cross-entropy."""
+        """For each target, [population, row]: squared errors, or the full cross-entropy."""
         found = [
-            [answers.errors(outputs[..., part]) for answers, part in side_by_side(some.answers)]
-            for some, outputs in self._outputs(population)
+            [t.errors(outputs[..., part], answers.take(rows)) for t, answers, part in self.placed]
+            for rows, outputs in self._batches(population)
         ]
         return [np.concatenate(own, axis=1).astype(np.float64) for own in zip(*found, strict=True)]
 
     def scores(self, network: Population) -> list[dict[str, Array]]:
         """For each target and metric, each row's score."""
-        marks: list[list[dict[str, Array]]] = [[] for _ in self.answers]
-        for some, outputs in self._outputs(network):
+        found = []
+        for rows, outputs in self._batches(network):
             outputs = network.device.to_host(outputs[0])
-            for found, (answers, part) in zip(marks, side_by_side(some.answers), strict=True):
-                found.append(answers.marks(outputs[:, part]))
+            found.append([t.scores(outputs[:, part], own, rows) for t, own, part in self.placed])
         return [
-            {name: answers.scores(np.concatenate([m[name] for m in found])) for name in found[0]}
-            for answers, found in zip(self.answers, marks, strict=True)
+            {metric: np.concatenate([batch[metric] for batch in own]) for metric in own[0]}
+            for own in zip(*found, strict=True)
         ]
 
-    def _outputs(self, population: Population) -> Iterator[tuple["Examples", Array]]:
+    def _batches(self, population: Population) -> Iterator[tuple[slice, Array]]:
         widest = max(len(population) * self.outputs, self.inputs.shape[1])
         size = max(32, _OUTPUTS_AT_ONCE // widest)
         for first in range(0, len(self), size):
-            some = self.take(slice(first, first + size))
-            yield some, population(some.inputs)
+            rows = slice(first, first + size)
+            yield rows, population(self.inputs[rows])

@@ -9,20 +9,20 @@ import numpy as np
 from ... import tape
 from ...arrays import Array
 from ...network.population import Population
-from ...tables.spans import side_by_side
-from .answers import Labels
 from .examples import Examples
 
 
 class BatchLoss(NamedTuple):
     at: Any  # an index of the genes that it needs
-    loss: Callable[[Array], Array]  # from genes[at] to [population], in nats a row
+    loss: Callable[
+        [Array], Array
+    ]  # from genes[at] to [population], as a negative log-likelihood per row
 
 
 def batch_loss(
     population: Population, batch: Examples, sampled_classes: int, random: Any
 ) -> BatchLoss:
-    """Its columns are the hidden nodes, then the targets that are whole, then the candidates."""
+    """A batch's loss, on the genes of hidden nodes, unsampled targets and candidate classes."""
     device, hidden = population.device, population.layout.hidden
     rows, columns = device.xp.asarray(batch.inputs), [np.arange(hidden)]
 
@@ -31,50 +31,42 @@ def batch_loss(
         columns.append(hidden + outputs)
         return slice(first, first + len(outputs))
 
-    def is_sampled(answers: Any) -> bool:
-        return isinstance(answers, Labels) and 0 < 2 * sampled_classes < answers.width
-
-    parts = side_by_side(batch.answers)
-    whole = [(a, claim(np.arange(p.start, p.stop))) for a, p in parts if not is_sampled(a)]
-    front = replace(population.layout, outputs=sum(answers.width for answers, _ in whole))
+    whole, many_classes = [], []
+    for target, answers, part in batch.placed:
+        if 0 < 2 * sampled_classes < target.width:
+            many_classes.append((target, answers, part))
+        else:
+            whole.append((target, answers, claim(np.arange(part.start, part.stop))))
+    front = replace(population.layout, outputs=sum(target.width for target, *_ in whole))
     sampled = []
-    for answers, part in parts:
-        if is_sampled(answers):
-            classes, options = _candidates(answers, sampled_classes, random)
-            sampled.append((claim(part.start + classes), options))
+    for target, answers, part in many_classes:
+        labels = answers.values
+        drawn = tape.uniform_candidate_sampler(labels, sampled_classes, target.width, seed=random)
+        # The sampled softmax sees only the true and the drawn classes, numbered afresh.
+        classes, renumbered = np.unique(np.append(labels, drawn.sampled), return_inverse=True)
+        labels, candidates = np.split(renumbered, [len(labels)])
+        own = claim(part.start + classes)
+        sampled.append((own, labels, answers.counts, (candidates, *drawn[1:])))
 
     def loss(genes: Array) -> Array:
         network = Population(front, genes[..., : front.shape[1]] if sampled else genes, device)
-        nats = []
-        outputs: Array = network(rows) if whole else None
-        for answers, part in whole:
-            own = (
-                outputs
-                if len(whole) == 1
-                else outputs[..., part.start - hidden : part.stop - hidden]
-            )
-            nats.append(answers.nats(answers.errors(own).mean(axis=1)))
+        losses = []
+        if whole:
+            outputs = network(rows)
+        for target, answers, part in whole:
+            own = slice(part.start - hidden, part.stop - hidden)
+            errors = target.errors(outputs if len(whole) == 1 else outputs[..., own], answers)
+            losses.append(target.loss(errors.mean(axis=1)))
         if sampled:
             shared = np.broadcast_to(rows, (len(network), *rows.shape))
             sources = np.concatenate([shared, network(rows, stop_at_hidden=True)], axis=2)
-        for part, options in sampled:
+        for part, labels, counts, drawn in sampled:
             weights, biases = genes[:, front.weight_rows, part], genes[:, 0, part] * front.biased
             weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links stay so
-            nats.append(
-                tape.sampled_softmax_loss(weights, biases, inputs=sources, **options).mean(axis=1)
+            errors = tape.sampled_softmax_loss(
+                weights, biases, labels, sources, label_counts=counts, sampled_values=drawn
             )
-        return sum(nats[1:], nats[0])
+            losses.append(errors.mean(axis=1))
+        return sum(losses[1:], losses[0])
 
     return BatchLoss((..., device.xp.asarray(np.concatenate(columns))) if sampled else ..., loss)
-
-
-def _candidates(answers: Any, count: int, random: Any) -> tuple[Array, dict[str, Any]]:
-    """The true and sampled classes, and the sampled softmax's arguments in terms of just those."""
-    drawn = tape.uniform_candidate_sampler(answers.flat, count, answers.width, seed=random)
-    classes, renumbered = np.unique(np.append(answers.flat, drawn.sampled), return_inverse=True)
-    labels, sampled = np.split(renumbered, [len(answers.flat)])
-    return classes, {
-        "labels": labels,
-        "label_counts": answers.counts,
-        "sampled_values": (sampled, *drawn[1:]),
-    }

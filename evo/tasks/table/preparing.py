@@ -1,4 +1,4 @@
-"""From a table and its settings to encoded rows in three parts."""
+"""A table's rows, encoded and split for training, validation and test."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,24 +8,26 @@ import numpy as np
 
 from ...errors import UsageError
 from ...kernels.draws import stream
-from ...tables import targets as kinds
+from ...tables.cells import folded, named
 from ...tables.encoding import Encoding
 from ...tables.features import Features
+from ...tables.files.reading import read_table
+from ...tables.fingerprint import fingerprint as fingerprint_of
 from ...tables.inputs import Category
-from ...tables.reading import read_table
 from ...tables.table import Table
-from ...tables.words import Note, folded, named
-from .answers import Amounts, Answers, Labels
+from ...tables.targets import Answers, Quantity, Target, infer_kind, learn_target, rows_with_targets
+from ...tables.words import Note
 from .examples import Examples
 from .settings import TableSettings
-from .splitting import split_rows
+from .splitting import Rows, split_rows
 from .task import TableTask
 
 FEWEST_ROWS = 10
+Split = tuple[Rows, Rows, Rows]
 
 
 def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = None) -> TableTask:
-    """An `earlier` model's encoding, as JSON, is kept, since its weights expect it."""
+    """Read and encode a table. An `earlier` model's encoding, as JSON, is kept for its weights."""
     encoding = Encoding.from_json(earlier) if earlier else None
     table, names, fingerprint = _read(source, settings, note, encoding)
     ignored = {table.find(name, "--ignore") for name in settings.ignore}
@@ -35,12 +37,10 @@ def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = 
             f"test on others; give at least {FEWEST_ROWS}"
         )
     separator = settings.labels_separated_by
-    kind = settings.kind or (kinds.Labels.kind if separator else None)
+    kind = settings.kind or ("multi-label" if separator else None)
 
-    def learnt(name: str, rows: Any) -> kinds.Target:
-        return kinds.learn_target(
-            table, rows, name, kind or kinds.infer_kind(table, name), separator
-        )
+    def learnt(name: str, rows: Rows) -> Target:
+        return learn_target(table, rows, name, kind or infer_kind(table, name), separator)
 
     first = encoding.targets[0] if encoding else learnt(names[0], np.arange(len(table)))
     parts = _split_table(table, first, settings)
@@ -50,7 +50,7 @@ def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = 
         columns = [name for name in table.names if name not in {*names, *ignored}]
         features = Features.learn(table.take(parts[0]), columns, settings, targets=names)
         encoding = Encoding(features, [learnt(name, parts[0]) for name in names], settings.missing)
-    answers = [_answers(target, table) for target in encoding.targets]
+    answers = [target.encode(table) for target in encoding.targets]
     name = Path(table.origin).name if isinstance(source, Path) else "table"
     return TableTask(name, encoding, *_examples(table, encoding, answers, parts), fingerprint)
 
@@ -58,23 +58,23 @@ def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = 
 def rows_to_score(
     source: Any, settings: TableSettings, info: dict[str, Any], note: Note
 ) -> Examples:
-    """For a model that recorded `info`: the test rows of its own table, or all those of another."""
+    """The test rows of the table that a model with `info` was fitted to, or all rows of another."""
     encoding = Encoding.from_json(info["encoding"])
     table, _, fingerprint = _read(source, settings, note, encoding)
-    answers = [_answers(target, table) for target in encoding.targets]
+    answers = [target.encode(table) for target in encoding.targets]
     if fingerprint == info["fingerprint"]:
         parts = _split_table(table, encoding.targets[0], settings)
         return _examples(table, encoding, answers, parts)[2]
     note("this is not the table that the model was fitted to, so every row is scored")
-    return Examples(encoding.features.encode(table, note), answers)
+    return Examples(encoding.features.encode(table, note), encoding.targets, answers)
 
 
 def table_of_answers(
-    rows: Any, targets: list[kinds.Target], answers: list[Answers], settings: TableSettings
+    rows: Any, targets: list[Target], answers: list[Answers], settings: TableSettings
 ) -> TableTask:
-    """For a caller that holds the answers apart from the rows, and keeps its own test rows."""
-    table = read_table(rows, settings, _unheard)
-    parts = _split(answers[0], settings, test_share=0)
+    """A task with no test rows, from inputs and answers that are given apart."""
+    table = read_table(rows, settings, lambda note: None)
+    parts = _split(targets[0], answers[0], settings, test_share=0)
     features = Features.learn(table.take(parts[0]), table.names, settings, keep_all=True)
     encoding = Encoding(features, targets, settings.missing)
     return TableTask("table", encoding, *_examples(table, encoding, answers, parts))
@@ -92,7 +92,7 @@ def _read(
             raise UsageError(f"the model predicts {', '.join(map(repr, known))}; give that target")
         respelt, names = dict(zip(names, known, strict=True)), known
         table = replace(table, columns={respelt.get(n, n): c for n, c in table.columns.items()})
-    return table.take(kinds.rows_with_targets(table, names, note)), names, table.fingerprint()
+    return table.take(rows_with_targets(table, names, note)), names, fingerprint_of(table)
 
 
 def _require_same_columns(
@@ -115,30 +115,19 @@ def _require_same_columns(
 
 
 def _examples(
-    table: Table, encoding: Encoding, answers: list[Answers], parts: Any
+    table: Table, encoding: Encoding, answers: list[Answers], parts: Split
 ) -> tuple[Examples, Examples, Examples]:
-    everything = Examples(encoding.features.encode(table, _unheard), answers)
-    training, validation, test = map(everything.take, parts)
+    # A note that held-out rows have a category which the training rows lack would be no news.
+    inputs = encoding.features.encode(table, lambda note: None)
+    training, validation, test = map(Examples(inputs, encoding.targets, answers).take, parts)
     return training, validation if len(validation) else training, test
 
 
-def _unheard(note: str) -> None:
-    """That held-out rows have a category which the training rows lack is no news."""
-
-
-def _answers(target: kinds.Target, table: Table) -> Answers:
-    if isinstance(target, kinds.Quantity):
-        return Amounts(target.encode(table))
-    if isinstance(target, kinds.Labels):
-        return Labels(target.width, *target.encode(table))
-    return Labels(target.width, target.encode(table), np.ones(len(table), np.int32))
-
-
-def _split_table(table: Table, first: kinds.Target, settings: TableSettings) -> Any:
+def _split_table(table: Table, first: Target, settings: TableSettings) -> Split:
     # A quantity's own values, since their ties would otherwise depend on its scaling.
-    is_quantity = isinstance(first, kinds.Quantity)
-    keys = Amounts(table.numbers(first.name)) if is_quantity else _answers(first, table)
-    parts = _split(keys, settings, settings.test_share)
+    is_quantity = isinstance(first, Quantity)
+    keys = Answers.one_each(table.numbers(first.name)) if is_quantity else first.encode(table)
+    parts = _split(first, keys, settings, settings.test_share)
     if not len(parts[2]):
         raise UsageError(
             f"each class in column {first.name!r} of {table.origin} has one row, so none can be "
@@ -147,11 +136,7 @@ def _split_table(table: Table, first: kinds.Target, settings: TableSettings) -> 
     return parts
 
 
-def _split(answers: Answers, settings: TableSettings, test_share: float) -> Any:
+def _split(target: Target, answers: Answers, settings: TableSettings, test_share: float) -> Split:
     random = np.random.default_rng(stream(settings.split_seed, "split"))
-    shares = settings.validation_share, test_share
-    if isinstance(answers, Amounts):
-        return split_rows(answers.values, False, *shares, random)
-    return split_rows(
-        answers.flat[np.cumsum(answers.counts) - answers.counts], True, *shares, random
-    )
+    keys, are_classes = answers.values[answers.starts], not isinstance(target, Quantity)
+    return split_rows(keys, are_classes, settings.validation_share, test_share, random)

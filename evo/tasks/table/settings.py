@@ -5,7 +5,7 @@ from typing import Any
 
 from ...checks import instance, number, one_of, or_auto, setting, whole
 from ...errors import UsageError
-from ...tables.options import ReadingOptions
+from ...tables.files.options import ReadingOptions
 
 
 def _columns(name: str, value: Any) -> list[str]:

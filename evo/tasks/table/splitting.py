@@ -15,7 +15,7 @@ _FEWEST_TO_VALIDATE = 5
 def split_rows(
     keys: NDArray[Any], are_classes: bool, validation_share: float, test_share: float, random: Any
 ) -> tuple[Rows, Rows, Rows]:
-    """Each part spans the range of `keys`, and every class keeps a row for training.
+    """Training, validation and test rows, stratified by `keys`. Each class keeps a training row.
 
     Too few rows to validate on are better used for training, and then none are set aside.
     """

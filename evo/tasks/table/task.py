@@ -8,7 +8,7 @@ import numpy as np
 from ...network.interface import Interface
 from ...network.spaces import Choices, Group, Numbers, Space
 from ...tables.encoding import Encoding
-from .answers import Labels
+from ...tables.targets import Labels
 from .examples import Examples
 
 
@@ -27,10 +27,10 @@ class TableTask:
     @property
     def interface(self) -> Interface:
         actions: list[Space] = [
-            Choices(np.array(answers.width), np.array(0))
-            if isinstance(answers, Labels)
+            Choices(np.array(target.width), np.array(0))
+            if isinstance(target, Labels)
             else Numbers.unbounded(1)
-            for answers in self.training.answers
+            for target in self.encoding.targets
         ]
         return Interface(Numbers.unbounded(self.encoding.features.width), Group(actions, None))
 

@@ -1,26 +1,17 @@
 """Where a table starts among a file's first rows, and which of them holds the names."""
 
-import dataclasses
 import statistics
 from collections import Counter
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from .column import MISSING_AMONG_NUMBERS
-from .numerals import is_number
+from ..cells import MISSING_AMONG_NUMBERS, folded, is_number, numbered
 from .options import ReadingOptions
-from .words import folded, numbered
 
 Row: TypeAlias = list[str]
 Record: TypeAlias = tuple[int, Row]  # the line that it starts on, and its cells
 HEAD_ROWS = 200
 _TITLE_ROWS = 50
-
-
-@dataclasses.dataclass(frozen=True)
-class Start:
-    header: int | None
-    first_row: int
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -29,21 +20,24 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def sample_of_columns(width: int) -> list[int]:
-    """Enough to judge a table by, however wide it is."""
+    """The positions of about 100 columns, spread over the table's width."""
     return sorted({*range(0, width, width // 100 + 1), width - 1})
 
 
-def find_start(rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]) -> Start:
+def find_start(
+    rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]
+) -> tuple[int | None, int]:
+    """The index of the header, if there is one, and that of the first row of data."""
     head = _Head(rows, options, expected)
     start = 0 if options.skip_rows is not None else head.below_titles()
     if options.header is False:
-        return Start(None, start)
+        return None, start
     header = head.header(1 if options.skip_rows is not None else _TITLE_ROWS)
     if header is None and (options.header or head.could_name_texts(start)):
         header = start
     if header is None:
-        return Start(None, start)
-    return Start(header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2])))
+        return None, start
+    return header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2]))
 
 
 class _Head:
@@ -109,7 +103,7 @@ class _Head:
         return max(candidates, key=candidates.__getitem__, default=None)
 
     def could_name_texts(self, index: int) -> bool:
-        """Without numbers to go by, names are what is not seen again in its own column."""
+        """Whether a row above texts alone is a header: no cell of it recurs in its column."""
         row, below = self.rows[index], self.rows[index + 1 :]
         if self.width > 3 and below and row == [str(position) for position in range(self.width)]:
             return True  # as pandas saves an array
@@ -118,7 +112,7 @@ class _Head:
         return not any(a == b != "" for other in below for a, b in zip(row, other, strict=False))
 
     def is_units(self, row: Row) -> bool:
-        """Units stand over the numbers: as words, in brackets, or as dashes alone in their row."""
+        """Whether a row holds units: words or brackets over the numbers, or dashes alone."""
         units = [cell for cell in self.where_numbers_belong(row) if cell]
         if not units or any(map(is_number, row)):
             return False

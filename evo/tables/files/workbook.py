@@ -7,10 +7,11 @@ from typing import IO, Any
 
 import openpyxl
 
-from ..errors import UsageError
+from ...errors import UsageError
+from ..cells import folded
+from ..words import Note, choices, named_or_numbered
 from .header import HEAD_ROWS, Record, Row
 from .options import ReadingOptions
-from .words import Note, choices, folded, named_or_numbered
 
 
 def sheet_records(
@@ -40,13 +41,13 @@ def sheet_records(
 def _likeliest(
     heads: dict[str, list[Row]], origin: str, note: Note, expected: Sequence[str]
 ) -> str:
-    def promise(title: str) -> tuple[int, int]:
+    def relevance(title: str) -> tuple[int, int]:
         cells = {folded(cell) for row in heads[title] for cell in row}
         known = sum(folded(name) in cells for name in expected if not str(name).isdecimal())
         return known, min(20, sum(len(row) - row.count("") > 1 for row in heads[title]))
 
     filled = [title for title, rows in heads.items() if any(map(any, rows))]
-    title = max(filled or heads, key=promise)
+    title = max(filled or heads, key=relevance)
     if len(filled) > 1:
         note(
             f"{origin} has {len(filled)} sheets with data: {title!r} is read; --sheet picks another"

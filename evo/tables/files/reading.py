@@ -12,16 +12,18 @@ from typing import IO, Any, cast
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..checks import nearest
-from ..errors import UsageError
-from .frames import frame_table
+from ...checks import nearest
+from ...errors import UsageError
+from ..cells import PADDING, parse_number
+from ..column import Column
+from ..table import Table
+from ..words import Note
 from .options import ReadingOptions
-from .records import RecordReader
-from .table import Table
+from .records import RecordReader, column_names
 from .text_file import text_records
-from .words import Note
 from .workbook import sheet_records
 
 OTHER_FORMATS = {".htm", ".html", ".json", ".jsonl", ".pdf", ".xml"}
@@ -30,13 +32,13 @@ OTHER_FORMATS = {".htm", ".html", ".json", ".jsonl", ".pdf", ".xml"}
 def read_table(
     source: Any, options: ReadingOptions, note: Note, expected: Sequence[str | int] = ()
 ) -> Table:
-    """`expected` holds names that the table should have, which helps to find its header."""
+    """Read a table. `expected` holds names that it should have, which help to find its header."""
     if isinstance(source, str | os.PathLike):
         table = _read_file(Path(source), options, note, [str(name) for name in expected])
     elif isinstance(source, pd.DataFrame):
-        table = frame_table(source, "the data frame", options)
+        table = _frame_table(source, "the data frame", options)
     elif isinstance(source, np.ndarray) and source.ndim == 2:
-        table = frame_table(pd.DataFrame(source, copy=False), "the array", options)
+        table = _frame_table(pd.DataFrame(source, copy=False), "the array", options)
     else:
         given = f"of shape {source.shape}" if hasattr(source, "shape") else ""
         raise UsageError(
@@ -70,7 +72,7 @@ def _read_content(
 ) -> Table:
     origin = path.name
     if _starts_with(file, b"PAR1\x15"):
-        return frame_table(_parquet_frame(file, origin), origin, options)
+        return _frame_table(_parquet_frame(file, origin), origin, options)
     if _starts_with(file, b"PK\x03\x04"):
         records, sheet = sheet_records(file, origin, options, note, expected)
         reader = RecordReader(f"sheet {sheet!r} of {origin}", "row", options, note, expected)
@@ -96,6 +98,36 @@ def _parquet_frame(file: IO[bytes], origin: str) -> Any:
     except (pa.ArrowException, OSError) as error:
         raise UsageError(f"{origin} is a damaged Parquet file; save or copy it again") from error
     return frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+
+
+def _frame_table(frame: Any, origin: str, options: ReadingOptions) -> Table:
+    """A table with every row of a data frame."""
+    if 0 in frame.shape:
+        rows, columns = frame.shape
+        raise UsageError(f"{origin} has {rows} rows and {columns} columns; give some of each")
+    has_header = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    names = column_names(frame.columns if has_header else [""] * frame.shape[1], origin)
+    columns = {name: _frame_column(frame.iloc[:, i], options) for i, name in enumerate(names)}
+    declared = frozenset(
+        n for n, kind in zip(names, frame.dtypes, strict=True) if kind.name == "category"
+    )
+    lines = np.arange(1, len(frame) + 1)
+    return Table(columns, lines, origin, "row", has_header, categorical=declared)
+
+
+def _frame_column(series: Any, options: ReadingOptions) -> Column:
+    missing = options.missing or ()
+    if series.dtype.kind == "m":
+        series = series.dt.total_seconds()
+    if series.dtype.kind in "iuf":
+        numbers = series.to_numpy(np.float64, na_value=np.nan)
+        if missing:
+            numbers = np.where(np.isin(numbers, list(map(parse_number, missing))), np.nan, numbers)
+        if series.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
+            return Column(numbers)
+    texts = pa.array(map(str, series.tolist()), pa.large_string(), size=len(series))
+    cells = pc.if_else(series.isna().to_numpy(), None, pc.utf8_trim(texts, PADDING))
+    return Column.parse(pa.chunked_array([cells]), missing, options.decimal, keep_commas=True)
 
 
 def _nearby(path: Path) -> str:

@@ -11,16 +11,16 @@ from typing import IO
 
 from bs4 import UnicodeDammit
 
-from ..errors import UsageError
+from ...errors import UsageError
+from ..cells import folded, is_number
+from ..words import Note
 from .header import HEAD_ROWS, Record, usual_width
-from .numerals import is_number
 from .options import ReadingOptions
-from .words import Note, folded
 
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # where no byte-order mark names one
 SPACES, GAPS, NOTHING = " ", "  ", "\x1f"  # GAPS lets a cell hold single spaces
 SEPARATORS = ["\t", ";", ",", "|", SPACES, GAPS]
-_BLOCK = 2**20
+_BLOCK = 2**16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
 # It would print a warning about an empty file, for which we have a message.
@@ -51,21 +51,10 @@ def text_records(
 
 
 def _encoding(file: IO[bytes]) -> str:
-    decoded = UnicodeDammit(_telling_block(file), user_encodings=ENCODINGS)
-    return decoded.original_encoding or "utf-8"
-
-
-def _telling_block(file: IO[bytes]) -> bytes:
-    """The first block beyond ASCII, to a character's end. The whole file may not fit in memory."""
-    first = block = file.read(_BLOCK)
-    while block and block.isascii():
-        block = file.read(_BLOCK)
-    block = block or first
-    rest = bytearray(block[-2:])
-    while not rest[-2:].isascii() and len(rest) < _BLOCK and (more := file.read(2)):
-        rest += more
+    blocks = iter(lambda: file.read(_BLOCK), b"")
+    content = b"".join(block for block in blocks if not block.isascii())  # ASCII fits any encoding
     file.seek(0)
-    return block + rest[2:]
+    return UnicodeDammit(content, user_encodings=ENCODINGS).original_encoding or "utf-8"
 
 
 def _lines(file: IO[bytes], encoding: str, origin: str) -> Iterator[str]:
@@ -80,7 +69,7 @@ def _lines(file: IO[bytes], encoding: str, origin: str) -> Iterator[str]:
 
 
 def _separator(head: list[str], expected: Sequence[str]) -> str:
-    """The one that gives the most rows of one width, and then the most numbers."""
+    """The separator that gives the most rows of one width, and then the most numbers."""
     first = next((line for line in head if line.strip()), "")
     if len(expected) == 1 and folded(first).strip('"') == folded(expected[0]):
         return NOTHING

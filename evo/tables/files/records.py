@@ -1,19 +1,27 @@
-"""From rows of cells to a table: past titles, empty rows and totals, a batch at a time."""
+"""A table from rows of cells, less its titles, empty rows and totals."""
 
+import dataclasses
 import itertools
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
 
-from ..errors import UsageError
-from .column import Column
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ...errors import UsageError
+from ..cells import PADDING, decimal_mark, numbered, tidy
+from ..column import Column, contains
+from ..table import Table
+from ..words import Note, counted, named_or_numbered, quoted
 from .header import HEAD_ROWS, Record, Row, find_start, sample_of_columns, usual_width
-from .numerals import decimal_mark, holds
 from .options import ReadingOptions
-from .spool import PADDING, Spool
-from .table import Table
-from .words import Note, counted, named_or_numbered, numbered, quoted, tidy
 
+_BATCH_CELLS = 2**18
+_CHUNK = pa.schema({"cells": pa.string()})
 _IN_MEMORY = 2**26  # bytes of text, beyond which it waits in a temporary file
 _MOST_TARGETS = 8  # whose text is kept, lest it be a list of labels such as 3,17
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -31,13 +39,16 @@ def column_names(header: Iterable[object], place: str) -> list[str]:
     return list(positions)
 
 
+@dataclasses.dataclass
 class RecordReader:
-    def __init__(
-        self, origin: str, unit: str, options: ReadingOptions, note: Note, expected: Sequence[str]
-    ) -> None:
-        self.origin, self.unit, self.options = origin, unit, options
-        self.note, self.expected = note, expected
-        self.empty_lines: list[int] = []
+    """Makes a table of the rows of one file or sheet."""
+
+    origin: str
+    unit: str  # "line" or "row"
+    options: ReadingOptions
+    note: Note
+    expected: Sequence[str]
+    empty_lines: list[int] = dataclasses.field(default_factory=list)
 
     def table(self, records: Iterator[Record], comma_is_likely: bool = False) -> Table:
         header, body = self._split(self._filled(records))
@@ -55,8 +66,8 @@ class RecordReader:
         needed = min(max(used), len(names))
         body = self._without_total(itertools.chain(first, body), rows[:-1])
         with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
-            spool = Spool(file, self._fitted(body, needed, len(names)), len(names))
-            lines, columns = spool.lines, dict(self._columns(spool, names, comma_is_likely))
+            lines = _write_chunks(file, self._fitted(body, needed, len(names)), len(names))
+            columns = dict(self._columns(pa.ipc.open_file(file), names, comma_is_likely))
         if gaps := [line for line in self.empty_lines if lines[0] < line < lines[-1]]:
             self.note(
                 f"left out {counted(len(gaps), 'empty row')}, the first on {self._place(gaps[0])}"
@@ -88,19 +99,18 @@ class RecordReader:
             if self.options.skip_rows:
                 raise UsageError(f"{self.origin} has nothing left to read; lower --skip-rows")
             raise UsageError(f"{self.origin} is empty; give a file with a table in it")
-        found = find_start([row for _, row in head], self.options, self.expected)
-        start = found.first_row if found.header is None else found.header
+        header, first_row = find_start([row for _, row in head], self.options, self.expected)
+        start = first_row if header is None else header
         if start:
             self.note(
                 f"the table starts on {self._place(head[start][0])}, and what is above is left "
                 "out; --skip-rows sets another start"
             )
-        if found.first_row > start + 1:
+        if first_row > start + 1:
             self.note(f"{self._place(head[start + 1][0])} is left out as a row of units")
-        if found.header is None and self.options.header is None:
+        if header is None and self.options.header is None:
             self.note(f"{self.origin} has no header, so its columns go by number; or give --header")
-        header = None if found.header is None else head[found.header]
-        return header, itertools.chain(head[found.first_row :], records)
+        return None if header is None else head[header], itertools.chain(head[first_row:], records)
 
     def _without_total(self, records: Iterator[Record], above: list[Row]) -> Iterator[Record]:
         last = next(records)
@@ -132,13 +142,31 @@ class RecordReader:
         )
 
     def _columns(
-        self, spool: Spool, names: list[str], comma_is_likely: bool
+        self, chunks: pa.ipc.RecordBatchFileReader, names: list[str], comma_is_likely: bool
     ) -> Iterator[tuple[str, Column]]:
         missing, decimal = self.options.missing or (), self.options.decimal
         sampled = sample_of_columns(len(names))
-        usual = decimal_mark(spool.column(i, batches=1)[:HEAD_ROWS] for i in sampled)
+        usual = decimal_mark(chunks.get_batch(i)[0][:HEAD_ROWS].to_pylist() for i in sampled)
         targets = {named_or_numbered(name, names) for name in self.expected[:_MOST_TARGETS]}
         for position, name in enumerate(names):
-            cells = spool.column(position)
-            mark = usual or ("," if comma_is_likely and holds(cells, ",") else None)
+            own = range(position, chunks.num_record_batches, len(names))
+            cells = pa.chunked_array([chunks.get_batch(i)[0] for i in own])
+            mark = usual or ("," if comma_is_likely and contains(cells, ",") else None)
             yield name, Column.parse(cells, missing, decimal, mark, keep_commas=name in targets)
+
+
+def _write_chunks(file: IO[bytes], records: Iterator[Record], width: int) -> NDArray[np.intp]:
+    """Write each batch of rows as one Arrow chunk for each column, and return the rows' lines."""
+    lines: list[int] = []
+    with pa.ipc.new_file(file, _CHUNK) as writer:
+        while True:
+            flat: Row = []
+            for line, row in itertools.islice(records, max(_BATCH_CELLS // width, 256)):
+                lines.append(line)
+                flat += row
+            if not flat:
+                return np.array(lines, np.intp)
+            cells = pc.utf8_trim(pa.array(flat, pa.string()), PADDING)
+            for position in range(width):
+                chunk = cells.take(np.arange(position, len(flat), width))
+                writer.write_batch(pa.record_batch([chunk], _CHUNK))

@@ -1,5 +1,11 @@
-"""Dates, as days since 1970."""
+"""A hash of a table's content, which is the same however the table was saved.
 
+Runs and champions store it, so it is part of their format and must never change. That is why it
+reads dates with pandas, and not with the cell parser, which reads more of them.
+"""
+
+import hashlib
+import json
 import re
 import warnings
 from collections.abc import Sequence
@@ -9,29 +15,35 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from .cells import folded, spelling_keys
+from .column import Column
+from .table import Table
+
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(\b|T\d)|.*\b[A-Za-z]{3,9}\b.*\b\d{4}\b")
 _YEAR_FIRST = re.compile(r"\d{4}[-/.]")
 _SHORT_YEAR = re.compile(r"\d\d?([-/])\d\d?\1\d\d( \d\d?:\d\d(:\d\d)?)?$")
 
 
-def readings(texts: Sequence[str]) -> dict[bool, NDArray[np.float64]]:
-    """The best readings of distinct texts, by whether the day comes first; NaN for no date.
-
-    There are two where every date could be either, and none where few texts are dates.
-    """
-    days = {day_first: as_days(texts, day_first) for day_first in (True, False)}
-    counts = {day_first: int(np.isfinite(found).sum()) for day_first, found in days.items()}
-    most = max(counts.values())
-    if most <= 0.8 * len(texts):
-        return {}
-    return {day_first: days[day_first] for day_first in days if counts[day_first] == most}
+def fingerprint(table: Table) -> str:
+    digest = hashlib.sha256(json.dumps([folded(name) for name in table.names]).encode())
+    for name in table.names:
+        values, texts = _content(table.column(name))
+        digest.update(np.where(np.isfinite(values), values + 0.0, np.inf).tobytes())
+        digest.update(json.dumps(texts).encode())
+    return digest.hexdigest()
 
 
-def differ(found: dict[bool, NDArray[np.float64]]) -> bool:
-    return len(found) == 2 and not np.array_equal(found[True], found[False], equal_nan=True)
+def _content(column: Column) -> tuple[NDArray[np.float64], Sequence[str]]:
+    if column.is_numeric():
+        return column.numbers, []
+    codes, texts = column.categories()
+    days = max(_days(texts, True), _days(texts, False), key=lambda days: np.isfinite(days).sum())
+    if np.isfinite(days).sum() > 0.8 * len(texts):
+        return np.append(days, np.nan)[codes], []
+    return codes.astype(np.float64), spelling_keys(texts)
 
 
-def as_days(texts: Sequence[str], day_first: bool) -> NDArray[np.float64]:
+def _days(texts: Sequence[str], day_first: bool) -> NDArray[np.float64]:
     days = np.full(len(texts), np.nan)
     examples = filter(_DATE.match, texts[:: len(texts) // 20 + 1])
     for form in dict.fromkeys(_form(example, day_first) for example in examples):

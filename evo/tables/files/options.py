@@ -4,8 +4,8 @@ import codecs
 import dataclasses
 from typing import Any
 
-from ..checks import TRUTH, instance, or_auto, setting, whole
-from ..errors import UsageError
+from ...checks import TRUTH, instance, or_auto, setting, whole
+from ...errors import UsageError
 
 NAMED_SEPARATORS = {
     "comma": ",",

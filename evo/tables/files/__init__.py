@@ -1,0 +1,1 @@
+"""Reading tables as people save them, and writing predictions."""
