@@ -7,7 +7,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -24,6 +25,7 @@ MISSING_AMONG_NUMBERS = frozenset(
 DECIMAL_SAMPLE = 2000  # cells of a column that decide its decimal mark
 
 _BOOLEANS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_AFFIXES = frozenset("$€£¥₹%")
 _CURRENCY_OR_PERCENT = re.compile(r"^([-+]?)[$€£¥₹] ?| ?[$€£¥₹%]$")
 _OTHER_MARK = {".": ",", ",": "."}
 _NUMBER = {
@@ -75,8 +77,9 @@ def format_number(number: float) -> str:
 
 
 def _bare(text: str) -> str:
+    """A text without a currency or percent sign, and with plain digits, spaces and minus."""
     plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    return _CURRENCY_OR_PERCENT.sub(lambda found: found[1] or "", plain)
+    return plain if _AFFIXES.isdisjoint(plain) else _CURRENCY_OR_PERCENT.sub(r"\1", plain)
 
 
 def match_categories(texts: Sequence[str], known: Sequence[str]) -> list[int]:
@@ -112,6 +115,7 @@ def value_keys(texts: Sequence[str]) -> list[str]:
     ]
 
 
+_EPOCH = datetime(1970, 1, 1)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -123,19 +127,22 @@ _MONTHS = {
 _LIKE_A_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(\b|T\d)|.*\b[A-Za-z]{3,9}\b.*\b\d{4}\b")
 _SHORTENED_ISO = re.compile(r"(\d{4})(?:[-/. ](\d\d?)|(\d\d)(\d\d)([T ].*)?)?")
 _VERSION = re.compile(r"(\d\.\d\d?|\d\d\.\d)\.\d\d\b")  # 1.2.10, unlike 01.02.10
+# What adds nothing to a date: weekdays, small words, the th of 4th, UTC, and a zone's comment.
 _FILLERS = re.compile(
-    r"\b((mon|tue|tues|wed|wednes|thu|thur|thurs|fri|sat|satur|sun)(day)?|at|on|of|and|ad)\b"
-    r"|(?<=\d)(st|nd|rd|th)\b|(?<![a-z/])(z|utc|gmt)\b|(?<=\d{4}) \(\w+\)$",
+    r"(?=[a-z(])(\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|at|on|of|and|ad)\b"
+    r"|(?<=\d)(st|nd|rd|th)\b|(?<![a-z/])(z|utc|gmt)\b|(?<=\d{4} )\(\w+\)$)",
     re.IGNORECASE,
 )
 _DATE_AND_TIME = re.compile(
     r"""
     # Up to three parts of the date: words, or numbers that start no time of day.
-    (?P<before> [,\ ]* (?: (?: \d+ (?!\d|:|h|\ ?[ap]\.?m) | [a-z]{3,9}(?![a-z]) ) [-/.,;'\ ]* ){0,3} )
+    [,\ ]*
+    (?P<before> (?: (?: \d+ (?!\d|:|h|\ ?[ap]\.?m) | [a-z]{3,9}(?![a-z]) ) [-/.,;'\ ]* ){0,3} )
+    # A time of day, and its offset or zone.
     (?: (?: ^ | t | (?<=\ ) ) (?P<hour>\d\d?) [:h]?
         (?: (?P<minute>\d\d?) [:m]? (?: (?P<second>\d\d?) (?: \.(?P<fraction>\d*) )? s? )? )?
         \ ? (?: (?P<half>[ap]) \.?m\.? )? \ ?
-        (?: (?P<sign>[-+]) (?P<hours>\d\d?) :? (?P<minutes>\d\d)?
+        (?: (?P<sign>[-+]) (?P<hours>\d\d?) :? (?P<minutes>\d\d?)?
           | (?P<zone> (?-i: [A-Z]{3}\b | [A-Z]\w+/[\w/]+ ) ) )?
         (?P<after> [,\ ] [-/.,;'\w\ ]* )?  # the rest of the date, such as ctime's year
     )?
@@ -176,41 +183,60 @@ def _completed(text: str) -> str:
 
 
 def _days_in_both_orders(text: str) -> tuple[float | None, float | None]:
-    """With the day before the month, and with the month before the day."""
+    """A text's days since 1970 if the day is before the month, and if it is after."""
     found = _DATE_AND_TIME.fullmatch(" ".join(_FILLERS.sub(" ", text).split()))
     if not found or _VERSION.match(text):
         return None, None
-    parts = re.findall(r"\d+|[a-z]+", f"{found['before']} {found['after'] or ''}".lower())
-    numbers, words = list(filter(str.isdigit, parts)), list(filter(str.isalpha, parts))
+    by_day, by_month = _calendar_dates(f"{found['before']} {found['after'] or ''}")
+    days = _days(by_day, found)
+    return days, days if by_month == by_day else _days(by_month, found)
+
+
+@lru_cache(maxsize=4096)  # many times share a date
+def _calendar_dates(text: str) -> tuple[datetime | None, datetime | None]:
+    numbers, words = re.findall(r"\d+", text), re.findall("[a-z]+", text.lower())
     if len(words) == 1 and words[0] in _MONTHS and len(numbers) in (1, 2):
         year, day, *_ = [*sorted(numbers, key=len, reverse=True), "1"]  # Jan 2024 is its first day
-        return (days := _days(year, _MONTHS[words[0]], day, found)), days
+        return (date := _date(year, _MONTHS[words[0]], day)), date
     if words or len(numbers) != 3:
         return None, None
     first, second, third = numbers
     if len(first) == 4:
-        return (days := _days(first, second, third, found)), days
+        return (date := _date(first, second, third)), date
     if len(third) == 2:
         third = ("20" if third < "69" else "19") + third
-    return _days(third, second, first, found), _days(third, first, second, found)
+    return _date(third, second, first), _date(third, first, second)
 
 
-def _days(year: str, month: str, day: str, time: re.Match[str]) -> float | None:
-    if len(year) != 4 or len(month) > 2 or len(day) > 2:
+def _date(year: str, month: str, day: str) -> datetime | None:
+    try:
+        return datetime.strptime(f"{year} {month} {day}", "%Y %m %d")
+    except ValueError:
         return None
-    hour, minute, second = (int(part or 0) for part in time.group("hour", "minute", "second"))
+
+
+def _days(date: datetime | None, time: re.Match[str]) -> float | None:
+    hour, minute, second = (
+        int(time["hour"] or 0),
+        int(time["minute"] or 0),
+        int(time["second"] or 0),
+    )
+    offset = 60 * int(time["hours"] or 0) + int(time["minutes"] or 0)
+    if date is None or hour > 23 or minute > 59 or second > 61 or offset >= 24 * 60:
+        return None
     if time["half"] and hour <= 12:
         hour = hour % 12 + 12 * (time["half"].lower() == "p")
-    offset = timedelta(hours=int(time["hours"] or 0), minutes=int(time["minutes"] or 0))
-    offset *= -1 if time["sign"] == "-" else 1
-    try:
-        zone = ZoneInfo(time["zone"]) if time["zone"] else timezone(offset)
-        moment = datetime(int(year), int(month), int(day), hour, minute, second, tzinfo=zone)
-    except (ValueError, KeyError, OSError):
-        return None
+    minute += offset if time["sign"] == "-" else -offset
+    seconds = (date - _EPOCH).days * 86_400 + hour * 3600 + minute * 60 + second
+    if time["zone"]:
+        try:
+            local = _EPOCH + timedelta(seconds=seconds)
+            seconds = int(local.replace(tzinfo=ZoneInfo(time["zone"])).timestamp())
+        except (KeyError, OSError, OverflowError, ValueError):
+            return None
     fraction = (time["fraction"] or "").ljust(6, "0")[:9]
     per_second: int = 10 ** len(fraction)
-    return (int(moment.timestamp()) * per_second + int(fraction)) / (86_400.0 * per_second)
+    return (seconds * per_second + int(fraction)) / (86_400.0 * per_second)
 
 
 def tidy(name: object) -> str:

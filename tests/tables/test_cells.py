@@ -18,7 +18,8 @@ def test_the_parser_needs_only_the_standard_library_of_python_3_10():
     tree = ast.parse(inspect.getsource(cells), feature_version=(3, 10))
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
-            assert getattr(node, "module", node.names[0].name) in sys.stdlib_module_names
+            module = getattr(node, "module", node.names[0].name)
+            assert module.split(".")[0] in sys.stdlib_module_names
 
 
 @pytest.mark.parametrize("mark", ".,")
