@@ -50,19 +50,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """Store the settings, which `fit` checks. They are those of `evo.fit`.
 
         Args:
-            hidden: The most hidden nodes.
-            population: Networks in a generation. By default it suits their size and the device.
-            generations: The most generations. The search also ends when it stops improving.
-            time_limit: The most seconds to search for.
+            hidden, population: The most hidden nodes, and the networks in a generation.
+            generations, time_limit: When to stop, if the search has not stopped improving by then.
             training_steps: Gradient steps in a generation. By default it suits the rows.
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
             weight_decay: The strength of the L2 penalty on the weights.
             validation_share: The share of the rows that is held out to choose the network.
             categorical: Columns of numbers that are codes, by name or by position from 0.
-            device: "auto", "cpu" or "cuda".
-            workers: How many CPU cores to use.
-            seed: The seed of the search and of the split.
-            random_state: A seed or a `RandomState`, which takes the place of `seed`.
+            device, workers: "auto", "cpu" or "cuda"; and how many CPU cores to use.
+            seed, random_state: The seed of the search and the split. The second takes precedence.
         """
         for name, value in dict(locals()).items():
             if name != "self":
@@ -109,9 +105,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     Attributes:
         classes_: The labels, in the order of the columns of `predict_proba`.
-        model_: The `evo.Model`, which can be saved or exported.
-        links_: The number of its links.
-        history_: A record of each generation.
+        model_, links_, history_: The `evo.Model`, its count of links, and a row a generation.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -120,12 +114,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         Args:
             X: A data frame, an array or a sparse matrix, as [row, column].
             y: Each row's class.
-
-        Returns:
-            The estimator.
-
-        Raises:
-            ValueError: A setting or the data is unusable, or `y` has one class.
+        Returns: The estimator.
+        Raises: ValueError if a setting or the data is unusable, or `y` has one class.
         """
         rows, name = self._checked(X, y), _names(y, 1)[0]
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
@@ -143,13 +133,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
         Args:
             X: Rows with the columns that `fit` was given.
-
-        Returns:
-            Probabilities as [row, class], in the order of `classes_`.
-
-        Raises:
-            NotFittedError: `fit` has not been called.
-            ValueError: The columns differ from those in `fit`, or a cell cannot be read.
+        Returns: Probabilities as [row, class], in the order of `classes_`.
+        Raises: NotFittedError before `fit`; ValueError for other columns or an unreadable cell.
         """
         check_is_fitted(self, "model_")
         return self.model_.predict_proba(self._checked(X))
@@ -159,13 +144,8 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
         Args:
             X: Rows with the columns that `fit` was given.
-
-        Returns:
-            One of `classes_` for each row.
-
-        Raises:
-            NotFittedError: `fit` has not been called.
-            ValueError: The columns differ from those in `fit`, or a cell cannot be read.
+        Returns: One of `classes_` for each row.
+        Raises: NotFittedError before `fit`; ValueError for other columns or an unreadable cell.
         """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
@@ -175,9 +155,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """A scikit-learn regressor that evolves a small network, for one target or several.
 
     Attributes:
-        model_: The `evo.Model`, which can be saved or exported.
-        links_: The number of its links.
-        history_: A record of each generation.
+        model_, links_, history_: The `evo.Model`, its count of links, and a row a generation.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -186,12 +164,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         Args:
             X: A data frame, an array or a sparse matrix, as [row, column].
             y: Numbers, as [row] or [row, target].
-
-        Returns:
-            The estimator.
-
-        Raises:
-            ValueError: A setting or the data is unusable.
+        Returns: The estimator.
+        Raises: ValueError if a setting or the data is unusable.
         """
         rows = self._checked(X, y)
         values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
@@ -210,13 +184,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
         Args:
             X: Rows with the columns that `fit` was given.
-
-        Returns:
-            Numbers, as [row] or [row, target], like `y` in `fit`.
-
-        Raises:
-            NotFittedError: `fit` has not been called.
-            ValueError: The columns differ from those in `fit`, or a cell cannot be read.
+        Returns: Numbers, as [row] or [row, target], like `y` in `fit`.
+        Raises: NotFittedError before `fit`; ValueError for other columns or an unreadable cell.
         """
         check_is_fitted(self, "model_")
         return self.model_.predict(self._checked(X)).reshape(-1, *self._row_shape)

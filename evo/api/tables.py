@@ -25,12 +25,8 @@ def fit(
         target: The name of the column to predict, its number from 1, or a list of those.
         task: "classification", "regression" or "multi-label". By default the target decides.
         **settings: As for `evo.evolve`, with those for tables, such as `ignore` or `separator`.
-
-    Returns:
-        The run's result, whose `policy` is an `evo.Model` and whose `score` is on the test rows.
-
-    Raises:
-        UsageError: A setting is wrong, or the table cannot be read or learnt from.
+    Returns: The run's result. Its `policy` is an `evo.Model`, and its `score` is on the test rows.
+    Raises: UsageError if a setting is wrong, or the table cannot be read or learnt from.
     """
     if isinstance(target, list | None) and not target and not settings.get("config"):
         raise UsageError("no target was given; name the column to predict, with --target COLUMN")
@@ -54,9 +50,7 @@ def predict(
         out: The file to write. By default, standard output.
         top: Write only this many of the likeliest labels. By default all, or 5 of over 20.
         **options: How to read the table, such as `separator`, `decimal` or `sheet`.
-
-    Raises:
-        UsageError: `run` holds no table's model, the table is unusable, or `out` is being read.
+    Raises: UsageError for a run of no table, an unusable table, or an `out` that is being read.
     """
     top, model = or_auto(whole(1))("top", top), load(run)
     if not isinstance(model, Model):

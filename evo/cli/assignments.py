@@ -1,10 +1,20 @@
-"""Settings typed as KEY=VALUE, or TABLE.KEY=VALUE."""
+"""From what is typed to the API's keywords: KEY=VALUE, TABLE.KEY=VALUE and KEY=A,B."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from typing import Any
 
 from ..errors import UsageError
+
+_TOKEN = re.compile(r"""\"(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)  # a quoted text, or a character
+
+
+def keywords(flags: dict[str, Any]) -> dict[str, Any]:
+    """A flag wins over --set."""
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    for_env = [f"env_kwargs.{assignment}" for assignment in given.pop("env_args", [])]
+    return parse_assignments([*given.pop("assignments", []), *for_env]) | given
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -18,6 +28,31 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         value = _value(text.strip())
         settings[name] = (table or {}) | {entry: value} if dot else value
     return settings
+
+
+def parse_grid(axes: list[str]) -> dict[str, list[Any]]:
+    grid = {}
+    for axis in axes:
+        key, _, listed = axis.partition("=")
+        key, texts = key.strip().replace("-", "_"), _split(listed)
+        if not all(texts):
+            raise UsageError(f"--grid {axis!r} lacks a value; write KEY=A,B,...")
+        if key in grid:
+            raise UsageError(f"--grid has {key} twice; list all its values in one")
+        grid[key] = [_value(text) for text in texts]
+    return grid
+
+
+def _split(listed: str) -> list[str]:
+    """At the commas outside brackets and quotes."""
+    texts, depth = [""], 0
+    for token in _TOKEN.findall(listed):
+        depth += (token in ("[", "{")) - (token in ("]", "}"))
+        if token == "," and not depth:
+            texts.append("")
+        else:
+            texts[-1] += token
+    return [text.strip() for text in texts]
 
 
 def _value(text: str) -> Any:

@@ -1,39 +1,18 @@
 """The commands. Each imports what it needs as it runs, so that --help is quick."""
 
-from typing import Annotated
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from inspect import Parameter, Signature
+from pathlib import Path
+from typing import Any
 
 import typer
 
 from ..errors import EvoError
-from . import report_commands, sweep_command, table_commands
-from .flags import (
-    AsJson,
-    Assignments,
-    Config,
-    Device,
-    EnvArgs,
-    EpisodeCount,
-    EvaluatorName,
-    FromRun,
-    Generations,
-    Hidden,
-    MaxSteps,
-    Memory,
-    NewFolder,
-    PopulationSize,
-    RunFolder,
-    Scheduler,
-    Seed,
-    StopAt,
-    StrategyName,
-    TaskName,
-    TimeLimit,
-    Workers,
-    Wrappers,
-    call,
-    flag,
-)
-from .output import print_gradient_checks, print_json, print_result, print_table, score_text
+from . import output
+from .assignments import keywords, parse_grid
+from .flags import CHAMPION, OWN_SEED, SHARED, TABLE, Flag, argument, flag, switch
 
 app = typer.Typer(
     help="Evolve small networks, weights and wiring together. Try: evolve run CartPole-v1",
@@ -43,144 +22,186 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-OwnSeed = Annotated[int | None, flag("N", "Default: that of RUN, so that the scores compare.")]
+_STOPPING = "generations time_limit stop_at"
+_RUNNING = "device workers scheduler assignments as_json"
+_EVOLVING = f"""population hidden episodes strategy memory {_STOPPING} device evaluator workers
+    scheduler env_args wrappers max_steps from_run config assignments as_json"""
+_READING = "separator decimal encoding header skip_rows sheet missing"
 
 
-@app.command()
-def run(
-    task: TaskName = None,
-    out: NewFolder = None,
-    seed: Seed = None,
-    population: PopulationSize = None,
-    hidden: Hidden = None,
-    episodes: EpisodeCount = None,
-    strategy: StrategyName = None,
-    memory: Memory = None,
-    generations: Generations = None,
-    time_limit: TimeLimit = None,
-    stop_at: StopAt = None,
-    device: Device = None,
-    evaluator: EvaluatorName = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    env_args: EnvArgs = None,
-    wrappers: Wrappers = None,
-    max_steps: MaxSteps = None,
-    from_run: FromRun = None,
-    config: Config = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Evolve a champion for a task. With no flags, the run ends by itself."""
-    print_result(call("evolve", locals()), as_json)
+def command(names: str, **own: Flag) -> Callable[[Any], Any]:
+    """Register a command that takes these flags, in this order. Its `own` replace shared ones."""
+    flags = {name: own.get(name) or SHARED[name] for name in names.split()}
 
-
-@app.command()
-def resume(
-    run: RunFolder,
-    generations: Generations = None,
-    time_limit: TimeLimit = None,
-    stop_at: StopAt = None,
-    device: Device = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Continue a run exactly. To take a finished one further, raise what ended it."""
-    print_result(call("resume", locals()), as_json)
-
-
-@app.command()
-def finetune(
-    run: RunFolder,
-    out: NewFolder = None,
-    seed: OwnSeed = None,
-    generations: Generations = None,
-    time_limit: TimeLimit = None,
-    stop_at: StopAt = None,
-    device: Device = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Improve a champion's weights by gradient, keeping its wiring."""
-    print_result(call("finetune", locals()), as_json)
-
-
-@app.command()
-def prune(
-    run: RunFolder,
-    out: NewFolder = None,
-    links: Annotated[int | None, flag("K", "Default: as few as hold the score.")] = None,
-    seed: OwnSeed = None,
-    generations: Generations = None,
-    time_limit: TimeLimit = None,
-    device: Device = None,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Keep only a champion's most important links, and tune them."""
-    print_result(call("prune", locals()), as_json)
-
-
-app.command()(sweep_command.sweep)
-app.command()(table_commands.fit)
-app.command()(table_commands.predict)
-
-
-@app.command("eval")
-def evaluate(
-    run: RunFolder,
-    episodes: Annotated[int | None, flag("E", "Default: as many as scored the run.")] = None,
-    seed: Annotated[int | None, flag("N", "Draws other episodes than scored the run.")] = None,
-    workers: Workers = None,
-    assignments: Assignments = None,
-    as_json: AsJson = False,
-) -> None:
-    """Score a champion in the real environment, or on test rows."""
-    played = call("evaluate", locals())
-    if as_json:
-        print_json(vars(played) | {"standard_error": played.standard_error})
-    else:
-        print_table(
-            {"score": score_text(played.score, played.standard_error, played.episodes, played.unit)}
+    def register(function: Any) -> Any:
+        function.__signature__ = Signature(
+            [
+                Parameter(name, Parameter.KEYWORD_ONLY, default=parameter, annotation=kind)
+                for name, (kind, parameter) in flags.items()
+            ]
         )
+        return app.command(function.__name__.rstrip("_"))(function)
+
+    return register
 
 
-app.command()(report_commands.plot)
-app.command()(report_commands.show)
-app.command()(report_commands.play)
-app.command()(report_commands.export)
+def call(function: str, flags: dict[str, Any]) -> Any:
+    """Call the API. What users' code prints stays off standard output."""
+    from .. import api
+
+    with redirect_stdout(sys.stderr):
+        return getattr(api, function)(**keywords(flags))
 
 
-@app.command()
-def info(as_json: AsJson = False) -> None:
+@command(f"task out seed {_EVOLVING}")
+def run(as_json: bool, **flags: Any) -> None:
+    """Evolve a champion for a task. With no flags, the run ends by itself."""
+    output.print_result(call("evolve", flags), as_json)
+
+
+@command(f"run {_STOPPING} {_RUNNING}")
+def resume(as_json: bool, **flags: Any) -> None:
+    """Continue a run exactly. To take a finished one further, raise what ended it."""
+    output.print_result(call("resume", flags), as_json)
+
+
+@command(f"run out seed {_STOPPING} {_RUNNING}", seed=OWN_SEED)
+def finetune(as_json: bool, **flags: Any) -> None:
+    """Improve a champion's weights by gradient, keeping its wiring."""
+    output.print_result(call("finetune", flags), as_json)
+
+
+@command(
+    f"run out links seed generations time_limit {_RUNNING}",
+    links=flag(int, "K", "Default: as few as hold the score."),
+    seed=OWN_SEED,
+)
+def prune(as_json: bool, **flags: Any) -> None:
+    """Keep only a champion's most important links, and tune them."""
+    output.print_result(call("prune", flags), as_json)
+
+
+@command(
+    f"out task seeds seed grid {_EVOLVING}",
+    out=flag(Path, "DIR", "Holds a run directory for each, the table and the plot.", default=...),
+    seeds=flag(int, "N", "Runs at each point of the grid. Default: 3."),
+    seed=flag(int, "N", "The first seed. Default: 0."),
+    grid=flag(list[str], "KEY=A,B,...", "A setting and the values to try; repeatable."),
+)
+def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
+    """Compare seeds and settings, with a run for each. Give it again to finish what is left."""
+    result = call("sweep", flags | {"grid": parse_grid(grid or [])})
+    (output.print_json if as_json else output.print_sweep)(vars(result))
+
+
+@command(
+    f"""table target out task ignore categorical labels_separated_by {_READING} seed population
+    hidden {_STOPPING} device workers from_run config assignments as_json""",
+    table=argument(Path, "TABLE", TABLE, None),
+    target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),
+    task=flag(str, "KIND", "classification or regression. Default: as the target suggests."),
+    ignore=flag(list[str], "COLUMN", "Leave it out; repeatable."),
+    categorical=flag(list[str], "COLUMN", "Take its values for categories; repeatable."),
+    labels_separated_by=flag(str, "TEXT", "The target has several labels to a row."),
+)
+def fit(as_json: bool, **flags: Any) -> None:
+    """Evolve a model of a table's column. How the file is written is worked out."""
+    output.print_result(call("fit", flags), as_json)
+
+
+@command(
+    f"run table out top {_READING}",
+    table=argument(Path, "TABLE", TABLE),
+    out=flag(Path, "FILE", "A CSV file. Default: standard output."),
+    top=flag(int, "K", "Only the K likeliest labels' probabilities."),
+)
+def predict(**flags: Any) -> None:
+    """Predict a fitted model's targets for each row of a table."""
+    from .. import api
+
+    api.predict(**keywords(flags))
+
+
+@command(
+    "run episodes seed workers assignments as_json",
+    episodes=flag(int, "E", "Default: as many as scored the run."),
+    seed=flag(int, "N", "Draws other episodes than scored the run."),
+)
+def eval_(as_json: bool, **flags: Any) -> None:
+    """Score a champion in the real environment, or on test rows."""
+    output.print_score(call("evaluate", flags), as_json)
+
+
+@command(
+    "runs out x force",
+    runs=argument(list[Path], "RUN...", "Run directories."),
+    out=flag(Path, "FILE", "A .png, .svg or .pdf file. Default: fitness.png."),
+    x=flag(str, "AXIS", "generations (the default), steps, evaluations or seconds.", "--x"),
+    force=switch("--force", "Not needed: a plot always replaces its file."),
+)
+def plot(runs: list[Path], force: bool, **flags: Any) -> None:
+    """Draw the fitness curves of one run, or compare several. Seeds are pooled."""
+    from .. import api
+
+    print(api.plot(*runs, **keywords(flags)))
+
+
+@command(
+    "run out force as_json",
+    run=CHAMPION,
+    out=flag(Path, "FILE", "A .png, .svg or .pdf file. Default: RUN/network.png."),
+)
+def show(as_json: bool, **flags: Any) -> None:
+    """Draw a champion's network, and describe it. A tiny one is given as formulas."""
+    from ..api.pictures import summarise
+
+    figures = summarise(flags["run"]) | {"out": call("show", flags)}
+    (output.print_json if as_json else output.print_network)(figures)
+
+
+@command(
+    "run out seed max_steps force assignments as_json",
+    run=CHAMPION,
+    out=flag(Path, "FILE.gif", "Write a GIF, and open no window."),
+    seed=flag(int, "N", "Reset with this seed. Default: the first held-out episode's."),
+    max_steps=flag(int, "N", "End the episode after this many steps."),
+)
+def play(as_json: bool, **flags: Any) -> None:
+    """Watch a champion play an episode, in a window or as a GIF."""
+    (output.print_json if as_json else output.print_replay)(vars(call("play", flags)))
+
+
+@command(
+    "run format out force",
+    run=CHAMPION,
+    format=flag(str, "NAME", "onnx, python or c. Default: what the suffix of --out says."),
+    out=flag(Path, "FILE", "Default: champion.onnx, .py or .c, beside the champion."),
+)
+def export(**flags: Any) -> None:
+    """Write the champion as one ONNX, Python or C file."""
+    print(call("export", flags))
+
+
+@command("as_json")
+def info(as_json: bool) -> None:
     """Show the hardware and versions, and test the GPU."""
     from ..api.machine import describe
 
     described = describe()
     if as_json:
-        print_json(described)
+        output.print_json(described)
     else:
-        print_table({name.replace("_", " "): value for name, value in described.items()})
+        output.print_table({name.replace("_", " "): value for name, value in described.items()})
     if (described["gpu"] or {}).get("self_test", "passed") != "passed":
         raise EvoError("the GPU's results differ from the CPU's; use --device cpu, and report it")
 
 
-@app.command()
-def gradcheck(
-    seed: Annotated[int, flag("N", "Draws other values to check at.")] = 0,
-    device: Device = None,
-    as_json: AsJson = False,
-) -> None:
+@command("seed device as_json", seed=flag(int, "N", "Draws other values to check at.", default=0))
+def gradcheck(seed: int, device: str | None, as_json: bool) -> None:
     """Check every gradient against central differences."""
     from ..api.gradient_checks import check_gradients
 
     reports = dict(check_gradients(seed, device or "auto"))
-    print_gradient_checks(reports, as_json)
+    output.print_gradient_checks(reports, as_json)
     if wrong := [name for name, report in reports.items() if not report]:
         raise EvoError(f"the gradient is wrong for {'; '.join(wrong)}; please report it")

@@ -1,75 +1,69 @@
-"""The flags that commands share, and how they become keywords of the API."""
+"""Every argument and flag, under the name of the keyword that it becomes."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, NamedTuple
 
 import typer
 
-from .assignments import parse_assignments
+
+class Flag(NamedTuple):
+    type: Any
+    parameter: Any  # Typer's description of it
 
 
-def flag(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+def flag(type: Any, metavar: str, text: str, *names: str, default: Any = None) -> Flag:
+    option = typer.Option(default, *names, metavar=metavar, help=text, show_default=False)
+    return Flag(type, option)
 
 
-TaskName = Annotated[
-    str | None,
-    typer.Argument(metavar="TASK", help="A Gymnasium id, module:NAME or path/to/file.py:NAME."),
-]
-RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run directory.")]
-NewFolder = Annotated[Path | None, flag("DIR", "A new run directory. Default: under runs/.")]
-Seed = Annotated[int | None, flag("N", "The same seed gives the same run. Default: 0.")]
-PopulationSize = Annotated[int | None, flag("P", "Networks in each generation.")]
-Hidden = Annotated[int | None, flag("H", "The most hidden nodes. Default: 16.")]
-EpisodeCount = Annotated[int | None, flag("E", "Episodes that each network plays.")]
-StrategyName = Annotated[
-    str | None,
-    flag("NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, gradient or rewire."),
-]
-Memory = Annotated[
-    int | None, flag("M", "Outputs fed back as inputs, for a task with hidden state.")
-]
-Generations = Annotated[int | None, flag("G", "Stop after this many generations in all.")]
-TimeLimit = Annotated[float | None, flag("SECONDS", "Stop after this long in all.")]
-StopAt = Annotated[
-    float | None,
-    flag("SCORE", "Stop at this score, not at the task's threshold; inf never stops early."),
-]
-Device = Annotated[str | None, flag("NAME", "auto, cpu or cuda. auto takes a GPU if one works.")]
-EvaluatorName = Annotated[str | None, flag("NAME", "auto, compiled, gymnasium or envpool.")]
-Workers = Annotated[int | None, flag("N", "Cores to use. Default: all that are available.")]
-Scheduler = Annotated[
-    str | None, flag("ADDRESS", "Play the episodes on this Dask scheduler's workers.")
-]
-EnvArgs = Annotated[
-    list[str] | None, flag("KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg")
-]
-Wrappers = Annotated[
-    list[str] | None, flag("MODULE:NAME", "Wrap the environment; repeatable.", "--wrapper")
-]
-MaxSteps = Annotated[
-    int | None, flag("N", "The longest episode. Default: the environment's limit, or 1000.")
-]
-FromRun = Annotated[
-    Path | None, flag("RUN", "Start from an earlier run, or a champion file.", "--from")
-]
-Config = Annotated[Path | None, flag("FILE.toml", "Settings, which flags override.")]
-Assignments = Annotated[list[str] | None, flag("KEY=VALUE", "Any setting; repeatable.", "--set")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as one JSON object.")]
+def switch(names: str, text: str, default: bool | None = False) -> Flag:
+    return Flag(bool, typer.Option(default, names, help=text))
 
 
-def keywords(flags: dict[str, Any]) -> dict[str, Any]:
-    """A flag wins over --set."""
-    given = {n: value for n, value in flags.items() if value not in (None, []) and n != "as_json"}
-    for_env = [f"env_kwargs.{assignment}" for assignment in given.pop("env_args", [])]
-    return parse_assignments([*given.pop("assignments", []), *for_env]) | given
+def argument(type: Any, metavar: str, text: str, default: Any = ...) -> Flag:
+    return Flag(type, typer.Argument(default, metavar=metavar, help=text))
 
 
-def call(function: str, flags: dict[str, Any]) -> Any:
-    """The API loads only now, so --help is quick. What users' code prints stays off stdout."""
-    from .. import api
+TABLE = "A CSV, TSV, whitespace-aligned, xlsx or Parquet file."
+CHAMPION = argument(Path, "RUN", "A run directory, or a champion file.")
+OWN_SEED = flag(int, "N", "Default: that of RUN, so that the scores compare.")
 
-    with redirect_stdout(sys.stderr):
-        return getattr(api, function)(**keywords(flags))
+SHARED = {
+    "task": argument(str, "TASK", "A Gymnasium id, module:NAME or path/to/file.py:NAME.", None),
+    "run": argument(Path, "RUN", "A run directory."),
+    "out": flag(Path, "DIR", "A new run directory. Default: under runs/."),
+    "seed": flag(int, "N", "The same seed gives the same run. Default: 0."),
+    "population": flag(int, "P", "Networks in each generation."),
+    "hidden": flag(int, "H", "The most hidden nodes. Default: 16."),
+    "episodes": flag(int, "E", "Episodes that each network plays."),
+    "strategy": flag(
+        str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, gradient or rewire."
+    ),
+    "memory": flag(int, "M", "Outputs fed back as inputs, for a task with hidden state."),
+    "generations": flag(int, "G", "Stop after this many generations in all."),
+    "time_limit": flag(float, "SECONDS", "Stop after this long in all."),
+    "stop_at": flag(
+        float, "SCORE", "Stop at this score, not at the task's threshold; inf never stops early."
+    ),
+    "device": flag(str, "NAME", "auto, cpu or cuda. auto takes a GPU if one works."),
+    "evaluator": flag(str, "NAME", "auto, compiled, gymnasium or envpool."),
+    "workers": flag(int, "N", "Cores to use. Default: all that are available."),
+    "scheduler": flag(str, "ADDRESS", "Play the episodes on this Dask scheduler's workers."),
+    "env_args": flag(
+        list[str], "KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"
+    ),
+    "wrappers": flag(list[str], "MODULE:NAME", "Wrap the environment; repeatable.", "--wrapper"),
+    "max_steps": flag(int, "N", "The longest episode. Default: the environment's limit, or 1000."),
+    "from_run": flag(Path, "RUN", "Start from an earlier run, or a champion file.", "--from"),
+    "config": flag(Path, "FILE.toml", "Settings, which flags override."),
+    "assignments": flag(list[str], "KEY=VALUE", "Any setting; repeatable.", "--set"),
+    "as_json": switch("--json", "Print the figures as one JSON object."),
+    "force": switch("--force", "Replace the file if it exists."),
+    "separator": flag(str, "CHAR", "What parts the cells: a character, tab or space."),
+    "decimal": flag(str, "MARK", "The decimal mark: . or ,"),
+    "encoding": flag(str, "NAME", "The text's encoding, such as cp1250."),
+    "header": switch("--header/--no-header", "Whether the first row names the columns.", None),
+    "skip_rows": flag(int, "N", "Rows to pass over at the top."),
+    "sheet": flag(str, "NAME", "A workbook's sheet, by name or number."),
+    "missing": flag(list[str], "TEXT", "Another way to write no value; repeatable."),
+}

@@ -8,7 +8,7 @@ from ..report.text import printable
 from ..tables.words import counted
 
 if TYPE_CHECKING:
-    from ..api import Result
+    from ..run.records import Result, Score
     from ..tape.checking import Report
 
 _REASONS = {
@@ -57,6 +57,39 @@ def print_result(result: "Result", as_json: bool) -> None:
             "fitness curve": directory.plot,
         }
     )
+
+
+def print_score(score: "Score", as_json: bool) -> None:
+    if as_json:
+        print_json(vars(score) | {"standard_error": score.standard_error})
+    else:
+        text = score_text(score.score, score.standard_error, score.episodes, score.unit)
+        print_table({"score": text})
+
+
+def print_sweep(sweep: dict[str, Any]) -> None:
+    from ..sweeps.summary import cell_text
+
+    figures = "mean score", "deviation", "solved", "generations", "steps", "seconds", "links"
+    rows = [[*sweep["summary"][0]["settings"], *figures]]
+    rows += [
+        [
+            *map(cell_text, point["settings"].values()),
+            f"{point['score']:.5g}",
+            "" if point["deviation"] is None else f"{point['deviation']:.3g}",
+            f"{point['solved']} of {point['seeds']}",
+            f"{point['generations']:,.0f}",
+            f"{point['env_steps']:,.0f}",
+            f"{point['seconds']:.1f}",
+            f"{point['links']:,.0f}",
+        ]
+        for point in sweep["summary"]
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.rjust, row, widths)))
+    print()
+    print_table({"every run": sweep["table"], "comparison": sweep["plot"]})
 
 
 def print_network(figures: dict[str, Any]) -> None:

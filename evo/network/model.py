@@ -24,7 +24,8 @@ _OUTPUTS_AT_ONCE = 2**20
 class Model(Policy):
     """A network fitted to a table, with the encoding of that table's columns.
 
-    `evo.fit(...).policy` is one, and so is what `evo.load` returns for such a run.
+    `evo.fit(...).policy` is one, and so is what `evo.load` returns for such a run. Its
+    `genome`, `interface` and `info` are as for `Policy`.
     """
 
     def predict(self, table: Any, **options: Any) -> Array:
@@ -33,12 +34,8 @@ class Model(Policy):
         Args:
             table: A file, a data frame or a 2-D array, with the columns that the model uses.
             **options: How to read it, such as `separator`, `decimal` or `sheet`.
-
-        Returns:
-            Labels or numbers, as [row], or as [row, target] for several targets.
-
-        Raises:
-            UsageError: The table cannot be read, lacks a column, or has an unreadable cell.
+        Returns: Labels or numbers, as [row], or as [row, target] for several targets.
+        Raises: UsageError if the table cannot be read, lacks a column, or has an unreadable cell.
         """
         found = [
             [target.decode(outputs[:, part]) for target, part in self._encoding.placed_targets]
@@ -51,14 +48,9 @@ class Model(Policy):
         """Predict each label's probability for each row.
 
         Args:
-            table: A file, a data frame or a 2-D array, as for `predict`.
-            **options: How to read it, as for `predict`.
-
-        Returns:
-            Probabilities as [row, label], in the order of `labels`.
-
-        Raises:
-            UsageError: The table is unusable, or the model has not exactly one labelled target.
+            table, **options: As for `predict`.
+        Returns: Probabilities as [row, label], in the order of `labels`.
+        Raises: UsageError as `predict` does, or unless exactly one target has labels.
         """
         target, part = self._labelled()
         batches = self._outputs(table, options)
@@ -66,11 +58,7 @@ class Model(Policy):
 
     @property
     def labels(self) -> list[Any]:
-        """The labels, in the order of the columns of `predict_proba`.
-
-        Raises:
-            UsageError: The model has not exactly one labelled target.
-        """
+        """The labels, in the order of the columns of `predict_proba`, which raises as this does."""
         return list(self._labelled()[0].typed_labels().tolist())
 
     def __call__(self, observation: Any, action_mask: Any = None) -> Any:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Record(NamedTuple):
-    """A row of history.csv. Fitness is a genome's mean return over the generation's episodes."""
+    """A row of history.csv. Its quartiles are of the raw mean returns, before any rescoring."""
 
     generation: int  # counted from 1
     best: float

@@ -42,7 +42,7 @@ _USUAL = Initialisation()
 
 
 class Operators:
-    """Each method is a kernel. What it draws depends on the seed and generation alone."""
+    """Initialisation, selection, crossover and mutation, drawn from the seed and generation."""
 
     def __init__(
         self, layout: Layout, device: Device, seed: int, activations: Sequence[str] = ("tanh",)

@@ -16,6 +16,9 @@ from ..network.population import Population
 from .traits import Traits
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
+# How each episode ended: as the "task" says, or by these places of its last observation.
+Descriptors = str | Sequence[int] | None
+Seeds = Sequence[int]  # one for each episode
 
 
 class Listener(Protocol):
@@ -33,11 +36,7 @@ class Evaluator(Protocol):
     name: str
 
     def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array | None = None,
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         """Every genome plays one episode per seed.
 
@@ -45,15 +44,12 @@ class Evaluator(Protocol):
         to the networks' outputs before they become actions.
         """
 
-    def expect(self, *batches: Sequence[int]) -> None:
+    def expect(self, *batches: Seeds) -> None:
         """A hint that these batches of seeds come after the next `play`."""
         return None
 
-    def close(self) -> None: ...
-
-
-# How each episode ended: as the "task" says, or by these places of its last observation.
-Descriptors = str | Sequence[int] | None
+    def close(self) -> None:
+        return None
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:

@@ -8,7 +8,7 @@ from ..arrays import Array
 
 _LINEAR_FEATURES, _RANDOM_FEATURES = 32, 128
 _RIDGE = 1e-4
-_LEAST_SPREAD = 0.25  # inputs come scaled; one that is still in the first batch may move later
+_MIN_STD = 0.25  # inputs come scaled; one that is constant in the first batch may move later
 _REMEMBERED_EPISODES = 60
 
 
@@ -32,9 +32,9 @@ class Critic:
         """Standardised, for each step that is_step[episode, step] marks."""
         rewards, discount = rewards.astype(np.float64), self.discount
         features = self._features(inputs[is_step], np.nonzero(is_step)[1].astype(np.float32))
-        kept = np.exp(-len(is_step) / _REMEMBERED_EPISODES)
-        self._gram = kept * self._gram + (features.T @ features).astype(np.float64)
-        self._moments = kept * self._moments + _discounted(rewards, discount)[is_step] @ features
+        decay = np.exp(-len(is_step) / _REMEMBERED_EPISODES)
+        self._gram = decay * self._gram + (features.T @ features).astype(np.float64)
+        self._moments = decay * self._moments + _discounted(rewards, discount)[is_step] @ features
         ridge = np.append(np.full(len(self._gram) - 1, _RIDGE * self._gram[-1, -1]), 0)
         values = np.zeros((len(is_step), is_step.shape[1] + 1))
         values[:, :-1][is_step] = features @ np.linalg.solve(
@@ -42,15 +42,15 @@ class Critic:
         )
 
         td_errors = rewards + discount * values[:, 1:] - values[:, :-1]
-        found = _discounted(td_errors, discount * self.trace_decay)[is_step]
-        return cast(Array, ((found - found.mean()) / (found.std() + 1e-30)).astype(np.float32))
+        raw = _discounted(td_errors, discount * self.trace_decay)[is_step]
+        return cast(Array, ((raw - raw.mean()) / (raw.std() + 1e-30)).astype(np.float32))
 
     def _features(self, inputs: Array, steps: Array) -> Array:
         """[step, feature]. The last is always 1."""
         count, random = inputs.shape[1], self._random
         self._projection = self._projection or (
             inputs.mean(axis=0),
-            np.maximum(inputs.std(axis=0), _LEAST_SPREAD),
+            np.maximum(inputs.std(axis=0), _MIN_STD),
             random.standard_normal((count, _RANDOM_FEATURES), np.float32) / count**0.5,
             random.standard_normal(_RANDOM_FEATURES, np.float32),
         )
@@ -58,8 +58,8 @@ class Critic:
         inputs = np.clip((inputs - centres) / spreads, -8, 8)
         mixed = inputs @ directions
         linear = inputs if count <= _LINEAR_FEATURES else mixed[:, :_LINEAR_FEATURES]
-        late = steps / self.horizon
-        clock = late, late**2, self.discount ** (self.horizon - steps), steps**0
+        elapsed = steps / self.horizon
+        clock = elapsed, elapsed**2, self.discount ** (self.horizon - steps), steps**0
         return np.column_stack([linear, np.abs(linear), np.tanh(1.5 * mixed + offsets), *clock])
 
 

@@ -22,11 +22,11 @@ _MINIBATCHES, _EPOCHS = 8, 2
 _SAMPLING_NOISE = 0.3
 _CLIP = 0.2
 _TARGET_KL = 0.02  # the rate is steered so that a round changes the policy by this much
-_FIRST_RATE, _TOP_RATE = 0.02, 0.1
+_FIRST_RATE, _MAX_RATE = 0.02, 0.1
 
 
 class Schedule(NamedTuple):
-    """One spell of PPO. The noise is in units of the outputs' own size, and falls geometrically."""
+    """One phase of PPO. The noise is in units of the outputs' own size, and falls geometrically."""
 
     rounds: int  # of playing and then learning
     steps: int  # that each network plays in a round, roughly
@@ -49,7 +49,7 @@ class PolicyGradient:
         self.play, self.exploration, self.random = play, Exploration(heads), random
         self.horizon = min(max_steps, MAX_RECORDED_STEPS)
         # Long episodes make a round of few, whose gradient deserves less trust.
-        self.divergence = _TARGET_KL * float(np.clip(500 / self.horizon, 0.5, 1))
+        self.target_kl = _TARGET_KL * float(np.clip(500 / self.horizon, 0.5, 1))
 
     def tuned(self, original: Population, schedule: Schedule) -> Population:
         """A trained copy."""
@@ -59,18 +59,16 @@ class PolicyGradient:
         for noise in np.geomspace(first_noise, last_noise, rounds).tolist():
             scale = noise * output_scale
             lengths, experience = self._explore(population, lengths, steps, scale, critics)
-            divergence = self._learn(population, experience, scale, adam)
-            change = np.clip(np.sqrt(self.divergence / (divergence + 1e-12)), 0.5, 1.5)
-            adam.rate = min(_TOP_RATE, adam.rate * float(change))
+            kl = self._learn(population, experience, scale, adam)
+            change = np.clip(np.sqrt(self.target_kl / (kl + 1e-12)), 0.5, 1.5)
+            adam.rate = min(_MAX_RATE, adam.rate * float(change))
         return population
 
     def sample_inputs(self, network: Population, steps: int) -> Array:
         """Inputs [step, input] from on and near the paths that one network takes."""
         lengths, output_scale = self._calibrate(network)
-        return cast(
-            Array,
-            self._explore(network, lengths, steps, _SAMPLING_NOISE * output_scale)[1].inputs[0],
-        )
+        _, experience = self._explore(network, lengths, steps, _SAMPLING_NOISE * output_scale)
+        return experience.inputs[0, :]
 
     def _critics(self, population: Population) -> list[Critic]:
         return [Critic(self.horizon, self.random) for _ in range(len(population))]
@@ -90,7 +88,7 @@ class PolicyGradient:
         scale: float,
         critics: Sequence[Critic] = (),
     ) -> tuple[Array, Experience]:
-        """Play about `steps` steps, going by earlier episodes' `lengths`. Gives theirs too."""
+        """Play about `steps` steps, in episodes of about `lengths`. Also gives the new lengths."""
         horizon, device = min(self.horizon, 2 * int(lengths.max()) + 16), population.device
         width = len(population) * horizon * (population.layout.inputs + self.exploration.outputs)
         most = min(_MAX_EPISODES, _MAX_RECORDED_VALUES // width)
@@ -114,27 +112,25 @@ class PolicyGradient:
     def _learn(
         self, population: Population, experience: Experience, scale: float, adam: tape.Adam
     ) -> float:
-        """Steps on the clipped objective. Gives the KL divergence from the old policies."""
+        """Ascend the clipped surrogate objective. Gives the KL divergence from the old policies."""
         inputs, noise, advantages = experience
         outputs = population(inputs)
         noisy = outputs + noise
-        before = self.exploration.log_probability(outputs, noisy, scale)
+        old_log_p = self.exploration.log_probability(outputs, noisy, scale)
 
         def log_ratios(genes: Array, rows: slice) -> Array:
             outputs = population(inputs[:, rows], genes)
-            return (
-                self.exploration.log_probability(outputs, noisy[:, rows], scale) - before[:, rows]
-            )
+            log_p = self.exploration.log_probability(outputs, noisy[:, rows], scale)
+            return log_p - old_log_p[:, rows]
 
         def loss(genes: Array, rows: slice) -> Array:
-            ratios, own = np.exp(np.minimum(log_ratios(genes, rows), 10)), advantages[:, rows]
-            # A step whose probability has moved far enough its own way gives no gradient.
-            limits = np.where(own > 0, own * (1 + _CLIP), own * (1 - _CLIP))
-            return cast(Array, -np.minimum(ratios * own, limits).mean(axis=1).sum())
+            ratios, advantage = np.exp(np.minimum(log_ratios(genes, rows), 10)), advantages[:, rows]
+            clipped = np.where(advantage > 0, advantage * (1 + _CLIP), advantage * (1 - _CLIP))
+            return cast(Array, -np.minimum(ratios * advantage, clipped).mean(axis=1).sum())
 
         size = -(-inputs.shape[1] // _MINIBATCHES)
         for first in [*range(0, inputs.shape[1], size)] * _EPOCHS:
             rows = slice(first, first + size)
             adam.step(population.genes, tape.grad(loss)(population.genes, rows))
-        moved = np.clip(log_ratios(population.genes, slice(None)), -10, 3)
-        return max(0, float(np.where(np.isfinite(moved), np.expm1(moved) - moved, 0).mean()))
+        logs = np.clip(log_ratios(population.genes, slice(None)), -10, 3)
+        return max(0, float(np.where(np.isfinite(logs), np.expm1(logs) - logs, 0).mean()))

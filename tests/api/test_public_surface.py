@@ -21,7 +21,8 @@ def test_a_docstring_names_every_argument(name):
     is_error = isinstance(member, type) and issubclass(member, Exception)
     arguments = () if is_error else inspect.signature(member).parameters
     assert member.__doc__
-    assert set(arguments) <= set(re.findall(r"\w+", member.__doc__))
+    shown = member.__doc__ + (member.__init__.__doc__ or "" if isinstance(member, type) else "")
+    assert set(arguments) <= set(re.findall(r"\w+", shown))
 
 
 def test_every_setting_of_an_environment_is_a_keyword_of_evolve():

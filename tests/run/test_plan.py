@@ -103,7 +103,7 @@ def test_auto_gives_way_to_what_the_user_asks_for(name, settings, phases):
 def test_fine_tuning_alternates_its_noise_and_restarts_every_fourth_time():
     tuning = plan_for("game").phases[-1].fine_tuning
     due = {n + 1: phase for n in range(40) if (phase := tuning.phase_in(n))}
-    assert {n: (p.restart, p.schedule.first_noise) for n, p in due.items()} == {
+    assert {n: (p.from_scratch, p.schedule.first_noise) for n, p in due.items()} == {
         8: (1, 1.0),
         16: (None, 0.5),
         24: (None, 1.5),

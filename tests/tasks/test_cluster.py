@@ -175,7 +175,9 @@ def check_a_function(client):
 def no_shared_files(monkeypatch):
     """The user's folder is gone once the task is open here, and before any worker has seen it."""
     with monkeypatch.context() as patch:
-        patch.setattr(Progress, "announce", lambda *_: Path("own").rename("hidden"))
+        patch.setattr(
+            Progress, "announce", lambda *_: [p.rename("hidden") for p in Path().glob("own")]
+        )
         yield
     Path("hidden").rename("own")
 

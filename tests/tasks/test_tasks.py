@@ -138,7 +138,7 @@ def test_mujoco(needs, no_workers):
 def test_envpool_plays_the_same_game_as_gymnasium(needs, name, no_workers):
     needs("envpool")
     tasks = [opened(name, evaluator=e, max_steps=20, workers=1)[0] for e in ("envpool", "auto")]
-    interface = tasks[0].interface
+    interface = tasks[0].traits.interface
     population = evo.Search(interface.inputs, interface.outputs, hidden=2, population=3).ask()
     noise = np.random.default_rng(0).normal(0, 3, (300, 20, interface.outputs)).astype(np.float32)
     ours, theirs = (task.evaluator.play(population, interface, range(300), noise) for task in tasks)

@@ -12,11 +12,11 @@ from .settings import Settings
 
 
 class Plateau(NamedTuple):
-    """Reached when `generations` have raised the champion's validation by no more than either."""
+    """Reached when the champion's validation score has gained little in so many `generations`."""
 
     generations: int
-    standard_errors: float  # of that validation
-    progress_share: float  # of its rise since the first generation
+    standard_errors: float  # a gain is little if it is within so many of the validation's own,
+    progress_share: float  # or is at most this share of all the gain so far
 
 
 class Finalists(NamedTuple):
@@ -27,18 +27,18 @@ class Finalists(NamedTuple):
 
 
 class RewardShaping(NamedTuple):
-    """The shares of an environment's survival rewards that are left out of the fitness."""
+    """How much of an environment's rewards for survival is left out of the fitness, from 0 to 1."""
 
-    alive_bonus: float
-    termination_penalty: float
+    bonus_fraction: float
+    penalty_fraction: float
 
 
 class TuningPhase(NamedTuple):
-    """One spell of PPO, whose results replace the best `networks` if they validate better."""
+    """PPO on the best `networks`. Each is replaced by its result if that validates better."""
 
     networks: int
     schedule: Schedule
-    restart: int | None = None  # numbers the new random networks to train instead of copies
+    from_scratch: int | None = None  # if set, new random networks are trained; it seeds their draw
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,16 @@ class FineTuning:
     every: int
     networks: int
     schedules: tuple[Schedule, ...]  # taken in turn
-    restart_every: int | None  # in fine-tuning phases, starting with the first
-    restart_schedule: Schedule
+    from_scratch_every: int | None  # in periods of `every`, counted from the run's first generation
+    from_scratch_schedule: Schedule
 
     def phase_in(self, generation: int) -> TuningPhase | None:
         """`generation` counts from 0."""
         number, since = divmod(generation, self.every)
         if since != self.every - 1:
             return None
-        if self.restart_every is not None and number % self.restart_every == 0:
-            return TuningPhase(self.networks, self.restart_schedule, restart=1 + number)
+        if self.from_scratch_every is not None and number % self.from_scratch_every == 0:
+            return TuningPhase(self.networks, self.from_scratch_schedule, from_scratch=1 + number)
         return TuningPhase(self.networks, self.schedules[number % len(self.schedules)])
 
 
@@ -91,7 +91,7 @@ class Stopping:
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a run will do. The loop carries it out, and decides nothing itself."""
+    """A run's phases, schedules and budgets. The loop carries them out."""
 
     settings: Settings  # with every "auto" decided, as config.toml holds them
     layout: Layout

@@ -18,10 +18,11 @@ from .budgets import default_budget
 from .plan import Finalists, FineTuning, Plan, Plateau, RewardShaping, SearchPhase, Stopping
 from .settings import Settings
 
-# The settings by which `auto` adds to a strategy, each turned off.
-NO_EXTRAS = {"opening": 0, "tune_every": 0, "fresh_every": 0}
+# The settings that add a warm start and fine-tuning to a strategy, each turned off.
+PHASES_OFF = {"opening": 0, "tune_every": 0, "fresh_every": 0}
 # A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
-GA_AFTER_RESTARTS = {"min_step": 0.015}
+GA_AFTER_PPO = {"min_step": 0.015}
+_MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust it
 
 
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
@@ -41,7 +42,7 @@ def auto_strategy(is_table: bool) -> str:
 def with_strategy(request: Settings, traits: Traits) -> Settings:
     """A task gives descriptors because its score alone misleads, so `auto` keeps an archive."""
     is_meant_for_ga = (
-        request.options or request.finalist_episodes or request.named & NO_EXTRAS.keys()
+        request.options or request.finalist_episodes or request.named & PHASES_OFF.keys()
     )
     if not (request.is_auto and traits.gives_descriptors) or is_meant_for_ga:
         return request
@@ -64,7 +65,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
     defaults = default_budget(traits)._asdict()
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
     settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
-    settings = _with_extras(settings, traits)
+    settings = _with_phases(settings, traits)
 
     footprint = replace(footprint, episodes=settings.episodes)
     settings = settings.with_defaults(population=footprint.default_population(population))
@@ -102,22 +103,18 @@ def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Pla
     return _plan(settings, traits, layout, [_main_phase(settings)], patience=10)
 
 
-def _with_extras(settings: Settings, traits: Traits) -> Settings:
+def _with_phases(settings: Settings, traits: Traits) -> Settings:
     """Decide the warm start and the fine-tuning. A strategy that the user names gets neither."""
-    extras = dict(NO_EXTRAS)
+    phases = dict(PHASES_OFF)
     if settings.is_auto and traits.kind is Kind.ENVIRONMENT:
         if traits.cost is Cost.ON_DEVICE:
-            extras |= {"tune_every": 100}
+            phases |= {"tune_every": 100}
         else:
-            extras |= {"tune_every": 8, "fresh_every": 4}
+            phases |= {"tune_every": 8, "fresh_every": 4}
             # Whoever adjusts the main search expects it from the first generation.
-            adjusted = settings.options or settings.named & {
-                "population",
-                "finalists",
-                "tune_every",
-            }
-            extras |= {"opening": 80} if _is_locomotion(traits) and not adjusted else {}
-    settings = settings.with_defaults(**extras)
+            adjusted = settings.options or settings.named & _MAIN_SEARCH
+            phases |= {"opening": 80} if _is_locomotion(traits) and not adjusted else {}
+    settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks
         settings = replace(settings, opening=0)
     if settings.tune_every and traits.kind is Kind.FUNCTION:
@@ -126,7 +123,7 @@ def _with_extras(settings: Settings, traits: Traits) -> Settings:
             "with tune_every=0, or evo.tape in a loop of your own"
         )
     if settings.tune_every and settings.fresh_every and settings.strategy == "ga":
-        return replace(settings, options=GA_AFTER_RESTARTS | dict(settings.options))
+        return replace(settings, options=GA_AFTER_PPO | dict(settings.options))
     return settings
 
 
@@ -151,7 +148,7 @@ def _linear_warm_start(settings: Settings) -> SearchPhase:
         population=min(max(8, settings.population // 4), 64),
         options={"direct": True, "initial_weight_scale": 0, "initial_step": 0.1},
         until=Plateau(settings.opening, standard_errors=1, progress_share=0.02),
-        shaping=RewardShaping(alive_bonus=0.99, termination_penalty=0.9),
+        shaping=RewardShaping(bonus_fraction=0.99, penalty_fraction=0.9),
     )
 
 
@@ -160,17 +157,17 @@ def _main_phase(settings: Settings) -> SearchPhase:
 
 
 def _fine_tuning(settings: Settings) -> FineTuning:
-    """Strong noise can leave a local optimum, and weak noise polishes, so they alternate.
+    """Strong noise can leave a local optimum, and weak noise polishes, so they take turns.
 
-    Evolved networks can be too saturated for a gradient to move, hence the restarts.
+    Evolved networks can be too saturated for a gradient to move, so some phases start from scratch.
     """
     rounds, steps = settings.tune_rounds, settings.tune_steps
     return FineTuning(
         every=settings.tune_every,
         networks=settings.tuned,
         schedules=(Schedule(rounds, steps, first_noise=1.5, last_noise=0.15), _gentle(settings)),
-        restart_every=settings.fresh_every or None,
-        restart_schedule=Schedule(2 * rounds, steps // 2, first_noise=1.0, last_noise=0.5),
+        from_scratch_every=settings.fresh_every or None,
+        from_scratch_schedule=Schedule(2 * rounds, steps // 2, first_noise=1.0, last_noise=0.5),
     )
 
 

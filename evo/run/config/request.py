@@ -11,7 +11,7 @@ from ...errors import UsageError
 from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
 from ...search.strategy import Strategy
 from ...tasks.naming import resolve
-from .planner import GA_AFTER_RESTARTS, NO_EXTRAS, auto_strategy
+from .planner import GA_AFTER_PPO, PHASES_OFF, auto_strategy
 from .portable import is_placeholder, portable, restored
 from .settings import Settings, foreign_settings
 
@@ -56,8 +56,8 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
     if config.get("fresh_every") and own is STRATEGIES["ga"]:
-        usual |= GA_AFTER_RESTARTS
-    chosen_for_it = {*NO_EXTRAS, *own.run_defaults, *other.run_defaults}
+        usual |= GA_AFTER_PPO
+    chosen_for_it = {*PHASES_OFF, *own.run_defaults, *other.run_defaults}
     return {
         name: value
         for name, value in config.items()

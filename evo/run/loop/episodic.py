@@ -18,10 +18,10 @@ from .evolution import Champion, Evolution, OutOfTime, better_of
 from .scoring import episode_seeds, held_out_score
 from .shaping import SurvivalRewards
 
-_FEWEST_TO_COMPARE = 12  # validation episodes
-_TRAINING_PER_VALIDATION = 8  # episodes, where a strategy has a candidate
+_FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
+_TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
 _SMALL_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0.1)
-_WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_STEPS = 16, 2, 500
+_WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_RECORDED = 16, 2, 500
 
 
 class EpisodicEvolution(Evolution[Task]):
@@ -74,24 +74,24 @@ class EpisodicEvolution(Evolution[Task]):
 
         descriptors = _mean(outcome.descriptors) if self.settings.descriptors else None
         search.tell(self._shaped(fitness, outcome.steps), descriptors)
-        if not tuning:  # which has validated the best networks already
+        if not tuning:  # fine-tuning has validated the best networks already
             self._validate_best(population.take(ranking[:1]), float(fitness[ranking[0]]))
         return quartiles
 
     def _warm_up(self) -> None:
         """Standardise the observations that random networks meet, and keep that scaling for good.
 
-        A scaling that went on changing would change what the elites do. It is measured twice,
+        A scaling that went on changing would change what the parents do. It is measured twice,
         because unscaled observations can saturate the first networks into a constant action.
         """
         to_host, seed = self.device.to_host, self.settings.seed
         networks = Operators(self.plan.layout, self.device, seed).initialise(_WARM_UP_GENOMES)
         for attempt in range(2):
             seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
-            noise = zero_noise(self.interface, len(seeds), _WARM_UP_STEPS)
+            noise = zero_noise(self.interface, len(seeds), _WARM_UP_RECORDED)
             outcome = self._play(networks, seeds, noise)
             steps = to_host(outcome.steps)
-            seen = to_host(outcome.inputs)[np.arange(_WARM_UP_STEPS) < steps[..., None]]
+            seen = to_host(outcome.inputs)[np.arange(_WARM_UP_RECORDED) < steps[..., None]]
             self.interface = self.interface.standardised(seen, self.settings.biases)
         if any(phase.shaping for phase in self.plan.phases):
             self.survival_rewards = SurvivalRewards.measured(to_host(outcome.rewards), steps)
@@ -115,6 +115,7 @@ class EpisodicEvolution(Evolution[Task]):
         further = _mean(self._play(population.take(finalists), seeds).returns)
         refined = first + len(seeds) / (len(seeds) + self.settings.episodes) * (further - first)
         order = rank(self.device, refined)
+        # Shift the rest so that the best of them lies at least 1 below the worst finalist.
         rescored = fitness + (refined[order[-1:]] - first[-1:] - 1)
         rescored[finalists] = refined
         return rescored, finalists[order]
@@ -124,15 +125,15 @@ class EpisodicEvolution(Evolution[Task]):
 
         They stay at the top of `fitness`, in the order of their validation.
         """
-        xp, elites, scores = self.device.xp, rank(self.device, fitness)[: tuning.networks], []
-        if tuning.restart is None:
-            learners = population.take(elites)
+        xp, best, scores = self.device.xp, rank(self.device, fitness)[: tuning.networks], []
+        if tuning.from_scratch is None:
+            learners = population.take(best)
         else:
-            learners = self._operators().initialise(len(elites), _SMALL_WEIGHTS, tuning.restart)
-            learners.genes[:, :, learners.layout.hidden :] *= 0.1  # at first the noise decides
+            learners = self._operators().initialise(len(best), _SMALL_WEIGHTS, tuning.from_scratch)
+            learners.genes[:, :, learners.layout.hidden :] *= 0.1  # near-zero outputs, as in PPO
         tuned = self._ppo().tuned(learners, tuning.schedule)
-        for number, elite in enumerate(self.device.to_host(elites).tolist()):
-            network = population.take(slice(elite, elite + 1))
+        for number, index in enumerate(self.device.to_host(best).tolist()):
+            network = population.take(slice(index, index + 1))  # a view, not a copy
             before = self.champion
             if not self._is_champion(network):
                 before = self._validated_against(None, network)
@@ -140,7 +141,7 @@ class EpisodicEvolution(Evolution[Task]):
             network.genes[0] = xp.asarray(better.policy.genome)
             self.champion = better_of(self.champion, better)
             scores.append(better.validation.score)
-        fitness[elites] = fitness[elites].max() + xp.asarray(np.array(scores) - min(scores))
+        fitness[best] = fitness[best].max() + xp.asarray(np.array(scores) - min(scores))
 
     def _operators(self) -> Operators:
         return Operators(
@@ -168,7 +169,8 @@ class EpisodicEvolution(Evolution[Task]):
         if is_noisy and (candidate := self.search._candidate()):
             played = self.search.size * settings.episodes
             period = math.ceil(_TRAINING_PER_VALIDATION * settings.validation_episodes / played)
-            if generation % period == 0 or (generation < period and generation.bit_count() == 1):
+            is_power_of_two = generation.bit_count() == 1
+            if generation % period == 0 or (generation < period and is_power_of_two):
                 self.challenge(candidate)
         elif not champion or (fitness >= champion.validation.score and not self._is_champion(best)):
             self.challenge(best)
@@ -177,26 +179,29 @@ class EpisodicEvolution(Evolution[Task]):
         champion = self.champion
         return champion is not None and np.array_equal(network.genome(0), champion.policy.genome)
 
-    def _validated_against(self, rival: Champion | None, challenger: Population) -> Champion:
+    def _validated_against(self, incumbent: Champion | None, challenger: Population) -> Champion:
         """Whichever of the two validates better.
 
-        Most challengers lose, so one that falls behind on the same episodes does not play the rest.
+        This is a race: a challenger that falls behind on the same episodes does not play the rest.
         """
         seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
-        stops = {min(max(len(seeds) // part, _FEWEST_TO_COMPARE), len(seeds)) for part in (8, 3, 1)}
-        # With nothing to average over, a network can owe its score to a kernel's rounding.
+        checks = {min(max(len(seeds) // part, _FEWEST_RACED), len(seeds)) for part in (8, 3, 1)}
+        # A single episode is played in the real environment, since float32 can flatter a network.
         evaluator = self.task.test_evaluator if len(seeds) == 1 else None
         returns = np.empty(0)
-        for stop in sorted(stops) if rival else [len(seeds)]:
+        for stop in sorted(checks) if incumbent else [len(seeds)]:
             played = self._play(challenger, seeds[len(returns) : stop], by=evaluator).returns
             returns = np.append(returns, self.device.to_host(played))
-            if rival:
-                theirs = rival.validation.score if rival.returns is None else rival.returns[:stop]
+            if incumbent:
+                known = incumbent.returns
+                theirs = incumbent.validation.score if known is None else known[:stop]
                 with np.errstate(invalid="ignore"):
                     lead = Score.of(returns - theirs)
                 if lead.score + lead.standard_error / 2 < 0:
-                    return rival
-        return better_of(rival, Champion(self._policy_of(challenger), Score.of(returns), returns))
+                    return incumbent
+        return better_of(
+            incumbent, Champion(self._policy_of(challenger), Score.of(returns), returns)
+        )
 
     def _play(
         self,

@@ -98,7 +98,9 @@ class Evolution(ABC, Generic[OwnTask]):
         if not (self.champion and history):
             return None
         stopping, test_episodes = self.plan.stopping, self.settings.test_episodes
-        if stopping.target is not None and clears(stopping.target, self.standing(), test_episodes):
+        if stopping.target is not None and clears(
+            stopping.target, self.champion_score(), test_episodes
+        ):
             return "threshold"
         # A plateau ends the run only in its last phase.
         since = len(history) if self.phase.until else self.phase_starts[-1]
@@ -132,7 +134,7 @@ class Evolution(ABC, Generic[OwnTask]):
     def typical_inputs(self, network: Population) -> Array:
         """[row, input], in no order: a sample of what this network meets."""
 
-    def standing(self) -> Score:
+    def champion_score(self) -> Score:
         """The champion's validation, in the same metric as the test."""
         assert self.champion
         return self.champion.validation

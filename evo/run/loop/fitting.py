@@ -58,7 +58,7 @@ class TableEvolution(Evolution["TableTask"]):
         explained = network.device.to_host(self._explained(scored, scored.errors(network))[0])
         return Score.of(explained - _CHAMPION_LINK_COST * float(self._link_costs(network)[0]))
 
-    def standing(self) -> Score:
+    def champion_score(self) -> Score:
         return score_on(self.task.validation, self._champion_network())
 
     def test(self, network: Population) -> Score:

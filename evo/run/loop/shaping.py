@@ -16,16 +16,16 @@ class SurvivalRewards(NamedTuple):
 
     @classmethod
     def measured(cls, rewards: Array, steps: Array) -> "SurvivalRewards":
-        """From the first rewards[..., step] of random networks' episodes of so many steps."""
+        """Estimate both from random networks' rewards[..., step] and episode lengths `steps`."""
         clock = np.arange(1, 1 + rewards.shape[-1])
         paid, last = rewards[clock <= steps[..., None]], rewards[clock == steps[..., None]]
         penalty = -float(np.median(last)) if len(last) else 0
         is_heavy = penalty > _HEAVY * np.median(np.abs(paid))
         return cls(max(0.0, float(np.median(rewards[..., 0]))), float(penalty * is_heavy))
 
-    def left_out(self, shares: RewardShaping, steps: Array, max_steps: int) -> Array:
+    def left_out(self, shaping: RewardShaping, steps: Array, max_steps: int) -> Array:
         """What to subtract from each genome's fitness, given its steps[genome, episode]."""
-        bonuses = shares.alive_bonus * self.alive_bonus * steps
-        penalties = shares.termination_penalty * self.termination_penalty * (steps < max_steps)
+        bonuses = shaping.bonus_fraction * self.alive_bonus * steps
+        penalties = shaping.penalty_fraction * self.termination_penalty * (steps < max_steps)
         means: Array = (bonuses - penalties).mean(axis=1)
         return means

@@ -47,22 +47,24 @@ class Cma(Gaussian):
             to_host(np.einsum("sg,sg,g->s", rotated, rotated, self._on_device(scales**-2)))
         )
         # No sample is this long, but one that training has carried away can be.
-        kept = np.minimum(1, (2 * math.sqrt(genes) + 4) / (lengths + 1e-30))
-        weights = rates.weights * np.where(rates.weights < 0, genes / (lengths**2 + 1e-8), kept**2)
-        mean = to_host(self._on_device(np.maximum(rates.weights, 0) * kept) @ offsets).astype(float)
+        clipping = np.minimum(1, (2 * math.sqrt(genes) + 4) / (lengths + 1e-30))
+        rescaling = np.where(rates.weights < 0, genes / (lengths**2 + 1e-8), clipping**2)
+        weights = rates.weights * rescaling
+        recombination = self._on_device(np.maximum(rates.weights, 0) * clipping)
+        move = to_host(recombination @ offsets).astype(float)  # of the mean, in units of sigma
         scatter = to_host(
             np.einsum("s,sg,sg->g", self._on_device(weights), offsets, offsets)
             if not is_full
             else (offsets.T * self._on_device(weights)) @ offsets
         )
 
-        whitened = state["axes"] @ (mean @ state["axes"] / scales) if is_full else mean / scales
+        whitened = state["axes"] @ (move @ state["axes"] / scales) if is_full else move / scales
         step_path = _blended(state["step_path"], whitened, rates.step_path, rates.mu_eff)
         expected = math.sqrt(genes) * (1 - 1 / (4 * genes) + 1 / (21 * genes**2))
         length, age = float(np.linalg.norm(step_path)) / expected, state["age"] + 1
         correction = math.sqrt(1 - (1 - rates.step_path) ** (2 * int(age[0])))
         h_sigma = length / correction < 1.4 + 2 / (genes + 1)  # or else sigma is about to grow
-        path = _blended(state["path"], mean * h_sigma, rates.path, rates.mu_eff)
+        path = _blended(state["path"], move * h_sigma, rates.path, rates.mu_eff)
 
         decay = rates.rank_one * (1 - (not h_sigma) * rates.path * (2 - rates.path))
         decay += rates.rank_mu * rates.weights.sum()
@@ -70,7 +72,7 @@ class Cma(Gaussian):
         covariance += rates.rank_one * (np.outer(path, path) if is_full else path**2)
         new_sigma = state["step"] * math.exp(min(1, rates.step_path / rates.damping * (length - 1)))
         changes = {"step": new_sigma, "age": age, "step_path": step_path, "path": path}
-        return sigma * mean, changes | _decomposed(covariance)
+        return sigma * move, changes | _decomposed(covariance)
 
     def largest_deviation(self, state: State) -> float:
         return float(state["step"][0] * state["scales"].max())
@@ -97,8 +99,8 @@ def _rates(count: int, genes: int, is_full: bool) -> _Rates:
     gain = 1 if is_full else (genes + 2) / 3
     rank_one = gain * 2 / ((genes + 1.3) ** 2 + mu_eff)
     rank_mu = min(1 - rank_one, gain * 2 * (mu_eff - 2 + 1 / mu_eff) / ((genes + 2) ** 2 + mu_eff))
-    room = min(rank_one + rank_mu, (1 - rank_one - rank_mu) / genes) / (rank_mu + 1e-30)
-    negative = min(room, 1 + 2 * bad_mu_eff / (mu_eff + 2))
+    limit = min(rank_one + rank_mu, (1 - rank_one - rank_mu) / genes) / (rank_mu + 1e-30)
+    negative = min(limit, 1 + 2 * bad_mu_eff / (mu_eff + 2))
     step_path = (mu_eff + 2) / (genes + mu_eff + 5)
     return _Rates(
         weights=np.append(good / good.sum(), -negative * bad / bad.sum()),

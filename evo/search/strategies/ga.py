@@ -1,4 +1,4 @@
-"""`ga`: a genetic algorithm with no step size to tune."""
+"""`ga`: a genetic algorithm in which each child draws its own mutation step size."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar

@@ -1,6 +1,6 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -18,8 +18,8 @@ from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
 from ..failures import BrokenContract, users_code
-from ..parallel.jobs import Chunk, Heartbeat
-from ..task import BY_OBSERVATION, Descriptors, Evaluator, undescribed, zero_noise
+from ..parallel.jobs import Chunk, Heartbeat, Scorer
+from ..task import BY_OBSERVATION, Descriptors, Evaluator, Seeds, undescribed, zero_noise
 from .env import CompiledEnv
 
 _STARTS_TO_COMPARE = 256
@@ -39,11 +39,7 @@ class CompiledEvaluator(Evaluator):
         self._preparation: Callable[[], object] | None = None
 
     def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array | None = None,
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         device, hidden = population.device, population.layout.hidden
         centres, gains = interface.scaling
@@ -66,7 +62,7 @@ class CompiledEvaluator(Evaluator):
             )
         return outcome
 
-    def expect(self, *batches: Sequence[int]) -> None:
+    def expect(self, *batches: Seeds) -> None:
         """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
         self._preparation = lambda: [self._starts(tuple(seeds)) for seeds in batches if seeds]
 
@@ -75,9 +71,6 @@ class CompiledEvaluator(Evaluator):
         first = self._draw_starts((0,))
         others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
         return any((start != first).any() for start in others)
-
-    def close(self) -> None:
-        pass
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
@@ -90,7 +83,7 @@ class CompiledEvaluator(Evaluator):
 
 
 @dataclass(frozen=True)
-class CompiledScorer:
+class CompiledScorer(Scorer):
     """The compiled evaluator in a worker, on one core or on that worker's GPU."""
 
     env: CompiledEnv
@@ -105,9 +98,6 @@ class CompiledScorer:
         edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
         parts = [self._play(chunk, begin, end) for begin, end in pairwise(edges)]
         return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def close(self) -> None:
-        pass
 
     @cached_property
     def _evaluator(self) -> CompiledEvaluator:

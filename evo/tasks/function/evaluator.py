@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,11 +17,11 @@ from ...network.population import Population
 from ...network.recurrent import RecurrentPopulation
 from ..failures import BrokenContract, users_code
 from ..gym.spec import Source
-from ..parallel.jobs import Chunk, Heartbeat, as_descriptors
-from ..task import Descriptors, Evaluator, Task, trial_genes, undescribed
+from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
+from ..task import Descriptors, Evaluator, Seeds, Task, trial_genes, undescribed
 
 
-class FunctionScorer:
+class FunctionScorer(Scorer):
     """Calls fitness(network), which gives a number, for each job of a chunk."""
 
     def __init__(self, fitness: Source) -> None:
@@ -49,9 +49,6 @@ class FunctionScorer:
         )
         return chunk.blank_outcome()._replace(returns=returns, descriptors=descriptors)
 
-    def close(self) -> None:
-        pass
-
 
 class BatchedEvaluator(Evaluator):
     """fitness(population) gives a number for each genome. It is called in this process."""
@@ -62,11 +59,7 @@ class BatchedEvaluator(Evaluator):
         self._fitness, self._descriptors = fitness, descriptors
 
     def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array | None = None,
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         xp, size, endings = population.device.xp, len(population), []
         outcome = Outcome.blank(xp, size, 0, (len(seeds), 0, 0))
@@ -83,9 +76,6 @@ class BatchedEvaluator(Evaluator):
                     endings.append(as_descriptors(xp, ending, size).copy())
         descriptors = np.stack(endings, axis=1) if endings else outcome.descriptors
         return outcome._replace(returns=returns, descriptors=descriptors)
-
-    def close(self) -> None:
-        pass
 
 
 def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:

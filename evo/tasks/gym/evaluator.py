@@ -1,6 +1,5 @@
 """The Gymnasium evaluator: any environment, stepped from Python by a pool of workers."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ...arrays import Array
@@ -9,8 +8,8 @@ from ...kernels.device import Outcome
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
-from ..parallel.jobs import Pool, Rules, play_in_chunks
-from ..task import Descriptors, Evaluator, Listener, trial_genes, zero_noise
+from ..parallel.jobs import Pool, PooledEvaluator, Rules, play_in_chunks
+from ..task import Descriptors, Listener, Seeds, trial_genes, zero_noise
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
@@ -19,9 +18,7 @@ _REBUILT = "remembers earlier episodes after a seeded reset, so a new one is bui
 _ALONE = "shares state between its instances, so each worker steps one at a time"
 
 
-class GymnasiumEvaluator(Evaluator):
-    name = "gymnasium"
-
+class GymnasiumEvaluator(PooledEvaluator):
     def __init__(
         self,
         pool: Pool,
@@ -31,22 +28,15 @@ class GymnasiumEvaluator(Evaluator):
         descriptors: Descriptors = None,
     ) -> None:
         """Unless `trusted`, the environment is first tested for episodes that affect each other."""
-        self._pool, self._listener, self._trusted = pool, listener, trusted
-        self._rules = Rules(max_steps, slots=SLOTS, descriptors=descriptors)
+        super().__init__("gymnasium", pool, Rules(max_steps, slots=SLOTS, descriptors=descriptors))
+        self._listener, self._trusted = listener, trusted
 
     def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array | None = None,
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         if not self._trusted:
             self._rules, self._trusted = self._isolating_rules(interface), True
-        return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
-
-    def close(self) -> None:
-        self._pool.close()
+        return super().play(population, interface, seeds, noise)
 
     def _isolating_rules(self, interface: Interface) -> Rules:
         """The cheapest rules under which some episodes go, step for step, as they do alone."""

@@ -1,7 +1,7 @@
 """The unit of work for another process, here or on a cluster: a chunk of whole episodes."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,7 +12,7 @@ from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import Interface
 from ...network.population import Population
-from ..task import Descriptors, Evaluator, zero_noise
+from ..task import Descriptors, Evaluator, Seeds, zero_noise
 
 _CHUNK_BYTES = 2**24
 UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
@@ -71,7 +71,8 @@ class Scorer(Protocol):
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """The outcome's arrays have one leading axis, the job."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return None
 
 
 class Pool(Protocol):
@@ -96,11 +97,7 @@ class PooledEvaluator(Evaluator):
         self.name, self._pool, self._rules = name, pool, rules
 
     def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array | None = None,
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
 
@@ -112,7 +109,7 @@ def play_in_chunks(
     pool: Pool,
     population: Population,
     interface: Interface,
-    seeds: Sequence[int],
+    seeds: Seeds,
     rules: Rules,
     noise: Array | None = None,
     shared: bool = True,
