@@ -33,14 +33,15 @@ def archive_picture(table: Path, info: dict[str, Any]) -> Picture:
     down = math.ceil(len(views) / across)
     size = {1: (6, 1.7), 2: (5.4, 4.5)}.get(count, (8.4, 0.3 + 2.3 * down))
     with new_picture(*size) as picture:
-        scale = Normalize(fitness.min(), fitness.max())
+        scale = _colour_scale(fitness)
         for number, view in enumerate(views, 1):
             axes = picture.add_subplot(down, across, number)
             image = _draw_cells(axes, fitness, [sides[n] for n in view], scale)
             for axis, descriptor in zip((axes.xaxis, axes.yaxis), view, strict=False):
                 axis.set_label_text(f"descriptor {descriptor}")
         label = "fitness" if count <= 2 else "best fitness in the projection"
-        picture.colorbar(image, ax=picture.axes, label=label, aspect=8 if count == 1 else 24)
+        aspect, extend = 8 if count == 1 else 24, "min" if scale(fitness.min()) < 0 else "neither"
+        picture.colorbar(image, ax=picture.axes, label=label, aspect=aspect, extend=extend)
         picture.axes[0].set_title(_titled(info, f"{counted(len(fitness), 'cell')} filled"))
     return picture
 
@@ -75,6 +76,13 @@ def _columns_of(table: Path) -> Iterator[dict[str, Column]]:
         yield dict(zip(numeric, rows.T, strict=True))
     except (OSError, ValueError, KeyError, StopIteration, csv.Error) as error:
         raise EvoError(f"{table} is not as evo wrote it; use an intact copy") from error
+
+
+def _colour_scale(fitness: Column) -> Normalize:
+    """It leaves out a few huge penalties, beside which all other cells would have one colour."""
+    low, high = np.quantile(fitness, 0.1, method="higher"), fitness.max()
+    usual = fitness[fitness >= low - 3 * (high - low)] if low < high else fitness
+    return Normalize(usual.min(), high)
 
 
 def _side(lows: Column, highs: Column) -> tuple[Any, tuple[float, float]]:

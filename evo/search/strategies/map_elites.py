@@ -15,6 +15,7 @@ from ..strategy import Scores, State, Strategy
 from .ga import Variation
 
 MAX_DESCRIPTORS = 16
+_OUTLIER_WIDTHS = 3  # how far beyond the usual range an outlier lies, in widths of that range
 
 
 def _bounds(name: str, value: Any) -> list[list[float]]:
@@ -37,7 +38,7 @@ class MapElitesOptions(Variation):
 
 
 class MapElites(Strategy):
-    """The parents are the archive. Without given bounds, its grid spans all that it has seen."""
+    """The parents are the archive. Without given bounds, its grid spans all but outliers."""
 
     Options = MapElitesOptions
     run_defaults: ClassVar[dict[str, Any]] = {"descriptors": "task", "finalist_episodes": 0}
@@ -70,13 +71,13 @@ class MapElites(Strategy):
             raise EvoError(
                 "every genome's descriptors are NaN or infinite; check how they are computed"
             )
+        bounds, is_outlier = self._grid_bounds(state, descriptors[finite])
+        held = len(state["fitness"]) if "fitness" in state else 0
         candidates = {
             "fitness": fitness[finite],
             "descriptors": descriptors[finite],
             "visits": np.ones(len(finite)),
         }
-        bounds = self._grid_bounds(state, candidates["descriptors"])
-        held = len(state["fitness"]) if "fitness" in state else 0
         if held:
             candidates = {
                 name: np.concatenate([state[name], new]) for name, new in candidates.items()
@@ -89,6 +90,8 @@ class MapElites(Strategy):
         places = np.clip(places * side, 0, side - 1).astype(np.int64)
         cells = np.ravel_multi_index(tuple(places.T), [side] * len(bounds))
         order = np.argsort(-candidates["fitness"], kind="stable")
+        # Outliers that bred would soon be usual, so only the fittest of all may take a cell.
+        order = order[~np.pad(is_outlier, (held, 0))[order] | (order == order[0])]
         kept = order[np.sort(np.unique(cells[order], return_index=True)[1])]
 
         xp, is_new = device.xp, kept >= held
@@ -114,13 +117,24 @@ class MapElites(Strategy):
             columns[f"low_{axis}"], columns[f"high_{axis}"] = edges[places], edges[places + 1]
         return columns
 
-    def _grid_bounds(self, state: State, descriptors: Array) -> Array:
-        """[descriptor, 2]."""
+    def _grid_bounds(self, state: State, descriptors: Array) -> tuple[Array, Array]:
+        """[descriptor, 2], and whether each genome is an outlier that they leave out."""
         known, count = self.options.bounds or state.get("edges"), descriptors.shape[1]
         if not 0 < count <= MAX_DESCRIPTORS or (known is not None and len(known) != count):
             wanted = f"1 to {MAX_DESCRIPTORS}" if known is None else len(known)
             raise UsageError(f"the archive takes {wanted} descriptors, not {count}; give that many")
         if self.options.bounds:
-            return np.array(self.options.bounds)
-        seen = descriptors.T if known is None else np.hstack([known, descriptors.T])
-        return np.column_stack([seen.min(axis=1), seen.max(axis=1)]).astype(np.float64)
+            return np.array(self.options.bounds), np.zeros(len(descriptors), bool)
+        known = np.empty((count, 0)) if known is None else known
+        tenth = min(math.ceil(len(descriptors) / 10), (len(descriptors) - 1) // 2)
+        middle = np.sort(descriptors, axis=0)[tenth : len(descriptors) - tenth]
+        low, high = _span(known, middle).T
+        # Where all have been alike so far, there is no resolution to lose.
+        reach = np.where(high > low, _OUTLIER_WIDTHS * (high - low), np.inf)
+        is_far = (descriptors < low - reach) | (descriptors > high + reach)
+        return _span(known, np.where(is_far, low, descriptors)), is_far.any(axis=1)
+
+
+def _span(edges: Array, descriptors: Array) -> Array:
+    seen = np.hstack([edges, descriptors.T])
+    return np.column_stack([seen.min(axis=1), seen.max(axis=1)])
