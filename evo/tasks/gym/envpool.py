@@ -43,6 +43,7 @@ class EnvPoolEvaluator(Evaluator):
         sizes = {"num_envs": SLOTS, "num_threads": threads, "max_episode_steps": max_steps}
         self._make = partial(envpool.make, name, env_type="gymnasium", **sizes)
         self._pool: Any = None
+        self._max_steps = max_steps
         self._listener, self._places = listener, np.array(descriptors or (), int)
         listener.note(
             "EnvPool seeds its own episodes: genomes meet different ones, and a resume is not "
@@ -93,12 +94,17 @@ class EnvPoolEvaluator(Evaluator):
             rows[:, :width] = _encoded(interface, observations)
             if interface.memory:
                 rows[info["elapsed_step"] == 0, width:] = 0
-            ended = np.flatnonzero(terminated | truncated)
+            over = terminated | truncated
+            ended = np.flatnonzero(over | (steps[jobs] >= self._max_steps))
             if len(ended):
                 outcome.descriptors[genomes[ended], episodes[ended]] = rows[ended][:, self._places]
                 refilled, emptied = ended[: total - begun], ended[total - begun :]
                 jobs[refilled] = begun + np.arange(len(refilled))
                 begun += len(refilled)
+                # Some of EnvPool's environments ignore the limit, and so do not reset themselves.
+                if len(cut := refilled[~over[refilled]]):
+                    rows[cut, :width] = _encoded(interface, self._pool.reset(slots[cut])[0])
+                    rows[cut, width:] = 0
                 if len(emptied):
                     slots, jobs, rows = (
                         np.delete(array, emptied, axis=0) for array in (slots, jobs, rows)
