@@ -42,19 +42,13 @@ class Connection:
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             self._count()
         if not self._threads:
-            self._listener.note(
-                f"waiting up to {self._worker_wait:g} s for a worker to join {self.address}"
-            )
-        deadline = time.monotonic() + self._worker_wait
-        while not self._threads:
-            if time.monotonic() > deadline:
-                raise EvoError(
-                    f"the scheduler at {self.address} has had no workers for "
-                    f"{self._worker_wait:g} s; start some with `dask worker {self.address}`, or "
-                    f"raise Dask's {WORKER_WAIT}"
-                )
-            time.sleep(_POLL_SECONDS)
-            self._count()
+            self._require_connected()
+            # A cluster that scales from zero starts a worker only for a task that is waiting.
+            demand = self.client.submit(int, pure=False)
+            try:
+                self._await_worker()
+            finally:
+                demand.release()
         return self._threads
 
     def ask(self, request: Request, meanwhile: Callable[[], None] = lambda: None) -> Any:
@@ -95,6 +89,21 @@ class Connection:
                 f"cannot connect to the scheduler at {self.address} ({_cause(error)}); check the "
                 "address, and Dask's TLS settings"
             ) from error
+
+    def _await_worker(self) -> None:
+        self._listener.note(
+            f"waiting up to {self._worker_wait:g} s for a worker to join {self.address}"
+        )
+        deadline = time.monotonic() + self._worker_wait
+        while not self._threads:
+            if time.monotonic() > deadline:
+                raise EvoError(
+                    f"the scheduler at {self.address} has had no workers for "
+                    f"{self._worker_wait:g} s; start some with `dask worker {self.address}`, or "
+                    f"raise Dask's {WORKER_WAIT}"
+                )
+            time.sleep(_POLL_SECONDS)
+            self._count()
 
     def _count(self) -> None:
         deadline = time.monotonic() + self._answer_wait
