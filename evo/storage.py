@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import safetensors.numpy
@@ -17,6 +18,8 @@ from .errors import EvoError, UsageError
 
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
+
+_held: ContextVar[tuple[tuple[Path, int], ...]] = ContextVar("held", default=())
 
 
 @dataclass(frozen=True)
@@ -97,19 +100,56 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
     """Replace a file so that a crash at any moment leaves the old content or the new."""
     partial = partial_of(path)
     with writing(path):
+        require_held(path)
         try:
             with partial.open("wb") as file:
                 file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
+            require_held(path)  # the process may have been suspended as it wrote
             partial.replace(path)
-        finally:
+        except BaseException:
+            require_held(path)  # or else the partial file is another's
             partial.unlink(missing_ok=True)
+            raise
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)  # the new name is durable only once its folder is
         finally:
             os.close(folder)
+
+
+@contextmanager
+def holding(marker: Path, flags: int) -> Iterator[int]:
+    """Keep `marker` open, and write in its folder only while that name is still the open file's.
+
+    A lock alone cannot do that: once the folder is deleted, another process can lock a new one.
+    """
+    with writing(marker):
+        descriptor = os.open(marker, flags, 0o666)
+    token = _held.set((*_held.get(), (marker.absolute(), descriptor)))
+    try:
+        yield descriptor
+    finally:
+        _held.reset(token)
+        os.close(descriptor)
+
+
+def require_held(path: Path) -> None:
+    """Refuse a path in a folder that has been taken from us."""
+    for marker, descriptor in dict(_held.get()).items():
+        if path.absolute().is_relative_to(marker.parent) and not _is_open(marker, descriptor):
+            raise EvoError(
+                f"{marker.parent} was deleted, moved or replaced while in use, so nothing more is "
+                "written there; resume it where it is now, or start again in another folder"
+            )
+
+
+def open_held(path: Path, mode: str) -> IO[bytes]:
+    """Where locks are mandatory, as on SMB, only the descriptor that locked a file can use it."""
+    require_held(path)
+    descriptor = dict(_held.get()).get(path.absolute())
+    return path.open(mode) if descriptor is None else open(descriptor, mode, closefd=False)
 
 
 def require_replaceable(path: Path, force: bool) -> None:
@@ -129,6 +169,12 @@ def writing(path: Path) -> Iterator[None]:
         raise EvoError(
             f"cannot write {path}: {error.strerror}; use a writable folder with free space"
         ) from error
+
+
+def _is_open(path: Path, descriptor: int) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    return False
 
 
 def _checksum(text: str, arrays: Mapping[str, NDArray[Any]]) -> NDArray[np.uint8]:

@@ -63,10 +63,9 @@ def sweep(
         first = checked_request(given).seed
         entries += [index.entry(point, given | {"seed": first + n}) for n in range(count)]
     entries.sort(key=lambda entry: entry.given["seed"])  # so every point has an early result
-    index.open()
 
     display = Progress(progress)
-    with interruptible():
+    with interruptible(), index.opened():
         with closing(index.claimed(entries, display.note)) as unfinished:
             for entry in unfinished:
                 display.announce(f"run {entries.index(entry) + 1} of {len(entries)}: {entry.path}")

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import EvoError
 from ..network.policy import Policy
-from ..storage import write_atomically
+from ..storage import require_held, write_atomically
 from .config.toml_file import as_toml
 from .loop.evolution import Evolution, OutOfTime
 from .loop.interruption import repeat_interrupt
@@ -114,6 +114,7 @@ class Run:
         return None
 
     def _save_what_there_is(self) -> None:
+        require_held(self.directory.path)  # or else there is nothing to resume
         try:
             self.save()
             saved = f"stopped after {self._last_whole.search.generation:,} generations, all saved"

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from ..run.config.portable import portable
 from ..run.config.resuming import CHANGEABLE, is_moved
 from ..run.records import Result
 from ..run.store.directory import RunDirectory
-from ..storage import write_atomically, writing
+from ..storage import holding, require_held, write_atomically, writing
 from .grid import Point
 
 _FIGURES = (
@@ -98,7 +99,7 @@ class SweepIndex:
             entry.require_unchanged()
         return entry
 
-    def open(self) -> None:
+    def opened(self) -> AbstractContextManager[int]:
         with writing(self.path):
             names = {path.name for path in self.path.iterdir()} if self.path.is_dir() else set()
             if self.path.is_file() or (names and self._folder.name not in names):
@@ -106,6 +107,7 @@ class SweepIndex:
                     f"{self.path} is in use, and not by a sweep; choose another output folder"
                 )
             self._folder.mkdir(parents=True, exist_ok=True)
+        return holding(self._folder, os.O_RDONLY)
 
     def claimed(
         self, entries: Sequence[Entry], note: Callable[[str], None]
@@ -131,6 +133,7 @@ class SweepIndex:
 @contextmanager
 def _locked(path: Path, wait: bool) -> Iterator[bool]:
     with writing(path):
+        require_held(path)
         file = path.open("ab")
     with file:
         is_ours = False

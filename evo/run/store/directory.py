@@ -3,6 +3,7 @@
 import csv
 import fcntl
 import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from typing import Any
 
 from ...errors import EvoError, UsageError
 from ...network.policy import Policy
-from ...storage import partial_of, write_atomically, writing
+from ...storage import holding, open_held, partial_of, require_held, write_atomically, writing
 from ..records import Record, Score
 
 
@@ -64,10 +65,9 @@ class RunDirectory:
         """Be the run's only writer. The lock is on the history, and ends with its process."""
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
-            file = self.history.open("ab")
-        with file:
+        with holding(self.history, os.O_RDWR | os.O_CREAT | os.O_APPEND) as descriptor:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise UsageError(
                     f"{self.path} is already in use by a running process; wait for it, or stop it"
@@ -80,6 +80,7 @@ class RunDirectory:
 
     def discard(self) -> None:
         """Remove the files of a run that evolved nothing, and its folder if then empty."""
+        require_held(self.path)
         with suppress(OSError):
             for path in (self.checkpoint, self.config, self.champion, self.history):
                 path.unlink(missing_ok=True)
@@ -87,11 +88,12 @@ class RunDirectory:
 
     def write_history(self, records: Iterable[Record]) -> None:
         """In place, which keeps the lock. The checkpoint holds the durable copy."""
-        with writing(self.history):
-            self.history.write_bytes("".join(map(_line, [Record._fields, *records])).encode())
+        with writing(self.history), open_held(self.history, "ab") as file:
+            file.truncate(0)
+            file.write("".join(map(_line, [Record._fields, *records])).encode())
 
     def append_history(self, record: Record) -> None:
-        with writing(self.history), self.history.open("ab") as file:
+        with writing(self.history), open_held(self.history, "ab") as file:
             file.write(_line(record).encode())
 
     def write_archive(self, columns: Mapping[str, Any]) -> None:
@@ -100,6 +102,7 @@ class RunDirectory:
     def write_front(self, members: Sequence[tuple[Policy, Score, Score]]) -> None:
         """A champion file for each (policy, validation, test), in place of any earlier front."""
         paths = [self.front_folder / f"{policy.links}-links.safetensors" for policy, *_ in members]
+        require_held(self.path)
         with writing(self.front_folder):
             self.front_folder.mkdir(exist_ok=True)
             for stale in set(self.front_folder.glob("*-links.safetensors")) - set(paths):
@@ -116,11 +119,18 @@ class RunDirectory:
             raise UsageError(f"there is no history at {self.history}; give the folder of a run")
         kinds = Record.__annotations__
         try:
-            # A run that is still going may be halfway through its last line.
-            lines = self.history.read_text("utf-8-sig").split("\n")[:-1]
+            with open_held(self.history, "rb") as file:
+                file.seek(0)
+                # A run that is still going may be halfway through its last line.
+                lines = file.read().decode("utf-8-sig").split("\n")[:-1]
             rows = csv.DictReader(lines)
             return [Record(*(kind(row[name]) for name, kind in kinds.items())) for row in rows]
-        except (OSError, ValueError, TypeError, KeyError, csv.Error) as error:
+        except OSError as error:
+            raise EvoError(
+                f"cannot read {self.history}: {error.strerror}; check its permissions or, on SMB, "
+                "wait for the run to end"
+            ) from error
+        except (ValueError, TypeError, KeyError, csv.Error) as error:
             raise EvoError(f"{self.history} is not as evo wrote it; use an intact copy") from error
 
 
