@@ -75,6 +75,10 @@ $legend
 
 typedef $action_type ${p}_action;
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Call at the start of an episode. It clears the memory, if there is any. */
 void ${p}_reset(void);
 
@@ -84,6 +88,10 @@ void ${p}_act(const float observation[${P}_OBSERVATIONS], ${p}_action action[${P
 /* The same, but never a choice whose flag is 0 among the ${P}_CHOICES in `allowed`. */
 void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned char *allowed,
     ${p}_action action[${P}_ACTIONS]);
+
+#ifdef __cplusplus
+}
+#endif
 
 #ifndef ${P}_DECLARATIONS_ONLY
 
@@ -100,6 +108,13 @@ static const struct {
 /* The last outputs of one step are the last inputs of the next. C has no empty array. */
 static float ${p}_memory[${P}_MEMORY ? ${P}_MEMORY : 1];
 
+/* Half to even. Small maths libraries have no rintf. */
+static float ${p}_nearest(float x)
+{
+    const float below = floorf(x), rest = x - below;
+    return rest > 0.5f || (rest == 0.5f && fmodf(below, 2.0f) != 0.0f) ? below + 1.0f : below;
+}
+
 static ${p}_action ${p}_squash(float x, int head)
 {
     const float low = (float)${p}_heads[head].low, high = (float)${p}_heads[head].high;
@@ -110,7 +125,7 @@ static ${p}_action ${p}_squash(float x, int head)
     else if (high < ${P}_LARGEST)
         x = high - fabsf(x);
     if (${p}_heads[head].whole)
-        x = rintf(x);
+        x = ${p}_nearest(x);
     return x <= low ? ${p}_heads[head].low : x >= high ? ${p}_heads[head].high : (${p}_action)x;
 }
 
@@ -127,7 +142,7 @@ void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned 
     for (int entry = 0; entry < ${P}_OBSERVATIONS; entry++) {
         if (!${p}_observed[entry].choices)
             *input++ = observation[entry];
-        for (int choice = 0; choice < ${p}_observed[entry].choices; choice++)
+        for (int choice = 0; choice < (int)${p}_observed[entry].choices; choice++)
             *input++ = observation[entry] == ${p}_observed[entry].first + (float)choice;
     }
     for (int cell = 0; cell < ${P}_MEMORY; cell++)
@@ -183,10 +198,18 @@ typedef struct {
     const char *label; /* in UTF-8; NULL for a quantity */
 } ${p}_prediction;
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Predict from one raw row. A missing number is NAN, and a missing text NULL.
  * `probabilities` is NULL, or has room for ${P}_LABELS: each target's labels in turn. */
 void ${p}_predict(const double *numbers, const char *const *texts,
     ${p}_prediction predictions[${P}_TARGETS], float *probabilities);
+
+#ifdef __cplusplus
+}
+#endif
 
 #ifndef ${P}_DECLARATIONS_ONLY
 
@@ -230,8 +253,8 @@ static void ${p}_encode_numbers(const double *numbers, float *inputs)
         for (int sign = 0; sign < ${P}_MISSING_NUMBERS; sign++)
             missing |= numbers[i] == ${p}_missing_numbers[sign];
         double x = missing ? ${p}_numbers[i].fill : numbers[i];
-        if (${p}_numbers[i].log_unit > 0.0)
-            x = copysign(log1p(fmin(fabs(x) / ${p}_numbers[i].log_unit, 1e300)), x);
+        if (${p}_numbers[i].log_unit > 0.0) /* capped at log(1e300) */
+            x = copysign(fmin(log(1.0 + fabs(x) / ${p}_numbers[i].log_unit), 690.7755279), x);
         x = (x - ${p}_numbers[i].centre) / ${p}_numbers[i].spread;
         inputs[${p}_numbers[i].input] = (float)fmin(fmax(x, -${P}_LIMIT), ${P}_LIMIT);
         if (${p}_numbers[i].marks_missing)

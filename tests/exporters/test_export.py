@@ -31,7 +31,8 @@ from evo.tables.inputs import Category, Date, Number, Scale
 from evo.tables.targets import Labels, Quantity
 from evo.tasks.gym.spaces import interface_of
 
-GCC = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Werror"]
+GCC = ["gcc", "-std=c99", *WARNINGS, "-shared", "-fPIC"]
 C_TYPES = {"float": "f4", "double": "f8", "int32_t": "i4", "int64_t": "i8"}
 AWKWARD = "\"\"\" ''' */ /* ??/ $p ${P} {0} %s \\ \n#error é 猫 \u2028 \u202e \\"
 
@@ -378,6 +379,52 @@ COLUMNS = [
     Number("income", False, 40, Scale(1, 4, log_unit=10)),
     Date("day", True, 19_000, Scale(19_700, 30), day_first=True),
 ]
+
+
+@pytest.fixture
+def both_c_files():
+    policy = random_policy(Discrete(2), Box(4, 4, (1,), np.int32), memory=1)
+    model = model_of(COLUMNS, [Labels("sold", ["no", "yes"]), Quantity("y", 7, 0)])
+    return [export(policy, out="policy.c"), export(model, out="model.c")]
+
+
+@pytest.mark.parametrize("apart", [True, False])
+def test_cpp_can_link_or_include_a_c_file(both_c_files, apart):
+    Path("main.cpp").write_text(
+        "#define POLICY_DECLARATIONS_ONLY\n#define MODEL_DECLARATIONS_ONLY\n" * apart
+        + """#include "policy.c"
+        #include "model.c"
+        int main() {
+            float seen[1] = {0}; policy_action action[1];
+            double numbers[3] = {0}; const char *texts[1] = {0}; model_prediction found[2];
+            policy_reset(); policy_act(seen, action); model_predict(numbers, texts, found, 0);
+            return 10 * action[0] + int(found[1].value);
+        }"""
+    )
+    subprocess.run([*GCC, "-c", *both_c_files], check=True)
+    objects = ["policy.o", "model.o"] * apart
+    subprocess.run(["g++", "-std=c++11", *WARNINGS, "main.cpp", *objects], check=True)
+    assert subprocess.run("./a.out").returncode == 47
+
+
+def test_c_files_need_only_what_a_small_libm_has(both_c_files):
+    """All of these are in avr-libc 2.0, where a double has 32 bits."""
+    small = {"copysign", "exp", "fabs", "floor", "fmax", "fmin", "fmod", "log", "sin", "tanh"}
+    narrow = ["-fsingle-precision-constant", "-fno-builtin", "-fno-stack-protector"]
+    subprocess.run([*GCC, *narrow, "-c", *both_c_files], check=True)
+    listed = subprocess.check_output(["nm", "-u", "policy.o", "model.o"], text=True)
+    called = {name.removesuffix("f") for name in re.findall(r"U _?([a-z]\w*)", listed)}
+    assert {"tanh", "strcmp"} <= called <= small | {"strcmp", "memset"}
+
+
+def test_a_whole_action_is_rounded_half_to_even():
+    policy = random_policy(
+        Box(-np.inf, np.inf, (1,)), Box(-np.inf, np.inf, (1,), np.int64), hidden=0
+    )
+    policy.genome[0], policy.weights[:] = 0, 1
+    seen = np.float32([-2.5, -1.5, -0.5, -0.49999997, 0.49999997, 0.5, 1.5, 2.5, 2.6, 2**23 + 1])
+    for actions in Shipped(policy).check(seen[:, None]).values():
+        assert np.ravel(actions).tolist() == np.rint(seen).tolist()
 
 
 def test_several_targets_of_every_kind():
