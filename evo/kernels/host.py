@@ -1,8 +1,10 @@
 """How much of this machine the process may use."""
 
+import math
 import os
 import resource
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -13,9 +15,13 @@ MEMBERSHIP, CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that it may run on, or fewer under a container's quota of CPU time."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quotas = [
+        *_group_limits("cpu", "cpu.max"),
+        *_group_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"),
+    ]
+    return min([cores or 1, *(math.ceil(quota / period) for quota, period in quotas)])
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
@@ -34,13 +40,21 @@ def host_memory() -> int:
         os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         resource.getrlimit(resource.RLIMIT_AS)[0],
     ]
+    limits += [limit for (limit,) in _group_limits("memory", "memory.max")]
+    limits += [limit for (limit,) in _group_limits("memory", "memory.limit_in_bytes")]
+    return min(limit for limit in limits if limit > 0)
+
+
+def _group_limits(controller: str, *files: str) -> Iterator[list[int]]:
+    """The numbers in `files`, for each control group that holds this process and sets a limit."""
     for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
         _, controllers, name = line.split(":", 2)
-        group = Path(name.lstrip("/"))
         # Version 2 of control groups names no controller; version 1 has a tree for each.
-        file = {"": "{}/memory.max", "memory": "memory/{}/memory.limit_in_bytes"}.get(controllers)
-        for folder in (group, *group.parents) if file else ():
-            path = CONTROL_GROUPS / str(file).format(folder)
-            if path.exists() and (limit := path.read_text().strip()).isdigit():
-                limits.append(int(limit))
-    return min(limit for limit in limits if limit > 0)
+        if controllers and controller not in controllers.split(","):
+            continue
+        tree, group = CONTROL_GROUPS / (controllers and controller), Path(name.lstrip("/"))
+        for folder in (group, *group.parents):
+            with suppress(OSError):
+                words = " ".join((tree / folder / file).read_text() for file in files).split()
+                if words and all(map(str.isdigit, words)):  # no limit is "max" or -1
+                    yield list(map(int, words))
