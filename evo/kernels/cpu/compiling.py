@@ -2,10 +2,11 @@
 
 from typing import Any, cast
 
-from numba import njit
+from numba import config, njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from ...errors import UsageError
 from ..caching import ByName, named
 from ..scalar import FLAGS, Function
 
@@ -16,6 +17,11 @@ def kernel(function: Function, fingerprint: str = "", allocates: bool = True) ->
     One that allocates counts references to arrays, and a scalar function that branches round an
     array then has the threads fight over its count.
     """
+    if config.DISABLE_JIT:
+        raise UsageError(
+            "evo's kernels cannot run without Numba's compiler; unset NUMBA_DISABLE_JIT (to debug "
+            "a compiled environment as Python, use --evaluator gymnasium)"
+        )
     compiler = njit(nogil=True, _nrt=allocates, **FLAGS)
     return cast(Function, _Cache.serve(compiler(named(function, fingerprint))))
 
