@@ -1,6 +1,5 @@
 """An environment as a rollout kernel sees it, with scaling and action decoding folded in."""
 
-import linecache
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from ..errors import UsageError
 from .maths import tanh
 from .scalar import define, float32, listed, scalar, spelled_out
 from .signals import argmax, scaled, squash
-from .translate import Translation
+from .translate import Translation, quoted_line
 
 
 class Dynamics:
@@ -93,8 +92,7 @@ class Dynamics:
             place = re.search(rf'({names})(?:", line | \(|, line )(\d+)', report)
             if not (type(error).__module__.startswith("numba") and files and place):
                 raise
-            file, line = files[place[1]], int(place[2])
             raise UsageError(
-                f"cannot compile {file}, line {line}: `{linecache.getline(file, line).strip()}`; "
+                f"cannot compile {quoted_line(files[place[1]], int(place[2]))}; "
                 "use numbers, tuples, math and plain functions there, or the gymnasium evaluator"
             ) from error

@@ -22,6 +22,7 @@ from numba.extending import overload
 
 from ..errors import UsageError
 from . import maths
+from .outside import RANDOM_MODULES, home_of, identity_of
 from .scalar import FLAGS, Real, float32, scalar
 
 
@@ -102,12 +103,19 @@ class Translation:
         self.note(list(self._done).index(original))
         return self._done[original]
 
-    def value(self, value: Any) -> Any:
-        """What the compiled code uses in place of a value from outside the function."""
+    def value(self, value: Any, line: str = "the environment") -> Any:
+        """What the compiled code uses in place of a value from outside it, which `line` names."""
+        home = home_of(value)
+        if home.startswith(RANDOM_MODULES):
+            raise UsageError(
+                f"cannot compile {line}; its random draws would not be seeded, so draw in start, "
+                "from its generator, and keep the numbers in the state, or write a Gymnasium "
+                "environment that draws from np_random"
+            )
         if callable(value) and value in _STAND_INS:
             self.note(value)
             return _STAND_INS[value]
-        if isinstance(value, FunctionType) and not value.__module__.startswith("numpy"):
+        if isinstance(value, FunctionType) and not home.startswith("numpy."):
             return self.function(value)
         if isinstance(value, functools.partial | MethodType):
             raise UsageError(f"cannot compile {value!r:.80}; write a plain function with def")
@@ -115,11 +123,13 @@ class Translation:
             return self.function(value.py_func)
         if isinstance(value, tuple | list):
             self.note(len(value), getattr(value, "_fields", None))
-            return getattr(value, "_make", tuple)(map(self.value, value))
+            return getattr(value, "_make", tuple)([self.value(item, line) for item in value])
         if isinstance(value, np.ndarray):
             self.note(value.dtype, value.shape, value.tobytes())
             return value.astype(np.float32) if value.dtype.kind == "f" else value
-        self.note(getattr(value, "__qualname__", value), getattr(value, "_fields", None))
+        if not home.startswith("numpy.") and hasattr(value, "__wrapped__"):
+            self.value(value.__wrapped__, line)  # Numba compiles it as it is; this checks for draws
+        self.note(identity_of(value))
         return float32(value) if isinstance(value, float) else value
 
     def _rewritten(self, original: FunctionType) -> FunctionType:
@@ -137,7 +147,7 @@ class Translation:
         module = ast.fix_missing_locations(ast.Module([definition], []))
         defined: dict[str, FunctionType] = {}
         exec(compile(module, code.co_filename, "exec"), rewriter.namespace, defined)
-        defined[definition.name].__defaults__ = self.value(original.__defaults__)
+        defined[definition.name].__defaults__ = self.value(original.__defaults__, _place(original))
         return defined[definition.name]
 
 
@@ -145,7 +155,7 @@ class _Rewriter(ast.NodeTransformer):
     def __init__(self, translation: Translation, function: FunctionType) -> None:
         code = function.__code__
         cells = (cell.cell_contents for cell in function.__closure__ or ())
-        self._translation = translation
+        self._translation, self._file = translation, code.co_filename
         self._locals = {*code.co_varnames, *code.co_cellvars}
         self._outside = (
             vars(builtins) | function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
@@ -161,7 +171,7 @@ class _Rewriter(ast.NodeTransformer):
             value = self._look_up(node)
         except (KeyError, AttributeError):
             return self.generic_visit(node)
-        value = self._translation.value(value)
+        value = self._translation.value(value, quoted_line(self._file, node.lineno))
         if type(value) is int:  # as a literal it can index a tuple and unroll a power
             return ast.copy_location(ast.Constant(value), node)
         return self._bind(value, ast.unparse(node), node)
@@ -237,6 +247,10 @@ def _definition(function: FunctionType) -> ast.FunctionDef:
     raise UsageError(
         f"cannot read the source of {_place(function)}; define it with def, in a file or a notebook"
     )
+
+
+def quoted_line(file: str, line: int) -> str:
+    return f"{file}, line {line}: `{linecache.getline(file, line).strip()}`"
 
 
 def _place(function: FunctionType) -> str:

@@ -15,7 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from helpers import TWINS, python, small_run
 
 import evo
-from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.tasks.compiled.evaluator import CompiledEvaluator, dynamics_of
 from evo.tasks.gym.spaces import interface_of
 
 Spring = namedtuple("Spring", "stiffness rest")
@@ -118,6 +118,64 @@ def test_an_edit_is_seen_within_one_process(monkeypatch):
     for reward in (1, 2):
         Path("own.py").write_text(OWN_FILE.format(reward=reward))
         assert small_run("own.py:ENV", generations=1).history[0].best == reward
+
+
+HELPERS = {
+    "vectorize": "@numba.vectorize\ndef price(x): return x + N",
+    "cfunc": "@numba.cfunc('f8(f8)')\ndef price(x): return x + N",
+    "a module in a variable": "def price(x):\n own = rates\n return own.RATE\nrates.RATE = N",
+    "a tuple's default": "P = namedtuple('P', 'a', defaults=[N])\ndef price(x): return P().a",
+    "a namesake": "from math import exp\nexp = [exp, np.exp][N - 1]\ndef price(x): return exp(x)",
+    "named like numpy": "def price(x): return N\nprice.__module__ = 'numpy_prices'",
+}
+
+
+def paying(helper, amount):
+    Path("own.py").write_text(
+        "import types, numba, numpy as np\nfrom collections import namedtuple\n"
+        f"rates, N = types.ModuleType('rates'), {amount}\n{helper}\n"
+        "def step(state, action): return state, price(0.0), True"
+    )
+    names = {"__name__": "own"}
+    exec(compile(Path("own.py").read_text(), Path("own.py").resolve(), "exec"), names)
+    return replace(quirky(0.9), step=names["step"])
+
+
+@pytest.mark.parametrize("kind", HELPERS)
+def test_an_edit_is_seen_behind_any_kind_of_helper(kind):
+    assert dynamics_of(paying(HELPERS[kind], 1)) != dynamics_of(paying(HELPERS[kind], 2))
+
+
+def test_an_edited_vectorized_helper_pays_the_new_reward():
+    for amount in (1, 2):
+        run = small_run(paying(HELPERS["vectorize"], amount), generations=1, tune_every=0)
+        assert run.history[0].best == amount
+
+
+@pytest.mark.parametrize("env", [quirky(0.9), *TWINS.values()])
+def test_ordinary_code_keeps_its_fingerprint(env):
+    assert dynamics_of(env) == dynamics_of(env)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "random.random()",
+        "random.uniform(0, 1)",
+        "gauss(0, 1)",
+        "np.random.normal()",
+        "np.random.default_rng(1).random()",
+        "GENERATOR.random()",
+    ],
+)
+@pytest.mark.parametrize("decorator", ["", "@numba.vectorize"])
+def test_a_random_draw_in_compiled_code_is_refused_with_its_line(draw, decorator):
+    helper = f"""import random; from random import gauss; GENERATOR = np.random.default_rng(0)
+{decorator}
+def noise(x): return x + {draw}
+def price(x): return noise(x) if x > 1 else 0.0"""
+    with pytest.raises(evo.UsageError, match=r"own.py, line 6: `def noise.*draw in start"):
+        small_run(paying(helper, 1))
 
 
 def lookup(position):
