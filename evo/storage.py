@@ -89,10 +89,10 @@ def within(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
 
 
-def shaped(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[np.float32]:
+def shaped(array: NDArray[Any], shape: tuple[int, ...], dtype: type = np.float32) -> NDArray[Any]:
     """Kernels check no bounds, so a stored array must be what it should be before one sees it."""
-    if array.shape != shape or array.dtype != np.float32 or not array.size:
-        raise ValueError(f"expected float32 {shape}, got {array.dtype} {array.shape}")
+    if array.shape != shape or array.dtype != dtype or not array.size:
+        raise ValueError(f"expected {dtype.__name__} {shape}, got {array.dtype} {array.shape}")
     return array
 
 

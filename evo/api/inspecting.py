@@ -69,7 +69,7 @@ def evaluate(
     episodes = episodes or policy.info.get("test_episodes", 100)
     with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
         require_same_spaces(task.name, task.traits.interface, policy.interface)
-        return held_out_score(task, policy, seed, episodes, Cpu())
+        return held_out_score(task, policy, seed, episodes, Cpu(), display.note)
 
 
 def _on_rows(model: Policy, settings: Settings) -> Score:

@@ -38,7 +38,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         result.score,
         result.standard_error,
         result.test_episodes,
-        "row" if result.details else "episode",
+        "row" if "rows" in result.details else "episode",
     )
     if result.threshold is not None:
         score += f": {'solved' if result.solved else 'not solved'} (threshold {result.threshold:g})"
@@ -146,7 +146,7 @@ def score_text(score: float, standard_error: float, count: int, unit: str) -> st
 
 
 def _table_rows(details: dict[str, Any]) -> dict[str, str]:
-    if not details:
+    if "rows" not in details:
         return {}
     rows = {f"{name} baseline": f"{score:.5g}" for name, score in details["baselines"].items()}
     for name, found in details["targets"].items():

@@ -12,7 +12,7 @@ from ..network.circuit import ACTIVATIONS, LARGEST, Entry, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Choices, Group, Space
 from . import c_templates
-from .flat import observed_entries
+from .flat import entry_offsets, observed_entries
 from .origin import Origin
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     interface = champion.interface
     observed, heads = observed_entries(champion), list(entries(interface.actions))
     action_type = _action_type(heads)
+    number = _float if interface.offsets is None else _double
     bound = {"float": _float, "double": _double}.get(action_type, str)
     return _file(
         c_templates.POLICY,
@@ -39,7 +40,11 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         choice_count=sum(head.choices for head in heads),
         action_type=action_type,
         memory=interface.memory,
-        observed=_rows((e.choices, _float(e.low if e.choices else 0)) for e in observed),
+        observation_type="float" if interface.offsets is None else "double",
+        observed=_rows(
+            (entry.choices, number(entry.low if entry.choices else offset))
+            for entry, offset in zip(observed, entry_offsets(champion), strict=True)
+        ),
         scaling=_rows(map(_float, pair) for pair in interface.scaling.T),
         heads=_rows((h.choices, int(h.is_whole), bound(h.low), bound(h.high)) for h in heads),
     )

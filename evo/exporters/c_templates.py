@@ -83,11 +83,12 @@ extern "C" {
 void ${p}_reset(void);
 
 /* Raw observation in, valid action out. */
-void ${p}_act(const float observation[${P}_OBSERVATIONS], ${p}_action action[${P}_ACTIONS]);
+void ${p}_act(const $observation_type observation[${P}_OBSERVATIONS],
+    ${p}_action action[${P}_ACTIONS]);
 
 /* The same, but never a choice whose flag is 0 among the ${P}_CHOICES in `allowed`. */
-void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned char *allowed,
-    ${p}_action action[${P}_ACTIONS]);
+void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
+    const unsigned char *allowed, ${p}_action action[${P}_ACTIONS]);
 
 #ifdef __cplusplus
 }
@@ -97,7 +98,8 @@ void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned 
 
 #define ${P}_MEMORY $memory
 $network
-static const struct { uint16_t choices; float first; } ${p}_observed[] = $observed;
+/* `first` is the lowest choice, or the offset of a number. */
+static const struct { uint16_t choices; $observation_type first; } ${p}_observed[] = $observed;
 static const struct { float centre, gain; } ${p}_scaling[] = $scaling;
 static const struct {
     uint16_t choices;
@@ -135,15 +137,16 @@ void ${p}_reset(void)
         ${p}_memory[cell] = 0.0f;
 }
 
-void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned char *allowed,
-    ${p}_action action[${P}_ACTIONS])
+void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
+    const unsigned char *allowed, ${p}_action action[${P}_ACTIONS])
 {
     float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS] = {0}, *input = values;
     for (int entry = 0; entry < ${P}_OBSERVATIONS; entry++) {
+        const $observation_type x = observation[entry] - ${p}_observed[entry].first;
         if (!${p}_observed[entry].choices)
-            *input++ = observation[entry];
+            *input++ = (float)x;
         for (int choice = 0; choice < (int)${p}_observed[entry].choices; choice++)
-            *input++ = observation[entry] == ${p}_observed[entry].first + (float)choice;
+            *input++ = x == ($observation_type)choice;
     }
     for (int cell = 0; cell < ${P}_MEMORY; cell++)
         *input++ = ${p}_memory[cell];
@@ -166,7 +169,8 @@ void ${p}_act_masked(const float observation[${P}_OBSERVATIONS], const unsigned 
         ${p}_memory[cell] = tanhf(*output++);
 }
 
-void ${p}_act(const float observation[${P}_OBSERVATIONS], ${p}_action action[${P}_ACTIONS])
+void ${p}_act(const $observation_type observation[${P}_OBSERVATIONS],
+    ${p}_action action[${P}_ACTIONS])
 {
     ${p}_act_masked(observation, NULL, action);
 }

@@ -9,7 +9,7 @@ import numpy as np
 from ..network.circuit import ACTIVATIONS, LARGEST, Entry, Node, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Group
-from .flat import observed_entries
+from .flat import entry_offsets, observed_entries
 from .onnx_graph import Graph
 from .origin import Origin
 
@@ -22,7 +22,7 @@ Key = TypeVar("Key", bound=Hashable)
 def of_policy(champion: Policy, origin: Origin) -> bytes:
     graph, interface = Graph(), champion.interface
     actions, memory = interface.actions, interface.memory
-    seen = _observed(graph, observed_entries(champion))
+    seen = _observed(graph, champion)
     if memory:
         seen = graph.joined(seen, graph.input("memory", np.float32, memory))
     centres, gains = map(graph.constant, interface.scaling)
@@ -110,9 +110,12 @@ def _finite(graph: Graph, x: str) -> str:
     return graph.clip(x, -LARGEST, LARGEST)
 
 
-def _observed(graph: Graph, observed: list[Entry]) -> str:
+def _observed(graph: Graph, champion: Policy) -> str:
     """The inputs before scaling, in which a choice is one-hot."""
-    raw = graph.input("observation", np.float32, len(observed))
+    observed, offsets = observed_entries(champion), entry_offsets(champion)
+    raw = graph.input("observation", np.float64 if any(offsets) else np.float32, len(observed))
+    if any(offsets):
+        raw = graph.cast(graph("Sub", raw, graph.constant(offsets, np.float64)), np.float32)
     if not any(entry.choices for entry in observed):
         return raw
     widths = [entry.width for entry in observed]

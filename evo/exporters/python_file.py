@@ -43,6 +43,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         "Policy",
         observations=_space(interface.observations),
         actions=_space(interface.actions),
+        offsets=[] if interface.offsets is None else interface.offsets.tolist(),
         scaling=list(zip(*interface.scaling.tolist(), strict=True)),
         memory=interface.memory,
         network=_network(champion),

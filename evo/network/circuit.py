@@ -43,6 +43,7 @@ class Entry(NamedTuple):
 
 def live_nodes(policy: Policy) -> list[Node]:
     """The hidden nodes that matter, and then the outputs."""
+    policy = policy._folded()
     lean = Policy(without_dead_nodes(policy.genome, policy.layout), policy.interface)
     kinds = lean.activations + ["identity"] * lean.layout.outputs
     return [

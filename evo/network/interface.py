@@ -1,5 +1,6 @@
-"""How a network meets its task: the two spaces, and the scaling of observations."""
+"""How a network meets its task: the two spaces, and the scaling of inputs and outputs."""
 
+import copy
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, cast
@@ -7,20 +8,25 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Array, ArrayLibrary
 from ..kernels.cpu.act import act
 from ..kernels.signals import LARGEST
-from .spaces import Head, Numbers, Space
+from ..storage import Arrays, shaped
+from .spaces import Head, Numbers, Row, Space
 
 NOTHING_MASKED = np.zeros((0, 0), np.bool_)
 NO_NOISE = np.zeros((0, 0), np.float32)
 
 
 class Interface:
-    """A network's input is (observation - centre) * gain; `scaling` is [centres, gains].
+    """A network's input is (observation - offset - centre) * gain; `scaling` is [centres, gains].
 
     With `memory`, so many further outputs pass through tanh and are the next step's last inputs.
     """
+
+    # Few interfaces have these, and those that were pickled before them have neither.
+    offsets: Array | None = None  # float64 [observed], taken off before float32 loses the rest
+    output_scaling: Array | None = None  # [shifts, gains]: an output y is decoded as shift + gain y
 
     def __init__(
         self,
@@ -48,8 +54,51 @@ class Interface:
         spaces = {"observations": self.observations.to_json(), "actions": self.actions.to_json()}
         return spaces | ({"memory": self.memory} if self.memory else {})
 
-    def with_scaling(self, scaling: NDArray[np.float32] | None) -> "Interface":
-        return Interface(self.observations, self.actions, scaling, self.memory)
+    def replaced(self, **arrays: Array | None) -> "Interface":
+        """A copy with another `scaling`, `offsets` or `output_scaling`."""
+        changed = copy.copy(self)
+        vars(changed).update(arrays)
+        return changed
+
+    def arrays(self) -> Arrays:
+        """What a stored file holds of it, beside the spaces."""
+        named = {name: getattr(self, name) for name in ("scaling", "offsets", "output_scaling")}
+        return {name: array for name, array in named.items() if array is not None}
+
+    def with_arrays(self, stored: Arrays) -> "Interface":
+        """The inverse of `arrays`. Raises ValueError if they do not fit the spaces."""
+        offsets, outputs = stored.get("offsets"), stored.get("output_scaling")
+        if offsets is not None:
+            shaped(offsets, (self.observations.width,), np.float64)
+        if outputs is not None:
+            shaped(outputs, (2, self.outputs))
+        scaling = shaped(stored["scaling"], (2, self.inputs))
+        return self.replaced(scaling=scaling, offsets=offsets, output_scaling=outputs)
+
+    @property
+    def encode(self) -> Callable[[Any, Row], None]:
+        """Writes an observation, less the offsets, into a row."""
+        return self.observations.encode if self.offsets is None else self._encode_exactly
+
+    def _encode_exactly(self, observation: Any, row: Row) -> None:
+        exact: Any = np.empty(len(row))
+        self.observations.encode(observation, exact)
+        row[:] = exact - self.offsets
+
+    def scaling_with_offsets(self) -> Array:
+        """float64 [centres, gains], for observations that still have their offsets."""
+        scaling = self.scaling.astype(np.float64)
+        scaling[0, : self.observations.width] += 0 if self.offsets is None else self.offsets
+        return scaling
+
+    def folded(self, genes: Array, xp: ArrayLibrary = np) -> Array:
+        """genes[..., source, target] with the output scaling in them, as kernels need them."""
+        if self.output_scaling is None:
+            return genes
+        genes, (shifts, gains) = genes.copy(), xp.asarray(self.output_scaling)
+        genes[..., -self.outputs :] *= gains
+        genes[..., 0, -self.outputs :] += shifts
+        return genes
 
     def act(
         self,
@@ -61,7 +110,8 @@ class Interface:
     ) -> Array:
         """For each slot, what genes[genomes[slot]] makes of observations[slot], still encoded.
 
-        The memory at the end of each row of observations moves on by a step.
+        The genes are `folded`, and the observations come from `encode`. The memory at the end of
+        each row of observations moves on by a step.
         """
         actions = self.new_actions(len(genomes))
         self.actor(genes, genomes, observations, masked, noise, actions)()
@@ -88,22 +138,3 @@ class Interface:
         return cast(
             Array, np.clip((observations - self.scaling[0]) * self.scaling[1], -LARGEST, LARGEST)
         )
-
-    def standardised(self, inputs: NDArray[np.float32], centred: bool = True) -> "Interface":
-        """Rescale so that inputs[sample, input], seen under this scaling, get mean 0 and spread 1.
-
-        One-hot and yes-or-no inputs stay as they are: a rare one would otherwise be enormous. So
-        do inputs that were infinite, which have no spread to speak of, and the memory. Unless
-        `centred`, zero stays zero, so that networks without biases keep a task's symmetry.
-        """
-        centres, gains = self.scaling.astype(np.float64)
-        means = centres + inputs.mean(axis=0, dtype=np.float64) / gains
-        spreads = inputs.std(axis=0, dtype=np.float64) / gains
-        if not centred:
-            means, spreads = np.zeros_like(means), np.hypot(means, spreads)
-        measured = ~np.isin(inputs, (0, 1)).all(axis=0) & (np.abs(inputs) < LARGEST).all(axis=0)
-        measured &= np.arange(self.inputs) < self.observations.width
-        # What barely varies is rounding noise: centre it, but do not magnify it.
-        spreads = np.where(spreads > 1e-6 * np.abs(means) + 1e-12, spreads, 1)
-        scaling = np.where(measured, [means, 1 / spreads], self.scaling)
-        return self.with_scaling(scaling.astype(np.float32))

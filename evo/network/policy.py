@@ -20,7 +20,7 @@ from .spaces import Numbers, space_from_json
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=2, max_bytes=2**29)
+CHAMPION = Format("champion", version=3, max_bytes=2**29)
 
 
 class Policy:
@@ -80,13 +80,15 @@ class Policy:
         Raises: UsageError if either does not fit its space.
         """
         seen, actions = self.interface.observations, self.interface.actions
+        offsets = self.interface.offsets
         try:
             if isinstance(seen, Numbers) and isinstance(actions, Numbers):
-                observation = np.asarray(observation, np.float32)
+                observation = np.asarray(observation, np.float32 if offsets is None else np.float64)
                 if observation.ndim and observation.shape[1:] == seen.shape:
-                    return actions.decode(self._act(observation.reshape(-1, seen.width).copy()))
+                    rows = observation.reshape(-1, seen.width) - (0 if offsets is None else offsets)
+                    return actions.decode(self._act(np.ascontiguousarray(rows, np.float32)))
             rows = np.empty((1, seen.width), np.float32)
-            seen.encode(observation, rows[0])
+            self.interface.encode(observation, rows[0])
             masked = NOTHING_MASKED
             if action_mask is not None:
                 masked = np.pad(actions.forbidden(action_mask), (0, self.interface.memory))[None]
@@ -96,17 +98,23 @@ class Policy:
 
     def _act(self, rows: Array, masked: Array = NOTHING_MASKED) -> Array:
         interface, genomes = self.interface, np.zeros(len(rows), np.int64)
+        genes = interface.folded(self.genome[None])
         if not interface.memory:
-            return interface.act(self.genome[None], genomes, rows, masked)
+            return interface.act(genes, genomes, rows, masked)
         if self._memory is None:
             self._memory = np.zeros((len(rows), interface.memory), np.float32)
         if len(rows) != len(self._memory):
             raise UsageError(
                 f"it remembers {len(self._memory)} rows, not {len(rows)}; call reset() first"
             )
-        acted = interface.act(self.genome[None], genomes, np.hstack([rows, self._memory]), masked)
+        acted = interface.act(genes, genomes, np.hstack([rows, self._memory]), masked)
         actions, self._memory = np.split(acted, [-interface.memory], axis=1)
         return actions
+
+    def _folded(self) -> "Policy":
+        """The same function, with any output scaling moved into the weights."""
+        interface = self.interface
+        return Policy(interface.folded(self.genome), interface.replaced(output_scaling=None))
 
     def draw(self) -> "Figure":
         """The network as a Matplotlib figure, less the parts that change nothing."""
@@ -136,7 +144,7 @@ class Policy:
         arrays = {"weights": self.weights, "biases": self.biases}
         if self.layout.mixed:
             header["activations"] = self.activations
-        return header, arrays | {"scaling": self.interface.scaling}
+        return header, arrays | self.interface.arrays()
 
     @classmethod
     def _from_stored(cls, header: Header, arrays: Arrays) -> "Policy":
@@ -151,5 +159,5 @@ class Policy:
             kinds = [*map(ACTIVATION_NAMES.index, header["activations"]), *[0] * outputs]
             rows.append(np.array(kinds, np.float32))
         genome = shaped(np.vstack(rows), layout.shape)
-        scaling = shaped(arrays["scaling"], (2, inputs))
-        return cls(genome, Interface(observations, actions, scaling, memory), dict(header["info"]))
+        interface = Interface(observations, actions, None, memory).with_arrays(arrays)
+        return cls(genome, interface, dict(header["info"]))

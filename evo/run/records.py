@@ -45,7 +45,7 @@ class Score:
 
     @classmethod
     def of(cls, returns: NDArray[Any]) -> "Score":
-        """Only a fitness function may give NaN or infinity, and such a call is left out."""
+        """An episode that gave NaN or infinity is left out."""
         returns = returns[np.isfinite(returns)].astype(np.float64)
         if not len(returns):
             return cls(math.nan, 0, 1)
@@ -74,7 +74,8 @@ class Result:
         generations, evaluations, env_steps, seconds: What it spent.
         device, evaluator, out: Where it ran, what played the episodes, and its run directory.
         policy, history: The champion, and a row for each generation.
-        details: For a table: the baselines, the counts of rows, and more.
+        details: For a table: the baselines, the counts of rows, and more. For an environment,
+            `failed_episodes`, if any gave NaN or infinity.
     """
 
     score: float

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import require_held, write_atomically
+from ..tables.words import counted
 from .config.toml_file import as_toml
 from .loop.evolution import Evolution, OutOfTime
 from .loop.interruption import repeat_interrupt
@@ -36,6 +37,7 @@ class Run:
         self.evolution, self.history = evolution, history
         self.directory, self.observer = directory, observer
         self.plan, self.settings, self.task = evolution.plan, evolution.settings, evolution.task
+        evolution.note = observer.note
         # What is saved is always the state between two generations, whenever the stop comes.
         self._last_whole = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
@@ -53,6 +55,7 @@ class Run:
             self.observer.note(search.device.remark)
         try:
             with search._explaining_memory():
+                self._forget_stale_scores()
                 reason = self._evolve(callback)
             self.save()
             return self._conclude(reason)
@@ -83,6 +86,12 @@ class Run:
             _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
         )
         self._save_at = time.perf_counter() + pause
+
+    def _forget_stale_scores(self) -> None:
+        """The task of a resumed run may have been edited since its scores were earned."""
+        if self.history and self.evolution.notice_changed_task(len(self.history)):
+            self._last_whole, self._saved_genome = self.evolution.snapshot(), None
+            self.save()
 
     def _evolve(self, callback: Callback | None) -> str:
         if reason := self.evolution.reason_to_stop(self.history):
@@ -135,6 +144,8 @@ class Run:
             test = evolution.test(evolution.network_of(evolution.champion.policy))
             policy = described(evolution.champion.policy, evolution, test)
         details = evolution.details(evolution.network_of(policy))
+        if failed := evolution.failures.episodes:
+            self.observer.note(f"warning: {counted(failed, 'episode')} gave NaN or infinity in all")
         policy.save(self.directory.champion)
         return Result(
             score=test.score,

@@ -37,7 +37,7 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     task = _opened(request, observer, earlier.champion.info if earlier else None)
     if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
         task.close()  # an evaluator gathers descriptors only if it is opened to
-        request, task = chosen, open_task(chosen, observer)
+        request, task = chosen, open_task(chosen, observer, is_new=not earlier)
     with closing(task):
         began = time.perf_counter()
         if earlier:
@@ -101,7 +101,7 @@ def _opened(settings: Settings, listener: Listener, earlier: Mapping[str, Any] |
             "a table's model and a policy cannot stand in for each other; give the other"
         )
     if not settings.target:
-        return open_task(settings, listener)
+        return open_task(settings, listener, is_new=earlier is None)
     with needing_extra("tables", "reading a table"):
         from ..tasks.table.preparing import open_table
     return open_table(settings.task, settings, listener.note, (earlier or {}).get("encoding"))

@@ -229,6 +229,11 @@ class Search:
         self._state = self._strategy.inherit(ancestors)
         self.best = self._network(genes[0].copy())
 
+    def _forget_fitness(self) -> None:
+        """Survivors that carry their fitness must earn it again."""
+        if (survivors := self.survivors) and survivors.fitness is not None:
+            self._state = self._strategy.inherit(survivors.networks)
+
     def _archive(self) -> dict[str, Array]:
         return self._strategy.archive(self._state)
 

@@ -1,6 +1,7 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,15 +10,19 @@ from gymnasium.envs.registration import EnvSpec
 from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
+from ..network.scaling import with_trial_offsets
 from .compiled.env import CompiledEnv
-from .compiled.evaluator import CompiledEvaluator, CompiledScorer
+from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer
+from .failures import users_code
 from .function.evaluator import BatchedEvaluator, FunctionScorer
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator
 from .gym.spaces import interface_of
 from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, Source, time_limit
+from .gym.survey import Survey, survey
 from .naming import note_imports, split, twin_of
+from .parallel.agreement import CheckedPool
 from .parallel.cluster.bundle import packed
 from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer
 from .parallel.workers import InProcess, pool_for
@@ -36,29 +41,74 @@ class _Environment(NamedTuple):
     max_steps: int
     compiled: CompiledEnv | None  # its own definition, or its twin's
     registered_id: str | None  # if it is used as it is registered
+    survey: Survey
 
 
-def open_task(settings: TaskSettings, listener: Listener) -> Task:
+def open_task(settings: TaskSettings, listener: Listener, is_new: bool = False) -> Task:
+    """What would make a score false is refused if the run `is_new`, and otherwise warned of."""
     if settings.batched:
         _require_local("a batched function", settings)
     note_imports([settings.task, *settings.wrappers], listener.note)
     if settings.inputs or settings.outputs or settings.batched:
         return _function_task(settings, listener)
-    env = _inspected(settings, listener)
-    builders = {"compiled": _compiled_task, "gymnasium": _gymnasium_task, "envpool": _envpool_task}
-    fastest = _compiled_task if env.compiled else _gymnasium_task
-    return builders.get(settings.evaluator, fastest)(env, settings, listener)
-
-
-def _inspected(settings: TaskSettings, listener: Listener) -> _Environment:
     spec = EnvironmentSpec.of(settings)
+    with ExitStack() as on_failure:
+        workers, found = None, Survey()
+        if _may_run_in_python(spec, settings):
+            size = 1 if settings.scheduler else settings.workers or available_cores()
+            timeout = settings.stall_timeout or ENV_STALL_TIMEOUT
+            workers = pool_for(GymnasiumScorer(spec), size, timeout, listener)
+            on_failure.callback(workers.close)
+            found = workers.call(survey)
+        _check_wrappers(found, is_new, listener)
+        env = _inspected(spec, found, settings, listener)
+        if settings.evaluator == "compiled" or (settings.evaluator == "auto" and env.compiled):
+            return _compiled_task(env, settings, listener)
+        if settings.evaluator == "envpool":
+            _require_local("EnvPool", settings)
+        task = _gymnasium_task(env, None if settings.scheduler else workers, settings, listener)
+        if settings.evaluator == "envpool":
+            task = _with_envpool(task, env, settings, listener)
+        if not settings.scheduler:
+            on_failure.pop_all()  # the task has the workers now
+        return task
+
+
+def _may_run_in_python(spec: EnvironmentSpec, settings: TaskSettings) -> bool:
+    """Unless it is known to be compiled, it is first built in a worker."""
+    source = spec.source.value
+    is_compiled = (
+        twin_of(source) if isinstance(source, EnvSpec) else isinstance(source, CompiledEnv)
+    )
+    return not is_compiled or bool(settings.env_kwargs or settings.wrappers)
+
+
+def _check_wrappers(found: Survey, is_new: bool, listener: Listener) -> None:
+    if not found.learning_wrapper:
+        return
+    problem = (
+        f"the wrapper {found.learning_wrapper} learns from the episodes that it sees, and the "
+        "champion cannot keep that, so its score would be false; leave it out: evo scales "
+        "observations for you, and needs no scaling of rewards"
+    )
+    if is_new:
+        raise UsageError(problem)
+    listener.note(f"warning: {problem}")
+
+
+def _inspected(
+    spec: EnvironmentSpec, found: Survey, settings: TaskSettings, listener: Listener
+) -> _Environment:
     source, built = spec.source.value, spec.build()
     env = spec.wrap(built)
     interface, own_limit = interface_of(env, settings.memory or 0), time_limit(env)
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (registration := getattr(env.unwrapped, "spec", None)):
         threshold = registration.reward_threshold
-    env.close()
+    with users_code("closing the environment"):
+        env.close()
+    if found.observed is not None and found.observed.shape[1] == interface.observations.width:
+        interface = with_trial_offsets(interface, found.observed)
 
     descriptors, width = settings.descriptors, interface.observations.width
     if isinstance(descriptors, list) and max(descriptors) >= width:
@@ -68,9 +118,9 @@ def _inspected(settings: TaskSettings, listener: Listener) -> _Environment:
         listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
     traits = Traits(Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold)
     if isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers):
-        return _Environment(spec, traits, max_steps, twin_of(source), source.id)
+        return _Environment(spec, traits, max_steps, twin_of(source), source.id, found)
     own = built if isinstance(built, CompiledEnv) and not settings.wrappers else None
-    return _Environment(spec, traits, max_steps, own, None)
+    return _Environment(spec, traits, max_steps, own, None, found)
 
 
 def _compiled_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
@@ -86,30 +136,39 @@ def _compiled_task(env: _Environment, settings: TaskSettings, listener: Listener
     local = CompiledEvaluator(*definition)
     traits = replace(
         env.traits,
+        interface=env.traits.interface.replaced(offsets=None),  # the kernel is float32 throughout
         cost=Cost.ON_DEVICE,
         deterministic=not local.is_random(),
         gives_descriptors=bool(env.compiled.describe),
     )
     if not settings.scheduler:
-        return Task(_name_of(settings), traits, local, real)
+        return Task(_name_of(settings), traits, local, real, COMPILED_FAILURES)
     scorer = CompiledScorer(*definition, settings.device)
     cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
-    return Task(_name_of(settings), traits, PooledEvaluator(local.name, cluster, Rules()), real)
+    remote = PooledEvaluator(local.name, cluster, Rules())
+    return Task(_name_of(settings), traits, remote, real, COMPILED_FAILURES)
 
 
-def _gymnasium_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
-    pool = _pool(GymnasiumScorer(env.spec), settings, ENV_STALL_TIMEOUT, listener)
-    real = GymnasiumEvaluator(pool, env.max_steps, listener, descriptors=settings.descriptors)
+def _gymnasium_task(
+    env: _Environment, workers: Pool | None, settings: TaskSettings, listener: Listener
+) -> Task:
+    scorer = GymnasiumScorer(env.spec)
+    workers = workers or _pool(scorer, settings, ENV_STALL_TIMEOUT, listener)
+    pool = CheckedPool(workers, scorer, listener, is_local=not settings.scheduler)
+    real = GymnasiumEvaluator(
+        pool, env.max_steps, listener, descriptors=settings.descriptors, survey=env.survey
+    )
     return Task(_name_of(settings), env.traits, real, real)
 
 
-def _envpool_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
-    _require_local("EnvPool", settings)
+def _with_envpool(
+    task: Task, env: _Environment, settings: TaskSettings, listener: Listener
+) -> Task:
     if not env.registered_id:
         raise UsageError(
             "EnvPool takes an id with no env_kwargs or wrappers; use the gymnasium evaluator"
         )
-    task, threads = _gymnasium_task(env, settings, listener), settings.workers or available_cores()
+    threads = settings.workers or available_cores()
     evaluator = EnvPoolEvaluator(
         env.registered_id, env.max_steps, threads, listener, settings.descriptors
     )
@@ -134,7 +193,9 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
     cost = Cost.ON_DEVICE if settings.batched else Cost.PYTHON
     evaluator: Evaluator = BatchedEvaluator(fitness, settings.descriptors)
     if not settings.batched:
-        pool = _pool(FunctionScorer(fitness), settings, FUNCTION_STALL_TIMEOUT, listener)
+        scorer = FunctionScorer(fitness)
+        workers = _pool(scorer, settings, FUNCTION_STALL_TIMEOUT, listener)
+        pool = CheckedPool(workers, scorer, listener, is_local=not settings.scheduler)
         evaluator = PooledEvaluator("function", pool, Rules(descriptors=settings.descriptors))
     traits = Traits(Kind.FUNCTION, cost, interface, deterministic=None)
     return Task(_name_of(settings), traits, evaluator, evaluator)

@@ -1,6 +1,6 @@
 """What a run needs to know of a task."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
@@ -41,8 +41,15 @@ class Evaluator(Protocol):
         """Every genome plays one episode per seed.
 
         The first steps are recorded, as many as noise[episode, step, output] has, and it is added
-        to the networks' outputs before they become actions.
+        to the networks' outputs before they become actions. An episode that fails returns NaN or
+        infinity. Any output scaling must be folded into the genes and the noise: see `played`.
         """
+
+    def test(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        """`play` for a reported score, which must be what the user's own loop would get."""
+        return self.play(population, interface, seeds, noise)
 
     def expect(self, *batches: Seeds) -> None:
         """A hint that these batches of seeds come after the next `play`."""
@@ -50,6 +57,22 @@ class Evaluator(Protocol):
 
     def close(self) -> None:
         return None
+
+
+def played(
+    play: Callable[[Population, Interface, Seeds, Array | None], Outcome],
+    population: Population,
+    interface: Interface,
+    seeds: Seeds,
+    noise: Array | None = None,
+) -> Outcome:
+    """An evaluator's `play` or `test`, for an interface that may scale its outputs."""
+    if interface.output_scaling is not None:
+        device = population.device
+        genes = interface.folded(population.genes, device.xp)
+        population = Population(population.layout, genes, device)
+        noise = None if noise is None else noise * interface.output_scaling[1]
+    return play(population, interface, seeds, noise)
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:
@@ -80,6 +103,7 @@ class Task:
     traits: Traits
     evaluator: Evaluator
     test_evaluator: Evaluator  # plays the real environment, for the reported score
+    failure_causes: str = "its reward is nan or infinite, or its observation holds NaN; mend that"
 
     @property
     def evaluator_name(self) -> str:

@@ -24,6 +24,7 @@ from evo.kernels.activations import ACTIVATION_NAMES
 from evo.network.interface import Interface
 from evo.network.layout import Layout
 from evo.network.model import Model
+from evo.network.scaling import narrowed, standardised, with_trial_offsets
 from evo.network.spaces import Group
 from evo.tables.encoding import Encoding
 from evo.tables.features import Features
@@ -96,7 +97,8 @@ class Shipped:
 
     def play(self, observations, library):
         seen, acted = self.policy.interface.observations, self.policy.interface.actions
-        rows = np.float32([flat(o, seen) for o in observations])
+        has_offsets = self.policy.interface.offsets is not None
+        rows = np.array([flat(o, seen) for o in observations], "f8" if has_offsets else "f4")
         self.policy.reset()
         self.python["reset"]()
         return [flat(self.policy(o), acted) for o in observations], {
@@ -201,10 +203,23 @@ def test_actions_have_the_shape_and_the_type_of_their_space():
     assert isinstance(action[AWKWARD], tuple)
 
 
+def test_time_stamps_and_narrowed_actions_are_exported():
+    seen = np.random.default_rng(0).normal([1.7e9, 0], [30, 1], (30, 2))
+    raw = random_policy(Box(-np.inf, np.inf, (2,), np.float64), Box(-1000, 3000, (2,)), memory=1)
+    interface = narrowed(with_trial_offsets(raw.interface, seen), 1)
+    inputs = np.pad(np.float32(seen - interface.offsets), [(0, 0), (0, 1)])
+    evo.Policy(raw.genome, standardised(interface, inputs)).save("champion.safetensors")
+    shipped = Shipped(evo.load("champion.safetensors"))
+    ours, theirs = shipped.play(seen, compiled(shipped.files["c"]))
+    assert 0.1 < np.std(ours) < np.abs(ours).max() < 10
+    for actions in theirs.values():
+        np.testing.assert_allclose(actions, ours, atol=1e-3)  # float32's step at these bounds
+
+
 def test_observations_near_1000_keep_their_scaling():
     seen = np.random.default_rng(0).normal(1000.1, 0.01, (30, 2))
     raw = random_policy(Box(0, 2000, (2,), np.float64), SPACES["open"])
-    policy = evo.Policy(raw.genome, raw.interface.standardised(np.float32(seen)))
+    policy = evo.Policy(raw.genome, standardised(raw.interface, np.float32(seen)))
     policy.save("champion.safetensors")
     for actions in Shipped(evo.load("champion.safetensors")).check(seen).values():
         np.testing.assert_allclose(actions, policy(seen), atol=1e-5)

@@ -145,7 +145,7 @@ def test_layers_are_untangled_and_links_pass_clear_of_nodes():
 def test_the_formulas_compute_the_action():
     actions = Tuple([Discrete(2, start=5), Box(np.float32([1, 2]), np.float32([4, np.inf]))])
     interface = between(Box(-np.inf, np.inf, (2,)), actions)
-    interface = interface.with_scaling(np.float32([[1000.123, -1], [20, 0.5]]))
+    interface = interface.replaced(scaling=np.float32([[1000.123, -1], [20, 0.5]]))
     links = {(0, 0): 0.7, (1, 0): -1.2, (2, 1): 2, (0, 2): -1, (2, 3): 0.9, (1, 4): -3}
     policy = wired(interface, 1, links)
     policy.biases[:] = [0.1, -0.2, 0.3, 0, 0.5]

@@ -12,7 +12,7 @@ from evo.network.spaces import Choices, Numbers
 from evo.run.config.plan import Finalists
 from evo.run.config.planner import make_plan
 from evo.run.config.request import checked_request
-from evo.run.loop.stopping import spent_budget
+from evo.run.loop.stopping import Progress, spent_budget
 from evo.run.records import Record, Score
 from evo.search.limits import Hardware
 from evo.tasks.traits import Cost, Kind, Traits
@@ -116,7 +116,7 @@ def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
     for score, reason in [(0.69, None), (0.71, "patience")]:
         history = [Record(n, 0, 0, 0, 0, score, 0, 0, 0, 0) for n in range(1, 17)]
         stopping = plan_for("game").stopping
-        assert spent_budget(stopping, history, 0, Score(score, 0.45, 1000)) == reason
+        assert spent_budget(stopping, Progress(history, 0, 0, Score(score, 0.45, 1000))) == reason
 
 
 def test_a_plan_says_its_budgets_in_a_line():

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from .network import Network, clip
@@ -53,6 +53,7 @@ class Space:
 class Policy:
     observations: Space
     actions: Space
+    offsets: list[float]  # if any: taken off each observed number, in full precision
     scaling: list[tuple[float, float]]  # each input's centre and gain
     memory: int  # so many last outputs are the next step's last inputs
     network: Network
@@ -66,7 +67,8 @@ class Policy:
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
         """The action, with lists for arrays. Pass on info["action_mask"], if there is one."""
-        seen = array("f", self.observations.encode(observation) + self._cells)  # as in training
+        observed = zip_longest(self.observations.encode(observation), self.offsets, fillvalue=0)
+        seen = array("f", [x - offset for x, offset in observed] + self._cells)  # as in training
         inputs = [(x - centre) * gain for x, (centre, gain) in zip(seen, self.scaling, strict=True)]
         outputs = self.network(inputs)
         action = self.actions.decode(outputs, action_mask, self.network.largest)

@@ -38,7 +38,7 @@ def _sum(terms: list[tuple[float, str]]) -> str:
 def _input(policy: Policy, place: int, name: str) -> str:
     if isinstance(policy, Model):
         return _column(policy, name)
-    centre, gain = policy.interface.scaling[:, place].tolist()
+    centre, gain = policy.interface.scaling_with_offsets()[:, place].tolist()
     return _standardised(f"({name})" if " = " in name else name, centre, 1 / gain)
 
 

@@ -24,7 +24,7 @@ class LiveGraph:
 
     @classmethod
     def of(cls, policy: Policy) -> "LiveGraph":
-        lean = Policy(without_dead_links(policy.genome, policy.layout), policy.interface)
+        lean = Policy(without_dead_links(policy._folded().genome, policy.layout), policy.interface)
         inputs, hidden, _ = policy.layout.sizes.values()
         sources, targets = _living(lean)
         ins, activations = list(enumerate(input_names(policy))), policy.activations

@@ -99,6 +99,7 @@ class Plan:
     stopping: Stopping
     threshold: float | None  # the score that counts as solved
     warm_up: bool  # whether random networks play first, to measure the observations
+    action_sizes: tuple[float, ...]  # that they try too, where the bounds are far wider
     pruning_schedule: Schedule | None  # of the PPO that repairs a pruned policy
 
     def budgets(self) -> str:

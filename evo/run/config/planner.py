@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from ...errors import UsageError
 from ...network.layout import Layout
+from ...network.scaling import WIDE, widest_action
 from ...network.spaces import Numbers
 from ...search.limits import Footprint, Hardware
 from ...search.strategies.catalogue import STRATEGIES
@@ -137,6 +138,12 @@ def _is_locomotion(traits: Traits) -> bool:
     return is_continuous and interface.actions.width > 1 and is_long and is_small
 
 
+def _action_sizes(traits: Traits) -> tuple[float, ...]:
+    """Wide bounds are often only a formality, and say nothing of the actions that are wanted."""
+    widest = widest_action(traits.interface)
+    return tuple(size for size in (1000, 100, 10, 1, 0.1) if widest >= max(WIDE, 5 * size))
+
+
 def _linear_warm_start(settings: Settings) -> SearchPhase:
     """CMA-ES on the links from inputs to outputs.
 
@@ -202,5 +209,6 @@ def _plan(
         Stopping(target, plateau, at_target, settings.generations, settings.time_limit),
         threshold=next(map(float, bars), None),
         warm_up=is_environment,
+        action_sizes=_action_sizes(traits),
         pruning_schedule=_gentle(settings) if is_environment else None,
     )

@@ -2,26 +2,36 @@
 
 import math
 import time
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
+from ...errors import EvoError
 from ...kernels.device import Outcome
+from ...network.interface import Interface
 from ...network.population import Population
 from ...search.operators import Initialisation, Operators
 from ...search.search import rank
-from ...tasks.task import Evaluator, Task, zero_noise
+from ...tasks.task import Evaluator, Task, played
+from ...tasks.traits import Kind
 from ...training.policy_gradient import PolicyGradient
 from ..config.plan import TuningPhase
 from ..records import Record, Score
+from . import warm_up
 from .evolution import Champion, Evolution, OutOfTime, better_of
+from .failures import (
+    first_failed_seed,
+    too_many_failures,
+    with_finite_recordings,
+    without_hopeless_episodes,
+)
 from .scoring import episode_seeds, held_out_score
-from .shaping import SurvivalRewards
 
 _FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
 _TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
 _SMALL_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0.1)
-_WARM_UP_GENOMES, _WARM_UP_EPISODES, _WARM_UP_RECORDED = 16, 2, 500
+_RETRIES = 3
 
 
 class EpisodicEvolution(Evolution[Task]):
@@ -40,7 +50,28 @@ class EpisodicEvolution(Evolution[Task]):
 
     def test(self, network: Population) -> Score:
         seed, episodes = self.settings.seed, self.settings.test_episodes
-        return held_out_score(self.task, self._policy_of(network), seed, episodes, self.device)
+        policy = self._policy_of(network)
+        return held_out_score(self.task, policy, seed, episodes, self.device, self.note)
+
+    def details(self, network: Population) -> dict[str, Any]:
+        return {"failed_episodes": self.failures.episodes} if self.failures.episodes else {}
+
+    def notice_changed_task(self, generation: int) -> bool:
+        if not (old := self.champion):
+            return False
+        # On a snapshot, so that a resume counts no more work than an unbroken run.
+        new = self.snapshot()._validated(self._champion_network())
+        if _scores_agree(old, new):
+            return False
+        if math.isnan(new.validation.score):
+            raise EvoError("the champion now scores only NaN; mend the task, or start a new run")
+        self.note(
+            f"warning: the task has changed: the champion validated at {old.validation.score:.5g} "
+            f"and now at {new.validation.score:.5g}, so earlier scores are forgotten"
+        )
+        self.champion, self.changed_at = new, generation
+        self.search._forget_fitness()
+        return True
 
     def polished(self, network: Population) -> Population:
         assert self.plan.pruning_schedule
@@ -61,7 +92,7 @@ class EpisodicEvolution(Evolution[Task]):
         if generation in self.phase_starts[1:]:
             population.genes[-1] = self._champion_network().genes[0]
 
-        outcome = self._play(population, seeds[:episodes])
+        outcome = self._scored(population, seeds[:episodes])
         fitness = _mean(outcome.returns)
         ranking = rank(self.device, fitness)
         quartiles = self._quartiles(fitness, ranking)
@@ -79,23 +110,21 @@ class EpisodicEvolution(Evolution[Task]):
         return quartiles
 
     def _warm_up(self) -> None:
-        """Standardise the observations that random networks meet, and keep that scaling for good.
+        seed = self.settings.seed
+        networks = Operators(self.plan.layout, self.device, seed).initialise(warm_up.GENOMES)
 
-        A scaling that went on changing would change what the parents do. It is measured twice,
-        because unscaled observations can saturate the first networks into a constant action.
-        """
-        to_host, seed = self.device.to_host, self.settings.seed
-        networks = Operators(self.plan.layout, self.device, seed).initialise(_WARM_UP_GENOMES)
-        for attempt in range(2):
-            seeds = episode_seeds(seed, "warm-up", _WARM_UP_EPISODES, attempt)
-            noise = zero_noise(self.interface, len(seeds), _WARM_UP_RECORDED)
-            outcome = self._play(networks, seeds, noise)
-            steps = to_host(outcome.steps)
-            seen = to_host(outcome.inputs)[np.arange(_WARM_UP_RECORDED) < steps[..., None]]
-            self.interface = self.interface.standardised(seen, self.settings.biases)
+        def play(some: Population, interface: Interface, seeds: range, noise: Any) -> Outcome:
+            return self._play(some, seeds, noise, interface=interface)
+
+        found = warm_up.WarmUp(networks, play, seed).measure(self.interface, self.plan.action_sizes)
+        self.interface, self.warmed_up = found.interface, True
         if any(phase.shaping for phase in self.plan.phases):
-            self.survival_rewards = SurvivalRewards.measured(to_host(outcome.rewards), steps)
-        self.warmed_up = True
+            self.survival_rewards = found.survival_rewards
+        if found.action_size:
+            self.note(
+                f"small actions did better than their bounds suggest, so the search starts from "
+                f"those of about {found.action_size:g}"
+            )
 
     def _shaped(self, fitness: Array, steps: Array) -> Array:
         shaping, max_steps = self.phase.shaping, self.task.traits.max_steps
@@ -112,7 +141,9 @@ class EpisodicEvolution(Evolution[Task]):
         below every finalist.
         """
         first = fitness[finalists]
-        further = _mean(self._play(population.take(finalists), seeds).returns)
+        further = _mean(self._scored(population.take(finalists), seeds).returns)
+        if not np.isfinite(further).any():
+            return fitness, finalists
         refined = first + len(seeds) / (len(seeds) + self.settings.episodes) * (further - first)
         order = rank(self.device, refined)
         # Shift the rest so that the best of them lies at least 1 below the worst finalist.
@@ -167,8 +198,8 @@ class EpisodicEvolution(Evolution[Task]):
         settings, champion, generation = self.settings, self.champion, self.search.generation
         is_noisy = champion and champion.returns is not None and np.ptp(champion.returns) != 0
         if is_noisy and (candidate := self.search._candidate()):
-            played = self.search.size * settings.episodes
-            period = math.ceil(_TRAINING_PER_VALIDATION * settings.validation_episodes / played)
+            training = self.search.size * settings.episodes
+            period = math.ceil(_TRAINING_PER_VALIDATION * settings.validation_episodes / training)
             is_power_of_two = generation.bit_count() == 1
             if generation % period == 0 or (generation < period and is_power_of_two):
                 self.challenge(candidate)
@@ -180,28 +211,41 @@ class EpisodicEvolution(Evolution[Task]):
         return champion is not None and np.array_equal(network.genome(0), champion.policy.genome)
 
     def _validated_against(self, incumbent: Champion | None, challenger: Population) -> Champion:
-        """Whichever of the two validates better.
+        """Whichever of the two validates better."""
+        return better_of(incumbent, self._validated(challenger, incumbent))
 
-        This is a race: a challenger that falls behind on the same episodes does not play the rest.
-        """
+    def _validated(self, network: Population, rival: Champion | None = None) -> Champion:
+        """A race: a network that falls behind on the same episodes stops, and gives way."""
         seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
         checks = {min(max(len(seeds) // part, _FEWEST_RACED), len(seeds)) for part in (8, 3, 1)}
         # A single episode is played in the real environment, since float32 can flatter a network.
         evaluator = self.task.test_evaluator if len(seeds) == 1 else None
         returns = np.empty(0)
-        for stop in sorted(checks) if incumbent else [len(seeds)]:
-            played = self._play(challenger, seeds[len(returns) : stop], by=evaluator).returns
-            returns = np.append(returns, self.device.to_host(played))
-            if incumbent:
-                known = incumbent.returns
-                theirs = incumbent.validation.score if known is None else known[:stop]
-                with np.errstate(invalid="ignore"):
-                    lead = Score.of(returns - theirs)
+        for stop in sorted(checks) if rival else [len(seeds)]:
+            further = self._play(network, seeds[len(returns) : stop], by=evaluator).returns
+            returns = np.append(returns, self.device.to_host(further))
+            if rival and _finite_count(returns) <= _finite_count(_returns_of(rival, stop)):
+                lead = _lead(returns, rival)
                 if lead.score + lead.standard_error / 2 < 0:
-                    return incumbent
-        return better_of(
-            incumbent, Champion(self._policy_of(challenger), Score.of(returns), returns)
-        )
+                    return rival
+        return Champion(self._policy_of(network), Score.of(returns), returns)
+
+    def _scored(self, population: Population, seeds: range) -> Outcome:
+        """Play for fitness. If every episode fails, others are played in their place."""
+        if self.task.traits.kind is not Kind.ENVIRONMENT:
+            return self._play(population, seeds)
+        for retries_left in reversed(range(_RETRIES + 1)):
+            outcome = self._play(population, seeds)
+            failed = ~np.isfinite(outcome.returns)
+            self.failures = self.failures.after_scoring(failed)
+            if not failed.any():
+                return outcome
+            if self.failures.are_common or (failed.all() and not retries_left):
+                break
+            if not failed.all():
+                return without_hopeless_episodes(outcome, failed)
+            seeds = episode_seeds(seeds[0], "training", len(seeds))
+        raise too_many_failures(self.task, failed, seeds)
 
     def _play(
         self,
@@ -209,14 +253,47 @@ class EpisodicEvolution(Evolution[Task]):
         seeds: range,
         noise: Array | None = None,
         by: Evaluator | None = None,
+        interface: Interface | None = None,
     ) -> Outcome:
-        outcome = (by or self.task.evaluator).play(population, self.interface, seeds, noise)
+        evaluator = by or self.task.evaluator
+        outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
         self.evaluations += len(population)
         self.env_steps += int(outcome.steps.sum(dtype=np.int64))
-        return outcome
+        failed = ~np.isfinite(outcome.returns)
+        if self.task.traits.kind is not Kind.ENVIRONMENT or not failed.any():
+            return outcome
+        if not self.failures.episodes:
+            self.note(
+                f"warning: the episode with seed {first_failed_seed(failed, seeds)} gave NaN or "
+                "infinity; a network that meets such an episode is dropped"
+            )
+        self.failures = self.failures._replace(episodes=self.failures.episodes + int(failed.sum()))
+        return with_finite_recordings(outcome)
 
 
 def _mean(of_episodes: Array) -> Array:
     with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
         means: Array = of_episodes.mean(axis=1, dtype=np.float64)
     return means
+
+
+def _returns_of(champion: Champion, episodes: int) -> Array:
+    known = champion.returns
+    return np.full(episodes, champion.validation.score) if known is None else known[:episodes]
+
+
+def _finite_count(returns: Array) -> int:
+    return int(np.isfinite(returns).sum())
+
+
+def _lead(returns: Array, rival: Champion) -> Score:
+    """Paired, episode by episode."""
+    with np.errstate(invalid="ignore"):
+        return Score.of(returns - _returns_of(rival, len(returns)))
+
+
+def _scores_agree(old: Champion, new: Champion) -> bool:
+    """Two validations of one network differ a little on another device, or without seeding."""
+    assert new.returns is not None
+    lead = _lead(new.returns, old)
+    return abs(lead.score) <= 1e-6 * abs(old.validation.score) + 4 * lead.standard_error

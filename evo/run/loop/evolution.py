@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
@@ -18,8 +19,9 @@ from ...search.search import Search
 from ...tasks.task import Task
 from ..config.plan import Plan, SearchPhase
 from ..records import Record, Score
+from .failures import Failures
 from .shaping import SurvivalRewards
-from .stopping import clears, has_plateaued, spent_budget
+from .stopping import Progress, clears, has_plateaued, spent_budget
 
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
@@ -42,13 +44,18 @@ class Champion:
 
 
 def better_of(champion: Champion | None, challenger: Champion) -> Champion:
-    if champion and not challenger.validation.score > champion.validation.score:
+    """The one that failed fewer episodes or, of equals, scored higher."""
+    if champion and not _merit(challenger) > _merit(champion):
         return champion
     if math.isnan(challenger.validation.score):
         raise EvoError(
             "the fittest network's fitness was NaN when scored again; check how it is computed"
         )
     return challenger
+
+
+def _merit(champion: Champion) -> tuple[int, float]:
+    return champion.validation.episodes, champion.validation.score
 
 
 class Evolution(ABC, Generic[OwnTask]):
@@ -64,7 +71,10 @@ class Evolution(ABC, Generic[OwnTask]):
         self.survival_rewards = SurvivalRewards()
         self.champion: Champion | None = None
         self.evaluations = self.env_steps = 0
+        self.failures = Failures()
+        self.changed_at = 0  # the generations that were done before the task was last edited
         self.deadline = math.inf  # by time.perf_counter
+        self.note: Callable[[str], None] = lambda _: None  # tells the user
 
     @property
     def phase(self) -> SearchPhase:
@@ -84,7 +94,7 @@ class Evolution(ABC, Generic[OwnTask]):
     def advance(self, history: list[Record]) -> Record:
         """Run a generation. The record's `seconds` are for the caller to fill in."""
         champion, until, since = self.champion, self.phase.until, self.phase_starts[-1]
-        if champion and until and has_plateaued(until, history, since, champion.validation):
+        if champion and until and has_plateaued(until, self._progress(history, since)):
             self.begin_phase(len(history))
         if not champion and self.search.best:  # inherited from an earlier run
             self.challenge(self.network_of(self.search.best))
@@ -104,7 +114,16 @@ class Evolution(ABC, Generic[OwnTask]):
             return "threshold"
         # A plateau ends the run only in its last phase.
         since = len(history) if self.phase.until else self.phase_starts[-1]
-        return spent_budget(stopping, history, since, self.champion.validation)
+        return spent_budget(stopping, self._progress(history, since))
+
+    def notice_changed_task(self, generation: int) -> bool:
+        """On a resume: whether the champion now scores otherwise, and so old scores are dropped."""
+        return False
+
+    def _progress(self, history: list[Record], since: int) -> Progress:
+        assert self.champion
+        first = self.changed_at
+        return Progress(history, first, max(first, since), self.champion.validation)
 
     @abstractmethod
     def _generation(self) -> list[float]:

@@ -1,13 +1,18 @@
 """Which episodes are played for what. Training, validation and test episodes never overlap."""
 
+from collections.abc import Callable
 from typing import Literal
+
+import numpy as np
 
 from ...kernels.device import Device
 from ...kernels.draws import stream
 from ...network.policy import Policy
 from ...network.population import Population
-from ...tasks.task import Task
+from ...tasks.task import Task, played
+from ...tasks.traits import Kind
 from ..records import Score
+from .failures import Failures, first_failed_seed, too_many_failures
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
 _PURPOSES: tuple[Purpose, ...] = ("warm-up", "training", "validation", "test")
@@ -19,9 +24,25 @@ def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) 
     return range(first, first + 4 * count, 4)
 
 
-def held_out_score(task: Task, policy: Policy, seed: int, episodes: int, device: Device) -> Score:
+def held_out_score(
+    task: Task,
+    policy: Policy,
+    seed: int,
+    episodes: int,
+    device: Device,
+    note: Callable[[str], None],
+) -> Score:
+    """Episodes that fail are left out, with a note. An environment may fail only a few."""
     alone = Population._of(policy.genome, policy.layout, device)
     seeds = episode_seeds(seed, "test", episodes)
-    return Score.of(
-        device.to_host(task.test_evaluator.play(alone, policy.interface, seeds).returns)
-    )
+    outcome = played(task.test_evaluator.test, alone, policy.interface, seeds)
+    returns = device.to_host(outcome.returns)
+    if (failed := ~np.isfinite(returns)).any():
+        is_hopeless = failed.all() or Failures().after_scoring(failed).are_common
+        if is_hopeless and task.traits.kind is Kind.ENVIRONMENT:
+            raise too_many_failures(task, failed, seeds)
+        note(
+            f"warning: {failed.sum():,} of the {episodes:,} test episodes gave NaN or infinity, "
+            f"the first with seed {first_failed_seed(failed, seeds)}; the score leaves them out"
+        )
+    return Score.of(returns)

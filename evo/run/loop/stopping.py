@@ -1,21 +1,45 @@
 """Whether a phase or a run is over. The history holds all that this depends on."""
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from ..config.plan import Plateau, Stopping
 from ..records import Record, Score
 
 _MARGIN = 2  # standard errors
+_FAR_LARGER = 1000
 
 
-def has_plateaued(plateau: Plateau, history: list[Record], since: int, validation: Score) -> bool:
-    """Only the generations after the first `since` count."""
+class Progress(NamedTuple):
+    history: list[Record]
+    first: int  # the first record whose validation compares with today's
+    since: int  # the first that counts towards a plateau
+    validation: Score  # the champion's
+
+
+def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
+    history, first, since, validation = progress
     if len(history) - since <= plateau.generations:
         return False
     latest = history[-1].validation
     gain = latest - history[-1 - plateau.generations].validation
-    noise = plateau.standard_errors * validation.standard_error
-    return gain <= max(noise, plateau.progress_share * (latest - history[0].validation))
+    if gain <= plateau.standard_errors * validation.standard_error:
+        return True
+    if gain > plateau.progress_share * (latest - history[first].validation):
+        return False  # which saves going through the history
+    return gain <= plateau.progress_share * _ordinary_gain(history[first:])
+
+
+def _ordinary_gain(history: list[Record]) -> float:
+    """All the gain so far, less the escape from a penalty, which may have any size.
+
+    That escape is the largest single gain, and any from scores far larger than today's.
+    """
+    scores = np.array([record.validation for record in history])
+    gains = np.diff(scores[np.abs(scores) <= _FAR_LARGER * abs(scores[-1])])
+    return float(gains.sum() - gains.max(initial=0))
 
 
 def clears(target: float, validation: Score, test_episodes: int) -> bool:
@@ -24,13 +48,12 @@ def clears(target: float, validation: Score, test_episodes: int) -> bool:
     return validation.score - _MARGIN * validation.deviation * noise >= target
 
 
-def spent_budget(
-    stopping: Stopping, history: list[Record], since: int, validation: Score
-) -> str | None:
+def spent_budget(stopping: Stopping, progress: Progress) -> str | None:
     """The name of the setting that has run out, if any."""
+    history, validation = progress.history, progress.validation
     at_target = stopping.target is not None and validation.score >= stopping.target
     plateau = stopping.plateau_at_target if at_target else stopping.plateau
-    if plateau and has_plateaued(plateau, history, since, validation):
+    if plateau and has_plateaued(plateau, progress):
         return "patience"
     if stopping.generations is not None and history[-1].generation >= stopping.generations:
         return "generations"

@@ -16,10 +16,11 @@ from ...network.policy import Policy
 from ...storage import Arrays, Format, Header, shaped, under, within
 from ..config.toml_file import as_toml
 from ..loop.evolution import Champion, Evolution
+from ..loop.failures import Failures
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
-CHECKPOINT = Format("checkpoint", version=1, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=2, max_bytes=2**38)
 _NOT_ENDED = 0  # how the file says that a phase is still to finish
 
 
@@ -34,6 +35,8 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
         "warmed_up": evolution.warmed_up,
         "evaluations": evolution.evaluations,
         "env_steps": evolution.env_steps,
+        "failures": evolution.failures._asdict(),
+        "changed_at": evolution.changed_at,
         "validation": champion and dataclasses.asdict(champion.validation),
         "search": search_header,
     }
@@ -41,7 +44,7 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
     ends = chain(evolution.phase_starts[1:], repeat(_NOT_ENDED))
     for phase, ended_at in zip(evolution.plan.phases[:-1], ends, strict=False):
         header[phase.name] = {"wage": wage, "fine": fine, "ended_at": ended_at}
-    arrays = under("search", search_arrays) | {"scaling": evolution.interface.scaling}
+    arrays = under("search", search_arrays) | evolution.interface.arrays()
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
     if champion:
@@ -81,8 +84,7 @@ class Checkpoint:
                     f"the task's spaces have changed since {self.path} was written; restore them, "
                     "or start a new run"
                 )
-            scaling = shaped(self.arrays["scaling"], (2, layout.inputs))
-            evolution.interface = spaces.with_scaling(scaling)
+            evolution.interface = spaces.with_arrays(self.arrays)
             for stored in (header[phase.name] for phase in evolution.plan.phases[:-1]):
                 evolution.survival_rewards = SurvivalRewards(stored["wage"], stored["fine"])
                 if stored["ended_at"] != _NOT_ENDED:
@@ -90,6 +92,8 @@ class Checkpoint:
             evolution.search._restore(header["search"], within("search", self.arrays))
             evolution.warmed_up = bool(header["warmed_up"])
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
+            evolution.failures = Failures(**header.get("failures", {}))
+            evolution.changed_at = header.get("changed_at", 0)
             if header["validation"]:
                 policy = Policy(shaped(self.arrays["champion"], layout.shape), evolution.interface)
                 evolution.champion = Champion(

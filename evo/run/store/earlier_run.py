@@ -77,7 +77,7 @@ class EarlierRun:
                 f"the run to start from has other spaces ({old.inputs} inputs and {old.outputs} "
                 f"outputs) than this task ({task.inputs} and {task.outputs}); choose a related one"
             )
-        return task.with_scaling(old.scaling)
+        return task.with_arrays(old.arrays())
 
     def genes_for(self, layout: Layout, most: int) -> Array:
         """Further hidden nodes come last and have no links, so each network acts as it did."""

@@ -24,6 +24,7 @@ from .env import CompiledEnv
 
 _STARTS_TO_COMPARE = 256
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
+COMPILED_FAILURES = f"a reward is NaN or infinite, the state is NaN, or step raised; {_DEBUG}"
 
 
 class CompiledEvaluator(Evaluator):
@@ -42,25 +43,17 @@ class CompiledEvaluator(Evaluator):
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         device, hidden = population.device, population.layout.hidden
-        centres, gains = interface.scaling
+        centres, gains = interface.scaling_with_offsets().astype(np.float32)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
         episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
         try:
             with self.dynamics.explaining_compiler_errors():
-                outcome = device.rollouts(self.dynamics, population.genes, hidden, episodes)
+                return device.rollouts(self.dynamics, population.genes, hidden, episodes)
         except (EvoError, MemoryError):
             raise
         except Exception as error:
             raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
-        finite = np.isfinite(outcome.returns)
-        if not finite.all():
-            seed = seeds[int(np.argmin(device.to_host(finite).all(axis=0)))]
-            raise EvoError(
-                f"the environment (reset with seed {seed}) failed: a reward is NaN or infinite, "
-                f"the state is NaN, or step raised; {_DEBUG}"
-            )
-        return outcome
 
     def expect(self, *batches: Seeds) -> None:
         """Drawing a start in Python takes as long as playing a few episodes in the kernel."""

@@ -1,9 +1,6 @@
 """A fitness function as the task. One call counts as one episode, of no steps."""
 
 import copy
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +15,7 @@ from ...network.recurrent import RecurrentPopulation
 from ..failures import BrokenContract, users_code
 from ..gym.spec import Source
 from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
+from ..seeding import generators_restored, seed_generators
 from ..task import Descriptors, Evaluator, Seeds, Task, trial_genes, undescribed
 
 
@@ -33,12 +31,11 @@ class FunctionScorer(Scorer):
         # This compiles before the heartbeat's clock starts.
         networks[0](np.zeros(chunk.interface.observations.width))
         returns, endings = np.empty(jobs), []
-        with _generators_restored(), users_code("the fitness function"):
-            _seed_generators(0)  # data drawn as its file loads must be the same in every worker
+        with generators_restored(), users_code("the fitness function"):
             fitness = self._fitness.value
             for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
                 heartbeat.calling(seed)
-                _seed_generators(seed)
+                seed_generators(seed)  # so that every genome meets the same noise
                 networks[genome].reset()
                 score, ending = _split_answer(fitness(networks[genome]), chunk.rules.descriptors)
                 returns[job] = _as_fitness(np, score, ())
@@ -64,9 +61,9 @@ class BatchedEvaluator(Evaluator):
         xp, size, endings = population.device.xp, len(population), []
         outcome = Outcome.blank(xp, size, 0, (len(seeds), 0, 0))
         returns = xp.empty((size, len(seeds)), np.float64)
-        with _generators_restored(), users_code("the fitness function"):
+        with generators_restored(), users_code("the fitness function"):
             for episode, seed in enumerate(seeds):
-                _seed_generators(seed)
+                seed_generators(seed)
                 given = (
                     RecurrentPopulation(population, interface) if interface.memory else population
                 )
@@ -105,20 +102,3 @@ def _as_fitness(xp: ArrayLibrary, value: Any, shape: tuple[int, ...]) -> Any:
         got = f"the shape {value.shape}" if hasattr(value, "shape") else f"{value!r:.60}"
         raise BrokenContract(f"it returned {got}; return {wanted}")
     return fitness.reshape(shape)
-
-
-@contextmanager
-def _generators_restored() -> Iterator[None]:
-    """The global generators are the user's, and go back as they were."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-
-
-def _seed_generators(seed: int) -> None:
-    """A noisy function then meets every genome with the same draws, whichever worker calls it."""
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...checks import nearest
-from ...errors import EvoError, UsageError, install_command
+from ...errors import UsageError, install_command
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, Interface
 from ...network.population import Population
@@ -95,9 +95,11 @@ class EnvPoolEvaluator(Evaluator):
             if interface.memory:
                 rows[info["elapsed_step"] == 0, width:] = 0
             over = terminated | truncated
+            returns[jobs[np.isnan(rows).any(axis=1)]] = np.nan
             ended = np.flatnonzero(over | (steps[jobs] >= self._max_steps))
             if len(ended):
-                outcome.descriptors[genomes[ended], episodes[ended]] = rows[ended][:, self._places]
+                last = rows[ended, :width] + (0 if interface.offsets is None else interface.offsets)
+                outcome.descriptors[genomes[ended], episodes[ended]] = last[:, self._places]
                 refilled, emptied = ended[: total - begun], ended[total - begun :]
                 jobs[refilled] = begun + np.arange(len(refilled))
                 begun += len(refilled)
@@ -111,8 +113,6 @@ class EnvPoolEvaluator(Evaluator):
                     )
                 self._listener.working(begun - len(slots), total)
 
-        if not np.isfinite(returns).all():
-            raise EvoError("EnvPool gave a reward that is not finite; use the gymnasium evaluator")
         shape = len(population), len(seeds)
         outcome = outcome._replace(returns=returns.reshape(shape), steps=steps.reshape(shape))
         return Outcome(*map(population.device.xp.asarray, outcome))
@@ -126,13 +126,14 @@ def _encoded(interface: Interface, observations: Any) -> Any:
     """EnvPool gives a plain array even where Gymnasium's space is a tuple of Discrete."""
     space, count = interface.observations, len(observations)
     if isinstance(space, Numbers) and observations.shape[1:] == space.shape:
-        return observations.reshape(count, -1)
+        rows = observations.reshape(count, -1)
+        return rows if interface.offsets is None else rows - interface.offsets
     if isinstance(space, Choices) and not space.shape:
         return (observations[:, None] == space.starts + np.arange(space.width)).astype(np.float32)
     rows = np.empty((count, space.width), np.float32)
     try:
         for observation, row in zip(observations, rows, strict=True):
-            space.encode(observation, row)
+            interface.encode(observation, row)
     except (ValueError, TypeError, LookupError) as error:
         raise UsageError(
             f"EnvPool's observations differ from Gymnasium's ({error}); use the gymnasium evaluator"

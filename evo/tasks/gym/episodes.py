@@ -22,7 +22,7 @@ class GymnasiumScorer:
     """Holds an environment for each slot, made as they are needed and kept between chunks."""
 
     def __init__(self, spec: EnvironmentSpec) -> None:
-        self._spec = spec
+        self.spec = spec
         self._envs: dict[int, Env] = {}
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
@@ -32,7 +32,7 @@ class GymnasiumScorer:
         if rebuild and slot in self._envs:
             self._envs.pop(slot).close()
         if slot not in self._envs:
-            self._envs[slot] = self._spec.make()
+            self._envs[slot] = self.spec.make()
         return self._envs[slot]
 
     def close(self) -> None:
@@ -61,7 +61,8 @@ class _Slots:
         self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
         self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
         self.live: dict[int, _Episode] = {}  # by slot
-        self.endings: list[Any] = [None] * jobs  # the descriptors of each
+        self.endings: dict[int, Any] = {}  # by job, the descriptors of those that got so far
+        self.encode = interface.encode
         self.current = chunk.seeds[0], 0  # the seed and steps of the episode that failed
 
         slots = min(chunk.rules.slots, jobs)
@@ -87,11 +88,12 @@ class _Slots:
         inputs = self.outcome.inputs
         lived = np.arange(self.recorded_steps) < self.outcome.steps[:, None]
         inputs[lived] = self.chunk.interface.scaled(inputs[lived])
-        if not self.chunk.rules.descriptors:
+        if not self.endings:
             return self.outcome
-        return self.outcome._replace(
-            descriptors=as_descriptors(np, self.endings, len(self.endings))
-        )
+        given = as_descriptors(np, list(self.endings.values()), len(self.endings))
+        descriptors = np.full((len(inputs), given.shape[1]), np.nan, np.float32)
+        descriptors[list(self.endings)] = given
+        return self.outcome._replace(descriptors=descriptors)
 
     def _step_until_done(self) -> None:
         """After a simulator's step the caches are cold and each call shows, so this is long."""
@@ -101,10 +103,8 @@ class _Slots:
         episode = None
         try:
             while live:
-                if (slot := self.act()) >= 0:
-                    episode = live[slot]
-                    raise BrokenContract("its observation holds NaN; return numbers")
-                for episode in tuple(live.values()):
+                episode = None
+                for episode in tuple(live.values()) if self.act() < 0 else self._end_those_at_nan():
                     calling(episode.seed)
                     stepped = episode.step(decode(episode.action))
                     if len(stepped) != 5:
@@ -122,6 +122,17 @@ class _Slots:
                         self._observe(episode, observation, info)
         finally:
             self.current = (episode.seed, episode.steps) if episode else self.current
+
+    def _end_those_at_nan(self) -> list[_Episode]:
+        """An episode fails when it observes NaN. Gives the others, whose actions are ready."""
+        others = []
+        for episode in tuple(self.live.values()):
+            if np.isnan(episode.observation).any():
+                episode.total = math.nan
+                self._end(episode)
+            else:
+                others.append(episode)
+        return others
 
     def _describe(self, episode: _Episode, observation: Any, info: Any) -> None:
         wanted = self.chunk.rules.descriptors
@@ -147,7 +158,10 @@ class _Slots:
         seed, rules = self.chunk.seeds[job], self.chunk.rules
         self.current = seed, 0
         self.heartbeat.calling(seed)
-        env = self.scorer.env(slot, rules.rebuild)
+        env = self.scorer.env(slot, job == 0 if rules.in_turn else rules.rebuild)
+        for _ in range(place_in_cycle(seed, rules.cycle)):
+            self.heartbeat.calling(seed)
+            env.reset(seed=seed)
         step = _without_guards(env, rules.max_steps).step
         interface = self.chunk.interface
         observation, memory = np.split(self.observations[slot], [interface.observations.width])
@@ -172,7 +186,7 @@ class _Slots:
 
     def _observe(self, episode: _Episode, observation: Any, info: Any) -> None:
         try:
-            self.chunk.interface.observations.encode(observation, episode.observation)
+            self.encode(observation, episode.observation)
         except (ValueError, TypeError, KeyError) as error:
             raise BrokenContract(f"its observation does not fit its space: {error}") from None
         if self.has_masks or (info and info.get("action_mask") is not None):
@@ -205,6 +219,11 @@ class _Slots:
             self.outcome.masked[place] = self.masked[slot]
 
 
+def place_in_cycle(seed: int, cycle: int) -> int:
+    """Seeds of one purpose lie four apart, and the golden ratio spreads any run of them evenly."""
+    return (seed // 4 * 0x9E3779B9 % 2**32) * cycle >> 32
+
+
 def _without_guards(env: Any, max_steps: int) -> Any:
     """We reset first and count the steps ourselves, so these two wrappers only cost time."""
     while type(env) is OrderEnforcing or (
@@ -223,8 +242,6 @@ def _old_step(stepped: Any) -> BrokenContract:
 
 def _checked_reward(reward: Any) -> float:
     try:
-        if math.isfinite(reward):
-            return float(reward)
+        return float(reward) if math.isfinite(reward) else math.nan
     except TypeError:
-        pass
-    raise BrokenContract(f"its reward is {reward!r}; return one finite number")
+        raise BrokenContract(f"its reward is {reward!r}; return one finite number") from None

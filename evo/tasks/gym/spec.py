@@ -12,6 +12,7 @@ from ...errors import UsageError, install_command
 from ..compiled.env import CompiledEnv
 from ..failures import users_code
 from ..naming import packed_registry, resolve, split, unpack_registry
+from ..seeding import generators_restored, seed_generators
 from ..settings import TaskSettings
 
 Env = gymnasium.Env[Any, Any]
@@ -26,7 +27,11 @@ class Source:
 
     @cached_property
     def value(self) -> Any:
-        return resolve(self._given) if isinstance(self._given, str) else self._given
+        if not isinstance(self._given, str):
+            return self._given
+        with generators_restored():
+            seed_generators(0)  # data drawn as a file loads must be the same in every process
+            return resolve(self._given)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._given, str) and split(self._given)[0] not in ("", "__main__"):

@@ -1,20 +1,22 @@
 """The unit of work for another process, here or on a cluster: a chunk of whole episodes."""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from ...arrays import Array, ArrayLibrary
 from ...errors import EvoError
+from ...kernels.cpu.device import Cpu
 from ...kernels.device import Outcome
 from ...network.interface import Interface
 from ...network.population import Population
 from ..task import Descriptors, Evaluator, Seeds, zero_noise
 
 _CHUNK_BYTES = 2**24
+_COMPARED_EPISODES, _COMPARED_STEPS = 2, 80
 UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
 
 
@@ -26,6 +28,8 @@ class Rules:
     slots: int = 1  # how many are stepped side by side
     rebuild: bool = False  # make a new one for each episode
     descriptors: Descriptors = None
+    cycle: int = 1  # it moves on at each reset, through so many; a seed picks where to begin
+    in_turn: bool = False  # one new environment plays a whole chunk
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,10 @@ class Pool(Protocol):
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         """Each chunk's outcome, in order. `jobs` is how many they hold in all."""
 
+    def confirm(self, play: Callable[["Pool"], Outcome]) -> None:
+        """See that what `play` gets from this pool is what it would get in this process."""
+        return None
+
     def close(self) -> None: ...
 
 
@@ -95,11 +103,40 @@ class PooledEvaluator(Evaluator):
 
     def __init__(self, name: str, pool: Pool, rules: Rules) -> None:
         self.name, self._pool, self._rules = name, pool, rules
+        self._is_prepared = False
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
+        if not self._is_prepared:
+            self._confirm(population, interface, seeds, min(self._rules.max_steps, _COMPARED_STEPS))
+            self._prepare(interface)
         return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
+
+    def test(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        self._confirm(population, interface, seeds, self._rules.max_steps)
+        if not self._is_prepared:
+            self._prepare(interface)
+        return play_in_chunks(self._pool, population, interface, seeds, self._test_rules(), noise)
+
+    def _prepare(self, interface: Interface) -> None:
+        self._is_prepared = True
+
+    def _test_rules(self) -> Rules:
+        return self._rules
+
+    def _confirm(
+        self, population: Population, interface: Interface, seeds: Seeds, max_steps: int
+    ) -> None:
+        network = Population._of(population.genome(0), population.layout, Cpu())
+        seeds = seeds[:_COMPARED_EPISODES]
+        rules = replace(self._rules, max_steps=max_steps, slots=1, rebuild=True)
+        noise = zero_noise(interface, len(seeds), min(max_steps, _COMPARED_STEPS))
+        self._pool.confirm(
+            lambda pool: play_in_chunks(pool, network, interface, seeds, rules, noise, shared=False)
+        )
 
     def close(self) -> None:
         self._pool.close()
@@ -117,6 +154,7 @@ def play_in_chunks(
     """Unless `shared`, one member of the pool plays everything."""
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
     noise = zero_noise(interface, len(seeds)) if noise is None else noise
+    shared &= not rules.in_turn
     most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
 
     def chunks() -> Iterator[Chunk]:
@@ -131,8 +169,17 @@ def play_in_chunks(
             first += len(genomes)
 
     outcomes = pool.map(chunks(), total)
-    if len({outcome.descriptors.shape[1] for outcome in outcomes}) > 1:
-        raise EvoError(UNEVEN)
+    width = max(outcome.descriptors.shape[1] for outcome in outcomes)
+    outcomes = [_with_descriptors(outcome, width) for outcome in outcomes]
     joined = map(np.concatenate, zip(*outcomes, strict=True))
     shaped = (array.reshape(len(genes), len(seeds), *array.shape[1:]) for array in joined)
     return Outcome(*map(population.device.xp.asarray, shaped))
+
+
+def _with_descriptors(outcome: Outcome, width: int) -> Outcome:
+    """A chunk whose episodes all failed cannot know how many descriptors there are."""
+    if outcome.descriptors.shape[1] == width:
+        return outcome
+    if np.isfinite(outcome.returns).any():
+        raise EvoError(UNEVEN)
+    return outcome._replace(descriptors=np.full((len(outcome.returns), width), np.nan, np.float32))

@@ -1,4 +1,7 @@
-"""A worker process. It reads a scorer and then chunks from standard input, and answers each."""
+"""A worker process. It reads a scorer and then requests from standard input, and answers each.
+
+A request is a chunk to play, or a pickled function to call with the scorer and the heartbeat.
+"""
 
 import os
 import pickle
@@ -32,11 +35,14 @@ def serve(heartbeat_path: Path) -> None:
         return
     pickled_scorer, stall_timeout = setup
     heartbeat, scorer = HeartbeatFile(heartbeat_path, stall_timeout), None
-    while (chunk := inbox.get()) is not None:
+    while (request := inbox.get()) is not None:
         try:
             with users_code("loading the task in a worker"):
                 scorer = scorer or pickle.loads(pickled_scorer)
-            answer = scorer(chunk, heartbeat)
+            if isinstance(request, bytes):
+                answer = pickle.loads(request)(scorer, heartbeat)
+            else:
+                answer = scorer(request, heartbeat)
         except EvoError as error:
             answer = error
         heartbeat.resting()

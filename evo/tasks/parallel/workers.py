@@ -14,10 +14,10 @@ import tempfile
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -25,14 +25,21 @@ from ...errors import EvoError
 from ...kernels.device import Outcome
 from ..task import Listener
 from .heartbeat import read_heartbeat
-from .jobs import Chunk, Pool, Scorer
+from .jobs import Chunk, Heartbeat, Pool, Scorer
+from .module_state import with_module_state
 
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
+Answer = TypeVar("Answer")
 
-class Killed(EvoError):
+
+class Died(EvoError):
+    """A worker crashed, exited or stalled."""
+
+
+class Killed(Died):
     """A worker was ended from outside, which need not be the task's fault."""
 
 
@@ -40,7 +47,7 @@ def pool_for(
     scorer: Scorer, size: int, stall_timeout: float, listener: Listener
 ) -> "Workers | InProcess":
     try:
-        return Workers(cloudpickle.dumps(scorer), size, stall_timeout, listener)
+        return Workers(with_module_state(cloudpickle.dumps(scorer)), size, stall_timeout, listener)
     except Exception as error:  # pickling runs the user's code, which may raise anything
         listener.note(
             f"warning: the task cannot be sent to workers ({error}), so it runs in this process "
@@ -62,6 +69,9 @@ class InProcess(Pool):
         self._done, self._jobs = 0, jobs
         return [self._scorer(chunk, self) for chunk in chunks]
 
+    def call(self, function: Callable[[Any, Heartbeat], Answer]) -> Answer:
+        return function(self._scorer, self)
+
     def calling(self, seed: int) -> None:
         pass
 
@@ -81,7 +91,15 @@ class Workers(Pool):
         self._scorer, self._stall_timeout, self._listener = scorer, stall_timeout, listener
         self._workers: list[_Worker] = []
         self._answers: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
-        self._done_before = 0
+        self._done_before, self._check_at = 0, 0.0
+
+    def call(self, function: Callable[[Any, Heartbeat], Answer]) -> Answer:
+        """Have one worker call it, with its scorer."""
+        if not self._workers:
+            self._start()
+        self._workers[0].send(pickle.dumps(function))  # two threads must not import at once
+        answer: Answer = self._next_answer(jobs=0)[1]
+        return answer
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         if not self._workers:
@@ -101,17 +119,10 @@ class Workers(Pool):
 
         for worker in self._workers * 2:
             give_work(worker)
-        check_at = 0.0
         while any(given.values()):
-            with suppress(queue.Empty):
-                worker, answer = self._answers.get(timeout=_POLL_SECONDS)
-                if isinstance(answer, EvoError):
-                    raise answer
-                outcomes[given[worker].popleft()] = answer
-                give_work(worker)
-            if time.monotonic() > check_at:
-                check_at = time.monotonic() + _POLL_SECONDS / 2
-                self._check(jobs)
+            worker, answer = self._next_answer(jobs)
+            outcomes[given[worker].popleft()] = answer
+            give_work(worker)
         self._done_before += jobs
         return [outcomes[number] for number in sorted(outcomes)]
 
@@ -122,12 +133,24 @@ class Workers(Pool):
         while self._workers:
             self._workers.pop().end(deadline)
 
+    def _next_answer(self, jobs: int) -> tuple["_Worker", Any]:
+        while True:
+            if time.monotonic() > self._check_at and self._answers.empty():
+                self._check_at = time.monotonic() + _POLL_SECONDS / 2
+                self._check(jobs)
+            with suppress(queue.Empty):
+                worker, answer = self._answers.get(timeout=_POLL_SECONDS)
+                if isinstance(answer, EvoError):
+                    raise answer
+                return worker, answer
+
     def _check(self, jobs: int) -> None:
         for worker in self._workers:
             if worker.process.poll() is not None:
                 raise worker.cause_of_death(self._stall_timeout)
         done = sum(read_heartbeat(worker.heartbeat).finished for worker in self._workers)
-        self._listener.working(max(0, done - self._done_before), jobs)
+        if jobs:
+            self._listener.working(max(0, done - self._done_before), jobs)
 
     def _start(self) -> None:
         for _ in range(self.size):
@@ -172,7 +195,7 @@ class _Worker:
                 else f"died ({signal.strsignal(-status)})"
             )
             cause = f"the task's process {how} {where}; fix what ends it"
-        kind = Killed if -self.process.returncode in (signal.SIGKILL, signal.SIGTERM) else EvoError
+        kind = Killed if -self.process.returncode in (signal.SIGKILL, signal.SIGTERM) else Died
         return kind(f"{cause}\n{dump}".rstrip())
 
     def ask_to_stop(self) -> None:

@@ -5,7 +5,6 @@ import linecache
 import marshal
 import pickle
 import sys
-import sysconfig
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -20,10 +19,8 @@ import cloudpickle
 from ....errors import UsageError
 from ... import naming
 from ..jobs import Scorer
+from ..module_state import is_own_file, with_module_state
 
-_LIBRARIES = tuple(
-    str(Path(sysconfig.get_path(kind), "_"))[:-1] for kind in ("stdlib", "purelib", "platlib")
-)
 _distributions = cache(packages_distributions)
 
 
@@ -41,7 +38,8 @@ def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
     files = [*sources, *(module.file for module in modules.values() if module.file)]
     lines = {file: _lines(file) for file in files}
     folders = [str(Path(folder).resolve()) for folder in sys.path]
-    bundle = _CodeBundle(pickled.getvalue(), modules, lines, dict(naming.modules_of_files), folders)
+    with_state = with_module_state(pickled.getvalue())
+    bundle = _CodeBundle(with_state, modules, lines, dict(naming.modules_of_files), folders)
     return pickle.dumps(bundle)
 
 
@@ -100,7 +98,7 @@ class _CodeBundle:
 def _unpacked(*contents: Any) -> Any:
     bundle = _CodeBundle(*contents)
     sys.meta_path.insert(0, bundle)
-    sys.path += [folder for folder in bundle.folders if _is_own(f"{folder}/")]
+    sys.path += [folder for folder in bundle.folders if is_own_file(f"{folder}/")]
     naming.sent_files.update(bundle.modules_of_files)
     for file, lines in bundle.lines.items():
         linecache.cache[file] = 0, None, lines, file  # with no time, it is never thought stale
@@ -117,13 +115,9 @@ def _own_modules() -> dict[str, _Module]:
         attributes = getattr(module, "__dict__", {})
         file, folders = attributes.get("__file__"), list(attributes.get("__path__", ())) or None
         is_source = file.endswith(".py") and Path(file).is_file() if file else folders
-        if is_source and all(map(_is_own, [file] if file else folders or ())):
+        if is_source and all(map(is_own_file, [file] if file else folders or ())):
             found[name] = _Module(file, folders)
     return found
-
-
-def _is_own(path: str) -> bool:
-    return not path.startswith(_LIBRARIES)
 
 
 def _lines(file: str) -> list[str]:

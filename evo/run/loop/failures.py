@@ -1,0 +1,52 @@
+"""Episodes that end in NaN or infinity. A rare one fails its network; common ones end the run."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...errors import EvoError
+from ...kernels.device import Outcome
+from ...tasks.task import Seeds, Task
+
+_COMMON_SHARE, _FEWEST_SEEDS = 0.05, 3
+
+
+class Failures(NamedTuple):
+    """Running totals. A seed may fail every network at once, so seeds are what is counted."""
+
+    episodes: int = 0  # that failed, in any part of the run
+    seeds: int = 0  # on which a generation was scored
+    failed_seeds: float = 0  # of those, each weighted by the share of networks that failed it
+
+    def after_scoring(self, failed: Array) -> "Failures":
+        """From failed[genome, episode]."""
+        weight = float(failed.sum()) / len(failed)
+        return Failures(self.episodes, self.seeds + failed.shape[1], self.failed_seeds + weight)
+
+    @property
+    def are_common(self) -> bool:
+        return self.failed_seeds >= max(_FEWEST_SEEDS, _COMMON_SHARE * self.seeds)
+
+
+def first_failed_seed(failed: Array, seeds: Seeds) -> int:
+    return seeds[int(failed.any(axis=0).argmax())]
+
+
+def too_many_failures(task: Task, failed: Array, seeds: Seeds) -> EvoError:
+    return EvoError(
+        f"the environment fails too often, as when reset with seed "
+        f"{first_failed_seed(failed, seeds)}: {task.failure_causes}"
+    )
+
+
+def with_finite_recordings(outcome: Outcome) -> Outcome:
+    """What a failed episode recorded up to its failure can still be learnt from."""
+    inputs, rewards = (np.where(np.isfinite(a), a, 0) for a in (outcome.inputs, outcome.rewards))
+    return outcome._replace(inputs=inputs, rewards=rewards, steps=np.maximum(outcome.steps, 1))
+
+
+def without_hopeless_episodes(outcome: Outcome, failed: Array) -> Outcome:
+    """An episode that every network fails tells them apart no more than one never played."""
+    kept = ~failed.all(axis=0)
+    return Outcome(*(array[:, kept] for array in outcome))

@@ -1,0 +1,92 @@
+"""Check that workers play the task that the caller would, whatever might make them differ."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, redirect_stdout
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...errors import EvoError
+from ...kernels.device import Outcome
+from ..seeding import generators_restored
+from ..task import Listener
+from .jobs import Chunk, Pool, Scorer
+from .workers import Died, InProcess
+
+_TOLERANCE = 1e-4  # of an array's largest value
+_REPEATS, _NOISE_MARGIN = 3, 10
+
+
+class CheckedPool(Pool):
+    """Workers for as long as they agree with this process, and from then on this process alone."""
+
+    def __init__(self, workers: Pool, scorer: Scorer, listener: Listener, is_local: bool) -> None:
+        self._pool, self._here = workers, InProcess(scorer, listener)
+        self._listener, self._is_local = listener, is_local
+        self.size = workers.size
+
+    def grain(self, jobs: int) -> int:
+        return self._pool.grain(jobs)
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        outcomes = self._pool.map(chunks, jobs)
+        self.size = self._pool.size  # a cluster's changes
+        return outcomes
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def confirm(self, play: Callable[[Pool], Outcome]) -> None:
+        """The workers go first: what crashes or stalls there is never run in this process."""
+        if isinstance(self._pool, InProcess):
+            return
+        try:
+            theirs = play(self._pool)
+        except EvoError as error:
+            if isinstance(error, Died) or not self._is_local or not self._play_here(play):
+                raise
+            self._do_without_workers(f"it fails in a worker ({str(error).splitlines()[-1]})")
+            return
+        if not (ours := self._play_here(play)):
+            self._listener.note(
+                "warning: the task runs in a worker but fails in this process, so the score may "
+                "not be what a loop of your own gets"
+            )
+        elif not _agree(ours, theirs) and not self._is_noise(ours, theirs, play):
+            self._do_without_workers("a worker plays it otherwise than this process does")
+
+    def _play_here(self, play: Callable[[Pool], Outcome]) -> Outcome | None:
+        with (
+            redirect_stdout(sys.stderr),
+            generators_restored(),
+            threadpool_limits(1),
+            closing(self._here),
+        ):
+            try:
+                return play(self._here)
+            except EvoError:
+                return None
+
+    def _is_noise(self, ours: Outcome, theirs: Outcome, play: Callable[[Pool], Outcome]) -> bool:
+        """A task that is not seeded differs from itself, so only a far larger difference counts."""
+        repeats = [play(self._pool) for _ in range(_REPEATS)]
+        if all(_agree(theirs, again) for again in repeats):
+            return False
+        spread = np.ptp([each.returns for each in (theirs, *repeats)], axis=0).max()
+        return not 0 < _NOISE_MARGIN * spread < np.abs(ours.returns - theirs.returns).max()
+
+    def _do_without_workers(self, finding: str) -> None:
+        self._listener.note(
+            f"warning: {finding}, so the task runs in this process alone; if its file was edited "
+            "after it was imported, start Python again, and pass other values by env_kwargs"
+        )
+        self._pool.close()
+        self._pool, self.size = self._here, 1
+
+
+def _agree(one: Outcome, other: Outcome) -> bool:
+    return all(
+        np.allclose(a, b, 0, _TOLERANCE * np.abs(a[np.isfinite(a)]).max(initial=0), equal_nan=True)
+        for a, b in [(one.returns, other.returns), (one.inputs, other.inputs)]
+    )
