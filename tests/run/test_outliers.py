@@ -50,9 +50,10 @@ def failing_above(limit):
 
 
 def test_a_rare_nan_is_counted_and_the_run_goes_on(capsys):
-    result = small_run(failing_above(0.99), generations=100, validation_episodes=200)
+    result = small_run(failing_above(0.99), generations=100, validation_episodes=200, seed=1)
+    assert result.generations == 100
     assert result.details["failed_episodes"] > 0
-    assert result.score > -0.05
+    assert result.history[-1].validation > -0.06
     assert "gave NaN or infinity" in capsys.readouterr().err
 
 

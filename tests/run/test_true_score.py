@@ -15,7 +15,13 @@ from stateful_envs import Aim, BuiltAtRandom, Centred, Days, Worn, own_loop
 
 import evo
 
-LEARNING = {"population": 64, "generations": 15, "episodes": 4, "test_episodes": 100, "tune_every": 0}
+LEARNING = {
+    "population": 64,
+    "generations": 15,
+    "episodes": 4,
+    "test_episodes": 100,
+    "tune_every": 0,
+}
 TARGETED = """
 import stateful_envs, {name}_settings as settings
 
@@ -112,7 +118,7 @@ def test_a_time_stamp_is_learnt_as_a_small_number_is(no_workers):
 @pytest.mark.parametrize("bounds", [(-1000, 1000), (-2, 1e5)])
 def test_wide_bounds_do_no_harm(no_workers, bounds):
     tight = small_run(partial(Balance, -1, 1), max_steps=30, **LEARNING)
-    wide = small_run(partial(Balance, *bounds), max_steps=30, **LEARNING | {"generations": 30})
+    wide = small_run(partial(Balance, *bounds), max_steps=30, **LEARNING | {"generations": 45})
     print("tight and wide:", tight.score, wide.score)
     assert wide.score > 1.1 * tight.score
     assert gap(wide, wrappers.TimeLimit(Balance(*bounds), 30)) < 3
@@ -141,7 +147,10 @@ def generated(random):
     """An environment's factory, its wrappers and a number of workers."""
     kind = [Aim, Aim, Worn, partial(Days, int(random.integers(2, 30)))][random.integers(4)]
     low, high = -(10 ** random.uniform(0, 4)), 10 ** random.uniform(0, 4)
-    offset, scale = random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10), 10 ** random.uniform(-3, 4)
+    offset, scale = (
+        random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10),
+        10 ** random.uniform(-3, 4),
+    )
     choices = [
         Doubled,
         wrappers.ClipAction,

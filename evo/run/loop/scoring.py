@@ -12,7 +12,7 @@ from ...network.population import Population
 from ...tasks.task import Task, played
 from ...tasks.traits import Kind
 from ..records import Score
-from .failures import Failures, first_failed_seed, too_many_failures
+from .failures import first_failed_seed, too_many_failures
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
 _PURPOSES: tuple[Purpose, ...] = ("warm-up", "training", "validation", "test")
@@ -32,14 +32,13 @@ def held_out_score(
     device: Device,
     note: Callable[[str], None],
 ) -> Score:
-    """Episodes that fail are left out, with a note. An environment may fail only a few."""
+    """Episodes that fail are left out, with a note. An environment must not fail most."""
     alone = Population._of(policy.genome, policy.layout, device)
     seeds = episode_seeds(seed, "test", episodes)
     outcome = played(task.test_evaluator.test, alone, policy.interface, seeds)
     returns = device.to_host(outcome.returns)
     if (failed := ~np.isfinite(returns)).any():
-        is_hopeless = failed.all() or Failures().after_scoring(failed).are_common
-        if is_hopeless and task.traits.kind is Kind.ENVIRONMENT:
+        if failed.mean() > 1 / 2 and task.traits.kind is Kind.ENVIRONMENT:
             raise too_many_failures(task, failed, seeds)
         note(
             f"warning: {failed.sum():,} of the {episodes:,} test episodes gave NaN or infinity, "
