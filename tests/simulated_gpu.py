@@ -1,5 +1,8 @@
 """A GPU made of a simulated grid and the strict stand-in for CuPy."""
 
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -9,7 +12,7 @@ import strict_cupy
 from numba.cuda.simulator.kernel import FakeCUDAKernel
 
 from evo.kernels import choose
-from evo.kernels.cuda import device, libraries
+from evo.kernels.cuda import device, libraries, team
 from evo.kernels.cuda.driver import Driver
 
 
@@ -26,8 +29,9 @@ class CheckedArray:
         return parts
 
     def __getitem__(self, index):
-        if isinstance(index, tuple) and isinstance(index[1], slice):
-            self._checked((index[0], index[1].start))
+        *first, last = index if isinstance(index, tuple) else (index,)
+        if isinstance(last, slice):
+            self._checked((*first, last.start))
             return CheckedArray(self._memory[index])
         return self._memory[self._checked(index)]
 
@@ -45,13 +49,61 @@ def _kernel_argument(value):
     return value
 
 
-def _run_in_turn(function, grid, args):
-    """No kernel shares memory between threads, so one after another will do, and is quicker."""
-    local = SimpleNamespace(array=lambda size, dtype: CheckedArray(np.full(size, np.nan, dtype)))
-    cuda = SimpleNamespace(grid=lambda _: thread, local=local)
-    with patch.dict(function.__globals__, cuda=cuda):
-        for thread in reversed(range(grid[0] * grid[1])):  # noqa: B007
-            function(*args)
+class Block:
+    """What the threads of one block see as `cuda`."""
+
+    def __init__(self, number, size):
+        self.threadIdx, self._first = threading.local(), number * size
+        self.local = SimpleNamespace(array=_unwritten)
+        self.shared = SimpleNamespace(array=self._shared_array)
+        self._shared, self._votes, self._verdict = {}, [], False
+        self.barrier = threading.Barrier(size, self._count_votes, timeout=60)
+
+    def grid(self, axes):
+        return self._first + self.threadIdx.x
+
+    def syncthreads(self):
+        self.syncthreads_or(False)
+
+    def syncthreads_or(self, vote):
+        self._votes.append(vote)
+        self.barrier.wait()
+        return self._verdict
+
+    def _count_votes(self):
+        self._verdict, self._votes = any(self._votes), []
+
+    def _shared_array(self, size, dtype, alignment=None):
+        return self._shared.setdefault(sys._getframe(1).f_lineno, _unwritten(size, dtype))
+
+
+def _unwritten(size, dtype):
+    return CheckedArray(np.full(size, np.nan, dtype))
+
+
+def _run_by_blocks(function, grid, args):
+    """Threads that share no memory go one after another, which is quicker."""
+    for number in reversed(range(grid[0])):
+        block = Block(number, grid[1])
+
+        def run(thread, block=block):
+            block.threadIdx.x = thread
+            try:
+                function(*args)
+            except threading.BrokenBarrierError:
+                return False
+            except Exception:
+                block.barrier.abort()
+                raise
+            return True
+
+        with patch.dict(function.__globals__, cuda=block), patch.object(team, "cuda", block):
+            if grid[1] == libraries.THREADS_PER_BLOCK:
+                finished = list(map(run, reversed(range(grid[1]))))
+            else:
+                with ThreadPoolExecutor(grid[1]) as pool:
+                    finished = list(pool.map(run, range(grid[1])))
+        assert all(finished), "a thread missed a barrier"
 
 
 def _run_as_threads(function, grid, args):
@@ -77,7 +129,7 @@ def install(monkeypatch):
                     raise state.failure
                 state.launches.append(SimpleNamespace(function=self.function, grid=grid, args=args))
                 if state.running:
-                    run = _run_as_threads if state.threaded else _run_in_turn
+                    run = _run_as_threads if state.threaded else _run_by_blocks
                     run(self.function, grid, list(map(_kernel_argument, args)))
 
             return launch

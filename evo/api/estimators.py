@@ -1,6 +1,7 @@
 """scikit-learn estimators. They run the search of `evolve fit` in memory, with no test rows."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from sklearn.utils.validation import (
 
 from ..arrays import Array
 from ..errors import UsageError
+from ..network.layout import DEFAULT_HIDDEN
 from ..network.model import Model
 from ..run.config.request import checked_request
 from ..run.config.settings import Settings
@@ -30,10 +32,13 @@ from ..tasks.table.preparing import table_of_answers
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
+    layers = None  # for one that was pickled before it had this
+
     def __init__(
         self,
         *,
-        hidden: int = 16,
+        hidden: int = DEFAULT_HIDDEN,
+        layers: Sequence[int] | None = None,
         population: int | None = None,
         generations: int | None = None,
         time_limit: float | None = None,
@@ -51,6 +56,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
         Args:
             hidden, population: The most hidden nodes, and the networks in a generation.
+            layers: In place of `hidden`, the widths of fully connected layers.
             generations, time_limit: When to stop, if the search has not stopped improving by then.
             training_steps: Gradient steps in a generation. By default it suits the rows.
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
@@ -82,6 +88,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _evolve(self, rows: Any, targets: list[Target], answers: list[Answers]) -> None:
         given = self.get_params()
+        if given["layers"] is not None and given["hidden"] == DEFAULT_HIDDEN:
+            del given["hidden"]
         if (state := given.pop("random_state")) is not None:
             is_seed = isinstance(state, int | np.integer)
             given["seed"] = state if is_seed else check_random_state(state).randint(2**31)
@@ -96,7 +104,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             history.append(evolution.advance(history)._replace(seconds=time.perf_counter() - began))
         assert evolution.champion
         champion = evolution.champion.policy
-        self.model_ = Model(champion.genome, champion.interface, task.info())
+        layers = champion.layout.layers
+        self.model_ = Model(champion.genome, champion.interface, task.info(), layers=layers)
         self.history_, self.links_ = history, champion.links
 
 

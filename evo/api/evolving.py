@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import permutations
 from pathlib import Path
 from typing import Any, Literal
 
-from ..checks import checks_of
+from ..checks import checks_of, is_auto
 from ..errors import UsageError
 from ..report.progress import Progress
 from ..run.config.request import without_defaults
@@ -35,6 +36,7 @@ def evolve(
     strategy: str | type[Strategy] | None = None,
     population: int | Auto = None,
     hidden: int | Auto = None,
+    layers: Sequence[int] | str | None = None,
     activations: str | Sequence[str] | None = None,
     biases: bool | None = None,
     memory: int | Auto = None,
@@ -84,6 +86,7 @@ def evolve(
         client, scheduler: A distributed.Client, or an address, whose workers play the episodes.
         seed, strategy, population: What decides every draw, how to search, and with how many.
         hidden, activations, biases, memory: What a network may have.
+        layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
         from_run, prune_to: An earlier run to start from, and how many of its links to keep.
         generations, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
@@ -149,6 +152,9 @@ def _complete(
 
 def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
+    for name, other in permutations(["hidden", "layers"]):
+        if not is_auto(changes.get(name)):
+            merged.pop(other, None)
     for name, value in changes.items():
         if isinstance(value, Mapping) and isinstance(merged.get(name), Mapping):
             merged[name] = {**merged[name], **value}

@@ -24,8 +24,8 @@ app = typer.Typer(
 
 _STOPPING = "generations time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
-_EVOLVING = f"""population hidden episodes strategy memory {_STOPPING} device evaluator workers
-    scheduler env_args wrappers max_steps from_run config assignments as_json"""
+_EVOLVING = f"""population hidden layers episodes strategy memory {_STOPPING} device evaluator
+    workers scheduler env_args wrappers max_steps from_run config assignments as_json"""
 _READING = "separator decimal encoding header skip_rows sheet missing"
 
 
@@ -96,7 +96,7 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
 
 @command(
     f"""table target out task ignore categorical labels_separated_by {_READING} seed population
-    hidden {_STOPPING} device workers from_run config assignments as_json""",
+    hidden layers {_STOPPING} device workers from_run config assignments as_json""",
     table=argument(Path, "TABLE", TABLE, None),
     target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),
     task=flag(str, "KIND", "classification or regression. Default: as the target suggests."),

@@ -35,6 +35,7 @@ SHARED = {
     "seed": flag(int, "N", "The same seed gives the same run. Default: 0."),
     "population": flag(int, "P", "Networks in each generation."),
     "hidden": flag(int, "H", "The most hidden nodes. Default: 16."),
+    "layers": flag(str, "W,W", "Fully connected layers in place of --hidden, such as 64,64."),
     "episodes": flag(int, "E", "Episodes that each network plays."),
     "strategy": flag(
         str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, gradient or rewire."

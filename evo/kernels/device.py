@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 
 from ..arrays import ArrayLibrary
+from .architecture import Architecture
 from .scalar import Array, Scalar
 
 if TYPE_CHECKING:
@@ -57,21 +58,12 @@ class Outcome(NamedTuple):
         )
 
 
-def is_mixed(genes: Array, inputs: int, hidden: int) -> bool:
-    """Whether the genomes end in a row that gives each hidden node's activation."""
-    return bool(genes.shape[1] > 1 + inputs + hidden)
-
-
-def result_count(genes: Array, hidden: int) -> int:
-    """A network gives its outputs or, if it has none, its hidden nodes."""
-    return int(genes.shape[2] - hidden or hidden)
-
-
 class Device(Protocol):
     name: str
     description: str
     remark: str  # what its user should be told, if anything
     default_population: int
+    genes_at_once: int  # that keep it busy, where a population can be handled piece by piece
     xp: ArrayLibrary  # the array library
 
     def to_host(self, array: Array) -> Array: ...
@@ -92,13 +84,15 @@ class Device(Protocol):
         `reads` is about how many genes one entry looks at.
         """
 
-    def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
+    def forward(self, architecture: Architecture, genes: Array, rows: Array) -> Array:
         """Every network on rows[1 or population, row, input], as [population, row, result]."""
 
-    def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
+    def backward(
+        self, architecture: Architecture, genes: Array, rows: Array, gradient: Array
+    ) -> Array:
         """The gradient of the biases and existing links, from that of what `forward` gave."""
 
     def rollouts(
-        self, dynamics: "Dynamics", genes: Array, hidden: int, episodes: Episodes
+        self, dynamics: "Dynamics", architecture: Architecture, genes: Array, episodes: Episodes
     ) -> Outcome:
         """Every network through every episode."""

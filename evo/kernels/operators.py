@@ -106,11 +106,27 @@ def rewire(
 
 @scalar
 def redraw_activation(
-    child: Integer, node: Integer, genes: Array, kinds: Array, rate: Real, key: Integer
+    child: Integer, node: Integer, present: Array, kinds: Array, rate: Real, key: Integer
 ) -> Real:
-    """With a chance of `rate`, any of `kinds`. Here genes are [population, row, target]."""
+    """With a chance of `rate`, any of `kinds` in place of present[child, node]."""
     drawn = kinds[below(key, child, 2 * node + 1, kinds.shape[0])]
-    return drawn if uniform(key, child, 2 * node) < rate else genes[child, genes.shape[1] - 1, node]
+    return drawn if uniform(key, child, 2 * node) < rate else present[child, node]
+
+
+@scalar
+def perturb(
+    row: Integer,
+    gene: Integer,
+    samples: Array,
+    mean: Array,
+    deviations: Array,
+    draws: Array,
+    key: Integer,
+) -> Real:
+    """A Gaussian's sample number samples[row]. An odd one mirrors the one before it."""
+    sample = samples[row]
+    noise = normal(key, sample - sample % 2, 2 * draws[gene])
+    return mean[gene] + deviations[gene] * (-noise if sample % 2 else noise)
 
 
 @scalar

@@ -43,8 +43,8 @@ class Entry(NamedTuple):
 
 def live_nodes(policy: Policy) -> list[Node]:
     """The hidden nodes that matter, and then the outputs."""
-    policy = policy._folded()
-    lean = Policy(without_dead_nodes(policy.genome, policy.layout), policy.interface)
+    policy = policy._plain()
+    lean = Policy(without_dead_nodes(policy.genome, policy.layout)[0], policy.interface)
     kinds = lean.activations + ["identity"] * lean.layout.outputs
     return [
         Node(kind, float(bias), np.flatnonzero(weights), weights[weights != 0])

@@ -7,25 +7,33 @@ from ..arrays import Array
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.device import Device
 from ..tape.tracing import Step
+from .layout import Layout
 
 
 @tape.operation
-def forward(genes: Array, rows: Array, hidden: int, device: Device) -> Step:
+def forward(genes: Array, rows: Array, layout: Layout, device: Device) -> Step:
     """One kernel each way, in float32. An absent link gets no gradient."""
     genes = np.ascontiguousarray(genes, like=genes)
-    rules = {"genes": lambda g: device.backward(genes, hidden, rows, g)}
-    return device.forward(genes, hidden, rows), rules
+    rules = {"genes": lambda g: device.backward(layout, genes, rows, g)}
+    return device.forward(layout, genes, rows), rules
 
 
-def forward_by_nodes(genes: Array, rows: Array, hidden: int, kinds: Array | None = None) -> Array:
+def forward_by_nodes(genes: Array, rows: Array, layout: Layout, kinds: Array | None) -> Array:
     """The same in any precision, and slowly, as gradcheck needs it. Without kinds, all is tanh."""
-    inputs = rows.shape[-1]
-    totals, values = genes[:, :1] + rows @ genes[:, 1 : 1 + inputs], []
-    for node in range(hidden):
-        total = totals[..., :1]
-        values.append(np.tanh(total) if kinds is None else _activated(total, kinds[:, node]))
-        totals = totals[..., 1:] + values[-1] * genes[:, None, 1 + inputs + node, node + 1 :]
-    return totals if totals.shape[-1] else np.concatenate(values, axis=-1)
+    values: list[Array] = []  # of each target so far
+    for block in layout.blocks:
+        own = block.of(genes)
+        given = np.concatenate(values[-block.sources :], axis=-1) if values else rows
+        earlier = given.shape[-1]
+        totals = own[:, :1] + given @ own[:, 1 : 1 + earlier]
+        for place in range(block.targets):
+            value, target = totals[..., place : place + 1], len(values)
+            if target < layout.hidden:
+                value = np.tanh(value) if kinds is None else _activated(value, kinds[:, target])
+            if earlier + place < block.sources:
+                totals = totals + value * own[:, None, 1 + earlier + place]
+            values.append(value)
+    return np.concatenate(values[-layout.results :], axis=-1)
 
 
 def _activated(totals: Array, kinds: Array) -> Array:

@@ -12,6 +12,7 @@ from ..arrays import Array, ArrayLibrary
 from ..kernels.cpu.act import act
 from ..kernels.signals import LARGEST
 from ..storage import Arrays, shaped
+from .layout import Layout
 from .spaces import Head, Numbers, Row, Space
 
 NOTHING_MASKED = np.zeros((0, 0), np.bool_)
@@ -91,17 +92,19 @@ class Interface:
         scaling[0, : self.observations.width] += 0 if self.offsets is None else self.offsets
         return scaling
 
-    def folded(self, genes: Array, xp: ArrayLibrary = np) -> Array:
-        """genes[..., source, target] with the output scaling in them, as kernels need them."""
+    def folded(self, layout: Layout, genes: Array, xp: ArrayLibrary = np) -> Array:
+        """genes[genome, ...] with the output scaling in them, as kernels need them."""
         if self.output_scaling is None:
             return genes
         genes, (shifts, gains) = genes.copy(), xp.asarray(self.output_scaling)
-        genes[..., -self.outputs :] *= gains
-        genes[..., 0, -self.outputs :] += shifts
+        last = layout.blocks[-1].of(genes)
+        last[..., -self.outputs :] *= gains
+        last[:, 0, -self.outputs :] += shifts
         return genes
 
     def act(
         self,
+        layout: Layout,
         genes: Array,
         genomes: Array,
         observations: Array,
@@ -114,7 +117,7 @@ class Interface:
         each row of observations moves on by a step.
         """
         actions = self.new_actions(len(genomes))
-        self.actor(genes, genomes, observations, masked, noise, actions)()
+        self.actor(layout, genes, genomes, observations, masked, noise, actions)()
         return actions
 
     def new_actions(self, slots: int) -> Array:
@@ -122,6 +125,7 @@ class Interface:
 
     def actor(
         self,
+        layout: Layout,
         genes: Array,
         genomes: Array,
         observations: Array,
@@ -130,8 +134,9 @@ class Interface:
         actions: Array,
     ) -> Callable[[], int]:
         """`act` for arrays that are used again and again. It gives a slot that saw NaN, or -1."""
-        fixed = self.scaling, self._heads, genes.shape[2] - self.outputs, self.memory
-        return partial(act, genes, genomes, observations, masked, noise, *fixed, actions)
+        networks = genes.reshape(len(genes), -1), layout.whole_tiles
+        fixed = self.scaling, self._heads, layout.hidden, layout.mixed, self.memory
+        return partial(act, *networks, genomes, observations, masked, noise, *fixed, actions)
 
     def scaled(self, observations: Array) -> Array:
         """The inputs that a network gets for observations[..., input]."""

@@ -1,6 +1,8 @@
 """The shape of a genome: which nodes there are, and which links are allowed."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,81 +11,187 @@ from numpy.typing import NDArray
 
 from ..arrays import Array, ArrayLibrary
 from ..checks import TRUTH, whole
+from ..errors import UsageError
+from ..kernels.architecture import Architecture, tiling
 from ..kernels.operators import BIAS, FORBIDDEN, LINK
 
 MAX_HIDDEN = 2048
 MAX_INPUTS = MAX_OUTPUTS = 8192
+DEFAULT_HIDDEN = 16
+
+
+def checked_layers(name: str, value: Any) -> list[int]:
+    """From "64,64", a list, or one number."""
+    widths: Any = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, str) and re.fullmatch(r"[\[( ]*\d+([, ]+\d+)*[, \])]*", value):
+        widths = list(map(int, re.findall(r"\d+", value)))
+    widths = widths if isinstance(widths, list | tuple) else [widths]
+    try:
+        checked = [whole(1)(name, width) for width in widths]
+    except UsageError:
+        checked = []
+    if not 0 < sum(checked) <= MAX_HIDDEN:
+        raise UsageError(
+            f"{name} cannot be {value!r}; give each hidden layer's width, such as 64,64, with at "
+            f"most {MAX_HIDDEN:,} nodes in all"
+        )
+    return checked
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Nodes are numbered inputs, hidden, outputs, and a link goes from a lower to a higher one.
+class Layout(Architecture):
+    """An architecture, with what the operators need to know of each gene.
 
-    A genome is genes[1 + source, target]: row 0 holds the biases, sources are the inputs and hidden
-    nodes, and targets are the hidden nodes and outputs. A weight of zero is an absent link.
-    If activations are `mixed`, a last row gives each hidden node's. Otherwise all are tanh.
+    Layers are a mask within the triangle of the same nodes, which `expanded` genes fill.
     """
 
-    inputs: int
-    hidden: int
-    outputs: int
-    mixed: bool = False
     biased: bool = True  # or else every bias stays zero
 
     @classmethod
     def checked(
-        cls, inputs: object, hidden: object, outputs: object, activations: list[str], biases: object
+        cls,
+        inputs: object,
+        hidden: object,
+        outputs: object,
+        activations: list[str],
+        biases: object,
+        layers: object = None,
     ) -> "Layout":
+        if hidden is not None and layers is not None:
+            raise UsageError("hidden and layers both give the hidden nodes; leave out one of them")
+        widths = () if layers is None else tuple(checked_layers("layers", layers))
+        hidden = sum(widths) or (DEFAULT_HIDDEN if hidden is None else hidden)
         return cls(
             whole(1, MAX_INPUTS)("inputs", inputs),
             whole(0, MAX_HIDDEN)("hidden", hidden),
             whole(1, MAX_OUTPUTS)("outputs", outputs),
             mixed=activations != ["tanh"],
             biased=TRUTH("biases", biases),
+            layers=widths,
         )
 
+    @classmethod
+    def of(cls, genome: Array, inputs: int, outputs: int, layers: Sequence[int] = ()) -> "Layout":
+        """The layout that a genome has, given its `layers`."""
+        hidden = sum(layers) or genome.shape[1] - outputs
+        plain = cls(inputs, hidden, outputs, layers=tuple(layers))
+        return replace(plain, mixed=True) if genome.size > plain.genes else plain
+
     def __str__(self) -> str:
-        return f"{self.inputs}-{self.hidden}-{self.outputs}"
+        return "-".join(map(str, (self.inputs, *(self.layers or [self.hidden]), self.outputs)))
+
+    @property
+    def hidden_nodes(self) -> dict[str, Any]:
+        """The setting that gives them."""
+        return {"layers": list(self.layers)} if self.layers else {"hidden": self.hidden}
 
     @property
     def sizes(self) -> dict[str, Any]:
-        return {"inputs": self.inputs, "hidden": self.hidden, "outputs": self.outputs}
+        return {"inputs": self.inputs, **self.hidden_nodes, "outputs": self.outputs}
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return 1 + self.inputs + self.hidden + self.mixed, self.hidden + self.outputs
+    def triangle(self) -> "Layout":
+        return replace(self, layers=()) if self.layers else self
 
     @property
     def weight_rows(self) -> slice:
+        """Of expanded genes."""
         return slice(1, 1 + self.inputs + self.hidden)
-
-    @property
-    def genes(self) -> int:
-        return self.shape[0] * self.shape[1]
 
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
         """[source, target]: whether the link is allowed."""
+        if self.layers:
+            return self.expanded(self.roles[None])[0, self.weight_rows] == LINK  # type: ignore[no-any-return]
         sources = np.arange(self.inputs + self.hidden)
-        return sources[:, None] < self.inputs + np.arange(self.hidden + self.outputs)
+        return sources[:, None] < self.inputs + np.arange(self.targets)
 
     @cached_property
     def roles(self) -> NDArray[np.int32]:
-        """[1 + source, target]: what each gene is to an operator that changes numbers."""
-        roles = np.full(self.shape, FORBIDDEN, np.int32)
-        roles[0] = BIAS if self.biased else FORBIDDEN
-        roles[self.weight_rows] = np.where(self.mask, LINK, FORBIDDEN)
-        return roles
+        """What each gene is to an operator that changes numbers."""
+        roles = np.full((1, *self.shape), FORBIDDEN, np.int32)
+        for block in self.blocks:
+            block.of(roles)[:, 0] = BIAS if self.biased else FORBIDDEN
+            block.of(roles)[:, 1:] = LINK if self.layers else np.where(self.mask, LINK, FORBIDDEN)
+        return roles[0]  # type: ignore[no-any-return]
+
+    @cached_property
+    def places(self) -> NDArray[np.int32]:
+        """Where each gene lies in the flattened triangle."""
+        triangle = np.arange(self.triangle.genes, dtype=np.int32).reshape(self.triangle.shape)
+        return self.compacted(triangle[None])[0]  # type: ignore[no-any-return]
+
+    @cached_property
+    def whole_tiles(self) -> Array:
+        """Its blocks, as a kernel takes them."""
+        return tiling(self, self.targets).tiles
+
+    def expanded(self, genes: Array) -> Array:
+        """genes[genome, ...] in the triangle. Those of layers are copied."""
+        if not self.layers:
+            return genes
+        triangle = np.zeros((len(genes), *self.triangle.shape), genes.dtype, like=genes)
+        for own, theirs in self._parts(genes, triangle):
+            theirs[...] = own
+        return triangle
+
+    def compacted(self, triangle: Array) -> Array:
+        """The inverse of `expanded`. What lies outside the mask is dropped."""
+        if not self.layers:
+            return triangle
+        genes = np.zeros((len(triangle), *self.shape), triangle.dtype, like=triangle)
+        for own, theirs in self._parts(genes, triangle):
+            own[...] = theirs
+        return genes
+
+    def columns_of(self, outputs: Array) -> Array:
+        """An index of the genes' last axis, which gives the networks with only these outputs."""
+        if not self.layers:
+            return np.concatenate([np.arange(self.hidden), self.hidden + outputs])
+        last = self.blocks[-1]
+        links = last.start + last.stride * np.arange(1 + last.sources)[:, None] + outputs
+        kinds = last.end + self.triangle.columns_of(outputs)
+        return np.concatenate([np.arange(last.start), links.ravel(), *[kinds] * self.mixed])
 
     def resized(self, genes: Array, old: "Layout", xp: ArrayLibrary = np) -> Array:
-        """genes[genome, ...] of another layout in this one.
+        """genes[genome, ...] of another layout in this one, which has as many layers or none.
 
-        The last hidden nodes are dropped, or further ones come last and have no links.
+        A layer's last nodes are dropped, or further ones come last and have no links.
         """
-        kept = min(old.hidden, self.hidden)
+        if self.layers:
+            common = np.minimum(old.layers, self.layers)
+            return self.with_nodes(genes, old, old._first_nodes(common), self._first_nodes(common))
+        kept, genes = min(old.hidden, self.hidden), old.expanded(genes)
         new, rows = xp.zeros((len(genes), *self.shape), np.float32), 1 + self.inputs + kept
         new[:, :rows, :kept] = genes[:, :rows, :kept]
         new[:, :rows, self.hidden :] = genes[:, :rows, old.hidden :]
         if old.mixed:
             new[:, -1, :kept] = genes[:, -1, :kept]
         return new
+
+    def with_nodes(self, genes: Array, old: "Layout", kept: Array, places: Array) -> Array:
+        """genes[genome, ...] on the host, with their hidden nodes `kept` moved to these `places`."""
+
+        def index(layout: Layout, nodes: Array) -> Any:
+            first = 1 + layout.inputs
+            rows = [*range(first), *(first + nodes), *[-1] * old.mixed]
+            return slice(None), *np.ix_(rows, [*nodes, *range(layout.hidden, layout.targets)])
+
+        moved = np.zeros((len(genes), *self.triangle.shape), np.float32)
+        moved[index(self, places)] = old.expanded(genes)[index(old, kept)]
+        return self.compacted(moved)
+
+    def _first_nodes(self, counts: Array) -> Array:
+        """The first so many hidden nodes of each layer."""
+        within = np.concatenate([np.arange(width) for width in self.layers])
+        return np.flatnonzero(within < np.repeat(counts, self.layers))
+
+    def _parts(self, genes: Array, triangle: Array) -> list[tuple[Array, Array]]:
+        """Views of the same numbers in both."""
+        parts = [(genes[:, -self.targets :], triangle[:, -1])] if self.mixed else []
+        for block in self.blocks:
+            own, first = block.of(genes), block.first_target - self.inputs
+            theirs, rows = triangle[:, :, first : first + block.targets], 1 + block.first_source
+            parts.append((own[:, 0], theirs[:, 0]))
+            parts.append((own[:, 1:], theirs[:, rows : rows + block.sources]))
+        return parts

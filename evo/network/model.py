@@ -118,4 +118,4 @@ def specialised(champion: Policy) -> Policy:
     """The champion as a `Model`, if it was fitted to a table."""
     if "encoding" not in champion.info:
         return champion
-    return Model(champion.genome, champion.interface, champion.info)
+    return Model(champion.genome, champion.interface, champion.info, layers=champion.layout.layers)

@@ -2,9 +2,9 @@
 
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from .spaces import Numbers, space_from_json
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=3, max_bytes=2**29)
+CHAMPION = Format("champion", version=4, max_bytes=2**29)
 
 
 class Policy:
@@ -31,40 +31,46 @@ class Policy:
     Args:
         genome, interface: Its biases and weights; and its spaces and observation scaling.
         info: Where it came from, and how it scored.
+        layers: The widths of its hidden layers, if it has layers.
     """
 
     _artist: ClassVar[Callable[["Policy"], "Figure"] | None] = None  # evo.api attaches it
 
     def __init__(
-        self, genome: NDArray[np.float32], interface: Interface, info: Header | None = None
+        self,
+        genome: NDArray[np.float32],
+        interface: Interface,
+        info: Header | None = None,
+        *,
+        layers: Sequence[int] = (),
     ) -> None:
         self.genome, self.interface = genome, interface
         self.info = info or {}
-        hidden = genome.shape[1] - interface.outputs
-        mixed = len(genome) > 1 + interface.inputs + hidden
-        self.layout = Layout(interface.inputs, hidden, interface.outputs, mixed)
+        self.layout = Layout.of(genome, interface.inputs, interface.outputs, layers)
         self._memory: Array | None = None  # [row, cell]
 
     @property
     def weights(self) -> NDArray[np.float32]:
         """[inputs + hidden, hidden + outputs]; zero is an absent link."""
-        return self.genome[self.layout.weight_rows]
+        return self._triangle()[self.layout.weight_rows]
 
     @property
     def biases(self) -> NDArray[np.float32]:
         """[hidden + outputs]."""
-        return self.genome[0, :]
+        return self._triangle()[0, :]
 
     @property
     def activations(self) -> list[str]:
         """The name of each hidden node's activation."""
-        kinds = self.genome[-1, : self.layout.hidden] * self.layout.mixed
+        layout = self.layout
+        kinds = layout.kinds(self.genome[None])[0] if layout.mixed else [0] * layout.hidden
         return [ACTIVATION_NAMES[int(kind)] for kind in kinds]
 
     @property
     def links(self) -> int:
         """How many weights are not zero."""
-        return int(np.count_nonzero(self.weights))
+        blocks = (block.of(self.genome[None]) for block in self.layout.blocks)
+        return sum(int(np.count_nonzero(block[:, 1:])) for block in blocks)
 
     def reset(self) -> None:
         """Call at the start of an episode. It clears the memory, if there is any."""
@@ -98,23 +104,26 @@ class Policy:
 
     def _act(self, rows: Array, masked: Array = NOTHING_MASKED) -> Array:
         interface, genomes = self.interface, np.zeros(len(rows), np.int64)
-        genes = interface.folded(self.genome[None])
+        genes = interface.folded(self.layout, self.genome[None])
         if not interface.memory:
-            return interface.act(genes, genomes, rows, masked)
+            return interface.act(self.layout, genes, genomes, rows, masked)
         if self._memory is None:
             self._memory = np.zeros((len(rows), interface.memory), np.float32)
         if len(rows) != len(self._memory):
             raise UsageError(
                 f"it remembers {len(self._memory)} rows, not {len(rows)}; call reset() first"
             )
-        acted = interface.act(genes, genomes, np.hstack([rows, self._memory]), masked)
+        acted = interface.act(self.layout, genes, genomes, np.hstack([rows, self._memory]), masked)
         actions, self._memory = np.split(acted, [-interface.memory], axis=1)
         return actions
 
-    def _folded(self) -> "Policy":
-        """The same function, with any output scaling moved into the weights."""
-        interface = self.interface
-        return Policy(interface.folded(self.genome), interface.replaced(output_scaling=None))
+    def _triangle(self) -> NDArray[np.float32]:
+        return cast(NDArray[np.float32], self.layout.expanded(self.genome[None])[0])
+
+    def _plain(self) -> "Policy":
+        """The same function in the triangle, with any output scaling moved into the weights."""
+        genes = self.layout.expanded(self.interface.folded(self.layout, self.genome[None]))
+        return Policy(genes[0], self.interface.replaced(output_scaling=None))
 
     def draw(self) -> "Figure":
         """The network as a Matplotlib figure, less the parts that change nothing."""
@@ -141,7 +150,11 @@ class Policy:
 
     def _stored(self) -> tuple[Header, Arrays]:
         header = self.interface.spaces_json() | {"info": self.info}
-        arrays = {"weights": self.weights, "biases": self.biases}
+        arrays = {"biases": self.biases}
+        if self.layout.layers:
+            header["layers"] = self.layout.layers
+        for name, block in zip(_weight_names(self.layout), self.layout.blocks, strict=True):
+            arrays[name] = block.of(self.genome[None])[0, 1:]
         if self.layout.mixed:
             header["activations"] = self.activations
         return header, arrays | self.interface.arrays()
@@ -151,13 +164,24 @@ class Policy:
         observations, actions = (space_from_json(header[k]) for k in ("observations", "actions"))
         memory = operator.index(header.get("memory", 0))
         inputs, outputs = observations.width + memory, actions.width + memory
-        layout = Layout(inputs, len(arrays["biases"]) - outputs, outputs, "activations" in header)
-        if min(layout.hidden, memory) < 0:
-            raise ValueError("fewer biases than outputs")
-        rows = [arrays["biases"], arrays["weights"]]
+        biases, layers = arrays["biases"], tuple(map(operator.index, header.get("layers", ())))
+        layout = Layout(
+            inputs, len(biases) - outputs, outputs, "activations" in header, layers=layers
+        )
+        if min(layout.hidden, memory) < 0 or (layers and sum(layers) != layout.hidden):
+            raise ValueError("the biases do not fit the nodes")
+        parts = []
+        for name, block in zip(_weight_names(layout), layout.blocks, strict=True):
+            own = biases[block.first_target - inputs :][: block.targets]
+            parts += [own, shaped(arrays[name], (block.sources, block.targets)).ravel()]
         if layout.mixed:
             kinds = [*map(ACTIVATION_NAMES.index, header["activations"]), *[0] * outputs]
-            rows.append(np.array(kinds, np.float32))
-        genome = shaped(np.vstack(rows), layout.shape)
+            parts.append(np.array(kinds, np.float32))
+        genome = shaped(np.concatenate(parts).reshape(layout.shape), layout.shape)
         interface = Interface(observations, actions, None, memory).with_arrays(arrays)
-        return cls(genome, interface, dict(header["info"]))
+        return cls(genome, interface, dict(header["info"]), layers=layers)
+
+
+def _weight_names(layout: Layout) -> list[str]:
+    """Under which a champion file keeps each block's."""
+    return [f"weights/{n}" for n in range(len(layout.blocks))] if layout.layers else ["weights"]

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.device import Device
+from ..kernels.operators import BIAS, LINK
 from .differentiable import forward, forward_by_nodes
 from .interface import Interface
 from .layout import Layout
@@ -21,6 +23,7 @@ class Population:
     Args:
         layout, device: The networks' shape, and the device that its arrays belong to.
         genes: float32 [population, 1 + inputs + hidden, hidden + outputs], with biases in row 0.
+            With layers it is [population, gene], and holds only their blocks.
     """
 
     def __init__(self, layout: Layout, genes: Array, device: Device) -> None:
@@ -33,18 +36,23 @@ class Population:
 
     @property
     def weights(self) -> Array:
-        """[population, inputs + hidden, hidden + outputs]; zero is an absent link."""
-        return self.genes[:, self.layout.weight_rows]
+        """[population, inputs + hidden, hidden + outputs]; zero is an absent link.
+
+        With layers, this and `biases` are copies.
+        """
+        return self.layout.expanded(self.genes)[:, self.layout.weight_rows]
 
     @property
     def biases(self) -> Array:
         """[population, hidden + outputs]."""
-        return self.genes[:, 0]
+        rows = [block.of(self.genes)[:, 0] for block in self.layout.blocks]
+        return np.concatenate(rows, axis=1) if self.layout.layers else rows[0]
 
     @property
     def links(self) -> Array:
         """[population]: how many each network has."""
-        return cast(Array, (self.weights != 0).sum(axis=(1, 2)))
+        blocks = (block.of(self.genes)[:, 1:] for block in self.layout.blocks)
+        return cast(Array, sum((weights != 0).sum(axis=(1, 2)) for weights in blocks))
 
     def adjacency(self) -> Array:
         """[population, nodes, nodes], strictly upper-triangular."""
@@ -66,7 +74,7 @@ class Population:
         Returns: [population, rows, outputs], or [population, rows, hidden].
         Raises: UsageError for another shape.
         """
-        xp, (inputs, hidden) = self.device.xp, (self.layout.inputs, self.layout.hidden)
+        xp, layout, inputs = self.device.xp, self.layout, self.layout.inputs
         genes = self.genes if genes is None else genes
         if genes.shape != self.genes.shape:
             raise UsageError(f"genes must have the shape {self.genes.shape}, not {genes.shape}")
@@ -77,20 +85,22 @@ class Population:
                 f"rows must have the shape [rows, {inputs} inputs], or that for each of the "
                 f"{len(self)} networks, not {rows.shape}"
             )
-        kinds = self.genes[:, -1, :hidden] if self.layout.mixed else None
+        kinds = layout.kinds(self.genes) if is_exact and layout.mixed else None
         if is_exact:  # a nudged zero must not become a link
-            weights = genes[:, self.layout.weight_rows] * (self.weights != 0)
-            genes = np.concatenate([genes[:, :1], weights], axis=1)
-        if not self.layout.biased:  # and so they get no gradient
-            genes = genes * xp.asarray(np.arange(genes.shape[1])[:, None] > 0)
+            roles = xp.asarray(layout.roles)
+            genes = genes * ((roles == BIAS) | ((roles == LINK) & (self.genes != 0)))
+        elif not layout.biased:  # and so they get no gradient
+            genes = genes * xp.asarray(replace(layout, biased=True).roles != BIAS)
         if stop_at_hidden:
-            if not hidden:
+            if not layout.hidden:
                 return xp.zeros((len(self), rows.shape[-2], 0), genes.dtype)
-            genes = genes[:, :, :hidden]
+            own = layout.columns_of(np.arange(0))
+            genes = genes[..., xp.asarray(own) if layout.layers else slice(layout.hidden)]
+            layout = replace(layout, outputs=0)
         if is_exact:
-            return forward_by_nodes(genes, rows, hidden, kinds)
+            return forward_by_nodes(genes, rows, layout, kinds)
         sets = xp.ascontiguousarray(rows if rows.ndim == 3 else rows[None])
-        return forward(genes, sets, hidden, self.device)
+        return forward(genes, sets, layout, self.device)
 
     def __len__(self) -> int:
         return len(self.genes)
@@ -98,7 +108,8 @@ class Population:
     def __getitem__(self, index: int) -> Policy:
         """A copy of one network, on the host, that can be called and saved."""
         genome = self.genome(range(len(self))[operator.index(index)])
-        return Policy(genome, Interface.of_vectors(self.layout.inputs, self.layout.outputs))
+        interface = Interface.of_vectors(self.layout.inputs, self.layout.outputs)
+        return Policy(genome, interface, layers=self.layout.layers)
 
     def __iter__(self) -> Iterator[Policy]:
         return (self[index] for index in range(len(self)))
@@ -117,3 +128,11 @@ class Population:
     def take(self, indices: Array | Sequence[int] | slice) -> "Population":
         """The networks at `indices`. A slice shares their arrays."""
         return Population(self.layout, self.genes[indices], self.device)
+
+    def _put(self, index: int, genome: Array) -> None:
+        """Replace one network with a genome from the host or the device."""
+        self.genes[index] = self.device.xp.asarray(genome)
+
+    def _pieces(self) -> Iterator["Population"]:
+        """All its networks in order, as populations that each hold their genes."""
+        yield self

@@ -45,4 +45,4 @@ class RecurrentPopulation(Population):
         return outputs[..., :-cells]
 
     def __getitem__(self, index: int) -> Policy:
-        return Policy(super().__getitem__(index).genome, self._interface)
+        return Policy(super().__getitem__(index).genome, self._interface, layers=self.layout.layers)

@@ -1,5 +1,8 @@
 """Which parts of one genome matter to its outputs. Genomes here are on the host."""
 
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +14,7 @@ Genome = NDArray[np.float32]
 
 def without_dead_links(genome: Genome, layout: Layout) -> Genome:
     """The same function. A node that no input reaches is constant, and moves into any biases."""
-    genome, first = genome.copy(), 1 + layout.inputs
+    genome, first = layout.expanded(genome[None])[0].copy(), 1 + layout.inputs
     for node in range(layout.hidden):
         if not genome[layout.weight_rows, node].any():
             name = ACTIVATION_NAMES[int(genome[-1, node])] if layout.mixed else "tanh"
@@ -22,11 +25,16 @@ def without_dead_links(genome: Genome, layout: Layout) -> Genome:
     for node in reversed(range(layout.hidden)):
         if not genome[first + node].any():
             genome[:, node] = 0
-    return genome
+    return cast(Genome, layout.compacted(genome[None])[0])
 
 
-def without_dead_nodes(genome: Genome, layout: Layout) -> Genome:
-    """The same function, with no more hidden nodes than it uses."""
-    genome, first = without_dead_links(genome, layout), 1 + layout.inputs
-    dead = np.flatnonzero(~genome[first : first + layout.hidden].any(axis=1))
-    return np.ascontiguousarray(np.delete(np.delete(genome, first + dead, axis=0), dead, axis=1))
+def without_dead_nodes(genome: Genome, layout: Layout) -> tuple[Genome, Layout]:
+    """The same function, with no more hidden nodes than it uses, but at least one in a layer."""
+    genes = without_dead_links(genome, layout)[None]
+    is_used = layout.expanded(genes)[0, layout.weight_rows][layout.inputs :].any(axis=1)
+    layers = np.split(is_used, np.cumsum(layout.layers))[:-1]
+    for layer in layers:
+        layer[0] |= not layer.any()
+    kept = np.flatnonzero(is_used)
+    lean = replace(layout, hidden=len(kept), layers=tuple(int(layer.sum()) for layer in layers))
+    return lean.with_nodes(genes, layout, kept, np.arange(len(kept)))[0], lean

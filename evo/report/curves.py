@@ -18,7 +18,10 @@ from .text import shortened
 Column = NDArray[np.float64]
 _POINTS = 2000  # more than a chart is wide
 # A task and a strategy each bring defaults of their own. Of those, only these are worth a label.
-_ALWAYS_NAMED = "task", "strategy", "env_kwargs", "wrappers", "memory", "population", "hidden"
+_ALWAYS_NAMED = (
+    *("task", "strategy", "env_kwargs", "wrappers"),
+    *("memory", "population", "hidden", "layers"),
+)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def inherited_evolution(
     """One that starts from an earlier run's networks, or from its champion once that is pruned."""
     if request.prune_to is None:
         return _started_from(earlier, request, task)
-    unpruned = _started_from(earlier, replace(request, hidden=earlier.champion.layout.hidden), task)
+    unpruned = _started_from(earlier, replace(request, hidden=None, layers=None), task)
     lean = pruned(earlier.champion, request.prune_to, unpruned, observer)
     evolution = _started_from(EarlierRun(lean, lean.genome[None]), request, task)
     evolution.evaluations, evolution.env_steps = unpruned.evaluations, unpruned.env_steps
@@ -47,7 +47,9 @@ def inherited_evolution(
 
 def _started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolution[Any]:
     interface = earlier.interface_for(task.traits.interface)
-    evolution = blank_evolution(request.with_defaults(hidden=earlier.champion.layout.hidden), task)
+    if request.hidden is None and request.layers is None:
+        request = replace(request, **earlier.champion.layout.hidden_nodes)
+    evolution = blank_evolution(request, task)
     search = evolution.search
     search._start_from(earlier.genes_for(search.layout, search.size))
     evolution.interface, evolution.warmed_up = interface, True

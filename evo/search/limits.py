@@ -77,7 +77,8 @@ class Footprint:
             + _BYTES_PER_EPISODE * self.episodes
         )
         on_device = self.hardware.name, each, self.hardware.free_bytes
-        return [on_device, ("host", _HOST_COPIES * genes, self.hardware.host_bytes)]
+        on_host = "host", _HOST_COPIES * genes, self.hardware.host_bytes
+        return [on_device, on_host] if self.kind.copies else [on_device]
 
 
 def _remedy(size: int) -> str:

@@ -51,8 +51,7 @@ class Operators:
         self._activations = activations
         self.kinds = np.array([ACTIVATION_NAMES.index(name) for name in activations], np.float32)
         self._roles = device.xp.asarray(layout.roles.ravel())
-        targets = np.arange(layout.shape[1], dtype=np.int32)
-        self._targets = device.xp.asarray(np.tile(targets, layout.shape[0]))
+        self._targets = device.xp.asarray(layout.places.ravel() % np.int32(layout.targets))
 
     def on(self, layout: Layout) -> "Operators":
         """The same, for genomes of another layout."""
@@ -62,12 +61,13 @@ class Operators:
         self, size: int, options: Initialisation = _USUAL, attempt: int = 0
     ) -> Population:
         layout = self.layout
-        chances, scales = np.zeros((2, *layout.shape), np.float32)
-        chances[0], chances[layout.weight_rows] = layout.biased, layout.mask * options.link_density
-        scales[0] = options.initial_bias_scale
-        scales[layout.weight_rows] = options.initial_weight_scale / np.sqrt(layout.mask.sum(axis=0))
+        chances, scales = np.zeros((2, 1, *layout.triangle.shape), np.float32)
+        chances[:, 0], scales[:, 0] = layout.biased, options.initial_bias_scale
+        chances[:, layout.weight_rows] = layout.mask * options.link_density
+        fan_in = layout.mask.sum(axis=0)
+        scales[:, layout.weight_rows] = options.initial_weight_scale / np.sqrt(fan_in)
         population = self.empty(size)
-        tables = (self.device.xp.asarray(table.ravel()) for table in (chances, scales))
+        tables = (self.device.xp.asarray(layout.compacted(t).ravel()) for t in (chances, scales))
         key = stream(self.seed, "initialise", attempt)
         self.device.fill(_flat(population), kernels.initialise, *tables, key)
         self._redraw_activations(population, 1, stream(self.seed, "first activations", attempt))
@@ -140,12 +140,10 @@ class Operators:
 
     def _redraw_activations(self, population: Population, rate: float, key: np.uint64) -> None:
         if self.layout.mixed and self.layout.hidden:
-            xp, hidden = self.device.xp, self.layout.hidden
-            drawn, kinds = xp.empty((len(population), hidden), np.float32), xp.asarray(self.kinds)
-            self.device.fill(
-                drawn, kernels.redraw_activation, population.genes, kinds, np.float32(rate), key
-            )
-            population.genes[:, -1, :hidden] = drawn
+            xp, own = self.device.xp, self.layout.kinds(population.genes)
+            drawn, kinds = own.copy(), xp.asarray(self.kinds)
+            self.device.fill(drawn, kernels.redraw_activation, drawn, kinds, np.float32(rate), key)
+            own[...] = drawn
 
 
 def _flat(population: Population) -> Array:

@@ -14,18 +14,18 @@ from ..checks import build, one_of, whole
 from ..errors import EvoError, UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from ..kernels.choose import choose_device
+from ..kernels.cpu.device import Cpu
 from ..kernels.device import Device
-from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.policy import Policy
 from ..network.population import Population
 from ..storage import Arrays, Format, Header, shaped, under, within
 from .limits import POPULATION, Footprint, Hardware
 from .operators import ACTIVATION_RATE, Operators
-from .strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
+from .strategies.catalogue import STRATEGIES, options_for, strategy_kind, strategy_name
 from .strategy import Scores, State, Strategy
 
-SEARCH = Format("search", version=1, max_bytes=2**38)
+SEARCH = Format("search", version=2, max_bytes=2**38)
 
 
 class Survivors(NamedTuple):
@@ -48,7 +48,8 @@ class Search:
     """An ask-and-tell search: `ask` for a population, score it, and `tell` the fitness.
 
     Args:
-        inputs, outputs, hidden: A network's nodes. `hidden` is the most that it may use.
+        inputs, outputs, hidden: A network's nodes. `hidden` is the most that it may use: 16.
+        layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
         population: Networks in a generation; by default, as suits the device.
         strategy: A name, or a subclass of `Strategy`. "auto" is "ga".
         activations, biases: Those that a hidden node may have, and whether nodes have biases.
@@ -63,7 +64,8 @@ class Search:
         inputs: int,
         outputs: int,
         *,
-        hidden: int = 16,
+        hidden: int | None = None,
+        layers: Sequence[int] | str | None = None,
         population: int | None = None,
         strategy: str | type[Strategy] = "auto",
         activations: str | Sequence[str] | None = None,
@@ -77,9 +79,11 @@ class Search:
         self.activations = checked_activations(
             "activations", kind.activations if activations is None else activations
         )
-        self.layout = Layout.checked(inputs, hidden, outputs, self.activations, biases)
+        self.layout = Layout.checked(inputs, hidden, outputs, self.activations, biases, layers)
         self.seed: int = whole(0)("seed", seed)
-        self.options = build(kind.Options, options, f"{self.strategy} option")
+        self.options = build(
+            kind.Options, options_for(kind, self.layout, options), f"{self.strategy} option"
+        )
         if (
             not self.layout.mixed
             and options.get("activation_rate", ACTIVATION_RATE) != ACTIVATION_RATE
@@ -241,7 +245,7 @@ class Search:
         return self._strategy.favourite(self._state)
 
     def _network(self, genome: Array) -> Policy:
-        return Policy(genome, Interface.of_vectors(self.layout.inputs, self.layout.outputs))
+        return Population(self.layout, genome[None], Cpu())[0]
 
 
 def _parents_moved(state: State, move: Callable[[Array], Array]) -> State:

@@ -66,13 +66,17 @@ def played(
     seeds: Seeds,
     noise: Array | None = None,
 ) -> Outcome:
-    """An evaluator's `play` or `test`, for an interface that may scale its outputs."""
-    if interface.output_scaling is not None:
-        device = population.device
-        genes = interface.folded(population.genes, device.xp)
-        population = Population(population.layout, genes, device)
-        noise = None if noise is None else noise * interface.output_scaling[1]
-    return play(population, interface, seeds, noise)
+    """An evaluator's `play` or `test`, for any kind of population and any scaling of outputs."""
+    layout, device = population.layout, population.device
+    if noise is not None and interface.output_scaling is not None:
+        noise = noise * interface.output_scaling[1]
+    outcomes = []
+    for piece in population._pieces():
+        folded = Population(layout, interface.folded(layout, piece.genes, device.xp), device)
+        outcomes.append(play(folded, interface, seeds, noise))
+    if len(outcomes) == 1:
+        return outcomes[0]
+    return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:

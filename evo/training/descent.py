@@ -9,6 +9,7 @@ import numpy as np
 from .. import tape
 from ..arrays import Array
 from ..kernels.host import one_blas_thread
+from ..kernels.operators import LINK
 from ..network.population import Population
 
 Loss = Callable[[Array], Array]  # from some genes to [population]
@@ -31,14 +32,17 @@ def descend(
     adam = tape.Adam(betas=(0.9, 0.99))
     losses = (next_loss() for _ in range(steps))
     first = next(losses)
-    genes, weights = population.genes, population.layout.weight_rows
-    if first[0] is not ...:  # columns are quicker to pick out when each is in one piece
+    genes = population.genes
+    decays = population.device.xp.asarray(np.float32(decay) * (population.layout.roles == LINK))
+    if (
+        first[0] is not ... and genes.ndim == 3
+    ):  # columns are quicker to pick out when each is in one piece
         genes = np.ascontiguousarray(genes.transpose(2, 0, 1), like=genes).transpose(1, 2, 0)
     with one_blas_thread():
         for step, (at, loss) in enumerate(chain([first], losses)):
             needed, progress = genes[at], (step + 0.5) / steps
             gradient = tape.grad(_summed)(needed, loss)
-            gradient[:, weights] += decay * needed[:, weights]
+            gradient += decays[at] * needed
             adam.rate = rate * min(progress / _WARM_UP_SHARE, (1 - progress) / (1 - _WARM_UP_SHARE))
             adam.step(genes, gradient, at)
     population.genes[...] = genes

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import tape
 from ..arrays import Array
+from ..kernels.operators import LINK
 from ..network.population import Population
 from ..network.wiring import without_dead_links
 from .exploration import Exploration
@@ -43,8 +44,9 @@ def thinned(
         return cast(Array, tape.squared_error(effect(network, genes, rows), wanted[:, rows]).mean())
 
     room = max(1, _MAX_VALUES // max(network.layout.genes, wanted[:, : 4 * _ROWS].size))
+    is_link = network.device.xp.asarray(network.layout.roles == LINK)
     while (count := link_count(network)) > links:
-        places = np.flatnonzero(network.weights)
+        places = np.flatnonzero(network.genes[0] * is_link)
         if count <= room:
             importance = _importance_by_ablation(network, places, effect)
         else:
@@ -63,8 +65,8 @@ def thinned(
 
 def _importance_by_ablation(network: Population, places: Array, effect: Effect) -> Array:
     """What losing each of these links changes, from a population in which each lacks one."""
-    copies, targets = _copies(network, len(places)), network.layout.shape[1]
-    copies.genes[np.arange(len(places), like=places), 1 + places // targets, places % targets] = 0
+    copies = _copies(network, len(places))
+    copies.genes.reshape(len(places), -1)[np.arange(len(places), like=places), places] = 0
     return cast(
         Array,
         ((effect(copies, copies.genes) - effect(network, network.genes)) ** 2).sum(axis=(1, 2)),
@@ -80,9 +82,7 @@ def _importance_by_curvature(
         random.choice(np.array([-1, 1], np.float32), (probes, *shape))
     )
     gradients = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
-    return cast(
-        Array, ((gradients[:, network.layout.weight_rows] * network.weights) ** 2).mean(axis=0)
-    )
+    return cast(Array, ((gradients * network.genes) ** 2).mean(axis=0))
 
 
 def _copies(network: Population, count: int) -> Population:
@@ -91,9 +91,9 @@ def _copies(network: Population, count: int) -> Population:
 
 def _keeping(network: Population, links: Array) -> Population:
     """Only these links, given by their flat places, and of those only what reaches an output."""
-    genome, kept = network.genome(0), np.zeros(network.layout.mask.size, np.bool_)
-    kept[network.device.to_host(links)] = True
-    genome[network.layout.weight_rows] *= kept.reshape(network.layout.mask.shape)
+    genome, kept = network.genome(0), network.layout.roles != LINK
+    kept.flat[network.device.to_host(links)] = True
+    genome *= kept
     return Population._of(
         without_dead_links(genome, network.layout), network.layout, network.device
     )

@@ -20,6 +20,7 @@ from evo_envs import MAZE
 OPERATOR_BUDGET = 40, 0
 GROWTH_BUDGET = 64, 0
 SMALL_NETWORK_BUDGET = 255, 64
+TEAM_BUDGET = 128, 0
 
 
 def large_network_budget(nodes):
@@ -67,6 +68,7 @@ def assert_compiles(cuda_libraries, monkeypatch):
             assert cubin.startswith(b"\x7fELF")
             assert registers <= budget[0]
             assert local <= budget[1]
+        return ptx
 
     return check
 
@@ -90,10 +92,12 @@ def test_the_kernels_for_training(recorder, assert_compiles):
     search.ask()
     search.tell(np.arange(4))
     genes = search.ask().genes
-    gpu.backward(genes, 16, gpu.xp.ones((1, 5, 11), np.float32), gpu.xp.ones((4, 5, 6), np.float32))
-    *_, rewire, backward = launches
+    rows, pulls = gpu.xp.ones((1, 5, 11), np.float32), gpu.xp.ones((4, 5, 6), np.float32)
+    gpu.backward(search.layout, genes, rows, pulls)
+    *_, rewire, finite, backward = launches
+    assert_compiles(finite, OPERATOR_BUDGET)
     assert_compiles(rewire, OPERATOR_BUDGET)
-    assert_compiles(backward, large_network_budget(2 * 27))
+    assert_compiles(backward, large_network_budget(0))
 
 
 def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simulator):
@@ -115,8 +119,8 @@ def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simul
         "draw_normal",
     ]:
         assert_compiles(fills[name], GROWTH_BUDGET)
-    gpu.backward(population.genes, 2, rows, population(rows[0]))
-    assert_compiles(launches[-1], large_network_budget(3 * 5))
+    gpu.backward(population.layout, population.genes, rows, population(rows[0]))
+    assert_compiles(launches[-1], large_network_budget(0))
     simulator.running = False
     CompiledEvaluator(MAZE, 10, memory=1, descriptors="task").play(
         evo.Search(11, 3, hidden=2, population=2, activations="all", device=gpu).ask(),
@@ -126,11 +130,11 @@ def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simul
     assert_compiles(launches[-1], SMALL_NETWORK_BUDGET)
 
 
-def launch_rollouts(recorder, env, hidden):
+def launch_rollouts(recorder, env, hidden=None, **network):
     gpu, launches = recorder
     interface = interface_of(env)
     search = evo.Search(
-        interface.inputs, interface.outputs, hidden=hidden, population=2, device=gpu
+        interface.inputs, interface.outputs, hidden=hidden, population=2, device=gpu, **network
     )
     CompiledEvaluator(env, 10).play(search.ask(), interface, [0])
     return launches[-1]
@@ -146,9 +150,32 @@ def test_a_users_own_environment(recorder, assert_compiles):
     assert_compiles(launch_rollouts(recorder, quirky(0.9), hidden=2), SMALL_NETWORK_BUDGET)
 
 
-def test_a_large_network(recorder, assert_compiles):
-    launch = launch_rollouts(recorder, TWINS["Pendulum-v1"], hidden=500)
-    assert_compiles(launch, large_network_budget(504))
+@pytest.mark.parametrize(
+    ("network", "load"),
+    [
+        ({"hidden": 64}, "ld.shared.v2"),
+        ({"hidden": 500, "activations": "all"}, "ld.global"),
+        ({"layers": [64, 64]}, "ld.shared.v4"),
+        ({"layers": [256, 256]}, "ld.global"),
+    ],
+    ids=str,
+)
+def test_the_rollouts_of_a_team(recorder, assert_compiles, network, load):
+    launch = launch_rollouts(recorder, TWINS["Pendulum-v1"], **network)
+    assert launch.grid[1] == 32
+    assert load in assert_compiles(launch, TEAM_BUDGET)
+
+
+def test_the_kernels_of_layers_and_of_es(recorder, assert_compiles):
+    gpu, launches = recorder
+    population = evo.Search(3, 2, layers=[4], population=4, strategy="es", device=gpu).ask()
+    evo.tape.grad(lambda genes: population(np.ones((5, 3)), genes).sum())(population.genes)
+    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
+    for name in ("perturb", "_activated", "_slope"):
+        assert_compiles(fills[name], OPERATOR_BUDGET)
+
+
+def test_a_large_triangle_on_rows(recorder, assert_compiles):
     gpu, launches = recorder
     evo.Search(300, 10, hidden=100, population=2, device=gpu).ask()(np.ones((1, 300)))
     assert_compiles(launches[-1], large_network_budget(410))

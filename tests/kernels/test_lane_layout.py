@@ -9,8 +9,9 @@ from helpers import TWINS
 
 import evo
 from evo.kernels.cpu import device
-from evo.kernels.cpu.lane_layout import fastest_group_count
+from evo.kernels.cpu.lane_layout import fastest_layout
 from evo.kernels.cpu.lanes import LANES, REGISTER
+from evo.kernels.cpu.networks import by_links, by_tiles
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
 
@@ -30,8 +31,9 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
     population.weights[...] *= random.random(population.weights.shape) < random.random((size, 1, 1))
     noise = random.standard_normal((episodes, 4, 2), np.float32)
     interface, outcomes = interface_of(POLE), []
-    for groups, threads in [(LANES, 1), (REGISTER, 2), (1, 3)]:
-        monkeypatch.setattr(device, "fastest_group_count", lambda *_, groups=groups: groups)
+    layouts = [(by_links, LANES), (by_links, REGISTER), (by_links, 1), (by_tiles, 1)]
+    for threads, layout in enumerate(layouts, 1):
+        monkeypatch.setattr(device, "fastest_layout", lambda *_, layout=layout: layout)
         population.device = device.Cpu(threads)
         evaluator = CompiledEvaluator(POLE, 30)
         outcomes.append(evaluator.play(population, interface, range(episodes), noise))
@@ -47,17 +49,45 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
     assert len(np.unique(outcomes[0].steps)) > 5
 
 
+@pytest.mark.parametrize("activations", ["tanh", "all"])
+def test_layers_give_the_bits_of_their_triangle(monkeypatch, activations):
+    traits = {"layers": [37, 5, 70], "activations": activations, "initial_weight_scale": 2}
+    layered, interface = networks(None, 40, 0.8, **traits), interface_of(POLE)
+    layout = layered.layout
+    triangles = evo.Population(layout.triangle, layout.expanded(layered.genes), layered.device)
+    noise = np.random.default_rng(0).standard_normal((37, 4, 2), np.float32)
+    expected = CompiledEvaluator(POLE, 30).play(triangles, interface, range(37), noise)
+    for groups in (1, 2, REGISTER, LANES):
+        monkeypatch.setattr(device, "fastest_layout", lambda *_, n=groups: (by_tiles, n))
+        found = CompiledEvaluator(POLE, 30).play(layered, interface, range(37), noise)
+        for ours, theirs in zip(found, expected, strict=True):
+            np.testing.assert_array_equal(ours, theirs)
+
+
+def chosen(population, episodes):
+    return fastest_layout(population.layout, population.genes, episodes)
+
+
 @pytest.mark.parametrize(
-    ("hidden", "density", "episodes", "groups"),
-    [(16, 1, 1, LANES), (128, 1, 4, REGISTER), (128, 1, 32, REGISTER), (128, 0.05, 32, 1)],
+    ("hidden", "density", "episodes", "layout"),
+    [
+        (16, 1, 1, (by_links, LANES)),
+        (128, 1, 4, (by_links, REGISTER)),
+        (128, 1, 32, (by_tiles, 1)),
+        (128, 0.05, 32, (by_links, 1)),
+    ],
 )
-def test_the_seating_suits_the_wiring_and_the_episodes(hidden, density, episodes, groups):
-    assert fastest_group_count(networks(hidden, 64, density).genes, 4, hidden, episodes) == groups
+def test_the_layout_suits_the_wiring_and_the_episodes(hidden, density, episodes, layout):
+    assert chosen(networks(hidden, 64, density), episodes) == layout
 
 
-def test_mixed_activations_are_seated_alone_where_there_are_episodes_enough():
-    genes = networks(16, 64, 1, activations="all").genes
-    assert [fastest_group_count(genes, 4, 16, episodes) for episodes in (1, 32)] == [LANES, 1]
+def test_as_many_layered_genomes_play_as_fit_the_cache():
+    assert [chosen(networks(None, 64, 1, layers=[n, n]), 4)[1] for n in (64, 256)] == [8, 1]
+
+
+def test_mixed_activations_play_alone_where_there_are_episodes_enough():
+    population = networks(16, 64, 1, activations="all")
+    assert [chosen(population, episodes)[1] for episodes in (1, 32)] == [LANES, 1]
 
 
 def test_starts_that_were_expected_are_drawn_once():

@@ -181,7 +181,7 @@ def test_removing_dead_nodes_changes_no_output(seed):
     random, layout = np.random.default_rng(seed), Layout(2, 7, 2)
     genome = random.standard_normal(layout.shape, np.float32)
     genome[1:] *= layout.mask & (random.random(layout.mask.shape) < 0.25)
-    lean, row = without_dead_nodes(genome, layout), random.normal(size=2)
+    lean, row = without_dead_nodes(genome, layout)[0], random.normal(size=2)
     np.testing.assert_allclose(twins.forward(lean, row), twins.forward(genome, row), atol=1e-5)
     hidden = len(lean) - 3
     assert lean[3:].any(axis=1).all() and lean[1:, :hidden].any(axis=0).all()

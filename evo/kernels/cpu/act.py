@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..activations import activate
+from ..architecture import tile_at
 from ..maths import tanh
-from ..scalar import Array
+from ..scalar import Array, uint64
 from ..signals import argmax, scaled, squash
 from .compiling import kernel
 
@@ -12,6 +13,7 @@ from .compiling import kernel
 @kernel
 def act(
     genes: Array,
+    tiles: Array,
     genomes: Array,
     observations: Array,
     masked: Array,
@@ -19,37 +21,42 @@ def act(
     scaling: Array,
     heads: Array,
     hidden: int,
+    mixed: bool,
     memory: int,
     actions: Array,
 ) -> int:
     """Give network genomes[slot] observations[slot, input], and decode actions[slot, head].
 
-    scaling holds centres and gains. A head is (choices, low, high): the argmax of that many
-    outputs or, with no choices, one output squashed. No choice in masked[slot, output] is made.
-    noise[slot, output] is added first. Both may be empty. A negative genome skips its slot.
+    genes[genome, gene] are flat, and `tiles` are their whole blocks. scaling holds centres and
+    gains. A head is (choices, low, high): the argmax of that many outputs or, with no choices, one
+    output squashed. No choice in masked[slot, output] is made. noise[slot, output] is added first.
+    Both may be empty. A negative genome skips its slot.
     The last `memory` actions are written over the last observations, for the next step.
     Gives the last slot that observed a NaN, or -1: a call of its own for that would show.
     """
-    inputs = observations.shape[1]
-    mixed = genes.shape[1] > 1 + inputs + hidden
-    saw_nan = -1
-    totals = np.empty(genes.shape[2], np.float32)
+    inputs, last = observations.shape[1], tile_at(tiles, len(tiles) - 1)
+    totals = np.empty(last.first_target + last.targets - inputs, np.float32)
+    first_kind, saw_nan = genes.shape[1] - len(totals), -1
     for slot, genome in enumerate(genomes):
         if genome < 0:
             continue
-        for target in range(len(totals)):
-            totals[target] = genes[genome, 0, target]
-        for source in range(inputs + hidden):
-            if source < inputs:
-                seen = observations[slot, source]
-                saw_nan = slot if seen != seen else saw_nan
-                value = scaled(seen, scaling[0, source], scaling[1, source])
-            elif mixed:
-                value = activate(genes[genome, -1, source - inputs], totals[source - inputs])
-            else:
-                value = tanh(totals[source - inputs])
-            for target in range(len(totals)):
-                totals[target] += genes[genome, 1 + source, target] * value
+        for number in range(len(tiles)):
+            tile = tile_at(tiles, number)
+            own, row = uint64(tile.first_target - inputs), uint64(tile.start)
+            for target in range(uint64(tile.targets)):
+                totals[own + target] = genes[genome, row + target]
+            for source in range(tile.first_source, tile.first_source + tile.sources):
+                node, row = source - inputs, row + uint64(tile.stride)
+                if source < inputs:
+                    seen = observations[slot, source]
+                    saw_nan = slot if seen != seen else saw_nan
+                    value = scaled(seen, scaling[0, source], scaling[1, source])
+                elif mixed:
+                    value = activate(genes[genome, first_kind + node], totals[node])
+                else:
+                    value = tanh(totals[node])
+                for target in range(uint64(tile.targets)):
+                    totals[own + target] += genes[genome, row + target] * value
 
         outputs, first = totals[hidden:], 0
         for output in range(len(outputs) if noise.size else 0):

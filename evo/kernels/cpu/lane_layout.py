@@ -2,18 +2,24 @@
 
 The 32 lanes are split into groups, and a group plays one genome's episodes. With 32 groups no lane
 waits for another. With 8, a weight is loaded once for four episodes, and a large network's block
-fits the cache. With 1, absent links are skipped.
+fits the cache. With 1, absent links are skipped or, in a large and dense network, the forward pass
+is a matrix product. Layers always are one, and only as many genomes as fit the cache are in play.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..device import is_mixed
+from ..architecture import Architecture, tiling
 from ..scalar import Array, scalar
 from .lanes import LANES, REGISTER
+from .networks import Network, by_links, by_tiles
 
 _SAMPLE = 8  # genomes
+_CACHE_BYTES = 2**18  # of the second level, that a thread can count on
+_FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them costs
+_DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
 
 
 class _Cost(NamedTuple):
@@ -27,27 +33,57 @@ class _Cost(NamedTuple):
 
 _PHYSICS = 400
 _COSTS = {
-    LANES: _Cost(30, 200, 3.3, 1),
-    REGISTER: _Cost(30, 200, 2.2, 1.25),
-    1: _Cost(40, 50, 3.5, 1.4),
+    (by_links, LANES): _Cost(30, 200, 3.3, 1),
+    (by_links, REGISTER): _Cost(30, 200, 2.6, 1.25),
+    (by_links, 1): _Cost(40, 50, 3.5, 1.4),
+    (by_tiles, 1): _Cost(40, 50, 2.1, 1.25),
 }
 
 
-def fastest_group_count(genes: Array, inputs: int, hidden: int, episodes: int) -> int:
-    is_link = genes[:: -(-len(genes) // _SAMPLE), 1 : 1 + inputs + hidden] != 0
+def fastest_layout(
+    architecture: Architecture, genes: Array, episodes: int
+) -> tuple[Callable[..., Network], int]:
+    """The forward pass, and the count of groups."""
+    if architecture.layers:
+        fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
+        most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
+        return by_tiles, 1 << most.bit_length() - 1
+    inputs, outputs, is_link = (
+        architecture.inputs,
+        architecture.outputs,
+        _links(architecture, genes),
+    )
     feeding = is_link[:, inputs:].any(axis=2).sum(axis=1).tolist()  # other nodes are surely dead
-    most, outputs = max(feeding), genes.shape[2] - hidden
-    in_a_block = most, most * (inputs + most / 2) + outputs * (inputs + most)
-    in_a_list = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
-    mixed = is_mixed(genes, inputs, hidden)
 
-    def cycles(groups: int) -> float:
-        (nodes, links), cost = in_a_list if groups == 1 else in_a_block, _COSTS[groups]
+    def cycles(layout: tuple[Callable[..., Network], int]) -> float:
+        (network, groups), cost = layout, _COSTS[layout]
+        nodes: float = architecture.hidden if network is by_tiles else max(feeding)
+        links = nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
+        if layout == (by_links, 1):
+            nodes, links = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
+        elif network is by_tiles and links < _FEWEST_TILED:
+            return np.inf
         passes = -(-len(genes) * rounds(episodes, groups) // groups)
-        node = cost.mixed_node if mixed else cost.node
+        node = cost.mixed_node if architecture.mixed else cost.node
         return float(passes * (_PHYSICS + nodes * node + links * cost.link) * cost.waiting)
 
     return min(_COSTS, key=cycles)
+
+
+def is_dense(architecture: Architecture, genes: Array) -> bool:
+    """Whether rows of data go quicker by tiles than by links."""
+    if architecture.layers:
+        return True
+    is_link, hidden = _links(architecture, genes), architecture.hidden
+    allowed = is_link[0].size - hidden * (hidden + 1) // 2
+    return bool(np.count_nonzero(is_link) >= _DENSE * allowed * len(is_link))
+
+
+def _links(architecture: Architecture, genes: Array) -> Array:
+    """[genome, source, target] of a few triangular genomes: whether the link exists."""
+    sample = genes[:: -(-len(genes) // _SAMPLE), 1 : 1 + architecture.inputs + architecture.hidden]
+    is_link: Array = sample != 0
+    return is_link
 
 
 @scalar

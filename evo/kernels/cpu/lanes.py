@@ -18,7 +18,7 @@ from ..scalar import FLAGS, Array, Integer, scalar
 
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
 REGISTER = 8  # lanes; also the width of a running sum
-_FUSED = ("contract",)
+FUSED = ("contract",)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -45,6 +45,19 @@ def new_rows(count: Integer) -> Array:
 
 
 @intrinsic
+def at(_, array, place):
+    """The address of a flat place in an array. It stands in for the rest of the array.
+
+    Unlike a slice it counts no reference, so the array must outlive it.
+    """
+
+    def emit(context, builder, signature, args):
+        return builder.gep(_data(context, builder, signature, args), [args[1]], inbounds=True)
+
+    return types.CPointer(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
 def load(_, rows, row):
     def emit(context, builder, signature, args):
         return builder.load(_row_pointer(context, builder, signature, args), align=4)
@@ -58,7 +71,7 @@ def load_repeated(_, rows, row):
 
     def emit(context, builder, signature, args):
         one = builder.load(_row_pointer(context, builder, signature, args, REGISTER), align=4)
-        return _shuffled(builder, one, [lane % REGISTER for lane in range(LANES)])
+        return shuffled(builder, one, [lane % REGISTER for lane in range(LANES)])
 
     return _LANES(rows, types.intp), emit
 
@@ -88,7 +101,7 @@ def accumulate_product(_, accumulators, number, left, right):
         total = builder.load(place, align=4)
         for first in range(0, LANES, REGISTER):
             factors = (_part(builder, vector, first, REGISTER) for vector in args[2:])
-            total = builder.fadd(total, builder.fmul(*factors, flags=_FUSED), flags=_FUSED)
+            total = builder.fadd(total, builder.fmul(*factors, flags=FUSED), flags=FUSED)
         builder.store(total, place, align=4)
 
     return types.void(accumulators, types.intp, _LANES, _LANES), emit
@@ -134,6 +147,8 @@ def write_lane(_, rows, lane, items):
 
 
 def _data(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if isinstance(signature.args[0], types.CPointer):
+        return args[0]
     return context.make_array(signature.args[0])(context, builder, args[0]).data
 
 
@@ -144,10 +159,10 @@ def _row_pointer(context: Any, builder: Any, signature: Any, args: Any, width: i
 
 
 def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
-    return _shuffled(builder, vector, list(range(first, first + count)))
+    return shuffled(builder, vector, list(range(first, first + count)))
 
 
-def _shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
+def shuffled(builder: Any, vector: Any, lanes: list[int]) -> Any:
     places = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
     return builder.shuffle_vector(vector, vector, places)
 
@@ -162,7 +177,7 @@ def _as_vector(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
         return value
     value = context.cast(builder, value, numba_type, types.float32)
     single = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
-    return _shuffled(builder, single, [0] * LANES)
+    return shuffled(builder, single, [0] * LANES)
 
 
 def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
@@ -181,9 +196,9 @@ def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], 
         return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
 
 
-_teach(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=_FUSED))
-_teach(operator.sub, lambda builder, x, y: builder.fsub(x, y, flags=_FUSED))
-_teach(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=_FUSED))
+_teach(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=FUSED))
+_teach(operator.sub, lambda builder, x, y: builder.fsub(x, y, flags=FUSED))
+_teach(operator.mul, lambda builder, x, y: builder.fmul(x, y, flags=FUSED))
 _teach(operator.truediv, lambda builder, x, y: builder.fdiv(x, y))
 _teach(min, lambda builder, x, y: builder.select(builder.fcmp_ordered("<", y, x), y, x))
 _teach(max, lambda builder, x, y: builder.select(builder.fcmp_ordered(">", y, x), y, x))

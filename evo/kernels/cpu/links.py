@@ -4,9 +4,11 @@ A node's number is its row in the genome and in `values`. Node 0 is always 1, wh
 more link. Unsigned indices are spared the check for wrapping round.
 """
 
+from typing import Any
+
 import numpy as np
 
-from ..activations import ACTIVATIONS, TANH, activate
+from ..activations import ACTIVATIONS, TANH, activate, derivative
 from ..maths import tanh
 from ..scalar import Array, Integer, Real, define, scalar, uint64
 from .lanes import LANES, load, spread, store
@@ -89,9 +91,20 @@ def follow_links(
         if sums is not None:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
             if kinds[place] != TANH:
                 store(sums, place, total)
-                _activate_row(kinds[place], sums, place, values, 1 + inputs + target)
+                activate_row(kinds[place], sums, place, values, 1 + inputs + target)
                 continue
         store(values, 1 + inputs + target, tanh(total) if target < hidden else total)
+
+
+@scalar
+def scale_by_derivative(
+    delta: Any, kind: Real, sums: Array, place: Integer, values: Array, node: Integer
+) -> Any:
+    """The derivative of an activation takes the place of its sum."""
+    own, value = uint64(place * LANES), uint64(node * LANES)
+    for lane in range(uint64(LANES)):
+        sums[own + lane] = derivative(kind, sums[own + lane], values[value + lane])
+    return delta * load(sums, place)
 
 
 @scalar
@@ -107,6 +120,6 @@ _BRANCHES = "".join(
     for kind in range(len(ACTIVATIONS))
     if kind != TANH
 )
-_activate_row = scalar(
+activate_row = scalar(
     define(f"def dispatch(kind, sums, place, values, node):{_BRANCHES}", activate_as=_activate_as)
 )

@@ -7,25 +7,28 @@ import numpy as np
 
 from ..dynamics import Dynamics
 from ..scalar import Array, int32
-from .block import forward, new_block, put_genome, put_kinds
 from .compiling import kernel
 from .lane_layout import rounds
-from .lanes import LANES, REGISTER, new_rows, read_lane, write_lane
-from .links import find_live, follow_links, list_links, new_links
+from .lanes import LANES, new_rows, read_lane, write_lane
+from .networks import Network
 from .threads import cancelled, claim
 
 _IDLE = -1
 _SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keeps few others waiting
 
 
-def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
+def rollout_kernel(
+    dynamics: Dynamics, network: Callable[..., Network], mixed: bool
+) -> Callable[..., None]:
     sense, advance, describe = dynamics.sense, dynamics.advance, dynamics.describe
     described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
+    new, take, evaluate = network(inputs, outputs, mixed)
 
     def rollouts(
         queue: Array,
         genes: Array,
+        tiling: Any,
         hidden: int,
         groups: int,
         threads: int,
@@ -46,17 +49,14 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
         """
         population, episodes = returns.shape
         per_genome, first_output = rounds(episodes, groups), 1 + inputs + hidden
-        block, links = new_block(inputs, hidden, outputs, groups), new_links(genes)
-        targets, live = links[0], 0
-        kinds: Any = new_rows(hidden) if mixed else None
-        values = new_rows(first_output + outputs)
+        held, values = new(genes, tiling, hidden, groups), new_rows(first_output + outputs)
         states, totals, paid = new_rows(state_size), new_rows(1), new_rows(1)
         sensed, results = values[LANES:], values[first_output * LANES :]
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
         centres, gains = given_centres.copy(), given_gains.copy()
         clocks, ended = np.zeros(LANES, np.int32), np.zeros(LANES, np.int32)
         episode_in, genome_in = np.zeros(LANES, np.int32), np.zeros(groups, np.int32)
-        live_in, playing = np.zeros(groups, np.int32), np.zeros(groups, np.int32)
+        playing = np.zeros(groups, np.int32)
         next_episode, last_episode = np.zeros(groups, np.int32), np.zeros(groups, np.int32)
         for lane in range(LANES):
             ended[lane], episode_in[lane], genome_in[lane & (groups - 1)] = 1, _IDLE, _IDLE
@@ -90,19 +90,8 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
                         next_episode[group] = first * LANES // groups
                         last_episode[group] = min((first + taken) * LANES // groups, episodes)
                         job += taken
-                        if genome != genome_in[group] and groups == 1:
-                            live = list_links(genes[genome], inputs, hidden, links)
-                        elif genome != genome_in[group]:
-                            own, lived = genes[genome], live_in[group]
-                            live = find_live(own, inputs, hidden, targets) - outputs
-                            put_genome(
-                                block, groups, group, own, inputs, hidden, targets, live, lived
-                            )
-                            if mixed:
-                                put_kinds(kinds, groups, group, own, targets, live)
-                            live_in[group] = live
-                            for other in range(groups):
-                                live = max(live, live_in[other])
+                        if genome != genome_in[group]:
+                            take(held, group, genes[genome])
                         genome_in[group] = genome
 
                 for other in range(group, LANES, groups):
@@ -124,12 +113,7 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
 
             for lane in range(LANES):
                 write_lane(sensed, lane, sense(read_lane(states, lane, state_size), centres, gains))
-            if groups == 1:
-                follow_links(links, live, inputs, hidden, values, kinds)
-            elif groups == REGISTER:
-                forward(block, REGISTER, kinds, values, inputs, hidden, outputs, live)
-            else:
-                forward(block, LANES, kinds, values, inputs, hidden, outputs, live)
+            evaluate(held, values, episode_in)
             for lane in range(LANES if noise.size else 0):
                 genome, episode, step = (
                     genome_in[lane & (groups - 1)],
@@ -159,4 +143,4 @@ def rollout_kernel(dynamics: Dynamics, mixed: bool) -> Callable[..., None]:
                         paid[lane]
                     )
 
-    return kernel(rollouts, f"{dynamics.fingerprint} {mixed}")
+    return kernel(rollouts, f"{dynamics.fingerprint} {network.__name__} {mixed}")

@@ -1,18 +1,24 @@
-"""Networks on rows of data, forwards and backwards. A lane is a row, so absent links cost nothing.
+"""Networks on rows of data, forwards and backwards. A lane is a row.
 
+A sparse network goes link by link, so that absent ones cost nothing, and a dense one tile by tile.
 Rows come as batches[set, batch, input * lane], with one set for all genomes or one for each. Job j
 is part j % parts of the batches of genome j // parts. The results are the last nodes of a network.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from ..activations import TANH, derivative
+from ..activations import TANH
+from ..architecture import tile_at
 from ..scalar import Array, Integer, float32, scalar, uint64
 from ..signals import finite
 from .compiling import kernel
-from .lanes import LANES, REGISTER, accumulate_product, load, new_rows, spread, store, take_sum
-from .links import follow_links, list_links, new_links
+from .lanes import LANES, REGISTER, accumulate_product, at, load, new_rows, spread, store, take_sum
+from .links import follow_links, list_links, new_links, scale_by_derivative
 from .threads import claim
+from .tiles import backward_on_lanes, forward_on_lanes, pack_tiles, unpack_gradient
 
 
 @kernel
@@ -29,11 +35,11 @@ def in_batches(rows: Array) -> Array:
 
 
 @kernel
-def forward(
+def forward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, out: Array
 ) -> None:
     """Fill out[population, result, row]."""
-    inputs, (_, results, rows) = batches.shape[2] // LANES, out.shape
+    inputs = batches.shape[2] // LANES
     nodes = 1 + inputs + genes.shape[2]
     links, values, sums = new_links(genes), new_rows(nodes), new_rows(hidden)
     while True:
@@ -46,18 +52,15 @@ def forward(
             for batch in range(start, stop):
                 _take_batch(batches, genome, batch, values)
                 follow_links(links, live, inputs, hidden, values, sums)
-                for result in range(results):
-                    node, row = uint64(nodes - results + result), uint64(batch * LANES)
-                    for lane in range(uint64(min(LANES, rows - batch * LANES))):
-                        out[genome, result, row + lane] = values[node * uint64(LANES) + lane]
+                _give_results(values, nodes, out, genome, batch)
 
 
 @kernel
-def backward(
+def backward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, given: Array, out: Array
 ) -> None:
     """From the results' gradient given[population, result, row], fill the genes' out[job, ...]."""
-    inputs, (_, results, rows) = batches.shape[2] // LANES, given.shape
+    inputs = batches.shape[2] // LANES
     first_target, outputs = 1 + inputs, genes.shape[2] - hidden
     nodes = first_target + genes.shape[2]
     links, values, deltas = new_links(genes), new_rows(nodes), new_rows(nodes)
@@ -73,23 +76,14 @@ def backward(
             for batch in range(start, stop):
                 _take_batch(batches, genome, batch, values)
                 follow_links(links, live - outputs, inputs, hidden, values, sums)
-                for node in range(first_target, nodes):
-                    store(deltas, node, spread(0))
-                for result in range(results):
-                    node, row = uint64(nodes - results + result), uint64(batch * LANES)
-                    for lane in range(uint64(min(LANES, rows - batch * LANES))):
-                        deltas[node * uint64(LANES) + lane] = given[genome, result, row + lane]
+                _take_gradient(given, genome, batch, deltas, first_target, nodes)
 
                 for place in range(live - 1, -1, -1):
                     target = np.int64(targets[place])
                     delta = load(deltas, first_target + target)
                     if kinds[place] != TANH:
-                        own, node = uint64(place * LANES), uint64((first_target + target) * LANES)
-                        for lane in range(uint64(LANES)):
-                            sums[own + lane] = derivative(
-                                kinds[place], sums[own + lane], values[node + lane]
-                            )
-                        delta = delta * load(sums, place)
+                        node = first_target + target
+                        delta = scale_by_derivative(delta, kinds[place], sums, place, values, node)
                     elif target < hidden:
                         value = load(values, first_target + target)
                         delta = delta * (float32(1) - value * value)
@@ -102,6 +96,93 @@ def backward(
             for place in range(live):
                 for link in range(ends[place], ends[place + 1]):
                     out[uint64(job), sources[link], targets[place]] = take_sum(accumulators, link)
+
+
+def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
+    """The same two kernels, for flat genes."""
+
+    def forward(
+        queue: Array, genes: Array, tiling: Any, hidden: int, batches: Array, parts: int, out: Array
+    ) -> None:
+        (tiles, rows), first_output = tiling, batches.shape[2] // LANES + hidden
+        packed, nodes = new_rows(rows), _value_rows(tiles)
+        values, sums = new_rows(nodes), new_rows(nodes) if mixed else None
+        while True:
+            first, last = claim(queue)
+            if first == last:
+                return
+            for job in range(first, last):
+                genome, start, stop = _share_of(job, parts, batches)
+                pack_tiles(packed, genes[genome], tiles, mixed)
+                for batch in range(start, stop):
+                    _take_batch(batches, genome, batch, values)
+                    forward_on_lanes(packed, tiles, values, sums, first_output)
+                    _give_results(values, nodes, out, genome, batch)
+
+    def backward(
+        queue: Array,
+        genes: Array,
+        tiling: Any,
+        hidden: int,
+        batches: Array,
+        parts: int,
+        given: Array,
+        out: Array,
+    ) -> None:
+        (tiles, rows), inputs = tiling, batches.shape[2] // LANES
+        packed, gradient, nodes = new_rows(rows), new_rows(rows), _value_rows(tiles)
+        values, sums = new_rows(nodes), new_rows(nodes) if mixed else None
+        deltas, square = new_rows(nodes + REGISTER), new_rows(LANES)
+        store(values, 0, spread(1))
+        while True:
+            first, last = claim(queue)
+            if first == last:
+                return
+            for job in range(first, last):
+                genome, start, stop = _share_of(job, parts, batches)
+                pack_tiles(packed, genes[genome], tiles, mixed)
+                for batch in range(start, stop):
+                    _take_batch(batches, genome, batch, values)
+                    forward_on_lanes(packed, tiles, values, sums, inputs + hidden)
+                    _take_gradient(given, genome, batch, deltas, 1 + inputs, nodes)
+                    backward_on_lanes(
+                        packed, tiles, values, sums, inputs + hidden, deltas, square, gradient
+                    )
+                out[job] = 0
+                unpack_gradient(at(out, job * out.shape[1]), gradient, packed, tiles)
+
+    return kernel(forward, str(mixed)), kernel(backward, str(mixed))
+
+
+@scalar
+def _value_rows(tiles: Array) -> Integer:
+    last = tile_at(tiles, len(tiles) - 1)
+    return 1 + last.first_target + last.targets
+
+
+@scalar
+def _give_results(
+    values: Array, nodes: Integer, out: Array, genome: Integer, batch: Integer
+) -> None:
+    _, results, rows = out.shape
+    for result in range(results):
+        node, row = uint64(nodes - results + result), uint64(batch * LANES)
+        for lane in range(uint64(min(LANES, rows - batch * LANES))):
+            out[genome, result, row + lane] = values[node * uint64(LANES) + lane]
+
+
+@scalar
+def _take_gradient(
+    given: Array, genome: Integer, batch: Integer, deltas: Array, first: Integer, nodes: Integer
+) -> None:
+    """The deltas from row `first` on become zero, but for the results'."""
+    _, results, rows = given.shape
+    for node in range(first, nodes):
+        store(deltas, node, spread(0))
+    for result in range(results):
+        node, row = uint64(nodes - results + result), uint64(batch * LANES)
+        for lane in range(uint64(min(LANES, rows - batch * LANES))):
+            deltas[node * uint64(LANES) + lane] = given[genome, result, row + lane]
 
 
 @scalar

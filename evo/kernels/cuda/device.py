@@ -2,33 +2,38 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, cast
+from itertools import product
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ...arrays import ArrayLibrary
-from ..device import Episodes, Outcome, is_mixed, result_count
+from ...errors import UsageError
+from ..architecture import Architecture
+from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
 from ..scalar import Array, Scalar
 from . import kernels
-from .libraries import cupy, launch, wait
-from .network import WARP, pack, packing_order
+from .kernels import episodes_together
+from .libraries import THREADS_PER_BLOCK, cupy, launch, wait
+from .network import WARP, Network, is_small, of_one_thread, pack
+from .rows import Pass, chain_kernel
+from .team import of_a_team, spare_floats
 
 # Work is counted in genes read. These keep a launch to about half a second on a small card.
 WORK_PER_THREAD = 2**24
 WORK_PER_LAUNCH = 2**35
 THREADS_PER_LAUNCH = 2**22
 PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
-_THREADS_TO_FILL = 2**16
+VALUES_AT_ONCE = 2**24  # of nodes on rows, which a matrix product needs in memory
 _PHYSICS_WORK = 200
 _GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
-
-Sizes = tuple[int, int, int, bool]  # inputs, hidden, outputs, and whether activations are mixed
 
 
 class Cuda:
     name = "cuda"
     remark = ""
+    genes_at_once = PACKED_GENES
 
     def __init__(self) -> None:
         self.xp: ArrayLibrary = cupy
@@ -36,10 +41,8 @@ class Cuda:
         self.description = f"cuda ({card['name'].decode()})"
         self.default_population: int = card["multiProcessorCount"] * _GENOMES_PER_MULTIPROCESSOR
         self._fill_kernel = cache(kernels.fill_kernel)
-        self._forward_kernel = cache(kernels.forward_kernel)
-        self._backward_kernel = cache(kernels.backward_kernel)
-        self._rollout_kernel = cache(kernels.rollout_kernel)
-        self._packing_order = cache(lambda *sizes: cupy.asarray(packing_order(*sizes)))
+        self._chain_kernel = cache(chain_kernel)
+        self._for_rows, self._for_episodes = cache(_for_rows), cache(_for_episodes)
 
     def to_host(self, array: Array) -> Array:
         return cast(Array, cupy.asnumpy(array))
@@ -58,54 +61,55 @@ class Cuda:
     ) -> None:
         launch(self._fill_kernel(function, len(args)), out.size, out, *args)
 
-    def forward(self, genes: Array, hidden: int, rows: Array) -> Array:
-        sizes, count = _sizes(genes, rows.shape[2], hidden), rows.shape[1]
-        out = cupy.empty((len(genes), count, result_count(genes, hidden)), np.float32)
-        kernel = self._forward_kernel(*sizes)
-        for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, 1):
-            launch(kernel, jobs, packed, first_job, jobs, _rows_of(genomes, rows), out[genomes])
+    def forward(self, architecture: Architecture, genes: Array, rows: Array) -> Array:
+        count = rows.shape[1]
+        out = cupy.empty((len(genes), count, architecture.results), np.float32)
+        if architecture.layers:
+            for genomes, some, own in self._passes(architecture, genes, rows):
+                out[genomes, some] = own.through_layers().swapaxes(1, 2)
+            return cast(Array, out)
+        compiled = self._for_rows(architecture)
+        for genomes, packed, first_job, jobs in self._launches(genes, compiled, count, 1):
+            arrays = _rows_of(genomes, rows), out[genomes]
+            launch(compiled.kernel, jobs, packed, first_job, jobs, *arrays)
             wait()
         return cast(Array, out)
 
-    def backward(self, genes: Array, hidden: int, rows: Array, gradient: Array) -> Array:
-        kernel, given = (
-            self._backward_kernel(rows.shape[2], hidden, is_mixed(genes, rows.shape[2], hidden)),
-            cupy.ascontiguousarray(gradient, np.float32),
-        )
-        count, size = rows.shape[1], genes.size // len(genes)
-        parts = max(1, min(count, _THREADS_TO_FILL // len(genes), PACKED_GENES // genes.size))
-        piece = max(1, min(PACKED_GENES // (parts * size), THREADS_PER_LAUNCH // parts))
-        work = min(WORK_PER_THREAD, WORK_PER_LAUNCH // (parts * min(piece, len(genes))))
-        stretch = parts * max(1, work // (3 * size))
-        out = cupy.empty(genes.shape, np.float32)
-        for first in range(0, len(genes), piece):
-            genomes = slice(first, first + piece)
-            sums = cupy.zeros((len(out[genomes]), size, parts), np.float32)
-            arrays = genes[genomes], _rows_of(genomes, rows), given[genomes]
-            for row in range(0, count, stretch):
-                launch(kernel, len(sums) * parts, *arrays, row, min(row + stretch, count), sums)
-                wait()
-            out[genomes] = sums.sum(axis=2).reshape(-1, *genes.shape[1:])
+    def backward(
+        self, architecture: Architecture, genes: Array, rows: Array, gradient: Array
+    ) -> Array:
+        out = cupy.zeros(genes.shape, np.float32)
+        for genomes, some, own in self._passes(architecture, genes, rows):
+            deltas = cupy.zeros(own.sums.shape, np.float32)
+            deltas[:, -architecture.results :] = gradient[genomes, some].swapaxes(1, 2)
+            if architecture.layers:
+                own.through_layers()
+                own.back_through_layers(deltas)
+            else:
+                sizes = architecture.inputs, architecture.hidden, architecture.mixed
+                arrays = genes[genomes], own.values, own.sums, deltas
+                launch(self._chain_kernel(*sizes), deltas[:, 0].size, *arrays)
+            own.add_gradient(deltas, out[genomes])
         return cast(Array, out)
 
     def rollouts(
-        self, dynamics: Dynamics, genes: Array, hidden: int, episodes: Episodes
+        self, dynamics: Dynamics, architecture: Architecture, genes: Array, episodes: Episodes
     ) -> Outcome:
-        sizes = _sizes(genes, dynamics.inputs, hidden)
         (count, kept, _), max_steps = episodes.noise.shape, episodes.max_steps
         outcome = Outcome.blank(
             cupy, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
         )
-        kernel = self._rollout_kernel(dynamics, hidden, sizes[-1])
+        compiled = self._for_episodes(dynamics, architecture)
+        team = compiled.network.team
         given = [cupy.asarray(host) for host in (episodes.starts, episodes.centres, episodes.gains)]
-        stretch = min(max_steps, max(1, WORK_PER_THREAD // self._work_per_pass(sizes)))
+        stretch = min(max_steps, max(1, WORK_PER_THREAD * team // compiled.work_per_pass))
         # An empty array has no address to pass.
         unused = [cupy.empty((1,) * axes, np.float32) for axes in (3, 4, 3)]
         noise = cupy.asarray(episodes.noise)
 
-        for genomes, packed, first_job, jobs in self._launches(genes, sizes, count, stretch):
+        for genomes, packed, first_job, jobs in self._launches(genes, compiled, count, stretch):
             paused = cupy.empty((jobs, dynamics.state_size), np.float32)
-            live = cupy.empty(jobs, np.int32)
+            live = cupy.zeros(jobs, np.int32)
             recorded = (
                 (noise, outcome.inputs[genomes], outcome.rewards[genomes]) if kept else unused
             )
@@ -122,35 +126,73 @@ class Cuda:
                 if first_step and not live.any():
                     break
                 span = first_step, min(first_step + stretch, max_steps)
-                launch(kernel, jobs, packed, first_job, jobs, *given, *span, *results)
+                arguments = packed, first_job, jobs, *given, *span, *results
+                block = WARP if team > 1 else THREADS_PER_BLOCK
+                launch(compiled.kernel, jobs * team, *arguments, block=block)
                 if episodes.meanwhile:
                     episodes.meanwhile()
                 wait()
         return outcome
 
     def _launches(
-        self, genes: Array, sizes: Sizes, cases: int, passes: int
+        self, genes: Array, compiled: "_Compiled", cases: int, passes: int
     ) -> Iterator[tuple[slice, Array, int, int]]:
         """Cut the work into (genomes, their packed genes, first job, jobs)."""
-        order = self._packing_order(*sizes)
-        piece = max(1, PACKED_GENES // len(order))
-        work_per_job = passes * self._work_per_pass(sizes)
-        most_jobs = min(THREADS_PER_LAUNCH, max(1, WORK_PER_LAUNCH // work_per_job))
+        order, interleaved = compiled.order, compiled.network.interleaved
+        piece, together = max(1, PACKED_GENES // len(order)), episodes_together(compiled.network)
+        most_jobs = min(THREADS_PER_LAUNCH, WORK_PER_LAUNCH // (passes * compiled.work_per_pass))
+        most_jobs = max(1, most_jobs // together) * together
         for first in range(0, len(genes), piece):
             genomes = slice(first, first + piece)
             count = len(genes[genomes])
-            packed = cupy.empty((-(-count // WARP), len(order) * WARP), np.float32)
-            self.fill(packed, pack, genes[genomes].reshape(count, -1), order)
-            for first_job in range(0, count * cases, most_jobs):
-                yield genomes, packed, first_job, min(most_jobs, count * cases - first_job)
+            packed = cupy.empty((-(-count // interleaved), len(order) * interleaved), np.float32)
+            self.fill(packed, pack, genes[genomes].reshape(count, -1), order, np.int32(interleaved))
+            total = count * -(-cases // together) * together
+            for first_job in range(0, total, most_jobs):
+                yield genomes, packed, first_job, min(most_jobs, total - first_job)
 
-    def _work_per_pass(self, sizes: Sizes) -> int:
-        return len(self._packing_order(*sizes)) + _PHYSICS_WORK
+    def _passes(
+        self, architecture: Architecture, genes: Array, rows: Array
+    ) -> Iterator[tuple[slice, slice, Pass]]:
+        """Cut the work into (genomes, rows, their pass)."""
+        nodes = architecture.inputs + architecture.targets
+        most = max(1, min(VALUES_AT_ONCE // nodes, WORK_PER_LAUNCH // architecture.genes))
+        stretch = max(1, min(rows.shape[1], most))
+        piece = max(1, min(most // stretch, PACKED_GENES // architecture.genes))
+        for first, row in product(range(0, len(genes), piece), range(0, rows.shape[1], stretch)):
+            genomes, some = slice(first, first + piece), slice(row, row + stretch)
+            given = genes[genomes], _rows_of(genomes, rows)[:, some]
+            yield genomes, some, Pass(self, architecture, *given)
+            wait()
+
+
+class _Compiled(NamedTuple):
+    kernel: Any
+    network: Network
+    order: Array  # the network's, on the card
+
+    @property
+    def work_per_pass(self) -> int:
+        return len(self.order) + _PHYSICS_WORK
+
+
+def _for_rows(architecture: Architecture) -> _Compiled:
+    network = of_one_thread(architecture)
+    return _Compiled(
+        kernels.forward_kernel(architecture, network), network, cupy.asarray(network.order)
+    )
+
+
+def _for_episodes(dynamics: Dynamics, architecture: Architecture) -> _Compiled:
+    fits_a_team = spare_floats(architecture) > 0
+    if architecture.layers and not fits_a_team:
+        raise UsageError("these layers have too many nodes for a GPU's rollout; use --device cpu")
+    network = (of_a_team if fits_a_team and not is_small(architecture) else of_one_thread)(
+        architecture
+    )
+    kernel = kernels.rollout_kernel(dynamics, architecture, network)
+    return _Compiled(kernel, network, cupy.asarray(network.order))
 
 
 def _rows_of(genomes: slice, rows: Array) -> Array:
     return rows if len(rows) == 1 else rows[genomes]
-
-
-def _sizes(genes: Array, inputs: int, hidden: int) -> Sizes:
-    return inputs, hidden, genes.shape[2] - hidden, is_mixed(genes, inputs, hidden)

@@ -1,21 +1,22 @@
 """The CUDA kernels. They hand out work, and leave the arithmetic to the shared scalar functions.
 
 In the forward pass and the rollouts, job j is case j // genomes of genome j % genomes, where
-a case is a row or an episode. A launch covers `jobs` of them, from `first_job` on.
+a case is a row or an episode. Where teams play, four jobs in a row belong to one genome. A launch
+covers `jobs` of them, from `first_job` on.
 """
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-from ..activations import activate, derivative
+from ..architecture import Architecture
 from ..caching import full_name
 from ..dynamics import Dynamics
-from ..maths import tanh
 from ..scalar import Array, define, float32, int32, scalar, spelled_out
 from ..signals import finite
 from .libraries import cuda, jit
-from .network import WARP, network
+from .network import WARP, Network
+from .team import value_stride
 
 
 def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
@@ -31,9 +32,9 @@ def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
     return jit(fill, full_name(function))
 
 
-def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
-    hold, evaluate = network(inputs, hidden, outputs, mixed)
-    nodes, results = inputs + hidden + outputs, outputs or hidden
+def forward_kernel(architecture: Architecture, network: Network) -> Any:
+    hold, evaluate, inputs = network.hold, network.evaluate, architecture.inputs
+    nodes, results = inputs + architecture.targets, architecture.results
 
     def forward(packed: Array, first_job: int, jobs: int, rows: Array, out: Array) -> None:
         thread = cuda.grid(1)
@@ -44,75 +45,31 @@ def forward_kernel(inputs: int, hidden: int, outputs: int, mixed: bool) -> Any:
         values = cuda.local.array(nodes, float32)
         for source in range(inputs):
             values[source] = finite(rows[genome % rows.shape[0], row, source])
-        evaluate(hold(genes), genes, values)
+        evaluate(hold(genes, genes), genes, values)
         for result in range(results):
             out[genome, row, result] = values[nodes - results + result]
 
-    return jit(forward, inputs, hidden, outputs, mixed)
+    return jit(forward, architecture)
 
 
-def backward_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
-    sources = inputs + hidden
-    kept_sums = max(1, hidden * mixed)
-
-    def backward(
-        genes: Array, rows: Array, given: Array, first_row: int, last_row: int, out: Array
-    ) -> None:
-        """A thread adds its part of a genome's rows into out[genome, gene, part].
-
-        Nothing is atomic, so the sums are reproducible. A warp reads one gene at a time, and writes
-        side by side.
-        """
-        genome, part = divmod(cuda.grid(1), out.shape[2])
-        if genome >= out.shape[0]:
-            return
-        targets, first_result = genes.shape[2], genes.shape[2] - given.shape[2]
-        values, deltas = cuda.local.array(sources, float32), cuda.local.array(sources, float32)
-        sums = cuda.local.array(kept_sums, float32)
-        for row in range(first_row + part, last_row, out.shape[2]):
-            for source in range(inputs):
-                values[source] = finite(rows[genome % rows.shape[0], row, source])
-                deltas[source] = float32(0)
-            for target in range(hidden):
-                total = genes[genome, 0, target]
-                for source in range(inputs + target):
-                    total += genes[genome, 1 + source, target] * values[source]
-                if mixed:
-                    sums[target] = total
-                    values[inputs + target] = activate(genes[genome, 1 + sources, target], total)
-                else:
-                    values[inputs + target] = tanh(total)
-                deltas[inputs + target] = float32(0)
-
-            for target in range(targets - 1, -1, -1):
-                delta = float32(0)
-                if target >= first_result:
-                    delta = given[genome, row, target - first_result]
-                if target < hidden:
-                    value = values[inputs + target]
-                    delta += deltas[inputs + target]
-                    if mixed:
-                        delta *= derivative(genes[genome, 1 + sources, target], sums[target], value)
-                    else:
-                        delta *= float32(1) - value * value
-                out[genome, target, part] += delta
-                for source in range(min(inputs + target, sources)):
-                    weight = genes[genome, 1 + source, target]
-                    if weight != float32(0):
-                        out[genome, (1 + source) * targets + target, part] += delta * values[source]
-                        deltas[source] += delta * weight
-
-    return jit(backward, inputs, hidden, mixed)
-
-
-def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
+def rollout_kernel(dynamics: Dynamics, architecture: Architecture, network: Network) -> Any:
     sense, advance, describe = dynamics.sense, dynamics.advance, dynamics.describe
     described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
-    hold, evaluate = network(inputs, hidden, outputs, mixed)
-    nodes = inputs + hidden + outputs
+    hold, evaluate, _, interleaved, team, room_size = network
+    has_teams, together = team > 1, episodes_together(network)
+    stride, first_output = value_stride(architecture), inputs + architecture.hidden
+    all_values = together * stride
     state_in = _tuple_reader("states, row", "states[row, {i}]", state_size)
-    outputs_in = _tuple_reader("values", f"values[{inputs + hidden} + {{i}}]", outputs)
+    outputs_in = _tuple_reader("values", f"values[{first_output} + {{i}}]", outputs)
+    disturbed = _tuple_reader("given, noise, e, step", "given[{i}] + noise[e, step, {i}]", outputs)
+
+    @scalar
+    def any_of(condition: Any) -> Any:
+        """Teams that share memory go on together, and wait here for each other."""
+        if has_teams:
+            return cuda.syncthreads_or(int32(condition)) != 0
+        return condition
 
     def rollouts(
         packed: Array,
@@ -133,49 +90,58 @@ def rollout_kernel(dynamics: Dynamics, hidden: int, mixed: bool) -> Any:
         recorded: Array,
         rewards: Array,
     ) -> None:
-        """A thread plays a stretch of one episode. If it is still live, its state is paused."""
-        thread = cuda.grid(1)
-        if thread >= jobs:
+        """A thread or a team plays a stretch of one episode. If still live, its state is paused."""
+        job = cuda.grid(1) // team
+        turn, genome = divmod((first_job + job) // together, returns.shape[0])
+        episode = turn * together + job % together
+        is_ours = job < jobs and episode < starts.shape[0] and (first_step == 0 or live[job] != 0)
+        state, total = state_in(starts, episode if is_ours else 0), float32(0)
+        if is_ours and first_step:
+            state, total = state_in(paused, job), returns[genome, episode]
+        if not any_of(is_ours):
             return
-        episode, genome = divmod(first_job + thread, returns.shape[0])
-        if first_step == 0:
-            state, total = state_in(starts, episode), float32(0)
-        elif live[thread]:
-            state, total = state_in(paused, thread), returns[genome, episode]
+        if is_ours:  # a thread whose environment raises ends in silence, and leaves this behind
+            returns[genome, episode], live[job] = float32(math.nan), 0
+        genes = packed[genome // interleaved, genome % interleaved :]
+        if has_teams:
+            held = hold(genes, cuda.shared.array(room_size, float32, alignment=16))
+            values = cuda.shared.array(all_values, float32)[job % together * stride :]
         else:
-            return
-        # A thread whose environment raises ends in silence, and leaves this behind.
-        returns[genome, episode], live[thread] = float32(math.nan), 0
-        genes = packed[genome // WARP, genome % WARP :]
-        held, values = hold(genes), cuda.local.array(nodes, float32)
+            held, values = hold(genes, genes), cuda.local.array(stride, float32)
 
-        clock, terminated = int32(first_step), False
-        while clock < last_step and not terminated:
-            seen = sense(state, centres, gains)
+        clock, playing = int32(first_step), is_ours
+        for step in range(first_step, last_step):
+            if not any_of(playing):
+                break
+            seen, is_recorded = sense(state, centres, gains), playing and step < recorded_steps
             for source in range(inputs):
                 values[source] = seen[source]
-                if clock < recorded_steps:
-                    recorded[genome, episode, clock, source] = seen[source]
+                if is_recorded:
+                    recorded[genome, episode, step, source] = seen[source]
             evaluate(held, genes, values)
-            if clock < recorded_steps:
-                for output in range(outputs):
-                    values[inputs + hidden + output] += noise[episode, clock, output]
-            state, reward, terminated = advance(state, outputs_in(values))
-            if clock < recorded_steps:
-                rewards[genome, episode, clock] = reward
-            total += reward
-            clock = int32(clock + 1)
+            if playing:
+                given = outputs_in(values)
+                given = disturbed(given, noise, episode, step) if is_recorded else given
+                state, reward, terminated = advance(state, given)
+                if is_recorded:
+                    rewards[genome, episode, step] = reward
+                total, clock, playing = total + reward, int32(clock + 1), not terminated
 
-        returns[genome, episode], steps[genome, episode] = total, clock
-        live[thread] = not terminated
-        for part in range(state_size):
-            paused[thread, part] = state[part]
-        if described:
-            ending = describe(state)
-            for part in range(described):
-                descriptors[genome, episode, part] = ending[part]
+        if is_ours:
+            returns[genome, episode], steps[genome, episode], live[job] = total, clock, playing
+            for part in range(state_size):
+                paused[job, part] = state[part]
+            if described:
+                ending = describe(state)
+                for part in range(described):
+                    descriptors[genome, episode, part] = ending[part]
 
-    return jit(rollouts, dynamics.fingerprint, hidden, mixed)
+    return jit(rollouts, dynamics.fingerprint, architecture, team)
+
+
+def episodes_together(network: Network) -> int:
+    """How many jobs in a row are episodes of one genome."""
+    return WARP // network.team if network.team > 1 else 1
 
 
 def _tuple_reader(parameters: str, item: str, count: int) -> Callable[..., Any]:

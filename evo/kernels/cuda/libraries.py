@@ -31,7 +31,7 @@ def jit(function: Callable[..., None], *closure: object) -> Any:
     return _Cache.serve(cuda.jit(named(function, repr((_VERSION, closure)))))
 
 
-def launch(kernel: Any, threads: int, *args: Any) -> None:
+def launch(kernel: Any, threads: int, *args: Any, block: int = THREADS_PER_BLOCK) -> None:
     """Start a kernel on at least `threads` threads."""
     try:
         with warnings.catch_warnings():
@@ -39,7 +39,7 @@ def launch(kernel: Any, threads: int, *args: Any) -> None:
             warnings.filterwarnings("ignore", ".*Grid size")
             # CuPy may remark that numba-cuda means the default stream, which is what we mean too.
             warnings.filterwarnings("ignore", "Stream 0 is passed")
-            kernel[-(-threads // THREADS_PER_BLOCK), THREADS_PER_BLOCK](*args)
+            kernel[-(-threads // block), block](*args)
     except Exception as error:
         if "OUT_OF_MEMORY" in str(error):  # the driver's word, whichever layer raised it
             raise MemoryError(str(error)) from error

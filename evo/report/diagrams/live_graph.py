@@ -24,8 +24,9 @@ class LiveGraph:
 
     @classmethod
     def of(cls, policy: Policy) -> "LiveGraph":
-        lean = Policy(without_dead_links(policy._folded().genome, policy.layout), policy.interface)
-        inputs, hidden, _ = policy.layout.sizes.values()
+        plain = policy._plain()
+        lean = Policy(without_dead_links(plain.genome, plain.layout), policy.interface)
+        inputs, hidden = policy.layout.inputs, policy.layout.hidden
         sources, targets = _living(lean)
         ins, activations = list(enumerate(input_names(policy))), policy.activations
         outs = [name for port in output_ports(policy) for name in port.node_names]

@@ -8,11 +8,11 @@ import math
 from dataclasses import replace
 
 from ...errors import UsageError
-from ...network.layout import Layout
+from ...network.layout import DEFAULT_HIDDEN, Layout
 from ...network.scaling import WIDE, widest_action
 from ...network.spaces import Numbers
 from ...search.limits import Footprint, Hardware
-from ...search.strategies.catalogue import STRATEGIES
+from ...search.strategies.catalogue import STRATEGIES, options_for
 from ...tasks.traits import Cost, Kind, Traits
 from ...training.policy_gradient import Schedule
 from .budgets import default_budget
@@ -29,6 +29,9 @@ _MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
     settings = _with_network(with_strategy(request, traits))
     layout = layout_of(settings, traits)
+    settings = replace(
+        settings, options=options_for(settings.strategy_class, layout, settings.options)
+    )
     footprint = Footprint(hardware, layout, settings.strategy_class)
     if traits.kind is Kind.TABLE:
         return _table_plan(settings, traits, replace(footprint, trained=True))
@@ -55,11 +58,14 @@ def with_strategy(request: Settings, traits: Traits) -> Settings:
 def layout_of(request: Settings, traits: Traits) -> Layout:
     settings = _with_network(request)
     sizes = traits.interface.inputs, settings.hidden, traits.interface.outputs
-    return Layout.checked(*sizes, settings.activations, settings.biases)
+    return Layout.checked(*sizes, settings.activations, settings.biases, settings.layers)
 
 
 def _with_network(request: Settings) -> Settings:
-    return request.with_defaults(hidden=16, activations=list(request.strategy_class.activations))
+    hidden = None if request.layers else DEFAULT_HIDDEN
+    return request.with_defaults(
+        hidden=hidden, activations=list(request.strategy_class.activations)
+    )
 
 
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
@@ -113,7 +119,7 @@ def _with_phases(settings: Settings, traits: Traits) -> Settings:
         else:
             phases |= {"tune_every": 8, "fresh_every": 4}
             # Whoever adjusts the main search expects it from the first generation.
-            adjusted = settings.options or settings.named & _MAIN_SEARCH
+            adjusted = settings.options or settings.layers or settings.named & _MAIN_SEARCH
             phases |= {"opening": 80} if _is_locomotion(traits) and not adjusted else {}
     settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks

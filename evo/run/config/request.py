@@ -116,5 +116,9 @@ def _require_consistent(request: Settings) -> None:
         raise UsageError(
             f"fresh_every changes the wiring, and is for ga or plain, not {strategy}; remove it"
         )
+    if request.layers and request.hidden is not None:
+        raise UsageError("hidden and layers both give the hidden nodes; leave out one of them")
+    if request.layers and request.opening:
+        raise UsageError("the linear warm start needs direct links, not layers; leave out opening")
     if request.from_run and request.options.get("direct"):
         raise UsageError("from_run gives the wiring; leave out direct")

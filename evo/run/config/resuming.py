@@ -24,7 +24,7 @@ def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> S
     """A fixed setting may be given again, as a Python object or a moved file must be."""
     settings = checked_request({**stored, **changes})
     for name in changes.keys() - CHANGEABLE:
-        before, now = stored.get(name), settings.flat()[name]
+        before, now = stored.get(name, "auto"), settings.flat()[name]
         # A table may have any name: the checkpoint knows its content.
         moved = (settings.target and name == "task") or is_moved(name, before, now)
         if now != before and not moved:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...checks import TRUTH, checks_of, instance, number, one_of, or_auto, setting, whole
 from ...kernels.choose import DEVICES
-from ...network.layout import MAX_HIDDEN
+from ...network.layout import MAX_HIDDEN, checked_layers
 from ...search.limits import POPULATION
 from ...search.search import checked_activations
 from ...search.strategies.catalogue import STRATEGIES
@@ -32,7 +32,8 @@ def _link_count(name: str, value: Any) -> Any:
 class SearchSettings:
     seed: int = setting(0, whole(0))
     strategy: Any = setting("auto", lambda _, given: given)  # checked as it becomes its class
-    hidden: int = setting(None, or_auto(whole(0, MAX_HIDDEN)))
+    hidden: int | None = setting(None, or_auto(whole(0, MAX_HIDDEN)))
+    layers: list[int] | None = setting(None, or_auto(checked_layers))
     activations: list[str] = setting(None, or_auto(checked_activations))
     biases: bool = setting(True, TRUTH)
     population: int = setting(None, or_auto(POPULATION))

@@ -90,7 +90,8 @@ class EpisodicEvolution(Evolution[Task]):
         )
         population = search.ask()
         if generation in self.phase_starts[1:]:
-            population.genes[-1] = self._champion_network().genes[0]
+            assert self.champion
+            population._put(len(population) - 1, self.champion.policy.genome)
 
         outcome = self._scored(population, seeds[:episodes])
         fitness = _mean(outcome.returns)
@@ -161,15 +162,16 @@ class EpisodicEvolution(Evolution[Task]):
             learners = population.take(best)
         else:
             learners = self._operators().initialise(len(best), _SMALL_WEIGHTS, tuning.from_scratch)
-            learners.genes[:, :, learners.layout.hidden :] *= 0.1  # near-zero outputs, as in PPO
+            last = learners.layout.blocks[-1].of(learners.genes)
+            last[..., -learners.layout.outputs :] *= 0.1  # near-zero outputs, as in PPO
         tuned = self._ppo().tuned(learners, tuning.schedule)
         for number, index in enumerate(self.device.to_host(best).tolist()):
-            network = population.take(slice(index, index + 1))  # a view, not a copy
+            network = population.take(slice(index, index + 1))
             before = self.champion
             if not self._is_champion(network):
                 before = self._validated_against(None, network)
             better = self._validated_against(before, tuned.take(slice(number, number + 1)))
-            network.genes[0] = xp.asarray(better.policy.genome)
+            population._put(index, better.policy.genome)
             self.champion = better_of(self.champion, better)
             scores.append(better.validation.score)
         fitness[best] = fitness[best].max() + xp.asarray(np.array(scores) - min(scores))

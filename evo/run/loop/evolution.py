@@ -166,7 +166,7 @@ class Evolution(ABC, Generic[OwnTask]):
         return self.network_of(self.champion.policy)
 
     def _policy_of(self, network: Population) -> Policy:
-        return Policy(network.genome(0), self.interface)
+        return Policy(network.genome(0), self.interface, layers=network.layout.layers)
 
     def _random(self, purpose: str) -> np.random.Generator:
         """It depends on the counters alone, so it differs after any work and survives a resume."""

@@ -1,11 +1,11 @@
 """A generation on a table: ask, train every genome, score, tell and validate."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ...arrays import Array
+from ...network.layout import Layout
 from ...network.population import Population
 from ...network.wiring import without_dead_links
 from ...search.search import rank
@@ -66,7 +66,7 @@ class TableEvolution(Evolution["TableTask"]):
 
     def details(self, network: Population) -> dict[str, Any]:
         task = self.task
-        layout = replace(network.layout, hidden=0, mixed=False, biased=True)
+        layout = _linear(network.layout)
         linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
         self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
 
@@ -120,7 +120,7 @@ class TableEvolution(Evolution["TableTask"]):
 
     def _trivial(self) -> Population:
         """No links: the training rows' mean, or how common each class is."""
-        layout = replace(self.search.layout, hidden=0, mixed=False, biased=True)
+        layout = _linear(self.search.layout)
         genome = np.zeros(layout.shape, np.float32)
         genome[0] = np.concatenate([t.trivial_outputs(a) for t, a, _ in self.task.training.placed])
         return Population._of(genome, layout, self.search.device)
@@ -130,6 +130,10 @@ def score_on(examples: Examples, network: Population) -> Score:
     """Accuracy or R squared, averaged over the targets."""
     pairs = zip(examples.targets, examples.scores(network), strict=True)
     return RowScore.of(np.mean([own[target.metric] for target, own in pairs], axis=0))
+
+
+def _linear(layout: Layout) -> Layout:
+    return Layout(layout.inputs, 0, layout.outputs)
 
 
 def _loss(examples: Examples, errors: list[Array]) -> Array:

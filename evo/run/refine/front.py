@@ -28,7 +28,7 @@ def front_of(evolution: Evolution[Any]) -> list[Member]:
     search = evolution.search
     genomes = [evolution.champion.policy.genome, *_candidates(evolution)]
     lean = np.unique([without_dead_links(genome, search.layout) for genome in genomes], axis=0)
-    policies = [Policy(genome, evolution.interface) for genome in lean]
+    policies = [Policy(genome, evolution.interface, layers=search.layout.layers) for genome in lean]
 
     best: dict[int, tuple[Policy, Score]] = {}
     bar = -math.inf

@@ -54,7 +54,8 @@ def pruned(
                 network = candidate
             else:
                 share, failures = math.sqrt(share), _FAILURES if goal == count - 1 else failures + 1
-    lean = Policy(without_dead_nodes(network.genome(0), layout), champion.interface)
+    genome, smaller = without_dead_nodes(network.genome(0), layout)
+    lean = Policy(genome, champion.interface, layers=smaller.layers)
     observer.announce(
         f"pruned from {champion.links:,} links and {layout.hidden:,} hidden nodes to "
         f"{lean.links:,} and {lean.layout.hidden:,}"

@@ -30,7 +30,8 @@ def described(champion: Policy, evolution: Evolution[Any], test: Score | None = 
         "threshold": evolution.plan.threshold,
         "score": test.score if test and math.isfinite(test.score) else None,
     }
-    return specialised(Policy(champion.genome, champion.interface, info | task.info()))
+    info, layers = info | task.info(), champion.layout.layers
+    return specialised(Policy(champion.genome, champion.interface, info, layers=layers))
 
 
 def recorded_task(champion: Policy, run: Path) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from ..loop.failures import Failures
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
-CHECKPOINT = Format("checkpoint", version=2, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=3, max_bytes=2**38)
 _NOT_ENDED = 0  # how the file says that a phase is still to finish
 
 
@@ -95,7 +95,8 @@ class Checkpoint:
             evolution.failures = Failures(**header.get("failures", {}))
             evolution.changed_at = header.get("changed_at", 0)
             if header["validation"]:
-                policy = Policy(shaped(self.arrays["champion"], layout.shape), evolution.interface)
+                genome = shaped(self.arrays["champion"], layout.shape)
+                policy = Policy(genome, evolution.interface, layers=layout.layers)
                 evolution.champion = Champion(
                     policy, Score(**header["validation"]), self.arrays.get("validation_returns")
                 )

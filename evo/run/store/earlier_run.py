@@ -1,5 +1,6 @@
 """Start a search from what an earlier one left: its champion, and any survivors."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,6 +83,12 @@ class EarlierRun:
     def genes_for(self, layout: Layout, most: int) -> Array:
         """Further hidden nodes come last and have no links, so each network acts as it did."""
         old = self.champion.layout
+        is_as_deep = len(layout.layers) == len(old.layers)
+        if layout.layers and not (is_as_deep and all(map(operator.ge, layout.layers, old.layers))):
+            raise UsageError(
+                f"layers cannot be {list(layout.layers)}, as the run to start from is {old}; leave "
+                "them out, or give as many layers as it has, and none narrower"
+            )
         if layout.hidden < old.hidden:
             raise UsageError(
                 f"hidden cannot be {layout.hidden}, as the run to start from has {old.hidden}; "
@@ -91,6 +98,6 @@ class EarlierRun:
             raise UsageError(
                 "the run to start from has other activations than tanh; leave activations out"
             )
-        if not layout.biased and self.genes[:, 0].any():
+        if not layout.biased and any(block.of(self.genes)[:, 0].any() for block in old.blocks):
             raise UsageError("the run to start from has biases; leave biases out")
         return layout.resized(self.genes[:most], old)

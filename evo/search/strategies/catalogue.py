@@ -1,8 +1,11 @@
 """The strategies by name."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from ...checks import one_of
+from ...checks import checks_of, one_of
+from ...errors import UsageError
+from ...network.layout import Layout
 from ..strategy import Strategy
 from .cma import Cma
 from .es import Es
@@ -37,3 +40,16 @@ def strategy_kind(given: Any) -> type[Strategy]:
 
 def strategy_name(kind: type[Strategy]) -> str:
     return next((name for name, known in STRATEGIES.items() if known is kind), kind.__name__)
+
+
+def options_for(kind: type[Strategy], layout: Layout, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given, and those whose default differs for layers."""
+    if not layout.layers:
+        return dict(given)
+    if issubclass(kind, Neat) or given.get("direct"):
+        what = "direct links pass by" if given.get("direct") else "neat grows its own wiring, not"
+        raise UsageError(f"{what} layers; give hidden in place of layers")
+    defaults = {"link_density": 1.0}
+    return {name: defaults[name] for name in defaults.keys() & checks_of(kind.Options)} | dict(
+        given
+    )

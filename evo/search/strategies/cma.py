@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...checks import setting, whole
+from ...network.population import Population
 from ..strategy import State
 from .gaussian import Gaussian, GaussianOptions
 
@@ -32,12 +33,19 @@ class Cma(Gaussian):
         is_full = genes <= self.options.max_correlated
         return state | _decomposed(np.eye(genes) if is_full else np.ones(genes))
 
-    def offsets(self, state: State, generation: int) -> Array:
+    def sampled(self, state: State, generation: int) -> Population:
         draws = self.operators.normals(self.size - 1, len(state["scales"]), generation)
         draws *= self._on_device(state["step"] * state["scales"])
-        return draws @ self._on_device(state["axes"].T) if "axes" in state else draws
+        offsets = draws @ self._on_device(state["axes"].T) if "axes" in state else draws
+        population = self._copies_of_mean(state, self.size)
+        free = self.operators.device.xp.asarray(state["free"])
+        population.genes.reshape(self.size, -1)[:-1, free] += offsets
+        return population
 
-    def updated(self, state: State, offsets: Array) -> tuple[Array, State]:
+    def updated(self, state: State, population: Population, ranking: Array) -> tuple[Array, State]:
+        free = self.operators.device.xp.asarray(state["free"])
+        offsets = population.genes.reshape(self.size, -1)[ranking[:, None], free]
+        offsets -= self._on_device(state["centre"][state["free"]])
         to_host, (count, genes) = self.operators.device.to_host, offsets.shape
         sigma, scales, is_full = float(state["step"][0]), state["scales"], "axes" in state
         rates = _rates(count, genes, is_full)

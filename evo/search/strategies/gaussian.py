@@ -48,45 +48,39 @@ class Gaussian(Strategy):
         """The rest of the state at a start, which includes `step`."""
 
     @abstractmethod
-    def offsets(self, state: State, generation: int) -> Array:
-        """[sample, free gene] on the device: from the mean to each of size - 1 samples."""
+    def sampled(self, state: State, generation: int) -> Population:
+        """A population whose every genome but the last is a sample."""
 
     @abstractmethod
-    def updated(self, state: State, offsets: Array) -> tuple[Array, State]:
-        """The mean's move and what else changes, from two or more offsets, best first."""
+    def updated(self, state: State, population: Population, ranking: Array) -> tuple[Array, State]:
+        """The free genes' move and what else changes, from two or more samples, best first."""
 
     @abstractmethod
     def largest_deviation(self, state: State) -> float:
         """Of the samples, along any axis."""
 
     def ask(self, state: State, generation: int) -> Population:
-        state, xp = state or self._random_start(0), self.operators.device.xp
-        population = self._copies_of_mean(state, self.size)
-        flat = population.genes.reshape(self.size, -1)
+        state = state or self._random_start(0)
         with one_blas_thread():
-            flat[:-1, xp.asarray(state["free"])] += self.offsets(state, generation)
-        if "parents" in state:
-            population.genes[-1] = state["parents"][0]
+            population = self.sampled(state, generation)
+        last = state["parents"][0] if "parents" in state else self.favourite(state).genes[0]
+        population._put(self.size - 1, last)
         return population
 
     def tell(self, state: State, population: Population, scores: Scores) -> State:
-        state, device = state or self._random_start(0), self.operators.device
+        state = state or self._random_start(0)
         free, mean = state["free"], state["centre"].copy()
         samples = scores.ranking[scores.ranking != self.size - 1]
         if len(samples) > 1:
-            offsets = population.genes.reshape(self.size, -1)[
-                samples[:, None], device.xp.asarray(free)
-            ]
-            offsets -= device.xp.asarray(mean[free].astype(np.float32))
             with one_blas_thread():
-                move, changes = self.updated(state, offsets)
+                move, changes = self.updated(state, population, samples)
             mean[free] += move
             state = state | changes | {"centre": mean}
             state |= self._progress(state, float(scores.fitness[samples[0]]))
         is_stuck = state["stalled"][0] >= (self.options.restart_after or np.inf)
         if is_stuck or not _DEVIATIONS[0] < self.largest_deviation(state) < _DEVIATIONS[1]:
             state = self._restarted(state)
-        return state | {"parents": population.genes[scores.ranking[:1]]}
+        return state | {"parents": population.take(scores.ranking[:1]).genes}
 
     def inherit(self, ancestors: Population) -> State:
         layout = ancestors.layout
@@ -129,9 +123,10 @@ class Gaussian(Strategy):
     def _start(self, genome: Array, present: Array, attempt: int) -> State:
         """The links that are present are sampled, and the biases of outputs and linked nodes."""
         layout = self.operators.layout
-        present[0] = present[layout.weight_rows].any(axis=0)
-        present[0, layout.hidden :] = True
-        free = np.flatnonzero(present & (layout.roles != FORBIDDEN))
+        present = layout.expanded(present[None])
+        present[:, 0] = present[:, layout.weight_rows].any(axis=1)
+        present[:, 0, layout.hidden :] = True
+        free = np.flatnonzero(layout.compacted(present) & (layout.roles != FORBIDDEN))
         if not len(free):
             raise UsageError("the network has neither links nor biases to tune; allow some")
         return self._anew(genome.ravel().astype(np.float64), free, attempt)

@@ -12,10 +12,9 @@ from gymnasium.spaces import Discrete
 from ...arrays import Array
 from ...errors import EvoError
 from ...kernels.choose import choose_device
-from ...kernels.device import Device, Episodes, Outcome, is_mixed
+from ...kernels.device import Device, Episodes, Outcome
 from ...kernels.dynamics import Dynamics
 from ...network.interface import Interface
-from ...network.layout import Layout
 from ...network.population import Population
 from ..failures import BrokenContract, users_code
 from ..parallel.jobs import Chunk, Heartbeat, Scorer
@@ -42,14 +41,14 @@ class CompiledEvaluator(Evaluator):
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        device, hidden = population.device, population.layout.hidden
+        device, layout = population.device, population.layout
         centres, gains = interface.scaling_with_offsets().astype(np.float32)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
         episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
         try:
             with self.dynamics.explaining_compiler_errors():
-                return device.rollouts(self.dynamics, population.genes, hidden, episodes)
+                return device.rollouts(self.dynamics, layout, population.genes, episodes)
         except (EvoError, MemoryError):
             raise
         except Exception as error:
@@ -103,9 +102,7 @@ class CompiledScorer(Scorer):
     def _play(self, chunk: Chunk, begin: int, end: int) -> list[Array]:
         device, interface = self._device, chunk.interface
         genes = chunk.genes[chunk.genomes[begin] : chunk.genomes[end - 1] + 1]
-        inputs, hidden = interface.inputs, genes.shape[2] - interface.outputs
-        layout = Layout(inputs, hidden, interface.outputs, is_mixed(genes, inputs, hidden))
-        population = Population(layout, device.xp.asarray(genes), device)
+        population = Population(chunk.layout, device.xp.asarray(genes), device)
         first = slice(begin, begin + (end - begin) // len(genes))  # the first genome's jobs
         outcome = self._evaluator.play(
             population, interface, chunk.seeds[first], chunk.noise[first]

@@ -26,8 +26,8 @@ class FunctionScorer(Scorer):
         self._fitness = fitness
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
-        jobs = len(chunk.seeds)
-        networks = [Policy(genome, chunk.interface) for genome in chunk.genes]
+        jobs, layers = len(chunk.seeds), chunk.layout.layers
+        networks = [Policy(genome, chunk.interface, layers=layers) for genome in chunk.genes]
         # This compiles before the heartbeat's clock starts.
         networks[0](np.zeros(chunk.interface.observations.width))
         returns, endings = np.empty(jobs), []

@@ -80,8 +80,8 @@ class EnvPoolEvaluator(Evaluator):
                 outcome.inputs[places] = interface.scaled(rows[kept])
                 disturbance = np.zeros((len(jobs), interface.outputs), np.float32)
                 disturbance[kept] = noise[places[1:]]
-            actions = interface.act(genes, genomes, rows, noise=disturbance)[:, :heads]
-            actions = actions.reshape(-1, *self._pool.action_space.shape)
+            actions = interface.act(population.layout, genes, genomes, rows, noise=disturbance)
+            actions = actions[:, :heads].reshape(-1, *self._pool.action_space.shape)
             observations, rewards, terminated, truncated, info = self._pool.step(
                 actions.astype(self._pool.action_space.dtype), slots
             )

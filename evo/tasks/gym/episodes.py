@@ -206,7 +206,7 @@ class _Slots:
     def _use_masks(self, masked: Any) -> None:
         self.masked, self.has_masks = masked, bool(masked.size)
         arrays = self.genomes, self.observations, masked, self.noise, self.actions
-        self.act = self.chunk.interface.actor(self.chunk.genes, *arrays)
+        self.act = self.chunk.interface.actor(self.chunk.layout, self.chunk.genes, *arrays)
 
     def _record(self, episode: _Episode) -> None:
         place, slot = (episode.job, episode.steps), episode.slot

@@ -12,6 +12,7 @@ from ...errors import EvoError
 from ...kernels.cpu.device import Cpu
 from ...kernels.device import Outcome
 from ...network.interface import Interface
+from ...network.layout import Layout
 from ...network.population import Population
 from ..task import Descriptors, Evaluator, Seeds, zero_noise
 
@@ -36,6 +37,7 @@ class Rules:
 class Chunk:
     """Job j is one episode of genes[genomes[j]], from seeds[j] and with noise[j]."""
 
+    layout: Layout
     genes: Array
     genomes: Array
     seeds: list[int]
@@ -165,7 +167,8 @@ def play_in_chunks(
             share = max(left // (2 * pool.size), grain) if shared and pool.size > 1 else left
             genomes, episodes = np.divmod(first + np.arange(min(share, left, most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
-            yield Chunk(needed, genomes - genomes[0], chosen, noise[episodes], interface, rules)
+            networks = population.layout, needed, genomes - genomes[0]
+            yield Chunk(*networks, chosen, noise[episodes], interface, rules)
             first += len(genomes)
 
     outcomes = pool.map(chunks(), total)

@@ -23,12 +23,12 @@ def batch_loss(
     population: Population, batch: Examples, sampled_classes: int, random: Any
 ) -> BatchLoss:
     """A batch's loss, on the genes of hidden nodes, unsampled targets and candidate classes."""
-    device, hidden = population.device, population.layout.hidden
-    rows, columns = device.xp.asarray(batch.inputs), [np.arange(hidden)]
+    device, layout = population.device, population.layout
+    rows, needed = device.xp.asarray(batch.inputs), list[Array]()
 
     def claim(outputs: Array) -> slice:
-        first = sum(map(len, columns))
-        columns.append(hidden + outputs)
+        first = sum(map(len, needed))
+        needed.append(outputs)
         return slice(first, first + len(outputs))
 
     whole, many_classes = [], []
@@ -37,7 +37,7 @@ def batch_loss(
             many_classes.append((target, answers, part))
         else:
             whole.append((target, answers, claim(np.arange(part.start, part.stop))))
-    front = replace(population.layout, outputs=sum(target.width for target, *_ in whole))
+    front = replace(layout, outputs=sum(target.width for target, *_ in whole))
     sampled = []
     for target, answers, part in many_classes:
         labels = answers.values
@@ -47,21 +47,27 @@ def batch_loss(
         labels, candidates = np.split(renumbered, [len(labels)])
         own = claim(part.start + classes)
         sampled.append((own, labels, answers.counts, (candidates, *drawn[1:])))
+    drawn_from = replace(layout, outputs=sum(map(len, needed)))
 
     def loss(genes: Array) -> Array:
-        network = Population(front, genes[..., : front.shape[1]] if sampled else genes, device)
+        network = Population(front, genes, device)
+        if sampled:
+            columns = drawn_from.columns_of(np.arange(front.outputs))
+            network.genes = genes[..., device.xp.asarray(columns)]
         losses = []
         if whole:
             outputs = network(rows)
         for target, answers, part in whole:
-            own = slice(part.start - hidden, part.stop - hidden)
-            errors = target.errors(outputs if len(whole) == 1 else outputs[..., own], answers)
+            errors = target.errors(outputs if len(whole) == 1 else outputs[..., part], answers)
             losses.append(target.loss(errors.mean(axis=1)))
         if sampled:
             shared = np.broadcast_to(rows, (len(network), *rows.shape))
             sources = np.concatenate([shared, network(rows, stop_at_hidden=True)], axis=2)
+            last = drawn_from.blocks[-1]
+            sources, links = sources[..., last.first_source :], last.of(genes)
+            links = links[..., -drawn_from.outputs :]
         for part, labels, counts, drawn in sampled:
-            weights, biases = genes[:, front.weight_rows, part], genes[:, 0, part] * front.biased
+            weights, biases = links[:, 1:, part], links[:, 0, part] * front.biased
             weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links stay so
             errors = tape.sampled_softmax_loss(
                 weights, biases, labels, sources, label_counts=counts, sampled_values=drawn
@@ -69,4 +75,6 @@ def batch_loss(
             losses.append(errors.mean(axis=1))
         return sum(losses[1:], losses[0])
 
-    return BatchLoss((..., device.xp.asarray(np.concatenate(columns))) if sampled else ..., loss)
+    if not sampled:
+        return BatchLoss(..., loss)
+    return BatchLoss((..., device.xp.asarray(layout.columns_of(np.concatenate(needed)))), loss)

@@ -1,0 +1,125 @@
+"""Which nodes a network has, and where its genome keeps their links."""
+
+import math
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .scalar import Array, Integer, scalar
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Nodes are numbered inputs, hidden, outputs, and a link goes from a lower to a higher one.
+
+    A triangular genome is genes[1 + source, target]: row 0 holds the biases, sources are the inputs
+    and hidden nodes, and targets are the hidden nodes and outputs. With `layers`, links join only
+    one layer to the next, and the genome is flat: such a block for each layer, and for the outputs.
+
+    A weight of zero is an absent link. If activations are `mixed`, the genome ends with an entry
+    for each target, which gives a hidden node's. Otherwise all are tanh.
+    """
+
+    inputs: int
+    hidden: int
+    outputs: int
+    mixed: bool = False
+    layers: tuple[int, ...] = field(default=(), kw_only=True)  # they add up to `hidden`
+
+    @property
+    def targets(self) -> int:
+        return self.hidden + self.outputs
+
+    @property
+    def results(self) -> int:
+        """A network gives its outputs or, if it has none, its hidden nodes."""
+        return self.outputs or self.hidden
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        if self.layers:
+            return (self.blocks[-1].end + self.mixed * self.targets,)
+        return 1 + self.inputs + self.hidden + self.mixed, self.targets
+
+    @property
+    def genes(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def blocks(self) -> tuple["Block", ...]:
+        return _blocks(self.inputs, self.hidden, self.outputs, self.layers)
+
+    def kinds(self, genes: Array) -> Array:
+        """A view of the activations of mixed genes[genome, ...], as [genome, hidden]."""
+        last = genes[:, -self.targets :] if self.layers else genes[:, -1]
+        return last[:, : self.hidden]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what has been cached, which is as large as a genome."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+class Block(NamedTuple):
+    """The biases of some targets in a flattened genome, then their links, a source to a row."""
+
+    first_source: Integer  # as a node
+    sources: Integer
+    first_target: Integer  # likewise
+    targets: Integer
+    start: Integer  # the place of the first bias
+    stride: Integer  # from one row to the next
+    packed_row: Integer = 0  # where a tile begins, once packed
+
+    @property
+    def end(self) -> int:
+        return int(self.start + (1 + self.sources) * self.stride)
+
+    def of(self, genes: Array) -> Array:
+        """A whole block of genes[genome, ...], as [genome, 1 + source, target]."""
+        flat = genes.reshape(len(genes), -1)[:, self.start : self.end]
+        return flat.reshape(len(genes), 1 + self.sources, self.stride)
+
+
+class Tiling(NamedTuple):
+    """Blocks cut into tiles of a few targets, for kernels that keep that many sums at hand.
+
+    Packed, a tile is rows of that width: its biases, its sources' links, and any activations.
+    """
+
+    tiles: Array  # int32 [tile, field of a Block]
+    rows: int
+
+
+@lru_cache(maxsize=64)
+def tiling(architecture: Architecture, width: int) -> Tiling:
+    tiles, rows = [], 0
+    for first_source, sources, first, targets, start, stride, _ in architecture.blocks:
+        for skipped in range(0, targets, width):
+            count = min(width, targets - skipped)
+            needed = min(sources, first + skipped + count - 1 - first_source)
+            tiles.append(
+                (first_source, needed, first + skipped, count, start + skipped, stride, rows)
+            )
+            rows += 1 + needed + architecture.mixed
+    return Tiling(np.array(tiles, np.int32), rows)
+
+
+@scalar
+def tile_at(tiles: Array, n: Integer) -> Block:
+    return Block(
+        tiles[n, 0], tiles[n, 1], tiles[n, 2], tiles[n, 3], tiles[n, 4], tiles[n, 5], tiles[n, 6]
+    )
+
+
+@lru_cache(maxsize=64)
+def _blocks(inputs: int, hidden: int, outputs: int, layers: tuple[int, ...]) -> tuple[Block, ...]:
+    if not layers:
+        return (Block(0, inputs + hidden, inputs, hidden + outputs, 0, hidden + outputs),)
+    widths, blocks, start = (inputs, *layers, outputs), [], 0
+    for first, (sources, targets) in zip(accumulate((0, *widths)), pairwise(widths), strict=False):
+        blocks.append(Block(first, sources, first + sources, targets, start, targets))
+        start = blocks[-1].end
+    return tuple(blocks)

@@ -1,0 +1,110 @@
+"""The forward passes that a rollout can be built with. All give the same bits.
+
+Lane l plays an episode of the genome that its group, l % groups, was last given.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..architecture import tile_at
+from ..scalar import Array, Integer, scalar
+from .block import forward, new_block, put_genome, put_kinds
+from .lanes import LANES, REGISTER, at, new_rows
+from .links import find_live, follow_links, list_links, new_links
+from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
+
+_FULL_ENOUGH = 24  # lanes, past which it is quicker to compute the idle ones too
+
+
+class Network(NamedTuple):
+    """Scalar functions, which share what `new(genes, tiling, hidden, groups)` gives as `held`."""
+
+    new: Callable[..., Any]
+    take: Callable[..., None]  # (held, group, genome)
+    evaluate: Callable[..., None]  # (held, values, episode_in[lane], which is negative if idle)
+
+
+def by_links(inputs: int, outputs: int, mixed: bool) -> Network:
+    """Triangular genomes, as a block of 8 or 32, or as one list of links."""
+
+    def new(genes: Array, tiling: Any, hidden: Integer, groups: Integer) -> Any:
+        block, kinds = (
+            new_block(inputs, hidden, outputs, groups),
+            new_rows(hidden) if mixed else None,
+        )
+        # Of each group's hidden nodes, and last the most of any.
+        live = np.zeros(groups + 1, np.int32)
+        return hidden, groups, block, new_links(genes), kinds, live
+
+    def take(held: Any, group: Integer, genome: Array) -> None:
+        hidden, groups, block, links, kinds, live = held
+        if groups == 1:
+            live[groups] = list_links(genome, inputs, hidden, links)
+            return
+        targets = links[0]
+        own = find_live(genome, inputs, hidden, targets) - outputs
+        put_genome(block, groups, group, genome, inputs, hidden, targets, own, live[group])
+        if mixed:
+            put_kinds(kinds, groups, group, genome, targets, own)
+        live[group] = live[groups] = own
+        for other in range(groups):
+            live[groups] = max(live[groups], live[other])
+
+    def evaluate(held: Any, values: Array, episode_in: Array) -> None:
+        hidden, groups, block, links, kinds, live = held
+        if groups == 1:
+            follow_links(links, live[groups], inputs, hidden, values, kinds)
+        elif groups == REGISTER:
+            forward(block, REGISTER, kinds, values, inputs, hidden, outputs, live[groups])
+        else:
+            forward(block, LANES, kinds, values, inputs, hidden, outputs, live[groups])
+
+    return Network(*map(scalar, (new, take, evaluate)))
+
+
+def by_tiles(inputs: int, outputs: int, mixed: bool) -> Network:
+    """One dense genome on all the lanes or, for layers, each group's on the episodes it has."""
+
+    def new(genes: Array, tiling: Any, hidden: Integer, groups: Integer) -> Any:
+        (tiles, rows), nodes = tiling, inputs + hidden + outputs
+        sums = new_rows(nodes) if mixed else None
+        signals = new_rows(LANES * (nodes // LANES + 3))
+        return hidden, groups, tiles, rows, new_rows(groups * rows), sums, signals
+
+    def take(held: Any, group: Integer, genome: Array) -> None:
+        _, _, tiles, rows, packed, _, _ = held
+        pack_tiles(at(packed, group * rows * LANES), genome, tiles, mixed)
+
+    def evaluate(held: Any, values: Array, episode_in: Array) -> None:
+        hidden, groups, tiles, rows, packed, sums, signals = held
+        playing = 0
+        for lane in range(LANES if groups == 1 else 0):
+            playing += episode_in[lane] >= 0
+        if playing > _FULL_ENOUGH or (groups == 1 and not _is_layered(tiles)):
+            forward_on_lanes(packed, tiles, values, sums, inputs + hidden)
+            return
+        # The first hidden node starts a cache line.
+        stride, first = len(signals) // LANES, at(signals, -inputs % LANES)
+        for group in range(groups):
+            count = 0
+            for lane in range(group, LANES, groups):
+                for node in range(inputs):
+                    first[count * stride + node] = values[(1 + node) * LANES + lane]
+                count += episode_in[lane] >= 0
+            own = at(packed, group * rows * LANES)
+            forward_by_layers(own, tiles, first, stride, count, mixed)
+            count = 0
+            for lane in range(group, LANES, groups):
+                if episode_in[lane] >= 0:
+                    for node in range(inputs + hidden, inputs + hidden + outputs):
+                        values[(1 + node) * LANES + lane] = first[count * stride + node]
+                    count += 1
+
+    return Network(*map(scalar, (new, take, evaluate)))
+
+
+@scalar
+def _is_layered(tiles: Array) -> Any:
+    return tile_at(tiles, len(tiles) - 1).first_source > 0
