@@ -1,8 +1,11 @@
 import subprocess
 import sys
 import time
+import tomllib
 from importlib.metadata import entry_points
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 import evo
 from evo.search.strategies.catalogue import STRATEGIES
@@ -52,6 +55,13 @@ def python(code, **options):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def requirements(extra=None):
+    """As pyproject.toml declares them, for an extra or for evo itself."""
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    lines = project["optional-dependencies"][extra] if extra else project["dependencies"]
+    return list(map(Requirement, lines))
 
 
 class Notes(list):

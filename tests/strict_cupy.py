@@ -2,7 +2,8 @@
 
 It offers only the functions listed below and, through NumPy's protocols, those that the installed
 CuPy has under the same name. It checks each call against CuPy's own signature,
-refuses to mix with host arrays, and counts the bytes copied to the host.
+refuses to mix with host arrays or to use a CUDA library that the extras do not install, and counts
+the bytes copied to the host.
 """
 
 import inspect
@@ -14,9 +15,30 @@ from types import SimpleNamespace
 
 import cupy as real_cupy
 import numpy as np
+from helpers import requirements
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-traffic = SimpleNamespace(to_host=0, waits=0)
+traffic = SimpleNamespace(to_host=0, waits=0, libraries=set())
+
+# What CuPy loads at the first call of a function. Its fft, linalg and random are not offered.
+_FUNCTIONS_BY_LIBRARY = {
+    "cublas": ["corrcoef", "cov", "dot", "einsum", "inner", "kron", "matmul", "outer", "tensordot"],
+    "cufft": ["convolve", "correlate", "poly", "polymul"],
+    "cusolver": ["polyfit", "roots"],
+}
+
+
+@cache
+def _installed_by(extra):
+    return {part for r in requirements(extra) if r.name == "cuda-toolkit" for part in r.extras}
+
+
+def _load_library_of(name):
+    for library, functions in _FUNCTIONS_BY_LIBRARY.items():
+        if name in functions:
+            traffic.libraries.add(library)
+            for extra in ("cuda12", "cuda13"):
+                assert library in _installed_by(extra), f"{name} needs {library} in {extra}"
 
 
 @cache
@@ -58,6 +80,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         ):
             return NotImplemented  # as CuPy does for a traced array, or a tuple of indices
         getattr(getattr(real_cupy, ufunc.__name__), method)
+        _load_library_of(ufunc.__name__)
         return _on_device(getattr(ufunc, method))(*inputs, **keywords)
 
     def __array_function__(self, function, types, args, keywords):
@@ -65,6 +88,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             return NotImplemented
         if function is np.asarray:
             return asarray(*args, **keywords)
+        _load_library_of(function.__name__)
         return _on_device(function, getattr(real_cupy, function.__name__))(*args, **keywords)
 
     def __init__(self, memory):

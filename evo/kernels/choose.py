@@ -52,7 +52,9 @@ def open_gpu() -> Device:
         probe = gpu.xp.empty((1, 1), np.int32)
         args = np.int32(2**30), np.float32(0), stream(0, "probe")
         gpu.fill(probe, select, *args)
-        if int(probe.sum()) != select(0, 0, *args):  # the sum makes CuPy compile a kernel too
+        ones = gpu.xp.ones((2, 2), np.float32)
+        # A sum makes CuPy compile a kernel too, and a matrix product makes it load cuBLAS.
+        if int(probe.sum()) != select(0, 0, *args) or float((ones @ ones).sum()) != 8:
             raise ArithmeticError("it computed a wrong result")
     except Exception as error:  # the libraries raise whatever their loaders and compilers do
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]

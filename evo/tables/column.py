@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -57,7 +58,7 @@ class Column:
         if only_numbers and too_many_for_classes and not (keep_commas and has_commas):
             return cls(numbers)
         encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-        composed = pc.utf8_normalize(encoded.dictionary, "NFC")
+        composed = _composed(encoded.dictionary)
         return cls(numbers, pa.DictionaryArray.from_arrays(encoded.indices, composed), ambiguous)
 
     def take(self, rows: NDArray[np.intp]) -> "Column":
@@ -143,6 +144,13 @@ def parse_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
 
 def contains(cells: pa.ChunkedArray, text: str) -> bool:
     return bool(pc.any(pc.match_substring(cells, text)).as_py())
+
+
+def _composed(texts: pa.Array) -> pa.Array:
+    """In Unicode's NFC. Before version 26, Arrow's own utf8_normalize decomposes instead."""
+    if pc.all(pc.string_is_ascii(texts)).as_py():
+        return texts
+    return pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
 
 
 def _map_distinct(function: Callable[[str], float], cells: pa.ChunkedArray) -> NDArray[np.float64]:

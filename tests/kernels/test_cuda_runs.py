@@ -151,6 +151,26 @@ def test_a_gpu_that_fails_its_first_kernel_is_passed_over_aloud(simulator, evolv
     assert "libnvvm.so: cannot open shared object file" in done.err
 
 
+def test_the_extras_install_and_the_trial_tries_every_library_in_use(simulator):
+    """The stand-in refuses a library that an extra lacks, here and in every other test."""
+    used = simulator.traffic.libraries
+    used.clear()
+    gpu = choose.choose_device("cuda")
+    tried = set(used)
+    used.clear()
+    rows = gpu.xp.ones((2, 2), np.float32)
+    for strategy in ("es", "cma"):
+        search = evo.Search(2, 1, hidden=1, population=6, strategy=strategy, device=gpu)
+        search.ask()
+        search.tell(np.arange(6))
+    evo.tape.grad(lambda weights: (rows @ weights).sum())(rows)
+    assert used == tried == {"cublas"}
+    with pytest.raises(AssertionError, match="convolve needs cufft"):
+        np.convolve(rows[0], rows[1])
+    with pytest.raises(AttributeError, match="eigh"):
+        np.linalg.eigh(rows)
+
+
 def test_a_run_without_a_gpu_imports_neither_library():
     code = """import evo, sys
 from evo.kernels import choose
