@@ -7,13 +7,18 @@ CUDA := $(shell $(PYTHON) -I evo/kernels/cuda/driver.py)
 # Tests compile the CUDA kernels without a GPU, wherever the wheels exist.
 CUDA_FOR_TESTS := $(or $(CUDA),$(if $(filter Linux,$(shell uname)),cuda12))
 
-.PHONY: demo test simulators lint benchmark gpu-check gpu-check-venv gpu-check-offline
+.PHONY: demo test test-lowest simulators lint benchmark gpu-check gpu-check-venv gpu-check-offline
 
 demo: $(VENV)/installed-demo  ## Evolve a Pendulum controller
 	$(BIN)/evolve run Pendulum-v1
 
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
 test: $(VENV)/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/$(PYTEST)
+
+test-lowest: .lowest/installed  ## The tests, on the oldest Python and dependencies declared
+	.lowest/bin/$(PYTEST)
 
 simulators: $(VENV)/installed-simulators  ## Box2D, MuJoCo and EnvPool, for `make test` too
 
@@ -54,6 +59,14 @@ $(VENV)/installed-%: pyproject.toml | $(BIN)/pip
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+# From nothing each time, because uv keeps any installed version that is allowed.
+.lowest/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet "uv>=0.8"
+	$(BIN)/uv venv --quiet --clear --python 3.11 .lowest
+	$(BIN)/uv pip install --quiet --python .lowest --resolution lowest-direct \
+		--editable ".$(EXTRAS_test)" --editable ".$(EXTRAS_simulators)"
+	@touch $@
 
 # The peers pin their own versions of Gymnasium and NumPy, so they live apart.
 .peers/installed: experiments/peers/requirements.txt
