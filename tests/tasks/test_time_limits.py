@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import gymnasium
 import numpy as np
 import pytest
 from helpers import Notes
@@ -30,7 +31,8 @@ def played(task, evaluator, monkeypatch):
 
 def test_envpool_cuts_an_endless_episode_and_starts_the_next_afresh(needs, no_workers, monkeypatch):
     needs("envpool")
-    ours, theirs = (played("CliffWalking-v1", e, monkeypatch) for e in ("envpool", "gymnasium"))
+    task = max(name for name in gymnasium.registry if name.startswith("CliffWalking-"))  # v0 in 1.1
+    ours, theirs = (played(task, e, monkeypatch) for e in ("envpool", "gymnasium"))
     assert (ours.steps == 7).all()
     np.testing.assert_array_equal(ours.returns, theirs.returns)
     np.testing.assert_allclose(ours.inputs, theirs.inputs, atol=1e-6)
