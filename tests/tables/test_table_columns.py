@@ -291,3 +291,9 @@ def test_formulas_are_written_as_text():
 def test_an_iso_stamp_is_a_date():
     stamps = ["1970-01-02T06:00:00", "1970-01-03T12:00:00Z", "1970-01-04T02:00:00+02:00"]
     assert parse_dates(stamps, day_first=False).days == [1.25, 2.5, 3]
+
+
+def test_accents_are_composed_however_they_were_written():
+    cells = ["ros\u00e9", "rose\u0301", "red"]
+    column = read_table(pd.DataFrame({"wine": cells}), AUTO, print).column("wine")
+    assert [column.text(row) for row in range(3)] == ["ros\u00e9", "ros\u00e9", "red"]
