@@ -9,6 +9,7 @@ from typing import Any, Literal
 from ..checks import checks_of
 from ..errors import UsageError
 from ..report.progress import Progress
+from ..run.config.paths import working_folder
 from ..run.config.request import without_defaults
 from ..run.config.settings import Settings
 from ..run.config.toml_file import read_config
@@ -17,6 +18,7 @@ from ..run.records import Callback, Observer, Result
 from ..run.run import Run
 from ..run.starting import new_run, resumed_run
 from ..search.strategy import Strategy
+from ..tasks.parallel.workers import starting_workers_in
 from .inspecting import Location
 from .pictures import plot
 
@@ -141,7 +143,12 @@ def _complete(
 ) -> Result:
     if not (callback is None or callable(callback)):
         raise UsageError(f"callback cannot be {callback!r}; give a function of one record")
-    with interruptible(), Progress(progress) as display, opener(display) as run:
+    with (
+        interruptible(),
+        starting_workers_in(working_folder()),
+        Progress(progress) as display,
+        opener(display) as run,
+    ):
         result = run.complete(callback)
         plot(result.out)
     return result

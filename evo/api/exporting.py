@@ -72,7 +72,7 @@ def _require_room(path: Path, champion: Path, force: bool) -> None:
             return
     if not path.is_file():
         raise UsageError(f"{path} is not a file; give --out the name of one")
-    of_the_run = champion, *vars(RunDirectory(champion.parent)).values()
+    of_the_run = champion, *RunDirectory(champion.parent).files
     if path.resolve() in [each.resolve() for each in of_the_run]:
         raise UsageError(f"writing to {path} would damage the run; give another --out")
     require_replaceable(path, force)

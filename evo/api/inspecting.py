@@ -12,6 +12,7 @@ from ..network.model import Model, specialised
 from ..network.policy import Policy
 from ..network.population import Population
 from ..report.progress import Progress
+from ..run.config.paths import working_folder
 from ..run.config.request import checked_request
 from ..run.config.settings import EPISODES, Settings
 from ..run.loop.interruption import interruptible
@@ -21,6 +22,7 @@ from ..run.store.champion_file import champion_path, recorded_task
 from ..run.store.checkpoint import stored_survivors
 from ..run.store.directory import RunDirectory
 from ..tasks.choose import open_task
+from ..tasks.parallel.workers import starting_workers_in
 from ..tasks.task import require_same_spaces
 
 Location = str | os.PathLike[str]
@@ -67,7 +69,12 @@ def evaluate(
         return _on_rows(policy, checked)
     seed = policy.info.get("seed", 0) if seed is None else seed
     episodes = episodes or policy.info.get("test_episodes", 100)
-    with interruptible(), Progress(False) as display, closing(open_task(checked, display)) as task:
+    with (
+        interruptible(),
+        starting_workers_in(working_folder()),
+        Progress(False) as display,
+        closing(open_task(checked, display)) as task,
+    ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
         return held_out_score(task, policy, seed, episodes, Cpu())
 

@@ -13,6 +13,7 @@ from ..report.diagrams.formulas import formulas
 from ..report.diagrams.live_graph import LiveGraph
 from ..report.progress import Progress
 from ..report.window import no_display_needed, require_display, watch
+from ..run.config.paths import AnchoredPath
 from ..run.config.request import checked_request
 from ..run.config.settings import Settings
 from ..run.loop.interruption import interruptible
@@ -20,7 +21,7 @@ from ..run.loop.scoring import episode_seeds
 from ..run.records import Result
 from ..run.store.champion_file import recorded_task
 from ..run.store.directory import RunDirectory
-from ..storage import require_replaceable
+from ..storage import require_replaceable, write_atomically
 from ..tasks.gym.replay import rendered_episode
 from .inspecting import Location, load
 
@@ -125,23 +126,24 @@ def play(
     Returns: The episode's `score`, `steps` and `seed`.
     Raises: UsageError if nothing can render or show it; EvoError if the environment fails.
     """
-    from ..report.film import write_gif
+    from ..report.film import gif_of
 
     seed, champion = or_auto(whole(0))("seed", seed), load(run)
     task = _playable_task(champion, run, settings)
     if seed is None:
         seed = episode_seeds(champion.info.get("seed", 0), "test", 1)[0]
-    path = _new_file(out, ("gif",), force) if out else None
-    if not path:
+    gif = AnchoredPath(_new_file(out, ("gif",), force)) if out else None
+    if not gif:
         require_display()
     with (
         interruptible(),
         no_display_needed(),
-        rendered_episode(task, champion, seed, not path, Progress(False)) as episode,
+        rendered_episode(task, champion, seed, not gif, Progress(False)) as episode,
     ):
-        if path:
-            speed = write_gif(episode, episode.frame, episode.steps_per_second, path)
-            return Replay(episode.score, episode.steps, seed, path, speed)
+        if gif:
+            content, speed = gif_of(episode, episode.frame, episode.steps_per_second)
+            write_atomically(gif.path, content)
+            return Replay(episode.score, episode.steps, seed, gif.path, speed)
         if episode.has_own_window:
             deque(episode, maxlen=0)
         else:

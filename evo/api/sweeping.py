@@ -56,12 +56,16 @@ def sweep(
     Raises: UsageError for a bad grid, or if `out` was begun otherwise; and as `evolve` does.
     """
     count = whole(1)("seeds", seeds)
-    index = SweepIndex(Path(instance((str, os.PathLike), "a folder")("out", out)))
+    index = SweepIndex(instance((str, os.PathLike), "a folder")("out", out))
+    common = {"task": task, **settings}
+    templates = [
+        index.entry(point, gathered(config, client, overridden(common, point.settings)))
+        for point in points_of(grid or {}, count)
+    ]
     entries = []
-    for point in points_of(grid or {}, count):
-        given = gathered(config, client, overridden({"task": task, **settings}, point.settings))
-        first = checked_request(given).seed
-        entries += [index.entry(point, given | {"seed": first + n}) for n in range(count)]
+    for template in templates:
+        first = checked_request(template.given).seed
+        entries += [template.seeded(first + n) for n in range(count)]
     entries.sort(key=lambda entry: entry.given["seed"])  # so every point has an early result
 
     display = Progress(progress)

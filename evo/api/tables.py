@@ -61,7 +61,7 @@ def predict(
     top, model = or_auto(whole(1))("top", top), load(run)
     if not isinstance(model, Model):
         raise UsageError(f"{run} was not fitted to a table; give a run of evolve fit")
-    given = [table, run, *vars(RunDirectory(Path(run))).values()]
+    given = [table, run, *RunDirectory(run).files]
     if out and Path(out).resolve() in [
         Path(p).resolve() for p in given if isinstance(p, str | Path)
     ]:

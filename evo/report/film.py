@@ -4,12 +4,9 @@ import io
 import math
 import zlib
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
 from PIL import Image
-
-from ..storage import write_atomically
 
 _MOST_FRAMES = 400
 _SHORTEST_SIDE, _LONGEST_SIDE = 240, 600  # of a frame's longer side, in pixels
@@ -19,10 +16,10 @@ _LAST_PAUSE = 1000  # milliseconds before it loops
 _COLOURS, _PALETTE_SAMPLES = 96, 12
 
 
-def write_gif(
-    steps: Iterable[int], frame: Callable[[], Any], steps_per_second: float, path: Path
-) -> float:
-    """Gives the GIF's speed, as a multiple of real time.
+def gif_of(
+    steps: Iterable[int], frame: Callable[[], Any], steps_per_second: float
+) -> tuple[bytes, float]:
+    """The GIF, and its speed as a multiple of real time.
 
     Whenever the frames get too many, every other one is dropped. The last is always kept.
     """
@@ -48,8 +45,7 @@ def write_gif(
     assert size
     seconds = max(min(stride / steps_per_second, _SLOWEST_LAPSE), 1 / steps_per_second)
     delay = 10 * round(100 * seconds)  # a GIF counts in hundredths
-    write_atomically(path, _encoded(kept, size, delay))
-    return round(stride / steps_per_second / (delay / 1000), 2)
+    return _encoded(kept, size, delay), round(stride / steps_per_second / (delay / 1000), 2)
 
 
 def _fitting(width: int, height: int) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from ..errors import EvoError, UsageError, needing_extra
 from ..tasks.choose import open_task
 from ..tasks.naming import note_imports
 from ..tasks.task import Listener
+from .config.paths import AnchoredPath, with_absolute_paths
 from .config.planner import with_strategy
 from .config.portable import is_placeholder
 from .config.request import checked_request
@@ -28,9 +29,11 @@ from .store.earlier_run import EarlierRun
 @contextmanager
 def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator[Run]:
     """Everything is checked before the directory is made."""
+    given = with_absolute_paths(given)
+    chosen_folder, runs = out and RunDirectory(out), AnchoredPath("runs")
     request = checked_request(given)
-    if out:
-        RunDirectory(out).require_unused()
+    if chosen_folder:
+        chosen_folder.require_unused()
     earlier = EarlierRun.load(Path(request.from_run)) if request.from_run else None
     if earlier:
         request = checked_request(earlier.inherited(request) | dict(given))
@@ -46,7 +49,7 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
             evolution = inherited_evolution(request, task, earlier, observer)
         else:
             evolution = blank_evolution(request, task)
-        directory = RunDirectory(out) if out else RunDirectory.named_after(task.name)
+        directory = chosen_folder or RunDirectory.named_after(task.name, runs.path)
         with directory.locked():
             directory.require_unused()
             run = Run(evolution, [], directory, observer, time.perf_counter() - began)
@@ -70,7 +73,7 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
     with directory.locked():
         checkpoint = Checkpoint.load(directory.checkpoint)
         edited = read_config(directory.config) if directory.config.exists() else {}
-        changes = {**edited, **changes}
+        changes = with_absolute_paths({**edited, **changes})
         if not is_placeholder(strategy := (checkpoint.settings | changes).get("strategy")):
             note_imports([strategy], observer.note)
         settings = resumed_settings(checkpoint.settings, changes)

@@ -5,12 +5,13 @@ import json
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..checks import is_auto
 from ..errors import EvoError, UsageError
+from ..run.config.paths import AnchoredPath, with_absolute_paths
 from ..run.config.portable import portable
 from ..run.config.resuming import CHANGEABLE, is_moved
 from ..run.records import Result
@@ -22,6 +23,7 @@ _FIGURES = (
     *("score", "standard_error", "solved", "stopped_by"),
     *("generations", "evaluations", "env_steps", "seconds"),
 )
+_INDEX = ".sweep"
 _BUDGETS = "generations", "time_limit", "stop_at", "patience"
 
 
@@ -29,8 +31,23 @@ _BUDGETS = "generations", "time_limit", "stop_at", "patience"
 class Entry:
     point: Point
     given: dict[str, Any]
-    path: Path  # of the run
-    file: Path
+    asked: dict[str, Any]  # the same, as the index stores it
+    sweep: AnchoredPath
+
+    @property
+    def path(self) -> Path:
+        """Of the run."""
+        return self.sweep.path / self.point.folder(self.given["seed"])
+
+    @property
+    def file(self) -> Path:
+        return self.sweep.path / _INDEX / f"{self.path.name}.json"
+
+    def seeded(self, seed: int) -> "Entry":
+        entry = replace(self, given=self.given | {"seed": seed}, asked=self.asked | {"seed": seed})
+        with writing(self.sweep.path):
+            entry._require_unchanged()
+        return entry
 
     def row(self) -> dict[str, Any]:
         place = {"settings": self.point.shown, "seed": self.given["seed"]}
@@ -40,12 +57,12 @@ class Entry:
         figures = result and {name: getattr(result, name) for name in _FIGURES} | {
             "links": result.policy.links
         }
-        stored = {"settings": self._asked(), "figures": figures}
+        stored = {"settings": self.asked, "figures": figures}
         write_atomically(self.file, json.dumps(stored).encode())
 
     def is_finished(self) -> bool:
         """Under these very budgets, and not taken further by hand since."""
-        stored, asked, directory = self._stored(), self._asked(), RunDirectory(self.path)
+        stored, asked, directory = self._stored(), self.asked, RunDirectory(self.path)
         return bool(
             stored["figures"]
             and all(stored["settings"].get(name) == asked.get(name) for name in _BUDGETS)
@@ -55,15 +72,15 @@ class Entry:
 
     def changes(self) -> dict[str, Any]:
         """The settings to resume with. A budget that is no longer asked for is lifted."""
-        wanted = {*self._asked(), *CHANGEABLE}
+        wanted = {*self.asked, *CHANGEABLE}
         return dict.fromkeys(_BUDGETS, "auto") | {
             n: self.given[n] for n in self.given if n in wanted
         }
 
-    def require_unchanged(self) -> None:
+    def _require_unchanged(self) -> None:
         if not RunDirectory(self.path).checkpoint.exists():
             return
-        before, now = self._stored()["settings"], self._asked()
+        before, now = self._stored()["settings"], self.asked
         for name in sorted({*before, *now}.difference(CHANGEABLE)):
             old, new = before.get(name, "auto"), now.get(name, "auto")
             if old != new and not is_moved(name, old, new):
@@ -72,32 +89,27 @@ class Entry:
                     "or choose another output folder"
                 )
 
-    def _asked(self) -> dict[str, Any]:
-        plain = {n: portable(n, value) for n, value in self.given.items() if not is_auto(value)}
-        return {name: value for name, value in plain.items() if value != "auto"}
-
     def _stored(self) -> dict[str, Any]:
         try:
             stored = json.loads(self.file.read_bytes())
             return {"settings": dict(stored["settings"]), "figures": stored["figures"]}
         except FileNotFoundError:
-            return {"settings": self._asked(), "figures": None}
+            return {"settings": self.asked, "figures": None}
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise EvoError(f"{self.file} is not as evo wrote it; delete it") from error
 
 
-class SweepIndex:
+class SweepIndex(AnchoredPath):
     """Several processes may work through one sweep, each on the runs that it has locked."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._folder = path, path / ".sweep"
+    @property
+    def _folder(self) -> Path:
+        return self.path / _INDEX
 
     def entry(self, point: Point, given: dict[str, Any]) -> Entry:
-        name = point.folder(given["seed"])
-        entry = Entry(point, given, self.path / name, self._folder / f"{name}.json")
-        with writing(self.path):
-            entry.require_unchanged()
-        return entry
+        plain = {n: portable(n, value) for n, value in given.items() if not is_auto(value)}
+        asked = {name: value for name, value in plain.items() if value != "auto"}
+        return Entry(point, with_absolute_paths(given), asked, self)
 
     def opened(self) -> AbstractContextManager[int]:
         with writing(self.path):

@@ -270,7 +270,9 @@ def test_a_long_episode_is_filmed_to_its_end_in_few_frames(monkeypatch):
         seen.append(999 - steps.__length_hint__())
         return np.full((2, 30, 3), seen[-1] // 4, np.uint8)
 
-    assert film.write_gif(steps, frame, 25, Path("a.gif")) == 256 / 25 / 0.08
+    content, speed = film.gif_of(steps, frame, 25)
+    assert speed == 256 / 25 / 0.08
+    Path("a.gif").write_bytes(content)
     gif = Image.open("a.gif")
     assert gif.n_frames <= 8
     assert len(seen) < 50

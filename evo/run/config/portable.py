@@ -4,6 +4,7 @@ A Python object is stored by its importable name or, if it has none, as a placeh
 the user to pass it again. Nothing is ever pickled to disk.
 """
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,13 @@ def portable(name: str, value: Any) -> Any:
     if name in ("task", "strategy"):
         return _reference(value)
     if name == "wrappers":
-        return [_reference(wrapper) for wrapper in value]
+        return [
+            _reference(each) for each in (value if isinstance(value, list | tuple) else [value])
+        ]
     if name == "scheduler":  # a run outlives its cluster, and is the same without one
         return "auto"
-    if name == "from_run" and value:
-        return str(Path(value).resolve())
+    if name == "from_run" and value and isinstance(value, str | os.PathLike):
+        return _plain(str(Path(value).resolve()))
     return "auto" if value is None else _plain(value)
 
 

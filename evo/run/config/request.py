@@ -11,13 +11,15 @@ from ...errors import UsageError
 from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
 from ...search.strategy import Strategy
 from ...tasks.naming import resolve
+from .paths import has_target, with_absolute_paths
 from .planner import GA_AFTER_RESTARTS, NO_EXTRAS, auto_strategy
 from .portable import is_placeholder, portable, restored
 from .settings import Settings, foreign_settings
 
 
 def checked_request(given: Mapping[str, Any]) -> Settings:
-    kind, is_table = _strategy_of(given), _has_target(given)
+    given = with_absolute_paths(given)
+    kind, is_table = _strategy_of(given), has_target(given)
     known_options = checks_of(kind.Options)
     for name in given:
         _require_applicable(name, given[name], kind)
@@ -67,15 +69,10 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
 
 def _table(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
-        return Path(value).expanduser()
+        return Path(value)
     if not hasattr(value, "shape"):
         raise UsageError(f"a table cannot be a {type(value).__name__}; give a path or a data frame")
     return value
-
-
-def _has_target(given: Mapping[str, Any]) -> bool:
-    target = given.get("target")
-    return bool(target) if isinstance(target, list | tuple | None) else True
 
 
 def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
@@ -85,7 +82,7 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
         if not (isinstance(found, type) and issubclass(found, Strategy)):
             raise UsageError(f"{named} is no strategy; name a subclass of evo.Strategy")
         return found
-    return strategy_kind(auto_strategy(_has_target(given)) if named == "auto" else named)
+    return strategy_kind(auto_strategy(has_target(given)) if named == "auto" else named)
 
 
 def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:

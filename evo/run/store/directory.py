@@ -13,27 +13,39 @@ from typing import Any
 from ...errors import EvoError, UsageError
 from ...network.policy import Policy
 from ...storage import holding, open_held, partial_of, require_held, write_atomically, writing
+from ..config.paths import AnchoredPath
 from ..records import Record, Score
 
 
-class RunDirectory:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.config = path / "config.toml"
-        self.history = path / "history.csv"
-        self.champion = path / "champion.safetensors"
-        self.checkpoint = path / "checkpoint.safetensors"
-        self.plot = path / "fitness.png"
-        self.archive = path / "archive.csv"
-        self.front, self.front_folder = path / "front.csv", path / "front"
+class _File:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, directory: "RunDirectory", _: type) -> Path:
+        return directory.path / self._name
+
+
+class RunDirectory(AnchoredPath):
+    config = _File("config.toml")
+    history = _File("history.csv")
+    champion = _File("champion.safetensors")
+    checkpoint = _File("checkpoint.safetensors")
+    plot = _File("fitness.png")
+    archive = _File("archive.csv")
+    front, front_folder = _File("front.csv"), _File("front")
+
+    @property
+    def files(self) -> list[Path]:
+        names = (name for name, file in vars(RunDirectory).items() if isinstance(file, _File))
+        return [getattr(self, name) for name in names]
 
     @classmethod
-    def named_after(cls, task: str) -> "RunDirectory":
+    def named_after(cls, task: str, runs: Path) -> "RunDirectory":
         """Make the first free one of runs/TASK, runs/TASK-2 and so on."""
         stem = re.sub(r"\.[a-zA-Z]+$", "", task.rpartition(":")[2])  # a table's file name
         name = re.sub(r"[^\w-]+", "-", stem).strip("-").lower()[:80] or "run"
         for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
-            path = Path("runs", name + suffix)
+            path = runs / (name + suffix)
             with writing(path):
                 path.parent.mkdir(exist_ok=True)
                 try:

@@ -15,7 +15,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,17 @@ from .jobs import Chunk, Pool, Scorer
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_folder = ContextVar("folder", default=".")
+
+
+@contextmanager
+def starting_workers_in(folder: Path) -> Iterator[None]:
+    """A worker loads the task anew, so it starts where this process was before it did that."""
+    token = _folder.set(str(folder))
+    try:
+        yield
+    finally:
+        _folder.reset(token)
 
 
 class Killed(EvoError):
@@ -141,11 +153,14 @@ class _Worker:
         handle, name = tempfile.mkstemp(prefix="evo-worker-")
         os.close(handle)
         self.heartbeat = Path(name)
-        search_path = os.pathsep.join(str(Path(folder).resolve()) for folder in sys.path)
+        search_path = os.pathsep.join(
+            str(Path(_folder.get(), entry).resolve()) for entry in sys.path
+        )
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.worker", name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            cwd=_folder.get(),
             env={**_ONE_THREAD, **os.environ, "PYTHONPATH": search_path},
             start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers
         )
