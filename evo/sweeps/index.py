@@ -103,7 +103,7 @@ class SweepIndex(AnchoredPath):
     """Several processes may work through one sweep, each on the runs that it has locked."""
 
     @property
-    def _folder(self) -> Path:
+    def _index(self) -> Path:
         return self.path / _INDEX
 
     def entry(self, point: Point, given: dict[str, Any]) -> Entry:
@@ -114,12 +114,12 @@ class SweepIndex(AnchoredPath):
     def opened(self) -> AbstractContextManager[int]:
         with writing(self.path):
             names = {path.name for path in self.path.iterdir()} if self.path.is_dir() else set()
-            if self.path.is_file() or (names and self._folder.name not in names):
+            if self.path.is_file() or (names and self._index.name not in names):
                 raise UsageError(
                     f"{self.path} is in use, and not by a sweep; choose another output folder"
                 )
-            self._folder.mkdir(parents=True, exist_ok=True)
-        return holding(self._folder, os.O_RDONLY)
+            self._index.mkdir(parents=True, exist_ok=True)
+        return holding(self._index, os.O_RDONLY)
 
     def claimed(
         self, entries: Sequence[Entry], note: Callable[[str], None]
@@ -139,7 +139,7 @@ class SweepIndex(AnchoredPath):
                     yield entry
 
     def reporting(self) -> AbstractContextManager[bool]:
-        return _locked(self._folder / "report.lock", wait=True)
+        return _locked(self._index / "report.lock", wait=True)
 
 
 @contextmanager
