@@ -6,11 +6,10 @@ import signal
 import sys
 from typing import NoReturn
 
-import typer
-
 from ..errors import EvoError, UsageError
 from ..report.text import printable
-from .commands import app
+from ..run.loop.interruption import interruptible, repeat_interrupt
+from .terminal import guarded_streams
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
@@ -21,17 +20,30 @@ def main() -> NoReturn:
     # Imports make half a million objects that last, and looking through them slows start and exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    with guarded_streams():
+        try:
+            with interruptible():
+                status = _command()
+        except EvoError as error:
+            print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+            status = WRONG_USAGE if isinstance(error, UsageError) else FAILED
+        except KeyboardInterrupt:
+            status = INTERRUPTED
+    sys.exit(status)
+
+
+def _command() -> int | None:
+    """The slow imports come only now, when Ctrl-C is handled."""
+    import typer
+
+    from .commands import app
+
+    repeat_interrupt()
     try:
-        status = app(sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False)
+        status: int | None = app(
+            sys.argv[1:] or ["--help"], prog_name="evolve", standalone_mode=False
+        )
     except typer.TyperException as error:
-        _exit(f"{error.format_message().rstrip('.')}; see evolve --help", WRONG_USAGE)
-    except EvoError as error:
-        _exit(str(error), WRONG_USAGE if isinstance(error, UsageError) else FAILED)
-    except KeyboardInterrupt:
-        status = INTERRUPTED
-    sys.exit(status)
-
-
-def _exit(message: str, status: int) -> NoReturn:
-    print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
-    sys.exit(status)
+        raise UsageError(f"{error.format_message().rstrip('.')}; see evolve --help") from error
+    sys.stdout.flush()
+    return status

@@ -25,6 +25,7 @@ from .flags import (
     keywords,
 )
 from .output import print_result
+from .terminal import print_in_utf8
 
 _TABLE = "A CSV, TSV, whitespace-aligned, xlsx or Parquet file."
 
@@ -97,4 +98,5 @@ def predict(
     given = keywords(locals())
     from .. import api
 
+    print_in_utf8()
     api.predict(**given)

@@ -12,6 +12,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from ..run.records import Record
+from ..streams import guarded
 from .text import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 5  # at first; a long run logs up to 60 times less often
@@ -23,10 +24,12 @@ class Progress:
     """Notes are shown even where progress is not: they say what the user needs to know."""
 
     def __init__(self, shown: bool) -> None:
+        stream = sys.stderr and guarded(sys.stderr)  # a run is worth more than its progress
         # Rich takes FORCE_COLOR for a terminal, and would animate a log. Notebooks set it too.
-        in_terminal = bool(sys.stderr and sys.stderr.isatty())
+        in_terminal = bool(stream and stream.isatty())
         self._in_notebook = shown and Console().is_jupyter
         self._console = Console(
+            file=stream,
             stderr=True,
             highlight=False,
             soft_wrap=True,

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import require_held, write_atomically
-from .config.toml_file import as_toml
+from .config.toml_file import as_config
 from .loop.evolution import Evolution, OutOfTime
 from .loop.interruption import repeat_interrupt
 from .loop.stopping import seconds_left
@@ -62,7 +62,7 @@ class Run:
             raise
 
     def write_records(self) -> None:
-        write_atomically(self.directory.config, as_toml(self.settings.flat()).encode())
+        write_atomically(self.directory.config, as_config(self.settings.flat()))
         self.directory.write_history(self.history)
 
     def save_checkpoint(self) -> None:

@@ -1,10 +1,13 @@
 """Settings as TOML."""
 
 import json
+import os
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote_to_bytes
 
 from ...errors import UsageError
 
@@ -17,7 +20,7 @@ def read_config(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is larger than 1 MiB; give a TOML file of settings")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return dict(with_texts(tomllib.loads(content.decode("utf-8-sig")), _unescaped))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
@@ -28,8 +31,32 @@ def read_config(path: Path) -> dict[str, Any]:
         ) from error
 
 
+def as_config(settings: Mapping[str, Any]) -> bytes:
+    """A file for `read_config`."""
+    return as_toml(with_texts(settings, _escaped)).encode()
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A TOML value, with each string in it changed."""
+    if isinstance(value, Mapping):
+        return {key: with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def as_toml(settings: Mapping[str, Any]) -> str:
     return "".join(f"{name} = {_value(value)}\n" for name, value in settings.items())
+
+
+def _escaped(text: str) -> str:
+    """TOML has no way to write a file name that is not UTF-8."""
+    return f"<bytes: {quote(os.fsencode(text))}>" if re.search("[\udc80-\udcff]", text) else text
+
+
+def _unescaped(text: str) -> str:
+    found = re.fullmatch("<bytes: (.*)>", text)
+    return os.fsdecode(unquote_to_bytes(found[1])) if found else text
 
 
 def _value(value: Any) -> str:

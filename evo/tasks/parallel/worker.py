@@ -12,14 +12,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from ...streams import guarded, open_missing_streams
+
 _GRACE_SECONDS = 1
 
 
 def serve(heartbeat_path: Path) -> None:
+    open_missing_streams()
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the task prints must not reach the pipe
-    sys.stdout = sys.stderr
+    sys.stdout = sys.stderr = guarded(sys.stderr)
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=[requests, inbox, heartbeat_path], daemon=True).start()
 

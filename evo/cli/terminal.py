@@ -1,0 +1,49 @@
+"""The command's streams: progress may be lost, but a result that is lost is an error."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import NoReturn, TextIO
+
+from ..errors import EvoError
+from ..streams import guarded, open_missing_streams
+
+
+@contextmanager
+def guarded_streams() -> Iterator[None]:
+    open_missing_streams()
+    out, err = sys.stdout, sys.stderr
+    for stream in (out, err):
+        # Where Python escapes surrogates, a path printed for a script comes out as its own bytes.
+        is_whole = stream.errors == "surrogateescape" and stream.encoding == "utf-8"
+        if isinstance(stream, io.TextIOWrapper) and not is_whole:
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with redirect_stdout(guarded(out, _result_lost)), redirect_stderr(guarded(err)):
+            yield
+    finally:
+        _settle(out)
+        _settle(err)
+
+
+def print_in_utf8() -> None:
+    """For data, which an escape would falsify."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8")
+
+
+def _result_lost(error: Exception) -> NoReturn:
+    if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
+        sys.exit(1)
+    reason = getattr(error, "strerror", error)
+    raise EvoError(f"cannot write standard output: {reason}; send it somewhere else") from error
+
+
+def _settle(stream: TextIO) -> None:
+    """Python would try what is unwritten again as it exits, complain, and change the status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
