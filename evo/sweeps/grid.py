@@ -42,7 +42,7 @@ class Point:
     def folder(self, seed: int) -> str:
         """Whatever the order of the grid's keys, and with nothing that a path would act on."""
         name = "".join(
-            f"{quote(key, safe='')}={quote(_text(value), safe='')},"
+            f"{quote(key, safe='')}={quote(_text(value), safe='', errors='surrogateescape')},"
             for key, value in sorted(self.shown.items())
         )
         if len(name) > _LONGEST_NAME:

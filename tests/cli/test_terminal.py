@@ -1,4 +1,4 @@
-"""The terminal goes away, is full, or cannot show a name. No run is lost, and none is a traceback."""
+"""The terminal goes away, is full, or cannot show a name: no lost run, and no traceback."""
 
 import json
 import os
@@ -115,7 +115,7 @@ def test_a_run_outlives_standard_error(how, broken_pipe):
 
 
 def test_a_call_outlives_standard_error(monkeypatch):
-    with open("log", "w") as closed:
+    with Path("log").open("w") as closed:
         monkeypatch.setattr(sys, "stderr", closed)
     assert evo.fit(table(), "y", **BRIEF).generations == 1
 
@@ -128,7 +128,7 @@ def test_an_error_keeps_its_status_without_standard_error(broken_pipe):
 @pytest.mark.parametrize("args", [["eval", "out", "--json"], ["--help"]])
 def test_a_full_disk_is_one_line(args):
     small_run(out="out")
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         done = command(*args, stdout=full)
     assert done.returncode == 1
     assert done.stderr.startswith(b"error: cannot write standard output: No space left")
@@ -213,9 +213,9 @@ def test_a_table_whose_name_is_not_utf8(evolve, odd_folder):
 @pytest.mark.pictures
 def test_a_task_whose_name_is_not_utf8(evolve, odd_folder):
     Path(f"{NOT_UTF8}.py").write_text(CHATTY)
-    task = [f"{NOT_UTF8}.py:fitness", *FUNCTION, "--generations=1"]
+    task = [f"--grid=task={NOT_UTF8}.py:fitness", *FUNCTION, "--generations=1"]
     succeed(
         evolve,
         ["sweep", *task, "--seeds=1", "--out", NOT_UTF8],
-        ["eval", f"{NOT_UTF8}/seed=0", "--workers=1"],
+        ["eval", f"{NOT_UTF8}/task=caf%E9.py%3Afitness,seed=0", "--workers=1"],
     )
