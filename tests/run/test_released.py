@@ -52,7 +52,12 @@ def test_a_pickled_policy_and_result_answer_the_same():
 def test_a_search_pickled_between_ask_and_tell_goes_on():
     for name, search in unpickled("searches").items():
         search.tell(np.arange(4), descriptors=np.arange(4))
-        np.testing.assert_allclose(search.ask().biases, EXPECTED["biases"][name], atol=1e-4)
+        biases, expected = search.ask().biases, EXPECTED["biases"][name]
+        if name == "cma":  # where variances tie, the axes of its samples depend on the CPU
+            biases, expected = biases[-1], expected[-1]
+            for part, values in EXPECTED["cma"].items():
+                np.testing.assert_allclose(search._state[part], values, atol=1e-6)
+        np.testing.assert_allclose(biases, expected, atol=1e-4)
 
 
 def test_a_pickled_compiled_environment_still_steps():
