@@ -13,6 +13,7 @@ from ..errors import EvoError
 from . import output
 from .assignments import keywords, parse_grid
 from .flags import CHAMPION, OWN_SEED, SHARED, TABLE, Flag, argument, flag, switch
+from .terminal import print_in_utf8
 
 app = typer.Typer(
     help="Evolve small networks, weights and wiring together. Try: evolve run CartPole-v1",
@@ -119,6 +120,7 @@ def predict(**flags: Any) -> None:
     """Predict a fitted model's targets for each row of a table."""
     from .. import api
 
+    print_in_utf8()
     api.predict(**keywords(flags))
 
 

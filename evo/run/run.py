@@ -9,7 +9,7 @@ from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import require_held, write_atomically
 from ..tables.words import counted
-from .config.toml_file import as_toml
+from .config.toml_file import as_config
 from .loop.evolution import Evolution, OutOfTime
 from .loop.interruption import repeat_interrupt
 from .loop.stopping import seconds_left
@@ -65,7 +65,7 @@ class Run:
             raise
 
     def write_records(self) -> None:
-        write_atomically(self.directory.config, as_toml(self.settings.flat()).encode())
+        write_atomically(self.directory.config, as_config(self.settings.flat()))
         self.directory.write_history(self.history)
 
     def save_checkpoint(self) -> None:
