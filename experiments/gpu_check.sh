@@ -2,10 +2,21 @@
 # What `make gpu-check` runs, with the Python given. Every step names the GPU, so none can pass
 # without one.
 set -eux
-"$1" -m pytest --gpu tests/kernels/test_kernels.py tests/kernels/test_cuda_runs.py
+"$1" -m pytest --gpu tests/kernels/test_kernels.py tests/kernels/test_large_networks.py \
+    tests/kernels/test_cuda_runs.py
+"$1" -m pytest --gpu tests/search/test_strategies.py -k cuda
 "$1" -m evo gradcheck --device cuda
 "$1" experiments/solve.py --device cuda --seeds 1 --episodes 300 \
     CartPole-v1 Acrobot-v1 MountainCar-v0 MountainCarContinuous-v0
-# Seeds fall on both sides of Pendulum's own goal, on either device, so one seed gets a wider one.
-"$1" experiments/solve.py --device cuda --seeds 1 --episodes 300 --goal=-165 Pendulum-v1
+"$1" experiments/solve.py --device cuda --seeds 3 --median Pendulum-v1
 "$1" experiments/throughput.py Pendulum-v1 --device cuda --population 262144
+
+# evosax runs beside the large networks if this Python has it.
+peers=$("$1" -c "import evosax, gymnax" 2>/dev/null && echo "--peers=$1" || true)
+for network in --hidden=64 --layers=64,64; do
+    "$1" experiments/throughput.py Pendulum-v1 --device cuda --population 65536 --rounds 3 \
+        "$network" $peers --against evosax
+done
+for network in --hidden=256 --layers=256,256; do
+    "$1" experiments/throughput.py Pendulum-v1 --device cuda --population 8192 --rounds 1 "$network"
+done

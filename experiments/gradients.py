@@ -14,6 +14,7 @@ from common import print_machine
 import evo
 from evo import tape
 
+PEERS = Path(__file__).with_name("peers")
 POPULATION, INPUTS, HIDDEN, OUTPUTS, ROWS = 256, 11, 16, 6, 64
 
 
@@ -39,6 +40,26 @@ def population_gradient(density: float = 1) -> Callable[[], object]:
     return lambda: tape.value_and_grad(loss)(population.genes)
 
 
+def compare_layers(python: str) -> None:
+    population = evo.Search(27, 8, layers=[64, 64], population=4, strategy="plain").ask()
+    random, script = np.random.default_rng(0), PEERS / "layer_gradients.py"
+    rows, labels = np.float32(random.normal(size=(2048, 27))), random.integers(8, size=2048)
+
+    def loss(genes: np.ndarray) -> np.ndarray:
+        return tape.softmax_cross_entropy(population(rows, genes), labels).mean(axis=1).sum()
+
+    def seconds(who: str) -> float:
+        if who == "evo":
+            return median_seconds(lambda: tape.value_and_grad(loss)(population.genes), 100)
+        command = [python, script, who, *map(str, (4, 2048, 50, 27, 64, 64, 8))]
+        return json.loads(subprocess.check_output(command))["seconds"]
+
+    ours, *theirs = np.transpose([list(map(seconds, ("evo", "jax", "torch"))) for _ in range(5)])
+    print(f"4 networks of 27-64-64-8 on 2,048 rows: {np.median(ours) * 1e3:.2f} ms")
+    for name, ratios in zip(("JAX", "PyTorch"), theirs / ours, strict=True):
+        print(f"  {np.median(ratios):.2f} times as fast as {name}; by round {ratios.round(2)}")
+
+
 def chain(x: np.ndarray, nodes: int) -> np.ndarray:
     for _ in range(nodes):
         x = np.sin(x)
@@ -51,7 +72,7 @@ def main() -> None:
     args = parser.parse_args()
     print_machine()
 
-    script = Path(__file__).with_name("peers") / "jax_gradients.py"
+    script = PEERS / "jax_gradients.py"
     command = list(map(str, [args.peers, script, POPULATION, INPUTS, HIDDEN, OUTPUTS, ROWS, 200]))
     works = {"every link": population_gradient(1), "half the links": population_gradient(0.5)}
     # Rounds take turns, so that a change in the machine's pace touches all alike.
@@ -67,6 +88,9 @@ def main() -> None:
         print(
             f"evo, {name}: {rate:,.0f}, {np.median(ratios):.1f} times; by round {ratios.round(1)}"
         )
+
+    if args.peers:
+        compare_layers(args.peers)
 
     for nodes in (10_000, 100_000):
         seconds = median_seconds(lambda n=nodes: tape.grad(chain)(1.0, n), 3)

@@ -7,15 +7,19 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import EVOLVE, print_machine
+from common import EVOLVE, evolve_briefly, print_machine
 
-GENOME_BYTES = 20 * 17 * 4  # of a 3-16-1 network
+import evo
 
 
-def measure(strategy: str, population: int) -> tuple[float, float]:
+def genes_of(nodes: dict) -> int:
+    return evo.Search(3, 1, **nodes, population=2).ask().genes[0].size
+
+
+def measure(strategy: str, population: int, nodes: dict) -> tuple[float, float]:
     """Microseconds for each genome of a generation after the second, and the peak in MiB."""
-    generations = 2 + max(2, 10**6 // population)
-    flags = {"strategy": strategy, "population": population, "generations": generations}
+    generations = 2 + max(2, 340 * 10**6 // (population * genes_of(nodes)))
+    flags = {"strategy": strategy, "population": population, "generations": generations} | nodes
     with tempfile.TemporaryDirectory() as out:
         command = [*EVOLVE, "run", "Pendulum-v1", "--device=cpu", "--stop-at=inf", "--out", out]
         command += [f"--{name}={value}" for name, value in flags.items()]
@@ -31,18 +35,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("populations", nargs="*", type=int, default=[10**4, 10**5, 10**6])
     parser.add_argument("--strategy", default="ga")
+    parser.add_argument("--layers", help="in place of 16 hidden nodes, such as 256,256")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     print_machine()
-    measure(args.strategy, args.populations[0])  # compiles
+    nodes = {"layers": args.layers} if args.layers else {}
+    evolve_briefly("Pendulum-v1", strategy=args.strategy, **nodes, generations=2)  # compiles
     # They take turns, so that a change in the machine's pace touches all alike.
-    rounds = [[measure(args.strategy, n) for n in args.populations] for _ in range(args.rounds)]
+    rounds = [
+        [measure(args.strategy, n, nodes) for n in args.populations] for _ in range(args.rounds)
+    ]
     for population, (paces, peaks) in zip(
         args.populations, np.transpose(rounds, (1, 2, 0)), strict=True
     ):
         print(
             f"{population:9,}: {np.median(paces):.2f} microseconds a genome, of {paces.round(1)}; "
-            f"genes {population * GENOME_BYTES / 2**20:,.0f} MiB, peak {peaks.max():,.0f} MiB"
+            f"genes {population * 4 * genes_of(nodes) / 2**20:,.0f} MiB, peak {peaks.max():,.0f} MiB"
         )
 
 

@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--episodes", type=int, default=1000, help="for the fresh score")
     parser.add_argument("--goal", type=float, help="in place of the task's own")
+    parser.add_argument("--median", action="store_true", help="only the median must reach it")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/solve-%Y%m%d-%H%M%S")))
     args, further_flags = parser.parse_known_args()
@@ -61,14 +62,16 @@ def main() -> None:
         goal = goal if args.goal is None else args.goal
         seeds, name = range(args.first_seed, args.first_seed + args.seeds), task.replace("/", "-")
         runs = [args.out / name / f"seed-{seed}" for seed in seeds]
+        scores = []
         for seed, run in zip(seeds, runs, strict=True):
             flags = [f"--seed={seed}", f"--device={args.device}", f"--out={run}", *further_flags]
             began = time.perf_counter()
             subprocess.run([*EVOLVE, "run", task, *flags], check=True, capture_output=True)
             seconds = time.perf_counter() - began
             score = fresh_score(task, evo.load(run), args.episodes)
-            missed += score < goal
+            scores.append(score)
             print(f"{task}  seed {seed}  {score:8.3f} (goal {goal})  {seconds:.1f} s", flush=True)
+        missed += (np.median if args.median else min)(scores) < goal
         print(evo.plot(*runs, out=args.out / f"{name}.png"))
     sys.exit(1 if missed else 0)
 

@@ -2,35 +2,67 @@
 
 import argparse
 import json
+import os
 import subprocess
+import sys
+import timeit
+from pathlib import Path
 
+import gymnasium
 import numpy as np
 from common import peer_command, print_machine, steps_per_second
 
-PEERS = {"evosax": ("evosax", "speed"), "copies": ("evosax", "copies"), "neat": ("neat", "speed")}
+import evo
+
+PEERS = {
+    "evosax": ("evosax", "speed"),
+    "copies": ("evosax", "copies"),
+    "cached": ("evosax", "cached"),
+    "neat": ("neat", "speed"),
+}
+
+
+def product_rate(device: str) -> float:
+    """Multiply-adds a second, in the product of two large float32 matrices."""
+    xp, side = evo.Search(1, 1, population=2, device=device).device.xp, 2048
+    matrix = xp.ones((side, side), np.float32)
+    return side**3 / min(timeit.repeat(lambda: float((matrix @ matrix)[0, 0]), number=1, repeat=5))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=["Pendulum-v1", "CartPole-v1", "Acrobot-v1"])
     parser.add_argument("--peers", help="a Python that has peers/requirements.txt installed")
-    parser.add_argument("--against", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--against", nargs="+", choices=PEERS, default=["evosax", "copies", "neat"])
+    parser.add_argument("--before", help="a folder with another release of evo, to run beside")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--population", type=int, default=1024)
     parser.add_argument("--hidden", type=int, default=16)
+    parser.add_argument("--layers", help="in place of --hidden, such as 64,64")
     parser.add_argument("--episodes", type=int, default=4)
     parser.add_argument("--density", type=float, default=1, help="of evo's first networks")
     parser.add_argument("--seconds", type=float, default=3, help="for each measurement")
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
-    sizes = {"population": args.population, "hidden": args.hidden, "episodes": args.episodes}
-    field = ["evo", *args.against] if args.peers else ["evo"]
+    nodes = {"layers": args.layers} if args.layers else {"hidden": args.hidden}
+    sizes = {"population": args.population, **nodes, "episodes": args.episodes}
+    field = ["evo", "product", *args.against * bool(args.peers), *["before"] * bool(args.before)]
     versions = {}
 
     def rate(who: str, task: str) -> float:
+        search = {"strategy": "ga", "link_density": args.density, "device": args.device} | sizes
         if who == "evo":
-            search = {"strategy": "ga", "link_density": args.density, "device": args.device}
-            return steps_per_second(task, args.seconds, **search, **sizes)
+            return steps_per_second(task, args.seconds, **search)
+        if who == "product":  # the steps a second if every link went at its pace
+            env = gymnasium.make(task)
+            ends = env.observation_space.shape[0], getattr(env.action_space, "n", 1)
+            links = evo.Search(*ends, **nodes, population=2, link_density=1).ask().links[0]
+            return product_rate(args.device) / links
+        if who == "before":
+            call = f"steps_per_second({task!r}, {args.seconds}, **{search})"
+            code = f"from common import steps_per_second; print({call})"
+            places = {"cwd": Path(__file__).parent, "env": os.environ | {"PYTHONPATH": args.before}}
+            return float(subprocess.check_output([sys.executable, "-c", code], **places))
         command = peer_command(args.peers, *PEERS[who], task, *sizes.values(), args.seconds)
         figures = json.loads(subprocess.check_output(command))
         versions.update(figures["versions"])
@@ -43,8 +75,8 @@ def main() -> None:
         print(f"{task}, {sizes}")
         for who, rates in zip(field, rounds.T, strict=True):
             ratios = rounds[:, 0] / rates
-            compared = f"evo is {np.median(ratios):,.1f} times as fast, of {ratios.round(1)}"
-            print(f"  {who:6} {np.median(rates):15,.0f} steps/s  {compared * (who != 'evo')}")
+            compared = f"evo is {np.median(ratios):,.2f} times as fast, of {ratios.round(2)}"
+            print(f"  {who:7} {np.median(rates):15,.0f} steps/s  {compared * (who != 'evo')}")
     print(versions)
 
 

@@ -87,10 +87,10 @@ class Device(Protocol):
     def forward(self, architecture: Architecture, genes: Array, rows: Array) -> Array:
         """Every network on rows[1 or population, row, input], as [population, row, result]."""
 
-    def backward(
-        self, architecture: Architecture, genes: Array, rows: Array, gradient: Array
-    ) -> Array:
-        """The gradient of the biases and existing links, from that of what `forward` gave."""
+    def forward_and_back(
+        self, architecture: Architecture, genes: Array, rows: Array
+    ) -> tuple[Array, Callable[[Array], Array]]:
+        """The same, and a function from their gradient to that of the biases and existing links."""
 
     def rollouts(
         self, dynamics: "Dynamics", architecture: Architecture, genes: Array, episodes: Episodes

@@ -6,16 +6,21 @@ from .. import tape
 from ..arrays import Array
 from ..kernels.activations import ACTIVATIONS
 from ..kernels.device import Device
-from ..tape.tracing import Step
+from ..tape.tracing import Step, Traced
 from .layout import Layout
 
 
-@tape.operation
-def forward(genes: Array, rows: Array, layout: Layout, device: Device) -> Step:
+def forward(genes: Array, rows: Array, layout: Layout, device: Device) -> Array:
     """One kernel each way, in float32. An absent link gets no gradient."""
-    genes = np.ascontiguousarray(genes, like=genes)
-    rules = {"genes": lambda g: device.backward(layout, genes, rows, g)}
-    return device.forward(layout, genes, rows), rules
+    if isinstance(genes, Traced):
+        return _traced_forward(genes, rows, layout, device)
+    return device.forward(layout, np.ascontiguousarray(genes, like=genes), rows)
+
+
+@tape.operation
+def _traced_forward(genes: Array, rows: Array, layout: Layout, device: Device) -> Step:
+    results, back = device.forward_and_back(layout, np.ascontiguousarray(genes, like=genes), rows)
+    return results, {"genes": back}
 
 
 def forward_by_nodes(genes: Array, rows: Array, layout: Layout, kinds: Array | None) -> Array:

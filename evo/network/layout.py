@@ -170,7 +170,7 @@ class Layout(Architecture):
         return new
 
     def with_nodes(self, genes: Array, old: "Layout", kept: Array, places: Array) -> Array:
-        """genes[genome, ...] on the host, with their hidden nodes `kept` moved to these `places`."""
+        """genes[genome, ...] on the host, with the hidden nodes `kept` moved to these `places`."""
 
         def index(layout: Layout, nodes: Array) -> Any:
             first = 1 + layout.inputs

@@ -93,8 +93,9 @@ def test_the_kernels_for_training(recorder, assert_compiles):
     search.tell(np.arange(4))
     genes = search.ask().genes
     rows, pulls = gpu.xp.ones((1, 5, 11), np.float32), gpu.xp.ones((4, 5, 6), np.float32)
-    gpu.backward(search.layout, genes, rows, pulls)
-    *_, rewire, finite, backward = launches
+    rewire = launches[-1]
+    gpu.forward_and_back(search.layout, genes, rows)[1](pulls)
+    *_, finite, backward = launches
     assert_compiles(finite, OPERATOR_BUDGET)
     assert_compiles(rewire, OPERATOR_BUDGET)
     assert_compiles(backward, large_network_budget(0))
@@ -119,7 +120,8 @@ def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simul
         "draw_normal",
     ]:
         assert_compiles(fills[name], GROWTH_BUDGET)
-    gpu.backward(population.layout, population.genes, rows, population(rows[0]))
+    results, back = gpu.forward_and_back(population.layout, population.genes, rows)
+    back(results)
     assert_compiles(launches[-1], large_network_budget(0))
     simulator.running = False
     CompiledEvaluator(MAZE, 10, memory=1, descriptors="task").play(
@@ -232,7 +234,8 @@ def test_every_library_call_fits_the_installed_signature(cuda_libraries):
             if found := re.fullmatch(r"(?:[\w.]+\.(?=xp\.))?((?:cupy|xp|cuda)\.[\w.]+)", name):
                 keywords = {keyword.arg: None for keyword in call.keywords}
                 # An intrinsic's first parameter is the compiler's own.
-                args = ["context"] * (found[1] == "cuda.grid") + call.args
+                is_intrinsic = found[1].startswith(("cuda.grid", "cuda.syncthreads"))
+                args = ["context"] * is_intrinsic + call.args
                 signature_of(eval(found[1], roots)).bind(*args, **keywords)
                 checked.add(found[1])
     assert checked >= {"cuda.jit", "cuda.local.array", "xp.argsort", "cupy.cuda.runtime.memGetInfo"}

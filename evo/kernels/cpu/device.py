@@ -12,19 +12,17 @@ from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
 from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
-from . import rows as on_rows
 from .fill import fill_kernel
-from .lane_layout import fastest_layout, is_dense, rounds
+from .lane_layout import fastest_layout, rounds
 from .lanes import LANES
 from .networks import by_tiles
 from .rollout import rollout_kernel
+from .row_pass import RowPass
 from .threads import share
 
 _fill_kernel = cache(fill_kernel)
 _rollout_kernel = cache(rollout_kernel)
-_kernels_by_tiles = cache(on_rows.by_tiles)
 _OPERATOR_COST = 10  # in multiply-adds, for one gene
-_JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 8
 
 # Having freed a block this large, glibc stops handing smaller ones back to the system. Faulting
 # their pages in again would take longer than the arithmetic on them.
@@ -68,21 +66,13 @@ class Cpu:
         )
 
     def forward(self, architecture: Architecture, genes: Array, rows: Array) -> Array:
-        # Rows lie side by side in memory, so that NumPy too works along them.
-        out = np.empty((len(genes), architecture.results, rows.shape[1]), np.float32)
-        forward, _, networks = _row_kernels(architecture, genes)
-        self._share_rows(forward, networks, rows, out)
-        return out.transpose(0, 2, 1)
+        return RowPass(architecture, genes, rows, self.threads).forward(keep=False)
 
-    def backward(
-        self, architecture: Architecture, genes: Array, rows: Array, gradient: Array
-    ) -> Array:
-        given = np.require(gradient.transpose(0, 2, 1), np.float32, ["C", "W"])
-        (_, backward, networks), parts = _row_kernels(architecture, genes), _parts(genes, rows)
-        out = np.empty((len(genes) * parts, *networks[0].shape[1:]), np.float32)
-        self._share_rows(backward, networks, rows, given, out)
-        out = out.reshape(len(genes), parts, *genes.shape[1:])
-        return out[:, 0] if parts == 1 else out.sum(axis=1)
+    def forward_and_back(
+        self, architecture: Architecture, genes: Array, rows: Array
+    ) -> tuple[Array, Callable[[Array], Array]]:
+        own = RowPass(architecture, genes, rows, self.threads)
+        return own.forward(keep=True), own.backward
 
     def rollouts(
         self, dynamics: Dynamics, architecture: Architecture, genes: Array, episodes: Episodes
@@ -105,33 +95,3 @@ class Cpu:
             meanwhile=episodes.meanwhile,
         )
         return outcome
-
-    def _share_rows(
-        self, function: Callable[..., None], networks: tuple[Any, ...], rows: Array, *arrays: Array
-    ) -> None:
-        genes = networks[0]
-        batches, parts = on_rows.in_batches(rows), _parts(genes, rows)
-        cost = genes[0].size * (1 + 4 * batches.shape[1] // parts)
-        share(
-            function,
-            *(*networks, batches, parts, *arrays),
-            threads=self.threads,
-            jobs=len(genes) * parts,
-            grain=max(1, 2**15 // cost),
-            job_cost=cost,
-        )
-
-
-def _row_kernels(architecture: Architecture, genes: Array) -> tuple[Any, Any, tuple[Any, ...]]:
-    """The forward and the backward kernel, and the networks as those take them."""
-    if not is_dense(architecture, genes):
-        return on_rows.forward_by_links, on_rows.backward_by_links, (genes, architecture.hidden)
-    flat, tiles = genes.reshape(len(genes), -1), tuple(tiling(architecture, LANES))
-    return *_kernels_by_tiles(architecture.mixed), (flat, tiles, architecture.hidden)
-
-
-def _parts(genes: Array, rows: Array) -> int:
-    """Into how many jobs a genome's rows are cut. The threads have no say, or sums would differ."""
-    return int(
-        max(1, min(_JOBS_TO_SHARE // len(genes), rows.shape[1] // LANES // _BATCHES_PER_JOB))
-    )

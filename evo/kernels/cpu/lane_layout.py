@@ -34,9 +34,9 @@ class _Cost(NamedTuple):
 _PHYSICS = 400
 _COSTS = {
     (by_links, LANES): _Cost(30, 200, 3.3, 1),
-    (by_links, REGISTER): _Cost(30, 200, 2.6, 1.25),
+    (by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
     (by_links, 1): _Cost(40, 50, 3.5, 1.4),
-    (by_tiles, 1): _Cost(40, 50, 2.1, 1.25),
+    (by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
 }
 
 

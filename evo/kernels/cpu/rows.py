@@ -99,12 +99,20 @@ def backward_by_links(
 
 
 def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
-    """The same two kernels, for flat genes."""
+    """The same two kernels, for flat genes. The first leaves in kept[genome, batch], unless that
+    is empty, the hidden nodes' values and any sums, and the second takes them from there."""
 
     def forward(
-        queue: Array, genes: Array, tiling: Any, hidden: int, batches: Array, parts: int, out: Array
+        queue: Array,
+        genes: Array,
+        tiling: Any,
+        hidden: int,
+        kept: Array,
+        batches: Array,
+        parts: int,
+        out: Array,
     ) -> None:
-        (tiles, rows), first_output = tiling, batches.shape[2] // LANES + hidden
+        (tiles, rows), inputs = tiling, batches.shape[2] // LANES
         packed, nodes = new_rows(rows), _value_rows(tiles)
         values, sums = new_rows(nodes), new_rows(nodes) if mixed else None
         while True:
@@ -116,14 +124,20 @@ def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
                 pack_tiles(packed, genes[genome], tiles, mixed)
                 for batch in range(start, stop):
                     _take_batch(batches, genome, batch, values)
-                    forward_on_lanes(packed, tiles, values, sums, first_output)
+                    forward_on_lanes(packed, tiles, values, sums, inputs + hidden)
                     _give_results(values, nodes, out, genome, batch)
+                    own = _kept_of(kept, genome, batch)
+                    for node in range(hidden if kept.size else 0):
+                        store(own, node, load(values, 1 + inputs + node))
+                        if mixed:
+                            store(own, hidden + node, load(sums, inputs + node))
 
     def backward(
         queue: Array,
         genes: Array,
         tiling: Any,
         hidden: int,
+        kept: Array,
         batches: Array,
         parts: int,
         given: Array,
@@ -143,7 +157,11 @@ def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
                 pack_tiles(packed, genes[genome], tiles, mixed)
                 for batch in range(start, stop):
                     _take_batch(batches, genome, batch, values)
-                    forward_on_lanes(packed, tiles, values, sums, inputs + hidden)
+                    own = _kept_of(kept, genome, batch)
+                    for node in range(hidden):
+                        store(values, 1 + inputs + node, load(own, node))
+                        if mixed:
+                            store(sums, inputs + node, load(own, hidden + node))
                     _take_gradient(given, genome, batch, deltas, 1 + inputs, nodes)
                     backward_on_lanes(
                         packed, tiles, values, sums, inputs + hidden, deltas, square, gradient
@@ -152,6 +170,11 @@ def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
                 unpack_gradient(at(out, job * out.shape[1]), gradient, packed, tiles)
 
     return kernel(forward, str(mixed)), kernel(backward, str(mixed))
+
+
+@scalar
+def _kept_of(kept: Array, genome: Integer, batch: Integer) -> Any:
+    return at(kept, (np.int64(genome) * kept.shape[1] + batch) * kept.shape[2])
 
 
 @scalar

@@ -1,7 +1,7 @@
 """An NVIDIA GPU as a device: CuPy arrays that stay on it, and numba-cuda kernels."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple, cast
 
@@ -75,7 +75,13 @@ class Cuda:
             wait()
         return cast(Array, out)
 
-    def backward(
+    def forward_and_back(
+        self, architecture: Architecture, genes: Array, rows: Array
+    ) -> tuple[Array, Callable[[Array], Array]]:
+        given = architecture, genes, rows
+        return self.forward(*given), partial(self._backward, *given)
+
+    def _backward(
         self, architecture: Architecture, genes: Array, rows: Array, gradient: Array
     ) -> Array:
         out = cupy.zeros(genes.shape, np.float32)

@@ -1,0 +1,61 @@
+"""One pass of a population over rows of data: its choice of kernels, and their share of threads."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..architecture import Architecture, tiling
+from ..scalar import Array
+from . import rows as kernels
+from .lane_layout import is_dense
+from .lanes import LANES
+from .threads import share
+
+_by_tiles = cache(kernels.by_tiles)
+_JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 8
+
+
+class RowPass:
+    def __init__(self, architecture: Architecture, genes: Array, rows: Array, threads: int) -> None:
+        self._architecture, self._genes, self._threads = architecture, genes, threads
+        self._rows, self._batches = rows.shape[1], kernels.in_batches(rows)
+        # Into how many jobs a genome's rows are cut. The threads have no say, or sums would differ.
+        batches = self._rows // LANES
+        self._parts = max(1, min(_JOBS_TO_SHARE // len(genes), batches // _BATCHES_PER_JOB))
+
+    def forward(self, keep: bool) -> Array:
+        """[population, row, result]. `backward` needs what it is told to `keep`."""
+        architecture, genes = self._architecture, self._genes
+        self._networks: tuple[Any, ...] = genes, architecture.hidden
+        forward, self._backward = kernels.forward_by_links, kernels.backward_by_links
+        if is_dense(architecture, genes):
+            forward, self._backward = _by_tiles(architecture.mixed)
+            width = keep * architecture.hidden * (1 + architecture.mixed) * LANES
+            kept = np.empty((len(genes), self._batches.shape[1], width), np.float32)
+            tiles = tuple(tiling(architecture, LANES))
+            self._networks = genes.reshape(len(genes), -1), tiles, architecture.hidden, kept
+        # Rows lie side by side in memory, so that NumPy too works along them.
+        out = np.empty((len(genes), architecture.results, self._rows), np.float32)
+        self._share(forward, out)
+        return out.transpose(0, 2, 1)
+
+    def backward(self, gradient: Array) -> Array:
+        given = np.require(gradient.transpose(0, 2, 1), np.float32, ["C", "W"])
+        (count, *shape), parts = self._genes.shape, self._parts
+        out = np.empty((count * parts, *self._networks[0].shape[1:]), np.float32)
+        self._share(self._backward, given, out)
+        by_part = out.reshape(count, parts, *shape)
+        return by_part[:, 0] if parts == 1 else by_part.sum(axis=1)
+
+    def _share(self, kernel: Callable[..., None], *arrays: Array) -> None:
+        cost = self._architecture.genes * (1 + 4 * self._batches.shape[1] // self._parts)
+        share(
+            kernel,
+            *(*self._networks, self._batches, self._parts, *arrays),
+            threads=self._threads,
+            jobs=len(self._genes) * self._parts,
+            grain=max(1, 2**15 // cost),
+            job_cost=cost,
+        )
