@@ -50,7 +50,7 @@ def main() -> None:
     ):
         print(
             f"{population:9,}: {np.median(paces):.2f} microseconds a genome, of {paces.round(1)}; "
-            f"genes {population * 4 * genes_of(nodes) / 2**20:,.0f} MiB, peak {peaks.max():,.0f} MiB"
+            f"genes {population * genes_of(nodes) / 2**18:,.0f} MiB, peak {peaks.max():,.0f} MiB"
         )
 
 

@@ -1,11 +1,14 @@
 """What a run will do, asked for without running anything."""
 
+import tomllib
 from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
 import pytest
+from helpers import small_run
 from numba.core.dispatcher import Dispatcher
 
+import evo
 from evo.errors import UsageError
 from evo.network.interface import Interface
 from evo.network.spaces import Choices, Numbers
@@ -131,3 +134,11 @@ def test_what_cannot_be_done_is_refused_by_the_planner():
         plan_for("function", tune_every=2)
     with pytest.raises(UsageError, match="would fit"):
         plan_for("compiled", population=2**24)
+
+
+def test_a_large_population_keeps_its_parents_few_and_scores_its_finalists_longer():
+    config = small_run(population=4096, finalist_episodes=None, generations=1).out / "config.toml"
+    stored = tomllib.loads(config.read_text())
+    assert (stored["finalists"], stored["finalist_episodes"]) == (128, 64)
+    assert (4096 * stored["parent_share"], 4096 * stored["elite_share"]) == (128, 16)
+    assert evo.evolve(config=config, strategy="es", population=8, progress=False).generations == 1

@@ -23,6 +23,7 @@ from .settings import Settings
 PHASES_OFF = {"opening": 0, "tune_every": 0, "fresh_every": 0}
 # A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
 GA_AFTER_PPO = {"min_step": 0.015}
+_USUAL_POPULATION = 1024
 _MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust it
 
 
@@ -55,6 +56,17 @@ def with_strategy(request: Settings, traits: Traits) -> Settings:
     return request.with_defaults(**archive.run_defaults)
 
 
+def selection_among(population: int) -> dict[str, float]:
+    """The options under which a larger population than usual has no more parents and elites.
+
+    Thousands of parents stay unrelated for long, and crossing those yields little. So the further
+    capacity goes to more children, and to more finalists on more episodes.
+    """
+    usual, ratio = STRATEGIES["ga"].Options(), _USUAL_POPULATION / population
+    names = ("parent_share", "elite_share") if ratio < 1 else ()
+    return {name: getattr(usual, name) * ratio for name in names}
+
+
 def layout_of(request: Settings, traits: Traits) -> Layout:
     settings = _with_network(request)
     sizes = traits.interface.inputs, settings.hidden, traits.interface.outputs
@@ -71,12 +83,21 @@ def _with_network(request: Settings) -> Settings:
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
     defaults = default_budget(traits)._asdict()
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
+    further_episodes = defaults.pop("finalist_episodes")
     settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
     settings = _with_phases(settings, traits)
 
     footprint = replace(footprint, episodes=settings.episodes)
     settings = settings.with_defaults(population=footprint.default_population(population))
-    settings = settings.with_defaults(finalists=math.ceil(settings.population * share))
+    growth = 1.0
+    if settings.is_auto and traits.cost is Cost.ON_DEVICE and further_episodes:
+        growth = math.sqrt(max(1, settings.population / _USUAL_POPULATION))
+        options = selection_among(settings.population) | dict(settings.options)
+        settings = replace(settings, options=options)
+    settings = settings.with_defaults(
+        finalists=math.ceil(settings.population * share / growth),
+        finalist_episodes=round(further_episodes * growth),
+    )
     finalists = Finalists(min(settings.finalists, settings.population), settings.finalist_episodes)
     footprint.require(settings.population)
     replace(footprint, episodes=finalists.episodes).require(finalists.networks)

@@ -12,7 +12,7 @@ from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_n
 from ...search.strategy import Strategy
 from ...tasks.naming import resolve
 from .paths import has_target, with_absolute_paths
-from .planner import GA_AFTER_PPO, PHASES_OFF, auto_strategy
+from .planner import GA_AFTER_PPO, PHASES_OFF, auto_strategy, selection_among
 from .portable import is_placeholder, portable, restored
 from .settings import Settings, foreign_settings
 
@@ -59,6 +59,8 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
     if config.get("fresh_every") and own is STRATEGIES["ga"]:
         usual |= GA_AFTER_PPO
+    if own is STRATEGIES["ga"] and isinstance(size := config.get("population"), int) and size > 0:
+        usual |= {n: value for n, value in selection_among(size).items() if config.get(n) == value}
     chosen_for_it = {*PHASES_OFF, *own.run_defaults, *other.run_defaults}
     return {
         name: value
