@@ -136,7 +136,8 @@ class Interface:
         """`act` for arrays that are used again and again. It gives a slot that saw NaN, or -1."""
         networks = genes.reshape(len(genes), -1), layout.whole_tiles
         fixed = self.scaling, self._heads, layout.hidden, layout.mixed, self.memory
-        return partial(act, *networks, genomes, observations, masked, noise, *fixed, actions)
+        arguments: Any = *networks, genomes, observations, masked, noise, *fixed, actions
+        return partial(act, *arguments)
 
     def scaled(self, observations: Array) -> Array:
         """The inputs that a network gets for observations[..., input]."""

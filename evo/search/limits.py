@@ -70,7 +70,7 @@ class Footprint:
 
     def _demands(self) -> list[tuple[str, int, int]]:
         """(where, bytes for each genome, bytes to be had)."""
-        genes = 4 * self.layout.genes
+        genes = 4 * self.layout.genes * (self.trained or not self.kind._draws_again)
         each = (
             (self.kind.copies + _TRAINING_COPIES * self.trained) * genes
             + _BYTES_PER_GENOME
@@ -78,7 +78,7 @@ class Footprint:
         )
         on_device = self.hardware.name, each, self.hardware.free_bytes
         on_host = "host", _HOST_COPIES * genes, self.hardware.host_bytes
-        return [on_device, on_host] if self.kind.copies else [on_device]
+        return [on_device, on_host] if genes else [on_device]
 
 
 def _remedy(size: int) -> str:

@@ -44,6 +44,7 @@ class Strategy(ABC):
     population_share: ClassVar[float] = 1  # of the size that suits the task, by default
     copies: ClassVar[int] = 3  # of the population at the peak: with the last and the next parents
     leaves_front: ClassVar[bool] = False  # of score against links, so a threshold does not end it
+    _draws_again: ClassVar[bool] = False  # its populations, piece by piece, and so holds no copies
 
     def __init__(self, operators: Operators, size: int, options: Any) -> None:
         self.operators, self.size, self.options = operators, size, options

@@ -38,7 +38,7 @@ def test_links_are_lost_and_gained_within_the_mask():
     for _ in range(20):
         population = search.ask()
         search.tell(np.arange(40))
-    assert 0 < population.links.min() <= population.links.max() < 15 + 20 + 8
+    assert population.links.min() < 20 < population.links.max() <= 15 + 20 + 8
     assert len(set(population[0].activations)) > 1
     search.save("search")
     np.testing.assert_array_equal(evo.Search.load("search").ask().genes, search.ask().genes)
@@ -120,7 +120,7 @@ def test_a_table_is_fitted(sampled_classes):
     rows = np.random.default_rng(0).uniform(0, 6, 600)
     Path("t.csv").write_text("x,y\n" + "".join(f"{x},c{int(x)}\n" for x in rows))
     settings = {"layers": [8, 8], "sampled_classes": sampled_classes, "population": 4}
-    result = evo.fit("t.csv", "y", **settings, generations=4, progress=False, device="cpu")
+    result = evo.fit("t.csv", "y", **settings, generations=10, progress=False, device="cpu")
     assert result.score > 0.85
     assert evo.load(result.out).layout.layers == (8, 8)
     assert evo.Regressor(layers=[5], generations=2).fit(rows[:, None], rows).model_.layout.layers

@@ -1,20 +1,17 @@
 """What a run will do, asked for without running anything."""
 
-import tomllib
 from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
 import pytest
-from helpers import small_run
 from numba.core.dispatcher import Dispatcher
 
-import evo
 from evo.errors import UsageError
 from evo.network.interface import Interface
 from evo.network.spaces import Choices, Numbers
 from evo.run.config.plan import Finalists
 from evo.run.config.planner import make_plan
-from evo.run.config.request import checked_request
+from evo.run.config.request import checked_request, without_defaults
 from evo.run.loop.stopping import Progress, spent_budget
 from evo.run.records import Record, Score
 from evo.search.limits import Hardware
@@ -137,8 +134,8 @@ def test_what_cannot_be_done_is_refused_by_the_planner():
 
 
 def test_a_large_population_keeps_its_parents_few_and_scores_its_finalists_longer():
-    config = small_run(population=4096, finalist_episodes=None, generations=1).out / "config.toml"
-    stored = tomllib.loads(config.read_text())
-    assert (stored["finalists"], stored["finalist_episodes"]) == (128, 64)
+    plan = plan_for("compiled", LAPTOP._replace(default_population=4096))
+    stored = plan.settings.flat()
+    assert plan.phases[0].finalists == Finalists(128, 64)
     assert (4096 * stored["parent_share"], 4096 * stored["elite_share"]) == (128, 16)
-    assert evo.evolve(config=config, strategy="es", population=8, progress=False).generations == 1
+    assert "parent_share" not in without_defaults(stored, "es")

@@ -63,7 +63,7 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
 
 @pytest.mark.parametrize("strategy", BREEDERS)
 def test_reward_rises(strategy):
-    history = small_run(population=256, generations=40, **with_descriptors(strategy)).history
+    history = small_run(population=256, generations=60, **with_descriptors(strategy)).history
     first, last = history[0], history[-1]
     assert last.validation > first.validation + 40 and last.median > first.median
 

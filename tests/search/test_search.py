@@ -102,6 +102,9 @@ def test_peak_memory_is_as_stated(new_search):
 
 
 def test_a_population_that_cannot_fit_is_refused_with_one_that_can(new_search):
+    if new_search().strategy == "es":  # it holds no copy of its networks
+        assert len(new_search(population=10_000_000, hidden=2000).ask()) == 10_000_000
+        return
     with pytest.raises(evo.UsageError, match=r"GiB; a population of [\d,]+ would fit"):
         new_search(population=10_000_000, hidden=2000)
 

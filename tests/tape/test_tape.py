@@ -14,6 +14,7 @@ import evo
 from evo import tape
 from evo.api import gradient_checks
 from evo.api.gradient_checks import OPERATIONS
+from evo.kernels.cpu.row_pass import RowPass
 from evo.tape.tracing import STAND_INS
 
 
@@ -135,8 +136,8 @@ def test_the_command_checks_every_rule_and_catches_one_that_is_slightly_wrong(ev
 
 
 def test_a_fused_kernel_that_is_slightly_wrong_is_caught(monkeypatch):
-    backward = evo.kernels.cpu.device.Cpu.backward
-    monkeypatch.setattr("evo.kernels.cpu.device.Cpu.backward", lambda *a: 1.01 * backward(*a))
+    backward = RowPass.backward
+    monkeypatch.setattr(RowPass, "backward", lambda *a: 1.01 * backward(*a))
     wrong = [name for name, report in gradient_checks.check_gradients(device="cpu") if not report]
     assert [name.endswith("fused") for name in wrong] == [True] * 3
 

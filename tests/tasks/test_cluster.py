@@ -138,9 +138,8 @@ def check_a_killed_run_leaves_nothing(cluster, client):
 
 
 def check_a_stall(game, client):
-    Path("stall").touch()
     with pytest.raises(evo.EvoError, match=r"(?s)on the worker .* stalled for 0.5 s.*game.py"):
-        game(client=client, stall_timeout=0.5)
+        game(client=client, stall_timeout=0.5, callback=lambda _: Path("stall").touch())
     Path("stall").unlink()
 
 
@@ -160,7 +159,8 @@ def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
     Path("raise").unlink()
     assert not list(Path().glob("kill*"))
     assert sum(worker.poll() is None for worker in cluster.workers) == 2
-    assert len(list(Path().glob("*.pid"))) <= 5  # one for each thread, and one for "kill me"
+    # One for each thread, one for "kill me", and two here: the survey's, and the caller.
+    assert len(list(Path().glob("*.pid"))) <= 7
     assert client.status == "running"
     wait_until(lambda: not has_plugins(client) and not children(cluster), 10)
 

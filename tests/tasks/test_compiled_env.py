@@ -95,10 +95,12 @@ ENV = evo.CompiledEnv(
 RUN_IT = """
 import evo
 from evo.kernels.cpu.device import _rollout_kernel
+from evo.kernels.cpu.networks import by_links
 from evo.tasks.compiled.evaluator import dynamics_of
 from evo.tasks.naming import resolve
 best = evo.evolve("own.py:ENV", generations=1, population=2, device="cpu").history[0].best
-print(best, bool(_rollout_kernel(dynamics_of(resolve("own.py:ENV")), False).stats.cache_hits))
+kernel = _rollout_kernel(dynamics_of(resolve("own.py:ENV")), by_links, False)
+print(best, bool(kernel.stats.cache_hits))
 """
 
 
@@ -222,7 +224,10 @@ def insists(state, action):
         ({"step": loses_its_state}, "the state is NaN"),
         ({"step": spins}, "a while loop did not end"),
         ({"step": insists}, "failed with AssertionError"),
-        ({"step": blows_up}, r"seed \d+\) failed: a reward is NaN or infinite"),
+        (
+            {"step": blows_up},
+            r"too often, as when reset with seed \d+: a reward is NaN or infinite",
+        ),
     ],
 )
 def test_what_cannot_run_gets_one_line(change, message):

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from helpers import outcome_of, small_run
 
 import evo
+from evo.kernels.operators import LINK
 from evo.network.layout import Layout
 from evo.network.wiring import without_dead_nodes
 from evo.run.store.checkpoint import Checkpoint
@@ -164,7 +165,8 @@ def test_the_estimate_for_large_networks_agrees_with_trying_each_link():
     network = (
         evo.Search(3, 2, hidden=4, population=2, initial_weight_scale=0.3).ask().take(slice(1))
     )
-    random, places = np.random.default_rng(0), np.flatnonzero(network.weights)
+    random, is_link = np.random.default_rng(0), network.layout.roles == LINK
+    places = np.flatnonzero(network.genes[0] * is_link)
     rows = random.normal(size=(50, 3))
 
     def effect(population, genes):

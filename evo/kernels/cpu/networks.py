@@ -61,7 +61,7 @@ def by_links(inputs: int, outputs: int, mixed: bool) -> Network:
         else:
             forward(block, LANES, kinds, values, inputs, hidden, outputs, live[groups])
 
-    return Network(*map(scalar, (new, take, evaluate)))
+    return Network(scalar(new), scalar(take), scalar(evaluate))
 
 
 def by_tiles(inputs: int, outputs: int, mixed: bool) -> Network:
@@ -102,7 +102,7 @@ def by_tiles(inputs: int, outputs: int, mixed: bool) -> Network:
                         values[(1 + node) * LANES + lane] = first[count * stride + node]
                     count += 1
 
-    return Network(*map(scalar, (new, take, evaluate)))
+    return Network(scalar(new), scalar(take), scalar(evaluate))
 
 
 @scalar

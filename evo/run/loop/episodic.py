@@ -237,11 +237,12 @@ class EpisodicEvolution(Evolution[Task]):
         if self.task.traits.kind is not Kind.ENVIRONMENT:
             return self._play(population, seeds)
         for retries_left in reversed(range(_RETRIES + 1)):
-            outcome = self._play(population, seeds)
-            failed = ~np.isfinite(outcome.returns)
-            self.failures = self.failures.after_scoring(failed)
-            if not failed.any():
+            before, outcome = self.failures.episodes, self._play(population, seeds)
+            count = self.failures.episodes - before
+            self.failures = self.failures.after_scoring(count, len(population), len(seeds))
+            if not count:
                 return outcome
+            failed = ~np.isfinite(outcome.returns)
             if self.failures.are_common or (failed.all() and not retries_left):
                 break
             if not failed.all():
@@ -260,16 +261,18 @@ class EpisodicEvolution(Evolution[Task]):
         evaluator = by or self.task.evaluator
         outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
         self.evaluations += len(population)
-        self.env_steps += int(outcome.steps.sum(dtype=np.int64))
         failed = ~np.isfinite(outcome.returns)
-        if self.task.traits.kind is not Kind.ENVIRONMENT or not failed.any():
+        totals = np.stack([each.sum(dtype=np.int64) for each in (outcome.steps, failed)])
+        steps, count = self.device.to_host(totals).tolist()  # a GPU is waited for once
+        self.env_steps += steps
+        if self.task.traits.kind is not Kind.ENVIRONMENT or not count:
             return outcome
         if not self.failures.episodes:
             self.note(
                 f"warning: the episode with seed {first_failed_seed(failed, seeds)} gave NaN or "
                 "infinity; a network that meets such an episode is dropped"
             )
-        self.failures = self.failures._replace(episodes=self.failures.episodes + int(failed.sum()))
+        self.failures = self.failures._replace(episodes=self.failures.episodes + count)
         return with_finite_recordings(outcome)
 
 

@@ -19,10 +19,8 @@ class Failures(NamedTuple):
     seeds: int = 0  # on which a generation was scored
     failed_seeds: float = 0  # of those, each weighted by the share of networks that failed it
 
-    def after_scoring(self, failed: Array) -> "Failures":
-        """From failed[genome, episode]."""
-        weight = float(failed.sum()) / len(failed)
-        return Failures(self.episodes, self.seeds + failed.shape[1], self.failed_seeds + weight)
+    def after_scoring(self, failed: int, networks: int, seeds: int) -> "Failures":
+        return Failures(self.episodes, self.seeds + seeds, self.failed_seeds + failed / networks)
 
     @property
     def are_common(self) -> bool:

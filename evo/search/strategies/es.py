@@ -14,7 +14,7 @@ from .gaussian import Gaussian
 class Es(Gaussian):
     """The separable NES of Schaul, Glasmachers and Schmidhuber (2011). Only ranks count."""
 
-    copies = 0  # its samples are drawn again, piece by piece
+    _draws_again = True
 
     def initial_state(self, genes: int) -> State:
         return {"step": np.full(genes, self.options.initial_step)}

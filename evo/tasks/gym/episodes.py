@@ -114,7 +114,8 @@ class _Slots:
                     episode.total += _checked_reward(reward)
                     if episode.steps <= recorded:
                         self.outcome.rewards[episode.job, episode.steps - 1] = reward
-                    if terminated or truncated or episode.steps >= max_steps:
+                    has_failed = episode.total != episode.total
+                    if terminated or truncated or has_failed or episode.steps >= max_steps:
                         self._describe(episode, observation, info)
                         ended, episode = episode, None
                         self._end(ended)

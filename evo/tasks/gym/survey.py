@@ -19,6 +19,7 @@ from .spec import EnvironmentSpec
 _STEPS, _REPEATS = 16, 8
 _LONGEST_CYCLE, _USED_OF_ENDLESS = 2048, 256
 _NO_SEED = -1
+_WIDELY = 0.2  # of the range of an entry
 
 
 @dataclass
@@ -49,7 +50,7 @@ def survey(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:
                 return found  # it is not reproducible, so nothing can be told
         with new() as one, new() as other:
             found.learning_wrapper = _wrapper_that_learns(one, other)
-        if not found.learning_wrapper:
+        if not found.learning_wrapper and _differ_widely(traces):
             with new() as trial:
                 moves_on = _same(trial.trace(after_resets=changed[0]), traces[changed[0]])
             if moves_on:
@@ -158,6 +159,14 @@ def _cycle(trial: _Trial) -> tuple[int, bool]:
             return len(seen) - _REPEATS, False
     is_endless = len(seen) > _LONGEST_CYCLE
     return _USED_OF_ENDLESS if is_endless else len(seen), is_endless
+
+
+def _differ_widely(traces: list[Array]) -> bool:
+    """As other days of data do. What a physics engine fails to clear changes an episode little."""
+    if len({len(trace) for trace in traces}) > 1:
+        return True
+    between, overall = np.ptp(traces, axis=0).mean(axis=0), np.ptp(traces, axis=(0, 1))
+    return bool((between > _WIDELY * overall).any())
 
 
 def _same(one: Array, other: Array) -> bool:
