@@ -1,0 +1,1 @@
+"""Python that is run on symbols, and the flat program that it leaves, for either device."""

@@ -1,0 +1,143 @@
+"""Which geoms can touch, and where."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+from mujoco import mjtGeom
+
+from ..kernels.traced.symbols import Number, Symbol, Vector, clip, if_less, maximum, sqrt
+from .kinematics import Kinematics, Model
+from .spatial import constant, cross, normalised, vector
+
+PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX = (
+    getattr(mjtGeom, f"mjGEOM_{name}").value
+    for name in ("PLANE", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX")
+)
+
+
+class Contact(NamedTuple):
+    """A place where two geoms may meet. Only where they do is its `frame` worked out."""
+
+    distance: Number  # between the surfaces; negative where they overlap
+    frame: Callable[[], tuple[Vector, list[Vector]]]  # the point; the normal, and two tangents
+
+
+def pairs(model: Model) -> Iterator[tuple[int, int]]:
+    """Those that MuJoCo's filters let through, the simpler shape first."""
+    for pair in combinations(range(model.ngeom), 2):
+        first, second = sorted(pair, key=lambda geom: model.geom_type[geom])
+        bodies = np.sort(model.geom_bodyid[list(pair)])
+        welds = model.body_weldid[bodies]
+        parents = model.body_weldid[model.body_parentid[welds]]
+        are_jointed = welds.all() and (parents == welds[::-1]).any()
+        is_excluded = (int(bodies[0]) << 16) + int(bodies[1]) in model.exclude_signature
+        is_allowed = (
+            model.geom_contype[list(pair)] & model.geom_conaffinity[list(pair)][::-1]
+        ).any()
+        if is_allowed and welds[0] != welds[1] and not (are_jointed or is_excluded):
+            yield first, second
+
+
+def is_covered(model: Model, first: int, second: int) -> bool:
+    if model.geom_type[first] == PLANE:
+        return model.geom_type[second] in (SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX)
+    return {*model.geom_type[[first, second]]} <= {SPHERE, CAPSULE}
+
+
+def contacts(bodies: Kinematics, first: int, second: int) -> list[Contact]:
+    """Normals point from the first geom to the second."""
+    one, other = _Geom.of(bodies, first), _Geom.of(bodies, second)
+    return _on_plane(one, other) if one.kind == PLANE else [_between_capsules(one, other)]
+
+
+class _Geom(NamedTuple):
+    kind: int
+    centre: Vector
+    axes: Vector  # its own, as rows
+    size: Vector
+
+    @classmethod
+    def of(cls, bodies: Kinematics, geom: int) -> "_Geom":
+        model, body = bodies.model, bodies.model.geom_bodyid[geom]
+        centre, axes = (
+            bodies.point(body, model.geom_pos[geom]),
+            bodies.frame(body, model.geom_quat[geom]),
+        )
+        return cls(model.geom_type[geom], centre, axes.T, constant(model.geom_size[geom]))
+
+    @property
+    def half_length(self) -> float:
+        """A sphere is a capsule with none."""
+        return float(self.size[1]) if self.kind != SPHERE else 0.0
+
+
+def _on_plane(plane: _Geom, geom: _Geom) -> list[Contact]:
+    normal, (_, centre, axes, size) = plane.axes[2], geom
+
+    def ball(point: Vector, radius: float = 0, hint: Vector = None) -> Contact:
+        distance = normal @ (point - plane.centre) - radius
+        return Contact(
+            distance, lambda: (point - normal * (radius + distance / 2), _frame(normal, hint))
+        )
+
+    if geom.kind == SPHERE:
+        return [ball(centre, size[0])]
+    if geom.kind == CAPSULE:
+        return [ball(centre + axes[2] * (size[1] * end), size[0], axes[2]) for end in (1, -1)]
+    if geom.kind == ELLIPSOID:
+        return [ball(centre - (normalised(axes @ normal * size) * size) @ axes)]
+    if geom.kind == BOX:  # of two opposite corners, only the lower counts
+        corners = [(size * constant([1, *signs])) @ axes for signs in product((1, -1), repeat=2)]
+        return [ball(centre + each * if_less(normal @ each, 0.0, 1.0, -1.0)) for each in corners]
+    # A cylinder: the lowest point of each rim, and two more that make a triangle on the lower.
+    down = axes[2] * if_less(normal @ axes[2], 0.0, 1.0, -1.0)
+    sideways = down * (normal @ down) - normal
+    tilt = sideways @ sideways
+    outward = normalised(
+        vector(*(if_less(tilt, 1e-10, *xy) for xy in zip(axes[0], sideways, strict=True)))
+    )
+    rim, cap, across = outward * size[0], down * size[1], cross(outward, down) * size[0]
+    triangle = (cap - rim / 2 + across * (side * math.sqrt(3) / 2) for side in (1, -1))
+    return [ball(centre + offset) for offset in (rim + cap, rim - cap, *triangle)]
+
+
+def _between_capsules(one: _Geom, other: _Geom) -> Contact:
+    """At the nearest points of their two segments."""
+    apart, a, b = other.centre - one.centre, one.half_length, other.half_length
+    cosine, on_one, on_other = (
+        one.axes[2] @ other.axes[2],
+        one.axes[2] @ apart,
+        other.axes[2] @ apart,
+    )
+    s: Number = 0.0
+    t: Number = 0.0
+    if a and b:
+        s = clip((on_one - cosine * on_other) / maximum(1 - cosine * cosine, 1e-7), -a, a)
+    if b:
+        t = clip(cosine * s - on_other, -b, b)
+    if a:
+        s = clip(cosine * t + on_one, -a, a)
+    between = apart + other.axes[2] * t - one.axes[2] * s
+    distance = sqrt(between @ between) - (one.size[0] + other.size[0])
+
+    def frame() -> tuple[Vector, list[Vector]]:
+        normal = normalised(between)
+        return one.centre + one.axes[2] * s + normal * (one.size[0] + distance / 2), _frame(normal)
+
+    return Contact(distance, frame)
+
+
+def _frame(normal: Vector, hint: Vector = None) -> list[Vector]:
+    """The pyramid of friction is not round, so its tangents must be the ones that MuJoCo takes."""
+    along_y = if_less(abs(normal[1]), 0.5, 1.0, 0.0)
+    usual = vector(0.0, along_y, 1 - along_y)
+    tangent = usual if hint is None else hint
+    tangent = tangent - normal * (normal @ tangent)
+    is_used = [isinstance(part, Symbol) or part != 0 for part in tangent]
+    if sum(is_used) == 1:  # as in a planar robot; its sign makes no difference
+        return [normal, constant(is_used), cross(normal, constant(is_used))]
+    tangent = normalised(tangent + usual * 1e-5)  # a capsule may stand upright
+    return [normal, tangent, cross(normal, tangent)]

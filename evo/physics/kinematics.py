@@ -1,0 +1,136 @@
+"""Where the bodies are and how they move, from the joints' positions and velocities."""
+
+from typing import Any
+
+import numpy as np
+from mujoco import mjtJoint
+
+from ..kernels.traced.symbols import Number, Vector
+from .spatial import (
+    Matrix,
+    constant,
+    cross,
+    cross_motion,
+    fixed_rotation,
+    join,
+    normalised,
+    rotation_about,
+    rotation_of,
+    turned,
+    vector,
+)
+
+Model = Any  # a mujoco.MjModel
+ZERO = constant(np.zeros(3))
+
+
+class Kinematics:
+    """Everything is in the world's axes, but about the `origin`, which is where the first moving
+    body is. So float32 holds however far it walks. Lists are by body, but for the `axes`.
+    """
+
+    def __init__(self, model: Model, qpos: Vector, qvel: Vector) -> None:
+        self.model, self.qpos, self.qvel = model, qpos, qvel
+        self.origin = ZERO
+        self.positions, self.rotations = [ZERO], [constant(np.eye(3))]
+        self.axes: list[Vector] = []  # the motion that a unit of each velocity gives
+        self.dofs: list[list[int]] = [[]]  # that move each body
+        self.velocities = [join(ZERO, ZERO)]
+        # With no joint accelerating. Gravity acts as an upward acceleration of the world.
+        self.accelerations = [join(ZERO, constant(-model.opt.gravity))]
+        for body in range(1, model.nbody):
+            self._move(body, self._place(body))
+
+    def point(self, body: int, local: Any) -> Vector:
+        return self.positions[body] + self.rotations[body] @ constant(local)
+
+    def frame(self, body: int, quaternion: Any) -> Matrix:
+        return self.rotations[body] @ fixed_rotation(quaternion)
+
+    def centre_of_mass(self, body: int) -> Vector:
+        return self.point(body, self.model.body_ipos[body])
+
+    def inertia_about_centre(self, body: int) -> Matrix:
+        """What its principal moments share is the same about any axis, and need not turn."""
+        moments = self.model.body_inertia[body]
+        common, axes = float(np.median(moments)), self.frame(body, self.model.body_iquat[body])
+        return constant(common * np.eye(3)) + (axes * constant(moments - common)) @ axes.T
+
+    def jacobian(self, first: int, second: int, force: Vector) -> dict[int, Number]:
+        """What each degree of freedom feels of a force on the second body from the first."""
+        pushed, pushing = set(self.dofs[second]), set(self.dofs[first])
+        return {
+            dof: self.axes[dof] @ force * (1 if dof in pushed else -1)
+            for dof in sorted(pushed ^ pushing)
+        }
+
+    def _place(self, body: int) -> list[list[int]]:
+        """Gives its degrees of freedom, in groups whose axes move together."""
+        model, parent = self.model, self.model.body_parentid[body]
+        position, rotation = (
+            self.point(parent, model.body_pos[body]),
+            self.frame(parent, model.body_quat[body]),
+        )
+        groups: list[list[tuple[Vector, Vector | None]]] = []  # each axis, and a hinge's anchor
+        for joint in model.body_jntadr[body] + np.arange(model.body_jntnum[body]):
+            first, kind = model.jnt_qposadr[joint], mjtJoint(model.jnt_type[joint])
+            axis, pivot = constant(model.jnt_axis[joint]), constant(model.jnt_pos[joint])
+            anchor, moved = (
+                position + rotation @ pivot,
+                self.qpos[first] - float(model.qpos0[first]),
+            )
+            if kind == mjtJoint.mjJNT_SLIDE:
+                groups.append([(rotation @ axis, None)])
+                position = position + rotation @ axis * moved
+            elif kind == mjtJoint.mjJNT_HINGE:
+                groups.append([(rotation @ axis, anchor)])
+                rotation = rotation @ rotation_about(axis, moved)
+                position = anchor - rotation @ pivot
+            elif kind == mjtJoint.mjJNT_BALL:
+                rotation = rotation @ rotation_of(normalised(self.qpos[first : first + 4]))
+                groups.append([(own, anchor) for own in rotation.T])
+                position = anchor - rotation @ pivot
+            else:
+                position = self.qpos[first : first + 3] - self.origin
+                rotation = rotation_of(normalised(self.qpos[first + 3 : first + 7]))
+                groups.append([(own, None) for own in constant(np.eye(3))])
+                groups.append([(own, position) for own in rotation.T])
+
+        shift = ZERO
+        if groups and not self.axes:
+            self.origin = shift = position
+            self.positions = [earlier - shift for earlier in self.positions]
+        self.positions.append(position - shift)
+        self.rotations.append(rotation)
+        numbered = []
+        for group in groups:
+            numbered.append(list(range(len(self.axes), len(self.axes) + len(group))))
+            self.axes += [
+                join(ZERO, axis) if anchor is None else join(axis, cross(anchor - shift, axis))
+                for axis, anchor in group
+            ]
+        return numbered
+
+    def _move(self, body: int, groups: list[list[int]]) -> None:
+        parent = self.model.body_parentid[body]
+        velocity, acceleration = self.velocities[parent], self.accelerations[parent]
+        for group in groups:
+            motion = sum(self.axes[dof] * self.qvel[dof] for dof in group)
+            velocity, acceleration = (
+                velocity + motion,
+                acceleration + cross_motion(velocity, motion),
+            )
+        self.velocities.append(velocity)
+        self.accelerations.append(acceleration)
+        self.dofs.append(self.dofs[parent] + [dof for group in groups for dof in group])
+
+
+def moved(model: Model, qpos: Vector, qvel: Vector, seconds: Number) -> Vector:
+    """The positions after so long at these velocities."""
+    after: list[Number] = []
+    for kind, first, dof in zip(model.jnt_type, model.jnt_qposadr, model.jnt_dofadr, strict=True):
+        straight = {mjtJoint.mjJNT_FREE: 3, mjtJoint.mjJNT_BALL: 0}.get(mjtJoint(kind), 1)
+        after += [qpos[first + n] + qvel[dof + n] * seconds for n in range(straight)]
+        if straight != 1:
+            after += [*turned(qpos[first + straight :][:4], qvel[dof + straight :][:3] * seconds)]
+    return vector(*after)

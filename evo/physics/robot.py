@@ -1,0 +1,129 @@
+"""A robot's dynamics, for the functions of a compiled environment."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from ..checks import whole
+from ..errors import UsageError
+from ..kernels.traced.arrays import symbolic
+from ..kernels.traced.program import current
+from ..kernels.traced.symbols import Untraceable, operand
+from . import collisions, features
+from .integrators import advance
+from .readings import RobotState
+
+_MOST_CALLS = 4
+
+
+class Robot:
+    """An MJCF model's dynamics, for the `start`, `step` and `observe` of a `CompiledEnv`.
+
+    In a search they are compiled. Called as Python, as for the reported score, they are MuJoCo's.
+
+    Args:
+        model: An MJCF file, its text, or a `mujoco.MjModel`.
+        frame_skip: The model's time steps in each step of the environment.
+    Raises: UsageError if MuJoCo cannot load the model.
+    """
+
+    def __init__(self, model: Any, frame_skip: int = 1) -> None:
+        self.model = model if isinstance(model, mujoco.MjModel) else _loaded(model)
+        self.frame_skip: int = whole(1, 10_000)("frame_skip", frame_skip)
+        self.dt = float(self.model.opt.timestep * self.frame_skip)  # seconds in a step
+
+    def start(self, qpos: Any = None, qvel: Any = None) -> RobotState:
+        """Give a first state.
+
+        Args:
+            qpos, qvel: The joints' positions and velocities. By default it rests in its pose.
+        Returns: Arrays named as in `mujoco.MjData`: `qpos`, `qvel`, `xpos` and others.
+        """
+        data = self._data
+        mujoco.mj_resetData(self.model, data)
+        data.qpos[:] = data.qpos if qpos is None else qpos
+        data.qvel[:] = 0 if qvel is None else qvel
+        mujoco.mj_forward(self.model, data)
+        return self._state()
+
+    def step(self, state: RobotState, ctrl: Any) -> RobotState:
+        """Give the state that follows `state`, with `ctrl`, a number for each actuator."""
+        if np.shape(ctrl) != (self.model.nu,):
+            raise ValueError(f"the model has {self.model.nu} actuators, not {np.shape(ctrl)}")
+        if state.qpos.dtype == object:
+            return self._traced_step(state, np.asarray(ctrl, object))
+        data = self._holding(state)
+        data.ctrl[:] = ctrl
+        mujoco.mj_step(self.model, data, self.frame_skip)
+        mujoco.mj_rnePostConstraint(self.model, data)
+        return self._state()
+
+    def render(self, state: RobotState) -> Any:
+        """Draw a `state` as uint8 [height, width, 3], with a camera that follows the robot."""
+        data, (renderer, camera) = self._holding(state), self._renderer
+        mujoco.mj_forward(self.model, data)
+        camera.lookat[:] = data.subtree_com[0]
+        renderer.update_scene(data, camera)
+        return renderer.render()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _contacts_lacking(self) -> list[str]:
+        """Those in MuJoCo's last step that a compiled one would have missed."""
+        return features.contact_names(self.model, self._data.contact.geom.tolist())
+
+    def _contacts_left_out(self) -> list[str]:
+        return features.contact_names(self.model, collisions.pairs(self.model))
+
+    def _traced_step(self, state: RobotState, ctrl: Any) -> RobotState:
+        """Each way through the user's branches makes the same call, which is traced once."""
+        if missing := features.lacking(self.model):
+            raise Lacking(", ".join(missing))
+        given = RobotState(*(np.asarray(array) for array in state))
+        calls = current().notes.setdefault(Robot, {})
+        key = self, *map(operand, np.concatenate([*given[:3], ctrl]))
+        if key not in calls:
+            if len(calls) == _MOST_CALLS:
+                raise Untraceable(
+                    "the robot is stepped in too many branches; use np.where before it"
+                )
+            calls[key] = advance(self.model, given, ctrl, self.frame_skip)
+        return RobotState(*(symbolic(array.copy()) for array in calls[key]))
+
+    @cached_property
+    def _data(self) -> Any:
+        return mujoco.MjData(self.model)
+
+    @cached_property
+    def _renderer(self) -> tuple[Any, Any]:
+        camera = mujoco.MjvCamera()
+        camera.elevation, camera.distance = -20, 2 * self.model.stat.extent
+        return mujoco.Renderer(self.model, 360, 480), camera
+
+    def _holding(self, state: RobotState) -> Any:
+        data = self._data
+        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = state[:3]
+        return data
+
+    def _state(self) -> RobotState:
+        return RobotState(*(getattr(self._data, name).copy() for name in RobotState._fields))
+
+
+class Lacking(Exception):
+    """Its message names what a model uses and the compiled dynamics lack."""
+
+
+def _loaded(model: Any) -> Any:
+    if not isinstance(model, str | os.PathLike):
+        raise UsageError(f"model cannot be {model!r}; give an MJCF file, its text, or an MjModel")
+    try:
+        if isinstance(model, str) and model.lstrip().startswith("<"):
+            return mujoco.MjModel.from_xml_string(model)
+        return mujoco.MjModel.from_xml_path(str(Path(model).expanduser()))
+    except ValueError as error:
+        raise UsageError(f"MuJoCo cannot load the model: {' '.join(str(error).split())}") from None

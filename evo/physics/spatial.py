@@ -1,0 +1,91 @@
+"""Vectors, rotations, and Featherstone's spatial vectors, which are (angular, linear)."""
+
+from typing import Any
+
+import numpy as np
+
+from ..kernels.traced.functions import sin_and_cos
+from ..kernels.traced.symbols import Number, Vector, sqrt
+
+Matrix = Any
+
+
+def vector(*entries: Any) -> Vector:
+    return np.array(entries, object)
+
+
+def constant(values: Any) -> Vector:
+    """Rounded, so that what should be 0 or 1 is, and folds away."""
+    return np.round(np.asarray(values, float), 12).astype(object)
+
+
+def join(angular: Vector, linear: Vector) -> Vector:
+    return vector(*angular, *linear)
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    return vector(*(a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)))
+
+
+def cross_matrix(a: Vector) -> Matrix:
+    """The matrix that takes b to cross(a, b)."""
+    return np.stack([cross(a, axis) for axis in constant(np.eye(3))], axis=1)
+
+
+def normalised(a: Vector) -> Vector:
+    return a * (1 / sqrt(a @ a + 1e-11))
+
+
+def rotation_of(quaternion: Vector) -> Matrix:
+    """Of a unit quaternion (w, x, y, z)."""
+    turn = cross_matrix(quaternion[1:])
+    return constant(np.eye(3)) + 2 * (turn * quaternion[0] + turn @ turn)
+
+
+def fixed_rotation(quaternion: Any) -> Matrix:
+    return constant(rotation_of(np.asarray(quaternion, object)))
+
+
+def rotation_about(axis: Vector, angle: Number) -> Matrix:
+    """Rodrigues' formula, for a constant axis."""
+    (sin, cos), along = sin_and_cos(angle), np.outer(axis, axis)
+    return constant(along) + constant(np.eye(3) - along) * cos + cross_matrix(axis) * sin
+
+
+def turned(quaternion: Vector, turn: Vector) -> Vector:
+    """After a further `turn` about its own axes: an axis times an angle."""
+    angle = sqrt(turn @ turn + 1e-11)
+    sin, cos = sin_and_cos(angle / 2)
+    w, axis, further = quaternion[0], quaternion[1:], turn * (sin / angle)
+    return normalised(
+        vector(w * cos - axis @ further, *(further * w + axis * cos + cross(axis, further)))
+    )
+
+
+def cross_motion(velocity: Vector, motion: Vector) -> Vector:
+    """How fast a motion changes that is carried along at this velocity."""
+    spin, slip = velocity[:3], velocity[3:]
+    return join(cross(spin, motion[:3]), cross(spin, motion[3:]) + cross(slip, motion[:3]))
+
+
+def cross_force(velocity: Vector, force: Vector) -> Vector:
+    """The same for a force or a momentum."""
+    spin, slip = velocity[:3], velocity[3:]
+    return join(cross(spin, force[:3]) + cross(slip, force[3:]), cross(spin, force[3:]))
+
+
+def motion_at(point: Vector, motion: Vector) -> Vector:
+    return join(motion[:3], motion[3:] + cross(motion[:3], point))
+
+
+def force_through(point: Vector, force: Vector, torque: Any = 0.0) -> Vector:
+    """About the origin."""
+    return join(cross(point, force) + torque, force)
+
+
+def spatial_inertia(mass: float, centre: Vector, about_centre: Matrix) -> Matrix:
+    """About the origin: it takes a body's velocity to its momentum."""
+    arm, moment = cross_matrix(centre), cross_matrix(centre * mass)
+    angular = about_centre - moment @ arm
+    angular = np.where(np.tri(3, dtype=bool), angular, angular.T)  # so that each is computed once
+    return np.block([[angular, moment], [-moment, constant(mass * np.eye(3))]])
