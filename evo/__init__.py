@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .api import *  # noqa: F403
     from .api.estimators import Classifier as Classifier
     from .api.estimators import Regressor as Regressor
+    from .physics.robot import Robot as Robot
 
 __all__ = [  # noqa: F405
     "CompiledEnv",
@@ -42,16 +43,22 @@ __all__ = [  # noqa: F405
     "sweep",
     "tape",
 ]
-_ESTIMATORS = ["Classifier", "Regressor"]  # they need an extra, so `import *` leaves them out
+# Each needs an extra, so `import *` leaves them out.
+_FROM_EXTRAS = {
+    "Classifier": ("tables", ".api.estimators"),
+    "Regressor": ("tables", ".api.estimators"),
+    "Robot": ("mujoco", ".physics.robot"),
+}
 
 sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:
     """Load on first use, so that `import evo` and `evolve --help` do not wait for the compiler."""
-    if name in _ESTIMATORS:
-        with needing_extra("tables", f"evo.{name}"):
-            return getattr(import_module(".api.estimators", __name__), name)
+    if name in _FROM_EXTRAS:
+        extra, module = _FROM_EXTRAS[name]
+        with needing_extra(extra, f"evo.{name}"):
+            return getattr(import_module(module, __name__), name)
     if name not in __all__:
         raise AttributeError(f"module 'evo' has no attribute {name!r}")
     if name == "tape":

@@ -5,6 +5,7 @@ set -eux
 "$1" -m pytest --gpu tests/kernels/test_kernels.py tests/kernels/test_large_networks.py \
     tests/kernels/test_cuda_runs.py
 "$1" -m pytest --gpu tests/search/test_strategies.py -k cuda
+"$1" -m pytest --gpu tests/training/test_learner.py -k gpu
 "$1" -m evo gradcheck --device cuda
 "$1" experiments/solve.py --device cuda --seeds 1 --episodes 300 \
     CartPole-v1 Acrobot-v1 MountainCar-v0 MountainCarContinuous-v0
@@ -20,3 +21,8 @@ done
 for network in --hidden=256 --layers=256,256; do
     "$1" experiments/throughput.py Pendulum-v1 --device cuda --population 8192 --rounds 1 "$network"
 done
+
+if "$1" -c "import mujoco" 2>/dev/null; then
+    "$1" -m pytest --gpu tests/physics/test_physics.py -m "large or not large" -k cuda_form
+    "$1" experiments/robots.py speed Hopper Ant --device cuda --population 65536
+fi

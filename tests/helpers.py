@@ -12,7 +12,7 @@ from evo.search.strategies.catalogue import STRATEGIES
 
 TWINS = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
 # The others are made for weights that gradients train.
-BREEDERS = sorted(STRATEGIES.keys() - {"gradient", "rewire"})
+BREEDERS = sorted(STRATEGIES.keys() - {"gradient", "ppo", "rewire"})
 EVOLVE = [sys.executable, "-m", "evo"]
 SAMPLES = Path(__file__).with_name("sample_envs.py")
 SMALL = {

@@ -6,10 +6,13 @@ refuses to mix with host arrays or to use a CUDA library that the extras do not 
 the bytes copied to the host.
 """
 
+import ctypes
 import inspect
 import numbers
 import operator
 import re
+import subprocess
+import tempfile
 from functools import cache
 from types import SimpleNamespace
 
@@ -152,6 +155,44 @@ def _empty(shape, dtype):
     return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else 2**30, dtype)
 
 
+_ON_THE_HOST = """
+#include <math.h>
+#include <string.h>
+#define __global__
+extern "C" { struct Index { int x; } blockIdx, blockDim, threadIdx; }
+static float __int_as_float(int bits) { float x; memcpy(&x, &bits, 4); return x; }
+"""
+
+
+class RawKernel:
+    """CUDA C, compiled for this CPU and called for one thread after another."""
+
+    def __init__(self, code, name):
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["g++", "-x", "c++", "-shared", "-fPIC", "-o", f"{folder}/kernel.so", "-"]
+            subprocess.run(command, input=(_ON_THE_HOST + code).encode(), check=True)
+            self._library, self._name = ctypes.CDLL(f"{folder}/kernel.so"), name
+
+    def __call__(self, grid, block, args):
+        arrays = [each.memory for each in args if isinstance(each, DeviceArray)]
+        assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
+        given = [
+            each.memory.ctypes
+            if isinstance(each, DeviceArray)
+            else np.ctypeslib.as_ctypes(np.array(each))
+            for each in args
+        ]
+        places = [
+            ctypes.c_int.in_dll(self._library, n) for n in ("blockIdx", "blockDim", "threadIdx")
+        ]
+        for thread in range(grid[0] * block[0]):
+            for place, value in zip(
+                places, (thread // block[0], block[0], thread % block[0]), strict=True
+            ):
+                place.value = value
+            self._library[self._name](*given)
+
+
 def new_module(free_bytes):
     names = ["argsort", "ascontiguousarray", "ones", "where", "zeros"]
     twins = {name: getattr(np, name) for name in names} | {"empty": _empty}
@@ -162,6 +203,7 @@ def new_module(free_bytes):
     )
     return SimpleNamespace(
         **{name: _on_device(twin, getattr(real_cupy, name)) for name, twin in twins.items()},
+        RawKernel=RawKernel,
         asarray=asarray,
         asnumpy=asnumpy,
         cuda=SimpleNamespace(runtime=runtime),

@@ -73,7 +73,7 @@ def evaluate(
         interruptible(),
         starting_workers_in(working_folder()),
         Progress(False) as display,
-        closing(open_task(checked, display)) as task,
+        closing(open_task(checked, display, compile_robots=False)) as task,
     ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
         return held_out_score(task, policy, seed, episodes, Cpu(), display.note)

@@ -38,7 +38,7 @@ SHARED = {
     "layers": flag(str, "W,W", "Fully connected layers in place of --hidden, such as 64,64."),
     "episodes": flag(int, "E", "Episodes that each network plays."),
     "strategy": flag(
-        str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, gradient or rewire."
+        str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, ppo, gradient or rewire."
     ),
     "memory": flag(int, "M", "Outputs fed back as inputs, for a task with hidden state."),
     "generations": flag(int, "G", "Stop after this many generations in all."),

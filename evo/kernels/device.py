@@ -12,6 +12,7 @@ from .scalar import Array, Scalar
 
 if TYPE_CHECKING:
     from .dynamics import Dynamics
+    from .traced.dynamics import TracedDynamics
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,10 @@ class Device(Protocol):
         """The same, and a function from their gradient to that of the biases and existing links."""
 
     def rollouts(
-        self, dynamics: "Dynamics", architecture: Architecture, genes: Array, episodes: Episodes
+        self,
+        dynamics: "Dynamics | TracedDynamics",
+        architecture: Architecture,
+        genes: Array,
+        episodes: Episodes,
     ) -> Outcome:
         """Every network through every episode."""

@@ -47,7 +47,7 @@ class Run:
         evolution, search = self.evolution, self.evolution.search
         phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
         self.observer.announce(
-            f"{self.task.name}: {search.size:,} networks of {search.layout}, {phases}, "
+            f"{self.task.name}: {search.size:,} networks of {self.plan.layout}, {phases}, "
             f"{self.task.summary}, on {search.device.description}"
         )
         self.observer.announce(self.plan.budgets())

@@ -11,6 +11,7 @@ from .config.planner import layout_of, make_plan
 from .config.settings import Settings
 from .loop.episodic import EpisodicEvolution
 from .loop.evolution import AnyTask, Evolution
+from .loop.learning import LearningEvolution
 from .records import Observer
 from .refine.pruning import pruned
 from .store.earlier_run import EarlierRun
@@ -29,7 +30,10 @@ def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
         layout = layout_of(request, traits)
         Footprint(hardware, layout, request.strategy_class).require(request.population or 2)
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
-    return EpisodicEvolution(make_plan(request, traits, hardware), task, device)
+    plan = make_plan(request, traits, hardware)
+    return (LearningEvolution if plan.phases[-1].learning else EpisodicEvolution)(
+        plan, task, device
+    )
 
 
 def inherited_evolution(

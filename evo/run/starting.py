@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import EvoError, UsageError, needing_extra
 from ..tasks.choose import open_task
+from ..tasks.gym.spec import with_model_found
 from ..tasks.naming import note_imports
 from ..tasks.task import Listener
 from .config.paths import AnchoredPath, with_absolute_paths
@@ -37,6 +39,7 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     earlier = EarlierRun.load(Path(request.from_run)) if request.from_run else None
     if earlier:
         request = checked_request(earlier.inherited(request) | dict(given))
+    request = replace(request, env_kwargs=dict(with_model_found(request.env_kwargs)))
     task = _opened(request, observer, earlier.champion.info if earlier else None)
     if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
         task.close()  # an evaluator gathers descriptors only if it is opened to
@@ -83,7 +86,11 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
                 f"generations cannot be {settings.generations}, as {len(history)} are done; give "
                 "the total wanted"
             )
-        with closing(_opened(settings, observer, checkpoint.header.get("task"))) as task:
+        # A robot that began in Gymnasium goes on there, whatever can be compiled by now.
+        was_compiled = checkpoint.header.get("evaluator") == "compiled"
+        with closing(
+            _opened(settings, observer, checkpoint.header.get("task"), was_compiled)
+        ) as task:
             evolution = blank_evolution(settings, task)
             checkpoint.restore(evolution)
             if evolution.device.name != checkpoint.header.get("device"):
@@ -97,14 +104,19 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
             yield run
 
 
-def _opened(settings: Settings, listener: Listener, earlier: Mapping[str, Any] | None) -> AnyTask:
+def _opened(
+    settings: Settings,
+    listener: Listener,
+    earlier: Mapping[str, Any] | None,
+    compile_robots: bool = True,
+) -> AnyTask:
     """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
     if earlier is not None and bool(settings.target) != ("encoding" in earlier):
         raise UsageError(
             "a table's model and a policy cannot stand in for each other; give the other"
         )
     if not settings.target:
-        return open_task(settings, listener, is_new=earlier is None)
+        return open_task(settings, listener, earlier is None, compile_robots)
     with needing_extra("tables", "reading a table"):
         from ..tasks.table.preparing import open_table
     return open_table(settings.task, settings, listener.note, (earlier or {}).get("encoding"))

@@ -47,6 +47,14 @@ class Optimiser(ABC):
     def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
         """The step for a rate of 1, and then the new moments."""
 
+    def _stored(self) -> dict[str, Array]:
+        return {"steps": self._steps} | {f"moment_{n}": m for n, m in enumerate(self._moments)}
+
+    def _restore(self, stored: dict[str, Array]) -> None:
+        if stored:
+            self._steps = stored["steps"]
+            self._moments = [stored[f"moment_{n}"] for n in range(self._moment_count)]
+
     def _check(self, genes: Array, gradient: Array, old: Array) -> None:
         if not self._moments:
             self._moments = [np.zeros_like(genes) for _ in range(self._moment_count)]

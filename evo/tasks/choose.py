@@ -12,7 +12,8 @@ from ..kernels.host import available_cores
 from ..network.interface import Interface
 from ..network.scaling import with_trial_offsets
 from .compiled.env import CompiledEnv
-from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer
+from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer, has_robot
+from .compiled.robots import Mismatch, checked_robot, twin_factory
 from .failures import users_code
 from .function.evaluator import BatchedEvaluator, FunctionScorer
 from .gym.envpool import EnvPoolEvaluator
@@ -44,7 +45,9 @@ class _Environment(NamedTuple):
     survey: Survey
 
 
-def open_task(settings: TaskSettings, listener: Listener, is_new: bool = False) -> Task:
+def open_task(
+    settings: TaskSettings, listener: Listener, is_new: bool = False, compile_robots: bool = True
+) -> Task:
     """What would make a score false is refused if the run `is_new`, and otherwise warned of."""
     if settings.batched:
         _require_local("a batched function", settings)
@@ -62,8 +65,17 @@ def open_task(settings: TaskSettings, listener: Listener, is_new: bool = False) 
             found = workers.call(survey)
         _check_wrappers(found, is_new, listener)
         env = _inspected(spec, found, settings, listener)
-        if settings.evaluator == "compiled" or (settings.evaluator == "auto" and env.compiled):
-            return _compiled_task(env, settings, listener)
+        local = None
+        if settings.evaluator in ("auto", "compiled"):
+            local = _compiled_evaluator(env, compile_robots, settings, listener)
+        if local:
+            # Only for a robot do the episodes of the test take longer than starting workers.
+            pool = (local.traced and workers) or InProcess(GymnasiumScorer(spec), listener)
+            real = GymnasiumEvaluator(pool, env.max_steps, listener, trusted=True)
+            task = _compiled_task(env, local, real, settings, listener)
+            if pool is workers:
+                on_failure.pop_all()
+            return task
         if settings.evaluator == "envpool":
             _require_local("EnvPool", settings)
         task = _gymnasium_task(env, None if settings.scheduler else workers, settings, listener)
@@ -123,30 +135,53 @@ def _inspected(
     return _Environment(spec, traits, max_steps, own, None, found)
 
 
-def _compiled_task(env: _Environment, settings: TaskSettings, listener: Listener) -> Task:
-    if not env.compiled:
+def _compiled_evaluator(
+    env: _Environment, compile_robots: bool, settings: TaskSettings, listener: Listener
+) -> CompiledEvaluator | None:
+    """Unless the task has no compiled form that can be trusted, and none was asked for."""
+    interface, name = env.traits.interface, _name_of(settings)
+    sizes = env.max_steps, interface.memory, settings.descriptors
+    if env.compiled and not has_robot(env.compiled):
+        return CompiledEvaluator(env.compiled, *sizes)
+    problem = f"{name} has no compiled twin (env_kwargs and wrappers rule one out)"
+    if env.compiled or (twin_factory(env.spec.source.value) and not settings.wrappers):
+        if not compile_robots:
+            return None
+        try:
+            return checked_robot(env.compiled or env.spec, interface, *sizes, listener.note)
+        except Mismatch as mismatch:
+            problem = f"{name} cannot be compiled, because {mismatch}"
+            if settings.evaluator == "auto":
+                listener.note(f"{problem}; MuJoCo steps it, which is far slower")
+    if settings.evaluator == "compiled":
         raise UsageError(
-            f"{_name_of(settings)} has no compiled twin (env_kwargs and wrappers rule one out); "
-            "use the gymnasium evaluator, or define it as an evo.CompiledEnv"
+            f"{problem}; use the gymnasium evaluator, or define it as an evo.CompiledEnv"
         )
-    # Starting workers would take longer than the few episodes of the test.
-    pool = InProcess(GymnasiumScorer(env.spec), listener)
-    real = GymnasiumEvaluator(pool, env.max_steps, listener, trusted=True)
-    definition = env.compiled, env.max_steps, env.traits.interface.memory, settings.descriptors
-    local = CompiledEvaluator(*definition)
+    return None
+
+
+def _compiled_task(
+    env: _Environment,
+    local: CompiledEvaluator,
+    real: Evaluator,
+    settings: TaskSettings,
+    listener: Listener,
+) -> Task:
     traits = replace(
         env.traits,
         interface=env.traits.interface.replaced(offsets=None),  # the kernel is float32 throughout
         cost=Cost.ON_DEVICE,
         deterministic=not local.is_random(),
-        gives_descriptors=bool(env.compiled.describe),
+        gives_descriptors=bool(local.env.describe),
+        step_operations=len(local.traced.dynamics.lines) if local.traced else None,
     )
-    if not settings.scheduler:
-        return Task(_name_of(settings), traits, local, real, COMPILED_FAILURES)
-    scorer = CompiledScorer(*definition, settings.device)
-    cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
-    remote = PooledEvaluator(local.name, cluster, Rules())
-    return Task(_name_of(settings), traits, remote, real, COMPILED_FAILURES)
+    evaluator: Evaluator = local
+    if settings.scheduler:
+        sizes = env.max_steps, traits.interface.memory, settings.descriptors
+        scorer = CompiledScorer(local.env, *sizes, settings.device)
+        cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
+        evaluator = PooledEvaluator(local.name, cluster, Rules())
+    return Task(_name_of(settings), traits, evaluator, real, COMPILED_FAILURES)
 
 
 def _gymnasium_task(

@@ -29,4 +29,5 @@ class Traits:
     max_steps: int | None = None  # of an episode
     threshold: float | None = None  # the score that counts as solved
     gives_descriptors: bool = False  # as far as is known before any episode
+    step_operations: int | None = None  # in the program of a compiled robot
     rows: tuple[int, int] | None = None  # of a table: for training, and for the test

@@ -43,16 +43,24 @@ class Exploration:
             squares += float((values * values).sum(dtype=np.float64))
         return max(1.0, float(np.sqrt(squares / outputs.size)))
 
-    def log_probability(self, outputs: Array, noisy: Array, scale: float) -> Array:
-        """Of acting as `noisy` did, up to a constant. Its entry for a masked choice is -inf."""
+    def log_probability(
+        self, outputs: Array, noisy: Array, scale: float, log_std: Array | None = None
+    ) -> Array:
+        """Of acting as `noisy` did, up to a constant. Its entry for a masked choice is -inf.
+
+        The noise on numbers may have a further scale for each, whose logarithm is log_std[output].
+        """
         loss: Any = 0
         for part, is_choice in self.parts:
             ours, taken = outputs if len(self.parts) == 1 else outputs[..., part], noisy[..., part]
             if is_choice:
                 chosen, allowed = taken.argmax(axis=-1), taken > -np.inf
                 loss = loss + tape.softmax_cross_entropy(ours / scale, chosen, allowed)
-            else:
-                loss = loss + tape.squared_error(ours, taken).sum(axis=-1) / (2 * scale**2)
+                continue
+            errors = tape.squared_error(ours, taken)
+            if log_std is not None:
+                errors, loss = errors * np.exp(-2 * log_std[part]), loss + log_std[part].sum()
+            loss = loss + errors.sum(axis=-1) / (2 * scale**2)
         return cast(Array, -loss)
 
     def effect(self, outputs: Array, output_scale: float) -> Array:

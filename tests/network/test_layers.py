@@ -107,12 +107,12 @@ def test_the_flag_replaces_a_configs_hidden_nodes(evolve):
         ({"layers": []}, "such as 64,64"),
         ({"layers": [4], "hidden": 4}, "leave out one"),
         ({"layers": [4], "strategy": "neat"}, "grows its own wiring"),
-        ({"layers": [4], "strategy": "cma", "direct": True}, "direct links"),
+        ({"layers": [1], "strategy": "cma", "direct": True}, "direct links"),
     ],
 )
 def test_what_makes_no_sense_is_refused(settings, message):
     with pytest.raises(evo.UsageError, match=message):
-        evo.Search(2, 1, **settings)
+        evo.Search(2, 2, **settings)
 
 
 @pytest.mark.parametrize("sampled_classes", [0, 2])

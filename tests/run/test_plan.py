@@ -25,6 +25,7 @@ TASKS = {
     "maze": Traits(Kind.ENVIRONMENT, Cost.ON_DEVICE, MOTORS, True, 400, gives_descriptors=True),
     "game": Traits(Kind.ENVIRONMENT, Cost.PYTHON, BUTTONS, max_steps=200, threshold=0.7),
     "robot": Traits(Kind.ENVIRONMENT, Cost.PYTHON, MOTORS, max_steps=1000),
+    "twin": Traits(Kind.ENVIRONMENT, Cost.ON_DEVICE, MOTORS, False, 1000, 3800, False, 3000),
     "envpool": Traits(Kind.ENVIRONMENT, Cost.NATIVE_BATCHES, BUTTONS, max_steps=1000),
     "function": Traits(Kind.FUNCTION, Cost.PYTHON, MOTORS, deterministic=True),
     "table": Traits(Kind.TABLE, Cost.ON_DEVICE, BUTTONS, rows=(1000, 300)),
@@ -57,6 +58,7 @@ def outline(plan):
         ("maze", [("map-elites", 256, None)], (1, 1, 1), None, 1000),
         ("game", [("ga", 128, 8)], (5, 500, 500), Finalists(16, 20), 60),
         ("robot", [("cma on direct links", 32, None), ("ga", 128, 8)], (1, 100, 100), (16, 4), 60),
+        ("twin", [("cma on direct links", 32, None), ("ppo", 4, None)], (32, 128, 100), None, 40),
         ("envpool", [("ga", 512, 8)], (1, 100, 100), Finalists(64, 4), 60),
         ("function", [("ga", 256, None)], (1, 1, 1), None, 100),
         ("table", [("rewire", 16, None)], (None, None, 300), None, 10),
@@ -93,6 +95,8 @@ def test_the_stored_settings_give_the_same_plan_on_other_hardware(name):
         ("robot", {"perturb_rate": 0.5}, [("ga", 128, 8)]),
         ("robot", {"opening": 5, "from_run": "earlier"}, [("ga", 128, 8)]),
         ("robot", {"opening": 0, "tune_every": 0}, [("ga", 128, None)]),
+        ("twin", {"layers": [32]}, [("ppo", 4, None)]),
+        ("twin", {"population": 64}, [("ga", 64, 100)]),
         ("maze", {"tune_every": 3}, [("ga", 1024, 3)]),
     ],
 )
@@ -117,6 +121,11 @@ def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
         history = [Record(n, 0, 0, 0, 0, score, 0, 0, 0, 0) for n in range(1, 17)]
         stopping = plan_for("game").stopping
         assert spent_budget(stopping, Progress(history, 0, 0, Score(score, 0.45, 1000))) == reason
+
+
+def test_learners_with_a_time_limit_go_on_past_the_threshold():
+    given = {}, {"time_limit": 60}, {"time_limit": 60, "stop_at": 10}
+    assert [plan_for("twin", **each).stopping.target for each in given] == [3800, None, 10]
 
 
 def test_a_plan_says_its_budgets_in_a_line():

@@ -69,7 +69,7 @@ class Game(gymnasium.Env):
 """
 
 
-def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys):
+def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, needs):
     Path("own/game_rules").mkdir(parents=True)
     Path("own/game.py").write_text(GAME)
     Path("own/game_rules/pay.py").write_text("pay = lambda cue, action: -abs(cue - action)")
@@ -101,6 +101,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys):
             client.wait_for_workers(2, timeout=60)
             assert addresses_listened_on(cluster) == {"127.0.0.1"}
             check_a_compiled_file(cluster, evolve, monkeypatch)
+            check_a_robot(cluster, needs)
             check_a_killed_run_leaves_nothing(cluster, client)
             check_a_stall(game, client)
             check_deaths_and_an_exception(game, cluster, client, monkeypatch)
@@ -128,6 +129,14 @@ def check_a_compiled_file(cluster, evolve, monkeypatch):
     assert done.status == 0, done.err
     assert re.search(r"gymnasium is \S+ here, but 0.1 on the worker .*2 workers", done.err, re.S)
     assert outcome_of("there") == outcome_of("here")
+
+
+def check_a_robot(cluster, needs):
+    needs("mujoco")
+    few = {"strategy": "ppo", "population": 2, "max_steps": 20, "generations": 1, "workers": 1}
+    here, there = (small_run("Hopper-v5", scheduler=at, **few) for at in (None, cluster.address))
+    assert there.evaluator == "compiled"
+    assert outcome_of(there.out) == outcome_of(here.out)
 
 
 def check_a_killed_run_leaves_nothing(cluster, client):

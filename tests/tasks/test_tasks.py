@@ -130,7 +130,9 @@ def test_box2d_gives_one_result_for_any_number_of_workers(needs, capsys):
 
 def test_mujoco(needs, no_workers):
     needs("mujoco")
-    history = small_run("InvertedPendulum-v5", max_steps=100, population=64).history
+    history = small_run(
+        "InvertedPendulum-v5", max_steps=100, population=64, evaluator="gymnasium"
+    ).history
     assert history[-1].median > history[0].median
 
 

@@ -1,5 +1,7 @@
 """Compile a CPU kernel on its first call, or load it from an earlier process's."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, cast
 
 from numba import config, njit
@@ -24,6 +26,22 @@ def kernel(function: Function, fingerprint: str = "", allocates: bool = True) ->
         )
     compiler = njit(nogil=True, _nrt=allocates, **FLAGS)
     return cast(Function, _Cache.serve(compiler(named(function, fingerprint))))
+
+
+def remembered(key: str, make: Callable[[], bytes]) -> bytes:
+    """Machine code of our own making, kept beside the kernels."""
+
+    def program() -> None:
+        pass
+
+    files = getattr(kernel(program, key)._cache, "_cache_file", None)  # type: ignore[attr-defined]
+    code: bytes | None = files and files.load(key)
+    if code is None:
+        code = make()
+        with suppress(OSError):
+            if files:
+                files.save(key, code)
+    return code
 
 
 class _Cache(ByName, FunctionCache):  # type: ignore[misc]

@@ -12,10 +12,12 @@ from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
 from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
+from ..traced.dynamics import TracedDynamics
 from .fill import fill_kernel
 from .lane_layout import fastest_layout, rounds
 from .lanes import LANES
 from .networks import by_tiles
+from .program import address_of
 from .rollout import rollout_kernel
 from .row_pass import RowPass
 from .threads import share
@@ -75,23 +77,30 @@ class Cpu:
         return own.forward(keep=True), own.backward
 
     def rollouts(
-        self, dynamics: Dynamics, architecture: Architecture, genes: Array, episodes: Episodes
+        self,
+        dynamics: Dynamics | TracedDynamics,
+        architecture: Architecture,
+        genes: Array,
+        episodes: Episodes,
     ) -> Outcome:
         outcome = Outcome.blank(
             np, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
         )
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
         count = len(episodes.starts)
-        network, groups = fastest_layout(architecture, genes, count)
+        program, physics = (0, 0), 0
+        if isinstance(dynamics, TracedDynamics):
+            program, physics = (address_of(dynamics), dynamics.variables), 16 * len(dynamics.lines)
+        network, groups = fastest_layout(architecture, genes, count, physics)
         genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
         networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups
         share(
             _rollout_kernel(dynamics, network, architecture.mixed),
-            *(*networks, self.threads, *given, episodes.max_steps, *outcome[:5]),
+            *(*networks, self.threads, program, *given, episodes.max_steps, *outcome[:5]),
             threads=self.threads,
             jobs=len(genes) * rounds(count, groups),
             grain=groups,
-            job_cost=LANES // groups * episodes.max_steps * genes[0].size,
+            job_cost=LANES // groups * episodes.max_steps * (genes[0].size + physics),
             meanwhile=episodes.meanwhile,
         )
         return outcome

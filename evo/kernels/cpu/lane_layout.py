@@ -41,11 +41,12 @@ _COSTS = {
 
 
 def fastest_layout(
-    architecture: Architecture, genes: Array, episodes: int
+    architecture: Architecture, genes: Array, episodes: int, physics: int = 0
 ) -> tuple[Callable[..., Network], int]:
-    """The forward pass, and the count of groups."""
+    """The forward pass, and the count of groups. `physics` is the cycles of a traced step."""
     if architecture.layers:
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
+        fitting = LANES if physics else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
         return by_tiles, 1 << most.bit_length() - 1
     inputs, outputs, is_link = (
@@ -65,7 +66,9 @@ def fastest_layout(
             return np.inf
         passes = -(-len(genes) * rounds(episodes, groups) // groups)
         node = cost.mixed_node if architecture.mixed else cost.node
-        return float(passes * (_PHYSICS + nodes * node + links * cost.link) * cost.waiting)
+        return float(
+            passes * (_PHYSICS + physics + nodes * node + links * cost.link) * cost.waiting
+        )
 
     return min(_COSTS, key=cycles)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
@@ -18,6 +18,7 @@ from ..scalar import FLAGS, Array, Integer, scalar
 
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
 REGISTER = 8  # lanes; also the width of a running sum
+WIDEST = 16 if binding.get_host_cpu_features().get("avx512f") else REGISTER  # on this CPU
 FUSED = ("contract",)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

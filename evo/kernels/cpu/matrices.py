@@ -9,19 +9,19 @@ need not lie side by side, of its columns.
 from itertools import product
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 from ..scalar import FLAGS, Integer, scalar
-from .lanes import FUSED, LANES, REGISTER, at, shuffled
+from .lanes import FUSED, LANES, REGISTER, WIDEST, at, shuffled
 
 Matrix = tuple[Any, ...]
 
 # Eight registers of sums keep a core's multiply-adders busy.
 _ROWS = 4
-_COLUMNS = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+_COLUMNS = 2 * WIDEST
 
 
 @register_jitable(**FLAGS)

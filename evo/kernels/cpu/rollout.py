@@ -7,9 +7,11 @@ import numpy as np
 
 from ..dynamics import Dynamics
 from ..scalar import Array, int32
+from ..traced.dynamics import TracedDynamics
 from .compiling import kernel
+from .environments import on_lanes
 from .lane_layout import rounds
-from .lanes import LANES, new_rows, read_lane, write_lane
+from .lanes import LANES, WIDEST, new_rows
 from .networks import Network
 from .threads import cancelled, claim
 
@@ -18,9 +20,9 @@ _SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keep
 
 
 def rollout_kernel(
-    dynamics: Dynamics, network: Callable[..., Network], mixed: bool
+    dynamics: Dynamics | TracedDynamics, network: Callable[..., Network], mixed: bool
 ) -> Callable[..., None]:
-    sense, advance, describe = dynamics.sense, dynamics.advance, dynamics.describe
+    sense, advance, describe, fingerprint = on_lanes(dynamics)
     described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
     new, take, evaluate = network(inputs, outputs, mixed)
@@ -32,6 +34,7 @@ def rollout_kernel(
         hidden: int,
         groups: int,
         threads: int,
+        program: tuple[int, int],
         starts: Array,
         given_centres: Array,
         given_gains: Array,
@@ -45,12 +48,14 @@ def rollout_kernel(
     ) -> None:
         """A job is a round of one genome's episodes, and a group takes several while many are left.
 
-        A lane whose episode ends takes the next of its group.
+        A lane whose episode ends takes the next of its group. `program` is the address of a traced
+        one and its count of variables.
         """
         population, episodes = returns.shape
         per_genome, first_output = rounds(episodes, groups), 1 + inputs + hidden
         held, values = new(genes, tiling, hidden, groups), new_rows(first_output + outputs)
-        states, totals, paid = new_rows(state_size), new_rows(1), new_rows(1)
+        states, totals, report = new_rows(state_size), new_rows(1), new_rows(2)
+        address, scratch = program[0], new_rows(program[1] * WIDEST // LANES + 1)
         sensed, results = values[LANES:], values[first_output * LANES :]
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
         centres, gains = given_centres.copy(), given_gains.copy()
@@ -71,18 +76,18 @@ def rollout_kernel(
                     returns[genome_in[group], episode] = totals[lane]
                     steps[genome_in[group], episode] = clocks[lane]
                     if described:
-                        ending = describe(read_lane(states, lane, state_size))
-                        for part in range(described):
-                            descriptors[genome_in[group], episode, part] = ending[part]
+                        describe(states, lane, descriptors[genome_in[group], episode])
                     episode_in[lane] = _IDLE
                     playing[group] -= 1
                     busy -= 1
 
-                if playing[group] == 0 and next_episode[group] == last_episode[group]:
+                if next_episode[group] == last_episode[group] and (
+                    groups == 1 or not playing[group]
+                ):
                     if job == last_job:
                         job, last_job = claim(queue)
-                    if job < last_job:
-                        genome, first = job // per_genome, job % per_genome
+                    genome, first = job // per_genome, job % per_genome
+                    if job < last_job and (genome == genome_in[group] or not playing[group]):
                         share = (population * per_genome - job) // (
                             threads * groups * _SHARES_PER_GROUP
                         )
@@ -111,8 +116,7 @@ def rollout_kernel(
             if busy == 0:
                 return
 
-            for lane in range(LANES):
-                write_lane(sensed, lane, sense(read_lane(states, lane, state_size), centres, gains))
+            sense(states, sensed, centres, gains)
             evaluate(held, values, episode_in)
             for lane in range(LANES if noise.size else 0):
                 genome, episode, step = (
@@ -126,21 +130,18 @@ def rollout_kernel(
                     for output in range(outputs):
                         results[output * LANES + lane] += noise[episode, step, output]
 
+            advance(states, results, report, episode_in, scratch, address)
             any_ended = int32(0)
             for lane in range(LANES):
-                state, reward, terminated = advance(
-                    read_lane(states, lane, state_size), read_lane(results, lane, outputs)
-                )
-                write_lane(states, lane, state)
-                totals[lane], paid[lane] = totals[lane] + reward, reward
+                totals[lane] += report[lane]
                 clock = int32(clocks[lane] + 1)
-                over = int32(terminated | (clock >= int32(max_steps)))
+                over = int32((report[LANES + lane] != 0) | (clock >= int32(max_steps)))
                 clocks[lane], ended[lane] = clock, over
                 any_ended = int32(any_ended | over)
             for lane in range(LANES if noise.size else 0):
                 if episode_in[lane] != _IDLE and clocks[lane] <= noise.shape[1]:
                     rewards[genome_in[lane & (groups - 1)], episode_in[lane], clocks[lane] - 1] = (
-                        paid[lane]
+                        report[lane]
                     )
 
-    return kernel(rollouts, f"{dynamics.fingerprint} {network.__name__} {mixed}")
+    return kernel(rollouts, f"{fingerprint} {network.__name__} {mixed}")

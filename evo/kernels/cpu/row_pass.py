@@ -57,5 +57,5 @@ class RowPass:
             threads=self._threads,
             jobs=len(self._genes) * self._parts,
             grain=max(1, 2**15 // cost),
-            job_cost=cost,
+            job_cost=cost // 4,  # in registers of rows, of which a core takes several at once
         )

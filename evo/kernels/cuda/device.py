@@ -13,10 +13,12 @@ from ..architecture import Architecture
 from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
 from ..scalar import Array, Scalar
+from ..traced.dynamics import TracedDynamics
 from . import kernels
 from .kernels import episodes_together
 from .libraries import THREADS_PER_BLOCK, cupy, launch, wait
 from .network import WARP, Network, is_small, of_one_thread, pack
+from .program import source_of
 from .rows import Pass, chain_kernel
 from .team import of_a_team, spare_floats
 
@@ -27,6 +29,7 @@ THREADS_PER_LAUNCH = 2**22
 PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
 VALUES_AT_ONCE = 2**24  # of nodes on rows, which a matrix product needs in memory
 _PHYSICS_WORK = 200
+_STEPS_PER_WAIT = 16
 _GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
 
 
@@ -41,6 +44,9 @@ class Cuda:
         self.description = f"cuda ({card['name'].decode()})"
         self.default_population: int = card["multiProcessorCount"] * _GENOMES_PER_MULTIPROCESSOR
         self._fill_kernel = cache(kernels.fill_kernel)
+        self._program_kernel = cache(
+            lambda dynamics: cupy.RawKernel(source_of(dynamics), "advance")
+        )
         self._chain_kernel = cache(chain_kernel)
         self._for_rows, self._for_episodes = cache(_for_rows), cache(_for_episodes)
 
@@ -99,12 +105,24 @@ class Cuda:
         return cast(Array, out)
 
     def rollouts(
-        self, dynamics: Dynamics, architecture: Architecture, genes: Array, episodes: Episodes
+        self,
+        dynamics: Dynamics | TracedDynamics,
+        architecture: Architecture,
+        genes: Array,
+        episodes: Episodes,
     ) -> Outcome:
         (count, kept, _), max_steps = episodes.noise.shape, episodes.max_steps
         outcome = Outcome.blank(
             cupy, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
         )
+        if isinstance(dynamics, TracedDynamics):
+            piece = max(1, PACKED_GENES // (count * dynamics.state_size))
+            for first in range(0, len(genes), piece):
+                own = Outcome(*(array[first : first + piece] for array in outcome))
+                self._step_by_step(
+                    dynamics, architecture, genes[first : first + piece], episodes, own
+                )
+            return outcome
         compiled = self._for_episodes(dynamics, architecture)
         team = compiled.network.team
         given = [cupy.asarray(host) for host in (episodes.starts, episodes.centres, episodes.gains)]
@@ -139,6 +157,32 @@ class Cuda:
                     episodes.meanwhile()
                 wait()
         return outcome
+
+    def _step_by_step(
+        self,
+        dynamics: TracedDynamics,
+        architecture: Architecture,
+        genes: Array,
+        episodes: Episodes,
+        outcome: Outcome,
+    ) -> None:
+        shape, recorded_steps = outcome.returns.shape, episodes.noise.shape[1]
+        jobs, kernel = outcome.returns.size, self._program_kernel(dynamics)
+        states = cupy.empty((dynamics.state_size, *shape), np.float32)
+        states[...] = cupy.asarray(episodes.starts.T)[:, None]
+        inputs, live = cupy.zeros((*shape, dynamics.inputs), np.float32), cupy.ones(shape, np.int32)
+        fixed = [cupy.asarray(host) for host in (episodes.noise, episodes.centres, episodes.gains)]
+        results = inputs, outcome.returns, outcome.steps, live, outcome.inputs, outcome.rewards
+        for step in range(-1, episodes.max_steps):
+            if step % _STEPS_PER_WAIT == 0 and not live.any():
+                break
+            given = self.forward(architecture, genes, inputs) if step >= 0 else inputs
+            counts = np.int64(jobs), *map(np.int32, (shape[1], step, recorded_steps))
+            grid = (-(-jobs // THREADS_PER_BLOCK),), (THREADS_PER_BLOCK,)
+            kernel(*grid, (*counts, states, given, *fixed, *results))
+        outcome.descriptors[...] = states[dynamics.first_input + dynamics.inputs :].transpose(
+            1, 2, 0
+        )
 
     def _launches(
         self, genes: Array, compiled: "_Compiled", cases: int, passes: int

@@ -15,12 +15,17 @@ class Budget(NamedTuple):
     finalist_share: float = 1 / 8
 
 
-def default_budget(traits: Traits) -> Budget:
+def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     """For an environment or a function. A deterministic task gets one episode of each kind."""
     on_device = traits.cost is Cost.ON_DEVICE
     if traits.kind is Kind.FUNCTION:
         population = None if on_device else 256
         return Budget(population) if traits.deterministic else Budget(population, 1, 8, 32, 100)
+    if on_device and has_learners:
+        usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 128, 100)
+        return usual._replace(patience=40)
+    if traits.step_operations and not traits.deterministic:  # a step costs a hundred small ones
+        return Budget(256, 2, 8, 128, 100, patience=100, finalist_share=1 / 16)
     if on_device and traits.deterministic:
         return Budget(None, patience=250)
     if on_device:

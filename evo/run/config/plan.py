@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ...network.layout import Layout
 from ...search.strategies.catalogue import strategy_name
 from ...search.strategy import Strategy
+from ...training.learner import Regimen
 from ...training.policy_gradient import Schedule
 from .settings import Settings
 
@@ -62,6 +63,18 @@ class FineTuning:
 
 
 @dataclass(frozen=True)
+class Learning:
+    """The population is a few learners. Each time that their steps double, the worse half goes."""
+
+    regimen: Regimen
+    rounds: int  # of each learner, in a generation
+    halving_steps: int  # at which the first half goes
+
+    def survivors(self, learners: int, steps: int) -> int:
+        return max(1, learners >> (steps // self.halving_steps).bit_length())
+
+
+@dataclass(frozen=True)
 class SearchPhase:
     """Generations of one strategy. A later phase starts anew, with the champion as one member."""
 
@@ -70,8 +83,11 @@ class SearchPhase:
     population: int
     options: Mapping[str, Any]  # the strategy's
     until: Plateau | None = None  # the last phase has none, and ends with the run
+    layout: Layout | None = None  # a part of the plan's, where that is enough and so quicker
+    episodes: int | None = None  # for each fitness, in place of the setting
     finalists: Finalists | None = None
     fine_tuning: FineTuning | None = None
+    learning: Learning | None = None
     shaping: RewardShaping | None = None
 
     def __str__(self) -> str:
@@ -113,6 +129,8 @@ class Plan:
             spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
         if phase.fine_tuning:
             spent.append(f"PPO fine-tuning every {phase.fine_tuning.every:,} generations")
+        if phase.learning:
+            spent.append(f"the learners are halved from {phase.learning.halving_steps:,} steps on")
         ends = {
             "a score of {:g}": stopping.target,
             "{:,} generations without a gain": stopping.plateau and stopping.plateau.generations,

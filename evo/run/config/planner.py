@@ -14,9 +14,19 @@ from ...network.spaces import Numbers
 from ...search.limits import Footprint, Hardware
 from ...search.strategies.catalogue import STRATEGIES, options_for
 from ...tasks.traits import Cost, Kind, Traits
+from ...training.learner import Regimen
 from ...training.policy_gradient import Schedule
 from .budgets import default_budget
-from .plan import Finalists, FineTuning, Plan, Plateau, RewardShaping, SearchPhase, Stopping
+from .plan import (
+    Finalists,
+    FineTuning,
+    Learning,
+    Plan,
+    Plateau,
+    RewardShaping,
+    SearchPhase,
+    Stopping,
+)
 from .settings import Settings
 
 # The settings that add a warm start and fine-tuning to a strategy, each turned off.
@@ -24,6 +34,7 @@ PHASES_OFF = {"opening": 0, "tune_every": 0, "fresh_every": 0}
 # A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
 GA_AFTER_PPO = {"min_step": 0.015}
 _USUAL_POPULATION = 1024
+_LEARNERS_LAYERS = [64, 64]
 _MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust it
 
 
@@ -45,15 +56,26 @@ def auto_strategy(is_table: bool) -> str:
 
 
 def with_strategy(request: Settings, traits: Traits) -> Settings:
-    """A task gives descriptors because its score alone misleads, so `auto` keeps an archive."""
+    """A task gives descriptors because its score alone misleads, so `auto` keeps an archive.
+
+    A compiled robot is learnt by gradient. If it is small, a linear policy is sought first: that
+    finds gaits that pay only after hundreds of steps, which is further than a gradient sees.
+    """
     is_meant_for_ga = (
         request.options or request.finalist_episodes or request.named & PHASES_OFF.keys()
     )
-    if not (request.is_auto and traits.gives_descriptors) or is_meant_for_ga:
+    name = None
+    if traits.gives_descriptors:
+        name = "map-elites"
+    elif traits.step_operations and not request.named & _MAIN_SEARCH:
+        name = "ppo"
+    if not (request.is_auto and name) or is_meant_for_ga:
         return request
-    archive = STRATEGIES["map-elites"]
-    request = replace(request, strategy="map-elites", strategy_class=archive, is_auto=False)
-    return request.with_defaults(**archive.run_defaults)
+    request = replace(request, strategy=name, strategy_class=STRATEGIES[name], is_auto=False)
+    is_usual_network = request.hidden is None and request.layers is None
+    if name == "ppo" and is_usual_network and _is_long(traits) and _is_small(traits):
+        request = request.with_defaults(opening=200)
+    return request.with_defaults(**STRATEGIES[name].run_defaults)
 
 
 def selection_among(population: int) -> dict[str, float]:
@@ -74,6 +96,8 @@ def layout_of(request: Settings, traits: Traits) -> Layout:
 
 
 def _with_network(request: Settings) -> Settings:
+    if request.strategy == "ppo" and request.hidden is None:
+        request = request.with_defaults(layers=_LEARNERS_LAYERS)
     hidden = None if request.layers else DEFAULT_HIDDEN
     return request.with_defaults(
         hidden=hidden, activations=list(request.strategy_class.activations)
@@ -81,7 +105,7 @@ def _with_network(request: Settings) -> Settings:
 
 
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
-    defaults = default_budget(traits)._asdict()
+    defaults = default_budget(traits, has_learners=settings.strategy == "ppo")._asdict()
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
     further_episodes = defaults.pop("finalist_episodes")
     settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
@@ -102,12 +126,13 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
     footprint.require(settings.population)
     replace(footprint, episodes=finalists.episodes).require(finalists.networks)
 
-    phases = [_linear_warm_start(settings)] if settings.opening else []
+    phases = [_linear_warm_start(settings, footprint.layout)] if settings.opening else []
     phases.append(
         replace(
             _main_phase(settings),
             finalists=finalists if finalists.episodes else None,
             fine_tuning=_fine_tuning(settings) if settings.tune_every else None,
+            learning=_learning(settings, traits) if settings.strategy == "ppo" else None,
         )
     )
     return _plan(settings, traits, footprint.layout, phases, patience)
@@ -141,7 +166,8 @@ def _with_phases(settings: Settings, traits: Traits) -> Settings:
             phases |= {"tune_every": 8, "fresh_every": 4}
             # Whoever adjusts the main search expects it from the first generation.
             adjusted = settings.options or settings.layers or settings.named & _MAIN_SEARCH
-            phases |= {"opening": 80} if _is_locomotion(traits) and not adjusted else {}
+            is_linear = _is_locomotion(traits) and _is_small(traits) and not adjusted
+            phases |= {"opening": 80} if is_linear else {}
     settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks
         settings = replace(settings, opening=0)
@@ -156,13 +182,19 @@ def _with_phases(settings: Settings, traits: Traits) -> Settings:
 
 
 def _is_locomotion(traits: Traits) -> bool:
-    """Several motors in long episodes, for which a linear policy is the quickest to find."""
-    interface = traits.interface
-    spaces = interface.observations, interface.actions
+    """Several motors in long episodes."""
+    spaces = traits.interface.observations, traits.interface.actions
     is_continuous = all(isinstance(s, Numbers) and s.dtype.kind == "f" for s in spaces)
-    is_long = traits.max_steps is not None and traits.max_steps >= 500
-    is_small = (1 + interface.inputs) * interface.outputs <= 256
-    return is_continuous and interface.actions.width > 1 and is_long and is_small
+    return is_continuous and traits.interface.actions.width > 1 and _is_long(traits)
+
+
+def _is_long(traits: Traits) -> bool:
+    return traits.max_steps is not None and traits.max_steps >= 500
+
+
+def _is_small(traits: Traits) -> bool:
+    """Whether CMA-ES can learn the whole covariance of a linear policy."""
+    return (1 + traits.interface.inputs) * traits.interface.outputs <= 256
 
 
 def _action_sizes(traits: Traits) -> tuple[float, ...]:
@@ -171,16 +203,21 @@ def _action_sizes(traits: Traits) -> tuple[float, ...]:
     return tuple(size for size in (1000, 100, 10, 1, 0.1) if widest >= max(WIDE, 5 * size))
 
 
-def _linear_warm_start(settings: Settings) -> SearchPhase:
+def _linear_warm_start(settings: Settings, layout: Layout) -> SearchPhase:
     """CMA-ES on the links from inputs to outputs.
 
     Paid in full for staying up, or penalised in full for falling, a body learns to stand still.
     """
+    is_for_learners = settings.strategy == "ppo"  # whose few networks each play many episodes
+    first_step = 0.04 if layout.layers else 0.1  # a chain through layers magnifies it
+    chains = tuple(min(width, layout.outputs) for width in layout.layers)
     return SearchPhase(
         "opening",
         STRATEGIES["cma"],
-        population=min(max(8, settings.population // 4), 64),
-        options={"direct": True, "initial_weight_scale": 0, "initial_step": 0.1},
+        population=32 if is_for_learners else min(max(8, settings.population // 4), 64),
+        layout=replace(layout, hidden=sum(chains), layers=chains) if chains else None,
+        episodes=1 if is_for_learners else None,
+        options={"direct": True, "initial_weight_scale": 0, "initial_step": first_step},
         until=Plateau(settings.opening, standard_errors=1, progress_share=0.02),
         shaping=RewardShaping(bonus_fraction=0.99, penalty_fraction=0.9),
     )
@@ -205,6 +242,19 @@ def _fine_tuning(settings: Settings) -> FineTuning:
     )
 
 
+def _learning(settings: Settings, traits: Traits) -> Learning:
+    if traits.kind is not Kind.ENVIRONMENT or settings.tune_every:
+        raise UsageError(
+            "ppo trains on an environment, and needs no tune_every; use another strategy"
+        )
+    options = settings.strategy_class.Options(**settings.options)
+    return Learning(
+        Regimen(discount=options.discount, epochs=options.epochs or 1),
+        rounds=8,
+        halving_steps=options.halving_steps or 2500 * min(traits.max_steps or 1000, 1000),
+    )
+
+
 def _gentle(settings: Settings) -> Schedule:
     return Schedule(settings.tune_rounds, settings.tune_steps, first_noise=0.5, last_noise=0.1)
 
@@ -214,7 +264,9 @@ def _plan(
 ) -> Plan:
     kind, is_environment = settings.strategy_class, traits.kind is Kind.ENVIRONMENT
     target = settings.stop_at
-    if target is None and not kind.leaves_front:
+    # A robot's threshold lies far below what learners reach, so they use the time that is given.
+    goes_on = phases[-1].learning and settings.time_limit and _is_locomotion(traits)
+    if target is None and not (kind.leaves_front or goes_on):
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
 

@@ -104,6 +104,8 @@ def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
 
 def _require_consistent(request: Settings) -> None:
     strategy = request.strategy
+    if request.target and strategy == "ppo":
+        raise UsageError("ppo trains on an environment, not on a table; choose another strategy")
     if request.target and request.descriptors:
         raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
     if request.descriptors and (request.finalist_episodes or request.tune_every):
@@ -117,7 +119,5 @@ def _require_consistent(request: Settings) -> None:
         )
     if request.layers and request.hidden is not None:
         raise UsageError("hidden and layers both give the hidden nodes; leave out one of them")
-    if request.layers and request.opening:
-        raise UsageError("the linear warm start needs direct links, not layers; leave out opening")
     if request.from_run and request.options.get("direct"):
         raise UsageError("from_run gives the wiring; leave out direct")

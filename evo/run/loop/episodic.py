@@ -13,7 +13,7 @@ from ...network.interface import Interface
 from ...network.population import Population
 from ...search.operators import Initialisation, Operators
 from ...search.search import rank
-from ...tasks.task import Evaluator, Task, played
+from ...tasks.task import Evaluator, Seeds, Task, played
 from ...tasks.traits import Kind
 from ...training.policy_gradient import PolicyGradient
 from ..config.plan import TuningPhase
@@ -26,7 +26,7 @@ from .failures import (
     with_finite_recordings,
     without_hopeless_episodes,
 )
-from .scoring import episode_seeds, held_out_score
+from .scoring import compare_with_compiled, episode_seeds, held_out_score
 
 _FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
 _TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
@@ -36,6 +36,11 @@ _RETRIES = 3
 
 class EpisodicEvolution(Evolution[Task]):
     """For an environment, or for a fitness function, of which one call is one episode."""
+
+    @property
+    def episodes(self) -> int:
+        """That each network plays for its fitness."""
+        return self.phase.episodes or self.settings.episodes
 
     def advance(self, history: list[Record]) -> Record:
         if self.plan.warm_up and not self.warmed_up:
@@ -51,7 +56,10 @@ class EpisodicEvolution(Evolution[Task]):
     def test(self, network: Population) -> Score:
         seed, episodes = self.settings.seed, self.settings.test_episodes
         policy = self._policy_of(network)
-        return held_out_score(self.task, policy, seed, episodes, self.device, self.note)
+        score = held_out_score(self.task, policy, seed, episodes, self.device, self.note)
+        if self.task.traits.step_operations:
+            compare_with_compiled(score, self.task, policy, seed, episodes, self.device, self.note)
+        return score
 
     def details(self, network: Population) -> dict[str, Any]:
         return {"failed_episodes": self.failures.episodes} if self.failures.episodes else {}
@@ -82,7 +90,7 @@ class EpisodicEvolution(Evolution[Task]):
 
     def _generation(self) -> list[float]:
         phase, search, seed = self.phase, self.search, self.settings.seed
-        generation, episodes = search.generation, self.settings.episodes
+        generation, episodes = search.generation, self.episodes
         further = phase.finalists.episodes if phase.finalists else 0
         seeds = episode_seeds(seed, "training", episodes + further, generation)
         self.task.evaluator.expect(
@@ -145,7 +153,7 @@ class EpisodicEvolution(Evolution[Task]):
         further = _mean(self._scored(population.take(finalists), seeds).returns)
         if not np.isfinite(further).any():
             return fitness, finalists
-        refined = first + len(seeds) / (len(seeds) + self.settings.episodes) * (further - first)
+        refined = first + len(seeds) / (len(seeds) + self.episodes) * (further - first)
         order = rank(self.device, refined)
         # Shift the rest so that the best of them lies at least 1 below the worst finalist.
         rescored = fitness + (refined[order[-1:]] - first[-1:] - 1)
@@ -200,7 +208,7 @@ class EpisodicEvolution(Evolution[Task]):
         settings, champion, generation = self.settings, self.champion, self.search.generation
         is_noisy = champion and champion.returns is not None and np.ptp(champion.returns) != 0
         if is_noisy and (candidate := self.search._candidate()):
-            training = self.search.size * settings.episodes
+            training = self.search.size * self.episodes
             period = math.ceil(_TRAINING_PER_VALIDATION * settings.validation_episodes / training)
             is_power_of_two = generation.bit_count() == 1
             if generation % period == 0 or (generation < period and is_power_of_two):
@@ -210,7 +218,9 @@ class EpisodicEvolution(Evolution[Task]):
 
     def _is_champion(self, network: Population) -> bool:
         champion = self.champion
-        return champion is not None and np.array_equal(network.genome(0), champion.policy.genome)
+        return champion is not None and np.array_equal(
+            self._policy_of(network).genome, champion.policy.genome
+        )
 
     def _validated_against(self, incumbent: Champion | None, challenger: Population) -> Champion:
         """Whichever of the two validates better."""
@@ -243,7 +253,9 @@ class EpisodicEvolution(Evolution[Task]):
             if not count:
                 return outcome
             failed = ~np.isfinite(outcome.returns)
-            if self.failures.are_common or (failed.all() and not retries_left):
+            # A search soon leaves behind the networks that make a robot blow up.
+            is_fatal = self.failures.are_common and not self.task.traits.step_operations
+            if is_fatal or (failed.all() and not retries_left):
                 break
             if not failed.all():
                 return without_hopeless_episodes(outcome, failed)
@@ -253,7 +265,7 @@ class EpisodicEvolution(Evolution[Task]):
     def _play(
         self,
         population: Population,
-        seeds: range,
+        seeds: Seeds,
         noise: Array | None = None,
         by: Evaluator | None = None,
         interface: Interface | None = None,

@@ -16,6 +16,7 @@ from ...kernels.draws import stream
 from ...network.policy import Policy
 from ...network.population import Population
 from ...search.search import Search
+from ...storage import Arrays
 from ...tasks.task import Task
 from ..config.plan import Plan, SearchPhase
 from ..records import Record, Score
@@ -70,6 +71,7 @@ class Evolution(ABC, Generic[OwnTask]):
         self.warmed_up = False  # whether the interface's scaling has been measured
         self.survival_rewards = SurvivalRewards()
         self.champion: Champion | None = None
+        self.learners: tuple[Arrays, ...] = ()  # their states, under the strategy ppo
         self.evaluations = self.env_steps = 0
         self.failures = Failures()
         self.changed_at = 0  # the generations that were done before the task was last edited
@@ -166,7 +168,10 @@ class Evolution(ABC, Generic[OwnTask]):
         return self.network_of(self.champion.policy)
 
     def _policy_of(self, network: Population) -> Policy:
-        return Policy(network.genome(0), self.interface, layers=network.layout.layers)
+        genome, layout = network.genome(0), network.layout
+        if layout == self.phase.layout:
+            genome, layout = self.plan.layout.resized(genome[None], layout)[0], self.plan.layout
+        return Policy(genome, self.interface, layers=layout.layers)
 
     def _random(self, purpose: str) -> np.random.Generator:
         """It depends on the counters alone, so it differs after any work and survives a resume."""
@@ -179,7 +184,7 @@ class Evolution(ABC, Generic[OwnTask]):
 
     def _new_search(self, phase: SearchPhase) -> Search:
         return Search(
-            **self.plan.layout.sizes,
+            **(phase.layout or self.plan.layout).sizes,
             population=phase.population,
             strategy=phase.strategy,
             activations=self.settings.activations,

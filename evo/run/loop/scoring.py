@@ -1,5 +1,6 @@
 """Which episodes are played for what. Training, validation and test episodes never overlap."""
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -16,6 +17,7 @@ from .failures import first_failed_seed, too_many_failures
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
 _PURPOSES: tuple[Purpose, ...] = ("warm-up", "training", "validation", "test")
+_AGREEMENT = 0.03
 
 
 def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) -> range:
@@ -45,3 +47,27 @@ def held_out_score(
             f"the first with seed {first_failed_seed(failed, seeds)}; the score leaves them out"
         )
     return Score.of(returns)
+
+
+def compare_with_compiled(
+    real: Score,
+    task: Task,
+    policy: Policy,
+    seed: int,
+    episodes: int,
+    device: Device,
+    note: Callable[[str], None],
+) -> None:
+    """Evolution is good at finding a simulator's flaws, so the same episodes are played in both."""
+    alone = Population._of(policy.genome, policy.layout, device)
+    outcome = played(
+        task.evaluator.play, alone, policy.interface, episode_seeds(seed, "test", episodes)
+    )
+    compiled = Score.of(device.to_host(outcome.returns))
+    noise = 3 * math.hypot(real.standard_error, compiled.standard_error)
+    if not abs(compiled.score - real.score) <= max(_AGREEMENT * abs(real.score), noise):
+        note(
+            f"warning: the champion scores {compiled.score:.5g} in the compiled physics but "
+            f"{real.score:.5g} in MuJoCo, so it may lean on a flaw; to go on in MuJoCo, use --from "
+            "with --evaluator gymnasium"
+        )

@@ -3,7 +3,7 @@
 import dataclasses
 import tomllib
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, count, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from ..loop.failures import Failures
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
-CHECKPOINT = Format("checkpoint", version=3, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=4, max_bytes=2**38)
 _NOT_ENDED = 0  # how the file says that a phase is still to finish
 
 
@@ -30,6 +30,7 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
     header = {
         "settings": as_toml(evolution.settings.flat()),
         "device": evolution.device.name,
+        "evaluator": evolution.task.evaluator_name,
         "spaces": evolution.interface.spaces_json(),
         "task": evolution.task.info(),
         "warmed_up": evolution.warmed_up,
@@ -45,6 +46,8 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
     for phase, ended_at in zip(evolution.plan.phases[:-1], ends, strict=False):
         header[phase.name] = {"wage": wage, "fine": fine, "ended_at": ended_at}
     arrays = under("search", search_arrays) | evolution.interface.arrays()
+    for number, learner in enumerate(evolution.learners):
+        arrays |= under(f"learners/{number}", learner)
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
     if champion:
@@ -94,6 +97,8 @@ class Checkpoint:
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
             evolution.failures = Failures(**header.get("failures", {}))
             evolution.changed_at = header.get("changed_at", 0)
+            learners = (within(f"learners/{number}", self.arrays) for number in count())
+            evolution.learners = tuple(takewhile(bool, learners))
             if header["validation"]:
                 genome = shaped(self.arrays["champion"], layout.shape)
                 policy = Policy(genome, evolution.interface, layers=layout.layers)
@@ -104,6 +109,7 @@ class Checkpoint:
 
 def stored_survivors(path: Path, layout: Layout) -> Array:
     with CHECKPOINT.open(path) as (_, arrays):
-        if (parents := arrays.get("search/state/parents")) is None:
+        parents = arrays.get("search/state/parents")
+        if parents is None or parents[0].size < layout.genes:  # those of a warm start in layers
             return np.empty((0, *layout.shape), np.float32)
         return shaped(parents, (len(parents), *layout.shape))

@@ -15,6 +15,7 @@ from .map_elites import MapElites
 from .neat import Neat
 from .pareto import Pareto
 from .plain import Plain
+from .ppo import Ppo
 from .rewire import Rewire
 
 STRATEGIES: dict[str, type[Strategy]] = {
@@ -26,6 +27,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "neat": Neat,
     "pareto": Pareto,
     "plain": Plain,
+    "ppo": Ppo,
     "rewire": Rewire,
 }
 
@@ -46,9 +48,13 @@ def options_for(kind: type[Strategy], layout: Layout, given: Mapping[str, Any]) 
     """The options that were given, and those whose default differs for layers."""
     if not layout.layers:
         return dict(given)
-    if issubclass(kind, Neat) or given.get("direct"):
-        what = "direct links pass by" if given.get("direct") else "neat grows its own wiring, not"
-        raise UsageError(f"{what} layers; give hidden in place of layers")
+    if issubclass(kind, Neat):
+        raise UsageError("neat grows its own wiring, not layers; give hidden in place of layers")
+    if given.get("direct") and min(layout.layers) < layout.outputs:
+        raise UsageError(
+            f"direct links need a node in each layer for each of the {layout.outputs} outputs; "
+            "widen the layers, or give hidden in their place"
+        )
     defaults = {"link_density": 1.0}
     return {name: defaults[name] for name in defaults.keys() & checks_of(kind.Options)} | dict(
         given

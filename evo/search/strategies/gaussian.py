@@ -11,12 +11,14 @@ from ...checks import TRUTH, number, or_auto, setting, whole
 from ...errors import UsageError
 from ...kernels.host import one_blas_thread
 from ...kernels.operators import FORBIDDEN
+from ...network.layout import Layout
 from ...network.population import Population
 from ...network.wiring import without_dead_links
 from ..operators import RATE, SCALE, Initialisation
 from ..strategy import Scores, State, Strategy
 
 _DEVIATIONS = 1e-6, 1e5  # outside these, float32 genes can no longer tell the samples apart
+_CHAIN_GAIN = 5  # with which a chain of tanh can still drive an action to its bounds
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,8 @@ class Gaussian(Strategy):
         )
         genome, present = draws
         if self.options.direct:
-            layout = self.operators.layout
             for array in (genome, present):
-                array[:, : layout.hidden] = array[1 + layout.inputs :] = 0
+                _keep_direct_links(array, self.operators.layout)
         return self._start(genome, present != 0, attempt)
 
     def _restarted(self, state: State) -> State:
@@ -142,3 +143,15 @@ class Gaussian(Strategy):
             state["centre"].astype(np.float32).reshape(layout.shape), layout, device
         )
         return mean.take(device.xp.zeros(size, np.int32))
+
+
+def _keep_direct_links(genome: Array, layout: Layout) -> None:
+    """Layers allow none, so there each output has a chain of nodes that passes its sum along."""
+    if not layout.layers:
+        genome[:, : layout.hidden] = genome[1 + layout.inputs :] = 0
+        return
+    first, *later = (block.of(genome[None])[0] for block in layout.blocks)
+    first[:, layout.outputs :] = genome[layout.blocks[0].end :] = 0
+    for block in later:
+        np.fill_diagonal(block[1:, : layout.outputs], 1)
+    later[-1] *= _CHAIN_GAIN

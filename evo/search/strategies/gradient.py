@@ -12,7 +12,7 @@ from ..strategy import Scores, State, Strategy
 class Gradient(Strategy):
     """Every genome is a copy of the last generation's best, so the wiring never changes."""
 
-    Options = Initialisation
+    Options: ClassVar[type[Any]] = Initialisation
     run_defaults: ClassVar[dict[str, Any]] = {
         "population": 2,
         "finalist_episodes": 0,

@@ -20,6 +20,7 @@ class CompiledEnv:
     """An environment compiled into the rollout kernel: plain functions of a tuple of floats.
 
     `step`, `observe`, `describe` and what they call are compiled, in float32, for every device.
+    With an `evo.Robot`, the state is or holds the robot's, and they work on arrays, with NumPy.
 
     Args:
         start: From a NumPy generator to a first state. It runs as Python.
@@ -82,6 +83,15 @@ class CompiledEnv:
         )
 
 
+def holds_robot(state: Any) -> bool:
+    parts = state if isinstance(state, tuple | list) else ()
+    return any(hasattr(part, "qacc_warmstart") for part in (state, *parts))
+
+
+def _as_state(given: Any) -> Any:
+    return given if holds_robot(given) else tuple(map(float, given))
+
+
 @dataclass(frozen=True)
 class Maker:
     """The entry point of a registered CompiledEnv."""
@@ -109,14 +119,16 @@ class _Interpreted(gymnasium.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.state = tuple(map(float, self._definition.start(self.np_random)))
+        self.state = _as_state(self._definition.start(self.np_random))
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         discrete = isinstance(self.action_space, Discrete)
         action = int(action) if discrete else tuple(map(float, action))
+        if holds_robot(self.state) and not discrete:
+            action = np.array(action)
         state, reward, terminated = self._definition.step(self.state, action)
-        self.state = tuple(map(float, state))
+        self.state = _as_state(state)
         describe = self._definition.describe
         info = {"descriptors": describe(self.state)} if describe else {}
         return self._observation(), float(reward), bool(terminated), False, info

@@ -1,10 +1,11 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
@@ -19,7 +20,10 @@ from ...network.population import Population
 from ..failures import BrokenContract, users_code
 from ..parallel.jobs import Chunk, Heartbeat, Scorer
 from ..task import BY_OBSERVATION, Descriptors, Evaluator, Seeds, undescribed, zero_noise
-from .env import CompiledEnv
+from .env import CompiledEnv, holds_robot
+
+if TYPE_CHECKING:
+    from .tracing import TracedEnv
 
 _STARTS_TO_COMPARE = 256
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
@@ -33,7 +37,11 @@ class CompiledEvaluator(Evaluator):
         self, env: CompiledEnv, max_steps: int, memory: int = 0, descriptors: Descriptors = None
     ) -> None:
         self.env, self.max_steps = env, max_steps
-        self.dynamics, self._memory = dynamics_of(env, memory, descriptors), memory
+        self.traced, self._memory = _traced(env, memory, descriptors), memory
+        self.dynamics = (
+            self.traced.dynamics if self.traced else dynamics_of(env, memory, descriptors)
+        )
+        self._robots_start = lru_cache(maxsize=2**13)(self._draw_robots_start)
         # The validation episodes come round again and again.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
         self._preparation: Callable[[], object] | None = None
@@ -47,8 +55,13 @@ class CompiledEvaluator(Evaluator):
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
         episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
         try:
-            with self.dynamics.explaining_compiler_errors():
-                return device.rollouts(self.dynamics, layout, population.genes, episodes)
+            dynamics = self.dynamics
+            with (
+                dynamics.explaining_compiler_errors()
+                if isinstance(dynamics, Dynamics)
+                else nullcontext()
+            ):
+                return device.rollouts(dynamics, layout, population.genes, episodes)
         except (EvoError, MemoryError):
             raise
         except Exception as error:
@@ -66,12 +79,19 @@ class CompiledEvaluator(Evaluator):
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
+        if self.traced:
+            return np.array(list(map(self._robots_start, seeds)))
         starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
         own = starts[:, : starts.shape[1] - self._memory]
         with users_code("the environment's start"):
             drawn = [self.env.start(np.random.default_rng(seed)) for seed in seeds]
             own[:] = np.reshape(drawn, own.shape)
         return starts
+
+    def _draw_robots_start(self, seed: int) -> Array:
+        assert self.traced
+        with users_code("the environment's start"):
+            return self.traced.row_of(self.env.start(np.random.default_rng(seed)))
 
 
 @dataclass(frozen=True)
@@ -110,16 +130,43 @@ class CompiledScorer(Scorer):
         return [device.to_host(array).reshape(end - begin, *array.shape[2:]) for array in outcome]
 
 
+def has_robot(env: CompiledEnv) -> bool:
+    return holds_robot(_example_state(env))
+
+
+def _example_state(env: CompiledEnv) -> Any:
+    with users_code("the environment (reset with seed 0)"):
+        return env.start(np.random.default_rng(0))
+
+
+def _traced(env: CompiledEnv, memory: int, descriptors: Descriptors) -> "TracedEnv | None":
+    if not holds_robot(example := _example_state(env)):
+        return None
+    from .tracing import TracedEnv  # it needs the mujoco extra
+
+    places: Any = None if _describer(env, descriptors) else descriptors or ()
+    choices, bounds = _actions_of(env)
+    return TracedEnv(env, example, {"choices": choices, "bounds": bounds}, memory, places)
+
+
+def _actions_of(env: CompiledEnv) -> tuple[range | None, list[tuple[float, float]]]:
+    """The choices, or else the bounds."""
+    actions = env.action_space
+    if isinstance(actions, Discrete):
+        return range(int(actions.start), int(actions.start + actions.n)), []
+    return None, list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
+
+
+def _describer(env: CompiledEnv, descriptors: Descriptors) -> Callable[[Any], Any] | None:
+    if descriptors == "task" and not env.describe:
+        raise undescribed(f"give it a describe function, or {BY_OBSERVATION}")
+    return env.describe if descriptors == "task" else None
+
+
 def dynamics_of(env: CompiledEnv, memory: int = 0, descriptors: Descriptors = None) -> Dynamics:
     """Translate the functions as they are now, after one step in Python to check their sizes."""
-    actions, inputs = env.action_space, env.observation_space.shape[0]
-    if isinstance(actions, Discrete):
-        choices, bounds = range(int(actions.start), int(actions.start + actions.n)), []
-    else:
-        choices, bounds = None, list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
-    describe = env.describe if descriptors == "task" else None
-    if descriptors == "task" and not describe:
-        raise undescribed(f"give it a describe function, or {BY_OBSERVATION}")
+    (choices, bounds), describe = _actions_of(env), _describer(env, descriptors)
+    inputs = env.observation_space.shape[0]
     with users_code("the environment (reset with seed 0)"):
         state = tuple(map(float, env.start(np.random.default_rng(0))))
         places: Any = range(len(describe(state))) if describe else descriptors or ()

@@ -1,8 +1,10 @@
 """How to make an environment, in a form that can be sent to a worker."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -55,7 +57,8 @@ class EnvironmentSpec:
     @classmethod
     def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
         wrappers = [Source(wrapper) for wrapper in settings.wrappers]
-        return cls(Source(settings.task), settings.env_kwargs, wrappers, settings.max_steps)
+        kwargs = with_model_found(settings.env_kwargs)
+        return cls(Source(settings.task), kwargs, wrappers, settings.max_steps)
 
     def build(self) -> Env | CompiledEnv:
         """The environment before its wrappers."""
@@ -102,6 +105,14 @@ class EnvironmentSpec:
         # We check what it returns ourselves, and with the seed at hand.
         options = {"disable_env_checker": True, "max_episode_steps": self.max_steps}
         return gymnasium.make(source, **{**options, **self.kwargs})
+
+
+def with_model_found(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Gymnasium would look for a plain `xml_file=mine.xml` only among its own models."""
+    model = kwargs.get("xml_file")
+    if isinstance(model, str | os.PathLike) and os.path.isfile(model):  # noqa: PTH113
+        return {**kwargs, "xml_file": str(Path(model).absolute())}
+    return kwargs
 
 
 def time_limit(env: Env) -> int | None:

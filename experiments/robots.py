@@ -1,0 +1,107 @@
+"""Robots: scores from launch with a time limit, speed beside Gymnasium, and a first run's delay.
+
+`scores` and `own` keep their runs under --out. `own` has the models in models/, through xml_file.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from common import EVOLVE, print_machine, steps_per_second
+
+TIME_LIMITS = {
+    "InvertedPendulum": 20,
+    "InvertedDoublePendulum": 20,
+    "Reacher": 25,
+    "Swimmer": 15,
+    "Hopper": 49,
+    "Walker2d": 100,
+    "HalfCheetah": 120,
+    "Ant": 170,
+    "Humanoid": 240,
+    "HumanoidStandup": 60,
+}
+OWN = {
+    "dog": ["Ant-v5", "--env-arg=frame_skip=4", "--env-arg=ctrl_cost_weight=0.05"],
+    "rover": ["Ant-v5", "--env-arg=healthy_z_range=[0.3, 1]", "--env-arg=ctrl_cost_weight=0.05"],
+    "worm": ["HalfCheetah-v5"],
+}
+
+
+def launched(task: str, *flags: str, **options: Any) -> tuple[dict[str, Any], float]:
+    """What a run reports, and its seconds from launch to exit."""
+    began, command = time.perf_counter(), [*EVOLVE, "run", task, "--json", *flags]
+    done = subprocess.run(command, check=True, capture_output=True, text=True, **options)
+    print(*(line for line in done.stderr.splitlines(keepends=True) if "warning:" in line), end="")
+    return json.loads(done.stdout.splitlines()[-1]), time.perf_counter() - began
+
+
+def briefly(task: str, **options: Any) -> float:
+    """Just long enough to use every kernel of the warm start and of the learners."""
+    flags = "--strategy=ppo", "--set=opening=1", "--generations=5", "--max-steps=10"
+    with tempfile.TemporaryDirectory() as out:
+        few = "--set=test_episodes=1", "--population=2", "--set=halving_steps=1"
+        return launched(task, *flags, *few, f"--out={out}", **options)[1]
+
+
+def scores(name: str, args: argparse.Namespace) -> None:
+    briefly(f"{name}-v5")  # compiles the kernels
+    for seed in range(args.seeds):
+        flags = f"--seed={seed}", f"--out={args.out / name / str(seed)}"
+        report, seconds = launched(f"{name}-v5", f"--time-limit={TIME_LIMITS[name]}", *flags)
+        pace = report["env_steps"] / report["seconds"]
+        print(f"{name} {seed}: {report['score']:.5g} in {seconds:.0f} s, {pace:,.0f} steps/s")
+
+
+def speed(name: str, args: argparse.Namespace) -> None:
+    """Whole generations of one search on each evaluator. Gymnasium's population is smaller."""
+    search = {"strategy": "ga", "validation_episodes": 4, "finalist_episodes": 0, "episodes": 2}
+    compiled = steps_per_second(
+        f"{name}-v5", 3, population=args.population, device=args.device, **search
+    )
+    real = steps_per_second(
+        f"{name}-v5", 3, population=16, evaluator="gymnasium", device="cpu", **search
+    )
+    print(f"{name}: {compiled:,.0f} steps/s against {real:,.0f}, {compiled / real:.0f} times")
+
+
+def cold(name: str, args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        first, again = (
+            briefly(f"{name}-v5", env=os.environ | {"NUMBA_CACHE_DIR": cache}) for _ in range(2)
+        )
+    print(f"{name}: {first:.1f} s cold, {again:.1f} s warm, {first - again:.1f} s more")
+
+
+def own(name: str, args: argparse.Namespace) -> None:
+    model, out = Path(__file__).with_name("models") / f"{name}.xml", args.out / name
+    report, _ = launched(
+        *OWN[name], f"--env-arg=xml_file={model}", "--time-limit=45", f"--out={out}"
+    )
+    first = np.genfromtxt(out / "history.csv", delimiter=",", names=True)["validation"][0]
+    print(f"{name}: {report['evaluator']}, from {first:.0f} to {report['score']:.0f}")
+
+
+def main() -> None:
+    measures = {measure.__name__: measure for measure in (scores, speed, cold, own)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--out", type=Path, default=Path("runs/robots"))
+    parser.add_argument("--device", default="cpu", help="for speed")
+    parser.add_argument("--population", type=int, default=1024, help="likewise")
+    args = parser.parse_args()
+    print_machine()
+    for name in args.names or (OWN if args.measure == "own" else TIME_LIMITS):
+        measures[args.measure](name, args)
+
+
+if __name__ == "__main__":
+    main()

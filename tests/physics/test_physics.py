@@ -1,0 +1,210 @@
+"""Compiled steps against MuJoCo's, which are their slow twin."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Box
+
+import evo
+from evo.kernels.cpu.device import Cpu
+from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.tasks.compiled.robots import Mismatch, checked_robot, step_errors, twin_for
+from evo.tasks.gym.spaces import interface_of
+from evo.tasks.gym.spec import EnvironmentSpec
+from evo.tasks.settings import TaskSettings
+
+MODELS = Path(__file__).parents[2] / "experiments" / "models"
+TASKS = [
+    *("InvertedPendulum", "InvertedDoublePendulum", "Reacher", "Swimmer", "Hopper", "Walker2d"),
+    *("HalfCheetah", "Ant", "Humanoid", "HumanoidStandup"),
+]
+# CUDA takes minutes to compile these, so only `pytest -m large` and a GPU check do.
+LARGE = [pytest.param(name, marks=pytest.mark.large) for name in TASKS[-3:]]
+TUMBLER = """<mujoco><option timestep="0.004" {option}/><worldbody>
+<geom type="plane" size="5 5 1" {floor}/>
+<body pos="0 0 .25" euler="20 30 10"><freejoint/><geom {geom}/><site pos=".1 0 0"/>
+<body pos=".2 0 0"><joint name="arm" axis="0 1 1" {joint}/>
+<geom type="capsule" size=".03" fromto="0 0 0 .2 0 0"/>{hand}</body></body>
+</worldbody><actuator>{actuator}</actuator>{more}</mujoco>"""
+USUAL = dict.fromkeys(["option", "floor", "joint", "hand", "more"], "") | {
+    "geom": 'size=".1"',
+    "actuator": '<motor joint="arm"/>',
+}
+
+
+@pytest.fixture(autouse=True)
+def _needs_mujoco(needs):
+    needs("mujoco")
+
+
+def twin(name, **env_kwargs):
+    return twin_for(EnvironmentSpec.of(TaskSettings(task=f"{name}-v5", env_kwargs=env_kwargs)))
+
+
+def own_env(model, reward=lambda state, action: 0.0, observed=("qpos", "qvel")):
+    robot = evo.Robot(model, frame_skip=2)
+
+    def observe(state):
+        return np.concatenate([getattr(state, name).ravel() for name in observed])
+
+    def step(state, action):
+        after = robot.step(state, action)
+        return after, reward(after, action), False
+
+    return evo.CompiledEnv(
+        start=lambda random: robot.start(qvel=random.normal(0, 1, robot.model.nv)),
+        observe=observe,
+        step=step,
+        observation_space=Box(-np.inf, np.inf, observe(robot.start()).shape),
+        action_space=Box(-1, 1, (robot.model.nu,)),
+        max_steps=64,
+    )
+
+
+def tumbler(**parts):
+    return TUMBLER.format(**USUAL | parts)
+
+
+def errors_of(env):
+    return step_errors(CompiledEvaluator(env, env.max_steps), interface_of(env.make(), 0))[0]
+
+
+def checked(env):
+    notes = []
+    checked_robot(env, interface_of(env.make(), 0), env.max_steps, 0, None, notes.append)
+    return notes
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_twin_steps_as_gymnasium_does(name):
+    errors = errors_of(twin(name))
+    # Its observed contact forces are stiff, and so magnify rounding.
+    assert np.median(errors) < (3e-5 if name == "HumanoidStandup" else 1e-5)
+    assert np.quantile(errors, 0.9) < 1e-3
+
+
+def test_a_twin_takes_its_tasks_keywords():
+    keywords = {"frame_skip": 2, "ctrl_cost_weight": 0.3, "healthy_z_range": [1.2, 2]}
+    env = twin("Hopper", exclude_current_positions_from_observation=False, **keywords)
+    assert env.observation_space.shape == (12,)
+    assert np.median(errors_of(env)) < 1e-5
+
+
+@pytest.mark.parametrize("name", ["dog", "rover", "worm"])
+def test_a_home_made_robot_steps_as_in_mujoco(name):
+    """The worm lies on twenty stiff contacts, which costs float32 a digit."""
+    assert np.median(errors_of(own_env(MODELS / f"{name}.xml"))) < (
+        1e-4 if name == "worm" else 1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"geom": 'type="box" size=".1 .15 .05"', "option": 'integrator="RK4"'},
+        {"geom": 'type="cylinder" size=".1 .05" margin=".01"', "floor": 'margin=".005"'},
+        {"geom": 'type="ellipsoid" size=".1 .15 .05" condim="6" friction=".5 .02 .01"'},
+        {"geom": 'size=".1" condim="1" priority="1" solref="-3000 -80"'},
+        {"floor": 'solref=".05 .7" solimp=".5 .9 .01 .3 3"', "option": 'impratio="4"'},
+        {"joint": 'range="-10 20" frictionloss=".3" stiffness="2" springref="15" damping=".1"'},
+        {"joint": 'type="slide" range="-.05 .05" ref=".01" actuatorfrcrange="-.3 .3"'},
+        {"option": 'density="300" viscosity=".1" wind="1 0 0" gravity="1 0 -5"'},
+        {"hand": '<body pos=".25 0 0"><joint type="ball"/><geom size=".04" pos=".1 0 0"/></body>'},
+        {
+            "option": 'integrator="implicitfast"',
+            "actuator": '<position joint="arm" kp="5" kv=".2" gear="2" forcerange="-2 2"/>',
+        },
+    ],
+    ids=lambda parts: next(iter(parts.values()))[:24],
+)
+def test_each_feature_and_reading_matches_mujoco(parts):
+    from evo.physics.readings import RobotState
+
+    readings = [name for name in RobotState._fields if name != "qacc_warmstart"]
+    errors = errors_of(own_env(tumbler(**parts), observed=readings))
+    assert np.median(errors) < 1e-5
+    assert np.quantile(errors, 0.95) < 1e-3
+
+
+def test_a_reward_may_branch_and_use_numpy():
+    def reward(state, action):
+        x, y, z = state.xpos[2]
+        if z > 0.2 and action[0] < 0:
+            return np.exp(-np.linalg.norm(state.qvel)) + max(x, y)
+        return np.arctan2(y, x) + np.where(state.qvel > 0, np.tanh(state.qvel), -1).mean()
+
+    assert np.quantile(errors_of(own_env(tumbler(), reward)), 0.95) < 1e-4
+
+
+def test_what_cannot_be_traced_is_refused_with_its_line():
+    env = own_env(tumbler(), lambda state, action: float(state.qpos[0]))
+    with pytest.raises(evo.UsageError, match=r"test_physics.py, line \d+.*NumPy's functions"):
+        checked(env)
+
+
+@pytest.mark.parametrize(
+    ("parts", "named"),
+    [
+        ({"option": 'cone="elliptic"'}, "elliptic friction cones"),
+        ({"option": 'integrator="implicit"'}, "the implicit integrator"),
+        ({"more": '<equality><joint joint1="arm"/></equality>'}, "equality constraints"),
+        ({"actuator": '<intvelocity joint="arm" actrange="-1 1"/>'}, "actuators with a state"),
+        ({"floor": '/><geom type="box" size=".1 .1 .1" pos="3 0 0"'}, "sphere-box contacts"),
+        ({"more": '<option><flag contact="disable"/></option>'}, "steps differ from MuJoCo's"),
+    ],
+)
+def test_a_lacking_feature_or_a_mismatch_is_named(parts, named):
+    with pytest.raises(Mismatch, match=named):
+        checked(own_env(tumbler(**parts)))
+
+
+def test_contacts_between_a_robots_own_boxes_are_left_out_with_a_note():
+    hand = '<body pos=".25 0 0"><joint range="-5 5"/><geom type="box" size=".02 .02 .02"/></body>'
+    (note,) = checked(own_env(tumbler(hand=hand)))
+    assert "leaves out sphere-box contacts" in note
+
+
+def play(env, device, seeds, networks=3, steps=30):
+    interface = interface_of(env.make(), 0)
+    sizes = {"hidden": 2, "population": networks, "device": device}
+    population = evo.Search(interface.inputs, interface.outputs, **sizes).ask()
+    noise = np.full((len(seeds), 4, interface.outputs), 0.1, np.float32)
+    outcome = CompiledEvaluator(env, steps, 0, [0, 1]).play(population, interface, seeds, noise)
+    return [device.to_host(array) for array in outcome]
+
+
+def test_an_episode_does_not_depend_on_the_lanes_beside_it():
+    env = twin("Hopper")
+    together = play(env, Cpu(), range(40), steps=200)
+    for seed in (0, 17, 39):
+        for alone, beside in zip(play(env, Cpu(1), [seed], steps=200), together, strict=True):
+            np.testing.assert_array_equal(alone[:, 0], beside[:, seed])
+
+
+@pytest.mark.parametrize("name", [*TASKS[:-3], *LARGE])
+def test_the_cuda_form_plays_as_the_cpu_does(name, gpu):
+    env = twin(name)
+    played = (play(env, device, range(2), 2, steps=5) for device in (gpu, Cpu()))
+    for on_gpu, on_cpu in zip(*played, strict=True):
+        np.testing.assert_allclose(on_gpu, on_cpu, rtol=2e-3, atol=2e-3 * np.abs(on_cpu).max())
+
+
+@pytest.mark.parametrize("name", [*TASKS[:-3], *LARGE])
+def test_a_twin_compiles_for_old_and_new_cards(name, cuda_libraries):
+    from cupy.cuda import nvrtc
+
+    from evo.kernels.cuda.program import source_of
+
+    source = source_of(CompiledEvaluator(twin(name), 1).dynamics)
+    for architecture in ("sm_75", "sm_90"):
+        program = nvrtc.createProgram(source, "robot.cu", [], [])
+        nvrtc.compileProgram(program, [f"-arch={architecture}"])
+        assert nvrtc.getCUBIN(program).startswith(b"\x7fELF")
+        assert b".f64" not in nvrtc.getPTX(program)
+
+
+def test_a_body_that_blows_up_fails_only_its_episode():
+    returns = play(own_env(tumbler(actuator='<motor joint="arm" gear="1e9"/>')), Cpu(), range(2))[0]
+    assert np.isnan(returns).all()
+    assert np.isfinite(play(own_env(tumbler()), Cpu(), range(2))[0]).all()
