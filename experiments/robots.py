@@ -21,9 +21,9 @@ TIME_LIMITS = {
     "Reacher": 25,
     "Swimmer": 15,
     "Hopper": 49,
-    "Walker2d": 100,
-    "HalfCheetah": 120,
-    "Ant": 170,
+    "Walker2d": 90,
+    "HalfCheetah": 140,
+    "Ant": 180,
     "Humanoid": 240,
     "HumanoidStandup": 60,
 }

@@ -30,6 +30,14 @@ def scalar(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **FLAGS)(function))
 
 
+def uncounted(function: Function) -> Function:
+    """A `scalar` that counts no references to its arrays, and so may neither make nor return one.
+
+    Numba cannot optimise the counting out of a function that branches, and it is atomic.
+    """
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, **FLAGS)(function))
+
+
 def define(source: str, **names: Any) -> Callable[..., Any]:
     """Make a function from source that we generated, which may use `names`.
 

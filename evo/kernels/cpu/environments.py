@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from ..dynamics import Dynamics
-from ..scalar import Array, Integer, float32, scalar
+from ..scalar import Array, Integer, float32, uncounted
 from ..signals import scaled
 from ..traced.dynamics import TracedDynamics
 from .lanes import LANES, WIDEST, at, read_lane, write_lane
@@ -52,7 +52,7 @@ def _of_functions(dynamics: Dynamics) -> OnLanes:
         for part in range(described):
             descriptors[part] = ending[part]
 
-    return OnLanes(scalar(sense), scalar(advance), scalar(describe), dynamics.fingerprint)
+    return OnLanes(uncounted(sense), uncounted(advance), uncounted(describe), dynamics.fingerprint)
 
 
 def _of_program(dynamics: TracedDynamics) -> OnLanes:
@@ -83,7 +83,7 @@ def _of_program(dynamics: TracedDynamics) -> OnLanes:
             descriptors[part] = states[(first + inputs + part) * LANES + lane]
 
     sizes = first, inputs, described, dynamics.outputs
-    return OnLanes(scalar(sense), scalar(advance), scalar(describe), str(sizes))
+    return OnLanes(uncounted(sense), uncounted(advance), uncounted(describe), str(sizes))
 
 
 @intrinsic

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..architecture import tile_at
-from ..scalar import Array, Integer, scalar
+from ..scalar import Array, Integer, scalar, uncounted
 from .block import forward, new_block, put_genome, put_kinds
 from .lanes import LANES, REGISTER, at, new_rows
 from .links import find_live, follow_links, list_links, new_links
@@ -61,7 +61,7 @@ def by_links(inputs: int, outputs: int, mixed: bool) -> Network:
         else:
             forward(block, LANES, kinds, values, inputs, hidden, outputs, live[groups])
 
-    return Network(scalar(new), scalar(take), scalar(evaluate))
+    return Network(scalar(new), uncounted(take), uncounted(evaluate))
 
 
 def by_tiles(inputs: int, outputs: int, mixed: bool) -> Network:
@@ -102,7 +102,7 @@ def by_tiles(inputs: int, outputs: int, mixed: bool) -> Network:
                         values[(1 + node) * LANES + lane] = first[count * stride + node]
                     count += 1
 
-    return Network(scalar(new), scalar(take), scalar(evaluate))
+    return Network(scalar(new), uncounted(take), uncounted(evaluate))
 
 
 @scalar

@@ -65,7 +65,8 @@ def compare_with_compiled(
     )
     compiled = Score.of(device.to_host(outcome.returns))
     noise = 3 * math.hypot(real.standard_error, compiled.standard_error)
-    if not abs(compiled.score - real.score) <= max(_AGREEMENT * abs(real.score), noise):
+    is_close = abs(compiled.score - real.score) <= max(_AGREEMENT * abs(real.score), noise)
+    if episodes > 1 and not is_close:  # contact is chaotic, so one episode shows nothing
         note(
             f"warning: the champion scores {compiled.score:.5g} in the compiled physics but "
             f"{real.score:.5g} in MuJoCo, so it may lean on a flaw; to go on in MuJoCo, use --from "
