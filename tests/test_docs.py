@@ -27,6 +27,7 @@ def blocks(page, languages):
     ("page", "languages"),
     [
         ("README.md", "python"),
+        ("docs/robots.md", "python"),
         ("docs/search.md", "python"),
         ("docs/strategies.md", "python"),
         ("docs/tape.md", "python"),
@@ -34,7 +35,8 @@ def blocks(page, languages):
         ("docs/own-environment.md", "python|sh"),
     ],
 )
-def test_the_examples_run(page, languages):
+def test_the_examples_run(page, languages, needs):
+    needs("mujoco" if "robots" in page else "numpy")
     assert blocks(page, languages)
     for language, code in blocks(page, languages):
         if named := re.match(r"# (\w+\.py)\n", code):
