@@ -51,6 +51,7 @@ def evolve(
     env_kwargs: Mapping[str, Any] | None = None,
     wrappers: Any = None,
     max_steps: int | Auto = None,
+    picture_size: int | Auto = None,
     descriptors: str | Sequence[int] | None = None,
     inputs: int | Auto = None,
     outputs: int | Auto = None,
@@ -92,6 +93,7 @@ def evolve(
         from_run, prune_to: An earlier run to start from, and how many of its links to keep.
         generations, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
+        picture_size: The cells on each side of the grid to which a picture is pooled.
         descriptors: What describes an episode's behaviour, for "map-elites".
         inputs, outputs, batched: A fitness function's sizes, and whether it takes a population.
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.

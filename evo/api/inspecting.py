@@ -69,11 +69,12 @@ def evaluate(
         return _on_rows(policy, checked)
     seed = policy.info.get("seed", 0) if seed is None else seed
     episodes = episodes or policy.info.get("test_episodes", 100)
+    seen = policy.interface.observations
     with (
         interruptible(),
         starting_workers_in(working_folder()),
         Progress(False) as display,
-        closing(open_task(checked, display, compile_robots=False)) as task,
+        closing(open_task(checked, display, compile_robots=False, earlier=seen)) as task,
     ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
         return held_out_score(task, policy, seed, episodes, Cpu(), display.note)

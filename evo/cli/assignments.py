@@ -1,8 +1,11 @@
 """From what is typed to the API's keywords: KEY=VALUE, TABLE.KEY=VALUE and KEY=A,B."""
 
+import ast
+import json
 import re
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ..errors import UsageError
@@ -23,10 +26,13 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise UsageError(f"{assignment!r} has no value; write KEY=VALUE")
-        name, dot, entry = key.strip().replace("-", "_").partition(".")
-        table = settings.get(name) if isinstance(settings.get(name), dict) else None
-        value = _value(text.strip())
-        settings[name] = (table or {}) | {entry: value} if dot else value
+        *outer, name = key.strip().replace("-", "_").split(".")
+        table = settings
+        for part in outer:
+            if not isinstance(table.get(part), dict):
+                table[part] = {}
+            table = table[part]
+        table[name] = _value(text.strip())
     return settings
 
 
@@ -56,7 +62,7 @@ def _split(listed: str) -> list[str]:
 
 
 def _value(text: str) -> Any:
-    """As TOML would read it, or as Python spells numbers, truth and None, or else as text."""
+    """As TOML would read it, or as JSON or Python spell values, or else as text."""
     if text == "None":
         return None
     for read in (int, float, lambda text: tomllib.loads(f"value = {text}")["value"]):
@@ -64,4 +70,7 @@ def _value(text: str) -> Any:
             return read(text.lower() if text in ("True", "False") else text)
         except ValueError:
             continue
+    for parse in (json.loads, ast.literal_eval) if text.startswith(("{", "[", "(")) else ():
+        with suppress(ValueError, SyntaxError, TypeError):
+            return parse(text)
     return text

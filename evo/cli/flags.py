@@ -42,6 +42,7 @@ SHARED = {
     ),
     "memory": flag(int, "M", "Outputs fed back as inputs, for a task with hidden state."),
     "generations": flag(int, "G", "Stop after this many generations in all."),
+    "steps": flag(int, "N", "Stop within this many environment steps in all."),
     "time_limit": flag(float, "SECONDS", "Stop after this long in all."),
     "stop_at": flag(
         float, "SCORE", "Stop at this score, not at the task's threshold; inf never stops early."
@@ -53,7 +54,12 @@ SHARED = {
     "env_args": flag(
         list[str], "KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"
     ),
-    "wrappers": flag(list[str], "MODULE:NAME", "Wrap the environment; repeatable.", "--wrapper"),
+    "wrappers": flag(
+        list[str],
+        "MODULE:NAME",
+        "Wrap the environment, with any (key=value); repeatable.",
+        "--wrapper",
+    ),
     "max_steps": flag(int, "N", "The longest episode. Default: the environment's limit, or 1000."),
     "from_run": flag(Path, "RUN", "Start from an earlier run, or a champion file.", "--from"),
     "config": flag(Path, "FILE.toml", "Settings, which flags override."),

@@ -1,5 +1,6 @@
 """One C99 file: constant tables, and the loops in `c_templates` that walk them."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from string import Template
@@ -10,9 +11,9 @@ import numpy as np
 from ..errors import UsageError
 from ..network.circuit import ACTIVATIONS, LARGEST, Entry, entries, live_nodes
 from ..network.policy import Policy
-from ..network.spaces import Choices, Group, Space
+from ..network.spaces import Choices, Group, Space, arrays_in
 from . import c_templates
-from .flat import entry_offsets, observed_entries
+from .flat import entry_offsets, observed_entries, pooled_parts, raw_count
 from .origin import Origin
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _HARMLESS = frozenset(range(0x20, 0x7F)) - frozenset(b"\"'\\?*")
 def of_policy(champion: Policy, origin: Origin) -> bytes:
     interface = champion.interface
     observed, heads = observed_entries(champion), list(entries(interface.actions))
-    action_type = _action_type(heads)
+    action_type, parts = _action_type(heads), pooled_parts(champion)
     number = _float if interface.offsets is None else _double
     bound = {"float": _float, "double": _double}.get(action_type, str)
     return _file(
@@ -35,7 +36,17 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         champion,
         origin,
         [*_legend("observation", interface.observations), *_legend("action", interface.actions)],
-        observation_count=len(observed),
+        observation_count=sum(map(raw_count, parts)),
+        entry_count=len(observed),
+        part_count=len(parts),
+        parts=_rows(
+            (part, 1, 1, 1, 1, 1, 1)
+            if isinstance(part, int)
+            else (*part.sizes, *part.cells, part.brightest)
+            for part in parts
+        ),
+        mask_first=interface.observed_mask.start,
+        mask_count=len(interface.observed_mask),
         action_count=len(heads),
         choice_count=sum(head.choices for head in heads),
         action_type=action_type,
@@ -134,12 +145,18 @@ def _legend(array: str, space: Space, first: int = 0, path: str = "") -> Iterato
         for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
             step = _quoted(key) if isinstance(key, str) else key
             yield from _legend(array, part, first, f"{path}[{step}]")
-            first += len(part.heads)
+            first += sum(math.prod(_shape_of(each)) for each in arrays_in(part))
         return
-    span = f"{first}" + f" to {first + len(space.heads) - 1}" * (len(space.heads) != 1)
+    count = math.prod(shape := _shape_of(space))
+    span = (f"{first}" + f" to {first + count - 1}" * (count != 1)) if count else "nowhere"
     kind = "choice" if isinstance(space, Choices) else "number"
-    what = f"{kind}s of shape {space.shape}" if space.shape else f"a {kind}"
+    what = f"{kind}s of shape {shape}" if shape else f"a {kind}"
     yield f"{array}[{span}]: {what}" + f", the part {path}" * bool(path)
+
+
+def _shape_of(space: Any) -> tuple[int, ...]:
+    """As the environment gives it."""
+    return tuple(getattr(space, "raw", space.shape))
 
 
 def _array(items: Iterable[str], empty: str = "0") -> str:

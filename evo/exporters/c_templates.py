@@ -110,6 +110,36 @@ static const struct {
 /* The last outputs of one step are the last inputs of the next. C has no empty array. */
 static float ${p}_memory[${P}_MEMORY ? ${P}_MEMORY : 1];
 
+/* Each part of an observation is [before, height, width, after]. Only a picture has many cells. */
+static const struct {
+    int32_t before, height, width, after, rows, columns;
+    float brightest;
+} ${p}_parts[] = $parts;
+
+static $observation_type ${p}_mean(const $observation_type *pixels, int part, int32_t cell)
+{
+    const int32_t height = ${p}_parts[part].height, width = ${p}_parts[part].width;
+    const int32_t rows = ${p}_parts[part].rows, columns = ${p}_parts[part].columns;
+    const int32_t row = cell / columns, column = cell % columns;
+    $observation_type total = 0, count = 0;
+    for (int32_t y = (row * height + rows - 1) / rows; y * rows < (row + 1) * height; y++)
+        for (int32_t x = (column * width + columns - 1) / columns;
+            x * columns < (column + 1) * width; x++, count++)
+            total += pixels[(y * width + x) * ${p}_parts[part].after];
+    return total / (count * ${p}_parts[part].brightest);
+}
+
+static void ${p}_pool(const $observation_type *raw, $observation_type *pooled)
+{
+    for (int part = 0; part < $part_count; part++)
+        for (int32_t frame = 0; frame < ${p}_parts[part].before; frame++) {
+            for (int32_t cell = 0; cell < ${p}_parts[part].rows * ${p}_parts[part].columns; cell++)
+                for (int32_t channel = 0; channel < ${p}_parts[part].after; channel++)
+                    *pooled++ = ${p}_mean(raw + channel, part, cell);
+            raw += ${p}_parts[part].height * ${p}_parts[part].width * ${p}_parts[part].after;
+        }
+}
+
 /* Half to even. Small maths libraries have no rintf. */
 static float ${p}_nearest(float x)
 {
@@ -141,12 +171,20 @@ void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
     const unsigned char *allowed, ${p}_action action[${P}_ACTIONS])
 {
     float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS] = {0}, *input = values;
-    for (int entry = 0; entry < ${P}_OBSERVATIONS; entry++) {
-        const $observation_type x = observation[entry] - ${p}_observed[entry].first;
+    $observation_type pooled[$entry_count];
+    unsigned char flags[$mask_count + 1];
+    ${p}_pool(observation, pooled);
+    for (int entry = 0; entry < $entry_count; entry++) {
+        const $observation_type x = pooled[entry] - ${p}_observed[entry].first;
         if (!${p}_observed[entry].choices)
             *input++ = (float)x;
         for (int choice = 0; choice < (int)${p}_observed[entry].choices; choice++)
             *input++ = x == ($observation_type)choice;
+    }
+    if (!allowed && $mask_count) { /* the observation holds a mask */
+        for (int choice = 0; choice < $mask_count; choice++)
+            flags[choice] = values[$mask_first + choice] != 0.0f;
+        allowed = flags;
     }
     for (int cell = 0; cell < ${P}_MEMORY; cell++)
         *input++ = ${p}_memory[cell];

@@ -1,15 +1,16 @@
 """An ONNX model with a free batch dimension. Like things are computed together, in one operator."""
 
 from collections.abc import Hashable, Iterable
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from ..network.circuit import ACTIVATIONS, LARGEST, Entry, Node, entries, live_nodes
 from ..network.policy import Policy
-from ..network.spaces import Group
-from .flat import entry_offsets, observed_entries
+from ..network.spaces import Group, Picture
+from .flat import entry_offsets, observed_entries, pooled_parts, raw_count
 from .onnx_graph import Graph
 from .origin import Origin
 
@@ -30,10 +31,13 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     inputs = _finite(graph, graph("Where", graph("IsNaN", scaled), graph.constant(0), scaled))
     outputs = _network(graph, inputs, champion)
 
-    heads = list(entries(actions))
+    heads, scores = list(entries(actions)), outputs
+    if mask := interface.observed_mask:
+        allowed, own = graph.columns(seen, mask), graph.columns(outputs, range(len(mask)))
+        scores = graph("Where", graph.cast(allowed, np.bool_), own, graph.constant(-np.inf))
     dtype = np.result_type(*{head.dtype for head in heads})
     shape = [len(heads)] if isinstance(actions, Group) else actions.shape
-    graph.output("action", _decoded(graph, outputs, heads, dtype), dtype, shape)
+    graph.output("action", _decoded(graph, scores, heads, dtype), dtype, shape)
     if memory:
         cells = graph.columns(outputs, actions.width + np.arange(memory))
         graph.output("next_memory", graph("Tanh", cells), np.float32, [memory])
@@ -113,7 +117,11 @@ def _finite(graph: Graph, x: str) -> str:
 def _observed(graph: Graph, champion: Policy) -> str:
     """The inputs before scaling, in which a choice is one-hot."""
     observed, offsets = observed_entries(champion), entry_offsets(champion)
-    raw = graph.input("observation", np.float64 if any(offsets) else np.float32, len(observed))
+    parts, dtype = pooled_parts(champion), np.float64 if any(offsets) else np.float32
+    raw = graph.input("observation", dtype, sum(map(raw_count, parts)))
+    if any(isinstance(part, Picture) for part in parts):
+        edges = pairwise(accumulate(map(raw_count, parts), initial=0))
+        raw = graph.joined(*map(partial(_pooled, graph, raw, dtype), parts, edges))
     if any(offsets):
         raw = graph.cast(graph("Sub", raw, graph.constant(offsets, np.float64)), np.float32)
     if not any(entry.choices for entry in observed):
@@ -124,6 +132,20 @@ def _observed(graph: Graph, champion: Policy) -> str:
     is_choice = graph.constant(np.repeat([entry.choices for entry in observed], widths), np.bool_)
     chosen = graph.cast(graph("Equal", repeated, options), np.float32)
     return graph("Where", is_choice, chosen, repeated)
+
+
+def _pooled(graph: Graph, raw: str, dtype: Any, part: Picture | int, edges: tuple[int, int]) -> str:
+    def reshaped(tensor: str, *shape: int) -> str:
+        return graph("Reshape", tensor, graph.constant([0, *shape], np.int64))
+
+    own = graph("Slice", raw, *(graph.constant([each], np.int64) for each in (*edges, 1)))
+    if isinstance(part, int):
+        return own
+    (before, height, width, after), (rows, _) = part.sizes, part.cells
+    down, across, divisors = (graph.constant(x, dtype) for x in (*part.members, part.divisors))
+    own = graph("MatMul", down, reshaped(own, before, height, width * after))
+    own = graph("MatMul", across, reshaped(own, before, rows, width, after))
+    return reshaped(graph("Div", own, divisors), part.width)
 
 
 def _decoded(graph: Graph, outputs: str, heads: list[Entry], dtype: np.dtype[Any]) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..network.circuit import ACTIVATIONS, LARGEST, entries, live_nodes
 from ..network.policy import Policy
-from ..network.spaces import Group, Space
+from ..network.spaces import Group, Picture, Space, arrays_in
 from ..tables import cells
 from .origin import Origin
 from .standalone import model, network, policy
@@ -46,6 +46,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         offsets=[] if interface.offsets is None else interface.offsets.tolist(),
         scaling=list(zip(*interface.scaling.tolist(), strict=True)),
         memory=interface.memory,
+        mask_inputs=list(interface.observed_mask),
         network=_network(champion),
     )
     ending = f"POLICY = {made}\nact, reset = POLICY.act, POLICY.reset\n"
@@ -85,12 +86,18 @@ def _network(champion: Policy) -> _Code:
 
 def _space(space: Space) -> _Code:
     bounds = [(entry.choices, entry.low, entry.high) for entry in entries(space)]
-    return _call("Space", structure=_structure(space), entries=bounds)
+    kinds = [
+        (*part.sizes, *part.cells, part.brightest)
+        if isinstance(part, Picture)
+        else part.to_json()["type"]
+        for part in arrays_in(space)
+    ]
+    return _call("Space", structure=_structure(space), kinds=kinds, entries=bounds)
 
 
 def _structure(space: Space) -> Any:
     if not isinstance(space, Group):
-        return list(space.shape)
+        return list(space.raw if isinstance(space, Picture) else space.shape)
     parts = tuple(map(_structure, space.parts))
     return parts if space.keys is None else dict(zip(space.keys, parts, strict=True))
 

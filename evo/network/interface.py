@@ -13,8 +13,9 @@ from ..kernels.cpu.act import act
 from ..kernels.signals import LARGEST
 from ..storage import Arrays, shaped
 from .layout import Layout
-from .spaces import Head, Numbers, Row, Space
+from .spaces import Choices, Group, Head, Numbers, Row, Space
 
+MASK_KEY = "action_mask"
 NOTHING_MASKED = np.zeros((0, 0), np.bool_)
 NO_NOISE = np.zeros((0, 0), np.float32)
 
@@ -75,6 +76,17 @@ class Interface:
             shaped(outputs, (2, self.outputs))
         scaling = shaped(stored["scaling"], (2, self.inputs))
         return self.replaced(scaling=scaling, offsets=offsets, output_scaling=outputs)
+
+    @property
+    def observed_mask(self) -> range:
+        """The inputs that hold the action mask, where that is a part of the observation."""
+        seen, first = self.observations, 0
+        if isinstance(seen, Group) and isinstance(self.actions, Choices):
+            for key, part in zip(seen.keys or (), seen.parts, strict=False):
+                if key == MASK_KEY and type(part) is Numbers and part.width == self.actions.width:
+                    return range(first, first + part.width)
+                first += part.width
+        return range(0)
 
     @property
     def encode(self) -> Callable[[Any, Row], None]:

@@ -13,14 +13,14 @@ from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from ..storage import Arrays, Format, Header, shaped
-from .interface import NOTHING_MASKED, Interface
+from .interface import MASK_KEY, NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=4, max_bytes=2**29)
+CHAMPION = Format("champion", version=5, max_bytes=2**29)
 
 
 class Policy:
@@ -81,14 +81,15 @@ class Policy:
 
         Args:
             observation: One or, between two Box spaces, a batch. Each row has a memory of its own.
-            action_mask: The environment's `info["action_mask"]`, if it gives one.
+            action_mask: The environment's `info["action_mask"]` or `action_masks()`, if it has
+                one. A mask within the observation is obeyed without this.
         Returns: An action in the action space, or a batch of them.
         Raises: UsageError if either does not fit its space.
         """
         seen, actions = self.interface.observations, self.interface.actions
         offsets = self.interface.offsets
         try:
-            if isinstance(seen, Numbers) and isinstance(actions, Numbers):
+            if type(seen) is Numbers and isinstance(actions, Numbers):
                 observation = np.asarray(observation, np.float32 if offsets is None else np.float64)
                 if observation.ndim and observation.shape[1:] == seen.shape:
                     rows = observation.reshape(-1, seen.width) - (0 if offsets is None else offsets)
@@ -96,6 +97,8 @@ class Policy:
             rows = np.empty((1, seen.width), np.float32)
             self.interface.encode(observation, rows[0])
             masked = NOTHING_MASKED
+            if action_mask is None and self.interface.observed_mask:
+                action_mask = observation[MASK_KEY]
             if action_mask is not None:
                 masked = np.pad(actions.forbidden(action_mask), (0, self.interface.memory))[None]
         except (ValueError, TypeError, KeyError) as error:

@@ -5,6 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..kernels.signals import LARGEST
 from .interface import Interface
+from .spaces import Picture, arrays_in
 
 _OUTLIER = 100  # times the range of the middle 90% of the values, and beyond that range
 _SMALLEST_OFFSET = 64
@@ -36,13 +37,15 @@ def without_needless_offsets(interface: Interface) -> Interface:
 def standardised(interface: Interface, inputs: Array, centred: bool = True) -> Interface:
     """Rescale so that inputs[sample, input], seen under this scaling, get mean 0 and spread 1.
 
-    One-hot and yes-or-no inputs stay as they are: a rare one would otherwise be enormous. So does
-    the memory. Outliers and infinities are not counted. Unless `centred`, zero stays zero, so that
-    networks without biases keep a task's symmetry.
+    One-hot and yes-or-no inputs stay as they are: a rare one would otherwise be enormous. So do
+    pictures and the memory. Outliers and infinities are not counted. Unless `centred`, zero stays
+    zero, so that networks without biases keep a task's symmetry.
     """
     usual = _is_usual(inputs)
     measured = usual.any(axis=0) & ~np.isin(inputs, (0, 1)).all(axis=0)
-    measured &= np.arange(interface.inputs) < interface.observations.width
+    parts = list(arrays_in(interface.observations))
+    is_scaled = [isinstance(part, Picture) for part in parts] + [True]
+    measured &= ~np.repeat(is_scaled, [part.width for part in parts] + [interface.memory])
     usual |= ~measured
     centres, gains = interface.scaling.astype(np.float64)
     means = centres + inputs.mean(axis=0, dtype=np.float64, where=usual) / gains

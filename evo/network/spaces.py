@@ -3,7 +3,8 @@
 They mirror Gymnasium's, but are plain data that a champion file can hold.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +12,6 @@ from numpy.typing import NDArray
 
 Row = NDArray[np.float32]
 Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
-Space: TypeAlias = "Numbers | Choices | Group"
 
 
 class Numbers:
@@ -88,15 +88,74 @@ class Choices:
         return {"type": "choices", "dtype": self.starts.dtype.name, **described}
 
 
+class Picture(Numbers):
+    """An image of the shape `raw`, whose height is its `axis` and whose width is the next.
+
+    Its inputs, from 0 to 1, are the mean of each of so many `cells`, in each channel and frame.
+    """
+
+    def __init__(
+        self, raw: Sequence[int], axis: int, cells: Sequence[int], brightest: float
+    ) -> None:
+        self.raw, self.axis, self.cells, self.brightest = tuple(raw), axis, tuple(cells), brightest
+        before, sides, after = raw[:axis], raw[axis : axis + 2], raw[axis + 2 :]
+        pooled = *before, *cells, *after
+        super().__init__(np.zeros(pooled, np.float32), np.ones(pooled, np.float32))
+        self.sizes = math.prod(before), *sides, math.prod(after)
+        # For the height and for the width, [cell, pixel]: 1 where the cell holds the pixel.
+        self.members = [
+            (np.arange(side) * count // side == np.arange(count)[:, None]).astype(np.float32)
+            for side, count in zip(sides, cells, strict=True)
+        ]
+        self.divisors = np.outer(*(m.sum(axis=1) for m in self.members))[..., None] * brightest
+
+    def encode(self, value: Any, row: Row) -> None:
+        (before, height, width, after), (down, across) = self.sizes, self.members
+        image = _with_shape(value, self.raw).astype(np.float32).reshape(before, height, -1)
+        row[:] = (across @ (down @ image).reshape(before, -1, width, after) / self.divisors).ravel()
+
+    def to_json(self) -> dict[str, Any]:
+        sizes = {"raw": list(self.raw), "axis": self.axis, "cells": list(self.cells)}
+        return {"type": "picture", **sizes, "brightest": self.brightest}
+
+
+class Codes(Choices):
+    """A grid of whole numbers that name kinds. One that is not among its choices sets no input."""
+
+    def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
+        super().__init__(counts, starts)
+        self._entries = np.repeat(np.arange(counts.size), counts.ravel())
+        self._codes = np.concatenate(list(map(np.arange, starts.flat, (starts + counts).flat)))
+
+    def encode(self, value: Any, row: Row) -> None:
+        row[:] = _with_shape(value, self.shape).take(self._entries) == self._codes
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"type": "codes"}
+
+
+class Unused(Numbers):
+    """A part of an observation that gives no inputs, such as text."""
+
+    def __init__(self) -> None:
+        super().__init__(*np.zeros((2, 0), np.float32))
+
+    def encode(self, value: Any, row: Row) -> None:
+        pass
+
+    def to_json(self) -> dict[str, Any]:
+        return {"type": "unused"}
+
+
 class Group:
     """A dictionary of spaces or, without keys, a tuple. Its parts lie side by side in the row."""
 
-    def __init__(self, parts: Sequence[Space], keys: Sequence[str | int] | None) -> None:
+    def __init__(self, parts: Sequence["Space"], keys: Sequence[str | int] | None) -> None:
         self.parts, self.keys = parts, keys
         self.width: int = sum(part.width for part in parts)
         self.heads: list[Head] = [head for part in parts for head in part.heads]
 
-    def items(self, value: Any) -> list[tuple[Space, Any]]:
+    def items(self, value: Any) -> list[tuple["Space", Any]]:
         if len(value) != len(self.parts):
             raise ValueError(f"expected {len(self.parts)} parts, got {len(value)}")
         values = value if self.keys is None else [value[key] for key in self.keys]
@@ -122,15 +181,31 @@ class Group:
         return {"type": "group", "keys": self.keys, "parts": [p.to_json() for p in self.parts]}
 
 
+Space: TypeAlias = Numbers | Choices | Group
+
+
+def arrays_in(space: Space) -> Iterator[Numbers | Choices]:
+    """Its innermost parts, in the order of their inputs."""
+    if not isinstance(space, Group):
+        yield space
+        return
+    for part in space.parts:
+        yield from arrays_in(part)
+
+
 def space_from_json(described: dict[str, Any]) -> Space:
+    if described["type"] == "unused":
+        return Unused()
+    if described["type"] == "picture":
+        return Picture(*(described[key] for key in ("raw", "axis", "cells", "brightest")))
     if described["type"] == "group":
         return Group([space_from_json(part) for part in described["parts"]], described["keys"])
     dtype = np.dtype(described["dtype"])
-    if described["type"] == "choices":
+    if described["type"] in ("choices", "codes"):
         counts, starts = (np.array(described[key], dtype) for key in ("counts", "starts"))
         if counts.min() < 1:
             raise ValueError("a choice among nothing")
-        return Choices(counts, starts)
+        return (Codes if described["type"] == "codes" else Choices)(counts, starts)
     low, high = (
         np.array([infinity if bound is None else bound for bound in described[side]], dtype)
         for side, infinity in [("low", -np.inf), ("high", np.inf)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import EvoError, UsageError, needing_extra
+from ..network.spaces import Space
 from ..tasks.choose import open_task
 from ..tasks.gym.spec import with_model_found
 from ..tasks.naming import note_imports
@@ -40,10 +41,12 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     if earlier:
         request = checked_request(earlier.inherited(request) | dict(given))
     request = replace(request, env_kwargs=dict(with_model_found(request.env_kwargs)))
-    task = _opened(request, observer, earlier.champion.info if earlier else None)
+    recorded = earlier and earlier.champion.info
+    seen = earlier and earlier.champion.interface.observations
+    task = _opened(request, observer, recorded, seen)
     if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
         task.close()  # an evaluator gathers descriptors only if it is opened to
-        request, task = chosen, open_task(chosen, observer, is_new=not earlier)
+        request, task = chosen, _opened(chosen, observer, recorded, seen)
     with closing(task):
         began = time.perf_counter()
         if earlier:
@@ -88,9 +91,8 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
             )
         # A robot that began in Gymnasium goes on there, whatever can be compiled by now.
         was_compiled = checkpoint.header.get("evaluator") == "compiled"
-        with closing(
-            _opened(settings, observer, checkpoint.header.get("task"), was_compiled)
-        ) as task:
+        recorded, seen = checkpoint.header.get("task"), checkpoint.observations()
+        with closing(_opened(settings, observer, recorded, seen, was_compiled)) as task:
             evolution = blank_evolution(settings, task)
             checkpoint.restore(evolution)
             if evolution.device.name != checkpoint.header.get("device"):
@@ -108,6 +110,7 @@ def _opened(
     settings: Settings,
     listener: Listener,
     earlier: Mapping[str, Any] | None,
+    seen: Space | None,
     compile_robots: bool = True,
 ) -> AnyTask:
     """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
@@ -116,7 +119,7 @@ def _opened(
             "a table's model and a policy cannot stand in for each other; give the other"
         )
     if not settings.target:
-        return open_task(settings, listener, earlier is None, compile_robots)
+        return open_task(settings, listener, earlier is None, compile_robots, seen)
     with needing_extra("tables", "reading a table"):
         from ..tasks.table.preparing import open_table
     return open_table(settings.task, settings, listener.note, (earlier or {}).get("encoding"))

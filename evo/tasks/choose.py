@@ -1,16 +1,18 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
 from ..network.scaling import with_trial_offsets
+from ..network.spaces import Space
 from .compiled.env import CompiledEnv
 from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer, has_robot
 from .compiled.robots import Mismatch, checked_robot, twin_factory
@@ -19,7 +21,7 @@ from .function.evaluator import BatchedEvaluator, FunctionScorer
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator
-from .gym.spaces import interface_of
+from .gym.spaces import interface_of, remarks_on
 from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, Source, time_limit
 from .gym.survey import Survey, survey
 from .naming import note_imports, split, twin_of
@@ -46,9 +48,16 @@ class _Environment(NamedTuple):
 
 
 def open_task(
-    settings: TaskSettings, listener: Listener, is_new: bool = False, compile_robots: bool = True
+    settings: TaskSettings,
+    listener: Listener,
+    is_new: bool = False,
+    compile_robots: bool = True,
+    earlier: Space | None = None,
 ) -> Task:
-    """What would make a score false is refused if the run `is_new`, and otherwise warned of."""
+    """What would make a score false is refused if the run `is_new`, and otherwise warned of.
+
+    Observations are taken as the network took them whose space was `earlier`.
+    """
     if settings.batched:
         _require_local("a batched function", settings)
     note_imports([settings.task, *settings.wrappers], listener.note)
@@ -64,7 +73,7 @@ def open_task(
             on_failure.callback(workers.close)
             found = workers.call(survey)
         _check_wrappers(found, is_new, listener)
-        env = _inspected(spec, found, settings, listener)
+        env = _inspected(spec, found, settings, listener, earlier)
         local = None
         if settings.evaluator in ("auto", "compiled"):
             local = _compiled_evaluator(env, compile_robots, settings, listener)
@@ -109,18 +118,28 @@ def _check_wrappers(found: Survey, is_new: bool, listener: Listener) -> None:
 
 
 def _inspected(
-    spec: EnvironmentSpec, found: Survey, settings: TaskSettings, listener: Listener
+    spec: EnvironmentSpec,
+    found: Survey,
+    settings: TaskSettings,
+    listener: Listener,
+    earlier: Space | None,
 ) -> _Environment:
     source, built = spec.source.value, spec.build()
     env = spec.wrap(built)
-    interface, own_limit = interface_of(env, settings.memory or 0), time_limit(env)
+    front_end = settings.picture_size, found.observations, earlier
+    interface, own_limit = interface_of(env, settings.memory or 0, *front_end), time_limit(env)
+    for remark in () if earlier else remarks_on(interface.observations):
+        listener.note(remark)
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (registration := getattr(env.unwrapped, "spec", None)):
         threshold = registration.reward_threshold
     with users_code("closing the environment"):
         env.close()
-    if found.observed is not None and found.observed.shape[1] == interface.observations.width:
-        interface = with_trial_offsets(interface, found.observed)
+    observed = np.empty((len(found.observations), interface.observations.width))
+    with suppress(ValueError, TypeError, LookupError):  # the run meets it again, and reports it
+        for observation, row in zip(found.observations, observed, strict=True):
+            interface.observations.encode(observation, row)
+        interface = with_trial_offsets(interface, observed) if len(observed) else interface
 
     descriptors, width = settings.descriptors, interface.observations.width
     if isinstance(descriptors, list) and max(descriptors) >= width:
@@ -217,7 +236,7 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
             "inputs, outputs and batched describe a fitness function; give one, with both inputs "
             "and outputs, or leave them out"
         )
-    for name in ("env_kwargs", "wrappers", "max_steps", "evaluator"):
+    for name in ("env_kwargs", "wrappers", "max_steps", "picture_size", "evaluator"):
         if getattr(settings, name) != getattr(TaskSettings(), name):
             raise UsageError(f"{name} is for environments, not for a fitness function; remove it")
     if isinstance(settings.descriptors, list):

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import importlib
 import pickle
+import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -28,6 +29,8 @@ sent_files: dict[str, str] = {}  # on a cluster's worker, those that came with t
 
 def split(name: str) -> tuple[str, str]:
     """(the file or module to import, if any; the name to find)."""
+    if called := re.fullmatch(r"(.*?):(\w+\(.*\))\s*", name):  # its arguments may hold colons
+        return called[1], called[2]
     home, _, member = name.rpartition(":")
     return home, member
 
@@ -61,6 +64,8 @@ def resolve(name: str) -> Any:
     remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
     if not home and Path(name).is_file():
         remedy = "for a table, use evolve fit"
+    elif not home:
+        remedy += f" (if a package registers it, name that too: MODULE:{name})"
     raise UsageError(
         f"{home} has no {member!r}; {remedy}" if home else f"unknown task {name!r}; {remedy}"
     )

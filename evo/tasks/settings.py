@@ -63,6 +63,7 @@ class TaskSettings:
     wrappers: list[Any] = setting([], _wrappers)
     max_steps: int | None = setting(None, or_auto(whole(1, 10**9)))
     memory: int | None = setting(None, or_auto(whole(0, MAX_MEMORY)))
+    picture_size: int | None = setting(None, or_auto(whole(0, 90)))
     descriptors: str | list[int] | None = setting(None, or_auto(_descriptors))
 
     inputs: int | None = setting(None, or_auto(whole(1, MAX_INPUTS)))

@@ -14,7 +14,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 from helpers import python
 from sample_envs import Strict
 
@@ -59,7 +59,7 @@ def random_policy(observations, actions, memory=0, **options):
 def flat(value, space):
     if isinstance(space, Group):
         return np.concatenate([flat(item, part) for part, item in space.items(value)])
-    return np.ravel(value).astype(float)
+    return np.ravel(value if space.width else []).astype(float)
 
 
 def structured(space, numbers):
@@ -177,6 +177,23 @@ def test_every_space_works_as_observation_and_as_action():
         for actions in shipped[name].check(seen, library).values():
             assert len(np.unique(actions)) > 1, name
             assert all(structured(space, iter(a.tolist())) in space for a in actions), name
+
+
+def test_pictures_codes_text_and_an_observed_mask_are_exported():
+    parts = {
+        "action_mask": Box(0, 1, (3,), np.int8),
+        "board": Box(-1, 1, (2, 3), np.int8),
+        "frames": Box(0, 255, (2, 17, 19), np.uint8),
+        "mission": Text(4),
+        "photo": Box(0, 255, (35, 20, 3), np.uint8),
+    }
+    (space := Dict(parts)).seed(0)
+    seen = [space.sample() | {"action_mask": np.roll([0, 1, 1], n)} for n in range(12)]
+    seen[0]["board"][0, 0] = 7  # which is none of its codes
+    random_policy(space, Box(-1, 1, (2,)), memory=1).save("champion.safetensors")
+    Shipped(evo.load("champion.safetensors"), "numbers").check(seen)
+    for actions in Shipped(random_policy(space, Discrete(3), memory=1)).check(seen).values():
+        assert all(action != n % 3 for n, (action,) in enumerate(actions))
 
 
 def test_saturated_actions_stay_inside_bounds_that_float32_cannot_hold():

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice, product, zip_longest
 from typing import Any
 
 from .network import Network, clip
@@ -13,16 +13,19 @@ from .network import Network, clip
 @dataclass
 class Space:
     structure: Any  # an array's shape as a list, or else a dict or a tuple of structures
+    kinds: list[Any]  # of each array: "numbers", "choices", "codes", "unused", or a picture's sizes
     entries: list[tuple[int, float, float]]  # choices (0 for a number), low, high; ints if whole
 
     def encode(self, value: Any) -> list[float]:
-        parts = _parts(self.structure, value)
-        flat = [x for shape, part in parts for x in _of_shape(part, shape)]
         inputs: list[float] = []
-        for x, (choices, low, high) in zip(flat, self.entries, strict=True):
-            if choices and not (low <= x <= high and x == int(x)):
-                raise ValueError(f"expected {low} to {high}, got {x}")
-            inputs += [x == low + choice for choice in range(choices)] or [x]
+        entries = iter(self.entries)
+        for kind, (shape, part) in zip(self.kinds, _parts(self.structure, value), strict=True):
+            flat = [] if kind == "unused" else _of_shape(part, shape)
+            flat = _pooled(flat, *kind) if isinstance(kind, tuple) else flat
+            for x, (choices, low, high) in zip(flat, entries, strict=False):
+                if kind == "choices" and not (low <= x <= high and x == int(x)):
+                    raise ValueError(f"expected {low} to {high}, got {x}")
+                inputs += [x == low + choice for choice in range(choices)] or [x]
         return inputs
 
     def decode(self, outputs: list[float], mask: Any, largest: float) -> Any:
@@ -56,6 +59,7 @@ class Policy:
     offsets: list[float]  # if any: taken off each observed number, in full precision
     scaling: list[tuple[float, float]]  # each input's centre and gain
     memory: int  # so many last outputs are the next step's last inputs
+    mask_inputs: list[int]  # where the observation holds the action mask, if it does
     network: Network
 
     def __post_init__(self) -> None:
@@ -71,9 +75,22 @@ class Policy:
         seen = array("f", [x - offset for x, offset in observed] + self._cells)  # as in training
         inputs = [(x - centre) * gain for x, (centre, gain) in zip(seen, self.scaling, strict=True)]
         outputs = self.network(inputs)
+        if action_mask is None and self.mask_inputs:
+            action_mask = [seen[place] for place in self.mask_inputs]
         action = self.actions.decode(outputs, action_mask, self.network.largest)
         self._cells = [math.tanh(x) for x in outputs[len(outputs) - self.memory :]]
         return action
+
+
+def _pooled(pixels: list[float], *sizes: Any) -> list[float]:
+    """The mean of each cell of a grid, in each frame and channel."""
+    frames, height, width, channels, rows, columns, brightest = sizes
+    cells: dict[tuple[int, ...], list[float]] = {}
+    places = product(*map(range, (frames, height, width, channels)))
+    for pixel, (frame, y, x, channel) in zip(pixels, places, strict=True):
+        cell = frame, y * rows // height, x * columns // width, channel
+        cells.setdefault(cell, []).append(pixel)
+    return [sum(own) / (len(own) * brightest) for own in cells.values()]
 
 
 def _squashed(x: float, low: float, high: float, largest: float) -> float:

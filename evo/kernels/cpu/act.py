@@ -55,7 +55,7 @@ def act(
                     value = activate(genes[genome, first_kind + node], totals[node])
                 else:
                     value = tanh(totals[node])
-                for target in range(uint64(tile.targets)):
+                for target in range(uint64(tile.targets if value else 0)):  # one-hot is mostly 0
                     totals[own + target] += genes[genome, row + target] * value
 
         outputs, first = totals[hidden:], 0

@@ -13,6 +13,7 @@ from ...arrays import Array
 from ...errors import UsageError
 from ...network.layout import Layout
 from ...network.policy import Policy
+from ...network.spaces import Space, space_from_json
 from ...storage import Arrays, Format, Header, shaped, under, within
 from ..config.toml_file import as_toml
 from ..loop.evolution import Champion, Evolution
@@ -72,6 +73,10 @@ class Checkpoint:
             typed = (map(kind, columns[name]) for name, kind in Record.__annotations__.items())
             history = [Record(*row) for row in zip(*typed, strict=True)]
             return cls(path, header, arrays, tomllib.loads(header["settings"]), history)
+
+    def observations(self) -> Space:
+        with CHECKPOINT.interpreting(self.path):
+            return space_from_json(self.header["spaces"]["observations"])
 
     def restore(self, evolution: Evolution[Any]) -> None:
         spaces, layout, header = evolution.task.traits.interface, evolution.plan.layout, self.header

@@ -125,7 +125,7 @@ class EnvPoolEvaluator(Evaluator):
 def _encoded(interface: Interface, observations: Any) -> Any:
     """EnvPool gives a plain array even where Gymnasium's space is a tuple of Discrete."""
     space, count = interface.observations, len(observations)
-    if isinstance(space, Numbers) and observations.shape[1:] == space.shape:
+    if type(space) is Numbers and observations.shape[1:] == space.shape:
         rows = observations.reshape(count, -1)
         return rows if interface.offsets is None else rows - interface.offsets
     if isinstance(space, Choices) and not space.shape:

@@ -111,7 +111,7 @@ class _Slots:
                         raise _old_step(stepped)
                     observation, reward, terminated, truncated, info = stepped
                     episode.steps += 1
-                    episode.total += _checked_reward(reward)
+                    episode.total += (reward := checked_reward(reward))
                     if episode.steps <= recorded:
                         self.outcome.rewards[episode.job, episode.steps - 1] = reward
                     has_failed = episode.total != episode.total
@@ -241,8 +241,10 @@ def _old_step(stepped: Any) -> BrokenContract:
     )
 
 
-def _checked_reward(reward: Any) -> float:
+def checked_reward(reward: Any) -> float:
     try:
         return float(reward) if math.isfinite(reward) else math.nan
     except TypeError:
+        if np.shape(reward) == (1,):
+            return checked_reward(reward[0])
         raise BrokenContract(f"its reward is {reward!r}; return one finite number") from None

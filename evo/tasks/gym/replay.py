@@ -4,8 +4,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import DependencyNotInstalled
 from numpy.typing import NDArray
 
@@ -16,6 +18,7 @@ from ..failures import users_code
 from ..naming import note_imports
 from ..settings import TaskSettings
 from ..task import Listener, require_same_spaces
+from .episodes import checked_reward
 from .spaces import interface_of
 from .spec import DEFAULT_MAX_STEPS, Env, EnvironmentSpec, time_limit
 
@@ -48,7 +51,7 @@ class Episode:
             with self._calling("stepping"):
                 action = self._policy(observation, (info or {}).get("action_mask"))
                 observation, reward, terminated, truncated, info = self._env.step(action)
-                self.steps, self.score = self.steps + 1, self.score + float(reward)
+                self.steps, self.score = self.steps + 1, self.score + checked_reward(reward)
             over = terminated or truncated or self.steps >= self._max_steps
             yield self.steps
 
@@ -87,7 +90,9 @@ def rendered_episode(
     note_imports([settings.task, *settings.wrappers], listener.note)
     spec = EnvironmentSpec.of(settings)
     with closing(spec.make()) as plain:
-        interface, modes = interface_of(plain, policy.interface.memory), _modes(plain)
+        seen, modes = policy.interface.observations, _modes(plain)
+        interface = interface_of(plain, policy.interface.memory, earlier=seen)
+        spec = _with_tracking_camera(spec, plain)
         max_steps = settings.max_steps or time_limit(plain) or DEFAULT_MAX_STEPS
     require_same_spaces("the task", interface, policy.interface)
     if "rgb_array" in modes or not modes:  # it may render without saying so
@@ -98,6 +103,16 @@ def rendered_episode(
         raise UsageError(f"the environment renders only as {', '.join(modes)}; {_HOW_TO_RENDER}")
     with closing(env):
         yield Episode(env, policy, seed, max_steps)
+
+
+def _with_tracking_camera(spec: EnvironmentSpec, env: Env) -> EnvironmentSpec:
+    """Gymnasium's default camera stands still, and a robot soon walks out of its sight."""
+    model: Any = getattr(env.unwrapped, "model", None)
+    cameras = [model.camera(n).name for n in range(getattr(model, "ncam", 0))]
+    is_chosen = any("camera" in keyword for keyword in spec.kwargs)
+    if "track" not in cameras or is_chosen or not isinstance(spec.source.value, EnvSpec):
+        return spec
+    return replace(spec, kwargs={**spec.kwargs, "camera_name": "track"})
 
 
 def _modes(env: Env) -> list[str]:

@@ -16,8 +16,9 @@ from ..failures import users_code
 from ..naming import packed_registry, resolve, split, unpack_registry
 from ..seeding import generators_restored, seed_generators
 from ..settings import TaskSettings
+from .conventions import Env as Env
+from .conventions import name_and_arguments, with_mask_in_info
 
-Env = gymnasium.Env[Any, Any]
 DEFAULT_MAX_STEPS = 1000  # where there is no time limit
 
 
@@ -51,14 +52,18 @@ def _unpickled(value: Any, registry: list[bytes]) -> Source:
 class EnvironmentSpec:
     source: Source
     kwargs: Mapping[str, Any]
-    wrappers: Sequence[Source]
+    wrappers: Sequence[tuple[Source, list[Any], dict[str, Any]]]  # each with its arguments
     max_steps: int | None
+    picture_size: int | None = None
 
     @classmethod
     def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
-        wrappers = [Source(wrapper) for wrapper in settings.wrappers]
+        calls = map(name_and_arguments, settings.wrappers)
+        wrappers = [(Source(name), arguments, keywords) for name, arguments, keywords in calls]
         kwargs = with_model_found(settings.env_kwargs)
-        return cls(Source(settings.task), kwargs, wrappers, settings.max_steps)
+        return cls(
+            Source(settings.task), kwargs, wrappers, settings.max_steps, settings.picture_size
+        )
 
     def build(self) -> Env | CompiledEnv:
         """The environment before its wrappers."""
@@ -92,9 +97,9 @@ class EnvironmentSpec:
     def wrap(self, built: Env | CompiledEnv) -> Env:
         env = built.make(self.max_steps) if isinstance(built, CompiledEnv) else built
         with users_code("wrapping the environment"):
-            for wrapper in self.wrappers:
-                env = wrapper.value(env)
-        return env
+            for wrapper, arguments, keywords in self.wrappers:
+                env = wrapper.value(env, *arguments, **keywords)
+            return with_mask_in_info(env)
 
     def make(self) -> Env:
         return self.wrap(self.build())

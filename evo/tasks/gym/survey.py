@@ -1,8 +1,9 @@
 """A first look at an environment. It is taken in a worker, where a hang or a crash is caught."""
 
+import copy
 import itertools
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..parallel.jobs import Heartbeat
-from .episodes import GymnasiumScorer
+from .episodes import GymnasiumScorer, checked_reward
 from .spaces import interface_of
 from .spec import EnvironmentSpec
 
@@ -24,7 +25,7 @@ _WIDELY = 0.2  # of the range of an entry
 
 @dataclass
 class Survey:
-    observed: Array | None = None  # float64 [sample, entry]
+    observations: Sequence[Any] = ()  # some, as they came
     learning_wrapper: str | None = None  # the name of one that learns from what it has seen
     cycle: int = 1  # it moves on at each reset, through so many places
     is_endless: bool = False  # it has more places than `cycle`
@@ -41,7 +42,7 @@ def survey(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:
         with new() as trial:
             found.learning_wrapper = trial.normaliser()
             traces = list(itertools.islice(trial.repeats(), _REPEATS))
-        found.observed = traces[0][:, :-1]
+        found.observations = trial.observations
         changed = [n for n, trace in enumerate(traces) if not _same(trace, traces[0])]
         if found.learning_wrapper or not changed:
             return found
@@ -66,7 +67,8 @@ class _Trial:
         self._heartbeat = heartbeat
         heartbeat.calling(_NO_SEED)
         self.env = spec.make()
-        self._interface = interface_of(self.env)
+        self._interface = interface_of(self.env, picture_size=spec.picture_size)
+        self.observations: list[Any] = []  # the first few
 
     def close(self) -> None:
         self._heartbeat.calling(_NO_SEED)
@@ -105,8 +107,10 @@ class _Trial:
                 yield self.trace()
 
     def _row(self, observation: Any, reward: Any) -> Array:
-        row: Any = np.full(self._interface.inputs + 1, float(reward))
+        row: Any = np.full(self._interface.inputs + 1, checked_reward(reward))
         self._interface.observations.encode(observation, row[:-1])
+        if len(self.observations) <= _STEPS:
+            self.observations.append(copy.deepcopy(observation))
         return np.asarray(row)
 
     def _action(self, random: np.random.Generator, info: Any) -> Any:

@@ -1,0 +1,55 @@
+"""The several ways in which environments say the same thing, each brought to one."""
+
+import ast
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from ...errors import UsageError
+from ...network.interface import MASK_KEY
+from ..naming import split
+
+Env = gymnasium.Env[Any, Any]
+
+
+class _MaskInInfo(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Env, is_observed: bool) -> None:
+        super().__init__(env)
+        self._method = None if is_observed else env.get_wrapper_attr("action_masks")
+
+    def reset(self, **keywords: Any) -> Any:
+        return self._with_mask(*self.env.reset(**keywords))
+
+    def step(self, action: Any) -> Any:
+        return self._with_mask(*self.env.step(action))
+
+    def _with_mask(self, observation: Any, *given: Any) -> Any:
+        mask = self._method() if self._method else observation[MASK_KEY]
+        return observation, *given[:-1], {MASK_KEY: mask} | (given[-1] or {})
+
+
+def with_mask_in_info(env: Env) -> Env:
+    """From an observation's `action_mask` or a method `action_masks`, if it has either."""
+    seen, actions = getattr(env, "observation_space", None), getattr(env, "action_space", None)
+    if not isinstance(actions, spaces.Discrete | spaces.MultiDiscrete):
+        return env
+    is_observed = isinstance(seen, spaces.Dict) and MASK_KEY in seen.spaces
+    has_method = env.has_wrapper_attr("action_masks")
+    return _MaskInInfo(env, is_observed) if is_observed or has_method else env
+
+
+def name_and_arguments(wrapper: Any) -> tuple[Any, list[Any], dict[str, Any]]:
+    """Of `MODULE:NAME(1, key=value)`. Only literals are read, so nothing in them is run."""
+    home, member = split(wrapper) if isinstance(wrapper, str) else ("", "")
+    if "(" not in member:
+        return wrapper, [], {}
+    try:
+        call: Any = ast.parse(member, mode="eval").body
+        keywords = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+        return f"{home}:{call.func.id}", list(map(ast.literal_eval, call.args)), keywords
+    except (SyntaxError, ValueError, AttributeError):
+        raise UsageError(
+            f"the wrapper {wrapper!r} cannot be read; write MODULE:NAME(key=value, ...) with "
+            "literal values, and quotes around text"
+        ) from None
