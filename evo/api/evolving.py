@@ -45,6 +45,7 @@ def evolve(
     from_run: Location | None = None,
     prune_to: int | str | None = None,
     generations: int | Auto = None,
+    steps: int | Auto = None,
     time_limit: float | Auto = None,
     stop_at: float | Auto = None,
     patience: int | Auto = None,
@@ -62,6 +63,7 @@ def evolve(
     validation_episodes: int | Auto = None,
     test_episodes: int | Auto = None,
     opening: int | Auto = None,
+    evolve_after: int | Auto = None,
     tune_every: int | Auto = None,
     fresh_every: int | Auto = None,
     tuned: int | Auto = None,
@@ -91,13 +93,14 @@ def evolve(
         hidden, activations, biases, memory: What a network may have.
         layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
         from_run, prune_to: An earlier run to start from, and how many of its links to keep.
-        generations, time_limit, stop_at, patience: When to stop.
+        generations, steps, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
         picture_size: The cells on each side of the grid to which a picture is pooled.
         descriptors: What describes an episode's behaviour, for "map-elites".
         inputs, outputs, batched: A fitness function's sizes, and whether it takes a population.
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
-        opening: The patience of the linear warm start.
+        opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
+            evolution takes over.
         tune_every, fresh_every, tuned, tune_rounds, tune_steps: The schedule of PPO fine-tuning.
         device, evaluator, workers, stall_timeout, checkpoint_seconds: How it is run.
         **options: The strategy's own; see docs/strategies.md.

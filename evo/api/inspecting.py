@@ -77,7 +77,7 @@ def evaluate(
         closing(open_task(checked, display, compile_robots=False, earlier=seen)) as task,
     ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
-        return held_out_score(task, policy, seed, episodes, Cpu(), display.note)
+        return held_out_score(task, policy, seed, episodes, Cpu(), display.note)[0]
 
 
 def _on_rows(model: Policy, settings: Settings) -> Score:

@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_STOPPING = "generations time_limit stop_at"
+_STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
 _EVOLVING = f"""population hidden layers episodes strategy memory {_STOPPING} device evaluator
     workers scheduler env_args wrappers max_steps from_run config assignments as_json"""
@@ -97,7 +97,8 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
 
 @command(
     f"""table target out task ignore categorical labels_separated_by {_READING} seed population
-    hidden layers {_STOPPING} device workers from_run config assignments as_json""",
+    hidden layers generations time_limit stop_at device workers from_run config assignments
+    as_json""",
     table=argument(Path, "TABLE", TABLE, None),
     target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),
     task=flag(str, "KIND", "classification or regression. Default: as the target suggests."),

@@ -15,6 +15,7 @@ _REASONS = {
     "threshold": "validation cleared the threshold",
     "patience": "validation stopped improving",
     "generations": "the generation budget was spent",
+    "steps": "the step budget was spent",
     "time_limit": "the time limit was reached",
 }
 _MOST_NAMES = 8

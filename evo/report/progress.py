@@ -85,7 +85,9 @@ class Progress:
         if done < self._batch[0] or total != self._batch[1]:
             self._batch_began = now
         self._batch = done, total
-        if (elapsed := now - self._batch_began) > _SLOW_SECONDS:
+        if not (total or self._animated):  # the task is being surveyed
+            self._show(self._summary)
+        elif total and (elapsed := now - self._batch_began) > _SLOW_SECONDS:
             left = f", {_clock(elapsed * (total - done) / done)} left" if done else ""
             gap = "\n  " if self._animated else "  |  "
             self._show(f"{self._summary}{gap}episode {done:,} of {total:,}{left}")

@@ -70,7 +70,7 @@ class Result:
     Attributes:
         score, standard_error, test_episodes: The champion's, held out, in the real environment.
         threshold, solved: The score that counts as solved, if any, and whether it was reached.
-        stopped_by: "threshold", "patience", "generations", "time_limit" or "callback".
+        stopped_by: "threshold", "patience", "generations", "steps", "time_limit" or "callback".
         generations, evaluations, env_steps, seconds: What it spent.
         device, evaluator, out: Where it ran, what played the episodes, and its run directory.
         policy, history: The champion, and a row for each generation.

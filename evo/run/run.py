@@ -1,5 +1,6 @@
 """A run: generations until a stopping rule holds, with all that matters kept in a directory."""
 
+import math
 import shlex
 import time
 from contextlib import suppress
@@ -9,8 +10,9 @@ from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import require_held, write_atomically
 from ..tables.words import counted
+from ..tasks.task import OutOfTime, Task
 from .config.toml_file import as_config
-from .loop.evolution import Evolution, OutOfTime
+from .loop.evolution import Evolution, OutOfSteps
 from .loop.interruption import repeat_interrupt
 from .loop.stopping import seconds_left
 from .records import Callback, Observer, Record, Result
@@ -20,6 +22,7 @@ from .store.checkpoint import save_checkpoint
 from .store.directory import RunDirectory
 
 _CHECKPOINT_SECONDS = 5
+_TEST_SECONDS = 5  # that the test may take, whatever the time limit
 _CHECKPOINT_SHARE = 0.01  # of a run's time, at most
 
 
@@ -46,8 +49,10 @@ class Run:
     def complete(self, callback: Callback | None) -> Result:
         evolution, search = self.evolution, self.evolution.search
         phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
+        learning = evolution.phase.learning
+        size = learning.survivors(search.size, steps=1) if learning else search.size
         self.observer.announce(
-            f"{self.task.name}: {search.size:,} networks of {self.plan.layout}, {phases}, "
+            f"{self.task.name}: {counted(size, 'network')} of {self.plan.layout}, {phases}, "
             f"{self.task.summary}, on {search.device.description}"
         )
         self.observer.announce(self.plan.budgets())
@@ -94,15 +99,16 @@ class Run:
             self.save()
 
     def _evolve(self, callback: Callback | None) -> str:
+        stopping = self.plan.stopping
         if reason := self.evolution.reason_to_stop(self.history):
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
         while not reason:
-            if self.history and self.plan.stopping.seconds is not None:
-                self.evolution.deadline = self._began + self.plan.stopping.seconds
+            if self.history:  # the first generation is seen through, so that there is a champion
+                self._set_limits(self._began + stopping.search_seconds, stopping.steps or math.inf)
             try:
                 record = self.evolution.advance(self.history)
-            except OutOfTime:
-                return "time_limit"
+            except (OutOfTime, OutOfSteps) as cut:
+                return "time_limit" if isinstance(cut, OutOfTime) else "steps"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
             self.history.append(record)
             self._last_whole = self.evolution.snapshot()
@@ -114,6 +120,11 @@ class Run:
             if not reason and time.perf_counter() > self._save_at:
                 self.save()
         return reason
+
+    def _set_limits(self, deadline: float, steps: float) -> None:
+        self.evolution.deadline, self.evolution.step_limit = deadline, steps
+        if isinstance(self.task, Task):
+            self.task.evaluator.stop_in(deadline - time.perf_counter())
 
     def _scored_genome(self) -> bytes | None:
         """The champion file's, if it has a held-out score, which a resume should not wipe out."""
@@ -134,13 +145,19 @@ class Run:
 
     def _conclude(self, reason: str) -> Result:
         latest, threshold = self.history[-1], self.plan.threshold
-        evolution = self.evolution.snapshot()
+        self.evolution = evolution = self._last_whole.snapshot()
+        self._set_limits(math.inf, math.inf)
         if self.settings.strategy_class.leaves_front:
             front = front_of(evolution)
             self.directory.write_front(front)
             policy, _, test = front[-1]  # as good as any, and no larger
         else:
             assert evolution.champion
+            if kept := self.plan.stopping.test_seconds:
+                ending = self._began + self.plan.stopping.search_seconds
+                self._set_limits(
+                    max(ending, time.perf_counter()) + max(kept, _TEST_SECONDS), math.inf
+                )
             test = evolution.test(evolution.network_of(evolution.champion.policy))
             policy = described(evolution.champion.policy, evolution, test)
         details = evolution.details(evolution.network_of(policy))

@@ -12,6 +12,7 @@ from .config.settings import Settings
 from .loop.episodic import EpisodicEvolution
 from .loop.evolution import AnyTask, Evolution
 from .loop.learning import LearningEvolution
+from .loop.starting_small import GrowingEvolution
 from .records import Observer
 from .refine.pruning import pruned
 from .store.earlier_run import EarlierRun
@@ -31,9 +32,8 @@ def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
         Footprint(hardware, layout, request.strategy_class).require(request.population or 2)
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
     plan = make_plan(request, traits, hardware)
-    return (LearningEvolution if plan.phases[-1].learning else EpisodicEvolution)(
-        plan, task, device
-    )
+    kind = LearningEvolution if any(phase.learning for phase in plan.phases) else EpisodicEvolution
+    return (GrowingEvolution if plan.starts_small else kind)(plan, task, device)
 
 
 def inherited_evolution(

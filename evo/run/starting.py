@@ -32,7 +32,7 @@ from .store.earlier_run import EarlierRun
 @contextmanager
 def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator[Run]:
     """Everything is checked before the directory is made."""
-    given = with_absolute_paths(given)
+    given, began = with_absolute_paths(given), time.perf_counter()
     chosen_folder, runs = out and RunDirectory(out), AnchoredPath("runs")
     request = checked_request(given)
     if chosen_folder:
@@ -48,7 +48,6 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
         task.close()  # an evaluator gathers descriptors only if it is opened to
         request, task = chosen, _opened(chosen, observer, recorded, seen)
     with closing(task):
-        began = time.perf_counter()
         if earlier:
             for warning in earlier.warnings(request, task.info()):
                 observer.note(f"warning: {warning}")

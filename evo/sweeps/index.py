@@ -24,7 +24,7 @@ _FIGURES = (
     *("generations", "evaluations", "env_steps", "seconds"),
 )
 _INDEX = ".sweep"
-_BUDGETS = "generations", "time_limit", "stop_at", "patience"
+_BUDGETS = "generations", "steps", "time_limit", "stop_at", "patience"
 
 
 @dataclass(frozen=True, eq=False)

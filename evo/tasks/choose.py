@@ -24,6 +24,7 @@ from .gym.evaluator import GymnasiumEvaluator
 from .gym.spaces import interface_of, remarks_on
 from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, Source, time_limit
 from .gym.survey import Survey, survey
+from .gym.vector import Vector, VectorEvaluator, learning_wrapper_of, single_spaces, vector_env_of
 from .naming import note_imports, split, twin_of
 from .parallel.agreement import CheckedPool
 from .parallel.cluster.bundle import packed
@@ -65,6 +66,12 @@ def open_task(
         return _function_task(settings, listener)
     spec = EnvironmentSpec.of(settings)
     with ExitStack() as on_failure:
+        if vector := vector_env_of(spec):
+            on_failure.callback(vector.close)
+            _check_wrappers(Survey(learning_wrapper=learning_wrapper_of(vector)), is_new, listener)
+            task = _vector_task(vector, settings, listener, earlier)
+            on_failure.pop_all()
+            return task
         workers, found = None, Survey()
         if _may_run_in_python(spec, settings):
             size = 1 if settings.scheduler else settings.workers or available_cores()
@@ -144,9 +151,7 @@ def _inspected(
     descriptors, width = settings.descriptors, interface.observations.width
     if isinstance(descriptors, list) and max(descriptors) >= width:
         raise UsageError(f"descriptors cannot be {descriptors}; give places from 0 to {width - 1}")
-    name, max_steps = _name_of(settings), settings.max_steps or own_limit or DEFAULT_MAX_STEPS
-    if not (settings.max_steps or own_limit):
-        listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
+    max_steps = _max_steps(settings, own_limit, listener)
     traits = Traits(Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold)
     if isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers):
         return _Environment(spec, traits, max_steps, twin_of(source), source.id, found)
@@ -213,6 +218,36 @@ def _gymnasium_task(
         pool, env.max_steps, listener, descriptors=settings.descriptors, survey=env.survey
     )
     return Task(_name_of(settings), env.traits, real, real)
+
+
+def _vector_task(
+    env: Vector, settings: TaskSettings, listener: Listener, earlier: Space | None
+) -> Task:
+    _require_local("a VectorEnv", settings)
+    if settings.descriptors or settings.evaluator not in ("auto", "gymnasium"):
+        raise UsageError(
+            "a VectorEnv has its own evaluator, and gives no descriptors; for those, give a "
+            "factory of one environment"
+        )
+    front_end = settings.picture_size, (), earlier
+    interface = interface_of(single_spaces(env), settings.memory or 0, *front_end)
+    for remark in () if earlier else remarks_on(interface.observations):
+        listener.note(remark)
+    max_steps = _max_steps(settings, env.spec and env.spec.max_episode_steps, listener)
+    threshold = env.spec and env.spec.reward_threshold
+    traits = Traits(
+        Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold, batch=env.num_envs
+    )
+    evaluator = VectorEvaluator(env, max_steps, listener)
+    return Task(_name_of(settings), traits, evaluator, evaluator)
+
+
+def _max_steps(settings: TaskSettings, own_limit: int | None, listener: Listener) -> int:
+    max_steps = settings.max_steps or own_limit or DEFAULT_MAX_STEPS
+    if not (settings.max_steps or own_limit):
+        name = _name_of(settings)
+        listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
+    return max_steps
 
 
 def _with_envpool(

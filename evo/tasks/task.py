@@ -21,6 +21,10 @@ Descriptors = str | Sequence[int] | None
 Seeds = Sequence[int]  # one for each episode
 
 
+class OutOfTime(Exception):
+    """Ends a long generation. Nothing of it is kept, so a resume is still exact."""
+
+
 class Listener(Protocol):
     """Receives a task's messages for the user, and its progress."""
 
@@ -34,6 +38,7 @@ class Evaluator(Protocol):
     """Scores a population. Its name is for reports alone."""
 
     name: str
+    seeds_each_episode: bool = True  # or else an episode depends on those that it is played with
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
@@ -53,6 +58,10 @@ class Evaluator(Protocol):
 
     def expect(self, *batches: Seeds) -> None:
         """A hint that these batches of seeds come after the next `play`."""
+        return None
+
+    def stop_in(self, seconds: float) -> None:
+        """After that, a slow `play` raises OutOfTime, and `test` gives only its first episodes."""
         return None
 
     def close(self) -> None:

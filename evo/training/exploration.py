@@ -20,6 +20,7 @@ class Exploration:
         self.parts: list[tuple[slice, bool]] = []  # some outputs, and whether they make one choice
         self.outputs = 0
         widths = [max(choices, 1) for choices, _, _ in heads]
+        self.is_number = np.repeat([not choices for choices, _, _ in heads], widths)
         self._bounded = np.repeat([high - low < LARGEST for _, low, high in heads], widths)
         for is_choice, alike in groupby(heads, lambda head: head[0] > 0):
             counts = [choices for choices, _, _ in alike]
@@ -62,6 +63,15 @@ class Exploration:
                 errors, loss = errors * np.exp(-2 * log_std[part]), loss + log_std[part].sum()
             loss = loss + errors.sum(axis=-1) / (2 * scale**2)
         return cast(Array, -loss)
+
+    def log_probability_of_choices(self, outputs: Array, noisy: Array) -> Array:
+        """The same, of the choices alone."""
+        losses = (
+            tape.softmax_cross_entropy(outputs[..., part], taken.argmax(axis=-1), taken > -np.inf)
+            for part, is_choice in self.parts
+            if is_choice and len(taken := noisy[..., part])
+        )
+        return cast(Array, -sum(losses))
 
     def effect(self, outputs: Array, output_scale: float) -> Array:
         """What of the outputs matters to the actions: the probabilities of choices, and numbers."""

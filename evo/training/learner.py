@@ -6,56 +6,27 @@ scale of its inputs. Its state is arrays on the host, so a checkpoint can hold i
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from contextlib import nullcontext
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import tape
 from ..arrays import Array
 from ..kernels.device import Device, Outcome
+from ..kernels.host import one_blas_thread
 from ..network.layout import Layout
 from ..network.population import Population
 from ..network.spaces import Head
-from ..storage import Arrays, under, within
-from ..tape.tracing import plain
+from ..storage import Arrays
 from .exploration import Exploration
 from .policy_gradient import MAX_RECORDED_STEPS, Play
+from .regimen import Regimen
+from .update import Steps, Update
 
 CRITIC_LAYERS = 64, 64
 _HEAD_START = 2 * 10**7  # steps, for which an actor that is already trained counts
 _MAX_RECORDED_VALUES = 2**27
-_CLIP, _MIN_STD, _FASTEST_RATE = 0.2, 0.1, 3e-3
-
-
-@dataclass(frozen=True)
-class Regimen:
-    """How a learner is trained. Small rounds learn soonest, and large ones go furthest."""
-
-    discount: float | None = None  # None: it rises with the steps
-    trace_decay: float = 0.95
-    first_noise: float = 0.6
-    fewest_steps: int = 16384  # in a round
-    most_steps: int = 2**16
-    fewest_episodes: int = 16
-    epochs: int = 1
-    minibatches: int = 23  # a prime, so that it is out of step with episodes of one length
-    target_kl: float = 0.03  # over a round; the actor's learning rate follows it
-    entropy: float = 0.01
-    critic_rate: float = 3e-3
-    critic_stride: int = 2  # the critic skips steps, since neighbours have much the same return
-
-    def round_after(self, steps: int) -> float:
-        return min(max(self.fewest_steps, steps / 50), self.most_steps)
-
-    def discount_after(self, steps: int) -> float:
-        """A body that looks far ahead from the start learns to stand still."""
-        horizon = 100 + 100 * steps / (steps + 1e7)
-        return 1 - 1 / horizon if self.discount is None else self.discount
-
-    def most_noise_after(self, steps: int) -> float:
-        """The entropy bonus keeps a learner exploring, and this makes it settle."""
-        return float(self.first_noise / (1 + steps / 3e6) ** 0.25)
+_MIN_STD = 0.1
 
 
 class Batch(NamedTuple):
@@ -78,10 +49,12 @@ class Learner:
         regimen: Regimen,
         state: Arrays,
     ) -> None:
+        """Any outputs beyond the `heads` are memory, which learns through time."""
         self._layout, self._device, self.regimen = layout, device, regimen
         self._exploration, self._max_steps = Exploration(heads), max_steps
-        self._is_number = np.repeat([not c for c, _, _ in heads], [max(c, 1) for c, _, _ in heads])
-        self.state = state
+        self._is_number = self._exploration.is_number
+        self.state, self._cells = state, layout.outputs - len(self._is_number)
+        self.returns: list[float] = []  # of the episodes that this object has played
 
     @staticmethod
     def critic_layout(actor: Layout) -> Layout:
@@ -90,7 +63,10 @@ class Learner:
     def begin(self, actor: Array, critic: Array, is_trained: bool) -> None:
         """An actor that `is_trained` explores less. Any other starts with outputs near zero."""
         inputs, outputs = self._layout.inputs, self._layout.outputs
-        self._layout.blocks[-1].of(actor[None])[..., -outputs:] *= 1 if is_trained else 0.01
+        last = self._layout.blocks[-1].of(actor[None])[..., -outputs:]
+        last[..., : outputs - self._cells] *= 1 if is_trained else 0.01
+        if self.regimen.rewards_may_be_sparse:
+            self.critic_layout(self._layout).blocks[-1].of(critic[None])[...] *= 0.01
         noise = self.regimen.most_noise_after(_HEAD_START * is_trained)
         self.state = {
             "actor": actor[None],
@@ -98,9 +74,12 @@ class Learner:
             "log_std": self._is_number[None] * np.float32(math.log(noise)),
             "inputs": np.array([np.zeros(inputs), np.ones(inputs)]),  # their mean and mean square
             "returns": np.array([0.0, 1.0]),  # their mean and deviation
-            "lengths": np.array([self._max_steps / 8, self._max_steps]),  # the mean and the longest
+            "lengths": np.array(
+                [self._max_steps / self.regimen.first_length, self._max_steps]
+            ),  # mean, longest
             "rate": np.array([1e-3]),
             "head_start": np.array([_HEAD_START * is_trained]),
+            "spread": np.array([0.0]),  # of the advantages, lately
             "steps": np.array([0]),
             "fitness": np.array([np.nan]),
         }
@@ -108,6 +87,10 @@ class Learner:
     @property
     def steps(self) -> int:
         return int(self.state["steps"][0])
+
+    @property
+    def episode_length(self) -> float:
+        return float(self.state["lengths"][0])
 
     @property
     def age(self) -> int:
@@ -138,14 +121,27 @@ class Learner:
         moments = np.array([sample.mean(axis=0), np.square(sample).mean(axis=0)])
         if not self.steps:
             self._adopt_scaling(moments)
-        xp, (centres, gains), inputs = self._device.xp, self._scaling(), batch.inputs
+        (centres, gains), inputs = self._scaling(), batch.inputs
         inputs -= centres
         inputs *= gains
-        advantages, returns = self._advantages(batch, xp.asarray(inputs))
-        self._descend([xp.asarray(a) for a in (inputs, batch.noise, advantages, returns)], random)
+        # Until two episodes differ there is nothing to learn, and play should stay random.
+        is_flat = "actor/steps" not in self.state and not np.ptp(self.returns)
+        if not (is_flat and self.regimen.rewards_may_be_sparse):
+            self._update(batch, random)
         self.state["steps"] = self.state["steps"] + len(inputs)
         share = len(inputs) / self.steps
         self.state["inputs"] = (1 - share) * self.state["inputs"] + share * moments
+
+    def _update(self, batch: Batch, random: np.random.Generator) -> None:
+        goes_on = np.ones((len(batch.inputs), 1), np.float32)
+        goes_on[batch.ends] = 0
+        steps = Steps(batch.inputs, batch.noise, *self._advantages(batch), goes_on)
+        layouts = {"actor": self._layout, "critic": self.critic_layout(self._layout)}
+        update = Update(self.state, layouts, self._device, self._exploration, self.regimen, steps)
+        with one_blas_thread() if self._cells else nullcontext():
+            self.state |= update.run(random)
+        ceiling = np.float32(math.log(self.regimen.most_noise_after(self.age)))
+        self.state["log_std"] = np.minimum(self.state["log_std"], ceiling) * self._is_number
 
     def _adopt_scaling(self, moments: Array) -> None:
         """A trained actor must do what it did, so for that this undoes the folding in `network`."""
@@ -160,6 +156,7 @@ class Learner:
         mean, square = self.state["inputs"]
         mean = mean * self._layout.biased
         gains = 1 / np.sqrt(np.maximum(square - mean**2, _MIN_STD**2))
+        mean[len(mean) - self._cells :], gains[len(mean) - self._cells :] = 0, 1
         return mean.astype(np.float32), gains.astype(np.float32)
 
     def _explore(self, play: Play, random: np.random.Generator) -> Batch:
@@ -170,7 +167,7 @@ class Learner:
         episodes = max(2, min(max(regimen.fewest_episodes, wanted), most))
         # Most episodes end early, so each takes a stretch of one long draw.
         drawn = self._exploration.noise(1, int(episodes * mean_length) + horizon, 1, random)[0]
-        drawn *= np.exp(self.state["log_std"])
+        drawn = np.pad(drawn * np.exp(self.state["log_std"]), [(0, 0), (0, self._cells)])
         stretches = np.lib.stride_tricks.sliding_window_view(drawn, (horizon, layout.outputs))[:, 0]
         noise = stretches[np.linspace(0, len(stretches) - 1, episodes).astype(int)]
 
@@ -178,20 +175,21 @@ class Learner:
             *(self._device.to_host(array)[0] for array in play(self.network(), noise))
         )
         lengths = np.minimum(outcome.steps, horizon)
+        self.returns += outcome.returns.tolist()
         self.state["lengths"] = np.array([lengths.mean(), lengths.max()])
         places = np.flatnonzero(np.arange(horizon) < lengths[:, None])
         inputs, noise, rewards, masked = (
             array.reshape(episodes * horizon, -1).take(places, axis=0)
             for array in (outcome.inputs, noise, outcome.rewards, outcome.masked)
         )
-        noise[masked] = -np.inf
+        noise = np.where(masked, -np.inf, noise)[:, : len(self._is_number)]
         return Batch(inputs, noise, rewards[:, 0], np.cumsum(lengths) - 1, lengths == horizon)
 
-    def _advantages(self, batch: Batch, inputs: Array) -> tuple[Array, Array]:
+    def _advantages(self, batch: Batch) -> tuple[Array, Array]:
         """By generalised advantage estimation; and the critic's targets. Both are standardised."""
         discount = self.regimen.discount_after(self.age)
         mean, std = self.state["returns"].tolist()
-        values = self._device.to_host(self._population("critic")(inputs))[0, :, 0] * std + mean
+        values = self._device.to_host(self._critic()(batch.inputs))[0, :, 0] * std + mean
         following = np.roll(values, -1)
         following[batch.ends] = values[batch.ends] * batch.was_cut
         advantages = batch.rewards + discount * following - values
@@ -211,62 +209,15 @@ class Learner:
         last *= std / new_std
         last[:, 0] += (mean - new_mean) / new_std
         self.state |= {"critic": critic, "returns": np.array([new_mean, new_std])}
-        return (advantages - advantages.mean()) / (advantages.std() + 1e-30), (
-            returns - new_mean
-        ) / new_std
+        spread = advantages.std()
+        if (
+            self.regimen.rewards_may_be_sparse
+        ):  # a round with none must not magnify the critic's errors
+            spread = max(spread, 0.9 * spread.dtype.type(self.state["spread"][0]))
+            self.state["spread"] = np.array([spread])
+        return (advantages - advantages.mean()) / (spread + 1e-30), (returns - new_mean) / new_std
 
-    def _descend(self, data: list[Array], random: np.random.Generator) -> None:
-        xp, regimen, (inputs, noise, advantages, returns) = self._device.xp, self.regimen, data
-        actor, critic = self._population("actor"), self._population("critic")
-        log_std, is_number = xp.asarray(self.state["log_std"].copy()), xp.asarray(self._is_number)
-        trained = {"actor": actor.genes, "log_std": log_std, "critic": critic.genes}
-        rate = float(self.state["rate"][0])
-        rates = {"actor": rate, "log_std": 1e-3, "critic": regimen.critic_rate}
-        optimisers = {name: tape.Adam(rates[name], (0.9, 0.99), 1e-6) for name in trained}
-        for name, adam in optimisers.items():
-            adam._restore(
-                {key: xp.asarray(a.copy()) for key, a in within(name, self.state).items()}
-            )
-
-        def log_probability(outputs: Array, noisy: Array, log_std: Array) -> Array:
-            return cast(Array, self._exploration.log_probability(outputs, noisy, 1, log_std[0])[0])
-
-        # Steps lie side by side in memory, as in the networks' outputs, so that NumPy is quick.
-        outputs = actor(inputs)
-        noisy = xp.ascontiguousarray((outputs[0] + noise).T)
-        old_log_p, divergences = log_probability(outputs, noisy.T[None], log_std), list[Array]()
-
-        def loss(own: Any, first: int) -> Array:
-            """A minibatch is every nth step, so it samples all the episodes evenly."""
-            rows = slice(first, None, minibatches)
-            seen, advantage = xp.ascontiguousarray(inputs[rows]), advantages[rows].copy()
-            taken = noisy[:, rows].copy().T[None]
-            log_p = log_probability(actor(seen, own["actor"]), taken, own["log_std"])
-            log_ratios = np.minimum(log_p - old_log_p[rows], 3)
-            divergences.append(np.square(plain(log_ratios)).mean() / 2)
-            clipped = advantage + _CLIP * np.abs(advantage)
-            gain = np.minimum(np.exp(log_ratios) * advantage, clipped).mean()
-            few = slice(None, None, regimen.critic_stride)
-            values = critic(seen[few], own["critic"])[0, :, 0]
-            error = tape.squared_error(values, returns[rows][few]).mean()
-            return cast(Array, error - gain - regimen.entropy * (own["log_std"] * is_number).sum())
-
-        minibatches = min(regimen.minibatches, len(inputs))
-        for _ in range(regimen.epochs):
-            for first in random.permutation(minibatches).tolist():
-                for name, gradient in tape.grad(loss)(trained, first).items():
-                    optimisers[name].step(trained[name], gradient)
-
-        ceiling = np.float32(math.log(regimen.most_noise_after(self.age)))
-        log_std[...] = np.minimum(log_std, ceiling) * is_number
-        change = np.clip(
-            math.sqrt(regimen.target_kl / (float(sum(divergences[-4:])) / 4 + 1e-12)), 0.7, 1.3
+    def _critic(self) -> Population:
+        return Population._of(
+            self.state["critic"][0], self.critic_layout(self._layout), self._device
         )
-        self.state["rate"] = np.array([min(_FASTEST_RATE, rate * change)])
-        for name, array in trained.items():
-            arrays = {name: array} | under(name, optimisers[name]._stored())
-            self.state |= {key: self._device.to_host(each) for key, each in arrays.items()}
-
-    def _population(self, name: str) -> Population:
-        layout = self._layout if name == "actor" else self.critic_layout(self._layout)
-        return Population._of(self.state[name][0], layout, self._device)

@@ -56,8 +56,8 @@ def outline(plan):
     [
         ("compiled", [("ga", 1024, 100)], (4, 512, 100), Finalists(64, 32), 250),
         ("maze", [("map-elites", 256, None)], (1, 1, 1), None, 1000),
-        ("game", [("ga", 128, 8)], (5, 500, 500), Finalists(16, 20), 60),
-        ("robot", [("cma on direct links", 32, None), ("ga", 128, 8)], (1, 100, 100), (16, 4), 60),
+        ("game", [("ppo", 2, None), ("ga", 128, 8)], (5, None, None), Finalists(16, 20), 60),
+        ("robot", [("ppo", 2, None), ("ga", 128, 8)], (1, None, None), (16, 4), 60),
         ("twin", [("cma on direct links", 32, None), ("ppo", 4, None)], (32, 128, 100), None, 40),
         ("envpool", [("ga", 512, 8)], (1, 100, 100), Finalists(64, 4), 60),
         ("function", [("ga", 256, None)], (1, 1, 1), None, 100),
@@ -90,6 +90,8 @@ def test_the_stored_settings_give_the_same_plan_on_other_hardware(name):
 @pytest.mark.parametrize(
     ("name", "settings", "phases"),
     [
+        ("robot", {"fresh_every": 4}, [("cma on direct links", 32, None), ("ga", 128, 8)]),
+        ("robot", {"evolve_after": 0}, [("ppo", 2, None)]),
         ("robot", {"strategy": "ga"}, [("ga", 128, None)]),
         ("robot", {"population": 24}, [("ga", 24, 8)]),
         ("robot", {"perturb_rate": 0.5}, [("ga", 128, 8)]),
@@ -105,7 +107,7 @@ def test_auto_gives_way_to_what_the_user_asks_for(name, settings, phases):
 
 
 def test_fine_tuning_alternates_its_noise_and_restarts_every_fourth_time():
-    tuning = plan_for("game").phases[-1].fine_tuning
+    tuning = plan_for("game", population=128).phases[-1].fine_tuning
     due = {n + 1: phase for n in range(40) if (phase := tuning.phase_in(n))}
     assert {n: (p.from_scratch, p.schedule.first_noise) for n, p in due.items()} == {
         8: (1, 1.0),

@@ -82,7 +82,9 @@ class Cue(gymnasium.Env):
 
 @pytest.mark.parametrize("mask", ["info", "method", "observed"])
 def test_text_is_left_out_codes_are_learnt_and_every_kind_of_mask_is_obeyed(mask, capsys):
-    result = small_run(Cue, env_kwargs={"mask": mask}, max_steps=16, generations=25, hidden=0, strategy="cma")
+    result = small_run(
+        Cue, env_kwargs={"mask": mask}, max_steps=16, generations=25, hidden=0, strategy="cma"
+    )
     assert result.score > 14  # the parity of a quantity is not linear
     said = capsys.readouterr().err
     assert "['mission'] holds no fixed count of numbers, so it is left out" in said

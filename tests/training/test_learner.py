@@ -8,7 +8,8 @@ import evo
 from evo.kernels.cpu.device import Cpu
 from evo.run.config.plan import Learning
 from evo.run.loop.learning import _filled_in
-from evo.training.learner import Batch, Learner, Regimen
+from evo.training.learner import Batch, Learner
+from evo.training.regimen import Regimen
 
 FEW = {"strategy": "ppo", "population": 2, "halving_steps": 1, "test_episodes": 20}
 
@@ -25,18 +26,18 @@ def test_advantages_match_the_plain_recursion_and_the_critic_keeps_its_values():
     random, learner = np.random.default_rng(0), new_learner(discount=0.9, trace_decay=0.8)
     inputs, rewards = random.normal(size=(70, 3)).astype(np.float32), random.normal(5, 1, 70)
     ends, was_cut = np.array([0, 49, 69]), np.array([False, True, False])
-    values = learner._population("critic")(inputs)[0, :, 0]
+    values = learner._critic()(inputs)[0, :, 0]
     expected, later = np.zeros(70), 0.0
     for step in reversed(range(70)):
         following = values[step] * (step == 49) if step in ends else values[step + 1]
         later = 0 if step in ends else later
         expected[step] = later = rewards[step] + 0.9 * following - values[step] + 0.72 * later
 
-    found, targets = learner._advantages(Batch(inputs, None, rewards, ends, was_cut), inputs)
+    found, targets = learner._advantages(Batch(inputs, None, rewards, ends, was_cut))
     np.testing.assert_allclose(found, (expected - expected.mean()) / expected.std(), atol=1e-3)
     mean, deviation = learner.state["returns"]
     np.testing.assert_allclose(targets * deviation + mean, expected + values, atol=1e-2)
-    rescaled = learner._population("critic")(inputs)[0, :, 0] * deviation + mean
+    rescaled = learner._critic()(inputs)[0, :, 0] * deviation + mean
     np.testing.assert_allclose(rescaled, values, atol=1e-4)
 
 

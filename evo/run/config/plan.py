@@ -1,5 +1,6 @@
 """The plan of a run: its phases and budgets, as frozen data. `planner.py` makes it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,8 +8,8 @@ from typing import Any, NamedTuple
 from ...network.layout import Layout
 from ...search.strategies.catalogue import strategy_name
 from ...search.strategy import Strategy
-from ...training.learner import Regimen
 from ...training.policy_gradient import Schedule
+from ...training.regimen import Regimen
 from .settings import Settings
 
 
@@ -18,6 +19,7 @@ class Plateau(NamedTuple):
     generations: int
     standard_errors: float  # a gain is little if it is within so many of the validation's own,
     progress_share: float  # or is at most this share of all the gain so far
+    fewest_steps: int = 0  # of the whole run, before which it is not reached
 
 
 class Finalists(NamedTuple):
@@ -67,7 +69,7 @@ class Learning:
     """The population is a few learners. Each time that their steps double, the worse half goes."""
 
     regimen: Regimen
-    rounds: int  # of each learner, in a generation
+    rounds: int | None  # of each learner, in a generation; None if that grows with the steps
     halving_steps: int  # at which the first half goes
 
     def survivors(self, learners: int, steps: int) -> int:
@@ -103,6 +105,12 @@ class Stopping:
     plateau_at_target: Plateau | None  # in its place, once only the margin is lacking
     generations: int | None
     seconds: float | None
+    steps: int | None = None
+    test_seconds: float = 0  # of the `seconds`, those that are kept for the test
+
+    @property
+    def search_seconds(self) -> float:
+        return (self.seconds or math.inf) - self.test_seconds
 
 
 @dataclass(frozen=True)
@@ -118,23 +126,30 @@ class Plan:
     action_sizes: tuple[float, ...]  # that they try too, where the bounds are far wider
     pruning_schedule: Schedule | None  # of the PPO that repairs a pruned policy
 
+    @property
+    def starts_small(self) -> bool:
+        return any(phase.learning and not phase.learning.rounds for phase in self.phases)
+
     def budgets(self) -> str:
         """One line on what a generation spends, and on when the run ends."""
         settings, phase, stopping = self.settings, self.phases[-1], self.stopping
         spent = [f"{settings.training_steps} gradient steps a generation"]
-        if not settings.target:
+        if self.starts_small:
+            phase, spent = self.phases[0], ["generations and validation grow with the steps spent"]
+        elif not settings.target:
             counts = settings.episodes, settings.validation_episodes, settings.test_episodes
             spent = ["{:,} training, {:,} validation and {:,} test episodes".format(*counts)]
         if phase.finalists:
             spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
         if phase.fine_tuning:
             spent.append(f"PPO fine-tuning every {phase.fine_tuning.every:,} generations")
-        if phase.learning:
+        if phase.learning and phase.learning.halving_steps > 1:
             spent.append(f"the learners are halved from {phase.learning.halving_steps:,} steps on")
         ends = {
             "a score of {:g}": stopping.target,
             "{:,} generations without a gain": stopping.plateau and stopping.plateau.generations,
             "generation {:,}": stopping.generations,
+            "{:,} steps": stopping.steps,
             "{:g} s": stopping.seconds,
         }
         ending = " or ".join(text.format(end) for text, end in ends.items() if end is not None)

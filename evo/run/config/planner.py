@@ -14,8 +14,8 @@ from ...network.spaces import Numbers
 from ...search.limits import Footprint, Hardware
 from ...search.strategies.catalogue import STRATEGIES, options_for
 from ...tasks.traits import Cost, Kind, Traits
-from ...training.learner import Regimen
 from ...training.policy_gradient import Schedule
+from ...training.regimen import FOR_DEAR_STEPS, Regimen
 from .budgets import default_budget
 from .plan import (
     Finalists,
@@ -30,9 +30,10 @@ from .plan import (
 from .settings import Settings
 
 # The settings that add a warm start and fine-tuning to a strategy, each turned off.
-PHASES_OFF = {"opening": 0, "tune_every": 0, "fresh_every": 0}
+PHASES_OFF = {"opening": 0, "evolve_after": 0, "tune_every": 0, "fresh_every": 0}
 # A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
 GA_AFTER_PPO = {"min_step": 0.015}
+_PHASES_OF_GA = PHASES_OFF.keys() - {"evolve_after"}
 _USUAL_POPULATION = 1024
 _LEARNERS_LAYERS = [64, 64]
 _MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust it
@@ -58,24 +59,29 @@ def auto_strategy(is_table: bool) -> str:
 def with_strategy(request: Settings, traits: Traits) -> Settings:
     """A task gives descriptors because its score alone misleads, so `auto` keeps an archive.
 
-    A compiled robot is learnt by gradient. If it is small, a linear policy is sought first: that
-    finds gaits that pay only after hundreds of steps, which is further than a gradient sees.
+    Where steps are dear, gradients need far fewer of them; evolution takes over if they stall.
+    A compiled robot is learnt by gradient too. If it is small, a linear policy is sought first:
+    that finds gaits that pay only after hundreds of steps, which is further than a gradient sees.
     """
-    is_meant_for_ga = (
-        request.options or request.finalist_episodes or request.named & PHASES_OFF.keys()
-    )
+    is_meant_for_ga = request.options or request.finalist_episodes or request.named & _PHASES_OF_GA
     name = None
     if traits.gives_descriptors:
         name = "map-elites"
-    elif traits.step_operations and not request.named & _MAIN_SEARCH:
-        name = "ppo"
+    elif (traits.step_operations or _has_dear_steps(traits)) and not request.named & _MAIN_SEARCH:
+        name = "ppo" if request.layers or not request.from_run else None
     if not (request.is_auto and name) or is_meant_for_ga:
         return request
     request = replace(request, strategy=name, strategy_class=STRATEGIES[name], is_auto=False)
     is_usual_network = request.hidden is None and request.layers is None
-    if name == "ppo" and is_usual_network and _is_long(traits) and _is_small(traits):
+    if name == "ppo" and _has_dear_steps(traits):
+        request = request.with_defaults(evolve_after=30)
+    elif name == "ppo" and is_usual_network and _is_long(traits) and _is_small(traits):
         request = request.with_defaults(opening=200)
     return request.with_defaults(**STRATEGIES[name].run_defaults)
+
+
+def _has_dear_steps(traits: Traits) -> bool:
+    return traits.kind is Kind.ENVIRONMENT and traits.cost is Cost.PYTHON
 
 
 def selection_among(population: int) -> dict[str, float]:
@@ -106,6 +112,10 @@ def _with_network(request: Settings) -> Settings:
 
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
     defaults = default_budget(traits, has_learners=settings.strategy == "ppo")._asdict()
+    if settings.strategy == "ppo" and traits.cost is not Cost.ON_DEVICE:
+        defaults |= {"population": 2, "validation_episodes": None, "test_episodes": None}
+    elif settings.strategy == "ppo":
+        defaults |= {"population": 4}
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
     further_episodes = defaults.pop("finalist_episodes")
     settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
@@ -135,6 +145,13 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
             learning=_learning(settings, traits) if settings.strategy == "ppo" else None,
         )
     )
+    if settings.evolve_after:
+        # The first generations are tiny, and evolution needs steps to be plentiful.
+        until = Plateau(settings.evolve_after, 1 / 4, 1 / 1000, settings.evolve_after * 2**14)
+        phases[-1:] = (
+            replace(phases[-1], name="learners", until=until),
+            _evolution(settings, traits, footprint),
+        )
     return _plan(settings, traits, footprint.layout, phases, patience)
 
 
@@ -223,6 +240,23 @@ def _linear_warm_start(settings: Settings, layout: Layout) -> SearchPhase:
     )
 
 
+def _evolution(settings: Settings, traits: Traits, footprint: Footprint) -> SearchPhase:
+    """The genetic algorithm, from the champion of learners that have stalled."""
+    if settings.strategy != "ppo":
+        raise UsageError(f"evolve_after is for ppo, not {settings.strategy}; remove it")
+    usual, kind = default_budget(traits), STRATEGIES["ga"]
+    population = replace(footprint, kind=kind).default_population(usual.population)
+    finalists = Finalists(math.ceil(population * usual.finalist_share), usual.finalist_episodes)
+    return SearchPhase(
+        "main",
+        kind,
+        population,
+        GA_AFTER_PPO,
+        finalists=finalists if finalists.episodes else None,
+        fine_tuning=_fine_tuning(replace(settings, tune_every=8)),
+    )
+
+
 def _main_phase(settings: Settings) -> SearchPhase:
     return SearchPhase("main", settings.strategy_class, settings.population, settings.options)
 
@@ -248,11 +282,12 @@ def _learning(settings: Settings, traits: Traits) -> Learning:
             "ppo trains on an environment, and needs no tune_every; use another strategy"
         )
     options = settings.strategy_class.Options(**settings.options)
-    return Learning(
-        Regimen(discount=options.discount, epochs=options.epochs or 1),
-        rounds=8,
-        halving_steps=options.halving_steps or 2500 * min(traits.max_steps or 1000, 1000),
-    )
+    regimen = replace(FOR_DEAR_STEPS, fewest_episodes=max(2, traits.batch))
+    rounds, halving_steps = None, 1
+    if traits.cost is Cost.ON_DEVICE:
+        regimen, rounds, halving_steps = Regimen(), 8, 2500 * min(traits.max_steps or 1000, 1000)
+    regimen = replace(regimen, discount=options.discount, epochs=options.epochs or regimen.epochs)
+    return Learning(regimen, rounds, options.halving_steps or halving_steps)
 
 
 def _gentle(settings: Settings) -> Schedule:
@@ -264,8 +299,10 @@ def _plan(
 ) -> Plan:
     kind, is_environment = settings.strategy_class, traits.kind is Kind.ENVIRONMENT
     target = settings.stop_at
-    # A robot's threshold lies far below what learners reach, so they use the time that is given.
-    goes_on = phases[-1].learning and settings.time_limit and _is_locomotion(traits)
+    # Learners use the steps that they are given. So they do a robot's time, since its threshold
+    # lies far below what they reach.
+    is_given = settings.steps or (settings.time_limit and _is_locomotion(traits))
+    goes_on = settings.strategy == "ppo" and is_given
     if target is None and not (kind.leaves_front or goes_on):
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
@@ -274,18 +311,22 @@ def _plan(
     if settings.patience:
         plateau = at_target = Plateau(settings.patience, 1 / 4, 1 / 1000)
     # Whoever sets a budget, or asks never to stop early, expects the run to go on.
-    elif not (settings.generations or settings.time_limit or target == math.inf):
+    elif not (settings.generations or settings.steps or settings.time_limit or target == math.inf):
         # Each generation of `gradient` is a whole fine-tuning phase.
         patience = 6 if settings.strategy == "gradient" else int(patience / kind.population_share)
         plateau = Plateau(patience, 1 / 4, 1 / 1000)
         # The margin may lie beyond the best possible score.
         at_target = plateau._replace(generations=max(patience // 4, 2))
     target = None if target == math.inf else target
+    if settings.steps and not is_environment:
+        raise UsageError("steps are an environment's; give generations or time_limit instead")
+    budgets = settings.generations, settings.time_limit, settings.steps
+    test_seconds = min((settings.time_limit or 0) / 10, 30) * _has_dear_steps(traits)
     return Plan(
         settings,
         layout,
         tuple(phases),
-        Stopping(target, plateau, at_target, settings.generations, settings.time_limit),
+        Stopping(target, plateau, at_target, *budgets, test_seconds),
         threshold=next(map(float, bars), None),
         warm_up=is_environment,
         action_sizes=_action_sizes(traits),

@@ -9,6 +9,7 @@ from .settings import Settings
 
 CHANGEABLE = (
     "generations",
+    "steps",
     "time_limit",
     "stop_at",
     "patience",

@@ -52,6 +52,7 @@ class EpisodeSettings:
     test_episodes: int = setting(None, or_auto(EPISODES))
 
     opening: int = setting(None, or_auto(whole(0)))
+    evolve_after: int = setting(None, or_auto(whole(0)))
     tune_every: int = setting(None, or_auto(whole(0)))
     fresh_every: int = setting(None, or_auto(whole(0)))
     tuned: int = setting(None, or_auto(whole(1, 1024)))
@@ -64,6 +65,7 @@ class Settings(EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
     """None is "auto", which the planner decides. docs/settings.md explains each."""
 
     generations: int | None = setting(None, or_auto(whole(1)))
+    steps: int | None = setting(None, or_auto(whole(1)))
     time_limit: float | None = setting(None, or_auto(number(0, above=True)))
     stop_at: float | None = setting(None, or_auto(number()))
     patience: int | None = setting(None, or_auto(whole(1)))

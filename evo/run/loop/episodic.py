@@ -13,13 +13,13 @@ from ...network.interface import Interface
 from ...network.population import Population
 from ...search.operators import Initialisation, Operators
 from ...search.search import rank
-from ...tasks.task import Evaluator, Seeds, Task, played
+from ...tasks.task import Evaluator, OutOfTime, Seeds, Task, played
 from ...tasks.traits import Kind
 from ...training.policy_gradient import PolicyGradient
 from ..config.plan import TuningPhase
 from ..records import Record, Score
 from . import warm_up
-from .evolution import Champion, Evolution, OutOfTime, better_of
+from .evolution import Champion, Evolution, OutOfSteps, better_of
 from .failures import (
     first_failed_seed,
     too_many_failures,
@@ -42,6 +42,10 @@ class EpisodicEvolution(Evolution[Task]):
         """That each network plays for its fitness."""
         return self.phase.episodes or self.settings.episodes
 
+    @property
+    def test_episodes(self) -> int:
+        return self.settings.test_episodes
+
     def advance(self, history: list[Record]) -> Record:
         if self.plan.warm_up and not self.warmed_up:
             self._warm_up()
@@ -54,9 +58,11 @@ class EpisodicEvolution(Evolution[Task]):
         return self._validated_against(None, network).validation
 
     def test(self, network: Population) -> Score:
-        seed, episodes = self.settings.seed, self.settings.test_episodes
+        seed, episodes = self.settings.seed, self.test_episodes
         policy = self._policy_of(network)
-        score = held_out_score(self.task, policy, seed, episodes, self.device, self.note)
+        score, self.tested = held_out_score(
+            self.task, policy, seed, episodes, self.device, self.note
+        )
         if self.task.traits.step_operations:
             compare_with_compiled(score, self.task, policy, seed, episodes, self.device, self.note)
         return score
@@ -65,7 +71,7 @@ class EpisodicEvolution(Evolution[Task]):
         return {"failed_episodes": self.failures.episodes} if self.failures.episodes else {}
 
     def notice_changed_task(self, generation: int) -> bool:
-        if not (old := self.champion):
+        if not ((old := self.champion) and self.task.evaluator.seeds_each_episode):
             return False
         # On a snapshot, so that a resume counts no more work than an unbroken run.
         new = self.snapshot()._validated(self._champion_network())
@@ -120,12 +126,15 @@ class EpisodicEvolution(Evolution[Task]):
 
     def _warm_up(self) -> None:
         seed = self.settings.seed
-        networks = Operators(self.plan.layout, self.device, seed).initialise(warm_up.GENOMES)
+        genomes, episodes = (2, 1) if self.plan.starts_small else (16, 2)
+        networks = Operators(self.plan.layout, self.device, seed).initialise(genomes)
 
         def play(some: Population, interface: Interface, seeds: range, noise: Any) -> Outcome:
             return self._play(some, seeds, noise, interface=interface)
 
-        found = warm_up.WarmUp(networks, play, seed).measure(self.interface, self.plan.action_sizes)
+        found = warm_up.WarmUp(networks, episodes, play, seed).measure(
+            self.interface, self.plan.action_sizes
+        )
         self.interface, self.warmed_up = found.interface, True
         if any(phase.shaping for phase in self.plan.phases):
             self.survival_rewards = found.survival_rewards
@@ -205,11 +214,11 @@ class EpisodicEvolution(Evolution[Task]):
 
         Under noise, a strategy's own candidate is the better bet, and challenges now and then.
         """
-        settings, champion, generation = self.settings, self.champion, self.search.generation
+        champion, generation = self.champion, self.search.generation
         is_noisy = champion and champion.returns is not None and np.ptp(champion.returns) != 0
         if is_noisy and (candidate := self.search._candidate()):
             training = self.search.size * self.episodes
-            period = math.ceil(_TRAINING_PER_VALIDATION * settings.validation_episodes / training)
+            period = math.ceil(_TRAINING_PER_VALIDATION * self.validation_episodes / training)
             is_power_of_two = generation.bit_count() == 1
             if generation % period == 0 or (generation < period and is_power_of_two):
                 self.challenge(candidate)
@@ -228,7 +237,7 @@ class EpisodicEvolution(Evolution[Task]):
 
     def _validated(self, network: Population, rival: Champion | None = None) -> Champion:
         """A race: a network that falls behind on the same episodes stops, and gives way."""
-        seeds = episode_seeds(self.settings.seed, "validation", self.settings.validation_episodes)
+        seeds = episode_seeds(self.settings.seed, "validation", self.validation_episodes)
         checks = {min(max(len(seeds) // part, _FEWEST_RACED), len(seeds)) for part in (8, 3, 1)}
         # A single episode is played in the real environment, since float32 can flatter a network.
         evaluator = self.task.test_evaluator if len(seeds) == 1 else None
@@ -277,6 +286,8 @@ class EpisodicEvolution(Evolution[Task]):
         totals = np.stack([each.sum(dtype=np.int64) for each in (outcome.steps, failed)])
         steps, count = self.device.to_host(totals).tolist()  # a GPU is waited for once
         self.env_steps += steps
+        if self.env_steps > self.step_limit:
+            raise OutOfSteps
         if self.task.traits.kind is not Kind.ENVIRONMENT or not count:
             return outcome
         if not self.failures.episodes:

@@ -31,8 +31,8 @@ AnyTask: TypeAlias = "Task | TableTask"
 OwnTask = TypeVar("OwnTask", bound=AnyTask)
 
 
-class OutOfTime(Exception):
-    """Ends a long generation. Nothing of it is kept, so a resume is still exact."""
+class OutOfSteps(Exception):
+    """Ends a generation that has passed the budget. Nothing of it is kept."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,17 @@ class Evolution(ABC, Generic[OwnTask]):
         self.failures = Failures()
         self.changed_at = 0  # the generations that were done before the task was last edited
         self.deadline = math.inf  # by time.perf_counter
+        self.tested: int | None = None  # the episodes of the latest test
+        self.step_limit = math.inf
         self.note: Callable[[str], None] = lambda _: None  # tells the user
 
     @property
     def phase(self) -> SearchPhase:
         return self.plan.phases[len(self.phase_starts) - 1]
+
+    @property
+    def validation_episodes(self) -> int:
+        return self.settings.validation_episodes
 
     def begin_phase(self, generation: int) -> None:
         self.search = copy.copy(self._unstarted[len(self.phase_starts)])
@@ -109,7 +115,7 @@ class Evolution(ABC, Generic[OwnTask]):
     def reason_to_stop(self, history: list[Record]) -> str | None:
         if not (self.champion and history):
             return None
-        stopping, test_episodes = self.plan.stopping, self.settings.test_episodes
+        stopping, test_episodes = self.plan.stopping, self.settings.test_episodes or 100
         if stopping.target is not None and clears(
             stopping.target, self.champion_score(), test_episodes
         ):

@@ -10,9 +10,10 @@ from ...network.layout import Layout
 from ...network.population import Population
 from ...search.search import rank
 from ...storage import Arrays
+from ...tasks.task import OutOfTime
 from ...training.learner import Learner
+from ...training.unrolling import can_unroll
 from .episodic import EpisodicEvolution
-from .evolution import OutOfTime
 from .scoring import episode_seeds
 
 _STARTS = 4096  # that training draws from, since a robot's take longer to make than to play
@@ -20,18 +21,14 @@ _STARTS = 4096  # that training draws from, since a robot's take longer to make 
 
 class LearningEvolution(EpisodicEvolution):
     def _generation(self) -> list[float]:
-        search, learning, seed = self.search, self.phase.learning, self.settings.seed
+        search, learning = self.search, self.phase.learning
         if not learning:
             return super()._generation()
         population = search.ask()
         learners = list(map(self._learner, self.learners)) or self._first_learners(population)
-        for learner in learners:
-            self._train(learner, learning.rounds)
-
+        fitness = self._trained_fitness(learners)
         genes = np.concatenate([learner.network().genes for learner in learners])
         networks = Population(population.layout, genes, self.device)
-        seeds = episode_seeds(seed, "training", self.episodes, search.generation)
-        fitness = self._scored(networks, seeds).returns.mean(axis=1, dtype=np.float64)
         ranking = rank(self.device, fitness)
         for learner, own in zip(learners, self.device.to_host(fitness), strict=True):
             learner.note_fitness(own)
@@ -45,11 +42,26 @@ class LearningEvolution(EpisodicEvolution):
         self._validate_best(networks.take(ranking[:1]), float(fitness[ranking[0]]))
         return self._quartiles(fitness, ranking)
 
+    def _trained_fitness(self, learners: list[Learner]) -> Array:
+        seed, learning = self.settings.seed, self.phase.learning
+        assert learning and learning.rounds
+        starts, genes = episode_seeds(seed, "training", _STARTS, -1), []
+        for learner in learners:
+            random = self._random("learning")
+            for _ in range(learning.rounds):
+                self._round(learner, starts, random)
+            genes.append(learner.network().genes)
+        networks = Population(self.plan.layout, np.concatenate(genes), self.device)
+        seeds = episode_seeds(seed, "training", self.episodes, self.search.generation)
+        fitness: Array = self._scored(networks, seeds).returns.mean(axis=1, dtype=np.float64)
+        return fitness
+
     def _first_learners(self, population: Population) -> list[Learner]:
         """After a warm start, one goes on from its champion, and the others start afresh."""
         learners, is_inherited = [], self.search.best is not None
         critics = self._operators().on(Learner.critic_layout(population.layout))
-        for number in range(len(population)):
+        assert self.phase.learning
+        for number in range(self.phase.learning.survivors(len(population), steps=1)):
             actor, is_trained = population.genome(number), is_inherited
             if self.champion and not (number or is_inherited):
                 trained = self.champion.policy.genome
@@ -60,26 +72,24 @@ class LearningEvolution(EpisodicEvolution):
         return learners
 
     def _learner(self, state: Arrays) -> Learner:
-        learning, max_steps = self.phase.learning, self.task.traits.max_steps
-        assert learning and max_steps
-        return Learner(
-            self.plan.layout, self.device, self.interface.heads, max_steps, learning.regimen, state
-        )
+        """Memory that cannot be unrolled is explored as an action is."""
+        layout, max_steps = self.plan.layout, self.task.traits.max_steps
+        (learning,) = (phase.learning for phase in self.plan.phases if phase.learning)
+        heads = self.interface.actions.heads if can_unroll(layout) else self.interface.heads
+        assert max_steps
+        return Learner(layout, self.device, heads, max_steps, learning.regimen, state)
 
-    def _train(self, learner: Learner, rounds: int) -> None:
-        starts, random = (
-            episode_seeds(self.settings.seed, "training", _STARTS, -1),
-            self._random("learning"),
-        )
-
+    def _round(self, learner: Learner, starts: range, random: np.random.Generator) -> None:
         def play(network: Population, noise: Array) -> Outcome:
             if time.perf_counter() > self.deadline:
                 raise OutOfTime
-            seeds = random.choice(starts, len(noise)).tolist()
-            return self._play(network, seeds, noise)
+            places = random.choice(len(starts), len(noise)).tolist()
+            return self._noisy(network, [starts[place] for place in places], noise)
 
-        for _ in range(rounds):
-            learner.learn(play, random)
+        learner.learn(play, random)
+
+    def _noisy(self, network: Population, seeds: list[int], noise: Array) -> Outcome:
+        return self._play(network, seeds, noise)
 
 
 def _filled_in(trained: Array, fresh: Array, layout: Layout) -> Array:

@@ -33,20 +33,22 @@ def held_out_score(
     episodes: int,
     device: Device,
     note: Callable[[str], None],
-) -> Score:
-    """Episodes that fail are left out, with a note. An environment must not fail most."""
+) -> tuple[Score, int]:
+    """Also the episodes that were played. Those that fail are left out, with a note."""
     alone = Population._of(policy.genome, policy.layout, device)
     seeds = episode_seeds(seed, "test", episodes)
     outcome = played(task.test_evaluator.test, alone, policy.interface, seeds)
     returns = device.to_host(outcome.returns)
+    if returns.size < episodes:
+        note(f"the time limit left room for {returns.size:,} of the {episodes:,} test episodes")
     if (failed := ~np.isfinite(returns)).any():
         if failed.mean() > 1 / 2 and task.traits.kind is Kind.ENVIRONMENT:
             raise too_many_failures(task, failed, seeds)
         note(
-            f"warning: {failed.sum():,} of the {episodes:,} test episodes gave NaN or infinity, "
+            f"warning: {failed.sum():,} of the {failed.size:,} test episodes gave NaN or infinity, "
             f"the first with seed {first_failed_seed(failed, seeds)}; the score leaves them out"
         )
-    return Score.of(returns)
+    return Score.of(returns), returns.size
 
 
 def compare_with_compiled(

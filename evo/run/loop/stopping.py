@@ -21,7 +21,7 @@ class Progress(NamedTuple):
 
 def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
     history, first, since, validation = progress
-    if len(history) - since <= plateau.generations:
+    if len(history) - since <= plateau.generations or history[-1].env_steps < plateau.fewest_steps:
         return False
     latest = history[-1].validation
     gain = latest - history[-1 - plateau.generations].validation
@@ -57,7 +57,10 @@ def spent_budget(stopping: Stopping, progress: Progress) -> str | None:
         return "patience"
     if stopping.generations is not None and history[-1].generation >= stopping.generations:
         return "generations"
-    if stopping.seconds is not None and history[-1].seconds >= stopping.seconds:
+    latest, before = history[-1].env_steps, history[-2].env_steps if len(history) > 1 else 0
+    if stopping.steps is not None and latest + (latest - before) > stopping.steps:
+        return "steps"  # another generation like the last would not fit
+    if stopping.seconds is not None and history[-1].seconds >= stopping.search_seconds:
         return "time_limit"
     return None
 
@@ -67,6 +70,8 @@ def seconds_left(stopping: Stopping, history: list[Record]) -> float | None:
     latest, estimates = history[-1], []
     if stopping.seconds is not None:
         estimates.append(max(0, stopping.seconds - latest.seconds))
+    if stopping.steps is not None and latest.env_steps:
+        estimates.append(max(0, stopping.steps / latest.env_steps - 1) * latest.seconds)
     if stopping.generations is not None and len(history) > 1:
         recent = history[-10:]
         pace = (latest.seconds - recent[0].seconds) / (len(recent) - 1)

@@ -19,7 +19,7 @@ from ...tasks.task import zero_noise
 from .scoring import episode_seeds
 from .shaping import SurvivalRewards
 
-GENOMES, _EPISODES, _RECORDED_STEPS = 16, 2, 500
+_RECORDED_STEPS = 500
 _MOST_VALUES = 2**22  # recorded at once, and kept in all
 
 Play = Callable[[Population, Interface, range, Array | None], Outcome]
@@ -35,6 +35,7 @@ class Measurement(NamedTuple):
 @dataclass(frozen=True)
 class WarmUp:
     networks: Population
+    episodes: int  # that each plays, and how often they do
     play: Play
     seed: int
 
@@ -62,8 +63,8 @@ class WarmUp:
         return best if gain > 2 * max(whole.best_return - baseline, 0) else whole
 
     def _standardise(self, interface: Interface) -> Measurement:
-        """Twice, because unscaled observations can saturate the networks into a constant action."""
-        for attempt in range(2):
+        """Again, because unscaled observations can saturate the networks into a constant action."""
+        for attempt in range(self.episodes):
             inputs, returns, steps, rewards = self._sample(interface, self._seeds(attempt))
             interface = standardised(interface, inputs, self.networks.layout.biased)
         survival_rewards = SurvivalRewards.measured(rewards, steps)
@@ -78,10 +79,10 @@ class WarmUp:
         """
         noise = zero_noise(interface, len(seeds), _RECORDED_STEPS)
         recorded = len(seeds) * _RECORDED_STEPS * (interface.inputs + interface.outputs)
-        at_once = min(max(1, _MOST_VALUES // recorded), GENOMES)
-        most_rows = _MOST_VALUES // interface.inputs * at_once // GENOMES
+        at_once = min(max(1, _MOST_VALUES // recorded), len(self.networks))
+        most_rows = _MOST_VALUES // interface.inputs * at_once // len(self.networks)
         parts = []
-        for first in range(0, GENOMES, at_once):
+        for first in range(0, len(self.networks), at_once):
             some = self.networks.take(slice(first, first + at_once))
             outcome = Outcome(*map(some.device.to_host, self.play(some, interface, seeds, noise)))
             lived = np.argwhere(np.arange(_RECORDED_STEPS) < outcome.steps[..., None])
@@ -93,7 +94,7 @@ class WarmUp:
         return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
     def _seeds(self, attempt: int) -> range:
-        return episode_seeds(self.seed, "warm-up", _EPISODES, attempt)
+        return episode_seeds(self.seed, "warm-up", self.episodes, attempt)
 
 
 def _best_mean(returns: Array) -> float:

@@ -22,4 +22,4 @@ class Ppo(Gradient):
     """It breeds nothing. A run trains the learners, and puts them into each population."""
 
     Options = PpoOptions
-    run_defaults: ClassVar[dict[str, Any]] = {"population": 4, "finalist_episodes": 0}
+    run_defaults: ClassVar[dict[str, Any]] = {"population": None, "finalist_episodes": 0}

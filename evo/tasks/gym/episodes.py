@@ -2,6 +2,7 @@
 
 import copy
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -75,6 +76,8 @@ class _Slots:
         self._use_masks(NOTHING_MASKED)
 
     def play(self) -> Outcome:
+        if time.time() > self.chunk.rules.deadline:
+            return self.outcome
         self.act()  # any compiling happens before the heartbeat's clock starts
         try:
             for slot in range(len(self.genomes)):
@@ -99,10 +102,10 @@ class _Slots:
         """After a simulator's step the caches are cold and each call shows, so this is long."""
         interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
         decode, calling = interface.actions.decode, self.heartbeat.calling
-        recorded = self.recorded_steps
+        recorded, deadline = self.recorded_steps, self.chunk.rules.deadline
         episode = None
         try:
-            while live:
+            while live and time.time() < deadline:
                 episode = None
                 for episode in tuple(live.values()) if self.act() < 0 else self._end_those_at_nan():
                     calling(episode.seed)

@@ -1,20 +1,25 @@
 """The Gymnasium evaluator: any environment, stepped from Python by a pool of workers."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
 from itertools import product
 
+from ...arrays import Array
 from ...kernels.cpu.device import Cpu
+from ...kernels.device import Outcome
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
 from ..parallel.jobs import Pool, PooledEvaluator, Rules, play_in_chunks
-from ..task import Descriptors, Listener, trial_genes, zero_noise
+from ..task import Descriptors, Listener, OutOfTime, Seeds, trial_genes, zero_noise
 from .survey import Survey
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
+_FEWEST_TESTED, _FEW_STEPS = 2, 4
 
 _REBUILT = (
     "remembers earlier episodes after a seeded reset, so a new one is built for each episode; the "
@@ -45,6 +50,35 @@ class GymnasiumEvaluator(PooledEvaluator):
         self._listener, self._is_prepared = listener, trusted
         self._tests_in_turn = self._survey.is_endless
 
+    def stop_in(self, seconds: float) -> None:
+        self._rules = replace(self._rules, deadline=time.time() + seconds)
+
+    def play(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        outcome = super().play(population, interface, seeds, noise)
+        if _was_cut_off(outcome).any():
+            raise OutOfTime
+        return outcome
+
+    def test(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        """Later episodes that did end are left out too, or short ones would count for more."""
+        outcome = super().test(population, interface, seeds, noise)
+        if not (is_cut := _was_cut_off(outcome).any(axis=0)).any():
+            return outcome
+        if (played := int(is_cut.argmax())) >= _FEWEST_TESTED:
+            return Outcome(*(array[:, :played] for array in outcome))
+        self.stop_in(math.inf)
+        return super().test(population, interface, seeds[:_FEWEST_TESTED])
+
+    def _confirm(
+        self, population: Population, interface: Interface, seeds: Seeds, max_steps: int
+    ) -> None:
+        max_steps = min(max_steps, _FEW_STEPS) if self._survey.is_slow else max_steps
+        super()._confirm(population, interface, seeds, max_steps)
+
     def _test_rules(self) -> Rules:
         """What an environment carries from one episode to the next counts in the user's loop."""
         in_turn = replace(self._rules, slots=1, cycle=1, in_turn=True)
@@ -53,6 +87,9 @@ class GymnasiumEvaluator(PooledEvaluator):
     def _prepare(self, interface: Interface) -> None:
         """Find the cheapest rules under which some episodes go, step for step, as they do alone."""
         super()._prepare(interface)
+        if self._survey.is_slow:  # the safest rules give the same episodes, and cost it little
+            self._rules = replace(self._rules, slots=1, rebuild=True)
+            return
         replay, moves_on = self._replayer(interface), self._rules.cycle > 1
         alone = replay(1, False, True)
         for side_by_side, rebuild in product([True, False], [True] if moves_on else [False, True]):
@@ -93,3 +130,9 @@ class GymnasiumEvaluator(PooledEvaluator):
             return [sha256(array[::order, ::order].tobytes()).digest() for array in outcome]
 
         return replay
+
+
+def _was_cut_off(outcome: Outcome) -> Array:
+    """An episode that fails as it is reset has no steps either, but returns NaN."""
+    is_cut: Array = (outcome.steps == 0) & (outcome.returns == 0)
+    return is_cut

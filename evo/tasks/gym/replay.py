@@ -21,6 +21,7 @@ from ..task import Listener, require_same_spaces
 from .episodes import checked_reward
 from .spaces import interface_of
 from .spec import DEFAULT_MAX_STEPS, Env, EnvironmentSpec, time_limit
+from .vector import vector_env_of
 
 _HOW_TO_RENDER = (
     'have its render() return a uint8 [height, width, 3] array in the mode "rgb_array", or give a '
@@ -89,6 +90,9 @@ def rendered_episode(
 ) -> Iterator[Episode]:
     note_imports([settings.task, *settings.wrappers], listener.note)
     spec = EnvironmentSpec.of(settings)
+    if vector := vector_env_of(spec):
+        vector.close()
+        raise UsageError("a VectorEnv is not replayed; give one of its kind with --set task=...")
     with closing(spec.make()) as plain:
         seen, modes = policy.interface.observations, _modes(plain)
         interface = interface_of(plain, policy.interface.memory, earlier=seen)

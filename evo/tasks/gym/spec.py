@@ -87,6 +87,12 @@ class EnvironmentSpec:
                 raise UsageError(
                     f"{cause}; correct env_kwargs, or set inputs and outputs for a fitness function"
                 ) from None
+        if isinstance(built, gymnasium.vector.VectorEnv):
+            built.close()
+            raise UsageError(
+                "the task made a VectorEnv, whose factory must take num_envs; to play a champion, "
+                "give a single environment as its task"
+            )
         if not isinstance(built, CompiledEnv | gymnasium.Env):
             raise UsageError(
                 f"the task made a {type(built).__name__}, which is no gymnasium.Env; subclass "

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import pickle
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from .spec import EnvironmentSpec
 _STEPS, _REPEATS = 16, 8
 _LONGEST_CYCLE, _USED_OF_ENDLESS = 2048, 256
 _NO_SEED = -1
+_SLOW_SECONDS = 0.004  # a step
 _WIDELY = 0.2  # of the range of an entry
 
 
@@ -29,6 +31,7 @@ class Survey:
     learning_wrapper: str | None = None  # the name of one that learns from what it has seen
     cycle: int = 1  # it moves on at each reset, through so many places
     is_endless: bool = False  # it has more places than `cycle`
+    is_slow: bool = False  # so that further trials would take long
 
 
 def survey(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:
@@ -43,6 +46,7 @@ def survey(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:
             found.learning_wrapper = trial.normaliser()
             traces = list(itertools.islice(trial.repeats(), _REPEATS))
         found.observations = trial.observations
+        found.is_slow = bool(np.median(trial.step_seconds) > _SLOW_SECONDS)
         changed = [n for n, trace in enumerate(traces) if not _same(trace, traces[0])]
         if found.learning_wrapper or not changed:
             return found
@@ -69,6 +73,7 @@ class _Trial:
         self.env = spec.make()
         self._interface = interface_of(self.env, picture_size=spec.picture_size)
         self.observations: list[Any] = []  # the first few
+        self.step_seconds: list[float] = []
 
     def close(self) -> None:
         self._heartbeat.calling(_NO_SEED)
@@ -93,7 +98,9 @@ class _Trial:
         random, rows = np.random.default_rng(seed), [self._row(observation, 0)]
         for _ in range(_STEPS):
             self._heartbeat.calling(seed)
-            observation, reward, *ends, info = self.env.step(self._action(random, info))
+            action, began = self._action(random, info), time.perf_counter()
+            observation, reward, *ends, info = self.env.step(action)
+            self.step_seconds.append(time.perf_counter() - began)
             rows.append(self._row(observation, reward))
             if any(ends):
                 break

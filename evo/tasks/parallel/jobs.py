@@ -1,5 +1,6 @@
 """The unit of work for another process, here or on a cluster: a chunk of whole episodes."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -31,6 +32,7 @@ class Rules:
     descriptors: Descriptors = None
     cycle: int = 1  # it moves on at each reset, through so many; a seed picks where to begin
     in_turn: bool = False  # one new environment plays a whole chunk
+    deadline: float = math.inf  # by time.time; an episode that it cuts off shows no steps
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,9 @@ class PooledEvaluator(Evaluator):
         self._confirm(population, interface, seeds, self._rules.max_steps)
         if not self._is_prepared:
             self._prepare(interface)
-        return play_in_chunks(self._pool, population, interface, seeds, self._test_rules(), noise)
+        rules = self._test_rules()
+        given = self._pool, population, interface, seeds, rules, noise
+        return play_in_chunks(*given, in_order=rules.deadline < math.inf)
 
     def _prepare(self, interface: Interface) -> None:
         self._is_prepared = True
@@ -134,7 +138,7 @@ class PooledEvaluator(Evaluator):
     ) -> None:
         network = Population._of(population.genome(0), population.layout, Cpu())
         seeds = seeds[:_COMPARED_EPISODES]
-        rules = replace(self._rules, max_steps=max_steps, slots=1, rebuild=True)
+        rules = replace(self._rules, max_steps=max_steps, slots=1, rebuild=True, deadline=math.inf)
         noise = zero_noise(interface, len(seeds), min(max_steps, _COMPARED_STEPS))
         self._pool.confirm(
             lambda pool: play_in_chunks(pool, network, interface, seeds, rules, noise, shared=False)
@@ -152,8 +156,13 @@ def play_in_chunks(
     rules: Rules,
     noise: Array | None = None,
     shared: bool = True,
+    in_order: bool = False,
 ) -> Outcome:
-    """Unless `shared`, one member of the pool plays everything."""
+    """Unless `shared`, one member of the pool plays everything.
+
+    `in_order`, the chunks are small, so that what a deadline cuts off are the last episodes, and
+    never the first two.
+    """
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
     noise = zero_noise(interface, len(seeds)) if noise is None else noise
     shared &= not rules.in_turn
@@ -165,10 +174,13 @@ def play_in_chunks(
             # Chunks shrink towards the end, so that workers finish together.
             left = total - first
             share = max(left // (2 * pool.size), grain) if shared and pool.size > 1 else left
+            share = min(share, rules.slots + first // 16) if in_order and shared else share
             genomes, episodes = np.divmod(first + np.arange(min(share, left, most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
             networks = population.layout, needed, genomes - genomes[0]
-            yield Chunk(*networks, chosen, noise[episodes], interface, rules)
+            is_exempt = in_order and shared and first < 2
+            own = replace(rules, deadline=math.inf) if is_exempt else rules
+            yield Chunk(*networks, chosen, noise[episodes], interface, own)
             first += len(genomes)
 
     outcomes = pool.map(chunks(), total)

@@ -161,8 +161,7 @@ class Workers(Pool):
             if worker.process.poll() is not None:
                 raise worker.cause_of_death(self._stall_timeout)
         done = sum(read_heartbeat(worker.heartbeat).finished for worker in self._workers)
-        if jobs:
-            self._listener.working(max(0, done - self._done_before), jobs)
+        self._listener.working(max(0, done - self._done_before), jobs)
 
     def _start(self) -> None:
         for _ in range(self.size):

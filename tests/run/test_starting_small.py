@@ -1,0 +1,119 @@
+"""The default search where steps are dear, and the budgets of steps and of time."""
+
+import time
+from typing import ClassVar
+
+import gymnasium
+import numpy as np
+import pytest
+from helpers import outcome_of, small_run
+
+import evo
+from evo import tape
+from evo.run.loop.starting_small import GrowingEvolution
+from evo.training.unrolling import unrolled
+
+QUIET = {"progress": False, "device": "cpu"}
+
+
+class Recall(gymnasium.Env):
+    """It shows a card, and pays for naming the one that it showed `delay` steps before."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+    steps: ClassVar[list] = []
+
+    def __init__(self, delay=0, length=8, pay=1.0):
+        self.delay, self.length, self.pay = delay, length, pay
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cards = [int(self.np_random.integers(2))]
+        return self.cards[-1], {}
+
+    def step(self, action):
+        self.steps.append(1)
+        is_right = len(self.cards) > self.delay and action == self.cards[-1 - self.delay]
+        self.cards.append(int(self.np_random.integers(2)))
+        return self.cards[-1], self.pay * is_right, len(self.cards) > self.length, False, {}
+
+
+def test_it_learns_in_few_steps_and_keeps_its_budget(no_workers):
+    Recall.steps.clear()
+    spent = []
+    few = {"steps": 3000, "max_steps": 8, "test_episodes": 50}
+    result = evo.evolve(Recall, callback=lambda _: spent.append(len(Recall.steps)), **few, **QUIET)
+    assert (result.score, result.stopped_by) == (8, "steps")
+    assert result.history[0].env_steps < 200 < 2000 < result.env_steps <= 3000
+    assert spent[-1] - spent[0] == result.env_steps - result.history[0].env_steps
+
+
+def test_any_strategy_keeps_a_budget_of_steps():
+    result = small_run(generations=None, steps=100_000)
+    assert (result.stopped_by, 80_000 < result.env_steps <= 100_000) == ("steps", True)
+    with pytest.raises(evo.UsageError, match="steps are an environment's"):
+        small_run(lambda network: 0, inputs=1, outputs=1, steps=5, batched=False, workers=1)
+
+
+def test_memory_learns_through_time(no_workers):
+    settings = {"memory": 4, "steps": 12_000, "max_steps": 8, "test_episodes": 100}
+    assert evo.evolve(Recall, env_kwargs={"delay": 2}, **settings, **QUIET).score > 5.5  # of 6
+
+
+def test_unrolling_is_stepping_and_has_the_right_gradient():
+    population = evo.Search(5, 4, layers=[3, 3], population=2).ask().take([0])
+    inputs, goes_on = np.random.default_rng(0).normal(size=(6, 2, 5)), np.ones((6, 2, 1))
+    goes_on[2, 1], memory, expected = 0, inputs[0, :, 3:], []
+    for seen, kept in zip(inputs, goes_on, strict=True):
+        outputs = population(np.hstack([seen[:, :3], memory]))[0]
+        memory = np.tanh(outputs[:, 2:]) * kept
+        expected.append(outputs[:, :2])
+
+    def outputs_of(genes):
+        return unrolled(genes, population.layout, 2, inputs, goes_on)
+
+    genes, nudge = np.float64(population.genes), np.random.default_rng(1).normal(0, 1e-6, 46)
+    np.testing.assert_allclose(outputs_of(genes), expected, atol=1e-4)
+    gradient = tape.grad(lambda genes: outputs_of(genes)[-1].sum())(genes)
+    change = (outputs_of(genes + nudge) - outputs_of(genes - nudge))[-1].sum() / 2
+    assert gradient[0] @ nudge == pytest.approx(change, rel=1e-4)
+
+
+def test_short_episodes_are_tested_by_the_thousand(no_workers):
+    result = evo.evolve("Blackjack-v1", steps=3000, **QUIET)
+    assert result.standard_error < 0.01
+    assert result.policy.info["test_episodes"] == result.test_episodes > 10_000
+
+
+def test_neither_a_resume_nor_the_workers_change_it_and_evolution_takes_over_from_a_stall():
+    def is_evolving(record):
+        return record.best != record.lower_quartile
+
+    settings = {
+        "env_kwargs": {"length": 3},
+        "max_steps": 500,
+        "evolve_after": 1,
+        "test_episodes": 9,
+    }
+    whole = evo.evolve(Recall, workers=3, callback=is_evolving, **settings, **QUIET)
+    assert whole.history[-2].env_steps > 2**14
+    assert whole.evaluations - whole.history[-2].evaluations >= 128
+    broken = evo.evolve(Recall, generations=2, workers=1, **settings, **QUIET).out
+    evo.resume(broken, generations=whole.generations, progress=False)
+    assert outcome_of(broken) == outcome_of(whole.out)
+
+
+def test_a_generation_that_the_time_limit_cuts_is_dropped_and_the_test_plays_what_fits(
+    no_workers, monkeypatch, capsys
+):
+    """The clock is made up: it goes on by a hundredth of a second at each step."""
+    Recall.steps.clear()
+    for clock in ("time", "perf_counter"):
+        monkeypatch.setattr(time, clock, lambda: len(Recall.steps) / 100)
+    monkeypatch.setattr(GrowingEvolution, "test_episodes", 1000)
+    result = evo.evolve(Recall, max_steps=8, time_limit=60, **QUIET)
+    assert (result.stopped_by, 55 < len(Recall.steps) / 100 < 61) == ("time_limit", True)
+    assert 2 <= result.test_episodes < 100
+    assert f"room for {result.test_episodes} of the 1,000 test episodes" in capsys.readouterr().err
+    assert evo.evaluate(result.out).episodes == result.test_episodes
+    longer = evo.evolve(Recall, max_steps=8, generations=result.generations, **QUIET)
+    assert outcome_of(longer.out)[1] == outcome_of(result.out)[1]
