@@ -1,8 +1,10 @@
 """What the experiments share."""
 
+import json
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,14 @@ def print_machine() -> None:
 
 def peer_command(python: str, peer: str, *args: Any) -> list[str]:
     return [python, str(Path(__file__).with_name("peers") / f"{peer}_search.py"), *map(str, args)]
+
+
+def launched(task: str, *flags: str, **options: Any) -> tuple[dict[str, Any], float]:
+    """What a run reports, and its seconds from launch to exit."""
+    began, command = time.perf_counter(), [*EVOLVE, "run", task, "--json", *flags]
+    done = subprocess.run(command, check=True, capture_output=True, text=True, **options)
+    print(*(line for line in done.stderr.splitlines(keepends=True) if "warning:" in line), end="")
+    return json.loads(done.stdout.splitlines()[-1]), time.perf_counter() - began
 
 
 def evolve_briefly(task: Any, **settings: Any) -> evo.Result:

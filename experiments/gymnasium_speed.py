@@ -118,7 +118,7 @@ def compare(task: str, evaluator: str, strategy: str, seconds: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tasks", nargs="*", default=["LunarLander-v3", "Hopper-v5"])
+    parser.add_argument("tasks", nargs="*", default=["LunarLander-v3"])
     parser.add_argument("--seconds", type=float, default=45, help="of evo's, for each comparison")
     parser.add_argument("--evaluators", nargs="+", default=list(BASELINES))
     parser.add_argument("--strategy", default="ga", help="auto adds an opening, or tuning")

@@ -4,16 +4,13 @@
 """
 
 import argparse
-import json
 import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import EVOLVE, print_machine, steps_per_second
+from common import launched, print_machine, steps_per_second
 
 TIME_LIMITS = {
     "InvertedPendulum": 20,
@@ -32,14 +29,6 @@ OWN = {
     "rover": ["Ant-v5", "--env-arg=healthy_z_range=[0.3, 1]", "--env-arg=ctrl_cost_weight=0.05"],
     "worm": ["HalfCheetah-v5"],
 }
-
-
-def launched(task: str, *flags: str, **options: Any) -> tuple[dict[str, Any], float]:
-    """What a run reports, and its seconds from launch to exit."""
-    began, command = time.perf_counter(), [*EVOLVE, "run", task, "--json", *flags]
-    done = subprocess.run(command, check=True, capture_output=True, text=True, **options)
-    print(*(line for line in done.stderr.splitlines(keepends=True) if "warning:" in line), end="")
-    return json.loads(done.stdout.splitlines()[-1]), time.perf_counter() - began
 
 
 def briefly(task: str, **options: Any) -> float:

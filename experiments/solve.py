@@ -24,7 +24,7 @@ GOALS = {
     "MountainCarContinuous-v0": 90,
     "Pendulum-v1": -150,  # Gymnasium sets none; perfect play scores about -138
 }
-FURTHER_GOALS = {"evo/CartPoleSwingUp-v0": 920, "Swimmer-v5": 340, "Hopper-v5": 2500}
+FURTHER_GOALS = {"evo/CartPoleSwingUp-v0": 920}
 
 
 def fresh_score(task: str, policy: evo.Policy, episodes: int) -> float:

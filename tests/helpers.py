@@ -69,7 +69,7 @@ class Notes(list):
 
     note = list.append
 
-    def working(self, done, total):
+    def working(self, done, total, calls=0):
         pass
 
 

@@ -51,7 +51,7 @@ def signature_of(function):
         return inspect.signature(function)
     except ValueError:
         parameters = re.search(r"\((.*)\)", function.__doc__.splitlines()[0])[1]
-        untyped = re.sub(r"\b(int|Py_ssize_t) (?=\w)|\\", "", parameters)
+        untyped = re.sub(r"\b(int|Py_ssize_t|str|tuple|bool) (?=\w)|\\", "", parameters)
         return inspect.signature(eval(f"lambda {untyped}: None"))
 
 

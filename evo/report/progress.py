@@ -44,6 +44,7 @@ class Progress:
         self._shown, self._animated = shown, shown and self._console.is_interactive
         self._began = self._shown_at = time.monotonic()
         self._summary = "starting"
+        self._first_calls: tuple[float, int] | None = None  # when, and how many
         self._batch = 0, 0  # episodes done, of how many
         self._batch_began = time.monotonic()
 
@@ -80,8 +81,12 @@ class Progress:
             self._shown_at = -float("inf")
         self._show(self._summary)
 
-    def working(self, done: int, total: int) -> None:
+    def working(self, done: int, total: int, calls: int = 0) -> None:
         now = time.monotonic()
+        if calls and self._summary.startswith("starting"):
+            since, before = self._first_calls = self._first_calls or (now, calls)
+            if calls > before:
+                self._summary = f"starting  {_rounded((calls - before) / (now - since))} steps/s"
         if done < self._batch[0] or total != self._batch[1]:
             self._batch_began = now
         self._batch = done, total

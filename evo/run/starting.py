@@ -41,8 +41,8 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     if earlier:
         request = checked_request(earlier.inherited(request) | dict(given))
     request = replace(request, env_kwargs=dict(with_model_found(request.env_kwargs)))
-    recorded = earlier and earlier.champion.info
-    seen = earlier and earlier.champion.interface.observations
+    recorded = earlier.champion.info if earlier else None
+    seen = earlier.champion.interface.observations if earlier else None
     task = _opened(request, observer, recorded, seen)
     if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
         task.close()  # an evaluator gathers descriptors only if it is opened to

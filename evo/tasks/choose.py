@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from ..arrays import Array
 from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
@@ -142,7 +143,7 @@ def _inspected(
         threshold = registration.reward_threshold
     with users_code("closing the environment"):
         env.close()
-    observed = np.empty((len(found.observations), interface.observations.width))
+    observed: Array = np.empty((len(found.observations), interface.observations.width))
     with suppress(ValueError, TypeError, LookupError):  # the run meets it again, and reports it
         for observation, row in zip(found.observations, observed, strict=True):
             interface.observations.encode(observation, row)
@@ -233,8 +234,8 @@ def _vector_task(
     interface = interface_of(single_spaces(env), settings.memory or 0, *front_end)
     for remark in () if earlier else remarks_on(interface.observations):
         listener.note(remark)
-    max_steps = _max_steps(settings, env.spec and env.spec.max_episode_steps, listener)
-    threshold = env.spec and env.spec.reward_threshold
+    max_steps = _max_steps(settings, getattr(env.spec, "max_episode_steps", None), listener)
+    threshold = getattr(env.spec, "reward_threshold", None)
     traits = Traits(
         Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold, batch=env.num_envs
     )

@@ -30,8 +30,8 @@ class Listener(Protocol):
 
     def note(self, message: str) -> None: ...
 
-    def working(self, done: int, total: int) -> None:
-        """Called a few times a second during a slow evaluation, counting episodes."""
+    def working(self, done: int, total: int, calls: int = 0) -> None:
+        """Called during a slow evaluation, with its episodes and any count of steps so far."""
 
 
 class Evaluator(Protocol):

@@ -68,15 +68,14 @@ class Learner:
         if self.regimen.rewards_may_be_sparse:
             self.critic_layout(self._layout).blocks[-1].of(critic[None])[...] *= 0.01
         noise = self.regimen.most_noise_after(_HEAD_START * is_trained)
+        mean_length = self._max_steps / self.regimen.first_length
         self.state = {
             "actor": actor[None],
             "critic": critic[None],
             "log_std": self._is_number[None] * np.float32(math.log(noise)),
             "inputs": np.array([np.zeros(inputs), np.ones(inputs)]),  # their mean and mean square
             "returns": np.array([0.0, 1.0]),  # their mean and deviation
-            "lengths": np.array(
-                [self._max_steps / self.regimen.first_length, self._max_steps]
-            ),  # mean, longest
+            "lengths": np.array([mean_length, self._max_steps]),  # mean, longest
             "rate": np.array([1e-3]),
             "head_start": np.array([_HEAD_START * is_trained]),
             "spread": np.array([0.0]),  # of the advantages, lately
@@ -210,9 +209,8 @@ class Learner:
         last[:, 0] += (mean - new_mean) / new_std
         self.state |= {"critic": critic, "returns": np.array([new_mean, new_std])}
         spread = advantages.std()
-        if (
-            self.regimen.rewards_may_be_sparse
-        ):  # a round with none must not magnify the critic's errors
+        if self.regimen.rewards_may_be_sparse:
+            # A round with none must not magnify the critic's errors.
             spread = max(spread, 0.9 * spread.dtype.type(self.state["spread"][0]))
             self.state["spread"] = np.array([spread])
         return (advantages - advantages.mean()) / (spread + 1e-30), (returns - new_mean) / new_std

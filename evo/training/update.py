@@ -46,7 +46,7 @@ class Update:
         self._state, self._exploration, self._regimen = state, exploration, regimen
         self._device, self._cells = device, layouts["actor"].outputs - exploration.outputs
         self._genes: dict[str, Any] = dict.fromkeys([*layouts, "log_std"], slice(None))
-        used = steps.inputs.any(axis=0)
+        used = np.asarray(steps.inputs.any(axis=0))
         used[len(used) - self._cells :] = True
         if layouts["actor"].layers and 0 < used.mean() < _FEW_INPUTS:
             steps = steps._replace(inputs=steps.inputs.compress(used, axis=1))

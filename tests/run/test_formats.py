@@ -40,6 +40,16 @@ def test_files_of_every_version_open_whole(sample):
     np.testing.assert_allclose(search.ask().biases, expected["next_biases"], atol=1e-4)
 
 
+def test_a_stored_champion_with_every_kind_of_observation_answers_the_same():
+    policy, expected = (
+        evo.load(STORED / "v5" / "mixed.safetensors"),
+        STORED / "v5" / "expected.json",
+    )
+    picture = np.arange(24 * 20 * 3).reshape(24, 20, 3) % 251
+    action = policy({"camera": picture, "grid": [[0, 3], [2, 1]], "mission": "go"})
+    np.testing.assert_allclose(action, json.loads(expected.read_text())["mixed"], atol=1e-5)
+
+
 def damaged_copies(content, random, count):
     foreign = [
         b"",

@@ -63,9 +63,11 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
 
 @pytest.mark.parametrize("strategy", BREEDERS)
 def test_reward_rises(strategy):
-    history = small_run(population=256, generations=60, **with_descriptors(strategy)).history
-    first, last = history[0], history[-1]
-    assert last.validation > first.validation + 40 and last.median > first.median
+    settings, gains = {"population": 256, "generations": 60} | with_descriptors(strategy), []
+    for seed in range(3):  # a lucky first generation leaves little to gain
+        first, *_, last = small_run(seed=seed, **settings).history
+        gains.append((last.validation - first.validation, last.median - first.median))
+    assert (np.median(gains, axis=0) > [100, 0]).all()
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", "CartPole-v1"])

@@ -10,6 +10,7 @@ from helpers import outcome_of, small_run
 
 import evo
 from evo import tape
+from evo.report.progress import Progress
 from evo.run.loop.starting_small import GrowingEvolution
 from evo.training.unrolling import unrolled
 
@@ -117,3 +118,12 @@ def test_a_generation_that_the_time_limit_cuts_is_dropped_and_the_test_plays_wha
     assert evo.evaluate(result.out).episodes == result.test_episodes
     longer = evo.evolve(Recall, max_steps=8, generations=result.generations, **QUIET)
     assert outcome_of(longer.out)[1] == outcome_of(result.out)[1]
+
+
+def test_the_pace_shows_before_the_first_generation(monkeypatch, capsys):
+    for seconds in (0, 1, 6):
+        monkeypatch.setattr(time, "monotonic", lambda seconds=seconds: seconds)
+        if not seconds:
+            progress = Progress(True)
+        progress.working(0, 2, calls=20 * seconds)
+    assert capsys.readouterr().err == "starting  20 steps/s  |  episode 0 of 2\n"

@@ -362,10 +362,10 @@ class Stilts(gymnasium.Env):
 
 
 def test_auto_opens_with_cma_for_several_motors_and_resumes_across_the_handover(no_workers):
-    settings = {"population": None, "episodes": 1, "finalist_episodes": 0, "hidden": 2}
+    settings = {"population": None, "episodes": 1, "hidden": 2}
     config = (small_run(Stilts, **settings, generations=1).out / "config.toml").read_text()
     assert "opening = 80" in config
-    settings |= {"opening": 3, "max_steps": 500}
+    settings |= {"opening": 3, "max_steps": 500, "finalist_episodes": 0}
     whole, part = (small_run(Stilts, **settings, generations=n) for n in (6, 2))
     for generations in (4, 5, 6):
         evo.resume(part.out, generations=generations, progress=False)

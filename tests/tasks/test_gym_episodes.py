@@ -151,7 +151,7 @@ def test_a_dict_is_read_by_key_and_nested_masks_by_part():
     [
         (spaces.Text(5), "Text is not supported"),
         (spaces.Tuple([spaces.Sequence(spaces.Discrete(2))]), "Sequence is not supported"),
-        (spaces.Box(0, 255, (96, 96, 3), np.uint8), "is an image"),
+        (spaces.Box(-9, 9, (96, 96, 3)), "only a picture, from 0 to 1 or to 255, is pooled"),
         (spaces.Discrete(10**12), "takes 1,000,000,000,000 nodes"),
     ],
 )

@@ -17,21 +17,25 @@ _VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of steps; more only for en
 _TRAINING_PER_VALIDATION = 4
 _FEWEST_EPISODES, _ENOUGH_EPISODES = 2, 32
 _TEST_STEPS, _TEST_EPISODES = 100_000, (100, 20_000)
+_TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
 _STARTS = 2**26
 
 
 class GrowingEvolution(LearningEvolution):
     @property
     def validation_episodes(self) -> int:
-        known = self.champion and self.champion.returns
+        known = self.champion.returns if self.champion else None
         fewest = self.settings.validation_episodes or _FEWEST_EPISODES
         return fewest if known is None else len(known)
 
     @property
     def test_episodes(self) -> int:
-        """Short episodes are cheap, so there are many."""
-        by_length = int(np.clip(_TEST_STEPS / self._episode_length, *_TEST_EPISODES))
-        return self.settings.test_episodes or by_length
+        """There are many where they are both short and noisy."""
+        assert self.champion
+        known, wanted = self.champion.validation, _TEST_STEPS / self._episode_length
+        if known.score:
+            wanted = min(wanted, (known.deviation / (_TEST_PRECISION * known.score)) ** 2)
+        return self.settings.test_episodes or int(np.clip(wanted, *_TEST_EPISODES))
 
     @property
     def _episode_length(self) -> float:

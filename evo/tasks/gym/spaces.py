@@ -60,7 +60,8 @@ def _checked(space: Space, role: str) -> Space:
 def _observed(space: object, size: int, sample: Sequence[Any], is_part: bool = False) -> Space:
     if parts := _parts_of(space):
         own = [_observed(parts[key], size, [each[key] for each in sample], True) for key in parts]
-        return Group(own, list(parts) if isinstance(space, spaces.Dict) else None)
+        if is_part or any(part.width for part in own):  # otherwise `_converted` names the cause
+            return Group(own, list(parts) if isinstance(space, spaces.Dict) else None)
     if isinstance(space, spaces.Box) and space.low.ndim > 1 and size:
         return _codes(space, sample) or _picture(space, size) or _converted(space, "observation")
     arrays = spaces.Box | spaces.MultiBinary | spaces.Discrete | spaces.MultiDiscrete

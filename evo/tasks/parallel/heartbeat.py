@@ -1,6 +1,6 @@
 """A small file in which a worker shows what it is doing, even when it hangs or dies.
 
-It starts with two numbers, mapped into the worker's memory so that a step costs no system call.
+It starts with three numbers, mapped into the worker's memory so that a step costs no system call.
 After them Python's fault handler writes a traceback, if the worker crashes or stalls.
 """
 
@@ -12,12 +12,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-_NUMBERS = struct.Struct("qq")  # episodes finished, and the current seed or -1
+_NUMBERS = struct.Struct("qqq")  # episodes finished, the current seed or -1, and calls so far
 
 
 class WorkerStatus(NamedTuple):
     finished: int
     seed: int | None
+    calls: int
     dump: str
 
 
@@ -26,7 +27,7 @@ class HeartbeatFile:
 
     def __init__(self, path: Path, stall_timeout: float) -> None:
         self._file = path.open("r+b", buffering=0)
-        self._file.write(_NUMBERS.pack(0, -1))
+        self._file.write(_NUMBERS.pack(0, -1, 0))
         self._numbers = memoryview(mmap.mmap(self._file.fileno(), _NUMBERS.size)).cast("q")
         self._timeout, self._slack = stall_timeout, min(1, stall_timeout / 4)
         self._renew_at = 0.0
@@ -34,6 +35,7 @@ class HeartbeatFile:
 
     def calling(self, seed: int) -> None:
         self._numbers[1] = seed
+        self._numbers[2] += 1
         # The watchdog is a C thread, so it needs no GIL; restarting it is too slow for every step.
         if (now := time.monotonic()) > self._renew_at:
             self._renew_at = now + self._slack
@@ -52,11 +54,12 @@ class HeartbeatFile:
 def read_heartbeat(path: Path) -> WorkerStatus:
     try:
         content = path.read_bytes()
-        finished, seed = _NUMBERS.unpack_from(content)
+        finished, seed, calls = _NUMBERS.unpack_from(content)
     except (FileNotFoundError, struct.error):  # not begun yet, or swept away with old temporaries
-        return WorkerStatus(0, None, "")
+        return WorkerStatus(0, None, 0, "")
     dump = content[_NUMBERS.size :].decode(errors="replace")
     # Of all the threads, only the main one, which is dumped last, runs the user's code.
     parts = re.split(r"\n+(?=(?:Current t|T)hread 0x|Extension modules)", dump)
     stacks = [part for part in parts if "hread 0x" in part]
-    return WorkerStatus(finished, None if seed < 0 else seed, "\n".join(parts[:1] + stacks[-1:]))
+    dump = "\n".join(parts[:1] + stacks[-1:])
+    return WorkerStatus(finished, None if seed < 0 else seed, calls, dump)

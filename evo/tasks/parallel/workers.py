@@ -160,8 +160,9 @@ class Workers(Pool):
         for worker in self._workers:
             if worker.process.poll() is not None:
                 raise worker.cause_of_death(self._stall_timeout)
-        done = sum(read_heartbeat(worker.heartbeat).finished for worker in self._workers)
-        self._listener.working(max(0, done - self._done_before), jobs)
+        statuses = [read_heartbeat(worker.heartbeat) for worker in self._workers]
+        done = sum(status.finished for status in statuses) - self._done_before
+        self._listener.working(max(0, done), jobs, sum(status.calls for status in statuses))
 
     def _start(self) -> None:
         for _ in range(self.size):
@@ -194,7 +195,7 @@ class _Worker:
             self.process.stdin.flush()
 
     def cause_of_death(self, stall_timeout: float) -> EvoError:
-        _, seed, dump = read_heartbeat(self.heartbeat)
+        _, seed, _, dump = read_heartbeat(self.heartbeat)
         where = "as it started" if seed is None else f"in the episode with seed {seed}"
         if dump.startswith("Timeout"):
             cause = (

@@ -60,7 +60,7 @@ class Host(WorkerPlugin):
     def note(self, message: str) -> None:
         pass
 
-    def working(self, done: int, total: int) -> None:
+    def working(self, done: int, total: int, calls: int = 0) -> None:
         """Called as a chunk is played, which is the chance to abandon it."""
         if self._ended:
             raise EvoError(_ENDED)
