@@ -14,6 +14,7 @@ from .compiling import remembered
 from .lanes import LANES, WIDEST
 
 _VECTOR, _TRUTHS = f"<{WIDEST} x float>", f"<{WIDEST} x i1>"
+_POINTER = f"{_VECTOR}*"  # the LLVM of Numba 0.61 does not read `ptr`
 _CALLS = {"sqrt": "sqrt", "floor": "floor", "abs": "fabs"}
 
 
@@ -45,7 +46,7 @@ def _loaded(dynamics: TracedDynamics) -> Any:
 def _source(lines: dict[int, Line]) -> str:
     """LLVM's assembly. The tracer has done what its optimiser would, and far sooner."""
     calls = [f"declare {_VECTOR} @llvm.{name}.v{WIDEST}f32({_VECTOR})" for name in _CALLS.values()]
-    memories = ", ".join(f"ptr noalias %{memory}" for memory in MEMORIES)
+    memories = ", ".join(f"{_POINTER} noalias %{memory}" for memory in MEMORIES)
     counters = [f"%count{n} = alloca i32" for n, line in lines.items() if line[0] == "repeat"]
     blocks: list[int] = []
     body = [text for number in lines for text in _statements(number, lines, blocks)]
@@ -59,8 +60,8 @@ def _statements(n: int, lines: dict[int, Line], blocks: list[int]) -> Iterator[s
     for index, part in enumerate(parts):
         names.append(name := f"%v{n}.{index}")
         if isinstance(part, Place):
-            first = part.row * (WIDEST if part.memory == SCRATCH else LANES)
-            yield f"{name} = getelementptr float, ptr %{part.memory}, i64 {first}"
+            vector = part.row * (1 if part.memory == SCRATCH else LANES // WIDEST)
+            yield f"{name} = getelementptr {_VECTOR}, {_POINTER} %{part.memory}, i64 {vector}"
         elif isinstance(part, Result) and part.negated:
             yield f"{name} = fneg contract {_VECTOR} %v{part.line}"
         else:
@@ -74,12 +75,12 @@ def _statements(n: int, lines: dict[int, Line], blocks: list[int]) -> Iterator[s
         yield f"%less{n} = fcmp olt {_VECTOR} {names[0]}, {names[1]}"
         yield f"%v{n} = select {_TRUTHS} %less{n}, {_VECTOR} {names[2]}, {_VECTOR} {names[3]}"
     elif operation == "load":
-        yield f"%v{n} = load {_VECTOR}, ptr {names[0]}, align {4 * WIDEST}"
+        yield f"%v{n} = load {_VECTOR}, {_POINTER} {names[0]}, align {4 * WIDEST}"
     elif operation == "store":
-        yield f"store {_VECTOR} {names[1]}, ptr {names[0]}, align {4 * WIDEST}"
+        yield f"store {_VECTOR} {names[1]}, {_POINTER} {names[0]}, align {4 * WIDEST}"
     elif operation == "repeat":
         blocks.append(n)
-        yield f"store i32 {parts[0]}, ptr %count{n}\nbr label %in{n}\nin{n}:"
+        yield f"store i32 {parts[0]}, i32* %count{n}\nbr label %in{n}\nin{n}:"
     elif operation in ("when_any", "leave_unless_any"):
         blocks += [n] * (operation == "when_any")
         yield f"%lanes{n} = fcmp ogt {_VECTOR} {names[0]}, zeroinitializer"
@@ -87,8 +88,8 @@ def _statements(n: int, lines: dict[int, Line], blocks: list[int]) -> Iterator[s
         yield f"%any{n} = icmp ne i{WIDEST} %bits{n}, 0"
         yield f"br i1 %any{n}, label %in{n}, label %after{blocks[-1]}\nin{n}:"
     elif lines[opener := blocks.pop()][0] == "repeat":
-        yield f"%were{n} = load i32, ptr %count{opener}\n%left{n} = sub i32 %were{n}, 1"
-        yield f"store i32 %left{n}, ptr %count{opener}\n%more{n} = icmp sgt i32 %left{n}, 0"
+        yield f"%were{n} = load i32, i32* %count{opener}\n%left{n} = sub i32 %were{n}, 1"
+        yield f"store i32 %left{n}, i32* %count{opener}\n%more{n} = icmp sgt i32 %left{n}, 0"
         yield f"br i1 %more{n}, label %in{opener}, label %after{opener}\nafter{opener}:"
     else:
         yield f"br label %after{opener}\nafter{opener}:"
