@@ -25,6 +25,7 @@ class Regimen:
     critic_stride: int = 2  # the critic skips steps, since neighbours have much the same return
     rewards_may_be_sparse: bool = False
     settling_steps: float = 3e6  # over which the noise begins to fall, and the discount to rise
+    settling_power: float = 0.25
 
     def round_after(self, steps: int) -> float:
         fewest = min(self.fewest_steps, self.first_steps + steps)
@@ -36,8 +37,8 @@ class Regimen:
         return 1 - 1 / horizon if self.discount is None else self.discount
 
     def most_noise_after(self, steps: int) -> float:
-        """The entropy bonus keeps a learner exploring, and this makes it settle."""
-        return float(self.first_noise / (1 + steps / self.settling_steps) ** 0.25)
+        """It starts high, to explore, and this makes a learner settle."""
+        return float(self.first_noise / (1 + steps / self.settling_steps) ** self.settling_power)
 
 
 FOR_DEAR_STEPS = Regimen(
@@ -50,8 +51,10 @@ FOR_DEAR_STEPS = Regimen(
     epochs=7,
     minibatches=13,
     target_kl=0.04,
+    entropy=0,
     choice_entropy=0.04,
     critic_stride=1,
     rewards_may_be_sparse=True,
     settling_steps=3e5,
+    settling_power=0.75,
 )

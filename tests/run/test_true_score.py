@@ -117,10 +117,14 @@ def test_a_time_stamp_is_learnt_as_a_small_number_is(no_workers):
 
 @pytest.mark.parametrize("bounds", [(-1000, 1000), (-2, 1e5)])
 def test_wide_bounds_do_no_harm(no_workers, bounds):
-    tight = small_run(partial(Balance, -1, 1), max_steps=30, **LEARNING)
-    wide = small_run(partial(Balance, *bounds), max_steps=30, **LEARNING | {"generations": 45})
-    print("tight and wide:", tight.score, wide.score)
-    assert wide.score > 1.1 * tight.score
+    ratios = []
+    for seed in range(3):
+        settings = LEARNING | {"max_steps": 30, "seed": seed}
+        tight = small_run(partial(Balance, -1, 1), **settings)
+        wide = small_run(partial(Balance, *bounds), **settings | {"generations": 45})
+        ratios.append(wide.score / tight.score)
+    print("wide costs, over tight:", ratios)
+    assert np.median(ratios) < 1.1
     assert gap(wide, wrappers.TimeLimit(Balance(*bounds), 30)) < 3
 
 

@@ -282,7 +282,11 @@ def _learning(settings: Settings, traits: Traits) -> Learning:
             "ppo trains on an environment, and needs no tune_every; use another strategy"
         )
     options = settings.strategy_class.Options(**settings.options)
-    regimen = replace(FOR_DEAR_STEPS, fewest_episodes=max(2, traits.batch))
+    # An advantage follows real rewards for so many steps, and then trusts the critic.
+    reach = min(max((traits.max_steps or 1000) / 30, 7), 20)
+    regimen = replace(
+        FOR_DEAR_STEPS, fewest_episodes=max(2, traits.batch), trace_decay=1 - 1 / reach
+    )
     rounds, halving_steps = None, 1
     if traits.cost is Cost.ON_DEVICE:
         regimen, rounds, halving_steps = Regimen(), 8, 2500 * min(traits.max_steps or 1000, 1000)

@@ -26,8 +26,7 @@ class LearningEvolution(EpisodicEvolution):
             return super()._generation()
         population = search.ask()
         learners = list(map(self._learner, self.learners)) or self._first_learners(population)
-        fitness = self._trained_fitness(learners)
-        genes = np.concatenate([learner.network().genes for learner in learners])
+        genes, fitness = self._trained(learners)
         networks = Population(population.layout, genes, self.device)
         ranking = rank(self.device, fitness)
         for learner, own in zip(learners, self.device.to_host(fitness), strict=True):
@@ -42,7 +41,8 @@ class LearningEvolution(EpisodicEvolution):
         self._validate_best(networks.take(ranking[:1]), float(fitness[ranking[0]]))
         return self._quartiles(fitness, ranking)
 
-    def _trained_fitness(self, learners: list[Learner]) -> Array:
+    def _trained(self, learners: list[Learner]) -> tuple[Array, Array]:
+        """Each one's genes after a generation's rounds, and their fitness."""
         seed, learning = self.settings.seed, self.phase.learning
         assert learning and learning.rounds
         starts, genes = episode_seeds(seed, "training", _STARTS, -1), []
@@ -53,8 +53,8 @@ class LearningEvolution(EpisodicEvolution):
             genes.append(learner.network().genes)
         networks = Population(self.plan.layout, np.concatenate(genes), self.device)
         seeds = episode_seeds(seed, "training", self.episodes, self.search.generation)
-        fitness: Array = self._scored(networks, seeds).returns.mean(axis=1, dtype=np.float64)
-        return fitness
+        returns = self._scored(networks, seeds).returns
+        return networks.genes, returns.mean(axis=1, dtype=np.float64)
 
     def _first_learners(self, population: Population) -> list[Learner]:
         """After a warm start, one goes on from its champion, and the others start afresh."""

@@ -41,20 +41,26 @@ class GrowingEvolution(LearningEvolution):
     def _episode_length(self) -> float:
         return self._learner(self.learners[0]).episode_length
 
-    def _trained_fitness(self, learners: list[Learner]) -> Array:
-        """It is the mean return of the training episodes, noise and all, which costs nothing."""
+    def _trained(self, learners: list[Learner]) -> tuple[Array, Array]:
+        """Small rounds make the genes wander, so these are their mean over the generation.
+
+        The fitness is the mean return of the training episodes, noise and all, which costs nothing.
+        """
         validation = self.validation_episodes * learners[0].episode_length
         wanted = max(
             min(_GENERATION_SHARE * self.env_steps, _LONGEST_GENERATION),
             min(_TRAINING_PER_VALIDATION * validation, self.env_steps * bool(self.learners)),
         )
-        starts, fitness = episode_seeds(self.settings.seed, "training", _STARTS, -1), []
+        starts, genes = episode_seeds(self.settings.seed, "training", _STARTS, -1), []
         for learner in learners:
             random, until = self._random("learning"), learner.steps + wanted / len(learners)
+            rounds, total = 0, np.float32(0)
             while learner.steps < until:
                 self._round(learner, starts, random)
-            fitness.append(Score.of(np.array(learner.returns)).score)
-        return self.device.xp.asarray(fitness)
+                rounds, total = rounds + 1, total + learner.network().genes
+            genes.append(total / rounds)
+        fitness = [Score.of(np.array(learner.returns)).score for learner in learners]
+        return np.concatenate(genes), self.device.xp.asarray(fitness)
 
     def _noisy(self, network: Population, seeds: list[int], noise: Array) -> Outcome:
         outcome = self._play(network, seeds, noise)

@@ -245,9 +245,9 @@ def _old_step(stepped: Any) -> BrokenContract:
 
 
 def checked_reward(reward: Any) -> float:
+    if getattr(reward, "shape", None) == (1,):
+        reward = reward[0]
     try:
         return float(reward) if math.isfinite(reward) else math.nan
     except TypeError:
-        if np.shape(reward) == (1,):
-            return checked_reward(reward[0])
         raise BrokenContract(f"its reward is {reward!r}; return one finite number") from None
