@@ -20,8 +20,8 @@ TIME_LIMITS = {
     "Hopper": 49,
     "Walker2d": 90,
     "HalfCheetah": 140,
-    "Ant": 180,
-    "Humanoid": 240,
+    "Ant": 330,
+    "Humanoid": 280,
     "HumanoidStandup": 60,
 }
 OWN = {
