@@ -51,7 +51,6 @@ FOR_DEAR_STEPS = Regimen(
     epochs=7,
     minibatches=13,
     target_kl=0.04,
-    entropy=0,
     choice_entropy=0.04,
     critic_stride=1,
     rewards_may_be_sparse=True,
