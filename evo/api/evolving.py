@@ -54,6 +54,7 @@ def evolve(
     max_steps: int | Auto = None,
     picture_size: int | Auto = None,
     descriptors: str | Sequence[int] | None = None,
+    opponent: Any = None,
     inputs: int | Auto = None,
     outputs: int | Auto = None,
     batched: bool | None = None,
@@ -83,7 +84,7 @@ def evolve(
 
     Args:
         task: A Gymnasium id, "module:NAME" or "file.py:NAME", an environment's class or factory, a
-            CompiledEnv, or a fitness function.
+            CompiledEnv, a PettingZoo game's factory, or a fitness function.
         out: A new run directory; by default, one under runs/.
         config: A TOML file of settings.
         progress: Whether to show progress on standard error.
@@ -97,6 +98,8 @@ def evolve(
         env_kwargs, wrappers, max_steps: How the environment is made.
         picture_size: The cells on each side of the grid to which a picture is pooled.
         descriptors: What describes an episode's behaviour, for "map-elites".
+        opponent: In a game, whom the champion is scored against: "random", a run, or a function
+            of the observation and the mask. The search never meets it.
         inputs, outputs, batched: A fitness function's sizes, and whether it takes a population.
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
         opening, evolve_after: The patience of the linear warm start, and that of "ppo" before

@@ -53,8 +53,9 @@ def evaluate(
     Args:
         run: A run directory or a champion file.
         episodes, seed: How many, and which; by default, those behind the run's reported score.
-        **settings: Such as `task`, `env_kwargs` or `workers`, in place of the recorded ones.
-    Returns: The mean `score`, with its `standard_error`, `deviation` and `episodes`.
+        **settings: Such as `task`, `opponent` or `workers`, in place of the recorded ones.
+    Returns: The mean `score`, with its `standard_error`, `deviation` and `episodes`; in a game
+        between rivals, also its `wins`, `draws` and `losses`.
     Raises: UsageError if the task has other spaces; EvoError if it fails.
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)

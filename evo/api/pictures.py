@@ -122,7 +122,7 @@ def play(
         run: A run directory or a champion file.
         out, force: A GIF to write, and whether to replace one that exists.
         seed: For the environment's reset; by default, that of the first test episode.
-        **settings: Such as `task`, `env_kwargs` or `max_steps`, in place of the recorded ones.
+        **settings: Such as `task`, `opponent` or `max_steps`, in place of the recorded ones.
     Returns: The episode's `score`, `steps` and `seed`.
     Raises: UsageError if nothing can render or show it; EvoError if the environment fails.
     """

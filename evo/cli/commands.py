@@ -26,7 +26,7 @@ app = typer.Typer(
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
 _EVOLVING = f"""population hidden layers episodes strategy memory {_STOPPING} device evaluator
-    workers scheduler env_args wrappers max_steps from_run config assignments as_json"""
+    workers scheduler env_args wrappers max_steps opponent from_run config assignments as_json"""
 _READING = "separator decimal encoding header skip_rows sheet missing"
 
 
@@ -60,7 +60,7 @@ def run(as_json: bool, **flags: Any) -> None:
     output.print_result(call("evolve", flags), as_json)
 
 
-@command(f"run {_STOPPING} {_RUNNING}")
+@command(f"run {_STOPPING} opponent {_RUNNING}")
 def resume(as_json: bool, **flags: Any) -> None:
     """Continue a run exactly. To take a finished one further, raise what ended it."""
     output.print_result(call("resume", flags), as_json)
@@ -126,7 +126,7 @@ def predict(**flags: Any) -> None:
 
 
 @command(
-    "run episodes seed workers assignments as_json",
+    "run episodes seed opponent workers assignments as_json",
     episodes=flag(int, "E", "Default: as many as scored the run."),
     seed=flag(int, "N", "Draws other episodes than scored the run."),
 )
@@ -163,14 +163,14 @@ def show(as_json: bool, **flags: Any) -> None:
 
 
 @command(
-    "run out seed max_steps force assignments as_json",
+    "run out seed max_steps opponent force assignments as_json",
     run=CHAMPION,
     out=flag(Path, "FILE.gif", "Write a GIF, and open no window."),
     seed=flag(int, "N", "Reset with this seed. Default: the first held-out episode's."),
     max_steps=flag(int, "N", "End the episode after this many steps."),
 )
 def play(as_json: bool, **flags: Any) -> None:
-    """Watch a champion play an episode, in a window or as a GIF."""
+    """Watch a champion play an episode or a match, in a window or as a GIF."""
     (output.print_json if as_json else output.print_replay)(vars(call("play", flags)))
 
 

@@ -61,6 +61,7 @@ SHARED = {
         "--wrapper",
     ),
     "max_steps": flag(int, "N", "The longest episode. Default: the environment's limit, or 1000."),
+    "opponent": flag(str, "WHO", "In a game, score against: random, a RUN, or file.py:NAME."),
     "from_run": flag(Path, "RUN", "Start from an earlier run, or a champion file.", "--from"),
     "config": flag(Path, "FILE.toml", "Settings, which flags override."),
     "assignments": flag(list[str], "KEY=VALUE", "Any setting; repeatable.", "--set"),

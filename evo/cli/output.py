@@ -50,6 +50,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     print_table(
         {
             "held-out score": f"{result.details.get('metric', '')} {score}".lstrip(),
+            **_match_row(result.details),
             **_table_rows(result.details),
             "search": f"{result.generations:,} generations, {work}, "
             f"{result.seconds:.1f} s on the {result.device}",
@@ -65,7 +66,7 @@ def print_score(score: "Score", as_json: bool) -> None:
         print_json(vars(score) | {"standard_error": score.standard_error})
     else:
         text = score_text(score.score, score.standard_error, score.episodes, score.unit)
-        print_table({"score": text})
+        print_table({"score": text} | _match_row(vars(score)))
 
 
 def print_sweep(sweep: dict[str, Any]) -> None:
@@ -144,6 +145,11 @@ def print_gradient_checks(reports: dict[str, "Report"], as_json: bool) -> None:
 
 def score_text(score: float, standard_error: float, count: int, unit: str) -> str:
     return f"{score:.5g} +/- {standard_error:.2g} over {counted(count, unit)}"
+
+
+def _match_row(figures: dict[str, Any]) -> dict[str, str]:
+    line = "{wins:,} won, {draws:,} drawn, {losses:,} lost"
+    return {"games": line.format(**figures)} if "wins" in figures else {}
 
 
 def _table_rows(details: dict[str, Any]) -> dict[str, str]:

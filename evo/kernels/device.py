@@ -12,6 +12,8 @@ from .scalar import Array, Scalar
 
 if TYPE_CHECKING:
     from .dynamics import Dynamics
+    from .games.dynamics import GameDynamics
+    from .games.opponents import Opponents
     from .traced.dynamics import TracedDynamics
 
 
@@ -25,6 +27,7 @@ class Episodes:
     noise: Array  # [episode, step, output], added to the outputs; these steps are recorded
     max_steps: int
     meanwhile: Callable[[], object] | None = None  # for the host, while the kernel runs
+    opponents: "Opponents | None" = None  # in a game of two; without them, random play
 
 
 class Outcome(NamedTuple):
@@ -95,7 +98,7 @@ class Device(Protocol):
 
     def rollouts(
         self,
-        dynamics: "Dynamics | TracedDynamics",
+        dynamics: "Dynamics | TracedDynamics | GameDynamics",
         architecture: Architecture,
         genes: Array,
         episodes: Episodes,

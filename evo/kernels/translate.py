@@ -135,7 +135,7 @@ class Translation:
     def _rewritten(self, original: FunctionType) -> FunctionType:
         code = original.__code__
         self.files.add(code.co_filename)
-        definition = _definition(original)
+        definition = definition_of(original)
         rewriter = _Rewriter(self, original)
         definition.body = [rewriter.visit(statement) for statement in definition.body]
         definition.decorator_list, definition.returns, definition.args.defaults = [], None, []
@@ -235,7 +235,7 @@ class _Rewriter(ast.NodeTransformer):
         return ast.copy_location(ast.Call(self._bind(function, label, place), arguments, []), place)
 
 
-def _definition(function: FunctionType) -> ast.FunctionDef:
+def definition_of(function: FunctionType) -> ast.FunctionDef:
     """The function's syntax tree, with the line numbers it has in its file."""
     linecache.checkcache(function.__code__.co_filename)
     lines = linecache.getlines(function.__code__.co_filename, function.__globals__)

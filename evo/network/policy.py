@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 CHAMPION = Format("champion", version=5, max_bytes=2**29)
+CHAMPION_FILE = "champion.safetensors"  # in a run directory
 
 
 class Policy:

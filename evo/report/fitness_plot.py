@@ -21,6 +21,7 @@ _X_AXES = {  # the column of the history, and its label
     "evaluations": ("evaluations", "evaluations"),
     "seconds": ("seconds", "seconds"),
 }
+_RATING = "Elo rating, from the first champion"
 _DASHES = "-", "--", ":", "-."
 _NOISY_POINTS = 500  # any more merge into a solid block
 _LEGEND_LETTERS = 90  # across the picture
@@ -37,7 +38,14 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
     lines = sum(label.count("\n") + 1 for label in labels)
     with new_picture(6.8, 4.2 + 0.18 * math.ceil(lines / across)) as picture:
         scores, sizes = picture.subplots(2, sharex=True, height_ratios=[3.2, 1])
-        if len(runs) == 1:
+        is_rated = all(run.info.get("is_rated") for run in runs)
+        if len(runs) == 1 and is_rated:
+            _draw_pool(
+                scores, pools[0], column, "validation", RED, label="champion, against earlier ones"
+            )
+            _draw_pool(sizes, pools[0], column, "links", RED)
+            scores.set(title=headline(runs[0].info), ylabel=_RATING)
+        elif len(runs) == 1:
             x_label += _draw_population(scores, runs[0].columns, column)
             _draw_pool(scores, pools[0], column, "validation", RED, label="champion, validated")
             _draw_pool(sizes, pools[0], column, "links", RED)
@@ -49,7 +57,7 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
                 # Without the space, Matplotlib hides a label that starts with an underscore.
                 _draw_pool(scores, pool, column, "validation", colour, ls=dashes, label=f" {label}")
                 _draw_pool(sizes, pool, column, "links", colour, ls=dashes)
-            scores.set(title=_title(pools), ylabel="validation score")
+            scores.set(title=_title(pools), ylabel=_RATING if is_rated else "validation score")
         _draw_thresholds(scores, runs)
         _finish_axes(scores, sizes, x_label, whole=x != "seconds")
         picture.legend(loc="outside lower center", ncols=across, columnspacing=1.4)
@@ -89,8 +97,9 @@ def _draw_band(
 
 
 def _draw_thresholds(axes: Axes, runs: Sequence[Curves]) -> None:
-    # A table's threshold is an accuracy, which this axis is not.
-    thresholds = {run.info.get("threshold") for run in runs if "encoding" not in run.info}
+    # A table's threshold is an accuracy and a game's is a score, which this axis is not.
+    infos = (run.info for run in runs if not {"encoding", "is_rated"} & run.info.keys())
+    thresholds = {info.get("threshold") for info in infos}
     for threshold in sorted(bar for bar in thresholds if bar is not None):
         axes.axhline(threshold, color=INK, ls=(0, (4, 3)), lw=0.8, label=f"threshold {threshold:g}")
 

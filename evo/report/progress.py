@@ -66,14 +66,16 @@ class Progress:
     def note(self, message: str) -> None:
         self._console.print(Text(printable(message)))
 
-    def generation(self, record: Record, seconds_left: float | None) -> None:
+    def generation(
+        self, record: Record, seconds_left: float | None, is_rated: bool = False
+    ) -> None:
         work, unit = (
             (record.env_steps, "steps") if record.env_steps else (record.evaluations, "networks")
         )
         self._summary = (
             f"generation {record.generation}  best {record.best:.5g}  median {record.median:.5g}  "
-            f"validation {record.validation:.5g}  {_rounded(work / record.seconds)} {unit}/s  "
-            f"{_clock(record.seconds)}"
+            f"{'rating' if is_rated else 'validation'} {record.validation:.5g}  "
+            f"{_rounded(work / record.seconds)} {unit}/s  {_clock(record.seconds)}"
         )
         if seconds_left is not None:
             self._summary += f", {_clock(seconds_left)} left"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -24,7 +24,7 @@ class Record(NamedTuple):
     upper_quartile: float
     median: float
     lower_quartile: float
-    validation: float  # of the champion so far
+    validation: float  # of the champion so far; in self-play, its rating
     links: int  # of the champion so far
     evaluations: int  # this and what follows are running totals
     env_steps: int
@@ -57,6 +57,29 @@ class Score:
         return self.deviation / math.sqrt(self.episodes)
 
 
+@dataclass(frozen=True)
+class MatchScore(Score):
+    """In a game between rivals. Whoever has the higher return wins."""
+
+    wins: int
+    draws: int
+    losses: int
+
+    @classmethod
+    def against(cls, returns: NDArray[Any], others: NDArray[Any]) -> "MatchScore":
+        counts = (
+            int(np.sum(each)) for each in (returns > others, returns == others, returns < others)
+        )
+        return cls(*astuple(Score.of(returns)), *counts)  # type: ignore[call-arg]
+
+    @property
+    def elo(self) -> float:
+        """Its lead over the opponents. One further draw keeps that finite."""
+        return 400 * math.log10(
+            (2 * self.wins + self.draws + 1) / (2 * self.losses + self.draws + 1)
+        )
+
+
 class RowScore(Score):
     """A model's score on some rows of a table, which `episodes` counts."""
 
@@ -75,7 +98,7 @@ class Result:
         device, evaluator, out: Where it ran, what played the episodes, and its run directory.
         policy, history: The champion, and a row for each generation.
         details: For a table: the baselines, the counts of rows, and more. For an environment,
-            `failed_episodes`, if any gave NaN or infinity.
+            `failed_episodes`, if any gave NaN or infinity. For a game, `wins`, `draws`, `losses`.
     """
 
     score: float
@@ -107,4 +130,4 @@ class Observer(Listener, Protocol):
     def announce(self, message: str) -> None:
         """Say what is about to run. Unlike a note, it goes unsaid in a quiet run."""
 
-    def generation(self, record: Record, seconds_left: float | None) -> None: ...
+    def generation(self, record: Record, seconds_left: float | None, is_rated: bool) -> None: ...

@@ -113,7 +113,8 @@ class Run:
             self.history.append(record)
             self._last_whole = self.evolution.snapshot()
             self.directory.append_history(record)
-            self.observer.generation(record, seconds_left(self.plan.stopping, self.history))
+            left = seconds_left(self.plan.stopping, self.history)
+            self.observer.generation(record, left, self.task.traits.has_rivals)
             repeat_interrupt()
             asked = "callback" if callback and callback(record) else None
             reason = self.evolution.reason_to_stop(self.history) or asked

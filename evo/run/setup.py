@@ -12,6 +12,7 @@ from .config.settings import Settings
 from .loop.episodic import EpisodicEvolution
 from .loop.evolution import AnyTask, Evolution
 from .loop.learning import LearningEvolution
+from .loop.self_play import WITH_SELF_PLAY
 from .loop.starting_small import GrowingEvolution
 from .records import Observer
 from .refine.pruning import pruned
@@ -33,7 +34,8 @@ def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
     plan = make_plan(request, traits, hardware)
     kind = LearningEvolution if any(phase.learning for phase in plan.phases) else EpisodicEvolution
-    return (GrowingEvolution if plan.starts_small else kind)(plan, task, device)
+    kind = GrowingEvolution if plan.starts_small else kind
+    return (WITH_SELF_PLAY[kind] if traits.has_rivals else kind)(plan, task, device)
 
 
 def inherited_evolution(

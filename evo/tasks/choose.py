@@ -14,11 +14,12 @@ from ..kernels.host import available_cores
 from ..network.interface import Interface
 from ..network.scaling import with_trial_offsets
 from ..network.spaces import Space
-from .compiled.env import CompiledEnv
+from .compiled.env import CompiledEnv, is_game
 from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer, has_robot
 from .compiled.robots import Mismatch, checked_robot, twin_factory
 from .failures import users_code
 from .function.evaluator import BatchedEvaluator, FunctionScorer
+from .games.opponent import check_rivalry, no_rivals
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator
@@ -26,7 +27,7 @@ from .gym.spaces import interface_of, remarks_on
 from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, Source, time_limit
 from .gym.survey import Survey, survey
 from .gym.vector import Vector, VectorEvaluator, learning_wrapper_of, single_spaces, vector_env_of
-from .naming import note_imports, split, twin_of
+from .naming import is_file, note_imports, split, twin_of
 from .parallel.agreement import CheckedPool
 from .parallel.cluster.bundle import packed
 from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer
@@ -36,6 +37,7 @@ from .task import Evaluator, Listener, Task
 from .traits import Cost, Kind, Traits
 
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
+_RIVALS = {True: "task"}  # the one descriptor of a game between rivals is the other's return
 
 
 class _Environment(NamedTuple):
@@ -62,7 +64,7 @@ def open_task(
     """
     if settings.batched:
         _require_local("a batched function", settings)
-    note_imports([settings.task, *settings.wrappers], listener.note)
+    note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
     if settings.inputs or settings.outputs or settings.batched:
         return _function_task(settings, listener)
     spec = EnvironmentSpec.of(settings)
@@ -88,7 +90,9 @@ def open_task(
         if local:
             # Only for a robot do the episodes of the test take longer than starting workers.
             pool = (local.traced and workers) or InProcess(GymnasiumScorer(spec), listener)
-            real = GymnasiumEvaluator(pool, env.max_steps, listener, trusted=True)
+            real = GymnasiumEvaluator(
+                pool, env.max_steps, listener, True, _RIVALS.get(env.traits.has_rivals)
+            )
             task = _compiled_task(env, local, real, settings, listener)
             if pool is workers:
                 on_failure.pop_all()
@@ -141,6 +145,7 @@ def _inspected(
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (registration := getattr(env.unwrapped, "spec", None)):
         threshold = registration.reward_threshold
+    has_rivals = check_rivalry(env, spec.opponent.value, settings)
     with users_code("closing the environment"):
         env.close()
     observed: Array = np.empty((len(found.observations), interface.observations.width))
@@ -154,6 +159,7 @@ def _inspected(
         raise UsageError(f"descriptors cannot be {descriptors}; give places from 0 to {width - 1}")
     max_steps = _max_steps(settings, own_limit, listener)
     traits = Traits(Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold)
+    traits = replace(traits, has_rivals=has_rivals)
     if isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers):
         return _Environment(spec, traits, max_steps, twin_of(source), source.id, found)
     own = built if isinstance(built, CompiledEnv) and not settings.wrappers else None
@@ -167,7 +173,7 @@ def _compiled_evaluator(
     interface, name = env.traits.interface, _name_of(settings)
     sizes = env.max_steps, interface.memory, settings.descriptors
     if env.compiled and not has_robot(env.compiled):
-        return CompiledEvaluator(env.compiled, *sizes)
+        return CompiledEvaluator(env.compiled, *sizes, interface.replaced(offsets=None))
     problem = f"{name} has no compiled twin (env_kwargs and wrappers rule one out)"
     if env.compiled or (twin_factory(env.spec.source.value) and not settings.wrappers):
         if not compile_robots:
@@ -197,13 +203,14 @@ def _compiled_task(
         interface=env.traits.interface.replaced(offsets=None),  # the kernel is float32 throughout
         cost=Cost.ON_DEVICE,
         deterministic=not local.is_random(),
-        gives_descriptors=bool(local.env.describe),
+        gives_descriptors=bool(local.env.describe) and not env.traits.has_rivals,
+        is_game=is_game(local.env),
         step_operations=len(local.traced.dynamics.lines) if local.traced else None,
     )
     evaluator: Evaluator = local
     if settings.scheduler:
         sizes = env.max_steps, traits.interface.memory, settings.descriptors
-        scorer = CompiledScorer(local.env, *sizes, settings.device)
+        scorer = CompiledScorer(local.env, *sizes, settings.device, traits.interface)
         cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
         evaluator = PooledEvaluator(local.name, cluster, Rules())
     return Task(_name_of(settings), traits, evaluator, real, COMPILED_FAILURES)
@@ -215,9 +222,8 @@ def _gymnasium_task(
     scorer = GymnasiumScorer(env.spec)
     workers = workers or _pool(scorer, settings, ENV_STALL_TIMEOUT, listener)
     pool = CheckedPool(workers, scorer, listener, is_local=not settings.scheduler)
-    real = GymnasiumEvaluator(
-        pool, env.max_steps, listener, descriptors=settings.descriptors, survey=env.survey
-    )
+    descriptors = _RIVALS.get(env.traits.has_rivals, settings.descriptors)
+    real = GymnasiumEvaluator(pool, env.max_steps, listener, False, descriptors, env.survey)
     return Task(_name_of(settings), env.traits, real, real)
 
 
@@ -225,6 +231,8 @@ def _vector_task(
     env: Vector, settings: TaskSettings, listener: Listener, earlier: Space | None
 ) -> Task:
     _require_local("a VectorEnv", settings)
+    if settings.opponent:
+        raise no_rivals()
     if settings.descriptors or settings.evaluator not in ("auto", "gymnasium"):
         raise UsageError(
             "a VectorEnv has its own evaluator, and gives no descriptors; for those, give a "
@@ -272,7 +280,7 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
             "inputs, outputs and batched describe a fitness function; give one, with both inputs "
             "and outputs, or leave them out"
         )
-    for name in ("env_kwargs", "wrappers", "max_steps", "picture_size", "evaluator"):
+    for name in ("env_kwargs", "wrappers", "max_steps", "picture_size", "opponent", "evaluator"):
         if getattr(settings, name) != getattr(TaskSettings(), name):
             raise UsageError(f"{name} is for environments, not for a fitness function; remove it")
     if isinstance(settings.descriptors, list):
@@ -316,5 +324,7 @@ def _pool(
 
 def _name_of(settings: TaskSettings) -> str:
     if isinstance(task := settings.task, str):
-        return split(task)[1]
+        home, member = split(task)
+        is_pettingzoos = member in ("env", "raw_env", "parallel_env") and not is_file(home)
+        return home.rpartition(".")[2] if home and is_pettingzoos else member
     return str(getattr(task, "__name__", type(task).__name__)).strip("<>")

@@ -1,5 +1,6 @@
 """The settings that say what the task is and how it is evaluated."""
 
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -34,6 +35,12 @@ def _wrappers(name: str, value: Any) -> list[Any]:
     return wrappers
 
 
+def _opponent(name: str, value: Any) -> Any:
+    if not (isinstance(value, str | os.PathLike) or callable(value)):
+        raise UsageError(f"{name} cannot be {value!r}; give random, a run, or a function")
+    return value
+
+
 def _descriptors(name: str, value: Any) -> Any:
     if isinstance(value, str) and value == "task":
         return value
@@ -65,6 +72,7 @@ class TaskSettings:
     memory: int | None = setting(None, or_auto(whole(0, MAX_MEMORY)))
     picture_size: int | None = setting(None, or_auto(whole(0, 90)))
     descriptors: str | list[int] | None = setting(None, or_auto(_descriptors))
+    opponent: Any = setting(None, or_auto(_opponent))
 
     inputs: int | None = setting(None, or_auto(whole(1, MAX_INPUTS)))
     outputs: int | None = setting(None, or_auto(whole(1, MAX_OUTPUTS)))

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.device import Outcome
+from ..kernels.games.opponents import Opponents
 from ..kernels.operators import FORBIDDEN
 from ..network.interface import Interface
 from ..network.layout import Layout
@@ -55,6 +56,10 @@ class Evaluator(Protocol):
     ) -> Outcome:
         """`play` for a reported score, which must be what the user's own loop would get."""
         return self.play(population, interface, seeds, noise)
+
+    def face(self, opponents: Opponents | None) -> None:
+        """From now on `play` is against these, and its one descriptor is the opponent's return."""
+        return None
 
     def expect(self, *batches: Seeds) -> None:
         """A hint that these batches of seeds come after the next `play`."""

@@ -10,6 +10,8 @@ from ...arrays import ArrayLibrary
 from ..architecture import Architecture, tiling
 from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
+from ..games.dynamics import GameDynamics
+from ..games.match import shared_by
 from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
 from ..traced.dynamics import TracedDynamics
@@ -78,7 +80,7 @@ class Cpu:
 
     def rollouts(
         self,
-        dynamics: Dynamics | TracedDynamics,
+        dynamics: Dynamics | TracedDynamics | GameDynamics,
         architecture: Architecture,
         genes: Array,
         episodes: Episodes,
@@ -88,15 +90,18 @@ class Cpu:
         )
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
         count = len(episodes.starts)
-        program, physics = (0, 0), 0
+        program, physics, shared = (0, 0), 0, episodes.gains
         if isinstance(dynamics, TracedDynamics):
             program, physics = (address_of(dynamics), dynamics.variables), 16 * len(dynamics.lines)
+        if isinstance(dynamics, GameDynamics):
+            shared = shared_by(dynamics, opponents := episodes.opponents, episodes.max_steps)
+            program = 0, opponents.architecture.targets if opponents else 0
         network, groups = fastest_layout(architecture, genes, count, physics)
         genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
         networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups
         share(
             _rollout_kernel(dynamics, network, architecture.mixed),
-            *(*networks, self.threads, program, *given, episodes.max_steps, *outcome[:5]),
+            *(*networks, self.threads, program, shared, *given, episodes.max_steps, *outcome),
             threads=self.threads,
             jobs=len(genes) * rounds(count, groups),
             grain=groups,

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..dynamics import Dynamics
+from ..games.dynamics import GameDynamics
 from ..scalar import Array, int32
 from ..traced.dynamics import TracedDynamics
 from .compiling import kernel
 from .environments import on_lanes
 from .lane_layout import rounds
-from .lanes import LANES, WIDEST, new_rows
+from .lanes import LANES, WIDEST, at, new_rows
 from .networks import Network
 from .threads import cancelled, claim
 
@@ -20,9 +21,9 @@ _SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keep
 
 
 def rollout_kernel(
-    dynamics: Dynamics | TracedDynamics, network: Callable[..., Network], mixed: bool
+    dynamics: Dynamics | TracedDynamics | GameDynamics, network: Callable[..., Network], mixed: bool
 ) -> Callable[..., None]:
-    sense, advance, describe, fingerprint = on_lanes(dynamics)
+    sense, advance, describe, fingerprint, begin, record_mask = on_lanes(dynamics)
     described = dynamics.described
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
     new, take, evaluate = network(inputs, outputs, mixed)
@@ -35,6 +36,7 @@ def rollout_kernel(
         groups: int,
         threads: int,
         program: tuple[int, int],
+        shared: Array,
         starts: Array,
         given_centres: Array,
         given_gains: Array,
@@ -45,17 +47,18 @@ def rollout_kernel(
         descriptors: Array,
         seen: Array,
         rewards: Array,
+        masked: Array,
     ) -> None:
         """A job is a round of one genome's episodes, and a group takes several while many are left.
 
         A lane whose episode ends takes the next of its group. `program` is the address of a traced
-        one and its count of variables.
+        one, and the count of its variables or of the nodes of a game's opponent.
         """
         population, episodes = returns.shape
         per_genome, first_output = rounds(episodes, groups), 1 + inputs + hidden
         held, values = new(genes, tiling, hidden, groups), new_rows(first_output + outputs)
         states, totals, report = new_rows(state_size), new_rows(1), new_rows(2)
-        address, scratch = program[0], new_rows(program[1] * WIDEST // LANES + 1)
+        scratch = new_rows(program[1] * WIDEST // LANES + 1)
         sensed, results = values[LANES:], values[first_output * LANES :]
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
         centres, gains = given_centres.copy(), given_gains.copy()
@@ -68,6 +71,7 @@ def rollout_kernel(
         job, last_job, busy, any_ended = 0, 0, 0, int32(1)
 
         while not cancelled(queue):
+            context = at(scratch, 0), program[0], at(shared, 0)  # here, so that they stay alive
             for lane in range(LANES if any_ended else 0):
                 if not ended[lane]:
                     continue
@@ -110,8 +114,7 @@ def rollout_kernel(
                     elif other != lane:
                         continue
                     # An idle lane replays the first episode: none is stepped past its end.
-                    for part in range(state_size):
-                        states[part * LANES + other] = starts[max(episode_in[other], 0), part]
+                    begin(states, other, starts[max(episode_in[other], 0)], context)
                     totals[other], clocks[other], ended[other] = 0, 0, 0
             if busy == 0:
                 return
@@ -129,8 +132,9 @@ def rollout_kernel(
                         seen[genome, episode, step, source] = sensed[source * LANES + lane]
                     for output in range(outputs):
                         results[output * LANES + lane] += noise[episode, step, output]
+                    record_mask(states, lane, masked[genome, episode, step])
 
-            advance(states, results, report, episode_in, scratch, address)
+            advance(states, results, report, episode_in, context)
             any_ended = int32(0)
             for lane in range(LANES):
                 totals[lane] += report[lane]

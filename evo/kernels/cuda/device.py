@@ -12,9 +12,12 @@ from ...errors import UsageError
 from ..architecture import Architecture
 from ..device import Episodes, Outcome
 from ..dynamics import Dynamics
+from ..games.dynamics import GameDynamics
+from ..games.match import shared_by
 from ..scalar import Array, Scalar
 from ..traced.dynamics import TracedDynamics
 from . import kernels
+from .games import turn_function
 from .kernels import episodes_together
 from .libraries import THREADS_PER_BLOCK, cupy, launch, wait
 from .network import WARP, Network, is_small, of_one_thread, pack
@@ -47,7 +50,7 @@ class Cuda:
         self._program_kernel = cache(
             lambda dynamics: cupy.RawKernel(source_of(dynamics), "advance")
         )
-        self._chain_kernel = cache(chain_kernel)
+        self._chain_kernel, self._turn_function = cache(chain_kernel), cache(turn_function)
         self._for_rows, self._for_episodes = cache(_for_rows), cache(_for_episodes)
 
     def to_host(self, array: Array) -> Array:
@@ -106,7 +109,7 @@ class Cuda:
 
     def rollouts(
         self,
-        dynamics: Dynamics | TracedDynamics,
+        dynamics: Dynamics | TracedDynamics | GameDynamics,
         architecture: Architecture,
         genes: Array,
         episodes: Episodes,
@@ -115,13 +118,14 @@ class Cuda:
         outcome = Outcome.blank(
             cupy, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
         )
-        if isinstance(dynamics, TracedDynamics):
+        if not isinstance(dynamics, Dynamics):
+            play: Any = (
+                self._step_by_step if isinstance(dynamics, TracedDynamics) else self._by_turns
+            )
             piece = max(1, PACKED_GENES // (count * dynamics.state_size))
             for first in range(0, len(genes), piece):
                 own = Outcome(*(array[first : first + piece] for array in outcome))
-                self._step_by_step(
-                    dynamics, architecture, genes[first : first + piece], episodes, own
-                )
+                play(dynamics, architecture, genes[first : first + piece], episodes, own)
             return outcome
         compiled = self._for_episodes(dynamics, architecture)
         team = compiled.network.team
@@ -183,6 +187,30 @@ class Cuda:
         outcome.descriptors[...] = states[dynamics.first_input + dynamics.inputs :].transpose(
             1, 2, 0
         )
+
+    def _by_turns(
+        self,
+        dynamics: GameDynamics,
+        architecture: Architecture,
+        genes: Array,
+        episodes: Episodes,
+        outcome: Outcome,
+    ) -> None:
+        shape, kept, opponents = outcome.returns.shape, episodes.noise.shape[1], episodes.opponents
+        size = dynamics.state_size + (opponents.architecture.targets if opponents else 1)
+        memories, live = cupy.empty((*shape, size), np.float32), cupy.ones(shape, np.int32)
+        sensed = cupy.zeros((*shape, dynamics.inputs), np.float32)
+        noise = episodes.noise if kept else np.zeros((1, 1, 1), np.float32)  # none may be empty
+        records = outcome[3:] if kept else Outcome.blank(cupy, 1, 1, noise.shape)[3:]
+        shared = shared_by(dynamics, opponents, episodes.max_steps)
+        scaling = np.array([episodes.centres, episodes.gains])
+        fixed = live, memories, *map(cupy.asarray, (shared, episodes.starts, scaling, noise))
+        for step in range(-1, episodes.max_steps):
+            if step % _STEPS_PER_WAIT == 0 and not live.any():
+                break
+            given = self.forward(architecture, genes, sensed) if step >= 0 else sensed
+            arrays = *fixed, given, sensed, *outcome[:3], *records
+            self.fill(live, self._turn_function(dynamics), np.int32(step), np.int32(kept), *arrays)
 
     def _launches(
         self, genes: Array, compiled: "_Compiled", cases: int, passes: int

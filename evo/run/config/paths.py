@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...checks import is_auto
+from ...tasks.games.opponent import is_run
 from ...tasks.naming import is_file, split
 from .portable import is_placeholder
 
@@ -40,7 +41,9 @@ def with_absolute_paths(given: Mapping[str, Any]) -> dict[str, Any]:
             return value
         if (name == "task" and is_table) or (name == "from_run" and value and not is_auto(value)):
             return _absolute(value)
-        if name in ("task", "wrappers", "strategy") and isinstance(value, str):
+        if name == "opponent" and is_run(value):
+            return _absolute(value)
+        if name in ("task", "wrappers", "strategy", "opponent") and isinstance(value, str):
             home, member = split(value)
             return f"{_absolute(home)}:{member}" if is_file(home) else value
         return value

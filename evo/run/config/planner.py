@@ -67,13 +67,17 @@ def with_strategy(request: Settings, traits: Traits) -> Settings:
     name = None
     if traits.gives_descriptors:
         name = "map-elites"
-    elif (traits.step_operations or _has_dear_steps(traits)) and not request.named & _MAIN_SEARCH:
+    elif (
+        traits.step_operations or traits.has_rivals or _has_dear_steps(traits)
+    ) and not request.named & _MAIN_SEARCH:
         name = "ppo" if request.layers or not request.from_run else None
     if not (request.is_auto and name) or is_meant_for_ga:
         return request
     request = replace(request, strategy=name, strategy_class=STRATEGIES[name], is_auto=False)
     is_usual_network = request.hidden is None and request.layers is None
-    if name == "ppo" and _has_dear_steps(traits):
+    if traits.has_rivals:
+        pass  # a rating is too noisy to tell when gradients have stalled
+    elif name == "ppo" and _has_dear_steps(traits):
         request = request.with_defaults(evolve_after=30)
     elif name == "ppo" and is_usual_network and _is_long(traits) and _is_small(traits):
         request = request.with_defaults(opening=200)
@@ -115,7 +119,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
     if settings.strategy == "ppo" and traits.cost is not Cost.ON_DEVICE:
         defaults |= {"population": 2, "validation_episodes": None, "test_episodes": None}
     elif settings.strategy == "ppo":
-        defaults |= {"population": 4}
+        defaults |= {"population": 2 if traits.has_rivals else 4}
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
     further_episodes = defaults.pop("finalist_episodes")
     settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
@@ -290,6 +294,8 @@ def _learning(settings: Settings, traits: Traits) -> Learning:
     rounds, halving_steps = None, 1
     if traits.cost is Cost.ON_DEVICE:
         regimen, rounds, halving_steps = Regimen(), 8, 2500 * min(traits.max_steps or 1000, 1000)
+    if traits.has_rivals:  # two learners' scores would be against different opponents
+        halving_steps = 1
     regimen = replace(regimen, discount=options.discount, epochs=options.epochs or regimen.epochs)
     return Learning(regimen, rounds, options.halving_steps or halving_steps)
 
@@ -303,11 +309,16 @@ def _plan(
 ) -> Plan:
     kind, is_environment = settings.strategy_class, traits.kind is Kind.ENVIRONMENT
     target = settings.stop_at
+    if traits.has_rivals and target is not None and target != math.inf:
+        raise UsageError(
+            "self-play never meets the opponent that scores it, so it cannot stop at a score; "
+            "give time_limit, steps or generations"
+        )
     # Learners use the steps that they are given. So they do a robot's time, since its threshold
     # lies far below what they reach.
     is_given = settings.steps or (settings.time_limit and _is_locomotion(traits))
     goes_on = settings.strategy == "ppo" and is_given
-    if target is None and not (kind.leaves_front or goes_on):
+    if target is None and not (kind.leaves_front or goes_on or traits.has_rivals):
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
 

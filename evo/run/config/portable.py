@@ -20,7 +20,7 @@ _TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one ke
 
 
 def portable(name: str, value: Any) -> Any:
-    if name in ("task", "strategy"):
+    if name in ("task", "strategy") or (name == "opponent" and value is not None):
         return _reference(value)
     if name == "wrappers":
         return [

@@ -13,6 +13,7 @@ CHANGEABLE = (
     "time_limit",
     "stop_at",
     "patience",
+    "opponent",
     "workers",
     "scheduler",
     "device",

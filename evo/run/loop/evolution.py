@@ -72,6 +72,7 @@ class Evolution(ABC, Generic[OwnTask]):
         self.survival_rewards = SurvivalRewards()
         self.champion: Champion | None = None
         self.learners: tuple[Arrays, ...] = ()  # their states, under the strategy ppo
+        self.opponents: Arrays = {}  # the archive of self-play
         self.evaluations = self.env_steps = 0
         self.failures = Failures()
         self.changed_at = 0  # the generations that were done before the task was last edited

@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from ...kernels.device import Device
+from ...kernels.device import Device, Outcome
 from ...kernels.draws import stream
 from ...network.policy import Policy
 from ...network.population import Population
 from ...tasks.task import Task, played
 from ...tasks.traits import Kind
-from ..records import Score
+from ..records import MatchScore, Score
 from .failures import first_failed_seed, too_many_failures
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
@@ -48,7 +48,19 @@ def held_out_score(
             f"warning: {failed.sum():,} of the {failed.size:,} test episodes gave NaN or infinity, "
             f"the first with seed {first_failed_seed(failed, seeds)}; the score leaves them out"
         )
+    if task.traits.has_rivals:
+        return match_score(outcome, device), returns.size
     return Score.of(returns), returns.size
+
+
+def match_score(outcome: Outcome, device: Device) -> MatchScore:
+    """The other's return is a descriptor, and so float32."""
+    returns, others = device.to_host(outcome.returns), device.to_host(outcome.descriptors)[..., -1]
+    return MatchScore.against(returns.astype(np.float32), others)
+
+
+def is_validation(seed: int) -> bool:
+    return _PURPOSES[seed % 4] == "validation"
 
 
 def compare_with_compiled(

@@ -17,7 +17,7 @@ from ..records import Score
 from .checkpoint import Checkpoint
 from .directory import RunDirectory
 
-_WITH_FILES = "task", "wrappers", "env_kwargs"
+_WITH_FILES = "task", "wrappers", "env_kwargs", "opponent"
 
 
 def champion_path(run: Path) -> Path:
@@ -37,6 +37,8 @@ def described(champion: Policy, evolution: Evolution[Any], test: Score | None = 
         "threshold": evolution.plan.threshold,
         "score": test.score if test and math.isfinite(test.score) else None,
     }
+    if task.traits.has_rivals:
+        info["is_rated"] = True
     info, layers = info | task.info(), champion.layout.layers
     return specialised(Policy(champion.genome, champion.interface, info, layers=layers))
 

@@ -47,6 +47,7 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
     for phase, ended_at in zip(evolution.plan.phases[:-1], ends, strict=False):
         header[phase.name] = {"wage": wage, "fine": fine, "ended_at": ended_at}
     arrays = under("search", search_arrays) | evolution.interface.arrays()
+    arrays |= under("opponents", evolution.opponents)
     for number, learner in enumerate(evolution.learners):
         arrays |= under(f"learners/{number}", learner)
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
@@ -104,6 +105,7 @@ class Checkpoint:
             evolution.changed_at = header.get("changed_at", 0)
             learners = (within(f"learners/{number}", self.arrays) for number in count())
             evolution.learners = tuple(takewhile(bool, learners))
+            evolution.opponents = within("opponents", self.arrays)
             if header["validation"]:
                 genome = shaped(self.arrays["champion"], layout.shape)
                 policy = Policy(genome, evolution.interface, layers=layout.layers)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ...errors import EvoError, UsageError
 from ...network.policy import Policy
+from ...network.policy import CHAMPION_FILE
 from ...storage import holding, open_held, partial_of, require_held, write_atomically, writing
 from ..config.paths import AnchoredPath
 from ..records import Record, Score
@@ -28,7 +29,7 @@ class _File:
 class RunDirectory(AnchoredPath):
     config = _File("config.toml")
     history = _File("history.csv")
-    champion = _File("champion.safetensors")
+    champion = _File(CHAMPION_FILE)
     checkpoint = _File("checkpoint.safetensors")
     plot = _File("fitness.png")
     archive = _File("archive.csv")

@@ -1,62 +1,83 @@
 """The public way to define an environment that runs inside the rollout kernel."""
 
 import copy
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from ...checks import number, whole
 from ...errors import UsageError
+from ..failures import users_code
+from ..games.compiled import CompiledGame
+from ..games.seat import Seat
 
 _FLOATS = np.float32, np.float64
+_ARRAYS = Box | Discrete | MultiDiscrete | MultiBinary
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CompiledEnv:
-    """An environment compiled into the rollout kernel: plain functions of a tuple of floats.
+    """An environment or a game, compiled into the rollout kernel: plain functions of a state.
 
-    `step`, `observe`, `describe` and what they call are compiled, in float32, for every device.
-    With an `evo.Robot`, the state is or holds the robot's, and they work on arrays, with NumPy.
+    `step`, `observe`, `mask`, `describe` and what they call are compiled, in float32, for every
+    device. The state is a tuple of floats, a named tuple of numbers and arrays of fixed size, or
+    an `evo.Robot`'s.
 
     Args:
         start: From a NumPy generator to a first state. It runs as Python.
         step: From (state, action) to (state, reward, terminated). The action is an int for a
-            Discrete space, and a tuple of floats for a Box.
-        observe: From a state to a tuple of floats. Without it the state is the observation.
+            Discrete space, and otherwise a tuple. A third argument gets a random generator.
+        observe: From a state to an observation. Without it the state is the observation.
+        mask: From a state to a flag for each action: true if it is legal.
+        players: With 2, `observe` and `mask` also take the player, 0 or 1, and `step` takes a pair
+            of actions. A player with no legal action waits. The reward is a pair, or else player
+            0's, which player 1 loses.
         describe: From the last state to a tuple of behaviour descriptors, for "map-elites".
         render, render_fps: From a state to uint8 [height, width, 3], in Python; a replay's pace.
-        observation_space, action_space: A flat Box of floats; for actions also Discrete.
+        observation_space: A Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of them.
+        action_space: Discrete, or a flat Box, MultiDiscrete or MultiBinary.
         max_steps, reward_threshold: The longest episode, and the score that counts as solved.
         twin_of: The entry point of the Gymnasium environment that this one reproduces.
     Raises: UsageError for another kind of space, or a number out of range.
     """
 
     start: Callable[[np.random.Generator], Any]
-    step: Callable[[Any, Any], tuple[Any, float, bool]]
-    observe: Callable[[Any], Any] | None = None
+    step: Callable[..., tuple[Any, Any, Any]]
+    observe: Callable[..., Any] | None = None
+    mask: Callable[..., Any] | None = None
+    players: int = 1
     describe: Callable[[Any], Any] | None = None
     render: Callable[[Any], Any] | None = None
     render_fps: float = 50
-    observation_space: Box
-    action_space: Box | Discrete
+    observation_space: Any
+    action_space: Any
     max_steps: int
     reward_threshold: float | None = None
     twin_of: str | None = None
 
     def __post_init__(self) -> None:
-        def is_vector(space: Any) -> bool:
-            return isinstance(space, Box) and len(space.shape) == 1 and space.dtype in _FLOATS
-
-        if not is_vector(self.observation_space):
-            raise UsageError("a CompiledEnv's observation_space must be a flat Box of floats")
-        if not (isinstance(self.action_space, Discrete) or is_vector(self.action_space)):
+        actions = self.action_space
+        if not _holds_numbers(self.observation_space):
             raise UsageError(
-                "a CompiledEnv's action_space must be Discrete or a flat Box of floats"
+                "a CompiledEnv's observation_space must be a Box, Discrete, MultiDiscrete or "
+                "MultiBinary, or a Dict or Tuple of them"
             )
+        if not (
+            isinstance(actions, _ARRAYS) and len(actions.shape) == (type(actions) is not Discrete)
+        ):
+            raise UsageError(
+                "a CompiledEnv's action_space must be Discrete, or a flat Box, MultiDiscrete or "
+                "MultiBinary"
+            )
+        if self.mask and not isinstance(actions, Discrete | MultiDiscrete):
+            raise UsageError("a mask needs a Discrete or MultiDiscrete action_space")
+        if whole(1, 2)("players", self.players) == 2 and not self.observe:
+            raise UsageError("two players need observe(state, player), to see from their own side")
         whole(1, 10**9)("max_steps", self.max_steps)
         number(0, 1e6, above=True)("render_fps", self.render_fps)
 
@@ -65,13 +86,16 @@ class CompiledEnv:
     ) -> gymnasium.Env[Any, Any]:
         """Make an ordinary Gymnasium environment, which runs the same functions as Python.
 
+        In a game of two, the seed gives it a seat, and the other player moves at random.
+
         Args:
             max_steps, render_mode: Another time limit, and "rgb_array" to render.
         Returns: The environment.
         """
-        return gymnasium.wrappers.TimeLimit(
-            _Interpreted(self, render_mode), max_steps or self.max_steps
-        )
+        env = Maker(self)(render_mode=render_mode)
+        if isinstance(env, Seat):
+            env.game.max_steps = max_steps or self.max_steps
+        return gymnasium.wrappers.TimeLimit(env, max_steps or self.max_steps)
 
     def register(self, name: str) -> None:
         """Register it under the Gymnasium id `name`. A run of that id is compiled."""
@@ -88,6 +112,38 @@ def holds_robot(state: Any) -> bool:
     return any(hasattr(part, "qacc_warmstart") for part in (state, *parts))
 
 
+def takes_random(env: CompiledEnv) -> bool:
+    """A third argument with a default is the user's own."""
+    parameters = list(inspect.signature(env.step).parameters.values())[2:3]
+    return any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+
+
+def is_game(env: CompiledEnv) -> bool:
+    """Any other has a robot, or a tuple of floats, whose episodes can be stepped side by side."""
+    actions = env.action_space
+    is_plain = _is_vector(env.observation_space) and (
+        type(actions) is Discrete or _is_vector(actions)
+    )
+    if env.mask or env.players > 1 or takes_random(env) or not is_plain:
+        return True
+    with users_code("the environment (reset with seed 0)"):
+        state = env.start(np.random.default_rng(0))
+    if holds_robot(state):
+        return False
+    is_flat = np.iterable(state) and all(np.isscalar(part) for part in state)
+    return isinstance(state, dict) or hasattr(state, "_fields") or not is_flat
+
+
+def _is_vector(space: Any) -> bool:
+    return isinstance(space, Box) and len(space.shape) == 1 and space.dtype in _FLOATS
+
+
+def _holds_numbers(space: Any) -> bool:
+    if isinstance(space, Dict | Tuple):
+        return all(map(_holds_numbers, space.values() if isinstance(space, Dict) else space))
+    return isinstance(space, _ARRAYS)
+
+
 def _as_state(given: Any) -> Any:
     return given if holds_robot(given) else tuple(map(float, given))
 
@@ -99,7 +155,9 @@ class Maker:
     definition: CompiledEnv
 
     def __call__(self, **kwargs: Any) -> gymnasium.Env[Any, Any]:
-        return _Interpreted(self.definition, **kwargs)
+        if not is_game(env := self.definition):
+            return _Interpreted(env, **kwargs)
+        return Seat(CompiledGame(env, takes_random(env), self.metadata, **kwargs))
 
     @property
     def metadata(self) -> dict[str, Any]:

@@ -11,16 +11,20 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ...arrays import Array
-from ...errors import EvoError
+from ...errors import EvoError, UsageError
 from ...kernels.choose import choose_device
 from ...kernels.device import Device, Episodes, Outcome
 from ...kernels.dynamics import Dynamics
+from ...kernels.games.dynamics import GameDynamics
+from ...kernels.games.opponents import Opponents
 from ...network.interface import Interface
 from ...network.population import Population
 from ..failures import BrokenContract, users_code
+from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Scorer
 from ..task import BY_OBSERVATION, Descriptors, Evaluator, Seeds, undescribed, zero_noise
-from .env import CompiledEnv, holds_robot
+from .env import CompiledEnv, holds_robot, is_game
+from .games import game_dynamics, start_of
 
 if TYPE_CHECKING:
     from .tracing import TracedEnv
@@ -34,14 +38,25 @@ class CompiledEvaluator(Evaluator):
     name = "compiled"
 
     def __init__(
-        self, env: CompiledEnv, max_steps: int, memory: int = 0, descriptors: Descriptors = None
+        self,
+        env: CompiledEnv,
+        max_steps: int,
+        memory: int = 0,
+        descriptors: Descriptors = None,
+        interface: Interface | None = None,
     ) -> None:
         self.env, self.max_steps = env, max_steps
         self.traced, self._memory = _traced(env, memory, descriptors), memory
-        self.dynamics = (
-            self.traced.dynamics if self.traced else dynamics_of(env, memory, descriptors)
-        )
-        self._robots_start = lru_cache(maxsize=2**13)(self._draw_robots_start)
+        self.dynamics: Any
+        if is_game(env):
+            ending = _describer(env, descriptors), descriptors
+            self.dynamics = game_dynamics(env, interface or interface_of(env, memory), *ending)
+        else:
+            self.dynamics = (
+                self.traced.dynamics if self.traced else dynamics_of(env, memory, descriptors)
+            )
+        self._opponents: Opponents | None = None
+        self._start = lru_cache(maxsize=2**13)(self._draw_start)
         # The validation episodes come round again and again.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
         self._preparation: Callable[[], object] | None = None
@@ -53,7 +68,9 @@ class CompiledEvaluator(Evaluator):
         centres, gains = interface.scaling_with_offsets().astype(np.float32)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
-        episodes = Episodes(starts, centres, gains, noise, self.max_steps, meanwhile)
+        episodes = Episodes(
+            starts, centres, gains, noise, self.max_steps, meanwhile, self._opponents
+        )
         try:
             dynamics = self.dynamics
             with (
@@ -61,26 +78,37 @@ class CompiledEvaluator(Evaluator):
                 if isinstance(dynamics, Dynamics)
                 else nullcontext()
             ):
-                return device.rollouts(dynamics, layout, population.genes, episodes)
+                outcome = device.rollouts(dynamics, layout, population.genes, episodes)
         except (EvoError, MemoryError):
             raise
         except Exception as error:
             raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
+        if not isinstance(dynamics, GameDynamics):
+            return outcome
+        if outcome.descriptors[..., -1].any():
+            faults = device.to_host(outcome.descriptors[..., -1]).max(axis=0)
+            episode = int(np.flatnonzero(faults)[0])
+            cause = dynamics.explained(int(faults[episode]))
+            raise EvoError(f"the environment (reset with seed {seeds[episode]}) failed: {cause}")
+        return outcome._replace(descriptors=outcome.descriptors[..., :-1].copy())
+
+    def face(self, opponents: Opponents | None) -> None:
+        self._opponents = opponents
 
     def expect(self, *batches: Seeds) -> None:
         """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
         self._preparation = lambda: [self._starts(tuple(seeds)) for seeds in batches if seeds]
 
     def is_random(self) -> bool:
-        """A compiled step has no noise, so episodes differ only if their starts do."""
+        """Episodes differ only if their starts do, which hold the keys of any later draws."""
         first = self._draw_starts((0,))
         others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
         return any((start != first).any() for start in others)
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
-        if self.traced:
-            return np.array(list(map(self._robots_start, seeds)))
+        if not isinstance(self.dynamics, Dynamics):
+            return np.array(list(map(self._start, seeds)))
         starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
         own = starts[:, : starts.shape[1] - self._memory]
         with users_code("the environment's start"):
@@ -88,8 +116,9 @@ class CompiledEvaluator(Evaluator):
             own[:] = np.reshape(drawn, own.shape)
         return starts
 
-    def _draw_robots_start(self, seed: int) -> Array:
-        assert self.traced
+    def _draw_start(self, seed: int) -> Array:
+        if not self.traced:
+            return start_of(self.env, self.dynamics, seed)
         with users_code("the environment's start"):
             return self.traced.row_of(self.env.start(np.random.default_rng(seed)))
 
@@ -103,9 +132,11 @@ class CompiledScorer(Scorer):
     memory: int
     descriptors: Descriptors
     device_name: str
+    interface: Interface | None = None
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """A kernel plays each genome through each episode, and a chunk may cut its outer two."""
+        self._evaluator.face(chunk.rules.opponents)
         last = chunk.genomes[-1]
         edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
         parts = [self._play(chunk, begin, end) for begin, end in pairwise(edges)]
@@ -113,7 +144,9 @@ class CompiledScorer(Scorer):
 
     @cached_property
     def _evaluator(self) -> CompiledEvaluator:
-        return CompiledEvaluator(self.env, self.max_steps, self.memory, self.descriptors)
+        return CompiledEvaluator(
+            self.env, self.max_steps, self.memory, self.descriptors, self.interface
+        )
 
     @cached_property
     def _device(self) -> Device:
@@ -142,6 +175,11 @@ def _example_state(env: CompiledEnv) -> Any:
 def _traced(env: CompiledEnv, memory: int, descriptors: Descriptors) -> "TracedEnv | None":
     if not holds_robot(example := _example_state(env)):
         return None
+    if is_game(env):
+        raise UsageError(
+            "a robot has one player, no mask, no random argument, and flat Boxes for its spaces; "
+            "draw in start"
+        )
     from .tracing import TracedEnv  # it needs the mujoco extra
 
     places: Any = None if _describer(env, descriptors) else descriptors or ()

@@ -14,6 +14,9 @@ from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, NOTHING_MASKED
 from ..failures import BrokenContract, failure
+from ..games.opponent import seat_opposite
+from ..games.players import archived_player
+from ..games.seat import seat_with_rivals
 from ..parallel.jobs import Chunk, Heartbeat, as_descriptors
 from ..task import BY_OBSERVATION, undescribed
 from .spec import Env, EnvironmentSpec
@@ -63,6 +66,7 @@ class _Slots:
         self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
         self.live: dict[int, _Episode] = {}  # by slot
         self.endings: dict[int, Any] = {}  # by job, the descriptors of those that got so far
+        self.seated: set[Any] = set()  # the games that have this chunk's opponent
         self.encode = interface.encode
         self.current = chunk.seeds[0], 0  # the seed and steps of the episode that failed
 
@@ -163,6 +167,8 @@ class _Slots:
         self.current = seed, 0
         self.heartbeat.calling(seed)
         env = self.scorer.env(slot, job == 0 if rules.in_turn else rules.rebuild)
+        if seat := seat_with_rivals(env):
+            self._seat_opponent(seat)
         for _ in range(place_in_cycle(seed, rules.cycle)):
             self.heartbeat.calling(seed)
             env.reset(seed=seed)
@@ -187,6 +193,16 @@ class _Slots:
                     "its reset follows the old Gym API; take the keywords seed and options, and "
                     "return (observation, info)"
                 )
+
+    def _seat_opponent(self, seat: Any) -> None:
+        if seat in self.seated:
+            return
+        rules = self.chunk.rules
+        self.seated.add(seat)
+        if rules.is_test:
+            seat_opposite(seat, self.scorer.spec.opponent.value)
+        else:
+            seat.face(rules.opponents and archived_player(rules.opponents, self.chunk.interface))
 
     def _observe(self, episode: _Episode, observation: Any, info: Any) -> None:
         try:

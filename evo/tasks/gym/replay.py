@@ -15,6 +15,8 @@ from ...errors import EvoError, UsageError, install_command
 from ...network.policy import Policy
 from ..compiled.env import CompiledEnv
 from ..failures import users_code
+from ..games.opponent import no_rivals, seat_opposite
+from ..games.seat import seat_with_rivals
 from ..naming import note_imports
 from ..settings import TaskSettings
 from ..task import Listener, require_same_spaces
@@ -88,7 +90,7 @@ class Episode:
 def rendered_episode(
     settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool, listener: Listener
 ) -> Iterator[Episode]:
-    note_imports([settings.task, *settings.wrappers], listener.note)
+    note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
     spec = EnvironmentSpec.of(settings)
     if vector := vector_env_of(spec):
         vector.close()
@@ -106,6 +108,10 @@ def rendered_episode(
     else:
         raise UsageError(f"the environment renders only as {', '.join(modes)}; {_HOW_TO_RENDER}")
     with closing(env):
+        if seat := seat_with_rivals(env):
+            seat_opposite(seat, spec.opponent.value)
+        elif settings.opponent:
+            raise no_rivals()
         yield Episode(env, policy, seed, max_steps)
 
 

@@ -31,8 +31,11 @@ def interface_of(
     size = PICTURE_SIZE if picture_size is None else picture_size
     seen = _observed(getattr(env, "observation_space", None), size, sample)
     seen = _checked(_as_before(seen, earlier), "observation")
-    actions = _checked(_converted(getattr(env, "action_space", None), "action"), "action")
-    return Interface(seen, actions, None, memory)
+    return Interface(seen, actions_of(env), None, memory)
+
+
+def actions_of(env: Any) -> Space:
+    return _checked(_converted(getattr(env, "action_space", None), "action"), "action")
 
 
 def remarks_on(space: Space, name: str = "the observation") -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -13,6 +14,9 @@ from gymnasium.envs.registration import EnvSpec
 from ...errors import UsageError, install_command
 from ..compiled.env import CompiledEnv
 from ..failures import users_code
+from ..games.opponent import RANDOM, champion_at, is_run
+from ..games.pettingzoo import game_of, is_pettingzoos
+from ..games.seat import Seat, plays_as_team
 from ..naming import packed_registry, resolve, split, unpack_registry
 from ..seeding import generators_restored, seed_generators
 from ..settings import TaskSettings
@@ -48,6 +52,9 @@ def _unpickled(value: Any, registry: list[bytes]) -> Source:
     return Source(value)
 
 
+_NO_ONE = Source(None)
+
+
 @dataclass(frozen=True)
 class EnvironmentSpec:
     source: Source
@@ -55,19 +62,23 @@ class EnvironmentSpec:
     wrappers: Sequence[tuple[Source, list[Any], dict[str, Any]]]  # each with its arguments
     max_steps: int | None
     picture_size: int | None = None
+    opponent: Source = _NO_ONE
 
     @classmethod
     def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
         calls = map(name_and_arguments, settings.wrappers)
         wrappers = [(Source(name), arguments, keywords) for name, arguments, keywords in calls]
         kwargs = with_model_found(settings.env_kwargs)
-        return cls(
-            Source(settings.task), kwargs, wrappers, settings.max_steps, settings.picture_size
-        )
+        named = None if settings.opponent == RANDOM else settings.opponent
+        opponent = Source(champion_at(named) if is_run(named) else named)  # type: ignore[arg-type]
+        sizes = settings.max_steps, settings.picture_size
+        return cls(Source(settings.task), kwargs, wrappers, *sizes, opponent)
 
     def build(self) -> Env | CompiledEnv:
         """The environment before its wrappers."""
         source = self.source.value
+        if isinstance(source, ModuleType):  # as PettingZoo's games are
+            source = getattr(source, "env", source)
         if isinstance(source, CompiledEnv) and not self.kwargs:
             return source
         if not (isinstance(source, EnvSpec) or callable(source)):
@@ -93,19 +104,33 @@ class EnvironmentSpec:
                 "the task made a VectorEnv, whose factory must take num_envs; to play a champion, "
                 "give a single environment as its task"
             )
-        if not isinstance(built, CompiledEnv | gymnasium.Env):
+        if not (isinstance(built, CompiledEnv | gymnasium.Env) or is_pettingzoos(built)):
             raise UsageError(
                 f"the task made a {type(built).__name__}, which is no gymnasium.Env; subclass "
-                "that (the old gym.Env will not do)"
+                "that (the old gym.Env will not do), or PettingZoo's AECEnv or ParallelEnv"
             )
         return built
 
     def wrap(self, built: Env | CompiledEnv) -> Env:
         env = built.make(self.max_steps) if isinstance(built, CompiledEnv) else built
+        if isinstance(seat := env.unwrapped, Seat) and seat.has_rivals:
+            seat.game.max_steps = self.max_steps or seat.game.max_steps
+            if self.wrappers:
+                raise UsageError(
+                    "a wrapper would change a compiled game for one player only; edit it"
+                )
         with users_code("wrapping the environment"):
             for wrapper, arguments, keywords in self.wrappers:
                 env = wrapper.value(env, *arguments, **keywords)
-            return with_mask_in_info(env)
+            return with_mask_in_info(self._seated(env) if is_pettingzoos(env) else env)
+
+    def _seated(self, env: Any) -> Seat:
+        game, known = game_of(env), vars(self)  # trial games are played once in each process
+        with users_code("a trial of the game"):
+            if "is_team" not in known:
+                known["is_team"] = plays_as_team(game)
+        game.is_team = known["is_team"]
+        return Seat(game)
 
     def make(self) -> Env:
         return self.wrap(self.build())

@@ -12,6 +12,7 @@ from ...arrays import Array, ArrayLibrary
 from ...errors import EvoError
 from ...kernels.cpu.device import Cpu
 from ...kernels.device import Outcome
+from ...kernels.games.opponents import Opponents
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
@@ -33,6 +34,8 @@ class Rules:
     cycle: int = 1  # it moves on at each reset, through so many; a seed picks where to begin
     in_turn: bool = False  # one new environment plays a whole chunk
     deadline: float = math.inf  # by time.time; an episode that it cuts off shows no steps
+    opponents: Opponents | None = None  # in a game; without them, random play
+    is_test: bool = False  # a game is then against the opponent that the user named
 
 
 @dataclass(frozen=True)
@@ -123,9 +126,12 @@ class PooledEvaluator(Evaluator):
         self._confirm(population, interface, seeds, self._rules.max_steps)
         if not self._is_prepared:
             self._prepare(interface)
-        rules = self._test_rules()
+        rules = replace(self._test_rules(), opponents=None, is_test=True)
         given = self._pool, population, interface, seeds, rules, noise
         return play_in_chunks(*given, in_order=rules.deadline < math.inf)
+
+    def face(self, opponents: Opponents | None) -> None:
+        self._rules = replace(self._rules, opponents=opponents)
 
     def _prepare(self, interface: Interface) -> None:
         self._is_prepared = True

@@ -1,0 +1,75 @@
+"""Those who take the other seats: random play, earlier champions, a named run, a function."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...errors import UsageError
+from ...kernels.games.opponents import Opponents, member_for, moves_at_random, random_output
+from ...network.interface import NO_NOISE, NOTHING_MASKED, Interface
+from ...network.layout import Layout
+from ...network.spaces import Numbers
+from ..failures import users_code
+from .game import Turn
+
+Player = Callable[[Turn, int, int], Any]  # from its turn, a key and a count for draws, to an action
+
+
+def random_player(actions: Any) -> Player:
+    """Its outputs are all noise."""
+    interface, layout = Interface(Numbers.unbounded(1), actions), Layout(1, 0, actions.width)
+    genes, row = np.zeros((1, layout.genes), np.float32), np.zeros((1, 1), np.float32)
+
+    def play(turn: Turn, key: int, count: int) -> Any:
+        noise = random_output(key, count, np.arange(actions.width))[None]
+        return _acted(interface, layout, genes, 0, row, turn, noise)
+
+    return play
+
+
+def archived_player(opponents: Opponents, interface: Interface) -> Player:
+    own, at_random = interface.replaced(scaling=opponents.scaling), random_player(interface.actions)
+    layout: Any = opponents.architecture
+    row, members = np.zeros((1, own.inputs), np.float32), len(opponents.genes)
+
+    def play(turn: Turn, key: int, count: int) -> Any:
+        if moves_at_random(key, count):
+            return at_random(turn, key, count)
+        own.encode(turn.observation, row[0])
+        member = member_for(key, members, np.float32(opponents.last_share))
+        return _acted(own, layout, opponents.genes, member, row, turn, NO_NOISE)
+
+    return play
+
+
+def named_player(function: Callable[..., Any], space: Any, actions: Any) -> Player:
+    """It gets the mask too, if it takes a second argument."""
+    try:
+        inspect.signature(function).bind(None, None)
+        arguments = 2
+    except TypeError:
+        arguments = 1
+
+    def play(turn: Turn, key: int, count: int) -> Any:
+        with users_code("the opponent"):
+            action = function(*turn[:arguments])
+        if not hasattr(space, "n") or space.shape:
+            return action
+        is_known = isinstance(action, int | np.integer) and 0 <= action - space.start < space.n
+        if not is_known or actions.forbidden(turn.mask)[action - space.start]:
+            raise UsageError(
+                f"the opponent chose {action!r}, which is not legal there; heed the mask"
+            )
+        return action
+
+    return play
+
+
+def _acted(
+    interface: Interface, layout: Layout, genes: Any, member: int, row: Any, turn: Turn, noise: Any
+) -> Any:
+    masked = NOTHING_MASKED if turn.mask is None else interface.actions.forbidden(turn.mask)[None]
+    acted = interface.act(layout, genes, np.array([member], np.int64), row, masked, noise)
+    return interface.actions.decode(acted[0])
