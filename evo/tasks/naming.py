@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -59,8 +60,11 @@ def resolve(name: str) -> Any:
         return _picklable(gymnasium.registry[member])
     if versions := [s for s in gymnasium.registry.values() if s.id.startswith(f"{member}-v")]:
         return _picklable(max(versions, key=lambda spec: spec.version or 0))
+    games = _pettingzoos_games()
+    if game := games.get(re.sub(r"_(v\d+)$", r"-\1", member)):
+        return game
     members = [key for key in dir(module) if not key.startswith("_")] if module else []
-    match = nearest(member, members) or nearest(member, gymnasium.registry)
+    match = nearest(member, members) or nearest(member, [*gymnasium.registry, *games])
     remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
     if not home and Path(name).is_file():
         remedy = "for a table, use evolve fit"
@@ -69,6 +73,16 @@ def resolve(name: str) -> Any:
     raise UsageError(
         f"{home} has no {member!r}; {remedy}" if home else f"unknown task {name!r}; {remedy}"
     )
+
+
+def _pettingzoos_games() -> dict[str, Any]:
+    """A factory for each id in its registries, if it has been imported and has them."""
+    package: Any = sys.modules.get("pettingzoo")
+    return {
+        name: partial(package.make, kind, spec)
+        for kind in ("aec", "parallel")
+        for name, spec in getattr(package, f"{kind}_registry", {}).items()
+    }
 
 
 def packed_registry() -> list[bytes]:

@@ -1,6 +1,6 @@
 """How a learner is trained: for steps that are cheap, and for steps that are dear."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -57,3 +57,16 @@ FOR_DEAR_STEPS = Regimen(
     settling_steps=3e5,
     settling_power=0.75,
 )
+
+
+def for_self_play(usual: Regimen, max_steps: int, has_dear_steps: bool) -> Regimen:
+    """An opponent shows only what it is made to, so the learner must keep its own play varied."""
+    varied = replace(usual, choice_entropy=0.2, first_noise=1.5, settling_steps=1e8)
+    if has_dear_steps:
+        return replace(varied, discount=0.99, settling_steps=3e6)
+    return replace(
+        varied,
+        discount=1 - 1 / min(max(max_steps / 2, 10), 100),
+        trace_decay=1 - 1 / min(max(max_steps / 16, 2.5), 10),
+        most_steps=2**15,
+    )

@@ -102,6 +102,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, need
             assert addresses_listened_on(cluster) == {"127.0.0.1"}
             check_a_compiled_file(cluster, evolve, monkeypatch)
             check_a_robot(cluster, needs)
+            check_self_play(cluster)
             check_a_killed_run_leaves_nothing(cluster, client)
             check_a_stall(game, client)
             check_deaths_and_an_exception(game, cluster, client, monkeypatch)
@@ -129,6 +130,15 @@ def check_a_compiled_file(cluster, evolve, monkeypatch):
     assert done.status == 0, done.err
     assert re.search(r"gymnasium is \S+ here, but 0.1 on the worker .*2 workers", done.err, re.S)
     assert outcome_of("there") == outcome_of("here")
+
+
+def check_self_play(cluster):
+    for task in ("NIM", "Cues"):
+        here, there = (
+            small_run(f"{ROOT}/tests/sample_games.py:{task}", scheduler=scheduler, workers=1).out
+            for scheduler in (None, cluster.address)
+        )
+        assert outcome_of(there) == outcome_of(here)
 
 
 def check_a_robot(cluster, needs):

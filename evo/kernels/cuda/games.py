@@ -33,7 +33,7 @@ def turn_function(dynamics: GameDynamics) -> Scalar:
     ) -> Integer:
         if not live[genome, episode]:
             return int32(0)
-        m, totals = memories[genome, episode, :size], memories[genome, episode, size:]
+        m, totals = memories[genome, episode, 0:], memories[genome, episode, size:]
         if step < 0:
             prepare(m, shared)
             for cell in range(starts.shape[1]):

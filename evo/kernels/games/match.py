@@ -14,7 +14,7 @@ from ..scalar import Array, Integer, Real, float32, scalar
 from ..signals import scaled
 from .arrays import EXACT
 from .dynamics import FAULT, OPPONENT_KEY, OTHERS_RETURN, OVER, REWARD, SEAT, TURNS, GameDynamics
-from .opponents import Opponents, member_for, moves_at_random, random_output
+from .opponents import Opponents, member_for, output_noise
 
 _MAX_STEPS, _MEMBERS, _LAST_SHARE, _HIDDEN, _MIXED, _BLOCKS, _GENES, _IMAGE = range(8)
 _BLOCK_FIELDS = 6
@@ -92,15 +92,16 @@ def match_of(dynamics: GameDynamics) -> Match:
     def take_turn(m: Array, shared: Array, totals: Array) -> Integer:
         seat, key, turn = _whole(m[SEAT]), _whole(m[OPPONENT_KEY]), _whole(m[TURNS])
         if players > 1:
-            members = _whole(shared[_MEMBERS])
-            if m[can_move + 1 - seat] and members and not moves_at_random(key, turn):
+            member = member_for(key, turn, _whole(shared[_MEMBERS]), shared[_LAST_SHARE])
+            is_networks = m[can_move + 1 - seat] != 0 and member >= 0
+            if is_networks:
                 fault = observe(m, 1 - seat)
                 if fault:
                     return fault
-                respond(m, shared, totals, member_for(key, members, shared[_LAST_SHARE]))
-            elif m[can_move + 1 - seat]:
-                for output in range(choices):
-                    m[given + output] = random_output(key, turn, output)
+                respond(m, shared, totals, member)
+            for output in range(choices if m[can_move + 1 - seat] else 0):
+                own = m[given + output] if is_networks else float32(0)
+                m[given + output] = own + output_noise(key, turn, output, member)
             decide(m, 1 - seat)
         fault = step(m, seat)
         m[REWARD] += m[rewards + seat]

@@ -197,6 +197,29 @@ def diagonal(a: Value, offset: Value = 0) -> View:
 
 
 @_numpys
+def diag(v: Value, k: int = 0) -> Value:
+    if (v := as_array(v)).ndim > 1:
+        return diagonal(v, k)
+    made = full((most_of(v.size) + abs(k),) * 2, 0, v.dtype)
+    assign(diagonal(made, k), v)
+    return made
+
+
+@_numpys
+def pad(array: Value, pad_width: int, constant_values: Value = 0) -> Value:
+    a = as_array(array)
+    if not is_number(pad_width):
+        raise Unsupported("np.pad takes one width for all sides; or assign into a larger array")
+    made = full([length + 2 * pad_width for length in a.shape], constant_values, a.dtype)
+    indexing.write(made, tuple(slice(pad_width, pad_width + length) for length in a.shape), a)
+    return made
+
+
+def _as_rows(a: Value) -> Value:
+    return a if (a := as_array(a)).ndim > 1 else indexing.read(a, (None,))
+
+
+@_numpys
 def roll(a: Value, shift: Value, axis: int | None = None) -> View:
     a = as_array(a)
     if axis is None:
@@ -354,7 +377,7 @@ FUNCTIONS |= {
     np.fliplr: lambda a: flip(a, 1),
     np.flipud: lambda a: flip(a, 0),
     np.trace: lambda a: _total(diagonal(a)),
-    np.diag: lambda a, k=0: diagonal(a, k),
+    np.vstack: lambda parts: concatenate([_as_rows(part) for part in items_of(parts)]),
     np.stack: lambda parts, axis=0: moveaxis(array(parts), 0, axis),
     np.dstack: lambda parts: moveaxis(array(parts), 0, -1),
     np.append: lambda a, values: concatenate([a, values], None),

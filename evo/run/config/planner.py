@@ -15,7 +15,7 @@ from ...search.limits import Footprint, Hardware
 from ...search.strategies.catalogue import STRATEGIES, options_for
 from ...tasks.traits import Cost, Kind, Traits
 from ...training.policy_gradient import Schedule
-from ...training.regimen import FOR_DEAR_STEPS, Regimen
+from ...training.regimen import FOR_DEAR_STEPS, Regimen, for_self_play
 from .budgets import default_budget
 from .plan import (
     Finalists,
@@ -295,8 +295,9 @@ def _learning(settings: Settings, traits: Traits) -> Learning:
     if traits.cost is Cost.ON_DEVICE:
         regimen, rounds, halving_steps = Regimen(), 8, 2500 * min(traits.max_steps or 1000, 1000)
     if traits.has_rivals:  # two learners' scores would be against different opponents
-        halving_steps = 1
-    regimen = replace(regimen, discount=options.discount, epochs=options.epochs or regimen.epochs)
+        regimen, halving_steps = for_self_play(regimen, traits.max_steps or 1000, not rounds), 1
+    discount = regimen.discount if options.discount is None else options.discount
+    regimen = replace(regimen, discount=discount, epochs=options.epochs or regimen.epochs)
     return Learning(regimen, rounds, options.halving_steps or halving_steps)
 
 

@@ -1,5 +1,6 @@
 """Self-play: any search, with opponents from an archive of its own earlier champions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,10 @@ class SelfPlay(EpisodicEvolution):
         assert isinstance(test, MatchScore)
         counts = {"wins": test.wins, "draws": test.draws, "losses": test.losses}
         return counts | super().details(network)
+
+    def _validate_best(self, best: Population, fitness: float) -> None:
+        """Its fitness was against other opponents, and so says nothing of its validation."""
+        super()._validate_best(best, math.inf)
 
     def _is_due(self, generation: int) -> bool:
         assert self.champion

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -130,8 +131,20 @@ def is_game(env: CompiledEnv) -> bool:
         state = env.start(np.random.default_rng(0))
     if holds_robot(state):
         return False
-    is_flat = np.iterable(state) and all(np.isscalar(part) for part in state)
-    return isinstance(state, dict) or hasattr(state, "_fields") or not is_flat
+    if isinstance(state, dict) or not (np.iterable(state) and all(map(np.isscalar, state))):
+        return True
+    return type(state) not in (tuple, list) and not _takes_floats(env, state)
+
+
+def _takes_floats(env: CompiledEnv, state: Any) -> bool:
+    """Whether its functions need nothing of a named tuple or an array but its numbers."""
+    actions = env.action_space
+    action = int(actions.start) if type(actions) is Discrete else (0.0,) * actions.shape[0]
+    with suppress(Exception):  # a fault of its own is met again, and reported with its seed
+        env.step(_as_state(state), action)
+        (env.observe or len)(_as_state(state))
+        return True
+    return False
 
 
 def _is_vector(space: Any) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import UsageError
-from ...kernels.games.opponents import Opponents, member_for, moves_at_random, random_output
-from ...network.interface import NO_NOISE, NOTHING_MASKED, Interface
+from ...kernels.games.opponents import Opponents, draw_move
+from ...network.interface import NOTHING_MASKED, Interface
 from ...network.layout import Layout
 from ...network.spaces import Numbers
 from ..failures import users_code
@@ -21,9 +21,10 @@ def random_player(actions: Any) -> Player:
     """Its outputs are all noise."""
     interface, layout = Interface(Numbers.unbounded(1), actions), Layout(1, 0, actions.width)
     genes, row = np.zeros((1, layout.genes), np.float32), np.zeros((1, 1), np.float32)
+    noise = np.empty((1, actions.width), np.float32)
 
     def play(turn: Turn, key: int, count: int) -> Any:
-        noise = random_output(key, count, np.arange(actions.width))[None]
+        draw_move(key, count, 0, np.float32(0), noise[0])
         return _acted(interface, layout, genes, 0, row, turn, noise)
 
     return play
@@ -32,14 +33,14 @@ def random_player(actions: Any) -> Player:
 def archived_player(opponents: Opponents, interface: Interface) -> Player:
     own, at_random = interface.replaced(scaling=opponents.scaling), random_player(interface.actions)
     layout: Any = opponents.architecture
-    row, members = np.zeros((1, own.inputs), np.float32), len(opponents.genes)
+    row, noise = np.zeros((1, own.inputs), np.float32), np.empty((1, own.outputs), np.float32)
 
     def play(turn: Turn, key: int, count: int) -> Any:
-        if moves_at_random(key, count):
+        member = draw_move(key, count, len(opponents.genes), np.float32(opponents.last_share), noise[0])
+        if member < 0:
             return at_random(turn, key, count)
         own.encode(turn.observation, row[0])
-        member = member_for(key, members, np.float32(opponents.last_share))
-        return _acted(own, layout, opponents.genes, member, row, turn, NO_NOISE)
+        return _acted(own, layout, opponents.genes, member, row, turn, noise)
 
     return play
 
