@@ -111,10 +111,14 @@ def measure(name: str, run: Path, games: int) -> dict[str, str]:
     opponents |= {mark: run / f"{mark}.safetensors" for mark in ("quarter", "half")}
     if name == "SlimeVolley":  # its games are long
         found = {"the package's player": in_the_package(evo.load(run), games)}
-        return found | {m: tally(run, games // 10, opponent=opponents[m]) for m in ("quarter", "half")}
+        return found | {
+            m: tally(run, games // 10, opponent=opponents[m]) for m in ("quarter", "half")
+        }
     found = {label: tally(run, games, opponent=each) for label, each in opponents.items()}
     if name == "ConnectFour":
-        found["random, in PettingZoo"] = tally(run, games, task="pettingzoo:classic/connect_four-v3")
+        found["random, in PettingZoo"] = tally(
+            run, games, task="pettingzoo:classic/connect_four-v3"
+        )
     return found
 
 

@@ -155,7 +155,14 @@ def aliases(a, v, i, j, random):
 @program
 def slices(a, v, i, j, random):
     part = a[i : i + 2, j : j + 3]
-    return part.sum(), len(part), part.ravel().argmax(), v[-i:].sum(), v[i::-2].sum(), a[None, ..., j]
+    return (
+        part.sum(),
+        len(part),
+        part.ravel().argmax(),
+        v[-i:].sum(),
+        v[i::-2].sum(),
+        a[None, ..., j],
+    )
 
 
 @program
@@ -170,14 +177,26 @@ def masks_and_lists_of_indices(a, v, i, j, random):
 @program
 def reductions(a, v, i, j, random):
     along = a.sum(axis=0), a.max(axis=1), (a > i).any(axis=1), np.all(a, 0), a.argmin(axis=-1)
-    return along, v.prod(), np.count_nonzero(a == j), np.linalg.norm(v), v.cumsum(), a @ v[:5], v @ v
+    return (
+        along,
+        v.prod(),
+        np.count_nonzero(a == j),
+        np.linalg.norm(v),
+        v.cumsum(),
+        a @ v[:5],
+        v @ v,
+    )
 
 
 @program
 def rearranging(a, v, i, j, random):
     square = a[:, :4]
     turned = np.rot90(square, i), np.rot90(a), np.rot90(a, -1), np.fliplr(a), np.roll(a, i - j, 1)
-    joined = np.concatenate([a, a * 2], axis=1), np.stack([a == i, a == j], axis=-1), np.append(v, i)
+    joined = (
+        np.concatenate([a, a * 2], axis=1),
+        np.stack([a == i, a == j], axis=-1),
+        np.append(v, i),
+    )
     diagonals = np.diagonal(a, i - j).sum(), np.trace(square), np.diag(square), np.diag(v)
     return turned, joined, diagonals, a.reshape(2, -1), np.sort(v), np.roll(a, i), np.vstack([v, v])
 
@@ -188,7 +207,12 @@ def making_arrays(a, v, i, j, random):
     counts = np.zeros(4, dtype=np.int8)
     for number in a.flat:
         counts[number] += 1
-    made = np.array([[i, j], [1, 2.5]]), np.full((2, 2), j), np.ones_like(v), np.arange(len(v[i:])).sum()
+    made = (
+        np.array([[i, j], [1, 2.5]]),
+        np.full((2, 2), j),
+        np.ones_like(v),
+        np.arange(len(v[i:])).sum(),
+    )
     return one_hot, counts, made, (v * 3).astype(int), np.where(v > 0, v, i), np.pad(a, 1), TABLE[i]
 
 
@@ -226,7 +250,14 @@ def changing_lists(a, v, i, j, random):
     cells.remove(9)
     grid = [[0] * 2 for _ in range(4)]
     grid[i][j % 2] = 1
-    return tuple(same[:3])[1], len(cells), cells.index(i), cells.count(4), np.reshape(grid, 8), 5 in cells
+    return (
+        tuple(same[:3])[1],
+        len(cells),
+        cells.index(i),
+        cells.count(4),
+        np.reshape(grid, 8),
+        5 in cells,
+    )
 
 
 @program
@@ -236,14 +267,29 @@ def generators(a, v, i, j, random):
     stops_in_time = any(v[k] > -9 for k in range(i, 99))
     pairs = sum(x * y for x, y in zip(v, reversed(v), strict=True) if x > 0)
     nearest = min(range(6), key=lambda k: abs(v[k] - i / 4))
-    return has_line, stops_in_time, pairs, nearest, next((k for k in range(6) if v[k] > 1), -1), max(v)
+    return (
+        has_line,
+        stops_in_time,
+        pairs,
+        nearest,
+        next((k for k in range(6) if v[k] > 1), -1),
+        max(v),
+    )
 
 
 @program
 def constants(a, v, i, j, random):
     down, across = MOVES[i]
     count = sum(a[r, c] == Cell.WALL for r, c in itertools.product(range(2), range(3)))
-    return down, across, LINES[j][i % 3], count, MOVES.get(i + j, (5, 5)), RULES.doubled(i), LINES[i] == LINES[j]
+    return (
+        down,
+        across,
+        LINES[j][i % 3],
+        count,
+        MOVES.get(i + j, (5, 5)),
+        RULES.doubled(i),
+        LINES[i] == LINES[j],
+    )
 
 
 @program
@@ -259,20 +305,41 @@ def functions(a, v, i, j, random):
     def offset(number, by=j):
         return number + by + i
 
-    return offset(1), scaled(i, j, 2, by=j, colour=1), TRIPLED(j), [first_above(row, i) for row in a]
+    return (
+        offset(1),
+        scaled(i, j, 2, by=j, colour=1),
+        TRIPLED(j),
+        [first_above(row, i) for row in a],
+    )
 
 
 @program
 def single_draws(a, v, i, j, random):
     numbers = random.random(), random.uniform(-1, i), random.normal(), random.normal(i, 2)
     empty = [(r, c) for r in range(4) for c in range(5) if a[r, c] != j]
-    choices = random.choice(4), random.choice(v), random.choice(empty), random.choice([2, 4], p=[0.9, 0.1])
-    return numbers, random.integers(6), random.integers(-i, 1), random.integers(1, 6, endpoint=True), choices
+    choices = (
+        random.choice(4),
+        random.choice(v),
+        random.choice(empty),
+        random.choice([2, 4], p=[0.9, 0.1]),
+    )
+    return (
+        numbers,
+        random.integers(6),
+        random.integers(-i, 1),
+        random.integers(1, 6, endpoint=True),
+        choices,
+    )
 
 
 @program
 def many_draws(a, v, i, j, random):
     random.shuffle(v)
     random.shuffle(a)
-    sized = random.random(3), random.integers(1, 7, size=(2, 2)), random.uniform(v, 9), random.normal(size=2)
+    sized = (
+        random.random(3),
+        random.integers(1, 7, size=(2, 2)),
+        random.uniform(v, 9),
+        random.normal(size=2),
+    )
     return a, v, sized, random.permutation(5), random.choice(6, 3, replace=False)

@@ -107,7 +107,9 @@ class Cues(ParallelEnv):
 
     def __init__(self, players=2, is_team=False, sides=None):
         self.possible_agents = [f"player_{n}" for n in range(players)]
-        self._spaces = dict(zip(self.possible_agents, map(Discrete, sides or [2] * players), strict=True))
+        self._spaces = dict(
+            zip(self.possible_agents, map(Discrete, sides or [2] * players), strict=True)
+        )
         self._is_team = is_team
 
     def observation_space(self, agent):
@@ -126,7 +128,13 @@ class Cues(ParallelEnv):
         rewards = np.full(len(hits), hits.mean()) if self._is_team else hits - hits.mean()
         self.agents = agents if self._left else []
         ended, never = dict.fromkeys(agents, not self._left), dict.fromkeys(agents, False)
-        return self._show(), dict(zip(agents, rewards, strict=True)), ended, never, {a: {} for a in agents}
+        return (
+            self._show(),
+            dict(zip(agents, rewards, strict=True)),
+            ended,
+            never,
+            {a: {} for a in agents},
+        )
 
     def _show(self):
         self._cues = {a: int(self._random.integers(space.n)) for a, space in self._spaces.items()}

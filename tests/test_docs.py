@@ -33,6 +33,7 @@ def blocks(page, languages):
         ("docs/tape.md", "python"),
         ("docs/tables.md", "python"),
         ("docs/own-environment.md", "python|sh"),
+        ("docs/games.md", "python|sh"),
     ],
 )
 def test_the_examples_run(page, languages, needs):

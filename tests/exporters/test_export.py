@@ -15,7 +15,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
-from helpers import python
+from helpers import python, small_run
 from sample_envs import Strict
 
 import evo
@@ -31,6 +31,7 @@ from evo.tables.features import Features
 from evo.tables.inputs import Category, Date, Number, Scale
 from evo.tables.targets import Labels, Quantity
 from evo.tasks.gym.spaces import interface_of
+from evo_envs import CONNECT_FOUR
 
 WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Werror"]
 GCC = ["gcc", "-std=c99", *WARNINGS, "-shared", "-fPIC"]
@@ -253,6 +254,23 @@ def test_memory_carries_over_until_reset():
     library = compiled(shipped.files["c"])
     for _ in range(2):
         assert len(np.unique(shipped.check([[0.5]] * 3, library)["c"])) == 3
+
+
+def test_a_games_champion_makes_only_legal_moves_in_every_format(no_workers):
+    policy, env, seen = (
+        small_run(CONNECT_FOUR, evaluator="gymnasium").policy,
+        CONNECT_FOUR.make(),
+        [],
+    )
+    for seed in range(60):
+        observation, is_over = env.reset(seed=seed)[0], False
+        while not is_over:
+            seen.append(observation)
+            observation, _, is_over, *_ = env.step(policy(observation))
+    legal = np.array([each["action_mask"] for each in seen])
+    assert not legal.all()
+    for moves in Shipped(policy).check(seen).values():
+        assert legal[np.arange(len(seen)), np.ravel(moves).astype(int)].all()
 
 
 def test_masked_choices_are_never_made():

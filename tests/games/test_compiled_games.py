@@ -26,7 +26,9 @@ def both_forms(env, device, seeds, max_steps=None, opponent=None, **settings):
     """The outcomes of two networks, with noise, in the kernel and in Python."""
     outcomes = []
     for evaluator, own in ("compiled", device), ("gymnasium", Cpu()):
-        given = TaskSettings(task=env, evaluator=evaluator, max_steps=max_steps, workers=1, **settings)
+        given = TaskSettings(
+            task=env, evaluator=evaluator, max_steps=max_steps, workers=1, **settings
+        )
         task = open_task(given, Notes())
         interface = task.traits.interface.replaced(offsets=None)
         layout = Layout(interface.inputs, 2, interface.outputs)
@@ -34,7 +36,9 @@ def both_forms(env, device, seeds, max_steps=None, opponent=None, **settings):
             other = Layout(interface.inputs, outputs=interface.outputs, **opponent)
             genes = trial_genes(other, 3)
             other.kinds(genes)[...] = 1 if other.mixed else other.kinds(genes)
-            task.evaluator.face(Opponents(other, genes.reshape(3, -1), interface.scaling + 0.25, 0.5))
+            task.evaluator.face(
+                Opponents(other, genes.reshape(3, -1), interface.scaling + 0.25, 0.5)
+            )
         noise = np.random.default_rng(0).normal(size=(len(seeds), 6, layout.outputs))
         networks = Population(layout, own.xp.asarray(trial_genes(layout, 2)), own)
         outcome = task.evaluator.play(networks, interface, seeds, noise.astype(np.float32))
@@ -111,7 +115,9 @@ WALKER = evo.CompiledEnv(
 def test_an_index_out_of_range_is_an_error_with_its_seed_and_line(device):
     networks = Population(Layout(3, 0, 2), device.xp.zeros((2, 4, 2), np.float32), device)
     interface = evo.network.interface.Interface.of_vectors(3, 2)
-    with pytest.raises(evo.EvoError, match=r"seed 7\) failed: an index is out of range.*visits\[state"):
+    with pytest.raises(
+        evo.EvoError, match=r"seed 7\) failed: an index is out of range.*visits\[state"
+    ):
         CompiledEvaluator(WALKER, 9).play(networks, interface, [7, 8])
     assert (CompiledEvaluator(WALKER, 3).play(networks, interface, [7]).steps == 3).all()
 

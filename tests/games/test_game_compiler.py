@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from game_programs import PROGRAMS, TABLE
 from numba import njit
 
 from evo.kernels.games import calls, scalars
@@ -14,8 +15,6 @@ from evo.kernels.games.program import Jumped, Program, Retry, Unsupported, sourc
 from evo.kernels.games.random import Random
 from evo.kernels.games.sequences import as_array
 from evo.kernels.scalar import define
-
-from game_programs import PROGRAMS, TABLE
 
 
 def leaves(value):
@@ -214,7 +213,9 @@ def test_what_is_not_compiled_says_what_to_write(function, remedy):
 def test_draws_have_their_distributions():
     random = Random(np.array([5, 7, 0]))
     assert np.bincount(random.integers(1, 4, 3000))[1:] == pytest.approx([1000] * 3, abs=90)
-    assert np.mean([random.choice(2, p=[0.9, 0.1]) for _ in range(2000)]) == pytest.approx(0.1, abs=0.02)
+    assert np.mean([random.choice(2, p=[0.9, 0.1]) for _ in range(2000)]) == pytest.approx(
+        0.1, abs=0.02
+    )
     assert random.normal(3, 2, 2000).std() == pytest.approx(2, abs=0.1)
     assert len({tuple(random.permutation(3)) for _ in range(100)}) == 6
     assert sorted(random.choice(5, 5, replace=False)) == [0, 1, 2, 3, 4]

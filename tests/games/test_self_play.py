@@ -22,7 +22,9 @@ def test_self_play_finds_the_best_play(evolve):
     assert report["wins"] + report["draws"] + report["losses"] == report["test_episodes"]
     assert report["wins"] > 0.85 * report["test_episodes"]
     policy = evo.load("nim")
-    assert all(policy(stones, [1, stones > 1]) == stones % 3 for stones in range(1, 12) if stones % 3)
+    assert all(
+        policy(stones, [1, stones > 1]) == stones % 3 for stones in range(1, 12) if stones % 3
+    )
     assert evo.evaluate("nim").wins == report["wins"]
     # Between two perfect players, the pile and the seat decide.
     match = evo.evaluate("nim", opponent=best_at_nim)
@@ -31,7 +33,9 @@ def test_self_play_finds_the_best_play(evolve):
 
 
 def test_the_rating_rises_as_the_archive_fills():
-    result = small_run(NIM, strategy="ga", population=8, generations=40, validation_episodes=400, episodes=8)
+    result = small_run(
+        NIM, strategy="ga", population=8, generations=40, validation_episodes=400, episodes=8
+    )
     ratings = [record.validation for record in result.history]
     assert ratings[0] == 0
     assert ratings[-1] > 50
@@ -89,7 +93,9 @@ def test_a_masked_game_of_pettingzoos_has_no_illegal_move(evolve, needs):
 
 def test_two_networks_play_many_games_of_a_game_without_chance():
     run = small_run("evo/ConnectFour-v0", generations=1, evaluator="gymnasium", workers=1).out
-    replays = [evo.play(run, out=f"{seed}.gif", seed=seed, opponent=run) for seed in range(0, 40, 8)]
+    replays = [
+        evo.play(run, out=f"{seed}.gif", seed=seed, opponent=run) for seed in range(0, 40, 8)
+    ]
     assert len({Path(replay.out).read_bytes() for replay in replays}) > 2
     assert Image.open("0.gif").n_frames > 2
 

@@ -14,13 +14,14 @@ import evo
 from evo.kernels.choose import choose_device
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
-from evo_envs import MAZE
+from evo_envs import CONNECT_FOUR, MAZE, SLIME_VOLLEY, SNAKE
 
 # For each thread: (registers, bytes of local memory). docs/gpu.md states the same.
 OPERATOR_BUDGET = 40, 0
 GROWTH_BUDGET = 64, 0
 SMALL_NETWORK_BUDGET = 255, 64
 TEAM_BUDGET = 128, 0
+GAME_BUDGET = 255, 2048
 
 
 def large_network_budget(nodes):
@@ -140,6 +141,13 @@ def launch_rollouts(recorder, env, hidden=None, **network):
     )
     CompiledEvaluator(env, 10).play(search.ask(), interface, [0])
     return launches[-1]
+
+
+@pytest.mark.parametrize(
+    "game", [SNAKE, CONNECT_FOUR, SLIME_VOLLEY], ids=["snake", "four", "slime"]
+)
+def test_the_games(recorder, assert_compiles, game):
+    assert_compiles(launch_rollouts(recorder, game, layers=(64, 64)), GAME_BUDGET)
 
 
 @pytest.mark.parametrize("name", TWINS)

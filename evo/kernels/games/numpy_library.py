@@ -75,9 +75,25 @@ _ON_NUMBERS: dict[Any, Callable[..., Value]] = {
     math.ceil: lambda x: -floor(-x),
     math.trunc: lambda x: cast(x, int),
 }
-for _name in (
-    "sin cos tanh tan asin acos atan atan2 sqrt exp log log2 log10 log1p hypot copysign pow".split()
-):  # noqa: SIM905
+for _name in [
+    "sin",
+    "cos",
+    "tanh",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sqrt",
+    "exp",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "hypot",
+    "copysign",
+    "pow",
+]:
     _call = partial(
         applied, f"maths.{_name}" if _name in ("sin", "cos", "tanh") else f"math.{_name}"
     )

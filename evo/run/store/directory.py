@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import EvoError, UsageError
-from ...network.policy import Policy
-from ...network.policy import CHAMPION_FILE
+from ...network.policy import CHAMPION_FILE, Policy
 from ...storage import holding, open_held, partial_of, require_held, write_atomically, writing
 from ..config.paths import AnchoredPath
 from ..records import Record, Score

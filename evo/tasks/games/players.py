@@ -36,7 +36,9 @@ def archived_player(opponents: Opponents, interface: Interface) -> Player:
     row, noise = np.zeros((1, own.inputs), np.float32), np.empty((1, own.outputs), np.float32)
 
     def play(turn: Turn, key: int, count: int) -> Any:
-        member = draw_move(key, count, len(opponents.genes), np.float32(opponents.last_share), noise[0])
+        member = draw_move(
+            key, count, len(opponents.genes), np.float32(opponents.last_share), noise[0]
+        )
         if member < 0:
             return at_random(turn, key, count)
         own.encode(turn.observation, row[0])
