@@ -43,7 +43,7 @@ def run_from(board: Any, row: int, column: int, down: int, across: int) -> int:
 
 def step(state: State, actions: tuple[int, int]) -> tuple[State, float, bool]:
     board, column = state.board, actions[state.turn]
-    row = np.count_nonzero(board[:, column] == EMPTY) - 1
+    row = int((board[:, column] == EMPTY).sum()) - 1
     board[row, column] = state.turn
     has_won = any(
         run_from(board, row, column, down, across) + run_from(board, row, column, -down, -across)

@@ -70,7 +70,7 @@ class MatchScore(Score):
         counts = (
             int(np.sum(each)) for each in (returns > others, returns == others, returns < others)
         )
-        return cls(*astuple(Score.of(returns)), *counts)  # type: ignore[call-arg]
+        return cls(*astuple(Score.of(returns)), *counts)
 
     @property
     def elo(self) -> float:

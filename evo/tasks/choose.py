@@ -14,7 +14,7 @@ from ..kernels.host import available_cores
 from ..network.interface import Interface
 from ..network.scaling import with_trial_offsets
 from ..network.spaces import Space
-from .compiled.env import CompiledEnv, is_game
+from .compiled.env import CompiledEnv
 from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer, has_robot
 from .compiled.robots import Mismatch, checked_robot, twin_factory
 from .failures import users_code
@@ -204,7 +204,6 @@ def _compiled_task(
         cost=Cost.ON_DEVICE,
         deterministic=not local.is_random(),
         gives_descriptors=bool(local.env.describe) and not env.traits.has_rivals,
-        is_game=is_game(local.env),
         step_operations=len(local.traced.dynamics.lines) if local.traced else None,
     )
     evaluator: Evaluator = local

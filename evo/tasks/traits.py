@@ -31,6 +31,5 @@ class Traits:
     gives_descriptors: bool = False  # as far as is known before any episode
     step_operations: int | None = None  # in the program of a compiled robot
     has_rivals: bool = False  # it is a game against other players
-    is_game: bool = False  # a compiled one, with any number of players
     batch: int = 1  # environments that are stepped together, needed or not
     rows: tuple[int, int] | None = None  # of a table: for training, and for the test

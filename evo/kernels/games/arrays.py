@@ -97,7 +97,7 @@ class View:
         return elementwise(abs, self)
 
     def __invert__(self) -> Value:
-        return self ^ (True if self.kind is bool else -1)
+        return operate("xor", self, True if self.kind is bool else -1)
 
 
 def kind_for(dtype: Any) -> type:

@@ -86,7 +86,7 @@ class _Selection:
     def __init__(self, view: View, given: tuple[Value, ...]) -> None:
         parts = _spelled_out(view, given)
         self.chosen: dict[int, View] = {}
-        offset, shape, strides = view.offset, [], []
+        offset, shape, strides = view.offset, list[Value](), list[Value]()
         axes = zip(view.shape, view.strides, strict=True)
         for part in parts:
             length, stride = (1, 0) if part is None else next(axes)

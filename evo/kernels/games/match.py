@@ -149,11 +149,12 @@ def match_of(dynamics: GameDynamics) -> Match:
         return scaled(m[seen + source], centre, gain)
 
     def is_masked(m: Array, output: Integer) -> bool:
-        return output < choices and m[legal + _whole(m[SEAT]) * choices + output] == 0
+        return output < choices and not m[legal + _whole(m[SEAT]) * choices + output]
 
     def descriptor(m: Array, part: Integer) -> Real:
         if part < described:
             return m[ending + part]
         return m[OTHERS_RETURN] if part < described + players - 1 else m[FAULT]
 
-    return Match(*map(scalar, (prepare, play, settle, input_of, is_masked, descriptor)))
+    parts: tuple[Any, ...] = prepare, play, settle, input_of, is_masked, descriptor
+    return Match(*map(scalar, parts))

@@ -190,7 +190,7 @@ def flip(a: Value, axis: int | None = None) -> Value:
 
 
 @_numpys
-def rot90(a: Value, k: Value = 1) -> View:
+def rot90(a: Value, k: Value = 1) -> Value:
     a = as_array(a)
     (rows, columns), (down, across), turns = a.shape[:2], a.strides[:2], k % 4
     if isinstance(turns, Scalar):

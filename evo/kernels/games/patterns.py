@@ -181,7 +181,7 @@ def _wider_number(pattern: Value, value: Value, is_length: bool) -> Value:
     if type(pattern) is type(value) and not isinstance(value, Scalar) and pattern == value:
         return pattern
     kind = widest(*(getattr(each, "kind", type(each)) for each in (pattern, value)))
-    mosts = [getattr(each, "most", each) for each in (pattern, value)]
+    mosts: list[Any] = [getattr(each, "most", each) for each in (pattern, value)]
     wider = Hole(kind, max(mosts) if is_length and None not in mosts else None)
     return pattern if isinstance(pattern, Hole) and pattern == wider else wider
 
@@ -194,7 +194,7 @@ def _are_alike(first: Value, second: Value) -> bool:
     if isinstance(first, tuple | list):
         return len(first) == len(second)
     if isinstance(first, dict):
-        return first.keys() == second.keys()
+        return set(first) == set(second)
     return isinstance(first, List) or bool(first == second)
 
 

@@ -1,4 +1,4 @@
-"""The `random` that a game's step is given. The compiler reads this file too, so all forms agree."""
+"""The `random` of a game's step. The compiler reads this file too, so all forms agree."""
 
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ def gaussian(key: Integer, stream: Integer, count: Integer) -> Real:
 class Random(NamedTuple):
     """Counted draws, with the names and arguments of NumPy's Generator."""
 
-    words: Array
+    words: Any  # an array, or the compiler's view of one
 
     def random(self, size: Any = None) -> Any:
         if size is None:
@@ -67,7 +67,7 @@ class Random(NamedTuple):
         return drawn
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
-        items = range(a) if np.isscalar(a) else a
+        items: Any = range(a) if np.isscalar(a) else a  # type: ignore[call-overload]
         if size is None:
             return items[self._place(len(items), p)]
         chances = np.ones(len(items)) if p is None else np.array(p, float)

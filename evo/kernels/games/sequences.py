@@ -192,7 +192,7 @@ def equal(left: Value, right: Value) -> Value:
     """Of numbers, or of sequences as wholes."""
     if is_number(left) and is_number(right):
         return left == right
-    kinds = tuple | list | List | Lazy
+    kinds = tuple, list, List, Lazy
     if isinstance(left, View) or isinstance(right, View):
         raise Unsupported("arrays compare item by item; use np.array_equal")
     if not (isinstance(left, kinds) and isinstance(right, kinds)):

@@ -24,8 +24,9 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     if on_device and traits.has_rivals:  # a game's result says little, so short ones are many
         assert traits.max_steps is not None
         games = min(max(2**17 // traits.max_steps, 128), 2048)
-        sizes = (None, 32, 0) if has_learners else (256, 8, 32)
-        return Budget(*sizes, games, min(games, 1000) if games > 128 else 100, patience=60)
+        usual = Budget(None, 32, 0) if has_learners else Budget(256, 8, 32)
+        tests = min(games, 1000) if games > 128 else 100
+        return usual._replace(validation_episodes=games, test_episodes=tests, patience=60)
     if on_device and has_learners:
         usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 128, 100)
         return usual._replace(patience=40)

@@ -54,7 +54,7 @@ class GrowingEvolution(LearningEvolution):
         starts, genes = episode_seeds(self.settings.seed, "training", _STARTS, -1), []
         for learner in learners:
             random, until = self._random("learning"), learner.steps + wanted / len(learners)
-            rounds, total = 0, np.float32(0)
+            rounds, total = 0, np.zeros((), np.float32)
             while learner.steps < until:
                 self._round(learner, starts, random)
                 rounds, total = rounds + 1, total + learner.network().genes

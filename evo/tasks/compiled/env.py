@@ -40,7 +40,7 @@ class CompiledEnv:
             0's, which player 1 loses.
         describe: From the last state to a tuple of behaviour descriptors, for "map-elites".
         render, render_fps: From a state to uint8 [height, width, 3], in Python; a replay's pace.
-        observation_space: A Box, Discrete, MultiDiscrete or MultiBinary, or a Dict or Tuple of them.
+        observation_space: A Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them.
         action_space: Discrete, or a flat Box, MultiDiscrete or MultiBinary.
         max_steps, reward_threshold: The longest episode, and the score that counts as solved.
         twin_of: The entry point of the Gymnasium environment that this one reproduces.
@@ -68,9 +68,8 @@ class CompiledEnv:
                 "a CompiledEnv's observation_space must be a Box, Discrete, MultiDiscrete or "
                 "MultiBinary, or a Dict or Tuple of them"
             )
-        if not (
-            isinstance(actions, _ARRAYS) and len(actions.shape) == (type(actions) is not Discrete)
-        ):
+        axes = 0 if type(actions) is Discrete else 1
+        if not (isinstance(actions, _ARRAYS) and len(actions.shape or ()) == axes):
             raise UsageError(
                 "a CompiledEnv's action_space must be Discrete, or a flat Box, MultiDiscrete or "
                 "MultiBinary"

@@ -1,4 +1,4 @@
-"""From a CompiledEnv that is a game to its dynamics, and to the memory that an episode starts with."""
+"""A compiled game's dynamics, and the memory that an episode starts with."""
 
 from dataclasses import replace
 from functools import partial

@@ -8,10 +8,11 @@ import gymnasium
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
+from ...arrays import Array
 from ...kernels.games.opponents import seating
 from ...network.interface import MASK_KEY
 from ..gym.spaces import actions_of
-from .game import Game
+from .game import Game, Turn
 from .players import Player, random_player
 
 _TRIALS, _TRIAL_TURNS = 6, 200
@@ -23,6 +24,14 @@ class Seat(gymnasium.Env[Any, Any]):
 
     A team's players take their steps one after another, and the reward is their mean.
     """
+
+    seat: int
+    _key: int  # of the others' draws
+    _count: int  # of turns
+    _turns: dict[int, Turn]  # by player, as are the actions chosen so far
+    _actions: dict[int, Any]
+    _returns: Array
+    _paid: float
 
     def __init__(self, game: Game) -> None:
         self.game, self.metadata = game, game.metadata
@@ -75,7 +84,7 @@ class Seat(gymnasium.Env[Any, Any]):
             self._random_player(self._turns[moving[0]], self._key, self._count) if moving else None
         )
 
-    def trials(self, same_moves: bool = False) -> list[tuple[list[Any], np.ndarray[Any, Any]]]:
+    def trials(self, same_moves: bool = False) -> list[tuple[list[Any], Array]]:
         """Of games in which all play at random, what was seen, and each player's return."""
         found = []
         for seed in range(_TRIALS):
@@ -104,7 +113,7 @@ class Seat(gymnasium.Env[Any, Any]):
         self.game.begin(seed)
         self.seat, self._key = seating(seed, self.game.players)
         self._returns, self._paid, self._count = np.zeros(self.game.players), 0.0, 0
-        self._turns, self._actions = self.game.turns(), dict[int, Any]()
+        self._turns, self._actions = self.game.turns(), {}
 
     def _play(self, others: Player) -> None:
         for order, player in enumerate([p for p in self._turns if p not in self._actions]):
