@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+_SHORT_GAME = 100  # turns
+
 
 @dataclass(frozen=True)
 class Regimen:
@@ -60,13 +62,13 @@ FOR_DEAR_STEPS = Regimen(
 
 
 def for_self_play(usual: Regimen, max_steps: int, has_dear_steps: bool) -> Regimen:
-    """An opponent shows only what it is made to, so the learner must keep its own play varied."""
-    varied = replace(usual, choice_entropy=0.2, first_noise=1.5, settling_steps=1e8)
+    """An opponent shows only what it is made to, so the learner must keep its own play varied.
+
+    Much of a result is the opponent's doing, so advantages soon leave off and trust the critic.
+    """
+    varied = replace(usual, choice_entropy=0.25, first_noise=1.0, settling_steps=1e8)
     if has_dear_steps:
         return replace(varied, discount=0.99, settling_steps=3e6)
-    return replace(
-        varied,
-        discount=1 - 1 / min(max(max_steps / 2, 10), 100),
-        trace_decay=1 - 1 / min(max(max_steps / 16, 2.5), 10),
-        most_steps=2**15,
-    )
+    if max_steps <= _SHORT_GAME:
+        return replace(varied, discount=0.95, trace_decay=0.6, most_steps=2**15)
+    return replace(varied, discount=0.98, trace_decay=0.8, most_steps=2**14)
