@@ -70,5 +70,5 @@ def for_self_play(usual: Regimen, max_steps: int, has_dear_steps: bool) -> Regim
     if has_dear_steps:
         return replace(varied, discount=0.99, settling_steps=3e6)
     if max_steps <= _SHORT_GAME:
-        return replace(varied, discount=0.95, trace_decay=0.6, most_steps=2**15)
+        return replace(varied, discount=0.95, trace_decay=0.4, most_steps=2**15)
     return replace(varied, discount=0.98, trace_decay=0.8, most_steps=2**14)
