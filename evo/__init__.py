@@ -59,6 +59,8 @@ def __getattr__(name: str) -> Any:
         extra, module = _FROM_EXTRAS[name]
         with needing_extra(extra, f"evo.{name}"):
             return getattr(import_module(module, __name__), name)
+    if name == "neat":
+        return import_module(".neat", __name__)
     if name not in __all__:
         raise AttributeError(f"module 'evo' has no attribute {name!r}")
     if name == "tape":

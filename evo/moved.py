@@ -7,6 +7,7 @@ from typing import Any
 
 _STRATEGIES = "cma", "es", "ga", "gradient", "map_elites", "neat", "pareto", "plain", "rewire"
 _MODULES = {
+    "evo.search.search": "evo.api.searching",
     "evo.tasks.compiled_env": "evo.tasks.compiled.env",
     **{f"evo.search.{n}": f"evo.search.strategies.{n}" for n in (*_STRATEGIES, "gaussian")},
 }

@@ -1,5 +1,6 @@
 """Files that survive a crash: written atomically, versioned, checksummed, and free of code."""
 
+import errno
 import hashlib
 import json
 import os
@@ -18,6 +19,7 @@ from .errors import EvoError, UsageError
 
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
+OPENS_FOLDERS = hasattr(os, "O_DIRECTORY")  # Windows does not
 
 _held: ContextVar[tuple[tuple[Path, int], ...]] = ContextVar("held", default=())
 
@@ -112,6 +114,8 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
             require_held(path)  # or else the partial file is another's
             partial.unlink(missing_ok=True)
             raise
+        if not OPENS_FOLDERS:
+            return
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)  # the new name is durable only once its folder is
@@ -133,6 +137,18 @@ def holding(marker: Path, flags: int) -> Iterator[int]:
     finally:
         _held.reset(token)
         os.close(descriptor)
+
+
+def take_lock(descriptor: int, wait: bool) -> bool:
+    """Whether we have it, until the file is closed. A platform with no locks goes without."""
+    from filelock import lock_descriptor
+
+    try:
+        return lock_descriptor(descriptor, blocking=wait)
+    except OSError as error:
+        if error.errno != errno.ENOSYS:
+            raise
+    return True
 
 
 def require_held(path: Path) -> None:

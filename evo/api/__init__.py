@@ -5,7 +5,6 @@ from ..network.model import Model
 from ..network.policy import Policy
 from ..network.population import Population
 from ..run.records import Result
-from ..search.search import Search
 from ..search.strategy import Strategy
 from ..tasks.compiled.env import CompiledEnv
 from .evolving import evolve, resume
@@ -13,6 +12,7 @@ from .exporting import export
 from .inspecting import evaluate, load
 from .pictures import play, plot, show
 from .refining import finetune, prune
+from .searching import Search
 from .sweeping import sweep
 from .tables import fit, predict
 

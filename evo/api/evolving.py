@@ -55,9 +55,10 @@ def evolve(
     picture_size: int | Auto = None,
     descriptors: str | Sequence[int] | None = None,
     opponent: Any = None,
-    inputs: int | Auto = None,
-    outputs: int | Auto = None,
+    inputs: int | Sequence[str] | Auto = None,
+    outputs: int | Sequence[str] | Auto = None,
     batched: bool | None = None,
+    together: bool | None = None,
     episodes: int | Auto = None,
     finalists: int | Auto = None,
     finalist_episodes: int | Auto = None,
@@ -100,7 +101,9 @@ def evolve(
         descriptors: What describes an episode's behaviour, for "map-elites".
         opponent: In a game, whom the champion is scored against: "random", a run, or a function
             of the observation and the mask. The search never meets it.
-        inputs, outputs, batched: A fitness function's sizes, and whether it takes a population.
+        inputs, outputs: For a fitness function, their counts or their names.
+        batched, together: Whether it takes a population; with `together`, always the whole
+            generation, to play in one world.
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
         opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
             evolution takes over.

@@ -10,7 +10,7 @@ from .. import tape
 from ..arrays import Array
 from ..checks import whole
 from ..network.population import Population
-from ..search.search import Search
+from ..search.ask_tell import Search
 from ..tape.checking import Report
 
 FUSED_TOLERANCE = 1e-4  # the kernels work in float32

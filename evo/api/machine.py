@@ -12,7 +12,7 @@ from ..kernels.cpu.device import Cpu
 from ..kernels.cuda.driver import find_driver
 from ..kernels.device import Device
 from ..kernels.host import available_cores
-from ..search.search import Search
+from ..search.ask_tell import Search
 from ..search.strategies.catalogue import STRATEGIES
 from ..tasks.compiled.evaluator import CompiledEvaluator
 from ..tasks.gym.spaces import interface_of

@@ -71,11 +71,11 @@ def plot(*runs: Location, out: Location | None = None, x: str = "generations") -
     return path
 
 
-def show(run: Location, *, out: Location | None = None, force: bool = False) -> Path:
+def show(run: Location | Policy, *, out: Location | None = None, force: bool = False) -> Path:
     """Draw a champion's network.
 
     Args:
-        run: A run directory or a champion file.
+        run: A run directory, a champion file or a policy.
         out: A .png, .svg or .pdf file; by default network.png in the run directory.
         force: Whether to replace a file that exists.
     Returns: The picture's path.
@@ -83,7 +83,7 @@ def show(run: Location, *, out: Location | None = None, force: bool = False) -> 
     """
     from ..report.picture import FORMATS
 
-    champion, source = load(run), Path(run)
+    champion, source = (run, Path()) if isinstance(run, Policy) else (load(run), Path(run))
     beside = source / "network.png" if source.is_dir() else source.with_suffix(".png")
     path = _new_file(out or beside, FORMATS, force)
     _draw(champion).save(path)

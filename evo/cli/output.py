@@ -50,6 +50,7 @@ def print_result(result: "Result", as_json: bool) -> None:
     print_table(
         {
             "held-out score": f"{result.details.get('metric', '')} {score}".lstrip(),
+            **({"which is": result.details["score_is"]} if "score_is" in result.details else {}),
             **_match_row(result.details),
             **_table_rows(result.details),
             "search": f"{result.generations:,} generations, {work}, "

@@ -147,6 +147,9 @@ def _legend(array: str, space: Space, first: int = 0, path: str = "") -> Iterato
             yield from _legend(array, part, first, f"{path}[{step}]")
             first += sum(math.prod(_shape_of(each)) for each in arrays_in(part))
         return
+    if names := getattr(space, "names", ()):
+        yield from (f"{array}[{first + n}]: {_quoted(name)}" for n, name in enumerate(names))
+        return
     count = math.prod(shape := _shape_of(space))
     span = (f"{first}" + f" to {first + count - 1}" * (count != 1)) if count else "nowhere"
     kind = "choice" if isinstance(space, Choices) else "number"

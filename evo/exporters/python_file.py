@@ -50,6 +50,9 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         network=_network(champion),
     )
     ending = f"POLICY = {made}\nact, reset = POLICY.act, POLICY.reset\n"
+    for constant, space in ("INPUTS", interface.observations), ("OUTPUTS", interface.actions):
+        if names := getattr(space, "names", ()):
+            ending += f"{constant} = {_literal(names)}\n"
     return _file(_POLICY, _joined(network, policy), origin, ending)
 
 

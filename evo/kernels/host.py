@@ -2,7 +2,7 @@
 
 import math
 import os
-import resource
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache
@@ -36,10 +36,12 @@ def _libraries() -> Any:
 
 def host_memory() -> int:
     """In bytes: the machine's, or less under `ulimit -v`, a container or a cluster's scheduler."""
-    limits = [
-        os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
-        resource.getrlimit(resource.RLIMIT_AS)[0],
-    ]
+    limits = [sys.maxsize]
+    with suppress(ImportError, AttributeError):  # where psutil cannot tell, nothing is refused
+        import psutil
+
+        limits.append(psutil.virtual_memory().total)
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])  # on Linux and FreeBSD
     limits += [limit for (limit,) in _group_limits("memory", "memory.max")]
     limits += [limit for (limit,) in _group_limits("memory", "memory.limit_in_bytes")]
     return min(limit for limit in limits if limit > 0)

@@ -9,15 +9,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array, ArrayLibrary
+from ..checks import whole
+from ..errors import UsageError
 from ..kernels.cpu.act import act
 from ..kernels.signals import LARGEST
 from ..storage import Arrays, shaped
-from .layout import Layout
+from .layout import MAX_INPUTS, Layout
 from .spaces import Choices, Group, Head, Numbers, Row, Space
 
+MAX_MEMORY = 64
+Entries = int | tuple[str, ...]  # their count, or their names
 MASK_KEY = "action_mask"
 NOTHING_MASKED = np.zeros((0, 0), np.bool_)
 NO_NOISE = np.zeros((0, 0), np.float32)
+
+
+def checked_entries(name: str, value: Any) -> Entries:
+    if not isinstance(value, list | tuple):
+        return int(whole(1, MAX_INPUTS)(name, value))
+    are_names = all(isinstance(each, str) and each for each in value)
+    if not (are_names and 0 < len(set(value)) == len(value) <= MAX_INPUTS):
+        raise UsageError(f"{name} cannot be {value!r:.60}; give a count, or names that all differ")
+    return tuple(value)
 
 
 class Interface:
@@ -48,7 +61,7 @@ class Interface:
 
     @staticmethod
     @cache
-    def of_vectors(inputs: int, outputs: int, memory: int = 0) -> "Interface":
+    def of_vectors(inputs: Entries, outputs: Entries, memory: int = 0) -> "Interface":
         """Plain numbers in and out, as they are."""
         return Interface(Numbers.unbounded(inputs), Numbers.unbounded(outputs), None, memory)
 

@@ -1,6 +1,7 @@
 """Many genomes of one layout, as one tensor on one device."""
 
 import operator
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -9,12 +10,15 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import UsageError
+from ..kernels.cpu.act import act_together
 from ..kernels.device import Device
 from ..kernels.operators import BIAS, LINK
 from .differentiable import forward, forward_by_nodes
 from .interface import Interface
 from .layout import Layout
 from .policy import Policy
+
+_FEW_NETWORKS = 8  # among which as many rows is a likely coincidence
 
 
 class Population:
@@ -25,6 +29,8 @@ class Population:
         genes: float32 [population, 1 + inputs + hidden, hidden + outputs], with biases in row 0.
             With layers it is [population, gene], and holds only their blocks.
     """
+
+    _is_handed_over = False  # to the user's code
 
     def __init__(self, layout: Layout, genes: Array, device: Device) -> None:
         self.layout, self.genes, self.device = layout, genes, device
@@ -85,6 +91,7 @@ class Population:
                 f"rows must have the shape [rows, {inputs} inputs], or that for each of the "
                 f"{len(self)} networks, not {rows.shape}"
             )
+        self._warn_of_shared(rows)
         kinds = layout.kinds(self.genes) if is_exact and layout.mixed else None
         if is_exact:  # a nudged zero must not become a link
             roles = xp.asarray(layout.roles)
@@ -101,6 +108,45 @@ class Population:
             return forward_by_nodes(genes, rows, layout, kinds)
         sets = xp.ascontiguousarray(rows if rows.ndim == 3 else rows[None])
         return forward(genes, sets, layout, self.device)
+
+    def act(self, observations: Any) -> Array:
+        """Give each network a row of its own, as in one frame of a world that they all share.
+
+        Args:
+            observations: [population, inputs].
+        Returns: [population, outputs].
+        Raises: UsageError for another shape.
+        """
+        return self._each_on(self._own_rows(observations, self.layout.inputs))
+
+    def reset(self) -> None:
+        """Call at the start of an episode. It clears the memory, if there is any."""
+
+    def _warn_of_shared(self, rows: Array) -> None:
+        if self._is_handed_over and rows.ndim == 2 and len(rows) == len(self) > _FEW_NETWORKS:
+            warnings.warn(
+                f"each of the {len(self)} networks gets all {len(self)} rows; for a row each, call "
+                "population.act(rows)",
+                stacklevel=3,
+            )
+
+    def _own_rows(self, observations: Any, inputs: int) -> Array:
+        try:
+            rows = self.device.xp.asarray(observations, dtype=np.float32)
+        except (TypeError, ValueError):
+            rows = None
+        if rows is None or rows.shape != (len(self), inputs):
+            raise UsageError(
+                f"act takes {inputs} numbers for each of the {len(self)} networks, not "
+                f"{'these' if rows is None else rows.shape}; give those that are out a row too"
+            )
+        return rows
+
+    def _each_on(self, rows: Array) -> Array:
+        if not isinstance(rows, np.ndarray):
+            return Population.__call__(self, rows[:, None])[:, 0]
+        layout, genes = self.layout, self.genes.reshape(len(rows), -1)
+        return act_together(genes, layout.whole_tiles, rows, layout.hidden, layout.mixed)
 
     def __len__(self) -> int:
         return len(self.genes)

@@ -5,7 +5,7 @@ They mirror Gymnasium's, but are plain data that a champion file can hold.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,16 +17,21 @@ Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
 class Numbers:
     """An array within bounds. Each entry is one input, or one output squashed into its bounds."""
 
-    def __init__(self, low: NDArray[Any], high: NDArray[Any]) -> None:
+    names: Sequence[str] = ()  # of the entries, if the user gave any
+
+    def __init__(self, low: NDArray[Any], high: NDArray[Any], names: Sequence[str] = ()) -> None:
+        self.names = list(names)
         self.low, self.high, self.shape, self.dtype = low, high, low.shape, low.dtype
         self.width = low.size
         bounds = zip(low.ravel().tolist(), high.ravel().tolist(), strict=True)
         self.heads: list[Head] = [(0, float(least), float(most)) for least, most in bounds]
 
     @classmethod
-    def unbounded(cls, width: int) -> "Numbers":
-        high = np.full(width, np.inf, np.float32)
-        return cls(-high, high)
+    def unbounded(cls, entries: int | Sequence[str]) -> "Numbers":
+        """`entries` is their count, or their names."""
+        names = entries if isinstance(entries, Sequence) else ()
+        high = np.full(len(names) or cast(int, entries), np.inf, np.float32)
+        return cls(-high, high, names)
 
     def encode(self, value: Any, row: Row) -> None:
         is_flat = type(value) is np.ndarray and value.shape == self.shape == row.shape
@@ -51,7 +56,7 @@ class Numbers:
             for bounds in (self.low, self.high)
         )
         described = {"dtype": self.dtype.name, "shape": list(self.shape), "low": low, "high": high}
-        return {"type": "numbers", **described}
+        return {"type": "numbers", **described} | ({"names": self.names} if self.names else {})
 
 
 class Choices:
@@ -210,7 +215,10 @@ def space_from_json(described: dict[str, Any]) -> Space:
         np.array([infinity if bound is None else bound for bound in described[side]], dtype)
         for side, infinity in [("low", -np.inf), ("high", np.inf)]
     )
-    return Numbers(low.reshape(described["shape"]), high.reshape(described["shape"]))
+    names, shape = list(map(str, described.get("names", ()))), described["shape"]
+    if len(names) not in (0, low.size):
+        raise ValueError("the names do not fit the entries")
+    return Numbers(low.reshape(shape), high.reshape(shape), names)
 
 
 def _with_shape(value: Any, shape: tuple[int, ...]) -> NDArray[Any]:

@@ -162,6 +162,8 @@ class Run:
             test = evolution.test(evolution.network_of(evolution.champion.policy))
             policy = described(evolution.champion.policy, evolution, test)
         details = evolution.details(evolution.network_of(policy))
+        if meaning := details.get("score_is"):
+            self.observer.announce(f"the champion scores {test.score:.5g}: {meaning}")
         if failed := evolution.failures.episodes:
             self.observer.note(f"warning: {counted(failed, 'episode')} gave NaN or infinity in all")
         policy.save(self.directory.champion)

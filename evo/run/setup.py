@@ -12,6 +12,7 @@ from .config.settings import Settings
 from .loop.episodic import EpisodicEvolution
 from .loop.evolution import AnyTask, Evolution
 from .loop.learning import LearningEvolution
+from .loop.one_world import OneWorldEvolution
 from .loop.self_play import WITH_SELF_PLAY
 from .loop.starting_small import GrowingEvolution
 from .records import Observer
@@ -21,7 +22,8 @@ from .store.earlier_run import EarlierRun
 
 def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
     # A batched function is handed the device's arrays, so it gets CuPy's only by asking.
-    wanted = "cpu" if request.batched and request.device == "auto" else request.device
+    is_given_arrays = request.batched or request.together
+    wanted = "cpu" if is_given_arrays and request.device == "auto" else request.device
     device = choose_device(wanted, request.workers)
     traits, hardware = task.traits, Hardware.of(device)
     if not isinstance(task, Task):
@@ -33,6 +35,8 @@ def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
         Footprint(hardware, layout, request.strategy_class).require(request.population or 2)
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
     plan = make_plan(request, traits, hardware)
+    if request.together:
+        return OneWorldEvolution(plan, task, device)
     kind = LearningEvolution if any(phase.learning for phase in plan.phases) else EpisodicEvolution
     kind = GrowingEvolution if plan.starts_small else kind
     return (WITH_SELF_PLAY[kind] if traits.has_rivals else kind)(plan, task, device)

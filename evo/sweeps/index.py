@@ -1,10 +1,9 @@
 """A sweep's index: for each run, the settings that were asked for and its results."""
 
-import fcntl
 import json
 import os
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from ..run.config.portable import portable
 from ..run.config.resuming import CHANGEABLE, is_moved
 from ..run.records import Result
 from ..run.store.directory import RunDirectory
-from ..storage import holding, require_held, write_atomically, writing
+from ..storage import OPENS_FOLDERS, holding, require_held, take_lock, write_atomically, writing
 from .grid import Point
 
 _FIGURES = (
@@ -119,7 +118,7 @@ class SweepIndex(AnchoredPath):
                     f"{self.path} is in use, and not by a sweep; choose another output folder"
                 )
             self._index.mkdir(parents=True, exist_ok=True)
-        return holding(self._index, os.O_RDONLY)
+        return holding(self._index, os.O_RDONLY) if OPENS_FOLDERS else nullcontext(0)
 
     def claimed(
         self, entries: Sequence[Entry], note: Callable[[str], None]
@@ -148,8 +147,6 @@ def _locked(path: Path, wait: bool) -> Iterator[bool]:
         require_held(path)
         file = path.open("ab")
     with file:
-        is_ours = False
-        with writing(path), suppress(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            is_ours = True
+        with writing(path):
+            is_ours = take_lock(file.fileno(), wait)
         yield is_ours

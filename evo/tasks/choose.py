@@ -18,7 +18,7 @@ from .compiled.env import CompiledEnv
 from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer, has_robot
 from .compiled.robots import Mismatch, checked_robot, twin_factory
 from .failures import users_code
-from .function.evaluator import BatchedEvaluator, FunctionScorer
+from .function.evaluator import BatchedEvaluator, FunctionScorer, OneWorldEvaluator
 from .games.opponent import check_rivalry, no_rivals
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
@@ -62,10 +62,10 @@ def open_task(
 
     Observations are taken as the network took them whose space was `earlier`.
     """
-    if settings.batched:
-        _require_local("a batched function", settings)
+    if settings.batched or settings.together:
+        _require_local("a batched function" if settings.batched else "one world", settings)
     note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
-    if settings.inputs or settings.outputs or settings.batched:
+    if settings.inputs or settings.outputs or settings.batched or settings.together:
         return _function_task(settings, listener)
     spec = EnvironmentSpec.of(settings)
     with ExitStack() as on_failure:
@@ -276,8 +276,8 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
     fitness = Source(settings.task)
     if not (settings.inputs and settings.outputs and callable(fitness.value)):
         raise UsageError(
-            "inputs, outputs and batched describe a fitness function; give one, with both inputs "
-            "and outputs, or leave them out"
+            "inputs, outputs, batched and together describe a fitness function; give one, with "
+            "both inputs and outputs, or leave them out"
         )
     for name in ("env_kwargs", "wrappers", "max_steps", "picture_size", "opponent", "evaluator"):
         if getattr(settings, name) != getattr(TaskSettings(), name):
@@ -287,6 +287,9 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
             "a function has no observation to take descriptors from; return them instead"
         )
     interface = Interface.of_vectors(settings.inputs, settings.outputs, settings.memory or 0)
+    if settings.together:
+        world = OneWorldEvaluator(fitness, settings.descriptors, settings.population or 0)
+        return Task(_name_of(settings), Traits(Kind.FUNCTION, Cost.PYTHON, interface), world, world)
     cost = Cost.ON_DEVICE if settings.batched else Cost.PYTHON
     evaluator: Evaluator = BatchedEvaluator(fitness, settings.descriptors)
     if not settings.batched:

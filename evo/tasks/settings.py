@@ -11,10 +11,9 @@ import gymnasium
 
 from ..checks import TRUTH, instance, number, one_of, or_auto, setting, whole
 from ..errors import UsageError
-from ..network.layout import MAX_INPUTS, MAX_OUTPUTS
+from ..network.interface import MAX_MEMORY, Entries, checked_entries
+from ..network.layout import MAX_INPUTS
 from .compiled.env import CompiledEnv
-
-MAX_MEMORY = 64
 
 
 def _task(name: str, value: Any) -> Any:
@@ -74,12 +73,14 @@ class TaskSettings:
     descriptors: str | list[int] | None = setting(None, or_auto(_descriptors))
     opponent: Any = setting(None, or_auto(_opponent))
 
-    inputs: int | None = setting(None, or_auto(whole(1, MAX_INPUTS)))
-    outputs: int | None = setting(None, or_auto(whole(1, MAX_OUTPUTS)))
+    inputs: Entries | None = setting(None, or_auto(checked_entries))
+    outputs: Entries | None = setting(None, or_auto(checked_entries))
     batched: bool = setting(False, TRUTH)
+    together: bool = setting(False, TRUTH)
 
     evaluator: str = setting("auto", one_of("auto", "compiled", "gymnasium", "envpool"))
     workers: int | None = setting(None, or_auto(whole(1, 1024)))
     stall_timeout: float | None = setting(None, or_auto(number(0, 1e6, above=True)))
     scheduler: Any = setting(None, or_auto(_scheduler))  # Dask's: its address, or a client of it
+    population: int | None = None  # a run's settings check it; one world always holds so many
     device: str = "auto"  # a run's settings check it; a cluster's workers heed it too

@@ -15,7 +15,7 @@ from helpers import outcome_of, small_run
 import evo
 from evo.network.policy import CHAMPION
 from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
-from evo.search.search import SEARCH
+from evo.search.ask_tell import SEARCH
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -6,7 +6,7 @@ from ..activations import activate
 from ..architecture import tile_at
 from ..maths import tanh
 from ..scalar import Array, uint64
-from ..signals import argmax, scaled, squash
+from ..signals import argmax, finite, scaled, squash
 from .compiling import kernel
 
 
@@ -74,3 +74,50 @@ def act(
         for cell in range(-memory, 0):
             observations[slot, cell] = actions[slot, cell]
     return saw_nan
+
+
+@kernel
+def act_together(genes: Array, tiles: Array, rows: Array, hidden: int, mixed: bool) -> Array:
+    """outputs[genome, output] of genes[genome, gene], each on its own of rows[genome, input].
+
+    A node is worked out in every genome before the next, so that no tanh waits for another.
+    """
+    (genomes, inputs), last = rows.shape, tile_at(tiles, len(tiles) - 1)
+    targets = last.first_target + last.targets - inputs
+    totals, values = np.empty((genomes, targets), np.float32), np.empty(genomes, np.float32)
+    kinds, first_kind = np.empty(genomes, np.float32), genes.shape[1] - targets
+    for number in range(len(tiles)):
+        tile = tile_at(tiles, number)
+        own, row, width = (
+            uint64(tile.first_target - inputs),
+            uint64(tile.start),
+            uint64(tile.targets),
+        )
+        for genome in range(genomes):
+            for target in range(width):
+                totals[genome, own + target] = genes[genome, row + target]
+        for source in range(tile.first_source, tile.first_source + tile.sources):
+            node, row = source - inputs, row + uint64(tile.stride)
+            for genome in range(genomes):
+                values[genome] = rows[genome, source] if node < 0 else totals[genome, node]
+            if node < 0:
+                for genome in range(genomes):
+                    values[genome] = finite(values[genome])
+            elif mixed:
+                for genome in range(genomes):
+                    kinds[genome] = genes[genome, first_kind + node]
+                for genome in range(genomes):
+                    values[genome] = activate(kinds[genome], values[genome])
+            else:
+                for genome in range(genomes):
+                    values[genome] = tanh(values[genome])
+            first = uint64(max(0, source + 1 - tile.first_target))  # no link goes backwards
+            for genome in range(genomes):
+                value = values[genome]
+                for target in range(first, width):
+                    totals[genome, own + target] += genes[genome, row + target] * value
+    outputs = np.empty((genomes, targets - hidden), np.float32)
+    for genome in range(genomes):
+        for output in range(targets - hidden):
+            outputs[genome, output] = finite(totals[genome, hidden + output])
+    return outputs

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import draws
-from ..scalar import Array, Integer, Real, int32, scalar, uint64
+from ..scalar import Integer, Real, int32, scalar, uint64
 
 WORDS = 3  # of a generator: two of its key, and its count of draws
 

@@ -41,6 +41,9 @@ def _ports(space: Space, name: str, is_whole: bool = True) -> Iterator[Port]:
             keyed = str(key) if is_whole else f"{name}.{key}"
             yield from _ports(part, keyed if isinstance(key, str) else f"{name}[{key}]", False)
         return
+    if isinstance(space, Numbers) and space.names:
+        yield from map(Port, space.names)
+        return
     for place in np.ndindex(space.shape):
         placed = f"{name}{list(place)}" if len(space.heads) > 1 else name
         if isinstance(space, Choices):

@@ -15,6 +15,9 @@ class Budget(NamedTuple):
     finalist_share: float = 1 / 8
 
 
+ONE_WORLD = Budget(150, validation_episodes=4, test_episodes=10, patience=50)  # it may be on screen
+
+
 def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     """For an environment or a function. A deterministic task gets one episode of each kind."""
     on_device = traits.cost is Cost.ON_DEVICE

@@ -16,7 +16,7 @@ from ...search.strategies.catalogue import STRATEGIES, options_for
 from ...tasks.traits import Cost, Kind, Traits
 from ...training.policy_gradient import Schedule
 from ...training.regimen import FOR_DEAR_STEPS, Regimen, for_self_play
-from .budgets import default_budget
+from .budgets import ONE_WORLD, default_budget
 from .plan import (
     Finalists,
     FineTuning,
@@ -116,7 +116,9 @@ def _with_network(request: Settings) -> Settings:
 
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
     defaults = default_budget(traits, has_learners=settings.strategy == "ppo")._asdict()
-    if settings.strategy == "ppo" and traits.cost is not Cost.ON_DEVICE:
+    if settings.together:
+        defaults = ONE_WORLD._asdict()
+    elif settings.strategy == "ppo" and traits.cost is not Cost.ON_DEVICE:
         defaults |= {"population": 2, "validation_episodes": None, "test_episodes": None}
     elif settings.strategy == "ppo":
         defaults |= {"population": 2 if traits.has_rivals else 4}

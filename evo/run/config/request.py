@@ -113,6 +113,11 @@ def _require_consistent(request: Settings) -> None:
             "an archive compares scores across generations, which finalist_episodes and tune_every "
             "would upset; raise episodes instead, and finetune an elite afterwards"
         )
+    if request.together and (request.batched or request.finalist_episodes):
+        raise UsageError(
+            "together plays the whole generation, and batched and finalist_episodes parts of it; "
+            "leave out one or the other"
+        )
     if request.fresh_every and strategy not in ("ga", "plain"):
         raise UsageError(
             f"fresh_every changes the wiring, and is for ga or plain, not {strategy}; remove it"

@@ -9,8 +9,8 @@ from typing import Any
 from ...checks import TRUTH, checks_of, instance, number, one_of, or_auto, setting, whole
 from ...kernels.choose import DEVICES
 from ...network.layout import MAX_HIDDEN, checked_layers
+from ...search.ask_tell import checked_activations
 from ...search.limits import POPULATION
-from ...search.search import checked_activations
 from ...search.strategies.catalogue import STRATEGIES
 from ...search.strategy import Strategy
 from ...tasks.settings import TaskSettings
@@ -89,6 +89,7 @@ class Settings(EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
     def task_definition(self) -> dict[str, Any]:
         """The part that says what the task is, as opposed to how it is run."""
         what = {*checks_of(TaskSettings), *checks_of(TableSettings)} - _HOW_IT_IS_RUN
+        what |= {"population"} if self.together else set()
         return {name: value for name, value in self.flat().items() if name in what}
 
     def with_defaults(self, **defaults: Any) -> "Settings":

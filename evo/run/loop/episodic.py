@@ -11,8 +11,8 @@ from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import Interface
 from ...network.population import Population
+from ...search.ask_tell import rank
 from ...search.operators import Initialisation, Operators
-from ...search.search import rank
 from ...tasks.task import Evaluator, OutOfTime, Seeds, Task, played
 from ...tasks.traits import Kind
 from ...training.policy_gradient import PolicyGradient
@@ -108,7 +108,7 @@ class EpisodicEvolution(Evolution[Task]):
             population._put(len(population) - 1, self.champion.policy.genome)
 
         outcome = self._scored(population, seeds[:episodes])
-        fitness = _mean(outcome.returns)
+        fitness = mean_of(outcome.returns)
         ranking = rank(self.device, fitness)
         quartiles = self._quartiles(fitness, ranking)
         if phase.finalists:
@@ -118,7 +118,7 @@ class EpisodicEvolution(Evolution[Task]):
         if tuning:
             self._fine_tune(population, fitness, tuning)
 
-        descriptors = _mean(outcome.descriptors) if self.settings.descriptors else None
+        descriptors = mean_of(outcome.descriptors) if self.settings.descriptors else None
         search.tell(self._shaped(fitness, outcome.steps), descriptors)
         if not tuning:  # fine-tuning has validated the best networks already
             self._validate_best(population.take(ranking[:1]), float(fitness[ranking[0]]))
@@ -159,7 +159,7 @@ class EpisodicEvolution(Evolution[Task]):
         below every finalist.
         """
         first = fitness[finalists]
-        further = _mean(self._scored(population.take(finalists), seeds).returns)
+        further = mean_of(self._scored(population.take(finalists), seeds).returns)
         if not np.isfinite(further).any():
             return fitness, finalists
         refined = first + len(seeds) / (len(seeds) + self.episodes) * (further - first)
@@ -299,7 +299,7 @@ class EpisodicEvolution(Evolution[Task]):
         return with_finite_recordings(outcome)
 
 
-def _mean(of_episodes: Array) -> Array:
+def mean_of(of_episodes: Array) -> Array:
     with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
         means: Array = of_episodes.mean(axis=1, dtype=np.float64)
     return means

@@ -15,7 +15,7 @@ from ...kernels.device import Device
 from ...kernels.draws import stream
 from ...network.policy import Policy
 from ...network.population import Population
-from ...search.search import Search
+from ...search.ask_tell import Search
 from ...storage import Arrays
 from ...tasks.task import Task
 from ..config.plan import Plan, SearchPhase

@@ -8,7 +8,7 @@ from ...arrays import Array
 from ...network.layout import Layout
 from ...network.population import Population
 from ...network.wiring import without_dead_links
-from ...search.search import rank
+from ...search.ask_tell import rank
 from ...tasks.table.examples import Examples
 from ...tasks.table.losses import BatchLoss, batch_loss
 from ...training.descent import descend

@@ -8,7 +8,7 @@ from ...arrays import Array
 from ...kernels.device import Outcome
 from ...network.layout import Layout
 from ...network.population import Population
-from ...search.search import rank
+from ...search.ask_tell import rank
 from ...storage import Arrays
 from ...tasks.task import OutOfTime
 from ...training.learner import Learner

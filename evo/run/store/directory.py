@@ -1,7 +1,6 @@
 """The run directory: where each file is, and the history that grows in it."""
 
 import csv
-import fcntl
 import itertools
 import os
 import re
@@ -12,7 +11,15 @@ from typing import Any
 
 from ...errors import EvoError, UsageError
 from ...network.policy import CHAMPION_FILE, Policy
-from ...storage import holding, open_held, partial_of, require_held, write_atomically, writing
+from ...storage import (
+    holding,
+    open_held,
+    partial_of,
+    require_held,
+    take_lock,
+    write_atomically,
+    writing,
+)
 from ..config.paths import AnchoredPath
 from ..records import Record, Score
 
@@ -79,15 +86,15 @@ class RunDirectory(AnchoredPath):
             self.path.mkdir(parents=True, exist_ok=True)
         with holding(self.history, os.O_RDWR | os.O_CREAT | os.O_APPEND) as descriptor:
             try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UsageError(
-                    f"{self.path} is already in use by a running process; wait for it, or stop it"
-                ) from None
+                is_ours = take_lock(descriptor, wait=False)
             except OSError as error:
                 raise EvoError(
                     f"cannot lock {self.history}: {error.strerror}; use a file system with locks"
                 ) from error
+            if not is_ours:
+                raise UsageError(
+                    f"{self.path} is already in use by a running process; wait for it, or stop it"
+                )
             yield
 
     def discard(self) -> None:

@@ -15,6 +15,7 @@ from ...network.circuit import live_nodes
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.policy import Policy
+from ...search.strategy import Strategy
 from ..config.settings import Settings
 from .champion_file import champion_path, recorded_task
 from .checkpoint import stored_survivors
@@ -42,15 +43,17 @@ class EarlierRun:
 
     def inherited(self, settings: Settings) -> dict[str, Any]:
         """The settings that carry over, unless they are given anew."""
+        kept = self.network(settings.strategy_class)
+        return kept | self.split if settings.target else kept  # training rows must not be tested on
+
+    def network(self, kind: type[Strategy]) -> dict[str, Any]:
         champion = self.champion
         network = champion.info.get("network", {})
         used = ACTIVATION_NAMES if champion.layout.mixed else ["tanh"]
         activations = network.get("activations", used)
         if activations == ["tanh"]:
-            activations = settings.strategy_class.activations
+            activations = kind.activations
         kept = {"activations": list(activations), "biases": network.get("biases", True)}
-        if settings.target:  # its training rows must not become test rows
-            return kept | self.split
         return kept | ({"memory": champion.interface.memory} if champion.interface.memory else {})
 
     def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:

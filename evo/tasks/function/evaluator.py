@@ -11,7 +11,7 @@ from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.policy import Policy
 from ...network.population import Population
-from ...network.recurrent import RecurrentPopulation
+from ...network.recurrent import handed_over
 from ..failures import BrokenContract, users_code
 from ..gym.spec import Source
 from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
@@ -64,15 +64,35 @@ class BatchedEvaluator(Evaluator):
         with generators_restored(), users_code("the fitness function"):
             for episode, seed in enumerate(seeds):
                 seed_generators(seed)
-                given = (
-                    RecurrentPopulation(population, interface) if interface.memory else population
-                )
+                given = handed_over(population, interface)
                 fitness, ending = _split_answer(self._fitness.value(given), self._descriptors)
                 returns[:, episode] = _as_fitness(xp, fitness, (size,))
                 if self._descriptors:
                     endings.append(as_descriptors(xp, ending, size).copy())
         descriptors = np.stack(endings, axis=1) if endings else outcome.descriptors
         return outcome._replace(returns=returns, descriptors=descriptors)
+
+
+class OneWorldEvaluator(BatchedEvaluator):
+    """The function always gets `size` networks. Fewer are copied, and score their copies' mean."""
+
+    name = "together"
+    seeds_each_episode = False  # a score depends on the company
+
+    def __init__(self, fitness: Source, descriptors: Descriptors, size: int) -> None:
+        super().__init__(fitness, descriptors)
+        self.size = size
+
+    def play(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        count = len(population)
+        if count >= self.size:
+            return super().play(population, interface, seeds)
+        copies = population.take(population.device.xp.asarray(np.arange(self.size) % count))
+        outcome = super().play(copies, interface, seeds)
+        means = [outcome.returns[own::count].mean(axis=0) for own in range(count)]
+        return Outcome(*(array[:count] for array in outcome))._replace(returns=np.stack(means))
 
 
 def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:

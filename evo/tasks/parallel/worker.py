@@ -6,7 +6,6 @@ A request is a chunk to play, or a pickled function to call with the scorer and 
 import os
 import pickle
 import queue
-import signal
 import sys
 import threading
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ...streams import guarded, open_missing_streams
+from .killing import kill_with_children
 
 _GRACE_SECONDS = 1
 
@@ -49,7 +49,7 @@ def serve(heartbeat_path: Path) -> None:
         except EvoError as error:
             answer = error
         heartbeat.resting()
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
     if scorer:
@@ -61,17 +61,13 @@ def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", heartbeat_path:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(requests))
-    heartbeat_path.unlink(missing_ok=True)
+    with suppress(OSError):  # Windows keeps an open file, and the parent removes it
+        heartbeat_path.unlink()
     inbox.put(None)
     time.sleep(_GRACE_SECONDS)
-    _leave()
-
-
-def _leave() -> None:
-    """End this process and whatever the task started: the worker leads its own process group."""
-    os.killpg(os.getpid(), signal.SIGKILL)
+    kill_with_children(os.getpid())
 
 
 if __name__ == "__main__":
     serve(Path(sys.argv[1]))
-    _leave()
+    kill_with_children(os.getpid())

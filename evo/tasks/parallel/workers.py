@@ -27,6 +27,7 @@ from ...kernels.device import Outcome
 from ..task import Listener
 from .heartbeat import read_heartbeat
 from .jobs import Chunk, Heartbeat, Pool, Scorer
+from .killing import KILL, kill_with_children
 from .module_state import with_module_state
 
 _POLL_SECONDS = 0.2
@@ -186,11 +187,12 @@ class _Worker:
             cwd=_folder.get(),
             env={**_ONE_THREAD, **os.environ, "PYTHONPATH": search_path},
             start_new_session=True,  # Ctrl-C is for the parent, which then ends its workers
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
         threading.Thread(target=self._relay, args=[answers], daemon=True).start()
 
     def send(self, message: Any) -> None:
-        with suppress(BrokenPipeError):  # its death is noticed by polling
+        with suppress(OSError):  # its death is noticed by polling
             pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
             self.process.stdin.flush()
 
@@ -210,18 +212,17 @@ class _Worker:
                 else f"died ({signal.strsignal(-status)})"
             )
             cause = f"the task's process {how} {where}; fix what ends it"
-        kind = Killed if -self.process.returncode in (signal.SIGKILL, signal.SIGTERM) else Died
+        kind = Killed if -self.process.returncode in (KILL, signal.SIGTERM) else Died
         return kind(f"{cause}\n{dump}".rstrip())
 
     def ask_to_stop(self) -> None:
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             self.process.stdin.close()
 
     def end(self, deadline: float) -> None:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(max(0, deadline - time.monotonic()))
-        with suppress(ProcessLookupError, PermissionError):  # with whatever the task started
-            os.killpg(self.process.pid, signal.SIGKILL)
+        kill_with_children(self.process.pid)
         self.process.wait()
         self.heartbeat.unlink(missing_ok=True)
 

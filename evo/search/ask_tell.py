@@ -1,11 +1,11 @@
-"""Ask and tell: a search whose loop belongs to the caller."""
+"""Ask and tell: a strategy with its state, between generations."""
 
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -45,19 +45,7 @@ def checked_activations(name: str, value: Any) -> list[str]:
 
 
 class Search:
-    """An ask-and-tell search: `ask` for a population, score it, and `tell` the fitness.
-
-    Args:
-        inputs, outputs, hidden: A network's nodes. `hidden` is the most that it may use: 16.
-        layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
-        population: Networks in a generation; by default, as suits the device.
-        strategy: A name, or a subclass of `Strategy`. "auto" is "ga".
-        activations, biases: Those that a hidden node may have, and whether nodes have biases.
-        seed: Decides every random draw.
-        device: "cpu", "cuda" or "auto". Arrays go in and come out on it.
-        **options: The strategy's rates and scales; see docs/strategies.md.
-    Raises: UsageError for a value out of range, or a population that cannot fit in memory.
-    """
+    """Of bare genomes. `evo.Search` extends it, and describes its arguments."""
 
     def __init__(
         self,
@@ -143,9 +131,7 @@ class Search:
         scores = Scores(fitness, rank(self.device, fitness), descriptors)
         with self._explaining_memory():
             self._state = self._strategy.tell(self._state, self._asked, scores)
-        fittest = int(scores.ranking[0])
-        if (top := float(fitness[fittest])) > self.best_fitness:
-            self.best, self.best_fitness = self._asked[fittest], top
+        self._note_best(self._asked, scores)
         self._asked = None
         self.generation += 1
 
@@ -170,7 +156,7 @@ class Search:
         *,
         device: str = "cpu",
         strategy: type[Strategy] | None = None,
-    ) -> "Search":
+    ) -> Self:
         """Read a saved search.
 
         Args:
@@ -189,6 +175,11 @@ class Search:
             search = cls(**arguments | ({"strategy": strategy} if strategy else {}), device=device)
             search._restore(header, arrays)
         return search
+
+    def _note_best(self, population: Population, scores: Scores) -> None:
+        fittest = int(scores.ranking[0])
+        if (top := float(scores.fitness[fittest])) > self.best_fitness:
+            self.best, self.best_fitness = self._network(population.genome(fittest)), top
 
     def _checked_descriptors(self, given: Any) -> Array:
         with suppress(TypeError, ValueError):

@@ -1,0 +1,146 @@
+"""A search whose loop belongs to the caller."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..checks import whole
+from ..errors import UsageError
+from ..kernels.device import Device
+from ..network.interface import MAX_MEMORY, Interface, checked_entries
+from ..network.policy import Policy
+from ..network.population import Population
+from ..network.recurrent import handed_over
+from ..run.store.earlier_run import EarlierRun
+from ..search import ask_tell
+from ..search.ask_tell import Survivors
+from ..search.evidence import Evidence
+from ..search.strategies.catalogue import strategy_kind
+from ..search.strategy import Scores, Strategy
+from ..storage import Arrays, Header, under, within
+from .inspecting import Location
+
+
+class Search(ask_tell.Search):
+    """An ask-and-tell search: `ask` for a population, score it, and `tell` the fitness.
+
+    `best` is the fittest network told so far, with its `best_fitness`. Once a network has been told
+    two different scores, it is the best of the latest generation on all the evidence.
+
+    Args:
+        inputs, outputs: Their counts, or their names.
+        hidden: The most hidden nodes that a network may use: 16.
+        layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
+        memory: Further outputs, which are the next call's last inputs.
+        from_run: A run directory or a champion file, whose networks and sizes it starts from.
+        population: Networks in a generation; by default, as suits the device.
+        strategy: A name, or a subclass of `Strategy`. "auto" is "ga".
+        activations, biases: Those that a hidden node may have, and whether nodes have biases.
+        seed: Decides every random draw.
+        device: "cpu", "cuda" or "auto". Arrays go in and come out on it.
+        **options: The strategy's rates and scales; see docs/strategies.md.
+    Raises: UsageError for a value out of range, or a population that cannot fit in memory.
+    """
+
+    # A search that an earlier release pickled has neither of its own.
+    _given: Interface | None = None
+    _evidence = Evidence()
+
+    def __init__(
+        self,
+        inputs: int | Sequence[str],
+        outputs: int | Sequence[str],
+        *,
+        hidden: int | None = None,
+        layers: Sequence[int] | str | None = None,
+        memory: int | None = None,
+        from_run: Location | None = None,
+        population: int | None = None,
+        strategy: str | type[Strategy] = "auto",
+        activations: str | Sequence[str] | None = None,
+        biases: bool = True,
+        seed: int = 0,
+        device: str | Device = "cpu",
+        **options: Any,
+    ) -> None:
+        earlier = None if from_run is None else EarlierRun.load(Path(from_run))
+        network: dict[str, Any] = {"hidden": hidden, "layers": layers, "activations": activations}
+        if earlier:
+            inherited = earlier.network(strategy_kind(strategy))
+            memory = inherited.get("memory") if memory is None else memory
+            network["activations"] = activations or inherited["activations"]
+            if hidden is None and layers is None:
+                network |= earlier.champion.layout.hidden_nodes
+        entries = checked_entries("inputs", inputs), checked_entries("outputs", outputs)
+        self._given = Interface.of_vectors(*entries, whole(0, MAX_MEMORY)("memory", memory or 0))
+        super().__init__(
+            self._given.inputs,
+            self._given.outputs,
+            population=population,
+            strategy=strategy,
+            biases=biases,
+            seed=seed,
+            device=device,
+            **network,
+            **options,
+        )
+        if earlier:
+            self._start_from(self._unscaled(earlier))
+
+    def ask(self) -> Population:
+        """Give the next generation. Raises UsageError if the last has not been told."""
+        return handed_over(super().ask(), self._interface)
+
+    @property
+    def survivors(self) -> Survivors | None:
+        """What the strategy kept at the last `tell`, best first: for `map-elites`, its archive."""
+        kept = super().survivors
+        return kept and kept._replace(networks=handed_over(kept.networks, self._interface))
+
+    @property
+    def _interface(self) -> Interface:
+        return self._given or Interface.of_vectors(self.layout.inputs, self.layout.outputs)
+
+    def _unscaled(self, earlier: EarlierRun) -> Array:
+        """Its genes, with the run's scaling of inputs and outputs moved into them."""
+        old, new = earlier.champion.interface, self._interface
+        if (old.inputs, old.outputs, old.memory) != (new.inputs, new.outputs, new.memory):
+            raise UsageError(
+                f"the run to start from has {old.observations.width} inputs, {old.actions.width} "
+                f"outputs and a memory of {old.memory}; give the same"
+            )
+        genes = old.folded(self.layout, earlier.genes_for(self.layout, self.size))
+        first, (centres, gains) = self.layout.blocks[0].of(genes), old.scaling_with_offsets()
+        first[:, 1 : 1 + old.inputs] *= gains[:, None]
+        first[:, 0] -= np.einsum("i,git->gt", centres, first[:, 1 : 1 + old.inputs])
+        return genes
+
+    def _note_best(self, population: Population, scores: Scores) -> None:
+        if not self._strategy._draws_again:  # or else no genome is told twice
+            to_host, ranking = self.device.to_host, scores.ranking
+            sums = population.genes.reshape(self.size, -1).sum(axis=1, dtype=np.float64)
+            fingerprints = to_host(sums[ranking])
+            self._evidence = self._evidence.after(fingerprints, to_host(scores.fitness[ranking]))
+        if not (evidence := self._evidence).noise[0]:
+            return super()._note_best(population, scores)
+        leader = evidence.leader
+        place = int(np.argmax(fingerprints == evidence.fingerprints[leader]))
+        self.best = self._network(population.genome(int(ranking[place])))
+        self.best_fitness = float(evidence.means[leader])
+
+    def _network(self, genome: Array) -> Policy:
+        return Policy(genome.copy(), self._interface, layers=self.layout.layers)
+
+    def _stored(self) -> tuple[Header, Arrays]:
+        (header, arrays), own = super()._stored(), self._interface
+        spaces: dict[str, Any] = {"inputs": own.observations, "outputs": own.actions}
+        header["arguments"] |= {name: space.names or space.width for name, space in spaces.items()}
+        header["arguments"] |= {"memory": own.memory} if own.memory else {}
+        return header, arrays | under("evidence", self._evidence._asdict())
+
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        super()._restore(header, arrays)
+        self._evidence = Evidence(**within("evidence", arrays))

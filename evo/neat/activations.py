@@ -1,0 +1,47 @@
+"""neat-python's activation functions, and how each is made of ours in a policy."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Term(NamedTuple):
+    """weight * activation(gain * x + shift), which is one hidden node of a policy."""
+
+    activation: str
+    gain: float = 1
+    shift: float = 0
+    weight: float = 1
+
+
+class Activation(NamedTuple):
+    function: Callable[[float], float]
+    terms: tuple[Term, ...]
+    constant: float = 0  # added to the terms
+    bounds: tuple[float, float] | None = None  # into which an output of a policy squashes so
+
+
+SQUASHING_GAIN = 2.5
+ACTIVATIONS = {
+    "sigmoid": Activation(
+        lambda x: 0.5 + 0.5 * math.tanh(2.5 * x), (Term("sigmoid", 5),), bounds=(0, 1)
+    ),
+    "tanh": Activation(lambda x: math.tanh(2.5 * x), (Term("tanh", 2.5),), bounds=(-1, 1)),
+    "relu": Activation(lambda x: x if x > 0 else 0.0, (Term("relu"),)),
+    "identity": Activation(float, (Term("identity"),)),
+    "abs": Activation(abs, (Term("abs"),)),
+    "sin": Activation(lambda x: math.sin(min(max(5 * x, -1e4), 1e4)), (Term("sine", 5),)),
+    "gauss": Activation(lambda x: math.exp(-5 * x * x), (Term("gaussian", 5**0.5),)),
+    "lelu": Activation(
+        lambda x: x if x > 0 else 0.005 * x, (Term("relu"), Term("relu", -1, weight=-0.005))
+    ),
+    "clamped": Activation(
+        lambda x: -1.0 if x < -1 else 1.0 if x > 1 else x,
+        (Term("relu", shift=1), Term("relu", shift=-1, weight=-1)),
+        constant=-1,
+    ),
+    "hat": Activation(
+        lambda x: max(0.0, 1 - abs(x)),
+        (Term("relu", shift=1), Term("relu", weight=-2), Term("relu", shift=-1)),
+    ),
+}

@@ -1,0 +1,58 @@
+"""Scoring a generation in several processes or threads."""
+
+import multiprocessing
+import random
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.pool import ThreadPool
+from typing import Any, Self
+
+from .genome import DefaultGenome
+
+
+class ParallelEvaluator:
+    """eval_function(genome, config) gives a fitness. `timeout` is in seconds, for each genome."""
+
+    def __init__(
+        self,
+        num_workers: int | None,
+        eval_function: Callable[..., Any],
+        timeout: float | None = None,
+        initializer: Callable[..., Any] | None = None,
+        initargs: Any = (),
+        maxtasksperchild: int | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self.eval_function, self.timeout, self.seed = eval_function, timeout, seed
+        self.pool = multiprocessing.Pool(num_workers, initializer, initargs, maxtasksperchild)
+
+    def evaluate(self, genomes: list[tuple[int, DefaultGenome]], config: Any) -> None:
+        call = partial(_scored, self.eval_function, config, self.seed)
+        results = self.pool.imap(call, [genome for _, genome in genomes])
+        for _, genome in genomes:
+            genome.fitness = results.next(self.timeout)
+
+    def close(self) -> None:
+        self.pool.terminate()
+
+    stop = __del__ = close
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class ThreadedEvaluator(ParallelEvaluator):
+    def __init__(self, num_workers: int, eval_function: Callable[..., Any]) -> None:
+        self.eval_function, self.timeout, self.seed = eval_function, None, None
+        self.pool = ThreadPool(num_workers)
+
+
+def _scored(
+    function: Callable[..., Any], config: Any, seed: int | None, genome: DefaultGenome
+) -> Any:
+    if seed is not None:
+        random.seed(seed + genome.key)
+    return function(genome, config)

@@ -1,0 +1,98 @@
+"""A network as lists of Python numbers, which suit one call at a time, and as an evo policy."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels.activations import ACTIVATION_NAMES
+from ..network.interface import Interface
+from ..network.layout import Layout
+from ..network.population import Population
+from ..network.spaces import Numbers
+from .activations import ACTIVATIONS, SQUASHING_GAIN
+
+Item = TypeVar("Item")
+Links = list[tuple[int, float]]  # each source with its weight
+
+
+class Wiring(NamedTuple):
+    """A source is a place among the inputs, the memory and the hidden nodes, in that order.
+
+    The nodes are the hidden ones, the outputs and the memory's next values.
+    """
+
+    inputs: int
+    outputs: int
+    memory: int
+    nodes: list[tuple[str, float, Links]]  # activation, bias, links
+
+    @property
+    def hidden(self) -> int:
+        return len(self.nodes) - self.outputs - self.memory
+
+    @property
+    def node_keys(self) -> list[int]:
+        """neat-python numbers the outputs from 0, and the inputs from -1 down."""
+        others = self.outputs + self.hidden
+        return [*range(self.outputs, others), *range(self.outputs), *range(others, len(self.nodes))]
+
+
+def wirings_of(population: Population, activations: Sequence[str], memory: int) -> list[Wiring]:
+    """A genome's nth kind of node is the nth of `activations`, and its outputs have the first."""
+    layout, weights = population.layout, population.weights
+    inputs, outputs, slots = layout.inputs - memory, layout.outputs - memory, layout.hidden
+    is_live = np.ones((len(population), layout.targets), bool)
+    for slot in reversed(range(slots)):
+        is_live[:, slot] = (is_live & (weights[:, layout.inputs + slot] != 0)).any(axis=1)
+    places = np.cumsum(is_live, axis=1) - 1 + layout.inputs
+    places = np.hstack([np.tile(np.arange(layout.inputs), (len(population), 1)), places])
+
+    kinds = np.zeros(is_live.shape, int)
+    if layout.mixed:
+        kinds[:, :slots] = layout.kinds(population.genes)[:, :slots]
+    kinds[:, slots + outputs :] = len(activations)
+    names = np.array([*activations, "tanh"])[kinds[is_live]].tolist()
+
+    by_target = weights.transpose(0, 2, 1)[is_live]  # [live node, source]
+    nodes, sources = np.nonzero(by_target)
+    owners = np.nonzero(is_live)[0][nodes]
+    links = list(
+        zip(places[owners, sources].tolist(), by_target[nodes, sources].tolist(), strict=True)
+    )
+    grouped = _split(links, np.count_nonzero(by_target, axis=1))
+    every = list(zip(names, population.biases[is_live].tolist(), grouped, strict=True))
+    return [Wiring(inputs, outputs, memory, own) for own in _split(every, is_live.sum(axis=1))]
+
+
+def as_policy(wiring: Wiring) -> tuple[Array, Interface]:
+    """The genome and interface of a policy that computes the same."""
+    inputs, outputs, memory, nodes = wiring
+    activations = [ACTIVATIONS[name] for name, _, _ in nodes]
+    bounds = activations[wiring.hidden].bounds
+    spelt_out = wiring.hidden + (0 if bounds else outputs)  # the nodes that become terms
+    hidden = sum(len(each.terms) for each in activations[:spelt_out])
+    layout = Layout(inputs + memory, hidden, outputs + memory, mixed=True)
+    genome, slot = np.zeros(layout.shape), 0
+    # Each source, as a sum over the genome's rows. The first row is that of the biases.
+    one, *values = np.eye(1 + layout.inputs, len(genome) - 1)
+    for number, (activation, (_, bias, links)) in enumerate(zip(activations, nodes, strict=True)):
+        total = sum((weight * values[source] for source, weight in links), bias * one)
+        value = activation.constant * one if number < spelt_out else SQUASHING_GAIN * total
+        for term in activation.terms if number < spelt_out else ():
+            genome[:-1, slot] = term.gain * total + term.shift * one
+            genome[-1, slot] = ACTIVATION_NAMES.index(term.activation)
+            value[1 + layout.inputs + slot], slot = term.weight, slot + 1
+        if number < wiring.hidden:
+            values.append(value)
+        else:
+            genome[:-1, hidden + number - wiring.hidden] = value
+    low, high = (np.full(outputs, bound, np.float32) for bound in bounds or (-np.inf, np.inf))
+    interface = Interface(Numbers.unbounded(inputs), Numbers(low, high), None, memory)
+    return genome.astype(np.float32), interface
+
+
+def _split(items: list[Item], counts: Array) -> list[list[Item]]:
+    return [items[start:end] for start, end in pairwise([0, *np.cumsum(counts).tolist()])]

@@ -1,0 +1,26 @@
+"""End a worker, and whatever its task started."""
+
+import os
+import signal
+from contextlib import suppress
+
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+
+
+def kill_with_children(pid: int) -> None:
+    """A worker leads a process group where there are any, which holds even its orphans."""
+    with suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            return os.killpg(pid, KILL)
+        for each in [*_descendants(pid), pid]:
+            with suppress(OSError):
+                os.kill(each, KILL)
+
+
+def _descendants(pid: int) -> list[int]:
+    with suppress(ImportError, AttributeError):
+        import psutil
+
+        with suppress(psutil.Error):
+            return [child.pid for child in psutil.Process(pid).children(recursive=True)]
+    return []
