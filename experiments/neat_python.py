@@ -87,13 +87,13 @@ def flock(networks: list[Any]) -> list[float]:
     birds, lasted = dict.fromkeys(range(len(networks)), (200.0, 0.0)), [0.0] * len(networks)
     for frame in range(2000):
         if not frame % 40:
-            gap = random.uniform(100, 300)
+            gap = random.uniform(80, 320)
         distance = 240 - 6 * (frame % 40)
         for bird, (height, speed) in list(birds.items()):
             flaps = networks[bird].activate((height, speed, gap, distance))[0] > 0.5
             speed = 10 if flaps else speed - 1.2
             birds[bird], lasted[bird] = (height := height + speed, speed), frame + 1
-            if abs(height - gap) > 40 if distance < 48 else abs(height - 200) > 200:
+            if abs(height - gap) > 32 if distance < 48 else abs(height - 200) > 200:
                 del birds[bird]
         if not birds:
             break

@@ -27,6 +27,7 @@ def blocks(page, languages):
     ("page", "languages"),
     [
         ("README.md", "python"),
+        ("docs/own-loop.md", "python"),
         ("docs/robots.md", "python"),
         ("docs/search.md", "python"),
         ("docs/strategies.md", "python"),

@@ -16,7 +16,6 @@ from .genome import DefaultGenome
 from .wiring import wirings_of
 
 _SPARE_NODES, _MEMORY = 16, 4
-OPTIONS = {}
 
 
 class Breeding:
@@ -43,7 +42,6 @@ class Breeding:
             seed=seed,
             link_density=_link_density(shape),
             add_rate=min(0.1, 1 / max(shape.num_inputs * shape.num_outputs, 1)),
-            **OPTIONS,
         )
         if first_hidden:
             small = replace(search.layout, hidden=first_hidden)
