@@ -110,7 +110,11 @@ def measure(name: str, run: Path, games: int) -> dict[str, str]:
     opponents |= {"wins and blocks": wins_and_blocks} if name == "ConnectFour" else {}
     opponents |= {mark: run / f"{mark}.safetensors" for mark in ("quarter", "half")}
     if name == "SlimeVolley":  # its games are long
-        found = {"the package's player": in_the_package(evo.load(run), games)}
+        halfway = evo.load(opponents["half"])
+        found = {
+            "the package's player": in_the_package(evo.load(run), games),
+            "the same, at half time": in_the_package(halfway, games // 4),
+        }
         return found | {
             m: tally(run, games // 10, opponent=opponents[m]) for m in ("quarter", "half")
         }

@@ -19,7 +19,7 @@ class FeedForwardNetwork:
 
     def __init__(self, wiring: Wiring) -> None:
         self._wiring, self._inputs = wiring, wiring.inputs
-        self._nodes = [(ACTIVATIONS[name].function, *rest) for name, *rest in wiring.nodes]
+        self._nodes = [(ACTIVATIONS[n].function, bias, links) for n, bias, links in wiring.nodes]
         self._memory_at = wiring.inputs + len(wiring.nodes)
         self._outputs = slice(self._memory_at - wiring.outputs, self._memory_at)
         self._memory, self._values = [0.0] * wiring.memory, list[float]()
