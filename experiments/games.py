@@ -93,8 +93,9 @@ def train(name: str, seed: int, run: Path, seconds: float, workers: int | None) 
 
     def keep(record: Any) -> None:
         seconds = (time.perf_counter() - began) * (record.generation > 1)
-        for mark in [mark for mark, due in marks.items() if seconds > due]:
-            shutil.copy(run / "champion.safetensors", run / f"{mark}.safetensors")
+        champion = run / "champion.safetensors"
+        for mark in [mark for mark, due in marks.items() if seconds > due and champion.exists()]:
+            shutil.copy(champion, run / f"{mark}.safetensors")
             del marks[mark]
 
     given = {"seed": seed, "out": run, "workers": workers, "progress": False, "callback": keep}

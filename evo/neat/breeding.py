@@ -40,6 +40,7 @@ class Breeding:
             strategy="neat",
             activations=ACTIVATION_NAMES[: len(shape.activations())],
             seed=seed,
+            species=min(8, 1 + config.pop_size // 20),  # each keeps its leader unchanged
             link_density=_link_density(shape),
             add_rate=min(0.1, 1 / max(shape.num_inputs * shape.num_outputs, 1)),
         )

@@ -125,7 +125,8 @@ class Run:
     def _set_limits(self, deadline: float, steps: float) -> None:
         self.evolution.deadline, self.evolution.step_limit = deadline, steps
         if isinstance(self.task, Task):
-            self.task.evaluator.stop_in(deadline - time.perf_counter())
+            for evaluator in (self.task.evaluator, self.task.test_evaluator):
+                evaluator.stop_in(deadline - time.perf_counter())
 
     def _scored_genome(self) -> bytes | None:
         """The champion file's, if it has a held-out score, which a resume should not wipe out."""

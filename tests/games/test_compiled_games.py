@@ -188,3 +188,9 @@ def test_slime_volley_is_the_same_from_either_side():
         assert reward == -others_reward
         assert reward or slime_volley.observe(state, 0) == slime_volley.observe(other, 1)
     assert sum(state.lives) < 10
+
+
+def test_a_long_games_test_plays_only_what_fits_the_time_limit(monkeypatch):
+    monkeypatch.setattr("evo.run.run._TEST_SECONDS", 0)
+    result = small_run(SNAKE, time_limit=1e-3, test_episodes=500)
+    assert 2 <= result.test_episodes < 500

@@ -67,7 +67,7 @@ def test_a_full_disk_is_named_and_the_last_checkpoint_resumes(monkeypatch, evolv
         patch.setattr(
             Progress,
             "generation",
-            lambda _, r, __: r.generation < 3 or patch.setattr(os, "fsync", full),
+            lambda _, r, *__: r.generation < 3 or patch.setattr(os, "fsync", full),
         )
         done = evolve("run", "Pendulum-v1", "--out=run", *small_flags(checkpoint_seconds=1e-9))
     assert done.status == 1

@@ -51,7 +51,7 @@ def test_a_sweep_is_its_runs_with_a_table_and_a_plot(evolve):
 def test_a_second_call_finishes_an_interrupted_sweep_and_may_ask_for_more(sweep, monkeypatch):
     generations = []
 
-    def interrupt(_, record, seconds_left):
+    def interrupt(_, record, *__):
         generations.append(record.generation)
         if len(generations) == 6:
             raise KeyboardInterrupt

@@ -339,7 +339,9 @@ def _plan(
     if settings.steps and not is_environment:
         raise UsageError("steps are an environment's; give generations or time_limit instead")
     budgets = settings.generations, settings.time_limit, settings.steps
-    test_seconds = min((settings.time_limit or 0) / 10, 30) * _has_dear_steps(traits)
+    # A compiled task is tested in Python too, which takes a while if its episodes are very long.
+    has_slow_test = _has_dear_steps(traits) or (traits.max_steps or 0) > 1000
+    test_seconds = min((settings.time_limit or 0) / 10, 30) * has_slow_test
     return Plan(
         settings,
         layout,
