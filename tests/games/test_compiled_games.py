@@ -66,6 +66,16 @@ def test_the_kernel_plays_the_games_that_python_does(name, device, no_workers):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("name", ["snake", "connect four", "slime volley"])
+def test_so_it_does_in_a_thousand_games(name, device, no_workers):
+    env, settings = CASES[name]
+    compiled, python = both_forms(env, device, range(1, 2000, 4), **settings)
+    assert compiled.returns.size == 1000
+    assert np.array_equal(compiled.steps, python.steps)
+    assert np.array_equal(compiled.returns, python.returns)
+
+
 def test_both_seats_come_up_equally():
     env = NIM.make()
     seats = [env.reset(seed=seed) and env.unwrapped.seat for seed in range(3, 83, 4)]
