@@ -59,7 +59,8 @@ def device(request):
 
 @pytest.fixture
 def evolve(monkeypatch, capsys):
-    """Run the evolve command in this process."""
+    """Run the evolve command in this process. A slow machine adds no lines of progress."""
+    monkeypatch.setattr("evo.report.progress._SECONDS_BETWEEN_LOG_LINES", 600)
 
     def run(*args):
         monkeypatch.setattr(sys, "argv", ["evolve", *map(str, args)])

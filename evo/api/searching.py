@@ -119,7 +119,8 @@ class Search(ask_tell.Search):
         return genes
 
     def _note_best(self, population: Population, scores: Scores) -> None:
-        if not self._strategy._draws_again:  # or else no genome is told twice
+        # Some strategies ask for no genome twice, and an archive keeps its own record of scores.
+        if not (self._strategy._draws_again or "fitness" in self._state):
             to_host, ranking = self.device.to_host, scores.ranking
             sums = population.genes.reshape(self.size, -1).sum(axis=1, dtype=np.float64)
             fingerprints = to_host(sums[ranking])
