@@ -59,12 +59,10 @@ def __getattr__(name: str) -> Any:
         extra, module = _FROM_EXTRAS[name]
         with needing_extra(extra, f"evo.{name}"):
             return getattr(import_module(module, __name__), name)
-    if name == "neat":
-        return import_module(".neat", __name__)
+    if name in ("neat", "tape"):
+        return import_module(f".{name}", __name__)
     if name not in __all__:
         raise AttributeError(f"module 'evo' has no attribute {name!r}")
-    if name == "tape":
-        return import_module(".tape", __name__)
     return getattr(import_module(".api", __name__), name)
 
 

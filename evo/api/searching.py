@@ -120,12 +120,13 @@ class Search(ask_tell.Search):
 
     def _note_best(self, population: Population, scores: Scores) -> None:
         # Some strategies ask for no genome twice, and an archive keeps its own record of scores.
-        if not (self._strategy._draws_again or "fitness" in self._state):
-            to_host, ranking = self.device.to_host, scores.ranking
-            sums = population.genes.reshape(self.size, -1).sum(axis=1, dtype=np.float64)
-            fingerprints = to_host(sums[ranking])
-            self._evidence = self._evidence.after(fingerprints, to_host(scores.fitness[ranking]))
-        if not (evidence := self._evidence).noise[0]:
+        if self._strategy._draws_again or "fitness" in self._state:
+            return super()._note_best(population, scores)
+        to_host, ranking = self.device.to_host, scores.ranking
+        sums = population.genes.reshape(self.size, -1).sum(axis=1, dtype=np.float64)
+        fingerprints, fitness = to_host(sums[ranking]), to_host(scores.fitness[ranking])
+        self._evidence = evidence = self._evidence.after(fingerprints, fitness)
+        if not evidence.noise[0]:
             return super()._note_best(population, scores)
         leader = evidence.leader
         place = int(np.argmax(fingerprints == evidence.fingerprints[leader]))

@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from ..network.layout import MAX_HIDDEN
 from ..network.population import Population
+from ..search.ask_tell import rank
 from .config import Config, DefaultGenomeConfig
 from .genome import DefaultGenome
 from .wiring import wirings_of
@@ -25,7 +26,10 @@ class Breeding:
         self.config, self.search = config, search
         self._activations = config.genome_config.activations()[: len(ACTIVATION_NAMES)]
         self.best: DefaultGenome | None = None
-        self._note_best([])
+        if search.best and search.generation:  # it comes from a checkpoint
+            alone = Population._of(search.best.genome, search.layout, search.device)
+            self.best = self._genomes(alone, 0)[0]
+            self.best.fitness = config._sign * search.best_fitness
 
     @classmethod
     def begin(cls, config: Config, seed: int) -> "Breeding":
@@ -58,23 +62,13 @@ class Breeding:
         """Gives them by species, best first. Those whose fitness is not finite are in none."""
         fitness = self.config._sign * np.array(list(map(_fitness_of, genomes)))
         self.search.tell(fitness)
-        self._note_best(genomes)
-        species = self.search._state["species_by_rank"]
-        ranking = np.argsort(np.where(np.isfinite(fitness), -fitness, np.inf), kind="stable")
-        members = (ranking[np.flatnonzero(species == each)] for each in np.unique(species))
-        return [[genomes[place] for place in places] for places in members]
-
-    def _note_best(self, genomes: list[DefaultGenome]) -> None:
-        search = self.search
-        if not (search.best and search.generation):
-            return
-        if not genomes:
-            self.best = self._genomes(
-                Population._of(search.best.genome, search.layout, search.device), 0
-            )[0]
-            self.best.fitness = self.config._sign * search.best_fitness
-        elif (is_best := (self._asked.genes == search.best.genome).all(axis=(1, 2))).any():
+        assert self.search.best
+        if (is_best := (self._asked.genes == self.search.best.genome).all(axis=(1, 2))).any():
             self.best = genomes[is_best.argmax()]
+        species = self.search._state["species_by_rank"]
+        ranking = rank(self.search.device, fitness)
+        members = (ranking[species == each] for each in np.unique(species))
+        return [[genomes[place] for place in places] for places in members]
 
     def _genomes(self, population: Population, first_key: int) -> dict[int, DefaultGenome]:
         wirings = wirings_of(population, self._activations, self.search._interface.memory)

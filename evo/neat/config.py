@@ -14,6 +14,7 @@ from .activations import ACTIVATIONS
 from .genome import DefaultGenome
 from .lacking import lacking
 from .species import DefaultSpeciesSet
+from .wiring import input_keys
 
 _REQUIRED = object()
 _SINCE_1_0 = "structural_mutation_surer", "bias_init_type", "enabled_rate_to_true_add"
@@ -72,7 +73,7 @@ class DefaultGenomeConfig(Section):
 
     @property
     def input_keys(self) -> list[int]:
-        return list(range(-1, -1 - self.num_inputs, -1))
+        return input_keys(self.num_inputs)
 
     @property
     def output_keys(self) -> list[int]:

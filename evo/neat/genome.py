@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ..network.policy import Policy
 from .lacking import lacking
-from .wiring import Wiring, as_policy
+from .wiring import Wiring, as_policy, input_keys
 
 _OPERATORS = "configure_", "mutate", "add_connection", "distance"
 
@@ -51,7 +51,7 @@ class DefaultGenome(Policy):
     def connections(self) -> dict[tuple[int, int], ConnectionGene]:
         """One from a node of the memory carries its value of the step before."""
         wiring, keys = self.wiring, self.wiring.node_keys
-        sources = [*range(-1, -1 - wiring.inputs, -1), *keys[len(keys) - wiring.memory :], *keys]
+        sources = [*input_keys(wiring.inputs), *keys[len(keys) - wiring.memory :], *keys]
         genes = (
             ConnectionGene((sources[source], key), weight)
             for key, (_, _, links) in zip(keys, wiring.nodes, strict=True)

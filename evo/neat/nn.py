@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import UsageError
 from .activations import ACTIVATIONS
 from .genome import DefaultGenome
-from .wiring import Wiring
+from .wiring import Wiring, input_keys
 
 feed_forward = recurrent = sys.modules[__name__]
 
@@ -47,7 +47,7 @@ class FeedForwardNetwork:
 
     @property
     def input_nodes(self) -> list[int]:
-        return list(range(-1, -1 - self._inputs, -1))
+        return input_keys(self._inputs)
 
     @property
     def output_nodes(self) -> list[int]:

@@ -18,6 +18,10 @@ from .reporting import ReporterSet
 from .species import DefaultSpeciesSet
 
 _CRITERIA: dict[str, Callable[..., Any]] = {"max": max, "min": min, "mean": np.mean}
+_ALWAYS_IGNORED = (
+    "evo.neat breeds by its own operators, so it ignores the config's keys for mutation, species, "
+    "stagnation and reproduction"
+)
 
 
 class CompleteExtinctionException(EvoError):
@@ -80,11 +84,7 @@ class Population:
 
 
 def _what_is_ignored(config: Config) -> str:
-    shape, line = (
-        config.genome_config,
-        "evo.neat breeds by its own operators, so it ignores the config's",
-    )
-    line += " keys for mutation, species, stagnation and reproduction"
+    shape, line = config.genome_config, _ALWAYS_IGNORED
     if unused := [n for n in shape.activation_options if n not in ACTIVATIONS]:
         line += f", and the activations {', '.join(unused)}"
     if config.fitness_criterion == "min":

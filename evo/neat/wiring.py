@@ -35,9 +35,13 @@ class Wiring(NamedTuple):
 
     @property
     def node_keys(self) -> list[int]:
-        """neat-python numbers the outputs from 0, and the inputs from -1 down."""
+        """neat-python numbers the outputs from 0."""
         others = self.outputs + self.hidden
         return [*range(self.outputs, others), *range(self.outputs), *range(others, len(self.nodes))]
+
+
+def input_keys(inputs: int) -> list[int]:
+    return list(range(-1, -1 - inputs, -1))
 
 
 def wirings_of(population: Population, activations: Sequence[str], memory: int) -> list[Wiring]:
