@@ -32,7 +32,7 @@ from ..tasks.table.preparing import table_of_answers
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    layers = None  # for one that was pickled before it had this
+    layers = numeric = None  # for one that was pickled before it had these
 
     def __init__(
         self,
@@ -47,6 +47,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         weight_decay: float = Settings().weight_decay,
         validation_share: float = Settings().validation_share,
         categorical: list[str | int] | None = None,
+        numeric: list[str | int] | None = None,
         device: str = "auto",
         workers: int | None = None,
         seed: int = 0,
@@ -62,7 +63,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
             weight_decay: The strength of the L2 penalty on the weights.
             validation_share: The share of the rows that is held out to choose the network.
-            categorical: Columns of numbers that are codes, by name or by position from 0.
+            categorical: Columns of numbers that are codes: names, positions from 0, or a mask.
+            numeric: Columns that look like codes but are quantities, given in the same way.
             device, workers: "auto", "cpu" or "cuda"; and how many CPU cores to use.
             seed, random_state: The seed of the search and the split. The second takes precedence.
         """
@@ -93,9 +95,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if (state := given.pop("random_state")) is not None:
             is_seed = isinstance(state, int | np.integer)
             given["seed"] = state if is_seed else check_random_state(state).randint(2**31)
-        if np.iterable(named := given["categorical"]) and not isinstance(named, str):
-            # Positions count from 0 here, as everywhere in scikit-learn.
-            given["categorical"] = [n if isinstance(n, str) else int(n) + 1 for n in named]
+        for name in ("categorical", "numeric"):
+            given[name] = _columns(name, given[name], rows.shape[1])
         settings = checked_request(given | {"task": rows, "target": [t.name for t in targets]})
         task = table_of_answers(rows, targets, answers, settings)
         evolution, began = blank_evolution(settings, task), time.perf_counter()
@@ -203,6 +204,18 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _columns(name: str, given: Any, width: int) -> Any:
+    """Names, or numbers from 1, for what scikit-learn would take: positions from 0, or a mask."""
+    if not np.iterable(given) or isinstance(given, str):
+        return given
+    items = list(given)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != width:
+            raise UsageError(f"{name} has {len(items)} flags; give one for each of {width} columns")
+        items = np.flatnonzero(items).tolist()
+    return [item if isinstance(item, str) else int(item) + 1 for item in items]
 
 
 def _names(y: Any, count: int) -> list[str]:

@@ -27,7 +27,7 @@ _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
 _EVOLVING = f"""population hidden layers episodes strategy memory {_STOPPING} device evaluator
     workers scheduler env_args wrappers max_steps opponent from_run config assignments as_json"""
-_READING = "separator decimal encoding header skip_rows sheet missing"
+_READING = "separator decimal encoding header header_rows skip_rows sheet missing day_first"
 
 
 def command(names: str, **own: Flag) -> Callable[[Any], Any]:
@@ -96,14 +96,16 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
 
 
 @command(
-    f"""table target out task ignore categorical labels_separated_by {_READING} seed population
-    hidden layers generations time_limit stop_at device workers from_run config assignments
-    as_json""",
+    f"""table target out task ignore categorical numeric labels_separated_by test_latest {_READING}
+    seed population hidden layers generations time_limit stop_at device workers from_run config
+    assignments as_json""",
     table=argument(Path, "TABLE", TABLE, None),
     target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),
     task=flag(str, "KIND", "classification or regression. Default: as the target suggests."),
     ignore=flag(list[str], "COLUMN", "Leave it out; repeatable."),
     categorical=flag(list[str], "COLUMN", "Take its values for categories; repeatable."),
+    numeric=flag(list[str], "COLUMN", "Take its values for quantities; repeatable."),
+    test_latest=flag(str, "COLUMN", "Test on the latest rows by this date, not on random ones."),
     labels_separated_by=flag(str, "TEXT", "The target has several labels to a row."),
 )
 def fit(as_json: bool, **flags: Any) -> None:

@@ -71,6 +71,8 @@ SHARED = {
     "decimal": flag(str, "MARK", "The decimal mark: . or ,"),
     "encoding": flag(str, "NAME", "The text's encoding, such as cp1250."),
     "header": switch("--header/--no-header", "Whether the first row names the columns.", None),
+    "header_rows": flag(int, "N", "Rows of the header: the names, and any below that are no data."),
+    "day_first": switch("--day-first/--month-first", "How to read a date like 01/02/2024.", None),
     "skip_rows": flag(int, "N", "Rows to pass over at the top."),
     "sheet": flag(str, "NAME", "A workbook's sheet, by name or number."),
     "missing": flag(list[str], "TEXT", "Another way to write no value; repeatable."),

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import astuple
 from string import Template
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _LONGEST_STRING = 4095  # that C99 promises to compile
 _WIDTH = 100
+_UNITS = {"date": ", as days since 1970", "time": ", as hours since midnight"}
 # The rest may end a string or a comment, or start a comment or a trigraph.
 _HARMLESS = frozenset(range(0x20, 0x7F)) - frozenset(b"\"'\\?*")
 
@@ -65,7 +67,7 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
     targets = [target for target, _ in columns.targets]
     labels = [getattr(target, "labels", []) for target in targets]
     legend = [
-        f"numbers[{i}]: {_quoted(each.name)}" + ", as days since 1970" * (each.kind == "date")
+        f"numbers[{i}]: {_quoted(each.name)}{_UNITS.get(each.kind, '')}"
         for i, (_, each) in enumerate(columns.numbers)
     ]
     legend += [f"texts[{i}]: {_quoted(each.name)}" for i, (_, each) in enumerate(columns.texts)]
@@ -85,9 +87,23 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
         missing_numbers=_array(map(_double, columns.missing_numbers)),
         missing_texts=_array(map(_string, columns.missing_texts)),
         numbers=_rows(
-            (i, int(n.marks_missing), n.fill, n.scale.centre, n.scale.spread, n.scale.log_unit or 0)
+            (
+                i,
+                int(n.marks_missing),
+                len(n.utc_offsets),
+                n.fill,
+                *(x or 0 for x in astuple(n.scale)),
+            )
             for i, n in columns.numbers
         ),
+        year=columns.year,
+        rounding=columns.rounding,
+        spline_count=len(columns.splines),
+        splines=_rows(
+            (number, i, s.knots, int(s.cyclic), int(s.stepped), s.first, s.spacing)
+            for number, i, s in columns.splines
+        ),
+        utc_offsets=_array(_double(x) for _, n in columns.numbers for x in n.utc_offsets),
         texts=_rows((i, int(t.marks_missing), len(t.categories)) for i, t in columns.texts),
         categories=_array(_string(text) for _, t in columns.texts for text in t.categories),
         targets=_rows(

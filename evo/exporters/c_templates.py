@@ -262,11 +262,20 @@ $network
 static const double ${p}_missing_numbers[] = $missing_numbers;
 static const char *const ${p}_missing_texts[] = $missing_texts;
 
+/* Each takes the next so many offsets from UTC, which are for equal parts of a year. */
 static const struct {
     uint16_t input;
-    uint8_t marks_missing;
+    uint8_t marks_missing, utc_offsets;
     double fill, centre, spread, log_unit;
 } ${p}_numbers[] = $numbers;
+static const double ${p}_utc_offsets[] = $utc_offsets;
+
+/* The trend and the cycles of a time. An input is 1 at its knot, and falls to 0 at the next. */
+static const struct {
+    uint16_t number, input;
+    uint8_t knots, cyclic, stepped;
+    double first, spacing;
+} ${p}_splines[] = $splines;
 
 /* Each takes the next so many categories. */
 static const struct {
@@ -288,13 +297,34 @@ static int ${p}_find(const char *text, const char *const *known, int count)
     return -1;
 }
 
+static void ${p}_encode_spline(int i, double x, float *inputs)
+{
+    const int knots = ${p}_splines[i].knots;
+    double place = (x - ${p}_splines[i].first) / ${p}_splines[i].spacing;
+    if (${p}_splines[i].stepped)
+        place = floor(place + $rounding);
+    place = ${p}_splines[i].cyclic
+        ? fmod(fmod(place, knots) + knots, knots) : fmin(fmax(place, 0.0), knots - 1);
+    const int below = (int)place;
+    inputs[${p}_splines[i].input + below] = (float)(1.0 - (place - below));
+    inputs[${p}_splines[i].input + (below + 1) % knots] = (float)(place - below);
+}
+
 static void ${p}_encode_numbers(const double *numbers, float *inputs)
 {
+    const double *utc_offsets = ${p}_utc_offsets;
     for (int i = 0; i < ${P}_NUMBERS; i++) {
         int missing = !isfinite(numbers[i]);
         for (int sign = 0; sign < ${P}_MISSING_NUMBERS; sign++)
             missing |= numbers[i] == ${p}_missing_numbers[sign];
         double x = missing ? ${p}_numbers[i].fill : numbers[i];
+        const int parts = ${p}_numbers[i].utc_offsets;
+        const double share_of_year = x / $year - floor(x / $year);
+        const double local = parts ? x + utc_offsets[(int)(share_of_year * parts) % parts] : x;
+        utc_offsets += parts;
+        for (int spline = 0; spline < $spline_count; spline++)
+            if (${p}_splines[spline].number == i && !missing)
+                ${p}_encode_spline(spline, local, inputs);
         if (${p}_numbers[i].log_unit > 0.0) /* capped at log(1e300) */
             x = copysign(fmin(log(1.0 + fabs(x) / ${p}_numbers[i].log_unit), 690.7755279), x);
         x = (x - ${p}_numbers[i].centre) / ${p}_numbers[i].spread;

@@ -6,18 +6,25 @@ from typing import Any
 from ..tables.cells import MISSING, parse_number
 from ..tables.encoding import Encoding
 from ..tables.inputs import LIMIT, Category, Number
+from ..tables.splines import ROUNDING, YEAR
 from ..tables.targets import Quantity, Target
 
 
 class Columns:
-    limit = LIMIT
+    limit, year, rounding = LIMIT, YEAR, ROUNDING
 
     def __init__(self, encoding: Encoding) -> None:
         self.features, missing = encoding.features, list(encoding.missing or ())
         placed = [(part.start, each) for each, part in self.features.placed]
-        # Each with its first input. Dates are among the numbers.
+        # Each with its first input. Dates and times are among the numbers.
         self.numbers = [(first, each) for first, each in placed if isinstance(each, Number)]
         self.texts = [(first, each) for first, each in placed if isinstance(each, Category)]
+        # Each with its column's place among the numbers, and its first input.
+        self.splines = [
+            (number, first + part.start, spline)
+            for number, (first, each) in enumerate(self.numbers)
+            for spline, part in each.placed_splines
+        ]
         # Each with its outputs.
         self.targets: list[tuple[Any, slice]] = encoding.placed_targets
 

@@ -1,6 +1,6 @@
 """An ONNX model with a free batch dimension. Like things are computed together, in one operator."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -192,6 +192,7 @@ def _numbers(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
     for sign in columns.missing_numbers:
         present = graph("And", present, graph("Not", graph("Equal", x, exactly(sign))))
     x = graph("Where", present, x, exactly([each.fill for each in numbers]))
+    pieces = dict(_splines(graph, columns, x, present))
     if any(units := [each.scale.log_unit or 0 for each in numbers]):
         ratio = graph("Div", graph("Abs", x), exactly([unit or 1 for unit in units]))
         size = graph("Log", graph("Add", graph("Min", ratio, exactly(1e300)), exactly(1)))
@@ -200,11 +201,42 @@ def _numbers(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
     x = graph("Sub", x, exactly([each.scale.centre for each in numbers]))
     x = graph("Div", x, exactly([each.scale.spread for each in numbers]))
     x = graph.clip(x, -columns.limit, columns.limit, np.float64)
-    pieces = {graph.cast(x, np.float32): list(firsts)}
+    pieces[graph.cast(x, np.float32)] = list(firsts)
     if marked := [number for number, each in enumerate(numbers) if each.marks_missing]:
         marks = graph.cast(graph("Not", graph.columns(present, marked)), np.float32)
         pieces[marks] = [firsts[number] + 1 for number in marked]
     return pieces
+
+
+def _splines(
+    graph: Graph, columns: "Columns", numbers: str, present: str
+) -> Iterator[tuple[str, list[int]]]:
+    exactly = partial(graph.constant, dtype=np.float64)
+
+    def floor(x: str) -> str:
+        """Runtimes lack Floor for doubles."""
+        whole = graph.cast(graph.cast(graph.clip(x, -1e18, 1e18, np.float64), np.int64), np.float64)
+        return graph("Sub", whole, graph.cast(graph("Less", x, whole), np.float64))
+
+    def wrapped(x: str, period: float) -> str:
+        x = graph("Add", graph("Mod", x, exactly(period), fmod=1), exactly(period))
+        return graph("Mod", x, exactly(period), fmod=1)
+
+    for number, first, spline in columns.splines:
+        x, knots = graph.columns(numbers, [number]), spline.knots
+        if offsets := columns.numbers[number][1].utc_offsets:
+            share = wrapped(graph("Div", x, exactly(columns.year)), 1)
+            part = graph.cast(graph("Mul", share, exactly(len(offsets))), np.int64)
+            x = graph("Add", x, graph("Gather", exactly(offsets), part))
+        x = graph("Div", graph("Sub", x, exactly(spline.first)), exactly(spline.spacing))
+        if spline.stepped:
+            x = floor(graph("Add", x, exactly(columns.rounding)))
+        x = wrapped(x, knots) if spline.cyclic else graph.clip(x, 0, knots - 1, np.float64)
+        apart = graph("Abs", graph("Sub", x, exactly(np.arange(knots))))
+        apart = graph("Min", apart, graph("Sub", exactly(knots), apart))
+        near = graph("Relu", graph.cast(graph("Sub", exactly(1), apart), np.float32))
+        is_present = graph.cast(graph.columns(present, [number]), np.float32)
+        yield graph("Mul", near, is_present), list(range(first, first + knots))
 
 
 def _texts(graph: Graph, columns: "Columns") -> dict[str, list[int]]:

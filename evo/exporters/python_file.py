@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..network.circuit import ACTIVATIONS, LARGEST, entries, live_nodes
 from ..network.policy import Policy
 from ..network.spaces import Group, Picture, Space, arrays_in
-from ..tables import cells
+from ..tables import cells, dates
 from .origin import Origin
 from .standalone import model, network, policy
 
@@ -64,12 +64,14 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
         by_position=columns.features.by_position,
         targets=[t.to_json() | {"labels": columns.labels(t)} for t, _ in columns.targets],
         limit=columns.limit,
+        year=columns.year,
+        rounding=columns.rounding,
         missing_texts=columns.missing_texts,
         missing_numbers=columns.missing_numbers,
         network=_network(champion),
     )
     ending = f"MODEL = {made}\npredict, predict_proba = MODEL.predict, MODEL.predict_proba\n"
-    return _file(_MODEL, _joined(network, cells, model), origin, ending)
+    return _file(_MODEL, _joined(network, cells, dates, model), origin, ending)
 
 
 def _network(champion: Policy) -> _Code:

@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..checks import build
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
-from ..tables.files.options import ReadingOptions
+from ..tables.files.options import Purpose, ReadingOptions
 from .policy import CHAMPION, Policy
 from .population import Population
 
@@ -96,7 +96,8 @@ class Model(Policy):
         reading = build(
             ReadingOptions, {"missing": self._encoding.missing} | options, "reading option"
         )
-        rows = features.encode(read_table(source, reading, note, features.columns), note)
+        purpose = Purpose(predicting=True, legacy=self._encoding.legacy)
+        rows = features.encode(read_table(source, reading, note, features.columns, purpose), note)
         network = Population._of(self.genome, self.layout, Cpu())
         size = _OUTPUTS_AT_ONCE // max(self.layout.outputs, 32)
         return (network(rows[first : first + size])[0] for first in range(0, len(rows), size))

@@ -20,7 +20,7 @@ from .spaces import Numbers, space_from_json
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=5, max_bytes=2**29)
+CHAMPION = Format("champion", version=6, max_bytes=2**29)
 CHAMPION_FILE = "champion.safetensors"  # in a run directory
 
 

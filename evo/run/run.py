@@ -55,7 +55,11 @@ class Run:
             f"{self.task.name}: {counted(size, 'network')} of {self.plan.layout}, {phases}, "
             f"{self.task.summary}, on {search.device.description}"
         )
-        self.observer.announce(self.plan.budgets())
+        for line in (
+            self.plan.budgets(),
+            *(() if isinstance(self.task, Task) else self.task.remarks),
+        ):
+            self.observer.announce(line)
         if search.device.remark:
             self.observer.note(search.device.remark)
         try:

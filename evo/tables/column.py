@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,8 @@ class Column:
     numbers: NDArray[np.float64]  # NaN where a cell is no number
     texts: pa.DictionaryArray | None = None  # None where the numbers say it all
     ambiguous: bool = False  # cells such as 1,234 are left as text, for want of a decimal mark
+    decimal: str | None = None  # the mark, where it is known
+    amounts: bool = False  # `with_amounts` has read cells such as $5.6M
 
     @classmethod
     def parse(
@@ -30,25 +32,30 @@ class Column:
         decimal: str | None = None,
         usual_decimal: str | None = None,
         keep_commas: bool = False,
+        keep_signs: bool = False,
+        typed: pa.ChunkedArray | None = None,
     ) -> "Column":
         """Parse a column's texts.
 
         `usual_decimal` is the rest of the table's. `keep_commas` is for lists, such as 3,17.
+        `keep_signs` leaves NA and its like among the texts, where they may be categories.
+        `typed` marks the cells that were numbers already, and so have a decimal point.
         """
-        blank = pc.is_in(cells, pa.array([*parser.MISSING, *missing], cells.type))
-        cells = pc.if_else(blank, None, cells)
+        written, cells = cells, _without(cells, [*parser.MISSING, *missing])
+        untyped = cells if typed is None else pc.if_else(typed, None, cells)
         has_commas = contains(cells, ",")
         mark = decimal
         if not mark and (has_commas or usual_decimal == ","):
-            filled = cells.drop_null()
+            filled = untyped.drop_null()
             sample = filled.take(
                 np.arange(0, len(filled), len(filled) // parser.DECIMAL_SAMPLE + 1)
             )
             mark = parser.decimal_mark([sample.to_pylist()]) or usual_decimal
-        numbers = parse_numbers(cells, mark or ".")
-        if missing:
-            absent = np.isin(numbers, [parser.parse_number(text, mark or ".") for text in missing])
-            cells, numbers = pc.if_else(absent, None, cells), np.where(absent, np.nan, numbers)
+        numbers = parse_numbers(untyped, mark or ".")
+        if typed is not None:
+            numbers = np.fmin(numbers, parse_numbers(pc.if_else(typed, cells, None), "."))
+        absent = np.isin(numbers, [parser.parse_number(text, mark or ".") for text in missing])
+        cells, numbers = pc.if_else(absent, None, cells), np.where(absent, np.nan, numbers)
         ambiguous = False
         if has_commas and not mark:
             either_way = _map_distinct(parser.has_ambiguous_comma, cells) == 1
@@ -57,13 +64,38 @@ class Column:
         too_many_for_classes = len(np.unique(numbers[: 4 * MAX_CLASSES])) > MAX_CLASSES + 1
         if only_numbers and too_many_for_classes and not (keep_commas and has_commas):
             return cls(numbers)
+        if keep_signs:
+            cells = pc.if_else(absent, None, _without(written, ["", *missing]))
         encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
-        composed = _composed(encoded.dictionary)
-        return cls(numbers, pa.DictionaryArray.from_arrays(encoded.indices, composed), ambiguous)
+        texts = pa.DictionaryArray.from_arrays(encoded.indices, _composed(encoded.dictionary))
+        return cls(numbers, texts, ambiguous, mark)
 
     def take(self, rows: NDArray[np.intp]) -> "Column":
         texts = None if self.texts is None else self.texts.take(rows)
-        return Column(self.numbers[rows], texts, self.ambiguous)
+        return dataclasses.replace(self, numbers=self.numbers[rows], texts=texts)
+
+    def with_amounts(self, amounts: bool) -> "Column":
+        """With asterisks as missing numbers and, if it holds `amounts`, with those read."""
+        if self.texts is None or not (words := self.words()).any():
+            return self
+        codes, texts = self.take(np.flatnonzero(words)).written()
+        withheld = self.is_among(filter(parser.is_withheld, texts))
+        column = dataclasses.replace(self, texts=pc.if_else(withheld, None, self.texts))
+        if not amounts:
+            return column
+        stems, factors = zip(*map(parser.split_amount, texts), strict=True)
+        mark = self.decimal or parser.decimal_mark([stems])
+        values = np.array([parser.parse_number(stem, mark or ".") for stem in stems])
+        either_way = np.array([not mark and parser.has_ambiguous_comma(stem) for stem in stems])
+        numbers = self.numbers.copy()
+        numbers[words] = np.where(either_way, np.nan, values * factors)[codes]
+        return dataclasses.replace(column, numbers=numbers, ambiguous=any(either_way), amounts=True)
+
+    def is_among(self, texts: Iterable[str]) -> NDArray[np.bool_]:
+        if self.texts is None:
+            return np.zeros(len(self.numbers), np.bool_)
+        found = pc.is_in(self.texts.dictionary, pa.array(list(texts), pa.large_string()))
+        return np.asarray(found.take(self.texts.indices).fill_null(False), np.bool_)
 
     def text(self, row: int) -> str:
         if self.texts is None:
@@ -88,10 +120,16 @@ class Column:
         words, numbers = self.words(), self.numbers[np.isfinite(self.numbers)]
         count, texts = words.sum(), self.take(np.flatnonzero(words)).written()[1]
         if self.ambiguous:
-            return all(map(parser.is_number, texts))
+            return all(parser.is_number(parser.split_amount(text)[0]) for text in texts)
         if len(np.unique(numbers)) <= FEW:
             return bool(count <= 3 and count * 4 <= len(numbers))
         return bool(count * 10 <= len(numbers) or (len(texts) <= 3 and count <= len(numbers)))
+
+    def is_zero_padded(self) -> bool:
+        """Whether it has codes such as 007. Nobody writes a quantity so."""
+        return self.texts is not None and any(
+            text.isdigit() and text != "0" and text[0] == "0" for text in self.written()[1]
+        )
 
     def filled(self) -> NDArray[np.bool_]:
         if self.texts is None or self.is_numeric():
@@ -140,6 +178,10 @@ def parse_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
             plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
             return np.asarray(plain.cast(pa.float64()))
     return _map_distinct(lambda text: parser.parse_number(text, mark), cells)
+
+
+def _without(cells: pa.ChunkedArray, texts: Sequence[str]) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(cells, pa.array(texts, cells.type)), None, cells)
 
 
 def contains(cells: pa.ChunkedArray, text: str) -> bool:

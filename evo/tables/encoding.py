@@ -14,6 +14,7 @@ class Encoding:
     features: Features
     targets: list[Target]
     missing: Sequence[str] | None  # further texts that mean no value
+    legacy: bool = False  # learnt by the rules of release 0.1.0
 
     @property
     def outputs(self) -> int:
@@ -29,9 +30,11 @@ class Encoding:
             "features": self.features.to_json(),
             "targets": [t.to_json() for t in self.targets],
             "missing": self.missing,
+            "legacy": self.legacy,
         }
 
     @classmethod
     def from_json(cls, described: dict[str, Any]) -> "Encoding":
         targets = list(map(target_from_json, described["targets"]))
-        return cls(Features.from_json(described["features"]), targets, described["missing"])
+        features = Features.from_json(described["features"])
+        return cls(features, targets, described["missing"], described.get("legacy", True))

@@ -1,18 +1,21 @@
 """How one column becomes inputs of a network. Each kind is plain data that JSON can hold."""
 
 import dataclasses
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UsageError
-from .cells import parse_dates
+from .cells import MISSING
+from .dates import LAST_YEAR, parse_dates, parse_time
+from .spans import spans
+from .splines import YEAR, Floats, Spline
 from .table import Table
 from .words import Note
 
-Floats: TypeAlias = NDArray[np.float64]
 Block: TypeAlias = NDArray[np.float32]  # [rows, the column's inputs]
+MAX_INPUTS = 8192
 LIMIT = 1e6  # spreads from the centre; keeps a wild value finite in float32
 
 
@@ -58,16 +61,20 @@ def _signed_log(values: Floats, unit: float) -> Floats:
 
 @dataclasses.dataclass(frozen=True)
 class Number:
-    """A column of numbers, as one scaled input."""
+    """A column of numbers, as one scaled input, and any splines of it."""
 
     kind: ClassVar[str] = "number"
     name: str
     marks_missing: bool  # one more input is a missing-value indicator
     fill: float
     scale: Scale
+    _: dataclasses.KW_ONLY
+    amounts: bool = False  # cells may have a suffix, as in 825K
+    splines: list[Spline] = dataclasses.field(default_factory=list)
+    utc_offsets: list[float] = dataclasses.field(default_factory=list)  # see `in_local_time`
 
     @classmethod
-    def learn(cls, name: str, values: Floats, **more: Any) -> "Number":
+    def learn(cls, name: str, values: Floats, **more: Any) -> Self:
         absent = ~np.isfinite(values)
         present = values[~absent]
         fill, scale = float(np.median(present)), Scale.reducing_skew(present)
@@ -75,10 +82,18 @@ class Number:
 
     @property
     def input_names(self) -> list[str]:
-        return [self.name] + [f"{self.name} is missing"] * self.marks_missing
+        knots = (f"{self.name}, {s.name} {knot}" for s in self.splines for knot in range(s.knots))
+        return [self.name, *[f"{self.name} is missing"] * self.marks_missing, *knots]
+
+    @property
+    def placed_splines(self) -> list[tuple[Spline, slice]]:
+        """Each spline, with those of the column's inputs that it takes."""
+        parts = spans([1 + self.marks_missing, *(spline.knots for spline in self.splines)])
+        return list(zip(self.splines, parts[1:], strict=True))
 
     def values(self, table: Table, name: str) -> Floats:
-        return table.numbers(name)
+        column = table.columns[name].with_amounts(self.amounts)
+        return dataclasses.replace(table, columns={name: column}).numbers(name)
 
     def encode(self, table: Table, name: str, block: Block, note: Note) -> None:
         values = self.values(table, name)
@@ -86,31 +101,58 @@ class Number:
         block[:, 0] = self.scale(np.where(absent, self.fill, values))
         if self.marks_missing:
             block[:, 1] = absent
+        for spline, part in self.placed_splines:
+            spline.encode(in_local_time(values, self.utc_offsets), block[:, part])
+
+
+def in_local_time(days: Floats, utc_offsets: list[float]) -> Floats:
+    """Add the offset, in days, for that one of the year's equal parts in which each day falls."""
+    if not utc_offsets:
+        return days
+    parts = (np.nan_to_num(days) / YEAR % 1 * len(utc_offsets)).astype(np.intp)
+    return days + np.array(utc_offsets, np.float64)[parts % len(utc_offsets)]
 
 
 @dataclasses.dataclass(frozen=True)
 class Date(Number):
-    """A column of dates, as the number of days since 1970."""
+    """A column of dates, as the number of days since 1970 in UTC."""
 
     kind: ClassVar[str] = "date"
     day_first: bool | None  # None where the training rows did not show it
+    last_year: int = LAST_YEAR  # the latest that two digits can mean
 
     def values(self, table: Table, name: str) -> Floats:
-        column = table.column(name)
-        codes, texts = column.categories()
-        dates = parse_dates(texts, self.day_first)
+        codes, texts = table.column(name).categories()
+        order = self.day_first if table.day_first is None else table.day_first
+        dates = parse_dates(texts, order, self.last_year, expected=True)
         if dates.ambiguous:
             raise UsageError(
                 f"column {name!r} has {table.cells(name, codes >= 0)}, where the day or the month "
-                "may come first; write dates like 2024-01-31"
+                "may come first; give --day-first or --month-first"
             )
-        values: Floats = np.array([*dates.days, None], np.float64)[codes]
-        if (unread := np.isnan(values) & (column.words() | np.isfinite(column.numbers))).any():
-            raise UsageError(
-                f"column {name!r} should hold dates but has {table.cells(name, unread)}; "
-                "write it like the others, or give --missing TEXT if it means no value"
-            )
-        return values
+        return _all_read(table, name, np.array([*dates.days, None], np.float64)[codes], "dates")
+
+
+@dataclasses.dataclass(frozen=True)
+class Time(Number):
+    """A column of times of day, as hours since midnight."""
+
+    kind: ClassVar[str] = "time"
+
+    def values(self, table: Table, name: str) -> Floats:
+        codes, texts = table.column(name).written()
+        hours = np.array([*map(parse_time, texts), None], np.float64)
+        return _all_read(table, name, hours[codes], "times of day")
+
+
+def _all_read(table: Table, name: str, values: Floats, what: str) -> Floats:
+    column = table.column(name)
+    if (unread := np.isnan(values) & (column.words() | np.isfinite(column.numbers))).any():
+        raise UsageError(
+            f"column {name!r} should hold {what} but has {table.cells(name, unread)}; "
+            "write it like the others, or give --missing TEXT if it means no value"
+        )
+    return values
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,7 +174,7 @@ class Category:
         chosen = column.positions(self.categories)
         known = chosen >= 0
         block[known, chosen[known]] = 1
-        unseen = ~known & column.filled()
+        unseen = ~known & column.filled() & ~column.is_among(MISSING)
         if self.marks_missing:
             block[:, -1] = ~known & ~unseen
         if unseen.any():
@@ -145,6 +187,14 @@ class Category:
 Input: TypeAlias = Number | Category
 
 
+def require_width(origin: str, inputs: int) -> None:
+    if inputs > MAX_INPUTS:
+        raise UsageError(
+            f"{origin} needs {inputs:,} inputs, and a network takes at most {MAX_INPUTS:,}; "
+            "leave columns out with --ignore"
+        )
+
+
 def needs_indicator(absent: NDArray[np.bool_]) -> bool:
     return bool(absent.sum() >= max(5, 0.02 * len(absent)))
 
@@ -155,4 +205,5 @@ def input_from_json(described: dict[str, Any]) -> Input:
     if kind == Category.kind:
         return Category(**fields)
     fields["scale"] = Scale(**fields["scale"])
-    return Date(**fields) if kind == Date.kind else Number(**fields)
+    fields["splines"] = [Spline(**spline) for spline in fields.get("splines", ())]
+    return {each.kind: each for each in (Number, Date, Time)}[kind](**fields)

@@ -19,6 +19,8 @@ class Table:
     has_header: bool
     rows: NDArray[np.intp] | None = None
     categorical: frozenset[str] = frozenset()  # the columns that a data frame declares so
+    textual: frozenset[str] = frozenset()  # those that it declares text, beside others of numbers
+    day_first: bool | None = None  # as the user gave it
 
     def __len__(self) -> int:
         return len(self.lines if self.rows is None else self.rows)

@@ -215,18 +215,14 @@ def _note_spellings(table: Table, name: str, note: Note) -> None:
 
 def infer_kind(table: Table, name: str) -> str:
     column = table.column(name)
-    if not column.is_numeric() and not column.is_numeric_with_mistakes():
+    if name in table.categorical or not (column.is_numeric() or column.is_numeric_with_mistakes()):
         return "classification"
     values = table.numbers(name, ", or give --task classification")
     values = values[np.isfinite(values)]
     distinct = np.unique(values)
     few = len(distinct) <= 2 or len(distinct) <= min(FEW, len(values) / 3)
-    # Nobody writes a quantity as 007.
-    padded = column.texts is not None and any(
-        text.isdigit() and text != "0" and text[0] == "0" for text in column.written()[1]
-    )
     whole = (distinct == np.rint(distinct)).all()
-    return "classification" if whole and (few or padded) else Quantity.kind
+    return "classification" if whole and (few or column.is_zero_padded()) else Quantity.kind
 
 
 def learn_target(

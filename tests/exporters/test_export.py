@@ -394,8 +394,10 @@ def near(expected):
 
 def as_number(cell):
     if isinstance(cell, datetime.date):
-        return (cell - datetime.datetime(1970, 1, 1)) / datetime.timedelta(days=1)
-    return cell
+        return np.nan if cell is pd.NaT else cell.timestamp() / 86_400
+    if isinstance(cell, str) and ":" in cell:
+        return pd.Timedelta(f"{cell}:00") / pd.Timedelta(hours=1)
+    return float(cell.strip("$M")) * 1e6 if isinstance(cell, str) else cell
 
 
 def test_a_fitted_classifier_keeps_awkward_names_and_labels():
@@ -421,6 +423,26 @@ def test_a_fitted_classifier_keeps_awkward_names_and_labels():
         dict(zip(result.policy.labels, chances[0], strict=True))
     )
     assert by_python["TASK"] == about["task"] == result.policy.info["name"]
+
+
+def test_times_codes_and_amounts_are_exported():
+    random, rows = np.random.default_rng(0), 300
+    hours = pd.to_timedelta(random.integers(-9000, 9000, rows), "h")
+    table = pd.DataFrame(
+        {
+            "local": (pd.Timestamp("2024", tz="UTC") + hours).tz_convert("Europe/Oslo"),
+            "early": (pd.Timestamp("1965") + hours / 7).where(random.random(rows) < 0.9),
+            "clock": [f"{n // 60}:{n % 60:02}" for n in random.integers(1440, size=rows)],
+            "hour": random.integers(24, size=rows),
+            "worth": [f"${x:.1f}M" for x in random.uniform(1, 9, rows)],
+            "zip": random.choice(["007", "010", "NA"], rows),
+            "y": random.normal(size=rows),
+        }
+    )
+    fitted = evo.fit(table[:200], "y", generations=1, population=2, workers=1, progress=False)
+    columns = fitted.policy._encoding.features.inputs
+    assert " ".join(each.kind for each in columns) == "date date time number number category"
+    check_model(model_of(columns, [Quantity("y", 0, 1)]), table)
 
 
 COLUMNS = [

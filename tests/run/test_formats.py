@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from helpers import outcome_of, small_run
@@ -48,6 +49,12 @@ def test_a_stored_champion_with_every_kind_of_observation_answers_the_same():
     picture = np.arange(24 * 20 * 3).reshape(24, 20, 3) % 251
     action = policy({"camera": picture, "grid": [[0, 3], [2, 1]], "mission": "go"})
     np.testing.assert_allclose(action, json.loads(expected.read_text())["mixed"], atol=1e-5)
+
+
+def test_a_stored_model_with_every_kind_of_column_answers_the_same():
+    expected = json.loads((STORED / "v6" / "expected.json").read_text())
+    found = evo.load(STORED / "v6" / "table.safetensors").predict(pd.DataFrame(expected["rows"]))
+    np.testing.assert_allclose(found, expected["predictions"], atol=1e-5)
 
 
 def damaged_copies(content, random, count):

@@ -63,3 +63,14 @@ def test_a_search_pickled_between_ask_and_tell_goes_on():
 def test_a_pickled_compiled_environment_still_steps():
     observation, _ = unpickled("environment").make().reset(seed=0)
     assert observation.shape == (3,)
+
+
+def test_a_model_reads_its_columns_as_it_was_trained_to():
+    """Its table has what is now read otherwise: a second header, amounts, codes and years."""
+    run, task = shutil.copytree(SAMPLES / "survey", "run"), SAMPLES / "survey.csv"
+    expected = json.loads((SAMPLES / "survey" / "expected.json").read_text())
+    found = evo.load(run).predict(task, header_rows=1)
+    np.testing.assert_allclose(found, expected["predictions"], atol=1e-4)
+    assert evo.evaluate(run, task=task).score == pytest.approx(expected["score"], rel=1e-3)
+    history = evo.resume(run, task=task, generations=3, progress=False).history
+    np.testing.assert_allclose([r[:-1] for r in history], expected["history"], rtol=1e-3)

@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from evo.tables import cells
+from evo.tables import cells, dates
 from evo.tables.column import parse_numbers
 
 
-def test_the_parser_needs_only_the_standard_library_of_python_3_10():
-    tree = ast.parse(inspect.getsource(cells), feature_version=(3, 10))
+@pytest.mark.parametrize("parser", [cells, dates])
+def test_the_parser_needs_only_the_standard_library_of_python_3_10(parser):
+    tree = ast.parse(inspect.getsource(parser), feature_version=(3, 10))
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             module = getattr(node, "module", node.names[0].name)
@@ -47,11 +48,14 @@ def test_the_cast_agrees_with_the_parser(mark):
         ("Wed Jan 31 10:05:07 UTC 2024", "2024-01-31 10:05:07"),
         ("Wed Jan 31 2024 10:05:07 GMT+0100", "2024-01-31 09:05:07"),
         ("Jan 2024", "2024-01-01"),
+        ("31-Jan-24", "2024-01-31"),
+        ("Jan 31, 24", "2024-01-31"),
+        ("January 2, 2024 3:04 PM", "2024-01-02 15:04"),
     ],
 )
 def test_dates(text, meant):
     days = (datetime.fromisoformat(meant) - datetime(1970, 1, 1)) / timedelta(days=1)
-    assert cells.parse_dates([text]).days == [days]
+    assert dates.parse_dates([text]).days == [days]
 
 
 @pytest.mark.parametrize(
@@ -59,8 +63,8 @@ def test_dates(text, meant):
     ["1.2.10", "1.2.300", "2024", "2024-01", "2024-02-30", "2024-01-31 25:00", "Market 1 2024"],
 )
 def test_texts_that_are_no_dates(text):
-    assert cells.parse_dates([text]).days == [None]
+    assert dates.parse_dates([text]).days == [None]
 
 
 def test_shortened_dates_are_read_beside_full_ones():
-    assert cells.parse_dates(["1970-01-02", "1970", "1970-02", "19700103"]).days == [1, 0, 31, 2]
+    assert dates.parse_dates(["1970-01-02", "1970", "1970-02", "19700103"]).days == [1, 0, 31, 2]

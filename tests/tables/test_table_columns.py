@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from evo.errors import UsageError
-from evo.tables import features
-from evo.tables.cells import parse_dates
+from evo.tables import features, inputs
+from evo.tables.dates import parse_dates
 from evo.tables.features import Features
 from evo.tables.files.options import ReadingOptions
 from evo.tables.files.reading import read_table
@@ -135,6 +135,7 @@ def test_keeping_all():
 
 def test_the_width_is_capped(monkeypatch):
     monkeypatch.setattr(features, "MAX_INPUTS", 4)
+    monkeypatch.setattr(inputs, "MAX_INPUTS", 4)
     table = table_of(c=list("aaaabbbcde") * 10, d=list("xy") * 50)
     assert learn(table).input_names == ["c = a", "c = b", "d = x", "d = y"]
     with pytest.raises(UsageError, match="needs 5 inputs"):
@@ -185,7 +186,7 @@ def test_empty_and_absent_columns_to_predict(saved):
 
 def test_the_order_of_day_and_month_is_learnt():
     learnt = learn(table_of(day=["01/02/2024", "13/02/2024"]))
-    assert learnt.encode(table_of(day=["07/02/2024"]), ignore).tolist() == [[0]]
+    assert learnt.encode(table_of(day=["07/02/2024"]), ignore)[0, 0] == 0
     with pytest.raises(UsageError, match="should hold dates but has 'soon'"):
         learnt.encode(table_of(day=["soon"]), ignore)
     with pytest.raises(UsageError, match="day or month may come first"):

@@ -1,6 +1,9 @@
 """Every way of saving a table gives the same table, or a message that says what to do."""
 
 import gzip
+import re
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -9,8 +12,9 @@ import pytest
 
 from evo.checks import build
 from evo.errors import UsageError
+from evo.tables.column import Column
 from evo.tables.files import records, text_file
-from evo.tables.files.options import ReadingOptions
+from evo.tables.files.options import Purpose, ReadingOptions
 from evo.tables.files.reading import read_table
 from evo.tables.fingerprint import fingerprint
 
@@ -21,6 +25,7 @@ São Paulo,2.25,35000.5,2020-02-14,dog
 Zürich,,980,2021-03-15,cat
 Oslo,-3.5,4100,2021-03-01,dog
 """
+FITTING, PREDICTING = Purpose(), Purpose(predicting=True)
 HEADER, BODY = CLEAN.split("\n", 1)
 SEMICOLONS = CLEAN.replace(",", ";")
 ROWS = [line.split(",") for line in CLEAN.splitlines()]
@@ -33,12 +38,14 @@ def notes():
 
 @pytest.fixture
 def read(tmp_path, notes):
-    def read(content, expected=(), **options):
+    def read(content, expected=(), purpose=FITTING, **options):
         if isinstance(content, str | bytes):
             path = tmp_path / "x.csv"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
             content = path
-        return read_table(content, build(ReadingOptions, options, "option"), notes.append, expected)
+        return read_table(
+            content, build(ReadingOptions, options, "option"), notes.append, expected, purpose
+        )
 
     return read
 
@@ -76,6 +83,7 @@ SAME = {
     "group names": "where,size,,,\n" + CLEAN,
     "units": f"{HEADER}\n,cm,EUR,,\n{BODY}",
     "dashes": f"{HEADER}\n,-,-,,\n{BODY}",
+    "survey": f"{HEADER}\nResponse,,,,Response\n{BODY}",
     "sep line": "sep=;\n" + SEMICOLONS,
     "totals": CLEAN + "Total,0.25,41280.5,,\n",
     "empty rows": CLEAN.replace("dog\n", "dog\n  \n,,,,\n"),
@@ -268,3 +276,80 @@ def test_the_fingerprint_is_the_one_that_runs_have_stored(read):
     }
     stored = "01faecc1545e8e5616467ae1ed56f7e1a7de03a71162d6457c82268b3d5d0e24"  # by version 0.1.0
     assert fingerprint(read(pd.DataFrame(columns))) == stored
+
+
+@pytest.mark.parametrize("way", sorted(SAME.keys() - {"empty rows"}))
+def test_however_it_is_saved_each_row_is_predicted(read, way):
+    assert len(read(SAME[way], ["height"], PREDICTING)) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("a,b\n**,**\n1,2\n3,4\n", 3),
+        ("**,**\n1,2\n3,4\n", 3),
+        ("n,a,b\nAda,n.d.,n.d.\nBo,1,2\nCy,3,4\n", 3),
+        ("day,a,b\n2024-01-01,low,none\n2024-01-02,1,2\n2024-01-03,3,4\n", 3),
+        ("a,b\nMaybe,Maybe\n" + "Yes,No\n" * 9, 10),
+        ("a,b\n,\n1,2\n\n,\n3,4\n,\n", 4),
+        ("a\n1\n\n3\n", 3),
+        ("n,a\nShell,5\nBP,7\nTotal,6\n", 3),
+    ],
+)
+def test_no_row_to_predict_is_dropped_on_a_guess(read, content, rows):
+    assert len(read(content, ["a"], PREDICTING)) == rows
+
+
+def test_a_second_header_is_told_by_its_strange_words_or_by_a_flag(read, notes):
+    content = "a,b,c\nAnswer,Answer,Answer\n" + "Yes,No,No\nNo,No,Yes\n" * 5
+    assert (len(read(content)), "--header-rows 1" in notes[0]) == (10, True)
+    assert [len(read(content, header_rows=rows)) for rows in (1, 3)] == [11, 9]
+
+
+def test_rows_that_stop_early_lack_their_last_cells(read, notes):
+    table = read("at,a,b,c\n" + "1 May,1\n2 May,2,3\n" * 5 + "3 May,4,5,6\n")
+    np.testing.assert_array_equal(table.numbers("c"), [np.nan] * 10 + [6])
+    assert "10 rows are left off" in notes[0] and "line 2" in notes[0]
+    with pytest.raises(UsageError, match=r"line 3 .* 2 cells"):
+        read("a b c\n1 2 3\n4 6\n7 8 9\n")
+
+
+def workbook(*rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save("x.xlsx")
+    return Path("x.xlsx")
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_typed_number_keeps_its_value(read, decimal):
+    rows = [[1.234, "1,5"], ["2,5", "2,5"], [5.678, "3,5"]]
+    for source in (workbook([*"ab"], *rows), pd.DataFrame(rows, columns=["a", "b"])):
+        assert read(source, decimal=decimal).numbers("a").tolist() == [1.234, 2.5, 5.678]
+
+
+def test_a_workbook_that_cannot_be_read_says_why(read):
+    with pytest.raises(UsageError, match=r"cell B3 .* formula with no stored value"):
+        read(workbook([*"ab"], [1, 2], [3, "=A3*2"]))
+    with (
+        zipfile.ZipFile(workbook([*"ab"], [1, 2])) as usual,
+        zipfile.ZipFile("s.xlsx", "w") as strict,
+    ):
+        for name in usual.namelist():
+            content = re.sub(
+                rb"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006",
+                rb"purl.oclc.org/ooxml/\1",
+                usual.read(name),
+            )
+            strict.writestr(name, content)
+    with pytest.raises(UsageError, match="Strict Open XML"):
+        read(Path("s.xlsx"))
+
+
+def test_too_many_columns_are_refused_before_any_is_parsed(read, monkeypatch):
+    monkeypatch.delattr(Column, "parse")
+    frame = pd.DataFrame(np.ones((3, 9000), int)).add_prefix("x")
+    for source in (frame.to_csv(index=False), frame.astype(str)):
+        with pytest.raises(UsageError, match="needs 8,999 inputs"):
+            read(source, purpose=Purpose(unused_columns=1))

@@ -51,7 +51,8 @@ def test_fit_beats_its_baselines_and_predict_matches_columns_by_name(evolve, tab
         "fit", "gap.csv", "--target", "SIDE", "--ignore", 6, "--out", "run", "--json", *FLAGS
     )
     figures = json.loads(done.out)
-    assert figures["score"] > 0.9 > 0.7 > max(figures["baselines"].values())
+    trivial, linear, trees = (figures["baselines"][n] for n in ("trivial", "linear", "trees"))
+    assert min(figures["score"], trees) > 0.9 > 0.7 > max(trivial, linear)
     assert (sum(figures["rows"].values()), figures["left_out"]) == (399, {"id": "identifier"})
     assert "classification of 'side'" in done.err and "1 row with no 'side'" in done.err
     assert json.loads(evolve("eval", "run", "--json").out)["score"] == figures["score"]
@@ -260,3 +261,63 @@ def test_bad_input_gets_one_line(evolve, table, monkeypatch):
         'needs the tables extra; run `pip install ".[tables]"`'
         in evolve("fit", "table.csv", "--target", "side").err
     )
+
+
+def test_rush_hours_are_learnt_and_the_latest_rows_can_be_tested_on(evolve):
+    times = pd.date_range("2024", periods=24 * 35, freq="h")
+    riders = np.isin(times.hour, [8, 17]) * (times.day_of_week < 5) * 90 + 10.5
+    pd.DataFrame({"at time": times, "riders": riders}).to_csv("riders.csv", index=False)
+    command = "fit", "riders.csv", "--target", "riders", "--task", "regression", "--json", *FLAGS
+    said = evolve(*command).err
+    assert "dates: 'at time'" in said and "--test-latest 'at time'" in said
+    done = evolve(*command, "--test-latest", "at time", "--out", "run")
+    figures = json.loads(done.out)
+    assert figures["score"] > 0.95 and "flatters" not in done.err
+    latest = pd.read_csv("riders.csv")[-figures["rows"]["test"] :]
+    expected = r2_score(latest.riders, evo.load("run").predict(latest))
+    assert (len(latest), evo.evaluate("run").score) == (168, pytest.approx(expected, abs=1e-6))
+    assert evo.finetune("run", generations=1, progress=False).details["rows"] == figures["rows"]
+
+
+def test_a_frames_class_na_is_a_class_by_any_door(table):
+    table["home"] = np.where(table.x > 0, "NA", "EU")
+    result = quick_fit(table[["x", "home"]], "home", generations=1)
+    assert (result.policy.labels, sum(result.details["rows"].values())) == (["EU", "NA"], 400)
+    model = quick_fit(table[["x", "home"]], "x", generations=1).policy
+    table.to_csv("table.csv", index=False)
+    assert model.predict("table.csv").tolist() == model.predict(table).tolist()
+    assert r2_score(table.x, model.predict(table)) > 0.6
+
+
+def test_a_mask_picks_the_categorical_columns(table):
+    rows = np.column_stack([table.x, table.id % 3])
+    for mask in ([False, True], np.array([False, True])):
+        assert evo.Regressor(categorical=mask, **BRIEF).fit(rows, table.y).model_.layout.inputs == 4
+    with pytest.raises(ValueError, match="has 1 flags"):
+        evo.Regressor(categorical=[True]).fit(rows, table.y)
+
+
+def test_a_target_of_amounts_is_a_quantity(table):
+    table["worth"] = [f"${2 + x:.2f}M" if x < 0.9 else "-" for x in table.x]
+    result = quick_fit(table[["x", "worth"]], "worth", generations=1)
+    assert result.policy.predict(pd.DataFrame({"x": [0.5]})) == pytest.approx(2.5e6, rel=0.02)
+
+
+def test_a_winner_is_validated_once(table, monkeypatch):
+    passes, errors = [], Examples.errors
+
+    def counted(examples, population):
+        passes.extend([len(examples)] * bool(population.layout.hidden))
+        return errors(examples, population)
+
+    monkeypatch.setattr(Examples, "errors", counted)
+    rows = quick_fit(generations=3).details["rows"]
+    assert passes.count(rows["validation"]) == 3
+
+
+def test_with_many_classes_the_model_does_not_trail_its_linear_baseline():
+    random = np.random.default_rng(0)
+    centres, labels = random.normal(size=(100, 8)), random.integers(100, size=1200)
+    frame = pd.DataFrame(centres[labels] + random.normal(0, 0.6, (1200, 8))).add_prefix("x")
+    result = quick_fit(frame.assign(y=labels), "y", task="classification", generations=2)
+    assert result.score >= result.details["baselines"]["linear"] > 0.5

@@ -14,13 +14,15 @@ from ...tables.cells import (
     PADDING,
     format_number,
     has_ambiguous_comma,
+    is_withheld,
     match_categories,
     named,
     numbered,
-    parse_dates,
     parse_number,
+    split_amount,
     tidy,
 )
+from ...tables.dates import parse_dates, parse_time
 from .network import Network, clip
 
 
@@ -31,6 +33,8 @@ class Model:
     by_position: bool  # the training table had no header
     targets: list[dict[str, Any]]
     limit: float  # of a scaled number
+    year: float  # in days
+    rounding: float  # that a stepped spline allows for
     missing_texts: list[str]
     missing_numbers: list[float]
     network: Network
@@ -63,7 +67,7 @@ class Model:
                 raise ValueError(
                     f"the row has no column {column['name']!r}; add it, even if it is None"
                 )
-            text = self._text(cells[name])
+            text = self._text(cells[name], column.get("categories", []))
             try:
                 inputs += self._encoded(column, text)
             except ValueError as error:
@@ -81,28 +85,45 @@ class Model:
                 return dict(zip(order, row, strict=True))
         raise ValueError(f"the row has {len(row)} values; give those of {self.orders[-1]}")
 
-    def _text(self, value: object) -> str:
+    def _text(self, value: object, categories: list[str]) -> str:
         """A value as the text of a cell, which is empty if the value is missing."""
         if isinstance(value, timedelta):
             value = value.total_seconds()
         if isinstance(value, Real) and not isinstance(value, Integral):
             value = format_number(float(value))
         text = "" if value is None else str(value).strip(PADDING)
+        if isinstance(value, str) and text in categories:  # even NA
+            return text
         if text in self.missing_texts or parse_number(text) in self.missing_numbers:
             return ""
         return unicodedata.normalize("NFC", text)
 
     def _encoded(self, column: dict[str, Any], text: str) -> list[float]:
         inputs: list[float]
+        knots: list[float] = []
         is_missing = text.lower() in MISSING_AMONG_NUMBERS or math.isinf(parse_number(text))
         if column["kind"] == "category":
             (chosen,) = match_categories([text], column["categories"])
             inputs = [position == chosen for position in range(len(column["categories"]))]
             is_missing &= chosen < 0
         else:
+            is_missing |= column["kind"] == "number" and is_withheld(text)
             value = column["fill"] if is_missing else _value(column, text)
             inputs = [self._scaled(value, **column["scale"])]
-        return [*inputs, is_missing] if column["marks_missing"] else inputs
+            if offsets := column["utc_offsets"]:
+                value += offsets[int(value / self.year % 1 * len(offsets)) % len(offsets)]
+            for spline in column["splines"]:
+                knots += [0.0] * spline["knots"] if is_missing else self._knots(value, spline)
+        return inputs + [is_missing] * column["marks_missing"] + knots
+
+    def _knots(self, x: float, spline: dict[str, Any]) -> list[float]:
+        """Each is 1 at its own place, and falls to 0 at the next one's."""
+        place, count = (x - spline["first"]) / spline["spacing"], spline["knots"]
+        if spline["stepped"]:
+            place = math.floor(place + self.rounding)
+        place = place % count if spline["cyclic"] else clip(place, 0, count - 1)
+        distances = (abs(place - knot) for knot in range(count))
+        return [max(0, 1 - min(each, count - each)) for each in distances]
 
     def _scaled(self, x: float, centre: float, spread: float, log_unit: float | None) -> float:
         if log_unit:
@@ -112,17 +133,22 @@ class Model:
 
 def _value(column: dict[str, Any], text: str) -> float:
     if column["kind"] == "date":
-        dates = parse_dates([text], column["day_first"])
+        dates = parse_dates([text], column["day_first"], column["last_year"], expected=True)
         if dates.ambiguous:
             raise ValueError("may have the day or the month first; write it like 2024-01-31")
         if dates.days[0] is None:
             raise ValueError("is no date; write it like 2024-01-31")
         return dates.days[0]
+    if column["kind"] == "time":
+        if (hours := parse_time(text)) is None:
+            raise ValueError("is no time of day; write it like 17:30")
+        return hours
+    text, factor = split_amount(text) if column["amounts"] else (text, 1)
     if has_ambiguous_comma(text):
         raise ValueError("has a comma that may mark decimals or thousands; give a number")
     if math.isnan(number := parse_number(text)):
         raise ValueError("is no number; correct it, or give None if it means no value")
-    return number
+    return number * factor
 
 
 def _softmax(outputs: list[float]) -> list[float]:

@@ -1,16 +1,19 @@
 """A generation on a table: ask, train every genome, score, tell and validate."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ...arrays import Array
+from ...kernels.draws import stream
 from ...network.layout import Layout
 from ...network.population import Population
 from ...network.wiring import without_dead_links
 from ...search.ask_tell import rank
 from ...tasks.table.examples import Examples
 from ...tasks.table.losses import BatchLoss, batch_loss
+from ...tasks.table.trees import boosted_trees_score, estimated_seconds
 from ...training.descent import descend
 from ..records import RowScore, Score
 from .evolution import Champion, Evolution, better_of
@@ -22,6 +25,8 @@ _RATE = 0.03
 _CHAMPION_LINK_COST = 0.125  # of `link_cost`: between near equals, the smaller wins
 _SCORED_ROWS, _SCORED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
 _LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
+_MANY_OUTPUTS = 32
+_TREES_SECONDS = 8  # the most that their baseline should take
 
 
 class TableEvolution(Evolution["TableTask"]):
@@ -36,27 +41,28 @@ class TableEvolution(Evolution["TableTask"]):
     def _generation(self) -> list[float]:
         search, training = self.search, self.task.training
         population = search.ask()
+        if self._has_many_outputs and not self.champion:
+            self._start_linear(population)
         self._train(population, self.settings.training_steps)
 
         scored = _capped(training, int(self._random("judging").integers(len(training))))
         errors = scored.errors(population)
         unseen = _capped(self.task.validation)
-        loss = (_loss(scored, errors) + _loss(unseen, unseen.errors(population))) / 2
+        unseen_errors = unseen.errors(population)
+        loss = (_loss(scored, errors) + _loss(unseen, unseen_errors)) / 2
         fitness = -loss - self._link_costs(population)
-        genome = population.genome(int(rank(search.device, fitness)[0]))
-        winner = Population._of(
-            without_dead_links(genome, search.layout), search.layout, search.device
+        best = int(rank(search.device, fitness)[0])
+        genome = without_dead_links(population.genome(best), search.layout)
+        winner = Population._of(genome, search.layout, search.device)
+        self._contest(
+            winner, self._validated(winner, [own[best : best + 1] for own in unseen_errors])
         )
-        self.challenge(winner)
         search.tell(fitness)
         explained = self._explained(scored, errors).mean(axis=1)
         return self._quartiles(explained, rank(search.device, explained))
 
     def validation(self, network: Population) -> Score:
-        scored = _capped(self.task.validation)
-        self.evaluations += 1
-        explained = network.device.to_host(self._explained(scored, scored.errors(network))[0])
-        return Score.of(explained - _CHAMPION_LINK_COST * float(self._link_costs(network)[0]))
+        return self._validated(network, _capped(self.task.validation).errors(network))
 
     def champion_score(self) -> Score:
         return score_on(self.task.validation, self._champion_network())
@@ -66,15 +72,16 @@ class TableEvolution(Evolution["TableTask"]):
 
     def details(self, network: Population) -> dict[str, Any]:
         task = self.task
-        layout = _linear(network.layout)
-        linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, network.device)
-        self._train(linear, _LINEAR_GENERATIONS * self.settings.training_steps)
-
         scores = task.test.scores(network)
-        baselines = {"trivial": self._trivial(), "linear": linear}
+        simpler = {"trivial": self._trivial(), "linear": self._linear_model}
+        baselines = {name: score_on(task.test, each).score for name, each in simpler.items()}
+        seconds = min(_TREES_SECONDS, max(1, (self.settings.time_limit or np.inf) / 10))
+        is_multi_label = any(target.kind == "multi-label" for target in task.test.targets)
+        if estimated_seconds(task.training) <= seconds and not is_multi_label:
+            baselines["trees"] = boosted_trees_score(task.training, task.test)
         return {
             "metric": ", ".join(dict.fromkeys(target.metric for target in task.test.targets)),
-            "baselines": {name: score_on(task.test, net).score for name, net in baselines.items()},
+            "baselines": baselines,
             "targets": {
                 target.name: {"task": target.kind} | {n: float(s.mean()) for n, s in own.items()}
                 for target, own in zip(task.encoding.targets, scores, strict=True)
@@ -92,11 +99,47 @@ class TableEvolution(Evolution["TableTask"]):
         return network.device.xp.asarray(_capped(self.task.training).inputs)
 
     def challenge(self, network: Population) -> None:
-        challenger = Champion(self._policy_of(network), self.validation(network))
-        self.champion = better_of(self.champion, challenger)
+        self._contest(network, self.validation(network))
+
+    def _contest(self, network: Population, validation: Score) -> None:
+        self.champion = better_of(self.champion, Champion(self._policy_of(network), validation))
+
+    def _validated(self, network: Population, errors: list[Array]) -> Score:
+        self.evaluations += 1
+        explained = self._explained(_capped(self.task.validation), errors)[0]
+        cost = 0 if self._has_many_outputs else float(self._link_costs(network)[0])
+        return Score.of(network.device.to_host(explained) - _CHAMPION_LINK_COST * cost)
+
+    @property
+    def _has_many_outputs(self) -> bool:
+        """Then a class has few rows, and evolution would take long to catch up with a line."""
+        return self.plan.layout.outputs > _MANY_OUTPUTS and not self.task.encoding.legacy
+
+    def _start_linear(self, population: Population) -> None:
+        """Every network starts as the linear model, and a champion has to beat that."""
+        layout = population.layout
+        if layout.layers or not layout.biased:  # it has no place for those weights
+            return
+        linear = layout.resized(self._linear_model.genome(0)[None], self._linear_model.layout)
+        self.challenge(Population._of(linear[0], layout, self.device))
+        outputs = population.genes[..., layout.hidden :]
+        outputs *= 0.01
+        outputs += self.device.xp.asarray(linear[..., layout.hidden :])
+
+    @cached_property
+    def _linear_model(self) -> Population:
+        layout = _linear(self.plan.layout)
+        linear = Population._of(np.full(layout.shape, 1e-6, np.float32), layout, self.device)
+        random = np.random.default_rng(stream(self.settings.seed, "linear"))
+        self._descend(linear, _LINEAR_GENERATIONS * self.settings.training_steps, random)
+        return linear
 
     def _train(self, population: Population, steps: int) -> None:
-        training, settings, random = self.task.training, self.settings, self._random("training")
+        self._descend(population, steps, self._random("training"))
+        self.evaluations += len(population)
+
+    def _descend(self, population: Population, steps: int, random: np.random.Generator) -> None:
+        training, settings = self.task.training, self.settings
 
         def next_loss() -> BatchLoss:
             batch = training
@@ -106,7 +149,6 @@ class TableEvolution(Evolution["TableTask"]):
             return batch_loss(population, batch, settings.sampled_classes, random)
 
         descend(population, next_loss, steps, _RATE, settings.weight_decay / len(training))
-        self.evaluations += len(population)
 
     def _link_costs(self, population: Population) -> Array:
         """In nats for each training row."""

@@ -21,7 +21,7 @@ from ..loop.failures import Failures
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
-CHECKPOINT = Format("checkpoint", version=4, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=5, max_bytes=2**38)
 _NOT_ENDED = 0  # how the file says that a phase is still to finish
 
 

@@ -21,7 +21,7 @@ from .champion_file import champion_path, recorded_task
 from .checkpoint import stored_survivors
 from .directory import RunDirectory
 
-_SPLIT = "split_seed", "validation_share", "test_share"
+_SPLIT = "split_seed", "validation_share", "test_share", "test_latest"
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class EarlierRun:
         genes = [champion.genome[None]]
         if path.is_dir() and run.checkpoint.exists():
             genes.append(stored_survivors(run.checkpoint, champion.layout))
-        split = {n: value for n, value in recorded_task(champion, path).items() if n in _SPLIT}
+        recorded = recorded_task(champion, path)
+        split = {n: value for n, value in recorded.items() if n in _SPLIT and value != "auto"}
         return cls(champion, np.concatenate(genes), split)
 
     def inherited(self, settings: Settings) -> dict[str, Any]:
@@ -59,7 +60,8 @@ class EarlierRun:
     def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:
         """What carries over although the settings or the task say otherwise."""
         same_table = self.champion.info.get("fingerprint") == task_info.get("fingerprint")
-        if not same_table or any(getattr(settings, n) != v for n, v in self.split.items()):
+        split = {"test_latest": None} | self.split
+        if not same_table or any(getattr(settings, n) != v for n, v in split.items()):
             yield (
                 "the table or its split is not the earlier run's, which may have trained on what "
                 "are now test rows; the score may be optimistic"

@@ -2,16 +2,35 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias, TypeVar
 
-from ..cells import MISSING_AMONG_NUMBERS, folded, is_number, numbered
-from .options import ReadingOptions
+from ..cells import MISSING_AMONG_NUMBERS, folded, is_number, is_withheld, numbered
+from ..dates import LIKE_A_DATE
+from .options import Purpose, ReadingOptions
 
+Item = TypeVar("Item")
 Row: TypeAlias = list[str]
 Record: TypeAlias = tuple[int, Row]  # the line that it starts on, and its cells
 HEAD_ROWS = 200
 _TITLE_ROWS = 50
+_HEAD_CELLS = 2**17
+_SURVEY_HEADINGS = {"Response", "Open-Ended Response"}
+
+
+class Typed(str):
+    """The text of a cell that a workbook holds as a number."""
+
+
+def head_of(items: Iterable[Item], cells: Callable[[Item], int]) -> list[Item]:
+    """The first rows, which show how a table is laid out. Of very wide ones, fewer do."""
+    head, total = [], 0
+    for item in items:
+        head.append(item)
+        total += cells(item)
+        if len(head) == HEAD_ROWS or (total > _HEAD_CELLS and len(head) >= 10):
+            break
+    return head
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -25,10 +44,14 @@ def sample_of_columns(width: int) -> list[int]:
 
 
 def find_start(
-    rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]
+    rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str], purpose: Purpose
 ) -> tuple[int | None, int]:
     """The index of the header, if there is one, and that of the first row of data."""
-    head = _Head(rows, options, expected)
+    if as_released := purpose.legacy and not purpose.predicting:
+        head = _Head(rows, options, expected)
+    else:
+        rows = [["?" if is_withheld(cell) else cell for cell in row] for row in rows]
+        head = _Head(rows, options, expected)
     start = 0 if options.skip_rows is not None else head.below_titles()
     if options.header is False:
         return None, start
@@ -37,7 +60,14 @@ def find_start(
         header = start
     if header is None:
         return None, start
-    return header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2]))
+    if options.header_rows:
+        return header, header + options.header_rows
+    if as_released:
+        return header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2]))
+    first = header + 1
+    while first < min(header + 3, len(rows)) and head.is_heading(first, purpose.predicting):
+        first += 1
+    return header, first
 
 
 class _Head:
@@ -111,14 +141,44 @@ class _Head:
             return False
         return not any(a == b != "" for other in below for a, b in zip(row, other, strict=False))
 
+    def is_heading(self, index: int, predicting: bool) -> bool:
+        """Whether a row under the names is no data either, but units or a survey's headings."""
+        row, below = self.rows[index], self.rows[index + 1 :]
+        if any(map(is_number, row)):
+            return False
+        strangers, recurring, others = [], 0, 0  # among columns of categories, and of other texts
+        for position in set(sample_of_columns(len(row))) - set(self.numeric):
+            cell, cells = row[position], [each[position] for each in below if position < len(each)]
+            if cell.lower() in self.blanks or _is_rule(cell):
+                continue
+            if LIKE_A_DATE.match(cell) and len(cell) < 32:
+                return False
+            others += 1
+            if cell in cells:
+                recurring += 1
+            elif cell in _SURVEY_HEADINGS or (len(set(cells)) * 3 <= len(cells) and not predicting):
+                strangers.append(cell)
+        if _SURVEY_HEADINGS.intersection(strangers):
+            return True
+        if len(strangers) > 2 * recurring and len(strangers) > min(len(set(strangers)), 3):
+            return True
+        # One word over all the numbers, beside a filled cell, more likely says they are missing.
+        words = set(filter(self.is_word, self.where_numbers_belong(row)))
+        could_be_data = recurring or (len(words) == 1 and others and self.words(row) > 1)
+        return self.is_units(row) and not could_be_data
+
     def is_units(self, row: Row) -> bool:
         """Whether a row holds units: words or brackets over the numbers, or dashes alone."""
         units = [cell for cell in self.where_numbers_belong(row) if cell]
         if not units or any(map(is_number, row)):
             return False
         bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell in units)
-        dashes = all(set(cell) <= set("-=:") for cell in row)
+        dashes = all(map(_is_rule, row))
         return bracketed or dashes or self.words(row) >= 2
+
+
+def _is_rule(cell: str) -> bool:
+    return set(cell) <= set("-=:")
 
 
 def _filled(row: Row) -> int:

@@ -48,13 +48,31 @@ def _texts(name: str, value: Any) -> list[str]:
     return [_text(name, item) for item in values]
 
 
+def _columns(name: str, value: Any) -> list[str]:
+    if isinstance(value, list | tuple) and any(isinstance(item, bool) for item in value):
+        raise UsageError(f"{name} cannot be a mask here; give the columns' names or numbers")
+    return _texts(name, value)
+
+
 @dataclasses.dataclass(frozen=True)
 class ReadingOptions:
     separator: str | None = setting(None, or_auto(_separator))
     decimal: str | None = setting(None, or_auto(_decimal))
     encoding: str | None = setting(None, or_auto(_encoding))
     header: bool | None = setting(None, or_auto(TRUTH))
+    header_rows: int | None = setting(None, or_auto(whole(1, 50)))
     skip_rows: int | None = setting(None, or_auto(whole(0)))
     sheet: str | None = setting(None, or_auto(_text))
     missing: list[str] | None = setting(None, or_auto(_texts))
-    categorical: list[str] | None = setting(None, or_auto(_texts))
+    categorical: list[str] | None = setting(None, or_auto(_columns))
+    numeric: list[str] | None = setting(None, or_auto(_columns))
+    day_first: bool | None = setting(None, or_auto(TRUTH))
+
+
+@dataclasses.dataclass(frozen=True)
+class Purpose:
+    """What a table is read for."""
+
+    predicting: bool = False  # then every row counts, and the model knows what NA means
+    legacy: bool = False  # for what release 0.1.0 stored, which needs the rows that it saw
+    unused_columns: int | None = None  # targets and ignored ones, if all others become inputs

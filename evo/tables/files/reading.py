@@ -1,6 +1,7 @@
 """Read a table from a file, a data frame or an array."""
 
 import contextlib
+import dataclasses
 import gzip
 import io
 import os
@@ -21,24 +22,29 @@ from ..cells import PADDING, parse_number
 from ..column import Column
 from ..table import Table
 from ..words import Note
-from .options import ReadingOptions
-from .records import RecordReader, column_names
+from .options import Purpose, ReadingOptions
+from .records import RecordReader, column_names, require_room
 from .text_file import text_records
 from .workbook import sheet_records
 
 OTHER_FORMATS = {".htm", ".html", ".json", ".jsonl", ".pdf", ".xml"}
+_FITTING = Purpose()
 
 
 def read_table(
-    source: Any, options: ReadingOptions, note: Note, expected: Sequence[str | int] = ()
+    source: Any,
+    options: ReadingOptions,
+    note: Note,
+    expected: Sequence[str | int] = (),
+    purpose: Purpose = _FITTING,
 ) -> Table:
     """Read a table. `expected` holds names that it should have, which help to find its header."""
     if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source), options, note, [str(name) for name in expected])
+        table = _read_file(Path(source), options, note, [str(name) for name in expected], purpose)
     elif isinstance(source, pd.DataFrame):
-        table = _frame_table(source, "the data frame", options)
+        table = _frame_table(source, "the data frame", options, purpose)
     elif isinstance(source, np.ndarray) and source.ndim == 2:
-        table = _frame_table(pd.DataFrame(source, copy=False), "the array", options)
+        table = _frame_table(pd.DataFrame(source, copy=False), "the array", options, purpose)
     else:
         given = f"of shape {source.shape}" if hasattr(source, "shape") else ""
         raise UsageError(
@@ -48,10 +54,12 @@ def read_table(
     for name, column in table.columns.items():
         if (infinite := np.isinf(column.numbers)).any() and column.is_numeric():
             note(f"column {name!r} has {table.cells(name, infinite)}; infinity counts as missing")
-    return table
+    return dataclasses.replace(table, day_first=options.day_first)
 
 
-def _read_file(path: Path, options: ReadingOptions, note: Note, expected: list[str]) -> Table:
+def _read_file(
+    path: Path, options: ReadingOptions, note: Note, expected: list[str], purpose: Purpose
+) -> Table:
     if path.is_dir():
         raise UsageError(f"{path} is a folder; give a file with a table in it")
     try:
@@ -59,7 +67,7 @@ def _read_file(path: Path, options: ReadingOptions, note: Note, expected: list[s
             file: IO[bytes] = opened if opened.seekable() else io.BytesIO(opened.read())
             if _starts_with(file, b"\x1f\x8b"):
                 file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
-            return _read_content(file, path, options, note, expected)
+            return _read_content(file, path, options, note, expected, purpose)
     except FileNotFoundError as error:
         raise UsageError(f"there is no file {path}; {_nearby(path)}") from error
     except (OSError, EOFError, zlib.error) as error:
@@ -68,22 +76,26 @@ def _read_file(path: Path, options: ReadingOptions, note: Note, expected: list[s
 
 
 def _read_content(
-    file: IO[bytes], path: Path, options: ReadingOptions, note: Note, expected: list[str]
+    file: IO[bytes],
+    path: Path,
+    options: ReadingOptions,
+    note: Note,
+    expected: list[str],
+    purpose: Purpose,
 ) -> Table:
     origin = path.name
     if _starts_with(file, b"PAR1\x15"):
-        return _frame_table(_parquet_frame(file, origin), origin, options)
+        return _frame_table(_parquet_frame(file, origin), origin, options, purpose)
     if _starts_with(file, b"PK\x03\x04"):
-        records, sheet = sheet_records(file, origin, options, note, expected)
-        reader = RecordReader(f"sheet {sheet!r} of {origin}", "row", options, note, expected)
-        return reader.table(records)
+        records, sheet = sheet_records(file, origin, options, note, expected, purpose)
+        origin = f"sheet {sheet!r} of {origin}"
+        return RecordReader(origin, "row", options, note, expected, purpose).table(records)
     if _starts_with(file, b"\xd0\xcf\x11\xe0"):
         raise UsageError(f"{origin} is an old or locked workbook; save it as plain xlsx or CSV")
     if path.suffix.lower() in OTHER_FORMATS:
         raise UsageError(f"{path.suffix} files are not read; save {origin} as CSV, xlsx or Parquet")
     records, separator = text_records(file, origin, options, note, expected)
-    # Spreadsheets separate with semicolons where the comma is taken for decimals.
-    return RecordReader(origin, "line", options, note, expected).table(records, separator == ";")
+    return RecordReader(origin, "line", options, note, expected, purpose, separator).table(records)
 
 
 def _starts_with(file: IO[bytes], signature: bytes) -> bool:
@@ -100,22 +112,31 @@ def _parquet_frame(file: IO[bytes], origin: str) -> Any:
     return frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
 
 
-def _frame_table(frame: Any, origin: str, options: ReadingOptions) -> Table:
+def _frame_table(frame: Any, origin: str, options: ReadingOptions, purpose: Purpose) -> Table:
     """A table with every row of a data frame."""
     if 0 in frame.shape:
         rows, columns = frame.shape
         raise UsageError(f"{origin} has {rows} rows and {columns} columns; give some of each")
+    require_room(origin, frame.shape[1], purpose)
     has_header = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     names = column_names(frame.columns if has_header else [""] * frame.shape[1], origin)
-    columns = {name: _frame_column(frame.iloc[:, i], options) for i, name in enumerate(names)}
-    declared = frozenset(
-        n for n, kind in zip(names, frame.dtypes, strict=True) if kind.name == "category"
-    )
+    series = {name: frame.iloc[:, position] for position, name in enumerate(names)}
+    columns = {name: _frame_column(each, options, purpose) for name, each in series.items()}
+    declared = frozenset(name for name, each in series.items() if each.dtype.name == "category")
+    # Where every column is text, that says nothing of any one.
+    has_types = any(kind.kind in "iuf" for kind in frame.dtypes)
+    textual = frozenset(name for name, each in series.items() if has_types and _is_digits(each))
     lines = np.arange(1, len(frame) + 1)
-    return Table(columns, lines, origin, "row", has_header, categorical=declared)
+    return Table(columns, lines, origin, "row", has_header, categorical=declared, textual=textual)
 
 
-def _frame_column(series: Any, options: ReadingOptions) -> Column:
+def _is_digits(series: Any) -> bool:
+    return series.dtype.kind == "O" and all(
+        isinstance(cell, str) and cell.isdigit() for cell in series.dropna()
+    )
+
+
+def _frame_column(series: Any, options: ReadingOptions, purpose: Purpose) -> Column:
     missing = options.missing or ()
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
@@ -125,9 +146,18 @@ def _frame_column(series: Any, options: ReadingOptions) -> Column:
             numbers = np.where(np.isin(numbers, list(map(parse_number, missing))), np.nan, numbers)
         if series.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
             return Column(numbers)
-    texts = pa.array(map(str, series.tolist()), pa.large_string(), size=len(series))
+    values = series.tolist()
+    texts = pa.array(map(str, values), pa.large_string(), size=len(series))
     cells = pc.if_else(series.isna().to_numpy(), None, pc.utf8_trim(texts, PADDING))
-    return Column.parse(pa.chunked_array([cells]), missing, options.decimal, keep_commas=True)
+    typed = pa.chunked_array([[isinstance(value, float | np.floating) for value in values]])
+    return Column.parse(
+        pa.chunked_array([cells]),
+        missing,
+        options.decimal,
+        keep_commas=True,
+        keep_signs=not purpose.legacy,
+        typed=None if purpose.legacy else typed,
+    )
 
 
 def _nearby(path: Path) -> str:

@@ -14,7 +14,7 @@ from bs4 import UnicodeDammit
 from ...errors import UsageError
 from ..cells import folded, is_number
 from ..words import Note
-from .header import HEAD_ROWS, Record, usual_width
+from .header import Record, head_of, sample_of_columns, usual_width
 from .options import ReadingOptions
 
 ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # where no byte-order mark names one
@@ -34,7 +34,7 @@ def text_records(
     encoding = options.encoding or _encoding(file)
     skipped = options.skip_rows or 0
     lines = itertools.islice(_lines(file, encoding, origin), skipped, None)
-    head = list(itertools.islice(lines, HEAD_ROWS))
+    head = head_of(lines, lambda line: len(line) // 16)
     sample = "".join(head)
     if len(_CONTROL.findall(sample)) > 2 + len(sample) / 20:
         raise UsageError(
@@ -81,8 +81,11 @@ def _separator(head: list[str], expected: Sequence[str]) -> str:
                 rows += [row] * any(cell.strip() for cell in row)
         if rows and (width := usual_width(rows)) > 1:
             regular = [row for row in rows if len(row) == width]
-            numbers = sum(is_number(cell.strip()) for row in regular[-20:] for cell in row)
-            scores[separator] = (len(regular) / len(rows), numbers / width)
+            sampled = sample_of_columns(width)
+            numbers = sum(is_number(row[i].strip()) for row in regular[-20:] for i in sampled)
+            if separator not in (SPACES, GAPS) and len(rows[0]) == max(map(len, rows)):
+                regular = [row for row in rows if len(row) > 1]  # the others may stop early
+            scores[separator] = (len(regular) / len(rows), numbers / len(sampled))
     return max(scores, key=scores.__getitem__, default=NOTHING)
 
 

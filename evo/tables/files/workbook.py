@@ -3,6 +3,8 @@
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from functools import cache
 from typing import IO, Any
 
 import openpyxl
@@ -10,32 +12,74 @@ import openpyxl
 from ...errors import UsageError
 from ..cells import folded
 from ..words import Note, choices, named_or_numbered
-from .header import HEAD_ROWS, Record, Row
-from .options import ReadingOptions
+from .header import Record, Row, Typed, head_of
+from .options import Purpose, ReadingOptions
 
 
 def sheet_records(
-    file: IO[bytes], origin: str, options: ReadingOptions, note: Note, expected: Sequence[str]
+    file: IO[bytes],
+    origin: str,
+    options: ReadingOptions,
+    note: Note,
+    expected: Sequence[str],
+    purpose: Purpose,
 ) -> tuple[Iterator[Record], str]:
     """A sheet's rows, and its name."""
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-    except Exception as error:  # a damaged archive can raise nearly anything
-        raise _damaged(origin) from error
+
+    @cache
+    def book(values: bool) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+                return openpyxl.load_workbook(file, read_only=True, data_only=values)
+        except Exception as error:  # a damaged archive can raise nearly anything
+            raise _damaged(origin) from error
+
+    if not book(True).worksheets:
+        raise UsageError(
+            f"{origin} has no sheet that can be read, as happens in the format Strict Open XML; "
+            "save it as an ordinary xlsx workbook, or as CSV"
+        )
     heads = {
-        sheet.title: list(itertools.islice(_rows(sheet, origin), HEAD_ROWS))
-        for sheet in book.worksheets
+        sheet.title: head_of((_texts(cells, purpose) for cells in _rows(sheet, origin)), len)
+        for sheet in book(True).worksheets
     }
     if options.sheet is None:
         title = _likeliest(heads, origin, note, expected)
     elif not (title := named_or_numbered(options.sheet, list(heads)) or ""):
         remedy = choices(options.sheet, list(heads))
         raise UsageError(f"{origin} has no sheet {options.sheet!r}; {remedy}")
-    # A workbook does not store the empty cells at a row's end.
-    width = max(map(len, heads[title]), default=0)
-    rows = (row + [""] * (width - len(row)) for row in _rows(book[title], origin))
-    return itertools.islice(enumerate(rows, 1), options.skip_rows, None), title
+
+    def rows() -> Iterator[Row]:
+        width, formulas = max(map(len, heads[title]), default=0), None
+        for number, cells in enumerate(_rows(book(True)[title], origin)):
+            blank = [i for i, cell in enumerate(cells) if _is_stored_blank(cell)]
+            if blank and not formulas and (purpose.predicting or not purpose.legacy):
+                formulas = itertools.islice(_rows(book(False)[title], origin), number, None)
+            written = next(formulas) if formulas else ()
+            if lost := [written[i] for i in blank if written and written[i].data_type == "f"]:
+                raise UsageError(
+                    f"cell {lost[0].coordinate} in sheet {title!r} of {origin} is a formula with "
+                    "no stored value; open the workbook in a spreadsheet program, and save it again"
+                )
+            # A workbook does not store the empty cells at a row's end.
+            yield _texts(cells, purpose) + [""] * (width - len(cells))
+
+    return itertools.islice(enumerate(rows(), 1), options.skip_rows, None), title
+
+
+def _is_stored_blank(cell: Any) -> bool:
+    """Whether it may be a formula that was never calculated. One that gives "" is a text."""
+    return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+
+
+def _texts(cells: Sequence[Any], purpose: Purpose) -> Row:
+    values = [cell.value for cell in cells]
+    if not purpose.legacy:
+        values = [each.total_seconds() if isinstance(each, timedelta) else each for each in values]
+    return [
+        "" if value is None else Typed(value) if type(value) in (int, float) else str(value)
+        for value in values
+    ]
 
 
 def _likeliest(
@@ -55,11 +99,10 @@ def _likeliest(
     return title
 
 
-def _rows(sheet: Any, origin: str) -> Iterator[Row]:
+def _rows(sheet: Any, origin: str) -> Iterator[Sequence[Any]]:
     sheet.reset_dimensions()  # the stated size is often wrong
     try:
-        for values in sheet.iter_rows(values_only=True):
-            yield ["" if value is None else str(value) for value in values]
+        yield from sheet.iter_rows()
     except Exception as error:
         raise _damaged(origin) from error
 

@@ -10,10 +10,13 @@ from ...errors import UsageError
 from ...kernels.draws import stream
 from ...tables.cells import folded, named
 from ...tables.encoding import Encoding
-from ...tables.features import Features
+from ...tables.features import Features, given_kinds
+from ...tables.files.options import Purpose
 from ...tables.files.reading import read_table
 from ...tables.fingerprint import fingerprint as fingerprint_of
 from ...tables.inputs import Category
+from ...tables.meaning import with_amounts
+from ...tables.report import reading_lines
 from ...tables.table import Table
 from ...tables.targets import Answers, Quantity, Target, infer_kind, learn_target, rows_with_targets
 from ...tables.words import Note
@@ -21,6 +24,7 @@ from .examples import Examples
 from .settings import TableSettings
 from .splitting import Rows, split_rows
 from .task import TableTask
+from .time_order import latest_rows, split_remarks
 
 FEWEST_ROWS = 10
 Split = tuple[Rows, Rows, Rows]
@@ -52,7 +56,12 @@ def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = 
         encoding = Encoding(features, [learnt(name, parts[0]) for name in names], settings.missing)
     answers = [target.encode(table) for target in encoding.targets]
     name = Path(table.origin).name if isinstance(source, Path) else "table"
-    return TableTask(name, encoding, *_examples(table, encoding, answers, parts), fingerprint)
+    examples = _examples(table, encoding, answers, parts)
+    remarks = [] if earlier else ["the columns are read as"]
+    remarks += reading_lines(encoding.features.readings)
+    if not settings.test_latest:
+        remarks += split_remarks(table, encoding.features)
+    return TableTask(name, encoding, *examples, fingerprint, remarks)
 
 
 def rows_to_score(
@@ -73,7 +82,9 @@ def table_of_answers(
     rows: Any, targets: list[Target], answers: list[Answers], settings: TableSettings
 ) -> TableTask:
     """A task with no test rows, from inputs and answers that are given apart."""
-    table = read_table(rows, settings, lambda note: None)
+    table = _with_amounts(
+        read_table(rows, settings, lambda note: None, (), Purpose(unused_columns=0)), settings
+    )
     parts = _split(targets[0], answers[0], settings, test_share=0)
     features = Features.learn(table.take(parts[0]), table.names, settings, keep_all=True)
     encoding = Encoding(features, targets, settings.missing)
@@ -84,7 +95,9 @@ def _read(
     source: Any, settings: TableSettings, note: Note, encoding: Encoding | None
 ) -> tuple[Table, list[str], str]:
     """The rows that have every target, the targets' names, and the whole table's fingerprint."""
-    table = read_table(source, settings, note, [*settings.target, *settings.ignore])
+    unused = [*settings.target, *settings.ignore]
+    purpose = Purpose(legacy=encoding.legacy) if encoding else Purpose(unused_columns=len(unused))
+    table = read_table(source, settings, note, unused, purpose)
     names = list(dict.fromkeys(table.find(name, "--target") for name in settings.target))
     if encoding:
         known = [target.name for target in encoding.targets]
@@ -92,17 +105,29 @@ def _read(
             raise UsageError(f"the model predicts {', '.join(map(repr, known))}; give that target")
         respelt, names = dict(zip(names, known, strict=True)), known
         table = replace(table, columns={respelt.get(n, n): c for n, c in table.columns.items()})
-    return table.take(rows_with_targets(table, names, note)), names, fingerprint_of(table)
+    fingerprint = fingerprint_of(table)
+    if not purpose.legacy:
+        table = _with_amounts(table, settings)
+    return table.take(rows_with_targets(table, names, note)), names, fingerprint
+
+
+def _with_amounts(table: Table, settings: TableSettings) -> Table:
+    given = given_kinds(table, settings)
+    return with_amounts(table, [name for name in given if given[name] == "categorical"])
 
 
 def _require_same_columns(
     encoding: Encoding, table: Table, ignored: set[str], settings: TableSettings
 ) -> None:
     as_categories = {table.find(name, "--categorical") for name in settings.categorical or ()}
+    as_numbers = {table.find(name, "--numeric") for name in settings.numeric or ()}
     changed = [
         column.name
         for column in encoding.features.inputs
-        if named(column.name, [*ignored, *(() if isinstance(column, Category) else as_categories)])
+        if named(
+            column.name,
+            [*ignored, *(as_numbers if isinstance(column, Category) else as_categories)],
+        )
     ]
     changed += [
         target.name for target in encoding.targets if settings.kind not in (None, target.kind)
@@ -110,7 +135,7 @@ def _require_same_columns(
     if changed:
         raise UsageError(
             f"the model to start from already uses {changed[0]!r} in another way; leave out "
-            "--ignore, --categorical or --task for it, or start without --from"
+            "--ignore, --categorical, --numeric or --task for it, or start without --from"
         )
 
 
@@ -127,6 +152,11 @@ def _split_table(table: Table, first: Target, settings: TableSettings) -> Split:
     # A quantity's own values, since their ties would otherwise depend on its scaling.
     is_quantity = isinstance(first, Quantity)
     keys = Answers.one_each(table.numbers(first.name)) if is_quantity else first.encode(table)
+    if settings.test_latest:
+        test = latest_rows(table, settings.test_latest, settings.test_share)
+        earlier = np.setdiff1d(np.arange(len(table)), test)
+        training, validation, _ = _split(first, keys.take(earlier), settings, test_share=0)
+        return earlier[training], earlier[validation], test
     parts = _split(first, keys, settings, settings.test_share)
     if not len(parts[2]):
         raise UsageError(

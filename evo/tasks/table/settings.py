@@ -14,7 +14,11 @@ def _columns(name: str, value: Any) -> list[str]:
             f"{name} must name columns; for arrays X and y, use evo.Classifier or evo.Regressor"
         )
     values = value if isinstance(value, list | tuple) else [value]
-    return [str(instance((str, int), "a column's name or number")(name, item)) for item in values]
+    return [_column(name, item) for item in values]
+
+
+def _column(name: str, value: Any) -> str:
+    return str(instance((str, int), "a column's name or number")(name, value))
 
 
 def _kind(_: str, value: Any) -> Any:
@@ -30,6 +34,7 @@ class TableSettings(ReadingOptions):
 
     validation_share: float = setting(0.15, number(0, 0.5))
     test_share: float = setting(0.2, number(0, 0.5, above=True))
+    test_latest: str | None = setting(None, or_auto(_column))
     split_seed: int = setting(None, or_auto(whole(0)))
     weight_decay: float = setting(3.0, number(0, 1e6))
     link_cost: float = setting(0.4, number(0, 1e6))

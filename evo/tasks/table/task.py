@@ -1,5 +1,6 @@
 """What a run needs to know of a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -23,6 +24,7 @@ class TableTask:
     validation: Examples
     test: Examples
     fingerprint: str = ""
+    remarks: Sequence[str] = ()  # for the user, before training
 
     @property
     def traits(self) -> Traits:

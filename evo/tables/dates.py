@@ -1,0 +1,163 @@
+"""The parser of dates and times of day. The Python export copies it, as it does `cells`."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+LAST_YEAR = 2068  # that two digits mean, by POSIX
+_EPOCH = datetime(1970, 1, 1)
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    spelling: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+LIKE_A_DATE = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d{1,4}(\b|T\d)|.*\b[A-Za-z]{3,9}\b.*\b\d{4}\b"
+    r"|(\d\d?[-/ ][A-Za-z]{3,9}[-/ ]|[A-Za-z]{3,9} \d\d?, )\d\d\b"
+)
+_TIME_OF_DAY = re.compile(
+    r"(\d\d?)(?:([:.])(\d\d)(?:\2(\d\d(?:\.\d+)?))?)? ?(?:([ap])\.?m\.?)?", re.I | re.ASCII
+)
+_SHORTENED_ISO = re.compile(r"(\d{4})(?:[-/. ](\d\d?)|(\d\d)(\d\d)([T ].*)?)?")
+_VERSION = re.compile(r"(\d\.\d\d?|\d\d\.\d)\.\d\d\b")  # 1.2.10, unlike 01.02.10
+# What adds nothing to a date: weekdays, small words, the th of 4th, UTC, and a zone's comment.
+_FILLERS = re.compile(
+    r"(?=[a-z(])(\b((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|at|on|of|and|ad)\b"
+    r"|(?<=\d)(st|nd|rd|th)\b|(?<![a-z/])(z|utc|gmt)\b|(?<=\d{4} )\(\w+\)$)",
+    re.IGNORECASE,
+)
+_DATE_AND_TIME = re.compile(
+    r"""
+    # Up to three parts of the date: words, or numbers that start no time of day.
+    [,\ ]*
+    (?P<before> (?: (?: \d+ (?!\d|:|h|\ ?[ap]\.?m) | [a-z]{3,9}(?![a-z]) ) [-/.,;'\ ]* ){0,3} )
+    # A time of day, and its offset or zone.
+    (?: (?: ^ | t | (?<=\ ) ) (?P<hour>\d\d?) [:h]?
+        (?: (?P<minute>\d\d?) [:m]? (?: (?P<second>\d\d?) (?: \.(?P<fraction>\d*) )? s? )? )?
+        \ ? (?: (?P<half>[ap]) \.?m\.? )? \ ?
+        (?: (?P<sign>[-+]) (?P<hours>\d\d?) :? (?P<minutes>\d\d?)?
+          | (?P<zone> (?-i: [A-Z]{3}\b | [A-Z]\w+/[\w/]+ ) ) )?
+        (?P<after> [,\ ] [-/.,;'\w\ ]* )?  # the rest of the date, such as ctime's year
+    )?
+    """,
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+
+
+class Dates(NamedTuple):
+    """A column's distinct texts, read as dates."""
+
+    days: list[float | None]  # since 1970 in UTC; None for a text that is no date
+    mostly_dates: bool
+    day_first: bool | None  # None unless the texts show it
+    ambiguous: bool  # the order of day and month matters, and nothing settles it
+
+
+def parse_dates(
+    texts: Sequence[str],
+    day_first: bool | None = None,
+    last_year: int = LAST_YEAR,
+    expected: bool = False,
+    local: bool = False,
+) -> Dates:
+    """Read a column's distinct texts in the order that fits the most, or else in the given one.
+
+    Where dates are `expected`, 2024-01 and 20240131 count. `local` ignores offsets and zones.
+    """
+    examples = list(filter(LIKE_A_DATE.match, texts[:: len(texts) // 20 + 1]))
+    if expected or any(re.match(r"\d{4}([-/.]|\d{4})", example) for example in examples):
+        texts = list(map(_completed, texts))
+    pairs = [
+        _days_in_both_orders(text, last_year, local) if expected or examples else (None, None)
+        for text in texts
+    ]
+    by_day, by_month = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    day_misses, month_misses = by_day.count(None), by_month.count(None)
+    mostly_dates = len(texts) - min(day_misses, month_misses) > 0.8 * len(texts)
+    shown = day_misses < month_misses if mostly_dates and day_misses != month_misses else None
+    order = day_first if shown is None else shown
+    ambiguous = mostly_dates and order is None and by_day != by_month
+    return Dates(by_day if order else by_month, mostly_dates, shown, ambiguous)
+
+
+def parse_time(text: str) -> float | None:
+    """The hours since midnight of a text such as 17:30, 17.30.00 or 5 PM."""
+    if not (found := _TIME_OF_DAY.fullmatch(text)):
+        return None
+    hour, minute, second = (float(found[group] or 0) for group in (1, 3, 4))
+    if found[5] and hour <= 12:
+        hour = hour % 12 + 12 * (found[5].lower() == "p")
+    hours = hour + minute / 60 + second / 3600
+    is_clock = found[2] == ":" or found[4] or found[5]
+    return hours if is_clock and max(minute, second) < 60 and hours <= 24 else None
+
+
+def _completed(text: str) -> str:
+    """2024, 2024-01 and 20240131 in full."""
+    if not (found := _SHORTENED_ISO.fullmatch(text)):
+        return text
+    return f"{found[1]}-{found[2] or found[3] or 1}-{found[4] or 1}{found[5] or ''}"
+
+
+def _days_in_both_orders(text: str, last_year: int, local: bool) -> tuple[float | None, ...]:
+    """A text's days since 1970 if the day is before the month, and if it is after."""
+    found = _DATE_AND_TIME.fullmatch(" ".join(_FILLERS.sub(" ", text).split()))
+    if not found or _VERSION.match(text):
+        return None, None
+    by_day, by_month = _calendar_dates(f"{found['before']} {found['after'] or ''}", last_year)
+    days = _days(by_day, found, local)
+    return days, days if by_month == by_day else _days(by_month, found, local)
+
+
+@lru_cache(maxsize=4096)  # many times share a date
+def _calendar_dates(text: str, last_year: int) -> tuple[datetime | None, datetime | None]:
+    numbers, words = re.findall(r"\d+", text), re.findall("[a-z]+", text.lower())
+    if len(numbers) > 1 and len(numbers[0]) <= len(numbers[-1]) == 2:
+        numbers[-1] = str(last_year - (last_year - int(numbers[-1])) % 100)
+    if len(words) == 1 and words[0] in _MONTHS and len(numbers) in (1, 2):
+        year, day, *_ = [*sorted(numbers, key=len, reverse=True), "1"]  # Jan 2024 is its first day
+        return (date := _date(year, _MONTHS[words[0]], day)), date
+    if words or len(numbers) != 3:
+        return None, None
+    first, second, third = numbers
+    if len(first) == 4:
+        return (date := _date(first, second, third)), date
+    return _date(third, second, first), _date(third, first, second)
+
+
+def _date(year: str, month: str, day: str) -> datetime | None:
+    try:
+        return datetime.strptime(f"{year} {month} {day}", "%Y %m %d")
+    except ValueError:
+        return None
+
+
+def _days(date: datetime | None, time: re.Match[str], local: bool) -> float | None:
+    hour, minute, second = (
+        int(time["hour"] or 0),
+        int(time["minute"] or 0),
+        int(time["second"] or 0),
+    )
+    offset = 60 * int(time["hours"] or 0) + int(time["minutes"] or 0)
+    if date is None or hour > 23 or minute > 59 or second > 61 or offset >= 24 * 60:
+        return None
+    if time["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (time["half"].lower() == "p")
+    if not local:
+        minute += offset if time["sign"] == "-" else -offset
+    seconds = (date - _EPOCH).days * 86_400 + hour * 3600 + minute * 60 + second
+    if time["zone"] and not local:
+        try:
+            shown = _EPOCH + timedelta(seconds=seconds)
+            seconds = int(shown.replace(tzinfo=ZoneInfo(time["zone"])).timestamp())
+        except (KeyError, OSError, OverflowError, ValueError):
+            return None
+    fraction = (time["fraction"] or "").ljust(6, "0")[:9]
+    per_second: int = 10 ** len(fraction)
+    return (seconds * per_second + int(fraction)) / (86_400.0 * per_second)
