@@ -72,6 +72,15 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
     ]
     legend += [f"texts[{i}]: {_quoted(each.name)}" for i, (_, each) in enumerate(columns.texts)]
     legend += [f"predictions[{i}]: {_quoted(t.name)}, {t.kind}" for i, t in enumerate(targets)]
+    numbers = [
+        (i, int(n.marks_missing), len(n.utc_offsets), n.fill, *(x or 0 for x in astuple(n.scale)))
+        for i, n in columns.numbers
+    ]
+    splines = [
+        (number, i, s.knots, int(s.cyclic), int(s.stepped), s.first, s.spacing)
+        for number, i, s in columns.splines
+    ]
+    texts = [(i, int(t.marks_missing), len(t.categories)) for i, t in columns.texts]
     return _file(
         c_templates.MODEL,
         champion,
@@ -86,25 +95,13 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
         missing_text_count=len(columns.missing_texts),
         missing_numbers=_array(map(_double, columns.missing_numbers)),
         missing_texts=_array(map(_string, columns.missing_texts)),
-        numbers=_rows(
-            (
-                i,
-                int(n.marks_missing),
-                len(n.utc_offsets),
-                n.fill,
-                *(x or 0 for x in astuple(n.scale)),
-            )
-            for i, n in columns.numbers
-        ),
+        numbers=_rows(numbers, fields=7),
         year=columns.year,
         rounding=columns.rounding,
         spline_count=len(columns.splines),
-        splines=_rows(
-            (number, i, s.knots, int(s.cyclic), int(s.stepped), s.first, s.spacing)
-            for number, i, s in columns.splines
-        ),
+        splines=_rows(splines, fields=7),
         utc_offsets=_array(_double(x) for _, n in columns.numbers for x in n.utc_offsets),
-        texts=_rows((i, int(t.marks_missing), len(t.categories)) for i, t in columns.texts),
+        texts=_rows(texts, fields=3),
         categories=_array(_string(text) for _, t in columns.texts for text in t.categories),
         targets=_rows(
             (len(own), 0, 0) if own else (0, target.centre, target.spread)
@@ -178,18 +175,19 @@ def _shape_of(space: Any) -> tuple[int, ...]:
     return tuple(getattr(space, "raw", space.shape))
 
 
-def _array(items: Iterable[str], empty: str = "0") -> str:
+def _array(items: Iterable[str]) -> str:
     """C has no empty array, so that gets an element which is never read."""
     lines = ["   "]
-    for item in list(items) or [empty]:
+    for item in list(items) or ["0"]:
         if len(lines[-1]) + len(item) + 2 > _WIDTH and lines[-1].strip():
             lines.append("   ")
         lines[-1] += f" {item},"
     return "\n".join(["{", *lines, "}"])
 
 
-def _rows(rows: Iterable[Iterable[Any]]) -> str:
-    return _array(("{" + ", ".join(map(str, row)) + "}" for row in rows), empty="{0}")
+def _rows(rows: Iterable[Iterable[Any]], fields: int = 1) -> str:
+    """C++ warns of a structure that lacks any of its `fields`, even one that is never read."""
+    return _array("{" + ", ".join(map(str, row)) + "}" for row in list(rows) or [[0] * fields])
 
 
 def _float(x: float) -> str:

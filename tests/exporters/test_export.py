@@ -479,6 +479,13 @@ def test_cpp_can_link_or_include_a_c_file(both_c_files, apart):
     assert subprocess.run("./a.out").returncode == 47
 
 
+@pytest.mark.parametrize("cells", [[0.5, 1.5], ["a", "b"]])
+def test_cpp_takes_a_model_with_one_kind_of_column(cells):
+    model = evo.Classifier(generations=1, population=2, hidden=1, device="cpu")
+    evo.export(model.fit(pd.DataFrame({"x": cells * 9}), [0, 1] * 9).model_, out="model.c")
+    subprocess.run(["g++", "-std=c++11", *WARNINGS, "-c", "model.c"], check=True)
+
+
 def test_c_files_need_only_what_a_small_libm_has(both_c_files):
     """All of these are in avr-libc 2.0, where a double has 32 bits."""
     small = {"copysign", "exp", "fabs", "floor", "fmax", "fmin", "fmod", "log", "sin", "tanh"}

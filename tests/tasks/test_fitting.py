@@ -270,13 +270,20 @@ def test_rush_hours_are_learnt_and_the_latest_rows_can_be_tested_on(evolve):
     command = "fit", "riders.csv", "--target", "riders", "--task", "regression", "--json", *FLAGS
     said = evolve(*command).err
     assert "dates: 'at time'" in said and "--test-latest 'at time'" in said
-    done = evolve(*command, "--test-latest", "at time", "--out", "run")
+    done = evolve(*command, "--test-latest", "at time", "--out", "run", "--generations", 15)
     figures = json.loads(done.out)
     assert figures["score"] > 0.95 and "flatters" not in done.err
     latest = pd.read_csv("riders.csv")[-figures["rows"]["test"] :]
     expected = r2_score(latest.riders, evo.load("run").predict(latest))
     assert (len(latest), evo.evaluate("run").score) == (168, pytest.approx(expected, abs=1e-6))
     assert evo.finetune("run", generations=1, progress=False).details["rows"] == figures["rows"]
+
+
+def test_a_day_of_the_month_does_not_order_the_rows(evolve):
+    days = pd.date_range("2020", "2025", freq="3D")
+    pd.DataFrame({"day": days.day, "year": days.year, "y": days.month / 7}).to_csv("t.csv")
+    said = evolve("fit", "t.csv", "--target", "y", *FLAGS, "--generations", 1).err
+    assert "--test-latest year" in said
 
 
 def test_a_frames_class_na_is_a_class_by_any_door(table):

@@ -102,7 +102,18 @@ class TableEvolution(Evolution["TableTask"]):
         self._contest(network, self.validation(network))
 
     def _contest(self, network: Population, validation: Score) -> None:
-        self.champion = better_of(self.champion, Champion(self._policy_of(network), validation))
+        winner = better_of(self.champion, Champion(self._policy_of(network), validation))
+        if winner is not self.champion and not self._linear_model_holds(network):
+            self.champion = winner
+
+    def _linear_model_holds(self, challenger: Population) -> bool:
+        """A lower loss is not enough to unseat it, as that can come with a lower accuracy."""
+        if not (self._has_many_outputs and self.champion and _uses_hidden_nodes(challenger)):
+            return False
+        if _uses_hidden_nodes(holder := self._champion_network()):
+            return False
+        ours, theirs = (score_on(_capped(self.task.validation), n) for n in (holder, challenger))
+        return theirs.score <= ours.score + ours.standard_error
 
     def _validated(self, network: Population, errors: list[Array]) -> Score:
         self.evaluations += 1
@@ -176,6 +187,11 @@ def score_on(examples: Examples, network: Population) -> Score:
 
 def _linear(layout: Layout) -> Layout:
     return Layout(layout.inputs, 0, layout.outputs)
+
+
+def _uses_hidden_nodes(network: Population) -> bool:
+    layout = network.layout
+    return bool(layout.layers or network.genes[:, 1:, : layout.hidden][:, : layout.inputs].any())
 
 
 def _loss(examples: Examples, errors: list[Array]) -> Array:

@@ -1,5 +1,6 @@
 """Rows in time order: whether they are, and which are the latest."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -9,11 +10,11 @@ from ...errors import UsageError
 from ...tables.features import Features
 from ...tables.inputs import Date, Number
 from ...tables.meaning import TIME, read_column, words_of
-from ...tables.splines import Floats
 from ...tables.table import Table
 from .splitting import Rows
 
-_LOOKED_AT = 5000  # rows
+_PARSED_ROWS = 5000
+_PART_OF_A_CYCLE = re.compile("day|hour|minute|month|second|week")
 
 
 def latest_rows(table: Table, given: str, share: float) -> Rows:
@@ -37,13 +38,8 @@ def latest_rows(table: Table, given: str, share: float) -> Rows:
 
 def split_remarks(table: Table, features: Features) -> Iterator[str]:
     """A warning if the rows follow a time, be it anew for each place or person."""
-    head = table.take(np.arange(min(len(table), _LOOKED_AT)))
     for column in sorted(features.inputs, key=lambda column: not isinstance(column, Date)):
-        if (
-            isinstance(column, Number)
-            and _is_a_time(column)
-            and _is_ordered(column.values(head, column.name))
-        ):
+        if isinstance(column, Number) and _orders_rows(column, table):
             yield (
                 f"the rows are in order of {column.name!r}, so a random split flatters: each test "
                 "row has neighbours in training. To test on the latest rows, give "
@@ -52,17 +48,14 @@ def split_remarks(table: Table, features: Features) -> Iterator[str]:
             return
 
 
-def _is_a_time(column: Number) -> bool:
+def _orders_rows(column: Number, table: Table) -> bool:
     words = words_of(column.name)
-    has_trend = any(not spline.cyclic for spline in column.splines)
-    return (
-        isinstance(column, Date)
-        or has_trend
-        or bool(TIME.fullmatch(words) and words != "age" and not column.splines)
-    )
-
-
-def _is_ordered(times: Floats) -> bool:
+    if isinstance(column, Date) or any(not spline.cyclic for spline in column.splines):
+        table = table.take(np.arange(min(len(table), _PARSED_ROWS)))
+    elif not TIME.fullmatch(words) or words == "age" or column.splines:
+        return False
+    times = column.values(table, column.name)
     steps = np.diff(times[~np.isnan(times)])
-    forward, backward = (steps > 0).sum(), (steps < 0).sum()
-    return bool(max(forward, backward) >= max(4, 8 * min(forward, backward)))
+    fewer, more = sorted([(steps > 0).sum(), (steps < 0).sum()])
+    goes_round = fewer and _PART_OF_A_CYCLE.match(words)  # the 31st is not the latest day
+    return bool(more >= max(4, 8 * fewer) and not goes_round)
