@@ -66,6 +66,7 @@ def evolve(
     test_episodes: int | Auto = None,
     opening: int | Auto = None,
     evolve_after: int | Auto = None,
+    polish_after: int | Auto = None,
     tune_every: int | Auto = None,
     fresh_every: int | Auto = None,
     tuned: int | Auto = None,
@@ -107,6 +108,7 @@ def evolve(
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
         opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
             evolution takes over.
+        polish_after: The stall, in generations, at which "es" refines the champion.
         tune_every, fresh_every, tuned, tune_rounds, tune_steps: The schedule of PPO fine-tuning.
         device, evaluator, workers, stall_timeout, checkpoint_seconds: How it is run.
         **options: The strategy's own; see docs/strategies.md.

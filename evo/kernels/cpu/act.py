@@ -8,6 +8,7 @@ from ..maths import tanh
 from ..scalar import Array, uint64
 from ..signals import argmax, finite, scaled, squash
 from .compiling import kernel
+from .lanes import zeros
 
 
 @kernel
@@ -35,7 +36,7 @@ def act(
     Gives the last slot that observed a NaN, or -1: a call of its own for that would show.
     """
     inputs, last = observations.shape[1], tile_at(tiles, len(tiles) - 1)
-    totals = np.empty(last.first_target + last.targets - inputs, np.float32)
+    totals = zeros(last.first_target + last.targets - inputs, np.float32)
     first_kind, saw_nan = genes.shape[1] - len(totals), -1
     for slot, genome in enumerate(genomes):
         if genome < 0:

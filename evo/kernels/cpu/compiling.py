@@ -11,6 +11,7 @@ from numba.core.runtime import rtsys
 from ...errors import UsageError
 from ..caching import ByName, named
 from ..scalar import FLAGS, Function
+from .inlining import callees_left_as_ir
 
 
 def kernel(function: Function, fingerprint: str = "", allocates: bool = True) -> Function:
@@ -25,7 +26,10 @@ def kernel(function: Function, fingerprint: str = "", allocates: bool = True) ->
             "a compiled environment as Python, use --evaluator gymnasium)"
         )
     compiler = njit(nogil=True, _nrt=allocates, **FLAGS)
-    return cast(Function, _Cache.serve(compiler(named(function, fingerprint))))
+    dispatcher = _Cache.serve(compiler(named(function, fingerprint)))
+    lightly = callees_left_as_ir(dispatcher.targetctx.codegen())
+    dispatcher._compiler.compile = lightly(dispatcher._compiler.compile)
+    return cast(Function, dispatcher)
 
 
 def remembered(key: str, make: Callable[[], bytes]) -> bytes:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from ..scalar import FLAGS, Array, Integer, scalar
@@ -37,10 +38,25 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
+@intrinsic
+def zeros(_, count, dtype):
+    """As np.zeros, which takes a third of a second to compile for each type."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context, builder, signature, args):
+        from numba.np.arrayobj import _empty_nd_impl  # slow to import, and only for compiling
+
+        array = _empty_nd_impl(context, builder, kind, [args[0]])
+        cgutils.memset(builder, array.data, builder.mul(array.itemsize, array.nitems), 0)
+        return array._getvalue()
+
+    return kind(types.intp, dtype), emit
+
+
 @scalar
 def new_rows(count: Integer) -> Array:
     """Zeroed rows that start on a cache line, so that no load straddles two."""
-    spare = np.zeros(count * LANES + 16, np.float32)
+    spare = zeros(count * LANES + 16, np.float32)
     first = (16 - np.int64(spare.ctypes.data) // 4 % 16) % 16
     return spare[first : first + count * LANES]
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..activations import ACTIVATIONS, TANH, activate, derivative
 from ..maths import tanh
 from ..scalar import Array, Integer, Real, define, scalar, uint64
-from .lanes import LANES, load, spread, store
+from .lanes import LANES, load, spread, store, zeros
 
 # Targets, their activations and ends; sources and weights. The k-th live target has the links from
 # ends[k] to ends[k + 1].
@@ -42,11 +42,11 @@ def find_live(genome: Array, inputs: Integer, hidden: Integer, targets: Array) -
 def new_links(genes: Array) -> Links:
     targets, most = genes.shape[2], genes.shape[1] * genes.shape[2]
     return (
-        np.zeros(targets, np.uint32),
-        np.zeros(targets, np.float32),
-        np.zeros(targets + 1, np.uint32),
-        np.zeros(most, np.uint32),
-        np.zeros(most, np.float32),
+        zeros(targets, np.uint32),
+        zeros(targets, np.float32),
+        zeros(targets + 1, np.uint32),
+        zeros(most, np.uint32),
+        zeros(most, np.float32),
     )
 
 

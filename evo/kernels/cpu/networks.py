@@ -11,7 +11,7 @@ import numpy as np
 from ..architecture import tile_at
 from ..scalar import Array, Integer, scalar, uncounted
 from .block import forward, new_block, put_genome, put_kinds
-from .lanes import LANES, REGISTER, at, new_rows
+from .lanes import LANES, REGISTER, at, new_rows, zeros
 from .links import find_live, follow_links, list_links, new_links
 from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
 
@@ -35,7 +35,7 @@ def by_links(inputs: int, outputs: int, mixed: bool) -> Network:
             new_rows(hidden) if mixed else None,
         )
         # Of each group's hidden nodes, and last the most of any.
-        live = np.zeros(groups + 1, np.int32)
+        live = zeros(groups + 1, np.int32)
         return hidden, groups, block, new_links(genes), kinds, live
 
     def take(held: Any, group: Integer, genome: Array) -> None:

@@ -12,7 +12,7 @@ from ..traced.dynamics import TracedDynamics
 from .compiling import kernel
 from .environments import on_lanes
 from .lane_layout import rounds
-from .lanes import LANES, WIDEST, at, new_rows
+from .lanes import LANES, WIDEST, at, new_rows, zeros
 from .networks import Network
 from .threads import cancelled, claim
 
@@ -61,11 +61,13 @@ def rollout_kernel(
         scratch = new_rows(program[1] * WIDEST // LANES + 1)
         sensed, results = values[LANES:], values[first_output * LANES :]
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
-        centres, gains = given_centres.copy(), given_gains.copy()
-        clocks, ended = np.zeros(LANES, np.int32), np.zeros(LANES, np.int32)
-        episode_in, genome_in = np.zeros(LANES, np.int32), np.zeros(groups, np.int32)
-        playing = np.zeros(groups, np.int32)
-        next_episode, last_episode = np.zeros(groups, np.int32), np.zeros(groups, np.int32)
+        centres, gains = zeros(inputs, np.float32), zeros(inputs, np.float32)
+        for source in range(inputs):
+            centres[source], gains[source] = given_centres[source], given_gains[source]
+        clocks, ended = zeros(LANES, np.int32), zeros(LANES, np.int32)
+        episode_in, genome_in = zeros(LANES, np.int32), zeros(groups, np.int32)
+        playing = zeros(groups, np.int32)
+        next_episode, last_episode = zeros(groups, np.int32), zeros(groups, np.int32)
         for lane in range(LANES):
             ended[lane], episode_in[lane], genome_in[lane & (groups - 1)] = 1, _IDLE, _IDLE
         job, last_job, busy, any_ended = 0, 0, 0, int32(1)

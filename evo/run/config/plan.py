@@ -89,6 +89,7 @@ class SearchPhase:
     episodes: int | None = None  # for each fitness, in place of the setting
     finalists: Finalists | None = None
     fine_tuning: FineTuning | None = None
+    polishing_stall: Plateau | None = None  # at which the champion is polished
     learning: Learning | None = None
     shaping: RewardShaping | None = None
 
@@ -107,6 +108,7 @@ class Stopping:
     seconds: float | None
     steps: int | None = None
     test_seconds: float = 0  # of the `seconds`, those that are kept for the test
+    patience_after_polishing: int | None = None  # the least to which the plateau then shrinks
 
     @property
     def search_seconds(self) -> float:
@@ -143,6 +145,8 @@ class Plan:
             spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
         if phase.fine_tuning:
             spent.append(f"PPO fine-tuning every {phase.fine_tuning.every:,} generations")
+        if phase.polishing_stall:
+            spent.append("polishing at a stall")
         if phase.learning and phase.learning.halving_steps > 1:
             spent.append(f"the learners are halved from {phase.learning.halving_steps:,} steps on")
         ends = {
@@ -153,4 +157,5 @@ class Plan:
             "{:g} s": stopping.seconds,
         }
         ending = " or ".join(text.format(end) for text, end in ends.items() if end is not None)
+        ending += ", or fewer after polishing" * bool(stopping.patience_after_polishing)
         return "; ".join([*spent, f"until {ending or 'it is stopped'}"])

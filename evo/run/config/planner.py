@@ -30,7 +30,9 @@ from .plan import (
 from .settings import Settings
 
 # The settings that add a warm start and fine-tuning to a strategy, each turned off.
-PHASES_OFF = {"opening": 0, "evolve_after": 0, "tune_every": 0, "fresh_every": 0}
+PHASES_OFF = dict.fromkeys(
+    ["opening", "evolve_after", "polish_after", "tune_every", "fresh_every"], 0
+)
 # A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
 GA_AFTER_PPO = {"min_step": 0.015}
 _PHASES_OF_GA = PHASES_OFF.keys() - {"evolve_after"}
@@ -148,6 +150,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
             _main_phase(settings),
             finalists=finalists if finalists.episodes else None,
             fine_tuning=_fine_tuning(settings) if settings.tune_every else None,
+            polishing_stall=_polishing_stall(settings, traits) if settings.polish_after else None,
             learning=_learning(settings, traits) if settings.strategy == "ppo" else None,
         )
     )
@@ -183,12 +186,13 @@ def _with_phases(settings: Settings, traits: Traits) -> Settings:
     """Decide the warm start and the fine-tuning. A strategy that the user names gets neither."""
     phases = dict(PHASES_OFF)
     if settings.is_auto and traits.kind is Kind.ENVIRONMENT:
+        # Whoever adjusts the main search expects it, and it alone, from the first generation.
+        adjusted = settings.options or settings.layers or settings.named & _MAIN_SEARCH
         if traits.cost is Cost.ON_DEVICE:
             phases |= {"tune_every": 100}
+            phases |= {"polish_after": 10} if _is_open_ended(traits) and not adjusted else {}
         else:
             phases |= {"tune_every": 8, "fresh_every": 4}
-            # Whoever adjusts the main search expects it from the first generation.
-            adjusted = settings.options or settings.layers or settings.named & _MAIN_SEARCH
             is_linear = _is_locomotion(traits) and _is_small(traits) and not adjusted
             phases |= {"opening": 80} if is_linear else {}
     settings = settings.with_defaults(**phases)
@@ -202,6 +206,12 @@ def _with_phases(settings: Settings, traits: Traits) -> Settings:
     if settings.tune_every and settings.fresh_every and settings.strategy == "ga":
         return replace(settings, options=GA_AFTER_PPO | dict(settings.options))
     return settings
+
+
+def _is_open_ended(traits: Traits) -> bool:
+    """No threshold says when it is done, and its many cheap episodes differ."""
+    is_alone = not (traits.has_rivals or traits.step_operations)
+    return traits.threshold is None and is_alone and not traits.deterministic
 
 
 def _is_locomotion(traits: Traits) -> bool:
@@ -282,6 +292,13 @@ def _fine_tuning(settings: Settings) -> FineTuning:
     )
 
 
+def _polishing_stall(settings: Settings, traits: Traits) -> Plateau:
+    is_bred = settings.strategy in ("ga", "plain")
+    if not (is_bred and traits.kind is Kind.ENVIRONMENT) or traits.has_rivals:
+        raise UsageError("polish_after is for ga or plain, on an environment of one; remove it")
+    return Plateau(settings.polish_after, standard_errors=1, progress_share=0.02)
+
+
 def _learning(settings: Settings, traits: Traits) -> Learning:
     if traits.kind is not Kind.ENVIRONMENT or settings.tune_every:
         raise UsageError(
@@ -325,7 +342,7 @@ def _plan(
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
 
-    plateau = at_target = None
+    plateau = at_target = after_polishing = None
     if settings.patience:
         plateau = at_target = Plateau(settings.patience, 1 / 4, 1 / 1000)
     # Whoever sets a budget, or asks never to stop early, expects the run to go on.
@@ -335,6 +352,8 @@ def _plan(
         plateau = Plateau(patience, 1 / 4, 1 / 1000)
         # The margin may lie beyond the best possible score.
         at_target = plateau._replace(generations=max(patience // 4, 2))
+        # A target says that there is more to gain.
+        after_polishing = 32 if settings.polish_after and target is None else None
     target = None if target == math.inf else target
     if settings.steps and not is_environment:
         raise UsageError("steps are an environment's; give generations or time_limit instead")
@@ -346,7 +365,7 @@ def _plan(
         settings,
         layout,
         tuple(phases),
-        Stopping(target, plateau, at_target, *budgets, test_seconds),
+        Stopping(target, plateau, at_target, *budgets, test_seconds, after_polishing),
         threshold=next(map(float, bars), None),
         warm_up=is_environment,
         action_sizes=_action_sizes(traits),

@@ -16,7 +16,7 @@ from ...search.operators import Initialisation, Operators
 from ...tasks.task import Evaluator, OutOfTime, Seeds, Task, played
 from ...tasks.traits import Kind
 from ...training.policy_gradient import PolicyGradient
-from ..config.plan import TuningPhase
+from ..config.plan import Plateau, TuningPhase
 from ..records import Record, Score
 from . import warm_up
 from .evolution import Champion, Evolution, OutOfSteps, better_of
@@ -26,7 +26,9 @@ from .failures import (
     with_finite_recordings,
     without_hopeless_episodes,
 )
+from .polishing import Polishing
 from .scoring import compare_with_compiled, episode_seeds, held_out_score
+from .stopping import is_polishing_due
 
 _FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
 _TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
@@ -49,6 +51,8 @@ class EpisodicEvolution(Evolution[Task]):
     def advance(self, history: list[Record]) -> Record:
         if self.plan.warm_up and not self.warmed_up:
             self._warm_up()
+        if self.phase.polishing_stall and self.champion and history:
+            self._polish(self.phase.polishing_stall, history)
         return super().advance(history)
 
     def challenge(self, network: Population) -> None:
@@ -83,7 +87,7 @@ class EpisodicEvolution(Evolution[Task]):
             f"warning: the task has changed: the champion validated at {old.validation.score:.5g} "
             f"and now at {new.validation.score:.5g}, so earlier scores are forgotten"
         )
-        self.champion, self.changed_at = new, generation
+        self.champion, self.changed_at, self.polishing = new, generation, None
         self.search._forget_fitness()
         return True
 
@@ -103,7 +107,7 @@ class EpisodicEvolution(Evolution[Task]):
             seeds[episodes:], episode_seeds(seed, "training", episodes, generation + 1)
         )
         population = search.ask()
-        if generation in self.phase_starts[1:]:
+        if generation in self.phase_starts[1:] or (self.polishing and self.polishing.state):
             assert self.champion
             population._put(len(population) - 1, self.champion.policy.genome)
 
@@ -192,6 +196,17 @@ class EpisodicEvolution(Evolution[Task]):
             self.champion = better_of(self.champion, better)
             scores.append(better.validation.score)
         fitness[best] = fitness[best].max() + xp.asarray(np.array(scores) - min(scores))
+
+    def _polish(self, stall: Plateau, history: list[Record]) -> None:
+        generation, progress = len(history), self._progress(history, self.phase_starts[-1])
+        if is_polishing_due(stall, progress, self.polishing):
+            self.polishing = Polishing.of(self._champion_network(), self._operators(), generation)
+        if self.polishing and self.polishing.state:
+            self.polishing, candidate = self.polishing.continued(
+                lambda *given: self._play(*given).returns, self._operators(), generation
+            )
+            if candidate and generation > self.polishing.began_at:
+                self.challenge(candidate)
 
     def _operators(self) -> Operators:
         return Operators(

@@ -21,8 +21,9 @@ from ...tasks.task import Task
 from ..config.plan import Plan, SearchPhase
 from ..records import Record, Score
 from .failures import Failures
+from .polishing import Polishing
 from .shaping import SurvivalRewards
-from .stopping import Progress, clears, has_plateaued, spent_budget
+from .stopping import Progress, after_polishing, clears, has_plateaued, spent_budget
 
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
@@ -73,6 +74,7 @@ class Evolution(ABC, Generic[OwnTask]):
         self.champion: Champion | None = None
         self.learners: tuple[Arrays, ...] = ()  # their states, under the strategy ppo
         self.opponents: Arrays = {}  # the archive of self-play
+        self.polishing: Polishing | None = None
         self.evaluations = self.env_steps = 0
         self.failures = Failures()
         self.changed_at = 0  # the generations that were done before the task was last edited
@@ -123,6 +125,8 @@ class Evolution(ABC, Generic[OwnTask]):
             return "threshold"
         # A plateau ends the run only in its last phase.
         since = len(history) if self.phase.until else self.phase_starts[-1]
+        if self.polishing and stopping.patience_after_polishing:
+            stopping = after_polishing(stopping, self.polishing)
         return spent_budget(stopping, self._progress(history, since))
 
     def notice_changed_task(self, generation: int) -> bool:

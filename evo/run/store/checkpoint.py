@@ -18,6 +18,7 @@ from ...storage import Arrays, Format, Header, shaped, under, within
 from ..config.toml_file import as_toml
 from ..loop.evolution import Champion, Evolution
 from ..loop.failures import Failures
+from ..loop.polishing import Polishing
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
@@ -48,6 +49,8 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
         header[phase.name] = {"wage": wage, "fine": fine, "ended_at": ended_at}
     arrays = under("search", search_arrays) | evolution.interface.arrays()
     arrays |= under("opponents", evolution.opponents)
+    if evolution.polishing:
+        arrays |= under("polishing", evolution.polishing.arrays())
     for number, learner in enumerate(evolution.learners):
         arrays |= under(f"learners/{number}", learner)
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
@@ -106,6 +109,8 @@ class Checkpoint:
             learners = (within(f"learners/{number}", self.arrays) for number in count())
             evolution.learners = tuple(takewhile(bool, learners))
             evolution.opponents = within("opponents", self.arrays)
+            if polishing := within("polishing", self.arrays):
+                evolution.polishing = Polishing.from_arrays(polishing)
             if header["validation"]:
                 genome = shaped(self.arrays["champion"], layout.shape)
                 policy = Policy(genome, evolution.interface, layers=layout.layers)
