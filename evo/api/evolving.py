@@ -1,7 +1,8 @@
 """Start or resume a search, and see it through to its reports."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -20,10 +21,12 @@ from ..run.run import Run
 from ..run.starting import new_run, resumed_run
 from ..search.strategy import Strategy
 from ..tasks.parallel.workers import starting_workers_in
+from .first_run import watching_the_compiler
 from .inspecting import Location
 from .pictures import plot
 
 Auto = Literal["auto"] | None
+_report: ContextVar[Callable[[Result], None] | None] = ContextVar("report", default=None)
 
 
 def evolve(
@@ -159,15 +162,33 @@ def _complete(
 ) -> Result:
     if not (callback is None or callable(callback)):
         raise UsageError(f"callback cannot be {callback!r}; give a function of one record")
+    report = _report.get()
     with (
+        reporting_first(None),  # the task may make runs of its own
         interruptible(),
         starting_workers_in(working_folder()),
         Progress(progress) as display,
+        watching_the_compiler(display.compiling),
         opener(display) as run,
     ):
         result = run.complete(callback)
-        plot(result.out)
+        try:
+            if report:
+                display.close()
+                report(result)
+        finally:
+            plot(result.out)
     return result
+
+
+@contextmanager
+def reporting_first(report: Callable[[Result], None] | None) -> Iterator[None]:
+    """Have a run's result reported before its curves are drawn, which takes a second."""
+    token = _report.set(report)
+    try:
+        yield
+    finally:
+        _report.reset(token)
 
 
 def overridden(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -54,22 +54,37 @@ def call(function: str, flags: dict[str, Any]) -> Any:
         return getattr(api, function)(**keywords(flags))
 
 
+def search(function: str, flags: dict[str, Any], as_json: bool) -> None:
+    """Call a function that makes a run, and print its result as soon as that is known."""
+    from ..api.evolving import reporting_first
+
+    stdout = sys.stdout
+
+    def report(result: Any) -> None:
+        with redirect_stdout(stdout):
+            output.print_result(result, as_json)
+        stdout.flush()
+
+    with reporting_first(report):
+        call(function, flags)
+
+
 @command(f"task out seed {_EVOLVING}")
 def run(as_json: bool, **flags: Any) -> None:
     """Evolve a champion for a task. With no flags, the run ends by itself."""
-    output.print_result(call("evolve", flags), as_json)
+    search("evolve", flags, as_json)
 
 
 @command(f"run {_STOPPING} opponent {_RUNNING}")
 def resume(as_json: bool, **flags: Any) -> None:
     """Continue a run exactly. To take a finished one further, raise what ended it."""
-    output.print_result(call("resume", flags), as_json)
+    search("resume", flags, as_json)
 
 
 @command(f"run out seed {_STOPPING} {_RUNNING}", seed=OWN_SEED)
 def finetune(as_json: bool, **flags: Any) -> None:
     """Improve a champion's weights by gradient, keeping its wiring."""
-    output.print_result(call("finetune", flags), as_json)
+    search("finetune", flags, as_json)
 
 
 @command(
@@ -79,7 +94,7 @@ def finetune(as_json: bool, **flags: Any) -> None:
 )
 def prune(as_json: bool, **flags: Any) -> None:
     """Keep only a champion's most important links, and tune them."""
-    output.print_result(call("prune", flags), as_json)
+    search("prune", flags, as_json)
 
 
 @command(
@@ -110,7 +125,7 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
 )
 def fit(as_json: bool, **flags: Any) -> None:
     """Evolve a model of a table's column. How the file is written is worked out."""
-    output.print_result(call("fit", flags), as_json)
+    search("fit", flags, as_json)
 
 
 @command(

@@ -37,13 +37,13 @@ class Progress:
             force_jupyter=False,
         )
         self._cell: Any = None  # a notebook's handle on the line
-        self._spinner = Spinner("dots", "starting (a first run compiles its kernels)")
+        self._spinner = Spinner("dots", "starting")
         self._live = Live(
             self._spinner, console=self._console, transient=True, redirect_stdout=False
         )
         self._shown, self._animated = shown, shown and self._console.is_interactive
         self._began = self._shown_at = time.monotonic()
-        self._summary = "starting"
+        self._summary, self._has_compiled = "starting", False
         self._first_calls: tuple[float, int] | None = None  # when, and how many
         self._batch = 0, 0  # episodes done, of how many
         self._batch_began = time.monotonic()
@@ -54,6 +54,9 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._animated:
             self._live.stop()
         elif self._cell:
@@ -65,6 +68,12 @@ class Progress:
 
     def note(self, message: str) -> None:
         self._console.print(Text(printable(message)))
+
+    def compiling(self) -> None:
+        """Called for each function of a kernel that is in no cache."""
+        if not self._has_compiled:
+            self._has_compiled, self._shown_at = True, -float("inf")
+        self._show(f"{self._summary}  (compiling kernels, which later runs will reuse)")
 
     def generation(
         self, record: Record, seconds_left: float | None, is_rated: bool = False

@@ -19,11 +19,11 @@ from ...search.strategy import Scores
 from ...storage import Arrays, under, within
 from .scoring import episode_seeds
 
-_SAMPLES, _EPISODES, _DEVIATION = 128, 8, 0.3
+_SAMPLES, _EPISODES, _DEVIATION = 128, 8, 0.35
 _UPDATES = 50  # in each generation of the run
 _STARTS = 2048
-_UNIFORM_SHARE, _SHARPNESS = 0.3, 8  # of the chances with which starts are drawn
-_PATIENCE, _LONGEST = 6, 24  # generations
+_UNIFORM_SHARE, _SHARPNESS = 0.4, 14  # of the chances with which starts are drawn
+_PATIENCE, _LONGEST = 6, 20  # generations
 _FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 
 
@@ -50,13 +50,13 @@ class Polishing:
         operators: Operators,
         generation: int,
     ) -> tuple["Polishing", Population | None]:
-        """A generation's updates. Also gives the mean before them, if that has set a record.
+        """A generation's updates. Also gives the result of the last, if that has set a record.
 
         `play` gives returns[network, episode].
         """
         es, state, device = _strategy(operators), self.state, operators.device
         seeds = np.array(episode_seeds(operators.seed, "training", _STARTS, -1 - self.began_at))
-        mean = es.favourite(state)
+        mean = es.favourite({"centre": state.get("average", state["centre"])})
         returns = device.to_host(play(mean, seeds.tolist()))[0]
         is_record = bool(returns.mean() > self.record)
         record = (float(returns.mean()), generation) if is_record else (self.record, self.record_at)
@@ -65,12 +65,15 @@ class Polishing:
 
         random, chances = operators.generator("hard starts", generation), _chances(returns)
         drawn = random.choice(seeds, (_UPDATES, _EPISODES), p=chances).tolist()
+        average = np.zeros_like(state["centre"])  # each update is noisy, and this is less so
         for update, hard_seeds in enumerate(drawn, generation * _UPDATES):
             samples = es.ask(state, update)
             fitness = play(samples, hard_seeds).mean(axis=1)
             if np.isfinite(fitness).any():
                 state = es.tell(state, samples, Scores(fitness, rank(device, fitness), None))
-        return Polishing(self.began_at, _on_host(state), *record), mean if is_record else None
+            average += state["centre"] / _UPDATES
+        state = _on_host(state) | {"average": average}
+        return Polishing(self.began_at, state, *record), mean if is_record else None
 
     def arrays(self) -> Arrays:
         counters = np.array([self.began_at, self.record, self.record_at], np.float64)

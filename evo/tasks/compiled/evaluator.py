@@ -106,21 +106,19 @@ class CompiledEvaluator(Evaluator):
         return any((start != first).any() for start in others)
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
-        """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
-        if not isinstance(self.dynamics, Dynamics):
-            return np.array(list(map(self._start, seeds)))
-        starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
-        own = starts[:, : starts.shape[1] - self._memory]
-        with users_code("the environment's start"):
-            drawn = [self.env.start(np.random.default_rng(seed)) for seed in seeds]
-            own[:] = np.reshape(drawn, own.shape)
-        return starts
+        return np.array(list(map(self._start, seeds)))
 
     def _draw_start(self, seed: int) -> Array:
-        if not self.traced:
+        """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
+        if isinstance(self.dynamics, GameDynamics):
             return start_of(self.env, self.dynamics, seed)
         with users_code("the environment's start"):
-            return self.traced.row_of(self.env.start(np.random.default_rng(seed)))
+            state = self.env.start(np.random.default_rng(seed))
+            if self.traced:
+                return self.traced.row_of(state)
+            row = np.zeros(self.dynamics.state_size, np.float32)
+            row[: len(row) - self._memory] = np.reshape(state, len(row) - self._memory)
+            return row
 
 
 @dataclass(frozen=True)
