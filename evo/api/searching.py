@@ -113,9 +113,7 @@ class Search(ask_tell.Search):
                 f"outputs and a memory of {old.memory}; give the same"
             )
         genes = old.folded(self.layout, earlier.genes_for(self.layout, self.size))
-        first, (centres, gains) = self.layout.blocks[0].of(genes), old.scaling_with_offsets()
-        first[:, 1 : 1 + old.inputs] *= gains[:, None]
-        first[:, 0] -= np.einsum("i,git->gt", centres, first[:, 1 : 1 + old.inputs])
+        self.layout.fold_scaling(genes, *old.scaling_with_offsets())
         return genes
 
     def _note_best(self, population: Population, scores: Scores) -> None:

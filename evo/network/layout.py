@@ -153,6 +153,12 @@ class Layout(Architecture):
         kinds = last.end + self.triangle.columns_of(outputs)
         return np.concatenate([np.arange(last.start), links.ravel(), *[kinds] * self.mixed])
 
+    def fold_scaling(self, genes: Array, centres: Array, gains: Array) -> None:
+        """Change genes[genome, ...] in place, to take the first inputs before that scaling."""
+        first = self.blocks[0].of(genes)
+        first[:, 1 : 1 + len(gains)] *= gains[:, None]
+        first[:, 0] -= np.einsum("i,git->gt", centres, first[:, 1 : 1 + len(gains)])
+
     def resized(self, genes: Array, old: "Layout", xp: ArrayLibrary = np) -> Array:
         """genes[genome, ...] of another layout in this one, which has as many layers or none.
 

@@ -106,10 +106,8 @@ class Learner:
 
     def network(self) -> Population:
         """The actor, with the standardising of its inputs folded into its weights."""
-        genes, (centres, gains) = self.state["actor"].copy(), self._scaling()
-        first = self._layout.blocks[0].of(genes)[0]
-        first[1 : 1 + len(gains)] *= gains[:, None]
-        first[0] -= np.einsum("i,it->t", centres, first[1 : 1 + len(gains)])
+        genes = self.state["actor"].copy()
+        self._layout.fold_scaling(genes, *self._scaling())
         return Population._of(genes[0], self._layout, self._device)
 
     def learn(self, play: Play, random: np.random.Generator) -> None:

@@ -1,19 +1,17 @@
 """Run a game's Python on symbols. Calls are written out in place, and loops stay loops."""
 
 import ast
-import builtins
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from inspect import Parameter, Signature
 from types import FunctionType, MethodType
 from typing import Any, NoReturn
 
 from ..outside import home_of
-from ..translate import definition_of
-from . import calls, random, sequences
+from . import calls, sequences
 from .arrays import View, assign
+from .closures import Closure, bound_arguments, closure_of
 from .control import Exit, Scope, block, branch, forever
 from .patterns import UNSET, List, Listed, listed, make_changeable, usable
 from .program import Unsupported, Value, current, fail
@@ -56,14 +54,6 @@ _ONE_BY_ONE: Any = ast.parse("(_each for _each in _items)", mode="eval").body
 
 
 @dataclass(eq=False)
-class Closure:
-    definition: ast.FunctionDef | ast.Lambda
-    defaults: dict[str, Value]
-    file: str | None  # None for our own, whose lines would mean nothing to a user
-    outside: "Frame | Mapping[str, Any]"
-
-
-@dataclass(eq=False)
 class Frame(Scope):
     """One call of a function."""
 
@@ -84,9 +74,9 @@ class Frame(Scope):
         if isinstance(function, FunctionType) and not (
             is_ours or home_of(function).startswith("numpy.")
         ):
-            function = _closure_of(function)
+            function = closure_of(function)
         if isinstance(function, Closure):
-            return self._enter(function, _bound(function, args, keywords), at)
+            return self._enter(function, bound_arguments(function, args, keywords), at)
         if function in _FOLDS and function is not list:
             return self._fold_call(function, args, keywords, at)
         return calls.library_call(function, args, keywords)
@@ -465,39 +455,3 @@ def _unplaced(tree: Any) -> Any:
     for node in ast.walk(tree):
         node.lineno = 0  # type: ignore[attr-defined]
     return tree
-
-
-def _closure_of(function: FunctionType) -> Closure:
-    code, known = function.__code__, current().definitions
-    if code not in known:
-        known[code] = definition_of(function)
-    cells = (cell.cell_contents for cell in function.__closure__ or ())
-    outside = (
-        vars(builtins) | function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
-    )
-    positional = code.co_varnames[: code.co_argcount]
-    defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    file = None if code.co_filename == random.__file__ else code.co_filename
-    return Closure(
-        known[code], calls.imported(defaults | (function.__kwdefaults__ or {})), file, outside
-    )
-
-
-def _bound(closure: Closure, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
-    spec = closure.definition.args
-    kinds: list[tuple[Any, Any]] = [
-        (spec.posonlyargs + spec.args, Parameter.POSITIONAL_OR_KEYWORD),
-        ([spec.vararg], Parameter.VAR_POSITIONAL),
-        (spec.kwonlyargs, Parameter.KEYWORD_ONLY),
-        ([spec.kwarg], Parameter.VAR_KEYWORD),
-    ]
-    signature = Signature(
-        [
-            Parameter(each.arg, kind, default=closure.defaults.get(each.arg, Parameter.empty))
-            for group, kind in kinds
-            for each in filter(None, group)
-        ]
-    )
-    bound = signature.bind(*args, **keywords)
-    bound.apply_defaults()
-    return dict(bound.arguments)

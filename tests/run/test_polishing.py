@@ -1,0 +1,56 @@
+"""Polishing, and the shorter wait that follows it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import evo
+from evo.run.loop import polishing
+from evo_envs.mountain_car import MOUNTAIN_CAR
+
+QUICK = {"progress": False, "device": "cpu", "test_episodes": 2}
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr(polishing, "_UPDATES", 3)
+    monkeypatch.setattr(polishing, "_STARTS", 64)
+
+
+def test_the_demo_ends_soon_and_above_what_breeding_alone_reaches():
+    result = evo.evolve("Pendulum-v1", **QUICK)
+    bred = evo.evolve("Pendulum-v1", polish_after=0, generations=result.generations, **QUICK)
+    assert result.stopped_by == "patience" and result.generations < 150
+    assert result.history[-1].validation > bred.history[-1].validation + 2
+
+
+def test_a_resume_in_the_midst_of_it_is_exact(brief, device):
+    settings = QUICK | {"device": device.name, "population": 16, "hidden": 1, "max_steps": 5}
+    settings |= {"polish_after": 1, "validation_episodes": 16, "generations": 7}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(polishing, "_SAMPLES", 4)
+        patch.setattr("evo.run.loop.stopping._MARGIN", -1)  # so that it begins without progress
+        whole = evo.evolve("Pendulum-v1", **settings)
+        evo.evolve("Pendulum-v1", out="cut", workers=1, **settings | {"generations": 4})
+        resumed = evo.resume("cut", generations=7, progress=False)
+    assert [row[:-1] for row in resumed.history] == [row[:-1] for row in whole.history]
+    steps = np.diff([row.env_steps for row in whole.history])
+    assert steps[2:].min() > steps[0] + 64 * 5 - 16 * 5
+
+
+def test_a_run_that_has_gained_nothing_keeps_its_patience(brief):
+    hopeless = replace(MOUNTAIN_CAR, reward_threshold=None, max_steps=2)
+    result = evo.evolve(hopeless, hidden=0, tune_rounds=1, tune_steps=16, **QUICK)
+    assert result.generations == 251
+
+
+def test_the_worst_starts_are_drawn_most_and_none_never():
+    chances = polishing._chances(np.array([5.0, -3, 9, 0] * 50))
+    assert chances.sum() == pytest.approx(1) and chances.min() > 0.39 / 200
+    assert chances[1::4].sum() > 0.6 and chances[3::4].min() > chances[::4].max()
+
+
+def test_it_is_refused_where_it_cannot_work():
+    with pytest.raises(evo.UsageError, match="polish_after is for ga or plain"):
+        evo.evolve("Pendulum-v1", strategy="cma", polish_after=5, **QUICK)
