@@ -59,7 +59,7 @@ def device(request):
 
 @pytest.fixture
 def evolve(monkeypatch, capsys):
-    """Run the evolve command in this process. A slow machine or a cold cache adds no lines of progress."""
+    """Run the evolve command in this process. Neither slowness nor compiling adds lines."""
     monkeypatch.setattr("evo.report.progress._SECONDS_BETWEEN_LOG_LINES", 600)
     monkeypatch.setattr("evo.report.progress.Progress.compiling", lambda _: None)
 

@@ -56,7 +56,7 @@ def zeros(_, count, dtype):
 @scalar
 def new_rows(count: Integer) -> Array:
     """Zeroed rows that start on a cache line, so that no load straddles two."""
-    spare = zeros(count * LANES + 16, np.float32)
+    spare: Array = zeros(count * LANES + 16, np.float32)
     first = (16 - np.int64(spare.ctypes.data) // 4 % 16) % 16
     return spare[first : first + count * LANES]
 
