@@ -7,7 +7,7 @@ CUDA := $(shell $(PYTHON) -I evo/kernels/cuda/driver.py)
 # Tests compile the CUDA kernels without a GPU, wherever the wheels exist.
 CUDA_FOR_TESTS := $(or $(CUDA),$(if $(filter Linux,$(shell uname)),cuda12))
 
-.PHONY: demo test test-lowest simulators lint benchmark gpu-check gpu-check-venv gpu-check-offline
+.PHONY: demo test test-lowest simulators lint benchmark results gpu-check gpu-check-venv gpu-check-offline
 
 demo: $(VENV)/installed-demo  ## Evolve a Pendulum controller
 	$(BIN)/evolve run Pendulum-v1
@@ -30,6 +30,9 @@ lint: $(VENV)/installed-lint
 
 benchmark: $(VENV)/installed-demo .peers/installed  ## Run beside evosax and neat-python
 	$(BIN)/python experiments/throughput.py --peers .peers/bin/python
+
+results: $(VENV)/installed-test simulators .peers/installed  ## All of docs/results.md; TABLES=FOLDER
+	$(BIN)/python experiments/everything.py --peers .peers/bin/python $(TABLES:%=--tables %)
 
 GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors threadpoolctl typer rich pytest setuptools
 HAS_GPU_NEEDS = $(shell $(PYTHON) -c "import sys, importlib.util as u; \

@@ -62,7 +62,8 @@ def main() -> None:
     for task in args.tasks:
         with tempfile.TemporaryDirectory() as empty:
             caches = {"NUMBA_CACHE_DIR": empty, "MPLCONFIGDIR": empty}
-            print(f"{task}\n  first run {ours(task, 0, 60, **caches)[0]:.1f} s", flush=True)
+            first, again = (ours(task, 0, 60, **caches)[0] for _ in range(2))
+            print(f"{task}\n  first run {first:.1f} s, {first / again:.2f} times the next")
 
             def theirs(who: str, seed: int, task: str = task, cache: str = empty) -> float:
                 command = peer_command(args.peers, who, "solve", task, GOALS[task], seed, cache)

@@ -5,14 +5,14 @@ is 1 if any is below its task's goal. Other flags, such as --time-limit=900, go 
 """
 
 import argparse
-import subprocess
+import os
 import sys
 import time
 from pathlib import Path
 
 import gymnasium
 import numpy as np
-from common import EVOLVE, evolve_briefly, print_machine
+from common import evolve_briefly, launched, print_machine
 
 import evo
 import evo_envs  # noqa: F401
@@ -22,7 +22,7 @@ GOALS = {
     "Acrobot-v1": -100,
     "MountainCar-v0": -110,
     "MountainCarContinuous-v0": 90,
-    "Pendulum-v1": -150,  # Gymnasium sets none; perfect play scores about -138
+    "Pendulum-v1": -150,  # Gymnasium sets none; value iteration scores -140.7 on these episodes
 }
 FURTHER_GOALS = {"evo/CartPoleSwingUp-v0": 920}
 
@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("--median", action="store_true", help="only the median must reach it")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/solve-%Y%m%d-%H%M%S")))
+    parser.add_argument("--before", help="a folder with another release of evo, to time beside")
     args, further_flags = parser.parse_known_args()
 
     print_machine()
@@ -65,12 +66,15 @@ def main() -> None:
         scores = []
         for seed, run in zip(seeds, runs, strict=True):
             flags = [f"--seed={seed}", f"--device={args.device}", f"--out={run}", *further_flags]
-            began = time.perf_counter()
-            subprocess.run([*EVOLVE, "run", task, *flags], check=True, capture_output=True)
-            seconds = time.perf_counter() - began
+            seconds = launched(task, *flags)[1]
             score = fresh_score(task, evo.load(run), args.episodes)
             scores.append(score)
             print(f"{task}  seed {seed}  {score:8.3f} (goal {goal})  {seconds:.1f} s", flush=True)
+            if args.before:
+                older = {"env": os.environ | {"PYTHONPATH": args.before, "PYTHONSAFEPATH": "1"}}
+                seconds = launched(task, *flags, f"--out={run}-before", **older)[1]
+                score = fresh_score(task, evo.load(f"{run}-before"), args.episodes)
+                print(f"  before: {score:8.3f}  {seconds:.1f} s", flush=True)
         missed += (np.median if args.median else min)(scores) < goal
         print(evo.plot(*runs, out=args.out / f"{name}.png"))
     sys.exit(1 if missed else 0)

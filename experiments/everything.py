@@ -1,0 +1,83 @@
+"""Measure all of docs/results.md on this machine, one script at a time. It takes most of a day.
+
+Each script's output goes to a file under --out, and one that is there already is not run again.
+"""
+
+import argparse
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+SECTIONS = {
+    "scores": ["solve.py", "solve.py evo/CartPoleSwingUp-v0 --seeds 3 --episodes 100"],
+    "launch": ["launch.py --peers {peers} --seeds 5"],
+    "speed": [
+        "limit.py",
+        "throughput.py --peers {peers}",
+        "profile_generation.py",
+        "sparse.py",
+        "throughput.py Pendulum-v1 --peers {peers} --against evosax cached --layers 64,64",
+        "throughput.py Pendulum-v1 --peers {peers} --against evosax cached --layers 256,256 "
+        "--population 256",
+        "throughput.py Pendulum-v1 --hidden 64",
+        "throughput.py Pendulum-v1 --hidden 256",
+        "gymnasium_speed.py --seconds 14",
+        "gymnasium_speed.py --seconds 14 --strategy auto",
+    ],
+    "robots": [f"robots.py {measure}" for measure in ("scores", "speed", "own", "cold")],
+    "few-steps": ["few_steps.py scores", "few_steps.py limit", "few_steps.py race --peers {peers}"],
+    "games": ["games.py"],
+    "neat-python": ["neat_python.py"],
+    "published": [
+        *("xor.py", "double_pole.py", "double_pole.py --no-velocity", "maze.py", "front.py")
+    ],
+    "gradients": ["gradients.py --peers {peers}", "finetune.py", "hybrid.py"],
+    "tables": [
+        *("table_scores.py {tables}", "table_times.py {tables}"),
+        *("table_sizes.py rows", "table_sizes.py classes"),
+    ],
+    "memory": [
+        "scaling.py --rounds 3",
+        "scaling.py --strategy plain --rounds 1",
+        "scaling.py 10000 --strategy es --layers 256,256 --rounds 1",
+        *("wide_observations.py", "memory.py"),
+    ],
+    "stopping": ["kill_and_resume.py", "damaged_cache.py", "responsiveness.py"],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--peers", help="a Python that has peers/requirements.txt installed")
+    parser.add_argument("--tables", help="the folder of the public tables")
+    parser.add_argument("--out", type=Path, default=Path("runs/results"))
+    args = parser.parse_args()
+    args.out.mkdir(parents=True, exist_ok=True)
+    unfinished = 0
+    for section in args.sections:
+        for number, line in enumerate(SECTIONS[section], 1):
+            if (log := args.out / f"{section}-{number}.txt").exists():
+                continue
+            lacking = [n for n in ("peers", "tables") if f"{{{n}}}" in line and not vars(args)[n]]
+            print(f"{log}: {line}", *(f"needs --{name}" for name in lacking), flush=True)
+            if lacking or not measured(line.split(), vars(args), log):
+                unfinished += 1
+    sys.exit(f"{unfinished} did not finish" if unfinished else 0)
+
+
+def measured(words: list[str], places: dict[str, str], log: Path) -> bool:
+    script, *flags = (word.format(**places) for word in words)
+    command = [sys.executable, str(Path(__file__).with_name(script)), *flags]
+    partial = log.with_suffix(".unfinished")
+    with partial.open("w") as file:
+        print(shlex.join([script, *flags]), file=file, flush=True)
+        if subprocess.run(command, stdout=file, stderr=subprocess.STDOUT).returncode:
+            return False
+    partial.replace(log)
+    return True
+
+
+if __name__ == "__main__":
+    main()
