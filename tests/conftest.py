@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from evo.cli.main import main
 from evo.kernels.choose import choose_device
@@ -16,6 +17,13 @@ from evo.tasks.parallel.workers import InProcess
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """The tests run on every core already, and BLAS's threads spin while they wait for one."""
+    with threadpool_limits(1):
+        yield
 
 
 def pytest_addoption(parser):
