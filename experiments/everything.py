@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 SECTIONS = {
-    "scores": ["solve.py", "solve.py evo/CartPoleSwingUp-v0 --seeds 3 --episodes 100"],
-    "launch": ["launch.py --peers {peers} --seeds 5"],
+    "scores": ["solve.py"],
+    "launch": ["launch.py --peers {peers} --seeds 5 --limit 12"],
     "speed": [
         "limit.py",
         "throughput.py --peers {peers}",
