@@ -41,9 +41,6 @@ class _Library(JITCodeLibrary):
     def codegen(self) -> Any:
         return self._codegen if self._is_emitted else SimpleNamespace(set_env=lambda *_: None)
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
         pass
 

@@ -106,19 +106,23 @@ class CompiledEvaluator(Evaluator):
         return any((start != first).any() for start in others)
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
-        return np.array(list(map(self._start, seeds)))
+        if isinstance(self.dynamics, GameDynamics):
+            return np.array(list(map(self._start, seeds)))
+        with users_code("the environment's start"):
+            drawn = list(map(self._start, seeds))
+            if self.traced:
+                return np.array(drawn)
+            starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
+            own = starts[:, : starts.shape[1] - self._memory]
+            own[:] = np.reshape(drawn, own.shape)
+        return starts
 
-    def _draw_start(self, seed: int) -> Array:
+    def _draw_start(self, seed: int) -> Any:
         """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
         if isinstance(self.dynamics, GameDynamics):
             return start_of(self.env, self.dynamics, seed)
-        with users_code("the environment's start"):
-            state = self.env.start(np.random.default_rng(seed))
-            if self.traced:
-                return self.traced.row_of(state)
-            row = np.zeros(self.dynamics.state_size, np.float32)
-            row[: len(row) - self._memory] = np.reshape(state, len(row) - self._memory)
-            return row
+        state = self.env.start(np.random.default_rng(seed))
+        return self.traced.row_of(state) if self.traced else tuple(state)
 
 
 @dataclass(frozen=True)
