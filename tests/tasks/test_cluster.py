@@ -167,7 +167,10 @@ def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
     for path in Path().glob("*.pid"):
         path.unlink()
 
+    processes = []  # so far; once one has raised, a chunk under way may start another
+
     def disturb(record):
+        processes[:] = Path().glob("*.pid")
         if record.generation == 1:
             cluster.add()
         Path(("kill the worker", "kill me", "raise")[record.generation - 1]).touch()
@@ -179,7 +182,7 @@ def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
     assert not list(Path().glob("kill*"))
     assert sum(worker.poll() is None for worker in cluster.workers) == 2
     # One for each thread, one for "kill me", and two here: the survey's, and the caller.
-    assert len(list(Path().glob("*.pid"))) <= 7
+    assert len(processes) <= 7
     assert client.status == "running"
     wait_until(lambda: not has_plugins(client) and not children(cluster), 10)
 
