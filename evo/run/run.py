@@ -55,11 +55,10 @@ class Run:
             f"{self.task.name}: {counted(size, 'network')} of {self.plan.layout}, {phases}, "
             f"{self.task.summary}, on {search.device.description}"
         )
-        for line in (
-            self.plan.budgets(),
-            *(() if isinstance(self.task, Task) else self.task.remarks),
-        ):
-            self.observer.announce(line)
+        self.observer.announce(self.plan.budgets())
+        if not isinstance(self.task, Task):
+            for remark in self.task.remarks:
+                self.observer.announce(remark)
         if search.device.remark:
             self.observer.note(search.device.remark)
         try:

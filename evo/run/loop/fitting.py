@@ -191,7 +191,7 @@ def _linear(layout: Layout) -> Layout:
 
 def _uses_hidden_nodes(network: Population) -> bool:
     layout = network.layout
-    return bool(layout.layers or network.genes[:, 1:, : layout.hidden][:, : layout.inputs].any())
+    return bool(layout.layers or network.genes[:, 1 : 1 + layout.inputs, : layout.hidden].any())
 
 
 def _loss(examples: Examples, errors: list[Array]) -> Array:
