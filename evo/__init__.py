@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import needing_extra
-from .moved import MovedModules
+from .migrations.modules import MovedModules
 
 if TYPE_CHECKING:
     from . import tape

@@ -16,6 +16,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from .errors import EvoError, UsageError
+from .migrations.files import UPGRADES
 
 Arrays = dict[str, NDArray[Any]]
 Header = dict[str, Any]
@@ -26,7 +27,10 @@ _held: ContextVar[tuple[tuple[Path, int], ...]] = ContextVar("held", default=())
 
 @dataclass(frozen=True)
 class Format:
-    """One kind of stored file: arrays and a JSON header, in a safetensors container."""
+    """One kind of stored file: arrays and a JSON header, in a safetensors container.
+
+    Each `version` after the first has an upgrade function in `evo.migrations`.
+    """
 
     kind: str
     version: int
@@ -40,10 +44,23 @@ class Format:
 
     @contextmanager
     def open(self, path: Path) -> Iterator[tuple[Header, Arrays]]:
+        """Read a file of any version, and give its content as the current version has it."""
+        with self.open_as_written(path) as (header, arrays):
+            self.upgrade(header, arrays)
+            yield header, arrays
+
+    @contextmanager
+    def open_as_written(self, path: Path) -> Iterator[tuple[Header, Arrays]]:
         if not path.is_file():
             raise UsageError(f"there is no {self.kind} at {path}; check the path")
         with self.interpreting(path):
             yield self._read(path)
+
+    def upgrade(self, header: Header, arrays: Arrays) -> None:
+        """Bring a file's content to the current version, in place."""
+        for upgrade in UPGRADES[self.kind][header["version"] - 1 :]:
+            upgrade(header, arrays)
+        header["version"] = self.version
 
     @contextmanager
     def interpreting(self, path: Path | str) -> Iterator[None]:
@@ -67,7 +84,7 @@ class Format:
         with safetensors.safe_open(path, framework="numpy") as file:
             text = file.metadata()["evo"]
             header = json.loads(text)
-            if header["kind"] != self.kind:
+            if header["kind"] != self.kind or header["version"] < 1:
                 raise ValueError("another kind of file")
             if header["version"] > self.version:
                 raise EvoError(

@@ -45,7 +45,7 @@ def trials(task: str, folder: Path) -> Iterator[tuple[str, Path]]:
         for count in (1, 2, 3):
             cluster.add()
             client.wait_for_workers(count)
-            yield f"on {count} of Dask's workers", evolve(f"on-{count}", client=client)
+            yield f"on {count} of Dask's workers", evolve(f"on-{count}", scheduler=client)
 
         def disturb(record: tuple) -> None:
             victim, laggard = cluster.workers[:2]
@@ -57,7 +57,7 @@ def trials(task: str, folder: Path) -> Iterator[tuple[str, Path]]:
                 laggard.send_signal(signal.SIGSTOP)
                 threading.Timer(5, laggard.send_signal, [signal.SIGCONT]).start()
 
-        disturbed = evolve("disturbed", client=client, callback=disturb)
+        disturbed = evolve("disturbed", scheduler=client, callback=disturb)
         yield "a worker killed, one added and one paused for 5 s", disturbed
         client.close()
 

@@ -48,7 +48,7 @@ def main() -> None:
         for _ in range(args.workers):
             cluster.add(args.threads, **CALM)
         client.wait_for_workers(args.workers)
-        together = pace(Sleeper, max_steps=10, generations=args.generations, client=client)
+        together = pace(Sleeper, max_steps=10, generations=args.generations, scheduler=client)
     alone, count = max(before, one_local_worker()), args.workers * args.threads
     print(f"one local worker: {alone:.1f} steps/s")
     print(f"{args.workers} Dask workers, {count} threads: {together:,.0f} steps/s")

@@ -6,6 +6,9 @@ set -eux
     tests/kernels/test_cuda_runs.py
 "$1" -m pytest --gpu tests/search/test_strategies.py -k cuda
 "$1" -m pytest --gpu tests/training/test_learner.py -k gpu
+if "$1" -c "import onnx, pettingzoo, sklearn" 2>/dev/null; then
+    "$1" -m pytest --gpu tests/kernels/test_cuda_defaults.py -k "not EnvPool and not robot"
+fi
 "$1" -m evo gradcheck --device cuda
 "$1" experiments/solve.py --device cuda --seeds 1 --episodes 300 \
     CartPole-v1 Acrobot-v1 MountainCar-v0 MountainCarContinuous-v0

@@ -90,7 +90,8 @@ def main() -> None:
     print("| Table | evo | MLP | Links | MLP's weights | Slowest fit, s |")
     figures, began = [], time.perf_counter()
     for problem in problems(args.folder):
-        ours = folded((evo.Classifier if problem[3] else evo.Regressor)(seed=args.seed), problem)
+        kind = evo.Classifier if problem[3] else evo.Regressor
+        ours = folded(kind(seed=args.seed, split="random"), problem)  # as the folds are
         theirs = folded(mlp(problem[3]), problem)
         links = np.mean([model.links_ for model in ours["estimator"]])
         weights = np.mean(list(map(weights_of, theirs["estimator"])))

@@ -60,7 +60,8 @@ def main() -> None:
     print_machine()
     print("| Table | evo | Trees | Links | Inputs | Slowest fit, s |")
     for name, column, given, y in problems(args.folder):
-        ours = folded(evo.Regressor(seed=args.seed), (name, column.to_frame(), y, False))
+        model = evo.Regressor(seed=args.seed, split="random")  # as the folds are
+        ours = folded(model, (name, column.to_frame(), y, False))
         theirs = folded(HistGradientBoostingRegressor(random_state=0), (name, given, y, False))
         scores, models = (ours["test_score"].mean(), theirs["test_score"].mean()), ours["estimator"]
         sizes = np.mean([(each.links_, each.model_.layout.inputs) for each in models], axis=0)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
-from pettingzoo import ParallelEnv
+from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import parallel_to_aec
 
 import evo
@@ -143,3 +143,150 @@ class Cues(ParallelEnv):
 
 def cues_in_turn(**keywords):
     return parallel_to_aec(Cues(**keywords))
+
+
+class Scripted(ParallelEnv):
+    """Players see only the round, and `pay(round, random)` gives their rewards whatever they do.
+
+    `rounds` is its length, or each player's. Unless `is_tidy`, finished players stay in `agents`.
+    """
+
+    metadata: ClassVar = {"name": "scripted", "render_modes": ["rgb_array"]}
+    render_mode = None
+
+    def __init__(self, pay=None, players=2, rounds=3, is_tidy=True):
+        self.possible_agents = [f"player_{n}" for n in range(players)]
+        self._pay, self._is_tidy = pay or (lambda now, random: [1] * players), is_tidy
+        self._ends = dict(zip(self.possible_agents, np.broadcast_to(rounds, players), strict=True))
+
+    def observation_space(self, agent):
+        return Box(0, np.inf, (1,))
+
+    def action_space(self, agent):
+        return Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self._now = list(self.possible_agents), 0
+        self._random = np.random.default_rng(seed)
+        return {a: np.zeros(1, np.float32) for a in self.agents}, {a: {} for a in self.agents}
+
+    def step(self, actions):
+        agents, self._now = self.agents, self._now + 1
+        paid = dict(zip(self.possible_agents, self._pay(self._now, self._random), strict=True))
+        ended = {agent: self._now >= self._ends[agent] for agent in agents}
+        self.agents = [agent for agent in agents if not (self._is_tidy and ended[agent])]
+        return (
+            {agent: np.float32([self._now]) for agent in agents},
+            {agent: paid[agent] for agent in agents},
+            ended,
+            dict.fromkeys(agents, False),
+            {agent: {} for agent in agents},
+        )
+
+    def render(self):
+        return np.zeros((8, 8, 3), np.uint8)
+
+
+def scripted_in_turn(**keywords):
+    return parallel_to_aec(Scripted(**keywords))
+
+
+class Tolls(AECEnv):
+    """In each of six moves the mover gets 2 and the other 1, and at the end the first gets 10.
+
+    So the returns are 19 and 9. `flaw` names the way in which it bends PettingZoo's interface.
+    """
+
+    metadata: ClassVar = {"name": "tolls"}
+    possible_agents = ("first", "second")
+
+    def __init__(self, flaw=None):
+        self._flaw = flaw
+
+    def observation_space(self, agent):
+        return Discrete(2)
+
+    action_space = observation_space
+
+    def observe(self, agent):
+        return 0
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self._moves = list(self.possible_agents), "first", 0
+        self.rewards, self._cumulative_rewards, self.terminations, self.truncations = (
+            dict.fromkeys(self.agents, 0) for _ in range(4)
+        )
+        self.infos = {agent: {} for agent in self.agents}
+
+    def step(self, action):
+        mover, flaw = self.agent_selection, self._flaw or ""
+        if self.terminations[mover]:
+            return None if flaw == "never retires" else self._was_dead_step(action)
+        if flaw != "never resets totals":
+            self._cumulative_rewards[mover] = 0
+        self._moves += 1
+        self.rewards = {agent: 2 if agent == mover else 1 for agent in self.agents}
+        self.rewards["first"] += 10 * (self._moves == 6)
+        self.terminations = dict.fromkeys(self.agents, self._moves == 6)
+        self.agent_selection = self.agents[self._moves % 2]
+        if flaw != "never accumulates":
+            self._accumulate_rewards()
+        if "clears rewards" in flaw:
+            self._clear_rewards()
+        if flaw == "shows totals as rewards":
+            self.rewards = dict(self._cumulative_rewards)
+        if "skips last turns" in flaw and self._moves == 6:
+            self.agents = []
+        return None
+
+
+class Doors(ParallelEnv):
+    """For three rounds a player scores by naming its cue, and a door that is locked is an error.
+
+    The cue is one-hot on top of `offset`. The mask comes `where`: in "observation" or "infos".
+    """
+
+    metadata: ClassVar = {"name": "doors"}
+    render_mode = None
+    possible_agents = ("guard", "thief")
+
+    def __init__(self, where="infos", doors=(3, 3), is_team=False, offset=0.0):
+        self._doors = dict(zip(self.possible_agents, doors, strict=True))
+        self._where, self._is_team, self._offset = where, is_team, offset
+
+    def observation_space(self, agent):
+        cue = Box(-np.inf, np.inf, (self._doors[agent],), np.float64)
+        mask = Box(0, 1, cue.shape, np.int8)
+        return Dict(cue=cue, action_mask=mask) if self._where == "observation" else cue
+
+    def action_space(self, agent):
+        return Discrete(self._doors[agent])
+
+    def reset(self, seed=None, options=None):
+        self.agents, self._left = list(self.possible_agents), 3
+        self._random = np.random.default_rng(seed)
+        return self._show()
+
+    def step(self, actions):
+        agents, self._left = self.agents, self._left - 1
+        assert all(actions[agent] != self._locked[agent] for agent in agents), "it is locked"
+        hits = np.array([actions[agent] == self._cues[agent] for agent in agents], float)
+        rewards = np.full(2, hits.mean()) if self._is_team else hits - hits[::-1]
+        self.agents = agents if self._left else []
+        ended, never = dict.fromkeys(agents, not self._left), dict.fromkeys(agents, False)
+        seen, infos = self._show()
+        return seen, dict(zip(agents, rewards, strict=True)), ended, never, infos
+
+    def _show(self):
+        self._cues, self._locked, seen, infos = {}, {}, {}, {}
+        for agent, doors in self._doors.items():
+            self._cues[agent], self._locked[agent] = self._random.permutation(doors)[:2]
+            cue = np.eye(doors)[self._cues[agent]] + self._offset
+            mask = {"action_mask": (np.arange(doors) != self._locked[agent]).astype(np.int8)}
+            is_observed = self._where == "observation"
+            seen[agent], infos[agent] = ({"cue": cue} | mask, {}) if is_observed else (cue, mask)
+        return seen, infos
+
+
+def doors_in_turn(**keywords):
+    return parallel_to_aec(Doors(**keywords))

@@ -12,6 +12,7 @@ import strict_cupy
 from numba.cuda.simulator.kernel import FakeCUDAKernel
 
 from evo.kernels import choose
+from evo.kernels.cpu.device import Cpu
 from evo.kernels.cuda import device, libraries, team
 from evo.kernels.cuda.driver import Driver
 
@@ -110,10 +111,48 @@ def _run_as_threads(function, grid, args):
     FakeCUDAKernel(function, device=False)[grid](*args)
 
 
-def install(monkeypatch):
-    """Make "cuda" this GPU. It lists its `launches`, and only lists them unless `running`.
+def use_cpu_kernels(monkeypatch):
+    """Make the simulated GPU quick enough for a default run, whose grids would take hours.
 
-    With `threaded`, they run on numba-cuda's own simulator.
+    The CPU's compiled kernels work on the stand-in's memory, and their arguments are checked as a
+    launch's are. All the code that calls them, and the matrix products of layers, stay the GPU's.
+    """
+    cpu, on_device = Cpu(1), strict_cupy.DeviceArray
+    forward, backward = device.Cuda.forward, device.Cuda._backward
+
+    def memory_of(value):
+        _kernel_argument(value)
+        return value.memory if isinstance(value, on_device) else value
+
+    def quick_fill(self, out, function, *args, **hints):
+        cpu.fill(memory_of(out), function, *map(memory_of, args), **hints)
+
+    def quick_forward(self, architecture, genes, rows):
+        if architecture.layers:
+            return forward(self, architecture, genes, rows)
+        return on_device(cpu.forward(architecture, memory_of(genes), memory_of(rows)).copy())
+
+    def quick_backward(self, architecture, genes, rows, gradient):
+        if architecture.layers:
+            return backward(self, architecture, genes, rows, gradient)
+        _, back = cpu.forward_and_back(architecture, memory_of(genes), memory_of(rows))
+        return on_device(back(gradient.memory).copy())
+
+    def quick_rollouts(self, dynamics, architecture, genes, episodes):
+        outcome = cpu.rollouts(dynamics, architecture, memory_of(genes), episodes)
+        return outcome._make(map(on_device, outcome))
+
+    monkeypatch.setattr(device.Cuda, "fill", quick_fill)
+    monkeypatch.setattr(device.Cuda, "forward", quick_forward)
+    monkeypatch.setattr(device.Cuda, "_backward", quick_backward)
+    monkeypatch.setattr(device.Cuda, "rollouts", quick_rollouts)
+
+
+def install(monkeypatch):
+    """Make "cuda" this GPU, of one multiprocessor.
+
+    It lists its `launches`, and only lists them unless `running`. With `threaded`, they run on
+    numba-cuda's own simulator.
     """
     state = SimpleNamespace(
         launches=[], running=True, threaded=False, traffic=strict_cupy.traffic, failure=None

@@ -132,7 +132,7 @@ def _converter(kind):
 for _kind in (int, float, bool):
     setattr(DeviceArray, f"__{_kind.__name__}__", _converter(_kind))
 _REDUCTIONS = ["any", "all", "argmax", "max", "mean", "min", "sum"]
-for _name in [*_REDUCTIONS, "astype", "copy", "ravel", "reshape", "swapaxes", "transpose"]:
+for _name in [*_REDUCTIONS, "astype", "copy", "ravel", "reshape", "swapaxes", "transpose", "view"]:
     _method = _on_device(getattr(np.ndarray, _name), getattr(real_cupy.ndarray, _name))
     setattr(DeviceArray, _name, _method)
 

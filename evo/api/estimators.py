@@ -20,6 +20,7 @@ from sklearn.utils.validation import (
 
 from ..arrays import Array
 from ..errors import UsageError
+from ..migrations.pickles import upgraded, versioned
 from ..network.layout import DEFAULT_HIDDEN
 from ..network.model import Model
 from ..run.config.request import checked_request
@@ -32,8 +33,6 @@ from ..tasks.table.preparing import table_of_answers
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    layers = numeric = None  # for one that was pickled before it had these
-
     def __init__(
         self,
         *,
@@ -46,6 +45,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         link_cost: float = Settings().link_cost,
         weight_decay: float = Settings().weight_decay,
         validation_share: float = Settings().validation_share,
+        split: str = "auto",
         categorical: list[str | int] | None = None,
         numeric: list[str | int] | None = None,
         device: str = "auto",
@@ -63,6 +63,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
             weight_decay: The strength of the L2 penalty on the weights.
             validation_share: The share of the rows that is held out to choose the network.
+            split: Which rows those are: the "latest", or "random" ones. By default the latest, if
+                a column or the index shows that the rows are in time order.
             categorical: Columns of numbers that are codes: names, positions from 0, or a mask.
             numeric: Columns that look like codes but are quantities, given in the same way.
             device, workers: "auto", "cpu" or "cuda"; and how many CPU cores to use.
@@ -71,6 +73,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         for name, value in dict(locals()).items():
             if name != "self":
                 setattr(self, name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned("estimator", super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(upgraded("estimator", state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

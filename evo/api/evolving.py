@@ -36,7 +36,6 @@ def evolve(
     config: Location | None = None,
     progress: bool = True,
     callback: Callback | None = None,
-    client: Any = None,
     seed: int | None = None,
     strategy: str | type[Strategy] | None = None,
     population: int | Auto = None,
@@ -53,11 +52,13 @@ def evolve(
     stop_at: float | Auto = None,
     patience: int | Auto = None,
     env_kwargs: Mapping[str, Any] | None = None,
+    test_env_kwargs: Mapping[str, Any] | None = None,
     wrappers: Any = None,
     max_steps: int | Auto = None,
     picture_size: int | Auto = None,
     descriptors: str | Sequence[int] | None = None,
     opponent: Any = None,
+    team: bool | Auto = None,
     inputs: int | Sequence[str] | Auto = None,
     outputs: int | Sequence[str] | Auto = None,
     batched: bool | None = None,
@@ -94,17 +95,20 @@ def evolve(
         config: A TOML file of settings.
         progress: Whether to show progress on standard error.
         callback: Is given each generation's row of the history; a true result ends the run.
-        client, scheduler: A distributed.Client, or an address, whose workers play the episodes.
+        scheduler: A distributed.Client, or an address, whose workers play the episodes.
         seed, strategy, population: What decides every draw, how to search, and with how many.
         hidden, activations, biases, memory: What a network may have.
         layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
         from_run, prune_to: An earlier run to start from, and how many of its links to keep.
         generations, steps, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
+        test_env_kwargs: Other keywords for the test episodes alone, such as later data.
         picture_size: The cells on each side of the grid to which a picture is pooled.
         descriptors: What describes an episode's behaviour, for "map-elites".
         opponent: In a game, whom the champion is scored against: "random", a run, or a function
             of the observation and the mask. The search never meets it.
+        team: In a PettingZoo game, whether one network plays every player. By default it does if
+            their rewards are equal.
         inputs, outputs: For a fitness function, their counts or their names.
         batched, together: Whether it takes a population; with `together`, always the whole
             generation, to play in one world.
@@ -119,7 +123,7 @@ def evolve(
     Raises: UsageError for a setting that cannot be used; EvoError if the task or a write fails.
     """
     settings = {name: value for name, value in locals().items() if name in checks_of(Settings)}
-    given = gathered(config, client, settings | options)
+    given = gathered(config, settings | options)
     return _complete(partial(new_run, given, Path(out) if out else None), progress, callback)
 
 
@@ -128,31 +132,29 @@ def resume(
     *,
     progress: bool = True,
     callback: Callback | None = None,
-    client: Any = None,
     **settings: Any,
 ) -> Result:
     """Continue a run from its checkpoint, to the very result it would have had without the stop.
 
     Args:
         run: A run directory.
-        progress, callback, client: As for `evolve`. Without a client or a scheduler it runs here.
+        progress, callback: As for `evolve`.
         **settings: Higher budgets, such as `generations` (the total), or other `workers`. A task
             that was a Python object with no importable name is passed again, as `task=`.
+            Without a `scheduler` it runs here.
     Returns: As `evolve` does, for the whole run.
     Raises: UsageError for a setting that cannot change; EvoError for a damaged checkpoint.
     """
-    changes = gathered(None, client, settings)
+    changes = gathered(None, settings)
     return _complete(partial(resumed_run, Path(run), changes), progress, callback)
 
 
-def gathered(config: Location | None, client: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+def gathered(config: Location | None, settings: Mapping[str, Any]) -> dict[str, Any]:
     """All the settings that a call gave, in whichever way."""
-    if client is not None and settings.get("scheduler") not in (None, "auto"):
-        raise UsageError("client and scheduler both name a cluster; give one of them")
     from_file = (
         without_defaults(read_config(Path(config)), settings.get("strategy")) if config else {}
     )
-    return overridden(overridden(from_file, settings), {"scheduler": client})
+    return overridden(from_file, settings)
 
 
 def _complete(
@@ -177,7 +179,8 @@ def _complete(
                 display.close()
                 report(result)
         finally:
-            plot(result.out)
+            if result.history:
+                plot(result.out)
     return result
 
 

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from ..run.config.settings import EPISODES, Settings
 from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import held_out_score
 from ..run.records import Score
-from ..run.store.champion_file import champion_path, recorded_task
+from ..run.store.champion_file import champion_path, task_of
 from ..run.store.checkpoint import stored_survivors
 from ..run.store.directory import RunDirectory
 from ..tasks.choose import open_task
@@ -41,8 +42,11 @@ def load(run: Location, *, survivor: int | None = None) -> Policy:
     if survivor is None:
         return specialised(champion)
     genomes = stored_survivors(RunDirectory(Path(run)).checkpoint, champion.layout)
-    genome = genomes[whole(0, len(genomes) - 1)("survivor", survivor)]
-    return specialised(Policy(genome.copy(), champion.interface, champion.info | {"score": None}))
+    if not len(genomes):
+        raise UsageError(f"{run} has kept no survivors yet; leave out survivor, or resume it first")
+    genome = genomes[whole(0, len(genomes) - 1)("survivor", survivor)].copy()
+    info, layers = champion.info | {"score": None}, champion.layout.layers
+    return specialised(Policy(genome, champion.interface, info, layers=layers))
 
 
 def evaluate(
@@ -53,17 +57,21 @@ def evaluate(
     Args:
         run: A run directory or a champion file.
         episodes, seed: How many, and which; by default, those behind the run's reported score.
-        **settings: Such as `task`, `opponent` or `workers`, in place of the recorded ones.
+        **settings: Such as `task`, `opponent` or `workers`, in place of the recorded ones. A
+            champion file outside its run directory needs those that it withholds.
     Returns: The mean `score`, with its `standard_error`, `deviation` and `episodes`; in a game
         between rivals, also its `wins`, `draws` and `losses`.
     Raises: UsageError if the task has other spaces; EvoError if it fails.
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run)
-    recorded = recorded_task(policy, Path(run))
+    given = task_of(policy, Path(run), settings)
     if isinstance(policy, Model):  # an estimator's has recorded no task
-        recorded.setdefault("target", [target.name for target in policy._encoding.targets])
-    checked = checked_request(recorded | settings)
+        given.setdefault("target", [target.name for target in policy._encoding.targets])
+    if "test_env_kwargs" in given.keys() - settings.keys():  # the caller's own keywords win
+        own, tested = settings.get("env_kwargs") or {}, given["test_env_kwargs"]
+        given["test_env_kwargs"] = {name: tested[name] for name in tested if name not in own}
+    checked = checked_request(given)
     if isinstance(policy, Model):
         if episodes is not None or seed is not None:
             raise UsageError("a table's model is scored on rows; leave out episodes and seed")
@@ -78,7 +86,9 @@ def evaluate(
         closing(open_task(checked, display, compile_robots=False, earlier=seen)) as task,
     ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
-        return held_out_score(task, policy, seed, episodes, Cpu(), display.note)[0]
+        score = held_out_score(task, policy, seed, episodes, Cpu(), display.note).score
+    is_changed = settings.keys() & {"task", "env_kwargs", "wrappers"}  # so it was not trained on
+    return replace(score, score_is=None) if is_changed else score
 
 
 def _on_rows(model: Policy, settings: Settings) -> Score:

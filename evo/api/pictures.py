@@ -19,7 +19,7 @@ from ..run.config.settings import Settings
 from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import episode_seeds
 from ..run.records import Result
-from ..run.store.champion_file import recorded_task
+from ..run.store.champion_file import task_of
 from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable, write_atomically
 from ..tasks.gym.replay import rendered_episode
@@ -105,7 +105,7 @@ def summarise(run: Location) -> dict[str, Any]:
         "links": graph.link_count,
         "dead_links": champion.links - graph.link_count,
         "formulas": formulas(champion, graph) if is_tiny else [],
-    }
+    } | {name: champion.info[name] for name in ("cut_at", "score_is") if name in champion.info}
 
 
 def play(
@@ -157,7 +157,7 @@ def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> 
             f"{run} is a table's model, which has no episodes; see it with evolve show, or use it "
             "with evolve predict"
         )
-    given = recorded_task(champion, Path(run)) | changes
+    given = task_of(champion, Path(run), changes)
     if given.get("inputs", "auto") != "auto":
         raise UsageError(
             f"{run} is for a fitness function, which has no episodes; see it with evolve show"

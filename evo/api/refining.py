@@ -5,7 +5,7 @@ from typing import Any
 
 from ..network.model import Model
 from ..run.records import Result
-from ..run.store.champion_file import recorded_task
+from ..run.store.champion_file import task_of
 from .evolving import evolve
 from .inspecting import Location, load
 
@@ -24,7 +24,7 @@ def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> 
     kept = ["seed"] + ["validation_episodes", "test_episodes"] * (not isinstance(champion, Model))
     inherited = {key: champion.info[key] for key in kept if key in champion.info}
     ours: dict[str, Any] = {"strategy": "gradient", "from_run": Path(run)}
-    return evolve(out=out, **recorded_task(champion, Path(run)) | inherited | ours | settings)
+    return evolve(out=out, **task_of(champion, Path(run), inherited | ours | settings))
 
 
 def prune(

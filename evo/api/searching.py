@@ -4,31 +4,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..arrays import Array
 from ..checks import whole
 from ..errors import UsageError
 from ..kernels.device import Device
+from ..migrations.pickles import upgraded, versioned
 from ..network.interface import MAX_MEMORY, Interface, checked_entries
 from ..network.policy import Policy
 from ..network.population import Population
 from ..network.recurrent import handed_over
 from ..run.store.earlier_run import EarlierRun
-from ..search import ask_tell
 from ..search.ask_tell import Survivors
-from ..search.evidence import Evidence
+from ..search.noisy import NoisySearch
 from ..search.strategies.catalogue import strategy_kind
-from ..search.strategy import Scores, Strategy
-from ..storage import Arrays, Header, under, within
+from ..search.strategy import Strategy
+from ..storage import Arrays, Header
 from .inspecting import Location
 
 
-class Search(ask_tell.Search):
+class Search(NoisySearch):
     """An ask-and-tell search: `ask` for a population, score it, and `tell` the fitness.
 
     `best` is the fittest network told so far, with its `best_fitness`. Once a network has been told
-    two different scores, it is the best of the latest generation on all the evidence.
+    two different scores, luck is allowed for, and `best_fitness` is an estimate.
 
     Args:
         inputs, outputs: Their counts, or their names.
@@ -44,10 +42,6 @@ class Search(ask_tell.Search):
         **options: The strategy's rates and scales; see docs/strategies.md.
     Raises: UsageError for a value out of range, or a population that cannot fit in memory.
     """
-
-    # A search that an earlier release pickled has neither of its own.
-    _given: Interface | None = None
-    _evidence = Evidence()
 
     def __init__(
         self,
@@ -75,10 +69,11 @@ class Search(ask_tell.Search):
             if hidden is None and layers is None:
                 network |= earlier.champion.layout.hidden_nodes
         entries = checked_entries("inputs", inputs), checked_entries("outputs", outputs)
-        self._given = Interface.of_vectors(*entries, whole(0, MAX_MEMORY)("memory", memory or 0))
+        memory = whole(0, MAX_MEMORY)("memory", memory or 0)
+        self._interface = Interface.of_vectors(*entries, memory)
         super().__init__(
-            self._given.inputs,
-            self._given.outputs,
+            self._interface.inputs,
+            self._interface.outputs,
             population=population,
             strategy=strategy,
             biases=biases,
@@ -100,9 +95,11 @@ class Search(ask_tell.Search):
         kept = super().survivors
         return kept and kept._replace(networks=handed_over(kept.networks, self._interface))
 
-    @property
-    def _interface(self) -> Interface:
-        return self._given or Interface.of_vectors(self.layout.inputs, self.layout.outputs)
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned("search", vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgraded("search", state))
 
     def _unscaled(self, earlier: EarlierRun) -> Array:
         """Its genes, with the run's scaling of inputs and outputs moved into them."""
@@ -116,21 +113,6 @@ class Search(ask_tell.Search):
         self.layout.fold_scaling(genes, *old.scaling_with_offsets())
         return genes
 
-    def _note_best(self, population: Population, scores: Scores) -> None:
-        # Some strategies ask for no genome twice, and an archive keeps its own record of scores.
-        if self._strategy._draws_again or "fitness" in self._state:
-            return super()._note_best(population, scores)
-        to_host, ranking = self.device.to_host, scores.ranking
-        sums = population.genes.reshape(self.size, -1).sum(axis=1, dtype=np.float64)
-        fingerprints, fitness = to_host(sums[ranking]), to_host(scores.fitness[ranking])
-        self._evidence = evidence = self._evidence.after(fingerprints, fitness)
-        if not evidence.noise[0]:
-            return super()._note_best(population, scores)
-        leader = evidence.leader
-        place = int(np.argmax(fingerprints == evidence.fingerprints[leader]))
-        self.best = self._network(population.genome(int(ranking[place])))
-        self.best_fitness = float(evidence.means[leader])
-
     def _network(self, genome: Array) -> Policy:
         return Policy(genome.copy(), self._interface, layers=self.layout.layers)
 
@@ -139,8 +121,4 @@ class Search(ask_tell.Search):
         spaces: dict[str, Any] = {"inputs": own.observations, "outputs": own.actions}
         header["arguments"] |= {name: space.names or space.width for name, space in spaces.items()}
         header["arguments"] |= {"memory": own.memory} if own.memory else {}
-        return header, arrays | under("evidence", self._evidence._asdict())
-
-    def _restore(self, header: Header, arrays: Arrays) -> None:
-        super()._restore(header, arrays)
-        self._evidence = Evidence(**within("evidence", arrays))
+        return header, arrays

@@ -42,7 +42,6 @@ def sweep(
     grid: Mapping[str, Sequence[Any]] | None = None,
     config: Location | None = None,
     progress: bool = True,
-    client: Any = None,
     **settings: Any,
 ) -> Sweep:
     """Evolve with several seeds at every point of a grid. A second call finishes what is left.
@@ -51,7 +50,7 @@ def sweep(
         out: A folder for the run directories, the table and the plot.
         seeds: How many runs at each point, counted from `seed`.
         grid: Such as {"hidden": [4, 16], "env_kwargs.g": [3.7, 9.8]}.
-        task, config, progress, client, **settings: As for `evolve`.
+        task, config, progress, **settings: As for `evolve`.
     Returns: The figures of all `runs`, and their `summary` for each point.
     Raises: UsageError for a bad grid, or if `out` was begun otherwise; and as `evolve` does.
     """
@@ -59,7 +58,7 @@ def sweep(
     index = SweepIndex(instance((str, os.PathLike), "a folder")("out", out))
     common = {"task": task, **settings}
     templates = [
-        index.entry(point, gathered(config, client, overridden(common, point.settings)))
+        index.entry(point, gathered(config, overridden(common, point.settings)))
         for point in points_of(grid or {}, count)
     ]
     entries = []

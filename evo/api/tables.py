@@ -26,6 +26,7 @@ def fit(
         task: "classification", "regression" or "multi-label". By default the target decides.
         **settings: As for `evo.evolve`, with those for tables, such as `ignore` or `separator`.
     Returns: The run's result. Its `policy` is an `evo.Model`, and its `score` is on the test rows.
+        Those are the latest, if the rows are in time order and `split` is not "random".
     Raises: UsageError if a setting is wrong, or the table cannot be read or learnt from.
     """
     if isinstance(target, list | None) and not target and not settings.get("config"):

@@ -17,6 +17,7 @@ def keywords(flags: dict[str, Any]) -> dict[str, Any]:
     """A flag wins over --set."""
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     for_env = [f"env_kwargs.{assignment}" for assignment in given.pop("env_args", [])]
+    for_env += [f"test_env_kwargs.{assignment}" for assignment in given.pop("test_env_args", [])]
     return parse_assignments([*given.pop("assignments", []), *for_env]) | given
 
 

@@ -12,7 +12,7 @@ import typer
 from ..errors import EvoError
 from . import output
 from .assignments import keywords, parse_grid
-from .flags import CHAMPION, OWN_SEED, SHARED, TABLE, Flag, argument, flag, switch
+from .flags import CHAMPION, OWN_SEED, SHARED, TABLE, Flag, argument, flag
 from .terminal import print_in_utf8
 
 app = typer.Typer(
@@ -26,7 +26,8 @@ app = typer.Typer(
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
 _EVOLVING = f"""population hidden layers episodes strategy memory {_STOPPING} device evaluator
-    workers scheduler env_args wrappers max_steps opponent from_run config assignments as_json"""
+    workers scheduler env_args test_env_args wrappers max_steps opponent from_run config
+    assignments as_json"""
 _READING = "separator decimal encoding header header_rows skip_rows sheet missing day_first"
 
 
@@ -75,7 +76,7 @@ def run(as_json: bool, **flags: Any) -> None:
     search("evolve", flags, as_json)
 
 
-@command(f"run {_STOPPING} opponent {_RUNNING}")
+@command(f"run {_STOPPING} test_env_args opponent {_RUNNING}")
 def resume(as_json: bool, **flags: Any) -> None:
     """Continue a run exactly. To take a finished one further, raise what ended it."""
     search("resume", flags, as_json)
@@ -111,16 +112,17 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
 
 
 @command(
-    f"""table target out task ignore categorical numeric labels_separated_by test_latest {_READING}
-    seed population hidden layers generations time_limit stop_at device workers from_run config
-    assignments as_json""",
+    f"""table target out task ignore categorical numeric labels_separated_by split test_latest
+    {_READING} seed population hidden layers generations time_limit stop_at device workers
+    from_run config assignments as_json""",
     table=argument(Path, "TABLE", TABLE, None),
     target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),
     task=flag(str, "KIND", "classification or regression. Default: as the target suggests."),
     ignore=flag(list[str], "COLUMN", "Leave it out; repeatable."),
     categorical=flag(list[str], "COLUMN", "Take its values for categories; repeatable."),
     numeric=flag(list[str], "COLUMN", "Take its values for quantities; repeatable."),
-    test_latest=flag(str, "COLUMN", "Test on the latest rows by this date, not on random ones."),
+    split=flag(str, "HOW", "Hold out latest or random rows. Default: latest, if in time order."),
+    test_latest=flag(str, "COLUMN", "Hold out the latest rows by this column, in any order."),
     labels_separated_by=flag(str, "TEXT", "The target has several labels to a row."),
 )
 def fit(as_json: bool, **flags: Any) -> None:
@@ -143,7 +145,7 @@ def predict(**flags: Any) -> None:
 
 
 @command(
-    "run episodes seed opponent workers assignments as_json",
+    "run episodes seed test_env_args opponent workers assignments as_json",
     episodes=flag(int, "E", "Default: as many as scored the run."),
     seed=flag(int, "N", "Draws other episodes than scored the run."),
 )
@@ -153,13 +155,12 @@ def eval_(as_json: bool, **flags: Any) -> None:
 
 
 @command(
-    "runs out x force",
+    "runs out x",
     runs=argument(list[Path], "RUN...", "Run directories."),
     out=flag(Path, "FILE", "A .png, .svg or .pdf file. Default: fitness.png."),
     x=flag(str, "AXIS", "generations (the default), steps, evaluations or seconds.", "--x"),
-    force=switch("--force", "Not needed: a plot always replaces its file."),
 )
-def plot(runs: list[Path], force: bool, **flags: Any) -> None:
+def plot(runs: list[Path], **flags: Any) -> None:
     """Draw the fitness curves of one run, or compare several. Seeds are pooled."""
     from .. import api
 

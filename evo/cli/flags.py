@@ -47,12 +47,15 @@ SHARED = {
     "stop_at": flag(
         float, "SCORE", "Stop at this score, not at the task's threshold; inf never stops early."
     ),
-    "device": flag(str, "NAME", "auto, cpu or cuda. auto takes a GPU if one works."),
+    "device": flag(str, "NAME", "auto, cpu or cuda. auto takes a GPU that the run can fill."),
     "evaluator": flag(str, "NAME", "auto, compiled, gymnasium or envpool."),
     "workers": flag(int, "N", "Cores to use. Default: all that are available."),
     "scheduler": flag(str, "ADDRESS", "Play the episodes on this Dask scheduler's workers."),
     "env_args": flag(
         list[str], "KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"
+    ),
+    "test_env_args": flag(
+        list[str], "KEY=VALUE", "Another keyword for the test episodes alone.", "--test-env-arg"
     ),
     "wrappers": flag(
         list[str],
@@ -60,7 +63,7 @@ SHARED = {
         "Wrap the environment, with any (key=value); repeatable.",
         "--wrapper",
     ),
-    "max_steps": flag(int, "N", "The longest episode. Default: the environment's limit, or 1000."),
+    "max_steps": flag(int, "N", "The longest episode. Default: the environment's own end."),
     "opponent": flag(str, "WHO", "In a game, score against: random, a RUN, or file.py:NAME."),
     "from_run": flag(Path, "RUN", "Start from an earlier run, or a champion file.", "--from"),
     "config": flag(Path, "FILE.toml", "Settings, which flags override."),

@@ -40,6 +40,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         result.standard_error,
         result.test_episodes,
         "row" if "rows" in result.details else "episode",
+        result.details.get("cut_at"),
     )
     if result.threshold is not None:
         score += f": {'solved' if result.solved else 'not solved'} (threshold {result.threshold:g})"
@@ -49,25 +50,27 @@ def print_result(result: "Result", as_json: bool) -> None:
     directory = RunDirectory(result.out)
     print_table(
         {
-            "held-out score": f"{result.details.get('metric', '')} {score}".lstrip(),
-            **({"which is": result.details["score_is"]} if "score_is" in result.details else {}),
+            **_score_rows(f"{result.details.get('metric', '')} {score}".lstrip(), result.details),
             **_match_row(result.details),
-            **_table_rows(result.details),
-            "search": f"{result.generations:,} generations, {work}, "
+            **(_table_rows if "rows" in result.details else _baseline_rows)(result.details),
+            "search": f"{counted(result.generations, 'generation')}, {work}, "
             f"{result.seconds:.1f} s on the {result.device}",
             "ended because": _REASONS[result.stopped_by],
             "champion": f"{directory.champion}, with {result.policy.links:,} links",
-            "fitness curve": directory.plot,
+            "fitness curve": result.history and directory.plot,
         }
     )
 
 
 def print_score(score: "Score", as_json: bool) -> None:
     if as_json:
-        print_json(vars(score) | {"standard_error": score.standard_error})
+        figures = {name: value for name, value in vars(score).items() if value is not None}
+        print_json(figures | {"standard_error": score.standard_error})
     else:
-        text = score_text(score.score, score.standard_error, score.episodes, score.unit)
-        print_table({"score": text} | _match_row(vars(score)))
+        text = score_text(
+            score.score, score.standard_error, score.episodes, score.unit, score.cut_at
+        )
+        print_table(_score_rows(text, score.remarks(), "score") | _match_row(vars(score)))
 
 
 def print_sweep(sweep: dict[str, Any]) -> None:
@@ -96,10 +99,12 @@ def print_sweep(sweep: dict[str, Any]) -> None:
 
 
 def print_network(figures: dict[str, Any]) -> None:
-    hidden, dead = figures["hidden"], figures["dead_links"]
+    hidden, dead, score = figures["hidden"], figures["dead_links"], figures["score"]
     rows = {
         "task": figures["task"],
-        "held-out score": None if figures["score"] is None else f"{figures['score']:.5g}",
+        **_score_rows(
+            "" if score is None else f"{score:.5g}{_cut(figures.get('cut_at'))}", figures
+        ),
         "inputs": _some(figures["inputs"]),
         "unused inputs": _some(figures["unused_inputs"]),
         "hidden nodes": [f"{count:,} {activation}" for activation, count in hidden.items()] or None,
@@ -144,8 +149,33 @@ def print_gradient_checks(reports: dict[str, "Report"], as_json: bool) -> None:
     )
 
 
-def score_text(score: float, standard_error: float, count: int, unit: str) -> str:
-    return f"{score:.5g} +/- {standard_error:.2g} over {counted(count, unit)}"
+def score_text(
+    score: float, standard_error: float, count: int, unit: str, cut_at: int | None = None
+) -> str:
+    return f"{score:.5g} +/- {standard_error:.2g} over {counted(count, unit)}{_cut(cut_at)}"
+
+
+def _cut(steps: int | None) -> str:
+    return f", cut at {steps:,} steps" if steps else ""
+
+
+def _score_rows(text: str, details: dict[str, Any], name: str = "held-out score") -> dict[str, str]:
+    meaning = details.get("score_is")
+    return {"score": text, "which is": meaning} if meaning else {name: text}
+
+
+def _baseline_rows(details: dict[str, Any]) -> dict[str, str]:
+    from ..run.loop.baselines import NAMES
+
+    if "baselines" not in details:
+        return {}
+    played = {name: counted(n, "episode") for name, n in details["baseline_episodes"].items()}
+    scores = (
+        f"{NAMES[name]} " + ("fails" if score is None else f"{score:.5g} ({played[name]})")
+        for name, score in details["baselines"].items()
+    )
+    verdict = "" if details["beats_baselines"] else ": the champion is not clearly better"
+    return {"baselines": ", ".join(scores) + verdict}
 
 
 def _match_row(figures: dict[str, Any]) -> dict[str, str]:
@@ -154,8 +184,6 @@ def _match_row(figures: dict[str, Any]) -> dict[str, str]:
 
 
 def _table_rows(details: dict[str, Any]) -> dict[str, str]:
-    if "rows" not in details:
-        return {}
     rows = {f"{name} baseline": f"{score:.5g}" for name, score in details["baselines"].items()}
     for name, found in details["targets"].items():
         scores = (f"{key.replace('_', ' ')} {found[key]:.5g}" for key in found if key != "task")

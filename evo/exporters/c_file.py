@@ -12,9 +12,16 @@ import numpy as np
 from ..errors import UsageError
 from ..network.circuit import ACTIVATIONS, LARGEST, Entry, entries, live_nodes
 from ..network.policy import Policy
-from ..network.spaces import Choices, Group, Space, arrays_in
+from ..network.spaces import Choices, Group, Space, arrays_in, raw_shape
 from . import c_templates
-from .flat import entry_offsets, observed_entries, pooled_parts, raw_count
+from .flat import (
+    bit_heads,
+    entry_offsets,
+    observed_entries,
+    observed_flags,
+    pooled_parts,
+    raw_count,
+)
 from .origin import Origin
 
 if TYPE_CHECKING:
@@ -31,6 +38,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     interface = champion.interface
     observed, heads = observed_entries(champion), list(entries(interface.actions))
     action_type, parts = _action_type(heads), pooled_parts(champion)
+    flags = observed_flags(champion)
     number = _float if interface.offsets is None else _double
     bound = {"float": _float, "double": _double}.get(action_type, str)
     return _file(
@@ -47,19 +55,22 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
             else (*part.sizes, *part.cells, part.brightest)
             for part in parts
         ),
-        mask_first=interface.observed_mask.start,
-        mask_count=len(interface.observed_mask),
+        flag_count=len(flags),
+        flags=_rows(flags, fields=2),
         action_count=len(heads),
-        choice_count=sum(head.choices for head in heads),
+        choice_count=interface.actions.flags,
         action_type=action_type,
         memory=interface.memory,
         observation_type="float" if interface.offsets is None else "double",
         observed=_rows(
-            (entry.choices, number(entry.low if entry.choices else offset))
+            (entry.choices, int(entry.keeps_others), number(entry.low if entry.choices else offset))
             for entry, offset in zip(observed, entry_offsets(champion), strict=True)
         ),
         scaling=_rows(map(_float, pair) for pair in interface.scaling.T),
-        heads=_rows((h.choices, int(h.is_whole), bound(h.low), bound(h.high)) for h in heads),
+        heads=_rows(
+            (head.choices, int(head.is_whole), int(is_bit), bound(head.low), bound(head.high))
+            for head, is_bit in zip(heads, bit_heads(interface.actions), strict=True)
+        ),
     )
 
 
@@ -158,21 +169,16 @@ def _legend(array: str, space: Space, first: int = 0, path: str = "") -> Iterato
         for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
             step = _quoted(key) if isinstance(key, str) else key
             yield from _legend(array, part, first, f"{path}[{step}]")
-            first += sum(math.prod(_shape_of(each)) for each in arrays_in(part))
+            first += sum(math.prod(raw_shape(each)) for each in arrays_in(part))
         return
     if names := getattr(space, "names", ()):
         yield from (f"{array}[{first + n}]: {_quoted(name)}" for n, name in enumerate(names))
         return
-    count = math.prod(shape := _shape_of(space))
+    count = math.prod(shape := raw_shape(space))
     span = (f"{first}" + f" to {first + count - 1}" * (count != 1)) if count else "nowhere"
     kind = "choice" if isinstance(space, Choices) else "number"
     what = f"{kind}s of shape {shape}" if shape else f"a {kind}"
     yield f"{array}[{span}]: {what}" + f", the part {path}" * bool(path)
-
-
-def _shape_of(space: Any) -> tuple[int, ...]:
-    """As the environment gives it."""
-    return tuple(getattr(space, "raw", space.shape))
 
 
 def _array(items: Iterable[str]) -> str:

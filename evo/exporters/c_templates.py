@@ -82,12 +82,14 @@ extern "C" {
 /* Call at the start of an episode. It clears the memory, if there is any. */
 void ${p}_reset(void);
 
-/* Raw observation in, valid action out. */
-void ${p}_act(const $observation_type observation[${P}_OBSERVATIONS],
+/* Raw observation in, valid action out. It returns 0, or else how many of the observed choices had
+ * a value outside their space, which the network could not see. */
+int ${p}_act(const $observation_type observation[${P}_OBSERVATIONS],
     ${p}_action action[${P}_ACTIONS]);
 
-/* The same, but never a choice whose flag is 0 among the ${P}_CHOICES in `allowed`. */
-void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
+/* The same, but never a choice whose flag is 0 among the ${P}_CHOICES in `allowed`.
+ * A bit of a MultiBinary has two flags, for 0 and for 1. */
+int ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
     const unsigned char *allowed, ${p}_action action[${P}_ACTIONS]);
 
 #ifdef __cplusplus
@@ -98,12 +100,20 @@ void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
 
 #define ${P}_MEMORY $memory
 $network
-/* `first` is the lowest choice, or the offset of a number. */
-static const struct { uint16_t choices; $observation_type first; } ${p}_observed[] = $observed;
+/* `first` is the lowest choice, or the offset of a number. With `keeps_others`, one more input
+ * holds a value that is none of the choices. */
+static const struct {
+    uint16_t choices;
+    uint8_t keeps_others;
+    $observation_type first;
+} ${p}_observed[] = $observed;
+
+/* If the observation holds the mask: each flag's place, or -1, and the value that forbids. */
+static const struct { int32_t place; uint8_t forbidding; } ${p}_flags[] = $flags;
 static const struct { float centre, gain; } ${p}_scaling[] = $scaling;
 static const struct {
     uint16_t choices;
-    uint8_t whole;
+    uint8_t whole, is_bit;
     ${p}_action low, high;
 } ${p}_heads[] = $heads;
 
@@ -167,23 +177,32 @@ void ${p}_reset(void)
         ${p}_memory[cell] = 0.0f;
 }
 
-void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
+int ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
     const unsigned char *allowed, ${p}_action action[${P}_ACTIONS])
 {
     float values[${P}_INPUTS + ${P}_HIDDEN + ${P}_OUTPUTS] = {0}, *input = values;
     $observation_type pooled[$entry_count];
-    unsigned char flags[$mask_count + 1];
+    unsigned char flags[$flag_count + 1];
+    int unknown = 0;
     ${p}_pool(observation, pooled);
     for (int entry = 0; entry < $entry_count; entry++) {
         const $observation_type x = pooled[entry] - ${p}_observed[entry].first;
-        if (!${p}_observed[entry].choices)
+        int is_known = !${p}_observed[entry].choices;
+        if (is_known)
             *input++ = (float)x;
-        for (int choice = 0; choice < (int)${p}_observed[entry].choices; choice++)
+        for (int choice = 0; choice < (int)${p}_observed[entry].choices; choice++) {
+            is_known |= x == ($observation_type)choice;
             *input++ = x == ($observation_type)choice;
+        }
+        if (${p}_observed[entry].keeps_others)
+            *input++ = is_known ? 0.0f : (float)pooled[entry];
+        else
+            unknown += !is_known;
     }
-    if (!allowed && $mask_count) { /* the observation holds a mask */
-        for (int choice = 0; choice < $mask_count; choice++)
-            flags[choice] = values[$mask_first + choice] != 0.0f;
+    if (!allowed && $flag_count) {
+        for (int i = 0; i < $flag_count; i++)
+            flags[i] = ${p}_flags[i].place < 0
+                || observation[${p}_flags[i].place] != ${p}_flags[i].forbidding;
         allowed = flags;
     }
     for (int cell = 0; cell < ${P}_MEMORY; cell++)
@@ -200,17 +219,20 @@ void ${p}_act_masked(const $observation_type observation[${P}_OBSERVATIONS],
             ? ${p}_heads[head].low + (${p}_action)${p}_argmax(output, choices, allowed)
             : ${p}_squash(*output, head);
         output += choices ? choices : 1;
+        if (allowed && ${p}_heads[head].is_bit && !(allowed[0] && allowed[1]))
+            action[head] = allowed[1] != 0;
         if (allowed)
-            allowed += choices;
+            allowed += ${p}_heads[head].is_bit ? 2 : choices;
     }
     for (int cell = 0; cell < ${P}_MEMORY; cell++)
         ${p}_memory[cell] = tanhf(*output++);
+    return unknown;
 }
 
-void ${p}_act(const $observation_type observation[${P}_OBSERVATIONS],
+int ${p}_act(const $observation_type observation[${P}_OBSERVATIONS],
     ${p}_action action[${P}_ACTIONS])
 {
-    ${p}_act_masked(observation, NULL, action);
+    return ${p}_act_masked(observation, NULL, action);
 }
 
 #endif

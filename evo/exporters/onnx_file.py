@@ -9,8 +9,15 @@ import numpy as np
 
 from ..network.circuit import ACTIVATIONS, LARGEST, Entry, Node, entries, live_nodes
 from ..network.policy import Policy
-from ..network.spaces import Group, Picture
-from .flat import entry_offsets, observed_entries, pooled_parts, raw_count
+from ..network.spaces import Group, Picture, Space
+from .flat import (
+    bit_heads,
+    entry_offsets,
+    observed_entries,
+    observed_flags,
+    pooled_parts,
+    raw_count,
+)
 from .onnx_graph import Graph
 from .origin import Origin
 
@@ -23,7 +30,8 @@ Key = TypeVar("Key", bound=Hashable)
 def of_policy(champion: Policy, origin: Origin) -> bytes:
     graph, interface = Graph(), champion.interface
     actions, memory = interface.actions, interface.memory
-    seen = _observed(graph, champion)
+    raw, values = _entries(graph, champion)
+    seen, unknown = _one_hot(graph, values, champion)
     if memory:
         seen = graph.joined(seen, graph.input("memory", np.float32, memory))
     centres, gains = map(graph.constant, interface.scaling)
@@ -31,18 +39,21 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     inputs = _finite(graph, graph("Where", graph("IsNaN", scaled), graph.constant(0), scaled))
     outputs = _network(graph, inputs, champion)
 
-    heads, scores = list(entries(actions)), outputs
-    if mask := interface.observed_mask:
-        allowed, own = graph.columns(seen, mask), graph.columns(outputs, range(len(mask)))
-        scores = graph("Where", graph.cast(allowed, np.bool_), own, graph.constant(-np.inf))
+    heads = list(entries(actions))
+    obeyed = _obeying(graph, outputs, raw, champion) if interface.observed_mask else outputs
     dtype = np.result_type(*{head.dtype for head in heads})
     shape = [len(heads)] if isinstance(actions, Group) else actions.shape
-    graph.output("action", _decoded(graph, scores, heads, dtype), dtype, shape)
+    graph.output("action", _decoded(graph, obeyed, heads, dtype), dtype, shape)
     if memory:
         cells = graph.columns(outputs, actions.width + np.arange(memory))
         graph.output("next_memory", graph("Tanh", cells), np.float32, [memory])
-    if len(choices := np.flatnonzero([head.choices for head in heads for _ in range(head.width)])):
-        graph.output("scores", graph.columns(outputs, choices), np.float32, [len(choices)])
+    if actions.flags:
+        # A bit is on where its output is positive, so its two scores are zero and that output.
+        padded = graph("Pad", outputs, graph.constant([0, 0, 0, 1], np.int64))
+        columns = [-1 if is_off else output for output, is_off in _flagged_outputs(actions)]
+        graph.output("scores", graph.columns(padded, columns), np.float32, [actions.flags])
+    if unknown:
+        graph.output("unknown", unknown, np.int64, [])
     return graph.serialised(task=origin.task, **interface.spaces_json())
 
 
@@ -114,38 +125,83 @@ def _finite(graph: Graph, x: str) -> str:
     return graph.clip(x, -LARGEST, LARGEST)
 
 
-def _observed(graph: Graph, champion: Policy) -> str:
-    """The inputs before scaling, in which a choice is one-hot."""
-    observed, offsets = observed_entries(champion), entry_offsets(champion)
-    parts, dtype = pooled_parts(champion), np.float64 if any(offsets) else np.float32
-    raw = graph.input("observation", dtype, sum(map(raw_count, parts)))
+def _entries(graph: Graph, champion: Policy) -> tuple[str, str]:
+    """Return the observation as it comes in, and in float32 after pooling and any offsets."""
+    offsets, parts = entry_offsets(champion), pooled_parts(champion)
+    dtype = np.float64 if any(offsets) else np.float32
+    values = raw = graph.input("observation", dtype, sum(map(raw_count, parts)))
     if any(isinstance(part, Picture) for part in parts):
         edges = pairwise(accumulate(map(raw_count, parts), initial=0))
-        raw = graph.joined(*map(partial(_pooled, graph, raw, dtype), parts, edges))
+        values = graph.joined(*map(partial(_pooled, graph, raw, dtype), parts, edges))
     if any(offsets):
-        raw = graph.cast(graph("Sub", raw, graph.constant(offsets, np.float64)), np.float32)
-    if not any(entry.choices for entry in observed):
-        return raw
-    widths = [entry.width for entry in observed]
-    repeated = graph.columns(raw, np.repeat(np.arange(len(observed)), widths))
-    options = graph.constant([e.low + choice for e in observed for choice in range(e.width)])
-    is_choice = graph.constant(np.repeat([entry.choices for entry in observed], widths), np.bool_)
-    chosen = graph.cast(graph("Equal", repeated, options), np.float32)
-    return graph("Where", is_choice, chosen, repeated)
+        values = graph.cast(graph("Sub", values, graph.constant(offsets, np.float64)), np.float32)
+    return raw, values
+
+
+def _one_hot(graph: Graph, values: str, champion: Policy) -> tuple[str, str | None]:
+    """Return the inputs before scaling, and the count of values that they lose, if they can."""
+    observed = observed_entries(champion)
+    firsts = np.array([0, *accumulate(entry.width for entry in observed)])
+    pieces, losses = {}, []
+    kinds = _grouped((entry.choices, entry.keeps_others) for entry in observed)
+    for (choices, keeps_others), members in kinds.items():
+        own = graph.columns(values, members) if len(kinds) > 1 else values
+        if not choices:
+            pieces[own] = firsts[members].tolist()
+            continue
+        options = np.array([[observed[member].low] for member in members]) + np.arange(choices)
+        is_chosen = graph("Equal", graph.reshaped(own, len(members), 1), graph.constant(options))
+        chosen = graph.cast(is_chosen, np.float32)
+        places = firsts[members, None] + np.arange(choices)
+        pieces[graph.reshaped(chosen, options.size)] = places.ravel().tolist()
+        is_other = graph("Sub", graph.constant(1), graph("ReduceMax", chosen, axes=[2], keepdims=0))
+        if keeps_others:
+            pieces[graph("Mul", own, is_other)] = (firsts[members] + choices).tolist()
+        else:
+            losses.append(is_other)
+    if not losses:
+        return graph.interleaved(pieces), None
+    lost = graph("ReduceSum", graph.joined(*losses), graph.constant([1], np.int64))
+    return graph.interleaved(pieces), graph.cast(lost, np.int64)
+
+
+def _flagged_outputs(actions: Space) -> Iterator[tuple[int, bool]]:
+    """For each flag of the flat mask, yield its output, and whether it is a bit's flag for 0."""
+    first = 0
+    for head, is_bit in zip(entries(actions), bit_heads(actions), strict=True):
+        if is_bit:
+            yield from [(first, True), (first, False)]
+        yield from ((first + choice, False) for choice in range(head.choices))
+        first += head.width
+
+
+def _obeying(graph: Graph, outputs: str, raw: str, champion: Policy) -> str:
+    """Apply the mask that the raw observation holds. A bit with no value allowed is off."""
+    flagged = list(
+        zip(_flagged_outputs(champion.interface.actions), observed_flags(champion), strict=True)
+    )
+    # Any output past LARGEST decodes to the same choice or bit as an infinite one does.
+    for is_off, replacement in (True, 2 * LARGEST), (False, -2 * LARGEST):
+        places = np.zeros(champion.layout.outputs, np.int64)
+        forbidding = np.full(len(places), np.nan)  # which no value equals
+        for (output, kind), flag in flagged:
+            if kind == is_off and flag.place >= 0:
+                places[output], forbidding[output] = flag
+        values = graph.cast(graph.columns(raw, places), np.float32)
+        is_forbidden = graph("Equal", values, graph.constant(forbidding))
+        outputs = graph("Where", is_forbidden, graph.constant(replacement), outputs)
+    return outputs
 
 
 def _pooled(graph: Graph, raw: str, dtype: Any, part: Picture | int, edges: tuple[int, int]) -> str:
-    def reshaped(tensor: str, *shape: int) -> str:
-        return graph("Reshape", tensor, graph.constant([0, *shape], np.int64))
-
     own = graph("Slice", raw, *(graph.constant([each], np.int64) for each in (*edges, 1)))
     if isinstance(part, int):
         return own
     (before, height, width, after), (rows, _) = part.sizes, part.cells
     down, across, divisors = (graph.constant(x, dtype) for x in (*part.members, part.divisors))
-    own = graph("MatMul", down, reshaped(own, before, height, width * after))
-    own = graph("MatMul", across, reshaped(own, before, rows, width, after))
-    return reshaped(graph("Div", own, divisors), part.width)
+    own = graph("MatMul", down, graph.reshaped(own, before, height, width * after))
+    own = graph("MatMul", across, graph.reshaped(own, before, rows, width, after))
+    return graph.reshaped(graph("Div", own, divisors), part.width)
 
 
 def _decoded(graph: Graph, outputs: str, heads: list[Entry], dtype: np.dtype[Any]) -> str:

@@ -55,6 +55,10 @@ class Graph:
     def columns(self, tensor: str, which: ArrayLike) -> str:
         return self("Gather", tensor, self.constant(which, np.int64), axis=1)
 
+    def reshaped(self, tensor: str, *shape: int) -> str:
+        """Reshape all axes but the batch's."""
+        return self("Reshape", tensor, self.constant([0, *shape], np.int64))
+
     def joined(self, *tensors: str) -> str:
         return self("Concat", *tensors, axis=1) if len(tensors) > 1 else tensors[0]
 

@@ -9,8 +9,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..network.circuit import ACTIVATIONS, LARGEST, entries, live_nodes
+from ..network.interface import MASK_KEY
 from ..network.policy import Policy
-from ..network.spaces import Group, Picture, Space, arrays_in
+from ..network.spaces import Choices, Group, Numbers, Picture, Space, arrays_in, raw_shape
 from ..tables import cells, dates
 from .origin import Origin
 from .standalone import model, network, policy
@@ -46,7 +47,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         offsets=[] if interface.offsets is None else interface.offsets.tolist(),
         scaling=list(zip(*interface.scaling.tolist(), strict=True)),
         memory=interface.memory,
-        mask_inputs=list(interface.observed_mask),
+        mask_key=MASK_KEY if interface.observed_mask else None,
         network=_network(champion),
     )
     ending = f"POLICY = {made}\nact, reset = POLICY.act, POLICY.reset\n"
@@ -91,18 +92,19 @@ def _network(champion: Policy) -> _Code:
 
 def _space(space: Space) -> _Code:
     bounds = [(entry.choices, entry.low, entry.high) for entry in entries(space)]
-    kinds = [
-        (*part.sizes, *part.cells, part.brightest)
-        if isinstance(part, Picture)
-        else part.to_json()["type"]
-        for part in arrays_in(space)
-    ]
+    kinds = list(map(_kind, arrays_in(space)))
     return _call("Space", structure=_structure(space), kinds=kinds, entries=bounds)
+
+
+def _kind(part: Numbers | Choices) -> Any:
+    if isinstance(part, Picture):
+        return *part.sizes, *part.cells, part.brightest
+    return "bits" if isinstance(part, Numbers) and part.flags else part.to_json()["type"]
 
 
 def _structure(space: Space) -> Any:
     if not isinstance(space, Group):
-        return list(space.raw if isinstance(space, Picture) else space.shape)
+        return list(raw_shape(space))
     parts = tuple(map(_structure, space.parts))
     return parts if space.keys is None else dict(zip(space.keys, parts, strict=True))
 

@@ -1,34 +1,90 @@
 """Turn the name of a device into one that works, or say exactly why a GPU does not."""
 
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
+from ..arrays import Array
 from ..checks import one_of
 from ..errors import EvoError, install_command
 from .cpu.device import Cpu
-from .cuda.driver import find_driver
+from .cuda.driver import Driver, find_driver
 from .device import Device
 from .draws import stream
 from .operators import select
 
 DEVICES = ("auto", "cpu", "cuda")
 CUPY_BUILDS = {"cupy-cuda12x": 12, "cupy-cuda13x": 13, "cupy": None}  # conda's names no version
+_THREADS_PER_MULTIPROCESSOR = 64  # one block; with fewer, part of the card is always idle
+# NVRTC compiles Ant's program in seconds. Humanoid's takes over five minutes, deaf to Ctrl-C.
+_MOST_STEP_OPERATIONS = 30_000
+_TOLERANCE = 2e-3  # a few steps of stiff contact magnify float32's rounding
+
+Trial = Callable[[Device], Mapping[str, Array]]  # does a little work, and names each result
 
 
-def choose_device(name: str, threads: int | None = None) -> Device:
+def choose_device(
+    name: str,
+    threads: int | None = None,
+    obstacle: Callable[[Driver], str | None] = lambda driver: None,
+    trial: Trial = lambda device: {},
+) -> Device:
+    """Open the named device. "auto" is the GPU if it works, and otherwise the CPU, with a remark.
+
+    A caller that knows its work can ask more of "auto". `obstacle` gives a reason to leave the
+    card alone, and is asked before any CUDA library is imported. `trial` must then give the same
+    results on both devices.
+    """
     one_of(*DEVICES)("device", name)
-    if name == "cpu" or (name == "auto" and find_driver() is None):
-        return Cpu(threads)
-    try:
+    if name == "cuda":
         return open_gpu()
-    except EvoError as error:
-        if name == "cuda":
-            raise
-        cpu = Cpu(threads)
-        cpu.remark = f"an NVIDIA driver was found but not used, because {error}"
+    cpu = Cpu(threads)
+    if name == "cpu" or (driver := find_driver()) is None:
         return cpu
+    if not (reason := obstacle(driver)):
+        try:
+            _require_agreement(trial, gpu := open_gpu(), cpu)
+            return gpu
+        except EvoError as error:
+            reason = str(error)
+    cpu.remark = f"an NVIDIA driver was found but not used, because {reason}"
+    return cpu
+
+
+def workload_obstacle(driver: Driver, jobs: int, step_operations: int | None) -> str | None:
+    """Say why so many episodes or rows at once do not suit the card, or return None if they do.
+
+    `step_operations` is the length of a robot's program.
+    """
+    if jobs < (fewest := _THREADS_PER_MULTIPROCESSOR * driver.multiprocessors):
+        return f"the run has work for {jobs:,} threads, and it takes {fewest:,} to fill the GPU"
+    if step_operations and step_operations > _MOST_STEP_OPERATIONS:
+        return (
+            f"a step of {step_operations:,} operations can take many minutes to compile for a GPU"
+        )
+    return None
+
+
+def _require_agreement(trial: Trial, gpu: Device, cpu: Device) -> None:
+    try:
+        expected = trial(cpu)
+        found = {name: gpu.to_host(array) for name, array in trial(gpu).items()}
+    except Exception as error:  # the libraries raise whatever their loaders and compilers do
+        raise EvoError(f"a trial of this run's kernels failed ({_one_line(error)})") from error
+    if wrong := [name for name in expected if not _is_close(found[name], expected[name])]:
+        raise EvoError(f"the GPU disagreed with the CPU in a trial, on: {', '.join(wrong)}")
+
+
+def _is_close(found: Array, expected: Array) -> bool:
+    """Compare to within rounding, which grows with the largest entry even where one is small."""
+    largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
+    return np.allclose(found, expected, _TOLERANCE, _TOLERANCE * largest + 1e-6, equal_nan=True)
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
 def installed(*distributions: str) -> dict[str, str]:
@@ -57,10 +113,9 @@ def open_gpu() -> Device:
         if int(probe.sum()) != select(0, 0, *args) or float((ones @ ones).sum()) != 8:
             raise ArithmeticError("it computed a wrong result")
     except Exception as error:  # the libraries raise whatever their loaders and compilers do
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
         raise EvoError(
-            f"the GPU failed a first kernel ({cause}); reinstall with {install_command(extra)}, "
-            "or use --device cpu"
+            f"the GPU failed a first kernel ({_one_line(error)}); reinstall with "
+            f"{install_command(extra)}, or use --device cpu"
         ) from error
     return gpu
 

@@ -3,21 +3,40 @@
 docs/neat-python.md lists what differs. Modules and arguments have the names that scripts use.
 """
 
-from typing import Any
+import sys
 
-from . import checkpoint, config, genome, nn, parallel, population, reporting, statistics
-from . import species as species
+from . import (
+    activations,
+    checkpoint,
+    config,
+    genome,
+    graphs,
+    math_util,
+    nn,
+    parallel,
+    population,
+    reporting,
+    reproduction,
+    species,
+    stagnation,
+    statistics,
+)
 from .checkpoint import Checkpointer
-from .config import Config, DefaultReproduction, DefaultStagnation
+from .config import Config
 from .genome import DefaultGenome
-from .lacking import LACKING, lacking
+from .lacking import LACKING, LackingModules, module_lacks
 from .parallel import ParallelEvaluator, ThreadedEvaluator
 from .population import CompleteExtinctionException, Population
 from .reporting import StdOutReporter
+from .reproduction import DefaultReproduction
 from .species import DefaultSpeciesSet
+from .stagnation import DefaultStagnation
 from .statistics import StatisticsReporter
 
-reproduction = stagnation = config  # where their two classes are
+__version__ = "2.0.0"  # of the neat-python that this follows
+__getattr__ = module_lacks(__name__, LACKING)
+threaded = sys.modules[f"{__name__}.threaded"] = parallel
+sys.meta_path.append(LackingModules())
 
 __all__ = [
     "Checkpointer",
@@ -32,18 +51,19 @@ __all__ = [
     "StatisticsReporter",
     "StdOutReporter",
     "ThreadedEvaluator",
+    "activations",
     "checkpoint",
     "config",
     "genome",
+    "graphs",
+    "math_util",
     "nn",
     "parallel",
     "population",
     "reporting",
+    "reproduction",
+    "species",
+    "stagnation",
     "statistics",
+    "threaded",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name in LACKING:
-        raise lacking(f"{LACKING[name]} (neat.{name})")
-    raise AttributeError(f"module 'evo.neat' has no attribute {name!r}")

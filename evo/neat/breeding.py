@@ -1,35 +1,38 @@
-"""From a config to our own `neat` search, and from its populations to genomes."""
+"""From a config to our own `neat` search, and between its populations and a script's genomes."""
 
-from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from ..api.searching import Search
+from ..arrays import Array
 from ..checks import whole
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from ..network.layout import MAX_HIDDEN
 from ..network.population import Population
-from ..search.ask_tell import rank
+from ..search.strategies.neat import Neat
 from .config import Config, DefaultGenomeConfig
-from .genome import DefaultGenome
-from .wiring import wirings_of
+from .genome import DefaultGenome, Genomes, checked_genome
+from .wiring import Wiring, genes_of, wirings_of
 
 _SPARE_NODES, _MEMORY = 16, 4
+INFINITY = 1e100  # what the search is told instead, since it would drop an infinite fitness
+NOT_ASKED = -1  # the place of a genome that a script has put into the population
 
 
 class Breeding:
-    """The search only varies genes and never runs them, so they mean what `wirings_of` says."""
+    """A search that has been asked for the current generation, and has not yet been told of it.
+
+    The search only varies genes and never runs them, so they mean what `wirings_of` says.
+    """
 
     def __init__(self, config: Config, search: Search) -> None:
-        self.config, self.search = config, search
-        self._activations = config.genome_config.activations()[: len(ACTIVATION_NAMES)]
-        self.best: DefaultGenome | None = None
-        if search.best and search.generation:  # it comes from a checkpoint
-            alone = Population._of(search.best.genome, search.layout, search.device)
-            self.best = self._genomes(alone, 0)[0]
-            self.best.fitness = config._sign * search.best_fitness
+        self.search = search
+        self._activations = config.genome_config.activations()
+        search.ask()
 
     @classmethod
     def begin(cls, config: Config, seed: int) -> "Breeding":
@@ -54,41 +57,80 @@ class Breeding:
             search._start_from(search.layout.resized(first.genes, small))
         return cls(config, search)
 
-    def ask(self) -> dict[int, DefaultGenome]:
-        self._asked = self.search.ask()
-        return self._genomes(self._asked, 1 + self.search.generation * self.search.size)
+    def require_fit(self, config: Config) -> None:
+        """Raise UsageError if this config asks for other networks, or for more or fewer."""
+        shape, interface = config.genome_config, self.search._interface
+        for name, wanted, actual in [
+            ("pop_size", config.pop_size, self.search.size),
+            ("num_inputs", shape.num_inputs, interface.observations.width),
+            ("num_outputs", shape.num_outputs, interface.actions.width),
+            ("feed_forward", bool(shape.feed_forward), not interface.memory),
+            ("activation_default or _options", shape.activations(), self._activations),
+        ]:
+            if wanted != actual:
+                raise UsageError(
+                    f"evo.neat cannot change a population's {name} from {actual} to {wanted}; "
+                    "keep it, or make a new Population"
+                )
 
-    def tell(self, genomes: list[DefaultGenome]) -> list[list[DefaultGenome]]:
-        """Gives them by species, best first. Those whose fitness is not finite are in none."""
-        fitness = self.config._sign * np.array(list(map(_fitness_of, genomes)))
-        self.search.tell(fitness)
-        assert self.search.best
-        if (is_best := (self._asked.genes == self.search.best.genome).all(axis=(1, 2))).any():
-            self.best = genomes[is_best.argmax()]
-        species = self.search._state["species_by_rank"]
-        ranking = rank(self.search.device, fitness)
-        members = (ranking[species == each] for each in np.unique(species))
-        return [[genomes[place] for place in places] for places in members]
+    def genomes(self, first_key: int = 1) -> Genomes:
+        """Return the generation that the search has asked for, as new genomes."""
+        numbered = enumerate(self._asked_wirings, first_key)
+        return {key: DefaultGenome(key, wiring) for key, wiring in numbered}
 
-    def _genomes(self, population: Population, first_key: int) -> dict[int, DefaultGenome]:
-        wirings = wirings_of(population, self._activations, self.search._interface.memory)
-        return {key: DefaultGenome(key, wiring) for key, wiring in enumerate(wirings, first_key)}
+    def best_so_far(self) -> DefaultGenome | None:
+        """Return the best that a search from a checkpoint has been told of."""
+        if not (self.search.best and self.search.generation):
+            return None
+        best = DefaultGenome(0, self.wirings(self.search.best.genome[None])[0])
+        fitness = self.search.best_fitness
+        best.fitness = fitness * np.inf if abs(fitness) == INFINITY else fitness
+        return best
+
+    def wirings(self, genes: Array) -> list[Wiring]:
+        population = Population(self.search.layout, genes, self.search.device)
+        return wirings_of(population, self._activations, self.search._interface.memory)
+
+    def genes(self, genome: DefaultGenome) -> Array:
+        """Return a genome's genes in this search. Raises UsageError if it does not fit."""
+        memory = self.search._interface.memory
+        return genes_of(genome.wiring, self.search.layout, self._activations, memory)
+
+    def places(self, genomes: Genomes) -> list[int]:
+        """Return where each genome is among those asked for, or else NOT_ASKED."""
+        free, places = dict(enumerate(self._asked_wirings)), []
+        for genome in genomes.values():
+            wiring = checked_genome(genome).wiring
+            places.append(next((p for p, own in free.items() if own == wiring), NOT_ASKED))
+            if free.pop(places[-1], None) is None:
+                self.genes(genome)  # so that one which does not fit is refused before it is scored
+        return places
+
+    def lineages(self, genomes: Genomes) -> list[Genomes]:
+        """Return unscored genomes by the species of their parents."""
+        search = self.search
+        species = cast(Neat, search._strategy).lineages(search._state, search.generation)
+        groups: list[Genomes] = [{} for _ in range(species.max() + 1)]
+        for (key, genome), place in zip(genomes.items(), self.places(genomes), strict=True):
+            groups[0 if place == NOT_ASKED else species[place]][key] = genome
+        return groups
+
+    @cached_property
+    def _asked_wirings(self) -> list[Wiring]:
+        assert self.search._asked
+        return self.wirings(self.search._asked.genes)
 
 
 def _link_density(shape: DefaultGenomeConfig) -> float:
-    kind, *share = shape.initial_connection.split()
+    kind = shape.initial_connection.split()[0]
     if kind.startswith("partial"):
-        with suppress(ValueError, IndexError):
-            return float(share[0])
-        raise UsageError(f"initial_connection needs a share, as in {kind} 0.5")
-    return 1.0 if kind.startswith("full") else min(1.0, 4 / max(shape.num_inputs, 1))
-
-
-def _fitness_of(genome: DefaultGenome) -> float:
-    with suppress(TypeError, ValueError):
-        return float(
-            np.ravel(genome.fitness).item() if hasattr(genome.fitness, "shape") else genome.fitness
-        )
+        if shape.connection_fraction is None:
+            raise UsageError(f"initial_connection needs a share, as in {kind} 0.5")
+        return shape.connection_fraction
+    if kind.startswith("fs_neat"):
+        return 1 / max(shape.num_inputs, 1)
+    if kind.startswith("full") or kind == "unconnected":
+        return float(kind != "unconnected")
     raise UsageError(
-        f"genome {genome.key} has the fitness {genome.fitness!r:.60}; give every genome a number"
+        f"initial_connection cannot be {kind!r}; give full, partial 0.5, fs_neat or unconnected"
     )

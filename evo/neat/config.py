@@ -1,6 +1,7 @@
 """neat-python's config files, of any version. We read the keys that shape the problem."""
 
 import configparser
+import difflib
 import math
 import os
 from collections.abc import Callable
@@ -10,24 +11,27 @@ from typing import Any
 
 from ..checks import one_of
 from ..errors import UsageError
+from ..kernels.activations import ACTIVATION_NAMES
 from .activations import ACTIVATIONS
 from .genome import DefaultGenome
-from .lacking import lacking
+from .lacking import OWN_BREEDING, OWN_CLASSES, OWN_FUNCTIONS, lacking, lacks, module_lacks
+from .reproduction import DefaultReproduction
 from .species import DefaultSpeciesSet
+from .stagnation import DefaultStagnation
 from .wiring import input_keys
 
 _REQUIRED = object()
-_SINCE_1_0 = "structural_mutation_surer", "bias_init_type", "enabled_rate_to_true_add"
+
+__getattr__ = module_lacks(
+    __name__,
+    dict.fromkeys(
+        ["ConfigParameter", "DefaultClassConfig", "UnknownConfigItemError", "write_pretty_params"],
+        OWN_CLASSES,
+    ),
+)
 
 
-class DefaultReproduction:
-    """A name for `Config`. Breeding is evo's own."""
-
-
-class DefaultStagnation:
-    """Likewise."""
-
-
+@lacks(OWN_CLASSES, "write_config")
 class Section:
     """Each key is an attribute, which a script may change before it makes a population."""
 
@@ -36,6 +40,10 @@ class Section:
         vars(self).update({key: _loosely_read(text) for key, text in self._texts.items()})
 
     def _read(self, key: str, kind: Callable[[str], Any], default: Any = _REQUIRED) -> None:
+        if key not in self._texts and (
+            typos := difflib.get_close_matches(key, self._texts, 1, 0.9)
+        ):
+            raise UsageError(f"the config has {typos[0]} under [{self._name}]; did you mean {key}?")
         if not (text := self._texts.get(key)) and default is _REQUIRED:
             raise UsageError(f"the config has no {key} under [{self._name}]; add it")
         try:
@@ -45,6 +53,16 @@ class Section:
             raise UsageError(f"{key} cannot be {text!r}; give {wanted}") from None
 
 
+@lacks(OWN_FUNCTIONS, "activation_defs aggregation_defs aggregation_function_defs")
+@lacks(OWN_CLASSES, "node_gene_type connection_gene_type save")
+@lacks(OWN_BREEDING, "get_new_node_key node_indexer innovation_tracker")
+@lacks(OWN_BREEDING, "check_structural_mutation_surer allowed_connectivity")
+@lacks(
+    "continuous-time networks",
+    "time_constant_init_mean time_constant_init_stdev time_constant_init_type "
+    "time_constant_max_value time_constant_min_value time_constant_mutate_power "
+    "time_constant_mutate_rate time_constant_replace_rate",
+)
 class DefaultGenomeConfig(Section):
     num_inputs: int
     num_outputs: int
@@ -67,9 +85,21 @@ class DefaultGenomeConfig(Section):
         self._read("activation_default", str, "random")
         self._read("activation_mutate_rate", float, 0.0)
         self._read("aggregation_default", str, "sum")
-        if self.aggregation_default.split()[0] not in ("sum", "random", "none"):
-            raise lacking(f"aggregation {self.aggregation_default!r}, only sum")
+        is_random = self.aggregation_default in ("random", "none")
+        aggregations = self._aggregations() if is_random else self.aggregation_default.split()[:1]
+        if "sum" not in aggregations:
+            raise lacking(f"aggregation {aggregations[0]!r}, only sum")
         self.activations()
+
+    def _aggregations(self) -> list[str]:
+        return str(getattr(self, "aggregation_options", "")).replace(",", " ").split() or ["sum"]
+
+    @property
+    def connection_fraction(self) -> float | None:
+        """The share in an `initial_connection` such as "partial 0.5"."""
+        with suppress(ValueError, IndexError):
+            return float(self.initial_connection.split()[1])
+        return None
 
     @property
     def input_keys(self) -> list[int]:
@@ -78,6 +108,13 @@ class DefaultGenomeConfig(Section):
     @property
     def output_keys(self) -> list[int]:
         return list(range(self.num_outputs))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Accept the keys that neat-python needs set along with `num_inputs` or `num_outputs`."""
+        if name not in ("input_keys", "output_keys"):
+            super().__setattr__(name, value)
+        elif list(value) != getattr(self, name):
+            raise lacking(f"{name} but the usual ones; set num_inputs and num_outputs first")
 
     def activations(self) -> list[str]:
         """The outputs' own, and then any others that a hidden node may have."""
@@ -89,10 +126,10 @@ class DefaultGenomeConfig(Section):
         known = [name for name in dict.fromkeys(wanted) if name in ACTIVATIONS]
         if not known or not (is_random or default in known):
             raise lacking(f"activation {wanted[0]!r}, only {', '.join(ACTIVATIONS)}")
-        return known
+        return known[: len(ACTIVATION_NAMES)]
 
     def add_activation(self, name: str, func: Any) -> None:
-        raise lacking(f"functions of your own, such as {name!r}")
+        raise lacking(f"{OWN_FUNCTIONS}, such as {name!r}")
 
     add_aggregation = add_activation
 
@@ -103,6 +140,7 @@ class Config(Section):
     fitness_threshold: float
     no_fitness_termination: bool
     seed: int | None
+    config_information: Any = None
 
     def __init__(
         self,
@@ -117,7 +155,7 @@ class Config(Section):
         for given, usual in zip(kinds, _KINDS, strict=True):
             if given is not usual:
                 name = getattr(given, "__name__", given)
-                raise lacking(f"classes of your own, such as {name} in place of {usual.__name__}")
+                raise lacking(f"{OWN_CLASSES}, such as {name} in place of {usual.__name__}")
         try:
             text = Path(filename).read_text("utf-8-sig", errors="replace")
         except OSError as error:
@@ -153,11 +191,22 @@ class Config(Section):
             Section(parser, kind.__name__) for kind in _KINDS[1:]
         )
 
-    @property
-    def _sign(self) -> int:
-        """neat-python 2 minimises under `min`. Before, that asked all to reach the threshold."""
-        is_recent = all(key in self.genome_config._texts for key in _SINCE_1_0)
-        return -1 if self.fitness_criterion == "min" and is_recent else 1
+    def _what_is_ignored(self) -> str:
+        shape = self.genome_config
+        line = (
+            "evo.neat breeds by its own operators, so it ignores the config's keys for mutation, "
+            "the ranges of genes, species, stagnation and reproduction"
+        )
+        used = shape.activations()
+        is_full = len(used) == len(ACTIVATION_NAMES)
+        unused = [name for name in shape.activation_options if name not in used]
+        if unused := [name for name in unused if is_full or name not in ACTIVATIONS]:
+            line += f", and the activations {', '.join(unused)}"
+        if unused := [name for name in shape._aggregations() if name != "sum"]:
+            line += f", and the aggregations {', '.join(unused)}"
+        if self.fitness_criterion == "min":
+            line += "; higher fitness is better, and min means that all must reach the threshold"
+        return line
 
     def _text(self) -> str:
         """With any changes that the script has made."""

@@ -1,15 +1,35 @@
 """A genome as scripts read it. It is an evo policy too."""
 
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
+import numpy as np
+
+from ..arrays import Array
+from ..errors import UsageError
 from ..network.policy import Policy
-from .lacking import lacking
-from .wiring import Wiring, as_policy, input_keys
+from .lacking import BY_HAND, OWN_CLASSES, lacking, lacks, module_lacks
+from .wiring import Wiring, as_policy
 
-_OPERATORS = "configure_", "mutate", "add_connection", "distance"
+Key = TypeVar("Key")
+Gene = TypeVar("Gene")
+_GENE_METHODS = (
+    "copy crossover distance mutate init_attributes parse_config get_config_params "
+    "validate_attributes"
+)
+
+__getattr__ = module_lacks(
+    __name__, {"DefaultGenomeConfig": OWN_CLASSES, "get_pruned_genes": BY_HAND}
+)
 
 
+def _refuse_change(self: object, *arguments: Any, **keywords: Any) -> NoReturn:
+    raise lacking(f"{BY_HAND} (nodes and connections can only be read)")
+
+
+@lacks(BY_HAND, _GENE_METHODS)
+@lacks("continuous-time networks", "time_constant")
 class NodeGene(NamedTuple):
     key: int
     bias: float
@@ -17,47 +37,75 @@ class NodeGene(NamedTuple):
     response: float = 1.0
     aggregation: str = "sum"
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        _refuse_change(self)
 
+
+@lacks(BY_HAND, _GENE_METHODS)
+@lacks("innovation numbers", "innovation")
 class ConnectionGene(NamedTuple):
     key: tuple[int, int]
     weight: float
     enabled: bool = True
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        _refuse_change(self)
 
+
+class Genes(dict[Key, Gene]):
+    """A genome's genes by key. A change would not reach its network, and so is refused."""
+
+    __setitem__ = __delitem__ = __ior__ = _refuse_change
+    pop = popitem = clear = update = setdefault = _refuse_change
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+@lacks(
+    BY_HAND,
+    "parse_config write_config configure_new configure_crossover distance create_node "
+    "create_connection add_connection mutate mutate_add_node mutate_add_connection "
+    "mutate_delete_node mutate_delete_connection compute_full_connections connect_fs_neat_hidden "
+    "connect_fs_neat_nohidden connect_full_direct connect_full_nodirect connect_partial_direct "
+    "connect_partial_nodirect",
+)
 class DefaultGenome(Policy):
     """Its `nodes` and `connections` are for reading. All of them reach an output or the memory."""
 
     def __init__(self, key: int, wiring: Wiring | None = None) -> None:
         if wiring is None:
-            raise lacking("genomes that are made or changed by hand")
+            raise lacking(BY_HAND)
         self.key, self.wiring = key, wiring
         self.fitness: Any = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("nodes", "connections"):
+            _refuse_change(self)
+        super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
         """Few genomes are ever used as policies, so each becomes one when it first is."""
         if name in ("genome", "interface", "layout", "info", "_memory"):
             super().__init__(*as_policy(self.wiring))
             return getattr(self, name)
-        if name.startswith(_OPERATORS):
-            raise lacking(f"genomes that are made or changed by hand ({name})")
         raise AttributeError(f"a genome has no attribute {name!r}")
 
     @cached_property
     def nodes(self) -> dict[int, NodeGene]:
         pairs = zip(self.wiring.node_keys, self.wiring.nodes, strict=True)
-        return dict(sorted((key, NodeGene(key, bias, name)) for key, (name, bias, _) in pairs))
+        return Genes(sorted((key, NodeGene(key, bias, name)) for key, (name, bias, _) in pairs))
 
     @cached_property
     def connections(self) -> dict[tuple[int, int], ConnectionGene]:
         """One from a node of the memory carries its value of the step before."""
-        wiring, keys = self.wiring, self.wiring.node_keys
-        sources = [*input_keys(wiring.inputs), *keys[len(keys) - wiring.memory :], *keys]
+        wiring, keys, sources = self.wiring, self.wiring.node_keys, self.wiring.source_keys
         genes = (
             ConnectionGene((sources[source], key), weight)
             for key, (_, _, links) in zip(keys, wiring.nodes, strict=True)
             for source, weight in links
         )
-        return {gene.key: gene for gene in genes}
+        return Genes((gene.key, gene) for gene in genes)
 
     def size(self) -> tuple[int, int]:
         return len(self.nodes), len(self.connections)
@@ -74,3 +122,31 @@ class DefaultGenome(Policy):
             terms = "".join(f" {gene.weight:+.4g} [{gene.key[0]}]" for gene in own)
             lines.append(f"  [{node.key}] = {node.activation}({node.bias:.4g}{terms})")
         return "\n".join(lines)
+
+
+Genomes = dict[int, DefaultGenome]  # by key
+
+
+def checked_genome(given: Any) -> DefaultGenome:
+    if not isinstance(given, DefaultGenome):
+        kind = f"{type(given).__module__}.{type(given).__name__}"
+        raise UsageError(f"a {kind} is no genome of evo.neat; evolve one with it")
+    return given
+
+
+def fitter(earlier: DefaultGenome | None, later: DefaultGenome) -> DefaultGenome:
+    """Return the fitter of two genomes or, of equals, the earlier."""
+    if earlier is not None and earlier.fitness is not None and earlier.fitness >= later.fitness:
+        return earlier
+    return later
+
+
+def fitness_of(genomes: Genomes) -> Array:
+    """Return each genome's fitness. Raises UsageError if one is not a number."""
+    return np.array([_number(key, genome.fitness) for key, genome in genomes.items()])
+
+
+def _number(key: int, fitness: object) -> float:
+    with suppress(TypeError, ValueError):
+        return float(np.ravel(fitness).item() if hasattr(fitness, "shape") else fitness)  # type: ignore[arg-type, call-overload]
+    raise UsageError(f"genome {key} has the fitness {fitness!r:.60}; give every genome a number")

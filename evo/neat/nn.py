@@ -8,16 +8,20 @@ import numpy as np
 
 from ..errors import UsageError
 from .activations import ACTIVATIONS
-from .genome import DefaultGenome
+from .genome import DefaultGenome, checked_genome
+from .lacking import BY_HAND, lacking, lacks
 from .wiring import Wiring, input_keys
 
 feed_forward = recurrent = sys.modules[__name__]
+sys.modules.update({f"{__name__}.feed_forward": feed_forward, f"{__name__}.recurrent": recurrent})
 
 
 class FeedForwardNetwork:
     """Any memory stays at zero."""
 
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring | None = None, *others: Any, **named: Any) -> None:
+        if not isinstance(wiring, Wiring):
+            raise lacking(f"networks that are made by hand, only {type(self).__name__}.create")
         self._wiring, self._inputs = wiring, wiring.inputs
         self._nodes = [(ACTIVATIONS[n].function, bias, links) for n, bias, links in wiring.nodes]
         self._memory_at = wiring.inputs + len(wiring.nodes)
@@ -25,11 +29,16 @@ class FeedForwardNetwork:
         self._memory, self._values = [0.0] * wiring.memory, list[float]()
 
     @classmethod
-    def create(cls, genome: DefaultGenome, config: Any) -> Self:
-        if not isinstance(genome, DefaultGenome):
-            kind = f"{type(genome).__module__}.{type(genome).__name__}"
-            raise UsageError(f"a {kind} is no genome of evo.neat; evolve one with it")
-        return cls(genome.wiring)
+    def create(
+        cls,
+        genome: DefaultGenome,
+        config: Any,
+        unique_value: Any = False,
+        random_values: Any = False,
+    ) -> Self:
+        if unique_value or random_values:
+            raise lacking(f"{BY_HAND} (unique_value, random_values)")
+        return cls(checked_genome(genome).wiring)
 
     def activate(self, inputs: Sequence[float]) -> list[float]:
         values = inputs.tolist() if isinstance(inputs, np.ndarray) else [*inputs]
@@ -54,6 +63,15 @@ class FeedForwardNetwork:
         return list(range(self._wiring.outputs))
 
     @property
+    def node_evals(self) -> tuple[tuple[Any, ...], ...]:
+        """Each node's key, activation, aggregation, bias, response and links, in order, to read."""
+        keys, sources = self._wiring.node_keys, self._wiring.source_keys
+        return tuple(
+            (key, function, sum, bias, 1.0, tuple((sources[place], w) for place, w in links))
+            for key, (function, bias, links) in zip(keys, self._nodes, strict=True)
+        )
+
+    @property
     def values(self) -> dict[int, float]:
         """By key, at the last call. Some games draw them."""
         found = self._values or [0.0] * (self._memory_at + self._wiring.memory)
@@ -64,6 +82,7 @@ class FeedForwardNetwork:
         return type(self), (self._wiring,), {"_memory": self._memory}
 
 
+@lacks("second set of values", "active")
 class RecurrentNetwork(FeedForwardNetwork):
     def reset(self) -> None:
         self._memory = [0.0] * self._wiring.memory

@@ -8,6 +8,9 @@ from multiprocessing.pool import ThreadPool
 from typing import Any, Self
 
 from .genome import DefaultGenome
+from .lacking import module_lacks
+
+__getattr__ = module_lacks(__name__, dict.fromkeys(["HAVE_TQDM", "tqdm"], "progress bar"))
 
 
 class ParallelEvaluator:
@@ -24,6 +27,8 @@ class ParallelEvaluator:
         seed: int | None = None,
     ) -> None:
         self.eval_function, self.timeout, self.seed = eval_function, timeout, seed
+        self.num_workers, self.maxtasksperchild = num_workers, maxtasksperchild
+        self.initializer, self.initargs = initializer, initargs
         self.pool = multiprocessing.Pool(num_workers, initializer, initargs, maxtasksperchild)
 
     def evaluate(self, genomes: list[tuple[int, DefaultGenome]], config: Any) -> None:
@@ -47,7 +52,10 @@ class ParallelEvaluator:
 class ThreadedEvaluator(ParallelEvaluator):
     def __init__(self, num_workers: int, eval_function: Callable[..., Any]) -> None:
         self.eval_function, self.timeout, self.seed = eval_function, None, None
-        self.pool = ThreadPool(num_workers)
+        self.num_workers, self.pool = num_workers, ThreadPool(num_workers)
+
+    def start(self) -> None:
+        """Do nothing, since the threads are running already."""
 
 
 def _scored(

@@ -8,40 +8,52 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import one_of
 from ..errors import EvoError, UsageError
-from .activations import ACTIVATIONS
 from .breeding import Breeding
 from .config import Config
-from .genome import DefaultGenome
-from .lacking import lacking
+from .genome import DefaultGenome, fitness_of, fitter
+from .lacking import OWN_BREEDING, lacking, lacks
+from .math_util import stat_functions
 from .reporting import ReporterSet
+from .scored import Scored
 from .species import DefaultSpeciesSet
-
-_CRITERIA: dict[str, Callable[..., Any]] = {"max": max, "min": min, "mean": np.mean}
-_ALWAYS_IGNORED = (
-    "evo.neat breeds by its own operators, so it ignores the config's keys for mutation, species, "
-    "stagnation and reproduction"
-)
 
 
 class CompleteExtinctionException(EvoError):
     """Scripts catch it, but our species never all die out."""
 
 
+@lacks(OWN_BREEDING, "reproduction")
 class Population:
-    """Without a `seed` here or in the config, one is drawn from the module `random`."""
+    """A script's genomes, by key in `population`, to which it may add its own between generations.
+
+    Without a `seed` here or in the config, one is drawn from the module `random`.
+    """
 
     def __init__(self, config: Config, initial_state: Any = None, seed: int | None = None) -> None:
-        if not (initial_state is None or isinstance(initial_state, Breeding)):
-            raise lacking("initial_state but that of Checkpointer.restore_checkpoint")
-        if (seed := config.seed if seed is None else seed) is not None and not initial_state:
-            random.seed(seed)  # as scripts expect, for their own draws
-        self._breeding = initial_state or Breeding.begin(config, random.getrandbits(62))
         self.config, self.reporters = config, ReporterSet()
-        self.generation, self.best_genome = self._breeding.search.generation, self._breeding.best
-        self.population = self._breeding.ask()
-        self.species = DefaultSpeciesSet(self._breeding, self.population)
-        print(_what_is_ignored(config), file=sys.stderr)
+        if initial_state is None:
+            if (seed := config.seed if seed is None else seed) is not None:
+                random.seed(seed)  # as scripts expect, for their own draws
+            breeding = Breeding.begin(config, random.getrandbits(62))
+            self.population, self.generation = breeding.genomes(), 0
+        else:
+            self.population, species, self.generation = initial_state
+            if not isinstance(species, DefaultSpeciesSet):
+                raise lacking("initial_state but one with the species of its own Population")
+            breeding = species.breeding
+            breeding.require_fit(config)
+        self.species = DefaultSpeciesSet(breeding, self.population)
+        self.species.speciate(config, self.population, self.generation)
+        self.best_genome = breeding.best_so_far()
+        print(config._what_is_ignored(), file=sys.stderr)
+
+    @property
+    def fitness_criterion(self) -> Callable[[list[float]], float]:
+        """The figure of a generation's fitness that must reach the threshold."""
+        criterion = self.config.fitness_criterion
+        return stat_functions[one_of("max", "min", "mean")("fitness_criterion", criterion)]
 
     def add_reporter(self, reporter: Any) -> None:
         self.reporters.add(reporter)
@@ -52,42 +64,42 @@ class Population:
     def run(
         self, fitness_function: Callable[..., Any], n: int | None = None
     ) -> DefaultGenome | None:
-        """For `n` generations, or until the fitness threshold is met. Gives the best genome."""
-        config, reporters = self.config, self.reporters
-        if config.no_fitness_termination and n is None:
+        """Run for `n` generations, or until the threshold is met, and return the best genome."""
+        if self.config.no_fitness_termination and n is None:
             raise UsageError("with no_fitness_termination the run would never end; give it an n")
         for _ in itertools.count() if n is None else range(n):
-            reporters.start_generation(self.generation)
-            scored = self.population
-            fitness_function(list(scored.items()), config)
-            self.species.regroup(groups := self._breeding.tell(list(scored.values())))
-            following, best = self._breeding.ask(), groups[0][0]
-            is_solved = self._is_solved([genome.fitness for group in groups for genome in group])
-            self.best_genome = best if is_solved else self._breeding.best
-            try:
-                reporters.post_evaluate(config, scored, self.species, best)
-            finally:
-                self.population = following
-            if is_solved:
-                reporters.found_solution(config, self.generation, best)
+            self.reporters.start_generation(self.generation)
+            scored = self._scored(fitness_function)
+            self.best_genome = scored.winner(self.best_genome)
+            if self._is_solved(scored):
+                # Under noise too, the winner's fitness is one that meets the threshold.
+                self.best_genome = fitter(self.best_genome, scored.best)
+                self.reporters.found_solution(self.config, self.generation, scored.best)
                 break
-            reporters.end_generation(config, following, self.species)
+            self.species.breeding, self.population = scored.bred(self.config)
+            self.species.speciate(self.config, self.population, self.generation)
+            self.reporters.end_generation(self.config, self.population, self.species)
             self.generation += 1
-        if config.no_fitness_termination and self.best_genome:
-            reporters.found_solution(config, self.generation, self.best_genome)
+        if self.config.no_fitness_termination and self.best_genome:
+            self.reporters.found_solution(self.config, self.generation, self.best_genome)
         return self.best_genome
 
-    def _is_solved(self, fitness: list[float]) -> bool:
-        config = self.config
-        margin = _CRITERIA[config.fitness_criterion](fitness) - config.fitness_threshold
-        return not config.no_fitness_termination and bool(config._sign * margin >= 0)
+    def _scored(self, fitness_function: Callable[..., Any]) -> Scored:
+        breeding = self.species.breeding
+        if not self.population:
+            raise UsageError("the population has no genomes; leave some in it")
+        self.species.speciate(self.config, self.population, self.generation)
+        fitness_function(list(self.population.items()), self.config)
+        breeding.require_fit(self.config)
+        scored = Scored(breeding, self.population)
+        self.species.regroup(scored.species)
+        self.reporters.post_evaluate(self.config, self.population, self.species, scored.best)
+        if np.array_equal(scored.fitness, fitness_of(self.population), equal_nan=True):
+            return scored
+        return Scored(breeding, self.population)  # a reporter has changed the fitness
 
-
-def _what_is_ignored(config: Config) -> str:
-    shape, line = config.genome_config, _ALWAYS_IGNORED
-    if unused := [n for n in shape.activation_options if n not in ACTIVATIONS]:
-        line += f", and the activations {', '.join(unused)}"
-    if config.fitness_criterion == "min":
-        meaning = "lower fitness is better" if config._sign < 0 else "all must reach the threshold"
-        line += f"; to judge by the config's version, min means that {meaning}"
-    return line
+    def _is_solved(self, scored: Scored) -> bool:
+        if self.config.no_fitness_termination:
+            return False
+        fitness = np.where(np.isnan(scored.fitness), -np.inf, scored.fitness).tolist()
+        return self.fitness_criterion(fitness) >= self.config.fitness_threshold

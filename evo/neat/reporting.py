@@ -1,14 +1,15 @@
 """Reporters, which a run calls at each stage of a generation."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
+from .genome import fitness_of
+from .math_util import mean, stdev
 
 
 class BaseReporter:
-    """Stagnation, extinction and reproduction have no reports here."""
+    """The calls that a reporter may answer. No species of ours stagnates or dies out."""
 
     def start_generation(self, generation: int) -> None:
         pass
@@ -20,6 +21,15 @@ class BaseReporter:
         pass
 
     def found_solution(self, config: Any, generation: int, best: Any) -> None:
+        pass
+
+    def post_reproduction(self, config: Any, population: Any, species: Any) -> None:
+        pass
+
+    def complete_extinction(self) -> None:
+        pass
+
+    def species_stagnant(self, sid: int, species: Any) -> None:
         pass
 
     def info(self, msg: str) -> None:
@@ -52,21 +62,28 @@ class ReporterSet:
 class StdOutReporter(BaseReporter):
     """A line for each generation."""
 
+    num_extinctions = 0
+    generation_times: Sequence[float] = ()  # of the last ten
+
     def __init__(self, show_species_detail: bool) -> None:
         self.show_species_detail = show_species_detail
         self.generation: int | None = None
+        self.generation_start_time = time.time()
 
     def start_generation(self, generation: int) -> None:
-        self.generation, self._began = generation, time.perf_counter()
+        self.generation, self.generation_start_time = generation, time.time()
 
     def post_evaluate(self, config: Any, population: Any, species: Any, best_genome: Any) -> None:
-        groups = [np.ravel(each.get_fitnesses()) for each in species.species.values()]
-        fitness, sizes = np.concatenate(groups), ", ".join(str(len(each)) for each in groups)
-        seconds = time.perf_counter() - self._began
+        fitness = fitness_of(population).tolist()
+        sizes = [str(len(each.members)) for each in species.species.values()]
+        seconds = time.time() - self.generation_start_time
+        self.generation_times = [*self.generation_times[-9:], seconds]
+        best = fitness_of({best_genome.key: best_genome})[0]
+        detail = f" of {', '.join(sizes)}" * self.show_species_detail
         print(
-            f"Generation {self.generation}: best {fitness[0]:.6g}, with {_size_of(best_genome)}; "
-            f"mean {fitness.mean():.6g} +/- {fitness.std():.3g}; {len(groups)} species"
-            f"{f' of {sizes}' * self.show_species_detail}; {seconds:.2f} s"
+            f"Generation {self.generation}: best {best:.6g}, with {_size_of(best_genome)}; "
+            f"mean {mean(fitness):.6g} +/- {stdev(fitness):.3g}; {len(sizes)} species{detail}; "
+            f"{seconds:.2f} s"
         )
 
     def found_solution(self, config: Any, generation: int, best: Any) -> None:

@@ -2,12 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from .genome import DefaultGenome
+from .genome import DefaultGenome, Genomes
+from .lacking import OWN_BREEDING, lacks, module_lacks
+
+__getattr__ = module_lacks(__name__, {"GenomeDistanceCache": OWN_BREEDING})
 
 
+@lacks("species that outlive a generation", "created last_improved fitness_history update")
+@lacks(OWN_BREEDING, "adjusted_fitness")
 class Species(NamedTuple):
     key: int
-    members: dict[int, DefaultGenome]
+    members: Genomes
 
     def get_fitnesses(self) -> list[float]:
         return [genome.fitness for genome in self.members.values()]
@@ -16,23 +21,37 @@ class Species(NamedTuple):
     def fitness(self) -> float | None:
         return max((each for each in self.get_fitnesses() if each is not None), default=None)
 
+    @property
+    def representative(self) -> DefaultGenome:
+        return next(iter(self.members.values()))
 
+
+@lacks(OWN_BREEDING, "parse_config write_config species_set_config reporters indexer")
 class DefaultSpeciesSet:
-    """They are found anew in each generation, and numbered from 1 in order of their best."""
+    """Species are found anew when a generation is scored, and numbered in order of their best.
 
-    def __init__(self, breeding: Any, genomes: dict[int, DefaultGenome]) -> None:
+    Until then, a genome is in its parents' species.
+    """
+
+    def __init__(self, breeding: Any, genomes: Genomes) -> None:
         self.breeding = breeding  # a checkpointer is handed nothing else that holds the search
-        self.species = {1: Species(1, genomes)}
+        self.regroup([dict(genomes)])
 
-    def regroup(self, groups: list[list[DefaultGenome]]) -> None:
-        self.species = {
-            key: Species(key, {genome.key: genome for genome in group})
-            for key, group in enumerate(groups, 1)
-        }
+    def regroup(self, groups: list[Genomes]) -> None:
+        self.species = {key: Species(key, group) for key, group in enumerate(groups, 1) if group}
+
+    def speciate(self, config: Any, population: Genomes, generation: int) -> None:
+        """Take in a population that a script has changed."""
+        self.regroup(self.breeding.lineages(population))
+
+    @property
+    def genome_to_species(self) -> dict[int, int]:
+        return {member: each.key for each in self.species.values() for member in each.members}
 
     def get_species_id(self, individual_id: int) -> int:
-        """A genome has none until it has been scored, and is counted in the first."""
-        return next((s.key for s in self.species.values() if individual_id in s.members), 1)
+        """A genome that is in none, such as a new one of the script's, is counted in the first."""
+        own = (each.key for each in self.species.values() if individual_id in each.members)
+        return next(own, min(self.species))
 
     def get_species(self, individual_id: int) -> Species:
         return self.species[self.get_species_id(individual_id)]

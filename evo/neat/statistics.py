@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .genome import DefaultGenome
+from .genome import DefaultGenome, fitness_of
+from .math_util import mean, median2, stdev
 from .reporting import BaseReporter
 
 
@@ -16,38 +15,39 @@ class StatisticsReporter(BaseReporter):
     def __init__(self) -> None:
         self.most_fit_genomes: list[DefaultGenome] = []
         self.generation_statistics: list[dict[int, dict[int, float]]] = []  # species, then genome
-        self._sign = 1
 
     def post_evaluate(self, config: Any, population: Any, species: Any, best_genome: Any) -> None:
-        self._sign = config._sign
         self.most_fit_genomes.append(copy.copy(best_genome))
         self.generation_statistics.append(
-            {s.key: {k: g.fitness for k, g in s.members.items()} for s in species.species.values()}
+            {
+                key: dict(zip(each.members, fitness_of(each.members).tolist(), strict=True))
+                for key, each in species.species.items()
+            }
         )
 
     def get_fitness_stat(self, f: Callable[[list[float]], Any]) -> list[float]:
         return [
-            float(f([fitness for members in species.values() for fitness in members.values()]))
+            f([fitness for members in species.values() for fitness in members.values()])
             for species in self.generation_statistics
         ]
 
     def get_fitness_mean(self) -> list[float]:
-        return self.get_fitness_stat(np.mean)
+        return self.get_fitness_stat(mean)
 
     def get_fitness_stdev(self) -> list[float]:
-        return self.get_fitness_stat(np.std)
+        return self.get_fitness_stat(stdev)
 
     def get_fitness_median(self) -> list[float]:
-        return self.get_fitness_stat(np.median)
+        return self.get_fitness_stat(median2)
 
     def get_species_sizes(self) -> list[list[int]]:
         return self._by_species(len, 0)
 
     def get_species_fitness(self, null_value: Any = "") -> list[list[Any]]:
-        return self._by_species(lambda fitness: float(np.mean(fitness)), null_value)
+        return self._by_species(mean, null_value)
 
     def best_genomes(self, n: int) -> list[DefaultGenome]:
-        return sorted(self.most_fit_genomes, key=lambda genome: -self._sign * genome.fitness)[:n]
+        return sorted(self.most_fit_genomes, key=lambda genome: -genome.fitness)[:n]
 
     def best_unique_genomes(self, n: int) -> list[DefaultGenome]:
         unique: dict[str, DefaultGenome] = {}

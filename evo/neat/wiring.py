@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..arrays import Array
+from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from ..network.interface import Interface
 from ..network.layout import Layout
@@ -39,6 +40,12 @@ class Wiring(NamedTuple):
         others = self.outputs + self.hidden
         return [*range(self.outputs, others), *range(self.outputs), *range(others, len(self.nodes))]
 
+    @property
+    def source_keys(self) -> list[int]:
+        """The key of each source. That of a memory cell is the node's that last set it."""
+        keys = self.node_keys
+        return [*input_keys(self.inputs), *keys[len(keys) - self.memory :], *keys]
+
 
 def input_keys(inputs: int) -> list[int]:
     return list(range(-1, -1 - inputs, -1))
@@ -69,6 +76,36 @@ def wirings_of(population: Population, activations: Sequence[str], memory: int) 
     grouped = _split(links, np.count_nonzero(by_target, axis=1))
     every = list(zip(names, population.biases[is_live].tolist(), grouped, strict=True))
     return [Wiring(inputs, outputs, memory, own) for own in _split(every, is_live.sum(axis=1))]
+
+
+def genes_of(wiring: Wiring, layout: Layout, activations: Sequence[str], memory: int) -> Array:
+    """Return the genes from which `wirings_of` gives this wiring.
+
+    Raises: UsageError if it is of another config, and there are none.
+    """
+    names = [name for name, _, _ in wiring.nodes]
+    for key, is_same in {
+        "num_inputs": wiring.inputs == layout.inputs - memory,
+        "num_outputs": wiring.outputs == layout.outputs - memory,
+        "feed_forward": wiring.memory == memory,
+        "num_hidden": wiring.hidden <= layout.hidden,
+        "activation_default": names[wiring.hidden] == activations[0],
+        "activation_options": set(names[: wiring.hidden]) <= set(activations),
+    }.items():
+        if not is_same:
+            raise UsageError(
+                f"a genome that was put into the population does not fit the config's {key}; use "
+                "the config that it was evolved with"
+            )
+    genes = np.zeros(layout.shape, np.float32)
+    columns = [*range(wiring.hidden), *range(layout.hidden, layout.targets)]
+    for column, (name, bias, links) in zip(columns, wiring.nodes, strict=True):
+        genes[0, column] = bias
+        for source, weight in links:
+            genes[1 + source, column] = weight
+        if layout.mixed and column < layout.hidden:
+            genes[-1, column] = activations.index(name)
+    return genes
 
 
 def as_policy(wiring: Wiring) -> tuple[Array, Interface]:

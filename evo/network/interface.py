@@ -1,8 +1,8 @@
 """How a network meets its task: the two spaces, and the scaling of inputs and outputs."""
 
 import copy
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Collection
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -15,12 +15,12 @@ from ..kernels.cpu.act import act
 from ..kernels.signals import LARGEST
 from ..storage import Arrays, shaped
 from .layout import MAX_INPUTS, Layout
-from .spaces import Choices, Group, Head, Numbers, Row, Space
+from .spaces import Choices, Group, Head, Numbers, Row, Space, filled, raw_shape
 
 MAX_MEMORY = 64
 Entries = int | tuple[str, ...]  # their count, or their names
 MASK_KEY = "action_mask"
-NOTHING_MASKED = np.zeros((0, 0), np.bool_)
+NOTHING_MASKED = np.zeros((0, 0), np.int8)
 NO_NOISE = np.zeros((0, 0), np.float32)
 
 
@@ -39,7 +39,7 @@ class Interface:
     With `memory`, so many further outputs pass through tanh and are the next step's last inputs.
     """
 
-    # Few interfaces have these, and those that were pickled before them have neither.
+    # Few interfaces have these, and `replaced` sets them.
     offsets: Array | None = None  # float64 [observed], taken off before float32 loses the rest
     output_scaling: Array | None = None  # [shifts, gains]: an output y is decoded as shift + gain y
 
@@ -90,16 +90,28 @@ class Interface:
         scaling = shaped(stored["scaling"], (2, self.inputs))
         return self.replaced(scaling=scaling, offsets=offsets, output_scaling=outputs)
 
-    @property
-    def observed_mask(self) -> range:
-        """The inputs that hold the action mask, where that is a part of the observation."""
-        seen, first = self.observations, 0
-        if isinstance(seen, Group) and isinstance(self.actions, Choices):
-            for key, part in zip(seen.keys or (), seen.parts, strict=False):
-                if key == MASK_KEY and type(part) is Numbers and part.width == self.actions.width:
-                    return range(first, first + part.width)
-                first += part.width
-        return range(0)
+    @cached_property
+    def observed_mask(self) -> bool:
+        """Whether a part of the observation is an action mask that the actions can obey."""
+        try:
+            return self.check_observed_mask()
+        except ValueError:  # a new run is refused, but a stored network took it as mere inputs
+            return False
+
+    def check_observed_mask(self) -> bool:
+        """Return whether the observation holds a mask. Raises ValueError if that cannot fit."""
+        seen = self.observations
+        if not (isinstance(seen, Group) and seen.keys and MASK_KEY in seen.keys):
+            return False
+        self.actions.forbidden(filled(seen.parts[seen.keys.index(MASK_KEY)], _allowing_all))
+        return True
+
+    def masked(self, masks: Collection[Any], slots: int) -> Array:
+        """Return masked[slot, output] for `act`, from an action mask for each slot."""
+        if len(masks) != slots:
+            raise ValueError(f"expected a mask for each of {slots} rows, got {len(masks)}")
+        forbidden = np.array([self.actions.forbidden(mask) for mask in masks])
+        return np.pad(forbidden, [(0, 0), (0, self.memory)])
 
     @property
     def encode(self) -> Callable[[Any, Row], None]:
@@ -121,7 +133,7 @@ class Interface:
         """genes[genome, ...] with the output scaling in them, as kernels need them."""
         if self.output_scaling is None:
             return genes
-        genes, (shifts, gains) = genes.copy(), xp.asarray(self.output_scaling)
+        genes, (shifts, gains) = genes.copy(), map(xp.asarray, self.output_scaling)
         last = layout.blocks[-1].of(genes)
         last[..., -self.outputs :] *= gains
         last[:, 0, -self.outputs :] += shifts
@@ -169,3 +181,9 @@ class Interface:
         return cast(
             Array, np.clip((observations - self.scaling[0]) * self.scaling[1], -LARGEST, LARGEST)
         )
+
+
+def _allowing_all(part: Numbers | Choices) -> Array:
+    """Return an array of an observed mask that allows everything, in a type that its bounds fit."""
+    holds_two = any(high >= 2 for _, _, high in part.heads)
+    return np.full(raw_shape(part), 2 if holds_two else True)

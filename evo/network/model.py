@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..checks import build
 from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
-from ..tables.files.options import Purpose, ReadingOptions
+from ..tables.files.options import ReadingOptions
 from .policy import CHAMPION, Policy
 from .population import Population
 
@@ -61,16 +61,12 @@ class Model(Policy):
         """The labels, in the order of the columns of `predict_proba`, which raises as this does."""
         return list(self._labelled()[0].typed_labels().tolist())
 
-    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
+    def __call__(self, observation: Any, action_mask: Any = None, *, player: Any = None) -> Any:
         """The same as `predict(observation)`."""
         return self.predict(observation)
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_encoding"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle may hold a cached encoding with other fields; `info` has all that it needs.
-        vars(self).update({k: v for k, v in state.items() if k != "_encoding"})
 
     def __repr__(self) -> str:
         return f"<Model {self.layout} with {self.links} links>"
@@ -96,7 +92,7 @@ class Model(Policy):
         reading = build(
             ReadingOptions, {"missing": self._encoding.missing} | options, "reading option"
         )
-        purpose = Purpose(predicting=True, legacy=self._encoding.legacy)
+        purpose = self._encoding.purpose(predicting=True)
         rows = features.encode(read_table(source, reading, note, features.columns, purpose), note)
         network = Population._of(self.genome, self.layout, Cpu())
         size = _OUTPUTS_AT_ONCE // max(self.layout.outputs, 32)

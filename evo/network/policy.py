@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
+from ..migrations.pickles import upgraded, versioned
 from ..storage import Arrays, Format, Header, shaped
 from .interface import MASK_KEY, NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
+from .unlike import as_joint, has_unlike_players, how_to_name_player, player_number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=6, max_bytes=2**29)
+CHAMPION = Format("champion", version=7, max_bytes=2**29)
 CHAMPION_FILE = "champion.safetensors"  # in a run directory
 
 
@@ -77,33 +79,43 @@ class Policy:
         """Call at the start of an episode. It clears the memory, if there is any."""
         self._memory = None
 
-    def __call__(self, observation: Any, action_mask: Any = None) -> Any:
+    def __call__(self, observation: Any, action_mask: Any = None, *, player: Any = None) -> Any:
         """Choose an action.
 
         Args:
             observation: One or, between two Box spaces, a batch. Each row has a memory of its own.
             action_mask: The environment's `info["action_mask"]` or `action_masks()`, if it has
-                one. A mask within the observation is obeyed without this.
+                one. A mask within the observation is obeyed without this. A batch takes one a row.
+            player: In a PettingZoo game, the name of the player who is to move, or its place in
+                `possible_agents`. It is needed only if the players' spaces differ.
         Returns: An action in the action space, or a batch of them.
         Raises: UsageError if either does not fit its space.
         """
+        if player is not None and has_unlike_players(self.interface):
+            number = player_number(player, self.info.get("players", ()))
+            return self(*as_joint(self.interface, number, observation, action_mask))[number]
         seen, actions = self.interface.observations, self.interface.actions
-        offsets = self.interface.offsets
+        offsets, masked = self.interface.offsets, NOTHING_MASKED
         try:
             if type(seen) is Numbers and isinstance(actions, Numbers):
                 observation = np.asarray(observation, np.float32 if offsets is None else np.float64)
                 if observation.ndim and observation.shape[1:] == seen.shape:
                     rows = observation.reshape(-1, seen.width) - (0 if offsets is None else offsets)
-                    return actions.decode(self._act(np.ascontiguousarray(rows, np.float32)))
+                    if action_mask is not None:
+                        masked = self.interface.masked(action_mask, len(rows))
+                    rows = np.ascontiguousarray(rows, np.float32)
+                    return actions.decode(self._act(rows, masked))
             rows = np.empty((1, seen.width), np.float32)
             self.interface.encode(observation, rows[0])
-            masked = NOTHING_MASKED
             if action_mask is None and self.interface.observed_mask:
                 action_mask = observation[MASK_KEY]
             if action_mask is not None:
-                masked = np.pad(actions.forbidden(action_mask), (0, self.interface.memory))[None]
+                masked = self.interface.masked([action_mask], 1)
         except (ValueError, TypeError, KeyError) as error:
-            raise UsageError(f"this policy cannot take what it was given: {error}") from error
+            problem = f"this policy cannot take what it was given: {error}"
+            if has_unlike_players(self.interface):
+                problem += f"; {how_to_name_player(self.info.get('players', ()))}"
+            raise UsageError(problem) from error
         return actions.decode(self._act(rows, masked)[0])
 
     def _act(self, rows: Array, masked: Array = NOTHING_MASKED) -> Array:
@@ -137,7 +149,10 @@ class Policy:
 
     def __getstate__(self) -> dict[str, Any]:
         """Naming the artist makes a process that unpickles this import it, and so attach it."""
-        return vars(self) | {"_artist": Policy._artist}
+        return versioned("policy", vars(self) | {"_artist": Policy._artist})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgraded("policy", state))
 
     def __repr__(self) -> str:
         return f"<Policy {self.layout} with {self.links} links>"
@@ -153,25 +168,25 @@ class Policy:
             return cls._from_stored(*stored)
 
     def _stored(self) -> tuple[Header, Arrays]:
-        header = self.interface.spaces_json() | {"info": self.info}
+        header = self.interface.spaces_json() | {
+            "memory": self.interface.memory,
+            "layers": self.layout.layers,
+            "activations": self.activations if self.layout.mixed else None,
+            "info": self.info,
+        }
         arrays = {"biases": self.biases}
-        if self.layout.layers:
-            header["layers"] = self.layout.layers
         for name, block in zip(_weight_names(self.layout), self.layout.blocks, strict=True):
             arrays[name] = block.of(self.genome[None])[0, 1:]
-        if self.layout.mixed:
-            header["activations"] = self.activations
         return header, arrays | self.interface.arrays()
 
     @classmethod
     def _from_stored(cls, header: Header, arrays: Arrays) -> "Policy":
         observations, actions = (space_from_json(header[k]) for k in ("observations", "actions"))
-        memory = operator.index(header.get("memory", 0))
+        memory = operator.index(header["memory"])
         inputs, outputs = observations.width + memory, actions.width + memory
-        biases, layers = arrays["biases"], tuple(map(operator.index, header.get("layers", ())))
-        layout = Layout(
-            inputs, len(biases) - outputs, outputs, "activations" in header, layers=layers
-        )
+        biases, layers = arrays["biases"], tuple(map(operator.index, header["layers"]))
+        is_mixed = header["activations"] is not None
+        layout = Layout(inputs, len(biases) - outputs, outputs, is_mixed, layers=layers)
         if min(layout.hidden, memory) < 0 or (layers and sum(layers) != layout.hidden):
             raise ValueError("the biases do not fit the nodes")
         parts = []

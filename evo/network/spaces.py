@@ -4,11 +4,14 @@ They mirror Gymnasium's, but are plain data that a champion file can hold.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .masks import Forbidden, flattened, forbidden_bits, forbidden_choices
 
 Row = NDArray[np.float32]
 Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
@@ -17,10 +20,8 @@ Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
 class Numbers:
     """An array within bounds. Each entry is one input, or one output squashed into its bounds."""
 
-    names: Sequence[str] = ()  # of the entries, if the user gave any
-
     def __init__(self, low: NDArray[Any], high: NDArray[Any], names: Sequence[str] = ()) -> None:
-        self.names = list(names)
+        self.names = list(names)  # of the entries, if the user gave any
         self.low, self.high, self.shape, self.dtype = low, high, low.shape, low.dtype
         self.width = low.size
         bounds = zip(low.ravel().tolist(), high.ravel().tolist(), strict=True)
@@ -47,8 +48,22 @@ class Numbers:
         exact = exact if self.dtype.kind == "f" else np.rint(exact)
         return np.asarray(np.clip(exact, self.low, self.high), self.dtype)
 
-    def forbidden(self, mask: Any) -> NDArray[np.bool_]:
-        return np.zeros(self.width, np.bool_)
+    @cached_property
+    def flags(self) -> int:
+        """The length of its flat action mask: two for each bit of a MultiBinary, none for a Box."""
+        is_binary = self.dtype == np.int8 and all(head == (0, 0, 1) for head in self.heads)
+        return 2 * self.width * is_binary
+
+    def forbidden(self, mask: Any) -> Forbidden:
+        """Return what an action mask does to each output, or raise ValueError. See `masks`."""
+        if mask is None or not ((values := flattened(mask)).size or self.flags):
+            return np.zeros(self.width, np.int8)
+        if not self.flags:
+            raise ValueError(
+                "a Box of actions cannot obey a mask; give none for it, and apply its limits in "
+                "the environment's step"
+            )
+        return forbidden_bits(values, self.width)
 
     def to_json(self) -> dict[str, Any]:
         low, high = (
@@ -82,11 +97,16 @@ class Choices:
             return self._starts[0] + int(row.item())
         return self.starts + row.astype(self.starts.dtype).reshape(self.shape)
 
-    def forbidden(self, mask: Any) -> NDArray[np.bool_]:
-        """The outputs ruled out by an action mask: a flag for each choice, nested or flat."""
+    @property
+    def flags(self) -> int:
+        """The length of its flat action mask: one for each choice."""
+        return self.width
+
+    def forbidden(self, mask: Any) -> Forbidden:
+        """Return what an action mask does to each output, or raise ValueError. See `masks`."""
         if mask is None:
-            return np.zeros(self.width, np.bool_)
-        return _with_shape(_flattened(mask), (self.width,)).astype(np.bool_) ^ True
+            return np.zeros(self.width, np.int8)
+        return forbidden_choices(flattened(mask), self.width)
 
     def to_json(self) -> dict[str, Any]:
         described = {"counts": self.counts.tolist(), "starts": self.starts.tolist()}
@@ -125,7 +145,10 @@ class Picture(Numbers):
 
 
 class Codes(Choices):
-    """A grid of whole numbers that name kinds. One that is not among its choices sets no input."""
+    """A one-hot grid of categories, in which any other value sets no input.
+
+    Only stored networks have one. A new network gets `OpenCodes`, which loses no value.
+    """
 
     def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
         super().__init__(counts, starts)
@@ -137,6 +160,26 @@ class Codes(Choices):
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"type": "codes"}
+
+
+class OpenCodes(Choices):
+    """A one-hot grid of categories, whose entries all have the same choices.
+
+    After its one-hot inputs each entry has one more, which holds any value that is none of them.
+    """
+
+    def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
+        super().__init__(counts, starts)
+        self.width += counts.size
+        self._codes = starts.reshape(-1, 1) + np.arange(counts.max())
+
+    def encode(self, value: Any, row: Row) -> None:
+        values, inputs = _with_shape(value, self.shape).ravel(), row.reshape(len(self._codes), -1)
+        inputs[:, :-1] = is_code = values[:, None] == self._codes
+        inputs[:, -1] = np.where(is_code.any(axis=1), 0, values)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"type": "open codes"}
 
 
 class Unused(Numbers):
@@ -178,15 +221,43 @@ class Group:
             row = row[len(part.heads) :]
         return tuple(values) if self.keys is None else dict(zip(self.keys, values, strict=True))
 
-    def forbidden(self, mask: Any) -> NDArray[np.bool_]:
-        masks = [(part, None) for part in self.parts] if mask is None else self.items(mask)
-        return np.concatenate([part.forbidden(item) for part, item in masks])
+    @property
+    def flags(self) -> int:
+        """The length of its flat action mask, in which those of its parts lie side by side."""
+        return sum(part.flags for part in self.parts)
+
+    def forbidden(self, mask: Any) -> Forbidden:
+        """Return what an action mask does to each output, or raise ValueError. See `masks`."""
+        return np.concatenate([part.forbidden(own) for part, own in self.masks(mask)])
+
+    def masks(self, mask: Any) -> Iterator[tuple["Space", Any]]:
+        """Pair each part with its own mask or None, from a mask that is nested or flat."""
+        own: list[Any]
+        if mask is None:
+            own = [None] * len(self.parts)
+        elif isinstance(mask, Mapping):
+            keys = self.keys or range(len(self.parts))
+            if strays := [key for key in mask if key not in keys]:
+                raise ValueError(f"the mask has the key {strays[0]!r}, which the actions lack")
+            own = list(map(mask.get, keys))
+        elif len(mask) == len(self.parts) and all(map(_is_mask, mask)):
+            own = list(mask)
+        else:
+            values, ends = flattened(mask), np.cumsum([part.flags for part in self.parts])
+            if len(values) != ends[-1]:
+                raise ValueError(
+                    f"expected a mask for each of {len(self.parts)} parts, or a flat one of "
+                    f"{ends[-1]} flags (a Box has none), got {len(values)} flags"
+                )
+            own = list(np.split(values, ends[:-1]))
+        return zip(self.parts, own, strict=True)
 
     def to_json(self) -> dict[str, Any]:
         return {"type": "group", "keys": self.keys, "parts": [p.to_json() for p in self.parts]}
 
 
 Space: TypeAlias = Numbers | Choices | Group
+_KINDS_OF_CHOICES = {"choices": Choices, "codes": Codes, "open codes": OpenCodes}
 
 
 def arrays_in(space: Space) -> Iterator[Numbers | Choices]:
@@ -198,6 +269,19 @@ def arrays_in(space: Space) -> Iterator[Numbers | Choices]:
         yield from arrays_in(part)
 
 
+def filled(space: Space, array_for: Callable[[Numbers | Choices], Any]) -> Any:
+    """Build a value of the space, by calling `array_for` on each of its arrays in order."""
+    if not isinstance(space, Group):
+        return array_for(space)
+    values = tuple(filled(part, array_for) for part in space.parts)
+    return values if space.keys is None else dict(zip(space.keys, values, strict=True))
+
+
+def raw_shape(space: Numbers | Choices) -> tuple[int, ...]:
+    """Return the shape of an array as the environment gives it, before any pooling."""
+    return space.raw if isinstance(space, Picture) else space.shape
+
+
 def space_from_json(described: dict[str, Any]) -> Space:
     if described["type"] == "unused":
         return Unused()
@@ -206,11 +290,13 @@ def space_from_json(described: dict[str, Any]) -> Space:
     if described["type"] == "group":
         return Group([space_from_json(part) for part in described["parts"]], described["keys"])
     dtype = np.dtype(described["dtype"])
-    if described["type"] in ("choices", "codes"):
+    if kind := _KINDS_OF_CHOICES.get(described["type"]):
         counts, starts = (np.array(described[key], dtype) for key in ("counts", "starts"))
         if counts.min() < 1:
             raise ValueError("a choice among nothing")
-        return (Codes if described["type"] == "codes" else Choices)(counts, starts)
+        if kind is OpenCodes and counts.min() < counts.max():
+            raise ValueError("the entries of a grid differ in their choices")
+        return kind(counts, starts)
     low, high = (
         np.array([infinity if bound is None else bound for bound in described[side]], dtype)
         for side, infinity in [("low", -np.inf), ("high", np.inf)]
@@ -228,7 +314,6 @@ def _with_shape(value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     return array
 
 
-def _flattened(nested: Any) -> NDArray[Any]:
-    if isinstance(nested, list | tuple):
-        return np.concatenate([_flattened(item) for item in nested])
-    return np.ravel(nested)
+def _is_mask(item: Any) -> bool:
+    """Whether an item of a sequence is the mask of a part, and not one flag of a flat mask."""
+    return item is None or isinstance(item, list | tuple | Mapping) or np.ndim(item) > 0

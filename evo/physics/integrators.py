@@ -29,7 +29,9 @@ def advance(model: Model, state: RobotState, ctrl: Vector, steps: int) -> RobotS
 
     with repeat(steps):
         (_runge_kutta if is_rk4 else _euler)(model, evaluate, qpos, qvel, qacc)
-    return RobotState(*(variables.get() for variables in (qpos, qvel, qacc, *last_readings)))
+    arrays = [variables.get() for variables in (qpos, qvel, qacc, *last_readings)]
+    # No model that is compiled has activations, or any other state that a step changes.
+    return RobotState._make([*arrays, state.time, state.act, state.other_state])
 
 
 def _euler(

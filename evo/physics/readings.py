@@ -12,7 +12,9 @@ from .spatial import force_through, motion_at, spatial_inertia, vector
 class RobotState(NamedTuple):
     """Arrays with the names, shapes and meanings that they have in `mujoco.MjData`.
 
-    As there, all but the first three are from just before the step's end.
+    As there, those from `xpos` to `qfrc_constraint` are from just before the step's end, and the
+    next step does not read them. `other_state` is the rest of MuJoCo's state, such as delayed
+    controls and mocap poses, as `mj_getState` packs it.
     """
 
     qpos: Any
@@ -28,10 +30,13 @@ class RobotState(NamedTuple):
     cfrc_ext: Any
     qfrc_actuator: Any
     qfrc_constraint: Any
+    time: Any
+    act: Any
+    other_state: Any
 
 
 def readings(evaluation: Evaluation, qacc: Vector) -> list[Vector]:
-    """Those of a `RobotState` from `xpos` on."""
+    """Return the arrays of a `RobotState` from `xpos` to `qfrc_constraint`."""
     bodies, model = evaluation.bodies, evaluation.bodies.model
     centres = vector(*map(bodies.centre_of_mass, range(model.nbody)))
     moments = centres * model.body_mass[:, None].astype(object)

@@ -1,6 +1,7 @@
 """A robot's dynamics, for the functions of a compiled environment."""
 
 import os
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,18 @@ from ..kernels.traced.arrays import symbolic
 from ..kernels.traced.program import current
 from ..kernels.traced.symbols import Untraceable, operand
 from . import collisions, features
+from .edits import ModelWatch
 from .integrators import advance
 from .readings import RobotState
 
 _MOST_CALLS = 4
+
+# The parts of MuJoCo's state that a `RobotState` names, and then all the others but the control.
+_NAMED = "qpos", "qvel", "qacc_warmstart", "time", "act"
+_OTHER_STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value - sum(
+    getattr(mujoco.mjtState, f"mjSTATE_{part}").value
+    for part in ("QPOS", "QVEL", "WARMSTART", "TIME", "ACT", "CTRL")
+)
 
 
 class Robot:
@@ -31,10 +40,16 @@ class Robot:
     Raises: UsageError if MuJoCo cannot load the model.
     """
 
+    _data: Any = None
+
     def __init__(self, model: Any, frame_skip: int = 1) -> None:
         self.model = model if isinstance(model, mujoco.MjModel) else _loaded(model)
         self.frame_skip: int = whole(1, 10_000)("frame_skip", frame_skip)
-        self.dt = float(self.model.opt.timestep * self.frame_skip)  # seconds in a step
+
+    @property
+    def dt(self) -> float:
+        """The seconds in a step."""
+        return float(self.model.opt.timestep * self.frame_skip)
 
     def start(self, qpos: Any = None, qvel: Any = None) -> RobotState:
         """Give a first state.
@@ -43,15 +58,17 @@ class Robot:
             qpos, qvel: The joints' positions and velocities. By default it rests in its pose.
         Returns: Arrays named as in `mujoco.MjData`: `qpos`, `qvel`, `xpos` and others.
         """
-        data = self._data
-        mujoco.mj_resetData(self.model, data)
+        data = self._fresh_data()
         data.qpos[:] = data.qpos if qpos is None else qpos
         data.qvel[:] = 0 if qvel is None else qvel
         mujoco.mj_forward(self.model, data)
         return self._state()
 
     def step(self, state: RobotState, ctrl: Any) -> RobotState:
-        """Give the state that follows `state`, with `ctrl`, a number for each actuator."""
+        """Give the state that follows `state`, with `ctrl`, a number for each actuator.
+
+        The result does not depend on any earlier call, so one robot can serve many episodes.
+        """
         if np.shape(ctrl) != (self.model.nu,):
             raise ValueError(f"the model has {self.model.nu} actuators, not {np.shape(ctrl)}")
         if state.qpos.dtype == object:
@@ -73,10 +90,6 @@ class Robot:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def _contacts_lacking(self) -> list[str]:
-        """Those in MuJoCo's last step that a compiled one would have missed."""
-        return features.contact_names(self.model, self._data.contact.geom.tolist())
-
     def _contacts_left_out(self) -> list[str]:
         return features.contact_names(self.model, collisions.pairs(self.model))
 
@@ -84,6 +97,11 @@ class Robot:
         """Each way through the user's branches makes the same call, which is traced once."""
         if missing := features.lacking(self.model):
             raise Lacking(", ".join(missing))
+        watches = current().notes.setdefault(ModelWatch, {})
+        if self not in watches:
+            watches[self] = ModelWatch(self)
+        if edit := watches[self].look():  # by another branch of the user's step
+            raise Lacking(edit)
         given = RobotState(*(np.asarray(array) for array in state))
         calls = current().notes.setdefault(Robot, {})
         key = self, *map(operand, np.concatenate([*given[:3], ctrl]))
@@ -93,11 +111,8 @@ class Robot:
                     "the robot is stepped in too many branches; use np.where before it"
                 )
             calls[key] = advance(self.model, given, ctrl, self.frame_skip)
-        return RobotState(*(symbolic(array.copy()) for array in calls[key]))
-
-    @cached_property
-    def _data(self) -> Any:
-        return mujoco.MjData(self.model)
+        after = RobotState(*(symbolic(array.copy()) for array in calls[key]))
+        return after._replace(time=state.time + self.dt)
 
     @cached_property
     def _renderer(self) -> tuple[Any, Any]:
@@ -105,17 +120,29 @@ class Robot:
         camera.elevation, camera.distance = -20, 2 * self.model.stat.extent
         return mujoco.Renderer(self.model, 360, 480), camera
 
+    def _fresh_data(self) -> Any:
+        """Return the working `MjData`, with nothing left in it of an earlier call."""
+        if self._data is None or self._data.model is not self.model:
+            self._data = mujoco.MjData(self.model)
+        mujoco.mj_resetData(self.model, self._data)
+        return self._data
+
     def _holding(self, state: RobotState) -> Any:
-        data = self._data
-        data.qpos[:], data.qvel[:], data.qacc_warmstart[:] = state[:3]
+        data = self._fresh_data()
+        for name in _NAMED:
+            setattr(data, name, getattr(state, name))
+        mujoco.mj_setState(self.model, data, state.other_state, _OTHER_STATE)
         return data
 
     def _state(self) -> RobotState:
-        return RobotState(*(getattr(self._data, name).copy() for name in RobotState._fields))
+        data, other_state = self._data, np.empty(mujoco.mj_stateSize(self.model, _OTHER_STATE))
+        mujoco.mj_getState(self.model, data, other_state, _OTHER_STATE)
+        named = (copy(getattr(data, name)) for name in RobotState._fields[:-1])
+        return RobotState._make([*named, other_state])
 
 
 class Lacking(Exception):
-    """Its message names what a model uses and the compiled dynamics lack."""
+    """A model cannot be compiled. The message names what the compiled physics lacks."""
 
 
 def _loaded(model: Any) -> Any:

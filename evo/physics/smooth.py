@@ -64,8 +64,10 @@ def _actuation(bodies: Kinematics, ctrl: Vector) -> tuple[Vector, Vector]:
         forces[dof] += force * gear
         damping[dof] -= slope * gear**2
     for joint in np.flatnonzero(model.jnt_actfrclimited):
-        dof = model.jnt_dofadr[joint]
-        forces[dof] = clip(forces[dof], *constant(model.jnt_actfrcrange[joint]))
+        dof, (low, high) = model.jnt_dofadr[joint], constant(model.jnt_actfrcrange[joint])
+        # A saturated force does not change with the speed.
+        damping[dof] *= less(low, forces[dof]) * less(forces[dof], high)
+        forces[dof] = clip(forces[dof], low, high)
     return forces, damping
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ..errors import EvoError
 from ..network.policy import Policy
-from ..run.config.toml_file import as_toml, read_config
+from ..run.config.toml_file import read_config
 from ..run.records import Record
 from ..run.store.directory import RunDirectory
+from ..toml_text import as_toml
 from .text import shortened
 
 Column = NDArray[np.float64]

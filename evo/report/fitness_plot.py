@@ -23,6 +23,7 @@ _X_AXES = {  # the column of the history, and its label
 }
 _RATING = "Elo rating, from the first champion"
 _DASHES = "-", "--", ":", "-."
+_BASELINES = {"random": ("random play", ":"), "constant": ("best constant", "-.")}
 _NOISY_POINTS = 500  # any more merge into a solid block
 _LEGEND_LETTERS = 90  # across the picture
 
@@ -34,8 +35,8 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
         raise UsageError(f"{stepless[0]} took no environment steps; plot it against evaluations")
     pools = pooled(runs)
     labels = [textwrap.fill(pool.label, _LEGEND_LETTERS) for pool in pools]
-    across = 5 if len(runs) == 1 else max(1, _LEGEND_LETTERS // (max(map(len, labels)) + 8))
-    lines = sum(label.count("\n") + 1 for label in labels)
+    across = 4 if len(runs) == 1 else max(1, _LEGEND_LETTERS // (max(map(len, labels)) + 8))
+    lines = 7 if len(runs) == 1 else sum(label.count("\n") + 1 for label in labels)
     with new_picture(6.8, 4.2 + 0.18 * math.ceil(lines / across)) as picture:
         scores, sizes = picture.subplots(2, sharex=True, height_ratios=[3.2, 1])
         is_rated = all(run.info.get("is_rated") for run in runs)
@@ -59,6 +60,8 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
                 _draw_pool(sizes, pool, column, "links", colour, ls=dashes)
             scores.set(title=_title(pools), ylabel=_RATING if is_rated else "validation score")
         _draw_thresholds(scores, runs)
+        if len(runs) == 1:
+            _draw_baselines(scores, runs[0].info)
         _finish_axes(scores, sizes, x_label, whole=x != "seconds")
         picture.legend(loc="outside lower center", ncols=across, columnspacing=1.4)
         picture.align_ylabels()
@@ -102,6 +105,18 @@ def _draw_thresholds(axes: Axes, runs: Sequence[Curves]) -> None:
     thresholds = {info.get("threshold") for info in infos}
     for threshold in sorted(bar for bar in thresholds if bar is not None):
         axes.axhline(threshold, color=INK, ls=(0, (4, 3)), lw=0.8, label=f"threshold {threshold:g}")
+
+
+def _draw_baselines(axes: Axes, info: dict[str, Any]) -> None:
+    """A game's axis is a rating, so there the baselines' scores are only in the legend."""
+    for name, score in info.get("baselines", {}).items():
+        if score is None:
+            continue
+        label, dashes = _BASELINES[name]
+        if info.get("is_rated"):
+            axes.plot([], [], " ", label=f"{label} scores {score:.4g}")
+        else:
+            axes.axhline(score, color=INK, alpha=0.6, ls=dashes, lw=1, label=f"{label} {score:.4g}")
 
 
 def _finish_axes(scores: Axes, sizes: Axes, x_label: str, whole: bool) -> None:

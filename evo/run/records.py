@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -36,11 +36,19 @@ Callback = Callable[[Record], object]  # a true result ends the run
 
 @dataclass(frozen=True)
 class Score:
-    """A network's mean return over some episodes."""
+    """A network's mean return over some episodes.
+
+    Attributes:
+        score, deviation, episodes: The mean, the deviation of one episode's return, and the count.
+        cut_at: The steps after which evo ended episodes that found no end of their own, if any.
+        score_is: What the score is, if it is not from episodes that the search never met.
+    """
 
     score: float
-    deviation: float  # of one episode's return
+    deviation: float
     episodes: int
+    cut_at: int | None = field(default=None, kw_only=True)
+    score_is: str | None = field(default=None, kw_only=True)
     unit: ClassVar[str] = "episode"
 
     @classmethod
@@ -56,6 +64,11 @@ class Score:
     def standard_error(self) -> float:
         return self.deviation / math.sqrt(self.episodes)
 
+    def remarks(self) -> dict[str, Any]:
+        """Return `cut_at` and `score_is`, where they are set."""
+        named = {"cut_at": self.cut_at, "score_is": self.score_is}
+        return {name: value for name, value in named.items() if value}
+
 
 @dataclass(frozen=True)
 class MatchScore(Score):
@@ -70,7 +83,8 @@ class MatchScore(Score):
         counts = (
             int(np.sum(each)) for each in (returns > others, returns == others, returns < others)
         )
-        return cls(*astuple(Score.of(returns)), *counts)
+        mean = Score.of(returns)
+        return cls(mean.score, mean.deviation, mean.episodes, *counts)
 
     @property
     def elo(self) -> float:
@@ -97,8 +111,10 @@ class Result:
         generations, evaluations, env_steps, seconds: What it spent.
         device, evaluator, out: Where it ran, what played the episodes, and its run directory.
         policy, history: The champion, and a row for each generation.
-        details: For a table: the baselines, the counts of rows, and more. For an environment,
-            `failed_episodes`, if any gave NaN or infinity. For a game, `wins`, `draws`, `losses`.
+        details: For a table: the baselines, the counts of rows, and more. For an environment:
+            `baselines`, `baseline_episodes` and `beats_baselines`, and any `cut_at`, `score_is`
+            and `failed_episodes`.
+            For a game, also `wins`, `draws` and `losses`.
     """
 
     score: float

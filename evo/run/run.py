@@ -11,8 +11,11 @@ from ..network.policy import Policy
 from ..storage import require_held, write_atomically
 from ..tables.words import counted
 from ..tasks.task import OutOfTime, Task
+from .checking import CompiledCheck
+from .config.plan import Plan
+from .config.settings import Settings
 from .config.toml_file import as_config
-from .loop.evolution import Evolution, OutOfSteps
+from .loop.evolution import AnyTask, Evolution, OutOfSteps
 from .loop.interruption import repeat_interrupt
 from .loop.stopping import seconds_left
 from .records import Callback, Observer, Record, Result
@@ -20,10 +23,14 @@ from .refine.front import front_of
 from .store.champion_file import described
 from .store.checkpoint import save_checkpoint
 from .store.directory import RunDirectory
+from .timing import Timetable
 
 _CHECKPOINT_SECONDS = 5
-_TEST_SECONDS = 5  # that the test may take, whatever the time limit
 _CHECKPOINT_SHARE = 0.01  # of a run's time, at most
+_UNTRAINED = (
+    "warning: no generation fitted in the time limit, so the champion is untrained; resume with a "
+    "higher time_limit"
+)
 
 
 class Run:
@@ -39,14 +46,46 @@ class Run:
     ) -> None:
         self.evolution, self.history = evolution, history
         self.directory, self.observer = directory, observer
-        self.plan, self.settings, self.task = evolution.plan, evolution.settings, evolution.task
+        self._check = CompiledCheck(observer)
         evolution.note = observer.note
         # What is saved is always the state between two generations, whenever the stop comes.
         self._last_whole = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
         self._save_at, self._saved_genome = 0.0, self._scored_genome()
 
+    @property
+    def plan(self) -> Plan:
+        return self.evolution.plan
+
+    @property
+    def settings(self) -> Settings:
+        return self.evolution.settings
+
+    @property
+    def task(self) -> AnyTask:
+        task: AnyTask = self.evolution.task
+        return task
+
+    @property
+    def _timetable(self) -> Timetable:
+        return Timetable(self.plan, self.task, self._began)
+
     def complete(self, callback: Callback | None) -> Result:
+        self._announce()
+        try:
+            with self.evolution.search._explaining_memory():
+                self._forget_stale_scores()
+                reason = self._evolve(callback)
+            self.save()
+            return self._conclude(reason)
+        except BaseException as error:
+            if self.history or not isinstance(error, EvoError):
+                self._save_what_there_is()
+            raise
+        finally:
+            self._check.close()
+
+    def _announce(self) -> None:
         evolution, search = self.evolution, self.evolution.search
         phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
         learning = evolution.phase.learning
@@ -61,16 +100,6 @@ class Run:
                 self.observer.announce(remark)
         if search.device.remark:
             self.observer.note(search.device.remark)
-        try:
-            with search._explaining_memory():
-                self._forget_stale_scores()
-                reason = self._evolve(callback)
-            self.save()
-            return self._conclude(reason)
-        except BaseException as error:
-            if self.history or not isinstance(error, EvoError):
-                self._save_what_there_is()
-            raise
 
     def write_records(self) -> None:
         write_atomically(self.directory.config, as_config(self.settings.flat()))
@@ -103,32 +132,49 @@ class Run:
 
     def _evolve(self, callback: Callback | None) -> str:
         stopping = self.plan.stopping
-        if reason := self.evolution.reason_to_stop(self.history):
+        if reason := self._reason_to_stop():
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
+        elif not self.history and (warning := self._timetable.warning()):
+            self.observer.note(warning)
         while not reason:
-            if self.history:  # the first generation is seen through, so that there is a champion
-                self._set_limits(self._began + stopping.search_seconds, stopping.steps or math.inf)
+            earlier, self.evolution = self.evolution, self._check.next_evolution(self.evolution)
+            if has_moved := self.evolution is not earlier:
+                self._announce()
+            # No budget of steps cuts the first generation, so that there is a champion.
+            steps = stopping.steps if self.history and stopping.steps else math.inf
+            self._set_limits(self._timetable.search_deadline(self.history), steps)
             try:
                 record = self.evolution.advance(self.history)
             except (OutOfTime, OutOfSteps) as cut:
                 return "time_limit" if isinstance(cut, OutOfTime) else "steps"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
             self.history.append(record)
+            if has_moved:  # a resume would take the other plan's config for the user's edits
+                self.directory.config.unlink(missing_ok=True)
             self._last_whole = self.evolution.snapshot()
             self.directory.append_history(record)
+            if has_moved:
+                self.save()
+                self.write_records()
             left = seconds_left(self.plan.stopping, self.history)
             self.observer.generation(record, left, self.task.traits.has_rivals)
             repeat_interrupt()
             asked = "callback" if callback and callback(record) else None
-            reason = self.evolution.reason_to_stop(self.history) or asked
+            reason = self._reason_to_stop() or asked
             if not reason and time.perf_counter() > self._save_at:
                 self.save()
         return reason
 
+    def _reason_to_stop(self) -> str | None:
+        is_late = self.history and not self._timetable.has_room(self.history)
+        reason = self._check.reason_to_stop(self.evolution, self.history)
+        return reason or ("time_limit" if is_late else None)
+
     def _set_limits(self, deadline: float, steps: float) -> None:
         self.evolution.deadline, self.evolution.step_limit = deadline, steps
         if isinstance(self.task, Task):
-            for evaluator in (self.task.evaluator, self.task.test_evaluator):
+            tested = self.task.tested
+            for evaluator in (self.task.evaluator, self.task.test_evaluator, tested.test_evaluator):
                 evaluator.stop_in(deadline - time.perf_counter())
 
     def _scored_genome(self) -> bytes | None:
@@ -149,27 +195,30 @@ class Run:
         self.observer.note(f"{saved}; continue with: {command}")
 
     def _conclude(self, reason: str) -> Result:
-        latest, threshold = self.history[-1], self.plan.threshold
+        latest = self.history[-1] if self.history else Record(*[0] * len(Record._fields))
         self.evolution = evolution = self._last_whole.snapshot()
         self._set_limits(math.inf, math.inf)
-        if self.settings.strategy_class.leaves_front:
+        self._check.report(evolution)
+        chosen, threshold = evolution.reported_policy(), self.plan.threshold
+        if not evolution.champion:
+            self.observer.note(_UNTRAINED)
+        elif self.settings.strategy_class.leaves_front:
             front = front_of(evolution)
             self.directory.write_front(front)
-            policy, _, test = front[-1]  # as good as any, and no larger
-        else:
-            assert evolution.champion
-            if kept := self.plan.stopping.test_seconds:
-                ending = self._began + self.plan.stopping.search_seconds
-                self._set_limits(
-                    max(ending, time.perf_counter()) + max(kept, _TEST_SECONDS), math.inf
-                )
-            test = evolution.test(evolution.network_of(evolution.champion.policy))
-            policy = described(evolution.champion.policy, evolution, test)
-        details = evolution.details(evolution.network_of(policy))
+            chosen = front[-1].policy  # as good as any, and no larger
+        test_deadline, last_deadline = self._timetable.report_deadlines()
+        self._set_limits(test_deadline, math.inf)
+        test = evolution.test(evolution.network_of(chosen))
+        details = test.remarks() | evolution.details(evolution.network_of(chosen))
+        described(chosen, evolution, test).save(self.directory.champion)  # in case baselines hang
         if meaning := details.get("score_is"):
             self.observer.announce(f"the champion scores {test.score:.5g}: {meaning}")
         if failed := evolution.failures.episodes:
             self.observer.note(f"warning: {counted(failed, 'episode')} gave NaN or infinity in all")
+        details |= evolution.baselines(last_deadline)
+        policy = described(chosen, evolution, test)
+        shipped = ["cut_at", "score_is", *["baselines"] * isinstance(self.task, Task)]
+        policy.info |= {name: details[name] for name in shipped if name in details}
         policy.save(self.directory.champion)
         return Result(
             score=test.score,

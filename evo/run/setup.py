@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from ..kernels.choose import choose_device
 from ..search.limits import Footprint, Hardware
 from ..tasks.function.evaluator import is_deterministic
 from ..tasks.task import Task
@@ -15,16 +14,17 @@ from .loop.learning import LearningEvolution
 from .loop.one_world import OneWorldEvolution
 from .loop.self_play import WITH_SELF_PLAY
 from .loop.starting_small import GrowingEvolution
+from .placement import device_for
 from .records import Observer
 from .refine.pruning import pruned
 from .store.earlier_run import EarlierRun
 
 
-def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
-    # A batched function is handed the device's arrays, so it gets CuPy's only by asking.
-    is_given_arrays = request.batched or request.together
-    wanted = "cpu" if is_given_arrays and request.device == "auto" else request.device
-    device = choose_device(wanted, request.workers)
+def blank_evolution(
+    request: Settings, task: AnyTask, earlier_device: str | None = None
+) -> Evolution[Any]:
+    """Build an evolution with no history. A resume names the device that its run has used."""
+    device = device_for(request, task, earlier_device)
     traits, hardware = task.traits, Hardware.of(device)
     if not isinstance(task, Task):
         from .loop.fitting import TableEvolution  # it needs the tables extra
@@ -45,17 +45,17 @@ def blank_evolution(request: Settings, task: AnyTask) -> Evolution[Any]:
 def inherited_evolution(
     request: Settings, task: AnyTask, earlier: EarlierRun, observer: Observer
 ) -> Evolution[Any]:
-    """One that starts from an earlier run's networks, or from its champion once that is pruned."""
+    """Build an evolution that starts from an earlier run's networks, or its pruned champion."""
     if request.prune_to is None:
-        return _started_from(earlier, request, task)
-    unpruned = _started_from(earlier, replace(request, hidden=None, layers=None), task)
+        return started_from(earlier, request, task)
+    unpruned = started_from(earlier, replace(request, hidden=None, layers=None), task)
     lean = pruned(earlier.champion, request.prune_to, unpruned, observer)
-    evolution = _started_from(EarlierRun(lean, lean.genome[None]), request, task)
+    evolution = started_from(EarlierRun(lean, lean.genome[None]), request, task)
     evolution.evaluations, evolution.env_steps = unpruned.evaluations, unpruned.env_steps
     return evolution
 
 
-def _started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolution[Any]:
+def started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolution[Any]:
     interface = earlier.interface_for(task.traits.interface)
     if request.hidden is None and request.layers is None:
         request = replace(request, **earlier.champion.layout.hidden_nodes)

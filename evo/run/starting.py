@@ -43,12 +43,13 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     request = replace(request, env_kwargs=dict(with_model_found(request.env_kwargs)))
     recorded = earlier.champion.info if earlier else None
     seen = earlier.champion.interface.observations if earlier else None
-    task = _opened(request, observer, recorded, seen)
+    task = _opened(request, observer, recorded, seen, is_new=True)
     if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
         task.close()  # an evaluator gathers descriptors only if it is opened to
-        request, task = chosen, _opened(chosen, observer, recorded, seen)
+        request, task = chosen, _opened(chosen, observer, recorded, seen, is_new=True)
     with closing(task):
         if earlier:
+            earlier.require_same_split(request, task.info())
             for warning in earlier.warnings(request, task.info()):
                 observer.note(f"warning: {warning}")
             evolution = inherited_evolution(request, task, earlier, observer)
@@ -77,11 +78,12 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
         )
     with directory.locked():
         checkpoint = Checkpoint.load(directory.checkpoint)
-        edited = read_config(directory.config) if directory.config.exists() else {}
-        changes = with_absolute_paths({**edited, **changes})
+        config = read_config(directory.config) if directory.config.exists() else {}
+        changes = with_absolute_paths({**checkpoint.edits_in(config), **changes})
         if not is_placeholder(strategy := (checkpoint.settings | changes).get("strategy")):
             note_imports([strategy], observer.note)
         settings = resumed_settings(checkpoint.settings, changes)
+        settings = replace(settings, named=frozenset(checkpoint.header["named"]))
         history = checkpoint.history
         if settings.generations and settings.generations < len(history):
             raise UsageError(
@@ -89,12 +91,12 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
                 "the total wanted"
             )
         # A robot that began in Gymnasium goes on there, whatever can be compiled by now.
-        was_compiled = checkpoint.header.get("evaluator") == "compiled"
-        recorded, seen = checkpoint.header.get("task"), checkpoint.observations()
+        was_compiled = checkpoint.header["evaluator"] == "compiled"
+        recorded, seen = checkpoint.header["task"], checkpoint.observations()
         with closing(_opened(settings, observer, recorded, seen, was_compiled)) as task:
-            evolution = blank_evolution(settings, task)
+            evolution = blank_evolution(settings, task, checkpoint.header["device"])
             checkpoint.restore(evolution)
-            if evolution.device.name != checkpoint.header.get("device"):
+            if evolution.device.name != checkpoint.header["device"]:
                 observer.note("warning: on another kind of device, the resume is not exact")
             del checkpoint
             run = Run(
@@ -111,6 +113,7 @@ def _opened(
     earlier: Mapping[str, Any] | None,
     seen: Space | None,
     compile_robots: bool = True,
+    is_new: bool = False,
 ) -> AnyTask:
     """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
     if earlier is not None and bool(settings.target) != ("encoding" in earlier):
@@ -118,7 +121,7 @@ def _opened(
             "a table's model and a policy cannot stand in for each other; give the other"
         )
     if not settings.target:
-        return open_task(settings, listener, earlier is None, compile_robots, seen)
+        return open_task(settings, listener, is_new, compile_robots, seen)
     with needing_extra("tables", "reading a table"):
         from ..tasks.table.preparing import open_table
-    return open_table(settings.task, settings, listener.note, (earlier or {}).get("encoding"))
+    return open_table(settings.task, settings, listener.note, earlier)

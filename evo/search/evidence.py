@@ -14,6 +14,7 @@ class Evidence(NamedTuple):
     counts: Array = np.zeros(0)  # of their scores, in this generation and those just before
     means: Array = np.zeros(0)
     noise: Array = np.zeros(1)  # the variance of one genome's scores, once any have differed
+    luck: Array = np.zeros(1)  # the most that they ever have, since a windfall may be rare
 
     def after(self, fingerprints: Array, fitness: Array) -> "Evidence":
         found, owners, counts = np.unique(fingerprints, return_inverse=True, return_counts=True)
@@ -28,7 +29,9 @@ class Evidence(NamedTuple):
         share = self.counts[then] / (counts[now] + self.counts[then])
         means[now] -= share * changes
         counts[now] += self.counts[then]
-        return Evidence(found, counts, means, noise)
+        return Evidence(
+            found, counts, means, noise, np.maximum(self.luck, abs(changes).max(initial=0))
+        )
 
     @property
     def leader(self) -> int:

@@ -36,6 +36,15 @@ class NeatGenomes(Population):
         identities = np.pad(kept, [(0, 0), (0, hidden - kept.shape[1])])
         return NeatGenomes(Population(layout, genes, self.device), identities)
 
+    def _put(self, index: int, genome: Array) -> None:
+        """Replace one network. Its nodes get identities, or breeding would take them for spare."""
+        super()._put(index, genome)
+        layout, own = self.layout, self.identities[index]
+        is_linked = self.genome(index)[layout.weight_rows][layout.inputs :].any(axis=1)
+        slots = np.arange(1, 1 + layout.hidden)
+        is_new = (own == 0) & (slots <= (slots * is_linked).max(initial=0))
+        own[is_new] = own.max(initial=0) + slots[is_new]
+
     def clear_spare_slots(self) -> None:
         layout, used = self.layout, self.identities != 0
         rows, columns = (np.ones((len(self), size), np.bool_) for size in layout.shape)

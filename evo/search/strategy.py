@@ -45,6 +45,7 @@ class Strategy(ABC):
     copies: ClassVar[int] = 3  # of the population at the peak: with the last and the next parents
     leaves_front: ClassVar[bool] = False  # of score against links, so a threshold does not end it
     _draws_again: ClassVar[bool] = False  # its populations, piece by piece, and so holds no copies
+    _takes_immigrants: ClassVar[bool] = False  # any genome may replace one that it asked for
 
     def __init__(self, operators: Operators, size: int, options: Any) -> None:
         self.operators, self.size, self.options = operators, size, options
@@ -64,6 +65,10 @@ class Strategy(ABC):
     def favourite(self, state: State) -> Population | None:
         """Return this `state`'s candidate, if any: under noise, a better bet than the fittest."""
         return None
+
+    def _is_catching_up(self, state: State, fitness: float, record: float) -> bool:
+        """Return whether this `state` has restarted, and its `fitness` is below the `record`."""
+        return False
 
     def archive(self, state: State) -> dict[str, Array]:
         """Return the columns of archive.csv, with a row for each parent in `state`, if any."""

@@ -13,7 +13,7 @@ import numpy as np
 from ..checks import instance
 from ..errors import UsageError
 from ..run.config.portable import portable
-from ..run.config.toml_file import as_toml
+from ..toml_text import as_toml
 
 MAX_RUNS = 10_000
 _LONGEST_NAME = 120

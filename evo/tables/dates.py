@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,7 +25,15 @@ LIKE_A_DATE = re.compile(
 _TIME_OF_DAY = re.compile(
     r"(\d\d?)(?:([:.])(\d\d)(?:\2(\d\d(?:\.\d+)?))?)? ?(?:([ap])\.?m\.?)?", re.I | re.ASCII
 )
-_SHORTENED_ISO = re.compile(r"(\d{4})(?:[-/. ](\d\d?)|(\d\d)(\d\d)([T ].*)?)?")
+_SHORTENED_ISO = re.compile(r"(\d{4})(?:[-/. M](\d\d?)|(\d\d)(?:(\d\d)([T ].*)?)?)?")
+_CJK = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월](?: ?(\d\d?) ?[日일])?")
+_MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
+_QUARTER = re.compile(r"(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
+_WEEK = re.compile(r"(\d{4})-?W(\d\d)")
+NAMED_MONTH = re.compile(r"([A-Za-z]{3,9})[-/ ']+(\d\d)|(\d\d?)-([A-Za-z]{3})")  # Jun-10, 10-Jun
+# Hours ahead of UTC, for usual abbreviations that the zone database lacks.
+_ZONES = {"EDT": -4, "CST": -6, "CDT": -5, "MDT": -6, "PST": -8, "PDT": -7, "BST": 1}
+_ZONES |= {"WEST": 1, "CEST": 2, "EEST": 3}
 _VERSION = re.compile(r"(\d\.\d\d?|\d\d\.\d)\.\d\d\b")  # 1.2.10, unlike 01.02.10
 # What adds nothing to a date: weekdays, small words, the th of 4th, UTC, and a zone's comment.
 _FILLERS = re.compile(
@@ -42,7 +51,7 @@ _DATE_AND_TIME = re.compile(
         (?: (?P<minute>\d\d?) [:m]? (?: (?P<second>\d\d?) (?: \.(?P<fraction>\d*) )? s? )? )?
         \ ? (?: (?P<half>[ap]) \.?m\.? )? \ ?
         (?: (?P<sign>[-+]) (?P<hours>\d\d?) :? (?P<minutes>\d\d?)?
-          | (?P<zone> (?-i: [A-Z]{3}\b | [A-Z]\w+/[\w/]+ ) ) )?
+          | (?P<zone> (?-i: (?: [A-Z]{3} | [A-Z]{2,3}[SD]T ) \b | [A-Z]\w+/[\w/]+ ) ) )?
         (?P<after> [,\ ] [-/.,;'\w\ ]* )?  # the rest of the date, such as ctime's year
     )?
     """,
@@ -68,7 +77,8 @@ def parse_dates(
 ) -> Dates:
     """Read a column's distinct texts in the order that fits the most, or else in the given one.
 
-    Where dates are `expected`, 2024-01 and 20240131 count. `local` ignores offsets and zones.
+    Where dates are `expected`, periods such as 2024-01 and Jun-10 count, and so does 20240131.
+    `local` ignores offsets and zones.
     """
     examples = list(filter(LIKE_A_DATE.match, texts[:: len(texts) // 20 + 1]))
     if expected or any(re.match(r"\d{4}([-/.]|\d{4})", example) for example in examples):
@@ -98,11 +108,27 @@ def parse_time(text: str) -> float | None:
     return hours if is_clock and max(minute, second) < 60 and hours <= 24 else None
 
 
+def is_shortened(text: str) -> bool:
+    """Return whether a text has one of the forms that count only where dates are expected."""
+    return _completed(text) != text
+
+
 def _completed(text: str) -> str:
-    """2024, 2024-01 and 20240131 in full."""
-    if not (found := _SHORTENED_ISO.fullmatch(text)):
-        return text
-    return f"{found[1]}-{found[2] or found[3] or 1}-{found[4] or 1}{found[5] or ''}"
+    """Write a shortened date in full. A year, a quarter, a month or a week is its first day."""
+    if found := _SHORTENED_ISO.fullmatch(text):
+        return f"{found[1]}-{found[2] or found[3] or 1}-{found[4] or 1}{found[5] or ''}"
+    if found := _CJK.match(text):
+        return f"{found[1]}-{found[2]}-{found[3] or 1}{text[found.end() :]}"
+    if found := _MONTH_AND_YEAR.fullmatch(text):
+        return f"{found[2]}-{found[1]}-1"
+    if found := _QUARTER.fullmatch(text):
+        return f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2}-1"
+    if found := _WEEK.fullmatch(text):
+        with suppress(ValueError):
+            return str(datetime.fromisocalendar(int(found[1]), int(found[2]), 1))
+    if found := NAMED_MONTH.fullmatch(text):
+        return f"1 {found[1] or found[4]} {(found[2] or found[3]).zfill(2)}"
+    return text
 
 
 def _days_in_both_orders(text: str, last_year: int, local: bool) -> tuple[float | None, ...]:
@@ -157,7 +183,10 @@ def _days(date: datetime | None, time: re.Match[str], local: bool) -> float | No
             shown = _EPOCH + timedelta(seconds=seconds)
             seconds = int(shown.replace(tzinfo=ZoneInfo(time["zone"])).timestamp())
         except (KeyError, OSError, OverflowError, ValueError):
-            return None
+            if "/" in time["zone"]:
+                return None
+            # Any other abbreviation, such as the ambiguous IST, leaves the time as it is written.
+            seconds -= 3600 * _ZONES.get(time["zone"], 0)
     fraction = (time["fraction"] or "").ljust(6, "0")[:9]
     per_second: int = 10 ** len(fraction)
     return (seconds * per_second + int(fraction)) / (86_400.0 * per_second)

@@ -40,10 +40,15 @@ class Features:
         options: ReadingOptions,
         keep_all: bool = False,
         targets: Sequence[str] = (),
+        time: Sequence[str] = (),
     ) -> "Features":
-        """Learn to encode the columns `names`. A table without a header may lack `targets`."""
+        """Learn to encode the columns `names`. A table without a header may lack `targets`.
+
+        `time` names the columns that put the rows in time order.
+        """
         require_width(table.origin, len(names))
-        given, keep_numbers = given_kinds(table, options), keep_all or len(names) == 1
+        given = dict.fromkeys(time, "time") | given_kinds(table, options)
+        keep_numbers = keep_all or len(names) == 1
         readings = {name: read_column(table, name, given.get(name), keep_numbers) for name in names}
         left_out = {name: each.why for name, each in readings.items() if not each.input}
         inputs = [each.input for each in readings.values() if each.input]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import UsageError
 from .cells import MISSING
+from .clocks import require_one_clock
 from .dates import LAST_YEAR, parse_dates, parse_time
 from .spans import spans
 from .splines import YEAR, Floats, Spline
@@ -93,7 +94,10 @@ class Number:
 
     def values(self, table: Table, name: str) -> Floats:
         column = table.columns[name].with_amounts(self.amounts)
-        return dataclasses.replace(table, columns={name: column}).numbers(name)
+        values = dataclasses.replace(table, columns={name: column}).numbers(name)
+        if self.splines:
+            require_one_clock(table, name, values, usual=self.fill)
+        return values
 
     def encode(self, table: Table, name: str, block: Block, note: Note) -> None:
         values = self.values(table, name)
@@ -205,5 +209,5 @@ def input_from_json(described: dict[str, Any]) -> Input:
     if kind == Category.kind:
         return Category(**fields)
     fields["scale"] = Scale(**fields["scale"])
-    fields["splines"] = [Spline(**spline) for spline in fields.get("splines", ())]
+    fields["splines"] = [Spline(**spline) for spline in fields["splines"]]
     return {each.kind: each for each in (Number, Date, Time)}[kind](**fields)

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cells import has_currency, is_number, numbered, split_amount
+from .clocks import date_in_digits, read_clock
 from .column import FEW, Column
-from .dates import parse_dates, parse_time
+from .date_columns import read_dates, refuse_unread_dates
+from .dates import parse_time
 from .inputs import Category, Input, Number, Time, needs_indicator
-from .splines import HOURS, Floats, Spline, calendar_splines
+from .splines import HOURS, Floats, Spline
 from .table import Table
-from .timing import learn_date
 
 MAX_CATEGORIES = 256  # in a column
 _IDENTIFIER = re.compile(
@@ -24,14 +25,7 @@ _IDENTIFIER = re.compile(
     r"(code )?(number|num|no|nr)$"
 )
 TIME = re.compile(r"\b(t|age|date|day|hour|minute|month|period|second|step|time|week|year)s?\b")
-# Dates that may as well be categories: a version such as 10.11.12, a month, or a local time.
-_DATE_OR_CATEGORY = re.compile(
-    r"\d\d\.\d\d\.\d\d$|[A-Za-z\W]+\d{4}$|\d{4}\W+([A-Za-z]+|\d\d)$"
-    r"|.*:\d\d ?([AP]M )?(?!UTC|GMT)[A-Z]{3}\b"
-)
 _CODE = re.compile(r"(?<!of )\b(code|id)$|\b(zip|zipcode|postcode|postal|pincode|plz|fips|naics)\b")
-_STAMP = re.compile(r"\b(date|datetime|day|time|timestamp|epoch|yyyymmdd)\b")
-_SHORT_ISO = re.compile(r"(19|20)\d\d([-/][01]\d|[01]\d[0-3]\d([T ].*)?)$")
 _PARTS_OF_A_TIME = {  # as whole numbers, by the column's name
     r"\b(hour|hr)( of( the)? day)?$": HOURS,
     r"\b(weekday|dow|dayofweek|day of( the)? week)$": Spline("weekday", 0, 1, 7),
@@ -71,10 +65,13 @@ def _has_amounts(column: Column) -> bool:
 
 
 def read_column(table: Table, name: str, given: str | None, keep_numbers: bool) -> Reading:
-    """`given` is "categorical" or "numeric", if the user has said which."""
+    """`given` is "categorical" or "numeric" if the user says so, and "time" if it orders rows."""
     column = table.column(name)
     if not column.filled().any():
         return Reading(None, "empty")
+    if given == "time":  # then even a few months, each with many rows, are no categories
+        dates = None if column.is_numeric() else _as_dates(table, name, "", seldom_repeated=True)
+        return dates or read_column(table, name, None, keep_numbers=True)
     if given == "categorical":
         return _as_categories(column, name, "as given", keep_rare=True)
     if given or column.is_numeric() or column.is_numeric_with_mistakes():
@@ -96,9 +93,12 @@ def _of_numbers(table: Table, name: str, values: Floats, keep_numbers: bool) -> 
     column, words, present = table.column(name), words_of(name), values[~np.isnan(values)]
     distinct = np.unique(present)
     are_whole = (distinct == np.rint(distinct)).all()
-    could_be_dates = _STAMP.search(words) and 1.9e7 < distinct[0] < distinct[-1] < 2.1e7
-    if could_be_dates and (reading := _as_dates(table, name, "as 20240131")):
-        return reading._replace(other="--numeric")
+    if (digits := date_in_digits(words, present)) and (dates := read_dates(table, name, True)):
+        return Reading(dates, f"as {digits}", "--numeric")
+    if clock := read_clock(table, name, words):
+        return Reading(
+            Number.learn(name, values, splines=clock.splines(present)), clock.name, "--numeric"
+        )
     if splines := _cycles(words, present, are_whole):
         return Reading(Number.learn(name, values, splines=splines), "by the name", "--numeric")
     repeat = len(distinct) * 3 <= len(present)
@@ -114,15 +114,11 @@ def _of_numbers(table: Table, name: str, values: Floats, keep_numbers: bool) -> 
 
 
 def _cycles(words: str, present: Floats, are_whole: bool) -> list[Spline]:
-    """Those of numbers that are named as a part of a time, or as a Unix time."""
+    """Return the cycle of numbers that are named as a part of a time, such as the hour."""
     low, high = present.min(), present.max()
     for pattern, spline in _PARTS_OF_A_TIME.items():
         if are_whole and re.search(pattern, words) and 0 <= low < high <= spline.knots:
             return [spline]
-    for per_second in (1, 1000):
-        if _STAMP.search(words) and 3e8 < low / per_second < high / per_second < 4e9:
-            per_day = 86_400 * per_second
-            return [spline.in_units(per_day) for spline in calendar_splines(present / per_day)]
     return []
 
 
@@ -161,6 +157,7 @@ def _of_texts(table: Table, name: str) -> Reading:
         return Reading(Time.learn(name, values, splines=[HOURS]), "", "--categorical")
     if not why:
         return _as_categories(column, name, "text")
+    refuse_unread_dates(table, name, words_of(name))
     units = {found and found[1] for found in map(_WITH_A_UNIT.fullmatch, texts[:200])}
     if len(units) == 1 and None not in units:
         why = f"numbers with the unit {units.pop()!r}; move that into the column's name"
@@ -168,18 +165,8 @@ def _of_texts(table: Table, name: str) -> Reading:
 
 
 def _as_dates(table: Table, name: str, why: str, seldom_repeated: bool = False) -> Reading | None:
-    codes, texts = table.column(name).categories()
-    are_short = all(map(_SHORT_ISO.match, texts))
-    dates = parse_dates(texts, table.day_first, expected=are_short)
-    examples = (text for text, day in zip(texts, dates.days, strict=True) if day is not None)
-    clearly_dates = dates.mostly_dates and not all(map(_DATE_OR_CATEGORY.match, examples))
-    if not (clearly_dates or ((seldom_repeated or len(texts) > FEW) and None not in dates.days)):
-        return None
-    if dates.ambiguous:
-        why = "dates whose day or month may come first; give --day-first or --month-first"
-        return Reading(None, why)
-    order = table.day_first if dates.day_first is None else dates.day_first
-    return Reading(learn_date(name, codes, texts, dates.days, order), why, "--categorical")
+    dates = read_dates(table, name, seldom_repeated)
+    return Reading(dates, why, "--categorical") if dates else None
 
 
 def _as_categories(column: Column, name: str, why: str, keep_rare: bool = False) -> Reading:

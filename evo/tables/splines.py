@@ -34,11 +34,18 @@ class Spline:
         block[rows, below % self.knots] = 1 - (places - below)
         block[rows, (below + 1) % self.knots] = places - below
 
-    def in_units(self, per_day: float) -> "Spline":
-        return replace(self, first=self.first * per_day, spacing=self.spacing * per_day)
+    def in_units(self, per_day: float, epoch: float) -> "Spline":
+        """Convert a spline of days since 1970 to a count that stood at `epoch` then."""
+        return replace(self, first=self.first * per_day + epoch, spacing=self.spacing * per_day)
 
 
 HOURS = Spline("hour", 0, 1, 24)
+
+
+def trend_spline(times: Floats, distinct: int) -> Spline:
+    """Return a spline over the span of some times, which stays level beyond its ends."""
+    knots = max(2, int(min(2 * len(times) ** 0.5, distinct / 4, 64)))
+    return Spline("trend", float(times.min()), float(np.ptp(times)) / (knots - 1), knots, False)
 
 
 def calendar_splines(days: Floats) -> list[Spline]:
@@ -46,9 +53,8 @@ def calendar_splines(days: Floats) -> list[Spline]:
     days = days[~np.isnan(days)]
     dates = np.unique(np.floor(days + ROUNDING))
     span, splines = float(np.ptp(days)), []
-    knots = int(min(2 * len(days) ** 0.5, len(dates) / 4, 64))
-    if knots > 2:
-        splines.append(Spline("trend", float(days.min()), span / (knots - 1), knots, cyclic=False))
+    if (trend := trend_spline(days, len(dates))).knots > 2:
+        splines.append(trend)
     if span > 60 and len(np.unique(dates % YEAR // 30)) > 2:
         splines.append(Spline("season", 0, YEAR / 12, 12))
     if len(np.unique(dates % 7)) > 1 and np.diff(dates).min() < 28:  # months start on any weekday

@@ -1,6 +1,7 @@
 """Named columns of one length, whose rows remember where they came from."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +22,8 @@ class Table:
     categorical: frozenset[str] = frozenset()  # the columns that a data frame declares so
     textual: frozenset[str] = frozenset()  # those that it declares text, beside others of numbers
     day_first: bool | None = None  # as the user gave it
+    code_pages: Sequence[str] = ()  # the one that its file is written in, unless that is Unicode
+    index_times: Column | None = None  # a data frame's index of dates, which is no input
 
     def __len__(self) -> int:
         return len(self.lines if self.rows is None else self.rows)

@@ -1,43 +1,63 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
+import math
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from ..arrays import Array
 from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
-from ..network.scaling import with_trial_offsets
 from ..network.spaces import Space
+from .compiled.comparison import Comparison
 from .compiled.env import CompiledEnv
-from .compiled.evaluator import COMPILED_FAILURES, CompiledEvaluator, CompiledScorer, has_robot
-from .compiled.robots import Mismatch, checked_robot, twin_factory
+from .compiled.evaluator import (
+    COMPILED_FAILURES,
+    CompiledEvaluator,
+    CompiledScorer,
+    has_robot,
+    moves_on,
+)
+from .compiled.robots import Mismatch, compiled_robot, twin_factory
 from .failures import users_code
-from .function.evaluator import BatchedEvaluator, FunctionScorer, OneWorldEvaluator
-from .games.opponent import check_rivalry, no_rivals
+from .function.evaluator import BatchedEvaluator, FunctionScorer
+from .function.one_world import OneWorldEvaluator
+from .games.first_look import look_at_game
+from .games.opponent import check_rivalry, check_team, no_players, no_rivals
+from .games.seat import is_team
+from .games.unlike import player_names
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
-from .gym.evaluator import GymnasiumEvaluator
-from .gym.spaces import interface_of, remarks_on
+from .gym.evaluator import GymnasiumEvaluator, moving_on
+from .gym.findings import check_soundness, refuse_if_new, surveyed_traits
+from .gym.members import FirstMember, Vector, survey_vector
 from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, Source, time_limit
-from .gym.survey import Survey, survey
-from .gym.vector import Vector, VectorEvaluator, learning_wrapper_of, single_spaces, vector_env_of
+from .gym.survey import PATIENCE, Survey, survey_in_worker
+from .gym.vector import VectorEvaluator, vector_env_of
 from .naming import is_file, note_imports, split, twin_of
 from .parallel.agreement import CheckedPool
 from .parallel.cluster.bundle import packed
-from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer
+from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer, Unwatched
 from .parallel.workers import InProcess, pool_for
+from .seeding import generators_restored
 from .settings import TaskSettings
-from .task import Evaluator, Listener, Task
+from .task import Evaluator, Listener, Task, has_same_sizes
 from .traits import Cost, Kind, Traits
 
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
 _RIVALS = {True: "task"}  # the one descriptor of a game between rivals is the other's return
+_START_MOVES_ON = (
+    "its start moves on: one seed gives different states, so the test would not be a fair sample; "
+    "draw everything, such as the day, from the generator that start is given"
+)
+_FOR_ENVIRONMENTS = (
+    *("env_kwargs", "test_env_kwargs", "wrappers", "max_steps", "picture_size"),
+    *("opponent", "team", "evaluator"),
+)
 
 
 class _Environment(NamedTuple):
@@ -62,6 +82,31 @@ def open_task(
 
     Observations are taken as the network took them whose space was `earlier`.
     """
+    if not settings.test_env_kwargs or settings.inputs:
+        return _opened(settings, listener, is_new, compile_robots, earlier)
+    with ExitStack() as on_failure:
+        trained_on = replace(settings, test_env_kwargs={})
+        task = _opened(trained_on, listener, is_new, compile_robots, earlier)
+        on_failure.callback(task.close)
+        tested_on = replace(settings.for_the_test(), evaluator="gymnasium", scheduler=None)
+        tested_on = replace(tested_on, team=task.traits.is_team)
+        held_out = _opened(tested_on, listener, False, False, task.traits.interface.observations)
+        on_failure.callback(held_out.close)
+        if not has_same_sizes(task.traits.interface, held_out.traits.interface):
+            raise UsageError(
+                "test_env_kwargs give the environment other spaces; change only its data"
+            )
+        on_failure.pop_all()
+        return replace(task, held_out=held_out)
+
+
+def _opened(
+    settings: TaskSettings,
+    listener: Listener,
+    is_new: bool,
+    compile_robots: bool,
+    earlier: Space | None,
+) -> Task:
     if settings.batched or settings.together:
         _require_local("a batched function" if settings.batched else "one world", settings)
     note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
@@ -71,8 +116,7 @@ def open_task(
     with ExitStack() as on_failure:
         if vector := vector_env_of(spec):
             on_failure.callback(vector.close)
-            _check_wrappers(Survey(learning_wrapper=learning_wrapper_of(vector)), is_new, listener)
-            task = _vector_task(vector, settings, listener, earlier)
+            task = _vector_task(vector, spec, settings, listener, is_new, earlier)
             on_failure.pop_all()
             return task
         workers, found = None, Survey()
@@ -81,9 +125,21 @@ def open_task(
             timeout = settings.stall_timeout or ENV_STALL_TIMEOUT
             workers = pool_for(GymnasiumScorer(spec), size, timeout, listener)
             on_failure.callback(workers.close)
-            found = workers.call(survey)
-        _check_wrappers(found, is_new, listener)
+            may_be_game = not isinstance(spec.source.value, EnvSpec)
+            is_untried = may_be_game and (is_new or spec.team is None)
+            if is_untried and (verdict := workers.call(look_at_game)):
+                listener.note(verdict.note)
+                workers.close()  # their spec lacks the verdict
+                spec = replace(spec, team=verdict.is_team)
+                workers = pool_for(GymnasiumScorer(spec), size, timeout, listener)
+                on_failure.callback(workers.close)
+            found = workers.call(partial(survey_in_worker, _patience(settings)))
         env = _inspected(spec, found, settings, listener, earlier)
+        check_soundness(
+            found, env.traits, settings, listener, is_new=is_new, has_champion=earlier is not None
+        )
+        if env.compiled and moves_on(env.compiled):
+            refuse_if_new(_START_MOVES_ON, is_new, listener)
         local = None
         if settings.evaluator in ("auto", "compiled"):
             local = _compiled_evaluator(env, compile_robots, settings, listener)
@@ -99,6 +155,9 @@ def open_task(
             return task
         if settings.evaluator == "envpool":
             _require_local("EnvPool", settings)
+            if found.has_mask:
+                problem = "EnvPool gives no action masks, and this task has them; leave it out"
+                refuse_if_new(problem, is_new, listener)
         task = _gymnasium_task(env, None if settings.scheduler else workers, settings, listener)
         if settings.evaluator == "envpool":
             task = _with_envpool(task, env, settings, listener)
@@ -113,20 +172,12 @@ def _may_run_in_python(spec: EnvironmentSpec, settings: TaskSettings) -> bool:
     is_compiled = (
         twin_of(source) if isinstance(source, EnvSpec) else isinstance(source, CompiledEnv)
     )
-    return not is_compiled or bool(settings.env_kwargs or settings.wrappers)
+    is_changed = bool(settings.env_kwargs or settings.wrappers)
+    return not is_compiled or is_changed or settings.evaluator == "gymnasium"
 
 
-def _check_wrappers(found: Survey, is_new: bool, listener: Listener) -> None:
-    if not found.learning_wrapper:
-        return
-    problem = (
-        f"the wrapper {found.learning_wrapper} learns from the episodes that it sees, and the "
-        "champion cannot keep that, so its score would be false; leave it out: evo scales "
-        "observations for you, and needs no scaling of rewards"
-    )
-    if is_new:
-        raise UsageError(problem)
-    listener.note(f"warning: {problem}")
+def _patience(settings: TaskSettings) -> float:
+    return min(PATIENCE, (settings.time_limit or math.inf) / 4)
 
 
 def _inspected(
@@ -138,28 +189,22 @@ def _inspected(
 ) -> _Environment:
     source, built = spec.source.value, spec.build()
     env = spec.wrap(built)
-    front_end = settings.picture_size, found.observations, earlier
-    interface, own_limit = interface_of(env, settings.memory or 0, *front_end), time_limit(env)
-    for remark in () if earlier else remarks_on(interface.observations):
-        listener.note(remark)
+    found = replace(found, time_limit=time_limit(env))
+    traits = surveyed_traits(env, found, _name_of(settings), settings, listener, earlier)
     threshold = getattr(built, "reward_threshold", None)
     if threshold is None and (registration := getattr(env.unwrapped, "spec", None)):
         threshold = registration.reward_threshold
+    check_team(env, settings.team, is_new=earlier is None)
     has_rivals = check_rivalry(env, spec.opponent.value, settings)
     with users_code("closing the environment"):
         env.close()
-    observed: Array = np.empty((len(found.observations), interface.observations.width))
-    with suppress(ValueError, TypeError, LookupError):  # the run meets it again, and reports it
-        for observation, row in zip(found.observations, observed, strict=True):
-            interface.observations.encode(observation, row)
-        interface = with_trial_offsets(interface, observed) if len(observed) else interface
 
-    descriptors, width = settings.descriptors, interface.observations.width
+    descriptors, width = settings.descriptors, traits.interface.observations.width
     if isinstance(descriptors, list) and max(descriptors) >= width:
         raise UsageError(f"descriptors cannot be {descriptors}; give places from 0 to {width - 1}")
-    max_steps = _max_steps(settings, own_limit, listener)
-    traits = Traits(Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold)
-    traits = replace(traits, has_rivals=has_rivals)
+    traits = replace(traits, threshold=threshold, has_rivals=has_rivals)
+    traits = replace(traits, is_team=is_team(env), player_names=player_names(env))
+    max_steps = traits.max_steps or DEFAULT_MAX_STEPS
     if isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers):
         return _Environment(spec, traits, max_steps, twin_of(source), source.id, found)
     own = built if isinstance(built, CompiledEnv) and not settings.wrappers else None
@@ -179,7 +224,7 @@ def _compiled_evaluator(
         if not compile_robots:
             return None
         try:
-            return checked_robot(env.compiled or env.spec, interface, *sizes, listener.note)
+            return compiled_robot(env.compiled or env.spec, *sizes, listener.note)
         except Mismatch as mismatch:
             problem = f"{name} cannot be compiled, because {mismatch}"
             if settings.evaluator == "auto":
@@ -212,7 +257,10 @@ def _compiled_task(
         scorer = CompiledScorer(local.env, *sizes, settings.device, traits.interface)
         cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
         evaluator = PooledEvaluator(local.name, cluster, Rules())
-    return Task(_name_of(settings), traits, evaluator, real, COMPILED_FAILURES)
+    comparison = Comparison(local, env.spec.make if local.env.twin_of else None)
+    return Task(
+        _name_of(settings), traits, evaluator, real, COMPILED_FAILURES, comparison=comparison
+    )
 
 
 def _gymnasium_task(
@@ -227,35 +275,43 @@ def _gymnasium_task(
 
 
 def _vector_task(
-    env: Vector, settings: TaskSettings, listener: Listener, earlier: Space | None
+    env: Vector,
+    spec: EnvironmentSpec,
+    settings: TaskSettings,
+    listener: Listener,
+    is_new: bool,
+    earlier: Space | None,
 ) -> Task:
     _require_local("a VectorEnv", settings)
     if settings.opponent:
         raise no_rivals()
+    if settings.team is not None and earlier is None:
+        raise no_players()
     if settings.descriptors or settings.evaluator not in ("auto", "gymnasium"):
         raise UsageError(
             "a VectorEnv has its own evaluator, and gives no descriptors; for those, give a "
             "factory of one environment"
         )
-    front_end = settings.picture_size, (), earlier
-    interface = interface_of(single_spaces(env), settings.memory or 0, *front_end)
-    for remark in () if earlier else remarks_on(interface.observations):
-        listener.note(remark)
-    max_steps = _max_steps(settings, getattr(env.spec, "max_episode_steps", None), listener)
+    make: Any = partial(vector_env_of, spec)
+    sizes, name = (settings.max_steps, settings.picture_size), _name_of(settings)
+    with generators_restored():
+        found = survey_vector(env, make, *sizes, _patience(settings), Unwatched())
+    traits = surveyed_traits(FirstMember(env), found, name, settings, listener, earlier)
     threshold = getattr(env.spec, "reward_threshold", None)
-    traits = Traits(
-        Kind.ENVIRONMENT, Cost.PYTHON, interface, False, max_steps, threshold, batch=env.num_envs
+    traits = replace(traits, threshold=threshold, batch=env.num_envs, arrays_on_gpu=found.is_on_gpu)
+    check_soundness(
+        found, traits, settings, listener, is_new=is_new, has_champion=earlier is not None
     )
-    evaluator = VectorEvaluator(env, max_steps, listener)
-    return Task(_name_of(settings), traits, evaluator, evaluator)
-
-
-def _max_steps(settings: TaskSettings, own_limit: int | None, listener: Listener) -> int:
-    max_steps = settings.max_steps or own_limit or DEFAULT_MAX_STEPS
-    if not (settings.max_steps or own_limit):
-        name = _name_of(settings)
-        listener.note(f"{name} has no time limit, so episodes end at {max_steps} steps (max_steps)")
-    return max_steps
+    if found.runs_out:
+        raise UsageError(
+            f"its resets move on, and run out of data after {found.cycle:,}; have them start over, "
+            "or give a factory of one environment"
+        )
+    if traits.places > 1:
+        listener.note(f"this environment {moving_on(found)}")
+    max_steps = traits.max_steps or DEFAULT_MAX_STEPS
+    evaluator = VectorEvaluator(env, make, traits.interface.actions, max_steps, found, listener)
+    return Task(name, traits, evaluator, evaluator)
 
 
 def _with_envpool(
@@ -279,7 +335,7 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
             "inputs, outputs, batched and together describe a fitness function; give one, with "
             "both inputs and outputs, or leave them out"
         )
-    for name in ("env_kwargs", "wrappers", "max_steps", "picture_size", "opponent", "evaluator"):
+    for name in _FOR_ENVIRONMENTS:
         if getattr(settings, name) != getattr(TaskSettings(), name):
             raise UsageError(f"{name} is for environments, not for a fitness function; remove it")
     if isinstance(settings.descriptors, list):

@@ -4,8 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import gymnasium
 
@@ -66,12 +66,14 @@ def _scheduler(name: str, value: Any) -> Any:
 class TaskSettings:
     task: Any = setting(None, _task)
     env_kwargs: Mapping[str, Any] = setting({}, instance(dict, "a table, such as {g = 9.8}"))
+    test_env_kwargs: Mapping[str, Any] = setting({}, instance(dict, "a table, such as {year = 2}"))
     wrappers: list[Any] = setting([], _wrappers)
     max_steps: int | None = setting(None, or_auto(whole(1, 10**9)))
     memory: int | None = setting(None, or_auto(whole(0, MAX_MEMORY)))
     picture_size: int | None = setting(None, or_auto(whole(0, 90)))
     descriptors: str | list[int] | None = setting(None, or_auto(_descriptors))
     opponent: Any = setting(None, or_auto(_opponent))
+    team: bool | None = setting(None, or_auto(TRUTH))
 
     inputs: Entries | None = setting(None, or_auto(checked_entries))
     outputs: Entries | None = setting(None, or_auto(checked_entries))
@@ -84,3 +86,19 @@ class TaskSettings:
     scheduler: Any = setting(None, or_auto(_scheduler))  # Dask's: its address, or a client of it
     population: int | None = None  # a run's settings check it; one world always holds so many
     device: str = "auto"  # a run's settings check it; a cluster's workers heed it too
+    time_limit: float | None = None  # a run's settings check it; the survey takes only a part
+    stop_at: float | None = None  # a run's settings check it; it says that a score can be reached
+
+    def for_the_test(self) -> Self:
+        """Return the settings under which the test episodes are played."""
+        keywords = overlaid(self.env_kwargs, self.test_env_kwargs)
+        return replace(self, env_kwargs=keywords, test_env_kwargs={})
+
+
+def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge nested keywords, so that `config.year=2` leaves the rest of `config` as it is."""
+    merged = dict(base)
+    for name, value in changes.items():
+        are_tables = type(value) is dict and type(merged.get(name)) is dict
+        merged[name] = overlaid(merged[name], value) if are_tables else value
+    return merged

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -16,10 +16,14 @@ from ..network.layout import Layout
 from ..network.population import Population
 from .traits import Traits
 
+if TYPE_CHECKING:
+    from .compiled.comparison import Comparison
+
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
 # How each episode ended: as the "task" says, or by these places of its last observation.
 Descriptors = str | Sequence[int] | None
 Seeds = Sequence[int]  # one for each episode
+LONGEST_EPISODE = 2**17  # steps for which an episode with no time limit is played to find its end
 
 
 class OutOfTime(Exception):
@@ -40,6 +44,8 @@ class Evaluator(Protocol):
 
     name: str
     seeds_each_episode: bool = True  # or else an episode depends on those that it is played with
+    episode_seconds: float = 0  # how long an episode lately took, if it can be stopped at all
+    side_by_side: int = 1  # the episodes that it plays in that time
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
@@ -56,6 +62,19 @@ class Evaluator(Protocol):
     ) -> Outcome:
         """`play` for a reported score, which must be what the user's own loop would get."""
         return self.play(population, interface, seeds, noise)
+
+    def test_blind(
+        self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
+    ) -> Outcome:
+        """Test a baseline. If it plays `at_random`, random outputs are added at every step.
+
+        An episode in which the environment raises an exception returns NaN.
+        """
+        raise TypeError(f"the {self.name} evaluator does not play the real environment")
+
+    def cut_at(self, steps: int) -> None:
+        """From now on, end an episode after so many steps. A kernel keeps its own limit."""
+        return None
 
     def face(self, opponents: Opponents | None) -> None:
         """From now on `play` is against these, and its one descriptor is the opponent's return."""
@@ -102,8 +121,12 @@ def undescribed(remedy: str) -> UsageError:
     return UsageError(f"map-elites needs descriptors, and the task gives none; {remedy}")
 
 
+def has_same_sizes(one: Interface, other: Interface) -> bool:
+    return (one.inputs, one.outputs) == (other.inputs, other.outputs)
+
+
 def require_same_spaces(name: str, task: Interface, champion: Interface) -> None:
-    if (task.inputs, task.outputs) != (champion.inputs, champion.outputs):
+    if not has_same_sizes(task, champion):
         raise UsageError(f"{name} has other spaces than this champion; give its own task")
 
 
@@ -122,6 +145,13 @@ class Task:
     evaluator: Evaluator
     test_evaluator: Evaluator  # plays the real environment, for the reported score
     failure_causes: str = "its reward is nan or infinite, or its observation holds NaN; mend that"
+    held_out: "Task | None" = None  # the same with other keywords, for the test episodes alone
+    comparison: "Comparison | None" = None  # of a compiled task with its Python
+
+    @property
+    def tested(self) -> "Task":
+        """The task in which the test episodes and the baselines are played."""
+        return self.held_out or self
 
     @property
     def evaluator_name(self) -> str:
@@ -138,3 +168,5 @@ class Task:
     def close(self) -> None:
         self.evaluator.close()
         self.test_evaluator.close()
+        if self.held_out:
+            self.held_out.close()

@@ -26,10 +26,23 @@ class Traits:
     cost: Cost
     interface: Interface  # with observations not yet scaled
     deterministic: bool | None = False  # whatever the seed; None until networks have been tried
-    max_steps: int | None = None  # of an episode
+    max_steps: int | None = None  # at which an episode is cut
     threshold: float | None = None  # the score that counts as solved
     gives_descriptors: bool = False  # as far as is known before any episode
     step_operations: int | None = None  # in the program of a compiled robot
     has_rivals: bool = False  # it is a game against other players
+    is_team: bool = False  # it is a game in which one network plays every player
+    player_names: tuple[str, ...] = ()  # of two players whose spaces differ
     batch: int = 1  # environments that are stepped together, needed or not
+    arrays_on_gpu: bool = False  # it is a vector environment that keeps its observations there
     rows: tuple[int, int] | None = None  # of a table: for training, and for the test
+    has_time_limit: bool = True  # or else `max_steps` is ours, and episodes may be longer
+    steps_per_round: int = 1  # a team takes a step for each player, and users count rounds
+    measured_length: int | None = None  # if it ends its episodes itself, whatever is played
+    places: int = 1  # that its resets move through, such as days of data
+    has_endless_places: bool = False  # there are more than those
+
+    @property
+    def length(self) -> int | None:
+        """The steps of a long episode, from which budgets are planned."""
+        return self.measured_length or self.max_steps

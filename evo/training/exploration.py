@@ -35,6 +35,19 @@ class Exploration:
             noise[..., part] = draw(0, scale, noise[..., part].shape)
         return noise
 
+    def with_masks(self, noise: Array, masked: Array) -> Array:
+        """Return noise[..., output] with -inf for each choice that a mask ruled out.
+
+        A bit that a mask held, and a choice with nothing allowed, keep their noise: to the learner
+        it is as though the environment had ignored them.
+        """
+        ruled_out = np.zeros_like(masked)
+        for part, is_choice in self.parts if masked.any() else ():
+            if is_choice:
+                own = masked[..., part]
+                ruled_out[..., part] = own & ~own.all(axis=-1, keepdims=True)
+        return np.where(ruled_out, -np.inf, noise)
+
     def output_scale(self, outputs: Array) -> float:
         """The scale of noise that it takes to change what these outputs do."""
         squares = 0.0

@@ -179,7 +179,7 @@ class Learner:
             array.reshape(episodes * horizon, -1).take(places, axis=0)
             for array in (outcome.inputs, noise, outcome.rewards, outcome.masked)
         )
-        noise = np.where(masked, -np.inf, noise)[:, : len(self._is_number)]
+        noise = self._exploration.with_masks(noise, masked)[:, : len(self._is_number)]
         return Batch(inputs, noise, rewards[:, 0], np.cumsum(lengths) - 1, lengths == horizon)
 
     def _advantages(self, batch: Batch) -> tuple[Array, Array]:

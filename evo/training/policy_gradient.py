@@ -104,7 +104,7 @@ class PolicyGradient:
                 advantages = critic.advantages(inputs, rewards, is_step)
             picks = np.resize(self.random.permutation(len(advantages)), min(steps, is_step.size))
             places = tuple(axis[picks] for axis in np.nonzero(is_step))
-            offsets = np.where(masked[places], -np.inf, noise[places])
+            offsets = self.exploration.with_masks(noise[places], masked[places])
             drawn.append((inputs[places], offsets, advantages[picks]))
         stacked = (device.xp.asarray(np.stack(arrays)) for arrays in zip(*drawn, strict=True))
         return np.minimum(outcome.steps, horizon), Experience(*stacked)

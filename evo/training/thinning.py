@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from itertools import cycle
 from typing import cast
 
 import numpy as np
@@ -11,13 +13,15 @@ from ..arrays import Array
 from ..kernels.operators import LINK
 from ..network.population import Population
 from ..network.wiring import without_dead_links
+from .descent import descend
 from .exploration import Exploration
 
 Effect = Callable[[Population, Array], Array]  # of some genes: [population, row, output]
+Mismatch = Callable[..., Array]  # of some genes with the original network, on some `rows`
 
 _SHARE_KEPT = 0.85  # at each cut
 _PROBES, _MAX_VALUES = 32, 2**22
-_STEPS, _ROWS, _RATE = 150, 256, 0.03
+_STEPS, _ROWS, _RATES = 150, 256, (0.03, 0.003, 0.0003)
 
 
 def link_count(network: Population) -> int:
@@ -31,7 +35,7 @@ def thinned(
     exploration: Exploration,
     random: np.random.Generator,
 ) -> Population:
-    """A population of one with at most so many links, that acts alike on inputs[row, input]."""
+    """Return a network with at most so many links that acts alike on inputs[row, input]."""
     inputs = inputs[: max(_ROWS, _MAX_VALUES // network.layout.outputs)]
     outputs = network(inputs)
     output_scale = exploration.output_scale(outputs)
@@ -54,12 +58,24 @@ def thinned(
                 network, effect, min(_PROBES, room), random
             ).ravel()[places]
         kept = max(links, min(count - 1, math.ceil(count * _SHARE_KEPT)))
-        network, adam = _keeping(network, places[tape.top_k(importance, kept).indices]), tape.Adam()
-        for step in range(_STEPS):
-            first = step % math.ceil(len(inputs) / _ROWS) * _ROWS
-            adam.rate = _RATE * (1 - step / _STEPS)
-            gradient = tape.grad(mismatch)(network.genes, slice(first, first + _ROWS))
-            adam.step(network.genes, gradient)
+        network = _keeping(network, places[tape.top_k(importance, kept).indices])
+        network = _repaired(network, mismatch, len(inputs))
+    return network
+
+
+def _repaired(network: Population, mismatch: Mismatch, rows: int) -> Population:
+    """Train a network to lower its mismatch, and undo any training that does not.
+
+    No one rate suits every cut. A rate that repairs a deep cut does more harm than a shallow cut
+    did, above all to a dense network, so ever smaller rates take their turns.
+    """
+    batches = cycle(slice(first, first + _ROWS) for first in range(0, rows, _ROWS))
+    least = float(mismatch(network.genes, slice(None)))
+    for rate in _RATES:
+        trained = network.copy()
+        descend(trained, lambda: (..., partial(mismatch, rows=next(batches))), _STEPS, rate)
+        if (error := float(mismatch(trained.genes, slice(None)))) < least:
+            network, least = trained, error
     return network
 
 

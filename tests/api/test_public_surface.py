@@ -27,7 +27,7 @@ def test_a_docstring_names_every_argument(name):
 
 def test_every_setting_of_an_environment_is_a_keyword_of_evolve():
     settings = checks_of(Settings).keys() - foreign_settings(is_table=False)
-    others = {"out", "config", "progress", "callback", "client", "options"}
+    others = {"out", "config", "progress", "callback", "options"}
     assert inspect.signature(evo.evolve).parameters.keys() == settings | others
 
 

@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 from helpers import python, small_run
+from masked_envs import KINDS
 from sample_envs import Strict
 
 import evo
@@ -25,7 +26,7 @@ from evo.network.interface import Interface
 from evo.network.layout import Layout
 from evo.network.model import Model
 from evo.network.scaling import narrowed, standardised, with_trial_offsets
-from evo.network.spaces import Group
+from evo.network.spaces import Codes, Group, Numbers
 from evo.tables.encoding import Encoding
 from evo.tables.features import Features
 from evo.tables.inputs import Category, Date, Number, Scale
@@ -52,8 +53,8 @@ def random_genome(interface, hidden=7, density=0.6, seed=0):
     return genome
 
 
-def random_policy(observations, actions, memory=0, **options):
-    interface = interface_of(Strict(observations, actions), memory)
+def random_policy(observations, actions, memory=0, picture_size=None, **options):
+    interface = interface_of(Strict(observations, actions), memory, picture_size)
     return evo.Policy(random_genome(interface, **options), interface, {"name": AWKWARD})
 
 
@@ -191,10 +192,80 @@ def test_pictures_codes_text_and_an_observed_mask_are_exported():
     (space := Dict(parts)).seed(0)
     seen = [space.sample() | {"action_mask": np.roll([0, 1, 1], n)} for n in range(12)]
     seen[0]["board"][0, 0] = 7  # which is none of its codes
-    random_policy(space, Box(-1, 1, (2,)), memory=1).save("champion.safetensors")
-    Shipped(evo.load("champion.safetensors"), "numbers").check(seen)
-    for actions in Shipped(random_policy(space, Discrete(3), memory=1)).check(seen).values():
+    random_policy(space, MultiDiscrete([1, 2]), memory=1, picture_size=16).save(
+        "champion.safetensors"
+    )
+    Shipped(evo.load("champion.safetensors"), "loaded").check(seen)
+    for actions in Shipped(random_policy(space, Discrete(3), 1, 16)).check(seen).values():
         assert all(action != n % 3 for n, (action,) in enumerate(actions))
+    del parts["action_mask"]
+    seen = [{key: each[key] for key in parts} for each in seen]
+    Shipped(random_policy(Dict(parts), Box(-1, 1, (2,)), 1, 16), "numbers").check(seen)
+
+
+def test_a_value_that_is_no_category_reaches_every_export():
+    space = Tuple([Discrete(2), Box(1, 3, (1, 2), int), Box(-1, 1, (1,))])
+    policy = random_policy(space, Box(-np.inf, np.inf, (1,)), hidden=0, density=1)
+    seen = [(1, [[2, value]], [0.5]) for value in (-4, 0, 1, 3, 4, 90)]
+    for actions in Shipped(policy).check(seen).values():
+        assert len(np.unique(actions)) == len(seen)
+
+
+def test_c_and_onnx_count_the_observed_choices_that_are_outside_their_space():
+    shipped = Shipped(random_policy(MultiDiscrete([2, 3], start=[1, 0]), Discrete(2)))
+    library, rows = compiled(shipped.files["c"]), np.float32([[1, 2], [0, 2], [3, 0.5]])
+    action = np.zeros(1, np.int32)
+    assert [library.champion_act(row.ctypes, action.ctypes) for row in rows] == [0, 1, 2]
+    by_onnx = session(shipped.files["onnx"]).run(["unknown"], {"observation": rows})[0]
+    assert by_onnx.tolist() == [0, 1, 2]
+
+
+def test_a_stored_grid_of_closed_codes_is_exported():
+    interface = Interface(Codes(np.full((1, 2), 3), np.ones((1, 2), int)), Numbers.unbounded(1))
+    policy = evo.Policy(random_genome(interface), interface, {"name": "stored"})
+    Shipped(policy).check([[[1, 3]], [[2, 7]]])
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_export_obeys_every_kind_of_mask(name):
+    kind, random = KINDS[name], np.random.default_rng(0)
+    space = Dict({"a": Box(-1, 1, (2,)), "action_mask": kind.mask_space})
+    observing = Shipped(random_policy(space, kind.actions, memory=1), "observing")
+    told = Shipped(random_policy(space["a"], kind.actions), "told")
+    library = compiled(observing.files["c"], told.files["c"])
+    drawn = [(random.normal(size=2).astype("f"), *kind.draw(random)) for _ in range(30)]
+
+    seen = [{"a": numbers, "action_mask": mask} for numbers, mask, _ in drawn]
+    for actions in observing.check(seen, library).values():
+        for action, (_, _, flags) in zip(actions, drawn, strict=True):
+            assert kind.is_legal(structured(kind.actions, iter(action.tolist())), flags)
+
+    acted, run = told.policy.interface.actions, session(told.files["onnx"]).run
+    c_type = C_TYPES[re.search(r"typedef (\w+)", told.files["c"].read_text())[1]]
+    for numbers, mask, flags in drawn:
+        action, by_c = told.policy(numbers, mask), np.zeros(len(acted.heads), c_type)
+        assert kind.is_legal(action, flags)
+        library.told_act_masked(numbers.ctypes, flags.ctypes, by_c.ctypes)
+        for theirs in by_c, flat(told.python["act"](numbers, mask), acted):
+            assert theirs == pytest.approx(flat(action, acted), abs=1e-5)
+        scores = np.where(flags, run(["scores"], {"observation": numbers[None]})[0][0], -np.inf)
+        assert [own.argmax() for own in kind.by_entry(scores)] == kind.choices(action)
+
+
+@pytest.mark.parametrize(
+    ("actions", "mask"),
+    [
+        (Box(-1, 1, (2,)), [1, 0]),
+        (MultiBinary(2), [True, False]),
+        (MultiBinary(2), [3, 0]),
+        (Discrete(2), [0, -np.inf]),
+        (Dict({"a": Discrete(2)}), {"b": [0, 1]}),
+    ],
+)
+def test_the_python_file_refuses_the_masks_that_evo_does(actions, mask):
+    exported = runpy.run_path(str(export(random_policy(Discrete(2), actions), "python")))
+    with pytest.raises(ValueError, match="expected a mask"):
+        exported["act"](0, mask)
 
 
 def test_saturated_actions_stay_inside_bounds_that_float32_cannot_hold():

@@ -16,7 +16,10 @@ from evo.kernels.games.opponents import Opponents
 from evo.network.layout import Layout
 from evo.network.population import Population
 from evo.tasks.choose import open_task
+from evo.tasks.compiled.comparison import Trial
 from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.tasks.compiled.single_steps import differences
+from evo.tasks.gym.spaces import interface_of
 from evo.tasks.settings import TaskSettings
 from evo.tasks.task import trial_genes
 from evo_envs import CONNECT_FOUR, SLIME_VOLLEY, SNAKE, slime_volley
@@ -64,6 +67,22 @@ def test_the_kernel_plays_the_games_that_python_does(name, device, no_workers):
     assert compiled.steps.max() > 1
     for ours, theirs in zip(compiled, python, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_kernel_takes_up_a_game_from_any_step_of_pythons(name, device):
+    env, settings = CASES[name]
+    interface = interface_of(env.make(), settings.get("memory", 0))
+    limit = settings.get("max_steps", env.max_steps)
+    evaluator = CompiledEvaluator(env, limit, interface.memory, settings.get("descriptors"))
+    layout = Layout(interface.inputs, 2, interface.outputs)
+    network = Population._of(0.3 * trial_genes(layout, 1)[0], layout, device)
+    trial = Trial(evaluator, network, interface, range(1, 33, 4), is_exploring=True)
+    python, compiled = trial.steps(trial.recorded(8 if device.name == "cpu" else 1))
+    assert python.goes_on.any()
+    assert np.isfinite(python.rewards).all()
+    for kind, steps in differences(python, compiled, is_exploring=True).items():
+        assert not steps.any(), kind
 
 
 @pytest.mark.large
@@ -201,6 +220,6 @@ def test_slime_volley_is_the_same_from_either_side():
 
 
 def test_a_long_games_test_plays_only_what_fits_the_time_limit(monkeypatch):
-    monkeypatch.setattr("evo.run.run._TEST_SECONDS", 0)
+    monkeypatch.setattr("evo.run.timing._SLACK_SECONDS", 0)
     result = small_run(SNAKE, time_limit=1e-3, test_episodes=500)
     assert 2 <= result.test_episodes < 500

@@ -21,7 +21,7 @@ TINY = {"hidden": 1, "episodes": 1, "finalist_episodes": 1, "validation_episodes
 def test_a_run_improves_and_its_champion_loads_without_the_gpu_libraries(gpu, evolve, request):
     if not request.config.getoption("--gpu"):
         request.getfixturevalue("simulator").threaded = True
-    flags = small_flags(**TINY, population=8, generations=8, device="auto")
+    flags = small_flags(**TINY, population=8, generations=8, device="cuda")
     done = evolve("run", "CartPole-v1", "--out", "run", "--json", *flags)
     assert json.loads(done.out)["device"] == "cuda"
     assert gpu.description in done.err
@@ -48,6 +48,7 @@ def test_a_generation_takes_a_few_launches_and_waits(simulator, monkeypatch):
         Progress, "generation", lambda *_: totals.append((len(simulator.launches), traffic.waits))
     )
     settings = TINY | {"checkpoint_seconds": 1e9, "max_steps": 15, "population": 33}
+    monkeypatch.setattr("evo.run.checking._EARLY_CHECKS", ())  # those come between generations
     small_run("CartPole-v1", **settings, generations=5, device="cuda")
     launches, waits = np.diff(totals, axis=0).max(axis=0)
     assert launches <= 10
@@ -145,7 +146,7 @@ def test_an_unusable_gpu_is_explained(evolve, monkeypatch, driver, packages, mes
 
 def test_a_gpu_that_fails_its_first_kernel_is_passed_over_aloud(simulator, evolve):
     simulator.failure = OSError("libnvvm.so: cannot open\nshared object file")
-    done = evolve("run", "CartPole-v1", *small_flags(device="auto"))
+    done = evolve("run", "CartPole-v1", *small_flags(device="auto", population=64))
     assert done.status == 0
     assert "an NVIDIA driver was found but not used" in done.err
     assert "libnvvm.so: cannot open shared object file" in done.err

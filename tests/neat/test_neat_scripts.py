@@ -3,6 +3,7 @@
 import pickle
 import random
 import runpy
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import evo
 from evo import neat
 from evo.neat.activations import ACTIVATIONS
 
+STORED = Path(__file__).parents[1] / "stored"
 CASES = [(0, 0), (0, 1), (1, 0), (1, 1)]
 KINDS = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
 TEXT = """[NEAT]
@@ -130,20 +132,53 @@ def test_a_checkpoint_goes_on_exactly_and_holds_no_pickle():
     whole = neat.Population(config_with(fitness_threshold=9, feed_forward=False), seed=0)
     whole.add_reporter(neat.Checkpointer(3))
     best = whole.run(xor, 6)
-    part = neat.Checkpointer.restore_checkpoint("neat-checkpoint-2")
+    part = neat.Checkpointer.restore_checkpoint("neat-checkpoint-3")
     assert (part.generation, part.config.fitness_threshold) == (3, 9)
     assert part.run(xor, 3).wiring == best.wiring
-    assert wirings(part) == wirings(whole)
+    assert wirings(part) == wirings(whole) and list(part.population) == list(whole.population)
     Path("theirs").write_bytes(pickle.dumps(whole.config))
     with pytest.raises(evo.EvoError, match="not an evo neat checkpoint"):
         neat.Checkpointer.restore_checkpoint("theirs")
 
 
-def test_a_stored_checkpoint_opens():
-    stored = Path(__file__).parents[1] / "stored" / "neat-checkpoint-1"
-    population = neat.Checkpointer.restore_checkpoint(stored)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_opens(version):
+    population = neat.Checkpointer.restore_checkpoint(STORED / f"neat-checkpoint-{version}")
     assert xor_of(population.best_genome, None) == pytest.approx(population.best_genome.fitness)
     assert population.run(xor, 1) and population.generation == 3
+
+
+def test_a_population_that_an_earlier_release_pickled_goes_on():
+    population = pickle.loads((STORED / "neat-population.pickle").read_bytes())
+    earlier = population.best_genome.fitness
+    assert population.run(xor, 2).fitness >= earlier and population.generation == 4
+
+
+def test_checkpoints_are_named_after_the_generation_that_they_go_on_with():
+    population = neat.Population(config_with(pop_size=12, fitness_threshold=9), seed=0)
+    population.add_reporter(neat.Checkpointer(2, filename_prefix="at-"))
+    population.run(xor, 5)
+    assert sorted(path.name for path in Path().glob("at-*")) == ["at-2", "at-4"]
+    assert neat.Checkpointer.restore_checkpoint("at-4").generation == 4
+
+
+def test_a_checkpoint_of_a_random_game_goes_on_exactly():
+    def game(genomes, config):
+        for _, genome in genomes:
+            genome.fitness = xor_of(genome, config) + random.gauss(0, 0.1)
+
+    whole = neat.Population(config_with(pop_size=30, fitness_threshold=9), seed=0)
+    whole.add_reporter(neat.Checkpointer(5))
+    best = whole.run(game, 9)
+    part = neat.Checkpointer.restore_checkpoint("neat-checkpoint-5")
+    assert part.run(game, 4).wiring == best.wiring and wirings(part) == wirings(whole)
+
+
+@pytest.mark.parametrize("changes", [{"pop_size": 9}, {"num_inputs": 3}, {"feed_forward": False}])
+def test_a_new_config_that_would_be_ignored_is_refused(changes):
+    config = config_with(**{"pop_size": 6} | changes)
+    with pytest.raises(evo.UsageError, match=f"cannot change a population's {next(iter(changes))}"):
+        neat.Checkpointer.restore_checkpoint(STORED / "neat-checkpoint-2", config)
 
 
 @pytest.mark.parametrize("kind", [neat.ParallelEvaluator, neat.ThreadedEvaluator])
@@ -158,13 +193,129 @@ def test_workers_change_nothing(kind):
     assert wirings(populations[0]) == wirings(populations[1])
 
 
-@pytest.mark.parametrize(("more", "pick"), [("", max), (RECENT, min)])
-def test_min_means_what_it_did_in_the_configs_version(more, pick, capsys):
-    config = config_with(more, fitness_criterion="min", fitness_threshold=9 if pick is max else 0)
+@pytest.mark.parametrize("more", ["", RECENT])
+def test_min_maximises_until_all_reach_the_threshold(more):
+    config = config_with(more, fitness_criterion="min", fitness_threshold=2.5)
     first = (population := neat.Population(config, seed=0)).population.values()
-    assert population.run(xor, 1).fitness == pick(genome.fitness for genome in first)
+    assert population.run(xor, 1).fitness == max(genome.fitness for genome in first) > 2.5
     assert population.generation == 1
-    assert ("lower fitness is better" in capsys.readouterr().err) == (pick is min)
+    config.fitness_threshold = 0
+    population.run(xor, 5)
+    assert population.generation == 1
+
+
+def scoring(*fitness):
+    """Return a fitness function that gives these to the first genomes, and the last to the rest."""
+
+    def score(genomes, config):
+        for place, (_, genome) in enumerate(genomes):
+            genome.fitness = fitness[min(place, len(fitness) - 1)]
+
+    return score
+
+
+def test_an_infinite_fitness_wins_and_every_genome_is_counted():
+    population = neat.Population(config_with(pop_size=12), seed=0)
+    population.add_reporter(statistics := neat.StatisticsReporter())
+    population.add_reporter(neat.StdOutReporter(True))
+    assert population.run(scoring(-np.inf), 1).fitness == -np.inf
+    winner = population.run(scoring(np.nan, -np.inf, 1e300, np.inf, 0), 5)
+    assert winner.fitness == np.inf and population.generation == 1
+    assert [sum(sizes) for sizes in statistics.get_species_sizes()] == [12, 12]
+
+
+def test_a_solved_run_keeps_its_scored_generation_even_through_a_checkpoint():
+    population = neat.Population(config := config_with(), seed=0)
+    winner, generation = population.run(xor, 100), population.generation
+    neat.Checkpointer().save_checkpoint(config, population.population, population.species, 77)
+    restored = neat.Checkpointer.restore_checkpoint("neat-checkpoint-77")
+    for each in (population, restored):
+        assert max(each.population.values(), key=lambda genome: genome.fitness).key == winner.key
+        assert each.run(xor, 5).wiring == winner.wiring
+    assert (population.generation, restored.generation) == (generation, 77)
+
+
+def test_elites_keep_their_key_and_fitness_and_species_hold_the_new_generation():
+    population = neat.Population(config_with(fitness_threshold=9), seed=0)
+    winner = population.run(xor, 4)
+    assert population.population[winner.key] is winner and len(population.population) == 150
+    assert population.species.genome_to_species.keys() == population.population.keys()
+    assert population.species.get_species(winner.key).fitness == winner.fitness
+    assert len(population.species.species) > 1
+
+
+@pytest.mark.parametrize("shape", [{}, {"feed_forward": False, "activation_mutate_rate": 0.1}])
+@pytest.mark.parametrize("how", ["in place of one", "beside the others", "alone", "everywhere"])
+def test_a_saved_winner_that_is_put_into_a_population_breeds_on(how, shape):
+    config = config_with(pop_size=60, activation_options="sigmoid relu sin", **shape)
+    saved = pickle.loads(pickle.dumps(neat.Population(config, seed=0).run(xor, 200)))
+    assert saved.wiring.hidden
+    config.fitness_threshold = 9
+    first = neat.Population(config, seed=1)
+    first.population = {
+        "in place of one": first.population | {1: saved},
+        "beside the others": first.population | {1000: saved},
+        "alone": {saved.key: saved},
+        "everywhere": dict.fromkeys(first.population, saved),
+    }[how]
+    first.species.speciate(config, first.population, 0)
+    neat.Checkpointer().save_checkpoint(config, first.population, first.species, 0)
+    for population in (first, neat.Checkpointer.restore_checkpoint("neat-checkpoint-0")):
+        population.run(xor, 1)
+        assert saved.wiring in wirings(population) and len(population.population) == 60
+        assert sum(each.hidden >= saved.wiring.hidden for each in wirings(population)) > 3
+        assert population.run(xor, 8).fitness > xor_of(saved, config)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"num_outputs": 2}, {"activation_default": "tanh"}, {"num_hidden": 20}]
+)
+def test_a_genome_of_another_config_is_refused_before_it_is_scored(changes):
+    stranger = neat.Population(config_with(pop_size=4, **changes)).population[1]
+    (population := neat.Population(config_with(pop_size=4))).population[1] = stranger
+    with pytest.raises(evo.UsageError, match=f"does not fit the config's {next(iter(changes))}"):
+        population.run(None, 1)
+
+
+def test_fitness_that_a_reporter_changes_chooses_the_parents():
+    class Favouring(neat.reporting.BaseReporter):
+        def post_evaluate(self, config, population, species, best_genome):
+            population[7].fitness = 3
+
+    population = neat.Population(config_with(pop_size=12), seed=0)
+    population.add_reporter(Favouring())
+    assert population.run(scoring(1, 0), 1).key == 7 and 7 in population.population
+
+
+@pytest.mark.parametrize(("connection", "links"), [("unconnected", 0), ("fs_neat", 1), ("full", 8)])
+def test_the_first_networks_are_as_connected_as_asked(connection, links):
+    population = neat.Population(config_with(initial_connection=connection, num_inputs=8), seed=0)
+    sizes = [genome.size()[1] for genome in population.population.values()]
+    assert np.mean(sizes) == pytest.approx(links, abs=0.3)
+
+
+def test_node_evals_and_graphs_describe_the_network():
+    config = config_with(num_hidden=3, pop_size=4, initial_connection="partial 0.7")
+    for genome in neat.Population(config, seed=0).population.values():
+        network, values = neat.nn.FeedForwardNetwork.create(genome, config), {-1: 0.1, -2: -0.3}
+        for key, activation, aggregation, bias, response, links in network.node_evals:
+            values[key] = activation(bias + response * aggregation(values[k] * w for k, w in links))
+        assert network.activate([0.1, -0.3]) == pytest.approx([values[0]])
+        assert neat.graphs.required_for_output([-1, -2], [0], genome.connections) == {*genome.nodes}
+    links = [(-1, 1), (1, 0), (2, 0), (-1, 3)]
+    assert neat.graphs.feed_forward_layers([-1], [0], links) == ([{2}, {1}, {0}], {0, 1, 2})
+    assert neat.graphs.creates_cycle(links, (0, 1)) and not neat.graphs.creates_cycle(links, (1, 2))
+
+
+def test_the_helper_functions_answer_under_their_usual_names():
+    from evo.neat.math_util import median, median2, softmax, stdev
+    from evo.neat.nn.feed_forward import FeedForwardNetwork
+    from evo.neat.reproduction import DefaultReproduction
+
+    assert (median([4, 1, 2, 3]), median2([4, 1, 2, 3]), stdev(iter([1, 3]))) == (3, 2.5, 1)
+    assert softmax([0, np.log(3)]) == pytest.approx([0.25, 0.75])
+    assert (FeedForwardNetwork, DefaultReproduction) == (neat.nn.FeedForwardNetwork, KINDS[1])
+    assert 0 < neat.activations.sigmoid_activation(-99) < neat.activations.sigmoid_activation(-9)
 
 
 def test_a_config_is_read_as_people_save_it():
@@ -188,6 +339,8 @@ def test_a_config_is_read_as_people_save_it():
         ({"activation_default": "cube"}, "no activation 'cube'"),
         ({"aggregation_default": "product"}, "no aggregation 'product'"),
         ({"initial_connection": "partial"}, "needs a share"),
+        ({"initial_connection": "dense"}, "initial_connection cannot be 'dense'"),
+        ({"aggregation_default": "random", "more": "aggregation_options = max"}, "'max', only sum"),
         ({"more": "num_inputs = 3"}, "num_inputs.* already exists"),
     ],
 )
@@ -202,9 +355,26 @@ def test_a_wrong_config_is_named(changes, message):
         (lambda _: neat.iznn.IZGenome, "no spiking networks"),
         (lambda _: neat.Config(dict, *KINDS[1:], "config"), "dict in place of DefaultGenome"),
         (lambda population: population.population[1].mutate(None), r"by hand \(mutate\)"),
+        (lambda _: import_module("evo.neat.genes"), r"genes of your own \(neat.genes\)"),
+        (lambda _: neat.config.ConfigParameter, "neat.config.ConfigParameter"),
+        (lambda _: neat.activations.cube_activation, "no activation 'cube'"),
+        (lambda _: neat.DefaultGenome.parse_config({}), "parse_config"),
+        (lambda _: neat.nn.FeedForwardNetwork([-1], [0], []), "networks that are made by hand"),
+        (lambda population: population.reproduction, r"\(reproduction\)"),
+        (lambda population: population.species.species[1].last_improved, "last_improved"),
+        (lambda population: population.config.genome_config.activation_defs, "activation_defs"),
+        (lambda population: population.population[1].connections.clear(), "only be read"),
+        (lambda population: setattr(population.population[1], "nodes", {}), "only be read"),
+        (lambda population: setattr(population.population[1].nodes[0], "bias", 0), "only be read"),
         (lambda population: population.run(lambda *_: None, 1), "genome 1 has the fitness None"),
     ],
 )
 def test_what_cannot_work_is_refused_by_name(use, message):
     with pytest.raises(evo.UsageError, match=message):
         use(neat.Population(config_with(pop_size=4)))
+
+
+def test_a_misspelt_key_is_not_taken_for_an_absent_one():
+    Path("config").write_text(TEXT.replace("fitness_threshold", "fitness_treshold"))
+    with pytest.raises(evo.UsageError, match="did you mean fitness_threshold"):
+        neat.Config(*KINDS, "config")

@@ -14,8 +14,8 @@ from evo.kernels.cpu.device import Cpu
 from evo.network.interface import Interface
 from evo.network.layout import Layout
 from evo.network.policy import Policy
-from evo.run.config.toml_file import as_toml
 from evo.search.operators import Initialisation, Mutation, Operators
+from evo.toml_text import as_toml
 
 quick = settings(
     max_examples=40,

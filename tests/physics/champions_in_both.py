@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from step_errors import step_errors
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -15,8 +16,7 @@ from evo.run.config.request import checked_request
 from evo.run.loop.scoring import episode_seeds
 from evo.run.store.champion_file import recorded_task
 from evo.tasks.compiled.evaluator import CompiledEvaluator
-from evo.tasks.compiled.robots import step_errors, twin_for
-from evo.tasks.gym.spaces import interface_of
+from evo.tasks.compiled.robots import twin_for
 from evo.tasks.gym.spec import EnvironmentSpec
 
 for run in map(Path, sys.argv[1:]):
@@ -28,14 +28,10 @@ for run in map(Path, sys.argv[1:]):
     )
     with spec.make() as real:
         evaluator = CompiledEvaluator(twin_for(spec), real.spec.max_episode_steps)
-        unscaled = interface_of(real, 0)
-
-    def outputs(observation, network=network, interface=champion.interface):
-        return network(interface.scaled(observation[None]))[0, 0]
 
     print(run, end=": ")
-    for name, policy in [("random", None), ("evolved", outputs)]:
-        errors, _ = step_errors(evaluator, unscaled, 2000, policy)
+    for name, policy in [("random", None), ("evolved", champion)]:
+        errors = step_errors(evaluator, 2000, policy)
         print(name, "{:.0e} {:.0e};".format(*np.quantile(errors, [0.5, 0.99])), end=" ")
     seeds = episode_seeds(info["seed"], "test", info["test_episodes"])
     compiled = evaluator.play(network, champion.interface, seeds).returns.mean()

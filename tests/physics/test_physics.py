@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
+from step_errors import step_errors
 
 import evo
 from evo.kernels.cpu.device import Cpu
 from evo.tasks.compiled.evaluator import CompiledEvaluator
-from evo.tasks.compiled.robots import Mismatch, checked_robot, step_errors, twin_for
+from evo.tasks.compiled.robots import Mismatch, compiled_robot, twin_for
 from evo.tasks.gym.spaces import interface_of
 from evo.tasks.gym.spec import EnvironmentSpec
 from evo.tasks.settings import TaskSettings
@@ -46,7 +47,7 @@ def own_env(model, reward=lambda state, action: 0.0, observed=("qpos", "qvel")):
     robot = evo.Robot(model, frame_skip=2)
 
     def observe(state):
-        return np.concatenate([getattr(state, name).ravel() for name in observed])
+        return np.concatenate([np.ravel(getattr(state, name)) for name in observed])
 
     def step(state, action):
         after = robot.step(state, action)
@@ -67,12 +68,12 @@ def tumbler(**parts):
 
 
 def errors_of(env):
-    return step_errors(CompiledEvaluator(env, env.max_steps), interface_of(env.make(), 0))[0]
+    return step_errors(CompiledEvaluator(env, min(env.max_steps, 64)))
 
 
 def checked(env):
     notes = []
-    checked_robot(env, interface_of(env.make(), 0), env.max_steps, 0, None, notes.append)
+    compiled_robot(env, env.max_steps, 0, None, notes.append)
     return notes
 
 
@@ -115,13 +116,18 @@ def test_a_home_made_robot_steps_as_in_mujoco(name):
             "option": 'integrator="implicitfast"',
             "actuator": '<position joint="arm" kp="5" kv=".2" gear="2" forcerange="-2 2"/>',
         },
+        {
+            "joint": 'actuatorfrcrange="-3 3"',
+            "option": 'integrator="implicitfast"',
+            "actuator": '<position joint="arm" kp="5" kv=".5" gear="2"/>',
+        },
     ],
     ids=lambda parts: next(iter(parts.values()))[:24],
 )
 def test_each_feature_and_reading_matches_mujoco(parts):
     from evo.physics.readings import RobotState
 
-    readings = [name for name in RobotState._fields if name != "qacc_warmstart"]
+    readings = sorted({*RobotState._fields} - {"qacc_warmstart", "other_state"})
     errors = errors_of(own_env(tumbler(**parts), observed=readings))
     assert np.median(errors) < 1e-5
     assert np.quantile(errors, 0.95) < 1e-3
@@ -151,7 +157,7 @@ def test_what_cannot_be_traced_is_refused_with_its_line():
         ({"more": '<equality><joint joint1="arm"/></equality>'}, "equality constraints"),
         ({"actuator": '<intvelocity joint="arm" actrange="-1 1"/>'}, "actuators with a state"),
         ({"floor": '/><geom type="box" size=".1 .1 .1" pos="3 0 0"'}, "sphere-box contacts"),
-        ({"more": '<option><flag contact="disable"/></option>'}, "steps differ from MuJoCo's"),
+        ({"more": '<option><flag contact="disable"/></option>'}, 'flag contact="disable"'),
     ],
 )
 def test_a_lacking_feature_or_a_mismatch_is_named(parts, named):

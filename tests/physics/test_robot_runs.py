@@ -1,6 +1,7 @@
 """Whole runs of robots."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -74,14 +75,29 @@ def test_what_is_lacking_falls_back_to_mujoco_with_a_note(capsys):
         small_run(env, evaluator="compiled")
 
 
-def test_a_champion_that_mujoco_scores_otherwise_is_warned_of(capsys):
-    def flawed(state, action):
-        return 1.0 + 1e-4 * (state.qpos.dtype == object)
+def test_a_robot_whose_compiled_steps_differ_goes_on_in_mujoco(capsys):
+    env = own_env(tumbler(), lambda state, action: 0.01 * (state.qpos.dtype == object))
+    assert small_run(env, max_steps=5, generations=1).evaluator == "gymnasium"
+    assert "rewards differ in 100% of single steps" in capsys.readouterr().err
 
-    for offset, is_warned in [(0.0, False), (1.0, True)]:
-        env = own_env(tumbler(), lambda *both, offset=offset: flawed(*both) - offset)
-        small_run(env, max_steps=5, generations=1)
-        assert ("may lean on a flaw" in capsys.readouterr().err) == is_warned
+
+# A puck is paid for nearing a goal behind a wall. Both are boxes, whose contacts are left out.
+WALLED = """<mujoco><option timestep="0.02" gravity="0 0 0"/><worldbody>
+<body><joint name="x" type="slide" axis="1 0 0" damping="2"/>
+<geom type="box" size=".05 .05 .05" mass="1"/></body>
+<body pos="1.5 0 0"><joint type="slide" axis="0 0 1" stiffness="500" damping="20"/>
+<geom type="box" size=".1 .3 .3" mass="1"/></body>
+</worldbody><actuator><motor joint="x" gear="2"/></actuator></mujoco>"""
+
+
+def test_a_champion_that_passes_through_a_part_moves_the_run_to_mujoco(capsys):
+    env = own_env(WALLED, lambda state, action: state.qpos[0])
+    at_rest = evo.Robot(WALLED).start()
+    env = replace(env, start=lambda _: at_rest, max_steps=100)
+    result = small_run(env, generations=5, test_episodes=1, validation_episodes=2)
+    assert "goes on in Python" in capsys.readouterr().err
+    assert result.history[3].validation > 1.3 * result.score  # it was compiled until then
+    assert result.history[4].validation == pytest.approx(result.score)
 
 
 def test_map_elites_and_memory_work_and_the_champion_exports():

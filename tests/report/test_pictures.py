@@ -27,10 +27,10 @@ from evo.report.diagrams.live_graph import LiveGraph
 from evo.report.diagrams.ports import input_names
 from evo.report.fitness_plot import fitness_picture
 from evo.report.progress import Progress
-from evo.run.config.toml_file import as_toml
 from evo.run.records import Record
 from evo.run.store.directory import RunDirectory
 from evo.tasks.gym.spaces import interface_of
+from evo.toml_text import as_toml
 
 NASTY = '_$\\x{$ "a"\n\x1b[31m*/'
 SPELT_OUT = '_$\\x{$ "a"\\n\\x1b[31m*/'
@@ -183,10 +183,12 @@ def test_show_keeps_names_as_text_and_files_as_they_are(evolve):
 def test_a_model_is_shown_by_its_columns_and_is_not_played(evolve):
     scale = {"centre": 3, "spread": 2}
     number = {"kind": "number", "name": "size", "marks_missing": False, "fill": 0, "scale": scale}
+    number["splines"] = []
     category = {"kind": "category", "name": "town", "marks_missing": False, "categories": ["Ely"]}
     features = {"inputs": [number, category], "left_out": {}, "orders": [], "by_position": False}
     targets = [{"kind": "regression", "name": "price", "centre": 90, "spread": 5}]
     encoding = {"features": features, "targets": targets, "missing": None}
+    encoding |= {"legacy": False, "code_pages": []}
     wired(Interface.of_vectors(2, 1), 0, {(0, 0): 2, (1, 0): -1}, encoding=encoding).save("model")
     assert summarise("model")["formulas"] == [
         "x0 = (size - 3) / 2",

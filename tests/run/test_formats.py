@@ -14,6 +14,10 @@ import safetensors.numpy
 from helpers import outcome_of, small_run
 
 import evo
+from evo.migrations import pickles
+from evo.migrations.files import UPGRADES
+from evo.migrations.settings import editing
+from evo.neat import checkpoint as neat_checkpoint
 from evo.network.policy import CHAMPION
 from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
 from evo.search.ask_tell import SEARCH
@@ -21,9 +25,55 @@ from evo.search.ask_tell import SEARCH
 STORED = Path(__file__).parents[1] / "stored"
 
 
-def test_each_format_version_has_a_sample():
-    for version in range(1, max(f.version for f in (CHAMPION, CHECKPOINT, SEARCH)) + 1):
-        assert (STORED / f"v{version}" / "expected.json").exists()
+FORMATS = pytest.mark.parametrize(
+    "kind", [CHAMPION, CHECKPOINT, SEARCH, neat_checkpoint.CHECKPOINT], ids=lambda each: each.kind
+)
+
+
+@FORMATS
+def test_each_format_version_has_a_sample(kind):
+    versions = set()
+    for path in [*STORED.glob("v*/*.safetensors"), *STORED.glob("neat-checkpoint-*")]:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            header = json.loads(file.metadata()["evo"])
+        versions |= {header["version"]} if header["kind"] == kind.kind else set()
+    assert versions == set(range(1, kind.version + 1))
+
+
+@FORMATS
+def test_each_later_version_has_an_upgrade(kind):
+    assert len(UPGRADES[kind.kind]) == kind.version - 1
+
+
+@pytest.mark.parametrize("sample", sorted(STORED.glob("v*")), ids=lambda path: path.name)
+def test_an_upgraded_file_has_every_field_of_a_new_one(sample):
+    new = small_run(generations=1).out
+    for kind in (CHAMPION, CHECKPOINT):
+        name = f"{kind.kind}.safetensors"
+        with kind.open(sample / name) as (upgraded, _), kind.open(new / name) as (current, _):
+            assert upgraded.keys() >= current.keys()
+
+
+def test_an_old_config_does_not_undo_an_upgrade_of_the_settings_but_its_edits_count(monkeypatch):
+    def upgrade(header, arrays):
+        with editing(header, "settings") as settings:
+            settings["max_steps"] = 29
+
+    config = Path(shutil.copytree(STORED / "release-0.1.0" / "in-warm-start", "run"), "config.toml")
+    config.write_text(config.read_text().replace("generations = 2", "generations = 3"))
+    with monkeypatch.context() as patch:
+        patch.setitem(UPGRADES, "checkpoint", [*UPGRADES["checkpoint"], upgrade])
+        assert evo.resume("run", progress=False).generations == 3
+    assert tomllib.loads(config.read_text())["max_steps"] == 29
+
+
+def test_a_pickle_from_a_newer_version_is_refused(monkeypatch):
+    policy = evo.load(STORED / "v1")
+    with monkeypatch.context() as patch:
+        patch.setitem(pickles.UPGRADES, "policy", [*pickles.UPGRADES["policy"], print])
+        newer = pickle.dumps(policy)
+    with pytest.raises(evo.EvoError, match="pickled by a newer evo"):
+        pickle.loads(newer)
 
 
 @pytest.mark.parametrize("sample", sorted(STORED.glob("v*")), ids=lambda path: path.name)

@@ -1,4 +1,4 @@
-"""Runs and pickles that release 0.1.0 stored: they load, answer the same, and resume."""
+"""Runs and pickles that commit fe88e72 of release 0.1.0 stored: they load, answer and resume."""
 
 import json
 import pickle

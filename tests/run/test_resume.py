@@ -18,10 +18,10 @@ from helpers import EVOLVE, SAMPLES, outcome_of, small_flags, small_run, wait_un
 import evo
 from evo.report.progress import Progress
 from evo.run.config.request import checked_request
-from evo.run.config.toml_file import as_toml
 from evo.run.store.directory import RunDirectory
 from evo.search.strategies.catalogue import STRATEGIES
 from evo.tasks.compiled.evaluator import CompiledEvaluator
+from evo.toml_text import as_toml
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", f"{SAMPLES}:Corridor"])

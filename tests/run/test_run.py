@@ -53,6 +53,7 @@ def test_training_validation_and_test_episodes_never_overlap():
 def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatch):
     played, play = [], CompiledEvaluator.play
     monkeypatch.setattr(CompiledEvaluator, "play", lambda *a: played.append(play(*a)) or played[-1])
+    monkeypatch.setattr("evo.run.checking._compared", lambda *_: None)  # its steps do not count
     brief = {"generations": 1} if strategy == "ppo" else {}  # each learner takes half a second
     result = small_run("CartPole-v1", population=25, **with_descriptors(strategy) | brief)
     fitness = [outcome.returns.mean(axis=1) for outcome in played if len(outcome.returns) == 25]

@@ -2,16 +2,17 @@
 
 import importlib
 import sys
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+from env_forms import FORMS
 from gymnasium import wrappers
 from helpers import small_run
 from sample_envs import Doubled
-from stateful_envs import Aim, BuiltAtRandom, Centred, Days, Worn, own_loop
+from stateful_envs import Aim, BuiltAtRandom, Centred, Days, Loan, Placeholder, Worn, gap, own_loop
 
 import evo
 
@@ -31,12 +32,6 @@ class Env(stateful_envs.Aim):
     def wanted(self):
         return {sign} * (0.5 + settings.TARGET + self.extra)
 """
-
-
-def gap(result, env):
-    """From the reported score to the true one, in standard errors."""
-    true, error = own_loop(evo.load(result.out), env)
-    return abs(result.score - true) / (np.hypot(error, result.standard_error) + 1e-6)
 
 
 @pytest.fixture
@@ -148,13 +143,15 @@ class Balance(Aim):
 
 
 def generated(random):
-    """An environment's factory, its wrappers and a number of workers."""
-    kind = [Aim, Aim, Worn, partial(Days, int(random.integers(2, 30)))][random.integers(4)]
+    """Return an environment's factory, with its wrappers inside."""
+    days, steps = partial(Days, int(random.integers(2, 30))), int(random.integers(1, 6))
+    kind = [Aim, Placeholder, Worn, days][random.integers(4)]
     low, high = -(10 ** random.uniform(0, 4)), 10 ** random.uniform(0, 4)
     offset, scale = (
         random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10),
         10 ** random.uniform(-3, 4),
     )
+    base = partial(kind, offset=offset, scale=scale, low=low, high=high, steps=steps)
     choices = [
         Doubled,
         wrappers.ClipAction,
@@ -163,19 +160,22 @@ def generated(random):
         partial(wrappers.ClipReward, min_reward=-1),
     ]
     chosen = [wrapper for wrapper in choices if random.random() < 0.25]
-    return partial(kind, offset=offset, scale=scale, low=low, high=high), chosen
+    return lambda: reduce(lambda env, wrapper: wrapper(env), chosen, base())
 
 
-def test_generated_environments_are_scored_truly(request):
+def test_generated_environments_are_scored_truly_in_every_form(request):
     random, gaps = np.random.default_rng(0), []
-    for number in range(40):
-        make, chosen = generated(random)
-        if number == 6:  # the first few have real workers, one to three of them
+    forms = [FORMS["single"]] * 3 + list(FORMS.values())
+    for number in range(60):
+        if number == 3:  # the first few have real workers, one to three of them
             request.getfixturevalue("no_workers")
+        make, episodes = generated(random), 300
         settings = {"workers": 1 + number % 3, "test_episodes": 100, "memory": number % 2}
-        result, env = small_run(make, wrappers=chosen, seed=number, **settings), make()
-        for wrapper in chosen:
-            env = wrapper(env)
-        gaps.append(gap(result, env))
+        if number % 11 == 10:  # it ends itself, and late
+            make, episodes = partial(Loan, int(random.integers(1001, 1500)), number % 2), 8
+            settings |= {"population": 4, "generations": 1, "validation_episodes": 2}
+            settings |= {"test_episodes": 8, "episodes": 1, "finalist_episodes": 0}
+        result = small_run(forms[number % len(forms)](make), seed=number, **settings)
+        gaps.append(gap(result, make(), episodes))
     print("within 3 standard errors:", sum(each < 3 for each in gaps))
-    assert sum(each < 3 for each in gaps) >= 38, gaps
+    assert sum(each < 3 for each in gaps) >= 57, gaps

@@ -39,7 +39,8 @@ def test_the_fittest_network_is_kept_though_it_and_its_children_are_outliers():
         fitness[population.biases[:, -1] > 500] += 1
 
     search = filled(disturb, generations=150)
-    assert search.survivors.fitness[0] == search.best_fitness > 1
+    assert search.survivors.networks.biases[0, -1] > 500 and search.best.biases[-1] > 500
+    assert search.best_fitness == pytest.approx(1.5, abs=0.2)  # its mean, not its luckiest score
     assert (search.survivors.descriptors <= 1).all(axis=1).sum() > 1000
 
 

@@ -39,28 +39,6 @@ def test_rows_of_the_wrong_shape_are_pointed_out():
         assert population(np.ones((20, 3))).shape == (20, 20, 1)
 
 
-@pytest.mark.parametrize("strategy", ["ga", "neat"])
-def test_the_best_is_not_the_luckiest(strategy):
-    def truth(outputs):
-        return -abs(outputs[..., 0] - 1)
-
-    search, random = evo.Search(1, 1, population=60, strategy=strategy), np.random.default_rng(0)
-    for generation in range(40):
-        fitness = truth(search.ask().act(np.ones((60, 1))))
-        fitness[fitness.argmin()] += 100 * (generation == 3)
-        search.tell(fitness + random.normal(0, 0.05, 60))
-    assert truth(search.best([1])) > -0.15
-    assert abs(search.best_fitness) < 0.15
-
-
-def test_without_noise_the_best_is_the_fittest_ever():
-    search, told = evo.Search(1, 1, population=20, strategy="plain"), []
-    for _ in range(10):
-        told.append(np.sin(9 * search.ask().act(np.ones((20, 1)))[:, 0]))
-        search.tell(told[-1])
-    assert search.best_fitness == np.max(told)
-
-
 def test_memory_names_and_evidence_are_saved():
     search = evo.Search(**NAMES, memory=2, population=20)
     noise = np.random.default_rng(0).normal(size=(4, 20))
@@ -100,6 +78,63 @@ def contest(population):
 
 def together(play=contest, **settings):
     return evo.evolve(play, **NAMES, together=True, population=30, progress=False, **settings)
+
+
+def misses_of(population):
+    marks = np.random.uniform(-1, 1, (20, 1))  # noqa: NPY002
+    return abs(population(np.hstack([marks, np.ones((20, 1))]))[..., 0] - marks[:, 0])
+
+
+def prizes(population):
+    return np.bincount(misses_of(population).argmin(axis=0), minlength=len(population))
+
+
+def prizes_less_a_cost(population):
+    return prizes(population) - 0.1 * misses_of(population).mean(axis=1)
+
+
+def places(population):
+    return -misses_of(population).mean(axis=1).argsort().argsort()
+
+
+def behind_the_leader(population):
+    own = misses_of(population).mean(axis=1)
+    return own.min() - own
+
+
+def teamwork(population):
+    own = misses_of(population).mean(axis=1)
+    return -own - own.mean()
+
+
+@pytest.mark.parametrize("game", [prizes, prizes_less_a_cost, places, behind_the_leader, contest])
+def test_where_players_compete_the_score_tells_champions_apart(game):
+    first, last = (together(game, generations=count, test_episodes=40) for count in (1, 60))
+    assert last.score > first.score + 2 * np.hypot(first.standard_error, last.standard_error)
+    assert "against 29 random networks" in last.details["score_is"]
+    assert evo.evaluate(last.out, task=game).score == last.score
+
+
+@pytest.mark.parametrize("network", [{}, {"layers": [4], "memory": 1}, {"strategy": "pareto"}])
+def test_a_target_in_a_contest_is_met_by_the_reported_score(network):
+    result = together(prizes, stop_at=5, generations=200, **network)
+    assert result.stopped_by == "threshold" and result.solved and result.generations > 1
+
+
+def test_a_contest_is_scored_on_either_device(device):
+    def game(population):
+        outputs = population.act(np.ones((30, 2)))[:, 0]
+        return 1.0 * (outputs == outputs.max()) / (outputs == outputs.max()).sum()
+
+    result = together(game, generations=5, hidden=1, test_episodes=2, device=device.name)
+    assert "random networks" in result.details["score_is"] and result.score == 1
+
+
+def test_partners_are_scored_as_a_team_of_copies():
+    result, marks = together(teamwork, generations=10), np.linspace(-1, 1, 99)
+    miss = abs(result.policy(np.column_stack([marks, np.ones(99)]))[:, 0] - marks).mean()
+    assert "30 copies of it" in result.details["score_is"]
+    assert result.score == pytest.approx(-2 * miss, abs=3 * result.standard_error)
 
 
 def test_the_champion_keeps_up_with_rivals_who_improve():

@@ -13,7 +13,7 @@ import pytest
 from evo.checks import build
 from evo.errors import UsageError
 from evo.tables.column import Column
-from evo.tables.files import records, text_file
+from evo.tables.files import records
 from evo.tables.files.options import Purpose, ReadingOptions
 from evo.tables.files.reading import read_table
 from evo.tables.fingerprint import fingerprint
@@ -141,22 +141,65 @@ def test_an_array_keeps_its_empty_rows(read):
 
 @pytest.mark.parametrize(
     ("word", "encoding"),
-    [(word, "cp1252") for word in ("é", "ü", "ñ", "5 €", "µm")]
+    [(word, "cp1252") for word in ("é", "ü", "ñ", "5 €", "£12.50", "µm")]
     + [(word, "utf-8") for word in ("Мила", "✅", "é")],
 )
 def test_letters_in_a_short_file(read, word, encoding):
     assert read(f"name,v\n{word},1\n".encode(encoding)).column("name").text(0) == word
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "Łódź Gdańsk Białystok"),
+        ("cp1251", "Москва Казань Самара"),
+        ("cp1252", "España Málaga Cádiz Logroño Coruña León Almería Jaén"),
+        ("cp1252", "München Köln Düsseldorf Gießen"),
+        ("cp1253", "Αθήνα Πάτρα Λάρισα"),
+        ("cp1254", "İzmir Muğla Eskişehir"),
+        ("cp1256", "دبي جدة القاهرة"),
+        ("cp932", "東京 大阪 さいたま"),
+        ("gbk", "北京 上海 广州"),
+        ("cp949", "서울 부산 대구"),
+        ("cp950", "臺北 高雄 新竹"),
+    ],
+)
+def test_windows_code_pages_are_detected(read, encoding, words):
+    towns = words.split() * 20
+    content = "town,x\n" + "".join(f"{town},{row}\n" for row, town in enumerate(towns))
+    column = read(content.encode(encoding)).column("town")
+    assert [column.text(row) for row in range(len(towns))] == towns
+
+
+def test_accents_in_the_header_alone_are_not_drowned_by_the_rows(read):
+    content = "Date;Côte (données non disponibles)\n" + "01/01/2012;35\n" * 500
+    assert read(content.encode("cp1252")).names[1] == "Côte (données non disponibles)"
+
+
+@pytest.mark.parametrize(
+    ("tickers", "names"),
+    [
+        (["ACME"], ["Date", "Close", "Volume"]),
+        (["A", "B"], ["Date", "Close A", "Close B", "Volume A", "Volume B"]),
+    ],
+)
+def test_the_three_row_header_of_pandas_gives_one_name_to_each_column(read, notes, tickers, names):
+    levels = pd.MultiIndex.from_product([["Close", "Volume"], tickers], names=["Price", "Ticker"])
+    days = pd.date_range("2024-01-01", periods=5, name="Date")
+    table = read(pd.DataFrame(1.5, days, levels).to_csv(), [names[-1]])
+    assert (table.names, len(table), notes) == (names, 5, [])
+    assert table.column("Date").text(0) == "2024-01-01"
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
-def test_a_file_of_many_blocks_and_batches(read, monkeypatch, encoding):
-    monkeypatch.setattr(text_file, "_BLOCK", 256)
+def test_a_file_of_many_batches_whose_only_accents_come_last(read, monkeypatch, encoding):
     monkeypatch.setattr(records, "_BATCH_CELLS", 1)
     monkeypatch.setattr(records, "_IN_MEMORY", 100)
-    content = "n,word\n" + "".join(f"{n},a\n" for n in range(700)) + f"700,{'é' * 99}\n"
+    towns = " et ".join(["Genève", "Orléans", "Besançon"] * 3)
+    content = "n,word\n" + "".join(f"{n},a\n" for n in range(700)) + f"700,{towns}\n"
     table = read(content.encode(encoding))
     assert table.numbers("n").tolist() == list(range(701))
-    assert (table.column("word").text(700), table.place(700)) == ("é" * 99, "line 702 of x.csv")
+    assert (table.column("word").text(700), table.place(700)) == (towns, "line 702 of x.csv")
 
 
 @pytest.mark.parametrize(

@@ -23,5 +23,5 @@ def test_a_cluster_scales_up_from_zero_and_again_after_losing_its_workers():
                 cluster.sync(cluster.scale_down, list(cluster.workers))
 
         function = {"task": sample_envs.xor_fitness, "inputs": 2, "outputs": 1, "generations": 2}
-        there = small_run(**function, client=client, callback=retire)
+        there = small_run(**function, scheduler=client, callback=retire)
     assert there.generations == len(set(workers)) == 2

@@ -158,7 +158,7 @@ def check_a_killed_run_leaves_nothing(cluster, client):
 
 def check_a_stall(game, client):
     with pytest.raises(evo.EvoError, match=r"(?s)on the worker .* stalled for 0.5 s.*game.py"):
-        game(client=client, stall_timeout=0.5, callback=lambda _: Path("stall").touch())
+        game(scheduler=client, stall_timeout=0.5, callback=lambda _: Path("stall").touch())
     Path("stall").unlink()
 
 
@@ -177,7 +177,7 @@ def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
 
     traceback = r'(?s)game.py", line \d+, in step\n +raise RuntimeError.*the gears jammed'
     with no_shared_files(monkeypatch), pytest.raises(evo.EvoError, match=traceback):
-        game(client=client, out="game", callback=disturb)
+        game(scheduler=client, out="game", callback=disturb)
     Path("raise").unlink()
     assert not list(Path().glob("kill*"))
     assert sum(worker.poll() is None for worker in cluster.workers) == 2
@@ -189,7 +189,9 @@ def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
 
 def check_a_function(client):
     settings = {"inputs": 2, "outputs": 1, "strategy": "cma", "generations": 2, "workers": 1}
-    here, there = (small_run(sample_envs.xor_fitness, **settings, client=c) for c in (None, client))
+    here, there = (
+        small_run(sample_envs.xor_fitness, **settings, scheduler=c) for c in (None, client)
+    )
     assert outcome_of(there.out) == outcome_of(here.out)
 
 
@@ -278,8 +280,7 @@ LOCK = threading.Lock()
         ({"task": "CartPole-v1", "evaluator": "envpool"}, "EnvPool runs in this process"),
         ({"task": lambda: LOCK and sample_envs.Corridor()}, "cannot be sent to a cluster"),
         ({"task": "CartPole-v1", "scheduler": "nowhere"}, "give an address such as"),
-        ({"task": "CartPole-v1", "scheduler": None, "client": 3}, "or a distributed.Client"),
-        ({"task": "CartPole-v1", "client": 3}, "give one of them"),
+        ({"task": "CartPole-v1", "scheduler": 3}, "or a distributed.Client"),
     ],
 )
 def test_what_cannot_use_a_cluster_is_refused_before_connecting(monkeypatch, settings, message):

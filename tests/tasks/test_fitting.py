@@ -119,7 +119,8 @@ def test_going_on_from_a_model_says_what_it_cannot_keep(table, capsys):
     again = quick_fit(target="SIDE", generations=1, from_run=first.out, seed=5)
     assert again.details["rows"] == first.details["rows"]
     assert "warning" not in capsys.readouterr().err
-    quick_fit(table[1:], generations=1, from_run=first.out)
+    edited = quick_fit(table[1:], generations=1, from_run=first.out)
+    assert "may have trained on" in edited.details["score_is"]
     assert "the score may be optimistic" in capsys.readouterr().err
     with pytest.raises(evo.UsageError, match="already uses 'x'"):
         quick_fit(from_run=first.out, ignore="x")
@@ -263,16 +264,14 @@ def test_bad_input_gets_one_line(evolve, table, monkeypatch):
     )
 
 
-def test_rush_hours_are_learnt_and_the_latest_rows_can_be_tested_on(evolve):
+def test_rush_hours_are_learnt_and_the_latest_rows_are_tested_on(evolve):
     times = pd.date_range("2024", periods=24 * 35, freq="h")
     riders = np.isin(times.hour, [8, 17]) * (times.day_of_week < 5) * 90 + 10.5
     pd.DataFrame({"at time": times, "riders": riders}).to_csv("riders.csv", index=False)
     command = "fit", "riders.csv", "--target", "riders", "--task", "regression", "--json", *FLAGS
-    said = evolve(*command).err
-    assert "dates: 'at time'" in said and "--test-latest 'at time'" in said
-    done = evolve(*command, "--test-latest", "at time", "--out", "run", "--generations", 15)
+    done = evolve(*command, "--out", "run", "--generations", 15)
     figures = json.loads(done.out)
-    assert figures["score"] > 0.95 and "flatters" not in done.err
+    assert figures["score"] > 0.95 and "the latest rows by 'at time'" in done.err
     latest = pd.read_csv("riders.csv")[-figures["rows"]["test"] :]
     expected = r2_score(latest.riders, evo.load("run").predict(latest))
     assert (len(latest), evo.evaluate("run").score) == (168, pytest.approx(expected, abs=1e-6))
@@ -283,7 +282,7 @@ def test_a_day_of_the_month_does_not_order_the_rows(evolve):
     days = pd.date_range("2020", "2025", freq="3D")
     pd.DataFrame({"day": days.day, "year": days.year, "y": days.month / 7}).to_csv("t.csv")
     said = evolve("fit", "t.csv", "--target", "y", *FLAGS, "--generations", 1).err
-    assert "--test-latest year" in said
+    assert "the latest rows by 'year' are" in said
 
 
 def test_a_frames_class_na_is_a_class_by_any_door(table):
@@ -328,3 +327,14 @@ def test_with_many_classes_the_model_does_not_trail_its_linear_baseline():
     frame = pd.DataFrame(centres[labels] + random.normal(0, 0.6, (1200, 8))).add_prefix("x")
     result = quick_fit(frame.assign(y=labels), "y", task="classification", generations=2)
     assert result.score >= result.details["baselines"]["linear"] > 0.5
+
+
+def test_a_model_reads_a_short_file_in_the_code_page_of_its_training_table():
+    towns = np.where(np.arange(99) % 2, "Москва", "Я")
+    pd.DataFrame({"town": towns, "y": np.arange(99) % 2}).to_csv(
+        "t.csv", index=False, encoding="cp1251"
+    )
+    Path("new.csv").write_bytes("town\nЯ\n".encode("cp1251"))
+    model = quick_fit("t.csv", "y", generations=1).policy
+    expected = model.predict_proba(pd.DataFrame({"town": ["Я"]}))
+    np.testing.assert_array_equal(model.predict_proba("new.csv"), expected)

@@ -35,7 +35,7 @@ def test_a_noisy_function_is_validated_on_many_calls_and_is_still_repeatable():
         return xor_fitness(network) + np.random.normal()  # noqa: NPY002
 
     runs = [evolve(noisy, generations=3, population=16, workers=workers) for workers in (1, 2)]
-    assert runs[0].test_episodes == 100
+    assert runs[0].test_episodes == 1000
     assert outcome_of(runs[0].out) == outcome_of(runs[1].out)
 
 

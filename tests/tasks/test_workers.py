@@ -30,7 +30,7 @@ class Mine(gymnasium.Env):
 gymnasium.register("Mine-v0", "__main__:Mine")
 tasks = Mine, "Mine-v0", lambda: gymnasium.make("Mine-v0", disable_env_checker=True)
 for task in tasks[:1] if sys.argv[0] == "-c" else tasks:
-    print(evo.evolve(task, generations=1, population=4, workers=1, device="cpu").score)
+    print(evo.evolve(task, generations=1, population=4, workers=1, device="cpu", stop_at=3).score)
 """
 
 

@@ -1,6 +1,8 @@
 """Fine-tuning by policy gradient, within a search and of a champion, and pruning."""
 
+import itertools
 import json
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -17,6 +19,7 @@ from evo.network.layout import Layout
 from evo.network.wiring import without_dead_nodes
 from evo.run.store.checkpoint import Checkpoint
 from evo.training import advantages, policy_gradient, thinning
+from evo.training.exploration import Exploration
 
 BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
 
@@ -159,6 +162,67 @@ def test_prune(evolve):
     assert fewest.info["score"] >= 475
     assert fewest.layout.hidden < 6
     assert evo.resume("twelve", generations=2, stop_at=np.inf, progress=False).generations == 2
+
+
+@pytest.mark.parametrize("share", [0.99, 0.9])
+def test_cutting_a_few_links_of_a_dense_network_hardly_changes_its_actions(share, monkeypatch):
+    sizes = {"layers": (64, 64), "link_density": 1, "population": 2}
+    network = evo.Search(8, 2, **sizes).ask().take(slice(1))
+    inputs = np.random.default_rng(0).standard_normal((2048, 8), np.float32)
+    links, exploration = int(share * thinning.link_count(network)), Exploration([(0, -1, 1)] * 2)
+
+    def error():
+        lean = thinning.thinned(network, links, inputs, exploration, np.random.default_rng(0))
+        assert thinning.link_count(lean) == links
+        return np.mean((np.tanh(lean(inputs)) - np.tanh(network(inputs))) ** 2)
+
+    repaired = error()
+    monkeypatch.setattr(thinning, "_RATES", ())
+    assert repaired < error()  # of the bare cut
+
+
+class Lottery(gymnasium.Env):
+    """One step, whose reward is mostly luck. On average, the best action is 0."""
+
+    observation_space = action_space = spaces.Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        reward = action[0] * self.np_random.normal(0, 2) - abs(action[0])
+        return np.zeros(1, np.float32), float(reward), True, False, {}
+
+
+@pytest.mark.parametrize("refine", [evo.finetune, partial(evo.prune, links=1)])
+def test_a_tuned_network_that_validates_better_by_luck_replaces_nothing(
+    refine, monkeypatch, no_workers
+):
+    signs = itertools.cycle([1, -1])
+
+    def gambler(self, original, *_):
+        genes = 0 * original.genes
+        genes[:, 0, -1] = next(signs)  # the output's bias
+        return evo.Population(original.layout, genes, original.device)
+
+    monkeypatch.setattr(policy_gradient.PolicyGradient, "tuned", gambler)
+    few = {"validation_episodes": 2, "test_episodes": 200, "max_steps": 1, "workers": 1}
+    for seed in range(4):
+        before = small_run(Lottery, biases=False, hidden=0, generations=1, seed=seed, **few)
+        after = refine(before.out, biases=True, generations=2, workers=1, progress=False)
+        assert before.score == after.score == 0
+
+
+def test_fine_tuning_a_table_keeps_a_model_that_it_cannot_clearly_beat(needs):
+    needs("pandas")
+    for seed in (3, 7):  # tables on which a worse model validates better
+        random = np.random.default_rng(seed)
+        rows = random.normal(size=(200, 6))
+        rows[:, -1] += 3 * rows[:, 0] * rows[:, 1]
+        np.savetxt(f"{seed}.csv", rows, delimiter=",", header="a,b,c,d,e,y", comments="")
+        before = evo.evolve(f"{seed}.csv", target="y", generations=1, population=8, progress=False)
+        assert evo.finetune(before.out, generations=4, progress=False).score >= before.score
 
 
 def test_the_estimate_for_large_networks_agrees_with_trying_each_link():

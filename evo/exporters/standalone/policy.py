@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product, zip_longest
 from typing import Any
@@ -13,7 +13,7 @@ from .network import Network, clip
 @dataclass
 class Space:
     structure: Any  # an array's shape as a list, or else a dict or a tuple of structures
-    kinds: list[Any]  # of each array: "numbers", "choices", "codes", "unused", or a picture's sizes
+    kinds: list[Any]  # of each array: a name, such as "numbers" or "choices", or a picture's sizes
     entries: list[tuple[int, float, float]]  # choices (0 for a number), low, high; ints if whole
 
     def encode(self, value: Any) -> list[float]:
@@ -23,33 +23,48 @@ class Space:
             flat = [] if kind == "unused" else _of_shape(part, shape)
             flat = _pooled(flat, *kind) if isinstance(kind, tuple) else flat
             for x, (choices, low, high) in zip(flat, entries, strict=False):
-                if kind == "choices" and not (low <= x <= high and x == int(x)):
+                chosen = [x == low + choice for choice in range(choices)]
+                if kind == "choices" and not any(chosen):
                     raise ValueError(f"expected {low} to {high}, got {x}")
-                inputs += [x == low + choice for choice in range(choices)] or [x]
+                inputs += chosen or [x]
+                if kind == "open codes":  # one more input holds a value that is no category
+                    inputs.append(0 if any(chosen) else x)
         return inputs
 
     def decode(self, outputs: list[float], mask: Any, largest: float) -> Any:
-        rest, allowed, flat = iter(outputs), iter(self._allowed(mask)), []
-        for choices, low, high in self.entries:
-            if choices:
-                scores = [score if next(allowed) else -math.inf for score in islice(rest, choices)]
-                flat.append(low + scores.index(max(scores)))
-            else:
-                x = _squashed(next(rest), low, high, largest)
-                flat.append(clip(round(x) if isinstance(low, int) else x, low, high))
+        rest, entries = iter(outputs), iter(self.entries)
+        flat: list[float] = []
+        for count, kind, allowed in self._allowed(mask):
+            flags = iter(allowed)
+            for choices, low, high in islice(entries, count):
+                if choices or kind == "bits":
+                    own = islice(rest, choices) if choices else (0.0, next(rest))
+                    scores = [score if next(flags) else -math.inf for score in own]
+                    flat.append(low + scores.index(max(scores)))
+                else:
+                    x = _squashed(next(rest), low, high, largest)
+                    flat.append(clip(round(x) if isinstance(low, int) else x, low, high))
         return _structured(self.structure, iter(flat))
 
-    def _allowed(self, mask: Any) -> list[Any]:
-        """A flag for each choice."""
-        entries = iter(self.entries)
-        allowed: list[Any] = []
-        for shape, part in _parts(self.structure, mask):
-            count = sum(choices for choices, _, _ in islice(entries, math.prod(shape)))
-            flags = [True] * count if part is None or not count else _flattened(part)
-            if len(flags) != count:
-                raise ValueError(f"expected a mask of {count} flags, got {len(flags)}")
-            allowed += flags
-        return allowed
+    def _allowed(self, mask: Any) -> Iterator[tuple[int, Any, list[Any]]]:
+        """Yield each array's count of entries, its kind, and a flag for each of its choices."""
+        entries, counts, sizes = (
+            iter(self.entries),
+            list(map(math.prod, _shapes(self.structure))),
+            [],
+        )
+        for count, kind in zip(counts, self.kinds, strict=True):
+            choices = sum(choices for choices, _, _ in islice(entries, count))
+            sizes.append(2 * count if kind == "bits" else choices)
+        masks = _masks(self.structure, mask, sizes)
+        for count, kind, size, own in zip(counts, self.kinds, sizes, masks, strict=True):
+            flags = [True] * size if own is None else _flattened(own)
+            is_gymnasiums = kind == "bits" and len(flags) == count
+            if is_gymnasiums and all(x in (0, 1, 2) and not isinstance(x, bool) for x in flags):
+                flags = [flag for x in flags for flag in (x != 1, x != 0)]  # 2 leaves a bit free
+            if len(flags) != size or not all(x is not None and x >= 0 for x in flags):
+                raise ValueError(f"expected a mask of {size} flags, got {own!r}")
+            yield count, kind, flags
 
 
 @dataclass
@@ -59,7 +74,7 @@ class Policy:
     offsets: list[float]  # if any: taken off each observed number, in full precision
     scaling: list[tuple[float, float]]  # each input's centre and gain
     memory: int  # so many last outputs are the next step's last inputs
-    mask_inputs: list[int]  # where the observation holds the action mask, if it does
+    mask_key: str | None  # where the observation holds the action mask, if it does
     network: Network
 
     def __post_init__(self) -> None:
@@ -70,13 +85,13 @@ class Policy:
         self._cells = [0.0] * self.memory
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
-        """The action, with lists for arrays. Pass on info["action_mask"], if there is one."""
+        """The action, with lists for arrays. Pass on the environment's mask, if it has one."""
         observed = zip_longest(self.observations.encode(observation), self.offsets, fillvalue=0)
         seen = array("f", [x - offset for x, offset in observed] + self._cells)  # as in training
         inputs = [(x - centre) * gain for x, (centre, gain) in zip(seen, self.scaling, strict=True)]
         outputs = self.network(inputs)
-        if action_mask is None and self.mask_inputs:
-            action_mask = [seen[place] for place in self.mask_inputs]
+        if action_mask is None and self.mask_key:
+            action_mask = observation[self.mask_key]
         action = self.actions.decode(outputs, action_mask, self.network.largest)
         self._cells = [math.tanh(x) for x in outputs[len(outputs) - self.memory :]]
         return action
@@ -102,14 +117,42 @@ def _squashed(x: float, low: float, high: float, largest: float) -> float:
 
 
 def _parts(structure: Any, value: Any) -> Iterator[tuple[list[int], Any]]:
-    """Each array's shape with its value, which is None where `value` is."""
+    """Yield each array's shape with its value."""
     if isinstance(structure, list):
         yield structure, value
         return
-    if value is not None and len(value) != len(structure):
+    if len(value) != len(structure):
         raise ValueError(f"expected {len(structure)} parts, got {len(value)}")
     for key in structure if isinstance(structure, dict) else range(len(structure)):
-        yield from _parts(structure[key], None if value is None else value[key])
+        yield from _parts(structure[key], value[key])
+
+
+def _shapes(structure: Any) -> list[list[int]]:
+    if isinstance(structure, list):
+        return [structure]
+    parts = structure.values() if isinstance(structure, dict) else structure
+    return [shape for part in parts for shape in _shapes(part)]
+
+
+def _masks(structure: Any, mask: Any, sizes: list[int]) -> list[Any]:
+    """Split a mask, nested or flat, into one for each array. `sizes` counts their flags."""
+    if isinstance(structure, list) or mask is None:
+        return [mask] * len(sizes)
+    keys = list(structure) if isinstance(structure, dict) else range(len(structure))
+    if not isinstance(mask, Mapping):
+        if len(mask) != len(keys) or any(isinstance(_listed(x), int | float) for x in mask):
+            if len(flags := _flattened(mask)) != sum(sizes):
+                raise ValueError(f"expected a mask of {sum(sizes)} flags, got {mask!r}")
+            rest = iter(flags)
+            return [list(islice(rest, size)) for size in sizes]
+        mask = dict(zip(keys, mask, strict=True))
+    if any(key not in keys for key in mask):
+        raise ValueError(f"expected a mask with the keys {list(keys)}, got {list(mask)}")
+    masks: list[Any] = []
+    for key in keys:
+        own = sizes[len(masks) :][: len(_shapes(structure[key]))]
+        masks += _masks(structure[key], mask.get(key), own)
+    return masks
 
 
 def _listed(value: Any) -> Any:

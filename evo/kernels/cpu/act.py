@@ -30,8 +30,9 @@ def act(
 
     genes[genome, gene] are flat, and `tiles` are their whole blocks. scaling holds centres and
     gains. A head is (choices, low, high): the argmax of that many outputs or, with no choices, one
-    output squashed. No choice in masked[slot, output] is made. noise[slot, output] is added first.
-    Both may be empty. A negative genome skips its slot.
+    output squashed. noise[slot, output] is added first. Then an output becomes -inf where
+    masked[slot, output] is 1, and +inf where it is -1. Both arrays may be empty.
+    A negative genome skips its slot.
     The last `memory` actions are written over the last observations, for the next step.
     Gives the last slot that observed a NaN, or -1: a call of its own for that would show.
     """
@@ -64,7 +65,7 @@ def act(
             outputs[output] += noise[slot, output]
         for output in range(len(outputs) if masked.size else 0):
             if masked[slot, output]:
-                outputs[output] = -np.inf
+                outputs[output] = -np.inf if masked[slot, output] > 0 else np.inf
         for head in range(len(heads)):
             choices = int(heads[head, 0])
             if choices:

@@ -17,6 +17,7 @@ from ..games.match import shared_by
 from ..scalar import Array, Scalar
 from ..traced.dynamics import TracedDynamics
 from . import kernels
+from .driver import GENOMES_PER_MULTIPROCESSOR
 from .games import turn_function
 from .kernels import episodes_together
 from .libraries import THREADS_PER_BLOCK, cupy, launch, wait
@@ -33,7 +34,6 @@ PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
 VALUES_AT_ONCE = 2**24  # of nodes on rows, which a matrix product needs in memory
 _PHYSICS_WORK = 200
 _STEPS_PER_WAIT = 16
-_GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
 
 
 class Cuda:
@@ -45,7 +45,7 @@ class Cuda:
         self.xp: ArrayLibrary = cupy
         card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
         self.description = f"cuda ({card['name'].decode()})"
-        self.default_population: int = card["multiProcessorCount"] * _GENOMES_PER_MULTIPROCESSOR
+        self.default_population: int = card["multiProcessorCount"] * GENOMES_PER_MULTIPROCESSOR
         self._fill_kernel = cache(kernels.fill_kernel)
         self._program_kernel = cache(
             lambda dynamics: cupy.RawKernel(source_of(dynamics), "advance")

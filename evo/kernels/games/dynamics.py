@@ -25,7 +25,8 @@ from .sequences import as_array, items_of, subscript
 from .state import StateLayout
 
 # The first cells of the memory. The random words, the network's own memory and the state follow.
-SEAT, OPPONENT_KEY, OTHERS_RETURN, REWARD, TURNS, OVER, FAULT, FIRST_WORD = range(8)
+# A game ends after as many turns as its rollout has steps, or at TURN_LIMIT if that is later.
+SEAT, OPPONENT_KEY, OTHERS_RETURN, REWARD, TURNS, TURN_LIMIT, OVER, FAULT, FIRST_WORD = range(9)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,17 @@ from ..maths import tanh
 from ..scalar import Array, Integer, Real, float32, scalar
 from ..signals import scaled
 from .arrays import EXACT
-from .dynamics import FAULT, OPPONENT_KEY, OTHERS_RETURN, OVER, REWARD, SEAT, TURNS, GameDynamics
+from .dynamics import (
+    FAULT,
+    OPPONENT_KEY,
+    OTHERS_RETURN,
+    OVER,
+    REWARD,
+    SEAT,
+    TURN_LIMIT,
+    TURNS,
+    GameDynamics,
+)
 from .opponents import Opponents, member_for, output_noise
 
 _MAX_STEPS, _MEMBERS, _LAST_SHARE, _HIDDEN, _MIXED, _BLOCKS, _GENES, _IMAGE = range(8)
@@ -107,7 +117,8 @@ def match_of(dynamics: GameDynamics) -> Match:
         m[REWARD] += m[rewards + seat]
         m[OTHERS_RETURN] += m[rewards + 1 - seat]
         m[TURNS] += float32(1)
-        if m[TURNS] >= shared[_MAX_STEPS] or m[REWARD] != m[REWARD]:
+        is_out_of_turns = m[TURNS] >= shared[_MAX_STEPS] and m[TURNS] >= m[TURN_LIMIT]
+        if is_out_of_turns or m[REWARD] != m[REWARD]:
             m[OVER] = float32(1)
         return fault
 

@@ -33,6 +33,10 @@ class StateLayout:
                 raise ValueError(f"an integer in the state is over {EXACT:,}; use an array")
         return np.concatenate([leaf.ravel() for leaf in leaves], dtype=np.float32)
 
+    def numbers_of(self, state: Any) -> Any:
+        """Return the row of a state that a step has made, which may hold a list for an array."""
+        return np.concatenate(list(_like(self._example, state)), axis=None, dtype=np.float32)
+
     def reserve(self) -> None:
         pairs = zip(self._leaves, self._dtypes, strict=True)
         self._views = [empty(leaf.shape, dtype) for leaf, dtype in pairs]
@@ -101,6 +105,15 @@ def _leaves_of(state: Any) -> Iterator[Any]:
         raise ValueError(
             f"its state holds {described(state)}; keep numbers and arrays, in a named tuple"
         )
+
+
+def _like(example: Any, state: Any) -> Iterator[Any]:
+    """Yield the parts of a state that stand where the example has its leaves."""
+    if isinstance(example, _LEAVES):
+        yield state
+        return
+    for key in example if isinstance(example, dict) else range(len(example)):
+        yield from _like(example[key], state[key])
 
 
 def copied(state: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...network.model import Model
 from ...network.policy import Policy
-from ...network.spaces import Choices, Group, Numbers, Space
+from ...network.spaces import Choices, Group, Numbers, OpenCodes, Space
 
 
 class Port(NamedTuple):
@@ -49,6 +49,8 @@ def _ports(space: Space, name: str, is_whole: bool = True) -> Iterator[Port]:
         if isinstance(space, Choices):
             first = int(space.starts[place])
             yield Port(placed, range(first, first + int(space.counts[place])))
+            if isinstance(space, OpenCodes):
+                yield Port(f"{placed}, if other")
         else:
             yield Port(placed)
 

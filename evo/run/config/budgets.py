@@ -23,7 +23,11 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     on_device = traits.cost is Cost.ON_DEVICE
     if traits.kind is Kind.FUNCTION:
         population = None if on_device else 256
-        return Budget(population) if traits.deterministic else Budget(population, 1, 8, 32, 100)
+        # A call for one network is a small part of a generation, unless the function is batched.
+        noisy = Budget(population, 1, 8, 32, 100 if on_device else 1000)
+        return Budget(population) if traits.deterministic else noisy
+    # Short episodes are cheap, and it takes many to meet a rare failure.
+    tests = min(max(20_000 // (traits.length or 1), 100), 1000)
     if on_device and traits.has_rivals:  # a game's result says little, so short ones are many
         assert traits.max_steps is not None
         games = min(max(2**17 // traits.max_steps, 128), 2048)
@@ -31,19 +35,19 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
         tests = min(games, 1000) if games > 128 else 100
         return usual._replace(validation_episodes=games, test_episodes=tests, patience=60)
     if on_device and has_learners:
-        usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 128, 100)
+        usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 128, tests)
         return usual._replace(patience=40)
     if traits.step_operations and not traits.deterministic:  # a step costs a hundred small ones
-        return Budget(256, 2, 8, 128, 100, patience=100, finalist_share=1 / 16)
+        return Budget(256, 2, 8, 128, tests, patience=100, finalist_share=1 / 16)
     if on_device and traits.deterministic:
         return Budget(None, patience=250)
     if on_device:
-        return Budget(None, 4, 32, 512, 100, patience=250, finalist_share=1 / 16)
+        return Budget(None, 4, 32, 512, tests, patience=250, finalist_share=1 / 16)
 
     def episodes(steps: int, fewest: int, most: int) -> int:
         """A step in Python costs a thousand compiled ones, so these budgets are in steps."""
-        assert traits.max_steps is not None
-        return min(max(steps // traits.max_steps, fewest), most)
+        assert traits.length is not None
+        return min(max(steps // traits.length, fewest), most)
 
     return Budget(
         population=512 if traits.cost is Cost.NATIVE_BATCHES else 128,  # batches must be wide

@@ -10,6 +10,7 @@ from ...search.strategies.catalogue import strategy_name
 from ...search.strategy import Strategy
 from ...training.policy_gradient import Schedule
 from ...training.regimen import Regimen
+from .budgets import Budget
 from .settings import Settings
 
 
@@ -110,10 +111,6 @@ class Stopping:
     test_seconds: float = 0  # of the `seconds`, those that are kept for the test
     patience_after_polishing: int | None = None  # the least to which the plateau then shrinks
 
-    @property
-    def search_seconds(self) -> float:
-        return (self.seconds or math.inf) - self.test_seconds
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -127,10 +124,21 @@ class Plan:
     warm_up: bool  # whether random networks play first, to measure the observations
     action_sizes: tuple[float, ...]  # that they try too, where the bounds are far wider
     pruning_schedule: Schedule | None  # of the PPO that repairs a pruned policy
+    budget_if_noisy: Budget | None  # for a function that has so far been deterministic
 
     @property
     def starts_small(self) -> bool:
         return any(phase.learning and not phase.learning.rounds for phase in self.phases)
+
+    @property
+    def first_episodes(self) -> int:
+        """About how many episodes are played up to the end of the first generation."""
+        settings, phase = self.settings, self.phases[0]
+        if self.starts_small:
+            return 4 + 2 * phase.population
+        finalists = math.prod(phase.finalists) if phase.finalists else 0
+        training = phase.population * (phase.episodes or settings.episodes or 0)
+        return 64 * self.warm_up + training + finalists + (settings.validation_episodes or 0)
 
     def budgets(self) -> str:
         """One line on what a generation spends, and on when the run ends."""

@@ -43,6 +43,8 @@ _MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust
 
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
     settings = _with_network(with_strategy(request, traits))
+    is_game = traits.is_team or traits.has_rivals
+    settings = replace(settings, team=traits.is_team if is_game else None)
     layout = layout_of(settings, traits)
     settings = replace(
         settings, options=options_for(settings.strategy_class, layout, settings.options)
@@ -222,7 +224,7 @@ def _is_locomotion(traits: Traits) -> bool:
 
 
 def _is_long(traits: Traits) -> bool:
-    return traits.max_steps is not None and traits.max_steps >= 500
+    return traits.length is not None and traits.length >= 500
 
 
 def _is_small(traits: Traits) -> bool:
@@ -306,7 +308,7 @@ def _learning(settings: Settings, traits: Traits) -> Learning:
         )
     options = settings.strategy_class.Options(**settings.options)
     # An advantage follows real rewards for so many steps, and then trusts the critic.
-    reach = min(max((traits.max_steps or 1000) / 30, 7), 20)
+    reach = min(max((traits.length or 1000) / 30, 7), 20)
     regimen = replace(
         FOR_DEAR_STEPS, fewest_episodes=max(2, traits.batch), trace_decay=1 - 1 / reach
     )
@@ -314,7 +316,7 @@ def _learning(settings: Settings, traits: Traits) -> Learning:
     if traits.cost is Cost.ON_DEVICE:
         regimen, rounds, halving_steps = Regimen(), 8, 2500 * min(traits.max_steps or 1000, 1000)
     if traits.has_rivals:  # two learners' scores would be against different opponents
-        regimen, halving_steps = for_self_play(regimen, traits.max_steps or 1000, not rounds), 1
+        regimen, halving_steps = for_self_play(regimen, traits.length or 1000, not rounds), 1
     discount = regimen.discount if options.discount is None else options.discount
     regimen = replace(regimen, discount=discount, epochs=options.epochs or regimen.epochs)
     return Learning(regimen, rounds, options.halving_steps or halving_steps)
@@ -358,9 +360,12 @@ def _plan(
     if settings.steps and not is_environment:
         raise UsageError("steps are an environment's; give generations or time_limit instead")
     budgets = settings.generations, settings.time_limit, settings.steps
-    # A compiled task is tested in Python too, which takes a while if its episodes are very long.
-    has_slow_test = _has_dear_steps(traits) or (traits.max_steps or 0) > 1000
+    # A compiled task is tested in Python too, which takes a while if it is large.
+    is_large = bool(traits.step_operations or traits.has_rivals) or (traits.max_steps or 0) > 500
+    has_slow_test = is_large or (traits.cost is not Cost.ON_DEVICE and not traits.deterministic)
     test_seconds = min((settings.time_limit or 0) / 10, 30) * has_slow_test
+    may_prove_noisy = settings.inputs and traits.deterministic and not settings.together
+    if_noisy = default_budget(replace(traits, deterministic=False)) if may_prove_noisy else None
     return Plan(
         settings,
         layout,
@@ -370,4 +375,5 @@ def _plan(
         warm_up=is_environment,
         action_sizes=_action_sizes(traits),
         pruning_schedule=_gentle(settings) if is_environment else None,
+        budget_if_noisy=if_noisy,
     )

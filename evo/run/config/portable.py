@@ -15,7 +15,7 @@ from ...errors import UsageError
 from ...tasks.naming import is_file, split
 
 _OBJECT = "<python: {}>"
-_NONE = _OBJECT.format(None)  # TOML has no null
+NONE = _OBJECT.format(None)  # TOML has no null
 _TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one key of a table
 
 
@@ -45,7 +45,7 @@ def restored(name: str, value: Any) -> Any:
         return [restored(name, item) for item in value]
     if not is_placeholder(value):
         return value
-    if value != _NONE:
+    if value != NONE:
         raise UsageError(
             f"{name} held a Python object that no file can store, {value}; call this from Python, "
             f"and pass {name}= again"
@@ -86,5 +86,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Path):
         return {_PATH: str(value)}
     return (
-        _NONE if value is None else _OBJECT.format(getattr(value, "__name__", type(value).__name__))
+        NONE if value is None else _OBJECT.format(getattr(value, "__name__", type(value).__name__))
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...checks import build, checks_of, one_of
+from ...checks import build, checks_of, is_auto, one_of
 from ...errors import UsageError
 from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_name
 from ...search.strategy import Strategy
@@ -42,7 +42,7 @@ def checked_request(given: Mapping[str, Any]) -> Settings:
         strategy_class=kind,
         options={name: getattr(options, name) for name in known_options if name in given},
         is_auto=given.get("strategy", "auto") == "auto",
-        named=frozenset(given),
+        named=frozenset(name for name in given if not is_auto(given[name])),
         **table,
     )
     request = request.with_defaults(split_seed=request.seed).with_defaults(**kind.run_defaults)

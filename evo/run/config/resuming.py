@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...errors import UsageError
+from ...tasks.naming import split
 from .request import checked_request
 from .settings import Settings
 
@@ -14,6 +15,7 @@ CHANGEABLE = (
     "stop_at",
     "patience",
     "opponent",
+    "test_env_kwargs",
     "workers",
     "scheduler",
     "device",
@@ -45,4 +47,4 @@ def _tail(named: Any) -> Any:
     """The NAME of file.py:NAME, module:NAME or a Python object: where it lives may change."""
     if isinstance(named, list):
         return [_tail(item) for item in named]
-    return str(named).rpartition(":")[2].strip(" >")
+    return split(str(named))[1].strip(" >")

@@ -1,6 +1,5 @@
 """Settings as TOML."""
 
-import json
 import os
 import re
 import tomllib
@@ -10,6 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from ...errors import UsageError
+from ...toml_text import as_toml
 
 MAX_BYTES = 2**20
 
@@ -20,7 +20,7 @@ def read_config(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is larger than 1 MiB; give a TOML file of settings")
-        return dict(with_texts(tomllib.loads(content.decode("utf-8-sig")), _unescaped))
+        return dict(_with_texts(tomllib.loads(content.decode("utf-8-sig")), _unescaped))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
@@ -33,20 +33,16 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def as_config(settings: Mapping[str, Any]) -> bytes:
     """A file for `read_config`."""
-    return as_toml(with_texts(settings, _escaped)).encode()
+    return as_toml(_with_texts(settings, _escaped)).encode()
 
 
-def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
     """A TOML value, with each string in it changed."""
     if isinstance(value, Mapping):
-        return {key: with_texts(item, change) for key, item in value.items()}
+        return {key: _with_texts(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [with_texts(item, change) for item in value]
+        return [_with_texts(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
-
-
-def as_toml(settings: Mapping[str, Any]) -> str:
-    return "".join(f"{name} = {_value(value)}\n" for name, value in settings.items())
 
 
 def _escaped(text: str) -> str:
@@ -57,13 +53,3 @@ def _escaped(text: str) -> str:
 def _unescaped(text: str) -> str:
     found = re.fullmatch("<bytes: (.*)>", text)
     return os.fsdecode(unquote_to_bytes(found[1])) if found else text
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_value(k)} = {_value(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_value, value)) + "]"
-    if isinstance(value, float):
-        return repr(float(value))
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

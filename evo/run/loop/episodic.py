@@ -2,6 +2,9 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +13,18 @@ from ...arrays import Array
 from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import Interface
+from ...network.policy import Policy
 from ...network.population import Population
 from ...search.ask_tell import rank
 from ...search.operators import Initialisation, Operators
 from ...tasks.task import Evaluator, OutOfTime, Seeds, Task, played
 from ...tasks.traits import Kind
 from ...training.policy_gradient import PolicyGradient
-from ..config.plan import Plateau, TuningPhase
+from ..config.budgets import Budget
+from ..config.plan import Finalists, Plateau, TuningPhase
 from ..records import Record, Score
 from . import warm_up
+from .baselines import measured_baselines
 from .evolution import Champion, Evolution, OutOfSteps, better_of
 from .failures import (
     first_failed_seed,
@@ -26,18 +32,25 @@ from .failures import (
     with_finite_recordings,
     without_hopeless_episodes,
 )
+from .lengths import longer_limit, training_probe
 from .polishing import Polishing
-from .scoring import compare_with_compiled, episode_seeds, held_out_score
+from .scoring import Test, episode_seeds, held_out_score
 from .stopping import is_polishing_due
 
 _FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
 _TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
 _SMALL_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0.1)
 _RETRIES = 3
+_FORGOTTEN = "earlier scores are forgotten"
+_TRAINED_ON = "the function's own value, on which it was trained"
+_LONGEST_WARM_UP = 1000  # steps of an episode
+_NOISE_CHECKS, _FINAL_NOISE_CHECKS = 3, 32  # calls of a function that seems deterministic
 
 
 class EpisodicEvolution(Evolution[Task]):
     """For an environment, or for a fitness function, of which one call is one episode."""
+
+    _latest_test: Test | None = None
 
     @property
     def episodes(self) -> int:
@@ -48,31 +61,80 @@ class EpisodicEvolution(Evolution[Task]):
     def test_episodes(self) -> int:
         return self.settings.test_episodes
 
+    @property
+    def validation_episodes(self) -> int:
+        noisy = self._noisy_budget
+        return noisy.validation_episodes if noisy else self.settings.validation_episodes
+
+    @property
+    def _finalists(self) -> Finalists | None:
+        if self.phase.finalists or self.settings.descriptors or not (noisy := self._noisy_budget):
+            return self.phase.finalists
+        return Finalists(min(self.settings.finalists, self.search.size), noisy.finalist_episodes)
+
+    @property
+    def _noisy_budget(self) -> Budget | None:
+        """The budget of a function that seemed deterministic, once a champion has shown noise."""
+        returns = self.champion.returns if self.champion else None
+        has_grown = returns is not None and len(returns) > (self.settings.validation_episodes or 0)
+        return self.plan.budget_if_noisy if has_grown else None
+
     def advance(self, history: list[Record]) -> Record:
         if self.plan.warm_up and not self.warmed_up:
             self._warm_up()
+        if self.champion and not self.task.traits.has_time_limit:
+            self._look_for_the_end(history)
         if self.phase.polishing_stall and self.champion and history:
             self._polish(self.phase.polishing_stall, history)
         return super().advance(history)
 
     def challenge(self, network: Population) -> None:
+        is_validated_once = self.plan.budget_if_noisy and self.validation_episodes == 1
+        if is_validated_once and self._shows_noise(network, _NOISE_CHECKS):
+            self._allow_for_noise(network)
         self.champion = self._validated_against(self.champion, network)
 
     def validation(self, network: Population) -> Score:
         return self._validated_against(None, network).validation
 
+    def lead(self, challenger: Policy, incumbent: Policy) -> Score:
+        # New episodes, since the challenger was chosen for its luck on the usual ones too.
+        count = max(self.test_episodes, self.validation_episodes)
+        seeds = episode_seeds(self.settings.seed, "validation", count, self.search.generation)
+        new, old = (self._play(self.network_of(each), seeds) for each in (challenger, incumbent))
+        with np.errstate(invalid="ignore"):
+            return Score.of(self.device.to_host(new.returns - old.returns))
+
     def test(self, network: Population) -> Score:
-        seed, episodes = self.settings.seed, self.test_episodes
+        seed, episodes, if_noisy = self.settings.seed, self.test_episodes, self.plan.budget_if_noisy
+        if if_noisy and episodes == 1:
+            with suppress(OutOfTime):
+                if self._noisy_budget or self._shows_noise(network, _FINAL_NOISE_CHECKS):
+                    episodes = if_noisy.test_episodes
         policy = self._policy_of(network)
-        score, self.tested = held_out_score(
+        self._latest_test = held_out_score(
             self.task, policy, seed, episodes, self.device, self.note
         )
-        if self.task.traits.step_operations:
-            compare_with_compiled(score, self.task, policy, seed, episodes, self.device, self.note)
+        score, self.tested = self._latest_test.score, len(self._latest_test.seeds)
+        if if_noisy and len(np.unique(self._latest_test.returns)) == 1:
+            score = replace(score, score_is=_TRAINED_ON)
         return score
 
     def details(self, network: Population) -> dict[str, Any]:
         return {"failed_episodes": self.failures.episodes} if self.failures.episodes else {}
+
+    def baselines(self, deadline: float) -> dict[str, Any]:
+        if not (self._latest_test and self.task.traits.kind is Kind.ENVIRONMENT):
+            return {}
+        given = self._latest_test, self.env_steps, self.device, deadline
+        found = measured_baselines(self.task, self.interface, *given)
+        if warning := found.warning(bool(self.interface.memory)):
+            self.note(warning)
+        return {
+            "baselines": found.scores,
+            "baseline_episodes": found.episodes,
+            "beats_baselines": not found.unbeaten,
+        }
 
     def notice_changed_task(self, generation: int) -> bool:
         if not ((old := self.champion) and self.task.evaluator.seeds_each_episode):
@@ -85,10 +147,9 @@ class EpisodicEvolution(Evolution[Task]):
             raise EvoError("the champion now scores only NaN; mend the task, or start a new run")
         self.note(
             f"warning: the task has changed: the champion validated at {old.validation.score:.5g} "
-            f"and now at {new.validation.score:.5g}, so earlier scores are forgotten"
+            f"and now at {new.validation.score:.5g}, so {_FORGOTTEN}"
         )
-        self.champion, self.changed_at, self.polishing = new, generation, None
-        self.search._forget_fitness()
+        self._forget_scores(new, generation)
         return True
 
     def polished(self, network: Population) -> Population:
@@ -101,7 +162,8 @@ class EpisodicEvolution(Evolution[Task]):
     def _generation(self) -> list[float]:
         phase, search, seed = self.phase, self.search, self.settings.seed
         generation, episodes = search.generation, self.episodes
-        further = phase.finalists.episodes if phase.finalists else 0
+        rescored = self._finalists
+        further = rescored.episodes if rescored else 0
         seeds = episode_seeds(seed, "training", episodes + further, generation)
         self.task.evaluator.expect(
             seeds[episodes:], episode_seeds(seed, "training", episodes, generation + 1)
@@ -115,8 +177,8 @@ class EpisodicEvolution(Evolution[Task]):
         fitness = mean_of(outcome.returns)
         ranking = rank(self.device, fitness)
         quartiles = self._quartiles(fitness, ranking)
-        if phase.finalists:
-            finalists = ranking[: phase.finalists.networks]
+        if rescored:
+            finalists = ranking[: rescored.networks]
             fitness, ranking = self._rescore(population, fitness, finalists, seeds[episodes:])
         tuning = phase.fine_tuning.phase_in(generation) if phase.fine_tuning else None
         if tuning:
@@ -129,16 +191,18 @@ class EpisodicEvolution(Evolution[Task]):
         return quartiles
 
     def _warm_up(self) -> None:
-        seed = self.settings.seed
+        seed, limit = self.settings.seed, self.max_steps or _LONGEST_WARM_UP
         genomes, episodes = (2, 1) if self.plan.starts_small else (16, 2)
         networks = Operators(self.plan.layout, self.device, seed).initialise(genomes)
 
         def play(some: Population, interface: Interface, seeds: range, noise: Any) -> Outcome:
             return self._play(some, seeds, noise, interface=interface)
 
-        found = warm_up.WarmUp(networks, episodes, play, seed).measure(
-            self.interface, self.plan.action_sizes
-        )
+        # Only a comparison of action sizes needs the returns of whole episodes.
+        with self._cutting_at(None if self.plan.action_sizes else min(limit, _LONGEST_WARM_UP)):
+            found = warm_up.WarmUp(networks, episodes, play, seed).measure(
+                self.interface, self.plan.action_sizes
+            )
         self.interface, self.warmed_up = found.interface, True
         if any(phase.shaping for phase in self.plan.phases):
             self.survival_rewards = found.survival_rewards
@@ -148,8 +212,52 @@ class EpisodicEvolution(Evolution[Task]):
                 f"those of about {found.action_size:g}"
             )
 
+    def _look_for_the_end(self, history: list[Record]) -> None:
+        """Raise the limit on episodes if the champion's prove to end by themselves beyond it."""
+        assert self.max_steps
+        seeds = episode_seeds(self.settings.seed, "training", 1, -len(history) - 1)
+
+        def play(limit: int) -> Array:
+            with self._cutting_at(limit):
+                return self._play(self._champion_network(), seeds).steps
+
+        probe = training_probe(history, self.max_steps)
+        if limit := probe and longer_limit(play, self.max_steps, probe):
+            self.note(f"an episode ended by itself only after {limit // 2:,} steps; {_FORGOTTEN}")
+            self.max_steps = limit
+            self._forget_scores(self._validated(self._champion_network()), len(history))
+
+    @contextmanager
+    def _cutting_at(self, steps: int | None) -> Iterator[None]:
+        usual, self.max_steps = self.max_steps, steps or self.max_steps
+        try:
+            yield
+        finally:
+            self.max_steps = usual
+
+    def _forget_scores(self, champion: Champion, generation: int) -> None:
+        self.champion, self.changed_at, self.polishing = champion, generation, None
+        self.search._forget_fitness()
+
+    def _shows_noise(self, network: Population, calls: int) -> bool:
+        """Whether a function that has seemed deterministic gives this network several answers."""
+        seeds = episode_seeds(self.settings.seed, "training", calls, -self.search.generation - 1)
+        outcome = played(self.task.evaluator.play, network, self.interface, seeds)
+        return len(np.unique(self.device.to_host(outcome.returns))) > 1
+
+    def _allow_for_noise(self, network: Population) -> None:
+        """Validate the champion again on many calls, which sets the budgets from now on."""
+        assert self.plan.budget_if_noisy
+        self.note(f"the function proves to be random for better networks; {_FORGOTTEN}")
+        holder = self._champion_network() if self.champion else network
+        count = self.plan.budget_if_noisy.validation_episodes
+        seeds = episode_seeds(self.settings.seed, "validation", count)
+        returns = self.device.to_host(self._play(holder, seeds).returns)[0].astype(np.float64)
+        champion = Champion(self._policy_of(holder), Score.of(returns), returns)
+        self._forget_scores(champion, max(self.search.generation - 1, 0))
+
     def _shaped(self, fitness: Array, steps: Array) -> Array:
-        shaping, max_steps = self.phase.shaping, self.task.traits.max_steps
+        shaping, max_steps = self.phase.shaping, self.task.traits.length
         if shaping is None or max_steps is None:
             return fitness
         return fitness - self.survival_rewards.left_out(shaping, steps, max_steps)
@@ -220,7 +328,7 @@ class EpisodicEvolution(Evolution[Task]):
             seeds = episode_seeds(int(random.integers(2**62)), "training", len(noise))
             return self._play(population, seeds, noise)
 
-        random, max_steps = self._random("tuning"), self.task.traits.max_steps
+        random, max_steps = self._random("tuning"), self.task.traits.length
         assert max_steps is not None
         return PolicyGradient(play, self.interface.heads, max_steps, random)
 
@@ -295,6 +403,8 @@ class EpisodicEvolution(Evolution[Task]):
         interface: Interface | None = None,
     ) -> Outcome:
         evaluator = by or self.task.evaluator
+        if self.max_steps:
+            evaluator.cut_at(self.max_steps)
         outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
         self.evaluations += len(population)
         failed = ~np.isfinite(outcome.returns)
@@ -321,8 +431,8 @@ def mean_of(of_episodes: Array) -> Array:
 
 
 def _returns_of(champion: Champion, episodes: int) -> Array:
-    known = champion.returns
-    return np.full(episodes, champion.validation.score) if known is None else known[:episodes]
+    assert champion.returns is not None
+    return champion.returns[:episodes]
 
 
 def _finite_count(returns: Array) -> int:

@@ -4,7 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from ...storage import Arrays
 from ...tasks.task import Task
 from ..config.plan import Plan, SearchPhase
 from ..records import Record, Score
+from .confirming import confirmed
 from .failures import Failures
 from .polishing import Polishing
 from .shaping import SurvivalRewards
@@ -42,7 +43,7 @@ class Champion:
 
     policy: Policy
     validation: Score
-    returns: Array | None = None  # of each validation episode; not for tables or early checkpoints
+    returns: Array | None = None  # of each validation episode; not for tables
 
 
 def better_of(champion: Champion | None, challenger: Champion) -> Champion:
@@ -80,6 +81,7 @@ class Evolution(ABC, Generic[OwnTask]):
         self.changed_at = 0  # the generations that were done before the task was last edited
         self.deadline = math.inf  # by time.perf_counter
         self.tested: int | None = None  # the episodes of the latest test
+        self.max_steps = task.traits.max_steps  # it rises if episodes prove to end later
         self.step_limit = math.inf
         self.note: Callable[[str], None] = lambda _: None  # tells the user
 
@@ -109,8 +111,11 @@ class Evolution(ABC, Generic[OwnTask]):
             self.begin_phase(len(history))
         if not champion and self.search.best:  # inherited from an earlier run
             self.challenge(self.network_of(self.search.best))
+        incumbent = self.champion
         best, upper, median, lower = self._generation()
         assert self.champion
+        if incumbent and self.settings.from_run and self.settings.strategy == "gradient":
+            self.champion = confirmed(self.champion, incumbent, self.lead)
         leader = self.champion.validation.score, self.champion.policy.links
         totals = self.evaluations, self.env_steps
         return Record(self.search.generation, best, upper, median, lower, *leader, *totals, 0)
@@ -128,6 +133,11 @@ class Evolution(ABC, Generic[OwnTask]):
         if self.polishing and stopping.patience_after_polishing:
             stopping = after_polishing(stopping, self.polishing)
         return spent_budget(stopping, self._progress(history, since))
+
+    def exhausted_budget(self, history: list[Record]) -> str | None:
+        """Return the budget of generations, steps or time that has run out, whatever the scores."""
+        budgets = replace(self.plan.stopping, plateau=None, plateau_at_target=None)
+        return spent_budget(budgets, self._progress(history, len(history)))
 
     def notice_changed_task(self, generation: int) -> bool:
         """On a resume: whether the champion now scores otherwise, and so old scores are dropped."""
@@ -151,12 +161,26 @@ class Evolution(ABC, Generic[OwnTask]):
         """The score of a population of one on the validation episodes or rows."""
 
     @abstractmethod
+    def lead(self, challenger: Policy, incumbent: Policy) -> Score:
+        """The paired difference between two networks' scores, on cases that the test leaves out."""
+
+    @abstractmethod
     def test(self, network: Population) -> Score:
         """The score of a population of one on the test episodes or rows."""
 
     def details(self, network: Population) -> dict[str, Any]:
         """Any figures to report beside its test."""
         return {}
+
+    def baselines(self, deadline: float) -> dict[str, Any]:
+        """Compare the latest test with play that has learnt nothing, for the report."""
+        return {}
+
+    def reported_policy(self) -> Policy:
+        """Return the champion or, if no generation was finished, the search's first network."""
+        if self.champion:
+            return self.champion.policy
+        return self._policy_of(self.search.ask().take(slice(1)))
 
     @abstractmethod
     def polished(self, network: Population) -> Population:

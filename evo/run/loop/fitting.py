@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays import Array
 from ...kernels.draws import stream
 from ...network.layout import Layout
+from ...network.policy import Policy
 from ...network.population import Population
 from ...network.wiring import without_dead_links
 from ...search.ask_tell import rank
@@ -26,6 +27,7 @@ _CHAMPION_LINK_COST = 0.125  # of `link_cost`: between near equals, the smaller 
 _SCORED_ROWS, _SCORED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
 _LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
 _MANY_OUTPUTS = 32
+_NOT_HELD_OUT = "from rows that the earlier run may have trained on, so it may be optimistic"
 _TREES_SECONDS = 8  # the most that their baseline should take
 
 
@@ -43,6 +45,8 @@ class TableEvolution(Evolution["TableTask"]):
         population = search.ask()
         if self._has_many_outputs and not self.champion:
             self._start_linear(population)
+        if self.task.split.time and not self.champion:
+            self._enter_baselines()
         self._train(population, self.settings.training_steps)
 
         scored = _capped(training, int(self._random("judging").integers(len(training))))
@@ -63,6 +67,12 @@ class TableEvolution(Evolution["TableTask"]):
 
     def validation(self, network: Population) -> Score:
         return self._validated(network, _capped(self.task.validation).errors(network))
+
+    def lead(self, challenger: Policy, incumbent: Policy) -> Score:
+        rows = _capped(self.task.validation)
+        new, old = (rows.errors(self.network_of(each)) for each in (challenger, incumbent))
+        gains = self._explained(rows, new) - self._explained(rows, old)
+        return Score.of(self.device.to_host(gains))
 
     def champion_score(self) -> Score:
         return score_on(self.task.validation, self._champion_network())
@@ -87,8 +97,9 @@ class TableEvolution(Evolution["TableTask"]):
                 for target, own in zip(task.encoding.targets, scores, strict=True)
             },
             "rows": task.row_counts,
+            "ordered_by": task.split.time,
             "left_out": task.encoding.features.left_out,
-        }
+        } | ({"score_is": _NOT_HELD_OUT} if task.split.may_overlap else {})
 
     def polished(self, network: Population) -> Population:
         copy = network.copy()
@@ -129,13 +140,20 @@ class TableEvolution(Evolution["TableTask"]):
     def _start_linear(self, population: Population) -> None:
         """Every network starts as the linear model, and a champion has to beat that."""
         layout = population.layout
-        if layout.layers or not layout.biased:  # it has no place for those weights
+        if not _holds_linear_models(layout):
             return
         linear = layout.resized(self._linear_model.genome(0)[None], self._linear_model.layout)
         self.challenge(Population._of(linear[0], layout, self.device))
         outputs = population.genes[..., layout.hidden :]
         outputs *= 0.01
         outputs += self.device.xp.asarray(linear[..., layout.hidden :])
+
+    def _enter_baselines(self) -> None:
+        """Make a forecast beat the trivial and the linear model, as a close fit may well not."""
+        if _holds_linear_models(layout := self.search.layout):
+            for model in (self._trivial(), self._linear_model):
+                genome = layout.resized(model.genome(0)[None], model.layout)[0]
+                self.challenge(Population._of(genome, layout, self.device))
 
     @cached_property
     def _linear_model(self) -> Population:
@@ -187,6 +205,10 @@ def score_on(examples: Examples, network: Population) -> Score:
 
 def _linear(layout: Layout) -> Layout:
     return Layout(layout.inputs, 0, layout.outputs)
+
+
+def _holds_linear_models(layout: Layout) -> bool:
+    return layout.biased and not layout.layers
 
 
 def _uses_hidden_nodes(network: Population) -> bool:

@@ -1,14 +1,16 @@
 """A generation that plays as a whole, in one world of the user's own."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
 from ...kernels.device import Device
+from ...network.policy import Policy
 from ...network.population import Population
 from ...search.ask_tell import rank
-from ...tasks.function.evaluator import OneWorldEvaluator
+from ...tasks.function.one_world import Interaction, OneWorldEvaluator
 from ...tasks.task import Task
 from ..config.plan import Plan
 from ..records import Score
@@ -25,11 +27,16 @@ class OneWorldEvolution(EpisodicEvolution):
     def __init__(self, plan: Plan, task: Task, device: Device) -> None:
         super().__init__(plan, task, device)
         assert isinstance(task.evaluator, OneWorldEvaluator)
-        task.evaluator.size = self.search.size
+        self._world, self._world.size = task.evaluator, self.search.size
 
     def details(self, network: Population) -> dict[str, Any]:
-        copies, worlds = self.search.size, self.tested
-        return {"score_is": f"the mean fitness of {copies:,} copies of it, in {worlds} new worlds"}
+        size, layout = self.search.size, network.layout
+        genes = self.interface.folded(layout, network.genes, self.device.xp)
+        if self._world.competes(Population(layout, genes, self.device), self.interface):
+            meaning = f"its fitness against {size - 1:,} random networks"
+        else:
+            meaning = f"the mean fitness of {size:,} copies of it"
+        return {"score_is": f"{meaning}, in {self.tested} new worlds"}
 
     def _generation(self) -> list[float]:
         search, target = self.search, self.plan.stopping.target
@@ -70,5 +77,32 @@ class OneWorldEvolution(EpisodicEvolution):
         refined = fitness + worlds / (worlds + self.episodes) * (further - fitness)
         if self.champion:
             refined[worst] = refined[rank(self.device, refined)[-1]]
-        self.champion = better_of(holder, best)
+        self.champion = self._crowned(better_of(holder, best), holder, seeds)
         return fitness if self.settings.descriptors else refined
+
+    def _crowned(self, winner: Champion, holder: Champion | None, seeds: range) -> Champion:
+        """Return the next champion, with a score that the stopping rules can go by.
+
+        A score among rivals who improve says nothing of progress. So where players interact, the
+        winner is scored again as in the test, and gives way if the holder is clearly better there.
+        """
+        interaction = self._world.interaction(self.plan.layout, self.interface, self.device)
+        if interaction is Interaction.NONE:
+            return winner
+
+        def alone(policy: Policy) -> Champion:
+            returns = self.device.to_host(self._play(self.network_of(policy), seeds).returns)[0]
+            return Champion(policy, Score.of(returns), returns)
+
+        challenger = alone(winner.policy)
+        if holder is None or holder is winner:
+            return winner if math.isnan(challenger.validation.score) else challenger
+        holder = alone(holder.policy)
+        assert challenger.returns is not None and holder.returns is not None
+        with np.errstate(invalid="ignore"):
+            lead = Score.of(challenger.returns - holder.returns)
+        return (
+            challenger
+            if lead.score + lead.standard_error / 2 >= 0
+            else better_of(holder, challenger)
+        )

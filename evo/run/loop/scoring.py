@@ -1,29 +1,45 @@
 """Which episodes are played for what. Training, validation and test episodes never overlap."""
 
-import math
 from collections.abc import Callable
-from typing import Literal
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...arrays import Array
+from ...kernels.cpu.device import Cpu
 from ...kernels.device import Device, Outcome
 from ...kernels.draws import stream
+from ...network.interface import Interface
 from ...network.policy import Policy
 from ...network.population import Population
-from ...tasks.task import Task, played
+from ...tasks.task import OutOfTime, Task, played, zero_noise
 from ...tasks.traits import Kind
 from ..records import MatchScore, Score
 from .failures import first_failed_seed, too_many_failures
+from .lengths import tested_to_the_end
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
 _PURPOSES: tuple[Purpose, ...] = ("warm-up", "training", "validation", "test")
-_AGREEMENT = 0.03
+_COMPARED_SEEDS, _COMPARED_VALUES, _ROUNDING = 7, 2**18, 1e-12
+_OTHER_DATA = "--test-env-arg scores it on other data"
 
 
 def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) -> range:
     """Seeds below 2**31, whose remainder modulo four tells their purpose."""
     first = 4 * (int(stream(seed, purpose, generation)) % 2**28) + _PURPOSES.index(purpose)
     return range(first, first + 4 * count, 4)
+
+
+class Test(NamedTuple):
+    """A network's test, episode by episode."""
+
+    score: Score
+    seeds: range  # of the episodes that were played
+    returns: Array
+    steps: int  # in all
+    longest: int
 
 
 def held_out_score(
@@ -33,12 +49,20 @@ def held_out_score(
     episodes: int,
     device: Device,
     note: Callable[[str], None],
-) -> tuple[Score, int]:
-    """Also the episodes that were played. Those that fail are left out, with a note."""
+) -> Test:
+    """Play the test episodes, each to its own end. Those that fail are left out, with a note."""
     alone = Population._of(policy.genome, policy.layout, device)
-    seeds = episode_seeds(seed, "test", episodes)
-    outcome = played(task.test_evaluator.test, alone, policy.interface, seeds)
-    returns = device.to_host(outcome.returns)
+    seeds, tested = episode_seeds(seed, "test", episodes), task.tested
+    evaluator, max_steps, cut_at = tested.test_evaluator, tested.traits.max_steps, None
+    if max_steps:
+        evaluator.cut_at(max_steps)
+    if tested.traits.has_time_limit or not max_steps:
+        outcome = played(evaluator.test, alone, policy.interface, seeds)
+        outcome = Outcome(*map(device.to_host, outcome))
+    else:
+        outcome, limit = tested_to_the_end(evaluator, alone, policy.interface, seeds, max_steps)
+        cut_at = limit // tested.traits.steps_per_round if outcome.steps.max() >= limit else None
+    returns, steps = outcome.returns, outcome.steps
     if returns.size < episodes:
         note(f"the time limit left room for {returns.size:,} of the {episodes:,} test episodes")
     if (failed := ~np.isfinite(returns)).any():
@@ -48,9 +72,49 @@ def held_out_score(
             f"warning: {failed.sum():,} of the {failed.size:,} test episodes gave NaN or infinity, "
             f"the first with seed {first_failed_seed(failed, seeds)}; the score leaves them out"
         )
-    if task.traits.has_rivals:
-        return match_score(outcome, device), returns.size
-    return Score.of(returns), returns.size
+    score = match_score(outcome, Cpu()) if task.traits.has_rivals else Score.of(returns)
+    meaning = _meaning(task, alone, policy.interface, score, seeds)
+    if failed.any():
+        meaning = (
+            f"the mean of the episodes that did not fail; {failed.sum():,} gave NaN or infinity"
+        )
+    score = replace(score, cut_at=cut_at, score_is=meaning)
+    return Test(score, seeds[: returns.size], returns[0], int(steps.sum()), int(steps.max()))
+
+
+def _meaning(
+    task: Task, network: Population, interface: Interface, score: Score, seeds: range
+) -> str | None:
+    """Say what a score is, unless it is from episodes that the search never met."""
+    tested = task.tested
+    traits, is_steady = tested.traits, score.deviation <= _ROUNDING * abs(score.score)
+    if traits.kind is not Kind.ENVIRONMENT or traits.has_rivals:
+        return None
+    if traits.has_endless_places:
+        return "the mean over the first of the places that its resets move through"
+    if traits.places > 1 and not task.held_out:
+        return f"the mean over the {traits.places:,} places that it was trained on; {_OTHER_DATA}"
+    is_one = is_steady and (traits.deterministic or _is_repeated(tested, network, interface, seeds))
+    if not is_one:
+        return None
+    if task.held_out:
+        return "a single episode under the test's keywords, since every reset starts the same one"
+    return f"the training episode, since every reset starts the same one; {_OTHER_DATA}"
+
+
+def _is_repeated(task: Task, network: Population, interface: Interface, seeds: range) -> bool:
+    """Whether a network sees and earns the same in training episodes as in a test episode."""
+    compared = [seeds[0], *episode_seeds(seeds[0], "training", _COMPARED_SEEDS)]
+    steps = min(task.traits.length or 0, max(_COMPARED_VALUES // interface.inputs, 1))
+    first = None
+    with suppress(OutOfTime):
+        for seed in compared:  # one by one, since most environments differ at once
+            noise = zero_noise(interface, 1, steps)
+            outcome = played(task.test_evaluator.play, network, interface, [seed], noise)
+            seen = b"".join(network.device.to_host(array).tobytes() for array in outcome)
+            if seen != (first := first or seen):
+                return False
+    return first is not None
 
 
 def match_score(outcome: Outcome, device: Device) -> MatchScore:
@@ -61,28 +125,3 @@ def match_score(outcome: Outcome, device: Device) -> MatchScore:
 
 def is_validation(seed: int) -> bool:
     return _PURPOSES[seed % 4] == "validation"
-
-
-def compare_with_compiled(
-    real: Score,
-    task: Task,
-    policy: Policy,
-    seed: int,
-    episodes: int,
-    device: Device,
-    note: Callable[[str], None],
-) -> None:
-    """Evolution is good at finding a simulator's flaws, so the same episodes are played in both."""
-    alone = Population._of(policy.genome, policy.layout, device)
-    outcome = played(
-        task.evaluator.play, alone, policy.interface, episode_seeds(seed, "test", episodes)
-    )
-    compiled = Score.of(device.to_host(outcome.returns))
-    noise = 3 * math.hypot(real.standard_error, compiled.standard_error)
-    is_close = abs(compiled.score - real.score) <= max(_AGREEMENT * abs(real.score), noise)
-    if episodes > 1 and not is_close:  # contact is chaotic, so one episode shows nothing
-        note(
-            f"warning: the champion scores {compiled.score:.5g} in the compiled physics but "
-            f"{real.score:.5g} in MuJoCo, so it may lean on a flaw; to go on in MuJoCo, use --from "
-            "with --evaluator gymnasium"
-        )

@@ -11,7 +11,7 @@ from ...kernels.games.opponents import Opponents
 from ...network.interface import Interface
 from ...network.population import Population
 from ...tasks.task import Evaluator, Seeds
-from ..records import MatchScore, Record, Score
+from ..records import MatchScore, Record
 from .episodic import EpisodicEvolution
 from .learning import LearningEvolution
 from .scoring import episode_seeds, is_validation, match_score
@@ -29,8 +29,6 @@ class SelfPlay(EpisodicEvolution):
     score against opponents who improve stays flat.
     """
 
-    _latest_test: Score | None = None
-
     def advance(self, history: list[Record]) -> Record:
         record = super().advance(history)
         if self._is_due(record.generation):
@@ -38,13 +36,8 @@ class SelfPlay(EpisodicEvolution):
         totals: Any = {"evaluations": self.evaluations, "env_steps": self.env_steps}
         return record._replace(validation=float(self.opponents["rating"][0]), **totals)
 
-    def test(self, network: Population) -> Score:
-        self._latest_test = super().test(network)
-        return self._latest_test
-
     def details(self, network: Population) -> dict[str, Any]:
-        is_champion = not self.settings.strategy_class.leaves_front
-        test = self._latest_test if is_champion else self.test(network)
+        test = self._latest_test and self._latest_test.score
         assert isinstance(test, MatchScore)
         counts = {"wins": test.wins, "draws": test.draws, "losses": test.losses}
         return counts | super().details(network)

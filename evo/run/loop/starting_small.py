@@ -17,6 +17,7 @@ _VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of steps; more only for en
 _TRAINING_PER_VALIDATION = 4
 _FEWEST_EPISODES, _ENOUGH_EPISODES = 2, 32
 _TEST_STEPS, _TEST_EPISODES = 100_000, (100, 20_000)
+_CHEAP_TEST_EPISODES = 2000
 _TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
 _STARTS = 2**26
 
@@ -30,12 +31,14 @@ class GrowingEvolution(LearningEvolution):
 
     @property
     def test_episodes(self) -> int:
-        """There are many where they are both short and noisy."""
-        assert self.champion
+        """Many where episodes are short and noisy, or so cheap that a rare failure can be met."""
+        if not self.champion:
+            return self.settings.test_episodes or _TEST_EPISODES[0]
         known, wanted = self.champion.validation, _TEST_STEPS / self._episode_length
         if known.score:
             wanted = min(wanted, (known.deviation / (_TEST_PRECISION * known.score)) ** 2)
-        return self.settings.test_episodes or int(np.clip(wanted, *_TEST_EPISODES))
+        cheap = min(min(self.env_steps, _TEST_STEPS) / self._episode_length, _CHEAP_TEST_EPISODES)
+        return self.settings.test_episodes or int(np.clip(max(wanted, cheap), *_TEST_EPISODES))
 
     @property
     def _episode_length(self) -> float:
@@ -54,7 +57,7 @@ class GrowingEvolution(LearningEvolution):
         starts, genes = episode_seeds(self.settings.seed, "training", _STARTS, -1), []
         for learner in learners:
             random, until = self._random("learning"), learner.steps + wanted / len(learners)
-            rounds, total = 0, np.zeros((), np.float32)
+            rounds, total = 0, self.device.xp.zeros((), np.float32)
             while learner.steps < until:
                 self._round(learner, starts, random)
                 rounds, total = rounds + 1, total + learner.network().genes

@@ -81,8 +81,6 @@ def spent_budget(stopping: Stopping, progress: Progress) -> str | None:
     latest, before = history[-1].env_steps, history[-2].env_steps if len(history) > 1 else 0
     if stopping.steps is not None and latest + (latest - before) > stopping.steps:
         return "steps"  # another generation like the last would not fit
-    if stopping.seconds is not None and history[-1].seconds >= stopping.search_seconds:
-        return "time_limit"
     return None
 
 

@@ -1,23 +1,22 @@
 """Where a run's champion lies, and what it records of its run. docs/runs.md describes that."""
 
 import math
-import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...errors import EvoError
+from ...errors import EvoError, UsageError
 from ...network.model import specialised
 from ...network.policy import CHAMPION, Policy
-from ..config.toml_file import as_toml, read_config, with_texts
+from ...toml_text import as_toml
+from ..config.toml_file import read_config
 from ..loop.evolution import Evolution
 from ..records import Score
 from .checkpoint import Checkpoint
 from .directory import RunDirectory
-
-_WITH_FILES = "task", "wrappers", "env_kwargs", "opponent"
+from .withholding import WITHHELD, is_withheld, may_be_private, public, withheld
 
 
 def champion_path(run: Path) -> Path:
@@ -29,7 +28,7 @@ def described(champion: Policy, evolution: Evolution[Any], test: Score | None = 
     settings, task = evolution.settings, evolution.task
     info = {
         "name": task.name,
-        "task": as_toml(_without_folders(settings.task_definition())),
+        "task": as_toml(public(settings.task_definition())),
         "seed": settings.seed,
         "validation_episodes": settings.validation_episodes or evolution.validation_episodes,
         "test_episodes": evolution.tested or settings.test_episodes or 100,
@@ -39,50 +38,70 @@ def described(champion: Policy, evolution: Evolution[Any], test: Score | None = 
     }
     if task.traits.has_rivals:
         info["is_rated"] = True
+    if task.traits.player_names:
+        info["players"] = list(task.traits.player_names)
     info, layers = info | task.info(), champion.layout.layers
     return specialised(Policy(champion.genome, champion.interface, info, layers=layers))
 
 
 def recorded_task(champion: Policy, run: Path) -> dict[str, Any]:
-    """The settings that define its task. It names files only, and its run knows where they are."""
+    """Return the settings that define a champion's task, as far as its file holds them."""
     with CHAMPION.interpreting(run):
-        recorded = tomllib.loads(champion.info.get("task", ""))
-    own = _settings_beside(champion_path(run))
-    return recorded | {
-        name: own[name]
-        for name in _WITH_FILES
-        if name in own and _file_names(own[name]) == _file_names(recorded.get(name))
-    }
+        return tomllib.loads(champion.info.get("task", ""))
 
 
-def _without_folders(definition: Mapping[str, Any]) -> dict[str, Any]:
-    """A champion is shipped, and its author's folders are private."""
-    # An environment's argument may only look like a path, as a URL's route does.
-    return {
-        name: _file_names(value, os.path.exists if name == "env_kwargs" else bool)
-        if name in _WITH_FILES
-        else value
-        for name, value in definition.items()
-    }
+def task_of(champion: Policy, run: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that rebuild a champion's task, with the caller's `changes`.
+
+    The champion's run directory supplies what its file withholds. Without one, the caller must.
+    """
+    task = _completed(recorded_task(champion, run), champion_path(run))
+    for name, change in changes.items():
+        # Whoever gives the withheld arguments still means those that the file holds.
+        is_addition = isinstance(change, Mapping) and change and _has_gaps(task.get(name))
+        task[name] = {**task[name], **change} if is_addition else change
+    if lacking := list(withheld(task)):
+        raise UsageError(
+            f"{run} withholds {' and '.join(lacking)}, as possibly private; use the champion in "
+            "its run directory, or give each again, by keyword or with --set NAME=VALUE"
+        )
+    return task
 
 
-def _file_names(value: Any, is_path: Callable[[str], bool] = bool) -> Any:
-    def name_of(text: str) -> str:
-        return (Path(text).name or text) if Path(text).is_absolute() and is_path(text) else text
-
-    return with_texts(value, name_of)
+def _has_gaps(arguments: Any) -> bool:
+    return isinstance(arguments, Mapping) and any(map(is_withheld, arguments.values()))
 
 
-def _settings_beside(champion: Path) -> dict[str, Any]:
-    """Those of the run that a champion file is part of, if it is."""
+def _completed(recorded: dict[str, Any], champion: Path) -> dict[str, Any]:
+    """Replace the recorded settings by those of the champion's run, where they are the same."""
+    supplied: dict[str, Any] = {}
+    shown = public(recorded)  # an older file may hold more
+    private = {name for name, value in recorded.items() if may_be_private(name, value)}
+    for own in _settings_beside(champion):
+        for name, value in public(own).items():
+            if name in private and _agrees(shown[name], value):
+                supplied.setdefault(name, own[name])
+        if supplied.keys() == private:
+            break
+    return recorded | supplied
+
+
+def _agrees(recorded: Any, own: Any) -> bool:
+    """Compare two public values. An upgraded file may lack the whole of a wrapper."""
+    if isinstance(recorded, list) and isinstance(own, list) and len(recorded) == len(own):
+        return all(one in (other, WITHHELD) for one, other in zip(recorded, own, strict=True))
+    return bool(recorded == own)
+
+
+def _settings_beside(champion: Path) -> Iterator[dict[str, Any]]:
+    """Yield the settings of the run that a champion file is part of, from each file with them."""
     champion = champion.absolute()
     run = RunDirectory(champion.parent)
     if champion != run.champion:
         run = RunDirectory(champion.parent.parent)
         if champion.parent != run.front_folder:
-            return {}
+            return
     with suppress(EvoError):
-        return read_config(run.config)
-    with suppress(EvoError):
-        return Checkpoint.load(run.checkpoint).settings
-    return {}
+        yield read_config(run.config)
+    with suppress(EvoError):  # it is slower to read, and outlasts an edit of the config
+        yield Checkpoint.load(run.checkpoint).settings

@@ -2,6 +2,7 @@
 
 import dataclasses
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain, count, repeat, takewhile
 from pathlib import Path
@@ -15,22 +16,24 @@ from ...network.layout import Layout
 from ...network.policy import Policy
 from ...network.spaces import Space, space_from_json
 from ...storage import Arrays, Format, Header, shaped, under, within
-from ..config.toml_file import as_toml
+from ...toml_text import as_toml
 from ..loop.evolution import Champion, Evolution
 from ..loop.failures import Failures
 from ..loop.polishing import Polishing
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
-CHECKPOINT = Format("checkpoint", version=5, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=6, max_bytes=2**38)
+_SCORE = "score", "deviation", "episodes"
 _NOT_ENDED = 0  # how the file says that a phase is still to finish
 
 
 def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]) -> None:
     search_header, search_arrays = evolution.search._stored()
-    champion = evolution.champion
+    champion, is_raised = evolution.champion, evolution.max_steps != evolution.task.traits.max_steps
     header = {
         "settings": as_toml(evolution.settings.flat()),
+        "named": sorted(evolution.settings.named),
         "device": evolution.device.name,
         "evaluator": evolution.task.evaluator_name,
         "spaces": evolution.interface.spaces_json(),
@@ -40,7 +43,8 @@ def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]
         "env_steps": evolution.env_steps,
         "failures": evolution.failures._asdict(),
         "changed_at": evolution.changed_at,
-        "validation": champion and dataclasses.asdict(champion.validation),
+        "raised_max_steps": evolution.max_steps if is_raised else None,
+        "validation": champion and {n: getattr(champion.validation, n) for n in _SCORE},
         "search": search_header,
     }
     wage, fine = evolution.survival_rewards
@@ -69,14 +73,25 @@ class Checkpoint:
     arrays: Arrays
     settings: dict[str, Any]
     history: list[Record]
+    written_settings: dict[str, Any]  # before any upgrade, as config.toml was written with them
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        with CHECKPOINT.open(path) as (header, arrays):
+        with CHECKPOINT.open_as_written(path) as (header, arrays):
+            written = tomllib.loads(header["settings"])
+            CHECKPOINT.upgrade(header, arrays)
             columns = within("history", arrays)
             typed = (map(kind, columns[name]) for name, kind in Record.__annotations__.items())
             history = [Record(*row) for row in zip(*typed, strict=True)]
-            return cls(path, header, arrays, tomllib.loads(header["settings"]), history)
+            return cls(path, header, arrays, tomllib.loads(header["settings"]), history, written)
+
+    def edits_in(self, config: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the settings that the user has changed in the run's config.toml.
+
+        The others may be those of an earlier version, and must not undo their upgrade.
+        """
+        written = self.written_settings
+        return {name: value for name, value in config.items() if value != written.get(name)}
 
     def observations(self) -> Space:
         with CHECKPOINT.interpreting(self.path):
@@ -86,7 +101,7 @@ class Checkpoint:
         spaces, layout, header = evolution.task.traits.interface, evolution.plan.layout, self.header
         with CHECKPOINT.interpreting(self.path):
             fingerprint = evolution.task.info().get("fingerprint")
-            if header.get("task", {}).get("fingerprint") != fingerprint:
+            if header["task"].get("fingerprint") != fingerprint:
                 raise UsageError(
                     f"the table has changed since {self.path} was written; restore it, or start "
                     "from this run with --from"
@@ -104,8 +119,9 @@ class Checkpoint:
             evolution.search._restore(header["search"], within("search", self.arrays))
             evolution.warmed_up = bool(header["warmed_up"])
             evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
-            evolution.failures = Failures(**header.get("failures", {}))
-            evolution.changed_at = header.get("changed_at", 0)
+            evolution.failures = Failures(**header["failures"])
+            evolution.changed_at = header["changed_at"]
+            evolution.max_steps = header["raised_max_steps"] or evolution.max_steps
             learners = (within(f"learners/{number}", self.arrays) for number in count())
             evolution.learners = tuple(takewhile(bool, learners))
             evolution.opponents = within("opponents", self.arrays)
@@ -120,8 +136,14 @@ class Checkpoint:
 
 
 def stored_survivors(path: Path, layout: Layout) -> Array:
-    with CHECKPOINT.open(path) as (_, arrays):
+    """Return the genomes that a checkpoint's strategy kept, best first, in the run's `layout`."""
+    with CHECKPOINT.open(path) as (header, arrays):
         parents = arrays.get("search/state/parents")
-        if parents is None or parents[0].size < layout.genes:  # those of a warm start in layers
+        if parents is None:
             return np.empty((0, *layout.shape), np.float32)
-        return shaped(parents, (len(parents), *layout.shape))
+        searched = layout
+        if layout.layers:  # a warm start searches narrower ones
+            widths = tuple(header["search"]["arguments"]["layers"])
+            searched = dataclasses.replace(layout, hidden=sum(widths), layers=widths)
+        shaped(parents, (len(parents), *searched.shape))
+        return parents if searched == layout else layout.resized(parents, searched)

@@ -21,7 +21,7 @@ from .champion_file import champion_path, recorded_task
 from .checkpoint import stored_survivors
 from .directory import RunDirectory
 
-_SPLIT = "split_seed", "validation_share", "test_share", "test_latest"
+_SPLIT = "split", "split_seed", "validation_share", "test_share", "test_latest"
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,23 @@ class EarlierRun:
         kept = {"activations": list(activations), "biases": network.get("biases", True)}
         return kept | ({"memory": champion.interface.memory} if champion.interface.memory else {})
 
+    def require_same_split(self, settings: Settings, task_info: dict[str, Any]) -> None:
+        """Refuse to split the same table anew, which would test on rows that were trained on."""
+        changed = self._changed_split(settings)
+        if changed and self.champion.info["fingerprint"] == task_info["fingerprint"]:
+            raise UsageError(
+                f"{changed[0]} cannot change, as the run to start from has trained on rows that "
+                "would then be tested; leave it out, or start without --from"
+            )
+
+    def _changed_split(self, settings: Settings) -> list[str]:
+        split = {"split": "auto", "test_latest": None} | self.split
+        return [name for name, value in split.items() if getattr(settings, name) != value]
+
     def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:
         """What carries over although the settings or the task say otherwise."""
-        same_table = self.champion.info.get("fingerprint") == task_info.get("fingerprint")
-        split = {"test_latest": None} | self.split
-        if not same_table or any(getattr(settings, n) != v for n, v in split.items()):
+        changed = self._changed_split(settings)
+        if settings.target and (changed or task_info["split"]["may_overlap"]):
             yield (
                 "the table or its split is not the earlier run's, which may have trained on what "
                 "are now test rows; the score may be optimistic"

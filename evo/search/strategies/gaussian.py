@@ -92,6 +92,10 @@ class Gaussian(Strategy):
     def favourite(self, state: State) -> Population:
         return self._copies_of_mean(state, 1)
 
+    def _is_catching_up(self, state: State, fitness: float, record: float) -> bool:
+        is_unscored = np.isinf(state["record"][0])  # then `fitness` is the last attempt's
+        return bool(state["attempt"][0] and (is_unscored or fitness < record))
+
     def check(self, state: State) -> None:
         super().check(state)
         if state:

@@ -43,6 +43,7 @@ class MapElites(Strategy):
     Options = MapElitesOptions
     run_defaults: ClassVar[dict[str, Any]] = {"descriptors": "task", "finalist_episodes": 0}
     population_share = 1 / 4
+    _takes_immigrants = True
 
     def ask(self, state: State, generation: int) -> Population:
         operators = self.operators

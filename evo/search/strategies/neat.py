@@ -41,6 +41,7 @@ class Neat(Strategy):
     activations = ACTIVATION_NAMES
     copies = 4
     smallest_hidden = 1
+    _takes_immigrants = True
 
     def ask(self, state: State, generation: int) -> Population:
         if not state:
@@ -53,7 +54,7 @@ class Neat(Strategy):
         options.vary(operators, children, generation)
         children.clear_spare_slots()
         children = children.with_slots(parents.layout.hidden)
-        leaders = np.sort(np.unique(state["species"], return_index=True)[1])[: self.size // 2]
+        leaders = self._leaders(state)
         children.genes[-len(leaders) :] = parents.genes[operators.device.xp.asarray(leaders)]
         children.identities[-len(leaders) :] = parents.identities[leaders]
         return children
@@ -95,6 +96,18 @@ class Neat(Strategy):
         super().check(state)
         if state:
             state["identities"].reshape(len(state["parents"]), self.operators.layout.hidden)
+
+    def lineages(self, state: State, generation: int) -> Array:
+        """Return the species of the parents of each genome that `ask` gives."""
+        if not state:
+            return np.zeros(self.size, np.int64)
+        parents, leaders = self._couples(state, generation)[:, 0], self._leaders(state)
+        parents[-len(leaders) :] = leaders
+        return state["species"][parents]
+
+    def _leaders(self, state: State) -> Array:
+        """The best parent of each species, which survives unchanged."""
+        return np.sort(np.unique(state["species"], return_index=True)[1])[: self.size // 2]
 
     def _minimal(self) -> NeatGenomes:
         layout = self.operators.layout

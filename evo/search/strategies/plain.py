@@ -28,6 +28,7 @@ class Plain(Strategy):
     """Parents are drawn by rank, their children mutate, and the best survive unchanged."""
 
     Options: ClassVar[type[Any]] = PlainOptions
+    _takes_immigrants = True
 
     def ask(self, state: State, generation: int) -> Population:
         operators, options = self.operators, self.options

@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from ..cells import MISSING_AMONG_NUMBERS, folded, is_number, is_withheld, numbered
 from ..dates import LIKE_A_DATE
@@ -20,6 +20,14 @@ _SURVEY_HEADINGS = {"Response", "Open-Ended Response"}
 
 class Typed(str):
     """The text of a cell that a workbook holds as a number."""
+
+
+class Start(NamedTuple):
+    """Where a table starts, as indices among a file's first rows."""
+
+    header: int | None
+    first_row: int
+    names: Row | None = None  # the columns' names, if they are spread over several rows
 
 
 def head_of(items: Iterable[Item], cells: Callable[[Item], int]) -> list[Item]:
@@ -45,8 +53,8 @@ def sample_of_columns(width: int) -> list[int]:
 
 def find_start(
     rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str], purpose: Purpose
-) -> tuple[int | None, int]:
-    """The index of the header, if there is one, and that of the first row of data."""
+) -> Start:
+    """Find the header, if there is one, and the first row of data."""
     if as_released := purpose.legacy and not purpose.predicting:
         head = _Head(rows, options, expected)
     else:
@@ -54,20 +62,49 @@ def find_start(
         head = _Head(rows, options, expected)
     start = 0 if options.skip_rows is not None else head.below_titles()
     if options.header is False:
-        return None, start
+        return Start(None, start)
     header = head.header(1 if options.skip_rows is not None else _TITLE_ROWS)
     if header is None and (options.header or head.could_name_texts(start)):
         header = start
     if header is None:
-        return None, start
+        return Start(None, start)
     if options.header_rows:
-        return header, header + options.header_rows
+        return Start(header, header + options.header_rows)
     if as_released:
-        return header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2]))
+        return Start(header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2])))
+    if levels := _pandas_levels(head, header, purpose.predicting):
+        return Start(header, header + levels + 1, _joined_names(rows[header : header + levels + 1]))
     first = header + 1
     while first < min(header + 3, len(rows)) and head.is_heading(first, purpose.predicting):
         first += 1
-    return header, first
+    return Start(header, first)
+
+
+def _pandas_levels(head: "_Head", header: int, predicting: bool) -> int:
+    """Count the levels of names in a header that pandas wrote for a MultiIndex, or return 0.
+
+    It writes a row for each level, and then one that holds only the name of the index.
+    """
+    for levels in (2, 3):
+        if len(rows := head.rows[header : header + levels + 1]) <= levels:
+            break
+        *above, (index_name, *rest) = rows
+        are_names = all(
+            len(row) == head.width > 1 and all(row[1:]) and not any(map(is_number, row))
+            for row in above
+        )
+        if are_names and not any(rest) and not any(map(str.isdigit, index_name)):
+            # Under distinct names, a row such as "mean, sum" is left out as units are.
+            are_distinct = len(set(above[0])) == head.width
+            return 0 if are_distinct and head.is_heading(header + 1, predicting) else levels
+    return 0
+
+
+def _joined_names(rows: Sequence[Row]) -> Row:
+    """Join each column's levels, less those that all columns share, such as a single ticker."""
+    *levels, last = rows
+    telling = [row[1:] for row in levels if len(set(row[1:])) > 1] or [levels[0][1:]]
+    return [last[0], *map(" ".join, zip(*telling, strict=True))]
 
 
 class _Head:

@@ -2,6 +2,7 @@
 
 import codecs
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from ...checks import TRUTH, instance, or_auto, setting, whole
@@ -75,4 +76,5 @@ class Purpose:
 
     predicting: bool = False  # then every row counts, and the model knows what NA means
     legacy: bool = False  # for what release 0.1.0 stored, which needs the rows that it saw
+    code_pages: Sequence[str] = ()  # the only ones to consider beside Unicode; by default, all
     unused_columns: int | None = None  # targets and ignored ones, if all others become inputs

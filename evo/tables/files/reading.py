@@ -24,7 +24,7 @@ from ..table import Table
 from ..words import Note
 from .options import Purpose, ReadingOptions
 from .records import RecordReader, column_names, require_room
-from .text_file import text_records
+from .text_file import CODE_PAGES, detect_encoding, text_records
 from .workbook import sheet_records
 
 OTHER_FORMATS = {".htm", ".html", ".json", ".jsonl", ".pdf", ".xml"}
@@ -94,8 +94,10 @@ def _read_content(
         raise UsageError(f"{origin} is an old or locked workbook; save it as plain xlsx or CSV")
     if path.suffix.lower() in OTHER_FORMATS:
         raise UsageError(f"{path.suffix} files are not read; save {origin} as CSV, xlsx or Parquet")
-    records, separator = text_records(file, origin, options, note, expected)
-    return RecordReader(origin, "line", options, note, expected, purpose, separator).table(records)
+    encoding = options.encoding or detect_encoding(file, origin, purpose.code_pages or CODE_PAGES)
+    records, separator = text_records(file, encoding, origin, options, note, expected)
+    table = RecordReader(origin, "line", options, note, expected, purpose, separator).table(records)
+    return dataclasses.replace(table, code_pages=[encoding] * (encoding in CODE_PAGES))
 
 
 def _starts_with(file: IO[bytes], signature: bytes) -> bool:
@@ -127,7 +129,18 @@ def _frame_table(frame: Any, origin: str, options: ReadingOptions, purpose: Purp
     has_types = any(kind.kind in "iuf" for kind in frame.dtypes)
     textual = frozenset(name for name, each in series.items() if has_types and _is_digits(each))
     lines = np.arange(1, len(frame) + 1)
-    return Table(columns, lines, origin, "row", has_header, categorical=declared, textual=textual)
+    table = Table(columns, lines, origin, "row", has_header, categorical=declared, textual=textual)
+    return dataclasses.replace(table, index_times=_index_times(frame.index))
+
+
+def _index_times(index: Any) -> Column | None:
+    """Return the seconds since 1970 of a data frame's index, if a level of it holds dates."""
+    for level in map(index.get_level_values, range(index.nlevels)):
+        times = level.to_timestamp() if isinstance(level, pd.PeriodIndex) else level
+        if isinstance(times, pd.DatetimeIndex):
+            elapsed = times - pd.Timestamp(0, unit="s", tz=times.tz)
+            return Column(elapsed.total_seconds().to_numpy(np.float64))
+    return None
 
 
 def _is_digits(series: Any) -> bool:

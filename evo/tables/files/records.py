@@ -127,21 +127,23 @@ class RecordReader:
             raise UsageError(f"{self.origin} is empty; give a file with a table in it")
         rows = [_stripped(row) for _, row in head]
         require_room(self.origin, max(len(row) - row.count("") for row in rows), self.purpose)
-        header, first_row = find_start(rows, self.options, self.expected, self.purpose)
+        header, first_row, joined = find_start(rows, self.options, self.expected, self.purpose)
         start = first_row if header is None else header
         if start:
             self.note(
                 f"the table starts on {self._place(head[start][0])}, and what is above is left "
                 "out; --skip-rows sets another start"
             )
-        for line, _ in head[start + 1 : first_row] if not self.options.header_rows else ():
+        for line, _ in (
+            head[start + 1 : first_row] if not (self.options.header_rows or joined) else ()
+        ):
             self.note(
                 f"{self._place(line)} is left out as units or a second header; "
                 "if it is data, give --header-rows 1"
             )
         if header is None and self.options.header is None:
             self.note(f"{self.origin} has no header, so its columns go by number; or give --header")
-        names = None if header is None else (head[header][0], rows[header])
+        names = None if header is None else (head[header][0], joined or rows[header])
         return names, itertools.chain(head[first_row:], records)
 
     def _without_total(self, records: Iterator[Record], above: list[Row]) -> Iterator[Record]:

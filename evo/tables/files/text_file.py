@@ -4,57 +4,76 @@ import contextlib
 import csv
 import io
 import itertools
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
-from bs4 import UnicodeDammit
+import chardet
 
 from ...errors import UsageError
 from ..cells import folded, is_number
-from ..words import Note
+from ..words import Note, quoted
 from .header import Record, head_of, sample_of_columns, usual_width
 from .options import ReadingOptions
 
-ENCODINGS = ["utf-8", "cp1252", "latin-1"]  # where no byte-order mark names one
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+CODE_PAGES = [  # of Windows; gb18030 and big5hkscs are supersets of its two Chinese ones
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp932", "gb18030", "cp949", "big5hkscs"),
+]
+# A few letters fit several code pages about equally, and the Western one is by far the commonest.
+_LEADS: dict[str | None, float] = {"cp1252": 0.007}
 SPACES, GAPS, NOTHING = " ", "  ", "\x1f"  # GAPS lets a cell hold single spaces
 SEPARATORS = ["\t", ";", ",", "|", SPACES, GAPS]
-_BLOCK = 2**16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 
-# It would print a warning about an empty file, for which we have a message.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+
+def detect_encoding(file: IO[bytes], origin: str, code_pages: Sequence[str]) -> str:
+    """Return the file's encoding, which is a form of Unicode or one of `code_pages`."""
+    # Lines of plain ASCII fit every code page, and would drown the few that tell them apart.
+    sample = file.readline() + b"".join(line for line in file if not line.isascii() or 0 in line)
+    file.seek(0)
+    candidates = [*UNICODE, "ascii", *code_pages]
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=candidates, compat_names=False
+    )
+    best = max(found, key=lambda each: each["confidence"] + _LEADS.get(each["encoding"], 0))
+    if not (encoding := best["encoding"]):
+        raise _not_text(origin)
+    return encoding
+
+
+def _not_text(origin: str) -> UsageError:
+    return UsageError(
+        f"{origin} is not text in a known encoding; save the table as CSV, xlsx or Parquet, "
+        "or give --encoding"
+    )
 
 
 def text_records(
-    file: IO[bytes], origin: str, options: ReadingOptions, note: Note, expected: Sequence[str]
+    file: IO[bytes],
+    encoding: str,
+    origin: str,
+    options: ReadingOptions,
+    note: Note,
+    expected: Sequence[str],
 ) -> tuple[Iterator[Record], str]:
     """The file's rows, and the separator between their cells."""
-    encoding = options.encoding or _encoding(file)
     skipped = options.skip_rows or 0
     lines = itertools.islice(_lines(file, encoding, origin), skipped, None)
     head = head_of(lines, lambda line: len(line) // 16)
     sample = "".join(head)
     if len(_CONTROL.findall(sample)) > 2 + len(sample) / 20:
-        raise UsageError(
-            f"{origin} is not text in a known encoding; save the table as CSV, xlsx or Parquet, "
-            "or give --encoding"
-        )
-    if not options.encoding and not encoding.startswith("utf"):
-        note(f"{origin} is read as {encoding}; give --encoding if its letters come out wrong")
+        raise _not_text(origin)
+    if not options.encoding and not encoding.startswith(("utf", "ascii")):
+        example = next((word for word in re.split(r"[\s,;|]", sample) if not word.isascii()), "")
+        shown = f", which gives {quoted(example)}" * bool(example)
+        note(f"{origin} is read as {encoding}{shown}; give --encoding if its letters are wrong")
     separator = options.separator
     if declared := re.match(r'"?sep=(.)"?[^\w\n]*\n', sample, re.IGNORECASE):
         separator, head[0] = separator or declared[1], ""
     separator = separator or _separator(head, expected)
     return _records(itertools.chain(head, lines), separator, skipped, origin), separator
-
-
-def _encoding(file: IO[bytes]) -> str:
-    blocks = iter(lambda: file.read(_BLOCK), b"")
-    content = b"".join(block for block in blocks if not block.isascii())  # ASCII fits any encoding
-    file.seek(0)
-    return UnicodeDammit(content, user_encodings=ENCODINGS).original_encoding or "utf-8"
 
 
 def _lines(file: IO[bytes], encoding: str, origin: str) -> Iterator[str]:

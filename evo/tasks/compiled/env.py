@@ -13,6 +13,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 
 from ...checks import number, whole
 from ...errors import UsageError
+from ...network.interface import MASK_KEY
 from ..failures import users_code
 from ..games.compiled import CompiledGame
 from ..games.seat import Seat
@@ -74,7 +75,8 @@ class CompiledEnv:
                 "a CompiledEnv's action_space must be Discrete, or a flat Box, MultiDiscrete or "
                 "MultiBinary"
             )
-        if self.mask and not isinstance(actions, Discrete | MultiDiscrete):
+        is_observed = isinstance(seen := self.observation_space, Dict) and MASK_KEY in seen.spaces
+        if (self.mask or is_observed) and not isinstance(actions, Discrete | MultiDiscrete):
             raise UsageError("a mask needs a Discrete or MultiDiscrete action_space")
         if whole(1, 2)("players", self.players) == 2 and not self.observe:
             raise UsageError("two players need observe(state, player), to see from their own side")
@@ -190,15 +192,16 @@ class _Interpreted(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self.state = _as_state(self._definition.start(self.np_random))
+        self._has_robot = holds_robot(self.state)
         return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         discrete = isinstance(self.action_space, Discrete)
         action = int(action) if discrete else tuple(map(float, action))
-        if holds_robot(self.state) and not discrete:
+        if self._has_robot and not discrete:
             action = np.array(action)
         state, reward, terminated = self._definition.step(self.state, action)
-        self.state = _as_state(state)
+        self.state = state if self._has_robot else tuple(map(float, state))
         describe = self._definition.describe
         info = {"descriptors": describe(self.state)} if describe else {}
         return self._observation(), float(reward), bool(terminated), False, info

@@ -12,8 +12,7 @@ from gymnasium.spaces import Discrete
 
 from ...arrays import Array
 from ...errors import EvoError, UsageError
-from ...kernels.choose import choose_device
-from ...kernels.device import Device, Episodes, Outcome
+from ...kernels.device import Episodes, Outcome
 from ...kernels.dynamics import Dynamics
 from ...kernels.games.dynamics import GameDynamics
 from ...kernels.games.opponents import Opponents
@@ -22,14 +21,16 @@ from ...network.population import Population
 from ..failures import BrokenContract, users_code
 from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Scorer
+from ..seeding import generators_restored, seed_generators
 from ..task import BY_OBSERVATION, Descriptors, Evaluator, Seeds, undescribed, zero_noise
+from .devices import WorkerDevices
 from .env import CompiledEnv, holds_robot, is_game
-from .games import game_dynamics, start_of
+from .games import game_dynamics, resumed, start_of
 
 if TYPE_CHECKING:
     from .tracing import TracedEnv
 
-_STARTS_TO_COMPARE = 256
+_STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
 COMPILED_FAILURES = f"a reward is NaN or infinite, the state is NaN, or step raised; {_DEBUG}"
 
@@ -64,25 +65,14 @@ class CompiledEvaluator(Evaluator):
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        device, layout = population.device, population.layout
+        device, dynamics = population.device, self.dynamics
         centres, gains = interface.scaling_with_offsets().astype(np.float32)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
         episodes = Episodes(
             starts, centres, gains, noise, self.max_steps, meanwhile, self._opponents
         )
-        try:
-            dynamics = self.dynamics
-            with (
-                dynamics.explaining_compiler_errors()
-                if isinstance(dynamics, Dynamics)
-                else nullcontext()
-            ):
-                outcome = device.rollouts(dynamics, layout, population.genes, episodes)
-        except (EvoError, MemoryError):
-            raise
-        except Exception as error:
-            raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
+        outcome = self._rollouts(population, episodes)
         if not isinstance(dynamics, GameDynamics):
             return outcome
         if outcome.descriptors[..., -1].any():
@@ -91,6 +81,18 @@ class CompiledEvaluator(Evaluator):
             cause = dynamics.explained(int(faults[episode]))
             raise EvoError(f"the environment (reset with seed {seeds[episode]}) failed: {cause}")
         return outcome._replace(descriptors=outcome.descriptors[..., :-1].copy())
+
+    def state_of(self, env: Any, seed: int, steps: int) -> Any:
+        """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
+        if isinstance(self.dynamics, GameDynamics):
+            return resumed(self._start(seed), self.dynamics, env.game, is_first_turn=not steps)
+        return self.traced.row_of(env.state) if self.traced else env.state + (0.0,) * self._memory
+
+    def step_from(self, states: Array, network: Population, noise: Array) -> Outcome:
+        """Take the steps of noise[state, step, output], and return them unscaled, on the host."""
+        centres, gains = (np.full(self.dynamics.inputs, each, np.float32) for each in (0, 1))
+        episodes = Episodes(states, centres, gains, noise, noise.shape[1])
+        return Outcome(*map(network.device.to_host, self._rollouts(network, episodes)))
 
     def face(self, opponents: Opponents | None) -> None:
         self._opponents = opponents
@@ -104,6 +106,17 @@ class CompiledEvaluator(Evaluator):
         first = self._draw_starts((0,))
         others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
         return any((start != first).any() for start in others)
+
+    def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
+        dynamics, device = self.dynamics, population.device
+        is_translated = isinstance(dynamics, Dynamics)
+        try:
+            with dynamics.explaining_compiler_errors() if is_translated else nullcontext():
+                return device.rollouts(dynamics, population.layout, population.genes, episodes)
+        except (EvoError, MemoryError):
+            raise
+        except Exception as error:
+            raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         if isinstance(self.dynamics, GameDynamics):
@@ -151,11 +164,11 @@ class CompiledScorer(Scorer):
         )
 
     @cached_property
-    def _device(self) -> Device:
-        return choose_device(self.device_name, threads=1)
+    def _devices(self) -> WorkerDevices:
+        return WorkerDevices(self.device_name, self._evaluator)
 
     def _play(self, chunk: Chunk, begin: int, end: int) -> list[Array]:
-        device, interface = self._device, chunk.interface
+        device, interface = self._devices.for_chunk(chunk), chunk.interface
         genes = chunk.genes[chunk.genomes[begin] : chunk.genomes[end - 1] + 1]
         population = Population(chunk.layout, device.xp.asarray(genes), device)
         first = slice(begin, begin + (end - begin) // len(genes))  # the first genome's jobs
@@ -167,6 +180,16 @@ class CompiledScorer(Scorer):
 
 def has_robot(env: CompiledEnv) -> bool:
     return holds_robot(_example_state(env))
+
+
+def moves_on(env: CompiledEnv) -> bool:
+    """Return whether `start` gives several states for one seed, as one that counts days does."""
+    states = set()
+    with generators_restored():
+        for _ in range(_REPEATED_STARTS):
+            seed_generators(0)
+            states.add(repr(_example_state(env)))
+    return len(states) > 1
 
 
 def _example_state(env: CompiledEnv) -> Any:

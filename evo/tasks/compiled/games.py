@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...errors import UsageError
-from ...kernels.games.arrays import View, assign, ravel
-from ...kernels.games.dynamics import FIRST_WORD, OPPONENT_KEY, SEAT, GameDynamics, GameRules
+from ...kernels.games.arrays import View, assign, positions, ravel
+from ...kernels.games.dynamics import (
+    FIRST_WORD,
+    OPPONENT_KEY,
+    SEAT,
+    TURN_LIMIT,
+    TURNS,
+    GameDynamics,
+    GameRules,
+)
 from ...kernels.games.numpy_library import nearest
 from ...kernels.games.opponents import seating
 from ...kernels.games.program import Unsupported, Value
@@ -17,7 +24,7 @@ from ...kernels.games.random import WORDS, seeded
 from ...kernels.games.scalars import cast, repeat, require, select
 from ...kernels.games.sequences import as_array, subscript
 from ...network.interface import MASK_KEY, Interface
-from ...network.spaces import Choices, Codes, Group, Picture, Space
+from ...network.spaces import Choices, Codes, Group, OpenCodes, Picture, Space, raw_shape
 from ..failures import BrokenContract, users_code
 from .env import CompiledEnv, takes_random
 
@@ -61,35 +68,65 @@ def start_of(env: CompiledEnv, dynamics: GameDynamics, seed: int) -> Array:
     return row
 
 
+def resumed(start: Array, dynamics: GameDynamics, game: Any, is_first_turn: bool) -> Array:
+    """Return the memory with which a kernel goes on from where a `CompiledGame` stands.
+
+    Its first turn is played from the `start`, so that what the opponent has done by then is paid.
+    """
+    row = start.copy()
+    row[TURN_LIMIT] = game.max_steps
+    if not is_first_turn:
+        row[TURNS], row[-dynamics.state.size :] = game._steps, dynamics.state.numbers_of(game.state)
+        for random in game._further:
+            row[FIRST_WORD : FIRST_WORD + WORDS] = random.words
+    return row
+
+
 def _encode(space: Space, value: Value, row: View) -> None:
     """As `Space.encode` does."""
-    if isinstance(space, Picture):
-        raise UsageError("a compiled game's picture is not pooled; set picture_size=0")
     if isinstance(space, Group):
         for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
             _encode(part, subscript(value, key), replace(row, shape=(part.width,)))
             row = replace(row, offset=row.offset + part.width)
         return
-    given, problem = as_array(value), f"what is observed must have the shape {space.shape}"
-    if given.ndim != len(space.shape):
+    shape = raw_shape(space)
+    given, problem = as_array(value), f"what is observed must have the shape {shape}"
+    if given.ndim != len(shape):
         raise Unsupported(problem)
-    for length, wanted in zip(given.shape, space.shape, strict=True):
+    for length, wanted in zip(given.shape, shape, strict=True):
         if isinstance(length, int) and length != wanted:
             raise Unsupported(f"{problem}, not {given.shape}")
         require(length == wanted, problem)
+    if isinstance(space, Picture):
+        return _pool(space, ravel(given), row)
     if not isinstance(space, Choices):
         strides = tuple(step // 8 for step in np.empty(space.shape).strides)
         return assign(replace(row, shape=space.shape, strides=strides), given)
     assign(row, 0)
     flat, counts = ravel(given), space.counts.ravel().astype(int)
-    tables = as_array(np.array([counts, space.starts.ravel(), counts.cumsum() - counts]).T.tolist())
+    widths = counts + isinstance(space, OpenCodes)
+    tables = as_array(np.array([counts, space.starts.ravel(), widths.cumsum() - widths]).T.tolist())
     for entry in repeat(len(counts)):
         count, start, first = (tables.get(entry, column) for column in range(3))
         choice = cast(flat.get(entry), int) - start
         is_known = (choice >= 0) & (choice < count)
-        if not isinstance(space, Codes):
+        if isinstance(space, OpenCodes):
+            row.put([first + count], select(is_known, 0, choice + start))
+        elif not isinstance(space, Codes):
             require(is_known, "what is observed is outside its space")
         row.put([first + select(is_known, choice, 0)], is_known)
+
+
+def _pool(picture: Picture, pixels: View, row: View) -> None:
+    """Write the mean of each cell, as `Picture.encode` does."""
+    (frames, height, width, channels), (rows, columns) = picture.sizes, picture.cells
+    divisors = as_array(picture.divisors[..., 0].tolist())
+    assign(row, 0)
+    for frame, y, x, channel in positions((frames, height, width, channels)):
+        down, across = y * rows // height, x * columns // width
+        cell = ((frame * rows + down) * columns + across) * channels + channel
+        pixel = pixels.get(((frame * height + y) * width + x) * channels + channel)
+        row.put([cell], row.get(cell) + cast(pixel, float) / divisors.get(down, across))
 
 
 def _decode(space: Any, numbers: list[Value]) -> Value:

@@ -14,6 +14,7 @@ from ...kernels.traced.dynamics import TracedDynamics
 from ...kernels.traced.program import current
 from ...kernels.traced.symbols import Number, Untraceable
 from ...kernels.translate import quoted_line
+from ...physics.edits import ModelWatch
 from ...physics.robot import Lacking, Robot
 from ..failures import BrokenContract, users_code
 from ..parallel.module_state import is_own_file
@@ -47,9 +48,15 @@ class TracedEnv:
             raise
         except Exception as error:
             raise _cannot_compile(error) from error
+        self.watch = ModelWatch(*self.robots)
+        with users_code("the environment's start"):
+            edit = self.watch.look_after_starts(env.start)
+        if edit:
+            raise Lacking(edit)
 
     def row_of(self, state: Any) -> Array:
         """What a lane holds of a state."""
+        self.watch.look()
         seen, described = self._shown(state)
         kept = _flat(state)[self.dynamics.kept]
         return np.concatenate([kept, seen, np.zeros(self._memory), described], dtype=np.float32)

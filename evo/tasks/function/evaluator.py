@@ -1,6 +1,8 @@
 """A fitness function as the task. One call counts as one episode, of no steps."""
 
 import copy
+import math
+import time
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from ...network.population import Population
 from ...network.recurrent import handed_over
 from ..failures import BrokenContract, users_code
 from ..gym.spec import Source
-from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
+from ..parallel.jobs import FEWEST_TESTED, Chunk, Heartbeat, Scorer, as_descriptors
 from ..seeding import generators_restored, seed_generators
 from ..task import Descriptors, Evaluator, Seeds, Task, trial_genes, undescribed
 
@@ -30,21 +32,23 @@ class FunctionScorer(Scorer):
         networks = [Policy(genome, chunk.interface, layers=layers) for genome in chunk.genes]
         # This compiles before the heartbeat's clock starts.
         networks[0](np.zeros(chunk.interface.observations.width))
-        returns, endings = np.empty(jobs), []
+        outcome, endings = chunk.unplayed_outcome(), []
         with generators_restored(), users_code("the fitness function"):
             fitness = self._fitness.value
             for job, (genome, seed) in enumerate(zip(chunk.genomes, chunk.seeds, strict=True)):
+                if time.time() > chunk.rules.deadline:
+                    break
                 heartbeat.calling(seed)
                 seed_generators(seed)  # so that every genome meets the same noise
                 networks[genome].reset()
                 score, ending = _split_answer(fitness(networks[genome]), chunk.rules.descriptors)
-                returns[job] = _as_fitness(np, score, ())
+                outcome.returns[job], outcome.steps[job] = _as_fitness(np, score, ()), 0
                 endings.append(copy.copy(ending))
                 heartbeat.finished()
-        descriptors = (
-            as_descriptors(np, endings, jobs) if chunk.rules.descriptors else np.zeros((jobs, 0))
-        )
-        return chunk.blank_outcome()._replace(returns=returns, descriptors=descriptors)
+        if not (chunk.rules.descriptors and endings):
+            return outcome
+        endings += endings[-1:] * (jobs - len(endings))  # for those that the deadline cut off
+        return outcome._replace(descriptors=as_descriptors(np, endings, jobs))
 
 
 class BatchedEvaluator(Evaluator):
@@ -54,6 +58,20 @@ class BatchedEvaluator(Evaluator):
 
     def __init__(self, fitness: Source, descriptors: Descriptors) -> None:
         self._fitness, self._descriptors = fitness, descriptors
+        self._deadline = math.inf
+
+    def stop_in(self, seconds: float) -> None:
+        self._deadline = time.perf_counter() + seconds
+
+    def test(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        outcomes: list[Outcome] = []
+        for seed in seeds:
+            if len(outcomes) >= FEWEST_TESTED and time.perf_counter() > self._deadline:
+                break
+            outcomes.append(self.play(population, interface, [seed]))
+        return Outcome(*(np.concatenate(arrays, axis=1) for arrays in zip(*outcomes, strict=True)))
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
@@ -73,32 +91,12 @@ class BatchedEvaluator(Evaluator):
         return outcome._replace(returns=returns, descriptors=descriptors)
 
 
-class OneWorldEvaluator(BatchedEvaluator):
-    """The function always gets `size` networks. Fewer are copied, and score their copies' mean."""
-
-    name = "together"
-    seeds_each_episode = False  # a score depends on the company
-
-    def __init__(self, fitness: Source, descriptors: Descriptors, size: int) -> None:
-        super().__init__(fitness, descriptors)
-        self.size = size
-
-    def play(
-        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
-    ) -> Outcome:
-        count = len(population)
-        if count >= self.size:
-            return super().play(population, interface, seeds)
-        copies = population.take(population.device.xp.asarray(np.arange(self.size) % count))
-        outcome = super().play(copies, interface, seeds)
-        means = [outcome.returns[own::count].mean(axis=0) for own in range(count)]
-        return Outcome(*(array[:count] for array in outcome))._replace(returns=np.stack(means))
-
-
 def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:
     """Try a few networks. A task that scores all alike, as a sparse game does, may be noisy."""
     probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
-    returns = device.to_host(task.evaluator.play(probes, task.traits.interface, range(3)).returns)
+    # The second call finds every worker ready, and so shows the function's own pace.
+    calls = (task.evaluator.play(probes, task.traits.interface, seeds) for seeds in ([0, 1], [2]))
+    returns = np.concatenate([device.to_host(outcome.returns) for outcome in calls], axis=1)
     networks_differ = len(np.unique(returns)) > 1
     return networks_differ and np.array_equal(returns, returns[:, [1, 2, 0]], equal_nan=True)
 

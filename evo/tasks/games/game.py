@@ -1,5 +1,6 @@
 """What is asked of a game, whichever interface it came with."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium
@@ -23,13 +24,21 @@ class Game(Protocol):
     def begin(self, seed: int) -> None: ...
 
     def turns(self) -> dict[int, Turn]:
-        """Of the players who are to move. There are none once it is over."""
+        """Return the turn of each player who is to move, or none once the game is over."""
+
+    def present(self) -> Sequence[int]:
+        """Return the players who are still in the game, whether or not it is their turn."""
+        return range(self.players)
 
     def play(self, actions: dict[int, Any]) -> list[float]:
-        """Gives each player's reward."""
+        """Make the moves, and return each player's reward."""
+
+    def stop(self) -> list[float]:
+        """Cut the game short, and return each player's reward that has yet to be paid."""
+        return [0.0] * self.players
 
     def last_seen(self, player: int) -> Any:
-        """An observation, once it is over."""
+        """Return an observation for a player once the game is over."""
 
     def info(self) -> dict[str, Any]:
         return {}

@@ -11,13 +11,14 @@ from ..gym.spaces import actions_of, interface_of
 from ..naming import split
 from ..settings import TaskSettings
 from .players import named_player
-from .seat import Seat, seat_with_rivals
+from .seat import Seat, is_team, seat_with_rivals
+from .unlike import UnlikePlayers
 
 RANDOM = "random"
 
 
 def is_run(opponent: Any) -> bool:
-    """As opposed to random play, a function, or a function's name."""
+    """Whether an opponent names a run, and not random play, a function or a function's name."""
     if not isinstance(opponent, str):
         return isinstance(opponent, os.PathLike)
     return opponent not in (RANDOM, "auto") and (not split(opponent)[0] or Path(opponent).exists())
@@ -33,7 +34,7 @@ def champion_at(run: str | os.PathLike[str]) -> Policy:
 
 
 def seat_opposite(seat: Seat, opponent: Any) -> None:
-    """`opponent` is None, a policy or a function."""
+    """Give the other seats to a policy or a function, or to random play if it is None."""
     if is_network := isinstance(opponent, Policy):
         own = interface_of(seat, earlier=opponent.interface.observations)
         if (own.inputs, own.outputs) != (opponent.interface.inputs, opponent.interface.outputs):
@@ -43,7 +44,12 @@ def seat_opposite(seat: Seat, opponent: Any) -> None:
             f"a {type(opponent).__name__} cannot be an opponent; give a function of the "
             "observation and the mask"
         )
-    seat.face(opponent and named_player(opponent, seat.action_space, actions_of(seat)), is_network)
+    if opponent is None:
+        seat.face(None)
+    elif isinstance(seat.game, UnlikePlayers) and not is_network:
+        seat.face(seat.game.played_by(opponent))
+    else:
+        seat.face(named_player(opponent, seat.action_space, actions_of(seat)), is_network)
 
 
 def no_rivals() -> UsageError:
@@ -52,8 +58,24 @@ def no_rivals() -> UsageError:
     )
 
 
+def check_team(env: Any, team: bool | None, is_new: bool) -> None:
+    """Refuse a `team` that the task cannot obey. A champion of a game may also play alone."""
+    has_rivals = seat_with_rivals(env) is not None
+    if team and has_rivals:
+        raise UsageError(
+            "the two players of a compiled game are always rivals; leave out team, or write the "
+            "team as one player with both actions"
+        )
+    if is_new and team is not None and not (has_rivals or is_team(env)):
+        raise no_players()
+
+
+def no_players() -> UsageError:
+    return UsageError("team is for a game of several players, and the task is none; leave it out")
+
+
 def check_rivalry(env: Any, opponent: Any, settings: TaskSettings) -> bool:
-    """Whether it has rivals. A named opponent makes its first moves now, not after the search."""
+    """Return whether the task has rivals, and try a named opponent before the search begins."""
     if not (seat := seat_with_rivals(env)):
         if settings.opponent:
             raise no_rivals()

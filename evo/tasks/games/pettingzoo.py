@@ -1,14 +1,17 @@
 """PettingZoo's games, of either interface. The package itself is the user's to import."""
 
 import sys
+from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
-from gymnasium import spaces
 
 from ...errors import UsageError
 from ...network.interface import MASK_KEY
+from ..failures import BrokenContract, users_code
 from .game import Game, Turn
+from .ledger import Ledger
+from .seat import Seat
+from .teams import judge_players
+from .unlike import UnlikePlayers
 
 
 def is_pettingzoos(built: Any) -> bool:
@@ -16,130 +19,167 @@ def is_pettingzoos(built: Any) -> bool:
     return package is not None and isinstance(built, package.AECEnv | package.ParallelEnv)
 
 
-def game_of(env: Any) -> Game:
-    game = _InTurn(env) if hasattr(env, "agent_iter") else _AtOnce(env)
-    return game if game.has_one_kind else _TwoKinds(game)
+def seated(env: Any, team: bool | None, max_rounds: int | None) -> Seat:
+    """Make a PettingZoo game a Gymnasium environment. Trial games decide a `team` of None."""
+    wrapped = _InTurn(env) if hasattr(env, "agent_iter") else _AtOnce(env)
+    game: Game = wrapped if wrapped.has_one_kind else UnlikePlayers(wrapped)
+    with users_code("a trial of the environment"):
+        game.is_team = judge_players(game, max_rounds).is_team if team is None else team
+    return Seat(game, max_rounds)
 
 
 class _Wrapped(Game):
     def __init__(self, env: Any) -> None:
-        self._env, self._agents = env, list(getattr(env, "possible_agents", ()))
-        if not self._agents:
+        self.env, self.agents = env, list(getattr(env, "possible_agents", ()))
+        if not self.agents:
             raise UsageError("the game does not list its players; give it possible_agents")
-        self.players = len(self._agents)
-        self.kinds = [(env.observation_space(a), env.action_space(a)) for a in self._agents]
+        self.players = len(self.agents)
+        self._players = {agent: player for player, agent in enumerate(self.agents)}
+        self.kinds = [(env.observation_space(a), env.action_space(a)) for a in self.agents]
         self.observation_space, self.action_space = self.kinds[0]
         self.has_one_kind = all(kind == self.kinds[0] for kind in self.kinds)
         self.metadata = getattr(env, "metadata", {})
         self.render_mode = getattr(env.unwrapped, "render_mode", None)
         self._seen: dict[int, Any] = {}
 
+    def present(self) -> list[int]:
+        return list(map(self._player, self.env.agents))
+
     def last_seen(self, player: int) -> Any:
         return self._seen.get(player, next(iter(self._seen.values())))
 
     def render(self) -> Any:
-        self._env.unwrapped.render_mode = self.render_mode
-        return self._env.render()
+        self.env.unwrapped.render_mode = self.render_mode
+        return self.env.render()
 
     def close(self) -> None:
-        self._env.close()
+        self.env.close()
+
+    def _player(self, agent: Any) -> int:
+        if agent not in self._players:
+            raise BrokenContract(f"{agent!r} is playing; list every player in possible_agents")
+        return self._players[agent]
 
     def _turn(self, agent: Any, observation: Any, info: Any) -> tuple[int, Turn]:
-        self._seen[player := self._agents.index(agent)] = observation
-        holder = observation if isinstance(observation, dict) and MASK_KEY in observation else info
+        self._seen[player := self._player(agent)] = observation
+        is_observed = isinstance(observation, Mapping) and MASK_KEY in observation
+        holder = observation if is_observed else info
         return player, Turn(observation, (holder or {}).get(MASK_KEY))
 
     def _in_order(self, rewards: dict[Any, Any]) -> list[float]:
-        return [float(rewards.get(agent, 0)) for agent in self._agents]
+        return [float(rewards.get(agent, 0)) for agent in self.agents]
 
 
 class _InTurn(_Wrapped):
+    """An AECEnv, in which one player moves at a time."""
+
     def begin(self, seed: int) -> None:
-        self._env.reset(seed=seed)
-        self.is_truncated = False
+        self.env.reset(seed=seed)
+        self._ledger, self.is_truncated = Ledger(self.players), False
+        self._turns = self._next_turn()
 
     def turns(self) -> dict[int, Turn]:
-        while self._env.agents:
-            observation, _, is_terminated, is_truncated, info = self._env.last()
-            player, turn = self._turn(self._env.agent_selection, observation, info)
-            if not (is_terminated or is_truncated):
-                return {player: turn}
-            self.is_truncated = not is_terminated
-            self._env.step(None)
-        return {}
+        return self._turns
 
     def play(self, actions: dict[int, Any]) -> list[float]:
-        self._env.step(*actions.values())
-        return self._in_order(self._env.rewards)
+        self.env.step(*actions.values())
+        self._ledger.announce(self._in_order(getattr(self.env, "rewards", {})))
+        self._turns = self._next_turn()
+        return self._ledger.pay() if self._turns else self.stop()
+
+    def stop(self) -> list[float]:
+        uncollected = self._in_order(getattr(self.env, "_cumulative_rewards", {}))
+        for player in self._turns.keys() | self._retired:  # `last` has just told these theirs
+            uncollected[player] = 0
+        return self._ledger.pay(uncollected)
+
+    def _next_turn(self) -> dict[int, Turn]:
+        """Retire the players who have finished, until it is the turn of one who has not."""
+        self._retired: set[int] = set()
+        while self.env.agents:
+            observation, reward, is_terminated, is_truncated, info = self.env.last()
+            player, turn = self._turn(self.env.agent_selection, observation, info)
+            self._ledger.collect(player, float(reward))
+            if not (is_terminated or is_truncated):
+                return {player: turn}
+            if player in self._retired:
+                raise BrokenContract(
+                    f"{self.agents[player]!r} has finished, and step(None) leaves it in "
+                    "env.agents, so the game never ends; call self._was_dead_step(action) for a "
+                    "player who is terminated or truncated"
+                )
+            self._retired.add(player)
+            self.is_truncated = not is_terminated
+            self.env.step(None)
+        return {}
 
 
 class _AtOnce(_Wrapped):
+    """A ParallelEnv. It is over once all in env.agents have finished, even if they stay there."""
+
     def begin(self, seed: int) -> None:
-        self._observations, self._infos = self._env.reset(seed=seed)
+        match self.env.reset(seed=seed):
+            case (observations, infos):
+                self._observations, self._infos = observations, infos or {}
+            case _:
+                raise BrokenContract("its reset must return (observations, infos)")
+        self._finished: set[Any] = set()  # and still in env.agents
         self.is_truncated = False
+
+    def present(self) -> list[int]:
+        return [self._player(agent) for agent in self.env.agents if agent not in self._finished]
 
     def turns(self) -> dict[int, Turn]:
         given = self._observations.items()
         every = dict(
-            self._turn(a, seen, self._infos.get(a)) for a, seen in given if a in self._agents
+            self._turn(a, seen, self._infos.get(a)) for a, seen in given if a in self._players
         )
-        return {p: turn for p, turn in every.items() if self._agents[p] in self._env.agents}
+        if not self.present():
+            return {}
+        # A game that still lists a finished player may expect an action for it.
+        turns = {p: turn for p, turn in every.items() if self.agents[p] in self.env.agents}
+        if not turns:
+            raise BrokenContract("it gave no observation to any player in env.agents")
+        return turns
 
     def play(self, actions: dict[int, Any]) -> list[float]:
-        named = {self._agents[player]: action for player, action in actions.items()}
-        self._observations, rewards, _, truncations, self._infos = self._env.step(named)
-        self.is_truncated = any(truncations.values())
+        stepped = self.env.step({self.agents[p]: action for p, action in actions.items()})
+        if len(stepped) != 5:
+            raise BrokenContract(
+                "its step must return (observations, rewards, terminations, truncations, infos)"
+            )
+        self._observations, rewards, terminations, truncations, infos = stepped
+        for agent in filter(rewards.get, self._finished):
+            raise BrokenContract(
+                f"{agent!r} has finished, and yet stays in env.agents and is rewarded; take a "
+                "player off env.agents in the step that terminates or truncates it"
+            )
+        self._finished = {
+            agent
+            for agent in self.env.agents
+            if agent in self._finished or terminations.get(agent) or truncations.get(agent)
+        }
+        self._infos, self.is_truncated = infos or {}, any(truncations.values())
         return self._in_order(rewards)
 
 
-class _TwoKinds(Game):
-    """Two players whose spaces differ. A network has the inputs and the outputs of both."""
-
-    def __init__(self, game: _Wrapped) -> None:
-        if game.players != 2:
-            raise UsageError(
-                f"its {game.players} players differ in what they see or do; pad their spaces to "
-                "one kind, as SuperSuit's pad_observations_v0 and pad_action_space_v0 do"
-            )
-        self._game, self.players = game, 2
-        seen, self._actions = zip(*game.kinds, strict=True)
-        self.observation_space = spaces.Tuple([spaces.Discrete(2), *seen])
-        self.action_space = spaces.Tuple(self._actions)
-        self.metadata, self.render_mode = game.metadata, game.render_mode
-        self._blanks = list(map(_blank, seen))
-
-    def begin(self, seed: int) -> None:
-        self._game.begin(seed)
-
-    def turns(self) -> dict[int, Turn]:
-        turns = self._game.turns()
-        self.is_truncated = self._game.is_truncated
-        return {
-            p: Turn(self._both(p, seen), mask if mask is None else [(mask, None), (None, mask)][p])
-            for p, (seen, mask) in turns.items()
-        }
-
-    def play(self, actions: dict[int, Any]) -> list[float]:
-        return self._game.play({player: pair[player] for player, pair in actions.items()})
-
-    def last_seen(self, player: int) -> Any:
-        return (player, *self._blanks)
-
-    def render(self) -> Any:
-        self._game.render_mode = self.render_mode
-        return self._game.render()
-
-    def close(self) -> None:
-        self._game.close()
-
-    def _both(self, player: int, own: Any) -> Any:
-        return (0, own, self._blanks[1]) if player == 0 else (1, self._blanks[0], own)
+def game_layers(env: Any) -> list[Any]:
+    """Return the PettingZoo game behind a seat and then its wrappers, from the inside out."""
+    game = getattr(env.unwrapped, "game", None)
+    layer = game.env if isinstance(game, _Wrapped | UnlikePlayers) else None
+    layers = []
+    while is_pettingzoos(layer):
+        layers.append(layer)
+        own = vars(layer)  # a wrapper would pass `getattr` on to the layers within it
+        layer = own.get("env", own.get("aec_env"))
+    return layers[::-1]
 
 
-def _blank(space: Any) -> Any:
-    """Zeros, and the first of any choices."""
-    if isinstance(space, spaces.Dict):
-        return {key: _blank(part) for key, part in space.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(_blank, space))
-    return getattr(space, "start", np.zeros(space.shape or (), space.dtype))
+def shown_by(layer: Any, stepped: Any) -> Any:
+    """Return the observations and rewards that a layer shows after a step, or None if it has none.
+
+    `stepped` is what its `step` returned, which in an AECEnv is nothing.
+    """
+    if stepped is not None:
+        return stepped[:2]
+    return (layer.last()[:2], getattr(layer, "rewards", None)) if layer.agents else None

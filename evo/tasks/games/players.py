@@ -18,7 +18,7 @@ Player = Callable[[Turn, int, int], Any]  # from its turn, a key and a count for
 
 
 def random_player(actions: Any) -> Player:
-    """Its outputs are all noise."""
+    """Make a player of random legal moves: a network whose outputs are all noise."""
     interface, layout = Interface(Numbers.unbounded(1), actions), Layout(1, 0, actions.width)
     genes, row = np.zeros((1, layout.genes), np.float32), np.zeros((1, 1), np.float32)
     noise = np.empty((1, actions.width), np.float32)
@@ -48,7 +48,7 @@ def archived_player(opponents: Opponents, interface: Interface) -> Player:
 
 
 def named_player(function: Callable[..., Any], space: Any, actions: Any) -> Player:
-    """It gets the mask too, if it takes a second argument."""
+    """Make a player of a user's function, which gets the mask if it takes a second argument."""
     try:
         inspect.signature(function).bind(None, None)
         arguments = 2
@@ -61,7 +61,9 @@ def named_player(function: Callable[..., Any], space: Any, actions: Any) -> Play
         if not hasattr(space, "n") or space.shape:
             return action
         is_known = isinstance(action, int | np.integer) and 0 <= action - space.start < space.n
-        if not is_known or actions.forbidden(turn.mask)[action - space.start]:
+        forbidden = actions.forbidden(turn.mask)
+        # A parallel game asks even a player who has no legal move for an action.
+        if not is_known or (forbidden[action - space.start] and not forbidden.all()):
             raise UsageError(
                 f"the opponent chose {action!r}, which is not legal there; heed the mask"
             )

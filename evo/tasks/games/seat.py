@@ -20,9 +20,11 @@ _OPENING, _SHORTEST_WITH_OPENING = 2, 5  # turns
 
 
 class Seat(gymnasium.Env[Any, Any]):
-    """The seed chooses the seat. The info's one descriptor is the best of the others' returns.
+    """A game as a Gymnasium environment, which runs to the game's own end or to `max_rounds`.
 
-    A team's players take their steps one after another, and the reward is their mean.
+    Among rivals, the seed chooses the seat, and the info's one descriptor is the best of the
+    others' returns. A team's players take their steps one after another, and the reward is their
+    mean.
     """
 
     seat: int
@@ -32,9 +34,11 @@ class Seat(gymnasium.Env[Any, Any]):
     _actions: dict[int, Any]
     _returns: Array
     _paid: float
+    _rounds: int  # that are complete
+    _moved: set[int]  # the players who have moved in this round
 
-    def __init__(self, game: Game) -> None:
-        self.game, self.metadata = game, game.metadata
+    def __init__(self, game: Game, max_rounds: int | None = None) -> None:
+        self.game, self.metadata, self.max_rounds = game, game.metadata, max_rounds
         self.observation_space, self.action_space = game.observation_space, game.action_space
         self.has_rivals = game.players > 1 and not game.is_team
         self._random_player = random_player(actions_of(game))
@@ -69,7 +73,7 @@ class Seat(gymnasium.Env[Any, Any]):
         observation, info = self._next_turn()
         total = float(self._returns[self.seat] if self.has_rivals else self._returns.mean())
         reward, self._paid = total - self._paid, total
-        is_cut = not self._turns and self.game.is_truncated
+        is_cut = not self._turns and (self.game.is_truncated or self._rounds == self.max_rounds)
         return observation, reward, not (self._turns or is_cut), is_cut, info
 
     def render(self) -> Any:
@@ -79,29 +83,27 @@ class Seat(gymnasium.Env[Any, Any]):
         self.game.close()
 
     def random_action(self) -> Any:
-        moving = self._moving
-        return (
-            self._random_player(self._turns[moving[0]], self._key, self._count) if moving else None
-        )
-
-    def trials(self, same_moves: bool = False) -> list[tuple[list[Any], Array]]:
-        """Of games in which all play at random, what was seen, and each player's return."""
-        found = []
-        for seed in range(_TRIALS):
-            self._begin(seed)
-            self._key, seen = 0 if same_moves else self._key, []
-            while self._turns and self._count < _TRIAL_TURNS:
-                seen.append(copy.deepcopy(self._turns))
-                self._play(self._random_player)
-            found.append((seen, self._returns))
-        return found
+        """Draw a legal action for the next `step`, independently of the other players' draws."""
+        if not (moving := self._moving):
+            return None
+        key = self._key + self.game.players + moving[0]
+        return self._random_player(self._turns[moving[0]], key, self._count)
 
     @cached_property
     def _needs_opening(self) -> bool:
         """Whether the same moves always give the same game."""
-        first, *others = (seen for seen, _ in self.trials(same_moves=True))
+        first, *others = map(self._first_turns, range(_TRIALS))
         is_fixed = all(data_equivalence(first, other) for other in others)
         return is_fixed and len(first) >= _SHORTEST_WITH_OPENING
+
+    def _first_turns(self, seed: int) -> list[dict[int, Turn]]:
+        """Return what the players see early in a game, with the same draws for any seed."""
+        self._begin(seed)
+        self._key, seen = 0, []
+        while self._turns and self._count < _TRIAL_TURNS:
+            seen.append(copy.deepcopy(self._turns))
+            self._play(self._random_player)
+        return seen
 
     @property
     def _moving(self) -> list[int]:
@@ -114,12 +116,26 @@ class Seat(gymnasium.Env[Any, Any]):
         self.seat, self._key = seating(seed, self.game.players)
         self._returns, self._paid, self._count = np.zeros(self.game.players), 0.0, 0
         self._turns, self._actions = self.game.turns(), {}
+        self._rounds, self._moved = 0, set()
 
     def _play(self, others: Player) -> None:
         for order, player in enumerate([p for p in self._turns if p not in self._actions]):
             self._actions[player] = others(self._turns[player], self._key + order, self._count)
         self._returns += self.game.play(dict(sorted(self._actions.items())))
+        self._moved.update(self._actions)
         self._count, self._turns, self._actions = self._count + 1, self.game.turns(), {}
+        if self.max_rounds and self._is_round_complete():
+            self._rounds, self._moved = self._rounds + 1, set()
+            if self._rounds == self.max_rounds:
+                self._returns += self.game.stop()
+                self._turns = {}
+
+    def _is_round_complete(self) -> bool:
+        """Whether a player is about to move again. Among rivals that is ours, until it is out."""
+        again = self._moved & self._turns.keys()
+        if self.has_rivals and self.seat in self.game.present():
+            return self.seat in again
+        return bool(again)
 
     def _next_turn(self) -> tuple[Any, dict[str, Any]]:
         while self._turns and not self._moving:
@@ -134,14 +150,16 @@ class Seat(gymnasium.Env[Any, Any]):
         return observation, info
 
 
-def plays_as_team(game: Game) -> bool:
-    """Two are a team if random games pay them alike, and more unless what some win, others lose."""
-    returns = np.array([each for _, each in Seat(game).trials()])
-    if game.players == 2:
-        return bool(returns.any() and np.allclose(returns[:, 0], returns[:, 1]))
-    return not (returns.any() and np.allclose(returns.sum(axis=1), 0, atol=1e-6))
-
-
 def seat_with_rivals(env: Any) -> Seat | None:
     seat = env.unwrapped
     return seat if isinstance(seat, Seat) and seat.has_rivals else None
+
+
+def is_team(env: Any) -> bool:
+    seat = env.unwrapped
+    return isinstance(seat, Seat) and seat.game.is_team
+
+
+def steps_per_round(env: Any) -> int:
+    """Return the most calls of `step` that one round takes: a team makes one for each player."""
+    return int(env.unwrapped.game.players) if is_team(env) else 1

@@ -4,11 +4,11 @@ import ast
 from typing import Any
 
 import gymnasium
-from gymnasium import spaces
 
 from ...errors import UsageError
 from ...network.interface import MASK_KEY
 from ..naming import split
+from .spaces import observes_mask
 
 Env = gymnasium.Env[Any, Any]
 
@@ -25,16 +25,15 @@ class _MaskInInfo(gymnasium.Wrapper[Any, Any, Any, Any]):
         return self._with_mask(*self.env.step(action))
 
     def _with_mask(self, observation: Any, *given: Any) -> Any:
-        mask = self._method() if self._method else observation[MASK_KEY]
-        return observation, *given[:-1], {MASK_KEY: mask} | (given[-1] or {})
+        info = given[-1] or {}
+        if info.get(MASK_KEY) is None:
+            info = info | {MASK_KEY: self._method() if self._method else observation[MASK_KEY]}
+        return observation, *given[:-1], info
 
 
 def with_mask_in_info(env: Env) -> Env:
-    """From an observation's `action_mask` or a method `action_masks`, if it has either."""
-    seen, actions = getattr(env, "observation_space", None), getattr(env, "action_space", None)
-    if not isinstance(actions, spaces.Discrete | spaces.MultiDiscrete):
-        return env
-    is_observed = isinstance(seen, spaces.Dict) and MASK_KEY in seen.spaces
+    """Copy a mask from the observation's `action_mask`, or from `action_masks()`, into the info."""
+    is_observed = observes_mask(env)
     has_method = env.has_wrapper_attr("action_masks")
     return _MaskInInfo(env, is_observed) if is_observed or has_method else env
 

@@ -4,6 +4,8 @@ EnvPool is seeded when it is built, not per episode. So genomes meet different e
 resumed run does not repeat an uninterrupted one.
 """
 
+import math
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -17,7 +19,15 @@ from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, Interface
 from ...network.population import Population
 from ...network.spaces import Choices, Numbers
-from ..task import BY_OBSERVATION, Descriptors, Evaluator, Listener, undescribed, zero_noise
+from ..task import (
+    BY_OBSERVATION,
+    Descriptors,
+    Evaluator,
+    Listener,
+    OutOfTime,
+    undescribed,
+    zero_noise,
+)
 
 SLOTS = 256
 
@@ -40,15 +50,22 @@ class EnvPoolEvaluator(Evaluator):
             match = nearest(name, envpool.list_all_envs())
             hint = f" (the nearest is {match})" if match else ""
             raise UsageError(f"EnvPool has no {name}{hint}; use the gymnasium evaluator")
-        sizes = {"num_envs": SLOTS, "num_threads": threads, "max_episode_steps": max_steps}
+        sizes = {"num_envs": SLOTS, "num_threads": threads}
         self._make = partial(envpool.make, name, env_type="gymnasium", **sizes)
         self._pool: Any = None
-        self._max_steps = max_steps
+        self._max_steps, self._deadline = max_steps, math.inf
+        self._pool_limit = 0
         self._listener, self._places = listener, np.array(descriptors or (), int)
         listener.note(
             "EnvPool seeds its own episodes: genomes meet different ones, and a resume is not "
             "exact. The reported score still comes from Gymnasium."
         )
+
+    def cut_at(self, steps: int) -> None:
+        self._max_steps = steps
+
+    def stop_in(self, seconds: float) -> None:
+        self._deadline = time.perf_counter() + seconds
 
     def play(
         self,
@@ -57,7 +74,10 @@ class EnvPoolEvaluator(Evaluator):
         seeds: Sequence[int],
         noise: Array | None = None,
     ) -> Outcome:
-        self._pool = self._pool or self._make(seed=seeds[0])
+        if self._pool_limit < self._max_steps:
+            self.close()
+            self._pool = self._make(seed=seeds[0], max_episode_steps=self._max_steps)
+            self._pool_limit = self._max_steps
         genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
         returns, steps = np.zeros(total), np.zeros(total, np.int32)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
@@ -72,6 +92,8 @@ class EnvPoolEvaluator(Evaluator):
         rows = np.zeros((len(slots), interface.inputs), np.float32)
         rows[:, :width] = _encoded(interface, observations)
         while len(slots):
+            if time.perf_counter() > self._deadline:
+                raise OutOfTime
             genomes, episodes = np.divmod(jobs, len(seeds))
             disturbance, recording = NO_NOISE, bool(noise.size)
             if recording:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, NOTHING_MASKED
+from ..blind import RandomOutputs, baseline_generator
 from ..failures import BrokenContract, failure
 from ..games.opponent import seat_opposite
 from ..games.players import archived_player
@@ -28,16 +30,27 @@ class GymnasiumScorer:
     def __init__(self, spec: EnvironmentSpec) -> None:
         self.spec = spec
         self._envs: dict[int, Env] = {}
+        self._places: dict[int, int] = {}  # at which each slot's next reset arrives
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
-        return _Slots(self, chunk, heartbeat).play()
+        try:
+            return _Slots(self, chunk, heartbeat).play()
+        except EvoError:
+            if not chunk.rules.is_blind:
+                raise
+        self._envs.clear()  # an exception may have left one in any state
+        return chunk.blank_outcome()._replace(returns=np.full(len(chunk.seeds), math.nan))
 
-    def env(self, slot: int, rebuild: bool) -> Env:
-        if rebuild and slot in self._envs:
+    def env(self, slot: int, rebuild: bool, place: int | None = None) -> tuple[Env, int]:
+        """Return a slot's environment, and the resets that must come before the one at `place`."""
+        is_past = place is not None and place < self._places.get(slot, 0)
+        if (rebuild or is_past) and slot in self._envs:
             self._envs.pop(slot).close()
         if slot not in self._envs:
-            self._envs[slot] = self.spec.make()
-        return self._envs[slot]
+            self._envs[slot], self._places[slot] = self.spec.make(), 0
+        skipped = 0 if place is None else place - self._places[slot]
+        self._places[slot] += skipped + 1
+        return self._envs[slot], skipped
 
     def close(self) -> None:
         while self._envs:
@@ -54,6 +67,7 @@ class _Episode:
     action: Any
     steps: int = 0
     total: float = 0.0
+    random: np.random.Generator | None = None  # of a baseline that plays at random
 
 
 class _Slots:
@@ -62,8 +76,9 @@ class _Slots:
     def __init__(self, scorer: GymnasiumScorer, chunk: Chunk, heartbeat: Heartbeat) -> None:
         self.scorer, self.chunk, self.heartbeat = scorer, chunk, heartbeat
         jobs, interface = len(chunk.seeds), chunk.interface
-        self.outcome = chunk.blank_outcome()._replace(returns=np.zeros(jobs))
-        self.recorded_steps, self.waiting = chunk.noise.shape[1], iter(range(jobs))
+        self.outcome, self.recorded_steps = chunk.unplayed_outcome(), chunk.noise.shape[1]
+        self.waiting = iter(_in_order_of_places(chunk))
+        self.random_outputs = RandomOutputs(interface.heads) if chunk.rules.at_random else None
         self.live: dict[int, _Episode] = {}  # by slot
         self.endings: dict[int, Any] = {}  # by job, the descriptors of those that got so far
         self.seated: set[Any] = set()  # the games that have this chunk's opponent
@@ -74,9 +89,8 @@ class _Slots:
         self.genomes = np.full(slots, -1, np.int64)  # -1 in a slot that has no episode
         self.observations = np.zeros((slots, interface.inputs), np.float32)
         self.actions = interface.new_actions(slots)
-        self.noise = (
-            np.zeros((slots, interface.outputs), np.float32) if self.recorded_steps else NO_NOISE
-        )
+        is_noisy = self.recorded_steps or self.random_outputs
+        self.noise = np.zeros((slots, interface.outputs), np.float32) if is_noisy else NO_NOISE
         self._use_masks(NOTHING_MASKED)
 
     def play(self) -> Outcome:
@@ -166,10 +180,11 @@ class _Slots:
         seed, rules = self.chunk.seeds[job], self.chunk.rules
         self.current = seed, 0
         self.heartbeat.calling(seed)
-        env = self.scorer.env(slot, job == 0 if rules.in_turn else rules.rebuild)
+        place = place_in_cycle(seed, rules.cycle) if rules.cycle > 1 else None
+        env, skipped = self.scorer.env(slot, job == 0 if rules.in_turn else rules.rebuild, place)
         if seat := seat_with_rivals(env):
             self._seat_opponent(seat)
-        for _ in range(place_in_cycle(seed, rules.cycle)):
+        for _ in range(skipped):
             self.heartbeat.calling(seed)
             env.reset(seed=seed)
         step = _without_guards(env, rules.max_steps).step
@@ -177,6 +192,8 @@ class _Slots:
         observation, memory = np.split(self.observations[slot], [interface.observations.width])
         action, memory[:] = self.actions[slot, : len(interface.actions.heads)], 0
         episode = _Episode(slot, job, seed, step, observation, action)
+        if self.random_outputs:
+            episode.random = baseline_generator(seed)
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
         first: Any
         try:
@@ -213,11 +230,13 @@ class _Slots:
             self._mask(episode.slot, info.get("action_mask") if info else None)
         if self.recorded_steps and episode.steps <= self.recorded_steps:
             self._record(episode)
+        elif episode.random and self.random_outputs:
+            self.noise[episode.slot] = self.random_outputs(episode.random)
 
     def _mask(self, slot: int, mask: Any) -> None:
         interface = self.chunk.interface
         if not self.has_masks:
-            self._use_masks(np.zeros((len(self.genomes), interface.outputs), np.bool_))
+            self._use_masks(np.zeros((len(self.genomes), interface.outputs), np.int8))
         try:
             self.masked[slot, : interface.actions.width] = interface.actions.forbidden(mask)
         except (ValueError, TypeError, KeyError) as error:
@@ -242,6 +261,17 @@ class _Slots:
 def place_in_cycle(seed: int, cycle: int) -> int:
     """Seeds of one purpose lie four apart, and the golden ratio spreads any run of them evenly."""
     return (seed // 4 * 0x9E3779B9 % 2**32) * cycle >> 32
+
+
+def _in_order_of_places(chunk: Chunk) -> list[int]:
+    """Order the jobs in sweeps through the places, since going back takes a new environment."""
+    jobs = range(len(chunk.seeds))
+    if chunk.rules.cycle == 1:
+        return list(jobs)
+    places = [place_in_cycle(seed, chunk.rules.cycle) for seed in chunk.seeds]
+    visits = {place: count() for place in places}
+    sweeps = [next(visits[place]) for place in places]
+    return sorted(jobs, key=lambda job: (sweeps[job], places[job]))
 
 
 def _without_guards(env: Any, max_steps: int) -> Any:

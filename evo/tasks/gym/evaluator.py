@@ -1,25 +1,22 @@
 """The Gymnasium evaluator: any environment, stepped from Python by a pool of workers."""
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
 from itertools import product
 
-from ...arrays import Array
 from ...kernels.cpu.device import Cpu
-from ...kernels.device import Outcome
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
 from ..parallel.jobs import Pool, PooledEvaluator, Rules, play_in_chunks
-from ..task import Descriptors, Listener, OutOfTime, Seeds, trial_genes, zero_noise
+from ..task import Descriptors, Listener, Seeds, trial_genes, zero_noise
 from .survey import Survey
 
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
-_PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS = 3, (1, 2, 3), 80
-_FEWEST_TESTED, _FEW_STEPS = 2, 4
+_PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS, _PROBE_PLACES = 3, (1, 6, 11), 80, 8
+_FEW_STEPS = 4
+_OWN_SECONDS = 1e-5  # that a step takes outside the environment
 
 _REBUILT = (
     "remembers earlier episodes after a seeded reset, so a new one is built for each episode; the "
@@ -31,6 +28,11 @@ _ENDLESS = (
     "moves on at each reset and does not come round, so training is spread over its first {:,} "
     "places; the reported score comes from a single one, played in turn"
 )
+
+
+def moving_on(survey: Survey) -> str:
+    """Say how the episodes of an environment whose resets move on are played."""
+    return (_ENDLESS if survey.is_endless else _CYCLE).format(survey.cycle)
 
 
 class GymnasiumEvaluator(PooledEvaluator):
@@ -46,32 +48,13 @@ class GymnasiumEvaluator(PooledEvaluator):
         """Unless `trusted`, the environment is first tested for episodes that affect each other."""
         self._survey = survey or Survey()
         cycle = self._survey.cycle
-        super().__init__("gymnasium", pool, Rules(max_steps, SLOTS, cycle > 1, descriptors, cycle))
+        super().__init__("gymnasium", pool, Rules(max_steps, SLOTS, False, descriptors, cycle))
+        if self._survey.step_seconds:
+            length = self._survey.usual_length or max_steps
+            self.episode_seconds = length * (self._survey.step_seconds + _OWN_SECONDS)
+            self.side_by_side = pool.size
         self._listener, self._is_prepared = listener, trusted
         self._tests_in_turn = self._survey.is_endless
-
-    def stop_in(self, seconds: float) -> None:
-        self._rules = replace(self._rules, deadline=time.time() + seconds)
-
-    def play(
-        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
-    ) -> Outcome:
-        outcome = super().play(population, interface, seeds, noise)
-        if _was_cut_off(outcome).any():
-            raise OutOfTime
-        return outcome
-
-    def test(
-        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
-    ) -> Outcome:
-        """Later episodes that did end are left out too, or short ones would count for more."""
-        outcome = super().test(population, interface, seeds, noise)
-        if not (is_cut := _was_cut_off(outcome).any(axis=0)).any():
-            return outcome
-        if (played := int(is_cut.argmax())) >= _FEWEST_TESTED:
-            return Outcome(*(array[:, :played] for array in outcome))
-        self.stop_in(math.inf)
-        return super().test(population, interface, seeds[:_FEWEST_TESTED])
 
     def _confirm(
         self, population: Population, interface: Interface, seeds: Seeds, max_steps: int
@@ -92,7 +75,8 @@ class GymnasiumEvaluator(PooledEvaluator):
             return
         replay, moves_on = self._replayer(interface), self._rules.cycle > 1
         alone = replay(1, False, True)
-        for side_by_side, rebuild in product([True, False], [True] if moves_on else [False, True]):
+        # Where resets move on, each further slot would have to pass through all the places too.
+        for side_by_side, rebuild in product([False] if moves_on else [True, False], [False, True]):
             if replay(-1, side_by_side, rebuild) == alone:
                 break
         else:
@@ -106,12 +90,11 @@ class GymnasiumEvaluator(PooledEvaluator):
             return
         self._rules = replace(self._rules, slots=SLOTS if side_by_side else 1, rebuild=rebuild)
         if moves_on:
-            finding = _ENDLESS if self._survey.is_endless else _CYCLE
-            self._listener.note(f"this environment {finding.format(self._rules.cycle)}")
+            self._listener.note(f"this environment {moving_on(self._survey)}")
         elif rebuild:
             self._tests_in_turn = True
             self._listener.note(f"this environment {_REBUILT}")
-        if not side_by_side:
+        if not (side_by_side or moves_on):
             self._listener.note(f"this environment {_ALONE}")
 
     def _replayer(self, interface: Interface) -> Callable[[int, bool, bool], list[bytes]]:
@@ -120,19 +103,14 @@ class GymnasiumEvaluator(PooledEvaluator):
         genes = trial_genes(layout, _PROBE_GENOMES)
         steps = min(_PROBE_STEPS, self._rules.max_steps)
         noise = zero_noise(interface, len(_PROBE_SEEDS), steps)
+        cycle = min(self._rules.cycle, _PROBE_PLACES)
 
         def replay(order: int, side_by_side: bool, rebuild: bool) -> list[bytes]:
             probes = Population(layout, genes[::order].copy(), Cpu())
-            rules = Rules(steps, 2 if side_by_side else 1, rebuild)
+            rules = Rules(steps, 2 if side_by_side else 1, rebuild, cycle=cycle)
             outcome = play_in_chunks(
                 self._pool, probes, unscaled, _PROBE_SEEDS[::order], rules, noise, shared=False
             )
             return [sha256(array[::order, ::order].tobytes()).digest() for array in outcome]
 
         return replay
-
-
-def _was_cut_off(outcome: Outcome) -> Array:
-    """An episode that fails as it is reset has no steps either, but returns NaN."""
-    is_cut: Array = (outcome.steps == 0) & (outcome.returns == 0)
-    return is_cut

@@ -1,5 +1,6 @@
 """One episode of a policy, in an environment that is made to render."""
 
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,13 +17,14 @@ from ...network.policy import Policy
 from ..compiled.env import CompiledEnv
 from ..failures import users_code
 from ..games.opponent import no_rivals, seat_opposite
-from ..games.seat import seat_with_rivals
+from ..games.seat import seat_with_rivals, steps_per_round
 from ..naming import note_imports
 from ..settings import TaskSettings
-from ..task import Listener, require_same_spaces
+from ..task import LONGEST_EPISODE, Listener, require_same_spaces
 from .episodes import checked_reward
 from .spaces import interface_of
 from .spec import DEFAULT_MAX_STEPS, Env, EnvironmentSpec, time_limit
+from .survey import PATIENCE
 from .vector import vector_env_of
 
 _HOW_TO_RENDER = (
@@ -91,7 +93,7 @@ def rendered_episode(
     settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool, listener: Listener
 ) -> Iterator[Episode]:
     note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
-    spec = EnvironmentSpec.of(settings)
+    spec = EnvironmentSpec.of(settings.for_the_test())
     if vector := vector_env_of(spec):
         vector.close()
         raise UsageError("a VectorEnv is not replayed; give one of its kind with --set task=...")
@@ -99,8 +101,13 @@ def rendered_episode(
         seen, modes = policy.interface.observations, _modes(plain)
         interface = interface_of(plain, policy.interface.memory, earlier=seen)
         spec = _with_tracking_camera(spec, plain)
-        max_steps = settings.max_steps or time_limit(plain) or DEFAULT_MAX_STEPS
-    require_same_spaces("the task", interface, policy.interface)
+        require_same_spaces("the task", interface, policy.interface)
+        _seat_opponent(plain, spec, settings)
+        limit = settings.max_steps or time_limit(plain)
+        if not (limit or _ends_by_itself(Episode(plain, policy, seed, LONGEST_EPISODE))):
+            limit = DEFAULT_MAX_STEPS
+            listener.note(f"the episode finds no end, so it is cut at {limit:,} steps (max_steps)")
+        max_steps = limit * steps_per_round(plain) if limit else LONGEST_EPISODE
     if "rgb_array" in modes or not modes:  # it may render without saying so
         env = _in_mode(spec, "rgb_array")
     elif "human" in modes and may_open_window:
@@ -108,11 +115,21 @@ def rendered_episode(
     else:
         raise UsageError(f"the environment renders only as {', '.join(modes)}; {_HOW_TO_RENDER}")
     with closing(env):
-        if seat := seat_with_rivals(env):
-            seat_opposite(seat, spec.opponent.value)
-        elif settings.opponent:
-            raise no_rivals()
+        _seat_opponent(env, spec, settings)
         yield Episode(env, policy, seed, max_steps)
+
+
+def _seat_opponent(env: Env, spec: EnvironmentSpec, settings: TaskSettings) -> None:
+    if seat := seat_with_rivals(env):
+        seat_opposite(seat, spec.opponent.value)
+    elif settings.opponent:
+        raise no_rivals()
+
+
+def _ends_by_itself(episode: Episode) -> bool:
+    """Play an episode unseen, for as long as a survey would look for its end."""
+    deadline = time.perf_counter() + PATIENCE
+    return all(steps < LONGEST_EPISODE and time.perf_counter() < deadline for steps in episode)
 
 
 def _with_tracking_camera(spec: EnvironmentSpec, env: Env) -> EnvironmentSpec:

@@ -1,19 +1,32 @@
 """Gymnasium's spaces as a network's."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from ...errors import UsageError
-from ...network.interface import Interface
+from ...network.interface import MASK_KEY, Interface
 from ...network.layout import MAX_INPUTS
-from ...network.spaces import Choices, Codes, Group, Numbers, Picture, Space, Unused
+from ...network.spaces import (
+    Choices,
+    Codes,
+    Group,
+    Numbers,
+    OpenCodes,
+    Picture,
+    Space,
+    Unused,
+    arrays_in,
+    raw_shape,
+)
+from .grids import SMALLEST_PICTURE, as_codes, pooled_to_fit
 
-PICTURE_SIZE = 16
-_MOST_CODES = 16
-_SMALLEST_PICTURE = 16  # pixels on its shorter side
+_ARRAYS = spaces.Box | spaces.MultiBinary | spaces.Discrete | spaces.MultiDiscrete
+Keys = tuple[Any, ...]  # that lead to a part of a Dict or a Tuple
 
 
 def interface_of(
@@ -23,32 +36,59 @@ def interface_of(
     sample: Sequence[Any] = (),
     earlier: Space | None = None,
 ) -> Interface:
-    """Of anything with an observation_space and an action_space.
+    """Return the interface for anything with an observation_space and an action_space.
 
-    A `sample` of observations tells codes from brightness. Where an `earlier` network took the same
-    observations in another way, that way is kept.
+    A `sample` of observations tells categories from quantities. Where an `earlier` network took the
+    same observations in another way, that way is kept.
     """
-    size = PICTURE_SIZE if picture_size is None else picture_size
-    seen = _observed(getattr(env, "observation_space", None), size, sample)
+    space = getattr(env, "observation_space", None)
+    seen = _observed(space, _encodings(space, MAX_INPUTS - memory, picture_size, sample))
     seen = _checked(_as_before(seen, earlier), "observation")
-    return Interface(seen, actions_of(env), None, memory)
+    interface = Interface(seen, actions_of(env), None, memory)
+    if earlier is None:
+        try:
+            interface.check_observed_mask()
+        except ValueError as error:
+            raise UsageError(
+                f"the observation's {MASK_KEY} does not fit the action space: {error}. If it is "
+                "only an input, give it another key"
+            ) from None
+    return interface
 
 
 def actions_of(env: Any) -> Space:
     return _checked(_converted(getattr(env, "action_space", None), "action"), "action")
 
 
-def remarks_on(space: Space, name: str = "the observation") -> Iterator[str]:
-    """For each part that is not simply taken as it is."""
-    if isinstance(space, Group):
-        for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
-            yield from remarks_on(part, f"{name}[{key!r}]")
-    elif isinstance(space, Unused):
-        yield f"{name} holds no fixed count of numbers, so it is left out"
-    elif isinstance(space, Picture):
-        yield f"{name} is pooled from {space.raw} to {space.shape}; picture_size sets that"
-    elif isinstance(space, Codes):
-        yield f"{name} is taken as categories; with picture_size=0 it is taken as quantities"
+def observes_mask(env: Any) -> bool:
+    """Return whether an environment's observations hold a mask that its actions can obey."""
+    parts = _parts_of(getattr(env, "observation_space", None))
+    if MASK_KEY not in parts:
+        return False
+    mask = _observed(parts[MASK_KEY], {}, (MASK_KEY,))
+    return Interface(Group([mask], [MASK_KEY]), actions_of(env)).observed_mask
+
+
+def remarks_on(space: Space) -> Iterator[str]:
+    """Describe each part of the observation that is not simply taken as it is."""
+    is_pooled = any(isinstance(part, Picture) for part in arrays_in(space))
+    for name, part in _named_arrays(space, "the observation"):
+        if isinstance(part, Unused):
+            yield f"{name} holds no fixed count of numbers, so it is left out"
+        elif isinstance(part, Picture):
+            yield f"{name} is pooled from {part.raw} to {part.shape}; picture_size sets that"
+        elif isinstance(part, OpenCodes):
+            # That setting also turns pooling off, which a picture beside it may need.
+            other_way = "" if is_pooled else "; with picture_size=0 it is taken as quantities"
+            yield f"{name} is taken as categories{other_way}"
+
+
+def _named_arrays(space: Space, name: str) -> Iterator[tuple[str, Space]]:
+    if not isinstance(space, Group):
+        yield name, space
+        return
+    for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
+        yield from _named_arrays(part, f"{name}[{key!r}]")
 
 
 def _checked(space: Space, role: str) -> Space:
@@ -60,39 +100,43 @@ def _checked(space: Space, role: str) -> Space:
     return space
 
 
-def _observed(space: object, size: int, sample: Sequence[Any], is_part: bool = False) -> Space:
+def _encodings(
+    space: object, room: int, picture_size: int | None, sample: Sequence[Any]
+) -> dict[Keys, Space]:
+    """Choose the grids that are pooled, and those taken as categories, to fit `room` inputs."""
+    arrays = dict(_arrays_of(space))
+    grids = {
+        keys: box
+        for keys, box in arrays.items()
+        if isinstance(box, spaces.Box) and len(box.shape) > 1 and keys[:1] != (MASK_KEY,)
+    }
+    room -= sum(spaces.flatdim(array) for keys, array in arrays.items() if keys not in grids)
+    chosen: dict[Keys, Space] = {**pooled_to_fit(grids, room, picture_size)}
+    room -= sum(chosen[keys].width if keys in chosen else grids[keys].low.size for keys in grids)
+    for keys, box in grids.items():
+        if keys in chosen or picture_size == 0:
+            continue
+        codes = as_codes(box, [reduce(getitem, keys, each) for each in sample])
+        if codes and codes.width - box.low.size <= room:
+            chosen[keys], room = codes, room - (codes.width - box.low.size)
+    return chosen
+
+
+def _arrays_of(space: object, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    if isinstance(space, _ARRAYS):
+        yield keys, space
+    for key, part in _parts_of(space).items():
+        yield from _arrays_of(part, (*keys, key))
+
+
+def _observed(space: object, encodings: dict[Keys, Space], keys: Keys = ()) -> Space:
     if parts := _parts_of(space):
-        own = [_observed(parts[key], size, [each[key] for each in sample], True) for key in parts]
-        if is_part or any(part.width for part in own):  # otherwise `_converted` names the cause
+        own = [_observed(part, encodings, (*keys, key)) for key, part in parts.items()]
+        if keys or any(part.width for part in own):  # otherwise `_converted` names the cause
             return Group(own, list(parts) if isinstance(space, spaces.Dict) else None)
-    if isinstance(space, spaces.Box) and space.low.ndim > 1 and size:
-        return _codes(space, sample) or _picture(space, size) or _converted(space, "observation")
-    arrays = spaces.Box | spaces.MultiBinary | spaces.Discrete | spaces.MultiDiscrete
-    is_unusable = is_part and not isinstance(space, arrays | spaces.Dict)
-    return Unused() if is_unusable else _converted(space, "observation")
-
-
-def _codes(box: spaces.Box, sample: Sequence[Any]) -> Codes | None:
-    """The bounds of bytes are often only a formality, so then what has been seen decides."""
-    if box.dtype is None or box.dtype.kind not in "iu":
-        return None
-    count = int(box.high.max()) - int(box.low.min()) + 1
-    if box.dtype == np.uint8 and len(sample) and 0 < np.max(sample) < _MOST_CODES:
-        count = min(count, _MOST_CODES)
-    if not (2 < count <= _MOST_CODES and box.low.size * count <= MAX_INPUTS):
-        return None
-    return Codes(np.full(box.shape, count), np.full(box.shape, int(box.low.min())))
-
-
-def _picture(box: spaces.Box, size: int) -> Picture | None:
-    """Its height and width are the neighbouring axes whose shorter is the longest."""
-    shorter = np.minimum(box.shape[:-1], box.shape[1:])
-    axis, brightest = int(shorter.argmax()), float(box.high.max())
-    is_brightness = not box.low.any() and brightest in (1, 255)
-    is_large = box.low.size > MAX_INPUTS or (box.dtype == np.uint8 and brightest == 255)
-    if not (is_brightness and is_large and shorter[axis] >= _SMALLEST_PICTURE):
-        return None
-    return Picture(box.shape, axis, [min(size, side) for side in box.shape[axis:][:2]], brightest)
+    if keys and not isinstance(space, _ARRAYS | spaces.Dict):
+        return Unused()
+    return encodings.get(keys) or _converted(space, "observation")
 
 
 def _as_before(space: Space, earlier: Space | None) -> Space:
@@ -100,10 +144,10 @@ def _as_before(space: Space, earlier: Space | None) -> Space:
         is_alike = len(space.parts) == len(earlier.parts)
         parts = list(map(_as_before, space.parts, earlier.parts)) if is_alike else space.parts
         return Group(parts, space.keys)
-    if earlier is None or not {type(space), type(earlier)} & {Picture, Codes}:
+    if earlier is None or isinstance(space, Group) or isinstance(earlier, Group):
         return space
-    shapes = {getattr(each, "raw", getattr(each, "shape", None)) for each in (space, earlier)}
-    return earlier if len(shapes) == 1 else space
+    was_chosen = {type(space), type(earlier)} & {Picture, Codes, OpenCodes}
+    return earlier if was_chosen and raw_shape(space) == raw_shape(earlier) else space
 
 
 def _parts_of(space: object) -> dict[Any, Any]:
@@ -123,7 +167,8 @@ def _converted(space: object, role: str) -> Space:
             raise UsageError(
                 f"the {role} space, a Box of shape {space.shape}, is too large: a network has at "
                 f"most {MAX_INPUTS:,} {role} values, and only a picture, from 0 to 1 or to 255, is "
-                "pooled; wrap the environment to give fewer"
+                f"pooled, if its sides are {SMALLEST_PICTURE} or more; wrap the environment to "
+                "give fewer"
             )
         case spaces.MultiBinary():
             return Numbers(np.zeros(space.shape, np.int8), np.ones(space.shape, np.int8))

@@ -15,15 +15,15 @@ from ...errors import UsageError, install_command
 from ..compiled.env import CompiledEnv
 from ..failures import users_code
 from ..games.opponent import RANDOM, champion_at, is_run
-from ..games.pettingzoo import game_of, is_pettingzoos
-from ..games.seat import Seat, plays_as_team
+from ..games.pettingzoo import is_pettingzoos, seated
+from ..games.seat import Seat
 from ..naming import packed_registry, resolve, split, unpack_registry
 from ..seeding import generators_restored, seed_generators
 from ..settings import TaskSettings
 from .conventions import Env as Env
 from .conventions import name_and_arguments, with_mask_in_info
 
-DEFAULT_MAX_STEPS = 1000  # where there is no time limit
+DEFAULT_MAX_STEPS = 1000  # where no end is known
 
 
 class Source:
@@ -63,6 +63,7 @@ class EnvironmentSpec:
     max_steps: int | None
     picture_size: int | None = None
     opponent: Source = _NO_ONE
+    team: bool | None = None
 
     @classmethod
     def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
@@ -72,7 +73,7 @@ class EnvironmentSpec:
         named = None if settings.opponent == RANDOM else settings.opponent
         opponent = Source(champion_at(named) if is_run(named) else named)  # type: ignore[arg-type]
         sizes = settings.max_steps, settings.picture_size
-        return cls(Source(settings.task), kwargs, wrappers, *sizes, opponent)
+        return cls(Source(settings.task), kwargs, wrappers, *sizes, opponent, settings.team)
 
     def build(self) -> Env | CompiledEnv:
         """The environment before its wrappers."""
@@ -122,15 +123,9 @@ class EnvironmentSpec:
         with users_code("wrapping the environment"):
             for wrapper, arguments, keywords in self.wrappers:
                 env = wrapper.value(env, *arguments, **keywords)
-            return with_mask_in_info(self._seated(env) if is_pettingzoos(env) else env)
-
-    def _seated(self, env: Any) -> Seat:
-        game, known = game_of(env), vars(self)  # trial games are played once in each process
-        with users_code("a trial of the game"):
-            if "is_team" not in known:
-                known["is_team"] = plays_as_team(game)
-        game.is_team = known["is_team"]
-        return Seat(game)
+            if is_pettingzoos(env):
+                env = seated(env, self.team, self.max_steps)
+            return with_mask_in_info(env)
 
     def make(self) -> Env:
         return self.wrap(self.build())
@@ -151,13 +146,17 @@ def with_model_found(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
     return kwargs
 
 
+def layers_of(env: Any) -> list[Any]:
+    """Return the wrappers of a single or vector environment, outermost first, and then itself."""
+    layers = [env]
+    while isinstance(layers[-1], gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+        layers.append(layers[-1].env)
+    return layers
+
+
 def time_limit(env: Env) -> int | None:
-    limits = []
-    while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, gymnasium.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
-    return min(limits, default=None)
+    timers = (each for each in layers_of(env) if isinstance(each, gymnasium.wrappers.TimeLimit))
+    return min((timer._max_episode_steps for timer in timers), default=None)
 
 
 def _missing_package(source: Any, error: Exception) -> UsageError:

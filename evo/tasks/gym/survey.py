@@ -1,146 +1,174 @@
-"""A first look at an environment. It is taken in a worker, where a hang or a crash is caught."""
+"""A first look at an environment: its lengths, its wrappers, and what a reset leaves behind.
 
-import copy
+A survey is taken in a worker, where a hang or a crash is caught.
+"""
+
 import itertools
-import pickle
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from ...arrays import Array
 from ..parallel.jobs import Heartbeat
-from .episodes import GymnasiumScorer, checked_reward
-from .spaces import interface_of
-from .spec import EnvironmentSpec
+from ..task import LONGEST_EPISODE
+from .episodes import GymnasiumScorer
+from .spec import Env, time_limit
+from .trial import NO_SEED, TRACED_STEPS, Step, Trial, is_same, recorded_steps
 
-_STEPS, _REPEATS = 16, 8
-_LONGEST_CYCLE, _USED_OF_ENDLESS = 2048, 256
-_NO_SEED = -1
+PATIENCE = 10  # seconds, after which an open-ended part of the survey gives up
+_REPEATS = 8
+_USUAL_CYCLE, _LONGEST_CYCLE, _USED_OF_ENDLESS = 2**11, 2**16, 256
+_COMPARED_SEEDS, _COMPARED_STEPS = 4, 200  # either is enough to tell that a length is fixed
+_IDLE_EPISODES, _IDLE_STEPS = 4, 10_000  # both are needed to tell that actions do nothing
 _SLOW_SECONDS = 0.004  # a step
 _WIDELY = 0.2  # of the range of an entry
+
+NewTrial = Callable[[], closing[Trial]]
 
 
 @dataclass
 class Survey:
-    observations: Sequence[Any] = ()  # some, as they came
+    observations: Sequence[Any] = ()  # some that an action followed, as they came
+    has_mask: bool = False
+    step_seconds: float = 0
+    is_on_gpu: bool = False  # its observations are
+    time_limit: int | None = None  # that it declares
+    length: int | None = None  # of the longest episode, if it ends itself whatever is played
+    usual_length: int | None = None  # of the longest trial episode, where there is no time limit
+    ignores_actions: bool = False
+    masks_hold_all: bool = False  # in a long trial, no mask left an output free
     learning_wrapper: str | None = None  # the name of one that learns from what it has seen
     cycle: int = 1  # it moves on at each reset, through so many places
     is_endless: bool = False  # it has more places than `cycle`
-    is_slow: bool = False  # so that further trials would take long
+    runs_out: bool = False  # a reset fails after the last place
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether further trials would take long."""
+        return self.step_seconds > _SLOW_SECONDS
 
 
-def survey(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:
-    """An exception only ends the survey: the run meets it again, and reports it with its seed."""
+def survey_in_worker(patience: float, scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:
+    spec = scorer.spec
+    return survey(spec.make, spec.max_steps, spec.picture_size, patience, heartbeat)
+
+
+def survey(
+    make: Callable[[], Env],
+    max_steps: int | None,
+    picture_size: int | None,
+    patience: float,
+    heartbeat: Heartbeat,
+) -> Survey:
+    """Try new environments from `make`, and return what they show.
+
+    An exception only ends a part of the survey: the run meets it again, and reports it with its
+    seed.
+    """
     found = Survey()
+    traces: list[Array] = []
 
-    def new() -> closing[_Trial]:
-        return closing(_Trial(scorer.spec, heartbeat))
+    def new() -> closing[Trial]:
+        heartbeat.calling(NO_SEED)
+        return closing(Trial(make(), picture_size, heartbeat))
 
-    with suppress(Exception, SystemExit):
-        with new() as trial:
-            found.learning_wrapper = trial.normaliser()
-            traces = list(itertools.islice(trial.repeats(), _REPEATS))
-        found.observations = trial.observations
-        found.is_slow = bool(np.median(trial.step_seconds) > _SLOW_SECONDS)
-        changed = [n for n, trace in enumerate(traces) if not _same(trace, traces[0])]
-        if found.learning_wrapper or not changed:
-            return found
-        with new() as trial:
-            if not _same(trial.trace(), traces[0]):
-                return found  # it is not reproducible, so nothing can be told
-        with new() as one, new() as other:
-            found.learning_wrapper = _wrapper_that_learns(one, other)
-        if not found.learning_wrapper and _differ_widely(traces):
-            with new() as trial:
-                moves_on = _same(trial.trace(after_resets=changed[0]), traces[changed[0]])
-            if moves_on:
-                with new() as trial:
-                    found.cycle, found.is_endless = _cycle(trial)
+    with suppress(Exception, SystemExit), new() as trial:
+        found.observations, found.time_limit = trial.observations, time_limit(trial.env)
+        normalisers = (w for w in trial.layers() if getattr(w, "update_running_mean", False))
+        found.learning_wrapper = next((type(each).__name__ for each in normalisers), None)
+        traces = list(itertools.islice(trial.repeats(), _REPEATS))
+        found.has_mask, found.step_seconds = trial.masks > 0, float(np.median(trial.step_seconds))
+        limit = max_steps or found.time_limit
+        if not limit:
+            found.length = _fixed_length(trial, time.perf_counter() + patience)
+            found.usual_length = trial.longest or None
+        found.ignores_actions = _ignores_actions(trial, limit or found.length, patience / 4)
+        found.masks_hold_all = trial.full_masks == trial.masks >= _IDLE_STEPS
+    if not found.learning_wrapper:
+        with suppress(Exception, SystemExit):
+            _explain_changes(found, traces, new, patience)
     return found
 
 
-class _Trial:
-    """A new environment, played with random actions that pay no heed to what it shows."""
+def _fixed_length(trial: Trial, deadline: float) -> int | None:
+    """Return the length of the longest trial episode, unless the actions decide when one ends."""
 
-    def __init__(self, spec: EnvironmentSpec, heartbeat: Heartbeat) -> None:
-        self._heartbeat = heartbeat
-        heartbeat.calling(_NO_SEED)
-        self.env = spec.make()
-        self._interface = interface_of(self.env, picture_size=spec.picture_size)
-        self.observations: list[Any] = []  # the first few
-        self.step_seconds: list[float] = []
+    def is_late() -> bool:
+        return time.perf_counter() > deadline
 
-    def close(self) -> None:
-        self._heartbeat.calling(_NO_SEED)
-        self.env.close()
-
-    def wrappers(self) -> Iterator[Any]:
-        env = self.env
-        while isinstance(env, gymnasium.Wrapper):
-            yield env
-            env = env.env
-
-    def normaliser(self) -> str | None:
-        """Gymnasium's own say whether they learn."""
-        found = (each for each in self.wrappers() if getattr(each, "update_running_mean", False))
-        return next((type(each).__name__ for each in found), None)
-
-    def trace(self, seed: int = 0, after_resets: int = 0) -> Array:
-        """[step, entry] of an episode's beginning: each observation, and then the reward."""
-        for _ in range(after_resets + 1):
-            self._heartbeat.calling(seed)
-            observation, info = self.env.reset(seed=seed)
-        random, rows = np.random.default_rng(seed), [self._row(observation, 0)]
-        for _ in range(_STEPS):
-            self._heartbeat.calling(seed)
-            action, began = self._action(random, info), time.perf_counter()
-            observation, reward, *ends, info = self.env.step(action)
-            self.step_seconds.append(time.perf_counter() - began)
-            rows.append(self._row(observation, reward))
-            if any(ends):
+    def played(seed: int, is_bold: bool, most: int) -> tuple[int | None, bool]:
+        for steps, step in enumerate(trial.episode(seed, is_bold)):
+            if step.observation is None:
+                return steps, step.is_truncated
+            if steps == most or is_late():
                 break
-        return np.array(rows)
+        return None, False
 
-    def repeats(self) -> Iterator[Array]:
-        """Traces of one seed, again and again, until the environment runs out of data."""
-        yield self.trace()
-        with suppress(Exception):
-            while True:
-                yield self.trace()
-
-    def _row(self, observation: Any, reward: Any) -> Array:
-        row: Any = np.full(self._interface.inputs + 1, checked_reward(reward))
-        self._interface.observations.encode(observation, row[:-1])
-        if len(self.observations) <= _STEPS:
-            self.observations.append(copy.deepcopy(observation))
-        return np.asarray(row)
-
-    def _action(self, random: np.random.Generator, info: Any) -> Any:
-        space, row, first = self._interface.actions, [], 0
-        draws = random.standard_normal(space.width)
-        allowed = np.where(space.forbidden((info or {}).get("action_mask")), -np.inf, draws)
-        for choices, low, high in space.heads:
-            scores = allowed[first : first + choices]
-            row.append(scores.argmax() if choices else np.clip(draws[first], low, high))
-            first += max(choices, 1)
-        return space.decode(np.array(row, np.float32))
+    lengths: list[int] = []
+    while len(lengths) < _COMPARED_SEEDS and sum(lengths) < _COMPARED_STEPS:
+        steps, is_truncated = played(len(lengths), False, LONGEST_EPISODE)
+        if not steps:
+            return max(lengths, default=None) if is_late() else None
+        is_fixed = is_truncated or played(len(lengths), True, steps)[0] == steps
+        if not (is_fixed or is_late()):
+            return None
+        lengths.append(steps)
+    return max(lengths)
 
 
-def _wrapper_that_learns(one: _Trial, other: _Trial) -> str | None:
-    """After other pasts, the innermost wrapper whose last step differs, though its input is alike.
+def _ignores_actions(trial: Trial, limit: int | None, patience: float) -> bool:
+    """Whether many episodes go just the same under other actions. Most differ within a step."""
+    deadline, total = time.perf_counter() + patience, 0
+
+    def rows(seed: int, is_bold: bool, steps: int) -> Iterator[bytes]:
+        played: Iterator[Step] = itertools.islice(trial.episode(seed, is_bold), steps + 1)
+        for step in itertools.takewhile(lambda _: time.perf_counter() < deadline, played):
+            yield trial.row(step).tobytes()
+
+    for seed in itertools.count():
+        steps = min(limit or _IDLE_STEPS, {0: 2, 1: TRACED_STEPS}.get(seed, LONGEST_EPISODE))
+        one, other = (list(map(hash, rows(seed, is_bold, steps))) for is_bold in (False, True))
+        if one != other or time.perf_counter() > deadline:
+            return False
+        total += len(one)
+        if seed > _IDLE_EPISODES and total >= _IDLE_STEPS:
+            break
+    return True
+
+
+def _explain_changes(found: Survey, traces: list[Array], new: NewTrial, patience: float) -> None:
+    """If one seed gave several traces, find the wrapper that learns, or the places of a cycle."""
+    changed = [number for number, trace in enumerate(traces) if not is_same(trace, traces[0])]
+    if not changed:
+        return
+    with new() as trial:
+        if not is_same(trial.trace(), traces[0]):
+            return  # it is not reproducible, so nothing can be told
+    with new() as one, new() as other:
+        found.learning_wrapper = _wrapper_that_learns(one, other)
+    if found.learning_wrapper or not _differ_widely(traces):
+        return
+    with new() as trial:
+        if not is_same(trial.trace(after_resets=changed[0]), traces[changed[0]]):
+            return
+    with new() as trial:
+        _count_places(found, trial, _telling_steps(traces), time.perf_counter() + patience)
+
+
+def _wrapper_that_learns(one: Trial, other: Trial) -> str | None:
+    """Name the innermost wrapper that, after other pasts, gives another output for the same input.
 
     Only the last step counts, since a wrapper that merely delays things differs at first.
     """
     steps = []
     for seed, trial in enumerate((one, other), 1):
         trial.trace(seed)
-        layers = [*trial.wrappers(), trial.env.unwrapped][::-1]
-        steps.append([_recorded_steps(layer) for layer in layers])
+        layers = trial.layers()[::-1]
+        steps.append([recorded_steps(layer) for layer in layers])
         trial.trace()
     inner, *wrapped = zip(layers, *steps, strict=True)
     if inner[1] != inner[2]:
@@ -148,37 +176,34 @@ def _wrapper_that_learns(one: _Trial, other: _Trial) -> str | None:
     return next((type(layer).__name__ for layer, a, b in wrapped if a[-1:] != b[-1:]), None)
 
 
-def _recorded_steps(layer: Any) -> list[bytes]:
-    """A list that grows by the observation and the reward of each step that this layer takes."""
-    steps, step = [], layer.step
+def _telling_steps(traces: list[Array]) -> int:
+    """Return the fewest steps that tell these traces apart as well as all their steps do."""
 
-    def recording(action: Any) -> Any:
-        stepped = step(action)
-        steps.append(pickle.dumps(stepped[:2]))
-        return stepped
+    def kinds(steps: int) -> int:
+        return len({trace[: steps + 1].tobytes() for trace in traces})
 
-    layer.step = recording
-    return steps
+    is_all_different = kinds(TRACED_STEPS) == len(traces)
+    enough = (steps for steps in range(TRACED_STEPS) if kinds(steps) == len(traces))
+    return next(enough, TRACED_STEPS) if is_all_different else TRACED_STEPS
 
 
-def _cycle(trial: _Trial) -> tuple[int, bool]:
-    """How many places it goes through, and whether there are still more."""
+def _count_places(found: Survey, trial: Trial, steps: int, deadline: float) -> None:
     seen: list[int] = []
-    for trace in itertools.islice(trial.repeats(), _LONGEST_CYCLE + _REPEATS):
+    for trace in trial.repeats(steps):
         seen.append(hash(trace.tobytes()))
         if len(seen) > _REPEATS and seen[-_REPEATS:] == seen[:_REPEATS]:
-            return len(seen) - _REPEATS, False
-    is_endless = len(seen) > _LONGEST_CYCLE
-    return _USED_OF_ENDLESS if is_endless else len(seen), is_endless
+            found.cycle = len(seen) - _REPEATS
+            return
+        most = _LONGEST_CYCLE if time.perf_counter() < deadline else _USUAL_CYCLE
+        if len(seen) >= most + _REPEATS:
+            found.cycle, found.is_endless = _USED_OF_ENDLESS, True
+            return
+    found.cycle, found.runs_out = len(seen), True
 
 
 def _differ_widely(traces: list[Array]) -> bool:
-    """As other days of data do. What a physics engine fails to clear changes an episode little."""
+    """Whether they differ as days of data do. What a physics engine fails to clear does little."""
     if len({len(trace) for trace in traces}) > 1:
         return True
     between, overall = np.ptp(traces, axis=0).mean(axis=0), np.ptp(traces, axis=(0, 1))
     return bool((between > _WIDELY * overall).any())
-
-
-def _same(one: Array, other: Array) -> bool:
-    return np.array_equal(one, other, equal_nan=True)

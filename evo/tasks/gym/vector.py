@@ -7,32 +7,34 @@ So every autoreset mode gives the same result, and a resume is exact.
 import inspect
 import math
 import time
-from importlib import import_module
-from types import SimpleNamespace
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
-from gymnasium.vector.utils import iterate
 
 from ...arrays import Array
-from ...errors import UsageError
+from ...errors import EvoError, UsageError
 from ...kernels.device import Device, Outcome
 from ...kernels.signals import LARGEST
-from ...network.interface import MASK_KEY, Interface
+from ...network.interface import Interface
+from ...network.masks import obeying
 from ...network.population import Population
-from ...network.spaces import Choices, Numbers
-from ..failures import users_code
+from ...network.spaces import Choices, Numbers, Space
+from ..blind import RandomOutputs, baseline_generator
+from ..failures import BrokenContract, users_code
 from ..task import Evaluator, Listener, OutOfTime, Seeds, zero_noise
-from .spaces import interface_of
+from .episodes import place_in_cycle
+from .members import Masks, Vector, library_of, member_of
 from .spec import EnvironmentSpec
+from .survey import Survey
 
 _USUAL_SIZE = 8
-Vector = VectorEnv[Any, Any, Any]
 
 
 def vector_env_of(spec: EnvironmentSpec) -> Vector | None:
-    """If the task is a factory that takes `num_envs`, and makes one."""
+    """Make the task's VectorEnv, if it is a factory that takes `num_envs` and makes one."""
     try:
         if "num_envs" not in inspect.signature(spec.source.value).parameters:
             return None
@@ -48,44 +50,52 @@ def vector_env_of(spec: EnvironmentSpec) -> Vector | None:
     return env  # type: ignore[no-any-return]
 
 
-def single_spaces(env: Vector) -> Any:
-    return SimpleNamespace(
-        observation_space=env.single_observation_space, action_space=env.single_action_space
-    )
-
-
-def learning_wrapper_of(env: Any) -> str | None:
-    """Gymnasium's own say whether they learn."""
-    while env is not env.unwrapped:
-        if getattr(env, "update_running_mean", False):
-            return type(env).__name__
-        env = env.env
-    return None
-
-
 class VectorEvaluator(Evaluator):
     name = "vector"
 
-    def __init__(self, env: Vector, max_steps: int, listener: Listener) -> None:
-        if not isinstance(interface_of(single_spaces(env)).actions, Numbers | Choices):
+    def __init__(
+        self,
+        env: Vector,
+        make: Callable[[], Vector],
+        actions: Space,
+        max_steps: int,
+        survey: Survey,
+        listener: Listener,
+    ) -> None:
+        """Evaluate in `env`, or in a new one from `make` where resets move on."""
+        if not isinstance(actions, Numbers | Choices):
             raise UsageError("a VectorEnv's actions must be one array; flatten them in a wrapper")
-        self._env, self._max_steps, self._listener = env, max_steps, listener
-        self._deadline = math.inf
-        self.seeds_each_episode = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        self._env, self._make, self._masks = env, make, Masks(env)
+        self._max_steps, self._listener, self._deadline = max_steps, listener, math.inf
+        self._places = 1 if survey.is_endless else survey.cycle
+        self._takes_seeds = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        self.seeds_each_episode = self._takes_seeds and survey.cycle == 1
         self._resets_itself = env.metadata.get("autoreset_mode") != AutoresetMode.DISABLED
+        self.episode_seconds = survey.step_seconds * (survey.usual_length or max_steps)
 
     def stop_in(self, seconds: float) -> None:
         self._deadline = time.perf_counter() + seconds
 
+    def cut_at(self, steps: int) -> None:
+        self._max_steps = steps
+
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        return self._play(population, interface, seeds, noise, is_test=False)
+        return self._play(population, interface, seeds, noise)
 
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         return self._play(population, interface, seeds, noise, is_test=True)
+
+    def test_blind(
+        self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
+    ) -> Outcome:
+        with suppress(EvoError):
+            return self._play(population, interface, seeds, None, True, at_random)
+        failed = Outcome.blank(np, len(population), 0, (len(seeds), 0, 0))
+        return failed._replace(returns=failed.returns + np.nan)
 
     def close(self) -> None:
         self._env.close()
@@ -96,29 +106,56 @@ class VectorEvaluator(Evaluator):
         interface: Interface,
         seeds: Seeds,
         noise: Array | None,
-        is_test: bool,
+        is_test: bool = False,
+        at_random: bool = False,
     ) -> Outcome:
-        """A test, which is of one network, ends after the batch in which its time runs out."""
+        """Play in batches. A test ends after the batch in which its time runs out."""
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         xp, total, size = population.device.xp, len(population) * len(seeds), self._env.num_envs
-        batches: list[Outcome] = []
-        for first in range(0, total, size):
-            if is_test and batches and time.perf_counter() > self._deadline:
+        # The members of a batch are at one place, so a test counts only one of them.
+        used = 1 if is_test and self._places > 1 else size
+        firsts, batches = range(0, total, used), []
+        for number, first in enumerate(firsts):
+            began = time.perf_counter()
+            if is_test and first >= len(population) and began > self._deadline:
                 break
-            genomes, episodes = np.divmod(np.arange(first, first + size) % total, len(seeds))
+            # Jobs go episode by episode, so that the genomes meet the same places.
+            lanes = (np.arange(size) + number * (used < size)) % size
+            jobs = first + np.argsort(lanes)
+            episodes, genomes = np.divmod(jobs % total, len(population))
             networks = population if len(population) == 1 else population.take(xp.asarray(genomes))
             own, deadline = [seeds[e] for e in episodes], math.inf if is_test else self._deadline
+            is_wanted = jobs < min(total, first + used)
             with users_code(f"the environment (reset with seed {own[0]})"):
-                batch = self._batch(
-                    networks, interface, own, noise[episodes], total - first, deadline
-                )
+                self._move_on(number, len(firsts), own[0])
+                given = own, noise[episodes], is_wanted, deadline, at_random
+                batch = self._batch(networks, interface, *given)
             if batch is None:
                 raise OutOfTime
-            batches.append(Outcome(*(array[: total - first] for array in batch)))
-            self._listener.working(min(total, first + size), total)
+            kept = xp.asarray(lanes[: is_wanted.sum()])
+            batches.append(Outcome(*(array[kept] for array in batch)))
+            self.episode_seconds, self.side_by_side = time.perf_counter() - began, used
+            self._listener.working(min(total, first + used), total)
         joined = [np.concatenate(arrays) for arrays in zip(*batches, strict=True)]
-        shape = len(population), len(joined[0]) // len(population)
-        return Outcome(*(array.reshape(*shape, *array.shape[1:]) for array in joined))
+        count = len(joined[0]) // len(population)
+        whole = (array[: count * len(population)] for array in joined)
+        shaped = (array.reshape(count, len(population), *array.shape[1:]) for array in whole)
+        return Outcome(*(np.swapaxes(array, 0, 1).copy() for array in shaped))
+
+    def _move_on(self, batch: int, batches: int, seed: int) -> None:
+        """Where resets move on, spread so many batches over all the places of a new environment."""
+        if self._places == 1:
+            return
+        stride = max(self._places // batches, 1)
+        if batch == 0:
+            self._env.close()
+            self._env = self._make()
+            self._masks = Masks(self._env)
+        # A batch resets its members once or twice itself. The seed keeps the steps from being
+        # all alike, which in a short cycle would lead to the same few places.
+        skipped = place_in_cycle(seed, self._places if batch == 0 else 3)
+        for _ in range(skipped + max(stride - 2, 0) * bool(batch)):
+            self._env.reset()
 
     def _batch(
         self,
@@ -126,36 +163,41 @@ class VectorEvaluator(Evaluator):
         interface: Interface,
         seeds: list[int],
         noise: Array,
-        wanted: int,
+        is_wanted: Array,
         deadline: float,
+        at_random: bool,
     ) -> Outcome | None:
-        """An episode in each of the first `wanted` environments, unless the deadline comes."""
+        """Play an episode in each member that `is_wanted`, unless the deadline comes."""
         env, device, xp = self._env, networks.device, networks.device.xp
         blank = Outcome.blank(xp, 1, interface.inputs, noise.shape)
         outcome, noise = Outcome(*(array[0] for array in blank)), xp.asarray(noise)
         outcome = outcome._replace(returns=xp.zeros(len(seeds), np.float64))
-        live, width = xp.asarray(np.arange(len(seeds)) < wanted), interface.actions.width
+        live, width = xp.asarray(is_wanted), interface.actions.width
         centres, gains = map(xp.asarray, interface.scaling)
         memory = xp.zeros((len(seeds), interface.memory), np.float32)
-        seed: Any = seeds if self.seeds_each_episode else seeds[0]
+        draw = RandomOutputs(interface.heads)
+        generators = list(map(baseline_generator, seeds if at_random else ()))
+        seed: Any = seeds if self._takes_seeds else seeds[0]
         observations, info = env.reset(seed=seed)
+        masked = self._masked(observations, info, interface, device)
         for step in range(self._max_steps):
             if time.perf_counter() > deadline:
                 return None
-            seen = np.concatenate([self._encoded(observations, interface, device), memory], axis=1)
+            encoded = _encoded(observations, live, interface, device)
+            seen = np.concatenate([encoded, memory], axis=1)
             outcome.returns[...] += np.where(live & np.isnan(seen).any(axis=1), np.nan, 0)
-            inputs = (seen - centres) * gains
+            inputs = np.where(live[:, None], (seen - centres) * gains, np.float32(0))
             outputs = networks(inputs[:, None] if len(networks) > 1 else inputs)
             outputs = outputs.reshape(len(seeds), -1)
             if is_recorded := step < noise.shape[1]:
-                outputs, outcome.inputs[:, step] = outputs + noise[:, step], inputs * live[:, None]
+                outputs, outcome.inputs[:, step] = outputs + noise[:, step], inputs
+            if at_random:
+                outputs = outputs + xp.asarray(np.array(list(map(draw, generators)), np.float32))
             scores, memory = outputs[:, :width], np.tanh(outputs[:, width:])
-            mask = info.get(MASK_KEY, observations[MASK_KEY] if interface.observed_mask else None)
-            if mask is not None and isinstance(interface.actions, Choices):
-                masked = xp.asarray(mask).reshape(len(seeds), width) == 0
-                scores = np.where(masked, -np.inf, scores)
+            if masked is not None:
+                scores = obeying(scores, masked)
                 if is_recorded:
-                    outcome.masked[:, step, :width] = masked & live[:, None]
+                    outcome.masked[:, step, :width] = (masked != 0) & live[:, None]
 
             actions = _as_kind_of(observations, _decoded(scores, interface, device), device)
             observations, rewards, terminated, truncated, info = env.step(actions)
@@ -167,26 +209,51 @@ class VectorEvaluator(Evaluator):
             ended = (xp.asarray(terminated) | xp.asarray(truncated)).reshape(-1)
             if not (live := live & ~ended).any():
                 break
+            masked = self._masked(observations, info, interface, device)
             if not self._resets_itself and ended.any():
-                observations, anew = env.reset(options={"reset_mask": device.to_host(ended)})
-                if MASK_KEY in anew:  # the others' masks are those from the step
-                    info[MASK_KEY][anew[f"_{MASK_KEY}"]] = anew[MASK_KEY][anew[f"_{MASK_KEY}"]]
+                observations, info = env.reset(options={"reset_mask": device.to_host(ended)})
+                anew = self._masked(observations, info, interface, device)
+                parts = (np.int8(0) if each is None else each for each in (anew, masked))
+                masked = masked if anew is None else np.where(ended[:, None], *parts)
         return outcome
 
-    def _encoded(self, observations: Any, interface: Interface, device: Device) -> Array:
-        """A Box or a Discrete stays where it is. Other spaces pass through the host."""
-        space, xp, count = interface.observations, device.xp, self._env.num_envs
-        if type(space) is Numbers and interface.offsets is None:
-            return xp.asarray(observations, dtype=np.float32).reshape(count, space.width)
-        if type(space) is Choices and not space.shape:
-            choices = xp.asarray(space.starts + np.arange(space.width))
-            return xp.asarray(xp.asarray(observations)[:, None] == choices, dtype=np.float32)
-        if hasattr(observations, "__cuda_array_interface__"):
-            observations = device.to_host(xp.asarray(observations))
-        rows = np.empty((count, space.width), np.float32)
-        for one, row in zip(iterate(self._env.observation_space, observations), rows, strict=True):
-            interface.encode(one, row)
-        return xp.asarray(rows)
+    def _masked(
+        self, observations: Any, info: Any, interface: Interface, device: Device
+    ) -> Array | None:
+        """Return what the action masks forbid, as [member, output] in the form of `obeying`."""
+        (masks, is_given), space = self._masks(observations, info), interface.actions
+        if masks is None:
+            return None
+        xp, count = device.xp, self._env.num_envs
+        is_given = np.ones(count, np.bool_) if is_given is None else is_given
+        is_flat = getattr(masks, "shape", None) == (count, space.width)
+        if is_flat and isinstance(space, Choices) and masks.dtype != object and masks.min() >= 0:
+            masked: Array = (xp.asarray(masks) == 0) & xp.asarray(is_given)[:, None]
+            return masked
+        try:
+            own = (member_of(masks, n) if is_given[n] else None for n in range(count))
+            return xp.asarray(np.array(list(map(space.forbidden, own))))
+        except (ValueError, TypeError, KeyError) as error:
+            raise BrokenContract(f"its action_mask does not fit its space: {error}") from None
+
+
+def _encoded(observations: Any, live: Array, interface: Interface, device: Device) -> Array:
+    """A Box or a Discrete stays on its device. Other spaces pass through the host."""
+    space, xp, count = interface.observations, device.xp, len(live)
+    if type(space) is Numbers and interface.offsets is None:
+        return xp.asarray(observations, dtype=np.float32).reshape(count, space.width)
+    if type(space) is Numbers:
+        exact = xp.asarray(observations, dtype=np.float64).reshape(count, space.width)
+        return xp.asarray(exact - xp.asarray(interface.offsets), dtype=np.float32)
+    if type(space) is Choices and not space.shape:
+        choices = xp.asarray(space.starts + np.arange(space.width))
+        return xp.asarray(xp.asarray(observations)[:, None] == choices, dtype=np.float32)
+    if hasattr(observations, "__cuda_array_interface__"):
+        observations = device.to_host(xp.asarray(observations))
+    rows = np.zeros((count, space.width), np.float32)
+    for member in np.flatnonzero(device.to_host(live)).tolist():  # others may show placeholders
+        interface.encode(member_of(observations, member), rows[member])
+    return xp.asarray(rows)
 
 
 def _decoded(scores: Array, interface: Interface, device: Device) -> Array:
@@ -211,13 +278,10 @@ def _decoded(scores: Array, interface: Interface, device: Device) -> Array:
 
 def _as_kind_of(observations: Any, actions: Array, device: Device) -> Any:
     """An environment takes the arrays of the library whose arrays it gives."""
-    while isinstance(observations, dict | tuple):
-        observations = next(iter(getattr(observations, "values", observations.__iter__)()))
+    observations, library = library_of(observations)
     if type(observations) is type(actions):
         return actions
     if isinstance(observations, np.ndarray):
         return device.to_host(actions)
-    namespace = getattr(observations, "__array_namespace__", None)
-    library = namespace() if namespace else import_module(type(observations).__module__)
     is_on_gpu = hasattr(observations, "__cuda_array_interface__")
     return library.from_dlpack(actions if is_on_gpu else device.to_host(actions))

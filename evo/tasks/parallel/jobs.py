@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -16,16 +17,18 @@ from ...kernels.games.opponents import Opponents
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
-from ..task import Descriptors, Evaluator, Seeds, zero_noise
+from ..task import Descriptors, Evaluator, OutOfTime, Seeds, zero_noise
 
 _CHUNK_BYTES = 2**24
-_COMPARED_EPISODES, _COMPARED_STEPS = 2, 80
+_COMPARED_EPISODES, _COMPARED_STEPS, _COMPARED_IN_TEST = 2, 80, 2000
+FEWEST_TESTED = 2  # episodes, whatever the time limit
+UNPLAYED = -1  # the steps of an episode that a deadline has cut off
 UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
 
 
 @dataclass(frozen=True)
 class Rules:
-    """How environments are played. A fitness function heeds only `descriptors`."""
+    """How environments are played. A fitness function heeds `descriptors` and `deadline`."""
 
     max_steps: int = sys.maxsize
     slots: int = 1  # how many are stepped side by side
@@ -33,9 +36,11 @@ class Rules:
     descriptors: Descriptors = None
     cycle: int = 1  # it moves on at each reset, through so many; a seed picks where to begin
     in_turn: bool = False  # one new environment plays a whole chunk
-    deadline: float = math.inf  # by time.time; an episode that it cuts off shows no steps
+    deadline: float = math.inf  # by time.time
     opponents: Opponents | None = None  # in a game; without them, random play
     is_test: bool = False  # a game is then against the opponent that the user named
+    is_blind: bool = False  # a baseline plays, so an exception fails only these episodes
+    at_random: bool = False  # random outputs are added at every step
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,16 @@ class Chunk:
     noise: Array  # [job, recorded step, output]
     interface: Interface
     rules: Rules
+    total: int  # the jobs of all the chunks that were cut from one evaluation
 
     def blank_outcome(self) -> Outcome:
         blank = Outcome.blank(np, 1, self.interface.inputs, self.noise.shape)
         return Outcome(*(array[0] for array in blank))
+
+    def unplayed_outcome(self) -> Outcome:
+        jobs = len(self.seeds)
+        steps = np.full(jobs, UNPLAYED, np.int32)
+        return self.blank_outcome()._replace(returns=np.zeros(jobs), steps=steps)
 
 
 def as_descriptors(xp: ArrayLibrary, given: Any, count: int) -> Array:
@@ -74,6 +85,16 @@ class Heartbeat(Protocol):
 
     def finished(self) -> None:
         """An episode has ended."""
+
+
+class Unwatched(Heartbeat):
+    """The heartbeat of code that runs in the caller's own process."""
+
+    def calling(self, seed: int) -> None:
+        pass
+
+    def finished(self) -> None:
+        pass
 
 
 class Scorer(Protocol):
@@ -118,20 +139,61 @@ class PooledEvaluator(Evaluator):
         if not self._is_prepared:
             self._confirm(population, interface, seeds, min(self._rules.max_steps, _COMPARED_STEPS))
             self._prepare(interface)
-        return play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
+        began = time.perf_counter()
+        outcome = play_in_chunks(self._pool, population, interface, seeds, self._rules, noise)
+        if self._rules.deadline < math.inf and (outcome.steps == UNPLAYED).any():
+            raise OutOfTime
+        turns = math.ceil(len(population) * len(seeds) / self._pool.size)
+        self.episode_seconds = (time.perf_counter() - began) / turns
+        self.side_by_side = self._pool.size
+        return outcome
 
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        self._confirm(population, interface, seeds, self._rules.max_steps)
+        self._confirm(population, interface, seeds, min(self._rules.max_steps, _COMPARED_IN_TEST))
         if not self._is_prepared:
             self._prepare(interface)
-        rules = replace(self._test_rules(), opponents=None, is_test=True)
-        given = self._pool, population, interface, seeds, rules, noise
-        return play_in_chunks(*given, in_order=rules.deadline < math.inf)
+        return self._tested(population, interface, seeds, self._test_rules(), noise)
+
+    def test_blind(
+        self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
+    ) -> Outcome:
+        rules = replace(self._test_rules(), is_blind=True, at_random=at_random)
+        return self._tested(population, interface, seeds, rules)
+
+    def cut_at(self, steps: int) -> None:
+        self._rules = replace(self._rules, max_steps=steps)
+
+    def stop_in(self, seconds: float) -> None:
+        self._rules = replace(self._rules, deadline=time.time() + seconds)
 
     def face(self, opponents: Opponents | None) -> None:
         self._rules = replace(self._rules, opponents=opponents)
+
+    def _tested(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Seeds,
+        rules: Rules,
+        noise: Array | None = None,
+    ) -> Outcome:
+        """Play the first episodes, up to one that the deadline cuts off.
+
+        Later ones that did end are left out too, or short episodes would count for more.
+        """
+        rules = replace(rules, opponents=None, is_test=True)
+        given = self._pool, population, interface
+        outcome = play_in_chunks(*given, seeds, rules, noise, in_order=rules.deadline < math.inf)
+        is_cut = population.device.to_host(outcome.steps == UNPLAYED).any(axis=0)
+        if not is_cut.any():
+            return outcome
+        fewest = 0 if rules.is_blind else FEWEST_TESTED
+        if (played := int(is_cut.argmax())) >= fewest:
+            return Outcome(*(array[:, :played] for array in outcome))
+        unhurried = replace(rules, deadline=math.inf)
+        return play_in_chunks(*given, seeds[:fewest], unhurried)
 
     def _prepare(self, interface: Interface) -> None:
         self._is_prepared = True
@@ -167,7 +229,7 @@ def play_in_chunks(
     """Unless `shared`, one member of the pool plays everything.
 
     `in_order`, the chunks are small, so that what a deadline cuts off are the last episodes, and
-    never the first two.
+    never the champion's first two.
     """
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
     noise = zero_noise(interface, len(seeds)) if noise is None else noise
@@ -180,13 +242,14 @@ def play_in_chunks(
             # Chunks shrink towards the end, so that workers finish together.
             left = total - first
             share = max(left // (2 * pool.size), grain) if shared and pool.size > 1 else left
-            share = min(share, rules.slots + first // 16) if in_order and shared else share
+            is_exempt = in_order and shared and first < FEWEST_TESTED and not rules.is_blind
+            if in_order and shared:
+                share = 1 if is_exempt else min(share, rules.slots + first // 16)
             genomes, episodes = np.divmod(first + np.arange(min(share, left, most)), len(seeds))
             needed, chosen = genes[genomes[0] : genomes[-1] + 1], [seeds[e] for e in episodes]
             networks = population.layout, needed, genomes - genomes[0]
-            is_exempt = in_order and shared and first < 2
             own = replace(rules, deadline=math.inf) if is_exempt else rules
-            yield Chunk(*networks, chosen, noise[episodes], interface, own)
+            yield Chunk(*networks, chosen, noise[episodes], interface, own, total)
             first += len(genomes)
 
     outcomes = pool.map(chunks(), total)
@@ -201,6 +264,6 @@ def _with_descriptors(outcome: Outcome, width: int) -> Outcome:
     """A chunk whose episodes all failed cannot know how many descriptors there are."""
     if outcome.descriptors.shape[1] == width:
         return outcome
-    if np.isfinite(outcome.returns).any():
+    if (np.isfinite(outcome.returns) & (outcome.steps != UNPLAYED)).any():
         raise EvoError(UNEVEN)
     return outcome._replace(descriptors=np.full((len(outcome.returns), width), np.nan, np.float32))

@@ -37,7 +37,10 @@ def serve(heartbeat_path: Path) -> None:
     if (setup := inbox.get()) is None:
         return
     pickled_scorer, stall_timeout = setup
-    heartbeat, scorer = HeartbeatFile(heartbeat_path, stall_timeout), None
+    try:
+        heartbeat, scorer = HeartbeatFile(heartbeat_path, stall_timeout), None
+    except FileNotFoundError:  # the run ended while this was starting, so `_listen` removed it
+        return
     while (request := inbox.get()) is not None:
         try:
             with users_code("loading the task in a worker"):

@@ -1,5 +1,6 @@
 """A table's rows, encoded and split for training, validation and test."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...errors import UsageError
-from ...kernels.draws import stream
 from ...tables.cells import folded, named
 from ...tables.encoding import Encoding
 from ...tables.features import Features, given_kinds
@@ -21,19 +21,26 @@ from ...tables.table import Table
 from ...tables.targets import Answers, Quantity, Target, infer_kind, learn_target, rows_with_targets
 from ...tables.words import Note
 from .examples import Examples
+from .forecasting import for_forecasting
+from .holdout import Split, avoiding_seen_rows, choose_split
 from .settings import TableSettings
-from .splitting import Rows, split_rows
+from .splitting import Parts, Rows
 from .task import TableTask
-from .time_order import latest_rows, split_remarks
 
 FEWEST_ROWS = 10
-Split = tuple[Rows, Rows, Rows]
 
 
-def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = None) -> TableTask:
-    """Read and encode a table. An `earlier` model's encoding, as JSON, is kept for its weights."""
-    encoding = Encoding.from_json(earlier) if earlier else None
-    table, names, fingerprint = _read(source, settings, note, encoding)
+def open_table(
+    source: Any, settings: TableSettings, note: Note, earlier: Mapping[str, Any] | None = None
+) -> TableTask:
+    """Read, split and encode a table.
+
+    `earlier` is the `info` of a run to go on from. Its encoding is kept for its weights, and the
+    rows that it learnt from stay out of the test.
+    """
+    encoding = Encoding.from_json(earlier["encoding"]) if earlier else None
+    whole, table, names = _read(source, settings, note, encoding)
+    fingerprint = fingerprint_of(whole)
     ignored = {table.find(name, "--ignore") for name in settings.ignore}
     if len(table) < FEWEST_ROWS:
         raise UsageError(
@@ -47,21 +54,30 @@ def open_table(source: Any, settings: TableSettings, note: Note, earlier: Any = 
         return learn_target(table, rows, name, kind or infer_kind(table, name), separator)
 
     first = encoding.targets[0] if encoding else learnt(names[0], np.arange(len(table)))
-    parts = _split_table(table, first, settings)
+    if earlier and earlier["fingerprint"] == fingerprint:
+        split = Split(**earlier["split"])
+    else:
+        split = choose_split(table, names, settings, settings.test_share)
+        split = avoiding_seen_rows(split, whole, table, earlier, settings) if earlier else split
+    parts = _split_table(table, first, split, settings)
     if encoding:
         _require_same_columns(encoding, table, ignored, settings)
     else:
         columns = [name for name in table.names if name not in {*names, *ignored}]
-        features = Features.learn(table.take(parts[0]), columns, settings, targets=names)
-        encoding = Encoding(features, [learnt(name, parts[0]) for name in names], settings.missing)
+        training = table.take(parts[0])
+        features = Features.learn(training, columns, settings, targets=names, time=split.time)
+        targets = [learnt(name, parts[0]) for name in names]
+        encoding = Encoding(features, targets, settings.missing, code_pages=table.code_pages)
     answers = [target.encode(table) for target in encoding.targets]
+    remarks = list(split.remarks(table, names))
+    if split.time and not earlier:
+        encoding, trend = for_forecasting(encoding, table, answers, parts, split.time)
+        remarks += trend
+    remarks += ["the columns are read as"] * (not earlier)
+    remarks += reading_lines(encoding.features.readings)
     name = Path(table.origin).name if isinstance(source, Path) else "table"
     examples = _examples(table, encoding, answers, parts)
-    remarks = [] if earlier else ["the columns are read as"]
-    remarks += reading_lines(encoding.features.readings)
-    if not settings.test_latest:
-        remarks += split_remarks(table, encoding.features)
-    return TableTask(name, encoding, *examples, fingerprint, remarks)
+    return TableTask(name, encoding, *examples, split, fingerprint, remarks)
 
 
 def rows_to_score(
@@ -69,10 +85,10 @@ def rows_to_score(
 ) -> Examples:
     """The test rows of the table that a model with `info` was fitted to, or all rows of another."""
     encoding = Encoding.from_json(info["encoding"])
-    table, _, fingerprint = _read(source, settings, note, encoding)
+    whole, table, _ = _read(source, settings, note, encoding)
     answers = [target.encode(table) for target in encoding.targets]
-    if fingerprint == info["fingerprint"]:
-        parts = _split_table(table, encoding.targets[0], settings)
+    if fingerprint_of(whole) == info["fingerprint"]:
+        parts = _split_table(table, encoding.targets[0], Split(**info["split"]), settings)
         return _examples(table, encoding, answers, parts)[2]
     note("this is not the table that the model was fitted to, so every row is scored")
     return Examples(encoding.features.encode(table, note), encoding.targets, answers)
@@ -85,30 +101,32 @@ def table_of_answers(
     table = _with_amounts(
         read_table(rows, settings, lambda note: None, (), Purpose(unused_columns=0)), settings
     )
-    parts = _split(targets[0], answers[0], settings, test_share=0)
-    features = Features.learn(table.take(parts[0]), table.names, settings, keep_all=True)
+    split = choose_split(table, (), settings, test_share=0)
+    parts = split.parts(table, targets[0], answers[0], settings, test_share=0)
+    training = table.take(parts[0])
+    features = Features.learn(training, table.names, settings, keep_all=True, time=split.time)
     encoding = Encoding(features, targets, settings.missing)
-    return TableTask("table", encoding, *_examples(table, encoding, answers, parts))
+    if split.time:
+        encoding = for_forecasting(encoding, table, answers, parts, split.time)[0]
+    return TableTask("table", encoding, *_examples(table, encoding, answers, parts), split)
 
 
 def _read(
     source: Any, settings: TableSettings, note: Note, encoding: Encoding | None
-) -> tuple[Table, list[str], str]:
-    """The rows that have every target, the targets' names, and the whole table's fingerprint."""
+) -> tuple[Table, Table, list[str]]:
+    """Return the table as it is written, its rows that have every target, and the targets."""
     unused = [*settings.target, *settings.ignore]
-    purpose = Purpose(legacy=encoding.legacy) if encoding else Purpose(unused_columns=len(unused))
-    table = read_table(source, settings, note, unused, purpose)
-    names = list(dict.fromkeys(table.find(name, "--target") for name in settings.target))
+    purpose = encoding.purpose() if encoding else Purpose(unused_columns=len(unused))
+    whole = read_table(source, settings, note, unused, purpose)
+    names = list(dict.fromkeys(whole.find(name, "--target") for name in settings.target))
     if encoding:
         known = [target.name for target in encoding.targets]
         if list(map(folded, names)) != list(map(folded, known)):
             raise UsageError(f"the model predicts {', '.join(map(repr, known))}; give that target")
         respelt, names = dict(zip(names, known, strict=True)), known
-        table = replace(table, columns={respelt.get(n, n): c for n, c in table.columns.items()})
-    fingerprint = fingerprint_of(table)
-    if not purpose.legacy:
-        table = _with_amounts(table, settings)
-    return table.take(rows_with_targets(table, names, note)), names, fingerprint
+        whole = replace(whole, columns={respelt.get(n, n): c for n, c in whole.columns.items()})
+    table = whole if purpose.legacy else _with_amounts(whole, settings)
+    return whole, table.take(rows_with_targets(table, names, note)), names
 
 
 def _with_amounts(table: Table, settings: TableSettings) -> Table:
@@ -140,7 +158,7 @@ def _require_same_columns(
 
 
 def _examples(
-    table: Table, encoding: Encoding, answers: list[Answers], parts: Split
+    table: Table, encoding: Encoding, answers: list[Answers], parts: Parts
 ) -> tuple[Examples, Examples, Examples]:
     # A note that held-out rows have a category which the training rows lack would be no news.
     inputs = encoding.features.encode(table, lambda note: None)
@@ -148,25 +166,14 @@ def _examples(
     return training, validation if len(validation) else training, test
 
 
-def _split_table(table: Table, first: Target, settings: TableSettings) -> Split:
+def _split_table(table: Table, first: Target, split: Split, settings: TableSettings) -> Parts:
     # A quantity's own values, since their ties would otherwise depend on its scaling.
     is_quantity = isinstance(first, Quantity)
     keys = Answers.one_each(table.numbers(first.name)) if is_quantity else first.encode(table)
-    if settings.test_latest:
-        test = latest_rows(table, settings.test_latest, settings.test_share)
-        earlier = np.setdiff1d(np.arange(len(table)), test)
-        training, validation, _ = _split(first, keys.take(earlier), settings, test_share=0)
-        return earlier[training], earlier[validation], test
-    parts = _split(first, keys, settings, settings.test_share)
+    parts = split.parts(table, first, keys, settings, settings.test_share)
     if not len(parts[2]):
         raise UsageError(
             f"each class in column {first.name!r} of {table.origin} has one row, so none can be "
             "tested; give more rows, or check --target and --task"
         )
     return parts
-
-
-def _split(target: Target, answers: Answers, settings: TableSettings, test_share: float) -> Split:
-    random = np.random.default_rng(stream(settings.split_seed, "split"))
-    keys, are_classes = answers.values[answers.starts], not isinstance(target, Quantity)
-    return split_rows(keys, are_classes, settings.validation_share, test_share, random)

@@ -34,6 +34,7 @@ class TableSettings(ReadingOptions):
 
     validation_share: float = setting(0.15, number(0, 0.5))
     test_share: float = setting(0.2, number(0, 0.5, above=True))
+    split: str = setting("auto", one_of("auto", "latest", "random"))
     test_latest: str | None = setting(None, or_auto(_column))
     split_seed: int = setting(None, or_auto(whole(0)))
     weight_decay: float = setting(3.0, number(0, 1e6))

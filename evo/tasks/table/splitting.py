@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Rows = NDArray[np.intp]
+Parts = tuple[Rows, Rows, Rows]  # for training, validation and test
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _FEWEST_TO_VALIDATE = 5
@@ -14,7 +15,7 @@ _FEWEST_TO_VALIDATE = 5
 
 def split_rows(
     keys: NDArray[Any], are_classes: bool, validation_share: float, test_share: float, random: Any
-) -> tuple[Rows, Rows, Rows]:
+) -> Parts:
     """Training, validation and test rows, stratified by `keys`. Each class keeps a training row.
 
     Too few rows to validate on are better used for training, and then none are set aside.
@@ -32,3 +33,35 @@ def split_rows(
     parts = np.split(order[np.argsort(turns, kind="stable")], [test, test + validation])
     test_rows, validation_rows, training_rows = map(random.permutation, parts)
     return training_rows, validation_rows, test_rows
+
+
+def start_of_latest(times: NDArray[np.float64], share: float) -> float:
+    """Return the time at which the latest `share` of the rows begins."""
+    if not share or np.isnan(times).all():
+        return math.inf
+    return float(np.nanquantile(times, 1 - share, method="higher"))
+
+
+def split_by_time(
+    times: NDArray[np.float64],
+    classes: NDArray[Any] | None,
+    validation_share: float,
+    tested_from: float,
+    random: Any,
+) -> Parts:
+    """Test on the rows from `tested_from` on, and validate on the latest of the others.
+
+    Rows of one time stay together. Those with no time are trained on, and so is a class that first
+    appears among the validation rows.
+    """
+    is_test = times >= tested_from
+    earlier = times[~is_test]
+    first = start_of_latest(earlier, min(1, validation_share * len(times) / len(earlier)))
+    is_validation = (times >= first) & ~is_test
+    if classes is not None:
+        is_validation &= np.isin(classes, classes[~is_validation & ~is_test])
+    if not _FEWEST_TO_VALIDATE <= is_validation.sum() <= len(earlier) - len(times) / 5:
+        is_validation[:] = False
+    parts = ~is_validation & ~is_test, is_validation, is_test
+    training, validation, test = (random.permutation(np.flatnonzero(part)) for part in parts)
+    return training, validation, test

@@ -1,7 +1,7 @@
 """What a run needs to know of a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...tables.encoding import Encoding
 from ...tables.targets import Labels
 from ..traits import Cost, Kind, Traits
 from .examples import Examples
+from .holdout import Split
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class TableTask:
     training: Examples
     validation: Examples
     test: Examples
+    split: Split
     fingerprint: str = ""
     remarks: Sequence[str] = ()  # for the user, before training
 
@@ -57,7 +59,11 @@ class TableTask:
 
     def info(self) -> dict[str, Any]:
         """What a champion or a checkpoint must remember."""
-        return {"encoding": self.encoding.to_json(), "fingerprint": self.fingerprint}
+        return {
+            "encoding": self.encoding.to_json(),
+            "fingerprint": self.fingerprint,
+            "split": asdict(self.split),
+        }
 
     def close(self) -> None:
         pass

@@ -1,61 +1,128 @@
-"""Rows in time order: whether they are, and which are the latest."""
+"""Find the columns that put a table's rows in time order, and read each row's time."""
 
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from ...errors import UsageError
-from ...tables.features import Features
+from ...tables.cells import numbered
+from ...tables.clocks import date_in_digits, read_clock
 from ...tables.inputs import Date, Number
-from ...tables.meaning import TIME, read_column, words_of
+from ...tables.meaning import read_column, words_of
+from ...tables.splines import Floats
 from ...tables.table import Table
-from .splitting import Rows
 
-_PARSED_ROWS = 5000
-_PART_OF_A_CYCLE = re.compile("day|hour|minute|month|second|week")
+INDEX = "the index"  # stands for a data frame's index among the names of columns
+_STRETCHES, _STRETCH_ROWS = 20, 250  # the sample of a large table that is checked for order
+_ATTRIBUTE = re.compile(r"birth|\b(born|dob)\b")  # it says how old someone is, not when a row is
+_YEAR = re.compile(r"((calendar|fiscal) )?(year|yr)|date")
+_COUNTER = re.compile(r"t|time|timestamp|(time ?)?step|period|day|week|month|hour")
+_CYCLES = {"hour": 24, "day": 31, "week": 53, "month": 12}
+# Columns that refine a year, each with its length in years. Only their order matters.
+_PARTS_OF_A_YEAR = {
+    "quarter|qtr": 1 / 5,
+    "month|mnth|mo": 1 / 5 / 13,
+    "week": 1 / 5 / 13 / 54,
+    "day": 1 / 5 / 13 / 54 / 367,
+}
 
 
-def latest_rows(table: Table, given: str, share: float) -> Rows:
-    """The latest `share` of the rows, with all that are as late as the first of them."""
-    name = table.find(given, "--test-latest")
-    reading = read_column(table, name, "numeric" if table.column(name).is_numeric() else None, True)
+def time_columns(table: Table, targets: Collection[str]) -> Iterator[tuple[list[str], Floats]]:
+    """Yield each column, or year with its parts, that the rows follow, and the rows' times."""
+    sample = _sample(table)
+    names = [n for n in table.names if n not in targets and not _ATTRIBUTE.search(words_of(n))]
+    numeric = [name for name in names if table.columns[name].is_numeric()]
+    candidates = [[INDEX]] * (table.index_times is not None)
+    candidates += [[name] for name in names if _holds_dates(sample, name)]
+    candidates += [_with_parts(sample, n, numeric) for n in numeric if _holds_years(sample, n)]
+    candidates += [[name] for name in numeric if _counts_time(sample, name)]
+    for time in candidates:
+        with suppress(UsageError):  # an unreadable cell is reported if its column is an input
+            if _is_ordered(times_of(sample, time)):
+                yield time, times_of(table, time)
+
+
+def times_of(table: Table, time: Sequence[str]) -> Floats:
+    """Return a number for each row that grows with its time, or NaN where that is missing."""
+    if time == [INDEX] and table.index_times:
+        return table.index_times.numbers[slice(None) if table.rows is None else table.rows]
+    name, *parts = (table.find(name, "the time") for name in time)
+    if table.column(name).is_numeric():
+        return table.numbers(name) + sum(table.numbers(part) * _length(part) for part in parts)
+    reading = read_column(table, name, "time", keep_numbers=True)
     if not isinstance(reading.input, Number):
         raise UsageError(
             f"--test-latest needs dates or numbers, and column {name!r} of {table.origin} is read "
             f"as: {reading.why}"
         )
-    times = reading.input.values(table, name)
-    first = np.nanquantile(times, 1 - share, method="higher")
-    if not (times < first).sum() >= len(times) / 5:
-        raise UsageError(
-            f"too few rows of {table.origin} are earlier in {name!r} than its latest; "
-            "give --test-latest a column of finer times"
-        )
-    return np.flatnonzero(times >= first)
+    return reading.input.values(table, name)
 
 
-def split_remarks(table: Table, features: Features) -> Iterator[str]:
-    """A warning if the rows follow a time, be it anew for each place or person."""
-    for column in sorted(features.inputs, key=lambda column: not isinstance(column, Date)):
-        if isinstance(column, Number) and _orders_rows(column, table):
-            yield (
-                f"the rows are in order of {column.name!r}, so a random split flatters: each test "
-                "row has neighbours in training. To test on the latest rows, give "
-                f"--test-latest {shlex.quote(column.name)}"
+def _sample(table: Table) -> Table:
+    if len(table) <= _STRETCHES * _STRETCH_ROWS:
+        return table
+    starts = np.linspace(0, len(table) - _STRETCH_ROWS, _STRETCHES).astype(np.intp)
+    return table.take((starts[:, None] + np.arange(_STRETCH_ROWS)).ravel())
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    column, words = table.column(name), words_of(name)
+    with suppress(UsageError):
+        if not column.is_numeric():
+            return isinstance(read_column(table, name, "time", keep_numbers=True).input, Date)
+        if (filled := column.filled()).any():
+            return bool(
+                date_in_digits(words, column.numbers[filled]) or read_clock(table, name, words)
             )
-            return
+    return False
 
 
-def _orders_rows(column: Number, table: Table) -> bool:
-    words = words_of(column.name)
-    if isinstance(column, Date) or any(not spline.cyclic for spline in column.splines):
-        table = table.take(np.arange(min(len(table), _PARSED_ROWS)))
-    elif not TIME.fullmatch(words) or words == "age" or column.splines:
+def _holds_years(table: Table, name: str) -> bool:
+    if not (_YEAR.fullmatch(words_of(name)) or (table.has_header and name == numbered(0))):
         return False
-    times = column.values(table, column.name)
-    steps = np.diff(times[~np.isnan(times)])
+    years = table.numbers(name)
+    return not ((years < 1500) | (years > 2200)).any()
+
+
+def _with_parts(table: Table, year: str, numeric: Sequence[str]) -> list[str]:
+    parts = [name for name in numeric if _length(name) and table.column(name).filled().all()]
+    # A day without its month would put the 31st of January after the 1st of December.
+    return [year] if list(map(words_of, parts)) == ["day"] else [year, *parts]
+
+
+def _length(name: str) -> float:
+    lengths = _PARTS_OF_A_YEAR.items()
+    return next((length for part, length in lengths if re.fullmatch(part, words_of(name))), 0)
+
+
+def _counts_time(table: Table, name: str) -> bool:
+    """Return whether a column counts time in even steps, as a sorted duration does not."""
+    if not _COUNTER.fullmatch(words := words_of(name)):
+        return False
+    times = table.numbers(name)
+    times = times[~np.isnan(times)]
+    steps = np.diff(np.unique(times))
+    if len(steps) < 4:
+        return False
+    # The 31st is not the latest day, if the count then starts again.
+    goes_round = times.max() <= _CYCLES.get(words, -np.inf) and np.ptp(np.sign(np.diff(times))) == 2
+    is_even = np.isclose(steps, np.median(steps), rtol=0.2).mean() >= 0.8
+    return bool(words == "timestamp" or (is_even and not goes_round))
+
+
+def _is_ordered(times: Floats) -> bool:
+    """Return whether times rise or fall down the table, or do so anew for each place or person."""
+    times = times[~np.isnan(times)]
+    steps = np.diff(times)
     fewer, more = sorted([(steps > 0).sum(), (steps < 0).sum()])
-    goes_round = fewer and _PART_OF_A_CYCLE.match(words)  # the 31st is not the latest day
-    return bool(more >= max(4, 8 * fewer) and not goes_round)
+    if not more:
+        return False
+    # In shuffled rows, half of the steps go each way.
+    if more >= max(4, 8 * fewer) or (more >= 1.9 * fewer and more - fewer > 4 * len(steps) ** 0.5):
+        return True
+    # A log may be in order only roughly, and a panel of few dates has few steps.
+    ranks = pd.Series(times).rank()
+    return bool(abs(np.corrcoef(ranks, np.arange(len(times)))[0, 1]) > 0.9)

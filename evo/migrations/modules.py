@@ -1,4 +1,8 @@
-"""Where classes lived in earlier releases. Users' pickles name them by those places."""
+"""Where classes lived in earlier releases. Users' pickles name them by those places.
+
+A class that was renamed within a module that still exists keeps its old name there, since pickle
+looks nowhere else: `Brood` in search/growth.py, and `Classes` in tables/targets.py.
+"""
 
 from importlib import import_module
 from importlib.machinery import ModuleSpec

@@ -1,0 +1,25 @@
+"""Upgrades of a table's encoding, which champions, checkpoints and pickled models all hold."""
+
+from typing import Any
+
+
+def mark_as_legacy(encoding: dict[str, Any]) -> None:
+    """Upgrade an encoding from before splines, amounts and times of day.
+
+    No upgrade can reach the user's table. So `legacy` has it read by the rules of that time, which
+    gives the rows that the model was trained and tested on.
+    """
+    encoding.setdefault("legacy", True)
+    for column in encoding["features"]["inputs"]:
+        if column["kind"] != "category":
+            column.setdefault("amounts", False)
+            column.setdefault("splines", [])
+            column.setdefault("utc_offsets", [])
+        if column["kind"] == "date":
+            column.setdefault("last_year", 2068)
+
+
+def table_to_0_2(info: dict[str, Any]) -> None:
+    """Keep a table's random split, and the only two code pages that its files were read in."""
+    info["split"] = {"time": [], "tested_from": None, "sizes": [], "may_overlap": False}
+    info["encoding"]["code_pages"] = ["cp1252", "latin-1"]

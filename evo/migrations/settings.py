@@ -1,0 +1,40 @@
+"""Upgrades of stored settings: those of a checkpoint, and the task's in a champion.
+
+When a setting is added, or "auto" changes its meaning, these write the value under which a stored
+run goes on as it began. The config.toml of a run needs no upgrade: a resume takes from it only what
+differs from the checkpoint as that was written.
+"""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..toml_text import as_toml
+
+
+@contextmanager
+def editing(holder: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
+    """Give the TOML text under `key` as a dictionary, and write the changes back."""
+    settings = tomllib.loads(holder[key])
+    yield settings
+    holder[key] = as_toml(settings)
+
+
+def task_settings_to_0_2(settings: dict[str, Any], had_rivals: bool | None) -> None:
+    """Upgrade the settings that define a task, for champion 7 and checkpoint 6.
+
+    A game stays what it was taken for, where the file shows whether it `had_rivals`. No file
+    shows whether its task is a game at all, and any other task passes `team` over.
+    """
+    is_table = bool(settings.get("target"))
+    if not is_table:
+        settings.setdefault("together", False)
+    may_be_game = not (is_table or settings.get("inputs", "auto") != "auto")
+    if may_be_game and had_rivals is not None:
+        settings["team"] = not had_rivals
+
+
+def run_settings_to_0_2(settings: dict[str, Any]) -> None:
+    """Upgrade the settings that say how a run searches, for checkpoint 6."""
+    settings.setdefault("biases", True)

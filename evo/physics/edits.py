@@ -1,0 +1,65 @@
+"""Notice edits to a robot's model, whose values the compiled physics holds as constants."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import fields
+from .features import field_names
+
+if TYPE_CHECKING:
+    from .robot import Robot
+
+_STARTS_TRIED = 256
+
+
+class ModelWatch:
+    """Compares some robots' models with what they were when the watch was made.
+
+    Only the fields that bear on the dynamics count, so a colour may change.
+    """
+
+    def __init__(self, *robots: "Robot") -> None:
+        self._originals = [_Original(robot) for robot in robots]
+        self._edit: str | None = None
+
+    def look(self) -> str | None:
+        """Describe the first edit that any look has found, even if it has since been undone."""
+        if not self._edit and (names := [n for each in self._originals for n in each.edited()]):
+            self._edit = f"a model that is edited during the run ({field_names(names)})"
+        return self._edit
+
+    def look_after_starts(self, start: Callable[[np.random.Generator], Any]) -> str | None:
+        """Look after each of many starts, since domain randomisation may edit only a few."""
+        for seed in range(_STARTS_TRIED):
+            start(np.random.default_rng(seed))
+            self.look()
+        return self._edit
+
+
+class _Original:
+    """One robot's values as they were. It is compared at every start, so that has to be quick."""
+
+    def __init__(self, robot: "Robot") -> None:
+        names = fields.not_among(fields.DERIVED + fields.WITHOUT_EFFECT)
+        paths = {name: f"model.{name}" for name in names} | {n: n for n in ("model", "frame_skip")}
+        values = {name: attrgetter(path)(robot) for name, path in paths.items()}
+        # MuJoCo's arrays are views, which show every later edit. Numbers must be read again.
+        self._views = {n: v.data for n, v in values.items() if isinstance(v, np.ndarray) and v.size}
+        self._numbers = {n: v for n, v in values.items() if not isinstance(v, np.ndarray)}
+        self._bytes = {name: view.tobytes() for name, view in self._views.items()}
+        self._all_at_once = b"".join(self._bytes.values()), tuple(self._numbers.values())
+        self._robot, self._read_numbers = robot, attrgetter(*map(paths.__getitem__, self._numbers))
+
+    def edited(self) -> list[str]:
+        """Return the names of the fields whose values are not the original ones."""
+        present = self._read_numbers(self._robot)
+        if (b"".join(self._views.values()), present) == self._all_at_once:
+            return []
+        numbers = zip(self._numbers.items(), present, strict=True)
+        return [
+            *(name for (name, was), now in numbers if now != was),
+            *(name for name, view in self._views.items() if view.tobytes() != self._bytes[name]),
+        ]

@@ -1,0 +1,107 @@
+"""The fields of a MuJoCo model that the compiled physics knows, by what it does with them.
+
+A field that is not listed here must have its default value. So a field that a later MuJoCo adds
+is refused by name until someone lists it. An option is named as in `opt.timestep`.
+"""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from .kinematics import Model
+
+# The compiled physics follows these. `features.py` refuses the values that it cannot follow.
+COMPILED = """
+    opt.timestep opt.gravity opt.wind opt.density opt.viscosity opt.impratio opt.integrator opt.cone
+    opt.solver opt.iterations opt.tolerance opt.ls_iterations opt.ls_tolerance
+    opt.disableflags opt.enableflags
+    qpos0 qpos_spring exclude_signature site_bodyid site_pos
+    body_parentid body_rootid body_weldid body_jntadr body_jntnum body_pos body_quat body_ipos
+    body_iquat body_mass body_subtreemass body_inertia body_invweight0
+    jnt_type jnt_qposadr jnt_dofadr jnt_pos jnt_axis jnt_stiffness jnt_limited jnt_range jnt_margin
+    jnt_solref jnt_solimp jnt_actfrclimited jnt_actfrcrange
+    dof_bodyid dof_jntid dof_armature dof_damping dof_frictionloss dof_solref dof_solimp
+    dof_invweight0
+    geom_type geom_bodyid geom_pos geom_quat geom_size geom_contype geom_conaffinity geom_condim
+    geom_priority geom_friction geom_margin geom_solref geom_solimp
+    actuator_trntype actuator_trnid actuator_gear actuator_gaintype actuator_gainprm
+    actuator_biastype actuator_biasprm actuator_ctrllimited actuator_ctrlrange
+    actuator_forcelimited actuator_forcerange
+"""
+
+# MuJoCo works these out from other fields: addresses, sparsity patterns, bounds and shortcuts.
+DERIVED = """
+    signature flg_adhesion flg_gravcomp flg_surfacevel B_* D_* M_* map?2? bvh_* oct_* tree_*
+    body_bvhadr body_bvhnum body_dofadr body_dofnum body_geomadr body_geomnum body_treeid
+    body_contype body_conaffinity body_margin body_sameframe body_simple
+    jnt_bodyid jnt_actuatorid jnt_plasticadr
+    dof_parentid dof_treeid dof_Madr dof_M0 dof_length dof_simplenum
+    geom_aabb geom_rbound geom_sameframe geom_dataid site_sameframe site_dataid
+    actuator_ctrladr actuator_ctrlspec actuator_outadr actuator_actadr actuator_actnum
+    actuator_historyadr actuator_acc0 actuator_length0
+    tendon_type tendon_adr tendon_num tendon_treeid tendon_treenum tendon_actuatorid
+    tendon_capadr tendon_capnum tendon_slipadr tendon_plasticadr tendon_length0 tendon_invweight0
+    ten_J_* wrap_type wrap_objid cap_tendonid
+"""
+
+# These never move a robot, or do so only together with something that is refused. Meshes and
+# height fields act only through their contacts, which `features.py` checks.
+WITHOUT_EFFECT = """
+    vis stat name_* names names_map paths cam_* light_* mat_* tex_* skin_* mesh_* hfield_*
+    sensor_* key_* numeric_* text_* tuple_* *_user *_rgba *_group *_matid
+    geom_castshadow site_type site_size site_quat jnt_actgravcomp
+    actuator_dynprm actuator_actlimited actuator_actrange actuator_actearly actuator_lengthrange
+    actuator_cranklength
+    tendon_width tendon_range tendon_margin tendon_lengthspring tendon_sol* tendon_actfrc* wrap_prm
+    opt.jacobian opt.magnetic opt.o_* opt.ccd_* opt.sdf_* opt.noslip_tolerance opt.sleep_tolerance
+"""
+
+# One element of each kind that may be used. The last row of each field holds its default.
+_PLAIN_MODEL = """<mujoco>
+  <worldbody><body><joint name="hinge"/><geom size="1"/><site/></body></worldbody>
+  <tendon><fixed><joint joint="hinge" coef="1"/></fixed></tendon>
+  <actuator><motor joint="hinge"/></actuator>
+</mujoco>"""
+
+
+def unsupported(model: Model) -> list[str]:
+    """Return the names of the unlisted fields that do not have their default values."""
+    return [
+        name
+        for name in not_among(COMPILED + DERIVED + WITHOUT_EFFECT)
+        if not _is_default(attrgetter(name)(model), attrgetter(name)(_plain_model()))
+    ]
+
+
+@cache
+def not_among(patterns: str) -> tuple[str, ...]:
+    """Return the installed MuJoCo's fields that match none of these shell-style patterns."""
+    listed = patterns.split()
+    return tuple(name for name in _names() if not any(fnmatchcase(name, p) for p in listed))
+
+
+def _names() -> Iterator[str]:
+    """Yield every field but the counts, such as `neq`, which only give the arrays' lengths."""
+    model = _plain_model()
+    for prefix, owner in [("opt.", model.opt), ("", model)]:
+        for name in dir(owner):
+            if name.startswith("_") or name == "opt" or callable(value := getattr(owner, name)):
+                continue
+            if not (owner is model and name.startswith("n") and isinstance(value, int)):
+                yield prefix + name
+
+
+def _is_default(value: Any, plain: Any) -> bool:
+    if not np.size(plain):  # a kind of element that may not be used at all
+        return not np.size(value)
+    return np.array_equal(value, plain) or bool(np.all(value == np.atleast_1d(plain)[-1]))
+
+
+@cache
+def _plain_model() -> Model:
+    return mujoco.MjModel.from_xml_string(_PLAIN_MODEL)

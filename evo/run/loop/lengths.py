@@ -1,0 +1,61 @@
+"""An environment with no time limit: its episodes are cut only where no end can be found."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from ...arrays import Array
+from ...kernels.device import Outcome
+from ...network.interface import Interface
+from ...network.population import Population
+from ...tasks.task import LONGEST_EPISODE, Evaluator, OutOfTime, Seeds, played
+from ..records import Record
+
+_PROBE_SHARE = 1 / 16  # of the steps that a run has spent
+_TEST_PROBE_SHARE, _SHORTEST_TEST_PROBE = 1 / 2, 16  # of a test's steps; times its limit
+
+
+def training_probe(history: list[Record], max_steps: int) -> int | None:
+    """Return the steps for which to look for an end now, if a run's steps have doubled."""
+    before, now = [0, 0, *(record.env_steps for record in history[-2:])][-2:]
+    steps = int(_PROBE_SHARE * now)
+    is_due = now.bit_length() > before.bit_length() and max_steps < steps <= 2 * LONGEST_EPISODE
+    return steps if is_due else None
+
+
+def longer_limit(play: Callable[[int], Array], max_steps: int, probe: int) -> int | None:
+    """Return a limit with room for an episode that ends late, but within `probe` steps.
+
+    `play` plays that episode under a limit, and returns its steps.
+    """
+    steps = int(play(probe).max())
+    return 2 * steps if max_steps <= steps < probe else None
+
+
+def tested_to_the_end(
+    evaluator: Evaluator, network: Population, interface: Interface, seeds: Seeds, max_steps: int
+) -> tuple[Outcome, int]:
+    """Test a network, with a higher limit for as long as that lets a cut episode end.
+
+    Returns the outcome on the host, and the limit under which it was played.
+    """
+
+    def play(method: Callable[..., Outcome], some: Seeds, limit: int) -> Outcome:
+        evaluator.cut_at(limit)
+        return Outcome(*map(network.device.to_host, played(method, network, interface, some)))
+
+    while True:
+        outcome, longer = play(evaluator.test, seeds, max_steps), None
+        if len(cut := np.flatnonzero(outcome.steps[0] >= max_steps)):
+            probe = max(_TEST_PROBE_SHARE * outcome.steps.sum(), _SHORTEST_TEST_PROBE * max_steps)
+            with suppress(OutOfTime):
+                longer = longer_limit(
+                    lambda limit, first=seeds[cut[0]]: play(evaluator.play, [first], limit).steps,  # type: ignore[misc]
+                    max_steps,
+                    int(min(probe, max(LONGEST_EPISODE, 2 * max_steps))),
+                )
+        if not longer:
+            evaluator.cut_at(max_steps)
+            return outcome, max_steps
+        max_steps = longer

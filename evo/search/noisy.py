@@ -1,0 +1,125 @@
+"""A search that finds its best network even when fitness is noisy."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..network.population import Population
+from ..storage import Arrays, Header, shaped, under, within
+from .ask_tell import Search
+from .evidence import Evidence
+from .race import Race
+from .strategy import Scores
+
+_SMALLEST_RACING = 10  # a smaller population cannot spare two places
+
+
+class NoisySearch(Search):
+    """A search whose `best` is not the luckiest, for callers who do no validation of their own.
+
+    Fitness counts as noisy once a network has been told two different scores. From then on `best`
+    is the strategy's favourite or, if it has none, the champion of a race, which takes two places
+    in each generation. Where there is no room for that, it is the leader on the evidence.
+    """
+
+    _evidence = Evidence()
+    _race = Race()
+
+    @property
+    def _is_noisy(self) -> bool:
+        return bool(self._evidence.noise[0])
+
+    @property
+    def _clear_lead(self) -> float:
+        """A lead that luck cannot explain: twice the most that it has ever changed a score."""
+        return 2 * float(self._evidence.luck[0])
+
+    @property
+    def _lanes(self) -> slice:
+        """The race's places. Elites come last, and the first places would win every tie."""
+        return slice(self.size // 2 - 2, self.size // 2)
+
+    def ask(self) -> Population:
+        population = super().ask()
+        for place, genome in enumerate(self._race.genomes, self._lanes.start):
+            population._put(place, genome)
+        return population
+
+    def _note_best(self, population: Population, scores: Scores) -> None:
+        fitness, ranking = map(self.device.to_host, (scores.fitness, scores.ranking))
+        was_noisy, leader = self._is_noisy, self._weigh_evidence(population, fitness, ranking)
+        if not self._is_noisy:
+            return super()._note_best(population, scores)
+        if favourite := self._candidate():
+            # Nobody has scored it, but it lies at the centre of the generation.
+            genome, estimate = favourite.genome(0), float(np.median(fitness[ranking]))
+            if was_noisy and self._strategy._is_catching_up(
+                self._state, estimate, self.best_fitness
+            ):
+                assert self.best
+                genome, estimate = self.best.genome, self.best_fitness
+        elif self._strategy._takes_immigrants and self.size >= _SMALLEST_RACING:
+            genome, estimate = self._run_race(population, fitness, ranking, leader)
+        else:
+            genome = population.genome(leader)
+            estimate = float(self._evidence.means[self._evidence.leader])
+        top = int(ranking[0])
+        if fitness[top] > estimate + self._clear_lead:
+            genome, estimate = population.genome(top), float(fitness[top])
+        self.best, self.best_fitness = self._network(genome), estimate
+
+    def _weigh_evidence(self, population: Population, fitness: Array, ranking: Array) -> int:
+        """Add a generation's scores to the evidence, and return the place of its leader."""
+        places = ranking
+        if self._strategy._draws_again:  # it holds no genes, and only its best is scored again
+            places = ranking[(ranking == ranking[0]) | (ranking == self.size - 1)]
+            prints = self.device.to_host(
+                fingerprints(population.take(self.device.xp.asarray(places)))
+            )
+        else:
+            prints = self.device.to_host(fingerprints(population))[places]
+        self._evidence = evidence = self._evidence.after(prints, fitness[places])
+        if not self._is_noisy:
+            return int(ranking[0])
+        return int(places[np.argmax(prints == evidence.fingerprints[evidence.leader])])
+
+    def _run_race(
+        self, population: Population, fitness: Array, ranking: Array, leader: int
+    ) -> tuple[Array, float]:
+        """Advance the race by a generation, and return the best genome with its likely fitness."""
+        lanes, race = self._lanes, self._race
+        median, upper_quartile = np.median(fitness[ranking]), int(ranking[len(ranking) // 4])
+        # If poor networks are the noisier, the top score is usually theirs. So every other
+        # newcomer is from the upper quartile.
+        others = ranking[(ranking < lanes.start) | (ranking >= lanes.stop)]
+        place = len(others) // 4 * (self.generation % 2)
+        newcomer = population.genome(int(others[place]) if len(others) else leader)
+        if not (len(race.genomes) and np.isfinite(fitness[lanes]).any()):
+            self._race = Race(np.stack([population.genome(leader), newcomer]))
+            return population.genome(leader), float(self._evidence.means[self._evidence.leader])
+        self._race = race.after(np.append(fitness[lanes], median), newcomer, self._clear_lead)
+        if self._race.is_overtaken:
+            return population.genome(upper_quartile), float(median)
+        return self._race.genomes[0], float(self._race.record[:, 0].mean())
+
+    def _stored(self) -> tuple[Header, Arrays]:
+        header, arrays = super()._stored()
+        arrays |= under("evidence", self._evidence._asdict())
+        return header, arrays | under(
+            "race", self._race._asdict() if len(self._race.genomes) else {}
+        )
+
+    def _restore(self, header: Header, arrays: Arrays) -> None:
+        super()._restore(header, arrays)
+        self._evidence = Evidence(**within("evidence", arrays))
+        self._race = Race(**within("race", arrays))
+        if len(self._race.genomes):
+            shaped(self._race.genomes, (2, *self.layout.shape))
+
+
+def fingerprints(population: Population) -> Array:
+    """Return a number for each genome, which tells it from any other."""
+    bits = population.genes.reshape(len(population), -1).view(np.int32)
+    # A plain sum would confuse the genomes of a converged search, which differ in their last bits.
+    weights = np.random.default_rng(0).integers(2**63, size=bits.shape[1])
+    hashes: Array = np.einsum("ij,j->i", bits, population.device.xp.asarray(weights))
+    return (hashes >> 11).astype(np.float64)

@@ -1,0 +1,173 @@
+"""Decide whether a compiled task does what its Python does, along one network's own episodes.
+
+Single steps are compared first. If most of them differ, the two disagree. A few may differ because
+rounding has flipped a contact or a threshold, which is harmless, or because of a flaw at a rare but
+decisive step. Only then are returns compared too: chaos scatters them, but a flaw shifts them.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ...arrays import Array
+from ...network.interface import Interface
+from ...network.population import Population
+from .evaluator import CompiledEvaluator
+from .recording import Recorder, Recording
+from .single_steps import Steps, differences, may_drift, pays_otherwise, steps_in_both
+
+# The counts of episodes, each with the standard errors by which returns must differ to go further.
+# Most comparisons end at the first, and only the last can find a disagreement.
+_STAGES = (2, 0.5), (8, 1.5), (32, 4)
+EPISODES = _STAGES[-1][0]
+_FEWEST_STEPS, _LONGEST_EPISODE = 100, 5000
+_NOISY_STEPS = 200  # an exploring episode ends after these
+_SLIGHT_NOISE = 1e-3  # makes chaotic episodes differ, even if they all have the same start
+_MOST_STEPS = 0.5  # rounding changes a few in a hundred, if a robot observes contact forces
+_RETURN_GAP = 0.03
+
+Env = gymnasium.Env[Any, Any]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A compiled task, with a way to make the Gymnasium environment of which it is a twin."""
+
+    evaluator: CompiledEvaluator
+    make_original: Callable[[], Env] | None = None
+
+    def disagreement(
+        self, network: Population, interface: Interface, seeds: Sequence[int], is_exploring: bool
+    ) -> str | None:
+        """Say how the two disagree, if they do. `seeds` are those of `EPISODES` episodes.
+
+        A network that `is_exploring` plays short episodes, with as much noise as random play has.
+        """
+        if (traced := self.evaluator.traced) and (edit := traced.watch.look()):
+            return f"the compiled physics lacks {edit}"
+        trial = Trial(self.evaluator, network, interface, seeds, is_exploring)
+        for count, _ in _STAGES:
+            episodes = trial.recorded(count)
+            if count < EPISODES and sum(len(each.rewards) for each in episodes) < _FEWEST_STEPS:
+                continue
+            if not episodes:
+                return None  # no episode can even begin, which the run will meet and report
+            steps = trial.steps(episodes)
+            kinds = differences(*steps, is_exploring)
+            share = np.any(list(kinds.values()), axis=0).mean()
+            if share <= _MOST_STEPS:
+                break
+        else:
+            named = " and ".join(kind for kind, found in kinds.items() if found.mean() > share / 4)
+            return f"{named} differ in {share:.0%} of single steps"
+        # A twin's own Python says nothing about the environment that it claims to reproduce.
+        # A robot's has the same MuJoCo and is slow, so only exploring play is repeated there.
+        make_original = self.make_original if is_exploring or not traced else None
+        if share or make_original or any(map(may_drift, episodes)):
+            return self._gap_in_returns(trial, make_original, pays_otherwise(*steps))
+        return None
+
+    @staticmethod
+    def _gap_in_returns(
+        trial: "Trial", make_original: Callable[[], Env] | None, is_paid_otherwise: bool
+    ) -> str | None:
+        """Gaps of either sign cancel, unless single steps show that chaos is not their cause."""
+        with closing(make_original()) if make_original else nullcontext() as original:
+            for count, standard_errors in _STAGES:
+                both = np.array(trial.returns(count, original))
+                python, compiled = both[:, np.isfinite(both).all(axis=0)]
+                if len(gaps := compiled - python) < 2:
+                    return None
+                if is_paid_otherwise:
+                    is_paid_otherwise = pays_otherwise(*trial.steps(trial.recorded(count)))
+                gaps = np.abs(gaps) if is_paid_otherwise else gaps
+                noise = standard_errors * gaps.std(ddof=1) / np.sqrt(len(gaps))
+                if abs(gaps.mean()) <= max(noise, _RETURN_GAP * np.abs(python).mean()):
+                    return None
+        if is_paid_otherwise:
+            return f"rewards differ, by {gaps.mean():.5g} an episode"
+        return (
+            f"the same episodes return {compiled.mean():.5g} when compiled and "
+            f"{python.mean():.5g} in Python"
+        )
+
+
+class Trial:
+    """One network's episodes in both forms. Each is played when it is first needed."""
+
+    def __init__(
+        self,
+        evaluator: CompiledEvaluator,
+        network: Population,
+        interface: Interface,
+        seeds: Sequence[int],
+        is_exploring: bool,
+    ) -> None:
+        layout, device = network.layout, network.device
+        genes = interface.folded(layout, device.to_host(network.genes))
+        self._network = Population(layout, device.xp.asarray(genes), device)
+        self._interface, self._seeds = interface, seeds
+        self._recorder = Recorder(layout, genes, interface)
+        self._evaluator = evaluator = copy.copy(evaluator)
+        longest = _NOISY_STEPS if is_exploring else _LONGEST_EPISODE
+        evaluator.max_steps = min(evaluator.max_steps, longest)
+        self._env = evaluator.env.make(evaluator.max_steps).unwrapped
+        # In a game the other seat plays at random. If both used a flaw, the gains would cancel.
+        evaluator.face(None)
+        self._noise_size: Any = 1 if is_exploring else _SLIGHT_NOISE
+        if interface.output_scaling is not None:
+            self._noise_size *= interface.output_scaling[1]
+        self._recordings: list[Recording] = []
+        self._compiled_returns: list[float] = []
+        self._original_returns: list[float] = []
+
+    def recorded(self, count: int) -> list[Recording]:
+        """Return the first episodes in the task's own Python, less any that could not begin."""
+        # The kernel goes first, since it reports a loop that never ends, where Python would hang.
+        self._play_compiled(count)
+        for seed in self._seeds[len(self._recordings) : count]:
+            read_state = partial(self._evaluator.state_of, self._env, seed)
+            self._recordings.append(self._play(self._env, seed, read_state))
+        return [episode for episode in self._recordings[:count] if episode.rewards]
+
+    def steps(self, episodes: Sequence[Recording]) -> tuple[Steps, Steps]:
+        """Return the steps of recorded episodes, in Python and in the kernel."""
+        idle = self._network.copy()
+        idle.genes[...] = 0
+        return steps_in_both(self._evaluator, idle, episodes)
+
+    def returns(self, count: int, original: Env | None) -> tuple[list[float], list[float]]:
+        """Return what the first episodes pay in Python, or in an `original`, and in the kernel."""
+        if original is None:
+            self.recorded(count)
+            python = [sum(episode.rewards) for episode in self._recordings]
+        else:
+            self._play_compiled(count)
+            python = self._original_returns
+            for seed in self._seeds[len(python) : count]:
+                python.append(sum(self._play(original, seed).rewards))
+        return python[:count], self._compiled_returns[:count]
+
+    def _play(
+        self, env: Env, seed: int, read_state: Callable[[int], Any] | None = None
+    ) -> Recording:
+        max_steps = self._evaluator.max_steps
+        return self._recorder.play(env, seed, self._noise(seed), max_steps, read_state)
+
+    def _play_compiled(self, count: int) -> None:
+        if seeds := self._seeds[len(self._compiled_returns) : count]:
+            noise = np.array(list(map(self._noise, seeds)))
+            outcome = self._evaluator.play(self._network, self._interface, seeds, noise)
+            self._compiled_returns += self._network.device.to_host(outcome.returns)[0].tolist()
+
+    def _noise(self, seed: int) -> Array:
+        shape = min(_NOISY_STEPS, self._evaluator.max_steps), self._interface.outputs
+        drawn = np.random.default_rng([seed, 1]).standard_normal(shape)
+        noise: Array = (drawn * self._noise_size).astype(np.float32)
+        return noise

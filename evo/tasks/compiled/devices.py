@@ -1,0 +1,62 @@
+"""A compiled environment on two devices: a trial that compares them, and a worker's choice."""
+
+import copy
+from typing import TYPE_CHECKING
+
+from ...arrays import Array
+from ...kernels.choose import choose_device, workload_obstacle
+from ...kernels.device import Device
+from ...network.interface import Interface
+from ...network.layout import Layout
+from ...network.population import Population
+from ..parallel.jobs import Chunk
+from ..task import zero_noise
+
+if TYPE_CHECKING:
+    from .evaluator import CompiledEvaluator
+
+TRIAL_NETWORKS = 8
+_TRIAL_EPISODES, _TRIAL_STEPS = 2, 4
+
+
+def trial_rollouts(
+    evaluator: "CompiledEvaluator", networks: Population, interface: Interface
+) -> dict[str, Array]:
+    """Play the first steps of a few episodes, and name each part of the outcome.
+
+    Whole episodes could not be compared, because chaos magnifies a difference in the last bit.
+    """
+    brief = copy.copy(evaluator)
+    brief.max_steps = min(evaluator.max_steps, _TRIAL_STEPS)
+    noise = zero_noise(interface, _TRIAL_EPISODES, brief.max_steps)
+    outcome = brief.play(networks, interface, range(_TRIAL_EPISODES), noise)
+    return {f"the episodes' {name}": array for name, array in outcome._asdict().items()}
+
+
+class WorkerDevices:
+    """Chooses where a cluster's worker plays each chunk, by the rules of a run's own "auto".
+
+    The size of a chunk follows the workers' speed, so the choice goes by the whole evaluation's.
+    """
+
+    def __init__(self, name: str, evaluator: "CompiledEvaluator") -> None:
+        self._name, self._evaluator = name, evaluator
+        self._chosen: dict[tuple[Layout, int], Device] = {}
+
+    def for_chunk(self, chunk: Chunk) -> Device:
+        if (work := (chunk.layout, chunk.total)) not in self._chosen:
+            self._chosen[work] = self._choose(chunk)
+        return self._chosen[work]
+
+    def _choose(self, chunk: Chunk) -> Device:
+        traced = self._evaluator.traced
+        operations = len(traced.dynamics.lines) if traced else None
+
+        def trial(device: Device) -> dict[str, Array]:
+            genes = device.xp.asarray(chunk.genes[:TRIAL_NETWORKS])
+            networks = Population(chunk.layout, genes, device)
+            return trial_rollouts(self._evaluator, networks, chunk.interface)
+
+        return choose_device(
+            self._name, 1, lambda driver: workload_obstacle(driver, chunk.total, operations), trial
+        )

@@ -1,0 +1,31 @@
+"""A first look at a PettingZoo game. It is taken in a worker, where a hang or a crash is caught."""
+
+from contextlib import closing
+from dataclasses import replace
+
+from ..failures import users_code
+from ..gym.episodes import GymnasiumScorer
+from ..gym.trial import NO_SEED
+from ..parallel.jobs import Heartbeat
+from .pettingzoo import game_layers
+from .teams import Verdict, judge_players
+from .unlike import UnlikePlayers
+
+
+def look_at_game(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Verdict | None:
+    """Return whether the players are a team, if the task is a game and that has not been set."""
+    spec = scorer.spec
+    heartbeat.calling(NO_SEED)
+    try:
+        env = replace(spec, team=False).make()
+    except (Exception, SystemExit):
+        return None  # the run meets it again, and reports it
+    with users_code("a trial of the environment"), closing(env):
+        if not game_layers(env):
+            return None
+        game = env.unwrapped.game  # type: ignore[attr-defined]
+        if isinstance(game, UnlikePlayers):
+            game.refuse_large_offsets(heartbeat.calling)
+        if spec.team is not None:
+            return None
+        return judge_players(game, spec.max_steps, heartbeat.calling)
