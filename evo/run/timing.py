@@ -39,7 +39,8 @@ class Timetable:
         # The first generation's time holds the start of the run.
         last = history[-1].seconds - history[-2].seconds if len(history) > 1 else 0
         overrun = 0 if can_be_cut else max(last - self._slack / 2, 0)
-        return time.perf_counter() + overrun < self.search_deadline(history)
+        # A resume knows only the recorded time, and has to come to the same answer.
+        return self.began + history[-1].seconds + overrun < self.search_deadline(history)
 
     def report_deadlines(self) -> tuple[float, float]:
         """Return the test's deadline and the baselines', once the search has ended."""

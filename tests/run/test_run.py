@@ -1,3 +1,4 @@
+import time
 import tomllib
 from pathlib import Path
 
@@ -109,6 +110,17 @@ def test_budgets_end_a_run():
     timed = small_run(generations="auto", time_limit=0.2, strategy="ga")
     assert timed.stopped_by == "time_limit"
     assert timed.history[-1].seconds >= 0.2
+
+
+def test_a_limit_that_passes_between_generations_shows_in_the_history(monkeypatch):
+    clock, skipped = time.perf_counter, []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(skipped))
+    timed = small_run(
+        generations="auto", time_limit=1000, strategy="ga", callback=lambda _: skipped.append(1000)
+    )
+    assert timed.stopped_by == "time_limit"
+    resumed = evo.resume(timed.out, progress=False, callback=lambda _: True)
+    assert resumed.generations == timed.generations
 
 
 def test_a_better_network_wins_though_the_first_validation_episodes_are_hard():
