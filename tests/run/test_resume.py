@@ -42,6 +42,18 @@ def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task, no_workers):
     assert outcome_of("killed") == outcome_of(whole.out)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{"tune_every": 1, "tune_steps": 512}, {"strategy": "cma", "hidden": 16, "population": 256}],
+)
+def test_the_threads_that_blas_is_given_do_not_change_a_run(settings):
+    """BLAS rounds by how it splits its work, and a run may resume where it has other threads."""
+    for threads in "12":
+        command = [*EVOLVE, "run", "Pendulum-v1", f"--out={threads}", *small_flags(**settings)]
+        subprocess.run(command, env=os.environ | {"OPENBLAS_NUM_THREADS": threads}, check=True)
+    assert outcome_of("1") == outcome_of("2")
+
+
 @pytest.mark.parametrize("calls", [1, 2, 3, 4, 5, 7])
 def test_an_interrupt_anywhere_in_a_generation_saves_the_one_before(monkeypatch, evolve, calls):
     whole, play, countdown = small_run(), CompiledEvaluator.play, iter(range(calls, -99, -1))
