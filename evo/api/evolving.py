@@ -45,7 +45,7 @@ def evolve(
     biases: bool | None = None,
     memory: int | Auto = None,
     from_run: Location | None = None,
-    prune_to: int | str | None = None,
+    links: int | str | None = None,
     generations: int | Auto = None,
     steps: int | Auto = None,
     time_limit: float | Auto = None,
@@ -70,12 +70,16 @@ def evolve(
     test_episodes: int | Auto = None,
     opening: int | Auto = None,
     evolve_after: int | Auto = None,
-    polish_after: int | Auto = None,
     tune_every: int | Auto = None,
-    fresh_every: int | Auto = None,
     tuned: int | Auto = None,
     tune_rounds: int | Auto = None,
     tune_steps: int | Auto = None,
+    learning_rate: float | Auto = None,
+    batch_size: int | Auto = None,
+    ent_coef: float | Auto = None,
+    discount: float | Auto = None,
+    gae_lambda: float | Auto = None,
+    epochs: int | Auto = None,
     device: str | None = None,
     evaluator: str | None = None,
     workers: int | Auto = None,
@@ -99,7 +103,8 @@ def evolve(
         seed, strategy, population: What decides every draw, how to search, and with how many.
         hidden, activations, biases, memory: What a network may have.
         layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
-        from_run, prune_to: An earlier run to start from, and how many of its links to keep.
+        links: The most that the champion may have.
+        from_run: An earlier run to start from. Its champion is pruned if it has more `links`.
         generations, steps, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
         test_env_kwargs: Other keywords for the test episodes alone, such as later data.
@@ -115,8 +120,10 @@ def evolve(
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
         opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
             evolution takes over.
-        polish_after: The stall, in generations, at which "es" refines the champion.
-        tune_every, fresh_every, tuned, tune_rounds, tune_steps: The schedule of PPO fine-tuning.
+        tune_every, tuned: How often PPO fine-tunes bred networks, and how many.
+        tune_rounds, tune_steps: PPO's iterations in a generation, and the steps of each.
+        learning_rate, batch_size, ent_coef, discount, gae_lambda, epochs: PPO's hyperparameters.
+            Selection leaves alone those that are given.
         device, evaluator, workers, stall_timeout, checkpoint_seconds: How it is run.
         **options: The strategy's own; see docs/strategies.md.
     Returns: The champion, its held-out score, and the history.

@@ -38,4 +38,4 @@ def prune(
     Returns: As `finetune` does.
     Raises: As `finetune` does.
     """
-    return finetune(run, out=out, **{"prune_to": "fewest" if links is None else links} | settings)
+    return finetune(run, out=out, **{"links": "fewest" if links is None else links} | settings)

@@ -25,7 +25,7 @@ app = typer.Typer(
 
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
-_EVOLVING = f"""population hidden layers episodes strategy memory {_STOPPING} device evaluator
+_EVOLVING = f"""population hidden layers links episodes strategy memory {_STOPPING} device evaluator
     workers scheduler env_args test_env_args wrappers max_steps opponent from_run config
     assignments as_json"""
 _READING = "separator decimal encoding header header_rows skip_rows sheet missing day_first"
@@ -113,7 +113,7 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
 
 @command(
     f"""table target out task ignore categorical numeric labels_separated_by split test_latest
-    {_READING} seed population hidden layers generations time_limit stop_at device workers
+    {_READING} seed population hidden layers links generations time_limit stop_at device workers
     from_run config assignments as_json""",
     table=argument(Path, "TABLE", TABLE, None),
     target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),

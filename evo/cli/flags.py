@@ -36,6 +36,7 @@ SHARED = {
     "population": flag(int, "P", "Networks in each generation."),
     "hidden": flag(int, "H", "The most hidden nodes. Default: 16."),
     "layers": flag(str, "W,W", "Fully connected layers in place of --hidden, such as 64,64."),
+    "links": flag(int, "N", "The most links that the champion may have."),
     "episodes": flag(int, "E", "Episodes that each network plays."),
     "strategy": flag(
         str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, ppo, gradient or rewire."
@@ -50,7 +51,7 @@ SHARED = {
     "device": flag(str, "NAME", "auto, cpu or cuda. auto takes a GPU that the run can fill."),
     "evaluator": flag(str, "NAME", "auto, compiled, gymnasium or envpool."),
     "workers": flag(int, "N", "Cores to use. Default: all that are available."),
-    "scheduler": flag(str, "ADDRESS", "Play the episodes on this Dask scheduler's workers."),
+    "scheduler": flag(str, "ADDRESS", "Play and train on this Dask scheduler's workers."),
     "env_args": flag(
         list[str], "KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"
     ),

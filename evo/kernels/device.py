@@ -1,20 +1,23 @@
 """What the rest of the product may ask of the hardware, whichever it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ..arrays import ArrayLibrary
 from .architecture import Architecture
 from .scalar import Array, Scalar
+from .transitions import Collection, Environments, Transitions
 
 if TYPE_CHECKING:
     from .dynamics import Dynamics
     from .games.dynamics import GameDynamics
     from .games.opponents import Opponents
     from .traced.dynamics import TracedDynamics
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Outcome(NamedTuple):
     returns: Array  # [population, episode]; float32 from a kernel, float64 from Python
     steps: Array  # int32 [population, episode]
     descriptors: Array  # float32 [population, episode, descriptor]: none unless asked for
-    # What follows is [population, episode, recorded step, ...], and zero after the end.
+    # What follows is [population, episode, recorded step, ...], and zero after the end. Evaluators
+    # in Python also record the inputs at which an episode was cut, with all the outputs masked.
     inputs: Array  # float32 [..., input]
     rewards: Array  # float32
     masked: Array  # bool [..., output]: the choices that were ruled out
@@ -74,6 +78,12 @@ class Device(Protocol):
 
     def free_bytes(self) -> int: ...
 
+    def learners_at_once(self, values: int) -> int:
+        """Return how many learners to train as one batch, if each records so many numbers."""
+
+    def side_by_side(self, jobs: Sequence[Callable[["Device"], Answer]]) -> list[Answer]:
+        """Run jobs that share nothing, each with a part of this device, and list their answers."""
+
     def fill(
         self,
         out: Array,
@@ -104,3 +114,14 @@ class Device(Protocol):
         episodes: Episodes,
     ) -> Outcome:
         """Every network through every episode."""
+
+    def collect(
+        self,
+        dynamics: "Dynamics | TracedDynamics | GameDynamics",
+        architecture: Architecture,
+        genes: Array,
+        how: Collection,
+        environments: Environments,
+        batch: Transitions,
+    ) -> None:
+        """Step each network's open environments, to fill a batch of zeros and noise for actions."""

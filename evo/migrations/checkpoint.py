@@ -6,7 +6,7 @@ import numpy as np
 
 from . import search
 from .encoding import mark_as_legacy, table_to_0_2
-from .settings import editing, run_settings_to_0_2, task_settings_to_0_2
+from .settings import editing, run_settings_to_0_2, run_settings_to_0_3, task_settings_to_0_2
 
 
 def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -41,3 +41,55 @@ def to_version_6(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         run_settings_to_0_2(settings)
         header["named"] = sorted(settings)  # which the user gave was not recorded, so all are kept
     header["raised_max_steps"] = None
+
+
+def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Keep the networks of the search and of its learners. Their critics and moments start anew."""
+    old, phases = header.pop("search"), [header.pop(n, None) for n in ("opening", "learners")]
+    begun = [phase for phase in phases if phase]
+    header["phase_starts"] = [0, *(phase["ended_at"] for phase in begun if phase["ended_at"])]
+    wage, fine = (begun[-1][name] if begun else 0.0 for name in ("wage", "fine"))
+    header["survival_rewards"] = {"alive_bonus": wage, "termination_penalty": fine}
+    header["searched_layers"] = old["arguments"].get("layers") or []
+    scores, lengths = arrays["history/validation"], arrays.get("learners/0/lengths")
+    header["first_score"] = (
+        float(scores[header["changed_at"] :][0]) if len(scores) > header["changed_at"] else None
+    )
+    header["episode_length"] = None if lengths is None else float(lengths[0])
+    header["plan"] = None  # it was made anew at each resume
+
+    learners = _folded_learners(arrays, old["arguments"])
+    if "search/best" in arrays and not header["validation"]:
+        arrays["inherited"] = arrays["search/best"]
+    for name in list(arrays):
+        if name.startswith("search/state/"):
+            arrays[name.removeprefix("search/")] = arrays[name]
+        if name.startswith(("search/", "learners/", "polishing/")):
+            del arrays[name]
+    if learners and old["arguments"]["strategy"] == "ppo":
+        parent = arrays["state/parents"][0]
+        others = [genes for genes in learners if not np.allclose(genes, parent, atol=1e-5)]
+        arrays["state/parents"] = np.array([parent, *others])
+
+    with editing(header, "settings") as settings:
+        run_settings_to_0_3(settings)
+        if learners:  # the others had been dropped
+            settings["population"] = len(learners)
+        renamed = {"links" if name == "prune_to" else name for name in header["named"]}
+        header["named"] = sorted(renamed & settings.keys())
+
+
+def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any]:
+    """Return each learner's actor, with the standardising of its inputs folded into the weights."""
+    actors = []
+    while (own := f"learners/{len(actors)}/") + "actor" in arrays:
+        genes, (mean, square) = arrays[own + "actor"][0].copy(), arrays[own + "inputs"]
+        first = genes
+        if genes.ndim == 1:  # layers are flat, and begin with the first one's biases and links
+            first = genes[: (1 + len(mean)) * search["layers"][0]].reshape(1 + len(mean), -1)
+        seen = len(mean) - (search["outputs"] - arrays[own + "log_std"].size)  # less the memory
+        centres = mean[:seen] * search.get("biases", True)
+        first[1 : 1 + seen] /= np.sqrt(np.maximum(square[:seen] - centres**2, 0.01))[:, None]
+        first[0] -= centres @ first[1 : 1 + seen]
+        actors.append(genes)
+    return actors

@@ -28,7 +28,8 @@ UPGRADES: dict[str, list[Upgrade]] = {
         checkpoint.to_version_4,
         checkpoint.to_version_5,
         checkpoint.to_version_6,
+        checkpoint.to_version_7,
     ],
-    "search": [search.to_version_2, search.to_version_3],
+    "search": [search.to_version_2, search.to_version_3, search.to_version_4],
     "neat checkpoint": [neat_checkpoint.to_version_2],
 }

@@ -19,3 +19,9 @@ def to_version_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 def header_to_version_2(header: dict[str, Any]) -> None:
     header["arguments"].setdefault("activations", ["tanh"])
     header["arguments"].setdefault("biases", True)
+
+
+def to_version_4(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    if header["arguments"]["strategy"] == "ppo":  # they had no effect outside a run
+        for name in ("discount", "epochs", "halving_steps"):
+            header["arguments"].pop(name, None)

@@ -38,3 +38,37 @@ def task_settings_to_0_2(settings: dict[str, Any], had_rivals: bool | None) -> N
 def run_settings_to_0_2(settings: dict[str, Any]) -> None:
     """Upgrade the settings that say how a run searches, for checkpoint 6."""
     settings.setdefault("biases", True)
+
+
+def run_settings_to_0_3(settings: dict[str, Any]) -> None:
+    """Upgrade the settings of a whole run, for checkpoint 7 and for a config.toml before it.
+
+    Those files hold a value for every setting, even where it had no effect. Such a value is now
+    refused, so it goes too.
+    """
+    strategy, is_table = settings.get("strategy"), bool(settings.get("target"))
+    if (links := settings.pop("prune_to", "auto")) != "auto":
+        settings["links"] = links or "fewest"
+    unused = ["polish_after", "fresh_every", "halving_steps"]
+    if strategy in ("ppo", "gradient") and not is_table:
+        unused += ["tuned", "tune_every", "finalists", "finalist_episodes"]
+        population = settings.get("population")
+        if strategy == "gradient" or not isinstance(population, int) or population > 16:
+            unused.append("population")
+    if strategy == "ppo" and settings.get("validation_episodes") == "auto":  # in Python
+        unused.append("episodes")
+    if strategy == "ppo" or not (strategy == "gradient" or settings.get("tune_every")):
+        unused += ["tuned", "tune_rounds", "tune_steps"]
+    for name in unused:
+        settings.pop(name, None)
+
+
+def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings of a config file, which has no version.
+
+    Every run before 0.3 wrote `prune_to`, and no later one does. A file without it was typed by
+    hand, so each of its settings is meant, and one that has been removed must be refused.
+    """
+    if "prune_to" in config:
+        run_settings_to_0_3(config := dict(config))
+    return config

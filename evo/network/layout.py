@@ -154,10 +154,14 @@ class Layout(Architecture):
         return np.concatenate([np.arange(last.start), links.ravel(), *[kinds] * self.mixed])
 
     def fold_scaling(self, genes: Array, centres: Array, gains: Array) -> None:
-        """Change genes[genome, ...] in place, to take the first inputs before that scaling."""
+        """Change genes[genome, ...] in place, to take the first inputs before that scaling.
+
+        The scaling is [input], or [genome, input].
+        """
         first = self.blocks[0].of(genes)
-        first[:, 1 : 1 + len(gains)] *= gains[:, None]
-        first[:, 0] -= np.einsum("i,git->gt", centres, first[:, 1 : 1 + len(gains)])
+        weights = first[:, 1 : 1 + gains.shape[-1]]
+        weights *= gains[..., None]
+        first[:, 0] -= (centres[..., None] * weights).sum(axis=1)
 
     def resized(self, genes: Array, old: "Layout", xp: ArrayLibrary = np) -> Array:
         """genes[genome, ...] of another layout in this one, which has as many layers or none.

@@ -72,7 +72,8 @@ def _columns_of(table: Path) -> Iterator[dict[str, Column]]:
         with table.open(encoding="utf-8-sig") as file:
             names = next(csv.reader(file))
             numeric = {name: place for place, name in enumerate(names) if name != "file"}
-            rows = np.loadtxt(file, delimiter=",", usecols=list(numeric.values()), ndmin=2)
+            cells = np.loadtxt(file, str, delimiter=",", usecols=list(numeric.values()), ndmin=2)
+        rows = np.where(cells == "", "nan", cells).astype(float)  # a member may be untested
         yield dict(zip(numeric, rows.T, strict=True))
     except (OSError, ValueError, KeyError, StopIteration, csv.Error) as error:
         raise EvoError(f"{table} is not as evo wrote it; use an intact copy") from error

@@ -6,7 +6,6 @@ whose resume would make the same check and the same move.
 """
 
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from .store.earlier_run import EarlierRun
 
 _EARLY_CHECKS, _CHECK_PERIOD = (4, 16, 64), 256  # in generations
 _TRIAL_WEIGHTS = 0, 0.3  # the scales of the trial networks; the first is random play
+_OF_THE_SEARCH = {"population", "finalists", "finalist_episodes", "tune_every", "tuned"}
 _DONE = "threshold", "patience"  # the reasons to stop that rest on the champion's score
 
 
@@ -38,19 +38,19 @@ class CompiledCheck:
         self._observer, self._opened = observer, ExitStack()
         self._latest: tuple[int, str | None] | None = None  # a generation, and what was found
 
-    def reason_to_stop(self, evolution: Evolution[Any], history: list[Record]) -> str | None:
+    def reason_to_stop(self, evolution: Evolution, history: list[Record]) -> str | None:
         """Return the evolution's reason, unless it rests on a score that Python would not give."""
         reason = evolution.reason_to_stop(history)
         if reason in _DONE and self._disagreement(evolution):
             return evolution.exhausted_budget(history)
         return reason
 
-    def next_evolution(self, evolution: Evolution[Any]) -> Evolution[Any]:
+    def next_evolution(self, evolution: Evolution) -> Evolution:
         """Return what runs the next generation: this evolution, or its successor in Python.
 
         Raises: UsageError if the two disagree, and the user has asked for the compiled evaluator.
         """
-        generation = evolution.search.generation
+        generation = evolution.judge.generation
         is_due = generation in _EARLY_CHECKS or generation % _CHECK_PERIOD == 0
         was_checked = self._latest and self._latest[0] == generation
         if not ((is_due or was_checked) and (found := self._disagreement(evolution))):
@@ -64,9 +64,9 @@ class CompiledCheck:
         self._observer.note(f"warning: {problem}; the run goes on in Python, which is far slower")
         return self._in_python(evolution)
 
-    def report(self, evolution: Evolution[Any]) -> None:
+    def report(self, evolution: Evolution) -> None:
         """Warn if the two disagree along the episodes of the final champion."""
-        if evolution.champion and (found := self._disagreement(evolution)):
+        if evolution.judge.champion and (found := self._disagreement(evolution)):
             self._observer.note(
                 f"warning: the champion may lean on a flaw of the compiled code: {found}. The "
                 "reported score is Python's; to go on there, use --from with --evaluator gymnasium"
@@ -76,58 +76,59 @@ class CompiledCheck:
         """Close the task that was opened in Python, if any."""
         self._opened.close()
 
-    def _disagreement(self, evolution: Evolution[Any]) -> str | None:
-        task, generation = evolution.task, evolution.search.generation
+    def _disagreement(self, evolution: Evolution) -> str | None:
+        task, generation = evolution.task, evolution.judge.generation
         if not (isinstance(task, Task) and task.comparison):
             return None
         if not (self._latest and self._latest[0] == generation):
             self._latest = generation, _compared(task.comparison, evolution)
         return self._latest[1]
 
-    def _in_python(self, old: Evolution[Task]) -> Evolution[Any]:
+    def _in_python(self, old: Evolution) -> Evolution:
         """Plan the run again for Python. It starts from the champion, which it validates anew."""
-        leader, generation = _leader_of(old), old.search.generation
+        leader, generation = _leader_of(old), old.judge.generation
         request = _request_for_python(old.settings, leader)
-        task = open_task(request, self._observer, earlier=old.interface.observations)
+        task = open_task(request, self._observer, earlier=old.judge.interface.observations)
         self._opened.callback(task.close)
         if leader:
             new = started_from(EarlierRun(leader, _ancestors(old, leader)), request, task)
         else:
             new = blank_evolution(request, task)
-        new.search.generation = new.changed_at = generation
-        new.evaluations, new.env_steps, new.note = old.evaluations, old.env_steps, old.note
-        new.opponents = old.opponents
+        new.judge.generation = new.judge.changed_at = generation
+        for name in ("evaluations", "env_steps", "note", "opponents"):
+            setattr(new.judge, name, getattr(old.judge, name))
         return new
 
 
-def _compared(comparison: Comparison, evolution: Evolution[Task]) -> str | None:
+def _compared(comparison: Comparison, evolution: Evolution) -> str | None:
     """Compare along the champion's episodes or, before there is one, those of trial networks."""
-    layout, generation = evolution.plan.layout, evolution.search.generation
+    layout, generation = evolution.plan.layout, evolution.judge.generation
     # Training episodes, so that the test's stay unseen. The run's own layout reuses its kernel.
     seeds = episode_seeds(evolution.settings.seed, "training", EPISODES, generation)
-    if champion := evolution.champion:
-        network = evolution.network_of(champion.policy)
-        return comparison.disagreement(network, evolution.interface, seeds, is_exploring=False)
+    if champion := evolution.judge.champion:
+        network = evolution.judge.network_of(champion.policy)
+        return comparison.disagreement(
+            network, evolution.judge.interface, seeds, is_exploring=False
+        )
     for scale in _TRIAL_WEIGHTS:
         network = Population._of(scale * trial_genes(layout, 1)[0], layout, evolution.device)
-        if found := comparison.disagreement(network, evolution.interface, seeds, is_exploring=True):
+        if found := comparison.disagreement(
+            network, evolution.judge.interface, seeds, is_exploring=True
+        ):
             return found
     return None
 
 
-def _leader_of(evolution: Evolution[Task]) -> Policy | None:
+def _leader_of(evolution: Evolution) -> Policy | None:
     """Return the champion or, before the first generation, any network that was inherited."""
-    if evolution.champion:
-        return evolution.champion.policy
-    inherited = evolution.search.best
-    return evolution._policy_of(evolution.network_of(inherited)) if inherited else None
+    return evolution.judge.champion.policy if evolution.judge.champion else evolution.inherited
 
 
-def _ancestors(evolution: Evolution[Task], leader: Policy) -> Array:
+def _ancestors(evolution: Evolution, leader: Policy) -> Array:
     """Return the genes to go on from: the leader's, and then those of the search's survivors."""
-    genes, search = [leader.genome[None]], evolution.search
-    if search.survivors and search.layout == leader.layout:
-        genes.append(evolution.device.to_host(search.survivors.networks.genes))
+    genes = [leader.genome[None]]
+    if "parents" in evolution.state and evolution.method.layout == evolution.plan.layout:
+        genes.append(evolution.device.to_host(evolution.state["parents"]))
     return np.concatenate(genes)
 
 
@@ -136,7 +137,12 @@ def _request_for_python(settings: Settings, leader: Policy | None) -> Settings:
     values = vars(settings.strategy_class.Options(**settings.options)) | vars(settings)
     kept = {*settings.named, *CHANGEABLE}
     # Only compiled code is known to give descriptors, and so would get an archive by default.
-    if settings.descriptors or (leader and settings.strategy != "ga"):
+    # A setting that the user gave may be for the strategy that `auto` chose here.
+    if (
+        settings.descriptors
+        or settings.named & _OF_THE_SEARCH
+        or settings.named & settings.options.keys()
+    ):
         kept |= {"strategy", "descriptors"}
     given = {name: values[name] for name in kept if values[name] is not None}
     if leader:  # a warm start would ignore it

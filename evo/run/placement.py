@@ -18,7 +18,6 @@ from ..network.population import Population
 from ..search.ask_tell import Search
 from ..search.limits import Hardware
 from ..search.operators import Initialisation, Operators
-from ..search.strategies.es import Es
 from ..search.strategy import Strategy
 from ..tasks.compiled.devices import TRIAL_NETWORKS, trial_rollouts
 from ..tasks.compiled.evaluator import CompiledEvaluator
@@ -27,7 +26,7 @@ from ..tasks.traits import Cost, Traits
 from .config.plan import Plan
 from .config.planner import make_plan
 from .config.settings import Settings
-from .loop.evolution import AnyTask
+from .loop.judge import AnyTask
 
 _TRIAL_ROWS = 4
 # Every link takes part, and the weights are too small for a deep network to magnify rounding.
@@ -66,8 +65,8 @@ def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
     plan = make_plan(request, traits, Hardware("cuda", population, sys.maxsize, host_memory()))
     phase, settings = plan.phases[-1], plan.settings
     if phase.learning:
-        return "PPO trains one network at a time, which cannot fill the GPU"
-    if traits.rows:
+        jobs = phase.population * (phase.learning.environments or 1)
+    elif traits.rows:
         jobs = phase.population * min(settings.batch_rows, traits.rows[0])
     else:
         jobs = phase.population * settings.episodes
@@ -78,12 +77,10 @@ def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
     """Run the kernels of each phase on a few networks of its layout, and name the results."""
     results: dict[str, Array] = {}
     for phase in plan.phases:
-        layout = phase.layout or plan.layout
+        layout = plan.layout_of(phase)
         operators = Operators(layout, device, 0, plan.settings.activations)
         networks = operators.initialise(TRIAL_NETWORKS, _TRIAL_WEIGHTS)
         own = {"breeding": _bred(phase.strategy, phase.options, layout, plan.settings, device)}
-        if phase.polishing_stall:
-            own["polishing"] = _bred(Es, {}, layout, plan.settings, device)
         own |= _forward_and_back(networks)
         if isinstance(task, Task) and isinstance(task.evaluator, CompiledEvaluator):
             own |= trial_rollouts(task.evaluator, networks, task.traits.interface)

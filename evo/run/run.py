@@ -4,22 +4,23 @@ import math
 import shlex
 import time
 from contextlib import suppress
-from typing import Any
 
 from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import require_held, write_atomically
 from ..tables.words import counted
 from ..tasks.task import OutOfTime, Task
+from ..tasks.traits import Kind
 from .checking import CompiledCheck
 from .config.plan import Plan
 from .config.settings import Settings
 from .config.toml_file import as_config
-from .loop.evolution import AnyTask, Evolution, OutOfSteps
+from .loop.evolution import Evolution
 from .loop.interruption import repeat_interrupt
+from .loop.judge import AnyTask, OutOfSteps
 from .loop.stopping import seconds_left
 from .records import Callback, Observer, Record, Result
-from .refine.front import front_of
+from .refine.front import front_of_survivors, validated_front
 from .store.champion_file import described
 from .store.checkpoint import save_checkpoint
 from .store.directory import RunDirectory
@@ -38,7 +39,7 @@ class Run:
 
     def __init__(
         self,
-        evolution: Evolution[Any],
+        evolution: Evolution,
         history: list[Record],
         directory: RunDirectory,
         observer: Observer,
@@ -47,7 +48,7 @@ class Run:
         self.evolution, self.history = evolution, history
         self.directory, self.observer = directory, observer
         self._check = CompiledCheck(observer)
-        evolution.note = observer.note
+        evolution.judge.note = observer.note
         # What is saved is always the state between two generations, whenever the stop comes.
         self._last_whole = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
@@ -73,7 +74,7 @@ class Run:
     def complete(self, callback: Callback | None) -> Result:
         self._announce()
         try:
-            with self.evolution.search._explaining_memory():
+            with self.evolution.method.search._explaining_memory():
                 self._forget_stale_scores()
                 reason = self._evolve(callback)
             self.save()
@@ -86,35 +87,33 @@ class Run:
             self._check.close()
 
     def _announce(self) -> None:
-        evolution, search = self.evolution, self.evolution.search
+        evolution, device = self.evolution, self.evolution.device
         phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
-        learning = evolution.phase.learning
-        size = learning.survivors(search.size, steps=1) if learning else search.size
         self.observer.announce(
-            f"{self.task.name}: {counted(size, 'network')} of {self.plan.layout}, {phases}, "
-            f"{self.task.summary}, on {search.device.description}"
+            f"{self.task.name}: {counted(evolution.phase.population, 'network')} of {self.plan.layout}, {phases}, "
+            f"{self.task.summary}, on {device.description}"
         )
         self.observer.announce(self.plan.budgets())
         if not isinstance(self.task, Task):
             for remark in self.task.remarks:
                 self.observer.announce(remark)
-        if search.device.remark:
-            self.observer.note(search.device.remark)
+        if device.remark:
+            self.observer.note(device.remark)
 
     def write_records(self) -> None:
         write_atomically(self.directory.config, as_config(self.settings.flat()))
         self.directory.write_history(self.history)
 
     def save_checkpoint(self) -> None:
-        history = self.history[: self._last_whole.search.generation]
+        history = self.history[: self._last_whole.judge.generation]
         save_checkpoint(self.directory.checkpoint, self._last_whole, history)
-        if archive := self._last_whole.search._archive():
+        if archive := self._last_whole.method.strategy.archive(self._last_whole.state):
             self.directory.write_archive(archive)
 
     def save(self) -> None:
         began = time.perf_counter()
         self.save_checkpoint()
-        champion = self._last_whole.champion
+        champion = self._last_whole.judge.champion
         if champion and champion.policy.genome.tobytes() != self._saved_genome:
             described(champion.policy, self._last_whole).save(self.directory.champion)
             self._saved_genome = champion.policy.genome.tobytes()
@@ -126,7 +125,7 @@ class Run:
 
     def _forget_stale_scores(self) -> None:
         """The task of a resumed run may have been edited since its scores were earned."""
-        if self.history and self.evolution.notice_changed_task(len(self.history)):
+        if self.history and self.evolution.notice_changed_task():
             self._last_whole, self._saved_genome = self.evolution.snapshot(), None
             self.save()
 
@@ -171,7 +170,7 @@ class Run:
         return reason or ("time_limit" if is_late else None)
 
     def _set_limits(self, deadline: float, steps: float) -> None:
-        self.evolution.deadline, self.evolution.step_limit = deadline, steps
+        self.evolution.judge.deadline, self.evolution.judge.step_limit = deadline, steps
         if isinstance(self.task, Task):
             tested = self.task.tested
             for evaluator in (self.task.evaluator, self.task.test_evaluator, tested.test_evaluator):
@@ -188,7 +187,7 @@ class Run:
         require_held(self.directory.path)  # or else there is nothing to resume
         try:
             self.save()
-            saved = f"stopped after {self._last_whole.search.generation:,} generations, all saved"
+            saved = f"stopped after {self._last_whole.judge.generation:,} generations, all saved"
         except EvoError:
             saved = "stopped, and only the last checkpoint is saved"
         command = f"evolve resume {shlex.quote(str(self.directory.path))}"
@@ -199,27 +198,30 @@ class Run:
         self.evolution = evolution = self._last_whole.snapshot()
         self._set_limits(math.inf, math.inf)
         self._check.report(evolution)
-        chosen, threshold = evolution.reported_policy(), self.plan.threshold
-        if not evolution.champion:
+        judge, chosen, threshold = evolution.judge, evolution.reported_policy(), self.plan.threshold
+        leaves_front = self.settings.strategy_class.leaves_front
+        if not judge.champion:
             self.observer.note(_UNTRAINED)
-        elif self.settings.strategy_class.leaves_front:
-            front = front_of(evolution)
+        elif leaves_front:
+            front = front_of_survivors(evolution)
             self.directory.write_front(front)
             chosen = front[-1].policy  # as good as any, and no larger
         test_deadline, last_deadline = self._timetable.report_deadlines()
         self._set_limits(test_deadline, math.inf)
-        test = evolution.test(evolution.network_of(chosen))
-        details = test.remarks() | evolution.details(evolution.network_of(chosen))
+        test = judge.test(judge.network_of(chosen))
+        details = test.remarks() | judge.details(judge.network_of(chosen))
         described(chosen, evolution, test).save(self.directory.champion)  # in case baselines hang
         if meaning := details.get("score_is"):
             self.observer.announce(f"the champion scores {test.score:.5g}: {meaning}")
-        if failed := evolution.failures.episodes:
+        if failed := judge.failures.episodes:
             self.observer.note(f"warning: {counted(failed, 'episode')} gave NaN or infinity in all")
-        details |= evolution.baselines(last_deadline)
+        details |= judge.baselines(last_deadline)
         policy = described(chosen, evolution, test)
         shipped = ["cut_at", "score_is", *["baselines"] * isinstance(self.task, Task)]
         policy.info |= {name: details[name] for name in shipped if name in details}
         policy.save(self.directory.champion)
+        if judge.front and not leaves_front and self.task.traits.kind is Kind.ENVIRONMENT:
+            self.directory.write_front(validated_front(evolution, chosen, test))
         return Result(
             score=test.score,
             standard_error=test.standard_error,

@@ -1,19 +1,23 @@
 """From a request and an open task to an evolution that is ready to run: measure, plan, build."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..kernels.device import Device
 from ..search.limits import Footprint, Hardware
 from ..tasks.function.evaluator import is_deterministic
+from ..tasks.function.one_world import OneWorldEvaluator
 from ..tasks.task import Task
+from .config.plan import Plan
 from .config.planner import layout_of, make_plan
 from .config.settings import Settings
-from .loop.episodic import EpisodicEvolution
-from .loop.evolution import AnyTask, Evolution
-from .loop.learning import LearningEvolution
-from .loop.one_world import OneWorldEvolution
-from .loop.self_play import WITH_SELF_PLAY
-from .loop.starting_small import GrowingEvolution
+from .loop.episodic import EpisodeJudge
+from .loop.evolution import Evolution
+from .loop.judge import AnyTask
+from .loop.methods.breeding import Breeding
+from .loop.methods.learning import Learning
+from .loop.methods.one_world import OneWorld, WorldJudge
 from .placement import device_for
 from .records import Observer
 from .refine.pruning import pruned
@@ -21,46 +25,59 @@ from .store.earlier_run import EarlierRun
 
 
 def blank_evolution(
-    request: Settings, task: AnyTask, earlier_device: str | None = None
-) -> Evolution[Any]:
-    """Build an evolution with no history. A resume names the device that its run has used."""
+    request: Settings,
+    task: AnyTask,
+    earlier_device: str | None = None,
+    stored_plan: Mapping[str, Any] | None = None,
+) -> Evolution:
+    """Build an evolution with no history. A resume gives the device and the plan of its run."""
     device = device_for(request, task, earlier_device)
     traits, hardware = task.traits, Hardware.of(device)
-    if not isinstance(task, Task):
-        from .loop.fitting import TableEvolution  # it needs the tables extra
-
-        return TableEvolution(make_plan(request, traits, hardware), task, device)
-    if traits.deterministic is None:
+    if isinstance(task, Task) and traits.deterministic is None:
         layout = layout_of(request, traits)
         Footprint(hardware, layout, request.strategy_class).require(request.population or 2)
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
     plan = make_plan(request, traits, hardware)
-    if request.together:
-        return OneWorldEvolution(plan, task, device)
-    kind = LearningEvolution if any(phase.learning for phase in plan.phases) else EpisodicEvolution
-    kind = GrowingEvolution if plan.starts_small else kind
-    return (WITH_SELF_PLAY[kind] if traits.has_rivals else kind)(plan, task, device)
+    return _evolution_of(plan.restored(stored_plan) if stored_plan else plan, task, device)
 
 
 def inherited_evolution(
     request: Settings, task: AnyTask, earlier: EarlierRun, observer: Observer
-) -> Evolution[Any]:
+) -> Evolution:
     """Build an evolution that starts from an earlier run's networks, or its pruned champion."""
-    if request.prune_to is None:
+    links = request.links
+    if not links or (isinstance(links, int) and earlier.champion.links <= links):
         return started_from(earlier, request, task)
-    unpruned = started_from(earlier, replace(request, hidden=None, layers=None), task)
-    lean = pruned(earlier.champion, request.prune_to, unpruned, observer)
+    unpruned = started_from(earlier, replace(request, hidden=None, layers=None), task).judge
+    lean = pruned(earlier.champion, links, unpruned, observer)
     evolution = started_from(EarlierRun(lean, lean.genome[None]), request, task)
-    evolution.evaluations, evolution.env_steps = unpruned.evaluations, unpruned.env_steps
+    evolution.judge.evaluations, evolution.judge.env_steps = (
+        unpruned.evaluations,
+        unpruned.env_steps,
+    )
     return evolution
 
 
-def started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolution[Any]:
+def started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolution:
     interface = earlier.interface_for(task.traits.interface)
     if request.hidden is None and request.layers is None:
         request = replace(request, **earlier.champion.layout.hidden_nodes)
     evolution = blank_evolution(request, task)
-    search = evolution.search
-    search._start_from(earlier.genes_for(search.layout, search.size))
-    evolution.interface, evolution.warmed_up = interface, True
+    evolution.judge.interface, evolution.judge.warmed_up = interface, True
+    evolution.inherit(earlier.genes_for(evolution.method.layout, evolution.phase.population))
     return evolution
+
+
+def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
+    """Choose the task's judge, and a method for each phase."""
+    if not isinstance(task, Task):
+        from .loop.methods.fitting import Fitting, TableJudge  # they need the tables extra
+
+        return Evolution(TableJudge(plan, task, device), [Fitting(plan.phases[0], plan, device)])
+    judge, breeding = EpisodeJudge, Breeding
+    if isinstance(task.evaluator, OneWorldEvaluator):
+        judge, breeding, task.evaluator.size = WorldJudge, OneWorld, plan.phases[0].population
+    methods = [
+        (Learning if each.learning else breeding)(each, plan, device) for each in plan.phases
+    ]
+    return Evolution(judge(plan, task, device), list(methods))

@@ -20,7 +20,7 @@ from .config.request import checked_request
 from .config.resuming import resumed_settings
 from .config.settings import Settings
 from .config.toml_file import read_config
-from .loop.evolution import AnyTask
+from .loop.judge import AnyTask
 from .records import Observer
 from .run import Run
 from .setup import blank_evolution, inherited_evolution
@@ -94,11 +94,12 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
         was_compiled = checkpoint.header["evaluator"] == "compiled"
         recorded, seen = checkpoint.header["task"], checkpoint.observations()
         with closing(_opened(settings, observer, recorded, seen, was_compiled)) as task:
-            evolution = blank_evolution(settings, task, checkpoint.header["device"])
+            header = checkpoint.header
+            evolution = blank_evolution(settings, task, header["device"], header["plan"])
             checkpoint.restore(evolution)
             if evolution.device.name != checkpoint.header["device"]:
                 observer.note("warning: on another kind of device, the resume is not exact")
-            del checkpoint
+            del checkpoint, header
             run = Run(
                 evolution, history, directory, observer, history[-1].seconds if history else 0
             )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..tasks.parallel.jobs import FEWEST_TESTED
 from ..tasks.task import Task
 from .config.plan import Plan
-from .loop.evolution import AnyTask
+from .loop.judge import AnyTask
 from .records import Record
 
 _FEWEST_BASELINE_EPISODES = 2  # one at random and one with a constant action

@@ -25,7 +25,7 @@ from .operators import ACTIVATION_RATE, Operators
 from .strategies.catalogue import STRATEGIES, options_for, strategy_kind, strategy_name
 from .strategy import Scores, State, Strategy
 
-SEARCH = Format("search", version=3, max_bytes=2**38)
+SEARCH = Format("search", version=4, max_bytes=2**38)
 
 
 class Survivors(NamedTuple):
@@ -223,14 +223,6 @@ class Search:
         ancestors = Population(self.layout, self.device.xp.asarray(genes), self.device)
         self._state = self._strategy.inherit(ancestors)
         self.best = self._network(genes[0].copy())
-
-    def _forget_fitness(self) -> None:
-        """Survivors that carry their fitness must earn it again."""
-        if (survivors := self.survivors) and survivors.fitness is not None:
-            self._state = self._strategy.inherit(survivors.networks)
-
-    def _archive(self) -> dict[str, Array]:
-        return self._strategy.archive(self._state)
 
     def _candidate(self) -> Population | None:
         return self._strategy.favourite(self._state)

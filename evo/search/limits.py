@@ -10,7 +10,7 @@ from ..kernels.host import host_memory
 from ..network.layout import Layout
 from .strategy import Strategy
 
-POPULATION = whole(2, 2**24)
+POPULATION = whole(1, 2**24)
 _TRAINING_COPIES = 10  # the gradient, two moments, and the temporaries of a step
 _HOST_COPIES = 2  # wherever it lives, a checkpoint fetches it and then serialises it
 _BYTES_PER_GENOME = 96  # fitness, ranks, parents and step sizes

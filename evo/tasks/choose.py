@@ -49,6 +49,7 @@ from .task import Evaluator, Listener, Task, has_same_sizes
 from .traits import Cost, Kind, Traits
 
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
+_ENVPOOL_BATCH = 16  # episodes at once, with fewer of which its Python costs more than its steps
 _RIVALS = {True: "task"}  # the one descriptor of a game between rivals is the other's return
 _START_MOVES_ON = (
     "its start moves on: one seed gives different states, so the test would not be a fair sample; "
@@ -325,7 +326,11 @@ def _with_envpool(
     evaluator = EnvPoolEvaluator(
         env.registered_id, env.max_steps, threads, listener, settings.descriptors
     )
-    return replace(task, traits=replace(env.traits, cost=Cost.NATIVE_BATCHES), evaluator=evaluator)
+    return replace(
+        task,
+        traits=replace(env.traits, cost=Cost.NATIVE_BATCHES, batch=_ENVPOOL_BATCH),
+        evaluator=evaluator,
+    )
 
 
 def _function_task(settings: TaskSettings, listener: Listener) -> Task:

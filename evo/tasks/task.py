@@ -8,12 +8,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import UsageError
-from ..kernels.device import Outcome
+from ..kernels.device import Answer, Device, Outcome
 from ..kernels.games.opponents import Opponents
 from ..kernels.operators import FORBIDDEN
+from ..kernels.transitions import Transitions
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
+from ..storage import Arrays
 from .traits import Traits
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ BY_OBSERVATION = "set descriptors to places in its last observation, such as [0,
 # How each episode ended: as the "task" says, or by these places of its last observation.
 Descriptors = str | Sequence[int] | None
 Seeds = Sequence[int]  # one for each episode
+Job = Callable[["Evaluator", Device], Answer]  # long work that needs nothing else, such as training
 LONGEST_EPISODE = 2**17  # steps for which an episode with no time limit is played to find its end
 
 
@@ -56,6 +59,27 @@ class Evaluator(Protocol):
         to the networks' outputs before they become actions. An episode that fails returns NaN or
         infinity. Any output scaling must be folded into the genes and the noise: see `played`.
         """
+
+    def collect(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Seeds,
+        noise: Array,
+        still_open: Arrays,
+        key: np.uint64,
+        first: int,
+    ) -> tuple[Transitions, Arrays]:
+        """Step each network's open episodes under noise[network, output, time, environment].
+
+        New episodes start from the `seeds`, drawn by the `key` and the networks' numbers, which
+        begin at `first`. The episodes that stay open are returned for the next call.
+        """
+        raise TypeError(f"the {self.name} evaluator plays only whole episodes")
+
+    def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
+        """Run each job, wherever that is quickest. An answer does not depend on the place."""
+        return [job(self, device) for job in jobs]
 
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None

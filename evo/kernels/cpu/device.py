@@ -1,20 +1,23 @@
 """The CPU as a device: NumPy arrays, and kernels on every core that the process may use."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from ...arrays import ArrayLibrary
 from ..architecture import Architecture, tiling
-from ..device import Episodes, Outcome
+from ..device import Answer, Device, Episodes, Outcome
 from ..dynamics import Dynamics
 from ..games.dynamics import GameDynamics
 from ..games.match import shared_by
 from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
 from ..traced.dynamics import TracedDynamics
+from ..transitions import Collection, Environments, Transitions
+from .collecting import collecting_kernel
 from .fill import fill_kernel
 from .lane_layout import fastest_layout, rounds
 from .lanes import LANES
@@ -22,10 +25,11 @@ from .networks import by_tiles
 from .program import address_of
 from .rollout import rollout_kernel
 from .row_pass import RowPass
-from .threads import share
+from .threads import in_threads, share
 
 _fill_kernel = cache(fill_kernel)
 _rollout_kernel = cache(rollout_kernel)
+_collecting_kernel = cache(collecting_kernel)
 _OPERATOR_COST = 10  # in multiply-adds, for one gene
 
 # Having freed a block this large, glibc stops handing smaller ones back to the system. Faulting
@@ -39,6 +43,7 @@ class Cpu:
     default_population = 1024
     genes_at_once = 2**23
     xp: ArrayLibrary = np
+    _is_abandoned = False  # so that jobs side by side end soon after Ctrl-C
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or available_cores()
@@ -50,6 +55,20 @@ class Cpu:
     def free_bytes(self) -> int:
         return host_memory()
 
+    def learners_at_once(self, values: int) -> int:
+        """One, so that a learner has the same bits in any company."""
+        return 1
+
+    def side_by_side(self, jobs: Sequence[Callable[[Device], Answer]]) -> list[Answer]:
+        threads = min(self.threads, len(jobs))
+        if threads == 1:
+            return [job(self) for job in jobs]
+        part = Cpu(self.threads // threads)
+        try:
+            return in_threads([partial(job, part) for job in jobs], threads)
+        finally:
+            part._is_abandoned = True
+
     def fill(
         self,
         out: Array,
@@ -58,6 +77,8 @@ class Cpu:
         changes: Scalar | None = None,
         reads: int = 1,
     ) -> None:
+        if self._is_abandoned:
+            raise CancelledError
         rows, columns = out.shape
         share(
             _fill_kernel(function, changes),
@@ -90,12 +111,7 @@ class Cpu:
         )
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
         count = len(episodes.starts)
-        program, physics, shared = (0, 0), 0, episodes.gains
-        if isinstance(dynamics, TracedDynamics):
-            program, physics = (address_of(dynamics), dynamics.variables), 16 * len(dynamics.lines)
-        if isinstance(dynamics, GameDynamics):
-            shared = shared_by(dynamics, opponents := episodes.opponents, episodes.max_steps)
-            program = 0, opponents.architecture.targets if opponents else 0
+        program, physics, shared = _context(dynamics, episodes)
         network, groups = fastest_layout(architecture, genes, count, physics)
         genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
         networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups
@@ -109,3 +125,38 @@ class Cpu:
             meanwhile=episodes.meanwhile,
         )
         return outcome
+
+    def collect(
+        self,
+        dynamics: Dynamics | TracedDynamics | GameDynamics,
+        architecture: Architecture,
+        genes: Array,
+        how: Collection,
+        environments: Environments,
+        batch: Transitions,
+    ) -> None:
+        program, physics, shared = _context(dynamics, how)
+        networks = genes.reshape(len(genes), -1), tuple(tiling(architecture, LANES))
+        rules = how.starts, how.scaling, how.output_scaling, how.max_steps, how.key
+        share(
+            _collecting_kernel(dynamics, by_tiles, architecture.mixed),
+            *(*networks, architecture.hidden, program, shared, *rules, how.first_learner),
+            *(*environments, *batch),
+            threads=self.threads,
+            jobs=environments.clocks.size // LANES,
+            grain=1,
+            job_cost=batch.rewards.shape[1] * (genes[0].size + physics),
+        )
+
+
+def _context(
+    dynamics: Dynamics | TracedDynamics | GameDynamics, rules: Episodes | Collection
+) -> tuple[tuple[int, int], int, Array]:
+    """Return a kernel's `program`, the cycles of a traced step, and what a game's lanes share."""
+    nothing = np.zeros(1, np.float32)
+    if isinstance(dynamics, TracedDynamics):
+        return (address_of(dynamics), dynamics.variables), 16 * len(dynamics.lines), nothing
+    if isinstance(dynamics, GameDynamics):
+        nodes = rules.opponents.architecture.targets if rules.opponents else 0
+        return (0, nodes), 0, shared_by(dynamics, rules.opponents, rules.max_steps)
+    return (0, 0), 0, nothing

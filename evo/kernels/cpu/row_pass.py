@@ -20,7 +20,11 @@ _JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 8
 class RowPass:
     def __init__(self, architecture: Architecture, genes: Array, rows: Array, threads: int) -> None:
         self._architecture, self._genes, self._threads = architecture, genes, threads
-        self._rows, self._batches = rows.shape[1], kernels.in_batches(rows)
+        self._rows, columns = rows.shape[1], rows.swapaxes(1, 2)
+        is_by_column = columns.flags.c_contiguous and not rows.flags.c_contiguous
+        self._batches = (
+            kernels.columns_in_batches(columns) if is_by_column else kernels.in_batches(rows)
+        )
         # Into how many jobs a genome's rows are cut. The threads have no say, or sums would differ.
         batches = self._rows // LANES
         self._parts = max(1, min(_JOBS_TO_SHARE // len(genes), batches // _BATCHES_PER_JOB))

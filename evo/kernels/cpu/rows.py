@@ -35,6 +35,22 @@ def in_batches(rows: Array) -> Array:
 
 
 @kernel
+def columns_in_batches(columns: Array) -> Array:
+    """The same from columns[set, input, row], which is quicker."""
+    sets, inputs, count = columns.shape
+    batches = np.empty((sets, -(-count // LANES), inputs * LANES), np.float32)
+    batches[:, -1] = 0
+    for number in range(sets):
+        for source in range(inputs):
+            for batch in range(batches.shape[1]):
+                given = at(columns, (number * inputs + source) * count + batch * LANES)
+                out = at(batches, ((number * batches.shape[1] + batch) * inputs + source) * LANES)
+                for lane in range(min(LANES, count - batch * LANES)):
+                    out[lane] = finite(given[lane])
+    return batches
+
+
+@kernel
 def forward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, out: Array
 ) -> None:

@@ -3,7 +3,8 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator"
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any
@@ -12,6 +13,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from ..device import Answer
+from ..host import available_cores
 from ..scalar import Array, Integer, scalar
 
 # A queue is an int64 array. What changes often has a cache line to itself.
@@ -38,8 +41,9 @@ def share(
     if jobs * job_cost < _SMALL_COST:
         kernel(queue, *args)
         return
-    # Through long work this thread only waits, so that it can hear Ctrl-C.
-    takes_part = jobs * job_cost < _BRIEF_COST
+    # Through long work the main thread only waits, so that it can hear Ctrl-C.
+    is_main = threading.current_thread() is threading.main_thread()
+    takes_part = jobs * job_cost < _BRIEF_COST or not is_main
     pool, helpers = _pool(threads, os.getpid()), min(threads, -(-jobs // grain)) - takes_part
 
     def help_out(other_work: Callable[[], object] | None) -> None:
@@ -59,6 +63,18 @@ def share(
             thread.result()
     finally:
         queue[_CANCELLED] = 1
+
+
+def in_threads(jobs: Sequence[Callable[[], Answer]], threads: int) -> list[Answer]:
+    """Call the functions on so many threads. After Ctrl-C, those under way are left to end."""
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="evo")
+    try:
+        running = list(map(pool.submit, jobs))
+        while wait(running, timeout=0.2).not_done:
+            pass
+        return [job.result() for job in running]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @scalar
@@ -96,4 +112,5 @@ def _load_afresh(_, queue, index):
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process too, because a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="evo")
+    # Jobs that run side by side, each on so many threads, share one pool.
+    return ThreadPoolExecutor(max(threads, available_cores()), thread_name_prefix="evo")

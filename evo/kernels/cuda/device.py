@@ -1,6 +1,6 @@
 """An NVIDIA GPU as a device: CuPy arrays that stay on it, and numba-cuda kernels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple, cast
@@ -10,13 +10,14 @@ import numpy as np
 from ...arrays import ArrayLibrary
 from ...errors import UsageError
 from ..architecture import Architecture
-from ..device import Episodes, Outcome
+from ..device import Answer, Device, Episodes, Outcome
 from ..dynamics import Dynamics
 from ..games.dynamics import GameDynamics
 from ..games.match import shared_by
 from ..scalar import Array, Scalar
 from ..traced.dynamics import TracedDynamics
-from . import kernels
+from ..transitions import Collection, Environments, Transitions
+from . import collecting, kernels
 from .driver import GENOMES_PER_MULTIPROCESSOR
 from .games import turn_function
 from .kernels import episodes_together
@@ -32,6 +33,8 @@ WORK_PER_LAUNCH = 2**35
 THREADS_PER_LAUNCH = 2**22
 PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
 VALUES_AT_ONCE = 2**24  # of nodes on rows, which a matrix product needs in memory
+RECORDED_VALUES = 2**28  # 1 GiB, of which an iteration of PPO holds a few copies
+_PRODUCT_SPEED = 8  # how many genes a matrix product reads in the time of one
 _PHYSICS_WORK = 200
 _STEPS_PER_WAIT = 16
 
@@ -47,9 +50,8 @@ class Cuda:
         self.description = f"cuda ({card['name'].decode()})"
         self.default_population: int = card["multiProcessorCount"] * GENOMES_PER_MULTIPROCESSOR
         self._fill_kernel = cache(kernels.fill_kernel)
-        self._program_kernel = cache(
-            lambda dynamics: cupy.RawKernel(source_of(dynamics), "advance")
-        )
+        self._queued_work = 0
+        self.program_kernel = cache(lambda dynamics: cupy.RawKernel(source_of(dynamics), "advance"))
         self._chain_kernel, self._turn_function = cache(chain_kernel), cache(turn_function)
         self._for_rows, self._for_episodes = cache(_for_rows), cache(_for_episodes)
 
@@ -59,6 +61,12 @@ class Cuda:
     def free_bytes(self) -> int:
         free, _ = cupy.cuda.runtime.memGetInfo()
         return int(max(0, free + cupy.get_default_memory_pool().free_bytes() - 4 * PACKED_GENES))
+
+    def learners_at_once(self, values: int) -> int:
+        return max(1, RECORDED_VALUES // values)
+
+    def side_by_side(self, jobs: Sequence[Callable[[Device], Answer]]) -> list[Answer]:
+        return [job(self) for job in jobs]
 
     def fill(
         self,
@@ -77,11 +85,11 @@ class Cuda:
             for genomes, some, own in self._passes(architecture, genes, rows):
                 out[genomes, some] = own.through_layers().swapaxes(1, 2)
             return cast(Array, out)
-        compiled = self._for_rows(architecture)
+        compiled, rows = self._for_rows(architecture), cupy.ascontiguousarray(rows)
         for genomes, packed, first_job, jobs in self._launches(genes, compiled, count, 1):
             arrays = _rows_of(genomes, rows), out[genomes]
             launch(compiled.kernel, jobs, packed, first_job, jobs, *arrays)
-            wait()
+            self._pace(jobs * compiled.work_per_pass)
         return cast(Array, out)
 
     def forward_and_back(
@@ -162,6 +170,24 @@ class Cuda:
                 wait()
         return outcome
 
+    def collect(
+        self,
+        dynamics: Dynamics | TracedDynamics | GameDynamics,
+        architecture: Architecture,
+        genes: Array,
+        how: Collection,
+        environments: Environments,
+        batch: Transitions,
+    ) -> None:
+        collecting.collect(self, dynamics, architecture, genes, how, environments, batch)
+
+    def _pace(self, work: int) -> None:
+        """Wait once a long launch's worth is queued, so that Ctrl-C is heard."""
+        self._queued_work += work
+        if self._queued_work >= WORK_PER_LAUNCH:
+            self._queued_work = 0
+            wait()
+
     def _step_by_step(
         self,
         dynamics: TracedDynamics,
@@ -171,7 +197,7 @@ class Cuda:
         outcome: Outcome,
     ) -> None:
         shape, recorded_steps = outcome.returns.shape, episodes.noise.shape[1]
-        jobs, kernel = outcome.returns.size, self._program_kernel(dynamics)
+        jobs, kernel = outcome.returns.size, self.program_kernel(dynamics)
         states = cupy.empty((dynamics.state_size, *shape), np.float32)
         states[...] = cupy.asarray(episodes.starts.T)[:, None]
         inputs, live = cupy.zeros((*shape, dynamics.inputs), np.float32), cupy.ones(shape, np.int32)
@@ -241,7 +267,7 @@ class Cuda:
             genomes, some = slice(first, first + piece), slice(row, row + stretch)
             given = genes[genomes], _rows_of(genomes, rows)[:, some]
             yield genomes, some, Pass(self, architecture, *given)
-            wait()
+            self._pace(given[0].size * given[1].shape[1] // _PRODUCT_SPEED)
 
 
 class _Compiled(NamedTuple):

@@ -3,6 +3,11 @@
 from typing import NamedTuple
 
 from ...tasks.traits import Cost, Kind, Traits
+from ..records import Score
+
+_VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of the steps; more only for 32 episodes
+_TEST_STEPS, _TEST_EPISODES, _CHEAP_TEST_EPISODES = 100_000, (100, 20_000), 2000
+_TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
 
 
 class Budget(NamedTuple):
@@ -57,3 +62,17 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
         test_episodes=episodes(100_000, 100, 1000),
         patience=60,
     )
+
+
+def growing_validation_episodes(steps: int, length: float) -> int:
+    """Return those of a run that starts small, once it has spent so many steps."""
+    return int(min(max(_VALIDATION_SHARE * steps / length, 2), max(32, _VALIDATION_STEPS / length)))
+
+
+def growing_test_episodes(validation: Score | None, steps: int, length: float) -> int:
+    """Return many where episodes are short and noisy, or so cheap that a rare failure can be met."""
+    wanted = _TEST_STEPS / length if validation else 0
+    if validation and validation.score:
+        wanted = min(wanted, (validation.deviation / (_TEST_PRECISION * validation.score)) ** 2)
+    cheap = min(min(steps, _TEST_STEPS) / length, _CHEAP_TEST_EPISODES)
+    return int(min(max(wanted, cheap, _TEST_EPISODES[0]), _TEST_EPISODES[1]))

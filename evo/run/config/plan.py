@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
+from ...learn.hyperparameters import Hyperparameters
 from ...network.layout import Layout
 from ...search.strategies.catalogue import strategy_name
 from ...search.strategy import Strategy
-from ...training.policy_gradient import Schedule
-from ...training.regimen import Regimen
 from .budgets import Budget
 from .settings import Settings
+
+_SETTINGS = "strategy", "options"
 
 
 class Plateau(NamedTuple):
@@ -37,62 +38,31 @@ class RewardShaping(NamedTuple):
     penalty_fraction: float
 
 
-class TuningPhase(NamedTuple):
-    """PPO on the best `networks`. Each is replaced by its result if that validates better."""
-
-    networks: int
-    schedule: Schedule
-    from_scratch: int | None = None  # if set, new random networks are trained; it seeds their draw
-
-
 @dataclass(frozen=True)
-class FineTuning:
-    """Which generations end with a fine-tuning phase, and with which."""
+class Phase:
+    """Generations of one strategy. A later phase starts anew, and the champion carries over."""
 
-    every: int
-    networks: int
-    schedules: tuple[Schedule, ...]  # taken in turn
-    from_scratch_every: int | None  # in periods of `every`, counted from the run's first generation
-    from_scratch_schedule: Schedule
-
-    def phase_in(self, generation: int) -> TuningPhase | None:
-        """`generation` counts from 0."""
-        number, since = divmod(generation, self.every)
-        if since != self.every - 1:
-            return None
-        if self.from_scratch_every is not None and number % self.from_scratch_every == 0:
-            return TuningPhase(self.networks, self.from_scratch_schedule, from_scratch=1 + number)
-        return TuningPhase(self.networks, self.schedules[number % len(self.schedules)])
-
-
-@dataclass(frozen=True)
-class Learning:
-    """The population is a few learners. Each time that their steps double, the worse half goes."""
-
-    regimen: Regimen
-    rounds: int | None  # of each learner, in a generation; None if that grows with the steps
-    halving_steps: int  # at which the first half goes
-
-    def survivors(self, learners: int, steps: int) -> int:
-        return max(1, learners >> (steps // self.halving_steps).bit_length())
-
-
-@dataclass(frozen=True)
-class SearchPhase:
-    """Generations of one strategy. A later phase starts anew, with the champion as one member."""
-
-    name: str  # under which a checkpoint keeps its state
     strategy: type[Strategy]
     population: int
     options: Mapping[str, Any]  # the strategy's
     until: Plateau | None = None  # the last phase has none, and ends with the run
-    layout: Layout | None = None  # a part of the plan's, where that is enough and so quicker
+    layers: tuple[int, ...] = ()  # narrower than the plan's, where that is enough and so quicker
     episodes: int | None = None  # for each fitness, in place of the setting
     finalists: Finalists | None = None
-    fine_tuning: FineTuning | None = None
-    polishing_stall: Plateau | None = None  # at which the champion is polished
-    learning: Learning | None = None
     shaping: RewardShaping | None = None
+    tune_every: int | None = None  # the generations from one fine-tuning to the next
+    learning: Hyperparameters | None = None  # if the population is one of learners
+
+    def stored(self) -> dict[str, Any]:
+        """Return what the planner has decided, as JSON. The settings hold the rest."""
+        return {n: v for n, v in asdict(replace(self, options={})).items() if n not in _SETTINGS}
+
+    def restored(self, stored: Mapping[str, Any]) -> "Phase":
+        """Return this phase as it was `stored`, whatever the planner would decide today."""
+        kinds = {"until": Plateau, "finalists": Finalists, "shaping": RewardShaping}
+        values = {n: kinds[n](*v) if v and n in kinds else v for n, v in stored.items()}
+        learning = stored["learning"] and Hyperparameters.restored(stored["learning"])
+        return replace(self, **values | {"layers": tuple(stored["layers"]), "learning": learning})
 
     def __str__(self) -> str:
         return strategy_name(self.strategy) + " on direct links" * bool(self.options.get("direct"))
@@ -109,7 +79,6 @@ class Stopping:
     seconds: float | None
     steps: int | None = None
     test_seconds: float = 0  # of the `seconds`, those that are kept for the test
-    patience_after_polishing: int | None = None  # the least to which the plateau then shrinks
 
 
 @dataclass(frozen=True)
@@ -118,17 +87,42 @@ class Plan:
 
     settings: Settings  # with every "auto" decided, as config.toml holds them
     layout: Layout
-    phases: tuple[SearchPhase, ...]
+    phases: tuple[Phase, ...]
     stopping: Stopping
     threshold: float | None  # the score that counts as solved
     warm_up: bool  # whether random networks play first, to measure the observations
     action_sizes: tuple[float, ...]  # that they try too, where the bounds are far wider
-    pruning_schedule: Schedule | None  # of the PPO that repairs a pruned policy
+    tuning: Hyperparameters | None  # of the PPO that fine-tunes bred networks, or a pruned one
     budget_if_noisy: Budget | None  # for a function that has so far been deterministic
 
     @property
     def starts_small(self) -> bool:
-        return any(phase.learning and not phase.learning.rounds for phase in self.phases)
+        """Whether its learners take expensive steps, and so its budgets grow with those."""
+        return any(phase.learning and not phase.learning.environments for phase in self.phases)
+
+    @property
+    def links(self) -> int | None:
+        """The most that the champion may have."""
+        return self.settings.links if isinstance(self.settings.links, int) else None
+
+    @property
+    def fewest_links(self) -> int:
+        """Those of a network in which a path leads to each output."""
+        return self.layout.outputs + len(self.layout.layers)
+
+    def layout_of(self, phase: Phase) -> Layout:
+        narrower = {"hidden": sum(phase.layers), "layers": phase.layers} if phase.layers else {}
+        return replace(self.layout, **narrower)  # type: ignore[arg-type]
+
+    def stored(self) -> dict[str, Any]:
+        """Return the searches as JSON. The stopping rules follow the settings of a resume."""
+        phases = [phase.stored() for phase in self.phases]
+        return {"phases": phases, "tuning": self.tuning and asdict(self.tuning)}
+
+    def restored(self, stored: Mapping[str, Any]) -> "Plan":
+        pairs = zip(self.phases, stored["phases"], strict=True)
+        tuning = stored["tuning"] and Hyperparameters.restored(stored["tuning"])
+        return replace(self, phases=tuple(own.restored(was) for own, was in pairs), tuning=tuning)
 
     @property
     def first_episodes(self) -> int:
@@ -151,12 +145,10 @@ class Plan:
             spent = ["{:,} training, {:,} validation and {:,} test episodes".format(*counts)]
         if phase.finalists:
             spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
-        if phase.fine_tuning:
-            spent.append(f"PPO fine-tuning every {phase.fine_tuning.every:,} generations")
-        if phase.polishing_stall:
-            spent.append("polishing at a stall")
-        if phase.learning and phase.learning.halving_steps > 1:
-            spent.append(f"the learners are halved from {phase.learning.halving_steps:,} steps on")
+        if phase.tune_every:
+            spent.append(f"PPO fine-tuning every {phase.tune_every:,} generations")
+        if self.links:
+            spent.append(f"at most {self.links:,} links")
         ends = {
             "a score of {:g}": stopping.target,
             "{:,} generations without a gain": stopping.plateau and stopping.plateau.generations,
@@ -165,5 +157,4 @@ class Plan:
             "{:g} s": stopping.seconds,
         }
         ending = " or ".join(text.format(end) for text, end in ends.items() if end is not None)
-        ending += ", or fewer after polishing" * bool(stopping.patience_after_polishing)
         return "; ".join([*spent, f"until {ending or 'it is stopped'}"])

@@ -7,38 +7,30 @@ in a setting: the plan has None for whatever is turned off.
 import math
 from dataclasses import replace
 
+from ...checks import checks_of
 from ...errors import UsageError
+from ...kernels.operators import LINK
+from ...learn.hyperparameters import Hyperparameters
 from ...network.layout import DEFAULT_HIDDEN, Layout
 from ...network.scaling import WIDE, widest_action
 from ...network.spaces import Numbers
 from ...search.limits import Footprint, Hardware
 from ...search.strategies.catalogue import STRATEGIES, options_for
+from ...search.strategies.gaussian import Gaussian
 from ...tasks.traits import Cost, Kind, Traits
-from ...training.policy_gradient import Schedule
-from ...training.regimen import FOR_DEAR_STEPS, Regimen, for_self_play
 from .budgets import ONE_WORLD, default_budget
-from .plan import (
-    Finalists,
-    FineTuning,
-    Learning,
-    Plan,
-    Plateau,
-    RewardShaping,
-    SearchPhase,
-    Stopping,
-)
-from .settings import Settings
+from .plan import Finalists, Phase, Plan, Plateau, RewardShaping, Stopping
+from .presets import hyperparameters_for
+from .settings import PpoSettings, Settings
 
-# The settings that add a warm start and fine-tuning to a strategy, each turned off.
-PHASES_OFF = dict.fromkeys(
-    ["opening", "evolve_after", "polish_after", "tune_every", "fresh_every"], 0
-)
-# A network that PPO has trained from scratch has small weights, which `ga` must mutate finely.
-GA_AFTER_PPO = {"min_step": 0.015}
-_PHASES_OF_GA = PHASES_OFF.keys() - {"evolve_after"}
+LEARNERS = "ppo", "gradient"  # the strategies whose networks learn on an environment
 _USUAL_POPULATION = 1024
 _LEARNERS_LAYERS = [64, 64]
-_MAIN_SEARCH = {"population", "finalists", "tune_every"}  # settings that adjust it
+_MOST_LEARNERS_ON_A_CPU, _MOST_LEARNERS = 16, 1024
+_LEARNERS_PER_GPU_POPULATION = 1 / 256
+_TUNING_ITERATIONS = 40
+# A network that PPO has trained has small weights, which `ga` must mutate finely.
+_GA_AFTER_PPO = {"min_step": 0.015}
 
 
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
@@ -51,45 +43,35 @@ def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
     )
     footprint = Footprint(hardware, layout, settings.strategy_class)
     if traits.kind is Kind.TABLE:
-        return _table_plan(settings, traits, replace(footprint, trained=True))
-    return _episodic_plan(settings, traits, footprint)
-
-
-def auto_strategy(is_table: bool) -> str:
-    """What `auto` stands for before the task is opened, and so whose options it takes."""
-    return "rewire" if is_table else "ga"
+        plan = _table_plan(settings, traits, replace(footprint, trained=True))
+    else:
+        plan = _episodic_plan(_with_phases(settings, traits, layout), traits, footprint)
+    _require_links_obeyed(plan)
+    return plan
 
 
 def with_strategy(request: Settings, traits: Traits) -> Settings:
-    """A task gives descriptors because its score alone misleads, so `auto` keeps an archive.
+    """Decide what `auto` is. It follows the task and the goal, and never a tuning setting.
 
-    Where steps are dear, gradients need far fewer of them; evolution takes over if they stall.
-    A compiled robot is learnt by gradient too. If it is small, a linear policy is sought first:
-    that finds gaits that pay only after hundreds of steps, which is further than a gradient sees.
+    A task gives descriptors because its score alone misleads, so `auto` keeps an archive. Where
+    steps are expensive, or a policy needs many links, gradients are far quicker than breeding.
     """
-    is_meant_for_ga = request.options or request.finalist_episodes or request.named & _PHASES_OF_GA
-    name = None
-    if traits.gives_descriptors:
-        name = "map-elites"
-    elif (
-        traits.step_operations or traits.has_rivals or _has_dear_steps(traits)
-    ) and not request.named & _MAIN_SEARCH:
-        name = "ppo" if request.layers or not request.from_run else None
-    if not (request.is_auto and name) or is_meant_for_ga:
+    if not request.is_auto or traits.kind is Kind.TABLE:
         return request
-    request = replace(request, strategy=name, strategy_class=STRATEGIES[name], is_auto=False)
-    is_usual_network = request.hidden is None and request.layers is None
-    if traits.has_rivals:
-        pass  # a rating is too noisy to tell when gradients have stalled
-    elif name == "ppo" and _has_dear_steps(traits):
-        request = request.with_defaults(evolve_after=30)
-    elif name == "ppo" and is_usual_network and _is_long(traits) and _is_small(traits):
-        request = request.with_defaults(opening=200)
-    return request.with_defaults(**STRATEGIES[name].run_defaults)
-
-
-def _has_dear_steps(traits: Traits) -> bool:
-    return traits.kind is Kind.ENVIRONMENT and traits.cost is Cost.PYTHON
+    name, is_expensive = "ga", traits.cost is not Cost.ON_DEVICE
+    if traits.gives_descriptors or request.descriptors:
+        name = "map-elites"
+    elif traits.kind is Kind.ENVIRONMENT and (
+        is_expensive or traits.step_operations or traits.has_rivals
+    ):
+        name = "ppo"
+    kind = STRATEGIES[name]
+    for option in request.options.keys() - checks_of(kind.Options).keys():
+        raise UsageError(
+            f"{option} is not a setting of {name}, which is what auto runs on this task; remove "
+            f"it, or give --strategy {request.strategy}"
+        )
+    return replace(request, strategy=name, strategy_class=kind).with_defaults(**kind.run_defaults)
 
 
 def selection_among(population: int) -> dict[str, float]:
@@ -119,51 +101,71 @@ def _with_network(request: Settings) -> Settings:
 
 
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
-    defaults = default_budget(traits, has_learners=settings.strategy == "ppo")._asdict()
-    if settings.together:
-        defaults = ONE_WORLD._asdict()
-    elif settings.strategy == "ppo" and traits.cost is not Cost.ON_DEVICE:
-        defaults |= {"population": 2, "validation_episodes": None, "test_episodes": None}
-    elif settings.strategy == "ppo":
-        defaults |= {"population": 2 if traits.has_rivals else 4}
+    has_learners = settings.strategy in LEARNERS
+    defaults = (ONE_WORLD if settings.together else default_budget(traits, has_learners))._asdict()
+    if has_learners:
+        defaults["population"] = _learner_count(settings, traits, footprint.hardware)
+        if traits.cost is not Cost.ON_DEVICE:  # these grow with the steps, or are not needed
+            defaults |= dict.fromkeys(["episodes", "validation_episodes", "test_episodes"])
+            defaults["finalist_episodes"] = 0
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
     further_episodes = defaults.pop("finalist_episodes")
-    settings = settings.with_defaults(**defaults, tuned=1, tune_rounds=40, tune_steps=8192)
-    settings = _with_phases(settings, traits)
+    settings = settings.with_defaults(**defaults)
 
-    footprint = replace(footprint, episodes=settings.episodes)
+    footprint = replace(footprint, episodes=settings.episodes or 1, trained=has_learners)
     settings = settings.with_defaults(population=footprint.default_population(population))
     growth = 1.0
-    if settings.is_auto and traits.cost is Cost.ON_DEVICE and further_episodes:
+    if (
+        settings.is_auto
+        and settings.strategy == "ga"
+        and traits.cost is Cost.ON_DEVICE
+        and further_episodes
+    ):
         growth = math.sqrt(max(1, settings.population / _USUAL_POPULATION))
         options = selection_among(settings.population) | dict(settings.options)
         settings = replace(settings, options=options)
-    settings = settings.with_defaults(
-        finalists=math.ceil(settings.population * share / growth),
-        finalist_episodes=round(further_episodes * growth),
-    )
-    finalists = Finalists(min(settings.finalists, settings.population), settings.finalist_episodes)
-    footprint.require(settings.population)
-    replace(footprint, episodes=finalists.episodes).require(finalists.networks)
-
-    phases = [_linear_warm_start(settings, footprint.layout)] if settings.opening else []
-    phases.append(
-        replace(
-            _main_phase(settings),
-            finalists=finalists if finalists.episodes else None,
-            fine_tuning=_fine_tuning(settings) if settings.tune_every else None,
-            polishing_stall=_polishing_stall(settings, traits) if settings.polish_after else None,
-            learning=_learning(settings, traits) if settings.strategy == "ppo" else None,
+    settings = settings.with_defaults(finalist_episodes=round(further_episodes * growth))
+    if has_learners and (settings.finalists or settings.finalist_episodes):
+        raise UsageError(
+            f"{settings.strategy} has no finalists; raise episodes instead, or give --strategy ga"
         )
-    )
+    if not has_learners:
+        settings = settings.with_defaults(finalists=math.ceil(settings.population * share / growth))
+    footprint.require(settings.population)
+    main = replace(_main_phase(settings), tune_every=settings.tune_every or None)
+    if settings.finalist_episodes:
+        finalists = Finalists(
+            min(settings.finalists, settings.population), settings.finalist_episodes
+        )
+        replace(footprint, episodes=finalists.episodes).require(finalists.networks)
+        main = replace(main, finalists=finalists)
+
+    if settings.strategy == "ppo":
+        main = replace(main, learning=hyperparameters_for(settings, traits))
+    elif has_learners:
+        main = replace(main, learning=_tuning(settings, traits))
+    phases = [_linear_warm_start(settings, footprint.layout)] if settings.opening else []
+    phases.append(main)
     if settings.evolve_after:
         # The first generations are tiny, and evolution needs steps to be plentiful.
-        until = Plateau(settings.evolve_after, 1 / 4, 1 / 1000, settings.evolve_after * 2**14)
-        phases[-1:] = (
-            replace(phases[-1], name="learners", until=until),
-            _evolution(settings, traits, footprint),
-        )
+        steps = max(settings.evolve_after * 2**14, _steps_to_fit(settings, footprint.layout, main))
+        until = Plateau(settings.evolve_after, 1 / 4, 1 / 1000, steps)
+        phases[-1:] = replace(main, until=until), _evolution(traits, footprint)
     return _plan(settings, traits, footprint.layout, phases, patience)
+
+
+def _learner_count(settings: Settings, traits: Traits, hardware: Hardware) -> int:
+    """Return how many learners suit the task. Raises UsageError if far more were asked for."""
+    is_batched = hardware.name == "cuda" and traits.cost is Cost.ON_DEVICE
+    most = _MOST_LEARNERS if is_batched or settings.scheduler else _MOST_LEARNERS_ON_A_CPU
+    if (settings.population or 0) > most and "population" in settings.named:
+        raise UsageError(
+            f"a population of {settings.population:,} is far too large for {settings.strategy}, "
+            f"which trains every network by gradient; give at most {most:,}, or --strategy ga"
+        )
+    if is_batched:
+        return min(max(2, int(hardware.default_population * _LEARNERS_PER_GPU_POPULATION)), 256)
+    return 2 if traits.cost is Cost.ON_DEVICE and settings.strategy == "ppo" else 1
 
 
 def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
@@ -184,36 +186,80 @@ def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Pla
     return _plan(settings, traits, layout, [_main_phase(settings)], patience=10)
 
 
-def _with_phases(settings: Settings, traits: Traits) -> Settings:
-    """Decide the warm start and the fine-tuning. A strategy that the user names gets neither."""
-    phases = dict(PHASES_OFF)
-    if settings.is_auto and traits.kind is Kind.ENVIRONMENT:
-        # Whoever adjusts the main search expects it, and it alone, from the first generation.
-        adjusted = settings.options or settings.layers or settings.named & _MAIN_SEARCH
-        if traits.cost is Cost.ON_DEVICE:
-            phases |= {"tune_every": 100}
-            phases |= {"polish_after": 10} if _is_open_ended(traits) and not adjusted else {}
-        else:
-            phases |= {"tune_every": 8, "fresh_every": 4}
-            is_linear = _is_locomotion(traits) and _is_small(traits) and not adjusted
-            phases |= {"opening": 80} if is_linear else {}
+def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings:
+    """Decide what comes before, within and after the main search. A named strategy runs alone."""
+    phases = dict.fromkeys(["opening", "evolve_after", "tune_every"], 0)
+    is_compiled, is_environment = traits.cost is Cost.ON_DEVICE, traits.kind is Kind.ENVIRONMENT
+    if settings.is_auto and is_environment and not traits.has_rivals:
+        if settings.strategy == "ga":
+            phases["tune_every"] = 100
+        elif settings.strategy == "ppo" and not is_compiled:
+            phases["evolve_after"] = 30  # a stall may be a trap that gradients cannot leave
+        elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, layout):
+            phases["opening"] = 40
     settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks
         settings = replace(settings, opening=0)
-    if settings.tune_every and traits.kind is Kind.FUNCTION:
+
+    strategy, has_learners = settings.strategy, settings.strategy in LEARNERS
+    if (settings.tune_every or has_learners) and not is_environment:
         raise UsageError(
             "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
             "with tune_every=0, or evo.tape in a loop of your own"
         )
-    if settings.tune_every and settings.fresh_every and settings.strategy == "ga":
-        return replace(settings, options=GA_AFTER_PPO | dict(settings.options))
+    if settings.descriptors and (settings.finalist_episodes or settings.tune_every):
+        raise UsageError(
+            "an archive compares scores across generations, which finalist_episodes and tune_every "
+            "would upset; raise episodes instead, and finetune an elite afterwards"
+        )
+    if settings.evolve_after and strategy != "ppo":
+        raise UsageError(f"evolve_after is for ppo, not {strategy}; remove it")
+    if has_learners and (settings.tune_every or settings.tuned):
+        raise UsageError(
+            f"{strategy} trains all its networks in every generation; remove tune_every and tuned, "
+            "or give --strategy ga"
+        )
+    for name in () if has_learners or settings.tune_every else ("tuned", *checks_of(PpoSettings)):
+        if getattr(settings, name) is not None:
+            raise UsageError(
+                f"{name} is for PPO, which {strategy} does not run here; remove it, or set tune_every"
+            )
     return settings
 
 
-def _is_open_ended(traits: Traits) -> bool:
-    """No threshold says when it is done, and its many cheap episodes differ."""
-    is_alone = not (traits.has_rivals or traits.step_operations)
-    return traits.threshold is None and is_alone and not traits.deterministic
+def _require_links_obeyed(plan: Plan) -> None:
+    links, layout, settings = plan.links, plan.layout, plan.settings
+    if links and links < plan.fewest_links:
+        fewer = ", or --hidden in place of layers" * (links >= layout.outputs)
+        raise UsageError(
+            f"links cannot be {links}, as a {layout} network needs {plan.fewest_links:,} to reach "
+            f"each output; give at least that{fewer}"
+        )
+    has_fixed_wiring = issubclass(settings.strategy_class, Gaussian) or (
+        settings.strategy == "gradient" and not settings.target
+    )
+    if links and has_fixed_wiring and not settings.from_run and links < _dense(layout):
+        raise UsageError(
+            f"{settings.strategy} never changes the wiring, so it cannot obey links; choose another "
+            "strategy, or start --from a run, whose champion is then pruned"
+        )
+
+
+def _suits_a_linear_policy(traits: Traits, layout: Layout) -> bool:
+    """CMA-ES finds gaits that pay only after hundreds of steps, further than a gradient sees."""
+    has_room = min(layout.layers, default=layout.outputs) >= layout.outputs
+    return _is_long(traits) and (1 + layout.inputs) * layout.outputs <= 256 and has_room
+
+
+def _dense(layout: Layout) -> int:
+    return int((layout.roles == LINK).sum())
+
+
+def _steps_to_fit(settings: Settings, layout: Layout, phase: Phase) -> int:
+    """Return the run's steps before which its learners cannot be judged by the champion."""
+    if not (phase.learning and isinstance(settings.links, int)):
+        return 0
+    return 2 * phase.population * phase.learning.steps_to_reach(_dense(layout), settings.links)
 
 
 def _is_locomotion(traits: Traits) -> bool:
@@ -227,30 +273,24 @@ def _is_long(traits: Traits) -> bool:
     return traits.length is not None and traits.length >= 500
 
 
-def _is_small(traits: Traits) -> bool:
-    """Whether CMA-ES can learn the whole covariance of a linear policy."""
-    return (1 + traits.interface.inputs) * traits.interface.outputs <= 256
-
-
 def _action_sizes(traits: Traits) -> tuple[float, ...]:
     """Wide bounds are often only a formality, and say nothing of the actions that are wanted."""
     widest = widest_action(traits.interface)
     return tuple(size for size in (1000, 100, 10, 1, 0.1) if widest >= max(WIDE, 5 * size))
 
 
-def _linear_warm_start(settings: Settings, layout: Layout) -> SearchPhase:
+def _linear_warm_start(settings: Settings, layout: Layout) -> Phase:
     """CMA-ES on the links from inputs to outputs.
 
     Paid in full for staying up, or penalised in full for falling, a body learns to stand still.
     """
-    is_for_learners = settings.strategy == "ppo"  # whose few networks each play many episodes
+    is_for_learners = settings.strategy in LEARNERS  # whose few networks each play many episodes
     first_step = 0.04 if layout.layers else 0.1  # a chain through layers magnifies it
     chains = tuple(min(width, layout.outputs) for width in layout.layers)
-    return SearchPhase(
-        "opening",
+    return Phase(
         STRATEGIES["cma"],
         population=32 if is_for_learners else min(max(8, settings.population // 4), 64),
-        layout=replace(layout, hidden=sum(chains), layers=chains) if chains else None,
+        layers=chains,
         episodes=1 if is_for_learners else None,
         options={"direct": True, "initial_weight_scale": 0, "initial_step": first_step},
         until=Plateau(settings.opening, standard_errors=1, progress_share=0.02),
@@ -258,76 +298,34 @@ def _linear_warm_start(settings: Settings, layout: Layout) -> SearchPhase:
     )
 
 
-def _evolution(settings: Settings, traits: Traits, footprint: Footprint) -> SearchPhase:
-    """The genetic algorithm, from the champion of learners that have stalled."""
-    if settings.strategy != "ppo":
-        raise UsageError(f"evolve_after is for ppo, not {settings.strategy}; remove it")
+def _evolution(traits: Traits, footprint: Footprint) -> Phase:
+    """Return the genetic algorithm, which goes on from the champion of learners that stalled."""
     usual, kind = default_budget(traits), STRATEGIES["ga"]
-    population = replace(footprint, kind=kind).default_population(usual.population)
+    population = replace(footprint, kind=kind, trained=False).default_population(usual.population)
     finalists = Finalists(math.ceil(population * usual.finalist_share), usual.finalist_episodes)
-    return SearchPhase(
-        "main",
+    return Phase(
         kind,
         population,
-        GA_AFTER_PPO,
+        _GA_AFTER_PPO,
+        episodes=usual.episodes,
         finalists=finalists if finalists.episodes else None,
-        fine_tuning=_fine_tuning(replace(settings, tune_every=8)),
+        tune_every=8,
     )
 
 
-def _main_phase(settings: Settings) -> SearchPhase:
-    return SearchPhase("main", settings.strategy_class, settings.population, settings.options)
+def _main_phase(settings: Settings) -> Phase:
+    return Phase(settings.strategy_class, settings.population, settings.options)
 
 
-def _fine_tuning(settings: Settings) -> FineTuning:
-    """Strong noise can leave a local optimum, and weak noise polishes, so they take turns.
-
-    Evolved networks can be too saturated for a gradient to move, so some phases start from scratch.
-    """
-    rounds, steps = settings.tune_rounds, settings.tune_steps
-    return FineTuning(
-        every=settings.tune_every,
-        networks=settings.tuned,
-        schedules=(Schedule(rounds, steps, first_noise=1.5, last_noise=0.15), _gentle(settings)),
-        from_scratch_every=settings.fresh_every or None,
-        from_scratch_schedule=Schedule(2 * rounds, steps // 2, first_noise=1.0, last_noise=0.5),
-    )
-
-
-def _polishing_stall(settings: Settings, traits: Traits) -> Plateau:
-    is_bred = settings.strategy in ("ga", "plain")
-    if not (is_bred and traits.kind is Kind.ENVIRONMENT) or traits.has_rivals:
-        raise UsageError("polish_after is for ga or plain, on an environment of one; remove it")
-    return Plateau(settings.polish_after, standard_errors=1, progress_share=0.02)
-
-
-def _learning(settings: Settings, traits: Traits) -> Learning:
-    if traits.kind is not Kind.ENVIRONMENT or settings.tune_every:
-        raise UsageError(
-            "ppo trains on an environment, and needs no tune_every; use another strategy"
-        )
-    options = settings.strategy_class.Options(**settings.options)
-    # An advantage follows real rewards for so many steps, and then trusts the critic.
-    reach = min(max((traits.length or 1000) / 30, 7), 20)
-    regimen = replace(
-        FOR_DEAR_STEPS, fewest_episodes=max(2, traits.batch), trace_decay=1 - 1 / reach
-    )
-    rounds, halving_steps = None, 1
-    if traits.cost is Cost.ON_DEVICE:
-        regimen, rounds, halving_steps = Regimen(), 8, 2500 * min(traits.max_steps or 1000, 1000)
-    if traits.has_rivals:  # two learners' scores would be against different opponents
-        regimen, halving_steps = for_self_play(regimen, traits.length or 1000, not rounds), 1
-    discount = regimen.discount if options.discount is None else options.discount
-    regimen = replace(regimen, discount=discount, epochs=options.epochs or regimen.epochs)
-    return Learning(regimen, rounds, options.halving_steps or halving_steps)
-
-
-def _gentle(settings: Settings) -> Schedule:
-    return Schedule(settings.tune_rounds, settings.tune_steps, first_noise=0.5, last_noise=0.1)
+def _tuning(settings: Settings, traits: Traits) -> Hyperparameters:
+    """Return those of fine-tuning, which keeps the wiring."""
+    preset = hyperparameters_for(settings, traits)
+    iterations = settings.tune_rounds or _TUNING_ITERATIONS
+    return replace(preset, iterations=iterations, cutting_steps=None)
 
 
 def _plan(
-    settings: Settings, traits: Traits, layout: Layout, phases: list[SearchPhase], patience: int
+    settings: Settings, traits: Traits, layout: Layout, phases: list[Phase], patience: int
 ) -> Plan:
     kind, is_environment = settings.strategy_class, traits.kind is Kind.ENVIRONMENT
     target = settings.stop_at
@@ -344,18 +342,16 @@ def _plan(
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
 
-    plateau = at_target = after_polishing = None
+    plateau = at_target = None
     if settings.patience:
         plateau = at_target = Plateau(settings.patience, 1 / 4, 1 / 1000)
     # Whoever sets a budget, or asks never to stop early, expects the run to go on.
     elif not (settings.generations or settings.steps or settings.time_limit or target == math.inf):
         # Each generation of `gradient` is a whole fine-tuning phase.
         patience = 6 if settings.strategy == "gradient" else int(patience / kind.population_share)
-        plateau = Plateau(patience, 1 / 4, 1 / 1000)
+        plateau = Plateau(patience, 1 / 4, 1 / 1000, _steps_to_fit(settings, layout, phases[-1]))
         # The margin may lie beyond the best possible score.
         at_target = plateau._replace(generations=max(patience // 4, 2))
-        # A target says that there is more to gain.
-        after_polishing = 32 if settings.polish_after and target is None else None
     target = None if target == math.inf else target
     if settings.steps and not is_environment:
         raise UsageError("steps are an environment's; give generations or time_limit instead")
@@ -370,10 +366,10 @@ def _plan(
         settings,
         layout,
         tuple(phases),
-        Stopping(target, plateau, at_target, *budgets, test_seconds, after_polishing),
+        Stopping(target, plateau, at_target, *budgets, test_seconds),
         threshold=next(map(float, bars), None),
         warm_up=is_environment,
         action_sizes=_action_sizes(traits),
-        pruning_schedule=_gentle(settings) if is_environment else None,
+        tuning=_tuning(settings, traits) if is_environment else None,
         budget_if_noisy=if_noisy,
     )

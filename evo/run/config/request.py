@@ -12,9 +12,9 @@ from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_n
 from ...search.strategy import Strategy
 from ...tasks.naming import resolve
 from .paths import has_target, with_absolute_paths
-from .planner import GA_AFTER_PPO, PHASES_OFF, auto_strategy, selection_among
+from .planner import LEARNERS, selection_among
 from .portable import is_placeholder, portable, restored
-from .settings import Settings, foreign_settings
+from .settings import PpoSettings, Settings, foreign_settings
 
 
 def checked_request(given: Mapping[str, Any]) -> Settings:
@@ -31,8 +31,8 @@ def checked_request(given: Mapping[str, Any]) -> Settings:
         raise UsageError("no table was given; name a file")
     if given.get("task") is None:
         raise UsageError("no task was given; name one, such as CartPole-v1")
-    if given.get("prune_to", "auto") != "auto" and given.get("from_run", "auto") == "auto":
-        raise UsageError("prune_to needs a champion to prune; use evolve prune RUN")
+    if given.get("links") == "fewest" and is_auto(given.get("from_run")):
+        raise UsageError("links=fewest needs a champion to prune; use evolve prune RUN")
     own = {n: restored(n, value) for n, value in given.items() if n not in known_options}
     options = build(kind.Options, {n: given[n] for n in given if n not in own}, "setting")
     table = {"task": _table(own.pop("task"))} if is_table else {}
@@ -45,7 +45,8 @@ def checked_request(given: Mapping[str, Any]) -> Settings:
         named=frozenset(name for name in given if not is_auto(given[name])),
         **table,
     )
-    request = request.with_defaults(split_seed=request.seed).with_defaults(**kind.run_defaults)
+    request = request.with_defaults(split_seed=request.seed)
+    request = request if request.is_auto else request.with_defaults(**kind.run_defaults)
     _require_consistent(request)
     return request
 
@@ -57,11 +58,20 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
         return dict(config)
     own, other = _strategy_of(config), _strategy_of({**config, "strategy": strategy})
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
-    if config.get("fresh_every") and own is STRATEGIES["ga"]:
-        usual |= GA_AFTER_PPO
     if own is STRATEGIES["ga"] and isinstance(size := config.get("population"), int) and size > 0:
         usual |= {n: value for n, value in selection_among(size).items() if config.get(n) == value}
-    chosen_for_it = {*PHASES_OFF, *own.run_defaults, *other.run_defaults}
+    chosen_for_it = {
+        "opening",
+        "evolve_after",
+        "tune_every",
+        "tuned",
+        *own.run_defaults,
+        *other.run_defaults,
+    }
+    if strategy_name(own) in LEARNERS or strategy_name(other) in LEARNERS:
+        chosen_for_it |= {"population", "finalists", "finalist_episodes"}
+    if strategy_name(other) not in LEARNERS:
+        chosen_for_it |= set(checks_of(PpoSettings))
     return {
         name: value
         for name, value in config.items()
@@ -84,7 +94,16 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
         if not (isinstance(found, type) and issubclass(found, Strategy)):
             raise UsageError(f"{named} is no strategy; name a subclass of evo.Strategy")
         return found
-    return strategy_kind(auto_strategy(has_target(given)) if named == "auto" else named)
+    if named != "auto":
+        return strategy_kind(named)
+    if has_target(given):
+        return STRATEGIES["rewire"]
+    # Until the task is open, `auto` stands for whichever of its strategies takes these options.
+    archive = STRATEGIES["map-elites"]
+    of_archive = {"descriptors", *checks_of(archive.Options)} - checks_of(
+        STRATEGIES["ga"].Options
+    ).keys()
+    return archive if any(not is_auto(given.get(name)) for name in of_archive) else STRATEGIES["ga"]
 
 
 def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
@@ -108,19 +127,10 @@ def _require_consistent(request: Settings) -> None:
         raise UsageError("ppo trains on an environment, not on a table; choose another strategy")
     if request.target and request.descriptors:
         raise UsageError(f"a table has no descriptors for {strategy}; choose another strategy")
-    if request.descriptors and (request.finalist_episodes or request.tune_every):
-        raise UsageError(
-            "an archive compares scores across generations, which finalist_episodes and tune_every "
-            "would upset; raise episodes instead, and finetune an elite afterwards"
-        )
     if request.together and (request.batched or request.finalist_episodes):
         raise UsageError(
             "together plays the whole generation, and batched and finalist_episodes parts of it; "
             "leave out one or the other"
-        )
-    if request.fresh_every and strategy not in ("ga", "plain"):
-        raise UsageError(
-            f"fresh_every changes the wiring, and is for ga or plain, not {strategy}; remove it"
         )
     if request.layers and request.hidden is not None:
         raise UsageError("hidden and layers both give the hidden nodes; leave out one of them")

@@ -25,7 +25,7 @@ _HOW_IT_IS_RUN = {
 
 
 def _link_count(name: str, value: Any) -> Any:
-    return value if value == "fewest" else whole(0)("links", value)
+    return value if value == "fewest" else whole(1)(name, value)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class SearchSettings:
     biases: bool = setting(True, TRUTH)
     population: int = setting(None, or_auto(POPULATION))
     from_run: str | None = setting(None, or_auto(instance((str, os.PathLike), "a run's folder")))
-    prune_to: int | str | None = setting(None, or_auto(_link_count))
+    links: int | str | None = setting(None, or_auto(_link_count))
 
 
 @dataclass(frozen=True)
@@ -53,16 +53,26 @@ class EpisodeSettings:
 
     opening: int = setting(None, or_auto(whole(0)))
     evolve_after: int = setting(None, or_auto(whole(0)))
-    polish_after: int = setting(None, or_auto(whole(0)))
     tune_every: int = setting(None, or_auto(whole(0)))
-    fresh_every: int = setting(None, or_auto(whole(0)))
     tuned: int = setting(None, or_auto(whole(1, 1024)))
-    tune_rounds: int = setting(None, or_auto(whole(1, 2**20)))
-    tune_steps: int = setting(None, or_auto(whole(16, 2**20)))
 
 
 @dataclass(frozen=True)
-class Settings(EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
+class PpoSettings:
+    """How networks learn on an environment. None leaves a value to the preset and to selection."""
+
+    learning_rate: float | None = setting(None, or_auto(number(0, 1, above=True)))
+    batch_size: int | None = setting(None, or_auto(whole(8, 2**20)))
+    ent_coef: float | None = setting(None, or_auto(number(0, 10)))
+    discount: float | None = setting(None, or_auto(number(0, 1)))
+    gae_lambda: float | None = setting(None, or_auto(number(0, 1)))
+    epochs: int | None = setting(None, or_auto(whole(1, 100)))
+    tune_rounds: int | None = setting(None, or_auto(whole(1, 2**20)))
+    tune_steps: int | None = setting(None, or_auto(whole(16, 2**20)))
+
+
+@dataclass(frozen=True)
+class Settings(PpoSettings, EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
     """None is "auto", which the planner decides. docs/settings.md explains each."""
 
     generations: int | None = setting(None, or_auto(whole(1)))
@@ -102,4 +112,7 @@ def foreign_settings(is_table: bool) -> set[str]:
     """The settings that belong to the other kind of task."""
     if not is_table:
         return set(checks_of(TableSettings))
-    return {*checks_of(TaskSettings), *checks_of(EpisodeSettings)} - {"task", "workers"}
+    return {*checks_of(TaskSettings), *checks_of(EpisodeSettings), *checks_of(PpoSettings)} - {
+        "task",
+        "workers",
+    }

@@ -1,4 +1,4 @@
-"""A generation on a table: ask, train every genome, score, tell and validate."""
+"""The judge of a table: it trains and scores networks on the rows, and compares simpler models."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -7,17 +7,16 @@ import numpy as np
 
 from ...arrays import Array
 from ...kernels.draws import stream
+from ...learn.supervised import descend
 from ...network.layout import Layout
 from ...network.policy import Policy
 from ...network.population import Population
-from ...network.wiring import without_dead_links
-from ...search.ask_tell import rank
 from ...tasks.table.examples import Examples
 from ...tasks.table.losses import BatchLoss, batch_loss
 from ...tasks.table.trees import boosted_trees_score, estimated_seconds
-from ...training.descent import descend
 from ..records import RowScore, Score
-from .evolution import Champion, Evolution, better_of
+from .front import Champion, better_of
+from .judge import Judge
 
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
@@ -31,7 +30,7 @@ _NOT_HELD_OUT = "from rows that the earlier run may have trained on, so it may b
 _TREES_SECONDS = 8  # the most that their baseline should take
 
 
-class TableEvolution(Evolution["TableTask"]):
+class TableJudge(Judge["TableTask"]):
     """The history shows the share of a trivial model's loss that a network removes.
 
     For a quantity that is R squared. Parents are chosen by their likelihood on the training and
@@ -40,33 +39,33 @@ class TableEvolution(Evolution["TableTask"]):
 
     task: "TableTask"
 
-    def _generation(self) -> list[float]:
-        search, training = self.search, self.task.training
-        population = search.ask()
-        if self._has_many_outputs and not self.champion:
-            self._start_linear(population)
+    def enter_simple_models(self, first_generation: Population) -> None:
+        """Before there is a champion, let the simple models that it must beat compete."""
+        if self._has_many_outputs:
+            self._start_linear(first_generation)
         if self.task.split.time and not self.champion:
             self._enter_baselines()
-        self._train(population, self.settings.training_steps)
 
-        scored = _capped(training, int(self._random("judging").integers(len(training))))
+    def train(self, population: Population, generations: int = 1) -> None:
+        """Train every network in place, for as long as so many generations do."""
+        steps = generations * self.settings.training_steps
+        self._descend(population, steps, self.random("training"))
+        self.evaluations += len(population)
+
+    def fitness_of(self, population: Population) -> tuple[Array, Array]:
+        """Return each network's fitness, and the share of a trivial model's loss that it removes."""
+        training, unseen = self.task.training, _capped(self.task.validation)
+        scored = _capped(training, int(self.random("judging").integers(len(training))))
         errors = scored.errors(population)
-        unseen = _capped(self.task.validation)
-        unseen_errors = unseen.errors(population)
-        loss = (_loss(scored, errors) + _loss(unseen, unseen_errors)) / 2
-        fitness = -loss - self._link_costs(population)
-        best = int(rank(search.device, fitness)[0])
-        genome = without_dead_links(population.genome(best), search.layout)
-        winner = Population._of(genome, search.layout, search.device)
-        self._contest(
-            winner, self._validated(winner, [own[best : best + 1] for own in unseen_errors])
-        )
-        search.tell(fitness)
-        explained = self._explained(scored, errors).mean(axis=1)
-        return self._quartiles(explained, rank(search.device, explained))
+        loss = (_loss(scored, errors) + _loss(unseen, unseen.errors(population))) / 2
+        return -loss - self._link_costs(population), self._explained(scored, errors).mean(axis=1)
 
     def validation(self, network: Population) -> Score:
-        return self._validated(network, _capped(self.task.validation).errors(network))
+        self.evaluations += 1
+        rows = _capped(self.task.validation)
+        explained = self._explained(rows, rows.errors(network))[0]
+        cost = 0 if self._has_many_outputs else float(self._link_costs(network)[0])
+        return Score.of(network.device.to_host(explained) - _CHAMPION_LINK_COST * cost)
 
     def lead(self, challenger: Policy, incumbent: Policy) -> Score:
         rows = _capped(self.task.validation)
@@ -75,7 +74,8 @@ class TableEvolution(Evolution["TableTask"]):
         return Score.of(self.device.to_host(gains))
 
     def champion_score(self) -> Score:
-        return score_on(self.task.validation, self._champion_network())
+        assert self.champion
+        return score_on(self.task.validation, self.network_of(self.champion.policy))
 
     def test(self, network: Population) -> Score:
         return score_on(self.task.test, network)
@@ -101,36 +101,33 @@ class TableEvolution(Evolution["TableTask"]):
             "left_out": task.encoding.features.left_out,
         } | ({"score_is": _NOT_HELD_OUT} if task.split.may_overlap else {})
 
-    def polished(self, network: Population) -> Population:
-        copy = network.copy()
-        self._train(copy, 3 * self.settings.training_steps)
+    def tuned(self, networks: Population) -> Population:
+        copy = networks.copy()
+        self.train(copy, generations=3)
         return copy
 
     def typical_inputs(self, network: Population) -> Array:
         return network.device.xp.asarray(_capped(self.task.training).inputs)
 
     def challenge(self, network: Population) -> None:
-        self._contest(network, self.validation(network))
-
-    def _contest(self, network: Population, validation: Score) -> None:
-        winner = better_of(self.champion, Champion(self._policy_of(network), validation))
-        if winner is not self.champion and not self._linear_model_holds(network):
+        policy = self.policy_of(network)
+        network = self.network_of(policy)
+        winner = better_of(self.champion, Champion(policy, self.validation(network)))
+        if (
+            winner is not self.champion
+            and not self._linear_model_holds(network)
+            and self._may_replace(winner)
+        ):
             self.champion = winner
 
     def _linear_model_holds(self, challenger: Population) -> bool:
         """A lower loss is not enough to unseat it, as that can come with a lower accuracy."""
         if not (self._has_many_outputs and self.champion and _uses_hidden_nodes(challenger)):
             return False
-        if _uses_hidden_nodes(holder := self._champion_network()):
+        if _uses_hidden_nodes(holder := self.network_of(self.champion.policy)):
             return False
         ours, theirs = (score_on(_capped(self.task.validation), n) for n in (holder, challenger))
         return theirs.score <= ours.score + ours.standard_error
-
-    def _validated(self, network: Population, errors: list[Array]) -> Score:
-        self.evaluations += 1
-        explained = self._explained(_capped(self.task.validation), errors)[0]
-        cost = 0 if self._has_many_outputs else float(self._link_costs(network)[0])
-        return Score.of(network.device.to_host(explained) - _CHAMPION_LINK_COST * cost)
 
     @property
     def _has_many_outputs(self) -> bool:
@@ -150,7 +147,7 @@ class TableEvolution(Evolution["TableTask"]):
 
     def _enter_baselines(self) -> None:
         """Make a forecast beat the trivial and the linear model, as a close fit may well not."""
-        if _holds_linear_models(layout := self.search.layout):
+        if _holds_linear_models(layout := self.plan.layout):
             for model in (self._trivial(), self._linear_model):
                 genome = layout.resized(model.genome(0)[None], model.layout)[0]
                 self.challenge(Population._of(genome, layout, self.device))
@@ -162,10 +159,6 @@ class TableEvolution(Evolution["TableTask"]):
         random = np.random.default_rng(stream(self.settings.seed, "linear"))
         self._descend(linear, _LINEAR_GENERATIONS * self.settings.training_steps, random)
         return linear
-
-    def _train(self, population: Population, steps: int) -> None:
-        self._descend(population, steps, self._random("training"))
-        self.evaluations += len(population)
 
     def _descend(self, population: Population, steps: int, random: np.random.Generator) -> None:
         training, settings = self.task.training, self.settings
@@ -191,10 +184,10 @@ class TableEvolution(Evolution["TableTask"]):
 
     def _trivial(self) -> Population:
         """No links: the training rows' mean, or how common each class is."""
-        layout = _linear(self.search.layout)
+        layout = _linear(self.plan.layout)
         genome = np.zeros(layout.shape, np.float32)
         genome[0] = np.concatenate([t.trivial_outputs(a) for t, a, _ in self.task.training.placed])
-        return Population._of(genome, layout, self.search.device)
+        return Population._of(genome, layout, self.device)
 
 
 def score_on(examples: Examples, network: Population) -> Score:

@@ -1,14 +1,12 @@
 """Whether a phase or a run is over. The history holds all that this depends on."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..config.plan import Plateau, Stopping
 from ..records import Record, Score
-from .polishing import Polishing
 
 _MARGIN = 2  # standard errors
 _FAR_LARGER = 1000
@@ -42,25 +40,6 @@ def _ordinary_gain(history: list[Record]) -> float:
     scores = np.array([record.validation for record in history])
     gains = np.diff(scores[np.abs(scores) <= _FAR_LARGER * abs(scores[-1])])
     return float(gains.sum() - gains.max(initial=0))
-
-
-def is_polishing_due(stall: Plateau, progress: Progress, latest: Polishing | None) -> bool:
-    """At a stall that follows real progress, and each time after three times as long."""
-    history, first, _, validation = progress
-    if latest and (latest.state or len(history) < 3 * latest.began_at):
-        return False
-    return has_plateaued(stall, progress) and (
-        history[-1].validation - history[first].validation > _MARGIN * validation.standard_error
-    )
-
-
-def after_polishing(stopping: Stopping, polishing: Polishing) -> Stopping:
-    """Two kinds of search have stalled, so the run waits only as long as it took to get there."""
-    assert stopping.plateau and stopping.patience_after_polishing
-    patience = max(stopping.patience_after_polishing, polishing.began_at)
-    if polishing.state or patience > stopping.plateau.generations:
-        return stopping
-    return replace(stopping, plateau=stopping.plateau._replace(generations=patience))
 
 
 def clears(target: float, validation: Score, test_episodes: int) -> bool:

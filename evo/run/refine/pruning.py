@@ -7,50 +7,48 @@ from typing import Any
 import numpy as np
 
 from ...kernels.draws import stream
+from ...learn.distributions import Distribution
+from ...learn.thinning import link_count, thinned
 from ...network.policy import Policy
 from ...network.population import Population
 from ...network.wiring import without_dead_links, without_dead_nodes
-from ...training.exploration import Exploration
-from ...training.thinning import link_count, thinned
-from ..loop.evolution import Evolution
 from ..loop.interruption import repeat_interrupt
+from ..loop.judge import Judge
 from ..records import Observer, Score
 
 _FIRST_SHARE, _FAILURES = 0.5, 3  # of the links kept; each failure halves the next cut
 _TOLERANCE = 0.01  # of the score
 
 
-def pruned(
-    champion: Policy, links: int | str, evolution: Evolution[Any], observer: Observer
-) -> Policy:
-    layout, device = evolution.plan.layout, evolution.device
+def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Observer) -> Policy:
+    layout, device = judge.plan.layout, judge.device
     (genome,) = layout.resized(champion.genome[None], champion.layout)
-    random = np.random.default_rng(stream(evolution.settings.seed, "pruning"))
-    exploration = Exploration(evolution.interface.heads)
+    random = np.random.default_rng(stream(judge.settings.seed, "pruning"))
+    distribution = Distribution(judge.interface.heads, device)
     network = Population._of(without_dead_links(genome, layout), layout, device)
 
     def cut_to(count: int) -> Population:
         repeat_interrupt()
-        return thinned(network, count, evolution.typical_inputs(network), exploration, random)
+        return thinned(network, count, judge.typical_inputs(network), distribution, random)
 
     def holds(candidate: Population) -> bool:
-        score = evolution.validation(candidate).score
+        score = judge.validation(candidate).score
         observer.announce(f"{link_count(candidate):,} links validate at {score:.5g}")
         return score >= lowest
 
     if isinstance(links, int):
         network = cut_to(links)
     else:
-        lowest = _lowest_that_holds(evolution.validation(network), evolution.plan.threshold)
+        lowest = _lowest_that_holds(judge.validation(network), judge.plan.threshold)
         share, failures = _FIRST_SHARE, 0
-        deadline = time.perf_counter() + (evolution.plan.stopping.seconds or math.inf)
+        deadline = time.perf_counter() + (judge.plan.stopping.seconds or math.inf)
         while (
             failures < _FAILURES
             and time.perf_counter() < deadline
             and (count := link_count(network))
         ):
             candidate = cut_to(goal := int(count * share))
-            if holds(candidate) or holds(candidate := evolution.polished(candidate)):
+            if holds(candidate) or holds(candidate := judge.tuned(candidate)):
                 network = candidate
             else:
                 share, failures = math.sqrt(share), _FAILURES if goal == count - 1 else failures + 1

@@ -24,14 +24,14 @@ def champion_path(run: Path) -> Path:
     return RunDirectory(run).champion if run.is_dir() else run
 
 
-def described(champion: Policy, evolution: Evolution[Any], test: Score | None = None) -> Policy:
+def described(champion: Policy, evolution: Evolution, test: Score | None = None) -> Policy:
     settings, task = evolution.settings, evolution.task
     info = {
         "name": task.name,
         "task": as_toml(public(settings.task_definition())),
         "seed": settings.seed,
-        "validation_episodes": settings.validation_episodes or evolution.validation_episodes,
-        "test_episodes": evolution.tested or settings.test_episodes or 100,
+        "validation_episodes": settings.validation_episodes or evolution.judge.validation_episodes,
+        "test_episodes": evolution.judge.tested or settings.test_episodes or 100,
         "network": {"activations": settings.activations, "biases": settings.biases},
         "threshold": evolution.plan.threshold,
         "score": test.score if test and math.isfinite(test.score) else None,

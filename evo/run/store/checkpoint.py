@@ -4,7 +4,6 @@ import dataclasses
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain, count, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,52 +16,49 @@ from ...network.policy import Policy
 from ...network.spaces import Space, space_from_json
 from ...storage import Arrays, Format, Header, shaped, under, within
 from ...toml_text import as_toml
-from ..loop.evolution import Champion, Evolution
+from ..loop.evolution import Evolution
 from ..loop.failures import Failures
-from ..loop.polishing import Polishing
+from ..loop.front import Champion
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score
 
-CHECKPOINT = Format("checkpoint", version=6, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=7, max_bytes=2**38)
 _SCORE = "score", "deviation", "episodes"
-_NOT_ENDED = 0  # how the file says that a phase is still to finish
+# Attributes of the judge that the header holds as they are.
+_PLAIN = "warmed_up", "evaluations", "env_steps", "changed_at", "first_score", "episode_length"
 
 
-def save_checkpoint(path: Path, evolution: Evolution[Any], history: list[Record]) -> None:
-    search_header, search_arrays = evolution.search._stored()
-    champion, is_raised = evolution.champion, evolution.max_steps != evolution.task.traits.max_steps
-    header = {
+def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> None:
+    judge, to_host = evolution.judge, evolution.device.to_host
+    champion, is_raised = judge.champion, judge.max_steps != evolution.task.traits.max_steps
+    header = {name: getattr(judge, name) for name in _PLAIN} | {
         "settings": as_toml(evolution.settings.flat()),
         "named": sorted(evolution.settings.named),
+        "plan": evolution.plan.stored(),
+        "phase_starts": evolution.phase_starts,
+        "searched_layers": evolution.method.layout.layers,
         "device": evolution.device.name,
         "evaluator": evolution.task.evaluator_name,
-        "spaces": evolution.interface.spaces_json(),
+        "spaces": judge.interface.spaces_json(),
         "task": evolution.task.info(),
-        "warmed_up": evolution.warmed_up,
-        "evaluations": evolution.evaluations,
-        "env_steps": evolution.env_steps,
-        "failures": evolution.failures._asdict(),
-        "changed_at": evolution.changed_at,
-        "raised_max_steps": evolution.max_steps if is_raised else None,
+        "failures": judge.failures._asdict(),
+        "survival_rewards": judge.survival_rewards._asdict(),
+        "raised_max_steps": judge.max_steps if is_raised else None,
         "validation": champion and {n: getattr(champion.validation, n) for n in _SCORE},
-        "search": search_header,
     }
-    wage, fine = evolution.survival_rewards
-    ends = chain(evolution.phase_starts[1:], repeat(_NOT_ENDED))
-    for phase, ended_at in zip(evolution.plan.phases[:-1], ends, strict=False):
-        header[phase.name] = {"wage": wage, "fine": fine, "ended_at": ended_at}
-    arrays = under("search", search_arrays) | evolution.interface.arrays()
-    arrays |= under("opponents", evolution.opponents)
-    if evolution.polishing:
-        arrays |= under("polishing", evolution.polishing.arrays())
-    for number, learner in enumerate(evolution.learners):
-        arrays |= under(f"learners/{number}", learner)
+    state = {n: a if isinstance(a, np.ndarray) else to_host(a) for n, a in evolution.state.items()}
+    arrays = under("state", state) | judge.interface.arrays() | under("opponents", judge.opponents)
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
+    if evolution.inherited:
+        arrays["inherited"] = evolution.inherited.genome
     if champion:
         arrays["champion"] = champion.policy.genome
     if champion and champion.returns is not None:
         arrays["validation_returns"] = champion.returns
+    if others := [member for member in judge.front if member is not champion]:
+        arrays["front/genes"] = np.array([member.policy.genome for member in others])
+        arrays["front/returns"] = np.array([member.returns for member in others])
     CHECKPOINT.save(path, header, arrays)
 
 
@@ -97,7 +93,7 @@ class Checkpoint:
         with CHECKPOINT.interpreting(self.path):
             return space_from_json(self.header["spaces"]["observations"])
 
-    def restore(self, evolution: Evolution[Any]) -> None:
+    def restore(self, evolution: Evolution) -> None:
         spaces, layout, header = evolution.task.traits.interface, evolution.plan.layout, self.header
         with CHECKPOINT.interpreting(self.path):
             fingerprint = evolution.task.info().get("fingerprint")
@@ -111,39 +107,43 @@ class Checkpoint:
                     f"the task's spaces have changed since {self.path} was written; restore them, "
                     "or start a new run"
                 )
-            evolution.interface = spaces.with_arrays(self.arrays)
-            for stored in (header[phase.name] for phase in evolution.plan.phases[:-1]):
-                evolution.survival_rewards = SurvivalRewards(stored["wage"], stored["fine"])
-                if stored["ended_at"] != _NOT_ENDED:
-                    evolution.begin_phase(stored["ended_at"])
-            evolution.search._restore(header["search"], within("search", self.arrays))
-            evolution.warmed_up = bool(header["warmed_up"])
-            evolution.evaluations, evolution.env_steps = header["evaluations"], header["env_steps"]
-            evolution.failures = Failures(**header["failures"])
-            evolution.changed_at = header["changed_at"]
-            evolution.max_steps = header["raised_max_steps"] or evolution.max_steps
-            learners = (within(f"learners/{number}", self.arrays) for number in count())
-            evolution.learners = tuple(takewhile(bool, learners))
-            evolution.opponents = within("opponents", self.arrays)
-            if polishing := within("polishing", self.arrays):
-                evolution.polishing = Polishing.from_arrays(polishing)
+            judge, arrays = evolution.judge, self.arrays
+            vars(judge).update({name: header[name] for name in _PLAIN})
+            judge.generation, judge.interface = len(self.history), spaces.with_arrays(arrays)
+            judge.failures = Failures(**header["failures"])
+            judge.survival_rewards = SurvivalRewards(**header["survival_rewards"])
+            judge.max_steps = header["raised_max_steps"] or judge.max_steps
+            judge.opponents = within("opponents", arrays)
+            evolution.phase_starts = tuple(header["phase_starts"])
+            evolution.state = evolution.method.restored(within("state", arrays), judge)
+
+            def policy_of(genome: Array) -> Policy:
+                return Policy(shaped(genome, layout.shape), judge.interface, layers=layout.layers)
+
+            if "inherited" in arrays:
+                evolution.inherited = policy_of(arrays["inherited"])
             if header["validation"]:
-                genome = shaped(self.arrays["champion"], layout.shape)
-                policy = Policy(genome, evolution.interface, layers=layout.layers)
-                evolution.champion = Champion(
-                    policy, Score(**header["validation"]), self.arrays.get("validation_returns")
+                validation = Score(**header["validation"]), arrays.get("validation_returns")
+                judge.champion = Champion(policy_of(arrays["champion"]), *validation)
+            if judge.champion and judge.champion.returns is not None:
+                others = zip(
+                    arrays.get("front/genes", ()), arrays.get("front/returns", ()), strict=True
+                )
+                members = [Champion(policy_of(genes), Score.of(own), own) for genes, own in others]
+                judge.front = tuple(
+                    sorted([judge.champion, *members], key=lambda m: m.policy.links)
                 )
 
 
 def stored_survivors(path: Path, layout: Layout) -> Array:
     """Return the genomes that a checkpoint's strategy kept, best first, in the run's `layout`."""
     with CHECKPOINT.open(path) as (header, arrays):
-        parents = arrays.get("search/state/parents")
+        parents = arrays.get("state/parents")
         if parents is None:
             return np.empty((0, *layout.shape), np.float32)
         searched = layout
         if layout.layers:  # a warm start searches narrower ones
-            widths = tuple(header["search"]["arguments"]["layers"])
+            widths = tuple(header["searched_layers"])
             searched = dataclasses.replace(layout, hidden=sum(widths), layers=widths)
         shaped(parents, (len(parents), *searched.shape))
         return parents if searched == layout else layout.resized(parents, searched)

@@ -118,7 +118,7 @@ class RunDirectory(AnchoredPath):
     def write_archive(self, columns: Mapping[str, Any]) -> None:
         _write_table(self.archive, [columns, *zip(*columns.values(), strict=True)])
 
-    def write_front(self, members: Sequence[tuple[Policy, Score, Score]]) -> None:
+    def write_front(self, members: Sequence[tuple[Policy, Score, Score | None]]) -> None:
         """A champion file for each (policy, validation, test), in place of any earlier front."""
         paths = [self.front_folder / f"{policy.links}-links.safetensors" for policy, *_ in members]
         require_held(self.path)
@@ -129,7 +129,7 @@ class RunDirectory(AnchoredPath):
         rows: list[Any] = [("links", "validation", "score", "standard_error", "file")]
         for path, (policy, validation, test) in zip(paths, members, strict=True):
             policy.save(path)
-            scores = validation.score, test.score, test.standard_error
+            scores = validation.score, *((test.score, test.standard_error) if test else ("", ""))
             rows.append((policy.links, *scores, path.relative_to(self.path)))
         _write_table(self.front, rows)
 

@@ -13,11 +13,7 @@ class Gradient(Strategy):
     """Every genome is a copy of the last generation's best, so the wiring never changes."""
 
     Options: ClassVar[type[Any]] = Initialisation
-    run_defaults: ClassVar[dict[str, Any]] = {
-        "population": 2,
-        "finalist_episodes": 0,
-        "tune_every": 1,
-    }
+    smallest_population = 1
 
     def ask(self, state: State, generation: int) -> Population:
         operators = self.operators

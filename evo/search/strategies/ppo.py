@@ -1,9 +1,9 @@
-"""`ppo`: a few networks that learn by policy gradient, of which the worse are dropped."""
+"""`ppo`: learners, which PPO trains while their wiring and hyperparameters evolve."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ...checks import number, or_auto, setting, whole
+from ...checks import setting
 from ..operators import RATE, SCALE, Initialisation
 from .gradient import Gradient
 
@@ -13,13 +13,10 @@ class PpoOptions(Initialisation):
     link_density: float = setting(1.0, RATE)
     initial_weight_scale: float = setting(1.0, SCALE)
     initial_bias_scale: float = setting(0.0, SCALE)
-    discount: float | None = setting(None, or_auto(number(0, 1)))
-    epochs: int | None = setting(None, or_auto(whole(1, 100)))
-    halving_steps: int | None = setting(None, or_auto(whole(1)))
 
 
 class Ppo(Gradient):
-    """It breeds nothing. A run trains the learners, and puts them into each population."""
+    """It only makes the first networks. A run's learners then breed among themselves."""
 
     Options = PpoOptions
-    run_defaults: ClassVar[dict[str, Any]] = {"population": None, "finalist_episodes": 0}
+    run_defaults: ClassVar[dict[str, Any]] = {}

@@ -1,9 +1,10 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -12,17 +13,20 @@ from gymnasium.spaces import Discrete
 
 from ...arrays import Array
 from ...errors import EvoError, UsageError
-from ...kernels.device import Episodes, Outcome
+from ...kernels.choose import choose_device
+from ...kernels.device import Answer, Device, Episodes, Outcome
 from ...kernels.dynamics import Dynamics
 from ...kernels.games.dynamics import GameDynamics
 from ...kernels.games.opponents import Opponents
+from ...kernels.transitions import Collection, Environments, Transitions
 from ...network.interface import Interface
 from ...network.population import Population
+from ...storage import Arrays
 from ..failures import BrokenContract, users_code
 from ..gym.spaces import interface_of
-from ..parallel.jobs import Chunk, Heartbeat, Scorer
+from ..parallel.jobs import Chunk, Heartbeat, Rules, Scorer
 from ..seeding import generators_restored, seed_generators
-from ..task import BY_OBSERVATION, Descriptors, Evaluator, Seeds, undescribed, zero_noise
+from ..task import BY_OBSERVATION, Descriptors, Evaluator, Job, Seeds, undescribed, zero_noise
 from .devices import WorkerDevices
 from .env import CompiledEnv, holds_robot, is_game
 from .games import game_dynamics, resumed, start_of
@@ -31,6 +35,7 @@ if TYPE_CHECKING:
     from .tracing import TracedEnv
 
 _STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
+_DRAWING = threading.Lock()  # learners train side by side, and a start is the user's Python
 _DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
 COMPILED_FAILURES = f"a reward is NaN or infinite, the state is NaN, or step raised; {_DEBUG}"
 
@@ -82,6 +87,49 @@ class CompiledEvaluator(Evaluator):
             raise EvoError(f"the environment (reset with seed {seeds[episode]}) failed: {cause}")
         return outcome._replace(descriptors=outcome.descriptors[..., :-1].copy())
 
+    def collect(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Seeds,
+        noise: Array,
+        still_open: Arrays,
+        key: np.uint64,
+        first: int,
+    ) -> tuple[Transitions, Arrays]:
+        device, xp, (count, outputs, rows, width) = (
+            population.device,
+            population.device.xp,
+            noise.shape,
+        )
+        shape = count, width, self.dynamics.state_size
+        if still_open and still_open["states"].shape == shape:
+            environments = Environments(**still_open)
+        else:
+            # The first episodes are cut at different times, so a batch holds every stage of one.
+            early = np.arange(width) * (self.max_steps / width) * np.ones((count, 1))
+            clocks = xp.asarray(-1 - early.astype(np.int32))
+            environments = Environments(xp.zeros(shape, np.float32), clocks)
+        with _DRAWING:
+            starts = self._starts(tuple(seeds))
+        unscaled = np.array([[0] * outputs, [1] * outputs], np.float32)
+        scalings = (
+            interface.scaling_with_offsets().astype(np.float32),
+            unscaled if interface.output_scaling is None else interface.output_scaling,
+        )
+        how = Collection(starts, *scalings, self.max_steps, key, first, self._opponents)
+        inputs = xp.zeros((count, interface.inputs, rows, width), np.float32)
+        rewards, kinds = (xp.zeros((count, rows, width), np.float32) for _ in range(2))
+        batch = Transitions(inputs, xp.zeros(noise.shape, np.float32), noise, rewards, kinds)
+        with self._explaining_errors():
+            device.collect(
+                self.dynamics, population.layout, population.genes, how, environments, batch
+            )
+        return batch, environments._asdict()
+
+    def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
+        return device.side_by_side([partial(job, self) for job in jobs])
+
     def state_of(self, env: Any, seed: int, steps: int) -> Any:
         """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
         if isinstance(self.dynamics, GameDynamics):
@@ -108,11 +156,16 @@ class CompiledEvaluator(Evaluator):
         return any((start != first).any() for start in others)
 
     def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
-        dynamics, device = self.dynamics, population.device
-        is_translated = isinstance(dynamics, Dynamics)
+        with self._explaining_errors():
+            given = self.dynamics, population.layout, population.genes, episodes
+            return population.device.rollouts(*given)
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        is_translated = isinstance(self.dynamics, Dynamics)
         try:
-            with dynamics.explaining_compiler_errors() if is_translated else nullcontext():
-                return device.rollouts(dynamics, population.layout, population.genes, episodes)
+            with self.dynamics.explaining_compiler_errors() if is_translated else nullcontext():
+                yield
         except (EvoError, MemoryError):
             raise
         except Exception as error:
@@ -156,6 +209,13 @@ class CompiledScorer(Scorer):
         edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
         parts = [self._play(chunk, begin, end) for begin, end in pairwise(edges)]
         return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def run(self, job: Job[Answer], rules: Rules, heartbeat: Heartbeat) -> Answer:
+        """Run a job on one core, unless a GPU was asked for: one learner cannot fill that."""
+        self._evaluator.face(rules.opponents)
+        return job(
+            self._evaluator, choose_device("cuda" if self.device_name == "cuda" else "cpu", 1)
+        )
 
     @cached_property
     def _evaluator(self) -> CompiledEvaluator:

@@ -122,6 +122,12 @@ class EnvPoolEvaluator(Evaluator):
             if len(ended):
                 last = rows[ended, :width] + (0 if interface.offsets is None else interface.offsets)
                 outcome.descriptors[genomes[ended], episodes[ended]] = last[:, self._places]
+                stopped = ended[~terminated[ended] & (steps[jobs[ended]] < noise.shape[1])]
+                reached = genomes[stopped], episodes[stopped], steps[jobs[stopped]]
+                outcome.inputs[reached], outcome.masked[reached] = (
+                    interface.scaled(rows[stopped]),
+                    True,
+                )
                 refilled, emptied = ended[: total - begun], ended[total - begun :]
                 jobs[refilled] = begun + np.arange(len(refilled))
                 begun += len(refilled)

@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -19,12 +20,12 @@ from ..failures import BrokenContract, failure
 from ..games.opponent import seat_opposite
 from ..games.players import archived_player
 from ..games.seat import seat_with_rivals
-from ..parallel.jobs import Chunk, Heartbeat, as_descriptors
+from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
 from ..task import BY_OBSERVATION, undescribed
 from .spec import Env, EnvironmentSpec
 
 
-class GymnasiumScorer:
+class GymnasiumScorer(Scorer):
     """Holds an environment for each slot, made as they are needed and kept between chunks."""
 
     def __init__(self, spec: EnvironmentSpec) -> None:
@@ -108,6 +109,7 @@ class _Slots:
             raise failure(f"the environment (reset with {episode})", error) from None
         inputs = self.outcome.inputs
         lived = np.arange(self.recorded_steps) < self.outcome.steps[:, None]
+        lived |= self.outcome.masked.all(axis=2)
         inputs[lived] = self.chunk.interface.scaled(inputs[lived])
         if not self.endings:
             return self.outcome
@@ -138,6 +140,8 @@ class _Slots:
                     has_failed = episode.total != episode.total
                     if terminated or truncated or has_failed or episode.steps >= max_steps:
                         self._describe(episode, observation, info)
+                        if episode.steps < recorded and not (terminated or has_failed):
+                            self._record_cut(episode, observation)
                         ended, episode = episode, None
                         self._end(ended)
                     else:
@@ -256,6 +260,14 @@ class _Slots:
         self.noise[slot] = self.chunk.noise[place]
         if self.has_masks:
             self.outcome.masked[place] = self.masked[slot]
+
+    def _record_cut(self, episode: _Episode, observation: Any) -> None:
+        """Record where a cut episode has got to, unless that is only a placeholder."""
+        place = episode.job, episode.steps
+        with suppress(ValueError, TypeError, KeyError):
+            self.encode(observation, episode.observation)
+            self.outcome.inputs[place] = self.observations[episode.slot]
+            self.outcome.masked[place] = True
 
 
 def place_in_cycle(seed: int, cycle: int) -> int:

@@ -190,14 +190,15 @@ class VectorEvaluator(Evaluator):
             outputs = networks(inputs[:, None] if len(networks) > 1 else inputs)
             outputs = outputs.reshape(len(seeds), -1)
             if is_recorded := step < noise.shape[1]:
-                outputs, outcome.inputs[:, step] = outputs + noise[:, step], inputs
+                outputs = outputs + noise[:, step]
+                outcome.inputs[:, step] += inputs
             if at_random:
                 outputs = outputs + xp.asarray(np.array(list(map(draw, generators)), np.float32))
             scores, memory = outputs[:, :width], np.tanh(outputs[:, width:])
             if masked is not None:
                 scores = obeying(scores, masked)
                 if is_recorded:
-                    outcome.masked[:, step, :width] = (masked != 0) & live[:, None]
+                    outcome.masked[:, step, :width] |= (masked != 0) & live[:, None]
 
             actions = _as_kind_of(observations, _decoded(scores, interface, device), device)
             observations, rewards, terminated, truncated, info = env.step(actions)
@@ -207,6 +208,19 @@ class VectorEvaluator(Evaluator):
             if is_recorded:
                 outcome.rewards[:, step] = paid
             ended = (xp.asarray(terminated) | xp.asarray(truncated)).reshape(-1)
+            is_cut = (
+                live & ~xp.asarray(terminated).reshape(-1) & (ended | (step + 1 == self._max_steps))
+            )
+            if step + 1 < noise.shape[1] and is_cut.any():
+                last = _encoded(
+                    info.get("final_obs", observations), is_cut & ended, interface, device
+                )
+                last = np.where(
+                    ended[:, None], last, _encoded(observations, is_cut & ~ended, interface, device)
+                )
+                reached = (np.concatenate([last, memory], axis=1) - centres) * gains
+                outcome.inputs[:, step + 1] = np.where(is_cut[:, None], reached, np.float32(0))
+                outcome.masked[:, step + 1] = is_cut[:, None]
             if not (live := live & ~ended).any():
                 break
             masked = self._masked(observations, info, interface, device)
@@ -240,6 +254,11 @@ class VectorEvaluator(Evaluator):
 def _encoded(observations: Any, live: Array, interface: Interface, device: Device) -> Array:
     """A Box or a Discrete stays on its device. Other spaces pass through the host."""
     space, xp, count = interface.observations, device.xp, len(live)
+    if getattr(observations, "dtype", None) == np.object_:  # final ones, with None for the others
+        rows = np.zeros((count, space.width), np.float32)
+        for member in np.flatnonzero(device.to_host(live)).tolist():
+            interface.encode(observations[member], rows[member])
+        return xp.asarray(rows)
     if type(space) is Numbers and interface.offsets is None:
         return xp.asarray(observations, dtype=np.float32).reshape(count, space.width)
     if type(space) is Numbers:

@@ -1,17 +1,18 @@
 """Check that workers play the task that the caller would, whatever might make them differ."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, redirect_stdout
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...errors import EvoError
-from ...kernels.device import Outcome
+from ...kernels.device import Answer, Outcome
 from ..seeding import generators_restored
 from ..task import Listener
-from .jobs import Chunk, Pool, Scorer
+from .jobs import Chunk, Heartbeat, Pool, Scorer
 from .workers import Died, InProcess
 
 _TOLERANCE = 1e-4  # of an array's largest value
@@ -24,7 +25,7 @@ class CheckedPool(Pool):
     def __init__(self, workers: Pool, scorer: Scorer, listener: Listener, is_local: bool) -> None:
         self._pool, self._here = workers, InProcess(scorer, listener)
         self._listener, self._is_local = listener, is_local
-        self.size = workers.size
+        self.size, self.is_remote = workers.size, workers.is_remote
 
     def grain(self, jobs: int) -> int:
         return self._pool.grain(jobs)
@@ -33,6 +34,9 @@ class CheckedPool(Pool):
         outcomes = self._pool.map(chunks, jobs)
         self.size = self._pool.size  # a cluster's changes
         return outcomes
+
+    def call_each(self, functions: Sequence[Callable[[Any, Heartbeat], Answer]]) -> list[Answer]:
+        return self._pool.call_each(functions)
 
     def close(self) -> None:
         self._pool.close()
@@ -82,7 +86,7 @@ class CheckedPool(Pool):
             "after it was imported, start Python again, and pass other values by env_kwargs"
         )
         self._pool.close()
-        self._pool, self.size = self._here, 1
+        self._pool, self.size, self.is_remote = self._here, 1, False
 
 
 def _agree(one: Outcome, other: Outcome) -> bool:

@@ -3,8 +3,9 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,12 +13,12 @@ import numpy as np
 from ...arrays import Array, ArrayLibrary
 from ...errors import EvoError
 from ...kernels.cpu.device import Cpu
-from ...kernels.device import Outcome
+from ...kernels.device import Answer, Device, Outcome
 from ...kernels.games.opponents import Opponents
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
-from ..task import Descriptors, Evaluator, OutOfTime, Seeds, zero_noise
+from ..task import Descriptors, Evaluator, Job, OutOfTime, Seeds, zero_noise
 
 _CHUNK_BYTES = 2**24
 _COMPARED_EPISODES, _COMPARED_STEPS, _COMPARED_IN_TEST = 2, 80, 2000
@@ -103,6 +104,10 @@ class Scorer(Protocol):
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """The outcome's arrays have one leading axis, the job."""
 
+    def run(self, job: Job[Answer], rules: Rules, heartbeat: Heartbeat) -> Answer:
+        """Run a job on one core, with an evaluator that plays in this process."""
+        return job(PooledEvaluator("worker", _Here(self, heartbeat), rules), Cpu(1))
+
     def close(self) -> None:
         return None
 
@@ -111,6 +116,7 @@ class Pool(Protocol):
     """Processes that each hold a scorer."""
 
     size: int
+    is_remote: bool = False  # a chunk is then costly to send, so whole jobs are sent if possible
 
     def grain(self, jobs: int) -> int:
         """Of so many jobs, the fewest that are worth the cost of a chunk."""
@@ -119,11 +125,34 @@ class Pool(Protocol):
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         """Each chunk's outcome, in order. `jobs` is how many they hold in all."""
 
+    def call_each(self, functions: Sequence[Callable[[Any, Heartbeat], Answer]]) -> list[Answer]:
+        """Have a remote pool's members call the functions, each with its scorer."""
+        raise NotImplementedError
+
     def confirm(self, play: Callable[["Pool"], Outcome]) -> None:
         """See that what `play` gets from this pool is what it would get in this process."""
         return None
 
     def close(self) -> None: ...
+
+
+class _Here(Pool):
+    """A worker's own scorer, as a pool of one."""
+
+    size = 1
+
+    def __init__(self, scorer: Scorer, heartbeat: Heartbeat) -> None:
+        self._scorer, self._heartbeat = scorer, heartbeat
+
+    def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
+        return [self._scorer(chunk, self._heartbeat) for chunk in chunks]
+
+    def close(self) -> None:
+        pass
+
+
+def _run_job(job: Job[Answer], rules: Rules, scorer: Scorer, heartbeat: Heartbeat) -> Answer:
+    return scorer.run(job, rules, heartbeat)
 
 
 class PooledEvaluator(Evaluator):
@@ -147,6 +176,13 @@ class PooledEvaluator(Evaluator):
         self.episode_seconds = (time.perf_counter() - began) / turns
         self.side_by_side = self._pool.size
         return outcome
+
+    def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
+        """Send a cluster whole jobs. A lone one in Python is quicker with its episodes shared."""
+        if not self._pool.is_remote or (len(jobs) == 1 and self.name != "compiled"):
+            return super().run(jobs, device)
+        assert self._is_prepared  # the warm-up, or a resume's validation, has played already
+        return self._pool.call_each([partial(_run_job, job, self._rules) for job in jobs])
 
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None

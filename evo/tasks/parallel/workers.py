@@ -18,12 +18,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
 from ...errors import EvoError
-from ...kernels.device import Outcome
+from ...kernels.device import Answer, Outcome
 from ..task import Listener
 from .heartbeat import read_heartbeat
 from .jobs import Chunk, Heartbeat, Pool, Scorer
@@ -34,8 +34,6 @@ _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _folder = ContextVar("folder", default=".")
-
-Answer = TypeVar("Answer")
 
 
 @contextmanager

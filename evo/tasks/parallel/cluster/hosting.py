@@ -68,10 +68,13 @@ class Host(WorkerPlugin):
     def _attempt(self, pickled: bytes) -> bytes:
         from ..workers import Workers
 
-        chunk = pickle.loads(pickled)
+        request = pickle.loads(pickled)  # a chunk, or a function to call with the scorer
         process = self._take_idle() or Workers(self._scorer, 1, self._stall_timeout, self)
         try:
-            (outcome,) = process.map(iter([chunk]), len(chunk.seeds))
+            if callable(request):
+                outcome = process.call(request)
+            else:
+                (outcome,) = process.map(iter([request]), len(request.seeds))
         except BaseException:
             process.close()
             raise

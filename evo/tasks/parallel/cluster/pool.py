@@ -4,17 +4,17 @@ import asyncio
 import math
 import pickle
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import compress
 from typing import Any
 
 import dask
 
-from ....kernels.device import Outcome
+from ....kernels.device import Answer, Outcome
 from ....tables.words import counted
 from ...task import Listener
-from ..jobs import Chunk, Pool
+from ..jobs import Chunk, Heartbeat, Pool
 from .connection import Connection
 from .hosting import Cleanup, Host, score
 from .versions import VersionCheck
@@ -26,6 +26,8 @@ _ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
 
 
 class ClusterPool(Pool):
+    is_remote = True
+
     def __init__(
         self, scheduler: Any, scorer: bytes, stall_timeout: float, listener: Listener
     ) -> None:
@@ -59,10 +61,18 @@ class ClusterPool(Pool):
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         self._count_workers()
-        sizes, pickled = [], []
-        for chunk in chunks:
-            sizes.append(len(chunk.seeds))
-            pickled.append(pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL))
+        outcomes, seconds = self._answers([(chunk, len(chunk.seeds)) for chunk in chunks])
+        self._seconds_per_job = seconds / jobs
+        return outcomes
+
+    def call_each(self, functions: Sequence[Callable[[Any, Heartbeat], Answer]]) -> list[Answer]:
+        self._count_workers()
+        return self._answers([(function, 1) for function in functions])[0]
+
+    def _answers(self, requests: list[tuple[Any, int]]) -> tuple[list[Any], float]:
+        """Return the answers to (request, its size), and the seconds that they took in all."""
+        pickled = [pickle.dumps(request, pickle.HIGHEST_PROTOCOL) for request, _ in requests]
+        sizes = [size for _, size in requests]
 
         async def play() -> Any:
             with dask.config.set(_ANY_SIZE):
@@ -75,11 +85,10 @@ class ClusterPool(Pool):
 
         def report() -> None:
             finished = (future.done() for future in self._futures)
-            self._listener.working(sum(compress(sizes, finished)), jobs)
+            self._listener.working(sum(compress(sizes, finished)), sum(sizes))
 
-        outcomes, seconds = zip(*self._connection.ask(play, report), strict=True)
-        self._seconds_per_job = sum(seconds) / jobs
-        return [pickle.loads(outcome) for outcome in outcomes]
+        answers, seconds = zip(*self._connection.ask(play, report), strict=True)
+        return list(map(pickle.loads, answers)), sum(seconds)
 
     def close(self) -> None:
         async def withdraw() -> None:

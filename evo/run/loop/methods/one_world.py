@@ -1,36 +1,61 @@
-"""A generation that plays as a whole, in one world of the user's own."""
+"""A generation that plays as a whole, in one world of the user's own.
+
+A score depends on the world and on the company, so only those of one world are compared.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...kernels.device import Device
-from ...network.policy import Policy
-from ...network.population import Population
-from ...search.ask_tell import rank
-from ...tasks.function.one_world import Interaction, OneWorldEvaluator
-from ...tasks.task import Task
-from ..config.plan import Plan
-from ..records import Score
-from .episodic import EpisodicEvolution, mean_of
-from .evolution import Champion, better_of
-from .scoring import episode_seeds
+from ....arrays import Array
+from ....network.policy import Policy
+from ....network.population import Population
+from ....search.ask_tell import rank
+from ....tasks.function.one_world import Interaction, OneWorldEvaluator
+from ...records import Score
+from ..episodic import EpisodeJudge, mean_of
+from ..front import Champion, better_of
+from ..scoring import episode_seeds
+from .breeding import Breeding
+from .method import Generation, Method
 
 _CONFIRMING_EVERY = 5  # generations
 
 
-class OneWorldEvolution(EpisodicEvolution):
-    """A score depends on the world and on the company, so only those of one world are compared."""
+class OneWorld(Breeding):
+    def score(self, generation: Generation) -> None:
+        judge: WorldJudge = generation.judge
+        settings, target = self.plan.settings, self.plan.stopping.target
+        population = Population(
+            self.layout, generation.population.genes, self.device
+        )  # in one piece
+        seeds = episode_seeds(settings.seed, "training", settings.episodes, generation.number)
+        outcome = judge.play(population, seeds)
+        generation.fitness = mean_of(outcome.returns)
+        generation.descriptors = mean_of(outcome.descriptors) if settings.descriptors else None
+        generation.report(generation.fitness)
+        is_due = (generation.number + 1) % _CONFIRMING_EVERY == 0
+        if (
+            is_due
+            or not judge.champion
+            or (target is not None and generation.quartiles[0] >= target)
+        ):
+            generation.fitness = judge.confirm(population, generation.fitness)
 
-    def __init__(self, plan: Plan, task: Task, device: Device) -> None:
-        super().__init__(plan, task, device)
-        assert isinstance(task.evaluator, OneWorldEvaluator)
-        self._world, self._world.size = task.evaluator, self.search.size
+    def select(self, generation: Generation) -> None:
+        """Name no candidate, since the champion is chosen in company."""
+        Method.select(self, generation)
+
+
+class WorldJudge(EpisodeJudge):
+    @property
+    def _world(self) -> OneWorldEvaluator:
+        assert isinstance(self.task.evaluator, OneWorldEvaluator)
+        return self.task.evaluator
 
     def details(self, network: Population) -> dict[str, Any]:
-        size, layout = self.search.size, network.layout
+        size, layout = self._world.size, network.layout
         genes = self.interface.folded(layout, network.genes, self.device.xp)
         if self._world.competes(Population(layout, genes, self.device), self.interface):
             meaning = f"its fitness against {size - 1:,} random networks"
@@ -38,31 +63,17 @@ class OneWorldEvolution(EpisodicEvolution):
             meaning = f"the mean fitness of {size:,} copies of it"
         return {"score_is": f"{meaning}, in {self.tested} new worlds"}
 
-    def _generation(self) -> list[float]:
-        search, target = self.search, self.plan.stopping.target
-        asked = search.ask()
-        population = Population(asked.layout, asked.genes, self.device)  # in one piece
-        seeds = episode_seeds(self.settings.seed, "training", self.episodes, search.generation)
-        outcome = self._play(population, seeds)
-        fitness = mean_of(outcome.returns)
-        quartiles = self._quartiles(fitness, rank(self.device, fitness))
-        is_due = (search.generation + 1) % _CONFIRMING_EVERY == 0
-        if is_due or not self.champion or (target is not None and quartiles[0] >= target):
-            fitness = self._confirm(population, fitness)
-        search.tell(fitness, mean_of(outcome.descriptors) if self.settings.descriptors else None)
-        return quartiles
-
-    def _confirm(self, population: Population, fitness: Array) -> Array:
+    def confirm(self, population: Population, fitness: Array) -> Array:
         """All play further worlds, with the champion in place of the worst. The best there wins.
 
         Gives the fitness over all the worlds.
         """
-        worlds, generation = self.validation_episodes, self.search.generation
+        worlds, generation = self.validation_episodes, self.generation
         company, worst = population.copy(), int(rank(self.device, fitness)[-1])
         if self.champion:
             company._put(worst, self.champion.policy.genome)
         seeds = episode_seeds(self.settings.seed, "validation", worlds, generation)
-        returns = self._play(company, seeds).returns
+        returns = self.play(company, seeds).returns
         further = mean_of(returns)
 
         def contender(place: int) -> Champion:
@@ -70,14 +81,15 @@ class OneWorldEvolution(EpisodicEvolution):
                 self.device.to_host(returns[place]),
                 company.take(slice(place, place + 1)),
             )
-            return Champion(self._policy_of(network), Score.of(own), own)
+            return Champion(self.policy_of(network), Score.of(own), own)
 
         holder = contender(worst) if self.champion and np.isfinite(further[worst]) else None
         best = contender(int(rank(self.device, further)[0]))
-        refined = fitness + worlds / (worlds + self.episodes) * (further - fitness)
+        refined = fitness + worlds / (worlds + self.settings.episodes) * (further - fitness)
         if self.champion:
             refined[worst] = refined[rank(self.device, refined)[-1]]
         self.champion = self._crowned(better_of(holder, best), holder, seeds)
+        self.front = (self.champion,)  # scores in other company would not compare
         return fitness if self.settings.descriptors else refined
 
     def _crowned(self, winner: Champion, holder: Champion | None, seeds: range) -> Champion:
@@ -91,7 +103,7 @@ class OneWorldEvolution(EpisodicEvolution):
             return winner
 
         def alone(policy: Policy) -> Champion:
-            returns = self.device.to_host(self._play(self.network_of(policy), seeds).returns)[0]
+            returns = self.device.to_host(self.play(self.network_of(policy), seeds).returns)[0]
             return Champion(policy, Score.of(returns), returns)
 
         challenger = alone(winner.policy)

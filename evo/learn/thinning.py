@@ -13,8 +13,8 @@ from ..arrays import Array
 from ..kernels.operators import LINK
 from ..network.population import Population
 from ..network.wiring import without_dead_links
-from .descent import descend
-from .exploration import Exploration
+from .distributions import Distribution
+from .supervised import descend
 
 Effect = Callable[[Population, Array], Array]  # of some genes: [population, row, output]
 Mismatch = Callable[..., Array]  # of some genes with the original network, on some `rows`
@@ -32,17 +32,17 @@ def thinned(
     network: Population,
     links: int,
     inputs: Array,
-    exploration: Exploration,
+    distribution: Distribution,
     random: np.random.Generator,
 ) -> Population:
     """Return a network with at most so many links that acts alike on inputs[row, input]."""
     inputs = inputs[: max(_ROWS, _MAX_VALUES // network.layout.outputs)]
     outputs = network(inputs)
-    output_scale = exploration.output_scale(outputs)
-    wanted = exploration.effect(outputs, output_scale)
+    output_scale = float(distribution.output_scale(outputs)[0])
+    wanted = distribution.effect(outputs, output_scale)
 
     def effect(population: Population, genes: Array, rows: slice = slice(4 * _ROWS)) -> Array:
-        return exploration.effect(population(inputs[rows], genes), output_scale)
+        return distribution.effect(population(inputs[rows], genes), output_scale)
 
     def mismatch(genes: Array, rows: slice) -> Array:
         return cast(Array, tape.squared_error(effect(network, genes, rows), wanted[:, rows]).mean())

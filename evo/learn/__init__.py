@@ -1,0 +1,1 @@
+"""Learning by gradient: PPO for environments, supervised descent for tables, and rewiring."""

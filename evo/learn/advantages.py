@@ -1,0 +1,67 @@
+"""Generalised advantage estimation, and the critic's targets, on the device."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels import ppo as kernels
+from ..kernels.transitions import NO_STEP, Transitions
+from ..network.differentiable import forward
+from .hyperparameters import Own
+from .learners import Learners
+
+_SCALE_RATE, _SPREAD_DECAY = 0.3, 0.9
+_TINY = 1e-300  # rewards may have any scale, so this only keeps 0 / 0 at 0
+
+
+def advantages_and_targets(
+    learners: Learners, batch: Transitions, own: Own, is_first: bool
+) -> tuple[Array, Array]:
+    """Return both standardised, as [learner, time, environment]. The inputs are standardised."""
+    state, device, xp = learners.state, learners.device, learners.device.xp
+    count, inputs, _, environments = batch.inputs.shape
+    rows = batch.inputs.reshape(count, inputs, -1).swapaxes(1, 2)
+    values = forward(state["critic"], rows, learners.critic_layout, device)
+    mean, deviation = state["return_scale"][:, 0], state["return_scale"][:, 1]
+    values = values.reshape(batch.rewards.shape) * _each(deviation) + _each(mean)
+
+    advantages = xp.zeros(values.shape, np.float32)
+    decays = xp.asarray(np.column_stack([own.discount, own.gae_lambda]), np.float32)
+    given = batch.rewards, values, batch.kinds, decays, advantages
+    device.fill(xp.empty((count, environments), np.float32), kernels.advantages, *given)
+
+    is_step, returns = batch.kinds != NO_STEP, values + advantages
+    scale = state["return_scale"]
+    found = np.stack(_mean_and_deviation(returns, is_step), axis=1)
+    _rescale_critic(learners, found if is_first else scale + _SCALE_RATE * (found - scale))
+    targets = _standardised(returns, state["return_scale"][:, 0], state["return_scale"][:, 1])
+
+    # A batch that holds no reward must not magnify the critic's errors.
+    centre, spread = _mean_and_deviation(advantages, is_step)
+    state["advantage_scale"] = np.maximum(spread, _SPREAD_DECAY * state["advantage_scale"])
+    return _standardised(advantages, centre, state["advantage_scale"]), targets
+
+
+def _rescale_critic(learners: Learners, new: Array) -> None:
+    """Move to a new scale of returns. The last layer takes up the change, so values are kept."""
+    old, divisor = learners.state["return_scale"], new[:, 1] + _TINY
+    last = learners.critic_layout.blocks[-1].of(learners.state["critic"])
+    was_scaled = old[:, 1] > 0  # or else the critic has had no part in the values
+    last *= _each(np.where(was_scaled, old[:, 1] / divisor, 1))
+    last[:, :1] += _each(np.where(was_scaled, (old[:, 0] - new[:, 0]) / divisor, 0))
+    learners.state["return_scale"] = new
+
+
+def _mean_and_deviation(values: Array, is_step: Array) -> tuple[Array, Array]:
+    steps = np.maximum(is_step.sum(axis=(1, 2)), 1)
+    mean = (values * is_step).sum(axis=(1, 2), dtype=np.float64) / steps
+    errors = ((values - _each(mean)) * is_step).astype(np.float64)
+    return mean, np.sqrt((errors * errors).sum(axis=(1, 2)) / steps)
+
+
+def _standardised(values: Array, mean: Array, deviation: Array) -> Array:
+    standardised: Array = (values - _each(mean)) / _each(np.where(deviation > 1e-37, deviation, 1))
+    return standardised
+
+
+def _each(per_learner: Array) -> Array:
+    return per_learner.astype(np.float32)[:, None, None]

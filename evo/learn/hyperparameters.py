@@ -1,0 +1,90 @@
+"""PPO's hyperparameters: the values that a run starts from, and each learner's own."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+
+# What selection acts on. A learner's `factors` multiply these, in this order. For the discount and
+# lambda, they multiply the horizon 1 / (1 - x).
+EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
+_CUTTING_POWER = 2  # the first links to go matter least, so they go fastest
+
+
+class Own(NamedTuple):
+    """The values of one iteration, for each learner."""
+
+    target_kl: Array
+    ent_coef: Array
+    choice_ent_coef: Array
+    discount: Array
+    gae_lambda: Array
+    most_noise: Array
+
+
+@dataclass(frozen=True)
+class Hyperparameters:
+    """The defaults suit compiled environments. Schedules follow the steps of each learner."""
+
+    learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
+    target_kl: float = 0.03  # from the policy before an iteration to the policy after it
+    discount: float | None = None  # None raises it from 0.99 to 0.995 over training
+    gae_lambda: float = 0.95
+    ent_coef: float = 0.01  # the entropy bonus of continuous actions
+    choice_ent_coef: float = 0.01
+    fixed: tuple[str, ...] = ()  # the names among EVOLVED that selection must leave alone
+
+    # Short iterations learn soonest and long ones go furthest, so they grow with the steps.
+    first_steps: int = 2**14
+    fewest_steps: int = 2**14  # which they reach at once
+    most_steps: int = 2**16
+    environments: int | None = 256  # that stay open; with None, whole episodes are played
+    fewest_episodes: int = 2
+    iterations: int | None = 8  # in a generation; with None, generations grow with the steps
+    epochs: int = 1
+    minibatches: int = 16
+    batch_size: int | None = None  # of a minibatch, in place of their count
+    critic_share: float = 0.5  # of each minibatch, since neighbouring steps have similar returns
+
+    first_noise: float = 0.6  # the ceiling on its deviation, which falls as the learner settles
+    settling_steps: float = 3e6
+    settling_power: float = 0.25
+
+    cutting_steps: float | None = 2e6  # after which a quarter of the links are left; None keeps all
+    contest_steps: float = 4e6  # for which learners go their own ways before the first selection
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> "Hyperparameters":
+        return cls(**stored | {"fixed": tuple(stored["fixed"])})
+
+    def iteration_steps(self, steps: int) -> int:
+        """Return the length of the iteration that follows so many steps."""
+        fewest = min(self.fewest_steps, self.first_steps + steps)
+        return int(min(max(fewest, steps / 50), self.most_steps))
+
+    def scheduled_links(self, dense: int, floor: float, steps: float) -> float:
+        """Return the links that a learner may have after so many steps, on its way to `floor`."""
+        assert self.cutting_steps
+        return max(floor, dense / (1 + steps / self.cutting_steps) ** _CUTTING_POWER)
+
+    def steps_to_reach(self, dense: int, links: int) -> int:
+        """Return the steps after which the schedule has come down to so many links."""
+        return int((self.cutting_steps or 0) * max((dense / links) ** (1 / _CUTTING_POWER) - 1, 0))
+
+    def own(self, ages: Array, factors: Array) -> Own:
+        """Return the values for learners that have trained for `ages` steps."""
+        rate, entropy, horizon, reach = factors.T[:4]
+        maturity = ages / self.settling_steps
+        # A high discount early on rewards standing still.
+        rising = 1 - 1 / (100 + 100 * maturity / (maturity + 10 / 3))
+        discount = rising if self.discount is None else self.discount
+        return Own(
+            self.target_kl * rate,
+            self.ent_coef * entropy,
+            self.choice_ent_coef * entropy,
+            np.maximum(1 - (1 - discount) / horizon, 0),
+            np.maximum(1 - (1 - self.gae_lambda) / reach, 0),
+            self.first_noise / (1 + maturity) ** self.settling_power,
+        )

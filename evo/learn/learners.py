@@ -1,0 +1,125 @@
+"""The state of some learners: arrays on the device, each with a leading axis over the learners."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels.device import Device
+from ..network.interface import Interface
+from ..network.layout import Layout
+from ..network.population import Population
+from ..network.spaces import Picture, arrays_in
+from ..search.operators import Initialisation, Operators
+from ..storage import Arrays
+from .distributions import Distribution
+from .hyperparameters import EVOLVED, Hyperparameters
+from .unrolling import can_unroll
+
+CRITIC_LAYERS = 64, 64
+_CRITIC_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0)
+_HEAD_START = 7  # times `settling_steps`, for which an actor that is already trained counts
+_SMALLEST_DEVIATION = 0.1  # of an input, which the warm-up has scaled to about 1
+_SAMPLED_ROWS = 2048
+
+
+class Learners:
+    """Actors and critics that see standardised inputs. The methods change `state` in place."""
+
+    def __init__(self, state: Arrays, layout: Layout, interface: Interface, device: Device) -> None:
+        self.state, self.layout, self.device = state, layout, device
+        self.critic_layout = Layout(layout.inputs, sum(CRITIC_LAYERS), 1, layers=CRITIC_LAYERS)
+        # Memory that cannot be unrolled is explored as an action is.
+        heads = interface.actions.heads if can_unroll(layout) else interface.heads
+        self.distribution = Distribution(heads, device)
+        self.memory = layout.outputs - self.distribution.outputs
+        self._is_observed = device.xp.asarray(
+            np.arange(layout.inputs) < layout.inputs - self.memory
+        )
+        self._emphasis = device.xp.asarray(_emphasis(interface))
+
+    @classmethod
+    def new(
+        cls,
+        actors: Population,
+        is_trained: Array,
+        interface: Interface,
+        hyperparameters: Hyperparameters,
+        seed: int,
+    ) -> "Learners":
+        """Start from these networks. One that is not trained has its outputs scaled to near zero."""
+        layout, device, count, xp = actors.layout, actors.device, len(actors), actors.device.xp
+        new, genes = cls({}, layout, interface, device), actors.genes.copy()
+        explored = new.distribution.outputs
+        last = layout.blocks[-1].of(genes)[..., -layout.outputs :]
+        last[..., :explored] *= xp.asarray(np.where(is_trained, 1, 0.01), np.float32)[:, None, None]
+        critics = Operators(new.critic_layout, device, seed).initialise(count, _CRITIC_WEIGHTS, 1)
+        new.critic_layout.blocks[-1].of(critics.genes)[...] *= 0.01
+
+        factors = np.ones((count, len(EVOLVED)))
+        head_start = is_trained * (_HEAD_START * hyperparameters.settling_steps)
+        noise = hyperparameters.own(head_start, factors).most_noise
+        log_std = xp.asarray(np.log(noise)[:, None], np.float32) * new.distribution.is_number
+        trained = {"actor": genes, "critic": critics.genes, "log_std": log_std}
+        new.state = trained | {
+            f"{name}_moments": xp.zeros((count, 2, array[0].size), np.float32)
+            for name, array in trained.items()
+        }
+        new.state |= {
+            "fisher": xp.zeros((count, layout.genes), np.float32),  # what each gene matters
+            "input_moments": xp.zeros((count, 2, layout.inputs), np.float64),  # mean, mean square
+            "return_scale": xp.zeros((count, 2), np.float64),  # mean, deviation
+            "advantage_scale": xp.zeros(count, np.float64),
+            "noise_scale": xp.ones(count, np.float32),
+            "rate": xp.ones(count, np.float32) / 3,  # as a share of the highest
+            "factors": xp.asarray(factors),
+            "head_start": xp.asarray(head_start),
+            "counts": xp.zeros((count, 2), np.int64),  # of steps, and of updates
+        }
+        return new
+
+    def networks(self, is_new: bool = False) -> Population:
+        """Return the actors, with the standardising of their inputs folded into their weights."""
+        genes = self.state["actor"].copy()
+        if not is_new:
+            self.layout.fold_scaling(genes, *self.scaling())
+        return Population(self.layout, genes, self.device)
+
+    def scaling(self) -> tuple[Array, Array]:
+        """Return the centres and gains that standardise the inputs, as [learner, input]."""
+        mean, square = self.state["input_moments"][:, 0], self.state["input_moments"][:, 1]
+        centres = mean * self._is_observed * self.layout.biased
+        deviations = np.sqrt(np.maximum(square - centres**2, _SMALLEST_DEVIATION**2))
+        gains = np.where(self._is_observed, self._emphasis / deviations, 1)
+        return centres.astype(np.float32), gains.astype(np.float32)
+
+    def moments_of(self, inputs: Array) -> Array:
+        """Return [learner, (mean, mean square), input] of inputs[learner, input, row]."""
+        sample = inputs[..., :: 1 + inputs.shape[2] // _SAMPLED_ROWS | 1].astype(np.float64)
+        return np.stack([sample.mean(axis=2), (sample * sample).mean(axis=2)], axis=1)
+
+    def calibrate(self, inputs: Array, outputs: Array) -> None:
+        """Take the scale of the first batch's inputs and outputs, both [learner, place, row].
+
+        A trained actor must do what it did, so its weights take up the change. An evolved one has
+        large outputs, which only strong noise can move.
+        """
+        state, layout = self.state, self.layout
+        state["input_moments"] = self.moments_of(inputs)
+        (centres, gains), is_trained = self.scaling(), state["head_start"][:, None] > 0
+        inverse = np.where(is_trained, -centres * gains, 0), np.where(is_trained, 1 / gains, 1)
+        layout.fold_scaling(state["actor"], *(each.astype(np.float32) for each in inverse))
+        state["noise_scale"] = self.distribution.output_scale(outputs.swapaxes(1, 2))
+        state["log_std"] += np.log(state["noise_scale"])[:, None]
+
+
+def _emphasis(interface: Interface) -> Array:
+    """Weigh the inputs so that a picture's many cannot drown a few numbers beside it.
+
+    Each of the two kinds gets half of the total variance, unless the pictures have less anyway.
+    """
+    parts = list(arrays_in(interface.observations))
+    kinds = [isinstance(part, Picture) for part in parts] + [False]
+    is_pixel = np.repeat(kinds, [part.width for part in parts] + [interface.memory])
+    pixels, observed = int(is_pixel.sum()), interface.observations.width
+    if not observed / 2 < pixels < observed:
+        return np.ones(interface.inputs)
+    return np.sqrt(observed / 2 / np.where(is_pixel, pixels, observed - pixels))

@@ -1,0 +1,156 @@
+"""Train learners for a generation: collect steps and update, again and again.
+
+A training is a job that holds all that it needs, so a cluster's worker can run it.
+"""
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..kernels.device import Device, Outcome
+from ..kernels.draws import stream
+from ..kernels.transitions import Transitions
+from ..network.interface import Interface
+from ..network.layout import Layout
+from ..network.population import Population
+from ..storage import Arrays, under, within
+from ..tasks.task import Evaluator, OutOfTime, played
+from .episodes import transitions_of
+from .hyperparameters import Hyperparameters
+from .learners import Learners
+from .ppo import Update
+
+_MOST_RECORDED_VALUES = 2**27
+
+
+@dataclass
+class Played:
+    """What a training has spent. Only whole episodes are listed."""
+
+    steps: int = 0
+    seeds: list[int] = field(default_factory=list)
+    returns: list[float] = field(default_factory=list)
+
+
+class Trained(NamedTuple):
+    """The learners after a training."""
+
+    state: Arrays
+    genes: Array  # each actor's mean over the iterations, which wanders less than its last
+    played: Played
+
+
+@dataclass(frozen=True)
+class Training:
+    """So many `iterations` of PPO, or else as many as take so many `steps`, for some learners."""
+
+    state: Arrays
+    layout: Layout
+    interface: Interface
+    hyperparameters: Hyperparameters
+    seeds: range  # from which episodes are drawn
+    max_steps: int  # of an episode
+    key: int  # of the draws
+    first: int  # the number of the first learner
+    iterations: int | None
+    steps: float  # of each learner; the training ends once it has passed them
+    deadline: float  # by time.time
+
+    def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
+        """Return None if the deadline comes first."""
+        state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
+        try:
+            return _Trainer(
+                self, Learners(state, self.layout, self.interface, device), evaluator
+            ).run()
+        except OutOfTime:
+            return None
+
+
+class _Trainer:
+    def __init__(self, job: Training, learners: Learners, evaluator: Evaluator) -> None:
+        self._job, self._learners, self._evaluator = job, learners, evaluator
+        self._device, self._state, self._played = learners.device, learners.state, Played()
+        # The learners of one batch take their steps together, and so have the same counts.
+        self._steps, self._updates = self._device.to_host(self._state["counts"])[0].tolist()
+        self._head_starts = self._device.to_host(self._state["head_start"])
+        self._factors = self._device.to_host(self._state["factors"])
+
+    def run(self) -> Trained:
+        job, until, done = self._job, self._steps + self._job.steps, 0
+        total = np.zeros_like(self._state["actor"])
+        while not done or (done < (job.iterations or math.inf) and self._steps < until):
+            if time.time() > job.deadline:
+                raise OutOfTime
+            self._iterate(stream(job.key, "iteration", done))
+            total, done = total + self._learners.networks().genes, done + 1
+        self._state["counts"][:, 0], self._state["counts"][:, 1] = self._steps, self._updates
+        return Trained(self._state, total / np.float32(done), self._played)
+
+    def _iterate(self, key: np.uint64) -> None:
+        learners, state, hyperparameters = self._learners, self._state, self._job.hyperparameters
+        networks, wanted = (
+            learners.networks(not self._steps),
+            hyperparameters.iteration_steps(self._steps),
+        )
+        collect = self._open_episodes if hyperparameters.environments else self._whole_episodes
+        batch, steps = collect(networks, wanted, key)
+
+        inputs, outputs = (each.reshape(*each.shape[:2], -1) for each in batch[:2])
+        if not self._steps:
+            learners.calibrate(inputs, outputs)
+        moments, (centres, gains) = learners.moments_of(inputs), learners.scaling()
+        inputs -= centres[..., None]
+        inputs *= gains[..., None]
+        own = hyperparameters.own(self._steps + self._head_starts, self._factors)
+        update = Update(
+            learners, batch, hyperparameters, own, self._updates, np.random.default_rng(key)
+        )
+        self._updates, self._steps = update.run(), self._steps + steps
+        state["input_moments"] += steps / self._steps * (moments - state["input_moments"])
+
+    def _open_episodes(
+        self, networks: Population, steps: int, key: np.uint64
+    ) -> tuple[Transitions, int]:
+        """Take about so many steps for each learner, and return them with their count."""
+        job, state, environments = self._job, self._state, self._job.hyperparameters.environments
+        assert environments
+        times = -(-steps // environments)
+        noise = self._noise((times + 1) * environments, key)
+        noise = noise.reshape(*noise.shape[:2], times + 1, environments)
+        given = job.seeds, noise, within("open", state), stream(int(key), "starts"), job.first
+        batch, still_open = self._evaluator.collect(networks, job.interface, *given)
+        state |= under("open", still_open)
+        self._played.steps += len(networks) * times * environments
+        return batch, times * environments
+
+    def _whole_episodes(
+        self, network: Population, steps: int, key: np.uint64
+    ) -> tuple[Transitions, int]:
+        """Play about so many steps for one learner, and return them with their count."""
+        job, layout, state, device = self._job, self._job.layout, self._state, self._device
+        known = device.to_host(state["lengths"])[0] if "lengths" in state else [job.max_steps] * 2
+        recorded = 1 + int(min(job.max_steps, 2 * known[1] + 16))
+        most = _MOST_RECORDED_VALUES // (recorded * (layout.inputs + layout.outputs))
+        count = max(2, min(max(job.hyperparameters.fewest_episodes, round(steps / known[0])), most))
+        places = np.random.default_rng([int(key), job.first]).choice(len(job.seeds), count)
+        seeds = [job.seeds[place] for place in places.tolist()]
+        noise = device.to_host(self._noise(count * recorded, key))[0].T
+        noise = np.ascontiguousarray(noise).reshape(count, recorded, -1)
+
+        outcome = played(self._evaluator.play, network, job.interface, seeds, noise)
+        outcome = Outcome(*(device.to_host(array)[0] for array in outcome))
+        lengths = np.maximum(outcome.steps, 1)
+        state["lengths"] = device.xp.asarray(np.array([[lengths.mean(), lengths.max()]]))
+        self._played.steps += int(outcome.steps.sum())
+        self._played.seeds += seeds
+        self._played.returns += outcome.returns.tolist()
+        return transitions_of(outcome, noise, network), int(lengths.sum())
+
+    def _noise(self, samples: int, key: np.uint64) -> Array:
+        given = self._job.layout.outputs, samples, key, self._job.first
+        return self._learners.distribution.noise(self._state["log_std"], *given)

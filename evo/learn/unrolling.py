@@ -1,0 +1,33 @@
+"""Backpropagation through time: a network with memory, run on the tape over windows of steps."""
+
+import numpy as np
+
+from ..arrays import Array
+from ..network.layout import Layout
+
+WINDOW = 16
+
+
+def can_unroll(layout: Layout) -> bool:
+    return bool(layout.layers) and not layout.mixed
+
+
+def unrolled(genes: Array, layout: Layout, memory: int, inputs: Array, goes_on: Array) -> Array:
+    """Return the outputs but for the memory, as [learner, step * window, output].
+
+    `inputs` are [learner, step, window, input], and end with the memory as it was recorded. That is
+    used at a window's first step, and after any at which goes_on[learner, step, window, 1] is false.
+    """
+    first, *later = (block.of(genes) for block in layout.blocks)
+    from_seen, from_memory, bias = first[:, 1:-memory], first[:, -memory:], first[:, :1]
+    layers = [(block[:, 1:], block[:, :1]) for block in later]
+    recalled, outputs = inputs[:, 0, :, -memory:], []
+    for step in range(inputs.shape[1]):
+        if step:
+            kept = np.tanh(outputs[-1][..., -memory:])
+            recalled = np.where(goes_on[:, step - 1], kept, inputs[:, step, :, -memory:])
+        totals = inputs[:, step, :, :-memory] @ from_seen + recalled @ from_memory + bias
+        for weights, biases in layers:
+            totals = np.tanh(totals) @ weights + biases
+        outputs.append(totals)
+    return np.concatenate(outputs, axis=1)[..., :-memory]

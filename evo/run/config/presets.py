@@ -1,0 +1,61 @@
+"""The hyperparameters that learners start from, by the kind of task. Selection takes it from there."""
+
+from dataclasses import replace
+
+from ...learn.hyperparameters import Hyperparameters
+from ...tasks.traits import Cost, Traits
+from .settings import Settings
+
+_SHORT_GAME = 100  # turns
+_COMPILED = Hyperparameters()
+# Where a step is expensive, each is learnt from several times, and everything starts small.
+_IN_PYTHON = Hyperparameters(
+    environments=None,
+    iterations=None,
+    first_steps=128,
+    fewest_steps=1024,
+    most_steps=4096,
+    epochs=7,
+    minibatches=8,
+    critic_share=1,
+    target_kl=0.04,
+    choice_ent_coef=0.04,
+    first_noise=1.0,
+    settling_steps=3e5,
+    settling_power=0.75,
+    cutting_steps=7e4,
+    contest_steps=5e4,
+)
+
+
+def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
+    """Return the preset for a task, with whatever the user has set."""
+    preset, length = _COMPILED, traits.length or 1000
+    if traits.cost is not Cost.ON_DEVICE:
+        # An advantage follows real rewards for so many steps, and then trusts the critic.
+        reach = min(max(length / 30, 7), 20)
+        preset = replace(_IN_PYTHON, fewest_episodes=max(2, traits.batch), gae_lambda=1 - 1 / reach)
+    if traits.has_rivals:
+        preset = _for_self_play(preset, length)
+
+    names = "learning_rate", "batch_size", "ent_coef", "discount", "gae_lambda", "epochs"
+    given = {name: value for name in names if (value := getattr(settings, name)) is not None}
+    preset = replace(preset, **given, fixed=(*given, *["links"] * bool(settings.links)))
+    if settings.ent_coef is not None:
+        preset = replace(preset, choice_ent_coef=settings.ent_coef)
+    if steps := settings.tune_steps:
+        preset = replace(preset, first_steps=steps, fewest_steps=steps, most_steps=steps)
+    return replace(preset, iterations=settings.tune_rounds or preset.iterations)
+
+
+def _for_self_play(usual: Hyperparameters, length: int) -> Hyperparameters:
+    """An opponent shows only what it is made to, so the learner must keep its own play varied.
+
+    Much of a result is the opponent's doing, so advantages soon leave off and trust the critic.
+    """
+    varied = replace(usual, choice_ent_coef=0.25, first_noise=1.0, settling_steps=1e8)
+    if not usual.environments:
+        return replace(varied, discount=0.99, settling_steps=3e6)
+    if length <= _SHORT_GAME:
+        return replace(varied, discount=0.95, gae_lambda=0.4, most_steps=2**15)
+    return replace(varied, discount=0.98, gae_lambda=0.8, most_steps=2**14)

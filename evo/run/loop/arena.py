@@ -1,0 +1,124 @@
+"""Where a run plays its episodes. Each is counted here, and so is each failure."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ...arrays import Array
+from ...kernels.device import Outcome
+from ...network.interface import Interface
+from ...network.population import Population
+from ...search.operators import Operators
+from ...tasks.task import Evaluator, Seeds, Task, played
+from ...tasks.traits import Kind
+from .failures import (
+    first_failed_seed,
+    too_many_failures,
+    with_finite_recordings,
+    without_hopeless_episodes,
+)
+from .judge import Judge, OutOfSteps
+from .opponents import opponents_of
+from .scoring import episode_seeds, is_validation
+from .warm_up import WarmUp
+
+_RETRIES = 3
+_LONGEST_WARM_UP = 1000  # steps of an episode
+
+
+class Arena(Judge[Task]):
+    """The part of a judge that plays. For a fitness function, one call is one episode."""
+
+    def play(
+        self,
+        population: Population,
+        seeds: Seeds,
+        noise: Array | None = None,
+        by: Evaluator | None = None,
+        interface: Interface | None = None,
+    ) -> Outcome:
+        """Have every network play one episode for each seed."""
+        evaluator, champion = by or self.task.evaluator, self.champion
+        is_training = champion and not is_validation(seeds[0])
+        self.prepare(evaluator, (lambda: self.network_of(champion.policy)) if is_training else None)
+        outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
+        failed = ~np.isfinite(outcome.returns)
+        totals = np.stack([each.sum(dtype=np.int64) for each in (outcome.steps, failed)])
+        steps, failures = self.device.to_host(totals).tolist()  # a GPU is waited for once
+        self.count(len(population), steps, self.device.to_host(failed) if failures else None, seeds)
+        is_mended = failures and self.task.traits.kind is Kind.ENVIRONMENT
+        return with_finite_recordings(outcome) if is_mended else outcome
+
+    def scored(self, population: Population, seeds: range) -> Outcome:
+        """Play for fitness. If every episode fails, others are played in their place."""
+        if self.task.traits.kind is not Kind.ENVIRONMENT:
+            return self.play(population, seeds)
+        for retries_left in reversed(range(_RETRIES + 1)):
+            before, outcome = self.failures.episodes, self.play(population, seeds)
+            count = self.failures.episodes - before
+            self.failures = self.failures.after_scoring(count, len(population), len(seeds))
+            if not count:
+                return outcome
+            failed = ~np.isfinite(outcome.returns)
+            # A search soon leaves behind the networks that make a robot blow up.
+            is_fatal = self.failures.are_common and not self.task.traits.step_operations
+            if is_fatal or (failed.all() and not retries_left):
+                break
+            if not failed.all():
+                return without_hopeless_episodes(outcome, failed)
+            seeds = episode_seeds(seeds[0], "training", len(seeds))
+        raise too_many_failures(self.task, failed, seeds)
+
+    def prepare(self, evaluator: Evaluator, latest: Callable[[], Population] | None) -> None:
+        """Give an evaluator the limit on episodes, and in a game the opponents with any `latest`."""
+        if self.max_steps:
+            evaluator.cut_at(self.max_steps)
+        if self.task.traits.has_rivals:
+            evaluator.face(opponents_of(self, latest().genome(0) if latest else None))
+
+    def count(self, networks: int, steps: int, failed: Array | None, seeds: Seeds) -> None:
+        """Add to the totals. Any failed[network, episode] is on the host."""
+        self.evaluations, self.env_steps = self.evaluations + networks, self.env_steps + steps
+        if self.env_steps > self.step_limit:
+            raise OutOfSteps
+        if self.task.traits.kind is not Kind.ENVIRONMENT or failed is None or not failed.any():
+            return
+        if not self.failures.episodes:
+            self.note(
+                f"warning: the episode with seed {first_failed_seed(failed, seeds)} gave NaN or "
+                "infinity; a network that meets such an episode is dropped"
+            )
+        self.failures = self.failures._replace(episodes=self.failures.episodes + int(failed.sum()))
+
+    def _warm_up(self) -> None:
+        seed, limit = self.settings.seed, self.max_steps or _LONGEST_WARM_UP
+        genomes, episodes = (2, 1) if self.plan.starts_small else (16, 2)
+        networks = Operators(self.plan.layout, self.device, seed).initialise(genomes)
+
+        def play(
+            some: Population, interface: Interface, seeds: range, noise: Array | None
+        ) -> Outcome:
+            return self.play(some, seeds, noise, interface=interface)
+
+        # Only a comparison of action sizes needs the returns of whole episodes.
+        with self._cutting_at(None if self.plan.action_sizes else min(limit, _LONGEST_WARM_UP)):
+            found = WarmUp(networks, episodes, play, seed).measure(
+                self.interface, self.plan.action_sizes
+            )
+        self.interface, self.warmed_up = found.interface, True
+        if any(phase.shaping for phase in self.plan.phases):
+            self.survival_rewards = found.survival_rewards
+        if found.action_size:
+            self.note(
+                f"small actions did better than their bounds suggest, so the search starts from "
+                f"those of about {found.action_size:g}"
+            )
+
+    @contextmanager
+    def _cutting_at(self, steps: int | None) -> Iterator[None]:
+        usual, self.max_steps = self.max_steps, steps or self.max_steps
+        try:
+            yield
+        finally:
+            self.max_steps = usual

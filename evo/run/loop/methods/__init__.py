@@ -1,0 +1,1 @@
+"""The ways to make a generation: breeding, learners, fitting a table, and one shared world."""

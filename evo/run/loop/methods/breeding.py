@@ -1,0 +1,112 @@
+"""Breeding for an environment or a function, with any fine-tuning of the best by PPO."""
+
+import math
+
+import numpy as np
+
+from ....arrays import Array
+from ....learn.rewiring import cut_to
+from ....network.population import Population
+from ....search.ask_tell import rank
+from ...config.plan import Finalists
+from ..episodic import EpisodeJudge, mean_of
+from ..scoring import episode_seeds
+from .method import Generation, Method
+
+_TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
+
+
+class Breeding(Method):
+    def vary(self, generation: Generation) -> None:
+        super().vary(generation)
+        population, champion = generation.population, generation.judge.champion
+        if champion and not generation.state:  # a later phase starts anew, but for this
+            population._put(len(population) - 1, champion.policy.genome)
+        if self.plan.links and not self.phase.layers:
+            cut_to(population, self.plan.links)
+
+    def improve(self, generation: Generation) -> None:
+        """Fine-tune the champion and the best parents, in the places of some children.
+
+        A strategy that must score the very networks that it asked for has its last ones tuned.
+        """
+        every, population, judge = self.phase.tune_every, generation.population, generation.judge
+        if not every or (generation.number + 1) % every:
+            return
+        count = min(self.plan.settings.tuned or 1, len(population) - 1)
+        places = range(len(population) - count, len(population))
+        if self.strategy._takes_immigrants and judge.champion and generation.state:
+            places, parents = range(count), self.strategy.parents(generation.state)
+            population._put(0, judge.champion.policy.genome)
+            for place in places[1 : len(parents)]:
+                population._put(place, parents.genes[place])
+        originals = [population.take(slice(place, place + 1)).genes for place in places]
+        tuned = judge.tuned(Population(self.layout, np.concatenate(originals), self.device))
+        for number, place in enumerate(places):
+            population._put(place, tuned.genes[number])
+            generation.candidates.append(tuned.take(slice(number, number + 1)))
+
+    def score(self, generation: Generation) -> None:
+        judge: EpisodeJudge = generation.judge
+        seed, episodes, finalists = judge.settings.seed, self._episodes, self._finalists(judge)
+        further = finalists.episodes if finalists else 0
+        seeds = episode_seeds(seed, "training", episodes + further, generation.number)
+        later = episode_seeds(seed, "training", episodes, generation.number + 1)
+        judge.task.evaluator.expect(seeds[episodes:], later)
+
+        outcome = judge.scored(generation.population, seeds[:episodes])
+        generation.fitness = mean_of(outcome.returns)
+        generation.report(generation.fitness)
+        ranking = rank(self.device, generation.fitness)
+        if finalists:
+            ranking = self._rescore(generation, ranking[: finalists.networks], seeds[episodes:])
+        generation.best = ranking[:1], float(generation.fitness[ranking[0]])
+        if self.phase.shaping and (length := judge.task.traits.length):
+            left_out = judge.survival_rewards.left_out(self.phase.shaping, outcome.steps, length)
+            generation.fitness = generation.fitness - left_out
+        if judge.settings.descriptors:
+            generation.descriptors = mean_of(outcome.descriptors)
+
+    def select(self, generation: Generation) -> None:
+        """The best network challenges the champion, if its fitness promises a better score.
+
+        Under noise, a strategy's own candidate is the better bet, and challenges now and then.
+        """
+        super().select(generation)
+        judge: EpisodeJudge = generation.judge
+        (best, fitness), done = generation.best, generation.number + 1
+        if judge.is_noisy and (favourite := self.strategy.favourite(generation.state)):
+            training = self.phase.population * self._episodes
+            period = math.ceil(_TRAINING_PER_VALIDATION * judge.validation_episodes / training)
+            if done % period == 0 or (done < period and done.bit_count() == 1):
+                generation.candidates.append(favourite)
+        elif judge.is_promising(fitness):
+            generation.candidates.append(generation.population.take(best))
+
+    @property
+    def _episodes(self) -> int:
+        return self.phase.episodes or self.plan.settings.episodes
+
+    def _finalists(self, judge: EpisodeJudge) -> Finalists | None:
+        settings, noisy = self.plan.settings, judge.noisy_budget
+        if self.phase.finalists or settings.descriptors or not noisy:
+            return self.phase.finalists
+        return Finalists(min(settings.finalists, self.phase.population), noisy.finalist_episodes)
+
+    def _rescore(self, generation: Generation, finalists: Array, seeds: range) -> Array:
+        """Have the finalists play further episodes, since the best of a generation is mostly lucky.
+
+        Returns the finalists in their new order. The others keep theirs, below every finalist.
+        """
+        fitness, first = generation.fitness, generation.fitness[finalists]
+        outcome = generation.judge.scored(generation.population.take(finalists), seeds)
+        further = mean_of(outcome.returns)
+        if not np.isfinite(further).any():
+            return finalists
+        refined = first + len(seeds) / (len(seeds) + self._episodes) * (further - first)
+        order = rank(self.device, refined)
+        # Shift the rest so that the best of them lies at least 1 below the worst finalist.
+        generation.fitness = fitness + (refined[order[-1:]] - first[-1:] - 1)
+        generation.fitness[finalists] = refined
+        ranked: Array = finalists[order]
+        return ranked

@@ -1,0 +1,35 @@
+"""A generation on a table, in which every genome is trained by gradient."""
+
+from ....learn.rewiring import cut_to
+from ....network.population import Population
+from ....network.wiring import without_dead_links
+from ....search.ask_tell import rank
+from ..fitting import TableJudge
+from .method import Generation, Method
+
+_SHARE_KEPT = 0.6  # of the links at each cut, between which the rest are trained again
+
+
+class Fitting(Method):
+    def vary(self, generation: Generation) -> None:
+        super().vary(generation)
+        if not generation.judge.champion:
+            generation.judge.enter_simple_models(generation.population)
+
+    def improve(self, generation: Generation) -> None:
+        judge: TableJudge = generation.judge
+        population, links = generation.population, self.plan.links
+        judge.train(population)
+        while links and (most := int(population.links.max())) > links:
+            cut_to(population, max(links, int(_SHARE_KEPT * most)))
+            judge.train(population)
+
+    def score(self, generation: Generation) -> None:
+        generation.fitness, explained = generation.judge.fitness_of(generation.population)
+        generation.report(explained)
+
+    def select(self, generation: Generation) -> None:
+        best = generation.population.genome(int(rank(self.device, generation.fitness)[0]))
+        lean = without_dead_links(best, self.layout)
+        generation.candidates.append(Population._of(lean, self.layout, self.device))
+        super().select(generation)

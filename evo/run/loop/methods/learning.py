@@ -1,0 +1,216 @@
+"""A population of learners. PPO trains their weights; selection acts on their wiring and on their
+hyperparameters.
+
+The state holds the learners' own arrays under "learners/", and these on the host:
+
+    recent_fitness  [learner], a moving average
+    contest_steps   the steps of a learner at which the next selection comes
+    link_share      the share of the scheduled links that the learners keep
+    unmatched       the generations for which the champion has had more links than they have
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ....arrays import Array
+from ....kernels.operators import LINK
+from ....learn.hyperparameters import EVOLVED, Hyperparameters
+from ....learn.learners import Learners
+from ....learn.rewiring import grown, thinned_at_once
+from ....network.population import Population
+from ....search.ask_tell import rank
+from ....storage import Arrays, shaped, under, within
+from ...config.plan import Plateau
+from ...records import Score
+from ..episodic import EpisodeJudge
+from ..front import TOLERANCE
+from ..judge import Judge
+from ..stopping import Progress, has_plateaued
+from ..training import train
+from .breeding import Breeding
+from .method import Generation
+
+_FIRST_SHARE, _FEWEST_LINKS = 1 / 5, 256  # that every learner is cut to, which costs nothing
+_FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
+_STALL, _RECOVERY = 8, 12  # generations
+_EXCHANGED = 0.05  # of the links, when a learner is rewired
+_CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6  # a share of the steps so far; generations
+_MUTATION, _WIDEST_FACTOR = 1.25, 2.0  # by which a hyperparameter changes in a child, and in all
+_GENERATION_SHARE, _LONGEST_GENERATION = 0.08, 2**15  # of the steps, where generations grow
+_TRAINING_PER_VALIDATION = 4
+
+
+class Learning(Breeding):
+    @property
+    def _hyperparameters(self) -> Hyperparameters:
+        assert self.phase.learning
+        return self.phase.learning
+
+    def vary(self, generation: Generation) -> None:
+        """Replace the losers of a contest by children of the winners, and rewire the learners."""
+        state = generation.state
+        state = (
+            dict(state) if "recent_fitness" in state else self._first_state(state, generation.judge)
+        )
+        learners, random = within("learners", state), generation.judge.random("learners")
+        steps = int(self.device.to_host(learners["counts"])[:, 0].min())
+        is_child = np.zeros(self.phase.population, bool)
+        if steps >= state["contest_steps"][0] and len(is_child) > 1:
+            learners, is_child = self._next_contest(state, learners, steps, random)
+        if steps and self._hyperparameters.cutting_steps:
+            budgets = self._budgets(generation, state, learners, steps)
+            learners = self._rewired(learners, budgets, is_child, random)
+        generation.state = state | under("learners", learners)
+
+    def improve(self, generation: Generation) -> None:
+        judge, learners = generation.judge, within("learners", generation.state)
+        steps = math.inf if self._hyperparameters.iterations else self._growing_steps(judge)
+        learners, genes, generation.returns = train(judge, learners, self._hyperparameters, steps)
+        generation.state = generation.state | under("learners", learners)
+        generation.population = Population(self.layout, genes, self.device)
+
+    def score(self, generation: Generation) -> None:
+        """Play episodes without noise or, where steps are expensive, go by those of the training."""
+        if self.plan.settings.episodes:
+            return super().score(generation)
+        means = [Score.of(np.array(returns)).score for returns in generation.returns]
+        generation.fitness = self.device.xp.asarray(np.array(means))
+        generation.report(generation.fitness)
+        # That fitness has noise in it, and so says too little to spare the best its validation.
+        generation.best = rank(self.device, generation.fitness)[:1], math.inf
+
+    def select(self, generation: Generation) -> None:
+        fitness, earlier = (
+            self.device.to_host(generation.fitness),
+            generation.state["recent_fitness"],
+        )
+        recent = np.where(
+            np.isfinite(earlier + fitness), (earlier + fitness) / 2, np.fmax(earlier, fitness)
+        )
+        networks, (best, score) = generation.population, generation.best
+        parents = networks.genes[rank(self.device, generation.fitness)]
+        generation.state = generation.state | {"recent_fitness": recent, "parents": parents}
+
+        candidate, done = networks.take(best), generation.number + 1
+        links = int(candidate.links[0])
+        # A network that is far over the budget is ruined by the cut, and only holds the place.
+        is_worth_it = links <= 1.25 * (self.plan.links or links) or done.bit_count() == 1
+        if (
+            is_worth_it and generation.judge.is_promising(score, links)
+        ) or not generation.judge.champion:
+            generation.candidates.append(candidate)
+
+    def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
+        if "recent_fitness" in stored:
+            for name, array in self._first_state({}, judge).items():
+                shaped(stored[name], array.shape, array.dtype.type)
+        learners = {n: self.device.xp.asarray(a) for n, a in within("learners", stored).items()}
+        return super().restored(stored, judge) | under("learners", learners)
+
+    def without_scores(self, state: Arrays) -> Arrays:
+        """The episodes that are open were begun under other rules, too."""
+        kept = {name: array for name, array in state.items() if "/open/" not in name}
+        return kept | {name: kept[name] * np.nan for name in kept.keys() & {"recent_fitness"}}
+
+    def _first_state(self, inherited: Arrays, judge: Judge[Any]) -> Arrays:
+        """Start from an earlier run's networks if there are any, and otherwise afresh."""
+        count, xp = self.phase.population, self.device.xp
+        networks, is_trained = self.strategy.ask({}, 0), np.full(count, bool(inherited))
+        if inherited:
+            places = xp.asarray(np.arange(count) % len(inherited["parents"]))
+            networks = self.strategy.parents(inherited).take(places)
+        given = judge.interface, self._hyperparameters, self.plan.settings.seed
+        return under("learners", Learners.new(networks, is_trained, *given).state) | {
+            "recent_fitness": np.full(count, np.nan),
+            "contest_steps": np.array([self._hyperparameters.contest_steps], np.float64),
+            "link_share": np.array([1.0]),
+            "unmatched": np.array([0]),
+        }
+
+    def _next_contest(
+        self, state: Arrays, learners: Arrays, steps: int, random: np.random.Generator
+    ) -> tuple[Arrays, Array]:
+        """Return the learners with children in place of the worse half, and which those are."""
+        hyperparameters, xp = self._hyperparameters, self.device.xp
+        factors, fitness = self.device.to_host(learners["factors"]), state["recent_fitness"]
+        # A child that is smaller by one mutation wins if it comes within the tolerance.
+        cost = (
+            TOLERANCE
+            * abs(fitness)
+            * np.log(factors[:, EVOLVED.index("links")])
+            / np.log(_MUTATION)
+        )
+        order = np.argsort(np.nan_to_num(cost - fitness, nan=np.inf), kind="stable")
+        winners, losers = np.split(order, [len(order) - len(order) // 2])
+        parents = np.arange(len(order))
+        parents[losers] = winners[: len(losers)]
+        is_child = parents != np.arange(len(order))
+
+        is_free = np.array([name not in hyperparameters.fixed for name in EVOLVED])
+        changes = _MUTATION ** (random.integers(-1, 2, factors.shape) * is_free * is_child[:, None])
+        factors = np.clip(factors[parents] * changes, 1 / _WIDEST_FACTOR, _WIDEST_FACTOR)
+        generation = hyperparameters.iteration_steps(steps) * (hyperparameters.iterations or 1)
+        length = max(_CONTEST_GROWTH * steps, _SHORTEST_CONTEST * generation)
+        state |= {
+            "recent_fitness": fitness[parents],
+            "contest_steps": np.array([steps + length], np.float64),
+        }
+        copied = {name: array[xp.asarray(parents)] for name, array in learners.items()}
+        return copied | {"factors": xp.asarray(factors)}, is_child
+
+    def _budgets(
+        self, generation: Generation, state: Arrays, learners: Arrays, steps: int
+    ) -> Array:
+        """Return how many links each learner may keep.
+
+        The budget falls with the steps, to the user's or else to a size that costs no score. From
+        there it falls whenever the score stalls, provided that the last cut has become the champion.
+        After a cut that does not, links grow back.
+        """
+        assert self._hyperparameters.cutting_steps
+        dense, judge = np.count_nonzero(self.layout.roles == LINK), generation.judge
+        floor = self.plan.links or min(dense, max(_FIRST_SHARE * dense, _FEWEST_LINKS))
+        scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
+        if self.plan.links or scheduled > floor:
+            return np.full(self.phase.population, scheduled)
+
+        links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
+        share, unmatched = state["link_share"], state["unmatched"] + 1
+        progress = Progress(
+            generation.history, judge.changed_at, judge.changed_at, judge.champion.validation
+        )
+        if judge.champion.policy.links <= links.max():
+            unmatched = np.array([0])
+            if has_plateaued(Plateau(_STALL, standard_errors=1, progress_share=0.02), progress):
+                share = np.minimum(share, links.max() / floor) * _FURTHER_CUT
+        elif unmatched[0] >= _RECOVERY:
+            share, unmatched = np.minimum(share * _REGROWTH, 1), np.array([0])
+        state |= {"link_share": share, "unmatched": unmatched}
+        factors = self.device.to_host(learners["factors"])[:, EVOLVED.index("links")]
+        budgets: Array = np.clip(floor * share * factors, self.plan.fewest_links, floor)
+        return budgets
+
+    def _rewired(
+        self, learners: Arrays, budgets: Array, is_child: Array, random: np.random.Generator
+    ) -> Arrays:
+        """Bring each actor to its budget. One that shrinks, or is a child, also tries new links."""
+        layout, to_host = self.layout, self.device.to_host
+        genes, fishers = to_host(learners["actor"]).copy(), to_host(learners["fisher"])
+        for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
+            links = np.count_nonzero(genome * (layout.roles == LINK))
+            exchanged = round(_EXCHANGED * budget) * (links > budget or is_child[number])
+            fisher = fishers[number].reshape(layout.shape)
+            thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
+            genome[...] = grown(thinned, layout, budget, random)
+        return learners | {"actor": self.device.xp.asarray(genes)}
+
+    def _growing_steps(self, judge: EpisodeJudge) -> float:
+        """Return each learner's steps in a generation, as a share of those that have been spent."""
+        validation = judge.validation_episodes * (judge.episode_length or 0)
+        steps = max(
+            min(_GENERATION_SHARE * judge.env_steps, _LONGEST_GENERATION),
+            min(_TRAINING_PER_VALIDATION * validation, judge.env_steps),
+        )
+        return min(steps, judge.step_limit - judge.env_steps) / self.phase.population

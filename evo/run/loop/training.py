@@ -1,0 +1,74 @@
+"""Have a run's evaluator train some learners, wherever it can, and count what that cost."""
+
+import math
+import time
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...arrays import Array
+from ...kernels.draws import stream
+from ...kernels.host import one_blas_thread
+from ...learn.hyperparameters import Hyperparameters
+from ...learn.learners import Learners
+from ...learn.training import Training
+from ...storage import Arrays
+from ...tasks.task import OutOfTime
+from .failures import too_many_failures
+from .scoring import episode_seeds
+
+if TYPE_CHECKING:
+    from .arena import Arena
+
+_ALL_STARTS = 2**26
+# A compiled episode's start takes longer to make than to play, so it is used many times.
+_KEPT_STARTS, _NEW_STARTS = 1024, 64  # the second in each generation
+
+
+def train(
+    judge: "Arena", state: Arrays, hyperparameters: Hyperparameters, steps: float = math.inf
+) -> tuple[Arrays, Array, list[list[float]]]:
+    """Train for a generation's iterations, or else for so many `steps` of each learner.
+
+    Returns the new state, the actors' genes, and the returns of each learner's whole episodes.
+    """
+    layout, device, seed = judge.plan.layout, judge.device, judge.settings.seed
+    seeds, at_once = episode_seeds(seed, "training", _ALL_STARTS, -1), 1
+    if hyperparameters.environments:
+        seeds = seeds[judge.generation * _NEW_STARTS % (_ALL_STARTS // 2) :][:_KEPT_STARTS]
+        width = layout.inputs + 2 * layout.outputs
+        at_once = device.learners_at_once(hyperparameters.most_steps * width)
+    assert judge.max_steps
+    shared = layout, judge.interface, hyperparameters, seeds, judge.max_steps
+    key = int(stream(seed, "learning", judge.evaluations))
+    limits = hyperparameters.iterations, steps, time.time() + judge.deadline - time.perf_counter()
+    jobs = [
+        Training(
+            {n: a[first : first + at_once] for n, a in state.items()}, *shared, key, first, *limits
+        )
+        for first in range(0, len(state["actor"]), at_once)
+    ]
+    latest = Learners(state, layout, judge.interface, device).networks
+    judge.prepare(judge.task.evaluator, latest=lambda: latest().take(slice(1)))
+    # Only memory is trained through BLAS, whose sums depend on its threads.
+    with one_blas_thread() if judge.interface.memory else nullcontext():
+        answers = judge.task.evaluator.run(jobs, device)
+    if len(done := [answer for answer in answers if answer]) < len(jobs):
+        raise OutOfTime
+
+    for _, _, played in done:
+        returns = np.array([played.returns])
+        judge.count(1, played.steps, ~np.isfinite(returns), played.seeds)
+        if played.seeds:
+            judge.episode_length = max(played.steps / len(played.seeds), 1)
+            failed = ~np.isfinite(returns)
+            judge.failures = judge.failures.after_scoring(int(failed.sum()), 1, len(played.seeds))
+            if failed.any() and judge.failures.are_common:
+                raise too_many_failures(judge.task, failed, played.seeds)
+
+    def joined(arrays: list[Array]) -> Array:
+        return np.concatenate(list(map(device.xp.asarray, arrays)))
+
+    state = {name: joined([each.state[name] for each in done]) for name in done[0].state}
+    return state, joined([each.genes for each in done]), [each.played.returns for each in done]

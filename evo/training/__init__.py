@@ -1,1 +1,0 @@
-"""Gradient training of a population: PPO, supervised descent and thinning."""
