@@ -10,7 +10,7 @@ from ..arrays import Array
 # What selection acts on. A learner's `factors` multiply these, in this order. For the discount and
 # lambda, they multiply the horizon 1 / (1 - x).
 EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
-_CUTTING_POWER = 2  # the first links to go matter least, so they go fastest
+_CUTTING_POWER = 1.5  # the first links to go matter least, so they go fastest
 
 
 class Own(NamedTuple):
@@ -30,10 +30,14 @@ class Hyperparameters:
 
     learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
-    discount: float | None = None  # None raises it from 0.99 to 0.995 over training
+    highest_rate: float = 3e-3
+    discount: float | None = None  # None raises it from 0.99 towards the last
+    last_discount: float = 0.995
+    discount_steps: float = 1e7  # after which its horizon is halfway there
     gae_lambda: float = 0.95
     ent_coef: float = 0.01  # the entropy bonus of continuous actions
     choice_ent_coef: float = 0.01
+    entropy_steps: float | None = None  # after which that of choices has halved
     fixed: tuple[str, ...] = ()  # the names among EVOLVED that selection must leave alone
 
     # Short iterations learn soonest and long ones go furthest, so they grow with the steps.
@@ -52,7 +56,7 @@ class Hyperparameters:
     settling_steps: float = 3e6
     settling_power: float = 0.25
 
-    cutting_steps: float | None = 2e6  # after which a quarter of the links are left; None keeps all
+    cutting_steps: float | None = 7.5e5  # after which a third of the links are left; None keeps all
     contest_steps: float = 4e6  # for which learners go their own ways before the first selection
 
     @classmethod
@@ -76,15 +80,15 @@ class Hyperparameters:
     def own(self, ages: Array, factors: Array) -> Own:
         """Return the values for learners that have trained for `ages` steps."""
         rate, entropy, horizon, reach = factors.T[:4]
-        maturity = ages / self.settling_steps
         # A high discount early on rewards standing still.
-        rising = 1 - 1 / (100 + 100 * maturity / (maturity + 10 / 3))
+        further = (1 / (1 - self.last_discount) - 100) * ages / (ages + self.discount_steps)
+        rising = 1 - 1 / (100 + further)
         discount = rising if self.discount is None else self.discount
         return Own(
             self.target_kl * rate,
             self.ent_coef * entropy,
-            self.choice_ent_coef * entropy,
+            self.choice_ent_coef * entropy / (1 + ages / (self.entropy_steps or np.inf)),
             np.maximum(1 - (1 - discount) / horizon, 0),
             np.maximum(1 - (1 - self.gae_lambda) / reach, 0),
-            self.first_noise / (1 + maturity) ** self.settling_power,
+            self.first_noise / (1 + ages / self.settling_steps) ** self.settling_power,
         )

@@ -23,7 +23,7 @@ from .hyperparameters import Hyperparameters, Own
 from .learners import Learners
 from .unrolling import WINDOW, unrolled
 
-_HIGHEST_RATE, _NOISE_RATE, _CRITIC_RATE = 3e-3, 1e-3, 3e-3
+_NOISE_RATE, _CRITIC_RATE = 1e-3, 3e-3
 _USUAL_WEIGHT = 0.15  # larger weights allow a higher rate
 _LAST_MINIBATCHES = 4  # on which the KL divergence is measured
 _FISHER_RATE = 0.1
@@ -156,7 +156,7 @@ class Update:
         present = np.maximum((genes != 0).sum(axis=1), 1).astype(np.float32)
         size = np.sqrt((genes * genes).sum(axis=1) / present)
         return cast(
-            Array, self._state["rate"] * _HIGHEST_RATE * np.maximum(size / _USUAL_WEIGHT, 1)
+            Array, self._state["rate"] * self._hyperparameters.highest_rate * np.maximum(size / _USUAL_WEIGHT, 1)
         )
 
     def _adam(

@@ -6,7 +6,7 @@ A training is a job that holds all that it needs, so a cluster's worker can run 
 import math
 import time
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from .learners import Learners
 from .ppo import Update
 
 _MOST_RECORDED_VALUES = 2**27
+_OF_EACH_GENE = "actor", "actor_moments", "fisher"
 
 
 @dataclass
@@ -63,12 +64,28 @@ class Training:
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
         """Return None if the deadline comes first."""
         state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
+        layout, places = _in_use(Population(self.layout, state["actor"], device))
+        whole = {name: state[name] for name in _OF_EACH_GENE}
+        state |= {name: device.xp.ascontiguousarray(array[..., places]) for name, array in whole.items()}
         try:
-            return _Trainer(
-                self, Learners(state, self.layout, self.interface, device), evaluator
-            ).run()
+            state, genes, played = _Trainer(self, Learners(state, layout, self.interface, device), evaluator).run()
         except OutOfTime:
             return None
+        for name, array in whole.items():
+            array[..., places] = state[name]
+        mean = np.zeros_like(whole["actor"])
+        mean[..., places] = genes
+        return Trained(state | whole, mean, played)
+
+
+def _in_use(actors: Population) -> tuple[Layout, Any]:
+    """Return the layers without the nodes that no actor uses, and the places of their genes."""
+    layout, device = actors.layout, actors.device
+    if not layout.layers:
+        return layout, slice(None)
+    is_used = [(block.of(actors.genes)[:, 1:] != 0).any(axis=(0, 2)) for block in layout.blocks[1:]]
+    narrow, places = layout.narrowed(device.to_host(np.concatenate(is_used)))
+    return narrow, device.xp.asarray(places)
 
 
 class _Trainer:
@@ -132,7 +149,7 @@ class _Trainer:
         self, network: Population, steps: int, key: np.uint64
     ) -> tuple[Transitions, int]:
         """Play about so many steps for one learner, and return them with their count."""
-        job, layout, state, device = self._job, self._job.layout, self._state, self._device
+        job, layout, state, device = self._job, network.layout, self._state, self._device
         known = device.to_host(state["lengths"])[0] if "lengths" in state else [job.max_steps] * 2
         recorded = 1 + int(min(job.max_steps, 2 * known[1] + 16))
         most = _MOST_RECORDED_VALUES // (recorded * (layout.inputs + layout.outputs))

@@ -153,6 +153,17 @@ class Layout(Architecture):
         kinds = last.end + self.triangle.columns_of(outputs)
         return np.concatenate([np.arange(last.start), links.ravel(), *[kinds] * self.mixed])
 
+    def narrowed(self, is_kept: Array) -> tuple["Layout", Array]:
+        """Return the layers of only some hidden nodes, and the places of their genes in these.
+
+        Each layer keeps at least one node.
+        """
+        layers = [own | (np.arange(len(own)) == own.argmax()) for own in np.split(is_kept, np.cumsum(self.layers))[:-1]]
+        widths = tuple(int(own.sum()) for own in layers)
+        narrow, nodes = replace(self, hidden=sum(widths), layers=widths), np.flatnonzero(np.concatenate(layers))
+        places = np.arange(self.genes, dtype=np.float32)[None]
+        return narrow, narrow.with_nodes(places, self, nodes, np.arange(len(nodes)))[0].astype(np.int64)
+
     def fold_scaling(self, genes: Array, centres: Array, gains: Array) -> None:
         """Change genes[genome, ...] in place, to take the first inputs before that scaling.
 

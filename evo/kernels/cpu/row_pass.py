@@ -14,7 +14,7 @@ from .lanes import LANES
 from .threads import share
 
 _by_tiles = cache(kernels.by_tiles)
-_JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 8
+_JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 32
 
 
 class RowPass:

@@ -18,9 +18,11 @@ from ..host import available_cores
 from ..scalar import Array, Integer, scalar
 
 # A queue is an int64 array. What changes often has a cache line to itself.
-_JOBS, _GRAIN, _CANCELLED, _NEXT = 0, 1, 2, 16
+_JOBS, _GRAIN, _CANCELLED, _TURN, _NEXT = 0, 1, 2, 3, 16
 _SMALL_COST = 200_000  # in multiply-adds: less than it costs to wake a thread
 _BRIEF_COST = 10**9  # too soon over to keep Ctrl-C waiting
+_MOST_SPINS = 2**17  # for a turn: about a millisecond
+_own = threading.local()  # its `turn` is the address of the flag that `in_threads` shares
 
 
 def share(
@@ -38,6 +40,7 @@ def share(
     """
     queue = np.zeros(2 * _NEXT, np.int64)
     queue[_JOBS], queue[_GRAIN] = jobs, grain
+    queue[_TURN] = getattr(_own, "turn", 0) * (threads == 1)
     if jobs * job_cost < _SMALL_COST:
         kernel(queue, *args)
         return
@@ -66,10 +69,23 @@ def share(
 
 
 def in_threads(jobs: Sequence[Callable[[], Answer]], threads: int) -> list[Answer]:
-    """Call the functions on so many threads. After Ctrl-C, those under way are left to end."""
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="evo")
+    """Call the functions on so many threads. After Ctrl-C, those under way are left to end.
+
+    A thread that finds the GIL taken goes to sleep, and waking it takes longer than most kernels.
+    So a flag says that one of the threads is in Python, and the others spin at the end of their
+    kernels until it has entered its next. The flag is only advice: the GIL keeps them safe.
+    """
+    pool, flag = ThreadPoolExecutor(threads, thread_name_prefix="evo"), np.zeros(1, np.int64)
+
+    def in_turns(job: Callable[[], Answer]) -> Answer:
+        _own.turn = flag.ctypes.data
+        try:
+            return job()
+        finally:
+            flag[0] = 0
+
     try:
-        running = list(map(pool.submit, jobs))
+        running = [pool.submit(in_turns, job) for job in jobs]
         while wait(running, timeout=0.2).not_done:
             pass
         return [job.result() for job in running]
@@ -81,9 +97,13 @@ def in_threads(jobs: Sequence[Callable[[], Answer]], threads: int) -> list[Answe
 def claim(queue: Array) -> tuple[Integer, Integer]:
     """The next range of jobs, which is empty when none is left."""
     first = _fetch_and_add(queue, _NEXT, queue[_GRAIN])
-    return first, first if cancelled(queue) else max(
-        first, min(first + queue[_GRAIN], queue[_JOBS])
-    )
+    last = first if cancelled(queue) else max(first, min(first + queue[_GRAIN], queue[_JOBS]))
+    if queue[_TURN] and first == 0:
+        _exchange(queue[_TURN], 0)
+    for _ in range(_MOST_SPINS if queue[_TURN] and first == last else 0):
+        if not _exchange(queue[_TURN], 1):
+            break
+    return first, last
 
 
 @scalar
@@ -98,6 +118,15 @@ def _fetch_and_add(_, queue, index, amount):
         return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "monotonic")
 
     return types.int64(queue, types.intp, types.int64), emit
+
+
+@intrinsic
+def _exchange(_, address, value):
+    def emit(context, builder, signature, args):
+        place = builder.inttoptr(args[0], args[1].type.as_pointer())
+        return builder.atomic_rmw("xchg", place, args[1], "monotonic")
+
+    return types.int64(types.int64, types.int64), emit
 
 
 @intrinsic

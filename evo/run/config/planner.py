@@ -196,7 +196,7 @@ def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings
         elif settings.strategy == "ppo" and not is_compiled:
             phases["evolve_after"] = 30  # a stall may be a trap that gradients cannot leave
         elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, layout):
-            phases["opening"] = 40
+            phases["opening"] = 200
     settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks
         settings = replace(settings, opening=0)
@@ -293,7 +293,7 @@ def _linear_warm_start(settings: Settings, layout: Layout) -> Phase:
         layers=chains,
         episodes=1 if is_for_learners else None,
         options={"direct": True, "initial_weight_scale": 0, "initial_step": first_step},
-        until=Plateau(settings.opening, standard_errors=1, progress_share=0.02),
+        until=Plateau(settings.opening, standard_errors=1, progress_share=0.005),
         shaping=RewardShaping(bonus_fraction=0.99, penalty_fraction=0.9),
     )
 

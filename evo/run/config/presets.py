@@ -19,11 +19,15 @@ _IN_PYTHON = Hyperparameters(
     minibatches=8,
     critic_share=1,
     target_kl=0.04,
+    highest_rate=1e-3,
+    last_discount=0.997,
+    discount_steps=5e4,
     choice_ent_coef=0.04,
+    entropy_steps=2e4,
     first_noise=1.0,
     settling_steps=3e5,
     settling_power=0.75,
-    cutting_steps=7e4,
+    cutting_steps=2e4,
     contest_steps=5e4,
 )
 
@@ -42,7 +46,7 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
     given = {name: value for name in names if (value := getattr(settings, name)) is not None}
     preset = replace(preset, **given, fixed=(*given, *["links"] * bool(settings.links)))
     if settings.ent_coef is not None:
-        preset = replace(preset, choice_ent_coef=settings.ent_coef)
+        preset = replace(preset, choice_ent_coef=settings.ent_coef, entropy_steps=None)
     if steps := settings.tune_steps:
         preset = replace(preset, first_steps=steps, fewest_steps=steps, most_steps=steps)
     return replace(preset, iterations=settings.tune_rounds or preset.iterations)
@@ -53,7 +57,7 @@ def _for_self_play(usual: Hyperparameters, length: int) -> Hyperparameters:
 
     Much of a result is the opponent's doing, so advantages soon leave off and trust the critic.
     """
-    varied = replace(usual, choice_ent_coef=0.25, first_noise=1.0, settling_steps=1e8)
+    varied = replace(usual, choice_ent_coef=0.25, entropy_steps=None, first_noise=1.0, settling_steps=1e8)
     if not usual.environments:
         return replace(varied, discount=0.99, settling_steps=3e6)
     if length <= _SHORT_GAME:

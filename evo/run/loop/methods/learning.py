@@ -25,7 +25,7 @@ from ....storage import Arrays, shaped, under, within
 from ...config.plan import Plateau
 from ...records import Score
 from ..episodic import EpisodeJudge
-from ..front import TOLERANCE
+from ..front import ENOUGH_EPISODES, TOLERANCE
 from ..judge import Judge
 from ..stopping import Progress, has_plateaued
 from ..training import train
@@ -35,6 +35,8 @@ from .method import Generation
 _FIRST_SHARE, _FEWEST_LINKS = 1 / 5, 256  # that every learner is cut to, which costs nothing
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
 _STALL, _RECOVERY = 8, 12  # generations
+_FIRST_UPDATES = 200  # before which the gradients cannot tell which links matter
+_DEEPEST_CUT = 0.6  # the share of the links that one generation leaves
 _EXCHANGED = 0.05  # of the links, when a learner is rewired
 _CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6  # a share of the steps so far; generations
 _MUTATION, _WIDEST_FACTOR = 1.25, 2.0  # by which a hyperparameter changes in a child, and in all
@@ -55,11 +57,11 @@ class Learning(Breeding):
             dict(state) if "recent_fitness" in state else self._first_state(state, generation.judge)
         )
         learners, random = within("learners", state), generation.judge.random("learners")
-        steps = int(self.device.to_host(learners["counts"])[:, 0].min())
+        steps, updates = self.device.to_host(learners["counts"]).min(axis=0).tolist()
         is_child = np.zeros(self.phase.population, bool)
         if steps >= state["contest_steps"][0] and len(is_child) > 1:
             learners, is_child = self._next_contest(state, learners, steps, random)
-        if steps and self._hyperparameters.cutting_steps:
+        if updates >= _FIRST_UPDATES and self._hyperparameters.cutting_steps:
             budgets = self._budgets(generation, state, learners, steps)
             learners = self._rewired(learners, budgets, is_child, random)
         generation.state = state | under("learners", learners)
@@ -183,7 +185,8 @@ class Learning(Breeding):
         )
         if judge.champion.policy.links <= links.max():
             unmatched = np.array([0])
-            if has_plateaued(Plateau(_STALL, standard_errors=1, progress_share=0.02), progress):
+            has_evidence = judge.validation_episodes >= ENOUGH_EPISODES or not judge.is_noisy
+            if has_evidence and has_plateaued(Plateau(_STALL, standard_errors=1, progress_share=0.02), progress):
                 share = np.minimum(share, links.max() / floor) * _FURTHER_CUT
         elif unmatched[0] >= _RECOVERY:
             share, unmatched = np.minimum(share * _REGROWTH, 1), np.array([0])
@@ -200,6 +203,7 @@ class Learning(Breeding):
         genes, fishers = to_host(learners["actor"]).copy(), to_host(learners["fisher"])
         for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
             links = np.count_nonzero(genome * (layout.roles == LINK))
+            budget = max(budget, int(_DEEPEST_CUT * links))
             exchanged = round(_EXCHANGED * budget) * (links > budget or is_child[number])
             fisher = fishers[number].reshape(layout.shape)
             thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
