@@ -70,6 +70,7 @@ def evolve(
     test_episodes: int | Auto = None,
     opening: int | Auto = None,
     evolve_after: int | Auto = None,
+    polish_after: int | Auto = None,
     tune_every: int | Auto = None,
     tuned: int | Auto = None,
     tune_rounds: int | Auto = None,
@@ -120,6 +121,7 @@ def evolve(
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
         opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
             evolution takes over.
+        polish_after: The stall, in generations, at which "es" refines the champion.
         tune_every, tuned: How often PPO fine-tunes bred networks, and how many.
         tune_rounds, tune_steps: PPO's iterations in a generation, and the steps of each.
         learning_rate, batch_size, ent_coef, discount, gae_lambda, epochs: PPO's hyperparameters.

@@ -1,5 +1,9 @@
 """The state of some learners: arrays on the device, each with a leading axis over the learners."""
 
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from ..arrays import Array
@@ -7,7 +11,7 @@ from ..kernels.device import Device
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
-from ..network.spaces import Picture, arrays_in
+from ..network.spaces import Numbers, arrays_in
 from ..search.operators import Initialisation, Operators
 from ..storage import Arrays
 from .distributions import Distribution
@@ -18,6 +22,8 @@ CRITIC_LAYERS = 64, 64
 _CRITIC_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0)
 _HEAD_START = 7  # times `settling_steps`, for which an actor that is already trained counts
 _SMALLEST_DEVIATION = 0.1  # of an input, which the warm-up has scaled to about 1
+_FEWEST_PIXELS = 128
+_PICTURE_WORTH, _LEAST_EMPHASIS, _MOST_EMPHASIS = 16, 0.05, 4  # the first in numbers
 _SAMPLED_ROWS = 2048
 
 
@@ -64,6 +70,7 @@ class Learners:
             for name, array in trained.items()
         }
         new.state |= {
+            "average": np.zeros_like(genes),  # of the latest iterations' networks; it wanders less
             "fisher": xp.zeros((count, layout.genes), np.float32),  # what each gene matters
             "input_moments": xp.zeros((count, 2, layout.inputs), np.float64),  # mean, mean square
             "return_scale": xp.zeros((count, 2), np.float64),  # mean, deviation
@@ -75,6 +82,35 @@ class Learners:
             "counts": xp.zeros((count, 2), np.int64),  # of steps, and of updates
         }
         return new
+
+    @contextmanager
+    def narrowed(self, inputs: Array | None = None) -> Iterator["Learners"]:
+        """Give these learners without the hidden nodes that no actor uses, which is quicker.
+
+        With `inputs`, only those that it marks remain too. What is learnt is then copied back.
+        """
+        layout, xp, narrow = self.layout, self.device.xp, copy.copy(self)
+        if not layout.layers:
+            yield self
+            return
+        is_kept = np.ones(layout.inputs, bool) if inputs is None else inputs
+        links = (block.of(self.state["actor"])[:, 1:] for block in layout.blocks[1:])
+        is_used = np.concatenate([(each != 0).any(axis=(0, 2)) for each in links])
+        narrow.layout, actor = layout.narrowed(np.append(is_kept, self.device.to_host(is_used)))
+        places = dict.fromkeys(["actor", "actor_moments", "average", "fisher"], xp.asarray(actor))
+        if inputs is not None:
+            all_hidden = np.ones(self.critic_layout.hidden, bool)
+            narrow.critic_layout, critic = self.critic_layout.narrowed(
+                np.append(is_kept, all_hidden)
+            )
+            places |= dict.fromkeys(["critic", "critic_moments"], xp.asarray(critic))
+        narrow.state = self.state | {
+            n: np.take(self.state[n], own, axis=-1) for n, own in places.items()
+        }
+        yield narrow
+        for name, own in places.items():
+            self.state[name][..., own] = narrow.state.pop(name)
+        self.state.update(narrow.state)
 
     def networks(self, is_new: bool = False) -> Population:
         """Return the actors, with the standardising of their inputs folded into their weights."""
@@ -114,12 +150,19 @@ class Learners:
 def _emphasis(interface: Interface) -> Array:
     """Weigh the inputs so that a picture's many cannot drown a few numbers beside it.
 
-    Each of the two kinds gets half of the total variance, unless the pictures have less anyway.
+    Pixels move together, so a step of Adam on all their links counts for far more than one on a
+    number's.
     """
     parts = list(arrays_in(interface.observations))
-    kinds = [isinstance(part, Picture) for part in parts] + [False]
-    is_pixel = np.repeat(kinds, [part.width for part in parts] + [interface.memory])
+    kinds = [
+        isinstance(p, Numbers) and len(p.shape) > 1 and p.width >= _FEWEST_PIXELS for p in parts
+    ]
+    is_pixel = np.repeat([*kinds, False], [part.width for part in parts] + [interface.memory])
     pixels, observed = int(is_pixel.sum()), interface.observations.width
-    if not observed / 2 < pixels < observed:
+    masks = interface.actions.width * interface.observed_mask  # which is nothing to learn from
+    if not observed / 2 < pixels < observed - masks:
         return np.ones(interface.inputs)
-    return np.sqrt(observed / 2 / np.where(is_pixel, pixels, observed - pixels))
+    of_numbers = min(np.sqrt(observed / (observed - pixels)), _MOST_EMPHASIS)
+    return np.where(
+        is_pixel, np.clip(of_numbers * _PICTURE_WORTH / pixels, _LEAST_EMPHASIS, 1), of_numbers
+    )

@@ -156,7 +156,10 @@ class Update:
         present = np.maximum((genes != 0).sum(axis=1), 1).astype(np.float32)
         size = np.sqrt((genes * genes).sum(axis=1) / present)
         return cast(
-            Array, self._state["rate"] * self._hyperparameters.highest_rate * np.maximum(size / _USUAL_WEIGHT, 1)
+            Array,
+            self._state["rate"]
+            * self._hyperparameters.highest_rate
+            * np.maximum(size / _USUAL_WEIGHT, 1),
         )
 
     def _adam(

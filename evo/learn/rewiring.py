@@ -17,7 +17,7 @@ _SHARE_KEPT = 0.8  # at each stage of a deep cut, between which dead links free 
 def cut_to(networks: Population, links: int) -> None:
     """Leave each network its so many largest links, in place. Those that lead nowhere go first."""
     layout, xp, genes = networks.layout, networks.device.xp, networks.genes
-    if links >= np.count_nonzero(layout.roles == LINK):
+    if links >= layout.links:
         return
     weights = layout.expanded(genes)[:, layout.weight_rows] != 0
     has_input = xp.ones((len(genes), layout.inputs + layout.hidden), np.bool_)

@@ -5,8 +5,10 @@ A training is a job that holds all that it needs, so a cluster's worker can run 
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +27,7 @@ from .learners import Learners
 from .ppo import Update
 
 _MOST_RECORDED_VALUES = 2**27
-_OF_EACH_GENE = "actor", "actor_moments", "fisher"
+_FEW_INPUTS = 1 / 2
 
 
 @dataclass
@@ -41,7 +43,6 @@ class Trained(NamedTuple):
     """The learners after a training."""
 
     state: Arrays
-    genes: Array  # each actor's mean over the iterations, which wanders less than its last
     played: Played
 
 
@@ -64,28 +65,13 @@ class Training:
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
         """Return None if the deadline comes first."""
         state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
-        layout, places = _in_use(Population(self.layout, state["actor"], device))
-        whole = {name: state[name] for name in _OF_EACH_GENE}
-        state |= {name: device.xp.ascontiguousarray(array[..., places]) for name, array in whole.items()}
+        learners = Learners(state, self.layout, self.interface, device)
         try:
-            state, genes, played = _Trainer(self, Learners(state, layout, self.interface, device), evaluator).run()
+            with learners.narrowed() as narrow:
+                played = _Trainer(self, narrow, evaluator).run()
         except OutOfTime:
             return None
-        for name, array in whole.items():
-            array[..., places] = state[name]
-        mean = np.zeros_like(whole["actor"])
-        mean[..., places] = genes
-        return Trained(state | whole, mean, played)
-
-
-def _in_use(actors: Population) -> tuple[Layout, Any]:
-    """Return the layers without the nodes that no actor uses, and the places of their genes."""
-    layout, device = actors.layout, actors.device
-    if not layout.layers:
-        return layout, slice(None)
-    is_used = [(block.of(actors.genes)[:, 1:] != 0).any(axis=(0, 2)) for block in layout.blocks[1:]]
-    narrow, places = layout.narrowed(device.to_host(np.concatenate(is_used)))
-    return narrow, device.xp.asarray(places)
+        return Trained(state, played)
 
 
 class _Trainer:
@@ -97,7 +83,7 @@ class _Trainer:
         self._head_starts = self._device.to_host(self._state["head_start"])
         self._factors = self._device.to_host(self._state["factors"])
 
-    def run(self) -> Trained:
+    def run(self) -> Played:
         job, until, done = self._job, self._steps + self._job.steps, 0
         total = np.zeros_like(self._state["actor"])
         while not done or (done < (job.iterations or math.inf) and self._steps < until):
@@ -106,7 +92,8 @@ class _Trainer:
             self._iterate(stream(job.key, "iteration", done))
             total, done = total + self._learners.networks().genes, done + 1
         self._state["counts"][:, 0], self._state["counts"][:, 1] = self._steps, self._updates
-        return Trained(self._state, total / np.float32(done), self._played)
+        self._state["average"] = total / np.float32(done)
+        return self._played
 
     def _iterate(self, key: np.uint64) -> None:
         learners, state, hyperparameters = self._learners, self._state, self._job.hyperparameters
@@ -124,11 +111,25 @@ class _Trainer:
         inputs -= centres[..., None]
         inputs *= gains[..., None]
         own = hyperparameters.own(self._steps + self._head_starts, self._factors)
-        update = Update(
-            learners, batch, hyperparameters, own, self._updates, np.random.default_rng(key)
-        )
-        self._updates, self._steps = update.run(), self._steps + steps
+        with self._without_unseen_inputs(batch) as (narrow, batch):
+            random = np.random.default_rng(key)
+            self._updates = Update(narrow, batch, hyperparameters, own, self._updates, random).run()
+        self._steps += steps
         state["input_moments"] += steps / self._steps * (moments - state["input_moments"])
+
+    @contextmanager
+    def _without_unseen_inputs(self, batch: Transitions) -> Iterator[tuple[Learners, Transitions]]:
+        """Leave out the one-hot inputs that have never been on, since their links get no gradient."""
+        learners, is_seen = self._learners, np.ones(1, bool)
+        if learners.layout.layers and not self._job.hyperparameters.environments:
+            is_seen = self._device.to_host((batch.inputs != 0).any(axis=(0, 2, 3)))
+            is_seen[len(is_seen) - learners.memory :] = True
+        if not 0 < is_seen.mean() < _FEW_INPUTS:
+            yield learners, batch
+            return
+        places = self._device.xp.asarray(np.flatnonzero(is_seen))
+        with learners.narrowed(is_seen) as narrow:
+            yield narrow, batch._replace(inputs=np.take(batch.inputs, places, axis=1))
 
     def _open_episodes(
         self, networks: Population, steps: int, key: np.uint64

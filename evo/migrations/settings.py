@@ -49,7 +49,7 @@ def run_settings_to_0_3(settings: dict[str, Any]) -> None:
     strategy, is_table = settings.get("strategy"), bool(settings.get("target"))
     if (links := settings.pop("prune_to", "auto")) != "auto":
         settings["links"] = links or "fewest"
-    unused = ["polish_after", "fresh_every", "halving_steps"]
+    unused = ["fresh_every", "halving_steps"]
     if strategy in ("ppo", "gradient") and not is_table:
         unused += ["tuned", "tune_every", "finalists", "finalist_episodes"]
         population = settings.get("population")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -116,6 +117,11 @@ class Layout(Architecture):
         return roles[0]  # type: ignore[no-any-return]
 
     @cached_property
+    def links(self) -> int:
+        """How many links are allowed."""
+        return int(np.count_nonzero(self.roles == LINK))
+
+    @cached_property
     def places(self) -> NDArray[np.int32]:
         """Where each gene lies in the flattened triangle."""
         triangle = np.arange(self.triangle.genes, dtype=np.int32).reshape(self.triangle.shape)
@@ -154,15 +160,20 @@ class Layout(Architecture):
         return np.concatenate([np.arange(last.start), links.ravel(), *[kinds] * self.mixed])
 
     def narrowed(self, is_kept: Array) -> tuple["Layout", Array]:
-        """Return the layers of only some hidden nodes, and the places of their genes in these.
+        """Return the layers with only some inputs and hidden nodes, and the places of their genes.
 
         Each layer keeps at least one node.
         """
-        layers = [own | (np.arange(len(own)) == own.argmax()) for own in np.split(is_kept, np.cumsum(self.layers))[:-1]]
-        widths = tuple(int(own.sum()) for own in layers)
-        narrow, nodes = replace(self, hidden=sum(widths), layers=widths), np.flatnonzero(np.concatenate(layers))
-        places = np.arange(self.genes, dtype=np.float32)[None]
-        return narrow, narrow.with_nodes(places, self, nodes, np.arange(len(nodes)))[0].astype(np.int64)
+        parts = np.split(is_kept, np.cumsum([self.inputs, *self.layers]))[:-1]
+        parts = [own | (np.arange(len(own)) == own.argmax()) for own in parts]
+        parts.append(np.ones(self.outputs, bool))
+        masks = [
+            np.outer(np.append(True, sources), targets) for sources, targets in pairwise(parts)
+        ]
+        is_gene = np.concatenate([*masks, *parts[1:] * self.mixed], axis=None)
+        inputs, *widths, _ = (int(own.sum()) for own in parts)
+        narrow = replace(self, inputs=inputs, hidden=sum(widths), layers=tuple(widths))
+        return narrow, np.flatnonzero(is_gene)
 
     def fold_scaling(self, genes: Array, centres: Array, gains: Array) -> None:
         """Change genes[genome, ...] in place, to take the first inputs before that scaling.

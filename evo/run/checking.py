@@ -27,7 +27,14 @@ from .store.earlier_run import EarlierRun
 
 _EARLY_CHECKS, _CHECK_PERIOD = (4, 16, 64), 256  # in generations
 _TRIAL_WEIGHTS = 0, 0.3  # the scales of the trial networks; the first is random play
-_OF_THE_SEARCH = {"population", "finalists", "finalist_episodes", "tune_every", "tuned"}
+_OF_THE_SEARCH = {
+    "population",
+    "finalists",
+    "finalist_episodes",
+    "tune_every",
+    "tuned",
+    "polish_after",
+}
 _DONE = "threshold", "patience"  # the reasons to stop that rest on the champion's score
 
 

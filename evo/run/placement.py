@@ -18,6 +18,7 @@ from ..network.population import Population
 from ..search.ask_tell import Search
 from ..search.limits import Hardware
 from ..search.operators import Initialisation, Operators
+from ..search.strategies.es import Es
 from ..search.strategy import Strategy
 from ..tasks.compiled.devices import TRIAL_NETWORKS, trial_rollouts
 from ..tasks.compiled.evaluator import CompiledEvaluator
@@ -81,6 +82,8 @@ def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
         operators = Operators(layout, device, 0, plan.settings.activations)
         networks = operators.initialise(TRIAL_NETWORKS, _TRIAL_WEIGHTS)
         own = {"breeding": _bred(phase.strategy, phase.options, layout, plan.settings, device)}
+        if phase.polishing_stall:
+            own["polishing"] = _bred(Es, {}, layout, plan.settings, device)
         own |= _forward_and_back(networks)
         if isinstance(task, Task) and isinstance(task.evaluator, CompiledEvaluator):
             own |= trial_rollouts(task.evaluator, networks, task.traits.interface)

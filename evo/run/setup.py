@@ -9,7 +9,7 @@ from ..search.limits import Footprint, Hardware
 from ..tasks.function.evaluator import is_deterministic
 from ..tasks.function.one_world import OneWorldEvaluator
 from ..tasks.task import Task
-from .config.plan import Plan
+from .config.plan import Phase, Plan
 from .config.planner import layout_of, make_plan
 from .config.settings import Settings
 from .loop.episodic import EpisodeJudge
@@ -17,7 +17,9 @@ from .loop.evolution import Evolution
 from .loop.judge import AnyTask
 from .loop.methods.breeding import Breeding
 from .loop.methods.learning import Learning
+from .loop.methods.method import Method
 from .loop.methods.one_world import OneWorld, WorldJudge
+from .loop.methods.polishing import Polishing
 from .placement import device_for
 from .records import Observer
 from .refine.pruning import pruned
@@ -74,10 +76,16 @@ def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
         from .loop.methods.fitting import Fitting, TableJudge  # they need the tables extra
 
         return Evolution(TableJudge(plan, task, device), [Fitting(plan.phases[0], plan, device)])
-    judge, breeding = EpisodeJudge, Breeding
     if isinstance(task.evaluator, OneWorldEvaluator):
-        judge, breeding, task.evaluator.size = WorldJudge, OneWorld, plan.phases[0].population
-    methods = [
-        (Learning if each.learning else breeding)(each, plan, device) for each in plan.phases
-    ]
-    return Evolution(judge(plan, task, device), list(methods))
+        task.evaluator.size = plan.phases[0].population
+        return Evolution(
+            WorldJudge(plan, task, device), [OneWorld(each, plan, device) for each in plan.phases]
+        )
+    methods = [_method_of(phase)(phase, plan, device) for phase in plan.phases]
+    return Evolution(EpisodeJudge(plan, task, device), methods)
+
+
+def _method_of(phase: Phase) -> type[Method]:
+    if phase.learning:
+        return Learning
+    return Polishing if phase.polishing_stall else Breeding

@@ -51,6 +51,7 @@ class Phase:
     finalists: Finalists | None = None
     shaping: RewardShaping | None = None
     tune_every: int | None = None  # the generations from one fine-tuning to the next
+    polishing_stall: Plateau | None = None  # at which the champion is polished
     learning: Hyperparameters | None = None  # if the population is one of learners
 
     def stored(self) -> dict[str, Any]:
@@ -60,6 +61,7 @@ class Phase:
     def restored(self, stored: Mapping[str, Any]) -> "Phase":
         """Return this phase as it was `stored`, whatever the planner would decide today."""
         kinds = {"until": Plateau, "finalists": Finalists, "shaping": RewardShaping}
+        kinds |= {"polishing_stall": Plateau}
         values = {n: kinds[n](*v) if v and n in kinds else v for n, v in stored.items()}
         learning = stored["learning"] and Hyperparameters.restored(stored["learning"])
         return replace(self, **values | {"layers": tuple(stored["layers"]), "learning": learning})
@@ -147,6 +149,8 @@ class Plan:
             spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
         if phase.tune_every:
             spent.append(f"PPO fine-tuning every {phase.tune_every:,} generations")
+        if phase.polishing_stall:
+            spent.append("polishing at a stall")
         if self.links:
             spent.append(f"at most {self.links:,} links")
         ends = {

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from ...checks import checks_of
 from ...errors import UsageError
-from ...kernels.operators import LINK
 from ...learn.hyperparameters import Hyperparameters
 from ...network.layout import DEFAULT_HIDDEN, Layout
 from ...network.scaling import WIDE, widest_action
@@ -140,6 +139,9 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
         replace(footprint, episodes=finalists.episodes).require(finalists.networks)
         main = replace(main, finalists=finalists)
 
+    if settings.polish_after:
+        # Two kinds of search then have to stall, so the run need not wait as long.
+        main, patience = replace(main, polishing_stall=Plateau(settings.polish_after, 1, 0.02)), 60
     if settings.strategy == "ppo":
         main = replace(main, learning=hyperparameters_for(settings, traits))
     elif has_learners:
@@ -188,11 +190,13 @@ def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Pla
 
 def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings:
     """Decide what comes before, within and after the main search. A named strategy runs alone."""
-    phases = dict.fromkeys(["opening", "evolve_after", "tune_every"], 0)
+    phases = dict.fromkeys(["opening", "evolve_after", "polish_after", "tune_every"], 0)
     is_compiled, is_environment = traits.cost is Cost.ON_DEVICE, traits.kind is Kind.ENVIRONMENT
     if settings.is_auto and is_environment and not traits.has_rivals:
         if settings.strategy == "ga":
-            phases["tune_every"] = 100
+            # No threshold says when it is done, and its many cheap episodes differ.
+            is_open_ended = traits.threshold is None and not traits.deterministic
+            phases |= {"tune_every": 100, "polish_after": 10 * is_open_ended}
         elif settings.strategy == "ppo" and not is_compiled:
             phases["evolve_after"] = 30  # a stall may be a trap that gradients cannot leave
         elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, layout):
@@ -212,6 +216,9 @@ def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings
             "an archive compares scores across generations, which finalist_episodes and tune_every "
             "would upset; raise episodes instead, and finetune an elite afterwards"
         )
+    can_polish = strategy in ("ga", "plain") and is_environment and not traits.has_rivals
+    if settings.polish_after and not can_polish:
+        raise UsageError("polish_after is for ga or plain, on an environment of one; remove it")
     if settings.evolve_after and strategy != "ppo":
         raise UsageError(f"evolve_after is for ppo, not {strategy}; remove it")
     if has_learners and (settings.tune_every or settings.tuned):
@@ -238,7 +245,7 @@ def _require_links_obeyed(plan: Plan) -> None:
     has_fixed_wiring = issubclass(settings.strategy_class, Gaussian) or (
         settings.strategy == "gradient" and not settings.target
     )
-    if links and has_fixed_wiring and not settings.from_run and links < _dense(layout):
+    if links and has_fixed_wiring and not settings.from_run and links < layout.links:
         raise UsageError(
             f"{settings.strategy} never changes the wiring, so it cannot obey links; choose another "
             "strategy, or start --from a run, whose champion is then pruned"
@@ -251,15 +258,11 @@ def _suits_a_linear_policy(traits: Traits, layout: Layout) -> bool:
     return _is_long(traits) and (1 + layout.inputs) * layout.outputs <= 256 and has_room
 
 
-def _dense(layout: Layout) -> int:
-    return int((layout.roles == LINK).sum())
-
-
 def _steps_to_fit(settings: Settings, layout: Layout, phase: Phase) -> int:
     """Return the run's steps before which its learners cannot be judged by the champion."""
     if not (phase.learning and isinstance(settings.links, int)):
         return 0
-    return 2 * phase.population * phase.learning.steps_to_reach(_dense(layout), settings.links)
+    return 2 * phase.population * phase.learning.steps_to_reach(layout.links, settings.links)
 
 
 def _is_locomotion(traits: Traits) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...learn.hyperparameters import Hyperparameters
+from ...network.spaces import Numbers, arrays_in
 from ...tasks.traits import Cost, Traits
 from .settings import Settings
 
@@ -20,7 +21,6 @@ _IN_PYTHON = Hyperparameters(
     critic_share=1,
     target_kl=0.04,
     highest_rate=1e-3,
-    last_discount=0.997,
     discount_steps=5e4,
     choice_ent_coef=0.04,
     entropy_steps=2e4,
@@ -38,7 +38,20 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
     if traits.cost is not Cost.ON_DEVICE:
         # An advantage follows real rewards for so many steps, and then trusts the critic.
         reach = min(max(length / 30, 7), 20)
-        preset = replace(_IN_PYTHON, fewest_episodes=max(2, traits.batch), gae_lambda=1 - 1 / reach)
+        horizon = min(max(length / 3, 100), 333)
+        preset = replace(
+            _IN_PYTHON,
+            last_discount=1 - 1 / horizon,
+            fewest_episodes=max(2, traits.batch),
+            gae_lambda=1 - 1 / reach,
+        )
+        if not any(
+            part.dtype.kind == "f"
+            for part in arrays_in(traits.interface.observations)
+            if isinstance(part, Numbers)
+        ):
+            # What is learnt in one category says little of the next, so each needs exploring.
+            preset = replace(preset, choice_ent_coef=0.08, entropy_steps=3e5)
     if traits.has_rivals:
         preset = _for_self_play(preset, length)
 
@@ -57,7 +70,9 @@ def _for_self_play(usual: Hyperparameters, length: int) -> Hyperparameters:
 
     Much of a result is the opponent's doing, so advantages soon leave off and trust the critic.
     """
-    varied = replace(usual, choice_ent_coef=0.25, entropy_steps=None, first_noise=1.0, settling_steps=1e8)
+    varied = replace(
+        usual, choice_ent_coef=0.25, entropy_steps=None, first_noise=1.0, settling_steps=1e8
+    )
     if not usual.environments:
         return replace(varied, discount=0.99, settling_steps=3e6)
     if length <= _SHORT_GAME:

@@ -63,6 +63,7 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     chosen_for_it = {
         "opening",
         "evolve_after",
+        "polish_after",
         "tune_every",
         "tuned",
         *own.run_defaults,

@@ -53,6 +53,7 @@ class EpisodeSettings:
 
     opening: int = setting(None, or_auto(whole(0)))
     evolve_after: int = setting(None, or_auto(whole(0)))
+    polish_after: int = setting(None, or_auto(whole(0)))
     tune_every: int = setting(None, or_auto(whole(0)))
     tuned: int = setting(None, or_auto(whole(1, 1024)))
 

@@ -50,7 +50,8 @@ class Evolution:
         """Run a generation. The record's `seconds` are for the caller to fill in."""
         judge, until, changed_at = self.judge, self.phase.until, self.judge.changed_at
         judge.begin_generation(history)
-        if judge.champion and until and has_plateaued(until, self._progress(history)):
+        may_end = judge.champion and not self.method.is_unfinished(self.state)
+        if may_end and until and has_plateaued(until, self._progress(history)):
             self.phase_starts, self.state = (*self.phase_starts, len(history)), {}
         if self.inherited:
             judge.challenge(judge.network_of(self.inherited))
@@ -86,7 +87,7 @@ class Evolution:
             stopping.target, self.judge.champion_score(), test_episodes
         ):
             return "threshold"
-        if self.phase.until:  # a plateau ends the run only in its last phase
+        if self.phase.until or self.method.is_unfinished(self.state):  # a plateau is not the end
             return self.exhausted_budget(history)
         return spent_budget(stopping, self._progress(history))
 

@@ -57,7 +57,7 @@ def train(
     if len(done := [answer for answer in answers if answer]) < len(jobs):
         raise OutOfTime
 
-    for _, _, played in done:
+    for _, played in done:
         returns = np.array([played.returns])
         judge.count(1, played.steps, ~np.isfinite(returns), played.seeds)
         if played.seeds:
@@ -71,4 +71,4 @@ def train(
         return np.concatenate(list(map(device.xp.asarray, arrays)))
 
     state = {name: joined([each.state[name] for each in done]) for name in done[0].state}
-    return state, joined([each.genes for each in done]), [each.played.returns for each in done]
+    return state, state["average"], [each.played.returns for each in done]

@@ -13,6 +13,7 @@ from ..episodic import EpisodeJudge, mean_of
 from ..scoring import episode_seeds
 from .method import Generation, Method
 
+_FALL = 0.93  # of the budget of links, from one generation to the next
 _TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
 
 
@@ -23,7 +24,7 @@ class Breeding(Method):
         if champion and not generation.state:  # a later phase starts anew, but for this
             population._put(len(population) - 1, champion.policy.genome)
         if self.plan.links and not self.phase.layers:
-            cut_to(population, self.plan.links)
+            cut_to(population, self._link_budget(generation))
 
     def improve(self, generation: Generation) -> None:
         """Fine-tune the champion and the best parents, in the places of some children.
@@ -82,6 +83,14 @@ class Breeding(Method):
                 generation.candidates.append(favourite)
         elif judge.is_promising(fitness):
             generation.candidates.append(generation.population.take(best))
+
+    def _link_budget(self, generation: Generation) -> int:
+        """Return a budget that falls to the user's, since sparse random networks find little."""
+        assert self.plan.links
+        is_new = self.phase is self.plan.phases[0] and not self.plan.settings.from_run
+        # A stored elite, and a network that plays in company, must be what the user can be given.
+        may_exceed = is_new and not (self.plan.settings.descriptors or self.plan.settings.together)
+        return max(self.plan.links, int(may_exceed * self.layout.links * _FALL**generation.number))
 
     @property
     def _episodes(self) -> int:

@@ -172,7 +172,7 @@ class Learning(Breeding):
         After a cut that does not, links grow back.
         """
         assert self._hyperparameters.cutting_steps
-        dense, judge = np.count_nonzero(self.layout.roles == LINK), generation.judge
+        dense, judge = self.layout.links, generation.judge
         floor = self.plan.links or min(dense, max(_FIRST_SHARE * dense, _FEWEST_LINKS))
         scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
         if self.plan.links or scheduled > floor:
@@ -186,7 +186,9 @@ class Learning(Breeding):
         if judge.champion.policy.links <= links.max():
             unmatched = np.array([0])
             has_evidence = judge.validation_episodes >= ENOUGH_EPISODES or not judge.is_noisy
-            if has_evidence and has_plateaued(Plateau(_STALL, standard_errors=1, progress_share=0.02), progress):
+            if has_evidence and has_plateaued(
+                Plateau(_STALL, standard_errors=1, progress_share=0.02), progress
+            ):
                 share = np.minimum(share, links.max() / floor) * _FURTHER_CUT
         elif unmatched[0] >= _RECOVERY:
             share, unmatched = np.minimum(share * _REGROWTH, 1), np.array([0])
@@ -208,7 +210,11 @@ class Learning(Breeding):
             fisher = fishers[number].reshape(layout.shape)
             thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
             genome[...] = grown(thinned, layout, budget, random)
-        return learners | {"actor": self.device.xp.asarray(genes)}
+        # The old average may use nodes that are now dead, which a training leaves as they are.
+        return learners | {
+            "actor": self.device.xp.asarray(genes),
+            "average": 0 * learners["average"],
+        }
 
     def _growing_steps(self, judge: EpisodeJudge) -> float:
         """Return each learner's steps in a generation, as a share of those that have been spent."""

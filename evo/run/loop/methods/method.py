@@ -28,6 +28,7 @@ class Generation:
     returns: list[list[float]] = field(init=False)  # of each learner's whole episodes
     fitness: Array = field(init=False)  # by which parents are chosen
     best: tuple[Array, float] = field(init=False)  # the place of the highest return, and that
+    polishing: Arrays = field(init=False)  # its part of the state, which the strategy never sees
     descriptors: Array | None = None
     quartiles: list[float] = field(init=False)  # for the history
     candidates: list[Population] = field(default_factory=list)  # that challenge the champion
@@ -86,6 +87,10 @@ class Method(ABC):
             None if descriptors is None else descriptors.astype(np.float32),
         )
         generation.state = self.strategy.tell(generation.state, generation.population, scores)
+
+    def is_unfinished(self, state: Arrays) -> bool:
+        """Whether work is under way that the champion's score does not show yet."""
+        return False
 
     def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
         """Return a state from a file, on the device. Raises ValueError if it does not fit."""

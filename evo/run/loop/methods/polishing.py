@@ -1,0 +1,132 @@
+"""Breeding with polishing: at a stall, an evolution strategy refines the champion beside the search.
+
+What is left to gain then lies in rare, hard starts, which a few random episodes seldom hold. So
+the starts in which the network does worst are played most often. It is polished first with every
+link, and then again after each cut, for as long as the smaller network becomes the champion.
+"""
+
+import numpy as np
+
+from ....arrays import Array
+from ....kernels.operators import FORBIDDEN
+from ....learn.distributions import Distribution
+from ....learn.rewiring import grown
+from ....learn.thinning import link_count, thinned
+from ....network.population import Population
+from ....search.ask_tell import rank
+from ....search.strategies.es import Es
+from ....search.strategy import Scores
+from ....storage import Arrays, under, within
+from ..episodic import EpisodeJudge
+from ..scoring import episode_seeds
+from ..stopping import Progress, has_plateaued
+from .breeding import Breeding
+from .method import Generation
+
+_SAMPLES, _EPISODES = 128, 8
+_STEP, _STEP_RANGE = 2, (0.35, 1)  # over the cube root of the links: few need longer steps
+_UPDATES = 50  # in each generation of the run
+_STARTS = 2048
+_UNIFORM_SHARE, _SHARPNESS = 0.4, 14  # of the chances with which starts are drawn
+_PATIENCE, _LONGEST = 4, 20  # generations
+_SHARE_KEPT = 0.6  # of the links, at each cut
+_FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
+
+
+class Polishing(Breeding):
+    """Its own state is under "polishing/", where "progress" holds the generation at which the
+    latest stage began, the best score of that stage's mean, and when that was set."""
+
+    def vary(self, generation: Generation) -> None:
+        generation.polishing = within("polishing", generation.state)
+        generation.state = {n: a for n, a in generation.state.items() if "polishing/" not in n}
+        super().vary(generation)
+
+    def improve(self, generation: Generation) -> None:
+        super().improve(generation)
+        judge, state = generation.judge, generation.polishing
+        if "centre" not in state and self._is_due(generation):
+            genome = judge.champion.policy.genome.copy()
+            genome[(genome == 0) & (self.layout.roles != FORBIDDEN)] = _FAINT
+            state = self._stage(Population._of(genome, self.layout, self.device), generation.number)
+        if "centre" in state:
+            generation.polishing = self._continued(state, generation)
+            generation.population._put(0, judge.champion.policy.genome)
+
+    def select(self, generation: Generation) -> None:
+        super().select(generation)
+        generation.state = generation.state | under("polishing", generation.polishing)
+
+    def is_unfinished(self, state: Arrays) -> bool:
+        return "polishing/centre" in state
+
+    def _es_for(self, network: Population) -> Es:
+        step = float(np.clip(_STEP / max(link_count(network), 1) ** (1 / 3), *_STEP_RANGE))
+        return Es(self.strategy.operators, _SAMPLES, Es.Options(initial_step=step))
+
+    def _is_due(self, generation: Generation) -> bool:
+        """It is at a stall that follows real progress, and each time after three times as long."""
+        judge, history, stall = generation.judge, generation.history, self.phase.polishing_stall
+        last_began = generation.polishing.get("progress", [0])[0]
+        if not (stall and len(history) > max(judge.changed_at, 3 * last_began)):
+            return False
+        first, validation = judge.changed_at, judge.champion.validation
+        gain = history[-1].validation - history[first].validation
+        is_stalled = has_plateaued(stall, Progress(history, first, first, validation))
+        return bool(is_stalled and gain > 2 * validation.standard_error)
+
+    def _stage(self, network: Population, generation: int) -> Arrays:
+        state = self._es_for(network).inherit(network)
+        progress = np.array([generation, -np.inf, generation])
+        return _on_host(state) | {"average": state["centre"], "progress": progress}
+
+    def _continued(self, state: Arrays, generation: Generation) -> Arrays:
+        """Return the state after a generation's updates. A record makes its mean a candidate."""
+        judge, now = generation.judge, generation.number
+        began, record, record_at = state["progress"].tolist()
+        seeds = np.array(episode_seeds(judge.settings.seed, "training", _STARTS, -1 - int(began)))
+        genome = state["average"].astype(np.float32).reshape(self.layout.shape)
+        mean = Population._of(genome, self.layout, self.device)
+        returns = self.device.to_host(judge.play(mean, seeds.tolist()).returns)[0]
+        fits = link_count(mean) <= (self.plan.links or np.inf)
+        if returns.mean() > record:
+            record, record_at = float(returns.mean()), now
+            generation.candidates += [mean] * fits
+        if now - record_at >= _PATIENCE or now - began >= (_LONGEST if fits else _LONGEST // 2):
+            return self._next_stage(mean, judge) or {"progress": state["progress"]}
+
+        es, random = self._es_for(mean), self.strategy.operators.generator("hard starts", now)
+        drawn = random.choice(seeds, (_UPDATES, _EPISODES), p=_chances(returns)).tolist()
+        average = np.zeros_like(state["centre"])  # each update is noisy, and this is less so
+        for update, hard_seeds in enumerate(drawn, now * _UPDATES):
+            samples = es.ask(state, update)
+            fitness = judge.play(samples, hard_seeds).returns.mean(axis=1)
+            if np.isfinite(fitness).any():
+                state = es.tell(state, samples, Scores(fitness, rank(self.device, fitness), None))
+            average += state["centre"] / _UPDATES
+        progress = np.array([began, record, record_at])
+        return _on_host(state) | {"average": average, "progress": progress}
+
+    def _next_stage(self, polished: Population, judge: EpisodeJudge) -> Arrays | None:
+        """Cut a polished network that is over the budget or, with no budget, is the champion."""
+        assert judge.champion
+        links, floor = link_count(polished), self.plan.links or self.plan.fewest_links
+        if links <= floor or not (self.plan.links or judge.champion.policy.links <= links):
+            return None
+        distribution = Distribution(judge.interface.heads, self.device)
+        given = judge.typical_inputs(polished), distribution, judge.random("cutting")
+        kept = max(floor, int(_SHARE_KEPT * links))
+        # A cut can leave further links leading nowhere, and new ones take their places.
+        genome = grown(thinned(polished, kept, *given).genome(0), self.layout, kept, given[-1])
+        return self._stage(Population._of(genome, self.layout, self.device), judge.generation)
+
+
+def _on_host(state: Arrays) -> Arrays:
+    return {name: array for name, array in state.items() if name != "parents"}
+
+
+def _chances(returns: Array) -> Array:
+    """Return the chance of each start, which falls exponentially with its rank from the worst."""
+    weights = np.exp(-_SHARPNESS * np.argsort(np.argsort(returns, kind="stable")) / len(returns))
+    chances: Array = _UNIFORM_SHARE / len(returns) + (1 - _UNIFORM_SHARE) * weights / weights.sum()
+    return chances
