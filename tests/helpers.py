@@ -16,14 +16,13 @@ BREEDERS = sorted(STRATEGIES.keys() - {"gradient", "ppo", "rewire"})
 EVOLVE = [sys.executable, "-m", "evo"]
 SAMPLES = Path(__file__).with_name("sample_envs.py")
 SMALL = {
+    "strategy": "ga",
     "population": 24,
     "hidden": 3,
     "episodes": 2,
     "finalist_episodes": 3,
     "validation_episodes": 8,
     "test_episodes": 3,
-    "tune_rounds": 2,
-    "tune_steps": 32,
     "generations": 4,
     "stop_at": float("inf"),
     "device": "cpu",
@@ -31,8 +30,19 @@ SMALL = {
 
 
 def small_run(task="Pendulum-v1", **settings):
-    no_final = {"finalist_episodes": 0} if settings.get("strategy") == "map-elites" else {}
-    return evo.evolve(task, progress=False, **SMALL | no_final | settings)
+    return evo.evolve(task, progress=False, **small_settings(**settings))
+
+
+def small_settings(**settings):
+    """Those of a brief run: of `ga`, unless another strategy is named."""
+    small, strategy = dict(SMALL), settings.get("strategy", "ga")
+    if strategy in ("map-elites", "ppo", "gradient"):
+        small["finalist_episodes"] = 0
+    if strategy in ("ppo", "gradient"):
+        small["population"] = 2
+    if strategy in ("ppo", "gradient") or settings.get("tune_every"):
+        small |= {"tune_rounds": 2, "tune_steps": 32}
+    return small | settings
 
 
 def with_descriptors(strategy):
@@ -41,7 +51,7 @@ def with_descriptors(strategy):
 
 
 def small_flags(**settings):
-    return [f"--set={name}={value}" for name, value in (SMALL | settings).items()]
+    return [f"--set={name}={value}" for name, value in small_settings(**settings).items()]
 
 
 def outcome_of(run):

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from ..checks import checks_of, is_auto
 from ..errors import UsageError
+from ..migrations.settings import upgraded_config
 from ..report.progress import Progress
 from ..run.config.paths import working_folder
 from ..run.config.request import without_defaults
@@ -160,10 +161,8 @@ def resume(
 
 def gathered(config: Location | None, settings: Mapping[str, Any]) -> dict[str, Any]:
     """All the settings that a call gave, in whichever way."""
-    from_file = (
-        without_defaults(read_config(Path(config)), settings.get("strategy")) if config else {}
-    )
-    return overridden(from_file, settings)
+    from_file = upgraded_config(read_config(Path(config))) if config else {}
+    return overridden(without_defaults(from_file, settings.get("strategy")), settings)
 
 
 def _complete(

@@ -51,7 +51,7 @@ class Learners:
         hyperparameters: Hyperparameters,
         seed: int,
     ) -> "Learners":
-        """Start from these networks. One that is not trained has its outputs scaled to near zero."""
+        """Start from these networks. An untrained one has its outputs scaled to near zero."""
         layout, device, count, xp = actors.layout, actors.device, len(actors), actors.device.xp
         new, genes = cls({}, layout, interface, device), actors.genes.copy()
         explored = new.distribution.outputs

@@ -79,7 +79,7 @@ class Update:
     def _split(
         self, arrays: tuple[Array, ...], random: np.random.Generator
     ) -> Iterator[_Minibatch]:
-        """Cut [learner, place, time, environment] into minibatches: of times, or else of windows."""
+        """Cut [learner, place, time, environment] into minibatches of times, or of windows."""
         _, _, times, environments = arrays[0].shape
         size, count = self._hyperparameters.batch_size, self._hyperparameters.minibatches
         count = max(1, round(times * environments / size)) if size else count

@@ -119,7 +119,7 @@ class _Trainer:
 
     @contextmanager
     def _without_unseen_inputs(self, batch: Transitions) -> Iterator[tuple[Learners, Transitions]]:
-        """Leave out the one-hot inputs that have never been on, since their links get no gradient."""
+        """Leave out one-hot inputs that have never been on, since their links get no gradient."""
         learners, is_seen = self._learners, np.ones(1, bool)
         if learners.layout.layers and not self._job.hyperparameters.environments:
             is_seen = self._device.to_host((batch.inputs != 0).any(axis=(0, 2, 3)))

@@ -16,7 +16,7 @@ def unrolled(genes: Array, layout: Layout, memory: int, inputs: Array, goes_on: 
     """Return the outputs but for the memory, as [learner, step * window, output].
 
     `inputs` are [learner, step, window, input], and end with the memory as it was recorded. That is
-    used at a window's first step, and after any at which goes_on[learner, step, window, 1] is false.
+    used at a window's first step, and wherever goes_on[learner, step, window, 1] was false.
     """
     first, *later = (block.of(genes) for block in layout.blocks)
     from_seen, from_memory, bias = first[:, 1:-memory], first[:, -memory:], first[:, :1]

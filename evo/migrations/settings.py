@@ -56,7 +56,7 @@ def run_settings_to_0_3(settings: dict[str, Any]) -> None:
         if strategy == "gradient" or not isinstance(population, int) or population > 16:
             unused.append("population")
     if strategy == "ppo" and settings.get("validation_episodes") == "auto":  # in Python
-        unused.append("episodes")
+        unused += ["episodes", "population"]  # its second learner went at once
     if strategy == "ppo" or not (strategy == "gradient" or settings.get("tune_every")):
         unused += ["tuned", "tune_rounds", "tune_steps"]
     for name in unused:

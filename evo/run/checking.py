@@ -145,12 +145,8 @@ def _request_for_python(settings: Settings, leader: Policy | None) -> Settings:
     kept = {*settings.named, *CHANGEABLE}
     # Only compiled code is known to give descriptors, and so would get an archive by default.
     # A setting that the user gave may be for the strategy that `auto` chose here.
-    if (
-        settings.descriptors
-        or settings.named & _OF_THE_SEARCH
-        or settings.named & settings.options.keys()
-    ):
-        kept |= {"strategy", "descriptors"}
+    if settings.descriptors or settings.named & {*_OF_THE_SEARCH, *settings.options}:
+        kept |= {"strategy", "descriptors", "tune_every"}
     given = {name: values[name] for name in kept if values[name] is not None}
     if leader:  # a warm start would ignore it
         given = {**given, **leader.layout.hidden_nodes, "opening": 0}

@@ -20,7 +20,7 @@ from ..search.limits import Hardware
 from ..search.operators import Initialisation, Operators
 from ..search.strategies.es import Es
 from ..search.strategy import Strategy
-from ..tasks.compiled.devices import TRIAL_NETWORKS, trial_rollouts
+from ..tasks.compiled.devices import TRIAL_NETWORKS, trial_rollouts, trial_transitions
 from ..tasks.compiled.evaluator import CompiledEvaluator
 from ..tasks.task import Task
 from ..tasks.traits import Cost, Traits
@@ -87,6 +87,8 @@ def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
         own |= _forward_and_back(networks)
         if isinstance(task, Task) and isinstance(task.evaluator, CompiledEvaluator):
             own |= trial_rollouts(task.evaluator, networks, task.traits.interface)
+            if phase.learning:
+                own |= trial_transitions(task.evaluator, networks, task.traits.interface)
         results |= {f"{name} ({phase})": array for name, array in own.items()}
     return results
 

@@ -32,6 +32,10 @@ _UNTRAINED = (
     "warning: no generation fitted in the time limit, so the champion is untrained; resume with a "
     "higher time_limit"
 )
+_CUT_SHORT = (
+    "warning: the run ended before its learners had come down to the links allowed, so the "
+    "champion may be poor; resume it with a larger budget"
+)
 
 
 class Run:
@@ -90,8 +94,8 @@ class Run:
         evolution, device = self.evolution, self.evolution.device
         phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
         self.observer.announce(
-            f"{self.task.name}: {counted(evolution.phase.population, 'network')} of {self.plan.layout}, {phases}, "
-            f"{self.task.summary}, on {device.description}"
+            f"{self.task.name}: {counted(evolution.phase.population, 'network')} of "
+            f"{self.plan.layout}, {phases}, {self.task.summary}, on {device.description}"
         )
         self.observer.announce(self.plan.budgets())
         if not isinstance(self.task, Task):
@@ -193,6 +197,12 @@ class Run:
         command = f"evolve resume {shlex.quote(str(self.directory.path))}"
         self.observer.note(f"{saved}; continue with: {command}")
 
+    def _is_over_budget(self, evolution: Evolution) -> bool:
+        """Whether the search had not yet come down to the links that the champion may have."""
+        if not (self.plan.links and "parents" in evolution.state and evolution.phase.learning):
+            return False
+        return int(evolution.method.strategy.parents(evolution.state).links.min()) > self.plan.links
+
     def _conclude(self, reason: str) -> Result:
         latest = self.history[-1] if self.history else Record(*[0] * len(Record._fields))
         self.evolution = evolution = self._last_whole.snapshot()
@@ -202,7 +212,9 @@ class Run:
         leaves_front = self.settings.strategy_class.leaves_front
         if not judge.champion:
             self.observer.note(_UNTRAINED)
-        elif leaves_front:
+        elif self._is_over_budget(evolution):
+            self.observer.note(_CUT_SHORT)
+        if judge.champion and leaves_front:
             front = front_of_survivors(evolution)
             self.directory.write_front(front)
             chosen = front[-1].policy  # as good as any, and no larger

@@ -9,8 +9,9 @@ from ..search.limits import Footprint, Hardware
 from ..tasks.function.evaluator import is_deterministic
 from ..tasks.function.one_world import OneWorldEvaluator
 from ..tasks.task import Task
+from ..tasks.traits import Cost
 from .config.plan import Phase, Plan
-from .config.planner import layout_of, make_plan
+from .config.planner import layout_of, make_plan, require_few_learners
 from .config.settings import Settings
 from .loop.episodic import EpisodeJudge
 from .loop.evolution import Evolution
@@ -39,6 +40,10 @@ def blank_evolution(
         layout = layout_of(request, traits)
         Footprint(hardware, layout, request.strategy_class).require(request.population or 2)
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
+    if not earlier_device:
+        require_few_learners(
+            request, has_gpu=device.name == "cuda" and traits.cost is Cost.ON_DEVICE
+        )
     plan = make_plan(request, traits, hardware)
     return _evolution_of(plan.restored(stored_plan) if stored_plan else plan, task, device)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,9 +44,14 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     recorded = earlier.champion.info if earlier else None
     seen = earlier.champion.interface.observations if earlier else None
     task = _opened(request, observer, recorded, seen, is_new=True)
-    if (chosen := with_strategy(request, task.traits)).descriptors != request.descriptors:
+    with ExitStack() as on_failure:
+        on_failure.callback(task.close)
+        chosen = with_strategy(request, task.traits)
+        on_failure.pop_all()
+    if chosen.descriptors != request.descriptors:
         task.close()  # an evaluator gathers descriptors only if it is opened to
-        request, task = chosen, _opened(chosen, observer, recorded, seen, is_new=True)
+        task = _opened(chosen, observer, recorded, seen, is_new=True)
+    request = chosen
     with closing(task):
         if earlier:
             earlier.require_same_split(request, task.info())

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import TWINS
 from test_compiled_env import quirky
+from test_ppo import trained
 
 import evo
 from evo.kernels.choose import choose_device
@@ -183,6 +184,17 @@ def test_the_kernels_of_layers_and_of_es(recorder, assert_compiles):
     fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
     for name in ("perturb", "_activated", "_slope"):
         assert_compiles(fills[name], OPERATOR_BUDGET)
+
+
+@pytest.mark.parametrize("env", [TWINS["Acrobot-v1"], CONNECT_FOUR], ids=["functions", "game"])
+def test_the_kernels_of_learners(recorder, assert_compiles, env):
+    gpu, launches = recorder
+    trained(gpu, 2, iterations=2, environments=32, times=1, env=env)
+    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
+    for name in ("observe", "act", "clipped_loss"):
+        assert_compiles(fills[name], GAME_BUDGET)
+    for name in ("_settle", "draw_noise", "advantages", "log_probability", "adam_step"):
+        assert_compiles(fills[name], GROWTH_BUDGET)
 
 
 def test_a_large_triangle_on_rows(recorder, assert_compiles):

@@ -20,12 +20,11 @@ from sample_games import DIG, NIM, Cues
 
 import evo
 from evo.kernels.choose import choose_device
+from evo.learn import thinning
 from evo.run import starting
 from evo.run.config import planner
 from evo.run.config.plan import Plateau
-from evo.run.loop import polishing
-from evo.training import thinning
-from evo.training.policy_gradient import Schedule
+from evo.run.loop.methods import learning, polishing
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -121,9 +120,9 @@ KINDS = {
     "vector environment": Kind(lambda: vector_env, "cpu", {"max_steps": 5}),
     "EnvPool": Kind(lambda: "CartPole-v1", "cpu", SHORT | {"evaluator": "envpool"}, "envpool"),
     "compiled floats": Kind(lambda: replace(TWINS["Pendulum-v1"], max_steps=10), "cuda"),
-    "robot": Kind(robot, "cpu", needs="mujoco"),
+    "robot": Kind(robot, "cuda", needs="mujoco"),
     "game of one": Kind(lambda: replace(DIG, describe=None), "cuda"),
-    "game of two": Kind(lambda: NIM, "cpu"),
+    "game of two": Kind(lambda: NIM, "cuda"),
     "PettingZoo rivals": Kind(lambda: Cues, "cpu", SHORT),
     "PettingZoo team": Kind(lambda: Cues, "cpu", SHORT | {"env_kwargs": {"is_team": True}}),
     "descriptors": Kind(lambda: DIG, "cuda"),
@@ -150,39 +149,35 @@ def _hurried(monkeypatch):
 
     def hurried_plan(*arguments):
         plan = planner.make_plan(*arguments)
-        gentle = plan.pruning_schedule and _hurried_schedule(plan.pruning_schedule)
+        tuning = plan.tuning and _hurried_learning(plan.tuning)
         phases = tuple(map(_hurried_phase, plan.phases))
-        return replace(plan, phases=phases, pruning_schedule=gentle)
+        return replace(plan, phases=phases, tuning=tuning)
 
     monkeypatch.setattr("evo.run.setup.make_plan", hurried_plan)
     monkeypatch.setattr(polishing, "_UPDATES", 2)
     monkeypatch.setattr(polishing, "_STARTS", 64)
-    monkeypatch.setattr("evo.run.loop.stopping._MARGIN", -1)  # so polishing needs no progress
+    monkeypatch.setattr(polishing, "_LEAST_GAIN", -1)
+    monkeypatch.setattr(learning, "_FIRST_UPDATES", 2)
     monkeypatch.setattr(thinning, "_STEPS", 2)
 
 
 def _hurried_phase(phase):
     at_once = Plateau(1, standard_errors=1e30, progress_share=1e30)
-    tuning, learning = phase.fine_tuning, phase.learning
-    if tuning:
-        schedules = tuple(map(_hurried_schedule, tuning.schedules))
-        fresh = _hurried_schedule(tuning.from_scratch_schedule)
-        tuning = replace(tuning, every=2, schedules=schedules, from_scratch_schedule=fresh)
-    if learning:
-        sizes = dict.fromkeys(["first_steps", "fewest_steps", "most_steps"], 64)
-        regimen = replace(learning.regimen, **sizes, epochs=1, minibatches=3)
-        learning = replace(learning, regimen=regimen, rounds=learning.rounds and 1)
     return replace(
         phase,
         until=phase.until and at_once,
         polishing_stall=phase.polishing_stall and at_once,
-        fine_tuning=tuning,
-        learning=learning,
+        tune_every=phase.tune_every and 2,
+        learning=phase.learning and _hurried_learning(phase.learning),
     )
 
 
-def _hurried_schedule(schedule):
-    return Schedule(2, 64, schedule.first_noise, schedule.last_noise)
+def _hurried_learning(usual):
+    sizes = dict.fromkeys(["first_steps", "fewest_steps", "most_steps", "contest_steps"], 64)
+    sizes |= {"environments": usual.environments and 32, "iterations": usual.iterations and 2}
+    return replace(
+        usual, **sizes, epochs=1, minibatches=2, cutting_steps=usual.cutting_steps and 64
+    )
 
 
 @pytest.fixture
@@ -234,7 +229,7 @@ def test_on_cuda_a_default_reaches_each_phase_resumes_exports_and_prunes(name, n
     assert np.isfinite(resumed.score)
     last = evolutions[-1]
     assert last.phase is last.plan.phases[-1]
-    assert bool(last.polishing) == bool(last.phase.polishing_stall)
+    assert ("polishing/progress" in last.state) == bool(last.phase.polishing_stall)
     assert_exports(resumed)
     if "inputs" not in (definition := KINDS[name].definition):  # a function has no gradient
         links, again = resumed.policy.links - 1, {"task": task, "workers": 1, **definition}

@@ -1,5 +1,6 @@
 """What a run will do, asked for without running anything."""
 
+import json
 from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
@@ -48,7 +49,7 @@ def plan_for(name, hardware=LAPTOP, **settings):
 
 
 def outline(plan):
-    return [(str(p), p.population, p.fine_tuning and p.fine_tuning.every) for p in plan.phases]
+    return [(str(p), p.population, p.tune_every) for p in plan.phases]
 
 
 @pytest.mark.parametrize(
@@ -56,10 +57,10 @@ def outline(plan):
     [
         ("compiled", [("ga", 1024, 100)], (4, 512, 100), Finalists(64, 32), 250),
         ("maze", [("map-elites", 256, None)], (1, 1, 1), None, 1000),
-        ("game", [("ppo", 2, None), ("ga", 128, 8)], (5, None, None), Finalists(16, 20), 60),
-        ("robot", [("ppo", 2, None), ("ga", 128, 8)], (1, None, None), (16, 4), 60),
-        ("twin", [("cma on direct links", 32, None), ("ppo", 4, None)], (32, 128, 100), None, 40),
-        ("envpool", [("ga", 512, 8)], (1, 100, 100), Finalists(64, 4), 60),
+        ("game", [("ppo", 1, None), ("ga", 128, 8)], (None, None, None), Finalists(16, 20), 60),
+        ("robot", [("ppo", 1, None), ("ga", 128, 8)], (None, None, None), (16, 4), 60),
+        ("twin", [("cma on direct links", 32, None), ("ppo", 2, None)], (32, 64, 100), None, 60),
+        ("envpool", [("ppo", 1, None), ("ga", 512, 8)], (None, None, None), Finalists(64, 4), 60),
         ("function", [("ga", 256, None)], (1, 1, 1), None, 100),
         ("table", [("rewire", 16, None)], (None, None, 300), None, 10),
     ],
@@ -82,40 +83,39 @@ def test_the_stored_settings_give_the_same_plan_on_other_hardware(name):
     again = plan_for(name, gpu, **plan.settings.flat() | {"task": never_called})
     assert again.settings.flat() == plan.settings.flat()
     assert again.stopping == plan.stopping
-    assert [replace(p, options={}) for p in again.phases] == [
+    restored = again.restored(json.loads(json.dumps(plan.stored())))
+    assert [replace(p, options={}) for p in restored.phases] == [
         replace(p, options={}) for p in plan.phases
     ]
+    assert restored.tuning == plan.tuning
 
 
 @pytest.mark.parametrize(
     ("name", "settings", "phases"),
     [
-        ("robot", {"fresh_every": 4}, [("cma on direct links", 32, None), ("ga", 128, 8)]),
-        ("robot", {"evolve_after": 0}, [("ppo", 2, None)]),
+        ("robot", {"evolve_after": 0}, [("ppo", 1, None)]),
         ("robot", {"strategy": "ga"}, [("ga", 128, None)]),
-        ("robot", {"population": 24}, [("ga", 24, 8)]),
-        ("robot", {"perturb_rate": 0.5}, [("ga", 128, 8)]),
-        ("robot", {"opening": 5, "from_run": "earlier"}, [("ga", 128, 8)]),
-        ("robot", {"opening": 0, "tune_every": 0}, [("ga", 128, None)]),
-        ("twin", {"layers": [32]}, [("ppo", 4, None)]),
-        ("twin", {"population": 64}, [("ga", 64, 100)]),
-        ("maze", {"tune_every": 3}, [("ga", 1024, 3)]),
+        ("robot", {"population": 24}, [("ppo", 24, None), ("ga", 128, 8)]),
+        ("robot", {"link_density": 0.5}, [("ppo", 1, None), ("ga", 128, 8)]),
+        ("robot", {"descriptors": [0]}, [("map-elites", 32, None)]),
+        ("twin", {"opening": 5, "from_run": "earlier"}, [("ppo", 2, None)]),
+        ("twin", {"layers": [32]}, [("cma on direct links", 32, None), ("ppo", 2, None)]),
+        ("twin", {"population": 8, "opening": 0}, [("ppo", 8, None)]),
+        ("maze", {"cells": 64, "population": 10}, [("map-elites", 10, None)]),
     ],
 )
-def test_auto_gives_way_to_what_the_user_asks_for(name, settings, phases):
+def test_auto_follows_the_task_and_the_goal_and_never_a_tuning_setting(name, settings, phases):
     assert outline(plan_for(name, **settings)) == phases
 
 
-def test_fine_tuning_alternates_its_noise_and_restarts_every_fourth_time():
-    tuning = plan_for("game", population=128).phases[-1].fine_tuning
-    due = {n + 1: phase for n in range(40) if (phase := tuning.phase_in(n))}
-    assert {n: (p.from_scratch, p.schedule.first_noise) for n, p in due.items()} == {
-        8: (1, 1.0),
-        16: (None, 0.5),
-        24: (None, 1.5),
-        32: (None, 0.5),
-        40: (5, 1.0),
-    }
+def test_a_gpu_gets_a_learner_for_each_multiprocessor():
+    assert plan_for("twin", Hardware("cuda", 132 * 512, 2**36, 2**36)).settings.population == 132
+
+
+def test_a_budget_of_links_is_reached_before_patience_can_end_the_run():
+    plan = plan_for("twin", links=80)
+    learning, fewest_steps = plan.phases[-1].learning, plan.stopping.plateau.fewest_steps
+    assert learning.scheduled_links(plan.layout.links, 80, fewest_steps / 2) == 80
 
 
 def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():

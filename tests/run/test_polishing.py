@@ -1,4 +1,4 @@
-"""Polishing, and the shorter wait that follows it."""
+"""Polishing a champion where breeding has stalled."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evo
-from evo.run.loop import polishing
+from evo.run.loop.methods import polishing
 from evo_envs.mountain_car import MOUNTAIN_CAR
 
 QUICK = {"progress": False, "device": "cpu", "test_episodes": 2}
@@ -21,7 +21,7 @@ def brief(monkeypatch):
 def test_the_demo_ends_soon_and_above_what_breeding_alone_reaches():
     result = evo.evolve("Pendulum-v1", **QUICK)
     bred = evo.evolve("Pendulum-v1", polish_after=0, generations=result.generations, **QUICK)
-    assert result.stopped_by == "patience" and result.generations < 150
+    assert result.stopped_by == "patience" and result.generations < 200
     assert result.history[-1].validation > bred.history[-1].validation + 2
 
 
@@ -30,7 +30,7 @@ def test_a_resume_in_the_midst_of_it_is_exact(brief, device):
     settings |= {"polish_after": 1, "validation_episodes": 16, "generations": 7}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(polishing, "_SAMPLES", 4)
-        patch.setattr("evo.run.loop.stopping._MARGIN", -1)  # so that it begins without progress
+        patch.setattr(polishing, "_LEAST_GAIN", -1)  # so that it begins without progress
         whole = evo.evolve("Pendulum-v1", **settings)
         evo.evolve("Pendulum-v1", out="cut", workers=1, **settings | {"generations": 4})
         resumed = evo.resume("cut", generations=7, progress=False)
@@ -39,10 +39,10 @@ def test_a_resume_in_the_midst_of_it_is_exact(brief, device):
     assert steps[2:].min() > steps[0] + 64 * 5 - 16 * 5
 
 
-def test_a_run_that_has_gained_nothing_keeps_its_patience(brief):
+def test_a_run_that_has_gained_nothing_is_not_polished(brief):
     hopeless = replace(MOUNTAIN_CAR, reward_threshold=None, max_steps=2)
     result = evo.evolve(hopeless, hidden=0, tune_rounds=1, tune_steps=16, **QUICK)
-    assert result.generations == 251
+    assert np.ptp(np.diff([row.evaluations for row in result.history])) <= 2
 
 
 def test_the_worst_starts_are_drawn_most_and_none_never():

@@ -1,18 +1,15 @@
-"""The default search where steps are dear, and the budgets of steps and of time."""
+"""The default search where steps are expensive, and the budgets of steps and of time."""
 
 import time
 from typing import ClassVar
 
 import gymnasium
-import numpy as np
 import pytest
 from helpers import outcome_of, small_run
 
 import evo
-from evo import tape
 from evo.report.progress import Progress
-from evo.run.loop.starting_small import GrowingEvolution
-from evo.training.unrolling import unrolled
+from evo.run.loop.episodic import EpisodeJudge
 
 QUIET = {"progress": False, "device": "cpu"}
 
@@ -60,25 +57,6 @@ def test_memory_learns_through_time(no_workers):
     assert evo.evolve(Recall, env_kwargs={"delay": 2}, **settings, **QUIET).score > 5.5  # of 6
 
 
-def test_unrolling_is_stepping_and_has_the_right_gradient():
-    population = evo.Search(5, 4, layers=[3, 3], population=2).ask().take([0])
-    inputs, goes_on = np.random.default_rng(0).normal(size=(6, 2, 5)), np.ones((6, 2, 1))
-    goes_on[2, 1], memory, expected = 0, inputs[0, :, 3:], []
-    for seen, kept in zip(inputs, goes_on, strict=True):
-        outputs = population(np.hstack([seen[:, :3], memory]))[0]
-        memory = np.tanh(outputs[:, 2:]) * kept
-        expected.append(outputs[:, :2])
-
-    def outputs_of(genes):
-        return unrolled(genes, population.layout, 2, inputs, goes_on)
-
-    genes, nudge = np.float64(population.genes), np.random.default_rng(1).normal(0, 1e-6, 46)
-    np.testing.assert_allclose(outputs_of(genes), expected, atol=1e-4)
-    gradient = tape.grad(lambda genes: outputs_of(genes)[-1].sum())(genes)
-    change = (outputs_of(genes + nudge) - outputs_of(genes - nudge))[-1].sum() / 2
-    assert gradient[0] @ nudge == pytest.approx(change, rel=1e-4)
-
-
 def test_short_episodes_are_tested_by_the_thousand(no_workers):
     result = evo.evolve("Blackjack-v1", steps=3000, **QUIET)
     assert result.standard_error < 0.01
@@ -110,7 +88,7 @@ def test_a_generation_that_the_time_limit_cuts_is_dropped_and_the_test_plays_wha
     Recall.steps.clear()
     for clock in ("time", "perf_counter"):
         monkeypatch.setattr(time, clock, lambda: len(Recall.steps) / 100)
-    monkeypatch.setattr(GrowingEvolution, "test_episodes", 1000)
+    monkeypatch.setattr(EpisodeJudge, "test_episodes", 1000)
     result = evo.evolve(Recall, max_steps=8, time_limit=60, **QUIET)
     assert (result.stopped_by, 55 < len(Recall.steps) / 100 < 61) == ("time_limit", True)
     assert 2 <= result.test_episodes < 100

@@ -13,10 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 
 import evo
 from evo import neat
-from evo.run.store.checkpoint import Checkpoint
+from evo.migrations.checkpoint import _folded_learners
+from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
 
 STORED = Path(__file__).parents[1] / "stored"
 FOLDERS = {commit: STORED / f"commit-{commit}" for commit in ("fe88e72", "b063265")}
@@ -65,15 +67,36 @@ def test_a_stored_champion_answers_and_scores_the_same(commit, name):
 
 
 @RUNS
-def test_a_stored_run_resumes_as_its_commit_would_have(commit, name, monkeypatch):
-    if name == "arguments":  # it ends itself, and those commits tuned it as if for 1,000 steps
-        monkeypatch.setattr("evo.tasks.traits.Traits.length", 1000)
-    run = shutil.copytree(FOLDERS[commit] / name, "run")
-    history, again = EXPECTED[commit]["runs"][name]["history"], task_again(commit, name)
-    # The second resume reads what the first has written in the current format.
-    for generations in (len(history) - 1, len(history)):
-        result = evo.resume(run, generations=generations, progress=False, **again)
-    np.testing.assert_allclose([record[:-1] for record in result.history], history, rtol=1e-3)
+def test_a_stored_run_resumes_with_its_history_champion_and_survivors(commit, name):
+    run, again = shutil.copytree(FOLDERS[commit] / name, "run"), task_again(commit, name)
+    stored = Checkpoint.load(Path("run/checkpoint.safetensors"))
+    parents = safetensors.numpy.load_file("run/checkpoint.safetensors")["search/state/parents"]
+    history, done = EXPECTED[commit]["runs"][name]["history"], len(stored.history)
+    np.testing.assert_allclose([record[:-1] for record in stored.history], history[:done])
+
+    evo.resume(run, generations=done, progress=False, **again)  # which only rewrites the files
+    assert_answers_the_same(evo.load(run), commit, name)
+    rewritten = Checkpoint.load(Path("run/checkpoint.safetensors")).arrays["state/parents"]
+    np.testing.assert_array_equal(rewritten[: len(parents)], parents)
+    result = evo.resume(run, generations=done + 2, progress=False, **again)
+    assert result.history[:done] == stored.history and result.generations == done + 2
+
+
+@RUNS
+def test_a_stored_config_starts_a_new_run(commit, name):
+    config, again = FOLDERS[commit] / name / "config.toml", task_again(commit, name)
+    result = evo.evolve(config=config, generations=1, progress=False, **again)
+    assert result.policy.layout == evo.load(config.parent).layout
+
+
+def test_stored_learners_open_as_the_networks_that_they_played_as():
+    path = FOLDERS["b063265"] / "ppo" / "checkpoint.safetensors"
+    with CHECKPOINT.open_as_written(path) as (header, arrays):
+        folded = _folded_learners(arrays, header["search"]["arguments"])
+        parent = arrays["search/state/parents"][0]
+    assert any(np.allclose(genes, parent, atol=1e-5) for genes in folded)
+    upgraded = Checkpoint.load(path)
+    assert upgraded.settings["population"] == len(upgraded.arrays["state/parents"]) == len(folded)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +109,9 @@ def test_a_stored_run_resumes_as_its_commit_would_have(commit, name, monkeypatch
     ],
 )
 def test_a_sample_was_stopped_in_the_midst_of_its_phase(name, array):
-    assert array in Checkpoint.load(FOLDERS["b063265"] / name / "checkpoint.safetensors").arrays
+    assert array in safetensors.numpy.load_file(
+        FOLDERS["b063265"] / name / "checkpoint.safetensors"
+    )
 
 
 @COMMITS

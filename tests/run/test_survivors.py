@@ -32,8 +32,8 @@ def test_a_survivor_acts_as_the_network_that_the_search_kept(settings):
     assert survivor.layout == result.policy.layout and survivor.info["score"] is None
 
     checkpoint = Checkpoint.load(result.out / "checkpoint.safetensors")
-    layers = checkpoint.header["search"]["arguments"].get("layers", ())
-    genome = checkpoint.arrays["search/state/parents"][0]
+    layers = checkpoint.header["searched_layers"]
+    genome = checkpoint.arrays["state/parents"][0]
     kept = evo.Policy(genome, result.policy.interface, layers=layers)
     survivor.save("saved")
     np.testing.assert_allclose(evo.load("saved")(OBSERVATIONS), kept(OBSERVATIONS), atol=1e-6)

@@ -15,7 +15,17 @@ import psutil
 import pytest
 import sample_envs
 from distributed import Client
-from helpers import SMALL, TWINS, Notes, outcome_of, python, small_flags, small_run, wait_until
+from helpers import (
+    SAMPLES,
+    SMALL,
+    TWINS,
+    Notes,
+    outcome_of,
+    python,
+    small_flags,
+    small_run,
+    wait_until,
+)
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -103,6 +113,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, need
             check_a_compiled_file(cluster, evolve, monkeypatch)
             check_a_robot(cluster, needs)
             check_self_play(cluster)
+            check_whole_learners(cluster)
             check_a_killed_run_leaves_nothing(cluster, client)
             check_a_stall(game, client)
             check_deaths_and_an_exception(game, cluster, client, monkeypatch)
@@ -130,6 +141,16 @@ def check_a_compiled_file(cluster, evolve, monkeypatch):
     assert done.status == 0, done.err
     assert re.search(r"gymnasium is \S+ here, but 0.1 on the worker .*2 workers", done.err, re.S)
     assert outcome_of("there") == outcome_of("here")
+
+
+def check_whole_learners(cluster):
+    for task in ("Pendulum-v1", f"{SAMPLES}:Corridor", f"{ROOT}/tests/sample_games.py:NIM"):
+        settings = {"strategy": "ppo", "population": 3, "hidden": None, "layers": [4], "workers": 1}
+        here = small_run(task, **settings).out
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("evo.learn.training._Trainer", None)  # so none is trained in this process
+            there = small_run(task, scheduler=cluster.address, **settings).out
+        assert outcome_of(there) == outcome_of(here)
 
 
 def check_self_play(cluster):

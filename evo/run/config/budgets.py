@@ -41,7 +41,7 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
         return usual._replace(validation_episodes=games, test_episodes=tests, patience=60)
     if on_device and has_learners:
         usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 64, tests)
-        return usual._replace(patience=40)
+        return usual._replace(patience=60)
     if traits.step_operations and not traits.deterministic:  # a step costs a hundred small ones
         return Budget(256, 2, 8, 128, tests, patience=100, finalist_share=1 / 16)
     if on_device and traits.deterministic:
@@ -70,7 +70,7 @@ def growing_validation_episodes(steps: int, length: float) -> int:
 
 
 def growing_test_episodes(validation: Score | None, steps: int, length: float) -> int:
-    """Return many where episodes are short and noisy, or so cheap that a rare failure can be met."""
+    """Return many where episodes are short and noisy, or cheap enough to meet a rare failure."""
     wanted = _TEST_STEPS / length if validation else 0
     if validation and validation.score:
         wanted = min(wanted, (validation.deviation / (_TEST_PRECISION * validation.score)) ** 2)

@@ -22,6 +22,7 @@ class Plateau(NamedTuple):
     standard_errors: float  # a gain is little if it is within so many of the validation's own,
     progress_share: float  # or is at most this share of all the gain so far
     fewest_steps: int = 0  # of the whole run, before which it is not reached
+    most_generations: int | None = None  # after which it is reached anyway
 
 
 class Finalists(NamedTuple):

@@ -25,8 +25,8 @@ from .settings import PpoSettings, Settings
 LEARNERS = "ppo", "gradient"  # the strategies whose networks learn on an environment
 _USUAL_POPULATION = 1024
 _LEARNERS_LAYERS = [64, 64]
-_MOST_LEARNERS_ON_A_CPU, _MOST_LEARNERS = 16, 1024
-_LEARNERS_PER_GPU_POPULATION = 1 / 256
+_MOST_LEARNERS_ON_A_CPU, _MOST_LEARNERS = 32, 1024
+_POPULATION_PER_LEARNER = 512  # so a CPU has two, and a GPU one for each multiprocessor
 _TUNING_ITERATIONS = 40
 # A network that PPO has trained has small weights, which `ga` must mutate finely.
 _GA_AFTER_PPO = {"min_step": 0.015}
@@ -44,7 +44,7 @@ def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
     if traits.kind is Kind.TABLE:
         plan = _table_plan(settings, traits, replace(footprint, trained=True))
     else:
-        plan = _episodic_plan(_with_phases(settings, traits, layout), traits, footprint)
+        plan = _episodic_plan(_with_phases(settings, traits, footprint), traits, footprint)
     _require_links_obeyed(plan)
     return plan
 
@@ -146,7 +146,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
         main = replace(main, learning=hyperparameters_for(settings, traits))
     elif has_learners:
         main = replace(main, learning=_tuning(settings, traits))
-    phases = [_linear_warm_start(settings, footprint.layout)] if settings.opening else []
+    phases = [_linear_warm_start(settings, footprint)] if settings.opening else []
     phases.append(main)
     if settings.evolve_after:
         # The first generations are tiny, and evolution needs steps to be plentiful.
@@ -157,17 +157,20 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
 
 
 def _learner_count(settings: Settings, traits: Traits, hardware: Hardware) -> int:
-    """Return how many learners suit the task. Raises UsageError if far more were asked for."""
-    is_batched = hardware.name == "cuda" and traits.cost is Cost.ON_DEVICE
-    most = _MOST_LEARNERS if is_batched or settings.scheduler else _MOST_LEARNERS_ON_A_CPU
-    if (settings.population or 0) > most and "population" in settings.named:
+    """Return how many learners suit the task. Each takes its share of the steps."""
+    if traits.cost is not Cost.ON_DEVICE or settings.strategy != "ppo":
+        return 1
+    return max(2, hardware.default_population // _POPULATION_PER_LEARNER)
+
+
+def require_few_learners(request: Settings, has_gpu: bool) -> None:
+    """Refuse a new run whose population must have been meant for a genetic algorithm."""
+    most = _MOST_LEARNERS if has_gpu or request.scheduler else _MOST_LEARNERS_ON_A_CPU
+    if request.strategy in LEARNERS and not request.target and (request.population or 0) > most:
         raise UsageError(
-            f"a population of {settings.population:,} is far too large for {settings.strategy}, "
+            f"a population of {request.population:,} is far too large for {request.strategy}, "
             f"which trains every network by gradient; give at most {most:,}, or --strategy ga"
         )
-    if is_batched:
-        return min(max(2, int(hardware.default_population * _LEARNERS_PER_GPU_POPULATION)), 256)
-    return 2 if traits.cost is Cost.ON_DEVICE and settings.strategy == "ppo" else 1
 
 
 def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
@@ -188,7 +191,7 @@ def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Pla
     return _plan(settings, traits, layout, [_main_phase(settings)], patience=10)
 
 
-def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings:
+def _with_phases(settings: Settings, traits: Traits, footprint: Footprint) -> Settings:
     """Decide what comes before, within and after the main search. A named strategy runs alone."""
     phases = dict.fromkeys(["opening", "evolve_after", "polish_after", "tune_every"], 0)
     is_compiled, is_environment = traits.cost is Cost.ON_DEVICE, traits.kind is Kind.ENVIRONMENT
@@ -199,8 +202,9 @@ def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings
             phases |= {"tune_every": 100, "polish_after": 10 * is_open_ended}
         elif settings.strategy == "ppo" and not is_compiled:
             phases["evolve_after"] = 30  # a stall may be a trap that gradients cannot leave
-        elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, layout):
-            phases["opening"] = 200
+        elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, footprint.layout):
+            # On a GPU a generation has more samples, and takes far longer.
+            phases["opening"] = 200 if footprint.hardware.name == "cpu" else 25
     settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks
         settings = replace(settings, opening=0)
@@ -229,7 +233,8 @@ def _with_phases(settings: Settings, traits: Traits, layout: Layout) -> Settings
     for name in () if has_learners or settings.tune_every else ("tuned", *checks_of(PpoSettings)):
         if getattr(settings, name) is not None:
             raise UsageError(
-                f"{name} is for PPO, which {strategy} does not run here; remove it, or set tune_every"
+                f"{name} is for PPO, which {strategy} runs only with tune_every; remove it, or set "
+                "that"
             )
     return settings
 
@@ -247,8 +252,8 @@ def _require_links_obeyed(plan: Plan) -> None:
     )
     if links and has_fixed_wiring and not settings.from_run and links < layout.links:
         raise UsageError(
-            f"{settings.strategy} never changes the wiring, so it cannot obey links; choose another "
-            "strategy, or start --from a run, whose champion is then pruned"
+            f"{settings.strategy} never changes the wiring, so it cannot obey links; choose "
+            "another strategy, or start --from a run, whose champion is then pruned"
         )
 
 
@@ -282,21 +287,22 @@ def _action_sizes(traits: Traits) -> tuple[float, ...]:
     return tuple(size for size in (1000, 100, 10, 1, 0.1) if widest >= max(WIDE, 5 * size))
 
 
-def _linear_warm_start(settings: Settings, layout: Layout) -> Phase:
+def _linear_warm_start(settings: Settings, footprint: Footprint) -> Phase:
     """CMA-ES on the links from inputs to outputs.
 
     Paid in full for staying up, or penalised in full for falling, a body learns to stand still.
     """
+    layout, samples = footprint.layout, min(footprint.hardware.default_population // 32, 512)
     is_for_learners = settings.strategy in LEARNERS  # whose few networks each play many episodes
     first_step = 0.04 if layout.layers else 0.1  # a chain through layers magnifies it
     chains = tuple(min(width, layout.outputs) for width in layout.layers)
     return Phase(
         STRATEGIES["cma"],
-        population=32 if is_for_learners else min(max(8, settings.population // 4), 64),
+        population=samples if is_for_learners else min(max(8, settings.population // 4), 64),
         layers=chains,
         episodes=1 if is_for_learners else None,
         options={"direct": True, "initial_weight_scale": 0, "initial_step": first_step},
-        until=Plateau(settings.opening, standard_errors=1, progress_share=0.005),
+        until=Plateau(settings.opening, 1, 0.005, most_generations=2 * settings.opening),
         shaping=RewardShaping(bonus_fraction=0.99, penalty_fraction=0.9),
     )
 
@@ -321,7 +327,7 @@ def _main_phase(settings: Settings) -> Phase:
 
 
 def _tuning(settings: Settings, traits: Traits) -> Hyperparameters:
-    """Return those of fine-tuning, which keeps the wiring."""
+    """Return the hyperparameters of fine-tuning, which keeps the wiring."""
     preset = hyperparameters_for(settings, traits)
     iterations = settings.tune_rounds or _TUNING_ITERATIONS
     return replace(preset, iterations=iterations, cutting_steps=None)

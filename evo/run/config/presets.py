@@ -1,4 +1,4 @@
-"""The hyperparameters that learners start from, by the kind of task. Selection takes it from there."""
+"""The hyperparameters that learners start from, for each kind of task."""
 
 from dataclasses import replace
 
@@ -61,7 +61,10 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
     if settings.ent_coef is not None:
         preset = replace(preset, choice_ent_coef=settings.ent_coef, entropy_steps=None)
     if steps := settings.tune_steps:
-        preset = replace(preset, first_steps=steps, fewest_steps=steps, most_steps=steps)
+        # Fewer environments leave each enough steps for its advantages. They come 32 at a time.
+        open_ones = preset.environments and min(preset.environments, 32 * max(1, steps // 1024))
+        sizes = dict.fromkeys(["first_steps", "fewest_steps", "most_steps"], steps)
+        preset = replace(preset, **sizes, environments=open_ones)
     return replace(preset, iterations=settings.tune_rounds or preset.iterations)
 
 

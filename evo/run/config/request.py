@@ -16,12 +16,23 @@ from .planner import LEARNERS, selection_among
 from .portable import is_placeholder, portable, restored
 from .settings import PpoSettings, Settings, foreign_settings
 
+# What other libraries, or earlier versions, would lead a user to type.
+_OTHER_NAMES = {
+    "gamma": "give discount",
+    "n_steps": "give tune_steps",
+    "prune_to": "give links",
+    "fresh_every": "remove it, or give --strategy ppo to train new networks",
+    "halving_steps": "remove it, since no learner is dropped",
+}
+
 
 def checked_request(given: Mapping[str, Any]) -> Settings:
     given = with_absolute_paths(given)
     kind, is_table = _strategy_of(given), has_target(given)
     known_options = checks_of(kind.Options)
     for name in given:
+        if name in _OTHER_NAMES:
+            raise UsageError(f"unknown setting {name!r}; {_OTHER_NAMES[name]}")
         _require_applicable(name, given[name], kind)
         one_of(*checks_of(Settings), *known_options)("setting", name)
         if name in foreign_settings(is_table):

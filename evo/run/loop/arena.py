@@ -71,7 +71,7 @@ class Arena(Judge[Task]):
         raise too_many_failures(self.task, failed, seeds)
 
     def prepare(self, evaluator: Evaluator, latest: Callable[[], Population] | None) -> None:
-        """Give an evaluator the limit on episodes, and in a game the opponents with any `latest`."""
+        """Give an evaluator the limit on episodes and, in a game, the opponents."""
         if self.max_steps:
             evaluator.cut_at(self.max_steps)
         if self.task.traits.has_rivals:

@@ -53,7 +53,7 @@ class TableJudge(Judge["TableTask"]):
         self.evaluations += len(population)
 
     def fitness_of(self, population: Population) -> tuple[Array, Array]:
-        """Return each network's fitness, and the share of a trivial model's loss that it removes."""
+        """Return each network's fitness, and the share of the trivial loss that it removes."""
         training, unseen = self.task.training, _capped(self.task.validation)
         scored = _capped(training, int(self.random("judging").integers(len(training))))
         errors = scored.errors(population)

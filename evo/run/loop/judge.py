@@ -81,7 +81,7 @@ class Judge(ABC, Generic[OwnTask]):
 
     @abstractmethod
     def lead(self, challenger: Policy, incumbent: Policy) -> Score:
-        """Return the paired difference of two networks' scores, on cases that are not the test's."""
+        """Return the paired difference of two networks' scores, on cases outside the test."""
 
     @abstractmethod
     def test(self, network: Population) -> Score:

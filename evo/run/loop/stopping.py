@@ -21,6 +21,8 @@ class Progress(NamedTuple):
 
 def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
     history, first, since, validation = progress
+    if len(history) - since >= (plateau.most_generations or math.inf):
+        return True
     if len(history) - since <= plateau.generations or history[-1].env_steps < plateau.fewest_steps:
         return False
     latest = history[-1].validation

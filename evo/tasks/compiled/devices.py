@@ -3,6 +3,8 @@
 import copy
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ...arrays import Array
 from ...kernels.choose import choose_device, workload_obstacle
 from ...kernels.device import Device
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from .evaluator import CompiledEvaluator
 
 TRIAL_NETWORKS = 8
-_TRIAL_EPISODES, _TRIAL_STEPS = 2, 4
+_TRIAL_EPISODES, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS = 2, 4, 32
 
 
 def trial_rollouts(
@@ -31,6 +33,17 @@ def trial_rollouts(
     noise = zero_noise(interface, _TRIAL_EPISODES, brief.max_steps)
     outcome = brief.play(networks, interface, range(_TRIAL_EPISODES), noise)
     return {f"the episodes' {name}": array for name, array in outcome._asdict().items()}
+
+
+def trial_transitions(
+    evaluator: "CompiledEvaluator", networks: Population, interface: Interface
+) -> dict[str, Array]:
+    """Take a few steps in open episodes, as learners do, and name each part of the batch."""
+    shape = len(networks), interface.outputs, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS
+    given = range(_TRIAL_EPISODES), networks.device.xp.zeros(shape, np.float32), {}, np.uint64(0), 0
+    batch, _ = evaluator.collect(networks, interface, *given)
+    parts = "inputs", "outputs", "rewards", "kinds"
+    return {f"the transitions' {name}": getattr(batch, name) for name in parts}
 
 
 class WorkerDevices:

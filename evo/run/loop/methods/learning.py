@@ -10,7 +10,7 @@ The state holds the learners' own arrays under "learners/", and these on the hos
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from .method import Generation
 
 _FIRST_SHARE, _FEWEST_LINKS = 1 / 5, 256  # that every learner is cut to, which costs nothing
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
-_STALL, _RECOVERY = 8, 12  # generations
+_STALL, _RECOVERY = 16, 12  # generations
 _FIRST_UPDATES = 200  # before which the gradients cannot tell which links matter
 _DEEPEST_CUT = 0.6  # the share of the links that one generation leaves
 _EXCHANGED = 0.05  # of the links, when a learner is rewired
@@ -74,7 +74,7 @@ class Learning(Breeding):
         generation.population = Population(self.layout, genes, self.device)
 
     def score(self, generation: Generation) -> None:
-        """Play episodes without noise or, where steps are expensive, go by those of the training."""
+        """Play episodes without noise or, where steps are expensive, go by the training's."""
         if self.plan.settings.episodes:
             return super().score(generation)
         means = [Score.of(np.array(returns)).score for returns in generation.returns]
@@ -168,26 +168,27 @@ class Learning(Breeding):
         """Return how many links each learner may keep.
 
         The budget falls with the steps, to the user's or else to a size that costs no score. From
-        there it falls whenever the score stalls, provided that the last cut has become the champion.
-        After a cut that does not, links grow back.
+        there it falls whenever the score stalls, provided that the last cut has become the
+        champion. After a cut that does not, links grow back.
         """
         assert self._hyperparameters.cutting_steps
         dense, judge = self.layout.links, generation.judge
         floor = self.plan.links or min(dense, max(_FIRST_SHARE * dense, _FEWEST_LINKS))
         scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
-        if self.plan.links or scheduled > floor:
-            return np.full(self.phase.population, scheduled)
-
         links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
+        if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
+            return cast(Array, np.clip(links, floor, scheduled))
+
         share, unmatched = state["link_share"], state["unmatched"] + 1
         progress = Progress(
             generation.history, judge.changed_at, judge.changed_at, judge.champion.validation
         )
-        if judge.champion.policy.links <= links.max():
+        # A far smaller champion, such as a warm start's, says nothing of the learners' size.
+        if _FURTHER_CUT * links.min() <= judge.champion.policy.links <= links.max():
             unmatched = np.array([0])
             has_evidence = judge.validation_episodes >= ENOUGH_EPISODES or not judge.is_noisy
             if has_evidence and has_plateaued(
-                Plateau(_STALL, standard_errors=1, progress_share=0.02), progress
+                Plateau(_STALL, standard_errors=1 / 2, progress_share=0.01), progress
             ):
                 share = np.minimum(share, links.max() / floor) * _FURTHER_CUT
         elif unmatched[0] >= _RECOVERY:

@@ -1,4 +1,4 @@
-"""Breeding with polishing: at a stall, an evolution strategy refines the champion beside the search.
+"""Breeding with polishing: at a stall, an evolution strategy refines the champion.
 
 What is left to gain then lies in rare, hard starts, which a few random episodes seldom hold. So
 the starts in which the network does worst are played most often. It is polished first with every
@@ -29,6 +29,7 @@ _UPDATES = 50  # in each generation of the run
 _STARTS = 2048
 _UNIFORM_SHARE, _SHARPNESS = 0.4, 14  # of the chances with which starts are drawn
 _PATIENCE, _LONGEST = 4, 20  # generations
+_LEAST_GAIN = 2  # standard errors, by which the search must have gained before it
 _SHARE_KEPT = 0.6  # of the links, at each cut
 _FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 
@@ -73,7 +74,7 @@ class Polishing(Breeding):
         first, validation = judge.changed_at, judge.champion.validation
         gain = history[-1].validation - history[first].validation
         is_stalled = has_plateaued(stall, Progress(history, first, first, validation))
-        return bool(is_stalled and gain > 2 * validation.standard_error)
+        return bool(is_stalled and gain > _LEAST_GAIN * validation.standard_error)
 
     def _stage(self, network: Population, generation: int) -> Arrays:
         state = self._es_for(network).inherit(network)

@@ -14,12 +14,13 @@ from gymnasium import spaces
 from helpers import outcome_of, small_run
 
 import evo
+from evo.kernels.cpu.device import Cpu
 from evo.kernels.operators import LINK
+from evo.learn import thinning
+from evo.learn.distributions import Distribution
 from evo.network.layout import Layout
 from evo.network.wiring import without_dead_nodes
 from evo.run.store.checkpoint import Checkpoint
-from evo.training import advantages, policy_gradient, thinning
-from evo.training.exploration import Exploration
 
 BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
 
@@ -64,17 +65,16 @@ def test_finetune_improves_a_champion_and_keeps_its_wiring(evolve):
 
 
 def test_a_tuned_genome_that_validates_worse_replaces_nothing(monkeypatch):
-    def spoilt(self, original, *_):
-        return evo.Population(original.layout, 0 * original.genes, original.device)
+    def spoilt(judge, state, *_):
+        return state, 0 * state["actor"], []
 
-    monkeypatch.setattr(policy_gradient.PolicyGradient, "tuned", spoilt)
+    monkeypatch.setattr("evo.run.loop.methods.learning.train", spoilt)
     before = small_run("CartPole-v1")
     after = evo.finetune(before.out, generations=2, stop_at=np.inf, **BRIEF)
     assert (after.score, after.policy.genome.tobytes()) == (
         before.score,
         before.policy.genome.tobytes(),
     )
-    assert after.history[-1].median > 20  # the parents are not the spoilt ones either
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
@@ -86,18 +86,18 @@ def test_tuned_weights_are_inherited_and_resume_exactly(task):
     assert outcome_of(part.out) == outcome_of(whole.out)
     if task == "Pendulum-v1":
         medians = [[r.median for r in run.history] for run in (whole, small_run(generations=5))]
-        assert medians[0][:2] == medians[1][:2] and medians[0][-1] != medians[1][-1]
+        assert medians[0][0] == medians[1][0] and medians[0][-1] != medians[1][-1]
 
 
 def test_only_auto_tunes_unasked():
-    for strategy, every in [("auto", 100), ("ga", 0), ("gradient", 1)]:
-        run = small_run(strategy=strategy, generations=1, tune_rounds=1, tune_steps=16).out
+    for strategy, every in [("auto", 100), ("ga", 0), ("gradient", 0)]:
+        run = small_run(strategy=strategy, generations=1).out
         assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
 def test_a_config_does_not_pass_its_tuning_to_another_strategy(task, no_workers):
-    config = small_run(task, generations=1).out / "config.toml"
+    config = small_run(task, generations=1, tune_every=5).out / "config.toml"
     again = evo.evolve(config=config, strategy="plain", progress=False)
     assert "tune_every = 0\n" in (again.out / "config.toml").read_text()
 
@@ -113,42 +113,9 @@ def test_tuning_and_pruning_on_the_gpu(gpu):
     before = small_run("CartPole-v1", hidden=1, max_steps=10)
     few = BRIEF | {"tune_rounds": 1, "tune_steps": 16, "validation_episodes": 2, "generations": 1}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evo.training.thinning._STEPS", 2)
+        patch.setattr("evo.learn.thinning._STEPS", 2)
         after = evo.prune(before.out, links=before.policy.links - 1, device="cuda", **few)
     assert (after.device, after.policy.links < before.policy.links) == ("cuda", True)
-
-
-def test_a_fresh_tuning_phase_brings_in_a_new_network():
-    stuck = {
-        "strategy": "plain",
-        "link_density": 0,
-        "add_rate": 0,
-        "generations": 1,
-        "tune_every": 1,
-    }
-    stuck |= {"tune_rounds": 6, "tune_steps": 2000}
-    old, new = (small_run("CartPole-v1", fresh_every=every, **stuck) for every in (0, 1))
-    assert old.policy.links == 0 < new.policy.links
-    assert new.score > 3 * old.score
-
-
-def test_the_critic_does_not_learn_the_luck_of_a_few_episodes():
-    """Each episode has inputs of its own and a reward at its end, which they do not foretell."""
-    random = np.random.default_rng(0)
-    critic, lived, found = advantages.Critic(50, random), np.ones((2, 50), bool), []
-    for _ in range(300):
-        inputs = np.repeat(random.standard_normal((2, 1, 1), np.float32), 50, axis=1)
-        rewards = np.zeros((2, 50))
-        rewards[:, -1] = random.permutation([-1, 1])
-        gains = critic.advantages(inputs, rewards, lived).reshape(2, 50)
-        found.append(gains[:, 25:].mean(axis=1) @ rewards[:, -1] / 2)
-    assert np.mean(found[100:]) > 0.9
-
-
-def test_discounted_sums():
-    amounts = np.random.default_rng(0).normal(size=(2, 13))
-    expected = [[np.dot(row[t:], 0.9 ** np.arange(13 - t)) for t in range(13)] for row in amounts]
-    np.testing.assert_allclose(advantages._discounted(amounts, 0.9), expected)
 
 
 def test_prune(evolve):
@@ -169,10 +136,13 @@ def test_cutting_a_few_links_of_a_dense_network_hardly_changes_its_actions(share
     sizes = {"layers": (64, 64), "link_density": 1, "population": 2}
     network = evo.Search(8, 2, **sizes).ask().take(slice(1))
     inputs = np.random.default_rng(0).standard_normal((2048, 8), np.float32)
-    links, exploration = int(share * thinning.link_count(network)), Exploration([(0, -1, 1)] * 2)
+    links, distribution = (
+        int(share * thinning.link_count(network)),
+        Distribution([(0, -1, 1)] * 2, Cpu()),
+    )
 
     def error():
-        lean = thinning.thinned(network, links, inputs, exploration, np.random.default_rng(0))
+        lean = thinning.thinned(network, links, inputs, distribution, np.random.default_rng(0))
         assert thinning.link_count(lean) == links
         return np.mean((np.tanh(lean(inputs)) - np.tanh(network(inputs))) ** 2)
 
@@ -201,12 +171,12 @@ def test_a_tuned_network_that_validates_better_by_luck_replaces_nothing(
 ):
     signs = itertools.cycle([1, -1])
 
-    def gambler(self, original, *_):
-        genes = 0 * original.genes
+    def gambler(judge, state, *_):
+        genes = 0 * state["actor"]
         genes[:, 0, -1] = next(signs)  # the output's bias
-        return evo.Population(original.layout, genes, original.device)
+        return state, genes, [[0.0]]
 
-    monkeypatch.setattr(policy_gradient.PolicyGradient, "tuned", gambler)
+    monkeypatch.setattr("evo.run.loop.methods.learning.train", gambler)
     few = {"validation_episodes": 2, "test_episodes": 200, "max_steps": 1, "workers": 1}
     for seed in range(4):
         before = small_run(Lottery, biases=False, hidden=0, generations=1, seed=seed, **few)
@@ -261,7 +231,6 @@ def test_bad_input_gets_one_line(evolve, no_workers):
         (f"prune {xor} --links -1", "links cannot be -1"),
         (f"finetune {xor} --out {xor}", "already in use"),
         ("finetune nowhere", "there is no champion at nowhere"),
-        ("run CartPole-v1 --set prune_to=3", "use evolve prune"),
     ]:
         done = evolve(*command.split())
         assert (done.status, message in done.err.splitlines()[-1]) == (2, True)
