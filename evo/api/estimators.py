@@ -38,6 +38,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         *,
         hidden: int = DEFAULT_HIDDEN,
         layers: Sequence[int] | None = None,
+        links: int | None = None,
         population: int | None = None,
         generations: int | None = None,
         time_limit: float | None = None,
@@ -58,6 +59,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         Args:
             hidden, population: The most hidden nodes, and the networks in a generation.
             layers: In place of `hidden`, the widths of fully connected layers.
+            links: The most that the network may have.
             generations, time_limit: When to stop, if the search has not stopped improving by then.
             training_steps: Gradient steps in a generation. By default it suits the rows.
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
@@ -111,8 +113,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         history: list[Record] = []
         while not evolution.reason_to_stop(history):
             history.append(evolution.advance(history)._replace(seconds=time.perf_counter() - began))
-        assert evolution.champion
-        champion = evolution.champion.policy
+        assert evolution.judge.champion
+        champion = evolution.judge.champion.policy
         layers = champion.layout.layers
         self.model_ = Model(champion.genome, champion.interface, task.info(), layers=layers)
         self.history_, self.links_ = history, champion.links

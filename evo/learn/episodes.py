@@ -29,5 +29,9 @@ def transitions_of(outcome: Outcome, noise: Array, network: Population) -> Trans
     )
     outputs = network(inputs)[0]
     actions = outputs + xp.asarray(np.where(outcome.masked[is_row], -np.inf, noise[is_row]))
-    columns = (xp.ascontiguousarray(each.T)[None, ..., None] for each in (inputs, outputs, actions))
-    return Transitions(*columns, rewards[None, :, None], xp.asarray(kinds)[None, :, None])
+    inputs, outputs, actions = (
+        xp.ascontiguousarray(each.T)[None, ..., None] for each in (inputs, outputs, actions)
+    )
+    return Transitions(
+        inputs, outputs, actions, rewards[None, :, None], xp.asarray(kinds)[None, :, None]
+    )

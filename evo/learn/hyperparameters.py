@@ -1,6 +1,6 @@
 """PPO's hyperparameters: the values that a run starts from, and each learner's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ class Hyperparameters:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Hyperparameters":
-        return cls(**stored | {"fixed": tuple(stored["fixed"])})
+        return replace(cls(**stored), fixed=tuple(stored["fixed"]))
 
     def iteration_steps(self, steps: int) -> int:
         """Return the length of the iteration that follows so many steps."""

@@ -21,7 +21,7 @@ def unrolled(genes: Array, layout: Layout, memory: int, inputs: Array, goes_on: 
     first, *later = (block.of(genes) for block in layout.blocks)
     from_seen, from_memory, bias = first[:, 1:-memory], first[:, -memory:], first[:, :1]
     layers = [(block[:, 1:], block[:, :1]) for block in later]
-    recalled, outputs = inputs[:, 0, :, -memory:], []
+    recalled, outputs = inputs[:, 0, :, -memory:], list[Array]()
     for step in range(inputs.shape[1]):
         if step:
             kept = np.tanh(outputs[-1][..., -memory:])

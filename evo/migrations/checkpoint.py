@@ -81,7 +81,7 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
 def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any]:
     """Return each learner's actor, with the standardising of its inputs folded into the weights."""
-    actors = []
+    actors: list[Any] = []
     while (own := f"learners/{len(actors)}/") + "actor" in arrays:
         genes, (mean, square) = arrays[own + "actor"][0].copy(), arrays[own + "inputs"]
         first = genes

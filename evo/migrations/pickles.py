@@ -43,10 +43,14 @@ def _estimator_to_version_2(state: State) -> None:
     state.setdefault("split", "auto")
 
 
+def _estimator_to_version_3(state: State) -> None:
+    state["links"] = None
+
+
 UPGRADES: dict[str, list[Callable[[State], None]]] = {
     "policy": [_policy_to_version_2],
     "search": [_search_to_version_2],
-    "estimator": [_estimator_to_version_2],
+    "estimator": [_estimator_to_version_2, _estimator_to_version_3],
 }
 
 

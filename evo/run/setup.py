@@ -78,7 +78,8 @@ def started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolu
 def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
     """Choose the task's judge, and a method for each phase."""
     if not isinstance(task, Task):
-        from .loop.methods.fitting import Fitting, TableJudge  # they need the tables extra
+        from .loop.fitting import TableJudge  # these need the tables extra
+        from .loop.methods.fitting import Fitting
 
         return Evolution(TableJudge(plan, task, device), [Fitting(plan.phases[0], plan, device)])
     if isinstance(task.evaluator, OneWorldEvaluator):

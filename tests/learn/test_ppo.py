@@ -208,9 +208,9 @@ def test_unrolling_is_stepping_and_has_the_right_gradient():
     assert gradient[0] @ nudge == pytest.approx(change, rel=1e-4)
 
 
-def collected(env, device, calls=2, rows=6, **shape):
+def collected(env, device, calls=2, rows=6, max_steps=4, **shape):
     """Return the evaluator, the networks, and each call's noise and batch."""
-    evaluator, interface = CompiledEvaluator(env, 4), interface_of(env)
+    evaluator, interface = CompiledEvaluator(env, max_steps), interface_of(env)
     networks, still_open, results = networks_for(interface, 2, device, **shape), {}, []
     for call in range(calls):
         noise = np.random.default_rng(call).standard_normal(
@@ -251,7 +251,7 @@ def test_open_episodes_are_those_of_the_python_and_go_on_in_the_next_batch(name)
 
 
 def test_a_games_open_episodes_rule_out_what_its_mask_does():
-    _, [(_, batch), _] = collected(NIM, Cpu(), rows=12)
+    _, [(_, batch), _] = collected(NIM, Cpu(), rows=12, max_steps=30)
     is_step, stones = batch.kinds != NO_STEP, batch.inputs.argmax(axis=1)
     assert (batch.kinds == TERMINAL).any() and set(batch.rewards.flat) == {-1, 0, 1}
     np.testing.assert_array_equal((batch.actions[:, 1] == -np.inf)[is_step], (stones == 1)[is_step])

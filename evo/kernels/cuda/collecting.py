@@ -56,8 +56,9 @@ def collect(
     draws, limit = (how.key, np.int32(how.first_learner)), np.int32(how.max_steps)
 
     for time in map(np.int32, range(rows)):
-        given = states, clocks, starts, scaling, *room, batch.inputs, time, *draws
-        device.fill(clocks, observe, *given)
+        device.fill(
+            clocks, observe, states, clocks, starts, scaling, *room, batch.inputs, time, *draws
+        )
         if time == rows - 1:
             break
         seen = xp.ascontiguousarray(batch.inputs[:, :, int(time)].swapaxes(1, 2))
@@ -94,10 +95,10 @@ def _step_functions(dynamics: AnyDynamics) -> tuple[Scalar, Scalar, Scalar]:
     """Return the three parts of a step, each for `fill` over [learner, environment]."""
     outputs = dynamics.outputs
     if isinstance(dynamics, GameDynamics):
-        begin, sense, is_masked, advance = map(scalar, _of_game(dynamics))
+        parts = _of_game(dynamics)
     else:
-        own = _of_functions(dynamics) if isinstance(dynamics, Dynamics) else _of_program(dynamics)
-        begin, sense, is_masked, advance = map(scalar, (_begin, own[0], _unmasked, own[1]))
+        parts = _of_functions(dynamics) if isinstance(dynamics, Dynamics) else _of_program(dynamics)
+    begin, sense, is_masked, advance = map(scalar, parts)
 
     def observe(
         learner: Integer,
@@ -209,7 +210,7 @@ def _of_functions(dynamics: Dynamics) -> tuple[Callable[..., Any], ...]:
             state[part] = after[part]
         return reward, is_over
 
-    return sense, advance
+    return _begin, sense, _unmasked, advance
 
 
 def _of_program(dynamics: TracedDynamics) -> tuple[Callable[..., Any], ...]:
@@ -224,7 +225,7 @@ def _of_program(dynamics: TracedDynamics) -> tuple[Callable[..., Any], ...]:
         """Leave the step to the program's own kernel."""
         return float32(0), False
 
-    return sense, advance
+    return _begin, sense, _unmasked, advance
 
 
 def _of_game(dynamics: GameDynamics) -> tuple[Callable[..., Any], ...]:

@@ -65,7 +65,7 @@ class Phase:
         kinds |= {"polishing_stall": Plateau}
         values = {n: kinds[n](*v) if v and n in kinds else v for n, v in stored.items()}
         learning = stored["learning"] and Hyperparameters.restored(stored["learning"])
-        return replace(self, **values | {"layers": tuple(stored["layers"]), "learning": learning})
+        return replace(replace(self, **values), layers=tuple(stored["layers"]), learning=learning)
 
     def __str__(self) -> str:
         return strategy_name(self.strategy) + " on direct links" * bool(self.options.get("direct"))

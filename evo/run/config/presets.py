@@ -63,8 +63,9 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
     if steps := settings.tune_steps:
         # Fewer environments leave each enough steps for its advantages. They come 32 at a time.
         open_ones = preset.environments and min(preset.environments, 32 * max(1, steps // 1024))
-        sizes = dict.fromkeys(["first_steps", "fewest_steps", "most_steps"], steps)
-        preset = replace(preset, **sizes, environments=open_ones)
+        preset = replace(
+            preset, first_steps=steps, fewest_steps=steps, most_steps=steps, environments=open_ones
+        )
     return replace(preset, iterations=settings.tune_rounds or preset.iterations)
 
 

@@ -1,6 +1,6 @@
 """Where a run plays its episodes. Each is counted here, and so is each failure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -39,9 +39,10 @@ class Arena(Judge[Task]):
         interface: Interface | None = None,
     ) -> Outcome:
         """Have every network play one episode for each seed."""
-        evaluator, champion = by or self.task.evaluator, self.champion
-        is_training = champion and not is_validation(seeds[0])
-        self.prepare(evaluator, (lambda: self.network_of(champion.policy)) if is_training else None)
+        evaluator, is_training = by or self.task.evaluator, not is_validation(seeds[0])
+        self.prepare(
+            evaluator, self.champion.policy.genome if self.champion and is_training else None
+        )
         outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
         failed = ~np.isfinite(outcome.returns)
         totals = np.stack([each.sum(dtype=np.int64) for each in (outcome.steps, failed)])
@@ -70,12 +71,15 @@ class Arena(Judge[Task]):
             seeds = episode_seeds(seeds[0], "training", len(seeds))
         raise too_many_failures(self.task, failed, seeds)
 
-    def prepare(self, evaluator: Evaluator, latest: Callable[[], Population] | None) -> None:
-        """Give an evaluator the limit on episodes and, in a game, the opponents."""
+    def prepare(self, evaluator: Evaluator, latest: Array | None) -> None:
+        """Give an evaluator the limit on episodes and, in a game, its opponents.
+
+        Those are the archive, and any `latest` genome.
+        """
         if self.max_steps:
             evaluator.cut_at(self.max_steps)
         if self.task.traits.has_rivals:
-            evaluator.face(opponents_of(self, latest().genome(0) if latest else None))
+            evaluator.face(opponents_of(self, latest))
 
     def count(self, networks: int, steps: int, failed: Array | None, seeds: Seeds) -> None:
         """Add to the totals. Any failed[network, episode] is on the host."""

@@ -47,7 +47,7 @@ class EpisodeJudge(Arena):
 
     @property
     def test_episodes(self) -> int:
-        known = self.champion and self.champion.validation
+        known = self.champion.validation if self.champion else None
         given = known, self.env_steps, self.episode_length or self.max_steps or 1
         return self.settings.test_episodes or growing_test_episodes(*given)
 

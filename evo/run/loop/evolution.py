@@ -71,7 +71,8 @@ class Evolution:
         score = judge.end_generation()
         assert judge.champion
         totals = judge.champion.policy.links, judge.evaluations, judge.env_steps
-        return Record(judge.generation, *generation.quartiles, score, *totals, 0)
+        best, upper, median, lower = generation.quartiles
+        return Record(judge.generation, best, upper, median, lower, score, *totals, 0)
 
     def notice_changed_task(self) -> bool:
         """On a resume, forget the old scores if the champion now scores otherwise, and say so."""

@@ -49,8 +49,11 @@ def train(
         )
         for first in range(0, len(state["actor"]), at_once)
     ]
-    latest = Learners(state, layout, judge.interface, device).networks
-    judge.prepare(judge.task.evaluator, latest=lambda: latest().take(slice(1)))
+    latest = None
+    if judge.task.traits.has_rivals:
+        is_new = not device.to_host(state["counts"]).any()
+        latest = Learners(state, layout, judge.interface, device).networks(is_new).genome(0)
+    judge.prepare(judge.task.evaluator, latest)
     # Only memory is trained through BLAS, whose sums depend on its threads.
     with one_blas_thread() if judge.interface.memory else nullcontext():
         answers = judge.task.evaluator.run(jobs, device)

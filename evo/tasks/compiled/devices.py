@@ -40,8 +40,8 @@ def trial_transitions(
 ) -> dict[str, Array]:
     """Take a few steps in open episodes, as learners do, and name each part of the batch."""
     shape = len(networks), interface.outputs, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS
-    given = range(_TRIAL_EPISODES), networks.device.xp.zeros(shape, np.float32), {}, np.uint64(0), 0
-    batch, _ = evaluator.collect(networks, interface, *given)
+    seeds, noise = range(_TRIAL_EPISODES), networks.device.xp.zeros(shape, np.float32)
+    batch, _ = evaluator.collect(networks, interface, seeds, noise, {}, np.uint64(0), 0)
     parts = "inputs", "outputs", "rewards", "kinds"
     return {f"the transitions' {name}": getattr(batch, name) for name in parts}
 

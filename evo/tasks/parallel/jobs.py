@@ -127,7 +127,7 @@ class Pool(Protocol):
 
     def call_each(self, functions: Sequence[Callable[[Any, Heartbeat], Answer]]) -> list[Answer]:
         """Have a remote pool's members call the functions, each with its scorer."""
-        raise NotImplementedError
+        raise TypeError("a local pool shares out episodes alone")
 
     def confirm(self, play: Callable[["Pool"], Outcome]) -> None:
         """See that what `play` gets from this pool is what it would get in this process."""

@@ -10,7 +10,7 @@ The state holds the learners' own arrays under "learners/", and these on the hos
 """
 
 import math
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -177,7 +177,7 @@ class Learning(Breeding):
         scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
         links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
         if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
-            return cast(Array, np.clip(links, floor, scheduled))
+            return np.clip(links, floor, scheduled)
 
         share, unmatched = state["link_share"], state["unmatched"] + 1
         progress = Progress(
