@@ -22,6 +22,7 @@ TASKS = {
     "Pendulum-v1": {"population": 2048},
 }
 COMMON = {
+    "strategy": "ga",
     "generations": 6,
     "stop_at": float("inf"),
     "tune_every": 3,

@@ -40,7 +40,7 @@ def main() -> None:
     print_machine()
 
     def one_local_worker() -> float:
-        few = {"population": 4, "finalist_episodes": 0, "validation_episodes": 1}
+        few = {"strategy": "ga", "population": 4, "finalist_episodes": 0, "validation_episodes": 1}
         return pace(Sleeper, max_steps=2, generations=4, workers=1, **few)
 
     before = one_local_worker()
@@ -48,7 +48,9 @@ def main() -> None:
         for _ in range(args.workers):
             cluster.add(args.threads, **CALM)
         client.wait_for_workers(args.workers)
-        together = pace(Sleeper, max_steps=10, generations=args.generations, scheduler=client)
+        together = pace(
+            Sleeper, strategy="ga", max_steps=10, generations=args.generations, scheduler=client
+        )
     alone, count = max(before, one_local_worker()), args.workers * args.threads
     print(f"one local worker: {alone:.1f} steps/s")
     print(f"{args.workers} Dask workers, {count} threads: {together:,.0f} steps/s")

@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("--generations", type=int, default=9, help="8 hold one bout of tuning")
     args, ratios = parser.parse_args(), []
     settings = {"generations": args.generations, "workers": 2, "evaluator": "gymnasium"}
+    settings |= {"strategy": "ga", "tune_every": 8}
     print_machine()
     with Cluster(workers=2) as cluster:
         for _ in range(args.rounds):

@@ -64,6 +64,7 @@ def main() -> None:
         result = evolve_briefly(
             "LunarLander-v3",
             scheduler=meter.address,
+            strategy="ga",
             population=POPULATION,
             max_steps=1,
             generations=4,

@@ -26,6 +26,10 @@ SECTIONS = {
         "gymnasium_speed.py --seconds 14 --strategy auto",
     ],
     "robots": [f"robots.py {measure}" for measure in ("scores", "speed", "own", "cold")],
+    "learners": [
+        *("learners.py links", "learners.py beside b063265", "learners.py ablation"),
+        *("learners.py phases", "learners.py pace --seeds 0 1 2 3 4", "learners.py cluster"),
+    ],
     "few-steps": ["few_steps.py scores", "few_steps.py limit", "few_steps.py race --peers {peers}"],
     "games": ["games.py"],
     "neat-python": ["neat_python.py"],

@@ -172,7 +172,9 @@ def main() -> None:
         for policy in map(evo.load, args.runs):
             compare_scores(policy.info["name"], policy, Path(name), args.episodes)
         settings = {"memory": 2, "hidden": 4, "population": 64, "stop_at": 400, "workers": 1}
-        remembering = evolve_briefly(blind_cart_pole, generations=100, **settings).policy
+        remembering = evolve_briefly(
+            blind_cart_pole, strategy="ga", generations=100, **settings
+        ).policy
         compare_scores(BLIND, remembering, Path(name), args.episodes)
 
 

@@ -16,16 +16,15 @@ from common import EVOLVE, print_machine
 
 import evo
 
+BRED = {"strategy": "ga", "finalist_episodes": 8}
 TASKS = {
-    "Pendulum-v1": {"population": 128, "generations": 100, "validation_episodes": 64},
-    "FrozenLake-v1": {
-        "population": 32,
-        "generations": 8,
-        "episodes": 4,
-        "validation_episodes": 32,
-    },
+    "Pendulum-v1": BRED | {"population": 128, "generations": 100, "validation_episodes": 64},
+    "FrozenLake-v1": BRED
+    | {"population": 32, "generations": 8, "episodes": 4, "validation_episodes": 32},
+    "Acrobot-v1": {"strategy": "ppo", "links": 40, "generations": 18},
+    "LunarLander-v3": {"population": 2, "generations": 30},
 }
-COMMON = {"stop_at": "inf", "checkpoint_seconds": 0.001, "finalist_episodes": 8, "test_episodes": 5}
+COMMON = {"stop_at": "inf", "checkpoint_seconds": 0.001, "test_episodes": 5}
 
 
 def outcome(run: Path) -> tuple[bytes, list[str]]:

@@ -55,6 +55,8 @@ def main() -> None:
         print_drift(
             task,
             *brief,
+            "--strategy=ga",
+            "--set=tune_every=8",
             "--set=validation_episodes=4",
             "--set=tune_rounds=2",
             "--set=tune_steps=80",

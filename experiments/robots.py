@@ -35,7 +35,7 @@ def briefly(task: str, **options: Any) -> float:
     """Just long enough to use every kernel of the warm start and of the learners."""
     flags = "--strategy=ppo", "--set=opening=1", "--generations=5", "--max-steps=10"
     with tempfile.TemporaryDirectory() as out:
-        few = "--set=test_episodes=1", "--population=2", "--set=halving_steps=1"
+        few = "--set=test_episodes=1", "--population=2"
         return launched(task, *flags, *few, f"--out={out}", **options)[1]
 
 
@@ -60,6 +60,12 @@ def speed(name: str, args: argparse.Namespace) -> None:
     print(f"{name}: {compiled:,.0f} steps/s against {real:,.0f}, {compiled / real:.0f} times")
 
 
+def training(name: str, args: argparse.Namespace) -> None:
+    """Whole generations of learners, as many as suit the device."""
+    pace = steps_per_second(f"{name}-v5", 10, strategy="ppo", device=args.device)
+    print(f"{name}: learners take {pace:,.0f} steps/s")
+
+
 def cold(name: str, args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as cache:
         first, again = (
@@ -78,14 +84,14 @@ def own(name: str, args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (scores, speed, cold, own)}
+    measures = {measure.__name__: measure for measure in (scores, speed, training, cold, own)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--out", type=Path, default=Path("runs/robots"))
-    parser.add_argument("--device", default="cpu", help="for speed")
-    parser.add_argument("--population", type=int, default=1024, help="likewise")
+    parser.add_argument("--device", default="cpu", help="for speed and training")
+    parser.add_argument("--population", type=int, default=1024, help="for speed")
     args = parser.parse_args()
     print_machine()
     for name in args.names or (OWN if args.measure == "own" else TIME_LIMITS):

@@ -29,7 +29,9 @@ def main() -> None:
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
         return True
 
-    result = evolve_briefly(Wide, max_steps=500, population=POPULATION, callback=note_peak)
+    result = evolve_briefly(
+        Wide, strategy="ga", max_steps=500, population=POPULATION, callback=note_peak
+    )
     genes = POPULATION * result.policy.genome.nbytes / 2**20
     worker = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     print(f"genes {genes:.0f} MiB, peak {peaks[0]:.0f} MiB; the largest worker's {worker:.0f} MiB")

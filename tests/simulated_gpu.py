@@ -130,12 +130,14 @@ def use_cpu_kernels(monkeypatch):
     def quick_forward(self, architecture, genes, rows):
         if architecture.layers:
             return forward(self, architecture, genes, rows)
-        return on_device(cpu.forward(architecture, memory_of(genes), memory_of(rows)).copy())
+        rows = memory_of(self.xp.ascontiguousarray(rows))
+        return on_device(cpu.forward(architecture, memory_of(genes), rows).copy())
 
     def quick_backward(self, architecture, genes, rows, gradient):
         if architecture.layers:
             return backward(self, architecture, genes, rows, gradient)
-        _, back = cpu.forward_and_back(architecture, memory_of(genes), memory_of(rows))
+        rows = memory_of(self.xp.ascontiguousarray(rows))
+        _, back = cpu.forward_and_back(architecture, memory_of(genes), rows)
         return on_device(back(gradient.memory).copy())
 
     def quick_rollouts(self, dynamics, architecture, genes, episodes):

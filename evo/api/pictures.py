@@ -66,8 +66,7 @@ def plot(*runs: Location, out: Location | None = None, x: str = "generations") -
     curves = [Curves.read(directory) for directory in directories]
     fitness_picture(curves, x).save(path)
     for table, picture in [(first.archive, archive_picture), (first.front, front_picture)]:
-        # A header and one row make no picture.
-        if alone and not out and table.exists() and table.read_bytes().count(b"\n") > 2:
+        if alone and not out and table.exists():
             picture(table, curves[0].info).save(table.with_suffix(".png"))
     return path
 

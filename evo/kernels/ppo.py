@@ -15,8 +15,8 @@ from .transitions import GOES_ON, NO_STEP
 
 CLIP = 0.2
 BETAS, EPSILON = (0.9, 0.99), 1e-6
-_RULED_OUT = -3e38
-_LARGEST_LOG_RATIO = 3
+_RULED_OUT = float32(-3e38)
+_LARGEST_LOG_RATIO = float32(3)
 
 
 @scalar
@@ -49,9 +49,13 @@ def advantages(
     advantage, next_value = float32(0), float32(0)
     for time in range(rewards.shape[1] - 1, -1, -1):
         kind, value = kinds[learner, time, environment], values[learner, time, environment]
-        future = discount * (next_value + gae_lambda * advantage) if kind == GOES_ON else float32(0)
+        future = (
+            discount * (next_value + gae_lambda * advantage)
+            if int32(kind) == GOES_ON
+            else float32(0)
+        )
         advantage = rewards[learner, time, environment] + future - value
-        advantage = float32(0) if kind == NO_STEP else advantage
+        advantage = float32(0) if int32(kind) == NO_STEP else advantage
         out[learner, time, environment], next_value = advantage, value
     return advantage
 
@@ -106,7 +110,7 @@ def clipped_loss(
     log_ratio = log_probability(learner, row, outputs, actions, precisions, heads)
     log_ratio += constants[learner, 0] - labels[learner, 0, row]
     is_capped, advantage = log_ratio > _LARGEST_LOG_RATIO, weight * labels[learner, 1, row]
-    log_ratio = float32(_LARGEST_LOG_RATIO) if is_capped else log_ratio
+    log_ratio = _LARGEST_LOG_RATIO if is_capped else log_ratio
     gain, most = (
         float32(math.exp(log_ratio)) * advantage,
         advantage + float32(CLIP) * abs(advantage),
@@ -157,7 +161,7 @@ def adam_step(
     Only biases and existing links move, and no link becomes zero.
     """
     old, slope = genes[learner, gene], gradient[learner, gene]
-    is_free = (roles[gene] == BIAS) | ((roles[gene] == LINK) & (old != 0))
+    is_free = (roles[gene] == BIAS) | ((roles[gene] == LINK) & (old != float32(0)))
     slope = slope if is_free & (abs(slope) < float32(1e15)) else float32(0)
     mean = float32(BETAS[0]) * moments[learner, 0, gene] + float32(1 - BETAS[0]) * slope
     square = float32(BETAS[1]) * moments[learner, 1, gene] + float32(1 - BETAS[1]) * slope * slope
@@ -166,7 +170,7 @@ def adam_step(
     square = square if square > float32(1e-30) else float32(0)
     moments[learner, 0, gene], moments[learner, 1, gene] = mean, square
     new = old - rates[learner] * correction * mean / (float32(math.sqrt(square)) + float32(EPSILON))
-    return new if is_free & (new != 0) else old
+    return new if is_free & (new != float32(0)) else old
 
 
 @scalar
@@ -180,7 +184,7 @@ def _softmax(
     choices: Integer,
 ) -> tuple[Integer, Real]:
     """Return the output that was chosen, or -1, and the log-sum-exp of the allowed logits."""
-    chosen, highest, top = -1, float32(_RULED_OUT), float32(_RULED_OUT)
+    chosen, highest, top = -1, _RULED_OUT, _RULED_OUT
     for output in range(first, first + choices):
         if actions[learner, output, row] > highest:
             chosen, highest = output, actions[learner, output, row]

@@ -34,7 +34,7 @@ def test_info(evolve):
         ("run pendulum", "did you mean 'Pendulum-v1'?"),
         ("run", "no task was given"),
         ("run CartPole-v1 --strategy plian", "did you mean 'plain'?"),
-        ("run CartPole-v1 --population 0", "population cannot be 0; give a whole number from 2"),
+        ("run CartPole-v1 --population 0", "population cannot be 0; give a whole number from 1"),
         ("run CartPole-v1 --population many", "'--population'"),
         ("run CartPole-v1 --hidden -1", "hidden cannot be -1"),
         ("run CartPole-v1 --episodes 0", "episodes cannot be 0"),

@@ -65,6 +65,8 @@ def test_the_kernel_plays_the_games_that_python_does(name, device, no_workers):
     seeds = range(1, 4 * (40 if device.name == "cpu" else 3), 4)
     compiled, python = both_forms(env, device, seeds, **settings)
     assert compiled.steps.max() > 1
+    is_after = np.arange(python.rewards.shape[2]) >= python.steps[..., None]
+    python.inputs[is_after] = python.masked[is_after] = 0  # only Python records where it was cut
     for ours, theirs in zip(compiled, python, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 

@@ -46,8 +46,8 @@ def untouchable_h100(monkeypatch):
         ("FrozenLake-v1", {}, "scored on the CPU"),
         ("FrozenLake-v1", {"population": 100_000}, "scored on the CPU"),
         ("Pendulum-v1", {"population": 100}, "work for 400 threads, and it takes 8,448"),
-        ("evo/ConnectFour-v0", {}, "PPO trains one network at a time"),
-        ("Hopper-v5", {}, "PPO trains one network at a time"),
+        ("evo/ConnectFour-v0", {"population": 2}, "work for 512 threads"),
+        ("Hopper-v5", {"population": 32}, "work for 8,192 threads"),
         ("Hopper-v5", {"strategy": "ga"}, "work for 512 threads"),
     ],
 )

@@ -46,7 +46,7 @@ def test_links_are_lost_and_gained_within_the_mask():
 
 @pytest.mark.parametrize("strategy", sorted({*BREEDERS, "gradient"} - {"neat"}))
 def test_a_run_resumes_exactly_under_every_strategy(strategy):
-    tuning = {"tune_every": 2, "fresh_every": 2} if strategy == "ga" else {}
+    tuning = {"tune_every": 2} if strategy == "ga" else {}
     settings = LAYERED | with_descriptors(strategy) | tuning | {"memory": 1}
     whole, cut = small_run(**settings), small_run(**settings, generations=2)
     evo.resume(cut.out, generations=4, progress=False)

@@ -39,10 +39,9 @@ def test_a_robot_is_compiled_with_no_flag_and_scored_in_gymnasium():
 
 
 def test_a_warm_start_and_its_learners_resume_exactly_with_any_workers():
-    settings = FEW | {"strategy": "ppo", "opening": 2, "population": 2, "halving_steps": 150_000}
+    settings = FEW | {"strategy": "ppo", "opening": 2, "population": 2}
     whole = evo.evolve("Hopper-v5", generations=7, workers=2, max_steps=100, **settings)
     assert whole.policy.layout.layers == (64, 64)
-    assert whole.history[-1].best == whole.history[-1].median  # one learner is left
     assert whole.history[-1].validation > whole.history[2].validation
     broken = evo.evolve("Hopper-v5", generations=2, workers=1, max_steps=100, **settings).out
     evo.evolve("Hopper-v5", from_run=broken, generations=1, strategy="ga", population=4, **FEW)

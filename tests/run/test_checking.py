@@ -121,7 +121,7 @@ def test_a_flaw_that_only_the_champion_reaches_moves_the_run_to_python_and_its_b
     assert (validations[3:], result.evaluator) == ([101, 1, 1], "gymnasium")
     assert result.history[4].env_steps > result.history[3].env_steps
     config = read_config(result.out / "config.toml")
-    assert (config["population"], config["episodes"]) == (128, 2)  # Python's, and the user's
+    assert (config["population"], config["episodes"]) == (1, 2)  # Python's, and the user's
 
 
 @pytest.mark.parametrize("strategy", ["auto", "ppo", "cma", "map-elites"])
@@ -241,7 +241,8 @@ def take_and_misjudge(state, actions):
 
 
 def test_a_game_of_two_that_disagrees_goes_on_in_python(capsys):
-    result = run(replace(NIM, step=take_and_misjudge), generations=1, validation_episodes=8, **FEW)
+    game = replace(NIM, step=take_and_misjudge)
+    result = run(game, strategy="ga", generations=1, validation_episodes=8, **FEW)
     assert result.evaluator == "gymnasium"
     assert "rewards differ, by 2 an episode" in capsys.readouterr().err
 

@@ -24,12 +24,16 @@ def unpickled(name):
 
 
 @pytest.mark.parametrize("name", EXPECTED["runs"])
-def test_a_run_resumes_as_the_release_would_have(name):
+def test_a_run_resumes_with_the_scores_that_the_release_would_have_found(name):
     task, history = {"task": TABLE} if name == "table" else {}, EXPECTED["runs"][name]
     run = shutil.copytree(SAMPLES / name, "run")
     assert evo.evaluate(run, **task).score == pytest.approx(evo.load(run).info["score"], rel=1e-3)
+    done = len((Path(run) / "history.csv").read_text().splitlines()) - 1
     result = evo.resume(run, generations=len(history), progress=False, **task)
-    np.testing.assert_allclose([record[:-1] for record in result.history], history, rtol=1e-3)
+    found = np.array([record[:-1] for record in result.history])
+    np.testing.assert_allclose(found[:done], history[:done], rtol=1e-3)
+    # A champion now loses its dead links, so the later links and totals may differ.
+    np.testing.assert_allclose(found[:, :6], np.array(history)[:, :6], rtol=1e-3)
 
 
 def test_pickled_estimators_answer_the_same():

@@ -23,7 +23,15 @@ def test_a_run_with_no_flags_solves_its_task_and_stops(task):
     assert result.score >= gymnasium.spec(task).reward_threshold
     files = {path.name for path in result.out.iterdir() if not path.name.startswith(".")}
     stored = {"champion.safetensors", "checkpoint.safetensors"}
-    assert files == {"config.toml", "history.csv", "fitness.png", *stored}
+    assert files == {
+        "config.toml",
+        "history.csv",
+        "fitness.png",
+        "front",
+        "front.csv",
+        "front.png",
+        *stored,
+    }
     assert imread(result.out / "fitness.png").std() > 0
 
 
@@ -55,13 +63,22 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
     played, play = [], CompiledEvaluator.play
     monkeypatch.setattr(CompiledEvaluator, "play", lambda *a: played.append(play(*a)) or played[-1])
     monkeypatch.setattr("evo.run.checking._compared", lambda *_: None)  # its steps do not count
-    brief = {"generations": 1} if strategy == "ppo" else {}  # each learner takes half a second
-    result = small_run("CartPole-v1", population=25, **with_descriptors(strategy) | brief)
+    collected, collect = [], CompiledEvaluator.collect
+
+    def counted(*given):
+        batch, still_open = collect(*given)
+        collected.append(batch.rewards[:, 1:].size)
+        return batch, still_open
+
+    monkeypatch.setattr(CompiledEvaluator, "collect", counted)
+    result = small_run("CartPole-v1", population=25, **with_descriptors(strategy))
     fitness = [outcome.returns.mean(axis=1) for outcome in played if len(outcome.returns) == 25]
     assert [record.best for record in result.history] == [each.max() for each in fitness]
     assert [record.median for record in result.history] == [np.median(each) for each in fitness]
-    assert result.env_steps == sum(outcome.steps.sum() for outcome in played)
-    assert result.env_steps == sum(outcome.returns.sum() for outcome in played)  # 1 a step
+    assert result.env_steps - sum(collected) == sum(outcome.steps.sum() for outcome in played)
+    assert result.env_steps - sum(collected) == sum(
+        outcome.returns.sum() for outcome in played
+    )  # 1 a step
 
 
 @pytest.mark.parametrize("strategy", BREEDERS)
@@ -144,10 +161,10 @@ def test_a_callback_sees_each_generation_and_can_end_the_run():
 
 def test_a_folder_in_use_is_refused_and_left_untouched():
     out = small_run().out
-    before = {path: path.read_bytes() for path in out.iterdir()}
+    before = {path: path.read_bytes() for path in out.rglob("*.*")}
     with pytest.raises(evo.UsageError, match=f"{out} is already in use"):
         small_run(out=out, seed=1)
-    assert {path: path.read_bytes() for path in out.iterdir()} == before
+    assert {path: path.read_bytes() for path in out.rglob("*.*")} == before
 
 
 def test_importing_the_package_and_its_command_loads_no_compiler():

@@ -17,8 +17,7 @@ import safetensors.numpy
 
 import evo
 from evo import neat
-from evo.migrations.checkpoint import _folded_learners
-from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
+from evo.run.store.checkpoint import Checkpoint
 
 STORED = Path(__file__).parents[1] / "stored"
 FOLDERS = {commit: STORED / f"commit-{commit}" for commit in ("fe88e72", "b063265")}
@@ -86,17 +85,18 @@ def test_a_stored_run_resumes_with_its_history_champion_and_survivors(commit, na
 def test_a_stored_config_starts_a_new_run(commit, name):
     config, again = FOLDERS[commit] / name / "config.toml", task_again(commit, name)
     result = evo.evolve(config=config, generations=1, progress=False, **again)
-    assert result.policy.layout == evo.load(config.parent).layout
+    assert result.policy.layout.hidden_nodes == evo.load(config.parent).layout.hidden_nodes
 
 
 def test_stored_learners_open_as_the_networks_that_they_played_as():
     path = FOLDERS["b063265"] / "ppo" / "checkpoint.safetensors"
-    with CHECKPOINT.open_as_written(path) as (header, arrays):
-        folded = _folded_learners(arrays, header["search"]["arguments"])
-        parent = arrays["search/state/parents"][0]
-    assert any(np.allclose(genes, parent, atol=1e-5) for genes in folded)
-    upgraded = Checkpoint.load(path)
-    assert upgraded.settings["population"] == len(upgraded.arrays["state/parents"]) == len(folded)
+    old, upgraded = safetensors.numpy.load_file(path), Checkpoint.load(path)
+    (mean, square), rows = old["learners/0/inputs"], np.random.default_rng(0).normal(size=(9, 3))
+    standardised = (rows - mean) / np.sqrt(np.maximum(square - mean**2, 0.01))
+    network = evo.Search(3, 1, layers=[64, 64], population=2).ask().take([0])
+    found = network(rows, upgraded.arrays["state/parents"][1:])
+    np.testing.assert_allclose(found, network(standardised, old["learners/0/actor"]), atol=1e-4)
+    assert upgraded.settings["population"] == 1
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_the_size_is_kept(new_search, size):
 
 
 def test_a_population_of_one_is_refused():
-    with pytest.raises(evo.UsageError, match="population cannot be 1; give a whole number from 2"):
+    with pytest.raises(evo.UsageError, match="population cannot be 1 for ga; give 2 or more"):
         evo.Search(2, 1, population=1)
 
 

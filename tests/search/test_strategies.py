@@ -265,7 +265,7 @@ def test_biases_can_be_switched_off(strategy):
 
 def test_the_kind_of_network_passes_to_later_runs(capsys):
     kind = {"biases": False, "activations": ["relu", "sine"]}
-    before = small_run("CartPole-v1", tune_every=1, fresh_every=1, link_density=0.3, **kind)
+    before = small_run("CartPole-v1", tune_every=1, link_density=0.3, **kind)
     brief = {"generations": 1, "tune_rounds": 1, "tune_steps": 16, "progress": False}
     for run in (
         before,
@@ -330,8 +330,8 @@ def test_a_strategy_of_ones_own_runs_and_resumes(evolve):
         ({"strategy": "neat", "hidden": 0}, "hidden cannot be 0 for neat"),
         ({"activations": ["tanh", "rellu"]}, "did you mean 'relu'"),
         ({"strategy": "math:pi"}, "name a subclass of evo.Strategy"),
-        ({"strategy": "map-elites", "tune_every": 2}, "would upset"),
-        ({"strategy": "cma", "fresh_every": 2}, "is for ga or plain"),
+        ({"strategy": "map-elites", "descriptors": [0], "tune_every": 2}, "would upset"),
+        ({"strategy": "cma", "polish_after": 2}, "is for ga or plain"),
         ({"memory": 65}, "from 0 to 64"),
     ],
 )
@@ -361,10 +361,8 @@ class Stilts(gymnasium.Env):
         )
 
 
-def test_auto_opens_with_cma_for_several_motors_and_resumes_across_the_handover(no_workers):
+def test_a_warm_start_resumes_across_the_handover(no_workers):
     settings = {"population": None, "episodes": 1, "hidden": 2}
-    config = (small_run(Stilts, **settings, generations=1).out / "config.toml").read_text()
-    assert "opening = 80" in config
     settings |= {"opening": 3, "max_steps": 500, "finalist_episodes": 0}
     whole, part = (small_run(Stilts, **settings, generations=n) for n in (6, 2))
     for generations in (4, 5, 6):
@@ -373,9 +371,6 @@ def test_auto_opens_with_cma_for_several_motors_and_resumes_across_the_handover(
     assert (np.diff([row.evaluations for row in whole.history]) >= 128).tolist() == [0, 0, 0, 1, 1]
     # By raw fitness, standing still (20) beats the stride (19). The warm start prefers the stride.
     assert (whole.history[3].median, whole.history[-1].median, whole.score) == (19, 20, 20)
-    for other in ({"strategy": "ga"}, {"population": 24}, {"perturb_rate": 0.5}):
-        run = small_run(Stilts, **{"population": None, "generations": 1} | other).out
-        assert "opening = 0" in (run / "config.toml").read_text()
 
 
 def test_a_warm_start_waives_a_heavy_penalty_for_falling():
@@ -386,6 +381,7 @@ def test_a_warm_start_waives_a_heavy_penalty_for_falling():
 
 
 def test_auto_keeps_an_archive_where_the_task_describes_itself():
-    for settings, strategy in [({"finalist_episodes": None}, "map-elites"), ({}, "ga")]:
+    auto = {"strategy": "auto", "finalist_episodes": None}
+    for settings, strategy in [(auto, "map-elites"), ({"strategy": "ga"}, "ga")]:
         out = small_run("evo/Maze-v0", generations=1, test_episodes=1, max_steps=9, **settings).out
         assert f'strategy = "{strategy}"' in (out / "config.toml").read_text()

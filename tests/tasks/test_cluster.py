@@ -130,7 +130,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, need
         assert "evolve resume game" in capsys.readouterr().err
     assert evolve("resume", "game").status == 0
     assert outcome_of("game") == expected
-    assert not any(b"127.0.0.1" in path.read_bytes() for path in Path("game").iterdir())
+    assert not any(b"127.0.0.1" in path.read_bytes() for path in Path("game").rglob("*.*"))
 
 
 def check_a_compiled_file(cluster, evolve, monkeypatch):

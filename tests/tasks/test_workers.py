@@ -109,6 +109,7 @@ def test_workers_start_after_the_parent_has_used_its_gpu(gpu, evolve):
 def test_progress_moves_within_a_long_generation(monkeypatch, capsys):
     monkeypatch.setattr("evo.report.progress._SECONDS_BETWEEN_LOG_LINES", 0)
     few = {"validation_episodes": 1, "test_episodes": 1, "finalist_episodes": 0, "episodes": 1}
+    few |= {"strategy": "ga"}
     evo.evolve(sample_envs.Slow, max_steps=10, population=200, generations=1, time_limit=99, **few)
     said = capsys.readouterr().err
     assert len(set(re.findall(r"episode (\d+) of 200, \d\d:\d\d left", said))) > 1

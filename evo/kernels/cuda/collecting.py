@@ -174,7 +174,7 @@ def _settle(
     reward, clock, kind = paid[learner, environment], clocks[learner, environment], GOES_ON
     if clock >= max_steps:
         reward, kind = float32(0), NO_STEP
-    elif not abs(reward) < np.inf:
+    elif not abs(reward) < float32(np.inf):
         reward, kind = float32(0), TERMINAL
     elif not live[learner, environment]:
         kind = TERMINAL

@@ -1,5 +1,6 @@
 """The judge of a table: it trains and scores networks on the rows, and compares simpler models."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,6 +12,8 @@ from ...learn.supervised import descend
 from ...network.layout import Layout
 from ...network.policy import Policy
 from ...network.population import Population
+from ...network.wiring import without_dead_links
+from ...search.ask_tell import rank
 from ...tasks.table.examples import Examples
 from ...tasks.table.losses import BatchLoss, batch_loss
 from ...tasks.table.trees import boosted_trees_score, estimated_seconds
@@ -38,6 +41,7 @@ class TableJudge(Judge["TableTask"]):
     """
 
     task: "TableTask"
+    _known_errors: Mapping[Population, list[Array]] = {}
 
     def enter_simple_models(self, first_generation: Population) -> None:
         """Before there is a champion, let the simple models that it must beat compete."""
@@ -52,18 +56,29 @@ class TableJudge(Judge["TableTask"]):
         self._descend(population, steps, self.random("training"))
         self.evaluations += len(population)
 
-    def fitness_of(self, population: Population) -> tuple[Array, Array]:
-        """Return each network's fitness, and the share of the trivial loss that it removes."""
+    def fitness_of(self, population: Population) -> tuple[Array, Array, Population]:
+        """Return each one's fitness, the share of the trivial loss that it removes, and the best.
+
+        The best has no dead links, and its errors are kept for its validation.
+        """
         training, unseen = self.task.training, _capped(self.task.validation)
         scored = _capped(training, int(self.random("judging").integers(len(training))))
-        errors = scored.errors(population)
-        loss = (_loss(scored, errors) + _loss(unseen, unseen.errors(population))) / 2
-        return -loss - self._link_costs(population), self._explained(scored, errors).mean(axis=1)
+        errors, unseen_errors = scored.errors(population), unseen.errors(population)
+        loss = (_loss(scored, errors) + _loss(unseen, unseen_errors)) / 2
+        fitness, layout = -loss - self._link_costs(population), population.layout
+        best = int(rank(self.device, fitness)[0])
+        winner = Population._of(
+            without_dead_links(population.genome(best), layout), layout, self.device
+        )
+        self._known_errors = {winner: [own[best : best + 1] for own in unseen_errors]}
+        return fitness, self._explained(scored, errors).mean(axis=1), winner
 
     def validation(self, network: Population) -> Score:
         self.evaluations += 1
         rows = _capped(self.task.validation)
-        explained = self._explained(rows, rows.errors(network))[0]
+        explained = self._explained(rows, self._known_errors.get(network) or rows.errors(network))[
+            0
+        ]
         cost = 0 if self._has_many_outputs else float(self._link_costs(network)[0])
         return Score.of(network.device.to_host(explained) - _CHAMPION_LINK_COST * cost)
 
@@ -111,7 +126,8 @@ class TableJudge(Judge["TableTask"]):
 
     def challenge(self, network: Population) -> None:
         policy = self.policy_of(network)
-        network = self.network_of(policy)
+        if policy.links < int(network.links[0]):  # it was over the budget
+            network = self.network_of(policy)
         winner = better_of(self.champion, Champion(policy, self.validation(network)))
         if (
             winner is not self.champion

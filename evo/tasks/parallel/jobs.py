@@ -181,7 +181,6 @@ class PooledEvaluator(Evaluator):
         """Send a cluster whole jobs. A lone one in Python is quicker with its episodes shared."""
         if not self._pool.is_remote or (len(jobs) == 1 and self.name != "compiled"):
             return super().run(jobs, device)
-        assert self._is_prepared  # a warm-up or a validation has played already
         return self._pool.call_each([partial(_run_job, job, self._rules) for job in jobs])
 
     def test(

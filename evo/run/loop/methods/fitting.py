@@ -1,9 +1,6 @@
 """A generation on a table, in which every genome is trained by gradient."""
 
 from ....learn.rewiring import cut_to
-from ....network.population import Population
-from ....network.wiring import without_dead_links
-from ....search.ask_tell import rank
 from ..fitting import TableJudge
 from .method import Generation, Method
 
@@ -25,11 +22,6 @@ class Fitting(Method):
             judge.train(population)
 
     def score(self, generation: Generation) -> None:
-        generation.fitness, explained = generation.judge.fitness_of(generation.population)
+        generation.fitness, explained, best = generation.judge.fitness_of(generation.population)
         generation.report(explained)
-
-    def select(self, generation: Generation) -> None:
-        best = generation.population.genome(int(rank(self.device, generation.fitness)[0]))
-        lean = without_dead_links(best, self.layout)
-        generation.candidates.append(Population._of(lean, self.layout, self.device))
-        super().select(generation)
+        generation.candidates.append(best)

@@ -179,6 +179,9 @@ class Learning(Breeding):
         if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
             return np.clip(links, floor, scheduled)
 
+        if judge.task.traits.has_rivals:  # against changing opponents, no score shows a cut's cost
+            return np.full(self.phase.population, floor)
+
         share, unmatched = state["link_share"], state["unmatched"] + 1
         progress = Progress(
             generation.history, judge.changed_at, judge.changed_at, judge.champion.validation
@@ -224,4 +227,4 @@ class Learning(Breeding):
             min(_GENERATION_SHARE * judge.env_steps, _LONGEST_GENERATION),
             min(_TRAINING_PER_VALIDATION * validation, judge.env_steps),
         )
-        return min(steps, judge.step_limit - judge.env_steps) / self.phase.population
+        return steps / self.phase.population
