@@ -24,7 +24,7 @@ def without_dead_links(genome: Genome, layout: Layout) -> Genome:
                 genome[first + node] = 0
     for node in reversed(range(layout.hidden)):
         if not genome[first + node].any():
-            genome[:, node] = 0
+            genome[: layout.weight_rows.stop, node] = 0  # it keeps its activation
     return cast(Genome, layout.compacted(genome[None])[0])
 
 
