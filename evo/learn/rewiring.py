@@ -10,7 +10,7 @@ from ..network.layout import Layout
 from ..network.population import Population
 from ..network.wiring import without_dead_links
 
-_FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
+FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 _SHARE_KEPT = 0.8  # at each stage of a deep cut, between which dead links free their places
 
 
@@ -56,7 +56,7 @@ def grown(genome: Array, layout: Layout, links: int, random: np.random.Generator
     )
     absent = np.argwhere(layout.mask & sources[:, None] & targets & (weights == 0))
     new = absent[random.permutation(len(absent))[: max(0, links - np.count_nonzero(weights))]]
-    weights[new[:, 0], new[:, 1]] = _FAINT
+    weights[new[:, 0], new[:, 1]] = FAINT
     return cast(Array, layout.compacted(triangle)[0])
 
 

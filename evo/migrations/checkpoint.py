@@ -73,10 +73,10 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
     with editing(header, "settings") as settings:
         run_settings_to_0_3(settings)
+        settings.pop("links", None)  # it asked for one cut, which came before the first checkpoint
         if learners:  # the others had been dropped
             settings["population"] = len(learners)
-        renamed = {"links" if name == "prune_to" else name for name in header["named"]}
-        header["named"] = sorted(renamed & settings.keys())
+        header["named"] = sorted(settings.keys() & header["named"])
 
 
 def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any]:

@@ -73,6 +73,11 @@ def test_no_champion_has_more_links_whenever_the_run_is_cut_and_a_resume_is_exac
         assert evo.load(whole.out, survivor=0).links <= 5
 
 
+def test_no_member_of_paretos_front_has_more_links_however_soon_it_ends():
+    run = small_run("Acrobot-v1", strategy="pareto", links=6, hidden=8, generations=2).out
+    assert max(evo.load(path).links for path in [run, *(run / "front").iterdir()]) <= 6
+
+
 def test_learners_come_down_to_the_budget_and_still_solve_the_task(no_workers, capsys):
     early = evo.evolve("CartPole-v1", strategy="ppo", links=12, generations=1, progress=False)
     assert "before its learners had come down to the links allowed" in capsys.readouterr().err
@@ -83,7 +88,10 @@ def test_learners_come_down_to_the_budget_and_still_solve_the_task(no_workers, c
 
 
 def test_a_function_and_a_table_obey_it(needs, no_workers):
-    assert small_run(xor_fitness, inputs=2, outputs=1, links=4).policy.links <= 4
+    xor = {"task": xor_fitness, "inputs": 2, "outputs": 1}
+    free = small_run(**xor)
+    assert small_run(**xor, links=4).policy.links <= 4 < free.policy.links
+    assert 0 < small_run(**xor, links=4, from_run=free.out, strategy="cma").policy.links <= 4
     needs("pandas")
     rows = np.random.default_rng(0).normal(size=(300, 8))
     table = pd.DataFrame(rows, columns=list("abcdefgh")).assign(y=rows[:, 2] - 2 * rows[:, 5])

@@ -108,6 +108,10 @@ def test_auto_follows_the_task_and_the_goal_and_never_a_tuning_setting(name, set
     assert outline(plan_for(name, **settings)) == phases
 
 
+def test_evolution_after_the_learners_plays_the_episodes_that_were_asked_for():
+    assert plan_for("game", episodes=8).phases[-1].episodes == 8
+
+
 def test_a_gpu_gets_a_learner_for_each_multiprocessor():
     assert plan_for("twin", Hardware("cuda", 132 * 512, 2**36, 2**36)).settings.population == 132
 

@@ -152,7 +152,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
         # The first generations are tiny, and evolution needs steps to be plentiful.
         steps = max(settings.evolve_after * 2**14, _steps_to_fit(settings, footprint.layout, main))
         until = Plateau(settings.evolve_after, 1 / 4, 1 / 1000, steps)
-        phases[-1:] = replace(main, until=until), _evolution(traits, footprint)
+        phases[-1:] = replace(main, until=until), _evolution(settings, traits, footprint)
     return _plan(settings, traits, footprint.layout, phases, patience)
 
 
@@ -307,7 +307,7 @@ def _linear_warm_start(settings: Settings, footprint: Footprint) -> Phase:
     )
 
 
-def _evolution(traits: Traits, footprint: Footprint) -> Phase:
+def _evolution(settings: Settings, traits: Traits, footprint: Footprint) -> Phase:
     """Return the genetic algorithm, which goes on from the champion of learners that stalled."""
     usual, kind = default_budget(traits), STRATEGIES["ga"]
     population = replace(footprint, kind=kind, trained=False).default_population(usual.population)
@@ -316,7 +316,7 @@ def _evolution(traits: Traits, footprint: Footprint) -> Phase:
         kind,
         population,
         _GA_AFTER_PPO,
-        episodes=usual.episodes,
+        episodes=settings.episodes or usual.episodes,
         finalists=finalists if finalists.episodes else None,
         tune_every=8,
     )

@@ -193,7 +193,7 @@ class EpisodeJudge(Arena):
 
     def _crown(self, networks: list[Champion]) -> None:
         """Make the front of these, and choose the smallest that is as good as the best."""
-        front, target = front_among(networks), self.plan.stopping.target
+        front, target = front_among(networks), self.plan.threshold
         if self.first_score is None:
             self.first_score = front[-1].validation.score
         # Whoever gives a budget of links wants the best within it.

@@ -43,7 +43,7 @@ def train(
     shared = layout, judge.interface, hyperparameters, seeds, judge.max_steps
     key = int(stream(seed, "learning", judge.evaluations))
     # A training that passes the run's budget is dropped, so it need not go on.
-    steps = min(steps, (judge.step_limit - judge.env_steps) / len(state["actor"]) + 1)
+    steps = min(steps, judge.step_limit - judge.env_steps + 1)
     limits = hyperparameters.iterations, steps, time.time() + judge.deadline - time.perf_counter()
     jobs = [
         Training(

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import UsageError
 from ...kernels.draws import stream
 from ...learn.distributions import Distribution
+from ...learn.rewiring import thinned_at_once
 from ...learn.thinning import link_count, thinned
 from ...network.policy import Policy
 from ...network.population import Population
 from ...network.wiring import without_dead_links, without_dead_nodes
+from ...tasks.traits import Kind
 from ..loop.interruption import repeat_interrupt
 from ..loop.judge import Judge
 from ..records import Observer, Score
@@ -36,7 +39,11 @@ def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Obse
         observer.announce(f"{link_count(candidate):,} links validate at {score:.5g}")
         return score >= lowest
 
-    if isinstance(links, int):
+    if judge.task.traits.kind is Kind.FUNCTION:  # which shows none of the inputs that it gives
+        if not isinstance(links, int):
+            raise UsageError("a fitness function has no gradient to prune by; give links a number")
+        network = Population._of(thinned_at_once(genome, layout, links), layout, device)
+    elif isinstance(links, int):
         network = cut_to(links)
     else:
         lowest = _lowest_that_holds(judge.validation(network), judge.plan.threshold)

@@ -1,7 +1,6 @@
 """`ppo`: learners, which PPO trains while their wiring and hyperparameters evolve."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 from ...checks import setting
 from ..operators import RATE, SCALE, Initialisation
@@ -19,4 +18,3 @@ class Ppo(Gradient):
     """It only makes the first networks. A run's learners then breed among themselves."""
 
     Options = PpoOptions
-    run_defaults: ClassVar[dict[str, Any]] = {}

@@ -87,6 +87,10 @@ class Heartbeat(Protocol):
     def finished(self) -> None:
         """An episode has ended."""
 
+    def resting(self) -> None:
+        """What follows is not the user's code, and so cannot stall."""
+        return None
+
 
 class Unwatched(Heartbeat):
     """The heartbeat of code that runs in the caller's own process."""
@@ -145,7 +149,9 @@ class _Here(Pool):
         self._scorer, self._heartbeat = scorer, heartbeat
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
-        return [self._scorer(chunk, self._heartbeat) for chunk in chunks]
+        outcomes = [self._scorer(chunk, self._heartbeat) for chunk in chunks]
+        self._heartbeat.resting()
+        return outcomes
 
     def close(self) -> None:
         pass

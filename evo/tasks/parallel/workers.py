@@ -67,7 +67,7 @@ def pool_for(
         return InProcess(scorer, listener)
 
 
-class InProcess(Pool):
+class InProcess(Pool, Heartbeat):
     """A pool of one, for code that is trusted not to hang, or that cannot be pickled."""
 
     size = 1

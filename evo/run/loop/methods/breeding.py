@@ -87,9 +87,11 @@ class Breeding(Method):
     def _link_budget(self, generation: Generation) -> int:
         """Return a budget that falls to the user's, since sparse random networks find little."""
         assert self.plan.links
-        is_new = self.phase is self.plan.phases[0] and not self.plan.settings.from_run
-        # A stored elite, and a network that plays in company, must be what the user can be given.
-        may_exceed = is_new and not (self.plan.settings.descriptors or self.plan.settings.together)
+        settings = self.plan.settings
+        is_new = self.phase is self.plan.phases[0] and not settings.from_run
+        # Where survivors are results too, each must be within the budget.
+        are_results = settings.descriptors or settings.together or self.strategy.leaves_front
+        may_exceed = is_new and not are_results
         return max(self.plan.links, int(may_exceed * self.layout.links * _FALL**generation.number))
 
     @property

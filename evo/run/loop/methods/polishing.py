@@ -10,7 +10,7 @@ import numpy as np
 from ....arrays import Array
 from ....kernels.operators import FORBIDDEN
 from ....learn.distributions import Distribution
-from ....learn.rewiring import grown
+from ....learn.rewiring import FAINT, grown
 from ....learn.thinning import link_count, thinned
 from ....network.population import Population
 from ....search.ask_tell import rank
@@ -31,7 +31,6 @@ _UNIFORM_SHARE, _SHARPNESS = 0.4, 14  # of the chances with which starts are dra
 _PATIENCE, _LONGEST = 4, 20  # generations
 _LEAST_GAIN = 2  # standard errors, by which the search must have gained before it
 _SHARE_KEPT = 0.6  # of the links, at each cut
-_FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 
 
 class Polishing(Breeding):
@@ -48,7 +47,7 @@ class Polishing(Breeding):
         judge, state = generation.judge, generation.polishing
         if "centre" not in state and self._is_due(generation):
             genome = judge.champion.policy.genome.copy()
-            genome[(genome == 0) & (self.layout.roles != FORBIDDEN)] = _FAINT
+            genome[(genome == 0) & (self.layout.roles != FORBIDDEN)] = FAINT
             state = self._stage(Population._of(genome, self.layout, self.device), generation.number)
         if "centre" in state:
             generation.polishing = self._continued(state, generation)
