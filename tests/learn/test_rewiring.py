@@ -89,7 +89,7 @@ def test_learners_come_down_to_the_budget_and_still_solve_the_task(no_workers, c
 
 def test_a_function_and_a_table_obey_it(needs, no_workers):
     xor = {"task": xor_fitness, "inputs": 2, "outputs": 1}
-    free = small_run(**xor)
+    free = small_run(**xor, link_density=1)
     assert small_run(**xor, links=4).policy.links <= 4 < free.policy.links
     assert 0 < small_run(**xor, links=4, from_run=free.out, strategy="cma").policy.links <= 4
     needs("pandas")
