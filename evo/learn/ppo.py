@@ -57,15 +57,12 @@ class Update:
         advantages, targets = advantages_and_targets(learners, batch, own, is_first=not updates)
         outputs, actions = (each.reshape(*each.shape[:2], -1) for each in batch[1:3])
         log_p = learners.distribution.log_probability(outputs, actions, self._state["log_std"])
-        flags = (
-            (each).astype(np.float32) for each in (batch.kinds != NO_STEP, batch.kinds == GOES_ON)
-        )
-        labels = [log_p.reshape(targets.shape), advantages, next(flags), targets, next(flags)]
-        self._minibatches = list(
-            self._split((batch.inputs, batch.actions, np.stack(labels, 1)), random)
-        )
-        epochs = (random.permutation(len(self._minibatches)) for _ in range(hyperparameters.epochs))
-        self._order = [self._minibatches[number] for epoch in epochs for number in epoch]
+        is_step, goes_on = batch.kinds != NO_STEP, batch.kinds == GOES_ON
+        columns = log_p.reshape(targets.shape), advantages, is_step, targets, goes_on
+        labels = np.stack([each.astype(np.float32, copy=False) for each in columns], axis=1)
+        minibatches = list(self._split((batch.inputs, batch.actions, labels), random))
+        epochs = (random.permutation(len(minibatches)) for _ in range(hyperparameters.epochs))
+        self._order = [minibatches[number] for epoch in epochs for number in epoch]
 
     def run(self) -> int:
         """Train the actors and the critics, and return the new count of updates.

@@ -63,11 +63,10 @@ def train(
         raise OutOfTime
 
     for _, played in done:
-        returns = np.array([played.returns])
-        judge.count(1, played.steps, ~np.isfinite(returns), played.seeds)
+        failed = ~np.isfinite(np.array([played.returns]))
+        judge.count(1, played.steps, failed, played.seeds)
         if played.seeds:
             judge.episode_length = max(played.steps / len(played.seeds), 1)
-            failed = ~np.isfinite(returns)
             judge.failures = judge.failures.after_scoring(int(failed.sum()), 1, len(played.seeds))
             if failed.any() and judge.failures.are_common:
                 raise too_many_failures(judge.task, failed, played.seeds)

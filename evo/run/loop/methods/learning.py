@@ -32,7 +32,7 @@ from ..training import train
 from .breeding import Breeding
 from .method import Generation
 
-_FIRST_SHARE, _FEWEST_LINKS = 1 / 5, 256  # that every learner is cut to, which costs nothing
+_FIRST_SHARE, _FEWEST_LINKS = 1 / 5, 256  # that every learner is cut to
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
 _STALL, _RECOVERY = 16, 12  # generations
 _FIRST_UPDATES = 200  # before which the gradients cannot tell which links matter
@@ -167,7 +167,7 @@ class Learning(Breeding):
     ) -> Array:
         """Return how many links each learner may keep.
 
-        The budget falls with the steps, to the user's or else to a size that costs no score. From
+        The budget falls with the steps, to the user's or else to a fifth of the links. From
         there it falls whenever the score stalls, provided that the last cut has become the
         champion. After a cut that does not, links grow back.
         """
