@@ -30,12 +30,12 @@ class Hyperparameters:
 
     learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
-    highest_rate: float = 3e-3
+    highest_rate: float = 1e-2  # a sparse network needs long steps to reach that
     discount: float | None = None  # None raises it from 0.99 towards the last
     last_discount: float = 0.995
     discount_steps: float = 1e7  # after which its horizon is halfway there
     gae_lambda: float = 0.95
-    ent_coef: float = 0.01  # the entropy bonus of continuous actions
+    ent_coef: float = 0.02  # the entropy bonus of continuous actions
     choice_ent_coef: float = 0.01
     entropy_steps: float | None = None  # after which that of choices has halved
     fixed: tuple[str, ...] = ()  # the names among EVOLVED that selection must leave alone
@@ -53,7 +53,7 @@ class Hyperparameters:
     critic_share: float = 0.5  # of each minibatch, since neighbouring steps have similar returns
 
     first_noise: float = 0.6  # the ceiling on its deviation, which falls as the learner settles
-    settling_steps: float = 3e6
+    settling_steps: float = 1e7
     settling_power: float = 0.25
 
     cutting_steps: float | None = 7.5e5  # after which a third of the links are left; None keeps all

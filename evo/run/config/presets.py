@@ -22,6 +22,7 @@ _IN_PYTHON = Hyperparameters(
     target_kl=0.04,
     highest_rate=1e-3,
     discount_steps=5e4,
+    ent_coef=0.01,
     choice_ent_coef=0.04,
     entropy_steps=2e4,
     first_noise=1.0,
