@@ -38,7 +38,7 @@ WITHOUT = {  # a task, its flags, and those that take a phase away or put an old
     "polishing": ("Pendulum-v1", ["--set=test_episodes=1000"], ["--set=polish_after=0"]),
     "takeover": (
         "MountainCar-v0",
-        ["--evaluator=gymnasium", "--steps=4000000"],
+        ["--evaluator=gymnasium", "--steps=3000000"],
         ["--set=evolve_after=0"],
     ),
     "warm-start": ("Swimmer-v5", ["--steps=25000000"], ["--set=opening=0"]),
@@ -61,7 +61,7 @@ def run(task: str, *flags: str, **options: Any) -> dict[str, Any]:
             report["score"] = fresh_score(task, evo.load(f"{out}/run"), 1000)
     later = history[history["seconds"] >= history["seconds"][-1] / 2]
     pace = np.ptp(later["env_steps"]) / max(np.ptp(later["seconds"]), 1e-9)
-    return report | {"seconds": seconds, "pace": pace}
+    return report | {"seconds": seconds, "pace": pace, "history": history}
 
 
 def show(label: str, reports: list[dict[str, Any]], *names: str) -> None:
@@ -103,8 +103,20 @@ def beside(args: argparse.Namespace) -> None:
             ]
             for name, reports in zip(versions, zip(*rounds, strict=True), strict=True):
                 show(f"{task}, {name or 'now'}", list(reports), "score", "links", "seconds")
+            goal = np.median([old["score"] for _, old in rounds])
+            reached = [on_reaching(goal, new) for new, _ in rounds]
+            show(f"{task}, on first validating at {goal:.5g}", reached, "links", "seconds")
             if task == "HalfCheetah-v5":  # its runs end too soon to show the pace of training
                 compare_training(task, args.seeds, list(versions.values()))
+
+
+def on_reaching(score: float, report: dict[str, Any]) -> dict[str, float]:
+    """Return the champion's links at that point, and the seconds with those of launch and test."""
+    history = report["history"]
+    if not len(rows := history[history["validation"] >= score]):
+        return {"links": np.inf, "seconds": np.inf}
+    later = history["seconds"][-1] - rows["seconds"][0]
+    return {"links": rows["links"][0], "seconds": report["seconds"] - later}
 
 
 def compare_training(task: str, seeds: list[int], versions: list[dict[str, str]]) -> None:

@@ -64,9 +64,14 @@ class Hyperparameters:
         return replace(cls(**stored), fixed=tuple(stored["fixed"]))
 
     def iteration_steps(self, steps: int) -> int:
-        """Return the length of the iteration that follows so many steps."""
+        """Return the length of the iteration that follows so many steps.
+
+        It soon grows to four times the fewest steps. It grows further only in a long run, where
+        the noise of a short iteration is what holds a good policy back.
+        """
         fewest = min(self.fewest_steps, self.first_steps + steps)
-        return int(min(max(fewest, steps / 50), self.most_steps))
+        early, late = min(steps / 50, 4 * self.fewest_steps), steps / 160
+        return int(min(max(fewest, early, late), self.most_steps))
 
     def scheduled_links(self, dense: int, floor: float, steps: float) -> float:
         """Return the links that a learner may have after so many steps, on its way to `floor`."""
