@@ -120,7 +120,7 @@ def on_reaching(score: float, report: dict[str, Any]) -> dict[str, float]:
 
 
 def compare_training(task: str, seeds: list[int], versions: list[dict[str, str]]) -> None:
-    flags = "--set=opening=0", "--time-limit=20", "--set=test_episodes=2"
+    flags = "--strategy=ppo", "--time-limit=20", "--set=test_episodes=2"
     paces = [
         [run(task, *flags, f"--seed={s}", env=each)["pace"] for each in versions] for s in seeds
     ]

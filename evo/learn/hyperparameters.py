@@ -32,7 +32,7 @@ class Hyperparameters:
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
     highest_rate: float = 1e-2  # a sparse network needs long steps to reach that
     discount: float | None = None  # None raises it from 0.99 towards the last
-    last_discount: float = 0.995
+    last_discount: float = 0.994
     discount_steps: float = 1e7  # after which its horizon is halfway there
     gae_lambda: float = 0.95
     ent_coef: float = 0.02  # the entropy bonus of continuous actions
@@ -56,8 +56,9 @@ class Hyperparameters:
     settling_steps: float = 1e7
     settling_power: float = 0.25
 
-    cutting_steps: float | None = 7.5e5  # after which a third of the links are left; None keeps all
-    contest_steps: float = 4e6  # for which learners go their own ways before the first selection
+    cutting_steps: float | None = 5e5  # after which a third of the links are left; None keeps all
+    # Learners go their own ways for so long, since an early selection prefers a timid gait.
+    contest_steps: float = 1.2e7
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Hyperparameters":
