@@ -318,3 +318,19 @@ def test_an_iteration_of_64_learners_neither_waits_for_the_gpu_nor_copies_from_i
     waits, copied = traffic_of(3) - traffic_of(2)
     assert waits <= 4 and copied == 0
     assert quick_gpu.learners_at_once(Hyperparameters().most_steps * (11 + 2 * 3)) >= 64
+
+
+@pytest.mark.parametrize(
+    ("steps", "length"),
+    [
+        (0, 100),
+        (10_000, 1000),
+        (100_000, 2000),
+        (600_000, 4000),
+        (1_600_000, 10_000),
+        (10**9, 30_000),
+    ],
+)
+def test_iterations_grow_quickly_then_pause_and_then_grow_slowly(steps, length):
+    sizes = Hyperparameters(first_steps=100, fewest_steps=1000, most_steps=30_000)
+    assert sizes.iteration_steps(steps) == length
