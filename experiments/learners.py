@@ -26,7 +26,7 @@ import evo
 BUDGETS = {
     "Hopper-v5": ["--links=80", "--time-limit=60"],
     "Walker2d-v5": ["--links=300", "--time-limit=60"],
-    "HalfCheetah-v5": ["--links=300", "--time-limit=110"],
+    "HalfCheetah-v5": ["--links=300", "--time-limit=120"],
     "Ant-v5": ["--links=1000", "--time-limit=300"],
     "LunarLander-v3": ["--links=30", "--steps=1000000"],
     "Pendulum-v1": ["--links=20", "--time-limit=13"],

@@ -154,3 +154,18 @@ def test_a_large_population_keeps_its_parents_few_and_scores_its_finalists_longe
     assert plan.phases[0].finalists == Finalists(128, 64)
     assert (4096 * stored["parent_share"], 4096 * stored["elite_share"]) == (128, 16)
     assert "parent_share" not in without_defaults(stored, "es")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "highest_rate", "ent_coef"),
+    [(11, 0.01, 0.02), (32, 0.01, 0.02), (64, 0.005, 0.01), (348, 0.003, 0.006)],
+)
+def test_a_large_body_learns_with_shorter_steps_and_less_noise(inputs, highest_rate, ent_coef):
+    traits = replace(TASKS["twin"], interface=Interface.of_vectors(inputs, 8))
+
+    def learning(**settings):
+        request = checked_request({"task": never_called} | settings)
+        return make_plan(request, traits, LAPTOP).phases[-1].learning
+
+    assert (learning().highest_rate, learning().ent_coef) == pytest.approx((highest_rate, ent_coef))
+    assert learning(ent_coef=0.05).ent_coef == 0.05

@@ -8,6 +8,7 @@ from ...tasks.traits import Cost, Traits
 from .settings import Settings
 
 _SHORT_GAME = 100  # turns
+_FEW_INPUTS, _LEAST_BOLDNESS = 32, 0.3
 _COMPILED = Hyperparameters()
 # Where a step is expensive, each is learnt from several times, and everything starts small.
 _IN_PYTHON = Hyperparameters(
@@ -35,7 +36,7 @@ _IN_PYTHON = Hyperparameters(
 
 def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
     """Return the preset for a task, with whatever the user has set."""
-    preset, length = _COMPILED, traits.length or 1000
+    preset, length = _for_compiled(traits.interface.inputs), traits.length or 1000
     if traits.cost is not Cost.ON_DEVICE:
         # An advantage follows real rewards for so many steps, and then trusts the critic.
         reach = min(max(length / 30, 7), 20)
@@ -68,6 +69,14 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
             preset, first_steps=steps, fewest_steps=steps, most_steps=steps, environments=open_ones
         )
     return replace(preset, iterations=settings.tune_rounds or preset.iterations)
+
+
+def _for_compiled(inputs: int) -> Hyperparameters:
+    """Long steps and strong noise find a small body's best gait, but only topple a large one."""
+    usual, boldness = _COMPILED, min(max(_FEW_INPUTS / inputs, _LEAST_BOLDNESS), 1)
+    return replace(
+        usual, highest_rate=boldness * usual.highest_rate, ent_coef=boldness * usual.ent_coef
+    )
 
 
 def _for_self_play(usual: Hyperparameters, length: int) -> Hyperparameters:
