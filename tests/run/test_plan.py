@@ -169,3 +169,12 @@ def test_a_large_body_learns_with_shorter_steps_and_less_noise(inputs, highest_r
 
     assert (learning().highest_rate, learning().ent_coef) == pytest.approx((highest_rate, ent_coef))
     assert learning(ent_coef=0.05).ent_coef == 0.05
+
+
+def test_a_board_game_is_cut_slowly_unless_it_has_a_budget_of_links_to_reach():
+    def cutting_steps(turns, **settings):
+        traits = Traits(Kind.ENVIRONMENT, Cost.ON_DEVICE, BUTTONS, max_steps=turns, has_rivals=True)
+        request = checked_request({"task": never_called} | settings)
+        return make_plan(request, traits, LAPTOP).phases[-1].learning.cutting_steps
+
+    assert cutting_steps(42) > cutting_steps(42, links=100) == cutting_steps(3000)

@@ -55,7 +55,7 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
             # What is learnt in one category says little of the next, so each needs exploring.
             preset = replace(preset, choice_ent_coef=0.08, entropy_steps=3e5)
     if traits.has_rivals:
-        preset = _for_self_play(preset, length)
+        preset = _for_self_play(preset, length, bool(settings.links))
 
     names = "learning_rate", "batch_size", "ent_coef", "discount", "gae_lambda", "epochs"
     given = {name: value for name in names if (value := getattr(settings, name)) is not None}
@@ -79,7 +79,7 @@ def _for_compiled(inputs: int) -> Hyperparameters:
     )
 
 
-def _for_self_play(usual: Hyperparameters, length: int) -> Hyperparameters:
+def _for_self_play(usual: Hyperparameters, length: int, has_budget: bool) -> Hyperparameters:
     """An opponent shows only what it is made to, so the learner must keep its own play varied.
 
     Much of a result is the opponent's doing, so advantages soon leave off and trust the critic.
@@ -90,5 +90,9 @@ def _for_self_play(usual: Hyperparameters, length: int) -> Hyperparameters:
     if not usual.environments:
         return replace(varied, discount=0.99, settling_steps=3e6)
     if length <= _SHORT_GAME:
-        return replace(varied, discount=0.95, gae_lambda=0.4, most_steps=2**15)
+        # A board game's rare threats are learnt late, so an early cut takes the links they need.
+        board = replace(
+            varied, discount=0.95, gae_lambda=0.4, most_steps=2**15, choice_ent_coef=0.5
+        )
+        return board if has_budget else replace(board, cutting_steps=5e6)
     return replace(varied, discount=0.98, gae_lambda=0.8, most_steps=2**14)
