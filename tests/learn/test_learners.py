@@ -59,7 +59,7 @@ def state_of(run):
 @pytest.fixture
 def hurried(monkeypatch):
     """Have small learners cut their links and meet in contests after a few hundred steps."""
-    quick = {"cutting_steps": 300, "contest_steps": 300, "minibatches": 4, "epochs": 10}
+    quick = {"cutting_steps": 30, "contest_steps": 300, "minibatches": 4, "epochs": 10}
     for name in ("_COMPILED", "_IN_PYTHON"):
         monkeypatch.setattr(presets, name, replace(getattr(presets, name), **quick))
     monkeypatch.setattr("evo.run.loop.methods.learning._SHORTEST_CONTEST", 1)

@@ -94,5 +94,6 @@ def _for_self_play(usual: Hyperparameters, length: int, has_budget: bool) -> Hyp
         board = replace(
             varied, discount=0.95, gae_lambda=0.4, most_steps=2**15, choice_ent_coef=0.5
         )
-        return board if has_budget else replace(board, cutting_steps=5e6)
+        assert usual.cutting_steps
+        return board if has_budget else replace(board, cutting_steps=10 * usual.cutting_steps)
     return replace(varied, discount=0.98, gae_lambda=0.8, most_steps=2**14)
