@@ -36,8 +36,10 @@ _IN_PYTHON = Hyperparameters(
 
 def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
     """Return the preset for a task, with whatever the user has set."""
-    preset, length = _for_compiled(traits.interface.inputs), traits.length or 1000
-    if traits.cost is not Cost.ON_DEVICE:
+    length = traits.length or 1000
+    if traits.cost is Cost.ON_DEVICE:
+        preset = _for_compiled(traits.interface.inputs)
+    else:
         # An advantage follows real rewards for so many steps, and then trusts the critic.
         reach = min(max(length / 30, 7), 20)
         horizon = min(max(length / 3, 100), 333)
