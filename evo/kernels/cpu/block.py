@@ -3,6 +3,9 @@
 Lane l plays the genome of group l % groups. Genes go target by target: the bias, then each allowed
 link. Nodes that reach no output are left out, so the pass stops at the most that any group needs.
 `values` are as in links.py, but for the hidden nodes, which have moved up.
+
+Each hidden node waits for the tanh before it, so one bank of lanes leaves a wide core half idle.
+Further banks play other episodes of the same genomes, in those gaps and with the same weights.
 """
 
 from typing import Any
@@ -10,7 +13,7 @@ from typing import Any
 from ..activations import activate
 from ..maths import tanh
 from ..scalar import Array, Integer, float32, scalar, uint64
-from .lanes import LANES, REGISTER, load, load_repeated, new_rows, store
+from .lanes import LANES, REGISTER, at, for_each, load, load_repeated, new_rows, store
 
 
 @scalar
@@ -65,7 +68,7 @@ def forward(
     block: Array,
     groups: Integer,
     kinds: Array | None,
-    values: Array,
+    values: tuple[Any, ...],
     inputs: Integer,
     hidden: Integer,
     outputs: Integer,
@@ -73,53 +76,57 @@ def forward(
 ) -> None:
     """Fill the values of `live` hidden nodes, and the outputs. `groups` must be a constant.
 
-    kinds[node, lane] says how each is activated. With None, all are tanh.
+    `values` has each bank's address. kinds[node, lane] says how a node is activated. With None,
+    all are tanh.
     """
+    weights = at(block, 0), groups, values
     # Nodes go in pairs, which share each source's value and hide each other's latency.
     gene, paired = 0, 1 + inputs + (live // 2 * 2 if kinds is None else 0)
     latest = load(values, inputs)  # kept at hand, as the next pair would wait to read it back
     for node in range(1 + inputs, paired, 2):
         next_gene = gene + node
-        total, next_total = _gene(block, groups, gene), _gene(block, groups, next_gene)
+        total, next_total = _gene(weights, gene), _gene(weights, next_gene)
         for source in range(1, node - 1):
             value = load(values, source)
-            total = total + _gene(block, groups, gene + source) * value
-            next_total = next_total + _gene(block, groups, next_gene + source) * value
-        value = tanh(total + _gene(block, groups, gene + node - 1) * latest)
-        next_total = next_total + _gene(block, groups, next_gene + node - 1) * latest
-        latest = tanh(next_total + _gene(block, groups, next_gene + node) * value)
+            total = total + _gene(weights, gene + source) * value
+            next_total = next_total + _gene(weights, next_gene + source) * value
+        value = tanh(total + _gene(weights, gene + node - 1) * latest)
+        next_total = next_total + _gene(weights, next_gene + node - 1) * latest
+        latest = tanh(next_total + _gene(weights, next_gene + node) * value)
         store(values, node, value)
         store(values, node + 1, latest)
         gene = next_gene + 1 + node
 
     for node in range(paired, 1 + inputs + live):
-        total = _sum(block, groups, gene, values, node)
+        total = _sum(weights, gene, values, node)
         if kinds is None:
             store(values, node, tanh(total))
         else:
             store(values, node, total)
             own, kind = uint64(node * LANES), uint64((node - 1 - inputs) * LANES)
-            for lane in range(uint64(LANES)):
-                values[own + lane] = activate(kinds[kind + lane], values[own + lane])
+            for bank in values:
+                for lane in range(uint64(LANES)):
+                    bank[own + lane] = activate(kinds[kind + lane], bank[own + lane])
         gene += node
 
     first_output = 1 + inputs + hidden
     for output in range(outputs):
         gene = _genes_before(hidden, inputs) + output * first_output
-        store(values, first_output + output, _sum(block, groups, gene, values, 1 + inputs + live))
+        store(values, first_output + output, _sum(weights, gene, values, 1 + inputs + live))
 
 
 @scalar
-def _sum(block: Array, groups: Integer, bias: Integer, values: Array, nodes: Integer) -> Any:
-    total = _gene(block, groups, bias)
+def _sum(weights: Any, bias: Integer, values: Any, nodes: Integer) -> Any:
+    total = _gene(weights, bias)
     for source in range(1, nodes):
-        total = total + _gene(block, groups, bias + source) * load(values, source)
+        total = total + _gene(weights, bias + source) * load(values, source)
     return total
 
 
 @scalar
-def _gene(block: Array, groups: Integer, gene: Integer) -> Any:
-    return load_repeated(block, gene) if groups == REGISTER else load(block, gene)
+def _gene(weights: Any, gene: Integer) -> Any:
+    block, groups, banks = weights
+    return for_each(banks, load_repeated(block, gene) if groups == REGISTER else load(block, gene))
 
 
 @scalar

@@ -22,7 +22,7 @@ def collecting_kernel(
 ) -> Callable[..., None]:
     sense, advance, _, fingerprint, begin, record_mask = on_lanes(dynamics)
     state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
-    new, take, evaluate = network(inputs, outputs, mixed)
+    new, take, evaluate = network(mixed)
     is_game = isinstance(dynamics, GameDynamics)
     part_stride, lane_stride = (1, state_size) if is_game else (LANES, 1)
 
@@ -49,7 +49,8 @@ def collecting_kernel(
     ) -> None:
         """A job is all the steps of LANES environments. `actions` arrive holding the noise."""
         _, rows, environments = rewards.shape
-        held, values = new(genes, tiling, hidden, 1), new_rows(1 + inputs + hidden + outputs)
+        held = new(genes, tiling, (inputs, hidden, outputs), 1)
+        values = new_rows(1 + inputs + hidden + outputs)
         states, report = new_rows(state_size), new_rows(2)
         scratch = new_rows(program[1] * WIDEST // LANES + 1)
         sensed, results = values[LANES:], values[(1 + inputs + hidden) * LANES :]

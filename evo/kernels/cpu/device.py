@@ -112,16 +112,16 @@ class Cpu:
         given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
         count = len(episodes.starts)
         program, physics, shared = _context(dynamics, episodes)
-        network, groups = fastest_layout(architecture, genes, count, physics)
+        network, groups, banks = layout = fastest_layout(architecture, genes, count, physics)
         genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
-        networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups
+        networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups, banks
         share(
             _rollout_kernel(dynamics, network, architecture.mixed),
             *(*networks, self.threads, program, shared, *given, episodes.max_steps, *outcome),
             threads=self.threads,
-            jobs=len(genes) * rounds(count, groups),
+            jobs=len(genes) * rounds(count, layout.seats),
             grain=groups,
-            job_cost=LANES // groups * episodes.max_steps * (genes[0].size + physics),
+            job_cost=layout.seats * episodes.max_steps * (genes[0].size + physics),
             meanwhile=episodes.meanwhile,
         )
         return outcome

@@ -13,17 +13,31 @@ import numpy as np
 
 from ..architecture import Architecture, tiling
 from ..scalar import Array, scalar
-from .lanes import LANES, REGISTER
-from .networks import Network, by_links, by_tiles
+from .lanes import LANES, REGISTER, WIDEST
+from .networks import BANKS, Network, by_links, by_tiles
 
 _SAMPLE = 8  # genomes
 _CACHE_BYTES = 2**18  # of the second level, that a thread can count on
 _FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them costs
+_HAS_ROOM_FOR_BANKS = WIDEST > REGISTER  # in its registers. Narrower ones are busy with one bank
 _DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
 
 
+class Seating(NamedTuple):
+    """A forward pass, and how many genomes it has on how many banks of lanes."""
+
+    network: Callable[..., Network]
+    groups: int
+    banks: int = 1
+
+    @property
+    def seats(self) -> int:
+        """The lanes of a group."""
+        return self.banks * LANES // self.groups
+
+
 class _Cost(NamedTuple):
-    """Roughly, in cycles for a step of all the lanes."""
+    """Roughly, in cycles for a step of one bank."""
 
     node: float
     mixed_node: float  # lanes that differ in their activation must compute them all
@@ -33,22 +47,23 @@ class _Cost(NamedTuple):
 
 _PHYSICS = 400
 _COSTS = {
-    (by_links, LANES): _Cost(30, 200, 3.3, 1),
-    (by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
-    (by_links, 1): _Cost(40, 50, 3.5, 1.4),
-    (by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
+    Seating(by_links, LANES): _Cost(30, 200, 3.3, 1),
+    Seating(by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
+    Seating(by_links, 1): _Cost(40, 50, 3.5, 1.4),
+    Seating(by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
+    Seating(by_links, LANES, BANKS): _Cost(12, np.inf, 1.2, 1.25),
 }
 
 
 def fastest_layout(
     architecture: Architecture, genes: Array, episodes: int, physics: int = 0
-) -> tuple[Callable[..., Network], int]:
-    """The forward pass, and the count of groups. `physics` is the cycles of a traced step."""
+) -> Seating:
+    """`physics` is the cycles of a traced step."""
     if architecture.layers:
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
         fitting = LANES if physics else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
-        return by_tiles, 1 << most.bit_length() - 1
+        return Seating(by_tiles, 1 << most.bit_length() - 1)
     inputs, outputs, is_link = (
         architecture.inputs,
         architecture.outputs,
@@ -56,18 +71,22 @@ def fastest_layout(
     )
     feeding = is_link[:, inputs:].any(axis=2).sum(axis=1).tolist()  # other nodes are surely dead
 
-    def cycles(layout: tuple[Callable[..., Network], int]) -> float:
-        (network, groups), cost = layout, _COSTS[layout]
+    def cycles(layout: Seating) -> float:
+        (network, groups, banks), cost = layout, _COSTS[layout]
         nodes: float = architecture.hidden if network is by_tiles else max(feeding)
         links = nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
-        if layout == (by_links, 1):
+        if layout == Seating(by_links, 1):
             nodes, links = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
         elif network is by_tiles and links < _FEWEST_TILED:
             return np.inf
-        passes = -(-len(genes) * rounds(episodes, groups) // groups)
+        elif banks > 1 and not (
+            _HAS_ROOM_FOR_BANKS and 4 * groups * links < _CACHE_BYTES and not physics and not architecture.mixed
+        ):
+            return np.inf
+        passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
         node = cost.mixed_node if architecture.mixed else cost.node
         return float(
-            passes * (_PHYSICS + physics + nodes * node + links * cost.link) * cost.waiting
+            passes * banks * (_PHYSICS + physics + nodes * node + links * cost.link) * cost.waiting
         )
 
     return min(_COSTS, key=cycles)
@@ -90,6 +109,6 @@ def _links(architecture: Architecture, genes: Array) -> Array:
 
 
 @scalar
-def rounds(episodes: int, groups: int) -> int:
+def rounds(episodes: int, seats: int) -> int:
     """How often a genome fills the lanes of its group."""
-    return -(-episodes * groups // LANES)
+    return -(-episodes // seats)

@@ -1,6 +1,7 @@
 """A 32-wide float32 vector type for Numba, whose own vectoriser cannot find it in a network.
 
 Memory for lanes is a flat array of rows, each LANES wide: row r, lane l is at r * LANES + l.
+Such an array is a bank. Given a tuple of banks, `load` and `store` treat their rows as one vector.
 """
 
 # mypy: disable-error-code="misc, no-untyped-def, untyped-decorator"
@@ -13,20 +14,20 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from ..scalar import FLAGS, Array, Integer, scalar
+from ..scalar import Array, Integer, scalar
 
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
 REGISTER = 8  # lanes; also the width of a running sum
 WIDEST = 16 if binding.get_host_cpu_features().get("avx512f") else REGISTER  # on this CPU
 FUSED = ("contract",)
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, width: int = LANES) -> None:
+        super().__init__(f"Lanes{width}")
+        self.width = width
 
 
 _LANES = _LanesType()
@@ -35,7 +36,7 @@ _LANES = _LanesType()
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, ir.VectorType(ir.FloatType(), numba_type.width))
 
 
 @intrinsic
@@ -77,9 +78,10 @@ def at(_, array, place):
 @intrinsic
 def load(_, rows, row):
     def emit(context, builder, signature, args):
-        return builder.load(_row_pointer(context, builder, signature, args), align=4)
+        places = _row_pointers(context, builder, signature, args)
+        return _joined(builder, [builder.load(place, align=4) for place in places])
 
-    return _LANES(rows, types.intp), emit
+    return _vector_of(rows)(rows, types.intp), emit
 
 
 @intrinsic
@@ -87,24 +89,35 @@ def load_repeated(_, rows, row):
     """From rows that are one register wide, to all the lanes."""
 
     def emit(context, builder, signature, args):
-        one = builder.load(_row_pointer(context, builder, signature, args, REGISTER), align=4)
-        return shuffled(builder, one, [lane % REGISTER for lane in range(LANES)])
+        (place,) = _row_pointers(context, builder, signature, args, REGISTER)
+        return _repeated(builder, builder.load(place, align=4), LANES)
 
     return _LANES(rows, types.intp), emit
 
 
 @intrinsic
+def for_each(_, banks, vector):
+    """The same lanes in each of the banks."""
+
+    def emit(context, builder, signature, args):
+        return _repeated(builder, args[1], signature.return_type.width)
+
+    return _vector_of(banks)(banks, _LANES), emit
+
+
+@intrinsic
 def store(_, rows, row, vector):
     def emit(context, builder, signature, args):
-        builder.store(args[2], _row_pointer(context, builder, signature, args), align=4)
+        for bank, place in enumerate(_row_pointers(context, builder, signature, args)):
+            builder.store(_part(builder, args[2], bank * LANES, LANES), place, align=4)
 
-    return types.void(rows, types.intp, _LANES), emit
+    return types.void(rows, types.intp, _vector_of(rows)), emit
 
 
 @intrinsic
 def spread(_, number):
     def emit(context, builder, signature, args):
-        return _as_vector(context, builder, number, args[0])
+        return _as_vector(context, builder, number, args[0], LANES)
 
     return _LANES(number), emit
 
@@ -114,7 +127,7 @@ def accumulate_product(_, accumulators, number, left, right):
     """Add two vectors' product to an accumulator. Summing across it can wait for `take_sum`."""
 
     def emit(context, builder, signature, args):
-        place = _row_pointer(context, builder, signature, args, REGISTER)
+        (place,) = _row_pointers(context, builder, signature, args, REGISTER)
         total = builder.load(place, align=4)
         for first in range(0, LANES, REGISTER):
             factors = (_part(builder, vector, first, REGISTER) for vector in args[2:])
@@ -129,7 +142,7 @@ def take_sum(_, accumulators, number):
     """An accumulator's sum. It starts again from zero."""
 
     def emit(context, builder, signature, args):
-        place = _row_pointer(context, builder, signature, args, REGISTER)
+        (place,) = _row_pointers(context, builder, signature, args, REGISTER)
         total = builder.load(place, align=4)
         builder.store(ir.Constant(total.type, None), place, align=4)
         while half := total.type.count // 2:
@@ -169,10 +182,36 @@ def _data(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.make_array(signature.args[0])(context, builder, args[0]).data
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, args: Any, width: int = LANES) -> Any:
-    offset = builder.mul(args[1], args[1].type(width))
-    first = builder.gep(_data(context, builder, signature, args), [offset], inbounds=True)
-    return builder.bitcast(first, ir.VectorType(ir.FloatType(), width).as_pointer())
+def _vector_of(rows: Any) -> _LanesType:
+    return _LanesType(LANES * rows.count) if isinstance(rows, types.UniTuple) else _LANES
+
+
+def _row_pointers(
+    context: Any, builder: Any, signature: Any, args: Any, width: int = LANES
+) -> list[Any]:
+    """One for each bank."""
+    if isinstance(signature.args[0], types.UniTuple):
+        banks = cgutils.unpack_tuple(builder, args[0])
+    else:
+        banks = [_data(context, builder, signature, args)]
+    offset, kind = builder.mul(args[1], args[1].type(width)), ir.VectorType(ir.FloatType(), width)
+    return [
+        builder.bitcast(builder.gep(bank, [offset], inbounds=True), kind.as_pointer())
+        for bank in banks
+    ]
+
+
+def _joined(builder: Any, vectors: list[Any]) -> Any:
+    """Their count is a power of two."""
+    if not (half := len(vectors) // 2):
+        return vectors[0]
+    first, second = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
+    lanes = list(range(2 * first.type.count))
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _repeated(builder: Any, vector: Any, width: int) -> Any:
+    return shuffled(builder, vector, [lane % vector.type.count for lane in range(width)])
 
 
 def _part(builder: Any, vector: Any, first: int, count: int) -> Any:
@@ -189,28 +228,32 @@ def _lane_pointers(context: Any, builder: Any, signature: Any, args: Any, count:
     return [builder.gep(first, [args[1].type(row * LANES)], inbounds=True) for row in range(count)]
 
 
-def _as_vector(context: Any, builder: Any, numba_type: Any, value: Any) -> Any:
-    if numba_type == _LANES:
+def _as_vector(context: Any, builder: Any, numba_type: Any, value: Any, width: int) -> Any:
+    if isinstance(numba_type, _LanesType):
         return value
     value = context.cast(builder, value, numba_type, types.float32)
-    single = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
-    return shuffled(builder, single, [0] * LANES)
+    nothing = ir.VectorType(ir.FloatType(), 1)(None)
+    return _repeated(builder, builder.insert_element(nothing, value, ir.IntType(32)(0)), width)
 
 
 def _teach(function: Callable[..., Any], instruction: Callable[[Any, Any, Any], Any]) -> None:
-    """Make a binary function work on lanes, broadcasting an operand that is a number."""
+    """Make a binary function work on lanes, broadcasting an operand that is a number.
 
-    @intrinsic
-    def apply(_, left, right):
-        def emit(context, builder, signature, args):
-            operands = zip(signature.args, args, strict=True)
-            return instruction(builder, *(_as_vector(context, builder, *o) for o in operands))
+    It is lowered in place, since Numba would compile an overload once for each pair of types.
+    """
 
-        return _LANES(left, right), emit
+    @type_callable(function)
+    def result_type(context):
+        return lambda left, right: next(
+            (each for each in (left, right) if isinstance(each, _LanesType)), None
+        )
 
-    @overload(function, jit_options={"forceinline": True, **FLAGS})
-    def choose(left, right):
-        return (lambda left, right: apply(left, right)) if _LANES in (left, right) else None
+    @lower_builtin(function, _LanesType, _LanesType)
+    @lower_builtin(function, _LanesType, types.Number)
+    @lower_builtin(function, types.Number, _LanesType)
+    def emit(context, builder, signature, args):
+        operands, width = zip(signature.args, args, strict=True), signature.return_type.width
+        return instruction(builder, *(_as_vector(context, builder, *o, width) for o in operands))
 
 
 _teach(operator.add, lambda builder, x, y: builder.fadd(x, y, flags=FUSED))

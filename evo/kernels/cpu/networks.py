@@ -15,31 +15,39 @@ from .lanes import LANES, REGISTER, at, new_rows, zeros
 from .links import find_live, follow_links, list_links, new_links
 from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
 
+BANKS = 4
 _FULL_ENOUGH = 24  # lanes, past which it is quicker to compute the idle ones too
 
 
 class Network(NamedTuple):
-    """Scalar functions, which share what `new(genes, tiling, hidden, groups)` gives as `held`."""
+    """Scalar functions, which share what `new(genes, tiling, nodes, groups)` gives as `held`.
+
+    `nodes` are the counts of inputs, hidden nodes and outputs.
+    """
 
     new: Callable[..., Any]
     take: Callable[..., None]  # (held, group, genome)
     evaluate: Callable[..., None]  # (held, values, episode_in[lane], which is negative if idle)
 
 
-def by_links(inputs: int, outputs: int, mixed: bool) -> Network:
-    """Triangular genomes, as a block of 8 or 32, or as one list of links."""
+def by_links(mixed: bool) -> Network:
+    """Triangular genomes, as a block of 8 or 32, or as one list of links.
 
-    def new(genes: Array, tiling: Any, hidden: Integer, groups: Integer) -> Any:
+    Only a block of 32 without mixed activations can have BANKS banks.
+    """
+
+    def new(genes: Array, tiling: Any, nodes: Any, groups: Integer) -> Any:
+        inputs, hidden, outputs = nodes
         block, kinds = (
             new_block(inputs, hidden, outputs, groups),
             new_rows(hidden) if mixed else None,
         )
         # Of each group's hidden nodes, and last the most of any.
         live = zeros(groups + 1, np.int32)
-        return hidden, groups, block, new_links(genes), kinds, live
+        return nodes, groups, block, new_links(genes), kinds, live
 
     def take(held: Any, group: Integer, genome: Array) -> None:
-        hidden, groups, block, links, kinds, live = held
+        (inputs, hidden, outputs), groups, block, links, kinds, live = held
         if groups == 1:
             live[groups] = list_links(genome, inputs, hidden, links)
             return
@@ -48,37 +56,45 @@ def by_links(inputs: int, outputs: int, mixed: bool) -> Network:
         put_genome(block, groups, group, genome, inputs, hidden, targets, own, live[group])
         if mixed:
             put_kinds(kinds, groups, group, genome, targets, own)
-        live[group] = live[groups] = own
+        live[group] = most = own
         for other in range(groups):
-            live[groups] = max(live[groups], live[other])
+            most = max(most, live[other])
+        live[groups] = most
 
     def evaluate(held: Any, values: Array, episode_in: Array) -> None:
-        hidden, groups, block, links, kinds, live = held
+        (inputs, hidden, outputs), groups, block, links, kinds, live = held
+        first, most = at(values, 0), live[groups]
+        if not mixed:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
+            if len(episode_in) > LANES:
+                size = len(values) // BANKS
+                banks = first, at(first, size), at(first, 2 * size), at(first, 3 * size)
+                forward(block, LANES, kinds, banks, inputs, hidden, outputs, most)
+                return
         if groups == 1:
-            follow_links(links, live[groups], inputs, hidden, values, kinds)
+            follow_links(links, most, inputs, hidden, values, kinds)
         elif groups == REGISTER:
-            forward(block, REGISTER, kinds, values, inputs, hidden, outputs, live[groups])
+            forward(block, REGISTER, kinds, (first,), inputs, hidden, outputs, most)
         else:
-            forward(block, LANES, kinds, values, inputs, hidden, outputs, live[groups])
+            forward(block, LANES, kinds, (first,), inputs, hidden, outputs, most)
 
     return Network(scalar(new), uncounted(take), uncounted(evaluate))
 
 
-def by_tiles(inputs: int, outputs: int, mixed: bool) -> Network:
+def by_tiles(mixed: bool) -> Network:
     """One dense genome on all the lanes or, for layers, each group's on the episodes it has."""
 
-    def new(genes: Array, tiling: Any, hidden: Integer, groups: Integer) -> Any:
-        (tiles, rows), nodes = tiling, inputs + hidden + outputs
-        sums = new_rows(nodes) if mixed else None
-        signals = new_rows(LANES * (nodes // LANES + 3))
-        return hidden, groups, tiles, rows, new_rows(groups * rows), sums, signals
+    def new(genes: Array, tiling: Any, nodes: Any, groups: Integer) -> Any:
+        (tiles, rows), count = tiling, nodes[0] + nodes[1] + nodes[2]
+        sums = new_rows(count) if mixed else None
+        signals = new_rows(LANES * (count // LANES + 3))
+        return nodes, groups, tiles, rows, new_rows(groups * rows), sums, signals
 
     def take(held: Any, group: Integer, genome: Array) -> None:
         _, _, tiles, rows, packed, _, _ = held
         pack_tiles(at(packed, group * rows * LANES), genome, tiles, mixed)
 
     def evaluate(held: Any, values: Array, episode_in: Array) -> None:
-        hidden, groups, tiles, rows, packed, sums, signals = held
+        (inputs, hidden, outputs), groups, tiles, rows, packed, sums, signals = held
         playing = 0
         for lane in range(LANES if groups == 1 else 0):
             playing += episode_in[lane] >= 0
