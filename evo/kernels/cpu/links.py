@@ -27,10 +27,10 @@ def find_live(genome: Array, inputs: Integer, hidden: Integer, targets: Array) -
     for target in range(total - 1, -1, -1):
         is_live = target >= first_result
         row = uint64(1 + inputs + target)
-        for result in range(uint64(total if is_live else hidden), uint64(total)):
-            is_live |= genome[row, result] != 0
-        for later in range(uint64(total if is_live else first), uint64(total)):
-            is_live |= genome[row, targets[later]] != 0
+        later = total
+        while not is_live and later > first:  # from the results back, so it is seldom long
+            later -= 1
+            is_live = genome[row, targets[uint64(later)]] != 0
         targets[uint64(first - 1)] = target
         first -= is_live
     for place in range(total - first):
