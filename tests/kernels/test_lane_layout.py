@@ -8,14 +8,15 @@ import twins
 from helpers import TWINS
 
 import evo
-from evo.kernels.cpu import device
-from evo.kernels.cpu.lane_layout import fastest_layout
+from evo.kernels.cpu import device, lane_layout
+from evo.kernels.cpu.lane_layout import Seating, fastest_layout
 from evo.kernels.cpu.lanes import LANES, REGISTER
-from evo.kernels.cpu.networks import by_links, by_tiles
+from evo.kernels.cpu.networks import BANKS, by_links, by_tiles
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
 
 POLE = TWINS["CartPole-v1"]
+BANKED = Seating(by_links, LANES, BANKS)
 
 
 def networks(hidden, size, density, **traits):
@@ -32,8 +33,8 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
     noise = random.standard_normal((episodes, 4, 2), np.float32)
     interface, outcomes = interface_of(POLE), []
     layouts = [(by_links, LANES), (by_links, REGISTER), (by_links, 1), (by_tiles, 1)]
-    for threads, layout in enumerate(layouts, 1):
-        monkeypatch.setattr(device, "fastest_layout", lambda *_, layout=layout: layout)
+    for threads, layout in enumerate(layouts + [BANKED] * (activations == "tanh"), 1):
+        monkeypatch.setattr(device, "fastest_layout", lambda *_, own=layout: Seating(*own))
         population.device = device.Cpu(threads)
         evaluator = CompiledEvaluator(POLE, 30)
         outcomes.append(evaluator.play(population, interface, range(episodes), noise))
@@ -51,14 +52,14 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
 
 @pytest.mark.parametrize("activations", ["tanh", "all"])
 def test_layers_give_the_bits_of_their_triangle(monkeypatch, activations):
-    traits = {"layers": [37, 5, 70], "activations": activations, "initial_weight_scale": 2}
+    traits = {"layers": [37, 5, 80], "activations": activations, "initial_weight_scale": 2}
     layered, interface = networks(None, 40, 0.8, **traits), interface_of(POLE)
     layout = layered.layout
     triangles = evo.Population(layout.triangle, layout.expanded(layered.genes), layered.device)
     noise = np.random.default_rng(0).standard_normal((37, 4, 2), np.float32)
     expected = CompiledEvaluator(POLE, 30).play(triangles, interface, range(37), noise)
     for groups in (1, 2, REGISTER, LANES):
-        monkeypatch.setattr(device, "fastest_layout", lambda *_, n=groups: (by_tiles, n))
+        monkeypatch.setattr(device, "fastest_layout", lambda *_, n=groups: Seating(by_tiles, n))
         found = CompiledEvaluator(POLE, 30).play(layered, interface, range(37), noise)
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_array_equal(ours, theirs)
@@ -72,13 +73,24 @@ def chosen(population, episodes):
     ("hidden", "density", "episodes", "layout"),
     [
         (16, 1, 1, (by_links, LANES)),
+        (16, 1, 4, BANKED),
+        (16, 1, 32, BANKED),
         (128, 1, 4, (by_links, REGISTER)),
         (128, 1, 32, (by_tiles, 1)),
         (128, 0.05, 32, (by_links, 1)),
     ],
 )
-def test_the_layout_suits_the_wiring_and_the_episodes(hidden, density, episodes, layout):
-    assert chosen(networks(hidden, 64, density), episodes) == layout
+def test_the_layout_suits_the_wiring_and_the_episodes(
+    monkeypatch, hidden, density, episodes, layout
+):
+    monkeypatch.setattr(lane_layout, "_HAS_ROOM_FOR_BANKS", True)
+    assert chosen(networks(hidden, 64, density), episodes) == Seating(*layout)
+
+
+def test_a_robot_has_one_bank(monkeypatch):
+    monkeypatch.setattr(lane_layout, "_HAS_ROOM_FOR_BANKS", True)
+    population = networks(16, 64, 1)
+    assert fastest_layout(population.layout, population.genes, 4, physics=10**4).banks == 1
 
 
 def test_as_many_layered_genomes_play_as_fit_the_cache():

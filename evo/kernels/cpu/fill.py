@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from ..caching import full_name
 from ..scalar import Array, Scalar, uint32, uint64
 from .compiling import kernel
-from .lanes import REGISTER
+from .lanes import WIDEST
 from .threads import claim
 
 _BATCH = 1024
@@ -40,15 +40,15 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
                             out[row, start + offset] = batch[offset]
                         continue
 
-                    columns, chosen = _on_stack(uint32), uint64(0)
+                    flags, columns, chosen = _on_stack(uint32), _on_stack(uint32), uint64(0)
                     for offset in range(count):
-                        batch[offset] = is_changed(row, start + offset, *args)
+                        flags[offset] = is_changed(row, start + offset, *args)
                     for offset in range(count):
                         columns[chosen] = start + offset
-                        chosen += uint64(batch[offset] != 0)
-                    for spare in range(uint64(REGISTER)):  # to spare the last few a scalar loop
+                        chosen += flags[offset]
+                    for spare in range(uint64(WIDEST)):  # to spare the last few a scalar loop
                         columns[chosen + spare] = 0
-                    for place in range((np.int64(chosen) + REGISTER - 1) // REGISTER * REGISTER):
+                    for place in range((np.int64(chosen) + WIDEST - 1) // WIDEST * WIDEST):
                         batch[place] = function(row, columns[place], *args)
                     for place in range(chosen):
                         out[row, columns[place]] = batch[place]
@@ -60,6 +60,6 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
 def _on_stack(_, kind):
     def emit(context, builder, signature, args):
         element = context.get_data_type(kind.dtype)
-        return cgutils.alloca_once(builder, element, size=_BATCH + REGISTER)
+        return cgutils.alloca_once(builder, element, size=_BATCH + WIDEST)
 
     return types.CPointer(kind.dtype)(kind), emit

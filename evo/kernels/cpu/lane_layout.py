@@ -4,6 +4,7 @@ The 32 lanes are split into groups, and a group plays one genome's episodes. Wit
 waits for another. With 8, a weight is loaded once for four episodes, and a large network's block
 fits the cache. With 1, absent links are skipped or, in a large and dense network, the forward pass
 is a matrix product. Layers always are one, and only as many genomes as fit the cache are in play.
+Where 32 lanes are too few to keep a core busy, 32 groups have a lane in each of four banks.
 """
 
 from collections.abc import Callable
@@ -51,7 +52,7 @@ _COSTS = {
     Seating(by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
     Seating(by_links, 1): _Cost(40, 50, 3.5, 1.4),
     Seating(by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
-    Seating(by_links, LANES, BANKS): _Cost(12, np.inf, 1.2, 1.25),
+    Seating(by_links, LANES, BANKS): _Cost(14, 200, 1.6, 1.25),
 }
 
 
@@ -64,30 +65,24 @@ def fastest_layout(
         fitting = LANES if physics else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
         return Seating(by_tiles, 1 << most.bit_length() - 1)
-    inputs, outputs, is_link = (
-        architecture.inputs,
-        architecture.outputs,
-        _links(architecture, genes),
-    )
-    feeding = is_link[:, inputs:].any(axis=2).sum(axis=1).tolist()  # other nodes are surely dead
+    is_link = _links(architecture, genes)
+    # Other nodes are surely dead.
+    feeding = is_link[:, architecture.inputs :].any(axis=2).sum(axis=1).tolist()
+    listed = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
+    blocked, tiled = (_triangle(architecture, n) for n in (max(feeding), architecture.hidden))
+    # Banks leave more lanes idle, which pays only where a step mostly waits for its tanh.
+    waits = not (physics or architecture.mixed) and 4 * LANES * blocked[1] <= _CACHE_BYTES
+    may_bank = waits and _HAS_ROOM_FOR_BANKS
 
     def cycles(layout: Seating) -> float:
         (network, groups, banks), cost = layout, _COSTS[layout]
-        nodes: float = architecture.hidden if network is by_tiles else max(feeding)
-        links = nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
-        if layout == Seating(by_links, 1):
-            nodes, links = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
-        elif network is by_tiles and links < _FEWEST_TILED:
-            return np.inf
-        elif banks > 1 and not (
-            _HAS_ROOM_FOR_BANKS and 4 * groups * links < _CACHE_BYTES and not physics and not architecture.mixed
-        ):
+        nodes, links = tiled if network is by_tiles else listed if groups == 1 else blocked
+        if (network is by_tiles and links < _FEWEST_TILED) or (banks > 1 and not may_bank):
             return np.inf
         passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
         node = cost.mixed_node if architecture.mixed else cost.node
-        return float(
-            passes * banks * (_PHYSICS + physics + nodes * node + links * cost.link) * cost.waiting
-        )
+        step = _PHYSICS + physics + nodes * node + links * cost.link
+        return float(passes * banks * step * cost.waiting)
 
     return min(_COSTS, key=cycles)
 
@@ -99,6 +94,12 @@ def is_dense(architecture: Architecture, genes: Array) -> bool:
     is_link, hidden = _links(architecture, genes), architecture.hidden
     allowed = is_link[0].size - hidden * (hidden + 1) // 2
     return bool(np.count_nonzero(is_link) >= _DENSE * allowed * len(is_link))
+
+
+def _triangle(architecture: Architecture, nodes: int) -> tuple[float, float]:
+    """So many hidden nodes, and all the links that they allow."""
+    inputs, outputs = architecture.inputs, architecture.outputs
+    return nodes, nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
 
 
 def _links(architecture: Architecture, genes: Array) -> Array:

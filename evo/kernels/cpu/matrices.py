@@ -50,6 +50,12 @@ def add_product(
 
 
 @scalar
+def padded(columns: Integer) -> Integer:
+    """How many columns to ask for, where there is room. One wide patch beats two narrow ones."""
+    return columns if columns % _COLUMNS <= REGISTER else columns + -columns % _COLUMNS
+
+
+@scalar
 def transpose(out: Any, given: Any, rows: Integer) -> None:
     """Of a square of LANES, the first `rows`, in whole registers, become out's columns."""
     for row in range(0, rows, REGISTER):

@@ -15,7 +15,7 @@ from .lanes import LANES, REGISTER, at, new_rows, zeros
 from .links import find_live, follow_links, list_links, new_links
 from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
 
-BANKS = 4
+BANKS = 4  # whose sums, for a pair of nodes, fill half of the registers of AVX-512
 _FULL_ENOUGH = 24  # lanes, past which it is quicker to compute the idle ones too
 
 

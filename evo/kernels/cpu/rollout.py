@@ -52,14 +52,18 @@ def rollout_kernel(
     ) -> None:
         """A job is a round of one genome's episodes, and a group takes several while many are left.
 
-        A lane whose episode ends takes the next of its group. `program` is the address of a traced
-        one, and the count of its variables or of the nodes of a game's opponent.
+        A lane whose episode ends takes the next of its group. States and values are laid out
+        [bank, row, lane], and the environment sees one bank at a time. `program` is the address of
+        a traced one, and the count of its variables or of the nodes of a game's opponent.
         """
         (population, episodes), inputs, outputs = returns.shape, len(given_centres), noise.shape[2]
         lanes, first_output = banks * LANES, 1 + inputs + hidden
         seats, nodes = lanes // groups, first_output + outputs
         per_genome = rounds(episodes, seats)
-        held, values = new(genes, tiling, (inputs, hidden, outputs), groups), new_rows(banks * nodes)
+        held, values = (
+            new(genes, tiling, (inputs, hidden, outputs), groups),
+            new_rows(banks * nodes),
+        )
         states, totals, report = new_rows(banks * state_size), new_rows(banks), new_rows(2)
         scratch = new_rows(program[1] * WIDEST // LANES + 1)
         # Private copies cannot overlap what the loops write, so the compiler can vectorise them.

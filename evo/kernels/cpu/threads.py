@@ -114,9 +114,11 @@ class _Helper:
         if work.set_running_or_notify_cancel():
             self._is_busy[0] = 1
             try:
-                work.set_result(function())
+                function()
             except BaseException as error:
                 work.set_exception(error)
+            else:
+                work.set_result(None)
 
 
 def _hire(free: list[_Helper]) -> _Helper:

@@ -12,7 +12,7 @@ from ..maths import tanh
 from ..scalar import Array, Integer, float32, scalar, uint64
 from .lanes import LANES, at, load, spread, store
 from .links import activate_row, scale_by_derivative
-from .matrices import add_product, transpose
+from .matrices import add_product, padded, transpose
 
 _GROUP = 4  # targets that share a product. In a triangle they feed each other too
 
@@ -136,7 +136,7 @@ def forward_by_layers(
         for episode in range(episodes):
             store(at(own, episode * stride), 0, load(weights, 0))
         given, links = (at(signals, tile.first_source), stride, 1), (at(weights, LANES), LANES)
-        add_product((own, stride), given, links, episodes, tile.targets, tile.sources)
+        add_product((own, stride), given, links, episodes, padded(tile.targets), tile.sources)
         for episode in range(episodes if tile.first_target < first_output else 0):
             totals, kinds = at(own, episode * stride), at(weights, (1 + tile.sources) * LANES)
             if not mixed:

@@ -112,7 +112,7 @@ class RunDirectory(AnchoredPath):
             file.write("".join(map(_line, [Record._fields, *records])).encode())
 
     def append_history(self, record: Record) -> None:
-        with writing(self.history), open_held(self.history, "ab") as file:
+        with writing(path := self.history), open_held(path, "ab") as file:
             file.write(_line(record).encode())
 
     def write_archive(self, columns: Mapping[str, Any]) -> None:

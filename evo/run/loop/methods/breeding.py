@@ -57,8 +57,7 @@ class Breeding(Method):
 
         outcome = judge.scored(generation.population, seeds[:episodes])
         generation.fitness = mean_of(outcome.returns)
-        generation.report(generation.fitness)
-        ranking = rank(self.device, generation.fitness)
+        ranking = generation.report(generation.fitness)
         if finalists:
             ranking = self._rescore(generation, ranking[: finalists.networks], seeds[episodes:])
         generation.best = ranking[:1], float(generation.fitness[ranking[0]])

@@ -37,12 +37,13 @@ class Generation:
     def number(self) -> int:
         return len(self.history)
 
-    def report(self, scores: Array) -> None:
-        """Keep the best score, the upper quartile, the median and the lower quartile."""
+    def report(self, scores: Array) -> Array:
+        """Keep the best score and the three quartiles, and return the ranking that gave them."""
         device = self.population.device
         ranking = rank(device, scores)
         places = device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
         self.quartiles = device.to_host(scores[ranking[places]]).tolist()
+        return ranking
 
 
 class Method(ABC):
