@@ -4,6 +4,7 @@ The 32 lanes are split into groups, and a group plays one genome's episodes. Wit
 waits for another. With 8, a weight is loaded once for four episodes, and a large network's block
 fits the cache. With 1, absent links are skipped or, in a large and dense network, the forward pass
 is a matrix product. Layers always are one, and only as many genomes as fit the cache are in play.
+Where 32 lanes are too few to keep a core busy, 32 groups have a lane in each of four banks.
 """
 
 from collections.abc import Callable
@@ -13,17 +14,31 @@ import numpy as np
 
 from ..architecture import Architecture, tiling
 from ..scalar import Array, scalar
-from .lanes import LANES, REGISTER
-from .networks import Network, by_links, by_tiles
+from .lanes import LANES, REGISTER, WIDEST
+from .networks import BANKS, Network, by_links, by_tiles
 
 _SAMPLE = 8  # genomes
 _CACHE_BYTES = 2**18  # of the second level, that a thread can count on
 _FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them costs
+_HAS_ROOM_FOR_BANKS = WIDEST > REGISTER  # in its registers. Narrower ones are busy with one bank
 _DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
 
 
+class Seating(NamedTuple):
+    """A forward pass, and how many genomes it has on how many banks of lanes."""
+
+    network: Callable[..., Network]
+    groups: int
+    banks: int = 1
+
+    @property
+    def seats(self) -> int:
+        """The lanes of a group."""
+        return self.banks * LANES // self.groups
+
+
 class _Cost(NamedTuple):
-    """Roughly, in cycles for a step of all the lanes."""
+    """Roughly, in cycles for a step of one bank."""
 
     node: float
     mixed_node: float  # lanes that differ in their activation must compute them all
@@ -33,42 +48,41 @@ class _Cost(NamedTuple):
 
 _PHYSICS = 400
 _COSTS = {
-    (by_links, LANES): _Cost(30, 200, 3.3, 1),
-    (by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
-    (by_links, 1): _Cost(40, 50, 3.5, 1.4),
-    (by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
+    Seating(by_links, LANES): _Cost(30, 200, 3.3, 1),
+    Seating(by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
+    Seating(by_links, 1): _Cost(40, 50, 3.5, 1.4),
+    Seating(by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
+    Seating(by_links, LANES, BANKS): _Cost(14, 200, 1.6, 1.25),
 }
 
 
 def fastest_layout(
     architecture: Architecture, genes: Array, episodes: int, physics: int = 0
-) -> tuple[Callable[..., Network], int]:
-    """The forward pass, and the count of groups. `physics` is the cycles of a traced step."""
+) -> Seating:
+    """`physics` is the cycles of a traced step."""
     if architecture.layers:
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
         fitting = LANES if physics else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
-        return by_tiles, 1 << most.bit_length() - 1
-    inputs, outputs, is_link = (
-        architecture.inputs,
-        architecture.outputs,
-        _links(architecture, genes),
-    )
-    feeding = is_link[:, inputs:].any(axis=2).sum(axis=1).tolist()  # other nodes are surely dead
+        return Seating(by_tiles, 1 << most.bit_length() - 1)
+    is_link = _links(architecture, genes)
+    # Other nodes are surely dead.
+    feeding = is_link[:, architecture.inputs :].any(axis=2).sum(axis=1).tolist()
+    listed = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
+    blocked, tiled = (_triangle(architecture, n) for n in (max(feeding), architecture.hidden))
+    # Banks leave more lanes idle, which pays only where a step mostly waits for its tanh.
+    waits = not (physics or architecture.mixed) and 4 * LANES * blocked[1] <= _CACHE_BYTES
+    may_bank = waits and _HAS_ROOM_FOR_BANKS
 
-    def cycles(layout: tuple[Callable[..., Network], int]) -> float:
-        (network, groups), cost = layout, _COSTS[layout]
-        nodes: float = architecture.hidden if network is by_tiles else max(feeding)
-        links = nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
-        if layout == (by_links, 1):
-            nodes, links = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
-        elif network is by_tiles and links < _FEWEST_TILED:
+    def cycles(layout: Seating) -> float:
+        (network, groups, banks), cost = layout, _COSTS[layout]
+        nodes, links = tiled if network is by_tiles else listed if groups == 1 else blocked
+        if (network is by_tiles and links < _FEWEST_TILED) or (banks > 1 and not may_bank):
             return np.inf
-        passes = -(-len(genes) * rounds(episodes, groups) // groups)
+        passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
         node = cost.mixed_node if architecture.mixed else cost.node
-        return float(
-            passes * (_PHYSICS + physics + nodes * node + links * cost.link) * cost.waiting
-        )
+        step = _PHYSICS + physics + nodes * node + links * cost.link
+        return float(passes * banks * step * cost.waiting)
 
     return min(_COSTS, key=cycles)
 
@@ -82,6 +96,12 @@ def is_dense(architecture: Architecture, genes: Array) -> bool:
     return bool(np.count_nonzero(is_link) >= _DENSE * allowed * len(is_link))
 
 
+def _triangle(architecture: Architecture, nodes: int) -> tuple[float, float]:
+    """So many hidden nodes, and all the links that they allow."""
+    inputs, outputs = architecture.inputs, architecture.outputs
+    return nodes, nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
+
+
 def _links(architecture: Architecture, genes: Array) -> Array:
     """[genome, source, target] of a few triangular genomes: whether the link exists."""
     sample = genes[:: -(-len(genes) // _SAMPLE), 1 : 1 + architecture.inputs + architecture.hidden]
@@ -90,6 +110,6 @@ def _links(architecture: Architecture, genes: Array) -> Array:
 
 
 @scalar
-def rounds(episodes: int, groups: int) -> int:
+def rounds(episodes: int, seats: int) -> int:
     """How often a genome fills the lanes of its group."""
-    return -(-episodes * groups // LANES)
+    return -(-episodes // seats)
