@@ -84,4 +84,5 @@ def _checksum(path: Path, content: bytes) -> bytes:
 
 @cache
 def _kernel_sources() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    folders = Path(__file__).parent, Path(__file__).parents[1] / "compiler"
+    return b"".join(path.read_bytes() for own in folders for path in sorted(own.rglob("*.py")))

@@ -2,35 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ..arrays import ArrayLibrary
+from ..compiler.environment import Dynamics
 from .architecture import Architecture
+from .opponents import Opponents
 from .scalar import Array, Scalar
 from .transitions import Collection, Environments, Transitions
-
-if TYPE_CHECKING:
-    from .dynamics import Dynamics
-    from .games.dynamics import GameDynamics
-    from .games.opponents import Opponents
-    from .traced.dynamics import TracedDynamics
 
 Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
 class Episodes:
-    """The episodes that every genome of a rollout plays. The arrays are float32, on the host."""
+    """The episodes that every genome of a rollout plays. The arrays are on the host."""
 
-    starts: Array  # [episode, state]
-    centres: Array  # [input]
-    gains: Array  # [input]
+    starts: Array  # int32 [episode, word]
+    scaling: Array  # [centres, gains] of the inputs
     noise: Array  # [episode, step, output], added to the outputs; these steps are recorded
     max_steps: int
     meanwhile: Callable[[], object] | None = None  # for the host, while the kernel runs
-    opponents: "Opponents | None" = None  # in a game of two; without them, random play
+    opponents: Opponents | None = None  # in a game of two; without them, random play
 
 
 class Outcome(NamedTuple):
@@ -108,7 +103,7 @@ class Device(Protocol):
 
     def rollouts(
         self,
-        dynamics: "Dynamics | TracedDynamics | GameDynamics",
+        dynamics: Dynamics,
         architecture: Architecture,
         genes: Array,
         episodes: Episodes,
@@ -117,7 +112,7 @@ class Device(Protocol):
 
     def collect(
         self,
-        dynamics: "Dynamics | TracedDynamics | GameDynamics",
+        dynamics: Dynamics,
         architecture: Architecture,
         genes: Array,
         how: Collection,

@@ -3,10 +3,9 @@
 Rollout kernels and saved policies share these functions, so a champion acts as it did in training.
 """
 
+from ..compiler.environment import LARGEST as LARGEST
 from .maths import clip, tanh
 from .scalar import Array, Integer, Real, float32, scalar
-
-LARGEST = 1e15  # leaves float32 room to multiply by a weight and add up
 
 
 @scalar

@@ -1,15 +1,13 @@
 """The steps that learners take in environments that stay open from one iteration to the next."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .draws import below
+from .opponents import Opponents
 from .scalar import Array, Integer, scalar
-
-if TYPE_CHECKING:
-    from .games.opponents import Opponents
 
 # The kinds of row. One with NO_STEP only shows where the step before it has led: an episode was
 # cut there, or the batch ends.
@@ -29,7 +27,7 @@ class Transitions(NamedTuple):
 class Environments(NamedTuple):
     """Each learner's open episodes, on the device. Collecting steps changes them in place."""
 
-    states: Array  # float32 [learner, environment, state]
+    memories: Array  # int32 [learner, environment, kept word]
     # int32 [learner, environment]: the steps so far. A clock of -1 - n asks for a new episode,
     # which is cut n steps early.
     clocks: Array
@@ -37,15 +35,15 @@ class Environments(NamedTuple):
 
 @dataclass(frozen=True)
 class Collection:
-    """How the learners play. The arrays are float32, on the host."""
+    """How the learners play. The arrays are on the host."""
 
-    starts: Array  # [start, state], from which each new episode draws one
+    starts: Array  # int32 [start, word], from which each new episode draws one
     scaling: Array  # [centres, gains] of the inputs
     output_scaling: Array  # [shifts, gains], from actions to what is decoded
     max_steps: int
     key: np.uint64  # of the draws
     first_learner: int  # the number of the first, so that its draws do not depend on the batch
-    opponents: "Opponents | None" = None
+    opponents: Opponents | None = None
 
 
 @scalar

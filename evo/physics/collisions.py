@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from mujoco import mjtGeom
 
-from ..kernels.traced.symbols import Number, Symbol, Vector, clip, if_less, maximum, sqrt
+from ..compiler.symbols import Number, Symbol, Vector, clip, if_less, maximum, sqrt
 from .kinematics import Kinematics, Model
 from .spatial import constant, cross, normalised, vector
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.traced.symbols import (
+from ..compiler.symbols import (
     Number,
     Variable,
     Variables,
     Vector,
+    clip,
     if_less,
     less,
     minimum,
@@ -148,7 +149,7 @@ class DryFriction:
         force[dof].add(stiffness * self._reference + sliding * self._most)
 
     def force(self, qacc: Vector) -> Number:
-        return np.clip(self._holding_force(qacc), -self._most, self._most)
+        return clip(self._holding_force(qacc), -self._most, self._most)
 
     def _holding_force(self, qacc: Vector) -> Number:
         return (self._reference - qacc[self.dofs[0]]) * self._stiffness

@@ -2,17 +2,28 @@
 
 from collections.abc import Callable
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from . import fields
 from .features import field_names
-
-if TYPE_CHECKING:
-    from .robot import Robot
+from .intrinsic import Lacking, Traced
 
 _STARTS_TRIED = 256
+
+
+def watch_over(program: Any, start: Callable[[int], Any]) -> "ModelWatch":
+    """Watch the robots that a program steps. Raises Lacking if its starts edit them.
+
+    It looks after each of many starts, since domain randomisation may edit only a few.
+    """
+    watch = ModelWatch(*program.notes.get(Traced, ()))
+    for seed in range(_STARTS_TRIED):
+        start(seed)
+        if edit := watch.look():
+            raise Lacking(edit)
+    return watch
 
 
 class ModelWatch:
@@ -21,7 +32,8 @@ class ModelWatch:
     Only the fields that bear on the dynamics count, so a colour may change.
     """
 
-    def __init__(self, *robots: "Robot") -> None:
+    def __init__(self, *robots: Any) -> None:
+        self.robots = robots
         self._originals = [_Original(robot) for robot in robots]
         self._edit: str | None = None
 
@@ -31,18 +43,11 @@ class ModelWatch:
             self._edit = f"a model that is edited during the run ({field_names(names)})"
         return self._edit
 
-    def look_after_starts(self, start: Callable[[np.random.Generator], Any]) -> str | None:
-        """Look after each of many starts, since domain randomisation may edit only a few."""
-        for seed in range(_STARTS_TRIED):
-            start(np.random.default_rng(seed))
-            self.look()
-        return self._edit
-
 
 class _Original:
     """One robot's values as they were. It is compared at every start, so that has to be quick."""
 
-    def __init__(self, robot: "Robot") -> None:
+    def __init__(self, robot: Any) -> None:
         names = fields.not_among(fields.DERIVED + fields.WITHOUT_EFFECT)
         paths = {name: f"model.{name}" for name in names} | {n: n for n in ("model", "frame_skip")}
         values = {name: attrgetter(path)(robot) for name, path in paths.items()}

@@ -5,17 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from mujoco import mjtIntegrator
 
-from ..kernels.traced.symbols import Variable, Variables, Vector, if_less, repeat, when_any
+from ..compiler.symbols import Variable, Variables, Vector, if_less, repeat, when_any
 from .kinematics import Model, moved
-from .readings import RobotState, readings
+from .readings import readings
 from .solver import Evaluation, solved
 from .spatial import constant
 
 Evaluate = Callable[[Vector, Vector], Evaluation]  # of positions and velocities
 
 
-def advance(model: Model, state: RobotState, ctrl: Vector, steps: int) -> RobotState:
-    qpos, qvel, qacc = map(Variables, state[:3])
+def advance(
+    model: Model, qpos: Variables, qvel: Variables, qacc: Variables, ctrl: Vector, steps: int
+) -> list[Variables]:
+    """Change the variables, and return the readings from `xpos` to `qfrc_constraint`."""
     is_rk4 = model.opt.integrator == mjtIntegrator.mjINT_RK4.value
     evaluations_left, last_readings = Variable(steps * (4 if is_rk4 else 1)), list[Variables]()
 
@@ -29,9 +31,7 @@ def advance(model: Model, state: RobotState, ctrl: Vector, steps: int) -> RobotS
 
     with repeat(steps):
         (_runge_kutta if is_rk4 else _euler)(model, evaluate, qpos, qvel, qacc)
-    arrays = [variables.get() for variables in (qpos, qvel, qacc, *last_readings)]
-    # No model that is compiled has activations, or any other state that a step changes.
-    return RobotState._make([*arrays, state.time, state.act, state.other_state])
+    return last_readings
 
 
 def _euler(

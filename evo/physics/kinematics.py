@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from mujoco import mjtJoint
 
-from ..kernels.traced.symbols import Number, Vector
+from ..compiler.symbols import Number, Vector
 from .spatial import (
     Matrix,
     constant,

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.traced.symbols import Variables, Vector
+from ..compiler.symbols import Variables, Vector
 from .solver import Evaluation
 from .spatial import force_through, motion_at, spatial_inertia, vector
 
@@ -33,6 +33,9 @@ class RobotState(NamedTuple):
     time: Any
     act: Any
     other_state: Any
+
+    # The compiled step looks for NaN, so the compiler need not keep every reading to do that.
+    checks_itself = True  # type: ignore[misc]
 
 
 def readings(evaluation: Evaluation, qacc: Vector) -> list[Vector]:

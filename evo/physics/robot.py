@@ -10,16 +10,11 @@ import mujoco
 import numpy as np
 
 from ..checks import whole
+from ..compiler.frontend.random import compiled_as
 from ..errors import UsageError
-from ..kernels.traced.arrays import symbolic
-from ..kernels.traced.program import current
-from ..kernels.traced.symbols import Untraceable, operand
 from . import collisions, features
-from .edits import ModelWatch
-from .integrators import advance
+from .intrinsic import compiled_step
 from .readings import RobotState
-
-_MOST_CALLS = 4
 
 # The parts of MuJoCo's state that a `RobotState` names, and then all the others but the control.
 _NAMED = "qpos", "qvel", "qacc_warmstart", "time", "act"
@@ -64,6 +59,7 @@ class Robot:
         mujoco.mj_forward(self.model, data)
         return self._state()
 
+    @compiled_as(compiled_step)
     def step(self, state: RobotState, ctrl: Any) -> RobotState:
         """Give the state that follows `state`, with `ctrl`, a number for each actuator.
 
@@ -71,8 +67,6 @@ class Robot:
         """
         if np.shape(ctrl) != (self.model.nu,):
             raise ValueError(f"the model has {self.model.nu} actuators, not {np.shape(ctrl)}")
-        if state.qpos.dtype == object:
-            return self._traced_step(state, np.asarray(ctrl, object))
         data = self._holding(state)
         data.ctrl[:] = ctrl
         mujoco.mj_step(self.model, data, self.frame_skip)
@@ -92,27 +86,6 @@ class Robot:
 
     def _contacts_left_out(self) -> list[str]:
         return features.contact_names(self.model, collisions.pairs(self.model))
-
-    def _traced_step(self, state: RobotState, ctrl: Any) -> RobotState:
-        """Each way through the user's branches makes the same call, which is traced once."""
-        if missing := features.lacking(self.model):
-            raise Lacking(", ".join(missing))
-        watches = current().notes.setdefault(ModelWatch, {})
-        if self not in watches:
-            watches[self] = ModelWatch(self)
-        if edit := watches[self].look():  # by another branch of the user's step
-            raise Lacking(edit)
-        given = RobotState(*(np.asarray(array) for array in state))
-        calls = current().notes.setdefault(Robot, {})
-        key = self, *map(operand, np.concatenate([*given[:3], ctrl]))
-        if key not in calls:
-            if len(calls) == _MOST_CALLS:
-                raise Untraceable(
-                    "the robot is stepped in too many branches; use np.where before it"
-                )
-            calls[key] = advance(self.model, given, ctrl, self.frame_skip)
-        after = RobotState(*(symbolic(array.copy()) for array in calls[key]))
-        return after._replace(time=state.time + self.dt)
 
     @cached_property
     def _renderer(self) -> tuple[Any, Any]:
@@ -139,10 +112,6 @@ class Robot:
         mujoco.mj_getState(self.model, data, other_state, _OTHER_STATE)
         named = (copy(getattr(data, name)) for name in RobotState._fields[:-1])
         return RobotState._make([*named, other_state])
-
-
-class Lacking(Exception):
-    """A model cannot be compiled. The message names what the compiled physics lacks."""
 
 
 def _loaded(model: Any) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 from mujoco import mjtBias, mjtGain
 
-from ..kernels.traced.symbols import Number, Vector, clip, less
+from ..compiler.symbols import Number, Vector, clip, less
 from .kinematics import Kinematics, Model
 from .spatial import constant, cross_force, force_through, motion_at, spatial_inertia, vector
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels.traced.symbols import Variable, Variables, Vector, leave_unless_any, repeat
+from ..compiler.symbols import Variable, Variables, Vector, leave_unless_any, repeat
 from . import collisions
 from .constraints import Constraint, DryFriction, contacts, joint_limits
 from .kinematics import Kinematics, Model

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.traced.functions import sin_and_cos
-from ..kernels.traced.symbols import Number, Vector, sqrt
+from ..compiler.symbols import Number, Vector, sin_and_cos, sqrt
 
 Matrix = Any
 

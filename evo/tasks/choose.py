@@ -146,7 +146,7 @@ def _opened(
             local = _compiled_evaluator(env, compile_robots, settings, listener)
         if local:
             # Only for a robot do the episodes of the test take longer than starting workers.
-            pool = (local.traced and workers) or InProcess(GymnasiumScorer(spec), listener)
+            pool = (local.watch and workers) or InProcess(GymnasiumScorer(spec), listener)
             real = GymnasiumEvaluator(
                 pool, env.max_steps, listener, True, _RIVALS.get(env.traits.has_rivals)
             )
@@ -250,7 +250,7 @@ def _compiled_task(
         cost=Cost.ON_DEVICE,
         deterministic=not local.is_random(),
         gives_descriptors=bool(local.env.describe) and not env.traits.has_rivals,
-        step_operations=len(local.traced.dynamics.lines) if local.traced else None,
+        step_operations=local.dynamics.length if local.watch else None,
     )
     evaluator: Evaluator = local
     if settings.scheduler:

@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import UsageError
 from ..kernels.device import Answer, Device, Outcome
-from ..kernels.games.opponents import Opponents
 from ..kernels.operators import FORBIDDEN
+from ..kernels.opponents import Opponents
 from ..kernels.transitions import Transitions
 from ..network.interface import Interface
 from ..network.layout import Layout
@@ -49,6 +49,7 @@ class Evaluator(Protocol):
     seeds_each_episode: bool = True  # or else an episode depends on those that it is played with
     episode_seconds: float = 0  # how long an episode lately took, if it can be stopped at all
     side_by_side: int = 1  # the episodes that it plays in that time
+    last_failure: str = ""  # why an episode lately failed, if it knows
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None

@@ -5,36 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from ..dynamics import Dynamics
-from ..games.dynamics import GameDynamics
+from ...compiler.environment import MASKED, OVER, REWARD
 from ..scalar import Array, float32
-from ..traced.dynamics import TracedDynamics
 from ..transitions import GOES_ON, NO_STEP, TERMINAL, start_for
 from .compiling import kernel
-from .environments import on_lanes
-from .lanes import LANES, WIDEST, at, load, new_rows, store, zeros
+from .environments import (
+    ADVANCE,
+    SENSE,
+    Environment,
+    call,
+    new_room,
+    put_state,
+    replies,
+    take_state,
+)
+from .lanes import LANES, at, load, new_rows, store, zeros
 from .networks import Network
 from .threads import cancelled, claim
 
 
 def collecting_kernel(
-    dynamics: Dynamics | TracedDynamics | GameDynamics, network: Callable[..., Network], mixed: bool
+    network: Callable[..., Network], mixed: bool, rivals_mixed: bool | None
 ) -> Callable[..., None]:
-    sense, advance, _, fingerprint, begin, record_mask = on_lanes(dynamics)
-    state_size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
+    new_rivals, reply = replies(rivals_mixed)
     new, take, evaluate = network(mixed)
-    is_game = isinstance(dynamics, GameDynamics)
-    part_stride, lane_stride = (1, state_size) if is_game else (LANES, 1)
 
     def collect(
         queue: Array,
         genes: Array,
         tiling: Any,
         hidden: int,
-        program: tuple[int, int],
-        shared: Array,
+        environment: Environment,
         starts: Array,
-        scaling: Array,
         output_scaling: Array,
         max_steps: int,
         key: int,
@@ -48,36 +50,30 @@ def collecting_kernel(
         kinds: Array,
     ) -> None:
         """A job is all the steps of LANES environments. `actions` arrive holding the noise."""
-        _, rows, environments = rewards.shape
+        (_, rows, environments), inputs, outputs = rewards.shape, seen.shape[1], given.shape[1]
         held = new(genes, tiling, (inputs, hidden, outputs), 1)
-        values = new_rows(1 + inputs + hidden + outputs)
-        states, report = new_rows(state_size), new_rows(2)
-        scratch = new_rows(program[1] * WIDEST // LANES + 1)
+        values, words = new_rows(1 + inputs + hidden + outputs), starts.shape[1]
+        room, rivals = new_room(environment, 1), new_rivals(environment, inputs)
         sensed, results = values[LANES:], values[(1 + inputs + hidden) * LANES :]
-        centres, gains = scaling[0], scaling[1]
-        playing, masked = zeros(LANES, np.int32), zeros(outputs, np.bool_)
+        everyone, playing = zeros(LANES, np.int32), zeros(LANES, np.int32)
 
         while True:
             job, last_job = claim(queue)
             if job == last_job:
                 return
-            context = at(scratch, 0), program[0], at(shared, 0)  # here, so that they stay alive
             learner, first = divmod(job * LANES, environments)
             clock, number = clocks[learner, first:], first_learner * environments + job * LANES
             take(held, 0, genes[learner])
             for lane in range(LANES):
-                for part in range(state_size):
-                    states[part * part_stride + lane * lane_stride] = kept[
-                        learner, first + lane, part
-                    ]
+                put_state(environment, room, lane, at(kept, (job * LANES + lane) * words))
 
             for time in range(rows):
                 for lane in range(LANES):
                     if clock[lane] < 0:
-                        start = starts[start_for(key, number + lane, time, len(starts))]
-                        begin(states, lane, start, context)
+                        start = start_for(key, number + lane, time, len(starts))
+                        put_state(environment, room, lane, at(starts, start * words))
                         clock[lane] = -1 - clock[lane]
-                sense(states, sensed, centres, gains)
+                call(environment, room, SENSE, 0, sensed, everyone)
                 row = time * environments + first
                 for source in range(inputs):
                     place = (learner * inputs + source) * rows * environments + row
@@ -85,7 +81,7 @@ def collecting_kernel(
                 if time == rows - 1 or cancelled(queue):
                     break
 
-                evaluate(held, values, playing)
+                evaluate(held, values, everyone)
                 for output in range(outputs):
                     place = (learner * outputs + output) * rows * environments + row
                     action = load(results, output) + load(at(actions, place), 0)
@@ -94,31 +90,29 @@ def collecting_kernel(
                     shift, gain = output_scaling[0, output], output_scaling[1, output]
                     store(results, output, shift + gain * action)
                 for lane in range(LANES):
-                    if clock[lane] >= max_steps:  # no episode may be stepped past its end
-                        begin(states, lane, starts[0], context)
-                    elif is_game:
-                        record_mask(states, lane, masked)
-                        for output in range(outputs):
-                            if masked[output]:
-                                actions[learner, output, time, first + lane] = -np.inf
+                    playing[lane] = 0 if clock[lane] < max_steps else -1
+                for output in range(outputs):
+                    own = at(actions, (learner * outputs + output) * rows * environments + row)
+                    is_masked = at(room.report, (MASKED + output) * LANES)
+                    for lane in range(LANES):
+                        is_ruled_out = (is_masked[lane] != 0) & (playing[lane] >= 0)
+                        own[lane] = float32(-np.inf) if is_ruled_out else own[lane]
 
-                advance(states, results, report, playing, context)
+                call(environment, room, ADVANCE, 0, results, playing)
+                reply(environment, room, 0, playing, rivals)
                 for lane in range(LANES):
-                    reward, kind = report[lane], GOES_ON
+                    reward, kind = room.report[REWARD * LANES + lane], GOES_ON
                     if clock[lane] >= max_steps:
                         reward, kind = float32(0), NO_STEP
                     elif not abs(reward) < np.inf:
                         reward, kind = float32(0), TERMINAL
-                    elif report[LANES + lane] != 0:
+                    elif room.report[OVER * LANES + lane] != 0:
                         kind = TERMINAL
                     rewards[learner, time, first + lane] = reward
                     kinds[learner, time, first + lane] = kind
                     clock[lane] = clock[lane] + 1 if kind == GOES_ON else -1
 
             for lane in range(LANES):
-                for part in range(state_size):
-                    kept[learner, first + lane, part] = states[
-                        part * part_stride + lane * lane_stride
-                    ]
+                take_state(environment, room, lane, at(kept, (job * LANES + lane) * words))
 
-    return kernel(collect, f"{fingerprint} {network.__name__} {mixed}")
+    return kernel(collect, f"{network.__name__} {mixed} {rivals_mixed}")

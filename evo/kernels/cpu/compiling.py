@@ -32,14 +32,14 @@ def kernel(function: Function, fingerprint: str = "", allocates: bool = True) ->
     return cast(Function, dispatcher)
 
 
-def remembered(key: str, make: Callable[[], bytes]) -> bytes:
+def remembered(key: str, make: Callable[[], Any]) -> Any:
     """Machine code of our own making, kept beside the kernels."""
 
     def program() -> None:
         pass
 
     files = getattr(kernel(program, key)._cache, "_cache_file", None)  # type: ignore[attr-defined]
-    code: bytes | None = files and files.load(key)
+    code = files and files.load(key)
     if code is None:
         code = make()
         with suppress(OSError):

@@ -8,27 +8,26 @@ from typing import Any
 import numpy as np
 
 from ...arrays import ArrayLibrary
+from ...compiler.environment import Dynamics
 from ..architecture import Architecture, tiling
 from ..device import Answer, Device, Episodes, Outcome
-from ..dynamics import Dynamics
-from ..games.dynamics import GameDynamics
-from ..games.match import shared_by
 from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
-from ..traced.dynamics import TracedDynamics
 from ..transitions import Collection, Environments, Transitions
 from .collecting import collecting_kernel
+from .environments import beginning_kernel, environment_of
 from .fill import fill_kernel
 from .lane_layout import fastest_layout, rounds
 from .lanes import LANES
 from .networks import by_tiles
-from .program import address_of
+from .program import machine_code
 from .rollout import rollout_kernel
 from .row_pass import RowPass
 from .threads import in_threads, share
 
 _fill_kernel = cache(fill_kernel)
 _rollout_kernel = cache(rollout_kernel)
+_beginning_kernel = cache(beginning_kernel)
 _collecting_kernel = cache(collecting_kernel)
 _OPERATOR_COST = 10  # in multiply-adds, for one gene
 
@@ -101,7 +100,7 @@ class Cpu:
 
     def rollouts(
         self,
-        dynamics: Dynamics | TracedDynamics | GameDynamics,
+        dynamics: Dynamics,
         architecture: Architecture,
         genes: Array,
         episodes: Episodes,
@@ -109,15 +108,15 @@ class Cpu:
         outcome = Outcome.blank(
             np, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
         )
-        given = episodes.starts, episodes.centres, episodes.gains, episodes.noise
-        count = len(episodes.starts)
-        program, physics, shared = _context(dynamics, episodes)
+        environment, rivals, starts = _prepared(dynamics, episodes)
+        count, physics = len(starts), int(machine_code(dynamics).cost)
         network, groups, banks = layout = fastest_layout(architecture, genes, count, physics)
         genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
         networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups, banks
         share(
-            _rollout_kernel(dynamics, network, architecture.mixed),
-            *(*networks, self.threads, program, shared, *given, episodes.max_steps, *outcome),
+            _rollout_kernel(network, architecture.mixed, rivals),
+            *(*networks, self.threads, environment, starts, episodes.noise),
+            *(episodes.max_steps, *outcome),
             threads=self.threads,
             jobs=len(genes) * rounds(count, layout.seats),
             grain=groups,
@@ -128,19 +127,20 @@ class Cpu:
 
     def collect(
         self,
-        dynamics: Dynamics | TracedDynamics | GameDynamics,
+        dynamics: Dynamics,
         architecture: Architecture,
         genes: Array,
         how: Collection,
         environments: Environments,
         batch: Transitions,
     ) -> None:
-        program, physics, shared = _context(dynamics, how)
+        environment, rivals, starts = _prepared(dynamics, how)
+        physics = int(machine_code(dynamics).cost)
         networks = genes.reshape(len(genes), -1), tuple(tiling(architecture, LANES))
-        rules = how.starts, how.scaling, how.output_scaling, how.max_steps, how.key
+        rules = starts, how.output_scaling, how.max_steps, how.key
         share(
-            _collecting_kernel(dynamics, by_tiles, architecture.mixed),
-            *(*networks, architecture.hidden, program, shared, *rules, how.first_learner),
+            _collecting_kernel(by_tiles, architecture.mixed, rivals),
+            *(*networks, architecture.hidden, environment, *rules, how.first_learner),
             *(*environments, *batch),
             threads=self.threads,
             jobs=environments.clocks.size // LANES,
@@ -149,14 +149,13 @@ class Cpu:
         )
 
 
-def _context(
-    dynamics: Dynamics | TracedDynamics | GameDynamics, rules: Episodes | Collection
-) -> tuple[tuple[int, int], int, Array]:
-    """Return a kernel's `program`, the cycles of a traced step, and what a game's lanes share."""
-    nothing = np.zeros(1, np.float32)
-    if isinstance(dynamics, TracedDynamics):
-        return (address_of(dynamics), dynamics.variables), 16 * len(dynamics.lines), nothing
-    if isinstance(dynamics, GameDynamics):
-        nodes = rules.opponents.architecture.targets if rules.opponents else 0
-        return (0, nodes), 0, shared_by(dynamics, rules.opponents, rules.max_steps)
-    return (0, 0), 0, nothing
+def begun(dynamics: Dynamics, how: Episodes | Collection) -> Array:
+    """Take each start to the network's first move, for any device, and return its kept words."""
+    return _prepared(dynamics, how)[-1]
+
+
+def _prepared(dynamics: Dynamics, how: Episodes | Collection) -> tuple[Any, bool | None, Array]:
+    environment, rivals = environment_of(dynamics, how.scaling, how.max_steps, how.opponents)
+    states = np.empty((len(how.starts), len(dynamics.kept)), np.int32)
+    _beginning_kernel(rivals)(environment, dynamics.inputs, how.starts, states)
+    return environment, rivals, states

@@ -1,4 +1,8 @@
-"""An environment on all the lanes of a rollout, from scalar functions, a program or a game."""
+"""A compiled environment on a bank of lanes, as a kernel calls it.
+
+Nothing here depends on the task, so a kernel is compiled once for all. The signals and the report
+are rows of lanes. `chosen[lane]` is negative for a lane that is to be left alone.
+"""
 
 # mypy: disable-error-code="no-untyped-def, untyped-decorator"
 
@@ -10,150 +14,189 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ..dynamics import Dynamics
-from ..games.dynamics import OVER, GameDynamics
-from ..games.match import match_of
-from ..scalar import Array, Integer, float32, uncounted
-from ..signals import scaled
-from ..traced.dynamics import TracedDynamics
-from .lanes import LANES, WIDEST, at, read_lane, write_lane
+from ...compiler.environment import WAITING, Dynamics
+from ...compiler.ir import Space
+from ..architecture import Architecture, tiling
+from ..opponents import Opponents, shared_by
+from ..scalar import Array, Integer, scalar, uncounted
+from .compiling import kernel
+from .lanes import LANES, WIDEST, at, new_rows, zeros
+from .program import machine_code
+from .responding import new_rivals, respond
+
+BEGIN, ADVANCE, SENSE, FINISH = range(4)
+_NOBODY = Opponents(Architecture(1, 0, 1), np.zeros((0, 2), np.float32), np.zeros(0))
+
+
+class Environment(NamedTuple):
+    """What a kernel is given of a task, for one launch."""
+
+    functions: tuple[int, ...]  # their addresses
+    width: int  # of their vectors
+    size: int  # of a lane's memory, in words
+    scratch: int  # rows
+    reported: int  # rows
+    kept: Array  # where each word of a state lies, from its lane's first
+    tables: Array
+    shared: Array
+    rivals: tuple[Any, ...]  # their genes, tiles, packed rows and hidden nodes
+
+
+def environment_of(
+    dynamics: Dynamics, scaling: Array, max_steps: int, opponents: Opponents | None
+) -> tuple[Environment, bool | None]:
+    """Also return whether the opponents have mixed activations, or None for a single player."""
+    code, sizes, own = machine_code(dynamics), dynamics.sizes, (opponents or _NOBODY).architecture
+    environment = Environment(
+        *(code.addresses, code.width, sizes[Space.MEMORY]),
+        *(sizes[Space.SCRATCH] * WIDEST // LANES + 1, dynamics.reported),
+        *(dynamics.kept * np.int32(code.width), dynamics.tables),
+        shared_by(dynamics, scaling, max_steps, opponents),
+        ((opponents or _NOBODY).genes, *tiling(own, LANES), own.hidden),
+    )
+    return environment, own.mixed if dynamics.rules.players > 1 else None
+
+
+class Room(NamedTuple):
+    """A thread's own memory for an environment."""
+
+    memory: Array  # of each bank in turn
+    report: Array  # likewise
+    scratch: Array
+
+
+@scalar
+def new_room(environment: Environment, banks: Integer) -> Room:
+    memory = new_rows(banks * environment.size).view(np.int32)
+    return Room(memory, new_rows(banks * environment.reported), new_rows(environment.scratch))
 
 
 @uncounted
-def _begin(states: Array, lane: Integer, start: Array, context: Any) -> None:
-    for part in range(len(start)):
-        states[part * LANES + lane] = start[part]
+def call(
+    environment: Environment,
+    room: Room,
+    function: Integer,
+    first: Integer,
+    signals: Any,
+    chosen: Any,
+) -> None:
+    """Call a function for the bank that begins at the lane `first`."""
+    _call_with(environment, room, function, first, signals, chosen, 0)
 
 
 @uncounted
-def _no_mask(states: Array, lane: Integer, masked: Array) -> None:
+def report_of(environment: Environment, room: Room, lane: Integer) -> Any:
+    """Return the address of a lane's first row."""
+    return at(room.report, (lane & -LANES) * environment.reported + (lane & (LANES - 1)))
+
+
+@uncounted
+def memory_of(environment: Environment, room: Room, lane: Integer) -> Any:
+    """Return the address of a lane's first word."""
+    first = lane & -environment.width
+    return at(room.memory, first * environment.size + lane - first)
+
+
+@uncounted
+def put_state(environment: Environment, room: Room, lane: Integer, state: Any) -> None:
+    own, kept = memory_of(environment, room, lane), at(environment.kept, 0)
+    for word in range(len(environment.kept)):
+        own[kept[word]] = state[word]
+
+
+@uncounted
+def take_state(environment: Environment, room: Room, lane: Integer, state: Any) -> None:
+    own, kept = memory_of(environment, room, lane), at(environment.kept, 0)
+    for word in range(len(environment.kept)):
+        state[word] = own[kept[word]]
+
+
+def replies(mixed: bool | None) -> tuple[Callable[..., Any], Callable[..., None]]:
+    """Return a maker of what the opponents need, and a function that has them make their moves."""
+    if mixed is None:
+        return _no_rivals, _no_reply
+
+    def new(environment: Environment, inputs: Integer) -> Any:
+        rivals = new_rivals(environment.rivals, mixed)
+        return rivals, zeros(LANES, np.int32), new_rows(inputs + environment.reported)
+
+    def reply(environment: Environment, room: Room, first: Integer, chosen: Any, own: Any) -> None:
+        rivals, members, signals = own
+        waiting = at(report_of(environment, room, first), WAITING * LANES)
+        while True:
+            count, networks = 0, 0
+            for lane in range(LANES):
+                members[lane] = np.int32(waiting[lane]) - 2 if chosen[lane] >= 0 else -2
+                count += members[lane] >= -1
+                networks += members[lane] >= 0
+            if not count:
+                return
+            if networks:
+                _call_with(environment, room, SENSE, first, signals, members, 1)
+                respond(environment.rivals, rivals, members, signals, mixed)
+            for lane in range(LANES):
+                members[lane] += 1
+            call(environment, room, ADVANCE, first, signals, members)
+
+    return scalar(new), uncounted(reply)
+
+
+def beginning_kernel(mixed: bool | None) -> Callable[..., None]:
+    new, reply = replies(mixed)
+
+    def begin(environment: Environment, inputs: int, starts: Array, states: Array) -> None:
+        """Take starts[start, word] to the network's first move, as states[start, kept word]."""
+        room, rivals = new_room(environment, 1), new(environment, inputs)
+        chosen = zeros(LANES, np.int32)
+        for first in range(0, len(starts), LANES):
+            count = min(LANES, len(starts) - first)
+            for lane in range(LANES):
+                chosen[lane] = 0 if lane < count else -1
+            for lane in range(count):
+                own = memory_of(environment, room, lane)
+                for word in range(len(environment.kept)):
+                    own[environment.kept[word]] = 0
+                for word in range(starts.shape[1]):
+                    own[word * environment.width] = starts[first + lane, word]
+            call(environment, room, BEGIN, 0, room.scratch, chosen)
+            reply(environment, room, 0, chosen, rivals)
+            for lane in range(count):
+                take_state(environment, room, lane, at(states, (first + lane) * states.shape[1]))
+
+    return kernel(begin, str(mixed))
+
+
+@scalar
+def _no_rivals(environment: Environment, inputs: Integer) -> None:
     pass
 
 
-class OnLanes(NamedTuple):
-    """Scalar functions of rows of lanes. A report's are the reward, and whether it is terminal.
-
-    A context is the addresses of some scratch memory, a program, and what a game's episodes share.
-    """
-
-    sense: Callable[..., None]  # (states, sensed, centres, gains)
-    advance: Callable[..., None]  # (states, outputs, report, episode_in, context)
-    describe: Callable[..., None]  # (states, lane, descriptors)
-    fingerprint: str
-    begin: Callable[..., None] = _begin  # (states, lane, start, context)
-    record_mask: Callable[..., None] = _no_mask  # (states, lane, masked)
+@uncounted
+def _no_reply(environment: Environment, room: Room, first: Integer, chosen: Any, own: Any) -> None:
+    pass
 
 
-def on_lanes(dynamics: Dynamics | TracedDynamics | GameDynamics) -> OnLanes:
-    if isinstance(dynamics, GameDynamics):
-        return _of_game(dynamics)
-    return _of_functions(dynamics) if isinstance(dynamics, Dynamics) else _of_program(dynamics)
-
-
-def _of_functions(dynamics: Dynamics) -> OnLanes:
-    inputs_of, after, ending_of = dynamics.sense, dynamics.advance, dynamics.describe
-    size, outputs, described = dynamics.state_size, dynamics.outputs, dynamics.described
-
-    def sense(states: Array, sensed: Array, centres: Array, gains: Array) -> None:
-        for lane in range(LANES):
-            write_lane(sensed, lane, inputs_of(read_lane(states, lane, size), centres, gains))
-
-    def advance(
-        states: Array, given: Array, report: Array, episode_in: Array, context: Any
-    ) -> None:
-        for lane in range(LANES):
-            state, reward, over = after(
-                read_lane(states, lane, size), read_lane(given, lane, outputs)
-            )
-            write_lane(states, lane, state)
-            write_lane(report, lane, (reward, float32(over)))
-
-    def describe(states: Array, lane: Integer, descriptors: Array) -> None:
-        ending = ending_of(read_lane(states, lane, size))
-        for part in range(described):
-            descriptors[part] = ending[part]
-
-    return OnLanes(uncounted(sense), uncounted(advance), uncounted(describe), dynamics.fingerprint)
-
-
-def _of_program(dynamics: TracedDynamics) -> OnLanes:
-    first, inputs, described = dynamics.first_input, dynamics.inputs, dynamics.described
-
-    def sense(states: Array, sensed: Array, centres: Array, gains: Array) -> None:
-        for source in range(inputs):
-            seen, out = at(states, (first + source) * LANES), at(sensed, source * LANES)
-            centre, gain = centres[source], gains[source]
-            for lane in range(LANES):
-                out[lane] = scaled(seen[lane], centre, gain)
-
-    def advance(
-        states: Array, given: Array, report: Array, episode_in: Array, context: Any
-    ) -> None:
-        for start in range(0, LANES, WIDEST):
-            playing = 0
-            for lane in range(start, start + WIDEST):
-                playing += episode_in[lane] >= 0
-            if playing:
-                memories = at(states, start), at(given, start), at(report, start), context[0]
-                _call(context[1], memories)
-
-    def describe(states: Array, lane: Integer, descriptors: Array) -> None:
-        for part in range(described):
-            descriptors[part] = states[(first + inputs + part) * LANES + lane]
-
-    sizes = first, inputs, described, dynamics.outputs
-    return OnLanes(uncounted(sense), uncounted(advance), uncounted(describe), str(sizes))
-
-
-def _of_game(dynamics: GameDynamics) -> OnLanes:
-    """Games branch too much to run in step, so each lane has its memory in one piece."""
-    prepare, play, settle, input_of, is_masked, descriptor = match_of(dynamics)
-    size, inputs, outputs = dynamics.state_size, dynamics.inputs, dynamics.outputs
-    first_output, described = dynamics.places.outputs, dynamics.described
-
-    def begin(states: Array, lane: Integer, start: Array, context: Any) -> None:
-        m = at(states, lane * size)
-        if not m[size - 1]:  # a spare cell
-            prepare(m, context[2])
-            m[size - 1] = 1
-        for cell in range(len(start)):
-            m[cell] = start[cell]
-        play(m, context[2], context[0], np.bool_(0))
-
-    def sense(states: Array, sensed: Array, centres: Array, gains: Array) -> None:
-        for lane in range(LANES):
-            m, out = at(states, lane * size), at(sensed, lane)
-            for source in range(inputs):
-                out[source * LANES] = input_of(m, source, centres[source], gains[source])
-
-    def advance(
-        states: Array, given: Array, report: Array, episode_in: Array, context: Any
-    ) -> None:
-        for lane in range(LANES):
-            m, report[lane], report[LANES + lane] = at(states, lane * size), 0, 0
-            if episode_in[lane] >= 0:
-                for output in range(outputs):
-                    m[first_output + output] = given[output * LANES + lane]
-                play(m, context[2], context[0], np.bool_(1))
-                report[lane], report[LANES + lane] = settle(m), m[OVER]
-
-    def describe(states: Array, lane: Integer, descriptors: Array) -> None:
-        for part in range(described):
-            descriptors[part] = descriptor(at(states, lane * size), part)
-
-    def record_mask(states: Array, lane: Integer, masked: Array) -> None:
-        for output in range(outputs):
-            masked[output] = is_masked(at(states, lane * size), output)
-
-    own = uncounted(sense), uncounted(advance), uncounted(describe)
-    return OnLanes(*own, dynamics.fingerprint, uncounted(begin), uncounted(record_mask))
+@uncounted
+def _call_with(
+    environment: Environment,
+    room: Room,
+    function: Integer,
+    first: Integer,
+    signals: Any,
+    chosen: Any,
+    player: Integer,
+) -> None:
+    memory, report = at(room.memory, first * environment.size), report_of(environment, room, first)
+    shared = at(environment.shared, player * environment.shared.shape[1])
+    spaces = memory, at(room.scratch, 0), at(environment.tables, 0), shared, at(signals, 0), report
+    _call(environment.functions[function], (*spaces, at(chosen, 0)))
 
 
 @intrinsic
-def _call(_, address, memories):
+def _call(_, address, pointers):
     def emit(context, builder, signature, args):
-        given: list[Any] = [builder.extract_value(args[1], n) for n in range(memories.count)]
+        given: list[Any] = [builder.extract_value(args[1], n) for n in range(pointers.count)]
         kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
         builder.call(builder.inttoptr(args[0], kind.as_pointer()), given)
 
-    return types.void(types.int64, memories), emit
+    return types.void(types.int64, pointers), emit

@@ -46,7 +46,8 @@ class _Cost(NamedTuple):
     waiting: float  # a factor, for lanes whose episode ends before the others of their group
 
 
-_PHYSICS = 400
+_BOOKKEEPING = 200
+_LIGHT_STEP = 2000  # operations for a bank, up to which a rollout mostly waits for its network
 _COSTS = {
     Seating(by_links, LANES): _Cost(30, 200, 3.3, 1),
     Seating(by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
@@ -59,10 +60,11 @@ _COSTS = {
 def fastest_layout(
     architecture: Architecture, genes: Array, episodes: int, physics: int = 0
 ) -> Seating:
-    """`physics` is the cycles of a traced step."""
+    """`physics` is the operations of the environment's step, for a bank."""
+    is_heavy = physics > _LIGHT_STEP
     if architecture.layers:
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
-        fitting = LANES if physics else fitting  # then an idle lane costs more than a cache miss
+        fitting = LANES if is_heavy else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
         return Seating(by_tiles, 1 << most.bit_length() - 1)
     is_link = _links(architecture, genes)
@@ -71,7 +73,7 @@ def fastest_layout(
     listed = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
     blocked, tiled = (_triangle(architecture, n) for n in (max(feeding), architecture.hidden))
     # Banks leave more lanes idle, which pays only where a step mostly waits for its tanh.
-    waits = not (physics or architecture.mixed) and 4 * LANES * blocked[1] <= _CACHE_BYTES
+    waits = not (is_heavy or architecture.mixed) and 4 * LANES * blocked[1] <= _CACHE_BYTES
     may_bank = waits and _HAS_ROOM_FOR_BANKS
 
     def cycles(layout: Seating) -> float:
@@ -81,7 +83,7 @@ def fastest_layout(
             return np.inf
         passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
         node = cost.mixed_node if architecture.mixed else cost.node
-        step = _PHYSICS + physics + nodes * node + links * cost.link
+        step = _BOOKKEEPING + physics + nodes * node + links * cost.link
         return float(passes * banks * step * cost.waiting)
 
     return min(_COSTS, key=cycles)

@@ -1,30 +1,37 @@
-"""A traced program as machine code for one vector register of lanes."""
+"""A compiled program as machine code for this CPU."""
 
-import struct
-from collections.abc import Iterator
-from functools import cache
-from typing import Any
+import threading
+from typing import Any, NamedTuple
 
-import numpy as np
 from llvmlite import binding
 
-from ..traced.dynamics import MEMORIES, TracedDynamics
-from ..traced.program import SCRATCH, Line, Operand, Place, Result
+from ...compiler import lanes, llvm
+from ...compiler.ir import room_to_recurse
+from ...compiler.program import Program
 from .compiling import remembered
 from .lanes import LANES, WIDEST
 
-_VECTOR, _TRUTHS = f"<{WIDEST} x float>", f"<{WIDEST} x i1>"
-_POINTER = f"{_VECTOR}*"  # the LLVM of Numba 0.61 does not read `ptr`
-_CALLS = {"sqrt": "sqrt", "floor": "floor", "abs": "fabs"}
+_LOADING = threading.Lock()  # learners train side by side, and LLVM's context is not for threads
+_loaded: dict[tuple[str, int | None], "MachineCode"] = {}
 
 
-def address_of(dynamics: TracedDynamics) -> int:
-    """Of a function that takes the address of its first lane in each of the memories."""
-    return int(_loaded(dynamics).get_function_address("step"))
+class MachineCode(NamedTuple):
+    addresses: tuple[int, ...]  # of the program's functions, which work on LANES lanes
+    width: int  # of a vector of lanes
+    cost: float  # of the second function, in operations for all the lanes
+    engine: Any  # that holds the code
 
 
-@cache
-def _loaded(dynamics: TracedDynamics) -> Any:
+def machine_code(program: Program, width: int | None = None) -> MachineCode:
+    """Without a `width`, it has the one that suits the program."""
+    if (key := (program.fingerprint, width)) not in _loaded:
+        with _LOADING, room_to_recurse():
+            if key not in _loaded:
+                _loaded[key] = _load(program, width)
+    return _loaded[key]
+
+
+def _load(program: Program, chosen_width: int | None) -> MachineCode:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     cpu = {
@@ -33,71 +40,28 @@ def _loaded(dynamics: TracedDynamics) -> Any:
     }
     machine = binding.Target.from_default_triple().create_target_machine(**cpu, opt=2, jit=True)
 
-    def compiled() -> bytes:
-        return bytes(machine.emit_object(binding.parse_assembly(_source(dynamics.lines))))
+    def compiled() -> tuple[int, float, list[bytes]]:
+        step = program.functions[:2][-1]
+        width = chosen_width or lanes.width_for(step, WIDEST)
+        texts = llvm.modules(program.functions, width, LANES, program.sizes)
+        modules = list(map(binding.parse_assembly, texts))
+        _optimise(modules[0], machine, width)
+        cost = lanes.cost(step.body, width) * LANES / width
+        return width, cost, [bytes(machine.emit_object(module)) for module in modules]
 
-    code = remembered(f"{dynamics.fingerprint} {cpu}", compiled)
+    width, cost, objects = remembered(f"{program.fingerprint} {chosen_width} {cpu}", compiled)
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
-    engine.add_object_file(binding.ObjectFileRef.from_data(code))
+    for code in objects:
+        engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return engine
+    addresses = (engine.get_function_address(each.name) for each in program.functions)
+    return MachineCode(tuple(addresses), width, cost, engine)
 
 
-def _source(lines: dict[int, Line]) -> str:
-    """LLVM's assembly. The tracer has done what its optimiser would, and far sooner."""
-    calls = [f"declare {_VECTOR} @llvm.{name}.v{WIDEST}f32({_VECTOR})" for name in _CALLS.values()]
-    memories = ", ".join(f"{_POINTER} noalias %{memory}" for memory in MEMORIES)
-    counters = [f"%count{n} = alloca i32" for n, line in lines.items() if line[0] == "repeat"]
-    blocks: list[int] = []
-    body = [text for number in lines for text in _statements(number, lines, blocks)]
-    return "\n".join([*calls, f"define void @step({memories}) {{", *counters, *body, "ret void }"])
-
-
-def _statements(n: int, lines: dict[int, Line], blocks: list[int]) -> Iterator[str]:
-    """Those of line `n`, within the `blocks` that are open."""
-    operation, *parts = lines[n]
-    names = []
-    for index, part in enumerate(parts):
-        names.append(name := f"%v{n}.{index}")
-        if isinstance(part, Place):
-            vector = part.row * (1 if part.memory == SCRATCH else LANES // WIDEST)
-            yield f"{name} = getelementptr {_VECTOR}, {_POINTER} %{part.memory}, i64 {vector}"
-        elif isinstance(part, Result) and part.negated:
-            yield f"{name} = fneg contract {_VECTOR} %v{part.line}"
-        else:
-            names[-1] = _literal(part)
-
-    if operation in ("add", "sub", "mul", "div"):
-        yield f"%v{n} = f{operation} contract {_VECTOR} {names[0]}, {names[1]}"
-    elif operation in _CALLS:
-        yield f"%v{n} = call {_VECTOR} @llvm.{_CALLS[operation]}.v{WIDEST}f32({_VECTOR} {names[0]})"
-    elif operation == "if_less":
-        yield f"%less{n} = fcmp olt {_VECTOR} {names[0]}, {names[1]}"
-        yield f"%v{n} = select {_TRUTHS} %less{n}, {_VECTOR} {names[2]}, {_VECTOR} {names[3]}"
-    elif operation == "load":
-        yield f"%v{n} = load {_VECTOR}, {_POINTER} {names[0]}, align {4 * WIDEST}"
-    elif operation == "store":
-        yield f"store {_VECTOR} {names[1]}, {_POINTER} {names[0]}, align {4 * WIDEST}"
-    elif operation == "repeat":
-        blocks.append(n)
-        yield f"store i32 {parts[0]}, i32* %count{n}\nbr label %in{n}\nin{n}:"
-    elif operation in ("when_any", "leave_unless_any"):
-        blocks += [n] * (operation == "when_any")
-        yield f"%lanes{n} = fcmp ogt {_VECTOR} {names[0]}, zeroinitializer"
-        yield f"%bits{n} = bitcast {_TRUTHS} %lanes{n} to i{WIDEST}"
-        yield f"%any{n} = icmp ne i{WIDEST} %bits{n}, 0"
-        yield f"br i1 %any{n}, label %in{n}, label %after{blocks[-1]}\nin{n}:"
-    elif lines[opener := blocks.pop()][0] == "repeat":
-        yield f"%were{n} = load i32, i32* %count{opener}\n%left{n} = sub i32 %were{n}, 1"
-        yield f"store i32 %left{n}, i32* %count{opener}\n%more{n} = icmp sgt i32 %left{n}, 0"
-        yield f"br i1 %more{n}, label %in{opener}, label %after{opener}\nafter{opener}:"
-    else:
-        yield f"br label %after{opener}\nafter{opener}:"
-
-
-def _literal(operand: Operand) -> str:
-    if isinstance(operand, Result):
-        return f"%v{operand.line}"
-    with np.errstate(over="ignore"):
-        bits = struct.pack(">d", np.float32(operand)).hex()
-    return f"<{', '.join([f'float 0x{bits}'] * WIDEST)}>"
+def _optimise(module: Any, machine: Any, width: int) -> None:
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization, options.slp_vectorization = width == 1, False
+    options.loop_unrolling = False
+    builder = binding.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)

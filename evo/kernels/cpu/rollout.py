@@ -5,14 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ..dynamics import Dynamics
-from ..games.dynamics import GameDynamics
-from ..scalar import Array, Integer, int32, scalar
-from ..traced.dynamics import TracedDynamics
+from ...compiler.environment import MASKED, OVER, REWARD
+from ..scalar import Array, int32
 from .compiling import kernel
-from .environments import on_lanes
+from .environments import (
+    ADVANCE,
+    FINISH,
+    SENSE,
+    Environment,
+    call,
+    new_room,
+    put_state,
+    replies,
+    report_of,
+)
 from .lane_layout import rounds
-from .lanes import LANES, WIDEST, at, new_rows, zeros
+from .lanes import LANES, at, load, new_rows, store, zeros
 from .networks import Network
 from .threads import cancelled, claim
 
@@ -21,11 +29,9 @@ _SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keep
 
 
 def rollout_kernel(
-    dynamics: Dynamics | TracedDynamics | GameDynamics, network: Callable[..., Network], mixed: bool
+    network: Callable[..., Network], mixed: bool, rivals_mixed: bool | None
 ) -> Callable[..., None]:
-    sense, advance, describe, fingerprint, begin, record_mask = on_lanes(dynamics)
-    described = dynamics.described
-    state_size = dynamics.state_size
+    new_rivals, reply = replies(rivals_mixed)
     new, take, evaluate = network(mixed)
 
     def rollouts(
@@ -36,11 +42,8 @@ def rollout_kernel(
         groups: int,
         banks: int,
         threads: int,
-        program: tuple[int, int],
-        shared: Array,
+        environment: Environment,
         starts: Array,
-        given_centres: Array,
-        given_gains: Array,
         noise: Array,
         max_steps: int,
         returns: Array,
@@ -52,11 +55,10 @@ def rollout_kernel(
     ) -> None:
         """A job is a round of one genome's episodes, and a group takes several while many are left.
 
-        A lane whose episode ends takes the next of its group. States and values are laid out
-        [bank, row, lane], and the environment sees one bank at a time. `program` is the address of
-        a traced one, and the count of its variables or of the nodes of a game's opponent.
+        A lane whose episode ends takes the next of its group. Values are laid out
+        [bank, row, lane], and the environment sees one bank at a time. `starts` have begun.
         """
-        (population, episodes), inputs, outputs = returns.shape, len(given_centres), noise.shape[2]
+        (population, episodes), inputs, outputs = returns.shape, seen.shape[3], noise.shape[2]
         lanes, first_output = banks * LANES, 1 + inputs + hidden
         seats, nodes = lanes // groups, first_output + outputs
         per_genome = rounds(episodes, seats)
@@ -64,32 +66,27 @@ def rollout_kernel(
             new(genes, tiling, (inputs, hidden, outputs), groups),
             new_rows(banks * nodes),
         )
-        states, totals, report = new_rows(banks * state_size), new_rows(banks), new_rows(2)
-        scratch = new_rows(program[1] * WIDEST // LANES + 1)
-        # Private copies cannot overlap what the loops write, so the compiler can vectorise them.
-        centres, gains = zeros(inputs, np.float32), zeros(inputs, np.float32)
-        for source in range(inputs):
-            centres[source], gains[source] = given_centres[source], given_gains[source]
-        clocks, ended = zeros(lanes, np.int32), zeros(lanes, np.int32)
+        room, rivals = new_room(environment, banks), new_rivals(environment, inputs)
+        totals = new_rows(banks)
+        clocks, ended = zeros(lanes, np.int32), zeros(lanes, np.int32)  # negative while it goes on
         episode_in, genome_in = zeros(lanes, np.int32), zeros(groups, np.int32)
         playing = zeros(groups, np.int32)
         next_episode, last_episode = zeros(groups, np.int32), zeros(groups, np.int32)
         for lane in range(lanes):
-            ended[lane], episode_in[lane], genome_in[lane & (groups - 1)] = 1, _IDLE, _IDLE
+            episode_in[lane], genome_in[lane & (groups - 1)] = _IDLE, _IDLE
         job, last_job, busy, any_ended = 0, 0, 0, int32(1)
 
         while not cancelled(queue):
-            context = at(scratch, 0), program[0], at(shared, 0)  # here, so that they stay alive
             for lane in range(lanes if any_ended else 0):
-                if not ended[lane]:
+                if ended[lane] < 0:
                     continue
                 group, episode = lane & (groups - 1), episode_in[lane]
                 if episode != _IDLE:
                     returns[genome_in[group], episode] = totals[lane]
                     steps[genome_in[group], episode] = clocks[lane]
-                    if described:
-                        own = _bank(states, state_size, lane)
-                        describe(own, lane % LANES, descriptors[genome_in[group], episode])
+                    report = at(report_of(environment, room, lane), (MASKED + outputs) * LANES)
+                    for part in range(descriptors.shape[2]):
+                        descriptors[genome_in[group], episode, part] = report[part * LANES]
                     episode_in[lane] = _IDLE
                     playing[group] -= 1
                     busy -= 1
@@ -113,58 +110,51 @@ def rollout_kernel(
                         genome_in[group] = genome
 
                 for other in range(group, lanes, groups):
-                    if episode_in[other] != _IDLE:
-                        continue
-                    if next_episode[group] < last_episode[group]:
-                        episode_in[other] = next_episode[group]
+                    if episode_in[other] == _IDLE and next_episode[group] < last_episode[group]:
+                        episode_in[other] = episode = next_episode[group]
                         next_episode[group] += 1
                         playing[group] += 1
                         busy += 1
-                    elif other != lane:
-                        continue
-                    # An idle lane replays the first episode: none is stepped past its end.
-                    start = starts[max(episode_in[other], 0)]
-                    begin(_bank(states, state_size, other), other % LANES, start, context)
-                    totals[other], clocks[other], ended[other] = 0, 0, 0
+                        put_state(environment, room, other, at(starts, episode * starts.shape[1]))
+                        totals[other], clocks[other], ended[other] = 0, 0, -1
             if busy == 0:
                 return
 
             for first in range(0, lanes, LANES):
                 sensed = at(values, first * nodes + LANES)
-                sense(at(states, first * state_size), sensed, centres, gains)
+                call(environment, room, SENSE, first, sensed, at(episode_in, first))
             evaluate(held, values, episode_in)
             for lane in range(lanes if noise.size else 0):
                 genome, episode = genome_in[lane & (groups - 1)], episode_in[lane]
-                own, step = at(_bank(values, nodes, lane), lane % LANES), clocks[lane]
+                own, step = at(values, (lane & -LANES) * nodes + lane % LANES), clocks[lane]
                 if episode != _IDLE and step < noise.shape[1]:
+                    report = report_of(environment, room, lane)
                     for source in range(inputs):
                         seen[genome, episode, step, source] = own[(1 + source) * LANES]
                     for output in range(outputs):
                         own[(first_output + output) * LANES] += noise[episode, step, output]
-                    own = _bank(states, state_size, lane)
-                    record_mask(own, lane % LANES, masked[genome, episode, step])
+                        masked[genome, episode, step, output] = report[(MASKED + output) * LANES]
 
             any_ended = int32(0)
             for first in range(0, lanes, LANES):
-                own, playing_in = at(states, first * state_size), at(episode_in, first)
+                chosen, report = at(episode_in, first), report_of(environment, room, first)
                 results = at(values, first * nodes + first_output * LANES)
-                advance(own, results, report, playing_in, context)
+                call(environment, room, ADVANCE, first, results, chosen)
+                reply(environment, room, first, chosen, rivals)
                 total, clock, has_ended = at(totals, first), at(clocks, first), at(ended, first)
+                store(total, 0, load(total, 0) + load(report, REWARD))
+                in_bank = int32(0)
                 for lane in range(LANES):
-                    total[lane] += report[lane]
-                    step = int32(clock[lane] + 1)
-                    over = int32((report[LANES + lane] != 0) | (step >= int32(max_steps)))
-                    clock[lane], has_ended[lane] = step, over
-                    any_ended = int32(any_ended | over)
+                    clock[lane] = step = int32(clock[lane] + 1)
+                    is_over = (report[OVER * LANES + lane] != 0) | (step >= int32(max_steps))
+                    is_end = int32(is_over & (chosen[lane] >= 0))
+                    has_ended[lane], in_bank = is_end - 1, int32(in_bank | is_end)
                 for lane in range(LANES if noise.size else 0):
-                    genome, episode = genome_in[lane & (groups - 1)], playing_in[lane]
+                    genome, episode = genome_in[lane & (groups - 1)], chosen[lane]
                     if episode != _IDLE and clock[lane] <= noise.shape[1]:
-                        rewards[genome, episode, clock[lane] - 1] = report[lane]
+                        rewards[genome, episode, clock[lane] - 1] = report[REWARD * LANES + lane]
+                if in_bank:
+                    call(environment, room, FINISH, first, results, has_ended)
+                    any_ended = int32(1)
 
-    return kernel(rollouts, f"{fingerprint} {network.__name__} {mixed}")
-
-
-@scalar
-def _bank(banks: Array, rows: Integer, lane: Integer) -> Any:
-    """The address of the bank that a lane is in, where each has so many rows."""
-    return at(banks, lane // LANES * LANES * rows)
+    return kernel(rollouts, f"{network.__name__} {mixed} {rivals_mixed}")

@@ -34,7 +34,7 @@ def first_failed_seed(failed: Array, seeds: Seeds) -> int:
 def too_many_failures(task: Task, failed: Array, seeds: Seeds) -> EvoError:
     return EvoError(
         f"the environment fails too often, as when reset with seed "
-        f"{first_failed_seed(failed, seeds)}: {task.failure_causes}"
+        f"{first_failed_seed(failed, seeds)}: {task.evaluator.last_failure or task.failure_causes}"
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...arrays import Array
-from ...kernels.games.opponents import Opponents
+from ...kernels.opponents import Opponents
 from ...network.policy import Policy
 from ...network.population import Population
 from ...storage import Arrays

@@ -49,7 +49,7 @@ class Comparison:
 
         A network that `is_exploring` plays short episodes, with as much noise as random play has.
         """
-        if (traced := self.evaluator.traced) and (edit := traced.watch.look()):
+        if (watch := self.evaluator.watch) and (edit := watch.look()):
             return f"the compiled physics lacks {edit}"
         trial = Trial(self.evaluator, network, interface, seeds, is_exploring)
         for count, _ in _STAGES:
@@ -68,7 +68,7 @@ class Comparison:
             return f"{named} differ in {share:.0%} of single steps"
         # A twin's own Python says nothing about the environment that it claims to reproduce.
         # A robot's has the same MuJoCo and is slow, so only exploring play is repeated there.
-        make_original = self.make_original if is_exploring or not traced else None
+        make_original = self.make_original if is_exploring or not watch else None
         if share or make_original or any(map(may_drift, episodes)):
             return self._gap_in_returns(trial, make_original, pays_otherwise(*steps))
         return None

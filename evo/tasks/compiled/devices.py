@@ -62,8 +62,7 @@ class WorkerDevices:
         return self._chosen[work]
 
     def _choose(self, chunk: Chunk) -> Device:
-        traced = self._evaluator.traced
-        operations = len(traced.dynamics.lines) if traced else None
+        operations = self._evaluator.dynamics.length
 
         def trial(device: Device) -> dict[str, Array]:
             genes = device.xp.asarray(chunk.genes[:TRIAL_NETWORKS])

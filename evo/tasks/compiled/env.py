@@ -1,9 +1,6 @@
 """The public way to define an environment that runs inside the rollout kernel."""
 
-import copy
-import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +11,9 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from ...checks import number, whole
 from ...errors import UsageError
 from ...network.interface import MASK_KEY
-from ..failures import users_code
-from ..games.compiled import CompiledGame
+from ..games.compiled import CompiledGame, Solo
 from ..games.seat import Seat
 
-_FLOATS = np.float32, np.float64
 _ARRAYS = Box | Discrete | MultiDiscrete | MultiBinary
 
 
@@ -27,13 +22,14 @@ class CompiledEnv:
     """An environment or a game, compiled into the rollout kernel: plain functions of a state.
 
     `step`, `observe`, `mask`, `describe` and what they call are compiled, in float32, for every
-    device. The state is a tuple of floats, a named tuple of numbers and arrays of fixed size, or
-    an `evo.Robot`'s.
+    device. The state is a tuple or named tuple of numbers, arrays of fixed size and the states of
+    `evo.Robot`s, or one such array or state.
 
     Args:
         start: From a NumPy generator to a first state. It runs as Python.
         step: From (state, action) to (state, reward, terminated). The action is an int for a
-            Discrete space, and otherwise a tuple. A third argument gets a random generator.
+            Discrete space, and otherwise a tuple, or for a robot an array. A third argument gets a
+            random generator.
         observe: From a state to an observation. Without it the state is the observation.
         mask: From a state to a flag for each action: true if it is legal.
         players: With 2, `observe` and `mask` also take the player, 0 or 1, and `step` takes a pair
@@ -95,8 +91,7 @@ class CompiledEnv:
         Returns: The environment.
         """
         env = Maker(self)(render_mode=render_mode)
-        if isinstance(env, Seat):
-            env.game.max_steps = max_steps or self.max_steps
+        env.game.max_steps = max_steps or self.max_steps
         return gymnasium.wrappers.TimeLimit(env, max_steps or self.max_steps)
 
     def register(self, name: str) -> None:
@@ -109,57 +104,10 @@ class CompiledEnv:
         )
 
 
-def holds_robot(state: Any) -> bool:
-    parts = state if isinstance(state, tuple | list) else ()
-    return any(hasattr(part, "qacc_warmstart") for part in (state, *parts))
-
-
-def takes_random(env: CompiledEnv) -> bool:
-    """A third argument with a default is the user's own."""
-    parameters = list(inspect.signature(env.step).parameters.values())[2:3]
-    return any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
-
-
-def is_game(env: CompiledEnv) -> bool:
-    """Any other has a robot, or a tuple of floats, whose episodes can be stepped side by side."""
-    actions = env.action_space
-    is_plain = _is_vector(env.observation_space) and (
-        type(actions) is Discrete or _is_vector(actions)
-    )
-    if env.mask or env.players > 1 or takes_random(env) or not is_plain:
-        return True
-    with users_code("the environment (reset with seed 0)"):
-        state = env.start(np.random.default_rng(0))
-    if holds_robot(state):
-        return False
-    if isinstance(state, dict) or not (np.iterable(state) and all(map(np.isscalar, state))):
-        return True
-    return type(state) not in (tuple, list) and not _takes_floats(env, state)
-
-
-def _takes_floats(env: CompiledEnv, state: Any) -> bool:
-    """Whether its functions need nothing of a named tuple or an array but its numbers."""
-    actions = env.action_space
-    action = int(actions.start) if type(actions) is Discrete else (0.0,) * actions.shape[0]
-    with suppress(Exception):  # a fault of its own is met again, and reported with its seed
-        env.step(_as_state(state), action)
-        (env.observe or len)(_as_state(state))
-        return True
-    return False
-
-
-def _is_vector(space: Any) -> bool:
-    return isinstance(space, Box) and len(space.shape) == 1 and space.dtype in _FLOATS
-
-
 def _holds_numbers(space: Any) -> bool:
     if isinstance(space, Dict | Tuple):
         return all(map(_holds_numbers, space.values() if isinstance(space, Dict) else space))
     return isinstance(space, _ARRAYS)
-
-
-def _as_state(given: Any) -> Any:
-    return given if holds_robot(given) else tuple(map(float, given))
 
 
 @dataclass(frozen=True)
@@ -168,10 +116,9 @@ class Maker:
 
     definition: CompiledEnv
 
-    def __call__(self, **kwargs: Any) -> gymnasium.Env[Any, Any]:
-        if not is_game(env := self.definition):
-            return _Interpreted(env, **kwargs)
-        return Seat(CompiledGame(env, takes_random(env), self.metadata, **kwargs))
+    def __call__(self, **kwargs: Any) -> Seat | Solo:
+        game = CompiledGame(self.definition, self.metadata, **kwargs)
+        return Seat(game) if game.players > 1 else Solo(game)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -180,38 +127,3 @@ class Maker:
 
     def __deepcopy__(self, memo: Any) -> "Maker":
         return self
-
-
-class _Interpreted(gymnasium.Env[Any, Any]):
-    def __init__(self, definition: CompiledEnv, render_mode: str | None = None) -> None:
-        self._definition, self.render_mode = definition, render_mode
-        self.metadata = Maker(definition).metadata
-        self.observation_space = copy.deepcopy(definition.observation_space)
-        self.action_space = copy.deepcopy(definition.action_space)
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        self.state = _as_state(self._definition.start(self.np_random))
-        self._has_robot = holds_robot(self.state)
-        return self._observation(), {}
-
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        discrete = isinstance(self.action_space, Discrete)
-        action = int(action) if discrete else tuple(map(float, action))
-        if self._has_robot and not discrete:
-            action = np.array(action)
-        state, reward, terminated = self._definition.step(self.state, action)
-        self.state = state if self._has_robot else tuple(map(float, state))
-        describe = self._definition.describe
-        info = {"descriptors": describe(self.state)} if describe else {}
-        return self._observation(), float(reward), bool(terminated), False, info
-
-    def render(self) -> Any:
-        render = self._definition.render
-        return render(self.state) if render and self.render_mode else None
-
-    def _observation(self) -> Any:
-        observe = self._definition.observe
-        return np.array(
-            observe(self.state) if observe else self.state, self.observation_space.dtype
-        )

@@ -1,43 +1,36 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
 from ...arrays import Array
-from ...errors import EvoError, UsageError
+from ...errors import EvoError
 from ...kernels.choose import choose_device
 from ...kernels.device import Answer, Device, Episodes, Outcome
-from ...kernels.dynamics import Dynamics
-from ...kernels.games.dynamics import GameDynamics
-from ...kernels.games.opponents import Opponents
+from ...kernels.opponents import Opponents
 from ...kernels.transitions import Collection, Environments, Transitions
 from ...network.interface import Interface
 from ...network.population import Population
 from ...storage import Arrays
-from ..failures import BrokenContract, users_code
+from ..failures import BrokenContract, failure
+from ..games.compiled import holds_robot
 from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Rules, Scorer
 from ..seeding import generators_restored, seed_generators
-from ..task import BY_OBSERVATION, Descriptors, Evaluator, Job, Seeds, undescribed, zero_noise
+from ..task import Descriptors, Evaluator, Job, Seeds, zero_noise
 from .devices import WorkerDevices
-from .env import CompiledEnv, holds_robot, is_game
-from .games import game_dynamics, resumed, start_of
-
-if TYPE_CHECKING:
-    from .tracing import TracedEnv
+from .dynamics import dynamics_of, first_state, resumed, start_of
+from .env import CompiledEnv
 
 _STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
 _DRAWING = threading.Lock()  # learners train side by side, and a start is the user's Python
-_DEBUG = "the gymnasium evaluator runs it as Python, and shows where"
-COMPILED_FAILURES = f"a reward is NaN or infinite, the state is NaN, or step raised; {_DEBUG}"
+COMPILED_FAILURES = "a reward is NaN or infinite"
 
 
 class CompiledEvaluator(Evaluator):
@@ -52,15 +45,12 @@ class CompiledEvaluator(Evaluator):
         interface: Interface | None = None,
     ) -> None:
         self.env, self.max_steps = env, max_steps
-        self.traced, self._memory = _traced(env, memory, descriptors), memory
-        self.dynamics: Any
-        if is_game(env):
-            ending = _describer(env, descriptors), descriptors
-            self.dynamics = game_dynamics(env, interface or interface_of(env, memory), *ending)
-        else:
-            self.dynamics = (
-                self.traced.dynamics if self.traced else dynamics_of(env, memory, descriptors)
-            )
+        self.dynamics = dynamics_of(env, interface or interface_of(env, memory), descriptors)
+        self.watch: Any = None  # over the models of its robots, if it has any
+        if has_robot(env):
+            from ...physics.edits import watch_over  # it needs the mujoco extra
+
+            self.watch = watch_over(self.dynamics, partial(first_state, env))
         self._opponents: Opponents | None = None
         self._start = lru_cache(maxsize=2**13)(self._draw_start)
         # The validation episodes come round again and again.
@@ -70,21 +60,13 @@ class CompiledEvaluator(Evaluator):
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        device, dynamics = population.device, self.dynamics
-        centres, gains = interface.scaling_with_offsets().astype(np.float32)
+        scaling = interface.scaling_with_offsets().astype(np.float32)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
-        episodes = Episodes(
-            starts, centres, gains, noise, self.max_steps, meanwhile, self._opponents
-        )
+        episodes = Episodes(starts, scaling, noise, self.max_steps, meanwhile, self._opponents)
         outcome = self._rollouts(population, episodes)
-        if not isinstance(dynamics, GameDynamics):
-            return outcome
-        if outcome.descriptors[..., -1].any():
-            faults = device.to_host(outcome.descriptors[..., -1]).max(axis=0)
-            episode = int(np.flatnonzero(faults)[0])
-            cause = dynamics.explained(int(faults[episode]))
-            raise EvoError(f"the environment (reset with seed {seeds[episode]}) failed: {cause}")
+        if (faults := outcome.descriptors[..., -1]).any():
+            self._report(population.device.to_host(faults), seeds)
         return outcome._replace(descriptors=outcome.descriptors[..., :-1].copy())
 
     def collect(
@@ -102,14 +84,14 @@ class CompiledEvaluator(Evaluator):
             population.device.xp,
             noise.shape,
         )
-        shape = count, width, self.dynamics.state_size
-        if still_open and still_open["states"].shape == shape:
+        shape = count, width, len(self.dynamics.kept)
+        if "memories" in still_open and still_open["memories"].shape == shape:
             environments = Environments(**still_open)
         else:
             # The first episodes are cut at different times, so a batch holds every stage of one.
             early = np.arange(width) * (self.max_steps / width) * np.ones((count, 1))
             clocks = xp.asarray(-1 - early.astype(np.int32))
-            environments = Environments(xp.zeros(shape, np.float32), clocks)
+            environments = Environments(xp.zeros(shape, np.int32), clocks)
         with _DRAWING:
             starts = self._starts(tuple(seeds))
         unscaled = np.array([[0] * outputs, [1] * outputs], np.float32)
@@ -121,25 +103,20 @@ class CompiledEvaluator(Evaluator):
         inputs = xp.zeros((count, interface.inputs, rows, width), np.float32)
         rewards, kinds = (xp.zeros((count, rows, width), np.float32) for _ in range(2))
         batch = Transitions(inputs, xp.zeros(noise.shape, np.float32), noise, rewards, kinds)
-        with self._explaining_errors():
-            device.collect(
-                self.dynamics, population.layout, population.genes, how, environments, batch
-            )
+        device.collect(self.dynamics, population.layout, population.genes, how, environments, batch)
         return batch, environments._asdict()
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
         return device.side_by_side([partial(job, self) for job in jobs])
 
-    def state_of(self, env: Any, seed: int, steps: int) -> Any:
+    def state_of(self, env: Any, seed: int, steps: int) -> Array:
         """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
-        if isinstance(self.dynamics, GameDynamics):
-            return resumed(self._start(seed), self.dynamics, env.game, is_first_turn=not steps)
-        return self.traced.row_of(env.state) if self.traced else env.state + (0.0,) * self._memory
+        return resumed(self._start(seed), self.dynamics, env.game, is_first_move=not steps)
 
     def step_from(self, states: Array, network: Population, noise: Array) -> Outcome:
         """Take the steps of noise[state, step, output], and return them unscaled, on the host."""
-        centres, gains = (np.full(self.dynamics.inputs, each, np.float32) for each in (0, 1))
-        episodes = Episodes(states, centres, gains, noise, noise.shape[1])
+        unscaled = np.repeat(np.float32([[0], [1]]), self.dynamics.inputs, axis=1)
+        episodes = Episodes(self.dynamics.words_of(states), unscaled, noise, noise.shape[1])
         return Outcome(*map(network.device.to_host, self._rollouts(network, episodes)))
 
     def face(self, opponents: Opponents | None) -> None:
@@ -156,39 +133,31 @@ class CompiledEvaluator(Evaluator):
         return any((start != first).any() for start in others)
 
     def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
-        with self._explaining_errors():
-            given = self.dynamics, population.layout, population.genes, episodes
-            return population.device.rollouts(*given)
+        given = self.dynamics, population.layout, population.genes, episodes
+        return population.device.rollouts(*given)
 
-    @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
-        is_translated = isinstance(self.dynamics, Dynamics)
-        try:
-            with self.dynamics.explaining_compiler_errors() if is_translated else nullcontext():
-                yield
-        except (EvoError, MemoryError):
-            raise
-        except Exception as error:
-            raise EvoError(f"the compiled environment failed with {error!r}; {_DEBUG}") from error
+    def _report(self, faults: Array, seeds: Seeds) -> None:
+        """Raise what Python would in faults[network, episode], unless it fails only its episode."""
+        for number in np.unique(faults[faults > 0]).astype(int):
+            place, message, spares_the_run = self.dynamics.faults[number - 1]
+            self.last_failure = f"{message}, at {place}"
+            if not spares_the_run:
+                seed = seeds[int((faults == number).any(axis=0).argmax())]
+                raise EvoError(
+                    f"the environment (reset with seed {seed}) failed: {self.last_failure}"
+                )
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
-        if isinstance(self.dynamics, GameDynamics):
-            return np.array(list(map(self._start, seeds)))
-        with users_code("the environment's start"):
-            drawn = list(map(self._start, seeds))
-            if self.traced:
-                return np.array(drawn)
-            starts = np.zeros((len(seeds), self.dynamics.state_size), np.float32)
-            own = starts[:, : starts.shape[1] - self._memory]
-            own[:] = np.reshape(drawn, own.shape)
-        return starts
+        try:
+            return self.dynamics.words_of(np.array(list(map(self._start, seeds))))  # type: ignore[no-any-return]
+        except ValueError as error:
+            raise failure("the environment's start", BrokenContract(error)) from None
 
-    def _draw_start(self, seed: int) -> Any:
-        """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
-        if isinstance(self.dynamics, GameDynamics):
-            return start_of(self.env, self.dynamics, seed)
-        state = self.env.start(np.random.default_rng(seed))
-        return self.traced.row_of(state) if self.traced else tuple(state)
+    def _draw_start(self, seed: int) -> Array:
+        row = start_of(self.env, self.dynamics, seed)
+        if self.watch:
+            self.watch.look()
+        return row
 
 
 @dataclass(frozen=True)
@@ -239,7 +208,7 @@ class CompiledScorer(Scorer):
 
 
 def has_robot(env: CompiledEnv) -> bool:
-    return holds_robot(_example_state(env))
+    return holds_robot(first_state(env))
 
 
 def moves_on(env: CompiledEnv) -> bool:
@@ -248,70 +217,5 @@ def moves_on(env: CompiledEnv) -> bool:
     with generators_restored():
         for _ in range(_REPEATED_STARTS):
             seed_generators(0)
-            states.add(repr(_example_state(env)))
+            states.add(repr(first_state(env)))
     return len(states) > 1
-
-
-def _example_state(env: CompiledEnv) -> Any:
-    with users_code("the environment (reset with seed 0)"):
-        return env.start(np.random.default_rng(0))
-
-
-def _traced(env: CompiledEnv, memory: int, descriptors: Descriptors) -> "TracedEnv | None":
-    if not holds_robot(example := _example_state(env)):
-        return None
-    if is_game(env):
-        raise UsageError(
-            "a robot has one player, no mask, no random argument, and flat Boxes for its spaces; "
-            "draw in start"
-        )
-    from .tracing import TracedEnv  # it needs the mujoco extra
-
-    places: Any = None if _describer(env, descriptors) else descriptors or ()
-    choices, bounds = _actions_of(env)
-    return TracedEnv(env, example, {"choices": choices, "bounds": bounds}, memory, places)
-
-
-def _actions_of(env: CompiledEnv) -> tuple[range | None, list[tuple[float, float]]]:
-    """The choices, or else the bounds."""
-    actions = env.action_space
-    if isinstance(actions, Discrete):
-        return range(int(actions.start), int(actions.start + actions.n)), []
-    return None, list(zip(actions.low.tolist(), actions.high.tolist(), strict=True))
-
-
-def _describer(env: CompiledEnv, descriptors: Descriptors) -> Callable[[Any], Any] | None:
-    if descriptors == "task" and not env.describe:
-        raise undescribed(f"give it a describe function, or {BY_OBSERVATION}")
-    return env.describe if descriptors == "task" else None
-
-
-def dynamics_of(env: CompiledEnv, memory: int = 0, descriptors: Descriptors = None) -> Dynamics:
-    """Translate the functions as they are now, after one step in Python to check their sizes."""
-    (choices, bounds), describe = _actions_of(env), _describer(env, descriptors)
-    inputs = env.observation_space.shape[0]
-    with users_code("the environment (reset with seed 0)"):
-        state = tuple(map(float, env.start(np.random.default_rng(0))))
-        places: Any = range(len(describe(state))) if describe else descriptors or ()
-        seen = env.observe(state) if env.observe else state
-        if len(seen) != inputs:
-            raise BrokenContract(f"it observes {len(seen)} numbers, but its space has {inputs}")
-        action = choices[0] if choices else tuple(min(max(0.0, low), high) for low, high in bounds)
-        match env.step(state, action):
-            case (after, _, _) if np.shape(after) == (len(state),):
-                pass
-            case _:
-                raise BrokenContract(
-                    f"step must return (state, reward, terminated), with a state of {len(state)} "
-                    "numbers like the one from start"
-                )
-    sizes = {"state_size": len(state), "inputs": inputs, "memory": memory}
-    return Dynamics(
-        env.observe,
-        env.step,
-        **sizes,
-        choices=choices,
-        bounds=bounds,
-        describe=describe,
-        places=places,
-    )

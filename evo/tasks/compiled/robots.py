@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from ...compiler.program import Refusal
 from ..failures import users_code
 from ..gym.spec import EnvironmentSpec
 from ..task import Descriptors
@@ -43,15 +44,18 @@ def compiled_robot(
     note: Callable[[str], None],
 ) -> CompiledEvaluator:
     """Compile an environment with a robot, or the twin of one. Raises Mismatch."""
-    from ...physics.robot import Lacking
+    from ...physics.intrinsic import Lacking
 
     env = env if isinstance(env, CompiledEnv) else twin_for(env)
     try:
         evaluator = CompiledEvaluator(env, max_steps, memory, descriptors)
     except Lacking as missing:
         raise Mismatch(f"the compiled physics lacks {missing}") from None
-    assert evaluator.traced
-    if left_out := {kind for each in evaluator.traced.robots for kind in each._contacts_left_out()}:
+    except Refusal as refusal:
+        if not any(obstacle.needs_python for obstacle in refusal.obstacles):
+            raise
+        raise Mismatch(str(refusal).replace("cannot compile", "of", 1)) from None
+    if left_out := {kind for each in evaluator.watch.robots for kind in each._contacts_left_out()}:
         kinds = " and ".join(sorted(left_out))
         note(f"the compiled physics leaves out {kinds}; if they matter, the run goes on in MuJoCo")
     return evaluator

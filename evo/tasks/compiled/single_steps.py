@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ...kernels.signals import LARGEST
+from ...compiler.environment import FIRST_WORD, LARGEST, WORDS
 from ...network.population import Population
 from .evaluator import CompiledEvaluator
 from .recording import Recording
@@ -89,21 +89,21 @@ def may_drift(episode: Recording) -> bool:
 
     Each step then looks right, and yet a compiled episode falls behind, or stands still.
     """
-    states = np.array(episode.states, np.float32)
     with np.errstate(all="ignore"):
+        states = np.array(episode.states, np.float32)[:, FIRST_WORD + WORDS :]
         moved, gap = np.ptp(states, axis=0), np.spacing(np.abs(states).max(axis=0))
         return bool(((moved > 0) & (moved < 16 * gap * len(states))).any())
 
 
 def _steps_of(episode: Recording) -> list[Array]:
     """Return the states, the outputs, whether the time limit follows, and the fields of `Steps`."""
-    with np.errstate(over="ignore"):
-        states = np.array(episode.states, np.float32)
+    states = np.array(episode.states)
     seen, goes_on = np.array(episode.observations), np.arange(len(states)) < len(states) - 1
     is_cut = ~goes_on & (not episode.is_terminated)
     arrays = states, episode.outputs, is_cut, seen[:-1], episode.masks, episode.rewards, goes_on
     # A bad network may make an unstable system grow until float32 overflows. That is no flaw.
-    sizes = np.where(np.isfinite(states[0]), np.abs(states), 0).max(axis=1, initial=1)
+    own = states[:, FIRST_WORD + WORDS :]
+    sizes = np.where(np.isfinite(own[0]), np.abs(own), 0).max(axis=1, initial=1)
     is_tame = np.logical_and.accumulate(sizes / _BLOWN_UP < sizes[0])
     return [np.asarray(array)[is_tame] for array in (*arrays, seen[1:])]
 

@@ -1,56 +1,82 @@
-"""The Python form of a compiled game."""
+"""The Python form of a compiled environment, with one player or two."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+import inspect
+from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from ...kernels.games.random import seeded
-from ...kernels.games.state import copied
+from ...compiler.frontend.action import Action
+from ...compiler.frontend.random import seeded
+from ...compiler.frontend.state import keeper_of
 from ...network.interface import MASK_KEY
 from .game import Game, Turn
 
-if TYPE_CHECKING:
-    from ..compiled.env import CompiledEnv
+
+def takes_random(env: Any) -> bool:
+    """Return whether a CompiledEnv's step does. A third argument with a default is the user's own."""
+    parameters = list(inspect.signature(env.step).parameters.values())[2:3]
+    return any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+
+
+def holds_robot(state: Any) -> bool:
+    parts = state.values() if isinstance(state, dict) else state
+    return hasattr(state, "qacc_warmstart") or (
+        isinstance(state, tuple | list | dict) and any(map(holds_robot, parts))
+    )
 
 
 class CompiledGame(Game):
-    def __init__(
-        self,
-        env: "CompiledEnv",
-        takes_random: bool,
-        metadata: dict[str, Any],
-        render_mode: str | None = None,
-    ) -> None:
-        self._env, self._takes_random = env, takes_random
+    def __init__(self, env: Any, metadata: dict[str, Any], render_mode: str | None = None) -> None:
+        self._env, self._takes_random = env, takes_random(env)
         self.players, self.max_steps = env.players, env.max_steps
         self.metadata, self.render_mode = metadata, render_mode
         self.observation_space = copy.deepcopy(env.observation_space)
         self.action_space: Any = copy.deepcopy(env.action_space)
 
-    def begin(self, seed: int) -> None:
-        self.state = copied(self._env.start(generator := np.random.default_rng(seed)))
-        self._further = (seeded(generator),) if self._takes_random else ()
-        self._steps, self._is_over, self.is_truncated = 0, False, False
+    def begin(self, seed: int | np.random.Generator) -> None:
+        first = self._env.start(generator := np.random.default_rng(seed))
+        self._kept = keeper_of(first)
+        self.state = self._kept(first)
+        self.randoms = [seeded(generator)] if self._takes_random else []
+        is_array = holds_robot(first) and isinstance(self.action_space, spaces.Box)
+        self._numbers: Any = np.array if is_array else Action
+        self.steps, self._is_over, self.is_truncated = 0, False, False
 
     def turns(self) -> dict[int, Turn]:
         if self._is_over:
             return {}
-        every = {player: self._turn(player) for player in range(self.players)}
+        every = {player: self.turn(player) for player in range(self.players)}
         moving = {p: turn for p, turn in every.items() if turn.mask is None or turn.mask.any()}
         # If both wait, the game still takes its step, for a player who is neither.
-        return moving or {1 - self.players: every[0]}
+        return moving or {-1: every[0]}
+
+    def turn(self, player: int) -> Turn:
+        seen, is_choice = self.last_seen(player), hasattr(self.action_space, "start")
+        mask = seen.get(MASK_KEY) if isinstance(seen, dict) and is_choice else None
+        if self._env.mask:
+            mask = self._asked(self._env.mask, player)
+        return Turn(seen, mask if mask is None else (np.hstack(mask) != 0).astype(np.int8))
 
     def play(self, actions: dict[int, Any]) -> list[float]:
-        given = tuple(self._taken(actions.get(player)) for player in range(self.players))
-        action = given if self.players > 1 else given[0]
-        state, reward, is_over = self._env.step(self.state, action, *self._further)
-        self.state, self._steps = copied(state), self._steps + 1
-        self.is_truncated = self.players > 1 and not is_over and self._steps == self.max_steps
-        self._is_over = bool(is_over) or self.is_truncated
-        rewards = reward if np.ndim(reward) else [reward, -float(reward)][: self.players]
-        return list(map(float, rewards))
+        reward, is_over = self.step(tuple(self.taken(actions.get(player)) for player in range(2)))
+        self.is_truncated = not is_over and self.steps == self.max_steps
+        self._is_over = is_over or self.is_truncated
+        return list(map(float, reward if np.ndim(reward) else [reward, -float(reward)]))
+
+    def step(self, action: Any) -> tuple[Any, bool]:
+        state, reward, is_over = self._env.step(self.state, action, *self.randoms)
+        self.state, self.steps = self._kept(state), self.steps + 1
+        return reward, bool(is_over)
+
+    def taken(self, action: Any) -> Any:
+        """Return an action as `step` gets it. A player who waits is given the first choice."""
+        action = self.action_space.start if action is None else action
+        if not self.action_space.shape:
+            return int(action)
+        return self._numbers(np.asarray(action, self.action_space.dtype).tolist())
 
     def last_seen(self, player: int) -> Any:
         return _fitted(self.observation_space, self._asked(self._env.observe, player))
@@ -64,23 +90,40 @@ class CompiledGame(Game):
     def _asked(self, function: Any, player: int) -> Any:
         return function(*(self.state, player)[: self.players]) if function else self.state
 
-    def _turn(self, player: int) -> Turn:
-        seen, is_choice = self.last_seen(player), hasattr(self.action_space, "start")
-        mask = seen.get(MASK_KEY) if isinstance(seen, dict) and is_choice else None
-        if self._env.mask:
-            mask = self._asked(self._env.mask, player)
-        return Turn(seen, mask if mask is None else (np.hstack(mask) != 0).astype(np.int8))
 
-    def _taken(self, action: Any) -> Any:
-        """A player who waits is given the first choice."""
-        action = self.action_space.start if action is None else action
-        taken = np.asarray(action, self.action_space.dtype).tolist()
-        return tuple(taken) if isinstance(taken, list) else taken
+class Solo(gymnasium.Env[Any, Any]):
+    """A compiled environment of one player, as a Gymnasium environment."""
+
+    def __init__(self, game: CompiledGame) -> None:
+        self.game, self.metadata, self.render_mode = game, game.metadata, game.render_mode
+        self.observation_space, self.action_space = game.observation_space, game.action_space
+
+    @property
+    def state(self) -> Any:
+        return self.game.state
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.game.begin(self.np_random)
+        return self._looked(False, {})
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        reward, is_over = self.game.step(self.game.taken(action))
+        seen, info = self._looked(is_over, self.game.info())
+        return seen, float(reward), is_over, False, info
+
+    def render(self) -> Any:
+        self.game.render_mode = self.render_mode
+        return self.game.render()
+
+    def _looked(self, is_over: bool, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        seen, mask = (self.game.last_seen(0), None) if is_over else self.game.turn(0)
+        return seen, info if mask is None else info | {MASK_KEY: mask}
 
 
 def _fitted(space: Any, value: Any) -> Any:
-    if isinstance(space, spaces.Dict):
+    if type(space) is spaces.Dict:
         return {key: _fitted(part, value[key]) for key, part in space.items()}
-    if isinstance(space, spaces.Tuple):
+    if type(space) is spaces.Tuple:
         return tuple(_fitted(part, value[place]) for place, part in enumerate(space))
-    return int(value) if isinstance(space, spaces.Discrete) else np.array(value, space.dtype)
+    return int(value) if type(space) is spaces.Discrete else np.array(value, space.dtype)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...compiler.opponents import member_for, output_noise
 from ...errors import UsageError
-from ...kernels.games.opponents import Opponents, draw_move
+from ...kernels.opponents import Opponents
 from ...network.interface import NOTHING_MASKED, Interface
 from ...network.layout import Layout
 from ...network.spaces import Numbers
@@ -21,10 +22,9 @@ def random_player(actions: Any) -> Player:
     """Make a player of random legal moves: a network whose outputs are all noise."""
     interface, layout = Interface(Numbers.unbounded(1), actions), Layout(1, 0, actions.width)
     genes, row = np.zeros((1, layout.genes), np.float32), np.zeros((1, 1), np.float32)
-    noise = np.empty((1, actions.width), np.float32)
 
     def play(turn: Turn, key: int, count: int) -> Any:
-        draw_move(key, count, 0, np.float32(0), noise[0])
+        noise = _noise(key, count, actions.width, -1)
         return _acted(interface, layout, genes, 0, row, turn, noise)
 
     return play
@@ -33,15 +33,14 @@ def random_player(actions: Any) -> Player:
 def archived_player(opponents: Opponents, interface: Interface) -> Player:
     own, at_random = interface.replaced(scaling=opponents.scaling), random_player(interface.actions)
     layout: Any = opponents.architecture
-    row, noise = np.zeros((1, own.inputs), np.float32), np.empty((1, own.outputs), np.float32)
+    row = np.zeros((1, own.inputs), np.float32)
 
     def play(turn: Turn, key: int, count: int) -> Any:
-        member = draw_move(
-            key, count, len(opponents.genes), np.float32(opponents.last_share), noise[0]
-        )
+        member = member_for(key, count, len(opponents.genes), opponents.last_share)
         if member < 0:
             return at_random(turn, key, count)
         own.encode(turn.observation, row[0])
+        noise = _noise(key, count, own.outputs, member)
         return _acted(own, layout, opponents.genes, member, row, turn, noise)
 
     return play
@@ -70,6 +69,10 @@ def named_player(function: Callable[..., Any], space: Any, actions: Any) -> Play
         return action
 
     return play
+
+
+def _noise(key: int, turn: int, outputs: int, member: int) -> Any:
+    return np.array([[output_noise(key, turn, n, member) for n in range(outputs)]], np.float32)
 
 
 def _acted(

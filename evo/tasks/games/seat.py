@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
 from ...arrays import Array
-from ...kernels.games.opponents import seating
+from ...compiler.opponents import seating
 from ...network.interface import MASK_KEY
 from ..gym.spaces import actions_of
 from .game import Game, Turn

@@ -14,7 +14,7 @@ from ...arrays import Array, ArrayLibrary
 from ...errors import EvoError
 from ...kernels.cpu.device import Cpu
 from ...kernels.device import Answer, Device, Outcome
-from ...kernels.games.opponents import Opponents
+from ...kernels.opponents import Opponents
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population

@@ -1,0 +1,102 @@
+"""Write the intermediate form. What an open block has computed or stored is not computed again."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from .ir import BOOL, COMPARISONS, INT32, Body, Constant, Kind, Memory, Operand, Operation
+
+_current: ContextVar[Any] = ContextVar("builder")
+current = _current.get
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.body: Body = []  # the innermost that is open
+        self._known: dict[Any, Operand] = {}
+        self._stores: Counter[Any] = Counter()  # to each address, and to any place in each array
+        self._era = object()  # what was loaded or stored in another may have changed since
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    def emit(self, *parts: Any, **named: Any) -> Operation:
+        self.body.append(operation := Operation(*parts, **named))
+        return operation
+
+    def compute(self, *parts: Any) -> Operand:
+        """Emit an operation that has no effect, unless its value is at hand."""
+        if (found := self._known.get(parts)) is None:
+            found = self._known[parts] = self.emit(*parts)
+        return found
+
+    def load(self, kind: Kind, memory: Memory, address: Operand) -> Operand:
+        if not isinstance(address, Constant):
+            return self.emit("load", kind, (address,), memory)
+        if (key := self._key(kind, memory, address)) not in self._known:
+            self._known[key] = self.emit("load", kind, (address,), memory)
+        return self._known[key]
+
+    def store(self, memory: Memory, address: Operand, value: Operand) -> None:
+        self.emit("store", None, (address, value), memory)
+        if isinstance(address, Constant):
+            self._stores[memory.space, address.value] += 1
+            self._known[self._key(value.kind, memory, address)] = value
+        else:
+            self._stores.update(memory.arrays)
+
+    def forget_memory(self) -> None:
+        self._era = object()
+
+    def open(self, body: Body, repeats: bool = False) -> Callable[[], None]:
+        """Write into another body, until the function that is returned is called."""
+        outer, era, count = self.body, self._era, len(self._known)
+        self.body = body
+        if repeats:
+            self.forget_memory()
+
+        def close() -> None:
+            self.body, self._era = outer, era
+            while len(self._known) > count:
+                self._known.popitem()
+
+        return close
+
+    @contextmanager
+    def inside(self, body: Body, repeats: bool = False) -> Iterator[None]:
+        close = self.open(body, repeats)
+        try:
+            yield
+        finally:
+            close()
+
+    def _key(self, kind: Kind, memory: Memory, address: Constant) -> Any:
+        place = memory.space, address.value
+        in_arrays = sum(map(self._stores.__getitem__, memory.arrays))
+        return self._era, kind, place, self._stores[place], memory.arrays, in_arrays
+
+
+def apply(name: str, *given: Any, detail: Any = None) -> Operand:
+    """Compute an operation of operands of one kind. A plain number takes that kind too."""
+    test, given = (given[:1], given[1:]) if name == "select" else ((), given)
+    kind = next(each.kind for each in given if isinstance(each, Operation | Constant))
+    operands = (x if isinstance(x, Operation | Constant) else Constant(x, kind) for x in given)
+    result: Operand = current().compute(
+        name, BOOL if name in COMPARISONS else kind, (*test, *operands), detail
+    )
+    return result
+
+
+def converted(operand: Operand, kind: Kind, how: str = "convert") -> Operand:
+    return operand if operand.kind is kind else current().compute(how, kind, (operand,))
+
+
+def address(place: int) -> Constant:
+    return Constant(place, INT32)

@@ -1,0 +1,356 @@
+"""An environment's functions, compiled with all that lies between them and a network.
+
+A kernel calls four functions, which keep an episode in its memory:
+
+| Function | What it does |
+|---|---|
+| begin | Takes a memory that holds a start to its first move. |
+| sense | Writes the network's scaled inputs as the signals, and reports which outputs are masked. |
+| advance | Takes the network's outputs from the signals, and goes on to the next move. |
+| finish | Reports the descriptors of an episode that is over or cut. |
+
+In a game of two, `begin` and `advance` may report that they are `WAITING` for the opponent. The
+kernel then senses with the opponent's scaling, gives its outputs, and advances again.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import opponents
+from .builder import current
+from .frontend.arithmetic import applied, greatest, least
+from .frontend.arrays import View, assign, empty, flat, positions, together
+from .frontend.context import Unsupported, Value
+from .frontend.interpreter import called
+from .frontend.memory import as_words, words_in
+from .frontend.python_library import FUNCTIONS, truth
+from .frontend.random import WORDS, Random
+from .frontend.scalars import (
+    Variable,
+    cast,
+    floats,
+    is_number,
+    lowered,
+    negated,
+    repeat,
+    require,
+    select,
+    when,
+    within,
+)
+from .frontend.sequences import as_array, items_of, subscript
+from .frontend.state import StateLayout
+from .ir import FLOAT32, INT32, Function, Memory, Space
+from .program import Program, attempted
+
+LARGEST = 1e15  # of an input, which leaves float32 room to multiply by a weight and add up
+
+# The rows of the report. One for each output follows, which is 1 if it is masked, and then the
+# descriptors. WAITING is 0, or 1 for a random move, or 2 more than the opponent's number.
+REWARD, OVER, WAITING, MASKED = range(4)
+# The shared floats. The inputs' centres follow, and then their gains.
+MAX_STEPS, MEMBERS, LAST_SHARE, SCALING = range(4)
+# The integers with which a start begins. The random words, the network's memory and the state follow.
+# A game of two ends after MAX_STEPS turns, or at TURN_LIMIT if that is later.
+SEAT, OPPONENT_KEY, TURNS, TURN_LIMIT, FIRST_WORD = range(5)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The user's functions, and how a network's rows become their arguments and results."""
+
+    observe: Callable[..., Any] | None
+    step: Callable[..., Any]
+    mask: Callable[..., Any] | None
+    describe: Callable[..., Any] | None
+    players: int
+    takes_random: bool
+    observed: int  # inputs
+    encode: Callable[[Value, View], None]  # an observation, into a row
+    heads: Sequence[tuple[int, float, float]]  # choices (0 for a number), low, high
+    decode: Callable[[list[Value]], Value]  # an action, from a number for each head
+    may_see_nan: bool = True
+    mask_key: str | None = None  # of the mask within the observation
+    memory: int = 0
+    places: Sequence[int] = ()  # of the descriptors, in what `describe` gives or in the observation
+
+    @property
+    def has_mask(self) -> bool:
+        return bool(self.mask or self.mask_key)
+
+
+class Dynamics(Program):
+    """`examples` are some first states. Raises Refusal, or ValueError for a state of no fixed form.
+
+    The descriptors end with the other player's return, if there is one, and the number of a fault.
+    """
+
+    def __init__(self, rules: Rules, examples: list[Any], is_precise: bool = False) -> None:
+        self.rules, self.state = rules, StateLayout(examples)
+        self.choices = sum(max(1, choices) for choices, _, _ in rules.heads)
+        self.inputs, self.outputs = rules.observed + rules.memory, self.choices + rules.memory
+        self.described = len(rules.places) + rules.players
+        self.reported = MASKED + self.outputs + self.described
+        super().__init__(is_precise)
+
+    def numbers_of(self, state: Any) -> Any:
+        """Return a start as a row of float64, with zeros where the state has no say."""
+        first = FIRST_WORD + WORDS + self.rules.memory
+        return np.array((*[0] * first, *self.state.numbers_of(state)), float)
+
+    def words_of(self, starts: Any) -> Any:
+        """Return the words with which the memories of starts[start, number] begin."""
+        header, recalled, state = np.split(
+            starts, FIRST_WORD + WORDS + np.array([0, self.rules.memory]), 1
+        )
+        recalled = as_words(recalled, self._float_words).reshape(len(starts), -1)
+        spare = np.zeros((len(starts), 1), np.int32)
+        return np.hstack([spare, header.astype(np.int32), recalled, self.state.words_of(state)])
+
+    def reserve(self) -> list[View]:
+        rules, self._float_words = self.rules, words_in(float)
+        self._header, self._words = empty((FIRST_WORD,), np.int32), empty((WORDS,), np.int32)
+        self._recalled, state = empty((rules.memory,), float), self.state.reserve()
+        self._seen, self._legal = (
+            empty((rules.observed,), float),
+            empty((rules.players, self.choices), bool),
+        )
+        self._fault = empty((), np.int32)
+        # Only a game of two uses the rest.
+        self._actions = empty((2, len(rules.heads)), float)
+        self._unpaid, self._others_return = empty((), float), empty((), float)
+        self._is_over, self._has_moved = empty((), bool), empty((), bool)
+        self._waiting = empty((), np.int32)
+        return [*state, *(each for each in vars(self).values() if isinstance(each, View))]
+
+    def write(self) -> list[Function]:
+        def fail_episode(fault: Value) -> None:
+            with when(fault != 0):
+                self._fault.put((), fault)
+                for row, number in (REWARD, math.nan), (OVER, 1), (WAITING, 0):
+                    _write(Space.REPORT, row, number)
+
+        return [
+            self.function("begin", self._begin, fail_episode),
+            self.function("advance", self._advance, fail_episode, self._fault),
+            self.function("sense", self._sense),
+            self.function("finish", self._describe, self._report_ending, self._fault),
+        ]
+
+    def results(self) -> list[object]:
+        return [Space.SIGNALS, Space.REPORT]
+
+    def _begin(self) -> None:
+        self._find_moves()
+        if self.rules.players == 1:
+            return self._observe(0)
+        self._look(negated(self._can_move(self._seat)))
+
+    def _sense(self) -> None:
+        rules = self.rules
+        for (source,) in positions((rules.observed,)):
+            centre, gain = (_read(Space.SHARED, SCALING + n + source) for n in (0, self.inputs))
+            _write(Space.SIGNALS, source, _finite((self._seen.get(source) - centre) * gain))
+        for (cell,) in positions((rules.memory,)) if rules.memory else ():
+            _write(Space.SIGNALS, rules.observed + cell, self._recalled.get(cell))
+        for (output,) in positions((self.choices,)) if rules.has_mask else ():
+            _write(Space.REPORT, MASKED + output, negated(self._is_legal(self._seat, output)))
+
+    def _advance(self) -> None:
+        rules, output = self.rules, partial(_read, Space.SIGNALS)
+        for (cell,) in positions((rules.memory,)) if rules.memory else ():
+            self._recalled.put([cell], applied("tanh", output(self.choices + cell)))
+        if rules.players > 1:
+            return self._advance_game()
+        (reward, *_), is_over = self._step([self._decided(0, output)])
+        _write(Space.REPORT, REWARD, reward)
+        _write(Space.REPORT, OVER, is_over)
+        with when(negated(is_over)):
+            self._find_moves()
+        self._observe(0, is_over)
+
+    def _describe(self) -> None:
+        rules, first = self.rules, MASKED + self.outputs
+        with attempted():
+            own = _flat(called(rules.describe, self.state.read())) if rules.describe else self._seen
+            for part, place in enumerate(rules.places):
+                _write(Space.REPORT, first + part, subscript(own, place))
+
+    def _report_ending(self, fault: Value) -> None:
+        if self.rules.players > 1:
+            _write(Space.REPORT, self.reported - 2, self._others_return.get())
+        _write(Space.REPORT, self.reported - 1, fault)
+
+    # The user's functions
+
+    def _asked(self, function: Callable[..., Any] | None, player: Value) -> Value:
+        state = self.state.read()
+        return called(function, *(state, player)[: self.rules.players]) if function else state
+
+    def _observe(self, player: Value, is_over: Value = False) -> None:
+        with attempted():
+            self.rules.encode(self._asked(self.rules.observe, player), self._seen)
+        if self.rules.may_see_nan:
+            with when(negated(is_over)):
+                _refuse_nan(
+                    (cell.get() for (cell,) in together(self._seen.shape, self._seen)),
+                    "observation",
+                )
+
+    def _find_moves(self) -> None:
+        rules = self.rules
+        for player in range(rules.players) if rules.has_mask else ():
+            with attempted():
+                mask = self._asked(rules.mask or rules.observe, player)
+                flags = _flat(mask if rules.mask else mask[rules.mask_key])
+                problem = f"the mask needs {self.choices} flags, one a choice"
+                require(flags.size == self.choices, problem)
+                assign(self._legal.at(player), flags)
+
+    def _decided(self, player: Value, output: Callable[[Value], Value]) -> list[Value]:
+        """Return a number for each head, as `signals.argmax` and `signals.squash` do."""
+        numbers, first = [], 0
+        for choices, low, high in self.rules.heads:
+            best, largest = Variable(0, max(choices - 1, 0)), Variable(-math.inf)
+            for (choice,) in positions((choices,)) if choices else ():
+                own = output(first + choice)
+                with when(self._is_legal(player, first + choice) & (own > largest.value)):
+                    best.value, largest.value = choice, own
+            numbers.append(
+                best.value if choices else _squashed(output(first), float(low), float(high))
+            )
+            first += max(1, choices)
+        return numbers
+
+    def _is_legal(self, player: Value, choice: Value) -> Value:
+        if not self.rules.has_mask:
+            return True
+        flags = [self._legal.get(each, choice) for each in range(self.rules.players)]
+        return select(player == 0, flags[0], flags[-1])
+
+    def _step(self, decided: list[list[Value]]) -> tuple[list[Value], Value]:
+        """Take a step, and return each player's reward, and whether it was the last."""
+        rules, actions = self.rules, tuple(map(self.rules.decode, decided))
+        given = self.state.read(), actions if rules.players > 1 else actions[0], Random(self._words)
+        with attempted():
+            result = called(rules.step, *given[: 2 + rules.takes_random])
+            if not (isinstance(result, tuple) and len(result) == 3):
+                raise Unsupported("step must return (state, reward, terminated)")
+            state, reward, is_over = result
+            rewards = [reward] if is_number(reward) else items_of(reward, rules.players)
+            rewards, is_over = [cast(each, float) for each in rewards], truth(is_over)
+            self.state.write(state)
+            _refuse_nan(self.state.floats(), "state")  # it would fail every test for an ending
+            return [*rewards, -rewards[0]], is_over
+        return [0.0, 0.0], False
+
+    # A game of two
+
+    @property
+    def _seat(self) -> Value:
+        return within(cast(self._header.get(SEAT), int), 0, 1) if self.rules.players > 1 else 0
+
+    def _can_move(self, player: Value) -> Value:
+        if not self.rules.has_mask:
+            return True
+        return select(player == 0, *map(FUNCTIONS[np.any], items_of(self._legal)))
+
+    def _advance_game(self) -> None:
+        """In each turn the network chooses first, and then its opponent, if they can move."""
+        is_other, seat = cast(self._waiting.get() > 0, bool), self._seat
+        self._has_moved.put((), self._has_moved.get() | negated(is_other))
+        with when(negated(self._is_over.get())):  # the opponent may have ended it at once
+            self._choose(seat ^ is_other, is_other)
+            is_others_move = Variable(negated(is_other) & self._can_move(1 - seat))
+            with when(negated(is_others_move.value)):
+                self._take_turn()
+                is_others_move.value = negated(self._is_over.get() | self._can_move(seat))
+            self._look(is_others_move.value)
+        # What the opponent does before the network's first move is paid with that move.
+        with when((self._waiting.get() == 0) & self._has_moved.get()):
+            _write(Space.REPORT, REWARD, self._unpaid.get())
+            _write(Space.REPORT, OVER, self._is_over.get())
+            self._unpaid.put((), 0)
+
+    def _choose(self, player: Value, is_other: Value) -> None:
+        outputs, member = empty((self.choices,), float), cast(self._waiting.get(), int) - 2
+        for output in repeat(self.choices):
+            outputs.put([output], select(member == -1, 0.0, _read(Space.SIGNALS, output)))
+            with when(is_other):
+                noise = called(opponents.output_noise, *self._draw(), output, member)
+                outputs.put([output], outputs.get(output) + noise)
+        numbers = as_array(self._decided(player, outputs.get), float)
+        for each in range(2):
+            with when(player == each):
+                assign(self._actions.at(each), numbers)
+
+    def _take_turn(self) -> None:
+        rewards, is_over = self._step([items_of(row) for row in items_of(self._actions)])
+        assign(self._actions, 0)  # a player who waits is given the first choice
+        own, others = (select(self._seat == each, *rewards[:2]) for each in range(2))
+        self._unpaid.put((), self._unpaid.get() + own)
+        self._others_return.put((), self._others_return.get() + others)
+        self._header.put([TURNS], turns := self._header.get(TURNS) + 1)
+        is_late = (turns >= _read(Space.SHARED, MAX_STEPS)) & (
+            turns >= self._header.get(TURN_LIMIT)
+        )
+        self._is_over.put((), is_over := is_over | is_late | (own != own))
+        with when(negated(is_over)):
+            self._find_moves()
+
+    def _look(self, is_others_move: Value) -> None:
+        """Observe for the player who moves next, unless that is at random."""
+        waiting = Variable(0)
+        with when(is_others_move):
+            members = within(cast(_read(Space.SHARED, MEMBERS), int), 0, 2**15)
+            member = called(
+                opponents.member_for, *self._draw(), members, _read(Space.SHARED, LAST_SHARE)
+            )
+            waiting.value = select(self._can_move(1 - self._seat), member + 2, 1)
+        self._waiting.put((), waiting.value)
+        _write(Space.REPORT, WAITING, waiting.value)
+        with when(waiting.value != 1):
+            self._observe(self._seat ^ cast(is_others_move, bool), self._is_over.get())
+
+    def _draw(self) -> list[Value]:
+        """Return the key and the turn of the opponent's draws."""
+        return [within(cast(self._header.get(n), int), 0, 2**30) for n in (OPPONENT_KEY, TURNS)]
+
+
+def _read(space: Space, row: Value) -> Value:
+    return floats(current().load(FLOAT32, Memory(space), lowered(row, INT32)))
+
+
+def _write(space: Space, row: Value, number: Value) -> None:
+    current().store(Memory(space), lowered(row, INT32), lowered(number, FLOAT32))
+
+
+def _refuse_nan(numbers: Iterable[Value], what: str) -> None:
+    is_sound = Variable(True)
+    for number in numbers:
+        is_sound.value &= number == number
+    require(is_sound.value, f"the {what} is NaN", spares_the_run=True)
+
+
+def _finite(x: Value) -> Value:
+    return select(x == x, least(greatest(x, -LARGEST), LARGEST), 0.0)
+
+
+def _squashed(output: Value, low: float, high: float) -> Value:
+    if low > -LARGEST and high < LARGEST:
+        spread = (high + low) / 2 + (high - low) / 2 * applied("tanh", output)
+        return least(greatest(spread, low), high)
+    own = _finite(output)
+    return low + abs(own) if low > -LARGEST else high - abs(own) if high < LARGEST else own
+
+
+def _flat(value: Value) -> Value:
+    """A mask of a MultiDiscrete space has flags for each of its parts."""
+    if isinstance(value, tuple | list) and not all(map(is_number, value)):
+        return FUNCTIONS[np.concatenate](value, None)
+    return flat(as_array(value))

@@ -1,0 +1,350 @@
+"""Arrays as views of the memory, with NumPy's broadcasting and aliasing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise, product
+from math import prod
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..builder import current
+from ..ir import Memory, Space
+from . import memory
+from .arithmetic import binary, give_operators, unary
+from .context import LARGEST_MEMORY, LARGEST_TABLES, NeedsPython, Unsupported, Value
+from .memory import stored_type, words_in
+from .scalars import (
+    Scalar,
+    cast,
+    checked,
+    is_known,
+    is_number,
+    kind_for,
+    repeat,
+    require,
+    select,
+    type_of,
+    typed,
+    within,
+)
+
+Shape = tuple[Value, ...]
+_UNROLLED = 32  # entries, up to which each gets code of its own, and can stay in a register
+_MAY_BE_A_VIEW = "NumPy may give a view or a copy when it reshapes this array; use .flatten()"
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    offset: Value  # in words, as are the strides
+    shape: Shape
+    strides: Shape
+    dtype: np.dtype[Any]
+    bases: frozenset[
+        int
+    ]  # the numbers of the arrays that it may be a part of. A table's is negative
+    is_laid_as_numpys: bool = True  # NumPy may lay out a result as its transposed operands are
+
+    __array_ufunc__ = None
+
+    @property
+    def kind(self) -> type:
+        return kind_for(self.dtype)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Value:
+        return size_of(self.shape)
+
+    @property
+    def is_table(self) -> bool:
+        return max(self.bases) < 0
+
+    @property
+    def is_contiguous(self) -> bool:
+        if any(isinstance(length, Scalar) for length in self.shape[1:]):
+            return False
+        axes = zip(self.shape, self.strides, strides_for(self.shape, self.dtype), strict=True)
+        return all(is_known(length, 1) or is_known(own, wanted) for length, own, wanted in axes)
+
+    @property
+    def is_row_major(self) -> bool:
+        """Whether NumPy's results from it are laid out row by row, as ours always are."""
+        strides = [s for n, s in zip(self.shape, self.strides, strict=True) if not is_known(n, 1)]
+        if len(strides) < 2:
+            return True
+        if not self.is_laid_as_numpys or any(isinstance(stride, Scalar) for stride in strides):
+            return False
+        return all(abs(outer) >= abs(inner) for outer, inner in pairwise(strides))
+
+    def at(self, *indices: Value) -> "View":
+        """The indices, of the first axes, are trusted."""
+        offset = sum((i * s for i, s in zip(indices, self.strides, strict=False)), self.offset)
+        rest = slice(len(indices), None)
+        return replace(self, offset=offset, shape=self.shape[rest], strides=self.strides[rest])
+
+    def get(self, *indices: Value) -> Value:
+        part, program = self.at(*indices) if indices else self, current()
+        if part.ndim:
+            return part
+        if not program.stale.isdisjoint(self.bases):
+            raise Unsupported(_MAY_BE_A_VIEW)
+        if not self.is_table:
+            return memory.load(Memory(Space.MEMORY, self.bases), part.offset, self.dtype)
+        tables = [program.lessons.tables[base] for base in sorted(self.bases)]
+        for start, values in tables if not isinstance(part.offset, Scalar) else ():
+            if 0 <= (place := (part.offset - start) // words_in(self.dtype)) < values.size:
+                return values.flat[place]
+        return memory.load(Memory(Space.TABLES, self.bases), part.offset, self.dtype)
+
+    def put(self, indices: Sequence[Value], number: Value) -> None:
+        """Store a number as `astype` would convert it."""
+        program = current()
+        if min(self.bases) < 0:
+            raise NeedsPython(
+                "it changes an array from outside the function; copy it, or keep it in the state"
+            )
+        if not self.bases.isdisjoint(program.borrowed):
+            raise Unsupported(_MAY_BE_A_VIEW)
+        program.stale |= {own for own, bases in program.borrowed.items() if bases & self.bases}
+        number = cast(number, self.dtype.type)
+        if self.kind is int:
+            _, low, high = stored_type(self.dtype)
+            message = f"an integer to be kept is not from {low:,} to {high:,}"
+            number = checked(number, (low, high), message)
+        place = self.at(*indices).offset if indices else self.offset
+        memory.store(Memory(Space.MEMORY, self.bases), place, self.dtype, number)
+
+    def __bool__(self) -> NoReturn:
+        raise Unsupported("an array is used where one constant is needed")
+
+    __index__ = __bool__
+
+
+def most_of(length: Value) -> int:
+    if (most := type_of(length).high) > LARGEST_MEMORY and isinstance(length, Scalar):
+        raise Unsupported(
+            "an array's size is known only in play; give it a fixed size, and slice it"
+        )
+    return max(most, 0)
+
+
+def size_of(shape: Shape) -> Value:
+    return prod(shape)
+
+
+def strides_for(shape: Shape, dtype: Any) -> Shape:
+    words = words_in(dtype)
+    return tuple(words * prod(map(most_of, shape[axis + 1 :])) for axis in range(len(shape)))
+
+
+def empty(shape: Shape, dtype: Any, like: Sequence[Value] = ()) -> View:
+    """Make an array, as the result of an operation on those that it is `like`.
+
+    A loop makes it again in the same place, unless the loop has kept a view of an earlier one.
+    Then it has a place more than there are such views, and takes one that none of them is in.
+    """
+    program, dtype = current(), np.dtype(dtype)
+    shape = tuple(within(cast(length, int), 0, most_of(length)) for length in shape)
+    words, base = words_in(dtype) * prod(map(most_of, shape)), program.new_array()
+    program.borrowed.pop(base, None)
+    program.stale.discard(base)
+    kept = [view.offset for view in program.carried if base in view.bases]
+    first = program.reserve(words * (1 + len(kept)))
+    offset: Value = first + words * len(kept)
+    for start in range(first, offset, words or 1):
+        is_taken = reduce(lambda a, b: a | b, [(start <= at) & (at < start + words) for at in kept])
+        offset = select(is_taken, offset, start)
+    is_alike = all(each.is_row_major for each in like if isinstance(each, View))
+    return View(offset, shape, strides_for(shape, dtype), dtype, frozenset([base]), is_alike)
+
+
+def constant(array: np.ndarray[Any, Any]) -> View:
+    """Make a table, which all episodes share."""
+    lessons, (_, low, high) = current().lessons, stored_type(array.dtype)
+    if (key := (array.dtype, array.tobytes())) not in lessons.arrays:
+        start = lessons.notes.get(Space.TABLES, 0)
+        if (end := start + array.size * words_in(array.dtype) + 1) > LARGEST_TABLES:
+            raise Unsupported(
+                f"its constant arrays hold over {LARGEST_TABLES:,} numbers; use fewer"
+            )
+        if (
+            array.dtype.kind in "iu"
+            and array.size
+            and not low <= array.min() <= array.max() <= high
+        ):
+            raise Unsupported(f"a table holds integers over {high:,}; split them into smaller ones")
+        lessons.arrays[key], lessons.notes[Space.TABLES] = -1 - start, end
+        lessons.tables[-1 - start] = start, array.copy()
+    base, strides = lessons.arrays[key], strides_for(array.shape, array.dtype)
+    table = View(-1 - base, array.shape, strides, array.dtype, frozenset([base]))
+    table = replace(table, is_laid_as_numpys=array.flags.c_contiguous)
+    if base not in lessons.in_memory:
+        return table
+    own = copy(table)
+    return replace(own, bases=own.bases | table.bases)
+
+
+def all_tables() -> Any:
+    """Return the words of the tables."""
+    lessons = current().lessons
+    words = np.zeros(lessons.notes.get(Space.TABLES, 0) + 2, np.int32)
+    for start, values in lessons.tables.values():
+        own = memory.as_words(values, words_in(values.dtype))
+        words[start : start + len(own)] = own
+    return words
+
+
+def values_of(view: View) -> np.ndarray[Any, Any] | None:
+    """Return an array's numbers, if they are known already."""
+    if not view.is_table or any(
+        isinstance(n, Scalar) for n in (view.offset, *view.shape, *view.strides)
+    ):
+        return None
+    (start, values), words = current().lessons.tables[min(view.bases)], words_in(view.dtype)
+    places = np.tensordot(np.array(view.strides, int), np.indices(view.shape), 1) + view.offset
+    return np.array(values.reshape(-1)[(places - start) // words]) if len(view.bases) == 1 else None
+
+
+def positions(shape: Shape) -> Iterator[Shape]:
+    """Yield the indices of a shape: each in turn if they are few, and else those of nested loops."""
+    if not any(isinstance(length, Scalar) for length in shape) and 0 < prod(shape) <= _UNROLLED:
+        yield from product(*map(range, shape))
+        return
+    for first in repeat(shape[0]):
+        for rest in positions(shape[1:]):
+            yield first, *rest
+
+
+def shape_of(value: Value) -> Shape:
+    return value.shape if isinstance(value, View) else ()
+
+
+def common_shape(*shapes: Shape) -> Shape:
+    ndim, lengths = max(map(len, shapes)), []
+    for axis in zip(*((1,) * (ndim - len(shape)) + shape for shape in shapes), strict=True):
+        longer = [length for length in axis if not is_known(length, 1)] or [1]
+        first, *others = sorted(longer, key=lambda length: isinstance(length, Scalar))
+        for other in others if isinstance(first, Scalar) else ():
+            first = first if other is first else select(first == 1, other, first)
+        lengths.append(first)
+    return tuple(lengths)
+
+
+def broadcast(view: View, shape: Shape) -> View:
+    while view.ndim > len(shape):
+        require(view.shape[0] == 1, "the shapes of two arrays do not match")
+        view = view.at(0)
+    strides = [0] * (len(shape) - view.ndim)
+    for own, stride, wanted in zip(view.shape, view.strides, shape[len(strides) :], strict=True):
+        if getattr(own, "operand", own) is not getattr(wanted, "operand", wanted):
+            require((own == wanted) | (own == 1), "the shapes of two arrays do not match")
+            stride = select(own == wanted, stride, 0)
+        strides.append(stride)
+    return replace(view, shape=shape, strides=tuple(strides))
+
+
+def together(shape: Shape, *values: Value) -> Iterator[list[Value]]:
+    """Loop over views and numbers at once. Each view comes as a view of one number."""
+    spread = [broadcast(each, shape) if isinstance(each, View) else each for each in values]
+    if all(each.is_contiguous for each in spread if isinstance(each, View)):
+        spread = [flat(each) if isinstance(each, View) else each for each in spread]
+        shape = (size_of(shape),)
+    for indices in positions(shape):
+        yield [each.at(*indices) if isinstance(each, View) else each for each in spread]
+
+
+def number_in(value: Value) -> Value:
+    return value.get() if isinstance(value, View) else value
+
+
+def assign(target: View, value: Value) -> None:
+    if isinstance(value, View) and value.bases & target.bases:
+        value = copy(value)
+    for cell, given in together(target.shape, target, value):
+        cell.put((), number_in(given))
+
+
+def copy(view: View, dtype: Any = None) -> View:
+    made = empty(view.shape, view.dtype if dtype is None else dtype, like=[view])
+    for cell, given in together(made.shape, made, view):
+        cell.put((), given.get())
+    return made
+
+
+def flatten(view: View) -> View:
+    made, place = empty((view.size,), view.dtype), 0
+    for indices in positions(view.shape):
+        pairs = zip(indices, view.shape, strict=True)
+        place = reduce(lambda before, pair: before * pair[1] + pair[0], pairs, 0)
+        made.put([place], view.get(*indices))
+    return made
+
+
+def flat(view: View) -> View:
+    """Return the entries along one axis, to be read at once. It may be a view or a copy."""
+    if view.ndim == 1:
+        return view
+    if not view.is_contiguous:
+        return flatten(view)
+    return replace(view, shape=(view.size,), strides=(words_in(view.dtype),))
+
+
+def ravel(view: View) -> View:
+    """Return a view where NumPy's is one, and else a copy."""
+    if view.is_contiguous and view.is_row_major:
+        return flat(view)
+    is_fixed = not any(isinstance(each, Scalar) for each in (*view.shape, *view.strides))
+    return flatten(view) if is_fixed and view.is_laid_as_numpys else borrowed(view)
+
+
+def borrowed(view: View) -> View:
+    """Return a flat copy, for where NumPy may give a view. Code that could tell is refused."""
+    made = flatten(view)
+    current().borrowed[max(made.bases)] = view.bases
+    return made
+
+
+def reshape(view: View, shape: Shape) -> View:
+    if any(isinstance(length, Scalar) for length in shape):
+        raise Unsupported("a new shape must be constant")
+    rest = -prod(shape := tuple(map(int, shape)))
+    shape = tuple(view.size // max(rest, 1) if each == -1 else each for each in shape)
+    require(size_of(shape) == view.size, "an array does not fit its new shape")
+    is_view = view.ndim == 1 or (view.is_contiguous and view.is_row_major)
+    own = flat(view) if is_view else borrowed(view)
+    strides = (own.strides[0] * stride for stride in strides_for(shape, bool))
+    return replace(own, shape=shape, strides=tuple(strides), is_laid_as_numpys=is_view)
+
+
+def dtype_given(function: Callable[..., Value], *values: Value) -> np.dtype[Any]:
+    """Return the dtype of a function's results, from a trial whose code is thrown away."""
+    with current().inside([]):
+        given = [typed(0, stored_type(x.dtype)) if isinstance(x, View) else x for x in values]
+        return dtype_of(function(*given))
+
+
+def dtype_of(value: Value) -> np.dtype[Any]:
+    return value.dtype if isinstance(value, View) else np.result_type(*type_of(value).classes)
+
+
+def elementwise(function: Callable[..., Value], *values: Value) -> Value:
+    """Apply a function as a ufunc would, so that the result is NumPy's even for plain numbers."""
+    if all(map(is_number, values)):
+        return cast(result := function(*values), dtype_of(result).type)
+    shape = common_shape(*map(shape_of, values))
+    made = empty(shape, dtype_given(function, *values), like=values)
+    for cell, *given in together(made.shape, made, *values):
+        cell.put((), function(*map(number_in, given)))
+    return made.get()
+
+
+def operate(name: str, left: Value, right: Value) -> Value:
+    return elementwise(lambda first, second: binary(name, first, second), left, right)
+
+
+give_operators(View, lambda name, view: elementwise(lambda x: unary(name, x), view), operate)

@@ -1,0 +1,89 @@
+"""A function as the interpreter holds it: its definition, defaults and outer names."""
+
+import ast
+import builtins
+import linecache
+from collections import ChainMap, defaultdict
+from dataclasses import dataclass
+from inspect import Parameter, Signature
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+from ..builder import current
+from . import calls
+from .context import NeedsPython, Value
+
+_OURS = str(Path(__file__).parents[1] / "_")[:-1]
+
+
+@dataclass(eq=False)
+class Closure:
+    definition: ast.FunctionDef | ast.Lambda
+    defaults: dict[str, Value]
+    file: str | None  # None for our own, whose lines would mean nothing to a user
+    outside: Any  # the frame that made it, or a mapping of names to Python's own values
+
+
+def is_users(file: str) -> bool:
+    return not file.startswith(_OURS)
+
+
+def closure_of(function: FunctionType) -> Closure:
+    code = function.__code__
+    cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+    enclosed = {name: cell.cell_contents for name, cell in cells}
+    outside = ChainMap(enclosed, function.__globals__, vars(builtins))
+    positional = code.co_varnames[: code.co_argcount]
+    defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+    defaults = calls.imported(defaults | (function.__kwdefaults__ or {}))
+    file = code.co_filename if is_users(code.co_filename) else None
+    return Closure(_definition_of(code, function.__globals__), defaults, file, outside)
+
+
+def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | ast.Lambda:
+    """Find a function's syntax tree, with the line numbers that it has in its file."""
+    sources = current().lessons.sources
+    if code.co_filename not in sources:
+        linecache.checkcache(code.co_filename)
+        sources[code.co_filename] = by_start = defaultdict(list)
+        for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename, module)))):
+            if isinstance(node, ast.FunctionDef | ast.Lambda):
+                first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+                by_start[getattr(node, "name", "<lambda>"), first].append(node)
+    found = sources[code.co_filename][code.co_name, code.co_firstlineno]
+    if len(found) > 1:  # of several lambdas in a line, it is the innermost that holds all its code
+        spans = [span for span in code.co_positions() if span[2:] not in ((0, 0), (None, None))]
+        found = [node for node in found if all(_encloses(node.body, *span) for span in spans)]
+    if not found:
+        raise NeedsPython(
+            f"the source of {code.co_name} cannot be read; define it in a file or a notebook"
+        )
+    return found[-1]  # type: ignore[no-any-return]
+
+
+def _encloses(node: Any, line: Any, end_line: Any, column: Any, end_column: Any) -> bool:
+    begins_before = (node.lineno, node.col_offset) <= (line, column)
+    return bool(begins_before and (end_line, end_column) <= (node.end_lineno, node.end_col_offset))
+
+
+def bound_arguments(
+    closure: Closure, args: list[Value], keywords: dict[str, Value]
+) -> dict[str, Value]:
+    spec = closure.definition.args
+    kinds: list[tuple[Any, Any]] = [
+        (spec.posonlyargs + spec.args, Parameter.POSITIONAL_OR_KEYWORD),
+        ([spec.vararg], Parameter.VAR_POSITIONAL),
+        (spec.kwonlyargs, Parameter.KEYWORD_ONLY),
+        ([spec.kwarg], Parameter.VAR_KEYWORD),
+    ]
+    signature = Signature(
+        [
+            Parameter(each.arg, kind, default=closure.defaults.get(each.arg, Parameter.empty))
+            for group, kind in kinds
+            for each in filter(None, group)
+        ]
+    )
+    bound = signature.bind(*args, **keywords)
+    bound.apply_defaults()
+    return dict(bound.arguments)

@@ -1,0 +1,143 @@
+"""One compilation: its memory, its faults, its obstacles, and what it has learnt of the program."""
+
+import linecache
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple
+
+from ..builder import Builder
+from ..ir import Operation
+
+Value = Any  # a constant, a Scalar, a View, a List, or a tuple, list or dict of values
+Site = tuple[Any, ...]  # the statements and calls that lead to a piece of code, and its own place
+
+LARGEST_MEMORY = 2**20  # words, for one episode
+LARGEST_TABLES = 2**24  # words, of constant arrays
+MOST_OPERATIONS = 200_000  # that may be written, with those of code that is written again
+DEEPEST = 300  # statements, expressions and calls, one within another
+
+
+class Unsupported(Exception):
+    """Its message says what to write instead. The line is added where it is caught."""
+
+
+class NotCompiled(Unsupported):
+    """The obstacle stands whatever the values are, so it is listed even if one is not known."""
+
+
+class NeedsPython(NotCompiled):
+    """The code may be sound, but only Python can run it."""
+
+
+class TooLarge(Exception):
+    """The program is past a limit, so it is read no further."""
+
+
+class Jumped(Exception):
+    """What follows here can never run."""
+
+
+class Retry(Exception):
+    """Something was learnt that changes the code at the sites in its `args`, or else all code."""
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: `{linecache.getline(*self).strip()}`"
+
+
+class Obstacle(NamedTuple):
+    place: Place
+    remedy: str
+    needs_python: bool = False
+
+
+class Fault(NamedTuple):
+    """What Python would raise. One that `spares_the_run` may be due to float32 alone."""
+
+    place: Place
+    message: str
+    spares_the_run: bool = False
+
+
+@dataclass
+class Lessons:
+    """What outlasts a retry."""
+
+    list_items: dict[Site, Value] = field(default_factory=dict)  # the pattern of a changing list's
+    loops: dict[Site, Any] = field(default_factory=dict)  # the variables that a loop changes
+    second_ways: set[Site] = field(default_factory=set)  # where the first way to compile failed
+    carried: set[tuple[Site, str]] = field(default_factory=set)  # names that a loop must keep
+    in_memory: set[int] = field(default_factory=set)  # tables that stand in for changing arrays
+    arrays: dict[Any, int] = field(default_factory=dict)  # a number for each place that makes one
+    tables: dict[Any, Any] = field(default_factory=dict)  # the start and the words, by content
+    sources: dict[str, Any] = field(default_factory=dict)  # the functions in each file
+    notes: dict[Any, Any] = field(default_factory=dict)  # for intrinsics, to find their work again
+    scratch: Any = field(default_factory=count)  # the next free address there
+    work: float = 0
+
+
+class Compilation(Builder):
+    """With `is_precise`, floats are float64 and a stored integer may be an int64."""
+
+    def __init__(self, lessons: Lessons, is_precise: bool = False) -> None:
+        super().__init__()
+        self.lessons, self.is_precise = lessons, is_precise
+        self.top = self.size = 1  # of the memory in use, and the most so far. Word 0 is spare
+        self.faults: dict[Fault, int] = {}
+        self.fail: Callable[[Value], None]  # emits the code that ends the function with a fault
+        self.obstacles: list[Obstacle] = []
+        self.arrivals: list[Any] = []  # at the ends of the blocks that are still open
+        self.carried: list[Any] = []  # the views that the open loops keep from turn to turn
+        self.made: list[Site] = []  # where each array was made
+        self.counts: Counter[Site] = Counter()  # of those
+        self.borrowed: dict[int, frozenset[int]] = {}  # for a copy that may be a view, of what
+        self.stale: set[int] = set()  # such copies whose original has changed
+        self.place, self.depth, self.unknowns = Place("", 0), 0, 0
+        self.site: Site = ()
+
+    def emit(self, *parts: Any, **named: Any) -> Operation:
+        self.spend()
+        return super().emit(*parts, **named)
+
+    def spend(self, work: float = 1) -> None:
+        self.lessons.work += work
+        if self.lessons.work > MOST_OPERATIONS:
+            raise TooLarge(
+                f"with its calls inlined, the program takes over {MOST_OPERATIONS:,} operations; "
+                "call a long function from one place, in a loop over an array"
+            )
+
+    def reserve(self, words: int) -> int:
+        if self.top + words > LARGEST_MEMORY:
+            raise Unsupported(f"its arrays need over {LARGEST_MEMORY:,} numbers; use smaller ones")
+        self.top += words
+        self.size = max(self.size, self.top)
+        return self.top - words
+
+    def new_array(self) -> int:
+        """Return a number that this array keeps when its code is written again."""
+        self.made.append(self.site)
+        self.counts[self.site] += 1
+        known = self.lessons.arrays
+        return known.setdefault((self.site, self.counts[self.site]), len(known))
+
+    def undo_point(self) -> Callable[[], None]:
+        growing: list[Any] = [self.body, self.arrivals, self.obstacles, self.carried]
+        lengths, close = list(map(len, growing)), self.open(self.body)
+        top, made, depth = self.top, len(self.made), self.depth
+
+        def undo() -> None:
+            close()
+            self.top, self.depth = top, depth
+            self.counts.subtract(self.made[made:])
+            del self.made[made:]
+            for each, length in zip(growing, lengths, strict=True):
+                del each[length:]
+
+        return undo

@@ -1,0 +1,185 @@
+"""Branches, loops and jumps, and the variables that differ from one path to another."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import NamedTuple, NoReturn
+
+from ..builder import current
+from ..ir import BOOL, Body, Operation
+from .arrays import View
+from .context import Jumped, Retry, Site, Unsupported, Value
+from .patterns import (
+    UNKNOWN,
+    UNSET,
+    Conflict,
+    List,
+    Listed,
+    found_in,
+    holds,
+    mapped,
+    matched,
+    widened,
+)
+from .scalars import Scalar, Type, Variable, lowered, repeat, require
+
+_MOST_PASSES = 40
+Variables = dict[str, Value]
+Exit = Callable[..., NoReturn]  # jumps to the end of a block, with its value
+
+
+@dataclass(eq=False)
+class Scope:
+    """One call's variables. If one may have no value, whether it has is the variable `name?`."""
+
+    variables: Variables = field(default_factory=dict)
+
+    def bind(self, name: str, value: Value) -> None:
+        self.variables[name] = value
+        self.variables.pop(f"{name}?", None)
+
+    def read(self, name: str) -> Value:
+        value = self.variables[name]
+        if isinstance(value, Conflict) and value.loop is not None:
+            current().lessons.carried.add((value.loop, name))
+            raise Retry(value.loop)
+        require(self.variables.get(f"{name}?", True), f"{name} has not been given a value")
+        return usable(value, name)
+
+
+def usable(value: Value, what: str) -> Value:
+    for conflict in found_in(value, Conflict):
+        if conflict is not UNKNOWN:
+            raise Unsupported(f"{what} cannot be used here: {conflict.reason}")
+        current().unknowns += 1
+    return value
+
+
+class _Arrival(NamedTuple):
+    block: Operation
+    moves: Body
+    variables: Variables
+    value: Value
+
+
+def block(scope: Scope, body: Callable[[Exit], Value]) -> Value:
+    program, outer = current(), current().body
+    own, first = program.emit("block", bodies=([],)), len(program.arrivals)
+
+    def leave(value: Value = None) -> NoReturn:
+        program.arrivals.append(arrival := _Arrival(own, [], dict(scope.variables), value))
+        program.body += arrival.moves, Operation("leave", detail=own)
+        raise Jumped
+
+    close = program.open(own.bodies[0])
+    with suppress(Jumped):
+        leave(body(leave))
+    arrivals = [each for each in program.arrivals[first:] if each.block is own]
+    program.arrivals[first:] = [each for each in program.arrivals[first:] if each.block is not own]
+    if len(arrivals) == 1 and any(each is arrivals[0].moves for each in own.bodies[0][-2:]):
+        # It is left only at its end, so it need be no block, and what it computed stays at hand.
+        (ended,), program.body, outer[-1] = arrivals, outer, own.bodies[0][:-2]
+        scope.variables = ended.variables
+        return ended.value
+    close()
+    if not arrivals:
+        raise Jumped
+    paths = _aligned(*(each.variables for each in arrivals))
+    states = [(own, each.value) for own, each in zip(paths, arrivals, strict=True)]
+    pattern = reduce(widened, states)
+    variables = [Variable(hole) for (hole,) in matched(pattern)]
+    for arrival, state in zip(arrivals, states, strict=True):
+        with program.inside(arrival.moves):
+            _move(pattern, variables, state)
+    scope.variables, value = _filled(pattern, variables)
+    scope.variables = dict(scope.variables)
+    return value
+
+
+def branch(
+    scope: Scope, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]
+) -> Value:
+    if not isinstance(test, Scalar):
+        return then() if test else otherwise()
+
+    def both(leave: Exit) -> NoReturn:
+        fork = current().emit("if", None, (lowered(test, BOOL),), bodies=([], []))
+        before = scope.variables
+        for body, arm in zip(fork.bodies, (then, otherwise), strict=True):
+            scope.variables = dict(before)
+            with current().inside(body), suppress(Jumped):
+                leave(arm())
+        raise Jumped
+
+    return block(scope, both)
+
+
+def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], object]) -> None:
+    """Write `body(turn)` as a loop, again until the pattern at its start fits what it leaves.
+
+    The body may bind the `names`. One that is new is not kept from turn to turn, unless it proves
+    to be read where it would need that.
+    """
+    program, site, entry = current(), current().site, dict(scope.variables)
+    for name in [name for name in names if name not in entry]:
+        is_kept = (site, name) in program.lessons.carried
+        entry |= {name: UNSET, f"{name}?": False} if is_kept else {name: replace(UNSET, loop=site)}
+    pattern, undo = _remembered(site, entry), program.undo_point()
+    carried, obstacles = len(program.carried), len(program.obstacles)
+    for _ in range(_MOST_PASSES):
+        stale, variables = set(program.stale), [Variable(hole) for (hole,) in matched(pattern)]
+        _move(pattern, variables, entry)
+        changing = [name for name in entry if pattern[name] is not entry[name]]
+        for turn in repeat(count):
+            scope.variables, wider = dict(_filled(pattern, variables)), pattern
+            program.carried += found_in([scope.variables[name] for name in changing], View)
+            with suppress(Jumped):
+                body(turn)
+                after = {name: scope.variables.get(name, True) for name in entry}  # True for a flag
+                if (wider := widened(pattern, after, in_loop=True)) is pattern:
+                    _move(pattern, variables, after)
+        if (wider is pattern and program.stale <= stale) or len(program.obstacles) > obstacles:
+            del program.carried[carried:]
+            is_sound = wider is pattern
+            scope.variables = dict(_filled(pattern, variables))
+            scope.variables |= {} if is_sound else dict.fromkeys(names, UNKNOWN)
+            program.lessons.loops[site] = {name: pattern[name] for name in changing}
+            return
+        undo()
+        pattern = wider
+    raise Unsupported("something grows each time round this loop; use an array of a fixed size")
+
+
+def _remembered(site: Site, entry: Variables) -> Variables:
+    """Start from this loop's last pattern, or each loop round it would double the passes."""
+    pattern = dict(entry)
+    for name, last in current().lessons.loops.get(site, {}).items():
+        if name in entry and not holds(last, Scalar | List | Listed | Conflict):
+            wider = widened(entry[name], last)
+            pattern[name] = entry[name] if holds(wider, Conflict) else wider
+    return pattern
+
+
+def _aligned(*paths: Variables) -> list[Variables]:
+    """Give every path the same names, in one order, with flags for those that some lack."""
+    if all(list(path) == list(paths[0]) for path in paths):
+        return list(paths)
+    names = dict.fromkeys(name for path in paths for name in path)
+    for name in [name for name in names if not all(name in path for path in paths)]:
+        names[name.removesuffix("?") + "?"] = None
+    return [
+        {n: path.get(n, n[:-1] in path if n.endswith("?") else UNSET) for n in names}
+        for path in paths
+    ]
+
+
+def _filled(pattern: Value, variables: list[Variable]) -> Value:
+    waiting = iter(variables)
+    return mapped(lambda _: next(waiting).value, pattern, Type)
+
+
+def _move(pattern: Value, variables: list[Variable], values: Value) -> None:
+    """No value reads a variable anew, so the order of the moves does not matter."""
+    for variable, (_, value) in zip(variables, matched(pattern, values), strict=True):
+        variable.value = value

@@ -1,0 +1,153 @@
+"""NumPy's indexing of a view: by integers, slices, masks and arrays of indices, all checked."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .arithmetic import greatest, least, position
+from .arrays import (
+    Shape,
+    View,
+    assign,
+    broadcast,
+    common_shape,
+    copy,
+    empty,
+    most_of,
+    positions,
+    shape_of,
+)
+from .context import Unsupported, Value
+from .scalars import Scalar, Variable, cast, is_number, kind_of, require, select, when, within
+
+
+def read(view: View, parts: tuple[Value, ...]) -> Value:
+    selection = _Selection(view, parts)
+    if not selection.chosen:
+        return selection.view.get()
+    made = empty(selection.shape, view.dtype)
+    for indices, cell in selection:
+        made.put(indices, cell.get())
+    return replace(made, is_laid_as_numpys=view.is_row_major and list(selection.chosen) == [0])
+
+
+def write(view: View, parts: tuple[Value, ...], value: Value) -> None:
+    selection = _Selection(view, parts)
+    if not selection.chosen:
+        return assign(selection.view, value)
+    if isinstance(value, View):
+        value = broadcast(copy(value), selection.shape)
+    for indices, cell in selection:
+        cell.put((), value.get(*indices) if isinstance(value, View) else value)
+
+
+def true_places(view: View) -> View:
+    """Return the indices of the entries that are true, in a row for each axis."""
+    found, count = empty((view.ndim, view.size), int), Variable(0, most_of(view.size))
+    for indices in positions(view.shape):
+        with when(view.get(*indices)):
+            for axis, index in enumerate(indices):
+                found.put((axis, count.value), index)
+            count.value += 1
+    return replace(found, shape=(view.ndim, count.value))
+
+
+def nonzero(view: View) -> tuple[View, ...]:
+    return tuple(map(true_places(view).at, range(view.ndim)))
+
+
+def transposed(view: View, axes: tuple[int, ...]) -> View:
+    shape, strides = (tuple(each[axis] for axis in axes) for each in (view.shape, view.strides))
+    return replace(view, shape=shape, strides=strides)
+
+
+def moved_axis(view: View, source: int, destination: int) -> View:
+    order = list(range(view.ndim))
+    order.insert(destination % view.ndim, order.pop(source))
+    return transposed(view, tuple(order))
+
+
+def span(part: slice, length: Value) -> tuple[Value, Value, int]:
+    """Return the start, count and step of a slice."""
+    step = 1 if part.step is None else cast(part.step, int)
+    if isinstance(step, Scalar) or not step:
+        raise Unsupported("a slice's step must be a constant, and not 0; use a loop")
+    low, high = (0, length) if step > 0 else (-1, length - 1)
+
+    def clipped(bound: Value, default: Value) -> Value:
+        if bound is None:
+            return default
+        if kind_of(bound) is float:
+            raise Unsupported("a slice's ends must be integers; use int(), and // to divide")
+        bound = cast(bound, int)
+        return least(greatest(select(bound < 0, bound + length, bound), low), high)
+
+    first, last = (low, high) if step > 0 else (high, low)
+    start, stop = clipped(part.start, first), clipped(part.stop, last)
+    distance = stop - start if step > 0 else start - stop
+    return start, greatest(0, (distance + (abs(step) - 1)) // abs(step)), step
+
+
+class _Selection:
+    """`view` is what integers and slices select, and `chosen` has the indices for its axes."""
+
+    def __init__(self, view: View, given: tuple[Value, ...]) -> None:
+        parts = _spelled_out(view, given)
+        self.chosen: dict[int, View] = {}
+        offset, shape, strides = view.offset, list[Value](), list[Value]()
+        axes = zip(view.shape, view.strides, strict=True)
+        for part in parts:
+            length, stride = (1, 0) if part is None else next(axes)
+            if isinstance(part, View):
+                self.chosen[len(shape)] = part
+            elif isinstance(part, slice):
+                if any(end is not None for end in (part.start, part.stop, part.step)):
+                    start, count, step = span(part, length)
+                    offset, length = offset + start * stride, within(count, 0, most_of(length))
+                    stride *= step
+            elif part is not None:
+                offset += position(part, length) * stride
+                continue
+            shape.append(length)
+            strides.append(stride)
+        self.view = replace(view, offset=offset, shape=tuple(shape), strides=tuple(strides))
+        if not self.chosen:
+            return
+        # The axes of the indices take the place of those they index, or else come first.
+        places = [n for n, part in enumerate(parts) if is_number(part) or isinstance(part, View)]
+        self._first = min(self.chosen) if places[-1] - places[0] < len(places) else 0
+        self._common = common_shape(*map(shape_of, self.chosen.values()))
+        others = [length for axis, length in enumerate(shape) if axis not in self.chosen]
+        self.shape = (*others[: self._first], *self._common, *others[self._first :])
+
+    def __iter__(self) -> Iterator[tuple[Shape, View]]:
+        chosen = {axis: broadcast(each, self._common) for axis, each in self.chosen.items()}
+        begin, end = self._first, self._first + len(self._common)
+        for indices in positions(self.shape):
+            others = iter(indices[:begin] + indices[end:])
+            own = [
+                position(chosen[axis].get(*indices[begin:end]), length)
+                if axis in chosen
+                else next(others)
+                for axis, length in enumerate(self.view.shape)
+            ]
+            yield indices, self.view.at(*own)
+
+
+def _spelled_out(view: View, given: tuple[Value, ...]) -> list[Value]:
+    """Return a part for every axis, and each mask as the indices where it is true."""
+    parts: list[Value] = []
+    lengths: dict[int, Value] = {}  # of the masks, by part
+    for part in given:
+        if is_number(part) and kind_of(part) is bool:
+            raise Unsupported("NumPy takes a boolean index for a mask; use int()")
+        if is_mask := isinstance(part, View) and part.kind is bool:
+            lengths |= dict(enumerate(part.shape, len(parts)))
+        parts += nonzero(part) if is_mask else [part]
+    missing = view.ndim - sum(part is not None and part is not ... for part in parts)
+    if missing < 0:
+        raise Unsupported(f"there are too many indices for an array of {view.ndim} axes")
+    gap = next((n for n, part in enumerate(parts) if part is ...), len(parts))
+    for place, length in lengths.items():
+        axis = sum(part is not None for part in parts[:place]) + (missing - 1) * (place > gap)
+        require(view.shape[axis] == length, "a mask does not have the shape of its array")
+    return [*parts[:gap], *[slice(None)] * missing, *parts[gap + 1 :]]

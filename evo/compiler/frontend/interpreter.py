@@ -1,0 +1,203 @@
+"""The interpreter's statements, and the way in."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..builder import current
+from . import sequences
+from .arrays import View, assign
+from .closures import is_users
+from .context import NotCompiled, Place, Retry, Unsupported, Value
+from .control import Exit, block, branch, loop, usable
+from .expressions import OPERATORS, Evaluator, site_of
+from .patterns import UNKNOWN, List, Listed
+from .python_library import operation, truth
+from .scalars import fail, require
+from .sequences import LONGEST_LIST, is_short, item_of, length_of
+
+LONGEST_WHILE = 10_000_000
+_FEWEST_LOOPED = 5  # turns. Fewer are unrolled, unless they have loops of their own
+
+
+@dataclass(eq=False)
+class Frame(Evaluator):
+    loops: list[tuple[Exit, Exit]] = field(default_factory=list)  # for break, and for continue
+
+    def run(self, statements: list[ast.stmt]) -> None:
+        """When something is learnt of one of these statements, go back to it, and no further."""
+        program, depth = current(), len(current().site)
+        begun: dict[Any, Any] = {}
+        place = 0
+        while place < len(statements):
+            begun[site_of(statements[place])] = place, program.undo_point(), dict(self.variables)
+            try:
+                self.visit(statements[place])
+                place += 1
+            except Retry as retry:
+                own = [site[depth] for site in retry.args if site[:depth] == program.site != site]
+                if not own or len(own) < len(retry.args) or not begun.keys() >= set(own):
+                    raise
+                place, undo, self.variables = min((begun[n] for n in own), key=lambda x: x[0])
+                undo()
+
+    def give_up(self, node: Any) -> Value:
+        """Still read what a refused statement encloses, for its own obstacles."""
+        names = dict.fromkeys(_names_bound(node), UNKNOWN) if isinstance(node, ast.stmt) else {}
+        self.variables |= names
+        if not hasattr(self, f"_{type(node).__name__}") and not isinstance(node, ast.ClassDef):
+            for part in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
+                if isinstance(body := getattr(part, "body", None), list):
+                    branch(self, truth(UNKNOWN), partial(self.run, body), lambda: None)
+        self.variables |= names
+        return super().give_up(node)
+
+    def _Pass(self, node: ast.Pass) -> None:
+        pass
+
+    def _Expr(self, node: ast.Expr) -> None:
+        self.value(node.value)
+
+    def _Return(self, node: ast.Return) -> None:
+        self.leave(self.value(node.value))
+
+    def _Break(self, node: ast.Break) -> None:
+        self.loops[-1][0]()
+
+    def _Continue(self, node: ast.Continue) -> None:
+        self.loops[-1][1]()
+
+    def _Assign(self, node: ast.Assign) -> None:
+        value = self.value(node.value)
+        for target in node.targets:
+            self.assign(target, value)
+
+    def _AnnAssign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self.assign(node.target, self.value(node.value))
+
+    def _AugAssign(self, node: ast.AugAssign) -> None:
+        target, name = node.target, OPERATORS[type(node.op)]
+        if isinstance(target, ast.Subscript):
+            owner, key = self.value(target.value), self.value(target.slice)
+            before = sequences.subscript(owner, key)
+            sequences.set_item(owner, key, _in_place(name, before, self.value(node.value)))
+        else:
+            self.assign(target, _in_place(name, self.value(target), self.value(node.value)))
+
+    def _If(self, node: ast.If) -> None:
+        test = self.test(node.test)
+        branch(self, test, partial(self.run, node.body), partial(self.run, node.orelse))
+
+    def _Assert(self, node: ast.Assert) -> None:
+        require(self.test(node.test), "an assertion failed")
+
+    def _Raise(self, node: ast.Raise) -> None:
+        match node.exc:
+            case ast.Call(_, [ast.Constant(str(message))]):
+                fail(message)
+        fail("an error was raised")
+
+    def _FunctionDef(self, node: ast.FunctionDef) -> None:
+        if node.decorator_list:
+            raise NotCompiled("a decorator is not compiled; call the function as it is")
+        self.bind(node.name, self._Lambda(node))
+
+    def _While(self, node: ast.While) -> None:
+        def turns(out: Exit, done: Exit) -> None:
+            def turn(_: Value) -> None:
+                branch(self, self.test(node.test), lambda: None, done)
+                self._turn(node, out)
+
+            loop(self, LONGEST_WHILE, _names_bound(node), turn)
+            fail("a while loop did not end")
+
+        self._loop(node, turns)
+
+    def _For(self, node: ast.For) -> None:
+        """Make a loop if it can be one, and else unroll it, so that each turn has its constants."""
+        items = self.value(node.iter)
+        length, is_changing = length_of(items), isinstance(items, List)
+
+        def looped(out: Exit, done: Exit) -> None:
+            def turn(index: Value) -> None:
+                branch(self, not is_changing or index < length_of(items), lambda: None, done)
+                self.assign(node.target, item_of(items, index))
+                self._turn(node, out)
+
+            loop(self, LONGEST_LIST if is_changing else length, _names_bound(node), turn)
+
+        def unrolled(out: Exit, done: Exit) -> None:
+            obstacles = len(current().obstacles)
+            for index in range(length):
+                self.assign(node.target, item_of(items, index))
+                self._turn(node, out)
+                if len(current().obstacles) > obstacles:
+                    return
+
+        if not is_short(items):
+            return self._loop(node, looped)
+        is_small = length < 2 or (length < _FEWEST_LOOPED and _is_simple(node))
+        if is_small or not self.succeeds(lambda: self._loop(node, looped)):
+            self._loop(node, unrolled)
+
+    def _loop(self, node: ast.For | ast.While, turns: Callable[[Exit, Exit], None]) -> None:
+        def whole(out: Exit) -> None:
+            block(self, partial(turns, out))
+            self.run(node.orelse)
+
+        block(self, whole)
+
+    def _turn(self, node: ast.For | ast.While, out: Exit) -> None:
+        def body(again: Exit) -> None:
+            self.loops.append((out, again))
+            try:
+                self.run(node.body)
+            finally:
+                self.loops.pop()
+
+        block(self, body)
+
+
+def called(function: Callable[..., Any], *args: Value) -> Value:
+    """Return what one of the program's functions gives. Its first line becomes the place."""
+    if (code := getattr(function, "__code__", None)) and is_users(code.co_filename):
+        current().place = Place(code.co_filename, code.co_firstlineno)
+    return usable(Frame().call(function, list(args), {}, None), "what it returns")
+
+
+def _in_place(name: str, before: Value, operand: Value) -> Value:
+    if isinstance(before, List | Listed):
+        if name != "add":
+            raise Unsupported("a list can only be added to in place; make a new one")
+        sequences.extend(before, operand)
+        return before
+    result = operation(name, before, operand)
+    if not isinstance(before, View):
+        return result
+    if not np.can_cast(result.dtype, before.dtype, "same_kind"):
+        fail(f"NumPy cannot put a result of {result.dtype} into an array of {before.dtype}")
+    assign(before, result)
+    return before
+
+
+def _names_bound(node: ast.AST) -> list[str]:
+    found = []
+    for part in ast.walk(node):
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+            found.append(part.id)
+        elif isinstance(part, ast.FunctionDef | ast.ClassDef | ast.alias):
+            found.append(getattr(part, "asname", None) or part.name)
+    return list(dict.fromkeys(found))
+
+
+def _is_simple(node: ast.For) -> bool:
+    """Return whether a loop is short and has no loop or call that could make it long."""
+    parts = [part for statement in node.body for part in ast.walk(statement)]
+    return len(parts) < 200 and not any(
+        isinstance(x, ast.For | ast.While | ast.Call) for x in parts
+    )

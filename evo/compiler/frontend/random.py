@@ -1,0 +1,155 @@
+"""The `random` of a step. The compiler reads this file too, so that all its forms agree."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import maths
+from ..builder import apply, converted
+from ..ir import FLOAT32, INT32, Operand
+from .context import Value
+from .scalars import Scalar, Type, floats, lowered
+
+WORDS = 3  # of a generator: two of its key, and its count of draws
+
+
+def compiled_as(intrinsic: Callable[..., Value]) -> Callable[[Any], Any]:
+    """Have the compiler call `intrinsic` on its own values, and not read the function."""
+
+    def marked(function: Any) -> Any:
+        function.intrinsic = intrinsic
+        return function
+
+    return marked
+
+
+def _compiled_bits(*words: Value) -> Scalar:
+    drawn = maths.random_bits(*(lowered(word, INT32) for word in words))
+    return Scalar(apply("lshr", drawn, 8), Type(frozenset([int]), 0, 2**24 - 1))
+
+
+def _compiled_radius(drawn: Value) -> Scalar:
+    share: Operand = apply("mul", converted(lowered(drawn + 1, INT32), FLOAT32), 2.0**-24)
+    return floats(apply("sqrt", apply("mul", maths.log_of_normal(share), -2.0)))
+
+
+@compiled_as(_compiled_bits)
+def bits(key: int, stream: int, count: int) -> int:
+    """Hash three words into 24 random bits, with Wellons's lowbias32 constants."""
+    return _mixed(_mixed((key + count) & 0xFFFFFFFF) ^ stream) >> 8
+
+
+def _mixed(word: int) -> int:
+    word = (word ^ word >> 16) * 0x7FEB352D & 0xFFFFFFFF
+    word = (word ^ word >> 15) * 0x846CA68B & 0xFFFFFFFF
+    return word ^ word >> 16
+
+
+def fraction(key: int, stream: int, count: int) -> Any:
+    return bits(key, stream, count) * 2.0**-24
+
+
+def whole(key: int, stream: int, count: int, limit: int) -> Any:
+    """Draw from 0 to `limit` - 1. It uses this draw and the next."""
+    return (bits(key, stream, count) << 7 | bits(key, stream, count + 1) & 127) * limit >> 31
+
+
+def gaussian(key: int, stream: int, count: int) -> Any:
+    """Draw by Box and Muller's method, with this draw and the next."""
+    return _radius(bits(key, stream, count)) * math.sin(math.tau * fraction(key, stream, count + 1))
+
+
+@compiled_as(_compiled_radius)
+def _radius(drawn: int) -> float:
+    return math.sqrt(-2 * math.log((drawn + 1) * 2.0**-24))
+
+
+class Random(NamedTuple):
+    """Counted draws, with the names and arguments of NumPy's Generator."""
+
+    words: Any  # an array, or the compiler's view of one
+
+    def random(self, size: Any = None) -> Any:
+        if size is None:
+            return fraction(*self._next(1))
+        drawn = np.zeros(size)
+        for index in range(drawn.size):
+            drawn.ravel()[index] = fraction(*self._next(1))
+        return drawn
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+        if size is None and np.ndim(high - low) > 0:
+            size = np.shape(high - low)
+        return low + (high - low) * self.random(size)
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        if size is None and np.ndim(loc + scale) > 0:
+            size = np.shape(loc + scale)
+        return loc + scale * self.standard_normal(size)
+
+    def standard_normal(self, size: Any = None) -> Any:
+        if size is None:
+            return gaussian(*self._next(2))
+        drawn = np.zeros(size)
+        for index in range(drawn.size):
+            drawn.ravel()[index] = gaussian(*self._next(2))
+        return drawn
+
+    def integers(self, low: Any, high: Any = None, size: Any = None, endpoint: bool = False) -> Any:
+        if high is None:
+            low, high = 0, low
+        if size is None:
+            return int(low) + self._below(int(high) - int(low) + endpoint)
+        drawn = np.zeros(size, int)
+        for index in range(drawn.size):
+            drawn.ravel()[index] = int(low) + self._below(int(high) - int(low) + endpoint)
+        return drawn
+
+    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
+        items: Any = range(a) if np.isscalar(a) else a  # type: ignore[call-overload]
+        if size is None:
+            return items[self._place(len(items), p)]
+        chances = np.ones(len(items)) if p is None else np.array(p, float)
+        places = np.zeros(size, int)
+        for index in range(places.size):
+            places.ravel()[index] = place = self._place(len(items), chances)
+            chances[place] *= replace
+        return np.array(items)[places]
+
+    def shuffle(self, x: Any) -> None:
+        order, before = self._order(len(x)), np.array(x)
+        for place in range(len(x)):
+            x[place] = before[order[place]]
+
+    def permutation(self, x: Any) -> Any:
+        return self._order(x) if np.isscalar(x) else np.array(x)[self._order(len(x))]
+
+    def _order(self, count: Any) -> Any:
+        order = np.arange(count)
+        for place in range(count - 1):
+            other = place + self._below(count - place)
+            order[place], order[other] = order[other], order[place]
+        return order
+
+    def _place(self, count: Any, chances: Any) -> Any:
+        if chances is None:
+            return self._below(count)
+        # In whole numbers, so that rounding is the same in every form.
+        shares = np.cumsum((np.array(chances, np.float32) * 2**14).astype(int))
+        return int(np.argmax(shares > self._below(int(shares[count - 1]))))
+
+    def _below(self, limit: Any) -> Any:
+        if not 0 < limit < 2**31:
+            raise ValueError("a random draw has nothing to choose from")
+        return whole(*self._next(2), int(limit) & (2**31 - 1))
+
+    def _next(self, used: int) -> tuple[int, int, int]:
+        count = int(self.words[2]) & (2**30 - 1)
+        self.words[2] = count + used
+        return int(self.words[0]), int(self.words[1]), count
+
+
+def seeded(generator: np.random.Generator) -> Random:
+    return Random(np.append(generator.integers(2**30, size=WORDS - 1), 0))

@@ -1,0 +1,276 @@
+"""Numbers that are known only when the code runs: their types, bounds and conversions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from .. import ir
+from ..builder import apply, converted, current
+from ..ir import BOOL, FLOAT32, FLOAT64, INT32, INT64, Constant, Kind, Operand
+from .context import Fault, Jumped, Unsupported, Value
+
+Bounds = tuple[int, int]
+
+# No sum of two such integers wraps round in 64 bits, which makes it easy to check.
+ANY_INTEGER: Bounds = -(2**62), 2**62 - 1
+ANY_INT32: Bounds = -(2**31), 2**31 - 1
+
+
+class Type(NamedTuple):
+    """What is known of a number. It is also the part of a pattern where numbers differ."""
+
+    # Python's or NumPy's, which differ in their arithmetic. Paths that meet may leave several.
+    classes: frozenset[type]
+    low: int = 0  # of an integer or a boolean
+    high: int = 0
+
+    @property
+    def kind(self) -> type:
+        return _widest_kind(self.classes)
+
+    @property
+    def machine_kind(self) -> Kind:
+        if self.kind is not int:
+            return BOOL if self.kind is bool else FLOAT64 if current().is_precise else FLOAT32
+        return INT32 if self.is_within(ANY_INT32) else INT64
+
+    def is_within(self, bounds: Bounds) -> bool:
+        return bounds[0] <= self.low and self.high <= bounds[1]
+
+    def joined(self, other: "Type") -> "Type":
+        classes = self.classes | other.classes
+        if _widest_kind(classes) is float:
+            return Type(classes)
+        return Type(classes, min(self.low, other.low), max(self.high, other.high))
+
+    def unbounded(self) -> "Type":
+        bounds = [bounds_of(each) for each in self.classes] if self.kind is not float else [(0, 0)]
+        return Type(self.classes, min(bounds)[0], max(high for _, high in bounds))
+
+
+@dataclass(frozen=True, eq=False)
+class Scalar:
+    """`arithmetic` gives it its operators."""
+
+    operand: Operand
+    type: Type
+
+    __array_ufunc__ = None  # so that NumPy's own scalars leave an operation to it
+
+    def __bool__(self) -> NoReturn:
+        raise Unsupported("a value that is known only in play is used where a constant is needed")
+
+    __index__ = __bool__
+
+
+@cache
+def kind_for(dtype: Any) -> type:
+    """Return bool, int or float."""
+    kinds = {"b": bool, "i": int, "u": int, "f": float}
+    if np.dtype(dtype).kind not in kinds:
+        raise Unsupported(f"arrays hold booleans, integers or floats, not {np.dtype(dtype)}")
+    return kinds[np.dtype(dtype).kind]
+
+
+@cache
+def bounds_of(class_: type) -> Bounds:
+    if kind_for(class_) is not int:
+        return 0, int(kind_for(class_) is bool)
+    limits = np.iinfo(np.dtype(class_))
+    return max(limits.min, ANY_INTEGER[0]), min(limits.max, ANY_INTEGER[1])
+
+
+def any_of(class_: type) -> Type:
+    return Type(frozenset([class_]), *bounds_of(class_))
+
+
+@cache
+def _widest_kind(classes: frozenset[type]) -> type:
+    return widest(*map(kind_for, classes))
+
+
+def widest(*kinds: type) -> type:
+    return max(kinds, key=(bool, int, float).index)
+
+
+def is_number(value: Value) -> bool:
+    return isinstance(value, Scalar | int | float | np.bool_ | np.integer | np.floating)
+
+
+def is_known(value: Value, number: float) -> bool:
+    return isinstance(value, int | float) and value == number
+
+
+def type_of(number: Value) -> Type:
+    if isinstance(number, Scalar | Type):
+        return getattr(number, "type", number)  # type: ignore[arg-type]
+    if not is_number(number):
+        raise Unsupported(f"a number is needed here, not {described(number)}")
+    if isinstance(number, float | np.floating):
+        return Type(frozenset([type(number)]))
+    return Type(frozenset([type(number)]), int(number), int(number))
+
+
+def kind_of(number: Value) -> type:
+    return type_of(number).kind
+
+
+def is_pythons(number: Value) -> bool:
+    """Return whether it is surely none of NumPy's, which never raise for their arithmetic."""
+    return type_of(number).classes <= {bool, int, float}
+
+
+def described(value: Value) -> str:
+    if value is None:
+        return "None"
+    if isinstance(value, tuple | list) and not isinstance(value, Type):
+        return f"a {'list' if isinstance(value, list) else type(value).__name__} of {len(value)}"
+    names = {"View": "an array", "List": "a list", "Lazy": "a sequence", "Type": "a number"}
+    name = type(value).__name__
+    return "a number" if is_number(value) else names.get(name, f"a {name}")
+
+
+def lowered(number: Value, kind: Kind) -> Operand:
+    """Return a number as an operand of a kind that is known to hold it."""
+    if isinstance(number, Scalar):
+        operand = number.operand
+        return apply("ne", operand, 0) if kind is BOOL != operand.kind else converted(operand, kind)
+    if kind in (INT32, INT64) and not type_of(number).is_within(ANY_INTEGER):
+        raise Unsupported("an integer has at most 62 bits; keep more in an array")
+    return Constant({BOOL: bool, INT32: int, INT64: int}.get(kind, float)(number), kind)
+
+
+def typed(number: Value, type_: Type) -> Scalar:
+    """Return a number as one of a type that it is known to have."""
+    return Scalar(lowered(number, type_.machine_kind), type_)
+
+
+def within(number: Value, low: int, high: int) -> Value:
+    """Return an integer with bounds that it is known to keep."""
+    if not isinstance(number, Scalar):
+        return number
+    low, high = (min(max(end, low), high) for end in number.type[1:])
+    return typed(number, number.type._replace(low=low, high=high))
+
+
+def floats(operand: Operand, class_: type = float) -> Scalar:
+    return typed(Scalar(operand, any_of(class_)), any_of(class_))
+
+
+def truths(operand: Operand, classes: frozenset[type] = frozenset([bool])) -> Scalar:
+    return Scalar(operand, Type(classes, 0, 1))
+
+
+def fits(number: Value, bounds: Bounds) -> Value:
+    own = type_of(number)
+    if own.is_within(bounds) or not isinstance(number, Scalar):
+        return own.is_within(bounds)
+    operand = number.operand
+    tests = [apply("le", bounds[0], operand)] if own.low < bounds[0] else []
+    tests += [apply("le", operand, bounds[1])] if own.high > bounds[1] else []
+    return truths(apply("and", *tests) if len(tests) > 1 else tests[0])
+
+
+def checked(number: Value, bounds: Bounds, message: str) -> Value:
+    require(fits(number, bounds), message)
+    return within(number, *bounds)
+
+
+def cast(number: Value, class_: type) -> Value:
+    """Convert as an array's `astype` does, where an integer that does not fit wraps round."""
+    own, wanted = type_of(number), any_of(class_)
+    if not isinstance(number, Scalar):
+        if own.kind is float and wanted.kind is int and not abs(number) < 2.0**62:
+            fail("NaN or infinity was made an integer")
+        return class_(number if class_ in (bool, int, float) else np.array(number).astype(class_))
+    if wanted.kind is not int:
+        operand = lowered(number, FLOAT32) if class_ is np.float32 else number.operand
+        return typed(replace(number, operand=operand), wanted)
+    if own.kind is float:
+        is_whole = apply("lt", apply("abs", number.operand), 2.0**62)
+        require(truths(is_whole), "NaN or infinity was made an integer")
+        own = any_of(int)
+    low, high = wanted[1:]
+    if own.is_within((low, high)):
+        return typed(number, own._replace(classes=wanted.classes))
+    if high == ANY_INTEGER[1]:  # no uint64 that a negative number wraps to could be held
+        return cast(checked(typed(number, own), (low, high), "an integer is too large"), class_)
+    operand = lowered(typed(number, own), wanted.machine_kind)
+    if low == 0:
+        return Scalar(apply("and", operand, high), wanted)
+    spare = 31 - high.bit_length()
+    return Scalar(apply("ashr", apply("shl", operand, spare), spare), wanted)
+
+
+def negated(test: Value) -> Value:
+    return truths(apply("xor", lowered(test, BOOL), True)) if isinstance(test, Scalar) else not test
+
+
+def select(test: Value, then: Value, otherwise: Value) -> Value:
+    if not isinstance(test, Scalar):
+        return then if test else otherwise
+    both = type_of(then).joined(type_of(otherwise))
+    operands = (lowered(each, both.machine_kind) for each in (then, otherwise))
+    return Scalar(apply("select", lowered(test, BOOL), *operands), both)
+
+
+def require(holds: Value, message: str, spares_the_run: bool = False) -> None:
+    if isinstance(holds, Scalar):
+        with when(negated(holds)):
+            fail(message, spares_the_run)
+    elif not holds:
+        fail(message, spares_the_run)
+
+
+def fail(message: str, spares_the_run: bool = False) -> NoReturn:
+    program = current()
+    fault = Fault(program.place, message, spares_the_run)
+    program.fail(program.faults.setdefault(fault, len(program.faults) + 1))
+    raise Jumped
+
+
+class Variable:
+    """A number that the code of a `repeat` or a `when` may change. It is trusted to keep its type.
+
+    Unless it is told the `most` that it may be, an integer can be any.
+    """
+
+    def __init__(self, first: Value, most: int | None = None) -> None:
+        own = type_of(first)
+        self.type = own if isinstance(first, Type) else own.unbounded()
+        self.type = self.type if most is None else own._replace(high=most)
+        self._variable = ir.Variable(self.type.machine_kind)
+        if not isinstance(first, Type):
+            self.value = first
+
+    @property
+    def value(self) -> Value:
+        return Scalar(current().emit("get", self._variable.kind, (), self._variable), self.type)
+
+    @value.setter
+    def value(self, number: Value) -> None:
+        current().emit("set", None, (lowered(number, self._variable.kind),), self._variable)
+
+
+def repeat(count: Value) -> Iterator[Value]:
+    """`for index in repeat(count)` runs its body once, to write it down as a loop."""
+    if is_known(count, 1):
+        yield 0
+        return
+    count = checked(count, (ANY_INTEGER[0], ANY_INT32[1]), "a loop has over 2**31 turns")
+    program, most = current(), max(type_of(count).high, 1)
+    loop = program.emit("loop", INT32, (lowered(count, INT32),), bodies=([],))
+    close = program.open(loop.bodies[0], repeats=True)
+    yield Scalar(loop, Type(frozenset([int]), 0, most - 1))
+    close()  # after an exception, whoever catches it goes back to a body of their own
+
+
+@contextmanager
+def when(test: Value) -> Iterator[None]:
+    branch = current().emit("if", None, (lowered(test, BOOL),), bodies=([], []))
+    with current().inside(branch.bodies[0]), suppress(Jumped):
+        yield

@@ -1,0 +1,80 @@
+"""What it costs to run a program on a vector of lanes, and so whether that pays.
+
+The choice never changes a result.
+"""
+
+from itertools import islice
+
+from .ir import FLOAT64, INT64, Body, Constant, Function, Operation, Space, walk
+
+_SHORT = 24  # operations, which cost less than a test for whether any lane needs them
+_TURNS = 6  # of a loop whose length is not known, for one lane
+_LONGEST_TURNS = 2.5  # how many times that the slowest lane of a vector takes
+_MISPREDICTION = 10  # in operations, for an average branch
+_BY_LANE = {"load": 5, "store": 8, "library": 40, "quotient": 8, "remainder": 8}
+
+
+def uniform_values(body: Body) -> set[Operation]:
+    """Return the values that are the same in all lanes, such as the turn of a loop."""
+    found: set[Operation] = set()
+    for each in walk(body):
+        if each.name == "load":
+            may_be = each.detail.space in (Space.TABLES, Space.SHARED)
+        elif each.name in ("quotient", "remainder"):
+            may_be = isinstance(each.operands[1], Constant)  # any other is made safe lane by lane
+        else:
+            may_be = each.name != "get"
+        is_fed_alike = all(isinstance(x, Constant) or x in found for x in each.operands)
+        if each.name == "loop" or (may_be and is_fed_alike):
+            found.add(each)
+    return found
+
+
+def is_worth_skipping(body: Body) -> bool:
+    first = list(islice(walk(body), _SHORT))
+    return len(first) == _SHORT or any(
+        each.name in ("loop", "library") or (each.name in _BY_LANE and _is_computed(each))
+        for each in first
+    )
+
+
+def width_for(step: Function, widest: int) -> int:
+    """Return the count of lanes that a step should have: all that the CPU has, or one."""
+    together, alone = (cost(step.body, width) for width in (widest, 1))
+    return widest if together < alone * widest else 1
+
+
+def cost(body: Body, width: int) -> float:
+    """Estimate the operations that a body takes, for so many lanes at once."""
+    uniform = uniform_values(body)
+
+    def is_varying(operand: object) -> bool:
+        return isinstance(operand, Operation) and operand not in uniform
+
+    def of_body(body: Body) -> float:
+        return sum(map(of_one, body))
+
+    def of_one(each: Operation) -> float:
+        inner = [of_body(body) for body in each.bodies]
+        if each.name == "call":
+            return cost(each.detail.body, width)
+        if each.name == "if":
+            is_check = inner[1] == 0 and inner[0] <= 2
+            return (
+                sum(inner) + 2 if width > 1 else 1 if is_check else sum(inner) / 2 + _MISPREDICTION
+            )
+        if each.name == "loop":
+            (count,) = each.operands
+            if isinstance(count, Constant) and count.value < 10**5:
+                return float(count.value * (inner[0] + 1))
+            return _TURNS * (inner[0] + 2) * (_LONGEST_TURNS if width > 1 else 1)
+        if each.name == "library" or (each.name in _BY_LANE and width > 1):
+            apart = each.operands[each.name in ("quotient", "remainder")]
+            return _BY_LANE[each.name] * width if is_varying(apart) else 1
+        return sum(inner) + (2 if width > 1 and each.kind in (INT64, FLOAT64) else 1)
+
+    return of_body(body)
+
+
+def _is_computed(operation: Operation) -> bool:
+    return not isinstance(operation.operands[operation.name in ("quotient", "remainder")], Constant)

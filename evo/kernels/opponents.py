@@ -1,0 +1,33 @@
+"""The networks that take the other seat in a game of two."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compiler.environment import SCALING, Dynamics
+from .architecture import Architecture
+from .scalar import Array
+
+_LONGEST = 2**24  # turns, that float32 can count
+
+
+@dataclass(frozen=True, eq=False)
+class Opponents:
+    """Networks to train against. They play with some noise, so that games differ."""
+
+    architecture: Architecture
+    genes: Array  # float32 [member, gene], on the host, with any output scaling folded in
+    scaling: Array  # float32 [centres, gains]
+    last_share: float = 0.0  # of the games go to the last member, and the rest to any
+
+
+def shared_by(
+    dynamics: Dynamics, scaling: Array, max_steps: int, opponents: Opponents | None
+) -> Array:
+    """Return the floats that episodes share: a row for the network's moves, and one for the other's."""
+    shared = np.zeros((2, SCALING + 2 * dynamics.inputs), np.float32)
+    shared[:, 0], shared[0, SCALING:] = min(max_steps, _LONGEST), scaling.ravel()
+    if opponents:
+        shared[:, 1:SCALING] = len(opponents.genes), opponents.last_share
+        shared[1, SCALING:] = opponents.scaling.ravel()
+    return shared

@@ -1,0 +1,81 @@
+"""Encode observations and decode actions in compiled code, as a `Space` does in Python."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...compiler.frontend.action import Action
+from ...compiler.frontend.arrays import View, assign, copy, flat, positions, strides_for
+from ...compiler.frontend.context import Unsupported, Value
+from ...compiler.frontend.elementwise import nearest
+from ...compiler.frontend.scalars import cast, require, select
+from ...compiler.frontend.sequences import as_array, subscript
+from ...network.spaces import Choices, Codes, Group, OpenCodes, Picture, Space, raw_shape
+
+
+def has_floats(space: Any) -> bool:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return any(map(has_floats, space.values() if isinstance(space, spaces.Dict) else space))
+    return bool(space.dtype.kind == "f")
+
+
+def encode(space: Space, value: Value, row: View) -> None:
+    if isinstance(space, Group):
+        for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
+            encode(part, subscript(value, key), replace(row, shape=(part.width,)))
+            row = replace(row, offset=row.at(part.width).offset)
+        return
+    shape = raw_shape(space)
+    given, problem = as_array(value), f"what is observed must have the shape {shape}"
+    if given.ndim != len(shape):
+        raise Unsupported(problem)
+    for length, wanted in zip(given.shape, shape, strict=True):
+        if isinstance(length, int) and length != wanted:
+            raise Unsupported(f"{problem}, not {given.shape}")
+        require(length == wanted, problem)
+    if isinstance(space, Picture):
+        return _pool(space, flat(given), row)
+    if not isinstance(space, Choices):
+        if space.dtype.kind != "f" and given.kind is float:
+            given = copy(given, int)
+        strides = strides_for(space.shape, row.dtype)
+        return assign(replace(row, shape=space.shape, strides=strides), given)
+    assign(row, 0)
+    entries, counts = flat(given), space.counts.ravel().astype(int)
+    widths = counts + isinstance(space, OpenCodes)
+    tables = as_array(np.array([counts, space.starts.ravel(), widths.cumsum() - widths]).T.tolist())
+    for (entry,) in positions((len(counts),)):
+        count, start, first = (tables.get(entry, column) for column in range(3))
+        choice = cast(entries.get(entry), int) - start
+        is_known = (choice >= 0) & (choice < count)
+        if isinstance(space, OpenCodes):
+            row.put([first + count], select(is_known, 0, choice + start))
+        elif not isinstance(space, Codes):
+            require(is_known, "what is observed is outside its space")
+        row.put([first + select(is_known, choice, 0)], is_known)
+
+
+def _pool(picture: Picture, pixels: View, row: View) -> None:
+    """Write the mean of each cell, as `Picture.encode` does."""
+    (frames, height, width, channels), (rows, columns) = picture.sizes, picture.cells
+    divisors = as_array(picture.divisors[..., 0].tolist())
+    assign(row, 0)
+    for frame, y, x, channel in positions((frames, height, width, channels)):
+        down, across = y * rows // height, x * columns // width
+        cell = ((frame * rows + down) * columns + across) * channels + channel
+        pixel = pixels.get(((frame * height + y) * width + x) * channels + channel)
+        row.put([cell], row.get(cell) + cast(pixel, float) / divisors.get(down, across))
+
+
+def decode(space: Any, is_robots: bool, numbers: list[Value]) -> Value:
+    if isinstance(space, Choices):
+        starts = space.starts.ravel().tolist()
+        chosen = tuple(
+            cast(number, int) + start for number, start in zip(numbers, starts, strict=True)
+        )
+        return Action(chosen) if space.shape else chosen[0]
+    is_whole = space.dtype.kind != "f"
+    action = Action(cast(nearest(x), int) if is_whole else cast(x, float) for x in numbers)
+    return as_array(action) if is_robots and not space.flags else action

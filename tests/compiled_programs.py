@@ -1,0 +1,87 @@
+"""Compile one function of some arrays and numbers, and run it as machine code."""
+
+import ctypes
+
+import numpy as np
+
+from evo.compiler.frontend.arrays import assign, empty, flat
+from evo.compiler.frontend.interpreter import called
+from evo.compiler.frontend.memory import as_words, words_in
+from evo.compiler.frontend.random import Random
+from evo.compiler.frontend.scalars import cast
+from evo.compiler.frontend.sequences import as_array
+from evo.compiler.ir import Space
+from evo.compiler.program import Program, attempted
+from evo.kernels.cpu.lanes import LANES
+from evo.kernels.cpu.program import machine_code
+
+
+def leaves(value):
+    if isinstance(value, tuple | list):
+        return [leaf for part in value for leaf in leaves(part)]
+    return [0 if value is None else value]
+
+
+class Compiled(Program):
+    """The function takes arguments like the `examples`. Its results are read as float64 or int64."""
+
+    def __init__(self, function, examples, is_precise=False):
+        self._function, self._examples = function, examples
+        super().__init__(is_precise)
+
+    def reserve(self):
+        arrays = [np.asarray(getattr(each, "words", each)) for each in self._examples]
+        self._given = [empty(array.shape, array.dtype) for array in arrays]
+        self._fault, self._results = empty((), np.int32), []
+        return []
+
+    def write(self):
+        function = self.function("run", self._run, lambda fault: self._fault.put((), fault))
+        self._words = {view: words_in(view.dtype) for view in [*self._given, *self._results]}
+        return [function]
+
+    def _run(self):
+        def argument(example, view):
+            if isinstance(example, Random):
+                return Random(view)
+            return view if view.ndim else cast(view.get(), type(example))
+
+        with attempted():
+            result = called(self._function, *map(argument, self._examples, self._given))
+            for part in [flat(as_array(leaf)) for leaf in leaves(result)]:
+                self._results.append(empty(part.shape, float if part.kind is float else int))
+                assign(self._results[-1], part)
+
+    def results(self):
+        return [base for view in (self._fault, *self._results) for base in view.bases]
+
+    def memories(self, cases):
+        """Return memory[case, word], with each case's arguments."""
+        memories = np.zeros((len(cases), self.sizes[Space.MEMORY]), np.int32)
+        for memory, case in zip(memories, cases, strict=True):
+            for view, given in zip(self._given, case, strict=True):
+                words = as_words(np.asarray(getattr(given, "words", given)), self._words[view])
+                memory[view.offset :][: len(words)] = words
+        return memories
+
+    def read(self, memory):
+        """Return a fault, or all the results in a row."""
+        if fault := memory[self._fault.offset]:
+            return self.faults[fault - 1]
+        parts = []
+        for view in self._results:
+            words = memory[view.offset :][: view.size * self._words[view]].copy()
+            parts.append(words.view(f"{view.dtype.kind}{4 * self._words[view]}"))
+        return np.concatenate(parts, dtype=float)
+
+    def __call__(self, cases, width=None):
+        """Run up to LANES cases at once."""
+        code, size = machine_code(self, width), self.sizes[Space.MEMORY]
+        memories = np.zeros((LANES, size), np.int32)
+        memories[: len(cases)] = self.memories(cases)
+        by_lanes = memories.reshape(-1, code.width, size).swapaxes(1, 2).copy()
+        chosen = np.where(np.arange(LANES) < len(cases), 0, -1).astype(np.int32)
+        arrays = by_lanes, chosen, self.tables, chosen, chosen, chosen, chosen
+        run = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arrays))(code.addresses[0])
+        run(*(array.ctypes.data for array in arrays))
+        return list(map(self.read, by_lanes.swapaxes(1, 2).reshape(LANES, size)[: len(cases)]))

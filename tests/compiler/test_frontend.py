@@ -1,0 +1,183 @@
+"""The compiler against Python itself."""
+
+import random as pythons_random
+
+import numpy as np
+import pytest
+from compiled_programs import Compiled, leaves
+from game_programs import PROGRAMS, TABLE
+
+from evo.compiler.frontend.random import Random
+from evo.compiler.program import Refusal
+from evo.kernels.cpu.lanes import WIDEST
+
+
+def cases(count=32):
+    found = []
+    for generator in map(np.random.default_rng, range(count)):
+        a, v = generator.integers(4, size=(4, 5)), generator.normal(size=6).astype(np.float32)
+        i, j = generator.integers(4, size=2).tolist()
+        found.append((a, v.astype(float), i, j, Random(generator.integers(2**20, size=3))))
+    return found
+
+
+def compiled(function, is_precise=False):
+    return Compiled(function, cases(1)[0], is_precise)
+
+
+@pytest.mark.parametrize("is_precise", [False, True], ids=["float32", "float64"])
+@pytest.mark.parametrize("function", PROGRAMS, ids=lambda function: function.__name__)
+def test_machine_code_of_any_width_does_what_python_does(function, is_precise):
+    program = compiled(function, is_precise)
+    alone, together = (program(cases(), width) for width in (1, WIDEST))
+    tolerance = 1e-12 if is_precise and "draws" not in function.__name__ else 1e-5
+    for case, own, other in zip(cases(), alone, together, strict=True):
+        expected = np.concatenate(list(map(np.ravel, leaves(function(*case)))))
+        np.testing.assert_allclose(own, expected, rtol=10 * tolerance, atol=tolerance)
+        np.testing.assert_array_equal(own, other)
+
+
+def past_the_end(a, v, i, j, random):
+    a[i, 5 + j] = 1
+
+
+def before_the_start(a, v, i, j, random):
+    return v[-7 - i]
+
+
+def past_a_slice(a, v, i, j, random):
+    return v[i : i + 1][1]
+
+
+def past_a_tuple(a, v, i, j, random):
+    return (1, 2)[i + 2]
+
+
+def listed_index(a, v, i, j, random):
+    v[[0, 6 + i]] = 1
+
+
+def nan_index(a, v, i, j, random):
+    v[int(v[0] * np.nan)] = 1
+
+
+def zero_divisor(a, v, i, j, random):
+    return 1 // (i - i)
+
+
+def too_large(a, v, i, j, random):
+    a[0, 0] = 2**31 + i
+
+
+def nothing_to_choose(a, v, i, j, random):
+    return random.choice(np.flatnonzero(a > 9))
+
+
+def endless_list(a, v, i, j, random):
+    while stack := [1] + [i] * (2000 + j):
+        stack.pop()
+
+
+def mismatched(a, v, i, j, random):
+    return (v[: i + 2] + v[: i + 3]).sum()
+
+
+def raising(a, v, i, j, random):
+    raise ValueError("no such move")
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        *((f, "index is out of range") for f in (past_the_end, before_the_start, past_a_slice)),
+        *((f, "index is out of range") for f in (past_a_tuple, listed_index)),
+        (nan_index, "NaN or infinity was made an integer"),
+        (zero_divisor, "division by zero"),
+        (too_large, "is not from -2,147,483,648 to 2,147,483,647"),
+        (nothing_to_choose, "nothing to choose from"),
+        (endless_list, "grew past 1,024"),
+        (mismatched, "shapes of two arrays"),
+        (raising, "no such move"),
+    ],
+)
+def test_a_fault_names_its_cause_and_line(function, message):
+    program = compiled(function)
+    for fault in program(cases(5), 1) + program(cases(5), WIDEST):
+        assert message in fault.message
+        assert fault.place == (__file__, function.__code__.co_firstlineno + 1)
+
+
+def printing(a, v, i, j, random):
+    print(i)
+
+
+def unseeded(a, v, i, j, random):
+    return pythons_random.random()
+
+
+def unknown_draw(a, v, i, j, random):
+    return random.randint(1, 6)
+
+
+def none_or_number(a, v, i, j, random):
+    return (None if i else 1) + 1
+
+
+def changing_a_constant(a, v, i, j, random):
+    TABLE[0, 0] = i
+
+
+def recursive(a, v, i, j, random):
+    return recursive(a, v, i - 1, j, random) if i else 0
+
+
+def unknown_function(a, v, i, j, random):
+    return np.median(v)
+
+
+def unknown_argument(a, v, i, j, random):
+    return a.sum(keepdims=True)
+
+
+def float_index(a, v, i, j, random):
+    return v[i / 2]
+
+
+def sized_by_the_game(a, v, i, j, random):
+    return np.zeros(i + 1)
+
+
+def setting_a_field(a, v, i, j, random):
+    random.words = 1
+
+
+@pytest.mark.parametrize(
+    ("function", "remedy"),
+    [
+        (printing, "print is not compiled"),
+        (unseeded, "give step a third argument"),
+        (unknown_draw, "it has random, uniform, normal"),
+        (none_or_number, "-1 can stand for None"),
+        (changing_a_constant, "copy it, or keep it in the state"),
+        (recursive, "write a loop"),
+        (unknown_function, "median is compiled for constants only; write a loop"),
+        (unknown_argument, "keepdims"),
+        (float_index, "// to divide"),
+        (sized_by_the_game, "give it a fixed size"),
+        (setting_a_field, "_replace"),
+    ],
+)
+def test_what_is_not_compiled_says_what_to_write(function, remedy):
+    with pytest.raises(Refusal, match=remedy):
+        compiled(function)
+
+
+def test_draws_have_their_distributions():
+    random = Random(np.array([5, 7, 0]))
+    assert np.bincount(random.integers(1, 4, 3000))[1:] == pytest.approx([1000] * 3, abs=90)
+    assert np.mean([random.choice(2, p=[0.9, 0.1]) for _ in range(2000)]) == pytest.approx(
+        0.1, abs=0.02
+    )
+    assert random.normal(3, 2, 2000).std() == pytest.approx(2, abs=0.1)
+    assert len({tuple(random.permutation(3)) for _ in range(100)}) == 6
+    assert sorted(random.choice(5, 5, replace=False)) == [0, 1, 2, 3, 4]
