@@ -1,18 +1,22 @@
 """Compile one function of some arrays and numbers, and run it as machine code."""
 
 import ctypes
+import linecache
+from dataclasses import replace
 
 import numpy as np
+import random_programs
 
-from evo.compiler.frontend.arrays import assign, empty, flat
+from evo.compiler.frontend.arrays import assign, empty, flat, most_of
+from evo.compiler.frontend.context import Fault
 from evo.compiler.frontend.interpreter import called
 from evo.compiler.frontend.memory import as_words, words_in
 from evo.compiler.frontend.random import Random
 from evo.compiler.frontend.scalars import cast
 from evo.compiler.frontend.sequences import as_array
 from evo.compiler.ir import Space
-from evo.compiler.program import Program, attempted
-from evo.kernels.cpu.lanes import LANES
+from evo.compiler.program import Program, Refusal, attempted
+from evo.kernels.cpu.lanes import LANES, WIDEST
 from evo.kernels.cpu.program import machine_code
 
 
@@ -32,7 +36,7 @@ class Compiled(Program):
     def reserve(self):
         arrays = [np.asarray(getattr(each, "words", each)) for each in self._examples]
         self._given = [empty(array.shape, array.dtype) for array in arrays]
-        self._fault, self._results = empty((), np.int32), []
+        self._fault, self._results, self._sizes = empty((), np.int32), [], []
         return []
 
     def write(self):
@@ -49,11 +53,14 @@ class Compiled(Program):
         with attempted():
             result = called(self._function, *map(argument, self._examples, self._given))
             for part in [flat(as_array(leaf)) for leaf in leaves(result)]:
-                self._results.append(empty(part.shape, float if part.kind is float else int))
-                assign(self._results[-1], part)
+                own = empty((most_of(part.size),), float if part.kind is float else int)
+                assign(replace(own, shape=part.shape), part)
+                self._results.append(own)
+                self._sizes.append(empty((), np.int32))
+                self._sizes[-1].put((), part.size)
 
     def results(self):
-        return [base for view in (self._fault, *self._results) for base in view.bases]
+        return [base for view in (self._fault, *self._results, *self._sizes) for base in view.bases]
 
     def memories(self, cases):
         """Return memory[case, word], with each case's arguments."""
@@ -69,8 +76,8 @@ class Compiled(Program):
         if fault := memory[self._fault.offset]:
             return self.faults[fault - 1]
         parts = []
-        for view in self._results:
-            words = memory[view.offset :][: view.size * self._words[view]].copy()
+        for view, size in zip(self._results, self._sizes, strict=True):
+            words = memory[view.offset :][: memory[size.offset] * self._words[view]].copy()
             parts.append(words.view(f"{view.dtype.kind}{4 * self._words[view]}"))
         return np.concatenate(parts, dtype=float)
 
@@ -85,3 +92,47 @@ class Compiled(Program):
         run = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arrays))(code.addresses[0])
         run(*(array.ctypes.data for array in arrays))
         return list(map(self.read, by_lanes.swapaxes(1, 2).reshape(LANES, size)[: len(cases)]))
+
+
+def module_of(source, name):
+    """Run a module's text, and leave it where the compiler looks for source."""
+    linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    exec(compile(source, name, "exec"), names := {"__name__": name})
+    return names
+
+
+def difference_from_python(seed, widths=(1, WIDEST), count=LANES):
+    """Say how a random program's machine code differs from its Python, if it does.
+
+    Every fourth is compiled for float64.
+    """
+    function = module_of(random_programs.source_of(seed), f"random-{seed}.py")["program"]
+
+    def cases():
+        numbers = range(seed * count, (seed + 1) * count)
+        return [(*random_programs.arguments(n), Random(np.array([n, seed, 0]))) for n in numbers]
+
+    try:
+        program = Compiled(function, cases()[0], is_precise=seed % 4 == 3)
+    except Refusal as refusal:
+        return str(refusal)
+    alone, together = ([program(cases(), width) for width in widths] * 2)[:2]
+    for number, (case, own, other) in enumerate(zip(cases(), alone, together, strict=True)):
+        try:
+            with np.errstate(all="ignore"):
+                expected = np.concatenate(list(map(np.ravel, leaves(function(*case)))), dtype=float)
+        except (ArithmeticError, LookupError, ValueError) as error:
+            if not (isinstance(own, Fault) and own == other):
+                return f"in case {number}, only Python raises {error!r}"
+            continue
+        for found in own, other:
+            if isinstance(found, Fault):
+                return f"in case {number}, only the compiled code fails: {found}"
+            if found.shape != expected.shape:
+                return f"it gives {len(found)} numbers, and Python {len(expected)}"
+            is_close = np.isclose(found, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+            if (places := np.flatnonzero(~is_close)).size:
+                return f"in case {number}, results {places} are {found[places]}, not {expected[places]}"
+        if not np.array_equal(own, other, equal_nan=True):
+            return f"in case {number}, one lane and a vector differ in their bits"
+    return None

@@ -7,6 +7,7 @@ from ..network.population import Population
 from ..run.records import Result
 from ..search.strategy import Strategy
 from ..tasks.compiled.env import CompiledEnv
+from .checking import check
 from .evolving import evolve, resume
 from .exporting import export
 from .inspecting import evaluate, load
@@ -26,6 +27,7 @@ __all__ = [
     "Search",
     "Strategy",
     "UsageError",
+    "check",
     "evaluate",
     "evolve",
     "export",

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from dataclasses import asdict
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,20 @@ def search(function: str, flags: dict[str, Any], as_json: bool) -> None:
 def run(as_json: bool, **flags: Any) -> None:
     """Evolve a champion for a task. With no flags, the run ends by itself."""
     search("evolve", flags, as_json)
+
+
+@command(
+    "task env_args wrappers as_json",
+    task=argument(str, "TASK", "What run takes, or a MuJoCo model's XML file."),
+)
+def check(as_json: bool, **flags: Any) -> int:
+    """Say whether a task compiles. If it does not, list every obstacle, and exit with 1."""
+    verdict = call("check", flags)
+    if as_json:
+        output.print_json(asdict(verdict))
+    else:
+        output.print_verdict(flags["task"], verdict)
+    return int(not verdict.compiled)
 
 
 @command(f"run {_STOPPING} test_env_args opponent {_RUNNING}")

@@ -25,6 +25,16 @@ def print_json(figures: dict[str, Any]) -> None:
     print(json.dumps(figures, default=str))
 
 
+def print_verdict(task: str, verdict: Any) -> None:
+    count = counted(len(verdict.obstacles), "obstacle")
+    print(
+        printable(f"{task} compiles" if verdict.compiled else f"{task} does not compile: {count}")
+    )
+    for each in verdict.obstacles:
+        where = f"{each.file}, line {each.line}: {each.code}" if each.line else each.file or task
+        print(f"\n{printable(where)}\n  {printable(each.remedy)}")
+
+
 def print_result(result: "Result", as_json: bool) -> None:
     from ..run.store.directory import RunDirectory
 

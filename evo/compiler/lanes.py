@@ -68,6 +68,8 @@ def cost(body: Body, width: int) -> float:
             if isinstance(count, Constant) and count.value < 10**5:
                 return float(count.value * (inner[0] + 1))
             return _TURNS * (inner[0] + 2) * (_LONGEST_TURNS if width > 1 else 1)
+        if each.detail == "fmod":  # which is for a remainder's rare case
+            return 1
         if each.name == "library" or (each.name in _BY_LANE and width > 1):
             apart = each.operands[each.name in ("quotient", "remainder")]
             return _BY_LANE[each.name] * width if is_varying(apart) else 1

@@ -87,8 +87,8 @@ class Symbol:
         return _signed(self.negated, "div", operand(1.0), self.value) * other
 
     def __pow__(self, power: float) -> Number:
-        """Raise it to a whole power."""
-        return math.prod([self] * int(power), start=1.0)
+        """Raise it to a whole power or a half, as the mean of two geoms' powers may be."""
+        return math.prod([self] * int(power), start=sqrt(self) if power % 1 else 1.0)
 
     def __abs__(self) -> Number:
         return _signed(False, "abs", self.value)

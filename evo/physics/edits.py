@@ -1,6 +1,6 @@
 """Notice edits to a robot's model, whose values the compiled physics holds as constants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -8,21 +8,25 @@ import numpy as np
 
 from . import fields
 from .features import field_names
-from .intrinsic import Lacking, Traced
+from .intrinsic import Traced
 
 _STARTS_TRIED = 256
 
 
+def edited(names: Sequence[str]) -> str:
+    return f"a model that is edited during the run ({field_names(names)})"
+
+
 def watch_over(program: Any, start: Callable[[int], Any]) -> "ModelWatch":
-    """Watch the robots that a program steps. Raises Lacking if its starts edit them.
+    """Watch the robots that a program steps.
 
     It looks after each of many starts, since domain randomisation may edit only a few.
     """
     watch = ModelWatch(*program.notes.get(Traced, ()))
     for seed in range(_STARTS_TRIED):
         start(seed)
-        if edit := watch.look():
-            raise Lacking(edit)
+        if watch.look():
+            break
     return watch
 
 
@@ -40,7 +44,7 @@ class ModelWatch:
     def look(self) -> str | None:
         """Describe the first edit that any look has found, even if it has since been undone."""
         if not self._edit and (names := [n for each in self._originals for n in each.edited()]):
-            self._edit = f"a model that is edited during the run ({field_names(names)})"
+            self._edit = edited(names)
         return self._edit
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiler.builder import current
 from ..compiler.frontend.arrays import View, empty, flat
-from ..compiler.frontend.context import Unsupported, Value
+from ..compiler.frontend.context import NeedsPython, Unsupported, Value
 from ..compiler.frontend.reductions import total
 from ..compiler.frontend.scalars import floats, lowered, require
 from ..compiler.frontend.sequences import as_array
@@ -19,10 +19,6 @@ from .readings import RobotState
 _BLOWN_UP = 1e10
 
 
-class Lacking(Exception):
-    """A model cannot be compiled. The message names what the compiled physics lacks."""
-
-
 class Traced(NamedTuple):
     function: Function
     given: list[Variables]  # qpos, qvel, qacc and ctrl. It changes the first three
@@ -30,7 +26,7 @@ class Traced(NamedTuple):
 
 
 def compiled_step(robot: Any, state: Value, ctrl: Value) -> RobotState:
-    """Raises Lacking. A robot is traced once, however many places step it."""
+    """A robot is traced once, however many places step it."""
     program, model, ctrl = current(), robot.model, as_array(ctrl)
     if ctrl.ndim != 1 or (isinstance(ctrl.size, int) and ctrl.size != model.nu):
         raise Unsupported(f"the model has {model.nu} actuators; give a number for each")
@@ -55,7 +51,7 @@ def compiled_step(robot: Any, state: Value, ctrl: Value) -> RobotState:
 
 def _traced(robot: Any, name: str) -> Traced:
     if missing := features.lacking(model := robot.model):
-        raise Lacking(", ".join(missing))
+        raise NeedsPython(f"the compiled physics lacks {', '.join(missing)}")
     with (trace := Trace(current().lessons.scratch)).writing():
         sizes = model.nq, model.nv, model.nv, model.nu
         qpos, qvel, qacc, ctrl = (Variables(np.full(size, None)) for size in sizes)

@@ -4,10 +4,11 @@ import gymnasium
 import numpy as np
 import pytest
 from helpers import TWINS
-from numba import njit
 
-from evo.kernels.scalar import FLAGS
-from evo.tasks.compiled.evaluator import dynamics_of
+from evo.kernels.cpu.device import Cpu
+from evo.network.layout import Layout
+from evo.network.population import Population
+from evo.tasks.compiled.evaluator import CompiledEvaluator
 
 pytestmark = pytest.mark.parametrize("name", TWINS)
 
@@ -31,14 +32,16 @@ def test_each_seed_gives_the_same_start(name):
 
 def test_each_compiled_step_matches_from_the_same_state(name):
     twin, real = TWINS[name], gymnasium.make(name)
-    dynamics, random = dynamics_of(twin), np.random.default_rng(0)
-    sense, advance = dynamics.sense, dynamics.advance
-    centres, gains = np.zeros(dynamics.inputs, np.float32), np.ones(dynamics.inputs, np.float32)
+    evaluator, random = CompiledEvaluator(twin, 2), np.random.default_rng(0)
+    dynamics = evaluator.dynamics
+    layout = Layout(dynamics.inputs, 0, dynamics.outputs)
+    idle = Population._of(np.zeros(layout.shape, np.float32), layout, Cpu(1))
 
-    @njit(**FLAGS)
     def step(state, outputs):
-        state, reward, terminated = advance(state, outputs)
-        return sense(state, centres, gains), reward, terminated
+        """The second step shows what the first has led to, unless that was the last."""
+        noise = np.float32([[outputs, outputs]])
+        outcome = evaluator.step_from(dynamics.numbers_of(state)[None], idle, noise)
+        return outcome.inputs[0, 0, 1], outcome.rewards[0, 0, 0], outcome.steps[0, 0] == 1
 
     endings = 0
     for seed in range(12):
@@ -57,7 +60,7 @@ def test_each_compiled_step_matches_from_the_same_state(name):
                 outputs, action = [push], np.float32(real.action_space.high * np.tanh(push))
             ours = step(tuple(np.float32(state)), tuple(np.float32(outputs)))
             observation, reward, terminated, truncated, _ = real.step(action)
-            np.testing.assert_allclose(ours[0], observation, atol=2e-6, rtol=2e-5)
+            assert terminated or np.allclose(ours[0], observation, atol=2e-6, rtol=2e-5)
             assert ours[1] == pytest.approx(reward, abs=1e-4)
             assert ours[2] == terminated
             over = terminated or truncated

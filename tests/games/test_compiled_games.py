@@ -1,6 +1,7 @@
 """A compiled game on each device, against its Python form."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,14 @@ from sample_games import DIG, NIM
 
 import evo
 from evo.kernels.cpu.device import Cpu
-from evo.kernels.dynamics import Dynamics
-from evo.kernels.games.opponents import Opponents
+from evo.kernels.cpu.lanes import WIDEST
+from evo.kernels.cpu.program import machine_code
+from evo.kernels.opponents import Opponents
 from evo.network.layout import Layout
 from evo.network.population import Population
 from evo.tasks.choose import open_task
 from evo.tasks.compiled.comparison import Trial
+from evo.tasks.compiled.dynamics import dynamics_of
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.compiled.single_steps import differences
 from evo.tasks.gym.spaces import interface_of
@@ -60,8 +63,11 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_the_kernel_plays_the_games_that_python_does(name, device, no_workers):
+def test_the_kernel_plays_the_games_that_python_does(name, device, no_workers, monkeypatch):
     env, settings = CASES[name]
+    if env is SLIME_VOLLEY:  # float32's rounding changes a rally now and then
+        precisely = partial(dynamics_of, is_precise=True)
+        monkeypatch.setattr("evo.tasks.compiled.evaluator.dynamics_of", precisely)
     seeds = range(1, 4 * (40 if device.name == "cpu" else 3), 4)
     compiled, python = both_forms(env, device, seeds, **settings)
     assert compiled.steps.max() > 1
@@ -179,7 +185,7 @@ def drift(state, action, rate=0.5):
 def test_floats_in_a_named_tuple_still_run_side_by_side():
     plain = {"observe": None, "observation_space": Box(0, 9, (2,))}
     env = replace(WALKER, start=lambda _: Walker(0, 1.0), step=drift, **plain)
-    assert isinstance(CompiledEvaluator(env, 9).dynamics, Dynamics)
+    assert machine_code(CompiledEvaluator(env, 9).dynamics).width == WIDEST
 
 
 def test_a_snake_grows_and_may_follow_its_tail():

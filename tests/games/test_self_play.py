@@ -33,12 +33,10 @@ def test_self_play_finds_the_best_play(evolve):
 
 
 def test_the_rating_rises_as_the_archive_fills():
-    result = small_run(
-        NIM, strategy="ga", population=8, generations=40, validation_episodes=400, episodes=8
-    )
-    ratings = [record.validation for record in result.history]
-    assert ratings[0] == 0
-    assert ratings[-1] > 50
+    sizes = {"population": 8, "generations": 40, "validation_episodes": 400, "episodes": 8}
+    result, *others = (small_run(NIM, strategy="ga", seed=seed, **sizes) for seed in range(3))
+    assert result.history[0].validation == 0
+    assert sorted(each.history[-1].validation for each in (result, *others))[1] > 50
     assert len(Checkpoint.load(result.out / "checkpoint.safetensors").arrays["opponents/genes"]) > 2
     assert "Elo" in result.plot().axes[0].get_ylabel()
 

@@ -56,8 +56,8 @@ def test_rows_forwards_and_backwards(device, network, stop_at_hidden, monkeypatc
 @NETWORKS
 def test_rollouts(device, network, monkeypatch):
     if device.name == "cuda":  # so that episodes are paused, and not all the weights are staged
-        monkeypatch.setattr("evo.kernels.cuda.device.WORK_PER_THREAD", 1200)
-        monkeypatch.setattr("evo.kernels.cuda.team.SHARED_FLOATS", 1500)
+        monkeypatch.setattr("evo.kernels.cuda.device.CYCLES_PER_LAUNCH", 100_000)
+        monkeypatch.setattr("evo.kernels.cuda.network.SHARED_FLOATS", 1500)
     env, (population, genes) = TWINS["CartPole-v1"], networks(device, 4, 2, network)
     interface, seeds, size = interface_of(env), range(5), 3 if device.name == "cpu" else 2
     noise = np.random.default_rng(0).standard_normal((5, 3, 2), np.float32)

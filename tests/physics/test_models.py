@@ -171,23 +171,23 @@ def test_an_edit_before_the_run_is_compiled_and_colours_may_go_on_changing():
         robot.model.geom_rgba[:] = random.random(4)
 
     robot, env = editing_env(draw_colour)
-    before = CompiledEvaluator(env, 5).dynamics
+    before = CompiledEvaluator(env, 5).dynamics.fingerprint
     robot.model.opt.timestep = 0.001
     assert robot.dt == 0.001
     as_if_written = evo.Robot(tumbler().replace("0.004", "0.001")).model
-    edited = CompiledEvaluator(env, 5).dynamics
+    edited = CompiledEvaluator(env, 5).dynamics.fingerprint
     robot.model = as_if_written
-    assert before != edited == CompiledEvaluator(env, 5).dynamics
+    assert before != edited == CompiledEvaluator(env, 5).dynamics.fingerprint
 
 
 def test_an_edit_is_remembered_after_it_is_undone():
     robot, env = editing_env()
-    traced = CompiledEvaluator(env, 5).traced
-    assert traced.watch.look() is None
+    evaluator = CompiledEvaluator(env, 5)
+    assert evaluator.watch.look() is None
     for damping in (1, 0):
         robot.model.dof_damping[-1] = damping
-        traced.row_of(robot.start())
-    assert "dof_damping" in traced.watch.look()
+        evaluator._draw_start(damping)
+    assert "dof_damping" in evaluator.watch.look()
 
 
 @pytest.mark.parametrize(

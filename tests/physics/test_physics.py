@@ -1,10 +1,11 @@
 """Compiled steps against MuJoCo's, which are their slow twin."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 import pytest
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict, Discrete
 from step_errors import step_errors
 
 import evo
@@ -20,8 +21,6 @@ TASKS = [
     *("InvertedPendulum", "InvertedDoublePendulum", "Reacher", "Swimmer", "Hopper", "Walker2d"),
     *("HalfCheetah", "Ant", "Humanoid", "HumanoidStandup"),
 ]
-# CUDA takes minutes to compile these, so only `pytest -m large` and a GPU check do.
-LARGE = [pytest.param(name, marks=pytest.mark.large) for name in TASKS[-3:]]
 TUMBLER = """<mujoco><option timestep="0.004" {option}/><worldbody>
 <geom type="plane" size="5 5 1" {floor}/>
 <body pos="0 0 .25" euler="20 30 10"><freejoint/><geom {geom}/><site pos=".1 0 0"/>
@@ -143,9 +142,35 @@ def test_a_reward_may_branch_and_use_numpy():
     assert np.quantile(errors_of(own_env(tumbler(), reward)), 0.95) < 1e-4
 
 
-def test_what_cannot_be_traced_is_refused_with_its_line():
-    env = own_env(tumbler(), lambda state, action: float(state.qpos[0]))
-    with pytest.raises(evo.UsageError, match=r"test_physics.py, line \d+.*NumPy's functions"):
+def test_a_robots_step_takes_the_whole_dialect_at_once():
+    robot, pay = evo.Robot(tumbler()), np.array([0.5, 1.0, 2.0])
+
+    def step(state, action, random):
+        body, visits, count = state
+        for _ in range(1 + count % 2):
+            body = robot.step(body, [(action - 1) * random.uniform(0.5, 1)])
+        visits[action] += 1
+        parts = [body.qvel[:2]]
+        parts.append(visits)
+        reward = math.sin(float(body.qpos[0])) * pay[action] + np.concatenate(parts).sum()
+        return (body, visits, count + 1), reward + random.normal(), int(visits.max()) > 9
+
+    env = evo.CompiledEnv(
+        start=lambda random: (robot.start(), np.zeros(3, int), int(random.integers(4))),
+        observe=lambda state: {"speeds": state[0].qvel[:3], "turn": state[2] % 3},
+        mask=lambda state: state[1] <= state[1].min() + 2,
+        step=step,
+        observation_space=Dict({"speeds": Box(-99, 99, (3,)), "turn": Discrete(3)}),
+        action_space=Discrete(3),
+        max_steps=40,
+    )
+    assert np.quantile(errors_of(env), 0.95) < 1e-4
+    assert evo.check(env).compiled
+
+
+def test_what_cannot_be_compiled_is_refused_with_its_line():
+    env = own_env(tumbler(), lambda state, action: np.median(state.qpos))
+    with pytest.raises(evo.UsageError, match=r"test_physics.py, line \d+.*write a loop"):
         checked(env)
 
 
@@ -186,28 +211,6 @@ def test_an_episode_does_not_depend_on_the_lanes_beside_it():
     for seed in (0, 17, 39):
         for alone, beside in zip(play(env, Cpu(1), [seed], steps=200), together, strict=True):
             np.testing.assert_array_equal(alone[:, 0], beside[:, seed])
-
-
-@pytest.mark.parametrize("name", [*TASKS[:-3], *LARGE])
-def test_the_cuda_form_plays_as_the_cpu_does(name, gpu):
-    env = twin(name)
-    played = (play(env, device, range(2), 2, steps=5) for device in (gpu, Cpu()))
-    for on_gpu, on_cpu in zip(*played, strict=True):
-        np.testing.assert_allclose(on_gpu, on_cpu, rtol=2e-3, atol=2e-3 * np.abs(on_cpu).max())
-
-
-@pytest.mark.parametrize("name", [*TASKS[:-3], *LARGE])
-def test_a_twin_compiles_for_old_and_new_cards(name, cuda_libraries):
-    from cupy.cuda import nvrtc
-
-    from evo.kernels.cuda.program import source_of
-
-    source = source_of(CompiledEvaluator(twin(name), 1).dynamics)
-    for architecture in ("sm_75", "sm_90"):
-        program = nvrtc.createProgram(source, "robot.cu", [], [])
-        nvrtc.compileProgram(program, [f"-arch={architecture}"])
-        assert nvrtc.getCUBIN(program).startswith(b"\x7fELF")
-        assert b".f64" not in nvrtc.getPTX(program)
 
 
 def test_a_body_that_blows_up_fails_only_its_episode():

@@ -75,7 +75,7 @@ def test_what_is_lacking_falls_back_to_mujoco_with_a_note(capsys):
 
 
 def test_a_robot_whose_compiled_steps_differ_goes_on_in_mujoco(capsys):
-    env = own_env(tumbler(), lambda state, action: 0.01 * (state.qpos.dtype == object))
+    env = own_env(tumbler(), lambda state, action: (state.qpos[2] + 1e8) - 1e8)
     assert small_run(env, max_steps=5, generations=1).evaluator == "gymnasium"
     assert "rewards differ in 100% of single steps" in capsys.readouterr().err
 

@@ -15,7 +15,9 @@ from gymnasium.utils.env_checker import check_env
 from helpers import TWINS, python, small_run
 
 import evo
-from evo.tasks.compiled.evaluator import CompiledEvaluator, dynamics_of
+from evo.kernels.cpu.lanes import WIDEST
+from evo.kernels.cpu.program import machine_code
+from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
 
 Spring = namedtuple("Spring", "stiffness rest")
@@ -73,6 +75,22 @@ def test_it_is_also_an_ordinary_gymnasium_environment(env):
     assert made.reset(seed=1)[0] in env.observation_space
 
 
+def test_a_box_action_is_a_tuple_that_also_does_an_arrays_arithmetic():
+    def step(state, action, random):
+        cost = 0.01 * action @ action + (-action).max() + abs(action).sum() + action.mean()
+        return state[2:] + action, random.normal() - cost, False
+
+    env = evo.CompiledEnv(
+        start=lambda random: (0, 0, 0, 0),
+        step=step,
+        observation_space=Box(-1, 1, (4,)),
+        action_space=Box(-1, 1, (2,)),
+        max_steps=20,
+    )
+    assert evo.check(env).compiled
+    assert machine_code(CompiledEvaluator(env, 5).dynamics).width == WIDEST
+
+
 def test_both_evaluators_give_it_the_same_scores(no_workers):
     runs = [small_run(quirky(0.9), evaluator=e, generations=1) for e in ("compiled", "gymnasium")]
     assert [run.evaluator for run in runs] == ["compiled", "gymnasium"]
@@ -94,13 +112,11 @@ ENV = evo.CompiledEnv(
 """
 RUN_IT = """
 import evo
-from evo.kernels.cpu.device import _rollout_kernel
-from evo.kernels.cpu.networks import by_links
-from evo.tasks.compiled.evaluator import dynamics_of
-from evo.tasks.naming import resolve
+from evo.compiler import llvm
+modules, printed = llvm.modules, []
+llvm.modules = lambda *given: printed.append(1) or modules(*given)
 best = evo.evolve("own.py:ENV", generations=1, population=2, device="cpu").history[0].best
-kernel = _rollout_kernel(dynamics_of(resolve("own.py:ENV")), by_links, False)
-print(best, bool(kernel.stats.cache_hits))
+print(best, not printed)
 """
 
 
@@ -127,9 +143,13 @@ HELPERS = {
     "cfunc": "@numba.cfunc('f8(f8)')\ndef price(x): return x + N",
     "a module in a variable": "def price(x):\n own = rates\n return own.RATE\nrates.RATE = N",
     "a tuple's default": "P = namedtuple('P', 'a', defaults=[N])\ndef price(x): return P().a",
-    "a namesake": "from math import exp\nexp = [exp, np.exp][N - 1]\ndef price(x): return exp(x)",
+    "a namesake": "from math import exp\nexp = [exp, np.cos][N - 1]\ndef price(x): return exp(x + 1)",
     "named like numpy": "def price(x): return N\nprice.__module__ = 'numpy_prices'",
 }
+
+
+def fingerprint(env):
+    return CompiledEvaluator(env, 1).dynamics.fingerprint
 
 
 def paying(helper, amount):
@@ -145,7 +165,7 @@ def paying(helper, amount):
 
 @pytest.mark.parametrize("kind", HELPERS)
 def test_an_edit_is_seen_behind_any_kind_of_helper(kind):
-    assert dynamics_of(paying(HELPERS[kind], 1)) != dynamics_of(paying(HELPERS[kind], 2))
+    assert fingerprint(paying(HELPERS[kind], 1)) != fingerprint(paying(HELPERS[kind], 2))
 
 
 def test_an_edited_vectorized_helper_pays_the_new_reward():
@@ -156,7 +176,7 @@ def test_an_edited_vectorized_helper_pays_the_new_reward():
 
 @pytest.mark.parametrize("env", [quirky(0.9), *TWINS.values()])
 def test_ordinary_code_keeps_its_fingerprint(env):
-    assert dynamics_of(env) == dynamics_of(env)
+    assert fingerprint(env) == fingerprint(env)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +195,7 @@ def test_a_random_draw_in_compiled_code_is_refused_with_its_line(draw, decorator
     helper = f"""import random; from random import gauss; GENERATOR = np.random.default_rng(0)
 {decorator}
 def noise(x): return x + {draw}
-def price(x): return noise(x) if x > 1 else 0.0"""
+def price(x): return noise(x)"""
     with pytest.raises(evo.UsageError, match=r"own.py, line 6: `def noise.*draw in start"):
         small_run(paying(helper, 1))
 
@@ -189,7 +209,7 @@ def uncompilable(state, action):
 
 
 def recursive(state, action):
-    return recursive(state, 0) if action > 5 else (state, 0.0, False)
+    return recursive(state, 0) if state[0] > 5 else (state, 0.0, False)
 
 
 def blows_up(state, action):
@@ -217,13 +237,13 @@ def insists(state, action):
     [
         ({"step": uncompilable}, r"test_compiled_env.py, line \d+: `return float\(str"),
         ({"step": recursive}, "calls itself"),
-        ({"step": lambda state, action: (state, 0, False)}, "define it with def"),
-        ({"step": lambda state, action: (state[:1], 0, False)}, "a state of 2 numbers"),
-        ({"observation_space": Box(0, 1, (5,))}, "observes 2 numbers, but its space has 5"),
-        ({"step": partial(insists)}, "write a plain function"),
+        ({"step": eval("lambda state, action: (state, 0, False)")}, "define it in a file"),
+        ({"step": lambda state, action: (state[:1], 0, False)}, "another shape than start gave"),
+        ({"observation_space": Box(0, 1, (5,))}, r"must have the shape \(5,\), not \(2,\)"),
+        ({"step": partial(insists)}, "an assertion failed, at .*`assert action < 1`"),
         ({"step": loses_its_state}, "the state is NaN"),
         ({"step": spins}, "a while loop did not end"),
-        ({"step": insists}, "failed with AssertionError"),
+        ({"step": insists}, r"reset with seed \d+\) failed: an assertion failed"),
         (
             {"step": blows_up},
             r"too often, as when reset with seed \d+: a reward is NaN or infinite",

@@ -108,6 +108,8 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
     name = getattr(function, "__name__", described(function))
     if function is UNKNOWN:
         return function
+    if function is getattr and len(args) == 2:
+        return attribute(*args)
     if isinstance(function, Native) or hasattr(function, "_fields"):
         return function(*args, **keywords)
     is_pure = home_of(function).startswith(_PURE_MODULES) or isinstance(function, np.ufunc)

@@ -22,7 +22,7 @@ from .patterns import (
     matched,
     widened,
 )
-from .scalars import Scalar, Type, Variable, lowered, repeat, require
+from .scalars import Scalar, Type, Variable, is_number, kind_of, lowered, repeat, require, type_of
 
 _MOST_PASSES = 40
 Variables = dict[str, Value]
@@ -132,7 +132,7 @@ def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], o
         _move(pattern, variables, entry)
         changing = [name for name in entry if pattern[name] is not entry[name]]
         for turn in repeat(count):
-            scope.variables, wider = dict(_filled(pattern, variables)), pattern
+            scope.variables, wider, after = dict(_filled(pattern, variables)), pattern, {}
             program.carried += found_in([scope.variables[name] for name in changing], View)
             with suppress(Jumped):
                 body(turn)
@@ -141,14 +141,23 @@ def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], o
                     _move(pattern, variables, after)
         if (wider is pattern and program.stale <= stale) or len(program.obstacles) > obstacles:
             del program.carried[carried:]
-            is_sound = wider is pattern
             scope.variables = dict(_filled(pattern, variables))
-            scope.variables |= {} if is_sound else dict.fromkeys(names, UNKNOWN)
+            if wider is not pattern:
+                scope.variables |= dict.fromkeys(names, UNKNOWN)
+            for name in after if type_of(count).low > 0 else ():
+                scope.variables[name] = _as_last_left(scope.variables[name], after[name])
             program.lessons.loops[site] = {name: pattern[name] for name in changing}
             return
         undo()
         pattern = wider
     raise Unsupported("something grows each time round this loop; use an array of a fixed size")
+
+
+def _as_last_left(value: Value, last: Value) -> Value:
+    """After a loop that surely turns, a number has only the classes that a turn can leave."""
+    if not (isinstance(value, Scalar) and is_number(last) and kind_of(last) is kind_of(value)):
+        return value
+    return replace(value, type=value.type._replace(classes=type_of(last).classes))
 
 
 def _remembered(site: Site, entry: Variables) -> Variables:

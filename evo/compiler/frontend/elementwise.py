@@ -10,7 +10,7 @@ import numpy as np
 from .arithmetic import SYMBOLS, applied, binary, greatest, least, unary
 from .arrays import View, dtype_of, elementwise
 from .context import Value
-from .scalars import cast, is_number, is_pythons, kind_of, negated, require, select
+from .scalars import cast, is_number, is_pythons, kind_of, negated, require, select, type_of
 from .sequences import numeric
 
 _IN_C = """acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh exp exp2 expm1 hypot log
@@ -54,7 +54,8 @@ def nearest(number: Value, decimals: int = 0) -> Value:
 
 def _promoted(result: Value, *given: Value) -> Value:
     """Give a result the dtype that NumPy would, in which Python's own numbers count for little."""
-    weak = [kind_of(each)(0) if is_pythons(each) else dtype_of(each) for each in given]
+    classes = [own for each in given for own in type_of(each).classes]
+    weak = [own(0) if own in (bool, int, float) else own for own in classes]
     return cast(result, np.result_type(*weak).type)
 
 

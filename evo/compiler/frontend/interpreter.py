@@ -12,13 +12,13 @@ from ..builder import current
 from . import sequences
 from .arrays import View, assign
 from .closures import is_users
-from .context import NotCompiled, Place, Retry, Unsupported, Value
+from .context import NotCompiled, Place, Retry, Site, Unsupported, Value
 from .control import Exit, block, branch, loop, usable
 from .expressions import OPERATORS, Evaluator, site_of
-from .patterns import UNKNOWN, List, Listed
+from .patterns import UNKNOWN, List, Listed, found_in, listed, mapped
 from .python_library import operation, truth
 from .scalars import fail, require
-from .sequences import LONGEST_LIST, is_short, item_of, length_of
+from .sequences import LONGEST_LIST, Grown, is_short, item_of, length_of
 
 LONGEST_WHILE = 10_000_000
 _FEWEST_LOOPED = 5  # turns. Fewer are unrolled, unless they have loops of their own
@@ -27,6 +27,7 @@ _FEWEST_LOOPED = 5  # turns. Fewer are unrolled, unless they have loops of their
 @dataclass(eq=False)
 class Frame(Evaluator):
     loops: list[tuple[Exit, Exit]] = field(default_factory=list)  # for break, and for continue
+    site: Site = field(default_factory=lambda: current().site)  # of the call
 
     def run(self, statements: list[ast.stmt]) -> None:
         """When something is learnt of one of these statements, go back to it, and no further."""
@@ -38,12 +39,24 @@ class Frame(Evaluator):
             try:
                 self.visit(statements[place])
                 place += 1
+            except Grown as grown:
+                self._lengthen(*grown.args)
+                place += 1
             except Retry as retry:
                 own = [site[depth] for site in retry.args if site[:depth] == program.site != site]
                 if not own or len(own) < len(retry.args) or not begun.keys() >= set(own):
                     raise
                 place, undo, self.variables = min((begun[n] for n in own), key=lambda x: x[0])
                 undo()
+
+    def _lengthen(self, old: Listed, items: list[Value]) -> None:
+        """This is sound only if no name for the list lies beyond this call's own variables."""
+        aliases = [own for own in found_in(self.variables, Listed) if own.sites & old.sites]
+        is_ours = all(site[: len(self.site)] == self.site for site in old.sites)
+        if not (aliases and is_ours and all(each is old for each in aliases)):
+            raise Unsupported("a list of arrays can grow only where it is made; return a new one")
+        new = listed([*old, *items], old.sites)
+        self.variables = mapped(lambda own: new if own is old else own, self.variables, Listed)
 
     def give_up(self, node: Any) -> Value:
         """Still read what a refused statement encloses, for its own obstacles."""

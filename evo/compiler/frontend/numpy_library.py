@@ -145,10 +145,10 @@ def _as_rows(a: Value) -> Value:
 @_numpys
 def roll(a: Value, shift: Value, axis: int | None = None) -> View:
     a = as_array(a)
-    if axis is None:
+    if axis is None and a.ndim > 1:
         return arrays.reshape(roll(flat(a), shift, 0), a.shape)
     made = empty(a.shape, a.dtype, like=[a])
-    given, rolled = moved_axis(a, axis, 0), moved_axis(made, axis, 0)
+    given, rolled = moved_axis(a, axis or 0, 0), moved_axis(made, axis or 0, 0)
     length = given.shape[0]
     shift = cast(shift, int) % greatest(length, 1)
     for index in repeat(length):

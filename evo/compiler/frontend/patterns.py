@@ -161,6 +161,11 @@ def require_current(*lists: Value) -> None:
         raise Retry
 
 
+def are_plain(items: list[Value]) -> bool:
+    """Return whether they are numbers or tuples of numbers, which a List can hold."""
+    return not holds(list(map(_item_pattern, items)), Conflict)
+
+
 def _item_pattern(item: Value) -> Value:
     if is_number(item) or isinstance(item, Type):
         return type_of(item).unbounded()
@@ -173,8 +178,7 @@ def _reconcile_lists(*lists: Value) -> None:
     if all(isinstance(each, Listed) for each in lists) and len(lists[0]) == len(lists[1]):
         return
     items = [item for each in lists if isinstance(each, Listed) for item in each]
-    is_plain = not holds(list(map(_item_pattern, items)), Conflict)
-    if is_plain and all(each.sites for each in lists):
+    if are_plain(items) and all(each.sites for each in lists):
         make_changeable(lists[0].sites | lists[1].sites, items)
         require_current(*lists)
 

@@ -23,7 +23,9 @@ from .scalars import (
     is_pythons,
     kind_of,
     negated,
+    repeat,
     require,
+    when,
 )
 from .sequences import Lazy, NewList, count_in, equal, item_of, items_of, length_of, numeric
 
@@ -100,21 +102,21 @@ def _reversed(given: Value) -> Lazy:
 def _tuple(given: Value = ()) -> Value:
     if sequences.is_short(given):
         return tuple(items_of(given))
-    kept = copy(sequences.as_array(given))
-    return Lazy(kept.shape[0], lambda i: _as_item_of(given, kept.get(i)))
-
-
-def _as_item_of(sequence: Value, value: Value) -> Value:
-    """Return what an array holds of an item as the item was: as Python's numbers, if it was."""
-    if isinstance(value, View):
-        return tuple(_as_item_of(sequence, each) for each in items_of(value))
-    return value if isinstance(sequence, View) else cast(value, kind_of(value))
+    return sequences.items_in(copy(sequences.as_array(given)), like=given)
 
 
 def _sorted(given: Value, reverse: bool = False) -> NewList:
-    kept = numpy_library.FUNCTIONS[np.sort](given)
-    items = Lazy(kept.shape[0], lambda index: _as_item_of(given, kept.get(index)))
+    if (numbers := sequences.as_array(given)).ndim > 1:
+        raise Unsupported("only numbers can be sorted; use np.argsort on their keys")
+    items = sequences.items_in(numpy_library.FUNCTIONS[np.sort](numbers), like=given)
     return NewList([_reversed(items) if reverse else items])
+
+
+def _rearrange(owner: Value, order: Callable[[Value], Value]) -> None:
+    items = order(sequences.changeable(owner))
+    for index in repeat(length_of(owner)):
+        with when(True):  # an empty list has no item to give
+            sequences.set_item(owner, index, item_of(items, index))
 
 
 def _plain_list(array: Value) -> Value:
@@ -156,6 +158,10 @@ _OF_SEQUENCES: dict[str, Callable[..., Value]] = {
     "insert": sequences.insert,
     "extend": sequences.extend,
     "clear": lambda owner: sequences.changeable(owner).cells.put([0], 0),
+    "reverse": lambda owner: _rearrange(owner, lambda own: _reversed(_tuple(own))),
+    "sort": lambda owner, reverse=False: _rearrange(
+        owner, lambda own: _sorted(own, reverse).sources[0]
+    ),
     "pop": sequences.pop,
     "remove": lambda owner, item: sequences.pop(owner, sequences.index_in(owner, item)),
 }

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import indexing
 from .arithmetic import least
-from .arrays import View, dtype_given, empty, flat, most_of, positions, together
+from .arrays import View, assign, dtype_given, empty, flat, most_of, positions, together
 from .context import Unsupported, Value
 from .elementwise import FUNCTIONS as ELEMENTWISE
 from .elementwise import maximum, minimum
@@ -74,19 +74,27 @@ def _variance(a: View) -> Value:
     return total((a - total(a) / a.size) ** 2) / a.size
 
 
-def cumsum(a: Value) -> View:
-    entries = flat(as_array(a))
-    made, so_far = empty(entries.shape, _accumulator(entries)), Variable(_accumulator(entries)(0))
-    for (index,) in positions(entries.shape):
-        so_far.value += entries.get(index)
+def _by_rows(of_row: Callable[[View], View], a: Value, axis: int | None = -1) -> View:
+    """Apply a function from a vector to one as long, along an axis or else to all the entries."""
+    if (a := as_array(a)).ndim == 1 or axis is None:
+        return of_row(flat(a))
+    rows = moved_axis(a, axis, -1)
+    made = empty(a.shape, dtype_given(lambda: of_row(rows.at(*[0] * (a.ndim - 1)))), like=[a])
+    for indices in positions(rows.shape[:-1]):
+        assign(moved_axis(made, axis, -1).at(*indices), of_row(rows.at(*indices)))
+    return made
+
+
+def _running_total(a: View) -> View:
+    made, so_far = empty(a.shape, _accumulator(a)), Variable(_accumulator(a)(0))
+    for (index,) in positions(a.shape):
+        so_far.value += a.get(index)
         made.put([index], so_far.value)
     return made
 
 
-def argsort(a: Value) -> View:
+def _order(a: View) -> View:
     """Each item goes after those that are less, and after its equals that come before it."""
-    if (a := as_array(a)).ndim != 1:
-        raise Unsupported("only an array of one axis can be sorted")
     order = empty(a.shape, int)
     for index in repeat(a.size):
         own, rank = a.get(index), Variable(0, most_of(a.size))
@@ -138,9 +146,9 @@ _OF_ALL: dict[Any, Callable[[View], Value]] = {
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **{function: _along(of_all) for function, of_all in _OF_ALL.items()},
     np.linalg.norm: lambda a, *, axis=None: _along(_OF_ALL[np.linalg.norm])(a, axis),
-    np.cumsum: cumsum,
-    np.argsort: lambda a, *, kind=None: argsort(a),
-    np.sort: lambda a: indexing.read(as_array(a), (argsort(a),)),
+    np.cumsum: lambda a, axis=None: _by_rows(_running_total, a, axis),
+    np.argsort: lambda a, axis=-1, kind=None: _by_rows(_order, a, axis),
+    np.sort: partial(_by_rows, lambda row: indexing.read(row, (_order(row),))),
     np.array_equal: array_equal,
     **dict.fromkeys([np.dot, np.matmul], dot),
 }

@@ -154,7 +154,8 @@ def within(number: Value, low: int, high: int) -> Value:
     if not isinstance(number, Scalar):
         return number
     low, high = (min(max(end, low), high) for end in number.type[1:])
-    return typed(number, number.type._replace(low=low, high=high))
+    own = number.type._replace(low=low, high=high)
+    return low if own == type_of(low) else typed(number, own)
 
 
 def floats(operand: Operand, class_: type = float) -> Scalar:

@@ -1,8 +1,10 @@
 """Tuples, lists, ranges and arrays alike: their lengths, their items, and arrays made from them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,15 @@ import numpy as np
 from ..builder import current
 from . import indexing
 from .arithmetic import folded, greatest, position
-from .arrays import View, assign, constant, dtype_of, empty, positions, shape_of
-from .context import Site, Unsupported, Value
+from .arrays import View, assign, constant, dtype_of, empty, flat, positions, shape_of
+from .context import Jumped, Site, Unsupported, Value
 from .control import usable
 from .memory import words_in
 from .patterns import (
     UNKNOWN,
     List,
     Listed,
+    are_plain,
     found_in,
     holds,
     make_changeable,
@@ -66,6 +69,10 @@ class NewList:
     """The items of these sequences, in a list that the interpreter has yet to give its site."""
 
     sources: list[Value]
+
+
+class Grown(Exception):
+    """A list that cannot be a List has grown. The statement gives its names the longer one."""
 
 
 def length_of(sequence: Value) -> Value:
@@ -175,11 +182,32 @@ def as_array(value: Value, dtype: Any = None) -> View:
     if isinstance(value, List) and value.item is None:
         return empty((0,), dtype or float)
     with current().inside([]):  # a trial, whose code is thrown away
-        item = numeric(item_of(value, typed(0, Type(frozenset([int]), 0, 1))))
+        item = numeric(_any_item(value))
     made = empty((length := length_of(value), *shape_of(item)), dtype or dtype_of(item))
     for (index,) in positions((length,)):
         _put_row(made.at(index), numeric(item_of(value, index)))
     return made
+
+
+def items_in(array: View, like: Value) -> Lazy:
+    """Return an array's rows as items of the form and types that another sequence's have."""
+    pattern = None
+    with current().inside([]), suppress(Jumped):  # an empty sequence has no item to try
+        pattern = _any_item(like)
+
+    def item(index: Value) -> Value:
+        if not (is_number(pattern) or isinstance(pattern, tuple)):
+            return array.get(index)
+        numbers = iter(items_of(flat(array.at(index))))
+        return mapped(
+            lambda x: retyped(next(numbers), type_of(x)), pattern, Scalar | Real | np.bool_
+        )
+
+    return Lazy(array.shape[0], item)
+
+
+def _any_item(sequence: Value) -> Value:
+    return item_of(sequence, typed(0, Type(frozenset([int]), 0, 1)))
 
 
 def _put_row(target: View, row: Value) -> None:
@@ -311,6 +339,8 @@ def changeable(owner: Value, *items: Value) -> List:
 
 
 def insert(owner: Value, index: Value, item: Value) -> None:
+    if index is None and isinstance(owner, Listed) and not are_plain([*owner, item]):
+        raise Grown(owner, [item])
     length = length_of(changeable(owner, item))
     require(length < LONGEST_LIST, f"a list grew past {LONGEST_LIST:,} items; use an array")
     if index is None:
@@ -324,7 +354,9 @@ def insert(owner: Value, index: Value, item: Value) -> None:
 
 
 def extend(owner: Value, items: Value) -> None:
-    changeable(owner)
+    if isinstance(owner, Listed) and isinstance(items, tuple | list):
+        if not are_plain([*owner, *items]):
+            raise Grown(owner, items)
     for item in each_item(items):
         insert(owner, None, item)
 

@@ -60,7 +60,7 @@ def _load(program: Program, chosen_width: int | None) -> MachineCode:
 
 def _optimise(module: Any, machine: Any, width: int) -> None:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options = binding.create_pipeline_tuning_options(speed_level=1)
     options.loop_vectorization, options.slp_vectorization = width == 1, False
     options.loop_unrolling = False
     builder = binding.create_pass_builder(machine, options)

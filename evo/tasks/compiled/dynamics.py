@@ -18,6 +18,7 @@ from ...compiler.environment import (
 )
 from ...compiler.frontend.random import WORDS, seeded
 from ...compiler.opponents import seating
+from ...compiler.program import Refusal
 from ...network.interface import MASK_KEY, Interface
 from ..failures import BrokenContract, failure, users_code
 from ..games.compiled import CompiledGame, holds_robot, takes_random
@@ -39,7 +40,7 @@ def dynamics_of(
     descriptors: Descriptors = None,
     is_precise: bool = False,
 ) -> Dynamics:
-    """Compile the functions as they are now. Raises Refusal, or for a robot Lacking."""
+    """Compile the functions as they are now. Raises Refusal."""
     if descriptors == "task" and not env.describe:
         raise undescribed(f"give it a describe function, or {BY_OBSERVATION}")
     examples = [first_state(env, seed) for seed in range(_EXAMPLES)]
@@ -60,6 +61,8 @@ def dynamics_of(
     )
     try:
         return Dynamics(rules, examples, is_precise)
+    except Refusal:
+        raise
     except ValueError as error:
         raise failure("the environment's start", BrokenContract(error)) from None
 

@@ -1,5 +1,7 @@
 """Find a robot's compiled form, if the compiled physics has all that its model uses."""
 
+import linecache
+import re
 from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import entry_points
@@ -8,6 +10,7 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from ...compiler.frontend.context import Place
 from ...compiler.program import Refusal
 from ..failures import users_code
 from ..gym.spec import EnvironmentSpec
@@ -44,21 +47,29 @@ def compiled_robot(
     note: Callable[[str], None],
 ) -> CompiledEvaluator:
     """Compile an environment with a robot, or the twin of one. Raises Mismatch."""
-    from ...physics.intrinsic import Lacking
-
     env = env if isinstance(env, CompiledEnv) else twin_for(env)
     try:
         evaluator = CompiledEvaluator(env, max_steps, memory, descriptors)
-    except Lacking as missing:
-        raise Mismatch(f"the compiled physics lacks {missing}") from None
     except Refusal as refusal:
-        if not any(obstacle.needs_python for obstacle in refusal.obstacles):
-            raise
-        raise Mismatch(str(refusal).replace("cannot compile", "of", 1)) from None
+        if all(obstacle.needs_python for obstacle in refusal.obstacles):
+            raise Mismatch(_why_in_python(*refusal.obstacles[0][:2])) from None
+        raise
+    if edit := evaluator.watch.look():
+        raise Mismatch(f"the compiled physics lacks {edit}")
     if left_out := {kind for each in evaluator.watch.robots for kind in each._contacts_left_out()}:
         kinds = " and ".join(sorted(left_out))
         note(f"the compiled physics leaves out {kinds}; if they matter, the run goes on in MuJoCo")
     return evaluator
+
+
+def _why_in_python(place: Place, remedy: str) -> str:
+    from ...physics.edits import edited
+
+    if remedy.startswith("the compiled physics"):
+        return remedy
+    if fields := re.findall(r"model\.([\w.]+)", linecache.getline(*place).partition("=")[0]):
+        return f"the compiled physics lacks {edited(fields)}"
+    return f"of {place} ({remedy})"
 
 
 def twin_for(spec: EnvironmentSpec) -> CompiledEnv:

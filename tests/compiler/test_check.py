@@ -1,0 +1,93 @@
+"""`evolve check`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import evo
+
+OWN = """import random as pythons
+import numpy as np, evo
+from gymnasium.spaces import Box, Discrete
+
+def bonus(x):
+    return np.median(x)
+
+def observe(state):
+    print(state)
+    return state
+
+def step(state, action):
+    try:
+        kick = pythons.random()
+    except ValueError:
+        kick = 0
+    paid = bonus(state) + kick
+    if paid > 1:
+        label = f"{paid}"
+    for k in range(8):
+        paid += state[k / 2]
+    return state + kick, paid, False
+
+ENV = evo.CompiledEnv(start=lambda random: np.zeros(4), observe=observe, step=step, max_steps=5,
+    observation_space=Box(0, 9, (4,)), action_space=Discrete(2))
+CLOCK = evo.CompiledEnv(start=lambda random: (1.7e9,), step=lambda s, a: ((s[0] + 1,), s[0] % 2, False),
+    max_steps=50, observation_space=Box(0, 2e9, (1,)), action_space=Discrete(2))
+"""
+
+
+def test_every_obstacle_is_listed_once_with_its_line_and_remedy(evolve):
+    Path("own.py").write_text(OWN)
+    done = evolve("check", "own.py:ENV", "--json")
+    verdict = json.loads(done.out)
+    assert (done.status, verdict["compiled"]) == (1, False)
+    found = {each["line"]: each for each in verdict["obstacles"]}
+    assert len(found) == len(verdict["obstacles"])
+    remedies = {6: "write a loop", 9: "print", 13: "with if", 14: "third", 19: "text", 21: "int()"}
+    assert found.keys() == remedies.keys()
+    for line, remedy in remedies.items():
+        assert remedy in found[line]["remedy"]
+        assert found[line]["code"] == OWN.splitlines()[line - 1].strip()
+    assert "own.py, line 6: return np.median(x)\n  median is" in evolve("check", "own.py:ENV").out
+    with pytest.raises(evo.UsageError, match="and 5 more, which evolve check lists"):
+        evo.evolve("own.py:ENV")
+
+
+def test_a_task_that_float32_spoils_does_not_compile():
+    Path("own.py").write_text(OWN)
+    (obstacle,) = evo.check("own.py:CLOCK").obstacles
+    assert "differs from its Python" in obstacle.remedy
+
+
+@pytest.mark.parametrize("task", ["CartPole-v1", "evo/Maze-v0", "evo/ConnectFour-v0"])
+def test_a_task_that_compiles_exits_with_0(evolve, task):
+    done = evolve("check", task)
+    assert (done.status, done.out) == (0, f"{task} compiles\n")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["FrozenLake-v1"], "FrozenLakeEnv runs in Python"),
+        (["Pendulum-v1", "--env-arg", "g=3"], "PendulumEnv runs in Python"),
+        (["Pendulum-v1", "--wrapper", "gymnasium.wrappers:ClipAction"], "a wrapper"),
+    ],
+)
+def test_a_task_in_python_says_so(evolve, flags, cause):
+    done = evolve("check", *flags)
+    assert done.status == 1
+    assert cause in done.out
+
+
+def test_a_model_and_a_robots_id(evolve, needs):
+    needs("mujoco")
+    body = '<worldbody><body><joint name="j"/><geom size="1"/></body></worldbody>'
+    lacking = '<option cone="elliptic"/><equality><joint joint1="j"/></equality>'
+    Path("plain.xml").write_text(f"<mujoco>{body}</mujoco>")
+    Path("odd.xml").write_text(f"<mujoco>{body}{lacking}</mujoco>")
+    assert evolve("check", "plain.xml").status == evolve("check", "Hopper-v5").status == 0
+    cones, equalities = evo.check(Path("odd.xml")).obstacles
+    assert "elliptic friction cones" in cones.remedy
+    assert "equality constraints" in equalities.remedy
+    assert evolve("check", "absent.xml").status == 2
