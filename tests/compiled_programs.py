@@ -27,7 +27,7 @@ def leaves(value):
 
 
 class Compiled(Program):
-    """The function takes arguments like the `examples`. Its results are read as float64 or int64."""
+    """The function takes arguments like the `examples`. Its results are read as float64."""
 
     def __init__(self, function, examples, is_precise=False):
         self._function, self._examples = function, examples
@@ -132,7 +132,7 @@ def difference_from_python(seed, widths=(1, WIDEST), count=LANES):
                 return f"it gives {len(found)} numbers, and Python {len(expected)}"
             is_close = np.isclose(found, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
             if (places := np.flatnonzero(~is_close)).size:
-                return f"in case {number}, results {places} are {found[places]}, not {expected[places]}"
+                return f"in case {number}, {places} are {found[places]}, not {expected[places]}"
         if not np.array_equal(own, other, equal_nan=True):
             return f"in case {number}, one lane and a vector differ in their bits"
     return None

@@ -35,6 +35,7 @@ def blocks(page, languages):
         ("docs/tables.md", "python"),
         ("docs/own-environment.md", "python|sh"),
         ("docs/games.md", "python|sh"),
+        ("docs/compiler.md", "python"),
     ],
 )
 def test_the_examples_run(page, languages, needs):

@@ -29,7 +29,8 @@ from .frontend.context import Unsupported, Value
 from .frontend.interpreter import called
 from .frontend.memory import as_words, words_in
 from .frontend.python_library import FUNCTIONS, truth
-from .frontend.random import WORDS, Random
+from .frontend.random import WORDS as WORDS
+from .frontend.random import Random
 from .frontend.scalars import (
     Variable,
     cast,
@@ -55,7 +56,7 @@ LARGEST = 1e15  # of an input, which leaves float32 room to multiply by a weight
 REWARD, OVER, WAITING, MASKED = range(4)
 # The shared floats. The inputs' centres follow, and then their gains.
 MAX_STEPS, MEMBERS, LAST_SHARE, SCALING = range(4)
-# The integers with which a start begins. The random words, the network's memory and the state follow.
+# The first integers of a start. The random words, the network's memory and the state follow.
 # A game of two ends after MAX_STEPS turns, or at TURN_LIMIT if that is later.
 SEAT, OPPONENT_KEY, TURNS, TURN_LIMIT, FIRST_WORD = range(5)
 

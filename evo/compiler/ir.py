@@ -134,8 +134,12 @@ def digest(*functions: Function) -> str:
         return part.space if type(part) is Memory else getattr(part, "name", part)
 
     lines = [
-        (named(each), each.name, each.kind, *map(named, (*each.operands, each.detail)))
-        + tuple(map(len, each.bodies))
+        (
+            each.name,
+            each.kind,
+            *map(named, (each, each.detail, *each.operands)),
+            *map(len, each.bodies),
+        )
         for function in (*functions, *called_by(*functions))
         for each in (Operation(function.name), *walk(function.body))
     ]

@@ -1,8 +1,8 @@
 """Print the intermediate form as LLVM's assembly, for a vector of lanes.
 
 A function takes an address for each `Space`, and then that of an int32 for each lane, which is
-negative if the lane is to be left alone. It works through the lanes a vector at a time. Its own memory is laid out
-[vector, word, lane], and the signals and the report [row, lane].
+negative if the lane is to be left alone. It works through the lanes a vector at a time. Their
+memory is laid out [vector, word, lane], and the signals and the report [row, lane].
 
 Pointers are typed, because the LLVM of Numba 0.61 does not read `ptr`.
 """

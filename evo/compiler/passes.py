@@ -39,15 +39,13 @@ def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> s
 
     def note_access(access: Operation, space: Space, arrays: frozenset[int]) -> None:
         place = access.operands[0]
-        if isinstance(place, Constant):
-            own, others = [(space, place.value)], [("indexed store", n) for n in arrays]
-        else:
-            own, others = [("indexed store", n) for n in arrays], []
+        cell = [(space, place.value)] if isinstance(place, Constant) else []
+        anywhere = [("indexed store", array) for array in arrays]
         if access.name == "store":
-            for key in (space, *own, *arrays):
+            for key in (space, *arrays, *(cell or anywhere)):
                 needs[key].append(access)
         else:
-            needs[access] += own + others if isinstance(place, Constant) else arrays
+            needs[access] += [*cell, *anywhere] if cell else arrays
 
     called: list[Function] = []
     for function in functions:

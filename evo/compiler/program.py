@@ -32,7 +32,7 @@ class Refusal(UsageError):
 
 
 class Program(ABC):
-    """The first of its `functions` prepares a memory, and the others may then be called in any order.
+    """The first of its `functions` prepares a memory, and the others then run in any order.
 
     Of that memory they need only the words that are `kept`.
     """

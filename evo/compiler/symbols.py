@@ -2,7 +2,7 @@
 
 Each function here also takes plain numbers, and folds them, and a term that is only rounding is
 dropped. So a general algorithm in three dimensions leaves only the arithmetic that a planar robot
-needs. Everything is float32, with 1 for truth. The result is the body of a `Function` that is called.
+needs. Everything is float32, with 1 for truth. It makes the body of a `Function` that is called.
 """
 
 import math
@@ -34,7 +34,7 @@ class Trace(Builder):
 
 
 class Symbol:
-    """A value or its negative. Changing a sign costs nothing, so that is left to whoever uses it."""
+    """A value or its negative. A change of sign costs nothing, so it is left to the value's user."""
 
     __slots__ = "negated", "rank", "value"
 

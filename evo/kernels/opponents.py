@@ -24,7 +24,7 @@ class Opponents:
 def shared_by(
     dynamics: Dynamics, scaling: Array, max_steps: int, opponents: Opponents | None
 ) -> Array:
-    """Return the floats that episodes share: a row for the network's moves, and one for the other's."""
+    """Return the shared floats: a row for the network's moves, and one for its opponent's."""
     shared = np.zeros((2, SCALING + 2 * dynamics.inputs), np.float32)
     shared[:, 0], shared[0, SCALING:] = min(max_steps, _LONGEST), scaling.ravel()
     if opponents:

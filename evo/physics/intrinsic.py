@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..compiler.builder import current
-from ..compiler.frontend.arrays import View, empty, flat
+from ..compiler.frontend.arrays import empty, flat
 from ..compiler.frontend.context import NeedsPython, Unsupported, Value
 from ..compiler.frontend.reductions import total
 from ..compiler.frontend.scalars import floats, lowered, require
@@ -59,7 +59,7 @@ def _traced(robot: Any, name: str) -> Traced:
     return Traced(Function(name, trace.body), [qpos, qvel, qacc, ctrl], readings)
 
 
-def _array_of(variables: Variables) -> View:
+def _array_of(variables: Variables) -> Value:
     made = empty(variables.shape, float)
     for place, part in enumerate(variables.parts):
         is_variable = isinstance(part, Variable)

@@ -32,7 +32,8 @@ def step(state, action):
 
 ENV = evo.CompiledEnv(start=lambda random: np.zeros(4), observe=observe, step=step, max_steps=5,
     observation_space=Box(0, 9, (4,)), action_space=Discrete(2))
-CLOCK = evo.CompiledEnv(start=lambda random: (1.7e9,), step=lambda s, a: ((s[0] + 1,), s[0] % 2, False),
+CLOCK = evo.CompiledEnv(start=lambda random: (1.7e9,),
+    step=lambda s, a: ((s[0] + 1,), s[0] % 2, False),
     max_steps=50, observation_space=Box(0, 2e9, (1,)), action_space=Discrete(2))
 """
 

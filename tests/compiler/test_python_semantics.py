@@ -17,7 +17,8 @@ round(one * 5000001); round(one * 2.5); round(one * 0.37, 1); int(one * 1e10) //
 one * 3 % math.inf; -one % 3; one // -0.75; divmod(one * 7.5, -2); (-one * 2) ** 3; (one * 2) ** -2
 (a[0] > 0) + (a[1] > 0); (i > 0) + (i > -1); ~(i > 0); ~(a[0] > 0); -(i > 0); (a > 0).sum()
 (u - 1)[0]; u[1] * u[1]; (u.astype(np.int8) * 2)[1]; -u; ~u; u << 3; u // 0; sum(u); u.sum(); u ** 3
-np.uint32(u[1]) * np.uint32(2**31); (i + 76) * 1103515245 * 7 % 2**31; -7 * i // 2; 7 * i % -3; i << 40 >> 38
+np.uint32(u[1]) * np.uint32(2**31); (i + 76) * 1103515245 * 7 % 2**31; -7 * i // 2
+7 * i % -3; i << 40 >> 38
 max(one, nan); max(nan, one); min(one, nan); np.minimum(one, nan); np.maximum(nan, one)
 np.array([one, nan, 2]).max(); np.array([one, nan, 2]).argmax(); np.sort(np.array([nan, 2, one]))
 nan == 1; nan >= 1; nan != nan; math.tanh(nan); np.sign(nan); np.clip(nan, 0, 1); np.floor(nan)

@@ -143,7 +143,7 @@ HELPERS = {
     "cfunc": "@numba.cfunc('f8(f8)')\ndef price(x): return x + N",
     "a module in a variable": "def price(x):\n own = rates\n return own.RATE\nrates.RATE = N",
     "a tuple's default": "P = namedtuple('P', 'a', defaults=[N])\ndef price(x): return P().a",
-    "a namesake": "from math import exp\nexp = [exp, np.cos][N - 1]\ndef price(x): return exp(x + 1)",
+    "a namesake": "from math import exp\nexp = [exp, np.cos][N - 1]\nprice = lambda x: exp(1)",
     "named like numpy": "def price(x): return N\nprice.__module__ = 'numpy_prices'",
 }
 

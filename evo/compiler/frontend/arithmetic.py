@@ -1,7 +1,7 @@
 """Python's and NumPy's arithmetic on scalars.
 
-Python itself says which class a result has. An integer's bounds are followed through each operation,
-so most are computed in 32 bits, and only those that could overflow are checked.
+Python itself says which class a result has. An integer's bounds are followed through each
+operation, so most are computed in 32 bits, and only those that could overflow are checked.
 """
 
 import operator
@@ -129,7 +129,7 @@ def binary(name: str, left: Value, right: Value) -> Value:
     if kind is bool:  # NumPy adds and multiplies booleans as `or` and `and`
         name = {"add": "or", "mul": "and"}.get(name, name)
         return truths(apply(name, lowered(left, BOOL), lowered(right, BOOL)), classes)
-    (only, *others), exact = classes, [cast(each, int) for each in (left, right)]
+    (only, *others), exact = classes, (cast(left, int), cast(right, int))
     is_narrow = not others and bounds_of(only)[1] < ANY_INTEGER[1]
     for each, own in zip((left, right), exact, strict=True):
         if is_narrow and is_pythons(each):
@@ -137,11 +137,11 @@ def binary(name: str, left: Value, right: Value) -> Value:
     if name == "pow":
         return _whole_power(left, exact[1], classes)
     if name in ("floordiv", "mod"):
-        result = _divided(name, *exact, raises=is_pythons(left) and is_pythons(right))
+        result = _divided(name, *exact, is_pythons(left) and is_pythons(right))
     elif name.endswith("shift"):
-        result = _shifted(name, *exact, wraps=is_narrow)
+        result = _shifted(name, *exact, is_narrow)
     else:
-        result = _of_integers(name, *exact, wraps=is_narrow)
+        result = _of_integers(name, *exact, is_narrow)
     return _as_one_of(classes, result, left, right)
 
 
@@ -172,7 +172,7 @@ def position(index: Value, length: Value) -> Value:
     return within(select(index < 0, index + length, index), 0, max(most - 1, 0))
 
 
-def applied(name: str, *numbers: Value) -> Scalar:
+def applied(name: str, *numbers: Value) -> Value:
     """Apply a function of C's math.h."""
     return floats(elementary(name, *(typed(each, any_of(float)).operand for each in numbers)))
 
@@ -234,7 +234,7 @@ def _float_divmod(dividend: Any, divisor: Any) -> tuple[Any, Any]:
     return select(is_over, whole - 1, whole).operand, select(is_over, own + unit, own).operand
 
 
-def _computed(name: str, left: Value, right: Value, bounds: Bounds) -> Scalar:
+def _computed(name: str, left: Value, right: Value, bounds: Bounds) -> Value:
     result = Type(_INT, *bounds)
     kind = result.joined(type_of(left)).joined(type_of(right)).machine_kind
     return typed(Scalar(apply(name, lowered(left, kind), lowered(right, kind)), result), result)

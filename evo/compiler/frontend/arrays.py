@@ -211,7 +211,7 @@ def values_of(view: View) -> np.ndarray[Any, Any] | None:
 
 
 def positions(shape: Shape) -> Iterator[Shape]:
-    """Yield the indices of a shape: each in turn if they are few, and else those of nested loops."""
+    """Yield a shape's indices: each in turn if they are few, and else those of nested loops."""
     if not any(isinstance(length, Scalar) for length in shape) and 0 < prod(shape) <= _UNROLLED:
         yield from product(*map(range, shape))
         return

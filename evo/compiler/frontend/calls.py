@@ -119,7 +119,11 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
     if function in FUNCTIONS and not (is_plain and function not in _MAKERS):
         return Native(FUNCTIONS[function], name)(*args, **keywords)
     if not is_pure or function in _IMPURE:
-        raise NotCompiled(f"{name} is not compiled; write a plain function, or a named tuple")
+        instead = "write a plain function, or a named tuple"
+        instead = (
+            "remove it, and debug with --evaluator gymnasium" if function is print else instead
+        )
+        raise NotCompiled(f"{name} is not compiled; {instead}")
 
     def known(value: Value) -> Any:
         if isinstance(value, Lazy) and not isinstance(value.length, Scalar):

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import linecache
+import sys
 from collections import ChainMap, defaultdict
 from dataclasses import dataclass
 from inspect import Parameter, Signature
@@ -45,9 +46,8 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
     """Find a function's syntax tree, with the line numbers that it has in its file."""
     sources = current().lessons.sources
     if code.co_filename not in sources:
-        linecache.checkcache(code.co_filename)
         sources[code.co_filename] = by_start = defaultdict(list)
-        for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename, module)))):
+        for node in ast.walk(ast.parse("".join(_lines_of(code.co_filename, module)))):
             if isinstance(node, ast.FunctionDef | ast.Lambda):
                 first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
                 by_start[getattr(node, "name", "<lambda>"), first].append(node)
@@ -60,6 +60,14 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
             f"the source of {code.co_name} cannot be read; define it in a file or a notebook"
         )
     return found[-1]  # type: ignore[no-any-return]
+
+
+def _lines_of(file: str, module: dict[str, Any]) -> list[str]:
+    linecache.checkcache(file)
+    if file == "<string>" and sys.argv[0] == "-c" and file not in linecache.cache:
+        text = sys.orig_argv[-len(sys.argv)]  # which only Python 3.13 and later put in the cache
+        linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
+    return linecache.getlines(file, module)
 
 
 def _encloses(node: Any, line: Any, end_line: Any, column: Any, end_column: Any) -> bool:

@@ -287,7 +287,7 @@ class Evaluator(Scope):
         return usable(self.call(function, args, keywords, node), "the result")
 
     def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
-        """Unroll it if it is short and nothing in play decides what is kept, and else make a loop."""
+        """Unroll it if it is short and play does not decide what is kept, and else make a loop."""
         frame = type(self)({}, self._inner(node), self.callers)
         found: list[Value] = []
 

@@ -141,7 +141,7 @@ def widened(pattern: Value, value: Value, in_loop: bool = False) -> Value:
 def make_changeable(sites: frozenset[Site], items: list[Value]) -> None:
     """Have these places make a List that can hold such items, starting again if they did not."""
     known = current().lessons.list_items
-    pattern = UNSET
+    pattern: Value = UNSET
     for item in (*map(known.get, sites), *items):
         pattern = pattern if item is None else widened(pattern, _item_pattern(item))
     if pattern is not UNSET and holds(pattern, Conflict):

@@ -126,7 +126,7 @@ def array_equal(a: Value, b: Value) -> Value:
     return same.value
 
 
-_OF_ALL: dict[Any, Callable[[View], Value]] = {
+_OF_ALL: dict[Any, Callable[[Value], Value]] = {
     np.sum: total,
     np.mean: lambda a: total(a) / a.size,
     np.var: _variance,

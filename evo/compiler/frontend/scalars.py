@@ -77,10 +77,10 @@ def kind_for(dtype: Any) -> type:
 
 
 @cache
-def bounds_of(class_: type) -> Bounds:
+def bounds_of(class_: Any) -> Bounds:
     if kind_for(class_) is not int:
         return 0, int(kind_for(class_) is bool)
-    limits = np.iinfo(np.dtype(class_))
+    limits = np.iinfo(class_)
     return max(limits.min, ANY_INTEGER[0]), min(limits.max, ANY_INTEGER[1])
 
 
@@ -158,11 +158,11 @@ def within(number: Value, low: int, high: int) -> Value:
     return low if own == type_of(low) else typed(number, own)
 
 
-def floats(operand: Operand, class_: type = float) -> Scalar:
+def floats(operand: Operand, class_: type = float) -> Value:
     return typed(Scalar(operand, any_of(class_)), any_of(class_))
 
 
-def truths(operand: Operand, classes: frozenset[type] = frozenset([bool])) -> Scalar:
+def truths(operand: Operand, classes: frozenset[type] = frozenset([bool])) -> Value:
     return Scalar(operand, Type(classes, 0, 1))
 
 

@@ -143,7 +143,7 @@ def retyped(number: Value, type_: Type) -> Value:
     return typed(number, own._replace(classes=type_.classes))
 
 
-def _picked(items: list[Value], index: Scalar) -> Value:
+def _picked(items: list[Value], index: Value) -> Value:
     """Choose each number on which the items differ, or take it from a table."""
     if not items:
         fail("an index is out of range")
@@ -354,9 +354,9 @@ def insert(owner: Value, index: Value, item: Value) -> None:
 
 
 def extend(owner: Value, items: Value) -> None:
-    if isinstance(owner, Listed) and isinstance(items, tuple | list):
-        if not are_plain([*owner, *items]):
-            raise Grown(owner, items)
+    is_fixed = isinstance(owner, Listed) and isinstance(items, tuple | list)
+    if is_fixed and not are_plain([*owner, *items]):
+        raise Grown(owner, items)
     for item in each_item(items):
         insert(owner, None, item)
 

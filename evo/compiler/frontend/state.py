@@ -164,7 +164,7 @@ def _leaves_of(state: Any) -> Iterator[Any]:
 
 
 def keeper_of(example: Any) -> Callable[[Any], Any]:
-    """Return a function that gives a state arrays of its own where the example has, as a kernel does."""
+    """Return a function that gives a state its own arrays, where the example has arrays."""
     if isinstance(example, np.ndarray):
         return lambda array: np.array(array, order="C")
     if not holds(example, np.ndarray):

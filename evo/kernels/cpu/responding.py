@@ -60,7 +60,7 @@ def respond(rivals: Any, room: Any, members: Array, signals: Array, mixed: Any) 
                     min(end, tile.first_target) - tile.first_source,
                 ),
             )
-        # In a triangle each node feeds those after it, so it is activated for all the seats at once.
+        # In a triangle each node feeds those after it, so all the seats activate it at once.
         kinds = (tile.packed_row + 1 + tile.sources) * LANES
         for source in range(tile.first_target, end):
             for seat in range(seats):

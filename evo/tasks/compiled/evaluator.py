@@ -115,7 +115,7 @@ class CompiledEvaluator(Evaluator):
 
     def step_from(self, states: Array, network: Population, noise: Array) -> Outcome:
         """Take the steps of noise[state, step, output], and return them unscaled, on the host."""
-        unscaled = np.repeat(np.float32([[0], [1]]), self.dynamics.inputs, axis=1)
+        unscaled = np.repeat(np.array([[0], [1]], np.float32), self.dynamics.inputs, axis=1)
         episodes = Episodes(self.dynamics.words_of(states), unscaled, noise, noise.shape[1])
         return Outcome(*map(network.device.to_host, self._rollouts(network, episodes)))
 

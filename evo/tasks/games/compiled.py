@@ -16,7 +16,7 @@ from .game import Game, Turn
 
 
 def takes_random(env: Any) -> bool:
-    """Return whether a CompiledEnv's step does. A third argument with a default is the user's own."""
+    """Return whether `step` takes a generator. An argument with a default is the user's own."""
     parameters = list(inspect.signature(env.step).parameters.values())[2:3]
     return any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
 
