@@ -11,7 +11,7 @@ import evo
 from evo.kernels.cpu import device, lane_layout
 from evo.kernels.cpu.lane_layout import Seating, fastest_layout
 from evo.kernels.cpu.lanes import LANES, REGISTER
-from evo.kernels.cpu.networks import BANKS, by_links, by_tiles
+from evo.kernels.cpu.networks import BANKS, by_links, by_tiles, has_banks
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
 
@@ -33,7 +33,7 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
     noise = random.standard_normal((episodes, 4, 2), np.float32)
     interface, outcomes = interface_of(POLE), []
     layouts = [(by_links, LANES), (by_links, REGISTER), (by_links, 1), (by_tiles, 1)]
-    for threads, layout in enumerate(layouts + [BANKED] * (activations == "tanh"), 1):
+    for threads, layout in enumerate(layouts + [BANKED] * has_banks(activations == "all"), 1):
         monkeypatch.setattr(device, "fastest_layout", lambda *_, own=layout: Seating(*own))
         population.device = device.Cpu(threads)
         evaluator = CompiledEvaluator(POLE, 30)
@@ -83,14 +83,15 @@ def chosen(population, episodes):
 def test_the_layout_suits_the_wiring_and_the_episodes(
     monkeypatch, hidden, density, episodes, layout
 ):
-    monkeypatch.setattr(lane_layout, "_HAS_ROOM_FOR_BANKS", True)
+    monkeypatch.setattr(lane_layout, "has_banks", lambda mixed: True)
     assert chosen(networks(hidden, 64, density), episodes) == Seating(*layout)
 
 
-def test_a_robot_has_one_bank(monkeypatch):
-    monkeypatch.setattr(lane_layout, "_HAS_ROOM_FOR_BANKS", True)
+def test_banks_are_not_for_robots_and_leave_no_thread_idle(monkeypatch):
+    monkeypatch.setattr(lane_layout, "has_banks", lambda mixed: True)
     population = networks(16, 64, 1)
     assert fastest_layout(population.layout, population.genes, 4, physics=10**4).banks == 1
+    assert fastest_layout(population.layout, population.genes, 4, threads=8).banks == 1
 
 
 def test_as_many_layered_genomes_play_as_fit_the_cache():

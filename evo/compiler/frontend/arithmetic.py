@@ -315,8 +315,8 @@ def _shifted(name: str, number: Value, count: Value, wraps: bool) -> Value:
 
 def _whole_power(base: Value, exponent: Value, classes: frozenset[type]) -> Value:
     require(exponent >= 0, "an integer was raised to a negative power; use a float")
-    one = typed(1, Type(classes, 1, 1))
-    if not isinstance(exponent, Scalar) and exponent <= 8:
+    one: Value = typed(1, Type(classes, 1, 1))
+    if isinstance(exponent, int) and exponent <= 8:
         return reduce(operator.mul, [base] * exponent, one)
     power = Variable(one)
     for _ in repeat(exponent):

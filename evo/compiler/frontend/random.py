@@ -30,7 +30,7 @@ def _compiled_bits(*words: Value) -> Scalar:
     return Scalar(apply("lshr", drawn, 8), Type(frozenset([int]), 0, 2**24 - 1))
 
 
-def _compiled_radius(drawn: Value) -> Scalar:
+def _compiled_radius(drawn: Value) -> Value:
     share: Operand = apply("mul", converted(lowered(drawn + 1, INT32), FLOAT32), 2.0**-24)
     return floats(apply("sqrt", apply("mul", maths.log_of_normal(share), -2.0)))
 

@@ -110,7 +110,8 @@ class Cpu:
         )
         environment, rivals, starts = _prepared(dynamics, episodes)
         count, physics = len(starts), int(machine_code(dynamics).cost)
-        network, groups, banks = layout = fastest_layout(architecture, genes, count, physics)
+        layout = fastest_layout(architecture, genes, count, physics, self.threads)
+        network, groups, banks = layout
         genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
         networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups, banks
         share(

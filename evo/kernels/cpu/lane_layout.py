@@ -14,13 +14,12 @@ import numpy as np
 
 from ..architecture import Architecture, tiling
 from ..scalar import Array, scalar
-from .lanes import LANES, REGISTER, WIDEST
-from .networks import BANKS, Network, by_links, by_tiles
+from .lanes import LANES, REGISTER
+from .networks import BANKS, Network, by_links, by_tiles, has_banks
 
 _SAMPLE = 8  # genomes
 _CACHE_BYTES = 2**18  # of the second level, that a thread can count on
 _FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them costs
-_HAS_ROOM_FOR_BANKS = WIDEST > REGISTER  # in its registers. Narrower ones are busy with one bank
 _DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
 
 
@@ -58,7 +57,7 @@ _COSTS = {
 
 
 def fastest_layout(
-    architecture: Architecture, genes: Array, episodes: int, physics: int = 0
+    architecture: Architecture, genes: Array, episodes: int, physics: int = 0, threads: int = 1
 ) -> Seating:
     """`physics` is the operations of the environment's step, for a bank."""
     is_heavy = physics > _LIGHT_STEP
@@ -73,15 +72,17 @@ def fastest_layout(
     listed = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
     blocked, tiled = (_triangle(architecture, n) for n in (max(feeding), architecture.hidden))
     # Banks leave more lanes idle, which pays only where a step mostly waits for its tanh.
-    waits = not (is_heavy or architecture.mixed) and 4 * LANES * blocked[1] <= _CACHE_BYTES
-    may_bank = waits and _HAS_ROOM_FOR_BANKS
+    waits = not is_heavy and 4 * LANES * blocked[1] <= _CACHE_BYTES
+    may_bank = waits and has_banks(architecture.mixed)
 
     def cycles(layout: Seating) -> float:
         (network, groups, banks), cost = layout, _COSTS[layout]
         nodes, links = tiled if network is by_tiles else listed if groups == 1 else blocked
-        if (network is by_tiles and links < _FEWEST_TILED) or (banks > 1 and not may_bank):
-            return np.inf
         passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
+        if network is by_tiles and links < _FEWEST_TILED:
+            return np.inf
+        if banks > 1 and not (may_bank and passes >= threads):
+            return np.inf
         node = cost.mixed_node if architecture.mixed else cost.node
         step = _BOOKKEEPING + physics + nodes * node + links * cost.link
         return float(passes * banks * step * cost.waiting)

@@ -11,7 +11,7 @@ import numpy as np
 from ..architecture import tile_at
 from ..scalar import Array, Integer, scalar, uncounted
 from .block import forward, new_block, put_genome, put_kinds
-from .lanes import LANES, REGISTER, at, new_rows, zeros
+from .lanes import LANES, REGISTER, WIDEST, at, new_rows, zeros
 from .links import find_live, follow_links, list_links, new_links
 from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
 
@@ -30,11 +30,17 @@ class Network(NamedTuple):
     evaluate: Callable[..., None]  # (held, values, episode_in[lane], which is negative if idle)
 
 
-def by_links(mixed: bool) -> Network:
-    """Triangular genomes, as a block of 8 or 32, or as one list of links.
+def has_banks(mixed: bool) -> bool:
+    """Whether a block of 32 can play BANKS banks.
 
-    Only a block of 32 without mixed activations can have BANKS banks.
+    One is enough to keep narrower registers busy, or to hide the latency of mixed activations.
     """
+    return WIDEST > REGISTER and not mixed
+
+
+def by_links(mixed: bool) -> Network:
+    """Triangular genomes, as a block of 8 or 32, or as one list of links."""
+    may_bank = has_banks(mixed)
 
     def new(genes: Array, tiling: Any, nodes: Any, groups: Integer) -> Any:
         inputs, hidden, outputs = nodes
@@ -64,7 +70,7 @@ def by_links(mixed: bool) -> Network:
     def evaluate(held: Any, values: Array, episode_in: Array) -> None:
         (inputs, hidden, outputs), groups, block, links, kinds, live = held
         first, most = at(values, 0), live[groups]
-        if not mixed:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
+        if may_bank:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
             if len(episode_in) > LANES:
                 size = len(values) // BANKS
                 banks = first, at(first, size), at(first, 2 * size), at(first, 3 * size)
