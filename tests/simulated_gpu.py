@@ -1,8 +1,5 @@
 """A GPU made of a simulated grid and the strict stand-in for CuPy."""
 
-import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -13,8 +10,10 @@ from numba.cuda.simulator.kernel import FakeCUDAKernel
 
 from evo.kernels import choose
 from evo.kernels.cpu.device import Cpu
-from evo.kernels.cuda import device, libraries, team
+from evo.kernels.cuda import device, libraries
 from evo.kernels.cuda.driver import Driver
+
+LIVE = -8  # among the arguments of the rollouts' kernel
 
 
 class CheckedArray:
@@ -50,61 +49,13 @@ def _kernel_argument(value):
     return value
 
 
-class Block:
-    """What the threads of one block see as `cuda`."""
-
-    def __init__(self, number, size):
-        self.threadIdx, self._first = threading.local(), number * size
-        self.local = SimpleNamespace(array=_unwritten)
-        self.shared = SimpleNamespace(array=self._shared_array)
-        self._shared, self._votes, self._verdict = {}, [], False
-        self.barrier = threading.Barrier(size, self._count_votes, timeout=60)
-
-    def grid(self, axes):
-        return self._first + self.threadIdx.x
-
-    def syncthreads(self):
-        self.syncthreads_or(False)
-
-    def syncthreads_or(self, vote):
-        self._votes.append(vote)
-        self.barrier.wait()
-        return self._verdict
-
-    def _count_votes(self):
-        self._verdict, self._votes = any(self._votes), []
-
-    def _shared_array(self, size, dtype, alignment=None):
-        return self._shared.setdefault(sys._getframe(1).f_lineno, _unwritten(size, dtype))
-
-
-def _unwritten(size, dtype):
-    return CheckedArray(np.full(size, np.nan, dtype))
-
-
-def _run_by_blocks(function, grid, args):
-    """Threads that share no memory go one after another, which is quicker."""
-    for number in reversed(range(grid[0])):
-        block = Block(number, grid[1])
-
-        def run(thread, block=block):
-            block.threadIdx.x = thread
-            try:
-                function(*args)
-            except threading.BrokenBarrierError:
-                return False
-            except Exception:
-                block.barrier.abort()
-                raise
-            return True
-
-        with patch.dict(function.__globals__, cuda=block), patch.object(team, "cuda", block):
-            if grid[1] == libraries.THREADS_PER_BLOCK:
-                finished = list(map(run, reversed(range(grid[1]))))
-            else:
-                with ThreadPoolExecutor(grid[1]) as pool:
-                    finished = list(pool.map(run, range(grid[1])))
-        assert all(finished), "a thread missed a barrier"
+def _run_in_turn(function, grid, args):
+    """These threads share no memory, so they go one after another, which is quicker."""
+    own = SimpleNamespace()
+    with patch.dict(function.__globals__, cuda=own):
+        for thread in reversed(range(grid[0] * grid[1])):
+            own.grid = lambda axes, thread=thread: thread
+            function(*args)
 
 
 def _run_as_threads(function, grid, args):
@@ -153,12 +104,18 @@ def use_cpu_kernels(monkeypatch):
 def install(monkeypatch):
     """Make "cuda" this GPU, of one multiprocessor.
 
-    It lists its `launches`, and only lists them unless `running`. With `threaded`, they run on
-    numba-cuda's own simulator.
+    It lists its `launches`, and only lists them unless `running`. With `threaded`, those of
+    numba-cuda run on its own simulator.
     """
     state = SimpleNamespace(
         launches=[], running=True, threaded=False, traffic=strict_cupy.traffic, failure=None
     )
+
+    def is_run(**launch):
+        if state.failure:
+            raise state.failure
+        state.launches.append(SimpleNamespace(**launch))
+        return state.running
 
     class Kernel:
         def __init__(self, function):
@@ -166,20 +123,26 @@ def install(monkeypatch):
 
         def __getitem__(self, grid):
             def launch(*args):
-                if state.failure:
-                    raise state.failure
-                state.launches.append(SimpleNamespace(function=self.function, grid=grid, args=args))
-                if state.running:
-                    run = _run_as_threads if state.threaded else _run_by_blocks
+                if is_run(function=self.function, code=None, grid=grid, args=args):
+                    run = _run_as_threads if state.threaded else _run_in_turn
                     run(self.function, grid, list(map(_kernel_argument, args)))
 
             return launch
+
+    class RawKernel(strict_cupy.RawKernel):
+        def __call__(self, grid, block, args):
+            if is_run(function=None, code=self.code, grid=(*grid, *block), args=args):
+                super().__call__(grid, block, args)
+            elif self.name == "rollouts":  # the host would launch it for ever
+                args[LIVE][...] = 0
 
     def synchronize():
         strict_cupy.traffic.waits += 1
 
     monkeypatch.setattr(libraries, "cuda", SimpleNamespace(jit=Kernel, synchronize=synchronize))
-    monkeypatch.setattr(device, "cupy", strict_cupy.new_module(free_bytes=2**30))
+    cupy = strict_cupy.new_module(2**30, RawKernel)
+    for module in device, libraries:
+        monkeypatch.setattr(module, "cupy", cupy)
     monkeypatch.setattr(choose, "find_driver", lambda: Driver((13, 0), (9, 0)))
     monkeypatch.setattr(choose, "open_gpu", cache(choose.open_gpu.__wrapped__))
     return state

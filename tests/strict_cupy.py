@@ -14,10 +14,12 @@ import re
 import subprocess
 import tempfile
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import cupy as real_cupy
 import numpy as np
+from cupy.cuda import nvrtc
 from helpers import requirements
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
@@ -155,45 +157,84 @@ def _empty(shape, dtype):
     return np.full(shape, np.nan if np.dtype(dtype).kind == "f" else 2**30, dtype)
 
 
-_ON_THE_HOST = """
-#include <math.h>
-#include <string.h>
-#define __global__
-extern "C" { struct Index { int x; } blockIdx, blockDim, threadIdx; }
-static float __int_as_float(int bits) { float x; memcpy(&x, &bits, 4); return x; }
-"""
+_TESTS = Path(__file__).parent
+_CHECKS = [
+    "-fsanitize=kernel-address,bounds,signed-integer-overflow,shift,integer-divide-by-zero",
+    *("--param=asan-instrumentation-with-call-threshold=0", "--param=asan-stack=0"),
+    *("--param=asan-globals=0", "-ftrivial-auto-var-init=pattern", "-ffp-contract=off"),
+]
+
+
+def _built(source, *options, mode=ctypes.RTLD_LOCAL):
+    """The library keeps the interpreter's lock while it runs, because there is only one grid."""
+    with tempfile.TemporaryDirectory() as folder:
+        own, command = f"{folder}/kernel", ["g++", "-std=c++17", "-fPIC", "-w", "-c", *options]
+        subprocess.run([*command, "-o", own, "-x", "c++", "-"], input=source.encode(), check=True)
+        subprocess.run(["g++", "-shared", "-o", f"{own}.so", own], check=True)
+        return ctypes.PyDLL(f"{own}.so", mode)
+
+
+@cache
+def _grid():
+    run = _built(
+        (_TESTS / "simulated_grid.cpp").read_text(), "-O1", mode=ctypes.RTLD_GLOBAL
+    ).run_grid
+    run.restype = ctypes.c_char_p
+    return run
+
+
+@cache
+def _kernel(code, name):
+    """Return its entry, the types of its parameters, and the extent of its own data."""
+    _grid()
+    source = f"{(_TESTS / 'simulated_cuda.h').read_text()}{code}\nEXPORT({name})"
+    library = _built(source, "-fno-gnu-unique", *_CHECKS)
+    types, extent = ctypes.create_string_buffer(256), np.zeros(2, np.uintp)
+    library.describe_kernel(types, extent.ctypes)
+    return library.call_kernel, types.value.decode(), extent
 
 
 class RawKernel:
-    """CUDA C, compiled for this CPU and called for one thread after another."""
+    """CUDA C, compiled for this CPU. It checks each argument, address and barrier."""
 
     def __init__(self, code, name):
-        with tempfile.TemporaryDirectory() as folder:
-            command = ["g++", "-x", "c++", "-shared", "-fPIC", "-o", f"{folder}/kernel.so", "-"]
-            subprocess.run(command, input=(_ON_THE_HOST + code).encode(), check=True)
-            self._library, self._name = ctypes.CDLL(f"{folder}/kernel.so"), name
+        signature_of(real_cupy.RawKernel).bind(code, name)
+        self.code, self.name = code, name
 
     def __call__(self, grid, block, args):
+        entry, types, extent = _kernel(self.code, self.name)
+        assert all(isinstance(each, DeviceArray | np.generic) for each in args)
+        given = "".join(x.dtype.char + " *"[isinstance(x, DeviceArray)] for x in args)
+        assert given == types, f"{self.name} takes {types!r}, and was given {given!r}"
         arrays = [each.memory for each in args if isinstance(each, DeviceArray)]
-        assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
-        given = [
-            each.memory.ctypes
-            if isinstance(each, DeviceArray)
-            else np.ctypeslib.as_ctypes(np.array(each))
-            for each in args
-        ]
-        places = [
-            ctypes.c_int.in_dll(self._library, n) for n in ("blockIdx", "blockDim", "threadIdx")
-        ]
-        for thread in range(grid[0] * block[0]):
-            for place, value in zip(
-                places, (thread // block[0], block[0], thread % block[0]), strict=True
-            ):
-                place.value = value
-            self._library[self._name](*given)
+        assert all(array.flags.c_contiguous for array in arrays) and grid[0] > 0
+        values = (np.uintp(x.memory.ctypes.data) if isinstance(x, DeviceArray) else x for x in args)
+        slots = np.array([value.tobytes() for value in values], "S8")
+        spans = [(x.ctypes.data, x.ctypes.data + x.nbytes) for x in (slots, *arrays)]
+        spans = np.array([extent, *spans], np.uintp)
+        problem = _grid()(entry, slots.ctypes, spans.ctypes, len(spans), *grid, *block)
+        assert not problem, f"in {self.name}, {problem.decode()}"
 
 
-def new_module(free_bytes):
+def assembled(code, architecture):
+    """Compile CUDA C with NVRTC and CuPy's own options, and return what a thread takes."""
+    options = ["-ftz=true", "--device-as-default-execution-space", "--ptxas-options=-v"]
+    program = nvrtc.createProgram(code, "kernel.cu", [], [])
+    try:
+        nvrtc.compileProgram(program, [f"-arch={architecture}", *options])
+    except nvrtc.NVRTCError:
+        raise AssertionError(nvrtc.getProgramLog(program)) from None
+    log, cubin, ptx = (f(program) for f in (nvrtc.getProgramLog, nvrtc.getCUBIN, nvrtc.getPTX))
+    nvrtc.destroyProgram(program)
+    return SimpleNamespace(cubin=cubin, ptx=ptx.decode(), **resources_in(log))
+
+
+def resources_in(log):
+    patterns = {"registers": r"[Uu]sed (\d+) registers", "local": r"(\d+) bytes stack frame"}
+    return {n: max(map(int, re.findall(own, log)), default=None) for n, own in patterns.items()}
+
+
+def new_module(free_bytes, raw_kernel=RawKernel):
     names = ["argsort", "ascontiguousarray", "ones", "where", "zeros"]
     twins = {name: getattr(np, name) for name in names} | {"empty": _empty}
     runtime = SimpleNamespace(
@@ -203,7 +244,7 @@ def new_module(free_bytes):
     )
     return SimpleNamespace(
         **{name: _on_device(twin, getattr(real_cupy, name)) for name, twin in twins.items()},
-        RawKernel=RawKernel,
+        RawKernel=raw_kernel,
         asarray=asarray,
         asnumpy=asnumpy,
         cuda=SimpleNamespace(runtime=runtime),

@@ -42,12 +42,15 @@ def assert_compiles(cuda_libraries, monkeypatch):
     from cuda.bindings import nvjitlink
     from numba import cuda
     from numba.cuda.typing.typeof import typeof
+    from strict_cupy import assembled, resources_in
 
     oldest = SimpleNamespace(compute_capability=(7, 5))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: oldest)
 
-    def assemble(ptx, architecture):
-        options = [f"-arch={architecture}", "-Xptxas=-v", "-verbose", "-no-cache"]
+    def by_numba(launch, capability):
+        signature = tuple(map(typeof, launch.args))
+        ptx, _ = cuda.compile_ptx(launch.function, signature, cc=divmod(capability, 10))
+        options = [f"-arch=sm_{capability}", "-Xptxas=-v", "-verbose", "-no-cache"]
         linker = nvjitlink.create(len(options), options)
         nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")
         nvjitlink.complete(linker)
@@ -56,23 +59,24 @@ def assert_compiles(cuda_libraries, monkeypatch):
         nvjitlink.get_linked_cubin(linker, cubin)
         nvjitlink.get_info_log(linker, report)
         nvjitlink.destroy(linker)
-        return cubin, report.decode()
+        return SimpleNamespace(cubin=cubin, ptx=ptx, **resources_in(report.decode()))
 
     def check(launch, budget):
-        signature = tuple(map(typeof, launch.args))
-        for major, minor in [(7, 5), (9, 0)]:
-            ptx, _ = cuda.compile_ptx(launch.function, signature, cc=(major, minor))
-            assert not re.findall(r"\w[\w.]*\.f64\b.*", ptx), "float64 arithmetic"
-            cubin, report = assemble(ptx, f"sm_{major}{minor}")
-            registers = max(map(int, re.findall(r"[Uu]sed (\d+) registers", report)))
-            local = max(map(int, re.findall(r"(\d+) bytes stack frame", report)))
-            print(f"{launch.function.__name__} sm_{major}{minor}: {registers} registers, {local} B")
-            assert cubin.startswith(b"\x7fELF")
-            assert registers <= budget[0]
-            assert local <= budget[1]
-        return ptx
+        for card in 75, 90:
+            own = assembled(launch.code, f"sm_{card}") if launch.code else by_numba(launch, card)
+            assert not re.findall(r"\w[\w.]*\.f64\b.*", own.ptx), "float64 arithmetic"
+            name = launch.function.__name__ if launch.function else "CUDA C"
+            print(f"{name} sm_{card}: {own.registers} registers, {own.local} B")
+            assert own.cubin.startswith(b"\x7fELF")
+            assert own.registers <= budget[0]
+            assert own.local <= budget[1]
+        return own.ptx
 
     return check
+
+
+def fills_among(launches):
+    return {own.function.__globals__["function"].__name__: own for own in launches if own.function}
 
 
 def test_the_operators(recorder, assert_compiles):
@@ -111,7 +115,7 @@ def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simul
     search.tell(np.arange(4))
     population, rows = search.ask(), gpu.xp.ones((1, 1, 3), np.float32)
     search._strategy.operators.normals(1, 1, 0)
-    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
+    fills = fills_among(launches)
     for name in [
         "counterpart",
         "cross_aligned",
@@ -151,12 +155,6 @@ def test_the_games(recorder, assert_compiles, game):
     assert_compiles(launch_rollouts(recorder, game, layers=(64, 64)), GAME_BUDGET)
 
 
-@pytest.mark.parametrize("name", TWINS)
-def test_the_rollouts(recorder, assert_compiles, name):
-    hidden = 16 if name in ("Acrobot-v1", "Pendulum-v1") else 2  # the heaviest, and the benchmark
-    assert_compiles(launch_rollouts(recorder, TWINS[name], hidden), SMALL_NETWORK_BUDGET)
-
-
 def test_a_users_own_environment(recorder, assert_compiles):
     assert_compiles(launch_rollouts(recorder, quirky(0.9), hidden=2), SMALL_NETWORK_BUDGET)
 
@@ -181,7 +179,7 @@ def test_the_kernels_of_layers_and_of_es(recorder, assert_compiles):
     gpu, launches = recorder
     population = evo.Search(3, 2, layers=[4], population=4, strategy="es", device=gpu).ask()
     evo.tape.grad(lambda genes: population(np.ones((5, 3)), genes).sum())(population.genes)
-    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
+    fills = fills_among(launches)
     for name in ("perturb", "_activated", "_slope"):
         assert_compiles(fills[name], OPERATOR_BUDGET)
 
@@ -190,10 +188,10 @@ def test_the_kernels_of_layers_and_of_es(recorder, assert_compiles):
 def test_the_kernels_of_learners(recorder, assert_compiles, env):
     gpu, launches = recorder
     trained(gpu, 2, iterations=2, environments=32, times=1, env=env)
-    fills = {launch.function.__globals__["function"].__name__: launch for launch in launches}
-    for name in ("observe", "act", "clipped_loss"):
-        assert_compiles(fills[name], GAME_BUDGET)
-    for name in ("_settle", "draw_noise", "advantages", "log_probability", "adam_step"):
+    fills = fills_among(launches)
+    assert_compiles(next(launch for launch in launches if launch.code), GAME_BUDGET)
+    assert_compiles(fills["clipped_loss"], GAME_BUDGET)
+    for name in ("_draw_start", "draw_noise", "advantages", "log_probability", "adam_step"):
         assert_compiles(fills[name], GROWTH_BUDGET)
 
 
@@ -237,7 +235,7 @@ def test_the_check_notices_float64(assert_compiles):
     def halve(out):
         out[0] *= 0.1
 
-    launch = SimpleNamespace(function=halve, args=[np.ones(1, np.float32)])
+    launch = SimpleNamespace(function=halve, code=None, args=[np.ones(1, np.float32)])
     with pytest.raises(AssertionError, match="float64"):
         assert_compiles(launch, OPERATOR_BUDGET)
 
@@ -254,9 +252,9 @@ def test_every_library_call_fits_the_installed_signature(cuda_libraries):
             if found := re.fullmatch(r"(?:[\w.]+\.(?=xp\.))?((?:cupy|xp|cuda)\.[\w.]+)", name):
                 keywords = {keyword.arg: None for keyword in call.keywords}
                 # An intrinsic's first parameter is the compiler's own.
-                is_intrinsic = found[1].startswith(("cuda.grid", "cuda.syncthreads"))
+                is_intrinsic = found[1].startswith("cuda.grid")
                 args = ["context"] * is_intrinsic + call.args
                 signature_of(eval(found[1], roots)).bind(*args, **keywords)
                 checked.add(found[1])
-    assert checked >= {"cuda.jit", "cuda.local.array", "xp.argsort", "cupy.cuda.runtime.memGetInfo"}
+    assert checked >= {"cuda.jit", "cupy.RawKernel", "xp.argsort", "cupy.cuda.runtime.memGetInfo"}
     signature_of(cuda_libraries.cupy.cuda.MemoryPool.free_bytes).bind("the pool")

@@ -78,7 +78,7 @@ def test_work_cut_into_short_launches_gives_the_same_result(gpu, monkeypatch):
         return [gpu.to_host(array) for array in (*outcome, population(rows))]
 
     whole, whole_gradient = results(), gpu.to_host(gradient(population.genes))
-    limits = {"WORK_PER_THREAD": 1000, "THREADS_PER_LAUNCH": 4, "PACKED_GENES": 60}
+    limits = {"CYCLES_PER_LAUNCH": 5000, "THREADS_PER_LAUNCH": 4, "PACKED_GENES": 60}
     for name, limit in limits.items():
         monkeypatch.setattr(f"evo.kernels.cuda.device.{name}", limit)
     for piecewise, expected in zip(results(), whole, strict=True):

@@ -1,4 +1,4 @@
-"""An NVIDIA GPU as a device: CuPy arrays that stay on it, and numba-cuda kernels."""
+"""An NVIDIA GPU as a device: CuPy arrays that stay on it, and the launches of its kernels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -8,35 +8,31 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ...arrays import ArrayLibrary
-from ...errors import UsageError
+from ...compiler.environment import Dynamics
 from ..architecture import Architecture
+from ..cpu.device import begun
 from ..device import Answer, Device, Episodes, Outcome
-from ..dynamics import Dynamics
-from ..games.dynamics import GameDynamics
-from ..games.match import shared_by
-from ..scalar import Array, Scalar
-from ..traced.dynamics import TracedDynamics
-from ..transitions import Collection, Environments, Transitions
-from . import collecting, kernels
+from ..opponents import shared_by
+from ..scalar import Array, Integer, Scalar, scalar
+from ..transitions import Collection, Environments, Transitions, start_for
+from . import fused, kernels
 from .driver import GENOMES_PER_MULTIPROCESSOR
-from .games import turn_function
-from .kernels import episodes_together
-from .libraries import THREADS_PER_BLOCK, cupy, launch, wait
-from .network import WARP, Network, is_small, of_one_thread, pack
-from .program import source_of
+from .libraries import cupy, launch, raw_kernel, wait
+from .network import Network, pack
 from .rows import Pass, chain_kernel
-from .team import of_a_team, spare_floats
+from .text import WARP
 
-# Work is counted in genes read. These keep a launch to about half a second on a small card.
-WORK_PER_THREAD = 2**24
-WORK_PER_LAUNCH = 2**35
+# These are meant to keep a launch to about half a second on a small card.
+CYCLES_PER_LAUNCH = 2**29
+WORK_PER_LAUNCH = 2**35  # in genes read
 THREADS_PER_LAUNCH = 2**22
 PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
+ROOM_WORDS = 2**29  # 2 GiB, for the episodes of a launch that are too large for local memory
 VALUES_AT_ONCE = 2**24  # of nodes on rows, which a matrix product needs in memory
 RECORDED_VALUES = 2**28  # 1 GiB, of which an iteration of PPO holds a few copies
 _PRODUCT_SPEED = 8  # how many genes a matrix product reads in the time of one
-_PHYSICS_WORK = 200
-_STEPS_PER_WAIT = 16
+_FEWEST_JOBS = 2**11  # a launch of fewer takes no less time, on any card
+_BLOCKS_AT_ONCE = 4  # on a multiprocessor, if each thread takes all the registers that it may
 
 
 class Cuda:
@@ -49,11 +45,10 @@ class Cuda:
         card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
         self.description = f"cuda ({card['name'].decode()})"
         self.default_population: int = card["multiProcessorCount"] * GENOMES_PER_MULTIPROCESSOR
-        self._fill_kernel = cache(kernels.fill_kernel)
+        self._blocks: int = card["multiProcessorCount"] * _BLOCKS_AT_ONCE
         self._queued_work = 0
-        self.program_kernel = cache(lambda dynamics: cupy.RawKernel(source_of(dynamics), "advance"))
-        self._chain_kernel, self._turn_function = cache(chain_kernel), cache(turn_function)
-        self._for_rows, self._for_episodes = cache(_for_rows), cache(_for_episodes)
+        self._fill_kernel, self._chain_kernel = cache(kernels.fill_kernel), cache(chain_kernel)
+        self._loaded, self._tables = cache(_loaded), cache(lambda own: cupy.asarray(own.tables))
 
     def to_host(self, array: Array) -> Array:
         return cast(Array, cupy.asnumpy(array))
@@ -85,11 +80,11 @@ class Cuda:
             for genomes, some, own in self._passes(architecture, genes, rows):
                 out[genomes, some] = own.through_layers().swapaxes(1, 2)
             return cast(Array, out)
-        compiled, rows = self._for_rows(architecture), cupy.ascontiguousarray(rows)
-        for genomes, packed, first_job, jobs in self._launches(genes, compiled, count, 1):
-            arrays = _rows_of(genomes, rows), out[genomes]
-            launch(compiled.kernel, jobs, packed, first_job, jobs, *arrays)
-            self._pace(jobs * compiled.work_per_pass)
+        kernel, rows = self._loaded(fused.for_rows, architecture), cupy.ascontiguousarray(rows)
+        for genomes, part in self._parts(kernel, genes, count):
+            given = np.int64(count), np.int32(len(rows) == 1), _rows_of(genomes, rows)
+            part.start(*given, out[genomes])
+            self._pace(part.jobs * kernel.code.work)
         return cast(Array, out)
 
     def forward_and_back(
@@ -116,70 +111,65 @@ class Cuda:
         return cast(Array, out)
 
     def rollouts(
-        self,
-        dynamics: Dynamics | TracedDynamics | GameDynamics,
-        architecture: Architecture,
-        genes: Array,
-        episodes: Episodes,
+        self, dynamics: Dynamics, architecture: Architecture, genes: Array, episodes: Episodes
     ) -> Outcome:
-        (count, kept, _), max_steps = episodes.noise.shape, episodes.max_steps
-        outcome = Outcome.blank(
-            cupy, len(genes), dynamics.inputs, episodes.noise.shape, dynamics.described
-        )
-        if not isinstance(dynamics, Dynamics):
-            play: Any = (
-                self._step_by_step if isinstance(dynamics, TracedDynamics) else self._by_turns
-            )
-            piece = max(1, PACKED_GENES // (count * dynamics.state_size))
-            for first in range(0, len(genes), piece):
-                own = Outcome(*(array[first : first + piece] for array in outcome))
-                play(dynamics, architecture, genes[first : first + piece], episodes, own)
-            return outcome
-        compiled = self._for_episodes(dynamics, architecture)
-        team = compiled.network.team
-        given = [cupy.asarray(host) for host in (episodes.starts, episodes.centres, episodes.gains)]
-        stretch = min(max_steps, max(1, WORK_PER_THREAD * team // compiled.work_per_pass))
-        # An empty array has no address to pass.
-        unused = [cupy.empty((1,) * axes, np.float32) for axes in (3, 4, 3)]
-        noise = cupy.asarray(episodes.noise)
-
-        for genomes, packed, first_job, jobs in self._launches(genes, compiled, count, stretch):
-            paused = cupy.empty((jobs, dynamics.state_size), np.float32)
-            live = cupy.zeros(jobs, np.int32)
-            recorded = (
-                (noise, outcome.inputs[genomes], outcome.rewards[genomes]) if kept else unused
-            )
-            results = (
-                paused,
-                live,
-                outcome.returns[genomes],
-                outcome.steps[genomes],
-                outcome.descriptors[genomes] if dynamics.described else unused[0],
-                kept,
-                *recorded,
-            )
-            for first_step in range(0, max_steps, stretch):
-                if first_step and not live.any():
-                    break
-                span = first_step, min(first_step + stretch, max_steps)
-                arguments = packed, first_job, jobs, *given, *span, *results
-                block = WARP if team > 1 else THREADS_PER_BLOCK
-                launch(compiled.kernel, jobs * team, *arguments, block=block)
+        count, recorded, _ = shape = episodes.noise.shape
+        outcome = Outcome.blank(cupy, len(genes), dynamics.inputs, shape, dynamics.described)
+        kernel, task = self._prepared("rollouts", dynamics, architecture, episodes)
+        seats, words = _rounded_up(count, kernel.together), len(dynamics.kept)
+        sizes = map(np.int32, (seats, count, episodes.max_steps, recorded))
+        rules = *task, *sizes, _floats(episodes.noise)
+        for genomes, part in self._parts(kernel, genes, seats, words):
+            # Blocks that do not fit on the card together take turns, and so they share the time.
+            waves = -(-part.blocks // self._blocks)
+            live, paused = cupy.ones(part.jobs, np.int32), cupy.empty((part.jobs, words), np.int32)
+            given = part.rooms(), *rules, np.int64(CYCLES_PER_LAUNCH // waves), live, paused
+            while True:
+                part.start(*given, *(array[genomes] for array in outcome))
                 if episodes.meanwhile:
                     episodes.meanwhile()
-                wait()
+                if not live.any():
+                    break
         return outcome
 
     def collect(
         self,
-        dynamics: Dynamics | TracedDynamics | GameDynamics,
+        dynamics: Dynamics,
         architecture: Architecture,
         genes: Array,
         how: Collection,
         environments: Environments,
         batch: Transitions,
     ) -> None:
-        collecting.collect(self, dynamics, architecture, genes, how, environments, batch)
+        """Cut the launches by an estimate, since a clock would make the host wait for each one."""
+        learners, rows, count = batch.rewards.shape
+        kernel, task = self._prepared("collect", dynamics, architecture, how)
+        drawn = cupy.empty((learners, rows * count), np.int32)
+        draws = map(np.int32, (how.first_learner, count, len(how.starts)))
+        self.fill(drawn, _draw_start, how.key, *draws)
+        rules = *task, *map(np.int32, (count, rows, how.max_steps)), _floats(how.output_scaling)
+        for genomes, part in self._parts(kernel, genes, count):
+            arrays, rooms = [own[genomes] for own in (drawn, *environments, *batch)], part.rooms()
+            work = kernel.code.work * max(part.jobs, _FEWEST_JOBS)
+            stretch = max(1, WORK_PER_LAUNCH // work)
+            for first in range(0, rows, stretch):
+                last = min(first + stretch, rows)
+                part.start(rooms, *rules, np.int32(first), np.int32(last), *arrays)
+                self._pace((last - first) * work)
+
+    def _prepared(
+        self, name: str, dynamics: Dynamics, architecture: Architecture, how: Episodes | Collection
+    ) -> tuple["_Kernel", tuple[Array, ...]]:
+        """Return a kernel, and its starts, tables, shared floats and packed opponents."""
+        others = how.opponents if how.opponents and len(how.opponents.genes) else None
+        # Opponents usually have the network's own layout, so one kernel serves before they arrive.
+        theirs = others.architecture if others else architecture
+        kernel = self._loaded(fused.for_episodes, name, dynamics, architecture, theirs)
+        shared = cupy.asarray(shared_by(dynamics, how.scaling, how.max_steps, how.opponents))
+        rivals = cupy.empty(0, np.float32)
+        if others and (rival := kernel.code.rival):
+            rivals = self._packed(rival, cupy.asarray(rival.order), _floats(others.genes))
+        return kernel, (cupy.asarray(begun(dynamics, how)), self._tables(dynamics), shared, rivals)
 
     def _pace(self, work: int) -> None:
         """Wait once a long launch's worth is queued, so that Ctrl-C is heard."""
@@ -188,72 +178,31 @@ class Cuda:
             self._queued_work = 0
             wait()
 
-    def _step_by_step(
-        self,
-        dynamics: TracedDynamics,
-        architecture: Architecture,
-        genes: Array,
-        episodes: Episodes,
-        outcome: Outcome,
-    ) -> None:
-        shape, recorded_steps = outcome.returns.shape, episodes.noise.shape[1]
-        jobs, kernel = outcome.returns.size, self.program_kernel(dynamics)
-        states = cupy.empty((dynamics.state_size, *shape), np.float32)
-        states[...] = cupy.asarray(episodes.starts.T)[:, None]
-        inputs, live = cupy.zeros((*shape, dynamics.inputs), np.float32), cupy.ones(shape, np.int32)
-        fixed = [cupy.asarray(host) for host in (episodes.noise, episodes.centres, episodes.gains)]
-        results = inputs, outcome.returns, outcome.steps, live, outcome.inputs, outcome.rewards
-        for step in range(-1, episodes.max_steps):
-            if step % _STEPS_PER_WAIT == 0 and not live.any():
-                break
-            given = self.forward(architecture, genes, inputs) if step >= 0 else inputs
-            counts = np.int64(jobs), *map(np.int32, (shape[1], step, recorded_steps))
-            grid = (-(-jobs // THREADS_PER_BLOCK),), (THREADS_PER_BLOCK,)
-            kernel(*grid, (*counts, states, given, *fixed, *results))
-        outcome.descriptors[...] = states[dynamics.first_input + dynamics.inputs :].transpose(
-            1, 2, 0
-        )
-
-    def _by_turns(
-        self,
-        dynamics: GameDynamics,
-        architecture: Architecture,
-        genes: Array,
-        episodes: Episodes,
-        outcome: Outcome,
-    ) -> None:
-        shape, kept, opponents = outcome.returns.shape, episodes.noise.shape[1], episodes.opponents
-        size = dynamics.state_size + (opponents.architecture.targets if opponents else 1)
-        memories, live = cupy.empty((*shape, size), np.float32), cupy.ones(shape, np.int32)
-        sensed = cupy.zeros((*shape, dynamics.inputs), np.float32)
-        noise = episodes.noise if kept else np.zeros((1, 1, 1), np.float32)  # none may be empty
-        records = outcome[3:] if kept else Outcome.blank(cupy, 1, 1, noise.shape)[3:]
-        shared = shared_by(dynamics, opponents, episodes.max_steps)
-        scaling = np.array([episodes.centres, episodes.gains])
-        fixed = live, memories, *map(cupy.asarray, (shared, episodes.starts, scaling, noise))
-        for step in range(-1, episodes.max_steps):
-            if step % _STEPS_PER_WAIT == 0 and not live.any():
-                break
-            given = self.forward(architecture, genes, sensed) if step >= 0 else sensed
-            arrays = *fixed, given, sensed, *outcome[:3], *records
-            self.fill(live, self._turn_function(dynamics), np.int32(step), np.int32(kept), *arrays)
-
-    def _launches(
-        self, genes: Array, compiled: "_Compiled", cases: int, passes: int
-    ) -> Iterator[tuple[slice, Array, int, int]]:
-        """Cut the work into (genomes, their packed genes, first job, jobs)."""
-        order, interleaved = compiled.order, compiled.network.interleaved
-        piece, together = max(1, PACKED_GENES // len(order)), episodes_together(compiled.network)
-        most_jobs = min(THREADS_PER_LAUNCH, WORK_PER_LAUNCH // (passes * compiled.work_per_pass))
-        most_jobs = max(1, most_jobs // together) * together
+    def _parts(
+        self, kernel: "_Kernel", genes: Array, seats: int, words: int = 0
+    ) -> Iterator[tuple[slice, "_Part"]]:
+        """Cut the work, in which each genome has `seats` jobs that need so many words to pause."""
+        code, piece = kernel.code, max(1, PACKED_GENES // len(kernel.order))
+        # Fewer jobs than the card runs at once would take no less time.
+        most = max(WORK_PER_LAUNCH // code.work, self._blocks * code.block // code.network.team)
+        most = min(most, THREADS_PER_LAUNCH, PACKED_GENES // max(1, words))
+        if code.room:  # a quarter of what is free, if that is more than is held back for it
+            most = min(
+                most, max(PACKED_GENES, min(ROOM_WORDS, self.free_bytes() // 16)) // code.room
+            )
+        most = _rounded_up(max(1, most), kernel.together)
         for first in range(0, len(genes), piece):
             genomes = slice(first, first + piece)
-            count = len(genes[genomes])
-            packed = cupy.empty((-(-count // interleaved), len(order) * interleaved), np.float32)
-            self.fill(packed, pack, genes[genomes].reshape(count, -1), order, np.int32(interleaved))
-            total = count * -(-cases // together) * together
-            for first_job in range(0, total, most_jobs):
-                yield genomes, packed, first_job, min(most_jobs, total - first_job)
+            packed = self._packed(code.network, kernel.order, genes[genomes])
+            total = len(genes[genomes]) * seats
+            for first_job in range(0, total, most):
+                yield genomes, _Part(kernel, packed, first_job, min(most, total - first_job))
+
+    def _packed(self, network: Network, order: Array, genes: Array) -> Array:
+        count, interleaved = len(genes), network.interleaved
+        packed = cupy.empty((-(-count // interleaved), len(order) * interleaved), np.float32)
+        self.fill(packed, pack, genes.reshape(count, -1), order, np.int32(interleaved))
+        return cast(Array, packed)
 
     def _passes(
         self, architecture: Architecture, genes: Array, rows: Array
@@ -270,32 +219,59 @@ class Cuda:
             self._pace(given[0].size * given[1].shape[1] // _PRODUCT_SPEED)
 
 
-class _Compiled(NamedTuple):
-    kernel: Any
-    network: Network
-    order: Array  # the network's, on the card
+class _Kernel(NamedTuple):
+    code: fused.Fused
+    start: Callable[..., None]
+    order: Array  # its network's, on the card
 
     @property
-    def work_per_pass(self) -> int:
-        return len(self.order) + _PHYSICS_WORK
+    def together(self) -> int:
+        """The count of jobs in a row that must have one genome, since their teams share a block."""
+        team = self.code.network.team
+        return WARP // team if team > 1 else 1
 
 
-def _for_rows(architecture: Architecture) -> _Compiled:
-    network = of_one_thread(architecture)
-    return _Compiled(
-        kernels.forward_kernel(architecture, network), network, cupy.asarray(network.order)
-    )
+class _Part(NamedTuple):
+    """The jobs of one launch."""
+
+    kernel: _Kernel
+    packed: Array
+    first_job: int
+    jobs: int
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.jobs * self.kernel.code.network.team // self.kernel.code.block)
+
+    def rooms(self) -> Array:
+        words = _rounded_up(self.jobs, WARP) * self.kernel.code.room
+        return cast(Array, cupy.empty(words, np.int32))
+
+    def start(self, *args: Any) -> None:
+        jobs = np.int64(self.first_job), np.int32(self.jobs)
+        self.kernel.start(self.blocks, self.packed, *jobs, *args)
 
 
-def _for_episodes(dynamics: Dynamics, architecture: Architecture) -> _Compiled:
-    fits_a_team = spare_floats(architecture) > 0
-    if architecture.layers and not fits_a_team:
-        raise UsageError("these layers have too many nodes for a GPU's rollout; use --device cpu")
-    network = (of_a_team if fits_a_team and not is_small(architecture) else of_one_thread)(
-        architecture
-    )
-    kernel = kernels.rollout_kernel(dynamics, architecture, network)
-    return _Compiled(kernel, network, cupy.asarray(network.order))
+def _loaded(make: Callable[..., fused.Fused], *given: Any) -> _Kernel:
+    code = make(*given)
+    start = raw_kernel(code.source, code.name, code.block)
+    return _Kernel(code, start, cupy.asarray(code.network.order))
+
+
+@scalar
+def _draw_start(
+    learner: Integer, row: Integer, key: Integer, first: Integer, count: Integer, starts: Integer
+) -> Integer:
+    return start_for(key, (first + learner) * count + row % count, row // count, starts)
+
+
+def _floats(host: Array) -> Array:
+    """C takes only an address, so it would misread any other type or order."""
+    return cast(Array, cupy.asarray(np.ascontiguousarray(host, np.float32)))
+
+
+def _rounded_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
 
 
 def _rows_of(genomes: slice, rows: Array) -> Array:

@@ -1,37 +1,32 @@
-"""The forward pass of one thread, specialised for a layout.
+"""A network's forward pass as CUDA C, specialised for its layout, and the order of its genes."""
 
-Genomes are packed 32 to a block, laid out [gene, lane], so a warp's loads are side by side and each
-gene is at a constant offset. Genes go target by target: the bias, then each allowed link,
-then any activation.
-"""
-
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from string import Template
+from typing import NamedTuple
 
 import numpy as np
 
-from ..activations import activate
-from ..architecture import Architecture
-from ..maths import tanh
-from ..scalar import Array, Integer, Real, define, float32, scalar, spelled_out
+from ...compiler.cuda_c import literal
+from ...compiler.environment import LARGEST
+from ...compiler.ir import FLOAT32
+from ...compiler.maths import TANH_BOTTOM, TANH_TOP
+from ..activations import ACTIVATIONS
+from ..architecture import Architecture, Block, tiling
+from ..scalar import Array, Integer, Real, float32, scalar
+from .text import WARP, constants, included
 
-WARP = 32
 NOWHERE = -1
 MAX_UNROLLED_GENES = 400  # beyond this, writing every link out costs too long to compile
 MAX_HELD_GENES = 160  # of a thread's 255 registers, leaving the rest to nodes and physics
+TEAM = 8
+SHARED_FLOATS = 48 * 2**10 // 4  # that a block may have on any card
 
 
 class Network(NamedTuple):
-    """`held = hold(genes, room)` once; then `evaluate(held, genes, values)` fills the hidden and
-    output nodes of values[node] from its inputs. `genes` starts at the genome's first in `packed`.
-    """
-
-    hold: Callable[..., Any]
-    evaluate: Callable[..., None]
+    source: str  # of `struct Network` and its sizes, for a namespace of its own
     order: Array  # for each packed gene, its place in a flattened genome, or NOWHERE
-    interleaved: int = WARP  # genomes
+    interleaved: int = 1  # genomes
     team: int = 1  # threads that play one episode. More than one share a block's memory
-    room: int = 1  # floats of that memory that `hold` may use
 
 
 @scalar
@@ -42,16 +37,61 @@ def pack(block: Integer, place: Integer, genes: Array, order: Array, interleaved
     return float32(0) if gene == NOWHERE else genes[genome, gene]
 
 
-def is_small(architecture: Architecture) -> bool:
-    return not architecture.layers and len(_packing_order(architecture)) <= MAX_UNROLLED_GENES
+def network_for(architecture: Architecture, may_hold: bool, may_team: bool) -> Network:
+    """Return the quickest form that may hold genes in registers, or have a team, as it is told."""
+    if not architecture.layers and len(order := _by_targets(architecture)) <= MAX_UNROLLED_GENES:
+        held = min(len(order), MAX_HELD_GENES) * may_hold
+        sizes = constants(TEAM=1, HELD=held, UNROLLED=architecture.inputs)
+        return Network(_preamble(architecture, order) + sizes + included("unrolled"), order, WARP)
+    # What is left of shared memory once the values have theirs, and the weights are aligned.
+    spare = SHARED_FLOATS - WARP // TEAM * _spacing(architecture) - 4
+    team, is_chained = TEAM if may_team and spare > 0 else 1, not architecture.layers
+    # In a triangle each node of a tile is added to all its sums in turn, so tiles are narrower.
+    width = 32 if team > 1 and not is_chained else 16
+    order, tiles = _by_tiles(architecture, width), tiling(architecture, width).tiles
+    is_staged = team > 1 and len(order) <= spare
+    source = (
+        _preamble(architecture, order)
+        + constants(TEAM=team, OWN=width // team, CHAINED=is_chained, STAGED=is_staged, UNROLLED=4)
+        + f"struct Tile {{ int {', '.join(Block._fields)}; }};\n"
+        + f"__constant__ Tile tiles[] = {{{', '.join(map(str, tiles.flat))}}};\n"
+    )
+    return Network(source + included("tiled"), order, 1, team)
 
 
-def of_one_thread(architecture: Architecture) -> Network:
-    """For a triangle."""
-    return (_unrolled if is_small(architecture) else _looped)(architecture)
+def _preamble(architecture: Architecture, order: Array) -> str:
+    inputs, first_output = architecture.inputs, architecture.inputs + architecture.hidden
+    cases = "".join(
+        f"kind == {kind} ? ({Template(activation.c).substitute(p='node')}) : "
+        for kind, activation in enumerate(ACTIVATIONS.values())
+    )
+    return (
+        constants(INPUTS=inputs, OUTPUTS=architecture.outputs, FIRST_OUTPUT=first_output)
+        + constants(NODES=inputs + architecture.targets, SPACING=_spacing(architecture))
+        + constants(MIXED=architecture.mixed, GENES=len(order))
+        + f"constexpr float LARGEST = {literal(LARGEST, FLOAT32)};\n"
+        + _function("tanh_top(float x)", f"return {_polynomial(TANH_TOP)};")
+        + _function("tanh_bottom(float x)", f"return {_polynomial(TANH_BOTTOM)};")
+        + included("activations")
+        + _function("activate(float kind, float x)", f"x = finite(x); return {cases}x;")
+    )
 
 
-def _packing_order(architecture: Architecture) -> Array:
+def _function(signature: str, body: str) -> str:
+    return f"__device__ __forceinline__ float {signature} {{ {body} }}\n"
+
+
+def _polynomial(coefficients: Sequence[float]) -> str:
+    first, *others = coefficients
+    return literal(first, FLOAT32) + (f" + x * ({_polynomial(others)})" if others else "")
+
+
+def _spacing(architecture: Architecture) -> int:
+    """It is odd, so that the teams' values of one node lie in different banks."""
+    return (architecture.inputs + architecture.targets) | 1
+
+
+def _by_targets(architecture: Architecture) -> Array:
     inputs, hidden, targets = architecture.inputs, architecture.hidden, architecture.targets
     target, row = np.arange(targets)[:, None], np.arange(architecture.shape[0])
     used = np.where(row > inputs + hidden, target < hidden, row <= inputs + target)
@@ -59,45 +99,13 @@ def _packing_order(architecture: Architecture) -> Array:
     return (row * targets + target).astype(np.int32)
 
 
-def _unrolled(architecture: Architecture) -> Network:
-    """With every index a constant, the nodes and the held genes live in registers."""
-    inputs, hidden, mixed = architecture.inputs, architecture.hidden, architecture.mixed
-    count = len(order := _packing_order(architecture))
-    held = min(count, MAX_HELD_GENES)
-    reads = (f"held[{g}]" if g < held else f"genes[{g * WARP}]" for g in range(count))
-    evaluate = "def evaluate(held, genes, values):"
-    for node in range(inputs, inputs + architecture.targets):
-        total = next(reads)
-        for source in range(min(node, inputs + hidden)):
-            total += f" + {next(reads)} * values[{source}]"
-        if node < inputs + hidden:
-            total = f"activate({next(reads)}, {total})" if mixed else f"tanh({total})"
-        evaluate += f"\n    values[{node}] = {total}"
-    hold = "def hold(genes, room): return " + spelled_out(f"genes[{{i}} * {WARP}]", held)
-    functions = define(hold), define(evaluate, tanh=tanh, activate=activate)
-    return Network(scalar(functions[0]), scalar(functions[1]), order)
-
-
-def _looped(architecture: Architecture) -> Network:
-    """Any size: the nodes live in local memory, and every gene is read at every step."""
-    inputs, hidden, mixed = architecture.inputs, architecture.hidden, architecture.mixed
-    nodes = inputs + architecture.targets
-
-    def hold(genes: Array, room: Array) -> int:
-        return 0
-
-    def evaluate(held: int, genes: Array, values: Array) -> None:
-        gene = 0
-        for node in range(inputs, nodes):
-            total = genes[gene * WARP]
-            sources = min(node, inputs + hidden)
-            for source in range(sources):
-                total += genes[(gene + 1 + source) * WARP] * values[source]
-            gene += 1 + sources
-            if mixed and node < inputs + hidden:
-                values[node] = activate(genes[gene * WARP], total)
-                gene += 1
-            else:
-                values[node] = tanh(total) if node < inputs + hidden else total
-
-    return Network(scalar(hold), scalar(evaluate), _packing_order(architecture))
+def _by_tiles(architecture: Architecture, width: int) -> Array:
+    tiles, rows = tiling(architecture, width)
+    order = np.full((rows, width), NOWHERE, np.int32)
+    first_kind = architecture.genes - architecture.targets - architecture.inputs  # were it node 0's
+    for tile in map(Block._make, tiles.tolist()):
+        starts = [tile.start + row * tile.stride for row in range(1 + tile.sources)]
+        starts += [first_kind + tile.first_target] * architecture.mixed
+        own = order[tile.packed_row : tile.packed_row + len(starts), : tile.targets]
+        own[:] = np.add.outer(starts, np.arange(tile.targets))
+    return order.ravel()
