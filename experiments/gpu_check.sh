@@ -4,6 +4,7 @@
 set -eux
 "$1" -m pytest --gpu tests/kernels/test_kernels.py tests/kernels/test_large_networks.py \
     tests/kernels/test_cuda_runs.py
+"$1" -m pytest --gpu tests/games/test_compiled_games.py -k cuda
 "$1" -m pytest --gpu tests/search/test_strategies.py -k cuda
 "$1" -m pytest --gpu tests/learn/test_ppo.py -k "gpu or cuda"
 if "$1" -c "import onnx, pettingzoo, sklearn" 2>/dev/null; then
@@ -26,7 +27,7 @@ for network in --hidden=256 --layers=256,256; do
 done
 
 if "$1" -c "import mujoco" 2>/dev/null; then
-    "$1" -m pytest --gpu tests/physics/test_physics.py -m "large or not large" -k cuda_form
+    "$1" -m pytest --gpu tests/kernels/test_cuda_tasks.py -k "on_the_cpu or pauses"
     "$1" experiments/robots.py speed Hopper Ant --device cuda --population 65536
     "$1" experiments/robots.py training Hopper Ant --device cuda
 fi

@@ -28,6 +28,7 @@ int __syncthreads_or(int);
 #define __syncthreads() __syncthreads_or(0)
 #define clock64() (ticks += 1000)
 #define __ldca(place) *(place)
+#define __stwb(place, value) (*(place) = (value))
 #define __sinf(x) __builtin_sinf(x)
 #define __fdividef(x, y) ((x) / (y))
 #define __fmul_rn(x, y) ((x) * (y))

@@ -63,6 +63,7 @@ class Module:
     """Its `text` has each entry, which takes `fixed` and then a pointer for each `Space`.
 
     It also has `each_kept(fixed, memory, visit)`, which calls `visit(n, word)` for each `kept[n]`.
+    Unless what they call `is_inlined`, the scratch must be in global memory.
     """
 
     def __init__(self, entries: Sequence[Function], kept: Sequence[int]) -> None:
@@ -134,10 +135,7 @@ class Module:
                 case "set":
                     yield f"{self._name(each.detail)} = {given[0]};"
                 case "store":
-                    cast = _CASTS.get(
-                        ("bits", each.operands[1].kind, _WORDS[each.detail.space]), ""
-                    )
-                    yield f"{self._place(each)} = {cast}({given[1]});"
+                    yield self._store(each, given[1])
                 case _:
                     yield f"{_TYPES[each.kind]} {own} = {self._expression(each, given, is_called)};"
 
@@ -147,7 +145,8 @@ class Module:
             return self._name(operation.detail)
         if name == "load":
             cast = _CASTS.get(("bits", _WORDS[operation.detail.space], kind), "")
-            return f"{cast}({self._place(operation)})"
+            place = self._place(operation)
+            return f"{cast}(__ldca(&{place}))" if self._is_opaque(operation) else f"{cast}({place})"
         if function := _CASTS.get((name, operation.operands[0].kind, kind)):
             return f"{function}({given[0]})"
         if name == "mul" and kind in FLOATS and not may_fuse:
@@ -158,6 +157,15 @@ class Module:
             return _FORMS[name].format(*given)
         function = {"abs": "fabs", "library": operation.detail}.get(name, name)
         return f"{function}{'f' * (kind is FLOAT32)}({', '.join(given)})"
+
+    def _store(self, store: Operation, value: str) -> str:
+        cast = _CASTS.get(("bits", store.operands[1].kind, _WORDS[store.detail.space]), "")
+        form = "__stwb(&{}, {});" if self._is_opaque(store) else "{} = {};"
+        return form.format(self._place(store), f"{cast}({value})")
+
+    def _is_opaque(self, access: Operation) -> bool:
+        """NVRTC does not analyse its intrinsics' accesses, which spares a third of its time."""
+        return access.detail.space is Space.SCRATCH and not self.is_inlined
 
     def _place(self, access: Operation) -> str:
         space, word = access.detail.space, access.operands[0]

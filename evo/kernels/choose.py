@@ -18,8 +18,8 @@ from .operators import select
 DEVICES = ("auto", "cpu", "cuda")
 CUPY_BUILDS = {"cupy-cuda12x": 12, "cupy-cuda13x": 13, "cupy": None}  # conda's names no version
 _THREADS_PER_MULTIPROCESSOR = 64  # one block; with fewer, part of the card is always idle
-# NVRTC compiles Ant's program in seconds. Humanoid's takes over five minutes, deaf to Ctrl-C.
-_MOST_STEP_OPERATIONS = 30_000
+# NVRTC is deaf to Ctrl-C. It takes 4 seconds over Ant's 27,000, and 30 over Humanoid's 111,000.
+_MOST_STEP_OPERATIONS = 150_000
 _TOLERANCE = 2e-3  # a few steps of stiff contact magnify float32's rounding
 
 Trial = Callable[[Device], Mapping[str, Array]]  # does a little work, and names each result
@@ -56,14 +56,12 @@ def choose_device(
 def workload_obstacle(driver: Driver, jobs: int, step_operations: int | None) -> str | None:
     """Say why so many episodes or rows at once do not suit the card, or return None if they do.
 
-    `step_operations` is the length of a robot's program.
+    `step_operations` is the length of a compiled environment's program.
     """
     if jobs < (fewest := _THREADS_PER_MULTIPROCESSOR * driver.multiprocessors):
         return f"the run has work for {jobs:,} threads, and it takes {fewest:,} to fill the GPU"
     if step_operations and step_operations > _MOST_STEP_OPERATIONS:
-        return (
-            f"a step of {step_operations:,} operations can take many minutes to compile for a GPU"
-        )
+        return f"a step of {step_operations:,} operations can take a minute or more to compile for a GPU"
     return None
 
 
