@@ -52,6 +52,13 @@ class Builder:
         else:
             self._stores.update(memory.arrays)
 
+    def note(self, key: Any, fact: Any) -> None:
+        """Keep a fact until the open body ends, unless one of that key is known."""
+        self._known.setdefault(key, fact)
+
+    def noted(self, key: Any) -> Any:
+        return self._known.get(key)
+
     def forget_memory(self) -> None:
         self._era = object()
 

@@ -110,8 +110,7 @@ class Dynamics(Program):
             starts, FIRST_WORD + WORDS + np.array([0, self.rules.memory]), 1
         )
         recalled = as_words(recalled, self._float_words).reshape(len(starts), -1)
-        spare = np.zeros((len(starts), 1), np.int32)
-        return np.hstack([spare, header.astype(np.int32), recalled, self.state.words_of(state)])
+        return np.hstack([header.astype(np.int32), recalled, self.state.words_of(state)])
 
     def reserve(self) -> list[View]:
         rules, self._float_words = self.rules, words_in(float)

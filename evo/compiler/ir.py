@@ -15,7 +15,7 @@ It describes one episode. A printer may run many at once, as lanes under a mask.
 | library | The function of C's math.h that `detail` names, in its form for doubles. |
 | get, set | The `Variable` in `detail`, which starts as zero. |
 | load, store | A 32-bit word of the `Memory` in `detail`. The first operand is its address. |
-| if | Runs one of its two bodies. |
+| if | Runs one of its two bodies. With a true `detail` the first is rare, and the second empty. |
 | loop | Runs its body as often as its operand says. Its value is the count of turns so far. |
 | block, leave | `leave` jumps to the end of the enclosing block in its `detail`. |
 | call | Runs the `Function` in `detail`, which shares the scratch memory. |

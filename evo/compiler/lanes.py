@@ -38,10 +38,14 @@ def is_worth_skipping(body: Body) -> bool:
     )
 
 
-def width_for(step: Function, widest: int) -> int:
-    """Return the count of lanes that a step should have: all that the CPU has, or one."""
-    together, alone = (cost(step.body, width) for width in (widest, 1))
-    return widest if together < alone * widest else 1
+def width_for(step: Function, register: int) -> int:
+    """Return the count of lanes that a step should have, where a `register` holds so many.
+
+    A short step mostly waits for its own results, so it takes two registers, which overlap.
+    """
+    if cost(step.body, register) >= cost(step.body, 1) * register:
+        return 1
+    return register if any(each.name == "call" for each in walk(step.body)) else 2 * register
 
 
 def cost(body: Body, width: int) -> float:
@@ -58,18 +62,15 @@ def cost(body: Body, width: int) -> float:
         inner = [of_body(body) for body in each.bodies]
         if each.name == "call":
             return cost(each.detail.body, width)
+        if each.name == "if" and each.detail:
+            return 1
         if each.name == "if":
-            is_check = inner[1] == 0 and inner[0] <= 2
-            return (
-                sum(inner) + 2 if width > 1 else 1 if is_check else sum(inner) / 2 + _MISPREDICTION
-            )
+            return sum(inner) + 2 if width > 1 else sum(inner) / 2 + _MISPREDICTION
         if each.name == "loop":
             (count,) = each.operands
             if isinstance(count, Constant) and count.value < 10**5:
                 return float(count.value * (inner[0] + 1))
             return _TURNS * (inner[0] + 2) * (_LONGEST_TURNS if width > 1 else 1)
-        if each.detail == "fmod":  # which is for a remainder's rare case
-            return 1
         if each.name == "library" or (each.name in _BY_LANE and width > 1):
             apart = each.operands[each.name in ("quotient", "remainder")]
             return _BY_LANE[each.name] * width if is_varying(apart) else 1

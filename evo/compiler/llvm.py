@@ -39,6 +39,7 @@ _OF_FLOATS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq", "ne": "fcmp
 _OF_INTEGERS = {"lt": "icmp slt", "le": "icmp sle", "eq": "icmp eq", "ne": "icmp ne"}
 _OF_INTEGERS |= {"quotient": "sdiv", "remainder": "srem"}
 _INTRINSICS = {"abs": "fabs", **{n: n for n in ("sqrt", "floor", "rint", "copysign", "fma")}}
+_RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 
 
 def modules(
@@ -74,7 +75,7 @@ class _Printer:
         return self.finished(f"{given}, i32* noalias %chosen")
 
     def one_vector(self, first: str) -> None:
-        offset = self.emit(f"zext i32 {first} to i64")
+        self.first_line, offset = len(self.lines), self.emit(f"zext i32 {first} to i64")
         own = self.emit(f"mul i64 {offset}, {self.sizes[Space.MEMORY]}")
         starts = {Space.MEMORY: own, Space.SIGNALS: offset, Space.REPORT: offset}
         for space in Space:
@@ -108,10 +109,7 @@ class _Printer:
         return f"at{len(self.lines)}"
 
     def slot(self, type_: str) -> str:
-        name = f"%slot{len(self.slots)}"
-        self.slots.append(
-            f"{name} = alloca {type_}\nstore {type_} zeroinitializer, {type_}* {name}"
-        )
+        self.slots.append(f"{(name := f'%slot{len(self.slots)}')} = alloca {type_}")
         return name
 
     def type(self, kind: Kind, is_vector: bool = True) -> str:
@@ -135,16 +133,18 @@ class _Printer:
     def any(self, truths: str) -> str:
         if self.width == 1:
             return truths
-        bits = self.emit(f"bitcast {self.type(BOOL)} {truths} to i{self.width}")
-        return self.emit(f"icmp ne i{self.width} {bits}, 0")
+        return self.emit(f"icmp ne i{self.width} {self.bits(truths)}, 0")
+
+    def bits(self, truths: str) -> str:
+        return self.emit(f"bitcast {self.type(BOOL)} {truths} to i{self.width}")
 
     def invoke(self, result: str, name: str, *given: tuple[str, str]) -> str:
         self.declared[f"declare {result} @{name}({', '.join(type_ for type_, _ in given)})"] = None
         return f"call {result} @{name}({', '.join(map(' '.join, given))})"
 
-    def guarded(self, test: str, then: Callable[[], object]) -> None:
+    def guarded(self, test: str, then: Callable[[], object], hint: str = "") -> None:
         inside, after = self.label(), self.label()
-        self.lines.append(f"br i1 {test}, label %{inside}, label %{after}\n{inside}:")
+        self.lines.append(f"br i1 {test}, label %{inside}, label %{after}{hint}\n{inside}:")
         then()
         self.lines.append(f"br label %{after}\n{after}:")
 
@@ -214,7 +214,8 @@ class _Printer:
     def variable(self, operation: Operation) -> tuple[str, str]:
         variable = operation.detail
         if variable not in self.names:
-            self.names[variable] = self.slot(self.type(variable.kind))
+            slot = self.names[variable] = self.slot(own := self.type(variable.kind))
+            self.lines[self.first_line] += f"\nstore {own} zeroinitializer, {own}* {slot}"
         return self.type(variable.kind), self.names[variable]
 
     def _get(self, operation: Operation) -> str:
@@ -254,7 +255,9 @@ class _Printer:
 
     def _if(self, operation: Operation) -> None:
         test, labels = self.any(self.value(operation.operands[0])), [self.label() for _ in range(3)]
-        self.lines.append(f"br i1 {test}, label %{labels[0]}, label %{labels[1]}")
+        self.lines.append(
+            f"br i1 {test}, label %{labels[0]}, label %{labels[1]}{_RARELY * bool(operation.detail)}"
+        )
         for label, body in zip(labels, operation.bodies, strict=False):
             self.lines.append(f"{label}:")
             self.body(body)
@@ -327,46 +330,82 @@ class _Masked(_Printer):
         is_inside = self.emit(f"icmp ult i32 {word}, {size}")
         return self.emit(f"select i1 {is_inside}, i32 {word}, i32 0")
 
-    def places(self, access: Operation, kind: Kind) -> tuple[str, str]:
-        """Return a pointer for each lane. One that is not active gets word 0, which is spare."""
-        space, words, scalar = access.detail.space, self.type(INT32), _TYPES[kind]
-        word = self.where_active(words, self.value(access.operands[0]), "zeroinitializer")
-        if space is Space.MEMORY:
-            word = self.emit(f"mul nsw {words} {word}, {_literal(self.width, INT32, self.width)}")
-            lanes = ", ".join(f"i32 {lane}" for lane in range(self.width))
-            word = self.emit(f"add nsw {words} {word}, <{lanes}>")
-        first = self.cast(f"%{space}", scalar)
-        pointers = self.emit(f"getelementptr {scalar}, {scalar}* {first}, {words} {word}")
-        return f"<{self.width} x {scalar}*>", pointers
-
-    def scattered(self, how: str, kind: Kind) -> tuple[str, tuple[str, str], tuple[str, str]]:
-        """Return the name of a gather or a scatter, its alignment and its mask."""
-        word = "f32" if kind is FLOAT32 else "i32"
-        name = f"llvm.masked.{how}.v{self.width}{word}.v{self.width}p0{word}"
-        return name, ("i32", "4"), (self.truths, _literal(True, BOOL, self.width))
+    def words(self, access: Operation) -> str:
+        """Return each lane's address, in words from the start of the space."""
+        words, word = self.type(INT32), self.value(access.operands[0])
+        if access.detail.space is not Space.MEMORY:
+            return word
+        word = self.emit(f"mul {words} {word}, {_literal(self.width, INT32, self.width)}")
+        return self.emit(
+            f"add {words} {word}, <{', '.join(f'i32 {n}' for n in range(self.width))}>"
+        )
 
     def _load(self, operation: Operation) -> str:
         if not self.is_varying(operation.operands[0]):
             return super()._load(operation)
-        own, (name, *how) = self.type(operation.kind), self.scattered("gather", operation.kind)
-        places = self.places(operation, operation.kind)
-        return self.emit(self.invoke(own, name, places, *how, (own, "zeroinitializer")))
+        own, words, scalar = self.type(operation.kind), self.type(INT32), _TYPES[operation.kind]
+        # Bounding the address, and not masking it, lets a CPU load before it knows the mask.
+        space, word = operation.detail.space, self.words(operation)
+        last = _literal(
+            self.sizes[space] * (self.width if space is Space.MEMORY else 1) - 1, INT32, self.width
+        )
+        safe = self.emit(
+            self.invoke(words, f"llvm.umin.v{self.width}i32", (words, word), (words, last))
+        )
+        first = self.cast(f"%{space}", scalar)
+        places = self.emit(f"getelementptr {scalar}, {scalar}* {first}, {words} {safe}")
+        suffix = "f32" if operation.kind is FLOAT32 else "i32"
+        name = f"llvm.masked.gather.v{self.width}{suffix}.v{self.width}p0{suffix}"
+        given = (f"<{self.width} x {scalar}*>", places), ("i32", "4")
+        every = (self.truths, _literal(True, BOOL, self.width)), (own, "zeroinitializer")
+        return self.emit(self.invoke(own, name, *given, *every))
 
     def _store(self, operation: Operation) -> None:
+        """A loop over the active lanes, which are often few, is quicker than a CPU's scatter."""
         place, value = operation.operands
+        if operation.detail.space is Space.SCRATCH:
+            # A function that is called runs on idle lanes too, and NaN takes none of its branches.
+            own, idle = self.type(value.kind), _literal(np.nan, value.kind, self.width)
+            given = self.where_active(own, self.value(value), idle)
+            return _Printer.write(self, own, self.place(operation, own), given)
         if not self.is_varying(place):
             return super()._store(operation)
-        name, *how = self.scattered("scatter", value.kind)
-        given = (self.type(value.kind), self.value(value)), self.places(operation, value.kind)
-        self.lines.append(self.invoke("void", name, *given, *how))
+        own, scalar, bits = self.type(value.kind), _TYPES[value.kind], f"i{self.width}"
+        words, numbers, left = self.words(operation), self.value(value), self.slot(bits)
+        self.lines.append(f"store {bits} {self.bits(self.mask())}, {bits}* {left}")
+
+        def one_lane(_: str) -> None:
+            before = self.emit(f"load {bits}, {bits}* {left}")
+            lane = self.emit(self.invoke(bits, f"llvm.cttz.{bits}", (bits, before), ("i1", "1")))
+            word = self.emit(f"extractelement {self.type(INT32)} {words}, {bits} {lane}")
+            number = self.emit(f"extractelement {own} {numbers}, {bits} {lane}")
+            target = self.cast(self.emit(f"getelementptr i32, i32* %memory, i32 {word}"), scalar)
+            after = self.emit(f"and {bits} {before}, {self.emit(f'sub {bits} {before}, 1')}")
+            self.lines += (
+                f"store {scalar} {number}, {scalar}* {target}",
+                f"store {bits} {after}, {bits}* {left}",
+            )
+
+        self.repeat(
+            lambda _: self.emit(f"icmp ne {bits} {self.emit(f'load {bits}, {bits}* {left}')}, 0"),
+            1,
+            one_lane,
+        )
 
     def _if(self, operation: Operation) -> None:
         before = self.mask()
         taken = self.combined("and", before, self.value(operation.operands[0]))
+        if operation.detail:
+            return self.guarded(
+                self.any(taken), lambda: self.both_ways(operation, before, taken), _RARELY
+            )
+        self.both_ways(operation, before, taken)
+
+    def both_ways(self, operation: Operation, before: str, taken: str) -> None:
         masks, left = (taken, self.combined("xor", before, taken)), []
         for mask, body in zip(masks, operation.bodies, strict=True):
             self.set_mask(mask)
-            if is_worth_skipping(body):
+            if is_worth_skipping(body) and not operation.detail:
                 self.guarded(self.any(mask), lambda body=body: self.body(body))  # type: ignore[misc]
             else:
                 self.body(body)

@@ -185,7 +185,7 @@ def drift(state, action, rate=0.5):
 def test_floats_in_a_named_tuple_still_run_side_by_side():
     plain = {"observe": None, "observation_space": Box(0, 9, (2,))}
     env = replace(WALKER, start=lambda _: Walker(0, 1.0), step=drift, **plain)
-    assert machine_code(CompiledEvaluator(env, 9).dynamics).width == WIDEST
+    assert machine_code(CompiledEvaluator(env, 9).dynamics).width >= WIDEST
 
 
 def test_a_snake_grows_and_may_follow_its_tail():

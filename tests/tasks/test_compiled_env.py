@@ -88,7 +88,7 @@ def test_a_box_action_is_a_tuple_that_also_does_an_arrays_arithmetic():
         max_steps=20,
     )
     assert evo.check(env).compiled
-    assert machine_code(CompiledEvaluator(env, 5).dynamics).width == WIDEST
+    assert machine_code(CompiledEvaluator(env, 5).dynamics).width >= WIDEST
 
 
 def test_both_evaluators_give_it_the_same_scores(no_workers):

@@ -16,6 +16,7 @@ import numpy as np
 from ..builder import apply
 from ..ir import BOOL, FLOAT32, FLOAT64, INT32
 from ..maths import elementary
+from .bounds import narrowed
 from .context import Unsupported, Value
 from .scalars import (
     ANY_INT32,
@@ -165,7 +166,7 @@ def position(index: Value, length: Value) -> Value:
     """Check an index, and return it as counted from the start."""
     if kind_of(index) is float:
         raise Unsupported("an index must be an integer; use int(), and // to divide")
-    index = cast(index, int)
+    index = cast(narrowed(index), int)
     require((index >= 0 - length) & (index < length), "an index is out of range")
     most = type_of(length).high
     index = within(index, -most, most)
@@ -227,7 +228,7 @@ def _float_divmod(dividend: Any, divisor: Any) -> tuple[Any, Any]:
     quotient = apply("floor", apply("div", dividend, divisor))
     rest = Variable(floats(apply("fma", apply("neg", quotient), divisor, dividend)))
     is_exact = apply("lt", apply("abs", quotient), 2.0 ** (53 if divisor.kind is FLOAT64 else 24))
-    with when(negated(truths(is_exact) & (abs(floats(divisor)) < np.inf))):
+    with when(negated(truths(is_exact) & (abs(floats(divisor)) < np.inf)), is_rare=True):
         rest.value = floats(elementary("fmod", dividend, divisor))
     whole, own, unit = floats(quotient), rest.value, floats(divisor)
     is_over = (own != 0) & ((own < 0) != (unit < 0))
@@ -306,10 +307,9 @@ def _shifted(name: str, number: Value, count: Value, wraps: bool) -> Value:
         count = least(count, 31 if type_of(number).is_within(ANY_INT32) else 63)
         return _computed("ashr", number, count, _corners(operator.rshift, number, count))
     count = least(count, 61)
-    if not isinstance(count, Scalar):
-        return _of_integers("mul", number, 1 << count, wraps)
     require(wraps | (count < 61) | (number == 0), _TOO_LARGE)
-    factor = _computed("shl", 1, count, _corners(operator.lshift, 1, count))
+    bounds = _corners(operator.lshift, 1, count)
+    factor = _computed("shl", 1, count, bounds) if isinstance(count, Scalar) else 1 << count
     return _of_integers("mul", number, factor, wraps)
 
 

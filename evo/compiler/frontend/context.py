@@ -70,7 +70,7 @@ class Lessons:
     """What outlasts a retry."""
 
     list_items: dict[Site, Value] = field(default_factory=dict)  # the pattern of a changing list's
-    loops: dict[Site, Any] = field(default_factory=dict)  # the variables that a loop changes
+    loops: dict[Site, Any] = field(default_factory=dict)  # what a loop changes, and its counters
     second_ways: set[Site] = field(default_factory=set)  # where the first way to compile failed
     carried: set[tuple[Site, str]] = field(default_factory=set)  # names that a loop must keep
     in_memory: set[int] = field(default_factory=set)  # tables that stand in for changing arrays
@@ -88,7 +88,7 @@ class Compilation(Builder):
     def __init__(self, lessons: Lessons, is_precise: bool = False) -> None:
         super().__init__()
         self.lessons, self.is_precise = lessons, is_precise
-        self.top = self.size = 1  # of the memory in use, and the most so far. Word 0 is spare
+        self.top = self.size = 0  # of the memory in use, and the most so far
         self.faults: dict[Fault, int] = {}
         self.fail: Callable[[Value], None]  # emits the code that ends the function with a fault
         self.obstacles: list[Obstacle] = []

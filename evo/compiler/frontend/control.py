@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 from ..builder import current
 from ..ir import BOOL, Body, Operation
 from .arrays import View
+from .bounds import assume, narrowed, step_between
 from .context import Jumped, Retry, Site, Unsupported, Value
 from .patterns import (
     UNKNOWN,
@@ -45,7 +46,7 @@ class Scope:
             current().lessons.carried.add((value.loop, name))
             raise Retry(value.loop)
         require(self.variables.get(f"{name}?", True), f"{name} has not been given a value")
-        return usable(value, name)
+        return narrowed(usable(value, name))
 
 
 def usable(value: Value, what: str) -> Value:
@@ -106,51 +107,66 @@ def branch(
     def both(leave: Exit) -> NoReturn:
         fork = current().emit("if", None, (lowered(test, BOOL),), bodies=([], []))
         before = scope.variables
-        for body, arm in zip(fork.bodies, (then, otherwise), strict=True):
+        for body, arm, holds_ in zip(fork.bodies, (then, otherwise), (True, False), strict=True):
             scope.variables = dict(before)
             with current().inside(body), suppress(Jumped):
-                leave(arm())
+                assume(test.operand, holds_)
+                value = arm()
+                ended.append(holds_)
+                leave(value)
         raise Jumped
 
-    return block(scope, both)
+    ended: list[bool] = []
+    result = block(scope, both)
+    if len(ended) == 1:
+        assume(test.operand, *ended)
+    return result
 
 
 def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], object]) -> None:
     """Write `body(turn)` as a loop, again until the pattern at its start fits what it leaves.
 
     The body may bind the `names`. One that is new is not kept from turn to turn, unless it proves
-    to be read where it would need that.
+    to be read where it would need that. A counter is computed from the turn, which all lanes share.
     """
     program, site, entry = current(), current().site, dict(scope.variables)
     for name in [name for name in names if name not in entry]:
         is_kept = (site, name) in program.lessons.carried
         entry |= {name: UNSET, f"{name}?": False} if is_kept else {name: replace(UNSET, loop=site)}
-    pattern, undo = _remembered(site, entry), program.undo_point()
+    (pattern, steps), undo = _remembered(site, entry), program.undo_point()
     carried, obstacles = len(program.carried), len(program.obstacles)
     for _ in range(_MOST_PASSES):
         stale, variables = set(program.stale), [Variable(hole) for (hole,) in matched(pattern)]
         _move(pattern, variables, entry)
         changing = [name for name in entry if pattern[name] is not entry[name]]
         for turn in repeat(count):
-            scope.variables, wider, after = dict(_filled(pattern, variables)), pattern, {}
-            program.carried += found_in([scope.variables[name] for name in changing], View)
+            start = _filled(pattern, variables)
+            start = start | {name: entry[name] + turn * step for name, step in steps.items()}
+            scope.variables, wider, after, found = dict(start), pattern, {}, steps
+            program.carried += found_in([start[name] for name in changing], View)
             with suppress(Jumped):
                 body(turn)
                 after = {name: scope.variables.get(name, True) for name in entry}  # True for a flag
+                found = {n: step for n in changing if (step := step_between(start[n], after[n]))}
+                found = {n: step for n, step in found.items() if _is_int(entry[n])}
                 if (wider := widened(pattern, after, in_loop=True)) is pattern:
                     _move(pattern, variables, after)
-        if (wider is pattern and program.stale <= stale) or len(program.obstacles) > obstacles:
+        is_settled = wider is pattern and found == steps and program.stale <= stale
+        if is_settled or len(program.obstacles) > obstacles:
             del program.carried[carried:]
             scope.variables = dict(_filled(pattern, variables))
-            if wider is not pattern:
-                scope.variables |= dict.fromkeys(names, UNKNOWN)
             for name in after if type_of(count).low > 0 else ():
                 scope.variables[name] = _as_last_left(scope.variables[name], after[name])
-            program.lessons.loops[site] = {name: pattern[name] for name in changing}
+            scope.variables |= {} if is_settled else dict.fromkeys(names, UNKNOWN)
+            program.lessons.loops[site] = {name: pattern[name] for name in changing}, steps
             return
         undo()
-        pattern = wider
+        pattern, steps = wider, found
     raise Unsupported("something grows each time round this loop; use an array of a fixed size")
+
+
+def _is_int(value: Value) -> bool:
+    return is_number(value) and type_of(value).classes == {int}
 
 
 def _as_last_left(value: Value, last: Value) -> Value:
@@ -160,14 +176,14 @@ def _as_last_left(value: Value, last: Value) -> Value:
     return replace(value, type=value.type._replace(classes=type_of(last).classes))
 
 
-def _remembered(site: Site, entry: Variables) -> Variables:
+def _remembered(site: Site, entry: Variables) -> tuple[Variables, dict[str, int]]:
     """Start from this loop's last pattern, or each loop round it would double the passes."""
-    pattern = dict(entry)
-    for name, last in current().lessons.loops.get(site, {}).items():
+    pattern, (changed, steps) = dict(entry), current().lessons.loops.get(site, ({}, {}))
+    for name, last in changed.items():
         if name in entry and not holds(last, Scalar | List | Listed | Conflict):
             wider = widened(entry[name], last)
             pattern[name] = entry[name] if holds(wider, Conflict) else wider
-    return pattern
+    return pattern, {name: step for name, step in steps.items() if _is_int(entry.get(name))}
 
 
 def _aligned(*paths: Variables) -> list[Variables]:

@@ -26,7 +26,7 @@ from .context import (
 from .control import Exit, Scope, block, branch, usable
 from .patterns import UNKNOWN, UNSET, Conflict, Listed, holds, listed, make_changeable
 from .python_library import contains, operation, truth, unwrapped
-from .scalars import Scalar, fail, is_number, negated
+from .scalars import Scalar, cast, fail, is_number, kind_of, negated, select, type_of, typed
 from .sequences import NewList, is_short, items_of
 
 OPERATORS: dict[type, str] = {
@@ -37,6 +37,7 @@ OPERATORS: dict[type, str] = {
     **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
 }
 ERRORS = Unsupported, TypeError, ValueError, LookupError, AttributeError
+_SAFE = ast.Compare | ast.BoolOp | ast.boolop | ast.cmpop | ast.Constant | ast.Load
 _INSTEAD = {
     "Try": "test for the case with if",
     "Match": "use if and elif",
@@ -245,8 +246,34 @@ class Evaluator(Scope):
         first = of(operands[0])
         if len(operands) == 1:
             return first
-        arms = [lambda: self._short_circuit(node, operands[1:], of), lambda: first]
-        return branch(self, truth(first), *(arms if isinstance(node.op, ast.And) else arms[::-1]))
+        rest = partial(self._short_circuit, node, operands[1:], of)
+        return self._joined(first, rest, operands[1:], isinstance(node.op, ast.And))
+
+    def _joined(self, first: Value, rest: Any, nodes: list[ast.expr], is_and: bool) -> Value:
+        """Return `first and rest()`, or `or`. Truths need no branch if the rest cannot fail."""
+        if not (isinstance(first, Scalar) and first.type.kind is bool and self._are_safe(nodes)):
+            arms = (rest, lambda: first) if is_and else (lambda: first, rest)
+            return branch(self, truth(first), *arms)
+        if not (is_number(second := rest()) and kind_of(second) is bool):
+            return select(first, *((second, first) if is_and else (first, second)))
+        both = cast(first & second if is_and else first | second, bool)
+        return typed(both, first.type.joined(type_of(second)))
+
+    def _are_safe(self, nodes: list[Any]) -> bool:
+        """Return whether they only compare numbers that surely have values."""
+        for node in (part for each in nodes for part in ast.walk(each)):
+            if isinstance(node, ast.Name):
+                outside = self.closure.outside
+                known = (
+                    self.variables
+                    if node.id in self.variables or isinstance(outside, Scope)
+                    else outside
+                )
+                if not is_number(known.get(node.id)) or f"{node.id}?" in self.variables:
+                    return False
+            elif not isinstance(node, _SAFE) or not is_number(getattr(node, "value", 0)):
+                return False
+        return True
 
     def _IfExp(self, node: ast.IfExp) -> Value:
         arms = partial(self.value, node.body), partial(self.value, node.orelse)
@@ -261,7 +288,8 @@ class Evaluator(Scope):
             holds = _compared(node.ops[link], left, right)
             if link + 1 == len(node.ops):
                 return holds
-            return branch(self, truth(holds), lambda: from_link(right, link + 1), lambda: holds)
+            rest = partial(from_link, right, link + 1)
+            return self._joined(holds, rest, node.comparators[link + 1 :], is_and=True)
 
         return from_link(self.value(node.left), 0)
 

@@ -17,7 +17,7 @@ from .arrays import (
     shape_of,
 )
 from .context import Unsupported, Value
-from .scalars import Scalar, Variable, cast, is_number, kind_of, require, select, when, within
+from .scalars import Scalar, Variable, cast, is_number, kind_of, require, select, within
 
 
 def read(view: View, parts: tuple[Value, ...]) -> Value:
@@ -44,10 +44,9 @@ def true_places(view: View) -> View:
     """Return the indices of the entries that are true, in a row for each axis."""
     found, count = empty((view.ndim, view.size), int), Variable(0, most_of(view.size))
     for indices in positions(view.shape):
-        with when(view.get(*indices)):
-            for axis, index in enumerate(indices):
-                found.put((axis, count.value), index)
-            count.value += 1
+        for axis, index in enumerate(indices):  # one that is false is written over, with no branch
+            found.put((axis, count.value), index)
+        count.value += cast(view.get(*indices), bool)
     return replace(found, shape=(view.ndim, count.value))
 
 

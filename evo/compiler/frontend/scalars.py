@@ -221,7 +221,7 @@ def select(test: Value, then: Value, otherwise: Value) -> Value:
 
 def require(holds: Value, message: str, spares_the_run: bool = False) -> None:
     if isinstance(holds, Scalar):
-        with when(negated(holds)):
+        with when(negated(holds), is_rare=True):
             fail(message, spares_the_run)
     elif not holds:
         fail(message, spares_the_run)
@@ -271,7 +271,7 @@ def repeat(count: Value) -> Iterator[Value]:
 
 
 @contextmanager
-def when(test: Value) -> Iterator[None]:
-    branch = current().emit("if", None, (lowered(test, BOOL),), bodies=([], []))
+def when(test: Value, is_rare: bool = False) -> Iterator[None]:
+    branch = current().emit("if", None, (lowered(test, BOOL),), is_rare, bodies=([], []))
     with current().inside(branch.bodies[0]), suppress(Jumped):
         yield

@@ -20,7 +20,7 @@ from ..architecture import Architecture, tiling
 from ..opponents import Opponents, shared_by
 from ..scalar import Array, Integer, scalar, uncounted
 from .compiling import kernel
-from .lanes import LANES, WIDEST, at, new_rows, zeros
+from .lanes import LANES, at, new_rows, zeros
 from .program import machine_code
 from .responding import new_rivals, respond
 
@@ -49,7 +49,7 @@ def environment_of(
     code, sizes, own = machine_code(dynamics), dynamics.sizes, (opponents or _NOBODY).architecture
     environment = Environment(
         *(code.addresses, code.width, sizes[Space.MEMORY]),
-        *(sizes[Space.SCRATCH] * WIDEST // LANES + 1, dynamics.reported),
+        *(sizes[Space.SCRATCH] * code.width // LANES + 1, dynamics.reported),
         *(dynamics.kept * np.int32(code.width), dynamics.tables),
         shared_by(dynamics, scaling, max_steps, opponents),
         ((opponents or _NOBODY).genes, *tiling(own, LANES), own.hidden),

@@ -1,0 +1,55 @@
+"""What tests and loops show of an integer's bounds. That saves checks, and arithmetic in 64 bits."""
+
+from typing import Any
+
+from ..builder import current
+from ..ir import FLOATS, Constant, Operand, Operation
+from .context import Value
+from .scalars import ANY_INTEGER, Scalar, within
+
+
+def assume(test: Operand, holds: bool) -> None:
+    """Note what follows from a test, for the rest of the open body."""
+    name, operands = getattr(test, "name", ""), getattr(test, "operands", ())
+    if name == ("and" if holds else "or"):
+        for part in operands:
+            assume(part, holds)
+    elif name == "xor" and isinstance(operands[1], Constant):
+        assume(operands[0], holds != operands[1].value)
+    elif name in ("lt", "le") and operands[0].kind not in FLOATS:
+        lesser, greater = operands if holds else operands[::-1]
+        gap = (name == "lt") == holds
+        if isinstance(greater, Constant):
+            current().note(("at most", _unconverted(lesser)), greater.value - gap)
+        elif isinstance(lesser, Constant):
+            current().note(("at least", _unconverted(greater)), lesser.value + gap)
+
+
+def narrowed(value: Value) -> Value:
+    """Return an integer with the bounds that are assumed for it here."""
+    if not (isinstance(value, Scalar) and value.type.kind is int):
+        return value
+    own = _unconverted(value.operand)
+    low, high = (current().noted((end, own)) for end in ("at least", "at most"))
+    if low is None and high is None:
+        return value
+    return within(
+        value, ANY_INTEGER[0] if low is None else low, ANY_INTEGER[1] if high is None else high
+    )
+
+
+def step_between(before: Value, after: Value) -> int | None:
+    """Return the constant that was added to one int to give another, if that is how it came."""
+    if all(isinstance(x, Scalar) and x.type.classes == {int} for x in (before, after)):
+        match _unconverted(after.operand):
+            case Operation("add" | "sub" as name, _, (own, Constant(step))):
+                if _unconverted(own) is _unconverted(before.operand) and abs(step) < 2**30:
+                    return int(step if name == "add" else -step)
+    return None
+
+
+def _unconverted(operand: Any) -> Any:
+    """Conversions between integers are made only where they keep the value."""
+    while getattr(operand, "name", "") == "convert" and operand.operands[0].kind not in FLOATS:
+        operand = operand.operands[0]
+    return operand
