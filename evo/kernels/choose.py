@@ -61,7 +61,7 @@ def workload_obstacle(driver: Driver, jobs: int, step_operations: int | None) ->
     if jobs < (fewest := _THREADS_PER_MULTIPROCESSOR * driver.multiprocessors):
         return f"the run has work for {jobs:,} threads, and it takes {fewest:,} to fill the GPU"
     if step_operations and step_operations > _MOST_STEP_OPERATIONS:
-        return f"a step of {step_operations:,} operations can take a minute or more to compile for a GPU"
+        return f"a step of {step_operations:,} operations can take a minute to compile for a GPU"
     return None
 
 

@@ -63,7 +63,7 @@ def test_a_plan_that_does_not_suit_the_card_never_opens_it(
 def test_a_robot_too_long_to_compile_never_opens_the_card(untouchable_h100, needs, monkeypatch):
     needs("mujoco")
     monkeypatch.setattr(choose, "_MOST_STEP_OPERATIONS", 1000)  # a humanoid is slow to trace
-    assert "a minute or more to compile" in chosen("Hopper-v5", population=8192).remark
+    assert "a minute to compile" in chosen("Hopper-v5", population=8192).remark
 
 
 def test_a_run_that_stays_on_the_cpu_imports_no_cuda_library():
