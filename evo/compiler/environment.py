@@ -27,7 +27,7 @@ from .frontend.arithmetic import applied, greatest, least
 from .frontend.arrays import View, assign, empty, flat, positions, together
 from .frontend.context import Unsupported, Value
 from .frontend.interpreter import called
-from .frontend.memory import as_words, words_in
+from .frontend.memory import words_in
 from .frontend.python_library import FUNCTIONS, truth
 from .frontend.random import WORDS as WORDS
 from .frontend.random import Random
@@ -86,7 +86,7 @@ class Rules:
 
 
 class Dynamics(Program):
-    """`examples` are some first states. Raises Refusal, or ValueError for a state of no fixed form.
+    """`examples` are some first states. Raises Refusal or OtherForm.
 
     The descriptors end with the other player's return, if there is one, and the number of a fault.
     """
@@ -106,11 +106,10 @@ class Dynamics(Program):
 
     def words_of(self, starts: Any) -> Any:
         """Return the words with which the memories of starts[start, number] begin."""
-        header, recalled, state = np.split(
-            starts, FIRST_WORD + WORDS + np.array([0, self.rules.memory]), 1
-        )
-        recalled = as_words(recalled, self._float_words).reshape(len(starts), -1)
-        return np.hstack([header.astype(np.int32), recalled, self.state.words_of(state)])
+        first, state = FIRST_WORD + WORDS, FIRST_WORD + WORDS + self.rules.memory
+        recalled = np.zeros((len(starts), self.rules.memory * self._float_words), np.int32)
+        parts = starts[:, :first].astype(np.int32), recalled, self.state.words_of(starts[:, state:])
+        return np.concatenate(parts, axis=1)
 
     def reserve(self) -> list[View]:
         rules, self._float_words = self.rules, words_in(float)

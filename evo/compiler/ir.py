@@ -31,8 +31,6 @@ from typing import Any, NamedTuple
 
 
 class Kind(StrEnum):
-    __repr__ = str.__repr__  # which is quicker, for `digest`
-
     BOOL = "bool"
     INT32 = "int32"
     INT64 = "int64"
@@ -129,21 +127,22 @@ def digest(*functions: Function) -> str:
     numbers: dict[Any, int] = {}
 
     def named(part: Any) -> Any:
-        if type(part) in (Operation, Variable):
+        if type(part) is Operation or type(part) is Variable:
             return numbers.setdefault(part, len(numbers))
-        return part.space if type(part) is Memory else getattr(part, "name", part)
+        if type(part) is Constant:
+            return f"{part.value}{part.kind}"
+        return part.space.value if type(part) is Memory else getattr(part, "name", part)
+
+    def line_of(each: Operation) -> str:
+        parts = *map(named, (each, each.detail, *each.operands)), *map(len, each.bodies)
+        return f"{each.name} {each.kind} {parts}"
 
     lines = [
-        (
-            each.name,
-            each.kind,
-            *map(named, (each, each.detail, *each.operands)),
-            *map(len, each.bodies),
-        )
+        line_of(each)
         for function in (*functions, *called_by(*functions))
         for each in (Operation(function.name), *walk(function.body))
     ]
-    return hashlib.sha256(repr(lines).encode()).hexdigest()
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 @contextmanager

@@ -15,6 +15,10 @@ from .sequences import as_array, items_of, retyped
 _LEAVES: Any = int | float | np.generic | np.ndarray
 
 
+class OtherForm(Exception):
+    """A state does not have the form of the first, or has none that could be compiled."""
+
+
 class StateLayout:
     """Its form is that of a first state. A number turns out a float if a step ever makes it one."""
 
@@ -40,7 +44,7 @@ class StateLayout:
         return self._views
 
     def numbers_of(self, state: Any) -> Any:
-        """Return a state's numbers in one row. Raises ValueError if it has another form."""
+        """Return a state's numbers in one row. Raises OtherForm."""
         if self._is_flat and type(state) is tuple and len(state) == len(self._shapes):
             return state
         return np.concatenate(self._leaves_like(state), axis=None, dtype=float)
@@ -53,7 +57,7 @@ class StateLayout:
         for view, words, bounds in zip(self._views, self._words, self._bounds, strict=True):
             own, first = numbers[:, first : first + view.size], first + view.size
             if bounds and not ((own % 1 == 0) & (bounds[0] <= own) & (own <= bounds[1])).all():
-                raise ValueError(
+                raise OtherForm(
                     f"a field is an integer from {bounds[0]:,} to {bounds[1]:,} in some states "
                     "only; make it a float in all"
                 )
@@ -122,7 +126,7 @@ class StateLayout:
                     yield from within(example[key], value[key])
 
         if list(map(np.shape, leaves := list(within(self._example, state)))) != self._shapes:
-            raise ValueError("its states differ in form; keep the same fields and shapes")
+            raise OtherForm("its states differ in form; keep the same fields and shapes")
         return leaves
 
     def _matching(self, example: Any, value: Value, name: str) -> Iterator[tuple[str, Value]]:
@@ -158,7 +162,7 @@ def _leaves_of(state: Any) -> Iterator[Any]:
         for part in parts_of(state) or []:
             yield from _leaves_of(part)
     else:
-        raise ValueError(
+        raise OtherForm(
             f"its state holds {described(state)}; keep numbers and arrays, in a named tuple"
         )
 

@@ -17,8 +17,8 @@ from ...compiler.environment import (
     Rules,
 )
 from ...compiler.frontend.random import WORDS, seeded
+from ...compiler.frontend.state import OtherForm
 from ...compiler.opponents import seating
-from ...compiler.program import Refusal
 from ...network.interface import MASK_KEY, Interface
 from ..failures import BrokenContract, failure, users_code
 from ..games.compiled import CompiledGame, holds_robot, takes_random
@@ -61,21 +61,18 @@ def dynamics_of(
     )
     try:
         return Dynamics(rules, examples, is_precise)
-    except Refusal:
-        raise
-    except ValueError as error:
+    except OtherForm as error:
         raise failure("the environment's start", BrokenContract(error)) from None
 
 
 def start_of(env: CompiledEnv, dynamics: Dynamics, seed: int) -> Array:
     """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
     generator = np.random.default_rng(seed)
-    with users_code(f"the environment (reset with seed {seed})"):
-        state = env.start(generator)
-    try:
-        row = dynamics.numbers_of(state)
-    except ValueError as error:
-        raise failure(f"the environment (reset with seed {seed})", BrokenContract(error)) from None
+    try:  # a context manager would take as long as a small start
+        row = dynamics.numbers_of(env.start(generator))
+    except Exception as error:
+        cause = BrokenContract(error) if isinstance(error, OtherForm) else error
+        raise failure(f"the environment (reset with seed {seed})", cause) from None
     if dynamics.rules.takes_random:
         row[FIRST_WORD : FIRST_WORD + WORDS] = seeded(generator).words
     if env.players > 1:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ...compiler.frontend.state import OtherForm
 from ...errors import EvoError
 from ...kernels.choose import choose_device
 from ...kernels.device import Answer, Device, Episodes, Outcome
@@ -150,7 +151,7 @@ class CompiledEvaluator(Evaluator):
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         try:
             return self.dynamics.words_of(np.array(list(map(self._start, seeds))))  # type: ignore[no-any-return]
-        except ValueError as error:
+        except OtherForm as error:
             raise failure("the environment's start", BrokenContract(error)) from None
 
     def _draw_start(self, seed: int) -> Array:
