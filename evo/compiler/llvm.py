@@ -255,9 +255,8 @@ class _Printer:
 
     def _if(self, operation: Operation) -> None:
         test, labels = self.any(self.value(operation.operands[0])), [self.label() for _ in range(3)]
-        self.lines.append(
-            f"br i1 {test}, label %{labels[0]}, label %{labels[1]}{_RARELY * bool(operation.detail)}"
-        )
+        odds = _RARELY if operation.detail else ""
+        self.lines.append(f"br i1 {test}, label %{labels[0]}, label %{labels[1]}{odds}")
         for label, body in zip(labels, operation.bodies, strict=False):
             self.lines.append(f"{label}:")
             self.body(body)

@@ -16,6 +16,7 @@ from .ir import FLOAT32, INT32, Operand
 # A minimax rational fit of tanh(x) / x, in x squared. The networks' kernels use it too.
 TANH_TOP = 1.0, 0.129249487, 0.00295025199, 1.14204228e-05
 TANH_BOTTOM = 1.0, 0.46258178, 0.023812388, 0.000238561716, 2.4567433e-07
+MIXING = (16, 0x7FEB352D), (15, 0x846CA68B - 2**32)  # Wellons's lowbias32: shifts and factors
 _SINE = -1.6666656603e-01, 8.3330051733e-03, -1.9805738888e-04, 2.5981164127e-06
 
 
@@ -34,13 +35,9 @@ def clipped(x: Operand, low: float, high: float) -> Operand:
     return apply("select", apply("lt", high, x), high, x)
 
 
-def random_bits(key: Operand, stream: Operand, count: Operand) -> Operand:
-    """Hash three int32 into one, as `frontend.random.bits` does in Python."""
-    return _mixed(apply("xor", _mixed(apply("add", key, count)), stream))
-
-
-def _mixed(word: Operand) -> Operand:
-    for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B - 2**32):
+def mixed(word: Operand) -> Operand:
+    """Hash an int32, as `frontend.random` does in Python."""
+    for shift, factor in MIXING:
         word = apply("mul", apply("xor", word, apply("lshr", word, shift)), factor)
     return apply("xor", word, apply("lshr", word, 16))
 

@@ -34,7 +34,7 @@ class Trace(Builder):
 
 
 class Symbol:
-    """A value or its negative. A change of sign costs nothing, so it is left to the value's user."""
+    """A value or its negative. A change of sign is left to its user, for whom it is free."""
 
     __slots__ = "negated", "rank", "value"
 

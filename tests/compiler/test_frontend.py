@@ -7,8 +7,9 @@ import pytest
 from compiled_programs import Compiled, leaves
 from game_programs import PROGRAMS, TABLE
 
-from evo.compiler.frontend.random import Random
+from evo.compiler.frontend.random import Random, key_of
 from evo.compiler.program import Refusal
+from evo.kernels import draws
 from evo.kernels.cpu.lanes import WIDEST
 
 
@@ -17,7 +18,15 @@ def cases(count=32):
     for generator in map(np.random.default_rng, range(count)):
         a, v = generator.integers(4, size=(4, 5)), generator.normal(size=6).astype(np.float32)
         i, j = generator.integers(4, size=2).tolist()
-        found.append((a, v.astype(float), i, j, Random(generator.integers(2**20, size=3))))
+        found.append(
+            (
+                a,
+                v.astype(float),
+                i,
+                j,
+                Random(np.array([*key_of(*generator.integers(2**20, size=2).tolist()), 0])),
+            )
+        )
     return found
 
 
@@ -170,6 +179,15 @@ def setting_a_field(a, v, i, j, random):
 def test_what_is_not_compiled_says_what_to_write(function, remedy):
     with pytest.raises(Refusal, match=remedy):
         compiled(function)
+
+
+def test_draws_are_those_that_stored_scores_were_played_with():
+    for seed, stream, limit in np.random.default_rng(0).integers(2**24, size=(50, 3)).tolist():
+        random, key = Random(np.array([*key_of(seed, stream), 0])), np.uint64(seed)
+        assert random.random() == draws.uniform(key, stream, 0)
+        assert random.integers(127 * limit) == draws.below(key, stream, 1, 127 * limit)
+        assert random.normal() == pytest.approx(draws.normal(key, stream, 2), abs=1e-5)
+        assert random.random() == draws.uniform(key, stream, 4)
 
 
 def test_draws_have_their_distributions():

@@ -1,4 +1,4 @@
-"""What tests and loops show of an integer's bounds. That saves checks, and arithmetic in 64 bits."""
+"""What tests and loops show of an integer's bounds, which saves checks and 64-bit arithmetic."""
 
 from typing import Any
 
@@ -10,7 +10,9 @@ from .scalars import ANY_INTEGER, Scalar, within
 
 def assume(test: Operand, holds: bool) -> None:
     """Note what follows from a test, for the rest of the open body."""
-    name, operands = getattr(test, "name", ""), getattr(test, "operands", ())
+    if not isinstance(test, Operation):
+        return
+    name, operands = test.name, test.operands
     if name == ("and" if holds else "or"):
         for part in operands:
             assume(part, holds)

@@ -1,4 +1,7 @@
-"""The `random` of a step. The compiler reads this file too, so that all its forms agree."""
+"""The `random` of a step. The compiler reads this file too, so that all its forms agree.
+
+A stored champion's score is replayed from its seeds, so no draw may ever change.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import maths
-from ..builder import apply, converted
-from ..ir import FLOAT32, INT32, Operand
+from ..builder import apply
+from ..ir import FLOAT32, INT32
 from .context import Value
 from .scalars import Scalar, Type, floats, lowered
 
 WORDS = 3  # of a generator: two of its key, and its count of draws
+Key = tuple[int, int]
 
 
 def compiled_as(intrinsic: Callable[..., Value]) -> Callable[[Any], Any]:
@@ -25,45 +29,52 @@ def compiled_as(intrinsic: Callable[..., Value]) -> Callable[[Any], Any]:
     return marked
 
 
-def _compiled_bits(*words: Value) -> Scalar:
-    drawn = maths.random_bits(*(lowered(word, INT32) for word in words))
-    return Scalar(apply("lshr", drawn, 8), Type(frozenset([int]), 0, 2**24 - 1))
+def _compiled_mixed(word: Value) -> Scalar:
+    return Scalar(maths.mixed(lowered(word, INT32)), Type(frozenset([int]), -(2**31), 2**31 - 1))
 
 
-def _compiled_radius(drawn: Value) -> Value:
-    share: Operand = apply("mul", converted(lowered(drawn + 1, INT32), FLOAT32), 2.0**-24)
-    return floats(apply("sqrt", apply("mul", maths.log_of_normal(share), -2.0)))
+def _compiled_radius(share: Value) -> Value:
+    logarithm = maths.log_of_normal(lowered(share, FLOAT32))
+    return floats(apply("sqrt", apply("mul", logarithm, -2.0)))
 
 
-@compiled_as(_compiled_bits)
-def bits(key: int, stream: int, count: int) -> int:
-    """Hash three words into 24 random bits, with Wellons's lowbias32 constants."""
-    return _mixed(_mixed((key + count) & 0xFFFFFFFF) ^ stream) >> 8
-
-
+@compiled_as(_compiled_mixed)
 def _mixed(word: int) -> int:
-    word = (word ^ word >> 16) * 0x7FEB352D & 0xFFFFFFFF
-    word = (word ^ word >> 15) * 0x846CA68B & 0xFFFFFFFF
-    return word ^ word >> 16
+    """Hash the low 32 bits of a number into a signed word."""
+    word &= 0xFFFFFFFF
+    for shift, factor in maths.MIXING:
+        word = (word ^ word >> shift) * factor & 0xFFFFFFFF
+    return (word ^ word >> 16 ^ 2**31) - 2**31
 
 
-def fraction(key: int, stream: int, count: int) -> Any:
-    return bits(key, stream, count) * 2.0**-24
+def key_of(seed: int, stream: int) -> Key:
+    """Return the key of a stream of draws. They are those of `kernels.draws`."""
+    start = _mixed(seed ^ stream)
+    return start, _mixed(start)
 
 
-def whole(key: int, stream: int, count: int, limit: int) -> Any:
-    """Draw from 0 to `limit` - 1. It uses this draw and the next."""
-    return (bits(key, stream, count) << 7 | bits(key, stream, count + 1) & 127) * limit >> 31
+def bits(key: Key, count: int) -> Any:
+    return _mixed(_mixed(key[0] + count) ^ key[1])
 
 
-def gaussian(key: int, stream: int, count: int) -> Any:
+def fraction(key: Key, count: int) -> Any:
+    return (bits(key, count) >> 8 & 0xFFFFFF) * 2.0**-24
+
+
+def whole(key: Key, count: int, limit: int) -> Any:
+    """Draw from 0 to `limit` - 1. The lowest bit is multiplied apart, to stay within 62 bits."""
+    word = bits(key, count)
+    return (word >> 1 & 0x7FFFFFFF) * limit + ((word & 1) * limit >> 1) >> 31
+
+
+def gaussian(key: Key, count: int) -> Any:
     """Draw by Box and Muller's method, with this draw and the next."""
-    return _radius(bits(key, stream, count)) * math.sin(math.tau * fraction(key, stream, count + 1))
+    return _radius(1 - fraction(key, count)) * math.cos(math.tau * fraction(key, count + 1))
 
 
 @compiled_as(_compiled_radius)
-def _radius(drawn: int) -> float:
-    return math.sqrt(-2 * math.log((drawn + 1) * 2.0**-24))
+def _radius(share: float) -> float:
+    return math.sqrt(-2 * math.log(share))
 
 
 class Random(NamedTuple):
@@ -143,13 +154,13 @@ class Random(NamedTuple):
     def _below(self, limit: Any) -> Any:
         if not 0 < limit < 2**31:
             raise ValueError("a random draw has nothing to choose from")
-        return whole(*self._next(2), int(limit) & (2**31 - 1))
+        return whole(*self._next(1), int(limit) & (2**31 - 1))
 
-    def _next(self, used: int) -> tuple[int, int, int]:
+    def _next(self, used: int) -> tuple[Key, int]:
         count = int(self.words[2]) & (2**30 - 1)
         self.words[2] = count + used
-        return int(self.words[0]), int(self.words[1]), count
+        return (int(self.words[0]), int(self.words[1])), count
 
 
 def seeded(generator: np.random.Generator) -> Random:
-    return Random(np.append(generator.integers(2**30, size=WORDS - 1), 0))
+    return Random(np.array([*key_of(*generator.integers(2**24, size=2).tolist()), 0]))
