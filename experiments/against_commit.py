@@ -4,37 +4,18 @@ The two take turns, so a change in the machine's pace touches both alike. Caches
 """
 
 import argparse
-import compileall
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import launched, print_machine
+from common import installed, launched, print_machine
 
-ROOT = Path(__file__).parents[1]
 # A task's flags, and whether it is judged by steps per second or by seconds to exit.
 CASES = {
     "Pendulum-v1": (["--generations=1000"], True),
     "LunarLander-v3": (["--steps=200000"], True),
     "CartPole-v1": ([], False),
 }
-
-
-def installed(commit: str | None, folder: Path) -> dict[str, str]:
-    """Return the environment variables under which Python imports that commit, or this checkout."""
-    folder.mkdir()
-    source = ROOT
-    if commit:
-        source = folder / "source"
-        source.mkdir()
-        archive = subprocess.check_output(["git", "archive", commit, "evo", "envs"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
-    for package, home in [("evo", "evo"), ("evo_envs", "envs")]:
-        (folder / package).symlink_to(source / home)
-        compileall.compile_dir(folder / package, quiet=1)
-    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def main() -> None:

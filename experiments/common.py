@@ -1,6 +1,8 @@
 """What the experiments share."""
 
+import compileall
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,6 +12,7 @@ from typing import Any
 
 import evo
 
+ROOT = Path(__file__).parents[1]
 EVOLVE = [sys.executable, "-m", "evo"]
 
 
@@ -19,6 +22,21 @@ def print_machine() -> None:
 
 def peer_command(python: str, peer: str, *args: Any) -> list[str]:
     return [python, str(Path(__file__).with_name("peers") / f"{peer}_search.py"), *map(str, args)]
+
+
+def installed(commit: str | None, folder: Path) -> dict[str, str]:
+    """Return the environment variables under which Python imports that commit, or this checkout."""
+    folder.mkdir()
+    source = ROOT
+    if commit:
+        source = folder / "source"
+        source.mkdir()
+        archive = subprocess.check_output(["git", "archive", commit, "evo", "envs"], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+    for package, home in [("evo", "evo"), ("evo_envs", "envs")]:
+        (folder / package).symlink_to(source / home)
+        compileall.compile_dir(folder / package, quiet=1)
+    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def launched(task: str, *flags: str, **options: Any) -> tuple[dict[str, Any], float]:

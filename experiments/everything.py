@@ -20,10 +20,15 @@ SECTIONS = {
         "throughput.py Pendulum-v1 --peers {peers} --against evosax cached --layers 64,64",
         "throughput.py Pendulum-v1 --peers {peers} --against evosax cached --layers 256,256 "
         "--population 256",
+        "throughput.py Pendulum-v1 --layers 96,48",
         "throughput.py Pendulum-v1 --hidden 64",
         "throughput.py Pendulum-v1 --hidden 256",
         "gymnasium_speed.py --seconds 14",
         "gymnasium_speed.py --seconds 14 --strategy auto",
+    ],
+    "compiler": [
+        *(f"compiler_speed.py {measure}" for measure in ("steps", "cold", "noise", "growth")),
+        "compiler_differences.py",
     ],
     "robots": [f"robots.py {measure}" for measure in ("scores", "speed", "own", "cold")],
     "learners": [

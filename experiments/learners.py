@@ -17,8 +17,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import psutil
-from against_commit import installed
-from common import evolve_briefly, launched, print_machine
+from common import evolve_briefly, installed, launched, print_machine
 from solve import fresh_score
 
 import evo

@@ -2,11 +2,8 @@
 
 import argparse
 import json
-import os
 import subprocess
-import sys
 import timeit
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -34,7 +31,6 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=["Pendulum-v1", "CartPole-v1", "Acrobot-v1"])
     parser.add_argument("--peers", help="a Python that has peers/requirements.txt installed")
     parser.add_argument("--against", nargs="+", choices=PEERS, default=["evosax", "copies", "neat"])
-    parser.add_argument("--before", help="a folder with another release of evo, to run beside")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--population", type=int, default=1024)
     parser.add_argument("--hidden", type=int, default=16)
@@ -46,7 +42,7 @@ def main() -> None:
     args = parser.parse_args()
     nodes = {"layers": args.layers} if args.layers else {"hidden": args.hidden}
     sizes = {"population": args.population, **nodes, "episodes": args.episodes}
-    field = ["evo", "product", *args.against * bool(args.peers), *["before"] * bool(args.before)]
+    field = ["evo", "product", *args.against * bool(args.peers)]
     versions = {}
 
     def rate(who: str, task: str) -> float:
@@ -58,11 +54,6 @@ def main() -> None:
             ends = env.observation_space.shape[0], getattr(env.action_space, "n", 1)
             links = evo.Search(*ends, **nodes, population=2, link_density=1).ask().links[0]
             return product_rate(args.device) / links
-        if who == "before":
-            call = f"steps_per_second({task!r}, {args.seconds}, **{search})"
-            code = f"from common import steps_per_second; print({call})"
-            places = {"cwd": Path(__file__).parent, "env": os.environ | {"PYTHONPATH": args.before}}
-            return float(subprocess.check_output([sys.executable, "-c", code], **places))
         command = peer_command(args.peers, *PEERS[who], task, *sizes.values(), args.seconds)
         figures = json.loads(subprocess.check_output(command))
         versions.update(figures["versions"])
