@@ -79,6 +79,12 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         header["named"] = sorted(settings.keys() & header["named"])
 
 
+def to_version_8(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Drop the learners' open episodes, whose states the compiler now lays out differently."""
+    for name in ("states", "clocks"):
+        arrays.pop(f"state/learners/open/{name}", None)
+
+
 def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any]:
     """Return each learner's actor, with the standardising of its inputs folded into the weights."""
     actors: list[Any] = []

@@ -224,7 +224,7 @@ def test_the_champion_is_the_smallest_within_a_hundredth_given_enough_episodes()
 
 
 def test_a_run_leaves_its_front_and_its_champion_is_the_smallest_that_is_as_good():
-    result = evo.evolve("Pendulum-v1", test_episodes=5, **QUIET)
+    result = evo.evolve("Pendulum-v1", seed=1, test_episodes=5, **QUIET)
     rows = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
     links, scores = (
         np.array([float(row[name]) for row in rows]) for name in ("links", "validation")

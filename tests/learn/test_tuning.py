@@ -85,8 +85,11 @@ def test_tuned_weights_are_inherited_and_resume_exactly(task):
     evo.resume(part.out, generations=5, workers=1, progress=False)
     assert outcome_of(part.out) == outcome_of(whole.out)
     if task == "Pendulum-v1":
-        medians = [[r.median for r in run.history] for run in (whole, small_run(generations=5))]
-        assert medians[0][0] == medians[1][0] and medians[0][-1] != medians[1][-1]
+        tuned, plain = (
+            [(r.lower_quartile, r.median, r.upper_quartile) for r in run.history]
+            for run in (whole, small_run(generations=5))
+        )
+        assert tuned[0] == plain[0] and tuned[-1] != plain[-1]
 
 
 def test_only_auto_tunes_unasked():

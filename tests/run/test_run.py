@@ -84,7 +84,7 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
 @pytest.mark.parametrize("strategy", BREEDERS)
 def test_reward_rises(strategy):
     settings, gains = {"population": 256, "generations": 60} | with_descriptors(strategy), []
-    for seed in range(3):  # a lucky first generation leaves little to gain
+    for seed in range(7):  # a lucky first generation leaves little to gain
         first, *_, last = small_run(seed=seed, **settings).history
         gains.append((last.validation - first.validation, last.median - first.median))
     assert (np.median(gains, axis=0) > [100, 0]).all()
