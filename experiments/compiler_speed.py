@@ -25,8 +25,10 @@ from evo_envs import pendulum
 SMALL = ["Pendulum-v1", "CartPole-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0"]
 OURS = ["DoublePole", "DoublePoleNoVelocity", "CartPoleSwingUp", "Maze"]
 GAMES = ["Snake", "ConnectFour", "SlimeVolley"]
-TASKS = [*SMALL, *(f"evo/{name}-v0" for name in OURS + GAMES), *(f"{n}-v5" for n in TIME_LIMITS)]
+ROBOTS = [f"{name}-v5" for name in TIME_LIMITS]
+TASKS = [*SMALL, *(f"evo/{name}-v0" for name in OURS + GAMES), *ROBOTS]
 SEARCH = {"strategy": "ga", "device": "cpu", "population": 1024, "hidden": 16, "episodes": 4}
+BRIEF = {"episodes": 2, "validation_episodes": 4, "finalist_episodes": 0}  # as in robots.py
 ARM = """<body pos="{} 0 1"><joint/><geom/><body pos="0 0 -.3"><joint/><geom/></body></body>"""
 ARMS = """<mujoco><default><joint axis="0 1 0" range="-80 80"/>
 <geom type="capsule" size=".03" fromto="0 0 0 0 0 -.3" contype="0"/></default>
@@ -52,7 +54,7 @@ def compare(name: str, measures: Sequence[Callable[[], float]], unit: str, round
 def steps(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
     """Time whole generations of one search."""
     for task in args.tasks:
-        search = SEARCH | {"validation_episodes": 4, "finalist_episodes": 0}
+        search = SEARCH | (BRIEF if task in ROBOTS else {})
         call = f"steps_per_second({task!r}, {args.seconds}, **{search})"
         code = f"from common import steps_per_second; print({call})"
         measures = [lambda each=each, code=code: printed_by(code, each) for each in versions]
