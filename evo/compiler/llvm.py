@@ -359,6 +359,17 @@ class _Masked(_Printer):
         every = (self.truths, _literal(True, BOOL, self.width)), (own, "zeroinitializer")
         return self.emit(self.invoke(own, name, *given, *every))
 
+    def by_lane(self, vector: str, kind: Kind) -> Callable[[str], str]:
+        """Return a reader of one lane. `extractelement` would spill the vector at every read."""
+        own, scalar = self.type(kind), _TYPES[kind]
+        self.lines.append(f"store {own} {vector}, {own}* {(kept := self.slot(own))}")
+
+        def read(lane: str) -> str:
+            place = self.emit(f"getelementptr {own}, {own}* {kept}, i32 0, {lane}")
+            return self.emit(f"load {scalar}, {scalar}* {place}")
+
+        return read
+
     def _store(self, operation: Operation) -> None:
         """A loop over the active lanes, which are often few, is quicker than a CPU's scatter."""
         place, value = operation.operands
@@ -369,15 +380,15 @@ class _Masked(_Printer):
             return _Printer.write(self, own, self.place(operation, own), given)
         if not self.is_varying(place):
             return super()._store(operation)
-        own, scalar, bits = self.type(value.kind), _TYPES[value.kind], f"i{self.width}"
-        words, numbers, left = self.words(operation), self.value(value), self.slot(bits)
+        scalar, bits = _TYPES[value.kind], f"i{self.width}"
+        word_in = self.by_lane(self.words(operation), INT32)
+        number_in, left = self.by_lane(self.value(value), value.kind), self.slot(bits)
         self.lines.append(f"store {bits} {self.bits(self.mask())}, {bits}* {left}")
 
         def one_lane(_: str) -> None:
             before = self.emit(f"load {bits}, {bits}* {left}")
             lane = self.emit(self.invoke(bits, f"llvm.cttz.{bits}", (bits, before), ("i1", "1")))
-            word = self.emit(f"extractelement {self.type(INT32)} {words}, {bits} {lane}")
-            number = self.emit(f"extractelement {own} {numbers}, {bits} {lane}")
+            word, number = word_in(f"{bits} {lane}"), number_in(f"{bits} {lane}")
             target = self.cast(self.emit(f"getelementptr i32, i32* %memory, i32 {word}"), scalar)
             after = self.emit(f"and {bits} {before}, {self.emit(f'sub {bits} {before}, 1')}")
             self.lines += (
