@@ -7,6 +7,7 @@ machine's pace touches both alike.
 import argparse
 import dataclasses
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -61,22 +62,27 @@ def steps(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
         compare(task, measures, "steps/s", args.rounds)
 
 
+def first_run(task: str, variables: dict[str, str], cache: str) -> float:
+    search = SEARCH | {"population": 32, "generations": 1, "max_steps": 5, "test_episodes": 1}
+    call = f"evolve_briefly({task!r}, **{search})"
+    code = f"from common import *; t = time.perf_counter(); {call}; print(time.perf_counter() - t)"
+    return printed_by(code, variables | {"NUMBA_CACHE_DIR": cache})
+
+
 def cold(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
-    """Time a very short run with an empty cache, so that all of its kernels are compiled."""
+    """Time a task's first, very short run. The cache is empty, or as the task --after left it."""
+    with tempfile.TemporaryDirectory() as left:
+        for variables in versions if args.after else ():
+            first_run(args.after, variables, left)
 
-    def seconds(task: str, variables: dict[str, str]) -> float:
-        search = SEARCH | {"population": 32, "generations": 1, "max_steps": 5, "test_episodes": 1}
-        call = f"evolve_briefly({task!r}, **{search})"
-        code = (
-            f"from common import *; began = time.perf_counter(); {call}; "
-            "print(time.perf_counter() - began)"
-        )
-        with tempfile.TemporaryDirectory() as cache:
-            return printed_by(code, variables | {"NUMBA_CACHE_DIR": cache})
+        def seconds(task: str, variables: dict[str, str]) -> float:
+            with tempfile.TemporaryDirectory() as cache:
+                shutil.copytree(left, cache, dirs_exist_ok=True)
+                return first_run(task, variables, cache)
 
-    for task in args.tasks:
-        measures = [lambda each=each, task=task: seconds(task, each) for each in versions]
-        compare(task, measures, "s", args.rounds)
+        for task in (task for task in args.tasks if task != args.after):
+            measures = [lambda each=each, task=task: seconds(task, each) for each in versions]
+            compare(task, measures, "s", args.rounds)
 
 
 def noisy_step(state, action, random):
@@ -132,6 +138,7 @@ def main() -> None:
     parser.add_argument("measure", choices=measures)
     parser.add_argument("tasks", nargs="*", default=TASKS)
     parser.add_argument("--commit", default="b063265")
+    parser.add_argument("--after", help="for cold: a task that has run before")
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement of speed")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
