@@ -13,6 +13,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+BATCH = 500  # programs for one set of workers, since a process never frees its machine code
+
 
 def outcome(seed: int) -> tuple[str, str]:
     from compiled_programs import WIDEST, difference_from_python
@@ -30,12 +32,14 @@ def main() -> None:
     seeds, counts = range(args.first, args.first + args.programs), Counter[str]()
     with tempfile.TemporaryDirectory() as cache:
         os.environ["NUMBA_CACHE_DIR"] = cache
-        with ProcessPoolExecutor(args.workers, max_tasks_per_child=250) as pool:
-            for seed, (kind, detail) in zip(seeds, pool.map(outcome, seeds), strict=True):
-                counts[kind] += 1
-                if detail:
-                    print(f"{seed} is {kind}: {detail}", flush=True)
-    print(dict(counts))
+        for first in range(0, len(seeds), BATCH):
+            batch = seeds[first : first + BATCH]
+            with ProcessPoolExecutor(args.workers) as pool:
+                for seed, (kind, detail) in zip(batch, pool.map(outcome, batch), strict=True):
+                    counts[kind] += 1
+                    if detail:
+                        print(f"{seed} is {kind}: {detail}", flush=True)
+            print(dict(counts), flush=True)
     sys.exit(counts["different"] > 0)
 
 
