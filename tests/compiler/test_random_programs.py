@@ -3,7 +3,10 @@
 import pytest
 from compiled_programs import difference_from_python
 
+# These take abs of a settled integer, sort a list twice, and reshape an array of varying length.
+RARE = 1177, 1410, 2971
 
-@pytest.mark.parametrize("seed", range(60))
+
+@pytest.mark.parametrize("seed", [*range(60), *RARE])
 def test_a_random_program_gives_pythons_results(seed):
     assert difference_from_python(seed) is None

@@ -104,7 +104,7 @@ def unary(name: str, number: Value) -> Value:
     exact = cast(number, int)
     if name == "abs":
         exact = greatest(exact, 0 - exact)
-        exact = within(exact, 0, exact.type.high)
+        exact = within(exact, 0, type_of(exact).high)
     elif name != "pos":
         exact = (0 if name == "neg" else -1) - exact
     return _as_one_of(classes, exact, number)

@@ -317,7 +317,7 @@ def reshape(view: View, shape: Shape) -> View:
     require(size_of(shape) == view.size, "an array does not fit its new shape")
     is_view = view.ndim == 1 or (view.is_contiguous and view.is_row_major)
     own = flat(view) if is_view else borrowed(view)
-    strides = (own.strides[0] * stride for stride in strides_for(shape, bool))
+    strides = (own.strides[0] * size_of(shape[axis + 1 :]) for axis in range(len(shape)))
     return replace(own, shape=shape, strides=tuple(strides), is_laid_as_numpys=is_view)
 
 

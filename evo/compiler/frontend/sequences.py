@@ -13,7 +13,7 @@ from ..builder import current
 from . import indexing
 from .arithmetic import folded, greatest, position
 from .arrays import View, assign, constant, dtype_of, empty, flat, positions, shape_of
-from .context import Jumped, Site, Unsupported, Value
+from .context import LARGEST_TABLES, Jumped, Site, Unsupported, Value
 from .control import usable
 from .memory import words_in
 from .patterns import (
@@ -207,7 +207,8 @@ def items_in(array: View, like: Value) -> Lazy:
 
 
 def _any_item(sequence: Value) -> Value:
-    return item_of(sequence, typed(0, Type(frozenset([int]), 0, 1)))
+    """Return an item whose type holds for every item, since its index may be any."""
+    return item_of(sequence, typed(0, Type(frozenset([int]), 0, LARGEST_TABLES)))
 
 
 def _put_row(target: View, row: Value) -> None:
