@@ -296,9 +296,8 @@ def _divided(name: str, left: Value, right: Value, raises: bool) -> Value:
         ends = min(second.low + 1, 0), max(second.high - 1, 0)
         return within(select(is_over, rest + right, rest), *ends)
     whole = _of_integers("sub", whole, cast(is_over, int), wraps=True)
-    return within(
-        whole, *(_corners(operator.floordiv, left, right) if second.low > 0 else (-size, size))
-    )
+    ends = _corners(operator.floordiv, left, right) if second.low > 0 else (-size, size)
+    return checked(within(whole, *ends), ANY_INTEGER, _TOO_LARGE)  # as the lowest over -1 is
 
 
 def _shifted(name: str, number: Value, count: Value, wraps: bool) -> Value:
