@@ -53,6 +53,7 @@ from .scalars import (
 
 LONGEST_LIST = 1024
 LONGEST_UNROLLED = 512  # items that get code of their own
+_NO_ITEM = object()  # of a sequence that is always empty
 _FEW = 8  # items, among which choosing costs less than a table
 
 
@@ -132,9 +133,10 @@ def each_item(sequence: Value) -> Iterator[Value]:
     """Yield each item of a short tuple, which may differ in form, and else that of a `repeat`."""
     if isinstance(sequence, tuple | list | dict | str) and len(sequence) <= 32:
         yield from sequence
-    elif not (isinstance(sequence, List) and sequence.item is None):
+    else:
         for index in repeat(length_of(sequence)):
-            yield item_of(sequence, index)
+            with suppress(Jumped):  # one that is always empty has no item, and its loop no turn
+                yield item_of(sequence, index)
 
 
 def retyped(number: Value, type_: Type) -> Value:
@@ -179,10 +181,10 @@ def as_array(value: Value, dtype: Any = None) -> View:
         return made
     if not isinstance(value, List | Lazy):
         raise Unsupported(f"numbers are needed here, not {described(value)}")
-    if isinstance(value, List) and value.item is None:
-        return empty((0,), dtype or float)
     with current().inside([]):  # a trial, whose code is thrown away
-        item = numeric(_any_item(value))
+        item = item if (item := _any_item(value)) is _NO_ITEM else numeric(item)
+    if item is _NO_ITEM:
+        return empty((0,), dtype or float)
     made = empty((length := length_of(value), *shape_of(item)), dtype or dtype_of(item))
     for (index,) in positions((length,)):
         _put_row(made.at(index), numeric(item_of(value, index)))
@@ -191,8 +193,7 @@ def as_array(value: Value, dtype: Any = None) -> View:
 
 def items_in(array: View, like: Value) -> Lazy:
     """Return an array's rows as items of the form and types that another sequence's have."""
-    pattern = None
-    with current().inside([]), suppress(Jumped):  # an empty sequence has no item to try
+    with current().inside([]):
         pattern = _any_item(like)
 
     def item(index: Value) -> Value:
@@ -208,7 +209,9 @@ def items_in(array: View, like: Value) -> Lazy:
 
 def _any_item(sequence: Value) -> Value:
     """Return an item whose type holds for every item, since its index may be any."""
-    return item_of(sequence, typed(0, Type(frozenset([int]), 0, LARGEST_TABLES)))
+    with suppress(Jumped):
+        return item_of(sequence, typed(0, Type(frozenset([int]), 0, LARGEST_TABLES)))
+    return _NO_ITEM
 
 
 def _put_row(target: View, row: Value) -> None:
