@@ -66,6 +66,44 @@ STATEMENTS = {
         for k in range(6): parts += [v * k]
         parts.append(a)
         return np.concatenate(parts)""",
+    "iterators that are each read once": """
+        pairs, total = zip(a, v), 0
+        for k in range(i + 5):
+            backwards = reversed(v)
+            for x in backwards: total += k * x
+        low, high = (k * one for k in range(2))
+        return total, sum(p * q for p, q in pairs), low, high, 1 in (k for k in a)""",
+    "a generator computes its items as they are read, and its first iterable at once": """
+        scale, count = 1, 2
+        later = (a[k] * scale for k in range(count))
+        a[0], scale, count = 5, 3, 4
+        first = list(later)
+        for x in (a[k] for k in range(3)): a[1:] += x
+        return first, a""",
+    "a loop over a generator of several clauses": """
+        total = 0
+        for p, q in ((j, k) for j in range(7) if j != i for k in range(j) if a[k % 4]):
+            if q == 1: continue
+            if p * q > 20: break
+            total, a[2] = total + p * q, p % 2
+        else:
+            total = -1
+        return total, p, q""",
+    "generators that are passed and returned": """
+        def from_first_zero():
+            for k in range(9):
+                if a[k] == 0: return (x * k for x in (k, k + one))
+            raise ValueError("there is no zero")
+        def largest(items): return max(x for x in items if x < 3)
+        found = [0.5]
+        found += from_first_zero()
+        return found, largest(y * y for y in v), sorted(-y for y in v), [*(k for k in a)]""",
+    "a range and a default that are made in a loop and read after it": """
+        def made(wanted):
+            for k in range(9):
+                if a[k] == 0: return wanted(k)
+            raise ValueError("there is no zero")
+        return sum(made(lambda k: range(k, k + 3))), made(lambda k: lambda x=k * 2: x + k)()""",
 }
 
 
@@ -121,6 +159,13 @@ def test_what_python_raises_or_might_do_otherwise_is_a_fault(body, message):
         (" b = a.reshape(2, 2)[:, :1].reshape(2); a[0] = 5; return b", r"use .flatten\(\)"),
         (" return ~(a[0] > 0 if i else False)", "use not"),
         (" return a[i > 0]", r"use int\(\)"),
+        (" z = zip(a, v); return len(list(z)), len(list(z))", r"keep a list\(\)"),
+        (" z = reversed(v); return [sum(z) for _ in range(2)]", r"keep a list\(\)"),
+        (" z = reversed(v)\n for k in range(2): a[k] = sum(z)", r"keep a list\(\)"),
+        (" z = map(abs, (1, -2)); return next(z), next(z)", r"keep a list\(\)"),
+        (" return (lambda z: sum(z) + sum(z))(reversed(v))", r"keep a list\(\)"),
+        (" both = (enumerate(v),); return list(both[0]), list(both[0])", r"keep a list\(\)"),
+        (" g = (k for k in a); return next(g), next(g)", r"keep a list\(\)"),
     ],
 )
 def test_what_cannot_be_known_to_match_is_refused(body, remedy):

@@ -16,6 +16,7 @@ from . import numpy_library, random
 from .arithmetic import folded
 from .arrays import View, borrowed, constant, copy, flat, values_of
 from .context import NotCompiled, Unsupported, Value
+from .iterators import ConstantIterator
 from .patterns import UNKNOWN, List, Listed, mapped, rebuilt
 from .python_library import FUNCTIONS, methods_of, unwrapped
 from .scalars import Scalar, described, fail, is_number
@@ -145,7 +146,7 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
 
 def _result(value: Any) -> Value:
     if isinstance(value, Iterator):
-        value = tuple(itertools.islice(value, LONGEST_UNROLLED**2))
+        value = ConstantIterator(itertools.islice(value, LONGEST_UNROLLED**2))
     if isinstance(value, ModuleType):
         raise Unsupported("import modules at the top of the file")
     value = mapped(copy, imported(value), View)

@@ -1,5 +1,6 @@
 """Branches, loops and jumps, and the variables that differ from one path to another."""
 
+import ast
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -163,6 +164,16 @@ def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], o
         undo()
         pattern, steps = wider, found
     raise Unsupported("something grows each time round this loop; use an array of a fixed size")
+
+
+def names_bound(node: ast.AST) -> list[str]:
+    found = []
+    for part in ast.walk(node):
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+            found.append(part.id)
+        elif isinstance(part, ast.FunctionDef | ast.ClassDef | ast.alias):
+            found.append(getattr(part, "asname", None) or part.name)
+    return list(dict.fromkeys(found))
 
 
 def _is_int(value: Value) -> bool:

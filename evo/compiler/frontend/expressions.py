@@ -4,6 +4,7 @@ import ast
 import copy
 from dataclasses import dataclass
 from functools import partial, reduce
+from textwrap import indent
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -24,7 +25,8 @@ from .context import (
     Value,
 )
 from .control import Exit, Scope, block, branch, usable
-from .patterns import UNKNOWN, UNSET, Conflict, Listed, holds, listed, make_changeable
+from .iterators import over_items, require_one_reading
+from .patterns import UNKNOWN, UNSET, Conflict, Generator, Listed, holds, listed, make_changeable
 from .python_library import contains, operation, truth, unwrapped
 from .scalars import Scalar, cast, fail, is_number, kind_of, negated, select, type_of, typed
 from .sequences import NewList, is_short, items_of
@@ -50,7 +52,7 @@ _INSTEAD = {
     "SetComp": "use a list, or an array of booleans",
     "DictComp": "use an array",
 }
-# A function of a generator is a loop: what comes before it, for each `_item`, and after it.
+# A function of an iterable is a loop: what comes before it, for each `_item`, and after it.
 _BEST = "_k = _key(_item)\nif _none or _k {} _best: _none, _best, _found = False, _k, _item"
 _NONE = "if _none: return _default()\nreturn _found"
 _FOLDS = {
@@ -91,7 +93,7 @@ class Evaluator(Scope):
             return self._enter(function, bound_arguments(function, args, keywords))
         if function in _FOLDS and function is not list:
             return self._fold_call(function, args, keywords, at)
-        return calls.library_call(function, args, keywords)
+        return calls.library_call(function, list(map(self.consumed, args)), keywords)
 
     def _enter(self, closure: Closure, variables: dict[str, Value]) -> Value:
         if closure.definition in self.callers:
@@ -111,7 +113,7 @@ class Evaluator(Scope):
         outer = program.place, program.site, program.depth
         if self.closure.file and node.lineno:
             program.place = Place(self.closure.file, node.lineno)
-        if isinstance(node, ast.stmt | ast.Call | ast.ListComp | ast.GeneratorExp):
+        if isinstance(node, ast.stmt | ast.Call | ast.ListComp):
             program.site += (site_of(node),)
         program.depth += 1
         program.spend(0.25)
@@ -154,11 +156,25 @@ class Evaluator(Scope):
             sequences.extend(made, each)
         return made
 
+    def consumed(self, value: Value) -> Value:
+        """List a generator that will now be read to its end."""
+        if not isinstance(value, Generator):
+            return value
+        return self.frame_of(value).value(value.comprehension)
+
+    def frame_of(self, generator: Generator) -> "Evaluator":
+        maker = generator.frame
+        return type(self)(
+            {"_items": generator.items}, maker._inner(generator.comprehension), self.callers
+        )
+
     def values(self, nodes: list[ast.expr]) -> list[Value]:
         found: list[Value] = []
         for node in nodes:
-            is_starred = isinstance(node, ast.Starred)
-            found += items_of(self.value(node.value)) if is_starred else [self.value(node)]  # type: ignore[attr-defined]
+            if isinstance(node, ast.Starred):
+                found += items_of(self.consumed(self.value(node.value)))
+            else:
+                found.append(self.value(node))
         return found
 
     def test(self, node: ast.expr) -> Value:
@@ -175,7 +191,7 @@ class Evaluator(Scope):
                 sequences.set_item(self.value(owner), self.value(key), value)
             case ast.Tuple(targets) | ast.List(targets):
                 star = next((n for n, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
-                items = items_of(value, len(targets) if star is None else None)
+                items = items_of(self.consumed(value), len(targets) if star is None else None)
                 if star is not None:
                     end = len(items) - (len(targets) - star - 1)
                     items[star:end] = [Listed(items[star:end])]
@@ -191,6 +207,7 @@ class Evaluator(Scope):
         scope: Any = self
         while isinstance(scope, Evaluator):
             if node.id in scope.variables:
+                require_one_reading(node.id, scope.variables[node.id], scope.closure.definition)
                 return scope.read(node.id)
             scope = scope.closure.outside
         return calls.imported(scope[node.id]) if node.id in scope else usable(UNSET, node.id)
@@ -283,7 +300,9 @@ class Evaluator(Scope):
         def from_link(left: Value, link: int) -> Value:
             other = node.comparators[link]
             right = (
-                tuple(self.values(other.elts)) if isinstance(other, ast.Set) else self.value(other)
+                tuple(self.values(other.elts))
+                if isinstance(other, ast.Set)
+                else self.consumed(self.value(other))
             )
             holds = _compared(node.ops[link], left, right)
             if link + 1 == len(node.ops):
@@ -304,17 +323,13 @@ class Evaluator(Scope):
         function = self.value(node.func)
         if is_number(function) or isinstance(function, View):
             raise Unsupported("a number or an array cannot be called")
-        is_lazy = any(function is fold for fold in _FOLDS) and function is not list
-        if is_lazy and node.args and isinstance(node.args[0], ast.GeneratorExp):
-            args = [node.args[0], *self.values(node.args[1:])]
-        else:
-            args = self.values(node.args)
+        args = self.values(node.args)
         keywords: dict[str, Value] = {}
         for each in node.keywords:
             keywords |= {each.arg: self.value(each.value)} if each.arg else self.value(each.value)
         return usable(self.call(function, args, keywords, node), "the result")
 
-    def _ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
+    def _ListComp(self, node: ast.ListComp) -> Value:
         """Unroll it if it is short and play does not decide what is kept, and else make a loop."""
         frame = type(self)({}, self._inner(node), self.callers)
         found: list[Value] = []
@@ -331,9 +346,10 @@ class Evaluator(Scope):
 
         if self.succeeds(lambda: gather(node.generators)):
             return found
-        return self._fold(list, node, {}, node)
+        return self._fold(list, {"_items": self._GeneratorExp(node)}, node)
 
-    _GeneratorExp = _ListComp
+    def _GeneratorExp(self, node: ast.GeneratorExp | ast.ListComp) -> Generator:
+        return Generator(over_items(node), self, self.value(node.generators[0].iter))
 
     def succeeds(self, first_way: Any) -> bool:
         """Try the first of two ways to compile the present site, and undo it at an obstacle."""
@@ -366,20 +382,12 @@ class Evaluator(Scope):
             "_key": keywords.get("key") or calls.Native(lambda item: item, "key"),
             "_default": calls.Native(lambda: defaults[0] if defaults else fail("it is empty"), ""),
         }
-        if not isinstance(items, ast.GeneratorExp):
-            items = _unplaced("(_each for _each in _items)")[0].value
-        return self._fold(function, items, given, at)
+        return self._fold(function, given, at)
 
-    def _fold(self, function: Any, generator: Any, given: dict[str, Value], at: Any) -> Value:
-        before, body, after = map(_unplaced, _FOLDS[function])
-        nowhere: Any = {"lineno": 0, "col_offset": -1}
-        body.insert(0, ast.Assign([ast.Name("_item", ast.Store())], generator.elt, **nowhere))
-        for each in reversed(generator.generators):
-            for test in reversed(each.ifs):
-                body = [ast.If(test, body, [], **nowhere)]
-            body = [ast.For(each.target, each.iter, body, [], **nowhere)]
+    def _fold(self, function: Any, given: dict[str, Value], at: Any) -> Value:
+        before, body, after = _FOLDS[function]
         definition = copy.copy(at)
-        definition.body = [*before, *body, *after]
+        definition.body = _unplaced(f"{before}\nfor _item in _items:\n{indent(body, ' ')}\n{after}")
         return self._enter(self._inner(definition), given)
 
     def _inner(self, definition: Any) -> Closure:

@@ -1,7 +1,7 @@
 """The interpreter's statements, and the way in."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,14 +13,15 @@ from . import sequences
 from .arrays import View, assign
 from .closures import is_users
 from .context import NotCompiled, Place, Retry, Site, Unsupported, Value
-from .control import Exit, block, branch, loop, usable
+from .control import Exit, block, branch, loop, names_bound, usable
 from .expressions import OPERATORS, Evaluator, site_of
-from .patterns import UNKNOWN, List, Listed, found_in, listed, mapped
+from .patterns import UNKNOWN, Generator, List, Listed, found_in, listed, mapped
 from .python_library import operation, truth
 from .scalars import fail, require
 from .sequences import LONGEST_LIST, Grown, is_short, item_of, length_of
 
 LONGEST_WHILE = 10_000_000
+Turn = Callable[[Value], None]  # of a loop, given its item
 _FEWEST_LOOPED = 5  # turns. Fewer are unrolled, unless they have loops of their own
 
 
@@ -60,7 +61,7 @@ class Frame(Evaluator):
 
     def give_up(self, node: Any) -> Value:
         """Still read what a refused statement encloses, for its own obstacles."""
-        names = dict.fromkeys(_names_bound(node), UNKNOWN) if isinstance(node, ast.stmt) else {}
+        names = dict.fromkeys(names_bound(node), UNKNOWN) if isinstance(node, ast.stmt) else {}
         self.variables |= names
         if not hasattr(self, f"_{type(node).__name__}") and not isinstance(node, ast.ClassDef):
             for part in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
@@ -100,7 +101,8 @@ class Frame(Evaluator):
             before = sequences.subscript(owner, key)
             sequences.set_item(owner, key, _in_place(name, before, self.value(node.value)))
         else:
-            self.assign(target, _in_place(name, self.value(target), self.value(node.value)))
+            before = self.value(target)
+            self.assign(target, _in_place(name, before, self.consumed(self.value(node.value))))
 
     def _If(self, node: ast.If) -> None:
         test = self.test(node.test)
@@ -126,37 +128,74 @@ class Frame(Evaluator):
                 branch(self, self.test(node.test), lambda: None, done)
                 self._turn(node, out)
 
-            loop(self, LONGEST_WHILE, _names_bound(node), turn)
+            loop(self, LONGEST_WHILE, names_bound(node), turn)
             fail("a while loop did not end")
 
         self._loop(node, turns)
 
     def _For(self, node: ast.For) -> None:
-        """Make a loop if it can be one, and else unroll it, so that each turn has its constants."""
         items = self.value(node.iter)
+
+        def turn(out: Exit, item: Value) -> None:
+            self.assign(node.target, item)
+            self._turn(node, out)
+
+        self._loop(node, lambda out, _: self._each(items, partial(turn, out), node, node.body))
+
+    def _each(self, items: Value, turn: Turn, node: ast.For, code: Sequence[ast.AST]) -> None:
+        """Make a loop if it can be one, and else unroll it, so that each turn has its constants."""
+        if isinstance(items, Generator):
+            made = items.comprehension
+            return self._generate(
+                self.frame_of(items), made.generators, turn, node, [*code, made.elt]
+            )
         length, is_changing = length_of(items), isinstance(items, List)
 
-        def looped(out: Exit, done: Exit) -> None:
-            def turn(index: Value) -> None:
+        def looped(done: Exit) -> None:
+            def checked_turn(index: Value) -> None:
                 branch(self, not is_changing or index < length_of(items), lambda: None, done)
-                self.assign(node.target, item_of(items, index))
-                self._turn(node, out)
+                turn(item_of(items, index))
 
-            loop(self, LONGEST_LIST if is_changing else length, _names_bound(node), turn)
+            loop(self, LONGEST_LIST if is_changing else length, names_bound(node), checked_turn)
 
-        def unrolled(out: Exit, done: Exit) -> None:
+        if not is_short(items):
+            return block(self, looped)  # type: ignore[no-any-return]
+        is_small = length < 2 or (length < _FEWEST_LOOPED and _is_simple(code))
+        if is_small or not self.succeeds(lambda: block(self, looped)):
             obstacles = len(current().obstacles)
             for index in range(length):
-                self.assign(node.target, item_of(items, index))
-                self._turn(node, out)
+                turn(item_of(items, index))
                 if len(current().obstacles) > obstacles:
                     return
 
-        if not is_short(items):
-            return self._loop(node, looped)
-        is_small = length < 2 or (length < _FEWEST_LOOPED and _is_simple(node))
-        if is_small or not self.succeeds(lambda: self._loop(node, looped)):
-            self._loop(node, unrolled)
+    def _generate(
+        self,
+        frame: Evaluator,
+        clauses: list[ast.comprehension],
+        turn: Turn,
+        node: ast.For,
+        code: Sequence[ast.AST],
+    ) -> None:
+        """Take a turn for each of a generator's items, which its own frame computes just before."""
+        if not clauses:
+            return turn(frame.value(frame.closure.definition.elt))
+        (clause, *inner), program = clauses, current()
+
+        def filtered(tests: list[ast.expr]) -> None:
+            if not tests:
+                return self._generate(frame, inner, turn, node, code)
+            branch(self, frame.test(tests[0]), partial(filtered, tests[1:]), lambda: None)
+
+        def clause_turn(item: Value) -> None:
+            frame.assign(clause.target, item)
+            filtered(clause.ifs)
+
+        items, site = frame.value(clause.iter), program.site
+        program.site += (site_of(clause.target),)
+        try:
+            self._each(items, clause_turn, node, [*code, *clause.ifs, *inner])
+        finally:
+            program.site = site
 
     def _loop(self, node: ast.For | ast.While, turns: Callable[[Exit, Exit], None]) -> None:
         def whole(out: Exit) -> None:
@@ -198,19 +237,9 @@ def _in_place(name: str, before: Value, operand: Value) -> Value:
     return before
 
 
-def _names_bound(node: ast.AST) -> list[str]:
-    found = []
-    for part in ast.walk(node):
-        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
-            found.append(part.id)
-        elif isinstance(part, ast.FunctionDef | ast.ClassDef | ast.alias):
-            found.append(getattr(part, "asname", None) or part.name)
-    return list(dict.fromkeys(found))
-
-
-def _is_simple(node: ast.For) -> bool:
-    """Return whether a loop is short and has no loop or call that could make it long."""
-    parts = [part for statement in node.body for part in ast.walk(statement)]
+def _is_simple(code: Sequence[ast.AST]) -> bool:
+    """Return whether a loop's code is short and has no loop or call that could make it long."""
+    parts = [part for node in code for part in ast.walk(node)]
     return len(parts) < 200 and not any(
-        isinstance(x, ast.For | ast.While | ast.Call) for x in parts
+        isinstance(x, ast.For | ast.comprehension | ast.While | ast.Call) for x in parts
     )

@@ -3,8 +3,9 @@
 A pattern is a value with a `Type` for each number on which they differ.
 """
 
+import ast
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..builder import current
@@ -43,8 +44,19 @@ class List:
     sites: frozenset[Site]
 
 
+@dataclass(frozen=True)
+class Generator:
+    """A generator expression. As in Python, only its first iterable has been evaluated."""
+
+    comprehension: ast.ListComp  # over the variable `_items`
+    frame: Any
+    items: Value = field(compare=False)
+
+
 def parts_of(value: Value) -> list[Value] | None:
     match value:
+        case Generator():
+            return [value.items]
         case View():
             return [value.offset, value.shape, value.strides]
         case List():
@@ -58,6 +70,8 @@ def rebuilt(value: Value, parts: list[Value]) -> Value:
     match value:
         case View():
             return replace(value, offset=parts[0], shape=parts[1], strides=parts[2])
+        case Generator():
+            return replace(value, items=parts[0])
         case List():
             return replace(value, cells=parts[0])
         case dict():

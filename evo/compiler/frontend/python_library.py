@@ -12,6 +12,7 @@ from .action import Action, is_of_tuples
 from .arithmetic import COMPARISONS, SYMBOLS, binary, least
 from .arrays import View, copy, flat, operate
 from .context import Unsupported, Value
+from .iterators import LazyIterator
 from .patterns import UNKNOWN, List, Listed
 from .scalars import (
     Scalar,
@@ -91,12 +92,12 @@ def _zip(*given: Value, strict: bool = False) -> Lazy:
     lengths = list(map(length_of, given))
     for length in lengths[1:] if strict else ():
         require(length == lengths[0], "what is zipped differs in length")
-    return Lazy(reduce(least, lengths), lambda index: tuple(item_of(each, index) for each in given))
+    return LazyIterator(reduce(least, lengths), lambda i: tuple(item_of(each, i) for each in given))
 
 
 def _reversed(given: Value) -> Lazy:
     length = length_of(given)
-    return Lazy(length, lambda index: item_of(given, length - 1 - index))
+    return LazyIterator(length, lambda index: item_of(given, length - 1 - index))
 
 
 def _tuple(given: Value = ()) -> Value:
@@ -140,7 +141,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     range: sequences.range_of,
     zip: _zip,
     reversed: _reversed,
-    enumerate: lambda given, start=0: Lazy(
+    enumerate: lambda given, start=0: LazyIterator(
         length_of(given), lambda i: (cast(start, int) + i, item_of(given, i))
     ),
     tuple: _tuple,

@@ -59,7 +59,7 @@ _FEW = 8  # items, among which choosing costs less than a table
 
 @dataclass(frozen=True, eq=False)
 class Lazy:
-    """A range, or what enumerate, zip or reversed gives."""
+    """A sequence that computes each item as it is read, such as a range."""
 
     length: Value
     item: Callable[[Value], Value]

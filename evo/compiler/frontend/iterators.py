@@ -1,0 +1,47 @@
+"""Iterators, which Python reads only once, while the compiler's can be read again."""
+
+import ast
+
+from .context import NeedsPython, Value
+from .control import names_bound
+from .patterns import Generator, holds
+from .sequences import Lazy
+
+_COMPREHENSIONS = ast.ListComp | ast.GeneratorExp
+_REPEATED = ast.For | ast.While | ast.Lambda | ast.FunctionDef | _COMPREHENSIONS
+
+
+class LazyIterator(Lazy):
+    """What enumerate, zip or reversed gives."""
+
+
+class ConstantIterator(tuple[Value, ...]):
+    """The items of an iterator that a library made from constants."""
+
+
+def over_items(node: ast.GeneratorExp | ast.ListComp) -> ast.ListComp:
+    """Return a comprehension with the variable `_items` in place of its first iterable."""
+    first, *rest = node.generators
+    items = ast.copy_location(ast.Name("_items", ast.Load()), first.iter)
+    clauses = [ast.comprehension(first.target, items, first.ifs, first.is_async), *rest]
+    return ast.copy_location(ast.ListComp(node.elt, clauses), node)
+
+
+def require_one_reading(name: str, value: Value, function: ast.AST) -> None:
+    """Refuse a variable of this function that holds an iterator, if it may be read twice."""
+    if not holds(value, Generator | LazyIterator | ConstantIterator):
+        return
+    if sum(_readings(name, part) for part in ast.iter_child_nodes(function)) > 1:
+        raise NeedsPython(f"{name} is an iterator, which one reading uses up; keep a list() of it")
+
+
+def _readings(name: str, node: ast.AST) -> int:
+    """A reading counts twice in code that repeats without giving the name a new value."""
+    if isinstance(node, ast.Name):
+        return node.id == name and isinstance(node.ctx, ast.Load)
+    count = sum(_readings(name, part) for part in ast.iter_child_nodes(node))
+    if not (count and isinstance(node, _REPEATED)) or name in names_bound(node):
+        return count
+    first = node.generators[0] if isinstance(node, _COMPREHENSIONS) else node
+    is_only_looped_over = hasattr(first, "iter") and _readings(name, first.iter) == count
+    return count if is_only_looped_over else 2 * count
