@@ -123,18 +123,12 @@ class Faulty(Corridor):
             "wide reward": [stepped[0], wide, False, False, {}],
             "nan observation": [nan, 0, False, False, {}],
             "wide observation": [wide, 0, False, False, {}],
-            "old step": [stepped[0], 0, False, {}],
         }[self.fault]
 
 
-class OldReset(Corridor):
+class BrokenReset(Corridor):
     def reset(self, **options):
-        return super().reset(**options)[0]
-
-
-class SeedlessReset(Corridor):
-    def reset(self):
-        return self.cue
+        raise RuntimeError("no start today")
 
 
 class Strict(gymnasium.Env):

@@ -56,15 +56,18 @@ def resolve(name: str) -> Any:
     importlib.import_module("evo_envs")  # registers our own environments
     if module and hasattr(module, member):
         return getattr(module, member)
-    if member in gymnasium.registry:
-        return _picklable(gymnasium.registry[member])
-    if versions := [s for s in gymnasium.registry.values() if s.id.startswith(f"{member}-v")]:
+    old = _old_gyms_registry()
+    # A module that is named means the id that it has registered, in whichever library.
+    registry = gymnasium.registry | old if home else old | gymnasium.registry
+    if member in registry:
+        return _picklable(registry[member])
+    if versions := [s for s in registry.values() if s.id.startswith(f"{member}-v")]:
         return _picklable(max(versions, key=lambda spec: spec.version or 0))
     games = _pettingzoos_games()
     if game := games.get(re.sub(r"_(v\d+)$", r"-\1", member)):
         return game
     members = [key for key in dir(module) if not key.startswith("_")] if module else []
-    match = nearest(member, members) or nearest(member, [*gymnasium.registry, *games])
+    match = nearest(member, members) or nearest(member, [*registry, *games])
     remedy = f"did you mean {match!r}?" if match else "give a Gymnasium id, or file.py:NAME"
     if not home and Path(name).is_file():
         remedy = "for a table, use evolve fit"
@@ -73,6 +76,22 @@ def resolve(name: str) -> Any:
     raise UsageError(
         f"{home} has no {member!r}; {remedy}" if home else f"unknown task {name!r}; {remedy}"
     )
+
+
+def _old_gyms_registry() -> dict[str, EnvSpec]:
+    """Return what others have registered with the old `gym`, if that has been imported."""
+    registry = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
+    return {
+        name: EnvSpec(
+            name,
+            spec.entry_point,
+            reward_threshold=spec.reward_threshold,
+            max_episode_steps=spec.max_episode_steps,
+            kwargs=getattr(spec, "kwargs", None) or getattr(spec, "_kwargs", {}),  # before 0.22
+        )
+        for name, spec in getattr(registry, "env_specs", registry).items()  # a dict since 0.24
+        if not str(spec.entry_point).startswith("gym.")
+    }
 
 
 def _pettingzoos_games() -> dict[str, Any]:

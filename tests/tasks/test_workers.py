@@ -59,13 +59,12 @@ def test_what_cannot_be_pickled_runs_in_this_process(capsys):
         ("wide reward", ["return one finite number"]),
         ("nan observation", ["observation holds NaN"]),
         ("wide observation", ["expected the shape (1,), got (2,)"]),
-        ("old step", ["the old Gym API has four"]),
     ],
 )
 def test_a_broken_environment_is_named_and_the_run_is_kept(
     evolve, monkeypatch, request, fault, messages
 ):
-    if fault.startswith(("nan", "wide", "old")):  # an error comes back as that of "raise" does
+    if fault.startswith(("nan", "wide")):  # an error comes back as that of "raise" does
         request.getfixturevalue("no_workers")
     monkeypatch.setattr(Progress, "generation", lambda *_: Path("break").touch())
     flags = small_flags(workers=1, stall_timeout=1)
@@ -77,10 +76,9 @@ def test_a_broken_environment_is_named_and_the_run_is_kept(
     assert evo.load("run")([0.5]) in (0, 1)
 
 
-@pytest.mark.parametrize("env", [sample_envs.OldReset, sample_envs.SeedlessReset])
-def test_a_task_that_fails_at_once_leaves_its_folder_free(env, no_workers):
-    with pytest.raises(evo.EvoError, match="its reset follows the old Gym API"):
-        small_run(env, out="run", workers=1)
+def test_a_task_that_fails_at_once_leaves_its_folder_free(no_workers):
+    with pytest.raises(evo.EvoError, match="no start today"):
+        small_run(sample_envs.BrokenReset, out="run", workers=1)
     assert not Path("run").exists()
 
 

@@ -130,8 +130,6 @@ class _Slots:
                 for episode in tuple(live.values()) if self.act() < 0 else self._end_those_at_nan():
                     calling(episode.seed)
                     stepped = episode.step(decode(episode.action))
-                    if len(stepped) != 5:
-                        raise _old_step(stepped)
                     observation, reward, terminated, truncated, info = stepped
                     episode.steps += 1
                     episode.total += (reward := checked_reward(reward))
@@ -199,21 +197,8 @@ class _Slots:
         if self.random_outputs:
             episode.random = baseline_generator(seed)
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
-        first: Any
-        try:
-            first = env.reset(seed=seed)
-        except TypeError as error:
-            if "unexpected keyword argument" not in str(error):
-                raise
-            first = None
-        match first:
-            case (observation, dict() as info):
-                self._observe(episode, observation, info)
-            case _:
-                raise BrokenContract(
-                    "its reset follows the old Gym API; take the keywords seed and options, and "
-                    "return (observation, info)"
-                )
+        observation, info = env.reset(seed=seed)
+        self._observe(episode, observation, info)
 
     def _seat_opponent(self, seat: Any) -> None:
         if seat in self.seated:
@@ -293,13 +278,6 @@ def _without_guards(env: Any, max_steps: int) -> Any:
     ):
         env = env.env
     return env
-
-
-def _old_step(stepped: Any) -> BrokenContract:
-    return BrokenContract(
-        f"its step gave {len(stepped)} values (the old Gym API has four); return "
-        "(observation, reward, terminated, truncated, info)"
-    )
 
 
 def checked_reward(reward: Any) -> float:

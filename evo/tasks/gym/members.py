@@ -15,8 +15,8 @@ from ...network.interface import MASK_KEY
 from ..parallel.jobs import Heartbeat
 from ..task import LONGEST_EPISODE
 from .conventions import with_mask_in_info
+from .old_api import layers_of
 from .spaces import observes_mask
-from .spec import layers_of
 from .survey import Survey, survey
 
 Vector = VectorEnv[Any, Any, Any]

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
+import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import DependencyNotInstalled
@@ -22,6 +23,7 @@ from ..naming import note_imports
 from ..settings import TaskSettings
 from ..task import LONGEST_EPISODE, Listener, require_same_spaces
 from .episodes import checked_reward
+from .old_api import OldApiAdapter, layers_of
 from .spaces import interface_of
 from .spec import DEFAULT_MAX_STEPS, Env, EnvironmentSpec, time_limit
 from .survey import PATIENCE
@@ -159,4 +161,16 @@ def _in_mode(spec: EnvironmentSpec, mode: str) -> Env:
                 raise
     env = spec.make() if env is None else env
     env.unwrapped.render_mode = mode
+    adapters = (layer for layer in layers_of(env) if isinstance(layer, OldApiAdapter))
+    if mode == "human" and any(adapter.renders_on_request for adapter in adapters):
+        return _RenderEachStep(env)
     return env
+
+
+class _RenderEachStep(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Keeps the window of an old environment up to date, as a new one does by itself."""
+
+    def step(self, action: Any) -> Any:
+        stepped = self.env.step(action)
+        self.env.render()
+        return stepped

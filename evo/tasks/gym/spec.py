@@ -1,29 +1,35 @@
 """How to make an environment, in a form that can be sent to a worker."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.wrappers import TimeLimit
 
 from ...errors import UsageError, install_command
-from ..compiled.env import CompiledEnv
+from ..compiled.env import CompiledEnv, Maker
 from ..failures import users_code
 from ..games.opponent import RANDOM, champion_at, is_run
 from ..games.pettingzoo import is_pettingzoos, seated
 from ..games.seat import Seat
 from ..naming import packed_registry, resolve, split, unpack_registry
+from ..quiet import warnings_once
 from ..seeding import generators_restored, seed_generators
 from ..settings import TaskSettings
 from .conventions import Env as Env
 from .conventions import name_and_arguments, with_mask_in_info
+from .old_api import adapted, layers_of, made_by, wrapped
+from .stand_in import with_gym_if_missing
 
 DEFAULT_MAX_STEPS = 1000  # where no end is known
+_FOR_MAKE = "max_episode_steps", "disable_env_checker"  # gymnasium.make keeps these for itself
 
 
 class Source:
@@ -36,9 +42,9 @@ class Source:
     def value(self) -> Any:
         if not isinstance(self._given, str):
             return self._given
-        with generators_restored():
+        with generators_restored(), warnings_once():
             seed_generators(0)  # data drawn as a file loads must be the same in every process
-            return resolve(self._given)
+            return with_gym_if_missing(partial(resolve, self._given))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if isinstance(self._given, str) and split(self._given)[0] not in ("", "__main__"):
@@ -75,6 +81,15 @@ class EnvironmentSpec:
         sizes = settings.max_steps, settings.picture_size
         return cls(Source(settings.task), kwargs, wrappers, *sizes, opponent, settings.team)
 
+    @property
+    def changing_kwargs(self) -> dict[str, Any]:
+        """The keywords that may change what a step does, and so concern a compiled twin."""
+        if not isinstance(self.source.value, EnvSpec):
+            return dict(self.kwargs)
+        is_unseen = self.kwargs.get("render_mode") in (None, "rgb_array")
+        idle = (*_FOR_MAKE, "render_mode") if is_unseen else _FOR_MAKE
+        return {name: value for name, value in self.kwargs.items() if name not in idle}
+
     def build(self) -> Env | CompiledEnv:
         """The environment before its wrappers."""
         source = self.source.value
@@ -87,9 +102,9 @@ class EnvironmentSpec:
                 f"a {type(source).__name__} cannot be called to make an environment; name a class "
                 "or a function, which is also what env_kwargs need"
             )
-        with users_code("making the environment"):
+        with users_code("making the environment"), warnings_once():
             try:
-                built = self._call(source)
+                built: Env | CompiledEnv = with_gym_if_missing(partial(self._call, source))
             except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
                 raise _missing_package(source, error) from None
             except TypeError as error:
@@ -108,7 +123,7 @@ class EnvironmentSpec:
         if not (isinstance(built, CompiledEnv | gymnasium.Env) or is_pettingzoos(built)):
             raise UsageError(
                 f"the task made a {type(built).__name__}, which is no gymnasium.Env; subclass "
-                "that (the old gym.Env will not do), or PettingZoo's AECEnv or ParallelEnv"
+                "that, or PettingZoo's AECEnv or ParallelEnv"
             )
         return built
 
@@ -120,9 +135,9 @@ class EnvironmentSpec:
                 raise UsageError(
                     "a wrapper would change a compiled game for one player only; edit it"
                 )
-        with users_code("wrapping the environment"):
+        with users_code("wrapping the environment"), warnings_once():
             for wrapper, arguments, keywords in self.wrappers:
-                env = wrapper.value(env, *arguments, **keywords)
+                env = wrapped(env, wrapper.value, arguments, keywords)
             if is_pettingzoos(env):
                 env = seated(env, self.team, self.max_steps)
             return with_mask_in_info(env)
@@ -130,12 +145,22 @@ class EnvironmentSpec:
     def make(self) -> Env:
         return self.wrap(self.build())
 
-    def _call(self, source: Any) -> Env | CompiledEnv:
+    def _call(self, source: Any) -> Any:
         if not isinstance(source, EnvSpec):
-            return source(**self.kwargs)  # type: ignore[no-any-return]
+            return adapted(source(**self.kwargs))
         # We check what it returns ourselves, and with the seed at hand.
         options = {"disable_env_checker": True, "max_episode_steps": self.max_steps}
-        return gymnasium.make(source, **{**options, **self.kwargs})
+        return adapted(gymnasium.make(_makeable(source), **{**options, **self.kwargs}))
+
+
+def _makeable(spec: EnvSpec) -> EnvSpec:
+    """`gymnasium.make` refuses an old gym.Env, so an entry point that may give one adapts it."""
+    entry = spec.entry_point
+    creator = load_env_creator(entry) if isinstance(entry, str) else entry
+    is_new_class = isinstance(creator, type) and issubclass(creator, gymnasium.Env)
+    if is_new_class or creator is None or isinstance(creator, Maker):
+        return spec
+    return replace(spec, entry_point=partial(made_by, creator))
 
 
 def with_model_found(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -146,16 +171,9 @@ def with_model_found(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
     return kwargs
 
 
-def layers_of(env: Any) -> list[Any]:
-    """Return the wrappers of a single or vector environment, outermost first, and then itself."""
-    layers = [env]
-    while isinstance(layers[-1], gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
-        layers.append(layers[-1].env)
-    return layers
-
-
 def time_limit(env: Env) -> int | None:
-    timers = (each for each in layers_of(env) if isinstance(each, gymnasium.wrappers.TimeLimit))
+    old = getattr(sys.modules.get("gym.wrappers"), "TimeLimit", TimeLimit)
+    timers: Iterator[Any] = (each for each in layers_of(env) if isinstance(each, (TimeLimit, old)))
     return min((timer._max_episode_steps for timer in timers), default=None)
 
 

@@ -18,8 +18,9 @@ from ..games.pettingzoo import game_layers, shown_by
 from ..games.seat import steps_per_round
 from ..parallel.jobs import Heartbeat
 from .episodes import checked_reward
+from .old_api import layers_of
 from .spaces import interface_of
-from .spec import Env, layers_of
+from .spec import Env
 
 TRACED_STEPS = 16
 NO_SEED = -1

@@ -3,6 +3,7 @@
 A request is a chunk to play, or a pickled function to call with the scorer and the heartbeat.
 """
 
+import inspect
 import os
 import pickle
 import queue
@@ -12,9 +13,10 @@ import time
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO, cast
 
 from ...streams import guarded, open_missing_streams
+from ..quiet import hold_warnings
 from .killing import kill_with_children
 
 _GRACE_SECONDS = 1
@@ -25,7 +27,8 @@ def serve(heartbeat_path: Path) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the task prints must not reach the pipe
-    sys.stdout = sys.stderr = guarded(sys.stderr)
+    sys.stdout = sys.stderr = cast(TextIO, _SilentInImports(guarded(sys.stderr)))
+    warnings = hold_warnings()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=[requests, inbox, heartbeat_path], daemon=True).start()
 
@@ -53,10 +56,30 @@ def serve(heartbeat_path: Path) -> None:
             answer = error
         heartbeat.resting()
         with suppress(OSError):
+            while warnings:
+                pickle.dump(warnings.pop(), answers)
             pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
             answers.flush()
     if scorer:
         scorer.close()
+
+
+class _SilentInImports:
+    """A stream that drops what modules print as they load. The parent has shown that already."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        frame = inspect.currentframe()
+        while frame:
+            if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
+                return len(text)
+            frame = frame.f_back
+        return self._stream.write(text)
 
 
 def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", heartbeat_path: Path) -> None:

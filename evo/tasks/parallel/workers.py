@@ -24,6 +24,7 @@ import cloudpickle
 
 from ...errors import EvoError
 from ...kernels.device import Answer, Outcome
+from ..quiet import RelayedWarning, warnings_once
 from ..task import Listener
 from .heartbeat import read_heartbeat
 from .jobs import Chunk, Heartbeat, Pool, Scorer
@@ -78,10 +79,12 @@ class InProcess(Pool, Heartbeat):
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         self._done, self._jobs = 0, jobs
-        return [self._scorer(chunk, self) for chunk in chunks]
+        with warnings_once():
+            return [self._scorer(chunk, self) for chunk in chunks]
 
     def call(self, function: Callable[[Any, Heartbeat], Answer]) -> Answer:
-        return function(self._scorer, self)
+        with warnings_once():
+            return function(self._scorer, self)
 
     def calling(self, seed: int) -> None:
         pass
@@ -153,7 +156,9 @@ class Workers(Pool):
                 worker, answer = self._answers.get(timeout=_POLL_SECONDS)
                 if isinstance(answer, EvoError):
                     raise answer
-                return worker, answer
+                if not isinstance(answer, RelayedWarning):
+                    return worker, answer
+                answer.show()
 
     def _check(self, jobs: int) -> None:
         for worker in self._workers:
