@@ -77,9 +77,8 @@ def _of_environment(spec: EnvironmentSpec) -> list[Obstacle]:
         source, built = spec.source.value, spec.build()
         if not isinstance(built, CompiledEnv):
             with closing(built):
-                twin = (
-                    None if spec.kwargs or not hasattr(source, "entry_point") else twin_of(source)
-                )
+                is_as_registered = hasattr(source, "entry_point") and not spec.changing_kwargs
+                twin = twin_of(source) if is_as_registered else None
                 if not (twin or twin_factory(source)):
                     return [_of_class(built.unwrapped)]
                 built = twin or twin_for(spec)

@@ -173,7 +173,7 @@ def _may_run_in_python(spec: EnvironmentSpec, settings: TaskSettings) -> bool:
     is_compiled = (
         twin_of(source) if isinstance(source, EnvSpec) else isinstance(source, CompiledEnv)
     )
-    is_changed = bool(settings.env_kwargs or settings.wrappers)
+    is_changed = bool(spec.changing_kwargs or settings.wrappers)
     return not is_compiled or is_changed or settings.evaluator == "gymnasium"
 
 
@@ -206,7 +206,7 @@ def _inspected(
     traits = replace(traits, threshold=threshold, has_rivals=has_rivals)
     traits = replace(traits, is_team=is_team(env), player_names=player_names(env))
     max_steps = traits.max_steps or DEFAULT_MAX_STEPS
-    if isinstance(source, EnvSpec) and not (settings.env_kwargs or settings.wrappers):
+    if isinstance(source, EnvSpec) and not (spec.changing_kwargs or settings.wrappers):
         return _Environment(spec, traits, max_steps, twin_of(source), source.id, found)
     own = built if isinstance(built, CompiledEnv) and not settings.wrappers else None
     return _Environment(spec, traits, max_steps, own, None, found)

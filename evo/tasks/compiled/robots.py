@@ -75,7 +75,7 @@ def _why_in_python(place: Place, remedy: str) -> str:
 def twin_for(spec: EnvironmentSpec) -> CompiledEnv:
     """Build a task's twin, which must do what the task does when MuJoCo plays both."""
     source = spec.source.value
-    given = {**source.kwargs, **spec.kwargs}
+    given = {**source.kwargs, **spec.changing_kwargs}
     try:
         twin: CompiledEnv = twin_factory(source).load()(
             **{name: value for name, value in given.items() if name not in _ONLY_FOR_PICTURES}

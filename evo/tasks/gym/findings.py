@@ -38,6 +38,8 @@ def surveyed_traits(
         interface = with_trial_offsets(interface, observed) if len(observed) else interface
 
     limit, per_round = settings.max_steps or found.time_limit, steps_per_round(env)
+    if limit and found.time_limit and "max_episode_steps" in settings.env_kwargs:
+        limit = min(limit, found.time_limit)  # a compiled twin has no wrapper to cut it there
     if not (limit or found.length):
         listener.note(
             f"{name} has no time limit, so an episode that finds no end is cut at "
