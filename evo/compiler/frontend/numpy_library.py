@@ -209,6 +209,7 @@ FUNCTIONS |= {
     np.ndim: lambda a: len(arrays.shape_of(numeric(a))),
     np.shape: lambda a: arrays.shape_of(numeric(a)),
     np.isscalar: is_number,
+    np.broadcast_shapes: lambda *shapes: arrays.common_shape((), *map(_shape, shapes)),
     np.moveaxis: lambda a, source, destination: moved_axis(asarray(a), source, destination),
     np.fliplr: lambda a: flip(a, 1),
     np.flipud: lambda a: flip(a, 0),
