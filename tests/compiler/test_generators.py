@@ -25,7 +25,8 @@ chisquare(3); permutation([[1, 2], [3, 4]])"""
 CALLS = {
     "NumpyGenerator": """integers(n); integers(-2, 2, endpoint=True); integers([1, 5], [3, 9])
     integers(9, size=2, dtype=np.uint8); integers(5, dtype='int32'); integers(2**40) % 1000
-    random(2, np.float32); choice([(0, 1), (1, 0), (2, 2)]); integers(2, dtype=bool)""",
+    random(2, np.float32); choice([(0, 1), (1, 0), (2, 2)]); integers(2, dtype=bool)
+    choice([[1, 2, 3], [4, 5, 6]], 2, axis=1); choice(np.arange(8).reshape(4, 2), n - 1, False)""",
     "NumpyLegacy": """rand(); rand(2, 1); randn(); randn(2); random_sample(2); randint(n)
     randint(1, [3, 9], (2, 2)); randint(5, dtype=np.int8); choice(range(2, 9))""",
     "PythonRandom": """random(); uniform(1, x); randint(1, n); randrange(n); randrange(9, 0, -2)

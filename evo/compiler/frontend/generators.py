@@ -115,7 +115,7 @@ def _choice(words: Any, a: Any, size: Any, replace: Any, p: Any) -> Any:
         return _places(words, int(a), size, replace, p)  # type: ignore[arg-type]
     places = _places(words, len(a), size, replace, p)
     if _are_numbers(a):
-        return np.array(a[places]) if _is_array(a) and a.ndim > 1 else np.asarray(a)[places]
+        return np.take(a, places, 0)
     return a[places] if size is None else [a[place] for place in places]
 
 
@@ -240,7 +240,7 @@ class _Numpy(NamedTuple):
         draw.shuffle(self.words, order)
         if np.isscalar(x):
             return order
-        return np.asarray(x)[order] if _are_numbers(x) else [x[place] for place in order]
+        return np.take(x, order, 0) if _are_numbers(x) else [x[place] for place in order]
 
 
 class NumpyGenerator(_Numpy):

@@ -15,6 +15,7 @@ from .arrays import (
     most_of,
     positions,
     shape_of,
+    together,
 )
 from .context import Unsupported, Value
 from .scalars import Scalar, Variable, cast, is_number, kind_of, require, select, within
@@ -31,13 +32,41 @@ def read(view: View, parts: tuple[Value, ...]) -> Value:
 
 
 def write(view: View, parts: tuple[Value, ...], value: Value) -> None:
+    if len(parts) == 1 and _is_mask(parts[0]) and is_number(value):
+        return _fill_where(view, parts[0], value)
     selection = _Selection(view, parts)
     if not selection.chosen:
         return assign(selection.view, value)
-    if isinstance(value, View):
-        value = broadcast(copy(value), selection.shape)
-    for indices, cell in selection:
-        cell.put((), value.get(*indices) if isinstance(value, View) else value)
+    for cell, number in selection.paired(value):
+        cell.put((), number)
+
+
+def cells(view: View, parts: tuple[Value, ...], value: Value) -> Iterator[tuple[View, Value]]:
+    """Yield each entry that is indexed, as often as it is, with its number of a value."""
+    return _Selection(view, parts).paired(value)
+
+
+def _is_mask(part: Value) -> bool:
+    return isinstance(part, View) and part.kind is bool
+
+
+def _fill_where(view: View, mask: View, number: Value) -> None:
+    """Write every entry, so that all lanes use the same addresses, and none lists its indices."""
+    if mask.ndim > view.ndim:
+        raise Unsupported(f"there are too many indices for an array of {view.ndim} axes")
+    for own, wanted in zip(mask.shape, view.shape, strict=False):
+        require(own == wanted, "a mask does not have the shape of its array")
+    strides = (*mask.strides, *[0] * (view.ndim - mask.ndim))
+    mask, number = replace(mask, shape=view.shape, strides=strides), cast(number, view.dtype.type)
+    for cell, is_chosen in together(view.shape, view, mask):
+        cell.put((), select(is_chosen.get(), number, cell.get()))
+
+
+def along(view: View, axis: int, start: Value, count: Value) -> View:
+    """Return a run of an axis. Its start and count are trusted."""
+    shape = list(view.shape)
+    shape[axis] = within(count, 0, most_of(shape[axis]))
+    return replace(view, offset=view.offset + start * view.strides[axis], shape=tuple(shape))
 
 
 def true_places(view: View) -> View:
@@ -110,6 +139,7 @@ class _Selection:
             strides.append(stride)
         self.view = replace(view, offset=offset, shape=tuple(shape), strides=tuple(strides))
         if not self.chosen:
+            self.shape, self._first, self._common = self.view.shape, 0, tuple[Value, ...]()
             return
         # The axes of the indices take the place of those they index, or else come first.
         places = [n for n, part in enumerate(parts) if is_number(part) or isinstance(part, View)]
@@ -117,6 +147,12 @@ class _Selection:
         self._common = common_shape(*map(shape_of, self.chosen.values()))
         others = [length for axis, length in enumerate(shape) if axis not in self.chosen]
         self.shape = (*others[: self._first], *self._common, *others[self._first :])
+
+    def paired(self, value: Value) -> Iterator[tuple[View, Value]]:
+        if isinstance(value, View):
+            value = broadcast(copy(value), self.shape)
+        for indices, cell in self:
+            yield cell, value.get(*indices) if isinstance(value, View) else value
 
     def __iter__(self) -> Iterator[tuple[Shape, View]]:
         chosen = {axis: broadcast(each, self._common) for axis, each in self.chosen.items()}
@@ -139,7 +175,7 @@ def _spelled_out(view: View, given: tuple[Value, ...]) -> list[Value]:
     for part in given:
         if is_number(part) and kind_of(part) is bool:
             raise Unsupported("NumPy takes a boolean index for a mask; use int()")
-        if is_mask := isinstance(part, View) and part.kind is bool:
+        if is_mask := _is_mask(part):
             lengths |= dict(enumerate(part.shape, len(parts)))
         parts += nonzero(part) if is_mask else [part]
     missing = view.ndim - sum(part is not None and part is not ... for part in parts)
