@@ -70,6 +70,7 @@ def evolve(
     validation_episodes: int | Auto = None,
     test_episodes: int | Auto = None,
     opening: int | Auto = None,
+    frugal_steps: int | Auto = None,
     evolve_after: int | Auto = None,
     polish_after: int | Auto = None,
     tune_every: int | Auto = None,
@@ -122,6 +123,7 @@ def evolve(
         episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
         opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
             evolution takes over.
+        frugal_steps: The steps for which "ppo" learns from a compiled task as it would in Python.
         polish_after: The stall, in generations, at which "es" refines the champion.
         tune_every, tuned: How often PPO fine-tunes bred networks, and how many.
         tune_rounds, tune_steps: PPO's iterations in a generation, and the steps of each.

@@ -51,6 +51,8 @@ class Hyperparameters:
     minibatches: int = 16
     batch_size: int | None = None  # of a minibatch, in place of their count
     critic_share: float = 0.5  # of each minibatch, since neighbouring steps have similar returns
+    critic_rate: float = 3e-3
+    flag_deviation: float = 0.1  # the least by which an input that is only ever 0 or 1 is divided
 
     first_noise: float = 0.6  # the ceiling on its deviation, which falls as the learner settles
     settling_steps: float = 1e7

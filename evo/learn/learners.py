@@ -30,8 +30,16 @@ _SAMPLED_ROWS = 2048
 class Learners:
     """Actors and critics that see standardised inputs. The methods change `state` in place."""
 
-    def __init__(self, state: Arrays, layout: Layout, interface: Interface, device: Device) -> None:
+    def __init__(
+        self,
+        state: Arrays,
+        layout: Layout,
+        interface: Interface,
+        device: Device,
+        flag_deviation: float = _SMALLEST_DEVIATION,
+    ) -> None:
         self.state, self.layout, self.device = state, layout, device
+        self._flag_deviation = flag_deviation
         self.critic_layout = Layout(layout.inputs, sum(CRITIC_LAYERS), 1, layers=CRITIC_LAYERS)
         # Memory that cannot be unrolled is explored as an action is.
         heads = interface.actions.heads if can_unroll(layout) else interface.heads
@@ -123,9 +131,18 @@ class Learners:
         """Return the centres and gains that standardise the inputs, as [learner, input]."""
         mean, square = self.state["input_moments"][:, 0], self.state["input_moments"][:, 1]
         centres = mean * self._is_observed * self.layout.biased
-        deviations = np.sqrt(np.maximum(square - centres**2, _SMALLEST_DEVIATION**2))
+        least = np.where(mean == square, self._flag_deviation**2, _SMALLEST_DEVIATION**2)
+        deviations = np.sqrt(np.maximum(square - centres**2, least))
         gains = np.where(self._is_observed, self._emphasis / deviations, 1)
         return centres.astype(np.float32), gains.astype(np.float32)
+
+    def change_flag_deviation(self, deviation: float) -> None:
+        """Scale the flags by another least deviation. The weights take up the change."""
+        before, self._flag_deviation = self.scaling()[1], deviation
+        ratios = before / self.scaling()[1]
+        for name, layout in ("actor", self.layout), ("critic", self.critic_layout):
+            self.state[name] = self.state[name].copy()
+            layout.fold_scaling(self.state[name], 0 * ratios, ratios)
 
     def moments_of(self, inputs: Array) -> Array:
         """Return [learner, (mean, mean square), input] of inputs[learner, input, row]."""

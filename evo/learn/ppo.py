@@ -23,7 +23,7 @@ from .hyperparameters import Hyperparameters, Own
 from .learners import Learners
 from .unrolling import WINDOW, unrolled
 
-_NOISE_RATE, _CRITIC_RATE = 1e-3, 3e-3
+_NOISE_RATE = 1e-3
 _USUAL_WEIGHT = 0.15  # larger weights allow a higher rate
 _LAST_MINIBATCHES = 4  # on which the KL divergence is measured
 _FISHER_RATE = 0.1
@@ -97,9 +97,8 @@ class Update:
     def _train_critics(self, device: Device) -> None:
         layout, hyperparameters = self._learners.critic_layout, self._hyperparameters
         rates = self._xp.ones(len(self._own.discount), np.float32)
-        step = self._adam(
-            "critic", layout, rates * (hyperparameters.learning_rate or _CRITIC_RATE), device
-        )
+        rates *= hyperparameters.learning_rate or hyperparameters.critic_rate
+        step = self._adam("critic", layout, rates, device)
 
         def loss(genes: Array, inputs: Array, labels: Array) -> Array:
             values = forward(genes, inputs.swapaxes(1, 2), layout, device)

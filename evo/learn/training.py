@@ -65,7 +65,9 @@ class Training:
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
         """Return None if the deadline comes first."""
         state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
-        learners = Learners(state, self.layout, self.interface, device)
+        learners = Learners(
+            state, self.layout, self.interface, device, self.hyperparameters.flag_deviation
+        )
         try:
             with learners.narrowed() as narrow:
                 played = _Trainer(self, narrow, evaluator).run()

@@ -20,6 +20,7 @@ from ..search.limits import Hardware
 from ..search.operators import Initialisation, Operators
 from ..search.strategies.es import Es
 from ..search.strategy import Strategy
+from ..tasks.classes.evaluator import ClassEvaluator
 from ..tasks.compiled.devices import TRIAL_NETWORKS, trial_rollouts, trial_transitions
 from ..tasks.compiled.evaluator import CompiledEvaluator
 from ..tasks.task import Task
@@ -64,7 +65,8 @@ def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
         return "this task's networks are scored on the CPU"
     population = GENOMES_PER_MULTIPROCESSOR * driver.multiprocessors
     plan = make_plan(request, traits, Hardware("cuda", population, sys.maxsize, host_memory()))
-    phase, settings = plan.phases[-1], plan.settings
+    # A run that widens spends its first million steps, and often all, on a single learner.
+    phase, settings = plan.phases[1 if plan.widens else -1], plan.settings
     if phase.learning:
         jobs = phase.population * (phase.learning.environments or 1)
     elif traits.rows:
@@ -85,7 +87,7 @@ def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
         if phase.polishing_stall:
             own["polishing"] = _bred(Es, {}, layout, plan.settings, device)
         own |= _forward_and_back(networks)
-        if isinstance(task, Task) and isinstance(task.evaluator, CompiledEvaluator):
+        if isinstance(task, Task) and isinstance(task.evaluator, CompiledEvaluator | ClassEvaluator):
             own |= trial_rollouts(task.evaluator, networks, task.traits.interface)
             if phase.learning:
                 own |= trial_transitions(task.evaluator, networks, task.traits.interface)

@@ -17,10 +17,12 @@ from .loop.episodic import EpisodeJudge
 from .loop.evolution import Evolution
 from .loop.judge import AnyTask
 from .loop.methods.breeding import Breeding
+from .loop.methods.confined import Confined
 from .loop.methods.learning import Learning
 from .loop.methods.method import Method
 from .loop.methods.one_world import OneWorld, WorldJudge
 from .loop.methods.polishing import Polishing
+from .loop.methods.shrinking import Shrinking
 from .placement import device_for
 from .records import Observer
 from .refine.pruning import pruned
@@ -93,5 +95,7 @@ def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
 
 def _method_of(phase: Phase) -> type[Method]:
     if phase.learning:
-        return Learning
+        return Shrinking if phase.shrinks else Learning
+    if phase.keeps_nodes:
+        return Confined
     return Polishing if phase.polishing_stall else Breeding

@@ -41,6 +41,7 @@ class Traits:
     measured_length: int | None = None  # if it ends its episodes itself, whatever is played
     places: int = 1  # that its resets move through, such as days of data
     has_endless_places: bool = False  # there are more than those
+    is_compiled_class: bool = False  # evo compiled it unasked, from the user's gymnasium.Env
 
     @property
     def length(self) -> int | None:

@@ -6,6 +6,7 @@ from ...tasks.traits import Cost, Kind, Traits
 from ..records import Score
 
 _VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of the steps; more only for 32 episodes
+_CHEAP_VALIDATION_SHARE, _CHEAP_VALIDATION_EPISODES = 0.003, 512
 _TEST_STEPS, _TEST_EPISODES, _CHEAP_TEST_EPISODES = 100_000, (100, 20_000), 2000
 _TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
 
@@ -64,9 +65,12 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     )
 
 
-def growing_validation_episodes(steps: int, length: float) -> int:
+def growing_validation_episodes(steps: int, length: float, are_cheap: bool = False) -> int:
     """Return those of a run that starts small, once it has spent so many steps."""
-    return int(min(max(_VALIDATION_SHARE * steps / length, 2), max(32, _VALIDATION_STEPS / length)))
+    most = max(32, _VALIDATION_STEPS / length)
+    if are_cheap:
+        most = max(most, min(_CHEAP_VALIDATION_SHARE * steps / length, _CHEAP_VALIDATION_EPISODES))
+    return int(min(max(_VALIDATION_SHARE * steps / length, 2), most))
 
 
 def growing_test_episodes(validation: Score | None, steps: int, length: float) -> int:

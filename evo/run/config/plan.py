@@ -23,6 +23,8 @@ class Plateau(NamedTuple):
     progress_share: float  # or is at most this share of all the gain so far
     fewest_steps: int = 0  # of the whole run, before which it is not reached
     most_generations: int | None = None  # after which it is reached anyway
+    most_steps: int | None = None  # of the whole run, likewise
+    span: float = 0  # a share of the generations so far, for which a longer run must stall
 
 
 class Finalists(NamedTuple):
@@ -54,6 +56,9 @@ class Phase:
     tune_every: int | None = None  # the generations from one fine-tuning to the next
     polishing_stall: Plateau | None = None  # at which the champion is polished
     learning: Hyperparameters | None = None  # if the population is one of learners
+    continues: bool = False  # with the learners of the phase before, and any stall of theirs
+    shrinks: bool = False  # its learners start from the champion, and are cut ever further
+    keeps_nodes: bool = False  # networks have only the champion's hidden nodes, and a few more
 
     def stored(self) -> dict[str, Any]:
         """Return what the planner has decided, as JSON. The settings hold the rest."""
@@ -68,7 +73,8 @@ class Phase:
         return replace(replace(self, **values), layers=tuple(stored["layers"]), learning=learning)
 
     def __str__(self) -> str:
-        return strategy_name(self.strategy) + " on direct links" * bool(self.options.get("direct"))
+        name = strategy_name(self.strategy) + " on direct links" * bool(self.options.get("direct"))
+        return ("shrinking " if self.shrinks else "faster " * self.continues) + name
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,11 @@ class Plan:
     def starts_small(self) -> bool:
         """Whether its learners take expensive steps, and so its budgets grow with those."""
         return any(phase.learning and not phase.learning.environments for phase in self.phases)
+
+    @property
+    def widens(self) -> bool:
+        """Whether it starts small although its steps are cheap, and later spends them freely."""
+        return any(phase.continues for phase in self.phases)
 
     @property
     def links(self) -> int | None:

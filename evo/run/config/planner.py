@@ -19,7 +19,7 @@ from ...search.strategies.gaussian import Gaussian
 from ...tasks.traits import Cost, Kind, Traits
 from .budgets import ONE_WORLD, default_budget
 from .plan import Finalists, Phase, Plan, Plateau, RewardShaping, Stopping
-from .presets import hyperparameters_for
+from .presets import hyperparameters_for, is_frugal
 from .settings import PpoSettings, Settings
 
 LEARNERS = "ppo", "gradient"  # the strategies whose networks learn on an environment
@@ -30,6 +30,7 @@ _POPULATION_PER_LEARNER = 512  # so a CPU has two, and a GPU one for each multip
 _TUNING_ITERATIONS = 40
 # A network that PPO has trained has small weights, which `ga` must mutate finely.
 _GA_AFTER_PPO = {"min_step": 0.015}
+_FRUGAL_STEPS, _SHRINKING_ITERATIONS = 2**19, 8
 
 
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
@@ -54,6 +55,7 @@ def with_strategy(request: Settings, traits: Traits) -> Settings:
 
     A task gives descriptors because its score alone misleads, so `auto` keeps an archive. Where
     steps are expensive, or a policy needs many links, gradients are far quicker than breeding.
+    A class that evo has compiled must do as well, step for step, as it would in Python.
     """
     if not request.is_auto or traits.kind is Kind.TABLE:
         return request
@@ -61,7 +63,7 @@ def with_strategy(request: Settings, traits: Traits) -> Settings:
     if traits.gives_descriptors or request.descriptors:
         name = "map-elites"
     elif traits.kind is Kind.ENVIRONMENT and (
-        is_expensive or traits.step_operations or traits.has_rivals
+        is_expensive or traits.step_operations or traits.has_rivals or traits.is_compiled_class
     ):
         name = "ppo"
     kind = STRATEGIES[name]
@@ -104,7 +106,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
     defaults = (ONE_WORLD if settings.together else default_budget(traits, has_learners))._asdict()
     if has_learners:
         defaults["population"] = _learner_count(settings, traits, footprint.hardware)
-        if traits.cost is not Cost.ON_DEVICE:  # these grow with the steps, or are not needed
+        if is_frugal(settings, traits):  # these grow with the steps, or are not needed
             defaults |= dict.fromkeys(["episodes", "validation_episodes", "test_episodes"])
             defaults["finalist_episodes"] = 0
     population, share, patience = map(defaults.pop, ("population", "finalist_share", "patience"))
@@ -148,17 +150,54 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
         main = replace(main, learning=_tuning(settings, traits))
     phases = [_linear_warm_start(settings, footprint)] if settings.opening else []
     phases.append(main)
-    if settings.evolve_after:
-        # The first generations are tiny, and evolution needs steps to be plentiful.
-        steps = max(settings.evolve_after * 2**14, _steps_to_fit(settings, footprint.layout, main))
-        until = Plateau(settings.evolve_after, 1 / 4, 1 / 1000, steps)
+    if settings.frugal_steps and traits.cost is Cost.ON_DEVICE:
+        phases[-1:] = _widening(main, settings, traits, footprint)
+    elif settings.evolve_after:
+        until = _learners_stall(settings, footprint.layout, main)
         phases[-1:] = replace(main, until=until), _evolution(settings, traits, footprint)
     return _plan(settings, traits, footprint.layout, phases, patience)
 
 
+def _learners_stall(settings: Settings, layout: Layout, phase: Phase) -> Plateau:
+    # The first generations are tiny, and evolution needs steps to be plentiful.
+    steps = max(settings.evolve_after * 2**14, _steps_to_fit(settings, layout, phase))
+    return Plateau(settings.evolve_after, 1 / 4, 1 / 1000, steps)
+
+
+def _widening(
+    frugal: Phase, settings: Settings, traits: Traits, footprint: Footprint
+) -> list[Phase]:
+    """Return the phases of learners that start as in Python, and then use the compiled speed."""
+    learning = hyperparameters_for(settings, traits, is_widened=True)
+    # Every generation's network is validated, so these do little more than rank the learners.
+    episodes = 1 if traits.deterministic else min(max(2**11 // (traits.length or 1), 1), 32)
+    faster = replace(frugal, learning=learning, episodes=settings.episodes or episodes)
+    stall = _learners_stall(settings, footprint.layout, frugal)
+    if not settings.evolve_after:
+        spent = Plateau(0, 0, 0, settings.frugal_steps, most_steps=settings.frugal_steps)
+        return [replace(frugal, until=spent), replace(faster, continues=True)]
+
+    phases = [
+        replace(frugal, until=stall._replace(most_steps=settings.frugal_steps)),
+        replace(faster, until=stall._replace(span=1 / 2), continues=True),
+    ]
+    evolution = _evolution(settings, replace(traits, cost=Cost.PYTHON), footprint)
+    evolution = replace(evolution, keeps_nodes=bool(footprint.layout.layers))
+    if traits.deterministic:
+        evolution = replace(evolution, episodes=settings.episodes or 1, finalists=None)
+    if not settings.links:  # whoever gives a budget of links wants the best within it
+        recovery = replace(learning, iterations=settings.tune_rounds or _SHRINKING_ITERATIONS)
+        at_once = Plateau(0, 0, 0, most_generations=1)  # but for its unfinished work
+        phases += [
+            replace(evolution, until=Plateau(2 * settings.evolve_after, 1 / 4, 1 / 1000)),
+            replace(faster, learning=recovery, until=at_once, shrinks=True),
+        ]
+    return [*phases, replace(evolution, tune_every=100)]
+
+
 def _learner_count(settings: Settings, traits: Traits, hardware: Hardware) -> int:
     """Return how many learners suit the task. Each takes its share of the steps."""
-    if traits.cost is not Cost.ON_DEVICE or settings.strategy != "ppo":
+    if is_frugal(settings, traits) or settings.strategy != "ppo":
         return 1
     return max(2, hardware.default_population // _POPULATION_PER_LEARNER)
 
@@ -193,15 +232,17 @@ def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Pla
 
 def _with_phases(settings: Settings, traits: Traits, footprint: Footprint) -> Settings:
     """Decide what comes before, within and after the main search. A named strategy runs alone."""
-    phases = dict.fromkeys(["opening", "evolve_after", "polish_after", "tune_every"], 0)
+    names = "opening", "frugal_steps", "evolve_after", "polish_after", "tune_every"
+    phases = dict.fromkeys(names, 0)
     is_compiled, is_environment = traits.cost is Cost.ON_DEVICE, traits.kind is Kind.ENVIRONMENT
     if settings.is_auto and is_environment and not traits.has_rivals:
         if settings.strategy == "ga":
             # No threshold says when it is done, and its many cheap episodes differ.
             is_open_ended = traits.threshold is None and not traits.deterministic
             phases |= {"tune_every": 100, "polish_after": 10 * is_open_ended}
-        elif settings.strategy == "ppo" and not is_compiled:
+        elif settings.strategy == "ppo" and (traits.is_compiled_class or not is_compiled):
             phases["evolve_after"] = 30  # a stall may be a trap that gradients cannot leave
+            phases["frugal_steps"] = _FRUGAL_STEPS * is_compiled
         elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, footprint.layout):
             # On a GPU a generation has more samples, and takes far longer.
             phases["opening"] = 200 if footprint.hardware.name == "cpu" else 25
@@ -225,6 +266,8 @@ def _with_phases(settings: Settings, traits: Traits, footprint: Footprint) -> Se
         raise UsageError("polish_after is for ga or plain, on an environment of one; remove it")
     if settings.evolve_after and strategy != "ppo":
         raise UsageError(f"evolve_after is for ppo, not {strategy}; remove it")
+    if settings.frugal_steps and (strategy != "ppo" or traits.has_rivals):
+        raise UsageError("frugal_steps is for ppo, on an environment of one; remove it")
     if has_learners and (settings.tune_every or settings.tuned):
         raise UsageError(
             f"{strategy} trains all its networks in every generation; remove tune_every and tuned, "
@@ -367,7 +410,8 @@ def _plan(
     budgets = settings.generations, settings.time_limit, settings.steps
     # A compiled task is tested in Python too, which takes a while if it is large.
     is_large = bool(traits.step_operations or traits.has_rivals) or (traits.max_steps or 0) > 500
-    has_slow_test = is_large or (traits.cost is not Cost.ON_DEVICE and not traits.deterministic)
+    is_python = traits.cost is not Cost.ON_DEVICE or traits.is_compiled_class
+    has_slow_test = is_large or (is_python and not traits.deterministic)
     test_seconds = min((settings.time_limit or 0) / 10, 30) * has_slow_test
     may_prove_noisy = settings.inputs and traits.deterministic and not settings.together
     if_noisy = default_budget(replace(traits, deterministic=False)) if may_prove_noisy else None

@@ -34,10 +34,20 @@ _IN_PYTHON = Hyperparameters(
 )
 
 
-def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
-    """Return the preset for a task, with whatever the user has set."""
+def is_frugal(settings: Settings, traits: Traits) -> bool:
+    """Whether a run's learners start as though every step were expensive."""
+    return traits.cost is not Cost.ON_DEVICE or bool(settings.frugal_steps)
+
+
+def hyperparameters_for(
+    settings: Settings, traits: Traits, is_widened: bool = False
+) -> Hyperparameters:
+    """Return the preset for a task, with whatever the user has set.
+
+    The one that `is_widened` is for frugal learners that go on at a compiled task's own pace.
+    """
     length = traits.length or 1000
-    if traits.cost is Cost.ON_DEVICE:
+    if not is_frugal(settings, traits):
         preset = _for_compiled(traits.interface.inputs)
     else:
         # An advantage follows real rewards for so many steps, and then trusts the critic.
@@ -56,6 +66,8 @@ def hyperparameters_for(settings: Settings, traits: Traits) -> Hyperparameters:
         ):
             # What is learnt in one category says little of the next, so each needs exploring.
             preset = replace(preset, choice_ent_coef=0.08, entropy_steps=3e5)
+    if is_widened:
+        preset = _widened(preset, traits.interface.inputs)
     if traits.has_rivals:
         preset = _for_self_play(preset, length, bool(settings.links))
 
@@ -78,6 +90,30 @@ def _for_compiled(inputs: int) -> Hyperparameters:
     usual, boldness = _COMPILED, min(max(_FEW_INPUTS / inputs, _LEAST_BOLDNESS), 1)
     return replace(
         usual, highest_rate=boldness * usual.highest_rate, ent_coef=boldness * usual.ent_coef
+    )
+
+
+def _widened(frugal: Hyperparameters, inputs: int) -> Hyperparameters:
+    """Gradients now cost more than steps, so each step is learnt from less often.
+
+    There are steps to spare for exploring. Rare flags are no longer magnified, since among hundreds
+    of them that drowns what the learner needs to see.
+    """
+    return replace(
+        frugal,
+        environments=128,
+        first_steps=2**13,
+        fewest_steps=2**13,
+        most_steps=2**14,
+        epochs=2,
+        critic_share=_COMPILED.critic_share,
+        critic_rate=1e-3,
+        flag_deviation=0.5,
+        target_kl=_COMPILED.target_kl,
+        highest_rate=_for_compiled(inputs).highest_rate,
+        gae_lambda=min(frugal.gae_lambda, 0.85),
+        choice_ent_coef=0.06,
+        entropy_steps=1e7,
     )
 
 

@@ -73,6 +73,7 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
         usual |= {n: value for n, value in selection_among(size).items() if config.get(n) == value}
     chosen_for_it = {
         "opening",
+        "frugal_steps",
         "evolve_after",
         "polish_after",
         "tune_every",

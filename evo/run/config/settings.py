@@ -52,6 +52,7 @@ class EpisodeSettings:
     test_episodes: int = setting(None, or_auto(EPISODES))
 
     opening: int = setting(None, or_auto(whole(0)))
+    frugal_steps: int = setting(None, or_auto(whole(0)))
     evolve_after: int = setting(None, or_auto(whole(0)))
     polish_after: int = setting(None, or_auto(whole(0)))
     tune_every: int = setting(None, or_auto(whole(0)))

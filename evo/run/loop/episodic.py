@@ -237,8 +237,9 @@ class EpisodeJudge(Arena):
 
     def _resize_validation(self, length: float) -> None:
         """Have the front play further episodes or, if they have grown long, forget some."""
+        are_cheap = self.plan.widens and not self.task.traits.deterministic
         wanted, target = (
-            growing_validation_episodes(self.env_steps, length),
+            growing_validation_episodes(self.env_steps, length, are_cheap),
             self.plan.stopping.target,
         )
         if target is not None and self.front[-1].validation.score >= target:

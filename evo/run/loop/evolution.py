@@ -52,7 +52,8 @@ class Evolution:
         judge.begin_generation(history)
         may_end = judge.champion and not self.method.is_unfinished(self.state)
         if may_end and until and has_plateaued(until, self._progress(history)):
-            self.phase_starts, self.state = (*self.phase_starts, len(history)), {}
+            earlier, self.phase_starts = self.phase, (*self.phase_starts, len(history))
+            self.state = self.method.taken_over(self.state, earlier, judge)
         if self.inherited:
             judge.challenge(judge.network_of(self.inherited))
             self.inherited = None
@@ -106,5 +107,5 @@ class Evolution:
     def _progress(self, history: list[Record]) -> Progress:
         assert self.judge.champion
         first = self.judge.changed_at
-        since = max(first, self.phase_starts[-1])
+        since = max(first, self.phase_starts[-2 if self.phase.continues else -1])
         return Progress(history, first, since, self.judge.champion.validation)

@@ -23,10 +23,13 @@ def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
     history, first, since, validation = progress
     if len(history) - since >= (plateau.most_generations or math.inf):
         return True
-    if len(history) - since <= plateau.generations or history[-1].env_steps < plateau.fewest_steps:
+    if history and history[-1].env_steps >= (plateau.most_steps or math.inf):
+        return True
+    generations = max(plateau.generations, int(plateau.span * (len(history) - since)))
+    if len(history) - since <= generations or history[-1].env_steps < plateau.fewest_steps:
         return False
     latest = history[-1].validation
-    gain = latest - history[-1 - plateau.generations].validation
+    gain = latest - history[-1 - generations].validation
     if gain <= plateau.standard_errors * validation.standard_error:
         return True
     if gain > plateau.progress_share * (latest - history[first].validation):

@@ -22,7 +22,7 @@ from ....learn.rewiring import grown, thinned_at_once
 from ....network.population import Population
 from ....search.ask_tell import rank
 from ....storage import Arrays, shaped, under, within
-from ...config.plan import Plateau
+from ...config.plan import Phase, Plateau
 from ...records import Score
 from ..episodic import EpisodeJudge
 from ..front import ENOUGH_EPISODES, TOLERANCE
@@ -42,6 +42,7 @@ _CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6  # a share of the steps so far; gen
 _MUTATION, _WIDEST_FACTOR = 1.25, 2.0  # by which a hyperparameter changes in a child, and in all
 _GENERATION_SHARE, _LONGEST_GENERATION = 0.08, 2**15  # of the steps, where generations grow
 _TRAINING_PER_VALIDATION = 4
+_LENGTH_RATE = 0.2  # of the moving average of episodes' lengths
 
 
 class Learning(Breeding):
@@ -75,11 +76,18 @@ class Learning(Breeding):
 
     def score(self, generation: Generation) -> None:
         """Play episodes without noise or, where steps are expensive, go by the training's."""
+        judge, before = generation.judge, generation.judge.env_steps
+        if self._episodes:
+            super().score(generation)
+        else:
+            means = [Score.of(np.array(returns)).score for returns in generation.returns]
+            generation.fitness = self.device.xp.asarray(np.array(means))
+            generation.report(generation.fitness)
+        if self.phase.continues:  # open episodes have no length to measure
+            length = (judge.env_steps - before) / (self._episodes * self.phase.population)
+            judge.episode_length += _LENGTH_RATE * (max(length, 1) - judge.episode_length)
         if self.plan.settings.episodes:
-            return super().score(generation)
-        means = [Score.of(np.array(returns)).score for returns in generation.returns]
-        generation.fitness = self.device.xp.asarray(np.array(means))
-        generation.report(generation.fitness)
+            return
         # That fitness has noise in it, and so says too little to spare the best its validation.
         generation.best = rank(self.device, generation.fitness)[:1], math.inf
 
@@ -103,6 +111,17 @@ class Learning(Breeding):
             is_worth_it and generation.judge.is_promising(score, links)
         ) or not generation.judge.champion:
             generation.candidates.append(candidate)
+
+    def taken_over(self, state: Arrays, earlier: Phase, judge: Judge[Any]) -> Arrays:
+        """Earlier learners go on as they are, with their critics and their schedules."""
+        if not (self.phase.continues and earlier.learning):
+            return {}
+        given = self.layout, judge.interface, self.device, earlier.learning.flag_deviation
+        learners = Learners(within("learners", state), *given)
+        learners.change_flag_deviation(self._hyperparameters.flag_deviation)
+        share = earlier.learning.highest_rate / self._hyperparameters.highest_rate
+        learners.state["rate"] = learners.state["rate"] * np.float32(share)
+        return state | under("learners", learners.state)
 
     def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
         if "recent_fitness" in stored:

@@ -89,6 +89,10 @@ class Method(ABC):
         )
         generation.state = self.strategy.tell(generation.state, generation.population, scores)
 
+    def taken_over(self, state: Arrays, earlier: Phase, judge: Judge[Any]) -> Arrays:
+        """Return the state to begin with, given that of the phase before."""
+        return {}
+
     def is_unfinished(self, state: Arrays) -> bool:
         """Whether work is under way that the champion's score does not show yet."""
         return False
