@@ -8,7 +8,7 @@ import numpy as np
 import random_programs
 
 from evo.compiler.frontend.arrays import assign, empty, flat, most_of
-from evo.compiler.frontend.context import Fault
+from evo.compiler.frontend.context import Build, Fault
 from evo.compiler.frontend.interpreter import called
 from evo.compiler.frontend.memory import as_words, words_in
 from evo.compiler.frontend.random import Random
@@ -31,7 +31,7 @@ class Compiled(Program):
 
     def __init__(self, function, examples, is_precise=False):
         self._function, self._examples = function, examples
-        super().__init__(is_precise)
+        super().__init__(Build(is_precise))
 
     def reserve(self):
         arrays = [np.asarray(getattr(each, "words", each)) for each in self._examples]

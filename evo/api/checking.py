@@ -1,6 +1,5 @@
 """Say whether a task compiles, and what stands in the way if it does not."""
 
-import inspect
 import linecache
 import os
 from collections.abc import Mapping, Sequence
@@ -12,16 +11,26 @@ from typing import Any
 from ..compiler.program import Refusal
 from ..errors import needing_extra
 from ..kernels.cpu.device import Cpu
+from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
 from ..run.config.request import checked_request
+from ..run.config.settings import Settings
+from ..tasks.classes.comparison import ClassComparison
+from ..tasks.classes.evaluator import ClassTask, NeedsPython, Revision
+from ..tasks.classes.opening import opened
+from ..tasks.classes.original import apart
 from ..tasks.compiled.comparison import EPISODES, Comparison
 from ..tasks.compiled.env import CompiledEnv
 from ..tasks.compiled.evaluator import CompiledEvaluator
 from ..tasks.compiled.robots import Mismatch, twin_factory, twin_for
+from ..tasks.games.seat import Seat
+from ..tasks.gym.findings import surveyed_traits
 from ..tasks.gym.spaces import interface_of
 from ..tasks.gym.spec import EnvironmentSpec
+from ..tasks.gym.survey import PATIENCE, survey
 from ..tasks.naming import twin_of
+from ..tasks.parallel.jobs import Unwatched
 from ..tasks.task import trial_genes
 
 
@@ -58,7 +67,7 @@ def check(
         obstacles = _of_model(os.fspath(task))
     else:
         request = {"task": task, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
-        obstacles = _of_environment(EnvironmentSpec.of(checked_request(request)))
+        obstacles = _of_environment(checked_request(request))
     return Verdict(not obstacles, obstacles)
 
 
@@ -70,36 +79,59 @@ def _of_model(file: str) -> list[Obstacle]:
     return [Obstacle(remedy.format(feature), file) for feature in lacking(Robot(file).model)]
 
 
-def _of_environment(spec: EnvironmentSpec) -> list[Obstacle]:
-    if spec.wrappers:
-        return [Obstacle("a wrapper runs in Python; put what it does into a CompiledEnv's step")]
+def _of_environment(request: Settings) -> list[Obstacle]:
+    spec = EnvironmentSpec.of(request)
     try:
         source, built = spec.source.value, spec.build()
-        if not isinstance(built, CompiledEnv):
-            with closing(built):
+        if spec.wrappers or not isinstance(built, CompiledEnv):
+            with closing(spec.wrap(built)) as env:
                 is_as_registered = hasattr(source, "entry_point") and not spec.changing_kwargs
                 twin = twin_of(source) if is_as_registered else None
-                if not (twin or twin_factory(source)):
-                    return [_of_class(built.unwrapped)]
+                if spec.wrappers or not (twin or twin_factory(source)):
+                    return _of_class(spec, env, request)
                 built = twin or twin_for(spec)
         evaluator = CompiledEvaluator(built, built.max_steps, 0, "task" if built.describe else None)
     except Refusal as refusal:
         return [_at(remedy, *place) for place, remedy, _ in refusal.obstacles]
     except Mismatch as mismatch:
         return [Obstacle(f"{mismatch}; MuJoCo steps it, which is far slower")]
-    interface = interface_of(built)
-    layout = Layout(interface.inputs, 1, interface.outputs)
-    network = Population._of(0 * trial_genes(layout, 1)[0], layout, Cpu(1))
-    if found := Comparison(evaluator).disagreement(network, interface, range(EPISODES), True):
+    if found := _disagreement(Comparison(evaluator), interface_of(built)):
         remedy = "keep the state's numbers small enough for float32"
         return [Obstacle(f"the compiled form differs from its Python: {found}; {remedy}")]
     return []
 
 
-def _of_class(env: Any) -> Obstacle:
-    remedy = f"{type(env).__name__} runs in Python; write its step as an evo.CompiledEnv's"
-    code = getattr(inspect.unwrap(env.step), "__code__", None)
-    return _at(remedy, code.co_filename, code.co_firstlineno) if code else Obstacle(remedy)
+def _of_class(spec: EnvironmentSpec, env: Any, request: Settings) -> list[Obstacle]:
+    if isinstance(env.unwrapped, Seat):
+        return [Obstacle("a game in Python is not compiled; write it as an evo.CompiledEnv")]
+    with apart():
+        found = survey(spec.make, None, None, PATIENCE, Unwatched())
+    traits = surveyed_traits(env, found, "it", request, _Unheard(), None)
+    assert traits.max_steps
+    task = ClassTask(spec, traits.interface, traits.max_steps, traits.has_time_limit)
+    try:
+        with closing(opened(task, found, Revision(), is_hasty=False)) as evaluator:
+            difference = _disagreement(ClassComparison(evaluator), traits.interface)
+    except NeedsPython as error:
+        difference = str(error)
+    return [Obstacle(difference)] if difference else []
+
+
+def _disagreement(comparison: Comparison | ClassComparison, interface: Interface) -> str | None:
+    """Compare the two forms in random play."""
+    layout = Layout(interface.inputs, 1, interface.outputs)
+    network = Population._of(0 * trial_genes(layout, 1)[0], layout, Cpu(1))
+    return comparison.disagreement(network, interface, range(EPISODES), True)
+
+
+class _Unheard:
+    """A listener for the remarks that only a run needs."""
+
+    def note(self, message: str) -> None:
+        pass
+
+    def working(self, done: int, total: int, calls: int = 0) -> None:
+        pass
 
 
 def _at(remedy: str, file: str, line: int) -> Obstacle:

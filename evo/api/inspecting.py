@@ -83,7 +83,7 @@ def evaluate(
         interruptible(),
         starting_workers_in(working_folder()),
         Progress(False) as display,
-        closing(open_task(checked, display, compile_robots=False, earlier=seen)) as task,
+        closing(open_task(checked, display, may_compile=False, earlier=seen)) as task,
     ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
         score = held_out_score(task, policy, seed, episodes, Cpu(), display.note).score

@@ -24,8 +24,8 @@ import numpy as np
 from . import opponents
 from .builder import current
 from .frontend.arithmetic import applied, greatest, least
-from .frontend.arrays import View, assign, empty, flat, positions, together
-from .frontend.context import Unsupported, Value
+from .frontend.arrays import View, assign, constant, empty, flat, positions, together
+from .frontend.context import Build, Unsupported, Value
 from .frontend.interpreter import called
 from .frontend.memory import words_in
 from .frontend.python_library import FUNCTIONS, truth
@@ -44,8 +44,8 @@ from .frontend.scalars import (
     when,
     within,
 )
-from .frontend.sequences import as_array, items_of, subscript
-from .frontend.state import StateLayout
+from .frontend.sequences import as_array, items_of
+from .frontend.subscripts import subscript
 from .ir import FLOAT32, INT32, Function, Memory, Space
 from .program import Program, attempted
 
@@ -53,7 +53,9 @@ LARGEST = 1e15  # of an input, which leaves float32 room to multiply by a weight
 
 # The rows of the report. One for each output follows, which is 1 if it is masked, and then the
 # descriptors. WAITING is 0, or 1 for a random move, or 2 more than the opponent's number.
+# OVER is ENDED, CUT for a truncation, or minus the number of a fault.
 REWARD, OVER, WAITING, MASKED = range(4)
+ENDED, CUT = 1, 2
 # The shared floats. The inputs' centres follow, and then their gains.
 MAX_STEPS, MEMBERS, LAST_SHARE, SCALING = range(4)
 # The first integers of a start. The random words, the network's memory and the state follow.
@@ -66,7 +68,7 @@ class Rules:
     """The user's functions, and how a network's rows become their arguments and results."""
 
     observe: Callable[..., Any] | None
-    step: Callable[..., Any]
+    step: Callable[..., Any] | None
     mask: Callable[..., Any] | None
     describe: Callable[..., Any] | None
     players: int
@@ -78,6 +80,7 @@ class Rules:
     may_see_nan: bool = True
     mask_key: str | None = None  # of the mask within the observation
     memory: int = 0
+    offsets: Any = None  # that are taken off the observation before it is rounded to float32
     places: Sequence[int] = ()  # of the descriptors, in what `describe` gives or in the observation
 
     @property
@@ -86,18 +89,18 @@ class Rules:
 
 
 class Dynamics(Program):
-    """`examples` are some first states. Raises Refusal or OtherForm.
+    """`state` is the layout of the state. Raises Refusal or OtherForm.
 
     The descriptors end with the other player's return, if there is one, and the number of a fault.
     """
 
-    def __init__(self, rules: Rules, examples: list[Any], is_precise: bool = False) -> None:
-        self.rules, self.state = rules, StateLayout(examples)
+    def __init__(self, rules: Rules, state: Any, build: Build = Build()) -> None:
+        self.rules, self.state = rules, state
         self.choices = sum(max(1, choices) for choices, _, _ in rules.heads)
         self.inputs, self.outputs = rules.observed + rules.memory, self.choices + rules.memory
         self.described = len(rules.places) + rules.players
         self.reported = MASKED + self.outputs + self.described
-        super().__init__(is_precise)
+        super().__init__(build)
 
     def numbers_of(self, state: Any) -> Any:
         """Return a start as a row of float64, with zeros where the state has no say."""
@@ -131,8 +134,8 @@ class Dynamics(Program):
         def fail_episode(fault: Value) -> None:
             with when(fault != 0):
                 self._fault.put((), fault)
-                for row, number in (REWARD, math.nan), (OVER, 1), (WAITING, 0):
-                    _write(Space.REPORT, row, number)
+                for row, number in (REWARD, math.nan), (OVER, 0 - fault), (WAITING, 0):
+                    write(Space.REPORT, row, number)
 
         return [
             self.function("begin", self._begin, fail_episode),
@@ -153,22 +156,24 @@ class Dynamics(Program):
     def _sense(self) -> None:
         rules = self.rules
         for (source,) in positions((rules.observed,)):
-            centre, gain = (_read(Space.SHARED, SCALING + n + source) for n in (0, self.inputs))
-            _write(Space.SIGNALS, source, _finite((self._seen.get(source) - centre) * gain))
+            centre, gain = (read(Space.SHARED, SCALING + n + source) for n in (0, self.inputs))
+            seen = self._seen.get(source)
+            seen = seen if rules.offsets is None else seen - constant(rules.offsets).get(source)
+            write(Space.SIGNALS, source, _finite((seen - centre) * gain))
         for (cell,) in positions((rules.memory,)) if rules.memory else ():
-            _write(Space.SIGNALS, rules.observed + cell, self._recalled.get(cell))
+            write(Space.SIGNALS, rules.observed + cell, self._recalled.get(cell))
         for (output,) in positions((self.choices,)) if rules.has_mask else ():
-            _write(Space.REPORT, MASKED + output, negated(self._is_legal(self._seat, output)))
+            write(Space.REPORT, MASKED + output, negated(self._is_legal(self._seat, output)))
 
     def _advance(self) -> None:
-        rules, output = self.rules, partial(_read, Space.SIGNALS)
+        rules, output = self.rules, partial(read, Space.SIGNALS)
         for (cell,) in positions((rules.memory,)) if rules.memory else ():
             self._recalled.put([cell], applied("tanh", output(self.choices + cell)))
         if rules.players > 1:
             return self._advance_game()
         (reward, *_), is_over = self._step([self._decided(0, output)])
-        _write(Space.REPORT, REWARD, reward)
-        _write(Space.REPORT, OVER, is_over)
+        write(Space.REPORT, REWARD, reward)
+        write(Space.REPORT, OVER, is_over)
         with when(negated(is_over)):
             self._find_moves()
         self._observe(0, is_over)
@@ -178,12 +183,12 @@ class Dynamics(Program):
         with attempted():
             own = _flat(called(rules.describe, self.state.read())) if rules.describe else self._seen
             for part, place in enumerate(rules.places):
-                _write(Space.REPORT, first + part, subscript(own, place))
+                write(Space.REPORT, first + part, subscript(own, place))
 
     def _report_ending(self, fault: Value) -> None:
         if self.rules.players > 1:
-            _write(Space.REPORT, self.reported - 2, self._others_return.get())
-        _write(Space.REPORT, self.reported - 1, fault)
+            write(Space.REPORT, self.reported - 2, self._others_return.get())
+        write(Space.REPORT, self.reported - 1, fault)
 
     # The user's functions
 
@@ -194,22 +199,26 @@ class Dynamics(Program):
     def _observe(self, player: Value, is_over: Value = False) -> None:
         with attempted():
             self.rules.encode(self._asked(self.rules.observe, player), self._seen)
+        with when(negated(is_over)):
+            self._refuse_nan_in_observation()
+
+    def _refuse_nan_in_observation(self) -> None:
         if self.rules.may_see_nan:
-            with when(negated(is_over)):
-                _refuse_nan(
-                    (cell.get() for (cell,) in together(self._seen.shape, self._seen)),
-                    "observation",
-                )
+            cells = together(self._seen.shape, self._seen)
+            _refuse_nan((cell.get() for (cell,) in cells), "observation")
 
     def _find_moves(self) -> None:
         rules = self.rules
         for player in range(rules.players) if rules.has_mask else ():
             with attempted():
                 mask = self._asked(rules.mask or rules.observe, player)
-                flags = _flat(mask if rules.mask else mask[rules.mask_key])
-                problem = f"the mask needs {self.choices} flags, one a choice"
-                require(flags.size == self.choices, problem)
-                assign(self._legal.at(player), flags)
+                self._set_legal(player, mask if rules.mask else subscript(mask, rules.mask_key))
+
+    def _set_legal(self, player: int, mask: Value) -> None:
+        if mask is not True:
+            problem = f"the mask needs {self.choices} flags, one a choice"
+            require((mask := _flat(mask)).size == self.choices, problem)
+        assign(self._legal.at(player), mask)
 
     def _decided(self, player: Value, output: Callable[[Value], Value]) -> list[Value]:
         """Return a number for each head, as `signals.argmax` and `signals.squash` do."""
@@ -272,14 +281,14 @@ class Dynamics(Program):
             self._look(is_others_move.value)
         # What the opponent does before the network's first move is paid with that move.
         with when((self._waiting.get() == 0) & self._has_moved.get()):
-            _write(Space.REPORT, REWARD, self._unpaid.get())
-            _write(Space.REPORT, OVER, self._is_over.get())
+            write(Space.REPORT, REWARD, self._unpaid.get())
+            write(Space.REPORT, OVER, self._is_over.get())
             self._unpaid.put((), 0)
 
     def _choose(self, player: Value, is_other: Value) -> None:
         outputs, member = empty((self.choices,), float), cast(self._waiting.get(), int) - 2
         for output in repeat(self.choices):
-            outputs.put([output], select(member == -1, 0.0, _read(Space.SIGNALS, output)))
+            outputs.put([output], select(member == -1, 0.0, read(Space.SIGNALS, output)))
             with when(is_other):
                 noise = called(opponents.output_noise, *self._draw(), output, member)
                 outputs.put([output], outputs.get(output) + noise)
@@ -295,9 +304,7 @@ class Dynamics(Program):
         self._unpaid.put((), self._unpaid.get() + own)
         self._others_return.put((), self._others_return.get() + others)
         self._header.put([TURNS], turns := self._header.get(TURNS) + 1)
-        is_late = (turns >= _read(Space.SHARED, MAX_STEPS)) & (
-            turns >= self._header.get(TURN_LIMIT)
-        )
+        is_late = (turns >= read(Space.SHARED, MAX_STEPS)) & (turns >= self._header.get(TURN_LIMIT))
         self._is_over.put((), is_over := is_over | is_late | (own != own))
         with when(negated(is_over)):
             self._find_moves()
@@ -306,13 +313,13 @@ class Dynamics(Program):
         """Observe for the player who moves next, unless that is at random."""
         waiting = Variable(0)
         with when(is_others_move):
-            members = within(cast(_read(Space.SHARED, MEMBERS), int), 0, 2**15)
+            members = within(cast(read(Space.SHARED, MEMBERS), int), 0, 2**15)
             member = called(
-                opponents.member_for, *self._draw(), members, _read(Space.SHARED, LAST_SHARE)
+                opponents.member_for, *self._draw(), members, read(Space.SHARED, LAST_SHARE)
             )
             waiting.value = select(self._can_move(1 - self._seat), member + 2, 1)
         self._waiting.put((), waiting.value)
-        _write(Space.REPORT, WAITING, waiting.value)
+        write(Space.REPORT, WAITING, waiting.value)
         with when(waiting.value != 1):
             self._observe(self._seat ^ cast(is_others_move, bool), self._is_over.get())
 
@@ -321,11 +328,11 @@ class Dynamics(Program):
         return [within(cast(self._header.get(n), int), 0, 2**30) for n in (OPPONENT_KEY, TURNS)]
 
 
-def _read(space: Space, row: Value) -> Value:
+def read(space: Space, row: Value) -> Value:
     return floats(current().load(FLOAT32, Memory(space), lowered(row, INT32)))
 
 
-def _write(space: Space, row: Value, number: Value) -> None:
+def write(space: Space, row: Value, number: Value) -> None:
     current().store(Memory(space), lowered(row, INT32), lowered(number, FLOAT32))
 
 

@@ -19,6 +19,7 @@ It describes one episode. A printer may run many at once, as lanes under a mask.
 | loop | Runs its body as often as its operand says. Its value is the count of turns so far. |
 | block, leave | `leave` jumps to the end of the enclosing block in its `detail`. |
 | call | Runs the `Function` in `detail`, which shares the scratch memory. |
+| unknown | A number that could not be compiled. The program is sound only if it is dead. |
 """
 
 import hashlib

@@ -6,14 +6,26 @@ from itertools import count
 from typing import Any
 
 from .builder import address
-from .ir import BOOL, INT32, Body, Constant, Function, Memory, Operation, Space, Variable, walk
+from .ir import (
+    BOOL,
+    INT32,
+    Body,
+    Constant,
+    Function,
+    Memory,
+    Operation,
+    Space,
+    Variable,
+    called_by,
+    walk,
+)
 
 # The time that LLVM and NVRTC take grows with the square of a function's length.
 LONGEST_FUNCTION = 4000
 
 
-def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
-    """Keep only what leads to a store in the `outputs`, in any order of calls.
+def needed_for(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
+    """Return what leads to a store in the `outputs`, in any order of calls.
 
     An output is a space, or something that was returned: the number of an array that is read by a
     computed index, a (space, address) that is read, or a mark for the stores that may reach one.
@@ -57,6 +69,12 @@ def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> s
             if each not in needed:
                 needed.add(each)
                 waiting.append(each)
+    return needed
+
+
+def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
+    """Keep only what is `needed_for` the outputs, and return the arrays and places that it reads."""
+    needed, called = needed_for(functions, outputs), called_by(*functions)
 
     def pruned(body: Body, ending: frozenset[Operation]) -> Body:
         """Also drop a jump to where the code goes anyway, the end of a block in `ending`."""

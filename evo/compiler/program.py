@@ -11,18 +11,35 @@ from ..errors import UsageError
 from . import passes
 from .builder import current
 from .frontend.arrays import View, all_tables
+from .frontend.cases import ERRORS
 from .frontend.closures import is_users
-from .frontend.context import Compilation, Jumped, Lessons, Obstacle, Retry, TooLarge, Value
-from .frontend.expressions import ERRORS, note_obstacle
+from .frontend.context import (
+    Build,
+    Compilation,
+    Cure,
+    Jumped,
+    Lessons,
+    Obstacle,
+    Retry,
+    Stopped,
+    TooLarge,
+    Value,
+)
+from .frontend.expressions import after_error
+from .frontend.interpreter import inlined
 from .frontend.memory import words_in
 from .frontend.scalars import Variable, when
+from .frontend.unknown import obstacle_of
 from .ir import Function, Space, called_by, digest, room_to_recurse, walk
+
+_MOST_PASSES = 40
 
 
 class Refusal(UsageError):
     """A program cannot be compiled. The message has the first of its `obstacles`."""
 
-    def __init__(self, obstacles: list[Obstacle]) -> None:
+    def __init__(self, obstacles: list[Obstacle], wants_precision: bool = False) -> None:
+        self.wants_precision = wants_precision
         (place, remedy, _), *others = self.obstacles = list(dict.fromkeys(obstacles))
         more = f" (and {len(others)} more, which evolve check lists)" if others else ""
         super().__init__(f"cannot compile {place}; {remedy}{more}")
@@ -37,22 +54,23 @@ class Program(ABC):
     Of that memory they need only the words that are `kept`.
     """
 
-    def __init__(self, is_precise: bool = False) -> None:
-        self._lessons, views = Lessons(), list[View]()
+    def __init__(self, build: Build) -> None:
+        self.build, self._lessons = build, Lessons()
         with room_to_recurse(), np.errstate(all="ignore"):
-            while not hasattr(self, "functions"):
-                with suppress(Retry), (own := Compilation(self._lessons, is_precise)).writing():
-                    try:
-                        views = self.reserve()
-                        self.functions = self.write()
-                    except TooLarge as error:
-                        note_obstacle(error)
-                        raise Refusal(own.obstacles) from None
+            for _ in range(_MOST_PASSES):
+                own, views = self._pass()
+                if self._lessons.is_settled and not own.is_spoilt:
+                    break
+            else:
+                unsettled = "the form of a value keeps changing; give it one form throughout"
+                own.obstacles = [Obstacle(own.place, unsettled)]
             if own.obstacles:
-                raise Refusal(own.obstacles)
+                raise Refusal(own.obstacles, Cure.PRECISION in self._lessons.notes)
             with own.writing():
                 self.tables = all_tables()
                 self.kept = _cells_read(views, self._optimise())
+                self.conclude()
+        self.namespaces = list(self._lessons.namespaces.values())
         self.faults, self.notes = list(own.faults), self._lessons.notes
         self.files = set(filter(is_users, self._lessons.sources))
         self.sizes = {
@@ -72,6 +90,10 @@ class Program(ABC):
     @abstractmethod
     def results(self) -> list[object]:
         """List the spaces, or the numbers of the arrays, that the functions' callers read."""
+
+    def conclude(self) -> None:
+        """Take from the last pass whatever else is needed later."""
+        return None
 
     def function(
         self,
@@ -113,6 +135,28 @@ class Program(ABC):
     def fingerprint(self) -> str:
         return f"{digest(*self.functions)} {list(self.sizes.values())}"
 
+    def _pass(self) -> tuple[Compilation, list[View]]:
+        """Write all the functions once, with what the earlier passes have learnt."""
+        lessons = self._lessons
+        lessons.work, lessons.loops, lessons.second_ways = 0, {}, set()
+        while True:
+            if not lessons.is_settled:  # what was unknown may not be so now
+                lessons.spoilt, lessons.is_settled = {}, True
+            with suppress(Retry), (own := Compilation(lessons, self.build)).writing():
+                own.call = inlined
+                try:
+                    views = self.reserve()
+                    self.functions = self.write()
+                except (TooLarge, Stopped) as error:
+                    last = [obstacle_of(error)] if isinstance(error, TooLarge) else []
+                    raise Refusal(last if last and own.is_hasty else own.obstacles + last) from None
+                every = [each for function in self.functions for each in walk(function.body)]
+                if unknowns := [each for each in every if each.name == "unknown"]:
+                    needed = passes.needed_for(self.functions, self.results())
+                    for each in filter(needed.__contains__, unknowns):
+                        each.detail.need()
+                return own, views
+
     def _optimise(self) -> set[object]:
         """Run the passes, and return what the functions after the first read."""
         first, *others = self.functions
@@ -129,13 +173,14 @@ class Program(ABC):
 def attempted() -> Iterator[None]:
     """Note an obstacle in the compiler's own use of what the user's code gave, and go on."""
     program = current()
-    unknowns, go_back = program.unknowns, program.open(program.body)
+    met, go_back = len(program.met), program.open(program.body)
     try:
         yield
     except ERRORS as error:
         go_back()
-        if program.unknowns == unknowns:
-            note_obstacle(error)
+        after_error(error, program.met[met:])
+    finally:
+        del program.met[met:]
 
 
 def _cells_read(views: list[View], read: set[object]) -> np.ndarray[tuple[int], np.dtype[np.int32]]:
@@ -145,4 +190,4 @@ def _cells_read(views: list[View], read: set[object]) -> np.ndarray[tuple[int], 
         for cell in range(view.offset, view.offset + view.size * words_in(view.dtype))
         if view.bases <= read or (Space.MEMORY, cell) in read
     ]
-    return np.array(sorted(cells), np.int32)
+    return np.array(sorted(set(cells)), np.int32)

@@ -10,7 +10,7 @@ from .opponents import Opponents
 from .scalar import Array, Integer, scalar
 
 # The kinds of row. One with NO_STEP only shows where the step before it has led: an episode was
-# cut there, or the batch ends.
+# cut there, or the batch ends. For a step that failed, a kernel gives minus the fault's number.
 NO_STEP, GOES_ON, TERMINAL = 0, 1, 2
 
 

@@ -14,6 +14,7 @@ from ..errors import UsageError
 from ..network.policy import Policy
 from ..network.population import Population
 from ..tasks.choose import open_task
+from ..tasks.classes.comparison import ClassComparison
 from ..tasks.compiled.comparison import EPISODES, Comparison
 from ..tasks.task import Task, trial_genes
 from .config.request import checked_request
@@ -62,12 +63,17 @@ class CompiledCheck:
         was_checked = self._latest and self._latest[0] == generation
         if not ((is_due or was_checked) and (found := self._disagreement(evolution))):
             return evolution
-        problem = f"the compiled form of {evolution.task.name} differs from its Python: {found}"
+        return self.moved_to_python(evolution, found)
+
+    def moved_to_python(self, evolution: Evolution, cause: str) -> Evolution:
+        """Return the evolution's successor. Raises UsageError if compiled code was asked for."""
+        problem = f"the compiled form of {evolution.task.name} differs from its Python: {cause}"
+        if evolution.task.traits.is_compiled_class:
+            problem = f"{evolution.task.name} cannot stay compiled: {cause}"
         if evolution.settings.evaluator == "compiled":
-            raise UsageError(
-                f"{problem}; use the gymnasium evaluator, or keep the state's numbers small enough "
-                "for float32"
-            )
+            hint = ", or keep the state's numbers small enough for float32"
+            hint = "" if evolution.task.traits.is_compiled_class else hint
+            raise UsageError(f"{problem}; use the gymnasium evaluator{hint}")
         self._observer.note(f"warning: {problem}; the run goes on in Python, which is far slower")
         return self._in_python(evolution)
 
@@ -107,7 +113,7 @@ class CompiledCheck:
         return new
 
 
-def _compared(comparison: Comparison, evolution: Evolution) -> str | None:
+def _compared(comparison: Comparison | ClassComparison, evolution: Evolution) -> str | None:
     """Compare along the champion's episodes or, before there is one, those of trial networks."""
     layout, generation = evolution.plan.layout, evolution.judge.generation
     # Training episodes, so that the test's stay unseen. The run's own layout reuses its kernel.

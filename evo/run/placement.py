@@ -87,7 +87,9 @@ def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
         if phase.polishing_stall:
             own["polishing"] = _bred(Es, {}, layout, plan.settings, device)
         own |= _forward_and_back(networks)
-        if isinstance(task, Task) and isinstance(task.evaluator, CompiledEvaluator | ClassEvaluator):
+        if isinstance(task, Task) and isinstance(
+            task.evaluator, CompiledEvaluator | ClassEvaluator
+        ):
             own |= trial_rollouts(task.evaluator, networks, task.traits.interface)
             if phase.learning:
                 own |= trial_transitions(task.evaluator, networks, task.traits.interface)

@@ -9,6 +9,7 @@ from ..errors import EvoError
 from ..network.policy import Policy
 from ..storage import require_held, write_atomically
 from ..tables.words import counted
+from ..tasks.classes.evaluator import NeedsPython
 from ..tasks.task import OutOfTime, Task
 from ..tasks.traits import Kind
 from .checking import CompiledCheck
@@ -139,15 +140,23 @@ class Run:
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
         elif not self.history and (warning := self._timetable.warning()):
             self.observer.note(warning)
+        obstacle = None
         while not reason:
-            earlier, self.evolution = self.evolution, self._check.next_evolution(self.evolution)
+            earlier = self.evolution
+            if obstacle:
+                self.evolution = self._check.moved_to_python(self._last_whole.snapshot(), obstacle)
+            else:
+                self.evolution = self._check.next_evolution(earlier)
             if has_moved := self.evolution is not earlier:
                 self._announce()
             # No budget of steps cuts the first generation, so that there is a champion.
             steps = stopping.steps if self.history and stopping.steps else math.inf
             self._set_limits(self._timetable.search_deadline(self.history), steps)
             try:
-                record = self.evolution.advance(self.history)
+                record, obstacle = self.evolution.advance(self.history), None
+            except NeedsPython as error:  # nothing of this generation is kept
+                obstacle = str(error)
+                continue
             except (OutOfTime, OutOfSteps) as cut:
                 return "time_limit" if isinstance(cut, OutOfTime) else "steps"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))

@@ -95,7 +95,7 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
                 f"generations cannot be {settings.generations}, as {len(history)} are done; give "
                 "the total wanted"
             )
-        # A robot that began in Gymnasium goes on there, whatever can be compiled by now.
+        # A task that began in Gymnasium goes on there, whatever can be compiled by now.
         was_compiled = checkpoint.header["evaluator"] == "compiled"
         recorded, seen = checkpoint.header["task"], checkpoint.observations()
         with closing(_opened(settings, observer, recorded, seen, was_compiled)) as task:
@@ -118,7 +118,7 @@ def _opened(
     listener: Listener,
     earlier: Mapping[str, Any] | None,
     seen: Space | None,
-    compile_robots: bool = True,
+    may_compile: bool = True,
     is_new: bool = False,
 ) -> AnyTask:
     """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
@@ -127,7 +127,7 @@ def _opened(
             "a table's model and a policy cannot stand in for each other; give the other"
         )
     if not settings.target:
-        return open_task(settings, listener, is_new, compile_robots, seen)
+        return open_task(settings, listener, is_new, may_compile, seen, None if is_new else earlier)
     with needing_extra("tables", "reading a table"):
         from ..tasks.table.preparing import open_table
     return open_table(settings.task, settings, listener.note, earlier)

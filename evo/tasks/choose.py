@@ -1,7 +1,7 @@
 """From settings to a task: find out what was named, and choose how to evaluate it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -13,6 +13,9 @@ from ..errors import UsageError, needing_extra
 from ..kernels.host import available_cores
 from ..network.interface import Interface
 from ..network.spaces import Space
+from .classes.comparison import ClassComparison
+from .classes.evaluator import ClassEvaluator, ClassScorer, ClassTask, ClusterEvaluator
+from .classes.opening import compiled_class
 from .compiled.comparison import Comparison
 from .compiled.env import CompiledEnv
 from .compiled.evaluator import (
@@ -76,18 +79,20 @@ def open_task(
     settings: TaskSettings,
     listener: Listener,
     is_new: bool = False,
-    compile_robots: bool = True,
+    may_compile: bool = True,
     earlier: Space | None = None,
+    recorded: Mapping[str, Any] | None = None,
 ) -> Task:
     """What would make a score false is refused if the run `is_new`, and otherwise warned of.
 
-    Observations are taken as the network took them whose space was `earlier`.
+    Observations are taken as the network took them whose space was `earlier`. Unless it
+    `may_compile`, a robot or a class stays in Python. A resume gives what its task `recorded`.
     """
     if not settings.test_env_kwargs or settings.inputs:
-        return _opened(settings, listener, is_new, compile_robots, earlier)
+        return _opened(settings, listener, is_new, may_compile, earlier, recorded)
     with ExitStack() as on_failure:
         trained_on = replace(settings, test_env_kwargs={})
-        task = _opened(trained_on, listener, is_new, compile_robots, earlier)
+        task = _opened(trained_on, listener, is_new, may_compile, earlier, recorded)
         on_failure.callback(task.close)
         tested_on = replace(settings.for_the_test(), evaluator="gymnasium", scheduler=None)
         tested_on = replace(tested_on, team=task.traits.is_team)
@@ -105,8 +110,9 @@ def _opened(
     settings: TaskSettings,
     listener: Listener,
     is_new: bool,
-    compile_robots: bool,
+    may_compile: bool,
     earlier: Space | None,
+    recorded: Mapping[str, Any] | None = None,
 ) -> Task:
     if settings.batched or settings.together:
         _require_local("a batched function" if settings.batched else "one world", settings)
@@ -143,7 +149,7 @@ def _opened(
             refuse_if_new(_START_MOVES_ON, is_new, listener)
         local = None
         if settings.evaluator in ("auto", "compiled"):
-            local = _compiled_evaluator(env, compile_robots, settings, listener)
+            local = _compiled_evaluator(env, may_compile, settings, listener)
         if local:
             # Only for a robot do the episodes of the test take longer than starting workers.
             pool = (local.watch and workers) or InProcess(GymnasiumScorer(spec), listener)
@@ -154,6 +160,21 @@ def _opened(
             if pool is workers:
                 on_failure.pop_all()
             return task
+        if may_compile and _is_plain_class(env, settings):
+            own = compiled_class(
+                _class_task(env, settings),
+                env.survey,
+                settings,
+                _name_of(settings),
+                listener,
+                recorded,
+            )
+            if own:
+                on_failure.callback(own.close)
+                task = _gymnasium_task(env, workers, replace(settings, scheduler=None), listener)
+                task = _with_compiled_class(task, own, settings, listener)
+                on_failure.pop_all()
+                return task
         if settings.evaluator == "envpool":
             _require_local("EnvPool", settings)
             if found.has_mask:
@@ -213,16 +234,18 @@ def _inspected(
 
 
 def _compiled_evaluator(
-    env: _Environment, compile_robots: bool, settings: TaskSettings, listener: Listener
+    env: _Environment, may_compile: bool, settings: TaskSettings, listener: Listener
 ) -> CompiledEvaluator | None:
     """Unless the task has no compiled form that can be trusted, and none was asked for."""
     interface, name = env.traits.interface, _name_of(settings)
     sizes = env.max_steps, interface.memory, settings.descriptors
     if env.compiled and not has_robot(env.compiled):
         return CompiledEvaluator(env.compiled, *sizes, interface.replaced(offsets=None))
-    problem = f"{name} has no compiled twin (env_kwargs and wrappers rule one out)"
-    if env.compiled or (twin_factory(env.spec.source.value) and not settings.wrappers):
-        if not compile_robots:
+    if _is_plain_class(env, settings):
+        return None
+    problem = f"{name} is a game in Python, which is not compiled"
+    if env.compiled or _has_robot_twin(env, settings):
+        if not may_compile:
             return None
         try:
             return compiled_robot(env.compiled or env.spec, *sizes, listener.note)
@@ -235,6 +258,39 @@ def _compiled_evaluator(
             f"{problem}; use the gymnasium evaluator, or define it as an evo.CompiledEnv"
         )
     return None
+
+
+def _has_robot_twin(env: _Environment, settings: TaskSettings) -> bool:
+    return bool(twin_factory(env.spec.source.value) and not settings.wrappers)
+
+
+def _is_plain_class(env: _Environment, settings: TaskSettings) -> bool:
+    """Return whether the environment's own `step` is to be compiled, if it can be."""
+    is_game = env.traits.has_rivals or env.traits.is_team
+    has_other_form = env.compiled or _has_robot_twin(env, settings)
+    return settings.evaluator in ("auto", "compiled") and not (is_game or has_other_form)
+
+
+def _class_task(env: _Environment, settings: TaskSettings) -> ClassTask:
+    traits = env.traits
+    return ClassTask(
+        env.spec, traits.interface, env.max_steps, traits.has_time_limit, settings.descriptors
+    )
+
+
+def _with_compiled_class(
+    task: Task, own: ClassEvaluator, settings: TaskSettings, listener: Listener
+) -> Task:
+    """The task in Python stays, for the test."""
+    evaluator: Evaluator = own
+    if settings.scheduler:
+        scorer = ClassScorer(settings.device, own.task)
+        cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, own.dynamics.files)
+        evaluator = ClusterEvaluator(own, cluster)
+    traits = replace(
+        task.traits, cost=Cost.ON_DEVICE, deterministic=not own.is_random(), is_compiled_class=True
+    )
+    return replace(task, traits=traits, evaluator=evaluator, comparison=ClassComparison(own))
 
 
 def _compiled_task(
@@ -254,8 +310,8 @@ def _compiled_task(
     )
     evaluator: Evaluator = local
     if settings.scheduler:
-        sizes = env.max_steps, traits.interface.memory, settings.descriptors
-        scorer = CompiledScorer(local.env, *sizes, settings.device, traits.interface)
+        sizes = env.max_steps, settings.descriptors, traits.interface
+        scorer = CompiledScorer(settings.device, local.env, *sizes)
         cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
         evaluator = PooledEvaluator(local.name, cluster, Rules())
     comparison = Comparison(local, env.spec.make if local.env.twin_of else None)

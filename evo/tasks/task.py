@@ -19,6 +19,7 @@ from ..storage import Arrays
 from .traits import Traits
 
 if TYPE_CHECKING:
+    from .classes.comparison import ClassComparison
     from .compiled.comparison import Comparison
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
@@ -171,7 +172,7 @@ class Task:
     test_evaluator: Evaluator  # plays the real environment, for the reported score
     failure_causes: str = "its reward is nan or infinite, or its observation holds NaN; mend that"
     held_out: "Task | None" = None  # the same with other keywords, for the test episodes alone
-    comparison: "Comparison | None" = None  # of a compiled task with its Python
+    comparison: "Comparison | ClassComparison | None" = None  # of a compiled task with its Python
 
     @property
     def tested(self) -> "Task":
@@ -188,10 +189,12 @@ class Task:
 
     def info(self) -> dict[str, Any]:
         """What a champion or a checkpoint must remember, beyond the settings."""
-        return {}
+        return self.comparison.info() if self.comparison else {}
 
     def close(self) -> None:
         self.evaluator.close()
         self.test_evaluator.close()
+        if self.comparison:
+            self.comparison.evaluator.close()
         if self.held_out:
             self.held_out.close()

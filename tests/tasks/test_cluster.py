@@ -253,7 +253,7 @@ def test_compiled_chunks_give_the_very_same_bits_wherever_they_are_cut(device, m
     noise = np.random.default_rng(0).standard_normal((len(seeds), 3, 2), np.float32)
     whole = CompiledEvaluator(env, 12).play(population, interface, seeds, noise)
 
-    pool = InProcess(CompiledScorer(env, 12, 0, None, device.name), Notes())
+    pool = InProcess(CompiledScorer(device.name, env, 12, None, interface_of(env)), Notes())
     pool.size = members
     on_the_host = Population(layout, trial_genes(layout, 9), Cpu())
     pieces = play_in_chunks(pool, on_the_host, interface, seeds, Rules(), noise)
@@ -266,7 +266,7 @@ def test_a_compiled_environment_of_a_script_travels_with_its_source():
 import pathlib
 from evo.tasks.compiled.evaluator import CompiledScorer
 from evo.tasks.parallel.cluster.bundle import packed
-scorer = CompiledScorer(CART_POLE, 5, 0, None, "cpu")
+scorer = CompiledScorer("cpu", CART_POLE, 5, None, interface_of(CART_POLE))
 pathlib.Path("bundle").write_bytes(packed(scorer, [__file__]))
 pathlib.Path(__file__).unlink()
 """

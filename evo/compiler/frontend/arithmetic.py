@@ -126,6 +126,9 @@ def binary(name: str, left: Value, right: Value) -> Value:
     if name == "pow" and is_pythons(left) and type(right) is int and right < 0:
         classes = frozenset([float])
     if (kind := widest(*map(kind_for, classes))) is float:
+        if classes == {np.float32}:  # which differs from float64 only in a precise program
+            single = _of_floats(name, cast(left, np.float32), cast(right, np.float32))
+            return cast(Scalar(single, Type(classes)), np.float32)
         return Scalar(_of_floats(name, left, right), Type(classes))
     if kind is bool:  # NumPy adds and multiplies booleans as `or` and `and`
         name = {"add": "or", "mul": "and"}.get(name, name)
@@ -164,8 +167,10 @@ def _bounded(result: Value, extreme: Any, *numbers: Value) -> Value:
 
 def position(index: Value, length: Value) -> Value:
     """Check an index, and return it as counted from the start."""
-    if kind_of(index) is float:
+    if all(kind_for(class_) is float for class_ in type_of(index).classes):
         raise Unsupported("an index must be an integer; use int(), and // to divide")
+    if kind_of(index) is float:  # it has shared a variable or a list with floats
+        require(applied("floor", index) == index, "an index is not an integer")
     index = cast(narrowed(index), int)
     require((index >= 0 - length) & (index < length), "an index is out of range")
     most = type_of(length).high
@@ -202,6 +207,9 @@ def _compared(name: str, left: Value, right: Value, classes: frozenset[type]) ->
         answers = {getattr(operator, name)(gap, 0) for gap in (closest, farthest)}
         if len(answers) == 1 and (name in ("lt", "le") or not farthest < 0 < closest):
             return next(iter(classes))(*answers)
+    if np.float32 in both.classes and both.classes <= {np.float32, bool, int, float}:
+        if {np.float32} in (first.classes, second.classes):  # NumPy rounds Python's number
+            left, right = cast(left, np.float32), cast(right, np.float32)
     kind = INT32 if both.kind is bool else both.machine_kind
     return truths(apply(name, lowered(left, kind), lowered(right, kind)), classes)
 

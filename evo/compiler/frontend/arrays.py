@@ -1,6 +1,7 @@
 """Arrays as views of the memory, with NumPy's broadcasting and aliasing."""
 
-from collections.abc import Callable, Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise, product
@@ -13,10 +14,12 @@ from ..builder import current
 from ..ir import Memory, Space
 from . import memory
 from .arithmetic import binary, give_operators, unary
-from .context import LARGEST_MEMORY, LARGEST_TABLES, NeedsPython, Unsupported, Value
+from .bounds import narrowed
+from .context import LARGEST_MEMORY, LARGEST_TABLES, Cure, NeedsPython, Site, Unsupported, Value
 from .memory import stored_type, words_in
 from .scalars import (
     Scalar,
+    Variable,
     cast,
     checked,
     is_known,
@@ -105,17 +108,20 @@ class View:
         """Store a number as `astype` would convert it."""
         program = current()
         if min(self.bases) < 0:
+            for base in self.bases:
+                note_change(program.lessons.origins.get(base, ()))
             raise NeedsPython(
                 "it changes an array from outside the function; copy it, or keep it in the state"
             )
         if not self.bases.isdisjoint(program.borrowed):
             raise Unsupported(_MAY_BE_A_VIEW)
         program.stale |= {own for own, bases in program.borrowed.items() if bases & self.bases}
+        program.changed |= self.bases
         number = cast(number, self.dtype.type)
         if self.kind is int:
             _, low, high = stored_type(self.dtype)
             message = f"an integer to be kept is not from {low:,} to {high:,}"
-            number = checked(number, (low, high), message)
+            number = checked(number, (low, high), message, Cure.PRECISION)
         place = self.at(*indices).offset if indices else self.offset
         memory.store(Memory(Space.MEMORY, self.bases), place, self.dtype, number)
 
@@ -123,6 +129,12 @@ class View:
         raise Unsupported("an array is used where one constant is needed")
 
     __index__ = __bool__
+
+
+def note_change(sites: Iterable[Site]) -> None:
+    """Have the attributes that held these constants be state, from the next pass on."""
+    for site in sites:
+        site[0].note_change()
 
 
 def most_of(length: Value) -> int:
@@ -147,26 +159,58 @@ def empty(shape: Shape, dtype: Any, like: Sequence[Value] = ()) -> View:
 
     A loop makes it again in the same place, unless the loop has kept a view of an earlier one.
     Then it has a place more than there are such views, and takes one that none of them is in.
+    If a container may hold it, each turn takes a new place.
     """
     program, dtype = current(), np.dtype(dtype)
-    shape = tuple(within(cast(length, int), 0, most_of(length)) for length in shape)
+    shape = tuple(map(_bounded, shape))
     words, base = words_in(dtype) * prod(map(most_of, shape)), program.new_array()
     program.borrowed.pop(base, None)
     program.stale.discard(base)
+    if program.turns > 1:
+        program.made_in_loops.add(base)
+    is_held = program.turns > 1 and base in program.lessons.escaping
+    offset = _new_place(words) if is_held else _free_place(words, base)
+    is_alike = all(each.is_row_major for each in like if isinstance(each, View))
+    return View(offset, shape, strides_for(shape, dtype), dtype, frozenset([base]), is_alike)
+
+
+def _bounded(length: Value) -> Value:
+    """A length that nothing bounds gets the room that a list has."""
+    length, room = cast(narrowed(length), int), current().room
+    if isinstance(length, Scalar) and length.type.high > LARGEST_MEMORY:
+        length = checked(
+            length, (length.type.low, room), f"an array has over {room:,} items", Cure.ROOM
+        )
+    return within(length, 0, most_of(length))
+
+
+def _free_place(words: int, base: int) -> Value:
+    program = current()
     kept = [view.offset for view in program.carried if base in view.bases]
     first = program.reserve(words * (1 + len(kept)))
     offset: Value = first + words * len(kept)
     for start in range(first, offset, words or 1):
         is_taken = reduce(lambda a, b: a | b, [(start <= at) & (at < start + words) for at in kept])
         offset = select(is_taken, offset, start)
-    is_alike = all(each.is_row_major for each in like if isinstance(each, View))
-    return View(offset, shape, strides_for(shape, dtype), dtype, frozenset([base]), is_alike)
+    return offset
+
+
+def _new_place(words: int) -> Value:
+    program = current()
+    places = min(program.turns, program.room)
+    taken = Variable(type_of(0), most=places)  # which is 0 at the start of a step
+    message = f"a loop made over {places:,} objects to keep"
+    place = checked(taken.value, (0, places - 1), message, Cure.ROOM)
+    taken.value = place + 1
+    return program.reserve(words * places) + place * words
 
 
 def constant(array: np.ndarray[Any, Any]) -> View:
     """Make a table, which all episodes share."""
     lessons, (_, low, high) = current().lessons, stored_type(array.dtype)
-    if (key := (array.dtype, array.tobytes())) not in lessons.arrays:
+    if (
+        key := (array.dtype, hashlib.sha1(np.ascontiguousarray(array)).digest())
+    ) not in lessons.arrays:
         start = lessons.notes.get(Space.TABLES, 0)
         if (end := start + array.size * words_in(array.dtype) + 1) > LARGEST_TABLES:
             raise Unsupported(
@@ -177,14 +221,18 @@ def constant(array: np.ndarray[Any, Any]) -> View:
             and array.size
             and not low <= array.min() <= array.max() <= high
         ):
+            lessons.notes[Cure.PRECISION] = True
             raise Unsupported(f"a table holds integers over {high:,}; split them into smaller ones")
         lessons.arrays[key], lessons.notes[Space.TABLES] = -1 - start, end
         lessons.tables[-1 - start] = start, array.copy()
     base, strides = lessons.arrays[key], strides_for(array.shape, array.dtype)
     table = View(-1 - base, array.shape, strides, array.dtype, frozenset([base]))
     table = replace(table, is_laid_as_numpys=array.flags.c_contiguous)
-    if base not in lessons.in_memory:
-        return table
+    return in_memory(table) if base in lessons.in_memory else table
+
+
+def in_memory(table: View) -> View:
+    """Return a copy of a table, which is as unchangeable, for an address in the memory."""
     own = copy(table)
     return replace(own, bases=own.bases | table.bases)
 
@@ -262,8 +310,8 @@ def number_in(value: Value) -> Value:
     return value.get() if isinstance(value, View) else value
 
 
-def assign(target: View, value: Value) -> None:
-    if isinstance(value, View) and value.bases & target.bases:
+def assign(target: View, value: Value, are_apart: bool = False) -> None:
+    if isinstance(value, View) and value.bases & target.bases and not are_apart:
         value = copy(value)
     for cell, given in together(target.shape, target, value):
         cell.put((), number_in(given))

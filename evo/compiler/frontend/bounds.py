@@ -50,6 +50,24 @@ def step_between(before: Value, after: Value) -> int | None:
     return None
 
 
+def gap_between(first: Value, second: Value) -> int | None:
+    """Return `second - first`, if they are one integer with constants added."""
+    (own, own_shift), (other, other_shift) = _shifted(first), _shifted(second)
+    return other_shift - own_shift if own is other else None
+
+
+def _shifted(number: Value) -> tuple[Any, int]:
+    if not isinstance(number, Scalar):
+        return None, int(number)
+    operand, shift = _unconverted(number.operand), 0
+    while getattr(operand, "name", "") in ("add", "sub") and isinstance(
+        operand.operands[1], Constant
+    ):
+        shift += operand.operands[1].value * (1 if operand.name == "add" else -1)
+        operand = _unconverted(operand.operands[0])
+    return operand, shift
+
+
 def _unconverted(operand: Any) -> Any:
     """Conversions between integers are made only where they keep the value."""
     while getattr(operand, "name", "") == "convert" and operand.operands[0].kind not in FLOATS:

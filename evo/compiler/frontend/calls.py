@@ -1,141 +1,129 @@
-"""What the interpreter does with values from outside: constants, attributes and library calls."""
+"""Calls of what has no source that the interpreter reads: libraries, classes and built-ins."""
 
-import inspect
+import copy as copying
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from enum import Enum
-from functools import partial
-from types import MethodType, ModuleType
+import typing
+from collections.abc import Iterator
+from enum import EnumType
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
-from . import numpy_library, random
+from . import numpy_library, objects, prelude
 from .arithmetic import folded
-from .arrays import View, borrowed, constant, copy, flat, values_of
+from .arrays import View, copy, values_of
+from .cases import ERRORS, by_case
+from .constants import home_of, imported
+from .containers import Rows
 from .context import NotCompiled, Unsupported, Value
+from .equality import class_of, found_at, is_constant, place_in
 from .iterators import ConstantIterator
-from .patterns import UNKNOWN, List, Listed, mapped, rebuilt
-from .python_library import FUNCTIONS, methods_of, unwrapped
+from .objects import SEE, Native, Super, is_users_class, special
+from .patterns import Container, Either, Lasting, Listed, found_in, holds, mapped
+from .python_library import CHANGING_METHODS, CONTAINER_METHODS, FUNCTIONS
 from .scalars import Scalar, described, fail, is_number
-from .sequences import LONGEST_UNROLLED, Lazy
+from .sequences import LONGEST_UNROLLED, Lazy, item_of, items_of
+from .unknown import Conflict, Unknown
 
-_RANDOM_MODULES = "random.", "numpy.random."
-_PURE_MODULES = "builtins.", "math.", "numpy.", "itertools.", "_operator.", "mujoco._structs."
-_IMPURE = print, input, open, exec, eval, setattr, delattr, set, iter, next, id, type, isinstance
-_MAKERS = np.zeros, np.ones, np.empty, np.full, range
-_SEE = "docs/compiler.md lists what is compiled"
-
-
-@dataclass(frozen=True)
-class Native:
-    """A function of the compiler's, which takes values as they are."""
-
-    function: Callable[..., Value]
-    name: str
-
-    def __call__(self, *args: Value, **keywords: Value) -> Value:
-        try:
-            return self.function(*args, **keywords)
-        except TypeError:
-            try:
-                inspect.signature(self.function).bind(*args, **keywords)
-            except TypeError as error:
-                problem = f"{self.name} is not compiled with these arguments: {error}"
-                raise NotCompiled(f"{problem}; leave out any that are optional") from None
-            raise
-
-
-def home_of(value: Any) -> str:
-    """Return the name of a value's module and a dot, so that its package's are a prefix of it."""
-    if isinstance(value, ModuleType):
-        return f"{value.__name__}."
-    own = getattr(value, "__module__", None)
-    return f"{own or type(getattr(value, '__self__', value)).__module__}."
-
-
-def imported(value: Any) -> Value:
-    """Return a constant of the program's, as the interpreter holds it."""
-    if isinstance(value, Enum) and isinstance(value, int):
-        return int(value)
-    if is_number(value):
-        return value
-    if home_of(value).startswith(_RANDOM_MODULES):
-        raise NotCompiled(
-            "its random draws would not be seeded; give step a third argument, random, and draw "
-            "from that, or draw in start"
-        )
-    if isinstance(value, np.ndarray):
-        return constant(value) if value.ndim else value[()]
-    if isinstance(value, range):
-        return FUNCTIONS[range](value.start, value.stop, value.step)
-    if not isinstance(value, tuple | list | dict | set | frozenset):
-        return value
-    current().spend(len(value) / 32)
-    items = list(map(imported, value.values() if isinstance(value, dict) else value))
-    if isinstance(value, tuple | dict):
-        return rebuilt(value, items)
-    return Listed(items) if isinstance(value, list) else tuple(items)
-
-
-def attribute(owner: Value, name: str) -> Value:
-    if isinstance(owner := owner if hasattr(tuple, name) else unwrapped(owner), View):
-        if name in ("shape", "size", "ndim", "dtype"):
-            return getattr(owner, name)
-        if name == "T":
-            return numpy_library.transpose(owner)
-        if name == "flat":
-            return flat(owner) if owner.ndim == 1 or owner.is_contiguous else borrowed(owner)
-    if hasattr(owner, "_fields") and not isinstance(owner, type) and hasattr(owner, name):
-        if name in ("_replace", "_asdict"):
-            return Native(getattr(owner, name), name)
-        if name in owner._fields or isinstance(getattr(owner, name), MethodType):
-            return getattr(owner, name)
-        if name not in ("index", "count"):
-            return imported(getattr(owner, name))
-    if isinstance(owner, random.Random):
-        known = (name for name in vars(random.Random) if name[0] != "_" and name != "words")
-        raise Unsupported(f"random has no {name}; it has {', '.join(known)}")
-    if (methods := methods_of(owner)) is None:
-        return imported(getattr(owner, name))
-    if name not in methods:
-        raise Unsupported(f"{described(owner)} has no compiled .{name}; write a loop ({_SEE})")
-    return Native(partial(methods[name], owner), f".{name}")
+_PURE_MODULES = (
+    *("builtins.", "math.", "numpy.", "itertools.", "_operator.", "operator.", "mujoco._structs."),
+    *("statistics.", "datetime.", "_datetime.", "scipy.special.", "scipy.spatial.", "string."),
+)
+_CLOCKS = "time", "perf_counter", "monotonic", "process_time", "time_ns", "now", "utcnow", "today"
+_IMPURE = input, open, exec, eval, delattr, iter, next, id, breakpoint, globals, locals, vars
+_IMPURE += np.save, np.savez, np.savez_compressed, np.savetxt, np.load, np.loadtxt, np.genfromtxt  # type: ignore[assignment]
+_IMPURE += np.fromfile, np.putmask, np.place, np.put_along_axis  # type: ignore[assignment]
+_SAVING = "savefig", "save", "imsave", "imwrite", "dump", "tofile"
+_MAKERS = np.zeros, np.ones, np.empty, np.full, range, list, dict, set, isinstance, type
+_TAKE_ANY_FORM = isinstance, dict, bool  # the others are called for each case of an Either
 
 
 def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
-    name = getattr(function, "__name__", described(function))
-    if function is UNKNOWN:
-        return function
-    if function is getattr and len(args) == 2:
-        return attribute(*args)
-    if isinstance(function, Native) or hasattr(function, "_fields"):
+    """Return an Unknown for a call that is not compiled, if it can change nothing."""
+    if isinstance(function, Native):
+        is_harmless = function.name.startswith(".") and function.name[1:] not in CHANGING_METHODS
+    elif hasattr(function, "_fields"):
         return function(*args, **keywords)
-    is_pure = home_of(function).startswith(_PURE_MODULES) or isinstance(function, np.ufunc)
+    elif _is_hashable(function) and function in _OF_OBJECTS:
+        return _OF_OBJECTS[function](*args, **keywords)
+    elif isinstance(function, EnumType):
+        members = tuple(imported(member.value) for member in function)  # type: ignore[var-annotated]
+        value = args[0]
+        is_member = (
+            not is_number(value) and not isinstance(value, Either) and type(value) is function
+        )
+        return value if is_member else item_of(function, found_at(place_in(members, value)))
+    elif isinstance(function, type) and is_users_class(function):
+        return objects.construct(function, args, keywords)
+    else:
+        is_harmless = _is_pure(function) and function not in numpy_library.MUTATING
+    try:
+        return _called(function, args, keywords)
+    except ERRORS as error:
+        if not is_harmless or "out" in keywords:
+            raise
+        raise Harmless(error, is_shared=holds((args, keywords), View | Container)) from None
+
+
+class Harmless(Unsupported):
+    """A call cannot be compiled, but has no effect, so that matters only if its result does."""
+
+    def __init__(self, error: Exception, is_shared: bool) -> None:
+        self.error, self.is_shared = error, is_shared
+
+
+def unknown_call(function: Unknown, name: str, given: list[Value]) -> Value:
+    """Call what is not known, or a method of it. It is dropped if no compiled code could tell."""
+    if name in _SAVING or (
+        name == "print" and "file" in given[-1] and is_constant(given[-1]["file"])
+    ):
+        raise NotCompiled("it writes to a file; leave that out, or do it in reset or in render")
+    is_kept_apart = function.is_history and name in CONTAINER_METHODS
+    if function.is_shared and not is_kept_apart:
+        function.need()
+    return Unknown.among([function, *found_in(given, Unknown)], is_shared=function.is_history)
+
+
+def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
+    if isinstance(function, Native):
+        return function(*args, **keywords)
+    name = getattr(function, "__name__", described(function))
+    if name in _CLOCKS and home_of(function).startswith(("time.", "datetime.", "builtins.")):
+        raise NotCompiled("a result depends on the clock; count steps instead")
+    if not _is_pure(function):
+        raise NotCompiled(
+            f"{home_of(function).removeprefix('builtins.').lstrip('_')}{name} is not compiled; only "
+            "Python code, NumPy and math are, with no input or output"
+        )
+    if function is not dict and any(isinstance(x, Conflict) for x in (*args, *keywords.values())):
+        raise Unsupported("an argument is not known")
+    if function not in _TAKE_ANY_FORM and any(isinstance(each, Either) for each in args):
+        return by_case(lambda *cases: current().call(function, *cases, **keywords), *args)
+    if function is len and (length := special(args[0], "len")):
+        return current().call(length)
+    if function is not isinstance and function is not type:
+        args = [current().call(own) if (own := special(x, "array")) else x for x in args]
     is_plain = all(
         isinstance(each, int | float | str | np.generic) for each in (*args, *keywords.values())
     )
-    if function in FUNCTIONS and not (is_plain and function not in _MAKERS):
+    if function in FUNCTIONS and not (is_plain and function not in _MAKERS and args):
         return Native(FUNCTIONS[function], name)(*args, **keywords)
-    if not is_pure or function in _IMPURE:
-        instead = "write a plain function, or a named tuple"
-        instead = (
-            "remove it, and debug with --evaluator gymnasium" if function is print else instead
-        )
-        raise NotCompiled(f"{name} is not compiled; {instead}")
 
     def known(value: Value) -> Any:
         if isinstance(value, Lazy) and not isinstance(value.length, Scalar):
-            return mapped(known, FUNCTIONS[tuple](value), unknown)
+            items = mapped(known, tuple(items_of(value)), unknown)
+            return value.class_(items) if isinstance(value, Rows) and not value.value else items
         if (values := values_of(value) if isinstance(value, View) else None) is None:
-            raise NotCompiled(f"{name} is compiled for constants only; write a loop ({_SEE})")
+            raise NotCompiled(f"{name} is compiled for constants only; write a loop ({SEE})")
         values.flags.writeable = False
         return values
 
-    unknown = Scalar | View | List | Lazy
+    unknown = Scalar | View | Container | Lazy | Either | Conflict
     args, keywords = mapped(known, (args, keywords), unknown)
+    if any(isinstance(each, Lasting) for each in args):
+        raise NotCompiled(f"{name} is not compiled for an object")
     try:
         return _result(folded(function, *args, **keywords))
     except ValueError as error:
@@ -144,10 +132,79 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
         raise
 
 
+def is_known(value: Value) -> bool:
+    """Return whether a library can be given this value now."""
+    return is_constant(
+        mapped(lambda lazy: lazy.length if type(lazy) is Lazy else lazy, value, Lazy)
+    )
+
+
+def _is_pure(function: Any) -> bool:
+    if not _is_hashable(function) or function in _IMPURE:
+        return False
+    home = home_of(function)
+    is_clock = home == "time." and function.__name__ in _CLOCKS
+    is_known = function in FUNCTIONS or isinstance(function, np.ufunc) or is_clock
+    return is_known or (home.startswith(_PURE_MODULES) and not home.startswith("numpy.random."))
+
+
+def _is_hashable(function: Any) -> bool:
+    return type(function).__hash__ is not None
+
+
 def _result(value: Any) -> Value:
     if isinstance(value, Iterator):
         value = ConstantIterator(itertools.islice(value, LONGEST_UNROLLED**2))
     if isinstance(value, ModuleType):
-        raise Unsupported("import modules at the top of the file")
+        raise Unsupported("import modules with an import statement")
+    if isinstance(value, list):
+        return [mapped(copy, imported(each), View) for each in value]
     value = mapped(copy, imported(value), View)
-    return list(value) if isinstance(value, list) else value
+    return dict(value) if isinstance(value, dict) else value
+
+
+def _getattr(owner: Value, name: Value, *default: Value) -> Value:
+    if isinstance(owner, Unknown):
+        return owner
+    read = objects.attribute_or if default else objects.attribute
+    return by_case(lambda *cases: read(*cases, *default), owner, name)
+
+
+def _shallow_copy(value: Value) -> Value:
+    if is_number(value) or isinstance(value, tuple | str | Unknown) or value is None:
+        return value
+    return current().call(_copy_of, value)
+
+
+def _copy_of(value: Any) -> Any:
+    return value.copy()
+
+
+def _deep_copy(value: Value) -> Value:
+    if isinstance(value, Either):
+        return by_case(_deep_copy, value)
+    return value if isinstance(value, Unknown) else current().call(prelude.deepcopy, value)
+
+
+def _unchanging(value: Value) -> Value:
+    if not is_number(value) and (
+        isinstance(value, Container | Listed) or is_users_class(class_of(value))
+    ):
+        raise Unsupported(f"{described(value)} cannot be copied deeply; make a new one")
+    return value
+
+
+_OF_OBJECTS: dict[Any, Any] = {
+    getattr: _getattr,
+    hasattr: lambda owner, name: by_case(objects.has_attribute, owner, name),
+    setattr: lambda owner, name, value: by_case(
+        lambda *cases: objects.set_attribute(*cases, value), owner, name
+    ),
+    super: Super,
+    typing.cast: lambda _, value: value,
+    copying.copy: _shallow_copy,
+    copying.deepcopy: _deep_copy,
+    prelude.deep: _deep_copy,
+    prelude.unchanging: _unchanging,
+}
+WITHOUT_SOURCE = _OF_OBJECTS.keys()

@@ -12,8 +12,9 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..builder import current
-from . import calls
+from .constants import imported
 from .context import NeedsPython, Value
+from .patterns import Keyed
 
 _OURS = str(Path(__file__).parents[1] / "_")[:-1]
 
@@ -24,6 +25,7 @@ class Closure:
     defaults: dict[str, Value]
     file: str | None  # None for our own, whose lines would mean nothing to a user
     outside: Any  # the frame that made it, or a mapping of names to Python's own values
+    class_name: str = ""  # which Python puts before a name with two underscores
 
 
 def is_users(file: str) -> bool:
@@ -37,9 +39,13 @@ def closure_of(function: FunctionType) -> Closure:
     outside = ChainMap(enclosed, function.__globals__, vars(builtins))
     positional = code.co_varnames[: code.co_argcount]
     defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    defaults = calls.imported(defaults | (function.__kwdefaults__ or {}))
+    defaults = {
+        name: imported(x) for name, x in (defaults | (function.__kwdefaults__ or {})).items()
+    }
     file = code.co_filename if is_users(code.co_filename) else None
-    return Closure(_definition_of(code, function.__globals__), defaults, file, outside)
+    current().lessons.namespaces[id(function.__globals__)] = function.__globals__
+    definition, class_name = _definition_of(code, function.__globals__), code.co_qualname.split(".")
+    return Closure(definition, defaults, file, outside, "".join(class_name[-2:-1]))
 
 
 def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | ast.Lambda:
@@ -94,4 +100,4 @@ def bound_arguments(
     )
     bound = signature.bind(*args, **keywords)
     bound.apply_defaults()
-    return dict(bound.arguments)
+    return {name: Keyed(x) if type(x) is dict else x for name, x in bound.arguments.items()}

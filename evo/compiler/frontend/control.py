@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from ..builder import current
 from ..ir import BOOL, Body, Operation
@@ -13,11 +13,10 @@ from .arrays import View
 from .bounds import assume, narrowed, step_between
 from .context import Jumped, Retry, Site, Unsupported, Value
 from .patterns import (
-    UNKNOWN,
-    UNSET,
-    Conflict,
-    List,
+    Container,
+    Either,
     Listed,
+    Merge,
     found_in,
     holds,
     mapped,
@@ -25,9 +24,10 @@ from .patterns import (
     widened,
 )
 from .scalars import Scalar, Type, Variable, is_number, kind_of, lowered, repeat, require, type_of
+from .unknown import UNKNOWN, UNSET, Conflict, Unknown
 
 _MOST_PASSES = 40
-Variables = dict[str, Value]
+Variables = dict[Any, Value]  # by name and, for the attributes of objects, by `Field`
 Exit = Callable[..., NoReturn]  # jumps to the end of a block, with its value
 
 
@@ -36,6 +36,16 @@ class Scope:
     """One call's variables. If one may have no value, whether it has is the variable `name?`."""
 
     variables: Variables = field(default_factory=dict)
+
+    @property
+    def everything(self) -> Variables:
+        """All that differs from one path to another: the variables, and the attributes."""
+        return self.variables | current().fields  # type: ignore[no-any-return]
+
+    @everything.setter
+    def everything(self, values: Variables) -> None:
+        self.variables = {key: value for key, value in values.items() if type(key) is str}
+        current().fields = {key: value for key, value in values.items() if type(key) is not str}
 
     def bind(self, name: str, value: Value) -> None:
         self.variables[name] = value
@@ -52,9 +62,8 @@ class Scope:
 
 def usable(value: Value, what: str) -> Value:
     for conflict in found_in(value, Conflict):
-        if conflict is not UNKNOWN:
+        if not isinstance(conflict, Unknown):
             raise Unsupported(f"{what} cannot be used here: {conflict.reason}")
-        current().unknowns += 1
     return value
 
 
@@ -70,7 +79,7 @@ def block(scope: Scope, body: Callable[[Exit], Value]) -> Value:
     own, first = program.emit("block", bodies=([],)), len(program.arrivals)
 
     def leave(value: Value = None) -> NoReturn:
-        program.arrivals.append(arrival := _Arrival(own, [], dict(scope.variables), value))
+        program.arrivals.append(arrival := _Arrival(own, [], scope.everything, value))
         program.body += arrival.moves, Operation("leave", detail=own)
         raise Jumped
 
@@ -82,20 +91,19 @@ def block(scope: Scope, body: Callable[[Exit], Value]) -> Value:
     if len(arrivals) == 1 and any(each is arrivals[0].moves for each in own.bodies[0][-2:]):
         # It is left only at its end, so it need be no block, and what it computed stays at hand.
         (ended,), program.body, outer[-1] = arrivals, outer, own.bodies[0][:-2]
-        scope.variables = ended.variables
+        scope.everything = ended.variables
         return ended.value
     close()
     if not arrivals:
         raise Jumped
     paths = _aligned(*(each.variables for each in arrivals))
     states = [(own, each.value) for own, each in zip(paths, arrivals, strict=True)]
-    pattern = reduce(widened, states)
+    pattern = reduce(_merged, states)
     variables = [Variable(hole) for (hole,) in matched(pattern)]
     for arrival, state in zip(arrivals, states, strict=True):
         with program.inside(arrival.moves):
             _move(pattern, variables, state)
-    scope.variables, value = _filled(pattern, variables)
-    scope.variables = dict(scope.variables)
+    scope.everything, value = _filled(pattern, variables)
     return value
 
 
@@ -107,9 +115,9 @@ def branch(
 
     def both(leave: Exit) -> NoReturn:
         fork = current().emit("if", None, (lowered(test, BOOL),), bodies=([], []))
-        before = scope.variables
+        before = scope.everything
         for body, arm, holds_ in zip(fork.bodies, (then, otherwise), (True, False), strict=True):
-            scope.variables = dict(before)
+            scope.everything = before
             with current().inside(body), suppress(Jumped):
                 assume(test.operand, holds_)
                 value = arm()
@@ -124,13 +132,22 @@ def branch(
     return result
 
 
-def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], object]) -> None:
+def loop(
+    scope: Scope,
+    count: Value,
+    names: list[str],
+    body: Callable[[Value], object],
+    merge: Merge = Merge.TURNS,
+) -> None:
     """Write `body(turn)` as a loop, again until the pattern at its start fits what it leaves.
 
     The body may bind the `names`. One that is new is not kept from turn to turn, unless it proves
     to be read where it would need that. A counter is computed from the turn, which all lanes share.
     """
-    program, site, entry = current(), current().site, dict(scope.variables)
+    program, site, entry = current(), current().site, scope.everything
+    for key in program.lessons.loops.get(site, ({}, {}))[0]:
+        if type(key) is not str and key not in entry:
+            entry[key] = key.unchanged()
     for name in [name for name in names if name not in entry]:
         is_kept = (site, name) in program.lessons.carried
         entry |= {name: UNSET, f"{name}?": False} if is_kept else {name: replace(UNSET, loop=site)}
@@ -143,27 +160,40 @@ def loop(scope: Scope, count: Value, names: list[str], body: Callable[[Value], o
         for turn in repeat(count):
             start = _filled(pattern, variables)
             start = start | {name: entry[name] + turn * step for name, step in steps.items()}
-            scope.variables, wider, after, found = dict(start), pattern, {}, steps
+            scope.everything, wider, after, found = start, pattern, {}, steps
             program.carried += found_in([start[name] for name in changing], View)
             with suppress(Jumped):
                 body(turn)
-                after = {name: scope.variables.get(name, True) for name in entry}  # True for a flag
+                if new := {key: key.unchanged() for key in program.fields if key not in entry}:
+                    entry, wider = entry | new, pattern | new
+                left = scope.everything
+                after = {name: left.get(name, True) for name in entry}  # True for a flag
                 found = {n: step for n in changing if (step := step_between(start[n], after[n]))}
                 found = {n: step for n, step in found.items() if _is_int(entry[n])}
-                if (wider := widened(pattern, after, in_loop=True)) is pattern:
+                if (wider := _widened_each(wider, after, merge)) is pattern:
                     _move(pattern, variables, after)
         is_settled = wider is pattern and found == steps and program.stale <= stale
         if is_settled or len(program.obstacles) > obstacles:
             del program.carried[carried:]
-            scope.variables = dict(_filled(pattern, variables))
-            for name in after if type_of(count).low > 0 else ():
-                scope.variables[name] = _as_last_left(scope.variables[name], after[name])
-            scope.variables |= {} if is_settled else dict.fromkeys(names, UNKNOWN)
+            left = dict(_filled(pattern, variables))
+            for name in left if after and type_of(count).low > 0 else ():
+                left[name] = _as_last_left(left[name], after[name])
+            scope.everything = left | ({} if is_settled else dict.fromkeys(names, UNKNOWN))
             program.lessons.loops[site] = {name: pattern[name] for name in changing}, steps
             return
         undo()
         pattern, steps = wider, found
     raise Unsupported("something grows each time round this loop; use an array of a fixed size")
+
+
+def _merged(pattern: Value, state: Value) -> Value:
+    """The block's value is merged apart, since the variables are no value of the program's."""
+    return _widened_each(pattern[0], state[0], Merge.BRANCHES), widened(pattern[1], state[1])
+
+
+def _widened_each(pattern: Variables, values: Variables, merge: Merge) -> Variables:
+    wider = {key: widened(own, values[key], merge) for key, own in pattern.items()}
+    return pattern if all(wider[key] is own for key, own in pattern.items()) else wider
 
 
 def names_bound(node: ast.AST) -> list[str]:
@@ -191,7 +221,7 @@ def _remembered(site: Site, entry: Variables) -> tuple[Variables, dict[str, int]
     """Start from this loop's last pattern, or each loop round it would double the passes."""
     pattern, (changed, steps) = dict(entry), current().lessons.loops.get(site, ({}, {}))
     for name, last in changed.items():
-        if name in entry and not holds(last, Scalar | List | Listed | Conflict):
+        if name in entry and not holds(last, Scalar | Container | Listed | Conflict | Either):
             wider = widened(entry[name], last)
             pattern[name] = entry[name] if holds(wider, Conflict) else wider
     return pattern, {name: step for name, step in steps.items() if _is_int(entry.get(name))}
@@ -203,11 +233,15 @@ def _aligned(*paths: Variables) -> list[Variables]:
         return list(paths)
     names = dict.fromkeys(name for path in paths for name in path)
     for name in [name for name in names if not all(name in path for path in paths)]:
-        names[name.removesuffix("?") + "?"] = None
-    return [
-        {n: path.get(n, n[:-1] in path if n.endswith("?") else UNSET) for n in names}
-        for path in paths
-    ]
+        if type(name) is str:
+            names[name.removesuffix("?") + "?"] = None
+
+    def lacking(name: Any, path: Variables) -> Value:
+        if type(name) is not str:
+            return name.unchanged()
+        return name[:-1] in path if name.endswith("?") else UNSET
+
+    return [{n: path[n] if n in path else lacking(n, path) for n in names} for path in paths]
 
 
 def _filled(pattern: Value, variables: list[Variable]) -> Value:

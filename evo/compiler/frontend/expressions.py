@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import operator
 from dataclasses import dataclass
 from functools import partial, reduce
 from textwrap import indent
@@ -9,27 +10,23 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from ..builder import current
-from . import calls, sequences
+from . import calls, lists, mappings, objects, prelude, subscripts
 from .arithmetic import greatest, least, unary
 from .arrays import View
+from .cases import ERRORS, by_case
 from .closures import Closure, bound_arguments, closure_of
-from .context import (
-    DEEPEST,
-    NeedsPython,
-    NotCompiled,
-    Obstacle,
-    Place,
-    Site,
-    TooLarge,
-    Unsupported,
-    Value,
-)
+from .constants import imported
+from .containers import new_dict
+from .context import DEEPEST, NotCompiled, Place, Site, TooLarge, Unsupported, Value
 from .control import Exit, Scope, block, branch, usable
+from .equality import class_of, identical, is_constant
 from .iterators import over_items, require_one_reading
-from .patterns import UNKNOWN, UNSET, Conflict, Generator, Listed, holds, listed, make_changeable
-from .python_library import contains, operation, truth, unwrapped
-from .scalars import Scalar, cast, fail, is_number, kind_of, negated, select, type_of, typed
-from .sequences import NewList, is_short, items_of
+from .objects import Native, Super, is_from_library, special
+from .patterns import Generator, Lasting, Listed, found_in, holds, made_at
+from .python_library import FUNCTIONS, contains, operation, truth, unwrapped
+from .scalars import Scalar, any_of, cast, fail, is_number, kind_of, negated, select, type_of, typed
+from .sequences import NewContainer, items_of
+from .unknown import UNKNOWN, UNSET, Unknown
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
@@ -38,20 +35,16 @@ OPERATORS: dict[type, str] = {
     **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
     **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
 }
-ERRORS = Unsupported, TypeError, ValueError, LookupError, AttributeError
 _SAFE = ast.Compare | ast.BoolOp | ast.boolop | ast.cmpop | ast.Constant | ast.Load
 _INSTEAD = {
     "Try": "test for the case with if",
-    "Match": "use if and elif",
+    "With": "it may open a file or a connection, which only Python can",
     "Global": "keep what changes in the state",
     "Nonlocal": "return the new value",
     "Yield": "return a list",
-    "JoinedStr": "use numbers, not text",
-    "Import": "import at the top of the file",
-    "ImportFrom": "import at the top of the file",
-    "SetComp": "use a list, or an array of booleans",
-    "DictComp": "use an array",
+    "YieldFrom": "return a list",
 }
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 # A function of an iterable is a loop: what comes before it, for each `_item`, and after it.
 _BEST = "_k = _key(_item)\nif _none or _k {} _best: _none, _best, _found = False, _k, _item"
 _NONE = "if _none: return _default()\nreturn _found"
@@ -78,25 +71,42 @@ class Evaluator(Scope):
         raise NotImplementedError
 
     def call(self, function: Any, args: list[Value], keywords: dict[str, Value], at: Any) -> Value:
+        if isinstance(function, Unknown):
+            return calls.unknown_call(function, "print", [args, keywords])
         if isinstance(function, MethodType):
             return self.call(function.__func__, [function.__self__, *args], keywords, at)
         if isinstance(function, partial):
-            first, named = calls.imported((function.args, function.keywords))
+            first, named = imported((function.args, function.keywords))
             return self.call(function.func, [*first, *args], named | keywords, at)
-        if hasattr(function, "intrinsic"):
-            return calls.Native(function.intrinsic, function.__name__)(*args, **keywords)
-        if not calls.home_of(function).startswith("numpy."):
-            if not isinstance(function, FunctionType):  # as under Numba's decorators, or a cache
-                function = getattr(function, "__wrapped__", function)
-            function = closure_of(function) if isinstance(function, FunctionType) else function
+        if own := special(function, "call"):
+            return self.call(own, args, keywords, at)
+        if isinstance(function, FunctionType) and hasattr(function, "intrinsic"):
+            return Native(function.intrinsic, function.__name__)(*args, **keywords)
+        if isinstance(function, FunctionType) and hasattr(function, "dispatch") and args:
+            function = function.dispatch(class_of(args[0]))
+        if not isinstance(function, Closure | Native):
+            function = _readable(function, args)
         if isinstance(function, Closure):
             return self._enter(function, bound_arguments(function, args, keywords))
-        if function in _FOLDS and function is not list:
+        if any(function is each for each in _FOLDS) and function is not list:
             return self._fold_call(function, args, keywords, at)
-        return calls.library_call(function, list(map(self.consumed, args)), keywords)
+        result = calls.library_call(function, list(map(self.consumed, args)), keywords)
+        return self.sited(result, "made")
+
+    def call_method(
+        self, owner: Value, name: str, args: list[Value], keywords: dict[str, Value], at: Any
+    ) -> Value:
+        if isinstance(owner, Unknown):
+            return calls.unknown_call(owner, name, [args, keywords])
+        if name == "render" and isinstance(owner, Lasting):
+            shown = NotCompiled("a result depends on what render gives; compute it apart")
+            return Unknown.due_to(shown, is_shared=False)
+        if isinstance(method := objects.attribute(owner, name), Unknown):
+            return calls.unknown_call(method, name, [args, keywords])
+        return by_case(lambda function: self.call(function, args, keywords, at), method)
 
     def _enter(self, closure: Closure, variables: dict[str, Value]) -> Value:
-        if closure.definition in self.callers:
+        if closure.definition in self.callers and closure.file:
             raise NotCompiled("the function calls itself; write a loop, with a list as its stack")
         frame = type(self)(variables, closure, (*self.callers, closure.definition))
         body = closure.definition.body
@@ -108,9 +118,9 @@ class Evaluator(Scope):
         return block(frame, run)
 
     def visit(self, node: Any) -> Value:
-        """Evaluate a node. An obstacle is noted, and gives a value that raises no further one."""
+        """Evaluate a node. An obstacle gives an Unknown, which raises no further one."""
         program, name = current(), type(node).__name__
-        outer = program.place, program.site, program.depth
+        outer, met = (program.place, program.site, program.depth), len(program.met)
         if self.closure.file and node.lineno:
             program.place = Place(self.closure.file, node.lineno)
         if isinstance(node, ast.stmt | ast.Call | ast.ListComp):
@@ -119,42 +129,45 @@ class Evaluator(Scope):
         program.spend(0.25)
         if program.depth > DEEPEST:
             raise TooLarge(f"its code nests over {DEEPEST} deep; flatten it, as by using a table")
-        unknowns, go_back = program.unknowns, program.open(program.body)
+        go_back = program.open(program.body)
         try:
             return getattr(self, f"_{name}", self.refuse)(node)
         except ERRORS as error:
             go_back()
-            if program.unknowns == unknowns or isinstance(error, NotCompiled):
-                note_obstacle(error)
-            return self.give_up(node)
+            has_effects = isinstance(node, ast.stmt | ast.Call) or not hasattr(self, f"_{name}")
+            return self.give_up(node, after_error(error, program.met[met:], has_effects))
         except TooLarge:
             outer = program.place, *outer[1:]
             raise
         finally:
             program.place, program.site, program.depth = outer
+            del program.met[met:]
 
     def refuse(self, node: Any) -> None:
         remedy = _INSTEAD.get(type(node).__name__, "write it another way")
         raise NotCompiled(f"this is not compiled; {remedy}")
 
-    def give_up(self, node: Any) -> Value:
-        current().unknowns += 1
-        return UNKNOWN
+    def give_up(self, node: Any, result: Unknown) -> Value:
+        return result
 
     def value(self, node: Any) -> Value:
-        """A new list is known by the place that made it, in case it turns out to change."""
-        value = None if node is None else self.visit(node)
-        if type(value) is not list and not isinstance(value, NewList):
+        value = None if node is None else self.sited(self.visit(node), site_of(node))
+        current().met += found_in(value, Unknown)
+        return value
+
+    def sited(self, value: Value, place: Any) -> Value:
+        """A new list or dict is known by the place that made it, in case it turns out to change."""
+        if type(value) not in (list, dict, NewContainer):
             return value
-        sources, site = getattr(value, "sources", [value]), (*current().site, site_of(node))
-        if site not in current().lessons.list_items:
-            if all(map(is_short, sources)):
-                return listed([i for each in sources for i in items_of(each)], frozenset([site]))
-            make_changeable(frozenset([site]), [])
-        made = sequences.new_list(current().lessons.list_items[site], site)
-        for each in sources:
-            sequences.extend(made, each)
-        return made
+        site = (*current().site, place, getattr(value, "class_", type(value)))
+        if type(value) is not dict:
+            return lists.made(NewContainer([value]) if type(value) is list else value, site)
+        is_fixed = site not in current().lessons.families
+        return made_at(frozenset([site]), value) if is_fixed else new_dict(site, value)
+
+    def name_of(self, node: ast.Attribute) -> str:
+        is_private = node.attr.startswith("__") and not node.attr.endswith("__")
+        return f"_{self.closure.class_name.lstrip('_')}{node.attr}" if is_private else node.attr
 
     def consumed(self, value: Value) -> Value:
         """List a generator that will now be read to its end."""
@@ -188,7 +201,9 @@ class Evaluator(Scope):
             case ast.Name(name):
                 self.bind(name, value)
             case ast.Subscript(owner, key):
-                sequences.set_item(self.value(owner), self.value(key), value)
+                self.set_item(self.value(owner), self.value(key), value)
+            case ast.Attribute(owner):
+                self.set_attribute(self.value(owner), self.name_of(target), value)
             case ast.Tuple(targets) | ast.List(targets):
                 star = next((n for n, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
                 items = items_of(self.consumed(value), len(targets) if star is None else None)
@@ -197,8 +212,53 @@ class Evaluator(Scope):
                     items[star:end] = [Listed(items[star:end])]
                 for each, item in zip(targets, items, strict=True):
                     self.assign(each.value if isinstance(each, ast.Starred) else each, item)
-            case _:
-                raise NeedsPython("a field cannot be set; use state._replace(field=value)")
+
+    def get_item(self, owner: Value, key: Value, at: Any) -> Value:
+        def read(owner: Value) -> Value:
+            if isinstance(owner, Unknown):
+                return Unknown.among([owner], is_shared=owner.is_history)
+            if own := special(owner, "getitem"):
+                return self.call(own, [key], {}, at)
+            return self.sited(subscripts.subscript(owner, key), site_of(at))
+
+        return by_case(read, owner)
+
+    def set_item(self, owner: Value, key: Value, value: Value) -> None:
+        if isinstance(owner, Unknown):
+            return owner.need() if owner.is_shared else None
+        if own := special(owner, "setitem"):
+            return self.call(own, [key, value], {}, None)  # type: ignore[no-any-return]
+        subscripts.set_item(owner, key, value)
+
+    def get_attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Unknown):
+            return Unknown.among([owner], is_shared=owner.is_history)
+        return usable(by_case(lambda case: objects.attribute(case, name), owner), name)
+
+    def set_attribute(self, owner: Value, name: str, value: Value) -> None:
+        if isinstance(owner, Unknown):
+            return owner.need() if owner.is_shared else None
+        by_case(lambda case: objects.set_attribute(case, name, value), owner)
+
+    def operate(self, name: str, left: Value, right: Value, at: Any) -> Value:
+        def on(left: Value, right: Value) -> Value:
+            if name not in ("eq", "ne"):
+                if own := special(left, name):
+                    return self.call(own, [right], {}, at)
+                if own := special(right, _MIRRORED.get(name, f"r{name}")):
+                    return self.call(own, [left], {}, at)
+            given = (
+                self.call(own, [], {}, at) if (own := special(x, "array")) else x
+                for x in (left, right)
+            )
+            return self.sited(operation(name, *given), site_of(at))
+
+        if is_number(left) and is_number(right):
+            return operation(name, left, right)
+        if unknowns := [each for each in (left, right) if isinstance(each, Unknown)]:
+            return Unknown(causes=Unknown.among(unknowns).causes)
+        is_plain = name in ("eq", "ne") and not holds((left, right), View)
+        return on(left, right) if is_plain else by_case(on, left, right)
 
     def _Constant(self, node: ast.Constant) -> Value:
         return node.value
@@ -210,7 +270,7 @@ class Evaluator(Scope):
                 require_one_reading(node.id, scope.variables[node.id], scope.closure.definition)
                 return scope.read(node.id)
             scope = scope.closure.outside
-        return calls.imported(scope[node.id]) if node.id in scope else usable(UNSET, node.id)
+        return imported(scope[node.id]) if node.id in scope else usable(UNSET, node.id)
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Value:
         self.assign(node.target, value := self.value(node.value))
@@ -220,41 +280,64 @@ class Evaluator(Scope):
         return tuple(self.values(node.elts))
 
     def _Set(self, node: ast.Set) -> Value:
-        if holds(items := self.values(node.elts), Scalar):
-            raise Unsupported("a set's items must be constants; use a tuple")
-        return tuple(set(items))
+        parts = [
+            self.consumed(self.value(each.value))
+            if isinstance(each, ast.Starred)
+            else (self.value(each),)
+            for each in node.elts
+        ]
+        return NewContainer(parts, set)
 
     def _List(self, node: ast.List) -> Value:
-        return self.values(node.elts)
+        if not any(isinstance(each, ast.Starred) for each in node.elts):
+            return self.values(node.elts)
+        return NewContainer(self._Set(node).sources)  # type: ignore[arg-type]
 
     def _Dict(self, node: ast.Dict) -> Value:
-        keys = [self.value(key) for key in node.keys]
-        if any(key is None for key in keys) or holds(keys, Scalar):
-            raise Unsupported("a dict's keys must be constants; use an array")
-        return dict(zip(keys, self.values(node.values), strict=True))
+        pairs: list[Value] = []
+        for key, value in zip(node.keys, node.values, strict=True):
+            if key is None:
+                pairs += mappings.entries(self.value(value)).items()
+            else:
+                pairs.append((self.value(key), self.value(value)))
+        return FUNCTIONS[dict](tuple(pairs))
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Value:
+        parts = self.values(node.values)
+        if not all(isinstance(each, str) for each in parts):
+            raise NotCompiled("text is compiled only if it is constant; use numbers")
+        return "".join(parts)
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+        value, form = self.value(node.value), self.value(node.format_spec) or ""
+        if not is_constant((value, form)) or holds(value, Lasting):
+            return None
+        convert: Any = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion)
+        return format(convert(value) if convert else value, form)
 
     def _Slice(self, node: ast.Slice) -> Value:
         return slice(self.value(node.lower), self.value(node.upper), self.value(node.step))
 
     def _Subscript(self, node: ast.Subscript) -> Value:
-        owner, key = self.value(node.value), self.value(node.slice)
-        return owner if owner is UNKNOWN else sequences.subscript(owner, key)
+        return self.get_item(self.value(node.value), self.value(node.slice), node)
 
     def _Attribute(self, node: ast.Attribute) -> Value:
-        if (owner := self.value(node.value)) is UNKNOWN:
-            return owner
-        found = getattr(type(owner), node.attr, None)
-        if isinstance(getattr(found, "fget", None), FunctionType) and hasattr(owner, "_fields"):
-            return self.call(found.fget, [owner], {}, node)  # type: ignore[union-attr]
-        return calls.attribute(owner, node.attr)
+        return self.get_attribute(self.value(node.value), self.name_of(node))
 
     def _BinOp(self, node: ast.BinOp) -> Value:
-        return operation(OPERATORS[type(node.op)], self.value(node.left), self.value(node.right))
+        name = OPERATORS[type(node.op)]
+        return self.operate(name, self.value(node.left), self.value(node.right), node)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
             return negated(self.test(node.operand))
-        return unary(OPERATORS[type(node.op)], unwrapped(self.value(node.operand)))
+        name = OPERATORS[type(node.op)]
+
+        def on(operand: Value) -> Value:
+            own = special(operand, name)
+            return self.call(own, [], {}, node) if own else unary(name, unwrapped(operand))
+
+        return by_case(on, self.value(node.operand))
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
         return usable(self._short_circuit(node, node.values, self.value), "the result")
@@ -304,30 +387,54 @@ class Evaluator(Scope):
                 if isinstance(other, ast.Set)
                 else self.consumed(self.value(other))
             )
-            holds = _compared(node.ops[link], left, right)
+            outcome = self._compared(node.ops[link], left, right, node)
             if link + 1 == len(node.ops):
-                return holds
+                return outcome
             rest = partial(from_link, right, link + 1)
-            return self._joined(holds, rest, node.comparators[link + 1 :], is_and=True)
+            return self._joined(outcome, rest, node.comparators[link + 1 :], is_and=True)
 
         return from_link(self.value(node.left), 0)
+
+    def _compared(self, how: ast.cmpop, left: Value, right: Value, at: Any) -> Value:
+        if type(how) in OPERATORS:
+            return self.operate(OPERATORS[type(how)], left, right, at)
+        if unknowns := [each for each in (left, right) if isinstance(each, Unknown)]:
+            return Unknown.among(unknowns).number(any_of(bool))
+        if isinstance(how, ast.Is | ast.IsNot):
+            found = identical(left, right)
+        elif own := special(right, "contains"):
+            found = truth(self.call(own, [left], {}, at))
+        else:
+            found = contains(right, left)
+        return found if isinstance(how, ast.Is | ast.In) else negated(found)
 
     def _Lambda(self, node: ast.Lambda | ast.FunctionDef) -> Closure:
         spec = node.args
         positional = [each.arg for each in spec.posonlyargs + spec.args]
         given = [*zip(positional[::-1], spec.defaults[::-1], strict=False)]
         given += [(a.arg, d) for a, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d]
-        return Closure(node, {name: self.value(d) for name, d in given}, self.closure.file, self)
+        return self._inner(node, {name: self.value(default) for name, default in given})
 
     def _Call(self, node: ast.Call) -> Value:
-        function = self.value(node.func)
-        if is_number(function) or isinstance(function, View):
+        is_method = isinstance(node.func, ast.Attribute)
+        target = self.value(node.func.value if is_method else node.func)  # type: ignore[attr-defined]
+        if not is_method and (is_number(target) or isinstance(target, View)):
             raise Unsupported("a number or an array cannot be called")
         args = self.values(node.args)
         keywords: dict[str, Value] = {}
         for each in node.keywords:
-            keywords |= {each.arg: self.value(each.value)} if each.arg else self.value(each.value)
-        return usable(self.call(function, args, keywords, node), "the result")
+            given = self.value(each.value)
+            keywords |= {each.arg: given} if each.arg else mappings.entries(given)
+        if target is super and not args:
+            owner = self.closure.definition.args.args[0].arg
+            return Super(self.closure.outside["__class__"], self.variables[owner])
+
+        def called(case: Value) -> Value:
+            if isinstance(node.func, ast.Attribute):
+                return self.call_method(case, self.name_of(node.func), args, keywords, node)
+            return self.call(case, args, keywords, node)
+
+        return usable(by_case(called, target), "the result")
 
     def _ListComp(self, node: ast.ListComp) -> Value:
         """Unroll it if it is short and play does not decide what is kept, and else make a loop."""
@@ -348,25 +455,35 @@ class Evaluator(Scope):
             return found
         return self._fold(list, {"_items": self._GeneratorExp(node)}, node)
 
+    def _SetComp(self, node: ast.SetComp) -> Value:
+        items = ast.copy_location(ast.ListComp(node.elt, node.generators), node)
+        return NewContainer([self.value(items)], set)
+
+    def _DictComp(self, node: ast.DictComp) -> Value:
+        pair = ast.copy_location(ast.Tuple([node.key, node.value], ast.Load()), node.key)
+        return FUNCTIONS[dict](
+            self.value(ast.copy_location(ast.ListComp(pair, node.generators), node))
+        )
+
     def _GeneratorExp(self, node: ast.GeneratorExp | ast.ListComp) -> Generator:
         return Generator(over_items(node), self, self.value(node.generators[0].iter))
 
     def succeeds(self, first_way: Any) -> bool:
         """Try the first of two ways to compile the present site, and undo it at an obstacle."""
         program = current()
-        site, obstacles, variables = program.site, len(program.obstacles), dict(self.variables)
+        site, setbacks, everything = program.site, program.setbacks, self.everything
         if site in program.lessons.second_ways:
             return False
-        undo, unknowns = program.undo_point(), program.unknowns
+        undo, spoilt = program.undo_point(), dict(program.lessons.spoilt)
         try:
             first_way()
-            if len(program.obstacles) == obstacles:
+            if program.setbacks == setbacks:
                 return True
         except ERRORS:
             pass
         undo()
         program.lessons.second_ways.add(site)
-        self.variables, program.unknowns = variables, unknowns
+        self.everything, program.setbacks, program.lessons.spoilt = everything, setbacks, spoilt
         return False
 
     def _fold_call(
@@ -375,12 +492,14 @@ class Evaluator(Scope):
         items, *rest = [tuple(args)] if function in (min, max) and len(args) > 1 else args
         if function in (min, max) and len(args) > 1 and not keywords and all(map(is_number, args)):
             return reduce(least if function is min else greatest, args)
+        if isinstance(items, Unknown):
+            return Unknown.among([items], is_shared=items.is_history)
         defaults = rest + [keywords[name] for name in ("default", "start") if name in keywords]
         given = {
             "_items": items,
             "_start": defaults[0] if defaults else 0,
-            "_key": keywords.get("key") or calls.Native(lambda item: item, "key"),
-            "_default": calls.Native(lambda: defaults[0] if defaults else fail("it is empty"), ""),
+            "_key": keywords.get("key") or Native(lambda item: item, "key"),
+            "_default": Native(lambda: defaults[0] if defaults else fail("it is empty"), ""),
         }
         return self._fold(function, given, at)
 
@@ -390,17 +509,28 @@ class Evaluator(Scope):
         definition.body = _unplaced(f"{before}\nfor _item in _items:\n{indent(body, ' ')}\n{after}")
         return self._enter(self._inner(definition), given)
 
-    def _inner(self, definition: Any) -> Closure:
-        return Closure(definition, {}, self.closure.file, self)
+    def _inner(self, definition: Any, defaults: dict[str, Value] | None = None) -> Closure:
+        return Closure(definition, defaults or {}, self.closure.file, self, self.closure.class_name)
 
 
-def note_obstacle(error: Exception) -> None:
-    remedy = (
-        str(error)
-        if isinstance(error, Unsupported | TooLarge)
-        else f"it raises {error!r}; mend that"
-    )
-    current().obstacles.append(Obstacle(current().place, remedy, isinstance(error, NeedsPython)))
+def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) -> Unknown:
+    """Return the value of what failed. If that `has_effects`, its obstacle counts at once.
+
+    An error that is `met` with an unknown operand is put down to that.
+    """
+    program, is_shared = current(), True
+    if isinstance(error, calls.Harmless):
+        error, is_shared, has_effects = error.error, error.is_shared, False
+    stands = isinstance(error, NotCompiled)
+    if met and not (stands and has_effects):
+        result = Unknown.among(met, is_shared)
+    else:
+        result = Unknown.due_to(error, is_shared)
+        program.setbacks += not stands
+    if not has_effects:
+        return result
+    result.need(is_sure=type(error) is NotCompiled)
+    return UNKNOWN
 
 
 def site_of(node: Any) -> Site:
@@ -408,17 +538,24 @@ def site_of(node: Any) -> Site:
     return type(node), *(getattr(node, part, 0) for part in parts)
 
 
-def _compared(operator: ast.cmpop, left: Value, right: Value) -> Value:
-    if isinstance(left, Conflict) or isinstance(right, Conflict):
-        return UNKNOWN
-    if isinstance(operator, ast.Is | ast.IsNot):
-        if not (left is None or right is None):
-            raise Unsupported("`is` is compiled for None only; use ==")
-        return (left is right) == isinstance(operator, ast.Is)
-    if isinstance(operator, ast.In | ast.NotIn):
-        found = contains(right, left)
-        return found if isinstance(operator, ast.In) else negated(found)
-    return operation(OPERATORS[type(operator)], left, right)
+def _readable(function: Any, args: list[Value]) -> Any:
+    """Return a function as a Closure, if the interpreter is to read its source."""
+    if isinstance(function, operator.itemgetter | operator.attrgetter):
+        (key,) = function.__reduce__()[1]
+        is_item = isinstance(function, operator.itemgetter)
+        read = subscripts.subscript if is_item else objects.attribute
+        return Native(lambda owner: read(owner, key), "a getter")
+    is_hashable = type(function).__hash__ is not None
+    if is_hashable and function in prelude.SOURCES:
+        is_folded = is_from_library(function) and function.__module__ == "itertools"
+        if not (is_folded and all(map(calls.is_known, args))):
+            return closure_of(prelude.SOURCES[function])  # type: ignore[arg-type]
+    if is_hashable and function in calls.WITHOUT_SOURCE:
+        return function
+    if not (isinstance(function, FunctionType | type) or is_from_library(function)):
+        function = getattr(function, "__wrapped__", function)  # as under Numba, or a cache
+    is_read = isinstance(function, FunctionType) and not is_from_library(function)
+    return closure_of(function) if is_read else function
 
 
 def _unplaced(source: str) -> Any:

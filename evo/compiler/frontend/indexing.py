@@ -17,8 +17,9 @@ from .arrays import (
     shape_of,
     together,
 )
+from .bounds import gap_between
 from .context import Unsupported, Value
-from .scalars import Scalar, Variable, cast, is_number, kind_of, require, select, within
+from .scalars import Scalar, Variable, cast, is_number, kind_of, require, select, type_of, within
 
 
 def read(view: View, parts: tuple[Value, ...]) -> Value:
@@ -112,6 +113,10 @@ def span(part: slice, length: Value) -> tuple[Value, Value, int]:
     first, last = (low, high) if step > 0 else (high, low)
     start, stop = clipped(part.start, first), clipped(part.stop, last)
     distance = stop - start if step > 0 else start - stop
+    if step > 0 and part.start is not None and part.stop is not None:
+        # A window that moves along some data needs no room for all of it.
+        if (width := gap_between(part.start, part.stop)) is not None and width >= 0:
+            distance = within(distance, type_of(distance).low, width)
     return start, greatest(0, (distance + (abs(step) - 1)) // abs(step)), step
 
 

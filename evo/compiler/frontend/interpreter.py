@@ -1,28 +1,57 @@
 """The interpreter's statements, and the way in."""
 
 import ast
+import sys
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
+from operator import and_, or_
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
-from . import sequences
+from . import lists, prelude, subscripts
 from .arrays import View, assign
-from .closures import is_users
+from .cases import Grown, by_case, present
+from .closures import Closure, is_users
+from .constants import imported, is_for_people
+from .containers import Lazy, capacity_of
 from .context import NotCompiled, Place, Retry, Site, Unsupported, Value
 from .control import Exit, block, branch, loop, names_bound, usable
+from .equality import class_of, equal, identical
 from .expressions import OPERATORS, Evaluator, site_of
-from .patterns import UNKNOWN, Generator, List, Listed, found_in, listed, mapped
-from .python_library import operation, truth
-from .scalars import fail, require
-from .sequences import LONGEST_LIST, Grown, is_short, item_of, length_of
+from .objects import Native, special
+from .patterns import (
+    Container,
+    Generator,
+    Listed,
+    Merge,
+    found_in,
+    made_at,
+    make_changeable,
+    mapped,
+    tag_of,
+)
+from .python_library import truth
+from .scalars import Type, fail, is_number, require
+from .sequences import is_short, item_of, items_of, length_of
+from .unknown import UNKNOWN, Unknown
 
 LONGEST_WHILE = 10_000_000
 Turn = Callable[[Value], None]  # of a loop, given its item
 _FEWEST_LOOPED = 5  # turns. Fewer are unrolled, unless they have loops of their own
+_NOWHERE: Any = ast.Pass(lineno=0)
+_IN_PLACE: dict[tuple[type, str], Any] = {
+    (list, "add"): Native(lists.extend, "+="),
+    (deque, "add"): Native(lists.extend, "+="),
+    (set, "or"): Native(lists.extend, "|="),
+    (set, "sub"): prelude.difference_update,
+    (set, "and"): prelude.intersection_update,
+    (dict, "or"): prelude.update_dict,
+}
 
 
 @dataclass(eq=False)
@@ -36,39 +65,42 @@ class Frame(Evaluator):
         begun: dict[Any, Any] = {}
         place = 0
         while place < len(statements):
-            begun[site_of(statements[place])] = place, program.undo_point(), dict(self.variables)
+            begun[site_of(statements[place])] = place, program.undo_point(), self.everything
             try:
-                self.visit(statements[place])
-                place += 1
-            except Grown as grown:
-                self._lengthen(*grown.args)
+                self._statement(statements[place])
                 place += 1
             except Retry as retry:
                 own = [site[depth] for site in retry.args if site[:depth] == program.site != site]
                 if not own or len(own) < len(retry.args) or not begun.keys() >= set(own):
                     raise
-                place, undo, self.variables = min((begun[n] for n in own), key=lambda x: x[0])
+                place, undo, self.everything = min((begun[n] for n in own), key=lambda x: x[0])
                 undo()
+
+    def _statement(self, node: ast.stmt) -> None:
+        try:
+            self.visit(node)
+        except Grown as grown:
+            self._lengthen(*grown.args)
 
     def _lengthen(self, old: Listed, items: list[Value]) -> None:
         """This is sound only if no name for the list lies beyond this call's own variables."""
-        aliases = [own for own in found_in(self.variables, Listed) if own.sites & old.sites]
+        aliases = [own for own in found_in(self.everything, Listed) if own.sites & old.sites]
         is_ours = all(site[: len(self.site)] == self.site for site in old.sites)
         if not (aliases and is_ours and all(each is old for each in aliases)):
-            raise Unsupported("a list of arrays can grow only where it is made; return a new one")
-        new = listed([*old, *items], old.sites)
-        self.variables = mapped(lambda own: new if own is old else own, self.variables, Listed)
+            make_changeable(old)
+        new = made_at(old.sites, [*old, *items])
+        self.everything = mapped(lambda own: new if own is old else own, self.everything, Listed)
 
-    def give_up(self, node: Any) -> Value:
+    def give_up(self, node: Any, result: Unknown) -> Value:
         """Still read what a refused statement encloses, for its own obstacles."""
         names = dict.fromkeys(names_bound(node), UNKNOWN) if isinstance(node, ast.stmt) else {}
         self.variables |= names
-        if not hasattr(self, f"_{type(node).__name__}") and not isinstance(node, ast.ClassDef):
+        if isinstance(node, ast.Try | ast.With | ast.Match):
             for part in (node, *getattr(node, "handlers", ()), *getattr(node, "cases", ())):
                 if isinstance(body := getattr(part, "body", None), list):
                     branch(self, truth(UNKNOWN), partial(self.run, body), lambda: None)
         self.variables |= names
-        return super().give_up(node)
+        return result
 
     def _Pass(self, node: ast.Pass) -> None:
         pass
@@ -95,21 +127,113 @@ class Frame(Evaluator):
             self.assign(node.target, self.value(node.value))
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
-        target, name = node.target, OPERATORS[type(node.op)]
+        target = node.target
+
+        def changed(before: Value) -> Value:
+            operand = self.consumed(self.value(node.value))
+            return by_case(partial(self._in_place, node), before, operand)
+
         if isinstance(target, ast.Subscript):
             owner, key = self.value(target.value), self.value(target.slice)
-            before = sequences.subscript(owner, key)
-            sequences.set_item(owner, key, _in_place(name, before, self.value(node.value)))
+            self.set_item(owner, key, changed(self.get_item(owner, key, target)))
+        elif isinstance(target, ast.Attribute):
+            owner, name = self.value(target.value), self.name_of(target)
+            self.set_attribute(owner, name, changed(self.get_attribute(owner, name)))
         else:
-            before = self.value(target)
-            self.assign(target, _in_place(name, before, self.consumed(self.value(node.value))))
+            self.assign(target, changed(self.value(target)))
+
+    def _in_place(self, node: ast.AugAssign, before: Value, operand: Value) -> Value:
+        name = OPERATORS[type(node.op)]
+        if isinstance(before, Unknown) and before.is_shared and not before.is_history:
+            before.need()
+        if own := special(before, f"i{name}"):
+            return self.call(own, [operand], {}, node)
+        class_ = None if is_number(before) else class_of(before)
+        if class_ is not None and (change := _IN_PLACE.get((class_, name))):
+            self.call(change, [before, operand], {}, node)
+            return before
+        if class_ in (list, set, dict):
+            raise Unsupported("this is not compiled in place; make a new one")
+        result = self.operate(name, before, operand, node)
+        if isinstance(before, View):
+            if isinstance(result, View) and not np.can_cast(
+                result.dtype, before.dtype, "same_kind"
+            ):
+                fail(f"NumPy cannot put a result of {result.dtype} into an array of {before.dtype}")
+            assign(before, result)
+            return before
+        return result
+
+    def _Delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Name):
+                self.variables.pop(target.id, None)
+            elif not isinstance(target, ast.Subscript):
+                self.refuse(node)
+            elif not isinstance(owner := self.value(target.value), Unknown):
+                subscripts.delete_item(owner, self.value(target.slice))
+            elif owner.is_shared:
+                owner.need()
+
+    def _Import(self, node: ast.Import) -> None:
+        for each in node.names:
+            name = each.name if each.asname else each.name.partition(".")[0]
+            self.bind(each.asname or name, _module(name))
+
+    def _ImportFrom(self, node: ast.ImportFrom) -> None:
+        module = _module("." * node.level + (node.module or ""))
+        for each in node.names:
+            self.bind(each.asname or each.name, self.get_attribute(module, each.name))
+
+    def _Try(self, node: ast.Try) -> None:
+        """Only a class can go back to Python, which it does if the handlers are ever needed."""
+        if node.finalbody or current().random is None:
+            self.refuse(node)
+        self.run(node.body + node.orelse)
+
+    def _With(self, node: ast.With) -> None:
+        names = [ast.unparse(each.context_expr).partition("(")[0] for each in node.items]
+        if not all(name.endswith(("errstate", "catch_warnings")) for name in names):
+            self.refuse(node)
+        self.run(node.body)
+
+    def _Match(self, node: ast.Match) -> None:
+        def from_case(cases: list[ast.match_case]) -> None:
+            if cases:
+                fits, guard = self._fits(cases[0].pattern, subject), cases[0].guard
+                fits = (
+                    branch(self, fits, lambda: self.test(guard), lambda: False) if guard else fits
+                )
+                branch(self, fits, partial(self.run, cases[0].body), partial(from_case, cases[1:]))
+
+        subject = self.value(node.subject)
+        from_case(node.cases)
+
+    def _fits(self, pattern: ast.pattern, subject: Value) -> Value:
+        match pattern:
+            case ast.MatchValue(value):
+                return equal(subject, self.value(value))
+            case ast.MatchSingleton(value):
+                return identical(subject, value)
+            case ast.MatchOr(patterns) if not any(map(_captures, patterns)):
+                return reduce(or_, [self._fits(each, subject) for each in patterns])
+            case ast.MatchAs(None, name):
+                self.variables |= {name: subject} if name else {}
+                return True
+            case ast.MatchSequence(parts) if isinstance(subject, tuple) and len(parts) == len(
+                subject
+            ):
+                return reduce(and_, map(self._fits, parts, subject), True)
+        raise NotCompiled("this pattern is not compiled; use if and elif")
 
     def _If(self, node: ast.If) -> None:
         test = self.test(node.test)
         branch(self, test, partial(self.run, node.body), partial(self.run, node.orelse))
 
     def _Assert(self, node: ast.Assert) -> None:
-        require(self.test(node.test), "an assertion failed")
+        holds = self.test(node.test)
+        if not current().met:  # what is not compiled is not worth keeping for an assertion
+            require(holds, "an assertion failed")
 
     def _Raise(self, node: ast.Raise) -> None:
         match node.exc:
@@ -149,19 +273,27 @@ class Frame(Evaluator):
             return self._generate(
                 self.frame_of(items), made.generators, turn, node, [*code, made.elt]
             )
-        length, is_changing = length_of(items), isinstance(items, List)
+        if isinstance(items, Unknown):
+            item = Unknown.among([items], is_shared=items.is_history)
+            items = Lazy(items.number(Type(frozenset([int]), 0, 2)), lambda _: item)
+        if own := special(items := present(items), "array"):
+            items = self.call(own, [], {}, node)
+        length = length_of(items)
+        is_changing = isinstance(items, Container) and not isinstance(length, int)
 
-        def looped(done: Exit) -> None:
+        def looped(merge: Merge, done: Exit) -> None:
             def checked_turn(index: Value) -> None:
                 branch(self, not is_changing or index < length_of(items), lambda: None, done)
                 turn(item_of(items, index))
 
-            loop(self, LONGEST_LIST if is_changing else length, names_bound(node), checked_turn)
+            most = capacity_of(items.family) if is_changing else length
+            loop(self, most, names_bound(node), checked_turn, merge)
 
         if not is_short(items):
-            return block(self, looped)  # type: ignore[no-any-return]
+            return block(self, partial(looped, Merge.TURNS))  # type: ignore[no-any-return]
         is_small = length < 2 or (length < _FEWEST_LOOPED and _is_simple(code))
-        if is_small or not self.succeeds(lambda: block(self, looped)):
+        as_loop = partial(block, self, partial(looped, Merge.UNROLLABLE_TURNS))
+        if is_small or _are_unlike(items) or not self.succeeds(as_loop):
             obstacles = len(current().obstacles)
             for index in range(length):
                 turn(item_of(items, index))
@@ -217,24 +349,44 @@ class Frame(Evaluator):
 
 def called(function: Callable[..., Any], *args: Value) -> Value:
     """Return what one of the program's functions gives. Its first line becomes the place."""
-    if (code := getattr(function, "__code__", None)) and is_users(code.co_filename):
+    code = getattr(getattr(function, "__func__", function), "__code__", None)
+    if code and is_users(code.co_filename):
         current().place = Place(code.co_filename, code.co_firstlineno)
-    return usable(Frame().call(function, list(args), {}, None), "what it returns")
+    result = usable(inlined(function, *args), "what it returns")
+    current().met += found_in(result, Unknown)
+    return result
 
 
-def _in_place(name: str, before: Value, operand: Value) -> Value:
-    if isinstance(before, List | Listed):
-        if name != "add":
-            raise Unsupported("a list can only be added to in place; make a new one")
-        sequences.extend(before, operand)
-        return before
-    result = operation(name, before, operand)
-    if not isinstance(before, View):
-        return result
-    if not np.can_cast(result.dtype, before.dtype, "same_kind"):
-        fail(f"NumPy cannot put a result of {result.dtype} into an array of {before.dtype}")
-    assign(before, result)
-    return before
+def inlined(function: Any, /, *args: Value, **keywords: Value) -> Value:
+    """Call a function for the compiler's own code, which has no frame."""
+    frame = Frame(closure=Closure(_NOWHERE, {}, None, {}))
+    return frame.call(function, list(args), keywords, _NOWHERE)
+
+
+def _module(name: str) -> Value:
+    if is_for_people(unloaded := ModuleType(name)):
+        return imported(unloaded)
+    if name not in sys.modules:
+        raise NotCompiled("this is not compiled; import at the top of the file")
+    return imported(sys.modules[name])
+
+
+def _captures(pattern: ast.pattern) -> bool:
+    return any(getattr(part, "name", None) for part in ast.walk(pattern))
+
+
+def _are_unlike(items: Value) -> bool:
+    """Return whether a few items differ in form, as names do, so that each needs its own code."""
+    if isinstance(items, Container):
+        return items.family.is_record
+    if not isinstance(items, tuple | list | dict | str) or len(items) > 32:
+        return False
+
+    def form(item: Value) -> Any:
+        return tuple(map(form, item)) if isinstance(item, tuple) else tag_of(item)
+
+    forms = list(map(form, items_of(items)))
+    return all(isinstance(x, int | tuple) for x in forms) and len(set(forms)) > 1
 
 
 def _is_simple(code: Sequence[ast.AST]) -> bool:

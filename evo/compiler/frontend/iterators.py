@@ -1,13 +1,14 @@
 """Iterators, which Python reads only once, while the compiler's can be read again."""
 
 import ast
+from typing import Any
 
 from .context import NeedsPython, Value
 from .control import names_bound
 from .patterns import Generator, holds
 from .sequences import Lazy
 
-_COMPREHENSIONS = ast.ListComp | ast.GeneratorExp
+_COMPREHENSIONS = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
 _REPEATED = ast.For | ast.While | ast.Lambda | ast.FunctionDef | _COMPREHENSIONS
 
 
@@ -19,7 +20,7 @@ class ConstantIterator(tuple[Value, ...]):
     """The items of an iterator that a library made from constants."""
 
 
-def over_items(node: ast.GeneratorExp | ast.ListComp) -> ast.ListComp:
+def over_items(node: Any) -> ast.ListComp:
     """Return a comprehension with the variable `_items` in place of its first iterable."""
     first, *rest = node.generators
     items = ast.copy_location(ast.Name("_items", ast.Load()), first.iter)

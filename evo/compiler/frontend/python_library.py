@@ -1,22 +1,26 @@
 """Python's built-in functions, operators and the methods of its containers, on any values."""
 
 import operator
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
-from . import elementwise, numpy_library, reductions, sequences
+from ..builder import current
+from . import elementwise, lists, mappings, numpy_library, prelude, reductions, sequences
 from .action import Action, is_of_tuples
 from .arithmetic import COMPARISONS, SYMBOLS, binary, least
 from .arrays import View, copy, flat, operate
+from .cases import by_case, is_case
+from .containers import Lazy, Rows, new_container
 from .context import Unsupported, Value
+from .equality import class_of, count_in, equal, found_at, has_item, is_constant, place_in, precedes
 from .iterators import LazyIterator
-from .patterns import UNKNOWN, List, Listed
+from .patterns import Container, Either, Lasting, Listed, holds, learn_item
 from .scalars import (
     Scalar,
-    Variable,
     any_of,
     cast,
     described,
@@ -24,25 +28,37 @@ from .scalars import (
     is_pythons,
     kind_of,
     negated,
-    repeat,
     require,
-    when,
+    type_of,
 )
-from .sequences import Lazy, NewList, count_in, equal, item_of, items_of, length_of, numeric
+from .sequences import NewContainer, is_object, item_of, items_of, length_of, numeric
+from .unknown import Unknown
 
 _NUMBER_TYPES = bool, int, float, np.bool_, np.float32, np.float64
 _NUMBER_TYPES += np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32  # type: ignore[assignment]
+_OF_SETS = {
+    **{"or": prelude.union, "and": prelude.intersection, "sub": prelude.difference},
+    **{"xor": prelude.symmetric_difference, "le": prelude.issubset, "ge": prelude.issuperset},
+}
 
 
 def truth(value: Value) -> Value:
-    if value is UNKNOWN:
-        return Variable(any_of(bool)).value
+    if isinstance(value, Unknown):
+        return value.number(any_of(bool))
+    if isinstance(value, Either):
+        is_plain = all(map(is_constant, value.cases.values()))
+        return is_case(value, bool) if is_plain else by_case(truth, value)
     if isinstance(value, View):
         require(value.size == 1, "an array is neither true nor false; use .any() or .all()")
         value = flat(value).get(0)
-    if isinstance(value, List | Lazy):
-        value = length_of(value)
-    return cast(value, bool) if isinstance(value, Scalar) else bool(value)
+    if is_number(value):
+        return cast(value, bool)
+    if class_of(value) is dict:
+        return mappings.has_any(value)
+    if is_object(value) or isinstance(value, Lasting):
+        method = getattr(value.class_, "__bool__", None) or getattr(value.class_, "__len__", None)
+        return truth(current().call(method, value)) if method else True
+    return length_of(value) > 0 if isinstance(value, Container | Lazy) else bool(value)
 
 
 def unwrapped(value: Value) -> Value:
@@ -52,19 +68,29 @@ def unwrapped(value: Value) -> Value:
 def operation(name: str, left: Value, right: Value) -> Value:
     if not is_of_tuples(name, left, right):
         left, right = unwrapped(left), unwrapped(right)
-    if name == "matmul":
-        return reductions.dot(left, right)
-    if isinstance(left, View) or isinstance(right, View):
-        return operate(name, numeric(left), numeric(right))
     if is_number(left) and is_number(right):
         return binary(name, left, right)
+    if name == "matmul":
+        return reductions.dot(left, right)
+    classes = class_of(left), class_of(right)
+    is_numpys = any(is_number(each) and not is_pythons(each) for each in (left, right))
+    is_spread = is_numpys and name != "mul" and not {list, tuple}.isdisjoint(classes)
+    if isinstance(left, View) or isinstance(right, View) or is_spread:
+        return operate(name, numeric(left), numeric(right))
     if name in ("eq", "ne"):
         return equal(left, right) if name == "eq" else negated(equal(left, right))
-    if name == "add" and (isinstance(left, List) or isinstance(right, List)):
-        return NewList([left, right])
-    if name == "mul" and isinstance(left, list) and len(left) == 1 and isinstance(right, Scalar):
-        return NewList([Lazy(sequences.range_of(right).length, lambda _: left[0])])
-    if name in COMPARISONS or any(isinstance(each, Scalar | List | Lazy) for each in (left, right)):
+    if classes == (set, set) and name in _OF_SETS:
+        return current().call(_OF_SETS[name], left, right)
+    if name in COMPARISONS:
+        return precedes(*((left, right) if name[0] == "l" else (right, left)), name[1] == "e")
+    if classes == (dict, dict) and name == "or":
+        return mappings.entries(left) | mappings.entries(right)
+    if name == "add" and classes == (list, list):
+        return NewContainer([left, right])
+    if name == "mul" and list in classes:
+        return _repeated(*((left, right) if classes[0] is list else (right, left)))
+    is_text = str in classes and not is_constant((left, right))
+    if is_text or any(isinstance(each, Scalar | Container | Lazy) for each in (left, right)):
         raise Unsupported(
             f"{SYMBOLS[name]} is not compiled for {described(left)} and {described(right)}; "
             "use it on numbers or arrays"
@@ -75,7 +101,26 @@ def operation(name: str, left: Value, right: Value) -> Value:
 
 
 def contains(container: Value, item: Value) -> Value:
-    return count_in(flat(container) if isinstance(container, View) else container, item) > 0
+    if isinstance(container, Either):
+        return by_case(lambda case: contains(case, item), container)
+    return (mappings.has_key if class_of(container) is dict else has_item)(container, item)
+
+
+def is_instance(value: Value, classes: Any) -> Value:
+    if isinstance(value, Either):
+        return by_case(lambda case: is_instance(case, classes), value)
+    own = type_of(value).classes if is_number(value) else [class_of(value)]
+    answers = {issubclass(each, classes) for each in own}
+    if len(answers) > 1:
+        raise Unsupported("the class of this number depends on the path; convert it, as by float()")
+    return answers.pop()
+
+
+def _repeated(items: Value, times: Value) -> NewContainer:
+    length, times = length_of(items), sequences.range_of(times).length
+    if isinstance(items, list) and isinstance(times, int) and length * times <= 512:
+        return NewContainer([list(items) * times])
+    return NewContainer([Lazy(length * times, lambda index: item_of(items, index % length))])
 
 
 def _converted(class_: Any, value: Value = 0) -> Value:
@@ -95,29 +140,31 @@ def _zip(*given: Value, strict: bool = False) -> Lazy:
     return LazyIterator(reduce(least, lengths), lambda i: tuple(item_of(each, i) for each in given))
 
 
-def _reversed(given: Value) -> Lazy:
-    length = length_of(given)
-    return LazyIterator(length, lambda index: item_of(given, length - 1 - index))
-
-
 def _tuple(given: Value = ()) -> Value:
     if sequences.is_short(given):
         return tuple(items_of(given))
+    if isinstance(given, Container) and holds(given.family.item, Container | View | Either):
+        given = current().call(list, given)
+        return Lazy(length_of(given), partial(item_of, given))
     return sequences.items_in(copy(sequences.as_array(given)), like=given)
 
 
-def _sorted(given: Value, reverse: bool = False) -> NewList:
-    if (numbers := sequences.as_array(given)).ndim > 1:
-        raise Unsupported("only numbers can be sorted; use np.argsort on their keys")
-    items = sequences.items_in(numpy_library.FUNCTIONS[np.sort](numbers), like=given)
-    return NewList([_reversed(items) if reverse else items])
+def _dict(given: Value = None, /, **named: Value) -> Value:
+    if given is None or isinstance(given, dict) or mappings.is_record(given):
+        return ({} if given is None else mappings.entries(given)) | named
+    if sequences.is_short(given) and class_of(given) is not dict and not named:
+        pairs = [items_of(pair, 2) for pair in items_of(given)]
+        if all(is_constant(key) for key, _ in pairs):
+            return dict(pairs)  # type: ignore[arg-type]
+    return current().call(prelude.dict_of, given)
 
 
-def _rearrange(owner: Value, order: Callable[[Value], Value]) -> None:
-    items = order(sequences.changeable(owner))
-    for index in repeat(length_of(owner)):
-        with when(True):  # an empty list has no item to give
-            sequences.set_item(owner, index, item_of(items, index))
+def _defaultdict(factory: Any) -> Container:
+    made = new_container((*current().site, defaultdict), dict, None, default=factory)
+    if made.family.is_record:
+        learn_item(made.family, {})
+        mappings.clear(made)
+    return made
 
 
 def _plain_list(array: Value) -> Value:
@@ -125,12 +172,31 @@ def _plain_list(array: Value) -> Value:
         return cast(array, kind_of(array))
     if array.ndim > 1:
         return [Listed(items_of(*_plain_list(row).sources)) for row in items_of(array)]
-    return NewList([Lazy(array.shape[0], lambda index: _plain_list(array.get(index)))])
+    return NewContainer([Lazy(array.shape[0], lambda index: _plain_list(array.get(index)))])
 
 
-def _round(number: Value, digits: int | None = None) -> Value:
-    rounded = elementwise.nearest(number, digits or 0)
-    return cast(rounded, int) if digits is None else rounded
+def _round(number: Value, ndigits: int | None = None) -> Value:
+    rounded = elementwise.nearest(number, ndigits or 0)
+    return cast(rounded, int) if ndigits is None else rounded
+
+
+def _type(value: Value) -> Any:
+    if not is_number(value):
+        return class_of(value)
+    if len(classes := type_of(value).classes) > 1:
+        raise Unsupported("the class of this number depends on the path; convert it, as by float()")
+    return next(iter(classes))
+
+
+def _copy(owner: Value) -> Value:
+    if (class_ := class_of(owner)) is dict:
+        return _dict(owner)
+    maxlen = owner.family.maxlen if isinstance(owner, Container) else None
+    return NewContainer([owner], class_, {"maxlen": maxlen})
+
+
+def _from_source(function: Callable[..., Any]) -> Callable[..., Value]:
+    return lambda *args, **keywords: current().call(function, *args, **keywords)
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
@@ -139,46 +205,78 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     abs: lambda number: abs(unwrapped(number)),
     len: length_of,
     range: sequences.range_of,
+    slice: slice,
     zip: _zip,
-    reversed: _reversed,
+    reversed: lambda given: LazyIterator(*vars(lists.reversed_items(given)).values()),
     enumerate: lambda given, start=0: LazyIterator(
         length_of(given), lambda i: (cast(start, int) + i, item_of(given, i))
     ),
     tuple: _tuple,
-    list: lambda given=(): NewList([given]),
-    sorted: _sorted,
+    list: lambda given=(): NewContainer([given]),
+    **dict.fromkeys([set, frozenset], lambda given=(): NewContainer([given], set)),
+    deque: lambda iterable=(), maxlen=None: NewContainer(
+        [iterable], deque, {"maxlen": maxlen and int(maxlen)}
+    ),
+    **dict.fromkeys([dict, OrderedDict], _dict),
+    defaultdict: _defaultdict,
+    Counter: lambda: _defaultdict(int),
     round: _round,
     pow: partial(operation, "pow"),
     divmod: lambda a, b: (operation("floordiv", a, b), a % b),
+    type: _type,
+    isinstance: is_instance,
 }
-_OF_SEQUENCES: dict[str, Callable[..., Value]] = {
-    "index": sequences.index_in,
+_READING: dict[str, Callable[..., Value]] = {
+    "index": lambda owner, item: found_at(place_in(owner, item)),
     "count": count_in,
-    "copy": FUNCTIONS[list],
-    "append": lambda owner, item: sequences.insert(owner, None, item),
-    "insert": sequences.insert,
-    "extend": sequences.extend,
-    "clear": lambda owner: sequences.changeable(owner).cells.put([0], 0),
-    "reverse": lambda owner: _rearrange(owner, lambda own: _reversed(_tuple(own))),
-    "sort": lambda owner, reverse=False: _rearrange(
-        owner, lambda own: _sorted(own, reverse).sources[0]
-    ),
-    "pop": sequences.pop,
-    "remove": lambda owner, item: sequences.pop(owner, sequences.index_in(owner, item)),
+    "copy": _copy,
 }
-_OF_DICTS: dict[str, Callable[..., Value]] = {
-    "keys": lambda owner: tuple(owner),
-    "values": lambda owner: tuple(owner.values()),
-    "items": lambda owner: tuple(owner.items()),
-    "get": lambda owner, key, default=None: item_of(
-        (default, *owner.values()), sum((n + 1) * equal(own, key) for n, own in enumerate(owner))
-    ),
+_CHANGING: dict[str, Callable[..., Value]] = {
+    **{name: getattr(lists, name) for name in "append extend insert pop remove clear".split()},  # noqa: SIM905
+    "reverse": _from_source(prelude.reverse),
 }
+_SET_ALGEBRA = """union intersection difference symmetric_difference issubset issuperset isdisjoint
+    difference_update intersection_update"""
+_METHODS: dict[type, dict[str, Callable[..., Value]]] = {
+    tuple: _READING,
+    list: _READING | _CHANGING | {"sort": _from_source(prelude.sort)},
+    deque: {
+        **_READING,
+        **_CHANGING,
+        "appendleft": lists.append_left,
+        "extendleft": _from_source(prelude.extend_left),
+        "popleft": lambda owner: lists.pop(owner, 0),
+        "rotate": _from_source(prelude.rotate),
+    },
+    set: {
+        **{name: _from_source(getattr(prelude, name)) for name in _SET_ALGEBRA.split()},
+        **{name: getattr(lists, name) for name in ("remove", "discard", "clear")},
+        "add": lists.append,
+        "update": lists.extend,
+        "copy": _copy,
+    },
+    dict: {
+        "keys": lambda owner: Lazy(length_of(owner), partial(item_of, owner)),
+        "values": mappings.values,
+        "items": mappings.pairs,
+        "get": lambda owner, key, default=None: mappings.value_of(owner, key, lambda: default),
+        "copy": _copy,
+        "clear": mappings.clear,
+        "update": _from_source(prelude.update_dict),
+        "setdefault": _from_source(prelude.setdefault),
+        "pop": _from_source(prelude.pop_key),
+    },
+}
+CONTAINER_METHODS = frozenset(name for methods in _METHODS.values() for name in methods)
+CHANGING_METHODS = frozenset(
+    """append appendleft extend extendleft insert pop popleft remove discard clear reverse sort
+    rotate add update setdefault difference_update intersection_update""".split()  # noqa: SIM905
+).union(numpy_library.MUTATING_METHODS)
 
 
 def methods_of(owner: Value) -> dict[str, Callable[..., Value]] | None:
     if isinstance(owner, View) or is_number(owner):
         return numpy_library.METHODS | {"tolist": _plain_list}
-    if isinstance(owner, dict):
-        return _OF_DICTS
-    return _OF_SEQUENCES if isinstance(owner, tuple | list | List | Lazy) else None
+    if isinstance(owner, Rows) and owner.shape:
+        return {}
+    return _METHODS.get(tuple if isinstance(owner, tuple) else class_of(owner))

@@ -11,7 +11,7 @@ import numpy as np
 from .. import ir
 from ..builder import apply, converted, current
 from ..ir import BOOL, FLOAT32, FLOAT64, INT32, INT64, Constant, Kind, Operand
-from .context import Fault, Jumped, Unsupported, Value
+from .context import Cure, Fault, Jumped, Unsupported, Value
 
 Bounds = tuple[int, int]
 
@@ -129,8 +129,9 @@ def described(value: Value) -> str:
         return "None"
     if isinstance(value, tuple | list) and not isinstance(value, Type):
         return f"a {'list' if isinstance(value, list) else type(value).__name__} of {len(value)}"
-    names = {"View": "an array", "List": "a list", "Lazy": "a sequence", "Type": "a number"}
-    name = type(value).__name__
+    names = {"View": "an array", "Lazy": "a sequence", "Type": "a number", "Keyed": "a dict"}
+    names |= {"Either": "a value of several forms", "str": "text"}
+    name = getattr(value, "class_", type(value)).__name__
     return "a number" if is_number(value) else names.get(name, f"a {name}")
 
 
@@ -176,8 +177,8 @@ def fits(number: Value, bounds: Bounds) -> Value:
     return truths(apply("and", *tests) if len(tests) > 1 else tests[0])
 
 
-def checked(number: Value, bounds: Bounds, message: str) -> Value:
-    require(fits(number, bounds), message)
+def checked(number: Value, bounds: Bounds, message: str, cure: Cure | None = None) -> Value:
+    require(fits(number, bounds), message, cure=cure)
     return within(number, *bounds)
 
 
@@ -219,17 +220,19 @@ def select(test: Value, then: Value, otherwise: Value) -> Value:
     return Scalar(apply("select", lowered(test, BOOL), *operands), both)
 
 
-def require(holds: Value, message: str, spares_the_run: bool = False) -> None:
+def require(
+    holds: Value, message: str, spares_the_run: bool = False, cure: Cure | None = None
+) -> None:
     if isinstance(holds, Scalar):
         with when(negated(holds), is_rare=True):
-            fail(message, spares_the_run)
+            fail(message, spares_the_run, cure)
     elif not holds:
-        fail(message, spares_the_run)
+        fail(message, spares_the_run, cure)
 
 
-def fail(message: str, spares_the_run: bool = False) -> NoReturn:
+def fail(message: str, spares_the_run: bool = False, cure: Cure | None = None) -> NoReturn:
     program = current()
-    fault = Fault(program.place, message, spares_the_run)
+    fault = Fault(program.place, message, spares_the_run, cure)
     program.fail(program.faults.setdefault(fault, len(program.faults) + 1))
     raise Jumped
 
@@ -266,6 +269,7 @@ def repeat(count: Value) -> Iterator[Value]:
     program, most = current(), max(type_of(count).high, 1)
     loop = program.emit("loop", INT32, (lowered(count, INT32),), bodies=([],))
     close = program.open(loop.bodies[0], repeats=True)
+    program.turns *= most
     yield Scalar(loop, Type(frozenset([int]), 0, most - 1))
     close()  # after an exception, whoever catches it goes back to a body of their own
 

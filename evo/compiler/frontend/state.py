@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from .arrays import View, assign, copy, dtype_of, empty, together
+from .cases import present
+from .containers import retyped
 from .context import Retry, Unsupported, Value
 from .memory import as_words, stored_type, words_in
 from .patterns import holds, mapped, parts_of, rebuilt
 from .scalars import described, is_number, require, type_of
-from .sequences import as_array, items_of, retyped
+from .sequences import as_array, items_of
 
 _LEAVES: Any = int | float | np.generic | np.ndarray
 
@@ -79,7 +81,7 @@ class StateLayout:
         own = frozenset().union(*(view.bases for view in self._views))
         moves, has_widened = [], False
         for place, (view, (name, leaf)) in enumerate(zip(self._views, leaves, strict=True)):
-            leaf = as_array(leaf) if view.ndim else leaf
+            leaf = as_array(leaf) if view.ndim else present(leaf)
             if getattr(leaf, "ndim", 0) != view.ndim or not (view.ndim or is_number(leaf)):
                 raise Unsupported(f"{name} has another form than start gave it; keep its shape")
             has_widened |= self._widen(place, dtype_of(leaf) if view.ndim else type_of(leaf))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.environment import MASKED, OVER, REWARD
+from ...compiler.environment import CUT, ENDED, MASKED, OVER, REWARD
 from ..scalar import Array, float32
 from ..transitions import GOES_ON, NO_STEP, TERMINAL, start_for
 from .compiling import kernel
@@ -102,12 +102,15 @@ def collecting_kernel(
                 reply(environment, room, 0, playing, rivals)
                 for lane in range(LANES):
                     reward, kind = room.report[REWARD * LANES + lane], GOES_ON
+                    over = int(room.report[OVER * LANES + lane])
                     if clock[lane] >= max_steps:
                         reward, kind = float32(0), NO_STEP
                     elif not abs(reward) < np.inf:
-                        reward, kind = float32(0), TERMINAL
-                    elif room.report[OVER * LANES + lane] != 0:
+                        reward, kind = float32(0), over if over < 0 else TERMINAL
+                    elif over == ENDED:
                         kind = TERMINAL
+                    elif over == CUT:
+                        clock[lane] = max_steps - 1
                     rewards[learner, time, first + lane] = reward
                     kinds[learner, time, first + lane] = kind
                     clock[lane] = clock[lane] + 1 if kind == GOES_ON else -1

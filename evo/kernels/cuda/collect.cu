@@ -48,10 +48,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) collect(
         }
         if (!is_cut) episode.move(outputs);
         const bool is_paid = !is_cut && fabsf(report[REWARD]) < INFINITE;
-        const int kind = is_cut ? NO_STEP : is_paid && report[OVER] == 0 ? GOES_ON : TERMINAL;
+        const int over = report[OVER];
+        const bool goes_on = is_paid && over != ENDED;
+        const int kind = is_cut ? NO_STEP : over < 0 ? over : goes_on ? GOES_ON : TERMINAL;
         rewards[learner * plane + row] = is_paid ? report[REWARD] : 0;
         kinds[learner * plane + row] = kind;
-        step = kind == GOES_ON ? step + 1 : -1;
+        step = kind != GOES_ON ? -1 : over == CUT ? max_steps : step + 1;
     }
     episode.save(memories + number * KEPT);
     clocks[number] = step;

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ...compiler import cuda_c, lanes
-from ...compiler.environment import MASKED, OVER, REWARD, SCALING, WAITING, Dynamics
+from ...compiler.environment import CUT, ENDED, MASKED, OVER, REWARD, SCALING, WAITING, Dynamics
 from ...compiler.ir import FLOAT32, Space, room_to_recurse
 from ..architecture import Architecture
 from ..transitions import GOES_ON, NO_STEP, TERMINAL
@@ -58,7 +58,7 @@ def for_episodes(
         _head(network)
         + namespace("rival", rival.source)
         + constants(REWARD=REWARD, OVER=OVER, WAITING=WAITING, MASKED=MASKED, PLAYERS=players)
-        + constants(NO_STEP=NO_STEP, GOES_ON=GOES_ON, TERMINAL=TERMINAL)
+        + constants(NO_STEP=NO_STEP, GOES_ON=GOES_ON, TERMINAL=TERMINAL, ENDED=ENDED, CUT=CUT)
         + constants(REPORTED=dynamics.reported, DESCRIBED=dynamics.described)
         + constants(FIXED=len(module.fixed), MEMORY=memory, SCRATCH=scratch, ROOM=room)
         + constants(GLOBAL_MEMORY=global_memory, KEPT=len(dynamics.kept))

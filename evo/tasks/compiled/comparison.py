@@ -5,7 +5,6 @@ rounding has flipped a contact or a threshold, which is harmless, or because of 
 decisive step. Only then are returns compared too: chaos scatters them, but a flaw shifts them.
 """
 
-import copy
 from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -41,6 +40,9 @@ class Comparison:
 
     evaluator: CompiledEvaluator
     make_original: Callable[[], Env] | None = None
+
+    def info(self) -> dict[str, Any]:
+        return {}
 
     def disagreement(
         self, network: Population, interface: Interface, seeds: Sequence[int], is_exploring: bool
@@ -114,9 +116,8 @@ class Trial:
         self._network = Population(layout, device.xp.asarray(genes), device)
         self._interface, self._seeds = interface, seeds
         self._recorder = Recorder(layout, genes, interface)
-        self._evaluator = evaluator = copy.copy(evaluator)
         longest = _NOISY_STEPS if is_exploring else _LONGEST_EPISODE
-        evaluator.max_steps = min(evaluator.max_steps, longest)
+        self._evaluator = evaluator = evaluator.cut_short(longest)
         self._env = evaluator.env.make(evaluator.max_steps).unwrapped
         # In a game the other seat plays at random. If both used a flaw, the gains would cancel.
         evaluator.face(None)

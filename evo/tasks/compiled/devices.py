@@ -1,7 +1,6 @@
 """A compiled environment on two devices: a trial that compares them, and a worker's choice."""
 
-import copy
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -14,29 +13,23 @@ from ...network.population import Population
 from ..parallel.jobs import Chunk
 from ..task import zero_noise
 
-if TYPE_CHECKING:
-    from .evaluator import CompiledEvaluator
-
 TRIAL_NETWORKS = 8
 _TRIAL_EPISODES, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS = 2, 4, 32
 
 
-def trial_rollouts(
-    evaluator: "CompiledEvaluator", networks: Population, interface: Interface
-) -> dict[str, Array]:
+def trial_rollouts(evaluator: Any, networks: Population, interface: Interface) -> dict[str, Array]:
     """Play the first steps of a few episodes, and name each part of the outcome.
 
     Whole episodes could not be compared, because chaos magnifies a difference in the last bit.
     """
-    brief = copy.copy(evaluator)
-    brief.max_steps = min(evaluator.max_steps, _TRIAL_STEPS)
+    brief = evaluator.cut_short(_TRIAL_STEPS)
     noise = zero_noise(interface, _TRIAL_EPISODES, brief.max_steps)
     outcome = brief.play(networks, interface, range(_TRIAL_EPISODES), noise)
     return {f"the episodes' {name}": array for name, array in outcome._asdict().items()}
 
 
 def trial_transitions(
-    evaluator: "CompiledEvaluator", networks: Population, interface: Interface
+    evaluator: Any, networks: Population, interface: Interface
 ) -> dict[str, Array]:
     """Take a few steps in open episodes, as learners do, and name each part of the batch."""
     shape = len(networks), interface.outputs, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS
@@ -52,7 +45,7 @@ class WorkerDevices:
     The size of a chunk follows the workers' speed, so the choice goes by the whole evaluation's.
     """
 
-    def __init__(self, name: str, evaluator: "CompiledEvaluator") -> None:
+    def __init__(self, name: str, evaluator: Any) -> None:
         self._name, self._evaluator = name, evaluator
         self._chosen: dict[tuple[Layout, int], Device] = {}
 

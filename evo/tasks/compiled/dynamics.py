@@ -16,8 +16,9 @@ from ...compiler.environment import (
     Dynamics,
     Rules,
 )
+from ...compiler.frontend.context import Build
 from ...compiler.frontend.random import WORDS, seeded
-from ...compiler.frontend.state import OtherForm
+from ...compiler.frontend.state import OtherForm, StateLayout
 from ...compiler.opponents import seating
 from ...network.interface import MASK_KEY, Interface
 from ..failures import BrokenContract, failure, users_code
@@ -60,7 +61,7 @@ def dynamics_of(
         places=places,
     )
     try:
-        return Dynamics(rules, examples, is_precise)
+        return Dynamics(rules, StateLayout(examples), Build(is_precise))
     except OtherForm as error:
         raise failure("the environment's start", BrokenContract(error)) from None
 

@@ -1,21 +1,23 @@
 """The compiled evaluator: whole episodes inside one kernel, on the population's own device."""
 
+import copy
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ...arrays import Array
+from ...compiler.environment import Dynamics
 from ...compiler.frontend.state import OtherForm
 from ...errors import EvoError
 from ...kernels.choose import choose_device
 from ...kernels.device import Answer, Device, Episodes, Outcome
 from ...kernels.opponents import Opponents
-from ...kernels.transitions import Collection, Environments, Transitions
+from ...kernels.transitions import TERMINAL, Collection, Environments, Transitions
 from ...network.interface import Interface
 from ...network.population import Population
 from ...storage import Arrays
@@ -30,38 +32,36 @@ from .dynamics import dynamics_of, first_state, resumed, start_of
 from .env import CompiledEnv
 
 _STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
+_KEPT_WORDS = 2**24  # of the starts that are remembered
 _DRAWING = threading.Lock()  # learners train side by side, and a start is the user's Python
 COMPILED_FAILURES = "a reward is NaN or infinite"
 
 
-class CompiledEvaluator(Evaluator):
+class KernelEvaluator(Evaluator):
+    """Plays a program's episodes. A subclass draws their starts, and reports their faults."""
+
     name = "compiled"
 
-    def __init__(
-        self,
-        env: CompiledEnv,
-        max_steps: int,
-        memory: int = 0,
-        descriptors: Descriptors = None,
-        interface: Interface | None = None,
-    ) -> None:
-        self.env, self.max_steps = env, max_steps
-        self.dynamics = dynamics_of(env, interface or interface_of(env, memory), descriptors)
-        self.watch: Any = None  # over the models of its robots, if it has any
-        if has_robot(env):
-            from ...physics.edits import watch_over  # it needs the mujoco extra
-
-            self.watch = watch_over(self.dynamics, partial(first_state, env))
+    def __init__(self, dynamics: Dynamics, max_steps: int) -> None:
+        self.dynamics, self.max_steps = dynamics, max_steps
         self._opponents: Opponents | None = None
-        self._start = lru_cache(maxsize=2**13)(self._draw_start)
+        self._start = lru_cache(maxsize=min(2**13, _KEPT_WORDS // max(len(dynamics.kept), 1)))(
+            self._draw_start
+        )
         # The validation episodes come round again and again.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
         self._preparation: Callable[[], object] | None = None
 
+    def cut_short(self, max_steps: int) -> Self:
+        """Return a copy whose episodes have at most so many steps."""
+        brief = copy.copy(self)
+        brief.max_steps = min(self.max_steps, max_steps)
+        return brief
+
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        scaling = interface.scaling_with_offsets().astype(np.float32)
+        scaling = self._scaling_of(interface)
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         starts, meanwhile, self._preparation = self._starts(tuple(seeds)), self._preparation, None
         episodes = Episodes(starts, scaling, noise, self.max_steps, meanwhile, self._opponents)
@@ -97,7 +97,7 @@ class CompiledEvaluator(Evaluator):
             starts = self._starts(tuple(seeds))
         unscaled = np.array([[0] * outputs, [1] * outputs], np.float32)
         scalings = (
-            interface.scaling_with_offsets().astype(np.float32),
+            self._scaling_of(interface),
             unscaled if interface.output_scaling is None else interface.output_scaling,
         )
         how = Collection(starts, *scalings, self.max_steps, key, first, self._opponents)
@@ -105,14 +105,13 @@ class CompiledEvaluator(Evaluator):
         rewards, kinds = (xp.zeros((count, rows, width), np.float32) for _ in range(2))
         batch = Transitions(inputs, xp.zeros(noise.shape, np.float32), noise, rewards, kinds)
         device.collect(self.dynamics, population.layout, population.genes, how, environments, batch)
-        return batch, environments._asdict()
+        self._report_steps(kinds, device)
+        return batch._replace(
+            kinds=xp.where(kinds < 0, np.float32(TERMINAL), kinds)
+        ), environments._asdict()
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
         return device.side_by_side([partial(job, self) for job in jobs])
-
-    def state_of(self, env: Any, seed: int, steps: int) -> Array:
-        """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
-        return resumed(self._start(seed), self.dynamics, env.game, is_first_move=not steps)
 
     def step_from(self, states: Array, network: Population, noise: Array) -> Outcome:
         """Take the steps of noise[state, step, output], and return them unscaled, on the host."""
@@ -125,22 +124,70 @@ class CompiledEvaluator(Evaluator):
 
     def expect(self, *batches: Seeds) -> None:
         """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
-        self._preparation = lambda: [self._starts(tuple(seeds)) for seeds in batches if seeds]
+        self._preparation = partial(self._prepare, batches)
 
     def is_random(self) -> bool:
         """Episodes differ only if their starts do, which hold the keys of any later draws."""
-        first = self._draw_starts((0,))
+        first = self.needed_words(self._draw_starts((0,)))
         others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
-        return any((start != first).any() for start in others)
+        return any((self.needed_words(start) != first).any() for start in others)
+
+    def needed_words(self, starts: Array) -> Array:
+        """Return starts[start, word] with only the words that may matter."""
+        return starts
+
+    def _prepare(self, batches: Sequence[Seeds]) -> None:
+        for seeds in filter(None, batches):
+            self._starts(tuple(seeds))
+
+    def _scaling_of(self, interface: Interface) -> Array:
+        return interface.scaling_with_offsets().astype(np.float32)
 
     def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
         given = self.dynamics, population.layout, population.genes, episodes
         return population.device.rollouts(*given)
 
+    def _report_steps(self, kinds: Array, device: Device) -> None:
+        """Look for faults in the open episodes. That has the host wait, so by default none does."""
+        return None
+
     def _report(self, faults: Array, seeds: Seeds) -> None:
         """Raise what Python would in faults[network, episode], unless it fails only its episode."""
+        raise NotImplementedError
+
+    def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
+        raise NotImplementedError
+
+    def _draw_start(self, seed: int) -> Array:
+        raise NotImplementedError
+
+
+class CompiledEvaluator(KernelEvaluator):
+    def __init__(
+        self,
+        env: CompiledEnv,
+        max_steps: int,
+        memory: int = 0,
+        descriptors: Descriptors = None,
+        interface: Interface | None = None,
+    ) -> None:
+        super().__init__(
+            dynamics_of(env, interface or interface_of(env, memory), descriptors), max_steps
+        )
+        self.env = env
+        self.watch: Any = None  # over the models of its robots, if it has any
+        if has_robot(env):
+            from ...physics.edits import watch_over  # it needs the mujoco extra
+
+            self.watch = watch_over(self.dynamics, partial(first_state, env))
+
+    def state_of(self, env: Any, seed: int, steps: int) -> Array:
+        """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
+        return resumed(self._start(seed), self.dynamics, env.game, is_first_move=not steps)
+
+    def _report(self, faults: Array, seeds: Seeds) -> None:
         for number in np.unique(faults[faults > 0]).astype(int):
-            place, message, spares_the_run = self.dynamics.faults[number - 1]
+            place, message, spares_the_run, _ = self.dynamics.faults[number - 1]
             self.last_failure = f"{message}, at {place}"
             if not spares_the_run:
                 seed = seeds[int((faults == number).any(axis=0).argmax())]
@@ -162,19 +209,14 @@ class CompiledEvaluator(Evaluator):
 
 
 @dataclass(frozen=True)
-class CompiledScorer(Scorer):
-    """The compiled evaluator in a worker, on one core or on that worker's GPU."""
+class KernelScorer(Scorer):
+    """A compiled evaluator in a worker, on one core or on that worker's GPU."""
 
-    env: CompiledEnv
-    max_steps: int
-    memory: int
-    descriptors: Descriptors
     device_name: str
-    interface: Interface | None = None
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         """A kernel plays each genome through each episode, and a chunk may cut its outer two."""
-        self._evaluator.face(chunk.rules.opponents)
+        self._follow(chunk.rules)
         last = chunk.genomes[-1]
         edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
         parts = [self._play(chunk, begin, end) for begin, end in pairwise(edges)]
@@ -182,16 +224,17 @@ class CompiledScorer(Scorer):
 
     def run(self, job: Job[Answer], rules: Rules, heartbeat: Heartbeat) -> Answer:
         """Run a job on one core, unless a GPU was asked for: one learner cannot fill that."""
-        self._evaluator.face(rules.opponents)
+        self._follow(rules)
         return job(
             self._evaluator, choose_device("cuda" if self.device_name == "cuda" else "cpu", 1)
         )
 
+    def _follow(self, rules: Rules) -> None:
+        self._evaluator.face(rules.opponents)
+
     @cached_property
-    def _evaluator(self) -> CompiledEvaluator:
-        return CompiledEvaluator(
-            self.env, self.max_steps, self.memory, self.descriptors, self.interface
-        )
+    def _evaluator(self) -> Any:
+        raise NotImplementedError
 
     @cached_property
     def _devices(self) -> WorkerDevices:
@@ -206,6 +249,19 @@ class CompiledScorer(Scorer):
             population, interface, chunk.seeds[first], chunk.noise[first]
         )
         return [device.to_host(array).reshape(end - begin, *array.shape[2:]) for array in outcome]
+
+
+@dataclass(frozen=True)
+class CompiledScorer(KernelScorer):
+    env: CompiledEnv
+    max_steps: int
+    descriptors: Descriptors
+    interface: Interface
+
+    @cached_property
+    def _evaluator(self) -> Any:
+        sizes = self.max_steps, self.interface.memory, self.descriptors
+        return CompiledEvaluator(self.env, *sizes, self.interface)
 
 
 def has_robot(env: CompiledEnv) -> bool:

@@ -64,11 +64,11 @@ def differences(python: Steps, compiled: Steps, is_exploring: bool) -> dict[str,
     is_sound = np.isfinite(python.rewards) & np.isfinite(compiled.rewards)
     goes_on = is_sound & python.goes_on & compiled.goes_on
     seen = (np.concatenate([steps.before, steps.after[goes_on]]) for steps in (python, compiled))
-    observations, later = np.split(_is_off(*seen, is_exploring=is_exploring), [len(goes_on)])
+    observations, later = np.split(is_off(*seen, is_exploring=is_exploring), [len(goes_on)])
     observations[goes_on] |= later
     rewards = np.isfinite(python.rewards) != np.isfinite(compiled.rewards)
     paid = (steps.rewards[is_sound, None] for steps in (python, compiled))
-    rewards[is_sound] = _is_off(*paid, is_exploring=is_exploring)
+    rewards[is_sound] = is_off(*paid, is_exploring=is_exploring)
     return {
         "observations": observations,
         "rewards": rewards,
@@ -108,7 +108,7 @@ def _steps_of(episode: Recording) -> list[Array]:
     return [np.asarray(array)[is_tame] for array in (*arrays, seen[1:])]
 
 
-def _is_off(expected: Array, found: Array, *, is_exploring: bool) -> Array:
+def is_off(expected: Array, found: Array, *, is_exploring: bool) -> Array:
     """Return which rows of found[step, entry] have an entry that is beyond the tolerance."""
     is_finite = np.isfinite(expected)
     highest = expected.max(axis=0, where=is_finite, initial=-np.inf)
@@ -117,5 +117,5 @@ def _is_off(expected: Array, found: Array, *, is_exploring: bool) -> Array:
     sizes = np.abs(expected)
     may_round = (ranges <= _CONSTANT * sizes) | (not is_exploring)
     scales = np.maximum(ranges, _SMALLEST_RANGE) + _ROUNDING * sizes * may_round
-    is_off: Array = (np.abs(found - expected) > TOLERANCE * scales).any(axis=1)
-    return is_off
+    are_off: Array = (np.abs(found - expected) > TOLERANCE * scales).any(axis=1)
+    return are_off

@@ -1,18 +1,24 @@
 """Encode observations and decode actions in compiled code, as a `Space` does in Python."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from ...compiler.builder import current
 from ...compiler.frontend.action import Action
-from ...compiler.frontend.arrays import View, assign, copy, flat, positions, strides_for
+from ...compiler.frontend.arrays import View, assign, copy, flat, positions, reshape, strides_for
+from ...compiler.frontend.cases import by_case
 from ...compiler.frontend.context import Unsupported, Value
 from ...compiler.frontend.elementwise import nearest
+from ...compiler.frontend.objects import special
+from ...compiler.frontend.patterns import Either, Keyed
 from ...compiler.frontend.scalars import cast, require, select
-from ...compiler.frontend.sequences import as_array, subscript
-from ...network.spaces import Choices, Codes, Group, OpenCodes, Picture, Space, raw_shape
+from ...compiler.frontend.sequences import as_array
+from ...compiler.frontend.subscripts import subscript
+from ...network.spaces import Choices, Codes, Group, OpenCodes, Picture, Space, Unused, raw_shape
 
 
 def has_floats(space: Any) -> bool:
@@ -21,10 +27,17 @@ def has_floats(space: Any) -> bool:
     return bool(space.dtype.kind == "f")
 
 
-def encode(space: Space, value: Value, row: View) -> None:
+def encode(space: Space, value: Value, row: View, is_converted: bool = True) -> None:
+    """A value that `is_converted` is first given its space's dtype."""
+    if isinstance(value, Either):
+        return by_case(lambda case: encode(space, case, row, is_converted), value)  # type: ignore[no-any-return]
+    if isinstance(space, Unused):
+        return None
+    if own := special(value, "array"):
+        value = current().call(own)
     if isinstance(space, Group):
         for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
-            encode(part, subscript(value, key), replace(row, shape=(part.width,)))
+            encode(part, subscript(value, key), replace(row, shape=(part.width,)), is_converted)
             row = replace(row, offset=row.at(part.width).offset)
         return
     shape = raw_shape(space)
@@ -38,7 +51,7 @@ def encode(space: Space, value: Value, row: View) -> None:
     if isinstance(space, Picture):
         return _pool(space, flat(given), row)
     if not isinstance(space, Choices):
-        if space.dtype.kind != "f" and given.kind is float:
+        if space.dtype.kind != "f" and given.kind is float and is_converted:
             given = copy(given, int)
         strides = strides_for(space.shape, row.dtype)
         return assign(replace(row, shape=space.shape, strides=strides), given)
@@ -79,3 +92,16 @@ def decode(space: Any, is_robots: bool, numbers: list[Value]) -> Value:
     is_whole = space.dtype.kind != "f"
     action = Action(cast(nearest(x), int) if is_whole else cast(x, float) for x in numbers)
     return as_array(action) if is_robots and not space.flags else action
+
+
+def decode_as_arrays(space: Any, numbers: list[Value]) -> Value:
+    """Return an action as `Space.decode` gives it to a Gymnasium environment."""
+    if isinstance(space, Group):
+        waiting = iter(numbers)
+        parts = [decode_as_arrays(x, list(islice(waiting, len(x.heads)))) for x in space.parts]
+        return tuple(parts) if space.keys is None else Keyed(zip(space.keys, parts, strict=True))
+    action = decode(space, False, numbers)
+    if isinstance(space, Choices) and not space.shape:
+        return action
+    dtype = space.starts.dtype if isinstance(space, Choices) else space.dtype
+    return reshape(copy(as_array(tuple(action), dtype)), space.shape).get()

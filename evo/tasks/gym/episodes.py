@@ -189,7 +189,7 @@ class _Slots:
         for _ in range(skipped):
             self.heartbeat.calling(seed)
             env.reset(seed=seed)
-        step = _without_guards(env, rules.max_steps).step
+        step = without_guards(env, rules.max_steps).step
         interface = self.chunk.interface
         observation, memory = np.split(self.observations[slot], [interface.observations.width])
         action, memory[:] = self.actions[slot, : len(interface.actions.heads)], 0
@@ -271,7 +271,7 @@ def _in_order_of_places(chunk: Chunk) -> list[int]:
     return sorted(jobs, key=lambda job: (sweeps[job], places[job]))
 
 
-def _without_guards(env: Any, max_steps: int) -> Any:
+def without_guards(env: Any, max_steps: int) -> Any:
     """We reset first and count the steps ourselves, so these two wrappers only cost time."""
     while type(env) is OrderEnforcing or (
         type(env) is TimeLimit and env._max_episode_steps >= max_steps

@@ -42,6 +42,7 @@ class Rules:
     is_test: bool = False  # a game is then against the opponent that the user named
     is_blind: bool = False  # a baseline plays, so an exception fails only these episodes
     at_random: bool = False  # random outputs are added at every step
+    revision: Any = None  # of a compiled class's program
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,147 @@
+"""A Gymnasium environment's own `step`, compiled with all that lies between it and a network.
+
+Its `reset` runs as Python. A start holds the state that it leaves, and the observation that it gave.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .builder import current
+from .environment import CUT, ENDED, FIRST_WORD, OVER, REWARD, WORDS, Dynamics, Rules, read, write
+from .frontend import mappings
+from .frontend.arithmetic import applied
+from .frontend.arrays import View, positions
+from .frontend.cases import by_case
+from .frontend.context import Build, Retry, Unsupported, Value
+from .frontend.equality import class_of
+from .frontend.fields import Field, ObjectState
+from .frontend.homes import Misfit, Packer, Words, packer_for
+from .frontend.interpreter import called
+from .frontend.objects import attribute
+from .frontend.patterns import found_in
+from .frontend.python_library import FUNCTIONS, truth
+from .frontend.scalars import negated, select, when
+from .frontend.snapshots import is_large, is_same
+from .frontend.unknown import Unknown
+from .ir import Space
+from .program import attempted
+
+Array = np.ndarray[Any, Any]
+
+
+class ClassDynamics(Dynamics):
+    """`state` is an ObjectState, and `rules` have no functions. Raises Refusal."""
+
+    def __init__(self, rules: Rules, state: ObjectState, build: Build, mask_key: str) -> None:
+        self._mask_key = mask_key
+        super().__init__(rules, state, build)
+
+    def start_of(self, env: Any, observed: Array, legal: Array | None, draws: Array) -> Array:
+        """Return the words from which a kernel goes on where an environment stands. Raises Misfit."""
+        lasting = {self.state.root: env}
+        for link in self.state.links:
+            child = lasting.setdefault(link.child, link.value_in(lasting[link.owner]))
+            if type(child) is not link.child.class_:
+                raise Misfit(f"{link.name} is a {type(child).__name__}")
+        for field, is_checked_by_identity in self._constants:
+            value = field.value_in(lasting[field.owner])
+            if value is field.samples[0] or (
+                is_checked_by_identity and value is self._large[field]
+            ):
+                continue
+            if not is_same(value, field.samples[0], self.state.by_sample):
+                raise Misfit(f"{field.name} has changed")
+        words = Words(self._start_words, lasting)  # type: ignore[arg-type]
+        for field, pack, at, home in self._packers:
+            try:
+                pack(words, field.value_in(lasting[field.owner]), at, home)
+            except Misfit as misfit:
+                raise Misfit(
+                    f"{field.name} does not fit: {misfit.args[0]}", *misfit.args[1:]
+                ) from None
+        row = np.frombuffer(words.bytes, np.int32)
+        row[FIRST_WORD : FIRST_WORD + WORDS] = draws
+        first = self._seen.offset
+        row[first : first + len(observed) * self._float_words].view(f"f{4 * self._float_words}")[
+            :
+        ] = observed
+        row[self._legal.offset :][: self.choices] = 1 if legal is None else legal
+        return row
+
+    def words_of(self, starts: Array) -> Array:
+        return starts
+
+    def reserve(self) -> list[View]:
+        views = super().reserve()
+        self._start_words, current().random = self._fault.offset, self._words
+        return views
+
+    def conclude(self) -> None:
+        kept, spoilt = set(self.kept.tolist()), current().lessons.spoilt
+        self._packers: list[tuple[Field, Packer, int, int]] = []
+        for field in self.state.loaded:
+            if field not in spoilt and not kept.isdisjoint(
+                range(at := field.cells.offset, at + field.words)
+            ):
+                self._packers.append(
+                    (
+                        field,
+                        packer_for(field.pattern_at_home, self.state.changed),
+                        at,
+                        field.first_home,
+                    )
+                )
+        constants = [f for f in self.state.fields if f.is_read and not (f.is_state or f.child)]
+        self._large = {field: field.value_in(field.owner.live) for field in constants}
+        self._constants = [(field, is_large(self._large[field])) for field in constants]
+
+    def _begin(self) -> None:
+        pass
+
+    def _advance(self) -> None:
+        rules, program = self.rules, current()
+        program.body.append(program.prologue)
+        for (cell,) in positions((rules.memory,)) if rules.memory else ():
+            self._recalled.put([cell], applied("tanh", read(Space.SIGNALS, self.choices + cell)))
+        with attempted():
+            action = rules.decode(self._decided(0, lambda row: read(Space.SIGNALS, row)))
+            result = called(attribute(self.state.root, "step"), action)
+            if not (isinstance(result, tuple) and len(result) == 5):
+                raise Unsupported(
+                    "step must return (observation, reward, terminated, truncated, info)"
+                )
+            self._take(*result)
+
+    def _take(self, seen: Value, reward: Value, ended: Value, is_cut: Value, info: Value) -> None:
+        program, rules = current(), self.rules
+        program.met.clear()  # what `info` holds is no cause of an error from here on
+        if unknowns := list(found_in((seen, reward), Unknown)):
+            return Unknown.among(unknowns).need()
+        ended, is_cut = truth(ended), truth(is_cut)
+        write(Space.REPORT, REWARD, by_case(FUNCTIONS[float], reward))
+        write(Space.REPORT, OVER, select(ended, ENDED, select(is_cut, CUT, 0)))
+        with when(negated(ended) | bool(rules.places)):
+            rules.encode(seen, self._seen)
+        with when(negated(ended | is_cut)):
+            self._refuse_nan_in_observation()
+            by_case(self._take_mask, by_case(self._mask_in, info))
+            self.state.commit()
+
+    def _mask_in(self, info: Value) -> Value:
+        if isinstance(info, Unknown):
+            return info if self.rules.has_mask else None
+        is_dict = class_of(info) is dict
+        return mappings.value_of(info, self._mask_key, lambda: None) if is_dict else None
+
+    def _take_mask(self, mask: Value) -> None:
+        if isinstance(mask, Unknown):
+            return mask.need()
+        if mask is not None and not self.rules.has_mask:
+            self.rules = replace(self.rules, mask_key=self._mask_key)
+            raise Retry
+        if self.rules.has_mask:
+            if not all(choices for choices, _, _ in self.rules.heads):
+                raise Unsupported("a mask is compiled for Discrete and MultiDiscrete actions only")
+            self._set_legal(0, True if mask is None else mask)

@@ -1,0 +1,283 @@
+"""Python's own values from outside the compiled code, as the interpreter holds them.
+
+A `site` says which attribute a value belongs to. If the program changes the value, that attribute
+becomes part of the state.
+"""
+
+import itertools
+import random
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial, reduce
+from operator import and_
+from types import MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..builder import current
+from . import frames, generators
+from .arrays import View, constant
+from .containers import Rows, is_name, retyped
+from .context import NotCompiled, Site, Value
+from .equality import is_constant
+from .patterns import made_at, rebuilt
+from .scalars import Scalar, Type, cast, is_number, kind_of, select, within
+from .sequences import picked, range_of
+from .unknown import Unknown
+
+_LONG = 32  # items, beyond which a container is read from tables
+_LARGEST_LOOKUP = 2**18  # entries of a table that gives each key's place
+# What these do is for people to read or see, so it is left out.
+_FOR_PEOPLE = (
+    *("logging.", "warnings.", "_warnings.", "pprint.", "tqdm.", "loguru.", "rich.", "termcolor."),
+    *("gymnasium.logger.", "gym.logger.", "matplotlib.", "pygame.", "pyglet.", "cv2.", "IPython."),
+)
+STAND_INS: dict[Any, Any] = {
+    np.random.Generator: generators.NumpyGenerator,
+    np.random.RandomState: generators.NumpyLegacy,
+    random.Random: generators.PythonRandom,
+}
+RANDOM_MODULES = {np.random: generators.NumpyLegacy, random: generators.PythonRandom}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A random generator. All of an episode's draw from its one counter."""
+
+    stand_in: Any
+    is_compared_by_value = True
+
+    def compiled(self) -> Value:
+        if current().random is None:
+            raise NotCompiled(
+                "its random draws would not be seeded; give step a third argument, random, and "
+                "draw from that, or draw in start"
+            )
+        return self.stand_in(current().random)
+
+    def method(self, name: str) -> Value:
+        own = self.compiled()
+        if name == "default_rng":
+            return _unseeded_generator
+        if name.startswith("_") or name in ("count", "index") or not hasattr(own, name):
+            raise NotCompiled(f"the random generator's {name} is not compiled; use it in reset")
+        return getattr(own, name)
+
+
+def source_of(value: Any) -> Source | None:
+    if isinstance(value, ModuleType):
+        return Source(RANDOM_MODULES[value]) if value in RANDOM_MODULES else None
+    return next((Source(own) for real, own in STAND_INS.items() if isinstance(value, real)), None)
+
+
+def drawn_from(function: Any) -> tuple[Source, str] | None:
+    """Return the generator and the name of a function such as `random.randint`."""
+    name = getattr(function, "__name__", None) if callable(function) else None
+    if not isinstance(name, str) or isinstance(function, type):
+        return None
+    owner = np.random if home_of(function).startswith("numpy.random.") else None
+    source = source_of(getattr(function, "__self__", None)) or source_of(owner)
+    return source and (source, name)
+
+
+def _unseeded_generator(seed: Any = None) -> Source:
+    if seed is not None:
+        raise NotCompiled("a generator is seeded in the step; make it in reset")
+    return Source(generators.NumpyGenerator)
+
+
+_unseeded_generator.intrinsic = _unseeded_generator  # type: ignore[attr-defined]
+
+
+def home_of(value: Any) -> str:
+    """Return the name of a value's module and a dot, so that its package's are a prefix of it."""
+    if isinstance(value, ModuleType):
+        return f"{value.__name__}."
+    own = getattr(value, "__module__", None) if callable(value) else None
+    return f"{own or type(getattr(value, '__self__', value) if callable(value) else value).__module__}."
+
+
+def is_for_people(value: Any) -> bool:
+    streams = print, sys.stdout, sys.stderr
+    return any(value is each for each in streams) or home_of(value).startswith(_FOR_PEOPLE)
+
+
+def imported(value: Any, site: Site = ()) -> Value:
+    if isinstance(value, Enum) and isinstance(value, int):
+        return int(value)
+    if is_number(value) or value is None or isinstance(value, str | bytes | Enum):
+        return value
+    program, value = current(), frames.plain(value)
+    if isinstance(value, np.ndarray):
+        return _array(value, site)
+    if isinstance(value, range):
+        return range_of(value.start, value.stop, value.step)
+    if isinstance(value, tuple):
+        program.spend(len(value) / 32)
+        return rebuilt(value, [imported(x, below(site, n)) for n, x in enumerate(value)])
+    if isinstance(value, list | dict | deque | set | frozenset):
+        return _container(value, site)
+    if instance := program.instances.get(id(value)):
+        return instance
+    if source := source_of(value):
+        return source
+    if drawn := drawn_from(value):
+        return drawn[0].method(drawn[1])
+    if is_for_people(value):
+        remedy = f"a result depends on {home_of(value).partition('.')[0]}; use that only for show"
+        return Unknown.due_to(NotCompiled(remedy), is_shared=False)
+    if isinstance(value, MethodType):
+        return MethodType(value.__func__, imported(value.__self__))
+    if site:
+        program.lessons.origins[id(value), "object"] = site
+    return value
+
+
+def below(site: Site, step: Any) -> Site:
+    """Return the site of a part. All the items of a container have that of None."""
+    return (*site, step) if site else ()
+
+
+def _array(array: Any, site: Site) -> Value:
+    if array.dtype.kind in "SUO":
+        return _texts(array.tolist(), array.shape, site)
+    if not array.ndim:
+        return array[()]
+    view: View = constant(array)
+    if site:
+        current().lessons.origins.setdefault(min(view.bases), set()).add(site)
+    return view
+
+
+def _texts(items: Any, shape: tuple[int, ...], site: Site) -> Value:
+    flat = np.array(items, object).reshape(-1).tolist()
+
+    def part(first: Value, shape: tuple[int, ...]) -> Value:
+        if not shape:
+            return chosen(flat, first, site)
+        size = int(np.prod(shape[1:]))
+        item = lambda index: part(first + index * size, shape[1:])  # noqa: E731
+        return Rows(shape[0], item, np.ndarray, _sites(site), shape=shape)
+
+    return part(0, shape)
+
+
+def _container(value: Any, site: Site) -> Value:
+    if hasattr(value, "default_factory") or hasattr(value, "most_common"):
+        for _ in _sites(site):  # looking a key up may add it
+            site[0].note_change()
+    if isinstance(value, list) and _is_small(value):
+        return made_at(_sites(site), [imported(each, below(site, None)) for each in value])
+    if isinstance(value, dict) and (_is_small(value) or all(map(is_name, value))):
+        steps = [key if is_name(key) else None for key in value]
+        parts = map(imported, value.values(), (below(site, step) for step in steps))
+        return made_at(_sites(site), dict(zip(map(imported, value), parts, strict=True)))
+    # Paths that meet must find that it is the same.
+    known = current().lessons.notes
+    if (key := (Rows, id(value), site)) not in known:
+        known[key] = value, _rows(value, site)
+    return known[key][1]
+
+
+def _is_small(value: Any) -> bool:
+    """Return whether a container has few items, and few more within those."""
+    waiting = [value]
+    for each in waiting:
+        if isinstance(each, list | tuple | dict):
+            if len(each) > _LONG or len(waiting) > 2 * _LONG:
+                return False
+            waiting += each.values() if isinstance(each, dict) else each
+    return True
+
+
+def _rows(value: Any, site: Site) -> Rows:
+    items, inner = list(value), below(site, None)
+    class_ = next(each for each in (list, dict, deque, object) if isinstance(value, each))
+    class_ = set if class_ is object else class_
+    values = partial(chosen, list(value.values()), site=inner) if class_ is dict else None
+    item = partial(chosen, items, site=inner)
+    return Rows(len(items), item, class_, _sites(site), values, _finder(items))
+
+
+def chosen(items: Sequence[Any], index: Value, site: Site) -> Value:
+    """Return one of many constants, with a table for each number in which they differ."""
+    if not isinstance(index, Scalar):
+        return imported(items[index], site)
+    classes = set(map(type, items))
+    if classes and all(issubclass(each, int | float | np.number | np.bool_) for each in classes):
+        return _from_table(items, classes, index)
+    (class_, *others), first = classes or [None], items[0] if items else None
+    lengths = list(map(len, items)) if isinstance(first, tuple | list | dict) and not others else []
+    if lengths and class_ is list:
+        flat = list(itertools.chain.from_iterable(items))
+        start = chosen([0, *itertools.accumulate(lengths)], index, ())
+        item = lambda place: chosen(flat, start + place, below(site, None))  # noqa: E731
+        return Rows(chosen(lengths, index, ()), item, list, _sites(site))
+    if lengths and isinstance(first, tuple) and len(set(lengths)) == 1:
+        columns = enumerate(zip(*items, strict=True))
+        return rebuilt(first, [chosen(column, index, below(site, n)) for n, column in columns])
+    if lengths and class_ is dict and all(list(each) == list(first) for each in items):
+        keys = list(first)
+        if all(map(is_name, keys)):
+            parts = {key: chosen([x[key] for x in items], index, below(site, key)) for key in keys}
+            return made_at(_sites(site), parts)
+        flat = [value for each in items for value in each.values()]
+        value = lambda place: chosen(flat, index * len(keys) + place, below(site, None))  # noqa: E731
+        return Rows(
+            len(keys), partial(chosen, keys, site=()), dict, _sites(site), value, _finder(keys)
+        )
+    if class_ is np.ndarray and not others and len({(x.shape, x.dtype) for x in items}) == 1:
+        return _array(np.stack(items), site).get(index)
+    current().spend(len(items) / 8)
+    return picked([imported(each, site) for each in items], index)
+
+
+def _from_table(items: Sequence[Any], classes: set[type], index: Scalar) -> Value:
+    own = Type(frozenset(int if issubclass(each, Enum) else each for each in classes))
+    numbers = np.array(items, own.kind)
+    if len(classes) == 1 and (numbers == numbers[0]).all():
+        return imported(items[0])
+    if own.kind is not float:
+        own = own._replace(low=int(numbers.min()), high=int(numbers.max()))
+    return retyped(constant(numbers).get(index), own)
+
+
+def _finder(keys: list[Any]) -> Callable[[Value], Value]:
+    """Return a function that finds a constant, or some integers in a table, or else gives None."""
+
+    def place_of(key: Value) -> Value:
+        if is_constant(key):
+            return keys.index(key) if key in keys else -1
+        parts = key if isinstance(key, tuple) else (key,)
+        rows = [each if isinstance(each, tuple) else (each,) for each in keys]
+        is_alike = all(isinstance(each, tuple) == isinstance(key, tuple) for each in keys)
+        if not (keys and is_alike and all(is_number(x) and kind_of(x) is int for x in parts)):
+            return None
+        if not all(
+            len(r) == len(parts) and all(isinstance(x, int | np.integer) for x in r) for r in rows
+        ):
+            return None
+        grid = np.array(rows, np.int64)
+        lows, sizes = grid.min(axis=0).tolist(), (np.ptp(grid, axis=0) + 1).tolist()
+        if np.prod(sizes, dtype=float) > _LARGEST_LOOKUP:
+            return None
+        table = np.full(sizes, -1, np.int32)
+        table[tuple((grid - lows)[::-1].T)] = np.arange(len(keys))[::-1]
+        steps = [cast(part, int) - low for part, low in zip(parts, lows, strict=True)]
+        is_inside = reduce(and_, [(x >= 0) & (x < n) for x, n in zip(steps, sizes, strict=True)])
+        places = [
+            within(select(is_inside, x, 0), 0, n - 1) for x, n in zip(steps, sizes, strict=True)
+        ]
+        is_plain = table.ndim == 1 and (table == np.arange(len(table))).all()
+        found = places[0] if is_plain else cast(constant(table).get(*places), int)
+        return within(select(is_inside, found, -1), -1, len(keys) - 1)
+
+    return place_of
+
+
+def _sites(site: Site) -> frozenset[Site]:
+    return frozenset([site] if site else [])

@@ -1,0 +1,153 @@
+"""Read and change a dict in any of its forms.
+
+It may be a plain value, `Rows` of constants, a record with a place for each name, or a container
+of pairs. In the first and the third, a key that may be absent has MISSING among its cases.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import or_
+
+from ..builder import current
+from . import lists
+from .cases import by_case, is_case, required, without
+from .containers import (
+    Rows,
+    changed,
+    entries_of,
+    entry_of,
+    is_name,
+    push,
+    set_entry,
+    store,
+    stored,
+)
+from .context import Retry, Value
+from .control import Scope, branch
+from .equality import found_at, place_in
+from .patterns import MISSING, Container, Either, cases_of, give_up_keys, learn_item
+from .scalars import Scalar, fail, negated, within
+from .sequences import Lazy, item_of, length_of
+from .unknown import Unknown
+
+_ABSENT = "what is looked up is not there"
+
+
+def is_record(owner: Value) -> bool:
+    return isinstance(owner, Container) and owner.family.is_record
+
+
+def value_of(owner: Value, key: Value, otherwise: Callable[[], Value]) -> Value:
+    if is_record(owner) or isinstance(owner, dict):
+        if isinstance(key, Either):
+            return by_case(lambda case: value_of(owner, case, otherwise), key)
+        if is_record(owner):
+            return _unless_missing(entry_of(owner, key) if is_name(key) else MISSING, otherwise)
+    place = place_in(owner, key)
+
+    def found() -> Value:
+        return _unless_missing(_value_at(owner, within(place, 0, 2**30)), otherwise)
+
+    return branch(Scope(), place >= 0, found, otherwise)
+
+
+def item(owner: Value, key: Value) -> Value:
+    if factory := isinstance(owner, Container) and owner.family.default:
+        return value_of(owner, key, lambda: _made_default(owner, key, factory))
+    if is_record(owner) and is_name(key):
+        return required(entry_of(owner, key), _ABSENT, MISSING)
+    if isinstance(key, Either) or is_record(owner):
+        return value_of(owner, key, lambda: fail(_ABSENT))
+    return required(_value_at(owner, found_at(place_in(owner, key))), _ABSENT, MISSING)
+
+
+def has_key(owner: Value, key: Value) -> Value:
+    if not (is_record(owner) or isinstance(owner, dict)):
+        return place_in(owner, key) >= 0
+    if isinstance(key, Either):
+        return by_case(lambda case: has_key(owner, case), key)
+    if isinstance(owner, dict) and not is_name(key):
+        return place_in(owner, key) >= 0
+    value = (entries_of(owner) if is_record(owner) else owner).get(key, MISSING)
+    return _is_there(value)
+
+
+def has_any(owner: Value) -> Value:
+    if not (is_record(owner) or isinstance(owner, dict)):
+        return length_of(owner) > 0
+    return reduce(or_, map(_is_there, entries(owner).values()), False)
+
+
+def set_item(owner: Value, key: Value, value: Value) -> None:
+    owner = changed(owner, key, value)
+    if is_record(owner) and not all(map(is_name, cases_of(key).values())):
+        give_up_keys(owner.family)
+        raise Retry
+    if is_record(owner):
+        return by_case(lambda case: set_entry(owner, case, value), key)  # type: ignore[no-any-return]
+    place = place_in(changed(owner, is_resized=True), key)
+    pair = key, value
+    arms = lambda: store(owner, within(place, 0, 2**30), pair), lambda: push(owner, pair)
+    branch(Scope(), place >= 0, *arms)
+
+
+def delete(owner: Value, key: Value) -> None:
+    if is_record(changed(owner)):
+        item(owner, key)
+        by_case(lambda case: set_entry(owner, case, MISSING), key)
+    else:
+        lists.pop(owner, found_at(place_in(owner, key)))
+
+
+def clear(owner: Value) -> None:
+    if not is_record(changed(owner)):
+        return lists.clear(owner)
+    learn_item(owner.family, {})
+    for key in list(owner.family.item):
+        set_entry(owner, key, MISSING)
+
+
+def entries(owner: Value) -> dict[Value, Value]:
+    """Return a dict whose keys are constants as a plain one."""
+    if is_record(owner):
+        return entries_of(owner)
+    if isinstance(owner, dict):
+        return dict(owner)
+    keys = [item_of(owner, index) for index in range(length_of(owner))]
+    return {int(key) if isinstance(key, Scalar) else key: item(owner, key) for key in keys}
+
+
+def values(owner: Value) -> Value:
+    length = length_of(owner)
+    if is_record(owner) or isinstance(owner, dict):
+        return tuple(entries(owner).values())
+    return Lazy(length, lambda index: _value_at(owner, index))
+
+
+def pairs(owner: Value) -> Value:
+    length = length_of(owner)
+    if is_record(owner) or isinstance(owner, dict):
+        return tuple(entries(owner).items())
+    return Lazy(length, lambda index: (item_of(owner, index), _value_at(owner, index)))
+
+
+def _value_at(owner: Value, index: Value) -> Value:
+    if isinstance(owner, Rows):
+        return owner.value(index)
+    if isinstance(owner, dict):
+        return item_of(tuple(owner.values()), index)
+    pair = stored(owner, index)
+    return pair if isinstance(pair, Unknown) else pair[1]
+
+
+def _is_there(value: Value) -> Value:
+    return negated(is_case(value, lambda case: case is MISSING))
+
+
+def _unless_missing(value: Value, otherwise: Callable[[], Value]) -> Value:
+    return branch(Scope(), _is_there(value), lambda: without(value, MISSING), otherwise)
+
+
+def _made_default(owner: Container, key: Value, factory: Value) -> Value:
+    set_item(owner, key, value := current().call(factory))
+    return value

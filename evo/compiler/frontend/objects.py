@@ -1,0 +1,263 @@
+"""The attributes and the special methods of objects, and the making of new ones.
+
+An object is an `Instance` that lasts all episode, a record in the memory, or Python's own constant.
+"""
+
+import dataclasses
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property, partial
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ..builder import current
+from . import numpy_library
+from .arrays import View, borrowed, flat, note_change
+from .cases import is_case, required, without
+from .constants import Source, below, home_of, imported
+from .containers import Rows, changed, entry_of, new_container, set_entry
+from .context import NeedsPython, NotCompiled, Unsupported, Value
+from .control import Scope, branch
+from .equality import class_of
+from .patterns import MISSING, Container, Lasting
+from .python_library import methods_of, unwrapped
+from .random import Random
+from .scalars import described, fail, is_number, negated
+from .sequences import is_object
+
+SEE = "docs/compiler.md lists what is compiled"
+_LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn", "torch", "jax"}
+_LIBRARIES |= {"tensorflow", "networkx", "shapely", "mujoco", "Box2D", "pybullet", "pymunk"}
+_HEAP_TYPE = 1 << 9  # the flag of a class that Python code may have defined
+
+
+@dataclass(frozen=True)
+class Native:
+    """A function of the compiler's, which takes values as they are."""
+
+    function: Callable[..., Value]
+    name: str
+
+    def __call__(self, *args: Value, **keywords: Value) -> Value:
+        try:
+            return self.function(*args, **keywords)
+        except TypeError:
+            try:
+                inspect.signature(self.function).bind(*args, **keywords)
+            except TypeError as error:
+                problem = f"{self.name} is not compiled with these arguments: {error}"
+                raise NotCompiled(f"{problem}; leave out any that are optional") from None
+            raise
+
+
+@dataclass(frozen=True)
+class Super:
+    """What `super()` gives."""
+
+    after: type
+    owner: Value
+
+
+def is_from_library(thing: Any) -> bool:
+    """Return whether a class or a function is of a library whose source is not read."""
+    return home_of(thing).partition(".")[0] in _LIBRARIES - {"__main__", "test"}
+
+
+def is_users_class(class_: Any) -> bool:
+    """Return whether all that its instances hold is attributes, which Python code has set."""
+    if (
+        class_ is SimpleNamespace
+        or f"{class_.__module__}.{class_.__name__}" == "argparse.Namespace"
+    ):
+        return True
+    are_plain = all(each.__flags__ & _HEAP_TYPE for each in class_.__mro__[:-1])
+    return are_plain and not is_from_library(class_) and not issubclass(class_, Enum)
+
+
+def special(owner: Value, name: str) -> Any:
+    """Return the method that Python code gives an object for an operator, if any."""
+    if is_number(owner) or isinstance(owner, type | Source | Native):
+        return None
+    class_ = class_of(owner)
+    if class_.__module__.startswith(__package__):
+        method = getattr(class_, f"own_{name}", None)
+    else:
+        method = None if is_from_library(class_) else getattr(class_, f"__{name}__", None)
+    is_written = isinstance(method, FunctionType) and method.__code__.co_filename != "<string>"
+    return MethodType(method, owner) if is_written and not is_from_library(method) else None
+
+
+def attribute(owner: Value, name: str) -> Value:
+    problem = f"{described(owner)} has no attribute {name}"
+    if (found := attribute_or_missing(owner, name)) is MISSING and not is_object(owner):
+        raise AttributeError(problem)
+    return required(found, problem, MISSING)
+
+
+def attribute_or(owner: Value, name: str, default: Value) -> Value:
+    found = attribute_or_missing(owner, name)
+    return branch(Scope(), _is_there(found), lambda: without(found, MISSING), lambda: default)
+
+
+def has_attribute(owner: Value, name: str) -> Value:
+    if is_number(owner) or methods_of(owner) is not None:
+        return hasattr(np.float64 if is_number(owner) else class_of(owner), name)
+    return _is_there(attribute_or_missing(owner, name))
+
+
+def attribute_or_missing(owner: Value, name: str) -> Value:
+    if isinstance(owner, Super):
+        classes = class_of(owner.owner).__mro__
+        members = (vars(each) for each in classes[classes.index(owner.after) + 1 :])
+        return _bound(next((own[name] for own in members if name in own), MISSING), owner.owner)
+    if isinstance(owner, Source):
+        return owner.method(name)
+    if isinstance(owner, ModuleType | type) and not isinstance(owner, Enum):
+        return imported(getattr(owner, name, MISSING))
+    if name == "__class__":
+        return class_of(owner)
+    if isinstance(owner, tuple) and hasattr(owner, "_fields"):
+        return _of_named_tuple(owner, name)
+    if (
+        methods := methods_of(owner := owner if hasattr(tuple, name) else unwrapped(owner))
+    ) is None:
+        return _of_object(owner, name)
+    if isinstance(owner, View | Rows) and name in ("shape", "size", "ndim", "dtype"):
+        return getattr(owner, name)
+    if isinstance(owner, View) and name == "T":
+        return numpy_library.transpose(owner)
+    if isinstance(owner, View) and name == "flat":
+        return flat(owner) if owner.ndim == 1 or owner.is_contiguous else borrowed(owner)
+    if isinstance(owner, Container) and name == "maxlen":
+        return owner.family.maxlen
+    if is_number(owner) and name in ("value", "shape"):  # an IntEnum's member is held as its value
+        return owner if name == "value" else ()
+    if name not in methods:
+        raise Unsupported(f"{described(owner)} has no compiled .{name}; write a loop ({SEE})")
+    return Native(partial(methods[name], owner), f".{name}")
+
+
+def set_attribute(owner: Value, name: str, value: Value) -> None:
+    member = inspect.getattr_static(class_of(owner), name, None)
+    if isinstance(member, property) and not is_from_library(member.fset):
+        current().call(member.fset, owner, value)
+    elif isinstance(owner, Lasting):
+        owner.field(name).set(value)
+    elif is_object(owner):
+        is_being_made = owner.site in current().lessons.notes.get(construct, ())
+        set_entry(owner if is_being_made else changed(owner, value), name, value)
+    elif owner is None:
+        fail("None is used where a value is needed")
+    elif isinstance(owner, tuple):
+        raise NeedsPython("a field cannot be set; use state._replace(field=value)")
+    else:
+        site = current().lessons.origins.get((id(owner), "object"))
+        note_change([site] if site and is_users_class(type(owner)) else [])
+        raise NeedsPython(
+            f"it changes {described(owner)} that is not part of the environment's state"
+        )
+
+
+def construct(class_: type, args: list[Value], keywords: dict[str, Value]) -> Container:
+    """Make a record, and run the class's `__init__` on it."""
+    program = current()
+    made = new_container((*program.site, class_), class_, None, is_record=True)
+    for name in list(made.family.item) if isinstance(made.family.item, dict) else ():
+        if _is_data(default := inspect.getattr_static(class_, name, MISSING)):
+            set_entry(made, name, imported(default))
+    being_made = program.lessons.notes.setdefault(construct, [])
+    being_made.append(made.site)
+    try:
+        if initialise := special(made, "init"):
+            program.call(initialise, *args, **keywords)
+        elif dataclasses.is_dataclass(class_):
+            _fill_dataclass(made, args, keywords)
+        for name, value in keywords.items() if class_ is SimpleNamespace else ():
+            set_entry(made, name, value)
+    finally:
+        being_made.pop()
+    return made
+
+
+def _fill_dataclass(made: Container, args: list[Value], keywords: dict[str, Value]) -> None:
+    """Its `__init__` is generated, and so has no source."""
+    program, given = current(), inspect.signature(made.class_).bind(*args, **keywords).arguments
+    for each in dataclasses.fields(made.class_):
+        if each.name in given:
+            set_entry(made, each.name, given[each.name])
+        elif each.default_factory is not dataclasses.MISSING:
+            site = program.site
+            program.site += (each.name,)  # or all its lists would be of one family
+            set_entry(made, each.name, program.call(each.default_factory))
+            program.site = site
+        elif each.default is not dataclasses.MISSING:
+            set_entry(made, each.name, imported(each.default))
+    if finish := special(made, "post_init"):
+        current().call(finish)
+
+
+def _of_named_tuple(owner: Any, name: str) -> Value:
+    if name in owner._fields:
+        return getattr(owner, name)
+    if name in ("_replace", "_asdict"):
+        return Native(getattr(owner, name), name)
+    if name in ("index", "count"):
+        return Native(partial(methods_of(owner)[name], owner), f".{name}")  # type: ignore[index]
+    if (member := inspect.getattr_static(type(owner), name, MISSING)) is not MISSING:
+        return _bound(member, owner)
+    if isinstance(owner, Random):
+        known = (name for name in vars(Random) if name[0] != "_" and name != "words")
+        raise Unsupported(f"random has no {name}; it has {', '.join(known)}")
+    if name == "missing":
+        return Native(_refuse_method, name)
+    return current().call(lookup, name) if (lookup := special(owner, "getattr")) else MISSING
+
+
+def _refuse_method(name: str) -> None:
+    raise Unsupported(f"pandas's .{name} is not compiled; use it in __init__, or take .values")
+
+
+def _of_object(owner: Value, name: str) -> Value:
+    class_ = class_of(owner)
+    member = inspect.getattr_static(class_, name, MISSING)
+    is_constant = not (isinstance(owner, Lasting) or is_object(owner))
+    if is_constant and not (is_users_class(class_) and isinstance(member, property)):
+        site = current().lessons.origins.get((id(owner), "object"), ())
+        return imported(getattr(owner, name, MISSING), below(site, name))
+    if isinstance(member, property | cached_property):
+        return _bound(member, owner)
+    if is_object(owner):
+        own = entry_of(owner, name)
+    else:
+        own = owner.field(name).get() if _is_data(member) or owner.has(name) else MISSING
+    if own is MISSING and member is not MISSING and not isinstance(member, MemberDescriptorType):
+        return _bound(member, owner)
+    if own is MISSING and (lookup := special(owner, "getattr")):
+        return current().call(lookup, name)
+    if own is MISSING and not is_object(owner):
+        return owner.field(name).get()  # which a step may set
+    return own
+
+
+def _bound(member: Any, owner: Value) -> Value:
+    """Return what a member of a class is for one of its instances."""
+    if isinstance(member, property | cached_property):
+        return current().call(getattr(member, "fget", None) or member.func, owner)  # type: ignore[union-attr]
+    if isinstance(member, staticmethod | classmethod):
+        return member.__get__(None, class_of(owner))
+    if member is object.__init__:
+        return Native(lambda: None, "__init__")
+    return imported(member) if _is_data(member) or member is MISSING else MethodType(member, owner)
+
+
+def _is_data(member: Any) -> bool:
+    return member is not MISSING and not hasattr(type(member), "__get__")
+
+
+def _is_there(value: Value) -> Value:
+    return negated(is_case(value, lambda case: case is MISSING))

@@ -1,0 +1,116 @@
+"""Copies of an environment's attributes after a reset, which show what differs between episodes."""
+
+import copy
+from collections import deque
+from collections.abc import Container as Ids
+from enum import Enum
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from .constants import home_of, is_for_people, source_of
+from .frames import is_pandas
+from .objects import is_users_class
+
+_PLAIN = {int, float, bool, str, bytes, type(None), np.float64, np.float32, np.int64, np.bool_}
+_LARGEST_COPIED = 2**20  # numbers in an array. A larger one is data, which only a check compares
+_LONGEST_COMPARED = 256  # items of a container that a reset has not replaced, likewise
+
+
+def is_opened(value: Any) -> bool:
+    """Return whether an object's attributes may be state. A space's or a logger's never are."""
+    if type(value) in _PLAIN or isinstance(value, type) or not is_users_class(type(value)):
+        return False
+    is_fixed = ".spaces." in home_of(value) or home_of(value).endswith(".envs.registration.")
+    return not (is_fixed or is_for_people(value) or source_of(value))
+
+
+def attributes_of(value: Any) -> dict[str, Any]:
+    slots = (name for each in type(value).__mro__ for name in vars(each).get("__slots__", ()))
+    named = {
+        name: getattr(value, name) for name in slots if name[:2] != "__" and hasattr(value, name)
+    }
+    return named | getattr(value, "__dict__", {})
+
+
+class Copy:
+    """The attributes that an object of a `class_` had. Making a real one might have effects."""
+
+    def __init__(self, class_: type) -> None:
+        self.class_, self.attributes = class_, dict[str, Any]()
+
+
+def snapshot(value: Any, copies: dict[int, Any]) -> Any:
+    """Copy all that a later reset or step could change. `copies` has each by its original's id."""
+    if type(value) in _PLAIN:
+        return value
+    if id(value) in copies:
+        return copies[id(value)]
+    if isinstance(value, tuple):
+        if _PLAIN.issuperset(map(type, value)):
+            return value
+        return getattr(value, "_make", tuple)(snapshot(each, copies) for each in value)
+    if isinstance(value, np.ndarray):
+        own = copies[id(value)] = value.copy() if value.size <= _LARGEST_COPIED else value
+    elif isinstance(value, dict):
+        own = copies[id(value)] = copy.copy(value)
+        for key, item in value.items():
+            own[key] = snapshot(item, copies)
+    elif isinstance(value, list | deque | set):
+        own = copies[id(value)] = copy.copy(value)
+        if not (isinstance(value, set) or _PLAIN.issuperset(map(type, value))):
+            own.clear()
+            own.extend(snapshot(each, copies) for each in value)
+    elif is_opened(value):
+        own = copies[id(value)] = Copy(type(value))
+        own.attributes |= {name: snapshot(x, copies) for name, x in attributes_of(value).items()}
+    else:
+        return value
+    return own
+
+
+def is_same(value: Any, earlier: Any, lasting: Ids[int], depth: int = 0) -> bool:
+    """Compare a value, or a snapshot of it, with a snapshot. Objects that are `lasting` count as one."""
+    if value is earlier:
+        return True
+    if isinstance(earlier, Copy):
+        is_copy = isinstance(value, Copy)
+        if (value.class_ if is_copy else type(value)) is not earlier.class_ or depth > 12:
+            return False
+        own = value.attributes if is_copy else attributes_of(value)
+        return id(earlier) in lasting or is_same(own, earlier.attributes, lasting, depth + 1)
+    if type(value) is not type(earlier):
+        return False
+    if type(value) in _PLAIN or isinstance(value, np.generic | set | frozenset | Enum | range):
+        return bool(value == earlier or (value != value and earlier != earlier))
+    same = partial(is_same, lasting=lasting, depth=depth + 1)
+    match value:
+        case np.ndarray():
+            is_alike = (value.shape, value.dtype) == (earlier.shape, earlier.dtype)
+            return is_alike and np.array_equal(value, earlier, equal_nan=value.dtype.kind == "f")
+        case dict():
+            return list(value) == list(earlier) and all(map(same, value.values(), earlier.values()))
+        case list() | tuple() | deque():
+            if len(value) > 8 and _PLAIN.issuperset(map(type, value)) and value == earlier:
+                return True
+            return len(value) == len(earlier) and all(map(same, value, earlier))
+        case MethodType():
+            return value.__func__ is earlier.__func__
+        case FunctionType():
+            cells = (
+                [cell.cell_contents for cell in each.__closure__ or ()] for each in (value, earlier)
+            )
+            own, other = ([x for x in each if not is_opened(x)] for each in cells)
+            return value.__code__ is earlier.__code__ and depth < 8 and same(own, other)
+    if is_pandas(value):
+        return bool(value.equals(earlier))
+    if source_of(value) or is_for_people(value) or source_of(getattr(value, "__self__", None)):
+        return True
+    return ".spaces." in home_of(value) and bool(value == earlier)
+
+
+def is_large(value: Any) -> bool:
+    """Return whether comparing a container at every reset would take longer than the episode."""
+    return isinstance(value, list | dict | tuple | set) and len(value) > _LONGEST_COMPARED

@@ -1,0 +1,84 @@
+"""Read, set and delete `owner[key]`, for every kind of owner."""
+
+from collections import deque
+from enum import EnumType
+
+import numpy as np
+
+from ..builder import current
+from . import indexing, lists, mappings
+from .arithmetic import position
+from .arrays import View
+from .cases import by_case, present
+from .containers import Lazy, Rows
+from .context import Unsupported, Value
+from .equality import class_of
+from .patterns import Container, Either, holds, make_changeable
+from .scalars import Scalar, described, is_number, is_pythons, type_of, within
+from .sequences import NewContainer, as_array, fitted, item_of, length_of, numeric
+
+
+def subscript(owner: Value, key: Value) -> Value:
+    if isinstance(owner := present(owner), Either):
+        return by_case(lambda case: subscript(case, key), owner)
+    if class_of(owner) is dict:
+        return mappings.item(owner, key)
+    if isinstance(key := present(key), Either):
+        return by_case(lambda case: subscript(owner, case), key)
+    if isinstance(owner, View):
+        return indexing.read(owner, _index_parts(key))
+    if isinstance(owner, EnumType):
+        return item_of(owner, list(owner.__members__).index(key))
+    if isinstance(owner, Rows) and owner.shape and isinstance(key, tuple) and not holds(key, View):
+        if all(map(is_number, key)):
+            return subscript(subscript(owner, key[0]), key[1:] if key[2:] else key[1])
+    if class_of(owner) is set:
+        raise TypeError("a set has no order")
+    if not isinstance(key, slice):
+        return item_of(owner, position(key, length_of(owner)))
+    ends = present(key.start), present(key.stop)
+    if isinstance(owner, tuple | list | str) and not holds(ends, Scalar):
+        return owner[key]
+    start, count, step = indexing.span(slice(*ends, key.step), length := length_of(owner))
+    count = within(count, 0, type_of(length).high)
+    part = Lazy(count, lambda index: item_of(owner, start + index * step))
+    if isinstance(owner, Rows):  # its items never change, so they need no copy
+        return Rows(part.length, part.item, list, frozenset())
+    return NewContainer([part]) if class_of(owner) is list else part
+
+
+def set_item(owner: Value, key: Value, value: Value) -> None:
+    if isinstance(owner := present(owner), Either):
+        return by_case(lambda case: set_item(case, key, value), owner)  # type: ignore[no-any-return]
+    if class_of(owner) is dict:
+        return mappings.set_item(owner, key, value)
+    if isinstance(owner, View):
+        if isinstance(value := present(value), Either):
+            return by_case(lambda case: set_item(owner, key, case), value)  # type: ignore[no-any-return]
+        is_plain = is_number(value) and (is_pythons(value) or owner.dtype.kind == "i")
+        value = fitted(value, owner.dtype) if is_plain else numeric(value)
+        return indexing.write(owner, _index_parts(key), value)
+    if class_of(owner) is np.ndarray:
+        raise Unsupported("an array of strings cannot be changed; use lists, or numbers")
+    if isinstance(key, slice):
+        return lists.set_slice(owner, key, current().call(list, value))
+    lists.set_item(owner, present(key), value)
+
+
+def delete_item(owner: Value, key: Value) -> None:
+    if class_of(owner := present(owner)) is dict:
+        return mappings.delete(owner, key)
+    if class_of(owner) not in (list, deque):
+        raise Unsupported(f"an item of {described(owner)} cannot be deleted")
+    if not isinstance(owner, Container):
+        make_changeable(owner)
+    if isinstance(key, slice):
+        return lists.set_slice(owner, key, ())
+    lists.pop(owner, key)
+
+
+def _index_parts(key: Value) -> tuple[Value, ...]:
+    parts = map(present, key if isinstance(key := present(key), tuple) else (key,))
+    return tuple(
+        as_array(p) if isinstance(p, tuple | list | Container | Lazy) else p for p in parts
+    )

@@ -1,0 +1,1 @@
+"""A user's own Gymnasium class, compiled as it is written."""

@@ -1,0 +1,330 @@
+"""Play a compiled class in a kernel, and compile it again whenever it outgrows its program."""
+
+import copy
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ...compiler.classes import ClassDynamics
+from ...compiler.environment import FIRST_WORD, Rules
+from ...compiler.frontend.context import Build, Cure
+from ...compiler.frontend.fields import ObjectState
+from ...compiler.frontend.homes import Misfit
+from ...compiler.frontend.snapshots import snapshot
+from ...compiler.program import Refusal
+from ...errors import EvoError
+from ...kernels.device import Answer, Device, Episodes, Outcome
+from ...kernels.transitions import Transitions
+from ...network.interface import MASK_KEY, Interface
+from ...network.population import Population
+from ...storage import Arrays
+from ..compiled import spaces
+from ..compiled.evaluator import KernelEvaluator, KernelScorer
+from ..gym.spec import EnvironmentSpec
+from ..parallel.jobs import Pool, PooledEvaluator
+from ..parallel.jobs import Rules as PoolRules
+from ..task import Descriptors, Evaluator, Job, Seeds
+from .generators import first_draws
+from .original import Original, Standing, apart
+
+_SAMPLES, _FURTHER_STARTS = 8, 32  # resets, from which the state's form is read and then tried
+_FIRST_ROOM, _GROWTH = 128, 4
+_MOST_REVISIONS = 24
+_COMPILING = threading.RLock()  # learners train side by side, and a start is the user's Python
+
+
+class NeedsPython(EvoError):
+    """A compiled class has met what only Python can do. The message says what that is."""
+
+
+class Revision(NamedTuple):
+    """All that a program depends on, besides the class. A checkpoint keeps it."""
+
+    is_precise: bool = False
+    room: int = _FIRST_ROOM
+    seeds: tuple[int, ...] = ()  # of starts that did not fit an earlier program
+
+    def joined(self, other: "Revision") -> "Revision":
+        seeds = tuple(dict.fromkeys([*self.seeds, *other.seeds]))
+        return Revision(self.is_precise or other.is_precise, max(self.room, other.room), seeds)
+
+
+class _Outgrown(Exception):
+    """Its arguments are the revision that is needed, and why."""
+
+
+@dataclass(frozen=True)
+class ClassTask:
+    """What is compiled. It `is_limited` if its `max_steps` stay as they are."""
+
+    spec: EnvironmentSpec
+    interface: Interface
+    max_steps: int
+    is_limited: bool = True
+    descriptors: Descriptors = None
+
+
+class Compiled(KernelEvaluator):
+    """One program for a class. Raises Refusal."""
+
+    dynamics: ClassDynamics
+
+    def __init__(
+        self, task: ClassTask, original: Original, revision: Revision, is_hasty: bool
+    ) -> None:
+        self.original, self.revision, self._offsets = original, revision, task.interface.offsets
+        seen, actions = task.interface.observations, task.interface.actions
+        samples, has_mask = [], False
+        with apart():
+            for seed in (*range(_SAMPLES), *revision.seeds):
+                standing = original.reset(seed)
+                samples.append(snapshot(standing.env, {}))
+                has_mask |= standing.legal is not None
+            rules = Rules(
+                *(None, None, None, None, 1, False),
+                observed=seen.width,
+                encode=partial(spaces.encode, seen, is_converted=False),
+                heads=actions.heads,
+                decode=partial(spaces.decode_as_arrays, actions),
+                mask_key=MASK_KEY if has_mask else None,
+                memory=task.interface.memory,
+                places=task.descriptors or (),  # type: ignore[arg-type]
+                offsets=self._offsets,
+            )
+            build = Build(revision.is_precise, max(revision.room, 2 * seen.width), is_hasty)
+            dynamics = ClassDynamics(rules, ObjectState(standing.env, samples), build, MASK_KEY)
+        super().__init__(dynamics, task.max_steps)
+
+    def words_at(self, standing: Standing, draws: Array) -> Array:
+        return self.dynamics.start_of(*standing, draws)
+
+    def needed_words(self, starts: Array) -> Array:
+        """Return starts[start, word] with only the words that a step reads."""
+        needed: Array = starts[:, self.dynamics.kept[self.dynamics.kept < starts.shape[1]]]
+        return needed
+
+    def is_random(self) -> bool:
+        return FIRST_WORD in self.dynamics.kept or super().is_random()
+
+    def _scaling_of(self, interface: Interface) -> Array:
+        """The program takes off the offsets that it was compiled with, before it rounds."""
+        if self._offsets is not None:
+            own = 0 if interface.offsets is None else interface.offsets
+            interface = interface.replaced(offsets=own - self._offsets)
+        return super()._scaling_of(interface)
+
+    def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
+        with _COMPILING, apart():
+            return np.array(list(map(self._start, seeds)))
+
+    def _draw_start(self, seed: int) -> Array:
+        try:
+            return self.words_at(self.original.reset(seed), first_draws(seed))
+        except Misfit as misfit:
+            wider = Revision(Cure.PRECISION in misfit.args, seeds=(seed,))
+            raise _Outgrown(wider, f"after a reset, {misfit.args[0]}") from None
+
+    def _prepare(self, batches: Sequence[Seeds]) -> None:
+        try:
+            super()._prepare(batches)
+        except _Outgrown:
+            return  # it is met again when those starts are needed
+
+    def _report(self, faults: Array, seeds: Seeds) -> None:
+        for number in np.unique(faults[faults > 0]).astype(int):
+            place, message, spares_the_run, cure = self.dynamics.faults[number - 1]
+            self.last_failure = f"{message}, at {place}"
+            if cure is Cure.ROOM:
+                raise _Outgrown(
+                    Revision(room=_GROWTH * self.dynamics.build.room), self.last_failure
+                )
+            # Only Python knows whether it raises, and only float64 whether the number is a NaN.
+            if not (spares_the_run and self.revision.is_precise and "NaN" in message):
+                raise _Outgrown(Revision(spares_the_run or cure is not None), self.last_failure)
+
+    def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
+        outcome = super()._rollouts(population, episodes)
+        if (faults := outcome.descriptors[..., -1]).any():
+            self._report(population.device.to_host(faults), ())
+        return outcome
+
+    def _report_steps(self, kinds: Array, device: Device) -> None:
+        if kinds.min() < 0:
+            self._report(-device.to_host(kinds), ())
+
+
+class ClassEvaluator(Evaluator):
+    """Raises Refusal if the class does not compile, and NeedsPython later if it cannot go on."""
+
+    name = "compiled"
+
+    def __init__(
+        self, task: ClassTask, revision: Revision = Revision(), is_hasty: bool = True
+    ) -> None:  # noqa: B008
+        self.task, self._is_hasty, self._revisions = task, is_hasty, 0
+        self.original = Original(
+            task.spec, task.interface, task.max_steps if task.is_limited else None
+        )
+        try:
+            revision = revision.joined(Revision(task.interface.offsets is not None))
+            self.compiled = self._compiled(revision)
+            self._look_at_further_starts()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def last_failure(self) -> str:  # type: ignore[override]
+        return self.compiled.last_failure
+
+    @property
+    def dynamics(self) -> ClassDynamics:
+        return self.compiled.dynamics
+
+    @property
+    def max_steps(self) -> int:
+        return self.compiled.max_steps
+
+    def cut_short(self, max_steps: int) -> "ClassEvaluator":
+        brief = copy.copy(self)
+        brief.compiled = self.compiled.cut_short(max_steps)
+        return brief
+
+    def play(
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
+    ) -> Outcome:
+        return self.attempt(lambda compiled: compiled.play(population, interface, seeds, noise))
+
+    def collect(
+        self,
+        population: Population,
+        interface: Interface,
+        seeds: Seeds,
+        noise: Array,
+        still_open: Arrays,
+        key: np.uint64,
+        first: int,
+    ) -> tuple[Transitions, Arrays]:
+        def collect(compiled: Compiled) -> tuple[Transitions, Arrays]:
+            # The noise becomes the actions, so each attempt needs its own.
+            return compiled.collect(
+                population, interface, seeds, noise.copy(), still_open, key, first
+            )
+
+        return self.attempt(collect)
+
+    def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
+        return device.side_by_side([partial(job, self) for job in jobs])
+
+    def attempt(self, work: Callable[[Compiled], Answer]) -> Answer:
+        """Do some work with a program that is wide enough for it."""
+        while True:
+            compiled = self.compiled
+            try:
+                return work(compiled)
+            except _Outgrown as outgrown:
+                if (
+                    not self.revise(outgrown.args[0], outgrown.args[1])
+                    and compiled is self.compiled
+                ):
+                    raise NeedsPython(outgrown.args[1]) from None
+
+    def revise(self, wanted: Revision, cause: str = "") -> bool:
+        """Compile it again, and return whether that was needed to meet a revision."""
+        with _COMPILING:
+            old = self.compiled
+            if (revision := old.revision.joined(wanted)) == old.revision:
+                return False
+            self._revisions += 1
+            if self._revisions > _MOST_REVISIONS:
+                raise NeedsPython(cause)
+            try:
+                self.compiled = self._compiled(revision)
+            except Refusal as refusal:
+                raise NeedsPython(f"{cause}, and then it {refusal}") from None
+            self.compiled.max_steps = old.max_steps
+            return True
+
+    def is_random(self) -> bool:
+        return self.attempt(Compiled.is_random)
+
+    def moves_on(self) -> bool:
+        """Return whether one seed gives several starts, as when each reset takes the next day."""
+
+        def differ(compiled: Compiled) -> bool:
+            with apart():
+                starts = np.array([compiled._draw_start(0) for _ in range(_SAMPLES)])
+            return bool(np.ptp(compiled.needed_words(starts), axis=0).any())
+
+        return self.attempt(differ)
+
+    def cut_at(self, steps: int) -> None:
+        self.compiled.max_steps = steps
+
+    def expect(self, *batches: Seeds) -> None:
+        self.compiled.expect(*batches)
+
+    def close(self) -> None:
+        self.original.close()
+
+    def _compiled(self, revision: Revision) -> Compiled:
+        try:
+            return Compiled(self.task, self.original, revision, self._is_hasty)
+        except Refusal as refusal:
+            if revision.is_precise or not refusal.wants_precision:
+                raise
+        return self._compiled(revision._replace(is_precise=True))
+
+    def _look_at_further_starts(self) -> None:
+        """See whether they fit, and whether a new environment gives the same."""
+        seeds = tuple(range(_SAMPLES, _SAMPLES + _FURTHER_STARTS))
+        usual = self.attempt(lambda compiled: compiled._starts(seeds))[:1]
+        compiled = self.compiled
+        with apart():
+            for standing in self.original.reset_anew(seeds[0]):
+                try:
+                    other = compiled.words_at(standing, first_draws(seeds[0]))[None]
+                    is_alike = (compiled.needed_words(other) == compiled.needed_words(usual)).all()
+                except Misfit:
+                    is_alike = False
+        if not (is_alike or self.moves_on()):
+            self.original.is_rebuilt = True
+            self.compiled = self._compiled(self.compiled.revision)
+
+
+@dataclass(frozen=True)
+class ClassScorer(KernelScorer):
+    task: ClassTask
+
+    def _follow(self, rules: PoolRules) -> None:
+        self._evaluator.revise(rules.revision)
+        self._evaluator.cut_at(rules.max_steps)
+
+    @cached_property
+    def _evaluator(self) -> Any:
+        return ClassEvaluator(self.task)
+
+    def close(self) -> None:
+        if "_evaluator" in vars(self):
+            self._evaluator.close()
+
+
+class ClusterEvaluator(PooledEvaluator):
+    """Its workers keep up with the revisions that the checks of a `local` evaluator make."""
+
+    def __init__(self, local: ClassEvaluator, pool: Pool) -> None:
+        self._local = local
+        super().__init__(local.name, pool, PoolRules(local.task.max_steps))
+
+    @property
+    def _rules(self) -> PoolRules:
+        return replace(self._own_rules, revision=self._local.compiled.revision)
+
+    @_rules.setter
+    def _rules(self, rules: PoolRules) -> None:
+        self._own_rules = rules

@@ -1,0 +1,94 @@
+"""The user's own environment, in this process. It is reset to give starts, and is never stepped."""
+
+import io
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+from ...arrays import Array
+from ...network.interface import MASK_KEY, Interface
+from ..failures import BrokenContract, failure
+from ..gym.episodes import without_guards
+from ..gym.spec import Env, EnvironmentSpec, layers_of
+from ..quiet import warnings_once
+from ..seeding import generators_restored, seed_generators
+from .generators import generators_in, namespaces_in, reseed
+
+
+class Standing(NamedTuple):
+    """An environment between two steps, with what it last gave."""
+
+    env: Env
+    observed: Array
+    legal: Array | None  # a flag for each output
+
+
+class Original:
+    """If it `is_rebuilt`, each start comes from a new one, since its constructor draws at random."""
+
+    def __init__(self, spec: EnvironmentSpec, interface: Interface, max_steps: int | None) -> None:
+        self._spec, self._interface, self._max_steps = spec, interface, max_steps
+        self.is_rebuilt = False
+        with apart():
+            self._env, self._closing = self.made(0), ExitStack()
+            self._closing.callback(lambda: self._env.close())
+            # A reset seeds those that it makes anew. Any other must be seeded for it.
+            before = generators_in(namespaces_in(self._env))
+            self._lasting = before
+            after = generators_in(namespaces_in(self.reset(0).env))
+            self._lasting = [each for each in after if any(each is own for own in before)]
+
+    def made(self, seed: int) -> Env:
+        """Make another, without the wrappers that only check how it is used."""
+        seed_generators(seed % 2**32)
+        env = self._spec.make()
+        for layer in layers_of(env)[-2::-1]:
+            if type(inner := layer.env) in (OrderEnforcing, PassiveEnvChecker):
+                layer.env = inner.env
+        if hasattr(type(env.unwrapped), "np_random"):
+            env.unwrapped.np_random  # noqa: B018 (it is made when it is first asked for)
+        return without_guards(env, self._max_steps) if self._max_steps else env  # type: ignore[no-any-return]
+
+    def reset(self, seed: int, env: Env | None = None) -> Standing:
+        """Begin an episode in the usual environment, or in another."""
+        if env is None and self.is_rebuilt:
+            self._env.close()
+            self._env = env = self.made(seed)
+        lasting = self._lasting if env is None else generators_in(namespaces_in(env))
+        for number, generator in enumerate(lasting):
+            reseed(generator, seed + (number + 1) * 0x9E3779B9)
+        seed_generators(seed % 2**32)
+        env = self._env if env is None else env
+        try:
+            return self.standing(env, *env.reset(seed=seed))
+        except (Exception, SystemExit) as error:
+            raise failure(f"the environment (reset with seed {seed})", error) from None
+
+    def reset_anew(self, seed: int) -> Iterator[Standing]:
+        """Yield the start of an episode in a new environment, which is closed afterwards."""
+        with closing(self.made(seed + 1)) as env:
+            yield self.reset(seed, env)
+
+    def standing(self, env: Env, observation: Any, info: Any) -> Standing:
+        space, mask = self._interface.observations, (info or {}).get(MASK_KEY)
+        observed: Any = np.empty(space.width)
+        try:
+            space.encode(observation, observed)
+            legal = None if mask is None else self._interface.actions.forbidden(mask) == 0
+        except (ValueError, TypeError, KeyError) as error:
+            raise BrokenContract(f"what it gives does not fit its space: {error}") from None
+        return Standing(env, observed, legal)
+
+    def close(self) -> None:
+        with apart():
+            self._closing.close()
+
+
+@contextmanager
+def apart() -> Iterator[None]:
+    """Run the user's code without its printing, and leave the global generators as they were."""
+    with generators_restored(), warnings_once(), redirect_stdout(io.StringIO()):
+        yield
