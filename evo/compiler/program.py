@@ -57,8 +57,8 @@ class Program(ABC):
     def __init__(self, build: Build) -> None:
         self.build, self._lessons = build, Lessons()
         with room_to_recurse(), np.errstate(all="ignore"):
-            for _ in range(_MOST_PASSES):
-                own, views = self._pass()
+            for number in range(_MOST_PASSES):
+                own, views = self._pass(is_scouting=build.is_hasty and not number)
                 if self._lessons.is_settled and not own.is_spoilt:
                     break
             else:
@@ -135,7 +135,7 @@ class Program(ABC):
     def fingerprint(self) -> str:
         return f"{digest(*self.functions)} {list(self.sizes.values())}"
 
-    def _pass(self) -> tuple[Compilation, list[View]]:
+    def _pass(self, is_scouting: bool) -> tuple[Compilation, list[View]]:
         """Write all the functions once, with what the earlier passes have learnt."""
         lessons = self._lessons
         lessons.work, lessons.loops, lessons.second_ways = 0, {}, set()
@@ -143,7 +143,7 @@ class Program(ABC):
             if not lessons.is_settled:  # what was unknown may not be so now
                 lessons.spoilt, lessons.is_settled = {}, True
             with suppress(Retry), (own := Compilation(lessons, self.build)).writing():
-                own.call = inlined
+                own.call, own.is_scouting = inlined, is_scouting
                 try:
                     views = self.reserve()
                     self.functions = self.write()

@@ -98,7 +98,7 @@ def home_of(value: Any) -> str:
     if isinstance(value, ModuleType):
         return f"{value.__name__}."
     own = getattr(value, "__module__", None) if callable(value) else None
-    return f"{own or type(getattr(value, '__self__', value) if callable(value) else value).__module__}."
+    return f"{own or getattr(type(getattr(value, '__self__', value) if callable(value) else value), '__module__', 'builtins')}."
 
 
 def is_for_people(value: Any) -> bool:

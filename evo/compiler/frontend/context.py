@@ -1,8 +1,10 @@
 """One compilation: its memory, its faults, its obstacles, and what it has learnt of the program."""
 
 import linecache
+import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import count
@@ -17,6 +19,7 @@ Site = tuple[Any, ...]  # the statements and calls that lead to a piece of code,
 LARGEST_MEMORY = 2**20  # words, for one episode
 LARGEST_TABLES = 2**24  # words, of constant arrays
 MOST_OPERATIONS = 200_000  # that may be written, with those of code that is written again
+_SCOUTED_OPERATIONS = 2000  # for one loop, which take a third of a second
 DEEPEST = 300  # statements, expressions and calls, one within another
 
 
@@ -38,6 +41,10 @@ class TooLarge(Exception):
 
 class Stopped(Exception):
     """The first obstacle has been met, and no other is wanted."""
+
+
+class Skipped(Exception):
+    """A first pass has spent enough on one loop, and should look for obstacles beyond it."""
 
 
 class Jumped(Exception):
@@ -137,6 +144,7 @@ class Compilation(Builder):
         self.prologue: Body = []  # which loads the others
         self.instances: dict[int, Any] = {}  # by the id of the user's own object
         self.random: Any = None  # the words of the draws, if the usual generators are compiled
+        self.is_scouting, self._work_limit = False, math.inf
         self.place, self.depth = Place("", 0), 0
         self.site: Site = ()
 
@@ -163,11 +171,30 @@ class Compilation(Builder):
 
     def spend(self, work: float = 1) -> None:
         self.lessons.work += work
+        if self.lessons.work > self._work_limit:
+            raise Skipped
         if self.lessons.work > MOST_OPERATIONS:
             raise TooLarge(
                 f"with its calls inlined, the program takes over {MOST_OPERATIONS:,} operations; "
                 "call a long function from one place, in a loop over an array"
             )
+
+    @contextmanager
+    def skipping_if_long(self) -> Iterator[None]:
+        """While it `is_scouting`, leave a long loop to the next pass, so that a refusal is quick."""
+        if not self.is_scouting or self._work_limit < math.inf:
+            yield
+            return
+        undo, fields = self.undo_point(), dict(self.fields)
+        self._work_limit = self.lessons.work + _SCOUTED_OPERATIONS
+        try:
+            yield
+        except Skipped:
+            undo()
+            self.fields = fields
+            self.unsettle()
+        finally:
+            self._work_limit = math.inf
 
     def reserve(self, words: int) -> int:
         if self.top + words > LARGEST_MEMORY:

@@ -156,10 +156,11 @@ class Field:
             for sample in self.samples:
                 self.pattern = roomier(self.pattern, self.state.pattern_of(sample, (self,)))
             self.words = width_of(self.pattern) + extent_of(self.pattern)
+            first = program.reserve(self.words)
         except ERRORS as error:
             problem = f"{self.owner.class_.__name__}.{self.name} cannot be kept: {error}"
             return spoil(self, Unknown.due_to(Unsupported(problem)))
-        first, base = program.reserve(self.words), frozenset([program.number_of(self)])
+        base = frozenset([program.number_of(self)])
         self.cells, self._laid_out = View(first, (), (), np.dtype(np.int32), base), self.pattern
         numbers = iter(range(self.words + 1))
 

@@ -334,7 +334,10 @@ class Frame(Evaluator):
             block(self, partial(turns, out))
             self.run(node.orelse)
 
-        block(self, whole)
+        before = self.variables | dict.fromkeys(names_bound(node), UNKNOWN)
+        with current().skipping_if_long():
+            return block(self, whole)  # type: ignore[no-any-return]
+        self.variables = before
 
     def _turn(self, node: ast.For | ast.While, out: Exit) -> None:
         def body(again: Exit) -> None:

@@ -72,7 +72,7 @@ def is_users_class(class_: Any) -> bool:
     """Return whether all that its instances hold is attributes, which Python code has set."""
     if (
         class_ is SimpleNamespace
-        or f"{class_.__module__}.{class_.__name__}" == "argparse.Namespace"
+        or f"{home_of(class_)}{class_.__name__}" == "argparse.Namespace"
     ):
         return True
     are_plain = all(each.__flags__ & _HEAP_TYPE for each in class_.__mro__[:-1])

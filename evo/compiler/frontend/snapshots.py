@@ -71,25 +71,32 @@ def snapshot(value: Any, copies: dict[int, Any]) -> Any:
     return own
 
 
-def is_same(value: Any, earlier: Any, lasting: Ids[int], depth: int = 0) -> bool:
-    """Compare a value, or a snapshot of it, with a snapshot. Objects that are `lasting` count as one."""
+def is_same(value: Any, earlier: Any, lasting: Ids[int], met: set[int] | None = None) -> bool:
+    """Compare a value, or a snapshot of it, with a snapshot.
+
+    The ids of the `lasting` objects are of those that are compared apart, and so are those `met`.
+    """
     if value is earlier:
         return True
-    if isinstance(earlier, Copy):
-        is_copy = isinstance(value, Copy)
-        if (value.class_ if is_copy else type(value)) is not earlier.class_ or depth > 12:
-            return False
-        own = value.attributes if is_copy else attributes_of(value)
-        return id(earlier) in lasting or is_same(own, earlier.attributes, lasting, depth + 1)
-    if type(value) is not type(earlier):
+    if type(earlier) in _PLAIN or isinstance(earlier, np.generic | set | frozenset | Enum | range):
+        is_equal = type(value) is type(earlier) and value == earlier
+        return bool(is_equal or (earlier != earlier and type(value) is type(earlier) and value != value))
+    class_ = value.class_ if type(value) is Copy else type(value)
+    if class_ is not (earlier.class_ if type(earlier) is Copy else type(earlier)):
         return False
-    if type(value) in _PLAIN or isinstance(value, np.generic | set | frozenset | Enum | range):
-        return bool(value == earlier or (value != value and earlier != earlier))
-    same = partial(is_same, lasting=lasting, depth=depth + 1)
-    match value:
+    met = set() if met is None else met
+    same = partial(is_same, lasting=lasting, met=met)
+    match earlier:
+        case Copy() | FunctionType() if id(earlier) in lasting or id(earlier) in met:
+            return True
+        case Copy():
+            met.add(id(earlier))
+            own = value.attributes if type(value) is Copy else attributes_of(value)
+            return same(own, earlier.attributes)
         case np.ndarray():
-            is_alike = (value.shape, value.dtype) == (earlier.shape, earlier.dtype)
-            return is_alike and np.array_equal(value, earlier, equal_nan=value.dtype.kind == "f")
+            if (value.shape, value.dtype) != (earlier.shape, earlier.dtype):
+                return False
+            return same(value.tolist(), earlier.tolist()) if value.dtype == object else value.tobytes() == earlier.tobytes()
         case dict():
             return list(value) == list(earlier) and all(map(same, value.values(), earlier.values()))
         case list() | tuple() | deque():
@@ -99,16 +106,18 @@ def is_same(value: Any, earlier: Any, lasting: Ids[int], depth: int = 0) -> bool
         case MethodType():
             return value.__func__ is earlier.__func__
         case FunctionType():
-            cells = (
-                [cell.cell_contents for cell in each.__closure__ or ()] for each in (value, earlier)
-            )
-            own, other = ([x for x in each if not is_opened(x)] for each in cells)
-            return value.__code__ is earlier.__code__ and depth < 8 and same(own, other)
+            met.add(id(earlier))
+            return value.__code__ is earlier.__code__ and same(_enclosed(value), _enclosed(earlier))
     if is_pandas(value):
         return bool(value.equals(earlier))
     if source_of(value) or is_for_people(value) or source_of(getattr(value, "__self__", None)):
         return True
     return ".spaces." in home_of(value) and bool(value == earlier)
+
+
+def _enclosed(function: FunctionType) -> list[Any]:
+    values = (cell.cell_contents for cell in function.__closure__ or ())
+    return [each for each in values if not is_opened(each)]
 
 
 def is_large(value: Any) -> bool:
