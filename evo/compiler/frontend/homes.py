@@ -169,7 +169,7 @@ def packer_for(pattern: Value, changed: set[int]) -> Packer:
         if isinstance(pattern, Lasting):
             fits = value is words.lasting[pattern]
         elif isinstance(pattern, Source):
-            fits = source_of(value) == pattern
+            fits = source_of(value) == pattern or type(value) is pattern.stand_in
         else:
             fits = value is pattern or (isinstance(value, str | bytes) and value == pattern)
         if not fits and pattern is not UNSET:

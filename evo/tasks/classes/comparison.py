@@ -6,7 +6,7 @@ a fault in the state that no observation has yet. No step may differ.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -22,7 +22,7 @@ from ..compiled.recording import Recorder, Recording
 from ..compiled.single_steps import is_off
 from ..gym.spec import Env
 from .evaluator import ClassEvaluator, Compiled, NeedsPython, Revision
-from .generators import counted, first_draws, namespaces_in
+from .generators import CountedDraws, first_draws, namespaces_in
 from .original import apart
 
 _STRETCH = 12  # steps
@@ -64,23 +64,17 @@ class _Counted:
     """The user's environment, whose steps make a kernel's draws."""
 
     def __init__(self, compiled: Compiled, env: Env) -> None:
-        self._compiled, self._env, self.drawing = compiled, env, ExitStack()
+        self._compiled, self._env = compiled, env
         self.misfit: Misfit | None = None
 
     def reset(self, seed: int) -> tuple[Any, Any]:
-        self._words, given = first_draws(seed), []
-        reset = self._env.reset
-        self._env.reset = lambda **keywords: given.append(reset(**keywords)) or given[0]  # type: ignore[method-assign,func-returns-value]
-        try:
-            self._compiled.original.reset(seed, self._env)
-        finally:
-            del self._env.reset
-        self._latest = given[0]
-        return self._latest  # type: ignore[no-any-return]
+        self._words, self._latest = first_draws(seed), self._compiled.original.begin(seed, self._env)
+        namespaces = *namespaces_in(self._env), *self._compiled.dynamics.namespaces
+        self._draws = CountedDraws(namespaces, self._words)
+        return self._latest
 
     def step(self, action: Any) -> Any:
-        namespaces = *namespaces_in(self._env), *self._compiled.dynamics.namespaces
-        with counted(namespaces, self._words):
+        with self._draws:
             result = self._env.step(action)
         self._latest = result[0], result[4]
         return result

@@ -2,8 +2,7 @@
 
 import random
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -52,23 +51,31 @@ def reseed(generator: Generator, seed: int) -> None:
         generator.seed(seed % 2**32)
 
 
-@contextmanager
-def counted(namespaces: Iterable[Namespace], words: np.ndarray[Any, Any]) -> Iterator[None]:
-    """Replace the generators in these namespaces, and the global ones, by those of a kernel."""
-    with ExitStack() as restoring:
+class CountedDraws:
+    """While it is entered, a kernel's draws replace those of these namespaces, and the global ones."""
 
-        def put(namespace: Namespace, name: Any, value: Any) -> None:
-            restoring.callback(namespace.__setitem__, name, namespace[name])
+    def __init__(self, namespaces: Iterable[Namespace], words: np.ndarray[Any, Any]) -> None:
+        self._changes = [
+            (namespace, name, value, stand_in)
+            for namespace in (*namespaces, *map(vars, RANDOM_MODULES))
+            for name, value in namespace.items()
+            if (stand_in := _stand_in(value, words)) is not None
+        ]
+
+    def __enter__(self) -> None:
+        for namespace, name, _, stand_in in self._changes:
+            namespace[name] = stand_in
+
+    def __exit__(self, *_: object) -> None:
+        for namespace, name, value, _stand in self._changes:
             namespace[name] = value
 
-        for namespace in (*namespaces, *map(vars, RANDOM_MODULES)):
-            for name, value in list(namespace.items()):
-                if isinstance(value, Generator) and (source := source_of(value)):
-                    if not any(namespace is vars(module) for module in RANDOM_MODULES):
-                        put(namespace, name, source.stand_in(words))
-                elif drawn := drawn_from(value):
-                    if drawn[1] == "default_rng":
-                        put(namespace, name, lambda: NumpyGenerator(words))
-                    elif hasattr(own := drawn[0].stand_in(words), drawn[1]):
-                        put(namespace, name, getattr(own, drawn[1]))
-        yield
+
+def _stand_in(value: Any, words: np.ndarray[Any, Any]) -> Any:
+    if isinstance(value, Generator) and (source := source_of(value)):
+        return source.stand_in(words)
+    if not (drawn := drawn_from(value)):
+        return None
+    if drawn[1] == "default_rng":
+        return lambda: NumpyGenerator(words)
+    return getattr(drawn[0].stand_in(words), drawn[1], None)

@@ -57,15 +57,20 @@ class Original:
         if env is None and self.is_rebuilt:
             self._env.close()
             self._env = env = self.made(seed)
-        lasting = self._lasting if env is None else generators_in(namespaces_in(env))
+        env = self._env if env is None else env
+        try:
+            return self.standing(env, *self.begin(seed, env))
+        except (Exception, SystemExit) as error:
+            raise failure(f"the environment (reset with seed {seed})", error) from None
+
+    def begin(self, seed: int, env: Env) -> tuple[Any, Any]:
+        """Seed all that an environment may draw from, and return what its reset gives."""
+        is_usual = env is self._env and not self.is_rebuilt
+        lasting = self._lasting if is_usual else generators_in(namespaces_in(env))
         for number, generator in enumerate(lasting):
             reseed(generator, seed + (number + 1) * 0x9E3779B9)
         seed_generators(seed % 2**32)
-        env = self._env if env is None else env
-        try:
-            return self.standing(env, *env.reset(seed=seed))
-        except (Exception, SystemExit) as error:
-            raise failure(f"the environment (reset with seed {seed})", error) from None
+        return env.reset(seed=seed)
 
     def reset_anew(self, seed: int) -> Iterator[Standing]:
         """Yield the start of an episode in a new environment, which is closed afterwards."""
