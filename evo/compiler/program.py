@@ -25,11 +25,11 @@ from .frontend.context import (
     TooLarge,
     Value,
 )
-from .frontend.expressions import after_error
 from .frontend.interpreter import inlined
 from .frontend.memory import words_in
 from .frontend.scalars import Variable, when
 from .frontend.unknown import obstacle_of
+from .frontend.visiting import after_error
 from .ir import Function, Space, called_by, digest, room_to_recurse, walk
 
 _MOST_PASSES = 40

@@ -12,10 +12,10 @@ import numpy as np, evo
 from gymnasium.spaces import Box, Discrete
 
 def bonus(x):
-    return np.median(x)
+    return np.fft.rfft(x)[0]
 
 def observe(state):
-    print(state)
+    np.save("seen", state)
     return state
 
 def step(state, action):
@@ -25,7 +25,7 @@ def step(state, action):
         kick = 0
     paid = bonus(state) + kick
     if paid > 1:
-        label = f"{paid}"
+        paid = len(f"{state[0]}")
     for k in range(8):
         paid += state[k / 2]
     return state + kick, paid, False
@@ -36,6 +36,16 @@ CLOCK = evo.CompiledEnv(start=lambda random: (1.7e9,),
     step=lambda s, a: ((s[0] + 1,), s[0] % 2, False),
     max_steps=50, observation_space=Box(0, 2e9, (1,)), action_space=Discrete(2))
 """
+SLOW = """import time, gymnasium
+
+class Paused(gymnasium.Wrapper):
+    def step(self, action):
+        time.sleep(0)
+        return super().step(action)
+
+def Slow():
+    return Paused(gymnasium.make("CartPole-v1"))
+"""
 
 
 def test_every_obstacle_is_listed_once_with_its_line_and_remedy(evolve):
@@ -45,12 +55,14 @@ def test_every_obstacle_is_listed_once_with_its_line_and_remedy(evolve):
     assert (done.status, verdict["compiled"]) == (1, False)
     found = {each["line"]: each for each in verdict["obstacles"]}
     assert len(found) == len(verdict["obstacles"])
-    remedies = {6: "write a loop", 9: "print", 13: "with if", 14: "third", 19: "text", 21: "int()"}
+    remedies = {6: "write a loop", 9: "output", 13: "with if", 14: "third", 19: "text", 21: "int()"}
     assert found.keys() == remedies.keys()
     for line, remedy in remedies.items():
         assert remedy in found[line]["remedy"]
         assert found[line]["code"] == OWN.splitlines()[line - 1].strip()
-    assert "own.py, line 6: return np.median(x)\n  median is" in evolve("check", "own.py:ENV").out
+    assert (
+        "own.py, line 6: return np.fft.rfft(x)[0]\n  rfft is" in evolve("check", "own.py:ENV").out
+    )
     with pytest.raises(evo.UsageError, match="and 5 more, which evolve check lists"):
         evo.evolve("own.py:ENV")
 
@@ -61,21 +73,29 @@ def test_a_task_that_float32_spoils_does_not_compile():
     assert "differs from its Python" in obstacle.remedy
 
 
-@pytest.mark.parametrize("task", ["CartPole-v1", "evo/Maze-v0", "evo/ConnectFour-v0"])
-def test_a_task_that_compiles_exits_with_0(evolve, task):
-    done = evolve("check", task)
+@pytest.mark.parametrize(
+    ("task", "flags"),
+    [
+        *((task, []) for task in ("CartPole-v1", "evo/Maze-v0", "evo/ConnectFour-v0")),
+        ("FrozenLake-v1", []),
+        ("Pendulum-v1", ["--env-arg", "g=3"]),
+        ("Pendulum-v1", ["--wrapper", "gymnasium.wrappers:ClipAction"]),
+    ],
+)
+def test_a_task_that_compiles_exits_with_0(evolve, task, flags):
+    done = evolve("check", task, *flags)
     assert (done.status, done.out) == (0, f"{task} compiles\n")
 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["FrozenLake-v1"], "FrozenLakeEnv runs in Python"),
-        (["Pendulum-v1", "--env-arg", "g=3"], "PendulumEnv runs in Python"),
-        (["Pendulum-v1", "--wrapper", "gymnasium.wrappers:ClipAction"], "a wrapper"),
+        (["own.py:Slow"], "time.sleep is not compiled"),
+        (["Pendulum-v1", "--wrapper", "own.py:Paused"], "time.sleep is not compiled"),
     ],
 )
 def test_a_task_in_python_says_so(evolve, flags, cause):
+    Path("own.py").write_text(SLOW)
     done = evolve("check", *flags)
     assert done.status == 1
     assert cause in done.out

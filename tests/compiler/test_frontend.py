@@ -1,6 +1,7 @@
 """The compiler against Python itself."""
 
 import random as pythons_random
+import time
 
 import numpy as np
 import pytest
@@ -91,6 +92,10 @@ def mismatched(a, v, i, j, random):
     return (v[: i + 2] + v[: i + 3]).sum()
 
 
+def none_for_a_number(a, v, i, j, random):
+    return (None if i >= 0 else 1) + 1
+
+
 def raising(a, v, i, j, random):
     raise ValueError("no such move")
 
@@ -106,6 +111,7 @@ def raising(a, v, i, j, random):
         (nothing_to_choose, "nothing to choose from"),
         (endless_list, "grew past 1,024"),
         (mismatched, "shapes of two arrays"),
+        (none_for_a_number, "None cannot be used"),
         (raising, "no such move"),
     ],
 )
@@ -116,8 +122,8 @@ def test_a_fault_names_its_cause_and_line(function, message):
         assert fault.place == (__file__, function.__code__.co_firstlineno + 1)
 
 
-def printing(a, v, i, j, random):
-    print(i)
+def sleeping(a, v, i, j, random):
+    time.sleep(i)
 
 
 def unseeded(a, v, i, j, random):
@@ -128,8 +134,8 @@ def unknown_draw(a, v, i, j, random):
     return random.randint(1, 6)
 
 
-def none_or_number(a, v, i, j, random):
-    return (None if i else 1) + 1
+def text_from_a_number(a, v, i, j, random):
+    return len(f"{i}")
 
 
 def changing_a_constant(a, v, i, j, random):
@@ -141,11 +147,11 @@ def recursive(a, v, i, j, random):
 
 
 def unknown_function(a, v, i, j, random):
-    return np.median(v)
+    return np.fft.rfft(v)
 
 
 def unknown_argument(a, v, i, j, random):
-    return a.sum(keepdims=True)
+    return a.sum(where=a > 1)
 
 
 def float_index(a, v, i, j, random):
@@ -153,7 +159,7 @@ def float_index(a, v, i, j, random):
 
 
 def sized_by_the_game(a, v, i, j, random):
-    return np.zeros(i + 1)
+    return np.zeros(int(v[0] * 10))
 
 
 def setting_a_field(a, v, i, j, random):
@@ -163,14 +169,14 @@ def setting_a_field(a, v, i, j, random):
 @pytest.mark.parametrize(
     ("function", "remedy"),
     [
-        (printing, "print is not compiled"),
+        (sleeping, "time.sleep is not compiled"),
         (unseeded, "give step a third argument"),
         (unknown_draw, "it has random, uniform, normal"),
-        (none_or_number, "-1 can stand for None"),
+        (text_from_a_number, "use numbers"),
         (changing_a_constant, "copy it, or keep it in the state"),
         (recursive, "write a loop"),
-        (unknown_function, "median is compiled for constants only; write a loop"),
-        (unknown_argument, "keepdims"),
+        (unknown_function, "rfft is compiled for constants only; write a loop"),
+        (unknown_argument, "where"),
         (float_index, "// to divide"),
         (sized_by_the_game, "give it a fixed size"),
         (setting_a_field, "_replace"),

@@ -25,6 +25,7 @@ nan == 1; nan >= 1; nan != nan; math.tanh(nan); np.sign(nan); np.clip(nan, 0, 1)
 np.logical_and(2 * one, 3 * one); np.logical_not(2 * one); np.where(nan, 1, 0)
 np.exp(40 * one) / np.exp(39 * one); np.exp(-200 * one); np.exp(nan); np.log(one - 1); np.log(-one)
 (one - 1) / ((one - 1) ** 2 + 1e-13); math.sin(one * 1e6); np.float64(one) / 0; np.floor(one * 1e30)
+np.r_[v, i, [1, 2]]; np.r_[u, 1] * 2; np.c_[v, v * 2]; np.stack([v, v], out=np.zeros((2, 3)))
 np.cross(v, v[::-1]); v.std(); np.outer(v, v); sorted([i, 3, 0], reverse=True); v.tolist()
 """
 STATEMENTS = {
@@ -98,6 +99,33 @@ STATEMENTS = {
         found = [0.5]
         found += from_first_zero()
         return found, largest(y * y for y in v), sorted(-y for y in v), [*(k for k in a)]""",
+    "a generator function runs between its reader's turns": """
+        def rising(items):
+            for k in range(9):
+                if k > 1 and k % 2: yield items[k % 4] + k
+        def doubled(items):
+            yield 100
+            for x in items: yield from (x, x)
+        total = 0
+        for x in doubled(rising(a)):
+            if total > 150: break
+            if total: a[3] += before
+            total, before = total + x, x
+        return total, a, sum(rising(a)), max(rising(v[[0, 1, 2, 0]]))""",
+    "map, filter, reduce and itertools": """
+        from functools import reduce
+        from itertools import chain, product
+        from operator import itemgetter
+        late = map(lambda k: a[k], range(2))
+        a[1] = 7
+        pairs = sorted(product(a[:2], (i, 0)), key=itemgetter(1, 0))
+        cube = sum(x * y - z for x, y, z in product(range(i + 1), repeat=3))
+        return list(late), pairs, cube, reduce(max, filter(None, chain(a, u)))""",
+    "a Counter": """
+        from collections import Counter
+        counts = Counter(a.tolist() + [i])
+        counts.update({0: 5})
+        return counts[9], len(counts), counts.most_common(1), counts.total()""",
     "a range and a default that are made in a loop and read after it": """
         def made(wanted):
             for k in range(9):

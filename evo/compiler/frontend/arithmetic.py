@@ -207,9 +207,9 @@ def _compared(name: str, left: Value, right: Value, classes: frozenset[type]) ->
         answers = {getattr(operator, name)(gap, 0) for gap in (closest, farthest)}
         if len(answers) == 1 and (name in ("lt", "le") or not farthest < 0 < closest):
             return next(iter(classes))(*answers)
-    if np.float32 in both.classes and both.classes <= {np.float32, bool, int, float}:
-        if {np.float32} in (first.classes, second.classes):  # NumPy rounds Python's number
-            left, right = cast(left, np.float32), cast(right, np.float32)
+    has_float32 = {np.float32} in (first.classes, second.classes)
+    if has_float32 and both.classes <= {np.float32, bool, int, float}:  # NumPy rounds Python's
+        left, right = cast(left, np.float32), cast(right, np.float32)
     kind = INT32 if both.kind is bool else both.machine_kind
     return truths(apply(name, lowered(left, kind), lowered(right, kind)), classes)
 

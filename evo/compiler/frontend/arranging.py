@@ -15,7 +15,7 @@ from .context import Unsupported, Value
 from .indexing import along, moved_axis, transposed
 from .making import array, asarray, full, shape_from
 from .scalars import Scalar, cast, is_known, is_number, repeat, require, select
-from .sequences import as_array, items_of, numeric
+from .sequences import as_array, is_short, items_of, length_of, numeric
 
 
 def _fixed(length: Value, name: str) -> int:
@@ -147,7 +147,7 @@ def roll(a: Value, shift: Value, axis: Value = None) -> View:
     shifts = shifts * len(axes) if len(shifts) == 1 else shifts
     for count, each in zip(shifts, axes * len(shifts) if len(axes) == 1 else axes, strict=True):
         a = _rolled(a, count, each)
-    return a
+    return as_array(a)
 
 
 def _rolled(a: View, shift: Value, axis: int) -> View:
@@ -185,6 +185,9 @@ def hstack(parts: Value) -> Value:
 
 
 def _stacked(parts: Value, axis: int = 0) -> View:
+    if axis == 0 and not is_short(parts):
+        require(length_of(parts) > 0, "there is nothing to stack")
+        return array(parts)
     views = [as_array(part) for part in items_of(parts)]
     is_alike = axis == 0 and all(view.is_row_major for view in views)
     return replace(moved_axis(array(views), 0, axis), is_laid_as_numpys=is_alike)

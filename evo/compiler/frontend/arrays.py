@@ -208,9 +208,8 @@ def _new_place(words: int) -> Value:
 def constant(array: np.ndarray[Any, Any]) -> View:
     """Make a table, which all episodes share."""
     lessons, (_, low, high) = current().lessons, stored_type(array.dtype)
-    if (
-        key := (array.dtype, hashlib.sha1(np.ascontiguousarray(array)).digest())
-    ) not in lessons.arrays:
+    content: Any = np.ascontiguousarray(array)
+    if (key := (array.dtype, hashlib.sha1(content).digest())) not in lessons.arrays:
         start = lessons.notes.get(Space.TABLES, 0)
         if (end := start + array.size * words_in(array.dtype) + 1) > LARGEST_TABLES:
             raise Unsupported(

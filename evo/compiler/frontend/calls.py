@@ -5,22 +5,24 @@ import itertools
 import typing
 from collections.abc import Iterator
 from enum import EnumType
-from types import ModuleType
+from functools import partial
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
-from . import numpy_library, objects, prelude
+from . import histories, numpy_library, objects, prelude
 from .arithmetic import folded
 from .arrays import View, copy, values_of
 from .cases import ERRORS, by_case
-from .constants import home_of, imported
+from .closures import Closure
+from .constants import SAVING, home_of, imported
 from .containers import Rows
 from .context import NotCompiled, Unsupported, Value
 from .equality import class_of, found_at, is_constant, place_in
 from .iterators import ConstantIterator
-from .objects import SEE, Native, Super, is_users_class, special
+from .objects import SEE, Native, Super, is_from_library, is_users_class, special
 from .patterns import Container, Either, Lasting, Listed, found_in, holds, mapped
 from .python_library import CHANGING_METHODS, CONTAINER_METHODS, FUNCTIONS
 from .scalars import Scalar, described, fail, is_number
@@ -32,10 +34,11 @@ _PURE_MODULES = (
     *("statistics.", "datetime.", "_datetime.", "scipy.special.", "scipy.spatial.", "string."),
 )
 _CLOCKS = "time", "perf_counter", "monotonic", "process_time", "time_ns", "now", "utcnow", "today"
-_IMPURE = input, open, exec, eval, delattr, iter, next, id, breakpoint, globals, locals, vars
-_IMPURE += np.save, np.savez, np.savez_compressed, np.savetxt, np.load, np.loadtxt, np.genfromtxt  # type: ignore[assignment]
-_IMPURE += np.fromfile, np.putmask, np.place, np.put_along_axis  # type: ignore[assignment]
-_SAVING = "savefig", "save", "imsave", "imwrite", "dump", "tofile"
+_IMPURE = (
+    *(input, open, exec, eval, delattr, iter, next, id, breakpoint, globals, locals, vars),
+    *(np.save, np.savez, np.savez_compressed, np.savetxt, np.load, np.loadtxt, np.genfromtxt),
+    *(np.fromfile, np.fromregex, np.memmap, np.putmask, np.place, np.put_along_axis),
+)
 _MAKERS = np.zeros, np.ones, np.empty, np.full, range, list, dict, set, isinstance, type
 _TAKE_ANY_FORM = isinstance, dict, bool  # the others are called for each case of an Either
 
@@ -49,7 +52,7 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
     elif _is_hashable(function) and function in _OF_OBJECTS:
         return _OF_OBJECTS[function](*args, **keywords)
     elif isinstance(function, EnumType):
-        members = tuple(imported(member.value) for member in function)  # type: ignore[var-annotated]
+        members = tuple(imported(member.value) for member in list[Any](function))
         value = args[0]
         is_member = (
             not is_number(value) and not isinstance(value, Either) and type(value) is function
@@ -62,7 +65,7 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
     try:
         return _called(function, args, keywords)
     except ERRORS as error:
-        if not is_harmless or "out" in keywords:
+        if not is_harmless or "out" in keywords or _has_code((args, keywords)):
             raise
         raise Harmless(error, is_shared=holds((args, keywords), View | Container)) from None
 
@@ -74,16 +77,33 @@ class Harmless(Unsupported):
         self.error, self.is_shared = error, is_shared
 
 
-def unknown_call(function: Unknown, name: str, given: list[Value]) -> Value:
+def unknown_call(
+    function: Unknown, name: str, args: list[Value], keywords: dict[str, Value]
+) -> Value:
     """Call what is not known, or a method of it. It is dropped if no compiled code could tell."""
-    if name in _SAVING or (
-        name == "print" and "file" in given[-1] and is_constant(given[-1]["file"])
-    ):
+    streams = [keywords[each] for each in ("file", "stream") if each in keywords]
+    if name in SAVING or not all(map(_is_console, streams)):
         raise NotCompiled("it writes to a file; leave that out, or do it in reset or in render")
-    is_kept_apart = function.is_history and name in CONTAINER_METHODS
-    if function.is_shared and not is_kept_apart:
+    given = *args, *keywords.values()
+    is_sorted_within = name == "sort" and function.is_shared  # it may be an array
+    is_dropped = name in CONTAINER_METHODS and not (is_sorted_within or _has_code(given))
+    if function.is_history and is_dropped:
+        histories.note_change(function, given)
+    elif function.is_shared or function.is_history:
         function.need()
     return Unknown.among([function, *found_in(given, Unknown)], is_shared=function.is_history)
+
+
+def _is_console(stream: Value) -> bool:
+    if not isinstance(stream, Unknown):
+        return stream is None
+    return not (stream.is_shared or stream.is_history)
+
+
+def _has_code(given: Value) -> bool:
+    """Return whether some values hold a function of the program's, which may do anything."""
+    functions = found_in(given, Closure | FunctionType | MethodType | partial)
+    return any(isinstance(x, Closure | partial) or not is_from_library(x) for x in functions)
 
 
 def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -93,9 +113,10 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
     if name in _CLOCKS and home_of(function).startswith(("time.", "datetime.", "builtins.")):
         raise NotCompiled("a result depends on the clock; count steps instead")
     if not _is_pure(function):
+        home = home_of(function).removeprefix("builtins.").lstrip("_")
         raise NotCompiled(
-            f"{home_of(function).removeprefix('builtins.').lstrip('_')}{name} is not compiled; only "
-            "Python code, NumPy and math are, with no input or output"
+            f"{home}{name} is not compiled; only Python code, NumPy and math are, with no input or "
+            "output"
         )
     if function is not dict and any(isinstance(x, Conflict) for x in (*args, *keywords.values())):
         raise Unsupported("an argument is not known")
@@ -110,6 +131,9 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
     )
     if function in FUNCTIONS and not (is_plain and function not in _MAKERS and args):
         return Native(FUNCTIONS[function], name)(*args, **keywords)
+
+    if _has_code((args, keywords)):
+        raise NotCompiled(f"{name} is not compiled with a function to call; write a loop")
 
     def known(value: Value) -> Any:
         if isinstance(value, Lazy) and not isinstance(value.length, Scalar):
@@ -141,6 +165,9 @@ def is_known(value: Value) -> bool:
 
 def _is_pure(function: Any) -> bool:
     if not _is_hashable(function) or function in _IMPURE:
+        return False
+    owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
+    if isinstance(owner, Iterator | bytearray | memoryview):  # which the call would change
         return False
     home = home_of(function)
     is_clock = home == "time." and function.__name__ in _CLOCKS
@@ -198,7 +225,7 @@ _OF_OBJECTS: dict[Any, Any] = {
     getattr: _getattr,
     hasattr: lambda owner, name: by_case(objects.has_attribute, owner, name),
     setattr: lambda owner, name, value: by_case(
-        lambda *cases: objects.set_attribute(*cases, value), owner, name
+        lambda case, key: objects.set_attribute(case, key, value), owner, name
     ),
     super: Super,
     typing.cast: lambda _, value: value,

@@ -11,7 +11,8 @@ from ..ir import BOOL
 from .context import Jumped, NotCompiled, Unsupported, Value
 from .control import Exit, Scope, block
 from .patterns import MISSING, Either, make_changeable
-from .scalars import described, fail, lowered, negated, require
+from .scalars import any_of, described, fail, lowered, negated, require
+from .unknown import Unknown
 
 ERRORS = Unsupported, TypeError, ValueError, LookupError, AttributeError
 
@@ -75,6 +76,13 @@ def is_case(value: Value, test: Callable[[Value], bool]) -> Value:
         return test(value)
     tags = [tag for tag, case in value.cases.items() if test(case)]
     return len(tags) == len(value.cases) or reduce(or_, [value.tag == n for n in tags], False)
+
+
+def is_there(value: Value) -> Value:
+    """Return whether an attribute or a key has a value."""
+    if isinstance(value, Unknown):
+        return value.number(any_of(bool))
+    return negated(is_case(value, lambda case: case is MISSING))
 
 
 def without(value: Value, *absent: Value) -> Value:

@@ -5,15 +5,15 @@ becomes part of the state.
 """
 
 import itertools
+import operator
 import random
 import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, EnumType
 from functools import partial, reduce
-from operator import and_
-from types import MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ import numpy as np
 from ..builder import current
 from . import frames, generators
 from .arrays import View, constant
-from .containers import Rows, is_name, retyped
+from .containers import Rows, is_name, require_usual_methods, retyped
 from .context import NotCompiled, Site, Value
 from .equality import is_constant
 from .patterns import made_at, rebuilt
@@ -34,8 +34,10 @@ _LARGEST_LOOKUP = 2**18  # entries of a table that gives each key's place
 # What these do is for people to read or see, so it is left out.
 _FOR_PEOPLE = (
     *("logging.", "warnings.", "_warnings.", "pprint.", "tqdm.", "loguru.", "rich.", "termcolor."),
-    *("gymnasium.logger.", "gym.logger.", "matplotlib.", "pygame.", "pyglet.", "cv2.", "IPython."),
+    *("gymnasium.logger.", "gym.logger.", "matplotlib.", "pygame.", "pyglet.", "IPython."),
 )
+_WINDOWS = "imshow", "waitKey", "namedWindow", "destroyAllWindows"  # the rest of OpenCV computes
+SAVING = "savefig", "save", "imsave", "imwrite", "dump", "tofile"
 STAND_INS: dict[Any, Any] = {
     np.random.Generator: generators.NumpyGenerator,
     np.random.RandomState: generators.NumpyLegacy,
@@ -81,7 +83,7 @@ def drawn_from(function: Any) -> tuple[Source, str] | None:
         return None
     owner = np.random if home_of(function).startswith("numpy.random.") else None
     source = source_of(getattr(function, "__self__", None)) or source_of(owner)
-    return source and (source, name)
+    return (source, name) if source else None
 
 
 def _unseeded_generator(seed: Any = None) -> Source:
@@ -90,23 +92,43 @@ def _unseeded_generator(seed: Any = None) -> Source:
     return Source(generators.NumpyGenerator)
 
 
-_unseeded_generator.intrinsic = _unseeded_generator  # type: ignore[attr-defined]
+vars(_unseeded_generator)["intrinsic"] = _unseeded_generator
 
 
 def home_of(value: Any) -> str:
     """Return the name of a value's module and a dot, so that its package's are a prefix of it."""
     if isinstance(value, ModuleType):
         return f"{value.__name__}."
+    owner = getattr(value, "__self__", value) if callable(value) else value
     own = getattr(value, "__module__", None) if callable(value) else None
-    return f"{own or getattr(type(getattr(value, '__self__', value) if callable(value) else value), '__module__', 'builtins')}."
+    return f"{own or getattr(type(owner), '__module__', 'builtins')}."
 
 
 def is_for_people(value: Any) -> bool:
     streams = print, sys.stdout, sys.stderr
-    return any(value is each for each in streams) or home_of(value).startswith(_FOR_PEOPLE)
+    name = value.__name__ if isinstance(value, BuiltinFunctionType | FunctionType) else ""
+    if any(value is each for each in streams):
+        return True
+    if name in _WINDOWS and value is getattr(sys.modules.get("cv2"), name, None):
+        return True
+    return name not in SAVING and home_of(value).startswith(_FOR_PEOPLE)
+
+
+def integer_enums() -> set[Any]:
+    """Return those that the program has met. Their members are held as plain integers."""
+    met: set[Any] = current().lessons.notes.setdefault(integer_enums, set())
+    return met
+
+
+def _meet(class_: type) -> None:
+    if issubclass(class_, Enum) and issubclass(class_, int) and class_ not in integer_enums():
+        integer_enums().add(class_)
+        current().unsettle()
 
 
 def imported(value: Any, site: Site = ()) -> Value:
+    if isinstance(value, Enum | EnumType):
+        _meet(value if isinstance(value, EnumType) else type(value))
     if isinstance(value, Enum) and isinstance(value, int):
         return int(value)
     if is_number(value) or value is None or isinstance(value, str | bytes | Enum):
@@ -160,13 +182,17 @@ def _texts(items: Any, shape: tuple[int, ...], site: Site) -> Value:
         if not shape:
             return chosen(flat, first, site)
         size = int(np.prod(shape[1:]))
-        item = lambda index: part(first + index * size, shape[1:])  # noqa: E731
+
+        def item(index: Value) -> Value:
+            return part(first + index * size, shape[1:])
+
         return Rows(shape[0], item, np.ndarray, _sites(site), shape=shape)
 
     return part(0, shape)
 
 
 def _container(value: Any, site: Site) -> Value:
+    require_usual_methods(type(value))
     if hasattr(value, "default_factory") or hasattr(value, "most_common"):
         for _ in _sites(site):  # looking a key up may add it
             site[0].note_change()
@@ -210,12 +236,13 @@ def chosen(items: Sequence[Any], index: Value, site: Site) -> Value:
     classes = set(map(type, items))
     if classes and all(issubclass(each, int | float | np.number | np.bool_) for each in classes):
         return _from_table(items, classes, index)
-    (class_, *others), first = classes or [None], items[0] if items else None
+    class_, *others = classes or [None]
+    first: Any = items[0] if items else None
     lengths = list(map(len, items)) if isinstance(first, tuple | list | dict) and not others else []
     if lengths and class_ is list:
         flat = list(itertools.chain.from_iterable(items))
         start = chosen([0, *itertools.accumulate(lengths)], index, ())
-        item = lambda place: chosen(flat, start + place, below(site, None))  # noqa: E731
+        item = partial(_chosen_from, flat, start, site)
         return Rows(chosen(lengths, index, ()), item, list, _sites(site))
     if lengths and isinstance(first, tuple) and len(set(lengths)) == 1:
         columns = enumerate(zip(*items, strict=True))
@@ -226,7 +253,7 @@ def chosen(items: Sequence[Any], index: Value, site: Site) -> Value:
             parts = {key: chosen([x[key] for x in items], index, below(site, key)) for key in keys}
             return made_at(_sites(site), parts)
         flat = [value for each in items for value in each.values()]
-        value = lambda place: chosen(flat, index * len(keys) + place, below(site, None))  # noqa: E731
+        value = partial(_chosen_from, flat, operator.mul(index, len(keys)), site)
         return Rows(
             len(keys), partial(chosen, keys, site=()), dict, _sites(site), value, _finder(keys)
         )
@@ -236,9 +263,15 @@ def chosen(items: Sequence[Any], index: Value, site: Site) -> Value:
     return picked([imported(each, site) for each in items], index)
 
 
+def _chosen_from(items: Sequence[Any], start: Value, site: Site, place: Value) -> Value:
+    return chosen(items, start + place, below(site, None))
+
+
 def _from_table(items: Sequence[Any], classes: set[type], index: Scalar) -> Value:
     own = Type(frozenset(int if issubclass(each, Enum) else each for each in classes))
-    numbers = np.array(items, own.kind)
+    numbers: Any = np.array(items, own.kind)
+    for each in classes:
+        _meet(each)
     if len(classes) == 1 and (numbers == numbers[0]).all():
         return imported(items[0])
     if own.kind is not float:
@@ -268,7 +301,9 @@ def _finder(keys: list[Any]) -> Callable[[Value], Value]:
         table = np.full(sizes, -1, np.int32)
         table[tuple((grid - lows)[::-1].T)] = np.arange(len(keys))[::-1]
         steps = [cast(part, int) - low for part, low in zip(parts, lows, strict=True)]
-        is_inside = reduce(and_, [(x >= 0) & (x < n) for x, n in zip(steps, sizes, strict=True)])
+        is_inside = reduce(
+            operator.and_, [(x >= 0) & (x < n) for x, n in zip(steps, sizes, strict=True)]
+        )
         places = [
             within(select(is_inside, x, 0), 0, n - 1) for x, n in zip(steps, sizes, strict=True)
         ]

@@ -7,13 +7,14 @@ it is an address, and is shared as in Python.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
 from .arrays import View, empty, in_memory
-from .context import Cure, Site, Unsupported, Value
+from .context import Cure, NotCompiled, Site, Unsupported, Value
 from .memory import words_in
 from .patterns import (
     MISSING,
@@ -61,7 +62,7 @@ class Lazy:
 
 @dataclass(frozen=True, eq=False)
 class Rows(Lazy):
-    """A constant list, deque, set or dict whose items lie in tables. Those of a dict are its keys."""
+    """A constant list, deque, set or dict whose items lie in tables. A dict's items are keys."""
 
     class_: type
     sites: frozenset[Site]
@@ -75,7 +76,7 @@ def capacity_of(family: Family) -> int:
         return 1
     if isinstance(family.length, int):
         return family.length
-    return family.maxlen or max(current().room, 2 * family.longest)  # type: ignore[no-any-return]
+    return family.maxlen or max(current().room, 2 * family.longest)
 
 
 def dtype_for(hole: Type) -> np.dtype[Any]:
@@ -207,6 +208,19 @@ def is_name(key: Value) -> bool:
     return isinstance(key, str | Enum) and not isinstance(key, int)
 
 
+def require_usual_methods(class_: type) -> None:
+    """Refuse a subclass of a container that does something of its own in a container's method."""
+    bases = [each for each in class_.__mro__ if each.__module__ in ("builtins", "collections")]
+    usual = {"__missing__", *dir(bases[0])} - {"__init__", "__repr__", "__str__"}
+    for own in class_.__mro__[: class_.__mro__.index(bases[0])]:
+        for name, member in vars(own).items():
+            if name in usual and isinstance(member, FunctionType):
+                raise NotCompiled(
+                    f"{own.__name__} overrides {name} of {bases[0].__name__}; keep a plain "
+                    f"{bases[0].__name__} in an attribute instead"
+                )
+
+
 def changed(owner: Value, *items: Value, is_resized: bool = False) -> Container:
     """Return a container that the program is about to change, by putting these items in."""
     if not isinstance(owner, Container):
@@ -262,7 +276,7 @@ def copied(value: Value, site: Site, change: Any) -> Container:
 
 
 def _admitted(owner: Container, key: Any, value: Value) -> Value:
-    """Have the family allow for a value, and return it as it is stored, or UNSET if it cannot be."""
+    """Have the family allow for a value, and return it as stored, or UNSET if it cannot be."""
     program, slot = current(), (owner.family, key)
     if unknowns := list(found_in(value, Unknown)):
         spoil(slot, Unknown.among(unknowns, is_shared=True))

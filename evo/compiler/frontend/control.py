@@ -27,6 +27,7 @@ from .scalars import Scalar, Type, Variable, is_number, kind_of, lowered, repeat
 from .unknown import UNKNOWN, UNSET, Conflict, Unknown
 
 _MOST_PASSES = 40
+READERS = "^"  # in a generator function, it comes before the name of a variable of its reader's
 Variables = dict[Any, Value]  # by name and, for the attributes of objects, by `Field`
 Exit = Callable[..., NoReturn]  # jumps to the end of a block, with its value
 
@@ -44,6 +45,9 @@ class Scope:
 
     @everything.setter
     def everything(self, values: Variables) -> None:
+        self.restore(values)
+
+    def restore(self, values: Variables) -> None:
         self.variables = {key: value for key, value in values.items() if type(key) is str}
         current().fields = {key: value for key, value in values.items() if type(key) is not str}
 
@@ -149,7 +153,7 @@ def loop(
         if type(key) is not str and key not in entry:
             entry[key] = key.unchanged()
     for name in [name for name in names if name not in entry]:
-        is_kept = (site, name) in program.lessons.carried
+        is_kept = (site, name.lstrip(READERS)) in program.lessons.carried
         entry |= {name: UNSET, f"{name}?": False} if is_kept else {name: replace(UNSET, loop=site)}
     (pattern, steps), undo = _remembered(site, entry), program.undo_point()
     carried, obstacles = len(program.carried), len(program.obstacles)

@@ -14,6 +14,7 @@ from .arrays import View, flat, operate
 from .cases import by_case, is_case
 from .containers import Lazy, Rows
 from .context import Unsupported, Value
+from .handlers import NO_ITEM
 from .patterns import Container, Either, Lasting, holds, parts_of
 from .scalars import (
     Scalar,
@@ -37,7 +38,7 @@ _SHORT = 32  # items, up to which each is compared by code of its own
 
 def class_of(value: Value) -> Any:
     """Return the class that Python would have for a value that is no number."""
-    if isinstance(value, Container | Rows) or isinstance(value, Lasting):
+    if isinstance(value, Container | Rows | Lasting):
         return value.class_
     if isinstance(value, View | Lazy):
         return np.ndarray if isinstance(value, View) else tuple
@@ -50,6 +51,8 @@ def is_constant(value: Value) -> bool:
 
 def identical(left: Value, right: Value) -> Value:
     """Return what `is` does."""
+    if isinstance(left, Conflict) or isinstance(right, Conflict):
+        raise Unsupported("what is compared is not known")
     if isinstance(left, Either) and _is_atom(right):
         return is_case(left, lambda case: case is right)
     if isinstance(left, Either) or isinstance(right, Either):
@@ -112,7 +115,7 @@ def precedes(left: Value, right: Value, or_equals: bool) -> Value:
     if is_constant((left, right)):
         return left <= right if or_equals else left < right
     if isinstance(left, Either) or isinstance(right, Either):
-        return by_case(lambda *cases: precedes(*cases, or_equals), left, right)
+        return by_case(lambda one, other: precedes(one, other, or_equals), left, right)
     if not all(_kind_of_container(each) in (tuple, list) for each in (left, right)):
         raise Unsupported(f"{described(left)} and {described(right)} cannot be put in order")
     first, second = items_of(left), items_of(right)
@@ -133,9 +136,9 @@ def count_in(sequence: Value, wanted: Value) -> Value:
 
 def place_in(sequence: Value, wanted: Value) -> Value:
     """Return the index of the first item that equals another, or -1."""
-    if isinstance(sequence, Rows) and sequence.place_of:
-        if (found := sequence.place_of(wanted)) is not None:
-            return found
+    finder = sequence.place_of if isinstance(sequence, Rows) else None
+    if finder and (found := finder(wanted)) is not None:
+        return found
     if isinstance(sequence, tuple | list | dict) and (
         len(sequence) <= _SHORT or is_constant(wanted)
     ):
@@ -151,8 +154,8 @@ def place_in(sequence: Value, wanted: Value) -> Value:
     return first.value
 
 
-def found_at(place: Value) -> Value:
-    return checked(place, (0, max(type_of(place).high, 0)), "what is looked up is not there")
+def found_at(place: Value, message: str = NO_ITEM) -> Value:
+    return checked(place, (0, max(type_of(place).high, 0)), message)
 
 
 def has_item(sequence: Value, wanted: Value) -> Value:

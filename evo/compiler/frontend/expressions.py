@@ -1,32 +1,28 @@
-"""The interpreter's expressions and calls, and what it does at an obstacle."""
+"""The interpreter's expressions."""
 
 import ast
-import copy
-import operator
 from dataclasses import dataclass
-from functools import partial, reduce
-from textwrap import indent
-from types import FunctionType, MethodType
+from functools import partial
 from typing import Any
 
-from ..builder import current
-from . import calls, lists, mappings, objects, prelude, subscripts
-from .arithmetic import greatest, least, unary
+from . import calls, frames, histories, mappings, objects, subscripts
+from .arithmetic import unary
 from .arrays import View
-from .cases import ERRORS, by_case
-from .closures import Closure, bound_arguments, closure_of
+from .calling import Caller
+from .cases import by_case
+from .closures import Closure
 from .constants import imported
-from .containers import new_dict
-from .context import DEEPEST, NotCompiled, Place, Site, TooLarge, Unsupported, Value
-from .control import Exit, Scope, block, branch, usable
-from .equality import class_of, identical, is_constant
-from .iterators import over_items, require_one_reading
-from .objects import Native, Super, is_from_library, special
-from .patterns import Generator, Lasting, Listed, found_in, holds, made_at
+from .context import NotCompiled, Unsupported, Value
+from .control import Scope, branch, usable
+from .equality import identical, is_constant
+from .iterators import Yielding, over_items, require_one_reading
+from .objects import Super, special
+from .patterns import Generator, Lasting, Listed, holds
 from .python_library import FUNCTIONS, contains, operation, truth, unwrapped
-from .scalars import Scalar, any_of, cast, fail, is_number, kind_of, negated, select, type_of, typed
+from .scalars import Scalar, any_of, cast, is_number, kind_of, negated, select, type_of, typed
 from .sequences import NewContainer, items_of
-from .unknown import UNKNOWN, UNSET, Unknown
+from .unknown import UNSET, Unknown
+from .visiting import site_of
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
@@ -36,156 +32,20 @@ OPERATORS: dict[type, str] = {
     **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
 }
 _SAFE = ast.Compare | ast.BoolOp | ast.boolop | ast.cmpop | ast.Constant | ast.Load
-_INSTEAD = {
-    "Try": "test for the case with if",
-    "With": "it may open a file or a connection, which only Python can",
-    "Global": "keep what changes in the state",
-    "Nonlocal": "return the new value",
-    "Yield": "return a list",
-    "YieldFrom": "return a list",
-}
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-# A function of an iterable is a loop: what comes before it, for each `_item`, and after it.
-_BEST = "_k = _key(_item)\nif _none or _k {} _best: _none, _best, _found = False, _k, _item"
-_NONE = "if _none: return _default()\nreturn _found"
-_FOLDS = {
-    any: ("", "if _item: return True", "return False"),
-    all: ("", "if not _item: return False", "return True"),
-    next: ("", "return _item", "return _default()"),
-    sum: ("_total = _start", "_total = _total + _item", "return _total"),
-    min: ("_none = True", _BEST.format("<"), _NONE),
-    max: ("_none = True", _BEST.format(">"), _NONE),
-    list: ("_found = []", "_found.append(_item)", "return _found"),
-}
 
 
 @dataclass(eq=False)
-class Evaluator(Scope):
-    """One call of a function. `interpreter.Frame` adds the statements."""
-
-    closure: Any = None
-    callers: tuple[Any, ...] = ()
-    leave: Any = None
-
-    def run(self, statements: list[ast.stmt]) -> None:
-        raise NotImplementedError
-
-    def call(self, function: Any, args: list[Value], keywords: dict[str, Value], at: Any) -> Value:
-        if isinstance(function, Unknown):
-            return calls.unknown_call(function, "print", [args, keywords])
-        if isinstance(function, MethodType):
-            return self.call(function.__func__, [function.__self__, *args], keywords, at)
-        if isinstance(function, partial):
-            first, named = imported((function.args, function.keywords))
-            return self.call(function.func, [*first, *args], named | keywords, at)
-        if own := special(function, "call"):
-            return self.call(own, args, keywords, at)
-        if isinstance(function, FunctionType) and hasattr(function, "intrinsic"):
-            return Native(function.intrinsic, function.__name__)(*args, **keywords)
-        if isinstance(function, FunctionType) and hasattr(function, "dispatch") and args:
-            function = function.dispatch(class_of(args[0]))
-        if not isinstance(function, Closure | Native):
-            function = _readable(function, args)
-        if isinstance(function, Closure):
-            return self._enter(function, bound_arguments(function, args, keywords))
-        if any(function is each for each in _FOLDS) and function is not list:
-            return self._fold_call(function, args, keywords, at)
-        result = calls.library_call(function, list(map(self.consumed, args)), keywords)
-        return self.sited(result, "made")
-
-    def call_method(
-        self, owner: Value, name: str, args: list[Value], keywords: dict[str, Value], at: Any
-    ) -> Value:
-        if isinstance(owner, Unknown):
-            return calls.unknown_call(owner, name, [args, keywords])
-        if name == "render" and isinstance(owner, Lasting):
-            shown = NotCompiled("a result depends on what render gives; compute it apart")
-            return Unknown.due_to(shown, is_shared=False)
-        if isinstance(method := objects.attribute(owner, name), Unknown):
-            return calls.unknown_call(method, name, [args, keywords])
-        return by_case(lambda function: self.call(function, args, keywords, at), method)
-
-    def _enter(self, closure: Closure, variables: dict[str, Value]) -> Value:
-        if closure.definition in self.callers and closure.file:
-            raise NotCompiled("the function calls itself; write a loop, with a list as its stack")
-        frame = type(self)(variables, closure, (*self.callers, closure.definition))
-        body = closure.definition.body
-
-        def run(leave: Exit) -> Value:
-            frame.leave = leave
-            return frame.run(body) if isinstance(body, list) else frame.value(body)
-
-        return block(frame, run)
-
-    def visit(self, node: Any) -> Value:
-        """Evaluate a node. An obstacle gives an Unknown, which raises no further one."""
-        program, name = current(), type(node).__name__
-        outer, met = (program.place, program.site, program.depth), len(program.met)
-        if self.closure.file and node.lineno:
-            program.place = Place(self.closure.file, node.lineno)
-        if isinstance(node, ast.stmt | ast.Call | ast.ListComp):
-            program.site += (site_of(node),)
-        program.depth += 1
-        program.spend(0.25)
-        if program.depth > DEEPEST:
-            raise TooLarge(f"its code nests over {DEEPEST} deep; flatten it, as by using a table")
-        go_back = program.open(program.body)
-        try:
-            return getattr(self, f"_{name}", self.refuse)(node)
-        except ERRORS as error:
-            go_back()
-            has_effects = isinstance(node, ast.stmt | ast.Call) or not hasattr(self, f"_{name}")
-            return self.give_up(node, after_error(error, program.met[met:], has_effects))
-        except TooLarge:
-            outer = program.place, *outer[1:]
-            raise
-        finally:
-            program.place, program.site, program.depth = outer
-            del program.met[met:]
-
-    def refuse(self, node: Any) -> None:
-        remedy = _INSTEAD.get(type(node).__name__, "write it another way")
-        raise NotCompiled(f"this is not compiled; {remedy}")
-
-    def give_up(self, node: Any, result: Unknown) -> Value:
-        return result
-
-    def value(self, node: Any) -> Value:
-        value = None if node is None else self.sited(self.visit(node), site_of(node))
-        current().met += found_in(value, Unknown)
-        return value
-
-    def sited(self, value: Value, place: Any) -> Value:
-        """A new list or dict is known by the place that made it, in case it turns out to change."""
-        if type(value) not in (list, dict, NewContainer):
-            return value
-        site = (*current().site, place, getattr(value, "class_", type(value)))
-        if type(value) is not dict:
-            return lists.made(NewContainer([value]) if type(value) is list else value, site)
-        is_fixed = site not in current().lessons.families
-        return made_at(frozenset([site]), value) if is_fixed else new_dict(site, value)
-
+class Evaluator(Caller):
     def name_of(self, node: ast.Attribute) -> str:
         is_private = node.attr.startswith("__") and not node.attr.endswith("__")
         return f"_{self.closure.class_name.lstrip('_')}{node.attr}" if is_private else node.attr
-
-    def consumed(self, value: Value) -> Value:
-        """List a generator that will now be read to its end."""
-        if not isinstance(value, Generator):
-            return value
-        return self.frame_of(value).value(value.comprehension)
-
-    def frame_of(self, generator: Generator) -> "Evaluator":
-        maker = generator.frame
-        return type(self)(
-            {"_items": generator.items}, maker._inner(generator.comprehension), self.callers
-        )
 
     def values(self, nodes: list[ast.expr]) -> list[Value]:
         found: list[Value] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
-                found += items_of(self.consumed(self.value(node.value)))
+                found += items_of(self.listed(self.value(node.value)))
             else:
                 found.append(self.value(node))
         return found
@@ -206,7 +66,7 @@ class Evaluator(Scope):
                 self.set_attribute(self.value(owner), self.name_of(target), value)
             case ast.Tuple(targets) | ast.List(targets):
                 star = next((n for n, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
-                items = items_of(self.consumed(value), len(targets) if star is None else None)
+                items = items_of(self.listed(value), len(targets) if star is None else None)
                 if star is not None:
                     end = len(items) - (len(targets) - star - 1)
                     items[star:end] = [Listed(items[star:end])]
@@ -225,10 +85,13 @@ class Evaluator(Scope):
 
     def set_item(self, owner: Value, key: Value, value: Value) -> None:
         if isinstance(owner, Unknown):
-            return owner.need() if owner.is_shared else None
-        if own := special(owner, "setitem"):
-            return self.call(own, [key, value], {}, None)  # type: ignore[no-any-return]
-        subscripts.set_item(owner, key, value)
+            if owner.is_shared:
+                owner.need()
+            histories.note_change(owner, value)
+        elif own := special(owner, "setitem"):
+            self.call(own, [key, value], {}, None)
+        else:
+            subscripts.set_item(owner, key, value)
 
     def get_attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Unknown):
@@ -251,7 +114,12 @@ class Evaluator(Scope):
                 self.call(own, [], {}, at) if (own := special(x, "array")) else x
                 for x in (left, right)
             )
-            return self.sited(operation(name, *given), site_of(at))
+            result = self.sited(operation(name, *given), site_of(at))
+            pairs = [(left, right), (right, left)]
+            for one, other in pairs[::-1] if isinstance(right, frames.Frame) else pairs:
+                if name != "matmul" and (like := special(one, "like")):
+                    return self.call(like, [result, other], {}, at)
+            return result
 
         if is_number(left) and is_number(right):
             return operation(name, left, right)
@@ -280,18 +148,21 @@ class Evaluator(Scope):
         return tuple(self.values(node.elts))
 
     def _Set(self, node: ast.Set) -> Value:
-        parts = [
-            self.consumed(self.value(each.value))
+        return NewContainer(self._runs(node.elts), set)
+
+    def _runs(self, nodes: list[ast.expr]) -> list[Value]:
+        """Return a sequence for each item of a display, which may be starred."""
+        return [
+            self.listed(self.value(each.value))
             if isinstance(each, ast.Starred)
             else (self.value(each),)
-            for each in node.elts
+            for each in nodes
         ]
-        return NewContainer(parts, set)
 
     def _List(self, node: ast.List) -> Value:
         if not any(isinstance(each, ast.Starred) for each in node.elts):
             return self.values(node.elts)
-        return NewContainer(self._Set(node).sources)  # type: ignore[arg-type]
+        return NewContainer(self._runs(node.elts))
 
     def _Dict(self, node: ast.Dict) -> Value:
         pairs: list[Value] = []
@@ -305,7 +176,8 @@ class Evaluator(Scope):
     def _JoinedStr(self, node: ast.JoinedStr) -> Value:
         parts = self.values(node.values)
         if not all(isinstance(each, str) for each in parts):
-            raise NotCompiled("text is compiled only if it is constant; use numbers")
+            problem = NotCompiled("text is compiled only if it is constant; use numbers")
+            raise calls.Harmless(problem, is_shared=False)
         return "".join(parts)
 
     def _FormattedValue(self, node: ast.FormattedValue) -> Value:
@@ -352,7 +224,9 @@ class Evaluator(Scope):
     def _joined(self, first: Value, rest: Any, nodes: list[ast.expr], is_and: bool) -> Value:
         """Return `first and rest()`, or `or`. Truths need no branch if the rest cannot fail."""
         if not (isinstance(first, Scalar) and first.type.kind is bool and self._are_safe(nodes)):
-            arms = (rest, lambda: first) if is_and else (lambda: first, rest)
+            is_truth = isinstance(first, Scalar) and first.type.classes == {bool}
+            own = (not is_and) if is_truth else first
+            arms = (rest, lambda: own) if is_and else (lambda: own, rest)
             return branch(self, truth(first), *arms)
         if not (is_number(second := rest()) and kind_of(second) is bool):
             return select(first, *((second, first) if is_and else (first, second)))
@@ -417,7 +291,7 @@ class Evaluator(Scope):
 
     def _Call(self, node: ast.Call) -> Value:
         is_method = isinstance(node.func, ast.Attribute)
-        target = self.value(node.func.value if is_method else node.func)  # type: ignore[attr-defined]
+        target = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
         if not is_method and (is_number(target) or isinstance(target, View)):
             raise Unsupported("a number or an array cannot be called")
         args = self.values(node.args)
@@ -444,7 +318,10 @@ class Evaluator(Scope):
         def gather(generators: list[ast.comprehension]) -> None:
             if not generators:
                 return found.append(frame.value(node.elt))
-            for item in items_of(frame.value(generators[0].iter)):
+            items = frame.iterated(frame.value(generators[0].iter))
+            if isinstance(items, Yielding):
+                raise Unsupported("only a loop can read a generator function")
+            for item in items_of(items):
                 frame.assign(generators[0].target, item)
                 if all(frame.test(test) for test in generators[0].ifs):
                     gather(generators[1:])
@@ -467,99 +344,3 @@ class Evaluator(Scope):
 
     def _GeneratorExp(self, node: ast.GeneratorExp | ast.ListComp) -> Generator:
         return Generator(over_items(node), self, self.value(node.generators[0].iter))
-
-    def succeeds(self, first_way: Any) -> bool:
-        """Try the first of two ways to compile the present site, and undo it at an obstacle."""
-        program = current()
-        site, setbacks, everything = program.site, program.setbacks, self.everything
-        if site in program.lessons.second_ways:
-            return False
-        undo, spoilt = program.undo_point(), dict(program.lessons.spoilt)
-        try:
-            first_way()
-            if program.setbacks == setbacks:
-                return True
-        except ERRORS:
-            pass
-        undo()
-        program.lessons.second_ways.add(site)
-        self.everything, program.setbacks, program.lessons.spoilt = everything, setbacks, spoilt
-        return False
-
-    def _fold_call(
-        self, function: Any, args: list[Value], keywords: dict[str, Value], at: Any
-    ) -> Value:
-        items, *rest = [tuple(args)] if function in (min, max) and len(args) > 1 else args
-        if function in (min, max) and len(args) > 1 and not keywords and all(map(is_number, args)):
-            return reduce(least if function is min else greatest, args)
-        if isinstance(items, Unknown):
-            return Unknown.among([items], is_shared=items.is_history)
-        defaults = rest + [keywords[name] for name in ("default", "start") if name in keywords]
-        given = {
-            "_items": items,
-            "_start": defaults[0] if defaults else 0,
-            "_key": keywords.get("key") or Native(lambda item: item, "key"),
-            "_default": Native(lambda: defaults[0] if defaults else fail("it is empty"), ""),
-        }
-        return self._fold(function, given, at)
-
-    def _fold(self, function: Any, given: dict[str, Value], at: Any) -> Value:
-        before, body, after = _FOLDS[function]
-        definition = copy.copy(at)
-        definition.body = _unplaced(f"{before}\nfor _item in _items:\n{indent(body, ' ')}\n{after}")
-        return self._enter(self._inner(definition), given)
-
-    def _inner(self, definition: Any, defaults: dict[str, Value] | None = None) -> Closure:
-        return Closure(definition, defaults or {}, self.closure.file, self, self.closure.class_name)
-
-
-def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) -> Unknown:
-    """Return the value of what failed. If that `has_effects`, its obstacle counts at once.
-
-    An error that is `met` with an unknown operand is put down to that.
-    """
-    program, is_shared = current(), True
-    if isinstance(error, calls.Harmless):
-        error, is_shared, has_effects = error.error, error.is_shared, False
-    stands = isinstance(error, NotCompiled)
-    if met and not (stands and has_effects):
-        result = Unknown.among(met, is_shared)
-    else:
-        result = Unknown.due_to(error, is_shared)
-        program.setbacks += not stands
-    if not has_effects:
-        return result
-    result.need(is_sure=type(error) is NotCompiled)
-    return UNKNOWN
-
-
-def site_of(node: Any) -> Site:
-    parts = "lineno", "col_offset", "end_lineno", "end_col_offset"
-    return type(node), *(getattr(node, part, 0) for part in parts)
-
-
-def _readable(function: Any, args: list[Value]) -> Any:
-    """Return a function as a Closure, if the interpreter is to read its source."""
-    if isinstance(function, operator.itemgetter | operator.attrgetter):
-        (key,) = function.__reduce__()[1]
-        is_item = isinstance(function, operator.itemgetter)
-        read = subscripts.subscript if is_item else objects.attribute
-        return Native(lambda owner: read(owner, key), "a getter")
-    is_hashable = type(function).__hash__ is not None
-    if is_hashable and function in prelude.SOURCES:
-        is_folded = is_from_library(function) and function.__module__ == "itertools"
-        if not (is_folded and all(map(calls.is_known, args))):
-            return closure_of(prelude.SOURCES[function])  # type: ignore[arg-type]
-    if is_hashable and function in calls.WITHOUT_SOURCE:
-        return function
-    if not (isinstance(function, FunctionType | type) or is_from_library(function)):
-        function = getattr(function, "__wrapped__", function)  # as under Numba, or a cache
-    is_read = isinstance(function, FunctionType) and not is_from_library(function)
-    return closure_of(function) if is_read else function
-
-
-def _unplaced(source: str) -> Any:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        node.lineno = 0  # type: ignore[attr-defined]
-    return tree.body

@@ -5,11 +5,22 @@ They are named tuples, whose own operators the compiler needs, so `own_getitem` 
 """
 
 import sys
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..builder import current
+from .context import Unsupported
+
+
+class Column(Enum):
+    """What stands for dates, or for text that is not a few categories. Using it is refused."""
+
+    OPAQUE = auto()
+
+
+OPAQUE = Column.OPAQUE
 
 
 class Series(NamedTuple):
@@ -24,27 +35,36 @@ class Series(NamedTuple):
         return ByPlace(self)
 
     @property
-    def loc(self) -> "Series":
-        return self
-
-    iat, at = iloc, loc
+    def loc(self) -> "ByLabel":
+        return ByLabel(self)
 
     def at_place(self, key: Any) -> Any:
         if not isinstance(key, slice):
             return self.values[key]
-        return Series(self.values[key], None, None if self.names is None else self.names[key])
+        names = None if self.names is None else self.names[key]
+        return Series(self.values[key], _first_in(self.first, len(self.values), key), names)
+
+    def at_label(self, key: Any) -> Any:
+        return (
+            self.at_place(_places(self, key)) if isinstance(key, slice) else self.own_getitem(key)
+        )
 
     def own_getitem(self, key: Any) -> Any:
         if isinstance(key, list):
-            return Series(np.array([self[name] for name in key]), None, tuple(key))
+            return Series(np.array([self.own_getitem(name) for name in key]), None, tuple(key))
+        if isinstance(key, slice):
+            return self.at_place(key)
         if self.names is not None:
-            return self.values[self.names.index(key)]
-        return self.at_place(key) if isinstance(key, slice) else self.values[_place(self, key)]
+            return self.values[_place_of_name(self.names, key)]
+        assert key - self.first < len(self.values)  # which is no IndexError
+        return self.values[_place(self, key)]
 
     def own_getattr(self, name: str) -> Any:
+        if name in ("at", "iat"):
+            return self.loc if name == "at" else self.iloc
         if self.names is not None and name in self.names:
-            return self[name]
-        return getattr(self.to_numpy(), name) if name in _AS_FOR_ARRAYS else self.missing(name)
+            return self.own_getitem(name)
+        return getattr(self.to_numpy(), name) if name in _AS_FOR_ARRAYS else _refuse(name)
 
     def own_len(self) -> int:
         return len(self.values)
@@ -56,11 +76,11 @@ class Series(NamedTuple):
         return self.to_numpy()
 
     def get(self, name: Any, default: Any = None) -> Any:
-        return self[name] if name in self.names else default
+        return self.own_getitem(name) if name in self.names else default
 
     def drop(self, labels: Any) -> Any:
         dropped = labels if isinstance(labels, list) else [labels]
-        return self[[name for name in self.names if name not in dropped]]
+        return self.own_getitem([name for name in self.names if name not in dropped])
 
     def to_numpy(self, dtype: Any = None) -> Any:
         return np.asarray(self.values, dtype)
@@ -68,12 +88,32 @@ class Series(NamedTuple):
     def astype(self, dtype: Any) -> "Series":
         return Series(np.array(self.values, dtype), self.first, self.names)
 
+    def own_like(self, values: Any, other: Any) -> "Series":
+        """Label an operator's result. pandas would pair two operands by their labels."""
+        if isinstance(other, Series):
+            assert self.names == other.names and self.first == other.first
+            assert self.names is not None or self.first is not None
+        return Series(values, self.first, self.names)
+
+    # Unlike an array's, these skip NaN.
+    def sum(self) -> Any:
+        return np.nansum(self.to_numpy())
+
+    def mean(self) -> Any:
+        return np.nanmean(self.to_numpy())
+
+    def min(self) -> Any:
+        return np.nanmin(self.to_numpy())
+
+    def max(self) -> Any:
+        return np.nanmax(self.to_numpy())
+
     def std(self, ddof: int = 1) -> Any:
-        return np.std(self.values, ddof=ddof)
+        return np.nanstd(self.to_numpy(), ddof=ddof)
 
 
 class Frame(NamedTuple):
-    """Its `columns_apart` are None if all have the dtype of `values`, which is None if any is text."""
+    """A table. `columns_apart` is None if all have one dtype, and `values` if any has text."""
 
     values: Any
     columns_apart: Any
@@ -88,8 +128,6 @@ class Frame(NamedTuple):
     @property
     def loc(self) -> "ByLabel":
         return ByLabel(self)
-
-    iat, at = iloc, loc
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -106,21 +144,46 @@ class Frame(NamedTuple):
         if isinstance(key, slice):
             values = None if self.values is None else self.values[key]
             apart = None if self.columns_apart is None else [x[key] for x in self.columns_apart]
-            return Frame(values, apart, self.columns, None, len(range(self.rows)[key]))
+            first = _first_in(self.first, self.rows, key)
+            return Frame(values, apart, self.columns, first, len(range(self.rows)[key]))
         if self.values is None:
-            return Series(tuple([x[key] for x in self.columns_apart]), None, self.columns)  # noqa: C409
+            return Series(tuple([x[key] for x in self.columns_apart]), None, self.columns)
         return Series(self.values[key], None, self.columns)
 
     def own_getitem(self, key: Any) -> Any:
         if isinstance(key, slice):
             return self.at_place(key)
         if not isinstance(key, list):
-            return Series(self.column(self.columns.index(key)), self.first)
-        apart = [self.column(self.columns.index(name)) for name in key]
+            return Series(self.column(_place_of_name(self.columns, key)), self.first)
+        apart = [self.column(_place_of_name(self.columns, name)) for name in key]
         return Frame(np.stack(apart, 1), apart, tuple(key), self.first, self.rows)
 
     def own_getattr(self, name: str) -> Any:
-        return self[name] if name in self.columns else self.missing(name)
+        if name in ("at", "iat"):
+            return self.loc if name == "at" else self.iloc
+        return self.own_getitem(name) if name in self.columns else _refuse(name)
+
+    def at_label(self, key: Any) -> Any:
+        label = key[0] if isinstance(key, tuple) else key
+        if isinstance(label, slice):
+            part = self.at_place(_places(self, label))
+        elif isinstance(key, tuple) and not isinstance(key[1], list):
+            return self.own_getitem(key[1]).own_getitem(label)
+        else:
+            assert label - self.first < self.rows  # which is no IndexError
+            part = self.at_place(_place(self, label))
+        if not isinstance(key, tuple):
+            return part
+        assert not isinstance(key[1], slice) or key[1].start is key[1].stop is None
+        return part if isinstance(key[1], slice) else part.own_getitem(key[1])
+
+    def own_like(self, values: Any, other: Any) -> "Frame":
+        """Label an operator's result. pandas would pair two operands by their labels."""
+        if isinstance(other, Series):
+            assert other.names == self.columns
+        elif isinstance(other, Frame):
+            assert other.columns == self.columns and other.first - self.first == 0
+        return Frame(values, None, self.columns, self.first, self.rows)
 
     def own_len(self) -> Any:
         return self.rows
@@ -143,22 +206,41 @@ class ByPlace(NamedTuple):
 
 
 class ByLabel(NamedTuple):
-    frame: Any
+    owner: Any
 
     def own_getitem(self, key: Any) -> Any:
-        frame, label = self.frame, key[0] if isinstance(key, tuple) else key
-        if isinstance(label, slice):  # whose end is included
-            start = None if label.start is None else max(label.start - frame.first, 0)
-            stop = None if label.stop is None else max(label.stop - frame.first + 1, 0)
-            part = frame.at_place(slice(start, stop))
-            return part[key[1]] if isinstance(key, tuple) else part
-        if isinstance(key, tuple) and not isinstance(key[1], list):
-            return frame[key[1]][label]
-        row = frame.at_place(_place(frame, label))
-        return row[key[1]] if isinstance(key, tuple) else row
+        return self.owner.at_label(key)
 
 
-_AS_FOR_ARRAYS = "mean", "sum", "min", "max", "shape", "size", "tolist", "item", "any", "all"
+_AS_FOR_ARRAYS = "shape", "size", "tolist", "item", "any", "all"
+
+
+def _refuse(name: str) -> Any:
+    raise Unsupported(f"pandas's .{name} is not compiled; use it in __init__, or take .values")
+
+
+vars(_refuse)["intrinsic"] = _refuse
+
+
+def _place_of_name(names: Any, name: Any) -> Any:
+    assert name in names  # which is no ValueError
+    return names.index(name)
+
+
+def _places(owner: Any, labels: Any) -> slice:
+    """Return the places of a slice of labels, whose end is included."""
+    start = None if labels.start is None else max(labels.start - owner.first, 0)
+    stop = None if labels.stop is None else max(labels.stop - owner.first + 1, 0)
+    assert labels.step is None or labels.step > 0
+    return slice(start, stop, labels.step)
+
+
+def _first_in(first: Any, length: Any, part: Any) -> Any:
+    """Return the first label of a slice, if its labels count up."""
+    if first is None or part.step is not None:
+        return None
+    start = 0 if part.start is None else part.start
+    return first + (max(start + length, 0) if start < 0 else start)
 
 
 def _place(owner: Any, label: Any) -> Any:
@@ -172,7 +254,7 @@ def _picked(names: Any, key: Any) -> list[Any]:
 
 def is_pandas(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
-    return bool(pandas) and isinstance(value, pandas.DataFrame | pandas.Series)  # type: ignore[union-attr]
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
 
 
 def plain(value: Any) -> Any:
@@ -196,13 +278,15 @@ def stand_in(value: Any) -> Any:
         is_row = len(labels) <= 256 and all(isinstance(each, str) for each in labels)
         return Series(_column(value), first, tuple(labels) if is_row else None)
     apart = tuple(_column(value.iloc[:, place]) for place in range(value.shape[1]))
-    are_numbers = all(each is not None and each.dtype.kind in "iuf" for each in apart)
+    are_numbers = all(each is not OPAQUE and each.dtype.kind in "iuf" for each in apart)
     values = value.to_numpy() if are_numbers else None
     is_uniform = are_numbers and len({each.dtype for each in apart}) == 1
     return Frame(values, None if is_uniform else apart, tuple(value.columns), first, len(value))
 
 
 def _column(series: Any) -> Any:
-    """Dates, and text that is not a few categories, are None, so that using them is refused."""
     values = series.to_numpy()
-    return values if values.dtype.kind in "biuf" or len(set(values[:1000])) <= 32 else None
+    if values.dtype.kind in "biuf":
+        return values
+    are_categories = all(isinstance(x, str) for x in values[:1000]) and len(set(values)) <= 32
+    return values if are_categories else OPAQUE

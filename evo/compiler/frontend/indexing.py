@@ -113,10 +113,10 @@ def span(part: slice, length: Value) -> tuple[Value, Value, int]:
     first, last = (low, high) if step > 0 else (high, low)
     start, stop = clipped(part.start, first), clipped(part.stop, last)
     distance = stop - start if step > 0 else start - stop
-    if step > 0 and part.start is not None and part.stop is not None:
-        # A window that moves along some data needs no room for all of it.
-        if (width := gap_between(part.start, part.stop)) is not None and width >= 0:
-            distance = within(distance, type_of(distance).low, width)
+    # A window that moves along some data needs no room for all of it.
+    is_window = step > 0 and part.start is not None and part.stop is not None
+    if is_window and (width := gap_between(part.start, part.stop)) is not None and width >= 0:
+        distance = within(distance, type_of(distance).low, width)
     return start, greatest(0, (distance + (abs(step) - 1)) // abs(step)), step
 
 

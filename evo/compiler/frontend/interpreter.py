@@ -3,46 +3,42 @@
 import ast
 import sys
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from operator import and_, or_
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..builder import current
-from . import lists, prelude, subscripts
+from ..ir import walk
+from . import histories, lists, prelude, subscripts
 from .arrays import View, assign
-from .cases import Grown, by_case, present
+from .cases import Grown, by_case
 from .closures import Closure, is_users
 from .constants import imported, is_for_people
-from .containers import Lazy, capacity_of
 from .context import NotCompiled, Place, Retry, Site, Unsupported, Value
-from .control import Exit, block, branch, loop, names_bound, usable
+from .control import Exit, block, branch, names_bound, usable
 from .equality import class_of, equal, identical
-from .expressions import OPERATORS, Evaluator, site_of
+from .expressions import OPERATORS
+from .handlers import catching, open_handlers, throw
+from .iterators import has_yield
+from .loops import Looper
 from .objects import Native, special
 from .patterns import (
-    Container,
-    Generator,
     Listed,
-    Merge,
     found_in,
     made_at,
     make_changeable,
     mapped,
-    tag_of,
 )
 from .python_library import truth
-from .scalars import Type, fail, is_number, require
-from .sequences import is_short, item_of, items_of, length_of
+from .scalars import fail, is_number, require
 from .unknown import UNKNOWN, Unknown
+from .visiting import site_of
 
-LONGEST_WHILE = 10_000_000
-Turn = Callable[[Value], None]  # of a loop, given its item
-_FEWEST_LOOPED = 5  # turns. Fewer are unrolled, unless they have loops of their own
 _NOWHERE: Any = ast.Pass(lineno=0)
 _IN_PLACE: dict[tuple[type, str], Any] = {
     (list, "add"): Native(lists.extend, "+="),
@@ -55,8 +51,7 @@ _IN_PLACE: dict[tuple[type, str], Any] = {
 
 
 @dataclass(eq=False)
-class Frame(Evaluator):
-    loops: list[tuple[Exit, Exit]] = field(default_factory=list)  # for break, and for continue
+class Frame(Looper):
     site: Site = field(default_factory=lambda: current().site)  # of the call
 
     def run(self, statements: list[ast.stmt]) -> None:
@@ -106,16 +101,13 @@ class Frame(Evaluator):
         pass
 
     def _Expr(self, node: ast.Expr) -> None:
+        if self.reader and isinstance(node.value, ast.Yield | ast.YieldFrom):
+            return self._yield(node.value)
+        self.for_effect = node.value
         self.value(node.value)
 
     def _Return(self, node: ast.Return) -> None:
         self.leave(self.value(node.value))
-
-    def _Break(self, node: ast.Break) -> None:
-        self.loops[-1][0]()
-
-    def _Continue(self, node: ast.Continue) -> None:
-        self.loops[-1][1]()
 
     def _Assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
@@ -144,8 +136,10 @@ class Frame(Evaluator):
 
     def _in_place(self, node: ast.AugAssign, before: Value, operand: Value) -> Value:
         name = OPERATORS[type(node.op)]
-        if isinstance(before, Unknown) and before.is_shared and not before.is_history:
-            before.need()
+        if isinstance(before, Unknown):
+            if before.is_shared and not before.is_history:
+                before.need()
+            histories.note_change(before, operand)
         if own := special(before, f"i{name}"):
             return self.call(own, [operand], {}, node)
         class_ = None if is_number(before) else class_of(before)
@@ -186,10 +180,27 @@ class Frame(Evaluator):
             self.bind(each.asname or each.name, self.get_attribute(module, each.name))
 
     def _Try(self, node: ast.Try) -> None:
-        """Only a class can go back to Python, which it does if the handlers are ever needed."""
-        if node.finalbody or current().random is None:
+        """Only a class is compiled with one, since it can go back to Python for another error."""
+        if node.finalbody or current().random is None or has_yield(node):
             self.refuse(node)
-        self.run(node.body + node.orelse)
+        classes = [self.value(each.type) if each.type else BaseException for each in node.handlers]
+
+        def from_clause(jumps: list[Exit], done: Exit) -> NoReturn:
+            """Each clause follows a block that holds the body, and that a fault leaves."""
+            if len(jumps) == len(classes):
+                with catching(list(zip(classes, jumps, strict=True))):
+                    self.run(node.body)
+                self.run(node.orelse)
+                done()
+            clause = node.handlers[len(jumps)]
+            block(self, lambda jump: from_clause([*jumps, jump], done))
+            if clause.name:
+                problem = NotCompiled("a result depends on a caught error; use only its class")
+                self.bind(clause.name, Unknown.due_to(problem, is_shared=False))
+            self.run(clause.body)
+            done()
+
+        block(self, partial(from_clause, []))
 
     def _With(self, node: ast.With) -> None:
         names = [ast.unparse(each.context_expr).partition("(")[0] for each in node.items]
@@ -231,11 +242,20 @@ class Frame(Evaluator):
         branch(self, test, partial(self.run, node.body), partial(self.run, node.orelse))
 
     def _Assert(self, node: ast.Assert) -> None:
+        """What is not compiled is not worth keeping for an assertion, unless that is caught."""
+        first = len(body := current().body)
         holds = self.test(node.test)
-        if not current().met:  # what is not compiled is not worth keeping for an assertion
+        if open_handlers() or not any(each.name == "unknown" for each in walk(body[first:])):
             require(holds, "an assertion failed")
 
     def _Raise(self, node: ast.Raise) -> None:
+        if open_handlers():
+            self.values(getattr(node.exc, "args", []))
+            error = self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
+            if isinstance(error, type) and not isinstance(
+                vars(error).get("__init__"), FunctionType
+            ):
+                throw(error)
         match node.exc:
             case ast.Call(_, [ast.Constant(str(message))]):
                 fail(message)
@@ -245,109 +265,6 @@ class Frame(Evaluator):
         if node.decorator_list:
             raise NotCompiled("a decorator is not compiled; call the function as it is")
         self.bind(node.name, self._Lambda(node))
-
-    def _While(self, node: ast.While) -> None:
-        def turns(out: Exit, done: Exit) -> None:
-            def turn(_: Value) -> None:
-                branch(self, self.test(node.test), lambda: None, done)
-                self._turn(node, out)
-
-            loop(self, LONGEST_WHILE, names_bound(node), turn)
-            fail("a while loop did not end")
-
-        self._loop(node, turns)
-
-    def _For(self, node: ast.For) -> None:
-        items = self.value(node.iter)
-
-        def turn(out: Exit, item: Value) -> None:
-            self.assign(node.target, item)
-            self._turn(node, out)
-
-        self._loop(node, lambda out, _: self._each(items, partial(turn, out), node, node.body))
-
-    def _each(self, items: Value, turn: Turn, node: ast.For, code: Sequence[ast.AST]) -> None:
-        """Make a loop if it can be one, and else unroll it, so that each turn has its constants."""
-        if isinstance(items, Generator):
-            made = items.comprehension
-            return self._generate(
-                self.frame_of(items), made.generators, turn, node, [*code, made.elt]
-            )
-        if isinstance(items, Unknown):
-            item = Unknown.among([items], is_shared=items.is_history)
-            items = Lazy(items.number(Type(frozenset([int]), 0, 2)), lambda _: item)
-        if own := special(items := present(items), "array"):
-            items = self.call(own, [], {}, node)
-        length = length_of(items)
-        is_changing = isinstance(items, Container) and not isinstance(length, int)
-
-        def looped(merge: Merge, done: Exit) -> None:
-            def checked_turn(index: Value) -> None:
-                branch(self, not is_changing or index < length_of(items), lambda: None, done)
-                turn(item_of(items, index))
-
-            most = capacity_of(items.family) if is_changing else length
-            loop(self, most, names_bound(node), checked_turn, merge)
-
-        if not is_short(items):
-            return block(self, partial(looped, Merge.TURNS))  # type: ignore[no-any-return]
-        is_small = length < 2 or (length < _FEWEST_LOOPED and _is_simple(code))
-        as_loop = partial(block, self, partial(looped, Merge.UNROLLABLE_TURNS))
-        if is_small or _are_unlike(items) or not self.succeeds(as_loop):
-            obstacles = len(current().obstacles)
-            for index in range(length):
-                turn(item_of(items, index))
-                if len(current().obstacles) > obstacles:
-                    return
-
-    def _generate(
-        self,
-        frame: Evaluator,
-        clauses: list[ast.comprehension],
-        turn: Turn,
-        node: ast.For,
-        code: Sequence[ast.AST],
-    ) -> None:
-        """Take a turn for each of a generator's items, which its own frame computes just before."""
-        if not clauses:
-            return turn(frame.value(frame.closure.definition.elt))
-        (clause, *inner), program = clauses, current()
-
-        def filtered(tests: list[ast.expr]) -> None:
-            if not tests:
-                return self._generate(frame, inner, turn, node, code)
-            branch(self, frame.test(tests[0]), partial(filtered, tests[1:]), lambda: None)
-
-        def clause_turn(item: Value) -> None:
-            frame.assign(clause.target, item)
-            filtered(clause.ifs)
-
-        items, site = frame.value(clause.iter), program.site
-        program.site += (site_of(clause.target),)
-        try:
-            self._each(items, clause_turn, node, [*code, *clause.ifs, *inner])
-        finally:
-            program.site = site
-
-    def _loop(self, node: ast.For | ast.While, turns: Callable[[Exit, Exit], None]) -> None:
-        def whole(out: Exit) -> None:
-            block(self, partial(turns, out))
-            self.run(node.orelse)
-
-        before = self.variables | dict.fromkeys(names_bound(node), UNKNOWN)
-        with current().skipping_if_long():
-            return block(self, whole)  # type: ignore[no-any-return]
-        self.variables = before
-
-    def _turn(self, node: ast.For | ast.While, out: Exit) -> None:
-        def body(again: Exit) -> None:
-            self.loops.append((out, again))
-            try:
-                self.run(node.body)
-            finally:
-                self.loops.pop()
-
-        block(self, body)
 
 
 def called(function: Callable[..., Any], *args: Value) -> Value:
@@ -376,25 +293,3 @@ def _module(name: str) -> Value:
 
 def _captures(pattern: ast.pattern) -> bool:
     return any(getattr(part, "name", None) for part in ast.walk(pattern))
-
-
-def _are_unlike(items: Value) -> bool:
-    """Return whether a few items differ in form, as names do, so that each needs its own code."""
-    if isinstance(items, Container):
-        return items.family.is_record
-    if not isinstance(items, tuple | list | dict | str) or len(items) > 32:
-        return False
-
-    def form(item: Value) -> Any:
-        return tuple(map(form, item)) if isinstance(item, tuple) else tag_of(item)
-
-    forms = list(map(form, items_of(items)))
-    return all(isinstance(x, int | tuple) for x in forms) and len(set(forms)) > 1
-
-
-def _is_simple(code: Sequence[ast.AST]) -> bool:
-    """Return whether a loop's code is short and has no loop or call that could make it long."""
-    parts = [part for node in code for part in ast.walk(node)]
-    return len(parts) < 200 and not any(
-        isinstance(x, ast.For | ast.comprehension | ast.While | ast.Call) for x in parts
-    )

@@ -1,7 +1,7 @@
 """Iterators, which Python reads only once, while the compiler's can be read again."""
 
 import ast
-from typing import Any
+from typing import Any, NamedTuple
 
 from .context import NeedsPython, Value
 from .control import names_bound
@@ -16,8 +16,24 @@ class LazyIterator(Lazy):
     """What enumerate, zip or reversed gives."""
 
 
+class Yielding(NamedTuple):
+    """A call of a generator function, none of which has run yet."""
+
+    closure: Any
+    variables: dict[str, Value]
+
+
 class ConstantIterator(tuple[Value, ...]):
     """The items of an iterator that a library made from constants."""
+
+
+def has_yield(node: ast.AST) -> bool:
+    """Return whether a function or a statement yields, apart from the functions within it."""
+    return any(
+        isinstance(part, ast.Yield | ast.YieldFrom)
+        or (not isinstance(part, ast.FunctionDef | ast.Lambda) and has_yield(part))
+        for part in ast.iter_child_nodes(node)
+    )
 
 
 def over_items(node: Any) -> ast.ListComp:

@@ -28,10 +28,10 @@ def _inexact(*given: View) -> np.dtype[Any]:
 
 
 def norm(x: Value, ord: Value = None, axis: Value = None, keepdims: bool = False) -> Value:
-    def of_all(part: View) -> Value:
+    def of_all(part: Value) -> Value:
         if ord is None or ord == ("fro" if part.ndim == 2 else 2):
             return ELEMENTWISE[np.sqrt](total(as_array(part**2)))
-        sizes = abs(part)  # type: ignore[arg-type, var-annotated]
+        sizes = abs(part)
         if part.ndim == 2 and ord in (1, math.inf):
             return REDUCTIONS[np.max](reduced(total, sizes, int(ord != 1)))
         if part.ndim != 1:

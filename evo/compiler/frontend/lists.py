@@ -19,6 +19,7 @@ from .containers import (
 )
 from .context import Site, Unsupported, Value
 from .equality import class_of, found_at, place_in
+from .handlers import NO_ITEM, NO_KEY
 from .patterns import Container, Listed, are_plain, is_made_in_code, learn_length, made_at
 from .scalars import Scalar, repeat, require, when
 from .sequences import Lazy, NewContainer, each_item, is_short, item_of, items_of, length_of
@@ -82,7 +83,8 @@ def pop(owner: Value, index: Value = -1) -> Value:
 
 
 def remove(owner: Value, item: Value) -> None:
-    pop(owner, found_at(place_in(changed(owner, is_resized=True), item)))
+    place = place_in(changed(owner, is_resized=True), item)
+    pop(owner, found_at(place, NO_KEY if owner.class_ is set else NO_ITEM))
 
 
 def discard(owner: Value, item: Value) -> None:

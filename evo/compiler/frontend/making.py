@@ -48,7 +48,7 @@ def array(a: Value, dtype: Any = None, *, copy: bool | None = True, ndmin: int =
     is_ready = not copy and (dtype is None or made.dtype == dtype)
     if not is_ready if made is a else min(made.bases) < 0:
         made = arrays.copy(made, dtype)
-    return indexing.read(made, (None,) * (ndmin - made.ndim)) if ndmin > made.ndim else made  # type: ignore[no-any-return]
+    return indexing.read(made, (None,) * (ndmin - made.ndim)) if ndmin > made.ndim else made
 
 
 def asarray(a: Value, dtype: Any = None, *, copy: bool | None = None) -> View:
@@ -121,7 +121,8 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.full_like: full_like,
     np.array: array,
     np.copy: lambda a: array(a),
-    **dict.fromkeys([np.asarray, np.asanyarray], asarray),
+    np.asarray: asarray,
+    np.asanyarray: asarray,
 }
 for _fill, _plain, _like in (
     (0, np.zeros, np.zeros_like),

@@ -4,13 +4,14 @@ It may be a plain value, `Rows` of constants, a record with a place for each nam
 of pairs. In the first and the third, a key that may be absent has MISSING among its cases.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
 from ..builder import current
 from . import lists
-from .cases import by_case, is_case, required, without
+from .cases import by_case, is_there, required, without
 from .containers import (
     Rows,
     changed,
@@ -22,22 +23,27 @@ from .containers import (
     store,
     stored,
 )
-from .context import Retry, Value
+from .context import Retry, Unsupported, Value
 from .control import Scope, branch
 from .equality import found_at, place_in
+from .handlers import NO_KEY
 from .patterns import MISSING, Container, Either, cases_of, give_up_keys, learn_item
-from .scalars import Scalar, fail, negated, within
+from .scalars import Scalar, fail, require, within
 from .sequences import Lazy, item_of, length_of
 from .unknown import Unknown
-
-_ABSENT = "what is looked up is not there"
 
 
 def is_record(owner: Value) -> bool:
     return isinstance(owner, Container) and owner.family.is_record
 
 
+def is_counter(owner: Value) -> bool:
+    return isinstance(owner, Container) and owner.family.default is Counter
+
+
 def value_of(owner: Value, key: Value, otherwise: Callable[[], Value]) -> Value:
+    if isinstance(key, Unknown):
+        raise Unsupported("the key is not known")
     if is_record(owner) or isinstance(owner, dict):
         if isinstance(key, Either):
             return by_case(lambda case: value_of(owner, case, otherwise), key)
@@ -52,13 +58,15 @@ def value_of(owner: Value, key: Value, otherwise: Callable[[], Value]) -> Value:
 
 
 def item(owner: Value, key: Value) -> Value:
+    if is_counter(owner):
+        return value_of(owner, key, lambda: 0)
     if factory := isinstance(owner, Container) and owner.family.default:
         return value_of(owner, key, lambda: _made_default(owner, key, factory))
     if is_record(owner) and is_name(key):
-        return required(entry_of(owner, key), _ABSENT, MISSING)
+        return required(entry_of(owner, key), NO_KEY, MISSING)
     if isinstance(key, Either) or is_record(owner):
-        return value_of(owner, key, lambda: fail(_ABSENT))
-    return required(_value_at(owner, found_at(place_in(owner, key))), _ABSENT, MISSING)
+        return value_of(owner, key, lambda: fail(NO_KEY))
+    return required(_value_at(owner, found_at(place_in(owner, key), NO_KEY)), NO_KEY, MISSING)
 
 
 def has_key(owner: Value, key: Value) -> Value:
@@ -69,13 +77,13 @@ def has_key(owner: Value, key: Value) -> Value:
     if isinstance(owner, dict) and not is_name(key):
         return place_in(owner, key) >= 0
     value = (entries_of(owner) if is_record(owner) else owner).get(key, MISSING)
-    return _is_there(value)
+    return is_there(value)
 
 
 def has_any(owner: Value) -> Value:
     if not (is_record(owner) or isinstance(owner, dict)):
         return length_of(owner) > 0
-    return reduce(or_, map(_is_there, entries(owner).values()), False)
+    return reduce(or_, map(is_there, entries(owner).values()), False)
 
 
 def set_item(owner: Value, key: Value, value: Value) -> None:
@@ -84,7 +92,8 @@ def set_item(owner: Value, key: Value, value: Value) -> None:
         give_up_keys(owner.family)
         raise Retry
     if is_record(owner):
-        return by_case(lambda case: set_entry(owner, case, value), key)  # type: ignore[no-any-return]
+        by_case(lambda case: set_entry(owner, case, value), key)
+        return
     place = place_in(changed(owner, is_resized=True), key)
     pair = key, value
     arms = lambda: store(owner, within(place, 0, 2**30), pair), lambda: push(owner, pair)
@@ -92,11 +101,13 @@ def set_item(owner: Value, key: Value, value: Value) -> None:
 
 
 def delete(owner: Value, key: Value) -> None:
+    if is_counter(owner):
+        raise Unsupported("a key of a Counter cannot be removed; set its count to 0, or use a dict")
     if is_record(changed(owner)):
-        item(owner, key)
+        require(has_key(owner, key), NO_KEY)
         by_case(lambda case: set_entry(owner, case, MISSING), key)
     else:
-        lists.pop(owner, found_at(place_in(owner, key)))
+        lists.pop(owner, found_at(place_in(owner, key), NO_KEY))
 
 
 def clear(owner: Value) -> None:
@@ -140,12 +151,8 @@ def _value_at(owner: Value, index: Value) -> Value:
     return pair if isinstance(pair, Unknown) else pair[1]
 
 
-def _is_there(value: Value) -> Value:
-    return negated(is_case(value, lambda case: case is MISSING))
-
-
 def _unless_missing(value: Value, otherwise: Callable[[], Value]) -> Value:
-    return branch(Scope(), _is_there(value), lambda: without(value, MISSING), otherwise)
+    return branch(Scope(), is_there(value), lambda: without(value, MISSING), otherwise)
 
 
 def _made_default(owner: Container, key: Value, factory: Value) -> Value:

@@ -100,6 +100,17 @@ def _at(function: Callable[..., Value], a: Value, indices: Value, b: Value) -> N
         cell.put((), function(cell.get(), given))
 
 
+def _with_out(join: Callable[..., Value]) -> Callable[..., Value]:
+    def function(*args: Value, out: Value = None, **keywords: Value) -> Value:
+        joined = join(*args, **keywords)
+        if out is None:
+            return joined
+        elementwise.written(out, joined, True, "same_kind")
+        return out
+
+    return function
+
+
 def _astype(a: Value, dtype: Any, *, copy: bool = True) -> Value:
     return (
         making.array(a, dtype, copy=copy) if isinstance(a, View) else cast(a, np.dtype(dtype).type)
@@ -128,6 +139,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **{real: own for module in _MODULES for real, own in module.FUNCTIONS.items()},
     **{real: _folding(real, own) for module in _MODULES for real, own in module.FOLDED.items()},
     **_IN_PLACE,
+    **{real: _with_out(arranging.FUNCTIONS[real]) for real in (np.stack, np.concatenate)},
     np.ndim: lambda a: len(arrays.shape_of(numeric(a))),
     np.shape: lambda a: arrays.shape_of(numeric(a)),
     np.size: _size,

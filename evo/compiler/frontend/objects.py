@@ -16,19 +16,20 @@ from typing import Any
 import numpy as np
 
 from ..builder import current
-from . import numpy_library
+from . import histories, numpy_library
 from .arrays import View, borrowed, flat, note_change
-from .cases import is_case, required, without
-from .constants import Source, below, home_of, imported
+from .cases import is_there, required, without
+from .constants import Source, below, home_of, imported, integer_enums
 from .containers import Rows, changed, entry_of, new_container, set_entry
 from .context import NeedsPython, NotCompiled, Unsupported, Value
 from .control import Scope, branch
-from .equality import class_of
+from .equality import class_of, found_at, place_in
 from .patterns import MISSING, Container, Lasting
 from .python_library import methods_of, unwrapped
 from .random import Random
-from .scalars import described, fail, is_number, negated
-from .sequences import is_object
+from .scalars import described, fail, is_number, kind_of
+from .sequences import is_object, item_of
+from .unknown import Unknown
 
 SEE = "docs/compiler.md lists what is compiled"
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn", "torch", "jax"}
@@ -88,8 +89,9 @@ def special(owner: Value, name: str) -> Any:
         method = getattr(class_, f"own_{name}", None)
     else:
         method = None if is_from_library(class_) else getattr(class_, f"__{name}__", None)
-    is_written = isinstance(method, FunctionType) and method.__code__.co_filename != "<string>"
-    return MethodType(method, owner) if is_written and not is_from_library(method) else None
+    if not isinstance(method, FunctionType) or method.__code__.co_filename == "<string>":
+        return None
+    return None if is_from_library(method) else MethodType(method, owner)
 
 
 def attribute(owner: Value, name: str) -> Value:
@@ -101,13 +103,15 @@ def attribute(owner: Value, name: str) -> Value:
 
 def attribute_or(owner: Value, name: str, default: Value) -> Value:
     found = attribute_or_missing(owner, name)
-    return branch(Scope(), _is_there(found), lambda: without(found, MISSING), lambda: default)
+    return branch(Scope(), is_there(found), lambda: without(found, MISSING), lambda: default)
 
 
 def has_attribute(owner: Value, name: str) -> Value:
+    if isinstance(owner, Unknown):
+        return is_there(owner)
     if is_number(owner) or methods_of(owner) is not None:
         return hasattr(np.float64 if is_number(owner) else class_of(owner), name)
-    return _is_there(attribute_or_missing(owner, name))
+    return is_there(attribute_or_missing(owner, name))
 
 
 def attribute_or_missing(owner: Value, name: str) -> Value:
@@ -137,6 +141,10 @@ def attribute_or_missing(owner: Value, name: str) -> Value:
         return owner.family.maxlen
     if is_number(owner) and name in ("value", "shape"):  # an IntEnum's member is held as its value
         return owner if name == "value" else ()
+    if name not in methods and is_number(owner) and kind_of(owner) is int:
+        enums = [each for each in integer_enums() if name == "name" or name in vars(each)]
+        if len(enums) == 1:
+            return _of_integer_enum(enums[0], owner, name)
     if name not in methods:
         raise Unsupported(f"{described(owner)} has no compiled .{name}; write a loop ({SEE})")
     return Native(partial(methods[name], owner), f".{name}")
@@ -148,6 +156,7 @@ def set_attribute(owner: Value, name: str, value: Value) -> None:
         current().call(member.fset, owner, value)
     elif isinstance(owner, Lasting):
         owner.field(name).set(value)
+        histories.note_assignment(owner.field(name), value)
     elif is_object(owner):
         is_being_made = owner.site in current().lessons.notes.get(construct, ())
         set_entry(owner if is_being_made else changed(owner, value), name, value)
@@ -206,29 +215,35 @@ def _of_named_tuple(owner: Any, name: str) -> Value:
         return getattr(owner, name)
     if name in ("_replace", "_asdict"):
         return Native(getattr(owner, name), name)
-    if name in ("index", "count"):
-        return Native(partial(methods_of(owner)[name], owner), f".{name}")  # type: ignore[index]
-    if (member := inspect.getattr_static(type(owner), name, MISSING)) is not MISSING:
+    is_ours = type(owner).__module__.startswith(__package__)
+    if name in ("index", "count") and not is_ours and (methods := methods_of(owner)):
+        return Native(partial(methods[name], owner), f".{name}")
+    member = inspect.getattr_static(type(owner), name, MISSING)
+    if member is not MISSING and name not in ("index", "count"):
         return _bound(member, owner)
     if isinstance(owner, Random):
         known = (name for name in vars(Random) if name[0] != "_" and name != "words")
         raise Unsupported(f"random has no {name}; it has {', '.join(known)}")
-    if name == "missing":
-        return Native(_refuse_method, name)
     return current().call(lookup, name) if (lookup := special(owner, "getattr")) else MISSING
 
 
-def _refuse_method(name: str) -> None:
-    raise Unsupported(f"pandas's .{name} is not compiled; use it in __init__, or take .values")
+def _of_integer_enum(class_: Any, value: Value, name: str) -> Value:
+    if name != "name":
+        return _bound(vars(class_)[name], value, class_)
+    place = found_at(place_in(tuple(map(int, class_)), value))
+    return item_of(tuple(member.name for member in class_), place)
 
 
 def _of_object(owner: Value, name: str) -> Value:
     class_ = class_of(owner)
     member = inspect.getattr_static(class_, name, MISSING)
     is_constant = not (isinstance(owner, Lasting) or is_object(owner))
-    if is_constant and not (is_users_class(class_) and isinstance(member, property)):
+    is_written = isinstance(member, property) and not is_from_library(class_)
+    if is_constant and not is_written:
         site = current().lessons.origins.get((id(owner), "object"), ())
         return imported(getattr(owner, name, MISSING), below(site, name))
+    if isinstance(member, cached_property) and isinstance(owner, Lasting) and owner.has(name):
+        return owner.field(name).get()
     if isinstance(member, property | cached_property):
         return _bound(member, owner)
     if is_object(owner):
@@ -244,12 +259,12 @@ def _of_object(owner: Value, name: str) -> Value:
     return own
 
 
-def _bound(member: Any, owner: Value) -> Value:
+def _bound(member: Any, owner: Value, class_: type | None = None) -> Value:
     """Return what a member of a class is for one of its instances."""
     if isinstance(member, property | cached_property):
-        return current().call(getattr(member, "fget", None) or member.func, owner)  # type: ignore[union-attr]
+        return current().call(member.fget if isinstance(member, property) else member.func, owner)
     if isinstance(member, staticmethod | classmethod):
-        return member.__get__(None, class_of(owner))
+        return member.__get__(None, class_ or class_of(owner))
     if member is object.__init__:
         return Native(lambda: None, "__init__")
     return imported(member) if _is_data(member) or member is MISSING else MethodType(member, owner)
@@ -257,7 +272,3 @@ def _bound(member: Any, owner: Value) -> Value:
 
 def _is_data(member: Any) -> bool:
     return member is not MISSING and not hasattr(type(member), "__get__")
-
-
-def _is_there(value: Value) -> Value:
-    return negated(is_case(value, lambda case: case is MISSING))

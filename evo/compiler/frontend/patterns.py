@@ -209,7 +209,7 @@ def tag_of(value: Value) -> Value:
 
 
 def widened(pattern: Value, value: Value, merge: Merge = Merge.BRANCHES) -> Value:
-    """Return the narrowest pattern that fits both, which is `pattern` itself if that fits already."""
+    """Return the narrowest pattern that fits both: `pattern` itself, if that fits already."""
     if pattern is value or value is UNSET:
         return pattern
     if pattern is UNSET:
@@ -353,9 +353,8 @@ def roomier(pattern: Value, other: Value) -> Value:
         return part if is_same else replace(part, shape=shape, strides=strides)
 
     wider = widened(pattern, other)
-    if conflict := next(found_in(wider, Conflict), None):
-        if conflict is not UNSET:
-            raise Unsupported(f"it cannot be kept: {conflict.reason}")
+    if (conflict := next(found_in(wider, Conflict), UNSET)) is not UNSET:
+        raise Unsupported(f"it cannot be kept: {conflict.reason}")
     return mapped(with_room, wider, View | Container)
 
 

@@ -1,9 +1,10 @@
 """Python's own functions that call the program's or build on others, for the compiler to read."""
 
+import functools
 import heapq
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,12 +46,34 @@ def extend_left(owner: Any, items: Any) -> None:
         owner.appendleft(item)
 
 
-def map_(function: Any, *iterables: Any) -> list[Any]:
-    return [function(*items) for items in zip(*iterables)]  # noqa: B905
+def map_(function: Any, *iterables: Any) -> Iterator[Any]:
+    return (function(*items) for items in zip(*iterables, strict=False))
 
 
-def filter_(function: Any, iterable: Any) -> list[Any]:
-    return [item for item in iterable if (item if function is None else function(item))]
+def filter_(function: Any, iterable: Any) -> Iterator[Any]:
+    return (item for item in iterable if (item if function is None else function(item)))
+
+
+def reduce(function: Any, iterable: Any, *initial: Any) -> Any:
+    items = list(iterable)
+    total = initial[0] if initial else items[0]
+    for place in range(0 if initial else 1, len(items)):
+        total = function(total, items[place])
+    return total
+
+
+def count_up(counter: Any, items: Any) -> None:
+    """`items` is no iterator, since a call of a method lists those first."""
+    for item in items:
+        counter[item] += items[item] if isinstance(items, dict) else 1
+
+
+def most_common(counter: Any, n: int | None = None) -> list[Any]:
+    return sorted_(counter.items(), lambda pair: pair[1], reverse=True)[:n]
+
+
+def total(counter: Any) -> Any:
+    return sum(counter.values())
 
 
 def union(owner: Any, other: Any) -> Any:
@@ -124,7 +147,7 @@ def deepcopy(value: Any) -> Any:
         return [deep(item) for item in value]
     if isinstance(value, dict):
         return {key: deep(item) for key, item in value.items()}
-    return tuple([deep(x) for x in value]) if isinstance(value, tuple) else unchanging(value)  # noqa: C409
+    return tuple([deep(x) for x in value]) if isinstance(value, tuple) else unchanging(value)
 
 
 def deep(value: Any) -> Any:
@@ -162,31 +185,34 @@ def _rise(heap: Any, hole: int) -> None:
     heap[hole] = item
 
 
-def product(first: Any, second: Any) -> list[Any]:
-    return [(one, other) for one in first for other in second]
+def product(*iterables: Any, repeat: int = 1) -> Iterator[Any]:
+    found: list[Any] = [()]
+    for pool in [list(each) for each in iterables] * repeat:
+        found = [(*before, item) for before in found for item in pool]
+    return (each for each in found)
 
 
-def combinations(iterable: Any, r: int) -> list[Any]:
+def combinations(iterable: Any, r: int) -> Iterator[Any]:
     assert r == 2
     items = list(iterable)
-    return [(items[i], items[j]) for i in range(len(items)) for j in range(i + 1, len(items))]
+    return ((items[i], items[j]) for i in range(len(items)) for j in range(i + 1, len(items)))
 
 
-def islice(iterable: Any, *ends: Any) -> list[Any]:
-    return list(iterable)[slice(*ends)]
+def islice(iterable: Any, *ends: Any) -> Iterator[Any]:
+    return (item for item in list(iterable)[slice(*ends)])
 
 
-def pairwise(iterable: Any) -> list[Any]:
+def pairwise(iterable: Any) -> Iterator[Any]:
     items = list(iterable)
-    return [(items[place], items[place + 1]) for place in range(len(items) - 1)]
+    return ((items[place], items[place + 1]) for place in range(len(items) - 1))
 
 
-def chain(*iterables: Any) -> list[Any]:
-    return [item for each in iterables for item in each]
+def chain(*iterables: Any) -> Iterator[Any]:
+    return (item for each in iterables for item in each)
 
 
-SOURCES: dict[Any, Callable[..., Any]] = {
-    **{sorted: sorted_, map: map_, filter: filter_},
+SOURCES: dict[Any, Any] = {
+    **{sorted: sorted_, map: map_, filter: filter_, functools.reduce: reduce},
     **{heapq.heappush: heappush, heapq.heappop: heappop},
     **{itertools.product: product, itertools.combinations: combinations, itertools.chain: chain},
     **{itertools.islice: islice, itertools.pairwise: pairwise},

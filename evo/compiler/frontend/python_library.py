@@ -3,6 +3,7 @@
 import operator
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
+from enum import EnumType
 from functools import partial, reduce
 from typing import Any
 
@@ -18,7 +19,7 @@ from .containers import Lazy, Rows, new_container
 from .context import Unsupported, Value
 from .equality import class_of, count_in, equal, found_at, has_item, is_constant, place_in, precedes
 from .iterators import LazyIterator
-from .patterns import Container, Either, Lasting, Listed, holds, learn_item
+from .patterns import Container, Either, Lasting, Listed, found_in, holds, learn_item
 from .scalars import (
     Scalar,
     any_of,
@@ -34,8 +35,10 @@ from .scalars import (
 from .sequences import NewContainer, is_object, item_of, items_of, length_of, numeric
 from .unknown import Unknown
 
-_NUMBER_TYPES = bool, int, float, np.bool_, np.float32, np.float64
-_NUMBER_TYPES += np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32  # type: ignore[assignment]
+_NUMBER_TYPES = (
+    *(bool, int, float, np.bool_, np.float32, np.float64),
+    *(np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32),
+)
 _OF_SETS = {
     **{"or": prelude.union, "and": prelude.intersection, "sub": prelude.difference},
     **{"xor": prelude.symmetric_difference, "le": prelude.issubset, "ge": prelude.issuperset},
@@ -83,7 +86,7 @@ def operation(name: str, left: Value, right: Value) -> Value:
         return current().call(_OF_SETS[name], left, right)
     if name in COMPARISONS:
         return precedes(*((left, right) if name[0] == "l" else (right, left)), name[1] == "e")
-    if classes == (dict, dict) and name == "or":
+    if classes == (dict, dict) and name == "or" and not mappings.is_counter(left):
         return mappings.entries(left) | mappings.entries(right)
     if name == "add" and classes == (list, list):
         return NewContainer([left, right])
@@ -110,6 +113,9 @@ def is_instance(value: Value, classes: Any) -> Value:
     if isinstance(value, Either):
         return by_case(lambda case: is_instance(case, classes), value)
     own = type_of(value).classes if is_number(value) else [class_of(value)]
+    for wanted in found_in(classes, EnumType):
+        if int in own and issubclass(wanted, int):
+            raise Unsupported("an IntEnum's member cannot be told from an int; convert it anyway")
     answers = {issubclass(each, classes) for each in own}
     if len(answers) > 1:
         raise Unsupported("the class of this number depends on the path; convert it, as by float()")
@@ -155,7 +161,7 @@ def _dict(given: Value = None, /, **named: Value) -> Value:
     if sequences.is_short(given) and class_of(given) is not dict and not named:
         pairs = [items_of(pair, 2) for pair in items_of(given)]
         if all(is_constant(key) for key, _ in pairs):
-            return dict(pairs)  # type: ignore[arg-type]
+            return dict(pairs)
     return current().call(prelude.dict_of, given)
 
 
@@ -164,6 +170,11 @@ def _defaultdict(factory: Any) -> Container:
     if made.family.is_record:
         learn_item(made.family, {})
         mappings.clear(made)
+    return made
+
+
+def _counter(items: Value = ()) -> Container:
+    current().call(prelude.count_up, made := _defaultdict(Counter), items)
     return made
 
 
@@ -219,7 +230,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     ),
     **dict.fromkeys([dict, OrderedDict], _dict),
     defaultdict: _defaultdict,
-    Counter: lambda: _defaultdict(int),
+    Counter: _counter,
     round: _round,
     pow: partial(operation, "pow"),
     divmod: lambda a, b: (operation("floordiv", a, b), a % b),
@@ -232,7 +243,9 @@ _READING: dict[str, Callable[..., Value]] = {
     "copy": _copy,
 }
 _CHANGING: dict[str, Callable[..., Value]] = {
-    **{name: getattr(lists, name) for name in "append extend insert pop remove clear".split()},  # noqa: SIM905
+    **{name: getattr(lists, name) for name in ("append", "extend", "insert", "pop")},
+    "remove": lists.remove,
+    "clear": lists.clear,
     "reverse": _from_source(prelude.reverse),
 }
 _SET_ALGEBRA = """union intersection difference symmetric_difference issubset issuperset isdisjoint
@@ -267,11 +280,16 @@ _METHODS: dict[type, dict[str, Callable[..., Value]]] = {
         "pop": _from_source(prelude.pop_key),
     },
 }
+_OF_COUNTERS = _METHODS[dict] | {
+    "update": _from_source(prelude.count_up),
+    "most_common": _from_source(prelude.most_common),
+    "total": _from_source(prelude.total),
+    "copy": _counter,
+}
 CONTAINER_METHODS = frozenset(name for methods in _METHODS.values() for name in methods)
-CHANGING_METHODS = frozenset(
-    """append appendleft extend extendleft insert pop popleft remove discard clear reverse sort
-    rotate add update setdefault difference_update intersection_update""".split()  # noqa: SIM905
-).union(numpy_library.MUTATING_METHODS)
+_CHANGING_NAMES = """append appendleft extend extendleft insert pop popleft remove discard clear
+    reverse sort rotate add update setdefault difference_update intersection_update"""
+CHANGING_METHODS = frozenset(_CHANGING_NAMES.split()).union(numpy_library.MUTATING_METHODS)
 
 
 def methods_of(owner: Value) -> dict[str, Callable[..., Value]] | None:
@@ -279,4 +297,6 @@ def methods_of(owner: Value) -> dict[str, Callable[..., Value]] | None:
         return numpy_library.METHODS | {"tolist": _plain_list}
     if isinstance(owner, Rows) and owner.shape:
         return {}
+    if mappings.is_counter(owner):
+        return _OF_COUNTERS
     return _METHODS.get(tuple if isinstance(owner, tuple) else class_of(owner))

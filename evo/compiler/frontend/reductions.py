@@ -11,7 +11,18 @@ from ..builder import current
 from . import indexing
 from .arithmetic import greatest, least
 from .arranging import concatenate
-from .arrays import View, assign, dtype_given, dtype_of, empty, flat, most_of, positions, together
+from .arrays import (
+    View,
+    assign,
+    dtype_given,
+    dtype_of,
+    empty,
+    flat,
+    most_of,
+    operate,
+    positions,
+    together,
+)
 from .context import Unsupported, Value
 from .elementwise import FUNCTIONS as ELEMENTWISE
 from .elementwise import converted, fmax, fmin, isclose, maximum, minimum, where
@@ -70,7 +81,7 @@ def _spread(finish: Callable[[Value], Value], skips_nan: bool = False) -> Callab
     def reduction(
         a: Value, axis: Value = None, dtype: Any = None, *, ddof: Value = 0, keepdims: bool = False
     ) -> Value:
-        def of_all(part: View) -> Value:
+        def of_all(part: Value) -> Value:
             count = cast(_count(part == part), int) if skips_nan else part.size
             squares = (part - (_nan_mean if skips_nan else mean)(part)) ** 2
             squares = where(part == part, squares, 0) if skips_nan else squares
@@ -148,7 +159,7 @@ def mean(a: View) -> Value:
     return _share(total(a), a.size)
 
 
-def _nan_mean(a: View) -> Value:
+def _nan_mean(a: Value) -> Value:
     return _share(_nan_total(a), _count(a == a))
 
 
@@ -252,7 +263,7 @@ def diff(
     for _ in range(n):
         count = greatest(a.shape[axis] - 1, 0)
         earlier, later = along(a, axis, 0, count), along(a, axis, 1, count)
-        a = later != earlier if a.kind is bool else later - earlier
+        a = operate("ne" if a.kind is bool else "sub", later, earlier)
     return a
 
 

@@ -225,7 +225,7 @@ def unravel_index(indices: Value, shape: Value) -> tuple[Value, ...]:
     for length in reversed(shape_from(shape)):
         places.append(rest % length)
         rest = rest // length
-    require(reductions.FUNCTIONS[np.all](rest == 0), "an index is out of range")
+    require(reductions.FUNCTIONS[np.all](rest == 0), "an index is out of range for the shape")
     return tuple(reversed(places))
 
 
@@ -235,7 +235,7 @@ def ravel_multi_index(multi_index: Value, dims: Value, mode: str = "raise") -> V
         index = numeric(given)
         if mode == "raise":
             is_inside = reductions.FUNCTIONS[np.all]((index >= 0) & (index < length))
-            require(is_inside, "an index is out of range")
+            require(is_inside, "an index is out of range for the shape")
         else:
             index = index % length if mode == "wrap" else clip(index, 0, length - 1)
         found = found * length + index

@@ -47,7 +47,7 @@ _FEW = 8  # items, among which choosing costs less than a table
 
 @dataclass(frozen=True, eq=False)
 class NewContainer:
-    """The items of these sequences, in a container that the interpreter has yet to give its site."""
+    """The items of these sequences, in a container to which the interpreter will give a site."""
 
     sources: list[Value]
     class_: type = list
@@ -63,9 +63,11 @@ def _plainly(sequence: Value) -> Value:
     """Return what has the same items, in one of the forms that the functions below know."""
     sequence = present(sequence)
     if isinstance(sequence, EnumType):
-        return tuple(int(x) if isinstance(x, int) else x for x in sequence)  # type: ignore[var-annotated]
+        return tuple(int(x) if isinstance(x, int) else x for x in list[Any](sequence))
     if isinstance(sequence, Container) and sequence.family.is_record and not is_object(sequence):
-        sequence = entries_of(sequence)
+        is_changed, sequence = sequence.family.is_changed, entries_of(sequence)
+        if is_changed and any(isinstance(each, Unknown) for each in sequence.values()):
+            raise Unsupported("it is not known which keys this dict has")
     if isinstance(sequence, dict):
         values = [case for value in sequence.values() for case in cases_of(value).values()]
         if any(each is MISSING for each in values):

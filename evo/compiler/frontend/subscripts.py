@@ -6,15 +6,15 @@ from enum import EnumType
 import numpy as np
 
 from ..builder import current
-from . import indexing, lists, mappings
+from . import frames, indexing, lists, mappings, numpy_library
 from .arithmetic import position
-from .arrays import View
+from .arrays import View, dtype_of
 from .cases import by_case, present
 from .containers import Lazy, Rows
-from .context import Unsupported, Value
+from .context import NotCompiled, Unsupported, Value
 from .equality import class_of
 from .patterns import Container, Either, holds, make_changeable
-from .scalars import Scalar, described, is_number, is_pythons, type_of, within
+from .scalars import Scalar, described, is_number, is_pythons, kind_of, type_of, within
 from .sequences import NewContainer, as_array, fitted, item_of, length_of, numeric
 
 
@@ -29,9 +29,13 @@ def subscript(owner: Value, key: Value) -> Value:
         return indexing.read(owner, _index_parts(key))
     if isinstance(owner, EnumType):
         return item_of(owner, list(owner.__members__).index(key))
-    if isinstance(owner, Rows) and owner.shape and isinstance(key, tuple) and not holds(key, View):
-        if all(map(is_number, key)):
-            return subscript(subscript(owner, key[0]), key[1:] if key[2:] else key[1])
+    if owner is np.r_ or owner is np.c_:
+        return _joined(owner, key if isinstance(key, tuple) else (key,))
+    if owner is frames.OPAQUE:
+        raise NotCompiled("a column of dates or of text is not compiled; make numbers of it first")
+    is_texts = isinstance(owner, Rows) and owner.shape
+    if is_texts and isinstance(key, tuple) and all(map(is_number, key)):
+        return subscript(subscript(owner, key[0]), key[1:] if key[2:] else key[1])
     if class_of(owner) is set:
         raise TypeError("a set has no order")
     if not isinstance(key, slice):
@@ -48,13 +52,16 @@ def subscript(owner: Value, key: Value) -> Value:
 
 
 def set_item(owner: Value, key: Value, value: Value) -> None:
-    if isinstance(owner := present(owner), Either):
-        return by_case(lambda case: set_item(case, key, value), owner)  # type: ignore[no-any-return]
+    by_case(lambda case: _set_item(case, key, value), present(owner))
+
+
+def _set_item(owner: Value, key: Value, value: Value) -> None:
     if class_of(owner) is dict:
         return mappings.set_item(owner, key, value)
     if isinstance(owner, View):
         if isinstance(value := present(value), Either):
-            return by_case(lambda case: set_item(owner, key, case), value)  # type: ignore[no-any-return]
+            by_case(lambda case: set_item(owner, key, case), value)
+            return
         is_plain = is_number(value) and (is_pythons(value) or owner.dtype.kind == "i")
         value = fitted(value, owner.dtype) if is_plain else numeric(value)
         return indexing.write(owner, _index_parts(key), value)
@@ -75,6 +82,17 @@ def delete_item(owner: Value, key: Value) -> None:
     if isinstance(key, slice):
         return lists.set_slice(owner, key, ())
     lists.pop(owner, key)
+
+
+def _joined(how: Value, parts: tuple[Value, ...]) -> Value:
+    """Return what np.r_ or np.c_ gives. Python's own numbers take the dtype of the arrays."""
+    if any(isinstance(part, slice | str) for part in parts):
+        raise Unsupported("np.r_ and np.c_ are compiled for numbers and arrays; use np.concatenate")
+    numbers = list(map(numeric, parts))
+    dtypes = (kind_of(x)(0) if is_number(x) and is_pythons(x) else dtype_of(x) for x in numbers)
+    dtype, functions = np.result_type(*dtypes), numpy_library.FUNCTIONS
+    arrays = tuple(functions[np.array](each, dtype, ndmin=1) for each in numbers)
+    return functions[np.concatenate if how is np.r_ else np.column_stack](arrays)
 
 
 def _index_parts(key: Value) -> tuple[Value, ...]:

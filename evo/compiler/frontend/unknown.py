@@ -46,7 +46,7 @@ class Unknown(Conflict):
         return Scalar(current().emit("unknown", type_.machine_kind, (), self), type_)
 
     def need(self, is_sure: bool = False) -> None:
-        """Count its obstacles, or have its histories kept. It `is_sure` whatever is learnt later."""
+        """Count its obstacles, or have its histories kept. It `is_sure` if no pass can differ."""
         program = current()
         for cause in self.causes:
             if not isinstance(cause, Obstacle):

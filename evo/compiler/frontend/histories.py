@@ -1,0 +1,107 @@
+"""Decide whether a change to a history can be dropped, since nothing else could tell.
+
+It cannot be if what is changed has another name too, or is an object with methods of its own. The
+history is then compiled like any other container.
+"""
+
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterator
+from enum import Enum, Flag, auto
+from typing import Any
+
+import numpy as np
+
+from ..builder import current
+from .context import Obstacle, Value
+from .patterns import Container, Keyed, Lasting, Listed, found_in, holds, parts_of
+from .unknown import Unknown
+
+_CONTAINERS = list, tuple, deque, set, dict, defaultdict, OrderedDict, Counter
+_DATA = int | float | str | bytes | np.generic | np.ndarray | Enum | None
+_MOST_ITEMS = 256  # of a container that is searched for other names. A longer one is data
+
+
+class _Fact(Flag):
+    CHANGED = auto()
+    BORROWED = auto()  # it is given a container that has another name
+    CHANGED_WITHIN = auto()  # as by `log["price"].append(price)`
+    HOLDS_BORROWED = auto()
+
+
+_CONFLICTS = _Fact.CHANGED | _Fact.BORROWED, _Fact.CHANGED_WITHIN | _Fact.HOLDS_BORROWED
+
+
+def note_change(history: Unknown, items: Value) -> None:
+    """Note a dropped change to a history, or to a part of one, which may put these items in."""
+    facts = _Fact.CHANGED | _Fact.CHANGED_WITHIN if history.is_shared else _Fact.CHANGED
+    for field in history.causes:
+        if not isinstance(field, Obstacle):
+            _note(field, facts | _Fact.HOLDS_BORROWED if _borrows(items) else facts)
+
+
+def note_assignment(field: Any, value: Value) -> None:
+    """Note what an attribute is given, in case it is a history."""
+    if _borrows(value):
+        is_new = isinstance(value, Listed | Keyed | Container) and _is_new(value)
+        _note(field, _Fact.HOLDS_BORROWED if is_new else _Fact.BORROWED)
+
+
+def _note(field: Any, facts: _Fact) -> None:
+    notes, key = current().lessons.notes, (_Fact, field)
+    known = notes.get(key, _Fact(0))
+    if _Fact.CHANGED in facts and _Fact.CHANGED not in known:
+        known |= _facts_after_reset(field)
+    notes[key] = facts = known | facts
+    if any(each in facts for each in _CONFLICTS) and not field.is_remembered:
+        field.remember()
+
+
+def _borrows(value: Value) -> bool:
+    """Return whether a value holds an object, or a container that may have another name."""
+    for part in found_in(value, Container | Listed | Keyed | Lasting | Unknown):
+        if isinstance(part, Unknown):
+            is_own = not (part.is_shared or part.is_history)
+        elif isinstance(part, Container):
+            is_own = _is_new(part) and not holds(part.family.item, Container | Lasting)
+        else:
+            is_own = not (isinstance(part, Lasting) or _borrows(parts_of(part))) and _is_new(part)
+        if not is_own:
+            return True
+    return False
+
+
+def _is_new(part: Container | Listed | Keyed) -> bool:
+    """Return whether it is one of Python's own containers, and the present statement made it."""
+    if isinstance(part, Container) and part.class_ not in _CONTAINERS:
+        return False
+    here, sites = current().site, part.family.sites if isinstance(part, Container) else part.sites
+    return bool(sites) and all(site[: len(here)] == here for site in sites)
+
+
+def _facts_after_reset(field: Any) -> _Fact:
+    facts, notes = _Fact(0), current().lessons.notes
+    if _reached not in notes:
+        notes[_reached] = Counter(map(id, _reached(field.state.root.samples, set())))
+
+    def is_foreign(value: Any) -> bool:
+        is_shared = notes[_reached][id(value)] > 1 and type(value) is not tuple
+        return is_shared or type(value) not in _CONTAINERS
+
+    for sample in field.samples:
+        for number, part in enumerate(_reached([sample], set())):
+            if is_foreign(part):
+                facts |= _Fact.HOLDS_BORROWED if number else _Fact.BORROWED
+    return facts
+
+
+def _reached(values: Any, seen: set[int]) -> Iterator[Any]:
+    """Yield the containers and objects in some snapshots, once for each name that they have."""
+    for value in values:
+        if isinstance(value, _DATA):
+            continue
+        yield value
+        # A snapshot of an object has its attributes. Any other object is left as it is.
+        parts = value if isinstance(value, _CONTAINERS) else getattr(value, "attributes", ())
+        if id(value) not in seen and isinstance(parts, _CONTAINERS) and len(parts) <= _MOST_ITEMS:
+            seen.add(id(value))
+            yield from _reached(parts.values() if isinstance(parts, dict) else parts, seen)

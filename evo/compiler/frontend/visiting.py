@@ -1,0 +1,135 @@
+"""The interpreter's walk over a function's syntax, and what it does at an obstacle."""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from ..builder import current
+from . import calls, lists
+from .cases import ERRORS
+from .closures import Closure
+from .containers import new_dict
+from .context import DEEPEST, NotCompiled, Place, Site, TooLarge, Value
+from .control import Scope
+from .handlers import open_handlers
+from .patterns import found_in, made_at
+from .sequences import NewContainer
+from .unknown import UNKNOWN, Unknown
+
+_INSTEAD = {
+    "Try": "test for the case with if",
+    "With": "it may open a file or a connection, which only Python can",
+    "Global": "keep what changes in the state",
+    "Nonlocal": "return the new value",
+    "Yield": "use yield as a statement, in a function and outside any try",
+    "YieldFrom": "use yield from as a statement, in a function and outside any try",
+}
+
+
+@dataclass(eq=False)
+class Visitor(Scope):
+    """One call of a function. Its subclasses have a method for each kind of node."""
+
+    closure: Any = None
+    callers: tuple[Any, ...] = ()
+    for_effect: Any = None  # the latest expression that is a statement, whose value has no use
+
+    def visit(self, node: Any) -> Value:
+        """Evaluate a node. An obstacle gives an Unknown, which raises no further one."""
+        program, name = current(), type(node).__name__
+        outer, met = (program.place, program.site, program.depth), len(program.met)
+        if self.closure.file and node.lineno:
+            program.place = Place(self.closure.file, node.lineno)
+        if isinstance(node, ast.stmt | ast.Call | ast.ListComp):
+            program.site += (site_of(node),)
+        program.depth += 1
+        program.spend(0.25)
+        if program.depth > DEEPEST:
+            raise TooLarge(f"its code nests over {DEEPEST} deep; flatten it, as by using a table")
+        go_back = program.open(program.body)
+        try:
+            return getattr(self, f"_{name}", self.refuse)(node)
+        except ERRORS as error:
+            go_back()
+            is_for_effect = node is self.for_effect and isinstance(node, ast.Call)
+            # A call whose result is thrown away must be there for what it does.
+            cause = error.error if isinstance(error, calls.Harmless) and is_for_effect else error
+            has_effects = isinstance(node, ast.stmt | ast.Call) or not hasattr(self, f"_{name}")
+            return self.give_up(node, after_error(cause, program.met[met:], has_effects))
+        except TooLarge:
+            outer = program.place, *outer[1:]
+            raise
+        finally:
+            program.place, program.site, program.depth = outer
+            del program.met[met:]
+
+    def refuse(self, node: Any) -> None:
+        remedy = _INSTEAD.get(type(node).__name__, "write it another way")
+        raise NotCompiled(f"this is not compiled; {remedy}")
+
+    def give_up(self, node: Any, result: Unknown) -> Value:
+        return result
+
+    def value(self, node: Any) -> Value:
+        value = None if node is None else self.sited(self.visit(node), site_of(node))
+        current().met += found_in(value, Unknown)
+        if isinstance(value, Unknown) and value.is_history and open_handlers():
+            value.need()  # what is done with it may raise
+        return value
+
+    def sited(self, value: Value, place: Any) -> Value:
+        """A new list or dict is known by the place that made it, in case it turns out to change."""
+        if type(value) not in (list, dict, NewContainer):
+            return value
+        site = (*current().site, place, getattr(value, "class_", type(value)))
+        if type(value) is not dict:
+            return lists.made(NewContainer([value]) if type(value) is list else value, site)
+        is_fixed = site not in current().lessons.families
+        return made_at(frozenset([site]), value) if is_fixed else new_dict(site, value)
+
+    def succeeds(self, first_way: Any) -> bool:
+        """Try the first of two ways to compile the present site, and undo it at an obstacle."""
+        program = current()
+        site, setbacks, everything = program.site, program.setbacks, self.everything
+        if site in program.lessons.second_ways:
+            return False
+        undo, spoilt = program.undo_point(), dict(program.lessons.spoilt)
+        try:
+            first_way()
+            if program.setbacks == setbacks:
+                return True
+        except ERRORS:
+            pass
+        undo()
+        program.lessons.second_ways.add(site)
+        self.everything, program.setbacks, program.lessons.spoilt = everything, setbacks, spoilt
+        return False
+
+    def _inner(self, definition: Any, defaults: dict[str, Value] | None = None) -> Closure:
+        return Closure(definition, defaults or {}, self.closure.file, self, self.closure.class_name)
+
+
+def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) -> Unknown:
+    """Return the value of what failed. If that `has_effects`, its obstacle counts at once.
+
+    An error that is `met` with an unknown operand is put down to that.
+    """
+    program, is_shared = current(), True
+    if isinstance(error, calls.Harmless):
+        is_shared, has_effects = error.is_shared, False
+        error = error.error
+    stands = isinstance(error, NotCompiled)
+    if met and not (stands and has_effects):
+        result = Unknown.among(met, is_shared)
+    else:
+        result = Unknown.due_to(error, is_shared)
+        program.setbacks += not stands
+    if not has_effects:
+        return result
+    result.need(is_sure=type(error) is NotCompiled)
+    return UNKNOWN
+
+
+def site_of(node: Any) -> Site:
+    parts = "lineno", "col_offset", "end_lineno", "end_col_offset"
+    return type(node), *(getattr(node, part, 0) for part in parts)
