@@ -22,7 +22,7 @@ from . import frames
 from .arrays import View, empty, strides_for
 from .cases import ERRORS
 from .constants import imported, source_of
-from .containers import fetch, is_name, new_container, push, put, storable, width_of
+from .containers import fetch, is_name, new_container, push, put, require_usual_methods, storable, width_of
 from .context import Retry, Site, Unsupported, Value
 from .control import usable
 from .equality import has_item
@@ -291,9 +291,10 @@ class ObjectState:
         if isinstance(sample, Copy):
             family = family_at(site := (*site, sample.class_), sample.class_, is_record=True)
         else:
+            require_usual_methods(type(sample))
             class_ = next(each for each in (list, deque, set, dict) if isinstance(sample, each))
             default = (
-                int if isinstance(sample, Counter) else getattr(sample, "default_factory", None)
+                Counter if isinstance(sample, Counter) else getattr(sample, "default_factory", None)
             )
             known = {"maxlen": getattr(sample, "maxlen", None), "default": default}
             family = family_at(site := (*site, (class_, *known.values())), class_, **known)
