@@ -211,7 +211,9 @@ def _array_packer(pattern: View, changed: set[int]) -> Packer:
         if isinstance(part, Type)
     ]
     pack, is_fixed = struct.Struct(f"<{len(holes)}i").pack_into, not holds(pattern.shape, Type)
-    is_narrowed, machine = kinds == "iu" and size == 1, f"<{'f' if kinds == 'f' else 'i'}{4 * size}"
+    if kinds == "f" and not is_changed:  # as when a sum of no floats was put in it
+        kinds = "fiu"
+    is_narrowed, machine = kinds == "iu" and size == 1, f"<{'f' if 'f' in kinds else 'i'}{4 * size}"
 
     def array(words: Words, value: Any, at: int, home: int) -> None:
         if not isinstance(value, np.ndarray) or value.dtype.kind not in kinds:
