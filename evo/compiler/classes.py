@@ -82,9 +82,10 @@ class ClassDynamics(Dynamics):
         kept, spoilt = set(self.kept.tolist()), current().lessons.spoilt
         self._packers: list[tuple[Field, Packer, int, int]] = []
         for field in self.state.loaded:
-            if field not in spoilt and not kept.isdisjoint(
-                range(at := field.cells.offset, at + field.words)
-            ):
+            at = 0 if field in spoilt else field.cells.offset
+            # A history that nothing reads is remembered only if it may have another name too.
+            is_needed = field.is_remembered or not kept.isdisjoint(range(at, at + field.words))
+            if field not in spoilt and is_needed:
                 self._packers.append(
                     (
                         field,
@@ -118,6 +119,7 @@ class ClassDynamics(Dynamics):
         program, rules = current(), self.rules
         program.met.clear()  # what `info` holds is no cause of an error from here on
         if unknowns := list(found_in((seen, reward), Unknown)):
+            self.state.commit()  # what is learnt of the state, as of a None, may lift the obstacle
             return Unknown.among(unknowns).need()
         ended, is_cut = truth(ended), truth(is_cut)
         write(Space.REPORT, REWARD, by_case(FUNCTIONS[float], reward))
