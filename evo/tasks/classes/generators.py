@@ -36,7 +36,13 @@ def namespaces_in(env: Any) -> list[Namespace]:
             waiting += each.values()
         elif hasattr(each, "__dict__") and is_users_class(type(each)):
             waiting.append(vars(each))
+            waiting += (x for own in type(each).__mro__[:-1] for x in _data_of(own))
     return found
+
+
+def _data_of(class_: type) -> list[Any]:
+    """Return what a class holds for all its instances, such as a space."""
+    return [value for name, value in vars(class_).items() if not name.startswith("_")]
 
 
 def generators_in(namespaces: Iterable[Namespace]) -> list[Generator]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, redirect_stdout
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from ...arrays import Array
@@ -50,6 +51,10 @@ class Original:
                 layer.env = inner.env
         if hasattr(type(env.unwrapped), "np_random"):
             env.unwrapped.np_random  # noqa: B018 (it is made when it is first asked for)
+        for space in (x for own in namespaces_in(env) for x in own.values() if isinstance(x, Space)):
+            space.np_random  # noqa: B018
+        for layer in layers_of(env):  # whose class may hold them
+            layer.action_space.np_random, layer.observation_space.np_random  # noqa: B018
         return without_guards(env, self._max_steps) if self._max_steps else env  # type: ignore[no-any-return]
 
     def reset(self, seed: int, env: Env | None = None) -> Standing:
