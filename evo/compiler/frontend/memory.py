@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..builder import apply, converted, current
-from ..ir import FLOAT32, FLOAT64, INT32, INT64, Memory
+from ..ir import FLOAT32, FLOAT64, INT32, INT64, Constant, Memory
 from . import arithmetic  # noqa: F401 (it gives scalars their operators)
 from .context import Value
 from .scalars import ANY_INT32, Scalar, Type, any_of, kind_for, lowered, typed
@@ -32,12 +32,14 @@ def as_words(array: Any, words: int) -> Any:
         return np.ascontiguousarray(array, machine).reshape(-1).view(np.int32)
 
 
-def load(memory: Memory, address: Value, dtype: Any) -> Scalar:
+def load(memory: Memory, address: Value, dtype: Any) -> Value:
     own, program = stored_type(dtype), current()
     if words_in(dtype) == 1:
         word = program.load(
             FLOAT32 if own.kind is float else INT32, memory, lowered(address, INT32)
         )
+        if isinstance(word, Constant) and own.kind is int:  # it has just been stored
+            return np.array(word.value).astype(dtype)[()]
         return typed(Scalar(word, own), own)
     low, high = (
         converted(program.load(INT32, memory, lowered(address + half, INT32)), INT64)

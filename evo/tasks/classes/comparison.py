@@ -8,12 +8,13 @@ a fault in the state that no observation has yet. No step may differ.
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
+from ...compiler.frontend.constants import RANDOM_MODULES
 from ...compiler.frontend.homes import Misfit
 from ...compiler.lanes import cost
 from ...network.interface import Interface
@@ -28,6 +29,7 @@ from .original import apart
 _STRETCH = 12  # steps
 _STEPS, _FEWEST_STEPS, _WORK = 1000, 200, 4e6  # the last is in operations, which Python is slow at
 _LONGEST_EPISODE = 5000
+_SHORT = 10  # steps, which take as long as a reset does
 _SLIGHT_NOISE = 1e-3
 
 
@@ -49,7 +51,8 @@ class ClassComparison:
         def compared(compiled: Compiled) -> str | None:
             usual = _WORK / cost(compiled.dynamics.functions[1].body, 1)
             steps = self.steps or int(min(max(usual, _FEWEST_STEPS), _STEPS))
-            return _Trial(compiled, network, interface, is_exploring).difference(seeds[0], steps)
+            trial = _Trial(compiled, network, interface, is_exploring)
+            return trial.difference(seeds[0], steps, steps // (_SHORT if is_exploring else 8 * _SHORT) if not self.steps else steps)
 
         try:
             while found := self.evaluator.attempt(compared):
@@ -66,15 +69,17 @@ class _Counted:
     def __init__(self, compiled: Compiled, env: Env) -> None:
         self._compiled, self._env = compiled, env
         self.misfit: Misfit | None = None
+        self._words = first_draws(0)
+        modules = *compiled.dynamics.namespaces, *map(vars, RANDOM_MODULES)
+        self._global_draws = CountedDraws(modules, self._words)
 
     def reset(self, seed: int) -> tuple[Any, Any]:
-        self._words, self._latest = first_draws(seed), self._compiled.original.begin(seed, self._env)
-        namespaces = *namespaces_in(self._env), *self._compiled.dynamics.namespaces
-        self._draws = CountedDraws(namespaces, self._words)
+        self._words[:], self._latest = first_draws(seed), self._compiled.original.begin(seed, self._env)
+        self._own_draws = CountedDraws(namespaces_in(self._env), self._words)
         return self._latest
 
     def step(self, action: Any) -> Any:
-        with self._draws:
+        with self._global_draws, self._own_draws:
             result = self._env.step(action)
         self._latest = result[0], result[4]
         return result
@@ -103,16 +108,16 @@ class _Trial:
         if interface.output_scaling is not None:
             self._noise_size *= interface.output_scaling[1]
 
-    def difference(self, first_seed: int, steps: int) -> str | None:
+    def difference(self, first_seed: int, steps: int, most_episodes: int) -> str | None:
         compiled, episodes = self._compiled, list[Recording]()
         longest = min(compiled.max_steps, steps // 2 if self._is_exploring else _LONGEST_EPISODE)
         with apart(), closing(compiled.original.made(0)) as env:
             python = _Counted(compiled, env)
-            for seed, noise in self._tried(first_seed, longest):
+            for seed, noise in islice(self._tried(first_seed, longest), most_episodes):
                 episodes.append(self._recorder.play(python, seed, noise, longest, python.state))  # type: ignore[arg-type]
                 if python.misfit:
                     return f"after a step in Python, {python.misfit.args[0]}"
-                if (steps := steps - max(len(episodes[-1].rewards), 2)) <= 0:
+                if (steps := steps - len(episodes[-1].rewards)) <= 0:
                     break
         return self._in_stretches([each for each in episodes if each.rewards], longest)
 

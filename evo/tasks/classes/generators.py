@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.frontend.constants import RANDOM_MODULES, drawn_from, source_of
+from ...compiler.frontend.constants import drawn_from, source_of
 from ...compiler.frontend.generators import NumpyGenerator
 from ...compiler.frontend.objects import is_users_class
 from ...compiler.frontend.random import key_of
@@ -58,12 +58,12 @@ def reseed(generator: Generator, seed: int) -> None:
 
 
 class CountedDraws:
-    """While it is entered, a kernel's draws replace those of these namespaces, and the global ones."""
+    """While it is entered, a kernel's draws replace those of the generators in namespaces."""
 
     def __init__(self, namespaces: Iterable[Namespace], words: np.ndarray[Any, Any]) -> None:
         self._changes = [
             (namespace, name, value, stand_in)
-            for namespace in (*namespaces, *map(vars, RANDOM_MODULES))
+            for namespace in namespaces
             for name, value in namespace.items()
             if (stand_in := _stand_in(value, words)) is not None
         ]
