@@ -71,6 +71,7 @@ class Field:
     def __init__(self, owner: Instance, name: str) -> None:
         self.owner, self.name, self.state = owner, name, owner.state
         default = inspect.getattr_static(owner.class_, name, MISSING)
+        self._is_cached = isinstance(default, cached_property)
         self.default = MISSING if hasattr(type(default), "__get__") else default
         self.samples = [each.attributes.get(name, self.default) for each in owner.samples]
         self.child: Instance | None = None  # if it holds one lasting object all episode
@@ -79,6 +80,8 @@ class Field:
         self.pattern: Value = UNSET
 
     def value_in(self, owner: Any) -> Any:
+        if self._is_cached:  # so reading it in the usual way would compute it
+            return vars(owner).get(self.name, MISSING)
         try:
             return object.__getattribute__(owner, self.name)
         except AttributeError:
@@ -201,6 +204,7 @@ class ObjectState:
     def __init__(self, env: Any, samples: list[Copy]) -> None:
         self.fields: list[Field] = []
         self.replaced: set[Field] = set()  # those to which a step gives another object
+        self.changed: set[int] = set()  # the arrays that a step changes, if it can end at all
         self.root = Instance(self, env, samples)
         self._known = {id(env): self.root}
         self.by_sample: dict[int, Instance] = {}
