@@ -95,6 +95,8 @@ class ClassDynamics(Dynamics):
                     )
                 )
         constants = [f for f in self.state.fields if f.is_read and not (f.is_state or f.child)]
+        reached = {self.state.root, *(link.child for link in self.state.links)}
+        constants = [field for field in constants if field.owner in reached]
         self._large = {field: field.value_in(field.owner.live) for field in constants}
         self._constants = [(field, is_large(self._large[field])) for field in constants]
 
