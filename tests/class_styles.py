@@ -1,13 +1,14 @@
 """Gymnasium environments in the styles that people write, which compile as they are."""
 
+import copy
 import heapq
 import logging
 import math
 import random
 from collections import Counter, defaultdict, deque
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, IntEnum
-from functools import reduce
+from functools import cached_property, reduce
 from random import gauss
 
 import gymnasium as gym
@@ -140,6 +141,36 @@ class Workshop(Base):
         return self.queue[0].due if self.queue else -1, self.done, *np.mean(self.recent, axis=0)
 
 
+@dataclass
+class Body:
+    x: float = 0.0
+    trail: list = field(default_factory=lambda: [0.0])
+
+
+class Planner(Base):
+    """Copies of objects, a cached property, and a field that only a step makes more than None."""
+
+    def begin(self):
+        self.body, self.before, self.total = Body(), None, None
+        vars(self).pop("opening", None)
+
+    @cached_property
+    def opening(self):
+        return self.body.x
+
+    def act(self, action):
+        self.total = action if self.t == 1 else self.total + action
+        self.before = copy.copy(self.body)
+        self.body = replace(self.body, x=self.body.x + action, trail=[self.body.x])
+        imagined = copy.deepcopy(self.body)
+        imagined.trail[0] += 1
+        moved = asdict(self.body)["x"] - self.before.x
+        return moved + imagined.trail[0] + self.body.trail[0] + self.opening + self.total
+
+    def observe(self):
+        return self.body.x, self.t, 0, 0
+
+
 class Heading(IntEnum):
     NORTH, EAST, SOUTH, WEST = range(4)
 
@@ -243,6 +274,8 @@ class Forgiving(Base):
             reward -= 20
         else:
             reward *= 2
+        finally:
+            reward += 0.5
         try:
             try:
                 self.stock[action] += self.stack.index(3)
@@ -293,7 +326,8 @@ class Trader(Base):
         close = 10 + np.sin(np.arange(80.0))
         self.df = pd.DataFrame({"close": close, "high": close + np.arange(80) % 3})
         self.df["gappy"] = np.where(np.arange(80) % 4, close, np.nan)
-        self.dated = self.df.assign(date=pd.date_range("2020-01-01", periods=80))
+        self.dated = self.df.assign(date=pd.date_range("2019-11-25", periods=80, freq="49h"))
+        self.indexed = self.dated.set_index("date")
 
     def begin(self):
         self.day = int(self.np_random.integers(5, 40))
@@ -301,8 +335,11 @@ class Trader(Base):
     def act(self, action):
         self.day += 1
         row = self.dated.iloc[self.day]
-        log.debug("%s: %s", row["date"], row.close)
-        return (action - 1) * (row["close"] - self.df.loc[self.day - 1, "close"])
+        log.debug("%s: %s", row["date"].strftime("%F"), row.to_dict())
+        now, (close, high) = self.indexed.index[self.day], row[["close", "high"]]
+        calendar = now.year - 2019 + 2 * now.month + now.day + now.hour + row.date.weekday()
+        calendar += (now > self.dated["date"].iloc[30]) + self.df.high.loc[3 : self.day].max()
+        return calendar + high + (action - 1) * (close - self.df.loc[self.day - 1, "close"])
 
     def observe(self):
         window = self.df.iloc[self.day - 5 : self.day]

@@ -65,7 +65,7 @@ def written(act, begin="pass", helpers=""):
 @pytest.mark.filterwarnings("ignore:overflow encountered in cast")
 @pytest.mark.parametrize(
     "name",
-    """Microgrid Workshop Explorer Flood Forgiving Dice Trader wrapped_actions_and_rewards
+    """Microgrid Workshop Planner Explorer Flood Forgiving Dice Trader wrapped_actions_and_rewards
     wrapped_observations made_and_stacked""".split(),  # noqa: SIM905
 )
 def test_a_style_compiles_and_agrees_with_python(name, needs):

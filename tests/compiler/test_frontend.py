@@ -158,10 +158,6 @@ def float_index(a, v, i, j, random):
     return v[i / 2]
 
 
-def sized_by_the_game(a, v, i, j, random):
-    return np.zeros(int(v[0] * 10))
-
-
 def setting_a_field(a, v, i, j, random):
     random.words = 1
 
@@ -178,7 +174,6 @@ def setting_a_field(a, v, i, j, random):
         (unknown_function, "rfft is compiled for constants only; write a loop"),
         (unknown_argument, "where"),
         (float_index, "// to divide"),
-        (sized_by_the_game, "give it a fixed size"),
         (setting_a_field, "_replace"),
     ],
 )

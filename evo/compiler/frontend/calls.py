@@ -1,6 +1,7 @@
 """Calls of what has no source that the interpreter reads: libraries, classes and built-ins."""
 
 import copy as copying
+import dataclasses
 import itertools
 import typing
 from collections.abc import Iterator
@@ -22,12 +23,12 @@ from .containers import Rows
 from .context import NotCompiled, Unsupported, Value
 from .equality import class_of, found_at, is_constant, place_in
 from .iterators import ConstantIterator
-from .objects import SEE, Native, Super, is_from_library, is_users_class, special
+from .objects import SEE, Native, Super, is_from_library, is_users_class, is_users_object, special
 from .patterns import Container, Either, Lasting, Listed, found_in, holds, mapped
 from .python_library import CHANGING_METHODS, CONTAINER_METHODS, FUNCTIONS
 from .scalars import Scalar, described, fail, is_number
 from .sequences import LONGEST_UNROLLED, Lazy, item_of, items_of
-from .unknown import Conflict, Unknown
+from .unknown import Conflict, Harmless, Unknown
 
 _PURE_MODULES = (
     *("builtins.", "math.", "numpy.", "itertools.", "_operator.", "operator.", "mujoco._structs."),
@@ -68,13 +69,6 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
         if not is_harmless or "out" in keywords or _has_code((args, keywords)):
             raise
         raise Harmless(error, is_shared=holds((args, keywords), View | Container)) from None
-
-
-class Harmless(Unsupported):
-    """A call cannot be compiled, but has no effect, so that matters only if its result does."""
-
-    def __init__(self, error: Exception, is_shared: bool) -> None:
-        self.error, self.is_shared = error, is_shared
 
 
 def unknown_call(
@@ -200,6 +194,12 @@ def _getattr(owner: Value, name: Value, *default: Value) -> Value:
 def _shallow_copy(value: Value) -> Value:
     if is_number(value) or isinstance(value, tuple | str | Unknown) or value is None:
         return value
+    if isinstance(value, Either):
+        return by_case(_shallow_copy, value)
+    if own := special(value, "copy"):
+        return current().call(own)
+    if is_users_object(value):
+        return objects.copy_of(value, lambda part: part)
     return current().call(_copy_of, value)
 
 
@@ -214,11 +214,30 @@ def _deep_copy(value: Value) -> Value:
 
 
 def _unchanging(value: Value) -> Value:
-    if not is_number(value) and (
-        isinstance(value, Container | Listed) or is_users_class(class_of(value))
-    ):
+    if is_users_object(value) and not special(value, "deepcopy"):
+        return objects.copy_of(value, _deep_copy)
+    if isinstance(value, Container | Listed) or is_users_object(value):
         raise Unsupported(f"{described(value)} cannot be copied deeply; make a new one")
     return value
+
+
+def _replace(owner: Value, /, **changes: Value) -> Value:
+    def replaced(case: Value) -> Value:
+        names = [each.name for each in dataclasses.fields(class_of(case)) if each.init]
+        kept = {name: objects.attribute(case, name) for name in names if name not in changes}
+        return objects.construct(class_of(case), [], kept | changes)
+
+    return by_case(replaced, owner)
+
+
+def _flat_fields(owner: Value) -> tuple[str, ...]:
+    names = tuple(each.name for each in dataclasses.fields(class_of(owner)))
+    for name in names:
+        part = objects.attribute(owner, name)
+        items = [each.family.item for each in found_in(part, Container)]
+        if any(map(is_users_object, found_in([part, items], Container | Lasting))):
+            raise Unsupported(f"{name} holds an object; convert the fields one by one")
+    return names
 
 
 _OF_OBJECTS: dict[Any, Any] = {
@@ -229,8 +248,10 @@ _OF_OBJECTS: dict[Any, Any] = {
     ),
     super: Super,
     typing.cast: lambda _, value: value,
+    dataclasses.replace: _replace,
     copying.copy: _shallow_copy,
     copying.deepcopy: _deep_copy,
+    prelude.flat_fields: _flat_fields,
     prelude.deep: _deep_copy,
     prelude.unchanging: _unchanging,
 }

@@ -99,6 +99,16 @@ def required(value: Value, message: str, *absent: Value) -> Value:
     return without(value, *absent)
 
 
+def not_none(value: Value) -> Value:
+    """Make a use of None in a class a fault, and no obstacle.
+
+    An attribute that a reset leaves as None is learnt to be more only if the code goes on.
+    """
+    if value is None and current().random is not None:
+        fail("None is used where a value is needed")
+    return value
+
+
 def present(value: Value) -> Value:
     """Return a value for a use in which Python would raise for None."""
     if not isinstance(value, Either):

@@ -14,6 +14,7 @@ from .arrays import View, flat, operate
 from .cases import by_case, is_case
 from .containers import Lazy, Rows
 from .context import Unsupported, Value
+from .frames import Dates
 from .handlers import NO_ITEM
 from .patterns import Container, Either, Lasting, holds, parts_of
 from .scalars import (
@@ -82,6 +83,8 @@ def equal(left: Value, right: Value) -> Value:
         return by_case(equal, left, right)
     if isinstance(left, Conflict) or isinstance(right, Conflict):
         raise Unsupported("what is compared is not known")
+    if isinstance(left, Dates) != isinstance(right, Dates) and not (left is None or right is None):
+        raise Unsupported("a date is compared only with another from the data; compare its parts")
     if np.ndarray in (class_of(left), class_of(right)):
         return _equal_arrays(left, right)
     for one, other in (left, right), (right, left):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import calls, frames, histories, mappings, objects, subscripts
+from . import frames, histories, mappings, objects, subscripts
 from .arithmetic import unary
 from .arrays import View
 from .calling import Caller
@@ -21,7 +21,7 @@ from .patterns import Generator, Lasting, Listed, holds
 from .python_library import FUNCTIONS, contains, operation, truth, unwrapped
 from .scalars import Scalar, any_of, cast, is_number, kind_of, negated, select, type_of, typed
 from .sequences import NewContainer, items_of
-from .unknown import UNSET, Unknown
+from .unknown import UNSET, Harmless, Unknown
 from .visiting import site_of
 
 OPERATORS: dict[type, str] = {
@@ -110,6 +110,9 @@ class Evaluator(Caller):
                     return self.call(own, [right], {}, at)
                 if own := special(right, _MIRRORED.get(name, f"r{name}")):
                     return self.call(own, [left], {}, at)
+            are_dates = [isinstance(x, frames.Dates) and is_number(x.days) for x in (left, right)]
+            if all(are_dates) and name in ("eq", "ne", *_MIRRORED):
+                return operation(name, left, right)
             given = (
                 self.call(own, [], {}, at) if (own := special(x, "array")) else x
                 for x in (left, right)
@@ -177,7 +180,7 @@ class Evaluator(Caller):
         parts = self.values(node.values)
         if not all(isinstance(each, str) for each in parts):
             problem = NotCompiled("text is compiled only if it is constant; use numbers")
-            raise calls.Harmless(problem, is_shared=False)
+            raise Harmless(problem, is_shared=False)
         return "".join(parts)
 
     def _FormattedValue(self, node: ast.FormattedValue) -> Value:

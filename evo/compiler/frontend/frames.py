@@ -11,16 +11,63 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..builder import current
-from .context import Unsupported
+from .context import NotCompiled
+from .unknown import Unknown
 
 
 class Column(Enum):
-    """What stands for dates, or for text that is not a few categories. Using it is refused."""
+    """What stands for a column that is not compiled, such as text of many categories."""
 
     OPAQUE = auto()
 
 
 OPAQUE = Column.OPAQUE
+
+
+class Dates(NamedTuple):
+    """One time, or a column of them: the days since 1970, and the seconds since midnight."""
+
+    days: Any
+    seconds: Any
+
+    @property
+    def hour(self) -> Any:
+        return self.seconds // 3600
+
+    @property
+    def minute(self) -> Any:
+        return self.seconds // 60 % 60
+
+    @property
+    def dayofweek(self) -> Any:
+        return (self.days + 3) % 7
+
+    def weekday(self) -> Any:
+        return self.dayofweek
+
+    def own_getitem(self, key: Any) -> "Dates":
+        return Dates(self.days[key], self.seconds[key])
+
+    def own_getattr(self, name: str) -> Any:
+        return self._civil()[_CIVIL.index(name)] if name in _CIVIL else _refuse(name)
+
+    def own_len(self) -> int:
+        return len(self.days)
+
+    def own_array(self) -> Any:
+        return _refuse("values")
+
+    def _civil(self) -> tuple[Any, Any, Any]:
+        """Count in eras of 400 years, whose years begin in March so that a leap day comes last."""
+        era, day = divmod(self.days + 719_468, 146_097)
+        year = (day - day // 1460 + day // 36_524 - day // 146_096) // 365
+        day = day - (365 * year + year // 4 - year // 100)
+        month = (5 * day + 2) // 153
+        return (
+            400 * era + year + month // 10,
+            (month + 2) % 12 + 1,
+            day - (153 * month + 2) // 5 + 1,
+        )
 
 
 class Series(NamedTuple):
@@ -120,6 +167,7 @@ class Frame(NamedTuple):
     columns: Any
     first: Any  # the label of the first row, if the labels count up from there
     rows: Any
+    dates: Any = None  # its labels, if they are that
 
     @property
     def iloc(self) -> "ByPlace":
@@ -145,7 +193,8 @@ class Frame(NamedTuple):
             values = None if self.values is None else self.values[key]
             apart = None if self.columns_apart is None else [x[key] for x in self.columns_apart]
             first = _first_in(self.first, self.rows, key)
-            return Frame(values, apart, self.columns, first, len(range(self.rows)[key]))
+            dates = None if self.dates is None else self.dates[key]
+            return Frame(values, apart, self.columns, first, len(range(self.rows)[key]), dates)
         if self.values is None:
             return Series(tuple([x[key] for x in self.columns_apart]), None, self.columns)
         return Series(self.values[key], None, self.columns)
@@ -161,6 +210,10 @@ class Frame(NamedTuple):
     def own_getattr(self, name: str) -> Any:
         if name in ("at", "iat"):
             return self.loc if name == "at" else self.iloc
+        if name == "index" and self.dates is not None:
+            return self.dates
+        if name == "index" and self.first is not None:
+            return range(self.first, self.first + self.rows)
         return self.own_getitem(name) if name in self.columns else _refuse(name)
 
     def at_label(self, key: Any) -> Any:
@@ -212,11 +265,18 @@ class ByLabel(NamedTuple):
         return self.owner.at_label(key)
 
 
+_CIVIL = "year", "month", "day"
 _AS_FOR_ARRAYS = "shape", "size", "tolist", "item", "any", "all"
+# These change nothing, so they are no obstacle in code that only logs.
+_HARMLESS = (
+    *("index", "name", "to_dict", "to_list", "to_string", "unique", "head", "tail", "copy"),
+    *("date", "time", "strftime", "isoformat", "timestamp", "to_pydatetime", "values"),
+)
 
 
 def _refuse(name: str) -> Any:
-    raise Unsupported(f"pandas's .{name} is not compiled; use it in __init__, or take .values")
+    problem = NotCompiled(f"pandas's .{name} is not compiled; use it in __init__, or take .values")
+    return Unknown.due_to(problem, is_shared=name not in _HARMLESS)
 
 
 vars(_refuse)["intrinsic"] = _refuse
@@ -278,15 +338,25 @@ def stand_in(value: Any) -> Any:
         is_row = len(labels) <= 256 and all(isinstance(each, str) for each in labels)
         return Series(_column(value), first, tuple(labels) if is_row else None)
     apart = tuple(_column(value.iloc[:, place]) for place in range(value.shape[1]))
-    are_numbers = all(each is not OPAQUE and each.dtype.kind in "iuf" for each in apart)
+    are_numbers = all(isinstance(each, np.ndarray) and each.dtype.kind in "iuf" for each in apart)
     values = value.to_numpy() if are_numbers else None
     is_uniform = are_numbers and len({each.dtype for each in apart}) == 1
-    return Frame(values, None if is_uniform else apart, tuple(value.columns), first, len(value))
+    dates, names = _dates(labels), tuple(value.columns)
+    return Frame(values, None if is_uniform else apart, names, first, len(value), dates)
+
+
+def _dates(values: Any) -> Dates | None:
+    """Return None unless all are times, with no zone, that are whole seconds."""
+    if values.dtype.kind != "M" or (values != (whole := values.astype("M8[s]"))).any():
+        return None
+    return Dates(*np.divmod(whole.astype(np.int64), 86_400))
 
 
 def _column(series: Any) -> Any:
     values = series.to_numpy()
     if values.dtype.kind in "biuf":
         return values
+    if values.dtype.kind == "M":
+        return _dates(values) or OPAQUE
     are_categories = all(isinstance(x, str) for x in values[:1000]) and len(set(values)) <= 32
     return values if are_categories else OPAQUE

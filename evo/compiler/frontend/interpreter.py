@@ -181,8 +181,11 @@ class Frame(Looper):
 
     def _Try(self, node: ast.Try) -> None:
         """Only a class is compiled with one, since it can go back to Python for another error."""
-        if node.finalbody or current().random is None or has_yield(node):
+        if current().random is None or has_yield(node):
             self.refuse(node)
+        jumps = (isinstance(x, ast.Return | ast.Break | ast.Continue) for x in ast.walk(node))
+        if node.finalbody and (open_handlers() or any(jumps)):
+            raise NotCompiled("finally is not compiled with a jump out of it; move its lines below")
         classes = [self.value(each.type) if each.type else BaseException for each in node.handlers]
 
         def from_clause(jumps: list[Exit], done: Exit) -> NoReturn:
@@ -201,6 +204,7 @@ class Frame(Looper):
             done()
 
         block(self, partial(from_clause, []))
+        self.run(node.finalbody)
 
     def _With(self, node: ast.With) -> None:
         names = [ast.unparse(each.context_expr).partition("(")[0] for each in node.items]

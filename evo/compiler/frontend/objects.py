@@ -18,9 +18,9 @@ import numpy as np
 from ..builder import current
 from . import histories, numpy_library
 from .arrays import View, borrowed, flat, note_change
-from .cases import is_there, required, without
+from .cases import is_there, not_none, required, without
 from .constants import Source, below, home_of, imported, integer_enums
-from .containers import Rows, changed, entry_of, new_container, set_entry
+from .containers import Rows, changed, entries_of, entry_of, new_container, set_entry
 from .context import NeedsPython, NotCompiled, Unsupported, Value
 from .control import Scope, branch
 from .equality import class_of, found_at, place_in
@@ -34,6 +34,7 @@ from .unknown import Unknown
 SEE = "docs/compiler.md lists what is compiled"
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn", "torch", "jax"}
 _LIBRARIES |= {"tensorflow", "networkx", "shapely", "mujoco", "Box2D", "pybullet", "pymunk"}
+_DEEPEST_COPY = 4  # objects, one within another
 _HEAP_TYPE = 1 << 9  # the flag of a class that Python code may have defined
 
 
@@ -80,6 +81,12 @@ def is_users_class(class_: Any) -> bool:
     return are_plain and not is_from_library(class_) and not issubclass(class_, Enum)
 
 
+def is_users_object(value: Value) -> bool:
+    if isinstance(value, Lasting) or is_object(value):
+        return True
+    return not type(value).__module__.startswith(__package__) and is_users_class(type(value))
+
+
 def special(owner: Value, name: str) -> Any:
     """Return the method that Python code gives an object for an operator, if any."""
     if is_number(owner) or isinstance(owner, type | Source | Native):
@@ -95,7 +102,7 @@ def special(owner: Value, name: str) -> Any:
 
 
 def attribute(owner: Value, name: str) -> Value:
-    problem = f"{described(owner)} has no attribute {name}"
+    problem = f"{described(owner := not_none(owner))} has no attribute {name}"
     if (found := attribute_or_missing(owner, name)) is MISSING and not is_object(owner):
         raise AttributeError(problem)
     return required(found, problem, MISSING)
@@ -193,6 +200,25 @@ def construct(class_: type, args: list[Value], keywords: dict[str, Value]) -> Co
     return made
 
 
+def copy_of(owner: Value, change: Callable[[Value], Value]) -> Container:
+    """Make a record with an object's attributes, each of them changed."""
+    program, class_ = current(), class_of(owner)
+    if isinstance(owner, Lasting):
+        names = owner.names()
+    else:
+        names = list(entries_of(owner) if is_object(owner) else vars(owner))
+    made, site = new_container((*program.site, class_), class_, None, is_record=True), program.site
+    if site.count(copy_of) > _DEEPEST_COPY:
+        raise NotCompiled("its objects refer to one another, and cannot be copied; make a new one")
+    for name in names:
+        program.site = *site, copy_of, name  # or all its lists would be of one family
+        try:
+            set_entry(made, name, change(attribute(owner, name)))
+        finally:
+            program.site = site
+    return made
+
+
 def _fill_dataclass(made: Container, args: list[Value], keywords: dict[str, Value]) -> None:
     """Its `__init__` is generated, and so has no source."""
     program, given = current(), inspect.signature(made.class_).bind(*args, **keywords).arguments
@@ -242,9 +268,9 @@ def _of_object(owner: Value, name: str) -> Value:
     if is_constant and not is_written:
         site = current().lessons.origins.get((id(owner), "object"), ())
         return imported(getattr(owner, name, MISSING), below(site, name))
-    if isinstance(member, cached_property) and isinstance(owner, Lasting) and owner.has(name):
-        return owner.field(name).get()
-    if isinstance(member, property | cached_property):
+    if isinstance(member, cached_property):
+        return _cached(member, owner, name)
+    if isinstance(member, property):
         return _bound(member, owner)
     if is_object(owner):
         own = entry_of(owner, name)
@@ -257,6 +283,18 @@ def _of_object(owner: Value, name: str) -> Value:
     if own is MISSING and not is_object(owner):
         return owner.field(name).get()  # which a step may set
     return own
+
+
+def _cached(member: cached_property[Any], owner: Value, name: str) -> Value:
+    if not isinstance(owner, Lasting):
+        raise Unsupported(f"{name} is cached in an object that may come and go; use a property")
+
+    def compute() -> Value:
+        owner.field(name).set(value := _bound(member, owner))
+        return value
+
+    own = owner.field(name).get()
+    return branch(Scope(), is_there(own), lambda: without(own, MISSING), compute)
 
 
 def _bound(member: Any, owner: Value, class_: type | None = None) -> Value:

@@ -91,9 +91,15 @@ class Lasting:
     """An object that lasts all episode. `fields.Instance` gives it its attributes."""
 
     class_: Any
+    samples: list[Any]
 
     def field(self, name: str) -> Any:
         raise NotImplementedError
+
+    def names(self) -> list[str]:
+        """List the attributes that it has after a reset, or has been given since."""
+        given = [key.name for key in current().fields if key.owner is self]
+        return list(dict.fromkeys([*self.samples[0].attributes, *given]))
 
     def has(self, name: str) -> bool:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Python's own functions that call the program's or build on others, for the compiler to read."""
 
+import dataclasses
 import functools
 import heapq
 import itertools
@@ -155,7 +156,7 @@ def deep(value: Any) -> Any:
 
 
 def unchanging(value: Any) -> Any:
-    """The interpreter refuses an object here."""
+    """The interpreter copies an object here, and gives anything else as it is."""
 
 
 def heappush(heap: Any, item: Any) -> None:
@@ -186,10 +187,14 @@ def _rise(heap: Any, hole: int) -> None:
 
 
 def product(*iterables: Any, repeat: int = 1) -> Iterator[Any]:
-    found: list[Any] = [()]
-    for pool in [list(each) for each in iterables] * repeat:
-        found = [(*before, item) for before in found for item in pool]
-    return (each for each in found)
+    return (each for each in _product([list(each) for each in iterables] * repeat))
+
+
+def _product(pools: Any) -> list[Any]:
+    if not pools:
+        return [()]
+    rests = _product(pools[1:])
+    return [(item, *rest) for item in pools[0] for rest in rests]
 
 
 def combinations(iterable: Any, r: int) -> Iterator[Any]:
@@ -207,6 +212,25 @@ def pairwise(iterable: Any) -> Iterator[Any]:
     return ((items[place], items[place + 1]) for place in range(len(items) - 1))
 
 
+def accumulate(iterable: Any) -> Iterator[Any]:
+    totals = list(iterable)
+    for place in range(1, len(totals)):
+        totals[place] = totals[place - 1] + totals[place]
+    return (each for each in totals)
+
+
+def astuple(owner: Any) -> Any:
+    return tuple([deep(getattr(owner, name)) for name in flat_fields(owner)])
+
+
+def asdict(owner: Any) -> Any:
+    return {name: deep(getattr(owner, name)) for name in flat_fields(owner)}
+
+
+def flat_fields(owner: Any) -> Any:
+    """The interpreter gives the names of a dataclass's fields, if none holds an object."""
+
+
 def chain(*iterables: Any) -> Iterator[Any]:
     return (item for each in iterables for item in each)
 
@@ -216,6 +240,7 @@ SOURCES: dict[Any, Any] = {
     **{heapq.heappush: heappush, heapq.heappop: heappop},
     **{itertools.product: product, itertools.combinations: combinations, itertools.chain: chain},
     **{itertools.islice: islice, itertools.pairwise: pairwise},
+    **{itertools.accumulate: accumulate, dataclasses.astuple: astuple, dataclasses.asdict: asdict},
     operator.add: lambda a, b: a + b,
     operator.sub: lambda a, b: a - b,
     operator.mul: lambda a, b: a * b,

@@ -14,7 +14,7 @@ from . import elementwise, lists, mappings, numpy_library, prelude, reductions, 
 from .action import Action, is_of_tuples
 from .arithmetic import COMPARISONS, SYMBOLS, binary, least
 from .arrays import View, copy, flat, operate
-from .cases import by_case, is_case
+from .cases import by_case, is_case, not_none
 from .containers import Lazy, Rows, new_container
 from .context import Unsupported, Value
 from .equality import class_of, count_in, equal, found_at, has_item, is_constant, place_in, precedes
@@ -73,6 +73,8 @@ def operation(name: str, left: Value, right: Value) -> Value:
         left, right = unwrapped(left), unwrapped(right)
     if is_number(left) and is_number(right):
         return binary(name, left, right)
+    if name not in ("eq", "ne"):
+        left, right = not_none(left), not_none(right)
     if name == "matmul":
         return reductions.dot(left, right)
     classes = class_of(left), class_of(right)

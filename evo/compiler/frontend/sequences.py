@@ -13,7 +13,7 @@ import numpy as np
 from ..builder import current
 from .arithmetic import folded, greatest
 from .arrays import View, assign, constant, dtype_of, empty, flat, positions, shape_of
-from .cases import by_case, present
+from .cases import by_case, not_none, present
 from .containers import Lazy as Lazy
 from .containers import count_of, entries_of, retyped, stored
 from .context import LARGEST_TABLES, Jumped, Unsupported, Value
@@ -61,7 +61,7 @@ def is_object(value: Value) -> bool:
 
 def _plainly(sequence: Value) -> Value:
     """Return what has the same items, in one of the forms that the functions below know."""
-    sequence = present(sequence)
+    sequence = not_none(present(sequence))
     if isinstance(sequence, EnumType):
         return tuple(int(x) if isinstance(x, int) else x for x in list[Any](sequence))
     if isinstance(sequence, Container) and sequence.family.is_record and not is_object(sequence):
@@ -230,7 +230,7 @@ def fitted(number: Value, dtype: Any) -> Value:
 
 
 def numeric(value: Value) -> Value:
-    return value if is_number(value := present(value)) else as_array(value)
+    return value if is_number(value := not_none(present(value))) else as_array(value)
 
 
 def _is_constant(value: Value) -> bool:

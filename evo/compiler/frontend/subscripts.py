@@ -16,6 +16,7 @@ from .equality import class_of
 from .patterns import Container, Either, holds, make_changeable
 from .scalars import Scalar, described, is_number, is_pythons, kind_of, type_of, within
 from .sequences import NewContainer, as_array, fitted, item_of, length_of, numeric
+from .unknown import Harmless
 
 
 def subscript(owner: Value, key: Value) -> Value:
@@ -32,7 +33,8 @@ def subscript(owner: Value, key: Value) -> Value:
     if owner is np.r_ or owner is np.c_:
         return _joined(owner, key if isinstance(key, tuple) else (key,))
     if owner is frames.OPAQUE:
-        raise NotCompiled("a column of dates or of text is not compiled; make numbers of it first")
+        problem = NotCompiled("this column's values are not compiled; make numbers of them first")
+        raise Harmless(problem, is_shared=False)
     is_texts = isinstance(owner, Rows) and owner.shape
     if is_texts and isinstance(key, tuple) and all(map(is_number, key)):
         return subscript(subscript(owner, key[0]), key[1:] if key[2:] else key[1])

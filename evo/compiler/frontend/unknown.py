@@ -12,6 +12,13 @@ from .context import NeedsPython, Obstacle, Site, Stopped, TooLarge, Unsupported
 from .scalars import Scalar, Type
 
 
+class Harmless(Unsupported):
+    """Some code cannot be compiled, but has no effect, so only its result matters."""
+
+    def __init__(self, error: Exception, is_shared: bool) -> None:
+        self.error, self.is_shared = error, is_shared
+
+
 @dataclass(frozen=True)
 class Conflict:
     """A value whose form differs between paths. Reading it is an error."""

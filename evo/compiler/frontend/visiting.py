@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..builder import current
-from . import calls, lists
+from . import lists
 from .cases import ERRORS
 from .closures import Closure
 from .containers import new_dict
@@ -14,7 +14,7 @@ from .control import Scope
 from .handlers import open_handlers
 from .patterns import found_in, made_at
 from .sequences import NewContainer
-from .unknown import UNKNOWN, Unknown
+from .unknown import UNKNOWN, Harmless, Unknown
 
 _INSTEAD = {
     "Try": "test for the case with if",
@@ -53,7 +53,7 @@ class Visitor(Scope):
             go_back()
             is_for_effect = node is self.for_effect and isinstance(node, ast.Call)
             # A call whose result is thrown away must be there for what it does.
-            cause = error.error if isinstance(error, calls.Harmless) and is_for_effect else error
+            cause = error.error if isinstance(error, Harmless) and is_for_effect else error
             has_effects = isinstance(node, ast.stmt | ast.Call) or not hasattr(self, f"_{name}")
             return self.give_up(node, after_error(cause, program.met[met:], has_effects))
         except TooLarge:
@@ -115,7 +115,7 @@ def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) 
     An error that is `met` with an unknown operand is put down to that.
     """
     program, is_shared = current(), True
-    if isinstance(error, calls.Harmless):
+    if isinstance(error, Harmless):
         is_shared, has_effects = error.is_shared, False
         error = error.error
     stands = isinstance(error, NotCompiled)
