@@ -140,11 +140,13 @@ class Words:
     def __init__(self, size: int, lasting: dict[Lasting, Any]) -> None:
         self.bytes, self.lasting = bytearray(4 * size), lasting
         self.seen: dict[int, bool] = {}  # each array and container, and whether steps change it
+        self._met: list[Any] = []
 
     def meet(self, value: Any, is_changed: bool) -> None:
         if id(value) in self.seen and (is_changed or self.seen[id(value)]):
             raise Misfit("it is one object in two places of the state, and is changed; copy it")
         self.seen[id(value)] = is_changed
+        self._met.append(value)  # or a stand-in's array could pass its id to the next
 
 
 # It writes a Python value: its own numbers at one word, and what it points to from another.
