@@ -213,6 +213,25 @@ class Explorer(Base):
         return len(self.seen), max(self.visits.values(), default=0), marked, self.turns[1]
 
 
+class Board(Base):
+    """An array of characters that changes."""
+
+    def begin(self):
+        self.cells = np.full((3, 3), ".")
+        self.cells[self.np_random.integers(3), 1] = "#"
+
+    def act(self, action):
+        before, place = self.cells.copy(), (action % 3, self.t % 3)
+        if self.cells[place] != "#":
+            self.cells[place] = "XO"[self.t % 2] if self.cells[place] == "." else "."
+        if all(cell in "XO" for cell in self.cells[0]):
+            self.cells[0, :] = "."
+        return (before != self.cells).sum() + {"X": 1, "O": 2}.get(self.cells[place], 0)
+
+    def observe(self):
+        return (self.cells == "X").sum(), "O" in self.cells, *np.argwhere(self.cells == "#")[0]
+
+
 class Flood(Base):
     """Generator functions, whose items are computed only as they are read, and map and filter."""
 
@@ -339,6 +358,7 @@ class Trader(Base):
         now, (close, high) = self.indexed.index[self.day], row[["close", "high"]]
         calendar = now.year - 2019 + 2 * now.month + now.day + now.hour + row.date.weekday()
         calendar += (now > self.dated["date"].iloc[30]) + self.df.high.loc[3 : self.day].max()
+        calendar += self.df.loc[self.day, :].high + len(self.df.index)
         return calendar + high + (action - 1) * (close - self.df.loc[self.day - 1, "close"])
 
     def observe(self):

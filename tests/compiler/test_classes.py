@@ -21,6 +21,8 @@ from evo.tasks.gym.spaces import interface_of
 from evo.tasks.gym.spec import EnvironmentSpec
 from evo.tasks.task import trial_genes
 
+STYLES = """Microgrid Workshop Planner Explorer Board Flood Forgiving Dice Trader
+    wrapped_actions_and_rewards wrapped_observations made_and_stacked"""
 HEADER = """import os, socket, subprocess, sys, time
 from enum import IntEnum
 import numpy as np
@@ -63,11 +65,7 @@ def written(act, begin="pass", helpers=""):
 
 
 @pytest.mark.filterwarnings("ignore:overflow encountered in cast")
-@pytest.mark.parametrize(
-    "name",
-    """Microgrid Workshop Planner Explorer Flood Forgiving Dice Trader wrapped_actions_and_rewards
-    wrapped_observations made_and_stacked""".split(),  # noqa: SIM905
-)
+@pytest.mark.parametrize("name", STYLES.split())
 def test_a_style_compiles_and_agrees_with_python(name, needs):
     if name == "Trader":
         needs("pandas")
@@ -92,6 +90,13 @@ LOGGER = """class Logger:
  def __init__(self): self.file = sys.__stdin__
  def info(self, text):
   self.file.flush()
+"""
+WATCHED = """class Watched:
+ def __setattr__(self, name, value): vars(self)[name] = 2 * value
+"""
+SCREEN = """class Screen:
+ frames = 0
+ def render(self): self.frames += 1
 """
 SAVE = 'def save(x):\n np.save("out", x)\n return 0'
 
@@ -126,6 +131,9 @@ SAVE = 'def save(x):\n np.save("out", x)\n return 0'
         ),
         ("try: 1 / action\nexcept Exception: time.sleep(1)", "", "", "sleep", "time.sleep"),
         ("a = np.ones(2)\nnp.divide.at(a, action, 2)\nreturn a[0]", "", "", "divide", "a loop"),
+        ("self.own.x = action", "self.own = Watched()", WATCHED, "self.own.x", "__setattr__"),
+        ("self.s.render()\nreturn self.s.frames", "self.s = Screen()", SCREEN, "render", "frames"),
+        ("try: return 1\nfinally: self.x = 0", "", "", "try", "finally"),
         ("return len(f'{self.x}')", "", "", "len(", "text is compiled only"),
         ("return {'1': 5}.get(str(action), 0)", "", "", "str(", "constants only"),
         ("return self.act(0) if action else 1", "", "", "self.act", "calls itself"),

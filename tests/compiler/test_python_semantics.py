@@ -121,6 +121,15 @@ STATEMENTS = {
         pairs = sorted(product(a[:2], (i, 0)), key=itemgetter(1, 0))
         cube = sum(x * y - z for x, y, z in product(range(i + 1), repeat=3))
         return list(late), pairs, cube, reduce(max, filter(None, chain(a, u)))""",
+    "a list that grows or shrinks while it is enumerated or zipped": """
+        items, total = [3, 1, 1, 2, 1], 0
+        for place, item in enumerate(items):
+            total = 2 * total + item
+            if item == i: items.pop(place)
+        for item, (place, _) in zip(range(9), enumerate(items)):
+            total += item
+            if place < 2: items.append(0)
+        return total, len(items)""",
     "a Counter": """
         from collections import Counter
         counts = Counter(a.tolist() + [i])

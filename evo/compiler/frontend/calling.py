@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import dis
 import operator
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -86,8 +87,7 @@ class Caller(Visitor):
         if isinstance(owner, Unknown):
             return self._call_unknown(owner, name, args, keywords)
         if name == "render" and isinstance(owner, Lasting):
-            shown = NotCompiled("a result depends on what render gives; compute it apart")
-            return Unknown.due_to(shown, is_shared=False)
+            return _unrendered(owner)
         if isinstance(method := objects.attribute(owner, name), Unknown):
             return self._call_unknown(method, name, args, keywords)
         return by_case(lambda function: self.call(function, args, keywords, at), method)
@@ -160,6 +160,17 @@ class Caller(Visitor):
         definition = copy.copy(at)
         definition.body = _unplaced(f"{before}\nfor _item in _items:\n{indent(body, ' ')}\n{after}")
         return self._enter(self._inner(definition), given)
+
+
+def _unrendered(owner: Lasting) -> Unknown:
+    """Drop a call of `render`. What it gives, and the attributes that it sets, are not known."""
+    code = getattr(getattr(owner.class_, "render", None), "__code__", None)
+    steps = dis.get_instructions(code) if code else ()
+    for name in sorted({step.argval for step in steps if step.opname == "STORE_ATTR"}):
+        problem = NotCompiled(f"a result depends on {name}, which render sets; set it in step")
+        owner.field(name).set(Unknown.due_to(problem))
+    shown = NotCompiled("a result depends on what render gives; compute it apart")
+    return Unknown.due_to(shown, is_shared=False)
 
 
 def _readable(function: Any, args: list[Value]) -> Any:

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from ..builder import current
-from .arrays import View, flat, operate
+from .arrays import View, flat, note_change, operate
 from .cases import by_case, is_case
+from .characters import Characters
 from .containers import Lazy, Rows
 from .context import Unsupported, Value
 from .frames import Dates
 from .handlers import NO_ITEM
-from .patterns import Container, Either, Lasting, holds, parts_of
+from .patterns import Container, Either, Lasting, holds, parts_of, sites_of
 from .scalars import (
     Scalar,
     Variable,
@@ -85,6 +86,8 @@ def equal(left: Value, right: Value) -> Value:
         raise Unsupported("what is compared is not known")
     if isinstance(left, Dates) != isinstance(right, Dates) and not (left is None or right is None):
         raise Unsupported("a date is compared only with another from the data; compare its parts")
+    if isinstance(left, Characters) or isinstance(right, Characters):
+        raise Unsupported("arrays compare item by item; use == and .all()")
     if np.ndarray in (class_of(left), class_of(right)):
         return _equal_arrays(left, right)
     for one, other in (left, right), (right, left):
@@ -218,7 +221,13 @@ def _equal_arrays(left: Value, right: Value) -> Value:
         # Python's containers take an array for equal to itself without comparing it.
         require(same.size == 1, "arrays compare item by item; use np.array_equal")
         return cast(flat(same).get(0), bool)
+    note_change(site for each in (left, right) for site in _attributes_of(each))
     raise Unsupported("an array of strings can only be indexed; compare its items one by one")
+
+
+def _attributes_of(value: Value) -> Any:
+    """Return the sites of an array of strings, which can be compared if it becomes state."""
+    return sites_of(value) if class_of(value) is np.ndarray else ()
 
 
 def _equal_dicts(left: Value, right: Value) -> Value:

@@ -110,6 +110,10 @@ class Evaluator(Caller):
                     return self.call(own, [right], {}, at)
                 if own := special(right, _MIRRORED.get(name, f"r{name}")):
                     return self.call(own, [left], {}, at)
+            for one, other in (left, right), (right, left):
+                if name in ("eq", "ne") and (matches := special(one, "matches")):
+                    same = self.call(matches, [other], {}, at)
+                    return same if name == "eq" else unary("invert", same)
             are_dates = [isinstance(x, frames.Dates) and is_number(x.days) for x in (left, right)]
             if all(are_dates) and name in ("eq", "ne", *_MIRRORED):
                 return operation(name, left, right)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..builder import current
+from .characters import Characters, are_characters
 from .context import NotCompiled
 from .unknown import Unknown
 
@@ -220,7 +221,7 @@ class Frame(NamedTuple):
         label = key[0] if isinstance(key, tuple) else key
         if isinstance(label, slice):
             part = self.at_place(_places(self, label))
-        elif isinstance(key, tuple) and not isinstance(key[1], list):
+        elif isinstance(key, tuple) and not isinstance(key[1], list | slice):
             return self.own_getitem(key[1]).own_getitem(label)
         else:
             assert label - self.first < self.rows  # which is no IndexError
@@ -328,7 +329,9 @@ def plain(value: Any) -> Any:
 
 
 def stand_in(value: Any) -> Any:
-    """Return the stand-in for a frame or a series, and anything else as it is."""
+    """Return the stand-in for a frame, a series or characters, and anything else as it is."""
+    if are_characters(value):
+        return Characters(value.view(np.int32))
     if not is_pandas(value):
         return value
     labels = value.index.to_numpy()

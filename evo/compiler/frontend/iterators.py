@@ -1,6 +1,7 @@
 """Iterators, which Python reads only once, while the compiler's can be read again."""
 
 import ast
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .context import NeedsPython, Value
@@ -12,8 +13,18 @@ _COMPREHENSIONS = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
 _REPEATED = ast.For | ast.While | ast.Lambda | ast.FunctionDef | _COMPREHENSIONS
 
 
+@dataclass(frozen=True, eq=False)
 class LazyIterator(Lazy):
-    """What enumerate, zip or reversed gives."""
+    """What enumerate, zip or reversed gives. The first two end with any of their `sources`."""
+
+    sources: tuple[Value, ...] = ()
+
+
+def sources_of(items: Value) -> list[Value]:
+    """List the sequences whose lengths decide where a loop over some items ends."""
+    if isinstance(items, LazyIterator) and items.sources:
+        return [source for each in items.sources for source in sources_of(each)]
+    return [items]
 
 
 class Yielding(NamedTuple):

@@ -3,16 +3,17 @@
 import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from ..builder import current
+from .arithmetic import least
 from .cases import present
 from .containers import Lazy, capacity_of
 from .context import Value
 from .control import READERS, Exit, Scope, Variables, block, branch, loop, names_bound
 from .expressions import Evaluator
-from .iterators import Yielding, has_yield
+from .iterators import Yielding, has_yield, sources_of
 from .patterns import (
     Container,
     Generator,
@@ -112,18 +113,22 @@ class Looper(Evaluator):
         if isinstance(items, Unknown):
             item = Unknown.among([items], is_shared=items.is_history)
             items = Lazy(items.number(Type(frozenset([int]), 0, 2)), lambda _: item)
-        length = length_of(items)
-        is_changing = isinstance(items, Container) and not isinstance(length, int)
+        length, sources = length_of(items), sources_of(items)
+        is_changing = any(map(_may_resize, sources))
+
+        def shortest() -> Value:
+            return reduce(least, map(length_of, sources))
 
         def looped(merge: Merge, done: Exit) -> None:
             def checked_turn(index: Value) -> None:
-                branch(self, not is_changing or index < length_of(items), lambda: None, done)
+                branch(self, not is_changing or index < shortest(), lambda: None, done)
                 turn(item_of(items, index))
 
-            most = capacity_of(items.family) if is_changing else length
+            rooms = (capacity_of(x.family) if _may_resize(x) else length_of(x) for x in sources)
+            most = reduce(least, rooms) if is_changing else length
             loop(self, most, self._names_in(node), checked_turn, merge)
 
-        if not is_short(items):
+        if is_changing or not is_short(items):
             block(self, partial(looped, Merge.TURNS))
             return
         is_small = length < 2 or (length < _FEWEST_LOOPED and _is_simple(code))
@@ -183,6 +188,10 @@ class Looper(Evaluator):
                 self.loops.pop()
 
         block(self, body)
+
+
+def _may_resize(items: Value) -> bool:
+    return isinstance(items, Container) and not isinstance(length_of(items), int)
 
 
 def _are_unlike(items: Value) -> bool:

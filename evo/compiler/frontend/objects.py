@@ -159,6 +159,9 @@ def attribute_or_missing(owner: Value, name: str) -> Value:
 
 def set_attribute(owner: Value, name: str, value: Value) -> None:
     member = inspect.getattr_static(class_of(owner), name, None)
+    is_usual = isinstance(member, property | MemberDescriptorType) or not hasattr(member, "__set__")
+    if special(owner, "setattr") or not (is_usual or isinstance(owner, tuple | View)):
+        raise NotCompiled("__setattr__ and __set__ are not compiled; use a property")
     if isinstance(member, property) and not is_from_library(member.fset):
         current().call(member.fset, owner, value)
     elif isinstance(owner, Lasting):

@@ -145,7 +145,9 @@ def _zip(*given: Value, strict: bool = False) -> Lazy:
     lengths = list(map(length_of, given))
     for length in lengths[1:] if strict else ():
         require(length == lengths[0], "what is zipped differs in length")
-    return LazyIterator(reduce(least, lengths), lambda i: tuple(item_of(each, i) for each in given))
+    return LazyIterator(
+        reduce(least, lengths), lambda i: tuple(item_of(each, i) for each in given), given
+    )
 
 
 def _tuple(given: Value = ()) -> Value:
@@ -222,7 +224,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     zip: _zip,
     reversed: lambda given: LazyIterator(*vars(lists.reversed_items(given)).values()),
     enumerate: lambda given, start=0: LazyIterator(
-        length_of(given), lambda i: (cast(start, int) + i, item_of(given, i))
+        length_of(given), lambda i: (cast(start, int) + i, item_of(given, i)), (given,)
     ),
     tuple: _tuple,
     list: lambda given=(): NewContainer([given]),

@@ -8,15 +8,17 @@ import numpy as np
 from ..builder import current
 from . import frames, indexing, lists, mappings, numpy_library
 from .arithmetic import position
-from .arrays import View, dtype_of
+from .arrays import View, dtype_of, note_change
 from .cases import by_case, present
 from .containers import Lazy, Rows
 from .context import NotCompiled, Unsupported, Value
 from .equality import class_of
-from .patterns import Container, Either, holds, make_changeable
+from .patterns import Container, Either, holds, make_changeable, sites_of
 from .scalars import Scalar, described, is_number, is_pythons, kind_of, type_of, within
 from .sequences import NewContainer, as_array, fitted, item_of, length_of, numeric
 from .unknown import Harmless
+
+_FIXED_TEXTS = "an array of strings changes only as an attribute of dtype U1; use lists, or numbers"
 
 
 def subscript(owner: Value, key: Value) -> Value:
@@ -68,7 +70,8 @@ def _set_item(owner: Value, key: Value, value: Value) -> None:
         value = fitted(value, owner.dtype) if is_plain else numeric(value)
         return indexing.write(owner, _index_parts(key), value)
     if class_of(owner) is np.ndarray:
-        raise Unsupported("an array of strings cannot be changed; use lists, or numbers")
+        note_change(sites_of(owner))
+        raise Unsupported(_FIXED_TEXTS)
     if isinstance(key, slice):
         return lists.set_slice(owner, key, current().call(list, value))
     lists.set_item(owner, present(key), value)

@@ -1,0 +1,102 @@
+"""A stand-in for an array of single characters that changes, such as a board or a map.
+
+The compiler reads its methods, as it does those of the stand-ins for pandas.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..builder import current
+from .cases import by_case
+from .context import Unsupported, Value
+from .scalars import checked, select
+from .sequences import picked
+
+
+class Characters(NamedTuple):
+    codes: Any  # Unicode's
+
+    @property
+    def shape(self) -> Any:
+        return self.codes.shape
+
+    def own_len(self) -> int:
+        return len(self.codes)
+
+    def own_getitem(self, key: Any) -> Any:
+        part = self.codes[key]
+        return Characters(part) if np.ndim(part) else _character(part)
+
+    def own_setitem(self, key: Any, value: Any) -> None:
+        self.codes[key] = _codes_of(value)
+
+    def own_iter(self) -> Any:
+        return (self.own_getitem(place) for place in range(len(self.codes)))
+
+    def own_matches(self, other: Any) -> Any:
+        return self.codes == _codes_of(other)
+
+    def own_contains(self, item: Any) -> Any:
+        return self.own_matches(item).any()
+
+    def own_array(self) -> Any:
+        return _refuse()
+
+    def own_getattr(self, name: str) -> Any:
+        return _refuse()
+
+    def copy(self) -> "Characters":
+        return Characters(self.codes.copy())
+
+    def fill(self, value: Any) -> None:
+        self.codes.fill(_codes_of(value))
+
+
+def are_characters(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == "U1" and value.ndim > 0
+
+
+def _alphabet() -> set[str]:
+    """Return those that the resets have left in an attribute, or that a step may write."""
+    program = current()
+    if Characters not in program.lessons.notes:
+        samples = (sample for each in program.instances.values() for sample in each.samples)
+        arrays = (x for sample in samples for x in sample.attributes.values() if are_characters(x))
+        program.lessons.notes[Characters] = {x for each in arrays for x in each.ravel().tolist()}
+    found: set[str] = program.lessons.notes[Characters]
+    return found
+
+
+def _code_of(character: str) -> int:
+    return ord(character) if character else 0
+
+
+def _character(code: Value) -> Value:
+    alphabet, place = sorted(_alphabet()), -1
+    for number, each in enumerate(alphabet):
+        place = select(code == _code_of(each), number, place)
+    message = "an array holds a character that the first resets did not"
+    return picked(list(alphabet), checked(place, (0, max(len(alphabet) - 1, 0)), message))
+
+
+def _codes_of(value: Value) -> Value:
+    def codes(case: Value) -> Value:
+        if isinstance(case, Characters):
+            return case.codes
+        if not isinstance(case, str) or len(case) > 1:
+            raise Unsupported("an array of characters takes one at a time; use lists, or numbers")
+        if case not in _alphabet():
+            _alphabet().add(case)
+            current().unsettle()
+        return _code_of(case)
+
+    return by_case(codes, value)
+
+
+def _refuse() -> Any:
+    raise Unsupported("an array of characters can be indexed, compared and copied; use numbers")
+
+
+for _function in _character, _codes_of, _refuse:
+    vars(_function)["intrinsic"] = _function
