@@ -163,4 +163,5 @@ class Random(NamedTuple):
 
 
 def seeded(generator: np.random.Generator) -> Random:
-    return Random(np.array([*key_of(*generator.integers(2**24, size=2).tolist()), 0]))
+    """The count starts at 1, because draw 0 of every key is 0."""
+    return Random(np.array([*key_of(*generator.integers(2**24, size=2).tolist()), 1]))
