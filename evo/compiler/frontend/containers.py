@@ -76,7 +76,9 @@ def capacity_of(family: Family) -> int:
         return 1
     if isinstance(family.length, int):
         return family.length
-    return family.maxlen or max(current().room, 2 * family.longest)
+    # Capacities multiply, so an inner container starts with less.
+    room = current().room // (8 if family.is_nested else 1)
+    return family.maxlen or max(room, 2 * family.longest)
 
 
 def dtype_for(hole: Type) -> np.dtype[Any]:

@@ -66,6 +66,7 @@ class Family:
     longest: int = 0
     maxlen: int | None = None  # of a deque
     default: Any = None  # the factory of a defaultdict
+    is_nested: bool = False  # within a container whose length varies
     is_changed: bool = False
     is_relinked: bool = False  # an array or a container is put in after it is made
     holds_a_copy: bool = False  # one of them stands for a constant from outside
@@ -295,6 +296,9 @@ def learn_length(family: Family, length: Value) -> None:
 def learn_item(family: Family, pattern: Value) -> None:
     """Have a family's items fit a pattern too. That of a record may have only some of its keys."""
     own = family.item
+    if family.is_nested or (family.length is None and not family.is_record):
+        for inner in found_in(pattern, Container):
+            learn(inner.family, is_nested=True)
     if not family.is_record:
         return learn(family, item=roomier(own, pattern))
     own = {} if own is UNSET else own
@@ -316,6 +320,7 @@ def unite(family: Family, other: Family) -> None:
     current().lessons.families |= dict.fromkeys(other.sites, family)
     family.sites |= other.sites
     family.holds_a_copy |= other.holds_a_copy
+    family.is_nested |= other.is_nested
     family.is_changed |= other.is_changed
     family.is_relinked |= other.is_relinked
     family.longest = max(family.longest, other.longest)

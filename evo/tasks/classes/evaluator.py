@@ -96,7 +96,7 @@ class Compiled(KernelEvaluator):
                 places=task.descriptors or (),  # type: ignore[arg-type]
                 offsets=self._offsets,
             )
-            build = Build(revision.is_precise, max(revision.room, 2 * seen.width), is_hasty)
+            build = Build(revision.is_precise, revision.room, is_hasty)
             dynamics = ClassDynamics(rules, ObjectState(standing.env, samples), build, MASK_KEY)
         super().__init__(dynamics, task.max_steps)
 

@@ -105,8 +105,7 @@ class Recorder:
 
     def _act(self, mask: Any, noise: Array | int) -> None:
         actions = self._interface.actions
-        if mask is not None:
-            self._masked[0, : actions.width] = actions.forbidden(mask)
+        self._masked[0, : actions.width] = actions.forbidden(mask)
         self._compute()
         np.add(self._outputs, noise, out=self._noise)
         self._decode()
