@@ -67,7 +67,9 @@ def speed(args):
         search = GA | {"evaluator": "compiled"}
         bare, pace = bare_pace(task, 1), steps_per_second(named(task), args.seconds, **search)
         ratios.append(pace / bare)
-        print(f"{task}: {pace:,.0f} against {bare:,.0f} steps/s, {pace / bare:,.0f} times", flush=True)
+        print(
+            f"{task}: {pace:,.0f} against {bare:,.0f} steps/s, {pace / bare:,.0f} times", flush=True
+        )
     print(f"median {np.median(ratios):,.0f} times")
 
 
@@ -112,7 +114,9 @@ def launch(args):
                 return launched(named(task), *given, cwd=scratch, env=os.environ | cold)[1]
 
             pairs = [(seconds(), seconds("--evaluator=gymnasium")) for _ in range(args.rounds)]
-            print(f"{task}:", "{:.1f} s against {:.1f}".format(*np.median(pairs, axis=0)), flush=True)
+            print(
+                f"{task}:", "{:.1f} s against {:.1f}".format(*np.median(pairs, axis=0)), flush=True
+            )
 
 
 def scores(args):
@@ -124,9 +128,15 @@ def scores(args):
             versions[args.commit] = installed(args.commit, Path(scratch, "then"))
         for task in args.tasks:
             for version, variables in versions.items():
-                variables = variables | {"PYTHONPATH": os.pathsep.join([variables["PYTHONPATH"], os.environ.get("PYTHONPATH", "")])}
+                variables = variables | {
+                    "PYTHONPATH": os.pathsep.join(
+                        [variables["PYTHONPATH"], os.environ.get("PYTHONPATH", "")]
+                    )
+                }
                 try:
-                    report, _ = launched(named(task), budget, "--seed=0", cwd=scratch, env=variables)
+                    report, _ = launched(
+                        named(task), budget, "--seed=0", cwd=scratch, env=variables
+                    )
                 except subprocess.CalledProcessError as error:
                     print(f"{task}, {version}: {error.stderr.splitlines()[-1]}", flush=True)
                     continue

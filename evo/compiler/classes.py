@@ -1,6 +1,6 @@
 """A Gymnasium environment's own `step`, compiled with all that lies between it and a network.
 
-Its `reset` runs as Python. A start holds the state that it leaves, and the observation that it gave.
+Its `reset` runs as Python. A start holds the state that it leaves, and its observation.
 """
 
 from dataclasses import replace
@@ -16,8 +16,9 @@ from .frontend.arrays import View, positions
 from .frontend.cases import by_case
 from .frontend.context import Build, Retry, Unsupported, Value
 from .frontend.equality import class_of
-from .frontend.fields import Field, ObjectState
-from .frontend.homes import Misfit, Packer, Words, packer_for
+from .frontend.fields import Field
+from .frontend.object_state import ObjectState
+from .frontend.packing import Misfit, Packer, Words, packer_for
 from .frontend.interpreter import called
 from .frontend.objects import attribute
 from .frontend.patterns import found_in
@@ -39,7 +40,7 @@ class ClassDynamics(Dynamics):
         super().__init__(rules, state, build)
 
     def start_of(self, env: Any, observed: Array, legal: Array | None, draws: Array) -> Array:
-        """Return the words from which a kernel goes on where an environment stands. Raises Misfit."""
+        """Return the words that a kernel goes on from, where an `env` stands. Raises Misfit."""
         lasting = {self.state.root: env}
         for link in self.state.links:
             child = lasting.setdefault(link.child, link.value_in(lasting[link.owner]))
@@ -53,7 +54,7 @@ class ClassDynamics(Dynamics):
                 continue
             if not is_same(value, field.samples[0], self.state.by_sample):
                 raise Misfit(f"{field.name} has changed")
-        words = Words(self._start_words, lasting)  # type: ignore[arg-type]
+        words = Words(self._start_words, lasting)
         for field, pack, at, home in self._packers:
             try:
                 pack(words, field.value_in(lasting[field.owner]), at, home)

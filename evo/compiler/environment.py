@@ -94,7 +94,7 @@ class Dynamics(Program):
     The descriptors end with the other player's return, if there is one, and the number of a fault.
     """
 
-    def __init__(self, rules: Rules, state: Any, build: Build = Build()) -> None:
+    def __init__(self, rules: Rules, state: Any, build: Build) -> None:
         self.rules, self.state = rules, state
         self.choices = sum(max(1, choices) for choices, _, _ in rules.heads)
         self.inputs, self.outputs = rules.observed + rules.memory, self.choices + rules.memory
@@ -246,6 +246,7 @@ class Dynamics(Program):
         rules, actions = self.rules, tuple(map(self.rules.decode, decided))
         given = self.state.read(), actions if rules.players > 1 else actions[0], Random(self._words)
         with attempted():
+            assert rules.step
             result = called(rules.step, *given[: 2 + rules.takes_random])
             if not (isinstance(result, tuple) and len(result) == 3):
                 raise Unsupported("step must return (state, reward, terminated)")

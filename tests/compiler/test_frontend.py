@@ -8,7 +8,7 @@ import pytest
 from compiled_programs import Compiled, leaves
 from game_programs import PROGRAMS, TABLE
 
-from evo.compiler.frontend.random import Random, key_of
+from evo.compiler.frontend.random import Random, key_of, seeded
 from evo.compiler.program import Refusal
 from evo.kernels import draws
 from evo.kernels.cpu.lanes import WIDEST
@@ -200,3 +200,7 @@ def test_draws_have_their_distributions():
     assert random.normal(3, 2, 2000).std() == pytest.approx(2, abs=0.1)
     assert len({tuple(random.permutation(3)) for _ in range(100)}) == 6
     assert sorted(random.choice(5, 5, replace=False)) == [0, 1, 2, 3, 4]
+
+
+def test_an_episodes_first_draw_is_random():
+    assert len({seeded(np.random.default_rng(seed)).random() for seed in range(20)}) == 20

@@ -287,10 +287,7 @@ _ON_NUMBERS: dict[Any, Callable[..., Value]] = {
 }
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
     **{function: _of(function, on_numbers) for function, on_numbers in _ON_NUMBERS.items()},
-    **{
-        getattr(math, n): partial(_in_math, n)
-        for n in [*_IN_C.split(), "fmod", "erf", "erfc"]
-    },
+    **{getattr(math, n): partial(_in_math, n) for n in [*_IN_C.split(), "fmod", "erf", "erfc"]},
     math.pow: lambda x, y: _alone(x) ** _alone(y),
     **{
         getattr(math, name): lambda x, name=name: _ON_NUMBERS[getattr(np, name)](_alone(x))

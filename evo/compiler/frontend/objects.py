@@ -72,10 +72,7 @@ def is_from_library(thing: Any) -> bool:
 
 def is_users_class(class_: Any) -> bool:
     """Return whether all that its instances hold is attributes, which Python code has set."""
-    if (
-        class_ is SimpleNamespace
-        or f"{home_of(class_)}{class_.__name__}" == "argparse.Namespace"
-    ):
+    if class_ is SimpleNamespace or f"{home_of(class_)}{class_.__name__}" == "argparse.Namespace":
         return True
     are_plain = all(each.__flags__ & _HEAP_TYPE for each in class_.__mro__[:-1])
     return are_plain and not is_from_library(class_) and not issubclass(class_, Enum)

@@ -22,6 +22,7 @@ from .unknown import UNSET, Conflict, Unknown
 
 ANY_ADDRESS = Type(frozenset([int]), -LARGEST_TABLES, LARGEST_TABLES)
 _ANY_TAG = Type(frozenset([int]), 0, 2**20)
+_MOST_TEXTS = 64  # that a stored value may be. More are names or messages, which seldom matter
 _MOST_FORMS = 8  # of tuples, lists and dicts that one value may take, or a loop could add for ever
 
 
@@ -364,6 +365,8 @@ def roomier(pattern: Value, other: Value) -> Value:
         return part if is_same else replace(part, shape=shape, strides=strides)
 
     wider = widened(pattern, other)
+    if isinstance(wider, Either) and len(wider.cases) > _MOST_TEXTS:
+        raise Unsupported(f"it takes over {_MOST_TEXTS} values that are no numbers; number them")
     if (conflict := next(found_in(wider, Conflict), UNSET)) is not UNSET:
         raise Unsupported(f"it cannot be kept: {conflict.reason}")
     return mapped(with_room, wider, View | Container)

@@ -52,6 +52,7 @@ def snapshot(value: Any, copies: dict[int, Any]) -> Any:
         if _PLAIN.issuperset(map(type, value)):
             return value
         return getattr(value, "_make", tuple)(snapshot(each, copies) for each in value)
+    own: Any
     if isinstance(value, np.ndarray):
         own = copies[id(value)] = value.copy() if value.size <= _LARGEST_COPIED else value
     elif isinstance(value, dict):
@@ -80,7 +81,9 @@ def is_same(value: Any, earlier: Any, lasting: Ids[int], met: set[int] | None = 
         return True
     if type(earlier) in _PLAIN or isinstance(earlier, np.generic | set | frozenset | Enum | range):
         is_equal = type(value) is type(earlier) and value == earlier
-        return bool(is_equal or (earlier != earlier and type(value) is type(earlier) and value != value))
+        return bool(
+            is_equal or (earlier != earlier and type(value) is type(earlier) and value != value)
+        )
     class_ = value.class_ if type(value) is Copy else type(value)
     if class_ is not (earlier.class_ if type(earlier) is Copy else type(earlier)):
         return False
@@ -96,7 +99,11 @@ def is_same(value: Any, earlier: Any, lasting: Ids[int], met: set[int] | None = 
         case np.ndarray():
             if (value.shape, value.dtype) != (earlier.shape, earlier.dtype):
                 return False
-            return same(value.tolist(), earlier.tolist()) if value.dtype == object else value.tobytes() == earlier.tobytes()
+            return (
+                same(value.tolist(), earlier.tolist())
+                if value.dtype == object
+                else value.tobytes() == earlier.tobytes()
+            )
         case dict():
             return list(value) == list(earlier) and all(map(same, value.values(), earlier.values()))
         case list() | tuple() | deque():

@@ -52,7 +52,11 @@ class ClassComparison:
             usual = _WORK / cost(compiled.dynamics.functions[1].body, 1)
             steps = self.steps or int(min(max(usual, _FEWEST_STEPS), _STEPS))
             trial = _Trial(compiled, network, interface, is_exploring)
-            return trial.difference(seeds[0], steps, steps // (_SHORT if is_exploring else 8 * _SHORT) if not self.steps else steps)
+            return trial.difference(
+                seeds[0],
+                steps,
+                steps // (_SHORT if is_exploring else 8 * _SHORT) if not self.steps else steps,
+            )
 
         try:
             while found := self.evaluator.attempt(compared):
@@ -74,7 +78,10 @@ class _Counted:
         self._global_draws = CountedDraws(modules, self._words)
 
     def reset(self, seed: int) -> tuple[Any, Any]:
-        self._words[:], self._latest = first_draws(seed), self._compiled.original.begin(seed, self._env)
+        self._words[:], self._latest = (
+            first_draws(seed),
+            self._compiled.original.begin(seed, self._env),
+        )
         self._own_draws = CountedDraws(namespaces_in(self._env), self._words)
         return self._latest
 

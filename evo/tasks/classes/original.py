@@ -51,7 +51,9 @@ class Original:
                 layer.env = inner.env
         if hasattr(type(env.unwrapped), "np_random"):
             env.unwrapped.np_random  # noqa: B018 (it is made when it is first asked for)
-        for space in (x for own in namespaces_in(env) for x in own.values() if isinstance(x, Space)):
+        for space in (
+            x for own in namespaces_in(env) for x in own.values() if isinstance(x, Space)
+        ):
             space.np_random  # noqa: B018
         for layer in layers_of(env):  # whose class may hold them
             layer.action_space.np_random, layer.observation_space.np_random  # noqa: B018
