@@ -17,7 +17,6 @@ from .loop.episodic import EpisodeJudge
 from .loop.evolution import Evolution
 from .loop.judge import AnyTask
 from .loop.methods.breeding import Breeding
-from .loop.methods.confined import Confined
 from .loop.methods.learning import Learning
 from .loop.methods.method import Method
 from .loop.methods.one_world import OneWorld, WorldJudge
@@ -95,7 +94,7 @@ def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
 
 def _method_of(phase: Phase) -> type[Method]:
     if phase.learning:
-        return Shrinking if phase.shrinks else Learning
+        return Learning
     if phase.keeps_nodes:
-        return Confined
+        return Shrinking
     return Polishing if phase.polishing_stall else Breeding

@@ -57,8 +57,8 @@ class Phase:
     polishing_stall: Plateau | None = None  # at which the champion is polished
     learning: Hyperparameters | None = None  # if the population is one of learners
     continues: bool = False  # with the learners of the phase before, and any stall of theirs
-    shrinks: bool = False  # its learners start from the champion, and are cut ever further
     keeps_nodes: bool = False  # networks have only the champion's hidden nodes, and a few more
+    shrinking_stall: Plateau | None = None  # at which the champion is cut
 
     def stored(self) -> dict[str, Any]:
         """Return what the planner has decided, as JSON. The settings hold the rest."""
@@ -67,14 +67,14 @@ class Phase:
     def restored(self, stored: Mapping[str, Any]) -> "Phase":
         """Return this phase as it was `stored`, whatever the planner would decide today."""
         kinds = {"until": Plateau, "finalists": Finalists, "shaping": RewardShaping}
-        kinds |= {"polishing_stall": Plateau}
+        kinds |= {"polishing_stall": Plateau, "shrinking_stall": Plateau}
         values = {n: kinds[n](*v) if v and n in kinds else v for n, v in stored.items()}
         learning = stored["learning"] and Hyperparameters.restored(stored["learning"])
         return replace(replace(self, **values), layers=tuple(stored["layers"]), learning=learning)
 
     def __str__(self) -> str:
         name = strategy_name(self.strategy) + " on direct links" * bool(self.options.get("direct"))
-        return ("shrinking " if self.shrinks else "faster " * self.continues) + name
+        return "faster " * self.continues + name
 
 
 @dataclass(frozen=True)
@@ -163,6 +163,8 @@ class Plan:
             spent.append(f"PPO fine-tuning every {phase.tune_every:,} generations")
         if phase.polishing_stall:
             spent.append("polishing at a stall")
+        if self.phases[-1].shrinking_stall:
+            spent.append("shrinking at a stall")
         if self.links:
             spent.append(f"at most {self.links:,} links")
         ends = {

@@ -30,7 +30,7 @@ _POPULATION_PER_LEARNER = 512  # so a CPU has two, and a GPU one for each multip
 _TUNING_ITERATIONS = 40
 # A network that PPO has trained has small weights, which `ga` must mutate finely.
 _GA_AFTER_PPO = {"min_step": 0.015}
-_FRUGAL_STEPS, _SHRINKING_ITERATIONS = 2**19, 8
+_FRUGAL_STEPS = 2**19
 
 
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
@@ -182,17 +182,11 @@ def _widening(
         replace(faster, until=stall._replace(span=1 / 2), continues=True),
     ]
     evolution = _evolution(settings, replace(traits, cost=Cost.PYTHON), footprint)
-    evolution = replace(evolution, keeps_nodes=bool(footprint.layout.layers))
     if traits.deterministic:
         evolution = replace(evolution, episodes=settings.episodes or 1, finalists=None)
-    if not settings.links:  # whoever gives a budget of links wants the best within it
-        recovery = replace(learning, iterations=settings.tune_rounds or _SHRINKING_ITERATIONS)
-        at_once = Plateau(0, 0, 0, most_generations=1)  # but for its unfinished work
-        phases += [
-            replace(evolution, until=Plateau(2 * settings.evolve_after, 1 / 4, 1 / 1000)),
-            replace(faster, learning=recovery, until=at_once, shrinks=True),
-        ]
-    return [*phases, replace(evolution, tune_every=100)]
+    # Whoever gives a budget of links wants the best within it.
+    shrinking = None if settings.links else stall._replace(fewest_steps=0)
+    return [*phases, replace(evolution, keeps_nodes=True, shrinking_stall=shrinking)]
 
 
 def _learner_count(settings: Settings, traits: Traits, hardware: Hardware) -> int:

@@ -47,6 +47,11 @@ def hyperparameters_for(
     The one that `is_widened` is for frugal learners that go on at a compiled task's own pace.
     """
     length = traits.length or 1000
+    is_categorical = not any(
+        part.dtype.kind == "f"
+        for part in arrays_in(traits.interface.observations)
+        if isinstance(part, Numbers)
+    )
     if not is_frugal(settings, traits):
         preset = _for_compiled(traits.interface.inputs)
     else:
@@ -59,15 +64,11 @@ def hyperparameters_for(
             fewest_episodes=max(2, traits.batch),
             gae_lambda=1 - 1 / reach,
         )
-        if not any(
-            part.dtype.kind == "f"
-            for part in arrays_in(traits.interface.observations)
-            if isinstance(part, Numbers)
-        ):
+        if is_categorical:
             # What is learnt in one category says little of the next, so each needs exploring.
             preset = replace(preset, choice_ent_coef=0.08, entropy_steps=3e5)
     if is_widened:
-        preset = _widened(preset, traits.interface.inputs)
+        preset = _widened(preset, traits.interface.inputs, is_categorical)
     if traits.has_rivals:
         preset = _for_self_play(preset, length, bool(settings.links))
 
@@ -93,7 +94,7 @@ def _for_compiled(inputs: int) -> Hyperparameters:
     )
 
 
-def _widened(frugal: Hyperparameters, inputs: int) -> Hyperparameters:
+def _widened(frugal: Hyperparameters, inputs: int, is_categorical: bool) -> Hyperparameters:
     """Gradients now cost more than steps, so each step is learnt from less often.
 
     There are steps to spare for exploring. Rare flags are no longer magnified, since among hundreds
@@ -112,7 +113,9 @@ def _widened(frugal: Hyperparameters, inputs: int) -> Hyperparameters:
         target_kl=_COMPILED.target_kl,
         highest_rate=_for_compiled(inputs).highest_rate,
         gae_lambda=min(frugal.gae_lambda, 0.85),
-        choice_ent_coef=0.06,
+        choice_ent_coef=0.06
+        if is_categorical or inputs > _FEW_INPUTS
+        else _COMPILED.choice_ent_coef,
         entropy_steps=1e7,
     )
 

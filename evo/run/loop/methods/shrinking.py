@@ -1,41 +1,149 @@
-"""Learners start from the champion and are cut ever further, to find the smallest that will do.
+"""Breeding from a learner's champion, which is cut at each stall to the smallest that will do.
 
-They train on after each cut. The front keeps what they score at each size, so nothing is lost when
-they are at last too small for the task.
+A cut network is taught to act as the champion did, and its children keep to its count of links.
+If one becomes the champion, the next cut follows. If none does, a milder cut is tried, and after
+the mildest the champion breeds freely again.
+
+Networks keep to the champion's hidden nodes and a few more. A learner that has been cut uses a
+small part of its layers, and plays many times as fast without the rest.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ....arrays import Array
+from ....learn.distributions import Distribution
+from ....learn.rewiring import cut_to
+from ....learn.thinning import thinned
+from ....network.layout import Layout
 from ....network.population import Population
-from ....storage import Arrays
-from ...config.plan import Phase
+from ....storage import Arrays, shaped
+from ..episodic import EpisodeJudge
 from ..judge import Judge
-from .learning import Learning
+from ..stopping import Progress, has_plateaued
+from .breeding import Breeding
 from .method import Generation
 
-_SHARE_KEPT = 0.75  # of the links, at each cut
-_RECOVERY = 4  # generations, after which a cut is followed by the next even if it has failed
-_FAILED_CUTS = 5  # in a row, which end the phase
+_FEWEST_NODES = 12  # in each layer
+_SHARES_KEPT = 0.6, 0.8, 0.9  # of the links, at a cut and after each that has failed
+_RECOVERY = 24  # generations
+_RARE_TUNING = 128  # generations, once breeding is free again
 
 
-class Shrinking(Learning):
-    def taken_over(self, state: Arrays, earlier: Phase, judge: Judge[Any]) -> Arrays:
-        assert judge.champion
-        return self.strategy.inherit(judge.network_of(judge.champion.policy))
+class _Stage(NamedTuple):
+    """A span of generations with one budget of links. The state holds it as "stage"."""
+
+    began: int
+    links: int = 0  # with 0, breeding is free
+    failures: int = 0  # the cuts of this champion that have failed
+
+    @property
+    def has_given_up(self) -> bool:
+        return self.failures == len(_SHARES_KEPT)
+
+
+class Shrinking(Breeding):
+    def vary(self, generation: Generation) -> None:
+        judge, stored = generation.judge, generation.state.get("stage", [generation.number])
+        stage = _Stage(*map(int, stored))
+        if following := self._following(stage, generation):
+            stage, network = following, judge.network_of(judge.champion.policy)
+            if stage.links:
+                network = self._thinned(network, stage.links, judge)
+                generation.candidates.append(network)
+            generation.state = self.strategy.inherit(network)
+        super().vary(generation)
+        narrow = self._narrow(generation.population, judge)
+        if stage.links:
+            cut_to(narrow, stage.links)
+        generation.population = self._whole(narrow, judge)
+        generation.state = generation.state | {"stage": np.array(stage)}
+
+    def improve(self, generation: Generation) -> None:
+        """Fine-tune the champion or, after a cut, the best network within the budget."""
+        stage, done = _Stage(*generation.state["stage"]), generation.number + 1
+        if not stage.links:
+            if not stage.has_given_up or done % _RARE_TUNING == 0:
+                super().improve(generation)
+        elif self.phase.tune_every and (done - stage.began) % self.phase.tune_every == 0:
+            tuned = generation.judge.tuned(self.strategy.parents(generation.state).take(slice(1)))
+            generation.population._put(0, tuned.genes[0])
+            generation.candidates.append(tuned)
+
+    def score(self, generation: Generation) -> None:
+        whole = generation.population
+        generation.population = self._narrow(whole, generation.judge)
+        super().score(generation)
+        generation.population = whole
+
+    def select(self, generation: Generation) -> None:
+        stage, (best, fitness) = generation.state["stage"], generation.best
+        super().select(generation)
+        generation.state = generation.state | {"stage": stage}
+        judge, links = generation.judge, _Stage(*stage).links
+        if links and judge.is_promising(fitness, links) and not judge.is_promising(fitness):
+            generation.candidates.append(generation.population.take(best))
 
     def is_unfinished(self, state: Arrays) -> bool:
-        return bool(state["unmatched"][0] < _FAILED_CUTS * _RECOVERY)
+        return bool(self.phase.shrinking_stall) and not _Stage(*state["stage"]).has_given_up
 
-    def _budgets(
-        self, generation: Generation, state: Arrays, learners: Arrays, steps: int
-    ) -> Array:
-        links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
-        fewest = self.plan.fewest_links
-        is_matched = max(generation.judge.champion.policy.links, fewest + 1) <= links.max()
-        state["unmatched"] = np.array([0]) if is_matched else state["unmatched"] + 1
-        is_due = state["unmatched"][0] % _RECOVERY == 0
-        budgets: Array = np.maximum(links * (_SHARE_KEPT if is_due else 1), fewest)
-        return budgets
+    def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
+        shaped(stored["stage"], (len(_Stage._fields),), np.int64)
+        return super().restored(stored, judge)
+
+    def without_scores(self, state: Arrays) -> Arrays:
+        return super().without_scores(state) | {"stage": state["stage"]}
+
+    def _following(self, stage: _Stage, generation: Generation) -> _Stage | None:
+        """Return the stage that begins now, if any."""
+        now, failures = generation.number, stage.failures
+        links, fewest = generation.judge.champion.policy.links, self.plan.fewest_links
+        if not stage.links:
+            if not self._has_stalled(stage, generation):
+                return None
+            failures = 0
+        elif links > stage.links:
+            if now - stage.began < _RECOVERY:
+                return None
+            failures += 1
+        if failures == len(_SHARES_KEPT) or links <= fewest:
+            return _Stage(now, 0, len(_SHARES_KEPT))
+        return _Stage(now, max(int(_SHARES_KEPT[failures] * links), fewest), failures)
+
+    def _has_stalled(self, stage: _Stage, generation: Generation) -> bool:
+        """Whether free breeding has stalled. After a round of cuts, it is given ever longer."""
+        judge, stall = generation.judge, self.phase.shrinking_stall
+        if stall and stage.has_given_up:
+            stall = stall._replace(generations=max(stall.generations, stage.began))
+        first, validation = judge.changed_at, judge.champion.validation
+        progress = Progress(generation.history, first, max(first, stage.began), validation)
+        return bool(stall and has_plateaued(stall, progress))
+
+    def _thinned(self, champion: Population, links: int, judge: EpisodeJudge) -> Population:
+        distribution = Distribution(judge.interface.heads, self.device)
+        given = judge.typical_inputs(champion), distribution, judge.random("cutting")
+        return self._whole(thinned(self._narrow(champion, judge), links, *given), judge)
+
+    def _narrow(self, networks: Population, judge: EpisodeJudge) -> Population:
+        if not self.layout.layers:  # the kernels skip a triangle's dead nodes
+            return networks
+        layout, places = self._in_use(judge)
+        return Population(layout, np.take(networks.genes, places, axis=-1), self.device)
+
+    def _whole(self, narrow: Population, judge: EpisodeJudge) -> Population:
+        if not self.layout.layers:
+            return narrow
+        genes = self.device.xp.zeros((len(narrow), self.layout.genes), np.float32)
+        genes[..., self._in_use(judge)[1]] = narrow.genes
+        return Population(self.layout, genes, self.device)
+
+    def _in_use(self, judge: EpisodeJudge) -> tuple[Layout, Array]:
+        """Return the layers of the nodes that networks may use, and the places of their genes."""
+        assert judge.champion
+        is_kept = [np.ones(self.layout.inputs, bool)]
+        for block in self.layout.blocks[1:]:
+            is_used = (block.of(judge.champion.policy.genome[None])[0, 1:] != 0).any(axis=1)
+            is_kept.append(is_used | (np.cumsum(~is_used) <= _FEWEST_NODES - is_used.sum()))
+        layout, places = self.layout.narrowed(np.concatenate(is_kept))
+        return layout, self.device.xp.asarray(places)
