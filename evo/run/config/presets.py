@@ -88,34 +88,39 @@ def hyperparameters_for(
 
 def _for_compiled(inputs: int) -> Hyperparameters:
     """Long steps and strong noise find a small body's best gait, but only topple a large one."""
-    usual, boldness = _COMPILED, min(max(_FEW_INPUTS / inputs, _LEAST_BOLDNESS), 1)
+    usual, boldness = _COMPILED, _boldness(inputs)
     return replace(
         usual, highest_rate=boldness * usual.highest_rate, ent_coef=boldness * usual.ent_coef
     )
 
 
+def _boldness(inputs: int) -> float:
+    return min(max(_FEW_INPUTS / inputs, _LEAST_BOLDNESS), 1)
+
+
 def _widened(frugal: Hyperparameters, inputs: int, is_categorical: bool) -> Hyperparameters:
     """Gradients now cost more than steps, so each step is learnt from less often.
 
-    There are steps to spare for exploring. Rare flags are no longer magnified, since among hundreds
-    of them that drowns what the learner needs to see.
+    Where there are many situations to explore, there are now steps to spare for that. Rare flags
+    are no longer magnified, since hundreds of them drown what the learner needs to see.
     """
+    usual, is_varied = _for_compiled(inputs), is_categorical or inputs > _FEW_INPUTS
     return replace(
         frugal,
         environments=128,
-        first_steps=2**13,
-        fewest_steps=2**13,
-        most_steps=2**14,
+        first_steps=usual.first_steps,
+        fewest_steps=usual.fewest_steps,
+        most_steps=usual.fewest_steps if is_varied else usual.most_steps,
         epochs=2,
-        critic_share=_COMPILED.critic_share,
-        critic_rate=1e-3,
+        minibatches=usual.minibatches,
+        critic_share=usual.critic_share,
+        target_kl=usual.target_kl,
+        highest_rate=usual.highest_rate,
+        critic_rate=usual.critic_rate * _boldness(inputs),
         flag_deviation=0.5,
-        target_kl=_COMPILED.target_kl,
-        highest_rate=_for_compiled(inputs).highest_rate,
-        gae_lambda=min(frugal.gae_lambda, 0.85),
-        choice_ent_coef=0.06
-        if is_categorical or inputs > _FEW_INPUTS
-        else _COMPILED.choice_ent_coef,
+        gae_lambda=min(frugal.gae_lambda, 0.85) if is_varied else frugal.gae_lambda,
+        ent_coef=usual.ent_coef / 2,
+        choice_ent_coef=0.06 if is_varied else 0.003,
         entropy_steps=1e7,
     )
 
