@@ -166,6 +166,7 @@ def _hurried_phase(phase):
     return replace(
         phase,
         until=phase.until and at_once,
+        shrinking_stall=phase.shrinking_stall and at_once,
         polishing_stall=phase.polishing_stall and at_once,
         tune_every=phase.tune_every and 2,
         learning=phase.learning and _hurried_learning(phase.learning),
@@ -235,6 +236,21 @@ def test_on_cuda_a_default_reaches_each_phase_resumes_exports_and_prunes(name, n
         links, again = resumed.policy.links - 1, {"task": task, "workers": 1, **definition}
         lean = evo.prune(resumed.out, links=links, generations=1, device="cuda", **again)
         assert lean.device == "cuda" and lean.policy.links <= links
+
+
+def test_on_cuda_a_frugal_start_widens_and_its_champion_is_cut(needs, evolutions):
+    settings = {"strategy": "ppo", "frugal_steps": 64, "evolve_after": 1, "layers": [16, 16]}
+    task, begun = start("compiled floats", needs, generations=2, device="cuda", **settings)
+    for generations in (4, 9):
+        resumed = evo.resume(begun.out, task=task, generations=generations)
+    last = evolutions[-1]
+    assert last.phase is last.plan.phases[2] and last.state["stage"][1]
+    assert resumed.device == "cuda" and np.isfinite(resumed.score)
+
+
+def test_auto_leaves_a_frugal_start_on_the_cpu(needs):
+    settings = {"strategy": "ppo", "frugal_steps": 64, "evolve_after": 1}
+    assert start("compiled floats", needs, generations=1, **settings)[1].device == "cpu"
 
 
 @pytest.mark.parametrize("name", ["compiled floats", "table of classes"])
