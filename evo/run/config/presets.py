@@ -68,7 +68,7 @@ def hyperparameters_for(
             # What is learnt in one category says little of the next, so each needs exploring.
             preset = replace(preset, choice_ent_coef=0.08, entropy_steps=3e5)
     if is_widened:
-        preset = _widened(preset, traits.interface.inputs, is_categorical)
+        preset = _widened(preset, traits, is_categorical)
     if traits.has_rivals:
         preset = _for_self_play(preset, length, bool(settings.links))
 
@@ -98,13 +98,16 @@ def _boldness(inputs: int) -> float:
     return min(max(_FEW_INPUTS / inputs, _LEAST_BOLDNESS), 1)
 
 
-def _widened(frugal: Hyperparameters, inputs: int, is_categorical: bool) -> Hyperparameters:
+def _widened(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> Hyperparameters:
     """Gradients now cost more than steps, so each step is learnt from less often.
 
     Where there are many situations to explore, there are now steps to spare for that. Rare flags
     are no longer magnified, since hundreds of them drown what the learner needs to see.
     """
+    inputs, is_known = traits.interface.inputs, traits.has_time_limit or traits.measured_length
     usual, is_varied = _for_compiled(inputs), is_categorical or inputs > _FEW_INPUTS
+    # In long episodes one choice matters little, and a policy soon settles on the same one always.
+    exploring = min(max((traits.length or 0) * bool(is_known) / 40_000, 0.015), 0.06)
     return replace(
         frugal,
         environments=128,
@@ -120,7 +123,7 @@ def _widened(frugal: Hyperparameters, inputs: int, is_categorical: bool) -> Hype
         flag_deviation=0.5,
         gae_lambda=min(frugal.gae_lambda, 0.85) if is_varied else frugal.gae_lambda,
         ent_coef=usual.ent_coef / 2,
-        choice_ent_coef=0.06 if is_varied else 0.003,
+        choice_ent_coef=exploring if is_varied else 0.003,
         entropy_steps=1e7,
     )
 
