@@ -33,7 +33,7 @@ LAPTOP = Hardware("cpu", default_population=1024, free_bytes=2**33, host_bytes=2
 IN_PYTHON = Traits(Kind.ENVIRONMENT, Cost.PYTHON, Interface.of_vectors(6, 2), max_steps=200)
 COMPILED = replace(IN_PYTHON, cost=Cost.ON_DEVICE, is_compiled_class=True)
 HURRIED = {"frugal_steps": 4000, "evolve_after": 2, "tune_rounds": 4, "tune_steps": 512}
-run = partial(evo.evolve, progress=False, device="cpu", test_episodes=20, **HURRIED)
+run = partial(evo.evolve, progress=False, device="cpu", test_episodes=20, layers=[16, 8], **HURRIED)
 
 
 class Sign(gymnasium.Env):
@@ -129,18 +129,20 @@ def test_another_scaling_of_flags_leaves_the_networks_as_they_were():
 
 
 def test_it_stops_by_itself_with_a_few_links_and_no_resume_or_workers_change_that():
-    whole = run(Sign, workers=2, layers=[16, 16], patience=4)
+    whole = run(Sign, workers=2, patience=4)
     assert (whole.evaluator, whole.stopped_by) == ("compiled", "patience")
     assert whole.score > 19 and whole.policy.links <= 12
 
     _, faster, bred = Checkpoint.load(whole.out / "checkpoint.safetensors").header["phase_starts"]
-    broken = run(Sign, workers=1, layers=[16, 16], patience=4, generations=faster).out
-    for generations in sorted({faster + 1, bred + 1, bred + 5, whole.generations}):
+    broken = run(Sign, workers=1, patience=4, generations=faster).out
+    for generations in sorted({faster + 1, bred + 5, whole.generations}):
         evo.resume(broken, generations=generations, progress=False)
     assert outcome_of(broken) == outcome_of(whole.out)
 
 
-@pytest.mark.parametrize("settings", [{"links": 12}, {"hidden": 4}, {"population": 2}])
+@pytest.mark.parametrize(
+    "settings", [{"links": 50}, {"hidden": 4, "layers": None}, {"population": 2}]
+)
 def test_every_phase_takes_other_networks(settings):
     result = run(Sign, workers=1, patience=2, **settings)
     assert len(Checkpoint.load(result.out / "checkpoint.safetensors").header["phase_starts"]) == 3

@@ -64,7 +64,8 @@ class Shrinking(Breeding):
         """Fine-tune the champion or, after a cut, the best network within the budget."""
         stage, done = _Stage(*generation.state["stage"]), generation.number + 1
         if not stage.links:
-            if not stage.has_given_up or done % _RARE_TUNING == 0:
+            is_due = not stage.has_given_up or done % _RARE_TUNING == 0
+            if is_due and "parents" in generation.state:  # the first generation has none
                 super().improve(generation)
         elif self.phase.tune_every and (done - stage.began) % self.phase.tune_every == 0:
             tuned = generation.judge.tuned(self.strategy.parents(generation.state).take(slice(1)))
