@@ -65,8 +65,9 @@ def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
         return "this task's networks are scored on the CPU"
     population = GENOMES_PER_MULTIPROCESSOR * driver.multiprocessors
     plan = make_plan(request, traits, Hardware("cuda", population, sys.maxsize, host_memory()))
-    # A run that widens spends its first million steps, and often all, on a single learner.
-    phase, settings = plan.phases[1 if plan.widens else -1], plan.settings
+    phase, settings = plan.phases[-1], plan.settings
+    if plan.widens:  # its first learners play a few episodes at a time
+        phase = next(each for each in plan.phases if each.learning)
     if phase.learning:
         jobs = phase.population * (phase.learning.environments or 1)
     elif traits.rows:
