@@ -59,6 +59,7 @@ class Hyperparameters:
     settling_power: float = 0.25
 
     cutting_steps: float | None = 5e5  # after which a third of the links are left; None keeps all
+    kept_share: float = 1 / 5  # of the links, to which a learner is cut before any stall
     # Learners go their own ways for so long, since an early selection prefers a timid gait.
     contest_steps: float = 1.2e7
 

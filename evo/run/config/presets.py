@@ -107,7 +107,7 @@ def _widened(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> H
     inputs, is_known = traits.interface.inputs, traits.has_time_limit or traits.measured_length
     usual, is_varied = _for_compiled(inputs), is_categorical or inputs > _FEW_INPUTS
     # In long episodes one choice matters little, and a policy soon settles on the same one always.
-    exploring = min(max((traits.length or 0) * bool(is_known) / 40_000, 0.015), 0.06)
+    exploring = min(max((traits.length or 0) * bool(is_known) / 40_000, 0.02), 0.06)
     return replace(
         frugal,
         environments=128,
@@ -125,6 +125,8 @@ def _widened(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> H
         ent_coef=usual.ent_coef / 2,
         choice_ent_coef=exploring if is_varied else 0.003,
         entropy_steps=1e7,
+        # The early cut took the links of inputs that only good play meets, so they grow back.
+        kept_share=1 if inputs > _FEW_INPUTS else frugal.kept_share,
     )
 
 

@@ -32,7 +32,7 @@ from ..training import train
 from .breeding import Breeding
 from .method import Generation
 
-_FIRST_SHARE, _FEWEST_LINKS = 1 / 5, 256  # that every learner is cut to
+_FEWEST_LINKS = 256  # to which a learner is cut before any stall
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
 _STALL, _RECOVERY = 16, 12  # generations
 _FIRST_UPDATES = 200  # before which the gradients cannot tell which links matter
@@ -192,7 +192,8 @@ class Learning(Breeding):
         """
         assert self._hyperparameters.cutting_steps
         dense, judge = self.layout.links, generation.judge
-        floor = self.plan.links or min(dense, max(_FIRST_SHARE * dense, _FEWEST_LINKS))
+        kept = max(self._hyperparameters.kept_share * dense, _FEWEST_LINKS)
+        floor = self.plan.links or min(dense, kept)
         scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
         links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
         if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
