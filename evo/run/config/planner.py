@@ -177,9 +177,10 @@ def _widening(
         spent = Plateau(0, 0, 0, settings.frugal_steps, most_steps=settings.frugal_steps)
         return [replace(frugal, until=spent), replace(faster, continues=True)]
 
+    span = 2 / 3 if learning.kept_share == 1 else 1 / 2  # a wide learner's gains come far apart
     phases = [
         replace(frugal, until=stall._replace(most_steps=settings.frugal_steps)),
-        replace(faster, until=stall._replace(span=1 / 2), continues=True),
+        replace(faster, until=stall._replace(span=span), continues=True),
     ]
     evolution = _evolution(settings, replace(traits, cost=Cost.PYTHON), footprint)
     if traits.deterministic:

@@ -199,7 +199,8 @@ class Learning(Breeding):
         if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
             return np.clip(links, floor, scheduled)
 
-        if judge.task.traits.has_rivals:  # against changing opponents, no score shows a cut's cost
+        # Against changing opponents no score shows a cut's cost, and regrown links are needed.
+        if judge.task.traits.has_rivals or self._hyperparameters.kept_share == 1:
             return np.full(self.phase.population, floor)
 
         share, unmatched = state["link_share"], state["unmatched"] + 1
