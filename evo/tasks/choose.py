@@ -272,16 +272,15 @@ def _is_plain_class(env: _Environment, settings: TaskSettings) -> bool:
 
 
 def _class_task(env: _Environment, settings: TaskSettings) -> ClassTask:
-    traits = env.traits
-    return ClassTask(
-        env.spec, traits.interface, env.max_steps, traits.has_time_limit, settings.descriptors
-    )
+    limit = env.max_steps, env.traits.has_time_limit
+    timeout = settings.stall_timeout or ENV_STALL_TIMEOUT
+    return ClassTask(env.spec, env.traits.interface, *limit, settings.descriptors, timeout)
 
 
 def _with_compiled_class(
     task: Task, own: ClassEvaluator, settings: TaskSettings, listener: Listener
 ) -> Task:
-    """The task in Python stays, for the test."""
+    """Return the task with a compiled evaluator. Its Python one stays, for the test."""
     evaluator: Evaluator = own
     if settings.scheduler:
         scorer = ClassScorer(settings.device, own.task)

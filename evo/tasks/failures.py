@@ -1,7 +1,7 @@
 """Report a fault in a user's code with its own traceback, and none of ours."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,8 +18,12 @@ def failure(doing: str, error: BaseException) -> EvoError:
     if isinstance(error, BrokenContract):
         return EvoError(f"{doing} failed: {error}")
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_OURS)]
+    report.stack[:] = users_frames(report.stack)
     return EvoError(f"{doing} failed:\n{''.join(report.format()).rstrip()}")
+
+
+def users_frames(stack: Iterable[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    return [frame for frame in stack if not frame.filename.startswith(_OURS)]
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """Play a compiled class in a kernel, and compile it again whenever it outgrows its program."""
 
 import copy
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,19 +55,27 @@ class Revision(NamedTuple):
         return Revision(self.is_precise or other.is_precise, max(self.room, other.room), seeds)
 
 
+_FIRST_REVISION = Revision()
+
+
 class _Outgrown(Exception):
-    """Its arguments are the revision that is needed, and why."""
+    """A program has met what it was not compiled for."""
+
+    def __init__(self, wanted: Revision, cause: str) -> None:
+        super().__init__(wanted, cause)
+        self.wanted, self.cause = wanted, cause
 
 
 @dataclass(frozen=True)
 class ClassTask:
-    """What is compiled. It `is_limited` if its `max_steps` stay as they are."""
+    """A class to compile. It `is_limited` if its `max_steps` stay as they are."""
 
     spec: EnvironmentSpec
     interface: Interface
     max_steps: int
     is_limited: bool = True
     descriptors: Descriptors = None
+    stall_timeout: float = math.inf  # for one reset
 
 
 class Compiled(KernelEvaluator):
@@ -82,7 +91,7 @@ class Compiled(KernelEvaluator):
         samples, has_mask = [], False
         with apart():
             for seed in (*range(_SAMPLES), *revision.seeds):
-                standing = original.reset(seed)
+                standing = original.sample(seed)
                 samples.append(snapshot(standing.env, {}))
                 has_mask |= standing.legal is not None
             rules = Rules(
@@ -120,7 +129,7 @@ class Compiled(KernelEvaluator):
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         with _COMPILING, apart():
-            return np.array(list(map(self._start, seeds)))
+            return self.original.watch.run(lambda: np.array(list(map(self._start, seeds))))
 
     def _draw_start(self, seed: int) -> Array:
         try:
@@ -140,9 +149,8 @@ class Compiled(KernelEvaluator):
             place, message, spares_the_run, cure = self.dynamics.faults[number - 1]
             self.last_failure = f"{message}, at {place}"
             if cure is Cure.ROOM:
-                raise _Outgrown(
-                    Revision(room=_GROWTH * self.dynamics.build.room), self.last_failure
-                )
+                roomier = Revision(room=_GROWTH * self.dynamics.build.room)
+                raise _Outgrown(roomier, self.last_failure)
             # Only Python knows whether it raises, and only float64 whether the number is a NaN.
             if not (spares_the_run and self.revision.is_precise and "NaN" in message):
                 raise _Outgrown(Revision(spares_the_run or cure is not None), self.last_failure)
@@ -159,17 +167,19 @@ class Compiled(KernelEvaluator):
 
 
 class ClassEvaluator(Evaluator):
-    """Raises Refusal if the class does not compile, and NeedsPython later if it cannot go on."""
+    """Plays a class with its latest program.
+
+    Raises: Refusal if the class does not compile, and later NeedsPython if it cannot go on.
+    """
 
     name = "compiled"
 
     def __init__(
-        self, task: ClassTask, revision: Revision = Revision(), is_hasty: bool = True
-    ) -> None:  # noqa: B008
+        self, task: ClassTask, revision: Revision = _FIRST_REVISION, is_hasty: bool = True
+    ) -> None:
         self.task, self._is_hasty, self._revisions = task, is_hasty, 0
-        self.original = Original(
-            task.spec, task.interface, task.max_steps if task.is_limited else None
-        )
+        limit = task.max_steps if task.is_limited else None
+        self.original = Original(task.spec, task.interface, limit, task.stall_timeout)
         try:
             revision = revision.joined(Revision(task.interface.offsets is not None))
             self.compiled = self._compiled(revision)
@@ -228,14 +238,12 @@ class ClassEvaluator(Evaluator):
             try:
                 return work(compiled)
             except _Outgrown as outgrown:
-                if (
-                    not self.revise(outgrown.args[0], outgrown.args[1])
-                    and compiled is self.compiled
-                ):
-                    raise NeedsPython(outgrown.args[1]) from None
+                self.revise(outgrown.wanted, outgrown.cause)
+                if self.compiled is compiled:  # nor has another thread revised it
+                    raise NeedsPython(outgrown.cause) from None
 
     def revise(self, wanted: Revision, cause: str = "") -> bool:
-        """Compile it again, and return whether that was needed to meet a revision."""
+        """Compile the class again if a revision needs that, and return whether it did."""
         with _COMPILING:
             old = self.compiled
             if (revision := old.revision.joined(wanted)) == old.revision:
@@ -281,7 +289,7 @@ class ClassEvaluator(Evaluator):
         return self._compiled(revision._replace(is_precise=True))
 
     def _look_at_further_starts(self) -> None:
-        """See whether they fit, and whether a new environment gives the same."""
+        """Check that more starts fit the program, and that a new environment gives the same."""
         seeds = tuple(range(_SAMPLES, _SAMPLES + _FURTHER_STARTS))
         usual = self.attempt(lambda compiled: compiled._starts(seeds))[:1]
         compiled = self.compiled
@@ -299,6 +307,8 @@ class ClassEvaluator(Evaluator):
 
 @dataclass(frozen=True)
 class ClassScorer(KernelScorer):
+    """A compiled class in a worker of a cluster."""
+
     task: ClassTask
 
     def _follow(self, rules: PoolRules) -> None:
@@ -306,7 +316,7 @@ class ClassScorer(KernelScorer):
         self._evaluator.cut_at(rules.max_steps)
 
     @cached_property
-    def _evaluator(self) -> Any:
+    def _evaluator(self) -> ClassEvaluator:
         return ClassEvaluator(self.task)
 
     def close(self) -> None:
@@ -315,7 +325,7 @@ class ClassScorer(KernelScorer):
 
 
 class ClusterEvaluator(PooledEvaluator):
-    """Its workers keep up with the revisions that the checks of a `local` evaluator make."""
+    """Plays a class on a cluster, whose workers follow the revisions of a `local` evaluator."""
 
     def __init__(self, local: ClassEvaluator, pool: Pool) -> None:
         self._local = local

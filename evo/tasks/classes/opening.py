@@ -19,7 +19,10 @@ def compiled_class(
     listener: Listener,
     recorded: Mapping[str, Any] | None,
 ) -> ClassEvaluator | None:
-    """Raises UsageError if it does not compile, and the user has asked for that."""
+    """Return the class's evaluator, or None if it stays in Python.
+
+    Raises: UsageError if it does not compile, and the user has asked for compiled code.
+    """
     stored = (recorded or {}).get("revision", {})
     revision = Revision(**{**stored, "seeds": tuple(stored.get("seeds", ()))})
     try:
@@ -35,7 +38,7 @@ def compiled_class(
 def opened(
     task: ClassTask, survey: Survey, revision: Revision, is_hasty: bool = True
 ) -> ClassEvaluator:
-    """Raises Refusal or NeedsPython."""
+    """Compile a class, and return its evaluator. Raises Refusal or NeedsPython."""
     if task.descriptors == "task":
         raise NeedsPython("the descriptors in its info are not compiled; give places to observe")
     try:
@@ -43,7 +46,7 @@ def opened(
     except (Refusal, NeedsPython):
         raise
     except EvoError as error:  # the run meets it again, under its guards
-        raise NeedsPython(str(error).partition(":\n")[0]) from None
+        raise NeedsPython(str(error).partition("\n")[0].removesuffix(":")) from None
     except Exception as error:  # whatever a class holds, it must still run
         raise NeedsPython(f"the compiler failed on it, with {error!r:.200}") from error
     if survey.cycle > 1 and evaluator.moves_on():

@@ -1,8 +1,10 @@
-"""The user's own environment, in this process. It is reset to give starts, and is never stepped."""
+"""The user's own environment, in this process. It is reset to give starts, and never stepped."""
 
 import io
+import math
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +15,12 @@ from ...arrays import Array
 from ...network.interface import MASK_KEY, Interface
 from ..failures import BrokenContract, failure
 from ..gym.episodes import without_guards
-from ..gym.spec import Env, EnvironmentSpec, layers_of
+from ..gym.old_api import layers_of
+from ..gym.spec import Env, EnvironmentSpec
 from ..quiet import warnings_once
 from ..seeding import generators_restored, seed_generators
-from .generators import generators_in, namespaces_in, reseed
+from .generators import Generator, generators_in, namespaces_in, reseed
+from .watch import Watch
 
 
 class Standing(NamedTuple):
@@ -28,18 +32,25 @@ class Standing(NamedTuple):
 
 
 class Original:
-    """If it `is_rebuilt`, each start comes from a new one, since its constructor draws at random."""
+    """The source of a compiled class's starts.
 
-    def __init__(self, spec: EnvironmentSpec, interface: Interface, max_steps: int | None) -> None:
+    If it `is_rebuilt`, each start comes from a new one, since its constructor draws at random.
+    """
+
+    def __init__(
+        self,
+        spec: EnvironmentSpec,
+        interface: Interface,
+        max_steps: int | None,
+        stall_timeout: float = math.inf,
+    ) -> None:
         self._spec, self._interface, self._max_steps = spec, interface, max_steps
-        self.is_rebuilt = False
+        self.watch, self.is_rebuilt, self._is_closed = Watch(stall_timeout), False, False
         with apart():
-            self._env, self._closing = self.made(0), ExitStack()
-            self._closing.callback(lambda: self._env.close())
-            # A reset seeds those that it makes anew. Any other must be seeded for it.
-            before = generators_in(namespaces_in(self._env))
-            self._lasting = before
-            after = generators_in(namespaces_in(self.reset(0).env))
+            self._env = self.made(0)
+            # A reset seeds the generators that it makes anew. Any other must be seeded for it.
+            self._lasting: list[Generator] = generators_in(namespaces_in(self._env))
+            before, after = self._lasting, generators_in(namespaces_in(self.sample(0).env))
             self._lasting = [each for each in after if any(each is own for own in before)]
 
     def made(self, seed: int) -> Env:
@@ -51,27 +62,39 @@ class Original:
                 layer.env = inner.env
         if hasattr(type(env.unwrapped), "np_random"):
             env.unwrapped.np_random  # noqa: B018 (it is made when it is first asked for)
-        for space in (
-            x for own in namespaces_in(env) for x in own.values() if isinstance(x, Space)
-        ):
+        held = (value for own in namespaces_in(env) for value in own.values())
+        for space in (value for value in held if isinstance(value, Space)):
             space.np_random  # noqa: B018
         for layer in layers_of(env):  # whose class may hold them
             layer.action_space.np_random, layer.observation_space.np_random  # noqa: B018
-        return without_guards(env, self._max_steps) if self._max_steps else env  # type: ignore[no-any-return]
+        return without_guards(env, self._max_steps) if self._max_steps else env
 
     def reset(self, seed: int, env: Env | None = None) -> Standing:
-        """Begin an episode in the usual environment, or in another."""
+        """Begin an episode in the usual environment, or in another. Raises EvoError."""
+        return self.watch.run(partial(self.sample, seed, env))
+
+    def sample(self, seed: int, env: Env | None = None) -> Standing:
+        """Reset an environment on the caller's own thread, which is not watched.
+
+        That is for a class that may yet prove not to compile. One that draws its observations
+        with OpenGL, say, can crash on any other thread.
+        """
         if env is None and self.is_rebuilt:
+            self.watch.calling(seed)
             self._env.close()
             self._env = env = self.made(seed)
         env = self._env if env is None else env
         try:
-            return self.standing(env, *self.begin(seed, env))
+            return self.standing(env, *self._begin(seed, env))
         except (Exception, SystemExit) as error:
             raise failure(f"the environment (reset with seed {seed})", error) from None
 
     def begin(self, seed: int, env: Env) -> tuple[Any, Any]:
         """Seed all that an environment may draw from, and return what its reset gives."""
+        return self.watch.run(partial(self._begin, seed, env))
+
+    def _begin(self, seed: int, env: Env) -> tuple[Any, Any]:
+        self.watch.calling(seed)
         is_usual = env is self._env and not self.is_rebuilt
         lasting = self._lasting if is_usual else generators_in(namespaces_in(env))
         for number, generator in enumerate(lasting):
@@ -95,8 +118,11 @@ class Original:
         return Standing(env, observed, legal)
 
     def close(self) -> None:
-        with apart():
-            self._closing.close()
+        """Close the environment once, unless a reset is still stuck in it."""
+        if not (self._is_closed or self.watch.stall):
+            self._is_closed = True
+            with apart():
+                self._env.close()
 
 
 @contextmanager

@@ -51,6 +51,18 @@ class HeartbeatFile:
         self._renew_at = 0.0
 
 
+def episode_of(seed: int | None) -> str:
+    return "as it started" if seed is None else f"in the episode with seed {seed}"
+
+
+def stalled(stall_timeout: float, seed: int | None) -> str:
+    """Return the first line of a stall's report."""
+    return (
+        f"the task stalled for {stall_timeout:g} s {episode_of(seed)}; if it is only slow, raise "
+        "stall_timeout"
+    )
+
+
 def read_heartbeat(path: Path) -> WorkerStatus:
     try:
         content = path.read_bytes()

@@ -26,7 +26,7 @@ from ...errors import EvoError
 from ...kernels.device import Answer, Outcome
 from ..quiet import RelayedWarning, warnings_once
 from ..task import Listener
-from .heartbeat import read_heartbeat
+from .heartbeat import episode_of, read_heartbeat, stalled
 from .jobs import Chunk, Heartbeat, Pool, Scorer
 from .killing import KILL, kill_with_children
 from .module_state import with_module_state
@@ -201,12 +201,8 @@ class _Worker:
 
     def cause_of_death(self, stall_timeout: float) -> EvoError:
         _, seed, _, dump = read_heartbeat(self.heartbeat)
-        where = "as it started" if seed is None else f"in the episode with seed {seed}"
         if dump.startswith("Timeout"):
-            cause = (
-                f"the task stalled for {stall_timeout:g} s {where}; if it is only slow, raise "
-                "stall_timeout"
-            )
+            cause = stalled(stall_timeout, seed)
         else:
             status = self.process.returncode
             how = (
@@ -214,7 +210,7 @@ class _Worker:
                 if status >= 0
                 else f"died ({signal.strsignal(-status)})"
             )
-            cause = f"the task's process {how} {where}; fix what ends it"
+            cause = f"the task's process {how} {episode_of(seed)}; fix what ends it"
         kind = Killed if -self.process.returncode in (KILL, signal.SIGTERM) else Died
         return kind(f"{cause}\n{dump}".rstrip())
 
