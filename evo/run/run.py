@@ -80,8 +80,7 @@ class Run:
         self._announce()
         try:
             with self.evolution.method.search._explaining_memory():
-                self._forget_stale_scores()
-                reason = self._evolve(callback)
+                reason = self._evolve(callback, self._forget_stale_scores())
             self.save()
             return self._conclude(reason)
         except BaseException as error:
@@ -128,19 +127,27 @@ class Run:
         )
         self._save_at = time.perf_counter() + pause
 
-    def _forget_stale_scores(self) -> None:
-        """The task of a resumed run may have been edited since its scores were earned."""
-        if self.history and self.evolution.notice_changed_task():
+    def _forget_stale_scores(self) -> str | None:
+        """Forget a resumed run's scores if its task was edited after they were earned.
+
+        Returns: Why the champion can now be played only in Python, if that is so.
+        """
+        try:
+            has_changed = self.history and self.evolution.notice_changed_task()
+        except NeedsPython as error:
+            return str(error)
+        if has_changed:
             self._last_whole, self._saved_genome = self.evolution.snapshot(), None
             self.save()
+        return None
 
-    def _evolve(self, callback: Callback | None) -> str:
+    def _evolve(self, callback: Callback | None, obstacle: str | None) -> str:
+        """Run generations, and return why they stopped. An `obstacle` moves the run to Python."""
         stopping = self.plan.stopping
         if reason := self._reason_to_stop():
             self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
         elif not self.history and (warning := self._timetable.warning()):
             self.observer.note(warning)
-        obstacle = None
         while not reason:
             earlier = self.evolution
             if obstacle:

@@ -1,6 +1,7 @@
 """Compile a run's class, or say in one line why it stays in Python."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from ...compiler.program import Refusal
@@ -21,18 +22,29 @@ def compiled_class(
 ) -> ClassEvaluator | None:
     """Return the class's evaluator, or None if it stays in Python.
 
-    Raises: UsageError if it does not compile, and the user has asked for compiled code.
+    A resume gives what its task `recorded`.
+
+    Raises: EvoError if it does not compile, and compiled code was asked for or is being resumed.
     """
     stored = (recorded or {}).get("revision", {})
     revision = Revision(**{**stored, "seeds": tuple(stored.get("seeds", ()))})
     try:
         return opened(task, survey, revision)
     except (Refusal, NeedsPython) as obstacle:
-        problem = f"{name} stays in Python: {obstacle}"
-    if settings.evaluator == "compiled":
-        raise UsageError(f"{problem}; see evolve check, or use the gymnasium evaluator")
-    listener.note(problem)
-    return None
+        problem, cause = str(obstacle), obstacle.__cause__
+    if recorded is None and settings.evaluator != "compiled":
+        listener.note(f"{name} stays in Python: {problem}")
+        return None
+    if isinstance(cause, EvoError):  # the user's own code failed
+        raise cause
+    if recorded is not None:  # the stored plan and learners are those of compiled code
+        raise UsageError(
+            f"this run was compiled, and {name} no longer is: {problem}; restore it, or start from "
+            "this run with --from"
+        )
+    raise UsageError(
+        f"{name} stays in Python: {problem}; see evolve check, or use the gymnasium evaluator"
+    )
 
 
 def opened(
@@ -42,17 +54,24 @@ def opened(
     if task.descriptors == "task":
         raise NeedsPython("the descriptors in its info are not compiled; give places to observe")
     try:
-        evaluator = ClassEvaluator(task, revision, is_hasty)
+        return _tried(ClassEvaluator(task, revision, is_hasty), survey)
     except (Refusal, NeedsPython):
         raise
     except EvoError as error:  # the run meets it again, under its guards
-        raise NeedsPython(str(error).partition("\n")[0].removesuffix(":")) from None
+        raise NeedsPython(str(error).partition("\n")[0].removesuffix(":")) from error
     except Exception as error:  # whatever a class holds, it must still run
         raise NeedsPython(f"the compiler failed on it, with {error!r:.200}") from error
-    if survey.cycle > 1 and evaluator.moves_on():
-        evaluator.close()
-        raise NeedsPython(
-            "each reset moves on from the one before, as through days of data; draw the day from "
-            "self.np_random"
-        )
+
+
+def _tried(evaluator: ClassEvaluator, survey: Survey) -> ClassEvaluator:
+    """Draw the starts that opening a task needs, while the class can still stay in Python."""
+    with ExitStack() as on_failure:
+        on_failure.callback(evaluator.close)
+        if survey.cycle > 1 and evaluator.moves_on():
+            raise NeedsPython(
+                "each reset moves on from the one before, as through days of data; draw the day "
+                "from self.np_random"
+            )
+        evaluator.is_random()
+        on_failure.pop_all()
     return evaluator
