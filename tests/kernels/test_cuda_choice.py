@@ -43,8 +43,9 @@ def untouchable_h100(monkeypatch):
 @pytest.mark.parametrize(
     ("task", "settings", "reason"),
     [
-        ("FrozenLake-v1", {}, "scored on the CPU"),
-        ("FrozenLake-v1", {"population": 100_000}, "scored on the CPU"),
+        ("FrozenLake-v1", {"evaluator": "gymnasium"}, "scored on the CPU"),
+        ("FrozenLake-v1", {"evaluator": "gymnasium", "population": 100_000}, "scored on the CPU"),
+        ("FrozenLake-v1", {}, "threads, and it takes 8,448"),
         ("Pendulum-v1", {"population": 100}, "work for 400 threads, and it takes 8,448"),
         ("evo/ConnectFour-v0", {"population": 2}, "work for 512 threads"),
         ("Hopper-v5", {"population": 32}, "work for 8,192 threads"),

@@ -24,7 +24,7 @@ from evo.learn import thinning
 from evo.run import starting
 from evo.run.config import planner
 from evo.run.config.plan import Plateau
-from evo.run.loop.methods import learning, polishing
+from evo.run.loop.methods import learning, polishing, shrinking
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -109,17 +109,19 @@ class Kind(NamedTuple):
 
 
 XOR, SHORT = {"inputs": 2, "outputs": 1}, {"max_steps": 7}
+IN_PYTHON = SHORT | {"evaluator": "gymnasium"}
 KINDS = {
-    "discrete actions": Kind(lambda: Corridor, "cpu", SHORT),
-    "continuous actions": Kind(lambda: Steering, "cpu", SHORT),
-    "masked actions": Kind(lambda: Masked, "cpu", SHORT),
-    "wide actions": Kind(between(Discrete(3), Box(-500, 500, (2,))), "cpu", SHORT),
-    "pictures": Kind(between(Box(0, 255, (8, 8, 3), np.uint8), MultiBinary(2)), "cpu", SHORT),
-    "rare failures": Kind(lambda: Fragile, "cpu", SHORT),
+    "discrete actions": Kind(lambda: Corridor, "cpu", IN_PYTHON),
+    "continuous actions": Kind(lambda: Steering, "cpu", IN_PYTHON),
+    "masked actions": Kind(lambda: Masked, "cpu", IN_PYTHON),
+    "wide actions": Kind(between(Discrete(3), Box(-500, 500, (2,))), "cpu", IN_PYTHON),
+    "pictures": Kind(between(Box(0, 255, (8, 8, 3), np.uint8), MultiBinary(2)), "cpu", IN_PYTHON),
+    "rare failures": Kind(lambda: Fragile, "cpu", IN_PYTHON),
     "vector environment on the GPU": Kind(lambda: Drift, "cuda", SHORT),
     "vector environment": Kind(lambda: vector_env, "cpu", {"max_steps": 5}),
     "EnvPool": Kind(lambda: "CartPole-v1", "cpu", SHORT | {"evaluator": "envpool"}, "envpool"),
     "compiled floats": Kind(lambda: replace(TWINS["Pendulum-v1"], max_steps=10), "cuda"),
+    "compiled class": Kind(lambda: Steering, "cuda", SHORT),
     "robot": Kind(robot, "cuda", needs="mujoco"),
     "game of one": Kind(lambda: replace(DIG, describe=None), "cuda"),
     "game of two": Kind(lambda: NIM, "cuda"),
@@ -158,6 +160,7 @@ def _hurried(monkeypatch):
     monkeypatch.setattr(polishing, "_STARTS", 64)
     monkeypatch.setattr(polishing, "_LEAST_GAIN", -1)
     monkeypatch.setattr(learning, "_FIRST_UPDATES", 2)
+    monkeypatch.setattr(shrinking, "_FAILED_CUTS", 0)
     monkeypatch.setattr(thinning, "_STEPS", 2)
 
 
@@ -223,10 +226,10 @@ def test_under_auto_a_default_runs_resumes_on_its_device_and_exports(
 @pytest.mark.parametrize("name", KINDS)
 def test_on_cuda_a_default_reaches_each_phase_resumes_exports_and_prunes(name, needs, evolutions):
     task, begun = start(name, needs, generations=2, device="cuda")
-    # The later phases begin in generation 3, and fine-tune in generation 4.
-    for generations in (3, 4):
+    # The later phases begin in generation 3, and fine-tune in generation 4. A class has more.
+    for generations in (3, 4, 12) if name == "compiled class" else (3, 4):
         resumed = evo.resume(begun.out, task=task, generations=generations)
-    assert (resumed.device, resumed.generations) == ("cuda", 4)
+    assert (resumed.device, resumed.generations) == ("cuda", generations)
     assert np.isfinite(resumed.score)
     last = evolutions[-1]
     assert last.phase is last.plan.phases[-1]

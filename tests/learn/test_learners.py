@@ -79,9 +79,13 @@ def test_it_learns_numbers_and_choices_with_a_fraction_of_the_links(task, goal):
     assert result.policy.links < result.policy.layout.links / 3
 
 
-@pytest.mark.parametrize("task", ["Pendulum-v1", Corridor, NIM], ids=["compiled", "python", "game"])
-def test_neither_a_resume_nor_the_workers_change_cuts_and_contests(task, hurried):
-    settings = hurried | {"population": 3, "generations": 9}
+@pytest.mark.parametrize(
+    ("task", "evaluator"),
+    [("Pendulum-v1", "auto"), (Corridor, "auto"), (Corridor, "gymnasium"), (NIM, "auto")],
+    ids=["compiled", "class", "python", "game"],
+)
+def test_neither_a_resume_nor_the_workers_change_cuts_and_contests(task, evaluator, hurried):
+    settings = hurried | {"population": 3, "generations": 9, "evaluator": evaluator}
     whole = small_run(task, workers=1, **settings)
     part = small_run(task, workers=3, **settings | {"generations": 5})
     evo.resume(part.out, task=task, generations=9, workers=2, progress=False)

@@ -77,9 +77,15 @@ def test_a_tuned_genome_that_validates_worse_replaces_nothing(monkeypatch):
     )
 
 
-@pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
-def test_tuned_weights_are_inherited_and_resume_exactly(task):
+either_evaluator = pytest.mark.parametrize(
+    ("task", "evaluator"), [("Pendulum-v1", "auto"), (sample_envs.Corridor, "gymnasium")]
+)
+
+
+@either_evaluator
+def test_tuned_weights_are_inherited_and_resume_exactly(task, evaluator):
     settings = {"tune_every": 2, "tuned": 2, "tune_rounds": 3, "tune_steps": 400}
+    settings |= {"evaluator": evaluator}
     whole = small_run(task, generations=5, workers=1, **settings)
     part = small_run(task, generations=2, workers=2, **settings)
     evo.resume(part.out, generations=5, workers=1, progress=False)
@@ -98,9 +104,9 @@ def test_only_auto_tunes_unasked():
         assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
 
 
-@pytest.mark.parametrize("task", ["Pendulum-v1", sample_envs.Corridor])
-def test_a_config_does_not_pass_its_tuning_to_another_strategy(task, no_workers):
-    config = small_run(task, generations=1, tune_every=5).out / "config.toml"
+@either_evaluator
+def test_a_config_does_not_pass_its_tuning_to_another_strategy(task, evaluator, no_workers):
+    config = small_run(task, evaluator=evaluator, generations=1, tune_every=5).out / "config.toml"
     again = evo.evolve(config=config, strategy="plain", progress=False)
     assert "tune_every = 0\n" in (again.out / "config.toml").read_text()
 

@@ -56,7 +56,8 @@ def test_a_run_resumes_exactly_under_every_strategy(strategy):
 
 
 def test_workers_and_functions_take_layers():
-    assert small_run(Corridor, **LAYERED, workers=1, generations=10, episodes=8).score > 2
+    in_workers = {"evaluator": "gymnasium", "workers": 1}
+    assert small_run(Corridor, **LAYERED, **in_workers, generations=10, episodes=8).score > 2
     xor = {"inputs": 2, "outputs": 1, "layers": [6], "population": 200, "stop_at": -0.1}
     assert evo.evolve(xor_fitness, **xor, workers=1, progress=False).solved
     assert evo.evolve(batched_xor_fitness, **xor, batched=True, progress=False).solved

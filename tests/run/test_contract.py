@@ -18,7 +18,8 @@ from evo.search.strategies.catalogue import STRATEGIES
 XOR = {"inputs": 2, "outputs": 1}
 TASKS = {
     "compiled": {"task": "CartPole-v1", "max_steps": 200},
-    "gymnasium": {"task": sample_envs.Corridor, "episodes": 6},
+    "compiled class": {"task": sample_envs.Corridor, "episodes": 6},
+    "gymnasium": {"task": sample_envs.Corridor, "episodes": 6, "evaluator": "gymnasium"},
     "function": {"task": sample_envs.described_xor_fitness, **XOR},
     "batched": {"task": sample_envs.described_xor_fitness, "batched": True, **XOR},
 }
@@ -37,7 +38,7 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator,
         request.getfixturevalue("no_workers")
     settings = {"population": 33, **task_for(strategy, evaluator)}
     whole = small_run(generations=10, workers=1, **settings)
-    assert whole.evaluator == evaluator
+    assert whole.evaluator == evaluator.removesuffix(" class")
     shutil.move(small_run(generations=5, workers=2, **settings).out, "moved")
     resumed = evo.resume("moved", generations=10, workers=1, progress=False)
     assert outcome_of("moved") == outcome_of(whole.out)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box
 from helpers import small_run
-from sample_envs import Strict, xor_fitness
+from sample_envs import xor_fitness
 from stateful_envs import Aim, BadToBuild
 
 import evo
@@ -73,11 +73,21 @@ def test_the_first_environment_is_guarded_like_any_other(place, fault, message):
         )
 
 
-def test_the_warm_up_of_a_wide_observation_is_not_stored(no_workers):
-    wide = lambda: Strict(Box(-1, 1, (8192,)), Box(-1, 1, (1,)))  # noqa: E731
+class Wide(Aim):
+    observation_space = Box(-1, 1, (8192,))
+
+    def __init__(self):
+        super().__init__(steps=20)
+
+    def shown(self):
+        return np.full(8192, super().shown()[0], np.float32)
+
+
+@pytest.mark.parametrize("evaluator", ["gymnasium", "compiled"])
+def test_the_warm_up_of_a_wide_observation_is_not_stored(no_workers, evaluator):
     tracemalloc.start()
     try:
-        small_run(wide, max_steps=20, generations=1, population=4)
+        small_run(Wide, evaluator=evaluator, max_steps=20, generations=1, population=4)
         assert tracemalloc.get_traced_memory()[1] < 200 * 2**20
     finally:
         tracemalloc.stop()

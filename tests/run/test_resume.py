@@ -24,9 +24,17 @@ from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.toml_text import as_toml
 
 
-@pytest.mark.parametrize("task", ["Pendulum-v1", f"{SAMPLES}:Corridor"])
-def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task, no_workers):
+@pytest.mark.parametrize(
+    ("task", "evaluator"),
+    [
+        ("Pendulum-v1", "auto"),
+        (f"{SAMPLES}:Corridor", "auto"),
+        (f"{SAMPLES}:Corridor", "gymnasium"),
+    ],
+)
+def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(task, evaluator, no_workers):
     settings = {"workers": 1, "generations": 100, "checkpoint_seconds": 0.001, "tune_every": 30}
+    settings |= {"evaluator": evaluator}
     whole = small_run(task, **settings)
     command = [*EVOLVE, "run", task, "--out=killed", *small_flags(**settings)]
     history = Path("killed/history.csv")

@@ -11,7 +11,7 @@ import evo
 from evo.report.progress import Progress
 from evo.run.loop.episodic import EpisodeJudge
 
-QUIET = {"progress": False, "device": "cpu"}
+QUIET = {"progress": False, "device": "cpu", "evaluator": "gymnasium"}  # or they would be compiled
 
 
 class Recall(gymnasium.Env):

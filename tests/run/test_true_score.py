@@ -171,6 +171,7 @@ def test_generated_environments_are_scored_truly_in_every_form(request):
             request.getfixturevalue("no_workers")
         make, episodes = generated(random), 300
         settings = {"workers": 1 + number % 3, "test_episodes": 100, "memory": number % 2}
+        settings |= {"evaluator": "gymnasium"}  # compiling costs more, and has the next test
         if number % 11 == 10:  # it ends itself, and late
             make, episodes = partial(Loan, int(random.integers(1001, 1500)), number % 2), 8
             settings |= {"population": 4, "generations": 1, "validation_episodes": 2}
@@ -179,3 +180,13 @@ def test_generated_environments_are_scored_truly_in_every_form(request):
         gaps.append(gap(result, make(), episodes))
     print("within 3 standard errors:", sum(each < 3 for each in gaps))
     assert sum(each < 3 for each in gaps) >= 57, gaps
+
+
+def test_generated_classes_are_scored_truly_whether_or_not_they_compile(no_workers):
+    random, evaluators = np.random.default_rng(1), set()
+    for number in range(8):
+        make = generated(random)
+        result = small_run(make, seed=number, test_episodes=100, memory=number % 2)
+        evaluators.add(result.evaluator)
+        assert gap(result, make()) < 4
+    assert evaluators == {"compiled", "gymnasium"}

@@ -83,6 +83,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, need
     Path("own/game_rules").mkdir(parents=True)
     Path("own/game.py").write_text(GAME)
     Path("own/game_rules/pay.py").write_text("pay = lambda cue, action: -abs(cue - action)")
+    Path("own/corridor.py").write_text(SAMPLES.read_text())
     Path("own/pole.py").write_text((ROOT / "envs/cart_pole.py").read_text())
     Path("old/gymnasium-0.1.dist-info").mkdir(parents=True)
     Path("old/gymnasium-0.1.dist-info/METADATA").write_text("Name: gymnasium\nVersion: 0.1\n")
@@ -111,6 +112,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, need
             client.wait_for_workers(2, timeout=60)
             assert addresses_listened_on(cluster) == {"127.0.0.1"}
             check_a_compiled_file(cluster, evolve, monkeypatch)
+            check_a_compiled_class(cluster, monkeypatch)
             check_a_robot(cluster, needs)
             check_self_play(cluster)
             check_whole_learners(cluster)
@@ -143,9 +145,23 @@ def check_a_compiled_file(cluster, evolve, monkeypatch):
     assert outcome_of("there") == outcome_of("here")
 
 
+def check_a_compiled_class(cluster, monkeypatch):
+    here = small_run("own/corridor.py:Corridor", workers=1)
+    with no_shared_files(monkeypatch):
+        there = small_run("own/corridor.py:Corridor", workers=1, scheduler=cluster.address)
+    assert here.evaluator == there.evaluator == "compiled"
+    assert outcome_of(there.out) == outcome_of(here.out)
+
+
 def check_whole_learners(cluster):
-    for task in ("Pendulum-v1", f"{SAMPLES}:Corridor", f"{ROOT}/tests/sample_games.py:NIM"):
+    for task, evaluator in [
+        ("Pendulum-v1", "compiled"),
+        (f"{SAMPLES}:Corridor", "gymnasium"),
+        (f"{SAMPLES}:Corridor", "compiled"),
+        (f"{ROOT}/tests/sample_games.py:NIM", "compiled"),
+    ]:
         settings = {"strategy": "ppo", "population": 3, "hidden": None, "layers": [4], "workers": 1}
+        settings |= {"evaluator": evaluator}
         here = small_run(task, **settings).out
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("evo.learn.training._Trainer", None)  # so none is trained in this process
@@ -265,6 +281,7 @@ def test_a_compiled_environment_of_a_script_travels_with_its_source():
     packing = """
 import pathlib
 from evo.tasks.compiled.evaluator import CompiledScorer
+from evo.tasks.gym.spaces import interface_of
 from evo.tasks.parallel.cluster.bundle import packed
 scorer = CompiledScorer("cpu", CART_POLE, 5, None, interface_of(CART_POLE))
 pathlib.Path("bundle").write_bytes(packed(scorer, [__file__]))

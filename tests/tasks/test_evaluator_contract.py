@@ -1,7 +1,8 @@
 """What every evaluator guards: masks, time limits, wrappers that learn, offsets and moving resets.
 
-A form of environment joins by being listed in `env_forms.FORMS`. Compiled code and EnvPool cannot
-hold a Python environment, so each guard has their own case beside it.
+A form of environment joins by being listed in `env_forms.FORMS`. A single one is played both in
+Python and as a compiled class. A CompiledEnv and EnvPool cannot hold a Python environment, so each
+guard has their own case beside it.
 """
 
 import itertools
@@ -30,7 +31,23 @@ TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
+
+def compiled_class(make):
+    return make
+
+
 every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+every_evaluator = pytest.mark.parametrize(
+    "form", [*FORMS.values(), compiled_class], ids=[*FORMS, "compiled class"]
+)
+
+
+def run_as(form, make, **settings):
+    """Run an environment in one form. A compiled class has default settings, and must compile."""
+    evaluator = "gymnasium" if form is FORMS["single"] else "auto"
+    result = small_run(form(make), evaluator=evaluator, **settings)
+    assert (result.evaluator == "compiled") == (form is compiled_class)
+    return result
 
 
 def traits_of(task, **settings):
@@ -44,11 +61,11 @@ def compiled(start, step, **given):
 
 
 @pytest.mark.parametrize("way", ["info", "list", "tuple", "sometimes", "observation", "method"])
-@every_form
+@every_evaluator
 def test_masks_are_obeyed_in_training_the_score_and_the_baselines(form, way):
     if way == "method" and form in (FORMS["parallel team"], FORMS["team in turn"]):
         way = "info"  # PettingZoo has no such method
-    result = small_run(form(partial(Shelf, way)), **LEARNING | {"generations": 3})
+    result = run_as(form, partial(Shelf, way), **LEARNING | {"generations": 3})
     assert gap(result, Shelf(way)) < 4
     assert 0 < result.details["baselines"]["random"] < result.score
 
@@ -102,9 +119,9 @@ ENDINGS = {
 
 
 @pytest.mark.parametrize("make", ENDINGS.values(), ids=ENDINGS)
-@every_form
+@every_evaluator
 def test_an_episode_runs_to_its_own_end(form, make):
-    result = small_run(form(make), **ONCE)
+    result = run_as(form, make, **ONCE)
     true = own_loop(result.policy, make(), episodes=2)[0]
     assert result.score == pytest.approx(true, rel=0.05)
     assert result.history[-1].validation == pytest.approx(true, rel=0.05)
@@ -198,10 +215,10 @@ def test_a_wrapper_that_learns_is_refused_around_any_form(task, wrapper):
         small_run(task, wrappers=[wrapper])
 
 
-@every_form
+@every_evaluator
 def test_a_large_offset_is_learnt_although_the_last_observation_is_zero(form):
     make = partial(Placeholder, offset=1.7e9, scale=30)
-    result = small_run(form(make), **LEARNING | {"generations": 25})
+    result = run_as(form, make, **LEARNING | {"generations": 25})
     assert own_loop(evo.load(result.out), make())[0] > -0.05  # a constant action gets -0.25
     assert gap(result, make()) < 4
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
@@ -22,27 +23,34 @@ def opened(task, **settings):
     return open_task(checked_request({"task": task, **settings}), notes), notes
 
 
+def what_plays(task, **settings):
+    """Return whether a task's twin plays it, or its own class compiled, or Python."""
+    with closing(opened(task, **settings)[0]) as own:
+        if own.evaluator.name == "compiled":
+            return "class" if own.traits.is_compiled_class else "twin"
+        return own.evaluator.name
+
+
 @pytest.mark.parametrize(
-    ("task", "settings", "evaluator"),
+    ("task", "settings", "player"),
     [
-        ("Pendulum-v1", {}, "compiled"),
-        ("Pendulum", {"max_steps": 50}, "compiled"),
-        ("Pendulum-v1", {"env_kwargs": {"g": 1.6}}, "gymnasium"),
-        ("Pendulum-v1", {"wrappers": [sample_envs.Doubled]}, "gymnasium"),
+        ("Pendulum-v1", {}, "twin"),
+        ("Pendulum", {"max_steps": 50}, "twin"),
+        ("Pendulum-v1", {"env_kwargs": {"g": 1.6}}, "class"),
+        ("Pendulum-v1", {"wrappers": [sample_envs.Doubled]}, "class"),
         ("Pendulum-v1", {"evaluator": "gymnasium"}, "gymnasium"),
-        (lambda: gymnasium.make("Pendulum-v1"), {}, "gymnasium"),
+        (lambda: gymnasium.make("Pendulum-v1"), {}, "class"),
     ],
 )
-def test_a_twin_stands_in_only_for_the_same_environment(task, settings, evaluator):
-    assert opened(task, **settings)[0].evaluator.name == evaluator
+def test_a_twin_stands_in_only_for_the_same_environment(no_workers, task, settings, player):
+    assert what_plays(task, **settings) == player
 
 
 @pytest.mark.parametrize("change", [{"entry_point": sample_envs.Corridor}, {"kwargs": {"g": 1}}])
 def test_a_twin_does_not_stand_in_for_an_id_registered_anew(monkeypatch, change):
     for name, value in change.items():
         monkeypatch.setattr(gymnasium.spec("Pendulum-v1"), name, value)
-    with pytest.raises(evo.UsageError, match="no compiled twin"):
-        opened("Pendulum-v1", evaluator="compiled")
+    assert what_plays("Pendulum-v1", evaluator="compiled") == "class"
 
 
 def test_a_module_may_register_the_id(monkeypatch):

@@ -99,7 +99,7 @@ def test_no_worker_outlives_its_parent(how):
 
 
 def test_workers_start_after_the_parent_has_used_its_gpu(gpu, evolve):
-    flags = small_flags(device="cuda", workers=2, hidden=1, population=4)
+    flags = small_flags(device="cuda", workers=2, hidden=1, population=4, evaluator="gymnasium")
     figures = json.loads(evolve("run", f"{SAMPLES}:Corridor", "--json", *flags).out)
     assert (figures["device"], figures["evaluator"]) == ("cuda", "gymnasium")
 
