@@ -132,7 +132,7 @@ def shrink(state, action):
 
 
 def talk(state, action):
-    print(action)
+    input(action)
 
 
 def forget_the_ending(state, action):
@@ -162,11 +162,11 @@ def test_an_index_out_of_range_is_an_error_with_its_seed_and_line(device):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"step": talk}, r"line \d+: `print\(action\)`; print is not compiled"),
+        ({"step": talk}, r"line \d+: `input\(action\)`; input is not compiled"),
         ({"step": shrink}, "'visits' has another form than start gave it"),
         ({"step": forget_the_ending}, r"must return \(state, reward, terminated\)"),
         ({"observation_space": Box(0, 9, (4,))}, r"must have the shape \(4,\), not \(3,\)"),
-        ({"start": lambda _: Walker("here", np.zeros(3))}, "its state holds a str"),
+        ({"start": lambda _: Walker("here", np.zeros(3))}, "its state holds text"),
         ({"players": 3}, "players cannot be 3"),
         ({"players": 2, "observe": None}, r"need observe\(state, player\)"),
         ({"mask": visits, "action_space": Box(0, 1, (1,))}, "a mask needs a Discrete"),
