@@ -26,6 +26,10 @@ SECTIONS = {
         "gymnasium_speed.py --seconds 14",
         "gymnasium_speed.py --seconds 14 --strategy auto",
     ],
+    "classes": [
+        *(f"classes.py {measure}" for measure in ("speed", "classic", "agreement")),
+        "classes.py scores breakout freeway invaders --seconds 300",
+    ],
     "compiler": [
         *(f"compiler_speed.py {measure}" for measure in ("steps", "cold", "noise", "growth")),
         "compiler_differences.py",

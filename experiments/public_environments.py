@@ -1,8 +1,8 @@
 """Factories for other people's environments, which are used unmodified.
 
 Set PUBLIC_ENVIRONMENTS to a folder that holds a clone of each repository in `SOURCES`, named after
-its owner. The last four need `pip install minatar gym-anytrading`. Where a class needs data that its
-repository lacks, the data are made up here.
+its owner. The last four need `pip install minatar gym-anytrading`. Where a class needs data that
+its repository lacks, the data are made up here.
 """
 
 import importlib.util

@@ -17,10 +17,10 @@ from .frontend.cases import by_case
 from .frontend.context import Build, Retry, Unsupported, Value
 from .frontend.equality import class_of
 from .frontend.fields import Field
-from .frontend.object_state import ObjectState
-from .frontend.packing import Misfit, Packer, Words, packer_for
 from .frontend.interpreter import called
+from .frontend.object_state import ObjectState
 from .frontend.objects import attribute
+from .frontend.packing import Misfit, Packer, Words, packer_for
 from .frontend.patterns import found_in
 from .frontend.python_library import FUNCTIONS, truth
 from .frontend.scalars import negated, select, when

@@ -73,7 +73,7 @@ def needed_for(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any
 
 
 def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
-    """Keep only what is `needed_for` the outputs, and return the arrays and places that it reads."""
+    """Keep only what is `needed_for` the outputs, and return the arrays and places read."""
     needed, called = needed_for(functions, outputs), called_by(*functions)
 
     def pruned(body: Body, ending: frozenset[Operation]) -> Body:

@@ -181,7 +181,7 @@ class Compilation(Builder):
 
     @contextmanager
     def skipping_if_long(self) -> Iterator[None]:
-        """While it `is_scouting`, leave a long loop to the next pass, so that a refusal is quick."""
+        """While it `is_scouting`, leave a long loop to the next pass, to refuse sooner."""
         if not self.is_scouting or self._work_limit < math.inf:
             yield
             return

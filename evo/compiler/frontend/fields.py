@@ -7,56 +7,38 @@ compiled only once a result proves to depend on it.
 
 import dis
 import inspect
-from collections import Counter, deque
-from collections.abc import Iterator
+from collections import deque
 from dataclasses import replace
-from enum import Enum
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
-from . import frames
-from .arrays import View, empty, strides_for
+from .arrays import View
 from .cases import ERRORS
-from .constants import imported, source_of
+from .constants import imported
 from .containers import (
     fetch,
-    is_name,
-    new_container,
-    push,
-    put,
-    require_usual_methods,
     storable,
     width_of,
 )
-from .context import Retry, Site, Unsupported, Value
+from .context import Retry, Unsupported, Value
 from .control import usable
-from .equality import has_item
-from .homes import Pointer, copy_to, each_item, each_pointer, extent_of, homed, relinked
+from .homes import Pointer, extent_of, homed, relinked
 from .patterns import (
-    ANY_ADDRESS,
     MISSING,
     Container,
     Lasting,
-    family_at,
     found_in,
-    give_up_keys,
-    holds,
-    learn_item,
-    learn_length,
     mapped,
-    rebuilt,
     roomier,
     stored_pattern,
 )
-from .scalars import Scalar, described, is_number, negated, require, when
 from .samples import Forms
 from .snapshots import Copy, is_same
 from .unknown import UNSET, Unknown, spoil, spoilt
-
 
 
 class Registry(Forms):

@@ -4,24 +4,16 @@ Within a step they are wherever they were made. At its end each is copied to its
 next step finds it at a known address. A home has room for all that it can reach, as a tree.
 """
 
-import struct
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
-from typing import Any
-
-import numpy as np
 
 from ..builder import current
-from . import frames
 from .arrays import View, assign, strides_for
 from .cases import each_case
-from .constants import Source, source_of
 from .containers import (
     capacity_of,
     count_of,
-    dtype_for,
     fetch,
     first_word,
     put,
@@ -30,11 +22,9 @@ from .containers import (
 from .context import Cure, Unsupported, Value
 from .memory import words_in
 from .patterns import (
-    MISSING,
     Container,
     Either,
     Family,
-    Lasting,
     cases_of,
     found_in,
     holds,
@@ -43,8 +33,7 @@ from .patterns import (
     rebuilt,
     tag_of,
 )
-from .scalars import Type, checked, repeat, type_of
-from .snapshots import attributes_of
+from .scalars import checked, repeat, type_of
 from .unknown import UNSET
 
 Pointer = View | Container
@@ -133,5 +122,3 @@ def copy_to(home: Value, part: Value) -> None:
         for pair in each_pointer(inner, item):
             copy_to(*pair)
         put(family.item, first_word(home, index), relinked(inner, item))
-
-

@@ -1,56 +1,32 @@
 """The state of a user's class: which objects last, and how their attributes outlast a step."""
 
-import dis
-import inspect
-from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
-from enum import Enum
-from functools import cache, cached_property, partial
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
-from . import frames
-from .arrays import View, empty, strides_for
-from .cases import ERRORS
-from .constants import imported, source_of
+from .arrays import View, empty
 from .containers import (
-    fetch,
-    is_name,
     new_container,
     push,
     put,
-    require_usual_methods,
-    storable,
-    width_of,
 )
-from .context import Retry, Site, Unsupported, Value
-from .control import usable
+from .context import Value
 from .equality import has_item
 from .fields import Field, Instance, Registry
 from .homes import Pointer, copy_to, each_item, each_pointer, extent_of, homed, relinked
 from .patterns import (
-    ANY_ADDRESS,
-    MISSING,
     Container,
-    Lasting,
-    family_at,
     found_in,
-    give_up_keys,
     holds,
-    learn_item,
-    learn_length,
     mapped,
-    rebuilt,
-    roomier,
-    stored_pattern,
 )
-from .scalars import Scalar, described, is_number, negated, require, when
-from .snapshots import Copy, is_same
-from .unknown import UNSET, Unknown, spoil, spoilt
+from .scalars import Scalar, negated, require, when
+from .snapshots import Copy
+from .unknown import UNSET
+
 
 class ObjectState(Registry):
     """All the lasting objects that an environment leads to. `samples` are snapshots of it."""
@@ -123,7 +99,7 @@ class ObjectState(Registry):
                 yield from [child] * is_new
 
     def _require_apart(self, values: dict[Field, Value]) -> None:
-        """Copying would part an object from itself, so one that changes may be in one place only."""
+        """Copying would part an object from itself, so one that changes may have one place."""
         places = [
             (part.bases if isinstance(part, View) else part.cells.bases, self._is_changed(home))
             for field, value in values.items()
@@ -204,7 +180,7 @@ def _may_move(home: Value, value: Value) -> bool:
 
 
 def _parts_away(home: Value, spare: Value, value: Value) -> Iterator[tuple[Value, ...]]:
-    """Yield each part of a value after its home and its spare place, under the test that it is away."""
+    """Yield the home, the spare place and the part, for each part of a value while it is away."""
     spares = dict(zip(map(id, found_in(home, Pointer)), found_in(spare, Pointer), strict=True))
     for own, part in each_pointer(home, value):
         with when(_is_away(own, part)):

@@ -2,45 +2,31 @@
 
 import struct
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from math import prod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..builder import current
 from . import frames
-from .arrays import View, assign, strides_for
-from .cases import each_case
+from .arrays import View, strides_for
 from .constants import Source, source_of
 from .containers import (
     capacity_of,
-    count_of,
     dtype_for,
-    fetch,
-    first_word,
-    put,
     width_of,
 )
-from .context import Cure, Unsupported, Value
+from .context import Cure, Value
 from .homes import Pointer, extent_of
 from .memory import words_in
 from .patterns import (
     MISSING,
     Container,
     Either,
-    Family,
     Lasting,
-    cases_of,
-    found_in,
     holds,
-    mapped,
-    parts_of,
-    rebuilt,
-    tag_of,
 )
-from .scalars import Type, checked, repeat, type_of
+from .scalars import Type, type_of
 from .snapshots import attributes_of
 from .unknown import UNSET
 
@@ -50,7 +36,7 @@ class Misfit(Exception):
 
 
 class Words:
-    """The memory of a start, as Python writes it. `lasting` has each such object by its stand-in."""
+    """The memory of a start. `lasting` has the user's object for each of the compiler's."""
 
     def __init__(self, size: int, lasting: dict[Lasting, Any]) -> None:
         self.bytes, self.lasting = bytearray(4 * size), lasting

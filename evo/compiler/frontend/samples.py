@@ -1,12 +1,9 @@
 """Learn the forms of the state from snapshots of it."""
 
-import dis
 import inspect
 from collections import Counter, deque
-from collections.abc import Iterator
-from dataclasses import replace
 from enum import Enum
-from functools import cache, cached_property, partial
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -14,42 +11,29 @@ import numpy as np
 
 from ..builder import current
 from . import frames
-from .arrays import View, empty, strides_for
+from .arrays import View, strides_for
 from .cases import ERRORS
 from .constants import imported, source_of
 from .containers import (
-    fetch,
     is_name,
-    new_container,
-    push,
-    put,
     require_usual_methods,
-    storable,
-    width_of,
 )
-from .context import Retry, Site, Unsupported, Value
-from .control import usable
-from .equality import has_item
-from .homes import Pointer, copy_to, each_item, each_pointer, extent_of, homed, relinked
+from .context import Site, Unsupported, Value
 from .patterns import (
     ANY_ADDRESS,
     MISSING,
     Container,
     Lasting,
     family_at,
-    found_in,
     give_up_keys,
-    holds,
     learn_item,
     learn_length,
-    mapped,
     rebuilt,
-    roomier,
     stored_pattern,
 )
-from .scalars import Scalar, described, is_number, negated, require, when
-from .snapshots import Copy, is_same
-from .unknown import UNSET, Unknown, spoil, spoilt
+from .scalars import described, is_number
+from .snapshots import Copy
+from .unknown import UNSET, Unknown, spoil
 
 _DEEPEST = 12  # of the containers within one another in an attribute
 
@@ -135,4 +119,3 @@ class Forms:
             if type(sample) in (tuple, list):
                 return type(sample), *map(inner, sample)
         return sample if type(sample) is str else id(sample)
-

@@ -1,8 +1,8 @@
 """Compare a compiled class with the user's own, step by step, given the same random draws.
 
-A network plays in Python. The kernel then takes each stretch of steps again, from the same state and
-with the same actions. A stretch is short enough that chaos raises no alarm, and long enough to show
-a fault in the state that no observation has yet. No step may differ.
+A network plays in Python. The kernel then takes each stretch of steps again, from the same state
+and with the same actions. A stretch is short enough that chaos raises no alarm, and long enough to
+show a fault in the state that no observation has yet. No step may differ.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...compiler.frontend.constants import RANDOM_MODULES
-from ...compiler.frontend.homes import Misfit
+from ...compiler.frontend.packing import Misfit
 from ...compiler.lanes import cost
 from ...network.interface import Interface
 from ...network.population import Population
@@ -129,7 +129,7 @@ class _Trial:
         return self._in_stretches([each for each in episodes if each.rewards], longest)
 
     def _tried(self, first_seed: int, longest: int) -> Iterator[tuple[int, Array]]:
-        """Yield episodes that the kernel has played. It reports an endless loop; Python would hang."""
+        """Yield episodes that the kernel has played, since Python would hang in a loop."""
         brief, first = self._compiled.cut_short(longest), 0
         for size in (2**power for power in count(1)):
             seeds = range(first_seed + 4 * first, first_seed + 4 * (first := first + size), 4)

@@ -3,6 +3,7 @@
 import copy
 import math
 import threading
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,8 +15,8 @@ from ...arrays import Array
 from ...compiler.classes import ClassDynamics
 from ...compiler.environment import FIRST_WORD, Rules
 from ...compiler.frontend.context import Build, Cure
-from ...compiler.frontend.fields import ObjectState
-from ...compiler.frontend.homes import Misfit
+from ...compiler.frontend.object_state import ObjectState
+from ...compiler.frontend.packing import Misfit
 from ...compiler.frontend.snapshots import snapshot
 from ...compiler.program import Refusal
 from ...errors import EvoError
@@ -221,10 +222,14 @@ class ClassEvaluator(Evaluator):
         first: int,
     ) -> tuple[Transitions, Arrays]:
         def collect(compiled: Compiled) -> tuple[Transitions, Arrays]:
-            # The noise becomes the actions, so each attempt needs its own.
-            return compiled.collect(
-                population, interface, seeds, noise.copy(), still_open, key, first
-            )
+            # The episodes that another program left open hold addresses that mean nothing here.
+            mark, own = zlib.crc32(compiled.dynamics.fingerprint.encode()) >> 1, dict(still_open)
+            own = own if "program" in own and (own.pop("program") == mark).all() else {}
+            given = noise.copy(), own, key, first  # the noise becomes the actions
+            batch, left = compiled.collect(population, interface, seeds, *given)
+            return batch, left | {
+                "program": population.device.xp.zeros(len(noise), np.int32) + mark
+            }
 
         return self.attempt(collect)
 
