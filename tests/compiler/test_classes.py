@@ -203,6 +203,30 @@ def test_a_list_that_outgrows_its_room_is_compiled_again_and_never_cut_short():
         assert evaluator.compiled.revision.room >= 600
 
 
+def test_names_that_differ_in_every_episode_need_no_new_program():
+    begin = "self.jobs = [{'name': f'{self.np_random_seed}-{n}', 'pay': n} for n in range(40)]"
+    with compiled(written("return self.jobs.pop()['pay']", begin)) as evaluator:
+        assert returns(evaluator, (500, 501)) == [sum(range(10, 40))] * 2
+        assert not evaluator.compiled.revision.seeds
+
+
+def test_a_list_within_a_list_starts_with_less_room_and_still_grows():
+    act = "self.rows.append([0] * self.t)\nself.rows[0].append(1)\nreturn len(self.rows[0])"
+    with compiled(written(act, "self.rows = []")) as evaluator:
+        assert evaluator.dynamics.kept.size < 128 * 128 / 4
+        assert returns(evaluator) == [sum(range(2, 32))]
+
+
+def test_an_obstacle_after_a_long_loop_is_found_without_reading_all_of_the_loop(monkeypatch):
+    monkeypatch.setattr("evo.compiler.frontend.context.MOST_OPERATIONS", 4000)
+    lines = "\n".join(f" self.x = np.sin(self.x + n * {k})" for k in range(400))
+    spec = EnvironmentSpec.of(
+        checked_request({"task": written(f"for n in range(9):\n{lines}\nos.getpid()")})
+    )
+    with closing(spec.make()) as env, pytest.raises(Refusal, match="getpid is not compiled"):
+        ClassEvaluator(ClassTask(spec, interface_of(env), 30))
+
+
 def test_a_rare_reset_that_changes_a_constant_is_noticed():
     task = written("return self.pay", "self.pay = 7 if self.np_random_seed == 900 else 1")
     with compiled(task) as evaluator:
