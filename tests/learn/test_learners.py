@@ -163,8 +163,9 @@ def test_the_observation_at_which_an_episode_is_cut_is_recorded(form, limit):
         env = Cue(switch=3)
         return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
 
-    listener = Notes()
-    task = open_task(checked_request({"task": FORMS[form](make), "max_steps": 3}), listener)
+    # A compiled class's learners collect open episodes, which the kernels' tests cover.
+    given = {"task": FORMS[form](make), "max_steps": 3, "evaluator": "gymnasium"}
+    task = open_task(checked_request(given), Notes())
     network, interface = evo.Search(2, 1, population=2).ask().take([0]), task.traits.interface
     outcome = task.evaluator.play(network, interface, [0, 4], zero_noise(interface, 2, 5))
     task.close()
