@@ -63,7 +63,7 @@ class Caller(Visitor):
         if isinstance(function, partial):
             first, named = imported((function.args, function.keywords))
             return self.call(function.func, [*first, *args], named | keywords, at)
-        if own := special(function, "call"):
+        if (own := special(function, "call")) and not hasattr(function, "__wrapped__"):
             return self.call(own, args, keywords, at)
         if isinstance(function, FunctionType) and hasattr(function, "intrinsic"):
             return Native(function.intrinsic, function.__name__)(*args, **keywords)

@@ -163,7 +163,7 @@ def _is_pure(function: Any) -> bool:
     owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
     if isinstance(owner, Iterator | bytearray | memoryview):  # which the call would change
         return False
-    home = home_of(function)
+    home = home_of(getattr(function, "__objclass__", function))  # of a method that C defines
     is_clock = home == "time." and function.__name__ in _CLOCKS
     is_known = function in FUNCTIONS or isinstance(function, np.ufunc) or is_clock
     return is_known or (home.startswith(_PURE_MODULES) and not home.startswith("numpy.random."))

@@ -27,7 +27,7 @@ from .generators import CountedDraws, first_draws, namespaces_in
 from .original import apart
 
 _STRETCH = 12  # steps
-_STEPS, _FEWEST_STEPS, _WORK = 1000, 200, 4e6  # the last is in operations, which Python is slow at
+_STEPS, _FEWEST_STEPS, _WORK = 1000, 24, 4e6  # the last is in operations, which Python is slow at
 _LONGEST_EPISODE = 5000
 _SHORT = 10  # steps, which take as long as a reset does
 _SLIGHT_NOISE = 1e-3
