@@ -8,9 +8,9 @@ import contextlib
 import io
 import os
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -19,26 +19,11 @@ import numpy as np
 import public_environments
 from common import installed, launched, print_machine, steps_per_second
 
-from evo.kernels.cpu.device import Cpu
-from evo.network.layout import Layout
-from evo.network.population import Population
-from evo.run.config.request import checked_request
-from evo.tasks.choose import open_task
-from evo.tasks.classes.comparison import ClassComparison
-from evo.tasks.gym.spec import EnvironmentSpec
-from evo.tasks.task import trial_genes
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 PUBLIC = list(public_environments.SOURCES)
 CLASSIC = ["CartPole-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1"]
 GA = {"strategy": "ga", "device": "cpu"}
-
-
-class Quiet:
-    def note(self, message):
-        pass
-
-    def working(self, done, total, calls=0):
-        pass
 
 
 def named(task):
@@ -48,8 +33,10 @@ def named(task):
 
 def bare_pace(task, seconds):
     """Return the steps a second of the class alone, in a Python loop with actions drawn before."""
+    from compiled_classes import spec_of
+
     with contextlib.redirect_stdout(io.StringIO()):
-        env = EnvironmentSpec.of(checked_request({"task": named(task)})).make()
+        env = spec_of(named(task)).make()
     actions = [env.action_space.sample() for _ in range(1000)]
     env.reset(seed=0)
     steps, began = 0, time.perf_counter()
@@ -92,13 +79,11 @@ def classic(args):
 
 def agreement(args):
     """10,000 steps of random play, in Python and in the kernel."""
+    from compiled_classes import difference, opened
+
     for task in args.tasks or PUBLIC + public_environments.PACKAGED:
-        request = checked_request({"task": named(task), "evaluator": "compiled", "workers": 1})
-        with closing(open_task(request, Quiet())) as opened:
-            interface, evaluator = opened.traits.interface, opened.evaluator
-            layout = Layout(interface.inputs, 1, interface.outputs)
-            idle = Population._of(0 * trial_genes(layout, 1)[0], layout, Cpu(1))
-            found = ClassComparison(evaluator, 10_000).disagreement(idle, interface, [0], True)
+        with opened(named(task)) as own:
+            found, evaluator = difference(own.evaluator, 10_000), own.evaluator
             kind = "float64" if evaluator.compiled.revision.is_precise else "float32"
             print(f"{task}: {found or 'no step differs'}, in {kind}", flush=True)
 
@@ -126,13 +111,13 @@ def scores(args):
         versions = {"now": installed(None, Path(scratch, "now"))}
         if args.commit:
             versions[args.commit] = installed(args.commit, Path(scratch, "then"))
+        for variables in versions.values():
+            paths = variables["PYTHONPATH"], os.environ.get("PYTHONPATH", "")
+            variables["PYTHONPATH"] = os.pathsep.join(paths)
+            # This fills the cache of kernels.
+            launched(named(args.tasks[0]), "--steps=5000", cwd=scratch, env=variables)
         for task in args.tasks:
             for version, variables in versions.items():
-                variables = variables | {
-                    "PYTHONPATH": os.pathsep.join(
-                        [variables["PYTHONPATH"], os.environ.get("PYTHONPATH", "")]
-                    )
-                }
                 try:
                     report, _ = launched(
                         named(task), budget, "--seed=0", cwd=scratch, env=variables

@@ -37,7 +37,7 @@ def split(name: str) -> tuple[str, str]:
 
 
 def is_file(home: str) -> bool:
-    return home.endswith(".py")
+    return home.lower().endswith(".py")
 
 
 def note_imports(named: Iterable[Any], note: Callable[[str], None]) -> None:

@@ -7,19 +7,13 @@ from textwrap import indent
 import class_styles as styles
 import numpy as np
 import pytest
+from compiled_classes import difference, idle_network, spec_of
 
 import evo
 from evo.compiler.frontend import lists, python_library
 from evo.compiler.program import Refusal
-from evo.kernels.cpu.device import Cpu
-from evo.network.layout import Layout
-from evo.network.population import Population
-from evo.run.config.request import checked_request
-from evo.tasks.classes.comparison import ClassComparison
 from evo.tasks.classes.evaluator import ClassEvaluator, ClassTask, NeedsPython
 from evo.tasks.gym.spaces import interface_of
-from evo.tasks.gym.spec import EnvironmentSpec
-from evo.tasks.task import trial_genes
 
 STYLES = """Microgrid Workshop Planner Explorer Board Flood Forgiving Dice Trader
     wrapped_actions_and_rewards wrapped_observations made_and_stacked"""
@@ -31,22 +25,11 @@ from class_styles import Base
 
 
 def compiled(task, max_steps=30):
-    spec = EnvironmentSpec.of(checked_request({"task": task}))
+    spec = spec_of(task)
     with closing(spec.make()) as env:
         return closing(
             ClassEvaluator(ClassTask(spec, interface_of(env), max_steps), is_hasty=False)
         )
-
-
-def idle_network(interface):
-    layout = Layout(interface.inputs, 1, interface.outputs)
-    return Population._of(0 * trial_genes(layout, 1)[0], layout, Cpu(1))
-
-
-def difference(evaluator, steps=200):
-    interface = evaluator.task.interface
-    comparison = ClassComparison(evaluator, steps)
-    return comparison.disagreement(idle_network(interface), interface, [0], True)
 
 
 def returns(evaluator, seeds=(0,)):
@@ -179,7 +162,7 @@ def test_a_refusal_names_its_line_and_a_remedy(act, begin, helpers, code, remedy
 def test_a_change_through_a_history_is_never_dropped(act, begin):
     """It plays as Python does, or else it is not compiled, without help from the comparison."""
     task = written(act, begin)
-    env = EnvironmentSpec.of(checked_request({"task": task})).make()
+    env = spec_of(task).make()
     env.reset(seed=0)
     expected = sum(env.step(0)[1] for _ in range(30))
     try:
@@ -220,9 +203,7 @@ def test_a_list_within_a_list_starts_with_less_room_and_still_grows():
 def test_an_obstacle_after_a_long_loop_is_found_without_reading_all_of_the_loop(monkeypatch):
     monkeypatch.setattr("evo.compiler.frontend.context.MOST_OPERATIONS", 4000)
     lines = "\n".join(f" self.x = np.sin(self.x + n * {k})" for k in range(400))
-    spec = EnvironmentSpec.of(
-        checked_request({"task": written(f"for n in range(9):\n{lines}\nos.getpid()")})
-    )
+    spec = spec_of(written(f"for n in range(9):\n{lines}\nos.getpid()"))
     with closing(spec.make()) as env, pytest.raises(Refusal, match="getpid is not compiled"):
         ClassEvaluator(ClassTask(spec, interface_of(env), 30))
 

@@ -160,7 +160,8 @@ def _hurried(monkeypatch):
     monkeypatch.setattr(polishing, "_STARTS", 64)
     monkeypatch.setattr(polishing, "_LEAST_GAIN", -1)
     monkeypatch.setattr(learning, "_FIRST_UPDATES", 2)
-    monkeypatch.setattr(shrinking, "_FAILED_CUTS", 0)
+    monkeypatch.setattr(shrinking, "_SHARES_KEPT", (0.6,))
+    monkeypatch.setattr(shrinking, "_RECOVERY", 1)
     monkeypatch.setattr(thinning, "_STEPS", 2)
 
 

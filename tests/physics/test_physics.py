@@ -169,7 +169,7 @@ def test_a_robots_step_takes_the_whole_dialect_at_once():
 
 
 def test_what_cannot_be_compiled_is_refused_with_its_line():
-    env = own_env(tumbler(), lambda state, action: np.median(state.qpos))
+    env = own_env(tumbler(), lambda state, action: np.sinc(state.qpos[0]))
     with pytest.raises(evo.UsageError, match=r"test_physics.py, line \d+.*write a loop"):
         checked(env)
 

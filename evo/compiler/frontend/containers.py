@@ -133,7 +133,9 @@ def new_container(site: Site, class_: Any, length: Value, **known: Any) -> Conta
 def count_of(owner: Container) -> Value:
     if isinstance((family := owner.family).length, int):
         return family.length
-    return within(cast(owner.cells.get(), int), 0, capacity_of(family))
+    # It is never a constant, even where it is known, since a constant means that it cannot change.
+    own = Type(frozenset([int]), 0, capacity_of(family))
+    return typed(owner.cells.get(), own)
 
 
 def stored(owner: Container, index: Value) -> Value:

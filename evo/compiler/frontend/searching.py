@@ -163,18 +163,20 @@ def digitize(x: Value, bins: Value, right: bool = False) -> Value:
 
 
 def interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = None) -> Value:
-    xp, fp = (converted(as_array(each, float), float) for each in (xp, fp))
-    require((xp.size == fp.size) & (xp.size > 0), "np.interp needs as many values as points")
-    last = greatest(xp.size - 1, 0)
+    points, values = (converted(as_array(each, float), float) for each in (xp, fp))
+    require(
+        (points.size == values.size) & (points.size > 0), "np.interp needs as many values as points"
+    )
+    last = greatest(points.size - 1, 0)
 
     def at(number: Value) -> Value:
-        count = _count_before(xp, number := cast(number, np.float64), with_equals=True)
+        count = _count_before(points, number := cast(number, np.float64), with_equals=True)
         low, high = greatest(count - 1, 0), least(count, last)
-        start, value = xp.get(low), fp.get(low)
-        slope = (fp.get(high) - value) / select(low == high, 1.0, xp.get(high) - start)
+        start, value = points.get(low), values.get(low)
+        slope = (values.get(high) - value) / select(low == high, 1.0, points.get(high) - start)
         found = select((low == high) | (number == start), value, slope * (number - start) + value)
         found = found if left is None else select(count == 0, left, found)
-        found = found if right is None else select(number > xp.get(last), right, found)
+        found = found if right is None else select(number > points.get(last), right, found)
         return cast(select(number != number, number, found), np.float64)
 
     return ufunc(at)(x)

@@ -41,6 +41,7 @@ def described(champion: Policy, evolution: Evolution, test: Score | None = None)
     if task.traits.player_names:
         info["players"] = list(task.traits.player_names)
     info, layers = info | task.info(), champion.layout.layers
+    info.pop("revision", None)  # only a resume needs the same program
     return specialised(Policy(champion.genome, champion.interface, info, layers=layers))
 
 
