@@ -1,5 +1,6 @@
 """The batched stepping of Gymnasium environments, in this process."""
 
+import random
 from functools import partial
 
 import numpy as np
@@ -86,6 +87,20 @@ def test_shuffling_the_population_changes_no_genomes_fitness():
     np.testing.assert_array_equal(
         shuffled, evaluator.play(population, interface, range(5))[0][order]
     )
+
+
+class GloballyDrawing(sample_envs.Corridor):
+    def next_cue(self):
+        self.cue[0] = random.uniform(-1, 1)
+        return self.cue
+
+
+def test_the_global_generators_are_seeded_for_each_episode():
+    evaluator, population, interface, notes = set_up(GloballyDrawing)
+    first, again = (evaluator.play(population, interface, seeds).returns for seeds in ([2, 6], [6]))
+    np.testing.assert_array_equal(first[:, 1:], again)
+    assert (first[:, 0] != first[:, 1]).any()
+    assert not any("not reproducible" in note for note in notes)
 
 
 def test_an_environment_that_cannot_be_seeded_runs_with_a_warning():

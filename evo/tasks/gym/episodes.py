@@ -21,6 +21,7 @@ from ..games.opponent import seat_opposite
 from ..games.players import archived_player
 from ..games.seat import seat_with_rivals
 from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
+from ..seeding import release_generators, seed_generators_for
 from ..task import BY_OBSERVATION, undescribed
 from .spec import Env, EnvironmentSpec
 
@@ -54,6 +55,7 @@ class GymnasiumScorer(Scorer):
         return self._envs[slot], skipped
 
     def close(self) -> None:
+        release_generators(self)
         while self._envs:
             self._envs.popitem()[1].close()
 
@@ -197,6 +199,9 @@ class _Slots:
         if self.random_outputs:
             episode.random = baseline_generator(seed)
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
+        seed_generators_for(
+            self.scorer, seed % 2**32
+        )  # many draw from np.random, and never seed it
         observation, info = env.reset(seed=seed)
         self._observe(episode, observation, info)
 
