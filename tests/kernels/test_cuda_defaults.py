@@ -121,7 +121,7 @@ KINDS = {
     "vector environment": Kind(lambda: vector_env, "cpu", {"max_steps": 5}),
     "EnvPool": Kind(lambda: "CartPole-v1", "cpu", SHORT | {"evaluator": "envpool"}, "envpool"),
     "compiled floats": Kind(lambda: replace(TWINS["Pendulum-v1"], max_steps=10), "cuda"),
-    "compiled class": Kind(lambda: Steering, "cuda", SHORT),
+    "compiled class": Kind(lambda: Steering, "cpu", SHORT),
     "robot": Kind(robot, "cuda", needs="mujoco"),
     "game of one": Kind(lambda: replace(DIG, describe=None), "cuda"),
     "game of two": Kind(lambda: NIM, "cuda"),

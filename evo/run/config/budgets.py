@@ -6,7 +6,7 @@ from ...tasks.traits import Cost, Kind, Traits
 from ..records import Score
 
 _VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of the steps; more only for 32 episodes
-_CHEAP_VALIDATION_SHARE, _CHEAP_VALIDATION_EPISODES = 0.003, 512
+_CHEAP_VALIDATION_SHARE, _CHEAP_VALIDATION_EPISODES = 0.01, 1024
 _TEST_STEPS, _TEST_EPISODES, _CHEAP_TEST_EPISODES = 100_000, (100, 20_000), 2000
 _TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
 

@@ -1,5 +1,6 @@
 """Find an environment's random generators, to seed them, or to give it a kernel's draws."""
 
+import hashlib
 import random
 from collections import deque
 from collections.abc import Iterable
@@ -51,7 +52,13 @@ def generators_in(namespaces: Iterable[Namespace]) -> list[Generator]:
 
 
 def reseed(generator: Generator, seed: int) -> None:
-    if isinstance(generator, np.random.Generator):
+    if type(getattr(generator, "bit_generator", None)) is np.random.PCG64:
+        # Most are a space's, which no reset uses, and NumPy's own seeding takes as long as a reset.
+        digest = int.from_bytes(hashlib.sha256(b"%d" % seed).digest())
+        own = {"state": digest >> 128, "inc": digest % 2**128 | 1}
+        state = {"bit_generator": "PCG64", "state": own, "has_uint32": 0, "uinteger": 0}
+        generator.bit_generator.state = state  # type: ignore[union-attr]
+    elif isinstance(generator, np.random.Generator):
         generator.bit_generator.state = type(generator.bit_generator)(seed).state
     else:
         generator.seed(seed % 2**32)
