@@ -95,7 +95,7 @@ def launch(args):
 
             def seconds(*flags, task=task):
                 cold = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=scratch)} if args.cold else {}
-                given = "--generations=1", "--test-episodes=1", "--seed=0", *flags
+                given = "--generations=1", "--set=test_episodes=2", "--seed=0", *flags
                 return launched(named(task), *given, cwd=scratch, env=os.environ | cold)[1]
 
             pairs = [(seconds(), seconds("--evaluator=gymnasium")) for _ in range(args.rounds)]
