@@ -28,6 +28,9 @@ SECTIONS = {
     ],
     "classes": [
         *(f"classes.py {measure}" for measure in ("speed", "classic", "agreement")),
+        "classes.py launch LunarLander-v3 minigrid:MiniGrid-DoorKey-5x5-v0 --rounds 1",
+        "classes.py scores inventory arbitrage cells thesis lidar navigation snake stocks "
+        "--seconds 60 --commit b063265",
         "classes.py scores breakout freeway invaders --seconds 300",
     ],
     "compiler": [
