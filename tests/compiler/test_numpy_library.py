@@ -48,8 +48,7 @@ EXPRESSIONS = {
         np.select([k > 2], [k]); np.heaviside(k - 2, 0.5); np.heaviside(f, 0); np.fmax(w, v)
         np.fmin(w, 0); np.fmod(k - 2, 2); np.fmod(v, 0.75); np.remainder(v, 2); np.divmod(k, 3)
         np.around(v, 1); np.fix(v); np.logaddexp(v, f); np.reciprocal(f); np.signbit(v)
-        np.float_power(k, 2); np.isposinf(w); np.clip(v, min=0); v.clip(max=x)
-        np.clip(k, None, None)
+        np.float_power(k, 2); np.isposinf(w); v.clip(max=x)
         np.add(k, 1, dtype=float); np.divide(v, k[:5], out=np.zeros(5), where=k[:5] > 0)
         math.isclose(x, 1, abs_tol=1); math.isclose(w[1], x); math.dist(v, f * 2); math.prod(k)
         math.prod((i, 2, x))""",
@@ -96,9 +95,12 @@ STATEMENTS = [
     "np.add.at(v, k, 1); np.add.at(g, (k % 4, k), k); np.maximum.at(f, k[:5], v)",
     "np.add.at(m, i, 2); np.subtract.at(g, (..., k), 1)",
     "np.array(v, copy=False)[0] = 9; f.astype(np.float32, copy=False)[0] = 9",
-    "k.astype(int)[0] = 9; f.clip(None)[0] = 9",
+    "k.astype(int)[0] = 9",
     "np.split(g, 2)[1][:] = 0; np.atleast_2d(v)[0, 1] = 9; m.take(0, 0)[:] = 0",
 ]
+if np.lib.NumpyVersion(np.__version__) >= "2.1.0":  # whose clip needs no bounds
+    EXPRESSIONS["elementwise"] += "; np.clip(v, min=0); np.clip(k, None, None)"
+    STATEMENTS.append("f.clip(None)[0] = 9")
 NAMES = "v, f, w, k, m, g, long, x, i"
 
 
