@@ -69,15 +69,15 @@ class _Geom(NamedTuple):
         return cls(model.geom_type[geom], centre, axes.T, constant(model.geom_size[geom]))
 
     @property
-    def half_length(self) -> float:
+    def half_length(self) -> Number:
         """A sphere is a capsule with none."""
-        return float(self.size[1]) if self.kind != SPHERE else 0.0
+        return self.size[1] if self.kind != SPHERE else 0.0
 
 
 def _on_plane(plane: _Geom, geom: _Geom) -> list[Contact]:
     normal, (_, centre, axes, size) = plane.axes[2], geom
 
-    def ball(point: Vector, radius: float = 0, hint: Vector = None) -> Contact:
+    def ball(point: Vector, radius: Number = 0, hint: Vector = None) -> Contact:
         distance = normal @ (point - plane.centre) - radius
         return Contact(
             distance, lambda: (point - normal * (radius + distance / 2), _frame(normal, hint))

@@ -5,6 +5,7 @@ spring would. It pushes back in proportion to the shortfall, by its `stiffness`,
 """
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..compiler.symbols import (
     clip,
     if_less,
     less,
+    maximum,
     minimum,
     when_any,
 )
@@ -30,7 +32,7 @@ Jacobian = dict[int, Number]  # by degree of freedom
 class Softness(NamedTuple):
     solref: Any
     solimp: Any
-    inverse_mass: float  # along the row, roughly
+    inverse_mass: Number  # along the row, roughly
 
     def spring(self, model: Model) -> tuple[float, float]:
         """Its stiffness and its damping."""
@@ -53,7 +55,7 @@ class Softness(NamedTuple):
         return least + (most - least) * if_less(x, middle, early, 1 - late)
 
     def stiffness(self, impedance: Number) -> Number:
-        return impedance / ((1 - impedance) * max(self.inverse_mass, 1e-15))
+        return impedance / ((1 - impedance) * maximum(self.inverse_mass, 1e-15))
 
     def _limits(self) -> list[float]:
         return [float(limit) for limit in np.clip(self.solimp[:2], 1e-4, 0.9999)]
@@ -130,9 +132,9 @@ class DryFriction:
     def __init__(self, kinematics: Kinematics, dof: int) -> None:
         model, self.dofs = kinematics.model, [dof]
         softness = Softness(model.dof_solref[dof], model.dof_solimp[dof], model.dof_invweight0[dof])
-        self._stiffness = float(softness.stiffness(softness.impedance(0.0)))
+        self._stiffness = softness.stiffness(softness.impedance(0.0))
         self._reference = kinematics.qvel[dof] * -float(softness.spring(model)[1])
-        self._most, self._sliding = float(model.dof_frictionloss[dof]), Variable(0.0)  # its sign
+        self._most, self._sliding = model.dof_frictionloss[dof], Variable(0.0)  # its sign
 
     def choose_rows(self, qacc: Vector, changes: Variable) -> None:
         """It holds before it slides the other way, or the solver would swing between the two."""
@@ -160,7 +162,7 @@ def joint_limits(bodies: Kinematics) -> Iterator[Constraint]:
     for joint in np.flatnonzero(model.jnt_limited):
         dof, (low, high) = int(model.jnt_dofadr[joint]), constant(model.jnt_range[joint])
         position = bodies.qpos[model.jnt_qposadr[joint]]
-        depth = abs(position - (low + high) / 2) - float((high - low) / 2 - model.jnt_margin[joint])
+        depth = abs(position - (low + high) / 2) - (high - low) / 2 + float(model.jnt_margin[joint])
 
         def inwards(dof: int = dof, past_middle: Number = position - (low + high) / 2) -> Any:
             return [{dof: if_less(past_middle, 0.0, 1.0, -1.0)}], [join(ZERO, ZERO)]
@@ -193,11 +195,13 @@ def _surface(model: Model, pair: tuple[int, int]) -> tuple[Softness, Vector]:
     geoms = np.array(pair)[priorities == priorities.max()]
     solrefs, solimp = model.geom_solref[geoms], model.geom_solimp[geoms].mean(axis=0)
     solref = solrefs.mean(axis=0) if (solrefs[:, 0] > 0).all() else solrefs.min(axis=0)
-    inverse_mass = float(model.body_invweight0[model.geom_bodyid[list(pair)], 0].sum())
+    inverse_mass = model.body_invweight0[model.geom_bodyid[list(pair)], 0].sum()
     if (dimensions := model.geom_condim[geoms].max()) == 1:
         return Softness(solref.tolist(), solimp, inverse_mass), constant([[1]])
-    sliding, twisting, rolling = np.maximum(model.geom_friction[geoms].max(axis=0), 1e-5)
-    frictions = np.diag([sliding, sliding, twisting, rolling, rolling][: dimensions - 1])
+    sliding, twisting, rolling = (
+        reduce(maximum, own, 1e-5) for own in model.geom_friction[geoms].T
+    )
+    frictions = np.diag(vector(sliding, sliding, twisting, rolling, rolling)[: dimensions - 1])
     edges = np.pad(np.vstack([frictions, -frictions]), [(0, 0), (1, 0)], constant_values=1)
-    inverse_mass *= float(2 * sliding**2 * (1 + sliding**2) / model.opt.impratio)
+    inverse_mass *= 2 * sliding**2 * (1 + sliding**2) / model.opt.impratio
     return Softness(solref.tolist(), solimp, inverse_mass), constant(edges)

@@ -51,6 +51,13 @@ def lacking(model: Model) -> list[str]:
     ]
 
 
+def lacking_variation(varied: Iterable[str]) -> list[str]:
+    """Name the fields, among those that vary, that the compiled physics holds as constants."""
+    fixed = fields.not_among(fields.DERIVED + fields.VARIABLE)
+    names = [name for name in varied if name in fixed]
+    return [f"variation of {field_names(names)}"] if names else []
+
+
 def field_names(names: Sequence[str]) -> str:
     """Join the first few names of fields, for a message."""
     more = len(names) - _MOST_NAMED

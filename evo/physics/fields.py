@@ -34,6 +34,15 @@ COMPILED = """
     actuator_forcelimited actuator_forcerange
 """
 
+# Of those, these may differ from one episode to the next. The tracer never asks for their values.
+VARIABLE = """
+    opt.gravity opt.wind qpos0 qpos_spring site_pos
+    body_pos body_ipos body_mass body_subtreemass body_inertia body_invweight0
+    jnt_pos jnt_stiffness jnt_range jnt_actfrcrange
+    dof_armature dof_damping dof_frictionloss dof_invweight0 geom_pos geom_size geom_friction
+    actuator_gear actuator_gainprm actuator_biasprm actuator_ctrlrange actuator_forcerange
+"""
+
 # MuJoCo works these out from other fields: addresses, sparsity patterns, bounds and shortcuts.
 DERIVED = """
     signature flg_adhesion flg_gravcomp flg_surfacevel B_* D_* M_* map?2? bvh_* oct_* tree_*

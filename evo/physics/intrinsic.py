@@ -21,7 +21,7 @@ _BLOWN_UP = 1e10
 
 class Traced(NamedTuple):
     function: Function
-    given: list[Variables]  # qpos, qvel, qacc and ctrl. It changes the first three
+    given: list[Variables]  # qpos, qvel, qacc, ctrl and the parameters. It changes the first three
     readings: list[Variables]
 
 
@@ -36,7 +36,8 @@ def compiled_step(robot: Any, state: Value, ctrl: Value) -> RobotState:
         traces[robot] = _traced(robot, f"physics{len(traces)}")
     function, given, readings = traces[robot]
 
-    for variables, array in zip(given, map(as_array, (*state[:3], ctrl)), strict=True):
+    arguments = map(as_array, (*state[:3], ctrl, state.parameters))
+    for variables, array in zip(given, arguments, strict=True):
         require(array.size == len(variables.parts), "the state is not one of this robot's")
         for place, part in enumerate(variables.parts):
             program.store(SCRATCH, part.address, lowered(flat(array).get(place), FLOAT32))
@@ -46,17 +47,19 @@ def compiled_step(robot: Any, state: Value, ctrl: Value) -> RobotState:
     size = sum(total(abs(array)) for array in arrays[:3])
     require(size < _BLOWN_UP, "the robot's state has blown up", spares_the_run=True)
     # No model that is compiled has activations, or any other state that a step changes.
-    return RobotState._make([*arrays, state.time + robot.dt, state.act, state.other_state])
+    return RobotState._make([*arrays, state.time + robot.dt, state.act, *state[-2:]])
 
 
 def _traced(robot: Any, name: str) -> Traced:
-    if missing := features.lacking(model := robot.model):
+    model, variation = robot.model, robot._variation
+    if missing := features.lacking(model) + features.lacking_variation(variation.places):
         raise NeedsPython(f"the compiled physics lacks {', '.join(missing)}")
     with (trace := Trace(current().lessons.scratch)).writing():
         sizes = model.nq, model.nv, model.nv, model.nu
         qpos, qvel, qacc, ctrl = (Variables(np.full(size, None)) for size in sizes)
-        readings = advance(model, qpos, qvel, qacc, ctrl.get(), robot.frame_skip)
-    return Traced(Function(name, trace.body), [qpos, qvel, qacc, ctrl], readings)
+        varied, parameters = variation.traced(model)
+        readings = advance(varied, qpos, qvel, qacc, ctrl.get(), robot.frame_skip)
+    return Traced(Function(name, trace.body), [qpos, qvel, qacc, ctrl, parameters], readings)
 
 
 def _array_of(variables: Variables) -> Value:

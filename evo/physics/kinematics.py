@@ -20,7 +20,7 @@ from .spatial import (
     vector,
 )
 
-Model = Any  # a mujoco.MjModel
+Model = Any  # a mujoco.MjModel, or for the tracer a `TracedModel`
 ZERO = constant(np.zeros(3))
 
 
@@ -53,7 +53,8 @@ class Kinematics:
     def inertia_about_centre(self, body: int) -> Matrix:
         """What its principal moments share is the same about any axis, and need not turn."""
         moments = self.model.body_inertia[body]
-        common, axes = float(np.median(moments)), self.frame(body, self.model.body_iquat[body])
+        common = moments[np.argsort(self.model.nominal.body_inertia[body])[1]]
+        axes = self.frame(body, self.model.body_iquat[body])
         return constant(common * np.eye(3)) + (axes * constant(moments - common)) @ axes.T
 
     def jacobian(self, first: int, second: int, force: Vector) -> dict[int, Number]:
@@ -77,7 +78,7 @@ class Kinematics:
             axis, pivot = constant(model.jnt_axis[joint]), constant(model.jnt_pos[joint])
             anchor, moved = (
                 position + rotation @ pivot,
-                self.qpos[first] - float(model.qpos0[first]),
+                self.qpos[first] - model.qpos0[first],
             )
             if kind == mjtJoint.mjJNT_SLIDE:
                 groups.append([(rotation @ axis, None)])

@@ -14,7 +14,8 @@ class RobotState(NamedTuple):
 
     As there, those from `xpos` to `qfrc_constraint` are from just before the step's end, and the
     next step does not read them. `other_state` is the rest of MuJoCo's state, such as delayed
-    controls and mocap poses, as `mj_getState` packs it.
+    controls and mocap poses, as `mj_getState` packs it. `parameters` are the values of the
+    entries of the model that vary from one episode to the next.
     """
 
     qpos: Any
@@ -33,6 +34,7 @@ class RobotState(NamedTuple):
     time: Any
     act: Any
     other_state: Any
+    parameters: Any
 
     # The compiled step looks for NaN, so the compiler need not keep every reading to do that.
     checks_itself = True  # type: ignore[misc]
@@ -42,18 +44,18 @@ def readings(evaluation: Evaluation, qacc: Vector) -> list[Vector]:
     """Return the arrays of a `RobotState` from `xpos` to `qfrc_constraint`."""
     bodies, model = evaluation.bodies, evaluation.bodies.model
     centres = vector(*map(bodies.centre_of_mass, range(model.nbody)))
-    moments = centres * model.body_mass[:, None].astype(object)
+    moments = centres * model.body_mass[:, None]
     for body in range(model.nbody - 1, 0, -1):
         moments[model.body_parentid[body]] += moments[body]
     subtrees = centres.copy()
     for body in np.flatnonzero(model.body_subtreemass).tolist():
-        subtrees[body] = moments[body] / float(model.body_subtreemass[body])
+        subtrees[body] = moments[body] / model.body_subtreemass[body]
 
     # The fields that begin with c are about the centre of mass of the body's whole tree.
     cinert, cvel, cfrc_ext = [], [], []
     on_joints, on_bodies = _constraint_forces(evaluation, qacc)
     for body, centre in enumerate(subtrees[model.body_rootid]):
-        mass, offset, force = float(model.body_mass[body]), centres[body] - centre, on_bodies[body]
+        mass, offset, force = model.body_mass[body], centres[body] - centre, on_bodies[body]
         inertia = spatial_inertia(mass, offset, bodies.inertia_about_centre(body))
         cinert.append([*inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]], *offset * mass, mass])
         cvel.append(motion_at(centre, bodies.velocities[body]))

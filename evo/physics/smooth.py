@@ -3,7 +3,7 @@
 import numpy as np
 from mujoco import mjtBias, mjtGain
 
-from ..compiler.symbols import Number, Vector, clip, less
+from ..compiler.symbols import Number, Vector, clip, less, maximum, sqrt
 from .kinematics import Kinematics, Model
 from .spatial import constant, cross_force, force_through, motion_at, spatial_inertia, vector
 
@@ -18,7 +18,7 @@ class SmoothDynamics:
         inertias, needed = [], []  # the force that each body needs, with no joint accelerating
         for body, velocity in enumerate(bodies.velocities):
             centre, about = bodies.centre_of_mass(body), bodies.inertia_about_centre(body)
-            inertia = spatial_inertia(float(model.body_mass[body]), centre, about)
+            inertia = spatial_inertia(model.body_mass[body], centre, about)
             own = inertia @ bodies.accelerations[body] + cross_force(velocity, inertia @ velocity)
             inertias.append(inertia)
             needed.append(own - _fluid_force(bodies, body))
@@ -36,10 +36,10 @@ class SmoothDynamics:
             for other in bodies.dofs[body]:
                 if other <= dof:
                     self.mass[dof, other] = bodies.axes[other] @ momentum
-            self.mass[dof, dof] += float(model.dof_armature[dof])
+            self.mass[dof, dof] += model.dof_armature[dof]
             place = model.jnt_qposadr[joint]
-            stretch = bodies.qpos[place] - float(model.qpos_spring[place])
-            self.force[dof] -= axis @ needed[body] + stretch * float(model.jnt_stiffness[joint])
+            stretch = bodies.qpos[place] - model.qpos_spring[place]
+            self.force[dof] -= axis @ needed[body] + stretch * model.jnt_stiffness[joint]
 
 
 def _actuation(bodies: Kinematics, ctrl: Vector) -> tuple[Vector, Vector]:
@@ -47,7 +47,7 @@ def _actuation(bodies: Kinematics, ctrl: Vector) -> tuple[Vector, Vector]:
     model: Model = bodies.model
     forces, damping = constant(np.zeros((2, model.nv)))
     for motor, (joint, _) in enumerate(model.actuator_trnid):
-        dof, gear = model.jnt_dofadr[joint], float(model.actuator_gear[motor, 0])
+        dof, gear = model.jnt_dofadr[joint], model.actuator_gear[motor, 0]
         terms = vector(1.0, bodies.qpos[model.jnt_qposadr[joint]] * gear, bodies.qvel[dof] * gear)
         gain, bias = constant(
             [model.actuator_gainprm[motor, :3], model.actuator_biasprm[motor, :3]]
@@ -78,14 +78,14 @@ def _fluid_force(bodies: Kinematics, body: int) -> Vector:
     if not ((density or viscosity) and mass):
         return 0.0
     moments = model.body_inertia[body]
-    sides = np.sqrt(6 * np.maximum(moments.sum() - 2 * moments, 1e-15) / mass)
-    others, diameter = np.array([np.roll(sides, -1), np.roll(sides, -2)]), sides.mean()
+    sides = vector(*(sqrt(6 * maximum(moments.sum() - 2 * own, 1e-15) / mass) for own in moments))
+    others, diameter = np.array([np.roll(sides, -1), np.roll(sides, -2)]), sides.sum() / 3
     centre, axes = bodies.centre_of_mass(body), bodies.frame(body, model.body_iquat[body])
     motion = motion_at(centre, bodies.velocities[body])
     spin, slip = axes.T @ motion[:3], axes.T @ (motion[3:] - constant(model.opt.wind))
 
-    def drag(speed: Vector, linear: float, quadratic: Vector) -> Vector:
-        return axes @ (-speed * (linear + abs(speed) * quadratic.astype(object)))
+    def drag(speed: Vector, linear: Number, quadratic: Vector) -> Vector:
+        return axes @ (-speed * (linear + abs(speed) * quadratic))
 
     force = drag(slip, 3 * np.pi * diameter * viscosity, density * others.prod(axis=0) / 2)
     torque = drag(spin, np.pi * diameter**3 * viscosity, density * sides * (others**4).sum(0) / 64)

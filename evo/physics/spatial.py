@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.symbols import Number, Vector, sin_and_cos, sqrt
+from ..compiler.symbols import Number, Symbol, Vector, sin_and_cos, sqrt
 
 Matrix = Any
 
@@ -14,8 +14,10 @@ def vector(*entries: Any) -> Vector:
 
 
 def constant(values: Any) -> Vector:
-    """Rounded, so that what should be 0 or 1 is, and folds away."""
-    return np.round(np.asarray(values, float), 12).astype(object)
+    """Rounded, so that what should be 0 or 1 is, and folds away. What varies stays as it is."""
+    given = np.asarray(values, object)
+    rounded = [x if isinstance(x, Symbol) else round(float(x), 12) for x in given.flat]
+    return np.array(rounded, object).reshape(given.shape)
 
 
 def join(angular: Vector, linear: Vector) -> Vector:
@@ -82,7 +84,7 @@ def force_through(point: Vector, force: Vector, torque: Any = 0.0) -> Vector:
     return join(cross(point, force) + torque, force)
 
 
-def spatial_inertia(mass: float, centre: Vector, about_centre: Matrix) -> Matrix:
+def spatial_inertia(mass: Number, centre: Vector, about_centre: Matrix) -> Matrix:
     """About the origin: it takes a body's velocity to its momentum."""
     arm, moment = cross_matrix(centre), cross_matrix(centre * mass)
     angular = about_centre - moment @ arm

@@ -1,0 +1,72 @@
+"""Find what a robot stands on, and leave out its other contacts."""
+
+import mujoco
+import numpy as np
+
+from ..errors import UsageError
+from . import collisions
+from .kinematics import Model
+
+_STANDING_KEYS = "home", "stand", "standing"
+_SOLE = 0.03  # of the robot's height: the geoms that come so near its lowest point are feet
+
+
+def standing_key(model: Model) -> int | None:
+    """Return the keyframe whose name says that the robot stands in it, or else the first."""
+    names = [model.key(key).name.lower() for key in range(model.nkey)]
+    return next((names.index(n) for n in _STANDING_KEYS if n in names), 0 if names else None)
+
+
+def feet_of(model: Model) -> list[int]:
+    """Return the geoms that are lowest when it stands, of those that can touch the ground."""
+    data, key = mujoco.MjData(model), standing_key(model)
+    if key is not None:
+        mujoco.mj_resetDataKeyframe(model, data, key)
+    mujoco.mj_kinematics(model, data)
+    is_fixed = model.body_weldid[model.geom_bodyid] == 0
+    explicit = zip(model.pair_geom1.tolist(), model.pair_geom2.tolist(), strict=True)
+    grounded = (p for p in (*collisions.pairs(model), *explicit) if is_fixed[list(p)].any())
+    geoms = sorted({geom for pair in grounded for geom in pair if not is_fixed[geom]})
+    if not geoms:
+        raise UsageError(
+            "no part of the robot can touch the ground, so it has no feet; give the model a floor, "
+            'such as <geom type="plane" size="0 0 1"/>, and the feet a contype that meets it'
+        )
+    bottoms = np.array([_bottom(model, data, geom) for geom in geoms])
+    height = max(data.xipos[1:, 2].max(), data.geom_xpos[geoms, 2].max()) - bottoms.min()
+    return np.array(geoms)[bottoms <= bottoms.min() + _SOLE * height].tolist()  # type: ignore[no-any-return]
+
+
+def keep_feet_only(model: Model) -> None:
+    """Edit a model so that only its feet collide: with the scenery, under a pyramidal cone."""
+    feet, is_fixed = feet_of(model), model.body_weldid[model.geom_bodyid] == 0
+    is_scenery = is_fixed & (model.geom_contype | model.geom_conaffinity != 0)
+    model.geom_contype[:], model.geom_conaffinity[:] = 0, is_scenery
+    model.geom_contype[feet] = 1
+    for of_bodies, of_geoms in [
+        (model.body_contype, model.geom_contype),
+        (model.body_conaffinity, model.geom_conaffinity),
+    ]:
+        of_bodies[:] = 0
+        np.bitwise_or.at(of_bodies, model.geom_bodyid, of_geoms)
+    np.minimum(model.geom_condim, 3, out=model.geom_condim)
+    if model.opt.cone != mujoco.mjtCone.mjCONE_PYRAMIDAL.value:
+        # An elliptic cone's ratio hardens only friction. A pyramid's would harden the floor too.
+        model.opt.cone, model.opt.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
+
+
+def _bottom(model: Model, data: mujoco.MjData, geom: int) -> float:
+    """Return the height of a geom's lowest point."""
+    up, size, kind = data.geom_xmat[geom, 6:], model.geom_size[geom], model.geom_type[geom]
+    reaches = {
+        collisions.SPHERE: size[0],
+        collisions.CAPSULE: size[0] + size[1] * abs(up[2]),
+        collisions.ELLIPSOID: np.linalg.norm(size * up),
+        collisions.CYLINDER: size[0] * np.hypot(*up[:2]) + size[1] * abs(up[2]),
+    }
+    if kind == mujoco.mjtGeom.mjGEOM_MESH.value:
+        first, count = (
+            each[model.geom_dataid[geom]] for each in (model.mesh_vertadr, model.mesh_vertnum)
+        )
+        reaches[kind] = -(model.mesh_vert[first : first + count] @ up).min()
+    return float(data.geom_xpos[geom, 2] - reaches.get(kind, size @ abs(up)))

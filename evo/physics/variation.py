@@ -1,0 +1,129 @@
+"""Variants of one model. The entries that differ among them are part of a robot's state."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from operator import attrgetter
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from ..arrays import Array
+from ..compiler.symbols import Variables
+from ..errors import UsageError
+from . import fields
+from .kinematics import Model
+
+Vary = Callable[[Model, np.random.Generator], object]
+
+_DRAWS_TRIED = 64
+_VARIABLE = frozenset(fields.VARIABLE.split())
+_BOUNDING_TREES = " bvh_* oct_*"  # which are large where there are meshes, and never recomputed
+
+
+class Variation:
+    """Draws the `parameters` of a variant: the values of the entries that `vary` changes.
+
+    They include the constants that MuJoCo derives from those, such as a subtree's mass.
+    """
+
+    def __init__(self, model: Model, vary: Vary | None) -> None:
+        self._vary, self._copied = vary, np.empty(0)
+        names = fields.not_among(fields.WITHOUT_EFFECT + _BOUNDING_TREES)
+        self._names = [name for name in names if np.size(attrgetter(name)(model))]
+        self._read = attrgetter(*self._names)
+        self._ends = np.cumsum([np.size(values) for values in self._read(model)])
+        self._varies = np.zeros(self._ends[-1], bool)
+        for seed in range(_DRAWS_TRIED if vary else 0):
+            self._varies |= self._variant(model, np.random.default_rng(seed)) != self._copied
+        # For each field that varies, the flat places of the entries that do.
+        self.places = {name: np.flatnonzero(own) for name, own in self._marked(self._varies)}
+
+    def drawn(self, model: Model, random: np.random.Generator) -> Array:
+        """Return the parameters of a new variant."""
+        if not self._vary:
+            return np.empty(0)
+        numbers = self._variant(model, random)
+        for name, _ in self._marked((numbers != self._copied) & ~self._varies):
+            raise UsageError(
+                f"vary changed an entry of {name} that it left alone in {_DRAWS_TRIED} trials; "
+                "have it change the same entries in most draws"
+            )
+        return np.compress(self._varies, numbers)
+
+    def read(self, model: Model) -> Array:
+        """Return the parameters that a model has now."""
+        own = (attrgetter(name)(model).take(places) for name, places in self.places.items())
+        return np.concatenate([[], *own])
+
+    def write(self, model: Model, parameters: Array) -> None:
+        for name, places, own in self._split(parameters):
+            attrgetter(name)(model).put(places, own)
+
+    @contextmanager
+    def applied(self, model: Model, parameters: Array) -> Iterator[None]:
+        """Have a model be a variant for a while."""
+        before = self.read(model)
+        self.write(model, parameters)
+        try:
+            yield
+        finally:
+            self.write(model, before)
+
+    def traced(self, model: Model) -> tuple["TracedModel", Variables]:
+        """Return the model as the tracer reads it, and the variables that hold its parameters."""
+        parameters, varied = Variables(np.full(self._varies.sum(), None)), {}
+        for name, places, own in self._split(parameters.parts):
+            varied[name] = variables = Variables(attrgetter(name)(model), changing=False)
+            for place, variable in zip(places, own, strict=True):
+                variables.parts[place] = variable
+        return TracedModel(model, varied), parameters
+
+    def _split(self, parameters: Any) -> Iterator[tuple[str, Array, Any]]:
+        first = 0
+        for name, places in self.places.items():
+            yield name, places, parameters[first : (first := first + len(places))]
+
+    def _marked(self, marks: Array) -> list[tuple[str, Array]]:
+        """Return the name of each field that has a marked entry, with its own marks."""
+        if not marks.any():
+            return []
+        by_field = zip(self._names, np.split(marks, self._ends[:-1]), strict=True)
+        return [(name, own) for name, own in by_field if own.any()]
+
+    def _variant(self, model: Model, random: np.random.Generator) -> Array:
+        """Return all of a variant's numbers. Meshes are slow to copy, so one copy is kept."""
+        assert self._vary
+        nominal = np.concatenate(self._read(model), axis=None, dtype=float)
+        if not np.array_equal(nominal, self._copied):
+            self._model = copy(model)
+            self._data = mujoco.MjData(self._model)
+        self._copied = np.empty(0)  # the copy is spoilt if `vary` fails
+        self._vary(self._model, random)
+        mujoco.mj_setConst(self._model, self._data)
+        numbers = np.concatenate(self._read(self._model), axis=None, dtype=float)
+        for name, _ in self._marked(numbers != nominal):
+            if not isinstance(values := attrgetter(name)(self._model), np.ndarray):
+                raise UsageError(f"vary cannot change {name}; set it once, on the robot's model")
+            values[...] = attrgetter(name)(model)
+        self._copied = nominal
+        return numbers
+
+
+class TracedModel:
+    """A model whose `fields.VARIABLE` are arrays of the tracer's numbers.
+
+    An entry that varies is loaded where it is used. The others are constants, and fold away.
+    """
+
+    def __init__(self, model: Model, varied: dict[str, Variables], prefix: str = "") -> None:
+        self.nominal, self._varied, self._prefix = model, varied, prefix
+
+    def __getattr__(self, name: str) -> Any:
+        value, path = getattr(self.nominal, name), self._prefix + name
+        if name == "opt":
+            return TracedModel(value, self._varied, "opt.")
+        if path not in _VARIABLE:
+            return value
+        return self._varied[path].get() if path in self._varied else value.astype(object)
