@@ -3,6 +3,8 @@
 The twins of Gymnasium's own are found through the entry-point group `evo.envs`.
 """
 
+from evo import CompiledEnv
+
 from .connect_four import CONNECT_FOUR
 from .double_pole import DOUBLE_POLE
 from .double_pole_no_velocity import DOUBLE_POLE_NO_VELOCITY
@@ -18,3 +20,4 @@ MAZE.register("evo/Maze-v0")
 SNAKE.register("evo/Snake-v0")
 CONNECT_FOUR.register("evo/ConnectFour-v0")
 SLIME_VOLLEY.register("evo/SlimeVolley-v0")
+CompiledEnv.register_factory("evo/Joystick-v0", f"{__name__}.robots.joystick:joystick", 500)

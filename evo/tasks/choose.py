@@ -17,7 +17,7 @@ from .classes.comparison import ClassComparison
 from .classes.evaluator import ClassEvaluator, ClassScorer, ClassTask, ClusterEvaluator
 from .classes.opening import compiled_class
 from .compiled.comparison import Comparison
-from .compiled.env import CompiledEnv
+from .compiled.env import CompiledEnv, Factory
 from .compiled.evaluator import (
     COMPILED_FAILURES,
     CompiledEvaluator,
@@ -227,7 +227,9 @@ def _inspected(
     traits = replace(traits, threshold=threshold, has_rivals=has_rivals)
     traits = replace(traits, is_team=is_team(env), player_names=player_names(env))
     max_steps = traits.max_steps or DEFAULT_MAX_STEPS
-    if isinstance(source, EnvSpec) and not (spec.changing_kwargs or settings.wrappers):
+    if isinstance(getattr(source, "entry_point", None), Factory):
+        built = env.unwrapped.game.definition  # type: ignore[attr-defined]
+    elif isinstance(source, EnvSpec) and not (spec.changing_kwargs or settings.wrappers):
         return _Environment(spec, traits, max_steps, twin_of(source), source.id, found)
     own = built if isinstance(built, CompiledEnv) and not settings.wrappers else None
     return _Environment(spec, traits, max_steps, own, None, found)
@@ -306,6 +308,7 @@ def _compiled_task(
         deterministic=not local.is_random(),
         gives_descriptors=bool(local.env.describe) and not env.traits.has_rivals,
         step_operations=local.dynamics.length if local.watch else None,
+        horizon=local.env.horizon,
     )
     evaluator: Evaluator = local
     if settings.scheduler:

@@ -20,7 +20,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ..checks import nearest
 from ..errors import UsageError
-from .compiled.env import CompiledEnv, Maker
+from .compiled.env import CompiledEnv, Factory, Maker
 from .failures import users_code
 
 # Each maps a file, as the user named it, to its module's name.
@@ -128,7 +128,9 @@ def twin_names() -> list[str]:
 def compiled_names() -> list[str]:
     """Every Gymnasium id whose runs are compiled."""
     importlib.import_module("evo_envs")
-    registered = [s.id for s in gymnasium.registry.values() if isinstance(s.entry_point, Maker)]
+    registered = [
+        s.id for s in gymnasium.registry.values() if isinstance(s.entry_point, Maker | Factory)
+    ]
     return twin_names() + sorted(registered)
 
 

@@ -30,6 +30,7 @@ class Traits:
     threshold: float | None = None  # the score that counts as solved
     gives_descriptors: bool = False  # as far as is known before any episode
     step_operations: int | None = None  # in the program of a compiled robot
+    horizon: float | None = None  # the steps over which an action matters, if the task says
     has_rivals: bool = False  # it is a game against other players
     is_team: bool = False  # it is a game in which one network plays every player
     player_names: tuple[str, ...] = ()  # of two players whose spaces differ

@@ -1,11 +1,12 @@
 """The public way to define an environment that runs inside the rollout kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from ...checks import number, whole
@@ -26,7 +27,8 @@ class CompiledEnv:
     `evo.Robot`s, or one such array or state.
 
     Args:
-        start: From a NumPy generator to a first state. It runs as Python.
+        start: From a NumPy generator to a first state. It runs as Python. The `options` of
+            Gymnasium's `reset` are its keywords.
         step: From (state, action) to (state, reward, terminated). The action is an int for a
             Discrete space, and otherwise a tuple, or for a robot an array. A third argument gets a
             random generator.
@@ -40,6 +42,10 @@ class CompiledEnv:
         observation_space: A Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them.
         action_space: Discrete, or a flat Box, MultiDiscrete or MultiBinary.
         max_steps, reward_threshold: The longest episode, and the score that counts as solved.
+        observation_names, action_names: What each number is, with its unit, for the exports.
+        horizon: The steps within which an action has had most of its effect on the rewards, if
+            that is far fewer than 100. Learners then look no further, and learn sooner.
+        robot: The `evo.Robot` in the state. It gives the Gymnasium form `model` and `data`.
         twin_of: The entry point of the Gymnasium environment that this one reproduces.
     Raises: UsageError for another kind of space, or a number out of range.
     """
@@ -56,6 +62,10 @@ class CompiledEnv:
     action_space: Any
     max_steps: int
     reward_threshold: float | None = None
+    observation_names: Sequence[str] | None = None
+    action_names: Sequence[str] | None = None
+    horizon: float | None = None
+    robot: Any = None
     twin_of: str | None = None
 
     def __post_init__(self) -> None:
@@ -78,6 +88,8 @@ class CompiledEnv:
             raise UsageError("two players need observe(state, player), to see from their own side")
         whole(1, 10**9)("max_steps", self.max_steps)
         number(0, 1e6, above=True)("render_fps", self.render_fps)
+        if self.horizon is not None:
+            number(1, 1e6)("horizon", self.horizon)
 
     def make(
         self, max_steps: int | None = None, render_mode: str | None = None
@@ -103,6 +115,18 @@ class CompiledEnv:
             max_episode_steps=self.max_steps,
         )
 
+    @staticmethod
+    def register_factory(
+        name: str, factory: Callable[..., "CompiledEnv"] | str, max_steps: int
+    ) -> None:
+        """Register a function that makes a CompiledEnv from keywords. A run of that id is compiled.
+
+        Args:
+            name, max_steps: The Gymnasium id, and the longest episode.
+            factory: The function, or "module:function" to import it only when it is needed.
+        """
+        gymnasium.register(name, Factory(factory), max_episode_steps=max_steps)
+
 
 def _holds_numbers(space: Any) -> bool:
     if isinstance(space, Dict | Tuple):
@@ -127,3 +151,15 @@ class Maker:
 
     def __deepcopy__(self, memo: Any) -> "Maker":
         return self
+
+
+@dataclass(frozen=True)
+class Factory:
+    """The entry point of a registered function that makes a CompiledEnv."""
+
+    function: Callable[..., CompiledEnv] | str
+
+    def __call__(self, render_mode: str | None = None, **kwargs: Any) -> Seat | Solo:
+        function: Any = self.function
+        function = load_env_creator(function) if isinstance(function, str) else function
+        return Maker(function(**kwargs))(render_mode=render_mode)

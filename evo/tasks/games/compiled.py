@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import gymnasium
@@ -11,6 +13,7 @@ from gymnasium import spaces
 from ...compiler.frontend.action import Action
 from ...compiler.frontend.random import seeded
 from ...compiler.frontend.state import keeper_of
+from ...errors import UsageError
 from ...network.interface import MASK_KEY
 from .game import Game, Turn
 
@@ -30,14 +33,14 @@ def holds_robot(state: Any) -> bool:
 
 class CompiledGame(Game):
     def __init__(self, env: Any, metadata: dict[str, Any], render_mode: str | None = None) -> None:
-        self._env, self._takes_random = env, takes_random(env)
+        self.definition, self._takes_random = env, takes_random(env)
         self.players, self.max_steps = env.players, env.max_steps
         self.metadata, self.render_mode = metadata, render_mode
         self.observation_space = copy.deepcopy(env.observation_space)
         self.action_space: Any = copy.deepcopy(env.action_space)
 
-    def begin(self, seed: int | np.random.Generator) -> None:
-        first = self._env.start(generator := np.random.default_rng(seed))
+    def begin(self, seed: int | np.random.Generator, **options: Any) -> None:
+        first = self.definition.start(generator := np.random.default_rng(seed), **options)
         self._kept = keeper_of(first)
         self.state = self._kept(first)
         self.randoms = [seeded(generator)] if self._takes_random else []
@@ -56,8 +59,8 @@ class CompiledGame(Game):
     def turn(self, player: int) -> Turn:
         seen, is_choice = self.last_seen(player), hasattr(self.action_space, "start")
         mask = seen.get(MASK_KEY) if isinstance(seen, dict) and is_choice else None
-        if self._env.mask:
-            mask = self._asked(self._env.mask, player)
+        if self.definition.mask:
+            mask = self._asked(self.definition.mask, player)
         return Turn(seen, mask if mask is None else (np.hstack(mask) != 0).astype(np.int8))
 
     def play(self, actions: dict[int, Any]) -> list[float]:
@@ -67,7 +70,7 @@ class CompiledGame(Game):
         return list(map(float, reward if np.ndim(reward) else [reward, -float(reward)]))
 
     def step(self, action: Any) -> tuple[Any, bool]:
-        state, reward, is_over = self._env.step(self.state, action, *self.randoms)
+        state, reward, is_over = self.definition.step(self.state, action, *self.randoms)
         self.state, self.steps = self._kept(state), self.steps + 1
         return reward, bool(is_over)
 
@@ -79,13 +82,21 @@ class CompiledGame(Game):
         return self._numbers(np.asarray(action, self.action_space.dtype).tolist())
 
     def last_seen(self, player: int) -> Any:
-        return _fitted(self.observation_space, self._asked(self._env.observe, player))
+        return _fitted(self.observation_space, self._asked(self.definition.observe, player))
 
     def info(self) -> dict[str, Any]:
-        return {"descriptors": self._env.describe(self.state)} if self._env.describe else {}
+        return (
+            {"descriptors": self.definition.describe(self.state)}
+            if self.definition.describe
+            else {}
+        )
 
     def render(self) -> Any:
-        return self._env.render(self.state) if self._env.render and self.render_mode else None
+        return (
+            self.definition.render(self.state)
+            if self.definition.render and self.render_mode
+            else None
+        )
 
     def _asked(self, function: Any, player: int) -> Any:
         return function(*(self.state, player)[: self.players]) if function else self.state
@@ -97,24 +108,65 @@ class Solo(gymnasium.Env[Any, Any]):
     def __init__(self, game: CompiledGame) -> None:
         self.game, self.metadata, self.render_mode = game, game.metadata, game.render_mode
         self.observation_space, self.action_space = game.observation_space, game.action_space
+        self._simulation: Any = None  # until someone asks for it
 
     @property
     def state(self) -> Any:
         return self.game.state
 
+    @property
+    def model(self) -> Any:
+        """The robot's `mujoco.MjModel`, with this episode's values."""
+        return self._simulated().model
+
+    @property
+    def data(self) -> Any:
+        """The robot's `mujoco.MjData`. The next step starts from what is written to it."""
+        return self._simulated().data
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.game.begin(self.np_random)
+        with self._simulating():
+            self.game.begin(self.np_random, **self._known(options or {}))
         return self._looked(False, {})
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        reward, is_over = self.game.step(self.game.taken(action))
+        if self._simulation:
+            self.game.state = self._simulation.with_edits(self.game.state)
+        with self._simulating():
+            reward, is_over = self.game.step(self.game.taken(action))
         seen, info = self._looked(is_over, self.game.info())
         return seen, float(reward), is_over, False, info
 
     def render(self) -> Any:
         self.game.render_mode = self.render_mode
         return self.game.render()
+
+    def _known(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Return the options of a reset, unless `start` does not take them."""
+        try:
+            if options:
+                inspect.signature(self.game.definition.start).bind(None, **options)
+        except TypeError as error:
+            raise UsageError(f"reset cannot take these options: its start {error}") from None
+        return options
+
+    def _simulated(self) -> Any:
+        if not self.game.definition.robot:
+            raise AttributeError("only a CompiledEnv that is given its robot has model and data")
+        if not self._simulation:
+            from ...physics.simulation import Simulation  # it needs the mujoco extra
+
+            state = getattr(self.game, "state", None)
+            self._simulation = Simulation(self.game.definition.robot, state)
+        return self._simulation
+
+    @contextmanager
+    def _simulating(self) -> Iterator[None]:
+        with self._simulation.in_use() if self._simulation else nullcontext():
+            yield
+        if self._simulation:
+            self._simulation.show_variant(self.game.state)
 
     def _looked(self, is_over: bool, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         seen, mask = (self.game.last_seen(0), None) if is_over else self.game.turn(0)

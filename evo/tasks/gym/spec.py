@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.wrappers import TimeLimit
 
 from ...errors import UsageError, install_command
-from ..compiled.env import CompiledEnv, Maker
+from ..compiled.env import CompiledEnv, Factory, Maker
 from ..failures import users_code
 from ..games.opponent import RANDOM, champion_at, is_run
 from ..games.pettingzoo import is_pettingzoos, seated
@@ -158,7 +158,7 @@ def _makeable(spec: EnvSpec) -> EnvSpec:
     entry = spec.entry_point
     creator = load_env_creator(entry) if isinstance(entry, str) else entry
     is_new_class = isinstance(creator, type) and issubclass(creator, gymnasium.Env)
-    if is_new_class or creator is None or isinstance(creator, Maker):
+    if is_new_class or creator is None or isinstance(creator, Maker | Factory):
         return spec
     return replace(spec, entry_point=partial(made_by, creator))
 
