@@ -1,8 +1,7 @@
 """One C99 file: constant tables, and the loops in `c_templates` that walk them."""
 
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import astuple
 from string import Template
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ import numpy as np
 from ..errors import UsageError
 from ..network.circuit import ACTIVATIONS, LARGEST, Entry, entries, live_nodes
 from ..network.policy import Policy
-from ..network.spaces import Choices, Group, Space, arrays_in, raw_shape
 from . import c_templates
 from .flat import (
     bit_heads,
@@ -22,6 +20,7 @@ from .flat import (
     pooled_parts,
     raw_count,
 )
+from .legend import legend_of
 from .origin import Origin
 
 if TYPE_CHECKING:
@@ -32,6 +31,7 @@ _WIDTH = 100
 _UNITS = {"date": ", as days since 1970", "time": ", as hours since midnight"}
 # The rest may end a string or a comment, or start a comment or a trigraph.
 _HARMLESS = frozenset(range(0x20, 0x7F)) - frozenset(b"\"'\\?*")
+_BREAKS_A_COMMENT = re.compile(r"(?<=\*)/|(?<=/)\*|(?<=\?)\?")
 
 
 def of_policy(champion: Policy, origin: Origin) -> bytes:
@@ -45,7 +45,8 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         c_templates.POLICY,
         champion,
         origin,
-        [*_legend("observation", interface.observations), *_legend("action", interface.actions)],
+        list(map(_commented, legend_of(interface))),
+        control_period=_float(interface.control_period or 0),
         observation_count=sum(map(raw_count, parts)),
         entry_count=len(observed),
         part_count=len(parts),
@@ -131,9 +132,9 @@ def _file(
     return template.substitute(
         names | fields,
         task=_quoted(origin.task),
-        legend="\n".join(f" * {line}" for line in legend),
+        legend="\n".join(f" * {line}".rstrip() for line in legend),
         network=_network(champion, names),
-    ).encode("ascii")
+    ).encode()
 
 
 def _network(champion: Policy, names: dict[str, str]) -> str:
@@ -163,24 +164,6 @@ def _action_type(heads: list[Entry]) -> str:
     return "float" if all(float(np.float32(bound)) == bound for bound in bounds) else "double"
 
 
-def _legend(array: str, space: Space, first: int = 0, path: str = "") -> Iterator[str]:
-    """Where each part of a space lies in a flat array."""
-    if isinstance(space, Group):
-        for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
-            step = _quoted(key) if isinstance(key, str) else key
-            yield from _legend(array, part, first, f"{path}[{step}]")
-            first += sum(math.prod(raw_shape(each)) for each in arrays_in(part))
-        return
-    if names := getattr(space, "names", ()):
-        yield from (f"{array}[{first + n}]: {_quoted(name)}" for n, name in enumerate(names))
-        return
-    count = math.prod(shape := raw_shape(space))
-    span = (f"{first}" + f" to {first + count - 1}" * (count != 1)) if count else "nowhere"
-    kind = "choice" if isinstance(space, Choices) else "number"
-    what = f"{kind}s of shape {shape}" if shape else f"a {kind}"
-    yield f"{array}[{span}]: {what}" + f", the part {path}" * bool(path)
-
-
 def _array(items: Iterable[str]) -> str:
     """C has no empty array, so that gets an element which is never read."""
     lines = ["   "]
@@ -202,6 +185,11 @@ def _float(x: float) -> str:
 
 def _double(x: float) -> str:
     return repr(float(x))
+
+
+def _commented(line: str) -> str:
+    """Put a backslash within whatever would end a comment, or start another or a trigraph."""
+    return _BREAKS_A_COMMENT.sub(r"\\\g<0>", line)
 
 
 def _quoted(text: str) -> str:

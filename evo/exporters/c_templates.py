@@ -72,6 +72,7 @@ $legend
 #define ${P}_OBSERVATIONS $observation_count
 #define ${P}_ACTIONS $action_count
 #define ${P}_CHOICES $choice_count
+#define ${P}_CONTROL_PERIOD $control_period /* seconds between calls, or 0 if the task has none */
 
 typedef $action_type ${p}_action;
 

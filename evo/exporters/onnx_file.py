@@ -18,6 +18,7 @@ from .flat import (
     pooled_parts,
     raw_count,
 )
+from .legend import legend_of, named_entries
 from .onnx_graph import Graph
 from .origin import Origin
 
@@ -54,7 +55,14 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         graph.output("scores", graph.columns(padded, columns), np.float32, [actions.flags])
     if unknown:
         graph.output("unknown", unknown, np.int64, [])
-    return graph.serialised(task=origin.task, **interface.spaces_json())
+    return graph.serialised(
+        "\n".join(legend_of(interface)),
+        task=origin.task,
+        control_period=interface.control_period,
+        observation_names=_names(interface.observations),
+        action_names=_names(actions),
+        **interface.spaces_json(),
+    )
 
 
 def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
@@ -90,6 +98,10 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
         targets=[target.name for target, _ in columns.targets],
         labels=[columns.labels(target) for target, _ in columns.targets],
     )
+
+
+def _names(space: Space) -> list[dict[str, Any]]:
+    return [{"index": i, "name": name, "unit": unit} for i, name, unit in named_entries(space)]
 
 
 def _network(graph: Graph, values: str, champion: Policy) -> str:

@@ -68,7 +68,7 @@ class Graph:
         joined = self.joined(*pieces)
         return joined if places == sorted(places) else self.columns(joined, np.argsort(places))
 
-    def serialised(self, **metadata: Any) -> bytes:
+    def serialised(self, description: str = "", **metadata: Any) -> bytes:
         """Each piece of metadata is stored as JSON."""
         graph = helper.make_graph(self._nodes, "evo", self._inputs, self._outputs, self._constants)
         domains = sorted({node.domain for node in self._nodes})
@@ -77,6 +77,7 @@ class Graph:
             ir_version=_IR_VERSION,
             opset_imports=[helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains],
             producer_name="evo-nets",
+            doc_string=description,
         )
         helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
         return bytes(model.SerializeToString())

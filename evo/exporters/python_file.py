@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from ..network.circuit import ACTIVATIONS, LARGEST, entries, live_nodes
 from ..network.interface import MASK_KEY
 from ..network.policy import Policy
-from ..network.spaces import Choices, Group, Numbers, Picture, Space, arrays_in, raw_shape
+from ..network.spaces import Choices, Group, Numbers, Picture, Space, arrays_in, names_in, raw_shape
 from ..tables import cells, dates
+from .legend import legend_of
 from .origin import Origin
 from .standalone import model, network, policy
 
@@ -24,6 +25,10 @@ _POLICY = '''"""A policy exported by evo. It needs nothing but Python 3.10 or la
 reset()                                # at the start of each episode
 action = act(observation)              # raw observation in, valid action out
 action = act(observation, action_mask)
+
+These indices are flat: arrays row by row, and one number for each choice made.
+
+{legend}
 """
 '''
 _MODEL = '''"""A model exported by evo. It needs nothing but Python 3.10 or later.
@@ -51,10 +56,12 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         network=_network(champion),
     )
     ending = f"POLICY = {made}\nact, reset = POLICY.act, POLICY.reset\n"
+    ending += f"CONTROL_PERIOD = {interface.control_period!r}  # seconds between calls\n"
     for constant, space in ("INPUTS", interface.observations), ("OUTPUTS", interface.actions):
-        if names := getattr(space, "names", ()):
+        if names := names_in(space):
             ending += f"{constant} = {_literal(names)}\n"
-    return _file(_POLICY, _joined(network, policy), origin, ending)
+    legend = "\n".join(legend_of(interface)).replace("\\", "\\\\").replace('"', '\\"')
+    return _file(_POLICY.format(legend=legend), _joined(network, policy), origin, ending)
 
 
 def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:

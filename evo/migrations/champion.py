@@ -36,6 +36,10 @@ def info_to_version_7(info: dict[str, Any]) -> None:
                 settings["wrappers"][place] = "<withheld>"
 
 
+def to_version_8(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    header.setdefault("control_period", None)
+
+
 def _is_cut_off(wrapper: str) -> bool:
     """Return whether a wrapper lost its name, as one did whose arguments held a slash."""
     return wrapper.rstrip().endswith(")") and not re.fullmatch(r".*?:\w+\(.*\)\s*", wrapper)

@@ -21,6 +21,7 @@ UPGRADES: dict[str, list[Upgrade]] = {
         _unchanged,
         champion.to_version_6,
         champion.to_version_7,
+        champion.to_version_8,
     ],
     "checkpoint": [
         checkpoint.to_version_2,

@@ -19,15 +19,6 @@ def _policy_to_version_2(state: State) -> None:
     if "info" in state:  # a genome of evo.neat has none until it is used as a policy
         champion.info_to_version_6(state["info"])
         champion.info_to_version_7(state["info"])
-        for space in (state["interface"].observations, state["interface"].actions):
-            _add_names(space)
-
-
-def _add_names(space: Any) -> None:
-    if type(space).__name__ == "Numbers":
-        vars(space).setdefault("names", [])
-    for part in getattr(space, "parts", ()):
-        _add_names(part)
 
 
 def _search_to_version_2(state: State) -> None:

@@ -33,6 +33,24 @@ def checked_entries(name: str, value: Any) -> Entries:
     return tuple(value)
 
 
+def checked_names(name: str, value: Any, count: int) -> list[str]:
+    """Return a task's names for the `count` numbers of a flat observation or action."""
+    if value is None:
+        return []
+    names = value.tolist() if isinstance(value, np.ndarray) else value
+    if not (isinstance(names, list | tuple) and all(isinstance(n, str) and n for n in names)):
+        raise UsageError(
+            f"{name} cannot be {value!r:.60}; give a list of strings, none of them empty, such as "
+            '["gyro x (rad/s)", ...]'
+        )
+    if len(names) != count:
+        raise UsageError(
+            f"{name} has a length of {len(names):,}, and its space needs {count:,}; give one name "
+            "for each number, and one for the whole of a Discrete"
+        )
+    return list(map(str, names))
+
+
 class Interface:
     """A network's input is (observation - offset - centre) * gain; `scaling` is [centres, gains].
 
@@ -42,6 +60,7 @@ class Interface:
     # Few interfaces have these, and `replaced` sets them.
     offsets: Array | None = None  # float64 [observed], taken off before float32 loses the rest
     output_scaling: Array | None = None  # [shifts, gains]: an output y is decoded as shift + gain y
+    control_period: float | None = None  # seconds from one action to the next, if the task says
 
     def __init__(
         self,
@@ -69,10 +88,10 @@ class Interface:
         spaces = {"observations": self.observations.to_json(), "actions": self.actions.to_json()}
         return spaces | ({"memory": self.memory} if self.memory else {})
 
-    def replaced(self, **arrays: Array | None) -> "Interface":
-        """A copy with another `scaling`, `offsets` or `output_scaling`."""
+    def replaced(self, **attributes: Any) -> "Interface":
+        """Return a copy with other scaling, another control period, or its spaces renamed."""
         changed = copy.copy(self)
-        vars(changed).update(arrays)
+        vars(changed).update(attributes)
         return changed
 
     def arrays(self) -> Arrays:

@@ -22,7 +22,7 @@ from .unlike import as_joint, has_unlike_players, how_to_name_player, player_num
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=7, max_bytes=2**29)
+CHAMPION = Format("champion", version=8, max_bytes=2**29)
 CHAMPION_FILE = "champion.safetensors"  # in a run directory
 
 
@@ -170,6 +170,7 @@ class Policy:
     def _stored(self) -> tuple[Header, Arrays]:
         header = self.interface.spaces_json() | {
             "memory": self.interface.memory,
+            "control_period": self.interface.control_period,
             "layers": self.layout.layers,
             "activations": self.activations if self.layout.mixed else None,
             "info": self.info,
@@ -198,6 +199,10 @@ class Policy:
             parts.append(np.array(kinds, np.float32))
         genome = shaped(np.concatenate(parts).reshape(layout.shape), layout.shape)
         interface = Interface(observations, actions, None, memory).with_arrays(arrays)
+        if (period := header["control_period"]) is not None:
+            if not 0 < period < np.inf:
+                raise ValueError("the control period is not a positive number")
+            interface = interface.replaced(control_period=float(period))
         return cls(genome, interface, dict(header["info"]), layers=layers)
 
 

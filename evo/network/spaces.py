@@ -3,10 +3,12 @@
 They mirror Gymnasium's, but are plain data that a champion file can hold.
 """
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias, cast
+from itertools import accumulate, pairwise
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +19,19 @@ Row = NDArray[np.float32]
 Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
 
 
-class Numbers:
+class _Named:
+    """An array whose entries the user may have named. `named` sets the names."""
+
+    names: Sequence[str] = ()  # none, or one for each entry before any pooling
+
+    def _names_json(self) -> dict[str, Any]:
+        return {"names": list(self.names)} if self.names else {}
+
+
+class Numbers(_Named):
     """An array within bounds. Each entry is one input, or one output squashed into its bounds."""
 
-    def __init__(self, low: NDArray[Any], high: NDArray[Any], names: Sequence[str] = ()) -> None:
-        self.names = list(names)  # of the entries, if the user gave any
+    def __init__(self, low: NDArray[Any], high: NDArray[Any]) -> None:
         self.low, self.high, self.shape, self.dtype = low, high, low.shape, low.dtype
         self.width = low.size
         bounds = zip(low.ravel().tolist(), high.ravel().tolist(), strict=True)
@@ -32,7 +42,7 @@ class Numbers:
         """`entries` is their count, or their names."""
         names = entries if isinstance(entries, Sequence) else ()
         high = np.full(len(names) or cast(int, entries), np.inf, np.float32)
-        return cls(-high, high, names)
+        return named(cls(-high, high), names)
 
     def encode(self, value: Any, row: Row) -> None:
         is_flat = type(value) is np.ndarray and value.shape == self.shape == row.shape
@@ -71,10 +81,10 @@ class Numbers:
             for bounds in (self.low, self.high)
         )
         described = {"dtype": self.dtype.name, "shape": list(self.shape), "low": low, "high": high}
-        return {"type": "numbers", **described} | ({"names": self.names} if self.names else {})
+        return {"type": "numbers", **described} | self._names_json()
 
 
-class Choices:
+class Choices(_Named):
     """One integer or an array of them. Each is one-hot as an input, and an argmax as an output."""
 
     def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
@@ -110,7 +120,11 @@ class Choices:
 
     def to_json(self) -> dict[str, Any]:
         described = {"counts": self.counts.tolist(), "starts": self.starts.tolist()}
-        return {"type": "choices", "dtype": self.starts.dtype.name, **described}
+        return {
+            "type": "choices",
+            "dtype": self.starts.dtype.name,
+            **described,
+        } | self._names_json()
 
 
 class Picture(Numbers):
@@ -141,7 +155,7 @@ class Picture(Numbers):
 
     def to_json(self) -> dict[str, Any]:
         sizes = {"raw": list(self.raw), "axis": self.axis, "cells": list(self.cells)}
-        return {"type": "picture", **sizes, "brightest": self.brightest}
+        return {"type": "picture", **sizes, "brightest": self.brightest} | self._names_json()
 
 
 class Codes(Choices):
@@ -257,6 +271,7 @@ class Group:
 
 
 Space: TypeAlias = Numbers | Choices | Group
+AnySpace = TypeVar("AnySpace", bound=Space)
 _KINDS_OF_CHOICES = {"choices": Choices, "codes": Codes, "open codes": OpenCodes}
 
 
@@ -282,13 +297,41 @@ def raw_shape(space: Numbers | Choices) -> tuple[int, ...]:
     return space.raw if isinstance(space, Picture) else space.shape
 
 
+def raw_size(space: Space) -> int:
+    """Return how many numbers a value of the space holds, before any pooling."""
+    return sum(math.prod(raw_shape(part)) for part in arrays_in(space))
+
+
+def names_in(space: Space) -> list[str]:
+    """Return the name of each number in a flat value of the space, or none if it is unnamed."""
+    return [name for part in arrays_in(space) for name in part.names]
+
+
+def named(space: AnySpace, names: Sequence[str]) -> AnySpace:
+    """Return a copy of a space with a name for each number of a flat value, or with none."""
+    if len(names) not in (0, raw_size(space)):
+        raise ValueError("the names do not fit the entries")
+    renamed: Any = copy.copy(space)
+    if isinstance(space, Group):
+        edges = pairwise(accumulate(map(raw_size, space.parts), initial=0))
+        own = (names[first:end] for first, end in edges)
+        renamed.parts = list(map(named, space.parts, own))
+    else:
+        renamed.names = list(names)
+    return cast(AnySpace, renamed)
+
+
 def space_from_json(described: dict[str, Any]) -> Space:
+    if described["type"] == "group":
+        return Group([space_from_json(part) for part in described["parts"]], described["keys"])
+    return named(_array_from_json(described), list(map(str, described.get("names", ()))))
+
+
+def _array_from_json(described: dict[str, Any]) -> Numbers | Choices:
     if described["type"] == "unused":
         return Unused()
     if described["type"] == "picture":
         return Picture(*(described[key] for key in ("raw", "axis", "cells", "brightest")))
-    if described["type"] == "group":
-        return Group([space_from_json(part) for part in described["parts"]], described["keys"])
     dtype = np.dtype(described["dtype"])
     if kind := _KINDS_OF_CHOICES.get(described["type"]):
         counts, starts = (np.array(described[key], dtype) for key in ("counts", "starts"))
@@ -301,10 +344,7 @@ def space_from_json(described: dict[str, Any]) -> Space:
         np.array([infinity if bound is None else bound for bound in described[side]], dtype)
         for side, infinity in [("low", -np.inf), ("high", np.inf)]
     )
-    names, shape = list(map(str, described.get("names", ()))), described["shape"]
-    if len(names) not in (0, low.size):
-        raise ValueError("the names do not fit the entries")
-    return Numbers(low.reshape(shape), high.reshape(shape), names)
+    return Numbers(low.reshape(described["shape"]), high.reshape(described["shape"]))
 
 
 def _with_shape(value: Any, shape: tuple[int, ...]) -> NDArray[Any]:

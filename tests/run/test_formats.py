@@ -19,6 +19,7 @@ from evo.migrations.files import UPGRADES
 from evo.migrations.settings import editing
 from evo.neat import checkpoint as neat_checkpoint
 from evo.network.policy import CHAMPION
+from evo.network.spaces import names_in
 from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
 from evo.search.ask_tell import SEARCH
 
@@ -100,6 +101,29 @@ def test_a_stored_champion_with_every_kind_of_observation_answers_the_same():
     picture = np.arange(24 * 20 * 3).reshape(24, 20, 3) % 251
     action = policy({"camera": picture, "grid": [[0, 3], [2, 1]], "mission": "go"})
     np.testing.assert_allclose(action, json.loads(expected.read_text())["mixed"], atol=1e-5)
+
+
+def test_a_stored_champion_keeps_its_names_and_its_control_period():
+    interface = evo.load(STORED / "v8" / "named.safetensors").interface
+    assert names_in(interface.observations) == ["x (m)", "tilt (°)", "gear"]
+    assert (names_in(interface.actions), interface.control_period) == (["push"], 0.02)
+    assert evo.load(STORED / "v8").interface.control_period is None
+
+
+@pytest.mark.parametrize("period", [-1, "1"])
+def test_a_damaged_control_period_is_refused(period):
+    header, arrays = evo.load(STORED / "v1")._stored()
+    CHAMPION.save(Path("odd"), header | {"control_period": period}, arrays)
+    with pytest.raises(evo.EvoError, match="damaged"):
+        evo.load("odd")
+
+
+def test_names_in_an_earlier_checkpoint_do_not_stop_a_resume():
+    path = small_run(generations=1).out / "checkpoint.safetensors"
+    stored = Checkpoint.load(path)
+    stored.header["spaces"]["actions"]["names"] = ["torque"]
+    CHECKPOINT.save(path, stored.header, stored.arrays)
+    assert evo.resume(path.parent, generations=2, progress=False).generations == 2
 
 
 def test_a_stored_model_with_every_kind_of_column_answers_the_same():

@@ -1,5 +1,6 @@
 """What `evo.Search` and `together` offer to a game loop of the user's own."""
 
+import re
 import runpy
 import threading
 from pathlib import Path
@@ -162,7 +163,7 @@ def test_the_flock_learns_and_its_score_can_be_checked(evolve):
 def test_the_exports_have_the_names():
     policy = together(generations=1).policy
     assert runpy.run_path(str(evo.export(policy, "python")))["INPUTS"] == NAMES["inputs"]
-    assert 'action[0]: "flap"' in (text := evo.export(policy, "c").read_text())
+    assert re.search(r"action\[0\] +flap\n", text := evo.export(policy, "c").read_text())
     assert "height */" not in text
     assert b"flap" in evo.export(policy, "onnx").read_bytes()
 

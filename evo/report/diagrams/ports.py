@@ -7,7 +7,7 @@ import numpy as np
 
 from ...network.model import Model
 from ...network.policy import Policy
-from ...network.spaces import Choices, Group, Numbers, OpenCodes, Space
+from ...network.spaces import Choices, Group, Numbers, OpenCodes, Picture, Space
 
 
 class Port(NamedTuple):
@@ -41,11 +41,9 @@ def _ports(space: Space, name: str, is_whole: bool = True) -> Iterator[Port]:
             keyed = str(key) if is_whole else f"{name}.{key}"
             yield from _ports(part, keyed if isinstance(key, str) else f"{name}[{key}]", False)
         return
-    if isinstance(space, Numbers) and space.names:
-        yield from map(Port, space.names)
-        return
+    given = iter(() if isinstance(space, Picture) else space.names)  # of pixels, not of cells
     for place in np.ndindex(space.shape):
-        placed = f"{name}{list(place)}" if len(space.heads) > 1 else name
+        placed = next(given, f"{name}{list(place)}" if len(space.heads) > 1 else name)
         if isinstance(space, Choices):
             first = int(space.starts[place])
             yield Port(placed, range(first, first + int(space.counts[place])))

@@ -39,7 +39,7 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
         "searched_layers": evolution.method.layout.layers,
         "device": evolution.device.name,
         "evaluator": evolution.task.evaluator_name,
-        "spaces": judge.interface.spaces_json(),
+        "spaces": _without_names(judge.interface.spaces_json()),
         "task": evolution.task.info(),
         "failures": judge.failures._asdict(),
         "survival_rewards": judge.survival_rewards._asdict(),
@@ -60,6 +60,13 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
         arrays["front/genes"] = np.array([member.policy.genome for member in others])
         arrays["front/returns"] = np.array([member.returns for member in others])
     CHECKPOINT.save(path, header, arrays)
+
+
+def _without_names(described: Any) -> Any:
+    """Drop the names from spaces as JSON. A resume takes them from the task as it is then."""
+    if isinstance(described, dict):
+        return {key: _without_names(value) for key, value in described.items() if key != "names"}
+    return list(map(_without_names, described)) if isinstance(described, list) else described
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class Checkpoint:
                     f"the table has changed since {self.path} was written; restore it, or start "
                     "from this run with --from"
                 )
-            if header["spaces"] != spaces.spaces_json():
+            if _without_names(header["spaces"]) != _without_names(spaces.spaces_json()):
                 raise UsageError(
                     f"the task's spaces have changed since {self.path} was written; restore them, "
                     "or start a new run"

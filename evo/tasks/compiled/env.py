@@ -1,6 +1,7 @@
 """The public way to define an environment that runs inside the rollout kernel."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 
 from ...checks import number, whole
 from ...errors import UsageError
-from ...network.interface import MASK_KEY
+from ...network.interface import MASK_KEY, checked_names
 from ..games.compiled import CompiledGame, Solo
 from ..games.seat import Seat
 
@@ -42,12 +43,14 @@ class CompiledEnv:
         observation_space: A Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them.
         action_space: Discrete, or a flat Box, MultiDiscrete or MultiBinary.
         max_steps, reward_threshold: The longest episode, and the score that counts as solved.
-        observation_names, action_names: What each number is, with its unit, for the exports.
+        observation_names, action_names: A name for each number of a flat observation or action,
+            with any unit in parentheses, as in "gyro x (rad/s)". Exports and drawings show them.
+        control_period: The seconds in a step, which the exports state; by default `robot.dt`.
         horizon: The steps within which an action has had most of its effect on the rewards, if
             that is far fewer than 100. Learners then look no further, and learn sooner.
         robot: The `evo.Robot` in the state. It gives the Gymnasium form `model` and `data`.
         twin_of: The entry point of the Gymnasium environment that this one reproduces.
-    Raises: UsageError for another kind of space, or a number out of range.
+    Raises: UsageError for another kind of space, a number out of range, or names that do not fit.
     """
 
     start: Callable[[np.random.Generator], Any]
@@ -64,13 +67,14 @@ class CompiledEnv:
     reward_threshold: float | None = None
     observation_names: Sequence[str] | None = None
     action_names: Sequence[str] | None = None
+    control_period: float | None = None
     horizon: float | None = None
     robot: Any = None
     twin_of: str | None = None
 
     def __post_init__(self) -> None:
         actions = self.action_space
-        if not _holds_numbers(self.observation_space):
+        if not all(isinstance(part, _ARRAYS) for part in _parts(self.observation_space)):
             raise UsageError(
                 "a CompiledEnv's observation_space must be a Box, Discrete, MultiDiscrete or "
                 "MultiBinary, or a Dict or Tuple of them"
@@ -90,6 +94,11 @@ class CompiledEnv:
         number(0, 1e6, above=True)("render_fps", self.render_fps)
         if self.horizon is not None:
             number(1, 1e6)("horizon", self.horizon)
+        if self.control_period is not None:
+            number(0, above=True)("control_period", self.control_period)
+        for name, space in ("observation_names", seen), ("action_names", actions):
+            count = sum(math.prod(part.shape) for part in _parts(space))
+            checked_names(name, getattr(self, name), count)
 
     def make(
         self, max_steps: int | None = None, render_mode: str | None = None
@@ -128,10 +137,13 @@ class CompiledEnv:
         gymnasium.register(name, Factory(factory), max_episode_steps=max_steps)
 
 
-def _holds_numbers(space: Any) -> bool:
-    if isinstance(space, Dict | Tuple):
-        return all(map(_holds_numbers, space.values() if isinstance(space, Dict) else space))
-    return isinstance(space, _ARRAYS)
+def _parts(space: Any) -> Iterator[Any]:
+    """Yield the innermost parts of a space."""
+    if not isinstance(space, Dict | Tuple):
+        yield space
+        return
+    for part in space.values() if isinstance(space, Dict) else space:
+        yield from _parts(part)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ..games.seat import steps_per_round
 from ..settings import TaskSettings
 from ..task import Listener
 from ..traits import Cost, Kind, Traits
+from .annotations import annotated
 from .spaces import interface_of, remarks_on
 from .spec import DEFAULT_MAX_STEPS
 from .survey import Survey
@@ -31,6 +32,7 @@ def surveyed_traits(
     interface = interface_of(env, settings.memory or 0, *front_end)
     for remark in () if earlier else remarks_on(interface.observations):
         listener.note(remark)
+    interface = annotated(interface, env, listener)
     observed: Array = np.empty((len(found.observations), interface.observations.width))
     with suppress(ValueError, TypeError, LookupError):  # the run meets it again, and reports it
         for observation, row in zip(found.observations, observed, strict=True):
