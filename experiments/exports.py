@@ -1,5 +1,7 @@
 """Compare exports with evo: the outputs of 200 mutated genomes, and the scores of champions.
 
+With --sizes, build each champion's C file for a Cortex-M4 instead, and print what it takes there.
+
 evo is imported inside functions, since this file also runs in a process that must not have it.
 """
 
@@ -8,6 +10,7 @@ import ctypes
 import multiprocessing
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,13 +18,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 import onnxruntime
 
 GCC = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+CORTEX_M4 = [
+    *("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
+    *("-Os", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"),
+]
 GENOMES, ROWS = 200, 100
 BLIND = "CartPole-v1 without its speeds"
 Player = tuple[Callable[[], Any], Callable[[Any], Any]]  # reset and act
@@ -154,6 +161,61 @@ def compare_scores(task: str, policy: Any, folder: Path, episodes: int) -> None:
             print(f"  {suffix:6}{theirs.mean():.3f}", flush=True)
 
 
+class Footprint(NamedTuple):
+    """The bytes that a policy's C file takes."""
+
+    data: int  # .rodata, .data and .bss
+    ram: int  # .data and .bss alone
+    code: int
+    stack: int  # the sum of its own functions' frames, none of which is recursive
+    linked_data: int  # with what it needs of the C library
+    linked_code: int
+    double_helpers: list[str]  # linked routines that do double precision in software
+
+
+def section_sizes(binary: Path) -> Counter[str]:
+    """Return the bytes in each kind of section, such as "text" or "bss"."""
+    sizes: Counter[str] = Counter()
+    listed = subprocess.check_output(["arm-none-eabi-size", "-A", binary], text=True)
+    for kind, size in re.findall(r"(?m)^\.(\w+)\S* +(\d+)", listed):
+        sizes[kind] += int(size)
+    return sizes
+
+
+def footprint(source: Path) -> Footprint:
+    """Build a policy's C file for a Cortex-M4, and link it with newlib-nano alone."""
+    unit, program = source.with_suffix(".o"), source.with_suffix(".elf")
+    subprocess.run([*CORTEX_M4, "-fstack-usage", "-c", source, "-o", unit], check=True)
+    bare = ["--specs=nano.specs", "-nostartfiles", f"-Wl,--gc-sections,-e,{source.stem}_act"]
+    subprocess.run([*CORTEX_M4, *bare, unit, "-lm", "-o", program], check=True)
+    own, linked = section_sizes(unit), section_sizes(program)
+    frames = re.findall(r"\t(\d+)\t", source.with_suffix(".su").read_text())
+    symbols = subprocess.check_output(["arm-none-eabi-nm", program], text=True)
+    return Footprint(
+        data=own["rodata"] + own["data"] + own["bss"],
+        ram=own["data"] + own["bss"],
+        code=own["text"],
+        stack=sum(map(int, frames)),
+        linked_data=linked["rodata"] + linked["data"] + linked["bss"],
+        linked_code=linked["text"],
+        double_helpers=re.findall(r"__aeabi_(?:c?d\w+|\w+2d)\b", symbols),
+    )
+
+
+def print_sizes(run: str, folder: Path) -> None:
+    import evo
+
+    policy = evo.load(run)
+    found = footprint(evo.export(policy, out=folder / "champion.c", force=True))
+    print(
+        f"{run}: {policy.layout}, {policy.links:,} links; in bytes on a Cortex-M4\n"
+        f"  data   {found.data:,}, of which {found.ram:,} in RAM; {found.linked_data:,} linked\n"
+        f"  code   {found.code:,}; {found.linked_code:,} linked\n"
+        f"  stack  at most {found.stack:,}, and that of the maths library\n"
+        f"  double-precision helpers: {', '.join(found.double_helpers) or 'none'}"
+    )
+
+
 def main() -> None:
     from common import evolve_briefly, print_machine
 
@@ -163,7 +225,16 @@ def main() -> None:
     parser.add_argument("runs", nargs="*", help="run folders, of tasks that Gymnasium has")
     parser.add_argument("--strategies", nargs="*", default=["plain", "neat", "ga"])
     parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("--sizes", action="store_true", help="only measure the runs' C files")
     args = parser.parse_args()
+    if args.sizes:
+        if not (args.runs and shutil.which(CORTEX_M4[0])):
+            parser.error("--sizes needs a run, and gcc-arm-none-eabi with libnewlib-arm-none-eabi")
+        print(subprocess.check_output([CORTEX_M4[0], "--version"], text=True).splitlines()[0])
+        with tempfile.TemporaryDirectory() as name:
+            for run in args.runs:
+                print_sizes(run, Path(name))
+        return
     print_machine()
 
     with tempfile.TemporaryDirectory() as name:
