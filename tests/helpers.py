@@ -56,8 +56,10 @@ def small_flags(**settings):
 
 def outcome_of(run):
     """All that two runs of one seed must share: the champion's bytes, and history less timing."""
-    rows = Path(run, "history.csv").read_text().splitlines()
-    return Path(run, "champion.safetensors").read_bytes(), [row.rsplit(",", 1)[0] for row in rows]
+    rows = [row.split(",") for row in Path(run, "history.csv").read_text().splitlines()]
+    timing = rows[0].index("seconds")
+    untimed = [",".join(row[:timing] + row[timing + 1 :]) for row in rows]
+    return Path(run, "champion.safetensors").read_bytes(), untimed
 
 
 def python(code, **options):

@@ -62,6 +62,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         {
             **_score_rows(f"{result.details.get('metric', '')} {score}".lstrip(), result.details),
             **_match_row(result.details),
+            **_terms_row(result.details),
             **(_table_rows if "rows" in result.details else _baseline_rows)(result.details),
             "search": f"{counted(result.generations, 'generation')}, {work}, "
             f"{result.seconds:.1f} s on the {result.device}",
@@ -186,6 +187,11 @@ def _baseline_rows(details: dict[str, Any]) -> dict[str, str]:
     )
     verdict = "" if details["beats_baselines"] else ": the champion is not clearly better"
     return {"baselines": ", ".join(scores) + verdict}
+
+
+def _terms_row(details: dict[str, Any]) -> dict[str, dict[str, str]]:
+    terms = sorted(details.get("reward_terms", {}).items(), key=lambda term: -term[1])
+    return {"reward terms": {name: f"{mean:.4g}" for name, mean in terms}} if terms else {}
 
 
 def _match_row(figures: dict[str, Any]) -> dict[str, str]:

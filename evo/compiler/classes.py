@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 
 from .builder import current
-from .environment import CUT, ENDED, FIRST_WORD, OVER, REWARD, WORDS, Dynamics, Rules, read, write
+from .environment import (
+    CUT,
+    ENDED,
+    FIRST_WORD,
+    OVER,
+    REWARD,
+    TERMS_KEY,
+    WORDS,
+    Dynamics,
+    Rules,
+    read,
+    write,
+)
 from .frontend import mappings
 from .frontend.arithmetic import applied
 from .frontend.arrays import View, positions
@@ -127,12 +139,27 @@ class ClassDynamics(Dynamics):
         ended, is_cut = truth(ended), truth(is_cut)
         write(Space.REPORT, REWARD, by_case(FUNCTIONS[float], reward))
         write(Space.REPORT, OVER, select(ended, ENDED, select(is_cut, CUT, 0)))
+        if rules.terms:
+            by_case(self._take_terms, info)
         with when(negated(ended) | bool(rules.places)):
             rules.encode(seen, self._seen)
         with when(negated(ended | is_cut)):
             self._refuse_nan_in_observation()
             by_case(self._take_mask, by_case(self._mask_in, info))
             self.state.commit()
+
+    def _take_terms(self, info: Value) -> None:
+        def take(terms: Value) -> None:
+            parts = mappings.entries(terms) if class_of(terms) is dict else terms
+            if unknowns := list(found_in(parts, Unknown)):
+                Unknown.among(unknowns).need()
+            elif class_of(terms) is dict:
+                self._add_terms(terms)
+
+        if isinstance(info, Unknown):
+            info.need()
+        elif class_of(info) is dict:
+            by_case(take, mappings.value_of(info, TERMS_KEY, lambda: None))
 
     def _mask_in(self, info: Value) -> Value:
         if isinstance(info, Unknown):

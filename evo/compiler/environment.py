@@ -7,7 +7,7 @@ A kernel calls four functions, which keep an episode in its memory:
 | begin | Takes a memory that holds a start to its first move. |
 | sense | Writes the network's scaled inputs as the signals, and reports which outputs are masked. |
 | advance | Takes the network's outputs from the signals, and goes on to the next move. |
-| finish | Reports the descriptors of an episode that is over or cut. |
+| finish | Reports the descriptors and the reward terms of an episode that is over or cut. |
 
 In a game of two, `begin` and `advance` may report that they are `WAITING` for the opponent. The
 kernel then senses with the opponent's scaling, gives its outputs, and advances again.
@@ -15,7 +15,7 @@ kernel then senses with the opponent's scaling, gives its outputs, and advances 
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -23,9 +23,12 @@ import numpy as np
 
 from . import opponents
 from .builder import current
+from .frontend import mappings
 from .frontend.arithmetic import applied, greatest, least
 from .frontend.arrays import View, assign, constant, empty, flat, positions, together
-from .frontend.context import Build, Unsupported, Value
+from .frontend.cases import by_case
+from .frontend.context import Build, Retry, Unsupported, Value
+from .frontend.equality import class_of
 from .frontend.interpreter import called
 from .frontend.memory import words_in
 from .frontend.python_library import FUNCTIONS, truth
@@ -56,6 +59,7 @@ LARGEST = 1e15  # of an input, which leaves float32 room to multiply by a weight
 # OVER is ENDED, CUT for a truncation, or minus the number of a fault.
 REWARD, OVER, WAITING, MASKED = range(4)
 ENDED, CUT = 1, 2
+TERMS_KEY = "reward_terms"  # in the info of a step
 # The shared floats. The inputs' centres follow, and then their gains.
 MAX_STEPS, MEMBERS, LAST_SHARE, SCALING = range(4)
 # The first integers of a start. The random words, the network's memory and the state follow.
@@ -82,6 +86,7 @@ class Rules:
     memory: int = 0
     offsets: Any = None  # that are taken off the observation before it is rounded to float32
     places: Sequence[int] = ()  # of the descriptors, in what `describe` gives or in the observation
+    terms: tuple[str, ...] = ()  # the names of the reward's; those that `step` returns are added
 
     @property
     def has_mask(self) -> bool:
@@ -91,16 +96,23 @@ class Rules:
 class Dynamics(Program):
     """`state` is the layout of the state. Raises Refusal or OtherForm.
 
-    The descriptors end with the other player's return, if there is one, and the number of a fault.
+    The descriptors end with the other player's return or the sum of each reward term, if there are
+    any, and then the number of a fault.
     """
 
     def __init__(self, rules: Rules, state: Any, build: Build) -> None:
         self.rules, self.state = rules, state
         self.choices = sum(max(1, choices) for choices, _, _ in rules.heads)
         self.inputs, self.outputs = rules.observed + rules.memory, self.choices + rules.memory
-        self.described = len(rules.places) + rules.players
-        self.reported = MASKED + self.outputs + self.described
         super().__init__(build)
+
+    @property
+    def described(self) -> int:
+        return len(self.rules.places) + len(self.rules.terms) + self.rules.players
+
+    @property
+    def reported(self) -> int:
+        return MASKED + self.outputs + self.described
 
     def numbers_of(self, state: Any) -> Any:
         """Return a start as a row of float64, with zeros where the state has no say."""
@@ -128,6 +140,8 @@ class Dynamics(Program):
         self._unpaid, self._others_return = empty((), float), empty((), float)
         self._is_over, self._has_moved = empty((), bool), empty((), bool)
         self._waiting = empty((), np.int32)
+        if rules.terms:
+            self._terms = empty((len(rules.terms),), float)  # their sums so far
         return [*state, *(each for each in vars(self).values() if isinstance(each, View))]
 
     def write(self) -> list[Function]:
@@ -184,6 +198,8 @@ class Dynamics(Program):
             own = _flat(called(rules.describe, self.state.read())) if rules.describe else self._seen
             for part, place in enumerate(rules.places):
                 write(Space.REPORT, first + part, subscript(own, place))
+        for term in range(len(rules.terms)):
+            write(Space.REPORT, first + len(rules.places) + term, self._terms.get(term))
 
     def _report_ending(self, fault: Value) -> None:
         if self.rules.players > 1:
@@ -251,12 +267,36 @@ class Dynamics(Program):
             if not (isinstance(result, tuple) and len(result) == 3):
                 raise Unsupported("step must return (state, reward, terminated)")
             state, reward, is_over = result
+            reward = by_case(self._summed, reward)
             rewards = [reward] if is_number(reward) else items_of(reward, rules.players)
             rewards, is_over = [cast(each, float) for each in rewards], truth(is_over)
             self.state.write(state)
             _refuse_nan(self.state.floats(), "state")  # it would fail every test for an ending
             return [*rewards, -rewards[0]], is_over
         return [0.0, 0.0], False
+
+    def _summed(self, reward: Value) -> Value:
+        """Return a reward as it is, or the sum of its terms if it is a dict."""
+        if class_of(reward) is not dict:
+            return reward
+        names, known = list(mappings.entries(reward)), self.rules.terms
+        if self.rules.players > 1:
+            raise Unsupported("reward terms are for one player; return a number or a pair")
+        if not all(isinstance(name, str) for name in names):
+            raise Unsupported("the reward's terms need constant strings as their names")
+        if new := [name for name in names if name not in known]:
+            self.rules = replace(self.rules, terms=(*known, *new))
+            raise Retry
+        return self._add_terms(reward)
+
+    def _add_terms(self, terms: Value) -> Value:
+        """Add a dict's terms to the episode's sums, and return their total. One may be absent."""
+        total: Value = 0.0
+        for place, name in enumerate(self.rules.terms):
+            term = by_case(FUNCTIONS[float], mappings.value_of(terms, name, lambda: 0.0))
+            self._terms.put([place], self._terms.get(place) + term)
+            total = total + term
+        return total
 
     # A game of two
 

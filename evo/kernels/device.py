@@ -39,6 +39,8 @@ class Outcome(NamedTuple):
     inputs: Array  # float32 [..., input]
     rewards: Array  # float32
     masked: Array  # bool [..., output]: the choices that were ruled out
+    # An evaluator fills this in, and a kernel is not given it.
+    terms: Array  # float32 [population, episode, term]: the sum of each reward term
 
     @classmethod
     def blank(
@@ -48,6 +50,7 @@ class Outcome(NamedTuple):
         inputs: int,
         noise: tuple[int, ...],
         described: int = 0,
+        terms: int = 0,
     ) -> "Outcome":
         """`noise` is the shape [episode, recorded step, output]."""
         shape = population, *noise
@@ -58,6 +61,7 @@ class Outcome(NamedTuple):
             xp.zeros((*shape[:3], inputs), np.float32),
             xp.zeros(shape[:3], np.float32),
             xp.zeros(shape, np.bool_),
+            xp.zeros((*shape[:2], terms), np.float32),
         )
 
 

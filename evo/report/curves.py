@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import EvoError
 from ..network.policy import Policy
 from ..run.config.toml_file import read_config
-from ..run.records import Record
+from ..run.records import Record, term_columns
 from ..run.store.directory import RunDirectory
 from ..toml_text import as_toml
 from .text import shortened
@@ -33,16 +33,18 @@ class Curves:
     columns: dict[str, Column]
     info: dict[str, Any]  # its champion's
     settings: dict[str, Any]
+    reward_terms: dict[str, Column]
 
     @classmethod
     def of(
-        cls, name: str, history: Sequence[Record], info: dict[str, Any], settings: dict[str, Any]
+        cls, name: str, history: list[Record], info: dict[str, Any], settings: dict[str, Any]
     ) -> "Curves":
         if not history:
             raise EvoError(f"{name} has not finished a generation; plot it once it has")
         table = np.array(history, np.float64).T
         table[np.isinf(table)] = np.nan
-        return cls(name, dict(zip(Record._fields, table, strict=True)), info, settings)
+        terms = {term: np.array(column) for term, column in term_columns(history).items()}
+        return cls(name, dict(zip(Record._fields, table, strict=True)), info, settings, terms)
 
     @classmethod
     def read(cls, run: RunDirectory) -> "Curves":

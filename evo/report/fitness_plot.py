@@ -1,4 +1,4 @@
-"""Fitness curves, above the size of the champion."""
+"""Fitness curves, above the champion's reward terms and its size."""
 
 import math
 import textwrap
@@ -13,6 +13,7 @@ from ..checks import one_of
 from ..errors import UsageError
 from .curves import Column, Curves, Pool, pooled
 from .picture import BLUE, COLOURS, GREEN, INK, RED, Picture, headline, new_picture
+from .terms_plot import draw_terms, panel_heights, term_panels
 from .text import shortened
 
 _X_AXES = {  # the column of the history, and its label
@@ -37,8 +38,12 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
     labels = [textwrap.fill(pool.label, _LEGEND_LETTERS) for pool in pools]
     across = 4 if len(runs) == 1 else max(1, _LEGEND_LETTERS // (max(map(len, labels)) + 8))
     lines = 7 if len(runs) == 1 else sum(label.count("\n") + 1 for label in labels)
-    with new_picture(6.8, 4.2 + 0.18 * math.ceil(lines / across)) as picture:
-        scores, sizes = picture.subplots(2, sharex=True, height_ratios=[3.2, 1])
+    panels = term_panels(runs[0].reward_terms) if len(runs) == 1 else []
+    heights = panel_heights(panels)
+    height = 4.2 + sum(heights) + 0.18 * math.ceil(lines / across)
+    with new_picture(8.2 if panels else 6.8, height) as picture:
+        ratios = [3.2, *(inches / 0.85 for inches in heights), 1]
+        scores, *between, sizes = picture.subplots(len(ratios), sharex=True, height_ratios=ratios)
         is_rated = all(run.info.get("is_rated") for run in runs)
         if len(runs) == 1 and is_rated:
             _draw_pool(
@@ -64,6 +69,8 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
             _draw_baselines(scores, runs[0].info)
         _finish_axes(scores, sizes, x_label, whole=x != "seconds")
         picture.legend(loc="outside lower center", ncols=across, columnspacing=1.4)
+        for axes, panel in zip(between, panels, strict=True):  # they have legends of their own
+            draw_terms(axes, runs[0].columns[column], panel)
         picture.align_ylabels()
     return picture
 

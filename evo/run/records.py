@@ -1,9 +1,10 @@
 """What a run tells the outside: a record per generation, scores, and its result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Record(NamedTuple):
-    """A row of history.csv. Its quartiles are of the raw mean returns, before any rescoring."""
+class Figures(NamedTuple):
+    """What every history has. The quartiles are of the raw mean returns, before any rescoring."""
 
     generation: int  # counted from 1
     best: float
@@ -29,6 +30,31 @@ class Record(NamedTuple):
     evaluations: int  # this and what follows are running totals
     env_steps: int
     seconds: float
+
+
+class Record(Figures):
+    """A row of history.csv. As a tuple it has the same numbers for every task.
+
+    Attributes:
+        reward_terms: The champion's validation score by term, if the task names its terms.
+    """
+
+    reward_terms: Mapping[str, float] = MappingProxyType({})
+
+    @classmethod
+    def of(cls, figures: Iterable[Any], reward_terms: Mapping[str, float]) -> "Record":
+        """Make a row from numbers or their texts. A term that is NaN was not measured."""
+        kinds = Figures.__annotations__.values()
+        record = cls(*(kind(figure) for kind, figure in zip(kinds, figures, strict=True)))
+        if measured := {name: x for name, x in reward_terms.items() if not math.isnan(x)}:
+            record.reward_terms = measured
+        return record
+
+
+def term_columns(history: list[Record]) -> dict[str, list[float]]:
+    """Return each reward term's value in each generation, or NaN where it has none."""
+    names = dict.fromkeys(name for record in history for name in record.reward_terms)
+    return {name: [record.reward_terms.get(name, math.nan) for record in history] for name in names}
 
 
 Callback = Callable[[Record], object]  # a true result ends the run
@@ -112,8 +138,8 @@ class Result:
         device, evaluator, out: Where it ran, what played the episodes, and its run directory.
         policy, history: The champion, and a row for each generation.
         details: For a table: the baselines, the counts of rows, and more. For an environment:
-            `baselines`, `baseline_episodes` and `beats_baselines`, and any `cut_at`, `score_is`
-            and `failed_episodes`.
+            `baselines`, `baseline_episodes` and `beats_baselines`, and any `cut_at`, `score_is`,
+            `failed_episodes` and `reward_terms`, which add up to the score.
             For a game, also `wins`, `draws` and `losses`.
     """
 

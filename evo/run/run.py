@@ -167,11 +167,11 @@ class Run:
             except (OutOfTime, OutOfSteps) as cut:
                 return "time_limit" if isinstance(cut, OutOfTime) else "steps"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
-            self.history.append(record)
+            self.history.append(record := Record.of(record, self.evolution.judge.reward_terms()))
             if has_moved:  # a resume would take the other plan's config for the user's edits
                 self.directory.config.unlink(missing_ok=True)
             self._last_whole = self.evolution.snapshot()
-            self.directory.append_history(record)
+            self.directory.append_history(self.history)
             if has_moved:
                 self.save()
                 self.write_records()

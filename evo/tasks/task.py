@@ -51,6 +51,7 @@ class Evaluator(Protocol):
     episode_seconds: float = 0  # how long an episode lately took, if it can be stopped at all
     side_by_side: int = 1  # the episodes that it plays in that time
     last_failure: str = ""  # why an episode lately failed, if it knows
+    reward_terms: tuple[str, ...] = ()  # the names of the `terms` of its outcomes
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None

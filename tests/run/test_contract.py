@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_envs
+import term_envs
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
 import evo
@@ -22,6 +23,11 @@ TASKS = {
     "gymnasium": {"task": sample_envs.Corridor, "episodes": 6, "evaluator": "gymnasium"},
     "function": {"task": sample_envs.described_xor_fitness, **XOR},
     "batched": {"task": sample_envs.described_xor_fitness, "batched": True, **XOR},
+}
+TASKS_WITH_TERMS = {
+    "compiled": {"task": "term_envs:HOMING"},
+    "compiled class": {"task": term_envs.Homing},
+    "gymnasium": {"task": term_envs.Homing, "evaluator": "gymnasium"},
 }
 
 pytestmark = pytest.mark.parametrize("strategy", BREEDERS)
@@ -53,6 +59,21 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator,
         bests = [record.best for record in resumed.history]
         assert bests == sorted(bests)
         assert resumed.score == pytest.approx(bests[-1], rel=1e-12)
+
+
+@pytest.mark.parametrize("evaluator", TASKS_WITH_TERMS)
+def test_neither_a_resume_nor_the_workers_change_the_reward_terms(strategy, evaluator, request):
+    if strategy != "ga":
+        request.getfixturevalue("no_workers")
+    settings = {"population": 16, **TASKS_WITH_TERMS[evaluator], **with_descriptors(strategy)}
+    whole = small_run(generations=4, workers=1, **settings)
+    assert whole.evaluator == evaluator.removesuffix(" class")
+    resumed = small_run(generations=2, workers=2, **settings).out
+    evo.resume(resumed, generations=4, workers=1, progress=False)
+    assert outcome_of(resumed) == outcome_of(whole.out)
+    for record in whole.history:
+        assert list(record.reward_terms) == term_envs.NAMES
+        assert sum(record.reward_terms.values()) == pytest.approx(record.validation, abs=1e-4)
 
 
 @pytest.mark.parametrize("evaluator", TASKS)

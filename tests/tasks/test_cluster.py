@@ -116,6 +116,7 @@ def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, need
             check_a_robot(cluster, needs)
             check_self_play(cluster)
             check_whole_learners(cluster)
+            check_reward_terms(cluster)
             check_a_killed_run_leaves_nothing(cluster, client)
             check_a_stall(game, client)
             check_deaths_and_an_exception(game, cluster, client, monkeypatch)
@@ -167,6 +168,15 @@ def check_whole_learners(cluster):
             patch.setattr("evo.learn.training._Trainer", None)  # so none is trained in this process
             there = small_run(task, scheduler=cluster.address, **settings).out
         assert outcome_of(there) == outcome_of(here)
+
+
+def check_reward_terms(cluster):
+    for name in ("HOMING", "Homing"):
+        task = f"{ROOT}/tests/term_envs.py:{name}"
+        here = small_run(task, generations=2, workers=1)
+        there = small_run(task, generations=2, workers=1, scheduler=cluster.address)
+        assert there.history[-1].reward_terms["alive"] > 0
+        assert outcome_of(there.out) == outcome_of(here.out)
 
 
 def check_self_play(cluster):

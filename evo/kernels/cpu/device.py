@@ -117,7 +117,7 @@ class Cpu:
         share(
             _rollout_kernel(network, architecture.mixed, rivals),
             *(*networks, self.threads, environment, starts, episodes.noise),
-            *(episodes.max_steps, *outcome),
+            *(episodes.max_steps, *outcome[:-1]),
             threads=self.threads,
             jobs=len(genes) * rounds(count, layout.seats),
             grain=groups,

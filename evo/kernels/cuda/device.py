@@ -125,7 +125,7 @@ class Cuda:
             live, paused = cupy.ones(part.jobs, np.int32), cupy.empty((part.jobs, words), np.int32)
             given = part.rooms(), *rules, np.int64(CYCLES_PER_LAUNCH // waves), live, paused
             while True:
-                part.start(*given, *(array[genomes] for array in outcome))
+                part.start(*given, *(array[genomes] for array in outcome[:-1]))
                 if episodes.meanwhile:
                     episodes.meanwhile()
                 if not live.any():

@@ -14,7 +14,7 @@ from ...learn.learners import Learners
 from ...network.policy import Policy
 from ...network.population import Population
 from ...network.wiring import without_dead_links
-from ...tasks.task import OutOfTime, played
+from ...tasks.task import Evaluator, OutOfTime, Seeds, played
 from ...tasks.traits import Kind
 from ..config.budgets import Budget, growing_test_episodes, growing_validation_episodes
 from ..records import MatchScore, Record, Score
@@ -25,6 +25,7 @@ from .lengths import longer_limit, training_probe
 from .opponents import archive_of, is_archiving_due, with_champion
 from .scoring import Test, episode_seeds, held_out_score
 from .stopping import clears
+from .terms import mean_terms
 from .training import train
 
 _FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
@@ -71,12 +72,20 @@ class EpisodeJudge(Arena):
         assert self.champion
         if not self.settings.validation_episodes and self.episode_length:
             self._resize_validation(self.episode_length)
+        if self.task.evaluator.reward_terms and self.champion.terms is None:
+            self._measure_terms(self.champion)
         if not self.task.traits.has_rivals:
             return self.champion.validation.score
         if is_archiving_due(self.opponents, self.champion.policy, self.generation):
             self.opponents = with_champion(self, self.champion.policy)
             self._crown([self._validated(each.policy) for each in self.front])
         return float(self.opponents["rating"][0])
+
+    def reward_terms(self) -> dict[str, float]:
+        if not (self.champion and self.champion.terms is not None):
+            return {}
+        names = self.task.evaluator.reward_terms
+        return mean_terms(names, self.champion.terms, _returns_of(self.champion))
 
     def is_promising(self, fitness: float, links: float = math.inf) -> bool:
         """Whether a network's fitness suggests that it could join the front."""
@@ -128,9 +137,12 @@ class EpisodeJudge(Arena):
         return score
 
     def details(self, network: Population) -> dict[str, Any]:
-        test, details = self._latest_test and self._latest_test.score, {}
+        test = self._latest_test and self._latest_test.score
+        details: dict[str, Any] = {}
         if isinstance(test, MatchScore):
             details = {"wins": test.wins, "draws": test.draws, "losses": test.losses}
+        if self._latest_test and self._latest_test.reward_terms:
+            details["reward_terms"] = self._latest_test.reward_terms
         failed = self.failures.episodes
         return details | ({"failed_episodes": failed} if failed else {})
 
@@ -217,23 +229,44 @@ class EpisodeJudge(Arena):
         checks = {min(max(len(seeds) // part, _FEWEST_RACED), len(seeds)) for part in (4, 1)}
         # A single episode is played in the real environment, since float32 can flatter a network.
         evaluator = self.task.test_evaluator if len(seeds) == 1 else None
-        network, returns = self.network_of(policy), np.empty(0)
+        member = self._unplayed(policy)
         for stop in sorted(checks) if rival else [len(seeds)]:
-            further = self.play(network, seeds[len(returns) : stop], by=evaluator).returns
-            returns = np.append(returns, self.device.to_host(further))
+            member = self._extended(member, seeds[len(_returns_of(member)) : stop], evaluator)
+            returns = _returns_of(member)
             if rival and np.isfinite(returns).sum() <= np.isfinite(_returns_of(rival)[:stop]).sum():
                 lead = _lead(returns, rival)
                 if lead.score + lead.standard_error / 2 < 0:
                     return rival
-        return Champion(policy, Score.of(returns), returns)
+        return member
+
+    def _unplayed(self, policy: Policy) -> Champion:
+        count = len(self.task.evaluator.reward_terms)
+        terms = np.empty((0, count), np.float32) if count else None
+        return Champion(policy, Score(0, 0, 1), np.empty(0), terms)
+
+    def _extended(self, member: Champion, seeds: Seeds, by: Evaluator | None = None) -> Champion:
+        """Return a member that has played these validation episodes too."""
+        outcome, terms = self.play(self.network_of(member.policy), seeds, by=by), member.terms
+        further = self.device.to_host(outcome.returns)[0]
+        if terms is not None:  # a kernel leaves any numbers there for an episode that failed
+            own = np.where(np.isfinite(further)[:, None], self.device.to_host(outcome.terms)[0], 0)
+            terms = np.concatenate([terms, own])
+        returns = np.append(_returns_of(member), further)
+        return Champion(member.policy, Score.of(returns), returns, terms)
+
+    def _measure_terms(self, old: Champion) -> None:
+        """Replay a champion that was validated before its task named these reward terms."""
+        # With a copy, so that a resume counts no more work than an unbroken run.
+        self.champion = new = replace(old, terms=copy.copy(self)._validated(old.policy).terms)
+        self.front = tuple(new if each is old else each for each in self.front)
 
     def _resized(self, member: Champion, episodes: int) -> Champion:
         """Return a member that has played so many validation episodes."""
         returns = _returns_of(member)[:episodes]
         if seeds := episode_seeds(self.settings.seed, "validation", episodes)[len(returns) :]:
-            further = self.play(self.network_of(member.policy), seeds).returns
-            returns = np.append(returns, self.device.to_host(further))
-        return Champion(member.policy, Score.of(returns), returns)
+            return self._extended(member, seeds)
+        terms = None if member.terms is None else member.terms[:episodes]
+        return Champion(member.policy, Score.of(returns), returns, terms)
 
     def _resize_validation(self, length: float) -> None:
         """Have the front play further episodes or, if they have grown long, forget some."""
@@ -276,9 +309,7 @@ class EpisodeJudge(Arena):
         """Validate the champion again on many calls, which sets the budgets from now on."""
         assert self.plan.budget_if_noisy
         self.note(f"the function proves to be random for better networks; {_FORGOTTEN}")
-        holder = Champion(
-            self.champion.policy if self.champion else challenger, Score(0, 0, 1), np.empty(0)
-        )
+        holder = self._unplayed(self.champion.policy if self.champion else challenger)
         self._start_anew(self._resized(holder, self.plan.budget_if_noisy.validation_episodes))
 
 

@@ -22,6 +22,7 @@ class Champion:
     policy: Policy
     validation: Score
     returns: Array | None = None  # of each validation episode; not for tables
+    terms: Array | None = None  # [episode, reward term], if they have been measured
 
     @property
     def merit(self) -> tuple[int, float]:

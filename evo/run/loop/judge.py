@@ -67,6 +67,10 @@ class Judge(ABC, Generic[OwnTask]):
         assert self.champion
         return self.champion.validation.score
 
+    def reward_terms(self) -> dict[str, float]:
+        """Return the champion's validation score by term, if the task names its terms."""
+        return {}
+
     def notice_changed_task(self) -> bool:
         """On a resume, forget the old scores if the champion now scores otherwise, and say so."""
         return False

@@ -19,6 +19,7 @@ from ...tasks.traits import Kind
 from ..records import MatchScore, Score
 from .failures import first_failed_seed, too_many_failures
 from .lengths import tested_to_the_end
+from .terms import mean_terms
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
 _PURPOSES: tuple[Purpose, ...] = ("warm-up", "training", "validation", "test")
@@ -40,6 +41,7 @@ class Test(NamedTuple):
     returns: Array
     steps: int  # in all
     longest: int
+    reward_terms: dict[str, float]
 
 
 def held_out_score(
@@ -79,7 +81,8 @@ def held_out_score(
             f"the mean of the episodes that did not fail; {failed.sum():,} gave NaN or infinity"
         )
     score = replace(score, cut_at=cut_at, score_is=meaning)
-    return Test(score, seeds[: returns.size], returns[0], int(steps.sum()), int(steps.max()))
+    terms = mean_terms(evaluator.reward_terms, outcome.terms[0], returns[0])
+    return Test(score, seeds[: returns.size], returns[0], int(steps.sum()), int(steps.max()), terms)
 
 
 def _meaning(

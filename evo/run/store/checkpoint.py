@@ -20,7 +20,7 @@ from ..loop.evolution import Evolution
 from ..loop.failures import Failures
 from ..loop.front import Champion
 from ..loop.shaping import SurvivalRewards
-from ..records import Record, Score
+from ..records import Record, Score, term_columns
 
 CHECKPOINT = Format("checkpoint", version=8, max_bytes=2**38)
 _SCORE = "score", "deviation", "episodes"
@@ -59,6 +59,12 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
     if others := [member for member in judge.front if member is not champion]:
         arrays["front/genes"] = np.array([member.policy.genome for member in others])
         arrays["front/returns"] = np.array([member.returns for member in others])
+    if terms := term_columns(history):
+        header["history_terms"], arrays["history_terms"] = list(terms), np.array([*terms.values()])
+    measured = {str(m.policy.links): m.terms for m in judge.front if m.terms is not None}
+    if measured:
+        header["reward_terms"] = evolution.task.evaluator.reward_terms
+        arrays |= under("validation_terms", measured)
     CHECKPOINT.save(path, header, arrays)
 
 
@@ -84,8 +90,13 @@ class Checkpoint:
             written = tomllib.loads(header["settings"])
             CHECKPOINT.upgrade(header, arrays)
             columns = within("history", arrays)
-            typed = (map(kind, columns[name]) for name, kind in Record.__annotations__.items())
-            history = [Record(*row) for row in zip(*typed, strict=True)]
+            rows = zip(*(columns[name] for name in Record._fields), strict=True)
+            names = header.get("history_terms", ())
+            terms = dict(zip(names, arrays.get("history_terms", ()), strict=True))
+            history = [
+                Record.of(row, {name: float(column[number]) for name, column in terms.items()})
+                for number, row in enumerate(rows)
+            ]
             return cls(path, header, arrays, tomllib.loads(header["settings"]), history, written)
 
     def edits_in(self, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -127,16 +138,23 @@ class Checkpoint:
             def policy_of(genome: Array) -> Policy:
                 return Policy(shaped(genome, layout.shape), judge.interface, layers=layout.layers)
 
+            def member(genome: Array, score: Score, returns: Array | None) -> Champion:
+                """Terms under other names than the task's are dropped, and measured again."""
+                policy, names = policy_of(genome), tuple(header.get("reward_terms", ()))
+                are_current = names and names == evolution.task.evaluator.reward_terms
+                terms = arrays.get(f"validation_terms/{policy.links}") if are_current else None
+                return Champion(policy, score, returns, terms)
+
             if "inherited" in arrays:
                 evolution.inherited = policy_of(arrays["inherited"])
             if header["validation"]:
                 validation = Score(**header["validation"]), arrays.get("validation_returns")
-                judge.champion = Champion(policy_of(arrays["champion"]), *validation)
+                judge.champion = member(arrays["champion"], *validation)
             if judge.champion and judge.champion.returns is not None:
                 others = zip(
                     arrays.get("front/genes", ()), arrays.get("front/returns", ()), strict=True
                 )
-                members = [Champion(policy_of(genes), Score.of(own), own) for genes, own in others]
+                members = [member(genes, Score.of(own), own) for genes, own in others]
                 judge.front = tuple(
                     sorted([judge.champion, *members], key=lambda m: m.policy.links)
                 )

@@ -1,7 +1,9 @@
 """The run directory: where each file is, and the history that grows in it."""
 
 import csv
+import io
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,7 +23,9 @@ from ...storage import (
     writing,
 )
 from ..config.paths import AnchoredPath
-from ..records import Record, Score
+from ..records import Record, Score, term_columns
+
+_TERM = "reward/"  # begins a term's column, so that no name is a formula or another column's
 
 
 class _File:
@@ -40,6 +44,7 @@ class RunDirectory(AnchoredPath):
     plot = _File("fitness.png")
     archive = _File("archive.csv")
     front, front_folder = _File("front.csv"), _File("front")
+    _terms: Sequence[str] = ()  # that the history's header has
 
     @property
     def files(self) -> list[Path]:
@@ -105,15 +110,24 @@ class RunDirectory(AnchoredPath):
                 path.unlink(missing_ok=True)
             self.path.rmdir()
 
-    def write_history(self, records: Iterable[Record]) -> None:
+    def write_history(self, history: list[Record]) -> None:
         """In place, which keeps the lock. The checkpoint holds the durable copy."""
+        self._terms = list(term_columns(history))
+        header = [*Record._fields, *(_quoted(_TERM + name) for name in self._terms)]
+        text = "".join(map(_line, [header, *map(self._cells, history)]))
         with writing(self.history), open_held(self.history, "ab") as file:
             file.truncate(0)
-            file.write("".join(map(_line, [Record._fields, *records])).encode())
+            file.write(text.encode(errors="backslashreplace"))
 
-    def append_history(self, record: Record) -> None:
+    def append_history(self, history: list[Record]) -> None:
+        """Add the last record, and a column for any reward term that is new."""
+        if history[-1].reward_terms.keys() - self._terms:
+            return self.write_history(history)
         with writing(path := self.history), open_held(path, "ab") as file:
-            file.write(_line(record).encode())
+            file.write(_line(self._cells(history[-1])).encode())
+
+    def _cells(self, record: Record) -> list[Any]:
+        return [*record, *(record.reward_terms.get(name, "") for name in self._terms)]
 
     def write_archive(self, columns: Mapping[str, Any]) -> None:
         _write_table(self.archive, [columns, *zip(*columns.values(), strict=True)])
@@ -136,14 +150,12 @@ class RunDirectory(AnchoredPath):
     def read_history(self) -> list[Record]:
         if not self.history.is_file():
             raise UsageError(f"there is no history at {self.history}; give the folder of a run")
-        kinds = Record.__annotations__
         try:
             with open_held(self.history, "rb") as file:
                 file.seek(0)
                 # A run that is still going may be halfway through its last line.
-                lines = file.read().decode("utf-8-sig").split("\n")[:-1]
-            rows = csv.DictReader(lines)
-            return [Record(*(kind(row[name]) for name, kind in kinds.items())) for row in rows]
+                text = file.read().rpartition(b"\n")[0].decode("utf-8-sig")
+            return list(map(_record_of, csv.DictReader(io.StringIO(text, newline=""))))
         except OSError as error:
             raise EvoError(
                 f"cannot read {self.history}: {error.strerror}; check its permissions or, on SMB, "
@@ -151,6 +163,16 @@ class RunDirectory(AnchoredPath):
             ) from error
         except (ValueError, TypeError, KeyError, csv.Error) as error:
             raise EvoError(f"{self.history} is not as evo wrote it; use an intact copy") from error
+
+
+def _record_of(row: dict[str, str]) -> Record:
+    columns = (name for name in row if str(name).startswith(_TERM))
+    terms = {name.removeprefix(_TERM): float(row[name] or math.nan) for name in columns}
+    return Record.of((row[name] for name in Record._fields), terms)
+
+
+def _quoted(text: str) -> str:
+    return text if re.fullmatch(r"[\w/() ]*", text) else '"{}"'.format(text.replace('"', '""'))
 
 
 def _write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:

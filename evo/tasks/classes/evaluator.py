@@ -77,6 +77,7 @@ class ClassTask:
     is_limited: bool = True
     descriptors: Descriptors = None
     stall_timeout: float = math.inf  # for one reset
+    reward_terms: tuple[str, ...] = ()  # the names of those in its info
 
 
 class Compiled(KernelEvaluator):
@@ -105,6 +106,7 @@ class Compiled(KernelEvaluator):
                 memory=task.interface.memory,
                 places=task.descriptors or (),  # type: ignore[arg-type]
                 offsets=self._offsets,
+                terms=task.reward_terms,
             )
             build = Build(revision.is_precise, revision.room, is_hasty)
             dynamics = ClassDynamics(rules, ObjectState(standing.env, samples), build, MASK_KEY)
@@ -179,6 +181,7 @@ class ClassEvaluator(Evaluator):
         self, task: ClassTask, revision: Revision = _FIRST_REVISION, is_hasty: bool = True
     ) -> None:
         self.task, self._is_hasty, self._revisions = task, is_hasty, 0
+        self.reward_terms = task.reward_terms
         limit = task.max_steps if task.is_limited else None
         self.original = Original(task.spec, task.interface, limit, task.stall_timeout)
         try:
@@ -334,7 +337,9 @@ class ClusterEvaluator(PooledEvaluator):
 
     def __init__(self, local: ClassEvaluator, pool: Pool) -> None:
         self._local = local
-        super().__init__(local.name, pool, PoolRules(local.task.max_steps))
+        super().__init__(
+            local.name, pool, PoolRules(local.task.max_steps, terms=local.reward_terms)
+        )
 
     @property
     def _rules(self) -> PoolRules:

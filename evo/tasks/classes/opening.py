@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from ...compiler.program import Refusal
@@ -53,6 +54,7 @@ def opened(
     """Compile a class, and return its evaluator. Raises Refusal or NeedsPython."""
     if task.descriptors == "task":
         raise NeedsPython("the descriptors in its info are not compiled; give places to observe")
+    task = replace(task, reward_terms=survey.reward_terms)
     try:
         return _tried(ClassEvaluator(task, revision, is_hasty), survey)
     except (Refusal, NeedsPython):

@@ -44,6 +44,7 @@ class KernelEvaluator(Evaluator):
 
     def __init__(self, dynamics: Dynamics, max_steps: int) -> None:
         self.dynamics, self.max_steps = dynamics, max_steps
+        self.reward_terms = dynamics.rules.terms
         self._opponents: Opponents | None = None
         self._start = lru_cache(maxsize=min(2**13, _KEPT_WORDS // max(len(dynamics.kept), 1)))(
             self._draw_start
@@ -68,7 +69,10 @@ class KernelEvaluator(Evaluator):
         outcome = self._rollouts(population, episodes)
         if (faults := outcome.descriptors[..., -1]).any():
             self._report(population.device.to_host(faults), seeds)
-        return outcome._replace(descriptors=outcome.descriptors[..., :-1].copy())
+        described, first = outcome.descriptors, -1 - len(self.reward_terms)
+        return outcome._replace(
+            descriptors=described[..., :first].copy(), terms=described[..., first:-1].copy()
+        )
 
     def collect(
         self,

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from ...compiler.environment import TERMS_KEY
 from ...compiler.frontend.action import Action
 from ...compiler.frontend.random import seeded
 from ...compiler.frontend.state import keeper_of
@@ -65,6 +66,8 @@ class CompiledGame(Game):
 
     def play(self, actions: dict[int, Any]) -> list[float]:
         reward, is_over = self.step(tuple(self.taken(actions.get(player)) for player in range(2)))
+        if isinstance(reward, dict):
+            raise UsageError("reward terms are for one player; return a number or a pair")
         self.is_truncated = not is_over and self.steps == self.max_steps
         self._is_over = is_over or self.is_truncated
         return list(map(float, reward if np.ndim(reward) else [reward, -float(reward)]))
@@ -136,6 +139,9 @@ class Solo(gymnasium.Env[Any, Any]):
         with self._simulating():
             reward, is_over = self.game.step(self.game.taken(action))
         seen, info = self._looked(is_over, self.game.info())
+        if isinstance(reward, dict):
+            info[TERMS_KEY] = {name: float(term) for name, term in reward.items()}
+            reward = sum(info[TERMS_KEY].values())
         return seen, float(reward), is_over, False, info
 
     def render(self) -> Any:

@@ -3,15 +3,17 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
+from ...compiler.environment import TERMS_KEY
 from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, NOTHING_MASKED
@@ -68,6 +70,7 @@ class _Episode:
     step: Callable[[Any], Any]
     observation: Any  # its slot's row, less the memory, and so is the action
     action: Any
+    terms: list[float]  # their sums so far
     steps: int = 0
     total: float = 0.0
     random: np.random.Generator | None = None  # of a baseline that plays at random
@@ -135,6 +138,8 @@ class _Slots:
                     observation, reward, terminated, truncated, info = stepped
                     episode.steps += 1
                     episode.total += (reward := checked_reward(reward))
+                    if episode.terms:
+                        self._add_terms(episode, info)
                     if episode.steps <= recorded:
                         self.outcome.rewards[episode.job, episode.steps - 1] = reward
                     has_failed = episode.total != episode.total
@@ -160,6 +165,11 @@ class _Slots:
                 others.append(episode)
         return others
 
+    def _add_terms(self, episode: _Episode, info: Any) -> None:
+        given = reward_terms_in(info)
+        for place, name in enumerate(self.chunk.rules.terms):
+            episode.terms[place] += given.get(name, 0)
+
     def _describe(self, episode: _Episode, observation: Any, info: Any) -> None:
         wanted = self.chunk.rules.descriptors
         if wanted == "task":
@@ -173,6 +183,7 @@ class _Slots:
     def _end(self, episode: _Episode) -> None:
         self.outcome.returns[episode.job] = episode.total
         self.outcome.steps[episode.job] = episode.steps
+        self.outcome.terms[episode.job] = episode.terms
         self.heartbeat.finished()
         self._begin(episode.slot)
 
@@ -195,7 +206,7 @@ class _Slots:
         interface = self.chunk.interface
         observation, memory = np.split(self.observations[slot], [interface.observations.width])
         action, memory[:] = self.actions[slot, : len(interface.actions.heads)], 0
-        episode = _Episode(slot, job, seed, step, observation, action)
+        episode = _Episode(slot, job, seed, step, observation, action, [0.0] * len(rules.terms))
         if self.random_outputs:
             episode.random = baseline_generator(seed)
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
@@ -283,6 +294,16 @@ def without_guards(env: Any, max_steps: int) -> Any:
     ):
         env = env.env
     return env
+
+
+def reward_terms_in(info: Any) -> dict[str, float]:
+    """Return the named numbers among a step's reward terms. Anything else there is left out."""
+    terms = info.get(TERMS_KEY) if isinstance(info, Mapping) else None
+    return {
+        name: float(term)
+        for name, term in (terms.items() if isinstance(terms, Mapping) else ())
+        if isinstance(name, str) and isinstance(term, float | np.bool_ | Real)
+    }
 
 
 def checked_reward(reward: Any) -> float:

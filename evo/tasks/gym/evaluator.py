@@ -47,8 +47,9 @@ class GymnasiumEvaluator(PooledEvaluator):
     ) -> None:
         """Unless `trusted`, the environment is first tested for episodes that affect each other."""
         self._survey = survey or Survey()
-        cycle = self._survey.cycle
-        super().__init__("gymnasium", pool, Rules(max_steps, SLOTS, False, descriptors, cycle))
+        cycle, terms = self._survey.cycle, self._survey.reward_terms
+        rules = Rules(max_steps, SLOTS, False, descriptors, cycle, terms=terms)
+        super().__init__("gymnasium", pool, rules)
         if self._survey.step_seconds:
             length = self._survey.usual_length or max_steps
             self.episode_seconds = length * (self._survey.step_seconds + _OWN_SECONDS)

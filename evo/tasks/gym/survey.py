@@ -34,6 +34,7 @@ NewTrial = Callable[[], closing[Trial]]
 class Survey:
     observations: Sequence[Any] = ()  # some that an action followed, as they came
     has_mask: bool = False
+    reward_terms: tuple[str, ...] = ()  # their names
     step_seconds: float = 0
     is_on_gpu: bool = False  # its observations are
     time_limit: int | None = None  # that it declares
@@ -82,6 +83,7 @@ def survey(
         found.learning_wrapper = next((type(each).__name__ for each in normalisers), None)
         traces = list(itertools.islice(trial.repeats(), _REPEATS))
         found.has_mask, found.step_seconds = trial.masks > 0, float(np.median(trial.step_seconds))
+        found.reward_terms = tuple(trial.reward_terms)
         limit = max_steps or found.time_limit
         if not limit:
             found.length = _fixed_length(trial, time.perf_counter() + patience)

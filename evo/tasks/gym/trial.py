@@ -17,7 +17,7 @@ from ...network.masks import obeying
 from ..games.pettingzoo import game_layers, shown_by
 from ..games.seat import steps_per_round
 from ..parallel.jobs import Heartbeat
-from .episodes import checked_reward
+from .episodes import checked_reward, reward_terms_in
 from .old_api import layers_of
 from .spaces import interface_of
 from .spec import Env
@@ -42,6 +42,7 @@ class Trial:
         self.step_seconds: list[float] = []
         self.longest = 0  # of the episodes that have ended, in steps
         self.masks = self.full_masks = 0  # that were met, and those that left no output free
+        self.reward_terms: dict[str, float] = {}  # the latest of each
 
     def close(self) -> None:
         self._heartbeat.calling(NO_SEED)
@@ -67,6 +68,7 @@ class Trial:
             action, began = self._action(random, info, is_bold), time.perf_counter()
             observation, reward, terminated, truncated, info = self.env.step(action)
             self.step_seconds.append(time.perf_counter() - began)
+            self.reward_terms |= reward_terms_in(info)
             seen = None if terminated or truncated else observation
             step = Step(seen, checked_reward(reward), bool(truncated))
         self.longest = max(self.longest, len(self.step_seconds) - first)

@@ -43,6 +43,7 @@ class Rules:
     is_blind: bool = False  # a baseline plays, so an exception fails only these episodes
     at_random: bool = False  # random outputs are added at every step
     revision: Any = None  # of a compiled class's program
+    terms: tuple[str, ...] = ()  # the names of the reward terms to add up
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Chunk:
     total: int  # the jobs of all the chunks that were cut from one evaluation
 
     def blank_outcome(self) -> Outcome:
-        blank = Outcome.blank(np, 1, self.interface.inputs, self.noise.shape)
+        sizes = self.interface.inputs, self.noise.shape
+        blank = Outcome.blank(np, 1, *sizes, terms=len(self.rules.terms))
         return Outcome(*(array[0] for array in blank))
 
     def unplayed_outcome(self) -> Outcome:
@@ -167,7 +169,7 @@ class PooledEvaluator(Evaluator):
 
     def __init__(self, name: str, pool: Pool, rules: Rules) -> None:
         self.name, self._pool, self._rules = name, pool, rules
-        self._is_prepared = False
+        self.reward_terms, self._is_prepared = rules.terms, False
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
