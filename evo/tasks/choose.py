@@ -153,9 +153,8 @@ def _opened(
         if local:
             # Only for a robot do the episodes of the test take longer than starting workers.
             pool = (local.watch and workers) or InProcess(GymnasiumScorer(spec), listener)
-            real = GymnasiumEvaluator(
-                pool, env.max_steps, listener, True, _RIVALS.get(env.traits.has_rivals)
-            )
+            given = _RIVALS.get(env.traits.has_rivals), Survey(reward_terms=local.reward_terms)
+            real = GymnasiumEvaluator(pool, env.max_steps, listener, True, *given)
             task = _compiled_task(env, local, real, settings, listener)
             if pool is workers:
                 on_failure.pop_all()
@@ -315,7 +314,7 @@ def _compiled_task(
         sizes = env.max_steps, settings.descriptors, traits.interface
         scorer = CompiledScorer(settings.device, local.env, *sizes)
         cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
-        evaluator = PooledEvaluator(local.name, cluster, Rules())
+        evaluator = PooledEvaluator(local.name, cluster, Rules(terms=local.reward_terms))
     comparison = Comparison(local, env.spec.make if local.env.twin_of else None)
     return Task(
         _name_of(settings), traits, evaluator, real, COMPILED_FAILURES, comparison=comparison
