@@ -32,7 +32,7 @@ class CompiledEnv:
             Gymnasium's `reset` are its keywords.
         step: From (state, action) to (state, reward, terminated). The action is an int for a
             Discrete space, and otherwise a tuple, or for a robot an array. A third argument gets a
-            random generator.
+            random generator. One player's reward may be a dict of named terms, which are added up.
         observe: From a state to an observation. Without it the state is the observation.
         mask: From a state to a flag for each action: true if it is legal.
         players: With 2, `observe` and `mask` also take the player, 0 or 1, and `step` takes a pair
@@ -49,6 +49,8 @@ class CompiledEnv:
         horizon: The steps within which an action has had most of its effect on the rewards, if
             that is far fewer than 100. Learners then look no further, and learn sooner.
         robot: The `evo.Robot` in the state. It gives the Gymnasium form `model` and `data`.
+        command_space: The Box of a command, such as (vx, vy, yaw_rate), for `evolve play`. The
+            state is then a named tuple with a `command`, which `start(random, command=...)` holds.
         twin_of: The entry point of the Gymnasium environment that this one reproduces.
     Raises: UsageError for another kind of space, a number out of range, or names that do not fit.
     """
@@ -70,6 +72,7 @@ class CompiledEnv:
     control_period: float | None = None
     horizon: float | None = None
     robot: Any = None
+    command_space: Any = None
     twin_of: str | None = None
 
     def __post_init__(self) -> None:
@@ -99,6 +102,10 @@ class CompiledEnv:
         for name, space in ("observation_names", seen), ("action_names", actions):
             count = sum(math.prod(part.shape) for part in _parts(space))
             checked_names(name, getattr(self, name), count)
+        commands = self.command_space
+        is_flat = isinstance(commands, Box) and len(commands.shape) == 1
+        if commands is not None and not (is_flat and commands.is_bounded()):
+            raise UsageError("a CompiledEnv's command_space must be a flat Box with finite bounds")
 
     def make(
         self, max_steps: int | None = None, render_mode: str | None = None
