@@ -1,6 +1,7 @@
 """Pictures of what a run left behind. Matplotlib is slow to import, so each waits until called."""
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from ..network.policy import Policy
 from ..report.diagrams.formulas import formulas
 from ..report.diagrams.live_graph import LiveGraph
 from ..report.progress import Progress
+from ..report.steering import Steering
 from ..report.window import no_display_needed, require_display, watch
 from ..run.config.paths import AnchoredPath
 from ..run.config.request import checked_request
@@ -22,7 +24,7 @@ from ..run.records import Result
 from ..run.store.champion_file import task_of
 from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable, write_atomically
-from ..tasks.gym.replay import rendered_episode
+from ..tasks.gym.replay import Episode, rendered_episode
 from .inspecting import Location, load
 
 if TYPE_CHECKING:
@@ -113,6 +115,7 @@ def play(
     *,
     out: Location | None = None,
     seed: int | None = None,
+    command: Sequence[float] | str | None = None,
     force: bool = False,
     **settings: Any,
 ) -> Replay:
@@ -122,6 +125,8 @@ def play(
         run: A run directory or a champion file.
         out, force: A GIF to write, and whether to replace one that exists.
         seed: For the environment's reset; by default, that of the first test episode.
+        command: For a task that takes one, such as (vx, vy, yaw_rate). It is held throughout,
+            but in a window the arrow keys change it, and only `max_steps` limits the time.
         **settings: Such as `task`, `opponent` or `max_steps`, in place of the recorded ones.
     Returns: The episode's `score`, `steps` and `seed`.
     Raises: UsageError if nothing can render or show it; EvoError if the environment fails.
@@ -138,7 +143,7 @@ def play(
     with (
         interruptible(),
         no_display_needed(),
-        rendered_episode(task, champion, seed, not gif, Progress(False)) as episode,
+        rendered_episode(task, champion, seed, not gif, Progress(False), command) as episode,
     ):
         if gif:
             content, speed = gif_of(episode, episode.frame, episode.steps_per_second)
@@ -147,8 +152,16 @@ def play(
         if episode.has_own_window:
             deque(episode, maxlen=0)
         else:
-            watch(episode, episode.frame, episode.steps_per_second, champion.info.get("name", ""))
+            title, steering = champion.info.get("name", ""), _steering_of(episode, settings)
+            watch(episode, episode.frame, episode.steps_per_second, title, steering)
         return Replay(episode.score, episode.steps, seed)
+
+
+def _steering_of(episode: Episode, changes: dict[str, Any]) -> Steering | None:
+    if not episode.command_space:
+        return None
+    first = episode.hand_over(is_endless="max_steps" not in changes)
+    return Steering(first, episode.command_space, episode.steer)
 
 
 def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> Settings:

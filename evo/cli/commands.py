@@ -196,10 +196,11 @@ def show(as_json: bool, **flags: Any) -> None:
 
 
 @command(
-    "run out seed max_steps opponent force assignments as_json",
+    "run out seed command max_steps opponent force assignments as_json",
     run=CHAMPION,
     out=flag(Path, "FILE.gif", "Write a GIF, and open no window."),
     seed=flag(int, "N", "Reset with this seed. Default: the first held-out episode's."),
+    command=flag(str, "X,Y,YAW", "Hold this command. In a window, the arrow keys change it."),
     max_steps=flag(int, "N", "End the episode after this many steps."),
 )
 def play(as_json: bool, **flags: Any) -> None:

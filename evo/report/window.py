@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import UsageError, needing_extra
+from .steering import Steering
 from .text import printable
 
 _FASTEST_RATE = 60  # frames a second
 _SMALLEST_SIDE = 400  # of the window's longer side, in pixels
+_KEY_REPEAT = 300, 150  # milliseconds before a held key first repeats, and between repeats
 _NO_DISPLAY = "there is no display to open a window on; write a GIF instead, with --out FILE.gif"
 
 
@@ -34,29 +36,37 @@ def no_display_needed() -> Iterator[None]:
 
 
 def watch(
-    steps: Iterable[int], frame: Callable[[], Any], steps_per_second: float, title: str
+    steps: Iterable[int],
+    frame: Callable[[], Any],
+    steps_per_second: float,
+    title: str,
+    steering: Steering | None = None,
 ) -> None:
-    """Until the episode ends, the window is closed or Escape is pressed."""
+    """Show an episode until it ends, the window is closed or Escape is pressed."""
     with needing_extra("play", "a window"):
         import pygame
     try:
         pygame.display.init()
         if pygame.display.get_driver() == "offscreen" and not os.environ.get("SDL_VIDEODRIVER"):
             raise UsageError(_NO_DISPLAY)
-        pygame.display.set_caption(printable(title))
+        pygame.key.set_repeat(*_KEY_REPEAT)
         stride, clock = math.ceil(steps_per_second / _FASTEST_RATE), pygame.time.Clock()
-        screen = None
+        screen, caption = None, None
         for _ in (step for step in steps if step % stride == 0):
             image = pygame.surfarray.make_surface(frame().swapaxes(0, 1))
             image = pygame.transform.scale_by(
                 image, math.ceil(_SMALLEST_SIDE / max(image.get_size()))
             )
             screen = screen or pygame.display.set_mode(image.get_size())
+            if caption != (caption := f"{title}: {steering}" if steering else title):
+                pygame.display.set_caption(printable(caption))
             screen.blit(image, (0, 0))
             pygame.display.flip()
             for event in pygame.event.get():
                 if event.type == pygame.QUIT or getattr(event, "key", None) == pygame.K_ESCAPE:
                     return
+                if steering and event.type == pygame.KEYDOWN:
+                    steering.press(pygame.key.name(event.key), bool(event.mod & pygame.KMOD_SHIFT))
             clock.tick(steps_per_second / stride)
     except pygame.error as error:
         raise UsageError(_NO_DISPLAY) from error

@@ -94,14 +94,18 @@ def test_naming_the_terms_changes_neither_the_search_nor_its_cost(strategy):
 
 
 def test_the_terms_follow_a_resized_validation_through_a_resume(monkeypatch):
+    counts = []
+
     def growing(steps, *_):
-        return 4 + steps // 500 if steps < 4000 else 3  # and then it shrinks
+        counts.append((3, 9, 2)[min(steps // 450, 2)])
+        return counts[-1]
 
     monkeypatch.setattr("evo.run.loop.episodic.growing_validation_episodes", growing)
-    settings = {"task": "term_envs:HOMING", "population": 32, "validation_episodes": "auto"}
+    settings = {"task": Homing, "evaluator": "gymnasium", "strategy": "ppo"}
+    settings |= {"validation_episodes": "auto", "episodes": "auto"}
     whole = small_run(generations=8, **settings)
     early = small_run(generations=2, **settings)
-    assert early.policy.info["validation_episodes"] > whole.policy.info["validation_episodes"]
+    assert {9, 2} <= set(counts)
     evo.resume(early.out, generations=8, progress=False)
     assert outcome_of(early.out) == outcome_of(whole.out)
     assert_terms_add_up(whole.history)

@@ -111,11 +111,23 @@ class Solo(gymnasium.Env[Any, Any]):
     def __init__(self, game: CompiledGame) -> None:
         self.game, self.metadata, self.render_mode = game, game.metadata, game.render_mode
         self.observation_space, self.action_space = game.observation_space, game.action_space
+        self.command_space = game.definition.command_space
         self._simulation: Any = None  # until someone asks for it
 
     @property
     def state(self) -> Any:
         return self.game.state
+
+    @property
+    def command(self) -> Any:
+        """The state's `command`. The next step starts from what it is set to."""
+        return self.game.state.command
+
+    @command.setter
+    def command(self, command: Any) -> None:
+        if "command" not in getattr(self.game.state, "_fields", ()):
+            raise UsageError("the state holds no command; make it a named tuple with that field")
+        self.game.state = self.game.state._replace(command=np.array(command, float))
 
     @property
     def model(self) -> Any:

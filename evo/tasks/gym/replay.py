@@ -1,5 +1,6 @@
 """One episode of a policy, in an environment that is made to render."""
 
+import sys
 import time
 import warnings
 from collections.abc import Iterator
@@ -11,8 +12,10 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import DependencyNotInstalled
+from gymnasium.wrappers import TimeLimit
 from numpy.typing import NDArray
 
+from ...arrays import Array
 from ...errors import EvoError, UsageError, install_command
 from ...network.policy import Policy
 from ..compiled.env import CompiledEnv
@@ -22,6 +25,7 @@ from ..games.seat import seat_with_rivals, steps_per_round
 from ..naming import note_imports
 from ..settings import TaskSettings
 from ..task import LONGEST_EPISODE, Listener, require_same_spaces
+from .commands import checked_command, command_space_of
 from .episodes import checked_reward
 from .old_api import OldApiAdapter, layers_of
 from .spaces import interface_of
@@ -42,16 +46,36 @@ _NO_OPENGL = (
 class Episode:
     """Iterating plays it, and gives the count of steps at its start and after each."""
 
-    def __init__(self, env: Env, policy: Policy, seed: int, max_steps: int) -> None:
+    def __init__(
+        self, env: Env, policy: Policy, seed: int, max_steps: int, command: Array | None = None
+    ) -> None:
         self._env, self._policy, self._seed, self._max_steps = env, policy, seed, max_steps
         self.steps, self.score = 0, 0.0
         self.steps_per_second = float(env.metadata.get("render_fps") or 30)
         self.has_own_window = env.render_mode == "human"
+        self.command, self.command_space = command, command_space_of(env)
+
+    def hand_over(self, is_endless: bool) -> Array:
+        """Prepare to be steered, and return the first command: the given one, or else rest."""
+        assert self.command_space
+        if self.command is None:
+            self.command = np.clip(0, self.command_space.low, self.command_space.high).astype(float)
+        if is_endless:
+            self._max_steps = sys.maxsize
+            for layer in layers_of(self._env):
+                if isinstance(layer, TimeLimit):
+                    layer._max_episode_steps = sys.maxsize
+        return self.command
+
+    def steer(self, command: Array) -> None:
+        with self._calling("steering"):
+            self._env.unwrapped.command = command  # type: ignore[attr-defined]
 
     def __iter__(self) -> Iterator[int]:
         self._policy.reset()
+        held: Any = {} if self.command is None else {"options": {"command": self.command.copy()}}
         with self._calling("resetting"):
-            observation, info = self._env.reset(seed=self._seed)
+            observation, info = self._env.reset(seed=self._seed, **held)
         yield 0
         over = False
         while not over:
@@ -92,7 +116,12 @@ class Episode:
 
 @contextmanager
 def rendered_episode(
-    settings: TaskSettings, policy: Policy, seed: int, may_open_window: bool, listener: Listener
+    settings: TaskSettings,
+    policy: Policy,
+    seed: int,
+    may_open_window: bool,
+    listener: Listener,
+    command: Any = None,
 ) -> Iterator[Episode]:
     note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
     spec = EnvironmentSpec.of(settings.for_the_test())
@@ -102,9 +131,12 @@ def rendered_episode(
     with closing(spec.make()) as plain:
         seen, modes = policy.interface.observations, _modes(plain)
         interface = interface_of(plain, policy.interface.memory, earlier=seen)
-        spec = _with_tracking_camera(spec, plain)
+        is_followed = _has_users_robot(spec, plain)
+        spec = spec if is_followed else _with_tracking_camera(spec, plain)
         require_same_spaces("the task", interface, policy.interface)
         _seat_opponent(plain, spec, settings)
+        if command is not None:
+            command = checked_command(command, command_space_of(plain), listener.note)
         limit = settings.max_steps or time_limit(plain)
         if not (limit or _ends_by_itself(Episode(plain, policy, seed, LONGEST_EPISODE))):
             limit = DEFAULT_MAX_STEPS
@@ -112,13 +144,14 @@ def rendered_episode(
         max_steps = limit * steps_per_round(plain) if limit else LONGEST_EPISODE
     if "rgb_array" in modes or not modes:  # it may render without saying so
         env = _in_mode(spec, "rgb_array")
+        env = _Followed(env) if is_followed else env
     elif "human" in modes and may_open_window:
         env = _in_mode(spec, "human")
     else:
         raise UsageError(f"the environment renders only as {', '.join(modes)}; {_HOW_TO_RENDER}")
     with closing(env):
         _seat_opponent(env, spec, settings)
-        yield Episode(env, policy, seed, max_steps)
+        yield Episode(env, policy, seed, max_steps, command)
 
 
 def _seat_opponent(env: Env, spec: EnvironmentSpec, settings: TaskSettings) -> None:
@@ -138,10 +171,23 @@ def _with_tracking_camera(spec: EnvironmentSpec, env: Env) -> EnvironmentSpec:
     """Gymnasium's default camera stands still, and a robot soon walks out of its sight."""
     model: Any = getattr(env.unwrapped, "model", None)
     cameras = [model.camera(n).name for n in range(getattr(model, "ncam", 0))]
-    is_chosen = any("camera" in keyword for keyword in spec.kwargs)
-    if "track" not in cameras or is_chosen or not isinstance(spec.source.value, EnvSpec):
+    if (
+        "track" not in cameras
+        or _has_chosen_camera(spec)
+        or not isinstance(spec.source.value, EnvSpec)
+    ):
         return spec
     return replace(spec, kwargs={**spec.kwargs, "camera_name": "track"})
+
+
+def _has_chosen_camera(spec: EnvironmentSpec) -> bool:
+    return any("camera" in keyword for keyword in spec.kwargs)
+
+
+def _has_users_robot(spec: EnvironmentSpec, env: Env) -> bool:
+    """Whether one of Gymnasium's tasks has another model, which its camera was not placed for."""
+    is_gymnasiums = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.")
+    return is_gymnasiums and "xml_file" in spec.kwargs and not _has_chosen_camera(spec)
 
 
 def _modes(env: Env) -> list[str]:
@@ -165,6 +211,19 @@ def _in_mode(spec: EnvironmentSpec, mode: str) -> Env:
     if mode == "human" and any(adapter.renders_on_request for adapter in adapters):
         return _RenderEachStep(env)
     return env
+
+
+class _Followed(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Draws one of Gymnasium's robots as `Robot.render` would."""
+
+    _camera: Any = None
+
+    def render(self) -> Any:
+        from ...physics.drawing import Camera  # it needs the mujoco extra
+
+        robot: Any = self.unwrapped
+        self._camera = self._camera or Camera(robot.model, robot.height, robot.width)
+        return self._camera.picture(robot.data)
 
 
 class _RenderEachStep(gymnasium.Wrapper[Any, Any, Any, Any]):
