@@ -1,5 +1,6 @@
 """Pictures of a robot, from a camera that follows it."""
 
+import weakref
 from typing import Any
 
 import mujoco
@@ -29,6 +30,8 @@ class Camera:
         self._renderer = mujoco.Renderer(
             model, min(height, buffer.offheight), min(width, buffer.offwidth)
         )
+        # Its own destructor may run at exit, when OpenGL has gone, and then prints a traceback.
+        weakref.finalize(self, self._renderer.close)
 
     def picture(self, data: Any) -> Any:
         """Return uint8 [height, width, 3]."""

@@ -36,6 +36,9 @@ def scenes(needs, monkeypatch):
         def render(self):
             return np.zeros(self.shape, np.uint8)
 
+        def close(self):
+            pass
+
     monkeypatch.setattr(mujoco, "Renderer", Renderer)
     return found
 
