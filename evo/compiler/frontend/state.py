@@ -30,6 +30,7 @@ class StateLayout:
         self._shapes = list(map(np.shape, leaves))
         self._is_flat = type(self._example) is tuple and len(leaves) == len(self._example)
         self._is_flat &= not any(self._shapes)
+        self._are_readings = list(_within_readings(self._example))
         # The dtype of each array, and the type of each number.
         self._types: list[Any] = [x.dtype if np.ndim(x) else _type_of(x) for x in leaves]
         for example in examples[1:]:
@@ -89,7 +90,12 @@ class StateLayout:
                 require(length == wanted, f"{name} has another shape than start gave it")
             if leaf is not view:
                 # One field may take its value from another, which is about to change.
-                moves.append((view, copy(leaf) if view.ndim and leaf.bases & own else leaf))
+                given = copy(leaf) if view.ndim and leaf.bases & own else leaf
+                if view.ndim and self._are_readings[place]:
+                    # A loop would keep all of an array alive, of which a task may read one entry.
+                    moves += [(view.at(*i), given.at(*i)) for i in np.ndindex(view.shape)]
+                else:
+                    moves.append((view, given))
         if has_widened:
             raise Retry
         for view, leaf in moves:
@@ -97,16 +103,9 @@ class StateLayout:
 
     def floats(self) -> Iterator[Value]:
         """Yield each float of the state, but for those of a part that `checks_itself`."""
-        views = iter(self._views)
-
-        def within(example: Any, is_wanted: bool) -> Iterator[Value]:
-            if not isinstance(example, _LEAVES):
-                for part in parts_of(example) or []:
-                    yield from within(part, is_wanted and not hasattr(example, "checks_itself"))
-            elif (view := next(views)).kind is float and is_wanted:
+        for view, is_reading in zip(self._views, self._are_readings, strict=True):
+            if view.kind is float and not is_reading:
                 yield from (cell.get() for (cell,) in together(view.shape, view))
-
-        return within(self._example, True)
 
     def _widen(self, place: int, found: Any) -> bool:
         """Have a field hold another type too, and return whether it did not."""
@@ -155,6 +154,15 @@ class StateLayout:
 
 def _type_of(leaf: Any) -> Any:
     return type_of(leaf[()] if isinstance(leaf, np.ndarray) else leaf).unbounded()
+
+
+def _within_readings(state: Any, is_within: bool = False) -> Iterator[bool]:
+    """Yield for each leaf whether it is in a part that `checks_itself`, as a robot's state does."""
+    if isinstance(state, _LEAVES):
+        yield is_within
+    else:
+        for part in parts_of(state) or []:
+            yield from _within_readings(part, is_within or hasattr(state, "checks_itself"))
 
 
 def _leaves_of(state: Any) -> Iterator[Any]:
