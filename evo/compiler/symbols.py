@@ -127,8 +127,9 @@ class Variables:
         ]
 
     def get(self) -> Vector:
+        """Return the array, or the number if it has no axes."""
         values = [part.get() if isinstance(part, Variable) else part for part in self.parts]
-        return np.array(values, object).reshape(self.shape)
+        return np.array(values, object).reshape(self.shape)[()]
 
     def set(self, values: Vector) -> None:
         for part, value in zip(self.parts, np.asarray(values, object).flat, strict=True):
@@ -199,6 +200,10 @@ def clip(value: Number, low: Number, high: Number) -> Number:
 
 def sqrt(x: Number) -> Number:
     return _signed(False, "sqrt", operand(x)) if isinstance(x, Symbol) else math.sqrt(x)
+
+
+def exp(x: Number) -> Number:
+    return Symbol(elementary("exp", operand(x))) if isinstance(x, Symbol) else math.exp(x)
 
 
 def sin_and_cos(angle: Number) -> tuple[Number, Number]:

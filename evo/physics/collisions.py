@@ -1,56 +1,43 @@
-"""Which geoms can touch, and where."""
+"""Where two geoms meet."""
 
 import math
-from collections.abc import Callable, Iterator
-from itertools import combinations, product
+from collections.abc import Callable
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-from mujoco import mjtGeom
-
 from ..compiler.symbols import Number, Symbol, Vector, clip, if_less, maximum, sqrt
-from .kinematics import Kinematics, Model
+from .kinematics import Kinematics
+from .meshes import lowest_corners
+from .pairs import BOX, CAPSULE, ELLIPSOID, MESH, PLANE, SPHERE, Pair
 from .spatial import constant, cross, normalised, vector
 
-PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX = (
-    getattr(mjtGeom, f"mjGEOM_{name}").value
-    for name in ("PLANE", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX")
-)
 
-
-class Contact(NamedTuple):
+class Meeting(NamedTuple):
     """A place where two geoms may meet. Only where they do is its `frame` worked out."""
 
     distance: Number  # between the surfaces; negative where they overlap
     frame: Callable[[], tuple[Vector, list[Vector]]]  # the point; the normal, and two tangents
 
 
-def pairs(model: Model) -> Iterator[tuple[int, int]]:
-    """Those that MuJoCo's filters let through, the simpler shape first."""
-    for pair in combinations(range(model.ngeom), 2):
-        first, second = sorted(pair, key=lambda geom: model.geom_type[geom])
-        bodies = np.sort(model.geom_bodyid[list(pair)])
-        welds = model.body_weldid[bodies]
-        parents = model.body_weldid[model.body_parentid[welds]]
-        are_jointed = welds.all() and (parents == welds[::-1]).any()
-        is_excluded = (int(bodies[0]) << 16) + int(bodies[1]) in model.exclude_signature
-        is_allowed = (
-            model.geom_contype[list(pair)] & model.geom_conaffinity[list(pair)][::-1]
-        ).any()
-        if is_allowed and welds[0] != welds[1] and not (are_jointed or is_excluded):
-            yield first, second
+def meetings(bodies: Kinematics, pair: Pair, reach: float) -> list[Meeting]:
+    """Return a pair's places, whose normals point from its first geom to its second.
 
-
-def is_covered(model: Model, first: int, second: int) -> bool:
-    if model.geom_type[first] == PLANE:
-        return model.geom_type[second] in (SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX)
-    return {*model.geom_type[[first, second]]} <= {SPHERE, CAPSULE}
-
-
-def contacts(bodies: Kinematics, first: int, second: int) -> list[Contact]:
-    """Normals point from the first geom to the second."""
-    one, other = _Geom.of(bodies, first), _Geom.of(bodies, second)
-    return _on_plane(one, other) if one.kind == PLANE else [_between_capsules(one, other)]
+    A distance beyond the `reach` need not be exact.
+    """
+    one, other = _Geom.of(bodies, pair.first), _Geom.of(bodies, pair.second)
+    if one.kind != PLANE:
+        return [_between_capsules(one, other)]
+    if other.kind != MESH:
+        return _on_plane(one, other)
+    up, height = other.axes @ one.axes[2], one.axes[2] @ (other.centre - one.centre)
+    found = []
+    for corner in lowest_corners(bodies.model, pair.second, up, reach - height):
+        meeting = _ball_on_plane(one, other.centre + corner @ other.axes)
+        # As with a box, only the points below the centre count.
+        distance = if_less(corner @ up, 0.0, meeting.distance, reach + 1)
+        found.append(meeting._replace(distance=distance))
+    return found
 
 
 class _Geom(NamedTuple):
@@ -74,15 +61,16 @@ class _Geom(NamedTuple):
         return self.size[1] if self.kind != SPHERE else 0.0
 
 
-def _on_plane(plane: _Geom, geom: _Geom) -> list[Contact]:
-    normal, (_, centre, axes, size) = plane.axes[2], geom
+def _ball_on_plane(plane: _Geom, point: Vector, radius: Number = 0, hint: Vector = None) -> Meeting:
+    normal = plane.axes[2]
+    distance = normal @ (point - plane.centre) - radius
+    return Meeting(
+        distance, lambda: (point - normal * (radius + distance / 2), _frame(normal, hint))
+    )
 
-    def ball(point: Vector, radius: Number = 0, hint: Vector = None) -> Contact:
-        distance = normal @ (point - plane.centre) - radius
-        return Contact(
-            distance, lambda: (point - normal * (radius + distance / 2), _frame(normal, hint))
-        )
 
+def _on_plane(plane: _Geom, geom: _Geom) -> list[Meeting]:
+    normal, (_, centre, axes, size), ball = plane.axes[2], geom, partial(_ball_on_plane, plane)
     if geom.kind == SPHERE:
         return [ball(centre, size[0])]
     if geom.kind == CAPSULE:
@@ -104,7 +92,7 @@ def _on_plane(plane: _Geom, geom: _Geom) -> list[Contact]:
     return [ball(centre + offset) for offset in (rim + cap, rim - cap, *triangle)]
 
 
-def _between_capsules(one: _Geom, other: _Geom) -> Contact:
+def _between_capsules(one: _Geom, other: _Geom) -> Meeting:
     """At the nearest points of their two segments."""
     apart, a, b = other.centre - one.centre, one.half_length, other.half_length
     cosine, on_one, on_other = (
@@ -127,7 +115,7 @@ def _between_capsules(one: _Geom, other: _Geom) -> Contact:
         normal = normalised(between)
         return one.centre + one.axes[2] * s + normal * (one.size[0] + distance / 2), _frame(normal)
 
-    return Contact(distance, frame)
+    return Meeting(distance, frame)
 
 
 def _frame(normal: Vector, hint: Vector = None) -> list[Vector]:

@@ -1,54 +1,61 @@
 """Name whatever a model uses that the compiled physics is not known to support."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
-from . import collisions, fields
-from .kinematics import Model
+from ..arrays import Array
+from . import fields
+from .coordinates import is_fixed_tendon
+from .meshes import hull_size
+from .options import Model, early_stops, integrator_of, is_enabled, word, words
+from .pairs import MESH, Pair, is_covered, is_fixed, pairs_of
 
-MOST_DOFS, MOST_PAIRS = 64, 400  # beyond these, compiling would take minutes
+# Beyond these, compiling would take minutes.
+MOST_DOFS, MOST_PAIRS, MOST_VERTICES = 64, 400, 2000
 
-# The compiled solver finds the exact optimum. MuJoCo's gets there too, if it is given this much.
-_NEWTON_ITERATIONS, _OTHER_ITERATIONS, _LINE_SEARCH_ITERATIONS = 10, 50, 10
-_TOLERANCE, _LINE_SEARCH_TOLERANCE = 1e-6, 0.1
-
+_FOLLOWED_FLAGS = {
+    *("constraint", "equality", "frictionloss", "limit", "contact", "spring", "damper", "gravity"),
+    *("clampctrl", "warmstart", "filterparent", "actuation", "refsafe", "sensor", "eulerdamp"),
+}
 # These flags change only how MuJoCo finds its answer, or something that is refused anyway.
 _HARMLESS_FLAGS = {
-    *("sensor", "energy", "fwdinv", "invdiscrete", "autoreset"),
-    *("warmstart", "island", "midphase", "nativeccd", "multiccd", "equality"),
+    *("energy", "fwdinv", "invdiscrete", "autoreset"),
+    *("island", "midphase", "nativeccd", "multiccd"),
 }
 _HARMLESS_CALLBACKS = {"mjcb_sensor", "mjcb_time"}
 
 # Plain words for the best-known fields. Any other is refused all the same, under its own name.
 _MEANINGS = {
-    "eq_*": "equality constraints",
-    "pair_*": "explicit contact pairs",
     "flex*": "flexes",
     "*plugin*": "plugins",
-    "body_mocapid": "mocap bodies",
-    "body_gravcomp": "gravity compensation",
     "geom_fluid": "the ellipsoid fluid model",
-    "tendon_*": "tendons that exert forces",
-    "actuator_dyntype": "actuators with a state",
+    "actuator_delay": "delayed controls",
+    "actuator_history": "delayed controls",
     "actuator_ctrlnum": "actuators with several controls or none",
-    "opt.disableactuator": "actuatorgroupdisable",
 }
-_MOST_NAMED = 3  # fields of one feature
+_MOST_NAMED = 3  # fields or elements of one feature
+
+
+class Lack(NamedTuple):
+    """A feature that keeps a model from being compiled, and how to do without it."""
+
+    feature: str
+    remedy: str
+
+
+def lacks(model: Model) -> list[Lack]:
+    """Return each feature, field or option that keeps a model from being compiled."""
+    kinds = _options, _flags, _solver, _joints, _actuators, _tendons, _contacts, _fields
+    return [*(lack for kind in kinds for lack in kind(model)), *_callbacks()]
 
 
 def lacking(model: Model) -> list[str]:
-    """Return the name of each feature, field or option that keeps a model from being compiled."""
-    return [
-        *_values(model),
-        *_flags(model.opt),
-        *_solver(model.opt),
-        *_fields(model),
-        *_callbacks(),
-    ]
+    """Return the names of a model's `lacks`."""
+    return [lack.feature for lack in lacks(model)]
 
 
 def lacking_variation(varied: Iterable[str]) -> list[str]:
@@ -59,108 +66,163 @@ def lacking_variation(varied: Iterable[str]) -> list[str]:
 
 
 def field_names(names: Sequence[str]) -> str:
-    """Join the first few names of fields, for a message."""
+    """Join the first few names, for a message."""
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def contact_names(model: Model, pairs: Iterable[Sequence[int]]) -> list[str]:
-    """Return the names of the kinds of contact, among these pairs, that are not compiled."""
+def contact_names(model: Model, pairs: Iterable[Pair]) -> dict[str, str]:
+    """Return the kinds of contact among some pairs, each with the names of its first geoms."""
+    kinds: dict[str, list[str]] = {}
+    for pair in pairs:
+        shapes = "-".join(word(mujoco.mjtGeom, kind) for kind in model.geom_type[pair.geoms])
+        geoms = " with ".join(_geom_name(model, geom) for geom in pair.geoms)
+        kinds.setdefault(f"{shapes} contacts", []).append(geoms)
+    return {kind: field_names(kinds[kind]) for kind in sorted(kinds)}
+
+
+def _geom_name(model: Model, geom: int) -> str:
+    body = model.body(model.geom_bodyid[geom]).name
+    return str(model.geom(geom).name or f"geom {geom}" + (f" of {body}" if body else ""))
+
+
+def _among(model: Model, kind: str, found: dict[Lack, Array]) -> Iterator[Lack]:
+    """Yield each lack that some elements of one kind have, with their names."""
+    for (feature, remedy), marks in found.items():
+        names = [getattr(model, kind)(n).name or f"{kind} {n}" for n in np.flatnonzero(marks)]
+        if names:
+            yield Lack(f"{feature} ({field_names(names)})", remedy)
+
+
+def _options(model: Model) -> Iterator[Lack]:
+    integrator = integrator_of(model)
+    if model.nv > MOST_DOFS:
+        yield Lack(f"over {MOST_DOFS} degrees of freedom", "remove the joints that need not move")
+    if integrator not in ("euler", "rk4", "implicitfast"):
+        yield Lack(f"the {integrator} integrator", 'use integrator="implicitfast"')
+    if integrator == "implicitfast" and (model.opt.density or model.opt.viscosity):
+        yield Lack("a fluid under implicitfast", 'use integrator="Euler" or "RK4"')
+    owners = "geom_solimp", "jnt_solimp", "pair_solimp", "eq_solimp", "tendon_solimp_lim"
+    if any((getattr(model, name)[:, 4] % 1).any() for name in owners):
+        yield Lack("a solimp whose power is not whole", "round its fifth number")
+
+
+def _flags(model: Model) -> Iterator[Lack]:
     kinds = {
-        tuple(
-            mujoco.mjtGeom(kind).name.removeprefix("mjGEOM_").lower()
-            for kind in model.geom_type[list(pair)]
-        )
-        for pair in pairs
-        if not collisions.is_covered(model, *pair)
+        "disable": (mujoco.mjtDisableBit, model.opt.disableflags),
+        "enable": (mujoco.mjtEnableBit, model.opt.enableflags),
     }
-    return [f"{first}-{second} contacts" for first, second in sorted(kinds)]
+    for change, (enum, bits) in kinds.items():
+        for flag in words(enum, [bits & 1 << n for n in range(32) if bits & 1 << n]):
+            if flag not in _FOLLOWED_FLAGS | _HARMLESS_FLAGS:
+                yield Lack(f'<flag {flag}="{change}"/>', "remove that flag")
 
 
-def _values(model: Model) -> list[str]:
-    """Name the unsupported values of the fields that are compiled."""
-    options, pairs = model.opt, list(collisions.pairs(model))
+def _solver(model: Model) -> Iterator[Lack]:
+    """Yield a solver that stops early, unless it is one run of Newton's method."""
+    if not (early := ", ".join(early_stops(model))):
+        return
+    if (solver := word(mujoco.mjtSolver, model.opt.solver)) != "newton":
+        yield Lack(f"a {solver.upper()} solver that stops early ({early})", 'use solver="Newton"')
+    elif model.ntree > 1 and is_enabled(model, "island"):
+        feature = f"a solver that stops early ({early}) on several islands"
+        yield Lack(feature, 'remove those options, or add <flag island="disable"/>')
+
+
+def _joints(model: Model) -> Iterator[Lack]:
     is_turning = model.jnt_type <= mujoco.mjtJoint.mjJNT_BALL.value  # free or ball
-    on_joints = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT.value
     is_held = np.logical_or(model.jnt_limited, model.jnt_stiffness)
-    is_pinched = 2 * model.jnt_margin > np.ptp(model.jnt_range, axis=1)
-    solimps = np.vstack([model.geom_solimp, model.jnt_solimp])
-    unknown = [pair for pair in pairs if not collisions.is_covered(model, *pair)]
-    (integrator,) = _words(mujoco.mjtIntegrator, options.integrator)
-    (cone,) = _words(mujoco.mjtCone, options.cone)
-    gains = _words(mujoco.mjtGain, model.actuator_gaintype)
-    biases = _words(mujoco.mjtBias, model.actuator_biastype)
-    has_fluid = options.density or options.viscosity
-    used = {
-        f"over {MOST_DOFS} degrees of freedom": model.nv > MOST_DOFS,
-        f"over {MOST_PAIRS} pairs of geoms that can touch": len(pairs) - len(unknown) > MOST_PAIRS,
-        f"the {integrator} integrator": integrator not in ("euler", "rk4", "implicitfast"),
-        f"{cone} friction cones": cone != "pyramidal",
-        "a fluid under implicitfast": integrator == "implicitfast" and has_fluid,
-        "a solimp whose power is not whole": (solimps[:, 4] % 1).any(),
-        "limits or springs on a ball joint": (is_held & is_turning).any(),
-        "a joint margin of over half its range": (is_pinched & model.jnt_limited).any(),
-        "actuators that drive no hinge or slide": not on_joints.all()
-        or is_turning[model.actuator_trnid[:, 0]].any(),
-        **{f'gaintype="{gain}"': gain not in ("fixed", "affine") for gain in gains},
-        **{f'biastype="{bias}"': bias not in ("none", "affine") for bias in biases},
+    is_pinched = (2 * model.jnt_margin > np.ptp(model.jnt_range, axis=1)) & model.jnt_limited
+    found = {
+        Lack("limits or springs on a ball joint", "use three hinges"): is_held & is_turning,
+        Lack("a joint margin of over half its range", "lower it"): is_pinched & ~is_turning,
     }
+    yield from _among(model, "joint", found)
+    is_active = model.eq_active0 * is_enabled(model, "equality")
+    kinds = _unknown(mujoco.mjtEq, model.eq_type, "connect joint tendon")
+    remedy = "use a connect, joint or tendon equality, or make the parts one body"
+    found = {Lack(f"{kind} equalities", remedy): own & is_active for kind, own in kinds.items()}
+    yield from _among(model, "equality", found)
+
+
+def _actuators(model: Model) -> Iterator[Lack]:
+    target, reference = model.actuator_trnid.T
+    kinds = np.array([word(mujoco.mjtTrn, kind) for kind in model.actuator_trntype], str)
+    turning = np.flatnonzero(model.jnt_type <= mujoco.mjtJoint.mjJNT_BALL.value)
+    on_turning = np.isin(kinds, ["joint", "jointinparent"]) & np.isin(target, turning)
+    remedy = "drive a hinge, a slide, a fixed tendon or a site"
+    found = {
+        Lack("actuators on a ball or a free joint", remedy): on_turning,
+        Lack("actuators with a refsite", remedy): (kinds == "site") & (reference >= 0),
+    }
+    known = "joint jointinparent tendon site"
+    for kind, own in _unknown(mujoco.mjtTrn, model.actuator_trntype, known).items():
+        found[Lack(f"{kind} transmissions", remedy)] = own
+    for field, enum, known in [
+        ("gaintype", mujoco.mjtGain, "fixed affine"),
+        ("biastype", mujoco.mjtBias, "none affine"),
+        ("dyntype", mujoco.mjtDyn, "none integrator filter filterexact"),
+    ]:
+        for kind, own in _unknown(enum, getattr(model, f"actuator_{field}"), known).items():
+            found[Lack(f'{field}="{kind}"', f"use one of {', '.join(known.split())}")] = own
+    return _among(model, "actuator", found)
+
+
+def _tendons(model: Model) -> Iterator[Lack]:
+    coupled = model.eq_type == mujoco.mjtEq.mjEQ_TENDON.value
+    driven = model.actuator_trnid[model.actuator_trntype == mujoco.mjtTrn.mjTRN_TENDON.value, 0]
+    used = [*driven, *model.eq_obj1id[coupled], *model.eq_obj2id[coupled]]
+    own = model.tendon_stiffness, model.tendon_damping, model.tendon_frictionloss
+    pulls = np.any([np.isin(range(model.ntendon), used), model.tendon_limited, *own], axis=0)
+    is_pinched = 2 * model.tendon_margin > np.ptp(model.tendon_range, axis=1)
+    found = {
+        Lack("spatial tendons that pull", "use fixed tendons"): pulls & ~is_fixed_tendon(model),
+        Lack("a tendon margin of over half its range", "lower it"): is_pinched
+        & model.tendon_limited,
+    }
+    return _among(model, "tendon", found)
+
+
+def _contacts(model: Model) -> Iterator[Lack]:
+    pairs, fixed = pairs_of(model), is_fixed(model)
+    covered = [pair for pair in pairs if is_covered(model, pair)]
+    fewer = 'give contype="0" and conaffinity="0" to the geoms that need not touch'
+    if len(covered) > MOST_PAIRS:
+        yield Lack(f"over {MOST_PAIRS} pairs of geoms that can touch", fewer)
+    meshes = [pair.second for pair in covered if model.geom_type[pair.second] == MESH]
+    meshes.sort(key=lambda geom: -hull_size(model, geom))
+    if sum(hull_size(model, geom) for geom in meshes) > MOST_VERTICES:
+        names = field_names([_geom_name(model, geom) for geom in meshes])
+        feature = f"over {MOST_VERTICES} vertices of meshes that can touch ({names})"
+        yield Lack(feature, f'give those meshes maxhullvert="64", or {fewer}')
     # What stands still is there to be touched. A robot's own parts may never meet.
-    scenery = (p for p in unknown if not model.body_weldid[model.geom_bodyid[list(p)]].all())
-    return [name for name, is_used in used.items() if is_used] + contact_names(model, scenery)
+    scenery = [pair for pair in pairs if fixed[pair.geoms].any() and not is_covered(model, pair)]
+    for kind, geoms in contact_names(model, scenery).items():
+        yield Lack(f"{kind} ({geoms})", f"make the scenery a plane, or {fewer}")
 
 
-def _flags(options: Any) -> list[str]:
-    """Name the flags that are not at their defaults, as MJCF spells them."""
-    kinds = {
-        "disable": (mujoco.mjtDisableBit, options.disableflags),
-        "enable": (mujoco.mjtEnableBit, options.enableflags),
-    }
-    return [
-        f'<flag {flag}="{change}"/>'
-        for change, (enum, bits) in kinds.items()
-        for flag in _words(enum, [bits & 1 << n for n in range(32) if bits & 1 << n])
-        if flag not in _HARMLESS_FLAGS
-    ]
-
-
-def _solver(options: Any) -> list[str]:
-    """Name the options that stop MuJoCo's solver short of the optimum, each with its remedy."""
-    (solver,) = _words(mujoco.mjtSolver, options.solver)
-    fewest = {"iterations": _NEWTON_ITERATIONS if solver == "newton" else _OTHER_ITERATIONS}
-    loosest = {"tolerance": _TOLERANCE}
-    if solver != "pgs":  # which has no line search
-        fewest["ls_iterations"] = _LINE_SEARCH_ITERATIONS
-        loosest["ls_tolerance"] = _LINE_SEARCH_TOLERANCE
-    early = [
-        *(f"{name} under {n}" for name, n in fewest.items() if getattr(options, name) < n),
-        *(f"{name} over {n:g}" for name, n in loosest.items() if getattr(options, name) > n),
-    ]
-    return [f"a solver that stops early ({', '.join(early)})"] if early else []
-
-
-def _fields(model: Model) -> list[str]:
-    """Name the unsupported fields, with those of one feature together."""
+def _fields(model: Model) -> Iterator[Lack]:
+    """Yield the unsupported fields, with those of one feature together."""
     features: dict[str, list[str]] = {}
     for name in fields.unsupported(model):
         meaning = next((m for pattern, m in _MEANINGS.items() if fnmatchcase(name, pattern)), name)
         features.setdefault(meaning, []).append(name)
-    return [
-        meaning if names == [meaning] else f"{meaning} ({field_names(names)})"
-        for meaning, names in features.items()
-    ]
+    for meaning, names in features.items():
+        if names == [meaning]:
+            yield Lack(meaning, "leave it at its default")
+        else:
+            yield Lack(f"{meaning} ({field_names(names)})", "remove them from the model")
 
 
-def _callbacks() -> list[str]:
-    """Name the global callbacks that are set. MuJoCo calls them within its step."""
+def _callbacks() -> Iterator[Lack]:
+    """Yield the global callbacks that are set. MuJoCo calls them within its step."""
     names = (name.removeprefix("get_") for name in dir(mujoco) if name.startswith("get_mjcb_"))
-    return [
-        f"the callback {name}"
-        for name in names
-        if name not in _HARMLESS_CALLBACKS and getattr(mujoco, f"get_{name}")()
-    ]
+    for name in names:
+        if name not in _HARMLESS_CALLBACKS and getattr(mujoco, f"get_{name}")():
+            yield Lack(f"the callback {name}", f"call mujoco.set_{name}(None)")
 
 
-def _words(enum: Any, values: Any) -> list[str]:
-    """Return MJCF's words for the distinct values of one of MuJoCo's enumerations."""
-    return [enum(value).name.split("_", 1)[-1].lower() for value in np.unique(values).tolist()]
+def _unknown(enum: Any, values: Array, known: str) -> dict[str, Array]:
+    """Return the word for each value that is not `known`, with the places that hold it."""
+    found = {word(enum, value): values == value for value in np.unique(values)}
+    return {kind: marks for kind, marks in found.items() if kind not in known.split()}

@@ -13,25 +13,32 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from .kinematics import Model
+from .options import Model
 
 # The compiled physics follows these. `features.py` refuses the values that it cannot follow.
 COMPILED = """
     opt.timestep opt.gravity opt.wind opt.density opt.viscosity opt.impratio opt.integrator opt.cone
     opt.solver opt.iterations opt.tolerance opt.ls_iterations opt.ls_tolerance
-    opt.disableflags opt.enableflags
-    qpos0 qpos_spring exclude_signature site_bodyid site_pos
+    opt.disableflags opt.enableflags opt.disableactuator opt.magnetic
+    qpos0 qpos_spring exclude_signature site_bodyid site_pos site_quat site_type site_size
     body_parentid body_rootid body_weldid body_jntadr body_jntnum body_pos body_quat body_ipos
-    body_iquat body_mass body_subtreemass body_inertia body_invweight0
+    body_iquat body_mass body_subtreemass body_inertia body_invweight0 body_gravcomp body_mocapid
     jnt_type jnt_qposadr jnt_dofadr jnt_pos jnt_axis jnt_stiffness jnt_limited jnt_range jnt_margin
-    jnt_solref jnt_solimp jnt_actfrclimited jnt_actfrcrange
+    jnt_solref jnt_solimp jnt_actfrclimited jnt_actfrcrange jnt_actgravcomp
     dof_bodyid dof_jntid dof_armature dof_damping dof_frictionloss dof_solref dof_solimp
     dof_invweight0
     geom_type geom_bodyid geom_pos geom_quat geom_size geom_contype geom_conaffinity geom_condim
-    geom_priority geom_friction geom_margin geom_solref geom_solimp
+    geom_priority geom_friction geom_margin geom_gap geom_solref geom_solimp
+    pair_geom1 pair_geom2 pair_dim pair_friction pair_margin pair_gap pair_solref pair_solimp
+    pair_solreffriction
+    eq_type eq_objtype eq_obj1id eq_obj2id eq_active0 eq_data eq_solref eq_solimp
+    wrap_prm tendon_stiffness tendon_lengthspring tendon_damping tendon_frictionloss tendon_limited
+    tendon_range tendon_margin tendon_sol*
     actuator_trntype actuator_trnid actuator_gear actuator_gaintype actuator_gainprm
     actuator_biastype actuator_biasprm actuator_ctrllimited actuator_ctrlrange
-    actuator_forcelimited actuator_forcerange
+    actuator_forcelimited actuator_forcerange actuator_group actuator_dyntype actuator_dynprm
+    actuator_actlimited actuator_actrange actuator_actearly
+    sensor_type sensor_obj* sensor_ref* sensor_intprm sensor_cutoff sensor_history
 """
 
 # Of those, these may differ from one episode to the next. The tracer never asks for their values.
@@ -41,6 +48,9 @@ VARIABLE = """
     jnt_pos jnt_stiffness jnt_range jnt_actfrcrange
     dof_armature dof_damping dof_frictionloss dof_invweight0 geom_pos geom_size geom_friction
     actuator_gear actuator_gainprm actuator_biasprm actuator_ctrlrange actuator_forcerange
+    actuator_dynprm actuator_actrange pair_friction eq_data
+    tendon_stiffness tendon_lengthspring tendon_damping tendon_frictionloss tendon_range
+    tendon_length0 tendon_invweight0
 """
 
 # MuJoCo works these out from other fields: addresses, sparsity patterns, bounds and shortcuts.
@@ -55,26 +65,30 @@ DERIVED = """
     actuator_historyadr actuator_acc0 actuator_length0
     tendon_type tendon_adr tendon_num tendon_treeid tendon_treenum tendon_actuatorid
     tendon_capadr tendon_capnum tendon_slipadr tendon_plasticadr tendon_length0 tendon_invweight0
-    ten_J_* wrap_type wrap_objid cap_tendonid
+    ten_J_* wrap_type wrap_objid cap_tendonid pair_signature
+    sensor_adr sensor_dim sensor_datatype sensor_needstage sensor_historyadr
 """
 
-# These never move a robot, or do so only together with something that is refused. Meshes and
-# height fields act only through their contacts, which `features.py` checks.
+# These never move a robot or reach a compiled sensor, or do so only together with something that
+# is refused. A mesh acts through its contacts, but is too large to be watched for edits.
 WITHOUT_EFFECT = """
     vis stat name_* names names_map paths cam_* light_* mat_* tex_* skin_* mesh_* hfield_*
-    sensor_* key_* numeric_* text_* tuple_* *_user *_rgba *_group *_matid
-    geom_castshadow site_type site_size site_quat jnt_actgravcomp
-    actuator_dynprm actuator_actlimited actuator_actrange actuator_actearly actuator_lengthrange
-    actuator_cranklength
-    tendon_width tendon_range tendon_margin tendon_lengthspring tendon_sol* tendon_actfrc* wrap_prm
-    opt.jacobian opt.magnetic opt.o_* opt.ccd_* opt.sdf_* opt.noslip_tolerance opt.sleep_tolerance
+    key_* numeric_* text_* tuple_* *_user *_rgba *_matid geom_castshadow
+    geom_group site_group jnt_group tendon_group flex_group
+    sensor_noise sensor_delay sensor_interval sensor_plugin
+    actuator_lengthrange actuator_cranklength tendon_width tendon_actfrcrange
+    opt.jacobian opt.o_* opt.ccd_* opt.sdf_* opt.noslip_tolerance opt.sleep_tolerance
 """
 
 # One element of each kind that may be used. The last row of each field holds its default.
 _PLAIN_MODEL = """<mujoco>
-  <worldbody><body><joint name="hinge"/><geom size="1"/><site/></body></worldbody>
+  <worldbody><body><joint name="hinge"/><geom name="ball" size="1"/><site/></body>
+    <geom name="floor" type="plane" size="1 1 1"/></worldbody>
+  <contact><pair geom1="floor" geom2="ball"/></contact>
+  <equality><joint joint1="hinge"/></equality>
   <tendon><fixed><joint joint="hinge" coef="1"/></fixed></tendon>
   <actuator><motor joint="hinge"/></actuator>
+  <sensor><jointpos joint="hinge"/></sensor>
 </mujoco>"""
 
 

@@ -1,73 +1,105 @@
 """Some time steps of a model, by its own integrator."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from mujoco import mjtIntegrator
 
-from ..compiler.symbols import Variable, Variables, Vector, if_less, repeat, when_any
-from .kinematics import Model, moved
+from ..compiler.symbols import Symbol, Variable, Variables, Vector, if_less, repeat, when_any
+from .actuators import next_activations
+from .kinematics import moved
+from .matrices import solved, solved_dense, times
+from .options import Model, early_stops, integrator_of
 from .readings import readings
-from .solver import Evaluation, solved
-from .spatial import constant
+from .sensors import sensor_data
+from .smooth import Inputs
+from .solver import Evaluation
+from .spatial import vector
 
-Evaluate = Callable[[Vector, Vector], Evaluation]  # of positions and velocities
+Evaluate = Callable[[], Evaluation]  # at the state as it stands
 
 
-def advance(
-    model: Model, qpos: Variables, qvel: Variables, qacc: Variables, ctrl: Vector, steps: int
-) -> list[Variables]:
-    """Change the variables, and return the readings from `xpos` to `qfrc_constraint`."""
-    is_rk4 = model.opt.integrator == mjtIntegrator.mjINT_RK4.value
-    evaluations_left, last_readings = Variable(steps * (4 if is_rk4 else 1)), list[Variables]()
+class State(NamedTuple):
+    """The variables that a step changes, named as in `mujoco.MjData`."""
 
-    def evaluate(positions: Vector, velocities: Vector) -> Evaluation:
-        evaluation = Evaluation(model, positions, velocities, ctrl, qacc)
+    qpos: Variables
+    qvel: Variables
+    qacc_warmstart: Variables
+    act: Variables
+
+
+def advance(model: Model, state: State, inputs: Inputs, steps: int) -> dict[str, Variables]:
+    """Change the state, and return the other arrays of a `RobotState` by name."""
+    stages = 4 if integrator_of(model) == "rk4" else 1
+    evaluations_left, found = Variable(steps * stages), dict[str, Variables]()
+
+    def evaluate() -> Evaluation:
+        qpos, qvel, qacc, act = state
+        evaluation = Evaluation(model, qpos.get(), qvel.get(), act.get(), inputs, qacc)
         evaluations_left.add(-1)
         with when_any(0.5 - evaluations_left.get()):
-            found = readings(evaluation, qacc.get())
-            last_readings.extend(Variables(values, changing=False) for values in found)
+            for name, values in readings(evaluation).items():
+                found[name] = Variables(values, changing=False)
+        # MuJoCo reads its sensors only in the first stage of a step.
+        with when_any(0.5 - abs(evaluations_left.get() - (stages - 1))):
+            found["sensordata"] = Variables(sensor_data(evaluation), changing=False)
         return evaluation
 
     with repeat(steps):
-        (_runge_kutta if is_rk4 else _euler)(model, evaluate, qpos, qvel, qacc)
-    return last_readings
+        (_runge_kutta if stages > 1 else _euler)(model, evaluate, state)
+    return found
 
 
-def _euler(
-    model: Model, evaluate: Evaluate, qpos: Variables, qvel: Variables, qacc: Variables
-) -> None:
-    """Semi-implicit. Joints' damping, and in implicitfast motors', acts on the new velocity."""
-    seconds, positions, velocities = model.opt.timestep, qpos.get(), qvel.get()
-    smooth, acceleration = evaluate(positions, velocities).smooth, qacc.get()
-    damping = constant(model.dof_damping)
-    if model.opt.integrator == mjtIntegrator.mjINT_IMPLICITFAST.value:
-        damping = damping + smooth.damping
-    heavier = {(dof, dof): smooth.mass[dof, dof] + own * seconds for dof, own in enumerate(damping)}
-    acceleration = acceleration - solved(smooth.mass | heavier, damping * seconds * acceleration)
+def _euler(model: Model, evaluate: Evaluate, state: State) -> None:
+    """Take a semi-implicit step, in which some of the damping acts on the new velocity."""
+    seconds, positions, velocities = model.opt.timestep, state.qpos.get(), state.qvel.get()
+    evaluation = evaluate()
+    acceleration = _damped(model, evaluation)
     velocities = velocities + acceleration * seconds
-    qpos.set(moved(model, positions, velocities, seconds))
-    qvel.set(velocities)
+    state.qpos.set(moved(model, positions, velocities, seconds))
+    state.qvel.set(velocities)
+    state.act.set(next_activations(model, state.act.get(), evaluation.smooth.actuation.act_dot))
 
 
-def _runge_kutta(
-    model: Model, evaluate: Evaluate, qpos: Variables, qvel: Variables, qacc: Variables
-) -> None:
-    """The classic four stages, as a loop, so that the program holds the dynamics only once."""
-    seconds, positions, velocities = model.opt.timestep, qpos.get(), qvel.get()
-    stage, mean_velocity, mean_acceleration = (
-        Variable(0.0),
-        *map(Variables, np.zeros((2, model.nv))),
-    )
+def _damped(model: Model, evaluation: Evaluation) -> Vector:
+    """Return the acceleration with which the velocity is advanced."""
+    seconds, smooth, acceleration = model.opt.timestep, evaluation.smooth, evaluation.qacc.get()
+    damping = {entry: own * seconds for entry, own in smooth.implicit_damping().items()}
+    is_implicit = integrator_of(model) == "implicitfast"
+    if not (is_implicit or any(isinstance(own, Symbol) or own for own in damping.values())):
+        return acceleration
+    lost = times(damping, acceleration)
+    if evaluation.stops_early:  # MuJoCo starts again from the forces, which do not balance
+        lost += times(smooth.mass, acceleration) - smooth.force - evaluation.loads()[0]
+    heavier = smooth.mass | {entry: smooth.mass[entry] + own for entry, own in damping.items()}
+    acceleration = acceleration - solved(heavier, lost)
+    for dofs, derivatives in smooth.gyroscopic_damping() if is_implicit else ():
+        block = vector(*([heavier[max(a, b), min(a, b)] for b in dofs] for a in dofs))
+        further = derivatives * seconds
+        acceleration[dofs] -= solved_dense(block + further, further @ acceleration[dofs])
+    return acceleration
+
+
+def _runge_kutta(model: Model, evaluate: Evaluate, state: State) -> None:
+    """Take the classic four stages, in a loop, so that the program holds the dynamics once."""
+    seconds, (qpos, qvel, qacc, act) = model.opt.timestep, state
+    positions, velocities, warm_start, activations = (each.get() for each in state)
+    stage = Variable(0.0)
+    means = [Variables(np.zeros(size)) for size in (model.nv, model.nv, model.na)]
     with repeat(4):
-        evaluate(qpos.get(), qvel.get())
+        if early_stops(model):  # then it matters that MuJoCo starts every stage from one guess
+            qacc.set(warm_start)
+        act_dot = evaluate().smooth.actuation.act_dot
         number, velocity, acceleration = stage.get(), qvel.get(), qacc.get()
         weight = if_less(abs(number - 1.5), 1.0, 1 / 3, 1 / 6)
-        mean_velocity.add(velocity * weight)
-        mean_acceleration.add(acceleration * weight)
+        for mean, rate in zip(means, (velocity, acceleration, act_dot), strict=True):
+            mean.add(rate * weight)
         ahead = if_less(number, 1.5, seconds / 2, seconds)  # of the next stage
         qpos.set(moved(model, positions, velocity, ahead))
         qvel.set(velocities + acceleration * ahead)
+        act.set(activations + act_dot * ahead)
         stage.add(1.0)
-    qpos.set(moved(model, positions, mean_velocity.get(), seconds))
-    qvel.set(velocities + mean_acceleration.get() * seconds)
+    velocity, acceleration, act_dot = (mean.get() for mean in means)
+    qpos.set(moved(model, positions, velocity, seconds))
+    qvel.set(velocities + acceleration * seconds)
+    act.set(next_activations(model, activations, act_dot))

@@ -6,6 +6,7 @@ import numpy as np
 from mujoco import mjtJoint
 
 from ..compiler.symbols import Number, Vector
+from .options import Model, gravity_of
 from .spatial import (
     Matrix,
     constant,
@@ -16,11 +17,12 @@ from .spatial import (
     normalised,
     rotation_about,
     rotation_of,
+    spatial_inertia,
     turned,
     vector,
 )
 
-Model = Any  # a mujoco.MjModel, or for the tracer a `TracedModel`
+Jacobian = dict[int, Number]  # by degree of freedom
 ZERO = constant(np.zeros(3))
 
 
@@ -37,7 +39,7 @@ class Kinematics:
         self.dofs: list[list[int]] = [[]]  # that move each body
         self.velocities = [join(ZERO, ZERO)]
         # With no joint accelerating. Gravity acts as an upward acceleration of the world.
-        self.accelerations = [join(ZERO, constant(-model.opt.gravity))]
+        self.accelerations = [join(ZERO, constant(-gravity_of(model)))]
         for body in range(1, model.nbody):
             self._move(body, self._place(body))
 
@@ -57,7 +59,28 @@ class Kinematics:
         axes = self.frame(body, self.model.body_iquat[body])
         return constant(common * np.eye(3)) + (axes * constant(moments - common)) @ axes.T
 
-    def jacobian(self, first: int, second: int, force: Vector) -> dict[int, Number]:
+    def inertia(self, body: int) -> Matrix:
+        """Return a body's spatial inertia."""
+        centre, about = self.centre_of_mass(body), self.inertia_about_centre(body)
+        return spatial_inertia(self.model.body_mass[body], centre, about)
+
+    def over_subtrees(self, values: list[Any]) -> list[Any]:
+        """Return for each body the sum of its own value and those of all the bodies beyond it."""
+        sums = list(values)
+        for body in range(len(sums) - 1, 0, -1):
+            parent = self.model.body_parentid[body]
+            sums[parent] = sums[parent] + sums[body]
+        return sums
+
+    def subtree_means(self, values: Matrix) -> Matrix:
+        """Return the mean of the bodies' vectors over each subtree, weighted by mass."""
+        model, means = self.model, values.copy()
+        moments = self.over_subtrees(list(values * model.body_mass[:, None]))
+        for body in np.flatnonzero(model.body_subtreemass).tolist():
+            means[body] = moments[body] / model.body_subtreemass[body]
+        return means
+
+    def jacobian(self, first: int, second: int, force: Vector) -> Jacobian:
         """What each degree of freedom feels of a force on the second body from the first."""
         pushed, pushing = set(self.dofs[second]), set(self.dofs[first])
         return {

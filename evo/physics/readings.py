@@ -2,9 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..compiler.symbols import Variables, Vector
+from ..compiler.symbols import Vector
 from .solver import Evaluation
 from .spatial import force_through, motion_at, spatial_inertia, vector
 
@@ -12,15 +10,18 @@ from .spatial import force_through, motion_at, spatial_inertia, vector
 class RobotState(NamedTuple):
     """Arrays with the names, shapes and meanings that they have in `mujoco.MjData`.
 
-    As there, those from `xpos` to `qfrc_constraint` are from just before the step's end, and the
-    next step does not read them. `other_state` is the rest of MuJoCo's state, such as delayed
-    controls and mocap poses, as `mj_getState` packs it. `parameters` are the values of the
-    entries of the model that vary from one episode to the next.
+    As there, those from `xpos` to `contact_force` are from just before the step's end, and the
+    next step does not read them. The last three are evo's own. `contact_force` is, for each geom,
+    the sum of its contacts' normal forces. `other_state` is the rest of MuJoCo's state, such as
+    delayed controls and mocap poses, as `mj_getState` packs it. `parameters` are the values of
+    the entries of the model that vary from one episode to the next.
     """
 
     qpos: Any
     qvel: Any
     qacc_warmstart: Any
+    act: Any
+    time: Any
     xpos: Any
     xmat: Any
     xipos: Any
@@ -31,8 +32,8 @@ class RobotState(NamedTuple):
     cfrc_ext: Any
     qfrc_actuator: Any
     qfrc_constraint: Any
-    time: Any
-    act: Any
+    sensordata: Any
+    contact_force: Any
     other_state: Any
     parameters: Any
 
@@ -40,20 +41,15 @@ class RobotState(NamedTuple):
     checks_itself = True  # type: ignore[misc]
 
 
-def readings(evaluation: Evaluation, qacc: Vector) -> list[Vector]:
-    """Return the arrays of a `RobotState` from `xpos` to `qfrc_constraint`."""
+def readings(evaluation: Evaluation) -> dict[str, Vector]:
+    """Return the arrays of a `RobotState` from `xpos` to `contact_force`, but for the sensors'."""
     bodies, model = evaluation.bodies, evaluation.bodies.model
     centres = vector(*map(bodies.centre_of_mass, range(model.nbody)))
-    moments = centres * model.body_mass[:, None]
-    for body in range(model.nbody - 1, 0, -1):
-        moments[model.body_parentid[body]] += moments[body]
-    subtrees = centres.copy()
-    for body in np.flatnonzero(model.body_subtreemass).tolist():
-        subtrees[body] = moments[body] / model.body_subtreemass[body]
+    subtrees = bodies.subtree_means(centres)
 
     # The fields that begin with c are about the centre of mass of the body's whole tree.
     cinert, cvel, cfrc_ext = [], [], []
-    on_joints, on_bodies = _constraint_forces(evaluation, qacc)
+    on_dofs, on_bodies, on_geoms = evaluation.loads()
     for body, centre in enumerate(subtrees[model.body_rootid]):
         mass, offset, force = model.body_mass[body], centres[body] - centre, on_bodies[body]
         inertia = spatial_inertia(mass, offset, bodies.inertia_about_centre(body))
@@ -61,29 +57,16 @@ def readings(evaluation: Evaluation, qacc: Vector) -> list[Vector]:
         cvel.append(motion_at(centre, bodies.velocities[body]))
         cfrc_ext.append(force_through(-centre, force[3:], force[:3]) * min(body, 1))
     sites = [bodies.point(*site) for site in zip(model.site_bodyid, model.site_pos, strict=True)]
-    return [
-        vector(*bodies.positions) + bodies.origin,
-        vector(*bodies.rotations).reshape(-1, 9),
-        centres + bodies.origin,
-        vector(*sites).reshape(-1, 3) + bodies.origin,
-        subtrees + bodies.origin,
-        *(vector(*rows) for rows in (cinert, cvel, cfrc_ext)),
-        evaluation.smooth.actuation,
-        on_joints,
-    ]
-
-
-def _constraint_forces(evaluation: Evaluation, qacc: Vector) -> tuple[Vector, list[Vector]]:
-    model = evaluation.bodies.model
-    on_joints = [Variables(0.0) for _ in range(model.nv)]
-    on_bodies = [Variables(np.zeros(6)) for _ in range(model.nbody)]
-    for friction in evaluation.frictions:
-        on_joints[friction.dofs[0]].add(friction.force(qacc))
-    for constraint in evaluation.constraints:
-        with constraint.where_touching():
-            by_dof, force = constraint.push(qacc)
-            for dof, own in zip(constraint.dofs, by_dof, strict=True):
-                on_joints[dof].add(own)
-            for body, sign in zip(constraint.bodies, (-1, 1), strict=False):
-                on_bodies[body].add(force * sign)
-    return np.stack([each.get() for each in on_joints]), [each.get() for each in on_bodies]
+    return {
+        "xpos": vector(*bodies.positions) + bodies.origin,
+        "xmat": vector(*bodies.rotations).reshape(-1, 9),
+        "xipos": centres + bodies.origin,
+        "site_xpos": vector(*sites).reshape(-1, 3) + bodies.origin,
+        "subtree_com": subtrees + bodies.origin,
+        "cinert": vector(*cinert),
+        "cvel": vector(*cvel),
+        "cfrc_ext": vector(*cfrc_ext),
+        "qfrc_actuator": evaluation.smooth.actuation.on_dofs,
+        "qfrc_constraint": on_dofs,
+        "contact_force": on_geoms,
+    }

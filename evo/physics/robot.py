@@ -1,8 +1,9 @@
 """A robot's dynamics, for the functions of a compiled environment."""
 
 import os
-from copy import copy
+from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,11 @@ from ..checks import whole
 from ..compiler.frontend.patterns import found_in
 from ..compiler.frontend.random import compiled_as
 from ..errors import UsageError
-from . import collisions, features
 from .drawing import Camera
 from .feet import feet_of, keep_feet_only, standing_key
-from .intrinsic import compiled_step
+from .intrinsic import compiled_span, compiled_step, input_shapes, shape_remedy
 from .readings import RobotState
+from .sensors import span_of
 from .variation import Variation, Vary
 
 # The parts of MuJoCo's state that a `RobotState` names, and then all the others but the control.
@@ -26,6 +27,7 @@ _OTHER_STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value - sum(
     getattr(mujoco.mjtState, f"mjSTATE_{part}").value
     for part in ("QPOS", "QVEL", "WARMSTART", "TIME", "ACT", "CTRL")
 )
+_READINGS = attrgetter(*RobotState._fields[RobotState._fields.index("xpos") : -3])
 
 
 class Robot:
@@ -89,19 +91,43 @@ class Robot:
         return self._state_of(data, parameters)
 
     @compiled_as(compiled_step)
-    def step(self, state: RobotState, ctrl: Any) -> RobotState:
+    def step(
+        self, state: RobotState, ctrl: Any, *, xfrc_applied: Any = None, qfrc_applied: Any = None
+    ) -> RobotState:
         """Give the state that follows `state`, with `ctrl`, a number for each actuator.
 
         The result does not depend on any earlier call, so one robot can serve many episodes.
+
+        Args:
+            xfrc_applied: [bodies, 6]: a force and a torque at each body's centre of mass, in the
+                world's axes, for this step only.
+            qfrc_applied: A force on each degree of freedom, for this step only.
         """
-        if np.shape(ctrl) != (self.model.nu,):
-            raise ValueError(f"the model has {self.model.nu} actuators, not {np.shape(ctrl)}")
-        with self._variation.applied(self.model, state.parameters):
+        model, forces = self.model, {"xfrc_applied": xfrc_applied, "qfrc_applied": qfrc_applied}
+        forces = {name: own for name, own in forces.items() if own is not None}
+        for name, own in (("ctrl", ctrl), *forces.items()):
+            if np.shape(own) != getattr(input_shapes(model), name):
+                raise ValueError(f"{shape_remedy(model, name)}, not the shape {np.shape(own)}")
+        with self._variation.applied(model, state.parameters):
             data = self._holding(state)
             data.ctrl[:] = ctrl
-            mujoco.mj_step(self.model, data, self.frame_skip)
-            mujoco.mj_rnePostConstraint(self.model, data)
+            # Forces that a user has written to `data` are part of the state, and so they last.
+            lasting = {name: getattr(data, name).copy() for name in forces}
+            for name, own in forces.items():
+                setattr(data, name, lasting[name] + own)
+            mujoco.mj_step(model, data, self.frame_skip)
+            mujoco.mj_rnePostConstraint(model, data)
+            for name, own in lasting.items():
+                setattr(data, name, own)
         return self._state_of(data, state.parameters)
+
+    def sensor(self, state: RobotState, name: str) -> Any:
+        """Give the part of `state.sensordata` that belongs to one of the model's sensors.
+
+        Raises: UsageError if the model has no sensor of that name.
+        """
+        first, end = self._span_of(name)
+        return state.sensordata[first:end]
 
     def render(self, state: Any) -> Any:
         """Draw the robot as uint8 [height, width, 3], with a camera that follows it.
@@ -114,8 +140,9 @@ class Robot:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def _contacts_left_out(self) -> list[str]:
-        return features.contact_names(self.model, collisions.pairs(self.model))
+    @compiled_as(compiled_span)
+    def _span_of(self, sensor: str) -> tuple[int, int]:
+        return span_of(self.model, sensor)
 
     @cached_property
     def _variation(self) -> Variation:
@@ -149,17 +176,30 @@ class Robot:
     def _state_of(self, data: Any, parameters: Any) -> RobotState:
         other_state = np.empty(mujoco.mj_stateSize(self.model, _OTHER_STATE))
         mujoco.mj_getState(self.model, data, other_state, _OTHER_STATE)
-        named = (copy(getattr(data, name)) for name in RobotState._fields[:-2])
-        return RobotState._make([*named, other_state, parameters])
+        moving = [getattr(data, name).copy() for name in RobotState._fields[:4]]
+        readings = [array.copy() for array in _READINGS(data)]
+        forces = _contact_forces(self.model, data)
+        return RobotState._make([*moving, data.time, *readings, forces, other_state, parameters])
 
 
 def robot_state_in(state: Any, nq: int) -> RobotState:
     """Return the first part of an environment's state that is a robot's with `nq` positions."""
-    found: RobotState
-    for found in found_in(state, RobotState):
+    every: Iterator[RobotState] = found_in(state, RobotState)
+    for found in every:
         if len(found.qpos) == nq:
             return found
     raise UsageError("the state holds none of this robot's; keep what its start and step give")
+
+
+def _contact_forces(model: Any, data: Any) -> Any:
+    """Return the sum of the normal forces on each geom."""
+    totals, wrench = np.zeros(model.ngeom), np.empty(6)
+    for contact, geoms in enumerate(data.contact.geom.tolist()):
+        mujoco.mj_contactForce(model, data, contact, wrench)
+        for geom in geoms:
+            if geom >= 0:  # and not a flex
+                totals[geom] += wrench[0]
+    return totals
 
 
 def _loaded(model: Any) -> Any:

@@ -1,74 +1,113 @@
 """The mass matrix, and the forces that need no solver: gravity, inertia, springs, fluid, motors."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
-from mujoco import mjtBias, mjtGain
+from mujoco import mjtJoint
 
-from ..compiler.symbols import Number, Vector, clip, less, maximum, sqrt
-from .kinematics import Kinematics, Model
-from .spatial import constant, cross_force, force_through, motion_at, spatial_inertia, vector
+from ..compiler.symbols import Number, Vector, clip, maximum, sqrt
+from .actuators import Actuation
+from .coordinates import Coordinate, is_fixed_tendon, of_tendon
+from .kinematics import Kinematics
+from .matrices import Lower
+from .options import gravity_of, integrator_of, is_enabled
+from .spatial import Matrix, constant, cross_force, force_through, motion_at, vector
 
-Lower = dict[tuple[int, int], Number]  # a symmetric matrix, by (row, column) up to the diagonal
+
+class Inputs(NamedTuple):
+    """What a task holds constant through a step, named as in `mujoco.MjData`."""
+
+    ctrl: Vector
+    xfrc_applied: Vector
+    qfrc_applied: Vector
 
 
 class SmoothDynamics:
     """`mass` times the acceleration is `force`, were there no constraints."""
 
-    def __init__(self, bodies: Kinematics, ctrl: Vector) -> None:
-        model = bodies.model
+    def __init__(self, bodies: Kinematics, act: Vector, inputs: Inputs) -> None:
+        self._bodies, model = bodies, bodies.model
+        springs, dampers = (int(is_enabled(model, flag)) for flag in ("spring", "damper"))
+        is_passive = springs or dampers  # without both, MuJoCo leaves out every passive force
+        self.applied = [  # the spatial force on each body
+            force_through(bodies.centre_of_mass(body), own[:3], own[3:])
+            for body, own in enumerate(inputs.xfrc_applied)
+        ]
         inertias, needed = [], []  # the force that each body needs, with no joint accelerating
         for body, velocity in enumerate(bodies.velocities):
-            centre, about = bodies.centre_of_mass(body), bodies.inertia_about_centre(body)
-            inertia = spatial_inertia(model.body_mass[body], centre, about)
+            inertias.append(inertia := bodies.inertia(body))
             own = inertia @ bodies.accelerations[body] + cross_force(velocity, inertia @ velocity)
-            inertias.append(inertia)
-            needed.append(own - _fluid_force(bodies, body))
+            drag = _fluid_force(bodies, body) if is_passive else 0.0
+            needed.append(own - drag - self.applied[body])
         # A joint carries everything beyond it: composite rigid bodies, and recursive Newton-Euler.
-        for body in range(model.nbody - 1, 0, -1):
-            parent = model.body_parentid[body]
-            inertias[parent] = inertias[parent] + inertias[body]
-            needed[parent] = needed[parent] + needed[body]
+        self._inertias, needed = bodies.over_subtrees(inertias), bodies.over_subtrees(needed)
 
-        self.actuation, self.damping = _actuation(bodies, ctrl)
+        compensation = _gravity_compensation(bodies) * is_passive
+        by_motors = compensation * constant(model.jnt_actgravcomp[model.dof_jntid])
+        self.actuation = Actuation(bodies, inputs.ctrl, act, by_motors)
+        self._joint_damping = constant(model.dof_damping) * dampers
         self.mass: Lower = {}
-        self.force = self.actuation - constant(model.dof_damping) * bodies.qvel
+        self.force = self.actuation.on_dofs - self._joint_damping * bodies.qvel
+        self.force += compensation - by_motors + inputs.qfrc_applied
         for dof, (body, axis) in enumerate(zip(model.dof_bodyid, bodies.axes, strict=True)):
-            momentum, joint = inertias[body] @ axis, model.dof_jntid[dof]
+            momentum, joint = self._inertias[body] @ axis, model.dof_jntid[dof]
             for other in bodies.dofs[body]:
                 if other <= dof:
                     self.mass[dof, other] = bodies.axes[other] @ momentum
             self.mass[dof, dof] += model.dof_armature[dof]
             place = model.jnt_qposadr[joint]
-            stretch = bodies.qpos[place] - model.qpos_spring[place]
+            stretch = (bodies.qpos[place] - model.qpos_spring[place]) * springs
             self.force[dof] -= axis @ needed[body] + stretch * model.jnt_stiffness[joint]
 
+        self._dampers: list[tuple[Coordinate, Number]] = []
+        for tendon in np.flatnonzero(is_fixed_tendon(model)).tolist():
+            path, damping = of_tendon(bodies, tendon), model.tendon_damping[tendon] * dampers
+            slack = clip(path.length, *constant(model.tendon_lengthspring[tendon]))
+            tension = (path.length - slack) * springs * model.tendon_stiffness[tendon]
+            path.push(-tension - damping * path.speed(bodies.qvel), self.force)
+            self._dampers.append((path, damping))
 
-def _actuation(bodies: Kinematics, ctrl: Vector) -> tuple[Vector, Vector]:
-    """The motors' force on each degree of freedom, and how much it falls as that speeds up."""
-    model: Model = bodies.model
-    forces, damping = constant(np.zeros((2, model.nv)))
-    for motor, (joint, _) in enumerate(model.actuator_trnid):
-        dof, gear = model.jnt_dofadr[joint], model.actuator_gear[motor, 0]
-        terms = vector(1.0, bodies.qpos[model.jnt_qposadr[joint]] * gear, bodies.qvel[dof] * gear)
-        gain, bias = constant(
-            [model.actuator_gainprm[motor, :3], model.actuator_biasprm[motor, :3]]
-        )
-        gain[1:] *= int(model.actuator_gaintype[motor] == mjtGain.mjGAIN_AFFINE.value)
-        bias *= int(model.actuator_biastype[motor] == mjtBias.mjBIAS_AFFINE.value)
-        control = ctrl[motor]
-        if model.actuator_ctrllimited[motor]:
-            control = clip(control, *constant(model.actuator_ctrlrange[motor]))
-        force, slope = gain @ terms * control + bias @ terms, gain[2] * control + bias[2]
-        if model.actuator_forcelimited[motor]:
-            low, high = constant(model.actuator_forcerange[motor])
-            force, slope = clip(force, low, high), slope * less(low, force) * less(force, high)
-        forces[dof] += force * gear
-        damping[dof] -= slope * gear**2
-    for joint in np.flatnonzero(model.jnt_actfrclimited):
-        dof, (low, high) = model.jnt_dofadr[joint], constant(model.jnt_actfrcrange[joint])
-        # A saturated force does not change with the speed.
-        damping[dof] *= less(low, forces[dof]) * less(forces[dof], high)
-        forces[dof] = clip(forces[dof], low, high)
-    return forces, damping
+    def implicit_damping(self) -> Lower:
+        """Return the part of the damping that the integrator applies to the new velocity."""
+        model, actuation = self._bodies.model, self.actuation
+        matrix = {(dof, dof): own for dof, own in enumerate(self._joint_damping)}
+        if integrator_of(model) != "implicitfast":
+            return matrix if is_enabled(model, "eulerdamp") else {}
+        # MuJoCo keeps to the entries of its mass matrix, which is diagonal for a simple body.
+        is_free = model.jnt_type[model.dof_jntid] == mjtJoint.mjJNT_FREE.value
+        is_diagonal = (model.dof_simplenum > 0) & ~is_free
+        motors = zip(actuation.transmissions, actuation.damping, strict=True)
+        for (_, moments), damping in (*motors, *self._dampers):
+            entries = [(a, b) for a in moments for b in moments if b <= a]
+            if self.mass.keys() >= {*entries}:  # a force across branches stays explicit
+                for a, b in entries:
+                    if a == b or not is_diagonal[a]:
+                        matrix[a, b] = matrix.get((a, b), 0.0) + damping * (moments[a] * moments[b])
+        return matrix
+
+    def gyroscopic_damping(self) -> Iterator[tuple[list[int], Matrix]]:
+        """Yield each lone free body's degrees of freedom, and its bias force's derivatives."""
+        bodies, model = self._bodies, self._bodies.model
+        for body in model.jnt_bodyid[model.jnt_type == mjtJoint.mjJNT_FREE.value]:
+            if model.tree_dofnum[model.body_treeid[body]] == 6:
+                dofs, inertia = bodies.dofs[body], self._inertias[body]
+                axes = vector(*(bodies.axes[dof] for dof in dofs))
+                spin, derivatives = bodies.qvel[dofs[3:]] @ axes[3:], constant(np.zeros((6, 6)))
+                for column, axis in enumerate(axes[3:], 3):
+                    change = cross_force(axis, inertia @ spin) + cross_force(spin, inertia @ axis)
+                    derivatives[:, column] = axes @ change
+                yield dofs, derivatives
+
+
+def _gravity_compensation(bodies: Kinematics) -> Vector:
+    model, forces = bodies.model, constant(np.zeros(len(bodies.axes)))
+    for body in np.flatnonzero(model.body_gravcomp).tolist():
+        lift = constant(-gravity_of(model)) * (model.body_mass[body] * model.body_gravcomp[body])
+        wrench = force_through(bodies.centre_of_mass(body), lift)
+        for dof, own in bodies.jacobian(0, body, wrench).items():
+            forces[dof] += own
+    return forces
 
 
 def _fluid_force(bodies: Kinematics, body: int) -> Vector:

@@ -1,70 +1,56 @@
-"""The acceleration under all forces and constraints, by Newton's method."""
+"""The acceleration at one state, under all forces and constraints."""
 
 import numpy as np
 
-from ..compiler.symbols import Variable, Variables, Vector, leave_unless_any, repeat
-from . import collisions
-from .constraints import Constraint, DryFriction, contacts, joint_limits
-from .kinematics import Kinematics, Model
-from .smooth import Lower, SmoothDynamics
-from .spatial import vector
-
-_MOST_ITERATIONS = 12
+from ..compiler.symbols import Variables, Vector
+from . import active_set, mechanisms, newton
+from .contacts import Contact, contacts
+from .kinematics import Kinematics
+from .options import Model, early_stops
+from .smooth import Inputs, SmoothDynamics
 
 
 class Evaluation:
     """The dynamics at one state. `qacc` holds a first guess, and then the answer.
 
-    MuJoCo's cost is quadratic while the same rows push, so each iteration solves it exactly for
-    those that the last answer left short. When that set repeats, the answer is the optimum. A lane
-    that is done then repeats it to the bit, so no lane depends on its neighbours.
+    Where a constraint is active, `force_of` gives its force at that answer, by direction.
     """
 
-    def __init__(self, model: Model, qpos: Vector, qvel: Vector, ctrl: Vector, qacc: Variables):
+    def __init__(
+        self, model: Model, qpos: Vector, qvel: Vector, act: Vector, inputs: Inputs, qacc: Variables
+    ) -> None:
+        self.qacc = qacc
         self.bodies = bodies = Kinematics(model, qpos, qvel)
-        self.constraints = list(joint_limits(bodies))
-        for pair in collisions.pairs(model):
-            if collisions.is_covered(model, *pair):
-                self.constraints += contacts(bodies, pair)
-        self.frictions = [
-            DryFriction(bodies, int(dof)) for dof in np.flatnonzero(model.dof_frictionloss)
+        limits, self.contacts = list(mechanisms.limits(bodies)), list(contacts(bodies))
+        self.constraints = [
+            *limits,
+            *self.contacts,
+            *mechanisms.dry_frictions(bodies),
+            *mechanisms.equalities(bodies),
         ]
-        self.smooth = SmoothDynamics(bodies, ctrl)
-        self._solve(qacc)
+        self.smooth = SmoothDynamics(bodies, act, inputs)
+        self.stops_early = bool(self.constraints and early_stops(model))
+        if self.stops_early or any(each.is_elliptic for each in self.contacts):
+            self.force_of = newton.solve(model, self.smooth, self.constraints, qacc)
+        else:
+            self.force_of = active_set.solve(self.smooth, self.constraints, qacc)
 
-    def _solve(self, qacc: Variables) -> None:
-        smooth = self.smooth
-        rows: list[Constraint | DryFriction] = [*self.constraints, *self.frictions]
-        coupled = {(a, b) for each in rows for a in each.dofs for b in each.dofs if b <= a}
-        changes = Variable(1.0)
-        with repeat(_MOST_ITERATIONS):
-            guess = qacc.get()
-            for each in rows:
-                each.choose_rows(guess, changes)
-            leave_unless_any(changes.get())
-            changes.set(0.0)
-            matrix = {entry: Variable(smooth.mass.get(entry, 0.0)) for entry in sorted(coupled)}
-            force = [Variable(value) for value in smooth.force]
-            for each in rows:
-                each.add_to(matrix, force)
-            stiffened = smooth.mass | {entry: value.get() for entry, value in matrix.items()}
-            qacc.set(solved(stiffened, vector(*(value.get() for value in force))))
+    def loads(self) -> tuple[Vector, Vector, Vector]:
+        """Return the forces on the degrees of freedom, the bodies and the geoms.
 
-
-def solved(matrix: Lower, force: Vector) -> Vector:
-    """Gaussian elimination from the leaves to the root, so that a tree's matrix stays sparse."""
-    matrix, answer = dict(matrix), force.copy()
-    factors: list[dict[int, object]] = [{} for _ in force]
-    for last in reversed(range(len(force))):
-        inverse = 1 / matrix[last, last]
-        row = {dof: matrix[last, dof] for dof in range(last) if (last, dof) in matrix}
-        for dof, entry in row.items():
-            factors[last][dof] = factor = entry * inverse
-            answer[dof] -= factor * answer[last]
-            for other in filter(dof.__ge__, row):
-                matrix[dof, other] = matrix.get((dof, other), 0.0) - factor * row[other]
-        answer[last] *= inverse
-    for dof, own in enumerate(factors):
-        for other, factor in own.items():
-            answer[dof] -= factor * answer[other]
-    return answer
+        The first are those of the constraints. The second are spatial, and include the applied
+        forces. The third are the sums of each geom's contacts' normal forces.
+        """
+        model, qacc = self.bodies.model, self.qacc.get()
+        on_dofs, on_geoms = Variables(np.zeros(model.nv)), Variables(np.zeros(model.ngeom))
+        on_bodies = list(map(Variables, self.smooth.applied))
+        for each in self.constraints:
+            with each.where_active():
+                force = self.force_of(each, qacc)
+                for dof, own in zip(each.dofs, force @ each.jacobian, strict=True):
+                    on_dofs.parts[dof].add(own)
+                for body, wrenches in zip(each.bodies, each.wrenches, strict=True):
+                    on_bodies[body].add(force @ wrenches)
+                for geom in each.pair.geoms if isinstance(each, Contact) else ():
+                    on_geoms.parts[geom].add(force[0])
+        return on_dofs.get(), np.stack([each.get() for each in on_bodies]), on_geoms.get()

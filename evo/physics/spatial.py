@@ -57,10 +57,14 @@ def turned(quaternion: Vector, turn: Vector) -> Vector:
     """After a further `turn` about its own axes: an axis times an angle."""
     angle = sqrt(turn @ turn + 1e-11)
     sin, cos = sin_and_cos(angle / 2)
-    w, axis, further = quaternion[0], quaternion[1:], turn * (sin / angle)
-    return normalised(
-        vector(w * cos - axis @ further, *(further * w + axis * cos + cross(axis, further)))
-    )
+    return normalised(composed(quaternion, vector(cos, *turn * (sin / angle))))
+
+
+def composed(first: Vector, second: Vector) -> Vector:
+    """Return the product of two quaternions."""
+    w, axis, further = first[0], first[1:], second[1:]
+    imaginary = further * w + axis * second[0] + cross(axis, further)
+    return vector(w * second[0] - axis @ further, *imaginary)
 
 
 def cross_motion(velocity: Vector, motion: Vector) -> Vector:
@@ -77,6 +81,11 @@ def cross_force(velocity: Vector, force: Vector) -> Vector:
 
 def motion_at(point: Vector, motion: Vector) -> Vector:
     return join(motion[:3], motion[3:] + cross(motion[:3], point))
+
+
+def acceleration_at(point: Vector, velocity: Vector, acceleration: Vector) -> Vector:
+    """Return the linear acceleration of a point of a body, from the body's spatial motion."""
+    return motion_at(point, acceleration)[3:] + cross(velocity[:3], motion_at(point, velocity)[3:])
 
 
 def force_through(point: Vector, force: Vector, torque: Any = 0.0) -> Vector:

@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..compiler.symbols import Variables
 from ..errors import UsageError
 from . import fields
-from .kinematics import Model
+from .options import Model
 
 Vary = Callable[[Model, np.random.Generator], object]
 

@@ -6,7 +6,13 @@ from evo.kernels.cpu.device import Cpu
 from evo.network.layout import Layout
 from evo.network.population import Population
 from evo.tasks.compiled.comparison import Trial
+from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
+
+
+def errors_in_random_play(env, steps):
+    """Compile a `CompiledEnv`, and return its `step_errors`."""
+    return step_errors(CompiledEvaluator(env, env.max_steps), steps)
 
 
 def step_errors(evaluator, steps=256, champion=None):

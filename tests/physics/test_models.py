@@ -7,6 +7,7 @@ from operator import attrgetter
 import numpy as np
 import pytest
 from helpers import small_run
+from test_mechanisms import FLAGS
 from test_physics import own_env, tumbler
 
 import evo
@@ -15,6 +16,10 @@ from evo.tasks.compiled.evaluator import CompiledEvaluator
 pytestmark = pytest.mark.usefixtures("no_workers")
 
 TENDON = '<tendon><fixed {}><joint joint="arm" coef="1"/></fixed></tendon>'
+BALL = '<worldbody><body pos="2 0 1"><freejoint/><geom name="a" size=".1"/></body></worldbody>'
+TWO = BALL + BALL.replace('"a"', '"b"')
+ROPE = """<worldbody><site name="hook" pos="0 0 1"/></worldbody><tendon>
+<spatial name="rope" stiffness="1"><site site="hook"/><site site="imu"/></spatial></tendon>"""
 
 
 @pytest.fixture(autouse=True)
@@ -46,13 +51,16 @@ def motion(mujoco, model):
 @pytest.mark.parametrize(
     ("parts", "named"),
     [
-        (flag('limit="disable"'), '<flag limit="disable"/>'),
-        (flag('eulerdamp="disable"'), '<flag eulerdamp="disable"/>'),
         (flag('override="enable"'), '<flag override="enable"/>'),
-        ({"option": 'actuatorgroupdisable="0"'}, "actuatorgroupdisable"),
-        ({"option": 'iterations="1" ls_iterations="5"'}, "under 10, ls_iterations under 10"),
         ({"option": 'solver="CG" iterations="20"'}, "iterations under 50"),
-        ({"option": 'tolerance="0.01"'}, "tolerance over 1e-06"),
+        ({"option": 'solver="PGS" tolerance="0.01"'}, "tolerance over 1e-06"),
+        ({"option": 'iterations="1"', "more": BALL}, "on several islands"),
+        ({"more": TENDON.format('armature="1"')}, "tendon_armature"),
+        ({"more": TENDON.format('actuatorfrcrange="-1 1"')}, "tendon_actfrclimited"),
+        ({"more": ROPE}, "spatial tendons that pull (rope)"),
+        ({"more": '<contact><pair geom1="a" geom2="b" adhesion="1"/></contact>' + TWO}, "adhesion"),
+        ({"actuator": '<motor site="imu" refsite="imu" name="m"/>'}, "with a refsite (m)"),
+        ({"actuator": '<adhesion body="trunk" ctrlrange="0 1"/>'}, "body transmissions"),
         ({"option": 'noslip_iterations="3"'}, "opt.noslip_iterations"),
         ({"more": TENDON.format('stiffness="0 2"')}, "tendon_stiffnesspoly"),
         ({"more": TENDON.format('damping="0 2"')}, "tendon_dampingpoly"),
@@ -89,7 +97,10 @@ def test_a_global_callback_is_named(mujoco):
 
 
 @pytest.mark.parametrize("shape", ["box", "cylinder", "ellipsoid"])
-def test_every_flag_is_named_or_leaves_the_motion_as_it_is(shape, mujoco):
+def test_every_flag_is_named_or_followed_or_leaves_the_motion_as_it_is(shape, mujoco):
+    from evo.physics.options import word
+
+    followed = " ".join(FLAGS).split()
     geom = f'type="{shape}" size=".1 .15 .05"'
     plain = evo.Robot(tumbler(geom=geom, joint='range="-10 10"')).model
     for field, count in [
@@ -99,7 +110,10 @@ def test_every_flag_is_named_or_leaves_the_motion_as_it_is(shape, mujoco):
         for bit in range(count):
             model = copy.copy(plain)
             setattr(model.opt, field, 1 << bit)
-            if not lacking(model):
+            is_followed = (
+                field == "disableflags" and word(mujoco.mjtDisableBit, 1 << bit) in followed
+            )
+            if not (lacking(model) or is_followed):
                 np.testing.assert_allclose(motion(mujoco, model), motion(mujoco, plain), atol=1e-6)
 
 

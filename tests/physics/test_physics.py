@@ -23,7 +23,8 @@ TASKS = [
 ]
 TUMBLER = """<mujoco><option timestep="0.004" {option}/><worldbody>
 <geom type="plane" size="5 5 1" {floor}/>
-<body pos="0 0 .25" euler="20 30 10"><freejoint/><geom {geom}/><site pos=".1 0 0"/>
+<body name="trunk" pos="0 0 .25" euler="20 30 10"><freejoint/><geom {geom}/>
+<site name="imu" pos=".1 0 0"/>
 <body pos=".2 0 0"><joint name="arm" axis="0 1 1" {joint}/>
 <geom type="capsule" size=".03" fromto="0 0 0 .2 0 0"/>{hand}</body></body>
 </worldbody><actuator>{actuator}</actuator>{more}</mujoco>"""
@@ -177,12 +178,11 @@ def test_what_cannot_be_compiled_is_refused_with_its_line():
 @pytest.mark.parametrize(
     ("parts", "named"),
     [
-        ({"option": 'cone="elliptic"'}, "elliptic friction cones"),
         ({"option": 'integrator="implicit"'}, "the implicit integrator"),
-        ({"more": '<equality><joint joint1="arm"/></equality>'}, "equality constraints"),
-        ({"actuator": '<intvelocity joint="arm" actrange="-1 1"/>'}, "actuators with a state"),
+        ({"more": '<equality><weld body1="trunk"/></equality>'}, "weld equalities"),
+        ({"actuator": '<general joint="arm" dyntype="user"/>'}, 'dyntype="user"'),
         ({"floor": '/><geom type="box" size=".1 .1 .1" pos="3 0 0"'}, "sphere-box contacts"),
-        ({"more": '<option><flag contact="disable"/></option>'}, 'flag contact="disable"'),
+        ({"more": '<option><flag sleep="enable"/></option>'}, 'flag sleep="enable"'),
     ],
 )
 def test_a_lacking_feature_or_a_mismatch_is_named(parts, named):

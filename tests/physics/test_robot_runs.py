@@ -67,10 +67,10 @@ def test_a_model_in_the_working_directory_stays_compiled_wherever_it_is_resumed(
 
 
 def test_what_is_lacking_falls_back_to_mujoco_with_a_note(capsys):
-    env = own_env(tumbler(option='cone="elliptic"'))
+    env = own_env(tumbler(option='integrator="implicit"'))
     assert small_run(env, max_steps=5, generations=1).evaluator == "gymnasium"
-    assert "lacks elliptic friction cones; MuJoCo steps it" in capsys.readouterr().err
-    with pytest.raises(evo.UsageError, match="elliptic friction cones"):
+    assert "lacks the implicit integrator; MuJoCo steps it" in capsys.readouterr().err
+    with pytest.raises(evo.UsageError, match="the implicit integrator"):
         small_run(env, evaluator="compiled")
 
 

@@ -56,8 +56,12 @@ def compiled_robot(
         raise
     if edit := evaluator.watch.look():
         raise Mismatch(f"the compiled physics lacks {edit}")
-    if left_out := {kind for each in evaluator.watch.robots for kind in each._contacts_left_out()}:
-        kinds = " and ".join(sorted(left_out))
+    from ...physics.features import contact_names  # they need the mujoco extra
+    from ...physics.pairs import left_out
+
+    models = [robot.model for robot in evaluator.watch.robots]
+    if found := {kind for model in models for kind in contact_names(model, left_out(model))}:
+        kinds = " and ".join(sorted(found))
         note(f"the compiled physics leaves out {kinds}; if they matter, the run goes on in MuJoCo")
     return evaluator
 
