@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from ..arrays import Array
-from .kinematics import Model
+from .options import Model
 
 _AZIMUTH, _ELEVATION = 120, -20  # degrees: from its right, and a little behind
 _MARGIN = 1.35  # times the robot's radius, which leaves its legs room to swing
