@@ -4,12 +4,12 @@ import linecache
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..compiler.program import Refusal
-from ..errors import needing_extra
+from ..errors import UsageError, needing_extra
 from ..kernels.cpu.device import Cpu
 from ..network.interface import Interface
 from ..network.layout import Layout
@@ -46,10 +46,11 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A task is `compiled` if it has no `obstacles`."""
+    """A task is `compiled` if it has no `obstacles`. The `notes` name what is left out of it."""
 
     compiled: bool
     obstacles: list[Obstacle]
+    notes: list[str] = field(default_factory=list)
 
 
 def check(
@@ -59,24 +60,32 @@ def check(
 
     Args:
         task: What `evolve` takes, or an MJCF file.
-        env_kwargs, wrappers: As for `evolve`.
+        env_kwargs, wrappers: As for `evolve`. An MJCF file takes only the keyword `feet_only`.
     Returns: `compiled`, and all the `obstacles`, each with its `file`, `line`, `code` and `remedy`.
+        For an MJCF file, `notes` names the contacts and the sensors that are left out.
     Raises: UsageError if the task cannot be made; EvoError if it fails in random play.
     """
     if isinstance(task, str | os.PathLike) and Path(task).suffix.lower() == ".xml":
-        obstacles = _of_model(os.fspath(task))
-    else:
-        request = {"task": task, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
-        obstacles = _of_environment(checked_request(request))
+        return _of_model(os.fspath(task), dict(env_kwargs or {}), wrappers)
+    request = {"task": task, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
+    obstacles = _of_environment(checked_request(request))
     return Verdict(not obstacles, obstacles)
 
 
-def _of_model(file: str) -> list[Obstacle]:
+def _of_model(file: str, keywords: dict[str, Any], wrappers: Sequence[Any]) -> Verdict:
     with needing_extra("mujoco", "a robot"):
-        from ..physics.features import lacking
+        from ..physics.report import obstacles_of, omissions_of
         from ..physics.robot import Robot
-    remedy = "the compiled physics lacks {}; do without, or MuJoCo steps it, which is far slower"
-    return [Obstacle(remedy.format(feature), file) for feature in lacking(Robot(file).model)]
+    if wrappers or keywords.keys() - {"feet_only"}:
+        raise UsageError(
+            "a model file takes no wrappers, and no keyword but feet_only; "
+            "check the task that uses the model instead"
+        )
+    if not isinstance(feet_only := keywords.get("feet_only", False), bool):
+        raise UsageError(f"feet_only cannot be {feet_only!r}; give true or false")
+    model = Robot(file, feet_only=feet_only).model
+    obstacles = [Obstacle(remedy, file) for remedy in obstacles_of(model)]
+    return Verdict(not obstacles, obstacles, omissions_of(model))
 
 
 def _of_environment(request: Settings) -> list[Obstacle]:

@@ -33,6 +33,8 @@ def print_verdict(task: str, verdict: Any) -> None:
     for each in verdict.obstacles:
         where = f"{each.file}, line {each.line}: {each.code}" if each.line else each.file or task
         print(f"\n{printable(where)}\n  {printable(each.remedy)}")
+    for note in verdict.notes:
+        print(f"\nnote: {printable(note)}")
 
 
 def print_result(result: "Result", as_json: bool) -> None:

@@ -103,12 +103,49 @@ def test_a_task_in_python_says_so(evolve, flags, cause):
 
 def test_a_model_and_a_robots_id(evolve, needs):
     needs("mujoco")
-    body = '<worldbody><body><joint name="j"/><geom size="1"/></body></worldbody>'
-    lacking = '<option cone="elliptic"/><equality><joint joint1="j"/></equality>'
+    body = '<worldbody><body name="b"><joint/><geom size="1"/></body></worldbody>'
+    lacking = '<option integrator="implicit"/><equality><weld name="w" body1="b"/></equality>'
     Path("plain.xml").write_text(f"<mujoco>{body}</mujoco>")
     Path("odd.xml").write_text(f"<mujoco>{body}{lacking}</mujoco>")
     assert evolve("check", "plain.xml").status == evolve("check", "Hopper-v5").status == 0
-    cones, equalities = evo.check(Path("odd.xml")).obstacles
-    assert "elliptic friction cones" in cones.remedy
-    assert "equality constraints" in equalities.remedy
+    integrator, equalities = evo.check(Path("odd.xml")).obstacles
+    assert 'the implicit integrator; use integrator="implicitfast"' in integrator.remedy
+    assert "weld equalities (w)" in equalities.remedy
     assert evolve("check", "absent.xml").status == 2
+
+
+STOOL = """<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+<geom name="step" type="box" size=".1 .1 .1" pos="2 0 0" contype="2" conaffinity="2"/>
+<body name="trunk" pos="0 0 1"><freejoint/><site name="eye"/>
+  <geom name="seat" type="box" size=".1 .1 .1" contype="3"/>
+  <body><joint/><geom size=".01" contype="0" conaffinity="0"/>
+    <body name="leg" pos="0 0 -.9"><joint/><geom size=".1"/></body></body></body>
+</worldbody><sensor><rangefinder name="range" site="eye"/></sensor></mujoco>"""
+
+
+def test_a_models_obstacles_and_omissions_name_their_geoms(evolve, needs):
+    needs("mujoco")
+    Path("stool.xml").write_text(STOOL)
+    done = evolve("check", "stool.xml", "--json")
+    verdict = json.loads(done.out)
+    assert (done.status, verdict["compiled"]) == (1, False)
+    (obstacle,), (contacts, sensor) = verdict["obstacles"], verdict["notes"]
+    assert "box-box contacts (step with seat); set feet_only=True" in obstacle["remedy"]
+    assert "sphere-box contacts among the robot's own parts (geom 4 of leg with seat)" in contacts
+    assert "the rangefinder sensor range" in sensor
+
+    done = evolve("check", "stool.xml", "--env-arg", "feet_only=true")
+    assert (done.status, done.out) == (0, f"stool.xml compiles\n\nnote: {sensor}\n")
+    for refused in ("feet=true", "feet_only=perhaps"):
+        assert evolve("check", "stool.xml", "--env-arg", refused).status == 2
+
+
+def test_feet_only_is_not_offered_where_it_would_not_help(needs):
+    needs("mujoco")
+    Path("stool.xml").write_text(
+        STOOL.replace('<geom size=".1"/>', '<geom size=".1" contype="3"/>')
+    )
+    helped, feet = evo.check("stool.xml").obstacles
+    assert "feet_only" in helped.remedy
+    assert "sphere-box contacts" in feet.remedy
+    assert "feet_only" not in feet.remedy
