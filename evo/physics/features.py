@@ -12,7 +12,7 @@ from . import fields
 from .coordinates import is_fixed_tendon
 from .meshes import hull_size
 from .options import Model, early_stops, integrator_of, is_enabled, word, words
-from .pairs import MESH, Pair, is_covered, is_fixed, pairs_of
+from .pairs import MESH, Pair, is_covered, is_scenery, pairs_of
 
 # Beyond these, compiling would take minutes.
 MOST_DOFS, MOST_PAIRS, MOST_VERTICES = 64, 400, 2000
@@ -184,7 +184,7 @@ def _tendons(model: Model) -> Iterator[Lack]:
 
 
 def _contacts(model: Model) -> Iterator[Lack]:
-    pairs, fixed = pairs_of(model), is_fixed(model)
+    pairs, scenery = pairs_of(model), is_scenery(model)
     covered = [pair for pair in pairs if is_covered(model, pair)]
     fewer = 'give contype="0" and conaffinity="0" to the geoms that need not touch'
     if len(covered) > MOST_PAIRS:
@@ -195,9 +195,9 @@ def _contacts(model: Model) -> Iterator[Lack]:
         names = field_names([_geom_name(model, geom) for geom in meshes])
         feature = f"over {MOST_VERTICES} vertices of meshes that can touch ({names})"
         yield Lack(feature, f'give those meshes maxhullvert="64", or {fewer}')
-    # What stands still is there to be touched. A robot's own parts may never meet.
-    scenery = [pair for pair in pairs if fixed[pair.geoms].any() and not is_covered(model, pair)]
-    for kind, geoms in contact_names(model, scenery).items():
+    # Scenery is there to be touched. A robot's own parts may never meet.
+    lacked = [pair for pair in pairs if scenery[pair.geoms].any() and not is_covered(model, pair)]
+    for kind, geoms in contact_names(model, lacked).items():
         yield Lack(f"{kind} ({geoms})", f"make the scenery a plane, or {fewer}")
 
 

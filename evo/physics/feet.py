@@ -23,8 +23,10 @@ def feet_of(model: Model) -> list[int]:
     if key is not None:
         mujoco.mj_resetDataKeyframe(model, data, key)
     mujoco.mj_kinematics(model, data)
-    is_fixed = pairs.is_fixed(model)
-    geoms = sorted({geom for pair in _grounded(model) for geom in pair.geoms if not is_fixed[geom]})
+    is_scenery = pairs.is_scenery(model)
+    geoms = sorted(
+        {geom for pair in _grounded(model) for geom in pair.geoms if not is_scenery[geom]}
+    )
     if not geoms:
         raise UsageError(
             "no part of the robot can touch the ground, so it has no feet; give the model a floor, "
@@ -37,12 +39,12 @@ def feet_of(model: Model) -> list[int]:
 
 def keep_feet_only(model: Model) -> None:
     """Edit a model so that only its feet collide: with the scenery, under a pyramidal cone."""
-    feet, is_fixed = set(feet_of(model)), pairs.is_fixed(model)
+    feet, is_scenery = set(feet_of(model)), pairs.is_scenery(model)
     kept = [pair for pair in _grounded(model) if feet & {*pair.geoms}]
     _drop_explicit_pairs(model, sorted({*range(model.npair)} - {pair.explicit for pair in kept}))
     # A geom that touches only through explicit pairs must not begin to touch anything else.
     is_kept = np.isin(range(model.ngeom), [pair.geoms for pair in kept if pair.explicit is None])
-    model.geom_contype[:], model.geom_conaffinity[:] = is_kept & ~is_fixed, is_kept & is_fixed
+    model.geom_contype[:], model.geom_conaffinity[:] = is_kept & ~is_scenery, is_kept & is_scenery
     for of_bodies, of_geoms in [
         (model.body_contype, model.geom_contype),
         (model.body_conaffinity, model.geom_conaffinity),
@@ -58,8 +60,8 @@ def keep_feet_only(model: Model) -> None:
 
 def _grounded(model: Model) -> list[pairs.Pair]:
     """Return the pairs of a part of the robot and a piece of scenery."""
-    is_fixed = pairs.is_fixed(model)
-    return [pair for pair in pairs.pairs_of(model) if is_fixed[pair.geoms].any()]
+    is_scenery = pairs.is_scenery(model)
+    return [pair for pair in pairs.pairs_of(model) if is_scenery[pair.geoms].any()]
 
 
 def _drop_explicit_pairs(model: Model, dropped: list[int]) -> None:

@@ -42,9 +42,9 @@ class Surface(NamedTuple):
     gap: float  # how much sooner than that it is detected
 
 
-def is_fixed(model: Model) -> Any:
-    """Return for each geom whether it is scenery, which no joint moves."""
-    return model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0
+def is_scenery(model: Model) -> Any:
+    """Return for each geom whether it stands still, and is not the base of an arm or the like."""
+    return ~np.isin(model.body_rootid[model.geom_bodyid], model.body_rootid[model.dof_bodyid])
 
 
 def pairs_of(model: Model) -> list[Pair]:
@@ -53,7 +53,8 @@ def pairs_of(model: Model) -> list[Pair]:
         return []
     explicit = zip(model.pair_geom1.tolist(), model.pair_geom2.tolist(), strict=True)
     listed = [(geoms, number) for number, geoms in enumerate(explicit)]
-    taken, fixed = {frozenset(geoms) for geoms, _ in listed}, is_fixed(model)
+    taken = {frozenset(geoms) for geoms, _ in listed}
+    fixed = model.body_dofnum[model.body_weldid[model.geom_bodyid]] == 0
     filtered = [(geoms, None) for geoms in _filtered(model) if frozenset(geoms) not in taken]
     return [
         Pair(a, b, number) if model.geom_type[a] <= model.geom_type[b] else Pair(b, a, number)

@@ -6,7 +6,7 @@ from ..errors import UsageError
 from . import features
 from .feet import keep_feet_only
 from .options import Model
-from .pairs import is_fixed, left_out
+from .pairs import is_scenery, left_out
 from .sensors import lacking_sensor
 
 
@@ -24,8 +24,8 @@ def obstacles_of(model: Model) -> list[str]:
 
 def omissions_of(model: Model) -> list[str]:
     """Describe what is left out of a model, though it does not keep it from being compiled."""
-    fixed = is_fixed(model)
-    own = [pair for pair in left_out(model) if not fixed[pair.geoms].any()]
+    scenery = is_scenery(model)
+    own = [pair for pair in left_out(model) if not scenery[pair.geoms].any()]
     sensors = filter(None, (lacking_sensor(model, sensor) for sensor in range(model.nsensor)))
     return [
         *(

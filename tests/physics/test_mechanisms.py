@@ -117,13 +117,30 @@ def test_gravity_compensation_may_count_against_a_joints_force_limit():
     assert_matches(model.replace('name="hand"', 'name="hand" gravcomp="1"'))
 
 
+def paid_for_speed(model):
+    robot = evo.Robot(model, frame_skip=2)
+
+    def step(state, action):
+        after = robot.step(state, action)
+        return after, after.qvel.sum(), False
+
+    return replace(env_of(robot, ["qvel"]), step=step)
+
+
 def test_newtons_method_on_meshes_does_not_depend_on_the_lanes_beside_it():
-    env = env_of(evo.Robot(crab(**MESHES, option='cone="elliptic"'), 2), ["qvel"])
-    env = replace(env, step=lambda s, a: (after := env.robot.step(s, a), after.qvel.sum(), False))
+    env = paid_for_speed(crab(**MESHES, option='cone="elliptic"'))
     together = play(env, Cpu(), range(20), steps=48)
     for seed in (0, 7, 19):
         for alone, beside in zip(play(env, Cpu(1), [seed], steps=48), together, strict=True):
             np.testing.assert_array_equal(alone[:, 0], beside[:, seed])
+
+
+def test_newtons_method_on_a_mesh_plays_on_the_gpu_as_on_the_cpu(gpu):
+    env = paid_for_speed(f"""<mujoco><option cone="elliptic"/>{mesh("drum", prism(6))}<worldbody>
+<geom type="plane" size="1 1 1"/><body pos="0 0 .04"><freejoint/><geom type="mesh" mesh="drum"/>
+<site name="s"/></body></worldbody><actuator><motor site="s"/></actuator></mujoco>""")
+    found, expected = (play(env, device, range(3), steps=10)[0] for device in (gpu, Cpu()))
+    np.testing.assert_allclose(found, expected, rtol=2e-3)
 
 
 def test_a_contact_that_does_not_slip_at_all_is_solved_under_an_elliptic_cone():

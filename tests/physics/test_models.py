@@ -78,6 +78,13 @@ def test_an_unsupported_option_is_named(parts, named):
     assert named in lacking(tumbler(**parts))
 
 
+def test_the_fixed_base_of_an_arm_is_one_of_its_own_parts_and_not_scenery():
+    base, arm = '<geom type="box" size="1 1 1"/>', '<body><joint/><geom size="1"/></body>'
+    assert lacking(f"<mujoco><worldbody><body>{base}{arm}</body></worldbody></mujoco>") == ""
+    beside = lacking(f"<mujoco><worldbody><body>{base}</body>{arm}</worldbody></mujoco>")
+    assert beside.startswith("sphere-box contacts")
+
+
 def test_a_field_that_is_not_listed_is_named_unless_it_has_its_default(monkeypatch):
     """A field is taken off the list, and so stands for one that a later MuJoCo adds."""
     from evo.physics import fields
