@@ -45,6 +45,7 @@ class Robot:
     """
 
     _data: Any = None
+    _variants: Variation | None = None
 
     def __init__(
         self, model: Any, frame_skip: int = 1, *, feet_only: bool = False, vary: Vary | None = None
@@ -144,9 +145,12 @@ class Robot:
     def _span_of(self, sensor: str) -> tuple[int, int]:
         return span_of(self.model, sensor)
 
-    @cached_property
+    @property
     def _variation(self) -> Variation:
-        return Variation(self.model, self.vary)
+        """A task may set `vary` late, once it has measured the robot in a first state."""
+        if self._variants is None or self._variants.vary is not self.vary:
+            self._variants = Variation(self.model, self.vary)
+        return self._variants
 
     @cached_property
     def _camera(self) -> Camera:

@@ -29,7 +29,7 @@ class Variation:
     """
 
     def __init__(self, model: Model, vary: Vary | None) -> None:
-        self._vary, self._copied = vary, np.empty(0)
+        self.vary, self._copied = vary, np.empty(0)
         names = fields.not_among(fields.WITHOUT_EFFECT + _BOUNDING_TREES)
         self._names = [name for name in names if np.size(attrgetter(name)(model))]
         self._read = attrgetter(*self._names)
@@ -42,7 +42,7 @@ class Variation:
 
     def drawn(self, model: Model, random: np.random.Generator) -> Array:
         """Return the parameters of a new variant."""
-        if not self._vary:
+        if not self.vary:
             return np.empty(0)
         numbers = self._variant(model, random)
         for name, _ in self._marked((numbers != self._copied) & ~self._varies):
@@ -94,13 +94,13 @@ class Variation:
 
     def _variant(self, model: Model, random: np.random.Generator) -> Array:
         """Return all of a variant's numbers. Meshes are slow to copy, so one copy is kept."""
-        assert self._vary
+        assert self.vary
         nominal = np.concatenate(self._read(model), axis=None, dtype=float)
         if not np.array_equal(nominal, self._copied):
             self._model = copy(model)
             self._data = mujoco.MjData(self._model)
         self._copied = np.empty(0)  # the copy is spoilt if `vary` fails
-        self._vary(self._model, random)
+        self.vary(self._model, random)
         mujoco.mj_setConst(self._model, self._data)
         numbers = np.concatenate(self._read(self._model), axis=None, dtype=float)
         for name, _ in self._marked(numbers != nominal):

@@ -83,6 +83,13 @@ def test_a_start_without_a_generator_is_the_model_itself():
     np.testing.assert_array_equal(*after)
 
 
+def test_vary_may_be_set_after_a_first_start():
+    robot, alike = evo.Robot(crab()), evo.Robot(crab(), vary=vary_mass)
+    robot.start()
+    robot.vary = vary_mass
+    np.testing.assert_equal(*(own.start(random=np.random.default_rng(0)) for own in (robot, alike)))
+
+
 def test_a_pickled_robot_draws_and_steps_the_same():
     robot = evo.Robot(crab(), vary=vary_mass)
     state = robot.start(random=np.random.default_rng(1))
