@@ -55,7 +55,8 @@ from .program import Program, attempted
 LARGEST = 1e15  # of an input, which leaves float32 room to multiply by a weight and add up
 
 # The rows of the report. One for each output follows, which is 1 if it is masked, and then the
-# descriptors. WAITING is 0, or 1 for a random move, or 2 more than the opponent's number.
+# descriptors, and last what only a critic observes.
+# WAITING is 0, or 1 for a random move, or 2 more than the opponent's number.
 # OVER is ENDED, CUT for a truncation, or minus the number of a fault.
 REWARD, OVER, WAITING, MASKED = range(4)
 ENDED, CUT = 1, 2
@@ -87,6 +88,8 @@ class Rules:
     offsets: Any = None  # that are taken off the observation before it is rounded to float32
     places: Sequence[int] = ()  # of the descriptors, in what `describe` gives or in the observation
     terms: tuple[str, ...] = ()  # the names of the reward's; those that `step` returns are added
+    observe_privileged: Callable[..., Any] | None = None
+    privileged: int = 0  # the numbers that it gives
 
     @property
     def has_mask(self) -> bool:
@@ -111,8 +114,12 @@ class Dynamics(Program):
         return len(self.rules.places) + len(self.rules.terms) + self.rules.players
 
     @property
-    def reported(self) -> int:
+    def first_privileged(self) -> int:
         return MASKED + self.outputs + self.described
+
+    @property
+    def reported(self) -> int:
+        return self.first_privileged + self.rules.privileged
 
     def numbers_of(self, state: Any) -> Any:
         """Return a start as a row of float64, with zeros where the state has no say."""
@@ -142,6 +149,8 @@ class Dynamics(Program):
         self._waiting = empty((), np.int32)
         if rules.terms:
             self._terms = empty((len(rules.terms),), float)  # their sums so far
+        if rules.privileged:
+            self._privileged = empty((rules.privileged,), float)
         return [*state, *(each for each in vars(self).values() if isinstance(each, View))]
 
     def write(self) -> list[Function]:
@@ -178,6 +187,8 @@ class Dynamics(Program):
             write(Space.SIGNALS, rules.observed + cell, self._recalled.get(cell))
         for (output,) in positions((self.choices,)) if rules.has_mask else ():
             write(Space.REPORT, MASKED + output, negated(self._is_legal(self._seat, output)))
+        for (place,) in positions((rules.privileged,)) if rules.privileged else ():
+            write(Space.REPORT, self.first_privileged + place, _finite(self._privileged.get(place)))
 
     def _advance(self) -> None:
         rules, output = self.rules, partial(read, Space.SIGNALS)
@@ -203,8 +214,8 @@ class Dynamics(Program):
 
     def _report_ending(self, fault: Value) -> None:
         if self.rules.players > 1:
-            write(Space.REPORT, self.reported - 2, self._others_return.get())
-        write(Space.REPORT, self.reported - 1, fault)
+            write(Space.REPORT, self.first_privileged - 2, self._others_return.get())
+        write(Space.REPORT, self.first_privileged - 1, fault)
 
     # The user's functions
 
@@ -215,6 +226,8 @@ class Dynamics(Program):
     def _observe(self, player: Value, is_over: Value = False) -> None:
         with attempted():
             self.rules.encode(self._asked(self.rules.observe, player), self._seen)
+            if self.rules.privileged:
+                assign(self._privileged, _flat(self._asked(self.rules.observe_privileged, player)))
         with when(negated(is_over)):
             self._refuse_nan_in_observation()
 

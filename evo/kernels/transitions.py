@@ -17,7 +17,7 @@ NO_STEP, GOES_ON, TERMINAL = 0, 1, 2
 class Transitions(NamedTuple):
     """A batch of rows, as float32 on the device. The last row of each environment is no step."""
 
-    inputs: Array  # [learner, input, time, environment]
+    inputs: Array  # [learner, input, time, environment]; a critic's privileged ones come last
     outputs: Array  # [learner, output, time, environment]
     actions: Array  # the outputs with their noise, and -inf for any that a mask ruled out
     rewards: Array  # [learner, time, environment]

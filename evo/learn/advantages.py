@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import ppo as kernels
-from ..kernels.transitions import NO_STEP, Transitions
+from ..kernels.transitions import NO_STEP, TERMINAL, Transitions
 from ..network.differentiable import forward
 from .hyperparameters import Own
 from .learners import Learners
@@ -14,7 +14,11 @@ _TINY = 1e-300  # rewards may have any scale, so this only keeps 0 / 0 at 0
 
 
 def advantages_and_targets(
-    learners: Learners, batch: Transitions, own: Own, is_first: bool
+    learners: Learners,
+    batch: Transitions,
+    own: Own,
+    is_first: bool,
+    largest_surprise: float | None = None,
 ) -> tuple[Array, Array]:
     """Return both standardised, as [learner, time, environment]. The inputs are standardised."""
     state, device, xp = learners.state, learners.device, learners.device.xp
@@ -24,16 +28,26 @@ def advantages_and_targets(
     mean, deviation = state["return_scale"][:, 0], state["return_scale"][:, 1]
     values = values.reshape(batch.rewards.shape) * _each(deviation) + _each(mean)
 
-    advantages = xp.zeros(values.shape, np.float32)
-    decays = xp.asarray(np.column_stack([own.discount, own.gae_lambda]), np.float32)
-    given = batch.rewards, values, batch.kinds, decays, advantages
-    device.fill(xp.empty((count, environments), np.float32), kernels.advantages, *given)
+    def estimated(rewards: Array, values: Array, gae_lambda: Array) -> Array:
+        decays = xp.asarray(np.column_stack([own.discount, gae_lambda]), np.float32)
+        given = rewards, values, batch.kinds, decays, (out := xp.zeros(values.shape, np.float32))
+        device.fill(xp.empty((count, environments), np.float32), kernels.advantages, *given)
+        return out
 
+    advantages = estimated(batch.rewards, values, own.gae_lambda)
     is_step, returns = batch.kinds != NO_STEP, values + advantages
     scale = state["return_scale"]
     found = np.stack(_mean_and_deviation(returns, is_step), axis=1)
     _rescale_critic(learners, found if is_first else scale + _SCALE_RATE * (found - scale))
     targets = _standardised(returns, state["return_scale"][:, 0], state["return_scale"][:, 1])
+
+    if largest_surprise:
+        errors = estimated(batch.rewards, values, 0 * own.gae_lambda)
+        errors = (errors - errors.mean(axis=(1, 2), keepdims=True)) * is_step
+        most = largest_surprise * abs(errors).mean(axis=(1, 2), keepdims=True)
+        # A fall is the learner's own doing, and counts in full.
+        errors = np.where(batch.kinds == TERMINAL, errors, np.clip(errors, -most, most))
+        advantages = estimated(errors, 0 * values, own.gae_lambda)
 
     # A batch that holds no reward must not magnify the critic's errors.
     centre, spread = _mean_and_deviation(advantages, is_step)

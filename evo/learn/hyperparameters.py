@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from .symmetry import Reflection
 
 # What selection acts on. A learner's `factors` multiply these, in this order. For the discount and
 # lambda, they multiply the horizon 1 / (1 - x).
@@ -38,6 +39,11 @@ class Hyperparameters:
     ent_coef: float = 0.02  # the entropy bonus of continuous actions
     choice_ent_coef: float = 0.01
     entropy_steps: float | None = None  # after which that of choices has halved
+    # A TD error counts for at most so many times the mean size. A push or a new goal makes a large
+    # one, which says nothing of the action.
+    largest_surprise: float | None = None
+    privileged: int = 0  # the inputs that only the critic has
+    mirror: tuple[Reflection, ...] = ()  # of the critic's inputs and of the outputs, to tie weights
     fixed: tuple[str, ...] = ()  # the names among EVOLVED that selection must leave alone
 
     # Short iterations learn soonest and long ones go furthest, so they grow with the steps.
@@ -65,7 +71,8 @@ class Hyperparameters:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "Hyperparameters":
-        return replace(cls(**stored), fixed=tuple(stored["fixed"]))
+        given = cls(**stored)
+        return replace(given, fixed=tuple(given.fixed), mirror=tuple(map(tuple, given.mirror)))
 
     def iteration_steps(self, steps: int) -> int:
         """Return the length of the iteration that follows so many steps.

@@ -16,6 +16,7 @@ from ..search.operators import Initialisation, Operators
 from ..storage import Arrays
 from .distributions import Distribution
 from .hyperparameters import EVOLVED, Hyperparameters
+from .symmetry import Twins, twins_in
 from .unrolling import can_unroll
 
 CRITIC_LAYERS = 64, 64
@@ -36,19 +37,21 @@ class Learners:
         layout: Layout,
         interface: Interface,
         device: Device,
-        flag_deviation: float = _SMALLEST_DEVIATION,
+        hyperparameters: Hyperparameters,
     ) -> None:
         self.state, self.layout, self.device = state, layout, device
-        self._flag_deviation = flag_deviation
-        self.critic_layout = Layout(layout.inputs, sum(CRITIC_LAYERS), 1, layers=CRITIC_LAYERS)
+        self._flag_deviation, self._mirror = hyperparameters.flag_deviation, hyperparameters.mirror
+        observed = layout.inputs + hyperparameters.privileged
+        self.critic_layout = Layout(observed, sum(CRITIC_LAYERS), 1, layers=CRITIC_LAYERS)
         # Memory that cannot be unrolled is explored as an action is.
         heads = interface.actions.heads if can_unroll(layout) else interface.heads
         self.distribution = Distribution(heads, device)
         self.memory = layout.outputs - self.distribution.outputs
-        self._is_observed = device.xp.asarray(
-            np.arange(layout.inputs) < layout.inputs - self.memory
+        is_observed = np.arange(layout.inputs) < layout.inputs - self.memory
+        self._is_observed, self._emphasis = (
+            device.xp.asarray(np.pad(own, (0, hyperparameters.privileged), constant_values=1))
+            for own in (is_observed, _emphasis(interface))
         )
-        self._emphasis = device.xp.asarray(_emphasis(interface))
 
     @classmethod
     def new(
@@ -61,7 +64,7 @@ class Learners:
     ) -> "Learners":
         """Start from these networks. An untrained one has its outputs scaled to near zero."""
         layout, device, count, xp = actors.layout, actors.device, len(actors), actors.device.xp
-        new, genes = cls({}, layout, interface, device), actors.genes.copy()
+        new, genes = cls({}, layout, interface, device, hyperparameters), actors.genes.copy()
         explored = new.distribution.outputs
         last = layout.blocks[-1].of(genes)[..., -layout.outputs :]
         last[..., :explored] *= xp.asarray(np.where(is_trained, 1, 0.01), np.float32)[:, None, None]
@@ -73,6 +76,9 @@ class Learners:
         noise = hyperparameters.own(head_start, factors).most_noise
         log_std = xp.asarray(np.log(noise)[:, None], np.float32) * new.distribution.is_number
         trained = {"actor": genes, "critic": critics.genes, "log_std": log_std}
+        for name in "actor", "critic":
+            if twins := new.twins(name):
+                trained[name] = twins.tied(trained[name])
         new.state = trained | {
             f"{name}_moments": xp.zeros((count, 2, array[0].size), np.float32)
             for name, array in trained.items()
@@ -80,7 +86,9 @@ class Learners:
         new.state |= {
             "average": np.zeros_like(genes),  # of the latest iterations' networks; it wanders less
             "fisher": xp.zeros((count, layout.genes), np.float32),  # what each gene matters
-            "input_moments": xp.zeros((count, 2, layout.inputs), np.float64),  # mean, mean square
+            "input_moments": xp.zeros(
+                (count, 2, new.critic_layout.inputs), np.float64
+            ),  # mean, mean square
             "return_scale": xp.zeros((count, 2), np.float64),  # mean, deviation
             "advantage_scale": xp.zeros(count, np.float64),
             "noise_scale": xp.ones(count, np.float32),
@@ -90,6 +98,17 @@ class Learners:
             "counts": xp.zeros((count, 2), np.int64),  # of steps, and of updates
         }
         return new
+
+    def twins(self, name: str) -> Twins | None:
+        """Return how the genes of "actor", "critic" or "log_std" are tied, if they are."""
+        if not self._mirror:
+            return None
+        (inputs, outputs), xp = self._mirror, self.device.xp
+        if name == "log_std":
+            return Twins(xp.asarray(np.abs(outputs) - 1), xp.ones(len(outputs), np.float32))
+        if name == "critic":
+            return twins_in(self.critic_layout, inputs, (1,), xp)
+        return twins_in(self.layout, inputs, outputs, xp)
 
     @contextmanager
     def narrowed(self, inputs: Array | None = None) -> Iterator["Learners"]:
@@ -104,7 +123,12 @@ class Learners:
         is_kept = np.ones(layout.inputs, bool) if inputs is None else inputs
         links = (block.of(self.state["actor"])[:, 1:] for block in layout.blocks[1:])
         is_used = np.concatenate([(each != 0).any(axis=(0, 2)) for each in links])
-        narrow.layout, actor = layout.narrowed(np.append(is_kept, self.device.to_host(is_used)))
+        is_used = self.device.to_host(is_used)
+        if self._mirror:  # nodes stay in their pairs, and so must a layer's last
+            is_used = np.repeat(is_used.reshape(-1, 2).any(axis=1), 2)
+            for first, width in zip(np.cumsum([0, *layout.layers]), layout.layers, strict=False):
+                is_used[first : first + 2] |= not is_used[first : first + width].any()
+        narrow.layout, actor = layout.narrowed(np.append(is_kept, is_used))
         places = dict.fromkeys(["actor", "actor_moments", "average", "fisher"], xp.asarray(actor))
         if inputs is not None:
             all_hidden = np.ones(self.critic_layout.hidden, bool)
@@ -124,7 +148,7 @@ class Learners:
         """Return the actors, with the standardising of their inputs folded into their weights."""
         genes = self.state["actor"].copy()
         if not is_new:
-            self.layout.fold_scaling(genes, *self.scaling())
+            self.layout.fold_scaling(genes, *(s[:, : self.layout.inputs] for s in self.scaling()))
         return Population(self.layout, genes, self.device)
 
     def scaling(self) -> tuple[Array, Array]:
@@ -142,7 +166,8 @@ class Learners:
         ratios = before / self.scaling()[1]
         for name, layout in ("actor", self.layout), ("critic", self.critic_layout):
             self.state[name] = self.state[name].copy()
-            layout.fold_scaling(self.state[name], 0 * ratios, ratios)
+            own = ratios[:, : layout.inputs]
+            layout.fold_scaling(self.state[name], 0 * own, own)
 
     def moments_of(self, inputs: Array) -> Array:
         """Return [learner, (mean, mean square), input] of inputs[learner, input, row]."""
@@ -159,7 +184,8 @@ class Learners:
         state["input_moments"] = self.moments_of(inputs)
         (centres, gains), is_trained = self.scaling(), state["head_start"][:, None] > 0
         inverse = np.where(is_trained, -centres * gains, 0), np.where(is_trained, 1 / gains, 1)
-        layout.fold_scaling(state["actor"], *(each.astype(np.float32) for each in inverse))
+        own = (each[:, : layout.inputs].astype(np.float32) for each in inverse)
+        layout.fold_scaling(state["actor"], *own)
         state["noise_scale"] = self.distribution.output_scale(outputs.swapaxes(1, 2))
         state["log_std"] += np.log(state["noise_scale"])[:, None]
 

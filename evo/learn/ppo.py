@@ -54,7 +54,9 @@ class Update:
         self._hyperparameters, self._updates = hyperparameters, updates
         self._own = Own(*(self._xp.asarray(values, np.float32) for values in own))
 
-        advantages, targets = advantages_and_targets(learners, batch, own, is_first=not updates)
+        advantages, targets = advantages_and_targets(
+            learners, batch, own, not updates, hyperparameters.largest_surprise
+        )
         outputs, actions = (each.reshape(*each.shape[:2], -1) for each in batch[1:3])
         log_p = learners.distribution.log_probability(outputs, actions, self._state["log_std"])
         is_step, goes_on = batch.kinds != NO_STEP, batch.kinds == GOES_ON
@@ -140,7 +142,7 @@ class Update:
     def _outputs(self, genes: Array, minibatch: _Minibatch, device: Device) -> Array:
         """Return the actors' outputs on the tape, as [learner, row, output]."""
         layout, memory = self._learners.layout, self._learners.memory
-        inputs = minibatch.inputs.swapaxes(1, 2)
+        inputs = self._xp.ascontiguousarray(minibatch.inputs[:, : layout.inputs]).swapaxes(1, 2)
         if not memory:
             return forward(genes, inputs, layout, device)
         by_step = len(inputs), WINDOW, inputs.shape[1] // WINDOW, -1
@@ -165,10 +167,13 @@ class Update:
         genes = self._state[name].reshape(len(rates), -1)
         roles = layout.roles.ravel() if layout else np.full(genes.shape[1], BIAS, np.int32)
         fixed = self._xp.asarray(roles), self._state[f"{name}_moments"], rates
+        twins = self._learners.twins(name)
+        shared = twins and twins.sharing((genes != 0) | (fixed[0] == BIAS))
 
         def step(gradient: Array, number: int) -> None:
             first, second = (1 - beta ** (self._updates + number + 1) for beta in kernels.BETAS)
             flat = self._xp.ascontiguousarray(gradient).reshape(genes.shape)
+            flat = shared(flat) if shared else flat
             correction = np.float32(math.sqrt(second) / first)
             device.fill(genes, kernels.adam_step, genes, flat, *fixed, correction)
 

@@ -9,6 +9,7 @@ from ..kernels.operators import LINK
 from ..network.layout import Layout
 from ..network.population import Population
 from ..network.wiring import without_dead_links
+from .symmetry import Twins
 
 FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 _SHARE_KEPT = 0.8  # at each stage of a deep cut, between which dead links free their places
@@ -45,8 +46,17 @@ def thinned_at_once(genome: Array, layout: Layout, links: int, fisher: Array | f
     return genome
 
 
-def grown(genome: Array, layout: Layout, links: int, random: np.random.Generator) -> Array:
-    """Return a genome with up to so many links. The new ones are faint, and join nodes in use."""
+def grown(
+    genome: Array,
+    layout: Layout,
+    links: int,
+    random: np.random.Generator,
+    twins: Twins | None = None,
+) -> Array:
+    """Return a genome with up to so many links. The new ones are faint, and join nodes in use.
+
+    With `twins`, they come in mirrored pairs.
+    """
     triangle = layout.expanded(genome[None]).copy()
     weights = triangle[0, layout.weight_rows]
     is_used = weights[layout.inputs :].any(axis=1)
@@ -55,9 +65,11 @@ def grown(genome: Array, layout: Layout, links: int, random: np.random.Generator
         np.append(is_used, [True] * layout.outputs),
     )
     absent = np.argwhere(layout.mask & sources[:, None] & targets & (weights == 0))
-    new = absent[random.permutation(len(absent))[: max(0, links - np.count_nonzero(weights))]]
+    count = max(0, links - np.count_nonzero(weights)) // (2 if twins else 1)
+    new = absent[random.permutation(len(absent))[:count]]
     weights[new[:, 0], new[:, 1]] = FAINT
-    return cast(Array, layout.compacted(triangle)[0])
+    larger: Array = layout.compacted(triangle)[0]
+    return np.where(larger == 0, twins.mirrored(larger - genome), larger) if twins else larger
 
 
 def _strongest(genes: Array, worth: Array, is_link: Array, links: int) -> Array:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
+from ..errors import EvoError
 from ..kernels.device import Device, Outcome
 from ..kernels.draws import stream
 from ..kernels.transitions import Transitions
@@ -65,9 +66,7 @@ class Training:
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
         """Return None if the deadline comes first."""
         state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
-        learners = Learners(
-            state, self.layout, self.interface, device, self.hyperparameters.flag_deviation
-        )
+        learners = Learners(state, self.layout, self.interface, device, self.hyperparameters)
         try:
             with learners.narrowed() as narrow:
                 played = _Trainer(self, narrow, evaluator).run()
@@ -145,6 +144,12 @@ class _Trainer:
         given = job.seeds, noise, within("open", state), stream(int(key), "starts"), job.first
         batch, still_open = self._evaluator.collect(networks, job.interface, *given)
         state |= under("open", still_open)
+        if batch.inputs.shape[1] < (observed := self._learners.critic_layout.inputs):
+            raise EvoError(
+                "the task now gives its critics fewer privileged numbers than they learnt from; "
+                "restore those, or start a new run --from this one"
+            )
+        batch = batch._replace(inputs=self._device.xp.ascontiguousarray(batch.inputs[:, :observed]))
         self._played.steps += len(networks) * times * environments
         return batch, times * environments
 

@@ -25,6 +25,7 @@ from .compiled.evaluator import (
     has_robot,
     moves_on,
 )
+from .compiled.hints import hints_of
 from .compiled.robots import Mismatch, compiled_robot, twin_factory
 from .failures import users_code
 from .function.evaluator import BatchedEvaluator, FunctionScorer
@@ -307,7 +308,7 @@ def _compiled_task(
         deterministic=not local.is_random(),
         gives_descriptors=bool(local.env.describe) and not env.traits.has_rivals,
         step_operations=local.dynamics.length if local.watch else None,
-        horizon=local.env.horizon,
+        hints=hints_of(local.env, env.traits.interface, local.dynamics.rules.privileged),
     )
     evaluator: Evaluator = local
     if settings.scheduler:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ..network.interface import Interface
 
@@ -20,6 +21,15 @@ class Cost(Enum):
     PYTHON = auto()  # one at a time
 
 
+class Hints(NamedTuple):
+    """What a compiled task tells its learners."""
+
+    horizon: float | None = None  # the steps over which an action matters
+    privileged: int = 0  # the further numbers that a critic observes
+    # The reflections of all that a critic observes, and of the action.
+    mirror: tuple[tuple[int, ...], tuple[int, ...]] | None = None
+
+
 @dataclass(frozen=True)
 class Traits:
     kind: Kind
@@ -30,7 +40,7 @@ class Traits:
     threshold: float | None = None  # the score that counts as solved
     gives_descriptors: bool = False  # as far as is known before any episode
     step_operations: int | None = None  # in the program of a compiled robot
-    horizon: float | None = None  # the steps over which an action matters, if the task says
+    hints: Hints = Hints()  # noqa: RUF009
     has_rivals: bool = False  # it is a game against other players
     is_team: bool = False  # it is a game in which one network plays every player
     player_names: tuple[str, ...] = ()  # of two players whose spaces differ

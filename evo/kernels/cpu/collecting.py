@@ -34,6 +34,7 @@ def collecting_kernel(
         queue: Array,
         genes: Array,
         tiling: Any,
+        inputs: int,
         hidden: int,
         environment: Environment,
         starts: Array,
@@ -50,7 +51,7 @@ def collecting_kernel(
         kinds: Array,
     ) -> None:
         """A job is all the steps of LANES environments. `actions` arrive holding the noise."""
-        (_, rows, environments), inputs, outputs = rewards.shape, seen.shape[1], given.shape[1]
+        (_, rows, environments), observed, outputs = rewards.shape, seen.shape[1], given.shape[1]
         held = new(genes, tiling, (inputs, hidden, outputs), 1)
         values, words = new_rows(1 + inputs + hidden + outputs), starts.shape[1]
         room, rivals = new_room(environment, 1), new_rivals(environment, inputs)
@@ -76,8 +77,12 @@ def collecting_kernel(
                 call(environment, room, SENSE, 0, sensed, everyone)
                 row = time * environments + first
                 for source in range(inputs):
-                    place = (learner * inputs + source) * rows * environments + row
+                    place = (learner * observed + source) * rows * environments + row
                     store(at(seen, place), 0, load(sensed, source))
+                for source in range(inputs, observed):  # the privileged rows end the report
+                    place = (learner * observed + source) * rows * environments + row
+                    own_row = environment.reported - observed + source
+                    store(at(seen, place), 0, load(room.report, own_row))
                 if time == rows - 1 or cancelled(queue):
                     break
 

@@ -141,8 +141,8 @@ class Cpu:
         rules = starts, how.output_scaling, how.max_steps, how.key
         share(
             _collecting_kernel(by_tiles, architecture.mixed, rivals),
-            *(*networks, architecture.hidden, environment, *rules, how.first_learner),
-            *(*environments, *batch),
+            *(*networks, architecture.inputs, architecture.hidden, environment, *rules),
+            *(how.first_learner, *environments, *batch),
             threads=self.threads,
             jobs=environments.clocks.size // LANES,
             grain=1,

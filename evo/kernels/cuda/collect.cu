@@ -33,8 +33,12 @@ extern "C" __global__ void __launch_bounds__(BLOCK) collect(
             step = -1 - step;
         }
         episode.sense(values);
+        float *observed = seen + learner * (INPUTS + PRIVILEGED) * plane + row;
 #pragma unroll own::UNROLLED
-        for (int n = 0; n < INPUTS; n++) seen[(learner * INPUTS + n) * plane + row] = values[n];
+        for (int n = 0; n < INPUTS; n++) observed[n * plane] = values[n];
+#pragma unroll
+        for (int n = 0; n < PRIVILEGED; n++)
+            observed[(INPUTS + n) * plane] = report[REPORTED - PRIVILEGED + n];
         if (time == rows - 1) break;
 
         network.evaluate(values);

@@ -60,6 +60,7 @@ def for_episodes(
         + constants(REWARD=REWARD, OVER=OVER, WAITING=WAITING, MASKED=MASKED, PLAYERS=players)
         + constants(NO_STEP=NO_STEP, GOES_ON=GOES_ON, TERMINAL=TERMINAL, ENDED=ENDED, CUT=CUT)
         + constants(REPORTED=dynamics.reported, DESCRIBED=dynamics.described)
+        + constants(PRIVILEGED=dynamics.rules.privileged)
         + constants(FIXED=len(module.fixed), MEMORY=memory, SCRATCH=scratch, ROOM=room)
         + constants(GLOBAL_MEMORY=global_memory, KEPT=len(dynamics.kept))
         + constants(MEMORY_STRIDE=WARP if global_memory else 1)

@@ -194,6 +194,8 @@ def _learner_count(settings: Settings, traits: Traits, hardware: Hardware) -> in
     """Return how many learners suit the task. Each takes its share of the steps."""
     if is_frugal(settings, traits) or settings.strategy != "ppo":
         return 1
+    if traits.hints.horizon and hardware.name == "cpu":  # it has no rival gaits to choose among
+        return 1
     return max(2, hardware.default_population // _POPULATION_PER_LEARNER)
 
 
@@ -298,7 +300,8 @@ def _require_links_obeyed(plan: Plan) -> None:
 def _suits_a_linear_policy(traits: Traits, layout: Layout) -> bool:
     """CMA-ES finds gaits that pay only after hundreds of steps, further than a gradient sees."""
     has_room = min(layout.layers, default=layout.outputs) >= layout.outputs
-    return _is_long(traits) and (1 + layout.inputs) * layout.outputs <= 256 and has_room
+    sees_far = _is_long(traits) and not traits.hints.horizon
+    return sees_far and (1 + layout.inputs) * layout.outputs <= 256 and has_room
 
 
 def _steps_to_fit(settings: Settings, layout: Layout, phase: Phase) -> int:
@@ -368,7 +371,7 @@ def _tuning(settings: Settings, traits: Traits) -> Hyperparameters:
     """Return the hyperparameters of fine-tuning, which keeps the wiring."""
     preset = hyperparameters_for(settings, traits)
     iterations = settings.tune_rounds or _TUNING_ITERATIONS
-    return replace(preset, iterations=iterations, cutting_steps=None)
+    return replace(preset, iterations=iterations, cutting_steps=None, mirror=())
 
 
 def _plan(

@@ -53,7 +53,7 @@ def hyperparameters_for(
         if isinstance(part, Numbers)
     )
     if not is_frugal(settings, traits):
-        preset = _for_compiled(traits.interface.inputs)
+        preset = _with_hints(_for_compiled(traits.interface.inputs), settings, traits)
     else:
         # An advantage follows real rewards for so many steps, and then trusts the critic.
         reach = min(max(length / 30, 7), 20)
@@ -92,6 +92,44 @@ def _for_compiled(inputs: int) -> Hyperparameters:
     return replace(
         usual, highest_rate=boldness * usual.highest_rate, ent_coef=boldness * usual.ent_coef
     )
+
+
+def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> Hyperparameters:
+    """Use what a task says of itself.
+
+    With a short horizon, a few steps show what an action was worth. Many short iterations then
+    learn far sooner than long ones, and need less noise.
+    """
+    horizon, privileged, mirror = traits.hints
+    usual = replace(usual, privileged=privileged)
+    if mirror and _can_tie_weights(settings, traits):
+        usual = replace(usual, mirror=mirror)
+    if not horizon:
+        return usual
+    return replace(
+        usual,
+        discount=1 - 1 / horizon,
+        gae_lambda=0.85,
+        largest_surprise=3,
+        environments=128,
+        first_steps=2**12,
+        fewest_steps=2**10,
+        most_steps=2**15,
+        iterations=32,
+        epochs=2,
+        minibatches=4,
+        highest_rate=4e-3,
+        ent_coef=0.006,
+        first_noise=0.25,
+    )
+
+
+def _can_tie_weights(settings: Settings, traits: Traits) -> bool:
+    """Whether the learners start afresh, with tanh nodes that can be paired, and no memory."""
+    is_new = settings.strategy == "ppo" and not (settings.from_run or settings.opening)
+    are_even = settings.layers and not any(width % 2 for width in settings.layers)
+    is_plain = settings.activations == ["tanh"] and not traits.interface.memory
+    return bool(is_new and are_even and is_plain)
 
 
 def _boldness(inputs: int) -> float:

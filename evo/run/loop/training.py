@@ -37,7 +37,7 @@ def train(
     seeds, at_once = episode_seeds(seed, "training", _ALL_STARTS, -1), 1
     if hyperparameters.environments:
         seeds = seeds[judge.generation * _NEW_STARTS % (_ALL_STARTS // 2) :][:_KEPT_STARTS]
-        width = layout.inputs + 2 * layout.outputs
+        width = layout.inputs + hyperparameters.privileged + 2 * layout.outputs
         at_once = device.learners_at_once(hyperparameters.most_steps * width)
     assert judge.max_steps
     shared = layout, judge.interface, hyperparameters, seeds, judge.max_steps
@@ -54,7 +54,8 @@ def train(
     latest = None
     if judge.task.traits.has_rivals:
         is_new = not device.to_host(state["counts"]).any()
-        latest = Learners(state, layout, judge.interface, device).networks(is_new).genome(0)
+        learners = Learners(state, layout, judge.interface, device, hyperparameters)
+        latest = learners.networks(is_new).genome(0)
     judge.prepare(judge.task.evaluator, latest)
     # Only memory is trained through BLAS, whose sums depend on its threads.
     with one_blas_thread() if judge.interface.memory else nullcontext():

@@ -48,6 +48,7 @@ def dynamics_of(
     describe = env.describe if descriptors == "task" else None
     with users_code("the environment (reset with seed 0)"):
         places: Sequence[Any] = range(len(describe(examples[0]))) if describe else descriptors or ()
+        privileged = np.size(env.observe_privileged(examples[0])) if env.observe_privileged else 0
     seen, actions = interface.observations, interface.actions
     rules = Rules(
         *(env.observe, env.step, env.mask, describe, env.players, takes_random(env)),
@@ -59,6 +60,8 @@ def dynamics_of(
         mask_key=MASK_KEY if interface.observed_mask else None,
         memory=interface.memory,
         places=places,
+        observe_privileged=env.observe_privileged,
+        privileged=privileged,
     )
     try:
         return Dynamics(rules, StateLayout(examples), Build(is_precise))

@@ -48,6 +48,10 @@ class CompiledEnv:
         control_period: The seconds in a step, which the exports state; by default `robot.dt`.
         horizon: The steps within which an action has had most of its effect on the rewards, if
             that is far fewer than 100. Learners then look no further, and learn sooner.
+        observe_privileged: From a state to further numbers that only a learner's critic sees, such
+            as readings without their noise.
+        mirror: From (observation, action) to their mirror images, if left and right are alike.
+            Both are flat arrays, and the privileged numbers follow the observation's own.
         robot: The `evo.Robot` in the state. It gives the Gymnasium form `model` and `data`.
         command_space: The Box of a command, such as (vx, vy, yaw_rate), for `evolve play`. The
             state is then a named tuple with a `command`, which `start(random, command=...)` holds.
@@ -71,6 +75,8 @@ class CompiledEnv:
     action_names: Sequence[str] | None = None
     control_period: float | None = None
     horizon: float | None = None
+    observe_privileged: Callable[[Any], Any] | None = None
+    mirror: Callable[[Any, Any], tuple[Any, Any]] | None = None
     robot: Any = None
     command_space: Any = None
     twin_of: str | None = None
@@ -97,6 +103,10 @@ class CompiledEnv:
         number(0, 1e6, above=True)("render_fps", self.render_fps)
         if self.horizon is not None:
             number(1, 1e6)("horizon", self.horizon)
+        if self.players == 2 and (self.observe_privileged or self.mirror):
+            raise UsageError("observe_privileged and mirror are for one player; leave them out")
+        if self.mirror and not (isinstance(seen, Box) and isinstance(actions, Box)):
+            raise UsageError("a mirror needs a Box observation_space and a Box action_space")
         if self.control_period is not None:
             number(0, above=True)("control_period", self.control_period)
         for name, space in ("observation_names", seen), ("action_names", actions):

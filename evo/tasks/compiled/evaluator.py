@@ -105,7 +105,8 @@ class KernelEvaluator(Evaluator):
             unscaled if interface.output_scaling is None else interface.output_scaling,
         )
         how = Collection(starts, *scalings, self.max_steps, key, first, self._opponents)
-        inputs = xp.zeros((count, interface.inputs, rows, width), np.float32)
+        observed = interface.inputs + self.dynamics.rules.privileged
+        inputs = xp.zeros((count, observed, rows, width), np.float32)
         rewards, kinds = (xp.zeros((count, rows, width), np.float32) for _ in range(2))
         batch = Transitions(inputs, xp.zeros(noise.shape, np.float32), noise, rewards, kinds)
         device.collect(self.dynamics, population.layout, population.genes, how, environments, batch)

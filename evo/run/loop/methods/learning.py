@@ -19,6 +19,7 @@ from ....kernels.operators import LINK
 from ....learn.hyperparameters import EVOLVED, Hyperparameters
 from ....learn.learners import Learners
 from ....learn.rewiring import grown, thinned_at_once
+from ....learn.symmetry import twins_in
 from ....network.population import Population
 from ....search.ask_tell import rank
 from ....storage import Arrays, shaped, under, within
@@ -116,7 +117,7 @@ class Learning(Breeding):
         """Earlier learners go on as they are, with their critics and their schedules."""
         if not (self.phase.continues and earlier.learning):
             return {}
-        given = self.layout, judge.interface, self.device, earlier.learning.flag_deviation
+        given = self.layout, judge.interface, self.device, earlier.learning
         learners = Learners(within("learners", state), *given)
         learners.change_flag_deviation(self._hyperparameters.flag_deviation)
         share = earlier.learning.highest_rate / self._hyperparameters.highest_rate
@@ -228,13 +229,15 @@ class Learning(Breeding):
         """Bring each actor to its budget. One that shrinks, or is a child, also tries new links."""
         layout, to_host = self.layout, self.device.to_host
         genes, fishers = to_host(learners["actor"]).copy(), to_host(learners["fisher"])
+        mirror = self._hyperparameters.mirror
+        twins = twins_in(layout, *mirror) if mirror else None
         for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
             links = np.count_nonzero(genome * (layout.roles == LINK))
             budget = max(budget, int(_DEEPEST_CUT * links))
             exchanged = round(_EXCHANGED * budget) * (links > budget or is_child[number])
             fisher = fishers[number].reshape(layout.shape)
             thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
-            genome[...] = grown(thinned, layout, budget, random)
+            genome[...] = grown(thinned, layout, budget, random, twins)
         # The old average may use nodes that are now dead, which a training leaves as they are.
         return learners | {
             "actor": self.device.xp.asarray(genes),

@@ -1,0 +1,58 @@
+"""Mirror symmetry, by tied weights: a step on one side of a body teaches the other side too.
+
+Hidden nodes come in neighbouring pairs, each the other's mirror image, so every gene has a twin.
+Twins start equal but for their sign, and descend their mean gradient. That costs no further pass.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..network.layout import Layout
+
+# For each number, the one that takes its place in the mirror, counted from 1, and with its sign.
+Reflection = Sequence[int]
+
+
+class Twins(NamedTuple):
+    """For each gene, the place of its twin and the sign between them."""
+
+    places: Array
+    signs: Array
+
+    def mirrored(self, genes: Array) -> Array:
+        """Return the mirror images of genes[network, gene]."""
+        images: Array = np.take(genes, self.places, axis=-1) * self.signs
+        return images
+
+    def tied(self, genes: Array) -> Array:
+        """Return symmetric networks, in which the first of two twins stands for both."""
+        is_first = self.places >= np.arange(len(self.places), like=self.places)
+        tied = np.where(is_first, genes, self.mirrored(genes))
+        return np.where(self.mirrored(tied) == tied, tied, np.float32(0))
+
+    def sharing(self, is_present: Array) -> Callable[[Array], Array]:
+        """Return a function that averages twins' gradients. An absent link has no say."""
+        half = (np.take(is_present, self.places, axis=-1) / 2).astype(np.float32)
+        own, theirs = 1 - half, half * self.signs
+        return lambda gradient: own * gradient + theirs * np.take(gradient, self.places, axis=-1)
+
+
+@lru_cache(maxsize=16)
+def twins_in(layout: Layout, inputs: Reflection, outputs: Reflection, xp: Any = np) -> Twins:
+    """Return the twins of layers of even widths. Further reflections than inputs are ignored."""
+    hidden = [(np.arange(width) ^ 1) + 1 for width in layout.layers]
+    nodes = [np.array(inputs[: layout.inputs]), *hidden, np.array(outputs)]
+    places, signs = [], []
+    for block, (sources, targets) in zip(layout.blocks, pairwise(nodes), strict=True):
+        rows = np.append(0, abs(sources))  # the bias comes first
+        places.append(block.start + block.stride * rows[:, None] + abs(targets) - 1)
+        signs.append(np.outer(np.append(1, np.sign(sources)), np.sign(targets)))
+    return Twins(
+        xp.asarray(np.concatenate(places, axis=None)),
+        xp.asarray(np.concatenate(signs, axis=None).astype(np.float32)),
+    )
