@@ -1,10 +1,11 @@
 """Joystick: a legged robot follows commands of forward speed, sideways speed and yaw rate.
 
-It takes any model with a free joint and a standing keyframe. To change the task, copy this file
-and run `evolve run joystick.py:joystick --env-arg xml_file=yours.xml`.
+It takes any model with a free joint, a floor and a standing keyframe. To change the task, copy this
+file and run `evolve run joystick.py:joystick --env-arg xml_file=yours.xml`.
 """
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,214 +13,394 @@ import mujoco
 import numpy as np
 from gymnasium.spaces import Box
 
-from evo import CompiledEnv, Robot
+from evo import CompiledEnv, Robot, UsageError
 
 Array = Any
 Range = tuple[float, float]
 
 DT = 0.02  # seconds from one action to the next
-GRAVITY = 9.81
+# The signs that a reflection from left to right gives a vector, and a rotation.
+VECTOR, ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
 
 
 class State(NamedTuple):
     body: Any  # the robot's own state
-    command: Array
+    command: Array  # forward and leftward in m/s, and anticlockwise in rad/s
     is_held: bool  # the command stays for the whole episode
     is_delayed: bool  # each action takes effect a step late
     action: Array  # the latest
     phase: float  # of the gait's clock, from 0 to 1
-    observation: Array
+    noise: Array  # on the sensors
 
 
-def joystick(
-    xml_file: str = str(Path(__file__).with_name("quadruped.xml")),
-    feet_only: bool = True,
-    timestep: float = 0.005,
-    observe_velocity: bool = True,
-    command_range: tuple[float, float, float] | None = None,
-    gait_frequency: float | None = None,
-    action_range: float = 0.5,
-    kp: float | None = None,
-    noise: float = 1.0,
-    delay_chance: float = 0.5,
-    push_speed: float | None = None,
-    randomise: bool = True,
-    friction_range: Range = (0.4, 1.0),
-    velocity_weight: float = 1.5,
-    yaw_weight: float = 1.0,
-    gait_weight: float = 0.5,
-    bounce_weight: float = 0.5,
-    rocking_weight: float = 0.02,
-    tilt_weight: float = 2.0,
-    height_weight: float = 2.0,
-    pose_weight: float = 0.3,
-    action_rate_weight: float = 0.2,
-    torque_weight: float = 0.02,
-    slip_weight: float = 0.05,
-    alive_weight: float = 0.3,
-    sharp: float = 0.4,
-    lift: float = 0.22,
-    horizon: float = 30,
-) -> CompiledEnv:
-    robot = Robot(xml_file, feet_only=feet_only)
-    model, pose = robot.model, robot.standing_pose
-    robot.frame_skip = math.ceil(DT / timestep - 1e-9)
-    model.opt.timestep = DT / robot.frame_skip
-    model.opt.iterations, model.opt.ls_iterations = 100, 50
-    model.opt.disableflags &= ~mujoco.mjtDisableBit.mjDSBL_EULERDAMP.value
-    joints = model.actuator_trnid[:, 0]
-    angles, speeds = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
-    home, height = pose[angles], pose[2]
-    feet, soles, beats = feet_of(robot)
-    weight = model.body_subtreemass[1] * GRAVITY
-    torque = weight * height / len(feet)
-    add_servos(model, kp or 4 * torque)
+@dataclass
+class Joystick:
+    """The task. Each field is a keyword, and one that is None is scaled to the robot."""
 
-    is_biped = len(feet) <= 2
-    pace = math.sqrt(height / (0.5 if is_biped else 0.27))
-    usual = (pace, pace, 1 / pace) if is_biped else (1.5 * pace, 0.8 * pace, 1.2 / pace)
-    most = np.array(command_range or usual)
-    frequency = gait_frequency or (1.8 if is_biped else 2.5) / pace
-    push = pace * (0.3 if is_biped else 0.7) if push_speed is None else push_speed
-    first = 0 if observe_velocity else 3
-    noises = noise * np.repeat([0.1, 0.2, 0.05, 0.03, 1.5], [3, 3, 3, model.nu, model.nu])[first:]
+    xml_file: str = str(Path(__file__).with_name("quadruped.xml"))
+    feet_only: bool = True  # only the feet collide, which is many times as fast
+    frame_skip: int | None = None  # physics steps for each action; 4, or more for stiff servos
+    kp: float | None = None  # of every servo, in N m/rad; by default a model's own are kept
+    action_range: float = 0.8  # rad from the standing pose, at an action of 1
+    observe_velocity: bool = True  # a real robot has no sensor for its own velocity
 
-    def vary(model: Any, random: np.random.Generator) -> None:
-        model.geom_friction[:, 0] = random.uniform(*friction_range)
-        model.body_mass[1:] *= random.uniform(0.9, 1.1, model.nbody - 1)
-        model.body_mass[1] += min(0.08 * weight / GRAVITY, model.body_mass[1] / 2) * random.uniform(
-            -1, 1
+    command_range: tuple[float, float, float] | None = None  # the largest of each part
+    gait_frequency: float | None = None  # Hz
+    step_height: float = 0.15  # as a share of the trunk's height
+    event_period: float = 5.0  # the mean seconds between new commands, and between pushes
+    push_speed: float | None = None  # the most that a push adds along each axis, in m/s
+    noise_scale: float = 1.0
+    delay_chance: float = 0.5
+
+    randomise: bool = True
+    friction_range: Range = (0.4, 1.0)
+    mass_range: Range = (0.9, 1.1)  # factors, for each link
+    gain_range: Range = (0.9, 1.1)  # factors, for each joint's gain, damping and dry friction
+    payload: float = 0.08  # added to the trunk or taken off, as a share of the robot's mass
+    centre_shift: float | None = None  # of the trunk's centre of mass along each axis, in m
+    joint_offset: float = 0.05  # rad
+
+    alive_weight: float = 2.0
+    velocity_weight: float = 2.0
+    yaw_weight: float = 2.5
+    lift_weight: float = 1.0
+    load_weight: float = 0.5
+    stride_weight: float = 1.0
+    slip_weight: float = 0.2
+    bounce_weight: float = 0.2
+    rocking_weight: float = 0.02
+    tilt_weight: float = 5.0
+    height_weight: float = 10.0
+    pose_weight: float = 0.1
+    action_rate_weight: float = 1.5
+    torque_weight: float = 0.02
+
+    def __post_init__(self) -> None:
+        self.robot = Robot(self.xml_file, feet_only=self.feet_only)
+        self.legs = legs = Legs(self.robot)
+        legs.fit_servos(self.kp)
+        legs.set_timestep(self.frame_skip)
+        self.robot.vary = self.vary if self.randomise else None
+
+        # Animals of all sizes move alike at equal Froude numbers, so speeds and times go with the
+        # root of the height. A pace of 1 is that of a Go1, or of a biped with legs of half a metre.
+        is_biped = len(legs.feet) <= 2
+        self.pace = pace = max(round(math.sqrt(legs.height / (0.5 if is_biped else 0.29)), 1), 0.1)
+        usual = np.array((1, 1, 1) if is_biped else (1.5, 0.8, 1.2)) * (pace, pace, 1 / pace)
+        self.most = usual if self.command_range is None else np.array(self.command_range, float)
+        self.frequency = self.gait_frequency or round((1.8 if is_biped else 2.5) / pace, 2)
+        usual_push = pace * (0.3 if is_biped else 0.7)
+        self.push = usual_push if self.push_speed is None else self.push_speed
+        self.shift = min(legs.height / 5, 0.05) if self.centre_shift is None else self.centre_shift
+        counts = 3, 3, 3, len(legs.angles), len(legs.angles)
+        self.noises = self.noise_scale * np.repeat([0.1 * pace, 0.2, 0.05, 0.03, 1.5], counts)
+        self.first = 0 if self.observe_velocity else 3  # of the observed numbers
+
+    def vary(self, model: Any, random: np.random.Generator) -> None:
+        """Draw the robot of one episode."""
+        legs, joints = self.legs, len(self.legs.angles)
+        model.geom_friction[:, 0] = model.pair_friction[:, :2] = random.uniform(
+            *self.friction_range
         )
-        model.body_ipos[1] += min(0.19 * height, 0.05) * random.uniform(-1, 1, 3)
-        model.qpos0[angles] += random.uniform(-0.05, 0.05, model.nu)
-        model.dof_frictionloss[speeds] *= random.uniform(0.9, 1.1, model.nu)
-        model.dof_armature[speeds] *= random.uniform(1, 1.05, model.nu)
-        model.dof_damping[speeds] *= random.uniform(0.9, 1.1, model.nu)
-        gains = random.uniform(0.9, 1.1, (model.nu, 1))
+        model.body_mass[legs.bodies] *= random.uniform(*self.mass_range, len(legs.bodies))
+        payload = min(self.payload * legs.mass, model.body_mass[legs.trunk] / 2)
+        model.body_mass[legs.trunk] += random.uniform(-payload, payload)
+        model.body_ipos[legs.trunk] += random.uniform(-self.shift, self.shift, 3)
+        model.qpos0[legs.angles] += random.uniform(-self.joint_offset, self.joint_offset, joints)
+        for field in model.dof_frictionloss, model.dof_damping, model.dof_armature:
+            field[legs.speeds] *= random.uniform(*self.gain_range, joints)
+        gains = random.uniform(*self.gain_range, (model.nu, 1))
         model.actuator_gainprm[:] *= gains
         model.actuator_biasprm[:] *= gains
 
-    robot.vary = vary if randomise else None
-
-    def motion_of(body: Any) -> tuple[Array, Array, Array]:
-        """Return the trunk's velocity, its angular velocity and gravity, in its own frame."""
-        w, x, y, z = body.qpos[3:7]
-        axes = 2 * np.array(
-            [
-                [0.5 - y * y - z * z, x * y + w * z, x * z - w * y],
-                [x * y - w * z, 0.5 - x * x - z * z, y * z + w * x],
-                [x * z + w * y, y * z - w * x, 0.5 - x * x - y * y],
-            ]
-        )
-        return axes @ body.qvel[:3], body.qvel[3:6], -axes[:, 2]
-
-    def soles_of(body: Any) -> Array:
-        return body.xpos[feet] + (body.xmat[feet].reshape(-1, 3, 3) * soles[:, None]).sum(axis=2)
-
-    def sensed(body: Any, command: Array, action: Array, phase: float, random: Any) -> Array:
-        velocity, gyro, gravity = motion_of(body)
-        true = np.concatenate(
-            [velocity, gyro, gravity, body.qpos[angles] - home, body.qvel[speeds]]
-        )
-        clock = [math.sin(math.tau * phase), math.cos(math.tau * phase)]
-        return np.concatenate(
-            [true[first:] + random.uniform(-noises, noises), action, command, clock]
+    def start(self, random: np.random.Generator, command: Array = None) -> State:
+        drawn = random.uniform(-self.most, self.most)
+        if command is not None and np.shape(command) != (3,):
+            raise UsageError(f"the command cannot be {command!r}; give (vx, vy, yaw_rate)")
+        return State(
+            body=self.robot.start(self.legs.pose, random=random),
+            command=drawn if command is None else np.array(command, float),
+            is_held=command is not None,
+            is_delayed=random.random() < self.delay_chance,
+            action=np.zeros(self.robot.model.nu),
+            phase=random.random(),
+            noise=random.uniform(-self.noises, self.noises),
         )
 
-    def start(random: np.random.Generator, command: Array = None) -> State:
-        drawn, action, phase = random.uniform(-most, most), np.zeros(model.nu), random.random()
-        body = robot.start(pose, random=random)
-        is_held, is_delayed = command is not None, random.random() < delay_chance
-        command = np.array(command, float) if is_held else drawn
-        observation = sensed(body, command, action, phase, random)
-        return State(body, command, is_held, is_delayed, action, phase, observation)
-
-    def step(state: State, action: Array, random: Any) -> tuple[State, Any, bool]:
-        before, qvel = state.body, state.body.qvel.copy()
-        if random.random() < DT / 5:
-            qvel[:2] += random.uniform(-push, push, 2)
-        target = home + action_range * (state.action if state.is_delayed else action)
-        body = robot.step(before._replace(qvel=qvel), target)
-        phase = (state.phase + frequency * DT) % 1
-
-        velocity, gyro, gravity = motion_of(body)
-        miss, soles_now = (velocity[:2] - state.command[:2]) / pace, soles_of(body)
-        swing = np.sin(math.tau * (phase + beats))
-        lifted = soles_now[:, 2] / (lift * height)
-        slide = np.square((soles_now - soles_of(before))[:, :2]).sum(axis=1) / (DT * pace) ** 2
-        terms = {
-            "alive": alive_weight,
-            "velocity": velocity_weight * math.exp(-math.sqrt(miss @ miss) / sharp),
-            "yaw": yaw_weight * math.exp(-abs(gyro[2] - state.command[2]) * pace / sharp),
-            "gait": gait_weight
-            * np.exp(-4 * np.square(np.maximum(lifted, 0) - np.maximum(swing, 0))).mean(),
-            "bounce": -bounce_weight * (velocity[2] / pace) ** 2,
-            "rocking": -rocking_weight * (gyro[:2] @ gyro[:2]),
-            "tilt": -tilt_weight * (gravity[:2] @ gravity[:2]),
-            "height": -height_weight * (body.qpos[2] / height - 1) ** 2,
-            "pose": -pose_weight * np.square(body.qpos[angles] - home).mean(),
-            "action_rate": -action_rate_weight * np.square(action - state.action).mean(),
-            "torque": -torque_weight * np.square(body.qfrc_actuator[speeds] / torque).mean(),
-            "slip": -slip_weight * (slide * (lifted < 0.1)).mean(),
-        }
-        has_fallen = gravity[2] > -0.5 or body.qpos[2] < 0.55 * height
-
-        command = state.command
-        if random.random() < DT / 5 and not state.is_held:
-            command = random.uniform(-most, most)
-        observation = sensed(body, command, action, phase, random)
+    def step(self, state: State, action: Array, random: Any) -> tuple[State, Any, bool]:
+        legs, qvel = self.legs, state.body.qvel.copy()
+        if random.random() < DT / self.event_period:
+            qvel[:2] += random.uniform(-self.push, self.push, 2)
+        offset = self.action_range * (state.action if state.is_delayed else action)
+        body = self.robot.step(state.body._replace(qvel=qvel), legs.ctrl + legs.gears * offset)
         after = state._replace(
-            body=body, command=command, action=action, phase=phase, observation=observation
+            body=body,
+            action=action,
+            phase=(state.phase + self.frequency * DT) % 1,
+            noise=random.uniform(-self.noises, self.noises),
         )
-        return after, sum(terms.values()), has_fallen
+        terms = self.reward_terms(state, after)
+        if random.random() < DT / self.event_period and not state.is_held:
+            after = after._replace(command=random.uniform(-self.most, self.most))
+        has_fallen = axes_of(body)[2, 2] < 0.5 or legs.height_of(body) < 0.55
+        return after, terms, has_fallen
 
-    names = [model.joint(joint).name or f"joint {joint}" for joint in joints]
-    observed = [
-        *[f"velocity {axis} (m/s)" for axis in "xyz"][first:],
-        *(f"gyro {axis} (rad/s)" for axis in "xyz"),
-        *(f"gravity {axis} (unit vector)" for axis in "xyz"),
-        *(f"{name} angle minus {angle:.4g} (rad)" for name, angle in zip(names, home, strict=True)),
-        *(f"{name} speed (rad/s)" for name in names),
-        *(f"{name} last action" for name in names),
-        *("command x (m/s)", "command y (m/s)", "command yaw (rad/s)"),
-        *(f"{wave}(2 pi {frequency:.6g} t), t in s" for wave in ("sin", "cos")),
-    ]
+    def reward_terms(self, before: State, after: State) -> dict[str, Any]:
+        """Pay for tracking the command, and for a calm gait that keeps time with the clock."""
+        legs, body, command, pace = self.legs, after.body, after.command, self.pace
+        axes, gyro = axes_of(body), body.qvel[3:6]
+        velocity = axes @ body.qvel[:3]
+        miss = np.linalg.norm(velocity[:2] - command[:2]) / pace
+        yaw_miss = abs(gyro[2] - command[2]) * pace
+
+        # Each foot swings for half of the cycle, along an arc, from behind its place to ahead.
+        cycles, soles = (after.phase + legs.beats) % 1, legs.soles_of(body)
+        swing = np.maximum(np.sin(math.tau * cycles), 0)
+        lift = np.maximum(soles[:, 2] - legs.floor, 0) / (self.step_height * legs.height)
+        load = np.minimum(legs.loads_of(body), 2)
+        reach = (1 - 4 * np.abs(cycles - 0.5)) / (4 * self.frequency)
+        wanted = legs.places + reach[:, None] * (command[:2] + command[2] * legs.arms)
+        astray = np.linalg.norm((soles - body.qpos[:3]) @ axes[:2].T - wanted, axis=1)
+        slide = np.square((soles - legs.soles_of(before.body))[:, :2] / (DT * pace)).sum(axis=1)
+
+        torques = body.qfrc_actuator[legs.speeds] / legs.torque
+        return {
+            "alive": self.alive_weight,
+            "velocity": self.velocity_weight * (1 - miss + math.exp(-4 * miss) / 2),
+            "yaw": self.yaw_weight * (1 - yaw_miss),
+            "lift": -self.lift_weight * np.abs(lift - swing).mean(),
+            "load": -self.load_weight * (load * swing).mean(),
+            "stride": -self.stride_weight * astray.mean() / legs.height,
+            "slip": -self.slip_weight * (slide * (load > 0)).mean(),
+            "bounce": -self.bounce_weight * (velocity[2] / pace) ** 2,
+            "rocking": -self.rocking_weight * (gyro[:2] @ gyro[:2]) * pace**2,
+            "tilt": -self.tilt_weight * (1 - axes[2, 2] ** 2),
+            "height": -self.height_weight * (legs.height_of(body) - 1) ** 2,
+            "pose": -self.pose_weight * np.square(body.qpos - legs.pose)[legs.angles].mean(),
+            "action_rate": -self.action_rate_weight
+            * np.square(after.action - before.action).mean(),
+            "torque": -self.torque_weight * np.square(torques).mean(),
+        }
+
+    def observe(self, state: State) -> Array:
+        body, legs, angle = state.body, self.legs, math.tau * state.phase
+        sensors = np.concatenate([motion_of(body), body.qpos[legs.angles], body.qvel[legs.speeds]])
+        parts = sensors + state.noise, state.action, state.command, [np.sin(angle), np.cos(angle)]
+        return np.concatenate(parts)[self.first :]
+
+    def observe_privileged(self, state: State) -> Array:
+        """The critic also sees the trunk's motion without noise, the delay, and the feet."""
+        body, legs = state.body, self.legs
+        heights = (legs.soles_of(body)[:, 2] - legs.floor) / legs.height
+        others = [10 * legs.height_of(body), float(state.is_delayed)]
+        return np.concatenate([motion_of(body), others, 10 * heights, legs.loads_of(body)])
+
+    def mirror(self, observation: Array, action: Array) -> tuple[Array, Array]:
+        """Swap left and right, in the order of `observe` and then of `observe_privileged`."""
+        joints, motors, feet = self.legs.reflections
+        motion = np.diag([*VECTOR, *ROTATION, *VECTOR])
+        own_motion = motion[self.first :, self.first :]
+        # The clock moves on by half a cycle, since opposite feet alternate.
+        parts = [own_motion, joints, joints, motors, np.diag([1, -1, -1]), -np.eye(2)]
+        parts += [motion, np.eye(2), feet, feet]
+        pieces = np.split(observation, np.cumsum(list(map(len, parts)))[:-1])
+        return np.concatenate(list(map(np.dot, parts, pieces))), motors @ action
+
+    def names(self) -> tuple[list[str], list[str]]:
+        """Return what each observed number is, and each number of the action."""
+        legs, model = self.legs, self.robot.model
+        joints = [model.joint(joint).name or f"joint {joint}" for joint in legs.joints]
+        motors = [model.actuator(motor).name or f"motor {motor}" for motor in range(model.nu)]
+        observed = [
+            *(f"trunk velocity {axis} (m/s)" for axis in "xyz"),
+            *(f"gyro {axis} (rad/s)" for axis in "xyz"),
+            *(f"gravity {axis} (g)" for axis in "xyz"),
+            *(f"{joint} angle (rad)" for joint in joints),
+            *(f"{joint} speed (rad/s)" for joint in joints),
+            *(f"{motor} last action" for motor in motors),
+            *("command forward (m/s)", "command left (m/s)", "command yaw rate (rad/s)"),
+            *(f"clock: {wave} of 2 pi * {self.frequency:g} * seconds" for wave in ("sin", "cos")),
+        ]
+        gains = -model.actuator_biasprm[:, 1:3] * legs.gears[:, None] ** 2
+        actions = [
+            f"{motor}: servo to {home:.4g} + {self.action_range:g} * action, with kp {kp:.4g} "
+            f"and kd {abs(kd):.4g} (rad)"
+            for motor, home, (kp, kd) in zip(motors, legs.ctrl / legs.gears, gains, strict=True)
+        ]
+        return observed[self.first :], actions
+
+
+def joystick(**keywords: Any) -> CompiledEnv:
+    """Make the task. The keywords are the fields of `Joystick`."""
+    task = Joystick(**keywords)
+    observed, actions = task.names()
     return CompiledEnv(
-        start=start,
-        step=step,
-        observe=lambda state: state.observation,
-        render=robot.render,
+        start=task.start,
+        step=task.step,
+        observe=task.observe,
+        observe_privileged=task.observe_privileged,
+        mirror=task.mirror if task.legs.reflections else None,
+        horizon=0.6 * task.pace / DT,
+        robot=task.robot,
+        render=task.robot.render,
         render_fps=1 / DT,
-        observation_space=Box(-np.inf, np.inf, (len(observed),), np.float32),
-        action_space=Box(-1, 1, (model.nu,), np.float32),
-        max_steps=500,
+        observation_space=Box(-np.inf, np.inf, (len(observed),)),
+        action_space=Box(-1, 1, (len(actions),)),
+        command_space=Box(-task.most, task.most, dtype=np.float64),
         observation_names=observed,
-        action_names=[f"{name} target" for name in names],
-        horizon=horizon,
-        robot=robot,
+        action_names=actions,
+        max_steps=500,
     )
 
 
-def feet_of(robot: Robot) -> tuple[Array, Array, Array]:
-    model, standing = robot.model, robot.start(robot.standing_pose)
-    feet = np.unique(model.geom_bodyid[robot.feet])
-    soles, places = [], []
-    for foot in feet:
-        axes = standing.xmat[foot].reshape(3, 3)
-        centre = model.geom_pos[[g for g in robot.feet if model.geom_bodyid[g] == foot]].mean(0)
-        place = standing.xpos[foot] + axes @ centre
-        places.append(place)
-        soles.append(centre - axes[2] * place[2])
-    x, y, _ = (np.array(places) - standing.qpos[:3]).T
-    is_left = y > 0
-    ahead = ((x > x[:, None]) & (is_left == is_left[:, None])).sum(axis=1)
-    return feet, np.array(soles), (ahead + is_left) % 2 / 2
+def axes_of(body: Any) -> Array:
+    """Return the trunk's axes, as rows: forward, left and up."""
+    w, x, y, z = body.qpos[3:7]
+    return 2 * np.array(
+        [
+            [0.5 - y * y - z * z, x * y + w * z, x * z - w * y],
+            [x * y - w * z, 0.5 - x * x - z * z, y * z + w * x],
+            [x * z + w * y, y * z - w * x, 0.5 - x * x - y * y],
+        ]
+    )
 
 
-def add_servos(model: Any, kp: float) -> None:
-    for motor in np.flatnonzero(model.actuator_biasprm[:, 1] == 0):
-        if model.actuator_ctrllimited[motor]:
-            model.actuator_forcerange[motor] = model.actuator_ctrlrange[motor]
-            model.actuator_forcelimited[motor], model.actuator_ctrllimited[motor] = True, False
-        model.actuator_biastype[motor] = mujoco.mjtBias.mjBIAS_AFFINE.value
-        model.actuator_gainprm[motor, 0], model.actuator_biasprm[motor, 1] = kp, -kp
+def motion_of(body: Any) -> Array:
+    """Return the trunk's velocity, its angular velocity and gravity's direction, in its frame."""
+    axes = axes_of(body)
+    return np.concatenate([axes @ body.qvel[:3], body.qvel[3:6], -axes[:, 2]])
+
+
+class Legs:
+    """What the task needs to know of a robot, measured in its standing pose."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.robot, self.model = robot, (model := robot.model)
+        planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value)
+        is_free = model.njnt and model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE.value
+        need(is_free, "a <freejoint/> in its trunk, as its first joint")
+        need(len(planes), 'a floor: use its scene.xml, or add <geom type="plane" size="0 0 1"/>')
+        need(model.nkey, 'a standing pose: <keyframe><key name="home" qpos="..."/></keyframe>')
+        need(model.nu, 'an <actuator> for each joint of its legs, such as <motor joint="..."/>')
+        self.trunk = model.jnt_bodyid[0]
+        self.bodies = np.flatnonzero(model.body_rootid == self.trunk)
+        self.mass = float(model.body_subtreemass[self.trunk])
+
+        data = mujoco.MjData(model)
+        data.qpos[:] = robot.standing_pose
+        w, _, _, z = data.qpos[3:7]
+        mujoco.mju_mulQuat(data.qpos[3:7], np.array([w, 0, 0, -z]), data.qpos[3:7].copy())
+        mujoco.mju_normalize4(data.qpos[3:7])  # it now faces along x
+        mujoco.mj_forward(model, data)
+        need(data.xmat[self.trunk, 8] > 0.9, "a trunk whose z axis points up when it stands")
+        self.floor = float(data.geom_xpos[planes[0], 2])
+        self._find_feet(data, planes[0])
+        self._find_joints(data)
+        self.reflections = self._reflections(data)
+
+    def height_of(self, body: Any) -> Any:
+        """Return the trunk's height, as a share of what it is when the robot stands."""
+        return (body.qpos[2] - self.floor) / self.height
+
+    def soles_of(self, body: Any) -> Array:
+        turned = body.xmat[self.feet].reshape(-1, 3, 3) * self.soles[:, None]
+        return body.xpos[self.feet] + turned.sum(axis=2) - [0, 0, 1] * self.ankles[:, None]
+
+    def loads_of(self, body: Any) -> Array:
+        """Return the force on each foot, as a share of what it bears when the robot stands."""
+        return body.cfrc_ext[self.feet, 5] * (self.height / self.torque)
+
+    def fit_servos(self, kp: float | None) -> None:
+        """Put a PD loop around each torque motor. MuJoCo runs it at every physics step."""
+        model = self.model
+        for motor, gear in enumerate(self.gears):
+            gain, bias = model.actuator_gainprm[motor], model.actuator_biasprm[motor]
+            limits = model.actuator_forcerange[motor]
+            is_servo = model.actuator_biastype[motor] and bias[1] < 0
+            if not is_servo and model.actuator_ctrllimited[motor]:
+                if not model.actuator_forcelimited[motor]:
+                    limits[:], model.actuator_forcelimited[motor] = (-np.inf, np.inf), True
+                limits[:] = np.clip(np.sort(gain[0] * model.actuator_ctrlrange[motor]), *limits)
+                model.actuator_ctrllimited[motor] = False
+            if kp or not is_servo:
+                most = limits[1] * abs(gear) if model.actuator_forcelimited[motor] else np.inf
+                own = (kp or min(4 * self.torque, 1.5 * most)) / gear**2
+                gain[:3], bias[:3] = (own, 0, 0), (0, -own, bias[2] if is_servo else -0.015 * own)
+                model.actuator_biastype[motor] = mujoco.mjtBias.mjBIAS_AFFINE.value
+            need(math.isclose(gain[0], -bias[1]), "servos whose control is a position, or motors")
+
+    def set_timestep(self, frame_skip: int | None) -> None:
+        """Take physics steps as long as the servos allow, each of them solved to the end."""
+        model, options = self.model, self.model.opt
+        stiffness, damping = -model.actuator_biasprm[:, 1:3].T @ np.square(self._moments)
+        inertia = 1 / model.dof_invweight0[self.speeds]
+        damping += model.dof_damping[self.speeds]
+        longest = (damping + np.sqrt(damping**2 + stiffness * inertia)) / stiffness
+        self.robot.frame_skip = frame_skip or max(4, math.ceil(DT / longest.min()))
+        options.timestep = DT / self.robot.frame_skip
+        options.solver = mujoco.mjtSolver.mjSOL_NEWTON
+        options.iterations, options.ls_iterations = 100, 50
+        # Damping must act on the new velocity, or long steps are unstable.
+        options.disableflags &= ~mujoco.mjtDisableBit.mjDSBL_EULERDAMP.value
+        if model.actuator_biasprm[:, 2].any():
+            options.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+
+    def _find_feet(self, data: Any, floor: int) -> None:
+        """Find the bodies that stand on the floor, and lower the pose until they just touch it."""
+        model = self.model
+        geoms = np.array([g for g in self.robot.feet if model.geom_bodyid[g] in self.bodies], int)
+        owners = model.geom_bodyid[geoms]
+        self.feet = np.setdiff1d(owners, model.body_parentid[owners])  # a toe stands for its foot
+        need(len(self.feet) > 1, "a standing pose with two feet or more level with each other")
+        gap = min(mujoco.mj_geomDistance(model, data, floor, g, 1e3, None) for g in geoms)
+        data.qpos[2] -= gap
+        mujoco.mj_forward(model, data)
+        self.pose, self.height = data.qpos.copy(), float(data.qpos[2] - self.floor)
+        self.torque = self.mass * 9.81 * self.height / len(self.feet)  # the scale of a joint's
+
+        self.soles = np.array([model.geom_pos[geoms[owners == foot]].mean(0) for foot in self.feet])
+        centres = np.array([data.geom_xpos[geoms[owners == foot]].mean(0) for foot in self.feet])
+        self.ankles, self.places = centres[:, 2] - self.floor, centres[:, :2] - data.qpos[:2]
+        x, y = self.places.T
+        self.arms = np.column_stack([-y, x])  # how a turn moves each foot's place
+        # Neighbours alternate, along each side and across: a walk, a trot or a tripod gait.
+        ahead = (x > x[:, None]) & ((y > 0) == (y[:, None] > 0))
+        self.beats = (ahead.sum(axis=1) + (y > 0)) % 2 / 2
+
+    def _find_joints(self, data: Any) -> None:
+        """Find the joints that the actuators drive, and the controls that hold the pose."""
+        model, moments = self.model, np.zeros((self.model.nu, self.model.nv))
+        sparse = data.actuator_moment, data.moment_rownnz, data.moment_rowadr, data.moment_colind
+        mujoco.mju_sparse2dense(moments, *sparse)
+        self.speeds = np.flatnonzero(moments.any(axis=0))
+        self.joints = model.dof_jntid[self.speeds]
+        self.angles, self._moments = model.jnt_qposadr[self.joints], moments[:, self.speeds]
+        are_hinges = model.jnt_type[self.joints] == mujoco.mjtJoint.mjJNT_HINGE.value
+        are_plain = model.actuator_gaintype == mujoco.mjtGain.mjGAIN_FIXED.value
+        are_plain &= model.actuator_dyntype != mujoco.mjtDyn.mjDYN_INTEGRATOR.value
+        is_usable = are_hinges.all() and are_plain.all() and moments.any(axis=1).all()
+        need(is_usable, "actuators that are all motors or position servos, and turn hinges")
+        self.ctrl = data.actuator_length.copy()
+        self.gears = moments[range(model.nu), abs(moments).argmax(axis=1)]
+
+    def _reflections(self, data: Any) -> tuple[Array, Array, Array] | None:
+        """Return the matrices that mirror the joints, the motors and the feet, if the robot can be."""
+        anchors = (data.xanchor[self.joints] - data.qpos[:3]) / self.height
+        axes = data.xaxis[self.joints]
+        joints = np.round((axes * ROTATION) @ axes.T * matches(anchors * VECTOR, anchors) / 1.9)
+        rows = self._moments / self.gears[:, None]
+        motors = matches(rows @ joints, rows) - matches(rows @ joints, -rows)
+        feet = matches(self.places * VECTOR[:2] / self.height, self.places / self.height)
+        are_paired = all((abs(each).sum(axis=1) == 1).all() for each in (joints, motors, feet))
+        alternate = are_paired and (feet @ self.beats != self.beats).all()
+        return (joints, motors, feet) if alternate else None
+
+
+def matches(rows: Array, others: Array) -> Array:
+    """Return a matrix with 1 wherever a row is close to one of the others."""
+    return (np.linalg.norm(rows[:, None] - others, axis=2) < 0.03).astype(float)
+
+
+def need(is_there: Any, what: str) -> None:
+    if not is_there:
+        raise UsageError(f"for the joystick task, the model needs {what}")
