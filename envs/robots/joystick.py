@@ -5,7 +5,7 @@ file and run `evolve run joystick.py:joystick --env-arg xml_file=yours.xml`.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +21,25 @@ Range = tuple[float, float]
 DT = 0.02  # seconds from one action to the next
 # The signs that a reflection from left to right gives a vector, and a rotation.
 VECTOR, ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
+
+# The weight of each reward term, for more than two feet and for two. A biped must sway to walk, and
+# would sooner stand still than risk a step, so it is held less to calm and more to its gait.
+WEIGHTS = {
+    "alive": (4, 4),
+    "velocity": (4.3, 4.5),
+    "yaw": (4.5, 2),
+    "lift": (2.5, 5),
+    "load": (1.5, 1.5),
+    "stride": (1.5, 6),
+    "slip": (0.2, 0.2),
+    "bounce": (0.2, 0.2),
+    "rocking": (0.15, 0.04),
+    "tilt": (20, 10),
+    "height": (50, 30),
+    "pose": (0.1, 0.5),
+    "action_rate": (5, 2),
+    "torque": (0.02, 0.02),
+}
 
 
 class State(NamedTuple):
@@ -40,13 +59,13 @@ class Joystick:
     xml_file: str = str(Path(__file__).with_name("quadruped.xml"))
     feet_only: bool = True  # only the feet collide, which is many times as fast
     frame_skip: int | None = None  # physics steps for each action; 4, or more for stiff servos
-    kp: float | None = None  # of every servo, in N m/rad; by default a model's own are kept
+    kp: float | None = None  # of every servo, in N m/rad; by default, no stiffer than its size needs
     action_range: float = 0.8  # rad from the standing pose, at an action of 1
     observe_velocity: bool = True  # a real robot has no sensor for its own velocity
 
     command_range: tuple[float, float, float] | None = None  # the largest of each part
     gait_frequency: float | None = None  # Hz
-    step_height: float = 0.15  # as a share of the trunk's height
+    step_height: float = 0.09  # as a share of the trunk's height
     event_period: float = 5.0  # the mean seconds between new commands, and between pushes
     push_speed: float | None = None  # the most that a push adds along each axis, in m/s
     noise_scale: float = 1.0
@@ -60,20 +79,7 @@ class Joystick:
     centre_shift: float | None = None  # of the trunk's centre of mass along each axis, in m
     joint_offset: float = 0.05  # rad
 
-    alive_weight: float = 2.0
-    velocity_weight: float = 2.0
-    yaw_weight: float = 2.5
-    lift_weight: float = 1.0
-    load_weight: float = 0.5
-    stride_weight: float = 1.0
-    slip_weight: float = 0.2
-    bounce_weight: float = 0.2
-    rocking_weight: float = 0.02
-    tilt_weight: float = 5.0
-    height_weight: float = 10.0
-    pose_weight: float = 0.1
-    action_rate_weight: float = 1.5
-    torque_weight: float = 0.02
+    weights: dict[str, float] = field(default_factory=dict)  # in place of those in WEIGHTS
 
     def __post_init__(self) -> None:
         self.robot = Robot(self.xml_file, feet_only=self.feet_only)
@@ -88,7 +94,9 @@ class Joystick:
         self.pace = pace = max(round(math.sqrt(legs.height / (0.5 if is_biped else 0.29)), 1), 0.1)
         usual = np.array((1, 1, 1) if is_biped else (1.5, 0.8, 1.2)) * (pace, pace, 1 / pace)
         self.most = usual if self.command_range is None else np.array(self.command_range, float)
-        self.frequency = self.gait_frequency or round((1.8 if is_biped else 2.5) / pace, 2)
+        self.frequency = self.gait_frequency or round((2.7 if is_biped else 3.5) / pace, 2)
+        self.weights = {name: both[is_biped] for name, both in WEIGHTS.items()} | self.weights
+        self.horizon = pace * (0.9 if is_biped else 0.6)  # the seconds for which an action matters
         usual_push = pace * (0.3 if is_biped else 0.7)
         self.push = usual_push if self.push_speed is None else self.push_speed
         self.shift = min(legs.height / 5, 0.05) if self.centre_shift is None else self.centre_shift
@@ -107,8 +115,8 @@ class Joystick:
         model.body_mass[legs.trunk] += random.uniform(-payload, payload)
         model.body_ipos[legs.trunk] += random.uniform(-self.shift, self.shift, 3)
         model.qpos0[legs.angles] += random.uniform(-self.joint_offset, self.joint_offset, joints)
-        for field in model.dof_frictionloss, model.dof_damping, model.dof_armature:
-            field[legs.speeds] *= random.uniform(*self.gain_range, joints)
+        for values in model.dof_frictionloss, model.dof_damping, model.dof_armature:
+            values[legs.speeds] *= random.uniform(*self.gain_range, joints)
         gains = random.uniform(*self.gain_range, (model.nu, 1))
         model.actuator_gainprm[:] *= gains
         model.actuator_biasprm[:] *= gains
@@ -139,13 +147,13 @@ class Joystick:
             phase=(state.phase + self.frequency * DT) % 1,
             noise=random.uniform(-self.noises, self.noises),
         )
-        terms = self.reward_terms(state, after)
+        terms = {name: self.weights[name] * own for name, own in self.terms(state, after).items()}
         if random.random() < DT / self.event_period and not state.is_held:
             after = after._replace(command=random.uniform(-self.most, self.most))
         has_fallen = axes_of(body)[2, 2] < 0.5 or legs.height_of(body) < 0.55
         return after, terms, has_fallen
 
-    def reward_terms(self, before: State, after: State) -> dict[str, Any]:
+    def terms(self, before: State, after: State) -> dict[str, Any]:
         """Pay for tracking the command, and for a calm gait that keeps time with the clock."""
         legs, body, command, pace = self.legs, after.body, after.command, self.pace
         axes, gyro = axes_of(body), body.qvel[3:6]
@@ -163,23 +171,21 @@ class Joystick:
         astray = np.linalg.norm((soles - body.qpos[:3]) @ axes[:2].T - wanted, axis=1)
         slide = np.square((soles - legs.soles_of(before.body))[:, :2] / (DT * pace)).sum(axis=1)
 
-        torques = body.qfrc_actuator[legs.speeds] / legs.torque
         return {
-            "alive": self.alive_weight,
-            "velocity": self.velocity_weight * (1 - miss + math.exp(-4 * miss) / 2),
-            "yaw": self.yaw_weight * (1 - yaw_miss),
-            "lift": -self.lift_weight * np.abs(lift - swing).mean(),
-            "load": -self.load_weight * (load * swing).mean(),
-            "stride": -self.stride_weight * astray.mean() / legs.height,
-            "slip": -self.slip_weight * (slide * (load > 0)).mean(),
-            "bounce": -self.bounce_weight * (velocity[2] / pace) ** 2,
-            "rocking": -self.rocking_weight * (gyro[:2] @ gyro[:2]) * pace**2,
-            "tilt": -self.tilt_weight * (1 - axes[2, 2] ** 2),
-            "height": -self.height_weight * (legs.height_of(body) - 1) ** 2,
-            "pose": -self.pose_weight * np.square(body.qpos - legs.pose)[legs.angles].mean(),
-            "action_rate": -self.action_rate_weight
-            * np.square(after.action - before.action).mean(),
-            "torque": -self.torque_weight * np.square(torques).mean(),
+            "alive": 1.0,
+            "velocity": 1 - miss + math.exp(-4 * miss) / 2,
+            "yaw": 1 - yaw_miss,
+            "lift": -np.abs(lift - swing).mean(),
+            "load": -(load * swing).mean(),
+            "stride": -astray.mean() / legs.height,
+            "slip": -(slide * (load > 0)).mean(),
+            "bounce": -((velocity[2] / pace) ** 2),
+            "rocking": -(gyro[:2] @ gyro[:2]) * pace**2,
+            "tilt": axes[2, 2] ** 2 - 1,
+            "height": -((legs.height_of(body) - 1) ** 2),
+            "pose": -np.square(body.qpos - legs.pose)[legs.angles].mean(),
+            "action_rate": -np.square(after.action - before.action).mean(),
+            "torque": -np.square(body.qfrc_actuator[legs.speeds] / legs.torque).mean(),
         }
 
     def observe(self, state: State) -> Array:
@@ -231,8 +237,9 @@ class Joystick:
 
 
 def joystick(**keywords: Any) -> CompiledEnv:
-    """Make the task. The keywords are the fields of `Joystick`."""
-    task = Joystick(**keywords)
+    """Make the task. The keywords are the fields of `Joystick`, and ones such as `yaw_weight`."""
+    weights = {n: keywords.pop(f"{n}_weight") for n in WEIGHTS if f"{n}_weight" in keywords}
+    task = Joystick(**keywords, weights=weights)
     observed, actions = task.names()
     return CompiledEnv(
         start=task.start,
@@ -240,7 +247,7 @@ def joystick(**keywords: Any) -> CompiledEnv:
         observe=task.observe,
         observe_privileged=task.observe_privileged,
         mirror=task.mirror if task.legs.reflections else None,
-        horizon=0.6 * task.pace / DT,
+        horizon=task.horizon / DT,
         robot=task.robot,
         render=task.robot.render,
         render_fps=1 / DT,
@@ -311,7 +318,10 @@ class Legs:
         return body.cfrc_ext[self.feet, 5] * (self.height / self.torque)
 
     def fit_servos(self, kp: float | None) -> None:
-        """Put a PD loop around each torque motor. MuJoCo runs it at every physics step."""
+        """Put a PD loop around each torque motor, and soften any servo that is far too stiff.
+
+        A stiff servo turns the sensors' noise into jolts. MuJoCo runs the loop at each of its steps.
+        """
         model = self.model
         for motor, gear in enumerate(self.gears):
             gain, bias = model.actuator_gainprm[motor], model.actuator_biasprm[motor]
@@ -322,12 +332,12 @@ class Legs:
                     limits[:], model.actuator_forcelimited[motor] = (-np.inf, np.inf), True
                 limits[:] = np.clip(np.sort(gain[0] * model.actuator_ctrlrange[motor]), *limits)
                 model.actuator_ctrllimited[motor] = False
-            if kp or not is_servo:
-                most = limits[1] * abs(gear) if model.actuator_forcelimited[motor] else np.inf
-                own = (kp or min(4 * self.torque, 1.5 * most)) / gear**2
-                gain[:3], bias[:3] = (own, 0, 0), (0, -own, bias[2] if is_servo else -0.015 * own)
-                model.actuator_biastype[motor] = mujoco.mjtBias.mjBIAS_AFFINE.value
-            need(math.isclose(gain[0], -bias[1]), "servos whose control is a position, or motors")
+            need(not is_servo or math.isclose(gain[0], -bias[1]), "servos that take a position")
+            most = limits[1] * abs(gear) if model.actuator_forcelimited[motor] else np.inf
+            own = gain[0] * gear**2 if is_servo else 1.5 * most
+            own = (kp or min(own, 4 * self.torque)) / gear**2
+            gain[:3], bias[:3] = (own, 0, 0), (0, -own, bias[2] if is_servo else -0.015 * own)
+            model.actuator_biastype[motor] = mujoco.mjtBias.mjBIAS_AFFINE.value
 
     def set_timestep(self, frame_skip: int | None) -> None:
         """Take physics steps as long as the servos allow, each of them solved to the end."""

@@ -109,8 +109,8 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
     return replace(
         usual,
         discount=1 - 1 / horizon,
-        gae_lambda=0.85,
-        largest_surprise=3,
+        gae_lambda=max(1 - 4.5 / horizon, 0),
+        largest_surprise=4,
         environments=128,
         first_steps=2**12,
         fewest_steps=2**10,
@@ -118,9 +118,12 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         iterations=32,
         epochs=2,
         minibatches=4,
-        highest_rate=4e-3,
-        ent_coef=0.006,
-        first_noise=0.25,
+        critic_share=1,
+        highest_rate=6e-3,
+        ent_coef=0.01,
+        target_kl=0.05,
+        first_noise=0.35,
+        cutting_steps=4e6,
     )
 
 
