@@ -59,7 +59,9 @@ class Joystick:
     xml_file: str = str(Path(__file__).with_name("quadruped.xml"))
     feet_only: bool = True  # only the feet collide, which is many times as fast
     frame_skip: int | None = None  # physics steps for each action; 4, or more for stiff servos
-    kp: float | None = None  # of every servo, in N m/rad; by default, no stiffer than its size needs
+    kp: float | None = (
+        None  # of every servo, in N m/rad; by default, no stiffer than its size needs
+    )
     action_range: float = 0.8  # rad from the standing pose, at an action of 1
     observe_velocity: bool = True  # a real robot has no sensor for its own velocity
 
@@ -394,21 +396,33 @@ class Legs:
         self.gears = moments[range(model.nu), abs(moments).argmax(axis=1)]
 
     def _reflections(self, data: Any) -> tuple[Array, Array, Array] | None:
-        """Return the matrices that mirror the joints, the motors and the feet, if the robot can be."""
-        anchors = (data.xanchor[self.joints] - data.qpos[:3]) / self.height
-        axes = data.xaxis[self.joints]
-        joints = np.round((axes * ROTATION) @ axes.T * matches(anchors * VECTOR, anchors) / 1.9)
+        """Return the matrices that mirror the joints, motors and feet, if both sides are alike."""
+        anchors, axes = data.xanchor[self.joints] - data.qpos[:3], data.xaxis[self.joints]
+        cosines = (axes * ROTATION) @ axes.T
+        joints = nearest(mirror_gaps(anchors) / self.height + 1 - abs(cosines)) * np.sign(cosines)
         rows = self._moments / self.gears[:, None]
-        motors = matches(rows @ joints, rows) - matches(rows @ joints, -rows)
-        feet = matches(self.places * VECTOR[:2] / self.height, self.places / self.height)
-        are_paired = all((abs(each).sum(axis=1) == 1).all() for each in (joints, motors, feet))
-        alternate = are_paired and (feet @ self.beats != self.beats).all()
-        return (joints, motors, feet) if alternate else None
+        motors = np.round(rows @ joints @ np.linalg.pinv(rows), 3)
+        feet = nearest(mirror_gaps(self.places) / self.height)
+        are_paired = all(map(is_swap, (joints, motors, feet)))
+        do_alternate = (feet @ self.beats != self.beats).all()
+        return (joints, motors, feet) if are_paired and do_alternate else None
 
 
-def matches(rows: Array, others: Array) -> Array:
-    """Return a matrix with 1 wherever a row is close to one of the others."""
-    return (np.linalg.norm(rows[:, None] - others, axis=2) < 0.03).astype(float)
+def mirror_gaps(points: Array) -> Array:
+    """Return the distance from each point's mirror image to each point."""
+    return np.linalg.norm((points * VECTOR[: points.shape[1]])[:, None] - points, axis=2)
+
+
+def nearest(gaps: Array) -> Array:
+    """Mark the least gap of each row, if it is small."""
+    return np.eye(len(gaps))[gaps.argmin(axis=1)] * (gaps < 0.2)
+
+
+def is_swap(matrix: Array) -> bool:
+    """Return whether a matrix only swaps numbers in pairs, or changes their signs."""
+    return bool(
+        (matrix % 1 == 0).all() and (abs(matrix).sum(1) == 1).all() and (matrix == matrix.T).all()
+    )
 
 
 def need(is_there: Any, what: str) -> None:
