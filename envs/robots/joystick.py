@@ -25,19 +25,19 @@ VECTOR, ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
 # The weight of each reward term, for more than two feet and for two. A biped must sway to walk, and
 # would sooner stand still than risk a step, so it is held less to calm and more to its gait.
 WEIGHTS = {
-    "alive": (4, 4),
-    "velocity": (4.3, 4.5),
-    "yaw": (4.5, 2),
-    "lift": (2.5, 5),
+    "alive": (8, 6),
+    "velocity": (4.8, 4.5),
+    "yaw": (6, 2),
+    "lift": (4, 5),
     "load": (1.5, 1.5),
     "stride": (1.5, 6),
-    "slip": (0.2, 0.2),
+    "slip": (0.6, 0.2),
     "bounce": (0.2, 0.2),
     "rocking": (0.15, 0.04),
-    "tilt": (20, 10),
+    "tilt": (30, 10),
     "height": (50, 30),
     "pose": (0.1, 0.5),
-    "action_rate": (5, 2),
+    "action_rate": (7, 2),
     "torque": (0.02, 0.02),
 }
 
@@ -67,14 +67,14 @@ class Joystick:
 
     command_range: tuple[float, float, float] | None = None  # the largest of each part
     gait_frequency: float | None = None  # Hz
-    step_height: float = 0.09  # as a share of the trunk's height
+    step_height: float | None = None  # as a share of the trunk's height
     event_period: float = 5.0  # the mean seconds between new commands, and between pushes
     push_speed: float | None = None  # the most that a push adds along each axis, in m/s
     noise_scale: float = 1.0
     delay_chance: float = 0.5
 
     randomise: bool = True
-    friction_range: Range = (0.4, 1.0)
+    friction_range: Range = (0.4, 1.25)  # a round cone grips better than our pyramid
     mass_range: Range = (0.9, 1.1)  # factors, for each link
     gain_range: Range = (0.9, 1.1)  # factors, for each joint's gain, damping and dry friction
     payload: float = 0.08  # added to the trunk or taken off, as a share of the robot's mass
@@ -96,9 +96,10 @@ class Joystick:
         self.pace = pace = max(round(math.sqrt(legs.height / (0.5 if is_biped else 0.29)), 1), 0.1)
         usual = np.array((1, 1, 1) if is_biped else (1.5, 0.8, 1.2)) * (pace, pace, 1 / pace)
         self.most = usual if self.command_range is None else np.array(self.command_range, float)
-        self.frequency = self.gait_frequency or round((2.7 if is_biped else 3.5) / pace, 2)
+        self.frequency = self.gait_frequency or round((2.7 if is_biped else 3.8) / pace, 2)
         self.weights = {name: both[is_biped] for name, both in WEIGHTS.items()} | self.weights
         self.horizon = pace * (0.9 if is_biped else 0.6)  # the seconds for which an action matters
+        self.stepping = self.step_height or (0.08 if is_biped else 0.15)
         usual_push = pace * (0.3 if is_biped else 0.7)
         self.push = usual_push if self.push_speed is None else self.push_speed
         self.shift = min(legs.height / 5, 0.05) if self.centre_shift is None else self.centre_shift
@@ -166,7 +167,7 @@ class Joystick:
         # Each foot swings for half of the cycle, along an arc, from behind its place to ahead.
         cycles, soles = (after.phase + legs.beats) % 1, legs.soles_of(body)
         swing = np.maximum(np.sin(math.tau * cycles), 0)
-        lift = np.maximum(soles[:, 2] - legs.floor, 0) / (self.step_height * legs.height)
+        lift = np.maximum(soles[:, 2] - legs.floor, 0) / (self.stepping * legs.height)
         load = np.minimum(legs.loads_of(body), 2)
         reach = (1 - 4 * np.abs(cycles - 0.5)) / (4 * self.frequency)
         wanted = legs.places + reach[:, None] * (command[:2] + command[2] * legs.arms)
@@ -337,7 +338,7 @@ class Legs:
             need(not is_servo or math.isclose(gain[0], -bias[1]), "servos that take a position")
             most = limits[1] * abs(gear) if model.actuator_forcelimited[motor] else np.inf
             own = gain[0] * gear**2 if is_servo else 1.5 * most
-            own = (kp or min(own, 4 * self.torque)) / gear**2
+            own = (kp or min(own, 4.5 * self.torque)) / gear**2
             gain[:3], bias[:3] = (own, 0, 0), (0, -own, bias[2] if is_servo else -0.015 * own)
             model.actuator_biastype[motor] = mujoco.mjtBias.mjBIAS_AFFINE.value
 

@@ -11,6 +11,7 @@ from .symmetry import Reflection
 # What selection acts on. A learner's `factors` multiply these, in this order. For the discount and
 # lambda, they multiply the horizon 1 / (1 - x).
 EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
+_LEAST_ANNEALED = 0.15
 _CUTTING_POWER = 1.5  # the first links to go matter least, so they go fastest
 
 
@@ -31,6 +32,7 @@ class Hyperparameters:
 
     learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
+    annealing_steps: float | None = None  # after which that and the bonus for noise have halved
     highest_rate: float = 1e-2  # a sparse network needs long steps to reach that
     discount: float | None = None  # None raises it from 0.99 towards the last
     last_discount: float = 0.994
@@ -100,9 +102,10 @@ class Hyperparameters:
         further = (1 / (1 - self.last_discount) - 100) * ages / (ages + self.discount_steps)
         rising = 1 - 1 / (100 + further)
         discount = rising if self.discount is None else self.discount
+        annealed = np.maximum(1 / (1 + ages / (self.annealing_steps or np.inf)), _LEAST_ANNEALED)
         return Own(
-            self.target_kl * rate,
-            self.ent_coef * entropy,
+            self.target_kl * rate * annealed,
+            self.ent_coef * entropy * annealed,
             self.choice_ent_coef * entropy / (1 + ages / (self.entropy_steps or np.inf)),
             np.maximum(1 - (1 - discount) / horizon, 0),
             np.maximum(1 - (1 - self.gae_lambda) / reach, 0),

@@ -42,6 +42,8 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
         return usual._replace(validation_episodes=games, test_episodes=tests, patience=60)
     if on_device and has_learners:
         usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 64, tests)
+        if traits.hints.horizon and not traits.deterministic:  # its late gains are small
+            usual = usual._replace(validation_episodes=256)
         return usual._replace(patience=60)
     if traits.step_operations and not traits.deterministic:  # a step costs a hundred small ones
         return Budget(256, 2, 8, 128, tests, patience=100, finalist_share=1 / 16)

@@ -110,7 +110,7 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         usual,
         discount=1 - 1 / horizon,
         gae_lambda=max(1 - 4.5 / horizon, 0),
-        largest_surprise=4,
+        largest_surprise=3,
         environments=128,
         first_steps=2**12,
         fewest_steps=2**10,
@@ -121,9 +121,11 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         critic_share=1,
         highest_rate=6e-3,
         ent_coef=0.01,
-        target_kl=0.05,
+        annealing_steps=1e7,
+        target_kl=0.06,
         first_noise=0.35,
         cutting_steps=4e6,
+        kept_share=1 / 4,
     )
 
 

@@ -36,6 +36,7 @@ from .method import Generation
 _FEWEST_LINKS = 256  # to which a learner is cut before any stall
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
 _STALL, _RECOVERY = 16, 12  # generations
+_ANNEALINGS = 10  # times `annealing_steps`, before which no stall leads to a cut
 _FIRST_UPDATES = 200  # before which the gradients cannot tell which links matter
 _DEEPEST_CUT = 0.6  # the share of the links that one generation leaves
 _EXCHANGED = 0.05  # of the links, when a learner is rewired
@@ -201,7 +202,9 @@ class Learning(Breeding):
             return np.clip(links, floor, scheduled)
 
         # Against changing opponents no score shows a cut's cost, and regrown links are needed.
-        if judge.task.traits.has_rivals or self._hyperparameters.kept_share == 1:
+        # While learners anneal, their gains are too slow to be told from a stall.
+        is_annealing = steps < _ANNEALINGS * (self._hyperparameters.annealing_steps or 0)
+        if judge.task.traits.has_rivals or self._hyperparameters.kept_share == 1 or is_annealing:
             return np.full(self.phase.population, floor)
 
         share, unmatched = state["link_share"], state["unmatched"] + 1

@@ -1,0 +1,76 @@
+"""The joystick task: how well a run with a time limit tracks, and how fast its physics is.
+
+`errors` launches a run with only the model and the limit, and tries its champion by
+joystick_trial.py. `speed` compares physics steps a second with and without randomisation, and with
+mjbatch if --peers names a Python that has it.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from pathlib import Path
+
+import mujoco
+from common import launched, print_machine, steps_per_second
+from joystick_trial import tried
+
+from evo_envs.robots.joystick import joystick
+
+TASK = "evo/Joystick-v0"
+
+
+def errors(args: argparse.Namespace) -> None:
+    for seed in args.seeds:
+        out = args.out / f"{args.xml_file.stem}-{args.seconds}-{args.links or 'any'}-{seed}"
+        flags = [f"--env-arg=xml_file={args.xml_file}", f"--time-limit={args.seconds}"]
+        flags += [f"--links={args.links}"] * bool(args.links)
+        report, seconds = launched(TASK, *flags, f"--seed={seed}", f"--out={out}")
+        print(
+            f"{out.name}: {tried(out, args.xml_file)}; {report['links']:,} links, "
+            f"{report['env_steps']:,} steps, {seconds:.0f} s, {report['evaluator']}",
+            flush=True,
+        )
+        if args.full:
+            print(f"  with all its contacts: {tried(out, args.xml_file, is_full=True)}", flush=True)
+
+
+def speed(args: argparse.Namespace) -> None:
+    """Whole generations of a genetic algorithm, with the network, the rewards and the starts."""
+    search = {"strategy": "ga", "population": 512, "episodes": 4, "finalist_episodes": 0}
+    search |= {"validation_episodes": 4, "device": "cpu"}
+    robot, paces = joystick(xml_file=str(args.xml_file)).robot, {}
+    for name, randomise in ("randomised", True), ("nominal", False):
+        keywords = {"xml_file": str(args.xml_file), "randomise": randomise}
+        paces[name] = robot.frame_skip * steps_per_second(TASK, 8, env_kwargs=keywords, **search)
+    if args.peers:
+        with tempfile.TemporaryDirectory() as folder:
+            spec = mujoco.MjSpec.from_file(str(args.xml_file))
+            spec.compile()
+            spec.copy_back(robot.model)  # as the task has edited it
+            (edited := Path(folder, "model.xml")).write_text(spec.to_xml())
+            peer = Path(__file__).with_name("peers") / "mjbatch_steps.py"
+            command = [args.peers, peer, edited, str(robot.frame_skip)]
+            paces["mjbatch"] = float(subprocess.check_output(command))
+    for name, pace in paces.items():
+        ratio = paces["randomised"] / pace
+        print(f"{name}: {pace:,.0f} physics steps/s; randomised is {ratio:.2f} times that")
+
+
+def main() -> None:
+    measures = {measure.__name__: measure for measure in (errors, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("xml_file", type=Path)
+    parser.add_argument("--seconds", type=int, default=240)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--links", type=int)
+    parser.add_argument("--full", action="store_true", help="also try it with all its contacts")
+    parser.add_argument("--out", type=Path, default=Path("runs/joystick"))
+    parser.add_argument("--peers", help="a Python that has mjbatch, for speed")
+    args = parser.parse_args()
+    print_machine()
+    measures[args.measure](args)
+
+
+if __name__ == "__main__":
+    main()
