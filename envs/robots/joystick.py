@@ -26,15 +26,15 @@ VECTOR, ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
 # would sooner stand still than risk a step, so it is held less to calm and more to its gait.
 WEIGHTS = {
     "alive": (8, 6),
-    "velocity": (4.8, 4.5),
-    "yaw": (6, 2),
+    "velocity": (7, 4.5),
+    "yaw": (6.5, 2),
     "lift": (4, 5),
     "load": (1.5, 1.5),
-    "stride": (1.5, 6),
+    "stride": (1, 6),
     "slip": (0.6, 0.2),
     "bounce": (0.2, 0.2),
     "rocking": (0.15, 0.04),
-    "tilt": (30, 10),
+    "tilt": (25, 10),
     "height": (50, 30),
     "pose": (0.1, 0.5),
     "action_rate": (7, 2),
@@ -59,9 +59,7 @@ class Joystick:
     xml_file: str = str(Path(__file__).with_name("quadruped.xml"))
     feet_only: bool = True  # only the feet collide, which is many times as fast
     frame_skip: int | None = None  # physics steps for each action; 4, or more for stiff servos
-    kp: float | None = (
-        None  # of every servo, in N m/rad; by default, no stiffer than its size needs
-    )
+    kp: float | None = None  # of every servo, in N m/rad
     action_range: float = 0.8  # rad from the standing pose, at an action of 1
     observe_velocity: bool = True  # a real robot has no sensor for its own velocity
 
@@ -110,9 +108,8 @@ class Joystick:
     def vary(self, model: Any, random: np.random.Generator) -> None:
         """Draw the robot of one episode."""
         legs, joints = self.legs, len(self.legs.angles)
-        model.geom_friction[:, 0] = model.pair_friction[:, :2] = random.uniform(
-            *self.friction_range
-        )
+        friction = random.uniform(*self.friction_range)
+        model.geom_friction[:, 0] = model.pair_friction[:, :2] = friction
         model.body_mass[legs.bodies] *= random.uniform(*self.mass_range, len(legs.bodies))
         payload = min(self.payload * legs.mass, model.body_mass[legs.trunk] / 2)
         model.body_mass[legs.trunk] += random.uniform(-payload, payload)
