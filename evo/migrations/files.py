@@ -31,6 +31,7 @@ UPGRADES: dict[str, list[Upgrade]] = {
         checkpoint.to_version_6,
         checkpoint.to_version_7,
         checkpoint.to_version_8,
+        checkpoint.to_version_9,
     ],
     "search": [search.to_version_2, search.to_version_3, search.to_version_4],
     "neat checkpoint": [neat_checkpoint.to_version_2],

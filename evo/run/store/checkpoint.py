@@ -22,7 +22,7 @@ from ..loop.front import Champion
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score, term_columns
 
-CHECKPOINT = Format("checkpoint", version=8, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=9, max_bytes=2**38)
 _SCORE = "score", "deviation", "episodes"
 # Attributes of the judge that the header holds as they are.
 _PLAIN = "warmed_up", "evaluations", "env_steps", "changed_at", "first_score", "episode_length"
