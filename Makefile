@@ -31,8 +31,9 @@ lint: $(VENV)/installed-lint
 benchmark: $(VENV)/installed-demo .peers/installed  ## Run beside evosax and neat-python
 	$(BIN)/python experiments/throughput.py --peers .peers/bin/python
 
-results: $(VENV)/installed-test simulators .peers/installed  ## All of docs/results.md; TABLES=FOLDER
-	$(BIN)/python experiments/everything.py --peers .peers/bin/python $(TABLES:%=--tables %)
+results: $(VENV)/installed-test simulators .peers/installed  ## All of docs/results.md; TABLES=FOLDER ROBOTS=FOLDER
+	$(BIN)/python experiments/everything.py --peers .peers/bin/python $(TABLES:%=--tables %) \
+		$(ROBOTS:%=--robots %)
 
 GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors threadpoolctl typer rich pytest setuptools
 HAS_GPU_NEEDS = $(shell $(PYTHON) -c "import sys, importlib.util as u; \

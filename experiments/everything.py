@@ -38,6 +38,14 @@ SECTIONS = {
         "compiler_differences.py",
     ],
     "robots": [f"robots.py {measure}" for measure in ("scores", "speed", "own", "cold")],
+    "joystick": [
+        "joystick.py errors {robots}/go1.xml --seconds 60",
+        "joystick.py errors {robots}/go1.xml --full",
+        "joystick.py errors {robots}/go1.xml --links 1500 --seeds 0",
+        "joystick.py errors {robots}/go2.xml --seeds 0",
+        "joystick.py errors {robots}/berkeley_feet.xml --seconds 900 --seeds 0",
+        "joystick.py speed {robots}/go1.xml --peers {peers}",
+    ],
     "learners": [
         *("learners.py links", "learners.py beside b063265", "learners.py ablation"),
         *("learners.py phases", "learners.py pace --seeds 0 1 2 3 4", "learners.py cluster"),
@@ -68,6 +76,7 @@ def main() -> None:
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--peers", help="a Python that has peers/requirements.txt installed")
     parser.add_argument("--tables", help="the folder of the public tables")
+    parser.add_argument("--robots", help="the folder of the published robot models")
     parser.add_argument("--out", type=Path, default=Path("runs/results"))
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
@@ -76,7 +85,9 @@ def main() -> None:
         for number, line in enumerate(SECTIONS[section], 1):
             if (log := args.out / f"{section}-{number}.txt").exists():
                 continue
-            lacking = [n for n in ("peers", "tables") if f"{{{n}}}" in line and not vars(args)[n]]
+            lacking = [
+                n for n in ("peers", "tables", "robots") if f"{{{n}}}" in line and not vars(args)[n]
+            ]
             print(f"{log}: {line}", *(f"needs --{name}" for name in lacking), flush=True)
             if lacking or not measured(line.split(), vars(args), log):
                 unfinished += 1

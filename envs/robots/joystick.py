@@ -19,25 +19,26 @@ Array = Any
 Range = tuple[float, float]
 
 DT = 0.02  # seconds from one action to the next
+PLANE = mujoco.mjtGeom.mjGEOM_PLANE.value
 # The signs that a reflection from left to right gives a vector, and a rotation.
 VECTOR, ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
 
 # The weight of each reward term, for more than two feet and for two. A biped must sway to walk, and
 # would sooner stand still than risk a step, so it is held less to calm and more to its gait.
 WEIGHTS = {
-    "alive": (8, 6),
-    "velocity": (7, 4.5),
-    "yaw": (6.5, 2),
+    "alive": (10, 6),
+    "velocity": (7.5, 4.5),
+    "yaw": (8.5, 2),
     "lift": (4, 5),
     "load": (1.5, 1.5),
     "stride": (1, 6),
     "slip": (0.6, 0.2),
     "bounce": (0.2, 0.2),
-    "rocking": (0.15, 0.04),
-    "tilt": (25, 10),
+    "rocking": (0.18, 0.04),
+    "tilt": (30, 10),
     "height": (50, 30),
     "pose": (0.1, 0.5),
-    "action_rate": (7, 2),
+    "action_rate": (9, 2),
     "torque": (0.02, 0.02),
 }
 
@@ -82,7 +83,9 @@ class Joystick:
     weights: dict[str, float] = field(default_factory=dict)  # in place of those in WEIGHTS
 
     def __post_init__(self) -> None:
-        self.robot = Robot(self.xml_file, feet_only=self.feet_only)
+        self.check_keywords()
+        check_model(model := Robot(self.xml_file).model)
+        self.robot = Robot(model, feet_only=self.feet_only)
         self.legs = legs = Legs(self.robot)
         legs.fit_servos(self.kp)
         legs.set_timestep(self.frame_skip)
@@ -104,6 +107,34 @@ class Joystick:
         counts = 3, 3, 3, len(legs.angles), len(legs.angles)
         self.noises = self.noise_scale * np.repeat([0.1 * pace, 0.2, 0.05, 0.03, 1.5], counts)
         self.first = 0 if self.observe_velocity else 3  # of the observed numbers
+
+    def check_keywords(self) -> None:
+        counts = {"command_range": 3, "friction_range": 2, "mass_range": 2, "gain_range": 2}
+        positive = (
+            "frame_skip",
+            "kp",
+            "action_range",
+            "gait_frequency",
+            "step_height",
+            "event_period",
+        )
+        weights = {f"{name}_weight": weight for name, weight in self.weights.items()}
+        for name, value in (vars(self) | weights).items():
+            if name in ("xml_file", "weights") or value is getattr(Joystick, name, ...):
+                continue
+            numbers, shape = np.asarray(value), (counts[name],) if name in counts else ()
+            kinds = "i" if name == "frame_skip" else "bif"
+            is_sound = numbers.shape == shape and numbers.dtype.kind in kinds
+            if not (is_sound and (numbers > 0 if name in positive else numbers >= 0).all()):
+                what = (
+                    f"{counts[name]} numbers"
+                    if shape
+                    else "a whole number"
+                    if kinds == "i"
+                    else "a number"
+                )
+                least = "above 0" if name in positive else "of 0 or more"
+                raise UsageError(f"{name} cannot be {value!r}; give {what} {least}")
 
     def vary(self, model: Any, random: np.random.Generator) -> None:
         """Draw the robot of one episode."""
@@ -203,6 +234,7 @@ class Joystick:
 
     def mirror(self, observation: Array, action: Array) -> tuple[Array, Array]:
         """Swap left and right, in the order of `observe` and then of `observe_privileged`."""
+        assert self.legs.reflections
         joints, motors, feet = self.legs.reflections
         motion = np.diag([*VECTOR, *ROTATION, *VECTOR])
         own_motion = motion[self.first :, self.first :]
@@ -283,12 +315,6 @@ class Legs:
 
     def __init__(self, robot: Robot) -> None:
         self.robot, self.model = robot, (model := robot.model)
-        planes = np.flatnonzero(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE.value)
-        is_free = model.njnt and model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE.value
-        need(is_free, "a <freejoint/> in its trunk, as its first joint")
-        need(len(planes), 'a floor: use its scene.xml, or add <geom type="plane" size="0 0 1"/>')
-        need(model.nkey, 'a standing pose: <keyframe><key name="home" qpos="..."/></keyframe>')
-        need(model.nu, 'an <actuator> for each joint of its legs, such as <motor joint="..."/>')
         self.trunk = model.jnt_bodyid[0]
         self.bodies = np.flatnonzero(model.body_rootid == self.trunk)
         self.mass = float(model.body_subtreemass[self.trunk])
@@ -300,8 +326,9 @@ class Legs:
         mujoco.mju_normalize4(data.qpos[3:7])  # it now faces along x
         mujoco.mj_forward(model, data)
         need(data.xmat[self.trunk, 8] > 0.9, "a trunk whose z axis points up when it stands")
-        self.floor = float(data.geom_xpos[planes[0], 2])
-        self._find_feet(data, planes[0])
+        floor = int((model.geom_type == PLANE).argmax())
+        self.floor = float(data.geom_xpos[floor, 2])
+        self._find_feet(data, floor)
         self._find_joints(data)
         self.reflections = self._reflections(data)
 
@@ -320,9 +347,9 @@ class Legs:
     def fit_servos(self, kp: float | None) -> None:
         """Put a PD loop around each torque motor, and soften any servo that is far too stiff.
 
-        A stiff servo turns the sensors' noise into jolts. MuJoCo runs the loop at each of its steps.
+        A stiff servo turns the sensors' noise into jolts. The loop runs at each physics step.
         """
-        model = self.model
+        model, lag = self.model, 0.028 * math.sqrt(self.height)  # kd over kp, in seconds
         for motor, gear in enumerate(self.gears):
             gain, bias = model.actuator_gainprm[motor], model.actuator_biasprm[motor]
             limits = model.actuator_forcerange[motor]
@@ -336,7 +363,7 @@ class Legs:
             most = limits[1] * abs(gear) if model.actuator_forcelimited[motor] else np.inf
             own = gain[0] * gear**2 if is_servo else 1.5 * most
             own = (kp or min(own, 4.5 * self.torque)) / gear**2
-            gain[:3], bias[:3] = (own, 0, 0), (0, -own, bias[2] if is_servo else -0.015 * own)
+            gain[:3], bias[:3] = (own, 0, 0), (0, -own, bias[2] if is_servo else -lag * own)
             model.actuator_biastype[motor] = mujoco.mjtBias.mjBIAS_AFFINE.value
 
     def set_timestep(self, frame_skip: int | None) -> None:
@@ -394,7 +421,7 @@ class Legs:
         self.gears = moments[range(model.nu), abs(moments).argmax(axis=1)]
 
     def _reflections(self, data: Any) -> tuple[Array, Array, Array] | None:
-        """Return the matrices that mirror the joints, motors and feet, if both sides are alike."""
+        """Return the matrices that mirror joints, motors and feet, if both sides are alike."""
         anchors, axes = data.xanchor[self.joints] - data.qpos[:3], data.xaxis[self.joints]
         cosines = (axes * ROTATION) @ axes.T
         joints = nearest(mirror_gaps(anchors) / self.height + 1 - abs(cosines)) * np.sign(cosines)
@@ -421,6 +448,15 @@ def is_swap(matrix: Array) -> bool:
     return bool(
         (matrix % 1 == 0).all() and (abs(matrix).sum(1) == 1).all() and (matrix == matrix.T).all()
     )
+
+
+def check_model(model: Any) -> None:
+    is_free = model.njnt and model.jnt_type[0] == mujoco.mjtJoint.mjJNT_FREE.value
+    need(is_free, "a <freejoint/> in its trunk, as its first joint")
+    floor = '<geom type="plane" size="0 0 1"/>'
+    need(PLANE in model.geom_type, f"a floor: give the scene.xml beside it, or add {floor}")
+    need(model.nkey, 'a standing pose: <keyframe><key name="home" qpos="..."/></keyframe>')
+    need(model.nu, 'an <actuator> for each joint of its legs, such as <motor joint="..."/>')
 
 
 def need(is_there: Any, what: str) -> None:

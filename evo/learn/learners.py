@@ -103,12 +103,14 @@ class Learners:
         """Return how the genes of "actor", "critic" or "log_std" are tied, if they are."""
         if not self._mirror:
             return None
-        (inputs, outputs), xp = self._mirror, self.device.xp
+        inputs, outputs = self._mirror
         if name == "log_std":
-            return Twins(xp.asarray(np.abs(outputs) - 1), xp.ones(len(outputs), np.float32))
-        if name == "critic":
-            return twins_in(self.critic_layout, inputs, (1,), xp)
-        return twins_in(self.layout, inputs, outputs, xp)
+            twins = Twins(np.abs(outputs) - 1, np.ones(len(outputs), np.float32))
+        elif name == "critic":
+            twins = twins_in(self.critic_layout, inputs, (1,))
+        else:
+            twins = twins_in(self.layout, inputs, outputs)
+        return Twins(*map(self.device.xp.asarray, twins))
 
     @contextmanager
     def narrowed(self, inputs: Array | None = None) -> Iterator["Learners"]:

@@ -65,7 +65,7 @@ def grown(
         np.append(is_used, [True] * layout.outputs),
     )
     absent = np.argwhere(layout.mask & sources[:, None] & targets & (weights == 0))
-    count = max(0, links - np.count_nonzero(weights)) // (2 if twins else 1)
+    count = max(0, links - int(np.count_nonzero(weights))) // (2 if twins else 1)
     new = absent[random.permutation(len(absent))[:count]]
     weights[new[:, 0], new[:, 1]] = FAINT
     larger: Array = layout.compacted(triangle)[0]

@@ -7,7 +7,7 @@ Twins start equal but for their sign, and descend their mean gradient. That cost
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Twins(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def twins_in(layout: Layout, inputs: Reflection, outputs: Reflection, xp: Any = np) -> Twins:
+def twins_in(layout: Layout, inputs: Reflection, outputs: Reflection) -> Twins:
     """Return the twins of layers of even widths. Further reflections than inputs are ignored."""
     hidden = [(np.arange(width) ^ 1) + 1 for width in layout.layers]
     nodes = [np.array(inputs[: layout.inputs]), *hidden, np.array(outputs)]
@@ -52,7 +52,4 @@ def twins_in(layout: Layout, inputs: Reflection, outputs: Reflection, xp: Any = 
         rows = np.append(0, abs(sources))  # the bias comes first
         places.append(block.start + block.stride * rows[:, None] + abs(targets) - 1)
         signs.append(np.outer(np.append(1, np.sign(sources)), np.sign(targets)))
-    return Twins(
-        xp.asarray(np.concatenate(places, axis=None)),
-        xp.asarray(np.concatenate(signs, axis=None).astype(np.float32)),
-    )
+    return Twins(np.concatenate(places, axis=None), np.concatenate(signs, None).astype(np.float32))

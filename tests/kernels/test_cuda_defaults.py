@@ -17,6 +17,7 @@ from gymnasium.spaces import Box, Discrete, MultiBinary
 from helpers import TWINS
 from sample_envs import Corridor, Masked, Strict, xor_fitness
 from sample_games import DIG, NIM, Cues
+from test_hints import THRUSTERS
 
 import evo
 from evo.kernels.choose import choose_device
@@ -123,6 +124,7 @@ KINDS = {
     "compiled floats": Kind(lambda: replace(TWINS["Pendulum-v1"], max_steps=10), "cuda"),
     "compiled class": Kind(lambda: Steering, "cpu", SHORT),
     "robot": Kind(robot, "cuda", needs="mujoco"),
+    "hints": Kind(lambda: THRUSTERS, "cuda", {"strategy": "ppo"}),
     "game of one": Kind(lambda: replace(DIG, describe=None), "cuda"),
     "game of two": Kind(lambda: NIM, "cuda"),
     "PettingZoo rivals": Kind(lambda: Cues, "cpu", SHORT),

@@ -191,9 +191,10 @@ def check_self_play(cluster):
 def check_a_robot(cluster, needs):
     needs("mujoco")
     few = {"strategy": "ppo", "population": 2, "max_steps": 20, "generations": 1, "workers": 1}
-    here, there = (small_run("Hopper-v5", scheduler=at, **few) for at in (None, cluster.address))
-    assert there.evaluator == "compiled"
-    assert outcome_of(there.out) == outcome_of(here.out)
+    for task in "Hopper-v5", "evo/Joystick-v0":
+        here, there = (small_run(task, scheduler=at, **few) for at in (None, cluster.address))
+        assert there.evaluator == "compiled"
+        assert outcome_of(there.out) == outcome_of(here.out)
 
 
 def check_a_killed_run_leaves_nothing(cluster, client):

@@ -125,7 +125,7 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         target_kl=0.06,
         first_noise=0.35,
         cutting_steps=4e6,
-        kept_share=1 / 4,
+        kept_share=1 / 3,
     )
 
 
