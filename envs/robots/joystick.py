@@ -381,6 +381,7 @@ class Legs:
         options.disableflags &= ~mujoco.mjtDisableBit.mjDSBL_EULERDAMP.value
         if model.actuator_biasprm[:, 2].any():
             options.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+            options.density = options.viscosity = 0  # air is not compiled with that, and is thin
 
     def _find_feet(self, data: Any, floor: int) -> None:
         """Find the bodies that stand on the floor, and lower the pose until they just touch it."""
