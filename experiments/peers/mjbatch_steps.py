@@ -3,6 +3,7 @@
 The robots are randomised, and their servos jitter about the standing pose.
 """
 
+import json
 import os
 import sys
 import time
@@ -14,6 +15,8 @@ import numpy as np
 ROBOTS, SECONDS = 1024, 8
 
 model, frame_skip = mujoco.MjModel.from_xml_path(sys.argv[1]), int(sys.argv[2])
+for name, value in json.loads(sys.argv[3]).items():
+    setattr(model.opt if name.startswith("opt.") else model, name.removeprefix("opt."), value)
 batch = mjbatch.Batch(model, ROBOTS, len(os.sched_getaffinity(0)))
 random, ctrl = np.random.default_rng(0), batch.bind("ctrl")
 batch.expand("body_mass")[:] *= random.uniform(0.9, 1.1, (ROBOTS, model.nbody))
