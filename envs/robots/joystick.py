@@ -26,13 +26,14 @@ VECTOR, ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
 # The weight of each reward term, for more than two feet and for two. A biped must sway to walk, and
 # would sooner stand still than risk a step, so it is held less to calm and more to its gait.
 WEIGHTS = {
-    "alive": (10, 6),
+    "alive": (10, 10),
     "velocity": (7.5, 4.5),
-    "yaw": (8.5, 2),
+    "yaw": (8.5, 2.5),
     "lift": (4, 5),
     "load": (1.5, 1.5),
     "stride": (1, 6),
     "slip": (0.6, 0.2),
+    "crowding": (0, 10),
     "bounce": (0.2, 0.2),
     "rocking": (0.18, 0.04),
     "tilt": (30, 10),
@@ -99,7 +100,7 @@ class Joystick:
         self.most = usual if self.command_range is None else np.array(self.command_range, float)
         self.frequency = self.gait_frequency or round((2.7 if is_biped else 3.8) / pace, 2)
         self.weights = {name: both[is_biped] for name, both in WEIGHTS.items()} | self.weights
-        self.horizon = pace * (0.9 if is_biped else 0.6)  # the seconds for which an action matters
+        self.horizon = pace * (1.1 if is_biped else 0.6)  # the seconds for which an action matters
         self.stepping = self.step_height or (0.08 if is_biped else 0.15)
         usual_push = pace * (0.3 if is_biped else 0.7)
         self.push = usual_push if self.push_speed is None else self.push_speed
@@ -199,7 +200,10 @@ class Joystick:
         load = np.minimum(legs.loads_of(body), 2)
         reach = (1 - 4 * np.abs(cycles - 0.5)) / (4 * self.frequency)
         wanted = legs.places + reach[:, None] * (command[:2] + command[2] * legs.arms)
-        astray = np.linalg.norm((soles - body.qpos[:3]) @ axes[:2].T - wanted, axis=1)
+        places = (soles - body.qpos[:3]) @ axes[:2].T
+        astray = np.linalg.norm(places - wanted, axis=1)
+        # Here feet pass through each other. A real biped trips, so its feet must keep a gap.
+        gap = 2 * (places[:, 1] * np.sign(legs.places[:, 1])).mean() - legs.foot_width
         slide = np.square((soles - legs.soles_of(before.body))[:, :2] / (DT * pace)).sum(axis=1)
 
         return {
@@ -210,6 +214,7 @@ class Joystick:
             "load": -(load * swing).mean(),
             "stride": -astray.mean() / legs.height,
             "slip": -(slide * (load > 0)).mean(),
+            "crowding": min(gap / (0.12 * legs.height) - 1, 0),
             "bounce": -((velocity[2] / pace) ** 2),
             "rocking": -(gyro[:2] @ gyro[:2]) * pace**2,
             "tilt": axes[2, 2] ** 2 - 1,
@@ -399,6 +404,9 @@ class Legs:
         self.soles = np.array([model.geom_pos[geoms[owners == foot]].mean(0) for foot in self.feet])
         centres = np.array([data.geom_xpos[geoms[owners == foot]].mean(0) for foot in self.feet])
         self.ankles, self.places = centres[:, 2] - self.floor, centres[:, :2] - data.qpos[:2]
+        self.foot_width = (
+            2 * (abs(data.geom_xmat[geoms, 3:6]) * model.geom_aabb[geoms, 3:]).sum(1).max()
+        )
         x, y = self.places.T
         self.arms = np.column_stack([-y, x])  # how a turn moves each foot's place
         # Neighbours alternate, along each side and across: a walk, a trot or a tripod gait.

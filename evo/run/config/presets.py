@@ -110,7 +110,7 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         usual,
         discount=1 - 1 / horizon,
         gae_lambda=max(1 - 4.5 / horizon, 0),
-        largest_surprise=3,
+        largest_surprise=max(horizon / 10, 3),  # a longer view meets more that are its own doing
         environments=128,
         first_steps=2**12,
         fewest_steps=2**10,
