@@ -72,7 +72,7 @@ def collected(env, device, steps=3, network=LAYERS):
 
 def assert_close(found, expected):
     for ours, theirs in zip(found, expected, strict=True):
-        largest = np.abs(theirs[np.isfinite(theirs)]).max()
+        largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
         tolerance = 2e-3 if theirs.dtype.kind == "f" else 0
         np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * largest)
 
