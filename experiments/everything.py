@@ -44,7 +44,7 @@ SECTIONS = {
         "joystick.py errors {robots}/go1.xml --links 1500 --seeds 0",
         "joystick.py errors {robots}/go2.xml --seeds 0",
         "joystick.py errors {robots}/berkeley_feet.xml --seconds 900 --seeds 0",
-        "joystick.py hints {robots}/go1.xml",
+        "joystick.py hints {robots}/go1.xml --steps 4000000",
         "joystick.py speed {robots}/go1.xml --peers {peers}",
     ],
     "learners": [

@@ -2,7 +2,7 @@
 
 The loop does what a robot's firmware would: it reads the servo settings and the clock from the
 exported file. The physics has the model's own time step and solver. It is for models whose motors
-each turn one hinge, in the order of the joints.
+each turn one hinge.
 """
 
 import argparse
@@ -92,6 +92,8 @@ def episode(firmware: Firmware, nominal: Any, is_biped: bool, seed: int) -> tupl
     most, push = (np.ones(3), 0.3) if is_biped else (np.array([1.5, 0.8, 1.2]), 0.7)
     noise = np.repeat([0.1, 0.2, 0.05, 0.03, 1.5], [3, 3, 3, model.nu, model.nu])
     pushes, has_servos = random.choice(STEPS, 2, replace=False), model.actuator_biastype.all()
+    joints = model.actuator_trnid[:, 0]
+    angles, speeds = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
     own_kp, own_kd = -model.actuator_biasprm[:, 1:3].T
     command, action, errors = random.uniform(-most, most), np.zeros(model.nu), []
 
@@ -109,9 +111,9 @@ def episode(firmware: Firmware, nominal: Any, is_biped: bool, seed: int) -> tupl
         if step in pushes:
             data.qvel[:2] += random.uniform(-push, push, 2)
         for _ in range(round(PERIOD / model.opt.timestep)):
-            torque = firmware.kp * (target - data.qpos[7:]) - firmware.kd * data.qvel[6:]
+            torque = firmware.kp * (target - data.qpos[angles]) - firmware.kd * data.qvel[speeds]
             if has_servos:  # ask the model's own servo for that torque
-                data.ctrl[:] = data.qpos[7:] + (torque + own_kd * data.qvel[6:]) / own_kp
+                data.ctrl[:] = data.qpos[angles] + (torque + own_kd * data.qvel[speeds]) / own_kp
             else:
                 data.ctrl[:] = torque
             mujoco.mj_step(model, data)
