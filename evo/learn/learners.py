@@ -86,9 +86,8 @@ class Learners:
         new.state |= {
             "average": np.zeros_like(genes),  # of the latest iterations' networks; it wanders less
             "fisher": xp.zeros((count, layout.genes), np.float32),  # what each gene matters
-            "input_moments": xp.zeros(
-                (count, 2, new.critic_layout.inputs), np.float64
-            ),  # mean, mean square
+            # The mean, and the mean square.
+            "input_moments": xp.zeros((count, 2, new.critic_layout.inputs), np.float64),
             "return_scale": xp.zeros((count, 2), np.float64),  # mean, deviation
             "advantage_scale": xp.zeros(count, np.float64),
             "noise_scale": xp.ones(count, np.float32),

@@ -131,7 +131,7 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
 
 def _can_tie_weights(settings: Settings, traits: Traits) -> bool:
     """Whether the learners start afresh, with tanh nodes that can be paired, and no memory."""
-    is_new = settings.strategy == "ppo" and not (settings.from_run or settings.opening)
+    is_new = not (settings.from_run or settings.opening)
     are_even = settings.layers and not any(width % 2 for width in settings.layers)
     is_plain = settings.activations == ["tanh"] and not traits.interface.memory
     return bool(is_new and are_even and is_plain)
