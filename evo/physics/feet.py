@@ -1,28 +1,38 @@
 """Find what a robot stands on, and leave out its other contacts."""
 
+import re
+from typing import Any, NamedTuple
+
 import mujoco
 import numpy as np
 
 from ..errors import UsageError
 from . import pairs
 from .options import Model
+from .travel import root_of
 
 _STANDING_KEYS = "home", "stand", "standing"
 _SOLE = 0.03  # of the robot's height: the geoms that come so near its lowest point are feet
+_LOW = 0.1  # of its height: the end of a shorter limb is a foot too, if it comes so near
 
 
-def standing_key(model: Model) -> int | None:
-    """Return the keyframe whose name says that the robot stands in it, or else the first."""
-    names = [model.key(key).name.lower() for key in range(model.nkey)]
-    return next((names.index(n) for n in _STANDING_KEYS if n in names), 0 if names else None)
+class Foot(NamedTuple):
+    name: str
+    geoms: tuple[int, ...]
+
+
+def standing_pose(model: Model) -> Any:
+    """Return the `qpos` of the standing keyframe, with each joint within its range."""
+    key = _standing_key(model)
+    pose = (model.qpos0 if key is None else model.key_qpos[key]).copy()
+    limited = model.jnt_limited.astype(bool) & (model.jnt_type != mujoco.mjtJoint.mjJNT_BALL.value)
+    places = model.jnt_qposadr[limited]
+    pose[places] = np.clip(pose[places], *model.jnt_range[limited].T)
+    return pose
 
 
 def feet_of(model: Model) -> list[int]:
     """Return the geoms that are lowest when it stands, of those that can touch the ground."""
-    data, key = mujoco.MjData(model), standing_key(model)
-    if key is not None:
-        mujoco.mj_resetDataKeyframe(model, data, key)
-    mujoco.mj_kinematics(model, data)
     is_scenery = pairs.is_scenery(model)
     geoms = sorted(
         {geom for pair in _grounded(model) for geom in pair.geoms if not is_scenery[geom]}
@@ -32,9 +42,28 @@ def feet_of(model: Model) -> list[int]:
             "no part of the robot can touch the ground, so it has no feet; give the model a floor, "
             'such as <geom type="plane" size="0 0 1"/>, and the feet a contype that meets it'
         )
-    bottoms = np.array([_bottom(model, data, geom) for geom in geoms])
-    height = max(data.xipos[1:, 2].max(), data.geom_xpos[geoms, 2].max()) - bottoms.min()
-    return np.array(geoms)[bottoms <= bottoms.min() + _SOLE * height].tolist()  # type: ignore[no-any-return]
+    feet, named = _lowest(model, geoms), [geom for geom in geoms if _is_named_foot(model, geom)]
+    # If it rests on no limb that has a part named foot, though there are some, it is lying down.
+    limbs = {body for geom in feet for body in _chain(model, model.geom_bodyid[geom])}
+    return named if named and limbs.isdisjoint(model.geom_bodyid[named]) else feet
+
+
+def separate_feet(model: Model) -> list[Foot]:
+    """Group the geoms of `feet_of` by limb, in the model's order. A trunk is no foot."""
+    geoms, root = np.array(feet_of(model)), root_of(model)
+    geoms = geoms[model.body_rootid[model.geom_bodyid[geoms]] == root]  # and not a ball's
+    parts = model.body_weldid[model.geom_bodyid[geoms]]
+    if not len(parts) or model.body_weldid[root] in parts:
+        raise UsageError(
+            "the robot lies on its trunk, so it has no feet; give the model a keyframe named home "
+            "in which it stands"
+        )
+    # A shin that reaches down into its foot is left out, but a heel and its toes are one foot.
+    are_kept = np.isin(parts, _ends(model, parts)) | (_heights(model, geoms)[1] <= _LOW)
+    geoms, parts = geoms[are_kept], parts[are_kept]
+    heels = np.array([min({*_chain(model, part)} & {*parts}) for part in parts])
+    groups = [tuple(geoms[heels == heel].tolist()) for heel in np.unique(heels)]
+    return [Foot(_name_of(model, own) or f"foot {n}", own) for n, own in enumerate(groups, 1)]
 
 
 def keep_feet_only(model: Model) -> None:
@@ -56,6 +85,57 @@ def keep_feet_only(model: Model) -> None:
     if model.opt.cone != mujoco.mjtCone.mjCONE_PYRAMIDAL.value:
         # An elliptic cone's ratio hardens only friction. A pyramid's would harden the floor too.
         model.opt.cone, model.opt.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
+
+
+def _standing_key(model: Model) -> int | None:
+    """Return the keyframe whose name says that the robot stands in it, or else the first."""
+    names = [model.key(key).name.lower() for key in range(model.nkey)]
+    return next((names.index(n) for n in _STANDING_KEYS if n in names), 0 if names else None)
+
+
+def _lowest(model: Model, geoms: list[int]) -> list[int]:
+    """Return the geoms at the robot's lowest point, and at the ends of slightly shorter limbs."""
+    bottoms, parts = _heights(model, geoms)[0], model.body_weldid[model.geom_bodyid[geoms]]
+    are_feet = bottoms <= _SOLE
+    for end in _ends(model, parts):
+        bottom = bottoms[parts == end].min()
+        if bottom <= _LOW and not are_feet[np.isin(parts, _chain(model, end))].any():
+            are_feet |= (parts == end) & (bottoms <= bottom + _SOLE)
+    return np.array(geoms)[are_feet].tolist()  # type: ignore[no-any-return]
+
+
+def _heights(model: Model, geoms: Any) -> tuple[Any, Any]:
+    """Return how high some geoms' bottoms and centres stand, as shares of the robot's height."""
+    data, key = mujoco.MjData(model), _standing_key(model)
+    if key is not None:
+        mujoco.mj_resetDataKeyframe(model, data, key)
+    data.qpos[:] = standing_pose(model)
+    mujoco.mj_kinematics(model, data)
+    bottoms = np.array([_bottom(model, data, geom) for geom in geoms])
+    centres, ground = data.geom_xpos[geoms, 2], bottoms.min()
+    height = max(data.xipos[1:, 2].max(), centres.max()) - ground
+    return (bottoms - ground) / height, (centres - ground) / height
+
+
+def _ends(model: Model, bodies: Any) -> list[int]:
+    """Return those of some bodies that have none of the others below them in the tree."""
+    return sorted({*bodies} - {above for body in bodies for above in _chain(model, body)[1:]})
+
+
+def _chain(model: Model, body: int) -> list[int]:
+    """Return a body and all those above it, but for the world."""
+    return [body, *_chain(model, model.body_parentid[body])] if body else []
+
+
+def _is_named_foot(model: Model, geom: int) -> bool:
+    names = model.geom(geom).name, model.body(model.geom_bodyid[geom]).name
+    return any(re.search("foot(?!ball)", name.lower()) for name in names)
+
+
+def _name_of(model: Model, geoms: tuple[int, ...]) -> str:
+    """Return the name of a foot's last body, or of its one geom if that says more."""
+    body, geom = model.body(model.geom_bodyid[geoms[-1]]).name, model.geom(geoms[-1]).name
+    return str(body if "foot" in body.lower() or len(geoms) > 1 or not geom else geom)
 
 
 def _grounded(model: Model) -> list[pairs.Pair]:

@@ -44,7 +44,10 @@ class Surface(NamedTuple):
 
 def is_scenery(model: Model) -> Any:
     """Return for each geom whether it stands still, and is not the base of an arm or the like."""
-    return ~np.isin(model.body_rootid[model.geom_bodyid], model.body_rootid[model.dof_bodyid])
+    roots = model.body_rootid
+    return (
+        np.bincount(roots[model.dof_bodyid], minlength=model.nbody)[roots[model.geom_bodyid]] == 0
+    )
 
 
 def pairs_of(model: Model) -> list[Pair]:

@@ -1,8 +1,13 @@
 """What MuJoCo's `MjData` shows after a step. Whatever nobody reads is left out of the program."""
 
+from itertools import permutations
 from typing import Any, NamedTuple
 
-from ..compiler.symbols import Vector
+import numpy as np
+
+from ..compiler.symbols import Number, Vector, if_less
+from .options import Model
+from .pairs import is_scenery
 from .solver import Evaluation
 from .spatial import force_through, motion_at, spatial_inertia, vector
 
@@ -10,11 +15,12 @@ from .spatial import force_through, motion_at, spatial_inertia, vector
 class RobotState(NamedTuple):
     """Arrays with the names, shapes and meanings that they have in `mujoco.MjData`.
 
-    As there, those from `xpos` to `contact_force` are from just before the step's end, and the
-    next step does not read them. The last three are evo's own. `contact_force` is, for each geom,
-    the sum of its contacts' normal forces. `other_state` is the rest of MuJoCo's state, such as
-    delayed controls and mocap poses, as `mj_getState` packs it. `parameters` are the values of
-    the entries of the model that vary from one episode to the next.
+    As there, those from `xpos` to `on_ground` are from just before the step's end, and the
+    next step does not read them. The last four are evo's own. `contact_force` is, for each geom,
+    the sum of its contacts' normal forces. `on_ground` is 1 for each geom that has a contact with
+    the scenery, even one with no force, and else 0. `other_state` is the rest of MuJoCo's state,
+    such as delayed controls and mocap poses, as `mj_getState` packs it. `parameters` are the values
+    of the entries of the model that vary from one episode to the next.
     """
 
     qpos: Any
@@ -34,6 +40,7 @@ class RobotState(NamedTuple):
     qfrc_constraint: Any
     sensordata: Any
     contact_force: Any
+    on_ground: Any
     other_state: Any
     parameters: Any
 
@@ -42,7 +49,7 @@ class RobotState(NamedTuple):
 
 
 def readings(evaluation: Evaluation) -> dict[str, Vector]:
-    """Return the arrays of a `RobotState` from `xpos` to `contact_force`, but for the sensors'."""
+    """Return the arrays of a `RobotState` from `xpos` to `on_ground`, but for the sensors'."""
     bodies, model = evaluation.bodies, evaluation.bodies.model
     centres = vector(*map(bodies.centre_of_mass, range(model.nbody)))
     subtrees = bodies.subtree_means(centres)
@@ -69,4 +76,24 @@ def readings(evaluation: Evaluation) -> dict[str, Vector]:
         "qfrc_actuator": evaluation.smooth.actuation.on_dofs,
         "qfrc_constraint": on_dofs,
         "contact_force": on_geoms,
+        "on_ground": _on_ground(evaluation),
     }
+
+
+def on_ground_in(model: Model, data: Any) -> Any:
+    """Return the `on_ground` of a `RobotState`, from the contacts of a `mujoco.MjData`."""
+    flags, scenery = np.zeros(model.ngeom), is_scenery(model)
+    for first, second in data.contact.geom.tolist():
+        if min(first, second) >= 0 and scenery[first] != scenery[second]:  # a flex is -1
+            flags[second if scenery[first] else first] = 1
+    return flags
+
+
+def _on_ground(evaluation: Evaluation) -> Vector:
+    scenery = is_scenery(evaluation.bodies.model)
+    flags: list[Number] = [0.0] * len(scenery)
+    for contact in evaluation.contacts:
+        for geom, other in permutations(contact.pair.geoms):
+            if scenery[other]:
+                flags[geom] = if_less(-contact.gap, contact.depth.get(), 1.0, flags[geom])
+    return vector(*flags)

@@ -1,7 +1,8 @@
 """A robot's dynamics, for the functions of a compiled environment."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
@@ -15,9 +16,9 @@ from ..compiler.frontend.patterns import found_in
 from ..compiler.frontend.random import compiled_as
 from ..errors import UsageError
 from .drawing import Camera
-from .feet import feet_of, keep_feet_only, standing_key
+from .feet import feet_of, keep_feet_only, standing_pose
 from .intrinsic import compiled_span, compiled_step, input_shapes, shape_remedy
-from .readings import RobotState
+from .readings import RobotState, on_ground_in
 from .sensors import span_of
 from .variation import Variation, Vary
 
@@ -27,7 +28,8 @@ _OTHER_STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value - sum(
     getattr(mujoco.mjtState, f"mjSTATE_{part}").value
     for part in ("QPOS", "QVEL", "WARMSTART", "TIME", "ACT", "CTRL")
 )
-_READINGS = attrgetter(*RobotState._fields[RobotState._fields.index("xpos") : -3])
+_READINGS = attrgetter(*RobotState._fields[RobotState._fields.index("xpos") : -4])
+_STEPPED: ContextVar[list["Robot"]] = ContextVar("stepped")
 
 
 class Robot:
@@ -63,9 +65,11 @@ class Robot:
 
     @property
     def standing_pose(self) -> Any:
-        """The `qpos` of the keyframe named home or stand, or of the first, or else the model's."""
-        key = standing_key(self.model)
-        return (self.model.qpos0 if key is None else self.model.key_qpos[key]).copy()
+        """The `qpos` of the keyframe named home or stand, or of the first, or else the model's.
+
+        A joint that is beyond its range there is moved to the nearer limit.
+        """
+        return standing_pose(self.model)
 
     @property
     def feet(self) -> list[int]:
@@ -109,6 +113,7 @@ class Robot:
         for name, own in (("ctrl", ctrl), *forces.items()):
             if np.shape(own) != getattr(input_shapes(model), name):
                 raise ValueError(f"{shape_remedy(model, name)}, not the shape {np.shape(own)}")
+        _STEPPED.get([]).append(self)
         with self._variation.applied(model, state.parameters):
             data = self._holding(state)
             data.ctrl[:] = ctrl
@@ -182,8 +187,18 @@ class Robot:
         mujoco.mj_getState(self.model, data, other_state, _OTHER_STATE)
         moving = [getattr(data, name).copy() for name in RobotState._fields[:4]]
         readings = [array.copy() for array in _READINGS(data)]
-        forces = _contact_forces(self.model, data)
-        return RobotState._make([*moving, data.time, *readings, forces, other_state, parameters])
+        contacts = _contact_forces(self.model, data), on_ground_in(self.model, data)
+        return RobotState._make([*moving, data.time, *readings, *contacts, other_state, parameters])
+
+
+def robots_stepped_by(function: Callable[[], object]) -> list[Robot]:
+    """Call a function, and return the robot of each step that it takes. No state names its own."""
+    token = _STEPPED.set([])
+    try:
+        function()
+        return _STEPPED.get()
+    finally:
+        _STEPPED.reset(token)
 
 
 def robot_state_in(state: Any, nq: int) -> RobotState:

@@ -26,7 +26,7 @@ CRAB = """<mujoco><option timestep="0.004" {option}><flag {flags}/></option>
 _USUAL = {"shell": 'size=".1"', "actuators": '<motor joint="hip"/><motor joint="knee"/>'}
 READINGS = (
     *("qpos", "qvel", "act", "qfrc_actuator", "qfrc_constraint"),
-    *("cfrc_ext", "sensordata", "contact_force"),
+    *("cfrc_ext", "sensordata", "contact_force", "on_ground"),
 )
 
 
