@@ -34,6 +34,7 @@ from .games.first_look import look_at_game
 from .games.opponent import check_rivalry, check_team, no_players, no_rivals
 from .games.seat import is_team
 from .games.unlike import player_names
+from .gym.behaviours import behaviour_in
 from .gym.envpool import EnvPoolEvaluator
 from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator, moving_on
@@ -49,7 +50,7 @@ from .parallel.jobs import Pool, PooledEvaluator, Rules, Scorer, Unwatched
 from .parallel.workers import InProcess, pool_for
 from .seeding import generators_restored
 from .settings import TaskSettings
-from .task import Evaluator, Listener, Task, has_same_sizes
+from .task import BEHAVIOURS, Evaluator, Listener, Task, has_same_sizes
 from .traits import Cost, Kind, Traits
 
 ENV_STALL_TIMEOUT, FUNCTION_STALL_TIMEOUT = 30, 600
@@ -218,6 +219,11 @@ def _inspected(
         threshold = registration.reward_threshold
     check_team(env, settings.team, is_new=earlier is None)
     has_rivals = check_rivalry(env, spec.opponent.value, settings)
+    if settings.descriptors in BEHAVIOURS:
+        behaviour = behaviour_in(env, str(settings.descriptors))
+        traits = replace(
+            traits, descriptor_names=behaviour.names, descriptor_bounds=behaviour.bounds
+        )
     with users_code("closing the environment"):
         env.close()
 
@@ -313,7 +319,7 @@ def _compiled_task(
     evaluator: Evaluator = local
     if settings.scheduler:
         sizes = env.max_steps, settings.descriptors, traits.interface
-        scorer = CompiledScorer(settings.device, local.env, *sizes)
+        scorer = CompiledScorer(settings.device, local.plain_env, *sizes)
         cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
         evaluator = PooledEvaluator(local.name, cluster, Rules(terms=local.reward_terms))
     comparison = Comparison(local, env.spec.make if local.env.twin_of else None)
@@ -401,9 +407,10 @@ def _function_task(settings: TaskSettings, listener: Listener) -> Task:
     for name in _FOR_ENVIRONMENTS:
         if getattr(settings, name) != getattr(TaskSettings(), name):
             raise UsageError(f"{name} is for environments, not for a fitness function; remove it")
-    if isinstance(settings.descriptors, list):
+    if settings.descriptors not in (None, "task"):
+        source = "robot" if settings.descriptors in BEHAVIOURS else "observation"
         raise UsageError(
-            "a function has no observation to take descriptors from; return them instead"
+            f"a function has no {source} to take descriptors from; return them instead"
         )
     interface = Interface.of_vectors(settings.inputs, settings.outputs, settings.memory or 0)
     if settings.together:

@@ -14,6 +14,7 @@ from ..errors import UsageError
 from ..network.interface import MAX_MEMORY, Entries, checked_entries
 from ..network.layout import MAX_INPUTS
 from .compiled.env import CompiledEnv
+from .task import BEHAVIOURS
 
 
 def _task(name: str, value: Any) -> Any:
@@ -41,11 +42,12 @@ def _opponent(name: str, value: Any) -> Any:
 
 
 def _descriptors(name: str, value: Any) -> Any:
-    if isinstance(value, str) and value == "task":
+    if isinstance(value, str) and value in ("task", *BEHAVIOURS):
         return value
     if not (isinstance(value, list | tuple) and value):
         raise UsageError(
-            f'{name} cannot be {value!r}; give "task", or places in the observation such as [0, 1]'
+            f'{name} cannot be {value!r}; give "task", "feet", "position", or places in the '
+            "observation such as [0, 1]"
         )
     return [whole(0, MAX_INPUTS)(name, place) for place in value]
 

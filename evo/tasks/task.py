@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from .compiled.comparison import Comparison
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
-# How each episode ended: as the "task" says, or by these places of its last observation.
+BEHAVIOURS = "feet", "position"  # the descriptors that evo can measure on a robot
+# How each episode went: as the "task" says, by a behaviour, or by places of its last observation.
 Descriptors = str | Sequence[int] | None
 Seeds = Sequence[int]  # one for each episode
 Job = Callable[["Evaluator", Device], Answer]  # long work that needs nothing else, such as training
@@ -190,7 +191,9 @@ class Task:
 
     def info(self) -> dict[str, Any]:
         """What a champion or a checkpoint must remember, beyond the settings."""
-        return self.comparison.info() if self.comparison else {}
+        names = self.traits.descriptor_names
+        named = {"descriptor_names": list(names)} if names else {}
+        return named | (self.comparison.info() if self.comparison else {})
 
     def close(self) -> None:
         self.evaluator.close()

@@ -9,7 +9,7 @@ from ...compiler.program import Refusal
 from ...errors import EvoError, UsageError
 from ..gym.survey import Survey
 from ..settings import TaskSettings
-from ..task import Listener
+from ..task import BEHAVIOURS, Listener
 from .evaluator import ClassEvaluator, ClassTask, NeedsPython, Revision
 
 
@@ -54,6 +54,8 @@ def opened(
     """Compile a class, and return its evaluator. Raises Refusal or NeedsPython."""
     if task.descriptors == "task":
         raise NeedsPython("the descriptors in its info are not compiled; give places to observe")
+    if task.descriptors in BEHAVIOURS:
+        raise NeedsPython("its robot's descriptors are read from MuJoCo's own data")
     task = replace(task, reward_terms=survey.reward_terms)
     try:
         return _tried(ClassEvaluator(task, revision, is_hasty), survey)

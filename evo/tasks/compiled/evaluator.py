@@ -26,7 +26,8 @@ from ..games.compiled import holds_robot
 from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Rules, Scorer
 from ..seeding import generators_restored, seed_generators
-from ..task import Descriptors, Evaluator, Job, Seeds, zero_noise
+from ..task import BEHAVIOURS, Descriptors, Evaluator, Job, Seeds, zero_noise
+from .behaviours import Behaviour, behaviour_of, described
 from .devices import WorkerDevices
 from .dynamics import dynamics_of, first_state, resumed, start_of
 from .env import CompiledEnv
@@ -69,9 +70,9 @@ class KernelEvaluator(Evaluator):
         outcome = self._rollouts(population, episodes)
         if (faults := outcome.descriptors[..., -1]).any():
             self._report(population.device.to_host(faults), seeds)
-        described, first = outcome.descriptors, -1 - len(self.reward_terms)
+        reported, first = outcome.descriptors, -1 - len(self.reward_terms)
         return outcome._replace(
-            descriptors=described[..., :first].copy(), terms=described[..., first:-1].copy()
+            descriptors=reported[..., :first].copy(), terms=reported[..., first:-1].copy()
         )
 
     def collect(
@@ -168,6 +169,10 @@ class KernelEvaluator(Evaluator):
 
 
 class CompiledEvaluator(KernelEvaluator):
+    """Plays `env`, which is the `plain_env` with the tallies of its `behaviour`, if it has one."""
+
+    behaviour: Behaviour | None
+
     def __init__(
         self,
         env: CompiledEnv,
@@ -176,6 +181,10 @@ class CompiledEvaluator(KernelEvaluator):
         descriptors: Descriptors = None,
         interface: Interface | None = None,
     ) -> None:
+        self.plain_env, self.behaviour = env, None
+        if descriptors in BEHAVIOURS:
+            self.behaviour = behaviour_of(env, str(descriptors))
+            env, descriptors = described(env, self.behaviour), "task"
         super().__init__(
             dynamics_of(env, interface or interface_of(env, memory), descriptors), max_steps
         )

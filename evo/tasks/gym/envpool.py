@@ -20,6 +20,7 @@ from ...network.interface import NO_NOISE, Interface
 from ...network.population import Population
 from ...network.spaces import Choices, Numbers
 from ..task import (
+    BEHAVIOURS,
     BY_OBSERVATION,
     Descriptors,
     Evaluator,
@@ -40,6 +41,11 @@ class EnvPoolEvaluator(Evaluator):
     ) -> None:
         if descriptors == "task":
             raise undescribed(BY_OBSERVATION)
+        if descriptors in BEHAVIOURS:
+            raise UsageError(
+                f"EnvPool does not show its robots, so it cannot measure their {descriptors}; "
+                "leave the evaluator out"
+            )
         try:
             import envpool
         except ImportError:

@@ -18,13 +18,15 @@ from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, NOTHING_MASKED
 from ..blind import RandomOutputs, baseline_generator
+from ..compiled.behaviours import Behaviour
 from ..failures import BrokenContract, failure
 from ..games.opponent import seat_opposite
 from ..games.players import archived_player
 from ..games.seat import seat_with_rivals
 from ..parallel.jobs import Chunk, Heartbeat, Scorer, as_descriptors
 from ..seeding import release_generators, seed_generators_for
-from ..task import BY_OBSERVATION, undescribed
+from ..task import BEHAVIOURS, BY_OBSERVATION, undescribed
+from .behaviours import Tally, behaviour_in
 from .spec import Env, EnvironmentSpec
 
 
@@ -35,6 +37,7 @@ class GymnasiumScorer(Scorer):
         self.spec = spec
         self._envs: dict[int, Env] = {}
         self._places: dict[int, int] = {}  # at which each slot's next reset arrives
+        self._behaviours: dict[str, Behaviour] = {}
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         try:
@@ -56,6 +59,12 @@ class GymnasiumScorer(Scorer):
         self._places[slot] += skipped + 1
         return self._envs[slot], skipped
 
+    def behaviour(self, env: Env, kind: str) -> Behaviour:
+        """Return how a robot is measured, which is the same in every slot."""
+        if kind not in self._behaviours:
+            self._behaviours[kind] = behaviour_in(env, kind)
+        return self._behaviours[kind]
+
     def close(self) -> None:
         release_generators(self)
         while self._envs:
@@ -74,6 +83,7 @@ class _Episode:
     steps: int = 0
     total: float = 0.0
     random: np.random.Generator | None = None  # of a baseline that plays at random
+    tally: Tally | None = None  # of a robot's behaviour
 
 
 class _Slots:
@@ -140,6 +150,8 @@ class _Slots:
                     episode.total += (reward := checked_reward(reward))
                     if episode.terms:
                         self._add_terms(episode, info)
+                    if episode.tally:
+                        episode.tally.add_step()
                     if episode.steps <= recorded:
                         self.outcome.rewards[episode.job, episode.steps - 1] = reward
                     has_failed = episode.total != episode.total
@@ -172,7 +184,9 @@ class _Slots:
 
     def _describe(self, episode: _Episode, observation: Any, info: Any) -> None:
         wanted = self.chunk.rules.descriptors
-        if wanted == "task":
+        if episode.tally:
+            self.endings[episode.job] = episode.tally.descriptors()
+        elif wanted == "task":
             if "descriptors" not in (info or {}):
                 raise undescribed(f'put them in info["descriptors"], or {BY_OBSERVATION}')
             self.endings[episode.job] = copy.copy(info["descriptors"])
@@ -209,6 +223,8 @@ class _Slots:
         episode = _Episode(slot, job, seed, step, observation, action, [0.0] * len(rules.terms))
         if self.random_outputs:
             episode.random = baseline_generator(seed)
+        if rules.descriptors in BEHAVIOURS:
+            episode.tally = Tally(env, self.scorer.behaviour(env, str(rules.descriptors)))
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
         seed_generators_for(
             self.scorer, seed % 2**32
