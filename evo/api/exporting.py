@@ -8,12 +8,13 @@ from ..checks import instance
 from ..errors import UsageError
 from ..exporters import SUFFIXES, exported
 from ..exporters.origin import Origin
-from ..network.model import specialised
 from ..network.policy import Policy
+from ..report.archive import survivor_text
 from ..run.store.champion_file import champion_path
 from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable, write_atomically, writing
-from .inspecting import Location, load
+from .inspecting import Location, network_of
+from .survivors import survivor_stem
 
 _SOURCE = instance((Policy, str, os.PathLike), "a run directory, a champion file or a policy")
 _DESTINATION = instance((str, os.PathLike, NoneType), "the path of a file")
@@ -25,6 +26,7 @@ def export(
     format: str | None = None,
     out: Location | None = None,
     *,
+    survivor: int | None = None,
     force: bool = False,
 ) -> Path:
     """Write a policy or a table's model as one file that runs without evo.
@@ -33,19 +35,19 @@ def export(
         run: A run directory, a champion file or a policy.
         format: "onnx", "python" or "c"; by default, what the suffix of `out` says.
         out: The file; by default it lies beside the champion's.
+        survivor: Export this network of the run instead, by default as survivor-ROW.
         force: Whether to replace a file that exists.
     Returns: The file's path.
     Raises: UsageError for an unknown format or a file in the way; EvoError if the write fails.
     """
     _SOURCE("run", run)
     format = _checked_format(format, _DESTINATION("out", out))
-    if isinstance(run, Policy):
-        champion, stored = specialised(run), Path("champion.safetensors")
-    else:
-        champion, stored = load(run), champion_path(Path(run))
-    path = Path(out or stored.with_suffix(SUFFIXES[format]))
+    champion = network_of(run, survivor)
+    stored = Path("champion.safetensors") if isinstance(run, Policy) else champion_path(Path(run))
+    named = stored if survivor is None else stored.with_name(survivor_stem(champion))
+    path = Path(out or named.with_suffix(SUFFIXES[format]))
     _require_room(path, stored, force)
-    origin = Origin(path.stem, str(champion.info.get("name", "")))
+    origin = Origin(path.stem, str(champion.info.get("name", "")), survivor_text(champion.info))
     write_atomically(path, exported(champion, format, origin))
     return path
 

@@ -20,11 +20,10 @@ from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import held_out_score
 from ..run.records import Score
 from ..run.store.champion_file import champion_path, task_of
-from ..run.store.checkpoint import stored_survivors
-from ..run.store.directory import RunDirectory
 from ..tasks.choose import open_task
 from ..tasks.parallel.workers import starting_workers_in
 from ..tasks.task import require_same_spaces
+from .survivors import Kept
 
 Location = str | os.PathLike[str]
 
@@ -38,24 +37,41 @@ def load(run: Location, *, survivor: int | None = None) -> Policy:
     Returns: A policy or, for a table, a `Model`.
     Raises: UsageError if there is none; EvoError if the file is damaged or from a newer evo.
     """
-    champion = Policy.load(champion_path(Path(run)))
     if survivor is None:
-        return specialised(champion)
-    genomes = stored_survivors(RunDirectory(Path(run)).checkpoint, champion.layout)
-    if not len(genomes):
-        raise UsageError(f"{run} has kept no survivors yet; leave out survivor, or resume it first")
-    genome = genomes[whole(0, len(genomes) - 1)("survivor", survivor)].copy()
-    info, layers = champion.info | {"score": None}, champion.layout.layers
-    return specialised(Policy(genome, champion.interface, info, layers=layers))
+        return specialised(Policy.load(champion_path(Path(run))))
+    return Kept.by(Path(run)).survivor(survivor)
+
+
+def network_of(run: Location | Policy, survivor: int | None) -> Policy:
+    """Load a network of a run, unless a policy is given in its place."""
+    if not isinstance(run, Policy):
+        return load(run, survivor=survivor)
+    if survivor is not None:
+        raise UsageError("a policy has no survivors; give its run directory, or leave out survivor")
+    return specialised(run)
+
+
+def require_episodes(run: Location, task: dict[str, Any]) -> None:
+    """Refuse a run whose task, as `task_of` gives it, is a fitness function."""
+    if task.get("inputs", "auto") != "auto":
+        raise UsageError(
+            f"{run} is for a fitness function, which has no episodes; see it with evolve show"
+        )
 
 
 def evaluate(
-    run: Location, *, episodes: int | None = None, seed: int | None = None, **settings: Any
+    run: Location,
+    *,
+    survivor: int | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    **settings: Any,
 ) -> Score:
     """Score a champion in the real environment, on episodes or rows that it was not selected on.
 
     Args:
         run: A run directory or a champion file.
+        survivor: Score this network of the run instead, as `load` gives it.
         episodes, seed: How many, and which; by default, those behind the run's reported score.
         **settings: Such as `task`, `opponent` or `workers`, in place of the recorded ones. A
             champion file outside its run directory needs those that it withholds.
@@ -64,7 +80,7 @@ def evaluate(
     Raises: UsageError if the task has other spaces; EvoError if it fails.
     """
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
-    policy = load(run)
+    policy = load(run, survivor=survivor)
     given = task_of(policy, Path(run), settings)
     if isinstance(policy, Model):  # an estimator's has recorded no task
         given.setdefault("target", [target.name for target in policy._encoding.targets])

@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,12 +26,15 @@ from ..run.store.champion_file import task_of
 from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable, write_atomically
 from ..tasks.gym.replay import Episode, rendered_episode
-from .inspecting import Location, load
+from .inspecting import Location, load, network_of, require_episodes
+from .side_by_side import Played, players, side_by_side
+from .survivors import survivor_stem
 
 if TYPE_CHECKING:
     from ..report.picture import Picture
 
 _TINY_LINKS, _TINY_NODES = 20, 20  # the most that are worth reading as formulas
+_REMARKS = "cut_at", "score_is", "survivor"
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Replay:
     seed: int  # that the environment was reset with
     out: Path | None = None
     speed: float = 1.0  # as a multiple of real time
+    survivors: tuple[Played, ...] = ()  # if several played; `score` and `steps` are the first's
 
 
 def plot(*runs: Location, out: Location | None = None, x: str = "generations") -> Path:
@@ -73,28 +78,36 @@ def plot(*runs: Location, out: Location | None = None, x: str = "generations") -
     return path
 
 
-def show(run: Location | Policy, *, out: Location | None = None, force: bool = False) -> Path:
+def show(
+    run: Location | Policy,
+    *,
+    out: Location | None = None,
+    survivor: int | None = None,
+    force: bool = False,
+) -> Path:
     """Draw a champion's network.
 
     Args:
         run: A run directory, a champion file or a policy.
         out: A .png, .svg or .pdf file; by default network.png in the run directory.
+        survivor: Draw this network of the run instead, by default as survivor-ROW.png.
         force: Whether to replace a file that exists.
     Returns: The picture's path.
     Raises: UsageError for an unknown format or a file in the way.
     """
     from ..report.picture import FORMATS
 
-    champion, source = (run, Path()) if isinstance(run, Policy) else (load(run), Path(run))
-    beside = source / "network.png" if source.is_dir() else source.with_suffix(".png")
+    champion, source = network_of(run, survivor), Path() if isinstance(run, Policy) else Path(run)
+    stem = "network" if survivor is None else survivor_stem(champion)
+    beside = source / f"{stem}.png" if source.is_dir() else source.with_suffix(".png")
     path = _new_file(out or beside, FORMATS, force)
     _draw(champion).save(path)
     return path
 
 
-def summarise(run: Location) -> dict[str, Any]:
+def summarise(run: Location, survivor: int | None = None) -> dict[str, Any]:
     """What the drawing of a champion shows, as figures and words."""
-    champion = load(run)
+    champion = load(run, survivor=survivor)
     graph = LiveGraph.of(champion)
     is_tiny = graph.link_count <= _TINY_LINKS and graph.nodes <= _TINY_NODES
     return {
@@ -107,13 +120,15 @@ def summarise(run: Location) -> dict[str, Any]:
         "links": graph.link_count,
         "dead_links": champion.links - graph.link_count,
         "formulas": formulas(champion, graph) if is_tiny else [],
-    } | {name: champion.info[name] for name in ("cut_at", "score_is") if name in champion.info}
+    } | {name: champion.info[name] for name in _REMARKS if name in champion.info}
 
 
 def play(
     run: Location,
     *,
     out: Location | None = None,
+    survivor: int | Sequence[int] | None = None,
+    elites: int | None = None,
     seed: int | None = None,
     command: Sequence[float] | str | None = None,
     force: bool = False,
@@ -124,37 +139,48 @@ def play(
     Args:
         run: A run directory or a champion file.
         out, force: A GIF to write, and whether to replace one that exists.
+        survivor: Play this network of the run instead, by its row in archive.csv. Several play
+            side by side in the GIF, from the same seed. It shows five seconds, or `max_steps`.
+        elites: In place of `survivor`, so many good elites of the archive that are far apart.
         seed: For the environment's reset; by default, that of the first test episode.
         command: For a task that takes one, such as (vx, vy, yaw_rate). It is held throughout,
             but in a window the arrow keys change it, and only `max_steps` limits the time.
         **settings: Such as `task`, `opponent` or `max_steps`, in place of the recorded ones.
-    Returns: The episode's `score`, `steps` and `seed`.
+    Returns: The episode's `score`, `steps` and `seed`, and for several `survivors` each one's.
     Raises: UsageError if nothing can render or show it; EvoError if the environment fails.
     """
     from ..report.film import gif_of
 
-    seed, champion = or_auto(whole(0))("seed", seed), load(run)
-    task = _playable_task(champion, run, settings)
+    seed, networks = or_auto(whole(0))("seed", seed), players(run, survivor, elites)
+    task, info = _playable_task(networks[0], run, settings), networks[0].info
     if seed is None:
-        seed = episode_seeds(champion.info.get("seed", 0), "test", 1)[0]
+        seed = episode_seeds(info.get("seed", 0), "test", 1)[0]
     gif = AnchoredPath(_new_file(out, ("gif",), force)) if out else None
+    if not gif and len(networks) > 1:
+        raise UsageError("several survivors play side by side only in a GIF; give --out FILE.gif")
     if not gif:
         require_display()
-    with (
-        interruptible(),
-        no_display_needed(),
-        rendered_episode(task, champion, seed, not gif, Progress(False), command) as episode,
-    ):
-        if gif:
-            content, speed = gif_of(episode, episode.frame, episode.steps_per_second)
+    display = Progress(False)
+
+    def rendered(network: Policy) -> AbstractContextManager[Episode]:
+        return rendered_episode(task, network, seed, not gif, display, command)
+
+    with interruptible(), no_display_needed():
+        if gif and len(networks) > 1:
+            content, speed, played = side_by_side(networks, rendered, "max_steps" in settings)
             write_atomically(gif.path, content)
-            return Replay(episode.score, episode.steps, seed, gif.path, speed)
-        if episode.has_own_window:
-            deque(episode, maxlen=0)
-        else:
-            title, steering = champion.info.get("name", ""), _steering_of(episode, settings)
-            watch(episode, episode.frame, episode.steps_per_second, title, steering)
-        return Replay(episode.score, episode.steps, seed)
+            return Replay(played[0].score, played[0].steps, seed, gif.path, speed, played)
+        with rendered(networks[0]) as episode:
+            if gif:
+                content, speed = gif_of(episode, episode.frame, episode.steps_per_second)
+                write_atomically(gif.path, content)
+                return Replay(episode.score, episode.steps, seed, gif.path, speed)
+            if episode.has_own_window:
+                deque(episode, maxlen=0)
+            else:
+                title, steering = info.get("name", ""), _steering_of(episode, settings)
+                watch(episode, episode.frame, episode.steps_per_second, title, steering)
+            return Replay(episode.score, episode.steps, seed)
 
 
 def _steering_of(episode: Episode, changes: dict[str, Any]) -> Steering | None:
@@ -171,10 +197,7 @@ def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> 
             "with evolve predict"
         )
     given = task_of(champion, Path(run), changes)
-    if given.get("inputs", "auto") != "auto":
-        raise UsageError(
-            f"{run} is for a fitness function, which has no episodes; see it with evolve show"
-        )
+    require_episodes(run, given)
     return checked_request(given)
 
 

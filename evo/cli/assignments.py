@@ -1,4 +1,4 @@
-"""From what is typed to the API's keywords: KEY=VALUE, TABLE.KEY=VALUE and KEY=A,B."""
+"""From what is typed to the API's keywords: KEY=VALUE, TABLE.KEY=VALUE, KEY=A,B and A,B."""
 
 import ast
 import json
@@ -16,6 +16,9 @@ _TOKEN = re.compile(r"""\"(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)  # a quoted 
 def keywords(flags: dict[str, Any]) -> dict[str, Any]:
     """A flag wins over --set."""
     given = {name: value for name, value in flags.items() if value not in (None, [])}
+    if "descriptors" in given:
+        places = parse_list([given["descriptors"]])
+        given["descriptors"] = places if isinstance(places[0], int) else given["descriptors"]
     for_env = [f"env_kwargs.{assignment}" for assignment in given.pop("env_args", [])]
     for_env += [f"test_env_kwargs.{assignment}" for assignment in given.pop("test_env_args", [])]
     return parse_assignments([*given.pop("assignments", []), *for_env]) | given
@@ -35,6 +38,11 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
             table = table[part]
         table[name] = _value(text.strip())
     return settings
+
+
+def parse_list(texts: Iterable[str]) -> list[Any]:
+    """Return the values of a flag that may be repeated, or list them as A,B or [A,B]."""
+    return [_value(item) for text in texts for item in _split(text.strip().strip("[]"))]
 
 
 def parse_grid(axes: list[str]) -> dict[str, list[Any]]:

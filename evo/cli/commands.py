@@ -12,7 +12,7 @@ import typer
 
 from ..errors import EvoError
 from . import output
-from .assignments import keywords, parse_grid
+from .assignments import keywords, parse_grid, parse_list
 from .flags import CHAMPION, OWN_SEED, SHARED, TABLE, Flag, argument, flag
 from .terminal import print_in_utf8
 
@@ -26,9 +26,9 @@ app = typer.Typer(
 
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
-_EVOLVING = f"""population hidden layers links episodes strategy memory {_STOPPING} device evaluator
-    workers scheduler env_args test_env_args wrappers max_steps opponent from_run config
-    assignments as_json"""
+_EVOLVING = f"""population hidden layers links episodes strategy descriptors memory {_STOPPING}
+    device evaluator workers scheduler env_args test_env_args wrappers max_steps opponent from_run
+    config assignments as_json"""
 _READING = "separator decimal encoding header header_rows skip_rows sheet missing day_first"
 
 
@@ -160,7 +160,7 @@ def predict(**flags: Any) -> None:
 
 
 @command(
-    "run episodes seed test_env_args opponent workers assignments as_json",
+    "run survivor episodes seed test_env_args opponent workers assignments as_json",
     episodes=flag(int, "E", "Default: as many as scored the run."),
     seed=flag(int, "N", "Draws other episodes than scored the run."),
 )
@@ -183,7 +183,7 @@ def plot(runs: list[Path], **flags: Any) -> None:
 
 
 @command(
-    "run out force as_json",
+    "run out survivor force as_json",
     run=CHAMPION,
     out=flag(Path, "FILE", "A .png, .svg or .pdf file. Default: RUN/network.png."),
 )
@@ -191,25 +191,30 @@ def show(as_json: bool, **flags: Any) -> None:
     """Draw a champion's network, and describe it. A tiny one is given as formulas."""
     from ..api.pictures import summarise
 
-    figures = summarise(flags["run"]) | {"out": call("show", flags)}
+    figures = summarise(flags["run"], flags["survivor"]) | {"out": call("show", flags)}
     (output.print_json if as_json else output.print_network)(figures)
 
 
 @command(
-    "run out seed command max_steps opponent force assignments as_json",
+    "run out survivor elites seed command max_steps opponent force assignments as_json",
     run=CHAMPION,
     out=flag(Path, "FILE.gif", "Write a GIF, and open no window."),
+    survivor=flag(
+        list[str], "ROW", "Play this row of archive.csv; several, as 0,17,40, side by side."
+    ),
+    elites=flag(int, "N", "Play N good elites that are far apart, side by side."),
     seed=flag(int, "N", "Reset with this seed. Default: the first held-out episode's."),
     command=flag(str, "X,Y,YAW", "Hold this command. In a window, the arrow keys change it."),
     max_steps=flag(int, "N", "End the episode after this many steps."),
 )
-def play(as_json: bool, **flags: Any) -> None:
+def play(as_json: bool, survivor: list[str] | None, **flags: Any) -> None:
     """Watch a champion play an episode or a match, in a window or as a GIF."""
-    (output.print_json if as_json else output.print_replay)(vars(call("play", flags)))
+    replay = call("play", flags | {"survivor": parse_list(survivor or [])})
+    (output.print_json if as_json else output.print_replay)(asdict(replay))
 
 
 @command(
-    "run format out force",
+    "run format out survivor force",
     run=CHAMPION,
     format=flag(str, "NAME", "onnx, python or c. Default: what the suffix of --out says."),
     out=flag(Path, "FILE", "Default: champion.onnx, .py or .c, beside the champion."),

@@ -41,6 +41,11 @@ SHARED = {
     "strategy": flag(
         str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, ppo, gradient or rewire."
     ),
+    "descriptors": flag(
+        str,
+        "WHAT",
+        "Evolve an archive of behaviours, by feet, position, task or places such as 0,1.",
+    ),
     "memory": flag(int, "M", "Outputs fed back as inputs, for a task with hidden state."),
     "generations": flag(int, "G", "Stop after this many generations in all."),
     "steps": flag(int, "N", "Stop within this many environment steps in all."),
@@ -67,6 +72,7 @@ SHARED = {
     "max_steps": flag(int, "N", "The longest episode. Default: the environment's own end."),
     "opponent": flag(str, "WHO", "In a game, score against: random, a RUN, or file.py:NAME."),
     "from_run": flag(Path, "RUN", "Start from an earlier run, or a champion file.", "--from"),
+    "survivor": flag(int, "ROW", "Use this row of archive.csv in place of the champion."),
     "config": flag(Path, "FILE.toml", "Settings, which flags override."),
     "assignments": flag(list[str], "KEY=VALUE", "Any setting; repeatable.", "--set"),
     "as_json": switch("--json", "Print the figures as one JSON object."),

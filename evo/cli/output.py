@@ -104,17 +104,22 @@ def print_sweep(sweep: dict[str, Any]) -> None:
         ]
         for point in sweep["summary"]
     ]
+    _print_columns(rows)
+    print_table({"every run": sweep["table"], "comparison": sweep["plot"]})
+
+
+def _print_columns(rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.rjust, row, widths)))
     print()
-    print_table({"every run": sweep["table"], "comparison": sweep["plot"]})
 
 
 def print_network(figures: dict[str, Any]) -> None:
     hidden, dead, score = figures["hidden"], figures["dead_links"], figures["score"]
     rows = {
         "task": figures["task"],
+        **({"survivor": str(figures["survivor"]["row"])} if "survivor" in figures else {}),
         **_score_rows(
             "" if score is None else f"{score:.5g}{_cut(figures.get('cut_at'))}", figures
         ),
@@ -131,7 +136,11 @@ def print_network(figures: dict[str, Any]) -> None:
 
 
 def print_replay(figures: dict[str, Any]) -> None:
-    rows = {"episode": "score {score:.5g} after step {steps:,}, with seed {seed}".format(**figures)}
+    line = "score {score:.5g} after step {steps:,}, with seed {seed}"
+    rows = {
+        f"survivor {each['survivor']}": line.format(**figures | each)
+        for each in figures["survivors"]
+    } or {"episode": line.format(**figures)}
     if figures["out"]:
         rows["replay"] = "{out}, at {speed:g}x speed".format(**figures)
     print_table(rows)

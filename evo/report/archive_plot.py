@@ -1,45 +1,61 @@
 """Pictures of the tables that some strategies leave: an archive, and a front."""
 
-import csv
 import itertools
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 
-from ..errors import EvoError
 from ..tables.words import counted
+from .archive import descriptor_names
+from .columns import columns_of
 from .curves import Column
 from .picture import BLUE, INK, RED, Picture, new_picture
 from .text import shortened
 
 _FINEST_GRID = 512  # cells along a side; finer ones are merged, as they are under a pixel
+_FINEST_NESTED = 10  # cells along a side, in a grid of grids
+
+
+class _Side(NamedTuple):
+    """One descriptor's side of the grid."""
+
+    name: str
+    places: NDArray[np.int64]  # each elite's cell along it
+    cells: int
+    span: tuple[float, float]
 
 
 def archive_picture(table: Path, info: dict[str, Any]) -> Picture:
-    """The best fitness in each cell. Three or more descriptors are projected onto pairs."""
-    with _columns_of(table) as columns:
-        fitness, count = columns["fitness"], sum(name.startswith("low_") for name in columns)
-        sides = [_side(columns[f"low_{n}"], columns[f"high_{n}"]) for n in range(max(count, 1))]
-    views = _views(count)
+    """Draw the fitness in each cell.
+
+    Four descriptors give a grid of grids. Three, or more, are projected onto pairs.
+    """
+    with columns_of(table) as columns:
+        fitness, count = columns["fitness"], max(sum(n.startswith("low_") for n in columns), 1)
+        names, bounds = descriptor_names(info, count), info.get("descriptor_bounds") or [()] * count
+        sides = [
+            _side(names[n], columns[f"low_{n}"], columns[f"high_{n}"], bounds[n])
+            for n in range(count)
+        ]
+    is_nested = count == 4 and max(side.cells for side in sides) <= _FINEST_NESTED
+    views = [(0, 1, 2, 3)] if is_nested else _views(count)
     across = min(len(views), 3)
     down = math.ceil(len(views) / across)
     size = {1: (6, 1.7), 2: (5.4, 4.5)}.get(count, (8.4, 0.3 + 2.3 * down))
-    with new_picture(*size) as picture:
-        scale = _colour_scale(fitness)
+    with new_picture(*(6.8, 6) if is_nested else size) as picture:
+        scale, draw = _colour_scale(fitness), _draw_nested if is_nested else _draw_cells
         for number, view in enumerate(views, 1):
             axes = picture.add_subplot(down, across, number)
-            image = _draw_cells(axes, fitness, [sides[n] for n in view], scale)
-            for axis, descriptor in zip((axes.xaxis, axes.yaxis), view, strict=False):
-                axis.set_label_text(f"descriptor {descriptor}")
-        label = "fitness" if count <= 2 else "best fitness in the projection"
+            image = draw(axes, fitness, [sides[n] for n in view], scale)
+        label = "fitness" if len(views) == 1 else "best fitness in the projection"
         aspect, extend = 8 if count == 1 else 24, "min" if scale(fitness.min()) < 0 else "neither"
         picture.colorbar(image, ax=picture.axes, label=label, aspect=aspect, extend=extend)
         picture.axes[0].set_title(_titled(info, f"{counted(len(fitness), 'cell')} filled"))
@@ -47,7 +63,7 @@ def archive_picture(table: Path, info: dict[str, Any]) -> Picture:
 
 
 def front_picture(table: Path, info: dict[str, Any]) -> Picture:
-    with _columns_of(table) as columns:
+    with columns_of(table) as columns:
         links, validation = columns["links"], columns["validation"]
         score, error = columns["score"], columns["standard_error"]
     with new_picture(5.6, 3.8) as picture:
@@ -65,20 +81,6 @@ def front_picture(table: Path, info: dict[str, Any]) -> Picture:
     return picture
 
 
-@contextmanager
-def _columns_of(table: Path) -> Iterator[dict[str, Column]]:
-    """A column that the caller misses counts as damage too."""
-    try:
-        with table.open(encoding="utf-8-sig") as file:
-            names = next(csv.reader(file))
-            numeric = {name: place for place, name in enumerate(names) if name != "file"}
-            cells = np.loadtxt(file, str, delimiter=",", usecols=list(numeric.values()), ndmin=2)
-        rows = np.where(cells == "", "nan", cells).astype(float)  # a member may be untested
-        yield dict(zip(numeric, rows.T, strict=True))
-    except (OSError, ValueError, KeyError, StopIteration, csv.Error) as error:
-        raise EvoError(f"{table} is not as evo wrote it; use an intact copy") from error
-
-
 def _colour_scale(fitness: Column) -> Normalize:
     """It leaves out a few huge penalties, beside which all other cells would have one colour."""
     low, high = np.quantile(fitness, 0.1, method="higher"), fitness.max()
@@ -86,14 +88,14 @@ def _colour_scale(fitness: Column) -> Normalize:
     return Normalize(usual.min(), high)
 
 
-def _side(lows: Column, highs: Column) -> tuple[Any, tuple[float, float]]:
-    """Each cell's place along one descriptor, and the span of them all."""
-    low, high = lows.min(), highs.max()
-    if low == high:
-        return np.zeros(len(lows), int), (low - 0.5, high + 0.5)
+def _side(name: str, lows: Column, highs: Column, bounds: Sequence[float]) -> _Side:
+    """Without the grid's `bounds`, the side spans the cells that are filled."""
+    name, low, high = shortened(name, 36), min([lows.min(), *bounds]), max([highs.max(), *bounds])
+    if (highs == lows).all():
+        return _Side(name, np.zeros(len(lows), int), 1, (low - 0.5, high + 0.5))
     cells = min(round((high - low) / (highs - lows).max()), _FINEST_GRID)
     places = ((lows + highs) / 2 - low) / (high - low) * cells
-    return np.minimum(places.astype(int), cells - 1), (low, high)
+    return _Side(name, np.minimum(places.astype(int), cells - 1), cells, (low, high))
 
 
 def _views(count: int) -> list[tuple[int, ...]]:
@@ -103,17 +105,37 @@ def _views(count: int) -> list[tuple[int, ...]]:
     return [(first, (first + 1) % count) for first in range(0, count, 2)]
 
 
-def _draw_cells(axes: Axes, fitness: Column, sides: list[Any], scale: Normalize) -> AxesImage:
+def _draw_cells(axes: Axes, fitness: Column, sides: list[_Side], scale: Normalize) -> AxesImage:
     if len(sides) == 1:
-        sides = [*sides, (np.zeros(len(fitness), int), (0, 1))]
+        sides = [*sides, _Side("", np.zeros(len(fitness), int), 1, (0, 1))]
         axes.set_yticks([])
-    (xs, x_span), (ys, y_span) = sides
-    best = np.full((ys.max() + 1, xs.max() + 1), np.nan)
-    np.fmax.at(best, (ys, xs), fitness)
-    axes.set_facecolor("#EEEEEE")
+    x, y = sides
+    best = np.full((y.cells, x.cells), np.nan)
+    np.fmax.at(best, (y.places, x.places), fitness)
+    axes.set(facecolor="#EEEEEE", xlabel=x.name, ylabel=y.name)
     axes.spines[:].set_visible(False)
-    place: dict[str, Any] = {"extent": (*x_span, *y_span), "origin": "lower", "aspect": "auto"}
+    place: dict[str, Any] = {"extent": (*x.span, *y.span), "origin": "lower", "aspect": "auto"}
     return axes.imshow(best, cmap="viridis", norm=scale, interpolation="nearest", **place)
+
+
+def _draw_nested(axes: Axes, fitness: Column, sides: list[_Side], scale: Normalize) -> AxesImage:
+    """Draw a block for each cell of the first two descriptors, with the other two within it."""
+    x, y = (
+        _Side(
+            "{}\nwithin a block: {}, {:.3g} to {:.3g}".format(outer.name, inner.name, *inner.span),
+            outer.places * inner.cells + inner.places,
+            outer.cells * inner.cells,
+            outer.span,
+        )
+        for outer, inner in (sides[::2], sides[1::2])
+    )
+    image = _draw_cells(axes, fitness, [x, y], scale)
+    for axis, outer in zip((axes.xaxis, axes.yaxis), sides, strict=False):
+        edges = np.linspace(*outer.span, outer.cells + 1)
+        axis.set_ticks(edges, [f"{edge:.3g}" for edge in edges])
+    axes.set_axisbelow(False)
+    axes.grid(True, color="white", linewidth=3, alpha=1)
+    return image
 
 
 def _titled(info: dict[str, Any], remark: str) -> str:

@@ -4,7 +4,7 @@ import io
 import math
 import zlib
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
@@ -16,45 +16,72 @@ _LAST_PAUSE = 1000  # milliseconds before it loops
 _COLOURS, _PALETTE_SAMPLES = 96, 12
 
 
+class Reel(NamedTuple):
+    """An episode's frames: one for every `stride` steps, and the last."""
+
+    frames: list[bytes]  # compressed
+    size: tuple[int, int]
+    stride: int
+    steps: int
+    steps_per_second: float
+
+    def picture_at(self, step: int) -> Image.Image:
+        frame = self.frames[step // self.stride if step < self.steps else -1]
+        return Image.frombytes("RGB", self.size, zlib.decompress(frame))
+
+
 def gif_of(
     steps: Iterable[int], frame: Callable[[], Any], steps_per_second: float
 ) -> tuple[bytes, float]:
-    """The GIF, and its speed as a multiple of real time.
+    """Return an episode's GIF, and its speed as a multiple of real time."""
+    return encoded(recorded(steps, frame, steps_per_second, _MOST_FRAMES, _LONGEST_SIDE))
 
-    Whenever the frames get too many, every other one is dropped. The last is always kept.
-    """
+
+def recorded(
+    steps: Iterable[int],
+    frame: Callable[[], Any],
+    steps_per_second: float,
+    most_frames: int,
+    longest_side: int,
+) -> Reel:
+    """Play an episode. Whenever its frames get too many, every other one is dropped."""
     stride = math.ceil(steps_per_second / _FASTEST_RATE)
     size, step = None, 0
-    kept: list[bytes] = []  # compressed
+    kept: list[bytes] = []
 
     def keep() -> None:
         nonlocal size
         image = Image.fromarray(frame())
-        size = size or _fitting(*image.size)
+        size = size or _fitting(*image.size, longest_side)
         blend = Image.Resampling.BOX if size < image.size else Image.Resampling.NEAREST
         kept.append(zlib.compress(image.resize(size, blend).tobytes(), 1))
 
     for step in steps:
         if step % stride == 0:
             keep()
-        if len(kept) == _MOST_FRAMES:
+        if len(kept) == most_frames:
             kept, stride = kept[::2], 2 * stride
     if step % stride:
         keep()
-
     assert size
-    seconds = max(min(stride / steps_per_second, _SLOWEST_LAPSE), 1 / steps_per_second)
+    return Reel(kept, size, stride, step, steps_per_second)
+
+
+def encoded(reel: Reel) -> tuple[bytes, float]:
+    """Return a reel's GIF, and its speed as a multiple of real time."""
+    lapse = reel.stride / reel.steps_per_second
+    seconds = max(min(lapse, _SLOWEST_LAPSE), 1 / reel.steps_per_second)
     delay = 10 * round(100 * seconds)  # a GIF counts in hundredths
-    return _encoded(kept, size, delay), round(stride / steps_per_second / (delay / 1000), 2)
+    return _gif(reel.frames, reel.size, delay), round(lapse / (delay / 1000), 2)
 
 
-def _fitting(width: int, height: int) -> tuple[int, int]:
+def _fitting(width: int, height: int, longest_side: int) -> tuple[int, int]:
     longer = max(width, height)
-    scale = min(math.ceil(_SHORTEST_SIDE / longer), _LONGEST_SIDE / longer)
+    scale = min(math.ceil(_SHORTEST_SIDE / longer), longest_side / longer)
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def _encoded(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
+def _gif(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
     """One palette for all, so that what stands still neither flickers nor takes room."""
 
     def stacked(some: list[bytes]) -> Image.Image:

@@ -68,6 +68,7 @@ def format_of(path: Path, known: tuple[str, ...] = FORMATS) -> str:
 def headline(info: Mapping[str, Any]) -> str:
     """A champion's task and score, as far as they are known."""
     name, score = shortened(info.get("name", ""), 44), info.get("score")
+    name += f", survivor {info['survivor']['row']}" if info.get("survivor") else ""
     kind = "score" if info.get("score_is") else "held-out score"
     cut = f", cut at {info['cut_at']:,} steps" if info.get("cut_at") else ""
     return name if score is None else f"{name}: {kind} {score:.5g}{cut}"

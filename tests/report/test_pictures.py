@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import gymnasium
 import numpy as np
 import pytest
+from archive_envs import write_archive
 from gymnasium.spaces import Box, Dict, Discrete, Tuple
 from helpers import python, small_run
 from matplotlib.figure import Figure
@@ -105,7 +106,7 @@ def test_a_live_run_is_plotted_with_its_tables(evolve):
     run = RunDirectory(Path())
     run.write_history(records([-np.inf, 1, 2]))
     run.history.write_text(run.history.read_text() + "4,3.")
-    run.write_archive({"fitness": [1], "low_0": [2], "high_0": [2]})
+    write_archive({"fitness": [1], "low_0": [2], "high_0": [2]})
     run.front.write_text("links,validation,score,standard_error,file\n2,5,4,0.5,front/2\n")
     run.plot.write_text("old")
     assert evolve("plot", ".", "--x", "seconds").out == "fitness.png\n"
@@ -119,7 +120,7 @@ def test_an_archive_is_projected_onto_the_best_of_each_pair():
     columns = {"fitness": [5, 7, 1]}
     for axis, lows in enumerate(cells.T):
         columns |= {f"low_{axis}": lows / 10, f"high_{axis}": (lows + 1) / 10}
-    RunDirectory(Path()).write_archive(columns)
+    write_archive(columns)
     first, second, *_ = archive_picture(Path("archive.csv"), {}).axes
     assert first.images[0].get_array().tolist() == [[7, None, None], [None, None, 1]]
     assert second.images[0].get_array().tolist() == [[5, None, None], [7, None, 1]]
