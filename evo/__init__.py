@@ -28,6 +28,7 @@ __all__ = [  # noqa: F405
     "Search",
     "Strategy",
     "UsageError",
+    "adapt",
     "check",
     "evaluate",
     "evolve",

@@ -7,6 +7,7 @@ from ..network.population import Population
 from ..run.records import Result
 from ..search.strategy import Strategy
 from ..tasks.compiled.env import CompiledEnv
+from .adapting import adapt
 from .checking import check
 from .evolving import evolve, resume
 from .exporting import export
@@ -27,6 +28,7 @@ __all__ = [
     "Search",
     "Strategy",
     "UsageError",
+    "adapt",
     "check",
     "evaluate",
     "evolve",

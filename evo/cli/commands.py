@@ -114,6 +114,19 @@ def prune(as_json: bool, **flags: Any) -> None:
 
 
 @command(
+    "run env_args wrappers max_steps trials out episodes seed workers assignments as_json",
+    run=argument(Path, "RUN", "A run that evolved an archive, with --descriptors."),
+    env_args=flag(list[str], "KEY=VALUE", "A keyword that has changed; repeatable.", "--env-arg"),
+    trials=flag(int, "N", "Episodes to play to choose an elite. Default: 12."),
+    episodes=flag(int, "E", "Episodes that then score it, or 0. Default: as many as scored RUN."),
+    seed=flag(int, "N", "Decides the episodes. Default: that of RUN."),
+)
+def adapt(as_json: bool, **flags: Any) -> None:
+    """Find the elite that works in a changed environment, such as a damaged robot."""
+    output.print_adapted(call("adapt", flags), as_json)
+
+
+@command(
     f"out task seeds seed grid {_EVOLVING}",
     out=flag(Path, "DIR", "Holds a run directory for each, the table and the plot.", default=...),
     seeds=flag(int, "N", "Runs at each point of the grid. Default: 3."),

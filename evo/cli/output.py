@@ -2,12 +2,14 @@
 
 import dataclasses
 import json
+import math
 from typing import TYPE_CHECKING, Any
 
 from ..report.text import printable
 from ..tables.words import counted
 
 if TYPE_CHECKING:
+    from ..api.adapting import Adapted
     from ..run.records import Result, Score
     from ..tape.checking import Report
 
@@ -106,6 +108,34 @@ def print_sweep(sweep: dict[str, Any]) -> None:
     ]
     _print_columns(rows)
     print_table({"every run": sweep["table"], "comparison": sweep["plot"]})
+
+
+def print_adapted(adapted: "Adapted", as_json: bool) -> None:
+    from ..report.archive import survivor_text
+    from ..run.store.directory import RunDirectory
+
+    info = adapted.policy.info
+    if as_json:
+        figures = {name: value for name, value in vars(adapted).items() if name != "policy"}
+        figures["trials"] = [  # JSON has no NaN
+            trial._asdict() | {"score": trial.score if math.isfinite(trial.score) else None}
+            for trial in adapted.trials
+        ]
+        print_json(figures | {name: info[name] for name in ("cut_at", "score_is") if name in info})
+        return
+    trials = [
+        [str(n), str(t.survivor), f"{t.archive_score:.5g}", f"{t.score:.5g}", f"{t.steps:,}"]
+        for n, t in enumerate(adapted.trials, 1)
+    ]
+    _print_columns([["trial", "survivor", "archive score", "score", "steps"], *trials])
+    rows = {"chosen": survivor_text(info)}
+    if adapted.score is not None:
+        test = adapted.score, adapted.standard_error or 0, adapted.test_episodes
+        rows |= _score_rows(score_text(*test, "episode", info.get("cut_at")), info)
+    if adapted.champion_score is not None:
+        score, error = adapted.champion_score, adapted.champion_standard_error
+        rows["old champion"] = f"{score:.5g} +/- {error:.2g} on the same episodes"
+    print_table(rows | {"champion": RunDirectory(adapted.out).champion})
 
 
 def _print_columns(rows: list[list[str]]) -> None:
