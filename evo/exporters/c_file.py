@@ -131,7 +131,7 @@ def _file(
     names = {"p": prefix, "P": prefix.upper()}
     return template.substitute(
         names | fields,
-        task=_quoted(origin.task),
+        task=", ".join(map(_quoted, [origin.task, *filter(None, [origin.survivor])])),
         legend="\n".join(f" * {line}".rstrip() for line in legend),
         network=_network(champion, names),
     ).encode()

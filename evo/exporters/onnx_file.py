@@ -58,6 +58,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     return graph.serialised(
         "\n".join(legend_of(interface)),
         task=origin.task,
+        survivor=origin.survivor or None,
         control_period=interface.control_period,
         observation_names=_names(interface.observations),
         action_names=_names(actions),
@@ -92,6 +93,7 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
         graph.output(name, tensor, np.float32, [width])
     return graph.serialised(
         task=origin.task,
+        survivor=origin.survivor or None,
         numbers=[each.name for _, each in columns.numbers],
         texts=[each.name for _, each in columns.texts],
         categories=[each.categories for _, each in columns.texts],

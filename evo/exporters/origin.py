@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 
 class Origin(NamedTuple):
-    """Both are the user's text, and may hold any character."""
+    """Each part is the user's text, and may hold any character."""
 
     name: str  # of the file, without its suffix
     task: str  # empty where the champion has recorded none
+    survivor: str = ""  # which network of its run it is, unless it is the champion

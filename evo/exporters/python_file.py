@@ -129,7 +129,8 @@ def _literal(value: Any) -> str:
 
 
 def _file(docstring: str, code: str, origin: Origin, ending: str) -> bytes:
-    return f"{docstring}\n{code}\n\n\nTASK = {origin.task!r}\n{ending}".encode()
+    survivor = f"SURVIVOR = {origin.survivor!r}\n" * bool(origin.survivor)
+    return f"{docstring}\n{code}\n\n\nTASK = {origin.task!r}\n{survivor}{ending}".encode()
 
 
 @cache
