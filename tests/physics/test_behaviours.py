@@ -17,6 +17,7 @@ from evo.network.layout import Layout
 from evo.network.population import Population
 from evo.tasks.choose import open_task
 from evo.tasks.compiled.behaviours import behaviour_of_model
+from evo.tasks.compiled.comparison import Comparison
 from evo.tasks.settings import TaskSettings
 
 MODELS = Path(__file__).parents[2] / "experiments" / "models"
@@ -211,6 +212,28 @@ def test_a_run_stays_compiled_and_names_its_descriptors():
         "foot on the ground (share of steps)",
         "foot_left on the ground (share of steps)",
     ]
+
+
+def test_a_run_that_leaves_compiled_code_keeps_its_descriptors(monkeypatch):
+    def disagreement(self, network, interface, seeds, is_exploring):
+        return None if is_exploring else "rewards differ"
+
+    monkeypatch.setattr(Comparison, "disagreement", disagreement)
+    settings = {"strategy": "map-elites", "descriptors": "feet", "max_steps": STEPS}
+    result = small_run("Walker2d-v5", generations=5, **settings)
+    archive = np.genfromtxt(result.out / "archive.csv", delimiter=",", names=True)
+    assert result.evaluator == "gymnasium"
+    assert 0 <= archive["descriptor_1"].min() < archive["descriptor_1"].max() <= 1
+
+
+def test_a_model_that_is_not_compiled_is_measured_in_mujoco():
+    text = (MODELS / "dog.xml").read_text()
+    Path("dog.xml").write_text(
+        text.replace("</mujoco>", '<option noslip_iterations="2"/></mujoco>')
+    )
+    with opened("Ant-v5", "feet", env_kwargs={"xml_file": "./dog.xml"}) as task:
+        assert task.evaluator_name == "gymnasium"
+        assert measured(task.evaluator, task.traits.interface).all()
 
 
 @pytest.mark.parametrize(
