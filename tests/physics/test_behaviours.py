@@ -64,10 +64,10 @@ def opened(task, descriptors, **settings):
     return closing(open_task(settings, Notes()))
 
 
-def measured(evaluator, interface):
+def measured(evaluator, interface, device=None):
     """Return the descriptors[seed] of a network with no links, which plays the noise."""
     layout = Layout(interface.inputs, 0, interface.outputs)
-    idle = Population._of(np.zeros(layout.shape, np.float32), layout, Cpu(1))
+    idle = Population._of(np.zeros(layout.shape, np.float32), layout, device or Cpu(1))
     return evaluator.play(idle, interface, SEEDS, noise_for(interface.outputs)).descriptors[0]
 
 
@@ -259,3 +259,10 @@ def test_a_task_with_no_such_behaviour_is_refused_in_one_line(task, descriptors,
     with pytest.raises(evo.UsageError, match=message) as refusal:
         opened(task, descriptors, **settings)
     assert "\n" not in str(refusal.value)
+
+
+def test_a_gpu_measures_what_a_cpu_does(gpu):
+    with opened("Hopper-v5", "feet") as task:
+        on_cpu, on_gpu = (measured(task.evaluator, task.traits.interface, d) for d in (None, gpu))
+    assert on_cpu.all()
+    np.testing.assert_allclose(gpu.to_host(on_gpu), on_cpu, atol=1e-6)
