@@ -112,7 +112,8 @@ def evolve(
         env_kwargs, wrappers, max_steps: How the environment is made.
         test_env_kwargs: Other keywords for the test episodes alone, such as later data.
         picture_size: The cells on each side of the grid to which a picture is pooled.
-        descriptors: What describes an episode's behaviour, for "map-elites".
+        descriptors: What describes an episode's behaviour, for "map-elites". A robot has "feet"
+            and "position".
         opponent: In a game, whom the champion is scored against: "random", a run, or a function
             of the observation and the mask. The search never meets it.
         team: In a PettingZoo game, whether one network plays every player. By default it does if

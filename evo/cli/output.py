@@ -68,6 +68,7 @@ def print_result(result: "Result", as_json: bool) -> None:
             **_match_row(result.details),
             **_terms_row(result.details),
             **(_table_rows if "rows" in result.details else _baseline_rows)(result.details),
+            **_archive_row(result.details, directory.archive),
             "search": f"{counted(result.generations, 'generation')}, {work}, "
             f"{result.seconds:.1f} s on the {result.device}",
             "ended because": _REASONS[result.stopped_by],
@@ -75,6 +76,17 @@ def print_result(result: "Result", as_json: bool) -> None:
             "fitness curve": result.history and directory.plot,
         }
     )
+
+
+def _archive_row(details: dict[str, Any], table: object) -> dict[str, Any]:
+    if "coverage" not in details:
+        return {}
+    text = (
+        "{elites:,} of {cells:,} cells (coverage {coverage:.0%}), QD-score {qd_score:.5g}, best "
+        "score {best_score:.5g}"
+    )
+    episodes = counted(details["archive_episodes"], "new episode")
+    return {"archive": text.format(**details), "elites": f"{table}, each measured on {episodes}"}
 
 
 def print_score(score: "Score", as_json: bool) -> None:

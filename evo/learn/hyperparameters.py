@@ -12,6 +12,7 @@ from .symmetry import Reflection
 # lambda, they multiply the horizon 1 / (1 - x).
 EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
 _LEAST_ANNEALED = 0.15
+_FEWEST_LINKS = 256  # to which a learner is cut before any stall
 _CUTTING_POWER = 1.5  # the first links to go matter least, so they go fastest
 
 
@@ -85,6 +86,10 @@ class Hyperparameters:
         fewest = min(self.fewest_steps, self.first_steps + steps)
         early, late = min(steps / 50, 4 * self.fewest_steps), steps / 160
         return int(min(max(fewest, early, late), self.most_steps))
+
+    def kept_links(self, dense: int) -> float:
+        """Return the links to which a learner is cut before any stall."""
+        return min(dense, max(self.kept_share * dense, _FEWEST_LINKS))
 
     def scheduled_links(self, dense: int, floor: float, steps: float) -> float:
         """Return the links that a learner may have after so many steps, on its way to `floor`."""

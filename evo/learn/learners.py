@@ -20,7 +20,7 @@ from .symmetry import Twins, twins_in
 from .unrolling import can_unroll
 
 CRITIC_LAYERS = 64, 64
-_CRITIC_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0)
+FIRST_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0)
 _HEAD_START = 7  # times `settling_steps`, for which an actor that is already trained counts
 _SMALLEST_DEVIATION = 0.1  # of an input, which the warm-up has scaled to about 1
 _FEWEST_PIXELS = 128
@@ -68,7 +68,7 @@ class Learners:
         explored = new.distribution.outputs
         last = layout.blocks[-1].of(genes)[..., -layout.outputs :]
         last[..., :explored] *= xp.asarray(np.where(is_trained, 1, 0.01), np.float32)[:, None, None]
-        critics = Operators(new.critic_layout, device, seed).initialise(count, _CRITIC_WEIGHTS, 1)
+        critics = Operators(new.critic_layout, device, seed).initialise(count, FIRST_WEIGHTS, 1)
         new.critic_layout.blocks[-1].of(critics.genes)[...] *= 0.01
 
         factors = np.ones((count, len(EVOLVED)))

@@ -5,14 +5,41 @@ from typing import cast
 import numpy as np
 
 from ..arrays import Array
+from ..kernels.device import Device
 from ..kernels.operators import LINK
 from ..network.layout import Layout
 from ..network.population import Population
 from ..network.wiring import without_dead_links
+from ..storage import Arrays
 from .symmetry import Twins
 
 FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
+FIRST_UPDATES = 200  # before which a learner's gradients cannot tell which links matter
+_DEEPEST_CUT = 0.6  # the share of a learner's links that one generation leaves
+_EXCHANGED = 0.05  # of its links, when a learner is rewired
 _SHARE_KEPT = 0.8  # at each stage of a deep cut, between which dead links free their places
+
+
+def rewired(
+    learners: Arrays,
+    layout: Layout,
+    device: Device,
+    budgets: Array,
+    is_child: Array,
+    random: np.random.Generator,
+    twins: Twins | None = None,
+) -> Arrays:
+    """Bring each actor to its budget. One that shrinks, or is a child, also tries new links."""
+    genes, fishers = device.to_host(learners["actor"]).copy(), device.to_host(learners["fisher"])
+    for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
+        links = np.count_nonzero(genome * (layout.roles == LINK))
+        budget = max(budget, int(_DEEPEST_CUT * links))
+        exchanged = round(_EXCHANGED * budget) * (links > budget or is_child[number])
+        fisher = fishers[number].reshape(layout.shape)
+        thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
+        genome[...] = grown(thinned, layout, budget, random, twins)
+    # The old average may use nodes that are now dead, which a training leaves as they are.
+    return learners | {"actor": device.xp.asarray(genes), "average": 0 * learners["average"]}
 
 
 def cut_to(networks: Population, links: int) -> None:

@@ -21,6 +21,7 @@ from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
 from ..storage import Arrays, under, within
+from ..tasks.compiled.aiming import Aim
 from ..tasks.task import Evaluator, OutOfTime, played
 from .episodes import transitions_of
 from .hyperparameters import Hyperparameters
@@ -62,11 +63,13 @@ class Training:
     iterations: int | None
     steps: float  # of each learner; the training ends once it has passed them
     deadline: float  # by time.time
+    aims: Aim | None = None  # one for each seed, if the learners observe a target behaviour
 
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
         """Return None if the deadline comes first."""
         state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
         learners = Learners(state, self.layout, self.interface, device, self.hyperparameters)
+        evaluator = evaluator.aiming(self.aims, self.interface) if self.aims else evaluator
         try:
             with learners.narrowed() as narrow:
                 played = _Trainer(self, narrow, evaluator).run()

@@ -94,6 +94,13 @@ def to_version_9(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         arrays.pop(f"state/learners/open/{name}", None)
 
 
+def to_version_10(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Drop the learners' open episodes, since a robot's state has gained a field."""
+    search.to_version_5(header, arrays)
+    for name in ("memories", "clocks"):
+        arrays.pop(f"state/learners/open/{name}", None)
+
+
 def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any]:
     """Return each learner's actor, with the standardising of its inputs folded into the weights."""
     actors: list[Any] = []

@@ -32,7 +32,8 @@ UPGRADES: dict[str, list[Upgrade]] = {
         checkpoint.to_version_7,
         checkpoint.to_version_8,
         checkpoint.to_version_9,
+        checkpoint.to_version_10,
     ],
-    "search": [search.to_version_2, search.to_version_3, search.to_version_4],
+    "search": [search.to_version_2, search.to_version_3, search.to_version_4, search.to_version_5],
     "neat checkpoint": [neat_checkpoint.to_version_2],
 }

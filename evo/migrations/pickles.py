@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from ..errors import EvoError
-from . import champion
+from . import champion, search
 
 State = dict[str, Any]
 _VERSION = "_pickle_version"
@@ -28,6 +28,10 @@ def _search_to_version_2(state: State) -> None:
     state["_interface"] = state.pop("_given", unnamed)
 
 
+def _search_to_version_3(state: State) -> None:
+    search.state_to_version_5(state["_state"])
+
+
 def _estimator_to_version_2(state: State) -> None:
     state.setdefault("layers", None)
     state.setdefault("numeric", None)
@@ -40,7 +44,7 @@ def _estimator_to_version_3(state: State) -> None:
 
 UPGRADES: dict[str, list[Callable[[State], None]]] = {
     "policy": [_policy_to_version_2],
-    "search": [_search_to_version_2],
+    "search": [_search_to_version_2, _search_to_version_3],
     "estimator": [_estimator_to_version_2, _estimator_to_version_3],
 }
 

@@ -25,3 +25,16 @@ def to_version_4(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     if header["arguments"]["strategy"] == "ppo":  # they had no effect outside a run
         for name in ("discount", "epochs", "halving_steps"):
             header["arguments"].pop(name, None)
+
+
+def to_version_5(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    state_to_version_5(arrays, "state/")
+
+
+def state_to_version_5(arrays: dict[str, Any], prefix: str = "") -> None:
+    """Count the score of each of an archive's elites as that of its one trial."""
+    if all(prefix + name in arrays for name in ("edges", "places", "descriptors")):
+        del arrays[f"{prefix}places"]
+        shape = arrays[f"{prefix}descriptors"].shape
+        arrays[f"{prefix}variances"], arrays[f"{prefix}trials"] = np.zeros(shape), np.ones(shape[0])
+        arrays[f"{prefix}is_noisy"] = np.array([False])

@@ -69,7 +69,7 @@ def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
     if plan.widens:  # its first learners play a few episodes at a time
         phase = next(each for each in plan.phases if each.learning)
     if phase.learning:
-        jobs = phase.population * (phase.learning.environments or 1)
+        jobs = (settings.tuned or phase.population) * (phase.learning.environments or 1)
     elif traits.rows:
         jobs = phase.population * min(settings.batch_rows, traits.rows[0])
     else:

@@ -141,6 +141,8 @@ class Result:
             `baselines`, `baseline_episodes` and `beats_baselines`, and any `cut_at`, `score_is`,
             `failed_episodes` and `reward_terms`, which add up to the score.
             For a game, also `wins`, `draws` and `losses`.
+            For an archive, also `elites`, `cells`, `coverage`, `qd_score`, `best_score` and
+            `archive_episodes`.
     """
 
     score: float

@@ -11,7 +11,7 @@ from ..storage import require_held, write_atomically
 from ..tables.words import counted
 from ..tasks.classes.evaluator import NeedsPython
 from ..tasks.task import OutOfTime, Task
-from ..tasks.traits import Kind
+from ..tasks.traits import Cost, Kind
 from .checking import CompiledCheck
 from .config.plan import Plan
 from .config.settings import Settings
@@ -21,6 +21,7 @@ from .loop.interruption import repeat_interrupt
 from .loop.judge import AnyTask, OutOfSteps
 from .loop.stopping import seconds_left
 from .records import Callback, Observer, Record, Result
+from .refine.archive import archive_figures, measured_archive
 from .refine.front import front_of_survivors, validated_front
 from .store.champion_file import described
 from .store.checkpoint import save_checkpoint
@@ -86,6 +87,8 @@ class Run:
         except BaseException as error:
             if self.history or not isinstance(error, EvoError):
                 self._save_what_there_is()
+            if isinstance(error, KeyboardInterrupt):
+                self._measure_archive_briefly()
             raise
         finally:
             self._check.close()
@@ -110,9 +113,9 @@ class Run:
 
     def save_checkpoint(self) -> None:
         history = self.history[: self._last_whole.judge.generation]
+        if not self._last_whole.archive:  # an earlier one's rows would now load other networks
+            self.directory.remove_archive()
         save_checkpoint(self.directory.checkpoint, self._last_whole, history)
-        if archive := self._last_whole.method.strategy.archive(self._last_whole.state):
-            self.directory.write_archive(archive)
 
     def save(self) -> None:
         began = time.perf_counter()
@@ -213,6 +216,22 @@ class Run:
         command = f"evolve resume {shlex.quote(str(self.directory.path))}"
         self.observer.note(f"{saved}; continue with: {command}")
 
+    def _measure_archive_briefly(self) -> None:
+        """Leave an interrupted run with an archive.csv, where that takes only seconds."""
+        is_quick = self.task.traits.cost is Cost.ON_DEVICE and not self.settings.scheduler
+        if is_quick and not self._last_whole.archive:
+            with suppress(EvoError):
+                self._measure_archive(is_brief=True)
+
+    def _measure_archive(self, is_brief: bool = False) -> None:
+        self.evolution = self._last_whole.snapshot()
+        self._set_limits(math.inf, math.inf)
+        if table := measured_archive(self.evolution, self.observer, is_brief):
+            self.directory.remove_archive()
+            self._last_whole.archive = table
+            self.save_checkpoint()
+            self.directory.write_archive(table)
+
     def _is_over_budget(self, evolution: Evolution) -> bool:
         """Whether the search had not yet come down to the links that the champion may have."""
         if not (self.plan.links and "parents" in evolution.state and evolution.phase.learning):
@@ -221,6 +240,7 @@ class Run:
 
     def _conclude(self, reason: str) -> Result:
         latest = self.history[-1] if self.history else Record(*[0] * len(Record._fields))
+        self._measure_archive()
         self.evolution = evolution = self._last_whole.snapshot()
         self._set_limits(math.inf, math.inf)
         self._check.report(evolution)
@@ -238,6 +258,7 @@ class Run:
         self._set_limits(test_deadline, math.inf)
         test = judge.test(judge.network_of(chosen))
         details = test.remarks() | judge.details(judge.network_of(chosen))
+        details |= archive_figures(evolution)
         described(chosen, evolution, test).save(self.directory.champion)  # in case baselines hang
         if meaning := details.get("score_is"):
             self.observer.announce(f"the champion scores {test.score:.5g}: {meaning}")

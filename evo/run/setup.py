@@ -21,6 +21,7 @@ from .loop.methods.learning import Learning
 from .loop.methods.method import Method
 from .loop.methods.one_world import OneWorld, WorldJudge
 from .loop.methods.polishing import Polishing
+from .loop.methods.repertoire import Repertoire
 from .loop.methods.shrinking import Shrinking
 from .placement import device_for
 from .records import Observer
@@ -94,7 +95,7 @@ def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
 
 def _method_of(phase: Phase) -> type[Method]:
     if phase.learning:
-        return Learning
+        return Repertoire if phase.tune_every else Learning
     if phase.keeps_nodes:
         return Shrinking
     return Polishing if phase.polishing_stall else Breeding

@@ -25,7 +25,7 @@ from .operators import ACTIVATION_RATE, Operators
 from .strategies.catalogue import STRATEGIES, options_for, strategy_kind, strategy_name
 from .strategy import Scores, State, Strategy
 
-SEARCH = Format("search", version=4, max_bytes=2**38)
+SEARCH = Format("search", version=5, max_bytes=2**38)
 
 
 class Survivors(NamedTuple):

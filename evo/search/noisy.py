@@ -9,6 +9,7 @@ from .ask_tell import Search
 from .evidence import Evidence
 from .race import Race
 from .strategy import Scores
+from .trials import fingerprints
 
 _SMALLEST_RACING = 10  # a smaller population cannot spare two places
 
@@ -73,10 +74,10 @@ class NoisySearch(Search):
         if self._strategy._draws_again:  # it holds no genes, and only its best is scored again
             places = ranking[(ranking == ranking[0]) | (ranking == self.size - 1)]
             prints = self.device.to_host(
-                fingerprints(population.take(self.device.xp.asarray(places)))
+                fingerprints(population.genes[self.device.xp.asarray(places)], self.device)
             )
         else:
-            prints = self.device.to_host(fingerprints(population))[places]
+            prints = self.device.to_host(fingerprints(population.genes, self.device))[places]
         self._evidence = evidence = self._evidence.after(prints, fitness[places])
         if not self._is_noisy:
             return int(ranking[0])
@@ -114,12 +115,3 @@ class NoisySearch(Search):
         self._race = Race(**within("race", arrays))
         if len(self._race.genomes):
             shaped(self._race.genomes, (2, *self.layout.shape))
-
-
-def fingerprints(population: Population) -> Array:
-    """Return a number for each genome, which tells it from any other."""
-    bits = population.genes.reshape(len(population), -1).view(np.int32)
-    # A plain sum would confuse the genomes of a converged search, which differ in their last bits.
-    weights = np.random.default_rng(0).integers(2**63, size=bits.shape[1])
-    hashes: Array = np.einsum("ij,j->i", bits, population.device.xp.asarray(weights))
-    return (hashes >> 11).astype(np.float64)

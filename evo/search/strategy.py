@@ -70,10 +70,6 @@ class Strategy(ABC):
         """Return whether this `state` has restarted, and its `fitness` is below the `record`."""
         return False
 
-    def archive(self, state: State) -> dict[str, Array]:
-        """Return the columns of archive.csv, with a row for each parent in `state`, if any."""
-        return {}
-
     def check(self, state: State) -> None:
         """Raise if a `state` read from a file, still on the host, is none that `tell` returns."""
         if "parents" in state:

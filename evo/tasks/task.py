@@ -20,6 +20,7 @@ from .traits import Traits
 
 if TYPE_CHECKING:
     from .classes.comparison import ClassComparison
+    from .compiled.aiming import Aim
     from .compiled.comparison import Comparison
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
@@ -80,6 +81,10 @@ class Evaluator(Protocol):
         begin at `first`. The episodes that stay open are returned for the next call.
         """
         raise TypeError(f"the {self.name} evaluator plays only whole episodes")
+
+    def aiming(self, aims: "Aim", interface: Interface) -> "Evaluator":
+        """Return an evaluator that pays for target behaviours, which its networks observe."""
+        raise TypeError(f"the {self.name} evaluator has no target behaviours")
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
         """Run each job, wherever that is quickest. An answer does not depend on the place."""

@@ -39,10 +39,10 @@ class Traits:
     max_steps: int | None = None  # at which an episode is cut
     threshold: float | None = None  # the score that counts as solved
     gives_descriptors: bool = False  # as far as is known before any episode
-    descriptor_names: tuple[str, ...] | None = None  # if evo measures the descriptors itself
-    descriptor_bounds: list[list[float]] | None = None  # [descriptor, (low, high)], if it has any
     step_operations: int | None = None  # in the program of a compiled robot
     hints: Hints = Hints()  # noqa: RUF009
+    descriptor_names: tuple[str, ...] | None = None  # if evo measures the descriptors itself
+    descriptor_bounds: list[list[float]] | None = None  # [descriptor, (low, high)], if it has any
     has_rivals: bool = False  # it is a game against other players
     is_team: bool = False  # it is a game in which one network plays every player
     player_names: tuple[str, ...] = ()  # of two players whose spaces differ

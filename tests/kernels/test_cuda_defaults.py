@@ -18,6 +18,7 @@ from helpers import TWINS
 from sample_envs import Corridor, Masked, Strict, xor_fitness
 from sample_games import DIG, NIM, Cues
 from test_hints import THRUSTERS
+from test_repertoires import cart
 
 import evo
 from evo.kernels.choose import choose_device
@@ -25,7 +26,7 @@ from evo.learn import thinning
 from evo.run import starting
 from evo.run.config import planner
 from evo.run.config.plan import Plateau
-from evo.run.loop.methods import learning, polishing, shrinking
+from evo.run.loop.methods import learning, polishing, repertoire, shrinking
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -130,6 +131,7 @@ KINDS = {
     "PettingZoo rivals": Kind(lambda: Cues, "cpu", SHORT),
     "PettingZoo team": Kind(lambda: Cues, "cpu", SHORT | {"env_kwargs": {"is_team": True}}),
     "descriptors": Kind(lambda: DIG, "cuda"),
+    "repertoire": Kind(lambda: cart, "cuda", SHORT | {"descriptors": "feet"}, "mujoco"),
     "function": Kind(lambda: xor_fitness, "cpu", XOR),
     "batched function": Kind(lambda: population_fitness, "cpu", XOR | {"batched": True}),
     "one world": Kind(lambda: population_fitness, "cpu", XOR | {"together": True}),
@@ -161,7 +163,8 @@ def _hurried(monkeypatch):
     monkeypatch.setattr(polishing, "_UPDATES", 2)
     monkeypatch.setattr(polishing, "_STARTS", 64)
     monkeypatch.setattr(polishing, "_LEAST_GAIN", -1)
-    monkeypatch.setattr(learning, "_FIRST_UPDATES", 2)
+    monkeypatch.setattr(learning, "FIRST_UPDATES", 2)
+    monkeypatch.setattr(repertoire, "FIRST_UPDATES", 2)
     monkeypatch.setattr(shrinking, "_SHARES_KEPT", (0.6,))
     monkeypatch.setattr(shrinking, "_RECOVERY", 1)
     monkeypatch.setattr(thinning, "_STEPS", 2)
@@ -240,6 +243,7 @@ def test_on_cuda_a_default_reaches_each_phase_resumes_exports_and_prunes(name, n
     assert_exports(resumed)
     if "inputs" not in (definition := KINDS[name].definition):  # a function has no gradient
         links, again = resumed.policy.links - 1, {"task": task, "workers": 1, **definition}
+        again.pop("descriptors", None)  # one network is pruned, and no archive is kept
         lean = evo.prune(resumed.out, links=links, generations=1, device="cuda", **again)
         assert lean.device == "cuda" and lean.policy.links <= links
 

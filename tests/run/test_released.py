@@ -61,6 +61,9 @@ def test_a_search_pickled_between_ask_and_tell_goes_on():
             biases, expected = biases[-1], expected[-1]
             for part, values in EXPECTED["cma"].items():
                 np.testing.assert_allclose(search._state[part], values, atol=1e-6)
+        if name == "map-elites":  # an elite's second trial now changes which others breed
+            assert search._state["trials"].sum() > len(search.survivors.fitness)
+            biases, expected = biases[-1], expected[-1]
         np.testing.assert_allclose(biases, expected, atol=1e-4)
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from archive_envs import write_archive
 
 import evo
 from evo.report.archive_plot import archive_picture
-from evo.run.store.directory import RunDirectory
 
 
 def filled(disturb, generations=12):
@@ -16,7 +16,11 @@ def filled(disturb, generations=12):
     random = np.random.default_rng(0)
     for generation in range(generations):
         fitness, descriptors = random.random(100), random.random((100, 2))
-        disturb(generation, search.ask(), fitness, descriptors)
+        population = search.ask()
+        # These are no results of a genome's, so each is made new, and none is a second trial.
+        is_usual = population.biases[:, -1] < 500
+        population.genes[is_usual, 0, 0] = np.random.default_rng(generation).random(is_usual.sum())
+        disturb(generation, population, fitness, descriptors)
         search.tell(fitness, descriptors)
     return search
 
@@ -62,6 +66,6 @@ def test_a_rare_behaviour_gets_a_cell_where_all_others_are_alike():
 def test_a_penalty_leaves_the_heat_map_its_colours():
     lows = np.arange(20)
     columns = {"fitness": [-1e6, *range(19)], "low_0": lows, "high_0": lows + 1}
-    RunDirectory(Path()).write_archive(columns)
+    write_archive(columns)
     image = archive_picture(Path("archive.csv"), {}).axes[0].images[0]
     assert (image.get_clim(), image.colorbar.extend) == ((0, 18), "min")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import evo
-from evo.search.noisy import fingerprints
 from evo.search.race import Race
+from evo.search.trials import fingerprints
 
 ROWS = np.linspace(-1, 1, 16)[:, None]
 NOISES = {
@@ -108,4 +108,4 @@ def test_genomes_that_differ_only_in_where_their_last_bits_fall_have_other_finge
     population = evo.Search(2, 1, hidden=2, population=3).ask()
     population.genes[:] = 1
     population.genes[0, 0, 0] = population.genes[1, 0, 1] = np.nextafter(np.float32(1), 2)
-    assert len(set(fingerprints(population))) == 3
+    assert len(set(fingerprints(population.genes, population.device))) == 3

@@ -330,7 +330,7 @@ def test_a_strategy_of_ones_own_runs_and_resumes(evolve):
         ({"strategy": "neat", "hidden": 0}, "hidden cannot be 0 for neat"),
         ({"activations": ["tanh", "rellu"]}, "did you mean 'relu'"),
         ({"strategy": "math:pi"}, "name a subclass of evo.Strategy"),
-        ({"strategy": "map-elites", "descriptors": [0], "tune_every": 2}, "would upset"),
+        ({"strategy": "map-elites", "descriptors": [0], "tune_every": 2}, "can be tuned only"),
         ({"strategy": "cma", "polish_after": 2}, "is for ga or plain"),
         ({"memory": 65}, "from 0 to 64"),
     ],

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 from ...tasks.traits import Cost, Kind, Traits
 from ..records import Score
+from .settings import Settings
 
 _VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of the steps; more only for 32 episodes
 _CHEAP_VALIDATION_SHARE, _CHEAP_VALIDATION_EPISODES = 0.01, 1024
 _TEST_STEPS, _TEST_EPISODES, _CHEAP_TEST_EPISODES = 100_000, (100, 20_000), 2000
 _TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
+ARCHIVE_SHARE = 0.05  # of a run's steps, and so of its time, with which its elites are measured
+_CHEAP_ARCHIVE_STEPS, _MOST_ARCHIVE_EPISODES = 2**22, 100
 
 
 class Budget(NamedTuple):
@@ -22,6 +25,8 @@ class Budget(NamedTuple):
 
 
 ONE_WORLD = Budget(150, validation_episodes=4, test_episodes=10, patience=50)  # it may be on screen
+# Of a robot's archive with learners, where the population is for each of those.
+REPERTOIRE = Budget(128, episodes=4, validation_episodes=64, test_episodes=100, patience=60)
 
 
 def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
@@ -65,6 +70,18 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
         test_episodes=episodes(100_000, 100, 1000),
         patience=60,
     )
+
+
+def archive_episodes(
+    settings: Settings, traits: Traits, elites: int, spent: int, is_noisy: bool
+) -> int:
+    """Return the episodes that measure each elite, once so many steps or calls are `spent`."""
+    if traits.deterministic and not is_noisy:
+        return 1
+    is_cheap = traits.cost is Cost.ON_DEVICE and traits.length and not traits.step_operations
+    steps = max(ARCHIVE_SHARE * spent, _CHEAP_ARCHIVE_STEPS if is_cheap else 0)
+    affordable = int(steps / (elites * (traits.length or 1)))
+    return max(settings.episodes, min(affordable, _MOST_ARCHIVE_EPISODES))
 
 
 def growing_validation_episodes(steps: int, length: float, are_cheap: bool = False) -> int:

@@ -17,9 +17,9 @@ from ...search.limits import Footprint, Hardware
 from ...search.strategies.catalogue import STRATEGIES, options_for
 from ...search.strategies.gaussian import Gaussian
 from ...tasks.traits import Cost, Kind, Traits
-from .budgets import ONE_WORLD, default_budget
+from .budgets import ARCHIVE_SHARE, ONE_WORLD, REPERTOIRE, default_budget
 from .plan import Finalists, Phase, Plan, Plateau, RewardShaping, Stopping
-from .presets import hyperparameters_for, is_frugal
+from .presets import hyperparameters_for, hyperparameters_for_aiming, is_frugal
 from .settings import PpoSettings, Settings
 
 LEARNERS = "ppo", "gradient"  # the strategies whose networks learn on an environment
@@ -30,11 +30,17 @@ _POPULATION_PER_LEARNER = 512  # so a CPU has two, and a GPU one for each multip
 _TUNING_ITERATIONS = 40
 # A network that PPO has trained has small weights, which `ga` must mutate finely.
 _GA_AFTER_PPO = {"min_step": 0.015}
+_ELITES_FROM_PPO = {"min_step": 0.003, "max_step": 0.05, "add_rate": 0.0}
 _FRUGAL_STEPS = 2**19
 
 
 def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
-    settings = _with_network(with_strategy(request, traits))
+    settings = _with_network(with_strategy(request, traits), traits)
+    if traits.descriptor_bounds and not settings.options.get("bounds"):
+        options = {**settings.options, "bounds": traits.descriptor_bounds}
+        settings = replace(settings, options=options)
+    if _can_aim(settings, traits):
+        settings = replace(settings, options=_ELITES_FROM_PPO | dict(settings.options))
     is_game = traits.is_team or traits.has_rivals
     settings = replace(settings, team=traits.is_team if is_game else None)
     layout = layout_of(settings, traits)
@@ -87,13 +93,13 @@ def selection_among(population: int) -> dict[str, float]:
 
 
 def layout_of(request: Settings, traits: Traits) -> Layout:
-    settings = _with_network(request)
+    settings = _with_network(request, traits)
     sizes = traits.interface.inputs, settings.hidden, traits.interface.outputs
     return Layout.checked(*sizes, settings.activations, settings.biases, settings.layers)
 
 
-def _with_network(request: Settings) -> Settings:
-    if request.strategy == "ppo" and request.hidden is None:
+def _with_network(request: Settings, traits: Traits) -> Settings:
+    if (request.strategy == "ppo" or _can_aim(request, traits)) and request.hidden is None:
         request = request.with_defaults(layers=_LEARNERS_LAYERS)
     hidden = None if request.layers else DEFAULT_HIDDEN
     return request.with_defaults(
@@ -101,9 +107,19 @@ def _with_network(request: Settings) -> Settings:
     )
 
 
+def _can_aim(settings: Settings, traits: Traits) -> bool:
+    """Whether learners can be given a target behaviour, which their children keep as biases."""
+    is_compiled_robot = traits.descriptor_names and traits.step_operations
+    return bool(is_compiled_robot and settings.biases and settings.tune_every != 0)
+
+
 def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Plan:
     has_learners = settings.strategy in LEARNERS
     defaults = (ONE_WORLD if settings.together else default_budget(traits, has_learners))._asdict()
+    if can_aim := _can_aim(settings, traits):
+        settings = settings.with_defaults(tuned=_learners_for(footprint.hardware))
+        defaults = REPERTOIRE._asdict()
+        defaults["population"] *= settings.tuned
     if has_learners:
         defaults["population"] = _learner_count(settings, traits, footprint.hardware)
         if is_frugal(settings, traits):  # these grow with the steps, or are not needed
@@ -146,6 +162,8 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
         main, patience = replace(main, polishing_stall=Plateau(settings.polish_after, 1, 0.02)), 60
     if settings.strategy == "ppo":
         main = replace(main, learning=hyperparameters_for(settings, traits))
+    elif can_aim:
+        main = replace(main, learning=hyperparameters_for_aiming(settings, traits))
     elif has_learners:
         main = replace(main, learning=_tuning(settings, traits))
     phases = [_linear_warm_start(settings, footprint)] if settings.opening else []
@@ -196,6 +214,10 @@ def _learner_count(settings: Settings, traits: Traits, hardware: Hardware) -> in
         return 1
     if traits.hints.horizon and hardware.name == "cpu":  # it has no rival gaits to choose among
         return 1
+    return _learners_for(hardware)
+
+
+def _learners_for(hardware: Hardware) -> int:
     return max(2, hardware.default_population // _POPULATION_PER_LEARNER)
 
 
@@ -243,6 +265,8 @@ def _with_phases(settings: Settings, traits: Traits, footprint: Footprint) -> Se
         elif settings.strategy == "ppo" and _suits_a_linear_policy(traits, footprint.layout):
             # On a GPU a generation has more samples, and takes far longer.
             phases["opening"] = 200 if footprint.hardware.name == "cpu" else 25
+    if can_aim := _can_aim(settings, traits):
+        phases["tune_every"] = 1
     settings = settings.with_defaults(**phases)
     if settings.from_run:  # a warm start would ignore the inherited networks
         settings = replace(settings, opening=0)
@@ -253,10 +277,15 @@ def _with_phases(settings: Settings, traits: Traits, footprint: Footprint) -> Se
             "a fitness function has no gradient, so it cannot be fine-tuned; use another strategy "
             "with tune_every=0, or evo.tape in a loop of your own"
         )
-    if settings.descriptors and (settings.finalist_episodes or settings.tune_every):
+    if settings.descriptors and settings.finalist_episodes:
         raise UsageError(
-            "an archive compares scores across generations, which finalist_episodes and tune_every "
-            "would upset; raise episodes instead, and finetune an elite afterwards"
+            "an archive has its contenders play again by itself; remove finalist_episodes, and "
+            "raise episodes instead"
+        )
+    if settings.descriptors and settings.tune_every and not can_aim:
+        raise UsageError(
+            "an archive can be tuned only for a compiled robot's feet or position, with biases; "
+            "remove tune_every"
         )
     can_polish = strategy in ("ga", "plain") and is_environment and not traits.has_rivals
     if settings.polish_after and not can_polish:
@@ -388,6 +417,7 @@ def _plan(
     # lies far below what they reach.
     is_given = settings.steps or (settings.time_limit and _is_locomotion(traits))
     goes_on = settings.strategy == "ppo" and is_given
+    goes_on = goes_on or traits.descriptor_names  # one elite at the threshold is no repertoire
     if target is None and not (kind.leaves_front or goes_on or traits.has_rivals):
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
@@ -411,6 +441,7 @@ def _plan(
     is_python = traits.cost is not Cost.ON_DEVICE or traits.is_compiled_class
     has_slow_test = is_large or (is_python and not traits.deterministic)
     test_seconds = min((settings.time_limit or 0) / 10, 30) * has_slow_test
+    test_seconds += ARCHIVE_SHARE * (settings.time_limit or 0) * bool(settings.descriptors)
     may_prove_noisy = settings.inputs and traits.deterministic and not settings.together
     if_noisy = default_budget(replace(traits, deterministic=False)) if may_prove_noisy else None
     return Plan(

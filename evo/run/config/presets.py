@@ -86,6 +86,23 @@ def hyperparameters_for(
     return replace(preset, iterations=settings.tune_rounds or preset.iterations)
 
 
+def hyperparameters_for_aiming(settings: Settings, traits: Traits) -> Hyperparameters:
+    """Return those of learners that observe a target behaviour, which need not be symmetric.
+
+    One network holds many gaits, so it keeps more links, and is cut more slowly.
+    """
+    usual = hyperparameters_for(settings, traits)
+    assert usual.iterations and traits.descriptor_names
+    return replace(
+        usual,
+        privileged=usual.privileged + len(traits.descriptor_names) + 1,
+        mirror=(),
+        iterations=settings.tune_rounds or 2 * usual.iterations,
+        cutting_steps=usual.cutting_steps if settings.links else 1e7,
+        kept_share=1 / 3,
+    )
+
+
 def _for_compiled(inputs: int) -> Hyperparameters:
     """Long steps and strong noise find a small body's best gait, but only topple a large one."""
     usual, boldness = _COMPILED, _boldness(inputs)

@@ -25,6 +25,7 @@ class Evolution:
         self.phase_starts: tuple[int, ...] = (0,)  # the generations done before each began
         self.state: Arrays = {}  # the method's, which is replaced and never changed
         self.inherited: Policy | None = None  # from an earlier run, until it has been validated
+        self.archive: Arrays = {}  # the table of the state's elites, once they have been measured
 
     @property
     def method(self) -> Method:
@@ -66,7 +67,7 @@ class Evolution:
         for candidate in generation.candidates:
             judge.challenge(candidate)
 
-        self.state, judge.generation = generation.state, judge.generation + 1
+        self.state, self.archive, judge.generation = generation.state, {}, judge.generation + 1
         if judge.changed_at != changed_at:
             self.state = method.without_scores(self.state)
         score = judge.end_generation()
@@ -78,7 +79,7 @@ class Evolution:
     def notice_changed_task(self) -> bool:
         """On a resume, forget the old scores if the champion now scores otherwise, and say so."""
         if has_changed := self.judge.notice_changed_task():
-            self.state = self.method.without_scores(self.state)
+            self.state, self.archive = self.method.without_scores(self.state), {}
         return has_changed
 
     def reason_to_stop(self, history: list[Record]) -> str | None:

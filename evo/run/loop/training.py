@@ -2,7 +2,9 @@
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +16,7 @@ from ...learn.hyperparameters import Hyperparameters
 from ...learn.learners import Learners
 from ...learn.training import Training
 from ...storage import Arrays
+from ...tasks.compiled.aiming import Aim, aimed_interface
 from ...tasks.task import OutOfTime
 from .failures import too_many_failures
 from .scoring import episode_seeds
@@ -23,34 +26,44 @@ if TYPE_CHECKING:
 
 _ALL_STARTS = 2**26
 # A compiled episode's start takes longer to make than to play, so it is used many times.
-_KEPT_STARTS, _NEW_STARTS = 1024, 64  # the second in each generation
+KEPT_STARTS, _NEW_STARTS = 1024, 64  # the second in each generation
 
 
 def train(
-    judge: "Arena", state: Arrays, hyperparameters: Hyperparameters, steps: float = math.inf
+    judge: "Arena",
+    state: Arrays,
+    hyperparameters: Hyperparameters,
+    steps: float = math.inf,
+    aims: Sequence[Aim] = (),
 ) -> tuple[Arrays, Array, list[list[float]]]:
     """Train for a generation's iterations, or else for so many `steps` of each learner.
 
+    With `aims`, the learners also observe a target behaviour. Each of those is for an equal share
+    of the learners, and has a target for each of the `KEPT_STARTS`.
     Returns the new state, the actors' genes, and the returns of each learner's whole episodes.
     """
     layout, device, seed = judge.plan.layout, judge.device, judge.settings.seed
+    interface, count = judge.interface, len(state["actor"])
+    if aims:
+        interface = aimed_interface(interface, aims[0].target.shape[1])
+    layout = replace(layout, inputs=interface.inputs)
     seeds, at_once = episode_seeds(seed, "training", _ALL_STARTS, -1), 1
     if hyperparameters.environments:
-        seeds = seeds[judge.generation * _NEW_STARTS % (_ALL_STARTS // 2) :][:_KEPT_STARTS]
+        seeds = seeds[judge.generation * _NEW_STARTS % (_ALL_STARTS // 2) :][:KEPT_STARTS]
         width = layout.inputs + hyperparameters.privileged + 2 * layout.outputs
         at_once = device.learners_at_once(hyperparameters.most_steps * width)
     assert judge.max_steps
-    shared = layout, judge.interface, hyperparameters, seeds, judge.max_steps
+    shared = layout, interface, hyperparameters, seeds, judge.max_steps
     key = int(stream(seed, "learning", judge.evaluations))
     # A training that passes the run's budget is dropped, so it need not go on.
     steps = min(steps, judge.step_limit - judge.env_steps + 1)
-    limits = hyperparameters.iterations, steps, time.time() + judge.deadline - time.perf_counter()
-    jobs = [
-        Training(
-            {n: a[first : first + at_once] for n, a in state.items()}, *shared, key, first, *limits
-        )
-        for first in range(0, len(state["actor"]), at_once)
-    ]
+    deadline = time.time() + judge.deadline - time.perf_counter()
+    limits = hyperparameters.iterations, steps, deadline
+    jobs, share = [], math.ceil(count / max(len(aims), 1))
+    for number, start in enumerate(range(0, count, share)):
+        for first in range(start, end := min(start + share, count), at_once):
+            own = {name: array[first : min(first + at_once, end)] for name, array in state.items()}
+            jobs.append(Training(own, *shared, key, first, *limits, aims[number] if aims else None))
     latest = None
     if judge.task.traits.has_rivals:
         is_new = not device.to_host(state["counts"]).any()

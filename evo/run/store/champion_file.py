@@ -40,6 +40,8 @@ def described(champion: Policy, evolution: Evolution, test: Score | None = None)
         info["is_rated"] = True
     if task.traits.player_names:
         info["players"] = list(task.traits.player_names)
+    if evolution.archive:
+        info["descriptor_bounds"] = evolution.state["edges"][:, [0, -1]].tolist()
     info, layers = info | task.info(), champion.layout.layers
     info.pop("revision", None)  # only a resume needs the same program
     return specialised(Policy(champion.genome, champion.interface, info, layers=layers))

@@ -22,7 +22,7 @@ from ..loop.front import Champion
 from ..loop.shaping import SurvivalRewards
 from ..records import Record, Score, term_columns
 
-CHECKPOINT = Format("checkpoint", version=9, max_bytes=2**38)
+CHECKPOINT = Format("checkpoint", version=10, max_bytes=2**38)
 _SCORE = "score", "deviation", "episodes"
 # Attributes of the judge that the header holds as they are.
 _PLAIN = "warmed_up", "evaluations", "env_steps", "changed_at", "first_score", "episode_length"
@@ -50,6 +50,7 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
     arrays = under("state", state) | judge.interface.arrays() | under("opponents", judge.opponents)
     columns = np.array(history, np.float64).reshape(-1, len(Record._fields)).T
     arrays |= under("history", dict(zip(Record._fields, columns, strict=True)))
+    arrays |= under("archive", evolution.archive)
     if evolution.inherited:
         arrays["inherited"] = evolution.inherited.genome
     if champion:
@@ -134,6 +135,7 @@ class Checkpoint:
             judge.opponents = within("opponents", arrays)
             evolution.phase_starts = tuple(header["phase_starts"])
             evolution.state = evolution.method.restored(within("state", arrays), judge)
+            evolution.archive = within("archive", arrays)
 
             def policy_of(genome: Array) -> Policy:
                 return Policy(shaped(genome, layout.shape), judge.interface, layers=layout.layers)
@@ -161,7 +163,10 @@ class Checkpoint:
 
 
 def stored_survivors(path: Path, layout: Layout) -> Array:
-    """Return the genomes that a checkpoint's strategy kept, best first, in the run's `layout`."""
+    """Return the genomes that a checkpoint's strategy kept, best first, in the run's `layout`.
+
+    Those of a measured archive are the rows of archive.csv.
+    """
     with CHECKPOINT.open(path) as (header, arrays):
         parents = arrays.get("state/parents")
         if parents is None:
@@ -171,4 +176,5 @@ def stored_survivors(path: Path, layout: Layout) -> Array:
             widths = tuple(header["searched_layers"])
             searched = dataclasses.replace(layout, hidden=sum(widths), layers=widths)
         shaped(parents, (len(parents), *searched.shape))
+        parents = parents[arrays.get("archive/parent", slice(None))]
         return parents if searched == layout else layout.resized(parents, searched)

@@ -129,7 +129,15 @@ class RunDirectory(AnchoredPath):
     def _cells(self, record: Record) -> list[Any]:
         return [*record, *(record.reward_terms.get(name, "") for name in self._terms)]
 
-    def write_archive(self, columns: Mapping[str, Any]) -> None:
+    def remove_archive(self) -> None:
+        require_held(self.path)
+        with writing(self.archive):
+            self.archive.unlink(missing_ok=True)
+
+    def write_archive(self, table: Mapping[str, Any]) -> None:
+        """Write a measured archive. A row's number is the `survivor` by which it is loaded."""
+        columns = {"survivor": range(len(table["parent"])), **table}
+        del columns["parent"]
         _write_table(self.archive, [columns, *zip(*columns.values(), strict=True)])
 
     def write_front(self, members: Sequence[tuple[Policy, Score, Score | None]]) -> None:

@@ -10,12 +10,16 @@ from ...arrays import Array
 from ...checks import number, or_auto, setting, whole
 from ...errors import EvoError, UsageError
 from ...network.population import Population
+from ...storage import under, within
+from ..grid import Grid, widened
 from ..operators import RATE
 from ..strategy import Scores, State, Strategy
+from ..trials import Results, Tried, gathered, pooled
 from .ga import Variation
 
 MAX_DESCRIPTORS = 16
-_OUTLIER_WIDTHS = 3  # how far beyond the usual range an outlier lies, in widths of that range
+_ENOUGH_TRIALS = 3  # after which a network may replace any elite
+_ROUTINE_SHARE = 1 / 16  # of a noisy generation, for elites that have had enough trials
 
 
 def _bounds(name: str, value: Any) -> list[list[float]]:
@@ -38,7 +42,13 @@ class MapElitesOptions(Variation):
 
 
 class MapElites(Strategy):
-    """The parents are the archive. Without given bounds, its grid spans all but outliers."""
+    """The parents are the archive's elites. Without given bounds, its grid spans all but outliers.
+
+    A network's fitness and descriptors are the means of all its trials, and up to half of each
+    generation is tried again. Under noise, a network that beats an elite on fewer trials waits in
+    that cell as a contender, until it has had as many, or enough. A network that may
+    well replay in another cell is marked down for that.
+    """
 
     Options = MapElitesOptions
     run_defaults: ClassVar[dict[str, Any]] = {"descriptors": "task", "finalist_episodes": 0}
@@ -59,13 +69,16 @@ class MapElites(Strategy):
             parents, operators.device.xp.asarray(couples, dtype=np.int32), generation
         )
         self.options.vary(operators, children, generation)
-        children.genes[-1] = parents.genes[0]
+        repeated = parents.genes[:1]
+        if held := self._held(state):
+            repeated = gathered(held, self._to_repeat(state, held, random)[::-1], operators.device)
+        children.genes[-len(repeated) :] = repeated
         return children
 
     def tell(self, state: State, population: Population, scores: Scores) -> State:
         if scores.descriptors is None:
             raise UsageError("map-elites needs descriptors; call tell(fitness, descriptors=...)")
-        device = self.operators.device
+        device, held = self.operators.device, self._held(state)
         fitness, descriptors = map(device.to_host, (scores.fitness, scores.descriptors))
         finite = np.flatnonzero(np.isfinite(fitness) & np.isfinite(descriptors).all(axis=1))
         if not len(finite):
@@ -73,50 +86,78 @@ class MapElites(Strategy):
                 "every genome's descriptors are NaN or infinite; check how they are computed"
             )
         bounds, is_outlier = self._grid_bounds(state, descriptors[finite])
-        held = len(state["fitness"]) if "fitness" in state else 0
-        candidates = {
-            "fitness": fitness[finite],
-            "descriptors": descriptors[finite],
-            "visits": np.ones(len(finite)),
-        }
-        if held:
-            candidates = {
-                name: np.concatenate([state[name], new]) for name, new in candidates.items()
-            }
+        grid = Grid.within(bounds, self.options.cells)
+        new = Results.of_one_trial(fitness, descriptors).take(finite)
+        parts = [*held, Tried(population.genes[device.xp.asarray(finite)], new)]
+        origins, known, has_noise = pooled(parts, device)
+        is_noisy, count = has_noise or _is_noisy(state), sum(len(part.genes) for part in held)
 
-        side = max(2, math.floor(self.options.cells ** (1 / len(bounds)) + 1e-9))
-        places = (candidates["descriptors"] - bounds[:, 0]) / np.maximum(
-            np.ptp(bounds, axis=1), 1e-30
-        )
-        places = np.clip(places * side, 0, side - 1).astype(np.int64)
-        cells = np.ravel_multi_index(tuple(places.T), [side] * len(bounds))
-        order = np.argsort(-candidates["fitness"], kind="stable")
         # Outliers that bred would soon be usual, so only the fittest of all may take a cell.
-        order = order[~np.pad(is_outlier, (held, 0))[order] | (order == order[0])]
-        kept = order[np.sort(np.unique(cells[order], return_index=True)[1])]
+        may_enter = ~np.pad(is_outlier, (count, 0))[origins]
+        may_enter[known.fitness.argmax()] = True
+        order = np.argsort(-(_merit(known, grid) if is_noisy else known.fitness), kind="stable")
+        cells = grid.cells(known.descriptors)
+        standing = np.minimum(known.trials, _ENOUGH_TRIALS if is_noisy else 1)
+        elites, contenders = _holders(order[may_enter[order]], cells, standing)
+        elites = elites[np.argsort(-known.fitness[elites], kind="stable")]
 
-        xp, is_new = device.xp, kept >= held
-        genes = population.genes[xp.asarray(finite[np.maximum(kept - held, 0)])]
+        visits = (origins >= count).astype(float)  # a contender's was counted when it arrived
         if held:
-            genes[xp.asarray(np.flatnonzero(~is_new))] = state["parents"][xp.asarray(kept[~is_new])]
-        return {
-            "parents": genes,
-            "fitness": candidates["fitness"][kept],
-            "descriptors": candidates["descriptors"][kept],
-            "visits": np.bincount(cells, candidates["visits"])[cells[kept]],
-            "edges": np.linspace(bounds[:, 0], bounds[:, 1], side + 1, axis=1),
-            "places": places[kept],
+            is_old_elite = origins < len(state["visits"])
+            visits[is_old_elite] = state["visits"][origins[is_old_elite]]
+        state = known.take(elites)._asdict() | {
+            "parents": gathered(parts, origins[elites], device),
+            "visits": np.maximum(np.bincount(cells, visits)[cells[elites]], 1),
+            "edges": grid.edges,
+            "is_noisy": np.array([is_noisy]),
         }
+        if len(contenders):
+            genes = device.to_host(gathered(parts, origins[contenders], device))
+            state |= under("contenders", known.take(contenders)._asdict() | {"genes": genes})
+        return state
 
-    def archive(self, state: State) -> dict[str, Array]:
-        if "fitness" not in state:
-            return {}
+    def archive(self, state: State, fitness: Array, descriptors: Array) -> dict[str, Array]:
+        """Return the table of the parents, best first, given the results of new trials.
+
+        Its "parent" is each row's place among them. Where two now share a cell, the earlier trials
+        decide between them, so that the new ones have selected nothing.
+        """
+        grid, descriptors = Grid(state["edges"]), descriptors.astype(np.float32)
+        finite = np.flatnonzero(np.isfinite(fitness) & np.isfinite(descriptors).all(axis=1))
+        rows = _first_in_each_cell(finite, grid.cells(np.nan_to_num(descriptors)))
+        rows = rows[np.argsort(-fitness[rows], kind="stable")]
         links = self.operators.device.to_host(self.parents(state).links)
-        columns = {"survivor": np.arange(len(links)), "fitness": state["fitness"], "links": links}
-        for axis, (edges, places) in enumerate(zip(state["edges"], state["places"].T, strict=True)):
-            columns[f"descriptor_{axis}"] = state["descriptors"][:, axis]
-            columns[f"low_{axis}"], columns[f"high_{axis}"] = edges[places], edges[places + 1]
+        columns = {"parent": rows, "fitness": fitness[rows], "links": links[rows]}
+        by_axis = (own.T for own in (descriptors[rows], *grid.ends(descriptors[rows])))
+        for axis, (own, low, high) in enumerate(zip(*by_axis, strict=True)):
+            columns |= {f"descriptor_{axis}": own, f"low_{axis}": low, f"high_{axis}": high}
         return columns
+
+    def _held(self, state: State) -> list[Tried]:
+        """Return the elites and then any contenders, unless the parents have not been tried."""
+        if "fitness" not in state:
+            return []
+        held = [Tried(state["parents"], Results(*(state[name] for name in Results._fields)))]
+        if waiting := within("contenders", state):
+            genes = self.operators.device.xp.asarray(waiting.pop("genes"))
+            held.append(Tried(genes, Results(**waiting)))
+        return held
+
+    def _to_repeat(self, state: State, held: list[Tried], random: np.random.Generator) -> Array:
+        """Choose the best elite, a few others, and the unproven networks that would add most."""
+        known, count = Results.joined(part.results for part in held), len(state["fitness"])
+        # The best may be steady where others are not, so one other is always tried.
+        others = math.ceil(_ROUTINE_SHARE * self.size) if _is_noisy(state) else 1
+        doubts = 1 / state["trials"]
+        wanted = [0, *random.choice(count, others, p=doubts / doubts.sum())]
+        if _is_noisy(state):
+            grid = Grid(state["edges"])
+            cells, merit = grid.cells(known.descriptors), _merit(known, grid)
+            of_elites = dict(zip(cells[:count], merit[:count], strict=True))
+            bars = [merit.min()] * count + [of_elites[cell] for cell in cells[count:]]
+            order = np.argsort(bars - merit, kind="stable")
+            wanted += list(order[known.trials[order] < _ENOUGH_TRIALS])
+        return np.array(list(dict.fromkeys(wanted))[: self.size // 2])
 
     def _grid_bounds(self, state: State, descriptors: Array) -> tuple[Array, Array]:
         """[descriptor, 2], and whether each genome is an outlier that they leave out."""
@@ -126,16 +167,31 @@ class MapElites(Strategy):
             raise UsageError(f"the archive takes {wanted} descriptors, not {count}; give that many")
         if self.options.bounds:
             return np.array(self.options.bounds), np.zeros(len(descriptors), bool)
-        known = np.empty((count, 0)) if known is None else known
-        tenth = min(math.ceil(len(descriptors) / 10), (len(descriptors) - 1) // 2)
-        middle = np.sort(descriptors, axis=0)[tenth : len(descriptors) - tenth]
-        low, high = _span(known, middle).T
-        # Where all have been alike so far, there is no resolution to lose.
-        reach = np.where(high > low, _OUTLIER_WIDTHS * (high - low), np.inf)
-        is_far = (descriptors < low - reach) | (descriptors > high + reach)
-        return _span(known, np.where(is_far, low, descriptors)), is_far.any(axis=1)
+        return widened(np.empty((count, 0)) if known is None else known, descriptors)
 
 
-def _span(edges: Array, descriptors: Array) -> Array:
-    seen = np.hstack([edges, descriptors.T])
-    return np.column_stack([seen.min(axis=1), seen.max(axis=1)])
+def _is_noisy(state: State) -> bool:
+    return "is_noisy" in state and bool(state["is_noisy"][0])
+
+
+def _merit(known: Results, grid: Grid) -> Array:
+    """Return what each genome is worth to its cell, where one that leaves it is worth little."""
+    lead = np.maximum(known.fitness - np.quantile(known.fitness, 0.1), 0)
+    merit: Array = known.fitness - lead * (1 - grid.chance_to_stay(known))
+    return merit
+
+
+def _first_in_each_cell(order: Array, cells: Array) -> Array:
+    return order[np.sort(np.unique(cells[order], return_index=True)[1])]
+
+
+def _holders(order: Array, cells: Array, standing: Array) -> tuple[Array, Array]:
+    """Return the elites and the contenders, both best first, from the genomes in that `order`.
+
+    A cell keeps its best genome of each standing and above. The highest standing makes the elite.
+    """
+    levels = range(int(standing.max()), 0, -1)
+    bests = [_first_in_each_cell(order[standing[order] >= level], cells) for level in levels]
+    kept = np.concatenate(bests)
+    is_elite = np.isin(order, _first_in_each_cell(kept, cells))
+    return order[is_elite], order[np.isin(order, kept) & ~is_elite]

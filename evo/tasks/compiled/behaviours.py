@@ -116,15 +116,15 @@ def described(env: CompiledEnv, behaviour: Behaviour) -> CompiledEnv:
         start=start,
         step=random_step if takes_random(env) else step,
         describe=describe,
-        observe=_of_own_state(env.observe or _itself),
-        observe_privileged=_of_own_state(env.observe_privileged),
-        mask=_of_own_state(env.mask),
-        render=_of_own_state(env.render),
+        observe=of_own_state(env.observe or _itself),
+        observe_privileged=of_own_state(env.observe_privileged),
+        mask=of_own_state(env.mask),
+        render=of_own_state(env.render),
         command_space=None,
     )
 
 
-def _of_own_state(function: Callable[[Any], Any] | None) -> Callable[[Tallied], Any] | None:
+def of_own_state(function: Callable[[Any], Any] | None) -> Callable[[Tallied], Any] | None:
     if function is None:
         return None
 

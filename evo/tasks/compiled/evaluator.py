@@ -27,6 +27,7 @@ from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Rules, Scorer
 from ..seeding import generators_restored, seed_generators
 from ..task import BEHAVIOURS, Descriptors, Evaluator, Job, Seeds, zero_noise
+from .aiming import Aim, aimed, with_aims
 from .behaviours import Behaviour, behaviour_of, described
 from .devices import WorkerDevices
 from .dynamics import dynamics_of, first_state, resumed, start_of
@@ -172,6 +173,7 @@ class CompiledEvaluator(KernelEvaluator):
     """Plays `env`, which is the `plain_env` with the tallies of its `behaviour`, if it has one."""
 
     behaviour: Behaviour | None
+    _aimed: "CompiledEvaluator | None" = None
 
     def __init__(
         self,
@@ -195,6 +197,19 @@ class CompiledEvaluator(KernelEvaluator):
 
             self.watch = watch_over(self.dynamics, partial(first_state, env))
 
+    def aiming(self, aims: Aim, interface: Interface) -> Evaluator:
+        """Return an evaluator whose episodes have these aims, one for each seed in turn."""
+        with _DRAWING:
+            if not self._aimed:
+                assert self.behaviour
+                given = self.behaviour, self.max_steps, self.watch.robots[0].dt
+                self._aimed = CompiledEvaluator(
+                    aimed(self.plain_env, *given), self.max_steps, interface=interface
+                )
+        own = copy.copy(self._aimed)
+        own._starts = lru_cache(maxsize=1)(partial(own._draw_aimed_starts, aims))
+        return own
+
     def state_of(self, env: Any, seed: int, steps: int) -> Array:
         """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
         return resumed(self._start(seed), self.dynamics, env.game, is_first_move=not steps)
@@ -214,6 +229,10 @@ class CompiledEvaluator(KernelEvaluator):
             return self.dynamics.words_of(np.array(list(map(self._start, seeds))))  # type: ignore[no-any-return]
         except OtherForm as error:
             raise failure("the environment's start", BrokenContract(error)) from None
+
+    def _draw_aimed_starts(self, aims: Aim, seeds: tuple[int, ...]) -> Array:
+        starts = with_aims(np.array(list(map(self._start, seeds))), aims)
+        return np.asarray(self.dynamics.words_of(starts))
 
     def _draw_start(self, seed: int) -> Array:
         row = start_of(self.env, self.dynamics, seed)

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 
 from ....arrays import Array
-from ....kernels.operators import LINK
 from ....learn.hyperparameters import EVOLVED, Hyperparameters
 from ....learn.learners import Learners
-from ....learn.rewiring import grown, thinned_at_once
+from ....learn.rewiring import FIRST_UPDATES, rewired
 from ....learn.symmetry import twins_in
 from ....network.population import Population
 from ....search.ask_tell import rank
@@ -33,13 +32,9 @@ from ..training import train
 from .breeding import Breeding
 from .method import Generation
 
-_FEWEST_LINKS = 256  # to which a learner is cut before any stall
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
 _STALL, _RECOVERY = 16, 12  # generations
 _ANNEALINGS = 10  # times `annealing_steps`, before which no stall leads to a cut
-_FIRST_UPDATES = 200  # before which the gradients cannot tell which links matter
-_DEEPEST_CUT = 0.6  # the share of the links that one generation leaves
-_EXCHANGED = 0.05  # of the links, when a learner is rewired
 _CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6  # a share of the steps so far; generations
 _MUTATION, _WIDEST_FACTOR = 1.25, 2.0  # by which a hyperparameter changes in a child, and in all
 _GENERATION_SHARE, _LONGEST_GENERATION = 0.08, 2**15  # of the steps, where generations grow
@@ -64,9 +59,11 @@ class Learning(Breeding):
         is_child = np.zeros(self.phase.population, bool)
         if steps >= state["contest_steps"][0] and len(is_child) > 1:
             learners, is_child = self._next_contest(state, learners, steps, random)
-        if updates >= _FIRST_UPDATES and self._hyperparameters.cutting_steps:
+        if updates >= FIRST_UPDATES and self._hyperparameters.cutting_steps:
             budgets = self._budgets(generation, state, learners, steps)
-            learners = self._rewired(learners, budgets, is_child, random)
+            mirror = self._hyperparameters.mirror
+            twins = twins_in(self.layout, *mirror) if mirror else None
+            learners = rewired(learners, self.layout, self.device, budgets, is_child, random, twins)
         generation.state = state | under("learners", learners)
 
     def improve(self, generation: Generation) -> None:
@@ -194,8 +191,7 @@ class Learning(Breeding):
         """
         assert self._hyperparameters.cutting_steps
         dense, judge = self.layout.links, generation.judge
-        kept = max(self._hyperparameters.kept_share * dense, _FEWEST_LINKS)
-        floor = self.plan.links or min(dense, kept)
+        floor = self.plan.links or self._hyperparameters.kept_links(dense)
         scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
         links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
         if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
@@ -225,27 +221,6 @@ class Learning(Breeding):
         factors = self.device.to_host(learners["factors"])[:, EVOLVED.index("links")]
         budgets: Array = np.clip(floor * share * factors, self.plan.fewest_links, floor)
         return budgets
-
-    def _rewired(
-        self, learners: Arrays, budgets: Array, is_child: Array, random: np.random.Generator
-    ) -> Arrays:
-        """Bring each actor to its budget. One that shrinks, or is a child, also tries new links."""
-        layout, to_host = self.layout, self.device.to_host
-        genes, fishers = to_host(learners["actor"]).copy(), to_host(learners["fisher"])
-        mirror = self._hyperparameters.mirror
-        twins = twins_in(layout, *mirror) if mirror else None
-        for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
-            links = np.count_nonzero(genome * (layout.roles == LINK))
-            budget = max(budget, int(_DEEPEST_CUT * links))
-            exchanged = round(_EXCHANGED * budget) * (links > budget or is_child[number])
-            fisher = fishers[number].reshape(layout.shape)
-            thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
-            genome[...] = grown(thinned, layout, budget, random, twins)
-        # The old average may use nodes that are now dead, which a training leaves as they are.
-        return learners | {
-            "actor": self.device.xp.asarray(genes),
-            "average": 0 * learners["average"],
-        }
 
     def _growing_steps(self, judge: EpisodeJudge) -> float:
         """Return each learner's steps in a generation, as a share of those that have been spent."""

@@ -1,0 +1,153 @@
+"""An archive of a robot's behaviours, most of whose children come from learners.
+
+Mutation alone is far too slow for a robot. So PPO trains learners that observe a target behaviour,
+and are paid for showing it. A target that is folded into a learner's biases gives an ordinary
+network. Such networks compete for the cells with the mutated children of the elites.
+
+The state is the strategy's, with the learners' arrays under "learners/".
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....arrays import Array
+from ....learn.hyperparameters import Hyperparameters
+from ....learn.learners import FIRST_WEIGHTS, Learners
+from ....learn.rewiring import FAINT, FIRST_UPDATES, cut_to, rewired
+from ....network.layout import Layout
+from ....network.population import Population
+from ....storage import Arrays, shaped, under, within
+from ....tasks.compiled.aiming import Aim, aimed_interface
+from ..judge import Judge
+from ..training import KEPT_STARTS, train
+from .breeding import Breeding
+from .method import Generation
+
+_LEARNT_SHARE = 7 / 16  # of a generation, whose first half is never networks that play again
+_NEAR_SHARE, _NEAR = 0.1, 0.1  # of the targets lie near a good elite, by this share of the grid
+_LENIENCE = 2  # by which half of the learners may stray further, and so find the best scores
+
+
+class _Targets(NamedTuple):
+    """How targets are drawn and paid for."""
+
+    beyond: float  # the share of the grid's span by which they may lie outside it
+    span: float  # by which errors are divided, in spans of the grid
+    bonus: float  # for a step on target, in mean rewards of the best elite's steps
+
+
+_BOUNDED = _Targets(beyond=0.1, span=1, bonus=0.3)
+# The grid must grow, and the task's own reward may pull away from the target, as from one behind.
+_UNBOUNDED = _Targets(beyond=0.3, span=2, bonus=3)
+
+
+class Repertoire(Breeding):
+    @property
+    def _hyperparameters(self) -> Hyperparameters:
+        assert self.phase.learning
+        return self.phase.learning
+
+    def improve(self, generation: Generation) -> None:
+        """Train the learners on targets around the archive, and put children of theirs first."""
+        state, judge = generation.state, generation.judge
+        # The first generation finds the scale of the scores and of the descriptors.
+        if "edges" not in state or generation.number % (self.phase.tune_every or 1):
+            return
+        learners = within("learners", state) or self._new_learners(state, judge)
+        random = judge.random("targets")
+        learners = self._rewired(learners, judge, random)
+        strict = self._aims(state, KEPT_STARTS, judge, random)
+        aims = strict, Aim(strict.target, _LENIENCE * strict.spans, 0 * strict.bonus)
+        learners, genes, _ = train(judge, learners, self._hyperparameters, aims=aims)
+        generation.state = state | under("learners", learners)
+
+        population = generation.population
+        count = math.ceil(_LEARNT_SHARE * len(population))
+        teachers = self.device.xp.asarray((generation.number + np.arange(count)) % len(genes))
+        targets = self._aims(state, count, judge, random).target
+        children = self._folded(genes[teachers], self.device.xp.asarray(targets, np.float32), judge)
+        if self.plan.links:
+            cut_to(children, self.plan.links)
+        population.genes[:count] = children.genes
+
+    def select(self, generation: Generation) -> None:
+        learners = within("learners", generation.state)
+        super().select(generation)
+        generation.state = generation.state | under("learners", learners)
+
+    def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
+        state = super().restored(stored, judge)
+        if learners := within("learners", stored):
+            for name, array in self._new_learners(state, judge).items():
+                shaped(learners[name], array.shape, array.dtype.type)
+        return state | under(
+            "learners", {n: self.device.xp.asarray(a) for n, a in learners.items()}
+        )
+
+    def _aimed_layout(self, judge: Judge[Any]) -> Layout:
+        return replace(self.layout, inputs=self.layout.inputs + _descriptors(judge))
+
+    def _target_genes(self, judge: Judge[Any]) -> slice:
+        """Return where the links from the target lie among a learner's flattened genes."""
+        first, stride = 1 + judge.interface.observations.width, self.layout.blocks[0].stride
+        return slice(first * stride, (first + _descriptors(judge)) * stride)
+
+    def _new_learners(self, state: Arrays, judge: Judge[Any]) -> Arrays:
+        """Start afresh or, in a run `--from` another, from the best elite."""
+        layout, count = self._aimed_layout(judge), self.plan.settings.tuned
+        operators, is_trained = (
+            self.strategy.operators.on(layout),
+            bool(self.plan.settings.from_run),
+        )
+        networks = operators.initialise(count, FIRST_WEIGHTS)
+        if is_trained:
+            genes, own = networks.genes.reshape(count, -1), self._target_genes(judge)
+            best = state["parents"][0].ravel()
+            genes[:, : own.start], genes[:, own.stop :] = best[: own.start], best[own.start :]
+            genes[:, own] = FAINT
+        interface = aimed_interface(judge.interface, _descriptors(judge))
+        given = interface, self._hyperparameters, self.plan.settings.seed
+        return Learners.new(networks, np.full(count, is_trained), *given).state
+
+    def _rewired(self, learners: Arrays, judge: Judge[Any], random: np.random.Generator) -> Arrays:
+        """Cut the learners as their schedule says, until they have the links that they may keep."""
+        layout, hyperparameters = self._aimed_layout(judge), self._hyperparameters
+        steps, updates = self.device.to_host(learners["counts"]).min(axis=0).tolist()
+        if updates < FIRST_UPDATES:
+            return learners
+        floor = self.plan.links or hyperparameters.kept_links(layout.links)
+        budget = hyperparameters.scheduled_links(layout.links, floor, steps)
+        links = self.device.to_host(Population(layout, learners["actor"], self.device).links)
+        budgets, is_child = np.clip(links, floor, budget), np.zeros(len(links), bool)
+        return rewired(learners, layout, self.device, budgets, is_child, random)
+
+    def _aims(
+        self, state: Arrays, count: int, judge: Judge[Any], random: np.random.Generator
+    ) -> Aim:
+        """Draw targets from all over the grid and a little beyond it, and from near good elites."""
+        bounds, fitness = judge.task.traits.descriptor_bounds, state["fitness"]
+        usual, (low, high) = _BOUNDED if bounds else _UNBOUNDED, state["edges"][:, [0, -1]].T
+        spans, shape = np.maximum(high - low, 1e-6), (count, len(low))
+        anywhere = low + spans * random.uniform(-usual.beyond, 1 + usual.beyond, shape)
+        ranks = (len(fitness) * random.random(count) ** 2).astype(int)
+        near = state["descriptors"][ranks] + spans * random.normal(0, _NEAR, shape)
+        targets = np.where(random.random((count, 1)) < _NEAR_SHARE, near, anywhere)
+        targets = np.clip(targets, *np.transpose(bounds)) if bounds else targets
+        reward = max(abs(fitness[0]), abs(np.median(fitness))) / judge.max_steps
+        bonuses = np.full(count, usual.bonus * reward)
+        return Aim(targets, np.broadcast_to(usual.span * spans, shape), bonuses)
+
+    def _folded(self, genes: Array, targets: Array, judge: Judge[Any]) -> Population:
+        """Return the networks that act as these learners do when each observes its target."""
+        genes, own = genes.reshape(len(genes), -1), self._target_genes(judge)
+        kept = np.concatenate([genes[:, : own.start], genes[:, own.stop :]], axis=1)
+        weights = genes[:, own].reshape(*targets.shape, -1)
+        kept[:, : weights.shape[2]] += (targets[..., None] * weights).sum(axis=1)
+        return Population(self.layout, kept.reshape(-1, *self.layout.shape), self.device)
+
+
+def _descriptors(judge: Judge[Any]) -> int:
+    return len(judge.task.traits.descriptor_names)
