@@ -167,3 +167,10 @@ def test_a_stopped_run_never_leaves_a_table_of_other_networks(error):
     assert (run / "archive.csv").exists() == (error is KeyboardInterrupt)
     for row in table_of(run) if error is KeyboardInterrupt else ():
         assert evo.load(run, survivor=int(row["survivor"])).links == row["links"]
+
+
+def test_a_run_from_an_archive_tries_every_elite_again():
+    steady = replace(BET, start=lambda random: (0.0, 0.0, 1.0))
+    old = table_of((first := bet_run(steady, bounds=[[-1, 1]] * 2)).out)
+    later = bet_run(steady, bounds=[[-1, 1]] * 2, from_run=first.out, population=10, generations=13)
+    assert len(old) > 50 and later.details["qd_score"] >= old["fitness"].sum() - 1e-3

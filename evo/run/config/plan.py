@@ -9,6 +9,7 @@ from ...learn.hyperparameters import Hyperparameters
 from ...network.layout import Layout
 from ...search.strategies.catalogue import strategy_name
 from ...search.strategy import Strategy
+from ...tables.words import counted
 from .budgets import Budget
 from .settings import Settings
 
@@ -159,7 +160,9 @@ class Plan:
             spent = ["{:,} training, {:,} validation and {:,} test episodes".format(*counts)]
         if phase.finalists:
             spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
-        if phase.tune_every:
+        if phase.tune_every and phase.learning:
+            spent.append(f"children from {counted(settings.tuned, 'learner')} of target behaviours")
+        elif phase.tune_every:
             spent.append(f"PPO fine-tuning every {phase.tune_every:,} generations")
         if phase.polishing_stall:
             spent.append("polishing at a stall")

@@ -337,7 +337,8 @@ def _steps_to_fit(settings: Settings, layout: Layout, phase: Phase) -> int:
     """Return the run's steps before which its learners cannot be judged by the champion."""
     if not (phase.learning and isinstance(settings.links, int)):
         return 0
-    return 2 * phase.population * phase.learning.steps_to_reach(layout.links, settings.links)
+    learners = settings.tuned or phase.population
+    return 2 * learners * phase.learning.steps_to_reach(layout.links, settings.links)
 
 
 def _is_locomotion(traits: Traits) -> bool:

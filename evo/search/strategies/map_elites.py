@@ -69,8 +69,10 @@ class MapElites(Strategy):
             parents, operators.device.xp.asarray(couples, dtype=np.int32), generation
         )
         self.options.vary(operators, children, generation)
-        repeated = parents.genes[:1]
-        if held := self._held(state):
+        if len(untried := self._untried(state)):
+            repeated = operators.device.xp.asarray(untried[: self.size // 2][::-1].copy())
+        else:
+            held = self._held(state)
             repeated = gathered(held, self._to_repeat(state, held, random)[::-1], operators.device)
         children.genes[-len(repeated) :] = repeated
         return children
@@ -105,6 +107,7 @@ class MapElites(Strategy):
         if held:
             is_old_elite = origins < len(state["visits"])
             visits[is_old_elite] = state["visits"][origins[is_old_elite]]
+        untried = self._untried(state)[self.size // 2 :]
         state = known.take(elites)._asdict() | {
             "parents": gathered(parts, origins[elites], device),
             "visits": np.maximum(np.bincount(cells, visits)[cells[elites]], 1),
@@ -114,7 +117,7 @@ class MapElites(Strategy):
         if len(contenders):
             genes = device.to_host(gathered(parts, origins[contenders], device))
             state |= under("contenders", known.take(contenders)._asdict() | {"genes": genes})
-        return state
+        return state | ({"untried": untried} if len(untried) else {})
 
     def archive(self, state: State, fitness: Array, descriptors: Array) -> dict[str, Array]:
         """Return the table of the parents, best first, given the results of new trials.
@@ -142,6 +145,12 @@ class MapElites(Strategy):
             genes = self.operators.device.xp.asarray(waiting.pop("genes"))
             held.append(Tried(genes, Results(**waiting)))
         return held
+
+    def _untried(self, state: State) -> Array:
+        """Return the inherited genomes, on the host, that have yet to be given a trial."""
+        if "parents" in state and "fitness" not in state:
+            return self.operators.device.to_host(state["parents"])
+        return state.get("untried", np.empty(0))
 
     def _to_repeat(self, state: State, held: list[Tried], random: np.random.Generator) -> Array:
         """Choose the best elite, a few others, and the unproven networks that would add most."""
