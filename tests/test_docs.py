@@ -30,6 +30,7 @@ def blocks(page, languages):
         ("docs/own-loop.md", "python"),
         ("docs/robots.md", "python"),
         ("docs/joystick.md", "python"),
+        ("docs/bodies.md", "python"),
         ("docs/search.md", "python"),
         ("docs/strategies.md", "python"),
         ("docs/tape.md", "python"),
@@ -40,7 +41,7 @@ def blocks(page, languages):
     ],
 )
 def test_the_examples_run(page, languages, needs):
-    needs("mujoco" if "robots" in page or "joystick" in page else "numpy")
+    needs("mujoco" if re.search("robots|joystick|bodies", page) else "numpy")
     assert blocks(page, languages)
     for language, code in blocks(page, languages):
         if named := re.match(r"# (\w+\.py)\n", code):

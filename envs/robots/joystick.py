@@ -52,6 +52,7 @@ class State(NamedTuple):
     action: Array  # the latest
     phase: float  # of the gait's clock, from 0 to 1
     noise: Array  # on the sensors
+    soles: Array  # each foot's centre in its own frame, and that one's height when it stands
 
 
 @dataclass
@@ -85,8 +86,8 @@ class Joystick:
 
     def __post_init__(self) -> None:
         self.check_keywords()
-        check_model(model := Robot(self.xml_file).model)
-        self.robot = Robot(model, feet_only=self.feet_only)
+        check_model(Robot(self.xml_file).model)
+        self.robot = Robot(self.xml_file, feet_only=self.feet_only)
         self.legs = legs = Legs(self.robot)
         legs.fit_servos(self.kp)
         legs.set_timestep(self.frame_skip)
@@ -165,6 +166,7 @@ class Joystick:
             action=np.zeros(self.robot.model.nu),
             phase=random.random(),
             noise=random.uniform(-self.noises, self.noises),
+            soles=self.legs.measured_soles(),
         )
 
     def step(self, state: State, action: Array, random: Any) -> tuple[State, Any, bool]:
@@ -194,7 +196,7 @@ class Joystick:
         yaw_miss = abs(gyro[2] - command[2]) * pace
 
         # Each foot swings for half of the cycle, along an arc, from behind its place to ahead.
-        cycles, soles = (after.phase + legs.beats) % 1, legs.soles_of(body)
+        cycles, soles = (after.phase + legs.beats) % 1, legs.soles_of(after)
         swing = np.maximum(np.sin(math.tau * cycles), 0)
         lift = np.maximum(soles[:, 2] - legs.floor, 0) / (self.stepping * legs.height)
         load = np.minimum(legs.loads_of(body), 2)
@@ -204,7 +206,7 @@ class Joystick:
         astray = np.linalg.norm(places - wanted, axis=1)
         # Here feet pass through each other. A real biped trips, so its feet must keep a gap.
         gap = 2 * (places[:, 1] * np.sign(legs.places[:, 1])).mean() - legs.foot_width
-        slide = np.square((soles - legs.soles_of(before.body))[:, :2] / (DT * pace)).sum(axis=1)
+        slide = np.square((soles - legs.soles_of(before))[:, :2] / (DT * pace)).sum(axis=1)
 
         return {
             "alive": 1.0,
@@ -233,7 +235,7 @@ class Joystick:
     def observe_privileged(self, state: State) -> Array:
         """The critic also sees the trunk's motion without noise, the delay, and the feet."""
         body, legs = state.body, self.legs
-        heights = (legs.soles_of(body)[:, 2] - legs.floor) / legs.height
+        heights = (legs.soles_of(state)[:, 2] - legs.floor) / legs.height
         others = [10 * legs.height_of(body), float(state.is_delayed)]
         return np.concatenate([motion_of(body), others, 10 * heights, legs.loads_of(body)])
 
@@ -341,9 +343,18 @@ class Legs:
         """Return the trunk's height, as a share of what it is when the robot stands."""
         return (body.qpos[2] - self.floor) / self.height
 
-    def soles_of(self, body: Any) -> Array:
-        turned = body.xmat[self.feet].reshape(-1, 3, 3) * self.soles[:, None]
-        return body.xpos[self.feet] + turned.sum(axis=2) - [0, 0, 1] * self.ankles[:, None]
+    def measured_soles(self) -> Array:
+        """Return `State.soles` for the episode's body, whose limbs may have evolved."""
+        centres, sizes = (
+            self.robot.resized(name)[self._pads] for name in ("geom_pos", "geom_size")
+        )
+        thickening = sizes[self._thinnest] / self.model.geom_size[self._pads][self._thinnest]
+        return np.column_stack([self._shares @ centres, self._shares @ thickening * self.ankles])
+
+    def soles_of(self, state: State) -> Array:
+        body, centres, ankles = state.body, state.soles[:, :3], state.soles[:, 3:]
+        turned = body.xmat[self.feet].reshape(-1, 3, 3) * centres[:, None]
+        return body.xpos[self.feet] + turned.sum(axis=2) - [0, 0, 1] * ankles
 
     def loads_of(self, body: Any) -> Array:
         """Return the force on each foot, as a share of what it bears when the robot stands."""
@@ -401,7 +412,9 @@ class Legs:
         self.pose, self.height = data.qpos.copy(), float(data.qpos[2] - self.floor)
         self.torque = self.mass * 9.81 * self.height / len(self.feet)  # the scale of a joint's
 
-        self.soles = np.array([model.geom_pos[geoms[owners == foot]].mean(0) for foot in self.feet])
+        self._pads, sizes = geoms, model.geom_size[geoms]
+        self._thinnest = np.arange(len(geoms)), np.where(sizes > 0, sizes, np.inf).argmin(axis=1)
+        self._shares = (is_own := owners == self.feet[:, None]) / is_own.sum(axis=1, keepdims=True)
         centres = np.array([data.geom_xpos[geoms[owners == foot]].mean(0) for foot in self.feet])
         self.ankles, self.places = centres[:, 2] - self.floor, centres[:, :2] - data.qpos[:2]
         self.foot_width = (

@@ -47,6 +47,10 @@ def evolve(
     memory: int | Auto = None,
     from_run: Location | None = None,
     links: int | str | None = None,
+    body: bool | str | None = None,
+    body_length: Sequence[float] | Auto = None,
+    body_thickness: Sequence[float] | Auto = None,
+    body_fixed: Sequence[str] | Auto = None,
     generations: int | Auto = None,
     steps: int | Auto = None,
     time_limit: float | Auto = None,
@@ -108,6 +112,9 @@ def evolve(
         layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
         links: The most that the champion may have.
         from_run: An earlier run to start from. Its champion is pruned if it has more `links`.
+        body: Whether a robot's limbs evolve too; see docs/bodies.md.
+        body_length, body_thickness, body_fixed: The least and the greatest factor on a limb, and
+            the names of the parts to leave alone.
         generations, steps, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
         test_env_kwargs: Other keywords for the test episodes alone, such as later data.

@@ -7,7 +7,7 @@ from types import NoneType
 from ..checks import instance
 from ..errors import UsageError
 from ..exporters import SUFFIXES, exported
-from ..exporters.origin import Origin
+from ..exporters.origin import Origin, body_file_of
 from ..network.policy import Policy
 from ..report.archive import survivor_text
 from ..run.store.champion_file import champion_path
@@ -31,6 +31,8 @@ def export(
 ) -> Path:
     """Write a policy or a table's model as one file that runs without evo.
 
+    An evolved body is written beside it, as NAME-body.xml.
+
     Args:
         run: A run directory, a champion file or a policy.
         format: "onnx", "python" or "c"; by default, what the suffix of `out` says.
@@ -48,7 +50,13 @@ def export(
     path = Path(out or named.with_suffix(SUFFIXES[format]))
     _require_room(path, stored, force)
     origin = Origin(path.stem, str(champion.info.get("name", "")), survivor_text(champion.info))
-    write_atomically(path, exported(champion, format, origin))
+    content = exported(champion, format, origin)
+    if champion.body:
+        model, text = path.with_name(body_file_of(path.stem)), champion.body.xml.encode()
+        if not (model.is_file() and model.read_bytes() == text):  # as another format has left it
+            _require_room(model, stored, force)
+            write_atomically(model, text)
+    write_atomically(path, content)
     return path
 
 

@@ -19,7 +19,7 @@ from ..run.config.settings import EPISODES, Settings
 from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import held_out_score
 from ..run.records import Score
-from ..run.store.champion_file import champion_path, task_of
+from ..run.store.champion_file import as_asked, champion_path, task_of
 from ..tasks.choose import open_task
 from ..tasks.parallel.workers import starting_workers_in
 from ..tasks.task import require_same_spaces
@@ -87,7 +87,7 @@ def evaluate(
     if "test_env_kwargs" in given.keys() - settings.keys():  # the caller's own keywords win
         own, tested = settings.get("env_kwargs") or {}, given["test_env_kwargs"]
         given["test_env_kwargs"] = {name: tested[name] for name in tested if name not in own}
-    checked = checked_request(given)
+    policy, checked = as_asked(policy, checked_request(given))
     if isinstance(policy, Model):
         if episodes is not None or seed is not None:
             raise UsageError("a table's model is scored on rows; leave out episodes and seed")

@@ -22,7 +22,7 @@ from ..run.config.settings import Settings
 from ..run.loop.interruption import interruptible
 from ..run.loop.scoring import episode_seeds
 from ..run.records import Result
-from ..run.store.champion_file import task_of
+from ..run.store.champion_file import as_asked, task_of
 from ..run.store.directory import RunDirectory
 from ..storage import require_replaceable, write_atomically
 from ..tasks.gym.replay import Episode, rendered_episode
@@ -85,24 +85,33 @@ def show(
     survivor: int | None = None,
     force: bool = False,
 ) -> Path:
-    """Draw a champion's network.
+    """Draw a champion's network and, if its body evolved, the old body beside the new.
 
     Args:
         run: A run directory, a champion file or a policy.
-        out: A .png, .svg or .pdf file; by default network.png in the run directory.
+        out: A .png, .svg or .pdf file; by default network.png in the run directory. The bodies
+            go beside it, as body.png or as NAME-body.png.
         survivor: Draw this network of the run instead, by default as survivor-ROW.png.
         force: Whether to replace a file that exists.
-    Returns: The picture's path.
+    Returns: The path of the network's picture.
     Raises: UsageError for an unknown format or a file in the way.
     """
-    from ..report.picture import FORMATS
+    from ..report.body_drawing import body_picture
+    from ..report.picture import FORMATS, headline
 
     champion, source = network_of(run, survivor), Path() if isinstance(run, Policy) else Path(run)
     stem = "network" if survivor is None else survivor_stem(champion)
     beside = source / f"{stem}.png" if source.is_dir() else source.with_suffix(".png")
     path = _new_file(out or beside, FORMATS, force)
+    if champion.body:
+        of_body = _new_file(body_picture_beside(path), FORMATS, force)
+        body_picture(champion.body, headline(champion.info)).save(of_body)
     _draw(champion).save(path)
     return path
+
+
+def body_picture_beside(network: Path) -> Path:
+    return network.with_stem("body" if network.stem == "network" else f"{network.stem}-body")
 
 
 def summarise(run: Location, survivor: int | None = None) -> dict[str, Any]:
@@ -120,6 +129,7 @@ def summarise(run: Location, survivor: int | None = None) -> dict[str, Any]:
         "links": graph.link_count,
         "dead_links": champion.links - graph.link_count,
         "formulas": formulas(champion, graph) if is_tiny else [],
+        **({"body": champion.body.parts} if champion.body else {}),
     } | {name: champion.info[name] for name in _REMARKS if name in champion.info}
 
 
@@ -152,7 +162,8 @@ def play(
     from ..report.film import gif_of
 
     seed, networks = or_auto(whole(0))("seed", seed), players(run, survivor, elites)
-    task, info = _playable_task(networks[0], run, settings), networks[0].info
+    first, task = as_asked(networks[0], _playable_task(networks[0], run, settings))
+    networks, info = [first, *networks[1:]], first.info
     if seed is None:
         seed = episode_seeds(info.get("seed", 0), "test", 1)[0]
     gif = AnchoredPath(_new_file(out, ("gif",), force)) if out else None

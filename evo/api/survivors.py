@@ -62,7 +62,9 @@ class Kept:
         }
         info |= {"score": None, "survivor": which}
         genome, layers = self.genomes[row].copy(), champion.layout.layers
-        return specialised(Policy(genome, champion.interface, info, layers=layers))
+        return specialised(
+            Policy(genome, champion.interface, info, layers=layers, body=champion.body)
+        )
 
 
 def survivor_stem(survivor: Policy) -> str:

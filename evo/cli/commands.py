@@ -26,7 +26,7 @@ app = typer.Typer(
 
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
-_EVOLVING = f"""population hidden layers links episodes strategy descriptors memory {_STOPPING}
+_EVOLVING = f"""population hidden layers links body episodes strategy descriptors memory {_STOPPING}
     device evaluator workers scheduler env_args test_env_args wrappers max_steps opponent from_run
     config assignments as_json"""
 _READING = "separator decimal encoding header header_rows skip_rows sheet missing day_first"
@@ -202,9 +202,11 @@ def plot(runs: list[Path], **flags: Any) -> None:
 )
 def show(as_json: bool, **flags: Any) -> None:
     """Draw a champion's network, and describe it. A tiny one is given as formulas."""
-    from ..api.pictures import summarise
+    from ..api.pictures import body_picture_beside, summarise
 
     figures = summarise(flags["run"], flags["survivor"]) | {"out": call("show", flags)}
+    if "body" in figures:
+        figures["body_out"] = body_picture_beside(figures["out"])
     (output.print_json if as_json else output.print_network)(figures)
 
 

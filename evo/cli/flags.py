@@ -37,6 +37,7 @@ SHARED = {
     "hidden": flag(int, "H", "The most hidden nodes. Default: 16."),
     "layers": flag(str, "W,W", "Fully connected layers in place of --hidden, such as 64,64."),
     "links": flag(int, "N", "The most links that the champion may have."),
+    "body": switch("--body", "Evolve the robot's limbs too, and write body.xml.", None),
     "episodes": flag(int, "E", "Episodes that each network plays."),
     "strategy": flag(
         str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, ppo, gradient or rewire."

@@ -73,6 +73,7 @@ def print_result(result: "Result", as_json: bool) -> None:
             f"{result.seconds:.1f} s on the {result.device}",
             "ended because": _REASONS[result.stopped_by],
             "champion": f"{directory.champion}, with {result.policy.links:,} links",
+            **({"body": directory.body} if result.policy.body else {}),
             "fitness curve": result.history and directory.plot,
         }
     )
@@ -172,7 +173,11 @@ def print_network(figures: dict[str, Any]) -> None:
         "links": f"{figures['links']:,}" + f", and {dead:,} that change nothing" * bool(dead),
         "drawing": figures["out"],
     }
-    print_table(rows)
+    print_table(rows | ({"body drawing": figures["body_out"]} if "body" in figures else {}))
+    if parts := figures.get("body"):
+        print()
+        line = "length x{length:.2f}, thickness x{thickness:.2f}".format
+        print_table({printable(name): line(**factors) for name, factors in parts.items()})
     if figures["formulas"]:
         print("", *map(printable, figures["formulas"]), sep="\n")
 

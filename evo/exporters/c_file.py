@@ -45,7 +45,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
         c_templates.POLICY,
         champion,
         origin,
-        list(map(_commented, legend_of(interface))),
+        list(map(_commented, legend_of(champion, origin))),
         control_period=_float(interface.control_period or 0),
         observation_count=sum(map(raw_count, parts)),
         entry_count=len(observed),

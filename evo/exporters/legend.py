@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..network.interface import Interface
+from ..network.policy import Policy
 from ..network.spaces import Choices, Group, Space, names_in, raw_shape, raw_size
+from .origin import Origin, body_file_of
 
 # A unit may hold parentheses of its own, as in "viscosity (kg/(m s))".
 _NAME_AND_UNIT = re.compile(r"(.+) \(((?:[^()]|\([^()]*\))+)\)", re.DOTALL)
@@ -28,8 +29,9 @@ def named_entries(space: Space) -> list[NamedEntry]:
     return entries
 
 
-def legend_of(interface: Interface) -> list[str]:
+def legend_of(champion: Policy, origin: Origin) -> list[str]:
     """Return the legend's lines. They are printable, but hold users' text that needs escaping."""
+    interface = champion.interface
     spaces = {"observation": interface.observations, "action": interface.actions}
     lines = [line for array, space in spaces.items() for line in _spans(array, space)]
     rows = [
@@ -41,6 +43,8 @@ def legend_of(interface: Interface) -> list[str]:
         lines += ["", *_aligned([("Index", "Name", "Unit"), *rows])]
     if period := interface.control_period:
         lines += ["", f"Call the policy every {period:g} s ({1 / period:g} Hz), as in training."]
+    if champion.body:
+        lines += ["", f"It drives an evolved body: {_printable(body_file_of(origin.name))}"]
     return lines
 
 

@@ -56,7 +56,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     if unknown:
         graph.output("unknown", unknown, np.int64, [])
     return graph.serialised(
-        "\n".join(legend_of(interface)),
+        "\n".join(legend_of(champion, origin)),
         task=origin.task,
         survivor=origin.survivor or None,
         control_period=interface.control_period,

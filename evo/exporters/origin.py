@@ -9,3 +9,8 @@ class Origin(NamedTuple):
     name: str  # of the file, without its suffix
     task: str  # empty where the champion has recorded none
     survivor: str = ""  # which network of its run it is, unless it is the champion
+
+
+def body_file_of(name: str) -> str:
+    """Return the name of the file beside an export that holds its evolved body."""
+    return f"{name}-body.xml"

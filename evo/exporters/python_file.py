@@ -60,7 +60,7 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     for constant, space in ("INPUTS", interface.observations), ("OUTPUTS", interface.actions):
         if names := names_in(space):
             ending += f"{constant} = {_literal(names)}\n"
-    legend = "\n".join(legend_of(interface)).replace("\\", "\\\\").replace('"', '\\"')
+    legend = "\n".join(legend_of(champion, origin)).replace("\\", "\\\\").replace('"', '\\"')
     return _file(_POLICY.format(legend=legend), _joined(network, policy), origin, ending)
 
 

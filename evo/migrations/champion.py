@@ -40,6 +40,10 @@ def to_version_8(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     header.setdefault("control_period", None)
 
 
+def to_version_9(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    header.setdefault("body", None)
+
+
 def _is_cut_off(wrapper: str) -> bool:
     """Return whether a wrapper lost its name, as one did whose arguments held a slash."""
     return wrapper.rstrip().endswith(")") and not re.fullmatch(r".*?:\w+\(.*\)\s*", wrapper)

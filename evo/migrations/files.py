@@ -22,6 +22,7 @@ UPGRADES: dict[str, list[Upgrade]] = {
         champion.to_version_6,
         champion.to_version_7,
         champion.to_version_8,
+        champion.to_version_9,
     ],
     "checkpoint": [
         checkpoint.to_version_2,

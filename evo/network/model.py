@@ -25,7 +25,7 @@ class Model(Policy):
     """A network fitted to a table, with the encoding of that table's columns.
 
     `evo.fit(...).policy` is one, and so is what `evo.load` returns for such a run. Its
-    `genome`, `interface`, `info` and `layers` are as for `Policy`.
+    `genome`, `interface`, `info` and `layers` are as for `Policy`, and it has no `body`.
     """
 
     def predict(self, table: Any, **options: Any) -> Array:

@@ -14,6 +14,7 @@ from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from ..migrations.pickles import upgraded, versioned
 from ..storage import Arrays, Format, Header, shaped
+from .body import Body
 from .interface import MASK_KEY, NOTHING_MASKED, Interface
 from .layout import Layout
 from .spaces import Numbers, space_from_json
@@ -22,7 +23,7 @@ from .unlike import as_joint, has_unlike_players, how_to_name_player, player_num
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=8, max_bytes=2**29)
+CHAMPION = Format("champion", version=9, max_bytes=2**29)
 CHAMPION_FILE = "champion.safetensors"  # in a run directory
 
 
@@ -35,8 +36,10 @@ class Policy:
         genome, interface: Its biases and weights; and its spaces and observation scaling.
         info: Where it came from, and how it scored.
         layers: The widths of its hidden layers, if it has layers.
+        body: The robot that was evolved with it, if any: its `xml`, and the factors of its `parts`.
     """
 
+    body: Body | None = None
     _artist: ClassVar[Callable[["Policy"], "Figure"] | None] = None  # evo.api attaches it
 
     def __init__(
@@ -46,9 +49,10 @@ class Policy:
         info: Header | None = None,
         *,
         layers: Sequence[int] = (),
+        body: Body | None = None,
     ) -> None:
         self.genome, self.interface = genome, interface
-        self.info = info or {}
+        self.info, self.body = info or {}, body
         self.layout = Layout.of(genome, interface.inputs, interface.outputs, layers)
         self._memory: Array | None = None  # [row, cell]
 
@@ -174,6 +178,7 @@ class Policy:
             "layers": self.layout.layers,
             "activations": self.activations if self.layout.mixed else None,
             "info": self.info,
+            "body": self.body and self.body.stored(),
         }
         arrays = {"biases": self.biases}
         for name, block in zip(_weight_names(self.layout), self.layout.blocks, strict=True):
@@ -203,7 +208,8 @@ class Policy:
             if not 0 < period < np.inf:
                 raise ValueError("the control period is not a positive number")
             interface = interface.replaced(control_period=float(period))
-        return cls(genome, interface, dict(header["info"]), layers=layers)
+        body = Body.restored(header["body"]) if header["body"] else None
+        return cls(genome, interface, dict(header["info"]), layers=layers, body=body)
 
 
 def _weight_names(layout: Layout) -> list[str]:

@@ -23,7 +23,7 @@ class Foot(NamedTuple):
 
 def standing_pose(model: Model) -> Any:
     """Return the `qpos` of the standing keyframe, with each joint within its range."""
-    key = _standing_key(model)
+    key = standing_key(model)
     pose = (model.qpos0 if key is None else model.key_qpos[key]).copy()
     limited = model.jnt_limited.astype(bool) & (model.jnt_type != mujoco.mjtJoint.mjJNT_BALL.value)
     places = model.jnt_qposadr[limited]
@@ -87,7 +87,7 @@ def keep_feet_only(model: Model) -> None:
         model.opt.cone, model.opt.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
 
 
-def _standing_key(model: Model) -> int | None:
+def standing_key(model: Model) -> int | None:
     """Return the keyframe whose name says that the robot stands in it, or else the first."""
     names = [model.key(key).name.lower() for key in range(model.nkey)]
     return next((names.index(n) for n in _STANDING_KEYS if n in names), 0 if names else None)
@@ -106,7 +106,7 @@ def _lowest(model: Model, geoms: list[int]) -> list[int]:
 
 def _heights(model: Model, geoms: Any) -> tuple[Any, Any]:
     """Return how high some geoms' bottoms and centres stand, as shares of the robot's height."""
-    data, key = mujoco.MjData(model), _standing_key(model)
+    data, key = mujoco.MjData(model), standing_key(model)
     if key is not None:
         mujoco.mj_resetDataKeyframe(model, data, key)
     data.qpos[:] = standing_pose(model)

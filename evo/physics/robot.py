@@ -15,6 +15,7 @@ from ..checks import whole
 from ..compiler.frontend.patterns import found_in
 from ..compiler.frontend.random import compiled_as
 from ..errors import UsageError
+from .bodies.wearing import dressed, outfit_of
 from .drawing import Camera
 from .feet import feet_of, keep_feet_only, standing_pose
 from .intrinsic import compiled_span, compiled_step, input_shapes, shape_remedy
@@ -46,13 +47,16 @@ class Robot:
     Raises: UsageError if MuJoCo cannot load the model.
     """
 
+    source: str | None = None  # the model's file or its text, unless an MjModel was given
     _data: Any = None
     _variants: Variation | None = None
 
     def __init__(
         self, model: Any, frame_skip: int = 1, *, feet_only: bool = False, vary: Vary | None = None
     ) -> None:
-        self.model = model if isinstance(model, mujoco.MjModel) else _loaded(model)
+        if not isinstance(model, mujoco.MjModel):
+            self.source, model = _loaded(model)
+        self.model = model
         self.frame_skip: int = whole(1, 10_000)("frame_skip", frame_skip)
         self.vary = vary
         if feet_only:
@@ -87,12 +91,15 @@ class Robot:
         Returns: Arrays named as in `mujoco.MjData`: `qpos`, `qvel`, `xpos` and others.
         """
         model, variation = self.model, self._variation
-        parameters = variation.drawn(model, random) if random else variation.read(model)
-        with variation.applied(model, parameters):
-            data = self._fresh_data()
-            data.qpos[:] = data.qpos if qpos is None else qpos
-            data.qvel[:] = 0 if qvel is None else qvel
-            mujoco.mj_forward(model, data)
+        with dressed(self):
+            if qpos is not None and (outfit := outfit_of(self)):
+                qpos = outfit.placed(model, qpos)
+            parameters = variation.drawn(model, random) if random else variation.read(model)
+            with variation.applied(model, parameters):
+                data = self._fresh_data()
+                data.qpos[:] = data.qpos if qpos is None else qpos
+                data.qvel[:] = 0 if qvel is None else qvel
+                mujoco.mj_forward(model, data)
         return self._state_of(data, parameters)
 
     @compiled_as(compiled_step)
@@ -114,7 +121,8 @@ class Robot:
             if np.shape(own) != getattr(input_shapes(model), name):
                 raise ValueError(f"{shape_remedy(model, name)}, not the shape {np.shape(own)}")
         _STEPPED.get([]).append(self)
-        with self._variation.applied(model, state.parameters):
+        variation = self._variation
+        with dressed(self), variation.applied(model, state.parameters):
             data = self._holding(state)
             data.ctrl[:] = ctrl
             # Forces that a user has written to `data` are part of the state, and so they last.
@@ -135,13 +143,22 @@ class Robot:
         first, end = self._span_of(name)
         return state.sensordata[first:end]
 
+    def resized(self, field: str) -> Any:
+        """Give a copy of one of the model's arrays, such as `geom_pos`, for a task's `start`.
+
+        It has the sizes of the episode's body where that evolves, while `model` has the original's.
+        """
+        with dressed(self):
+            return getattr(self.model, field).copy()
+
     def render(self, state: Any) -> Any:
         """Draw the robot as uint8 [height, width, 3], with a camera that follows it.
 
         Args:
             state: The robot's own, or an environment's state that holds it.
         """
-        return self._camera.picture(self._show(state))
+        with dressed(self):
+            return self._camera.picture(self._show(state))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -153,6 +170,8 @@ class Robot:
     @property
     def _variation(self) -> Variation:
         """A task may set `vary` late, once it has measured the robot in a first state."""
+        if (outfit := outfit_of(self)) and outfit.variation:
+            return outfit.variation
         if self._variants is None or self._variants.vary is not self.vary:
             self._variants = Variation(self.model, self.vary)
         return self._variants
@@ -221,12 +240,14 @@ def _contact_forces(model: Any, data: Any) -> Any:
     return totals
 
 
-def _loaded(model: Any) -> Any:
+def _loaded(model: Any) -> tuple[str, Any]:
+    """Return a model's text or its absolute path, and the `MjModel`."""
     if not isinstance(model, str | os.PathLike):
         raise UsageError(f"model cannot be {model!r}; give an MJCF file, its text, or an MjModel")
     try:
         if isinstance(model, str) and model.lstrip().startswith("<"):
-            return mujoco.MjModel.from_xml_string(model)
-        return mujoco.MjModel.from_xml_path(str(Path(model).expanduser()))
+            return model, mujoco.MjModel.from_xml_string(model)
+        path = str(Path(model).expanduser().absolute())
+        return path, mujoco.MjModel.from_xml_path(path)
     except ValueError as error:
         raise UsageError(f"MuJoCo cannot load the model: {' '.join(str(error).split())}") from None

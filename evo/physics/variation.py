@@ -1,10 +1,10 @@
 """Variants of one model. The entries that differ among them are part of a robot's state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import mujoco
 import numpy as np
@@ -17,33 +17,67 @@ from .options import Model
 
 Vary = Callable[[Model, np.random.Generator], object]
 
-_DRAWS_TRIED = 64
+_DRAWS_TRIED, _DRAWS_PER_EDIT = 64, 4
 _VARIABLE = frozenset(fields.VARIABLE.split())
 _BOUNDING_TREES = " bvh_* oct_*"  # which are large where there are meshes, and never recomputed
+
+
+class Edit(NamedTuple):
+    """New values for some entries of a model's arrays."""
+
+    entries: dict[str, tuple[Array, Array]]  # for each field, flat places and their values
+
+    @classmethod
+    def between(cls, old: Model, new: Model, names: Iterable[str]) -> Self:
+        """Return the entries of these fields in which a new model differs from an old one."""
+        entries = {}
+        for name in names:
+            before, after = getattr(old, name), getattr(new, name)
+            if before.tobytes() != after.tobytes():
+                entries[name] = (places := np.flatnonzero(before != after)), after.take(places)
+        return cls(entries)
+
+    @contextmanager
+    def applied(self, model: Model) -> Iterator[None]:
+        """Have a model hold the new values for a while."""
+        arrays = [(getattr(model, name), *own) for name, own in self.entries.items()]
+        before = [array.take(places) for array, places, _ in arrays]
+        for array, places, values in arrays:
+            array.put(places, values)
+        try:
+            yield
+        finally:
+            for (array, places, _), values in zip(arrays, before, strict=True):
+                array.put(places, values)
 
 
 class Variation:
     """Draws the `parameters` of a variant: the values of the entries that `vary` changes.
 
-    They include the constants that MuJoCo derives from those, such as a subtree's mass.
+    They include the constants that MuJoCo derives from those, such as a subtree's mass, and the
+    entries that any of the `edits` change. A variant is drawn from the model as it is at the time.
     """
 
-    def __init__(self, model: Model, vary: Vary | None) -> None:
+    def __init__(self, model: Model, vary: Vary | None, edits: Sequence[Edit] = ()) -> None:
         self.vary, self._copied = vary, np.empty(0)
         names = fields.not_among(fields.WITHOUT_EFFECT + _BOUNDING_TREES)
         self._names = [name for name in names if np.size(attrgetter(name)(model))]
         self._read = attrgetter(*self._names)
         self._ends = np.cumsum([np.size(values) for values in self._read(model)])
         self._varies = np.zeros(self._ends[-1], bool)
-        for seed in range(_DRAWS_TRIED if vary else 0):
-            self._varies |= self._variant(model, np.random.default_rng(seed)) != self._copied
+        self._try(model, _DRAWS_TRIED)
+        for edit in edits:
+            nominal = self._numbers(model)
+            with edit.applied(model):
+                self._varies |= self._numbers(model) != nominal
+                self._try(model, _DRAWS_PER_EDIT)
         # For each field that varies, the flat places of the entries that do.
         self.places = {name: np.flatnonzero(own) for name, own in self._marked(self._varies)}
 
     def drawn(self, model: Model, random: np.random.Generator) -> Array:
         """Return the parameters of a new variant."""
         if not self.vary:
-            return np.empty(0)
+            return self.read(model)
         numbers = self._variant(model, random)
         for name, _ in self._marked((numbers != self._copied) & ~self._varies):
             raise UsageError(
@@ -80,6 +114,14 @@ class Variation:
                 variables.parts[place] = variable
         return TracedModel(model, varied), parameters
 
+    def _try(self, model: Model, draws: int) -> None:
+        """Mark the entries that `vary` changes in so many draws."""
+        for seed in range(draws if self.vary else 0):
+            self._varies |= self._variant(model, np.random.default_rng(seed)) != self._copied
+
+    def _numbers(self, model: Model) -> Array:
+        return np.concatenate(self._read(model), axis=None, dtype=float)
+
     def _split(self, parameters: Any) -> Iterator[tuple[str, Array, Any]]:
         first = 0
         for name, places in self.places.items():
@@ -95,14 +137,14 @@ class Variation:
     def _variant(self, model: Model, random: np.random.Generator) -> Array:
         """Return all of a variant's numbers. Meshes are slow to copy, so one copy is kept."""
         assert self.vary
-        nominal = np.concatenate(self._read(model), axis=None, dtype=float)
+        nominal = self._numbers(model)
         if not np.array_equal(nominal, self._copied):
             self._model = copy(model)
             self._data = mujoco.MjData(self._model)
         self._copied = np.empty(0)  # the copy is spoilt if `vary` fails
         self.vary(self._model, random)
         mujoco.mj_setConst(self._model, self._data)
-        numbers = np.concatenate(self._read(self._model), axis=None, dtype=float)
+        numbers = self._numbers(self._model)
         for name, _ in self._marked(numbers != nominal):
             if not isinstance(values := attrgetter(name)(self._model), np.ndarray):
                 raise UsageError(f"vary cannot change {name}; set it once, on the robot's model")

@@ -5,11 +5,14 @@ of the generation that follows it: until that is complete, the checkpoint holds 
 whose resume would make the same check and the same move.
 """
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
 from ..arrays import Array
+from ..checks import checks_of
 from ..errors import UsageError
 from ..network.policy import Policy
 from ..network.population import Population
@@ -19,7 +22,7 @@ from ..tasks.compiled.comparison import EPISODES, Comparison
 from ..tasks.task import Task, trial_genes
 from .config.request import checked_request
 from .config.resuming import CHANGEABLE
-from .config.settings import Settings
+from .config.settings import BodySettings, PpoSettings, Settings
 from .loop.evolution import Evolution
 from .loop.scoring import episode_seeds
 from .records import Observer, Record
@@ -74,7 +77,10 @@ class CompiledCheck:
             hint = ", or keep the state's numbers small enough for float32"
             hint = "" if evolution.task.traits.is_compiled_class else hint
             raise UsageError(f"{problem}; use the gymnasium evaluator{hint}")
-        self._observer.note(f"warning: {problem}; the run goes on in Python, which is far slower")
+        kept = ", and its body evolves no further" * (evolution.settings.body is True)
+        self._observer.note(
+            f"warning: {problem}; the run goes on in Python, which is far slower{kept}"
+        )
         return self._in_python(evolution)
 
     def report(self, evolution: Evolution) -> None:
@@ -118,18 +124,28 @@ def _compared(comparison: Comparison | ClassComparison, evolution: Evolution) ->
     layout, generation = evolution.plan.layout, evolution.judge.generation
     # Training episodes, so that the test's stay unseen. The run's own layout reuses its kernel.
     seeds = episode_seeds(evolution.settings.seed, "training", EPISODES, generation)
+    disagreement = _with_body(comparison, evolution)
     if champion := evolution.judge.champion:
         network = evolution.judge.network_of(champion.policy)
-        return comparison.disagreement(
-            network, evolution.judge.interface, seeds, is_exploring=False
-        )
+        return disagreement(network, evolution.judge.interface, seeds, is_exploring=False)
     for scale in _TRIAL_WEIGHTS:
         network = Population._of(scale * trial_genes(layout, 1)[0], layout, evolution.device)
-        if found := comparison.disagreement(
-            network, evolution.judge.interface, seeds, is_exploring=True
-        ):
+        if found := disagreement(network, evolution.judge.interface, seeds, is_exploring=True):
             return found
     return None
+
+
+def _with_body(
+    comparison: Comparison | ClassComparison, evolution: Evolution
+) -> Callable[..., str | None]:
+    """Return the comparison's `disagreement`, for the champion's body or else the run's."""
+    judge = evolution.judge
+    if not (body := judge.champion.policy.body if judge.champion else judge.body):
+        return comparison.disagreement
+    from ..tasks.bodies.evaluator import disagreement_with  # it needs the mujoco extra
+
+    assert isinstance(comparison, Comparison)
+    return partial(disagreement_with, body, evolution.task.workshop.spec, comparison)
 
 
 def _leader_of(evolution: Evolution) -> Policy | None:
@@ -153,7 +169,12 @@ def _request_for_python(settings: Settings, leader: Policy | None) -> Settings:
     # A setting that the user gave may be for the strategy that `auto` chose here.
     if settings.descriptors or settings.named & {*_OF_THE_SEARCH, *settings.options}:
         kept |= {"strategy", "descriptors", "tune_every"}
+    if settings.descriptors:  # an archive's learners need compiled code, and its elites stay
+        kept = (kept | settings.options.keys()) - {"tune_every", "tuned", *checks_of(PpoSettings)}
     given = {name: values[name] for name in kept if values[name] is not None}
     if leader:  # a warm start would ignore it
         given = {**given, **leader.layout.hidden_nodes, "opening": 0}
+    if settings.body:  # MuJoCo is far too slow to evolve it further
+        given = {n: v for n, v in given.items() if n not in checks_of(BodySettings)}
+        given["body"] = "keep"
     return checked_request(given | {"evaluator": "gymnasium"})

@@ -23,7 +23,7 @@ from .loop.stopping import seconds_left
 from .records import Callback, Observer, Record, Result
 from .refine.archive import archive_figures, measured_archive
 from .refine.front import front_of_survivors, validated_front
-from .store.champion_file import described
+from .store.champion_file import described, save_champion
 from .store.checkpoint import save_checkpoint
 from .store.directory import RunDirectory
 from .timing import Timetable
@@ -58,7 +58,7 @@ class Run:
         # What is saved is always the state between two generations, whenever the stop comes.
         self._last_whole = evolution.snapshot()
         self._began = time.perf_counter() - seconds_so_far
-        self._save_at, self._saved_genome = 0.0, self._scored_genome()
+        self._save_at, self._saved = 0.0, self._scored_champion()
 
     @property
     def plan(self) -> Plan:
@@ -121,9 +121,10 @@ class Run:
         began = time.perf_counter()
         self.save_checkpoint()
         champion = self._last_whole.judge.champion
-        if champion and champion.policy.genome.tobytes() != self._saved_genome:
-            described(champion.policy, self._last_whole).save(self.directory.champion)
-            self._saved_genome = champion.policy.genome.tobytes()
+        if champion and _identity(champion.policy) != self._saved:
+            policy = described(champion.policy, self._last_whole)
+            save_champion(policy, self._last_whole, self.directory)
+            self._saved = _identity(champion.policy)
         cost = time.perf_counter() - began
         pause = self.settings.checkpoint_seconds or max(
             _CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE
@@ -140,7 +141,7 @@ class Run:
         except NeedsPython as error:
             return str(error)
         if has_changed:
-            self._last_whole, self._saved_genome = self.evolution.snapshot(), None
+            self._last_whole, self._saved = self.evolution.snapshot(), None
             self.save()
         return None
 
@@ -199,11 +200,11 @@ class Run:
             for evaluator in (self.task.evaluator, self.task.test_evaluator, tested.test_evaluator):
                 evaluator.stop_in(deadline - time.perf_counter())
 
-    def _scored_genome(self) -> bytes | None:
+    def _scored_champion(self) -> object:
         """The champion file's, if it has a held-out score, which a resume should not wipe out."""
         with suppress(EvoError):
             saved = Policy.load(self.directory.champion)
-            return None if saved.info.get("score") is None else saved.genome.tobytes()
+            return None if saved.info.get("score") is None else _identity(saved)
         return None
 
     def _save_what_there_is(self) -> None:
@@ -259,7 +260,8 @@ class Run:
         test = judge.test(judge.network_of(chosen))
         details = test.remarks() | judge.details(judge.network_of(chosen))
         details |= archive_figures(evolution)
-        described(chosen, evolution, test).save(self.directory.champion)  # in case baselines hang
+        # It is saved now too, in case the baselines hang.
+        save_champion(described(chosen, evolution, test), evolution, self.directory)
         if meaning := details.get("score_is"):
             self.observer.announce(f"the champion scores {test.score:.5g}: {meaning}")
         if failed := judge.failures.episodes:
@@ -269,6 +271,8 @@ class Run:
         shipped = ["cut_at", "score_is", *["baselines"] * isinstance(self.task, Task)]
         policy.info |= {name: details[name] for name in shipped if name in details}
         policy.save(self.directory.champion)
+        if policy.body:
+            details["body"] = policy.body.parts
         if judge.front and not leaves_front and self.task.traits.kind is Kind.ENVIRONMENT:
             self.directory.write_front(validated_front(evolution, chosen, test))
         return Result(
@@ -289,3 +293,7 @@ class Run:
             history=self.history,
             details=details,
         )
+
+
+def _identity(champion: Policy) -> object:
+    return champion.genome.tobytes(), champion.body

@@ -73,6 +73,8 @@ def started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolu
         request = replace(request, **earlier.champion.layout.hidden_nodes)
     evolution = blank_evolution(request, task)
     evolution.judge.interface, evolution.judge.warmed_up = interface, True
+    if isinstance(task, Task) and task.workshop and earlier.champion.body:
+        evolution.judge.body = task.workshop.adopted(earlier.champion.body)
     most = len(earlier.genes) if evolution.settings.descriptors else evolution.phase.population
     evolution.inherit(earlier.genes_for(evolution.method.layout, most))
     return evolution

@@ -38,6 +38,8 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
     if chosen_folder:
         chosen_folder.require_unused()
     earlier = EarlierRun.load(Path(request.from_run)) if request.from_run else None
+    if request.body == "keep" and not (earlier and earlier.champion.body):
+        raise UsageError("body=keep needs a body to keep; start --from a run that evolved one")
     if earlier:
         request = checked_request(earlier.inherited(request) | dict(given))
     request = replace(request, env_kwargs=dict(with_model_found(request.env_kwargs)))

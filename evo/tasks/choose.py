@@ -62,7 +62,7 @@ _START_MOVES_ON = (
 )
 _FOR_ENVIRONMENTS = (
     *("env_kwargs", "test_env_kwargs", "wrappers", "max_steps", "picture_size"),
-    *("opponent", "team", "evaluator"),
+    *("opponent", "team", "evaluator", "body"),
 )
 
 
@@ -90,11 +90,14 @@ def open_task(
     Observations are taken as the network took them whose space was `earlier`. Unless it
     `may_compile`, a robot or a class stays in Python. A resume gives what its task `recorded`.
     """
-    if not settings.test_env_kwargs or settings.inputs:
+    if settings.inputs:
         return _opened(settings, listener, is_new, may_compile, earlier, recorded)
     with ExitStack() as on_failure:
-        trained_on = replace(settings, test_env_kwargs={})
+        trained_on, workshop = replace(settings, test_env_kwargs={}), _workshop_of(settings)
         task = _opened(trained_on, listener, is_new, may_compile, earlier, recorded)
+        task = replace(task, workshop=workshop)
+        if not settings.test_env_kwargs:
+            return task
         on_failure.callback(task.close)
         tested_on = replace(settings.for_the_test(), evaluator="gymnasium", scheduler=None)
         tested_on = replace(tested_on, team=task.traits.is_team)
@@ -106,6 +109,22 @@ def open_task(
             )
         on_failure.pop_all()
         return replace(task, held_out=held_out)
+
+
+def _workshop_of(settings: TaskSettings) -> Any:
+    if not settings.body:
+        return None
+    with needing_extra("mujoco", "an evolved body"):
+        from .bodies.workshop import Workshop
+    return Workshop(EnvironmentSpec.of(settings))
+
+
+def _compiled_kinds(settings: TaskSettings) -> tuple[type[CompiledEvaluator], type[CompiledScorer]]:
+    if not settings.body:
+        return CompiledEvaluator, CompiledScorer
+    from .bodies.evaluator import BodyEvaluator, BodyScorer  # they need the mujoco extra
+
+    return BodyEvaluator, BodyScorer
 
 
 def _opened(
@@ -256,7 +275,8 @@ def _compiled_evaluator(
         if not may_compile:
             return None
         try:
-            return compiled_robot(env.compiled or env.spec, *sizes, listener.note)
+            kind = _compiled_kinds(settings)[0]
+            return compiled_robot(env.compiled or env.spec, *sizes, listener.note, kind)
         except Mismatch as mismatch:
             problem = f"{name} cannot be compiled, because {mismatch}"
             if settings.evaluator == "auto":
@@ -319,7 +339,7 @@ def _compiled_task(
     evaluator: Evaluator = local
     if settings.scheduler:
         sizes = env.max_steps, settings.descriptors, traits.interface
-        scorer = CompiledScorer(settings.device, local.plain_env, *sizes)
+        scorer = _compiled_kinds(settings)[1](settings.device, local.plain_env, *sizes)
         cluster = _pool(scorer, settings, ENV_STALL_TIMEOUT, listener, local.dynamics.files)
         evaluator = PooledEvaluator(local.name, cluster, Rules(terms=local.reward_terms))
     comparison = Comparison(local, env.spec.make if local.env.twin_of else None)

@@ -64,6 +64,12 @@ def _scheduler(name: str, value: Any) -> Any:
     return value
 
 
+def _body(name: str, value: Any) -> Any:
+    if not (isinstance(value, bool) or (isinstance(value, str) and value == "keep")):
+        raise UsageError(f"{name} cannot be {value!r}; give true, false or keep")
+    return value
+
+
 @dataclass(frozen=True)
 class TaskSettings:
     task: Any = setting(None, _task)
@@ -76,6 +82,7 @@ class TaskSettings:
     descriptors: str | list[int] | None = setting(None, or_auto(_descriptors))
     opponent: Any = setting(None, or_auto(_opponent))
     team: bool | None = setting(None, or_auto(TRUTH))
+    body: bool | str | None = setting(None, or_auto(_body))
 
     inputs: Entries | None = setting(None, or_auto(checked_entries))
     outputs: Entries | None = setting(None, or_auto(checked_entries))

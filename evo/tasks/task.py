@@ -12,6 +12,7 @@ from ..kernels.device import Answer, Device, Outcome
 from ..kernels.operators import FORBIDDEN
 from ..kernels.opponents import Opponents
 from ..kernels.transitions import Transitions
+from ..network.body import Body
 from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
@@ -19,6 +20,7 @@ from ..storage import Arrays
 from .traits import Traits
 
 if TYPE_CHECKING:
+    from .bodies.workshop import Workshop
     from .classes.comparison import ClassComparison
     from .compiled.aiming import Aim
     from .compiled.comparison import Comparison
@@ -113,6 +115,10 @@ class Evaluator(Protocol):
         """From now on `play` is against these, and its one descriptor is the opponent's return."""
         return None
 
+    def embody(self, bodies: Sequence[Body]) -> None:
+        """From now on a robot plays with these, as `body_of_episode` shares them out."""
+        raise UsageError(f"the {self.name} evaluator cannot play an evolved body; leave it out")
+
     def expect(self, *batches: Seeds) -> None:
         """A hint that these batches of seeds come after the next `play`."""
         return None
@@ -143,6 +149,11 @@ def played(
     if len(outcomes) == 1:
         return outcomes[0]
     return Outcome(*map(np.concatenate, zip(*outcomes, strict=True)))
+
+
+def body_of_episode(bodies: Sequence[Body], seed: int) -> Body | None:
+    """Seeds of one purpose lie four apart, so a run of them takes the bodies in turn."""
+    return bodies[seed // 4 % len(bodies)] if bodies else None
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:
@@ -180,6 +191,7 @@ class Task:
     failure_causes: str = "its reward is nan or infinite, or its observation holds NaN; mend that"
     held_out: "Task | None" = None  # the same with other keywords, for the test episodes alone
     comparison: "Comparison | ClassComparison | None" = None  # of a compiled task with its Python
+    workshop: "Workshop | None" = None  # if its robot takes other bodies
 
     @property
     def tested(self) -> "Task":

@@ -125,6 +125,7 @@ KINDS = {
     "compiled floats": Kind(lambda: replace(TWINS["Pendulum-v1"], max_steps=10), "cuda"),
     "compiled class": Kind(lambda: Steering, "cpu", SHORT),
     "robot": Kind(robot, "cuda", needs="mujoco"),
+    "evolved body": Kind(robot, "cuda", {"body": True}, needs="mujoco"),
     "hints": Kind(lambda: THRUSTERS, "cuda", {"strategy": "ppo"}),
     "game of one": Kind(lambda: replace(DIG, describe=None), "cuda"),
     "game of two": Kind(lambda: NIM, "cuda"),

@@ -76,6 +76,25 @@ def test_neither_a_resume_nor_the_workers_change_the_reward_terms(strategy, eval
         assert sum(record.reward_terms.values()) == pytest.approx(record.validation, abs=1e-4)
 
 
+def test_a_body_evolves_whatever_the_resume_and_the_workers(strategy, needs, no_workers):
+    needs("mujoco")
+    settings = {
+        "task": "body_envs:reaching",
+        "body": True,
+        "episodes": 8,
+        **with_descriptors(strategy),
+    }
+    if strategy in ("map-elites", "pareto"):
+        with pytest.raises(evo.UsageError, match="an evolved body suits only one"):
+            small_run(**settings)
+        return
+    whole = small_run(generations=8, workers=1, **settings)
+    resumed = small_run(generations=3, workers=3, **settings).out
+    evo.resume(resumed, generations=8, workers=2, progress=False)
+    assert outcome_of(resumed) == outcome_of(whole.out)
+    assert whole.score > 5.2  # the original's best is 5
+
+
 @pytest.mark.parametrize("evaluator", TASKS)
 @pytest.mark.parametrize("size", [0, 251])
 def test_any_size_is_kept(strategy, evaluator, size, no_workers):

@@ -110,6 +110,12 @@ def test_a_stored_champion_keeps_its_names_and_its_control_period():
     assert evo.load(STORED / "v8").interface.control_period is None
 
 
+def test_a_stored_champion_keeps_its_body():
+    body = evo.load(STORED / "v11" / "body.safetensors").body
+    assert body.parts == json.loads((STORED / "v11" / "expected.json").read_text())["body"]
+    assert 'name="shoulder"' in body.xml and evo.load(STORED / "v10").body is None
+
+
 @pytest.mark.parametrize("period", [-1, "1"])
 def test_a_damaged_control_period_is_refused(period):
     header, arrays = evo.load(STORED / "v1")._stored()

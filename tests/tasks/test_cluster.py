@@ -191,8 +191,11 @@ def check_self_play(cluster):
 def check_a_robot(cluster, needs):
     needs("mujoco")
     few = {"strategy": "ppo", "population": 2, "max_steps": 20, "generations": 1, "workers": 1}
-    for task in "Hopper-v5", "evo/Joystick-v0":
-        here, there = (small_run(task, scheduler=at, **few) for at in (None, cluster.address))
+    arm = {"task": f"{ROOT}/tests/body_envs.py:reaching", "body": True, "generations": 3}
+    archive = {"strategy": "map-elites", "descriptors": "feet", "population": 8, "generations": 3}
+    archive |= {"task": "Hopper-v5", "tune_every": 1}
+    for own in {"task": "Hopper-v5"}, {"task": "evo/Joystick-v0"}, arm, archive:
+        here, there = (small_run(scheduler=at, **few | own) for at in (None, cluster.address))
         assert there.evaluator == "compiled"
         assert outcome_of(there.out) == outcome_of(here.out)
 

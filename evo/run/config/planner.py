@@ -20,7 +20,7 @@ from ...tasks.traits import Cost, Kind, Traits
 from .budgets import ARCHIVE_SHARE, ONE_WORLD, REPERTOIRE, default_budget
 from .plan import Finalists, Phase, Plan, Plateau, RewardShaping, Stopping
 from .presets import hyperparameters_for, hyperparameters_for_aiming, is_frugal
-from .settings import PpoSettings, Settings
+from .settings import BodySettings, PpoSettings, Settings
 
 LEARNERS = "ppo", "gradient"  # the strategies whose networks learn on an environment
 _USUAL_POPULATION = 1024
@@ -53,6 +53,7 @@ def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
     else:
         plan = _episodic_plan(_with_phases(settings, traits, footprint), traits, footprint)
     _require_links_obeyed(plan)
+    _require_body_obeyed(plan.settings, traits)
     return plan
 
 
@@ -323,6 +324,26 @@ def _require_links_obeyed(plan: Plan) -> None:
         raise UsageError(
             f"{settings.strategy} never changes the wiring, so it cannot obey links; choose "
             "another strategy, or start --from a run, whose champion is then pruned"
+        )
+
+
+def _require_body_obeyed(settings: Settings, traits: Traits) -> None:
+    for name in () if settings.body is True else checks_of(BodySettings):
+        if getattr(settings, name) is not None:
+            raise UsageError(f"{name} is for a body that evolves; remove it, or give --body")
+    if not settings.body:
+        return
+    if settings.descriptors or settings.strategy_class.leaves_front:
+        raise UsageError(
+            f"{settings.strategy} keeps many networks, and an evolved body suits only one; choose "
+            "another strategy, or give a run's body.xml as the task's model"
+        )
+    if traits.has_rivals:
+        raise UsageError("body is for a task of one player; leave it out")
+    if settings.body is True and not traits.step_operations:
+        raise UsageError(
+            "a body evolves only in compiled physics, and this robot is stepped in Python; see "
+            "evolve check, or leave out --body"
         )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...checks import TRUTH, checks_of, instance, number, one_of, or_auto, setting, whole
+from ...errors import UsageError
 from ...kernels.choose import DEVICES
 from ...network.layout import MAX_HIDDEN, checked_layers
 from ...search.ask_tell import checked_activations
@@ -20,12 +21,28 @@ from .portable import portable
 EPISODES = whole(1, 2**20)
 _HOW_IT_IS_RUN = {
     *("evaluator", "descriptors", "scheduler", "workers", "stall_timeout"),
-    *("training_steps", "batch_rows"),
+    *("training_steps", "batch_rows", "body"),
 }
 
 
 def _link_count(name: str, value: Any) -> Any:
     return value if value == "fewest" else whole(1)(name, value)
+
+
+def _factors(name: str, value: Any) -> list[float]:
+    if not (isinstance(value, list | tuple) and len(value) == 2):
+        raise UsageError(f"{name} cannot be {value!r}; give two factors, such as [0.5, 2]")
+    return [
+        number(0.1, 1)(f"the lower {name}", value[0]),
+        number(1, 10)(f"the upper {name}", value[1]),
+    ]
+
+
+def _parts(name: str, value: Any) -> list[str]:
+    parts = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    if not (isinstance(parts, list | tuple) and all(isinstance(part, str) for part in parts)):
+        raise UsageError(f"{name} cannot be {value!r}; give the names of <body> elements")
+    return list(parts)
 
 
 @dataclass(frozen=True)
@@ -74,7 +91,18 @@ class PpoSettings:
 
 
 @dataclass(frozen=True)
-class Settings(PpoSettings, EpisodeSettings, SearchSettings, TaskSettings, TableSettings):
+class BodySettings:
+    """What `body` may change: bounds on the factors of each limb, and the parts to leave alone."""
+
+    body_length: list[float] | None = setting(None, or_auto(_factors))
+    body_thickness: list[float] | None = setting(None, or_auto(_factors))
+    body_fixed: list[str] | None = setting(None, or_auto(_parts))
+
+
+@dataclass(frozen=True)
+class Settings(
+    BodySettings, PpoSettings, EpisodeSettings, SearchSettings, TaskSettings, TableSettings
+):
     """None is "auto", which the planner decides. docs/settings.md explains each."""
 
     generations: int | None = setting(None, or_auto(whole(1)))
@@ -114,7 +142,5 @@ def foreign_settings(is_table: bool) -> set[str]:
     """The settings that belong to the other kind of task."""
     if not is_table:
         return set(checks_of(TableSettings))
-    return {*checks_of(TaskSettings), *checks_of(EpisodeSettings), *checks_of(PpoSettings)} - {
-        "task",
-        "workers",
-    }
+    kinds = TaskSettings, EpisodeSettings, PpoSettings, BodySettings
+    return {name for kind in kinds for name in checks_of(kind)} - {"task", "workers"}

@@ -1,17 +1,21 @@
 """Where a run plays its episodes. Each is counted here, and so is each failure."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
 from ...arrays import Array
-from ...kernels.device import Outcome
+from ...kernels.device import Device, Outcome
+from ...network.body import Body
 from ...network.interface import Interface
 from ...network.population import Population
 from ...search.operators import Operators
 from ...tasks.task import Evaluator, Seeds, Task, played
 from ...tasks.traits import Kind
+from ..config.plan import Phase, Plan
+from .bodies import BodySearch
 from .failures import (
     first_failed_seed,
     too_many_failures,
@@ -24,11 +28,20 @@ from .scoring import episode_seeds, is_validation
 from .warm_up import WarmUp
 
 _RETRIES = 3
+_EPISODES_PER_STEP = 192  # that breeding plays for each step of the body, which is slow to draw
 _LONGEST_WARM_UP = 1000  # steps of an episode
 
 
 class Arena(Judge[Task]):
     """The part of a judge that plays. For a fitness function, one call is one episode."""
+
+    def __init__(self, plan: Plan, task: Task, device: Device) -> None:
+        super().__init__(plan, task, device)
+        self._body_search = None
+        if task.workshop:
+            self.body = task.workshop.unchanged()
+            if plan.settings.body is True:
+                self._body_search = BodySearch(task.workshop, plan.settings)
 
     def play(
         self,
@@ -37,12 +50,15 @@ class Arena(Judge[Task]):
         noise: Array | None = None,
         by: Evaluator | None = None,
         interface: Interface | None = None,
+        bodies: Sequence[Body] = (),
     ) -> Outcome:
-        """Have every network play one episode for each seed."""
+        """Have every network play one episode for each seed, by default with the run's body."""
         evaluator, is_training = by or self.task.evaluator, not is_validation(seeds[0])
         self.prepare(
             evaluator, self.champion.policy.genome if self.champion and is_training else None
         )
+        if self.body:
+            evaluator.embody(bodies or [self.body])
         outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
         failed = ~np.isfinite(outcome.returns)
         totals = np.stack([each.sum(dtype=np.int64) for each in (outcome.steps, failed)])
@@ -70,6 +86,36 @@ class Arena(Judge[Task]):
                 return without_hopeless_episodes(outcome, failed)
             seeds = episode_seeds(seeds[0], "training", len(seeds))
         raise too_many_failures(self.task, failed, seeds)
+
+    def begin_phase(self, phase: Phase) -> None:
+        """New learners start from the original body, since a warm start's suits only its gait."""
+        if self._body_search and self.task.workshop and self.champion and not phase.continues:
+            self.body = (
+                self.task.workshop.unchanged() if phase.learning else self.champion.policy.body
+            )
+
+    def spread_over_bodies(self) -> None:
+        """Have the training that follows play the generation's bodies, if there are any."""
+        if self.body:
+            search = self._body_search
+            bodies = search.nearby(self.body, self.generation) if search else [self.body]
+            self.task.evaluator.embody(bodies)
+
+    def improve_body(self, survivors: Callable[[], Population], phase: Phase) -> None:
+        if not (self.body and (search := self._body_search)):
+            return
+        episodes = phase.population * (phase.episodes or self.settings.episodes or 1)
+        if not phase.learning and (self.generation + 1) % math.ceil(_EPISODES_PER_STEP / episodes):
+            return
+        bodies = search.nearby(self.body, self.generation)
+        seeds = episode_seeds(self.settings.seed, "training", 2 * len(bodies), self.generation)
+        # From a multiple of their number, so that the episodes take the bodies in order.
+        seeds = seeds[-(seeds[0] // 4) % len(bodies) :][: len(bodies)]
+        outcome = self.play(survivors().take(slice(1)), seeds, bodies=bodies)
+        returns, steps = (self.device.to_host(each)[0] for each in outcome[:2])
+        # Learners soon mend a fall. If falls counted, the body would grow steady, and not fast.
+        scores = returns / np.maximum(steps, 1) if phase.learning else returns
+        self.body = search.stepped(self.body, self.generation, scores)
 
     def prepare(self, evaluator: Evaluator, latest: Array | None) -> None:
         """Give an evaluator the limit on episodes and, in a game, its opponents.

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import EvoError
+from ...kernels.device import Outcome
 from ...learn.learners import Learners
 from ...network.policy import Policy
 from ...network.population import Population
@@ -97,8 +98,9 @@ class EpisodeJudge(Arena):
         policy = self.policy_of(network)
         if self.task.traits.kind is Kind.ENVIRONMENT:  # a function may look at any gene
             genome = without_dead_links(policy.genome, policy.layout)
-            policy = Policy(genome, self.interface, layers=policy.layout.layers)
-        if any(np.array_equal(policy.genome, each.policy.genome) for each in self.front):
+            policy = Policy(genome, self.interface, layers=policy.layout.layers, body=policy.body)
+        known = (each.policy for each in self.front if each.policy.body == policy.body)
+        if any(np.array_equal(policy.genome, each.genome) for each in known):
             return
         is_validated_once = self.plan.budget_if_noisy and self.validation_episodes == 1
         if is_validated_once and self._shows_noise(network, _NOISE_CHECKS):
@@ -110,15 +112,15 @@ class EpisodeJudge(Arena):
             self._crown([*self.front, challenger])
 
     def validation(self, network: Population) -> Score:
-        return self._validated(
-            Policy(network.genome(0), self.interface, layers=network.layout.layers)
-        ).validation
+        genome, layers = network.genome(0), network.layout.layers
+        policy = Policy(genome, self.interface, layers=layers, body=self.body)
+        return self._validated(policy).validation
 
     def lead(self, challenger: Policy, incumbent: Policy) -> Score:
         # New episodes, since the challenger was chosen for its luck on the usual ones too.
         count = max(self.test_episodes, self.validation_episodes)
         seeds = episode_seeds(self.settings.seed, "validation", count, self.generation + 1)
-        new, old = (self.play(self.network_of(each), seeds) for each in (challenger, incumbent))
+        new, old = (self._play_alone(each, seeds) for each in (challenger, incumbent))
         with np.errstate(invalid="ignore"):
             return Score.of(self.device.to_host(new.returns - old.returns))
 
@@ -128,8 +130,10 @@ class EpisodeJudge(Arena):
             with suppress(OutOfTime):
                 if self.noisy_budget or self._shows_noise(network, _FINAL_NOISE_CHECKS):
                     episodes = if_noisy.test_episodes
+        policy = self.policy_of(network)
+        policy.body = self.champion.policy.body if self.champion else self.body
         self._latest_test = held_out_score(
-            self.task, self.policy_of(network), seed, episodes, self.device, self.note
+            self.task, policy, seed, episodes, self.device, self.note
         )
         score, self.tested = self._latest_test.score, len(self._latest_test.seeds)
         if if_noisy and len(np.unique(self._latest_test.returns)) == 1:
@@ -239,6 +243,11 @@ class EpisodeJudge(Arena):
                     return rival
         return member
 
+    def _play_alone(self, policy: Policy, seeds: Seeds, by: Evaluator | None = None) -> Outcome:
+        """Have a policy play with its own body, which the run may have moved on from."""
+        bodies = [policy.body] if policy.body else []
+        return self.play(self.network_of(policy), seeds, by=by, bodies=bodies)
+
     def _unplayed(self, policy: Policy) -> Champion:
         count = len(self.task.evaluator.reward_terms)
         terms = np.empty((0, count), np.float32) if count else None
@@ -246,7 +255,7 @@ class EpisodeJudge(Arena):
 
     def _extended(self, member: Champion, seeds: Seeds, by: Evaluator | None = None) -> Champion:
         """Return a member that has played these validation episodes too."""
-        outcome, terms = self.play(self.network_of(member.policy), seeds, by=by), member.terms
+        outcome, terms = self._play_alone(member.policy, seeds, by), member.terms
         further = self.device.to_host(outcome.returns)[0]
         if terms is not None:  # a kernel leaves any numbers there for an episode that failed
             own = np.where(np.isfinite(further)[:, None], self.device.to_host(outcome.terms)[0], 0)
@@ -291,7 +300,7 @@ class EpisodeJudge(Arena):
 
         def play(limit: int) -> Array:
             with self._cutting_at(limit):
-                return self.play(self.network_of(policy), seeds).steps
+                return self._play_alone(policy, seeds).steps
 
         probe = training_probe(history, self.max_steps)
         if limit := probe and longer_limit(play, self.max_steps, probe):

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from ...arrays import Array
@@ -55,6 +56,7 @@ class Evolution:
         if may_end and until and has_plateaued(until, self._progress(history)):
             earlier, self.phase_starts = self.phase, (*self.phase_starts, len(history))
             self.state = self.method.taken_over(self.state, earlier, judge)
+            judge.begin_phase(self.phase)
         if self.inherited:
             judge.challenge(judge.network_of(self.inherited))
             self.inherited = None
@@ -66,6 +68,7 @@ class Evolution:
         method.select(generation)
         for candidate in generation.candidates:
             judge.challenge(candidate)
+        judge.improve_body(partial(method.strategy.parents, generation.state), self.phase)
 
         self.state, self.archive, judge.generation = generation.state, {}, judge.generation + 1
         if judge.changed_at != changed_at:

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -11,11 +12,12 @@ from ...arrays import Array
 from ...kernels.device import Device
 from ...kernels.draws import stream
 from ...learn.rewiring import thinned_at_once
+from ...network.body import Body
 from ...network.policy import Policy
 from ...network.population import Population
 from ...storage import Arrays
 from ...tasks.task import Task
-from ..config.plan import Plan
+from ..config.plan import Phase, Plan
 from ..records import Record, Score
 from .failures import Failures
 from .front import Champion, Front
@@ -47,6 +49,7 @@ class Judge(ABC, Generic[OwnTask]):
         self.warmed_up = False  # whether the interface's scaling has been measured
         self.survival_rewards = SurvivalRewards()
         self.opponents: Arrays = {}  # the archive of self-play
+        self.body: Body | None = None  # that a robot has now, if not its model's own
         self.failures = Failures()
         self.max_steps = task.traits.max_steps  # it rises if episodes prove to end later
         self.episode_length: float | None = None  # lately, where learners play whole episodes
@@ -61,6 +64,12 @@ class Judge(ABC, Generic[OwnTask]):
 
     def begin_generation(self, history: list[Record]) -> None:
         """Measure whatever the next generation needs to know of the task."""
+
+    def begin_phase(self, phase: Phase) -> None:
+        """Make ready for a later phase of the plan."""
+
+    def improve_body(self, survivors: Callable[[], Population], phase: Phase) -> None:
+        """Let a body that evolves take a step, to suit the first and best of the survivors."""
 
     def end_generation(self) -> float:
         """Return the score for the history, after the last challenge of a generation."""
@@ -116,16 +125,14 @@ class Judge(ABC, Generic[OwnTask]):
         return Population._of(policy.genome, self.plan.layout, self.device)
 
     def policy_of(self, network: Population) -> Policy:
-        """Return a network in the run's layout, and within its budget of links."""
+        """Return a network in the run's layout and within its budget of links, with its body."""
         genome, layout, links = network.genome(0), self.plan.layout, self.plan.links
         if network.layout != layout:  # a warm start searches narrower layers
             genome = layout.resized(genome[None], network.layout)[0]
-        policy = Policy(genome, self.interface, layers=layout.layers)
-        if links and policy.links > links:
-            return Policy(
-                thinned_at_once(genome, layout, links), self.interface, layers=layout.layers
-            )
-        return policy
+        of_genome = partial(Policy, interface=self.interface, layers=layout.layers, body=self.body)
+        if links and of_genome(genome).links > links:
+            genome = thinned_at_once(genome, layout, links)
+        return of_genome(genome)
 
     def random(self, purpose: str) -> np.random.Generator:
         """Return a generator that depends on the counters alone, and so survives a resume."""

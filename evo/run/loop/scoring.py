@@ -58,6 +58,8 @@ def held_out_score(
     evaluator, max_steps, cut_at = tested.test_evaluator, tested.traits.max_steps, None
     if max_steps:
         evaluator.cut_at(max_steps)
+    if policy.body:
+        evaluator.embody([policy.body])
     if tested.traits.has_time_limit or not max_steps:
         outcome = played(evaluator.test, alone, policy.interface, seeds)
         outcome = Outcome(*map(device.to_host, outcome))

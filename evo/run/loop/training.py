@@ -70,6 +70,7 @@ def train(
         learners = Learners(state, layout, judge.interface, device, hyperparameters)
         latest = learners.networks(is_new).genome(0)
     judge.prepare(judge.task.evaluator, latest)
+    judge.spread_over_bodies()
     # Only memory is trained through BLAS, whose sums depend on its threads.
     with one_blas_thread() if judge.interface.memory else nullcontext():
         answers = judge.task.evaluator.run(jobs, device)

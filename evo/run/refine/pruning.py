@@ -60,7 +60,7 @@ def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Obse
             else:
                 share, failures = math.sqrt(share), _FAILURES if goal == count - 1 else failures + 1
     genome, smaller = without_dead_nodes(network.genome(0), layout)
-    lean = Policy(genome, champion.interface, layers=smaller.layers)
+    lean = Policy(genome, champion.interface, layers=smaller.layers, body=champion.body)
     observer.announce(
         f"pruned from {champion.links:,} links and {layout.hidden:,} hidden nodes to "
         f"{lean.links:,} and {lean.layout.hidden:,}"

@@ -4,13 +4,16 @@ import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...errors import EvoError, UsageError
 from ...network.model import specialised
 from ...network.policy import CHAMPION, Policy
+from ...storage import write_atomically
 from ...toml_text import as_toml
+from ..config.settings import Settings
 from ..config.toml_file import read_config
 from ..loop.evolution import Evolution
 from ..records import Score
@@ -44,7 +47,24 @@ def described(champion: Policy, evolution: Evolution, test: Score | None = None)
         info["descriptor_bounds"] = evolution.state["edges"][:, [0, -1]].tolist()
     info, layers = info | task.info(), champion.layout.layers
     info.pop("revision", None)  # only a resume needs the same program
-    return specialised(Policy(champion.genome, champion.interface, info, layers=layers))
+    body = task.workshop.described(champion.body) if champion.body else None
+    return specialised(Policy(champion.genome, champion.interface, info, layers=layers, body=body))
+
+
+def save_champion(champion: Policy, evolution: Evolution, directory: RunDirectory) -> None:
+    """Write a champion that has been `described`, and the file of any body that it has."""
+    if champion.body:
+        write_atomically(directory.body, evolution.task.workshop.file_of(champion.body).encode())
+    champion.save(directory.champion)
+
+
+def as_asked(champion: Policy, settings: Settings) -> tuple[Policy, Settings]:
+    """Return a champion to replay, with its body unless that is turned off, and its task."""
+    if settings.body and not champion.body:
+        raise UsageError("this champion has no evolved body; leave out body")
+    if settings.body is False:
+        champion.body = None
+    return champion, replace(settings, body=None)
 
 
 def recorded_task(champion: Policy, run: Path) -> dict[str, Any]:

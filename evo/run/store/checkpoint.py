@@ -11,6 +11,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import UsageError
+from ...network.body import Body
 from ...network.layout import Layout
 from ...network.policy import Policy
 from ...network.spaces import Space, space_from_json
@@ -60,6 +61,10 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
     if others := [member for member in judge.front if member is not champion]:
         arrays["front/genes"] = np.array([member.policy.genome for member in others])
         arrays["front/returns"] = np.array([member.returns for member in others])
+    if judge.body:
+        bodies = {str(m.policy.links): m.policy.body for m in judge.front} | {"run": judge.body}
+        header["original_body"] = judge.body.original
+        arrays |= under("bodies", {n: np.array(b.scales) for n, b in bodies.items() if b})
     if terms := term_columns(history):
         header["history_terms"], arrays["history_terms"] = list(terms), np.array([*terms.values()])
     measured = {str(m.policy.links): m.terms for m in judge.front if m.terms is not None}
@@ -137,8 +142,21 @@ class Checkpoint:
             evolution.state = evolution.method.restored(within("state", arrays), judge)
             evolution.archive = within("archive", arrays)
 
+            bodies = {
+                name: Body(header["original_body"], tuple(map(tuple, scales.tolist())))
+                for name, scales in within("bodies", arrays).items()
+            }
+            if judge.body and judge.body.original != bodies["run"].original:
+                raise UsageError(
+                    f"the robot's shape has changed since {self.path} was written; restore its "
+                    "model, or start a new run"
+                )
+            judge.body = bodies.get("run")
+
             def policy_of(genome: Array) -> Policy:
-                return Policy(shaped(genome, layout.shape), judge.interface, layers=layout.layers)
+                policy = Policy(shaped(genome, layout.shape), judge.interface, layers=layout.layers)
+                policy.body = bodies.get(str(policy.links), judge.body)
+                return policy
 
             def member(genome: Array, score: Score, returns: Array | None) -> Champion:
                 """Terms under other names than the task's are dropped, and measured again."""

@@ -41,6 +41,7 @@ class RunDirectory(AnchoredPath):
     history = _File("history.csv")
     champion = _File(CHAMPION_FILE)
     checkpoint = _File("checkpoint.safetensors")
+    body = _File("body.xml")
     plot = _File("fitness.png")
     archive = _File("archive.csv")
     front, front_folder = _File("front.csv"), _File("front")
@@ -106,7 +107,7 @@ class RunDirectory(AnchoredPath):
         """Remove the files of a run that evolved nothing, and its folder if then empty."""
         require_held(self.path)
         with suppress(OSError):
-            for path in (self.checkpoint, self.config, self.champion, self.history):
+            for path in (self.checkpoint, self.config, self.champion, self.body, self.history):
                 path.unlink(missing_ok=True)
             self.path.rmdir()
 

@@ -45,6 +45,7 @@ class EarlierRun:
     def inherited(self, settings: Settings) -> dict[str, Any]:
         """The settings that carry over, unless they are given anew."""
         kept = self.network(settings.strategy_class)
+        kept |= {"body": "keep"} if self.champion.body else {}
         return kept | self.split if settings.target else kept  # training rows must not be tested on
 
     def network(self, kind: type[Strategy]) -> dict[str, Any]:

@@ -45,11 +45,12 @@ def compiled_robot(
     memory: int,
     descriptors: Descriptors,
     note: Callable[[str], None],
+    kind: type[CompiledEvaluator] = CompiledEvaluator,
 ) -> CompiledEvaluator:
     """Compile an environment with a robot, or the twin of one. Raises Mismatch."""
     env = env if isinstance(env, CompiledEnv) else twin_for(env)
     try:
-        evaluator = CompiledEvaluator(env, max_steps, memory, descriptors)
+        evaluator = kind(env, max_steps, memory, descriptors)
     except Refusal as refusal:
         if all(obstacle.needs_python for obstacle in refusal.obstacles):
             raise Mismatch(_why_in_python(*refusal.obstacles[0][:2])) from None

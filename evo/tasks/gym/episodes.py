@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from numbers import Real
 from typing import Any
@@ -40,6 +40,9 @@ class GymnasiumScorer(Scorer):
         self._behaviours: dict[str, Behaviour] = {}
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
+        if (body := next(iter(chunk.rules.bodies), None)) != self.spec.body:
+            self.close()
+            self.spec = replace(self.spec, body=body)
         try:
             return _Slots(self, chunk, heartbeat).play()
         except EvoError:

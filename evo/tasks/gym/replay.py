@@ -124,7 +124,7 @@ def rendered_episode(
     command: Any = None,
 ) -> Iterator[Episode]:
     note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
-    spec = EnvironmentSpec.of(settings.for_the_test())
+    spec = replace(EnvironmentSpec.of(settings.for_the_test()), body=policy.body)
     if vector := vector_env_of(spec):
         vector.close()
         raise UsageError("a VectorEnv is not replayed; give one of its kind with --set task=...")
@@ -187,7 +187,8 @@ def _has_chosen_camera(spec: EnvironmentSpec) -> bool:
 def _has_users_robot(spec: EnvironmentSpec, env: Env) -> bool:
     """Whether one of Gymnasium's tasks has another model, which its camera was not placed for."""
     is_gymnasiums = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.")
-    return is_gymnasiums and "xml_file" in spec.kwargs and not _has_chosen_camera(spec)
+    is_other = "xml_file" in spec.kwargs or spec.body is not None
+    return is_gymnasiums and is_other and not _has_chosen_camera(spec)
 
 
 def _modes(env: Env) -> list[str]:

@@ -13,7 +13,8 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.wrappers import TimeLimit
 
-from ...errors import UsageError, install_command
+from ...errors import UsageError, install_command, needing_extra
+from ...network.body import Body
 from ..compiled.env import CompiledEnv, Factory, Maker
 from ..failures import users_code
 from ..games.opponent import RANDOM, champion_at, is_run
@@ -70,6 +71,7 @@ class EnvironmentSpec:
     picture_size: int | None = None
     opponent: Source = _NO_ONE
     team: bool | None = None
+    body: Body | None = None  # that its robot takes
 
     @classmethod
     def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
@@ -143,7 +145,15 @@ class EnvironmentSpec:
             return with_mask_in_info(env)
 
     def make(self) -> Env:
-        return self.wrap(self.build())
+        if not self.body:
+            return self.wrap(self.build())
+        with needing_extra("mujoco", "an evolved body"):
+            from ..bodies.python_form import embodied
+
+        def plain(**keywords: Any) -> Env:
+            return replace(self, kwargs={**self.kwargs, **keywords}, body=None).make()
+
+        return embodied(plain, self.body)
 
     def _call(self, source: Any) -> Any:
         if not isinstance(source, EnvSpec):

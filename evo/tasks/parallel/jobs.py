@@ -15,6 +15,7 @@ from ...errors import EvoError
 from ...kernels.cpu.device import Cpu
 from ...kernels.device import Answer, Device, Outcome
 from ...kernels.opponents import Opponents
+from ...network.body import Body
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
@@ -44,6 +45,7 @@ class Rules:
     at_random: bool = False  # random outputs are added at every step
     revision: Any = None  # of a compiled class's program
     terms: tuple[str, ...] = ()  # the names of the reward terms to add up
+    bodies: tuple[Body, ...] = ()  # of a robot; only compiled code takes several
 
 
 @dataclass(frozen=True)
@@ -214,6 +216,9 @@ class PooledEvaluator(Evaluator):
 
     def face(self, opponents: Opponents | None) -> None:
         self._rules = replace(self._rules, opponents=opponents)
+
+    def embody(self, bodies: Sequence[Body]) -> None:
+        self._rules = replace(self._rules, bodies=tuple(bodies))
 
     def _tested(
         self,

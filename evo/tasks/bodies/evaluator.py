@@ -1,0 +1,101 @@
+"""The compiled evaluator of a robot whose sizes are part of each episode's state."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+from ...network.body import Body
+from ...network.interface import Interface
+from ...network.population import Population
+from ...physics.bodies.resizing import Resizer
+from ...physics.bodies.wearing import Outfit, robots_used_by, wearing
+from ...physics.variation import Edit, Variation
+from ..compiled.comparison import Comparison
+from ..compiled.dynamics import first_state
+from ..compiled.env import CompiledEnv
+from ..compiled.evaluator import CompiledEvaluator, CompiledScorer
+from ..gym.spec import EnvironmentSpec
+from ..parallel.jobs import Rules
+from ..task import Seeds, body_of_episode
+
+_TRIAL_BODIES = 4  # which show the entries of the model that a resize changes
+_TRAINING_STARTS = 256  # few, since they are drawn anew whenever the bodies change
+
+
+class BodyEvaluator(CompiledEvaluator):
+    """One program plays every body, since a start carries the numbers in which they differ."""
+
+    def __init__(self, env: CompiledEnv, *others: Any) -> None:
+        (robot,) = robots_used_by(partial(first_state, env))
+        self._resizer, self._bodies = Resizer(robot.model), tuple[Body, ...]()
+        can_change = self._resizer.limbs.can_change
+        factors = np.random.default_rng(0).uniform(0.8, 1.25, (_TRIAL_BODIES, len(can_change), 2))
+        trials = [self._edit_for(np.where(can_change[:, None], each, 1)) for each in factors]
+        self._variation = Variation(robot.model, robot.vary, trials)
+        self._outfit = lru_cache(maxsize=256)(self._outfit_for)
+        with self.wearing(None):
+            super().__init__(env, *others)
+        start, starts = lru_cache(maxsize=2**10)(self._start_with), lru_cache(16)(self._starts_with)
+        self._start = lambda seed: start(body_of_episode(self._bodies, seed), seed)  # type: ignore[assignment]
+        self._starts = lambda seeds: starts(self._bodies, seeds)  # type: ignore[assignment]
+
+    def embody(self, bodies: Sequence[Body]) -> None:
+        self._bodies = tuple(bodies)
+
+    def wearing(self, body: Body | None) -> AbstractContextManager[None]:
+        """Have the task's Python play with a body, in states that the program can take."""
+        outfit = self._outfit(body)
+        return wearing(lambda _: outfit)
+
+    def collect(
+        self, population: Population, interface: Interface, seeds: Seeds, *others: Any
+    ) -> Any:
+        return super().collect(population, interface, seeds[:_TRAINING_STARTS], *others)
+
+    def expect(self, *batches: Seeds) -> None:
+        """The bodies of later episodes are not known yet."""
+
+    def _edit_for(self, scales: Array) -> Edit:
+        return self._resizer.edit_to(self._resizer.resized(scales))
+
+    def _outfit_for(self, body: Body | None) -> Outfit:
+        edit = self._edit_for(np.array(body.scales)) if body else Edit({})
+        return Outfit(edit, self._resizer.ground, self._variation)
+
+    def _start_with(self, body: Body | None, seed: int) -> Array:
+        with self.wearing(body):
+            return self._draw_start(seed)
+
+    def _starts_with(self, bodies: tuple[Body, ...], seeds: tuple[int, ...]) -> Array:
+        """Draw the starts body by body, since `vary` needs a new copy of the model for each."""
+        for seed in sorted(seeds, key=lambda seed: hash(body_of_episode(bodies, seed))):
+            self._start(seed)
+        return self._draw_starts(seeds)
+
+
+@dataclass(frozen=True)
+class BodyScorer(CompiledScorer):
+    def _follow(self, rules: Rules) -> None:
+        self._evaluator.embody(rules.bodies)
+
+    @cached_property
+    def _evaluator(self) -> Any:
+        sizes = self.max_steps, self.interface.memory, self.descriptors
+        return BodyEvaluator(self.env, *sizes, self.interface)
+
+
+def disagreement_with(
+    body: Body, spec: EnvironmentSpec, comparison: Comparison, *arguments: Any, **keywords: Any
+) -> str | None:
+    """Compare a compiled task with its Python, as `Comparison.disagreement` does, with a body."""
+    evaluator = comparison.evaluator
+    assert isinstance(evaluator, BodyEvaluator)
+    evaluator.embody([body])
+    of_body = Comparison(evaluator, comparison.make_original and replace(spec, body=body).make)
+    with evaluator.wearing(body):
+        return of_body.disagreement(*arguments, **keywords)
