@@ -9,6 +9,7 @@ from helpers import Notes, outcome_of
 
 import evo
 from evo.run.config.request import checked_request
+from evo.run.loop.targets import aims_for
 from evo.run.setup import blank_evolution
 from evo.run.store.checkpoint import Checkpoint
 from evo.tasks.choose import open_task
@@ -112,3 +113,15 @@ def test_every_elite_keeps_to_the_links_and_a_new_run_starts_from_them():
 def test_an_archive_of_other_descriptors_cannot_be_tuned():
     with pytest.raises(evo.UsageError, match="tuned only for a compiled robot's feet or position"):
         repertoire([0], tune_every=1)
+
+
+def test_four_learners_are_strict_lenient_and_at_opposite_corners():
+    archive = {"edges": np.array([[0.0, 1]] * 4), "fitness": np.array([900.0, 100])}
+    archive["descriptors"] = np.full((2, 4), 0.1)
+    aims = aims_for(8, 500, archive, [[0, 1]] * 4, 100, np.random.default_rng(0))
+    strict, lenient, odd, even = aims[::2]
+    assert all(one is other for one, other in zip(aims[::2], aims[1::2], strict=True))
+    assert (strict.target.min(), strict.target.max()) == (0, 1)
+    assert (lenient.spans > strict.spans).all() and strict.bonus.all() and not lenient.bonus.any()
+    assert ((odd.target >= 0.5) == [False, True, False, True]).all()
+    np.testing.assert_allclose(even.target, 1 - odd.target, atol=1e-12)

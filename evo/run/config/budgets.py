@@ -26,7 +26,7 @@ class Budget(NamedTuple):
 
 ONE_WORLD = Budget(150, validation_episodes=4, test_episodes=10, patience=50)  # it may be on screen
 # Of a robot's archive with learners, where the population is for each of those.
-REPERTOIRE = Budget(128, episodes=4, validation_episodes=64, test_episodes=100, patience=60)
+REPERTOIRE = Budget(64, episodes=4, validation_episodes=64, test_episodes=100, patience=60)
 
 
 def default_budget(traits: Traits, has_learners: bool = False) -> Budget:

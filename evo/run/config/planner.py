@@ -118,7 +118,7 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
     has_learners = settings.strategy in LEARNERS
     defaults = (ONE_WORLD if settings.together else default_budget(traits, has_learners))._asdict()
     if can_aim := _can_aim(settings, traits):
-        settings = settings.with_defaults(tuned=_learners_for(footprint.hardware))
+        settings = settings.with_defaults(tuned=max(4, _learners_for(footprint.hardware)))
         defaults = REPERTOIRE._asdict()
         defaults["population"] *= settings.tuned
     if has_learners:

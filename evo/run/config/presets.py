@@ -9,6 +9,7 @@ from .settings import Settings
 
 _SHORT_GAME = 100  # turns
 _FEW_INPUTS, _LEAST_BOLDNESS = 32, 0.3
+_MOST_BATCHED_INPUTS = 3 * 2**20  # of a learner that shares the memory with an archive
 _COMPILED = Hyperparameters()
 # Where a step is expensive, each is learnt from several times, and everything starts small.
 _IN_PYTHON = Hyperparameters(
@@ -92,12 +93,13 @@ def hyperparameters_for_aiming(settings: Settings, traits: Traits) -> Hyperparam
     One network holds many gaits, so it keeps more links, and is cut more slowly.
     """
     usual = hyperparameters_for(settings, traits)
-    assert usual.iterations and traits.descriptor_names
+    assert traits.descriptor_names
+    affordable = _MOST_BATCHED_INPUTS // traits.interface.inputs
     return replace(
         usual,
         privileged=usual.privileged + len(traits.descriptor_names) + 1,
         mirror=(),
-        iterations=settings.tune_rounds or 2 * usual.iterations,
+        most_steps=min(usual.most_steps, max(affordable, usual.fewest_steps)),
         cutting_steps=usual.cutting_steps if settings.links else 1e7,
         kept_share=1 / 3,
     )

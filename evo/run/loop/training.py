@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,8 +39,7 @@ def train(
 ) -> tuple[Arrays, Array, list[list[float]]]:
     """Train for a generation's iterations, or else for so many `steps` of each learner.
 
-    With `aims`, the learners also observe a target behaviour. Each of those is for an equal share
-    of the learners, and has a target for each of the `KEPT_STARTS`.
+    With `aims` for each learner and each of the `KEPT_STARTS`, they observe a target behaviour.
     Returns the new state, the actors' genes, and the returns of each learner's whole episodes.
     """
     layout, device, seed = judge.plan.layout, judge.device, judge.settings.seed
@@ -59,11 +59,12 @@ def train(
     steps = min(steps, judge.step_limit - judge.env_steps + 1)
     deadline = time.time() + judge.deadline - time.perf_counter()
     limits = hyperparameters.iterations, steps, deadline
-    jobs, share = [], math.ceil(count / max(len(aims), 1))
-    for number, start in enumerate(range(0, count, share)):
-        for first in range(start, end := min(start + share, count), at_once):
+    jobs, own_aims = [], aims or [None] * count
+    for _, alike in groupby(range(count), lambda learner: id(own_aims[learner])):
+        start, end = (numbers := list(alike))[0], numbers[-1] + 1
+        for first in range(start, end, at_once):
             own = {name: array[first : min(first + at_once, end)] for name, array in state.items()}
-            jobs.append(Training(own, *shared, key, first, *limits, aims[number] if aims else None))
+            jobs.append(Training(own, *shared, key, first, *limits, own_aims[first]))
     latest = None
     if judge.task.traits.has_rivals:
         is_new = not device.to_host(state["counts"]).any()

@@ -207,7 +207,7 @@ class CompiledEvaluator(KernelEvaluator):
                     aimed(self.plain_env, *given), self.max_steps, interface=interface
                 )
         own = copy.copy(self._aimed)
-        own._starts = lru_cache(maxsize=1)(partial(own._draw_aimed_starts, aims))
+        own._starts = lru_cache(maxsize=1)(partial(self._aimed._draw_aimed_starts, aims))
         return own
 
     def state_of(self, env: Any, seed: int, steps: int) -> Array:

@@ -9,7 +9,7 @@ The state is the strategy's, with the learners' arrays under "learners/".
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,28 +20,14 @@ from ....learn.rewiring import FAINT, FIRST_UPDATES, cut_to, rewired
 from ....network.layout import Layout
 from ....network.population import Population
 from ....storage import Arrays, shaped, under, within
-from ....tasks.compiled.aiming import Aim, aimed_interface
+from ....tasks.compiled.aiming import aimed_interface
 from ..judge import Judge
+from ..targets import aims_for
 from ..training import KEPT_STARTS, train
 from .breeding import Breeding
 from .method import Generation
 
 _LEARNT_SHARE = 7 / 16  # of a generation, whose first half is never networks that play again
-_NEAR_SHARE, _NEAR = 0.1, 0.1  # of the targets lie near a good elite, by this share of the grid
-_LENIENCE = 2  # by which half of the learners may stray further, and so find the best scores
-
-
-class _Targets(NamedTuple):
-    """How targets are drawn and paid for."""
-
-    beyond: float  # the share of the grid's span by which they may lie outside it
-    span: float  # by which errors are divided, in spans of the grid
-    bonus: float  # for a step on target, in mean rewards of the best elite's steps
-
-
-_BOUNDED = _Targets(beyond=0.1, span=1, bonus=0.3)
-# The grid must grow, and the task's own reward may pull away from the target, as from one behind.
-_UNBOUNDED = _Targets(beyond=0.3, span=2, bonus=3)
 
 
 class Repertoire(Breeding):
@@ -59,19 +45,19 @@ class Repertoire(Breeding):
         learners = within("learners", state) or self._new_learners(state, judge)
         random = judge.random("targets")
         learners = self._rewired(learners, judge, random)
-        strict = self._aims(state, KEPT_STARTS, judge, random)
-        aims = strict, Aim(strict.target, _LENIENCE * strict.spans, 0 * strict.bonus)
+        bounds, count = judge.task.traits.descriptor_bounds, len(learners["actor"])
+        aims = aims_for(count, KEPT_STARTS, state, bounds, judge.max_steps, random)
         learners, genes, _ = train(judge, learners, self._hyperparameters, aims=aims)
         generation.state = state | under("learners", learners)
 
-        population = generation.population
-        count = math.ceil(_LEARNT_SHARE * len(population))
-        teachers = self.device.xp.asarray((generation.number + np.arange(count)) % len(genes))
-        targets = self._aims(state, count, judge, random).target
-        children = self._folded(genes[teachers], self.device.xp.asarray(targets, np.float32), judge)
+        population, xp = generation.population, self.device.xp
+        places = np.arange(math.ceil(_LEARNT_SHARE * len(population)))
+        teachers = (generation.number + places) % count
+        targets = np.array([own.target for own in aims], np.float32)[teachers, places % KEPT_STARTS]
+        children = self._folded(genes[xp.asarray(teachers)], xp.asarray(targets), judge)
         if self.plan.links:
             cut_to(children, self.plan.links)
-        population.genes[:count] = children.genes
+        population.genes[: len(places)] = children.genes
 
     def select(self, generation: Generation) -> None:
         learners = within("learners", generation.state)
@@ -123,22 +109,6 @@ class Repertoire(Breeding):
         links = self.device.to_host(Population(layout, learners["actor"], self.device).links)
         budgets, is_child = np.clip(links, floor, budget), np.zeros(len(links), bool)
         return rewired(learners, layout, self.device, budgets, is_child, random)
-
-    def _aims(
-        self, state: Arrays, count: int, judge: Judge[Any], random: np.random.Generator
-    ) -> Aim:
-        """Draw targets from all over the grid and a little beyond it, and from near good elites."""
-        bounds, fitness = judge.task.traits.descriptor_bounds, state["fitness"]
-        usual, (low, high) = _BOUNDED if bounds else _UNBOUNDED, state["edges"][:, [0, -1]].T
-        spans, shape = np.maximum(high - low, 1e-6), (count, len(low))
-        anywhere = low + spans * random.uniform(-usual.beyond, 1 + usual.beyond, shape)
-        ranks = (len(fitness) * random.random(count) ** 2).astype(int)
-        near = state["descriptors"][ranks] + spans * random.normal(0, _NEAR, shape)
-        targets = np.where(random.random((count, 1)) < _NEAR_SHARE, near, anywhere)
-        targets = np.clip(targets, *np.transpose(bounds)) if bounds else targets
-        reward = max(abs(fitness[0]), abs(np.median(fitness))) / judge.max_steps
-        bonuses = np.full(count, usual.bonus * reward)
-        return Aim(targets, np.broadcast_to(usual.span * spans, shape), bonuses)
 
     def _folded(self, genes: Array, targets: Array, judge: Judge[Any]) -> Population:
         """Return the networks that act as these learners do when each observes its target."""
