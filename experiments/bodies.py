@@ -2,15 +2,13 @@
 
 import argparse
 import json
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import gymnasium
 import numpy as np
-from common import EVOLVE, launched, print_machine, steps_per_second
+from common import is_exact, launched, print_machine, steps_per_second
 
 import evo
 
@@ -80,37 +78,10 @@ def speed(args: argparse.Namespace, _: Path) -> None:
 def identity(args: argparse.Namespace, folder: Path) -> None:
     """Each run passes from its warm start to its learners, and is killed once in each."""
     flags = ["--body", "--generations=40", "--set=opening=3", "--set=test_episodes=4"]
-    flags += ["--stop-at=inf", "--set=checkpoint_seconds=0.01"]
-    different = 0
-    for task in args.tasks:
-        runs = {name: folder / f"{task}-{name}" for name in ("one", "three", "killed")}
-        launched(task, *flags, "--workers=1", f"--out={runs['one']}")
-        launched(task, *flags, "--workers=3", f"--out={runs['three']}")
-        killed_after(3, runs["killed"], "run", task, *flags, f"--out={runs['killed']}")
-        killed_after(30, runs["killed"], "resume", str(runs["killed"]))
-        evo.resume(runs["killed"], progress=False)
-        for name, text in ("three", "1 against 3 workers"), ("killed", "two kills and resumes"):
-            is_same = outcome(runs[name]) == outcome(runs["one"])
-            different += not is_same
-            print(f"{task}, {text}: {'identical' if is_same else 'DIFFERENT'}", flush=True)
-    sys.exit(1 if different else 0)
-
-
-def killed_after(generations: int, run: Path, *arguments: str) -> None:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process, history = subprocess.Popen([*EVOLVE, *arguments], **quiet), run / "history.csv"
-    while not (history.exists() and history.read_text().count("\n") > generations):
-        if process.poll() is not None:
-            raise SystemExit(f"{run} ended before it could be killed")
-        time.sleep(0.005)
-    process.kill()
-    process.wait()
-
-
-def outcome(run: Path) -> list[object]:
-    """Return the champion, its body and the history, less its seconds."""
-    rows = [row.rsplit(",", 1)[0] for row in (run / "history.csv").read_text().splitlines()]
-    return [(run / name).read_bytes() for name in ("champion.safetensors", "body.xml")] + rows
+    flags += ["--stop-at=inf"]
+    files = "champion.safetensors", "body.xml"
+    are_same = [is_exact(task, flags, (3, 30), files, folder) for task in args.tasks]
+    sys.exit(not all(are_same))
 
 
 def main() -> None:

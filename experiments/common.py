@@ -71,3 +71,36 @@ def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
 def pace_between(first: Any, last: Any) -> float:
     """Steps per second, from one generation's record to a later one's."""
     return (last.env_steps - first.env_steps) / (last.seconds - first.seconds)
+
+
+def is_exact(
+    task: str, flags: list[str], kills: tuple[int, int], files: tuple[str, ...], folder: Path
+) -> bool:
+    """Print whether 3 workers, or kills after these generations, change the files or history."""
+    flags = [*flags, "--set=checkpoint_seconds=0.01"]
+    one, three, killed = (folder / f"{task}-{name}" for name in ("one", "three", "killed"))
+    launched(task, *flags, "--workers=1", f"--out={one}")
+    launched(task, *flags, "--workers=3", f"--out={three}")
+    _killed_after(kills[0], killed, "run", task, *flags, f"--out={killed}")
+    _killed_after(kills[1], killed, "resume", str(killed))
+    evo.resume(killed, progress=False)
+
+    def outcome(run: Path) -> list[object]:
+        rows = [row.rsplit(",", 1)[0] for row in (run / "history.csv").read_text().splitlines()]
+        return [*((run / name).read_bytes() for name in files), *rows]
+
+    for run, text in (three, "1 against 3 workers"), (killed, "two kills and resumes"):
+        verdict = "identical" if outcome(run) == outcome(one) else "DIFFERENT"
+        print(f"{task}, {text}: {verdict}", flush=True)
+    return outcome(three) == outcome(one) == outcome(killed)
+
+
+def _killed_after(generations: int, run: Path, *arguments: str) -> None:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process, history = subprocess.Popen([*EVOLVE, *arguments], **quiet), run / "history.csv"
+    while not (history.exists() and history.read_text().count("\n") > generations):
+        if process.poll() is not None:
+            raise SystemExit(f"{run} ended before it could be killed")
+        time.sleep(0.005)
+    process.kill()
+    process.wait()

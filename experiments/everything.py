@@ -47,6 +47,14 @@ SECTIONS = {
         "joystick.py hints {robots}/go1.xml --steps 4000000",
         "joystick.py speed {robots}/go1.xml --peers {peers}",
     ],
+    "repertoires": [
+        "repertoires.py search Walker2d-v5 {out}/walker --set=cells=256 --time-limit=600",
+        *("repertoires.py replay {out}/walker", "repertoires.py qd {out}/walker --episodes 5"),
+        "repertoires.py pyribs --peers {peers} --episodes 5",
+        "repertoires.py search Ant-v5 {out}/ant --time-limit=1200",
+        *("damage.py {out}/ant", "repertoires.py memory", "repertoires.py identity"),
+    ],
+    "bodies": [f"bodies.py {measure}" for measure in ("scores", "speed", "identity")],
     "learners": [
         *("learners.py links", "learners.py beside b063265", "learners.py ablation"),
         *("learners.py phases", "learners.py pace --seeds 0 1 2 3 4", "learners.py cluster"),

@@ -19,7 +19,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import psutil
-from common import EVOLVE, peer_command, print_machine
+from common import EVOLVE, is_exact, launched, peer_command, print_machine
 from peers.gaits import SIDE, linear, play
 
 import evo
@@ -74,6 +74,21 @@ def print_qd_score(scores: Any, descriptors: Any) -> None:
         f"{best.clip(0).sum():,.0f}, {(best > GOOD).sum()} cells above {GOOD:,}, "
         f"best {best.max():,.0f}"
     )
+
+
+def search(args: argparse.Namespace) -> None:
+    """Evolve an archive by feet. Further flags go to the run."""
+    report, _ = launched(args.task, "--descriptors=feet", f"--out={args.run}", *args.further)
+    names = "score", "elites", "qd_score", "best_score", "env_steps", "seconds"
+    print(", ".join(f"{name} {report[name]:,.0f}" for name in names))
+
+
+def identity(args: argparse.Namespace) -> None:
+    """Compare runs of Walker2d that are long enough to cut their learners' links."""
+    flags = ["--descriptors=feet", "--generations=8", "--max-steps=200", "--set=test_episodes=4"]
+    files = "champion.safetensors", "archive.csv"
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(not is_exact("Walker2d-v5", flags, (2, 5), files, Path(folder)))
 
 
 def replay(args: argparse.Namespace) -> None:
@@ -134,10 +149,11 @@ def memory(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     measures, own = parser.add_subparsers(required=True), {}
-    for measure in (replay, qd, pyribs, memory):
+    for measure in (search, identity, replay, qd, pyribs, memory):
         own[measure] = measures.add_parser(measure.__name__, help=measure.__doc__)
         own[measure].set_defaults(measure=measure)
-    for measure in (replay, qd):
+    own[search].add_argument("task")
+    for measure in (search, replay, qd):
         own[measure].add_argument("run", type=Path)
     for measure, episodes in (replay, 20), (qd, 10), (pyribs, 10):
         own[measure].add_argument("--episodes", type=int, default=episodes, help="for each elite")
@@ -145,7 +161,7 @@ def main() -> None:
     own[pyribs].add_argument("--peers", required=True, help="a Python with peers/requirements.txt")
     own[memory].add_argument("--seconds", type=float, default=120)
     args, further = parser.parse_known_args()
-    if further and args.measure in (replay, qd):
+    if further and args.measure in (identity, replay, qd):
         parser.error(f"unrecognized arguments: {' '.join(further)}")
     args.further = further
     print_machine()

@@ -439,7 +439,8 @@ def _plan(
     # lies far below what they reach.
     is_given = settings.steps or (settings.time_limit and _is_locomotion(traits))
     goes_on = settings.strategy == "ppo" and is_given
-    goes_on = goes_on or traits.descriptor_names  # one elite at the threshold is no repertoire
+    # A threshold is set for one gait of the original body.
+    goes_on = goes_on or traits.descriptor_names or settings.body is True
     if target is None and not (kind.leaves_front or goes_on or traits.has_rivals):
         target = traits.threshold
     bars = (bar for bar in (target, traits.threshold) if bar is not None and math.isfinite(bar))
