@@ -90,7 +90,7 @@ def _colour_scale(fitness: Column) -> Normalize:
 
 def _side(name: str, lows: Column, highs: Column, bounds: Sequence[float]) -> _Side:
     """Without the grid's `bounds`, the side spans the cells that are filled."""
-    name, low, high = shortened(name, 36), min([lows.min(), *bounds]), max([highs.max(), *bounds])
+    name, low, high = shortened(name, 56), min([lows.min(), *bounds]), max([highs.max(), *bounds])
     if (highs == lows).all():
         return _Side(name, np.zeros(len(lows), int), 1, (low - 0.5, high + 0.5))
     cells = min(round((high - low) / (highs - lows).max()), _FINEST_GRID)

@@ -63,6 +63,7 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
     played, play = [], CompiledEvaluator.play
     monkeypatch.setattr(CompiledEvaluator, "play", lambda *a: played.append(play(*a)) or played[-1])
     monkeypatch.setattr("evo.run.checking._compared", lambda *_: None)  # its steps do not count
+    monkeypatch.setattr("evo.run.run.measured_archive", lambda *_: {})  # and nor do these
     collected, collect = [], CompiledEvaluator.collect
 
     def counted(*given):
