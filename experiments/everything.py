@@ -49,10 +49,11 @@ SECTIONS = {
     ],
     "repertoires": [
         "repertoires.py search Walker2d-v5 {out}/walker --set=cells=256 --time-limit=600",
-        *("repertoires.py replay {out}/walker", "repertoires.py qd {out}/walker --episodes 5"),
-        "repertoires.py pyribs --peers {peers} --episodes 5",
+        *("repertoires.py replay {out}/walker", "repertoires.py qd {out}/walker --episodes 3"),
+        "repertoires.py pyribs --peers {peers} --episodes 3",
         "repertoires.py search Ant-v5 {out}/ant --time-limit=1200",
-        *("damage.py {out}/ant", "repertoires.py memory", "repertoires.py identity"),
+        *("damage.py {out}/ant", "repertoires.py memory", "repertoires.py memory --filled"),
+        "repertoires.py identity",
     ],
     "bodies": [f"bodies.py {measure}" for measure in ("scores", "speed", "identity")],
     "learners": [

@@ -26,6 +26,13 @@ import evo
 
 FIRST_SEED = 2**31  # a run's own lie below it
 WORKERS, GOOD = 2, 2000
+# Short episodes with no noise, and large mutations, fill all 1,024 cells within a minute.
+FILLING = (
+    *("--descriptors=position", "--set=bounds=[[-0.3,0.3],[-0.3,0.3]]", "--max-steps=20"),
+    *("--env-arg=reset_noise_scale=0", "--episodes=1", "--population=256", "--generations=60"),
+    *("--set=min_step=0.1", "--set=max_step=1"),
+    *("--set=tune_every=8", "--set=tune_rounds=1", "--set=tune_steps=29959"),  # the longest batch
+)
 Replay = Callable[[int, int], Any]  # from an elite's number and a count of episodes, to `means`
 
 
@@ -132,7 +139,7 @@ def pyribs(args: argparse.Namespace) -> None:
 
 def memory(args: argparse.Namespace) -> None:
     """Watch all the processes of an Ant run with 1,024 cells. Further flags go to the run."""
-    flags = "--set=descriptors=feet", "--set=cells=1024", f"--time-limit={args.seconds}"
+    flags = *(FILLING if args.filled else ["--descriptors=feet"]), f"--time-limit={args.seconds}"
     with tempfile.TemporaryDirectory() as out:
         command = [*EVOLVE, "run", "Ant-v5", *flags, "--device=cpu", f"--out={out}", *args.further]
         run, peak = psutil.Popen(command, stdout=subprocess.DEVNULL), 0
@@ -159,7 +166,8 @@ def main() -> None:
         own[measure].add_argument("--episodes", type=int, default=episodes, help="for each elite")
     own[replay].add_argument("--elites", type=int, default=50)
     own[pyribs].add_argument("--peers", required=True, help="a Python with peers/requirements.txt")
-    own[memory].add_argument("--seconds", type=float, default=120)
+    own[memory].add_argument("--seconds", type=float, default=900)
+    own[memory].add_argument("--filled", action="store_true", help="fill every cell, with any gait")
     args, further = parser.parse_known_args()
     if further and args.measure in (identity, replay, qd):
         parser.error(f"unrecognized arguments: {' '.join(further)}")
