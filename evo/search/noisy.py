@@ -74,7 +74,7 @@ class NoisySearch(Search):
         if self._strategy._draws_again:  # it holds no genes, and only its best is scored again
             places = ranking[(ranking == ranking[0]) | (ranking == self.size - 1)]
             prints = self.device.to_host(
-                fingerprints(population.genes[self.device.xp.asarray(places)], self.device)
+                fingerprints(population.take(self.device.xp.asarray(places)).genes, self.device)
             )
         else:
             prints = self.device.to_host(fingerprints(population.genes, self.device))[places]

@@ -59,7 +59,8 @@ def train(
     steps = min(steps, judge.step_limit - judge.env_steps + 1)
     deadline = time.time() + judge.deadline - time.perf_counter()
     limits = hyperparameters.iterations, steps, deadline
-    jobs, own_aims = [], aims or [None] * count
+    own_aims: list[Aim | None] = list(aims) or [None for _ in range(count)]
+    jobs = []
     for _, alike in groupby(range(count), lambda learner: id(own_aims[learner])):
         start, end = (numbers := list(alike))[0], numbers[-1] + 1
         for first in range(start, end, at_once):
