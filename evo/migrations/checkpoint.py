@@ -90,13 +90,16 @@ def to_version_9(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
     The reward terms and the new hyperparameters are optional.
     """
-    for name in ("memories", "clocks"):
-        arrays.pop(f"state/learners/open/{name}", None)
+    _drop_open_episodes(arrays)
 
 
 def to_version_10(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Drop the learners' open episodes, since a robot's state has gained a field."""
     search.to_version_5(header, arrays)
+    _drop_open_episodes(arrays)
+
+
+def _drop_open_episodes(arrays: dict[str, Any]) -> None:
     for name in ("memories", "clocks"):
         arrays.pop(f"state/learners/open/{name}", None)
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ....arrays import Array
-from ....learn.hyperparameters import EVOLVED, Hyperparameters
+from ....learn.hyperparameters import EVOLVED
 from ....learn.learners import Learners
 from ....learn.rewiring import FIRST_UPDATES, rewired
 from ....learn.symmetry import twins_in
@@ -43,11 +43,6 @@ _LENGTH_RATE = 0.2  # of the moving average of episodes' lengths
 
 
 class Learning(Breeding):
-    @property
-    def _hyperparameters(self) -> Hyperparameters:
-        assert self.phase.learning
-        return self.phase.learning
-
     def vary(self, generation: Generation) -> None:
         """Replace the losers of a contest by children of the winners, and rewire the learners."""
         state = generation.state

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....arrays import Array
 from ....kernels.device import Device
+from ....learn.hyperparameters import Hyperparameters
 from ....network.population import Population
 from ....search.ask_tell import Search, rank
 from ....search.strategy import Scores
@@ -66,6 +67,12 @@ class Method(ABC):
             **phase.options,
         )
         self.strategy = self.search._strategy
+
+    @property
+    def _hyperparameters(self) -> Hyperparameters:
+        """Those of the phase's learners, for a method that has some."""
+        assert self.phase.learning
+        return self.phase.learning
 
     def vary(self, generation: Generation) -> None:
         """Make the population from the state."""

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from ....arrays import Array
-from ....learn.hyperparameters import Hyperparameters
 from ....learn.learners import FIRST_WEIGHTS, Learners
 from ....learn.rewiring import FAINT, FIRST_UPDATES, cut_to, rewired
 from ....network.layout import Layout
@@ -31,11 +30,6 @@ _LEARNT_SHARE = 7 / 16  # of a generation, whose first half is never networks th
 
 
 class Repertoire(Breeding):
-    @property
-    def _hyperparameters(self) -> Hyperparameters:
-        assert self.phase.learning
-        return self.phase.learning
-
     def improve(self, generation: Generation) -> None:
         """Train the learners on targets around the archive, and put children of theirs first."""
         state, judge = generation.state, generation.judge
