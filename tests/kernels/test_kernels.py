@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import twins
+import references
 from helpers import TWINS
 
 from evo import tape
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.parametrize("size", [1, 33, 251])
 
 
 def random_population(device, size, layout=LAYOUT):
-    genes = twins.initialise(stream(SEED, "test"), size, replace(layout, mixed=False))
+    genes = references.initialise(stream(SEED, "test"), size, replace(layout, mixed=False))
     kinds = np.random.default_rng(0).integers(7, size=(size, int(layout.mixed), genes.shape[2]))
     genes = np.concatenate([genes, kinds], axis=1).astype(np.float32)
     return genes, Population(layout, device.xp.asarray(genes.copy()), device)
@@ -31,13 +31,13 @@ def random_population(device, size, layout=LAYOUT):
 
 def test_initialise(device, size):
     population = Operators(LAYOUT, device, SEED).initialise(size, Initialisation())
-    expected = twins.initialise(stream(SEED, "initialise"), size, LAYOUT)
+    expected = references.initialise(stream(SEED, "initialise"), size, LAYOUT)
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=1e-5)
 
 
 def test_select(device, size):
     couples = Operators(LAYOUT, device, SEED).select(size, 1_000_003, 0.5, GENERATION)
-    expected = twins.select(stream(SEED, "select", GENERATION), size, 1_000_003, 0.5)
+    expected = references.select(stream(SEED, "select", GENERATION), size, 1_000_003, 0.5)
     np.testing.assert_array_equal(device.to_host(couples), expected)
 
 
@@ -47,13 +47,15 @@ def test_cross(device, size):
     children = Operators(LAYOUT, device, SEED).cross(
         parents, device.xp.asarray(couples), GENERATION
     )
-    expected = twins.cross(stream(SEED, "cross", GENERATION), genes, couples)
+    expected = references.cross(stream(SEED, "cross", GENERATION), genes, couples)
     np.testing.assert_array_equal(device.to_host(children.genes), expected)
 
 
 def test_draw_steps(device, size):
     steps = Operators(LAYOUT, device, SEED).draw_steps(size, 0.01, 10, GENERATION)
-    expected = 0.01 * 1000 ** twins.uniform(stream(SEED, "step", GENERATION), np.arange(size), 0)
+    expected = 0.01 * 1000 ** references.uniform(
+        stream(SEED, "step", GENERATION), np.arange(size), 0
+    )
     np.testing.assert_allclose(device.to_host(steps), expected, rtol=1e-5)
 
 
@@ -64,13 +66,13 @@ def test_mutate(device, size):
     Operators(LAYOUT, device, SEED).mutate(
         population, device.xp.asarray(steps), options, GENERATION
     )
-    expected = twins.mutate(stream(SEED, "mutate", GENERATION), genes, LAYOUT, steps, options)
+    expected = references.mutate(stream(SEED, "mutate", GENERATION), genes, LAYOUT, steps, options)
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
 
 
 def test_normals(device, size):
     draws = Operators(LAYOUT, device, SEED).normals(size, 3, GENERATION)
-    expected = twins.normal(
+    expected = references.normal(
         stream(SEED, "normal", GENERATION), np.arange(size)[:, None], np.array([0, 2, 4])
     )
     np.testing.assert_allclose(device.to_host(draws), expected, atol=1e-5)
@@ -81,7 +83,9 @@ def test_rewire(device, size):
     steps = np.linspace(0.5, 2, 2 * size, dtype=np.float32)
     operators = Operators(LAYOUT, device, SEED)
     operators.rewire(population, device.xp.asarray(steps), 0.3, 0.7, 0.9, GENERATION)
-    expected = twins.rewire(stream(SEED, "rewire", GENERATION), genes, LAYOUT, steps, 0.3, 0.7, 0.9)
+    expected = references.rewire(
+        stream(SEED, "rewire", GENERATION), genes, LAYOUT, steps, 0.3, 0.7, 0.9
+    )
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
 
 
@@ -99,7 +103,9 @@ def test_rewire(device, size):
 def test_forward(device, size, layout):
     genes, population = random_population(device, size, layout)
     rows = np.random.default_rng(0).normal(size=(1 + 70 // size, layout.inputs))
-    expected = [[twins.forward(genome, row, layout.outputs) for row in rows] for genome in genes]
+    expected = [
+        [references.forward(genome, row, layout.outputs) for row in rows] for genome in genes
+    ]
     np.testing.assert_allclose(device.to_host(population(rows)), expected, atol=1e-4)
 
 
@@ -117,7 +123,7 @@ def test_backward(device, size, shared, mixed, stop_at_hidden):
         return (results * device.xp.asarray(pulls)).sum()
 
     expected = [
-        twins.backward(*own, stop_at_hidden, 2) for own in zip(genes, rows, pulls, strict=True)
+        references.backward(*own, stop_at_hidden, 2) for own in zip(genes, rows, pulls, strict=True)
     ]
     for precision in (np.float32, np.float64):
         found = device.to_host(tape.grad(loss)(population.genes.astype(precision)))
@@ -136,11 +142,14 @@ def test_rollouts(device, size, name):
     outcome = CompiledEvaluator(env, max_steps).play(population, interface, seeds, noise)
 
     expected = np.array(
-        [[twins.rollout(env, g, scaling, s, max_steps, noise[s]) for s in seeds] for g in genes]
+        [
+            [references.rollout(env, g, scaling, s, max_steps, noise[s]) for s in seeds]
+            for g in genes
+        ]
     )
     np.testing.assert_array_equal(device.to_host(outcome.steps), expected[..., 1])
     np.testing.assert_allclose(device.to_host(outcome.returns), expected[..., 0], 1e-3, 1e-4)
-    early = [twins.rollout(env, genes[-1], scaling, s, 5, noise[s])[0] for s in seeds]
+    early = [references.rollout(env, genes[-1], scaling, s, 5, noise[s])[0] for s in seeds]
     np.testing.assert_allclose(device.to_host(outcome.rewards)[-1].sum(axis=1), early, 1e-3, 1e-4)
     first = [(env.observe or tuple)(env.start(np.random.default_rng(seed))) for seed in seeds]
     recorded = device.to_host(outcome.inputs)[-1, :, 0]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import twins
+import references
 from helpers import TWINS
 
 import evo
@@ -43,7 +43,10 @@ def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activati
         for other in others:
             np.testing.assert_array_equal(other, first)
     expected = [
-        [twins.rollout(POLE, genome, interface.scaling, s, 30, noise[s], 2)[1] for s in range(3)]
+        [
+            references.rollout(POLE, genome, interface.scaling, s, 30, noise[s], 2)[1]
+            for s in range(3)
+        ]
         for genome in population.genes[-20:]
     ]
     np.testing.assert_array_equal(outcomes[0].steps[-20:, :3], expected)

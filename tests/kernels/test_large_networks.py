@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import twins
+import references
 from helpers import TWINS
 
 import evo
@@ -45,9 +45,11 @@ def test_rows_forwards_and_backwards(device, network, stop_at_hidden, monkeypatc
         results = population(rows, own, stop_at_hidden=stop_at_hidden)
         return (results * device.xp.asarray(pulls)).sum()
 
-    outputs = [[twins.forward(g, row, 3) for row in rows[n, -7:]] for n, g in enumerate(genes)]
+    outputs = [[references.forward(g, row, 3) for row in rows[n, -7:]] for n, g in enumerate(genes)]
     np.testing.assert_allclose(device.to_host(population(rows))[:, -7:], outputs, atol=1e-4)
-    slow = [twins.backward(*own, stop_at_hidden, 3) for own in zip(genes, rows, pulls, strict=True)]
+    slow = [
+        references.backward(*own, stop_at_hidden, 3) for own in zip(genes, rows, pulls, strict=True)
+    ]
     for precision in (np.float32, np.float64):
         found = device.to_host(tape.grad(loss)(population.genes.astype(precision)))
         np.testing.assert_allclose(layout.expanded(found), slow, rtol=1e-3, atol=1e-3)
@@ -65,7 +67,7 @@ def test_rollouts(device, network, monkeypatch):
 
     expected = np.array(
         [
-            [twins.rollout(env, g, interface.scaling, s, 12, noise[s], 2) for s in seeds]
+            [references.rollout(env, g, interface.scaling, s, 12, noise[s], 2) for s in seeds]
             for g in genes
         ]
     )

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-import twins
+import references
 from numba import njit
 
 from evo.kernels import draws, maths
@@ -51,7 +51,7 @@ def test_normal_draws_are_normal(normals):
     moments = [np.mean(sample**power) for power in (1, 2, 3, 4)]
     np.testing.assert_allclose(moments, [0, 1, 0, 3], atol=0.03)
     assert np.mean(np.abs(sample) > 3) == pytest.approx(0.0027, abs=0.0003)
-    twin = twins.normal(draws.stream(0, "test"), np.arange(1000)[:, None], 4 * np.arange(1000))
+    twin = references.normal(draws.stream(0, "test"), np.arange(1000)[:, None], 4 * np.arange(1000))
     np.testing.assert_allclose(sample, twin, atol=1e-5)
 
 

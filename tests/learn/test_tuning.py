@@ -8,8 +8,8 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+import references
 import sample_envs
-import twins
 from gymnasium import spaces
 from helpers import outcome_of, small_run
 
@@ -227,7 +227,9 @@ def test_removing_dead_nodes_changes_no_output(seed):
     genome = random.standard_normal(layout.shape, np.float32)
     genome[1:] *= layout.mask & (random.random(layout.mask.shape) < 0.25)
     lean, row = without_dead_nodes(genome, layout)[0], random.normal(size=2)
-    np.testing.assert_allclose(twins.forward(lean, row), twins.forward(genome, row), atol=1e-5)
+    np.testing.assert_allclose(
+        references.forward(lean, row), references.forward(genome, row), atol=1e-5
+    )
     hidden = len(lean) - 3
     assert lean[3:].any(axis=1).all() and lean[1:, :hidden].any(axis=0).all()
 

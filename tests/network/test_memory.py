@@ -5,7 +5,7 @@ from contextlib import closing
 import gymnasium
 import numpy as np
 import pytest
-import twins
+import references
 from helpers import Notes, small_run
 
 import evo
@@ -41,7 +41,7 @@ def assert_matches_a_plain_loop(genes, interface, outcome):
             policy.reset()
             observation, memory, steps, ends = env.reset(seed=seed)[0], np.zeros(2), 0, []
             while not any(ends):
-                outputs = twins.forward(genome, [*observation, *memory], 4)
+                outputs = references.forward(genome, [*observation, *memory], 4)
                 assert policy(observation) == outputs[:2].argmax()
                 observation, _, *ends, _ = env.step(outputs[:2].argmax())
                 memory, steps = np.tanh(outputs[2:]), steps + 1
@@ -64,7 +64,7 @@ def test_in_envpool_which_has_its_own_episodes(needs):
     genes, _, outcome = played("envpool", range(100))  # more episodes than it has slots
     assert not outcome.inputs[:, :, 0, 4:].any()
     for genome, episodes in zip(genes, outcome.inputs, strict=True):
-        expected = [np.tanh(twins.forward(genome, inputs, 4)[2:]) for inputs in episodes[:, 1]]
+        expected = [np.tanh(references.forward(genome, inputs, 4)[2:]) for inputs in episodes[:, 1]]
         np.testing.assert_allclose(episodes[:, 2, 4:], expected, atol=1e-4)
     fallen = outcome.descriptors[outcome.steps < 25]
     assert len(fallen) > 256 and (np.abs(fallen[:, 1]) > 0.2).all()

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-import twins
+import references
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -31,7 +31,7 @@ rates, seeds, sizes = st.floats(0, 1), st.integers(0, 2**63 - 1), st.integers(1,
 @quick
 @given(layouts, seeds, sizes, st.builds(Mutation, *[rates] * 7))
 def test_breeding_stays_inside_the_mask_and_finite(layout, seed, size, mutation):
-    np.testing.assert_array_equal(layout.mask, twins.allowed(layout))
+    np.testing.assert_array_equal(layout.mask, references.allowed(layout))
     operators = Operators(layout, Cpu(), seed)
     parents = operators.initialise(size, Initialisation(link_density=1))
     children = operators.cross(parents, operators.select(size, size, 0.5, 1), 1)

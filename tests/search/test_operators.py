@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import twins
+import references
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -10,7 +10,7 @@ from evo.network.layout import Layout
 from evo.search.operators import Initialisation, Mutation, Operators
 
 LAYOUT, SIZE = Layout(3, 6, 2), 20_000
-ALLOWED = twins.allowed(LAYOUT)
+ALLOWED = references.allowed(LAYOUT)
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_after_a_thousand_mutations_no_node_is_skipped_and_the_mask_holds(operat
     assert not population.adjacency()[:, :, :3].any()
     assert not population.adjacency()[:, -2:].any()
     rows = np.random.default_rng(0).normal(size=(5, 3))
-    expected = [[twins.forward(genome, row) for row in rows] for genome in population.genes]
+    expected = [[references.forward(genome, row) for row in rows] for genome in population.genes]
     np.testing.assert_allclose(population(rows), expected, atol=1e-5)
     np.testing.assert_allclose([network(rows) for network in population], expected, atol=1e-5)
 

@@ -7,7 +7,7 @@ import cmaes
 import gymnasium
 import numpy as np
 import pytest
-import twins
+import references
 from gymnasium.spaces import Box
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
 
@@ -172,7 +172,9 @@ def test_neat_starts_minimal_keeps_its_species_and_stays_feed_forward():
     assert kinds == set(ACTIVATION_NAMES)
     assert not np.tril(population.adjacency()).any()
     assert all(len(set(own)) == 6 for own in population.identities)
-    expected = [[twins.forward(genome, row, 2) for row in ROWS / 9] for genome in population.genes]
+    expected = [
+        [references.forward(genome, row, 2) for row in ROWS / 9] for genome in population.genes
+    ]
     assert np.isclose(population(ROWS / 9), expected, rtol=1e-2, atol=1e-2).mean() > 0.95
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import twins
+import references
 from gymnasium.spaces import Box, Discrete
 from gymnasium.utils.env_checker import check_env
 from helpers import TWINS, python, small_run
@@ -62,7 +62,7 @@ def test_plain_python_compiles_to_the_same_episodes(device):
     returns = CompiledEvaluator(env, 8).play(population, interface, range(3)).returns
     genes = device.to_host(population.genes)
     expected = [
-        [twins.rollout(env, g, interface.scaling, s, 8)[0] for s in range(3)] for g in genes
+        [references.rollout(env, g, interface.scaling, s, 8)[0] for s in range(3)] for g in genes
     ]
     np.testing.assert_allclose(device.to_host(returns), expected, atol=1e-4)
 

@@ -5,7 +5,7 @@ import math
 import gymnasium
 import numpy as np
 import pytest
-import twins
+import references
 from gymnasium.utils.env_checker import check_env
 from helpers import small_run
 
@@ -31,7 +31,7 @@ def test_it_is_a_gymnasium_environment_and_its_kernel_agrees(name):
     env, interface = OURS[name], interface_of(OURS[name])
     population = evo.Search(interface.inputs, interface.outputs, population=9, strategy="es").ask()
     outcome = CompiledEvaluator(env, 400).play(population, interface, [0])
-    expected = [twins.rollout(env, g, interface.scaling, 0, 400) for g in population.genes]
+    expected = [references.rollout(env, g, interface.scaling, 0, 400) for g in population.genes]
     np.testing.assert_allclose(np.hstack(outcome[:2]), expected, rtol=1e-2, atol=1e-5)
 
 
