@@ -8,11 +8,10 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numba.core import event
 
+from ..kernels import caching
 from ..kernels.cpu.device import Cpu
 from ..kernels.host import available_cores
-from ..kernels.operators import initialise
 from ..network.layout import Layout
 from ..network.population import Population
 from ..search.ask_tell import Search
@@ -20,33 +19,25 @@ from ..search.ask_tell import Search
 
 @contextmanager
 def watching_the_compiler(on_compile: Callable[[], None]) -> Iterator[None]:
-    listener = _Listener(on_compile)
-    try:
-        with event.install_listener("numba:compile", listener):
-            yield
-    finally:
-        if listener.helper:
-            listener.helper.kill()  # a half-written kernel fails its checksum, and does no harm
-            listener.helper.wait()
+    """Call `on_compile` before each kernel is compiled, and fill an empty cache on another core."""
+    helpers: list[subprocess.Popen[bytes]] = []
 
-
-class _Listener(event.Listener):  # type: ignore[misc]
-    def __init__(self, on_compile: Callable[[], None]) -> None:
-        self.on_compile = on_compile
-        self.helper: subprocess.Popen[bytes] | None = None
-
-    def on_start(self, compilation: Any) -> None:
-        function = compilation.data["dispatcher"].py_func
-        if function.__module__.startswith("evo.kernels"):
-            self.on_compile()
-        # Every run begins with this one, so if it is not in the cache, nothing is.
-        if function is initialise and not self.helper and available_cores() > 1:
+    def on_miss(kind: str) -> None:
+        if kind != "program":  # a task's own program is announced with the task
+            on_compile()
+        if kind == "kernel" and not (helpers or caching.holds_any(kind)) and available_cores() > 1:
             silent: Any = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
             with suppress(OSError):
-                self.helper = subprocess.Popen([sys.executable, "-P", "-m", __name__], **silent)
+                helpers.append(subprocess.Popen([sys.executable, "-P", "-m", __name__], **silent))
 
-    def on_end(self, compilation: Any) -> None:
-        pass
+    caching.on_miss.append(on_miss)
+    try:
+        yield
+    finally:
+        caching.on_miss.remove(on_miss)
+        for helper in helpers:
+            helper.kill()  # a half-written kernel fails its checksum, and does no harm
+            helper.wait()
 
 
 def _fill_the_cache() -> None:

@@ -55,5 +55,5 @@ def _mix(word: Integer) -> Integer:
 
 @scalar
 def _fold(word: Integer, shift: int) -> Integer:
-    """word ^ (word >> shift) on the low 32 bits. Numba's operators would widen it to 64."""
+    """Word ^ (word >> shift) on the low 32 bits. Numba's operators would widen it to 64."""
     return np.bitwise_xor(uint32(word), np.right_shift(uint32(word), uint32(shift)))

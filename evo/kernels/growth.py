@@ -67,7 +67,7 @@ def distance(
 def pick_link(
     genome: Integer, column: Integer, genes: Array, sources: Integer, key: Integer
 ) -> Integer:
-    """source * targets + target of one of a genome's links, drawn uniformly."""
+    """Source * targets + target of one of a genome's links, drawn uniformly."""
     picked, highest, targets = int32(NOWHERE), float32(-1), genes.shape[2]
     for source in range(sources):
         for target in range(targets):

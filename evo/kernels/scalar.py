@@ -1,10 +1,9 @@
 """Scalar functions: plain Python that can also be compiled into any device's kernels."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
-from numba.extending import register_jitable
 
 from ..arrays import Array as Array
 
@@ -23,19 +22,31 @@ uint64: Callable[[Any], Integer] = np.uint64
 # Multiply-adds may fuse, but nothing is reordered and NaN keeps its meaning.
 # NumPy's error model leaves the zero check out of every division. Nothing is called from C.
 FLAGS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+_unregistered: list[tuple[Scalar, dict[str, bool]]] = []
 
 
 def scalar(function: Function) -> Function:
     """Let kernels call this function. It is inlined, so that a loop over it can vectorise."""
-    return cast(Function, register_jitable(forceinline=True, **FLAGS)(function))
+    _unregistered.append((function, {}))
+    return function
 
 
 def uncounted(function: Function) -> Function:
-    """A `scalar` that counts no references to its arrays, and so may neither make nor return one.
+    """Make a `scalar` that counts no references to arrays, and so may neither make nor return one.
 
     Numba cannot optimise the counting out of a function that branches, and it is atomic.
     """
-    return cast(Function, register_jitable(forceinline=True, _nrt=False, **FLAGS)(function))
+    _unregistered.append((function, {"_nrt": False}))
+    return function
+
+
+def register_scalars() -> None:
+    """Tell Numba of the scalar functions so far. A run that compiles nothing never imports it."""
+    from numba.extending import register_jitable
+
+    while _unregistered:
+        function, options = _unregistered.pop()
+        register_jitable(forceinline=True, **options, **FLAGS)(function)
 
 
 def define(source: str, **names: Any) -> Callable[..., Any]:
@@ -47,12 +58,3 @@ def define(source: str, **names: Any) -> Callable[..., Any]:
     exec(source, {"__name__": __name__, "float32": float32, **names}, defined)
     (function,) = defined.values()
     return function
-
-
-def listed(item: str, indices: Iterable[int]) -> str:
-    """Source for the items of a tuple, with `{i}` in `item` replaced by each index."""
-    return "".join(item.format(i=i) + ", " for i in indices)
-
-
-def spelled_out(item: str, count: int) -> str:
-    return f"({listed(item, range(count))})"

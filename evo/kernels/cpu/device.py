@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,14 @@ from ..device import Answer, Device, Episodes, Outcome
 from ..host import available_cores, host_memory
 from ..scalar import Array, Scalar
 from ..transitions import Collection, Environments, Transitions
-from .collecting import collecting_kernel
-from .environments import beginning_kernel, environment_of
-from .fill import fill_kernel
+from .environments import environment_of
 from .lane_layout import fastest_layout, rounds
 from .lanes import LANES
-from .networks import by_tiles
+from .launching import kernel
 from .program import machine_code
-from .rollout import rollout_kernel
 from .row_pass import RowPass
 from .threads import in_threads, share
 
-_fill_kernel = cache(fill_kernel)
-_rollout_kernel = cache(rollout_kernel)
-_beginning_kernel = cache(beginning_kernel)
-_collecting_kernel = cache(collecting_kernel)
 _OPERATOR_COST = 10  # in multiply-adds, for one gene
 
 # Having freed a block this large, glibc stops handing smaller ones back to the system. Faulting
@@ -80,7 +73,7 @@ class Cpu:
             raise CancelledError
         rows, columns = out.shape
         share(
-            _fill_kernel(function, changes),
+            kernel("fill.fill_kernel", function, changes, allocates=False),
             out,
             args,
             threads=self.threads,
@@ -111,11 +104,11 @@ class Cpu:
         environment, rivals, starts = _prepared(dynamics, episodes)
         count, physics = len(starts), int(machine_code(dynamics).cost)
         layout = fastest_layout(architecture, genes, count, physics, self.threads)
-        network, groups, banks = layout
-        genes = genes.reshape(len(genes), -1) if network is by_tiles else genes
+        tiled, groups, banks = layout
+        genes = genes.reshape(len(genes), -1) if tiled else genes
         networks = genes, tuple(tiling(architecture, LANES)), architecture.hidden, groups, banks
         share(
-            _rollout_kernel(network, architecture.mixed, rivals),
+            kernel("rollout.rollout_kernel", tiled, architecture.mixed, rivals),
             *(*networks, self.threads, environment, starts, episodes.noise),
             *(episodes.max_steps, *outcome[:-1]),
             threads=self.threads,
@@ -140,7 +133,7 @@ class Cpu:
         networks = genes.reshape(len(genes), -1), tuple(tiling(architecture, LANES))
         rules = starts, how.output_scaling, how.max_steps, how.key
         share(
-            _collecting_kernel(by_tiles, architecture.mixed, rivals),
+            kernel("collecting.collecting_kernel", architecture.mixed, rivals),
             *(*networks, architecture.inputs, architecture.hidden, environment, *rules),
             *(how.first_learner, *environments, *batch),
             threads=self.threads,
@@ -158,5 +151,6 @@ def begun(dynamics: Dynamics, how: Episodes | Collection) -> Array:
 def _prepared(dynamics: Dynamics, how: Episodes | Collection) -> tuple[Any, bool | None, Array]:
     environment, rivals = environment_of(dynamics, how.scaling, how.max_steps, how.opponents)
     states = np.empty((len(how.starts), len(dynamics.kept)), np.int32)
-    _beginning_kernel(rivals)(environment, dynamics.inputs, how.starts, states)
+    begin = kernel("environments.beginning_kernel", rivals)
+    begin(environment, dynamics.inputs, how.starts, states)
     return environment, rivals, states

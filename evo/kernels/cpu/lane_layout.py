@@ -7,16 +7,15 @@ is a matrix product. Layers always are one, and only as many genomes as fit the 
 Where 32 lanes are too few to keep a core busy, 32 groups have a lane in each of four banks.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..architecture import Architecture, tiling
 from ..scalar import Array, scalar
-from .lanes import LANES, REGISTER
-from .networks import BANKS, Network, by_links, by_tiles, has_banks
+from .lanes import BANKS, LANES, REGISTER, has_banks
 
+BY_LINKS, BY_TILES = False, True
 _SAMPLE = 8  # genomes
 _CACHE_BYTES = 2**18  # of the second level, that a thread can count on
 _FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them costs
@@ -26,7 +25,7 @@ _DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
 class Seating(NamedTuple):
     """A forward pass, and how many genomes it has on how many banks of lanes."""
 
-    network: Callable[..., Network]
+    tiled: bool  # matrix products, and not a list or a block of links
     groups: int
     banks: int = 1
 
@@ -48,11 +47,11 @@ class _Cost(NamedTuple):
 _BOOKKEEPING = 200
 _LIGHT_STEP = 2000  # operations for a bank, up to which a rollout mostly waits for its network
 _COSTS = {
-    Seating(by_links, LANES): _Cost(30, 200, 3.3, 1),
-    Seating(by_links, REGISTER): _Cost(30, 200, 2.2, 1.25),
-    Seating(by_links, 1): _Cost(40, 50, 3.5, 1.4),
-    Seating(by_tiles, 1): _Cost(30, 50, 1.9, 1.25),
-    Seating(by_links, LANES, BANKS): _Cost(14, 200, 1.6, 1.25),
+    Seating(BY_LINKS, LANES): _Cost(30, 200, 3.3, 1),
+    Seating(BY_LINKS, REGISTER): _Cost(30, 200, 2.2, 1.25),
+    Seating(BY_LINKS, 1): _Cost(40, 50, 3.5, 1.4),
+    Seating(BY_TILES, 1): _Cost(30, 50, 1.9, 1.25),
+    Seating(BY_LINKS, LANES, BANKS): _Cost(14, 200, 1.6, 1.25),
 }
 
 
@@ -65,7 +64,7 @@ def fastest_layout(
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
         fitting = LANES if is_heavy else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
-        return Seating(by_tiles, 1 << most.bit_length() - 1)
+        return Seating(BY_TILES, 1 << most.bit_length() - 1)
     is_link = _links(architecture, genes)
     # Other nodes are surely dead.
     feeding = is_link[:, architecture.inputs :].any(axis=2).sum(axis=1).tolist()
@@ -76,10 +75,10 @@ def fastest_layout(
     may_bank = waits and has_banks(architecture.mixed)
 
     def cycles(layout: Seating) -> float:
-        (network, groups, banks), cost = layout, _COSTS[layout]
-        nodes, links = tiled if network is by_tiles else listed if groups == 1 else blocked
+        (_, groups, banks), cost = layout, _COSTS[layout]
+        nodes, links = tiled if layout.tiled else listed if groups == 1 else blocked
         passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
-        if network is by_tiles and links < _FEWEST_TILED:
+        if layout.tiled and links < _FEWEST_TILED:
             return np.inf
         if banks > 1 and not (may_bank and passes >= threads):
             return np.inf

@@ -1,6 +1,5 @@
 """A compiled program as machine code for this CPU."""
 
-import threading
 from typing import Any, NamedTuple
 
 from llvmlite import binding
@@ -8,10 +7,10 @@ from llvmlite import binding
 from ...compiler import lanes, llvm
 from ...compiler.ir import room_to_recurse
 from ...compiler.program import Program
-from .compiling import remembered
+from ..caching import remembered
 from .lanes import LANES, WIDEST
+from .launching import CPU, LOADING, engine_with, target_machine
 
-_LOADING = threading.Lock()  # learners train side by side, and LLVM's context is not for threads
 _loaded: dict[tuple[str, int | None], "MachineCode"] = {}
 
 
@@ -25,23 +24,15 @@ class MachineCode(NamedTuple):
 def machine_code(program: Program, width: int | None = None) -> MachineCode:
     """Without a `width`, it has the one that suits the program."""
     if (key := (program.fingerprint, width)) not in _loaded:
-        with _LOADING, room_to_recurse():
+        with LOADING, room_to_recurse():
             if key not in _loaded:
                 _loaded[key] = _load(program, width)
     return _loaded[key]
 
 
 def _load(program: Program, chosen_width: int | None) -> MachineCode:
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    cpu = {
-        "cpu": binding.get_host_cpu_name(),
-        "features": binding.get_host_cpu_features().flatten(),
-    }
-    machine = binding.Target.from_default_triple().create_target_machine(**cpu, opt=2, jit=True)
-
     def compiled() -> tuple[int, float, list[bytes]]:
-        step = program.functions[:2][-1]
+        step, machine = program.functions[:2][-1], target_machine()
         width = chosen_width or lanes.width_for(step, WIDEST)
         texts = llvm.modules(program.functions, width, LANES, program.sizes)
         modules = list(map(binding.parse_assembly, texts))
@@ -49,11 +40,9 @@ def _load(program: Program, chosen_width: int | None) -> MachineCode:
         cost = lanes.cost(step.body, width) * LANES / width
         return width, cost, [bytes(machine.emit_object(module)) for module in modules]
 
-    width, cost, objects = remembered(f"{program.fingerprint} {chosen_width} {cpu}", compiled)
-    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
-    for code in objects:
-        engine.add_object_file(binding.ObjectFileRef.from_data(code))
-    engine.finalize_object()
+    key = f"{program.fingerprint} {chosen_width} {CPU}"
+    width, cost, objects = remembered("program", key, compiled)
+    engine = engine_with(objects)
     addresses = (engine.get_function_address(each.name) for each in program.functions)
     return MachineCode(tuple(addresses), width, cost, engine)
 

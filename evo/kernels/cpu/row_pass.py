@@ -1,19 +1,17 @@
 """One pass of a population over rows of data: its choice of kernels, and their share of threads."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..architecture import Architecture, tiling
 from ..scalar import Array
-from . import rows as kernels
 from .lane_layout import is_dense
 from .lanes import LANES
+from .launching import kernel
 from .threads import share
 
-_by_tiles = cache(kernels.by_tiles)
 _JOBS_TO_SHARE, _BATCHES_PER_JOB = 16, 32
 
 
@@ -22,9 +20,13 @@ class RowPass:
         self._architecture, self._genes, self._threads = architecture, genes, threads
         self._rows, columns = rows.shape[1], rows.swapaxes(1, 2)
         is_by_column = columns.flags.c_contiguous and not rows.flags.c_contiguous
-        self._batches = (
-            kernels.columns_in_batches(columns) if is_by_column else kernels.in_batches(rows)
-        )
+        shape = len(rows), -(-self._rows // LANES), rows.shape[2] * LANES
+        self._batches = np.empty(shape, np.float32)
+        self._batches[:, -1:] = 0
+        if is_by_column:
+            kernel("rows.columns_in_batches")(columns, self._batches)
+        else:
+            kernel("rows.in_batches")(rows, self._batches)
         # Into how many jobs a genome's rows are cut. The threads have no say, or sums would differ.
         batches = self._rows // LANES
         self._parts = max(1, min(_JOBS_TO_SHARE // len(genes), batches // _BATCHES_PER_JOB))
@@ -33,9 +35,10 @@ class RowPass:
         """[population, row, result]. `backward` needs what it is told to `keep`."""
         architecture, genes = self._architecture, self._genes
         self._networks: tuple[Any, ...] = genes, architecture.hidden
-        forward, self._backward = kernels.forward_by_links, kernels.backward_by_links
+        forward, self._backward = kernel("rows.forward_by_links"), kernel("rows.backward_by_links")
         if is_dense(architecture, genes):
-            forward, self._backward = _by_tiles(architecture.mixed)
+            forward = kernel("rows.forward_by_tiles", architecture.mixed)
+            self._backward = kernel("rows.backward_by_tiles", architecture.mixed)
             width = keep * architecture.hidden * (1 + architecture.mixed) * LANES
             kept = np.empty((len(genes), self._batches.shape[1], width), np.float32)
             tiles = tuple(tiling(architecture, LANES))
@@ -53,10 +56,10 @@ class RowPass:
         by_part = out.reshape(count, parts, *shape)
         return by_part[:, 0] if parts == 1 else by_part.sum(axis=1)
 
-    def _share(self, kernel: Callable[..., None], *arrays: Array) -> None:
+    def _share(self, work: Callable[..., int], *arrays: Array) -> None:
         cost = self._architecture.genes * (1 + 4 * self._batches.shape[1] // self._parts)
         share(
-            kernel,
+            work,
             *(*self._networks, self._batches, self._parts, *arrays),
             threads=self._threads,
             jobs=len(self._genes) * self._parts,

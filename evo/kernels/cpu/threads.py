@@ -1,7 +1,5 @@
 """Share numbered jobs between threads. Each claims more from a common counter when it runs out."""
 
-# mypy: disable-error-code="no-untyped-def, untyped-decorator"
-
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -12,28 +10,21 @@ from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from ..device import Answer
-from ..scalar import Array, Integer, scalar
-from . import compiling
+from .launching import Kernel
 
 # A queue is an int64 array. What changes often has a cache line to itself.
-_JOBS, _GRAIN, _CANCELLED, _TURN, _BELL, _NEXT = 0, 1, 2, 3, 4, 16
+JOBS, GRAIN, CANCELLED, TURN, BELL, NEXT = 0, 1, 2, 3, 4, 16
 _SMALL_COST = 200_000  # in multiply-adds: less than it costs to wake a thread
 _BRIEF_COST = 10**9  # too soon over to keep Ctrl-C waiting
-_MOST_SPINS = 2**17  # for a turn: about a millisecond
-_MOST_YIELDS = 2**12  # between two kernels: likewise
-_yield_core = types.ExternalFunction(
-    "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
-)
+_linger = Kernel("queue.linger")
 _bell = np.zeros(1, np.int64)  # changes when a kernel that wants helpers has let go of the GIL
 _own = threading.local()  # its `turn` is the address of the flag that `in_threads` shares
 
 
 def share(
-    kernel: Callable[..., None],
+    kernel: Callable[..., object],
     *args: Any,
     threads: int,
     jobs: int,
@@ -45,9 +36,9 @@ def share(
 
     One thread may first do what is wanted `meanwhile`, and then takes fewer jobs.
     """
-    queue = np.zeros(2 * _NEXT, np.int64)
-    queue[_JOBS], queue[_GRAIN] = jobs, grain
-    queue[_TURN] = getattr(_own, "turn", 0) * (threads == 1)
+    queue = np.zeros(2 * NEXT, np.int64)
+    queue[JOBS], queue[GRAIN] = jobs, grain
+    queue[TURN] = getattr(_own, "turn", 0) * (threads == 1)
     if jobs * job_cost < _SMALL_COST:
         kernel(queue, *args)
         return
@@ -56,7 +47,7 @@ def share(
     takes_part = jobs * job_cost < _BRIEF_COST or not is_main
     free = _free_helpers(os.getpid())
     helpers = [_hire(free) for _ in range(min(threads, -(-jobs // grain)) - takes_part)]
-    queue[_BELL] = _bell.ctypes.data if helpers else 0
+    queue[BELL] = _bell.ctypes.data if helpers else 0
 
     def help_out(other_work: Callable[[], object] | None) -> None:
         if other_work:
@@ -79,7 +70,7 @@ def share(
                 helper.linger_while_busy()
                 work.result()
     finally:
-        queue[_CANCELLED] = 1
+        queue[CANCELLED] = 1
         free += reversed(helpers)
 
 
@@ -157,61 +148,3 @@ def in_threads(jobs: Sequence[Callable[[], Answer]], threads: int) -> list[Answe
         return [job.result() for job in running]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-@scalar
-def claim(queue: Array) -> tuple[Integer, Integer]:
-    """The next range of jobs, which is empty when none is left."""
-    first = _fetch_and_add(np.int64(queue.ctypes.data) + 8 * _NEXT, queue[_GRAIN])
-    last = first if cancelled(queue) else max(first, min(first + queue[_GRAIN], queue[_JOBS]))
-    if queue[_BELL] and first == 0:
-        _fetch_and_add(queue[_BELL], 1)
-    if queue[_TURN] and first == 0:
-        _exchange(queue[_TURN], 0)
-    for _ in range(_MOST_SPINS if queue[_TURN] and first == last else 0):
-        if not _exchange(queue[_TURN], 1):
-            break
-    return first, last
-
-
-@compiling.kernel
-def _linger(watched: Array, value: int, cleared: Array) -> None:
-    """Clear any flag in `cleared`, and wait a moment for watched[0] to differ from `value`."""
-    if len(cleared):
-        cleared[0] = 0
-    for _ in range(_MOST_YIELDS):
-        if _load_afresh(watched, 0) != value:
-            return
-        _yield_core()
-
-
-@scalar
-def cancelled(queue: Array) -> Any:
-    return _load_afresh(queue, _CANCELLED) != 0
-
-
-@intrinsic
-def _fetch_and_add(_, address, amount):
-    def emit(context, builder, signature, args):
-        place = builder.inttoptr(args[0], args[1].type.as_pointer())
-        return builder.atomic_rmw("add", place, args[1], "monotonic")
-
-    return types.int64(types.int64, types.int64), emit
-
-
-@intrinsic
-def _exchange(_, address, value):
-    def emit(context, builder, signature, args):
-        place = builder.inttoptr(args[0], args[1].type.as_pointer())
-        return builder.atomic_rmw("xchg", place, args[1], "monotonic")
-
-    return types.int64(types.int64, types.int64), emit
-
-
-@intrinsic
-def _load_afresh(_, queue, index):
-    def emit(context, builder, signature, args):
-        data = context.make_array(queue)(context, builder, args[0]).data
-        return builder.load_atomic(builder.gep(data, [args[1]]), "monotonic", align=8)
-
-    return types.int64(queue, types.intp), emit

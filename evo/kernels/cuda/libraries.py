@@ -2,8 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ import cupy
 from numba import cuda
 from numba.cuda.dispatcher import CUDACache
 
-from ..caching import ByName, named
+from .. import caching
+from ..scalar import register_scalars
 
 __all__ = ["THREADS_PER_BLOCK", "cuda", "cupy", "jit", "launch", "raw_kernel", "wait"]
 
@@ -23,13 +26,29 @@ THREADS_PER_BLOCK = 64  # small, because a rollout thread holds a whole network 
 _VERSION = version("numba-cuda")
 
 
-class _Cache(ByName, CUDACache):  # type: ignore[misc]
-    pass
+class _Cache(CUDACache):  # type: ignore[misc]
+    """Numba's way of storing a kernel, with our files and keys in place of its own."""
+
+    def __init__(self, function: Callable[..., None], key: str) -> None:
+        super().__init__(function)
+        self._key, pickled = key, self._cache_file._dump
+        self._cache_file = SimpleNamespace(
+            load=partial(caching.load, "cuda"),
+            save=lambda key, compiled: caching.save("cuda", key, pickled(compiled)),
+        )
+
+    def _index_key(self, signature: Any, codegen: Any) -> str:
+        """Leave out Numba's hash of the closure, which differs from one process to the next."""
+        return repr((self._key, signature, codegen.magic_tuple()))
 
 
 def jit(function: Callable[..., None], *closure: object) -> Any:
-    """`closure` must tell it from every other function of its name."""
-    return _Cache.serve(cuda.jit(named(function, repr((_VERSION, closure)))))
+    """Make a kernel of numba-cuda. `closure` must tell it from other functions of its name."""
+    register_scalars()
+    dispatcher = cuda.jit(function)
+    with suppress(RuntimeError):  # Numba finds no folder that it can write
+        dispatcher._cache = _Cache(function, repr((function.__name__, _VERSION, closure)))
+    return dispatcher
 
 
 def launch(kernel: Any, threads: int, *args: Any) -> None:

@@ -22,7 +22,8 @@ def chain_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
 
     def chain(genes: Array, values: Array, sums: Array, deltas: Array) -> None:
         """From the inputs' values and the results' deltas, fill the others. The last two arrays
-        are of targets alone."""
+        are of targets alone.
+        """
         genome, row = divmod(cuda.grid(1), values.shape[2])
         if genome >= values.shape[0]:
             return

@@ -6,13 +6,14 @@ forward passes give. `values` are as in links.py: node n is row 1 + n, and row 0
 
 from typing import Any
 
-from ..activations import TANH, activate
-from ..architecture import Block, tile_at
-from ..maths import tanh
-from ..scalar import Array, Integer, float32, scalar, uint64
-from .lanes import LANES, at, load, spread, store
+from ...activations import TANH, activate
+from ...architecture import Block, tile_at
+from ...maths import tanh
+from ...scalar import Array, Integer, float32, scalar, uint64
+from ..lanes import LANES
 from .links import activate_row, scale_by_derivative
 from .matrices import add_product, padded, transpose
+from .vectors import at, load, spread, store
 
 _GROUP = 4  # targets that share a product. In a triangle they feed each other too
 

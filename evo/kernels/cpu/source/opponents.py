@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..activations import activate
-from ..architecture import tile_at
-from ..maths import tanh
-from ..scalar import Array, scalar, uint64, uncounted
-from .lanes import LANES, at, load, new_rows, store, zeros
+from ...activations import activate
+from ...architecture import tile_at
+from ...maths import tanh
+from ...scalar import Array, scalar, uint64, uncounted
+from ..lanes import LANES
 from .matrices import add_product
 from .tiles import pack_tiles
+from .vectors import at, load, new_rows, store, zeros
 
 
 @scalar

@@ -14,8 +14,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
-from ..scalar import FLAGS, Integer, scalar
-from .lanes import FUSED, LANES, REGISTER, WIDEST, at, shuffled
+from ...scalar import FLAGS, Integer, scalar
+from ..lanes import LANES, REGISTER, WIDEST
+from .vectors import FUSED, at, shuffled
 
 Matrix = tuple[Any, ...]
 

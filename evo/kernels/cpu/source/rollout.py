@@ -5,34 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.environment import MASKED, OVER, REWARD
-from ..scalar import Array, int32
-from .compiling import kernel
+from ....compiler.environment import MASKED, OVER, REWARD
+from ...scalar import Array, int32
+from ..environments import Environment
+from ..lane_layout import rounds
+from ..lanes import LANES
 from .environments import (
     ADVANCE,
     FINISH,
     SENSE,
-    Environment,
     call,
     new_room,
     put_state,
     replies,
     report_of,
 )
-from .lane_layout import rounds
-from .lanes import LANES, at, load, new_rows, store, zeros
-from .networks import Network
-from .threads import cancelled, claim
+from .networks import by_links, by_tiles
+from .queue import cancelled, claim
+from .vectors import at, load, new_rows, store, zeros
 
 _IDLE = -1
 _SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keeps few others waiting
 
 
-def rollout_kernel(
-    network: Callable[..., Network], mixed: bool, rivals_mixed: bool | None
-) -> Callable[..., None]:
+def rollout_kernel(tiled: bool, mixed: bool, rivals_mixed: bool | None) -> Callable[..., None]:
     new_rivals, reply = replies(rivals_mixed)
-    new, take, evaluate = network(mixed)
+    new, take, evaluate = (by_tiles if tiled else by_links)(mixed)
 
     def rollouts(
         queue: Array,
@@ -157,4 +155,4 @@ def rollout_kernel(
                     call(environment, room, FINISH, first, results, has_ended)
                     any_ended = int32(1)
 
-    return kernel(rollouts, f"{network.__name__} {mixed} {rivals_mixed}")
+    return rollouts

@@ -10,10 +10,11 @@ Further banks play other episodes of the same genomes, in those gaps and with th
 
 from typing import Any
 
-from ..activations import activate
-from ..maths import tanh
-from ..scalar import Array, Integer, float32, scalar, uint64
-from .lanes import LANES, REGISTER, at, for_each, load, load_repeated, new_rows, store
+from ...activations import activate
+from ...maths import tanh
+from ...scalar import Array, Integer, float32, scalar, uint64
+from ..lanes import LANES, REGISTER
+from .vectors import at, for_each, load, load_repeated, new_rows, store
 
 
 @scalar

@@ -10,36 +10,30 @@ from typing import Any
 
 import numpy as np
 
-from ..activations import TANH
-from ..architecture import tile_at
-from ..scalar import Array, Integer, float32, scalar, uint64
-from ..signals import finite
-from .compiling import kernel
-from .lanes import LANES, REGISTER, accumulate_product, at, load, new_rows, spread, store, take_sum
+from ...activations import TANH
+from ...architecture import tile_at
+from ...scalar import Array, Integer, float32, scalar, uint64
+from ...signals import finite
+from ..lanes import LANES, REGISTER
 from .links import follow_links, list_links, new_links, scale_by_derivative
-from .threads import claim
+from .queue import claim
 from .tiles import backward_on_lanes, forward_on_lanes, pack_tiles, unpack_gradient
+from .vectors import accumulate_product, at, load, new_rows, spread, store, take_sum
 
 
-@kernel
-def in_batches(rows: Array) -> Array:
-    """From rows[set, row, input], padded with zeros."""
+def in_batches(rows: Array, batches: Array) -> None:
+    """Copy rows[set, row, input] into batches."""
     sets, count, inputs = rows.shape
-    batches = np.zeros((sets, -(-count // LANES), inputs * LANES), np.float32)
     for number in range(sets):
         for row in range(count):
             for source in range(inputs):
                 place = source * LANES + row % LANES
                 batches[number, row // LANES, place] = finite(rows[number, row, source])
-    return batches
 
 
-@kernel
-def columns_in_batches(columns: Array) -> Array:
-    """The same from columns[set, input, row], which is quicker."""
+def columns_in_batches(columns: Array, batches: Array) -> None:
+    """Copy columns[set, input, row] into batches, which is quicker than copying rows."""
     sets, inputs, count = columns.shape
-    batches = np.empty((sets, -(-count // LANES), inputs * LANES), np.float32)
-    batches[:, -1] = 0
     for number in range(sets):
         for source in range(inputs):
             for batch in range(batches.shape[1]):
@@ -47,10 +41,8 @@ def columns_in_batches(columns: Array) -> Array:
                 out = at(batches, ((number * batches.shape[1] + batch) * inputs + source) * LANES)
                 for lane in range(min(LANES, count - batch * LANES)):
                     out[lane] = finite(given[lane])
-    return batches
 
 
-@kernel
 def forward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, out: Array
 ) -> None:
@@ -71,7 +63,6 @@ def forward_by_links(
                 _give_results(values, nodes, out, genome, batch)
 
 
-@kernel
 def backward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, given: Array, out: Array
 ) -> None:
@@ -114,9 +105,11 @@ def backward_by_links(
                     out[uint64(job), sources[link], targets[place]] = take_sum(accumulators, link)
 
 
-def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
-    """The same two kernels, for flat genes. The first leaves in kept[genome, batch], unless that
-    is empty, the hidden nodes' values and any sums, and the second takes them from there."""
+def forward_by_tiles(mixed: bool) -> Callable[..., None]:
+    """Make the forward kernel for dense networks, whose genes are flat.
+
+    Unless `kept` is empty, it leaves the hidden nodes' values and any sums in kept[genome, batch].
+    """
 
     def forward(
         queue: Array,
@@ -147,6 +140,12 @@ def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
                         store(own, node, load(values, 1 + inputs + node))
                         if mixed:
                             store(own, hidden + node, load(sums, inputs + node))
+
+    return forward
+
+
+def backward_by_tiles(mixed: bool) -> Callable[..., None]:
+    """Make the backward kernel for dense networks, which reads what the forward one has kept."""
 
     def backward(
         queue: Array,
@@ -185,7 +184,7 @@ def by_tiles(mixed: bool) -> tuple[Callable[..., None], Callable[..., None]]:
                 out[job] = 0
                 unpack_gradient(at(out, job * out.shape[1]), gradient, packed, tiles)
 
-    return kernel(forward, str(mixed)), kernel(backward, str(mixed))
+    return backward
 
 
 @scalar

@@ -5,30 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.environment import CUT, ENDED, MASKED, OVER, REWARD
-from ..scalar import Array, float32
-from ..transitions import GOES_ON, NO_STEP, TERMINAL, start_for
-from .compiling import kernel
+from ....compiler.environment import CUT, ENDED, MASKED, OVER, REWARD
+from ...scalar import Array, float32
+from ...transitions import GOES_ON, NO_STEP, TERMINAL, start_for
+from ..environments import Environment
+from ..lanes import LANES
 from .environments import (
     ADVANCE,
     SENSE,
-    Environment,
     call,
     new_room,
     put_state,
     replies,
     take_state,
 )
-from .lanes import LANES, at, load, new_rows, store, zeros
-from .networks import Network
-from .threads import cancelled, claim
+from .networks import by_tiles
+from .queue import cancelled, claim
+from .vectors import at, load, new_rows, store, zeros
 
 
-def collecting_kernel(
-    network: Callable[..., Network], mixed: bool, rivals_mixed: bool | None
-) -> Callable[..., None]:
+def collecting_kernel(mixed: bool, rivals_mixed: bool | None) -> Callable[..., None]:
     new_rivals, reply = replies(rivals_mixed)
-    new, take, evaluate = network(mixed)
+    new, take, evaluate = by_tiles(mixed)
 
     def collect(
         queue: Array,
@@ -123,4 +121,4 @@ def collecting_kernel(
             for lane in range(LANES):
                 take_state(environment, room, lane, at(kept, (job * LANES + lane) * words))
 
-    return kernel(collect, f"{network.__name__} {mixed} {rivals_mixed}")
+    return collect

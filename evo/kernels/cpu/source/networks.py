@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..architecture import tile_at
-from ..scalar import Array, Integer, scalar, uncounted
+from ...architecture import tile_at
+from ...scalar import Array, Integer, scalar, uncounted
+from ..lanes import BANKS, LANES, REGISTER, has_banks
 from .block import forward, new_block, put_genome, put_kinds
-from .lanes import LANES, REGISTER, WIDEST, at, new_rows, zeros
 from .links import find_live, follow_links, list_links, new_links
 from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
+from .vectors import at, new_rows, zeros
 
-BANKS = 4  # whose sums, for a pair of nodes, fill half of the registers of AVX-512
 _FULL_ENOUGH = 24  # lanes, past which it is quicker to compute the idle ones too
 
 
@@ -28,14 +28,6 @@ class Network(NamedTuple):
     new: Callable[..., Any]
     take: Callable[..., None]  # (held, group, genome)
     evaluate: Callable[..., None]  # (held, values, episode_in[lane], which is negative if idle)
-
-
-def has_banks(mixed: bool) -> bool:
-    """Whether a block of 32 can play BANKS banks.
-
-    One is enough to keep narrower registers busy, or to hide the latency of mixed activations.
-    """
-    return WIDEST > REGISTER and not mixed
 
 
 def by_links(mixed: bool) -> Network:

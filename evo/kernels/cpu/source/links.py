@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..activations import ACTIVATIONS, TANH, activate, derivative
-from ..maths import tanh
-from ..scalar import Array, Integer, Real, define, scalar, uint64
-from .lanes import LANES, load, spread, store, zeros
+from ...activations import ACTIVATIONS, TANH, activate, derivative
+from ...maths import tanh
+from ...scalar import Array, Integer, Real, define, scalar, uint64
+from ..lanes import LANES
+from .vectors import load, spread, store, zeros
 
 # Targets, their activations and ends; sources and weights. The k-th live target has the links from
 # ends[k] to ends[k + 1].

@@ -10,11 +10,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..caching import full_name
-from ..scalar import Array, Scalar, uint32, uint64
-from .compiling import kernel
-from .lanes import WIDEST
-from .threads import claim
+from ...scalar import Array, Scalar, uint32, uint64
+from ..lanes import WIDEST
+from .queue import claim
 
 _BATCH = 1024
 
@@ -53,7 +51,7 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
                     for place in range(chosen):
                         out[row, columns[place]] = batch[place]
 
-    return kernel(fill, f"{full_name(function)} {is_selective}", allocates=False)
+    return fill
 
 
 @intrinsic
