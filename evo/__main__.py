@@ -1,4 +1,4 @@
-"""`python -m evo` is the evolve command."""
+"""Run the evolve command as `python -m evo`."""
 
 from .cli.main import main
 

@@ -56,7 +56,7 @@ TRUTH = instance(bool, "true or false")
 
 
 def or_auto(check: Check) -> Check:
-    """Also accept None or "auto", which leave the choice to us."""
+    """Extend a validator to accept None or "auto", which leave the choice to evo."""
     return lambda name, value: None if is_auto(value) else check(name, value)
 
 
@@ -78,7 +78,7 @@ def build(kind: type[Checked], values: Mapping[str, Any], noun: str) -> Checked:
 
 
 def suggestion(given: object, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, or else all of them."""
+    """Suggest the known name that is nearest to an unknown one, or else list them all."""
     names = sorted(known)
     if match := nearest(given, names):
         return f"did you mean {match!r}?"

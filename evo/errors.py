@@ -18,7 +18,7 @@ def install_command(extra: str) -> str:
 
 @contextmanager
 def needing_extra(extra: str, what: str) -> Iterator[None]:
-    """Around the imports of an extra's packages."""
+    """Turn a failed import into an error that says which extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

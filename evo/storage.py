@@ -64,7 +64,7 @@ class Format:
 
     @contextmanager
     def interpreting(self, path: Path | str) -> Iterator[None]:
-        """Content that the caller cannot make sense of counts as damage too."""
+        """Report any error in reading or interpreting a file as damage to that file."""
         try:
             yield
         except EvoError:
@@ -103,13 +103,13 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def within(prefix: str, arrays: Arrays) -> Arrays:
-    """The inverse of `under`."""
+    """Return the arrays that `under` gave this prefix, without it."""
     start = f"{prefix}/"
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
 
 
 def shaped(array: NDArray[Any], shape: tuple[int, ...], dtype: type = np.float32) -> NDArray[Any]:
-    """Kernels check no bounds, so a stored array must be what it should be before one sees it."""
+    """Require a stored array to have this shape and type, since kernels check no bounds."""
     if array.shape != shape or array.dtype != dtype or not array.size:
         raise ValueError(f"expected {dtype.__name__} {shape}, got {array.dtype} {array.shape}")
     return array
@@ -157,7 +157,7 @@ def holding(marker: Path, flags: int) -> Iterator[int]:
 
 
 def take_lock(descriptor: int, wait: bool) -> bool:
-    """Whether we have it, until the file is closed. A platform with no locks goes without."""
+    """Try to lock a file until it is closed. On a platform without locks this always succeeds."""
     from filelock import lock_descriptor
 
     try:
@@ -169,7 +169,7 @@ def take_lock(descriptor: int, wait: bool) -> bool:
 
 
 def require_held(path: Path) -> None:
-    """Refuse a path in a folder that has been taken from us."""
+    """Refuse to write in a run's folder that has been deleted, moved or replaced."""
     for marker, descriptor in dict(_held.get()).items():
         if path.absolute().is_relative_to(marker.parent) and not _is_open(marker, descriptor):
             raise EvoError(
@@ -179,7 +179,7 @@ def require_held(path: Path) -> None:
 
 
 def open_held(path: Path, mode: str) -> IO[bytes]:
-    """Where locks are mandatory, as on SMB, only the descriptor that locked a file can use it."""
+    """Open a file through the descriptor that locked it, as mandatory locks (SMB) require."""
     require_held(path)
     descriptor = dict(_held.get()).get(path.absolute())
     return path.open(mode) if descriptor is None else open(descriptor, mode, closefd=False)

@@ -7,12 +7,12 @@ from typing import Any, TextIO, cast
 
 
 def guarded(stream: TextIO, failed: Callable[[Exception], None] = lambda _: None) -> TextIO:
-    """The stream, with `failed` called where a write would raise. By default the text is lost."""
+    """Wrap a stream so that a failed write calls `failed`. By default the text is dropped."""
     return cast(TextIO, _Guarded(stream, failed))
 
 
 def open_missing_streams() -> None:
-    """Or else the next file opened gets a stream's number, and what libraries print to it."""
+    """Open the null device on a closed standard stream, so that no file takes its number."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

@@ -34,7 +34,7 @@ def small_run(task="Pendulum-v1", **settings):
 
 
 def small_settings(**settings):
-    """Those of a brief run: of `ga`, unless another strategy is named."""
+    """Return the settings of a brief run, which uses `ga` unless another strategy is named."""
     small, strategy = dict(SMALL), settings.get("strategy", "ga")
     if strategy in ("map-elites", "ppo", "gradient"):
         small["finalist_episodes"] = 0
@@ -63,14 +63,14 @@ def outcome_of(run):
 
 
 def python(code, **options):
-    """What a new interpreter prints."""
+    """Run code in a new interpreter, and return what it prints."""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
 def requirements(extra=None):
-    """As pyproject.toml declares them, for an extra or for evo itself."""
+    """Return the requirements that pyproject.toml declares, for an extra or for evo itself."""
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     lines = project["optional-dependencies"][extra] if extra else project["dependencies"]
     return list(map(Requirement, lines))

@@ -95,7 +95,7 @@ ACTIVATION_NAMES = [
 
 
 def parted(genome, inputs, outputs):
-    """Its numbers, and each hidden node's function."""
+    """Return a genome's weights, and each hidden node's activation function."""
     hidden = genome.shape[1] - outputs
     kinds = genome[-1, :hidden] if len(genome) > 1 + inputs + hidden else [0] * hidden
     return genome[: 1 + inputs + hidden].astype(float), [
@@ -123,7 +123,7 @@ def backward(genome, rows, pulls, stop_at_hidden, outputs):
 
 
 def forward(genome, row, outputs=None):
-    """`outputs` says how many there are, which only a genome with a row of activations needs."""
+    """Run a genome on one row. A genome with a row of activations needs the count of `outputs`."""
     outputs = outputs or genome.shape[1] - (len(genome) - 1 - len(row))
     genome, functions = parted(genome, len(row), outputs)
     values = [1, *row]

@@ -50,7 +50,7 @@ def _kernel_argument(value):
 
 
 def _run_in_turn(function, grid, args):
-    """These threads share no memory, so they go one after another, which is quicker."""
+    """Run a grid's threads one after another, which is quicker and safe: they share no memory."""
     own = SimpleNamespace()
     with patch.dict(function.__globals__, cuda=own):
         for thread in reversed(range(grid[0] * grid[1])):

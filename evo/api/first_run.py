@@ -1,4 +1,4 @@
-"""A run that must compile: it says so, and a second process compiles what it will need next."""
+"""Tell the user when kernels are compiled, and share that work with a second process."""
 
 import subprocess
 import sys

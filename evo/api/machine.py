@@ -1,4 +1,4 @@
-"""What this installation is, and whether its GPU agrees with its CPU, for `evolve info`."""
+"""Describe this installation, and test its GPU against its CPU, for `evolve info`."""
 
 import platform
 from typing import Any
@@ -45,7 +45,7 @@ def _describe_gpu() -> dict[str, str] | None:
 
 
 def _sample_results(device: Device) -> dict[str, Any]:
-    """A little of every kernel's work."""
+    """Run a little of each kernel's work, and return the results by name."""
     env = load_twin(twin_names()[-1])
     interface = interface_of(env)
     sizes = interface.inputs, interface.outputs

@@ -91,7 +91,7 @@ class Search(NoisySearch):
 
     @property
     def survivors(self) -> Survivors | None:
-        """What the strategy kept at the last `tell`, best first: for `map-elites`, its archive."""
+        """The networks kept at the last `tell`, best first. For `map-elites`, the archive."""
         kept = super().survivors
         return kept and kept._replace(networks=handed_over(kept.networks, self._interface))
 
@@ -102,7 +102,7 @@ class Search(NoisySearch):
         vars(self).update(upgraded("search", state))
 
     def _unscaled(self, earlier: EarlierRun) -> Array:
-        """Its genes, with the run's scaling of inputs and outputs moved into them."""
+        """Return an earlier run's genes, with its input and output scaling folded into them."""
         old, new = earlier.champion.interface, self._interface
         if (old.inputs, old.outputs, old.memory) != (new.inputs, new.outputs, new.memory):
             raise UsageError(

@@ -25,7 +25,7 @@ DEFAULT_SEEDS = 3
 
 @dataclass(frozen=True)
 class Sweep:
-    """What `sweep` returns."""
+    """The result of a sweep: the figures of its runs, and the paths of its files."""
 
     runs: list[Row]  # the `settings` of each run's point, its `seed`, and its figures
     summary: list[Row]  # of each point, over its seeds

@@ -33,7 +33,7 @@ def main() -> NoReturn:
 
 
 def _command() -> int | None:
-    """The slow imports come only now, when Ctrl-C is handled."""
+    """Run the command. The slow imports come only now, when Ctrl-C is handled."""
     import typer
 
     from .commands import app

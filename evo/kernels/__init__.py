@@ -1,1 +1,1 @@
-"""What runs per lane, and the devices that launch it."""
+"""The numerical kernels, and the CPU and GPU devices that launch them."""

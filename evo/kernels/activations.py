@@ -14,7 +14,7 @@ from .signals import LARGEST, finite
 
 
 class Activation(NamedTuple):
-    """Each form is of x, the node's finite sum, and has a finite value."""
+    """One activation function, in each language that needs it. x is the node's finite sum."""
 
     arrays: Callable[[Array], Array]  # in NumPy's functions, which the tape differentiates
     kernel: str  # in float32 (f). It may use t, the tanh of `tanh_of`
@@ -97,7 +97,7 @@ TANH = float32(ACTIVATION_NAMES.index("tanh"))
 
 
 def _selected(form: str) -> str:
-    """Source that sets `chosen` to one form of the activation `kind`, in a way that vectorises."""
+    """Write branch-free source that sets `chosen` to one form of the activation `kind`."""
     return "; chosen = x" + "".join(
         f"; own = {source}; chosen = own if kind == f({kind}) else chosen"
         for kind, activation in enumerate(ACTIVATIONS.values())

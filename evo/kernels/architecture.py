@@ -1,4 +1,4 @@
-"""Which nodes a network has, and where its genome keeps their links."""
+"""The nodes of a network, and where its genome keeps their links."""
 
 import math
 from dataclasses import dataclass, field, fields
@@ -13,7 +13,9 @@ from .scalar import Array, Integer, scalar
 
 @dataclass(frozen=True)
 class Architecture:
-    """Nodes are numbered inputs, hidden, outputs, and a link goes from a lower to a higher one.
+    """The shape of a network: its inputs, hidden nodes and outputs, numbered in that order.
+
+    A link goes from a lower number to a higher one.
 
     A triangular genome is genes[1 + source, target]: row 0 holds the biases, sources are the inputs
     and hidden nodes, and targets are the hidden nodes and outputs. With `layers`, links join only
@@ -35,7 +37,7 @@ class Architecture:
 
     @property
     def results(self) -> int:
-        """A network gives its outputs or, if it has none, its hidden nodes."""
+        """The number of values that a network returns: its outputs, or else its hidden nodes."""
         return self.outputs or self.hidden
 
     @property
@@ -58,12 +60,12 @@ class Architecture:
         return last[:, : self.hidden]
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what has been cached, which is as large as a genome."""
+        """Pickle the fields alone, since the cached properties are as large as a genome."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 class Block(NamedTuple):
-    """The biases of some targets in a flattened genome, then their links, a source to a row."""
+    """The place of one weight matrix in a flat genome: a row of biases, then one per source."""
 
     first_source: Integer  # as a node
     sources: Integer
@@ -78,7 +80,7 @@ class Block(NamedTuple):
         return int(self.start + (1 + self.sources) * self.stride)
 
     def of(self, genes: Array) -> Array:
-        """A whole block of genes[genome, ...], as [genome, 1 + source, target]."""
+        """Return a view of this block in genes[genome, ...], as [genome, 1 + source, target]."""
         flat = genes.reshape(len(genes), -1)[:, self.start : self.end]
         return flat.reshape(len(genes), 1 + self.sources, self.stride)
 

@@ -69,7 +69,6 @@ def _checksum(path: Path, content: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + content).digest()
 
 
-@cache
 def _folder() -> Path:
     """Return this version's folder in the first place that can be written, or raise OSError."""
     users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "evo")  # noqa: PTH111 (it never raises)

@@ -86,7 +86,7 @@ def _one_line(error: Exception) -> str:
 
 
 def installed(*distributions: str) -> dict[str, str]:
-    """The version of each that is installed, without importing it."""
+    """Return the version of each distribution that is installed, without importing it."""
     versions = {}
     for name in distributions:
         try:
@@ -119,7 +119,7 @@ def open_gpu() -> Device:
 
 
 def _check_installation() -> str:
-    """The extra that suits this machine, once the driver and libraries are known to fit."""
+    """Check that the driver and the libraries fit, and return the name of the extra in use."""
     driver = find_driver()
     if driver is None:
         raise EvoError(

@@ -1,4 +1,4 @@
-"""What the rest of the product may ask of the hardware, whichever it is."""
+"""The interface that the CPU and the GPU both offer to the rest of evo."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Episodes:
 
 
 class Outcome(NamedTuple):
-    """What came of playing episodes, on the device that holds the population."""
+    """The results of playing episodes, on the device that holds the population."""
 
     returns: Array  # [population, episode]; float32 from a kernel, float64 from Python
     steps: Array  # int32 [population, episode]
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
         described: int = 0,
         terms: int = 0,
     ) -> "Outcome":
-        """`noise` is the shape [episode, recorded step, output]."""
+        """Allocate a zeroed outcome. `noise` is the shape [episode, recorded step, output]."""
         shape = population, *noise
         return cls(
             xp.zeros(shape[:2], np.float32),
@@ -98,12 +98,12 @@ class Device(Protocol):
         """
 
     def forward(self, architecture: Architecture, genes: Array, rows: Array) -> Array:
-        """Every network on rows[1 or population, row, input], as [population, row, result]."""
+        """Run every network on rows[1 or population, row, input], to [population, row, result]."""
 
     def forward_and_back(
         self, architecture: Architecture, genes: Array, rows: Array
     ) -> tuple[Array, Callable[[Array], Array]]:
-        """The same, and a function from their gradient to that of the biases and existing links."""
+        """Return what `forward` does, and a function from its gradient to that of the genes."""
 
     def rollouts(
         self,
@@ -112,7 +112,7 @@ class Device(Protocol):
         genes: Array,
         episodes: Episodes,
     ) -> Outcome:
-        """Every network through every episode."""
+        """Play every network through every episode."""
 
     def collect(
         self,
@@ -123,4 +123,4 @@ class Device(Protocol):
         environments: Environments,
         batch: Transitions,
     ) -> None:
-        """Step each network's open environments, to fill a batch of zeros and noise for actions."""
+        """Step each network's environments to fill `batch`, whose actions hold the noise."""

@@ -1,4 +1,4 @@
-"""Counted random numbers: a draw is a hash of (seed, purpose, generation, genome, index).
+"""Counter-based random numbers: a draw is a hash of (seed, purpose, generation, genome, index).
 
 No generator state exists, so results do not depend on threads, chunking or a resume.
 """
@@ -20,7 +20,7 @@ def stream(seed: int, purpose: str, generation: int = 0) -> np.uint64:
 
 @scalar
 def bits(key: Integer, genome: Integer, index: Integer) -> Integer:
-    """32 random bits. The arithmetic is 32 bits wide, which is what vector units multiply."""
+    """Draw 32 random bits. The arithmetic is 32 bits wide, which is what vector units multiply."""
     start = _mix(key ^ uint64(genome))
     salt = _mix((key >> uint64(32)) ^ uint64(start))
     return _mix(np.bitwise_xor(_mix(uint64(start) + uint64(index)), salt))
@@ -28,19 +28,19 @@ def bits(key: Integer, genome: Integer, index: Integer) -> Integer:
 
 @scalar
 def uniform(key: Integer, genome: Integer, index: Integer) -> Real:
-    """Uniform on [0, 1)."""
+    """Draw a number uniformly from [0, 1)."""
     return float32(int32(np.right_shift(bits(key, genome, index), uint32(8)))) * float32(2.0**-24)
 
 
 @scalar
 def below(key: Integer, genome: Integer, index: Integer, count: Integer) -> Integer:
-    """Uniform on 0 to count - 1."""
+    """Draw an integer uniformly from 0 to count - 1."""
     return int32((uint64(bits(key, genome, index)) * uint64(count)) >> uint64(32))
 
 
 @scalar
 def normal(key: Integer, genome: Integer, index: Integer) -> Real:
-    """Standard normal, by Box and Muller's method. It uses draws `index` and `index + 1`."""
+    """Draw a standard normal by the Box-Muller method, from draws `index` and `index + 1`."""
     radius = float32(math.sqrt(float32(-2) * log(float32(1) - uniform(key, genome, index))))
     return radius * cos(float32(2 * np.pi) * uniform(key, genome, index + 1))
 
@@ -55,5 +55,5 @@ def _mix(word: Integer) -> Integer:
 
 @scalar
 def _fold(word: Integer, shift: int) -> Integer:
-    """Word ^ (word >> shift) on the low 32 bits. Numba's operators would widen it to 64."""
+    """Return word ^ (word >> shift) on the low 32 bits. Numba's operators would widen it to 64."""
     return np.bitwise_xor(uint32(word), np.right_shift(uint32(word), uint32(shift)))

@@ -1,4 +1,4 @@
-"""Operators for networks that grow, whose nodes are known by an identity and not by their slot.
+"""NEAT's operators, for networks whose nodes are known by an identity and not by their slot.
 
 Here genes are [genome, 1 + source, target], and identities[genome, slot] is 0 for a spare slot.
 The slots in use come first.
@@ -12,7 +12,7 @@ NOWHERE = -1
 
 @scalar
 def counterpart(couple: Integer, slot: Integer, identities: Array, couples: Array) -> Integer:
-    """Where the second of a couple has the node that the first has in this slot."""
+    """Return the second parent's slot for the node that the first has in this slot."""
     identity, found = identities[couples[couple, 0], slot], int32(NOWHERE)
     for other in range(identities.shape[1] if identity else 0):
         if identities[couples[couple, 1], other] == identity:
@@ -30,7 +30,7 @@ def cross_aligned(
     inputs: Integer,
     key: Integer,
 ) -> Real:
-    """The first parent's wiring and activations. What the second has too comes from either."""
+    """Return a child's gene: the first parent's, or either parent's where both have it."""
     row, target = gene // genes.shape[2], gene % genes.shape[2]
     ours = genes[couples[child, 0], row, target]
     if ours == float32(0) or row > inputs + slots.shape[1]:
@@ -49,7 +49,10 @@ def distance(
     inputs: Integer,
     weight: Real,
 ) -> Real:
-    """The links that only one of a couple has, plus `weight` times the mean gap of the others."""
+    """Return NEAT's compatibility distance between a couple.
+
+    It counts the links that only one has, plus `weight` times the mean gap of the shared ones.
+    """
     links, shared, gaps = 0, 0, float32(0)
     for row in range(1, 1 + inputs + slots.shape[1]):
         for target in range(max(0, row - inputs), genes.shape[2]):
@@ -67,7 +70,7 @@ def distance(
 def pick_link(
     genome: Integer, column: Integer, genes: Array, sources: Integer, key: Integer
 ) -> Integer:
-    """Source * targets + target of one of a genome's links, drawn uniformly."""
+    """Draw one of a genome's links uniformly, as source * targets + target."""
     picked, highest, targets = int32(NOWHERE), float32(-1), genes.shape[2]
     for source in range(sources):
         for target in range(targets):
@@ -111,7 +114,7 @@ def _theirs(
     slots: Array,
     inputs: Integer,
 ) -> Real:
-    """What the second of a couple has for the first's bias or link."""
+    """Return the second parent's value for a bias or a link of the first."""
     their_target = slots[couple, target] if target < slots.shape[1] else target
     their_source = slots[couple, row - 1 - inputs] if row > inputs else 0
     if their_target == NOWHERE or their_source == NOWHERE:

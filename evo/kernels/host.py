@@ -1,4 +1,4 @@
-"""How much of this machine the process may use."""
+"""The cores and the memory that this process may use."""
 
 import math
 import os
@@ -15,7 +15,7 @@ MEMBERSHIP, CONTROL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def available_cores() -> int:
-    """Those that it may run on, or fewer under a container's quota of CPU time."""
+    """Count the cores that the process may run on, or fewer under a container's CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quotas = [
         *_group_limits("cpu", "cpu.max"),
@@ -25,7 +25,7 @@ def available_cores() -> int:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """For small matrices. Its other threads spin after each call, on cores that have work."""
+    """Limit BLAS to one thread. Its others spin after each call, on cores that have work."""
     return cast(AbstractContextManager[Any], _libraries().limit(limits=1, user_api="blas"))
 
 
@@ -35,7 +35,7 @@ def _libraries() -> Any:
 
 
 def host_memory() -> int:
-    """In bytes: the machine's, or less under `ulimit -v`, a container or a cluster's scheduler."""
+    """Return the bytes of memory available, within any `ulimit -v` or control group's limit."""
     limits = [sys.maxsize]
     with suppress(ImportError, AttributeError):  # where psutil cannot tell, nothing is refused
         import psutil
@@ -48,7 +48,7 @@ def host_memory() -> int:
 
 
 def _group_limits(controller: str, *files: str) -> Iterator[list[int]]:
-    """The numbers in `files`, for each control group that holds this process and sets a limit."""
+    """Yield the numbers in `files`, for each control group of this process that sets a limit."""
     for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
         _, controllers, name = line.split(":", 2)
         # Version 2 of control groups names no controller; version 1 has a tree for each.

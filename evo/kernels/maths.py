@@ -16,20 +16,13 @@ def clip(x: Real, low: Real, high: Real) -> Real:
 
 @scalar
 def nearest_whole(x: Real) -> Real:
-    """Exact up to 2**22. A sum this large has no bits left for a fraction."""
+    """Round to the nearest integer, up to 2**22, by adding a number too large for a fraction."""
     return (x + float32(1.5 * 2**23)) - float32(1.5 * 2**23)
 
 
 @scalar
-def floor(x: Real) -> Real:
-    """math.floor gives an integer on one device and a float on the other; np.floor lacks CUDA."""
-    nearest = nearest_whole(x)
-    return nearest - float32(1) if nearest > x else nearest
-
-
-@scalar
 def tanh(x: Real) -> Real:
-    """A minimax rational fit. NaN gives -1, so the result is always finite."""
+    """Approximate tanh by a minimax rational function. NaN gives -1, so the result is finite."""
     x = min(float32(8), max(float32(-8), x))
     y = x * x
     top = float32(0.00295025199) + y * float32(1.14204228e-05)
@@ -65,14 +58,14 @@ def log(x: Real) -> Real:
 
 @scalar
 def _alternate(count: Real) -> Real:
-    """1 for an even count, -1 for an odd one."""
+    """Return 1 for an even count, and -1 for an odd one."""
     half = count * float32(0.5)
     return float32(1) - float32(4) * abs(half - nearest_whole(half))
 
 
 @scalar
 def _sin_past(angle: Real, half_turns: Real) -> Real:
-    """sin(angle - half_turns * pi), for a difference within a quarter turn."""
+    """Return sin(angle - half_turns * pi), for a difference within a quarter turn."""
     # Pi comes in two parts: the first has so few bits that its product is exact.
     x = (angle - half_turns * float32(3.140625)) - half_turns * float32(np.pi - 3.140625)
     y = x * x

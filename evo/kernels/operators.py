@@ -16,7 +16,7 @@ DRAWS_PER_GENE = 4
 
 @scalar
 def initialise(genome: Integer, gene: Integer, chances: Array, scales: Array, key: Integer) -> Real:
-    """N(0, scales[gene]^2) with probability chances[gene], or else zero."""
+    """Draw a gene from N(0, scales[gene]^2) with probability chances[gene], or else return zero."""
     draw = gene * DRAWS_PER_GENE
     value = scales[gene] * normal(key, genome, draw + 1)
     return value if uniform(key, genome, draw) < chances[gene] else float32(0)
@@ -26,7 +26,7 @@ def initialise(genome: Integer, gene: Integer, chances: Array, scales: Array, ke
 def select(
     child: Integer, parent: Integer, candidates: Integer, crossover_rate: Real, key: Integer
 ) -> Integer:
-    """The rank of a child's first or second parent. Without crossover they are the same one."""
+    """Draw the rank of a child's first or second parent. Without crossover they are the same."""
     draw = 2 * parent if uniform(key, child, 4) < crossover_rate else 0
     # The better of two uniform draws: a rank's chance falls linearly from best to worst.
     return min(below(key, child, draw, candidates), below(key, child, draw + 1, candidates))
@@ -45,7 +45,7 @@ def cross(
 def draw_step(
     child: Integer, column: Integer, smallest: Real, log_ratio: Real, key: Integer
 ) -> Real:
-    """A child's step size, drawn log-uniformly."""
+    """Draw a child's mutation step size, log-uniformly."""
     return smallest * float32(math.exp(log_ratio * uniform(key, child, column)))
 
 
@@ -64,7 +64,7 @@ def mutate(
 def mutates(
     child: Integer, gene: Integer, genes: Array, roles: Array, steps: Array, how: Any, key: Integer
 ) -> Any:
-    """Whether `mutate` changes this gene, which is far cheaper to tell than by how much."""
+    """Say whether `mutate` changes this gene, which is far cheaper to tell than by how much."""
     moves, deleted, _ = _change(child, gene, genes[child, gene], roles[gene], how, key)
     return moves | deleted
 
@@ -108,7 +108,7 @@ def rewire(
 def redraw_activation(
     child: Integer, node: Integer, present: Array, kinds: Array, rate: Real, key: Integer
 ) -> Real:
-    """With a chance of `rate`, any of `kinds` in place of present[child, node]."""
+    """Replace a node's activation by any of `kinds`, with a probability of `rate`."""
     drawn = kinds[below(key, child, 2 * node + 1, kinds.shape[0])]
     return drawn if uniform(key, child, 2 * node) < rate else present[child, node]
 
@@ -123,7 +123,7 @@ def perturb(
     draws: Array,
     key: Integer,
 ) -> Real:
-    """A Gaussian's sample number samples[row]. An odd one mirrors the one before it."""
+    """Return a gene of the Gaussian sample samples[row]. Odd samples mirror the one before."""
     sample = samples[row]
     noise = normal(key, sample - sample % 2, 2 * draws[gene])
     return mean[gene] + deviations[gene] * (-noise if sample % 2 else noise)

@@ -69,7 +69,7 @@ def log_probability(
     precisions: Array,
     heads: Array,
 ) -> Real:
-    """Return that of actions[learner, :, row], but for the normalisation of Gaussian noise.
+    """Return the log-probability of actions[learner, :, row], less the Gaussian's normaliser.
 
     A precision is exp(-log_std). An output that was ruled out has no part in the result.
     """
@@ -99,7 +99,7 @@ def clipped_loss(
     constants: Array,
     slopes: Array,
 ) -> Real:
-    """Return one row's loss: minus the clipped objective, and minus the bonus for its choices.
+    """Return one row's PPO loss: minus the clipped objective, and minus the entropy bonus.
 
     labels[learner, :, row] are its old log-probability, its advantage and its weight.
     constants[learner] are what the log-probability has gained by narrower noise, and the bonus for

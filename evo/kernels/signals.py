@@ -10,7 +10,7 @@ from .scalar import Array, Integer, Real, float32, scalar
 
 @scalar
 def finite(x: Real) -> Real:
-    """Zero times infinity is NaN, so only finite values leave an absent link inert."""
+    """Replace NaN by zero and clip infinities, so that a zero weight always gives zero."""
     return clip(x, float32(-LARGEST), float32(LARGEST)) if x == x else float32(0)
 
 
@@ -21,7 +21,7 @@ def scaled(observed: Real, centre: Real, gain: Real) -> Real:
 
 @scalar
 def argmax(outputs: Array, first: Integer, count: Integer) -> Integer:
-    """Which of `count` outputs is the largest; ties go to the lowest."""
+    """Return the index of the largest of `count` outputs. Ties go to the lowest."""
     best, largest = 0, outputs[first]
     for choice in range(1, count):
         if outputs[first + choice] > largest:

@@ -15,7 +15,7 @@ NO_STEP, GOES_ON, TERMINAL = 0, 1, 2
 
 
 class Transitions(NamedTuple):
-    """A batch of rows, as float32 on the device. The last row of each environment is no step."""
+    """A batch of transitions, as float32 on the device. Each environment's last row is no step."""
 
     inputs: Array  # [learner, input, time, environment]; a critic's privileged ones come last
     outputs: Array  # [learner, output, time, environment]
@@ -35,7 +35,7 @@ class Environments(NamedTuple):
 
 @dataclass(frozen=True)
 class Collection:
-    """How the learners play. The arrays are on the host."""
+    """The settings for collecting transitions. The arrays are on the host."""
 
     starts: Array  # int32 [start, word], from which each new episode draws one
     scaling: Array  # [centres, gains] of the inputs

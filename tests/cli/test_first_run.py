@@ -6,10 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numba
-import numpy as np
-
-from evo.kernels.cpu.compiling import kernel
+import pytest
+from helpers import python
 
 
 def test_only_a_run_that_compiles_says_so_and_both_find_the_same(tmp_path):
@@ -32,11 +30,17 @@ def test_the_result_is_printed_before_the_curves_are_drawn(evolve, monkeypatch):
     assert done.err.split()[-2:] == ["result", "drawing"]
 
 
-def test_a_function_that_was_compiled_for_a_kernel_can_be_called_from_python(monkeypatch):
-    monkeypatch.setattr("evo.kernels.cpu.compiling._Cache.serve", lambda uncached: uncached)
-    doubled = numba.njit(lambda x: 2 * x.sum())
-
-    def caller(x):
-        return doubled(x) + 1
-
-    assert kernel(caller)(np.ones(3)) == 7 and doubled(np.ones(4)) == 8
+@pytest.mark.parametrize(
+    ("script", "unwanted"),
+    [
+        ("evo.evolve('CartPole-v1', progress=False, test_episodes=2)", {"numba"}),
+        (
+            "search = evo.Search(2, 1, population=8, strategy='neat')\n"
+            "search.ask()[0]([0, 1]), search.tell(range(8)), search.ask(), evo.neat",
+            {"numba", "gymnasium", "matplotlib", "evo.compiler.frontend", "evo.tasks"},
+        ),
+    ],
+)
+def test_a_run_with_a_warm_cache_skips_heavy_imports(script, unwanted):
+    code = f"import sys, evo\n{script}\nprint({unwanted} & set(sys.modules))"
+    assert python(code) == "set()\n" or python(code) == "set()\n"  # the first may have compiled

@@ -10,14 +10,18 @@ from helpers import EVOLVE, python
 DAMAGE_AND_LOAD = """
 from pathlib import Path
 import numpy as np
-from evo.kernels.cpu.compiling import kernel
+from evo.kernels import caching
+from evo.kernels.cpu.launching import Kernel
 
 def load():
-    def double(x):
-        return x + x
-    compiled = kernel(double)
-    assert (compiled(2), compiled(0.25)) == (4, 0.5)
-    return len(compiled.stats.cache_hits)
+    misses = []
+    caching.on_miss[:] = [misses.append]
+    linger, flag = Kernel("queue.linger"), np.ones(1, np.int64)
+    for value in 0, np.int32(0):
+        flag[0] = 1
+        linger(np.ones(1, np.int64), value, flag)
+        assert flag[0] == 0
+    return 2 - len(misses)
 
 def truncate(content, other): return content[: random.integers(len(content))]
 def empty(content, other): return b""

@@ -79,7 +79,7 @@ def fills_among(launches):
     return {own.function.__globals__["function"].__name__: own for own in launches if own.function}
 
 
-def test_the_operators(recorder, assert_compiles):
+def test_the_operators_compile_within_budget(recorder, assert_compiles):
     gpu, launches = recorder
     search = evo.Search(3, 1, population=4, device=gpu)
     search.ask()
@@ -92,7 +92,7 @@ def test_the_operators(recorder, assert_compiles):
     assert_compiles(forward, SMALL_NETWORK_BUDGET)
 
 
-def test_the_kernels_for_training(recorder, assert_compiles):
+def test_the_kernels_for_training_compile_within_budget(recorder, assert_compiles):
     gpu, launches = recorder
     search = evo.Search(11, 6, population=4, strategy="rewire", device=gpu)
     search.ask()
@@ -107,7 +107,9 @@ def test_the_kernels_for_training(recorder, assert_compiles):
     assert_compiles(backward, large_network_budget(0))
 
 
-def test_the_kernels_for_growth_and_activations(recorder, assert_compiles, simulator):
+def test_the_kernels_for_growth_and_activations_compile_within_budget(
+    recorder, assert_compiles, simulator
+):
     gpu, launches = recorder
     simulator.running = True  # the host reads what some of them give
     search = evo.Search(3, 1, hidden=2, population=4, strategy="neat", node_rate=1, device=gpu)
@@ -151,11 +153,11 @@ def launch_rollouts(recorder, env, hidden=None, **network):
 @pytest.mark.parametrize(
     "game", [SNAKE, CONNECT_FOUR, SLIME_VOLLEY], ids=["snake", "four", "slime"]
 )
-def test_the_games(recorder, assert_compiles, game):
+def test_the_games_compile_within_budget(recorder, assert_compiles, game):
     assert_compiles(launch_rollouts(recorder, game, layers=(64, 64)), GAME_BUDGET)
 
 
-def test_a_users_own_environment(recorder, assert_compiles):
+def test_a_users_own_environment_compiles_within_budget(recorder, assert_compiles):
     assert_compiles(launch_rollouts(recorder, quirky(0.9), hidden=2), SMALL_NETWORK_BUDGET)
 
 
@@ -169,13 +171,13 @@ def test_a_users_own_environment(recorder, assert_compiles):
     ],
     ids=str,
 )
-def test_the_rollouts_of_a_team(recorder, assert_compiles, network, load):
+def test_the_rollouts_of_a_team_compile_within_budget(recorder, assert_compiles, network, load):
     launch = launch_rollouts(recorder, TWINS["Pendulum-v1"], **network)
     assert launch.grid[1] == 32
     assert load in assert_compiles(launch, TEAM_BUDGET)
 
 
-def test_the_kernels_of_layers_and_of_es(recorder, assert_compiles):
+def test_the_kernels_of_layers_and_of_es_compile_within_budget(recorder, assert_compiles):
     gpu, launches = recorder
     population = evo.Search(3, 2, layers=[4], population=4, strategy="es", device=gpu).ask()
     evo.tape.grad(lambda genes: population(np.ones((5, 3)), genes).sum())(population.genes)
@@ -185,7 +187,7 @@ def test_the_kernels_of_layers_and_of_es(recorder, assert_compiles):
 
 
 @pytest.mark.parametrize("env", [TWINS["Acrobot-v1"], CONNECT_FOUR], ids=["functions", "game"])
-def test_the_kernels_of_learners(recorder, assert_compiles, env):
+def test_the_kernels_of_learners_compile_within_budget(recorder, assert_compiles, env):
     gpu, launches = recorder
     trained(gpu, 2, iterations=2, environments=32, times=1, env=env)
     fills = fills_among(launches)
@@ -195,7 +197,7 @@ def test_the_kernels_of_learners(recorder, assert_compiles, env):
         assert_compiles(fills[name], GROWTH_BUDGET)
 
 
-def test_a_large_triangle_on_rows(recorder, assert_compiles):
+def test_a_large_triangle_on_rows_compiles_within_budget(recorder, assert_compiles):
     gpu, launches = recorder
     evo.Search(300, 10, hidden=100, population=2, device=gpu).ask()(np.ones((1, 300)))
     assert_compiles(launches[-1], large_network_budget(410))
@@ -218,6 +220,7 @@ def test_a_kernel_comes_back_from_the_disk_and_is_not_taken_for_another(
         "core.config.CACHE_DIR": str(tmp_path),
     }.items():
         monkeypatch.setattr(f"numba.cuda.{name}", stand_in)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     signature = tuple(
         map(typeof, [np.ones((1, 1), np.float32), *[np.float32(1)] * 2, np.uint64(1)])
     )

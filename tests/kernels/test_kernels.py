@@ -29,19 +29,19 @@ def random_population(device, size, layout=LAYOUT):
     return genes, Population(layout, device.xp.asarray(genes.copy()), device)
 
 
-def test_initialise(device, size):
+def test_initialisation_matches_the_reference(device, size):
     population = Operators(LAYOUT, device, SEED).initialise(size, Initialisation())
     expected = references.initialise(stream(SEED, "initialise"), size, LAYOUT)
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=1e-5)
 
 
-def test_select(device, size):
+def test_selection_matches_the_reference(device, size):
     couples = Operators(LAYOUT, device, SEED).select(size, 1_000_003, 0.5, GENERATION)
     expected = references.select(stream(SEED, "select", GENERATION), size, 1_000_003, 0.5)
     np.testing.assert_array_equal(device.to_host(couples), expected)
 
 
-def test_cross(device, size):
+def test_crossover_matches_the_reference(device, size):
     genes, parents = random_population(device, 5)
     couples = np.random.default_rng(0).integers(5, size=(size, 2), dtype=np.int32)
     children = Operators(LAYOUT, device, SEED).cross(
@@ -51,7 +51,7 @@ def test_cross(device, size):
     np.testing.assert_array_equal(device.to_host(children.genes), expected)
 
 
-def test_draw_steps(device, size):
+def test_step_sizes_match_the_reference(device, size):
     steps = Operators(LAYOUT, device, SEED).draw_steps(size, 0.01, 10, GENERATION)
     expected = 0.01 * 1000 ** references.uniform(
         stream(SEED, "step", GENERATION), np.arange(size), 0
@@ -59,7 +59,7 @@ def test_draw_steps(device, size):
     np.testing.assert_allclose(device.to_host(steps), expected, rtol=1e-5)
 
 
-def test_mutate(device, size):
+def test_mutation_matches_the_reference(device, size):
     genes, population = random_population(device, size)
     options = Mutation(0.3, 0.5, 0.4, 0.7, 0.2, 0.6, 0.9)
     steps = np.linspace(0.5, 2, size, dtype=np.float32)
@@ -70,7 +70,7 @@ def test_mutate(device, size):
     np.testing.assert_allclose(device.to_host(population.genes), expected, atol=2e-5)
 
 
-def test_normals(device, size):
+def test_normal_draws_match_the_reference(device, size):
     draws = Operators(LAYOUT, device, SEED).normals(size, 3, GENERATION)
     expected = references.normal(
         stream(SEED, "normal", GENERATION), np.arange(size)[:, None], np.array([0, 2, 4])
@@ -78,7 +78,7 @@ def test_normals(device, size):
     np.testing.assert_allclose(device.to_host(draws), expected, atol=1e-5)
 
 
-def test_rewire(device, size):
+def test_rewiring_matches_the_reference(device, size):
     genes, population = random_population(device, size)
     steps = np.linspace(0.5, 2, 2 * size, dtype=np.float32)
     operators = Operators(LAYOUT, device, SEED)
@@ -100,7 +100,7 @@ def test_rewire(device, size):
     ],
     ids=str,
 )
-def test_forward(device, size, layout):
+def test_the_forward_pass_matches_the_reference(device, size, layout):
     genes, population = random_population(device, size, layout)
     rows = np.random.default_rng(0).normal(size=(1 + 70 // size, layout.inputs))
     expected = [
@@ -111,7 +111,7 @@ def test_forward(device, size, layout):
 
 @pytest.mark.parametrize("stop_at_hidden", [False, True])
 @pytest.mark.parametrize(("shared", "mixed"), [(False, False), (True, False), (True, True)])
-def test_backward(device, size, shared, mixed, stop_at_hidden):
+def test_the_backward_pass_matches_the_reference(device, size, shared, mixed, stop_at_hidden):
     layout, random = Layout(3, 4, 2, mixed), np.random.default_rng(0)
     genes, population = random_population(device, size, layout)
     rows = random.normal(size=(size, 1 + 530 // size**2, layout.inputs))  # several parts, or one
@@ -132,7 +132,7 @@ def test_backward(device, size, shared, mixed, stop_at_hidden):
 
 
 @pytest.mark.parametrize("name", TWINS)
-def test_rollouts(device, size, name):
+def test_rollouts_match_the_reference(device, size, name):
     env, spaces = TWINS[name], interface_of(TWINS[name])
     scaling = np.array([[0.01] * spaces.inputs, [3] * spaces.inputs], np.float32)
     genes, population = random_population(device, size, Layout(spaces.inputs, 2, spaces.outputs))

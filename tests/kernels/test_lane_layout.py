@@ -1,4 +1,4 @@
-"""However genomes are seated on the CPU's lanes, their episodes are the same."""
+"""Every layout of genomes on the CPU's lanes plays the same episodes."""
 
 from dataclasses import replace
 
@@ -9,14 +9,13 @@ from helpers import TWINS
 
 import evo
 from evo.kernels.cpu import device, lane_layout
-from evo.kernels.cpu.lane_layout import Seating, fastest_layout
-from evo.kernels.cpu.lanes import LANES, REGISTER
-from evo.kernels.cpu.networks import BANKS, by_links, by_tiles, has_banks
+from evo.kernels.cpu.lane_layout import BY_LINKS, BY_TILES, LaneLayout, fastest_layout
+from evo.kernels.cpu.lanes import BANKS, LANES, REGISTER, has_banks
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
 
 POLE = TWINS["CartPole-v1"]
-BANKED = Seating(by_links, LANES, BANKS)
+BANKED = LaneLayout(BY_LINKS, LANES, BANKS)
 
 
 def networks(hidden, size, density, **traits):
@@ -25,16 +24,16 @@ def networks(hidden, size, density, **traits):
 
 @pytest.mark.parametrize("activations", ["tanh", "all"])
 @pytest.mark.parametrize(("size", "episodes"), [(2, 70), (45, 3), (300, 5)])
-def test_every_seating_gives_the_same_bits(monkeypatch, size, episodes, activations):
+def test_every_layout_gives_the_same_bits(monkeypatch, size, episodes, activations):
     population = networks(7, size, 1, activations=activations, initial_weight_scale=2)
     # From no links to all, so that neighbours and successors in a group have different dead nodes.
     random = np.random.default_rng(0)
     population.weights[...] *= random.random(population.weights.shape) < random.random((size, 1, 1))
     noise = random.standard_normal((episodes, 4, 2), np.float32)
     interface, outcomes = interface_of(POLE), []
-    layouts = [(by_links, LANES), (by_links, REGISTER), (by_links, 1), (by_tiles, 1)]
+    layouts = [(BY_LINKS, LANES), (BY_LINKS, REGISTER), (BY_LINKS, 1), (BY_TILES, 1)]
     for threads, layout in enumerate(layouts + [BANKED] * has_banks(activations == "all"), 1):
-        monkeypatch.setattr(device, "fastest_layout", lambda *_, own=layout: Seating(*own))
+        monkeypatch.setattr(device, "fastest_layout", lambda *_, own=layout: LaneLayout(*own))
         population.device = device.Cpu(threads)
         evaluator = CompiledEvaluator(POLE, 30)
         outcomes.append(evaluator.play(population, interface, range(episodes), noise))
@@ -62,7 +61,7 @@ def test_layers_give_the_bits_of_their_triangle(monkeypatch, activations):
     noise = np.random.default_rng(0).standard_normal((37, 4, 2), np.float32)
     expected = CompiledEvaluator(POLE, 30).play(triangles, interface, range(37), noise)
     for groups in (1, 2, REGISTER, LANES):
-        monkeypatch.setattr(device, "fastest_layout", lambda *_, n=groups: Seating(by_tiles, n))
+        monkeypatch.setattr(device, "fastest_layout", lambda *_, n=groups: LaneLayout(BY_TILES, n))
         found = CompiledEvaluator(POLE, 30).play(layered, interface, range(37), noise)
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_array_equal(ours, theirs)
@@ -75,19 +74,19 @@ def chosen(population, episodes):
 @pytest.mark.parametrize(
     ("hidden", "density", "episodes", "layout"),
     [
-        (16, 1, 1, (by_links, LANES)),
+        (16, 1, 1, (BY_LINKS, LANES)),
         (16, 1, 4, BANKED),
         (16, 1, 32, BANKED),
-        (128, 1, 4, (by_links, REGISTER)),
-        (128, 1, 32, (by_tiles, 1)),
-        (128, 0.05, 32, (by_links, 1)),
+        (128, 1, 4, (BY_LINKS, REGISTER)),
+        (128, 1, 32, (BY_TILES, 1)),
+        (128, 0.05, 32, (BY_LINKS, 1)),
     ],
 )
 def test_the_layout_suits_the_wiring_and_the_episodes(
     monkeypatch, hidden, density, episodes, layout
 ):
     monkeypatch.setattr(lane_layout, "has_banks", lambda mixed: True)
-    assert chosen(networks(hidden, 64, density), episodes) == Seating(*layout)
+    assert chosen(networks(hidden, 64, density), episodes) == LaneLayout(*layout)
 
 
 def test_banks_are_not_for_robots_and_leave_no_thread_idle(monkeypatch):

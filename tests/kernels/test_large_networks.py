@@ -1,4 +1,4 @@
-"""The kernels of layers and of large triangles against their slow twins, on each device."""
+"""The kernels of layers and of large triangles against their references, on each device."""
 
 import numpy as np
 import pytest
@@ -33,7 +33,7 @@ def networks(device, inputs, outputs, network):
 
 @NETWORKS
 @pytest.mark.parametrize("stop_at_hidden", [False, True])
-def test_rows_forwards_and_backwards(device, network, stop_at_hidden, monkeypatch):
+def test_both_passes_over_rows_match_the_reference(device, network, stop_at_hidden, monkeypatch):
     if device.name == "cuda":  # so that both the genomes and the rows are cut
         monkeypatch.setattr("evo.kernels.cuda.device.VALUES_AT_ONCE", 200)
     (population, genes), random = networks(device, 5, 3, network), np.random.default_rng(0)
@@ -56,7 +56,7 @@ def test_rows_forwards_and_backwards(device, network, stop_at_hidden, monkeypatc
 
 
 @NETWORKS
-def test_rollouts(device, network, monkeypatch):
+def test_rollouts_match_the_reference(device, network, monkeypatch):
     if device.name == "cuda":  # so that episodes are paused, and not all the weights are staged
         monkeypatch.setattr("evo.kernels.cuda.device.CYCLES_PER_LAUNCH", 100_000)
         monkeypatch.setattr("evo.kernels.cuda.network.SHARED_FLOATS", 1500)

@@ -11,10 +11,9 @@ _act_together = Kernel("act.act_together")
 
 
 def act_together(genes: Array, tiles: Array, rows: Array, hidden: int, mixed: bool) -> Array:
-    """Return outputs[genome, output], giving each of genes[genome, gene] its rows[genome, input]."""
+    """Return outputs[genome, output] of genes[genome, gene], each on its rows[genome, input]."""
     last = Block._make(tiles[-1].tolist())
-    outputs = np.empty(
-        (len(rows), last.first_target + last.targets - rows.shape[1] - hidden), np.float32
-    )
+    count = last.first_target + last.targets - rows.shape[1] - hidden
+    outputs = np.empty((len(rows), count), np.float32)
     _act_together(genes, tiles, rows, hidden, mixed, outputs)
     return outputs

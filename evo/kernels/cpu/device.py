@@ -48,7 +48,7 @@ class Cpu:
         return host_memory()
 
     def learners_at_once(self, values: int) -> int:
-        """One, so that a learner has the same bits in any company."""
+        """Train learners one at a time, so that their results do not depend on the batch."""
         return 1
 
     def side_by_side(self, jobs: Sequence[Callable[[Device], Answer]]) -> list[Answer]:
@@ -144,7 +144,7 @@ class Cpu:
 
 
 def begun(dynamics: Dynamics, how: Episodes | Collection) -> Array:
-    """Take each start to the network's first move, for any device, and return its kept words."""
+    """Advance each start state to the network's first move, and return the resulting states."""
     return _prepared(dynamics, how)[-1]
 
 

@@ -16,7 +16,7 @@ _NOBODY = Opponents(Architecture(1, 0, 1), np.zeros((0, 2), np.float32), np.zero
 
 
 class Environment(NamedTuple):
-    """What a kernel is given of a task, for one launch."""
+    """The machine code and the data of a task, as a kernel's argument."""
 
     functions: tuple[int, ...]  # their addresses
     width: int  # of their vectors
@@ -32,7 +32,7 @@ class Environment(NamedTuple):
 def environment_of(
     dynamics: Dynamics, scaling: Array, max_steps: int, opponents: Opponents | None
 ) -> tuple[Environment, bool | None]:
-    """Also return whether the opponents have mixed activations, or None for a single player."""
+    """Return the kernel's argument, and whether the opponents mix activations (None if alone)."""
     code, sizes, own = machine_code(dynamics), dynamics.sizes, (opponents or _NOBODY).architecture
     environment = Environment(
         *(code.addresses, code.width, sizes[Space.MEMORY]),

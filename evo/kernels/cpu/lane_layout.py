@@ -1,4 +1,4 @@
-"""The lane layout of a rollout. Each layout gives the same bits, at its own speed.
+"""Choose how a rollout assigns genomes to vector lanes. Every layout gives the same bits.
 
 The 32 lanes are split into groups, and a group plays one genome's episodes. With 32 groups no lane
 waits for another. With 8, a weight is loaded once for four episodes, and a large network's block
@@ -22,8 +22,8 @@ _FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them c
 _DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
 
 
-class Seating(NamedTuple):
-    """A forward pass, and how many genomes it has on how many banks of lanes."""
+class LaneLayout(NamedTuple):
+    """A lane layout: the kind of forward pass, and how many genomes share how many banks."""
 
     tiled: bool  # matrix products, and not a list or a block of links
     groups: int
@@ -31,12 +31,12 @@ class Seating(NamedTuple):
 
     @property
     def seats(self) -> int:
-        """The lanes of a group."""
+        """The number of lanes that each genome has."""
         return self.banks * LANES // self.groups
 
 
 class _Cost(NamedTuple):
-    """Roughly, in cycles for a step of one bank."""
+    """The rough cost of a layout, in cycles for one step of one bank of lanes."""
 
     node: float
     mixed_node: float  # lanes that differ in their activation must compute them all
@@ -47,24 +47,24 @@ class _Cost(NamedTuple):
 _BOOKKEEPING = 200
 _LIGHT_STEP = 2000  # operations for a bank, up to which a rollout mostly waits for its network
 _COSTS = {
-    Seating(BY_LINKS, LANES): _Cost(30, 200, 3.3, 1),
-    Seating(BY_LINKS, REGISTER): _Cost(30, 200, 2.2, 1.25),
-    Seating(BY_LINKS, 1): _Cost(40, 50, 3.5, 1.4),
-    Seating(BY_TILES, 1): _Cost(30, 50, 1.9, 1.25),
-    Seating(BY_LINKS, LANES, BANKS): _Cost(14, 200, 1.6, 1.25),
+    LaneLayout(BY_LINKS, LANES): _Cost(30, 200, 3.3, 1),
+    LaneLayout(BY_LINKS, REGISTER): _Cost(30, 200, 2.2, 1.25),
+    LaneLayout(BY_LINKS, 1): _Cost(40, 50, 3.5, 1.4),
+    LaneLayout(BY_TILES, 1): _Cost(30, 50, 1.9, 1.25),
+    LaneLayout(BY_LINKS, LANES, BANKS): _Cost(14, 200, 1.6, 1.25),
 }
 
 
 def fastest_layout(
     architecture: Architecture, genes: Array, episodes: int, physics: int = 0, threads: int = 1
-) -> Seating:
-    """`physics` is the operations of the environment's step, for a bank."""
+) -> LaneLayout:
+    """Estimate the quickest layout. `physics` counts the operations of one bank's step."""
     is_heavy = physics > _LIGHT_STEP
     if architecture.layers:
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
         fitting = LANES if is_heavy else fitting  # then an idle lane costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
-        return Seating(BY_TILES, 1 << most.bit_length() - 1)
+        return LaneLayout(BY_TILES, 1 << most.bit_length() - 1)
     is_link = _links(architecture, genes)
     # Other nodes are surely dead.
     feeding = is_link[:, architecture.inputs :].any(axis=2).sum(axis=1).tolist()
@@ -74,7 +74,7 @@ def fastest_layout(
     waits = not is_heavy and 4 * LANES * blocked[1] <= _CACHE_BYTES
     may_bank = waits and has_banks(architecture.mixed)
 
-    def cycles(layout: Seating) -> float:
+    def cycles(layout: LaneLayout) -> float:
         (_, groups, banks), cost = layout, _COSTS[layout]
         nodes, links = tiled if layout.tiled else listed if groups == 1 else blocked
         passes = -(-len(genes) * rounds(episodes, layout.seats) // groups)
@@ -90,7 +90,7 @@ def fastest_layout(
 
 
 def is_dense(architecture: Architecture, genes: Array) -> bool:
-    """Whether rows of data go quicker by tiles than by links."""
+    """Say whether the networks are dense enough for matrix products to beat a list of links."""
     if architecture.layers:
         return True
     is_link, hidden = _links(architecture, genes), architecture.hidden
@@ -99,13 +99,13 @@ def is_dense(architecture: Architecture, genes: Array) -> bool:
 
 
 def _triangle(architecture: Architecture, nodes: int) -> tuple[float, float]:
-    """So many hidden nodes, and all the links that they allow."""
+    """Return the hidden nodes and the links of a full triangle with so many hidden nodes."""
     inputs, outputs = architecture.inputs, architecture.outputs
     return nodes, nodes * (inputs + nodes / 2) + outputs * (inputs + nodes)
 
 
 def _links(architecture: Architecture, genes: Array) -> Array:
-    """[genome, source, target] of a few triangular genomes: whether the link exists."""
+    """Return which links exist in a few triangular genomes, as [genome, source, target]."""
     sample = genes[:: -(-len(genes) // _SAMPLE), 1 : 1 + architecture.inputs + architecture.hidden]
     is_link: Array = sample != 0
     return is_link
@@ -113,5 +113,5 @@ def _links(architecture: Architecture, genes: Array) -> Array:
 
 @scalar
 def rounds(episodes: int, seats: int) -> int:
-    """How often a genome fills the lanes of its group."""
+    """Return how many rounds a genome needs to play its episodes on so many lanes."""
     return -(-episodes // seats)

@@ -1,4 +1,4 @@
-"""The widths of the CPU's vectors. A lane is one entry of a vector, and plays one episode or row."""
+"""The widths of the CPU's vectors. A lane is one entry, and handles one episode or row."""
 
 from llvmlite import binding
 

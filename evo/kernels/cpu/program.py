@@ -22,7 +22,7 @@ class MachineCode(NamedTuple):
 
 
 def machine_code(program: Program, width: int | None = None) -> MachineCode:
-    """Without a `width`, it has the one that suits the program."""
+    """Compile or load a program, for vectors of this width or of the one that suits it."""
     if (key := (program.fingerprint, width)) not in _loaded:
         with LOADING, room_to_recurse():
             if key not in _loaded:

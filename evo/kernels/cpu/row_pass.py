@@ -1,4 +1,4 @@
-"""One pass of a population over rows of data: its choice of kernels, and their share of threads."""
+"""The forward and backward pass of a population over rows of data, on the CPU's threads."""
 
 from collections.abc import Callable
 from typing import Any
@@ -32,7 +32,7 @@ class RowPass:
         self._parts = max(1, min(_JOBS_TO_SHARE // len(genes), batches // _BATCHES_PER_JOB))
 
     def forward(self, keep: bool) -> Array:
-        """[population, row, result]. `backward` needs what it is told to `keep`."""
+        """Return results[population, row, result]. With `keep`, store what `backward` needs."""
         architecture, genes = self._architecture, self._genes
         self._networks: tuple[Any, ...] = genes, architecture.hidden
         forward, self._backward = kernel("rows.forward_by_links"), kernel("rows.backward_by_links")

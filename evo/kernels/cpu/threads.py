@@ -113,7 +113,7 @@ class _Helper:
 
 
 def _hire(free: list[_Helper]) -> _Helper:
-    """The latest to have worked is the likeliest to be awake."""
+    """Take the helper that worked last, which is the likeliest to be awake, or start one."""
     with suppress(IndexError):
         return free.pop()
     return _Helper()
@@ -121,7 +121,7 @@ def _hire(free: list[_Helper]) -> _Helper:
 
 @cache
 def _free_helpers(process: int) -> list[_Helper]:
-    """Keyed by process, because a forked child inherits the list but not the threads."""
+    """Return a process's idle helpers. A forked child inherits the list but not the threads."""
     return []
 
 

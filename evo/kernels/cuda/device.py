@@ -141,7 +141,7 @@ class Cuda:
         environments: Environments,
         batch: Transitions,
     ) -> None:
-        """Cut the launches by an estimate, since a clock would make the host wait for each one."""
+        """Collect transitions in launches of an estimated size, as timing would stall the host."""
         learners, rows, count = batch.rewards.shape
         kernel, task = self._prepared("collect", dynamics, architecture, how)
         drawn = cupy.empty((learners, rows * count), np.int32)
@@ -207,7 +207,7 @@ class Cuda:
     def _passes(
         self, architecture: Architecture, genes: Array, rows: Array
     ) -> Iterator[tuple[slice, slice, Pass]]:
-        """Cut the work into (genomes, rows, their pass)."""
+        """Cut a pass over rows into pieces that fit in memory, as (genomes, rows, their pass)."""
         nodes = architecture.inputs + architecture.targets
         most = max(1, min(VALUES_AT_ONCE // nodes, WORK_PER_LAUNCH // architecture.genes))
         stretch = max(1, min(rows.shape[1], most))
@@ -226,7 +226,7 @@ class _Kernel(NamedTuple):
 
     @property
     def together(self) -> int:
-        """The count of jobs in a row that must have one genome, since their teams share a block."""
+        """The number of consecutive jobs that must have one genome, since they share a block."""
         team = self.code.network.team
         return WARP // team if team > 1 else 1
 
@@ -266,7 +266,7 @@ def _draw_start(
 
 
 def _floats(host: Array) -> Array:
-    """C takes only an address, so it would misread any other type or order."""
+    """Copy to the GPU as contiguous float32, since C would misread any other type or order."""
     return cast(Array, cupy.asarray(np.ascontiguousarray(host, np.float32)))
 
 

@@ -12,7 +12,7 @@ from .libraries import THREADS_PER_BLOCK
 from .network import Network, network_for
 from .text import WARP, constants, included, namespace
 
-LIGHT_STEP = 2000  # operations. A heavier one needs the registers, and is too dear for a team
+LIGHT_STEP = 2000  # operations. A heavier one needs the registers, and costs too much for a team
 # The driver reserves local memory for every thread that the card can hold, 270,000 on an H100.
 MOST_LOCAL_WORDS = 512
 _OPERATIONS_PER_GENE = 8  # that registers take, in the time of one read from memory
@@ -40,7 +40,7 @@ def for_rows(architecture: Architecture) -> Fused:
 def for_episodes(
     name: str, dynamics: Dynamics, architecture: Architecture, rivals: Architecture
 ) -> Fused:
-    """`name` is "rollouts" or "collect"."""
+    """Write the kernel that plays episodes, whose `name` is "rollouts" or "collect"."""
     _, *entries = dynamics.functions
     module, players = cuda_c.Module(entries, dynamics.kept.tolist()), dynamics.rules.players
     memory = dynamics.sizes[Space.MEMORY] if module.uses_memory else 1

@@ -9,7 +9,7 @@ from .libraries import cuda, jit
 
 
 def fill_kernel(function: Callable[..., Any], argument_count: int) -> Any:
-    """A thread for each entry. The arguments are written out, as a kernel cannot take *args."""
+    """Make the kernel of `fill`, with a thread for each entry. A kernel cannot take *args."""
     arguments = ", ".join(f"argument_{number}" for number in range(argument_count))
     source = f"""def fill(out, {arguments}):
         entry = cuda.grid(1)

@@ -73,7 +73,7 @@ def raw_kernel(source: str, name: str, block: int) -> Callable[..., None]:
 
 
 def wait() -> None:
-    """After a long launch. It keeps the queue short, so Ctrl-C is heard as soon as one ends."""
+    """Wait for the queued launches, so that Ctrl-C is heard as soon as one ends."""
     cuda.synchronize()
 
 

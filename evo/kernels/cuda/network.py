@@ -31,14 +31,17 @@ class Network(NamedTuple):
 
 @scalar
 def pack(block: Integer, place: Integer, genes: Array, order: Array, interleaved: Integer) -> Real:
-    """Lanes past the end of the population repeat its last genome."""
+    """Return one entry of the packed genes. Lanes past the population repeat its last genome."""
     genome = min(block * interleaved + place % interleaved, genes.shape[0] - 1)
     gene = order[place // interleaved]
     return float32(0) if gene == NOWHERE else genes[genome, gene]
 
 
 def network_for(architecture: Architecture, may_hold: bool, may_team: bool) -> Network:
-    """Return the quickest form that may hold genes in registers, or have a team, as it is told."""
+    """Return the quickest forward pass that is allowed, as CUDA C.
+
+    It `may_hold` genes in registers, and it `may_team` several threads on one episode.
+    """
     if not architecture.layers and len(order := _by_targets(architecture)) <= MAX_UNROLLED_GENES:
         held = min(len(order), MAX_HELD_GENES) * may_hold
         sizes = constants(TEAM=1, HELD=held, UNROLLED=architecture.inputs)
@@ -87,7 +90,7 @@ def _polynomial(coefficients: Sequence[float]) -> str:
 
 
 def _spacing(architecture: Architecture) -> int:
-    """It is odd, so that the teams' values of one node lie in different banks."""
+    """Return the stride between teams' values. It is odd, to avoid shared-memory bank conflicts."""
     return (architecture.inputs + architecture.targets) | 1
 
 

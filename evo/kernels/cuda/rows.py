@@ -17,12 +17,13 @@ from .libraries import cuda, jit
 
 
 def chain_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
-    """In a triangle each node waits for the last, so there a thread takes a row through them."""
+    """Make the kernel for triangular networks, in which a thread takes a row through the nodes."""
     sources = inputs + hidden
 
     def chain(genes: Array, values: Array, sums: Array, deltas: Array) -> None:
-        """From the inputs' values and the results' deltas, fill the others. The last two arrays
-        are of targets alone.
+        """Compute one row's hidden values, and backpropagate its results' deltas.
+
+        `sums` and `deltas` cover the targets alone.
         """
         genome, row = divmod(cuda.grid(1), values.shape[2])
         if genome >= values.shape[0]:
@@ -48,7 +49,7 @@ def chain_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
 
 
 class Pass:
-    """Some networks on rows[1 or genome, row, input]."""
+    """The forward and backward pass of some networks on rows[1 or genome, row, input]."""
 
     def __init__(self, device: Device, architecture: Architecture, genes: Array, rows: Array):
         self._device, self._architecture, self._genes = device, architecture, genes
@@ -58,7 +59,7 @@ class Pass:
         self.values[:, :inputs] = self._each(_finite_input, rows.swapaxes(1, 2))
 
     def through_layers(self) -> Array:
-        """Fill the values, and give the results."""
+        """Run layered networks forwards, keep their values, and return their results."""
         architecture = self._architecture
         for block in architecture.blocks[: None if architecture.outputs else -1]:
             own, (sources, targets) = block.of(self._genes), self._places(block)
@@ -70,7 +71,7 @@ class Pass:
         return (self.sums if architecture.outputs else self.values)[:, -architecture.results :]
 
     def back_through_layers(self, deltas: Array) -> None:
-        """From the results' deltas[genome, target, row], fill the others."""
+        """Backpropagate the results' deltas[genome, target, row] through the layers."""
         inputs, blocks = self._architecture.inputs, self._architecture.blocks
         for block in reversed(blocks[1:]):
             sources, targets = self._places(block)
@@ -81,7 +82,7 @@ class Pass:
             deltas[:, layer] *= self._each(_slope, *given)
 
     def add_gradient(self, deltas: Array, out: Array) -> None:
-        """To `out`, which is shaped as the genes. An absent link gets none."""
+        """Add the gradient to `out`, which is shaped as the genes. An absent link gets none."""
         for block in self._architecture.blocks:
             if block.targets:
                 (sources, targets), own = self._places(block), block.of(out)
@@ -90,7 +91,7 @@ class Pass:
                 own[:, 0] += deltas[:, targets].sum(axis=2)
 
     def _places(self, block: Any) -> tuple[slice, slice]:
-        """Its sources among the values, and its targets among the sums."""
+        """Return the slices of a block's sources in the values, and of its targets in the sums."""
         first = block.first_target - self._architecture.inputs
         sources = slice(block.first_source, block.first_source + block.sources)
         return sources, slice(first, first + block.targets)
@@ -101,7 +102,7 @@ class Pass:
         return self._device.xp.zeros((len(self._genes), nodes.stop - nodes.start), np.float32)
 
     def _each(self, function: Any, *arrays: Array) -> Array:
-        """A scalar function of each entry of the first, with the genome and node as one axis."""
+        """Apply a scalar function to each entry, with the genome and node axes merged."""
         shape, xp = arrays[0].shape, self._device.xp
         flat = [xp.ascontiguousarray(array).reshape(shape[0] * shape[1], -1) for array in arrays]
         out = xp.empty(flat[0].shape, np.float32)

@@ -1,4 +1,4 @@
-"""A block: several genomes laid out [gene, group], and the forward pass over all of them at once.
+"""The forward pass over a block of genomes, which are laid out [gene, group].
 
 Lane l plays the genome of group l % groups. Genes go target by target: the bias, then each allowed
 link. Nodes that reach no output are left out, so the pass stops at the most that any group needs.

@@ -48,7 +48,10 @@ def collecting_kernel(mixed: bool, rivals_mixed: bool | None) -> Callable[..., N
         rewards: Array,
         kinds: Array,
     ) -> None:
-        """A job is all the steps of LANES environments. `actions` arrive holding the noise."""
+        """Fill a batch of transitions. One job is all the steps of LANES environments.
+
+        `actions` arrive holding the exploration noise.
+        """
         (_, rows, environments), observed, outputs = rewards.shape, seen.shape[1], given.shape[1]
         held = new(genes, tiling, (inputs, hidden, outputs), 1)
         values, words = new_rows(1 + inputs + hidden + outputs), starts.shape[1]

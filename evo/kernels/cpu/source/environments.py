@@ -47,19 +47,19 @@ def call(
     signals: Any,
     chosen: Any,
 ) -> None:
-    """Call a function for the bank that begins at the lane `first`."""
+    """Call one of the task's functions on the bank of lanes that begins at `first`."""
     _call_with(environment, room, function, first, signals, chosen, 0)
 
 
 @uncounted
 def report_of(environment: Environment, room: Room, lane: Integer) -> Any:
-    """Return the address of a lane's first row."""
+    """Return the address of a lane's entry in the first row of the report."""
     return at(room.report, (lane & -LANES) * environment.reported + (lane & (LANES - 1)))
 
 
 @uncounted
 def memory_of(environment: Environment, room: Room, lane: Integer) -> Any:
-    """Return the address of a lane's first word."""
+    """Return the address of the first word of a lane's memory."""
     first = lane & -environment.width
     return at(room.memory, first * environment.size + lane - first)
 
@@ -79,7 +79,7 @@ def take_state(environment: Environment, room: Room, lane: Integer, state: Any) 
 
 
 def replies(mixed: bool | None) -> tuple[Callable[..., Any], Callable[..., None]]:
-    """Return a maker of what the opponents need, and a function that has them make their moves."""
+    """Return two scalar functions: one allocates for the opponents, and one makes their moves."""
     if mixed is None:
         return _no_rivals, _no_reply
 
@@ -112,7 +112,7 @@ def beginning_kernel(mixed: bool | None) -> Callable[..., None]:
     new, reply = replies(mixed)
 
     def begin(environment: Environment, inputs: int, starts: Array, states: Array) -> None:
-        """Take starts[start, word] to the network's first move, as states[start, kept word]."""
+        """Advance starts[start, word] to the network's first move, as states[start, word]."""
         room, rivals = new_room(environment, 1), new(environment, inputs)
         chosen = zeros(LANES, np.int32)
         for first in range(0, len(starts), LANES):

@@ -1,4 +1,4 @@
-"""One genome on all the lanes, as a list of the links that matter. The rest cost nothing.
+"""The forward pass of one sparse genome on all the lanes, as a list of its links.
 
 A node's number is its row in the genome and in `values`. Node 0 is always 1, which makes a bias one
 more link. Unsigned indices are spared the check for wrapping round.
@@ -21,7 +21,7 @@ Links = tuple[Array, Array, Array, Array, Array]
 
 @scalar
 def find_live(genome: Array, inputs: Integer, hidden: Integer, targets: Array) -> Integer:
-    """List, in order, the targets that are results or lead to one, and give their count."""
+    """List in `targets` the nodes that are results or lead to one, and return their count."""
     total = genome.shape[1]
     first_result = hidden if total > hidden else 0
     first = total
@@ -53,7 +53,7 @@ def new_links(genes: Array) -> Links:
 
 @scalar
 def list_links(genome: Array, inputs: Integer, hidden: Integer, links: Links) -> Integer:
-    """Gives the count of live targets."""
+    """Fill `links` from a genome, and return the number of live targets."""
     targets, kinds, ends, sources, weights = links
     live, count = find_live(genome, inputs, hidden, targets), uint64(0)
     for place in range(live):
@@ -79,7 +79,7 @@ def follow_links(
     values: Array,
     sums: Array | None,
 ) -> None:
-    """Fill the values of the first `live` targets. Those not of tanh leave their sums[place].
+    """Compute the first `live` targets. A node that is not tanh also stores its sum in `sums`.
 
     With None for `sums`, all are tanh.
     """
@@ -101,7 +101,7 @@ def follow_links(
 def scale_by_derivative(
     delta: Any, kind: Real, sums: Array, place: Integer, values: Array, node: Integer
 ) -> Any:
-    """The derivative of an activation takes the place of its sum."""
+    """Multiply `delta` by a node's activation derivative, which overwrites its sum."""
     own, value = uint64(place * LANES), uint64(node * LANES)
     for lane in range(uint64(LANES)):
         sums[own + lane] = derivative(kind, sums[own + lane], values[value + lane])

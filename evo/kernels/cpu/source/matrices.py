@@ -29,7 +29,7 @@ _COLUMNS = 2 * WIDEST
 def add_product(
     out: Matrix, left: Matrix, right: Matrix, rows: Integer, columns: Integer, depth: Integer
 ) -> None:
-    """out[row, column] += left[row, k] * right[k, column], for each k in turn.
+    """Add left[row, k] * right[k, column] to out[row, column], for each k in turn.
 
     Columns go in whole registers, so up to seven more are read and written.
     """
@@ -52,13 +52,13 @@ def add_product(
 
 @scalar
 def padded(columns: Integer) -> Integer:
-    """How many columns to ask for, where there is room. One wide patch beats two narrow ones."""
+    """Round a count of columns up where one wide patch is quicker than two narrow ones."""
     return columns if columns % _COLUMNS <= REGISTER else columns + -columns % _COLUMNS
 
 
 @scalar
 def transpose(out: Any, given: Any, rows: Integer) -> None:
-    """Of a square of LANES, the first `rows`, in whole registers, become out's columns."""
+    """Transpose the first `rows` of a square of LANES into `out`, in whole registers."""
     for row in range(0, rows, REGISTER):
         for column in range(0, LANES, REGISTER):
             _transpose_patch(at(out, column * LANES + row), at(given, row * LANES + column))
@@ -66,7 +66,7 @@ def transpose(out: Any, given: Any, rows: Integer) -> None:
 
 @intrinsic(prefer_literal=True)
 def _add_patch(_, out, left, right, row, column, depth, rows, columns):
-    """The same for a few `rows` and `columns`, both constants, whose sums never leave registers."""
+    """Add the product for a patch of constant size, whose sums never leave the registers."""
     width = columns.literal_value
 
     def emit(context, builder, signature, args):
@@ -97,7 +97,7 @@ def _add_patch(_, out, left, right, row, column, depth, rows, columns):
 
 @intrinsic
 def _transpose_patch(_, out, given):
-    """A square of one register's width: its quarters swap across the diagonal, and theirs too."""
+    """Transpose a square of one register's width, by swapping quarters recursively."""
 
     def emit(context, builder, signature, args):
         def row_of(address: Any, row: int) -> Any:

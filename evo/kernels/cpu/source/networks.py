@@ -20,7 +20,9 @@ _FULL_ENOUGH = 24  # lanes, past which it is quicker to compute the idle ones to
 
 
 class Network(NamedTuple):
-    """Scalar functions, which share what `new(genes, tiling, nodes, groups)` gives as `held`.
+    """A forward pass, as three scalar functions that share the memory `held`.
+
+    `new(genes, tiling, nodes, groups)` allocates it.
 
     `nodes` are the counts of inputs, hidden nodes and outputs.
     """
@@ -31,7 +33,7 @@ class Network(NamedTuple):
 
 
 def by_links(mixed: bool) -> Network:
-    """Triangular genomes, as a block of 8 or 32, or as one list of links."""
+    """Make the forward pass for triangular genomes, in a block of 8 or 32 or as a list of links."""
     may_bank = has_banks(mixed)
 
     def new(genes: Array, tiling: Any, nodes: Any, groups: Integer) -> Any:
@@ -79,7 +81,7 @@ def by_links(mixed: bool) -> Network:
 
 
 def by_tiles(mixed: bool) -> Network:
-    """One dense genome on all the lanes or, for layers, each group's on the episodes it has."""
+    """Make the forward pass by matrix products, for one dense genome or a few layered ones."""
 
     def new(genes: Array, tiling: Any, nodes: Any, groups: Integer) -> Any:
         (tiles, rows), count = tiling, nodes[0] + nodes[1] + nodes[2]

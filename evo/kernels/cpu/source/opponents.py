@@ -19,7 +19,7 @@ from .vectors import at, load, new_rows, store, zeros
 
 @scalar
 def new_rivals(rivals: Any, mixed: Any) -> Any:
-    """Return the members' packed tiles, and room for nodes[seat, node] and for the seating."""
+    """Return the opponents' packed tiles, and memory for their nodes and their lanes."""
     genes, tiles, rows, _ = rivals
     packed, last = new_rows(len(genes) * rows), tile_at(tiles, len(tiles) - 1)
     for member in range(len(genes)):

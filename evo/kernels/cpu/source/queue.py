@@ -21,7 +21,7 @@ _yield_core = types.ExternalFunction(
 
 @scalar
 def claim(queue: Array) -> tuple[Integer, Integer]:
-    """The next range of jobs, which is empty when none is left."""
+    """Claim the next range of jobs, which is empty when none is left."""
     first = _fetch_and_add(np.int64(queue.ctypes.data) + 8 * NEXT, queue[GRAIN])
     last = first if cancelled(queue) else max(first, min(first + queue[GRAIN], queue[JOBS]))
     if queue[BELL] and first == 0:

@@ -51,7 +51,7 @@ def rollout_kernel(tiled: bool, mixed: bool, rivals_mixed: bool | None) -> Calla
         rewards: Array,
         masked: Array,
     ) -> None:
-        """A job is a round of one genome's episodes, and a group takes several while many are left.
+        """Play every genome through every episode. One job is a round of one genome's episodes.
 
         A lane whose episode ends takes the next of its group. Values are laid out
         [bank, row, lane], and the environment sees one bank at a time. `starts` have begun.

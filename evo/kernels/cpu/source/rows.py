@@ -46,7 +46,7 @@ def columns_in_batches(columns: Array, batches: Array) -> None:
 def forward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, out: Array
 ) -> None:
-    """Fill out[population, result, row]."""
+    """Run sparse networks on the batches, into out[population, result, row]."""
     inputs = batches.shape[2] // LANES
     nodes = 1 + inputs + genes.shape[2]
     links, values, sums = new_links(genes), new_rows(nodes), new_rows(hidden)
@@ -66,7 +66,7 @@ def forward_by_links(
 def backward_by_links(
     queue: Array, genes: Array, hidden: int, batches: Array, parts: int, given: Array, out: Array
 ) -> None:
-    """From the results' gradient given[population, result, row], fill the genes' out[job, ...]."""
+    """Backpropagate given[population, result, row] through sparse networks, into out[job, ...]."""
     inputs = batches.shape[2] // LANES
     first_target, outputs = 1 + inputs, genes.shape[2] - hidden
     nodes = first_target + genes.shape[2]
@@ -213,7 +213,7 @@ def _give_results(
 def _take_gradient(
     given: Array, genome: Integer, batch: Integer, deltas: Array, first: Integer, nodes: Integer
 ) -> None:
-    """The deltas from row `first` on become zero, but for the results'."""
+    """Load the results' gradient into `deltas`, and zero the other rows from `first` on."""
     _, results, rows = given.shape
     for node in range(first, nodes):
         store(deltas, node, spread(0))
@@ -225,7 +225,7 @@ def _take_gradient(
 
 @scalar
 def _share_of(job: Integer, parts: Integer, batches: Array) -> tuple[Integer, Integer, Integer]:
-    """(genome, first batch, end of its batches)."""
+    """Return a job's genome, its first batch and the end of its batches."""
     part, count = job % parts, batches.shape[1]
     return uint64(job // parts), part * count // parts, (part + 1) * count // parts
 

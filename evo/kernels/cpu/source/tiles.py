@@ -1,4 +1,4 @@
-"""One dense genome as matrix products, a tile of LANES targets at a time.
+"""The forward and backward pass of one dense genome, as matrix products over tiles.
 
 Each sum starts from its bias and takes its sources in order, so it has the bits that the other
 forward passes give. `values` are as in links.py: node n is row 1 + n, and row 0 is all ones.
@@ -20,7 +20,7 @@ _GROUP = 4  # targets that share a product. In a triangle they feed each other t
 
 @scalar
 def pack_tiles(packed: Any, genome: Array, tiles: Array, mixed: Any) -> None:
-    """From a flat genome. Places past a tile's last target stay as they are, which is zero."""
+    """Copy a flat genome into packed tiles. Places past a tile's last target stay zero."""
     last = tile_at(tiles, len(tiles) - 1)
     for number in range(len(tiles)):
         tile = tile_at(tiles, number)
@@ -33,7 +33,7 @@ def pack_tiles(packed: Any, genome: Array, tiles: Array, mixed: Any) -> None:
 
 @scalar
 def unpack_gradient(out: Any, sums: Array, packed: Array, tiles: Array) -> None:
-    """Into a flat genome of zeros, but for absent links. The sums start again from zero."""
+    """Copy a packed gradient into a zeroed flat genome, except for absent links, and clear it."""
     for number in range(len(tiles)):
         tile = tile_at(tiles, number)
         for row in range(1 + tile.sources):
@@ -48,7 +48,7 @@ def unpack_gradient(out: Any, sums: Array, packed: Array, tiles: Array) -> None:
 def forward_on_lanes(
     packed: Array, tiles: Array, values: Array, sums: Array | None, first_output: Integer
 ) -> None:
-    """A lane is a row or an episode. A node that is not tanh leaves its sum in its row of `sums`.
+    """Run the network on each lane. A node that is not tanh also stores its sum in `sums`.
 
     With None for `sums`, all are tanh. `first_output` is a node's number.
     """
@@ -89,7 +89,7 @@ def backward_on_lanes(
     square: Array,
     gradient: Array,
 ) -> None:
-    """From the results' `deltas`, add to a packed `gradient`. `square` is room for a transpose."""
+    """Backpropagate the results' `deltas` into a packed `gradient`. `square` is scratch memory."""
     inputs = tile_at(tiles, 0).first_target
     for number in range(len(tiles) - 1, -1, -1):
         tile = tile_at(tiles, number)
@@ -128,7 +128,10 @@ def backward_on_lanes(
 def forward_by_layers(
     packed: Any, tiles: Array, signals: Any, stride: Integer, episodes: Integer, mixed: Any
 ) -> None:
-    """For layers and few episodes, a lane is a target. signals[episode, node] has room to spare."""
+    """Run a layered network on a few episodes, with a lane for each target node.
+
+    signals[episode, node] must have room to spare after each row.
+    """
     last = tile_at(tiles, len(tiles) - 1)
     first_output = last.first_source + last.sources
     for number in range(len(tiles)):
@@ -151,7 +154,7 @@ def forward_by_layers(
 def _pull_back(
     weights: Any, tile: Block, deltas: Array, first: Integer, end: Integer, skipped: Integer
 ) -> None:
-    """To the deltas of the sources from `first` to `end`, add those of a tile's later targets."""
+    """Backpropagate a tile's later targets into the deltas of the sources from `first` to `end`."""
     if first < end and skipped < tile.targets:
         links = at(weights, (1 + first - tile.first_source) * LANES + skipped), LANES, 1
         given = _rows(deltas, tile.first_target + skipped)

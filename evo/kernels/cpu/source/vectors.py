@@ -40,7 +40,7 @@ class _LanesModel(models.PrimitiveModel):
 
 @intrinsic
 def zeros(_, count, dtype):
-    """As np.zeros, which takes a third of a second to compile for each type."""
+    """Allocate a flat array of zeros. np.zeros takes a third of a second to compile per type."""
     kind = types.Array(dtype.dtype, 1, "C")
 
     def emit(context, builder, signature, args):
@@ -53,7 +53,7 @@ def zeros(_, count, dtype):
 
 @scalar
 def new_rows(count: Integer) -> Array:
-    """Zeroed rows that start on a cache line, so that no load straddles two."""
+    """Allocate zeroed rows that start on a cache line, so that no load straddles two."""
     spare: Array = zeros(count * LANES + 16, np.float32)
     first = (16 - np.int64(spare.ctypes.data) // 4 % 16) % 16
     return spare[first : first + count * LANES]
@@ -61,7 +61,7 @@ def new_rows(count: Integer) -> Array:
 
 @intrinsic
 def at(_, array, place):
-    """The address of a flat place in an array. It stands in for the rest of the array.
+    """Return the address of a flat index in an array, which stands in for the rest of it.
 
     Unlike a slice it counts no reference, so the array must outlive it.
     """
@@ -83,7 +83,7 @@ def load(_, rows, row):
 
 @intrinsic
 def load_repeated(_, rows, row):
-    """From rows that are one register wide, to all the lanes."""
+    """Load a row that is one register wide, and repeat it across all the lanes."""
 
     def emit(context, builder, signature, args):
         (place,) = _row_pointers(context, builder, signature, args, REGISTER)
@@ -94,7 +94,7 @@ def load_repeated(_, rows, row):
 
 @intrinsic
 def for_each(_, banks, vector):
-    """The same lanes in each of the banks."""
+    """Repeat a vector once for each of the banks."""
 
     def emit(context, builder, signature, args):
         return _repeated(builder, args[1], signature.return_type.width)
@@ -136,7 +136,7 @@ def accumulate_product(_, accumulators, number, left, right):
 
 @intrinsic
 def take_sum(_, accumulators, number):
-    """An accumulator's sum. It starts again from zero."""
+    """Return the sum across an accumulator, and reset it to zero."""
 
     def emit(context, builder, signature, args):
         (place,) = _row_pointers(context, builder, signature, args, REGISTER)
@@ -162,7 +162,7 @@ def _vector_of(rows: Any) -> _LanesType:
 def _row_pointers(
     context: Any, builder: Any, signature: Any, args: Any, width: int = LANES
 ) -> list[Any]:
-    """One for each bank."""
+    """Return a pointer to the row in each bank."""
     if isinstance(signature.args[0], types.UniTuple):
         banks = cgutils.unpack_tuple(builder, args[0])
     else:
@@ -175,7 +175,7 @@ def _row_pointers(
 
 
 def _joined(builder: Any, vectors: list[Any]) -> Any:
-    """Their count is a power of two."""
+    """Concatenate vectors, whose count must be a power of two."""
     if not (half := len(vectors) // 2):
         return vectors[0]
     first, second = _joined(builder, vectors[:half]), _joined(builder, vectors[half:])
