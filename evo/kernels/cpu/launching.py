@@ -1,6 +1,7 @@
 """Call a kernel's machine code, which comes from the cache if it can, without importing Numba."""
 
 import ctypes
+import os
 import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import binding
 
+from ...errors import UsageError
 from ..caching import full_name, remembered
 from .lanes import FEATURES
 
@@ -32,6 +34,11 @@ class Kernel:
     """
 
     def __init__(self, name: str, *options: Any, allocates: bool = True) -> None:
+        if os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0"):
+            raise UsageError(
+                "evo's kernels cannot run without Numba's compiler; unset NUMBA_DISABLE_JIT (to "
+                "debug a compiled environment as Python, use --evaluator gymnasium)"
+            )
         self._name, self._options, self._allocates = name, options, allocates
         self._versions: dict[str, tuple[Entry, Any]] = {}  # each with the engine that holds it
         self._latest: tuple[Entry, tuple[Any, ...]] = (lambda args, types: None), ()

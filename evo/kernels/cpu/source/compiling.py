@@ -9,22 +9,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding
-from numba import config, njit, typeof, types
+from numba import njit, typeof, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
 
-from ....errors import UsageError
 from ...scalar import FLAGS, register_scalars
 from .entry import ALLOCATOR, entry_module
 
 
 def object_code(function: Callable[..., Any], args: tuple[Any, ...], allocates: bool) -> bytes:
     """Compile a function for the types of these arguments, behind an entry that Python can call."""
-    if config.DISABLE_JIT:
-        raise UsageError(
-            "evo's kernels cannot run without Numba's compiler; unset NUMBA_DISABLE_JIT (to debug "
-            "a compiled environment as Python, use --evaluator gymnasium)"
-        )
     dispatcher = njit(no_cpython_wrapper=True, _nrt=allocates, **FLAGS)(function)
     codegen, signature = dispatcher.targetctx.codegen(), tuple(map(_type_of, args))
     with global_compiler_lock:
