@@ -10,10 +10,14 @@ import ctypes
 import inspect
 import numbers
 import operator
+import os
+import pickle
 import re
 import subprocess
 import tempfile
+import time
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -31,6 +35,7 @@ _FUNCTIONS_BY_LIBRARY = {
     "cufft": ["convolve", "correlate", "poly", "polymul"],
     "cusolver": ["polyfit", "roots"],
 }
+_LIBRARY_OF = {name: library for library, own in _FUNCTIONS_BY_LIBRARY.items() for name in own}
 
 
 @cache
@@ -39,11 +44,10 @@ def _installed_by(extra):
 
 
 def _load_library_of(name):
-    for library, functions in _FUNCTIONS_BY_LIBRARY.items():
-        if name in functions:
-            traffic.libraries.add(library)
-            for extra in ("cuda12", "cuda13"):
-                assert library in _installed_by(extra), f"{name} needs {library} in {extra}"
+    if library := _LIBRARY_OF.get(name):
+        traffic.libraries.add(library)
+        for extra in ("cuda12", "cuda13"):
+            assert library in _installed_by(extra), f"{name} needs {library} in {extra}"
 
 
 @cache
@@ -57,32 +61,42 @@ def signature_of(function):
         return inspect.signature(eval(f"lambda {untyped}: None"))
 
 
+@cache
+def _require_call_to_fit(real, positional, *keywords):
+    signature_of(real).bind(*range(positional), **dict.fromkeys(keywords))
+
+
 def _unwrapped(value):
-    if isinstance(value, DeviceArray):
+    if (kind := type(value)) is DeviceArray:
         return value.memory
+    if kind is int or kind is slice:
+        return value
+    if isinstance(value, tuple):
+        return tuple(map(_unwrapped, value))
     if isinstance(value, list) and all(isinstance(item, DeviceArray) for item in value):
         return list(map(_unwrapped, value))
-    if isinstance(value, np.ndarray | list):
+    if isinstance(value, (np.ndarray, list)):
         raise TypeError("a host array was mixed into a device expression")
-    return tuple(map(_unwrapped, value)) if isinstance(value, tuple) else value
+    return value
 
 
-def _on_device(twin, real=None):
+@cache
+def _on_device(numpys, real=None):
     def call(*args, **keywords):
         if real:
-            signature_of(real).bind(*args, **keywords)
-        assert keywords.get("kind") in (None, "stable"), "CuPy has one kind of sort"
-        result = twin(*_unwrapped(args), **dict(_unwrapped(tuple(keywords.items()))))
-        return DeviceArray(result) if isinstance(result, np.ndarray | np.generic) else result
+            _require_call_to_fit(real, len(args), *keywords)
+        if keywords:
+            assert keywords.get("kind") in (None, "stable"), "CuPy has one kind of sort"
+            keywords = {name: _unwrapped(value) for name, value in keywords.items()}
+        result = numpys(*map(_unwrapped, args), **keywords)
+        return DeviceArray(result) if isinstance(result, (np.ndarray, np.generic)) else result
 
     return call
 
 
 class DeviceArray(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc, method, *inputs, **keywords):
-        if not all(
-            isinstance(x, DeviceArray | numbers.Number | np.ndarray | np.bool_) for x in inputs
-        ):
+        if not all(isinstance(x, _OPERANDS) for x in inputs):
             return NotImplemented  # as CuPy does for a traced array, or a tuple of indices
         getattr(getattr(real_cupy, ufunc.__name__), method)
         _load_library_of(ufunc.__name__)
@@ -98,8 +112,6 @@ class DeviceArray(NDArrayOperatorsMixin):
 
     def __init__(self, memory):
         self.memory = np.asarray(memory)  # a reduction stays on the device too
-        for name in ("shape", "ndim", "size", "dtype", "nbytes", "base"):
-            setattr(self, name, getattr(self.memory, name))
 
     @property
     def __cuda_array_interface__(self):
@@ -131,6 +143,9 @@ def _converter(kind):
     return convert
 
 
+_OPERANDS = DeviceArray, np.ndarray, np.bool_, numbers.Number
+for _name in ("shape", "ndim", "size", "dtype", "nbytes", "base"):
+    setattr(DeviceArray, _name, property(operator.attrgetter(f"memory.{_name}")))
 for _kind in (int, float, bool):
     setattr(DeviceArray, f"__{_kind.__name__}__", _converter(_kind))
 _REDUCTIONS = ["any", "all", "argmax", "max", "mean", "min", "sum"]
@@ -165,13 +180,33 @@ _CHECKS = [
 ]
 
 
+def _kept(inputs, make):
+    """Return a file with what a compiler makes of these inputs, which a later run finds again."""
+    path = _TESTS / "__pycache__" / f"{sha256(repr(inputs).encode()).hexdigest()}.compiled"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        (partial := path.with_suffix(f".{os.getpid()}")).write_bytes(make())
+        partial.replace(path)
+    return path
+
+
+@cache
+def _gcc_version():
+    return subprocess.run(["g++", "--version"], capture_output=True, check=True).stdout
+
+
 def _built(source, *options, mode=ctypes.RTLD_LOCAL):
-    """The library keeps the interpreter's lock while it runs, because there is only one grid."""
-    with tempfile.TemporaryDirectory() as folder:
-        own, command = f"{folder}/kernel", ["g++", "-std=c++17", "-fPIC", "-w", "-c", *options]
-        subprocess.run([*command, "-o", own, "-x", "c++", "-"], input=source.encode(), check=True)
-        subprocess.run(["g++", "-shared", "-o", f"{own}.so", own], check=True)
-        return ctypes.PyDLL(f"{own}.so", mode)
+    """Compile and load C++. It holds the GIL while it runs, because there is only one grid."""
+
+    def library():
+        with tempfile.TemporaryDirectory() as folder:
+            own, command = f"{folder}/kernel", ["g++", "-std=c++17", "-fPIC", "-w", "-c", *options]
+            compiling = [*command, "-o", own, "-x", "c++", "-"]
+            subprocess.run(compiling, input=source.encode(), check=True)
+            subprocess.run(["g++", "-shared", "-o", f"{own}.so", own], check=True)
+            return Path(f"{own}.so").read_bytes()
+
+    return ctypes.PyDLL(str(_kept((source, options, _gcc_version()), library)), mode)
 
 
 @cache
@@ -218,15 +253,21 @@ class RawKernel:
 
 def assembled(code, architecture):
     """Compile CUDA C with NVRTC and CuPy's own options, and return what a thread takes."""
-    options = ["-ftz=true", "--device-as-default-execution-space", "--ptxas-options=-v"]
-    program = nvrtc.createProgram(code, "kernel.cu", [], [])
-    try:
-        nvrtc.compileProgram(program, [f"-arch={architecture}", *options])
-    except nvrtc.NVRTCError:
-        raise AssertionError(nvrtc.getProgramLog(program)) from None
-    log, cubin, ptx = (f(program) for f in (nvrtc.getProgramLog, nvrtc.getCUBIN, nvrtc.getPTX))
-    nvrtc.destroyProgram(program)
-    return SimpleNamespace(cubin=cubin, ptx=ptx.decode(), **resources_in(log))
+    options = [f"-arch={architecture}", "-ftz=true", "--device-as-default-execution-space"]
+
+    def compiled():
+        program, began = nvrtc.createProgram(code, "kernel.cu", [], []), time.process_time()
+        try:
+            nvrtc.compileProgram(program, [*options, "--ptxas-options=-v"])
+        except nvrtc.NVRTCError:
+            raise AssertionError(nvrtc.getProgramLog(program)) from None
+        outputs = [get(program) for get in (nvrtc.getProgramLog, nvrtc.getCUBIN, nvrtc.getPTX)]
+        nvrtc.destroyProgram(program)
+        return pickle.dumps([time.process_time() - began, *outputs])
+
+    kept = _kept((code, options, nvrtc.getVersion()), compiled)
+    seconds, log, cubin, ptx = pickle.loads(kept.read_bytes())
+    return SimpleNamespace(seconds=seconds, cubin=cubin, ptx=ptx.decode(), **resources_in(log))
 
 
 def resources_in(log):
@@ -236,14 +277,14 @@ def resources_in(log):
 
 def new_module(free_bytes, raw_kernel=RawKernel):
     names = ["argsort", "ascontiguousarray", "ones", "where", "zeros"]
-    twins = {name: getattr(np, name) for name in names} | {"empty": _empty}
+    offered = {name: getattr(np, name) for name in names} | {"empty": _empty}
     runtime = SimpleNamespace(
         getDevice=lambda: 0,
         getDeviceProperties=lambda device: {"name": b"Simulated", "multiProcessorCount": 1},
         memGetInfo=lambda: (free_bytes, free_bytes),
     )
     return SimpleNamespace(
-        **{name: _on_device(twin, getattr(real_cupy, name)) for name, twin in twins.items()},
+        **{name: _on_device(own, getattr(real_cupy, name)) for name, own in offered.items()},
         RawKernel=raw_kernel,
         asarray=asarray,
         asnumpy=asnumpy,

@@ -1,7 +1,5 @@
 """The fused kernels: each built-in task compiles for old and new cards, and plays as on the CPU."""
 
-import time
-
 import numpy as np
 import pytest
 from helpers import TWINS
@@ -89,9 +87,8 @@ def test_a_task_compiles_for_old_and_new_cards(name, architecture, env_named, si
 
     gpu, simulator.running = choose_device("cuda"), False
     played(env_named(name), gpu)
-    began = time.process_time()
     kernel = assembled(simulator.launches[-1].code, architecture)
-    seconds = time.process_time() - began
+    seconds = kernel.seconds
     print(f"{name} {architecture}: {seconds:.1f} s, {kernel.registers} registers, {kernel.local} B")
     assert kernel.cubin.startswith(b"\x7fELF") and ".f64" not in kernel.ptx
     assert kernel.local <= LOCAL_BUDGETS.get(name, 64)
