@@ -47,6 +47,13 @@ CART_POLE = CompiledEnv(
     step=step,
     observation_space=Box(-_HIGH, _HIGH),
     action_space=Discrete(2),
+    observation_names=[
+        "cart position (m)",
+        "cart velocity (m/s)",
+        "pole angle (rad)",
+        "pole velocity (rad/s)",
+    ],
+    action_names=["push left", "push right"],
     max_steps=500,
     reward_threshold=475,
     twin_of="gymnasium.envs.classic_control.cartpole:CartPoleEnv",

@@ -76,5 +76,6 @@ CONNECT_FOUR = CompiledEnv(
         }
     ),
     action_space=Discrete(COLUMNS),
+    action_names=[f"column {column}" for column in range(COLUMNS)],
     max_steps=ROWS * COLUMNS,
 )

@@ -23,6 +23,11 @@ SECONDS = 0.01  # of each of an action's two Runge-Kutta steps
 MAX_POSITION, MAX_ANGLE = 2.4, math.radians(36)
 
 State = tuple[float, ...]  # position and speed; then angle and spin, of the long and the short pole
+OBSERVED = [
+    *("cart position (m)", "cart velocity (m/s)"),
+    *("long pole angle (rad)", "long pole velocity (rad/s)"),
+    *("short pole angle (rad)", "short pole velocity (rad/s)"),
+]
 
 
 def start(random: np.random.Generator) -> State:
@@ -90,6 +95,8 @@ DOUBLE_POLE = CompiledEnv(
     render=render,
     observation_space=Box(-np.inf, np.inf, (6,)),
     action_space=Box(-1, 1, (1,)),
+    observation_names=OBSERVED,
+    action_names=["force"],
     max_steps=100_000,
     reward_threshold=100_000,
 )

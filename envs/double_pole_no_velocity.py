@@ -40,5 +40,7 @@ DOUBLE_POLE_NO_VELOCITY = CompiledEnv(
     render=double_pole.render,
     observation_space=Box(-np.inf, np.inf, (3,)),
     action_space=Box(-1, 1, (1,)),
+    observation_names=double_pole.OBSERVED[::2],
+    action_names=["force"],
     max_steps=STEPS,
 )

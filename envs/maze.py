@@ -126,6 +126,14 @@ MAZE = CompiledEnv(
     render=render,
     observation_space=Box(0, 1, (10,)),
     action_space=Box(-0.5, 0.5, (2,)),
+    observation_names=[
+        *(
+            f"range {side}"
+            for side in ("right", "ahead right", "ahead", "ahead left", "left", "behind")
+        ),
+        *(f"goal {side}" for side in ("ahead", "left", "behind", "right")),
+    ],
+    action_names=["turn change", "speed change"],
     max_steps=STEPS,
     reward_threshold=-1,  # 0 but for rounding; short of the goal is -5 at best
 )

@@ -39,6 +39,8 @@ MOUNTAIN_CAR = CompiledEnv(
         np.array([LEFT_WALL, -MAX_SPEED], np.float32), np.array([RIGHT_WALL, MAX_SPEED], np.float32)
     ),
     action_space=Discrete(3),
+    observation_names=["position", "velocity"],
+    action_names=["push left", "coast", "push right"],
     max_steps=200,
     reward_threshold=-110,
     twin_of="gymnasium.envs.classic_control.mountain_car:MountainCarEnv",

@@ -42,6 +42,8 @@ PENDULUM = CompiledEnv(
     step=step,
     observation_space=Box(-_HIGH, _HIGH),
     action_space=Box(-MAX_TORQUE, MAX_TORQUE, (1,)),
+    observation_names=["cos angle", "sin angle", "angular velocity (rad/s)"],
+    action_names=["torque (N m)"],
     max_steps=200,
     twin_of="gymnasium.envs.classic_control.pendulum:PendulumEnv",
 )

@@ -134,5 +134,9 @@ SLIME_VOLLEY = CompiledEnv(
     render_fps=50,
     observation_space=Box(-np.inf, np.inf, (12,)),
     action_space=MultiBinary(3),
+    observation_names=[
+        f"{who} {part}" for who in ("own", "ball", "rival") for part in Body._fields
+    ],
+    action_names=["forward", "back", "jump"],
     max_steps=3000,
 )

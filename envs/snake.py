@@ -91,5 +91,14 @@ SNAKE = CompiledEnv(
     render_fps=15,
     observation_space=Box(-1.5, 1.5, (14,)),
     action_space=Discrete(3),
+    observation_names=[
+        *(
+            f"{what} {side}"
+            for side in ("left", "ahead", "right")
+            for what in ("danger", "clearance", "wait")
+        ),
+        *("apple ahead", "apple right", "apple distance ahead", "apple distance right", "length"),
+    ],
+    action_names=["turn left", "go straight", "turn right"],
     max_steps=5000,
 )

@@ -62,5 +62,13 @@ SWING_UP = CompiledEnv(
     render_fps=1 / SECONDS_PER_STEP,
     observation_space=Box(-np.inf, np.inf, (5,)),
     action_space=Box(-1, 1, (1,)),
+    observation_names=[
+        "cart position (m)",
+        "cart velocity (m/s)",
+        "cos pole angle",
+        "sin pole angle",
+        "pole velocity (rad/s)",
+    ],
+    action_names=["force"],
     max_steps=1000,
 )

@@ -4,7 +4,8 @@ import numpy as np
 
 from evo import CompiledEnv
 
-from .common import Array, Range, State, Step, load, noisy_start, twin, within
+from . import names
+from .common import Array, Range, State, Step, gymnasium_task, load, noisy_start, within
 
 
 def ant(
@@ -42,5 +43,7 @@ def ant(
         cost += contact_cost_weight * np.square(contact_forces(after)).sum()
         return after, reward - cost, terminate_when_unhealthy and not healthy
 
+    seen = names.for_state(robot.model, 2 * exclude_current_positions_from_observation)
+    seen += names.for_bodies(robot.model, names.CONTACT_FORCES) * include_cfrc_ext_in_observation
     start = noisy_start(robot, reset_noise_scale, normal_speeds=True)
-    return twin("ant_v5:AntEnv", robot, start, observe, step)
+    return gymnasium_task("ant_v5:AntEnv", robot, start, observe, step, seen)

@@ -9,6 +9,8 @@ from gymnasium.spaces import Box
 
 from evo import CompiledEnv, Robot
 
+from .names import actuator_names
+
 State = Any  # as Robot.start and Robot.step give it
 Array = Any
 Step = tuple[State, Any, Any]
@@ -36,20 +38,26 @@ def within(values: Any, bounds: Range) -> Any:
     return np.all((bounds[0] < values) & (values < bounds[1]))
 
 
-def twin(
-    of: str,
+def gymnasium_task(
+    entry_point: str,
     robot: Robot,
     start: Callable[[np.random.Generator], State],
     observe: Callable[[State], Array],
     step: Callable[[State, Array], Step],
+    observation_names: list[str],
 ) -> CompiledEnv:
-    """`of` is the task's module and class. A run takes the time limit and threshold from its id."""
+    """Build the compiled version of the task whose module and class are the `entry_point`.
+
+    A run takes the time limit and the reward threshold from the task's registered id.
+    """
     return CompiledEnv(
         start=start,
         observe=observe,
         step=step,
         observation_space=Box(-np.inf, np.inf, observe(robot.start()).shape, np.float64),
         action_space=Box(*robot.model.actuator_ctrlrange.T.astype(np.float32)),
+        observation_names=observation_names,
+        action_names=actuator_names(robot.model),
         max_steps=1000,
-        twin_of=f"gymnasium.envs.mujoco.{of}",
+        twin_of=f"gymnasium.envs.mujoco.{entry_point}",
     )

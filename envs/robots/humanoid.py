@@ -7,7 +7,8 @@ import numpy as np
 
 from evo import CompiledEnv
 
-from .common import Array, Range, State, Step, load, noisy_start, twin, within
+from . import names
+from .common import Array, Range, State, Step, gymnasium_task, load, noisy_start, within
 
 
 def humanoid(
@@ -35,7 +36,8 @@ def humanoid(
         return after, reward - cost, terminate_when_unhealthy and not healthy
 
     start = noisy_start(robot, reset_noise_scale)
-    return twin("humanoid_v5:HumanoidEnv", robot, start, _observer(**observed), step)
+    observe, seen = _observer(robot.model, **observed)
+    return gymnasium_task("humanoid_v5:HumanoidEnv", robot, start, observe, step, seen)
 
 
 def humanoid_standup(
@@ -57,7 +59,8 @@ def humanoid_standup(
         return after, 1 + after.qpos[2] / robot.model.opt.timestep - cost, False
 
     start, name = noisy_start(robot, reset_noise_scale), "humanoidstandup_v5:HumanoidStandupEnv"
-    return twin(name, robot, start, _observer(**observed), step)
+    observe, seen = _observer(robot.model, **observed)
+    return gymnasium_task(name, robot, start, observe, step, seen)
 
 
 def _impact(state: State, weight: float, bounds: Range) -> Any:
@@ -65,12 +68,15 @@ def _impact(state: State, weight: float, bounds: Range) -> Any:
 
 
 def _observer(
+    model: Any,
     exclude_current_positions_from_observation: bool = True,
     include_cinert_in_observation: bool = True,
     include_cvel_in_observation: bool = True,
     include_qfrc_actuator_in_observation: bool = True,
     include_cfrc_ext_in_observation: bool = True,
-) -> Callable[[State], Array]:
+) -> tuple[Callable[[State], Array], list[str]]:
+    """Return the function that observes a state, and the names of the numbers that it gives."""
+
     def observe(state: State) -> Array:
         parts = [state.qpos[2 * exclude_current_positions_from_observation :], state.qvel]
         parts += [state.cinert[1:]] * include_cinert_in_observation
@@ -79,4 +85,11 @@ def _observer(
         parts += [state.cfrc_ext[1:]] * include_cfrc_ext_in_observation
         return np.concatenate([part.ravel() for part in parts])
 
-    return observe
+    seen = names.for_state(model, 2 * exclude_current_positions_from_observation)
+    seen += names.for_bodies(model, names.INERTIAS) * include_cinert_in_observation
+    seen += names.for_bodies(model, names.BODY_VELOCITIES) * include_cvel_in_observation
+    seen += (
+        names.for_joints(model, names.ACTUATOR_FORCES)[6:] * include_qfrc_actuator_in_observation
+    )
+    seen += names.for_bodies(model, names.CONTACT_FORCES) * include_cfrc_ext_in_observation
+    return observe, seen

@@ -14,6 +14,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from evo import CompiledEnv, Robot, UsageError
+from evo_envs.robots.names import actuator_names
 
 Array = Any
 Range = tuple[float, float]
@@ -255,7 +256,7 @@ class Joystick:
         """Return what each observed number is, and each number of the action."""
         legs, model = self.legs, self.robot.model
         joints = [model.joint(joint).name or f"joint {joint}" for joint in legs.joints]
-        motors = [model.actuator(motor).name or f"motor {motor}" for motor in range(model.nu)]
+        motors = actuator_names(model)
         observed = [
             *(f"trunk velocity {axis} (m/s)" for axis in "xyz"),
             *(f"gyro {axis} (rad/s)" for axis in "xyz"),

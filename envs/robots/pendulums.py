@@ -4,7 +4,8 @@ import numpy as np
 
 from evo import CompiledEnv
 
-from .common import Array, State, Step, load, noisy_start, twin
+from . import names
+from .common import Array, State, Step, gymnasium_task, load, noisy_start
 
 
 def inverted_pendulum(
@@ -20,8 +21,10 @@ def inverted_pendulum(
         has_fallen = abs(after.qpos[1]) > 0.2
         return after, 1.0 - has_fallen, has_fallen
 
-    start = noisy_start(robot, reset_noise_scale)
-    return twin("inverted_pendulum_v5:InvertedPendulumEnv", robot, start, observe, step)
+    start, seen = noisy_start(robot, reset_noise_scale), names.for_state(robot.model)
+    return gymnasium_task(
+        "inverted_pendulum_v5:InvertedPendulumEnv", robot, start, observe, step, seen
+    )
 
 
 def inverted_double_pendulum(
@@ -46,4 +49,8 @@ def inverted_double_pendulum(
 
     start = noisy_start(robot, reset_noise_scale, normal_speeds=True)
     name = "inverted_double_pendulum_v5:InvertedDoublePendulumEnv"
-    return twin(name, robot, start, observe, step)
+    cart, *angles = names.for_joints(robot.model, names.POSITIONS)
+    seen = [cart, *names.for_function("sin", angles), *names.for_function("cos", angles)]
+    seen += names.for_joints(robot.model, names.VELOCITIES)
+    seen.append(f"{names.joint_names(robot.model)[0]} constraint force (N)")
+    return gymnasium_task(name, robot, start, observe, step, seen)

@@ -7,11 +7,12 @@ import numpy as np
 
 from evo import CompiledEnv
 
-from .common import Array, Range, State, Step, load, noisy_start, twin, within
+from . import names
+from .common import Array, Range, State, Step, gymnasium_task, load, noisy_start, within
 
 
 def _runner(
-    of: str,
+    entry_point: str,
     *,
     xml_file: str,
     ctrl_cost_weight: float,
@@ -43,7 +44,9 @@ def _runner(
             terminate_when_unhealthy and not healthy,
         )
 
-    return twin(of, robot, noisy_start(robot, reset_noise_scale, normal_speeds), observe, step)
+    start = noisy_start(robot, reset_noise_scale, normal_speeds)
+    seen = names.for_state(robot.model, first_seen)
+    return gymnasium_task(entry_point, robot, start, observe, step, seen)
 
 
 def swimmer(**keywords: Any) -> CompiledEnv:

@@ -4,7 +4,8 @@ import numpy as np
 
 from evo import CompiledEnv
 
-from .common import Array, State, Step, load, twin
+from . import names
+from .common import Array, State, Step, gymnasium_task, load
 
 REACH = 0.2
 
@@ -46,4 +47,8 @@ def reacher(
             False,
         )
 
-    return twin("reacher_v5:ReacherEnv", robot, start, observe, step)
+    positions = names.for_joints(model, names.POSITIONS)
+    seen = names.for_function("cos", positions[:2]) + names.for_function("sin", positions[:2])
+    seen += positions[2:] + names.for_joints(model, names.VELOCITIES)[:2]
+    seen += ["fingertip from target x (m)", "fingertip from target y (m)"]
+    return gymnasium_task("reacher_v5:ReacherEnv", robot, start, observe, step, seen)

@@ -1,5 +1,6 @@
 """Start or resume a search, and see it through to its reports."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -12,7 +13,7 @@ from ..checks import checks_of, is_auto
 from ..errors import UsageError
 from ..migrations.settings import upgraded_config
 from ..report.progress import Progress
-from ..run.config.paths import working_folder
+from ..run.config.paths import has_target, working_folder
 from ..run.config.request import without_defaults
 from ..run.config.settings import Settings
 from ..run.config.toml_file import read_config
@@ -20,6 +21,7 @@ from ..run.loop.interruption import interruptible
 from ..run.records import Callback, Observer, Result
 from ..run.run import Run
 from ..run.starting import new_run, resumed_run
+from ..run.store.champion_file import given_names
 from ..search.strategy import Strategy
 from ..tasks.parallel.workers import starting_workers_in
 from .first_run import watching_the_compiler
@@ -64,6 +66,8 @@ def evolve(
     descriptors: str | Sequence[int] | None = None,
     opponent: Any = None,
     team: bool | Auto = None,
+    observation_names: Sequence[str] | str | None = None,
+    action_names: Sequence[str] | str | None = None,
     inputs: int | Sequence[str] | Auto = None,
     outputs: int | Sequence[str] | Auto = None,
     batched: bool | None = None,
@@ -125,6 +129,8 @@ def evolve(
             of the observation and the mask. The search never meets it.
         team: In a PettingZoo game, whether one network plays every player. By default it does if
             their rewards are equal.
+        observation_names, action_names: What `show` and the exports call each number, or each
+            choice of a Discrete: a list, or text such as "x,y". They do not affect the search.
         inputs, outputs: For a fitness function, their counts or their names.
         batched, together: Whether it takes a population; with `together`, always the whole
             generation, to play in one world.
@@ -143,7 +149,7 @@ def evolve(
     Raises: UsageError for a setting that cannot be used; EvoError if the task or a write fails.
     """
     settings = {name: value for name, value in locals().items() if name in checks_of(Settings)}
-    given = gathered(config, settings | options)
+    given = _with_earlier_names(gathered(config, settings | options))
     return _complete(partial(new_run, given, Path(out) if out else None), progress, callback)
 
 
@@ -173,6 +179,14 @@ def gathered(config: Location | None, settings: Mapping[str, Any]) -> dict[str, 
     """All the settings that a call gave, in whichever way."""
     from_file = upgraded_config(read_config(Path(config))) if config else {}
     return overridden(without_defaults(from_file, settings.get("strategy")), settings)
+
+
+def _with_earlier_names(given: dict[str, Any]) -> dict[str, Any]:
+    """Add the names that the user gave to the run that this one starts from."""
+    earlier = given.get("from_run")
+    if is_auto(earlier) or has_target(given) or not isinstance(earlier, str | os.PathLike):
+        return given
+    return given_names(Path(earlier)) | given
 
 
 def _complete(

@@ -103,7 +103,10 @@ def of_model(champion: Policy, columns: "Columns", origin: Origin) -> bytes:
 
 
 def _names(space: Space) -> list[dict[str, Any]]:
-    return [{"index": i, "name": name, "unit": unit} for i, name, unit in named_entries(space)]
+    return [
+        {"index": place, "name": name, "unit": unit} | ({"choices": choices} if choices else {})
+        for place, name, unit, choices in named_entries(space)
+    ]
 
 
 def _network(graph: Graph, values: str, champion: Policy) -> str:

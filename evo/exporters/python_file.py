@@ -11,9 +11,18 @@ from typing import TYPE_CHECKING, Any
 from ..network.circuit import ACTIVATIONS, LARGEST, entries, live_nodes
 from ..network.interface import MASK_KEY
 from ..network.policy import Policy
-from ..network.spaces import Choices, Group, Numbers, Picture, Space, arrays_in, names_in, raw_shape
+from ..network.spaces import (
+    Choices,
+    Group,
+    Numbers,
+    Picture,
+    Space,
+    arrays_in,
+    choice_names_in,
+    raw_shape,
+)
 from ..tables import cells, dates
-from .legend import legend_of
+from .legend import flat_names, legend_of
 from .origin import Origin
 from .standalone import model, network, policy
 
@@ -57,9 +66,9 @@ def of_policy(champion: Policy, origin: Origin) -> bytes:
     )
     ending = f"POLICY = {made}\nact, reset = POLICY.act, POLICY.reset\n"
     ending += f"CONTROL_PERIOD = {interface.control_period!r}  # seconds between calls\n"
-    for constant, space in ("INPUTS", interface.observations), ("OUTPUTS", interface.actions):
-        if names := names_in(space):
-            ending += f"{constant} = {_literal(names)}\n"
+    for side, space in ("INPUT", interface.observations), ("OUTPUT", interface.actions):
+        for suffix, names in ("S", flat_names(space)), ("_CHOICES", choice_names_in(space)):
+            ending += f"{side}{suffix} = {_literal(names)}\n" if names else ""
     legend = "\n".join(legend_of(champion, origin)).replace("\\", "\\\\").replace('"', '\\"')
     return _file(_POLICY.format(legend=legend), _joined(network, policy), origin, ending)
 

@@ -23,6 +23,7 @@ UPGRADES: dict[str, list[Upgrade]] = {
         champion.to_version_7,
         champion.to_version_8,
         champion.to_version_9,
+        _unchanged,
     ],
     "checkpoint": [
         checkpoint.to_version_2,

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, cast
 
@@ -15,7 +16,19 @@ from ..kernels.cpu.act import act
 from ..kernels.signals import LARGEST
 from ..storage import Arrays, shaped
 from .layout import MAX_INPUTS, Layout
-from .spaces import Choices, Group, Head, Numbers, Row, Space, filled, raw_shape
+from .spaces import (
+    Choices,
+    Group,
+    Head,
+    Numbers,
+    Row,
+    Space,
+    filled,
+    named,
+    raw_shape,
+    raw_size,
+    with_choice_names,
+)
 
 MAX_MEMORY = 64
 Entries = int | tuple[str, ...]  # their count, or their names
@@ -33,22 +46,37 @@ def checked_entries(name: str, value: Any) -> Entries:
     return tuple(value)
 
 
-def checked_names(name: str, value: Any, count: int) -> list[str]:
-    """Return a task's names for the `count` numbers of a flat observation or action."""
-    if value is None:
-        return []
+def fitting_names(name: str, value: Any, count: int, choices: int = 0) -> list[str]:
+    """Check names for the `count` numbers of a flat value, or for the `choices` of a Discrete."""
     names = value.tolist() if isinstance(value, np.ndarray) else value
     if not (isinstance(names, list | tuple) and all(isinstance(n, str) and n for n in names)):
         raise UsageError(
             f"{name} cannot be {value!r:.60}; give a list of strings, none of them empty, such as "
             '["gyro x (rad/s)", ...]'
         )
-    if len(names) != count:
-        raise UsageError(
-            f"{name} has a length of {len(names):,}, and its space needs {count:,}; give one name "
-            "for each number, and one for the whole of a Discrete"
-        )
+    if len(names) not in (count, choices or count):
+        wanted = f"{count:,}, one for each number"
+        if choices:
+            wanted = f"{choices:,}, one for each choice, or 1 for the whole Discrete"
+        raise UsageError(f"{name} has {len(names):,} name{'s' * (len(names) != 1)}; give {wanted}")
     return list(map(str, names))
+
+
+def with_names(space: Space, name: str, value: Any) -> Space:
+    """Name the numbers of a space, or the choices of a Discrete. None leaves it as it is."""
+    if value is None:
+        return space
+    choices = space.heads[0][0] if isinstance(space, Choices) and not space.shape else 0
+    names = fitting_names(name, value, raw_size(space), choices)
+    is_each_number = len(names) == raw_size(space)
+    return named(space, names) if is_each_number else with_choice_names(space, {0: names})
+
+
+def checked_names(name: str, value: Any, count: int) -> list[str]:
+    """Return the names if there is one for each of `count` numbers, and otherwise none."""
+    with suppress(UsageError):
+        return fitting_names(name, value, count)
+    return []
 
 
 class Interface:
@@ -96,8 +124,8 @@ class Interface:
 
     def arrays(self) -> Arrays:
         """What a stored file holds of it, beside the spaces."""
-        named = {name: getattr(self, name) for name in ("scaling", "offsets", "output_scaling")}
-        return {name: array for name, array in named.items() if array is not None}
+        arrays = {name: getattr(self, name) for name in ("scaling", "offsets", "output_scaling")}
+        return {name: array for name, array in arrays.items() if array is not None}
 
     def with_arrays(self, stored: Arrays) -> "Interface":
         """The inverse of `arrays`. Raises ValueError if they do not fit the spaces."""

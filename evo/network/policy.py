@@ -23,7 +23,7 @@ from .unlike import as_joint, has_unlike_players, how_to_name_player, player_num
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CHAMPION = Format("champion", version=9, max_bytes=2**29)
+CHAMPION = Format("champion", version=10, max_bytes=2**29)
 CHAMPION_FILE = "champion.safetensors"  # in a run directory
 
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
+from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -17,10 +18,11 @@ from .masks import Forbidden, flattened, forbidden_bits, forbidden_choices
 
 Row = NDArray[np.float32]
 Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
+Keys = tuple[Any, ...]  # the keys and indices that lead to a part of a Dict or a Tuple
 
 
 class _Named:
-    """An array whose entries the user may have named. `named` sets the names."""
+    """An array whose entries may have names. `named` sets them."""
 
     names: Sequence[str] = ()  # none, or one for each entry before any pooling
 
@@ -87,6 +89,9 @@ class Numbers(_Named):
 class Choices(_Named):
     """One integer or an array of them. Each is one-hot as an input, and an argmax as an output."""
 
+    # By the flat index of an entry: the name of each of its choices. `with_choice_names` sets it.
+    choice_names: Mapping[int, Sequence[str]] = MappingProxyType({})
+
     def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
         self.counts, self.starts, self.shape = counts, starts, counts.shape
         self.width = int(counts.sum(dtype=np.int64))
@@ -120,11 +125,9 @@ class Choices(_Named):
 
     def to_json(self) -> dict[str, Any]:
         described = {"counts": self.counts.tolist(), "starts": self.starts.tolist()}
-        return {
-            "type": "choices",
-            "dtype": self.starts.dtype.name,
-            **described,
-        } | self._names_json()
+        if self.choice_names:
+            described["choice_names"] = [self.choice_names.get(i) for i in range(len(self.heads))]
+        return {"type": "choices", "dtype": self.starts.dtype.name} | described | self._names_json()
 
 
 class Picture(Numbers):
@@ -276,12 +279,22 @@ _KINDS_OF_CHOICES = {"choices": Choices, "codes": Codes, "open codes": OpenCodes
 
 
 def arrays_in(space: Space) -> Iterator[Numbers | Choices]:
-    """Its innermost parts, in the order of their inputs."""
+    """Yield the innermost parts of a space, in the order of their inputs."""
+    return (part for _, part in keyed_arrays(space))
+
+
+def keyed_arrays(space: Space, keys: Keys = ()) -> Iterator[tuple[Keys, Numbers | Choices]]:
+    """Yield the innermost parts of a space, each with the keys or indices that lead to it."""
     if not isinstance(space, Group):
-        yield space
+        yield keys, space
         return
-    for part in space.parts:
-        yield from arrays_in(part)
+    for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
+        yield from keyed_arrays(part, (*keys, key))
+
+
+def subscripts(keys: Keys) -> str:
+    """Return the keys as Python writes them after a value, as in "['arm'][0]"."""
+    return "".join(f"[{key!r}]" for key in keys)
 
 
 def filled(space: Space, array_for: Callable[[Numbers | Choices], Any]) -> Any:
@@ -307,6 +320,45 @@ def names_in(space: Space) -> list[str]:
     return [name for part in arrays_in(space) for name in part.names]
 
 
+def entry_ranges(space: Space) -> Iterator[range | None]:
+    """Yield the values that each number of a flat value can take, if it is a choice."""
+    for part in arrays_in(space):
+        if isinstance(part, Choices):
+            yield from map(
+                range, part.starts.flat, np.add(part.starts, part.counts, dtype=int).flat
+            )
+        else:
+            yield from [None] * raw_size(part)
+
+
+def choice_names_in(space: Space) -> dict[int, dict[int, str]]:
+    """Return the name of each named choice, by its place in a flat value and then by its value."""
+    found, first = {}, 0
+    for part in arrays_in(space):
+        if isinstance(part, Choices):
+            for entry, names in part.choice_names.items():
+                found[first + entry] = dict(enumerate(names, int(part.starts.flat[entry])))
+        first += raw_size(part)
+    return found
+
+
+def with_choice_names(space: AnySpace, names: Mapping[int, Sequence[str]]) -> AnySpace:
+    """Return a copy of a space whose choices have these names, by their place in a flat value."""
+    renamed: Any = copy.copy(space)
+    if isinstance(space, Group):
+        firsts = accumulate(map(raw_size, space.parts), initial=0)
+        renamed.parts = [
+            with_choice_names(part, {place - first: own for place, own in names.items()})
+            for part, first in zip(space.parts, firsts, strict=False)
+        ]
+    elif isinstance(space, Choices):
+        own = {i: list(map(str, names[i])) for i in range(len(space.heads)) if names.get(i)}
+        if any(len(choices) != space.heads[entry][0] for entry, choices in own.items()):
+            raise ValueError("the names do not fit the choices")
+        renamed.choice_names = own
+    return cast(AnySpace, renamed)
+
+
 def named(space: AnySpace, names: Sequence[str]) -> AnySpace:
     """Return a copy of a space with a name for each number of a flat value, or with none."""
     if len(names) not in (0, raw_size(space)):
@@ -324,7 +376,8 @@ def named(space: AnySpace, names: Sequence[str]) -> AnySpace:
 def space_from_json(described: dict[str, Any]) -> Space:
     if described["type"] == "group":
         return Group([space_from_json(part) for part in described["parts"]], described["keys"])
-    return named(_array_from_json(described), list(map(str, described.get("names", ()))))
+    space = named(_array_from_json(described), list(map(str, described.get("names", ()))))
+    return with_choice_names(space, dict(enumerate(described.get("choice_names", ()))))
 
 
 def _array_from_json(described: dict[str, Any]) -> Numbers | Choices:

@@ -3,18 +3,23 @@
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import gymnasium
+import numpy as np
 
 from ..checks import TRUTH, instance, number, one_of, or_auto, setting, whole
 from ..errors import UsageError
 from ..network.interface import MAX_MEMORY, Entries, checked_entries
 from ..network.layout import MAX_INPUTS
 from .compiled.env import CompiledEnv
+from .naming import is_file, split
 from .task import BEHAVIOURS
+
+NAME_SETTINGS = "observation_names", "action_names"
 
 
 def _task(name: str, value: Any) -> Any:
@@ -52,6 +57,19 @@ def _descriptors(name: str, value: Any) -> Any:
     return [whole(0, MAX_INPUTS)(name, place) for place in value]
 
 
+def _names(name: str, value: Any) -> list[str]:
+    """Check a list of names, or split text such as "x, y" at the commas outside brackets."""
+    names = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, str):
+        listed = re.sub(r"(?s)^\[(.*)\]$", r"\1", value.strip())
+        names = [part.strip(" \t\n'\"") for part in re.split(r",(?![^(\[]*[)\]])", listed)]
+    if not (isinstance(names, list | tuple) and all(isinstance(n, str) and n for n in names)):
+        raise UsageError(f"{name} cannot be {value!r:.60}; give names such as x,y, none empty")
+    if repeated := [each for each, count in Counter(names).items() if count > 1]:
+        raise UsageError(f"{name} has {repeated[0]!r} more than once; give names that all differ")
+    return list(map(str, names))
+
+
 def _scheduler(name: str, value: Any) -> Any:
     dask = sys.modules.get("distributed")  # whoever has a client has imported it
     if dask and isinstance(value, dask.Client) and not value.asynchronous:
@@ -83,6 +101,8 @@ class TaskSettings:
     opponent: Any = setting(None, or_auto(_opponent))
     team: bool | None = setting(None, or_auto(TRUTH))
     body: bool | str | None = setting(None, or_auto(_body))
+    observation_names: list[str] | None = setting(None, or_auto(_names))
+    action_names: list[str] | None = setting(None, or_auto(_names))
 
     inputs: Entries | None = setting(None, or_auto(checked_entries))
     outputs: Entries | None = setting(None, or_auto(checked_entries))
@@ -97,6 +117,15 @@ class TaskSettings:
     device: str = "auto"  # a run's settings check it; a cluster's workers heed it too
     time_limit: float | None = None  # a run's settings check it; the survey takes only a part
     stop_at: float | None = None  # a run's settings check it; it says that a score can be reached
+
+    @property
+    def task_name(self) -> str:
+        """The task's short name, for reports and for the run directory."""
+        if isinstance(task := self.task, str):
+            home, member = split(task)
+            is_pettingzoos = member in ("env", "raw_env", "parallel_env") and not is_file(home)
+            return home.rpartition(".")[2] if home and is_pettingzoos else member
+        return str(getattr(task, "__name__", type(task).__name__)).strip("<>")
 
     def for_the_test(self) -> Self:
         """Return the settings under which the test episodes are played."""

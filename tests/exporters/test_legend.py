@@ -20,6 +20,7 @@ from evo.network.spaces import names_in
 from evo.report.diagrams.ports import input_names, output_ports
 from evo.tasks.gym.annotations import annotated
 from evo.tasks.gym.spaces import interface_of
+from evo.tasks.names.finding import with_own_names
 
 SEEN, ACTED = ["gyro x (rad/s)", "drag (kg/(m s))", "last action"], ["torque (N*m)"]
 AWKWARD = [
@@ -54,8 +55,12 @@ def compiled_cart(**changes):
     return evo.CompiledEnv(**definition | changes)
 
 
+def interface_for(env, notes):
+    return with_own_names(annotated(interface_of(env), env, notes), env, None, notes.note)
+
+
 def policy_for(env):
-    interface = annotated(interface_of(env), env, notes := Notes())
+    interface = interface_for(env, notes := Notes())
     assert not notes
     genome = np.ones((1 + interface.inputs, interface.outputs), np.float32)
     return evo.Policy(genome, interface)
@@ -95,6 +100,34 @@ def test_every_export_has_a_table_of_names_and_units_and_says_how_often_to_call_
     assert (python["INPUTS"], python["OUTPUTS"], python["CONTROL_PERIOD"]) == (SEEN, ACTED, 0.02)
     assert metadata(model)["action_names"] == [{"index": 0, "name": "torque", "unit": "N*m"}]
     assert metadata(model)["control_period"] == 0.02
+
+
+def test_every_export_names_the_keys_of_a_dict_and_the_choices_of_a_discrete():
+    space = Dict({"arm": Dict({"angles": Box(-1, 1, (2,))}), "gear": Discrete(2)})
+    env = cart(space, Discrete(2, start=1), observation_names=None, action_names=["stop", "go"])
+    c, python, model = exports(policy_for(env))
+    legend = (
+        "observation[0]  arm.angles[0]\n"
+        "observation[1]  arm.angles[1]\n"
+        "observation[2]  gear\n"
+        "action[0] = 1   stop\n"
+        "action[0] = 2   go\n"
+    )
+    assert legend in re.sub(r"(?m)^ \* ?", "", c)
+    assert legend in python["__doc__"] and legend in model.doc_string
+    assert python["INPUTS"] == ["arm.angles[0]", "arm.angles[1]", "gear"]
+    assert python["OUTPUT_CHOICES"] == {0: {1: "stop", 2: "go"}}
+    assert metadata(model)["action_names"][0]["choices"] == {"1": "stop", "2": "go"}
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning", "error::SyntaxWarning")
+def test_awkward_keys_and_choice_names_stay_text_in_the_exports():
+    space = Dict([(key, Discrete(2)) for key in AWKWARD])
+    env = cart(space, Discrete(4), observation_names=None, action_names=AWKWARD)
+    c, python, model = exports(policy_for(env))
+    assert c[: c.index("*/")].endswith("as in training.\n ")
+    assert python["INPUTS"] == list(python["OUTPUT_CHOICES"][0].values()) == AWKWARD
+    assert list(metadata(model)["action_names"][0]["choices"].values()) == AWKWARD
 
 
 def test_exports_claim_nothing_that_the_task_has_not_said():
@@ -145,18 +178,20 @@ def test_names_follow_the_flat_order_of_any_space_and_are_stored():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"observation_names": SEEN[:2]}, "observation_names has a length of 2, .* needs 3"),
+        ({"observation_names": SEEN[:2]}, "observation_names has 2 names; give 3, one for each"),
         ({"observation_names": "xyz"}, "observation_names cannot be 'xyz'; give a list"),
         ({"action_names": [1]}, "action_names cannot be .* strings"),
         ({"action_names": [""]}, "none of them empty"),
-        ({"action_space": Discrete(2), "action_names": ["a", "b"]}, "the whole of a Discrete"),
+        ({"action_space": Discrete(2), "action_names": [*"abc"]}, "give 2, one for each choice"),
         ({"control_period": 0}, "control_period cannot be 0; give a number above 0"),
     ],
 )
-def test_a_compiled_env_refuses_what_does_not_fit_and_a_plain_one_is_warned(changes, message):
+def test_unfit_names_or_periods_are_refused_by_a_compiled_env_and_warned_of_otherwise(
+    changes, message
+):
     with pytest.raises(evo.UsageError, match=message):
         compiled_cart(**changes)
-    annotated(interface_of(env := cart(**changes)), env, notes := Notes())
+    interface_for(cart(**changes), notes := Notes())
     assert len(notes) == 1 and re.match(f"warning: .*{message}", notes[0])
 
 
@@ -181,7 +216,7 @@ class TwiceAndSaysSo(Twice):
         (TwiceAndSaysSo, (SEEN, ACTED, 0.04)),
     ],
 )
-def test_what_a_wrapper_may_have_changed_is_left_out(wrap, expected):
+def test_names_and_periods_that_a_wrapper_may_have_changed_are_left_out(wrap, expected):
     assert annotations(policy_for(wrap(cart()))) == expected
 
 

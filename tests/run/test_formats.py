@@ -19,7 +19,7 @@ from evo.migrations.files import UPGRADES
 from evo.migrations.settings import editing
 from evo.neat import checkpoint as neat_checkpoint
 from evo.network.policy import CHAMPION
-from evo.network.spaces import names_in
+from evo.network.spaces import choice_names_in, names_in
 from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
 from evo.search.ask_tell import SEARCH
 
@@ -108,6 +108,12 @@ def test_a_stored_champion_keeps_its_names_and_its_control_period():
     assert names_in(interface.observations) == ["x (m)", "tilt (°)", "gear"]
     assert (names_in(interface.actions), interface.control_period) == (["push"], 0.02)
     assert evo.load(STORED / "v8").interface.control_period is None
+
+
+def test_a_stored_champion_keeps_the_names_of_its_choices():
+    policy = evo.load(STORED / "v12" / "choices.safetensors")
+    assert choice_names_in(policy.interface.actions) == {0: {0: "west", 1: "east"}}
+    assert policy.info["given_names"] == {"action_names": ["west", "east"]}
 
 
 def test_a_stored_champion_keeps_its_body():

@@ -14,7 +14,7 @@ from ...search.ask_tell import checked_activations
 from ...search.limits import POPULATION
 from ...search.strategies.catalogue import STRATEGIES
 from ...search.strategy import Strategy
-from ...tasks.settings import TaskSettings
+from ...tasks.settings import NAME_SETTINGS, TaskSettings
 from ...tasks.table.settings import TableSettings
 from .portable import portable
 
@@ -22,6 +22,7 @@ EPISODES = whole(1, 2**20)
 _HOW_IT_IS_RUN = {
     *("evaluator", "descriptors", "scheduler", "workers", "stall_timeout"),
     *("training_steps", "batch_rows", "body"),
+    *NAME_SETTINGS,
 }
 
 

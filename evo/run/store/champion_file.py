@@ -12,6 +12,7 @@ from ...errors import EvoError, UsageError
 from ...network.model import specialised
 from ...network.policy import CHAMPION, Policy
 from ...storage import write_atomically
+from ...tasks.settings import NAME_SETTINGS
 from ...toml_text import as_toml
 from ..config.settings import Settings
 from ..config.toml_file import read_config
@@ -43,6 +44,8 @@ def described(champion: Policy, evolution: Evolution, test: Score | None = None)
         info["is_rated"] = True
     if task.traits.player_names:
         info["players"] = list(task.traits.player_names)
+    if names := {n: getattr(settings, n) for n in NAME_SETTINGS if getattr(settings, n)}:
+        info["given_names"] = names
     if evolution.archive:
         info["descriptor_bounds"] = evolution.state["edges"][:, [0, -1]].tolist()
     info, layers = info | task.info(), champion.layout.layers
@@ -65,6 +68,13 @@ def as_asked(champion: Policy, settings: Settings) -> tuple[Policy, Settings]:
     if settings.body is False:
         champion.body = None
     return champion, replace(settings, body=None)
+
+
+def given_names(run: Path) -> dict[str, Any]:
+    """Return the name settings of an earlier run, which a run that starts from it inherits."""
+    info = Policy.load(champion_path(run)).info
+    with CHAMPION.interpreting(run):
+        return dict(info.get("given_names", {}))
 
 
 def recorded_task(champion: Policy, run: Path) -> dict[str, Any]:

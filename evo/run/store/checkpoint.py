@@ -77,7 +77,8 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
 def _without_names(described: Any) -> Any:
     """Drop the names from spaces as JSON. A resume takes them from the task as it is then."""
     if isinstance(described, dict):
-        return {key: _without_names(value) for key, value in described.items() if key != "names"}
+        kept = (key for key in described if key not in ("names", "choice_names"))
+        return {key: _without_names(described[key]) for key in kept}
     return list(map(_without_names, described)) if isinstance(described, list) else described
 
 

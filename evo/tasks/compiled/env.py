@@ -12,7 +12,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 
 from ...checks import number, whole
 from ...errors import UsageError
-from ...network.interface import MASK_KEY, checked_names
+from ...network.interface import MASK_KEY, fitting_names
 from ..games.compiled import CompiledGame, Solo
 from ..games.seat import Seat
 
@@ -44,7 +44,8 @@ class CompiledEnv:
         action_space: Discrete, or a flat Box, MultiDiscrete or MultiBinary.
         max_steps, reward_threshold: The longest episode, and the score that counts as solved.
         observation_names, action_names: A name for each number of a flat observation or action,
-            with any unit in parentheses, as in "gyro x (rad/s)". Exports and drawings show them.
+            with any unit in parentheses, as in "gyro x (rad/s)"; or a name for each choice of a
+            Discrete. Exports and drawings show them.
         control_period: The seconds in a step, which the exports state; by default `robot.dt`.
         horizon: The steps within which an action has had most of its effect on the rewards, if
             that is far fewer than 100. Learners then look no further, and learn sooner.
@@ -110,8 +111,9 @@ class CompiledEnv:
         if self.control_period is not None:
             number(0, above=True)("control_period", self.control_period)
         for name, space in ("observation_names", seen), ("action_names", actions):
-            count = sum(math.prod(part.shape) for part in _parts(space))
-            checked_names(name, getattr(self, name), count)
+            if (names := getattr(self, name)) is not None:
+                count = sum(math.prod(part.shape) for part in _parts(space))
+                fitting_names(name, names, count, int(space.n) if type(space) is Discrete else 0)
         commands = self.command_space
         is_flat = isinstance(commands, Box) and len(commands.shape) == 1
         if commands is not None and not (is_flat and commands.is_bounded()):

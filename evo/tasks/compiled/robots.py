@@ -2,7 +2,7 @@
 
 import linecache
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from importlib.metadata import entry_points
 from typing import Any
@@ -77,14 +77,17 @@ def _why_in_python(place: Place, remedy: str) -> str:
     return f"of {place} ({remedy})"
 
 
+def compiled_version(source: EnvSpec, keywords: Mapping[str, Any]) -> CompiledEnv:
+    """Build the compiled version of a registered MuJoCo task, with further keywords."""
+    given = {n: v for n, v in {**source.kwargs, **keywords}.items() if n not in _ONLY_FOR_PICTURES}
+    compiled: CompiledEnv = twin_factory(source).load()(**given)
+    return compiled
+
+
 def twin_for(spec: EnvironmentSpec) -> CompiledEnv:
     """Build a task's twin, which must do what the task does when MuJoCo plays both."""
-    source = spec.source.value
-    given = {**source.kwargs, **spec.changing_kwargs}
     try:
-        twin: CompiledEnv = twin_factory(source).load()(
-            **{name: value for name, value in given.items() if name not in _ONLY_FOR_PICTURES}
-        )
+        twin = compiled_version(spec.source.value, spec.changing_kwargs)
     except TypeError as error:
         raise Mismatch(f"its twin cannot take these env_kwargs ({error})") from None
     with closing(spec.make()) as real, users_code("the environment (reset with seed 0)"):

@@ -15,18 +15,20 @@ from ...network.spaces import (
     Choices,
     Codes,
     Group,
+    Keys,
     Numbers,
     OpenCodes,
     Picture,
     Space,
     Unused,
     arrays_in,
+    keyed_arrays,
     raw_shape,
+    subscripts,
 )
 from .grids import SMALLEST_PICTURE, as_codes, pooled_to_fit
 
 _ARRAYS = spaces.Box | spaces.MultiBinary | spaces.Discrete | spaces.MultiDiscrete
-Keys = tuple[Any, ...]  # that lead to a part of a Dict or a Tuple
 
 
 def interface_of(
@@ -72,7 +74,8 @@ def observes_mask(env: Any) -> bool:
 def remarks_on(space: Space) -> Iterator[str]:
     """Describe each part of the observation that is not simply taken as it is."""
     is_pooled = any(isinstance(part, Picture) for part in arrays_in(space))
-    for name, part in _named_arrays(space, "the observation"):
+    for keys, part in keyed_arrays(space):
+        name = f"the observation{subscripts(keys)}"
         if isinstance(part, Unused):
             yield f"{name} holds no fixed count of numbers, so it is left out"
         elif isinstance(part, Picture):
@@ -81,14 +84,6 @@ def remarks_on(space: Space) -> Iterator[str]:
             # That setting also turns pooling off, which a picture beside it may need.
             other_way = "" if is_pooled else "; with picture_size=0 it is taken as quantities"
             yield f"{name} is taken as categories{other_way}"
-
-
-def _named_arrays(space: Space, name: str) -> Iterator[tuple[str, Space]]:
-    if not isinstance(space, Group):
-        yield name, space
-        return
-    for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
-        yield from _named_arrays(part, f"{name}[{key!r}]")
 
 
 def _checked(space: Space, role: str) -> Space:

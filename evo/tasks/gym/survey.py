@@ -4,6 +4,7 @@ A survey is taken in a worker, where a hang or a crash is caught.
 """
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -14,6 +15,7 @@ import numpy as np
 
 from ...arrays import Array
 from ..parallel.jobs import Heartbeat
+from ..settings import TaskSettings
 from ..task import LONGEST_EPISODE
 from .episodes import GymnasiumScorer
 from .spec import Env, time_limit
@@ -51,6 +53,11 @@ class Survey:
     def is_slow(self) -> bool:
         """Whether further trials would take long."""
         return self.step_seconds > _SLOW_SECONDS
+
+
+def patience_of(settings: TaskSettings) -> float:
+    """Return the seconds after which an open-ended part of a survey gives up."""
+    return min(PATIENCE, (settings.time_limit or math.inf) / 4)
 
 
 def survey_in_worker(patience: float, scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Survey:

@@ -1,0 +1,1 @@
+"""The names of a task's observations and actions, which `show` and the exports print."""
