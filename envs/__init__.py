@@ -1,6 +1,6 @@
-"""Compiled environments, one a file. Importing this package registers ours with Gymnasium.
+"""Compiled environments, one to a file. Importing this package registers ours with Gymnasium.
 
-The twins of Gymnasium's own are found through the entry-point group `evo.envs`.
+The compiled versions of Gymnasium's own are found through the entry-point group `evo.envs`.
 """
 
 from evo import CompiledEnv

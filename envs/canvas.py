@@ -11,7 +11,7 @@ _FINER = 3  # shapes are drawn this much larger and then shrunk, which smooths t
 
 
 class Canvas:
-    """It shows the world between two corners, and every length is in the world's units."""
+    """A picture of the world between two corners. Every length is in the world's units."""
 
     def __init__(self, top_left: Point, bottom_right: Point, pixels_wide: int) -> None:
         from PIL import Image, ImageDraw  # only now, as a search draws nothing
@@ -28,7 +28,7 @@ class Canvas:
         self._pen.ellipse((x - reach, y - reach, x + reach, y + reach), colour)
 
     def line(self, start: Point, end: Point, width: float, colour: str) -> None:
-        """With round ends."""
+        """Draw a line with round ends."""
         self._pen.line([self._pixel(start), self._pixel(end)], colour, round(width * self._scale))
         for tip in (start, end):
             self.disc(tip, width / 2, colour)

@@ -10,7 +10,7 @@ _WIDTH, _HEIGHT = 0.4, 0.18
 def cart_picture(
     position: float, reach: float, poles: list[tuple[float, float]], top: float, bottom: float
 ) -> Frame:
-    """The cart may go `reach` either way. A pole is (length, angle clockwise from upright)."""
+    """Draw a cart that may go `reach` either way. A pole is (length, clockwise angle)."""
     end = reach + _WIDTH / 2
     canvas = Canvas((-end - 0.2, top), (end + 0.2, bottom), pixels_wide=600)
     track = -_HEIGHT / 2  # the poles are hinged on the roof, at a height of zero

@@ -33,7 +33,7 @@ def observe(state: State, player: int) -> dict[str, Any]:
 
 
 def run_from(board: Any, row: int, column: int, down: int, across: int) -> int:
-    """How many discs like this one follow it in one direction."""
+    """Count the same player's discs that follow this one in one direction."""
     player, count = board[row, column], 0
     row, column = row + down, column + across
     while 0 <= row < ROWS and 0 <= column < COLUMNS and board[row, column] == player:

@@ -35,7 +35,7 @@ def start(random: np.random.Generator) -> State:
 
 
 def pole(angle: float, spin: float, mass: float, half_length: float) -> State:
-    """The force and the mass that it adds to the cart's, its own fall, and its angle's cosine."""
+    """Return a pole's effective force and mass on the cart, its own fall, and its cosine."""
     sin, cos = math.sin(angle), math.cos(angle)
     fall = GRAVITY * sin - HINGE_FRICTION * spin / (mass * half_length)
     force = mass * (half_length * spin * spin * sin - 0.75 * cos * fall)

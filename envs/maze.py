@@ -35,7 +35,7 @@ def start(random: np.random.Generator) -> State:
 
 
 def sight(x: float, y: float, ray_x: float, ray_y: float) -> float:
-    """How far the nearest wall is along a unit ray, as a share of the range."""
+    """Return the distance to the nearest wall along a unit ray, as a share of the range."""
     nearest = RANGE
     for wall in range(len(WALLS)):
         from_x, from_y = WALLS[wall, 0] - x, WALLS[wall, 1] - y

@@ -70,7 +70,7 @@ def flown(ball: Body) -> Body:
 
 
 def bounced(ball: Body, other: Body, radius: float) -> Body:
-    """Elastically, off a disc that does not give way."""
+    """Bounce the ball elastically off a disc that does not give way."""
     dx, dy = ball.x - other.x, ball.y - other.y
     distance = math.sqrt(dx**2 + dy**2)
     if not 0 < distance < radius + BALL_RADIUS:
@@ -84,7 +84,7 @@ def bounced(ball: Body, other: Body, radius: float) -> Body:
 
 
 def kept_in(ball: Body, earlier_x: float) -> Body:
-    """By the walls, the ceiling and the sides of the net."""
+    """Bounce the ball off the walls, the ceiling and the sides of the net."""
     (x, y, vx, vy), gap, side = ball, NUDGE * SECONDS, math.copysign(1, earlier_x)
     if abs(x) >= WALL - BALL_RADIUS:
         x, vx = math.copysign(WALL - BALL_RADIUS - gap, x), -vx

@@ -34,14 +34,14 @@ def start(random: np.random.Generator) -> State:
 
 
 def blocked_for(state: State, row: int, column: int) -> int:
-    """The steps until a cell is free."""
+    """Return the steps until a cell is free."""
     if not (0 <= row < SIDE and 0 <= column < SIDE):
         return SIDE * SIDE
     return max(0, int(state.entered[row, column]) - (state.clock - state.length))
 
 
 def look(state: State, turn: int) -> tuple[float, ...]:
-    """Whether a step that way is fatal, how far it is clear, and how long the obstacle stays."""
+    """Return whether a step that way is fatal, how far it is clear, and how long it is blocked."""
     (down, across), reach = DIRECTIONS[(state.heading + turn) % 4], 1
     while not (wait := blocked_for(state, state.row + reach * down, state.column + reach * across)):
         reach += 1
@@ -49,7 +49,7 @@ def look(state: State, turn: int) -> tuple[float, ...]:
 
 
 def observe(state: State) -> tuple[float, ...]:
-    """From the head: to the left, ahead and to the right, and then the apple and the length."""
+    """Look left, ahead and right from the head, and then give the apple's place and the length."""
     down, across = DIRECTIONS[state.heading]
     rows, columns = state.apple // SIDE - state.row, state.apple % SIDE - state.column
     ahead, right = rows * down + columns * across, rows * across - columns * down
@@ -58,7 +58,7 @@ def observe(state: State) -> tuple[float, ...]:
 
 
 def step(state: State, action: int, random: Any) -> tuple[State, float, bool]:
-    """The action turns left, goes on, or turns right. The tail leaves as the head arrives."""
+    """Turn left, go straight or turn right. The tail leaves its cell as the head arrives."""
     heading = (state.heading + action - 1) % 4
     row, column = state.row + DIRECTIONS[heading][0], state.column + DIRECTIONS[heading][1]
     if blocked_for(state, row, column) > 1 or state.hunger == STARVING:

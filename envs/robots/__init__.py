@@ -1,4 +1,5 @@
-"""Twins of Gymnasium's v5 MuJoCo tasks. Each is a function that takes the task's own keywords.
+"""Compiled versions of Gymnasium's v5 MuJoCo tasks, and the joystick task.
 
-They are found through the entry-point group `evo.robots`, by the name of the task's module.
+Each is a function that takes the task's own keywords. Gymnasium's are found through the entry-point
+group `evo.robots`, by the name of the task's module.
 """

@@ -1,4 +1,4 @@
-"""What Gymnasium's MuJoCo tasks share."""
+"""The code that Gymnasium's MuJoCo tasks share."""
 
 from collections.abc import Callable
 from typing import Any

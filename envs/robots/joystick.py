@@ -58,7 +58,7 @@ class State(NamedTuple):
 
 @dataclass
 class Joystick:
-    """The task. Each field is a keyword, and one that is None is scaled to the robot."""
+    """The joystick task. Each field is a keyword, and one that is None is scaled to the robot."""
 
     xml_file: str = str(Path(__file__).with_name("quadruped.xml"))
     feet_only: bool = True  # only the feet collide, which is many times as fast
@@ -129,13 +129,8 @@ class Joystick:
             kinds = "i" if name == "frame_skip" else "bif"
             is_sound = numbers.shape == shape and numbers.dtype.kind in kinds
             if not (is_sound and (numbers > 0 if name in positive else numbers >= 0).all()):
-                what = (
-                    f"{counts[name]} numbers"
-                    if shape
-                    else "a whole number"
-                    if kinds == "i"
-                    else "a number"
-                )
+                single = "a whole number" if kinds == "i" else "a number"
+                what = f"{counts[name]} numbers" if shape else single
                 least = "above 0" if name in positive else "of 0 or more"
                 raise UsageError(f"{name} cannot be {value!r}; give {what} {least}")
 
@@ -234,7 +229,7 @@ class Joystick:
         return np.concatenate(parts)[self.first :]
 
     def observe_privileged(self, state: State) -> Array:
-        """The critic also sees the trunk's motion without noise, the delay, and the feet."""
+        """Return what only the critic sees: the trunk's true motion, the delay, and the feet."""
         body, legs = state.body, self.legs
         heights = (legs.soles_of(state)[:, 2] - legs.floor) / legs.height
         others = [10 * legs.height_of(body), float(state.is_delayed)]
@@ -319,7 +314,7 @@ def motion_of(body: Any) -> Array:
 
 
 class Legs:
-    """What the task needs to know of a robot, measured in its standing pose."""
+    """A robot's feet, joints and sizes, measured in its standing pose."""
 
     def __init__(self, robot: Robot) -> None:
         self.robot, self.model = robot, (model := robot.model)

@@ -176,7 +176,7 @@ def resume(
 
 
 def gathered(config: Location | None, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """All the settings that a call gave, in whichever way."""
+    """Merge a call's settings with those of its config file, which they override."""
     from_file = upgraded_config(read_config(Path(config))) if config else {}
     return overridden(without_defaults(from_file, settings.get("strategy")), settings)
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _LONGEST_STRING = 4095  # that C99 promises to compile
 _WIDTH = 100
 _UNITS = {"date": ", as days since 1970", "time": ", as hours since midnight"}
-# The rest may end a string or a comment, or start a comment or a trigraph.
+# Any other byte may end a string or a comment, or start a comment or a trigraph.
 _HARMLESS = frozenset(range(0x20, 0x7F)) - frozenset(b"\"'\\?*")
 _BREAKS_A_COMMENT = re.compile(r"(?<=\*)/|(?<=/)\*|(?<=\?)\?")
 
@@ -157,7 +157,7 @@ def _network(champion: Policy, names: dict[str, str]) -> str:
 
 
 def _action_type(heads: list[Entry]) -> str:
-    """The cheapest that holds every bound exactly, so that no action falls outside its space."""
+    """Choose the smallest C type that holds every bound exactly, so that actions stay in bounds."""
     bounds = [bound for head in heads for bound in (head.low, head.high)]
     if all(head.is_whole for head in heads):
         return "int32_t" if all(-(2**31) <= bound < 2**31 for bound in bounds) else "int64_t"
@@ -165,7 +165,7 @@ def _action_type(heads: list[Entry]) -> str:
 
 
 def _array(items: Iterable[str]) -> str:
-    """C has no empty array, so that gets an element which is never read."""
+    """Write an array's initialiser. C has no empty array, so that gets one unused element."""
     lines = ["   "]
     for item in list(items) or ["0"]:
         if len(lines[-1]) + len(item) + 2 > _WIDTH and lines[-1].strip():
@@ -175,7 +175,7 @@ def _array(items: Iterable[str]) -> str:
 
 
 def _rows(rows: Iterable[Iterable[Any]], fields: int = 1) -> str:
-    """C++ warns of a structure that lacks any of its `fields`, even one that is never read."""
+    """Write an array of structures. An unused one gets all its `fields`, or C++ would warn."""
     return _array("{" + ", ".join(map(str, row)) + "}" for row in list(rows) or [[0] * fields])
 
 
@@ -193,7 +193,7 @@ def _commented(line: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Safe in a comment too."""
+    """Write a string literal that is also safe within a comment."""
     return '"' + "".join(_characters(text)) + '"'
 
 

@@ -11,21 +11,23 @@ from ..tables.targets import Quantity, Target
 
 
 class Columns:
+    """A table's encoding, grouped into numbers, texts, splines and targets."""
+
     limit, year, rounding = LIMIT, YEAR, ROUNDING
 
     def __init__(self, encoding: Encoding) -> None:
         self.features, missing = encoding.features, list(encoding.missing or ())
         placed = [(part.start, each) for each, part in self.features.placed]
-        # Each with its first input. Dates and times are among the numbers.
+        # Pairs of a first input and a column. Dates and times are among the numbers.
         self.numbers = [(first, each) for first, each in placed if isinstance(each, Number)]
         self.texts = [(first, each) for first, each in placed if isinstance(each, Category)]
-        # Each with its column's place among the numbers, and its first input.
+        # Each spline follows its column's place among the numbers, and its first input.
         self.splines = [
             (number, first + part.start, spline)
             for number, (first, each) in enumerate(self.numbers)
             for spline, part in each.placed_splines
         ]
-        # Each with its outputs.
+        # Pairs of a target and its outputs.
         self.targets: list[tuple[Any, slice]] = encoding.placed_targets
 
         self.missing_texts = sorted({*MISSING, *missing})
@@ -33,7 +35,7 @@ class Columns:
 
     @staticmethod
     def labels(target: Target) -> list[Any]:
-        """A target's labels, typed as `Model.predict` gives them. A quantity has none."""
+        """Return a target's labels, typed as `Model.predict` gives them. A quantity has none."""
         if isinstance(target, Quantity):
             return []
         has_literals = {"inf", "-inf", "nan"}.isdisjoint(target.labels)  # in Python and in JSON

@@ -26,12 +26,12 @@ class Observed(NamedTuple):
 
     @property
     def width(self) -> int:
-        """How many inputs it takes."""
+        """The number of inputs that the entry takes."""
         return (self.choices or 1) + self.keeps_others
 
 
 class Flag(NamedTuple):
-    """How one flag of the flat action mask is read from the raw observation."""
+    """The place of one flag of the flat action mask in the raw observation."""
 
     place: int  # or -1 if the observation has no such flag, and the choice is always allowed
     forbidding: int  # the value there that rules the choice out
@@ -51,7 +51,7 @@ def observed_entries(policy: Policy) -> list[Observed]:
 
 
 def entry_offsets(policy: Policy) -> list[float]:
-    """What is taken off each number of the row. With any offset, the row is float64."""
+    """Return the offset that is taken off each number of the row. With any, the row is float64."""
     widths = [entry.width for entry in observed_entries(policy)]
     if (offsets := policy.interface.offsets) is None:
         return [0.0] * len(widths)
@@ -71,7 +71,7 @@ def observed_flags(policy: Policy) -> list[Flag]:
 
 
 def _flags(actions: Space, places: Any) -> Iterator[Flag]:
-    """`places` is shaped like the mask, and holds the place of each of its values."""
+    """Yield the flags of an action space, from the `places` of its mask's values in the row."""
     if isinstance(actions, Group):
         for part, own in actions.masks(places):
             yield from _flags(part, own)
@@ -88,7 +88,7 @@ def bit_heads(actions: Space) -> list[bool]:
 
 
 def pooled_parts(policy: Policy) -> list[Picture | int]:
-    """Those of the row that comes in: pictures, and counts of numbers that stay as they are."""
+    """Return the parts of the raw row: each picture, and the count of any other part's numbers."""
     parts = arrays_in(policy.interface.observations)
     return [part if isinstance(part, Picture) else len(part.heads) for part in parts if part.heads]
 

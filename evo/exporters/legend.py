@@ -1,4 +1,4 @@
-"""What an export says about its policy: how often to call it, and what each number means."""
+"""The legend of an exported policy: what each number means, and how often to call it."""
 
 import re
 from collections.abc import Iterator, Sequence

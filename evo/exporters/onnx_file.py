@@ -1,4 +1,4 @@
-"""An ONNX model with a free batch dimension. Like things are computed together, in one operator."""
+"""Export to ONNX, with a free batch dimension. Similar nodes and entries share one operator."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
@@ -110,7 +110,7 @@ def _names(space: Space) -> list[dict[str, Any]]:
 
 
 def _network(graph: Graph, values: str, champion: Policy) -> str:
-    """Nodes of one depth and one activation are one matrix product."""
+    """Add the forward pass, with one matrix product for each depth and activation."""
     nodes, inputs, outputs = live_nodes(champion), champion.layout.inputs, champion.layout.outputs
     hidden = nodes[:-outputs]
     depths = np.zeros(inputs + len(hidden), np.int64)
@@ -183,7 +183,7 @@ def _one_hot(graph: Graph, values: str, champion: Policy) -> tuple[str, str | No
 
 
 def _flagged_outputs(actions: Space) -> Iterator[tuple[int, bool]]:
-    """For each flag of the flat mask, yield its output, and whether it is a bit's flag for 0."""
+    """Yield the output of each flag of the flat mask, and whether it is a bit's flag for 0."""
     first = 0
     for head, is_bit in zip(entries(actions), bit_heads(actions), strict=True):
         if is_bit:
@@ -252,7 +252,7 @@ def _squashed(graph: Graph, x: str, low: list[float] | None, high: list[float] |
 
 
 def _numbers(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
-    """Tensors of inputs, each with the places of its columns."""
+    """Encode the numeric columns, and return each tensor with the inputs that it fills."""
     if not columns.numbers:
         return {}
 
@@ -287,7 +287,7 @@ def _splines(
     exactly = partial(graph.constant, dtype=np.float64)
 
     def floor(x: str) -> str:
-        """Runtimes lack Floor for doubles."""
+        """Round down through int64, since runtimes lack Floor for doubles."""
         whole = graph.cast(graph.cast(graph.clip(x, -1e18, 1e18, np.float64), np.int64), np.float64)
         return graph("Sub", whole, graph.cast(graph("Less", x, whole), np.float64))
 
@@ -334,7 +334,7 @@ def _texts(graph: Graph, columns: "Columns") -> dict[str, list[int]]:
 
 
 def _grouped(keys: Iterable[Key]) -> dict[Key, list[int]]:
-    """Where each key occurs."""
+    """Return the indices at which each key occurs."""
     groups: dict[Key, list[int]] = {}
     for place, key in enumerate(keys):
         groups.setdefault(key, []).append(place)

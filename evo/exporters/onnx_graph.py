@@ -18,6 +18,8 @@ _OPSETS = {"": 13, "ai.onnx.ml": 2}
 
 
 class Graph:
+    """A builder of ONNX nodes. Calling it adds an operator, and returns its result's name."""
+
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
@@ -47,7 +49,7 @@ class Graph:
         return self("Cast", tensor, to=_type(dtype))
 
     def clip(self, tensor: str, low: ArrayLike, high: ArrayLike, dtype: DTypeLike = "f") -> str:
-        """Unlike the operator Clip, it takes a bound for each column."""
+        """Clip a tensor. Unlike the operator Clip, this takes a bound for each column."""
         return self(
             "Min", self("Max", tensor, self.constant(low, dtype)), self.constant(high, dtype)
         )
@@ -63,13 +65,13 @@ class Graph:
         return self("Concat", *tensors, axis=1) if len(tensors) > 1 else tensors[0]
 
     def interleaved(self, pieces: dict[str, list[int]]) -> str:
-        """One tensor from several, given the places of each one's columns."""
+        """Merge several tensors into one, given the places of each one's columns."""
         places = [place for own in pieces.values() for place in own]
         joined = self.joined(*pieces)
         return joined if places == sorted(places) else self.columns(joined, np.argsort(places))
 
     def serialised(self, description: str = "", **metadata: Any) -> bytes:
-        """Each piece of metadata is stored as JSON."""
+        """Return the model's bytes, with each piece of metadata stored as JSON."""
         graph = helper.make_graph(self._nodes, "evo", self._inputs, self._outputs, self._constants)
         domains = sorted({node.domain for node in self._nodes})
         model = helper.make_model(

@@ -1,10 +1,10 @@
-"""What an export says of itself."""
+"""The names that an export records of where it came from."""
 
 from typing import NamedTuple
 
 
 class Origin(NamedTuple):
-    """Each part is the user's text, and may hold any character."""
+    """An export's file, task and network. Each is the user's text, and may hold any character."""
 
     name: str  # of the file, without its suffix
     task: str  # empty where the champion has recorded none

@@ -144,7 +144,7 @@ def _file(docstring: str, code: str, origin: Origin, ending: str) -> bytes:
 
 @cache
 def _joined(*modules: ModuleType) -> str:
-    """Their code as one module, less their docstrings and their imports of each other."""
+    """Join the modules' source, without their docstrings and their imports of each other."""
     imports, bodies = set(), []
     for module in modules:
         source = inspect.getsource(module)

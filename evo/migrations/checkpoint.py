@@ -6,7 +6,7 @@ import numpy as np
 
 from . import search
 from .encoding import mark_as_legacy, table_to_0_2
-from .settings import editing, run_settings_to_0_2, run_settings_to_0_3, task_settings_to_0_2
+from .settings import editing, run_settings_to_0_3, task_settings_to_0_2
 
 
 def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -20,7 +20,7 @@ def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
 
 def to_version_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    search.header_to_version_2(header["search"])
+    search.to_version_2(header["search"], arrays)
 
 
 def to_version_4(header: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -38,7 +38,7 @@ def to_version_6(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     with editing(header, "settings") as settings:
         has_played = len(arrays["history/generation"]) > 0
         task_settings_to_0_2(settings, "opponents/genes" in arrays if has_played else None)
-        run_settings_to_0_2(settings)
+        settings.setdefault("biases", True)
         header["named"] = sorted(settings)  # which the user gave was not recorded, so all are kept
     header["raised_max_steps"] = None
 
@@ -48,8 +48,8 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     old, phases = header.pop("search"), [header.pop(n, None) for n in ("opening", "learners")]
     begun = [phase for phase in phases if phase]
     header["phase_starts"] = [0, *(phase["ended_at"] for phase in begun if phase["ended_at"])]
-    wage, fine = (begun[-1][name] if begun else 0.0 for name in ("wage", "fine"))
-    header["survival_rewards"] = {"alive_bonus": wage, "termination_penalty": fine}
+    bonus, penalty = (begun[-1][name] if begun else 0.0 for name in ("wage", "fine"))
+    header["survival_rewards"] = {"alive_bonus": bonus, "termination_penalty": penalty}
     header["searched_layers"] = old["arguments"].get("layers") or []
     scores, lengths = arrays["history/validation"], arrays.get("learners/0/lengths")
     header["first_score"] = (
@@ -90,18 +90,14 @@ def to_version_9(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
     The reward terms and the new hyperparameters are optional.
     """
-    _drop_open_episodes(arrays)
+    for name in ("memories", "clocks"):
+        arrays.pop(f"state/learners/open/{name}", None)
 
 
 def to_version_10(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Drop the learners' open episodes, since a robot's state has gained a field."""
     search.to_version_5(header, arrays)
-    _drop_open_episodes(arrays)
-
-
-def _drop_open_episodes(arrays: dict[str, Any]) -> None:
-    for name in ("memories", "clocks"):
-        arrays.pop(f"state/learners/open/{name}", None)
+    to_version_9(header, arrays)
 
 
 def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any]:

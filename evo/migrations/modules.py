@@ -1,4 +1,4 @@
-"""Where classes lived in earlier releases. Users' pickles name them by those places.
+"""The modules in which classes lived in earlier releases, as users' pickles name them.
 
 A class that was renamed within a module that still exists keeps its old name there, since pickle
 looks nowhere else: `Brood` in search/growth.py, and `Classes` in tables/targets.py.

@@ -8,7 +8,7 @@ from . import search
 
 
 def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Version 1 held no population, and went on with the one that its search asks for."""
+    """Add the population, which in version 1 was simply the one that the search asks for."""
     search.to_version_3(header["search"], arrays)
     generation, size = header["search"]["generation"], header["search"]["arguments"]["population"]
     header |= {"generation": generation, "random": None}

@@ -6,7 +6,8 @@ import numpy as np
 
 
 def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    header_to_version_2(header)
+    header["arguments"].setdefault("activations", ["tanh"])
+    header["arguments"].setdefault("biases", True)
 
 
 def to_version_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -14,11 +15,6 @@ def to_version_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         arrays.setdefault(f"evidence/{name}", np.zeros(size))
     # Version 2 kept only the variance of the noise, so its luck is taken as three deviations.
     arrays["evidence/luck"] = 3 * np.sqrt(arrays["evidence/noise"])
-
-
-def header_to_version_2(header: dict[str, Any]) -> None:
-    header["arguments"].setdefault("activations", ["tanh"])
-    header["arguments"].setdefault("biases", True)
 
 
 def to_version_4(header: dict[str, Any], arrays: dict[str, Any]) -> None:

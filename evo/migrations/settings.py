@@ -35,11 +35,6 @@ def task_settings_to_0_2(settings: dict[str, Any], had_rivals: bool | None) -> N
         settings["team"] = not had_rivals
 
 
-def run_settings_to_0_2(settings: dict[str, Any]) -> None:
-    """Upgrade the settings that say how a run searches, for checkpoint 6."""
-    settings.setdefault("biases", True)
-
-
 def run_settings_to_0_3(settings: dict[str, Any]) -> None:
     """Upgrade the settings of a whole run, for checkpoint 7 and for a config.toml before it.
 

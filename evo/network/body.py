@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 
 class Outline(NamedTuple):
-    """A geom of a standing robot, as the points whose hull it is once `radius` is added."""
+    """The shape of one geom of a standing robot: the hull of its `points`, grown by `radius`."""
 
     points: list[list[float]]  # [point, 3], in metres
     radius: float
@@ -44,7 +44,7 @@ class Body:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
-        """Raises ValueError, TypeError or KeyError if it is not as `stored` gives it."""
+        """Rebuild a body from `stored`. Raises ValueError, TypeError or KeyError if damaged."""
         scales = tuple((float(length), float(width)) for length, width in stored["scales"])
         if not all(factor > 0 for pair in scales for factor in pair):
             raise ValueError("a factor of the body is not a positive number")

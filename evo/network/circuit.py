@@ -1,4 +1,4 @@
-"""A policy spelt out node by node and entry by entry, for code that must run it without us."""
+"""A policy as plain lists of nodes and entries, for the exporters and the drawings."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ _MOST_REAL, _MOST_WHOLE = float(np.finfo(np.float32).max), 2**63 - 1
 
 
 class Node(NamedTuple):
+    """A hidden or output node, with its incoming links."""
+
     activation: str
     bias: float
     sources: NDArray[np.intp]  # among the inputs, and then the nodes before it
@@ -37,12 +39,12 @@ class Entry(NamedTuple):
 
     @property
     def width(self) -> int:
-        """How many inputs or outputs it takes."""
+        """The number of inputs or outputs that the entry takes."""
         return self.choices or 1
 
 
 def live_nodes(policy: Policy) -> list[Node]:
-    """The hidden nodes that matter, and then the outputs."""
+    """Return the hidden nodes that affect an output, and then the outputs."""
     policy = policy._plain()
     lean = Policy(without_dead_nodes(policy.genome, policy.layout)[0], policy.interface)
     kinds = lean.activations + ["identity"] * lean.layout.outputs
@@ -53,6 +55,7 @@ def live_nodes(policy: Policy) -> list[Node]:
 
 
 def entries(space: Space) -> Iterator[Entry]:
+    """Yield each number of a flat value of the space, after any pooling."""
     if isinstance(space, Group):
         for part in space.parts:
             yield from entries(part)

@@ -1,4 +1,4 @@
-"""A population's forward pass as the tape sees it."""
+"""A population's forward pass, in a form that the tape can differentiate."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .layout import Layout
 
 
 def forward(genes: Array, rows: Array, layout: Layout, device: Device) -> Array:
-    """One kernel each way, in float32. An absent link gets no gradient."""
+    """Run the networks on the rows in a float32 kernel. An absent link gets no gradient."""
     if isinstance(genes, Traced):
         return _traced_forward(genes, rows, layout, device)
     return device.forward(layout, np.ascontiguousarray(genes, like=genes), rows)
@@ -24,7 +24,10 @@ def _traced_forward(genes: Array, rows: Array, layout: Layout, device: Device) -
 
 
 def forward_by_nodes(genes: Array, rows: Array, layout: Layout, kinds: Array | None) -> Array:
-    """The same in any precision, and slowly, as gradcheck needs it. Without kinds, all is tanh."""
+    """Run the networks node by node, in any precision, for gradcheck.
+
+    `kinds` numbers each node's activation. If it is None, they are all tanh.
+    """
     values: list[Array] = []  # of each target so far
     for block in layout.blocks:
         own = block.of(genes)

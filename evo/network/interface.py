@@ -1,4 +1,4 @@
-"""How a network meets its task: the two spaces, and the scaling of inputs and outputs."""
+"""The interface between a network and its task: the two spaces, and their scaling."""
 
 import copy
 from collections.abc import Callable, Collection
@@ -38,6 +38,7 @@ NO_NOISE = np.zeros((0, 0), np.float32)
 
 
 def checked_entries(name: str, value: Any) -> Entries:
+    """Check a fitness function's inputs or outputs, which are a count or a list of names."""
     if not isinstance(value, list | tuple):
         return int(whole(1, MAX_INPUTS)(name, value))
     are_names = all(isinstance(each, str) and each for each in value)
@@ -80,9 +81,10 @@ def checked_names(name: str, value: Any, count: int) -> list[str]:
 
 
 class Interface:
-    """A network's input is (observation - offset - centre) * gain; `scaling` is [centres, gains].
+    """A network's observation and action spaces, with the scaling of its inputs and outputs.
 
-    With `memory`, so many further outputs pass through tanh and are the next step's last inputs.
+    An input is (observation - offset - centre) * gain, and `scaling` is [centres, gains].
+    With `memory`, that many more outputs pass through tanh and are the next step's last inputs.
     """
 
     # Few interfaces have these, and `replaced` sets them.
@@ -109,7 +111,7 @@ class Interface:
     @staticmethod
     @cache
     def of_vectors(inputs: Entries, outputs: Entries, memory: int = 0) -> "Interface":
-        """Plain numbers in and out, as they are."""
+        """Return the interface between two unbounded vectors, with no scaling."""
         return Interface(Numbers.unbounded(inputs), Numbers.unbounded(outputs), None, memory)
 
     def spaces_json(self) -> dict[str, Any]:
@@ -123,12 +125,12 @@ class Interface:
         return changed
 
     def arrays(self) -> Arrays:
-        """What a stored file holds of it, beside the spaces."""
+        """Return the scaling, as the arrays that a stored file holds."""
         arrays = {name: getattr(self, name) for name in ("scaling", "offsets", "output_scaling")}
         return {name: array for name, array in arrays.items() if array is not None}
 
     def with_arrays(self, stored: Arrays) -> "Interface":
-        """The inverse of `arrays`. Raises ValueError if they do not fit the spaces."""
+        """Return a copy with the scaling from `arrays`. Raises ValueError if it does not fit."""
         offsets, outputs = stored.get("offsets"), stored.get("output_scaling")
         if offsets is not None:
             shaped(offsets, (self.observations.width,), np.float64)
@@ -139,7 +141,7 @@ class Interface:
 
     @cached_property
     def observed_mask(self) -> bool:
-        """Whether a part of the observation is an action mask that the actions can obey."""
+        """True if a part of the observation is an action mask that the actions can obey."""
         try:
             return self.check_observed_mask()
         except ValueError:  # a new run is refused, but a stored network took it as mere inputs
@@ -162,7 +164,7 @@ class Interface:
 
     @property
     def encode(self) -> Callable[[Any, Row], None]:
-        """Writes an observation, less the offsets, into a row."""
+        """The function that writes an observation, less the offsets, into a row."""
         return self.observations.encode if self.offsets is None else self._encode_exactly
 
     def _encode_exactly(self, observation: Any, row: Row) -> None:
@@ -171,13 +173,13 @@ class Interface:
         row[:] = exact - self.offsets
 
     def scaling_with_offsets(self) -> Array:
-        """float64 [centres, gains], for observations that still have their offsets."""
+        """Return float64 [centres, gains], for observations that still have their offsets."""
         scaling = self.scaling.astype(np.float64)
         scaling[0, : self.observations.width] += 0 if self.offsets is None else self.offsets
         return scaling
 
     def folded(self, layout: Layout, genes: Array, xp: ArrayLibrary = np) -> Array:
-        """genes[genome, ...] with the output scaling in them, as kernels need them."""
+        """Return genes[genome, ...] with the output scaling folded in, as kernels need them."""
         if self.output_scaling is None:
             return genes
         genes, (shifts, gains) = genes.copy(), map(xp.asarray, self.output_scaling)
@@ -195,7 +197,7 @@ class Interface:
         masked: Array = NOTHING_MASKED,
         noise: Array = NO_NOISE,
     ) -> Array:
-        """For each slot, what genes[genomes[slot]] makes of observations[slot], still encoded.
+        """Return each slot's encoded action: that of genes[genomes[slot]] on observations[slot].
 
         The genes are `folded`, and the observations come from `encode`. The memory at the end of
         each row of observations moves on by a step.
@@ -217,14 +219,14 @@ class Interface:
         noise: Array,
         actions: Array,
     ) -> Callable[[], int]:
-        """`act` for arrays that are used again and again. It gives a slot that saw NaN, or -1."""
+        """Bind `act` to arrays that are reused. Each call returns a slot that saw NaN, or -1."""
         networks = genes.reshape(len(genes), -1), layout.whole_tiles
         fixed = self.scaling, self._heads, layout.hidden, layout.mixed, self.memory
         arguments: Any = *networks, genomes, observations, masked, noise, *fixed, actions
         return partial(act, *arguments)
 
     def scaled(self, observations: Array) -> Array:
-        """The inputs that a network gets for observations[..., input]."""
+        """Return the inputs that a network gets for observations[..., input]."""
         return cast(
             Array, np.clip((observations - self.scaling[0]) * self.scaling[1], -LARGEST, LARGEST)
         )

@@ -22,7 +22,7 @@ DEFAULT_HIDDEN = 16
 
 
 def checked_layers(name: str, value: Any) -> list[int]:
-    """From "64,64", a list, or one number."""
+    """Check the widths of hidden layers, given as "64,64", a list, or one number."""
     widths: Any = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, str) and re.fullmatch(r"[\[( ]*\d+([, ]+\d+)*[, \])]*", value):
         widths = list(map(int, re.findall(r"\d+", value)))
@@ -73,7 +73,7 @@ class Layout(Architecture):
 
     @classmethod
     def of(cls, genome: Array, inputs: int, outputs: int, layers: Sequence[int] = ()) -> "Layout":
-        """The layout that a genome has, given its `layers`."""
+        """Infer a genome's layout from its size and its `layers`."""
         hidden = sum(layers) or genome.shape[1] - outputs
         plain = cls(inputs, hidden, outputs, layers=tuple(layers))
         return replace(plain, mixed=True) if genome.size > plain.genes else plain
@@ -83,7 +83,7 @@ class Layout(Architecture):
 
     @property
     def hidden_nodes(self) -> dict[str, Any]:
-        """The setting that gives them."""
+        """The setting, `layers` or `hidden`, that gives these hidden nodes."""
         return {"layers": list(self.layers)} if self.layers else {"hidden": self.hidden}
 
     @property
@@ -96,12 +96,12 @@ class Layout(Architecture):
 
     @property
     def weight_rows(self) -> slice:
-        """Of expanded genes."""
+        """The rows of expanded genes that hold the weights."""
         return slice(1, 1 + self.inputs + self.hidden)
 
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
-        """[source, target]: whether the link is allowed."""
+        """The links that are allowed, as [source, target]."""
         if self.layers:
             return self.expanded(self.roles[None])[0, self.weight_rows] == LINK  # type: ignore[no-any-return]
         sources = np.arange(self.inputs + self.hidden)
@@ -109,7 +109,7 @@ class Layout(Architecture):
 
     @cached_property
     def roles(self) -> NDArray[np.int32]:
-        """What each gene is to an operator that changes numbers."""
+        """Each gene's role for the mutation operators: BIAS, LINK or FORBIDDEN."""
         roles = np.full((1, *self.shape), FORBIDDEN, np.int32)
         for block in self.blocks:
             block.of(roles)[:, 0] = BIAS if self.biased else FORBIDDEN
@@ -118,22 +118,22 @@ class Layout(Architecture):
 
     @cached_property
     def links(self) -> int:
-        """How many links are allowed."""
+        """The number of links that are allowed."""
         return int(np.count_nonzero(self.roles == LINK))
 
     @cached_property
     def places(self) -> NDArray[np.int32]:
-        """Where each gene lies in the flattened triangle."""
+        """Each gene's index in the flattened triangle."""
         triangle = np.arange(self.triangle.genes, dtype=np.int32).reshape(self.triangle.shape)
         return self.compacted(triangle[None])[0]  # type: ignore[no-any-return]
 
     @cached_property
     def whole_tiles(self) -> Array:
-        """Its blocks, as a kernel takes them."""
+        """The blocks as tiles for a kernel, with one tile for each block."""
         return tiling(self, self.targets).tiles
 
     def expanded(self, genes: Array) -> Array:
-        """genes[genome, ...] in the triangle. Those of layers are copied."""
+        """Return genes[genome, ...] in the triangle's layout. Layered genes are copied."""
         if not self.layers:
             return genes
         triangle = np.zeros((len(genes), *self.triangle.shape), genes.dtype, like=genes)
@@ -142,7 +142,7 @@ class Layout(Architecture):
         return triangle
 
     def compacted(self, triangle: Array) -> Array:
-        """The inverse of `expanded`. What lies outside the mask is dropped."""
+        """Undo `expanded`, and drop any gene outside the mask."""
         if not self.layers:
             return triangle
         genes = np.zeros((len(triangle), *self.shape), triangle.dtype, like=triangle)
@@ -151,7 +151,7 @@ class Layout(Architecture):
         return genes
 
     def columns_of(self, outputs: Array) -> Array:
-        """An index of the genes' last axis, which gives the networks with only these outputs."""
+        """Return the index into the genes' last axis that keeps only these outputs."""
         if not self.layers:
             return np.concatenate([np.arange(self.hidden), self.hidden + outputs])
         last = self.blocks[-1]
@@ -176,7 +176,7 @@ class Layout(Architecture):
         return narrow, np.flatnonzero(is_gene)
 
     def fold_scaling(self, genes: Array, centres: Array, gains: Array) -> None:
-        """Change genes[genome, ...] in place, to take the first inputs before that scaling.
+        """Fold a scaling of the first inputs into the weights of genes[genome, ...], in place.
 
         The scaling is [input], or [genome, input].
         """
@@ -186,7 +186,7 @@ class Layout(Architecture):
         first[:, 0] -= (centres[..., None] * weights).sum(axis=1)
 
     def resized(self, genes: Array, old: "Layout", xp: ArrayLibrary = np) -> Array:
-        """genes[genome, ...] of another layout in this one, which has as many layers or none.
+        """Convert genes[genome, ...] to this layout, which has as many layers as `old`, or none.
 
         A layer's last nodes are dropped, or further ones come last and have no links.
         """
@@ -202,7 +202,7 @@ class Layout(Architecture):
         return new
 
     def with_nodes(self, genes: Array, old: "Layout", kept: Array, places: Array) -> Array:
-        """genes[genome, ...] on the host, with the hidden nodes `kept` moved to these `places`."""
+        """Return genes[genome, ...] on the host, with the hidden nodes `kept` at these `places`."""
 
         def index(layout: Layout, nodes: Array) -> Any:
             first = 1 + layout.inputs
@@ -214,12 +214,12 @@ class Layout(Architecture):
         return self.compacted(moved)
 
     def _first_nodes(self, counts: Array) -> Array:
-        """The first so many hidden nodes of each layer."""
+        """Return the indices of the first counts[layer] hidden nodes of each layer."""
         within = np.concatenate([np.arange(width) for width in self.layers])
         return np.flatnonzero(within < np.repeat(counts, self.layers))
 
     def _parts(self, genes: Array, triangle: Array) -> list[tuple[Array, Array]]:
-        """Views of the same numbers in both."""
+        """Pair each view of the layered genes with the matching view of the triangle."""
         parts = [(genes[:, -self.targets :], triangle[:, -1])] if self.mixed else []
         for block in self.blocks:
             own, first = block.of(genes), block.first_target - self.inputs

@@ -62,7 +62,7 @@ class Model(Policy):
         return list(self._labelled()[0].typed_labels().tolist())
 
     def __call__(self, observation: Any, action_mask: Any = None, *, player: Any = None) -> Any:
-        """The same as `predict(observation)`."""
+        """Predict the targets of each row of a table, as `predict` does."""
         return self.predict(observation)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,7 +85,7 @@ class Model(Policy):
     def _outputs(
         self, source: Any, options: dict[str, Any], note: Callable[[str], None] = lambda _: None
     ) -> Iterator[Array]:
-        """Batches of [row, output]. The table is read, and so checked, before the first."""
+        """Read and check the whole table, and return its outputs in batches of [row, output]."""
         features = self._encoding.features
         from ..tables.files.reading import read_table
 
@@ -112,7 +112,7 @@ class Model(Policy):
 
 
 def specialised(champion: Policy) -> Policy:
-    """The champion as a `Model`, if it was fitted to a table."""
+    """Return the champion as a `Model` if it was fitted to a table, and otherwise as it is."""
     if "encoding" not in champion.info:
         return champion
     return Model(champion.genome, champion.interface, champion.info, layers=champion.layout.layers)

@@ -54,16 +54,16 @@ class Policy:
         self.genome, self.interface = genome, interface
         self.info, self.body = info or {}, body
         self.layout = Layout.of(genome, interface.inputs, interface.outputs, layers)
-        self._memory: Array | None = None  # [row, cell]
+        self._memory: Array | None = None  # [row, memory unit]
 
     @property
     def weights(self) -> NDArray[np.float32]:
-        """[inputs + hidden, hidden + outputs]; zero is an absent link."""
+        """The weights, as [inputs + hidden, hidden + outputs]. Zero is an absent link."""
         return self._triangle()[self.layout.weight_rows]
 
     @property
     def biases(self) -> NDArray[np.float32]:
-        """[hidden + outputs]."""
+        """The biases, as [hidden + outputs]."""
         return self._triangle()[0, :]
 
     @property
@@ -75,12 +75,12 @@ class Policy:
 
     @property
     def links(self) -> int:
-        """How many weights are not zero."""
+        """The number of weights that are not zero."""
         blocks = (block.of(self.genome[None]) for block in self.layout.blocks)
         return sum(int(np.count_nonzero(block[:, 1:])) for block in blocks)
 
     def reset(self) -> None:
-        """Call at the start of an episode. It clears the memory, if there is any."""
+        """Clear the memory, if there is any. Call this at the start of each episode."""
         self._memory = None
 
     def __call__(self, observation: Any, action_mask: Any = None, *, player: Any = None) -> Any:
@@ -131,7 +131,8 @@ class Policy:
             self._memory = np.zeros((len(rows), interface.memory), np.float32)
         if len(rows) != len(self._memory):
             raise UsageError(
-                f"it remembers {len(self._memory)} rows, not {len(rows)}; call reset() first"
+                f"this policy remembers {len(self._memory)} rows, not {len(rows)}; "
+                "call reset() first"
             )
         acted = interface.act(self.layout, genes, genomes, np.hstack([rows, self._memory]), masked)
         actions, self._memory = np.split(acted, [-interface.memory], axis=1)
@@ -141,18 +142,18 @@ class Policy:
         return cast(NDArray[np.float32], self.layout.expanded(self.genome[None])[0])
 
     def _plain(self) -> "Policy":
-        """The same function in the triangle, with any output scaling moved into the weights."""
+        """Return an equivalent policy without layers, and with the output scaling folded in."""
         genes = self.layout.expanded(self.interface.folded(self.layout, self.genome[None]))
         return Policy(genes[0], self.interface.replaced(output_scaling=None))
 
     def draw(self) -> "Figure":
-        """The network as a Matplotlib figure, less the parts that change nothing."""
+        """Draw the network as a Matplotlib figure, without the parts that affect no output."""
         if not Policy._artist:
             raise UsageError("this process has not loaded evo's pictures; import evo.api first")
         return Policy._artist(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Naming the artist makes a process that unpickles this import it, and so attach it."""
+        """Pickle the drawing function too, so that unpickling imports and attaches it."""
         return versioned("policy", vars(self) | {"_artist": Policy._artist})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -213,5 +214,5 @@ class Policy:
 
 
 def _weight_names(layout: Layout) -> list[str]:
-    """Under which a champion file keeps each block's."""
+    """Return the names under which a champion file keeps each block's weights."""
     return [f"weights/{n}" for n in range(len(layout.blocks))] if layout.layers else ["weights"]

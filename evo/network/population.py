@@ -18,7 +18,7 @@ from .interface import Interface
 from .layout import Layout
 from .policy import Policy
 
-_FEW_NETWORKS = 8  # among which as many rows is a likely coincidence
+_FEW_NETWORKS = 8  # up to this size, having as many rows as networks is probably a coincidence
 
 
 class Population:
@@ -37,12 +37,12 @@ class Population:
 
     @classmethod
     def _of(cls, genome: Array, layout: Layout, device: Device) -> "Population":
-        """A population of one, from a genome on the host."""
+        """Make a population of one network, from a genome on the host."""
         return cls(layout, device.xp.asarray(genome[None].copy()), device)
 
     @property
     def weights(self) -> Array:
-        """[population, inputs + hidden, hidden + outputs]; zero is an absent link.
+        """The weights, as [population, inputs + hidden, hidden + outputs]. Zero is an absent link.
 
         With layers, this and `biases` are copies.
         """
@@ -50,18 +50,18 @@ class Population:
 
     @property
     def biases(self) -> Array:
-        """[population, hidden + outputs]."""
+        """The biases, as [population, hidden + outputs]."""
         rows = [block.of(self.genes)[:, 0] for block in self.layout.blocks]
         return np.concatenate(rows, axis=1) if self.layout.layers else rows[0]
 
     @property
     def links(self) -> Array:
-        """[population]: how many each network has."""
+        """The number of links in each network."""
         blocks = (block.of(self.genes)[:, 1:] for block in self.layout.blocks)
         return cast(Array, sum((weights != 0).sum(axis=(1, 2)) for weights in blocks))
 
     def adjacency(self) -> Array:
-        """[population, nodes, nodes], strictly upper-triangular."""
+        """Return the weights as strictly upper-triangular [population, nodes, nodes]."""
         inputs, sources = self.layout.inputs, self.layout.inputs + self.layout.hidden
         nodes = sources + self.layout.outputs
         square = self.device.xp.zeros((len(self), nodes, nodes), np.float32)
@@ -120,7 +120,7 @@ class Population:
         return self._each_on(self._own_rows(observations, self.layout.inputs))
 
     def reset(self) -> None:
-        """Call at the start of an episode. It clears the memory, if there is any."""
+        """Clear the memory, if there is any. Call this at the start of each episode."""
 
     def _warn_of_shared(self, rows: Array) -> None:
         if self._is_handed_over and rows.ndim == 2 and len(rows) == len(self) > _FEW_NETWORKS:
@@ -152,7 +152,7 @@ class Population:
         return len(self.genes)
 
     def __getitem__(self, index: int) -> Policy:
-        """A copy of one network, on the host, that can be called and saved."""
+        """Copy one network to the host, as a policy that can be called and saved."""
         genome = self.genome(range(len(self))[operator.index(index)])
         interface = Interface.of_vectors(self.layout.inputs, self.layout.outputs)
         return Policy(genome, interface, layers=self.layout.layers)
@@ -164,15 +164,15 @@ class Population:
         return f"<Population of {len(self)} {self.layout} networks on {self.device.name}>"
 
     def genome(self, index: int) -> Array:
-        """A copy of genes[index], on the host."""
+        """Copy genes[index] to the host."""
         return np.array(self.device.to_host(self.genes[index]))
 
     def copy(self) -> "Population":
-        """The same networks, in new arrays."""
+        """Copy the networks into new arrays."""
         return Population(self.layout, self.genes.copy(), self.device)
 
     def take(self, indices: Array | Sequence[int] | slice) -> "Population":
-        """The networks at `indices`. A slice shares their arrays."""
+        """Return the networks at `indices`. A slice shares their arrays."""
         return Population(self.layout, self.genes[indices], self.device)
 
     def _put(self, index: int, genome: Array) -> None:
@@ -180,5 +180,5 @@ class Population:
         self.genes[index] = self.device.xp.asarray(genome)
 
     def _pieces(self) -> Iterator["Population"]:
-        """All its networks in order, as populations that each hold their genes."""
+        """Yield all the networks in order, as populations whose genes are in memory."""
         yield self

@@ -1,4 +1,4 @@
-"""A population as the user's own code is given it: with its memory and its names."""
+"""The populations that a user's code receives, which carry their memory and their names."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from .population import Population
 
 
 def handed_over(population: Population, interface: Interface) -> Population:
+    """Wrap a population for the user's code, if its interface has memory or names."""
     spaces = interface.observations, interface.actions
     if interface.memory or any(getattr(space, "names", ()) for space in spaces):
         kind = RecurrentPopulation if interface.memory else NamedPopulation
@@ -21,6 +22,8 @@ def handed_over(population: Population, interface: Interface) -> Population:
 
 
 class NamedPopulation(Population):
+    """A population whose policies keep the names of their inputs and outputs."""
+
     def __init__(self, population: Population, interface: Interface) -> None:
         super().__init__(population.layout, population.genes, population.device)
         self._interface = interface
@@ -30,12 +33,12 @@ class NamedPopulation(Population):
 
 
 class RecurrentPopulation(NamedPopulation):
-    """Each call is one step. Every network has a memory for each row."""
+    """A population in which each network has a memory for each row, and a call is one step."""
 
-    _memory: Array | None = None  # [population, row, cell]
+    _memory: Array | None = None  # [population, row, memory unit]
 
     def reset(self) -> None:
-        """Start a new sequence."""
+        """Clear the memory, to start a new sequence."""
         self._memory = None
 
     def __call__(
@@ -62,7 +65,9 @@ class RecurrentPopulation(NamedPopulation):
                 (*rows.shape[:2], self._interface.memory), np.float32
             )
         if (known := self._memory.shape[1]) != rows.shape[1]:
-            raise UsageError(f"it remembers {known} rows, not {rows.shape[1]}; call reset() first")
+            raise UsageError(
+                f"each network remembers {known} rows, not {rows.shape[1]}; call reset() first"
+            )
         return np.concatenate([rows, self._memory], axis=2)
 
     def _remembering(self, outputs: Array) -> Array:

@@ -22,7 +22,7 @@ def with_trial_offsets(interface: Interface, observed: Array) -> Interface:
 
 
 def without_needless_offsets(interface: Interface) -> Interface:
-    """Once the spreads are known, an offset that float32 can bear moves into its centre."""
+    """Move each offset into its input's centre, where float32 is precise enough for that."""
     if interface.offsets is None:
         return interface
     centres, gains = interface.scaling_with_offsets()[:, : len(interface.offsets)]
@@ -67,13 +67,13 @@ def _is_usual(inputs: Array) -> Array:
 
 
 def widest_action(interface: Interface) -> float:
-    """Half the range of the widest action that has two bounds, or 0."""
+    """Return half the range of the widest action that has two bounds, or 0."""
     halves = [(high - low) / 2 for choices, low, high in interface.heads if not choices]
     return max((half for half in halves if half < LARGEST / 2), default=0)
 
 
 def narrowed(interface: Interface, size: float) -> Interface:
-    """Outputs near 1 give each wide action about this size. Larger ones still reach its bounds."""
+    """Scale each wide action so that outputs near 1 give about `size`, yet can reach its bounds."""
     shifts, gains = [], []
     for choices, low, high in interface.heads:
         middle, half, shift, gain = (low + high) / 2, (high - low) / 2, 0.0, 1.0

@@ -1,4 +1,4 @@
-"""Observation and action spaces, as a network meets them: a flat row of numbers.
+"""Observation and action spaces, and their encoding as a flat row of numbers.
 
 They mirror Gymnasium's, but are plain data that a champion file can hold.
 """
@@ -41,7 +41,7 @@ class Numbers(_Named):
 
     @classmethod
     def unbounded(cls, entries: int | Sequence[str]) -> "Numbers":
-        """`entries` is their count, or their names."""
+        """Make a vector with no bounds, from the count of its entries or from their names."""
         names = entries if isinstance(entries, Sequence) else ()
         high = np.full(len(names) or cast(int, entries), np.inf, np.float32)
         return named(cls(-high, high), names)
@@ -51,7 +51,7 @@ class Numbers(_Named):
         row[...] = value if is_flat else _with_shape(value, self.shape).ravel()
 
     def decode(self, row: Row) -> Any:
-        """One value from a row, or a batch of values from a batch of rows."""
+        """Decode one value from a row, or a batch of values from a batch of rows."""
         if len(self.shape) != 1:
             row = row.reshape(row.shape[:-1] + self.shape)
         if self.dtype == np.float32:
@@ -62,7 +62,7 @@ class Numbers(_Named):
 
     @cached_property
     def flags(self) -> int:
-        """The length of its flat action mask: two for each bit of a MultiBinary, none for a Box."""
+        """The length of the flat action mask: two for each bit of a MultiBinary, none for a Box."""
         is_binary = self.dtype == np.int8 and all(head == (0, 0, 1) for head in self.heads)
         return 2 * self.width * is_binary
 
@@ -114,7 +114,7 @@ class Choices(_Named):
 
     @property
     def flags(self) -> int:
-        """The length of its flat action mask: one for each choice."""
+        """The length of the flat action mask: one for each choice."""
         return self.width
 
     def forbidden(self, mask: Any) -> Forbidden:
@@ -131,9 +131,9 @@ class Choices(_Named):
 
 
 class Picture(Numbers):
-    """An image of the shape `raw`, whose height is its `axis` and whose width is the next.
+    """An image that is average-pooled to a grid of `cells`, in each channel and frame.
 
-    Its inputs, from 0 to 1, are the mean of each of so many `cells`, in each channel and frame.
+    Its shape is `raw`, with the height on `axis` and the width on the next. Inputs are from 0 to 1.
     """
 
     def __init__(
@@ -240,7 +240,7 @@ class Group:
 
     @property
     def flags(self) -> int:
-        """The length of its flat action mask, in which those of its parts lie side by side."""
+        """The length of the flat action mask, in which the parts' masks lie side by side."""
         return sum(part.flags for part in self.parts)
 
     def forbidden(self, mask: Any) -> Forbidden:
@@ -408,5 +408,5 @@ def _with_shape(value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _is_mask(item: Any) -> bool:
-    """Whether an item of a sequence is the mask of a part, and not one flag of a flat mask."""
+    """Return whether an item of a sequence is a part's mask, and not one flag of a flat mask."""
     return item is None or isinstance(item, list | tuple | Mapping) or np.ndim(item) > 0

@@ -1,4 +1,4 @@
-"""Which parts of one genome matter to its outputs. Genomes here are on the host."""
+"""Remove the parts of a genome that cannot affect its outputs. Genomes here are on the host."""
 
 from dataclasses import replace
 from typing import cast
@@ -13,7 +13,7 @@ Genome = NDArray[np.float32]
 
 
 def without_dead_links(genome: Genome, layout: Layout) -> Genome:
-    """The same function. A node that no input reaches is constant, and moves into any biases."""
+    """Zero the links that cannot affect an output, and fold constant nodes into the biases."""
     genome, first = layout.expanded(genome[None])[0].copy(), 1 + layout.inputs
     for node in range(layout.hidden):
         if not genome[layout.weight_rows, node].any():
@@ -29,7 +29,7 @@ def without_dead_links(genome: Genome, layout: Layout) -> Genome:
 
 
 def without_dead_nodes(genome: Genome, layout: Layout) -> tuple[Genome, Layout]:
-    """The same function, with no more hidden nodes than it uses, but at least one in a layer."""
+    """Drop the hidden nodes that cannot affect an output, but keep at least one in each layer."""
     genes = without_dead_links(genome, layout)[None]
     is_used = layout.expanded(genes)[0, layout.weight_rows][layout.inputs :].any(axis=1)
     layers = np.split(is_used, np.cumsum(layout.layers))[:-1]

@@ -90,6 +90,8 @@ def _body(name: str, value: Any) -> Any:
 
 @dataclass(frozen=True)
 class TaskSettings:
+    """The settings that opening a task needs. docs/settings.md explains each."""
+
     task: Any = setting(None, _task)
     env_kwargs: Mapping[str, Any] = setting({}, instance(dict, "a table, such as {g = 9.8}"))
     test_env_kwargs: Mapping[str, Any] = setting({}, instance(dict, "a table, such as {year = 2}"))

@@ -1,4 +1,4 @@
-"""What a run needs to know of a task."""
+"""A task as a run sees it: its traits, and the evaluators that score networks on it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,20 +35,20 @@ LONGEST_EPISODE = 2**17  # steps for which an episode with no time limit is play
 
 
 class OutOfTime(Exception):
-    """Ends a long generation. Nothing of it is kept, so a resume is still exact."""
+    """The time limit has cut a generation short. Nothing of it is kept, so a resume stays exact."""
 
 
 class Listener(Protocol):
-    """Receives a task's messages for the user, and its progress."""
+    """The receiver of a task's messages for the user, and of its progress."""
 
     def note(self, message: str) -> None: ...
 
     def working(self, done: int, total: int, calls: int = 0) -> None:
-        """Called during a slow evaluation, with its episodes and any count of steps so far."""
+        """Report the progress of a slow evaluation: its episodes, and any count of its steps."""
 
 
 class Evaluator(Protocol):
-    """Scores a population. Its name is for reports alone."""
+    """A way to score a population on a task. Its name is only for reports."""
 
     name: str
     seeds_each_episode: bool = True  # or else an episode depends on those that it is played with
@@ -60,7 +60,7 @@ class Evaluator(Protocol):
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        """Every genome plays one episode per seed.
+        """Play one episode for each genome and seed.
 
         The first steps are recorded, as many as noise[episode, step, output] has, and it is added
         to the networks' outputs before they become actions. An episode that fails returns NaN or
@@ -95,7 +95,7 @@ class Evaluator(Protocol):
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        """`play` for a reported score, which must be what the user's own loop would get."""
+        """Play the episodes of a reported score, which must be what the user's own loop gets."""
         return self.play(population, interface, seeds, noise)
 
     def test_blind(
@@ -108,23 +108,23 @@ class Evaluator(Protocol):
         raise TypeError(f"the {self.name} evaluator does not play the real environment")
 
     def cut_at(self, steps: int) -> None:
-        """From now on, end an episode after so many steps. A kernel keeps its own limit."""
+        """End later episodes after this many steps. A kernel keeps its own limit."""
         return None
 
     def face(self, opponents: Opponents | None) -> None:
-        """From now on `play` is against these, and its one descriptor is the opponent's return."""
+        """Set the opponents of `play`, whose one descriptor is then the opponent's return."""
         return None
 
     def embody(self, bodies: Sequence[Body]) -> None:
-        """From now on a robot plays with these, as `body_of_episode` shares them out."""
+        """Set the robot's bodies, which `body_of_episode` shares out among the episodes."""
         raise UsageError(f"the {self.name} evaluator cannot play an evolved body; leave it out")
 
     def expect(self, *batches: Seeds) -> None:
-        """A hint that these batches of seeds come after the next `play`."""
+        """Announce the batches of seeds that follow the next `play`, to have them prepared."""
         return None
 
     def stop_in(self, seconds: float) -> None:
-        """After that, a slow `play` raises OutOfTime, and `test` gives only its first episodes."""
+        """Set a deadline, after which a slow `play` raises OutOfTime and `test` stops early."""
         return None
 
     def close(self) -> None:
@@ -138,7 +138,7 @@ def played(
     seeds: Seeds,
     noise: Array | None = None,
 ) -> Outcome:
-    """An evaluator's `play` or `test`, for any kind of population and any scaling of outputs."""
+    """Call an evaluator's `play` or `test` on each piece of a population, with scaled outputs."""
     layout, device = population.layout, population.device
     if noise is not None and interface.output_scaling is not None:
         noise = noise * interface.output_scaling[1]
@@ -152,12 +152,12 @@ def played(
 
 
 def body_of_episode(bodies: Sequence[Body], seed: int) -> Body | None:
-    """Seeds of one purpose lie four apart, so a run of them takes the bodies in turn."""
+    """Return an episode's body. Consecutive seeds lie four apart, and take the bodies in turn."""
     return bodies[seed // 4 % len(bodies)] if bodies else None
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:
-    """Noise that disturbs nothing, and has so many steps recorded."""
+    """Return noise of zeros, with which `play` records this many steps and disturbs none."""
     return np.zeros((episodes, steps, interface.outputs), np.float32)
 
 
@@ -175,7 +175,7 @@ def require_same_spaces(name: str, task: Interface, champion: Interface) -> None
 
 
 def trial_genes(layout: Layout, count: int) -> Array:
-    """A few networks to try a task with, which are always the same."""
+    """Return a few random networks to try a task with. They are always the same."""
     genes = np.random.default_rng(0).standard_normal((count, *layout.shape), np.float32)
     return cast(Array, genes * (layout.roles != FORBIDDEN))
 
@@ -207,7 +207,7 @@ class Task:
         return f"{self.evaluator.name} evaluator"
 
     def info(self) -> dict[str, Any]:
-        """What a champion or a checkpoint must remember, beyond the settings."""
+        """Return what a champion or a checkpoint must record of the task, beyond the settings."""
         names = self.traits.descriptor_names
         named = {"descriptor_names": list(names)} if names else {}
         return named | (self.comparison.info() if self.comparison else {})

@@ -14,7 +14,7 @@ class Kind(Enum):
 
 
 class Cost(Enum):
-    """Where networks are scored, from the cheapest place to the dearest."""
+    """The ways to score networks, from the cheapest to the most expensive."""
 
     ON_DEVICE = auto()  # all at once, in a kernel or in array operations
     NATIVE_BATCHES = auto()  # in native code, called from Python at each step
@@ -22,7 +22,7 @@ class Cost(Enum):
 
 
 class Hints(NamedTuple):
-    """What a compiled task tells its learners."""
+    """Facts about a compiled task that help its learners."""
 
     horizon: float | None = None  # the steps over which an action matters
     privileged: int = 0  # the further numbers that a critic observes
@@ -32,6 +32,8 @@ class Hints(NamedTuple):
 
 @dataclass(frozen=True)
 class Traits:
+    """The facts about a task that the planner may use."""
+
     kind: Kind
     cost: Cost
     interface: Interface  # with observations not yet scaled
@@ -51,9 +53,9 @@ class Traits:
     rows: tuple[int, int] | None = None  # of a table: for training, and for the test
     has_time_limit: bool = True  # or else `max_steps` is ours, and episodes may be longer
     steps_per_round: int = 1  # a team takes a step for each player, and users count rounds
-    measured_length: int | None = None  # if it ends its episodes itself, whatever is played
-    places: int = 1  # that its resets move through, such as days of data
-    has_endless_places: bool = False  # there are more than those
+    measured_length: int | None = None  # of an episode, if the actions cannot change it
+    places: int = 1  # the starts that its resets cycle through, such as days of data
+    has_endless_places: bool = False  # its resets never come back to an earlier start
     is_compiled_class: bool = False  # evo compiled it unasked, from the user's gymnasium.Env
 
     @property

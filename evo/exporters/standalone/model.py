@@ -40,7 +40,7 @@ class Model:
     network: Network
 
     def predict(self, row: Any) -> Any:
-        """A label or a number, or a list of them for several targets.
+        """Predict a label or a number, or a list of them for several targets.
 
         The row is a dict from column names to values, or a list in the training table's order.
         """
@@ -53,7 +53,7 @@ class Model:
         return found if len(found) > 1 else found[0]
 
     def predict_proba(self, row: Any) -> Any:
-        """A dict from labels to probabilities, or a list of them for several targets."""
+        """Return a dict from labels to probabilities, or a list of them for several targets."""
         found = [
             dict(zip(target["labels"], _softmax(outputs), strict=False))
             for target, outputs in self._outputs(row)
@@ -86,7 +86,7 @@ class Model:
         raise ValueError(f"the row has {len(row)} values; give those of {self.orders[-1]}")
 
     def _text(self, value: object, categories: list[str]) -> str:
-        """A value as the text of a cell, which is empty if the value is missing."""
+        """Return a value as the text of a table cell, which is empty if the value is missing."""
         if isinstance(value, timedelta):
             value = value.total_seconds()
         if isinstance(value, Real) and not isinstance(value, Integral):
@@ -117,7 +117,7 @@ class Model:
         return inputs + [is_missing] * column["marks_missing"] + knots
 
     def _knots(self, x: float, spline: dict[str, Any]) -> list[float]:
-        """Each is 1 at its own place, and falls to 0 at the next one's."""
+        """Return a linear spline's inputs. Each is 1 at its own knot, and 0 at the next."""
         place, count = (x - spline["first"]) / spline["spacing"], spline["knots"]
         if spline["stepped"]:
             place = math.floor(place + self.rounding)

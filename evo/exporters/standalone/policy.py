@@ -1,4 +1,4 @@
-"""From a raw observation to a valid action."""
+"""A policy, which turns a raw observation into a valid action."""
 
 import math
 from array import array
@@ -48,11 +48,8 @@ class Space:
 
     def _allowed(self, mask: Any) -> Iterator[tuple[int, Any, list[Any]]]:
         """Yield each array's count of entries, its kind, and a flag for each of its choices."""
-        entries, counts, sizes = (
-            iter(self.entries),
-            list(map(math.prod, _shapes(self.structure))),
-            [],
-        )
+        entries, sizes = iter(self.entries), []
+        counts = list(map(math.prod, _shapes(self.structure)))
         for count, kind in zip(counts, self.kinds, strict=True):
             choices = sum(choices for choices, _, _ in islice(entries, count))
             sizes.append(2 * count if kind == "bits" else choices)
@@ -73,7 +70,7 @@ class Policy:
     actions: Space
     offsets: list[float]  # if any: taken off each observed number, in full precision
     scaling: list[tuple[float, float]]  # each input's centre and gain
-    memory: int  # so many last outputs are the next step's last inputs
+    memory: int  # the number of last outputs that become the next step's last inputs
     mask_key: str | None  # where the observation holds the action mask, if it does
     network: Network
 
@@ -81,24 +78,24 @@ class Policy:
         self.reset()
 
     def reset(self) -> None:
-        """Call at the start of an episode. It clears the memory, if there is any."""
-        self._cells = [0.0] * self.memory
+        """Clear the memory, if there is any. Call this at the start of each episode."""
+        self._remembered = [0.0] * self.memory
 
     def act(self, observation: Any, action_mask: Any = None) -> Any:
-        """The action, with lists for arrays. Pass on the environment's mask, if it has one."""
+        """Return the action, with lists for arrays. Pass the environment's mask, if it has one."""
         observed = zip_longest(self.observations.encode(observation), self.offsets, fillvalue=0)
-        seen = array("f", [x - offset for x, offset in observed] + self._cells)  # as in training
+        seen = array("f", [x - offset for x, offset in observed] + self._remembered)  # float32
         inputs = [(x - centre) * gain for x, (centre, gain) in zip(seen, self.scaling, strict=True)]
         outputs = self.network(inputs)
         if action_mask is None and self.mask_key:
             action_mask = observation[self.mask_key]
         action = self.actions.decode(outputs, action_mask, self.network.largest)
-        self._cells = [math.tanh(x) for x in outputs[len(outputs) - self.memory :]]
+        self._remembered = [math.tanh(x) for x in outputs[len(outputs) - self.memory :]]
         return action
 
 
 def _pooled(pixels: list[float], *sizes: Any) -> list[float]:
-    """The mean of each cell of a grid, in each frame and channel."""
+    """Average-pool a picture to a grid, in each frame and channel."""
     frames, height, width, channels, rows, columns, brightest = sizes
     cells: dict[tuple[int, ...], list[float]] = {}
     places = product(*map(range, (frames, height, width, channels)))

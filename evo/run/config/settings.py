@@ -61,7 +61,7 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class EpisodeSettings:
-    """How many episodes are played, and for what. A table has none."""
+    """The numbers of episodes, and the lengths of the search's phases. A table has none."""
 
     episodes: int = setting(None, or_auto(EPISODES))
     finalists: int = setting(None, or_auto(whole(1)))
@@ -79,7 +79,7 @@ class EpisodeSettings:
 
 @dataclass(frozen=True)
 class PpoSettings:
-    """How networks learn on an environment. None leaves a value to the preset and to selection."""
+    """PPO's hyperparameters. None leaves a value to the preset and to selection."""
 
     learning_rate: float | None = setting(None, or_auto(number(0, 1, above=True)))
     batch_size: int | None = setting(None, or_auto(whole(8, 2**20)))
@@ -93,7 +93,7 @@ class PpoSettings:
 
 @dataclass(frozen=True)
 class BodySettings:
-    """What `body` may change: bounds on the factors of each limb, and the parts to leave alone."""
+    """The limits on an evolved body: bounds on each limb's factors, and the parts that stay."""
 
     body_length: list[float] | None = setting(None, or_auto(_factors))
     body_thickness: list[float] | None = setting(None, or_auto(_factors))
@@ -104,7 +104,7 @@ class BodySettings:
 class Settings(
     BodySettings, PpoSettings, EpisodeSettings, SearchSettings, TaskSettings, TableSettings
 ):
-    """None is "auto", which the planner decides. docs/settings.md explains each."""
+    """All the settings of a run, as in docs/settings.md. The planner decides any that is None."""
 
     generations: int | None = setting(None, or_auto(whole(1)))
     steps: int | None = setting(None, or_auto(whole(1)))
@@ -121,7 +121,7 @@ class Settings(
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # the strategy's, as given
 
     def flat(self) -> dict[str, Any]:
-        """Plain values that `checked_request` turns back into these settings."""
+        """Return plain values that `checked_request` turns back into these settings."""
         foreign = foreign_settings(bool(self.target))
         values = {
             name: getattr(self, name) for name in checks_of(self) if name not in foreign
@@ -129,7 +129,7 @@ class Settings(
         return {name: portable(name, value) for name, value in values.items()}
 
     def task_definition(self) -> dict[str, Any]:
-        """The part that says what the task is, as opposed to how it is run."""
+        """Return the settings that say what the task is, as opposed to how it is run."""
         what = {*checks_of(TaskSettings), *checks_of(TableSettings)} - _HOW_IT_IS_RUN
         what |= {"population"} if self.together else set()
         return {name: value for name, value in self.flat().items() if name in what}
@@ -140,7 +140,7 @@ class Settings(
 
 
 def foreign_settings(is_table: bool) -> set[str]:
-    """The settings that belong to the other kind of task."""
+    """Return the settings that do not apply to a table, or those that apply only to one."""
     if not is_table:
         return set(checks_of(TableSettings))
     kinds = TaskSettings, EpisodeSettings, PpoSettings, BodySettings

@@ -1,4 +1,4 @@
-"""Where a run's champion lies, and what it records of its run. docs/runs.md describes that."""
+"""A run's champion file, and what it records of its task. docs/runs.md describes it."""
 
 import math
 import tomllib
@@ -24,11 +24,12 @@ from .withholding import WITHHELD, is_withheld, may_be_private, public, withheld
 
 
 def champion_path(run: Path) -> Path:
-    """`run` is a run directory, or a champion file already."""
+    """Return the champion file of a run directory, or `run` itself if it is a file."""
     return RunDirectory(run).champion if run.is_dir() else run
 
 
 def described(champion: Policy, evolution: Evolution, test: Score | None = None) -> Policy:
+    """Return the champion with the record of its run in its `info`."""
     settings, task = evolution.settings, evolution.task
     info = {
         "name": task.name,

@@ -84,6 +84,8 @@ def _without_names(described: Any) -> Any:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A checkpoint that has been read and upgraded, and can restore an evolution."""
+
     path: Path
     header: Header
     arrays: Arrays
@@ -160,7 +162,7 @@ class Checkpoint:
                 return policy
 
             def member(genome: Array, score: Score, returns: Array | None) -> Champion:
-                """Terms under other names than the task's are dropped, and measured again."""
+                """Rebuild a member of the front. Reward terms with outdated names are dropped."""
                 policy, names = policy_of(genome), tuple(header.get("reward_terms", ()))
                 are_current = names and names == evolution.task.evaluator.reward_terms
                 terms = arrays.get(f"validation_terms/{policy.links}") if are_current else None

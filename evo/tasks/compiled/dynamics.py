@@ -25,7 +25,7 @@ from ..failures import BrokenContract, failure, users_code
 from ..games.compiled import CompiledGame, holds_robot, takes_random
 from ..task import BY_OBSERVATION, Descriptors, undescribed
 from . import spaces
-from .env import CompiledEnv
+from .env import CompiledEnv, parts_of
 
 _EXAMPLES = 8  # of starts, from which the state's types are read
 
@@ -56,7 +56,7 @@ def dynamics_of(
         encode=partial(spaces.encode, seen),
         heads=actions.heads,
         decode=partial(spaces.decode, actions, holds_robot(examples[0])),
-        may_see_nan=spaces.has_floats(env.observation_space),
+        may_see_nan=any(part.dtype.kind == "f" for part in parts_of(env.observation_space)),
         mask_key=MASK_KEY if interface.observed_mask else None,
         memory=interface.memory,
         places=places,
@@ -70,7 +70,7 @@ def dynamics_of(
 
 
 def start_of(env: CompiledEnv, dynamics: Dynamics, seed: int) -> Array:
-    """Seeded as Gymnasium seeds an environment, so a twin starts from the very same states."""
+    """Return an episode's first state. It is seeded as in Gymnasium, and so is the very same."""
     generator = np.random.default_rng(seed)
     try:  # a context manager would take as long as a small start
         row = dynamics.numbers_of(env.start(generator))

@@ -84,7 +84,7 @@ class CompiledEnv:
 
     def __post_init__(self) -> None:
         actions = self.action_space
-        if not all(isinstance(part, _ARRAYS) for part in _parts(self.observation_space)):
+        if not all(isinstance(part, _ARRAYS) for part in parts_of(self.observation_space)):
             raise UsageError(
                 "a CompiledEnv's observation_space must be a Box, Discrete, MultiDiscrete or "
                 "MultiBinary, or a Dict or Tuple of them"
@@ -112,7 +112,7 @@ class CompiledEnv:
             number(0, above=True)("control_period", self.control_period)
         for name, space in ("observation_names", seen), ("action_names", actions):
             if (names := getattr(self, name)) is not None:
-                count = sum(math.prod(part.shape) for part in _parts(space))
+                count = sum(math.prod(part.shape) for part in parts_of(space))
                 fitting_names(name, names, count, int(space.n) if type(space) is Discrete else 0)
         commands = self.command_space
         is_flat = isinstance(commands, Box) and len(commands.shape) == 1
@@ -156,13 +156,13 @@ class CompiledEnv:
         gymnasium.register(name, Factory(factory), max_episode_steps=max_steps)
 
 
-def _parts(space: Any) -> Iterator[Any]:
+def parts_of(space: Any) -> Iterator[Any]:
     """Yield the innermost parts of a space."""
     if not isinstance(space, Dict | Tuple):
         yield space
         return
     for part in space.values() if isinstance(space, Dict) else space:
-        yield from _parts(part)
+        yield from parts_of(part)
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,11 @@ _ONLY_FOR_PICTURES = {
 
 
 class Mismatch(Exception):
-    """Its message says why a robot must be stepped by MuJoCo."""
+    """A robot cannot be compiled, and MuJoCo must step it. The message says why."""
 
 
 def twin_factory(source: Any) -> Any:
-    """The entry point of a registered robot's twin, if it has one."""
+    """Return the entry point of a registered robot's compiled version, if it has one."""
     if not (isinstance(source, EnvSpec) and isinstance(source.entry_point, str)):
         return None
     package, _, module = source.entry_point.partition(":")[0].rpartition(".")
@@ -47,7 +47,7 @@ def compiled_robot(
     note: Callable[[str], None],
     kind: type[CompiledEvaluator] = CompiledEvaluator,
 ) -> CompiledEvaluator:
-    """Compile an environment with a robot, or the twin of one. Raises Mismatch."""
+    """Compile an environment with a robot, or one of Gymnasium's robots. Raises Mismatch."""
     env = env if isinstance(env, CompiledEnv) else twin_for(env)
     try:
         evaluator = kind(env, max_steps, memory, descriptors)
@@ -85,11 +85,11 @@ def compiled_version(source: EnvSpec, keywords: Mapping[str, Any]) -> CompiledEn
 
 
 def twin_for(spec: EnvironmentSpec) -> CompiledEnv:
-    """Build a task's twin, which must do what the task does when MuJoCo plays both."""
+    """Build a task's compiled version, and check that the two agree when MuJoCo plays both."""
     try:
         twin = compiled_version(spec.source.value, spec.changing_kwargs)
     except TypeError as error:
-        raise Mismatch(f"its twin cannot take these env_kwargs ({error})") from None
+        raise Mismatch(f"its compiled version cannot take these env_kwargs ({error})") from None
     with closing(spec.make()) as real, users_code("the environment (reset with seed 0)"):
         both, results = (real, twin.make()), []
         real.action_space.seed(0)
@@ -98,5 +98,5 @@ def twin_for(spec: EnvironmentSpec) -> CompiledEnv:
             action = real.action_space.sample()
             results.append([np.r_[env.step(action)[:3]] for env in both])
     if not all(a.shape == b.shape and np.allclose(a, b, 1e-4, 1e-4) for a, b in results):
-        raise Mismatch("its twin's observations or rewards differ from this Gymnasium's")
+        raise Mismatch("its compiled version's observations or rewards differ from Gymnasium's")
     return twin

@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from ...compiler.builder import current
 from ...compiler.frontend.action import Action
@@ -21,14 +20,8 @@ from ...compiler.frontend.subscripts import subscript
 from ...network.spaces import Choices, Codes, Group, OpenCodes, Picture, Space, Unused, raw_shape
 
 
-def has_floats(space: Any) -> bool:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        return any(map(has_floats, space.values() if isinstance(space, spaces.Dict) else space))
-    return bool(space.dtype.kind == "f")
-
-
 def encode(space: Space, value: Value, row: View, is_converted: bool = True) -> None:
-    """A value that `is_converted` is first given its space's dtype."""
+    """Write an observation into a row of inputs, cast to its space's dtype if `is_converted`."""
     if isinstance(value, Either):
         return by_case(lambda case: encode(space, case, row, is_converted), value)  # type: ignore[no-any-return]
     if isinstance(space, Unused):

@@ -1,4 +1,4 @@
-"""Gymnasium's spaces as a network's."""
+"""Convert Gymnasium's spaces to a network's, and choose how pictures and grids are encoded."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce

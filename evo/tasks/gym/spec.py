@@ -1,4 +1,4 @@
-"""How to make an environment, in a form that can be sent to a worker."""
+"""The recipe for an environment, in a form that can be sent to a worker."""
 
 import os
 import sys
@@ -54,7 +54,7 @@ class Source:
 
 
 def _unpickled(value: Any, registry: list[bytes]) -> Source:
-    """A factory may make an id that only the script which sent it has registered."""
+    """Restore a Source with its sender's registry, since a factory may make an id from that."""
     unpack_registry(registry)
     return Source(value)
 
@@ -64,6 +64,8 @@ _NO_ONE = Source(None)
 
 @dataclass(frozen=True)
 class EnvironmentSpec:
+    """An environment's source, keywords and wrappers, from which `make` builds an instance."""
+
     source: Source
     kwargs: Mapping[str, Any]
     wrappers: Sequence[tuple[Source, list[Any], dict[str, Any]]]  # each with its arguments
@@ -85,7 +87,7 @@ class EnvironmentSpec:
 
     @property
     def changing_kwargs(self) -> dict[str, Any]:
-        """The keywords that may change what a step does, and so concern a compiled twin."""
+        """The keywords that may change what a step does, and so concern a compiled version."""
         if not isinstance(self.source.value, EnvSpec):
             return dict(self.kwargs)
         is_unseen = self.kwargs.get("render_mode") in (None, "rgb_array")
@@ -93,7 +95,7 @@ class EnvironmentSpec:
         return {name: value for name, value in self.kwargs.items() if name not in idle}
 
     def build(self) -> Env | CompiledEnv:
-        """The environment before its wrappers."""
+        """Build the environment, without its wrappers."""
         source = self.source.value
         if isinstance(source, ModuleType):  # as PettingZoo's games are
             source = getattr(source, "env", source)
@@ -164,7 +166,7 @@ class EnvironmentSpec:
 
 
 def _makeable(spec: EnvSpec) -> EnvSpec:
-    """`gymnasium.make` refuses an old gym.Env, so an entry point that may give one adapts it."""
+    """Adapt an entry point that may give an old gym.Env, which `gymnasium.make` would refuse."""
     entry = spec.entry_point
     creator = load_env_creator(entry) if isinstance(entry, str) else entry
     is_new_class = isinstance(creator, type) and issubclass(creator, gymnasium.Env)
@@ -174,7 +176,7 @@ def _makeable(spec: EnvSpec) -> EnvSpec:
 
 
 def with_model_found(kwargs: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Gymnasium would look for a plain `xml_file=mine.xml` only among its own models."""
+    """Make a local `xml_file` absolute, or Gymnasium would look only among its own models."""
     model = kwargs.get("xml_file")
     if isinstance(model, str | os.PathLike) and os.path.isfile(model):  # noqa: PTH113
         return {**kwargs, "xml_file": str(Path(model).absolute())}

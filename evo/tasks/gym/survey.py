@@ -34,12 +34,14 @@ NewTrial = Callable[[], closing[Trial]]
 
 @dataclass
 class Survey:
+    """The findings from trial episodes of an environment."""
+
     observations: Sequence[Any] = ()  # some that an action followed, as they came
     has_mask: bool = False
-    reward_terms: tuple[str, ...] = ()  # their names
+    reward_terms: tuple[str, ...] = ()  # the names of the terms
     step_seconds: float = 0
-    is_on_gpu: bool = False  # its observations are
-    time_limit: int | None = None  # that it declares
+    is_on_gpu: bool = False  # its observations are arrays on a GPU
+    time_limit: int | None = None  # as its wrappers declare it
     length: int | None = None  # of the longest episode, if it ends itself whatever is played
     usual_length: int | None = None  # of the longest trial episode, where there is no time limit
     ignores_actions: bool = False
@@ -51,7 +53,7 @@ class Survey:
 
     @property
     def is_slow(self) -> bool:
-        """Whether further trials would take long."""
+        """True if further trials would take long."""
         return self.step_seconds > _SLOW_SECONDS
 
 
@@ -130,7 +132,7 @@ def _fixed_length(trial: Trial, deadline: float) -> int | None:
 
 
 def _ignores_actions(trial: Trial, limit: int | None, patience: float) -> bool:
-    """Whether many episodes go just the same under other actions. Most differ within a step."""
+    """Return whether many episodes go the same under other actions. Most differ within a step."""
     deadline, total = time.perf_counter() + patience, 0
 
     def rows(seed: int, is_bold: bool, steps: int) -> Iterator[bytes]:
@@ -150,7 +152,7 @@ def _ignores_actions(trial: Trial, limit: int | None, patience: float) -> bool:
 
 
 def _explain_changes(found: Survey, traces: list[Array], new: NewTrial, patience: float) -> None:
-    """If one seed gave several traces, find the wrapper that learns, or the places of a cycle."""
+    """Find why one seed gave several traces: a wrapper that learns, or resets that move on."""
     changed = [number for number, trace in enumerate(traces) if not is_same(trace, traces[0])]
     if not changed:
         return
@@ -211,7 +213,7 @@ def _count_places(found: Survey, trial: Trial, steps: int, deadline: float) -> N
 
 
 def _differ_widely(traces: list[Array]) -> bool:
-    """Whether they differ as days of data do. What a physics engine fails to clear does little."""
+    """Return whether traces differ as days of data do, and not by a simulator's leftover state."""
     if len({len(trace) for trace in traces}) > 1:
         return True
     between, overall = np.ptp(traces, axis=0).mean(axis=0), np.ptp(traces, axis=(0, 1))
