@@ -13,16 +13,16 @@ from evo.tasks.compiled.evaluator import CompiledEvaluator
 pytestmark = pytest.mark.parametrize("name", TWINS)
 
 
-def test_spaces_limits_and_thresholds_are_the_same(name):
-    twin, real = TWINS[name], gymnasium.make(name)
-    assert twin.observation_space == real.observation_space
-    assert twin.action_space == real.action_space
-    assert twin.max_steps == real.spec.max_episode_steps
-    assert twin.reward_threshold == real.spec.reward_threshold
-    assert twin.twin_of == real.spec.entry_point
+def test_spaces_limits_and_thresholds_match_gymnasiums(name):
+    compiled, real = TWINS[name], gymnasium.make(name)
+    assert compiled.observation_space == real.observation_space
+    assert compiled.action_space == real.action_space
+    assert compiled.max_steps == real.spec.max_episode_steps
+    assert compiled.reward_threshold == real.spec.reward_threshold
+    assert compiled.twin_of == real.spec.entry_point
 
 
-def test_each_seed_gives_the_same_start(name):
+def test_each_seed_gives_the_same_start_as_in_gymnasium(name):
     real = gymnasium.make(name)
     for seed in range(200):
         real.reset(seed=seed)
@@ -30,9 +30,9 @@ def test_each_seed_gives_the_same_start(name):
         np.testing.assert_allclose(start, real.unwrapped.state, rtol=1e-6)
 
 
-def test_each_compiled_step_matches_from_the_same_state(name):
-    twin, real = TWINS[name], gymnasium.make(name)
-    evaluator, random = CompiledEvaluator(twin, 2), np.random.default_rng(0)
+def test_each_compiled_step_matches_gymnasiums_from_the_same_state(name):
+    compiled, real = TWINS[name], gymnasium.make(name)
+    evaluator, random = CompiledEvaluator(compiled, 2), np.random.default_rng(0)
     dynamics = evaluator.dynamics
     layout = Layout(dynamics.inputs, 0, dynamics.outputs)
     idle = Population._of(np.zeros(layout.shape, np.float32), layout, Cpu(1))

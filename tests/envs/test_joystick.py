@@ -38,7 +38,7 @@ def walker(hips=((0.1, 0.08), (-0.1, 0.08)), size=1.0, motor='<motor ctrlrange="
         <keyframe><key name="home" qpos="{pose}"/></keyframe></mujoco>"""
 
 
-def test_it_steps_every_20_ms_and_holds_a_command():
+def test_the_task_steps_every_20_ms_and_holds_a_command():
     env = made(event_period=0.1)
     env.reset(seed=0, options={"command": (0.5, 0, -1)})
     for _ in range(30):
@@ -51,7 +51,7 @@ def test_it_steps_every_20_ms_and_holds_a_command():
     assert len({tuple(env.step(np.zeros(12))[0][-5:-2]) for _ in range(30)}) > 2
 
 
-def test_without_noise_it_observes_what_mujoco_measures():
+def test_without_noise_the_observation_is_what_mujoco_measures():
     env, blind = made(**CALM), made(**CALM, observe_velocity=False)
     for each in env, blind:
         each.reset(seed=1)
@@ -98,7 +98,7 @@ def test_any_legged_model_stands_still_at_no_action(xml, beats):
     assert abs(env.unwrapped.data.qvel[:3]).max() < 0.1
 
 
-def test_commands_and_gait_go_with_the_root_of_the_size():
+def test_commands_and_gait_scale_with_the_square_root_of_the_size():
     small, large = (joystick.Joystick(walker(size=size)) for size in (1, 4))
     np.testing.assert_allclose(large.most / small.most, [2, 2, 0.5], rtol=0.06)
     assert large.frequency / small.frequency == pytest.approx(0.5, rel=0.06)
@@ -162,7 +162,7 @@ def test_a_copy_of_the_file_compiles_and_learns_to_track():
     assert result.evaluator == "compiled" and last > first + 1500
 
 
-def test_its_id_runs_compiled_and_its_export_names_the_servos():
+def test_the_registered_task_runs_compiled_and_its_export_names_the_servos():
     result = small_run("evo/Joystick-v0", generations=1, max_steps=20, strategy="ppo")
     assert result.evaluator == "compiled"
     text = evo.export(result.out, "c").read_text()

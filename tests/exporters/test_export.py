@@ -375,7 +375,7 @@ def test_dead_parts_are_left_out_and_a_network_may_have_no_links():
     Shipped(policy, "unlinked").check([[0.5, -1]])
 
 
-def test_a_deep_network_of_500_nodes():
+def test_a_deep_network_of_500_nodes_matches_in_every_format():
     policy = random_policy(Box(-1, 1, (8,)), Box(-1, 1, (4,)), hidden=488, density=0.02)
     Shipped(policy).check(np.random.default_rng(0).normal(size=(3, 8)))
 
@@ -577,7 +577,7 @@ def test_a_whole_action_is_rounded_half_to_even():
         assert np.ravel(actions).tolist() == np.rint(seen).tolist()
 
 
-def test_several_targets_of_every_kind():
+def test_a_model_with_targets_of_every_kind_matches_in_every_format():
     targets = [
         Labels("count", ["1", "20", "300"]),
         Quantity("price", 50, 2),
@@ -644,7 +644,7 @@ def test_the_python_file_reads_cells_as_the_model_does():
         ("31 Jan 2024 10:00 PM", "2024-01-31 22:00"),
     ],
 )
-def test_the_model_and_the_python_file_read_a_date_rightly(text, meant):
+def test_the_model_and_the_python_file_read_each_form_of_a_date(text, meant):
     model = model_of([Date("day", False, 0, Scale(19_753, 1), None)], [Quantity("y", 0, 1)])
     predict = runpy.run_path(str(export(model, "python")))["predict"]
     expected = model.predict(pd.DataFrame({"day": [pd.Timestamp(meant)]}))[0]
@@ -652,7 +652,7 @@ def test_the_model_and_the_python_file_read_a_date_rightly(text, meant):
     assert predict({"day": text}) == near(expected)
 
 
-def test_the_python_file_takes_rows_by_position_and_doubts_an_ambiguous_date():
+def test_the_python_file_takes_rows_by_position_and_refuses_an_ambiguous_date():
     columns = [COLUMNS[0], Date("day", False, 0, Scale(19_700, 30), day_first=None)]
     model = model_of(columns, [Quantity("y", 0, 1)], by_position=True)
     predict = runpy.run_path(str(export(model, "python")))["predict"]
@@ -703,7 +703,7 @@ def test_the_command_infers_the_format_or_the_file(run, evolve):
         ({"format": "c", "run": 3}, "give a run directory, a champion file or a policy"),
     ],
 )
-def test_a_refusal_changes_no_file(run, options, message):
+def test_a_refused_export_changes_no_file(run, options, message):
     def files():
         return {path: path.read_bytes() for path in Path().rglob("*.*")}
 
@@ -714,7 +714,7 @@ def test_a_refusal_changes_no_file(run, options, message):
     assert files() == before
 
 
-def test_what_a_format_cannot_hold_is_refused_with_one_that_can():
+def test_a_format_that_cannot_hold_a_champion_suggests_one_that_can():
     policy = random_policy(Discrete(2, start=10**9), Discrete(2, start=10**9))
     model = model_of(COLUMNS, [Labels("y", ["a\0b", "c"])])
     for champion, format in [(policy, "onnx"), (policy, "c"), (model, "c")]:

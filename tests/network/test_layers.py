@@ -45,7 +45,7 @@ def test_links_are_lost_and_gained_within_the_mask():
 
 
 @pytest.mark.parametrize("strategy", sorted({*BREEDERS, "gradient"} - {"neat"}))
-def test_a_run_resumes_exactly_under_every_strategy(strategy):
+def test_a_layered_run_resumes_exactly_under_every_strategy(strategy):
     tuning = {"tune_every": 2} if strategy == "ga" else {}
     settings = LAYERED | with_descriptors(strategy) | tuning | {"memory": 1}
     whole, cut = small_run(**settings), small_run(**settings, generations=2)
@@ -63,7 +63,7 @@ def test_workers_and_functions_take_layers():
     assert evo.evolve(batched_xor_fitness, **xor, batched=True, progress=False).solved
 
 
-def test_a_champion_is_widened_pruned_shown_and_exported(evolve):
+def test_a_layered_champion_is_widened_pruned_shown_and_exported(evolve):
     first = small_run(**LAYERED)
     rows = np.random.default_rng(0).normal(size=(5, 3))
     for wider in ({"layers": [6, 3]}, {"hidden": 9}):
@@ -92,7 +92,7 @@ def test_a_champion_is_widened_pruned_shown_and_exported(evolve):
     )
 
 
-def test_the_flag_replaces_a_configs_hidden_nodes(evolve):
+def test_the_layers_flag_replaces_a_configs_hidden_nodes(evolve):
     first = small_run(generations=1)
     done = evolve("run", "--config", first.out / "config.toml", "--layers", "5,2", "--out", "run")
     assert "3-5-2-1" in done.err
@@ -111,13 +111,13 @@ def test_the_flag_replaces_a_configs_hidden_nodes(evolve):
         ({"layers": [1], "strategy": "cma", "direct": True}, "direct links"),
     ],
 )
-def test_what_makes_no_sense_is_refused(settings, message):
+def test_invalid_layers_and_conflicting_settings_are_refused(settings, message):
     with pytest.raises(evo.UsageError, match=message):
         evo.Search(2, 2, **settings)
 
 
 @pytest.mark.parametrize("sampled_classes", [0, 2])
-def test_a_table_is_fitted(sampled_classes):
+def test_a_layered_network_fits_a_table(sampled_classes):
     rows = np.random.default_rng(0).uniform(0, 6, 600)
     Path("t.csv").write_text("x,y\n" + "".join(f"{x},c{int(x)}\n" for x in rows))
     settings = {"layers": [8, 8], "sampled_classes": sampled_classes, "population": 4}

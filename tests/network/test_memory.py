@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("no_workers")
 
 
 def played(evaluator, seeds, device="cpu"):
-    """CartPole with two cells of memory, described by its position and angle."""
+    """CartPole with two memory units, described by its position and angle."""
     given = {"task": "CartPole-v1", "max_steps": 25, "memory": 2, "evaluator": evaluator}
     settings = checked_request(given | {"strategy": "map-elites", "descriptors": [0, 2]})
     population = evo.Search(6, 4, hidden=2, population=5, activations="all", device=device).ask()
@@ -51,15 +51,15 @@ def assert_matches_a_plain_loop(genes, interface, outcome):
             )
 
 
-def test_in_a_kernel(device):
+def test_memory_and_descriptors_in_a_kernel_match_a_plain_loop(device):
     assert_matches_a_plain_loop(*played("compiled", range(3), device))
 
 
-def test_in_gymnasium():
+def test_memory_and_descriptors_in_gymnasium_match_a_plain_loop():
     assert_matches_a_plain_loop(*played("gymnasium", range(3)))
 
 
-def test_in_envpool_which_has_its_own_episodes(needs):
+def test_envpool_feeds_memory_back_and_gives_descriptors(needs):
     needs("envpool")
     genes, _, outcome = played("envpool", range(100))  # more episodes than it has slots
     assert not outcome.inputs[:, :, 0, 4:].any()

@@ -25,6 +25,7 @@ from evo.search.ask_tell import SEARCH
 
 STORED = Path(__file__).parents[1] / "stored"
 
+pytestmark = pytest.mark.usefixtures("no_workers")
 
 FORMATS = pytest.mark.parametrize(
     "kind", [CHAMPION, CHECKPOINT, SEARCH, neat_checkpoint.CHECKPOINT], ids=lambda each: each.kind
@@ -55,7 +56,7 @@ def test_an_upgraded_file_has_every_field_of_a_new_one(sample):
             assert upgraded.keys() >= current.keys()
 
 
-def test_an_old_config_does_not_undo_an_upgrade_of_the_settings_but_its_edits_count(monkeypatch):
+def test_resume_takes_the_edits_of_an_old_config_without_undoing_an_upgrade(monkeypatch):
     def upgrade(header, arrays):
         with editing(header, "settings") as settings:
             settings["max_steps"] = 29
@@ -202,7 +203,7 @@ def test_arrays_that_do_not_fit_their_spaces_never_reach_a_kernel():
             evo.load("odd")
 
 
-def test_a_damaged_record_of_the_task_is_named():
+def test_a_champion_with_a_damaged_task_record_is_refused_by_name():
     policy = evo.load(STORED / "v1")
     policy.info["task"] = "no TOML"
     policy.save("odd")
