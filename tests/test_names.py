@@ -99,13 +99,13 @@ def test_each_name_of_a_robot_describes_the_number_at_its_place(robot, keywords,
     assert acted == [model.actuator(i).name or joint for i, joint in enumerate(joints)]
 
 
-def test_a_robot_takes_its_names_from_the_users_model(needs):
+@pytest.mark.parametrize("evaluator", ["compiled", "gymnasium"])
+def test_a_robot_takes_its_names_from_the_users_model(evaluator, needs):
     needs("mujoco")
     xml = Path(gymnasium.make("Hopper-v5").unwrapped.fullpath).read_text()
     Path("mine.xml").write_text(xml.replace('"leg_joint"', '"knee"'))
-    seen, acted = names_of(
-        opened("Hopper-v5", env_kwargs={"xml_file": "mine.xml"}, evaluator="gymnasium")
-    )
+    keywords = {"xml_file": "mine.xml"}
+    seen, acted = names_of(opened("Hopper-v5", env_kwargs=keywords, evaluator=evaluator))
     assert seen[:4] == [
         *("rootz position (m)", "rooty angle (rad)", "thigh_joint angle (rad)", "knee angle (rad)")
     ]

@@ -156,7 +156,7 @@ def test_a_bad_keyword_is_refused_by_name(keywords):
 def test_a_copy_of_the_file_compiles_and_learns_to_track():
     for name in "joystick.py", "quadruped.xml":
         shutil.copy(Path(joystick.__file__).with_name(name), name)
-    brief = {"steps": 2_500_000, "validation_episodes": 32, "test_episodes": 4}
+    brief = {"steps": 1_200_000, "validation_episodes": 32, "test_episodes": 4}
     result = evo.evolve("joystick.py:joystick", out="run", progress=False, seed=0, **brief)
     first, last = (result.history[n].reward_terms["velocity"] for n in (0, -1))
     assert result.evaluator == "compiled" and last > first + 1500

@@ -124,7 +124,8 @@ def _conventional_actions(env: Any) -> Sequence[str] | None:
         values = range(space.start, space.start + space.n)
         return member_names(getattr(env, "actions", None), values) or None
     # A MujocoEnv whose actions have the bounds of its actuators takes them as its controls.
-    if isinstance(env, getattr(sys.modules.get("gymnasium.envs.mujoco"), "MujocoEnv", ())):
+    mujoco_env: Any = getattr(sys.modules.get("gymnasium.envs.mujoco"), "MujocoEnv", ())
+    if isinstance(env, mujoco_env):
         bounds = env.model.actuator_ctrlrange.T.astype(np.float32)
         if np.array_equal([space.low, space.high], bounds):
             return list(import_module("evo_envs.robots.names").actuator_names(env.model))

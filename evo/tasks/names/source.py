@@ -214,7 +214,7 @@ def _returned(method: _Method, is_step: bool, calls: int) -> _Expression | None:
         node = statement.value
         if is_step:
             node = node.elts[0] if isinstance(node, ast.Tuple) and node.elts else None
-        results.append(node and _followed(method, node, calls))
+        results.append(_followed(method, node, calls) if node else None)
     texts = {result and ast.unparse(result.node) for result in results}
     return results[0] if len(texts) == 1 else None
 
@@ -225,7 +225,7 @@ def _followed(method: _Method, node: ast.expr, calls: int) -> _Expression | None
     if isinstance(node, ast.Call) and calls < _MOST_CALLS and (callee := method.callee(node)):
         return _returned(callee, False, calls + 1)
     value = _only_value(method, node) if isinstance(node, ast.Name | ast.Attribute) else None
-    found = value and _followed(method, value, calls + 1) if calls < _MOST_CALLS else None
+    found = _followed(method, value, calls + 1) if value and calls < _MOST_CALLS else None
     is_display = found and isinstance(found.node, ast.List | ast.Tuple | ast.Dict)
     return found if is_display else _Expression(method, node)
 
