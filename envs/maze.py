@@ -35,7 +35,7 @@ def start(random: np.random.Generator) -> State:
 
 
 def sight(x: float, y: float, ray_x: float, ray_y: float) -> float:
-    """How far the nearest wall is along a unit ray, as a share of the range."""
+    """Return the distance to the nearest wall along a unit ray, as a share of the range."""
     nearest = RANGE
     for wall in range(len(WALLS)):
         from_x, from_y = WALLS[wall, 0] - x, WALLS[wall, 1] - y
@@ -126,6 +126,14 @@ MAZE = CompiledEnv(
     render=render,
     observation_space=Box(0, 1, (10,)),
     action_space=Box(-0.5, 0.5, (2,)),
+    observation_names=[
+        *(
+            f"range {side}"
+            for side in ("right", "ahead right", "ahead", "ahead left", "left", "behind")
+        ),
+        *(f"goal {side}" for side in ("ahead", "left", "behind", "right")),
+    ],
+    action_names=["turn change", "speed change"],
     max_steps=STEPS,
     reward_threshold=-1,  # 0 but for rounding; short of the goal is -5 at best
 )

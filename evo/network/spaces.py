@@ -1,4 +1,4 @@
-"""Observation and action spaces, as a network meets them: a flat row of numbers.
+"""Observation and action spaces, and their encoding as a flat row of numbers.
 
 They mirror Gymnasium's, but are plain data that a champion file can hold.
 """
@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
+from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -17,10 +18,11 @@ from .masks import Forbidden, flattened, forbidden_bits, forbidden_choices
 
 Row = NDArray[np.float32]
 Head = tuple[int, float, float]  # choices (0 for a plain number), low, high
+Keys = tuple[Any, ...]  # the keys and indices that lead to a part of a Dict or a Tuple
 
 
 class _Named:
-    """An array whose entries the user may have named. `named` sets the names."""
+    """An array whose entries may have names. `named` sets them."""
 
     names: Sequence[str] = ()  # none, or one for each entry before any pooling
 
@@ -39,7 +41,7 @@ class Numbers(_Named):
 
     @classmethod
     def unbounded(cls, entries: int | Sequence[str]) -> "Numbers":
-        """`entries` is their count, or their names."""
+        """Make a vector with no bounds, from the count of its entries or from their names."""
         names = entries if isinstance(entries, Sequence) else ()
         high = np.full(len(names) or cast(int, entries), np.inf, np.float32)
         return named(cls(-high, high), names)
@@ -49,7 +51,7 @@ class Numbers(_Named):
         row[...] = value if is_flat else _with_shape(value, self.shape).ravel()
 
     def decode(self, row: Row) -> Any:
-        """One value from a row, or a batch of values from a batch of rows."""
+        """Decode one value from a row, or a batch of values from a batch of rows."""
         if len(self.shape) != 1:
             row = row.reshape(row.shape[:-1] + self.shape)
         if self.dtype == np.float32:
@@ -60,7 +62,7 @@ class Numbers(_Named):
 
     @cached_property
     def flags(self) -> int:
-        """The length of its flat action mask: two for each bit of a MultiBinary, none for a Box."""
+        """The length of the flat action mask: two for each bit of a MultiBinary, none for a Box."""
         is_binary = self.dtype == np.int8 and all(head == (0, 0, 1) for head in self.heads)
         return 2 * self.width * is_binary
 
@@ -87,6 +89,9 @@ class Numbers(_Named):
 class Choices(_Named):
     """One integer or an array of them. Each is one-hot as an input, and an argmax as an output."""
 
+    # By the flat index of an entry: the name of each of its choices. `with_choice_names` sets it.
+    choice_names: Mapping[int, Sequence[str]] = MappingProxyType({})
+
     def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
         self.counts, self.starts, self.shape = counts, starts, counts.shape
         self.width = int(counts.sum(dtype=np.int64))
@@ -109,7 +114,7 @@ class Choices(_Named):
 
     @property
     def flags(self) -> int:
-        """The length of its flat action mask: one for each choice."""
+        """The length of the flat action mask: one for each choice."""
         return self.width
 
     def forbidden(self, mask: Any) -> Forbidden:
@@ -120,17 +125,15 @@ class Choices(_Named):
 
     def to_json(self) -> dict[str, Any]:
         described = {"counts": self.counts.tolist(), "starts": self.starts.tolist()}
-        return {
-            "type": "choices",
-            "dtype": self.starts.dtype.name,
-            **described,
-        } | self._names_json()
+        if self.choice_names:
+            described["choice_names"] = [self.choice_names.get(i) for i in range(len(self.heads))]
+        return {"type": "choices", "dtype": self.starts.dtype.name} | described | self._names_json()
 
 
 class Picture(Numbers):
-    """An image of the shape `raw`, whose height is its `axis` and whose width is the next.
+    """An image that is average-pooled to a grid of `cells`, in each channel and frame.
 
-    Its inputs, from 0 to 1, are the mean of each of so many `cells`, in each channel and frame.
+    Its shape is `raw`, with the height on `axis` and the width on the next. Inputs are from 0 to 1.
     """
 
     def __init__(
@@ -237,7 +240,7 @@ class Group:
 
     @property
     def flags(self) -> int:
-        """The length of its flat action mask, in which those of its parts lie side by side."""
+        """The length of the flat action mask, in which the parts' masks lie side by side."""
         return sum(part.flags for part in self.parts)
 
     def forbidden(self, mask: Any) -> Forbidden:
@@ -276,12 +279,22 @@ _KINDS_OF_CHOICES = {"choices": Choices, "codes": Codes, "open codes": OpenCodes
 
 
 def arrays_in(space: Space) -> Iterator[Numbers | Choices]:
-    """Its innermost parts, in the order of their inputs."""
+    """Yield the innermost parts of a space, in the order of their inputs."""
+    return (part for _, part in keyed_arrays(space))
+
+
+def keyed_arrays(space: Space, keys: Keys = ()) -> Iterator[tuple[Keys, Numbers | Choices]]:
+    """Yield the innermost parts of a space, each with the keys or indices that lead to it."""
     if not isinstance(space, Group):
-        yield space
+        yield keys, space
         return
-    for part in space.parts:
-        yield from arrays_in(part)
+    for key, part in zip(space.keys or range(len(space.parts)), space.parts, strict=True):
+        yield from keyed_arrays(part, (*keys, key))
+
+
+def subscripts(keys: Keys) -> str:
+    """Return the keys as Python writes them after a value, as in "['arm'][0]"."""
+    return "".join(f"[{key!r}]" for key in keys)
 
 
 def filled(space: Space, array_for: Callable[[Numbers | Choices], Any]) -> Any:
@@ -307,6 +320,45 @@ def names_in(space: Space) -> list[str]:
     return [name for part in arrays_in(space) for name in part.names]
 
 
+def entry_ranges(space: Space) -> Iterator[range | None]:
+    """Yield the values that each number of a flat value can take, if it is a choice."""
+    for part in arrays_in(space):
+        if isinstance(part, Choices):
+            yield from map(
+                range, part.starts.flat, np.add(part.starts, part.counts, dtype=int).flat
+            )
+        else:
+            yield from [None] * raw_size(part)
+
+
+def choice_names_in(space: Space) -> dict[int, dict[int, str]]:
+    """Return the name of each named choice, by its place in a flat value and then by its value."""
+    found, first = {}, 0
+    for part in arrays_in(space):
+        if isinstance(part, Choices):
+            for entry, names in part.choice_names.items():
+                found[first + entry] = dict(enumerate(names, int(part.starts.flat[entry])))
+        first += raw_size(part)
+    return found
+
+
+def with_choice_names(space: AnySpace, names: Mapping[int, Sequence[str]]) -> AnySpace:
+    """Return a copy of a space whose choices have these names, by their place in a flat value."""
+    renamed: Any = copy.copy(space)
+    if isinstance(space, Group):
+        firsts = accumulate(map(raw_size, space.parts), initial=0)
+        renamed.parts = [
+            with_choice_names(part, {place - first: own for place, own in names.items()})
+            for part, first in zip(space.parts, firsts, strict=False)
+        ]
+    elif isinstance(space, Choices):
+        own = {i: list(map(str, names[i])) for i in range(len(space.heads)) if names.get(i)}
+        if any(len(choices) != space.heads[entry][0] for entry, choices in own.items()):
+            raise ValueError("the names do not fit the choices")
+        renamed.choice_names = own
+    return cast(AnySpace, renamed)
+
+
 def named(space: AnySpace, names: Sequence[str]) -> AnySpace:
     """Return a copy of a space with a name for each number of a flat value, or with none."""
     if len(names) not in (0, raw_size(space)):
@@ -324,7 +376,8 @@ def named(space: AnySpace, names: Sequence[str]) -> AnySpace:
 def space_from_json(described: dict[str, Any]) -> Space:
     if described["type"] == "group":
         return Group([space_from_json(part) for part in described["parts"]], described["keys"])
-    return named(_array_from_json(described), list(map(str, described.get("names", ()))))
+    space = named(_array_from_json(described), list(map(str, described.get("names", ()))))
+    return with_choice_names(space, dict(enumerate(described.get("choice_names", ()))))
 
 
 def _array_from_json(described: dict[str, Any]) -> Numbers | Choices:
@@ -355,5 +408,5 @@ def _with_shape(value: Any, shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _is_mask(item: Any) -> bool:
-    """Whether an item of a sequence is the mask of a part, and not one flag of a flat mask."""
+    """Return whether an item of a sequence is a part's mask, and not one flag of a flat mask."""
     return item is None or isinstance(item, list | tuple | Mapping) or np.ndim(item) > 0

@@ -19,12 +19,13 @@ from evo.migrations.files import UPGRADES
 from evo.migrations.settings import editing
 from evo.neat import checkpoint as neat_checkpoint
 from evo.network.policy import CHAMPION
-from evo.network.spaces import names_in
+from evo.network.spaces import choice_names_in, names_in
 from evo.run.store.checkpoint import CHECKPOINT, Checkpoint
 from evo.search.ask_tell import SEARCH
 
 STORED = Path(__file__).parents[1] / "stored"
 
+pytestmark = pytest.mark.usefixtures("no_workers")
 
 FORMATS = pytest.mark.parametrize(
     "kind", [CHAMPION, CHECKPOINT, SEARCH, neat_checkpoint.CHECKPOINT], ids=lambda each: each.kind
@@ -55,7 +56,7 @@ def test_an_upgraded_file_has_every_field_of_a_new_one(sample):
             assert upgraded.keys() >= current.keys()
 
 
-def test_an_old_config_does_not_undo_an_upgrade_of_the_settings_but_its_edits_count(monkeypatch):
+def test_resume_takes_the_edits_of_an_old_config_without_undoing_an_upgrade(monkeypatch):
     def upgrade(header, arrays):
         with editing(header, "settings") as settings:
             settings["max_steps"] = 29
@@ -108,6 +109,12 @@ def test_a_stored_champion_keeps_its_names_and_its_control_period():
     assert names_in(interface.observations) == ["x (m)", "tilt (°)", "gear"]
     assert (names_in(interface.actions), interface.control_period) == (["push"], 0.02)
     assert evo.load(STORED / "v8").interface.control_period is None
+
+
+def test_a_stored_champion_keeps_the_names_of_its_choices():
+    policy = evo.load(STORED / "v12" / "choices.safetensors")
+    assert choice_names_in(policy.interface.actions) == {0: {0: "west", 1: "east"}}
+    assert policy.info["given_names"] == {"action_names": ["west", "east"]}
 
 
 def test_a_stored_champion_keeps_its_body():
@@ -196,7 +203,7 @@ def test_arrays_that_do_not_fit_their_spaces_never_reach_a_kernel():
             evo.load("odd")
 
 
-def test_a_damaged_record_of_the_task_is_named():
+def test_a_champion_with_a_damaged_task_record_is_refused_by_name():
     policy = evo.load(STORED / "v1")
     policy.info["task"] = "no TOML"
     policy.save("odd")

@@ -77,12 +77,15 @@ def save_checkpoint(path: Path, evolution: Evolution, history: list[Record]) -> 
 def _without_names(described: Any) -> Any:
     """Drop the names from spaces as JSON. A resume takes them from the task as it is then."""
     if isinstance(described, dict):
-        return {key: _without_names(value) for key, value in described.items() if key != "names"}
+        kept = (key for key in described if key not in ("names", "choice_names"))
+        return {key: _without_names(described[key]) for key in kept}
     return list(map(_without_names, described)) if isinstance(described, list) else described
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A checkpoint that has been read and upgraded, and can restore an evolution."""
+
     path: Path
     header: Header
     arrays: Arrays
@@ -159,7 +162,7 @@ class Checkpoint:
                 return policy
 
             def member(genome: Array, score: Score, returns: Array | None) -> Champion:
-                """Terms under other names than the task's are dropped, and measured again."""
+                """Rebuild a member of the front. Reward terms with outdated names are dropped."""
                 policy, names = policy_of(genome), tuple(header.get("reward_terms", ()))
                 are_current = names and names == evolution.task.evaluator.reward_terms
                 terms = arrays.get(f"validation_terms/{policy.links}") if are_current else None
