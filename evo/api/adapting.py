@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..checks import checks_of, one_of, or_auto, whole
-from ..errors import EvoError
+from ..errors import EvoError, UsageError
 from ..kernels.cpu.device import Cpu
 from ..network.policy import Policy
 from ..report.progress import Progress
@@ -33,7 +33,7 @@ from ..toml_text import as_toml
 from .inspecting import Location, require_episodes
 from .survivors import Kept
 
-_TRIALS = whole(1, 200)  # a Gaussian process costs their cube
+_TRIALS = whole(1, 200)  # a Gaussian process costs the cube of their number
 _SETTING = one_of("task", "env_kwargs", "wrappers", "max_steps", "workers", "stall_timeout")
 
 
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Adapted:
-    """What `adapt` returns. The scores are None if there were no test episodes."""
+    """The outcome of `adapt`. The scores are None if there were no test episodes."""
 
     survivor: int  # the chosen elite's row in archive.csv
     trials: list[Trial]
@@ -102,7 +102,7 @@ def adapt(
         _new_directory(out, champion.info.get("name", "run")) as directory,
     ):
         note_imports([changed.task, *changed.wrappers], display.note)
-        with episodes_in_turn(changed, champion) as play:
+        with _explaining_missing_model(changed), episodes_in_turn(changed, champion) as play:
             # Generation 0's are the episodes that chose the run's champion.
             for episode_seed in episode_seeds(seed, "validation", trials, generation=1):
                 episode = play(kept.survivor(row := search.ask()), episode_seed)
@@ -143,6 +143,18 @@ def _changed_task(kept: Kept, changes: Mapping[str, Any]) -> Settings:
     given["env_kwargs"] = overlaid(given.get("env_kwargs", {}), keywords)
     given["test_env_kwargs"] = overlaid(tested, {n: keywords[n] for n in keywords if n in tested})
     return checked_request(given)
+
+
+@contextmanager
+def _explaining_missing_model(task: Settings) -> Iterator[None]:
+    """Replace Gymnasium's traceback for an `xml_file` that it cannot find with one line."""
+    try:
+        yield
+    except EvoError as error:
+        model = task.env_kwargs.get("xml_file")
+        if model and str(error).endswith(f"{Path(model).name} does not exist"):
+            raise UsageError(f"there is no model file {model}; correct xml_file") from None
+        raise
 
 
 @contextmanager

@@ -36,7 +36,7 @@ from ..tasks.task import trial_genes
 
 @dataclass(frozen=True)
 class Obstacle:
-    """What keeps a task from being compiled. Its `remedy` names the cause, and what to do."""
+    """A reason why a task cannot be compiled. Its `remedy` names the cause, and what to do."""
 
     remedy: str
     file: str | None = None
@@ -46,7 +46,7 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A task is `compiled` if it has no `obstacles`. The `notes` name what is left out of it."""
+    """The result of `check`. The `notes` name what the compiled version leaves out."""
 
     compiled: bool
     obstacles: list[Obstacle]
@@ -66,13 +66,13 @@ def check(
     Raises: UsageError if the task cannot be made; EvoError if it fails in random play.
     """
     if isinstance(task, str | os.PathLike) and Path(task).suffix.lower() == ".xml":
-        return _of_model(os.fspath(task), dict(env_kwargs or {}), wrappers)
+        return _check_model(os.fspath(task), dict(env_kwargs or {}), wrappers)
     request = {"task": task, "env_kwargs": dict(env_kwargs or {}), "wrappers": list(wrappers)}
-    obstacles = _of_environment(checked_request(request))
+    obstacles = _environment_obstacles(checked_request(request))
     return Verdict(not obstacles, obstacles)
 
 
-def _of_model(file: str, keywords: dict[str, Any], wrappers: Sequence[Any]) -> Verdict:
+def _check_model(file: str, keywords: dict[str, Any], wrappers: Sequence[Any]) -> Verdict:
     with needing_extra("mujoco", "a robot"):
         from ..physics.report import obstacles_of, omissions_of
         from ..physics.robot import Robot
@@ -88,7 +88,7 @@ def _of_model(file: str, keywords: dict[str, Any], wrappers: Sequence[Any]) -> V
     return Verdict(not obstacles, obstacles, omissions_of(model))
 
 
-def _of_environment(request: Settings) -> list[Obstacle]:
+def _environment_obstacles(request: Settings) -> list[Obstacle]:
     spec = EnvironmentSpec.of(request)
     try:
         source, built = spec.source.value, spec.build()
@@ -97,11 +97,14 @@ def _of_environment(request: Settings) -> list[Obstacle]:
                 is_as_registered = hasattr(source, "entry_point") and not spec.changing_kwargs
                 twin = twin_of(source) if is_as_registered else None
                 if spec.wrappers or not (twin or twin_factory(source)):
-                    return _of_class(spec, env, request)
+                    return _class_obstacles(spec, env, request)
                 built = twin or twin_for(spec)
         evaluator = CompiledEvaluator(built, built.max_steps, 0, "task" if built.describe else None)
     except Refusal as refusal:
-        return [_at(remedy, *place) for place, remedy, _ in refusal.obstacles]
+        return [
+            Obstacle(remedy, file, line, linecache.getline(file, line).strip())
+            for (file, line), remedy, _ in refusal.obstacles
+        ]
     except Mismatch as mismatch:
         return [Obstacle(f"{mismatch}; MuJoCo steps it, which is far slower")]
     if found := _disagreement(Comparison(evaluator), interface_of(built)):
@@ -110,12 +113,12 @@ def _of_environment(request: Settings) -> list[Obstacle]:
     return []
 
 
-def _of_class(spec: EnvironmentSpec, env: Any, request: Settings) -> list[Obstacle]:
+def _class_obstacles(spec: EnvironmentSpec, env: Any, request: Settings) -> list[Obstacle]:
     if isinstance(env.unwrapped, Seat):
         return [Obstacle("a game in Python is not compiled; write it as an evo.CompiledEnv")]
     with apart():
         found = survey(spec.make, None, None, PATIENCE, Unwatched())
-    traits = surveyed_traits(env, found, "it", request, _Unheard(), None)
+    traits = surveyed_traits(env, found, "it", request, _SilentListener(), None)
     assert traits.max_steps
     task = ClassTask(spec, traits.interface, traits.max_steps, traits.has_time_limit)
     try:
@@ -127,21 +130,17 @@ def _of_class(spec: EnvironmentSpec, env: Any, request: Settings) -> list[Obstac
 
 
 def _disagreement(comparison: Comparison | ClassComparison, interface: Interface) -> str | None:
-    """Compare the two forms in random play."""
+    """Compare the compiled version with the Python in random play, and say how they differ."""
     layout = Layout(interface.inputs, 1, interface.outputs)
     network = Population._of(0 * trial_genes(layout, 1)[0], layout, Cpu(1))
     return comparison.disagreement(network, interface, range(EPISODES), True)
 
 
-class _Unheard:
-    """A listener for the remarks that only a run needs."""
+class _SilentListener:
+    """Drops the remarks that only a run needs."""
 
     def note(self, message: str) -> None:
         pass
 
     def working(self, done: int, total: int, calls: int = 0) -> None:
         pass
-
-
-def _at(remedy: str, file: str, line: int) -> Obstacle:
-    return Obstacle(remedy, file, line, linecache.getline(file, line).strip())

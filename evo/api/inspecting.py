@@ -1,4 +1,4 @@
-"""Use what a run left behind."""
+"""Load a run's champion, and score it."""
 
 import os
 from contextlib import closing

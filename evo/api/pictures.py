@@ -1,5 +1,6 @@
-"""Pictures of what a run left behind. Matplotlib is slow to import, so each waits until called."""
+"""Plot, show and play a run. Matplotlib is slow to import, so each imports it when called."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..checks import or_auto, whole
 from ..errors import UsageError
+from ..exporters.flat import observed_flags
 from ..network.model import Model, specialised
 from ..network.policy import Policy
 from ..report.diagrams.formulas import formulas
 from ..report.diagrams.live_graph import LiveGraph
+from ..report.diagrams.sensitivity import sensitivities
 from ..report.progress import Progress
 from ..report.steering import Steering
 from ..report.window import no_display_needed, require_display, watch
@@ -33,13 +36,12 @@ from .survivors import survivor_stem
 if TYPE_CHECKING:
     from ..report.picture import Picture
 
-_TINY_LINKS, _TINY_NODES = 20, 20  # the most that are worth reading as formulas
 _REMARKS = "cut_at", "score_is", "survivor"
 
 
 @dataclass(frozen=True)
 class Replay:
-    """What `play` returns."""
+    """The outcome of the episode that `play` showed."""
 
     score: float  # the episode's return
     steps: int
@@ -114,11 +116,13 @@ def body_picture_beside(network: Path) -> Path:
     return network.with_stem("body" if network.stem == "network" else f"{network.stem}-body")
 
 
-def summarise(run: Location, survivor: int | None = None) -> dict[str, Any]:
-    """What the drawing of a champion shows, as figures and words."""
+def summarise(
+    run: Location, survivor: int | None = None, most_links: float = math.inf
+) -> dict[str, Any]:
+    """Describe a champion as `evolve show` does. It gets formulas if it is within `most_links`."""
     champion = load(run, survivor=survivor)
     graph = LiveGraph.of(champion)
-    is_tiny = graph.link_count <= _TINY_LINKS and graph.nodes <= _TINY_NODES
+    is_small, mask = graph.link_count <= most_links, observed_flags(champion)
     return {
         "task": champion.info.get("name"),
         "score": champion.info.get("score"),
@@ -128,7 +132,8 @@ def summarise(run: Location, survivor: int | None = None) -> dict[str, Any]:
         "outputs": list(graph.outputs.values()),
         "links": graph.link_count,
         "dead_links": champion.links - graph.link_count,
-        "formulas": formulas(champion, graph) if is_tiny else [],
+        "formulas": formulas(champion, graph, mask) if is_small else [],
+        "sensitivities": sensitivities(champion, graph),
         **({"body": champion.body.parts} if champion.body else {}),
     } | {name: champion.info[name] for name in _REMARKS if name in champion.info}
 
@@ -213,7 +218,7 @@ def _playable_task(champion: Policy, run: Location, changes: dict[str, Any]) -> 
 
 
 def _new_file(out: Location, formats: tuple[str, ...], force: bool) -> Path:
-    """Checked before the work, which may be long."""
+    """Check that a picture can be written to a path, before the long work of making it."""
     from ..report.picture import format_of
 
     path = Path(out)
@@ -237,6 +242,6 @@ def _plot_result(result: Result, x: str) -> "Picture":
     return fitness_picture([Curves.of(str(result.out), result.history, result.policy.info, {})], x)
 
 
-# These two lie below the reports, so they cannot import what draws them.
+# Policy and Result are in lower layers than the reports, so they cannot import what draws them.
 Policy._artist = _draw
 Result._artist = _plot_result

@@ -20,7 +20,7 @@ _MOST = 16  # more would be too small to see
 
 @dataclass(frozen=True)
 class Played:
-    """One survivor's episode."""
+    """The outcome of one survivor's episode."""
 
     survivor: int
     score: float

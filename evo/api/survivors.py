@@ -14,12 +14,12 @@ from ..run.store.champion_file import champion_path
 from ..run.store.checkpoint import stored_survivors
 from ..run.store.directory import RunDirectory
 
-_OF_THE_CHAMPION = "baselines", "cut_at", "score_is"  # they go with its score
+_CHAMPION_ONLY = "baselines", "cut_at", "score_is"  # they go with its score
 
 
 @dataclass(frozen=True)
 class Kept:
-    """A run's champion and survivors. Its table is left out unless it has a row for each."""
+    """A run's champion and survivors, with its archive.csv if that has a row for each."""
 
     run: Path
     champion: Policy
@@ -57,9 +57,7 @@ class Kept:
         if self.table:
             which["fitness"] = float(self.table.fitness[row])
             which["descriptors"] = self.table.descriptors[row].tolist()
-        info = {
-            name: value for name, value in champion.info.items() if name not in _OF_THE_CHAMPION
-        }
+        info = {name: value for name, value in champion.info.items() if name not in _CHAMPION_ONLY}
         info |= {"score": None, "survivor": which}
         genome, layers = self.genomes[row].copy(), champion.layout.layers
         return specialised(

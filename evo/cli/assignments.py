@@ -1,4 +1,4 @@
-"""From what is typed to the API's keywords: KEY=VALUE, TABLE.KEY=VALUE, KEY=A,B and A,B."""
+"""Parse flags into the API's keywords: KEY=VALUE, TABLE.KEY=VALUE, KEY=A,B and A,B."""
 
 import ast
 import json
@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"""\"(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)  # a quoted 
 
 
 def keywords(flags: dict[str, Any]) -> dict[str, Any]:
-    """A flag wins over --set."""
+    """Return the API's keywords for a command's flags. A flag overrides --set."""
     given = {name: value for name, value in flags.items() if value not in (None, [])}
     if "descriptors" in given:
         places = parse_list([given["descriptors"]])
@@ -59,7 +59,7 @@ def parse_grid(axes: list[str]) -> dict[str, list[Any]]:
 
 
 def _split(listed: str) -> list[str]:
-    """At the commas outside brackets and quotes."""
+    """Split a text at the commas outside brackets and quotes."""
     texts, depth = [""], 0
     for token in _TOKEN.findall(listed):
         depth += (token in ("[", "{")) - (token in ("]", "}"))
@@ -71,7 +71,7 @@ def _split(listed: str) -> list[str]:
 
 
 def _value(text: str) -> Any:
-    """As TOML would read it, or as JSON or Python spell values, or else as text."""
+    """Parse a value as TOML, JSON or Python would, or else keep it as text."""
     if text == "None":
         return None
     for read in (int, float, lambda text: tomllib.loads(f"value = {text}")["value"]):

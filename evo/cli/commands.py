@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs as it runs, so that --help is quick."""
 
+import math
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -17,13 +18,15 @@ from .flags import CHAMPION, OWN_SEED, SHARED, TABLE, Flag, argument, flag
 from .terminal import print_in_utf8
 
 app = typer.Typer(
-    help="Evolve small networks, weights and wiring together. Try: evolve run CartPole-v1",
+    help="Evolve small neural networks, weights and wiring together. A run's best network is its "
+    "champion. Try: evolve run CartPole-v1",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+_PRINTED_LINKS = 200  # the most for which `show` prints formulas, without --json
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
 _EVOLVING = f"""population hidden layers links body episodes strategy descriptors memory {_STOPPING}
@@ -33,7 +36,7 @@ _READING = "separator decimal encoding header header_rows skip_rows sheet missin
 
 
 def command(names: str, **own: Flag) -> Callable[[Any], Any]:
-    """Register a command that takes these flags, in this order. Its `own` replace shared ones."""
+    """Register a command that takes these flags, in this order. `own` overrides shared flags."""
     flags = {name: own.get(name) or SHARED[name] for name in names.split()}
 
     def register(function: Any) -> Any:
@@ -73,7 +76,7 @@ def search(function: str, flags: dict[str, Any], as_json: bool) -> None:
 
 @command(f"task out seed {_EVOLVING}")
 def run(as_json: bool, **flags: Any) -> None:
-    """Evolve a champion for a task. With no flags, the run ends by itself."""
+    """Evolve a network for a task. With no flags, the run ends by itself."""
     search("evolve", flags, as_json)
 
 
@@ -87,13 +90,13 @@ def check(as_json: bool, **flags: Any) -> int:
     if as_json:
         output.print_json(asdict(verdict))
     else:
-        output.print_verdict(flags["task"], verdict)
+        output.print_obstacles(flags["task"], verdict)
     return int(not verdict.compiled)
 
 
 @command(f"run {_STOPPING} test_env_args opponent {_RUNNING}")
 def resume(as_json: bool, **flags: Any) -> None:
-    """Continue a run exactly. To take a finished one further, raise what ended it."""
+    """Continue a run where it stopped. For a finished run, raise the limit that ended it."""
     search("resume", flags, as_json)
 
 
@@ -105,11 +108,11 @@ def finetune(as_json: bool, **flags: Any) -> None:
 
 @command(
     f"run out links seed generations time_limit {_RUNNING}",
-    links=flag(int, "K", "Default: as few as hold the score."),
+    links=flag(int, "K", "The links to keep. Default: as few as keep the score."),
     seed=OWN_SEED,
 )
 def prune(as_json: bool, **flags: Any) -> None:
-    """Keep only a champion's most important links, and tune them."""
+    """Cut a champion down to its most important links, and fine-tune those."""
     search("prune", flags, as_json)
 
 
@@ -117,24 +120,24 @@ def prune(as_json: bool, **flags: Any) -> None:
     "run env_args wrappers max_steps trials out episodes seed workers assignments as_json",
     run=argument(Path, "RUN", "A run that evolved an archive, with --descriptors."),
     env_args=flag(list[str], "KEY=VALUE", "A keyword that has changed; repeatable.", "--env-arg"),
-    trials=flag(int, "N", "Episodes to play to choose an elite. Default: 12."),
-    episodes=flag(int, "E", "Episodes that then score it, or 0. Default: as many as scored RUN."),
-    seed=flag(int, "N", "Decides the episodes. Default: that of RUN."),
+    trials=flag(int, "N", "Episodes to play to choose a network. Default: 12."),
+    episodes=flag(int, "E", "Test episodes for the choice, or 0. Default: as many as in RUN."),
+    seed=flag(int, "N", "The seed of the episodes. Default: the seed of RUN."),
 )
 def adapt(as_json: bool, **flags: Any) -> None:
-    """Find the elite that works in a changed environment, such as a damaged robot."""
+    """Find the network in an archive that best suits a changed task, such as a damaged robot."""
     output.print_adapted(call("adapt", flags), as_json)
 
 
 @command(
     f"out task seeds seed grid {_EVOLVING}",
-    out=flag(Path, "DIR", "Holds a run directory for each, the table and the plot.", default=...),
+    out=flag(Path, "DIR", "The folder for the runs, their table and their plot.", default=...),
     seeds=flag(int, "N", "Runs at each point of the grid. Default: 3."),
     seed=flag(int, "N", "The first seed. Default: 0."),
     grid=flag(list[str], "KEY=A,B,...", "A setting and the values to try; repeatable."),
 )
 def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
-    """Compare seeds and settings, with a run for each. Give it again to finish what is left."""
+    """Compare seeds and settings, with a run for each. Repeat the command to resume it."""
     result = call("sweep", flags | {"grid": parse_grid(grid or [])})
     (output.print_json if as_json else output.print_sweep)(vars(result))
 
@@ -146,15 +149,15 @@ def sweep(as_json: bool, grid: list[str] | None, **flags: Any) -> None:
     table=argument(Path, "TABLE", TABLE, None),
     target=flag(list[str], "COLUMN", "What to predict, by name or number; repeatable."),
     task=flag(str, "KIND", "classification or regression. Default: as the target suggests."),
-    ignore=flag(list[str], "COLUMN", "Leave it out; repeatable."),
-    categorical=flag(list[str], "COLUMN", "Take its values for categories; repeatable."),
-    numeric=flag(list[str], "COLUMN", "Take its values for quantities; repeatable."),
+    ignore=flag(list[str], "COLUMN", "A column to leave out; repeatable."),
+    categorical=flag(list[str], "COLUMN", "A column to read as categories; repeatable."),
+    numeric=flag(list[str], "COLUMN", "A column to read as numbers; repeatable."),
     split=flag(str, "HOW", "Hold out latest or random rows. Default: latest, if in time order."),
     test_latest=flag(str, "COLUMN", "Hold out the latest rows by this column, in any order."),
-    labels_separated_by=flag(str, "TEXT", "The target has several labels to a row."),
+    labels_separated_by=flag(str, "TEXT", "The separator, if a row has several labels."),
 )
 def fit(as_json: bool, **flags: Any) -> None:
-    """Evolve a model of a table's column. How the file is written is worked out."""
+    """Evolve a model that predicts a column of a table. The file's format is detected."""
     search("fit", flags, as_json)
 
 
@@ -162,7 +165,7 @@ def fit(as_json: bool, **flags: Any) -> None:
     f"run table out top {_READING}",
     table=argument(Path, "TABLE", TABLE),
     out=flag(Path, "FILE", "A CSV file. Default: standard output."),
-    top=flag(int, "K", "Only the K likeliest labels' probabilities."),
+    top=flag(int, "K", "Give probabilities for only the K likeliest labels."),
 )
 def predict(**flags: Any) -> None:
     """Predict a fitted model's targets for each row of a table."""
@@ -174,8 +177,8 @@ def predict(**flags: Any) -> None:
 
 @command(
     "run survivor episodes seed test_env_args opponent workers assignments as_json",
-    episodes=flag(int, "E", "Default: as many as scored the run."),
-    seed=flag(int, "N", "Draws other episodes than scored the run."),
+    episodes=flag(int, "E", "Episodes to play. Default: as many as in the run's test."),
+    seed=flag(int, "N", "A seed for other episodes than those of the run's test."),
 )
 def eval_(as_json: bool, **flags: Any) -> None:
     """Score a champion in the real environment, or on test rows."""
@@ -201,10 +204,11 @@ def plot(runs: list[Path], **flags: Any) -> None:
     out=flag(Path, "FILE", "A .png, .svg or .pdf file. Default: RUN/network.png."),
 )
 def show(as_json: bool, **flags: Any) -> None:
-    """Draw a champion's network, and describe it. A tiny one is given as formulas."""
+    """Draw a champion's network, rank its inputs, and print it as formulas."""
     from ..api.pictures import body_picture_beside, summarise
 
-    figures = summarise(flags["run"], flags["survivor"]) | {"out": call("show", flags)}
+    figures = summarise(flags["run"], flags["survivor"], math.inf if as_json else _PRINTED_LINKS)
+    figures["out"] = call("show", flags)
     if "body" in figures:
         figures["body_out"] = body_picture_beside(figures["out"])
     (output.print_json if as_json else output.print_network)(figures)
@@ -217,7 +221,7 @@ def show(as_json: bool, **flags: Any) -> None:
     survivor=flag(
         list[str], "ROW", "Play this row of archive.csv; several, as 0,17,40, side by side."
     ),
-    elites=flag(int, "N", "Play N good elites that are far apart, side by side."),
+    elites=flag(int, "N", "Play N good and unlike networks of an archive, side by side."),
     seed=flag(int, "N", "Reset with this seed. Default: the first held-out episode's."),
     command=flag(str, "X,Y,YAW", "Hold this command. In a window, the arrow keys change it."),
     max_steps=flag(int, "N", "End the episode after this many steps."),
@@ -253,7 +257,9 @@ def info(as_json: bool) -> None:
         raise EvoError("the GPU's results differ from the CPU's; use --device cpu, and report it")
 
 
-@command("seed device as_json", seed=flag(int, "N", "Draws other values to check at.", default=0))
+@command(
+    "seed device as_json", seed=flag(int, "N", "The seed of the values to check at.", default=0)
+)
 def gradcheck(seed: int, device: str | None, as_json: bool) -> None:
     """Check every gradient against central differences."""
     from ..api.gradient_checks import check_gradients

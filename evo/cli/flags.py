@@ -7,6 +7,8 @@ import typer
 
 
 class Flag(NamedTuple):
+    """An argument or an option of a command."""
+
     type: Any
     parameter: Any  # Typer's description of it
 
@@ -26,7 +28,7 @@ def argument(type: Any, metavar: str, text: str, default: Any = ...) -> Flag:
 
 TABLE = "A CSV, TSV, whitespace-aligned, xlsx or Parquet file."
 CHAMPION = argument(Path, "RUN", "A run directory, or a champion file.")
-OWN_SEED = flag(int, "N", "Default: that of RUN, so that the scores compare.")
+OWN_SEED = flag(int, "N", "Default: the seed of RUN, so that the scores are comparable.")
 
 SHARED = {
     "task": argument(str, "TASK", "A Gymnasium id, module:NAME or path/to/file.py:NAME.", None),
@@ -38,14 +40,18 @@ SHARED = {
     "layers": flag(str, "W,W", "Fully connected layers in place of --hidden, such as 64,64."),
     "links": flag(int, "N", "The most links that the champion may have."),
     "body": switch("--body", "Evolve the robot's limbs too, and write body.xml.", None),
-    "episodes": flag(int, "E", "Episodes that each network plays."),
+    "episodes": flag(int, "E", "Episodes that each network plays in a generation."),
     "strategy": flag(
-        str, "NAME", "auto, ga, neat, es, cma, map-elites, pareto, plain, ppo, gradient or rewire."
+        str,
+        "NAME",
+        "How to search: auto (the default), ga, neat, es, cma, map-elites, pareto, plain, ppo, "
+        "gradient or rewire.",
     ),
     "descriptors": flag(
         str,
         "WHAT",
-        "Evolve an archive of behaviours, by feet, position, task or places such as 0,1.",
+        "Keep the best network for each behaviour. A behaviour is measured by a robot's feet or "
+        "position, by the task, or by indices of the last observation, such as 0,1.",
     ),
     "memory": flag(int, "M", "Outputs fed back as inputs, for a task with hidden state."),
     "generations": flag(int, "G", "Stop after this many generations in all."),
@@ -54,15 +60,20 @@ SHARED = {
     "stop_at": flag(
         float, "SCORE", "Stop at this score, not at the task's threshold; inf never stops early."
     ),
-    "device": flag(str, "NAME", "auto, cpu or cuda. auto takes a GPU that the run can fill."),
-    "evaluator": flag(str, "NAME", "auto, compiled, gymnasium or envpool."),
+    "device": flag(str, "NAME", "auto, cpu or cuda. auto uses a GPU if the run is large enough."),
+    "evaluator": flag(
+        str, "NAME", "What runs the episodes: auto, compiled, gymnasium (Python) or envpool."
+    ),
     "workers": flag(int, "N", "Cores to use. Default: all that are available."),
     "scheduler": flag(str, "ADDRESS", "Play and train on this Dask scheduler's workers."),
     "env_args": flag(
         list[str], "KEY=VALUE", "A keyword for the environment; repeatable.", "--env-arg"
     ),
     "test_env_args": flag(
-        list[str], "KEY=VALUE", "Another keyword for the test episodes alone.", "--test-env-arg"
+        list[str],
+        "KEY=VALUE",
+        "A keyword for the environment, in the test episodes only.",
+        "--test-env-arg",
     ),
     "wrappers": flag(
         list[str],
@@ -74,17 +85,21 @@ SHARED = {
     "opponent": flag(str, "WHO", "In a game, score against: random, a RUN, or file.py:NAME."),
     "from_run": flag(Path, "RUN", "Start from an earlier run, or a champion file.", "--from"),
     "survivor": flag(int, "ROW", "Use this row of archive.csv in place of the champion."),
-    "config": flag(Path, "FILE.toml", "Settings, which flags override."),
-    "assignments": flag(list[str], "KEY=VALUE", "Any setting; repeatable.", "--set"),
+    "config": flag(Path, "FILE.toml", "A file of settings. Flags override it."),
+    "assignments": flag(
+        list[str], "KEY=VALUE", "Any setting in docs/settings.md; repeatable.", "--set"
+    ),
     "as_json": switch("--json", "Print the figures as one JSON object."),
     "force": switch("--force", "Replace the file if it exists."),
-    "separator": flag(str, "CHAR", "What parts the cells: a character, tab or space."),
+    "separator": flag(str, "CHAR", "The column separator: a character, tab or space."),
     "decimal": flag(str, "MARK", "The decimal mark: . or ,"),
     "encoding": flag(str, "NAME", "The text's encoding, such as cp1250."),
     "header": switch("--header/--no-header", "Whether the first row names the columns.", None),
-    "header_rows": flag(int, "N", "Rows of the header: the names, and any below that are no data."),
+    "header_rows": flag(
+        int, "N", "Header rows: the names, and any rows below them, such as units."
+    ),
     "day_first": switch("--day-first/--month-first", "How to read a date like 01/02/2024.", None),
-    "skip_rows": flag(int, "N", "Rows to pass over at the top."),
+    "skip_rows": flag(int, "N", "Rows to skip at the top."),
     "sheet": flag(str, "NAME", "A workbook's sheet, by name or number."),
-    "missing": flag(list[str], "TEXT", "Another way to write no value; repeatable."),
+    "missing": flag(list[str], "TEXT", "Text that marks a missing value; repeatable."),
 }

@@ -1,12 +1,14 @@
-"""Figures on standard output, for people or as JSON."""
+"""Print the results of commands on standard output, for people or as JSON."""
 
 import dataclasses
 import json
 import math
+import shlex
 from typing import TYPE_CHECKING, Any
 
 from ..report.text import printable
 from ..tables.words import counted
+from .verdict import TABLE_BASELINES, advice, verdict
 
 if TYPE_CHECKING:
     from ..api.adapting import Adapted
@@ -14,28 +16,27 @@ if TYPE_CHECKING:
     from ..tape.checking import Report
 
 _REASONS = {
-    "threshold": "validation cleared the threshold",
-    "patience": "validation stopped improving",
-    "generations": "the generation budget was spent",
-    "steps": "the step budget was spent",
+    "threshold": "the champion reached the target score in validation",
+    "patience": "the champion stopped improving",
+    "generations": "the limit on generations was reached",
+    "steps": "the limit on steps was reached",
     "time_limit": "the time limit was reached",
 }
-_MOST_NAMES = 8
+_DEVICES = {"cpu": "CPU", "cuda": "GPU"}
+_MOST_NAMES, _MOST_RANKED = 8, 5
 
 
 def print_json(figures: dict[str, Any]) -> None:
     print(json.dumps(figures, default=str))
 
 
-def print_verdict(task: str, verdict: Any) -> None:
-    count = counted(len(verdict.obstacles), "obstacle")
-    print(
-        printable(f"{task} compiles" if verdict.compiled else f"{task} does not compile: {count}")
-    )
-    for each in verdict.obstacles:
+def print_obstacles(task: str, found: Any) -> None:
+    count = counted(len(found.obstacles), "obstacle")
+    print(printable(f"{task} compiles" if found.compiled else f"{task} does not compile: {count}"))
+    for each in found.obstacles:
         where = f"{each.file}, line {each.line}: {each.code}" if each.line else each.file or task
         print(f"\n{printable(where)}\n  {printable(each.remedy)}")
-    for note in verdict.notes:
+    for note in found.notes:
         print(f"\nnote: {printable(note)}")
 
 
@@ -56,38 +57,38 @@ def print_result(result: "Result", as_json: bool) -> None:
         "row" if "rows" in result.details else "episode",
         result.details.get("cut_at"),
     )
-    if result.threshold is not None:
-        score += f": {'solved' if result.solved else 'not solved'} (threshold {result.threshold:g})"
-    work = (
-        f"{result.env_steps:,} steps" if result.env_steps else f"{result.evaluations:,} evaluations"
+    details, directory = result.details, RunDirectory(result.out)
+    work = counted(
+        result.env_steps or result.evaluations, "step" if result.env_steps else "evaluation"
     )
-    directory = RunDirectory(result.out)
-    print_table(
-        {
-            **_score_rows(f"{result.details.get('metric', '')} {score}".lstrip(), result.details),
-            **_match_row(result.details),
-            **_terms_row(result.details),
-            **(_table_rows if "rows" in result.details else _baseline_rows)(result.details),
-            **_archive_row(result.details, directory.archive),
-            "search": f"{counted(result.generations, 'generation')}, {work}, "
-            f"{result.seconds:.1f} s on the {result.device}",
-            "ended because": _REASONS[result.stopped_by],
-            "champion": f"{directory.champion}, with {result.policy.links:,} links",
-            **({"body": directory.body} if result.policy.body else {}),
-            "fitness curve": result.history and directory.plot,
-        }
-    )
+    generations, device = counted(result.generations, "generation"), _DEVICES[result.device]
+    rows = {
+        "verdict": verdict(result),
+        **_score_rows(f"{details.get('metric', '')} {score}".lstrip(), details),
+        **_match_row(details),
+        **(_table_rows if "rows" in details else _baseline_rows)(details),
+        **_terms_row(details),
+        **_archive_rows(details, directory.archive),
+        "search": f"{generations}, {work}, {result.seconds:.1f} s (device: {device})",
+        "ended because": _REASONS[result.stopped_by],
+        "champion": f"{directory.champion}, with {counted(result.policy.links, 'link')}",
+        "body": result.policy.body and directory.body,
+        "fitness curve": result.history and directory.plot,
+        "what to try": advice(result),
+        "to read it": f"evolve show {shlex.quote(str(result.out))}",
+    }
+    print_table({name: value for name, value in rows.items() if value})
 
 
-def _archive_row(details: dict[str, Any], table: object) -> dict[str, Any]:
+def _archive_rows(details: dict[str, Any], table: object) -> dict[str, Any]:
     if "coverage" not in details:
         return {}
     text = (
-        "{elites:,} of {cells:,} cells (coverage {coverage:.0%}), QD-score {qd_score:.5g}, best "
-        "score {best_score:.5g}"
+        "a network for {elites:,} of {cells:,} behaviours ({coverage:.0%}); the best scores "
+        "{best_score:.5g}, and the QD-score is {qd_score:.5g}"
     )
     episodes = counted(details["archive_episodes"], "new episode")
-    return {"archive": text.format(**details), "elites": f"{table}, each measured on {episodes}"}
+    return {"archive": text.format(**details), "listed in": f"{table}, each scored on {episodes}"}
 
 
 def print_score(score: "Score", as_json: bool) -> None:
@@ -160,6 +161,8 @@ def _print_columns(rows: list[list[str]]) -> None:
 
 def print_network(figures: dict[str, Any]) -> None:
     hidden, dead, score = figures["hidden"], figures["dead_links"], figures["score"]
+    first = figures["sensitivities"][:_MOST_RANKED]
+    ranked = ", ".join(f"{name} {share:.0%}" for name, share in first if share >= 0.005)
     rows = {
         "task": figures["task"],
         **({"survivor": str(figures["survivor"]["row"])} if "survivor" in figures else {}),
@@ -167,6 +170,7 @@ def print_network(figures: dict[str, Any]) -> None:
             "" if score is None else f"{score:.5g}{_cut(figures.get('cut_at'))}", figures
         ),
         "inputs": _some(figures["inputs"]),
+        "matter most": ranked and f"{ranked} (shares of the outputs' variance)",
         "unused inputs": _some(figures["unused_inputs"]),
         "hidden nodes": [f"{count:,} {activation}" for activation, count in hidden.items()] or None,
         "outputs": _some(figures["outputs"]),
@@ -180,6 +184,8 @@ def print_network(figures: dict[str, Any]) -> None:
         print_table({printable(name): line(**factors) for name, factors in parts.items()})
     if figures["formulas"]:
         print("", *map(printable, figures["formulas"]), sep="\n")
+    else:
+        print("\nThe formulas are too long to read here; --json has them.")
 
 
 def print_replay(figures: dict[str, Any]) -> None:
@@ -199,7 +205,7 @@ def _some(names: list[str]) -> str:
 
 
 def print_gradient_checks(reports: dict[str, "Report"], as_json: bool) -> None:
-    """Of each check, the entry that came nearest to failing."""
+    """Print, for each check, the entry that came nearest to failing."""
     checks = {
         name: {"passed": bool(report), "entries": len(report.entries)}
         | {key: getattr(report.worst, key) for key in ("numeric", "analytic", "error")}
@@ -243,8 +249,7 @@ def _baseline_rows(details: dict[str, Any]) -> dict[str, str]:
         f"{NAMES[name]} " + ("fails" if score is None else f"{score:.5g} ({played[name]})")
         for name, score in details["baselines"].items()
     )
-    verdict = "" if details["beats_baselines"] else ": the champion is not clearly better"
-    return {"baselines": ", ".join(scores) + verdict}
+    return {"baselines": ", ".join(scores)}
 
 
 def _terms_row(details: dict[str, Any]) -> dict[str, dict[str, str]]:
@@ -258,7 +263,8 @@ def _match_row(figures: dict[str, Any]) -> dict[str, str]:
 
 
 def _table_rows(details: dict[str, Any]) -> dict[str, str]:
-    rows = {f"{name} baseline": f"{score:.5g}" for name, score in details["baselines"].items()}
+    baselines = (f"{TABLE_BASELINES[name]} {x:.5g}" for name, x in details["baselines"].items())
+    rows = {"baselines": ", ".join(baselines)}
     for name, found in details["targets"].items():
         scores = (f"{key.replace('_', ' ')} {found[key]:.5g}" for key in found if key != "task")
         rows[f"target {name!r}"] = f"{found['task']}: {', '.join(scores)}"

@@ -24,12 +24,12 @@ def guarded_streams() -> Iterator[None]:
         with redirect_stdout(guarded(out, _result_lost)), redirect_stderr(guarded(err)):
             yield
     finally:
-        _settle(out)
-        _settle(err)
+        _flush_or_discard(out)
+        _flush_or_discard(err)
 
 
 def print_in_utf8() -> None:
-    """For data, which an escape would falsify."""
+    """Switch standard output to UTF-8, for data that escape sequences would corrupt."""
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(encoding="utf-8")
 
@@ -41,8 +41,8 @@ def _result_lost(error: Exception) -> NoReturn:
     raise EvoError(f"cannot write standard output: {reason}; send it somewhere else") from error
 
 
-def _settle(stream: TextIO) -> None:
-    """Python would try what is unwritten again as it exits, complain, and change the status."""
+def _flush_or_discard(stream: TextIO) -> None:
+    """Flush a stream, or discard its text. Python would otherwise fail on it again at exit."""
     try:
         stream.flush()
     except OSError:

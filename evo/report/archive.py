@@ -1,4 +1,4 @@
-"""An archive as archive.csv has it: each elite's score and descriptors, best first."""
+"""Read an archive.csv, and describe its elites."""
 
 import math
 from collections.abc import Mapping
@@ -18,13 +18,15 @@ _GOOD_SHARE = 1 / 3  # of the elites, from which those to show are chosen
 
 @dataclass(frozen=True)
 class Archive:
+    """The score and the descriptors of each elite, best first."""
+
     fitness: Column  # [elite]
     descriptors: NDArray[np.float64]  # [elite, descriptor]
     names: list[str]  # of the descriptors
 
     @classmethod
     def read(cls, table: Path, info: Mapping[str, Any]) -> "Archive":
-        """Read a run's table. `info` is that of its champion."""
+        """Read a run's table. `info` is its champion's."""
         with columns_of(table) as columns:
             count = sum(name.startswith("low_") for name in columns)
             descriptors = np.column_stack([columns[f"descriptor_{n}"] for n in range(count)])

@@ -82,14 +82,14 @@ def front_picture(table: Path, info: dict[str, Any]) -> Picture:
 
 
 def _colour_scale(fitness: Column) -> Normalize:
-    """It leaves out a few huge penalties, beside which all other cells would have one colour."""
+    """Return a colour scale without the few huge penalties that would make all else look alike."""
     low, high = np.quantile(fitness, 0.1, method="higher"), fitness.max()
     usual = fitness[fitness >= low - 3 * (high - low)] if low < high else fitness
     return Normalize(usual.min(), high)
 
 
 def _side(name: str, lows: Column, highs: Column, bounds: Sequence[float]) -> _Side:
-    """Without the grid's `bounds`, the side spans the cells that are filled."""
+    """Place the elites along one descriptor. Without `bounds`, it spans the filled cells."""
     name, low, high = shortened(name, 56), min([lows.min(), *bounds]), max([highs.max(), *bounds])
     if (highs == lows).all():
         return _Side(name, np.zeros(len(lows), int), 1, (low - 0.5, high + 0.5))
@@ -99,7 +99,7 @@ def _side(name: str, lows: Column, highs: Column, bounds: Sequence[float]) -> _S
 
 
 def _views(count: int) -> list[tuple[int, ...]]:
-    """Every pair or, where those are too many, enough to show each descriptor."""
+    """Choose the pairs of descriptors to draw: all of them, or enough to show each descriptor."""
     if count <= 4:
         return list(itertools.combinations(range(count), min(count, 2)))
     return [(first, (first + 1) % count) for first in range(0, count, 2)]

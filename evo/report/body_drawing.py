@@ -16,7 +16,7 @@ _WIDTH, _TALLEST, _MARGIN = 7.4, 3.2, 0.06  # inches, inches, and a share of the
 
 
 def body_picture(body: Body, title: str) -> Picture:
-    """Both are drawn to one scale, in the pose in which they stand."""
+    """Draw the original and the evolved body to one scale, in their standing pose."""
     views = [[_hulls(geoms, axes) for geoms in body.outlines] for axes in _VIEWS.values()]
     corners = [np.concatenate([hull for hulls in view for hull in hulls]) for view in views]
     size = max(max(np.ptp(each.real), np.ptp(each.imag)) for each in corners)

@@ -27,7 +27,7 @@ def tile_of(
     tiles: int,
     is_whole: bool,
 ) -> Reel:
-    """Record one of so many episodes. They are played in turn, so only one renderer is open.
+    """Record the episode of one tile. Tiles are played in turn, so only one renderer is open.
 
     Unless it `is_whole`, the reel has only the episode's start: sped up, all gaits look alike.
     """

@@ -27,7 +27,7 @@ _ALWAYS_NAMED = (
 
 @dataclass(frozen=True)
 class Curves:
-    """One run."""
+    """One run's history, as a column for each figure."""
 
     name: str
     columns: dict[str, Column]
@@ -51,18 +51,22 @@ class Curves:
         history, settings = run.read_history(), {}
         with suppress(EvoError):  # a history alone can be plotted, though not pooled
             settings = read_config(run.config)
-        return cls.of(str(run.path), history, champion_info(run), settings)
+        info = Policy.load(run.champion).info if run.champion.exists() else {}
+        return cls.of(str(run.path), history, info, settings)
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Runs of the same settings."""
+    """Runs that differ only by seed."""
 
     label: str
     runs: list[Curves]
 
     def quartiles(self, x: str, y: str) -> tuple[Column, Column]:
-        """(xs, [quartile, x]), from when half have begun. Beyond its ends, a run is level."""
+        """Return xs and ys[quartile, x], from where half the runs have begun.
+
+        A run keeps its first value before its start, and its last after its end.
+        """
         xs = np.unique(np.concatenate([run.columns[x] for run in self.runs]))
         xs = xs[xs >= np.median([run.columns[x][0] for run in self.runs])]
         xs = xs[np.linspace(0, len(xs) - 1, min(len(xs), _POINTS)).round().astype(int)]
@@ -70,22 +74,18 @@ class Pool:
         return xs, np.quantile(ys, [0.25, 0.5, 0.75], axis=0)
 
 
-def champion_info(run: RunDirectory) -> dict[str, Any]:
-    return Policy.load(run.champion).info if run.champion.exists() else {}
-
-
 def pooled(runs: Sequence[Curves]) -> list[Pool]:
     alike: dict[str, list[Curves]] = {}
     for run in runs:
         alike.setdefault(as_toml(dict(sorted(_unseeded(run).items()))), []).append(run)
-    telling = _telling_settings([_unseeded(group[0]) for group in alike.values()])
+    distinguishing = _distinguishing_settings([_unseeded(group[0]) for group in alike.values()])
     pools = []
     for group in alike.values():
         seeds = {str(run.settings["seed"]) for run in group if "seed" in run.settings}
         if len(seeds) < len(group):  # they differ by something that no setting records
             pools += [Pool(shortened(run.name, 60), [run]) for run in group]
         else:
-            pools.append(Pool(_label(group, telling), group))
+            pools.append(Pool(_label(group, distinguishing), group))
     return pools
 
 
@@ -95,23 +95,23 @@ def _unseeded(run: Curves) -> dict[str, Any]:
     return {name: value for name, value in run.settings.items() if name not in ignored}
 
 
-def _telling_settings(configs: list[dict[str, Any]]) -> list[str]:
-    def tells(name: str, one: dict[str, Any], other: dict[str, Any]) -> bool:
+def _distinguishing_settings(configs: list[dict[str, Any]]) -> list[str]:
+    def differs(name: str, one: dict[str, Any], other: dict[str, Any]) -> bool:
         kin = all(one.get(key) == other.get(key) for key in ("task", "strategy"))
         return one.get(name) != other.get(name) and (kin or name in _ALWAYS_NAMED)
 
     names = dict.fromkeys([*_ALWAYS_NAMED, *(name for config in configs for name in config)])
     pairs = [(one, other) for one in configs for other in configs if one and other]
-    return [name for name in names if any(tells(name, *pair) for pair in pairs)]
+    return [name for name in names if any(differs(name, *pair) for pair in pairs)]
 
 
-def _label(group: list[Curves], telling: list[str]) -> str:
+def _label(group: list[Curves], distinguishing: list[str]) -> str:
     settings = group[0].settings
     parts = [
         shortened(settings[name], 36)
         if name in ("task", "strategy")
         else f"{name} {shortened(settings[name], 36)}"
-        for name in telling
+        for name in distinguishing
         if name in settings
     ]
     label = ", ".join(parts) or shortened(", ".join(run.name for run in group), 48)

@@ -82,7 +82,7 @@ def _fitting(width: int, height: int, longest_side: int) -> tuple[int, int]:
 
 
 def _gif(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
-    """One palette for all, so that what stands still neither flickers nor takes room."""
+    """Encode frames with one palette, so that the background neither flickers nor takes room."""
 
     def stacked(some: list[bytes]) -> Image.Image:
         pixels = b"".join(map(zlib.decompress, some))
@@ -97,7 +97,7 @@ def _gif(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
 
 
 def _palette(image: Image.Image) -> Image.Image:
-    """Pillow confuses close colours, which would tint a white background. The commoner stays."""
+    """Choose a palette without close colours, which Pillow confuses and would tint white with."""
     counted: Any = image.quantize(_COLOURS).convert("RGB").getcolors()
     colours: list[tuple[int, ...]] = []
     for _, colour in sorted(counted, reverse=True):

@@ -30,7 +30,7 @@ _LEGEND_LETTERS = 90  # across the picture
 
 
 def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
-    """One run in full or, for several, the validation score of each setting."""
+    """Draw one run in full or, for several, the validation score of each setting."""
     column, x_label = _X_AXES[one_of(*_X_AXES)("x axis", x)]
     if stepless := [run.name for run in runs if x == "steps" and not run.columns[column].any()]:
         raise UsageError(f"{stepless[0]} took no environment steps; plot it against evaluations")
@@ -45,17 +45,13 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
         ratios = [3.2, *(inches / 0.85 for inches in heights), 1]
         scores, *between, sizes = picture.subplots(len(ratios), sharex=True, height_ratios=ratios)
         is_rated = all(run.info.get("is_rated") for run in runs)
-        if len(runs) == 1 and is_rated:
-            _draw_pool(
-                scores, pools[0], column, "validation", RED, label="champion, against earlier ones"
-            )
+        if len(runs) == 1:
+            if not is_rated:
+                x_label += _draw_population(scores, runs[0].columns, column)
+            label = "champion, against earlier ones" if is_rated else "champion, validated"
+            _draw_pool(scores, pools[0], column, "validation", RED, label=label)
             _draw_pool(sizes, pools[0], column, "links", RED)
-            scores.set(title=headline(runs[0].info), ylabel=_RATING)
-        elif len(runs) == 1:
-            x_label += _draw_population(scores, runs[0].columns, column)
-            _draw_pool(scores, pools[0], column, "validation", RED, label="champion, validated")
-            _draw_pool(sizes, pools[0], column, "links", RED)
-            scores.set(title=headline(runs[0].info), ylabel="fitness")
+            scores.set(title=headline(runs[0].info), ylabel=_RATING if is_rated else "fitness")
         else:
             for number, (pool, label) in enumerate(zip(pools, labels, strict=True)):
                 lap, place = divmod(number, len(COLOURS))
@@ -76,7 +72,7 @@ def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
 
 
 def _draw_population(axes: Axes, columns: dict[str, Column], x: str) -> str:
-    """Gives what the axis must add to its label, if generations had to be averaged."""
+    """Draw the population's scores, and return a remark for the axis if they were averaged."""
     count = len(columns[x])
     span = math.ceil(count / _NOISY_POINTS)
     firsts = np.arange(0, count, span)
@@ -115,7 +111,7 @@ def _draw_thresholds(axes: Axes, runs: Sequence[Curves]) -> None:
 
 
 def _draw_baselines(axes: Axes, info: dict[str, Any]) -> None:
-    """A game's axis is a rating, so there the baselines' scores are only in the legend."""
+    """Draw the baselines. A game's axis is a rating, so there they are only in the legend."""
     for name, score in info.get("baselines", {}).items():
         if score is None:
             continue

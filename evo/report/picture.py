@@ -1,4 +1,4 @@
-"""What every picture shares: its style, its colours, and how it is shown and saved."""
+"""The style and colours of every picture, and how it is shown and saved."""
 
 import io
 from collections.abc import Iterator, Mapping
@@ -53,7 +53,7 @@ class Picture(Figure):
 
 @contextmanager
 def new_picture(width: float, height: float, layout: Any = "constrained") -> Iterator[Picture]:
-    """The size is in inches."""
+    """Start a figure of a size in inches, in evo's style."""
     with rc_context(_STYLE):
         yield Picture(figsize=(width, height), layout=layout)
 
@@ -66,7 +66,7 @@ def format_of(path: Path, known: tuple[str, ...] = FORMATS) -> str:
 
 
 def headline(info: Mapping[str, Any]) -> str:
-    """A champion's task and score, as far as they are known."""
+    """Return a title with a champion's task and score, as far as they are known."""
     name, score = shortened(info.get("name", ""), 44), info.get("score")
     name += f", survivor {info['survivor']['row']}" if info.get("survivor") else ""
     kind = "score" if info.get("score_is") else "held-out score"

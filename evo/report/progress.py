@@ -1,18 +1,16 @@
 """Progress: one live line in a terminal or a notebook, and a line now and then in a log."""
 
+import io
+import os
 import sys
 import time
 from datetime import timedelta
 from importlib import import_module
 from typing import Any
 
-from rich.console import Console
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.text import Text
-
 from ..run.records import Record
 from ..streams import guarded
+from ..tables.words import counted
 from .text import printable
 
 _SECONDS_BETWEEN_LOG_LINES = 5  # at first; a long run logs up to 60 times less often
@@ -21,27 +19,18 @@ _SLOW_SECONDS = 0.5  # an evaluation that takes longer shows its own progress
 
 
 class Progress:
-    """Notes are shown even where progress is not: they say what the user needs to know."""
+    """Shows a run's progress on standard error. Notes are shown even in a quiet run."""
 
     def __init__(self, shown: bool) -> None:
-        stream = sys.stderr and guarded(sys.stderr)  # a run is worth more than its progress
-        # Rich takes FORCE_COLOR for a terminal, and would animate a log. Notebooks set it too.
-        in_terminal = bool(stream and stream.isatty())
-        self._in_notebook = shown and Console().is_jupyter
-        self._console = Console(
-            file=stream,
-            stderr=True,
-            highlight=False,
-            soft_wrap=True,
-            force_terminal=in_terminal,
-            force_jupyter=False,
-        )
+        self.is_shown = shown
+        # A run is worth more than its progress, so a write that fails is ignored.
+        self._stream = guarded(sys.stderr or io.StringIO())
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        self._in_notebook = shown and hasattr(shell, "kernel")
+        is_dumb = os.environ.get("TERM", "").lower() in ("dumb", "unknown")
+        self._animated = shown and self._stream.isatty() and not is_dumb
         self._cell: Any = None  # a notebook's handle on the line
-        self._spinner = Spinner("dots", "starting")
-        self._live = Live(
-            self._spinner, console=self._console, transient=True, redirect_stdout=False
-        )
-        self._shown, self._animated = shown, shown and self._console.is_interactive
+        self._live: Any = None  # a terminal's, once the run has lasted long enough to need one
         self._began = self._shown_at = time.monotonic()
         self._summary, self._has_compiled = "starting", False
         self._first_calls: tuple[float, int] | None = None  # when, and how many
@@ -50,27 +39,33 @@ class Progress:
 
     def __enter__(self) -> "Progress":
         if self._animated:
-            self._live.start()
+            print(self._summary, end="\r", file=self._stream, flush=True)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
-        if self._animated:
+        if self._live:
             self._live.stop()
+        elif self._animated:
+            print(" " * len("starting"), end="\r", file=self._stream, flush=True)
         elif self._cell:
             self._update_cell(self._summary)
+        self._live, self._animated = None, False
 
     def announce(self, message: str) -> None:
-        if self._shown:
+        if self.is_shown:
             self.note(message)
 
     def note(self, message: str) -> None:
-        self._console.print(Text(printable(message)))
+        if self._live:
+            self._live.console.out(printable(message))
+        else:
+            print(printable(message), file=self._stream, flush=True)
 
     def compiling(self) -> None:
-        """Called for each function of a kernel that is in no cache."""
+        """Say that kernels are being compiled. This is called for each function in them."""
         if not self._has_compiled:
             self._has_compiled, self._shown_at = True, -float("inf")
         self._show(f"{self._summary}  (compiling kernels, which later runs will reuse)")
@@ -83,7 +78,8 @@ class Progress:
         )
         self._summary = (
             f"generation {record.generation}  best {record.best:.5g}  median {record.median:.5g}  "
-            f"{'rating' if is_rated else 'validation'} {record.validation:.5g}  "
+            f"champion {'rated ' * is_rated}{record.validation:.5g} "
+            f"({counted(record.links, 'link')})  "
             f"{_rounded(work / record.seconds)} {unit}/s  {_clock(record.seconds)}"
         )
         if seconds_left is not None:
@@ -110,10 +106,26 @@ class Progress:
 
     def _show(self, line: str) -> None:
         if self._animated:
-            self._spinner.update(text=Text(line))
-        elif self._shown and time.monotonic() - self._shown_at > self._pause():
+            self._animate(line)
+        elif self.is_shown and time.monotonic() - self._shown_at > self._pause():
             self._shown_at = time.monotonic()
             (self._update_cell if self._in_notebook else self.note)(line)
+
+    def _animate(self, line: str) -> None:
+        if not (self._has_compiled or time.monotonic() - self._began > _SLOW_SECONDS):
+            return  # a quick run ends before Rich would have been imported
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        if not self._live:
+            plain: Any = {"highlight": False, "soft_wrap": True, "force_jupyter": False}
+            console = Console(file=self._stream, force_terminal=True, **plain)
+            self._spinner = Spinner("dots")
+            self._live = Live(self._spinner, console=console, transient=True, redirect_stdout=False)
+            self._live.start()
+        self._spinner.update(text=Text(line))
 
     def _pause(self) -> float:
         if self._in_notebook:

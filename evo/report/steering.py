@@ -12,9 +12,10 @@ _KEYS = "arrows steer, shift+arrows go sideways, space stops"
 
 
 class Steering:
-    """A command's first number is the forward speed, and its last is the rate of turning left.
+    """Turns key presses into commands, and gives each to `send`.
 
-    With three or more, the second is the speed to the left. `send` is given each new command.
+    A command's first number is the forward speed, and its last is the rate of turning left. With
+    three or more, the second is the speed to the left.
     """
 
     def __init__(self, command: Array, space: Any, send: Callable[[Array], None]) -> None:
@@ -38,7 +39,7 @@ class Steering:
         return f"command {', '.join(f'{x:.2f}' for x in self._command)} ({_KEYS})"
 
     def _moved(self, part: int, notches: int) -> float:
-        """Keep to whole notches, so that a command can come back to exactly zero."""
+        """Move one number of the command by whole notches, so that it can return to zero."""
         low, high = float(self._low[part]), float(self._high[part])
         notch = max(-low, high) / _NOTCHES or 1
         return min(max(notch * (round(self._command[part] / notch) + notches), low), high)

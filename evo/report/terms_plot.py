@@ -17,7 +17,7 @@ Panel = tuple[str, dict[str, Column]]  # its label, and its terms
 
 
 def term_panels(terms: dict[str, Column]) -> list[Panel]:
-    """Part the rewards from the penalties, which are often far smaller, with the largest first."""
+    """Separate the rewards from the penalties, which are often far smaller. The largest lead."""
     names = sorted(terms, key=lambda name: -abs(_latest(terms[name])))
     groups = {
         "reward terms": {name: terms[name] for name in names if np.nanmean(terms[name]) >= 0},

@@ -18,14 +18,14 @@ _NO_DISPLAY = "there is no display to open a window on; write a GIF instead, wit
 
 
 def require_display() -> None:
-    """SDL would fall back to drawing where nobody sees it."""
+    """Refuse to go on without a display, where SDL would draw a window that nobody sees."""
     if _is_headless():
         raise UsageError(_NO_DISPLAY)
 
 
 @contextmanager
 def no_display_needed() -> Iterator[None]:
-    """Keeps an environment's SDL from searching for a display, and printing errors as it fails."""
+    """Keep an environment's SDL from searching for a display, and printing errors as it fails."""
     if headless := _is_headless():
         os.environ["SDL_VIDEODRIVER"] = "dummy"
     try:

@@ -5,19 +5,23 @@ of the generation that follows it: until that is complete, the checkpoint holds 
 whose resume would make the same check and the same move.
 """
 
+import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..checks import checks_of
 from ..errors import UsageError
+from ..network.interface import MASK_KEY
 from ..network.policy import Policy
 from ..network.population import Population
 from ..tasks.choose import open_task
 from ..tasks.classes.comparison import ClassComparison
+from ..tasks.classes.original import apart
 from ..tasks.compiled.comparison import EPISODES, Comparison
 from ..tasks.task import Task, trial_genes
 from .config.request import checked_request
@@ -31,7 +35,7 @@ from .store.earlier_run import EarlierRun
 
 _EARLY_CHECKS, _CHECK_PERIOD = (4, 16, 64), 256  # in generations
 _TRIAL_WEIGHTS = 0, 0.3  # the scales of the trial networks; the first is random play
-_OF_THE_SEARCH = {
+_SEARCH_SETTINGS = {
     "population",
     "finalists",
     "finalist_episodes",
@@ -40,6 +44,8 @@ _OF_THE_SEARCH = {
     "polish_after",
 }
 _DONE = "threshold", "patience"  # the reasons to stop that rest on the champion's score
+_TIMED_EPISODES, _TIMED_LENGTH, _TIMED_PYTHON_STEPS = 8, 200, 24
+_TIMED_SECONDS, _MOST_TIMED_GENES = 0.002, 2**22
 
 
 class CompiledCheck:
@@ -50,7 +56,7 @@ class CompiledCheck:
         self._latest: tuple[int, str | None] | None = None  # a generation, and what was found
 
     def reason_to_stop(self, evolution: Evolution, history: list[Record]) -> str | None:
-        """Return the evolution's reason, unless it rests on a score that Python would not give."""
+        """Return why to stop, unless that rests on a score that Python would not give."""
         reason = evolution.reason_to_stop(history)
         if reason in _DONE and self._disagreement(evolution):
             return evolution.exhausted_budget(history)
@@ -119,6 +125,62 @@ class CompiledCheck:
         return new
 
 
+def measured_speeds(evolution: Evolution) -> tuple[float, float] | None:
+    """Return the steps a second of a task when compiled and in Python, if it is compiled.
+
+    Both play a random network of the run's size. The compiled figure includes that network, and
+    Python's counts only `step`. The timing works on copies, so the search never depends on it.
+    """
+    if not (isinstance(task := evolution.task, Task) and (comparison := task.comparison)):
+        return None
+    layout, interface = evolution.method.layout, evolution.judge.interface
+    genome = _TRIAL_WEIGHTS[-1] * trial_genes(layout, 1)[0]
+    seeds = episode_seeds(evolution.settings.seed, "training", _TIMED_EPISODES)
+    kernel: Any = comparison.evaluator
+    if isinstance(comparison, ClassComparison):
+        kernel = kernel.compiled  # which, unlike its evaluator, never compiles again
+        make = partial(kernel.original.made, 0)
+    else:
+        make = comparison.make_original or kernel.env.make
+    with suppress(Exception):  # the run itself meets any fault in the task, and reports it
+        compiled = _compiled_speed(kernel.cut_short(_TIMED_LENGTH), genome, evolution, seeds)
+        with apart(), closing(make()) as env:
+            policy = Policy(genome, interface, layers=layout.layers)
+            return compiled, _python_speed(env, policy, seeds[0])
+    return None
+
+
+def _compiled_speed(kernel: Any, genome: Array, evolution: Evolution, seeds: range) -> float:
+    """Play more and more copies of a network, until that takes long enough to be timed."""
+    device, layout, copies, speeds = evolution.device, evolution.method.layout, 1, list[float]()
+    kernel.face(None)
+    while True:
+        networks = Population(layout, device.xp.asarray(np.repeat([genome], copies, 0)), device)
+        began = time.perf_counter()
+        steps = device.to_host(kernel.play(networks, evolution.judge.interface, seeds).steps)
+        seconds = time.perf_counter() - began
+        speeds.append(int(steps.sum()) / seconds)
+        # The first call also loads the kernel and draws the starts.
+        if len(speeds) > 1 and (
+            seconds > _TIMED_SECONDS or networks.genes.size > _MOST_TIMED_GENES
+        ):
+            return max(speeds)
+        copies *= 8
+
+
+def _python_speed(env: Any, policy: Policy, seed: int) -> float:
+    """Time single steps, and go by their median, which a busy machine does not inflate."""
+    durations, is_over = [], True
+    for step in range(_TIMED_PYTHON_STEPS):
+        if is_over:
+            observation, info = env.reset(seed=seed + 4 * step)
+        action, began = policy(observation, info.get(MASK_KEY)), time.perf_counter()
+        observation, _, is_terminated, is_truncated, info = env.step(action)
+        durations.append(time.perf_counter() - began)
+        is_over = is_terminated or is_truncated
+    return 1 / float(np.median(durations))
+
+
 def _compared(comparison: Comparison | ClassComparison, evolution: Evolution) -> str | None:
     """Compare along the champion's episodes or, before there is one, those of trial networks."""
     layout, generation = evolution.plan.layout, evolution.judge.generation
@@ -167,7 +229,7 @@ def _request_for_python(settings: Settings, leader: Policy | None) -> Settings:
     kept = {*settings.named, *CHANGEABLE}
     # Only compiled code is known to give descriptors, and so would get an archive by default.
     # A setting that the user gave may be for the strategy that `auto` chose here.
-    if settings.descriptors or settings.named & {*_OF_THE_SEARCH, *settings.options}:
+    if settings.descriptors or settings.named & {*_SEARCH_SETTINGS, *settings.options}:
         kept |= {"strategy", "descriptors", "tune_every"}
     if settings.descriptors:  # an archive's learners need compiled code, and its elites stay
         kept = (kept | settings.options.keys()) - {"tune_every", "tuned", *checks_of(PpoSettings)}

@@ -1,4 +1,4 @@
-"""What a run tells the outside: a record per generation, scores, and its result."""
+"""The data that a run reports: a record of each generation, scores, and its result."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Figures(NamedTuple):
-    """What every history has. The quartiles are of the raw mean returns, before any rescoring."""
+    """The columns of every history. The quartiles are of the mean returns, before any rescoring."""
 
     generation: int  # counted from 1
     best: float
@@ -79,7 +79,7 @@ class Score:
 
     @classmethod
     def of(cls, returns: NDArray[Any]) -> "Score":
-        """An episode that gave NaN or infinity is left out."""
+        """Summarise some returns, leaving out any that is NaN or infinite."""
         returns = returns[np.isfinite(returns)].astype(np.float64)
         if not len(returns):
             return cls(math.nan, 0, 1)
@@ -98,7 +98,7 @@ class Score:
 
 @dataclass(frozen=True)
 class MatchScore(Score):
-    """In a game between rivals. Whoever has the higher return wins."""
+    """A score in a game between rivals, where the higher return wins."""
 
     wins: int
     draws: int
@@ -114,7 +114,7 @@ class MatchScore(Score):
 
     @property
     def elo(self) -> float:
-        """Its lead over the opponents. One further draw keeps that finite."""
+        """The Elo lead over the opponents. One further draw is counted, to keep it finite."""
         return 400 * math.log10(
             (2 * self.wins + self.draws + 1) / (2 * self.losses + self.draws + 1)
         )
@@ -128,13 +128,13 @@ class RowScore(Score):
 
 @dataclass(frozen=True)
 class Result:
-    """What a finished run returns.
+    """The outcome of a finished run: its champion, its score and its history.
 
     Attributes:
-        score, standard_error, test_episodes: The champion's, held out, in the real environment.
+        score, standard_error, test_episodes: The champion's held-out test, in the real environment.
         threshold, solved: The score that counts as solved, if any, and whether it was reached.
         stopped_by: "threshold", "patience", "generations", "steps", "time_limit" or "callback".
-        generations, evaluations, env_steps, seconds: What it spent.
+        generations, evaluations, env_steps, seconds: What the run spent.
         device, evaluator, out: Where it ran, what played the episodes, and its run directory.
         policy, history: The champion, and a row for each generation.
         details: For a table: the baselines, the counts of rows, and more. For an environment:
@@ -171,7 +171,9 @@ class Result:
 class Observer(Listener, Protocol):
     """Receives a run's messages and records."""
 
+    is_shown: bool  # false in a quiet run
+
     def announce(self, message: str) -> None:
-        """Say what is about to run. Unlike a note, it goes unsaid in a quiet run."""
+        """Say what the run is doing. Unlike a note, this goes unsaid in a quiet run."""
 
     def generation(self, record: Record, seconds_left: float | None, is_rated: bool) -> None: ...

@@ -12,7 +12,8 @@ from ..tables.words import counted
 from ..tasks.classes.evaluator import NeedsPython
 from ..tasks.task import OutOfTime, Task
 from ..tasks.traits import Cost, Kind
-from .checking import CompiledCheck
+from .checking import CompiledCheck, measured_speeds
+from .config.description import plan_rows
 from .config.plan import Plan
 from .config.settings import Settings
 from .config.toml_file import as_config
@@ -34,6 +35,11 @@ _UNTRAINED = (
     "warning: no generation fitted in the time limit, so the champion is untrained; resume with a "
     "higher time_limit"
 )
+_IN_PYTHON = {  # by the evaluator's name
+    "envpool": "stepped by EnvPool",
+    "vector": "a vector environment that runs in Python",
+    "batched": "a function that scores all the networks at once",
+}
 _CUT_SHORT = (
     "warning: the run ended before its learners had come down to the links allowed, so the "
     "champion may be poor; resume it with a larger budget"
@@ -94,18 +100,34 @@ class Run:
             self._check.close()
 
     def _announce(self) -> None:
-        evolution, device = self.evolution, self.evolution.device
-        phases = " and then ".join(map(str, self.plan.phases[len(evolution.phase_starts) - 1 :]))
-        self.observer.announce(
-            f"{self.task.name}: {counted(evolution.phase.population, 'network')} of "
-            f"{self.plan.layout}, {phases}, {self.task.summary}, on {device.description}"
-        )
-        self.observer.announce(self.plan.budgets())
-        if not isinstance(self.task, Task):
-            for remark in self.task.remarks:
-                self.observer.announce(remark)
+        task, device = self.task, self.evolution.device
+        what = task.summary if not isinstance(task, Task) else _how_it_runs(task)
+        self._say("task", f"{task.name}: {what}, on {device.description}")
+        for label, line in plan_rows(self.plan, len(self.evolution.phase_starts)):
+            self._say(label, line)
+        if task.traits.has_rivals:
+            is_random = self.settings.opponent in (None, "random")
+            rival = "a random player" if is_random else "the opponent that you gave"
+            self._say(
+                "games", f"training is against earlier champions, and the test against {rival}"
+            )
+        for remark in () if isinstance(task, Task) else task.remarks:
+            self.observer.announce(remark)
         if device.remark:
             self.observer.note(device.remark)
+
+    def _say(self, label: str, line: str) -> None:
+        self.observer.announce(f"{label:8} {line}")
+
+    def _announce_speed(self) -> None:
+        if self.observer.is_shown and (speeds := measured_speeds(self.evolution)):
+            compiled, python = (float(f"{speed:.2g}") for speed in speeds)
+            ratio = float(f"{speeds[0] / speeds[1]:.2g}")
+            self._say(
+                "speed",
+                f"about {ratio:,g} times as fast as in Python: {compiled:,.0f} steps/s, against "
+                f"{python:,.0f} on one core",
+            )
 
     def write_records(self) -> None:
         write_atomically(self.directory.config, as_config(self.settings.flat()))
@@ -149,18 +171,25 @@ class Run:
         """Run generations, and return why they stopped. An `obstacle` moves the run to Python."""
         stopping = self.plan.stopping
         if reason := self._reason_to_stop():
-            self.observer.note(f"the run had already ended, by {reason}; see evolve resume --help")
+            self.observer.note(
+                f"the run had already ended, by {reason}; to go on, raise that limit, as evolve "
+                "resume --help describes"
+            )
         elif not self.history and (warning := self._timetable.warning()):
             self.observer.note(warning)
+        is_first = True
         while not reason:
-            earlier = self.evolution
+            earlier, stage = self.evolution, len(self.evolution.phase_starts)
             if obstacle:
                 self.evolution = self._check.moved_to_python(self._last_whole.snapshot(), obstacle)
             else:
                 self.evolution = self._check.next_evolution(earlier)
             if has_moved := self.evolution is not earlier:
                 self._announce()
-            # No budget of steps cuts the first generation, so that there is a champion.
+            elif is_first:
+                self._announce_speed()
+            is_first = False
+            # A budget of steps never cuts the first generation, so that there is a champion.
             steps = stopping.steps if self.history and stopping.steps else math.inf
             self._set_limits(self._timetable.search_deadline(self.history), steps)
             try:
@@ -179,6 +208,8 @@ class Run:
             if has_moved:
                 self.save()
                 self.write_records()
+            if not has_moved and len(self.evolution.phase_starts) > stage:
+                self.observer.announce(f"stage {stage + 1} began in generation {record.generation}")
             left = seconds_left(self.plan.stopping, self.history)
             self.observer.generation(record, left, self.task.traits.has_rivals)
             repeat_interrupt()
@@ -201,7 +232,7 @@ class Run:
                 evaluator.stop_in(deadline - time.perf_counter())
 
     def _scored_champion(self) -> object:
-        """The champion file's, if it has a held-out score, which a resume should not wipe out."""
+        """Identify the saved champion if it has a held-out score, which a resume must not erase."""
         with suppress(EvoError):
             saved = Policy.load(self.directory.champion)
             return None if saved.info.get("score") is None else _identity(saved)
@@ -234,7 +265,7 @@ class Run:
             self.directory.write_archive(table)
 
     def _is_over_budget(self, evolution: Evolution) -> bool:
-        """Whether the search had not yet come down to the links that the champion may have."""
+        """Return whether every learner still has more links than the champion may have."""
         if not (self.plan.links and "parents" in evolution.state and evolution.phase.learning):
             return False
         return int(evolution.method.strategy.parents(evolution.state).links.min()) > self.plan.links
@@ -295,5 +326,15 @@ class Run:
         )
 
 
+def _how_it_runs(task: Task) -> str:
+    if task.comparison:
+        what = "your class" if task.traits.is_compiled_class else "the environment"
+        what = "the robot's physics" if task.traits.step_operations else what
+        return f"{what} is compiled to machine code"
+    kind = "an environment" if task.traits.kind is Kind.ENVIRONMENT else "a fitness function"
+    return _IN_PYTHON.get(task.evaluator.name, f"{kind} that runs in Python")
+
+
 def _identity(champion: Policy) -> object:
+    """Return a value that changes whenever the champion's genome or body does."""
     return champion.genome.tobytes(), champion.body

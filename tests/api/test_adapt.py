@@ -73,6 +73,14 @@ def test_a_failed_test_keeps_the_trials_and_the_choice(monkeypatch):
     assert evo.load("new").info["score"] is None and Path("new/trials.csv").exists()
 
 
+def test_a_mistyped_model_file_is_one_line(evolve, needs):
+    needs("mujoco")
+    changes = "--set", "task=Hopper-v5", "--env-arg", "xml_file=hoper.xml"
+    done = evolve("adapt", darts_archive(generations=1), *changes)
+    assert done.status == 2
+    assert done.err == "error: there is no model file hoper.xml; correct xml_file\n"
+
+
 def test_a_refusal_is_one_line_and_changes_no_file(evolve):
     run, plain = darts_archive(), small_run(generations=1, max_steps=3).out
     killed = darts_archive(generations=1)

@@ -1,11 +1,15 @@
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import small_flags
+from helpers import outcome_of, python, small_flags, small_run
+
+from evo.cli.verdict import advice, verdict
 
 
-def test_run_eval_and_plot(evolve):
+def test_a_run_can_be_evaluated_and_plotted(evolve):
     run = evolve("run", "Pendulum-v1", "--out", "a", "--json", *small_flags())
     figures = json.loads(run.out)
     expected = {"generations": 4, "device": "cpu", "evaluator": "compiled", "out": "a"}
@@ -22,7 +26,56 @@ def test_run_eval_and_plot(evolve):
     assert "$b$" in Path("both.svg").read_text()
 
 
-def test_info(evolve):
+def test_a_run_says_what_is_compiled_and_how_fast_without_changing_the_search(evolve):
+    said = evolve("run", "Pendulum-v1", "--out", "loud", *small_flags()).err
+    assert "is compiled to machine code" in said and "a genetic algorithm" in said
+    found = re.search(r"about (\S+) times as fast as in Python: (\S+) steps/s, against (\S+)", said)
+    ratio, compiled, in_python = (float(each.replace(",", "")) for each in found.groups())
+    assert ratio == pytest.approx(compiled / in_python, rel=0.16) and ratio > 1
+    assert outcome_of("loud") == outcome_of(small_run().out)
+
+
+def test_a_run_prints_its_result_before_it_imports_rich_or_matplotlib():
+    code = f"""
+import sys
+from evo.cli import main, output
+
+output.print_result = lambda *_: sys.exit(print({{"rich", "matplotlib"}} & sys.modules.keys()))
+from evo.api import evolving
+evolving.plot = print
+sys.argv = ["evolve", "run", "CartPole-v1", *{small_flags(generations=1)}]
+main.main()
+"""
+    assert python(code).splitlines()[0] == "set()"
+
+
+def test_the_verdict_follows_the_threshold_and_the_baselines_and_advises_if_poor():
+    run = replace(small_run(generations=1, out="a"), score=10, standard_error=1, seconds=4.5)
+
+    def said(details, **changes):
+        result = replace(run, details=details, **changes)
+        return f"{verdict(result)} | {advice(result)}"
+
+    beats, fails = {"beats_baselines": True}, {"beats_baselines": False}
+    assert re.fullmatch(
+        r"solved.* of 5; .* is clearly .*None", said(beats, threshold=5, solved=True)
+    )
+    assert "only within its noise" in said(beats, threshold=9, solved=True)
+    late = said(beats, threshold=50, stopped_by="time_limit")
+    assert late.startswith("not solved") and late.endswith("evolve resume a --time-limit 10")
+    assert re.search("not clearly better.*--seed.*--memory", said(fails, stopped_by="patience"))
+    assert said(beats, stopped_by="patience").endswith("no score that counts as solved | None")
+    rising = [run.history[0]._replace(validation=score) for score in range(9)]
+    assert "still improving" in said(beats, history=rising)
+    assert said(beats, history=rising + 9 * rising[-1:]).endswith("None")
+    table = {"rows": {}, "baselines": {"trivial": 0, "linear": 9, "trees": 13}}
+    assert said(table).startswith(
+        "better than a constant guess; within noise of a linear model; worse than boosted trees | "
+        "search for longer"
+    )
+
+
+def test_info_lists_the_versions_and_the_compiled_environments(evolve):
     assert "Pendulum-v1" in json.loads(evolve("info", "--json").out)["compiled_environments"]
     assert "numba" in evolve("info").out
 

@@ -51,7 +51,7 @@ def _buffered(monkeypatch):
 
 
 @pytest.mark.parametrize("has_terminal", [False, True])
-def test_a_hangup_saves(has_terminal):
+def test_a_hangup_saves_the_run(has_terminal):
     far, near = pty.openpty()
     flags = small_flags(generations=10**6, patience=10**6, checkpoint_seconds=10**6)
     history = Path("out/history.csv")
@@ -96,17 +96,17 @@ def test_the_second_hangup_of_a_closing_terminal_lets_the_save_finish(on_hangup,
     assert evo.load("out")
 
 
-def test_nohup_is_respected(on_hangup):
+def test_an_ignored_hangup_does_not_stop_the_run(on_hangup):
     on_hangup(signal.SIG_IGN)
     assert small_run(callback=lambda _: signal.raise_signal(signal.SIGHUP)).generations == 4
 
 
-def test_a_system_with_no_hangup_signal_can_import():
+def test_evo_imports_on_a_system_without_sighup():
     python("import signal; del signal.SIGHUP; import evo.cli.main, evo.run.loop.interruption")
 
 
 @pytest.mark.parametrize("how", ["closed", "unread"])
-def test_a_run_outlives_standard_error(how, broken_pipe):
+def test_the_command_finishes_when_standard_error_fails(how, broken_pipe):
     Path("own.py").write_text(CHATTY)
     options = {"stderr": broken_pipe} if how == "unread" else {"preexec_fn": lambda: os.close(2)}
     done = command("run", "own.py:fitness", *FUNCTION, "--generations=2", "--json", **options)
@@ -114,7 +114,7 @@ def test_a_run_outlives_standard_error(how, broken_pipe):
     assert json.loads(done.stdout)["generations"] == 2
 
 
-def test_a_call_outlives_standard_error(monkeypatch):
+def test_a_python_call_finishes_when_standard_error_is_closed(monkeypatch):
     with Path("log").open("w") as closed:
         monkeypatch.setattr(sys, "stderr", closed)
     assert evo.fit(table(), "y", **BRIEF).generations == 1
@@ -126,7 +126,7 @@ def test_an_error_keeps_its_status_without_standard_error(broken_pipe):
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("args", [["eval", "out", "--json"], ["--help"]])
-def test_a_full_disk_is_one_line(args):
+def test_a_full_standard_output_gives_a_one_line_error(args):
     small_run(out="out")
     with Path("/dev/full").open("w") as full:
         done = command(*args, stdout=full)
@@ -135,7 +135,7 @@ def test_a_full_disk_is_one_line(args):
     assert done.stderr.count(b"\n") == 1
 
 
-def test_a_reader_that_leaves_early_is_not_remarked_on(broken_pipe):
+def test_a_broken_pipe_exits_without_a_message(broken_pipe):
     small_run(out="out")
     done = command("eval", "out", stdout=broken_pipe)
     assert (done.returncode, done.stderr) == (1, b"")
@@ -143,8 +143,8 @@ def test_a_reader_that_leaves_early_is_not_remarked_on(broken_pipe):
 
 @pytest.mark.parametrize("module", ["typer", "numpy"])
 @pytest.mark.parametrize("fate", ["raised", "replaced", "dropped"])
-def test_ctrl_c_during_imports(module, fate):
-    """An extension module turns it into an ImportError, and a destructor drops it."""
+def test_ctrl_c_during_imports_exits_quietly(module, fate):
+    """An extension module turns the interrupt into an ImportError, and a destructor drops it."""
     code = f"""
 import runpy, signal, sys
 
@@ -194,7 +194,7 @@ def succeed(evolve, *commands):
 
 
 @pytest.mark.pictures
-def test_a_table_whose_name_is_not_utf8(evolve, odd_folder):
+def test_every_command_takes_a_table_whose_name_is_not_utf8(evolve, odd_folder):
     rows, out = table(f"{NOT_UTF8}.csv"), NOT_UTF8
     brief = [f"--set={name}={value}" for name, value in BRIEF.items()]
     succeed(
@@ -211,7 +211,7 @@ def test_a_table_whose_name_is_not_utf8(evolve, odd_folder):
 
 
 @pytest.mark.pictures
-def test_a_task_whose_name_is_not_utf8(evolve, odd_folder):
+def test_a_sweep_takes_a_task_whose_name_is_not_utf8(evolve, odd_folder):
     Path(f"{NOT_UTF8}.py").write_text(CHATTY)
     task = [f"--grid=task={NOT_UTF8}.py:fitness", *FUNCTION, "--generations=1"]
     succeed(

@@ -1,8 +1,10 @@
+import io
 import json
 import os
 import pickle
 import re
 import sys
+from itertools import pairwise, product
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -11,13 +13,13 @@ import gymnasium
 import numpy as np
 import pytest
 from archive_envs import write_archive
-from gymnasium.spaces import Box, Dict, Discrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete
 from helpers import python, small_run
 from matplotlib.figure import Figure
 from PIL import Image
 
 import evo
-from evo.api.pictures import play, summarise
+from evo.api.pictures import play
 from evo.network.interface import Interface
 from evo.network.layout import Layout
 from evo.report import film
@@ -26,6 +28,7 @@ from evo.report.curves import Curves, pooled
 from evo.report.diagrams.layering import Layering
 from evo.report.diagrams.live_graph import LiveGraph
 from evo.report.diagrams.ports import input_names
+from evo.report.diagrams.sensitivity import sensitivities
 from evo.report.fitness_plot import fitness_picture
 from evo.report.progress import Progress
 from evo.run.records import Record
@@ -90,8 +93,8 @@ def test_settings_are_labelled_by_what_differs():
     ]
     labels = [pool.label for pool in pooled(runs)]
     assert labels == ["ga, add_rate 0.1 (2 seeds)", "ga, add_rate 0.2", "cma"]
-    twins = [curves(name=NASTY, seed=0), curves(name="b", seed=0)]
-    picture = fitness_picture(twins, "evaluations")
+    alike = [curves(name=NASTY, seed=0), curves(name="b", seed=0)]
+    picture = fitness_picture(alike, "evaluations")
     assert [text.get_text().strip() for text in picture.legends[0].texts] == [SPELT_OUT, "b"]
     ElementTree.fromstring(picture.encoded("svg"))
 
@@ -143,23 +146,7 @@ def test_layers_are_untangled_and_links_pass_clear_of_nodes():
     assert np.diff([layering.heights[stop] for stop in layering.layers[1]]).min() > 0.69
 
 
-def test_the_formulas_compute_the_action():
-    actions = Tuple([Discrete(2, start=5), Box(np.float32([1, 2]), np.float32([4, np.inf]))])
-    interface = between(Box(-np.inf, np.inf, (2,)), actions)
-    interface = interface.replaced(scaling=np.float32([[1000.123, -1], [20, 0.5]]))
-    links = {(0, 0): 0.7, (1, 0): -1.2, (2, 1): 2, (0, 2): -1, (2, 3): 0.9, (1, 4): -3}
-    policy = wired(interface, 1, links)
-    policy.biases[:] = [0.1, -0.2, 0.3, 0, 0.5]
-    policy.save("champion")
-    code = "\n".join(summarise("champion")["formulas"])
-    for observation in np.random.default_rng(0).normal([1000.1, 0], [0.05, 2], (20, 2)):
-        found = {"observation": observation, "action": [0, [0, 0]], "tanh": np.tanh}
-        exec(code, {"argmax": lambda *ys: np.argmax(ys)}, found)
-        choice, numbers = policy(observation)
-        assert found["action"] == [choice, pytest.approx(numbers, abs=0.01)]
-
-
-def test_show_keeps_names_as_text_and_files_as_they_are(evolve):
+def test_show_escapes_names_and_refuses_to_overwrite_a_file(evolve):
     interface = between(Dict({NASTY: Box(0, 1, (2,)), "door": Discrete(2)}), Discrete(2), 1)
     policy = wired(interface, 0, {(1, 0): 1, (3, 1): -1}, name=NASTY)
     assert input_names(policy) == [
@@ -175,36 +162,54 @@ def test_show_keeps_names_as_text_and_files_as_they_are(evolve):
     assert "--force" in evolve("show", "champion", "--out", "it.svg").err
     assert Path("it.svg").read_text() == "mine"
     shown = evolve("show", "champion", "--out", "it.svg", "--force").out
-    assert f"x1 = {SPELT_OUT}[1]\n" in shown
+    assert f" = observation[{NASTY!r}][1]  # {SPELT_OUT}[1]\n" in shown
     assert "\x1b" not in shown
     ElementTree.parse("it.svg")
     assert ".png or .svg or .pdf" in evolve("show", "champion", "--out", "it.pgn").err
 
 
-def test_a_model_is_shown_by_its_columns_and_is_not_played(evolve):
-    scale = {"centre": 3, "spread": 2}
-    number = {"kind": "number", "name": "size", "marks_missing": False, "fill": 0, "scale": scale}
-    number["splines"] = []
-    category = {"kind": "category", "name": "town", "marks_missing": False, "categories": ["Ely"]}
-    features = {"inputs": [number, category], "left_out": {}, "orders": [], "by_position": False}
-    targets = [{"kind": "regression", "name": "price", "centre": 90, "spread": 5}]
-    encoding = {"features": features, "targets": targets, "missing": None}
-    encoding |= {"legacy": False, "code_pages": []}
-    wired(Interface.of_vectors(2, 1), 0, {(0, 0): 2, (1, 0): -1}, encoding=encoding).save("model")
-    assert summarise("model")["formulas"] == [
-        "x0 = (size - 3) / 2",
-        "x1 = (town = Ely)",
-        "y0 = 2 * x0 - 1 * x1",
-        "price = 90 + 5 * y0",
-    ]
-    assert "evolve show" in evolve("play", "model").err
-
-
-def test_a_large_network_is_a_matrix_that_loses_no_link():
+def test_a_large_network_is_a_matrix_that_loses_no_link_beside_its_ranked_inputs():
     links = {(source, 0): 0.1 for source in range(1500)} | {(1000, 0): -5}
-    (image,) = wired(Interface.of_vectors(1500, 1), 0, links).draw().axes[0].images
+    ranking, matrix, _ = wired(Interface.of_vectors(1500, 1), 0, links).draw().axes
+    (image,) = matrix.images
     assert len(image.get_array()) <= 600
     assert image.get_array().min() == -5
+    assert ranking.get_yticklabels()[0].get_text() == "input[1000]"
+    assert "Sobol index" in ranking.get_xlabel()
+
+
+def test_a_layered_network_of_300_links_is_a_graph_with_far_fewer_crossings(monkeypatch):
+    random, layers = np.random.default_rng(0), np.split(np.arange(93), [17, 57, 87])
+    pairs = [
+        (source, target - 17)
+        for sources, targets in pairwise(layers)
+        for source, target in product(sources, targets)
+    ]
+    links = {pairs[n]: random.normal() for n in random.choice(len(pairs), 300, replace=False)}
+    policy = wired(Interface.of_vectors(17, 6), 70, links)
+    (axes,) = policy.draw().axes
+    assert {"input[16]", "h0", "output[5]"} <= set(texts(axes)) and not axes.images
+    widths = axes.collections[0].get_linewidths()
+    assert max(widths) > 3 * np.median(widths)
+    ordered = Layering(LiveGraph.of(policy)).crossings()
+    monkeypatch.setattr("evo.report.diagrams.layering._SWEEPS", 0)
+    assert ordered < 0.7 * Layering(LiveGraph.of(policy)).crossings()
+
+
+def test_the_sensitivities_of_a_linear_network_are_its_shares_of_the_variance():
+    interface = Interface.of_vectors(4, 1)
+    interface = interface.replaced(scaling=np.float32([[5, 0, 9, 0], [100, 1, 0.01, 1]]))
+    policy = wired(interface, 0, {(0, 0): 1, (1, 0): -3, (2, 0): 2})
+    names, shares = zip(*sensitivities(policy, LiveGraph.of(policy)), strict=True)
+    assert names == ("input[1]", "input[2]", "input[0]")
+    assert shares == pytest.approx([9 / 14, 4 / 14, 1 / 14], rel=0.12)
+
+
+def test_a_large_weight_that_cannot_change_the_choice_does_not_matter():
+    interface = between(Dict({"door": Discrete(3), "noise": Box(-1, 1, (1,))}), Discrete(2))
+    policy = wired(interface, 0, {(0, 0): 1, (1, 1): 1, (2, 1): 1, (3, 0): 50, (3, 1): 50})
+    found = sensitivities(policy, LiveGraph.of(policy))
+    assert found == [("door", pytest.approx(1, abs=0.1)), ("noise", 0)]
 
 
 def test_a_result_is_drawn_even_after_pickling_and_replays_a_held_out_episode():
@@ -259,7 +264,7 @@ def test_a_users_environment_is_filmed(evolve, kind):
 
 
 @pytest.mark.parametrize("name", ["DoublePole", "DoublePoleNoVelocity", "CartPoleSwingUp", "Maze"])
-def test_our_environments_move_on_film(name):
+def test_the_built_in_environments_render_moving_frames(name):
     task = f"evo_envs:evo/{name}-v0"
     play(champion_of(task), out="a.gif", max_steps=8)
     assert Image.open("a.gif").n_frames > 1
@@ -283,7 +288,7 @@ def test_a_long_episode_is_filmed_to_its_end_in_few_frames(monkeypatch):
     assert gif.convert("L").getpixel((0, 0)) == 999 // 4
 
 
-def test_play_says_what_to_do(evolve, monkeypatch):
+def test_play_names_the_remedy_for_each_thing_that_it_lacks(evolve, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(sys, "platform", "linux")
@@ -330,6 +335,22 @@ def test_a_log_gets_plain_lines_and_fewer_as_hours_pass(monkeypatch, capsys):
     assert 20 < len(lines) < 100
 
 
+def test_a_terminal_gets_a_live_line_only_once_the_run_has_lasted(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty, clock = lambda: True, SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("evo.report.progress.time", clock)
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    first, second = records([1, 2])
+    with Progress(True) as progress:
+        progress.generation(first, None)
+        assert terminal.getvalue() == "starting\r"
+        clock.monotonic = lambda: 1
+        progress.generation(second, None)
+        progress.note("[bold] a note")
+    assert "generation 2" in terminal.getvalue() and "[bold] a note\n" in terminal.getvalue()
+
+
 def test_a_notebook_gets_one_line_that_ends_up_to_date(monkeypatch, capsys):
     cells = []
 
@@ -337,7 +358,8 @@ def test_a_notebook_gets_one_line_that_ends_up_to_date(monkeypatch, capsys):
         cells.append(content)
         return SimpleNamespace(update=lambda new, raw: content.update(new))
 
-    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    shell = SimpleNamespace(kernel=None)
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
     monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
     with Progress(True) as progress:
         for record in records(range(50)):

@@ -154,7 +154,7 @@ def test_a_run_does_not_stop_as_solved_on_a_score_that_python_would_not_give():
     assert [record.validation > 50 for record in result.history] == [True, False, False]
 
 
-def test_the_check_at_the_end_only_reports(capsys):
+def test_a_disagreement_at_the_end_only_warns(capsys):
     result = run(MIRAGE, stop_at=50, generations=1, evaluator="compiled", **FEW)
     assert (result.stopped_by, result.evaluator, result.solved) == (
         "generations",
@@ -209,7 +209,7 @@ def test_a_threshold_that_rounding_flips_in_every_episode_is_no_disagreement(cap
     assert not ALARM.search(capsys.readouterr().err)
 
 
-def test_a_twin_is_compared_with_the_environment_that_it_stands_for(monkeypatch, capsys):
+def test_a_compiled_version_is_compared_with_the_gymnasium_original(monkeypatch, capsys):
     original = type(gymnasium.make("CartPole-v1").unwrapped)
     step = original.step
 

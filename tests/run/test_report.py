@@ -83,7 +83,7 @@ def test_random_actions_are_distributed_as_the_spaces_own_samples(space):
     assert np.quantile(ours, places) == pytest.approx(np.quantile(theirs, places), abs=0.15)
 
 
-def test_a_champion_that_loses_to_random_play_is_called_so(evolve):
+def test_the_report_says_when_the_champion_loses_to_random_play(evolve):
     done = evolve("run", f"{__name__}:Fog", "--max-steps=50", *small_flags(test_episodes=100))
     assert "the champion is not clearly better" in done.out
     assert "does not clearly beat random play" in done.err
@@ -186,7 +186,7 @@ def test_test_keywords_are_checked_before_the_search():
         small_run(len, inputs=1, outputs=1, test_env_kwargs={"year": 1})
 
 
-def test_thousands_of_days_are_all_covered():
+def test_the_score_covers_all_of_thousands_of_days():
     make = partial(Regimes, 5000, steps=1)
     result = evo.evolve(make, steps=1000, **QUIET)
     assert gap(result, make(), episodes=5000) < 3

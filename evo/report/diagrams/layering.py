@@ -11,15 +11,17 @@ import numpy as np
 
 from .live_graph import LiveGraph
 
-Stop = tuple[int, int]  # (node, layer): the node itself in its own layer, and further on a waypoint
-_SWEEPS = 12
+Stop = tuple[int, int]  # (node, layer): the node itself in its own layer, and a waypoint after it
+_SWEEPS = 24
 _HIDDEN_ROOM, _NAME_ROOM, _WAYPOINT_ROOM = 1.0, 0.7, 0.4
 
 
 class Layering:
+    """The layer, order and height of each node and waypoint, with few crossings between them."""
+
     def __init__(self, graph: LiveGraph) -> None:
         links = graph.links
-        self.stops = list(enumerate(_depths(graph)))  # of each node
+        self.stops = list(enumerate(graph.depths))  # of each node
         self.segments: dict[tuple[Stop, Stop], list[float]] = defaultdict(list)  # weights carried
         for source, target, weight in links:
             layers = range(self.stops[source][1], self.stops[target][1])
@@ -46,7 +48,7 @@ class Layering:
         return count
 
     def slope(self, stop: Stop) -> float:
-        """Level at a node, and at a waypoint whatever carries its links through it smoothly."""
+        """Return the slope of the links at a stop: 0 at a node, and smooth through a waypoint."""
         if stop in self.stops:
             return 0
         onward = [n for n in self._after[stop] if n[0] == stop[0]] or self._after[stop]
@@ -58,7 +60,7 @@ class Layering:
         return {stop: place for layer in self.layers for place, stop in enumerate(layer)}
 
     def _untangle(self) -> None:
-        """Sweep to and fro, and keep the order with the fewest crossings."""
+        """Sort each layer by the barycentre heuristic, and keep the order with fewest crossings."""
         fewest, best = self.crossings(), [list(layer) for layer in self.layers]
         for sweep in range(_SWEEPS):
             places, neighbours = self._places(), self._before if sweep % 2 else self._after
@@ -84,11 +86,14 @@ class Layering:
                 places[lower], places[upper] = place, place + 1
 
     def _straightened(self) -> dict[Stop, float]:
-        """Each stop as level with its neighbours as the order, and room for all, allow."""
+        """Return heights that bring each stop near its neighbours, in order and without overlap."""
         nodes = set(self.stops)
         packed: dict[Stop, float] = {}
+        tallest = max(len(nodes.intersection(layer)) for layer in self.layers)
         for layer in self.layers:
-            room = _NAME_ROOM if layer in (self.layers[0], self.layers[-1]) else _HIDDEN_ROOM
+            # Inputs and outputs spread out beside a tall layer, so that their links part early.
+            spread = max(_NAME_ROOM, min(0.6 * tallest / max(len(layer), 1), 3))
+            room = spread if layer in (self.layers[0], self.layers[-1]) else _HIDDEN_ROOM
             rooms = np.array([room if stop in nodes else _WAYPOINT_ROOM for stop in layer])
             packed |= dict(zip(layer, rooms.cumsum() - (rooms + rooms.sum()) / 2, strict=True))
         heights = dict(packed)
@@ -97,21 +102,13 @@ class Layering:
             for stop in layer:
                 pulls = [heights[n] for n in self._before[stop] + self._after[stop]] or [0]
                 shifts.append(sum(pulls) / len(pulls) - packed[stop])
-            for stop, shift in zip(layer, _never_falling(shifts), strict=True):
+            for stop, shift in zip(layer, _isotonic(shifts), strict=True):
                 heights[stop] = packed[stop] + shift
         return heights
 
 
-def _depths(graph: LiveGraph) -> list[int]:
-    """A hidden node comes right after its last source, and the outputs after everything."""
-    depths = [0] * len(graph.inputs)
-    for weights in graph.weights.T[: graph.hidden]:
-        depths.append(1 + max(depths[source] for source in np.flatnonzero(weights)))
-    return depths + [1 + max(depths, default=0)] * len(graph.outputs)
-
-
-def _never_falling(values: list[float]) -> list[float]:
-    """The nearest such sequence, by pooling adjacent violators."""
+def _isotonic(values: list[float]) -> list[float]:
+    """Return the nearest sequence that never falls, by pooling adjacent violators."""
     pools: list[list[float]] = []
     for value in values:
         pools.append([value])

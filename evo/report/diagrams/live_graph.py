@@ -13,7 +13,11 @@ from .ports import input_names, output_ports
 
 @dataclass(frozen=True)
 class LiveGraph:
-    """Nodes are numbered inputs, hidden, outputs. The first and last are keyed by their places."""
+    """A network without the parts that cannot change an action.
+
+    Nodes are numbered in the order inputs, hidden, outputs. The names of inputs and outputs are
+    keyed by their places in the whole network.
+    """
 
     inputs: dict[int, str]
     activations: list[str]
@@ -27,7 +31,7 @@ class LiveGraph:
         plain = policy._plain()
         lean = Policy(without_dead_links(plain.genome, plain.layout), policy.interface)
         inputs, hidden = policy.layout.inputs, policy.layout.hidden
-        sources, targets = _living(lean)
+        sources, targets = _live_nodes(lean)
         ins, activations = list(enumerate(input_names(policy))), policy.activations
         outs = [name for port in output_ports(policy) for name in port.node_names]
         return cls(
@@ -53,11 +57,19 @@ class LiveGraph:
 
     @property
     def links(self) -> list[tuple[int, int, float]]:
-        """(source node, target node, weight), by source."""
+        """Each link as (source node, target node, weight), in the order of the sources."""
         return [
             (source, len(self.inputs) + target, float(self.weights[source, target]))
             for source, target in np.argwhere(self.weights).tolist()
         ]
+
+    @property
+    def depths(self) -> list[int]:
+        """Each node's layer: right after its last source or, for an output, after everything."""
+        depths = [0] * len(self.inputs)
+        for weights in self.weights.T[: self.hidden]:
+            depths.append(1 + max((depths[n] for n in np.flatnonzero(weights)), default=0))
+        return depths + [1 + max(depths, default=0)] * len(self.outputs)
 
     @property
     def size(self) -> str:
@@ -66,17 +78,17 @@ class LiveGraph:
         return ", ".join(counted(count, noun) for noun, count in parts.items())
 
 
-def _living(policy: Policy) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """The sources and targets that reach an action, in this step or through the memory."""
+def _live_nodes(policy: Policy) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Find the sources and targets that reach an action, at once or through the memory."""
     linked, layout, memory = policy.weights != 0, policy.layout, policy.interface.memory
     targets = np.zeros(layout.hidden + layout.outputs, np.bool_)
-    first_cell = len(targets) - memory
-    targets[layout.hidden : first_cell] = True
+    first_unit = len(targets) - memory
+    targets[layout.hidden : first_unit] = True
     sources, reached = np.zeros(len(linked), np.bool_), targets.copy()
     while reached.any():
         sources |= linked[:, reached].any(axis=1)
         reached[: layout.hidden] = sources[layout.inputs :]
-        reached[first_cell:] = sources[layout.inputs - memory : layout.inputs]
+        reached[first_unit:] = sources[layout.inputs - memory : layout.inputs]
         reached &= ~targets
         targets |= reached
     return sources, targets

@@ -9,7 +9,6 @@ from ...learn.hyperparameters import Hyperparameters
 from ...network.layout import Layout
 from ...search.strategies.catalogue import strategy_name
 from ...search.strategy import Strategy
-from ...tables.words import counted
 from .budgets import Budget
 from .settings import Settings
 
@@ -17,7 +16,7 @@ _SETTINGS = "strategy", "options"
 
 
 class Plateau(NamedTuple):
-    """Reached when the champion's validation score has gained little in so many `generations`."""
+    """A stall: the champion's validation score has gained little in so many `generations`."""
 
     generations: int
     standard_errors: float  # a gain is little if it is within so many of the validation's own,
@@ -36,7 +35,7 @@ class Finalists(NamedTuple):
 
 
 class RewardShaping(NamedTuple):
-    """How much of an environment's rewards for survival is left out of the fitness, from 0 to 1."""
+    """The shares of the alive bonus and the termination penalty that the fitness leaves out."""
 
     bonus_fraction: float
     penalty_fraction: float
@@ -80,7 +79,7 @@ class Phase:
 
 @dataclass(frozen=True)
 class Stopping:
-    """A run ends at the first of these that it has."""
+    """The rules that end a run. The first to be met does so."""
 
     target: float | None  # a score for validation to clear, with a margin for noise
     plateau: Plateau | None
@@ -101,28 +100,28 @@ class Plan:
     stopping: Stopping
     threshold: float | None  # the score that counts as solved
     warm_up: bool  # whether random networks play first, to measure the observations
-    action_sizes: tuple[float, ...]  # that they try too, where the bounds are far wider
+    action_sizes: tuple[float, ...]  # that those networks also try, if the bounds are far wider
     tuning: Hyperparameters | None  # of the PPO that fine-tunes bred networks, or a pruned one
     budget_if_noisy: Budget | None  # for a function that has so far been deterministic
 
     @property
     def starts_small(self) -> bool:
-        """Whether its learners take expensive steps, and so its budgets grow with those."""
+        """Whether the learners save steps, as in a slow environment, and budgets grow later."""
         return any(phase.learning and not phase.learning.environments for phase in self.phases)
 
     @property
     def widens(self) -> bool:
-        """Whether it starts small although its steps are cheap, and later spends them freely."""
+        """Whether the run starts small although its steps are cheap, and later spends freely."""
         return any(phase.continues for phase in self.phases)
 
     @property
     def links(self) -> int | None:
-        """The most that the champion may have."""
+        """The most links that the champion may have, if the user gave a number."""
         return self.settings.links if isinstance(self.settings.links, int) else None
 
     @property
     def fewest_links(self) -> int:
-        """Those of a network in which a path leads to each output."""
+        """The fewest links with which a path leads to each output."""
         return self.layout.outputs + len(self.layout.layers)
 
     def layout_of(self, phase: Phase) -> Layout:
@@ -130,7 +129,7 @@ class Plan:
         return replace(self.layout, **narrower)  # type: ignore[arg-type]
 
     def stored(self) -> dict[str, Any]:
-        """Return the searches as JSON. The stopping rules follow the settings of a resume."""
+        """Return the phases as JSON. The stopping rules follow the settings of a resume."""
         phases = [phase.stored() for phase in self.phases]
         return {"phases": phases, "tuning": self.tuning and asdict(self.tuning)}
 
@@ -141,41 +140,10 @@ class Plan:
 
     @property
     def first_episodes(self) -> int:
-        """About how many episodes are played up to the end of the first generation."""
+        """An estimate of the episodes that are played up to the end of the first generation."""
         settings, phase = self.settings, self.phases[0]
         if self.starts_small:
             return 4 + 2 * phase.population
         finalists = math.prod(phase.finalists) if phase.finalists else 0
         training = phase.population * (phase.episodes or settings.episodes or 0)
         return 64 * self.warm_up + training + finalists + (settings.validation_episodes or 0)
-
-    def budgets(self) -> str:
-        """One line on what a generation spends, and on when the run ends."""
-        settings, phase, stopping = self.settings, self.phases[-1], self.stopping
-        spent = [f"{settings.training_steps} gradient steps a generation"]
-        if self.starts_small:
-            phase, spent = self.phases[0], ["generations and validation grow with the steps spent"]
-        elif not settings.target:
-            counts = settings.episodes, settings.validation_episodes, settings.test_episodes
-            spent = ["{:,} training, {:,} validation and {:,} test episodes".format(*counts)]
-        if phase.finalists:
-            spent.append("{:,} finalists play {:,} more".format(*phase.finalists))
-        if phase.tune_every and phase.learning:
-            spent.append(f"children from {counted(settings.tuned, 'learner')} of target behaviours")
-        elif phase.tune_every:
-            spent.append(f"PPO fine-tuning every {phase.tune_every:,} generations")
-        if phase.polishing_stall:
-            spent.append("polishing at a stall")
-        if self.phases[-1].shrinking_stall:
-            spent.append("shrinking at a stall")
-        if self.links:
-            spent.append(f"at most {self.links:,} links")
-        ends = {
-            "a score of {:g}": stopping.target,
-            "{:,} generations without a gain": stopping.plateau and stopping.plateau.generations,
-            "generation {:,}": stopping.generations,
-            "{:,} steps": stopping.steps,
-            "{:g} s": stopping.seconds,
-        }
-        ending = " or ".join(text.format(end) for text, end in ends.items() if end is not None)
-        return "; ".join([*spent, f"until {ending or 'it is stopped'}"])
