@@ -112,7 +112,7 @@ def finetune(as_json: bool, **flags: Any) -> None:
     seed=OWN_SEED,
 )
 def prune(as_json: bool, **flags: Any) -> None:
-    """Cut a champion down to its most important links, and fine-tune those."""
+    """Cut a champion down to its most important links. Those are then fine-tuned."""
     search("prune", flags, as_json)
 
 
@@ -125,7 +125,7 @@ def prune(as_json: bool, **flags: Any) -> None:
     seed=flag(int, "N", "The seed of the episodes. Default: the seed of RUN."),
 )
 def adapt(as_json: bool, **flags: Any) -> None:
-    """Find the network in an archive that best suits a changed task, such as a damaged robot."""
+    """Find the network in an archive that suits a changed task. A damaged robot is one such."""
     output.print_adapted(call("adapt", flags), as_json)
 
 
@@ -204,7 +204,7 @@ def plot(runs: list[Path], **flags: Any) -> None:
     out=flag(Path, "FILE", "A .png, .svg or .pdf file. Default: RUN/network.png."),
 )
 def show(as_json: bool, **flags: Any) -> None:
-    """Draw a champion's network, rank its inputs, and print it as formulas."""
+    """Draw a champion's network, and print it as formulas."""
     from ..api.pictures import body_picture_beside, summarise
 
     figures = summarise(flags["run"], flags["survivor"], math.inf if as_json else _PRINTED_LINKS)
@@ -227,7 +227,7 @@ def show(as_json: bool, **flags: Any) -> None:
     max_steps=flag(int, "N", "End the episode after this many steps."),
 )
 def play(as_json: bool, survivor: list[str] | None, **flags: Any) -> None:
-    """Watch a champion play an episode or a match, in a window or as a GIF."""
+    """Watch a champion play, in a window or as a GIF."""
     replay = call("play", flags | {"survivor": parse_list(survivor or [])})
     (output.print_json if as_json else output.print_replay)(asdict(replay))
 

@@ -45,7 +45,7 @@ _SEARCH_SETTINGS = {
 }
 _DONE = "threshold", "patience"  # the reasons to stop that rest on the champion's score
 _TIMED_EPISODES, _TIMED_LENGTH, _TIMED_PYTHON_STEPS = 8, 200, 24
-_TIMED_SECONDS, _MOST_TIMED_GENES = 0.002, 2**22
+_TIMED_SECONDS, _MOST_TIMED_GENES = 0.001, 2**20
 
 
 class CompiledCheck:
@@ -126,7 +126,7 @@ class CompiledCheck:
 
 
 def measured_speeds(evolution: Evolution) -> tuple[float, float] | None:
-    """Return the steps a second of a task when compiled and in Python, if it is compiled.
+    """Return the steps per CPU-second of a task when compiled and in Python, if it is compiled.
 
     Both play a random network of the run's size. The compiled figure includes that network, and
     Python's counts only `step`. The timing works on copies, so the search never depends on it.
@@ -152,20 +152,22 @@ def measured_speeds(evolution: Evolution) -> tuple[float, float] | None:
 
 def _compiled_speed(kernel: Any, genome: Array, evolution: Evolution, seeds: range) -> float:
     """Play more and more copies of a network, until that takes long enough to be timed."""
-    device, layout, copies, speeds = evolution.device, evolution.method.layout, 1, list[float]()
+    device, layout, copies = evolution.device, evolution.method.layout, 1
     kernel.face(None)
+
+    def timed(networks: Population) -> tuple[float, int]:
+        began = time.process_time()
+        steps = device.to_host(kernel.play(networks, evolution.judge.interface, seeds).steps)
+        return time.process_time() - began, int(steps.sum())
+
     while True:
         networks = Population(layout, device.xp.asarray(np.repeat([genome], copies, 0)), device)
-        began = time.perf_counter()
-        steps = device.to_host(kernel.play(networks, evolution.judge.interface, seeds).steps)
-        seconds = time.perf_counter() - began
-        speeds.append(int(steps.sum()) / seconds)
-        # The first call also loads the kernel and draws the starts.
-        if len(speeds) > 1 and (
-            seconds > _TIMED_SECONDS or networks.genes.size > _MOST_TIMED_GENES
-        ):
-            return max(speeds)
-        copies *= 8
+        seconds, steps = timed(networks)
+        if seconds > _TIMED_SECONDS:  # perhaps only because it loaded a kernel or started threads
+            seconds = min(seconds, timed(networks)[0])
+        if seconds > _TIMED_SECONDS or networks.genes.size > _MOST_TIMED_GENES:
+            return steps / seconds
+        copies *= 4
 
 
 def _python_speed(env: Any, policy: Policy, seed: int) -> float:

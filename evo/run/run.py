@@ -125,8 +125,8 @@ class Run:
             ratio = float(f"{speeds[0] / speeds[1]:.2g}")
             self._say(
                 "speed",
-                f"about {ratio:,g} times as fast as in Python: {compiled:,.0f} steps/s, against "
-                f"{python:,.0f} on one core",
+                f"about {ratio:,g} times as fast as in Python: {compiled:,.0f} steps against "
+                f"{python:,.0f} per CPU-second",
             )
 
     def write_records(self) -> None:

@@ -29,7 +29,7 @@ def test_a_run_can_be_evaluated_and_plotted(evolve):
 def test_a_run_says_what_is_compiled_and_how_fast_without_changing_the_search(evolve):
     said = evolve("run", "Pendulum-v1", "--out", "loud", *small_flags()).err
     assert "is compiled to machine code" in said and "a genetic algorithm" in said
-    found = re.search(r"about (\S+) times as fast as in Python: (\S+) steps/s, against (\S+)", said)
+    found = re.search(r"about (\S+) times as fast as in Python: (\S+) steps against (\S+)", said)
     ratio, compiled, in_python = (float(each.replace(",", "")) for each in found.groups())
     assert ratio == pytest.approx(compiled / in_python, rel=0.16) and ratio > 1
     assert outcome_of("loud") == outcome_of(small_run().out)

@@ -15,6 +15,9 @@ from evo.network.interface import Interface
 from evo.network.layout import Layout
 from evo.network.scaling import narrowed
 from evo.network.spaces import Codes, Numbers, OpenCodes, Picture, named
+from evo.report.diagrams.formulas import formulas
+from evo.report.diagrams.live_graph import LiveGraph
+from evo.report.diagrams.ports import input_names
 from evo.tasks.gym.spaces import interface_of
 
 INF = np.inf
@@ -165,6 +168,18 @@ def test_any_names_become_distinct_identifiers(evolve):
     spaces = named(plain.observations, AWKWARD), named(plain.actions, ["x (m)", "max", "hip (N m)"])
     text = check_printed(evolve, random_policy(Interface(*spaces), 12, 200), samples(seen))
     assert "\nx = observation[6]  # x (m)\n" in text and "\nhip = tanh(" in text
+
+
+def test_named_choices_are_labelled_in_comments():
+    interface = between(Discrete(2), Discrete(2, start=1))
+    interface.observations.choice_names = {0: ["shut", "open\n1/0"]}
+    interface.actions.choice_names = {0: ["wait", "go\n1/0"]}
+    policy = random_policy(interface)
+    assert input_names(policy)[0] == "observation = shut"
+    text = "\n".join(formulas(policy, LiveGraph.of(policy)))
+    assert "# observation: 0 is shut, 1 is open\\n1/0\n" in text and "# wait\n    1: " in text
+    exec(text, names := {"observation": 1})
+    assert names["action"] == policy(1)
 
 
 def test_long_formulas_are_wrapped_and_longer_ones_are_only_in_the_json(evolve):

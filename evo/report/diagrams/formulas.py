@@ -93,6 +93,11 @@ class _Writer:
             if not (live := [node for node in nodes if node in self._graph.inputs]):
                 continue
             value = port.code
+            if port.labels:
+                named = zip(port.choices, port.labels, strict=True)
+                lines.append(
+                    printable(f"# {port.name}: " + ", ".join(f"{c} is {n}" for c, n in named))
+                )
             if not f"{port.code}[".startswith(f"{port.name}["):  # the name says more than the code
                 lines.append(self._assigned(value := self._identifier(port.name), port.code, port))
             for node in live:
@@ -167,6 +172,8 @@ class _Writer:
                 if forbidden := next(self._forbidden, None):
                     sums[number] = f"-inf if {forbidden} else {total}"
             scores = [f"{c!r}: {total}" for c, total in zip(port.choices, sums, strict=True)]
+            for number, label in enumerate(port.labels):
+                scores[number] = f"# {printable(label)}\n    {scores[number]}"
             return f"argmax({_listed('{}', scores)})"
         value = _squashed(sums[0], *port.bounds)
         value = f"round({value})" if port.is_whole else value

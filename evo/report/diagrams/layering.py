@@ -1,4 +1,4 @@
-"""Where to draw a network's nodes, by Sugiyama's method: layers, then order, then height.
+"""Place a network's nodes for drawing, by Sugiyama's method: layers, then order, then height.
 
 A link that skips layers passes through a waypoint in each, and so avoids the nodes there. All links
 from one node share their waypoints, which keeps a dense network legible.

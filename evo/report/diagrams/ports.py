@@ -18,6 +18,7 @@ class Port(NamedTuple):
     name: str
     code: str = ""  # a Python expression that reads it from an observation or a table's row
     choices: Sequence[Any] = ()
+    labels: Sequence[str] = ()  # the names of the choices, if they have any
     bounds: tuple[float, float] = (-math.inf, math.inf)  # of a number's usual values
     is_whole: bool = False
     is_spline: bool = False  # its "choices" are knots, of which two at a time can be active
@@ -25,7 +26,7 @@ class Port(NamedTuple):
     @property
     def node_names(self) -> list[str]:
         joint = " " if self.is_spline else " = "
-        return [f"{self.name}{joint}{choice}" for choice in self.choices] or [self.name]
+        return [f"{self.name}{joint}{each}" for each in self.labels or self.choices] or [self.name]
 
 
 def input_names(policy: Policy) -> list[str]:
@@ -96,12 +97,13 @@ def _ports(space: Space, name: str, code: str, is_root: bool = True) -> Iterator
             yield from _ports(part, own, f"{code}[{key!r}]", False)
         return
     given = iter(() if isinstance(space, Picture) else space.names)  # those name single pixels
-    for place, (count, low, high) in zip(np.ndindex(space.shape), space.heads, strict=True):
+    for number, place in enumerate(np.ndindex(space.shape)):
+        count, low, high = space.heads[number]
         own = next(given, _indexed(name, place) if len(space.heads) > 1 else name)
         entry = _pooled(space, code, place) if isinstance(space, Picture) else _indexed(code, place)
         if isinstance(space, Choices):
             choices = range(int(space.starts[place]), int(space.starts[place]) + count)
-            yield Port(own, entry, choices)
+            yield Port(own, entry, choices, getattr(space, "choice_names", {}).get(number, ()))
             if isinstance(space, OpenCodes):
                 other = f"0 if {entry} in {choices} else {entry}"
                 yield Port(f"{own}, if other", other, bounds=(0, 0))

@@ -74,14 +74,14 @@ def _refinements(phase: Phase, plan: Plan) -> Iterator[str]:
 def _scoring(plan: Plan) -> str:
     settings, phase = plan.settings, plan.phases[-1]
     if settings.target:
-        return "training rows fit the weights, others choose the best network, and the rest test it"
+        return "separate rows train the networks, choose the best as champion, and test it"
     if plan.starts_small:
-        return "some episodes train, others choose the best network, and new ones test it"
+        return "separate episodes train the networks, choose the best as champion, and test it"
     unit = "call" if settings.inputs else "episode"
-    again = " (the top {:,} on {:,} more)".format(*phase.finalists) if phase.finalists else ""
+    again = ", and {1:,} more for the top {0:,}".format(*phase.finalists) if phase.finalists else ""
     return (
-        f"each network is scored on {counted(settings.episodes, unit)}{again}; the best is chosen "
-        f"on {settings.validation_episodes:,} more, and tested on {settings.test_episodes:,}"
+        f"{counted(settings.episodes, unit)} for each network{again}; "
+        f"{settings.validation_episodes:,} to choose the champion; {settings.test_episodes:,} to test it"
     )
 
 
