@@ -10,12 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..checks import or_auto, whole
 from ..errors import UsageError
-from ..exporters.flat import observed_flags
 from ..network.model import Model, specialised
 from ..network.policy import Policy
-from ..report.diagrams.formulas import formulas
-from ..report.diagrams.live_graph import LiveGraph
-from ..report.diagrams.sensitivity import sensitivities
 from ..report.progress import Progress
 from ..report.steering import Steering
 from ..report.window import no_display_needed, require_display, watch
@@ -120,6 +116,11 @@ def summarise(
     run: Location, survivor: int | None = None, most_links: float = math.inf
 ) -> dict[str, Any]:
     """Describe a champion as `evolve show` does. It gets formulas if it is within `most_links`."""
+    from ..exporters.flat import observed_flags
+    from ..report.diagrams.formulas import formulas
+    from ..report.diagrams.live_graph import LiveGraph
+    from ..report.diagrams.sensitivity import sensitivities
+
     champion = load(run, survivor=survivor)
     graph = LiveGraph.of(champion)
     is_small, mask = graph.link_count <= most_links, observed_flags(champion)

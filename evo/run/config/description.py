@@ -81,7 +81,8 @@ def _scoring(plan: Plan) -> str:
     again = ", and {1:,} more for the top {0:,}".format(*phase.finalists) if phase.finalists else ""
     return (
         f"{counted(settings.episodes, unit)} for each network{again}; "
-        f"{settings.validation_episodes:,} to choose the champion; {settings.test_episodes:,} to test it"
+        f"{settings.validation_episodes:,} to choose the champion; "
+        f"{settings.test_episodes:,} to test it"
     )
 
 
