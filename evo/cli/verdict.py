@@ -32,9 +32,10 @@ def verdict(result: "Result") -> str:
 def advice(result: "Result") -> str | None:
     """Say what might give a better score, unless nothing suggests that there is one."""
     is_poor = _fails_baselines(result) or (result.threshold is not None and not result.solved)
+    steps = int(float(f"{2.1 * result.env_steps:.2g}"))  # about double, as a round number
     doubled = {
         "time_limit": f"--time-limit {2 * math.ceil(result.seconds)}",
-        "steps": f"--steps {2 * result.env_steps}",
+        "steps": f"--steps {steps}",
         "generations": f"--generations {2 * result.generations}",
     }.get(result.stopped_by)
     if doubled and (is_poor or (not result.solved and _was_improving(result))):
