@@ -128,11 +128,7 @@ def test_a_flaw_that_only_the_champion_reaches_moves_the_run_to_python_and_its_b
 def test_a_resume_before_or_after_the_move_gives_the_same_bits(strategy):
     settings = {"strategy": strategy, "hidden": 2, "validation_episodes": 16, "episodes": 1}
     settings |= {"descriptors": [0]} if strategy == "map-elites" else {}
-    settings |= (
-        {"population": 2, "epochs": 1, "tune_rounds": 4, "tune_steps": 256}
-        if strategy == "ppo"
-        else {}
-    )
+    settings |= {"population": 2, "epochs": 1} if strategy == "ppo" else {}
     whole = run(MIRAGE, generations=6, **settings)
     assert whole.evaluator == "gymnasium"
     broken = run(MIRAGE, generations=3, **settings).out
@@ -231,7 +227,7 @@ def test_a_compiled_version_is_compared_with_the_gymnasium_original(monkeypatch,
     "task", [*TWINS, "evo/CartPoleSwingUp-v0", "evo/Maze-v0", "evo/DoublePoleNoVelocity-v0"]
 )
 def test_a_built_in_task_agrees_with_its_python(task, capsys):
-    result = run(task, generations=17, population=32, evaluator="compiled")
+    result = run(task, generations=17, population=128, evaluator="compiled")
     assert math.isfinite(result.score)
     assert not ALARM.search(capsys.readouterr().err)
 
