@@ -137,6 +137,7 @@ def measured_speeds(evolution: Evolution) -> tuple[float, float] | None:
     genome = _TRIAL_WEIGHTS[-1] * trial_genes(layout, 1)[0]
     seeds = episode_seeds(evolution.settings.seed, "training", _TIMED_EPISODES)
     kernel: Any = comparison.evaluator
+    make: Callable[[], Any]
     if isinstance(comparison, ClassComparison):
         kernel = kernel.compiled  # which, unlike its evaluator, never compiles again
         make = partial(kernel.original.made, 0)

@@ -82,11 +82,11 @@ def _forward_pass(policy: Policy, graph: LiveGraph) -> tuple[Callable[[Array], A
 
     def outputs_of(sums: Array) -> Array:
         values = np.zeros((len(sums), hidden), np.float32)
-        for nodes in layers:
-            totals = sums[:, nodes] + values @ graph.weights[inputs:, nodes]
-            for kind in set(kinds[nodes]):
-                own = kinds[nodes] == kind
-                values[:, nodes[own]] = ACTIVATIONS[kind].arrays(totals[:, own])
+        for layer in layers:
+            totals = sums[:, layer] + values @ graph.weights[inputs:, layer]
+            for kind in set(kinds[layer]):
+                own = kinds[layer] == kind
+                values[:, layer[own]] = ACTIVATIONS[kind].arrays(totals[:, own])
         outputs = np.asarray(sums[:, hidden:] + values @ graph.weights[inputs:, hidden:], float)
         for (port, nodes), start in zip(ports, starts, strict=True):
             own, bounded = outputs[:, start : start + len(nodes)], np.abs(port.bounds) < LARGEST
