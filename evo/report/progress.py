@@ -120,7 +120,7 @@ class Progress:
         from rich.text import Text
 
         if not self._live:
-            plain: Any = {"highlight": False, "soft_wrap": True, "force_jupyter": False}
+            plain: Any = {"highlight": False, "force_jupyter": False}
             console = Console(file=self._stream, force_terminal=True, **plain)
             self._spinner = Spinner("dots")
             self._live = Live(self._spinner, console=console, transient=True, redirect_stdout=False)
