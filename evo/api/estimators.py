@@ -59,13 +59,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         Args:
             hidden, population: The most hidden nodes, and the networks in a generation.
             layers: In place of `hidden`, the widths of fully connected layers.
-            links: The most that the network may have.
+            links: The most links that the network may have.
             generations, time_limit: When to stop, if the search has not stopped improving by then.
             training_steps: Gradient steps in a generation. By default it suits the rows.
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
             weight_decay: The strength of the L2 penalty on the weights.
             validation_share: The share of the rows that is held out to choose the network.
-            split: Which rows those are: the "latest", or "random" ones. By default the latest, if
+            split: The rows to hold out: the "latest", or "random" ones. By default the latest, if
                 a column or the index shows that the rows are in time order.
             categorical: Columns of numbers that are codes: names, positions from 0, or a mask.
             numeric: Columns that look like codes but are quantities, given in the same way.
@@ -125,7 +125,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     Attributes:
         classes_: The labels, in the order of the columns of `predict_proba`.
-        model_, links_, history_: The `evo.Model`, its count of links, and a row a generation.
+        model_, links_, history_: The `evo.Model`, its count of links, and its generations.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -175,7 +175,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """A scikit-learn regressor that evolves a small network, for one target or several.
 
     Attributes:
-        model_, links_, history_: The `evo.Model`, its count of links, and a row a generation.
+        model_, links_, history_: The `evo.Model`, its count of links, and its generations.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -217,7 +217,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 def _columns(name: str, given: Any, width: int) -> Any:
-    """Names, or numbers from 1, for what scikit-learn would take: positions from 0, or a mask."""
+    """Convert scikit-learn's positions from 0, or a mask, to column numbers from 1."""
     if not np.iterable(given) or isinstance(given, str):
         return given
     items = list(given)

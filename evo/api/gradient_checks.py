@@ -1,4 +1,4 @@
-"""What `evolve gradcheck` checks: each operation, evolved networks, and an autoencoder."""
+"""The checks of `evolve gradcheck`: each operation, evolved networks, and an autoencoder."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -56,20 +56,13 @@ OPERATIONS: dict[str, Callable[[Array, Array], Array]] = {
 
 
 def check_gradients(seed: int = 0, device: str = "auto") -> Iterator[tuple[str, Report]]:
+    """Yield the name and the report of each check."""
     random = np.random.default_rng(whole(0)("seed", seed))
     for name, function in OPERATIONS.items():
         yield name, _check_operation(function, random)
 
-    search = Search(
-        3,
-        2,
-        hidden=5,
-        population=16,
-        seed=seed,
-        device=device,
-        max_step=0.5,
-        initial_weight_scale=1,
-    )
+    large_weights: dict[str, Any] = {"max_step": 0.5, "initial_weight_scale": 1}
+    search = Search(3, 2, hidden=5, population=16, seed=seed, device=device, **large_weights)
     rows = search.device.xp.asarray(random.normal(size=(9, 3)))
     for _ in range(10):
         population = search.ask()
@@ -107,7 +100,7 @@ def _check_operation(function: Callable[[Array, Array], Array], random: Any) -> 
 def _check_networks(
     name: str, population: Population, loss: Callable[[Array], Array]
 ) -> Iterator[tuple[str, Report]]:
-    """In float64, which goes node by node; then the float32 kernels, by the same differences."""
+    """Check networks' gradients in float64, node by node, and then in the float32 kernels."""
     exact = tape.gradcheck(loss, population.genes)
     yield name, exact
     fused = population.device.to_host(tape.grad(loss)(population.genes))

@@ -51,15 +51,14 @@ def predict(
         out: The file to write. By default, standard output.
         top: Write only this many of the likeliest labels. By default all, or 5 of over 20.
         **options: How to read the table, such as `separator`, `decimal` or `sheet`.
-    Raises: UsageError for a run of no table, an unusable table, or an `out` that is being read.
+    Raises: UsageError if the run is not a fit, the table is unusable, or `out` is being read.
     """
     top, model = or_auto(whole(1))("top", top), load(run)
     if not isinstance(model, Model):
         raise UsageError(f"{run} was not fitted to a table; give a run of evolve fit")
     given = [table, run, *RunDirectory(run).files]
-    if out and Path(out).resolve() in [
-        Path(p).resolve() for p in given if isinstance(p, str | Path)
-    ]:
+    being_read = (Path(each).resolve() for each in given if isinstance(each, str | Path))
+    if out and Path(out).resolve() in being_read:
         raise UsageError(f"writing to {out} would destroy what is being read; give another --out")
     batches = model._outputs(table, options, Progress(False).note)
     from ..tables.files.writing import prediction_csv

@@ -1,4 +1,4 @@
-"""Where two geoms meet."""
+"""Narrow-phase collision detection: the contact points of a pair of geoms."""
 
 import math
 from collections.abc import Callable
@@ -10,67 +10,69 @@ from ..compiler.symbols import Number, Symbol, Vector, clip, if_less, maximum, s
 from .kinematics import Kinematics
 from .meshes import lowest_corners
 from .pairs import BOX, CAPSULE, ELLIPSOID, MESH, PLANE, SPHERE, Pair
-from .spatial import constant, cross, normalised, vector
+from .spatial import constant, cross, normalised, select, vector
 
 
-class Meeting(NamedTuple):
-    """A place where two geoms may meet. Only where they do is its `frame` worked out."""
+class ContactPoint(NamedTuple):
+    """A candidate contact. Its `frame` is computed only if the geoms touch."""
 
     distance: Number  # between the surfaces; negative where they overlap
     frame: Callable[[], tuple[Vector, list[Vector]]]  # the point; the normal, and two tangents
 
 
-def meetings(bodies: Kinematics, pair: Pair, reach: float) -> list[Meeting]:
-    """Return a pair's places, whose normals point from its first geom to its second.
+def collide(bodies: Kinematics, pair: Pair, reach: float) -> list[ContactPoint]:
+    """Return a pair's candidate contacts, whose normals point from its first geom to its second.
 
     A distance beyond the `reach` need not be exact.
     """
     one, other = _Geom.of(bodies, pair.first), _Geom.of(bodies, pair.second)
     if one.kind != PLANE:
-        return [_between_capsules(one, other)]
+        return [_capsule_capsule(one, other)]
     if other.kind != MESH:
-        return _on_plane(one, other)
+        return _plane_primitive(one, other)
     up, height = other.axes @ one.axes[2], one.axes[2] @ (other.centre - one.centre)
     found = []
     for corner in lowest_corners(bodies.model, pair.second, up, reach - height):
-        meeting = _ball_on_plane(one, other.centre + corner @ other.axes)
+        contact = _plane_sphere(one, other.centre + corner @ other.axes)
         # As with a box, only the points below the centre count.
-        distance = if_less(corner @ up, 0.0, meeting.distance, reach + 1)
-        found.append(meeting._replace(distance=distance))
+        distance = if_less(corner @ up, 0.0, contact.distance, reach + 1)
+        found.append(contact._replace(distance=distance))
     return found
 
 
 class _Geom(NamedTuple):
+    """A geom's type, size and pose in the world."""
+
     kind: int
     centre: Vector
-    axes: Vector  # its own, as rows
+    axes: Vector  # the geom's axes, as rows
     size: Vector
 
     @classmethod
     def of(cls, bodies: Kinematics, geom: int) -> "_Geom":
         model, body = bodies.model, bodies.model.geom_bodyid[geom]
-        centre, axes = (
-            bodies.point(body, model.geom_pos[geom]),
-            bodies.frame(body, model.geom_quat[geom]),
-        )
+        centre = bodies.point(body, model.geom_pos[geom])
+        axes = bodies.frame(body, model.geom_quat[geom])
         return cls(model.geom_type[geom], centre, axes.T, constant(model.geom_size[geom]))
 
     @property
     def half_length(self) -> Number:
-        """A sphere is a capsule with none."""
+        """The half-length of a capsule's segment, which is 0 for a sphere."""
         return self.size[1] if self.kind != SPHERE else 0.0
 
 
-def _ball_on_plane(plane: _Geom, point: Vector, radius: Number = 0, hint: Vector = None) -> Meeting:
+def _plane_sphere(
+    plane: _Geom, point: Vector, radius: Number = 0, hint: Vector = None
+) -> ContactPoint:
     normal = plane.axes[2]
     distance = normal @ (point - plane.centre) - radius
-    return Meeting(
+    return ContactPoint(
         distance, lambda: (point - normal * (radius + distance / 2), _frame(normal, hint))
     )
 
 
-def _on_plane(plane: _Geom, geom: _Geom) -> list[Meeting]:
-    normal, (_, centre, axes, size), ball = plane.axes[2], geom, partial(_ball_on_plane, plane)
+def _plane_primitive(plane: _Geom, geom: _Geom) -> list[ContactPoint]:
+    normal, (_, centre, axes, size), ball = plane.axes[2], geom, partial(_plane_sphere, plane)
     if geom.kind == SPHERE:
         return [ball(centre, size[0])]
     if geom.kind == CAPSULE:
@@ -84,22 +86,17 @@ def _on_plane(plane: _Geom, geom: _Geom) -> list[Meeting]:
     down = axes[2] * if_less(normal @ axes[2], 0.0, 1.0, -1.0)
     sideways = down * (normal @ down) - normal
     tilt = sideways @ sideways
-    outward = normalised(
-        vector(*(if_less(tilt, 1e-10, *xy) for xy in zip(axes[0], sideways, strict=True)))
-    )
+    outward = normalised(select(tilt, 1e-10, axes[0], sideways))
     rim, cap, across = outward * size[0], down * size[1], cross(outward, down) * size[0]
     triangle = (cap - rim / 2 + across * (side * math.sqrt(3) / 2) for side in (1, -1))
     return [ball(centre + offset) for offset in (rim + cap, rim - cap, *triangle)]
 
 
-def _between_capsules(one: _Geom, other: _Geom) -> Meeting:
-    """At the nearest points of their two segments."""
+def _capsule_capsule(one: _Geom, other: _Geom) -> ContactPoint:
+    """Return the contact of two capsules or spheres, at the nearest points of their segments."""
     apart, a, b = other.centre - one.centre, one.half_length, other.half_length
-    cosine, on_one, on_other = (
-        one.axes[2] @ other.axes[2],
-        one.axes[2] @ apart,
-        other.axes[2] @ apart,
-    )
+    cosine = one.axes[2] @ other.axes[2]
+    on_one, on_other = one.axes[2] @ apart, other.axes[2] @ apart
     s: Number = 0.0
     t: Number = 0.0
     if a and b:
@@ -115,11 +112,11 @@ def _between_capsules(one: _Geom, other: _Geom) -> Meeting:
         normal = normalised(between)
         return one.centre + one.axes[2] * s + normal * (one.size[0] + distance / 2), _frame(normal)
 
-    return Meeting(distance, frame)
+    return ContactPoint(distance, frame)
 
 
 def _frame(normal: Vector, hint: Vector = None) -> list[Vector]:
-    """The pyramid of friction is not round, so its tangents must be the ones that MuJoCo takes."""
+    """Return the contact frame. A pyramidal cone is not round, so the tangents must be MuJoCo's."""
     along_y = if_less(abs(normal[1]), 0.5, 1.0, 0.0)
     usual = vector(0.0, along_y, 1 - along_y)
     tangent = usual if hint is None else hint

@@ -1,7 +1,7 @@
 """MuJoCo's soft constraints, as the solvers see them.
 
-Each has a few directions, and wants the acceleration along them to reach a reference, as a damped
-spring would. Its `law` gives the force with which it answers a shortfall.
+A constraint has a few rows of the Jacobian J, each with a reference acceleration `aref` that acts
+as a damped spring. Its `cost` is a function of the residual, aref - J qacc, and gives its force.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,60 +20,61 @@ from ..compiler.symbols import (
     minimum,
     when_any,
 )
+from .costs import Cost
 from .kinematics import Jacobian
-from .laws import Law
 from .options import Model, is_enabled
 from .spatial import Matrix, vector
 
 
 class Softness(NamedTuple):
+    """The solver parameters of a constraint, from which its `aref` and `efc_d` follow."""
+
     solref: Any
     solimp: Any
-    inverse_mass: Number  # along the first direction, roughly
+    invweight: Number  # the approximate inverse inertia along the first row
 
     def spring(self, model: Model) -> tuple[float, float]:
-        """Return the stiffness and the damping of the reference."""
+        """Return the stiffness and the damping of the reference acceleration, from solref."""
         (first, second), most = map(float, self.solref), self._limits()[1]
         if first <= 0:
             return -first / most**2, -second / most
-        period = max(first, 2 * model.opt.timestep) if is_enabled(model, "refsafe") else first
-        return 1 / (most * period * second) ** 2, 2 / (most * period)
+        timeconst = max(first, 2 * model.opt.timestep) if is_enabled(model, "refsafe") else first
+        return 1 / (most * timeconst * second) ** 2, 2 / (most * timeconst)
 
     def impedance(self, depth: Number) -> Number:
-        """Return how hard the constraint is, from 0 to 1. It follows two powers of the depth."""
+        """Return the impedance, from 0 to 1, that solimp gives at a depth of violation."""
         (least, most), (width, middle, power) = self._limits(), map(float, self.solimp[2:])
         if least == most or width <= 0:
             return (least + most) / 2
         x = minimum(abs(depth) / width, 1.0)
-        early, late = (
-            x**power / middle ** (power - 1),
-            (1 - x) ** power / (1 - middle) ** (power - 1),
-        )
+        early = x**power / middle ** (power - 1)
+        late = (1 - x) ** power / (1 - middle) ** (power - 1)
         return least + (most - least) * if_less(x, middle, early, 1 - late)
 
-    def stiffness(self, impedance: Number) -> Number:
-        return impedance / ((1 - impedance) * maximum(self.inverse_mass, 1e-15))
+    def efc_d(self, impedance: Number) -> Number:
+        """Return MuJoCo's efc_D: the inverse of the regulariser R."""
+        return impedance / ((1 - impedance) * maximum(self.invweight, 1e-15))
 
     def _limits(self) -> list[float]:
         return [float(limit) for limit in np.clip(self.solimp[:2], 1e-4, 0.9999)]
 
 
 class Rows(NamedTuple):
-    """A constraint's directions at one state."""
+    """A constraint's rows at one state."""
 
     jacobians: Sequence[Jacobian]  # all with the same degrees of freedom
-    references: Vector
-    stiffness: Number
-    wrenches: Any = ()  # for each of the constraint's `bodies`, each direction's spatial force
+    aref: Vector
+    efc_d: Number
+    wrenches: Any = ()  # for each of the constraint's `bodies`, each row's wrench
 
 
 class Constraint:
-    """A constraint that always acts: an equality, or dry friction."""
+    """A constraint that is always active: an equality, or a friction loss."""
 
     def __init__(
-        self, rows: Rows, law: Callable[[Number], Law], bodies: Sequence[int] = ()
+        self, rows: Rows, cost: Callable[[Number], Cost], bodies: Sequence[int] = ()
     ) -> None:
-        self.dofs, self.bodies, self._law = list(rows.jacobians[0]), bodies, law
+        self.dofs, self.bodies, self._cost = list(rows.jacobians[0]), bodies, cost
         jacobian = vector(*(list(row.values()) for row in rows.jacobians))
         self._held = [self._hold(each) for each in (jacobian, *rows[1:])]
 
@@ -82,25 +83,29 @@ class Constraint:
         return self._held[0]()
 
     @property
-    def references(self) -> Vector:
+    def aref(self) -> Vector:
         return self._held[1]()
 
     @property
-    def law(self) -> Any:
-        return self._law(self._held[2]())
+    def cost(self) -> Any:
+        return self._cost(self._held[2]())
 
     @property
     def wrenches(self) -> Any:
         return self._held[3]()
 
     def where_active(self) -> Any:
-        """Open the block in which its properties may be read."""
+        """Open the block in which the constraint's properties may be read."""
         return nullcontext()
 
-    def shortfall(self, qacc: Vector) -> Vector:
-        return self.references - self.jacobian @ qacc[self.dofs]
+    def residual(self, qacc: Vector) -> Vector:
+        return self.aref - self.jacobian @ qacc[self.dofs]
 
-    def stiffen(self, matrix: dict[tuple[int, int], Variable], hessian: Matrix) -> list[Vector]:
+    def at(self, qacc: Vector) -> Any:
+        """Return the constraint's cost, force and Hessian at an acceleration."""
+        return self.cost.evaluate(self.residual(qacc))
+
+    def add_hessian(self, matrix: dict[tuple[int, int], Variable], hessian: Matrix) -> list[Vector]:
         """Add J'HJ to a matrix, and return the columns of HJ."""
         columns, weighted = self.jacobian.T, []
         for place, (dof, column) in enumerate(zip(self.dofs, columns, strict=True)):
@@ -114,25 +119,25 @@ class Constraint:
 
 
 class Unilateral(Constraint):
-    """A limit or a contact, which acts at a positive `depth`. It costs little where no lane does.
+    """A limit or a contact, which is active at a positive `depth` and skipped if no lane has one.
 
-    `pushing` is for the active-set solver: a stiffness for each of so many `edges`.
+    The active-set solver keeps in `active_d` the efc_D of each active edge, and 0 for the others.
     """
 
     def __init__(
         self,
         depth: Number,
         rows: Callable[[], Rows],
-        law: Callable[[Number], Law],
+        cost: Callable[[Number], Cost],
         edges: int,
         bodies: Sequence[int] = (),
     ) -> None:
         self.depth = Variable(depth)
         with self.where_active():
             own = rows()
-            stiffness = if_less(0.0, depth, own.stiffness, 0.0)
-            super().__init__(own._replace(stiffness=stiffness), law, bodies)
-            self.pushing = Variables(np.zeros(edges))
+            efc_d = if_less(0.0, depth, own.efc_d, 0.0)
+            super().__init__(own._replace(efc_d=efc_d), cost, bodies)
+            self.active_d = Variables(np.zeros(edges))
 
     def where_active(self) -> Any:
         return when_any(self.depth.get())
@@ -144,14 +149,14 @@ class Unilateral(Constraint):
 def rows_of(
     model: Model, qvel: Vector, softness: Softness, jacobians: Sequence[Jacobian], depth: Number
 ) -> Rows:
-    """Return the rows of a constraint whose first direction is violated by a depth."""
+    """Return the rows of a constraint whose first row is violated by a depth."""
     impedance, (spring, damping) = softness.impedance(depth), softness.spring(model)
-    references = speeds_along(jacobians, qvel) * -damping
-    references[0] += spring * impedance * depth
-    return Rows(jacobians, references, softness.stiffness(impedance))
+    aref = jacobian_times(jacobians, qvel) * -damping
+    aref[0] += spring * impedance * depth
+    return Rows(jacobians, aref, softness.efc_d(impedance))
 
 
-def speeds_along(jacobians: Sequence[Jacobian], qvel: Vector) -> Vector:
+def jacobian_times(jacobians: Sequence[Jacobian], qvel: Vector) -> Vector:
     return vector(*(vector(*row.values()) @ qvel[list(row)] for row in jacobians))
 
 

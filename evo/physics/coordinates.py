@@ -10,6 +10,8 @@ from .options import Model
 
 
 class Coordinate(NamedTuple):
+    """A scalar function of `qpos` and its Jacobian, like an actuator's length and moment."""
+
     length: Number
     moments: Jacobian  # the length's derivatives
 

@@ -15,26 +15,22 @@ _FEWEST_DRAWN = 0.25  # the share of its bodies that must have geoms, for those 
 
 
 class Camera:
-    """The distance is set by the robot's size in the first picture."""
+    """A camera that tracks a robot, from a distance that is set in the first picture."""
 
     def __init__(self, model: Model, height: int = 360, width: int = 480) -> None:
         self._model, self._root = model, root_body(model)
         self._options, self._camera = shown_options(model), mujoco.MjvCamera()
-        self._camera.azimuth, self._camera.elevation, self._camera.distance = (
-            _AZIMUTH,
-            _ELEVATION,
-            0,
-        )
+        self._camera.azimuth, self._camera.elevation = _AZIMUTH, _ELEVATION
+        self._camera.distance = 0
         # MuJoCo refuses a picture that is larger than the model's own buffer.
         buffer = model.vis.global_
-        self._renderer = mujoco.Renderer(
-            model, min(height, buffer.offheight), min(width, buffer.offwidth)
-        )
+        height, width = min(height, buffer.offheight), min(width, buffer.offwidth)
+        self._renderer = mujoco.Renderer(model, height, width)
         # Its own destructor may run at exit, when OpenGL has gone, and then prints a traceback.
         weakref.finalize(self, self._renderer.close)
 
     def picture(self, data: Any) -> Any:
-        """Return uint8 [height, width, 3]."""
+        """Render the state in an `MjData`, as uint8 [height, width, 3]."""
         self._camera.lookat[:] = data.subtree_com[self._root]
         self._camera.distance = self._camera.distance or fitting_distance(self._model, data)
         self._renderer.update_scene(data, self._camera, self._options)
@@ -47,10 +43,10 @@ def root_body(model: Model) -> int:
 
 
 def shown_options(model: Model) -> Any:
-    """Return MuJoCo's usual options, with what else it takes to see the robot.
+    """Return visualisation options under which the robot can be seen.
 
-    That is its collision geoms if it has no others. If it has little but feet, it is a box for each
-    body's inertia.
+    Its collision geoms are shown if it has no others. If few of its bodies have geoms, each body's
+    inertia is drawn as a box.
     """
     options = mujoco.MjvOption()
     geoms = [geom for geom in _geoms_of(model) if _opacity(model, geom) > 0]

@@ -14,13 +14,14 @@ _STARTS_TRIED = 256
 
 
 def edited(names: Sequence[str]) -> str:
+    """Describe edits to these fields, for a message."""
     return f"a model that is edited during the run ({field_names(names)})"
 
 
 def watch_over(program: Any, start: Callable[[int], Any]) -> "ModelWatch":
-    """Watch the robots that a program steps.
+    """Return a watch on the models of the robots that a program steps.
 
-    It looks after each of many starts, since domain randomisation may edit only a few.
+    The models are checked after each of many starts, since only a few starts may edit them.
     """
     watch = ModelWatch(*program.notes.get(Traced, ()))
     for seed in range(_STARTS_TRIED):
@@ -49,7 +50,7 @@ class ModelWatch:
 
 
 class _Original:
-    """One robot's values as they were. It is compared at every start, so that has to be quick."""
+    """A snapshot of one robot's model. It is compared at every start, which has to be quick."""
 
     def __init__(self, robot: Any) -> None:
         names = fields.not_among(fields.DERIVED + fields.WITHOUT_EFFECT)

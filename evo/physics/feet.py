@@ -8,7 +8,9 @@ import numpy as np
 
 from ..errors import UsageError
 from . import pairs
-from .options import Model
+from .bodies.solids import Solids, posed
+from .meshes import mesh_vertices
+from .options import BALL, Model
 from .travel import root_of
 
 _STANDING_KEYS = "home", "stand", "standing"
@@ -17,6 +19,8 @@ _LOW = 0.1  # of its height: the end of a shorter limb is a foot too, if it come
 
 
 class Foot(NamedTuple):
+    """The geoms of one limb's foot."""
+
     name: str
     geoms: tuple[int, ...]
 
@@ -25,18 +29,16 @@ def standing_pose(model: Model) -> Any:
     """Return the `qpos` of the standing keyframe, with each joint within its range."""
     key = standing_key(model)
     pose = (model.qpos0 if key is None else model.key_qpos[key]).copy()
-    limited = model.jnt_limited.astype(bool) & (model.jnt_type != mujoco.mjtJoint.mjJNT_BALL.value)
+    limited = model.jnt_limited.astype(bool) & (model.jnt_type != BALL)
     places = model.jnt_qposadr[limited]
     pose[places] = np.clip(pose[places], *model.jnt_range[limited].T)
     return pose
 
 
 def feet_of(model: Model) -> list[int]:
-    """Return the geoms that are lowest when it stands, of those that can touch the ground."""
+    """Return the geoms that can touch the ground and are lowest when the robot stands."""
     is_scenery = pairs.is_scenery(model)
-    geoms = sorted(
-        {geom for pair in _grounded(model) for geom in pair.geoms if not is_scenery[geom]}
-    )
+    geoms = sorted({g for pair in _grounded(model) for g in pair.geoms if not is_scenery[g]})
     if not geoms:
         raise UsageError(
             "no part of the robot can touch the ground, so it has no feet; give the model a floor, "
@@ -109,21 +111,19 @@ def _heights(model: Model, geoms: Any) -> tuple[Any, Any]:
     data, key = mujoco.MjData(model), standing_key(model)
     if key is not None:
         mujoco.mj_resetDataKeyframe(model, data, key)
-    data.qpos[:] = standing_pose(model)
-    mujoco.mj_kinematics(model, data)
-    bottoms = np.array([_bottom(model, data, geom) for geom in geoms])
+    bottoms = _bottoms(model, posed(model, standing_pose(model), data), geoms)
     centres, ground = data.geom_xpos[geoms, 2], bottoms.min()
     height = max(data.xipos[1:, 2].max(), centres.max()) - ground
     return (bottoms - ground) / height, (centres - ground) / height
 
 
 def _ends(model: Model, bodies: Any) -> list[int]:
-    """Return those of some bodies that have none of the others below them in the tree."""
+    """Return the leaves among some bodies: those with no descendant among the others."""
     return sorted({*bodies} - {above for body in bodies for above in _chain(model, body)[1:]})
 
 
 def _chain(model: Model, body: int) -> list[int]:
-    """Return a body and all those above it, but for the world."""
+    """Return a body and all its ancestors, except the world."""
     return [body, *_chain(model, model.body_parentid[body])] if body else []
 
 
@@ -145,10 +145,10 @@ def _grounded(model: Model) -> list[pairs.Pair]:
 
 
 def _drop_explicit_pairs(model: Model, dropped: list[int]) -> None:
-    """Pair a plane with itself in their place, since an `MjModel` cannot lose an element."""
+    """Disable pairs by making them pair a plane with itself, as an `MjModel` cannot shrink."""
     if not dropped:
         return
-    kinds = mujoco.mjtGeom.mjGEOM_PLANE.value, mujoco.mjtGeom.mjGEOM_HFIELD.value
+    kinds = pairs.PLANE, mujoco.mjtGeom.mjGEOM_HFIELD.value
     if not len(grounds := np.flatnonzero(np.isin(model.geom_type, kinds))):
         raise UsageError(
             "feet_only cannot leave out a model's explicit contact pairs unless it has a plane or "
@@ -157,18 +157,10 @@ def _drop_explicit_pairs(model: Model, dropped: list[int]) -> None:
     model.pair_geom1[dropped] = model.pair_geom2[dropped] = grounds[0]
 
 
-def _bottom(model: Model, data: mujoco.MjData, geom: int) -> float:
-    """Return the height of a geom's lowest point."""
-    up, size, kind = data.geom_xmat[geom, 6:], model.geom_size[geom], model.geom_type[geom]
-    reaches = {
-        pairs.SPHERE: size[0],
-        pairs.CAPSULE: size[0] + size[1] * abs(up[2]),
-        pairs.ELLIPSOID: np.linalg.norm(size * up),
-        pairs.CYLINDER: size[0] * np.hypot(*up[:2]) + size[1] * abs(up[2]),
-    }
-    if kind == pairs.MESH:
-        first, count = (
-            each[model.geom_dataid[geom]] for each in (model.mesh_vertadr, model.mesh_vertnum)
-        )
-        reaches[kind] = -(model.mesh_vert[first : first + count] @ up).min()
-    return float(data.geom_xpos[geom, 2] - reaches.get(kind, size @ abs(up)))
+def _bottoms(model: Model, data: mujoco.MjData, geoms: Any) -> Any:
+    """Return the height of each geom's lowest point."""
+    solids, ups = Solids(model.geom_type[geoms]), data.geom_xmat[geoms, 6:]
+    reaches = solids.reaches(solids.half_widths(model.geom_size[geoms]), ups)
+    for place in np.flatnonzero(model.geom_type[geoms] == pairs.MESH):
+        reaches[place] = -(mesh_vertices(model, geoms[place]) @ ups[place]).min()
+    return data.geom_xpos[geoms, 2] - reaches

@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from mujoco import mjtJoint
-
 from ..compiler.symbols import Vector, sin_and_cos
 from .kinematics import ZERO, Kinematics
-from .spatial import Matrix, composed, constant, motion_at, normalised, vector
+from .options import BALL, FREE, HINGE
+from .spatial import Matrix, constant, motion_at, normalised, quaternion_product, vector
 
 _UNTURNED = constant([1, 0, 0, 0])
 
@@ -46,7 +45,7 @@ class Frame(NamedTuple):
 
     @property
     def quaternion(self) -> Vector:
-        return composed(_orientation(self.bodies, self.body), constant(self.turn))
+        return quaternion_product(_orientation(self.bodies, self.body), constant(self.turn))
 
 
 def _orientation(bodies: Kinematics, body: int) -> Vector:
@@ -54,14 +53,16 @@ def _orientation(bodies: Kinematics, body: int) -> Vector:
     model, qpos = bodies.model, bodies.qpos
     if not body:
         return _UNTURNED
-    own = composed(_orientation(bodies, model.body_parentid[body]), constant(model.body_quat[body]))
+    own = quaternion_product(
+        _orientation(bodies, model.body_parentid[body]), constant(model.body_quat[body])
+    )
     for joint in range(start := model.body_jntadr[body], start + model.body_jntnum[body]):
-        first, kind = model.jnt_qposadr[joint], mjtJoint(model.jnt_type[joint])
-        if kind == mjtJoint.mjJNT_FREE:
+        first, kind = model.jnt_qposadr[joint], model.jnt_type[joint]
+        if kind == FREE:
             own = normalised(qpos[first + 3 : first + 7])
-        elif kind == mjtJoint.mjJNT_BALL:
-            own = composed(own, normalised(qpos[first : first + 4]))
-        elif kind == mjtJoint.mjJNT_HINGE:
+        elif kind == BALL:
+            own = quaternion_product(own, normalised(qpos[first : first + 4]))
+        elif kind == HINGE:
             sin, cos = sin_and_cos((qpos[first] - model.qpos0[first]) / 2)
-            own = composed(own, vector(cos, *constant(model.jnt_axis[joint]) * sin))
+            own = quaternion_product(own, vector(cos, *constant(model.jnt_axis[joint]) * sin))
     return own

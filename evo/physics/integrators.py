@@ -1,4 +1,4 @@
-"""Some time steps of a model, by its own integrator."""
+"""MuJoCo's integrators: semi-implicit Euler, implicitfast and RK4."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,16 +7,16 @@ import numpy as np
 
 from ..compiler.symbols import Symbol, Variable, Variables, Vector, if_less, repeat, when_any
 from .actuators import next_activations
-from .kinematics import moved
-from .matrices import solved, solved_dense, times
+from .kinematics import integrate_positions
+from .matrices import multiply, solve_dense, solve_sparse
 from .options import Model, early_stops, integrator_of
 from .readings import readings
 from .sensors import sensor_data
 from .smooth import Inputs
-from .solver import Evaluation
+from .solver import ForwardDynamics
 from .spatial import vector
 
-Evaluate = Callable[[], Evaluation]  # at the state as it stands
+Evaluate = Callable[[], ForwardDynamics]  # at the state as it stands
 
 
 class State(NamedTuple):
@@ -29,21 +29,21 @@ class State(NamedTuple):
 
 
 def advance(model: Model, state: State, inputs: Inputs, steps: int) -> dict[str, Variables]:
-    """Change the state, and return the other arrays of a `RobotState` by name."""
+    """Take `steps` time steps in place, and return the other arrays of a `RobotState` by name."""
     stages = 4 if integrator_of(model) == "rk4" else 1
     evaluations_left, found = Variable(steps * stages), dict[str, Variables]()
 
-    def evaluate() -> Evaluation:
+    def evaluate() -> ForwardDynamics:
         qpos, qvel, qacc, act = state
-        evaluation = Evaluation(model, qpos.get(), qvel.get(), act.get(), inputs, qacc)
+        dynamics = ForwardDynamics(model, qpos.get(), qvel.get(), act.get(), inputs, qacc)
         evaluations_left.add(-1)
         with when_any(0.5 - evaluations_left.get()):
-            for name, values in readings(evaluation).items():
+            for name, values in readings(dynamics).items():
                 found[name] = Variables(values, changing=False)
         # MuJoCo reads its sensors only in the first stage of a step.
         with when_any(0.5 - abs(evaluations_left.get() - (stages - 1))):
-            found["sensordata"] = Variables(sensor_data(evaluation), changing=False)
-        return evaluation
+            found["sensordata"] = Variables(sensor_data(dynamics), changing=False)
+        return dynamics
 
     with repeat(steps):
         (_runge_kutta if stages > 1 else _euler)(model, evaluate, state)
@@ -53,30 +53,30 @@ def advance(model: Model, state: State, inputs: Inputs, steps: int) -> dict[str,
 def _euler(model: Model, evaluate: Evaluate, state: State) -> None:
     """Take a semi-implicit step, in which some of the damping acts on the new velocity."""
     seconds, positions, velocities = model.opt.timestep, state.qpos.get(), state.qvel.get()
-    evaluation = evaluate()
-    acceleration = _damped(model, evaluation)
+    dynamics = evaluate()
+    acceleration = _damped(model, dynamics)
     velocities = velocities + acceleration * seconds
-    state.qpos.set(moved(model, positions, velocities, seconds))
+    state.qpos.set(integrate_positions(model, positions, velocities, seconds))
     state.qvel.set(velocities)
-    state.act.set(next_activations(model, state.act.get(), evaluation.smooth.actuation.act_dot))
+    state.act.set(next_activations(model, state.act.get(), dynamics.smooth.actuation.act_dot))
 
 
-def _damped(model: Model, evaluation: Evaluation) -> Vector:
+def _damped(model: Model, dynamics: ForwardDynamics) -> Vector:
     """Return the acceleration with which the velocity is advanced."""
-    seconds, smooth, acceleration = model.opt.timestep, evaluation.smooth, evaluation.qacc.get()
+    seconds, smooth, acceleration = model.opt.timestep, dynamics.smooth, dynamics.qacc.get()
     damping = {entry: own * seconds for entry, own in smooth.implicit_damping().items()}
     is_implicit = integrator_of(model) == "implicitfast"
     if not (is_implicit or any(isinstance(own, Symbol) or own for own in damping.values())):
         return acceleration
-    lost = times(damping, acceleration)
-    if evaluation.stops_early:  # MuJoCo starts again from the forces, which do not balance
-        lost += times(smooth.mass, acceleration) - smooth.force - evaluation.loads()[0]
+    lost = multiply(damping, acceleration)
+    if dynamics.stops_early:  # MuJoCo starts again from the forces, which do not balance
+        lost += multiply(smooth.mass, acceleration) - smooth.force - dynamics.constraint_forces()[0]
     heavier = smooth.mass | {entry: smooth.mass[entry] + own for entry, own in damping.items()}
-    acceleration = acceleration - solved(heavier, lost)
+    acceleration = acceleration - solve_sparse(heavier, lost)
     for dofs, derivatives in smooth.gyroscopic_damping() if is_implicit else ():
         block = vector(*([heavier[max(a, b), min(a, b)] for b in dofs] for a in dofs))
         further = derivatives * seconds
-        acceleration[dofs] -= solved_dense(block + further, further @ acceleration[dofs])
+        acceleration[dofs] -= solve_dense(block + further, further @ acceleration[dofs])
     return acceleration
 
 
@@ -95,11 +95,11 @@ def _runge_kutta(model: Model, evaluate: Evaluate, state: State) -> None:
         for mean, rate in zip(means, (velocity, acceleration, act_dot), strict=True):
             mean.add(rate * weight)
         ahead = if_less(number, 1.5, seconds / 2, seconds)  # of the next stage
-        qpos.set(moved(model, positions, velocity, ahead))
+        qpos.set(integrate_positions(model, positions, velocity, ahead))
         qvel.set(velocities + acceleration * ahead)
         act.set(activations + act_dot * ahead)
         stage.add(1.0)
     velocity, acceleration, act_dot = (mean.get() for mean in means)
-    qpos.set(moved(model, positions, velocity, seconds))
+    qpos.set(integrate_positions(model, positions, velocity, seconds))
     qvel.set(velocities + acceleration * seconds)
     act.set(next_activations(model, activations, act_dot))

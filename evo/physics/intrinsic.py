@@ -1,4 +1,4 @@
-"""`Robot.step` in compiled code: a call of the traced physics, through the scratch memory."""
+"""The compiled version of `Robot.step`: a call of the traced physics, through scratch memory."""
 
 from typing import Any, NamedTuple
 
@@ -18,14 +18,14 @@ from . import features
 from .integrators import State, advance
 from .options import Model
 from .readings import RobotState
-from .sensors import lacking_sensor, span_of
+from .sensors import span_of, unsupported_sensor
 from .smooth import Inputs
 
 _BLOWN_UP = 1e10
 
 
 class Traced(NamedTuple):
-    """A robot's step. Its variables are named as in a `RobotState` or in `Inputs`."""
+    """A robot's traced step. Its variables are named as in a `RobotState` or in `Inputs`."""
 
     function: Function
     given: dict[str, Variables]
@@ -50,7 +50,7 @@ def shape_remedy(model: Model, name: str) -> str:
 def compiled_step(
     robot: Any, state: Value, ctrl: Value, *, xfrc_applied: Value = None, qfrc_applied: Value = None
 ) -> RobotState:
-    """A robot is traced once for each set of inputs, however many places step it."""
+    """Emit a call of the physics. A robot is traced once for each set of inputs."""
     program, model = current(), robot.model
     offered = Inputs(ctrl, xfrc_applied, qfrc_applied)._asdict()
     inputs = {name: as_array(own) for name, own in offered.items() if own is not None}
@@ -97,7 +97,9 @@ def _require_shape(array: Value, shape: tuple[int, ...], remedy: str) -> None:
 
 def _traced(robot: Any, names: tuple[str, ...], name: str) -> Traced:
     model, variation = robot.model, robot._variation
-    if missing := features.lacking(model) + features.lacking_variation(variation.places):
+    if missing := features.missing_feature_names(model) + features.unsupported_variation(
+        variation.places
+    ):
         raise NeedsPython(f"the compiled physics lacks {', '.join(missing)}")
     with (trace := Trace(current().lessons.scratch)).writing():
         sizes = model.nq, model.nv, model.nv, model.na
@@ -119,9 +121,9 @@ def _array_of(variables: Variables, model: Model) -> Value:
     for place, number in enumerate(variables.parts):
         if isinstance(number, Variable):
             number = floats(current().load(FLOAT32, SCRATCH, number.address))
-        elif number is None:  # of a sensor, which is an obstacle only if a result depends on it
+        elif number is None:  # an unsupported sensor is an obstacle only if it is read
             sensor = int(np.searchsorted(model.sensor_adr, place, "right")) - 1
-            lack = NeedsPython(f"the compiled physics lacks {lacking_sensor(model, sensor)}")
+            lack = NeedsPython(f"the compiled physics lacks {unsupported_sensor(model, sensor)}")
             number = Unknown.due_to(lack).number(type_of(0.0))
         flat(made).put([place], number)
     return made

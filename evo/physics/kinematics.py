@@ -1,44 +1,45 @@
-"""Where the bodies are and how they move, from the joints' positions and velocities."""
+"""Forward kinematics: the bodies' poses and velocities, from `qpos` and `qvel`."""
 
 from typing import Any
 
 import numpy as np
-from mujoco import mjtJoint
 
 from ..compiler.symbols import Number, Vector
-from .options import Model, gravity_of
+from .options import BALL, FREE, HINGE, SLIDE, Model, gravity_of
 from .spatial import (
     Matrix,
     constant,
     cross,
     cross_motion,
     fixed_rotation,
+    integrate_quaternion,
     join,
     normalised,
     rotation_about,
     rotation_of,
     spatial_inertia,
-    turned,
     vector,
 )
 
-Jacobian = dict[int, Number]  # by degree of freedom
+Jacobian = dict[int, Number]  # one sparse row, by degree of freedom (dof)
 ZERO = constant(np.zeros(3))
 
 
 class Kinematics:
-    """Everything is in the world's axes, but about the `origin`, which is where the first moving
-    body is. So float32 holds however far it walks. Lists are by body, but for the `axes`.
+    """The poses, spatial velocities and bias accelerations of all bodies at one state.
+
+    All are in the world's axes, but about the `origin`, which is at the first moving body. So
+    float32 stays precise however far the robot walks. Lists are by body, except for the `axes`.
     """
 
     def __init__(self, model: Model, qpos: Vector, qvel: Vector) -> None:
         self.model, self.qpos, self.qvel = model, qpos, qvel
         self.origin = ZERO
         self.positions, self.rotations = [ZERO], [constant(np.eye(3))]
-        self.axes: list[Vector] = []  # the motion that a unit of each velocity gives
-        self.dofs: list[list[int]] = [[]]  # that move each body
+        self.axes: list[Vector] = []  # the motion axis of each dof: MuJoCo's cdof
+        self.dofs: list[list[int]] = [[]]  # for each body, the dofs that move it
         self.velocities = [join(ZERO, ZERO)]
-        # With no joint accelerating. Gravity acts as an upward acceleration of the world.
+        # These are for qacc = 0. Gravity acts as an upward acceleration of the world.
         self.accelerations = [join(ZERO, constant(-gravity_of(model)))]
         for body in range(1, model.nbody):
             self._move(body, self._place(body))
@@ -53,7 +54,10 @@ class Kinematics:
         return self.point(body, self.model.body_ipos[body])
 
     def inertia_about_centre(self, body: int) -> Matrix:
-        """What its principal moments share is the same about any axis, and need not turn."""
+        """Return a body's rotational inertia about its centre of mass, in the world's axes.
+
+        The part that its principal moments share is the same about any axis, and is not rotated.
+        """
         moments = self.model.body_inertia[body]
         common = moments[np.argsort(self.model.nominal.body_inertia[body])[1]]
         axes = self.frame(body, self.model.body_iquat[body])
@@ -65,7 +69,7 @@ class Kinematics:
         return spatial_inertia(self.model.body_mass[body], centre, about)
 
     def over_subtrees(self, values: list[Any]) -> list[Any]:
-        """Return for each body the sum of its own value and those of all the bodies beyond it."""
+        """Return for each body the sum of the values in its subtree."""
         sums = list(values)
         for body in range(len(sums) - 1, 0, -1):
             parent = self.model.body_parentid[body]
@@ -81,7 +85,7 @@ class Kinematics:
         return means
 
     def jacobian(self, first: int, second: int, force: Vector) -> Jacobian:
-        """What each degree of freedom feels of a force on the second body from the first."""
+        """Return the generalised force of a wrench that the first body exerts on the second."""
         pushed, pushing = set(self.dofs[second]), set(self.dofs[first])
         return {
             dof: self.axes[dof] @ force * (1 if dof in pushed else -1)
@@ -89,28 +93,23 @@ class Kinematics:
         }
 
     def _place(self, body: int) -> list[list[int]]:
-        """Gives its degrees of freedom, in groups whose axes move together."""
+        """Compute a body's pose, and return its dofs in groups whose axes move together."""
         model, parent = self.model, self.model.body_parentid[body]
-        position, rotation = (
-            self.point(parent, model.body_pos[body]),
-            self.frame(parent, model.body_quat[body]),
-        )
+        position = self.point(parent, model.body_pos[body])
+        rotation = self.frame(parent, model.body_quat[body])
         groups: list[list[tuple[Vector, Vector | None]]] = []  # each axis, and a hinge's anchor
         for joint in model.body_jntadr[body] + np.arange(model.body_jntnum[body]):
-            first, kind = model.jnt_qposadr[joint], mjtJoint(model.jnt_type[joint])
+            first, kind = model.jnt_qposadr[joint], model.jnt_type[joint]
             axis, pivot = constant(model.jnt_axis[joint]), constant(model.jnt_pos[joint])
-            anchor, moved = (
-                position + rotation @ pivot,
-                self.qpos[first] - model.qpos0[first],
-            )
-            if kind == mjtJoint.mjJNT_SLIDE:
+            anchor, travel = position + rotation @ pivot, self.qpos[first] - model.qpos0[first]
+            if kind == SLIDE:
                 groups.append([(rotation @ axis, None)])
-                position = position + rotation @ axis * moved
-            elif kind == mjtJoint.mjJNT_HINGE:
+                position = position + rotation @ axis * travel
+            elif kind == HINGE:
                 groups.append([(rotation @ axis, anchor)])
-                rotation = rotation @ rotation_about(axis, moved)
+                rotation = rotation @ rotation_about(axis, travel)
                 position = anchor - rotation @ pivot
-            elif kind == mjtJoint.mjJNT_BALL:
+            elif kind == BALL:
                 rotation = rotation @ rotation_of(normalised(self.qpos[first : first + 4]))
                 groups.append([(own, anchor) for own in rotation.T])
                 position = anchor - rotation @ pivot
@@ -140,21 +139,23 @@ class Kinematics:
         velocity, acceleration = self.velocities[parent], self.accelerations[parent]
         for group in groups:
             motion = sum(self.axes[dof] * self.qvel[dof] for dof in group)
-            velocity, acceleration = (
-                velocity + motion,
-                acceleration + cross_motion(velocity, motion),
-            )
+            previous, velocity = velocity, velocity + motion
+            acceleration = acceleration + cross_motion(previous, motion)
         self.velocities.append(velocity)
         self.accelerations.append(acceleration)
         self.dofs.append(self.dofs[parent] + [dof for group in groups for dof in group])
 
 
-def moved(model: Model, qpos: Vector, qvel: Vector, seconds: Number) -> Vector:
-    """The positions after so long at these velocities."""
+def integrate_positions(model: Model, qpos: Vector, qvel: Vector, seconds: Number) -> Vector:
+    """Return `qpos` after some seconds at a constant `qvel`, as `mj_integratePos` does."""
     after: list[Number] = []
     for kind, first, dof in zip(model.jnt_type, model.jnt_qposadr, model.jnt_dofadr, strict=True):
-        straight = {mjtJoint.mjJNT_FREE: 3, mjtJoint.mjJNT_BALL: 0}.get(mjtJoint(kind), 1)
+        straight = {FREE: 3, BALL: 0}.get(kind, 1)
         after += [qpos[first + n] + qvel[dof + n] * seconds for n in range(straight)]
         if straight != 1:
-            after += [*turned(qpos[first + straight :][:4], qvel[dof + straight :][:3] * seconds)]
+            after += [
+                *integrate_quaternion(
+                    qpos[first + straight :][:4], qvel[dof + straight :][:3] * seconds
+                )
+            ]
     return vector(*after)

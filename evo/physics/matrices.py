@@ -8,7 +8,7 @@ from .spatial import Matrix, constant
 Lower = dict[tuple[int, int], Number]  # by (row, column), up to the diagonal
 
 
-def times(matrix: Lower, values: Vector) -> Vector:
+def multiply(matrix: Lower, values: Vector) -> Vector:
     product = constant(np.zeros(len(values)))
     for (row, column), entry in matrix.items():
         product[row] += entry * values[column]
@@ -17,7 +17,7 @@ def times(matrix: Lower, values: Vector) -> Vector:
     return product
 
 
-def solved_dense(matrix: Matrix, force: Vector) -> Vector:
+def solve_dense(matrix: Matrix, force: Vector) -> Vector:
     """Solve a small system that is not symmetric, but near enough to it to need no pivoting."""
     rows = np.column_stack([matrix, force])
     for pivot in range(len(rows)):
@@ -28,8 +28,8 @@ def solved_dense(matrix: Matrix, force: Vector) -> Vector:
     return rows[:, -1]
 
 
-def solved(matrix: Lower, force: Vector) -> Vector:
-    """Gaussian elimination from the leaves to the root, so that a tree's matrix stays sparse."""
+def solve_sparse(matrix: Lower, force: Vector) -> Vector:
+    """Solve by Gaussian elimination from leaves to root, which keeps a tree's matrix sparse."""
     matrix, answer = dict(matrix), force.copy()
     factors: list[dict[int, object]] = [{} for _ in force]
     for last in reversed(range(len(force))):

@@ -1,4 +1,4 @@
-"""Where a convex mesh meets a plane.
+"""Collision of a convex mesh with a plane.
 
 MuJoCo finds the hull's lowest vertex, and of the faces round it the one that lies flattest. The
 contacts are that face's corners, or four of them. A called function has no tables to index, so the
@@ -7,7 +7,7 @@ program tests each vertex and each face in turn, and skips groups of faces that 
 
 from collections.abc import Iterator
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,16 @@ _GROUP = 24  # patches that are skipped together
 
 
 class _Patch(NamedTuple):
-    """The corners of a face that touch, if the lowest vertex is among the `anchors`."""
+    """The corners of a face that become contacts if the lowest vertex is among the `anchors`."""
 
     normal: Array
     anchors: list[int]
     corners: list[int]
+
+
+def mesh_vertices(model: Model, geom: int) -> Any:
+    mesh = model.geom_dataid[geom]
+    return model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
 
 
 def hull_size(model: Model, geom: int) -> int:
@@ -41,8 +46,7 @@ def lowest_corners(model: Model, geom: int, up: Vector, below: Number) -> Matrix
         up: The plane's normal in that frame.
         below: The height along it that a vertex must be under to touch.
     """
-    mesh = model.geom_dataid[geom]
-    vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
+    vertices = mesh_vertices(model, geom)
     patches = [each for face in _faces(model, geom) for each in _patches(vertices, *face)]
     corners = Variables(np.zeros((max(len(each.corners) for each in patches), 3)))
     low, high = vertices.min(axis=0), vertices.max(axis=0)

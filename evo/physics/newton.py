@@ -19,30 +19,33 @@ from ..compiler.symbols import (
     sqrt,
 )
 from .constraints import Constraint, couplings
-from .line_search import searched
-from .matrices import solved, times
-from .options import Effort, Model, is_enabled
+from .matrices import multiply, solve_sparse
+from .options import Model, SolverOptions, is_enabled
 from .smooth import SmoothDynamics
-from .spatial import vector
+from .spatial import select, vector
 
-# MuJoCo's tolerances are for float64. These are the shares below which float32 has only rounding:
-# of the terms of a slope, and of the acceleration's squared norm under the mass matrix.
+# MuJoCo's tolerances are for float64. In float32, a slope is only rounding below the first share of
+# its terms, and the Newton decrement below the second share of qacc' M qacc.
 _SLOPE_ROUNDING, _DECREMENT_ROUNDING = 3e-6, 1e-12
+# The line search:
+_FAR = 1e30
+_EDGE = 1e-4  # a step this near an end of the bracket, as a share of its width, is going in circles
+_ROUNDING = 1e-6  # a step that changes by less than this share has converged
 
 
 def solve(
     model: Model, smooth: SmoothDynamics, constraints: Sequence[Constraint], qacc: Variables
 ) -> Callable[[Constraint, Vector], Vector]:
-    """Turn a warm start into the answer. Return what gives a constraint's force there."""
-    effort, mass = Effort.of(model), smooth.mass
-    unconstrained = solved(mass, smooth.force)
+    """Solve for `qacc` in place, and return a function that gives a constraint's force."""
+    options, mass = SolverOptions.of(model), smooth.mass
+    unconstrained = solve_sparse(mass, smooth.force)
     is_warm = is_enabled(model, "warmstart")
     qacc.set(_cheaper(smooth, constraints, qacc.get(), unconstrained) if is_warm else unconstrained)
-    tolerance = effort.tolerance * sum(mass[dof, dof] for dof in range(model.nv))
+    tolerance = options.tolerance * sum(mass[dof, dof] for dof in range(model.nv))
     goes_on, is_first = Variable(1.0), Variable(1.0)
-    with repeat(effort.iterations):
+    with repeat(options.iterations):
         guess = qacc.get()
-        momentum = times(mass, guess)
+        momentum = multiply(mass, guess)
         unbalanced = smooth.force - momentum
         descent, direction = _newton_direction(smooth, constraints, guess, unbalanced)
         decrement = descent @ direction
@@ -53,15 +56,14 @@ def solve(
         leave_unless_any(is_live)
 
         evaluate, size = _line(smooth, constraints, guess, direction, unbalanced)
-        level = tolerance * effort.ls_tolerance * sqrt(direction @ direction)
+        level = tolerance * options.ls_tolerance * sqrt(direction @ direction)
         level = maximum(level, _SLOPE_ROUNDING * (size + decrement))
-        step, change = searched(evaluate, level, effort.ls_iterations, is_live)
-        moved = zip(guess + direction * step, guess, strict=True)
-        qacc.set([if_less(0.0, is_live, *own) for own in moved])
+        step, change = _line_search(evaluate, level, options.ls_iterations, is_live)
+        qacc.set(select(0.0, is_live, guess + direction * step, guess))
         goes_on.set(is_live * less(tolerance, -change))
         is_first.set(0.0)
         leave_unless_any(goes_on.get())
-    return lambda constraint, answer: constraint.law.respond(constraint.shortfall(answer)).force
+    return lambda constraint, answer: constraint.at(answer).force
 
 
 def _cheaper(
@@ -69,13 +71,12 @@ def _cheaper(
 ) -> Vector:
     """Return whichever of two accelerations costs less. A force that is NaN gives NaN."""
     apart = warm - unconstrained
-    excess = Variable(apart @ times(smooth.mass, apart) / 2)
+    excess = Variable(apart @ multiply(smooth.mass, apart) / 2)
     for each in constraints:
         with each.where_active():
-            one, other = (each.law.respond(each.shortfall(own)) for own in (warm, unconstrained))
-            excess.add(one.cost - other.cost)
-    both = zip(warm, unconstrained, strict=True)
-    return vector(*(if_less(excess.get(), 0.0, *own) for own in both))
+            one, other = each.at(warm), each.at(unconstrained)
+            excess.add(one.value - other.value)
+    return select(excess.get(), 0.0, warm, unconstrained)
 
 
 def _newton_direction(
@@ -86,12 +87,12 @@ def _newton_direction(
     descent = Variables(unbalanced)
     for each in constraints:
         with each.where_active():
-            response = each.law.respond(each.shortfall(qacc))
-            each.stiffen(matrix, response.hessian)
+            response = each.at(qacc)
+            each.add_hessian(matrix, response.hessian)
             for dof, own in zip(each.dofs, response.force @ each.jacobian, strict=True):
                 descent.parts[dof].add(own)
     hessian = smooth.mass | {entry: value.get() for entry, value in matrix.items()}
-    return descent.get(), solved(hessian, descent.get())
+    return descent.get(), solve_sparse(hessian, descent.get())
 
 
 def _line(
@@ -101,24 +102,59 @@ def _line(
     direction: Vector,
     unbalanced: Vector,
 ) -> tuple[Callable[[Number], Vector], Number]:
-    """Return the cost along a line, and the total size of the terms of its first slope."""
-    falling, curvature = unbalanced @ direction, direction @ times(smooth.mass, direction)
+    """Return the cost along a line as a function of the step, and the scale of its first slope."""
+    falling, curvature = unbalanced @ direction, direction @ multiply(smooth.mass, direction)
     size, starts = Variable(abs(falling)), {}
     for each in constraints:
         with each.where_active():
-            shortfall, rate = each.shortfall(qacc), each.jacobian @ direction[each.dofs]
-            cost, force, _ = each.law.respond(shortfall)
+            residual, rate = each.residual(qacc), each.jacobian @ direction[each.dofs]
+            cost, force, _ = each.cost.evaluate(residual)
             size.add(abs(force * rate).sum())
-            starts[each] = [Variables(own, changing=False) for own in (shortfall, rate, cost)]
+            starts[each] = [Variables(own, changing=False) for own in (residual, rate, cost)]
 
     def evaluate(step: Number) -> Vector:
         slope = step * curvature - falling
         total = Variables([step * (slope - falling) / 2, slope, curvature])
         for each, start in starts.items():
             with each.where_active():
-                shortfall, rate, first_cost = (own.get() for own in start)
-                cost, force, hessian = each.law.respond(shortfall - rate * step)
+                residual, rate, first_cost = (own.get() for own in start)
+                cost, force, hessian = each.cost.evaluate(residual - rate * step)
                 total.add([cost - first_cost, -(force @ rate), rate @ hessian @ rate])
         return total.get()
 
     return evaluate, size.get()
+
+
+def _line_search(
+    evaluate: Callable[[Number], Vector], level: Number, most: int, is_wanted: Number
+) -> tuple[Number, Number]:
+    """Return the best step along a Newton direction, and the change in the cost there.
+
+    This is MuJoCo's line search: Newton's method on the slope, kept inside a bracket of the
+    minimum. It tries the same points, so a search that is cut short ends where MuJoCo's does. The
+    two differ only where Newton's method stalls or returns to an end, since rounding then decides.
+
+    Args:
+        evaluate: Gives that change at a step, with its first and second derivatives.
+        level: The largest slope that counts as zero.
+        most: The most evaluations, including the one at a step of 0.
+        is_wanted: 0 in a lane whose step is to be 0, and else 1.
+    """
+    ends = Variables([0.0, 0.0]), Variables([_FAR, _FAR])  # each a step and its cost
+    next_step, goes_on = Variable(1.0), Variable(is_wanted)
+    with repeat(max(most - 1, 1)):
+        leave_unless_any(is_live := goes_on.get())
+        step = next_step.get()
+        cost, slope, curvature = evaluate(step)
+        is_sloped = less(level, abs(slope)) * less(_ROUNDING * step, abs(slope / curvature))
+        for end, is_other_side in zip(ends, (less(0.0, slope), less(slope, 0.0)), strict=True):
+            moves = is_live * (1 - is_sloped * is_other_side)  # the minimum is both ends
+            end.set(select(0.0, moves, vector(step, cost), end.get()))
+        (low, _), (high, _) = (end.get() for end in ends)
+        newton = step - slope / curvature
+        is_inside = less(abs(newton - (low + high) / 2), (0.5 - _EDGE) * (high - low))
+        next_step.set(if_less(0.0, is_inside + less(_FAR / 2, high), newton, (low + high) / 2))
+        goes_on.set(is_live * is_sloped)
+    before, beyond = (end.get() for end in ends)
+    step, cost = select(0.0, less(beyond[1], before[1]), beyond, before)
+    return step, cost

@@ -1,11 +1,14 @@
-"""What a model's `<option>` element asks of the compiled physics."""
+"""The settings in a model's `<option>` element, and the names of MuJoCo's enumerations."""
 
 from typing import Any, NamedTuple
 
 import mujoco
-import numpy as np
 
 Model = Any  # a mujoco.MjModel, or for the tracer a `TracedModel`
+
+FREE, BALL, SLIDE, HINGE = (
+    getattr(mujoco.mjtJoint, f"mjJNT_{name}").value for name in ("FREE", "BALL", "SLIDE", "HINGE")
+)
 
 # MuJoCo's solvers reach the optimum if they are given this much.
 _NEWTON_ITERATIONS, _OTHER_ITERATIONS, _LINE_SEARCH_ITERATIONS = 10, 50, 10
@@ -14,8 +17,8 @@ _TOLERANCE, _LINE_SEARCH_TOLERANCE = 1e-6, 0.1
 _CONSTRAINTS = "contact", "limit", "frictionloss", "equality"
 
 
-class Effort(NamedTuple):
-    """When Newton's method and its line search stop. The defaults are MuJoCo's."""
+class SolverOptions(NamedTuple):
+    """The stopping rules of Newton's method and its line search. The defaults are MuJoCo's."""
 
     iterations: int = 100
     tolerance: float = 1e-8
@@ -23,9 +26,9 @@ class Effort(NamedTuple):
     ls_tolerance: float = 0.01
 
     @classmethod
-    def of(cls, model: Model) -> "Effort":
-        """Return the model's own. Another solver converges, so Newton's method may stand in."""
-        if word(mujoco.mjtSolver, model.opt.solver) != "newton":
+    def of(cls, model: Model) -> "SolverOptions":
+        """Return a model's options, or the defaults if Newton's method replaces its solver."""
+        if mjcf_name(mujoco.mjtSolver, model.opt.solver) != "newton":
             return cls()
         return cls._make(getattr(model.opt, name) for name in cls._fields)
 
@@ -42,13 +45,13 @@ def gravity_of(model: Model) -> Any:
 
 
 def integrator_of(model: Model) -> str:
-    return word(mujoco.mjtIntegrator, model.opt.integrator)
+    return mjcf_name(mujoco.mjtIntegrator, model.opt.integrator)
 
 
 def early_stops(model: Model) -> list[str]:
     """Name the options that stop MuJoCo's solver short of the optimum."""
     options = model.opt
-    solver = word(mujoco.mjtSolver, options.solver)
+    solver = mjcf_name(mujoco.mjtSolver, options.solver)
     fewest = {"iterations": _NEWTON_ITERATIONS if solver == "newton" else _OTHER_ITERATIONS}
     loosest = {"tolerance": _TOLERANCE}
     if solver != "pgs":  # which has no line search
@@ -60,11 +63,6 @@ def early_stops(model: Model) -> list[str]:
     ]
 
 
-def word(enum: Any, value: Any) -> str:
-    """Return MJCF's word for a value of one of MuJoCo's enumerations."""
+def mjcf_name(enum: Any, value: Any) -> str:
+    """Return MJCF's name for a value of one of MuJoCo's enumerations."""
     return str(enum(int(value)).name.split("_", 1)[-1].lower())
-
-
-def words(enum: Any, values: Any) -> list[str]:
-    """Return MJCF's words for the distinct values in an array."""
-    return [word(enum, value) for value in np.unique(values)]

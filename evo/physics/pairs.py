@@ -1,4 +1,4 @@
-"""Which geoms can touch, and with what friction and softness."""
+"""Collision filtering: the pairs of geoms that can touch, and their contact parameters."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -31,10 +31,10 @@ class Pair(NamedTuple):
         return [self.first, self.second]
 
 
-class Surface(NamedTuple):
+class ContactParameters(NamedTuple):
     """The parameters of a pair's contacts."""
 
-    frictions: Vector  # for each direction but the normal: two of sliding, twisting, two of rolling
+    frictions: Vector  # condim - 1 coefficients: two sliding, one torsional and two rolling
     solref: Any
     solreffriction: Any
     solimp: Any
@@ -43,11 +43,10 @@ class Surface(NamedTuple):
 
 
 def is_scenery(model: Model) -> Any:
-    """Return for each geom whether it stands still, and is not the base of an arm or the like."""
+    """Return for each geom whether it is static, and not the fixed base of a moving tree."""
     roots = model.body_rootid
-    return (
-        np.bincount(roots[model.dof_bodyid], minlength=model.nbody)[roots[model.geom_bodyid]] == 0
-    )
+    dofs_by_root = np.bincount(roots[model.dof_bodyid], minlength=model.nbody)
+    return dofs_by_root[roots[model.geom_bodyid]] == 0
 
 
 def pairs_of(model: Model) -> list[Pair]:
@@ -66,7 +65,7 @@ def pairs_of(model: Model) -> list[Pair]:
     ]
 
 
-def is_covered(model: Model, pair: Pair) -> bool:
+def has_collider(model: Model, pair: Pair) -> bool:
     """Return whether the compiled physics can find the contacts of a pair's shapes."""
     first, second = model.geom_type[pair.geoms]
     if first == PLANE and second == MESH:  # MuJoCo makes no hull for a mesh that is only drawn
@@ -78,14 +77,14 @@ def is_covered(model: Model, pair: Pair) -> bool:
 
 def left_out(model: Model) -> list[Pair]:
     """Return the pairs that can touch in MuJoCo, but not in the compiled physics."""
-    return [pair for pair in pairs_of(model) if not is_covered(model, pair)]
+    return [pair for pair in pairs_of(model) if not has_collider(model, pair)]
 
 
-def surface_of(model: Model, pair: Pair) -> Surface:
+def contact_parameters(model: Model, pair: Pair) -> ContactParameters:
     """Return an explicit pair's own parameters, or else combine those of the geoms."""
     if (own := pair.explicit) is not None:
         frictions = model.pair_friction[own, : model.pair_dim[own] - 1]
-        return Surface(
+        return ContactParameters(
             vector(*(maximum(each, _LEAST_FRICTION) for each in frictions)),
             model.pair_solref[own],
             model.pair_solreffriction[own],
@@ -96,11 +95,11 @@ def surface_of(model: Model, pair: Pair) -> Surface:
     priorities = model.geom_priority[pair.geoms]
     geoms = np.array(pair.geoms)[priorities == priorities.max()]
     solrefs = model.geom_solref[geoms]
-    sliding, twisting, rolling = (
+    sliding, torsional, rolling = (
         reduce(maximum, each, _LEAST_FRICTION) for each in model.geom_friction[geoms].T
     )
-    return Surface(
-        vector(sliding, sliding, twisting, rolling, rolling)[: model.geom_condim[geoms].max() - 1],
+    return ContactParameters(
+        vector(sliding, sliding, torsional, rolling, rolling)[: model.geom_condim[geoms].max() - 1],
         solrefs.mean(axis=0) if (solrefs[:, 0] > 0).all() else solrefs.min(axis=0),
         np.zeros(2),
         model.geom_solimp[geoms].mean(axis=0),

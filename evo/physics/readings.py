@@ -1,4 +1,4 @@
-"""What MuJoCo's `MjData` shows after a step. Whatever nobody reads is left out of the program."""
+"""A robot's state, and the derived arrays of `MjData`. Unread ones are removed as dead code."""
 
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -8,14 +8,14 @@ import numpy as np
 from ..compiler.symbols import Number, Vector, if_less
 from .options import Model
 from .pairs import is_scenery
-from .solver import Evaluation
-from .spatial import force_through, motion_at, spatial_inertia, vector
+from .solver import ForwardDynamics
+from .spatial import motion_at, spatial_inertia, vector, wrench_at
 
 
 class RobotState(NamedTuple):
     """Arrays with the names, shapes and meanings that they have in `mujoco.MjData`.
 
-    As there, those from `xpos` to `on_ground` are from just before the step's end, and the
+    As in MuJoCo, the fields from `xpos` to `on_ground` are from just before the step's end, and the
     next step does not read them. The last four are evo's own. `contact_force` is, for each geom,
     the sum of its contacts' normal forces. `on_ground` is 1 for each geom that has a contact with
     the scenery, even one with no force, and else 0. `other_state` is the rest of MuJoCo's state,
@@ -48,21 +48,21 @@ class RobotState(NamedTuple):
     checks_itself = True  # type: ignore[misc]
 
 
-def readings(evaluation: Evaluation) -> dict[str, Vector]:
+def readings(dynamics: ForwardDynamics) -> dict[str, Vector]:
     """Return the arrays of a `RobotState` from `xpos` to `on_ground`, but for the sensors'."""
-    bodies, model = evaluation.bodies, evaluation.bodies.model
+    bodies, model = dynamics.bodies, dynamics.bodies.model
     centres = vector(*map(bodies.centre_of_mass, range(model.nbody)))
     subtrees = bodies.subtree_means(centres)
 
     # The fields that begin with c are about the centre of mass of the body's whole tree.
     cinert, cvel, cfrc_ext = [], [], []
-    on_dofs, on_bodies, on_geoms = evaluation.loads()
+    on_dofs, on_bodies, on_geoms = dynamics.constraint_forces()
     for body, centre in enumerate(subtrees[model.body_rootid]):
         mass, offset, force = model.body_mass[body], centres[body] - centre, on_bodies[body]
         inertia = spatial_inertia(mass, offset, bodies.inertia_about_centre(body))
         cinert.append([*inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]], *offset * mass, mass])
         cvel.append(motion_at(centre, bodies.velocities[body]))
-        cfrc_ext.append(force_through(-centre, force[3:], force[:3]) * min(body, 1))
+        cfrc_ext.append(wrench_at(-centre, force[3:], force[:3]) * min(body, 1))
     sites = [bodies.point(*site) for site in zip(model.site_bodyid, model.site_pos, strict=True)]
     return {
         "xpos": vector(*bodies.positions) + bodies.origin,
@@ -73,10 +73,10 @@ def readings(evaluation: Evaluation) -> dict[str, Vector]:
         "cinert": vector(*cinert),
         "cvel": vector(*cvel),
         "cfrc_ext": vector(*cfrc_ext),
-        "qfrc_actuator": evaluation.smooth.actuation.on_dofs,
+        "qfrc_actuator": dynamics.smooth.actuation.qfrc_actuator,
         "qfrc_constraint": on_dofs,
         "contact_force": on_geoms,
-        "on_ground": _on_ground(evaluation),
+        "on_ground": _on_ground(dynamics),
     }
 
 
@@ -89,10 +89,10 @@ def on_ground_in(model: Model, data: Any) -> Any:
     return flags
 
 
-def _on_ground(evaluation: Evaluation) -> Vector:
-    scenery = is_scenery(evaluation.bodies.model)
+def _on_ground(dynamics: ForwardDynamics) -> Vector:
+    scenery = is_scenery(dynamics.bodies.model)
     flags: list[Number] = [0.0] * len(scenery)
-    for contact in evaluation.contacts:
+    for contact in dynamics.contacts:
         for geom, other in permutations(contact.pair.geoms):
             if scenery[other]:
                 flags[geom] = if_less(-contact.gap, contact.depth.get(), 1.0, flags[geom])

@@ -15,7 +15,7 @@ from ..checks import whole
 from ..compiler.frontend.patterns import found_in
 from ..compiler.frontend.random import compiled_as
 from ..errors import UsageError
-from .bodies.wearing import dressed, outfit_of
+from .bodies.wearing import body_applied, body_of
 from .drawing import Camera
 from .feet import feet_of, keep_feet_only, standing_pose
 from .intrinsic import compiled_span, compiled_step, input_shapes, shape_remedy
@@ -64,7 +64,7 @@ class Robot:
 
     @property
     def dt(self) -> float:
-        """The seconds in a step."""
+        """The duration of a step, in seconds."""
         return float(self.model.opt.timestep * self.frame_skip)
 
     @property
@@ -83,7 +83,7 @@ class Robot:
     def start(
         self, qpos: Any = None, qvel: Any = None, random: np.random.Generator | None = None
     ) -> RobotState:
-        """Give a first state.
+        """Return the first state of an episode.
 
         Args:
             qpos, qvel: The joints' positions and velocities. By default it rests in its pose.
@@ -91,8 +91,8 @@ class Robot:
         Returns: Arrays named as in `mujoco.MjData`: `qpos`, `qvel`, `xpos` and others.
         """
         model, variation = self.model, self._variation
-        with dressed(self):
-            if qpos is not None and (outfit := outfit_of(self)):
+        with body_applied(self):
+            if qpos is not None and (outfit := body_of(self)):
                 qpos = outfit.placed(model, qpos)
             parameters = variation.drawn(model, random) if random else variation.read(model)
             with variation.applied(model, parameters):
@@ -106,7 +106,7 @@ class Robot:
     def step(
         self, state: RobotState, ctrl: Any, *, xfrc_applied: Any = None, qfrc_applied: Any = None
     ) -> RobotState:
-        """Give the state that follows `state`, with `ctrl`, a number for each actuator.
+        """Return the state that follows `state` under `ctrl`, which has a number for each actuator.
 
         The result does not depend on any earlier call, so one robot can serve many episodes.
 
@@ -122,7 +122,7 @@ class Robot:
                 raise ValueError(f"{shape_remedy(model, name)}, not the shape {np.shape(own)}")
         _STEPPED.get([]).append(self)
         variation = self._variation
-        with dressed(self), variation.applied(model, state.parameters):
+        with body_applied(self), variation.applied(model, state.parameters):
             data = self._holding(state)
             data.ctrl[:] = ctrl
             # Forces that a user has written to `data` are part of the state, and so they last.
@@ -136,7 +136,7 @@ class Robot:
         return self._state_of(data, state.parameters)
 
     def sensor(self, state: RobotState, name: str) -> Any:
-        """Give the part of `state.sensordata` that belongs to one of the model's sensors.
+        """Return the part of `state.sensordata` that belongs to one of the model's sensors.
 
         Raises: UsageError if the model has no sensor of that name.
         """
@@ -144,11 +144,11 @@ class Robot:
         return state.sensordata[first:end]
 
     def resized(self, field: str) -> Any:
-        """Give a copy of one of the model's arrays, such as `geom_pos`, for a task's `start`.
+        """Return a copy of one of the model's arrays, such as `geom_pos`, for a task's `start`.
 
         It has the sizes of the episode's body where that evolves, while `model` has the original's.
         """
-        with dressed(self):
+        with body_applied(self):
             return getattr(self.model, field).copy()
 
     def render(self, state: Any) -> Any:
@@ -157,7 +157,7 @@ class Robot:
         Args:
             state: The robot's own, or an environment's state that holds it.
         """
-        with dressed(self):
+        with body_applied(self):
             return self._camera.picture(self._show(state))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,8 +169,8 @@ class Robot:
 
     @property
     def _variation(self) -> Variation:
-        """A task may set `vary` late, once it has measured the robot in a first state."""
-        if (outfit := outfit_of(self)) and outfit.variation:
+        """The model's variation. It is made lazily, since a task may set `vary` after a start."""
+        if (outfit := body_of(self)) and outfit.variation:
             return outfit.variation
         if self._variants is None or self._variants.vary is not self.vary:
             self._variants = Variation(self.model, self.vary)
@@ -211,7 +211,7 @@ class Robot:
 
 
 def robots_stepped_by(function: Callable[[], object]) -> list[Robot]:
-    """Call a function, and return the robot of each step that it takes. No state names its own."""
+    """Call a function, and return the robot of each step that it takes."""
     token = _STEPPED.set([])
     try:
         function()
@@ -221,7 +221,7 @@ def robots_stepped_by(function: Callable[[], object]) -> list[Robot]:
 
 
 def robot_state_in(state: Any, nq: int) -> RobotState:
-    """Return the first part of an environment's state that is a robot's with `nq` positions."""
+    """Return the first `RobotState` with `nq` positions within an environment's state."""
     every: Iterator[RobotState] = found_in(state, RobotState)
     for found in every:
         if len(found.qpos) == nq:

@@ -1,4 +1,4 @@
-"""The model's own sensors. One that nobody reads is left out of the program."""
+"""The sensors of an MJCF model. Unread ones are removed as dead code."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -12,19 +12,27 @@ from ..errors import UsageError
 from . import touch
 from .coordinates import is_fixed_tendon, of_joint, of_tendon
 from .frames import Frame
-from .options import Model, is_enabled, word
-from .solver import Evaluation
-from .spatial import acceleration_at, composed, constant, cross, cross_force, normalised, vector
+from .options import Model, is_enabled, mjcf_name
+from .solver import ForwardDynamics
+from .spatial import (
+    acceleration_at,
+    constant,
+    cross,
+    cross_force,
+    normalised,
+    quaternion_product,
+    vector,
+)
 
 
-def sensor_data(evaluation: Evaluation) -> Vector:
+def sensor_data(dynamics: ForwardDynamics) -> Vector:
     """Return `sensordata`, with None for the numbers of a sensor that is not compiled."""
-    model, shared = evaluation.bodies.model, _Shared(evaluation)
+    model, shared = dynamics.bodies.model, _Shared(dynamics)
     numbers: list[Any] = []
     for sensor, size in enumerate(model.sensor_dim):
         if not is_enabled(model, "sensor"):
             numbers += [0.0] * size
-        elif lacking_sensor(model, sensor):
+        elif unsupported_sensor(model, sensor):
             numbers += [None] * size
         else:
             numbers += _Sensor(shared, sensor).read()
@@ -41,18 +49,18 @@ def span_of(model: Model, name: str) -> tuple[int, int]:
     return first, first + int(model.sensor_dim[sensor])
 
 
-def lacking_sensor(model: Model, sensor: int) -> str | None:
+def unsupported_sensor(model: Model, sensor: int) -> str | None:
     """Describe a sensor, if it is not compiled."""
-    kind, own = word(mjtSensor, model.sensor_type[sensor]), model.sensor_objid[sensor]
+    kind, own = mjcf_name(mjtSensor, model.sensor_type[sensor]), model.sensor_objid[sensor]
     named = f"the {kind} sensor {model.sensor(sensor).name or sensor}"
     attached = model.sensor_objtype[sensor], model.sensor_reftype[sensor]
     if kind not in _READERS:
         return named
     if model.sensor_history[sensor, 0]:
         return f"{named}, with a delay or an interval"
-    if kind == "contact" and (lack := touch.contact_sensor_lacks(model, sensor)):
+    if kind == "contact" and (lack := touch.unsupported_contact_sensor(model, sensor)):
         return f"{named}, {lack}"
-    if kind == "touch" and word(mjtGeom, model.site_type[own]) not in touch.ZONES:
+    if kind == "touch" and mjcf_name(mjtGeom, model.site_type[own]) not in touch.ZONES:
         return f"{named}, on a mesh"
     if kind.startswith("tendon") and not is_fixed_tendon(model)[own]:
         return f"{named}, on a spatial tendon"
@@ -62,16 +70,16 @@ def lacking_sensor(model: Model, sensor: int) -> str | None:
 
 
 class _Shared:
-    """What several sensors need, for each body. It is worked out when the first one asks."""
+    """Quantities of each body that several sensors need, computed on first use."""
 
-    def __init__(self, evaluation: Evaluation) -> None:
-        self.evaluation, self._bodies = evaluation, evaluation.bodies
+    def __init__(self, dynamics: ForwardDynamics) -> None:
+        self.dynamics, self._bodies = dynamics, dynamics.bodies
         self._each = range(self._bodies.model.nbody)
 
     @cached_property
     def accelerations(self) -> list[Vector]:
-        """The spatial accelerations, with gravity as an upward one."""
-        bodies, qacc = self._bodies, self.evaluation.qacc.get()
+        """The bodies' spatial accelerations, including an upward one for gravity: MuJoCo's cacc."""
+        bodies, qacc = self._bodies, self.dynamics.qacc.get()
         return [
             sum((bodies.axes[dof] * qacc[dof] for dof in dofs), own)
             for dofs, own in zip(bodies.dofs, bodies.accelerations, strict=True)
@@ -82,9 +90,9 @@ class _Shared:
         return [self._bodies.inertia(body) @ self._bodies.velocities[body] for body in self._each]
 
     @cached_property
-    def from_parents(self) -> list[Vector]:
-        """The spatial forces that bodies get from their parents."""
-        bodies, external = self._bodies, self.evaluation.loads()[1]
+    def cfrc_int(self) -> list[Vector]:
+        """The wrench that each body gets from its parent."""
+        bodies, external = self._bodies, self.dynamics.constraint_forces()[1]
         needed = [
             bodies.inertia(body) @ self.accelerations[body]
             + cross_force(bodies.velocities[body], self.momenta[body])
@@ -103,31 +111,38 @@ class _Shared:
 
 
 class _Sensor:
-    """One sensor, of the object with the number `own`."""
+    """One sensor. `own` is the id of the object that it is attached to."""
 
     def __init__(self, shared: _Shared, number: int) -> None:
-        self.shared, self.number, self.evaluation = shared, number, shared.evaluation
-        self.bodies, self.model = self.evaluation.bodies, self.evaluation.bodies.model
-        self.actuation, self.own = self.evaluation.smooth.actuation, self.model.sensor_objid[number]
+        self.shared, self.number, self.dynamics = shared, number, shared.dynamics
+        self.bodies, self.model = self.dynamics.bodies, self.dynamics.bodies.model
+        self.actuation, self.own = self.dynamics.smooth.actuation, self.model.sensor_objid[number]
 
     def read(self) -> list[Any]:
         model, number = self.model, self.number
-        kind, most = word(mjtSensor, model.sensor_type[number]), float(model.sensor_cutoff[number])
+        kind, most = (
+            mjcf_name(mjtSensor, model.sensor_type[number]),
+            float(model.sensor_cutoff[number]),
+        )
         values = np.ravel(_READERS[kind](self)).tolist()
-        is_plain = word(mjtDataType, model.sensor_datatype[number]) in ("real", "positive")
+        is_plain = mjcf_name(mjtDataType, model.sensor_datatype[number]) in ("real", "positive")
         if most > 0 and is_plain and kind != "contact":
             return [clip(value, -most, most) for value in values]
         return values  # type: ignore[no-any-return]
 
     @property
     def frame(self) -> Frame:
-        return Frame.of(self.bodies, word(mjtObj, self.model.sensor_objtype[self.number]), self.own)
+        return Frame.of(
+            self.bodies, mjcf_name(mjtObj, self.model.sensor_objtype[self.number]), self.own
+        )
 
     @property
     def reference(self) -> Frame:
         """The frame in which a frame sensor measures: by default the world's."""
         kind, own = self.model.sensor_reftype[self.number], self.model.sensor_refid[self.number]
-        return Frame.of(self.bodies, *((word(mjtObj, kind), own) if own >= 0 else ("xbody", 0)))
+        return Frame.of(
+            self.bodies, *((mjcf_name(mjtObj, kind), own) if own >= 0 else ("xbody", 0))
+        )
 
     def acceleration(self) -> Vector:
         body = self.frame.body
@@ -140,12 +155,13 @@ class _Sensor:
         return (own.velocity - carried) @ other.axes
 
     def relative_quaternion(self) -> Vector:
-        return composed(self.reference.quaternion * [1, -1, -1, -1], self.frame.quaternion)
+        return quaternion_product(
+            self.reference.quaternion * [1, -1, -1, -1], self.frame.quaternion
+        )
 
     def torque(self) -> Vector:
-        return (
-            _moment(self.shared.from_parents[self.frame.body], self.frame.point) @ self.frame.axes
-        )
+        wrench = self.shared.cfrc_int[self.frame.body]
+        return _moment(wrench, self.frame.point) @ self.frame.axes
 
     def angular_momentum(self) -> Vector:
         momentum = self.bodies.over_subtrees(self.shared.momenta)[self.own]
@@ -162,10 +178,10 @@ _READERS: dict[str, Callable[[_Sensor], Any]] = {
     "velocimeter": lambda s: s.frame.velocity @ s.frame.axes,
     "gyro": lambda s: s.frame.spin @ s.frame.axes,
     "magnetometer": lambda s: constant(s.model.opt.magnetic) @ s.frame.axes,
-    "force": lambda s: s.shared.from_parents[s.frame.body][3:] @ s.frame.axes,
+    "force": lambda s: s.shared.cfrc_int[s.frame.body][3:] @ s.frame.axes,
     "torque": _Sensor.torque,
-    "touch": lambda s: touch.touch(s.evaluation, s.own),
-    "contact": lambda s: touch.contact_data(s.evaluation, s.number),
+    "touch": lambda s: touch.touch(s.dynamics, s.own),
+    "contact": lambda s: touch.contact_data(s.dynamics, s.number),
     "jointpos": lambda s: of_joint(s.bodies, s.own).length,
     "jointvel": lambda s: of_joint(s.bodies, s.own).speed(s.bodies.qvel),
     "ballquat": lambda s: normalised(s.bodies.qpos[s.model.jnt_qposadr[s.own] :][:4]),
@@ -175,7 +191,7 @@ _READERS: dict[str, Callable[[_Sensor], Any]] = {
     "actuatorpos": lambda s: s.actuation.transmissions[s.own].length,
     "actuatorvel": lambda s: s.actuation.transmissions[s.own].speed(s.bodies.qvel),
     "actuatorfrc": lambda s: s.actuation.force[s.own],
-    "jointactfrc": lambda s: s.actuation.on_dofs[s.model.jnt_dofadr[s.own]],
+    "jointactfrc": lambda s: s.actuation.qfrc_actuator[s.model.jnt_dofadr[s.own]],
     "framepos": lambda s: (s.frame.point - s.reference.point) @ s.reference.axes,
     "framequat": _Sensor.relative_quaternion,
     "framexaxis": lambda s: s.frame.axes[:, 0] @ s.reference.axes,

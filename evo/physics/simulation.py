@@ -15,7 +15,7 @@ _EDITABLE = "qpos", "qvel", "act", "other_state", "parameters"
 
 
 class Simulation:
-    """They show the episode's variant and state, and what a user writes to them has its effect."""
+    """A `model` and `data` that show an episode's variant and state, and that a user may edit."""
 
     def __init__(self, robot: Robot, state: Any) -> None:
         self._robot, self._nominal = robot, robot._variation.read(robot.model)
@@ -30,7 +30,7 @@ class Simulation:
         self._robot._variation.write(self.model, robot_state_in(state, self.model.nq).parameters)
 
     def with_edits(self, state: Any) -> Any:
-        """Return a state with the positions, forces and parameters that are there now."""
+        """Return the state with whatever the user has written to `model` and `data`."""
         before = robot_state_in(state, self.model.nq)
         now = self._robot._state_of(self.data, self._robot._variation.read(self.model))
         edited = before._replace(**{name: getattr(now, name) for name in _EDITABLE})
@@ -38,7 +38,7 @@ class Simulation:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Have the robot work in this model and data, since other environments may share it."""
+        """Lend this model and data to the robot, which other environments may share."""
         robot = self._robot
         own, robot.model, robot._data = (robot.model, robot._data), self.model, self.data
         robot._variation.write(self.model, self._nominal)

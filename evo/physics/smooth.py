@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from mujoco import mjtJoint
 
 from ..compiler.symbols import Number, Vector, clip, maximum, sqrt
 from .actuators import Actuation
 from .coordinates import Coordinate, is_fixed_tendon, of_tendon
 from .kinematics import Kinematics
 from .matrices import Lower
-from .options import gravity_of, integrator_of, is_enabled
-from .spatial import Matrix, constant, cross_force, force_through, motion_at, vector
+from .options import FREE, gravity_of, integrator_of, is_enabled
+from .spatial import Matrix, constant, cross_force, motion_at, vector, wrench_at
 
 
 class Inputs(NamedTuple):
-    """What a task holds constant through a step, named as in `mujoco.MjData`."""
+    """The controls and applied forces, named as in `MjData`. They are constant through a step."""
 
     ctrl: Vector
     xfrc_applied: Vector
@@ -24,31 +23,31 @@ class Inputs(NamedTuple):
 
 
 class SmoothDynamics:
-    """`mass` times the acceleration is `force`, were there no constraints."""
+    """The unconstrained dynamics, `mass` qacc = `force`: MuJoCo's M and qfrc_smooth."""
 
     def __init__(self, bodies: Kinematics, act: Vector, inputs: Inputs) -> None:
         self._bodies, model = bodies, bodies.model
         springs, dampers = (int(is_enabled(model, flag)) for flag in ("spring", "damper"))
         is_passive = springs or dampers  # without both, MuJoCo leaves out every passive force
         self.applied = [  # the spatial force on each body
-            force_through(bodies.centre_of_mass(body), own[:3], own[3:])
+            wrench_at(bodies.centre_of_mass(body), own[:3], own[3:])
             for body, own in enumerate(inputs.xfrc_applied)
         ]
-        inertias, needed = [], []  # the force that each body needs, with no joint accelerating
+        inertias, bias = [], []  # each body's bias wrench: what it needs for qacc = 0
         for body, velocity in enumerate(bodies.velocities):
             inertias.append(inertia := bodies.inertia(body))
             own = inertia @ bodies.accelerations[body] + cross_force(velocity, inertia @ velocity)
             drag = _fluid_force(bodies, body) if is_passive else 0.0
-            needed.append(own - drag - self.applied[body])
+            bias.append(own - drag - self.applied[body])
         # A joint carries everything beyond it: composite rigid bodies, and recursive Newton-Euler.
-        self._inertias, needed = bodies.over_subtrees(inertias), bodies.over_subtrees(needed)
+        self._inertias, bias = bodies.over_subtrees(inertias), bodies.over_subtrees(bias)
 
         compensation = _gravity_compensation(bodies) * is_passive
         by_motors = compensation * constant(model.jnt_actgravcomp[model.dof_jntid])
         self.actuation = Actuation(bodies, inputs.ctrl, act, by_motors)
         self._joint_damping = constant(model.dof_damping) * dampers
         self.mass: Lower = {}
-        self.force = self.actuation.on_dofs - self._joint_damping * bodies.qvel
+        self.force = self.actuation.qfrc_actuator - self._joint_damping * bodies.qvel
         self.force += compensation - by_motors + inputs.qfrc_applied
         for dof, (body, axis) in enumerate(zip(model.dof_bodyid, bodies.axes, strict=True)):
             momentum, joint = self._inertias[body] @ axis, model.dof_jntid[dof]
@@ -58,7 +57,7 @@ class SmoothDynamics:
             self.mass[dof, dof] += model.dof_armature[dof]
             place = model.jnt_qposadr[joint]
             stretch = (bodies.qpos[place] - model.qpos_spring[place]) * springs
-            self.force[dof] -= axis @ needed[body] + stretch * model.jnt_stiffness[joint]
+            self.force[dof] -= axis @ bias[body] + stretch * model.jnt_stiffness[joint]
 
         self._dampers: list[tuple[Coordinate, Number]] = []
         for tendon in np.flatnonzero(is_fixed_tendon(model)).tolist():
@@ -75,7 +74,7 @@ class SmoothDynamics:
         if integrator_of(model) != "implicitfast":
             return matrix if is_enabled(model, "eulerdamp") else {}
         # MuJoCo keeps to the entries of its mass matrix, which is diagonal for a simple body.
-        is_free = model.jnt_type[model.dof_jntid] == mjtJoint.mjJNT_FREE.value
+        is_free = model.jnt_type[model.dof_jntid] == FREE
         is_diagonal = (model.dof_simplenum > 0) & ~is_free
         motors = zip(actuation.transmissions, actuation.damping, strict=True)
         for (_, moments), damping in (*motors, *self._dampers):
@@ -89,7 +88,7 @@ class SmoothDynamics:
     def gyroscopic_damping(self) -> Iterator[tuple[list[int], Matrix]]:
         """Yield each lone free body's degrees of freedom, and its bias force's derivatives."""
         bodies, model = self._bodies, self._bodies.model
-        for body in model.jnt_bodyid[model.jnt_type == mjtJoint.mjJNT_FREE.value]:
+        for body in model.jnt_bodyid[model.jnt_type == FREE]:
             if model.tree_dofnum[model.body_treeid[body]] == 6:
                 dofs, inertia = bodies.dofs[body], self._inertias[body]
                 axes = vector(*(bodies.axes[dof] for dof in dofs))
@@ -104,14 +103,14 @@ def _gravity_compensation(bodies: Kinematics) -> Vector:
     model, forces = bodies.model, constant(np.zeros(len(bodies.axes)))
     for body in np.flatnonzero(model.body_gravcomp).tolist():
         lift = constant(-gravity_of(model)) * (model.body_mass[body] * model.body_gravcomp[body])
-        wrench = force_through(bodies.centre_of_mass(body), lift)
+        wrench = wrench_at(bodies.centre_of_mass(body), lift)
         for dof, own in bodies.jacobian(0, body, wrench).items():
             forces[dof] += own
     return forces
 
 
 def _fluid_force(bodies: Kinematics, body: int) -> Vector:
-    """Viscous and quadratic drag on the box that has the body's inertia."""
+    """Return the drag on a body under MuJoCo's inertia-based fluid model."""
     model = bodies.model
     density, viscosity, mass = model.opt.density, model.opt.viscosity, model.body_mass[body]
     if not ((density or viscosity) and mass):
@@ -128,4 +127,4 @@ def _fluid_force(bodies: Kinematics, body: int) -> Vector:
 
     force = drag(slip, 3 * np.pi * diameter * viscosity, density * others.prod(axis=0) / 2)
     torque = drag(spin, np.pi * diameter**3 * viscosity, density * sides * (others**4).sum(0) / 64)
-    return force_through(centre, force, torque)
+    return wrench_at(centre, force, torque)

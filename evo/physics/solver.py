@@ -3,17 +3,17 @@
 import numpy as np
 
 from ..compiler.symbols import Variables, Vector
-from . import active_set, mechanisms, newton
+from . import active_set, joint_constraints, newton
 from .contacts import Contact, contacts
 from .kinematics import Kinematics
 from .options import Model, early_stops
 from .smooth import Inputs, SmoothDynamics
 
 
-class Evaluation:
-    """The dynamics at one state. `qacc` holds a first guess, and then the answer.
+class ForwardDynamics:
+    """The result of `mj_forward` at one state. `qacc` holds the warm start, and then the solution.
 
-    Where a constraint is active, `force_of` gives its force at that answer, by direction.
+    Within a constraint's `where_active` block, `force_of` gives its force on each row.
     """
 
     def __init__(
@@ -21,12 +21,12 @@ class Evaluation:
     ) -> None:
         self.qacc = qacc
         self.bodies = bodies = Kinematics(model, qpos, qvel)
-        limits, self.contacts = list(mechanisms.limits(bodies)), list(contacts(bodies))
+        limits, self.contacts = list(joint_constraints.limits(bodies)), list(contacts(bodies))
         self.constraints = [
             *limits,
             *self.contacts,
-            *mechanisms.dry_frictions(bodies),
-            *mechanisms.equalities(bodies),
+            *joint_constraints.friction_losses(bodies),
+            *joint_constraints.equalities(bodies),
         ]
         self.smooth = SmoothDynamics(bodies, act, inputs)
         self.stops_early = bool(self.constraints and early_stops(model))
@@ -35,11 +35,11 @@ class Evaluation:
         else:
             self.force_of = active_set.solve(self.smooth, self.constraints, qacc)
 
-    def loads(self) -> tuple[Vector, Vector, Vector]:
-        """Return the forces on the degrees of freedom, the bodies and the geoms.
+    def constraint_forces(self) -> tuple[Vector, Vector, Vector]:
+        """Return the forces on the degrees of freedom, on the bodies and on the geoms.
 
-        The first are those of the constraints. The second are spatial, and include the applied
-        forces. The third are the sums of each geom's contacts' normal forces.
+        The first is qfrc_constraint. The second are wrenches, and include the applied forces. The
+        third is the sum of the normal forces of each geom's contacts.
         """
         model, qacc = self.bodies.model, self.qacc.get()
         on_dofs, on_geoms = Variables(np.zeros(model.nv)), Variables(np.zeros(model.ngeom))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.symbols import Number, Symbol, Vector, sin_and_cos, sqrt
+from ..compiler.symbols import Number, Symbol, Vector, if_less, sin_and_cos, sqrt
 
 Matrix = Any
 
@@ -14,10 +14,15 @@ def vector(*entries: Any) -> Vector:
 
 
 def constant(values: Any) -> Vector:
-    """Rounded, so that what should be 0 or 1 is, and folds away. What varies stays as it is."""
+    """Round constants so that near 0s and 1s are exact and fold away. Symbols are left alone."""
     given = np.asarray(values, object)
     rounded = [x if isinstance(x, Symbol) else round(float(x), 12) for x in given.flat]
     return np.array(rounded, object).reshape(given.shape)
+
+
+def select(left: Number, right: Number, then: Vector, otherwise: Vector) -> Vector:
+    """Return the vector `then` if left < right, and else `otherwise`."""
+    return vector(*(if_less(left, right, *pair) for pair in zip(then, otherwise, strict=True)))
 
 
 def join(angular: Vector, linear: Vector) -> Vector:
@@ -29,7 +34,7 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 def cross_matrix(a: Vector) -> Matrix:
-    """The matrix that takes b to cross(a, b)."""
+    """Return the matrix that takes b to cross(a, b)."""
     return np.stack([cross(a, axis) for axis in constant(np.eye(3))], axis=1)
 
 
@@ -38,7 +43,7 @@ def normalised(a: Vector) -> Vector:
 
 
 def rotation_of(quaternion: Vector) -> Matrix:
-    """Of a unit quaternion (w, x, y, z)."""
+    """Return the rotation matrix of a unit quaternion (w, x, y, z)."""
     turn = cross_matrix(quaternion[1:])
     return constant(np.eye(3)) + 2 * (turn * quaternion[0] + turn @ turn)
 
@@ -48,33 +53,32 @@ def fixed_rotation(quaternion: Any) -> Matrix:
 
 
 def rotation_about(axis: Vector, angle: Number) -> Matrix:
-    """Rodrigues' formula, for a constant axis."""
+    """Return the rotation about a constant axis, by Rodrigues' formula."""
     (sin, cos), along = sin_and_cos(angle), np.outer(axis, axis)
     return constant(along) + constant(np.eye(3) - along) * cos + cross_matrix(axis) * sin
 
 
-def turned(quaternion: Vector, turn: Vector) -> Vector:
-    """After a further `turn` about its own axes: an axis times an angle."""
+def integrate_quaternion(quaternion: Vector, turn: Vector) -> Vector:
+    """Return a quaternion after a further `turn`: an axis in its own frame, times an angle."""
     angle = sqrt(turn @ turn + 1e-11)
     sin, cos = sin_and_cos(angle / 2)
-    return normalised(composed(quaternion, vector(cos, *turn * (sin / angle))))
+    return normalised(quaternion_product(quaternion, vector(cos, *turn * (sin / angle))))
 
 
-def composed(first: Vector, second: Vector) -> Vector:
-    """Return the product of two quaternions."""
+def quaternion_product(first: Vector, second: Vector) -> Vector:
     w, axis, further = first[0], first[1:], second[1:]
     imaginary = further * w + axis * second[0] + cross(axis, further)
     return vector(w * second[0] - axis @ further, *imaginary)
 
 
 def cross_motion(velocity: Vector, motion: Vector) -> Vector:
-    """How fast a motion changes that is carried along at this velocity."""
+    """Return the spatial cross product of a velocity with a motion vector."""
     spin, slip = velocity[:3], velocity[3:]
     return join(cross(spin, motion[:3]), cross(spin, motion[3:]) + cross(slip, motion[:3]))
 
 
 def cross_force(velocity: Vector, force: Vector) -> Vector:
-    """The same for a force or a momentum."""
+    """Return the spatial cross product of a velocity with a force or a momentum."""
     spin, slip = velocity[:3], velocity[3:]
     return join(cross(spin, force[:3]) + cross(slip, force[3:]), cross(spin, force[3:]))
 
@@ -88,13 +92,13 @@ def acceleration_at(point: Vector, velocity: Vector, acceleration: Vector) -> Ve
     return motion_at(point, acceleration)[3:] + cross(velocity[:3], motion_at(point, velocity)[3:])
 
 
-def force_through(point: Vector, force: Vector, torque: Any = 0.0) -> Vector:
-    """About the origin."""
+def wrench_at(point: Vector, force: Vector, torque: Any = 0.0) -> Vector:
+    """Return the spatial force, about the origin, of a force and a torque applied at a point."""
     return join(cross(point, force) + torque, force)
 
 
 def spatial_inertia(mass: Number, centre: Vector, about_centre: Matrix) -> Matrix:
-    """About the origin: it takes a body's velocity to its momentum."""
+    """Return the 6x6 inertia about the origin, which takes a body's velocity to its momentum."""
     arm, moment = cross_matrix(centre), cross_matrix(centre * mass)
     angular = about_centre - moment @ arm
     angular = np.where(np.tri(3, dtype=bool), angular, angular.T)  # so that each is computed once

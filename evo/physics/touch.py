@@ -7,42 +7,42 @@ from mujoco import mjtGeom, mjtObj
 
 from ..compiler.symbols import Number, Variables, Vector, if_less, less, maximum, minimum, sqrt
 from .frames import Frame
-from .options import Model, word
+from .options import Model, mjcf_name
 from .pairs import Pair, left_out
-from .solver import Evaluation
+from .solver import ForwardDynamics
 from .spatial import constant, vector
 
 ZONES = "sphere", "ellipsoid", "box", "cylinder", "capsule"
 _FOUND, _FORCE, _NET_FORCE = 1, 2, 3  # two bits of a contact sensor's `data`, and one `reduce`
 
 
-def touch(evaluation: Evaluation, site: int) -> Number:
+def touch(dynamics: ForwardDynamics, site: int) -> Number:
     """Sum the normal forces on a site's body whose outward rays pass through the site."""
-    model, frame = evaluation.bodies.model, Frame.of(evaluation.bodies, "site", site)
-    shape, size = word(mjtGeom, model.site_type[site]), constant(model.site_size[site])
+    model, frame = dynamics.bodies.model, Frame.of(dynamics.bodies, "site", site)
+    shape, size = mjcf_name(mjtGeom, model.site_type[site]), constant(model.site_size[site])
     centre, axes, total = frame.point, frame.axes, Variables(0.0)
-    qacc = evaluation.qacc.get()
-    for contact in evaluation.contacts:
+    qacc = dynamics.qacc.get()
+    for contact in dynamics.contacts:
         if frame.body in contact.bodies:
             with contact.where_active():
                 point, normal = contact.place.get()
                 outward = -normal if frame.body == contact.bodies[1] else normal
                 is_hit = _is_hit(shape, size, (point - centre) @ axes, outward @ axes)
-                total.add(is_hit * evaluation.force_of(contact, qacc)[0])
+                total.add(is_hit * dynamics.force_of(contact, qacc)[0])
     return total.get()
 
 
-def contact_data(evaluation: Evaluation, sensor: int) -> Vector:
+def contact_data(dynamics: ForwardDynamics, sensor: int) -> Vector:
     """Return a contact sensor's slots, with the count of its contacts and their net force."""
-    model = evaluation.bodies.model
+    model = dynamics.bodies.model
     data, reduction = model.sensor_intprm[sensor, :2]
     count, force = 0.0, Variables(np.zeros(3))
-    qacc = evaluation.qacc.get()
-    for contact in evaluation.contacts:
+    qacc = dynamics.qacc.get()
+    for contact in dynamics.contacts:
         if sign := _matches(model, sensor, contact.pair):
             count += less(-contact.gap, contact.depth.get())
             with contact.where_active():
-                force.add((evaluation.force_of(contact, qacc) @ contact.wrenches[1])[3:] * sign)
+                force.add((dynamics.force_of(contact, qacc) @ contact.wrenches[1])[3:] * sign)
     size = model.sensor_dim[sensor]
     if reduction != _NET_FORCE:
         return vector(*(count * less(slot + 0.5, count) for slot in range(size)))
@@ -50,12 +50,12 @@ def contact_data(evaluation: Evaluation, sensor: int) -> Vector:
     return vector(*first, *[0.0] * (size - len(first)))
 
 
-def contact_sensor_lacks(model: Model, sensor: int) -> str | None:
+def unsupported_contact_sensor(model: Model, sensor: int) -> str | None:
     """Say what keeps a contact sensor from being compiled, if anything does."""
     data, reduction = model.sensor_intprm[sensor, :2]
     if data & ~(_FOUND | _FORCE * (reduction == _NET_FORCE)):
         return "with data other than found and a net force"
-    if word(mjtObj, model.sensor_objtype[sensor]) == "site":
+    if mjcf_name(mjtObj, model.sensor_objtype[sensor]) == "site":
         return "with a site"
     if any(_matches(model, sensor, pair) for pair in left_out(model)):
         return "of contacts that are left out"
@@ -66,7 +66,7 @@ def _matches(model: Model, sensor: int, pair: Pair) -> int:
     """Return 1 if a contact sensor selects a pair, -1 if it does so in reverse, and else 0."""
 
     def selects(kind: int, own: int, geom: int) -> bool:
-        body, name = model.geom_bodyid[geom], word(mjtObj, kind)
+        body, name = model.geom_bodyid[geom], mjcf_name(mjtObj, kind)
         while name == "xbody" and body > own:  # a subtree
             body = model.body_parentid[body]
         return name == "unknown" or bool(own == (geom if name == "geom" else body))

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import mujoco
 import numpy as np
 
-from .options import Model
-
-_FREE, _SLIDE = mujoco.mjtJoint.mjJNT_FREE.value, mujoco.mjtJoint.mjJNT_SLIDE.value
+from .options import FREE, SLIDE, Model
 
 
 class Coordinate(NamedTuple):
@@ -20,23 +18,23 @@ class Coordinate(NamedTuple):
 
 
 def root_of(model: Model) -> int:
-    """Return the root of the moving tree with the most bodies. Any others are things, as balls."""
+    """Return the root of the moving tree with the most bodies. Any other trees are props."""
     sizes = np.bincount(model.body_rootid)
     return int(max(np.unique(model.body_rootid[model.dof_bodyid]), key=sizes.item, default=0))
 
 
 def coordinates_of(model: Model) -> list[Coordinate]:
-    """Return those of x and y along which the robot can travel: none if its base is fixed.
+    """Return the root's x and y coordinates, leaving out any along which it cannot travel.
 
     `xpos` would not do, since it is from before the end of a step.
     """
     joints = np.flatnonzero(model.body_rootid[model.jnt_bodyid] == root_of(model)).tolist()
-    if joints and model.jnt_type[joints[0]] == _FREE:
+    if joints and model.jnt_type[joints[0]] == FREE:
         first = int(model.jnt_qposadr[joints[0]])
         return [Coordinate(axis, 0.0, ((first + n, 1.0),)) for n, axis in enumerate("xy")]
     mujoco.mj_kinematics(model, data := mujoco.MjData(model))
     # Up to the first joint that turns, the axes stay as they are in the world.
-    slides = list(takewhile(lambda joint: model.jnt_type[joint] == _SLIDE, joints))
+    slides = list(takewhile(lambda joint: model.jnt_type[joint] == SLIDE, joints))
     found = []
     for n, axis in enumerate("xy"):
         along = [(int(model.jnt_qposadr[j]), float(data.xaxis[j, n])) for j in slides]

@@ -1,7 +1,7 @@
 """Variants of one model. The entries that differ among them are part of a robot's state."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
@@ -39,8 +39,8 @@ class Edit(NamedTuple):
 
     @contextmanager
     def applied(self, model: Model) -> Iterator[None]:
-        """Have a model hold the new values for a while."""
-        arrays = [(getattr(model, name), *own) for name, own in self.entries.items()]
+        """Write the new values into a model, within a `with` block."""
+        arrays = [(attrgetter(name)(model), *own) for name, own in self.entries.items()]
         before = [array.take(places) for array, places, _ in arrays]
         for array, places, values in arrays:
             array.put(places, values)
@@ -95,15 +95,9 @@ class Variation:
         for name, places, own in self._split(parameters):
             attrgetter(name)(model).put(places, own)
 
-    @contextmanager
-    def applied(self, model: Model, parameters: Array) -> Iterator[None]:
-        """Have a model be a variant for a while."""
-        before = self.read(model)
-        self.write(model, parameters)
-        try:
-            yield
-        finally:
-            self.write(model, before)
+    def applied(self, model: Model, parameters: Array) -> AbstractContextManager[None]:
+        """Make a model the variant with these parameters, within a `with` block."""
+        return Edit({name: (at, own) for name, at, own in self._split(parameters)}).applied(model)
 
     def traced(self, model: Model) -> tuple["TracedModel", Variables]:
         """Return the model as the tracer reads it, and the variables that hold its parameters."""

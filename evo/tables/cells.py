@@ -38,7 +38,7 @@ _AMOUNT = re.compile(rf"(\()?(.*?[\d%]) ?({'|'.join(_POWERS)})?( ?[$€£¥₹])
 
 
 def parse_number(text: str, mark: str = ".") -> float:
-    """The value of a text such as 1,234.5, 1 234, $12 or 40%, or NaN if it is no number.
+    """Return the value of a text such as 1,234.5, 1 234, $12 or 40%, or NaN if it is no number.
 
     `mark` is the decimal mark for a text that can be read with either.
     """
@@ -51,7 +51,7 @@ def parse_number(text: str, mark: str = ".") -> float:
 
 
 def split_amount(text: str) -> tuple[str, float]:
-    """The number and its factor in an amount such as $5.6M, 825K or an accountant's (12)."""
+    """Split an amount such as $5.6M, 825K or an accountant's (12) into its number and factor."""
     found = _AMOUNT.fullmatch(text)
     if not found or (found[3] in ("m", "mm", "t", "b") and not has_currency(text)):  # units
         return text, 1
@@ -63,7 +63,7 @@ def has_currency(text: str) -> bool:
 
 
 def is_withheld(text: str) -> bool:
-    """Whether a text is all asterisks, which among numbers mark a missing one."""
+    """Return whether a text is all asterisks, which among numbers mark a missing value."""
     return set(text) == {"*"}
 
 
@@ -73,12 +73,12 @@ def is_number(text: str) -> bool:
 
 
 def has_ambiguous_comma(text: str) -> bool:
-    """Whether a text is like 1,234, whose comma may mark decimals or thousands."""
+    """Return whether a text is like 1,234, whose comma may mark decimals or thousands."""
     return "," in text and bool(re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", _bare(text)))
 
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str | None:
-    """The mark that most columns of numbers use, going by cells that can be read only one way."""
+    """Return the decimal mark of most numeric columns, judged by their unambiguous cells."""
     lead = 0
     for texts in columns:
         numbers = [_bare(text) for text in texts if is_number(text)]
@@ -93,13 +93,13 @@ def format_number(number: float) -> str:
 
 
 def _bare(text: str) -> str:
-    """A text without a currency or percent sign, and with plain digits, spaces and minus."""
+    """Remove any currency or percent sign, and normalise the digits, spaces and minus sign."""
     plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     return plain if _AFFIXES.isdisjoint(plain) else _CURRENCY_OR_PERCENT.sub(r"\1", plain)
 
 
 def match_categories(texts: Sequence[str], known: Sequence[str]) -> list[int]:
-    """Each text's index among the known ones: exactly, else by spelling, else by value; or -1."""
+    """Return each text's index in `known`, or -1. It matches exactly, by spelling or by value."""
     found = [-1] * len(texts)
     for keys in (list, spelling_keys, value_keys):
         barred = () if keys is list else MISSING  # NA is no spelling of Na
@@ -111,7 +111,7 @@ def match_categories(texts: Sequence[str], known: Sequence[str]) -> list[int]:
 
 
 def spelling_keys(texts: Sequence[str]) -> list[str]:
-    """Texts without case or a full stop. Short codes keep their case: aa and AA are genotypes."""
+    """Remove case and a final full stop. Short codes keep their case: aa and AA are genotypes."""
     return [
         unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
         if len(text) > 2 or text.lower() in _BOOLEANS
@@ -121,7 +121,7 @@ def spelling_keys(texts: Sequence[str]) -> list[str]:
 
 
 def value_keys(texts: Sequence[str]) -> list[str]:
-    """One text for all spellings of a value: 007 and 7.0, Red and red, TRUE and 1."""
+    """Return keys that are equal for equal values: 007 and 7.0, Red and red, TRUE and 1."""
     mark = decimal_mark([texts[:: len(texts) // DECIMAL_SAMPLE + 1]]) or "."
     numbers = [parse_number(text, mark) for text in texts]
     return [
@@ -133,7 +133,7 @@ def value_keys(texts: Sequence[str]) -> list[str]:
 
 
 def tidy(name: object) -> str:
-    """A column's name with single spaces."""
+    """Normalise the spaces and accents of a column's name."""
     return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
@@ -142,12 +142,12 @@ def folded(name: object) -> str:
 
 
 def numbered(position: int) -> str:
-    """The name of a column that has none."""
+    """Return the name for a column that has none."""
     return f"column {position + 1}"
 
 
 def named(given: object, names: Sequence[str]) -> str | None:
-    """The name that is `given` exactly, or else the only one that is but for case and spaces."""
+    """Find `given` among some names: exactly, or else as the only match but for case and spaces."""
     if str(given) in names:
         return str(given)
     alike = [name for name in names if folded(name) == folded(given)]

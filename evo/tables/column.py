@@ -18,9 +18,11 @@ FEW = 20  # distinct values
 
 @dataclasses.dataclass(frozen=True)
 class Column:
+    """A column's cells as numbers and, unless all are plain numbers, also as texts."""
+
     numbers: NDArray[np.float64]  # NaN where a cell is no number
-    texts: pa.DictionaryArray | None = None  # None where the numbers say it all
-    ambiguous: bool = False  # cells such as 1,234 are left as text, for want of a decimal mark
+    texts: pa.DictionaryArray | None = None  # None if every cell is a plain number
+    ambiguous: bool = False  # cells such as 1,234 are left as text, as the decimal mark is unknown
     decimal: str | None = None  # the mark, where it is known
     amounts: bool = False  # `with_amounts` has read cells such as $5.6M
 
@@ -32,13 +34,13 @@ class Column:
         decimal: str | None = None,
         usual_decimal: str | None = None,
         keep_commas: bool = False,
-        keep_signs: bool = False,
+        keep_markers: bool = False,
         typed: pa.ChunkedArray | None = None,
     ) -> "Column":
         """Parse a column's texts.
 
-        `usual_decimal` is the rest of the table's. `keep_commas` is for lists, such as 3,17.
-        `keep_signs` leaves NA and its like among the texts, where they may be categories.
+        `usual_decimal` is the other columns' mark. `keep_commas` is for lists, such as 3,17.
+        `keep_markers` leaves missing-value markers such as NA as texts, which may be categories.
         `typed` marks the cells that were numbers already, and so have a decimal point.
         """
         written, cells = cells, _without(cells, [*parser.MISSING, *missing])
@@ -47,9 +49,8 @@ class Column:
         mark = decimal
         if not mark and (has_commas or usual_decimal == ","):
             filled = untyped.drop_null()
-            sample = filled.take(
-                np.arange(0, len(filled), len(filled) // parser.DECIMAL_SAMPLE + 1)
-            )
+            stride = len(filled) // parser.DECIMAL_SAMPLE + 1
+            sample = filled.take(np.arange(0, len(filled), stride))
             mark = parser.decimal_mark([sample.to_pylist()]) or usual_decimal
         numbers = parse_numbers(untyped, mark or ".")
         if typed is not None:
@@ -64,7 +65,7 @@ class Column:
         too_many_for_classes = len(np.unique(numbers[: 4 * MAX_CLASSES])) > MAX_CLASSES + 1
         if only_numbers and too_many_for_classes and not (keep_commas and has_commas):
             return cls(numbers)
-        if keep_signs:
+        if keep_markers:
             cells = pc.if_else(absent, None, _without(written, ["", *missing]))
         encoded = cells.cast(pa.large_string()).combine_chunks().dictionary_encode()
         texts = pa.DictionaryArray.from_arrays(encoded.indices, _composed(encoded.dictionary))
@@ -75,7 +76,7 @@ class Column:
         return dataclasses.replace(self, numbers=self.numbers[rows], texts=texts)
 
     def with_amounts(self, amounts: bool) -> "Column":
-        """With asterisks as missing numbers and, if it holds `amounts`, with those read."""
+        """Read asterisks as missing and, if `amounts` is true, cells like $5.6M as numbers."""
         if self.texts is None or not (words := self.words()).any():
             return self
         codes, texts = self.take(np.flatnonzero(words)).written()
@@ -104,11 +105,11 @@ class Column:
         return self.texts[row].as_py() or ""
 
     def words(self) -> NDArray[np.bool_]:
-        """Which cells hold something other than a number or a sign for a missing one."""
+        """Return a mask of the cells that are neither a number nor a missing-value marker."""
         if self.texts is None:
             return np.zeros(len(self.numbers), np.bool_)
-        signs = pa.array(parser.MISSING_AMONG_NUMBERS, pa.large_string())
-        is_word = pc.invert(pc.is_in(pc.utf8_lower(self.texts.dictionary), signs))
+        markers = pa.array(parser.MISSING_AMONG_NUMBERS, pa.large_string())
+        is_word = pc.invert(pc.is_in(pc.utf8_lower(self.texts.dictionary), markers))
         words = is_word.take(self.texts.indices).fill_null(False)
         return np.asarray(words, np.bool_) & np.isnan(self.numbers)
 
@@ -116,7 +117,7 @@ class Column:
         return not self.words().any()
 
     def is_numeric_with_mistakes(self) -> bool:
-        """Whether the words are slips among numbers, and not codes such as 1, 2 and 3+."""
+        """Return whether its few texts are typing errors, and not codes such as 1, 2 and 3+."""
         words, numbers = self.words(), self.numbers[np.isfinite(self.numbers)]
         count, texts = words.sum(), self.take(np.flatnonzero(words)).written()[1]
         if self.ambiguous:
@@ -126,7 +127,7 @@ class Column:
         return bool(count * 10 <= len(numbers) or (len(texts) <= 3 and count <= len(numbers)))
 
     def is_zero_padded(self) -> bool:
-        """Whether it has codes such as 007. Nobody writes a quantity so."""
+        """Return whether the column has leading zeros, as in 007, which only codes have."""
         return self.texts is not None and any(
             text.isdigit() and text != "0" and text[0] == "0" for text in self.written()[1]
         )
@@ -137,7 +138,7 @@ class Column:
         return np.asarray(self.texts.is_valid())
 
     def written(self) -> tuple[NDArray[np.intp], list[str]]:
-        """Each row's index among the distinct texts, or -1 where it is missing, and those texts."""
+        """Return each row's index among the distinct texts (-1 if missing), and those texts."""
         values = self.numbers if self.texts is None else np.asarray(self.texts.indices)
         present = ~np.isnan(values)
         distinct, inverse = np.unique(values[present], return_inverse=True)
@@ -148,7 +149,7 @@ class Column:
         return codes, self.texts.dictionary.take(distinct.astype(np.intp)).to_pylist()
 
     def categories(self) -> tuple[NDArray[np.intp], list[str]]:
-        """As `written`, but sorted, and with one spelling for 3 and 3.0, or for true and TRUE."""
+        """Return each row's index among the sorted categories, and those. 3 and 3.0 are one."""
         codes, texts = self.written()
         codes = np.where(self.filled(), codes, -1)
         counts = np.bincount(codes[codes >= 0])
@@ -157,13 +158,13 @@ class Column:
         return np.array([*parser.match_categories(texts, names), -1])[codes], names
 
     def positions(self, known: Sequence[str]) -> NDArray[np.intp]:
-        """Each row's index among the known categories, or -1."""
+        """Return each row's index among the known categories, or -1."""
         codes, texts = self.written()
         return np.array([*parser.match_categories(texts, known), -1])[codes]
 
 
 def sorted_categories(texts: Sequence[str], numeric: bool) -> list[str]:
-    """The first spelling of each category."""
+    """Return the first spelling of each category, in sorted order."""
     keys = parser.value_keys(texts) if numeric else parser.spelling_keys(texts)
     first: dict[str, str] = {}
     for text, key in zip(texts, keys, strict=True):
@@ -172,7 +173,7 @@ def sorted_categories(texts: Sequence[str], numeric: bool) -> list[str]:
 
 
 def parse_numbers(cells: pa.ChunkedArray, mark: str) -> NDArray[np.float64]:
-    """`parse_number` of every cell. A column of plain numbers is cast all at once."""
+    """Parse every cell as `parse_number` does. A column of plain numbers is cast all at once."""
     if mark == "." or not contains(cells, "."):
         with contextlib.suppress(pa.ArrowInvalid):
             plain = cells if mark == "." else pc.replace_substring(cells, ",", ".")
@@ -189,14 +190,14 @@ def contains(cells: pa.ChunkedArray, text: str) -> bool:
 
 
 def _composed(texts: pa.Array) -> pa.Array:
-    """In Unicode's NFC. Before version 26, Arrow's own utf8_normalize decomposes instead."""
+    """Normalise texts to NFC. Before version 26, Arrow's own utf8_normalize decomposes instead."""
     if pc.all(pc.string_is_ascii(texts)).as_py():
         return texts
     return pa.array([unicodedata.normalize("NFC", text) for text in texts.to_pylist()], texts.type)
 
 
 def _map_distinct(function: Callable[[str], float], cells: pa.ChunkedArray) -> NDArray[np.float64]:
-    """A function of each cell, called once for each distinct text; NaN for a missing cell."""
+    """Apply a function to each cell, calling it once for each distinct text. Missing is NaN."""
     distinct = pc.unique(cells)
     values = np.array([np.nan if text is None else function(text) for text in distinct.to_pylist()])
     return values.take(np.asarray(pc.index_in(cells, distinct)))

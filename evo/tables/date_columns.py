@@ -1,27 +1,30 @@
-"""Decide whether a column of texts holds dates, and settle what no single cell can show."""
+"""Decide whether a column holds dates, and learn their order, century, time zone and cycles."""
 
 import re
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UsageError
 from .column import FEW
-from .dates import NAMED_MONTH, is_shortened, parse_dates
-from .inputs import Date
+from .dates import LAST_YEAR, NAMED_MONTH, is_shortened, parse_dates
+from .inputs import Date, in_local_time
+from .splines import YEAR, Floats, calendar_splines
 from .table import Table
-from .timing import learn_date
 
 # Dates that may as well be categories: a version such as 10.11.12, a month, or a local time.
 _DATE_OR_CATEGORY = re.compile(
     r"\d\d\.\d\d\.\d\d$|[A-Za-z\W]+\d{4}$|\d{4}\W+[A-Za-z]+$"
     r"|.*:\d\d ?([AP]M )?(?!UTC|GMT)[A-Z]{3,5}\b"
 )
-_FULL_DATE = re.compile(r"\d{8}|.*[日일]")  # although it is shortened
+_FULL_DATE = re.compile(r"\d{8}|.*[日일]")  # whole dates, although `is_shortened` holds
 _YEAR = re.compile(r"(?<!\d)(1[5-9]|20)\d\d")
 _NAMED_AS_A_DATE = re.compile(r"\b(date|datetime|timestamp|datum|fecha)$|^(month|quarter|week)$")
 _IN_ANY_LANGUAGE = re.compile(r"\d\d?\.?[- ](de )?[^\W\d]{3,}\.?[- ](de )?(19|20)\d\d\b")
+_YEARS_AHEAD = 5  # a date further ahead than this is taken for the century before
+_PARTS_OF_A_YEAR = 73  # of five days, each with its offset from UTC
 
 
 def read_dates(table: Table, name: str, seldom_repeated: bool) -> Date | None:
@@ -49,7 +52,7 @@ def read_dates(table: Table, name: str, seldom_repeated: bool) -> Date | None:
                 "may come first; give --day-first or --month-first, or write them like 2024-01-31"
             )
         dates = parse_dates(texts, order, expected=are_short)
-    return learn_date(name, codes, texts, dates.days, order)
+    return _learn_date(name, codes, texts, dates.days, order)
 
 
 def refuse_unread_dates(table: Table, name: str, words: str) -> None:
@@ -68,7 +71,7 @@ def _unreadable(table: Table, name: str, why: str) -> UsageError:
 
 
 def _is_short_date(text: str) -> bool:
-    """A bare year is a number, and 1234-05 is more likely a part's code than a month."""
+    """Return whether a text is a shortened date. A bare year is not, nor is a code like 1234-05."""
     has_year = _YEAR.search(text) or NAMED_MONTH.fullmatch(text)
     return bool(has_year and len(text) > 4 and is_shortened(text))
 
@@ -106,5 +109,58 @@ def _are_months(texts: Sequence[str]) -> bool:
 
 
 def _calendar_days(texts: Sequence[str], day_first: bool | None) -> NDArray[np.datetime64]:
-    days = parse_dates(texts, day_first, expected=True, local=True).days
-    return np.unique([int(day // 1) for day in days if day is not None]).astype("datetime64[D]")
+    days = _days(texts, day_first, local=True)
+    return np.unique(days[~np.isnan(days)] // 1).astype(np.int64).astype("datetime64[D]")
+
+
+def _learn_date(
+    name: str,
+    codes: NDArray[np.intp],
+    texts: Sequence[str],
+    days: Sequence[float | None],
+    day_first: bool | None,
+) -> Date:
+    """Learn a date input from each row's index among the `texts`, and their `days` by LAST_YEAR."""
+    distinct = np.array(days, np.float64)
+    read = np.flatnonzero(~np.isnan(distinct))
+    one_a_year = read[np.unique(distinct[read] // YEAR, return_index=True)[1]]
+    examples = [texts[place] for place in one_a_year]
+    last_year = _last_year(examples, day_first)
+    if not np.array_equal(_days(examples, day_first, last_year), distinct[one_a_year]):
+        distinct = _days(texts, day_first, last_year)
+
+    sample = read[np.argsort(distinct[read])][:: len(read) // 2000 + 1]
+    local = _days([texts[place] for place in sample], day_first, last_year, local=True)
+    offsets = _utc_offsets(distinct[sample], local)
+    values = np.append(distinct, np.nan)[codes]
+    splines = calendar_splines(in_local_time(values, offsets))
+    more = {"day_first": day_first, "last_year": last_year, "utc_offsets": offsets}
+    return Date.learn(name, values, splines=splines, **more)
+
+
+def _days(
+    texts: Sequence[str], day_first: bool | None, last_year: int = LAST_YEAR, local: bool = False
+) -> Floats:
+    return np.array(parse_dates(texts, day_first, last_year, True, local).days, np.float64)
+
+
+def _last_year(examples: Sequence[str], day_first: bool | None) -> int:
+    """Return the last year of the century that keeps the dates together and out of the future."""
+    candidates = range(date.today().year + _YEARS_AHEAD, 1998, -1)
+    years = (1970 + _days(examples, day_first, last) / YEAR for last in candidates)
+    ranges = [(np.nanmin(each), np.nanmax(each)) for each in years]
+    best = int(np.argmin([round(latest - earliest) for earliest, latest in ranges]))
+    earliest, latest = ranges[best]
+    # Dates to predict from may lie on either side.
+    return int((earliest + latest) / 2) + 50 if latest - earliest < 95 else candidates[best]
+
+
+def _utc_offsets(utc: Floats, local: Floats) -> list[float]:
+    """Return the offset from UTC in each part of the year, so that summer time is followed."""
+    offsets = np.rint((local - utc) * 1440) / 1440
+    if offsets.min() == offsets.max():
+        return [float(offsets[0])] if offsets[0] else []
+    middles = (np.arange(_PARTS_OF_A_YEAR) + 0.5) / _PARTS_OF_A_YEAR
+    apart = np.abs((utc / YEAR - middles[:, None] + 0.5) % 1 - 0.5)
+    nearest = np.argsort(apart, axis=1, kind="stable")[:, : len(utc) // _PARTS_OF_A_YEAR | 1]
+    return list(np.median(offsets[nearest], axis=1).tolist())

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-LAST_YEAR = 2068  # that two digits mean, by POSIX
+LAST_YEAR = 2068  # the latest year that two digits can mean, as in POSIX
 _EPOCH = datetime(1970, 1, 1)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -97,7 +97,7 @@ def parse_dates(
 
 
 def parse_time(text: str) -> float | None:
-    """The hours since midnight of a text such as 17:30, 17.30.00 or 5 PM."""
+    """Return the hours since midnight of a text such as 17:30, 17.30.00 or 5 PM, or None."""
     if not (found := _TIME_OF_DAY.fullmatch(text)):
         return None
     hour, minute, second = (float(found[group] or 0) for group in (1, 3, 4))
@@ -132,7 +132,7 @@ def _completed(text: str) -> str:
 
 
 def _days_in_both_orders(text: str, last_year: int, local: bool) -> tuple[float | None, ...]:
-    """A text's days since 1970 if the day is before the month, and if it is after."""
+    """Return a text's days since 1970, read with the day first and with the month first."""
     found = _DATE_AND_TIME.fullmatch(" ".join(_FILLERS.sub(" ", text).split()))
     if not found or _VERSION.match(text):
         return None, None
@@ -165,11 +165,7 @@ def _date(year: str, month: str, day: str) -> datetime | None:
 
 
 def _days(date: datetime | None, time: re.Match[str], local: bool) -> float | None:
-    hour, minute, second = (
-        int(time["hour"] or 0),
-        int(time["minute"] or 0),
-        int(time["second"] or 0),
-    )
+    hour, minute, second = (int(part or 0) for part in time.group("hour", "minute", "second"))
     offset = 60 * int(time["hours"] or 0) + int(time["minutes"] or 0)
     if date is None or hour > 23 or minute > 59 or second > 61 or offset >= 24 * 60:
         return None

@@ -12,6 +12,8 @@ from .targets import Target, target_from_json
 
 @dataclass(frozen=True)
 class Encoding:
+    """The encoding of a model's inputs and targets, and what it needs to read later tables."""
+
     features: Features
     targets: list[Target]
     missing: Sequence[str] | None  # further texts that mean no value

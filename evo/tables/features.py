@@ -28,9 +28,8 @@ class Features:
     left_out: dict[str, str]
     orders: list[list[str]]  # the columns that a table without a header may hold
     by_position: bool  # the training table had no header
-    readings: dict[str, Reading] = dataclasses.field(
-        default_factory=dict, compare=False
-    )  # unstored
+    # The readings are only for the report before training, and are not stored.
+    readings: dict[str, Reading] = dataclasses.field(default_factory=dict, compare=False)
 
     @classmethod
     def learn(
@@ -58,12 +57,8 @@ class Features:
                 f"{table.origin} has no column to learn from ({reasons or 'none is left'}); "
                 "add one, or check --ignore, --categorical and --separator"
             )
-        orders = [
-            table.names,
-            [name for name in table.names if name not in targets],
-            list(names),
-            [column.name for column in inputs],
-        ]
+        without_targets = [name for name in table.names if name not in targets]
+        orders = [table.names, without_targets, names, [column.name for column in inputs]]
         distinct = [list(order) for order in dict.fromkeys(map(tuple, orders))]
         inputs = _narrowed(inputs, table)
         readings |= {column.name: readings[column.name]._replace(input=column) for column in inputs}
@@ -95,7 +90,7 @@ class Features:
         return encoded
 
     def _sources(self, table: Table) -> dict[str, str]:
-        """The table's name for each of our columns."""
+        """Return the table's name for each of the model's columns."""
         names = table.names
         if self.by_position or not table.has_header:
             for order in self.orders:
@@ -118,9 +113,8 @@ class Features:
 
     def to_json(self) -> dict[str, Any]:
         inputs = [{"kind": column.kind, **dataclasses.asdict(column)} for column in self.inputs]
-        return {key: value for key, value in vars(self).items() if key != "readings"} | {
-            "inputs": inputs
-        }
+        stored = {key: value for key, value in vars(self).items() if key != "readings"}
+        return stored | {"inputs": inputs}
 
     @classmethod
     def from_json(cls, described: dict[str, Any]) -> "Features":
@@ -128,7 +122,7 @@ class Features:
 
 
 def given_kinds(table: Table, options: ReadingOptions) -> dict[str, str]:
-    """The columns that a data frame or the user calls "categorical" or "numeric"."""
+    """Return the columns that a data frame or the user calls "categorical" or "numeric"."""
     categorical = {table.find(name, "--categorical") for name in options.categorical or ()}
     numeric = {table.find(name, "--numeric") for name in options.numeric or ()}
     if both := categorical & numeric:

@@ -1,4 +1,4 @@
-"""How one column becomes inputs of a network. Each kind is plain data that JSON can hold."""
+"""The encoders that turn one column into a network's inputs. Each is stored as JSON."""
 
 import dataclasses
 from typing import Any, ClassVar, Self, TypeAlias
@@ -17,7 +17,7 @@ from .words import Note
 
 Block: TypeAlias = NDArray[np.float32]  # [rows, the column's inputs]
 MAX_INPUTS = 8192
-LIMIT = 1e6  # spreads from the centre; keeps a wild value finite in float32
+LIMIT = 1e6  # standardised values are clipped to this, to stay finite in float32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Number:
 
 
 def in_local_time(days: Floats, utc_offsets: list[float]) -> Floats:
-    """Add the offset, in days, for that one of the year's equal parts in which each day falls."""
+    """Convert days in UTC to local time, given the offset in each equal part of the year."""
     if not utc_offsets:
         return days
     parts = (np.nan_to_num(days) / YEAR % 1 * len(utc_offsets)).astype(np.intp)

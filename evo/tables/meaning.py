@@ -1,4 +1,4 @@
-"""What a column means: a quantity, a code, a date, a time of day, or nothing to learn from."""
+"""Infer a column's type: a quantity, a code, a date, a time of day, or nothing to learn from."""
 
 import dataclasses
 import re
@@ -35,15 +35,15 @@ _WITH_A_UNIT = re.compile(r"[-+]?[\d.,]+ ?([^\d\s.,:+-]+)")
 
 
 class Reading(NamedTuple):
-    """How a column was read."""
+    """The encoder that was chosen for a column, and the reason."""
 
     input: Input | None  # None if it is left out
     why: str
-    other: str = ""  # the flag that has it read otherwise
+    other: str = ""  # the flag that overrides this reading
 
 
 def with_amounts(table: Table, categorical: Collection[str]) -> Table:
-    """The table with its columns of amounts, such as $5.6M, and of withheld numbers as numbers."""
+    """Return the table with amounts such as $5.6M, and asterisks among numbers, read as numbers."""
     columns = dict(table.columns)
     for name in columns.keys() - categorical:
         sample = columns[name].take(np.arange(0, len(table), len(table) // 5000 + 1))
@@ -56,7 +56,7 @@ def with_amounts(table: Table, categorical: Collection[str]) -> Table:
 
 
 def _has_amounts(column: Column) -> bool:
-    """A few texts such as 4K and 8K may be categories, and a stray 12B a slip."""
+    """Return whether a column has amounts. A few texts like 4K and 8K may be categories instead."""
     texts = column.written()[1]
     split = zip(texts, map(split_amount, texts), strict=True)
     amounts = [text for text, (stem, factor) in split if factor != 1 and is_number(stem)]
@@ -65,12 +65,15 @@ def _has_amounts(column: Column) -> bool:
 
 
 def read_column(table: Table, name: str, given: str | None, keep_numbers: bool) -> Reading:
-    """`given` is "categorical" or "numeric" if the user says so, and "time" if it orders rows."""
+    """Choose a column's encoder.
+
+    `given` is "categorical" or "numeric" if the user says so, and "time" if it orders the rows.
+    """
     column = table.column(name)
     if not column.filled().any():
         return Reading(None, "empty")
-    if given == "time":  # then even a few months, each with many rows, are no categories
-        dates = None if column.is_numeric() else _as_dates(table, name, "", seldom_repeated=True)
+    if given == "time":  # even a few months with many rows each are then dates
+        dates = None if column.is_numeric() else _as_dates(table, name, seldom_repeated=True)
         return dates or read_column(table, name, None, keep_numbers=True)
     if given == "categorical":
         return _as_categories(column, name, "as given", keep_rare=True)
@@ -96,9 +99,8 @@ def _of_numbers(table: Table, name: str, values: Floats, keep_numbers: bool) -> 
     if (digits := date_in_digits(words, present)) and (dates := read_dates(table, name, True)):
         return Reading(dates, f"as {digits}", "--numeric")
     if clock := read_clock(table, name, words):
-        return Reading(
-            Number.learn(name, values, splines=clock.splines(present)), clock.name, "--numeric"
-        )
+        splines = clock.splines(present)
+        return Reading(Number.learn(name, values, splines=splines), clock.name, "--numeric")
     if splines := _cycles(words, present, are_whole):
         return Reading(Number.learn(name, values, splines=splines), "by the name", "--numeric")
     repeat = len(distinct) * 3 <= len(present)
@@ -123,16 +125,15 @@ def _cycles(words: str, present: Floats, are_whole: bool) -> list[Spline]:
 
 
 def _labels_rows(table: Table, name: str, values: Floats) -> bool:
-    """Whether whole numbers that seldom repeat only label the rows, as few such columns do."""
+    """Return whether a column of whole numbers that seldom repeat is an identifier."""
     distinct, words = len(np.unique(values)), words_of(name)
     could_be_years = values.min() >= 1500 and values.max() <= 2200
     is_unnamed_index = table.has_header and name == numbered(0) and not could_be_years
     if is_unnamed_index or _IDENTIFIER.search(words):
         return distinct > FEW or distinct == len(values)
     counts_rows = distinct == len(values) >= FEW and np.ptp(values) < len(table.lines)
-    return bool(
-        counts_rows and name == table.names[0] and not could_be_years and not TIME.search(words)
-    )
+    could_be_time = could_be_years or TIME.search(words)
+    return bool(counts_rows and name == table.names[0] and not could_be_time)
 
 
 def _why_codes(table: Table, name: str) -> str | None:
@@ -150,7 +151,7 @@ def _of_texts(table: Table, name: str) -> Reading:
     column = table.column(name)
     codes, texts = column.categories()
     why = _why_not_categories(texts, np.bincount(codes[codes >= 0]), len(table))
-    if len(texts) > 1 and (reading := _as_dates(table, name, "", seldom_repeated=bool(why))):
+    if len(texts) > 1 and (reading := _as_dates(table, name, seldom_repeated=bool(why))):
         return reading
     if (why or len(texts) > FEW) and None not in (hours := list(map(parse_time, texts))):
         values = np.array([*hours, None], np.float64)[codes]
@@ -164,9 +165,9 @@ def _of_texts(table: Table, name: str) -> Reading:
     return Reading(None, why, "--categorical")
 
 
-def _as_dates(table: Table, name: str, why: str, seldom_repeated: bool = False) -> Reading | None:
+def _as_dates(table: Table, name: str, seldom_repeated: bool) -> Reading | None:
     dates = read_dates(table, name, seldom_repeated)
-    return Reading(dates, why, "--categorical") if dates else None
+    return Reading(dates, "", "--categorical") if dates else None
 
 
 def _as_categories(column: Column, name: str, why: str, keep_rare: bool = False) -> Reading:
@@ -181,7 +182,7 @@ def _as_categories(column: Column, name: str, why: str, keep_rare: bool = False)
 
 
 def _why_not_categories(texts: list[str], counts: NDArray[np.intp], rows: int) -> str | None:
-    """Why to leave out texts that seldom repeat, and so name a row or describe it."""
+    """Return "free text" or "identifier" for texts that seldom repeat, and else None."""
     filled, once = counts.sum(), (counts == 1).sum()
     wordy = np.mean([len(text.split()) for text in texts[:: len(texts) // 1000 + 1]]) >= 4
     seldom_repeated = len(texts) * 3 > filled if len(texts) > FEW else once > max(filled / 2, 4)

@@ -1,4 +1,4 @@
-"""How each column was read and why, in a line for each way, so that a wrong guess shows."""
+"""Describe how each column was read and why, so that the user can see a wrong guess."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -17,9 +17,8 @@ def reading_lines(readings: Mapping[str, Reading]) -> Iterator[str]:
     for name, (column, why, other) in readings.items():
         kind = _KINDS[column.kind] if column else "left out"
         details = ", ".join(_details(column))
-        groups.setdefault((kind, why, other), []).append(
-            quoted(name) + f" ({details})" * bool(details)
-        )
+        described = quoted(name) + f" ({details})" * bool(details)
+        groups.setdefault((kind, why, other), []).append(described)
     order = [*_KINDS.values(), "left out"]
     for (kind, why, other), names in sorted(groups.items(), key=lambda g: order.index(g[0][0])):
         rest = len(names) - _MOST_NAMES

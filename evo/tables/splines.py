@@ -14,7 +14,7 @@ _MONDAY = 4  # days since 1970
 
 @dataclass(frozen=True)
 class Spline:
-    """An input for each of evenly spaced knots: 1 at its own, and falling to 0 at the next."""
+    """A linear B-spline basis: each input is 1 at its knot and falls to 0 at the next."""
 
     name: str
     first: float
@@ -49,7 +49,7 @@ def trend_spline(times: Floats, distinct: int) -> Spline:
 
 
 def calendar_splines(days: Floats) -> list[Spline]:
-    """The trend and the cycles that vary among some days since 1970. More rows get more knots."""
+    """Return splines for the trend and for the cycles that vary among some days since 1970."""
     days = days[~np.isnan(days)]
     dates = np.unique(np.floor(days + ROUNDING))
     span, splines = float(np.ptp(days)), []

@@ -13,16 +13,18 @@ from .words import choices, counted, named_or_numbered, quoted
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
-    columns: dict[str, Column]  # whole; `rows` picks from them
+    """A table, or a selection of its rows, with each row's place in its source for messages."""
+
+    columns: dict[str, Column]  # with every row; `rows` selects among them
     lines: NDArray[np.intp]
     origin: str
     unit: str  # "line" or "row"
     has_header: bool
     rows: NDArray[np.intp] | None = None
-    categorical: frozenset[str] = frozenset()  # the columns that a data frame declares so
-    textual: frozenset[str] = frozenset()  # those that it declares text, beside others of numbers
+    categorical: frozenset[str] = frozenset()  # a data frame's columns of type `category`
+    textual: frozenset[str] = frozenset()  # its columns of digits that are typed as text
     day_first: bool | None = None  # as the user gave it
-    code_pages: Sequence[str] = ()  # the one that its file is written in, unless that is Unicode
+    code_pages: Sequence[str] = ()  # the file's code page, or none for Unicode
     index_times: Column | None = None  # a data frame's index of dates, which is no input
 
     def __len__(self) -> int:
@@ -54,14 +56,14 @@ class Table:
         return f"{self.unit} {line} of {self.origin}"
 
     def cells(self, name: str, which: NDArray[np.bool_]) -> str:
-        """The earliest of some cells, its place and how many more there are, for a message."""
+        """Describe the earliest of some cells, its place and how many more there are."""
         rows = np.flatnonzero(which)
         row = int(rows[0] if self.rows is None else rows[self.rows[rows].argmin()])
         more = f" (and {counted(len(rows) - 1, 'more cell')})" * (len(rows) > 1)
         return f"{quoted(self.column(name).text(row))} on {self.place(row)}{more}"
 
     def numbers(self, name: str, other_remedy: str = "") -> NDArray[np.float64]:
-        """A column that must hold numbers, with NaN for the missing and the infinite."""
+        """Return a column as numbers, with NaN for missing or infinite ones. Raises UsageError."""
         column = self.column(name)
         if (words := column.words()).any():
             cells = self.cells(name, words)

@@ -21,7 +21,7 @@ from .table import Table
 from .words import Note, counted, quoted
 
 TOP = 5
-_SMALLEST_ERROR = 1e-5  # of a standardised quantity, squared: no fit is credited with less
+_SMALLEST_ERROR = 1e-5  # a floor on the mean squared error of a standardised target
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,11 +74,11 @@ class Quantity:
         return outputs[:, 0].astype(np.float64) * self.spread + self.centre
 
     def errors(self, outputs: Array, answers: Answers) -> Array:
-        """The squared errors of outputs[population, row, 1]."""
+        """Return the squared errors of outputs[population, row, 1]."""
         return tape.squared_error(outputs[..., 0], answers.values)
 
     def loss(self, mean_error: Array) -> Array:
-        """A row's negative log-likelihood, up to a constant, for noise as large as the errors."""
+        """Return the Gaussian negative log-likelihood per row, with the errors' own variance."""
         loss: Array = np.log(mean_error + _SMALLEST_ERROR) / 2
         return loss
 
@@ -86,7 +86,7 @@ class Quantity:
         return np.asarray(answers.values.mean(keepdims=True))
 
     def scores(self, outputs: Array, answers: Answers, rows: slice) -> dict[str, Array]:
-        """The scores of `rows` from their outputs. Their mean over all rows is R squared."""
+        """Return a score for each of `rows`, whose mean over all rows is R squared."""
         errors = (outputs[:, 0].astype(np.float64) - answers.values[rows]) ** 2
         return {"r2": 1 - errors / (answers.values.var(dtype=np.float64) or 1)}
 
@@ -122,7 +122,7 @@ class Labels:
         return Answers(values, np.array(list(map(len, sets[:-1])), np.int32)).take(codes)
 
     def typed_labels(self) -> Array:
-        """The labels as numbers or truth values, if that is exactly how every one is written."""
+        """Return the labels as numbers or booleans, if that is exactly how all are written."""
         for kind in (int, float, {"False": False, "True": True}.__getitem__):
             with suppress(ValueError, KeyError):
                 values = list(map(kind, self.labels))
@@ -131,7 +131,7 @@ class Labels:
         return np.array(self.labels, object)
 
     def decode(self, outputs: Array) -> Array:
-        """The likeliest label of each row."""
+        """Return the likeliest label of each row."""
         return np.asarray(self.typed_labels()[outputs.argmax(axis=1)])
 
     def probabilities(self, outputs: Array) -> NDArray[np.float64]:
@@ -142,7 +142,7 @@ class Labels:
         return odds
 
     def errors(self, outputs: Array, answers: Answers) -> Array:
-        """The cross-entropies of outputs[population, row, label]."""
+        """Return the cross-entropies of outputs[population, row, label]."""
         if answers.is_one_each:
             return tape.softmax_cross_entropy(outputs, answers.values)
         shares = np.zeros((len(answers.counts), self.width), np.float32)
@@ -158,7 +158,7 @@ class Labels:
         return np.asarray(np.log(seen / seen.sum()), np.float32)
 
     def scores(self, outputs: Array, answers: Answers, rows: slice) -> dict[str, Array]:
-        """For each of `rows`, 1 if one of its labels is the likeliest, or among the top few."""
+        """Return each row's top-1 and top-5 accuracy: 1 if any of its labels ranks so high."""
         answers = answers.take(rows)
         row, labels = ragged_places(answers.counts)[0], answers.values
         outputs = np.ascontiguousarray(outputs if answers.is_one_each else outputs[row])
@@ -228,7 +228,7 @@ def infer_kind(table: Table, name: str) -> str:
 def learn_target(
     table: Table, training_rows: ArrayLike, name: str, kind: str, separator: str | None = None
 ) -> Target:
-    """A target with the labels of all rows, so that each can be scored, or the training scale."""
+    """Learn a target: its labels from all rows, or its scale from the training rows."""
     if kind == Quantity.kind:
         values = table.numbers(name, ", or give --task classification")
         training = values[np.asarray(training_rows, np.intp)]

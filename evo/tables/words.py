@@ -11,6 +11,10 @@ Note: TypeAlias = Callable[[str], None]
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?!(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\Z)")
 
 
+def drop_note(note: str) -> None:
+    """Ignore a note, such as that held-out rows have a category which the training rows lack."""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -20,7 +24,7 @@ def quoted(text: str) -> str:
 
 
 def as_text(cell: str) -> str:
-    """A cell after an apostrophe, if a spreadsheet would otherwise run it as a formula."""
+    """Put an apostrophe before a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
@@ -30,7 +34,7 @@ def named_or_numbered(given: object, names: Sequence[str]) -> str | None:
 
 
 def choices(given: object, names: Sequence[str]) -> str:
-    """The remedy for an unknown name, kept short even when there are thousands."""
+    """Return the remedy for an unknown name, kept short even if there are thousands of names."""
     if not str(given).isdecimal() and (match := nearest(given, names)):
         return f"did you mean {match!r}?"
     listed = ", ".join(map(quoted, names[:12])) + ", ..." * (len(names) > 12)

@@ -9,13 +9,12 @@ from ..errors import UsageError
 from .tracing import plain
 
 
-def beside(other: Array, value: Any) -> Array:
-    """`value` as an array on the device that holds `other`."""
+def on_device_of(other: Array, value: Any) -> Array:
+    """Return `value` as an array on the device that holds `other`."""
     return np.asarray(plain(value), like=plain(other))
 
 
-def require_fit(name: str, array: Array, shape: tuple[int, ...], whose: str) -> None:
-    """It must be possible to broadcast `array` to `shape`."""
+def require_broadcastable(name: str, array: Array, shape: tuple[int, ...], whose: str) -> None:
     sizes = zip(array.shape[::-1], shape[::-1], strict=False)
     if array.ndim > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
         raise UsageError(f"{name} must fit the shape {shape} of {whose}, but has {array.shape}")

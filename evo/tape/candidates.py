@@ -70,7 +70,7 @@ def accidental_hits(labels: Any, label_counts: Any, sampled: Any) -> tuple[Integ
 
 
 def ragged_places(counts: Integers) -> tuple[Integers, Integers]:
-    """For each item of a flat array, its row and its position in that row."""
+    """Return the row of each item of a flat ragged array, and its position in that row."""
     rows = np.repeat(np.arange(len(counts)), counts)
     return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
 
@@ -84,7 +84,7 @@ def class_numbers(name: str, given: Any, classes: int = 2**63) -> Integers:
 
 
 def checked_counts(label_counts: Any, labels: Integers) -> Integers:
-    """None stands for one label to a row."""
+    """Validate the count of each row's labels. None means one label for each row."""
     if label_counts is None:
         return np.ones(len(labels), np.int64)
     counts = class_numbers("label_counts", label_counts)

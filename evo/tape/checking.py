@@ -1,4 +1,4 @@
-"""Gradients beside central differences."""
+"""Check gradients against central differences."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from .tracing import plain
 
 
 class Entry(NamedTuple):
+    """The numeric and the analytic gradient of one entry of the argument."""
+
     tensor: Any  # its key or position in the argument
     place: tuple[int, ...]
     numeric: float
@@ -27,7 +29,10 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """It is true if each entry's error is within `tolerance`, or its difference within `floor`."""
+    """The result of `gradcheck`.
+
+    It is true if each entry's error is within `tolerance`, or its difference within `floor`.
+    """
 
     entries: list[Entry]
     tolerance: float
@@ -85,15 +90,11 @@ def gradcheck(
             tensor[place] = centre + offset
             values.append(float(function(argument)))
         tensor[place] = centre
-        return Entry(
-            name, place, (values[0] - values[1]) / (2 * step), float(gradients[name][place])
-        )
+        numeric = (values[0] - values[1]) / (2 * step)
+        return Entry(name, place, numeric, float(gradients[name][place]))
 
-    places = (
-        [_located(entry, tensors)]
-        if entry is not None
-        else [(name, place) for name, array in tensors.items() for place in np.ndindex(array.shape)]
-    )
+    everywhere = ((name, at) for name, array in tensors.items() for at in np.ndindex(array.shape))
+    places = list(everywhere) if entry is None else [_located(entry, tensors)]
     if not places:
         raise UsageError("the argument must hold a number to check, but is empty")
     return Report([measured(*where) for where in places], tolerance, floor=tolerance / 100)
@@ -104,8 +105,7 @@ def _located(entry: tuple[Any, ...], tensors: dict[Any, Array]) -> tuple[Any, tu
     if name not in tensors:
         raise UsageError(f"entry must start with one of the tensors {list(tensors)}, not {name!r}")
     shape = tensors[name].shape
-    if len(place) != len(shape) or any(
-        i not in range(n) for i, n in zip(place, shape, strict=True)
-    ):
+    is_inside = all(i in range(n) for i, n in zip(place, shape, strict=False))
+    if len(place) != len(shape) or not is_inside:
         raise UsageError(f"entry must lie within the shape {shape} of {name!r}, not at {place}")
     return name, tuple(place)

@@ -1,4 +1,4 @@
-"""From a function of arrays to a function that gives its gradient."""
+"""The transforms `grad` and `value_and_grad`, which differentiate a function of arrays."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -39,7 +39,7 @@ def value_and_grad(function: Callable[..., Array]) -> Callable[..., tuple[Array,
 
 
 def grad(function: Callable[..., Array]) -> Callable[..., Tree]:
-    """As `value_and_grad(function)`, but what it returns gives the gradient alone."""
+    """Differentiate a function as `value_and_grad` does, but have it return only the gradient."""
     both = value_and_grad(function)
     return lambda *args, **keywords: both(*args, **keywords)[1]
 
@@ -54,7 +54,7 @@ def map_arrays(function: Callable[[Any], Any], tree: Tree) -> Tree:
 
 
 def named_arrays(tree: Tree, path: tuple[Any, ...] = ()) -> dict[Any, Array]:
-    """By key or position, or by a tuple of them where the tree is deeper. A lone array is 0."""
+    """Flatten a tree into its arrays, by key, position or a tuple of those. A lone array is 0."""
     if not (isinstance(tree, dict | tuple) or _holds_arrays(tree)):
         return {path if len(path) > 1 else next(iter(path), 0): tree}
     items = tree.items() if isinstance(tree, dict) else enumerate(tree)
@@ -62,7 +62,7 @@ def named_arrays(tree: Tree, path: tuple[Any, ...] = ()) -> dict[Any, Array]:
 
 
 def _holds_arrays(tree: Tree) -> bool:
-    """A list of numbers is one array."""
+    """Return whether a value is a list of arrays or trees. A list of numbers is one array."""
     return isinstance(tree, list) and any(
         isinstance(item, dict | tuple) or getattr(item, "ndim", 0) for item in tree
     )
@@ -90,12 +90,11 @@ def _scalar(result: Any, tape: list[Node]) -> Array:
 
 
 def _owned(gradient: Array | None, source: Array, given: set[int]) -> Array:
-    """Rules pass arrays and views along, so two gradients could otherwise share their memory."""
+    """Return a gradient with memory of its own. Rules pass on views, which may be shared."""
     if gradient is None:
         return np.zeros_like(source)
     gradient = plain(gradient)
-    gradient = gradient.astype(
-        source.dtype, copy=gradient.base is not None or id(gradient) in given
-    )
+    is_shared = gradient.base is not None or id(gradient) in given
+    gradient = gradient.astype(source.dtype, copy=is_shared)
     given.add(id(gradient))
     return gradient

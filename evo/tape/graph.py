@@ -1,4 +1,4 @@
-"""The tape, and the one walk back along it."""
+"""The tape's nodes, and backpropagation along them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple

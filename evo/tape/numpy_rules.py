@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..arrays import Array
-from .tracing import STAND_INS, Function, Step, Traced, operation, plain
+from .tracing import OVERRIDES, Function, Step, Traced, operation, plain
 
 Axes = int | tuple[int, ...] | None
 
@@ -38,8 +38,14 @@ _GRADIENT_PAIRS: dict[Any, tuple[Function, Function]] = {
         lambda g, x, y, z: g * y * x ** (y - 1 + (y == 0)),
         lambda g, x, y, z: g * z * np.log(x + (x == 0)),
     ),
-    np.maximum: (lambda g, x, y, z: _won(g, z, x, y), lambda g, x, y, z: _won(g, z, y, x)),
-    np.minimum: (lambda g, x, y, z: _won(g, z, x, y), lambda g, x, y, z: _won(g, z, y, x)),
+    np.maximum: (
+        lambda g, x, y, z: _extremum_gradient(g, z, x, y),
+        lambda g, x, y, z: _extremum_gradient(g, z, y, x),
+    ),
+    np.minimum: (
+        lambda g, x, y, z: _extremum_gradient(g, z, x, y),
+        lambda g, x, y, z: _extremum_gradient(g, z, y, x),
+    ),
 }
 
 _WITHOUT_GRADIENT = (
@@ -49,10 +55,10 @@ _WITHOUT_GRADIENT = (
 )
 
 
-def _stands_for(*functions: Any) -> Callable[[Function], Function]:
-    def register(stand_in: Function) -> Function:
-        STAND_INS.update(dict.fromkeys(functions, stand_in))
-        return stand_in
+def _overrides(*functions: Any) -> Callable[[Function], Function]:
+    def register(override: Function) -> Function:
+        OVERRIDES.update(dict.fromkeys(functions, override))
+        return override
 
     return register
 
@@ -82,18 +88,16 @@ def _constant(function: Any) -> Function:
     )
 
 
-def _won(g: Array, winner: Array, own: Array, other: Array) -> Array:
+def _extremum_gradient(g: Array, winner: Array, own: Array, other: Array) -> Array:
     return np.where(own == winner, np.where(other == winner, g / 2, g), 0)
 
 
-STAND_INS.update(
-    {function: _unary(function, derivative) for function, derivative in _DERIVATIVES.items()}
-)
-STAND_INS.update({function: _binary(function, *pair) for function, pair in _GRADIENT_PAIRS.items()})
-STAND_INS.update({function: _constant(function) for function in _WITHOUT_GRADIENT})
+OVERRIDES.update({function: _unary(function, rule) for function, rule in _DERIVATIVES.items()})
+OVERRIDES.update({function: _binary(function, *pair) for function, pair in _GRADIENT_PAIRS.items()})
+OVERRIDES.update({function: _constant(function) for function in _WITHOUT_GRADIENT})
 
 
-@_stands_for(np.matmul)
+@_overrides(np.matmul)
 @operation
 def matmul(x: Array, y: Array) -> Step:
     x, y = plain(x), plain(y)
@@ -110,26 +114,26 @@ def matmul(x: Array, y: Array) -> Step:
     return z, {"x": lambda g: g.reshape(shape) @ right.swapaxes(-1, -2), "y": in_y}
 
 
-@_stands_for(np.where)
+@_overrides(np.where)
 @operation
 def where(condition: Array, x: Array, y: Array) -> Step:
     rules = {"x": lambda g: np.where(condition, g, 0), "y": lambda g: np.where(condition, 0, g)}
     return np.where(condition, x, y), rules
 
 
-@_stands_for(np.clip)
+@_overrides(np.clip)
 def clip(x: Array, a_min: Array | None = None, a_max: Array | None = None) -> Array:
     x = x if a_min is None else np.maximum(x, a_min)
     return x if a_max is None else np.minimum(x, a_max)
 
 
-@_stands_for(np.triu)
+@_overrides(np.triu)
 @operation
 def triu(x: Array, k: int = 0) -> Step:
     return np.triu(x, k), {"x": lambda g: np.triu(g, k)}
 
 
-@_stands_for(np.ndarray.astype)
+@_overrides(np.ndarray.astype)
 @operation
 def astype(x: Array, dtype: Any) -> Step:
     y = x.astype(dtype)
@@ -139,20 +143,20 @@ def astype(x: Array, dtype: Any) -> Step:
 # Reductions
 
 
-@_stands_for(np.sum)
+@_overrides(np.sum)
 @operation
 def total(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
     return x.sum(axis=axis, keepdims=keepdims), {"x": lambda g: _spread(g, x, axis)}
 
 
-@_stands_for(np.mean)
+@_overrides(np.mean)
 @operation
 def mean(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
     y = x.mean(axis=axis, keepdims=keepdims)
     return y, {"x": lambda g: _spread(g * (y.size / max(x.size, 1)), x, axis)}
 
 
-@_stands_for(np.max, np.amax)
+@_overrides(np.max, np.amax)
 @operation
 def largest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
     y = x.max(axis=axis, keepdims=keepdims)
@@ -164,7 +168,7 @@ def largest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Step:
     return y, {"x": shared_by_ties}
 
 
-@_stands_for(np.min, np.amin)
+@_overrides(np.min, np.amin)
 def smallest(x: Array, axis: Axes = None, *, keepdims: bool = False) -> Array:
     return -largest(-x, axis, keepdims=keepdims)
 
@@ -179,32 +183,32 @@ def _spread(reduced: Array, x: Array, axis: Axes) -> Array:
 # Shapes
 
 
-@_stands_for(np.reshape)
+@_overrides(np.reshape)
 @operation
 def reshape(x: Array, shape: Any) -> Step:
     return x.reshape(shape), {"x": lambda g: g.reshape(x.shape)}
 
 
-@_stands_for(np.transpose)
+@_overrides(np.transpose)
 @operation
 def transpose(x: Array, axes: Sequence[int] | None = None) -> Step:
     order = normalize_axis_tuple(range(x.ndim)[::-1] if axes is None else axes, x.ndim)
     return x.transpose(order), {"x": lambda g: g.transpose(tuple(np.argsort(order).tolist()))}
 
 
-@_stands_for(np.swapaxes)
+@_overrides(np.swapaxes)
 @operation
 def swapaxes(x: Array, first: int, second: int) -> Step:
     return x.swapaxes(first, second), {"x": lambda g: g.swapaxes(first, second)}
 
 
-@_stands_for(np.broadcast_to)
+@_overrides(np.broadcast_to)
 @operation
 def broadcast_to(x: Array, shape: tuple[int, ...]) -> Step:
     return np.broadcast_to(x, shape), {"x": lambda g: g}
 
 
-@_stands_for(np.concatenate)
+@_overrides(np.concatenate)
 def concatenate(arrays: Sequence[Array], axis: int = 0) -> Array:
     return _concatenate(axis, **{f"arrays[{n}]": array for n, array in enumerate(arrays)})
 
@@ -219,22 +223,22 @@ def _concatenate(axis: int, **parts: Array) -> Step:
     return joined, dict(zip(parts, cuts, strict=True))
 
 
-STAND_INS[np.positive] = lambda x: x
-STAND_INS[np.ravel] = lambda x: reshape(x, -1)
-STAND_INS[np.expand_dims] = lambda x, axis: reshape(x, np.expand_dims(plain(x), axis).shape)
-STAND_INS[np.stack] = lambda xs, axis=0: concatenate([np.expand_dims(x, axis) for x in xs], axis)
+OVERRIDES[np.positive] = lambda x: x
+OVERRIDES[np.ravel] = lambda x: reshape(x, -1)
+OVERRIDES[np.expand_dims] = lambda x, axis: reshape(x, np.expand_dims(plain(x), axis).shape)
+OVERRIDES[np.stack] = lambda xs, axis=0: concatenate([np.expand_dims(x, axis) for x in xs], axis)
 
 
 # Indexing
 
 
-@_stands_for(np.ndarray.__getitem__)
+@_overrides(np.ndarray.__getitem__)
 @operation
 def index(x: Array, key: Any) -> Step:
     def scatter(g: Array) -> Array:
         parts = key if isinstance(key, tuple) else (key,)
         if not all(part is None or isinstance(part, int | slice | type(...)) for part in parts):
-            return _added_at(np.arange(x.size, like=x).reshape(x.shape)[key], g, x)
+            return _scatter_add(np.arange(x.size, like=x).reshape(x.shape)[key], g, x)
         gradient = np.zeros(x.shape, g.dtype, like=x)
         gradient[key] = g
         return gradient
@@ -242,18 +246,18 @@ def index(x: Array, key: Any) -> Step:
     return x[key], {"x": scatter}
 
 
-@_stands_for(np.take)
+@_overrides(np.take)
 @operation
 def take(x: Array, indices: Array, axis: int | None = None) -> Step:
     axis = None if axis is None else normalize_axis_index(axis, x.ndim)
 
     def scatter(g: Array) -> Array:
-        """The places are worked out, so the cost follows what was taken and not the size of x."""
+        """Compute the flat places, so the cost follows what was taken and not the size of x."""
         shape, at = ((x.size,), 0) if axis is None else (x.shape, axis)
         outer, inner = math.prod(shape[:at]), math.prod(shape[at + 1 :])
         chosen = np.asarray(indices, like=x).ravel() % shape[at]
         starts = (np.arange(outer, like=x)[:, None] * shape[at] + chosen) * inner
-        return _added_at(starts[..., None] + np.arange(inner, like=x), g, x)
+        return _scatter_add(starts[..., None] + np.arange(inner, like=x), g, x)
 
     # np.take would first copy an array that is not contiguous.
     index: Any = (*[slice(None)] * (axis or 0), indices)
@@ -261,7 +265,7 @@ def take(x: Array, indices: Array, axis: int | None = None) -> Step:
     return taken, {"x": scatter}
 
 
-@_stands_for(np.take_along_axis)
+@_overrides(np.take_along_axis)
 def take_along_axis(x: Array, indices: Array, axis: int = -1) -> Array:
     key = [
         np.arange(size, like=plain(x)).reshape((-1,) + (1,) * (x.ndim - 1 - number))
@@ -271,8 +275,8 @@ def take_along_axis(x: Array, indices: Array, axis: int = -1) -> Array:
     return index(x, tuple(key))
 
 
-def _added_at(places: Array, g: Array, x: Array) -> Array:
-    """Zeros like x, plus g at flat places that may repeat."""
+def _scatter_add(places: Array, g: Array, x: Array) -> Array:
+    """Return zeros like x, plus g at flat places that may repeat."""
     gradient = np.zeros(x.shape, g.dtype, like=x)
     np.add.at(gradient.reshape(-1), places.ravel(), g.ravel())
     return gradient

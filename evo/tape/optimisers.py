@@ -1,4 +1,4 @@
-"""Steps down a gradient, for a batch of independent models at once."""
+"""Optimisers that step a batch of independent models at once."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -13,13 +13,13 @@ _RATE, _DECAY = number(0, 1e6), number(0, 1 - 1e-9)
 
 
 class Optimiser(ABC):
-    """The first axis of what it steps runs over genomes. It remembers one array's past."""
+    """The base of optimisers. Each serves one array, whose first axis runs over genomes."""
 
     def __init__(self, rate: float, moments: int) -> None:
         self.rate = _RATE("rate", rate)
         self._moment_count = moments
         self._moments: list[Array] = []
-        self._steps: Array = np.zeros(0, np.int32)  # that each genome has taken
+        self._steps: Array = np.zeros(0, np.int32)  # each genome's count of steps
 
     def step(self, genes: Array, gradient: Array, at: Any = ...) -> None:
         """Take one step, in place. No gene becomes zero, and a zero with no gradient remains one.
@@ -45,22 +45,13 @@ class Optimiser(ABC):
 
     @abstractmethod
     def _advance(self, gradient: Array, *moments: Array) -> tuple[Array, ...]:
-        """The step for a rate of 1, and then the new moments."""
-
-    def _stored(self) -> dict[str, Array]:
-        return {"steps": self._steps} | {f"moment_{n}": m for n, m in enumerate(self._moments)}
-
-    def _restore(self, stored: dict[str, Array]) -> None:
-        if stored:
-            self._steps = stored["steps"]
-            self._moments = [stored[f"moment_{n}"] for n in range(self._moment_count)]
+        """Return the step for a rate of 1, followed by the new moments."""
 
     def _check(self, genes: Array, gradient: Array, old: Array) -> None:
         if not self._moments:
             self._moments = [np.zeros_like(genes) for _ in range(self._moment_count)]
-            self._steps = np.zeros(
-                genes.shape[:1] + (1,) * (genes.ndim - 1), genes.dtype, like=genes
-            )
+            by_genome = genes.shape[:1] + (1,) * (genes.ndim - 1)
+            self._steps = np.zeros(by_genome, genes.dtype, like=genes)
         if genes.shape != self._moments[0].shape:
             raise UsageError(
                 f"genes must keep the shape {self._moments[0].shape}, not take {genes.shape}; use "

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..checks import number, whole
 from ..errors import UsageError
-from .arguments import beside, checked_axis, require_fit, require_whole
+from .arguments import checked_axis, on_device_of, require_broadcastable, require_whole
 from .tracing import Traced, plain
 
 
@@ -31,8 +31,8 @@ def top_k(x: Array, k: int, axis: int = -1, lengths: Array | None = None) -> Top
     if k > size:
         raise UsageError(f"k must be at most {size}, the length of axis {axis} of x, not {k}")
     if lengths is not None:
-        lengths, others = beside(keys, lengths), keys.shape[:axis] + keys.shape[axis + 1 :]
-        require_fit("lengths", lengths, others, f"x without its axis {axis}")
+        lengths, others = on_device_of(keys, lengths), keys.shape[:axis] + keys.shape[axis + 1 :]
+        require_broadcastable("lengths", lengths, others, f"x without its axis {axis}")
         require_whole("lengths", lengths, 0, size)
         lengths = np.expand_dims(np.broadcast_to(lengths, others), axis)
         places = np.arange(size, like=keys).reshape((-1,) + (1,) * (keys.ndim - 1 - axis))
@@ -44,9 +44,8 @@ def top_k(x: Array, k: int, axis: int = -1, lengths: Array | None = None) -> Top
     values = np.take_along_axis(x, indices, axis)
     if lengths is None:
         return TopK(values, indices)
-    return TopK(
-        np.where(indices < lengths, values, -np.inf), np.where(indices < lengths, indices, -1)
-    )
+    is_real = indices < lengths
+    return TopK(np.where(is_real, values, -np.inf), np.where(is_real, indices, -1))
 
 
 def sample_top_k(
@@ -63,6 +62,6 @@ def sample_top_k(
     temperature = number(0, 1e30)("temperature", temperature)
     values, indices = top_k(plain(logits), whole(1)("k", k), axis)
     # Gumbel's noise added to logits makes their argmax a draw from their softmax.
-    noise = beside(values, np.random.default_rng(seed).gumbel(size=values.shape))
+    noise = on_device_of(values, np.random.default_rng(seed).gumbel(size=values.shape))
     chosen = np.argmax(values + temperature * noise, axis=axis, keepdims=True)
     return np.squeeze(np.take_along_axis(indices, chosen, axis), axis)

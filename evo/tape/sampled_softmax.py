@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import UsageError
-from .arguments import beside
+from .arguments import on_device_of
 from .candidates import (
     SampledValues,
     accidental_hits,
@@ -32,7 +32,7 @@ def sampled_softmax_loss(
     remove_accidental_hits: bool = True,
     seed: Any = None,
 ) -> Array:
-    """The cross-entropy of a softmax over each row's true classes and a few sampled ones.
+    """Return the cross-entropy of a softmax over each row's true classes and a few sampled ones.
 
     Args:
         weights, biases, inputs: [..., class, input], [..., class] and [..., row, input].
@@ -57,12 +57,12 @@ def sampled_softmax_loss(
         )
     sampled, *expected = _candidates(labels, weights.shape[-2], num_sampled, sampled_values, seed)
 
-    candidates = beside(inputs, np.concatenate([labels, sampled]))
+    candidates = on_device_of(inputs, np.concatenate([labels, sampled]))
     correction = np.log(np.concatenate(expected)).astype(np.result_type(inputs.dtype, np.float32))
     weights = take(weights, candidates, axis=-2)
-    biases = take(biases, candidates, axis=-1) - beside(inputs, correction)
+    biases = take(biases, candidates, axis=-1) - on_device_of(inputs, correction)
     (rows, positions), true = ragged_places(counts), len(labels)
-    own_inputs = take(inputs, beside(inputs, rows), axis=-2)
+    own_inputs = take(inputs, on_device_of(inputs, rows), axis=-2)
     true_logits = (own_inputs * weights[..., :true, :]).sum(axis=-1) + biases[..., :true]
     # From here the rows lie side by side in memory, since NumPy reduces short axes slowly.
     sampled_logits = weights[..., true:, :] @ inputs.swapaxes(-1, -2) + biases[..., true:, None]
@@ -76,7 +76,7 @@ def sampled_softmax_loss(
     allowed = (targets > 0) | (np.arange(len(targets))[:, None] >= most)
     if remove_accidental_hits:
         allowed[most:].T[accidental_hits(labels, counts, sampled)] = False
-    logits = [take(true_logits, beside(inputs, padded), axis=-1), sampled_logits]
+    logits = [take(true_logits, on_device_of(inputs, padded), axis=-1), sampled_logits]
     return softmax_cross_entropy(
         np.concatenate(logits, axis=-2).swapaxes(-1, -2), targets.T, allowed.T
     )

@@ -16,11 +16,11 @@ Rules = Mapping[str, Callable[[Array], Array]]  # by input: its gradient, from t
 Step = tuple[Array, Rules]
 Function = Callable[..., Array]
 
-STAND_INS: dict[Any, Function] = {}  # what each of NumPy's functions becomes on traced arrays
+OVERRIDES: dict[Any, Function] = {}  # what each of NumPy's functions becomes on traced arrays
 
 
 def _method(function: Any) -> Function:
-    return lambda *args, **keywords: STAND_INS[function](*args, **keywords)
+    return lambda *args, **keywords: OVERRIDES[function](*args, **keywords)
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -39,9 +39,9 @@ class Traced(NDArrayOperatorsMixin):
         return self.__array_function__(ufunc, (), args, keywords)
 
     def __array_function__(self, function: Any, _: Any, args: Any, keywords: Any) -> Array:
-        if function not in STAND_INS:
+        if function not in OVERRIDES:
             _refuse(f"np.{function.__name__}")
-        return STAND_INS[function](*args, **keywords)
+        return OVERRIDES[function](*args, **keywords)
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
         _refuse("turning a traced array into a plain one")
@@ -62,10 +62,10 @@ class Traced(NDArrayOperatorsMixin):
         return self  # nothing changes a traced array in place
 
     def reshape(self, *shape: Any) -> Array:
-        return STAND_INS[np.reshape](self, shape[0] if len(shape) == 1 else shape)
+        return OVERRIDES[np.reshape](self, shape[0] if len(shape) == 1 else shape)
 
     def transpose(self, *axes: Any) -> Array:
-        return STAND_INS[np.transpose](self, axes[0] if len(axes) == 1 else axes or None)
+        return OVERRIDES[np.transpose](self, axes[0] if len(axes) == 1 else axes or None)
 
     __getitem__ = _method(np.ndarray.__getitem__)
     sum, mean, max, min = map(_method, (np.sum, np.mean, np.max, np.min))
@@ -78,7 +78,7 @@ class Traced(NDArrayOperatorsMixin):
 
 
 def plain(value: Any) -> Array:
-    """The array behind a traced one, a list or a number. No gradient passes through it."""
+    """Return the plain array of a traced array, a list or a number. No gradient passes through."""
     if isinstance(value, Traced):
         return value.value
     return value if hasattr(value, "__array_function__") else np.asarray(value)

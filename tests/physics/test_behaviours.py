@@ -90,7 +90,7 @@ def by_a_plain_loop(env, feet):
 
 
 @pytest.mark.parametrize("name", FEET)
-def test_the_feet_are_those_that_people_expect(name):
+def test_the_feet_of_each_standard_robot_are_found(name):
     from evo.physics.feet import separate_feet
 
     model = gymnasium.make(name).unwrapped.model
@@ -137,7 +137,7 @@ def test_each_compiled_step_has_mujocos_contacts_with_the_ground(parts, mujoco):
 
 @pytest.mark.parametrize("evaluator", ["compiled", "gymnasium"])
 @pytest.mark.parametrize("name", ["Walker2d-v5", "HalfCheetah-v5", "evo_envs:evo/Joystick-v0"])
-def test_feet_are_what_a_loop_over_the_contacts_gives(name, evaluator):
+def test_the_feet_descriptor_matches_a_loop_over_the_contacts(name, evaluator):
     expected = by_a_plain_loop(gymnasium.make(name), FEET[name])[0]
     with opened(name, "feet", evaluator=evaluator) as task:
         found = measured(task.evaluator, task.traits.interface)
@@ -148,7 +148,7 @@ def test_feet_are_what_a_loop_over_the_contacts_gives(name, evaluator):
 
 @pytest.mark.parametrize("evaluator", ["compiled", "gymnasium"])
 @pytest.mark.parametrize(("name", "axes"), [("Hopper-v5", "x"), ("Swimmer-v5", "xy")])
-def test_position_is_gymnasiums_own(name, axes, evaluator):
+def test_the_position_descriptor_matches_gymnasiums_info(name, axes, evaluator):
     infos = by_a_plain_loop(gymnasium.make(name), [])[1]
     with opened(name, "position", evaluator=evaluator) as task:
         found = measured(task.evaluator, task.traits.interface)
@@ -194,7 +194,7 @@ def nested_dog():
 
 
 @pytest.mark.parametrize(("descriptors", "count"), [("feet", 4), ("position", 2)])
-def test_a_users_own_task_is_measured_alike_in_both_forms(descriptors, count):
+def test_a_users_task_has_the_same_descriptors_compiled_and_in_python(descriptors, count):
     with opened(nested_dog(), descriptors, evaluator="gymnasium") as task:
         expected = measured(task.evaluator, task.traits.interface)
     with opened(nested_dog(), descriptors) as task:
@@ -255,13 +255,15 @@ def test_a_model_that_is_not_compiled_is_measured_in_mujoco():
         ),
     ],
 )
-def test_a_task_with_no_such_behaviour_is_refused_in_one_line(task, descriptors, settings, message):
+def test_descriptors_that_a_task_cannot_have_are_refused_in_one_line(
+    task, descriptors, settings, message
+):
     with pytest.raises(evo.UsageError, match=message) as refusal:
         opened(task, descriptors, **settings)
     assert "\n" not in str(refusal.value)
 
 
-def test_a_gpu_measures_what_a_cpu_does(gpu):
+def test_the_gpu_measures_the_same_descriptors_as_the_cpu(gpu):
     with opened("Hopper-v5", "feet") as task:
         on_cpu, on_gpu = (measured(task.evaluator, task.traits.interface, d) for d in (None, gpu))
     assert on_cpu.all()

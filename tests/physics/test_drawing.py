@@ -79,7 +79,7 @@ def test_a_robot_that_has_only_a_foot_is_drawn_by_its_inertias(scenes):
 
 
 @pytest.mark.usefixtures("no_workers")
-def test_a_gymnasium_task_with_another_model_gets_that_camera(scenes):
+def test_a_gymnasium_task_with_another_model_gets_the_tracking_camera(scenes):
     from gymnasium.envs.mujoco.mujoco_env import expand_model_path
 
     text = Path(expand_model_path("hopper.xml")).read_text()

@@ -54,7 +54,7 @@ def touching(mujoco, model):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_only_the_feet_touch_and_only_the_ground(kind, mujoco):
+def test_feet_only_keeps_only_the_contacts_of_feet_with_the_ground(kind, mujoco):
     whole, robot = (evo.Robot(biped(**KINDS[kind]), 2, feet_only=own) for own in (False, True))
     assert whole.feet == robot.feet == [robot.model.geom(name).id for name in ("left", "right")]
     assert touching(mujoco, whole.model)[0] >= {"floor trunk", "left right"}

@@ -72,7 +72,7 @@ def test_disabled_flags_are_followed(flags):
 
 
 @pytest.mark.parametrize("integrator", ["Euler", "RK4", "implicitfast"])
-def test_actuators_with_a_state_on_joints_tendons_and_sites(integrator):
+def test_stateful_actuators_on_joints_tendons_and_sites_match_mujoco(integrator):
     assert_matches(crab(**LOADED, option=f'integrator="{integrator}" actuatorgroupdisable="3"'))
 
 
@@ -100,7 +100,7 @@ def test_a_solver_that_stops_early_stops_where_mujocos_does(option):
     ],
     ids=["elliptic pairs", "pyramidal pairs", "elliptic and frictionless", "loops", "meshes"],
 )
-def test_contacts_and_loops(parts):
+def test_cones_meshes_and_closed_loops_match_mujoco(parts):
     assert_matches(crab(**parts))
 
 
@@ -153,6 +153,6 @@ def test_too_many_vertices_are_named_with_their_geoms(monkeypatch):
     from evo.physics import features
 
     monkeypatch.setattr(features, "MOST_VERTICES", 70)
-    (lack,) = features.lacks(evo.Robot(crab(**MESHES)).model)
+    (lack,) = features.missing_features(evo.Robot(crab(**MESHES)).model)
     assert lack.feature == "over 70 vertices of meshes that can touch (claw, shell)"
     assert "maxhullvert" in lack.remedy

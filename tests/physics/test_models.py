@@ -33,7 +33,7 @@ def mujoco(needs):
 def lacking(model):
     from evo.physics import features
 
-    return ", ".join(features.lacking(evo.Robot(model).model))
+    return ", ".join(features.missing_feature_names(evo.Robot(model).model))
 
 
 def flag(setting):
@@ -105,7 +105,7 @@ def test_a_global_callback_is_named(mujoco):
 
 @pytest.mark.parametrize("shape", ["box", "cylinder", "ellipsoid"])
 def test_every_flag_is_named_or_followed_or_leaves_the_motion_as_it_is(shape, mujoco):
-    from evo.physics.options import word
+    from evo.physics.options import mjcf_name
 
     followed = " ".join(FLAGS).split()
     geom = f'type="{shape}" size=".1 .15 .05"'
@@ -118,13 +118,13 @@ def test_every_flag_is_named_or_followed_or_leaves_the_motion_as_it_is(shape, mu
             model = copy.copy(plain)
             setattr(model.opt, field, 1 << bit)
             is_followed = (
-                field == "disableflags" and word(mujoco.mjtDisableBit, 1 << bit) in followed
+                field == "disableflags" and mjcf_name(mujoco.mjtDisableBit, 1 << bit) in followed
             )
             if not (lacking(model) or is_followed):
                 np.testing.assert_allclose(motion(mujoco, model), motion(mujoco, plain), atol=1e-6)
 
 
-def test_the_numbers_that_are_said_to_have_no_effect_have_none(mujoco):
+def test_the_fields_listed_as_without_effect_do_not_change_the_motion(mujoco):
     from evo.physics import fields
 
     plain = evo.Robot(tumbler(joint='range="-10 10"', more=TENDON.format(""))).model
@@ -221,7 +221,7 @@ def test_an_edit_is_remembered_after_it_is_undone():
     ],
     ids=["filter", "integrator", "delay", "plastic"],
 )
-def test_episodes_that_share_a_robot_each_go_as_in_mujoco(parts, mujoco):
+def test_episodes_that_share_a_robot_each_match_mujoco(parts, mujoco):
     robot, random = evo.Robot(tumbler(**parts), frame_skip=2), np.random.default_rng(0)
     states, alone = [robot.start()] * 2, [mujoco.MjData(robot.model) for _ in range(2)]
     for _ in range(30):

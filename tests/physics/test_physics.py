@@ -1,4 +1,4 @@
-"""Compiled steps against MuJoCo's, which are their slow twin."""
+"""Compiled steps against MuJoCo's, which are the reference implementation."""
 
 import math
 from pathlib import Path
@@ -39,7 +39,7 @@ def _needs_mujoco(needs):
     needs("mujoco")
 
 
-def twin(name, **env_kwargs):
+def compiled_version(name, **env_kwargs):
     return twin_for(EnvironmentSpec.of(TaskSettings(task=f"{name}-v5", env_kwargs=env_kwargs)))
 
 
@@ -78,16 +78,16 @@ def checked(env):
 
 
 @pytest.mark.parametrize("name", TASKS)
-def test_a_twin_steps_as_gymnasium_does(name):
-    errors = errors_of(twin(name))
+def test_a_compiled_gymnasium_robot_steps_as_in_mujoco(name):
+    errors = errors_of(compiled_version(name))
     # Its observed contact forces are stiff, and so magnify rounding.
     assert np.median(errors) < (3e-5 if name == "HumanoidStandup" else 1e-5)
     assert np.quantile(errors, 0.9) < 1e-3
 
 
-def test_a_twin_takes_its_tasks_keywords():
+def test_a_compiled_gymnasium_robot_takes_its_tasks_keywords():
     keywords = {"frame_skip": 2, "ctrl_cost_weight": 0.3, "healthy_z_range": [1.2, 2]}
-    env = twin("Hopper", exclude_current_positions_from_observation=False, **keywords)
+    env = compiled_version("Hopper", exclude_current_positions_from_observation=False, **keywords)
     assert env.observation_space.shape == (12,)
     assert np.median(errors_of(env)) < 1e-5
 
@@ -143,7 +143,7 @@ def test_a_reward_may_branch_and_use_numpy():
     assert np.quantile(errors_of(own_env(tumbler(), reward)), 0.95) < 1e-4
 
 
-def test_a_robots_step_takes_the_whole_dialect_at_once():
+def test_a_robots_task_may_use_loops_lists_masks_and_random_draws():
     robot, pay = evo.Robot(tumbler()), np.array([0.5, 1.0, 2.0])
 
     def step(state, action, random):
@@ -185,7 +185,7 @@ def test_what_cannot_be_compiled_is_refused_with_its_line():
         ({"more": '<option><flag sleep="enable"/></option>'}, 'flag sleep="enable"'),
     ],
 )
-def test_a_lacking_feature_or_a_mismatch_is_named(parts, named):
+def test_an_unsupported_feature_is_named_when_compiling(parts, named):
     with pytest.raises(Mismatch, match=named):
         checked(own_env(tumbler(**parts)))
 
@@ -206,7 +206,7 @@ def play(env, device, seeds, networks=3, steps=30):
 
 
 def test_an_episode_does_not_depend_on_the_lanes_beside_it():
-    env = twin("Hopper")
+    env = compiled_version("Hopper")
     together = play(env, Cpu(), range(40), steps=200)
     for seed in (0, 17, 39):
         for alone, beside in zip(play(env, Cpu(1), [seed], steps=200), together, strict=True):

@@ -58,7 +58,7 @@ def test_a_resized_leg_is_the_one_that_a_file_with_those_sizes_gives(kind):
 
 
 @pytest.mark.parametrize("path", [*WALKERS, QUADRUPED], ids=lambda path: path.stem)
-def test_the_file_is_the_searched_robot_and_keeps_mass_motors_tree_and_clearance(path):
+def test_the_written_file_matches_the_resized_model_and_keeps_mass_and_clearance(path):
     mjcf = Mjcf(str(path))
     old, scales = mjcf.resizer.original, random_scales(mjcf.resizer)
     new, searched = mjcf.loaded(scales), mjcf.resizer.resized(scales)
@@ -72,7 +72,7 @@ def test_the_file_is_the_searched_robot_and_keeps_mass_motors_tree_and_clearance
         assert clearance(new, after) == pytest.approx(clearance(old, before), abs=1e-5)
 
 
-def test_a_slide_that_read_the_height_still_does():
+def test_a_slide_joint_still_reads_the_trunks_height_after_a_resize():
     mjcf = Mjcf(str(ASSETS / "hopper.xml"))
     model = mjcf.loaded(random_scales(mjcf.resizer))
     assert model.qpos0[1] == pytest.approx(model.body("torso").pos[2]) != 1.25
@@ -107,7 +107,7 @@ def test_mirrored_limbs_are_found(path, groups):
 
 
 @pytest.mark.parametrize("path", WALKERS, ids=lambda path: path.stem)
-def test_a_body_does_not_depend_on_those_before_it(path):
+def test_a_resize_does_not_depend_on_earlier_resizes(path):
     used, new = (Mjcf(str(path)).resizer for _ in range(2))
     used.is_sound(used.resized(random_scales(used, 1)))
     scales = random_scales(new, 2)
@@ -124,7 +124,7 @@ def test_a_body_does_not_depend_on_those_before_it(path):
         ("hopper", "leg", (0.1, 1), False),  # the foot is in the thigh
     ],
 )
-def test_a_body_that_the_simulator_would_flatter_is_unsound(name, part, factors, is_sound):
+def test_a_body_with_too_light_or_overlapping_limbs_is_unsound(name, part, factors, is_sound):
     resizer = Mjcf(str(ASSETS / f"{name}.xml")).resizer
     scales = np.where(resizer.limbs.can_change[:, None], [1.01, 1.01], 1)  # so all share the mass
     scales[resizer.limbs.names.index(part)] = factors
@@ -161,7 +161,7 @@ def test_a_file_with_includes_frames_meshes_and_odd_names_loads_from_anywhere(tm
     assert mujoco.MjModel.from_xml_path(str(beside)).nmesh == 2
 
 
-def test_a_closed_loop_is_left_alone():
+def test_the_bodies_of_a_closed_loop_cannot_be_resized():
     rod = '<joint axis="0 1 0"/><geom type="capsule" size="0.02" fromto="0 0 0 0 0 -0.3"/>'
     model = mujoco.MjModel.from_xml_string(f"""<mujoco><worldbody><body>{rod}
       <body name="a" pos="0.1 0 -0.3">{rod}<body pos="0 0 -0.3">{rod}</body></body>

@@ -50,7 +50,7 @@ def test_a_warm_start_and_its_learners_resume_exactly_with_any_workers():
     assert outcome_of(broken) == outcome_of(whole.out)
 
 
-def test_a_run_that_began_in_gymnasium_goes_on_there():
+def test_a_run_that_began_in_gymnasium_resumes_there():
     result = evo.resume(shutil.copytree(SAMPLE, "run"), generations=3, progress=False)
     assert (result.evaluator, result.generations) == ("gymnasium", 3)
     assert evo.resume("run", generations=4, progress=False).evaluator == "gymnasium"
@@ -66,7 +66,7 @@ def test_a_model_in_the_working_directory_stays_compiled_wherever_it_is_resumed(
     assert evo.resume(run, generations=5, progress=False).evaluator == "compiled"
 
 
-def test_what_is_lacking_falls_back_to_mujoco_with_a_note(capsys):
+def test_an_unsupported_model_falls_back_to_mujoco_with_a_note(capsys):
     env = own_env(tumbler(option='integrator="implicit"'))
     assert small_run(env, max_steps=5, generations=1).evaluator == "gymnasium"
     assert "lacks the implicit integrator; MuJoCo steps it" in capsys.readouterr().err

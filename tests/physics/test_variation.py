@@ -61,7 +61,7 @@ def test_a_joint_may_get_dry_friction_only_in_its_variants():
     assert_steps_as_mujoco(env_of(evo.Robot(crab(), frame_skip=2, vary=vary)))
 
 
-def test_the_python_form_is_mujoco_with_a_model_edited_by_hand(mujoco):
+def test_a_variant_in_python_matches_mujoco_with_the_same_edits(mujoco):
     robot = evo.Robot(loaded_crab(""), frame_skip=3, vary=vary_everything)
     edited, masses = copy.copy(robot.model), robot.model.body_mass.copy()
     vary_everything(edited, np.random.default_rng(5))
@@ -98,7 +98,7 @@ def test_a_pickled_robot_draws_and_steps_the_same():
     np.testing.assert_equal(again.step(state, [1, 0]), robot.step(state, [1, 0]))
 
 
-def test_what_vary_cannot_do_is_refused():
+def test_varying_the_timestep_or_an_entry_that_no_trial_varied_is_refused():
     def vary_timestep(model, random):
         model.opt.timestep = random.uniform(0.001, 0.002)
 
@@ -140,7 +140,7 @@ def test_an_environment_shows_its_own_variant_and_state():
     assert robot.model.body_mass[1] == nominal
 
 
-def test_what_is_written_to_an_environments_data_and_model_has_its_effect(mujoco):
+def test_writes_to_an_environments_data_and_model_take_effect(mujoco):
     env = env_of(evo.Robot(crab(), frame_skip=2, vary=vary_mass), ["qvel"]).make()
     env.reset(seed=0)
     model, data = env.unwrapped.model, env.unwrapped.data

@@ -53,7 +53,7 @@ def test_the_cast_agrees_with_the_parser(mark):
         ("January 2, 2024 3:04 PM", "2024-01-02 15:04"),
     ],
 )
-def test_dates(text, meant):
+def test_each_form_of_date_is_parsed(text, meant):
     days = (datetime.fromisoformat(meant) - datetime(1970, 1, 1)) / timedelta(days=1)
     assert dates.parse_dates([text]).days == [days]
 
@@ -62,7 +62,7 @@ def test_dates(text, meant):
     "text",
     ["1.2.10", "1.2.300", "2024", "2024-01", "2024-02-30", "2024-01-31 25:00", "Market 1 2024"],
 )
-def test_texts_that_are_no_dates(text):
+def test_versions_years_and_impossible_dates_are_not_parsed_as_dates(text):
     assert dates.parse_dates([text]).days == [None]
 
 

@@ -82,7 +82,7 @@ def test_hours_and_weekdays_are_those_on_the_local_clock(zone):
 
 
 @pytest.mark.parametrize("form", ["%H:%M", "%H.%M.%S", "%I:%M %p"])
-def test_times_of_day(form):
+def test_times_of_day_are_read_as_hours(form):
     column = only(pd.date_range("2024", periods=96, freq="15min").strftime(form))
     assert (column.kind, len(column.input_names)) == ("time", 25)
     assert values(column, ["00:15", "5:30 pm", "12 AM"]).tolist() == [0.25, 17.5, 0]
@@ -101,7 +101,7 @@ def test_times_of_day(form):
         ("price", HOURLY[:480:24].strftime("%Y%m%d"), "number", []),
     ],
 )
-def test_numbers_that_are_named_as_times(name, cells, kind, splines):
+def test_numbers_named_as_times_get_their_splines(name, cells, kind, splines):
     column = only(cells, name)
     assert (column.kind, [spline.name for spline in column.splines]) == (kind, splines)
 
@@ -167,14 +167,14 @@ def test_a_frames_digits_are_codes_if_it_types_them_as_text():
         (["1", "**", "2", "*"], [1, np.nan, 2, np.nan]),
     ],
 )
-def test_amounts(cells, meant):
+def test_amounts_with_suffixes_or_brackets_are_read_as_numbers(cells, meant):
     np.testing.assert_allclose(values(only(cells * 9), cells), meant)
 
 
 @pytest.mark.parametrize(
     "cells", [["4K", "8K"], ["*", "**", "***"], ["12A", "12B"], ["1.5m", "2m"]]
 )
-def test_texts_that_are_no_amounts(cells):
+def test_texts_that_only_resemble_amounts_stay_categories(cells):
     assert only(cells * 20).categories == cells
 
 
@@ -185,7 +185,7 @@ def test_a_stray_suffix_or_a_doubtful_comma_is_named():
         only(["$1,234K", "$5K"] * 9)
 
 
-def test_the_report_says_how_and_why_and_what_corrects_it():
+def test_the_report_gives_each_columns_type_reason_and_overriding_flag():
     columns = {
         "id": ROWS,
         "a": NOISE,

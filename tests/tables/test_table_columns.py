@@ -80,7 +80,7 @@ def test_only_training_rows_are_learnt_from():
     assert "'new' on row 3" in notes[0]
 
 
-def test_often_missing_values_are_marked_and_skew_is_tamed():
+def test_missing_values_get_an_indicator_and_skewed_ones_a_logarithm():
     table = table_of(x=np.where(ROWS < 10, np.nan, np.exp(3 * NOISE)))
     learnt = learn(table)
     encoded = learnt.encode(table, ignore)
@@ -107,7 +107,7 @@ def test_often_missing_values_are_marked_and_skew_is_tamed():
         ("children", ["0", "1", "2", "3+"] * 25, None),
     ],
 )
-def test_what_is_left_out(name, values, reason):
+def test_identifiers_free_text_and_constant_columns_are_left_out(name, values, reason):
     table = table_of(**{name: values, "x": NOISE}).take(np.argsort(NOISE)[:60])
     assert learn(table).left_out.get(name) == reason
 
@@ -125,7 +125,7 @@ def test_dotted_dates_that_seldom_repeat_are_dates():
     assert (learnt.kind, learnt.day_first) == ("date", True)
 
 
-def test_keeping_all():
+def test_keep_all_keeps_identifiers_and_accepts_a_constant_table():
     assert learn(table_of(id=ROWS, x=NOISE), keep_all=True).width == 2
     constant = table_of(x=[1, 1])
     assert learn(constant, keep_all=True).encode(constant, ignore).tolist() == [[0], [0]]
@@ -133,7 +133,7 @@ def test_keeping_all():
         learn(constant)
 
 
-def test_the_width_is_capped(monkeypatch):
+def test_rare_categories_are_dropped_to_fit_the_limit_on_inputs(monkeypatch):
     monkeypatch.setattr(features, "MAX_INPUTS", 4)
     monkeypatch.setattr(inputs, "MAX_INPUTS", 4)
     table = table_of(c=list("aaaabbbcde") * 10, d=list("xy") * 50)
@@ -142,7 +142,7 @@ def test_the_width_is_capped(monkeypatch):
         learn(table_of(**dict.fromkeys("abcde", NOISE)))
 
 
-def test_a_mistake_among_numbers_is_placed():
+def test_a_text_among_numbers_is_refused_with_its_row():
     table = table_of(x=[*NOISE[:50], "12 kg", *NOISE[51:]])
     for rows in (ROWS[::-1], ROWS[:50]):
         with pytest.raises(UsageError, match="'12 kg' on row 51"):
@@ -174,7 +174,7 @@ def test_a_row_to_predict_is_encoded_as_in_training(saved, text):
     assert encoded.tolist() == learnt.encode(table.take([1]), ignore).tolist()
 
 
-def test_empty_and_absent_columns_to_predict(saved):
+def test_prediction_accepts_empty_cells_and_refuses_absent_columns(saved):
     learnt = learn(saved(TRAINING), ["code", "size", "ok", "day"])
     empty = learnt.encode(saved("code,size,ok,day,y\n,,,,1\n", learnt.columns), pytest.fail)
     assert np.abs(empty).max() < 0.5
@@ -205,7 +205,7 @@ def test_the_order_of_day_and_month_is_learnt():
         ([3.0, 4.0], ["3", "4"]),
     ],
 )
-def test_classes_are_as_written(cells, labels):
+def test_class_labels_keep_their_spelling(cells, labels):
     table = table_of(y=cells * 10)
     target = target_of(table)
     assert target.labels == labels
@@ -213,7 +213,7 @@ def test_classes_are_as_written(cells, labels):
     assert str(decoded[0]) == str(cells[0]).removesuffix(".0")
 
 
-def test_thousands_of_classes():
+def test_up_to_8192_classes_are_accepted():
     assert target_of(table_of(y=[f"c{n}" for n in range(8192)])).width == 8192
     with pytest.raises(UsageError, match="8,193 classes"):
         target_of(table_of(y=[f"c{n}" for n in range(8193)]))
@@ -227,7 +227,7 @@ def test_a_quantity_is_scaled_by_the_training_rows():
     assert infer_kind(table_of(y=ROWS), "y") == "regression"
 
 
-def test_several_labels_to_a_row(saved):
+def test_a_multi_label_target_is_split_at_its_separator(saved):
     table = saved('x,y\n1,"2,10"\n2,"1,234"\n3,2\n4,"10, 2,2,"\n', ["y"])
     target = target_of(table, "multi-label", ",")
     answers = target.encode(table)
@@ -255,7 +255,7 @@ def test_rows_without_a_target_are_counted(saved):
         ([*NOISE, "high"], None, "'high' on row 101"),
     ],
 )
-def test_bad_targets(cells, kind, message):
+def test_a_constant_or_unreadable_target_is_refused(cells, kind, message):
     with pytest.raises(UsageError, match=message):
         target_of(table_of(y=cells), kind)
 
@@ -274,7 +274,7 @@ def test_predictions_come_before_probabilities():
     ]
 
 
-def test_the_likeliest_labels():
+def test_top_writes_the_likeliest_labels_in_order():
     assert written([Labels("y", list("abc"))], [[np.log([1, 6, 3])]], top=2) == [
         ["y", "y 1", "P(y 1)", "y 2", "P(y 2)"],
         ["b", "b", "0.6", "c", "0.3"],

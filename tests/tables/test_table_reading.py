@@ -54,7 +54,7 @@ def joined(separator, cell="{}"):
     return "".join(separator.join(map(cell.format, row)) + "\n" for row in ROWS)
 
 
-def test_a_clean_file(read, notes):
+def test_a_clean_file_is_read_without_notes(read, notes):
     table = read(CLEAN)
     assert (len(table), table.names, notes) == (4, ROWS[0], [])
     np.testing.assert_array_equal(table.numbers("height"), [1.5, 2.25, np.nan, -3.5])
@@ -102,7 +102,7 @@ SAME = {
 
 @pytest.mark.parametrize("way", SAME)
 @pytest.mark.parametrize("expected", [(), ["LABEL"]])
-def test_ways_of_saving(read, way, expected):
+def test_every_way_of_saving_gives_the_same_fingerprint(read, way, expected):
     assert fingerprint(read(SAME[way], expected)) == fingerprint(read(CLEAN))
 
 
@@ -111,7 +111,7 @@ def test_a_changed_cell_changes_the_fingerprint(read, change):
     assert fingerprint(read(CLEAN.replace(*change))) != fingerprint(read(CLEAN))
 
 
-def test_frames_parquet_and_workbooks(read, tmp_path):
+def test_frames_parquet_and_workbooks_give_the_same_table_as_csv(read, tmp_path):
     clean = fingerprint(read(CLEAN))
     frame = pd.read_csv(tmp_path / "x.csv", parse_dates=["born"])
     frame.set_index("city").to_parquet(tmp_path / "x.parquet")
@@ -128,7 +128,7 @@ def test_frames_parquet_and_workbooks(read, tmp_path):
         read(tmp_path / "empty.xlsx")
 
 
-def test_a_very_wide_table(read):
+def test_the_decimal_mark_is_found_in_a_very_wide_table(read):
     names = [f"x{position}" for position in range(300)]
     table = read(";".join(names) + "\n" + ";".join(["0,5"] * 299 + ["1.200"]))
     assert (table.names, table.numbers("x299").tolist()) == (names, [1200])
@@ -144,7 +144,7 @@ def test_an_array_keeps_its_empty_rows(read):
     [(word, "cp1252") for word in ("é", "ü", "ñ", "5 €", "£12.50", "µm")]
     + [(word, "utf-8") for word in ("Мила", "✅", "é")],
 )
-def test_letters_in_a_short_file(read, word, encoding):
+def test_the_encoding_of_a_short_file_is_detected(read, word, encoding):
     assert read(f"name,v\n{word},1\n".encode(encoding)).column("name").text(0) == word
 
 
@@ -192,7 +192,7 @@ def test_the_three_row_header_of_pandas_gives_one_name_to_each_column(read, note
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
-def test_a_file_of_many_batches_whose_only_accents_come_last(read, monkeypatch, encoding):
+def test_accents_in_the_last_of_many_batches_are_decoded(read, monkeypatch, encoding):
     monkeypatch.setattr(records, "_BATCH_CELLS", 1)
     monkeypatch.setattr(records, "_IN_MEMORY", 100)
     towns = " et ".join(["Genève", "Orléans", "Besançon"] * 3)
@@ -222,7 +222,7 @@ def test_a_file_of_many_batches_whose_only_accents_come_last(read, monkeypatch, 
         ('a,b\n1,"two\nlines"\n2,5" nail\n', {}, ["a", "b"], 2),
     ],
 )
-def test_headers(read, content, given, names, rows):
+def test_the_header_is_detected_or_follows_the_options(read, content, given, names, rows):
     table = read(content, **given)
     assert (table.names if table.has_header else None, len(table)) == (names, rows)
 
@@ -238,7 +238,7 @@ def test_headers(read, content, given, names, rows):
         ("cp1252", "--encoding"),
     ],
 )
-def test_what_is_left_out_or_guessed_is_said(read, notes, way, said):
+def test_a_left_out_row_or_a_guess_gets_one_note(read, notes, way, said):
     read(SAME[way])
     assert len(notes) == 1
     assert said in notes[0]
@@ -254,12 +254,12 @@ def test_a_doubtful_comma_needs_the_decimal_mark(read):
     assert read(content.replace("\t", ";")).numbers("a")[0] == 1.234
 
 
-def test_further_signs_for_missing(read):
+def test_the_missing_option_adds_markers_of_missing_values(read):
     table = read("a,b\n-999.0,1\nlost,2\n3,4\n5,6\n", missing=[-999, "lost"])
     np.testing.assert_array_equal(table.numbers("a"), [np.nan, np.nan, 3, 5])
 
 
-def test_finding_a_column(read):
+def test_a_column_is_found_by_name_spelling_or_number(read):
     table = read("Size,size ,3,Net  Price\n1,2,3,4\n", header=True)
     found = [table.find(given, "--target") for given in ("size", " net price", "3", 1)]
     assert found == ["size", "Net Price", "3", "Size"]
@@ -289,12 +289,12 @@ def test_finding_a_column(read):
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )
-def test_bad_tables(read, content, message):
+def test_an_unreadable_table_is_refused_with_its_cause(read, content, message):
     with pytest.raises(UsageError, match=message):
         read(content)
 
 
-def test_bad_paths(read, tmp_path):
+def test_a_misspelt_path_or_a_folder_is_refused(read, tmp_path):
     read(CLEAN)
     with pytest.raises(UsageError, match=r"did you mean .*x\.csv"):
         read(tmp_path / "x.cvs")
@@ -303,7 +303,7 @@ def test_bad_paths(read, tmp_path):
 
 
 @pytest.mark.parametrize("option", [{"separator": ";;"}, {"decimal": ";"}, {"encoding": "hex"}])
-def test_bad_options(read, option):
+def test_an_invalid_reading_option_is_refused_by_name(read, option):
     with pytest.raises(UsageError, match=next(iter(option))):
         read(CLEAN, **option)
 
@@ -343,7 +343,7 @@ def test_no_row_to_predict_is_dropped_on_a_guess(read, content, rows):
     assert len(read(content, ["a"], PREDICTING)) == rows
 
 
-def test_a_second_header_is_told_by_its_strange_words_or_by_a_flag(read, notes):
+def test_a_second_header_row_is_detected_or_given_by_a_flag(read, notes):
     content = "a,b,c\nAnswer,Answer,Answer\n" + "Yes,No,No\nNo,No,Yes\n" * 5
     assert (len(read(content)), "--header-rows 1" in notes[0]) == (10, True)
     assert [len(read(content, header_rows=rows)) for rows in (1, 3)] == [11, 9]

@@ -10,7 +10,7 @@ from evo import tape
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
 @pytest.mark.parametrize("padded", [False, True])
-def test_top_k_and_its_gradient(device, axis, padded):
+def test_top_k_and_its_gradient_match_a_plain_sort(device, axis, padded):
     random = np.random.default_rng(0)
     x = random.choice([-np.inf, -1, 0, 2], (4, 5, 6))  # full of ties
     sequences = np.moveaxis(x, axis, -1)
@@ -32,7 +32,7 @@ def test_top_k_and_its_gradient(device, axis, padded):
         assert np.count_nonzero(gradient[place]) == len(best)
 
 
-def test_top_k_of_unsigned_numbers():
+def test_top_k_orders_unsigned_numbers():
     assert tape.top_k(np.uint8([0, 200, 3, 200]), 3).indices.tolist() == [1, 3, 2]
 
 
@@ -71,12 +71,12 @@ def test_the_number_of_tries_is_that_of_drawing_again_after_a_repeat():
     assert np.mean(ours) == pytest.approx(expected, abs=0.008)
 
 
-def test_accidental_hits():
+def test_accidental_hits_lists_each_sampled_class_that_is_true_for_a_row():
     rows, positions = tape.accidental_hits([4, 1, 9, 4, 4], [2, 1, 0, 2], [1, 4, 7, 4])
     assert list(zip(rows, positions, strict=True)) == [(0, 0), (0, 1), (0, 3), (3, 1), (3, 3)]
 
 
-def test_with_every_class_sampled_it_is_the_full_softmax():
+def test_sampling_every_class_gives_the_full_softmax():
     random = np.random.default_rng(0)
     weights, biases, inputs = (random.normal(size=shape) for shape in [(9, 4), 9, (5, 4)])
     labels = random.integers(9, size=5)
@@ -114,7 +114,7 @@ def test_ragged_labels_and_unequal_counts_follow_the_definition(seed):
         np.testing.assert_allclose(mine, other, atol=1e-12)
 
 
-def test_the_loss_never_looks_at_other_classes():
+def test_the_sampled_loss_reads_only_its_candidates_weights():
     weights, biases = (np.broadcast_to(1.0, shape) for shape in [(10**10, 3), 10**10])
     loss = tape.sampled_softmax_loss(weights, biases, [10**9], np.ones((1, 3)), 7, seed=0)
     assert loss == pytest.approx(np.log(8))

@@ -15,7 +15,7 @@ from evo import tape
 from evo.api import gradient_checks
 from evo.api.gradient_checks import OPERATIONS
 from evo.kernels.cpu.row_pass import RowPass
-from evo.tape.tracing import STAND_INS
+from evo.tape.tracing import OVERRIDES
 
 
 def adding_one(name, inputs, output, called):
@@ -25,7 +25,7 @@ def adding_one(name, inputs, output, called):
     return tape.Node(name, inputs, output, rule)
 
 
-def test_a_hand_built_tape():
+def test_backpropagation_calls_only_the_needed_rules_of_a_hand_built_tape():
     x, left, right, y, other, aside = (np.zeros(()) for _ in range(6))
     called = []
     first = adding_one("first", {"x": x}, left, called)
@@ -117,19 +117,19 @@ def test_each_operation_keeps_float32_and_runs_on_the_gpu(gpu, name):
 
 def test_the_command_checks_every_rule_and_catches_one_that_is_slightly_wrong(evolve, monkeypatch):
     used = set()
-    for function, stand_in in STAND_INS.items():
-        spy = lambda *args, s=stand_in, **keywords: used.add(s) or s(*args, **keywords)  # noqa: E731
-        monkeypatch.setitem(STAND_INS, function, spy)
-        used.add(stand_in) if "_constant" in stand_in.__qualname__ else None
+    for function, override in OVERRIDES.items():
+        spy = lambda *args, s=override, **keywords: used.add(s) or s(*args, **keywords)  # noqa: E731
+        monkeypatch.setitem(OVERRIDES, function, spy)
+        used.add(override) if "_constant" in override.__qualname__ else None
     assert evolve("gradcheck", "--device", "cpu").status == 0
     monkeypatch.undo()
-    assert [function for function, stand_in in STAND_INS.items() if stand_in not in used] == []
+    assert [function for function, override in OVERRIDES.items() if override not in used] == []
 
     @tape.operation
     def tanh(x):
         return np.tanh(x), {"x": lambda g: 1.01 * g / np.cosh(x) ** 2}
 
-    monkeypatch.setitem(STAND_INS, np.tanh, tanh)
+    monkeypatch.setitem(OVERRIDES, np.tanh, tanh)
     done = evolve("gradcheck", "--device", "cpu")
     assert done.status == 1
     assert "the gradient is wrong for tanh, sin, cos, abs; evolved networks;" in done.err
@@ -142,7 +142,7 @@ def test_a_fused_kernel_that_is_slightly_wrong_is_caught(monkeypatch):
     assert [name.endswith("fused") for name in wrong] == [True] * 3
 
 
-def test_gradcheck_of_one_entry():
+def test_gradcheck_reports_on_a_single_entry():
     argument = {"w": np.arange(6).reshape(2, 3), "b": [1.0]}
     report = tape.gradcheck(lambda a: (a["w"] ** 3).sum() * a["b"][0], argument, ("w", 1, 2))
     ((tensor, place, numeric, analytic),) = report.entries
@@ -218,7 +218,7 @@ def test_a_step_never_cuts_a_link_or_touches_other_columns():
     assert genes.tolist() == [[0.5, 0, 2, 2]]
 
 
-def test_old_momentum_brings_back_no_link():
+def test_momentum_does_not_restore_a_cut_link():
     genes, adam = np.ones((1, 2)), tape.Adam()
     adam.step(genes, np.ones((1, 2)))
     genes[0, 0] = 0
@@ -274,6 +274,6 @@ X = np.ones((2, 3))
         (lambda: tape.Adam().step(X, X.T), r"gradient must have the shape \(2, 3\)"),
     ],
 )
-def test_bad_input_is_named(call, message):
+def test_an_invalid_argument_is_refused_by_name(call, message):
     with pytest.raises(evo.UsageError, match=message):
         call()

@@ -69,7 +69,7 @@ def test_fit_beats_its_baselines_and_predict_matches_columns_by_name(evolve, tab
     assert evolve("predict", "run", "new.csv", "--top", 1).out.startswith("side,side 1,P(side 1)\n")
 
 
-def test_several_targets_of_two_kinds(evolve, table):
+def test_a_regression_and_a_classification_target_are_fitted_together(evolve, table):
     text = evolve(
         "fit", "table.csv", "--target", "area", "--target", "side", "--out", "run", *FLAGS
     ).out
@@ -84,7 +84,7 @@ def test_several_targets_of_two_kinds(evolve, table):
     assert evo.evaluate("run", task="other.csv").score == pytest.approx(np.mean(expected), abs=1e-5)
 
 
-def test_a_resume_the_workers_and_the_config_change_nothing(table):
+def test_a_fit_repeats_across_a_resume_other_workers_and_its_config(table):
     whole, part = quick_fit(generations=4, workers=1), quick_fit(generations=2, workers=3)
     evo.resume(part.out, generations=4, progress=False)
     again = evo.fit(config=whole.out / "config.toml", progress=False)
@@ -94,7 +94,7 @@ def test_a_resume_the_workers_and_the_config_change_nothing(table):
         evo.resume(part.out, generations=5, progress=False)
 
 
-def test_the_test_rows_have_no_say(table):
+def test_the_test_rows_do_not_affect_the_model(table):
     first = quick_fit(table)
     sides = (table["side"] == "other").to_numpy()
     random = np.random.default_rng(evo.kernels.draws.stream(0, "split"))
@@ -114,7 +114,7 @@ def test_finetune_and_prune_keep_the_split(table):
     assert lean.details["baselines"]["trivial"] == first.details["baselines"]["trivial"]
 
 
-def test_going_on_from_a_model_says_what_it_cannot_keep(table, capsys):
+def test_from_warns_of_an_edited_table_and_refuses_other_columns(table, capsys):
     first = quick_fit(generations=1, test_share=0.1)
     again = quick_fit(target="SIDE", generations=1, from_run=first.out, seed=5)
     assert again.details["rows"] == first.details["rows"]
@@ -152,7 +152,7 @@ def test_every_class_is_trained_on_and_each_part_gets_its_share():
     np.testing.assert_allclose(np.bincount(keys[test]), np.bincount(keys) * 0.2, atol=2)
 
 
-def test_many_labels_to_a_row_by_the_sampled_softmax():
+def test_a_multi_label_target_is_learnt_by_the_sampled_softmax():
     random = np.random.default_rng(0)
     places, rows = random.normal(size=(40, 4)), random.normal(size=(1200, 4))
     likeliest = np.argsort(-rows @ (places / np.linalg.norm(places, axis=1, keepdims=True)).T)
@@ -210,13 +210,13 @@ def test_a_fit_on_the_gpu_agrees_with_the_cpus(gpu, table):
 
 
 @pytest.mark.parametrize("kind", ["Classifier", "Regressor"])
-def test_check_estimator(kind):
+def test_the_estimators_pass_scikit_learns_checks(kind):
     check_estimator(
         getattr(evo, kind)(generations=1, population=2, hidden=2, training_steps=60), on_skip=None
     )
 
 
-def test_estimators_in_pipelines_and_searches(table):
+def test_the_estimators_work_in_pipelines_and_grid_searches(table):
     rows = table[["x", "tint", "y"]].assign(x=table["x"].where(table["id"] != 5))
     search = GridSearchCV(evo.Classifier(**BRIEF), {"hidden": [0, 6]}, cv=2).fit(
         rows, table["side"]
@@ -236,7 +236,7 @@ def test_a_pickled_model_holds_no_cached_encoding(table):
     assert pickle.loads(pickled).predict(table).tolist() == expected
 
 
-def test_bad_input_gets_one_line(evolve, table, monkeypatch):
+def test_a_wrong_command_is_refused_in_one_line(evolve, table, monkeypatch):
     table[:9].to_csv("few.csv", index=False)
     run = quick_fit(generations=1).out
     for command, message in [
@@ -285,7 +285,7 @@ def test_a_day_of_the_month_does_not_order_the_rows(evolve):
     assert "the latest rows by 'year' are" in said
 
 
-def test_a_frames_class_na_is_a_class_by_any_door(table):
+def test_a_frames_text_na_is_a_category_as_target_and_as_input(table):
     table["home"] = np.where(table.x > 0, "NA", "EU")
     result = quick_fit(table[["x", "home"]], "home", generations=1)
     assert (result.policy.labels, sum(result.details["rows"].values())) == (["EU", "NA"], 400)

@@ -102,7 +102,7 @@ def test_attributes_durations_and_cycles_are_no_time_order(columns):
         opened(table, split="latest")
 
 
-def test_a_random_split_is_the_option_and_says_what_its_score_is_not():
+def test_a_random_split_of_ordered_rows_warns_that_it_is_no_forecast():
     task = opened(numbered({"date": DAYS}), split="random")
     assert parts_of(task)[2].min() < 40
     assert "not that of a forecast" in task.remarks[0]
@@ -155,7 +155,7 @@ def test_a_forecast_resumes_and_is_pruned_on_its_own_rows():
     assert lean.details["baselines"]["trivial"] == whole.details["baselines"]["trivial"]
 
 
-def test_a_run_goes_on_with_its_stored_split_although_the_rows_are_in_time_order():
+def test_a_stored_random_split_is_kept_for_rows_in_time_order():
     table = numbered({"date": DAYS})
     earlier = opened(table, split="random")
     assert parts_of(opened(table, earlier))[2].tolist() == parts_of(earlier)[2].tolist()

@@ -2,15 +2,13 @@
 
 from copy import copy
 
-import mujoco
 import numpy as np
 
 from ...arrays import Array
-from ..options import Model
+from ..options import FREE, SLIDE, Model
 from .limbs import Limbs
 from .solids import posed
 
-_FREE, _SLIDE = mujoco.mjtJoint.mjJNT_FREE.value, mujoco.mjtJoint.mjJNT_SLIDE.value
 _SAME_POSE = 0.25  # radians at any joint, within which a start is a known pose with noise
 
 
@@ -25,7 +23,7 @@ class Ground:
 
         is_own = model.body_rootid[model.jnt_bodyid] == limbs.root
         is_trunks = model.jnt_bodyid == model.jnt_bodyid[is_own.argmax()]
-        slides, frees = (is_trunks & (model.jnt_type == kind) for kind in (_SLIDE, _FREE))
+        slides, frees = (is_trunks & (model.jnt_type == kind) for kind in (SLIDE, FREE))
         upright = slides & (self._data.xaxis[:, 2] > 1 - 1e-6)
         heights = [*(model.jnt_qposadr[frees] + 2), *model.jnt_qposadr[upright]]
         self._height: int | None = heights[0] if heights else None  # its place in qpos
@@ -36,7 +34,7 @@ class Ground:
         self._angles = model.jnt_qposadr[is_own & ~is_trunks]
 
     def stand(self, model: Model) -> None:
-        """Raise or lower a resized model, in its own pose."""
+        """Raise or lower a resized model so that it has the original's clearance at qpos0."""
         lift = self._lift(model, self.poses[0]) * self._travels
         model.body_pos[self._limbs.root, 2] += lift
         if self._reads_height:

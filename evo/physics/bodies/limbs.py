@@ -8,15 +8,14 @@ import numpy as np
 from ...arrays import Array
 from .. import pairs
 from ..drawing import root_body
-from ..options import Model
+from ..options import BALL, HINGE, Model
 from .solids import PRIMITIVES, Solids, posed, rotations
 
-_PIVOTS = mujoco.mjtJoint.mjJNT_HINGE.value, mujoco.mjtJoint.mjJNT_BALL.value
 _ALIKE = 0.03  # the share by which two lengths may differ and still count as equal
 
 
 class Limbs:
-    """A robot's geoms and, for each of the model's bodies, what a resize needs in its own frame.
+    """The geometry of a robot's limbs. The last four attributes have an entry for each body.
 
     Attributes:
         geoms: The numbers of the robot's own geoms, as opposed to the scenery's.
@@ -62,7 +61,7 @@ class Limbs:
         return axis
 
     def _mirror_groups(self, model: Model) -> Array:
-        """Label alike the bodies whose joints, masses and parents are each other's reflections.
+        """Group the bodies whose joints, masses and parents are mirror images of each other.
 
         Left and right lie along y. A robot that is as wide as it is long may face along either
         axis, so it is reflected along x too. A planar robot's two legs are in the same place.
@@ -93,7 +92,7 @@ def fingerprint(model: Model) -> str:
 
 
 def _anchor(model: Model, body: int) -> Array:
-    pivots = model.jnt_pos[(model.jnt_bodyid == body) & np.isin(model.jnt_type, _PIVOTS)]
+    pivots = model.jnt_pos[(model.jnt_bodyid == body) & np.isin(model.jnt_type, (HINGE, BALL))]
     return np.array(pivots[0]) if len(pivots) else np.zeros(3)
 
 

@@ -24,7 +24,7 @@ Frame = tuple[Array, Array]  # a position and a rotation, within a body
 
 
 class Mjcf:
-    """A model's file as MuJoCo itself writes it out, with any includes and no `fromto`.
+    """A model's MJCF as MuJoCo saves it, with its includes expanded and no `fromto`.
 
     Args:
         source: The path of an MJCF file, or its text.
@@ -34,7 +34,7 @@ class Mjcf:
         is_text = source.lstrip().startswith("<")
         self._folder = Path.cwd() if is_text else Path(source).parent
         try:
-            with warnings.catch_warnings(action="ignore"):  # they were given as the task loaded it
+            with warnings.catch_warnings(action="ignore"):  # shown when the task loaded the model
                 spec = (mujoco.MjSpec.from_string if is_text else mujoco.MjSpec.from_file)(source)
                 self.resizer = Resizer(spec.compile())
                 self._tree = ElementTree.fromstring(spec.to_xml())
@@ -50,9 +50,8 @@ class Mjcf:
         """
         tree = copy.deepcopy(self._tree)
         _Writer(tree, self.resizer, scales).write()
-        if not is_portable and any(
-            "file" in key for e in tree.iterfind("asset/*") for key in e.attrib
-        ):
+        has_files = any("file" in key for asset in tree.iterfind("asset/*") for key in asset.attrib)
+        if has_files and not is_portable:
             compiler = _section(tree, "compiler")
             for name in _FOLDERS:
                 compiler.set(name, str(self._folder / compiler.get(name, "")))
@@ -65,7 +64,7 @@ class Mjcf:
 
 
 class _Writer:
-    """Puts the numbers of a resized model into the original's elements, which come in order."""
+    """Writes a resized model's numbers into the original's XML elements, which are in order."""
 
     def __init__(self, tree: Element, resizer: Resizer, scales: Array) -> None:
         self._tree, self._resizer, self._stretches = tree, resizer, resizer.stretches(scales)
@@ -121,7 +120,7 @@ class _Writer:
         _set(inertial, pos=own.ipos, quat=own.iquat, mass=own.mass, diaginertia=own.inertia)
 
     def _stretch_mesh(self, element: Element, geom: int) -> Array:
-        """Give a geom that is only drawn a stretched copy of its mesh, and return its position.
+        """Give a visual geom a stretched copy of its mesh, and return the geom's position.
 
         MuJoCo has moved the geom to the mesh's centre and principal axes, which is undone here.
         """

@@ -9,7 +9,7 @@ import numpy as np
 from ...arrays import Array
 from .. import fields
 from ..feet import standing_key
-from ..options import Model
+from ..options import SLIDE, Model
 from ..variation import Edit
 from .ground import Ground
 from .limbs import Limbs
@@ -20,7 +20,6 @@ SIZED = (
     *("body_pos", "body_ipos", "body_mass", "body_inertia", "geom_pos", "geom_size"),
     *("jnt_pos", "site_pos", "qpos0", "qpos_spring"),
 )
-_SLIDE = mujoco.mjtJoint.mjJNT_SLIDE.value
 _ROUNDING = 1e-12
 # The least share of the original's inertia: at a joint, and at a limb that can touch anything.
 _LIGHTEST_JOINT, _LIGHTEST_LIMB = 1 / 4, 1 / 2
@@ -43,13 +42,15 @@ class Resizer:
         self._owners = model.geom_bodyid[self.limbs.geoms]
         self._turns = rotations(model.geom_quat[self.limbs.geoms])
         self._principal_axes = rotations(model.body_iquat)
-        self._sockets = _applied(rotations(model.body_quat), self.limbs.anchors)
+        self._anchors_in_parent = _applied(rotations(model.body_quat), self.limbs.anchors)
         self._widths = self.limbs.solids.half_widths(model.geom_size[self.limbs.geoms])
-        self._bulk = self._bulk_of(self._widths, model.geom_pos[self.limbs.geoms])
+        self._moments = self._geom_moments(self._widths, model.geom_pos[self.limbs.geoms])
         self._overlap = self._overlap_in(model)
         self._can_touch = np.isin(range(model.nbody), self._owners[self.limbs.can_touch])
         shares = [_LIGHTEST_JOINT, _LIGHTEST_LIMB]
-        self._most_lightness = self._lightness(model) / np.repeat(shares, [model.nv, model.nbody])
+        self._largest_invweights = self._invweights(model) / np.repeat(
+            shares, [model.nv, model.nbody]
+        )
 
     def stretches(self, scales: Array) -> Array:
         """Return the matrix[body, 3, 3] that stretches each limb, in its own frame."""
@@ -59,7 +60,7 @@ class Resizer:
         return stretches
 
     def moved(self, stretches: Array, bodies: Array, points: Array) -> Array:
-        """Return where points of these bodies come to lie."""
+        """Return the positions of points on these bodies after the stretch."""
         anchors = self.limbs.anchors[bodies]
         moved: Array = anchors + _applied(stretches[bodies], points - anchors)
         return moved
@@ -68,22 +69,20 @@ class Resizer:
         """Return the model with these scales[body, 2]. The next call writes over it."""
         old, geoms, stretches = self.original, self.limbs.geoms, self.stretches(scales)
         new = {name: getattr(old, name).copy() for name in SIZED}
-        sockets = self.moved(stretches, old.body_parentid, old.body_pos + self._sockets)
-        new["body_pos"] = sockets - self._sockets
+        sockets = self.moved(stretches, old.body_parentid, old.body_pos + self._anchors_in_parent)
+        new["body_pos"] = sockets - self._anchors_in_parent
         new["geom_pos"] = self.moved(stretches, old.geom_bodyid, old.geom_pos)
         new["site_pos"] = self.moved(stretches, old.site_bodyid, old.site_pos)
         pivots = self.moved(stretches, old.jnt_bodyid, old.jnt_pos)
-        new["jnt_pos"] = np.where(old.jnt_type[:, None] == _SLIDE, old.jnt_pos, pivots)
+        new["jnt_pos"] = np.where(old.jnt_type[:, None] == SLIDE, old.jnt_pos, pivots)
 
-        solids, factors = (
-            self.limbs.solids,
-            np.linalg.norm(stretches[self._owners] @ self._turns, axis=1),
-        )
+        solids = self.limbs.solids
+        factors = np.linalg.norm(stretches[self._owners] @ self._turns, axis=1)
         is_round = solids.is_sphere[:, None] | (solids.is_rod[:, None] & [True, True, False])
         widths = self._widths * np.where(is_round, scales[self._owners, 1:], factors)
         is_primitive = np.isin(old.geom_type[geoms], PRIMITIVES)
         new["geom_size"][geoms[is_primitive]] = solids.sizes(widths)[is_primitive]
-        new |= self._inertias(scales, stretches, self._bulk_of(widths, new["geom_pos"][geoms]))
+        new |= self._inertias(scales, stretches, self._geom_moments(widths, new["geom_pos"][geoms]))
 
         self._write(new)
         self.ground.stand(self._model)
@@ -97,25 +96,25 @@ class Resizer:
         return self._model
 
     def edit_to(self, model: Model) -> Edit:
-        """Return what turns the original into a resized model."""
+        """Return the edit that turns the original into a resized model."""
         return Edit.between(self.original, model, self._fields)
 
     def is_sound(self, model: Model) -> bool:
-        """Whether the simulator can be trusted with a resized model as it is with the original.
+        """Return whether MuJoCo simulates a resized model as reliably as the original.
 
-        MuJoCo softens a contact or a limit in proportion to the lightness of what it holds, and a
-        step of time that suits a joint is too long for a far lighter one. Limbs that overlap at the
-        start are thrown apart.
+        MuJoCo softens a contact or a limit in proportion to its invweight, and a time step that
+        suits a joint is too long for a far lighter one. Limbs that overlap at the start are thrown
+        apart.
         """
-        is_heavy_enough = (self._lightness(model) <= self._most_lightness).all()
+        is_heavy_enough = (self._invweights(model) <= self._largest_invweights).all()
         return bool(is_heavy_enough and self._overlap_in(model) <= self._overlap + _OVERLAP)
 
     def standing_pose(self, model: Model) -> Array:
         key = standing_key(self.original)
         return self.ground.placed(model, self.ground.poses[0 if key is None else 1 + key])
 
-    def _lightness(self, model: Model) -> Array:
-        """Return how a unit of force accelerates each joint, and each body that can touch."""
+    def _invweights(self, model: Model) -> Array:
+        """Return the invweight of each degree of freedom, and of each body that can collide."""
         return np.concatenate([model.dof_invweight0, model.body_invweight0[:, 0] * self._can_touch])
 
     def _overlap_in(self, model: Model) -> float:
@@ -123,15 +122,15 @@ class Resizer:
         return -float(data.contact.dist.min(initial=0))
 
     def _write(self, sized: Mapping[str, Array]) -> None:
-        """An entry that only rounding has changed stays a constant of the compiled step."""
+        """Write new sizes. An entry that differs only by rounding keeps its old value."""
         for shortcuts in "body_sameframe", "geom_sameframe", "site_sameframe":
             getattr(self._model, shortcuts)[:] = 0  # they are stale until `mj_setConst`
         for name, values in sized.items():
             old = getattr(self.original, name)
             getattr(self._model, name)[:] = np.where(abs(values - old) > _ROUNDING, values, old)
 
-    def _bulk_of(self, widths: Array, centres: Array) -> tuple[Array, Array, Array]:
-        """Return the volume of each body's geoms, its centre, and its spread on principal axes."""
+    def _geom_moments(self, widths: Array, centres: Array) -> tuple[Array, Array, Array]:
+        """Return the volume, centroid and principal second moments of each body's geoms."""
         volumes, spreads = self.limbs.solids.moments(widths)
         shares = (self._owners == np.arange(self.original.nbody)[:, None]) * volumes
         totals = shares.sum(axis=1)
@@ -142,17 +141,13 @@ class Resizer:
         return totals, middles, shares @ spreads
 
     def _inertias(
-        self, scales: Array, stretches: Array, bulk: tuple[Array, Array, Array]
+        self, scales: Array, stretches: Array, geom_moments: tuple[Array, Array, Array]
     ) -> dict[str, Array]:
-        """Change the inertias as the geoms' have changed, since a file may give them apart."""
+        """Scale the inertias as the geoms' moments changed, since a file may state its own."""
         old, limbs = self.original, np.flatnonzero((scales != 1).any(axis=1))
-        volumes, middles, spreads = (each[limbs] for each in bulk)
-        old_volumes, old_middles, old_spreads = (each[limbs] for each in self._bulk)
-        masses, centres, inertias = (
-            old.body_mass.copy(),
-            old.body_ipos.copy(),
-            old.body_inertia.copy(),
-        )
+        volumes, middles, spreads = (each[limbs] for each in geom_moments)
+        old_volumes, old_middles, old_spreads = (each[limbs] for each in self._moments)
+        masses, centres, inertias = map(np.copy, (old.body_mass, old.body_ipos, old.body_inertia))
 
         gains = volumes / old_volumes
         if total := masses[limbs].sum():

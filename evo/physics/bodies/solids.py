@@ -1,4 +1,4 @@
-"""The volumes and moments of geoms, for all of a model's at once."""
+"""The volumes, moments and extents of geoms, computed for many at once."""
 
 import mujoco
 import numpy as np
@@ -11,7 +11,7 @@ PRIMITIVES = SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX
 
 
 class Solids:
-    """Some geoms' shapes. Any but a primitive counts as its bounding box."""
+    """The shapes of some geoms. A geom that is not a primitive counts as its bounding box."""
 
     def __init__(self, kinds: Array) -> None:
         self.is_sphere, self.is_capsule = kinds == SPHERE, kinds == CAPSULE
@@ -19,7 +19,7 @@ class Solids:
         self.is_oval = self.is_sphere | (kinds == ELLIPSOID)
 
     def half_widths(self, sizes: Array) -> Array:
-        """Return [geom, 3] along each geom's own axes, without a capsule's caps."""
+        """Return half-widths[geom, 3] along each geom's own axes, without a capsule's caps."""
         rods = np.where(self.is_rod[:, None], sizes[:, [0, 0, 1]], sizes)
         return np.where(self.is_sphere[:, None], sizes[:, :1], rods)
 
@@ -57,7 +57,7 @@ def rotations(quaternions: Array) -> Array:
 
 
 def posed(model: Model, qpos: Array, data: mujoco.MjData | None = None) -> mujoco.MjData:
-    """Return an `MjData` that says where the bodies and geoms are in a pose."""
+    """Run forward kinematics at `qpos`, and return the `MjData`."""
     data = data or mujoco.MjData(model)
     data.qpos[:] = qpos
     mujoco.mj_kinematics(model, data)

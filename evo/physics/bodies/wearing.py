@@ -1,7 +1,7 @@
-"""Have robots take on another body within a block of code.
+"""Give robots a resized body within a `with` block.
 
-A task holds its robot out of sight, in its functions, and other tasks may share it. So the body is
-a matter of context: a robot asks for it in each call, and its model is as before between calls.
+A task hides its robot in its functions, and other tasks may share that robot. So the body is held
+in a context variable: a robot looks it up in each call, and its model is unchanged between calls.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,39 +20,40 @@ from .ground import Ground
 
 @dataclass(frozen=True)
 class Outfit:
-    """What a robot needs to take on a body."""
+    """A resized body: the edit to the model, and what keeps it on the ground."""
 
     edit: Edit
     ground: Ground
-    variation: Variation | None = None  # that puts the body into the state, for compiled code
+    variation: Variation | None = None  # puts the body into the state, for compiled code
     _lifts: dict[int, float] = field(default_factory=dict)
 
     def placed(self, model: Model, qpos: Array) -> Array:
-        """Return a pose of the original's at the height that suits a model that is `dressed`."""
+        """Return a pose of the original robot at the height that suits the resized `model`."""
         return self.ground.placed(model, np.broadcast_to(qpos, model.nq), self._lifts)
 
 
-Wardrobe = Callable[[Any], Outfit | None]  # is given the robot
-_WARDROBE: ContextVar[Wardrobe | None] = ContextVar("wardrobe", default=None)
+BodyLookup = Callable[[Any], Outfit | None]  # from a robot to its body, if it has another
+_BODY_LOOKUP: ContextVar[BodyLookup | None] = ContextVar("body_lookup", default=None)
 
 
 @contextmanager
-def wearing(wardrobe: Wardrobe) -> Iterator[None]:
-    token = _WARDROBE.set(wardrobe)
+def wearing(lookup: BodyLookup) -> Iterator[None]:
+    """Give each robot the body that `lookup` returns for it, within a `with` block."""
+    token = _BODY_LOOKUP.set(lookup)
     try:
         yield
     finally:
-        _WARDROBE.reset(token)
+        _BODY_LOOKUP.reset(token)
 
 
-def outfit_of(robot: Any) -> Outfit | None:
-    wardrobe = _WARDROBE.get()
-    return wardrobe(robot) if wardrobe else None
+def body_of(robot: Any) -> Outfit | None:
+    lookup = _BODY_LOOKUP.get()
+    return lookup(robot) if lookup else None
 
 
-def dressed(robot: Any) -> AbstractContextManager[None]:
-    """Have a robot's model hold the numbers of any body that it is wearing."""
-    outfit = outfit_of(robot)
+def body_applied(robot: Any) -> AbstractContextManager[None]:
+    """Apply the robot's resized body, if it has one, to its model within a `with` block."""
+    outfit = body_of(robot)
     return outfit.edit.applied(robot.model) if outfit else nullcontext()
 
 

@@ -1,4 +1,4 @@
-"""Where a table starts among a file's first rows, and which of them holds the names."""
+"""Find where a table starts among a file's first rows, and which row holds the names."""
 
 import statistics
 from collections import Counter
@@ -23,7 +23,7 @@ class Typed(str):
 
 
 class Start(NamedTuple):
-    """Where a table starts, as indices among a file's first rows."""
+    """The positions of the header and of the first row of data, among a file's first rows."""
 
     header: int | None
     first_row: int
@@ -31,7 +31,7 @@ class Start(NamedTuple):
 
 
 def head_of(items: Iterable[Item], cells: Callable[[Item], int]) -> list[Item]:
-    """The first rows, which show how a table is laid out. Of very wide ones, fewer do."""
+    """Take the first rows, which show a table's layout. It takes fewer if they are very wide."""
     head, total = [], 0
     for item in items:
         head.append(item)
@@ -42,12 +42,12 @@ def head_of(items: Iterable[Item], cells: Callable[[Item], int]) -> list[Item]:
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    """The commonest number of cells, and of several the greatest."""
+    """Return the commonest number of cells in a row, and the greatest if several tie."""
     return max(Counter(map(len, rows)).items(), key=lambda seen: seen[::-1])[0]
 
 
 def sample_of_columns(width: int) -> list[int]:
-    """The positions of about 100 columns, spread over the table's width."""
+    """Return the positions of about 100 columns, spread over the table's width."""
     return sorted({*range(0, width, width // 100 + 1), width - 1})
 
 
@@ -55,11 +55,9 @@ def find_start(
     rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str], purpose: Purpose
 ) -> Start:
     """Find the header, if there is one, and the first row of data."""
-    if as_released := purpose.legacy and not purpose.predicting:
-        head = _Head(rows, options, expected)
-    else:
+    if not (is_legacy := purpose.legacy and not purpose.predicting):
         rows = [["?" if is_withheld(cell) else cell for cell in row] for row in rows]
-        head = _Head(rows, options, expected)
+    head = _Head(rows, options, expected)
     start = 0 if options.skip_rows is not None else head.below_titles()
     if options.header is False:
         return Start(None, start)
@@ -70,7 +68,7 @@ def find_start(
         return Start(None, start)
     if options.header_rows:
         return Start(header, header + options.header_rows)
-    if as_released:
+    if is_legacy:
         return Start(header, header + 1 + any(map(head.is_units, rows[header + 1 : header + 2])))
     if levels := _pandas_levels(head, header, purpose.predicting):
         return Start(header, header + levels + 1, _joined_names(rows[header : header + levels + 1]))
@@ -108,6 +106,8 @@ def _joined_names(rows: Sequence[Row]) -> Row:
 
 
 class _Head:
+    """A file's first rows, with the heuristics that tell titles, headers and units from data."""
+
     def __init__(
         self, rows: Sequence[Row], options: ReadingOptions, expected: Sequence[str]
     ) -> None:
@@ -126,19 +126,17 @@ class _Head:
         ]
 
     def is_word(self, cell: str) -> bool:
-        unsigned = cell.lower().lstrip("+-")
-        return not (
-            is_number(cell) or cell.lower() in self.blanks or unsigned in ("inf", "infinity")
-        )
+        is_infinite = cell.lower().lstrip("+-") in ("inf", "infinity")
+        return not (is_number(cell) or cell.lower() in self.blanks or is_infinite)
 
-    def where_numbers_belong(self, row: Row) -> Row:
+    def in_numeric_columns(self, row: Row) -> Row:
         return [row[position] for position in self.numeric if position < len(row)]
 
     def words(self, row: Row) -> int:
-        return sum(map(self.is_word, self.where_numbers_belong(row)))
+        return sum(map(self.is_word, self.in_numeric_columns(row)))
 
     def numbers(self, row: Row) -> int:
-        return sum(map(is_number, self.where_numbers_belong(row)))
+        return sum(map(is_number, self.in_numeric_columns(row)))
 
     def is_wide(self, row: Row) -> bool:
         over_an_index = not row[0] and all(row[1:])
@@ -152,7 +150,7 @@ class _Head:
         return next(starts, 0)
 
     def header(self, within: int) -> int | None:
-        """The row with names that the caller knows, or else with words above the numbers."""
+        """Return the row with the expected names, or else one with words above the numbers."""
         candidates, above_data = {}, True
         for index, row in enumerate(self.rows[:within]):
             known, words = self.known_names(row), self.words(row)
@@ -170,7 +168,7 @@ class _Head:
         return max(candidates, key=candidates.__getitem__, default=None)
 
     def could_name_texts(self, index: int) -> bool:
-        """Whether a row above texts alone is a header: no cell of it recurs in its column."""
+        """Return whether a row above texts is a header: none of its cells recurs below it."""
         row, below = self.rows[index], self.rows[index + 1 :]
         if self.width > 3 and below and row == [str(position) for position in range(self.width)]:
             return True  # as pandas saves an array
@@ -179,11 +177,11 @@ class _Head:
         return not any(a == b != "" for other in below for a, b in zip(row, other, strict=False))
 
     def is_heading(self, index: int, predicting: bool) -> bool:
-        """Whether a row under the names is no data either, but units or a survey's headings."""
+        """Return whether a row under the names holds units or a survey's headings, not data."""
         row, below = self.rows[index], self.rows[index + 1 :]
         if any(map(is_number, row)):
             return False
-        strangers, recurring, others = [], 0, 0  # among columns of categories, and of other texts
+        outliers, recurring, others = [], 0, 0  # among columns of categories, and of other texts
         for position in set(sample_of_columns(len(row))) - set(self.numeric):
             cell, cells = row[position], [each[position] for each in below if position < len(each)]
             if cell.lower() in self.blanks or _is_rule(cell):
@@ -194,19 +192,19 @@ class _Head:
             if cell in cells:
                 recurring += 1
             elif cell in _SURVEY_HEADINGS or (len(set(cells)) * 3 <= len(cells) and not predicting):
-                strangers.append(cell)
-        if _SURVEY_HEADINGS.intersection(strangers):
+                outliers.append(cell)
+        if _SURVEY_HEADINGS.intersection(outliers):
             return True
-        if len(strangers) > 2 * recurring and len(strangers) > min(len(set(strangers)), 3):
+        if len(outliers) > 2 * recurring and len(outliers) > min(len(set(outliers)), 3):
             return True
         # One word over all the numbers, beside a filled cell, more likely says they are missing.
-        words = set(filter(self.is_word, self.where_numbers_belong(row)))
+        words = set(filter(self.is_word, self.in_numeric_columns(row)))
         could_be_data = recurring or (len(words) == 1 and others and self.words(row) > 1)
         return self.is_units(row) and not could_be_data
 
     def is_units(self, row: Row) -> bool:
-        """Whether a row holds units: words or brackets over the numbers, or dashes alone."""
-        units = [cell for cell in self.where_numbers_belong(row) if cell]
+        """Return whether a row holds units: words or brackets over numbers, or only dashes."""
+        units = [cell for cell in self.in_numeric_columns(row) if cell]
         if not units or any(map(is_number, row)):
             return False
         bracketed = all(cell[0] + cell[-1] in ("()", "[]") for cell in units)

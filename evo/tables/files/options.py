@@ -1,4 +1,4 @@
-"""What a user can say about a table. None leaves it to be worked out."""
+"""The options for reading a table."""
 
 import codecs
 import dataclasses
@@ -8,14 +8,8 @@ from typing import Any
 from ...checks import TRUTH, instance, or_auto, setting, whole
 from ...errors import UsageError
 
-NAMED_SEPARATORS = {
-    "comma": ",",
-    "semicolon": ";",
-    "tab": "\t",
-    "\\t": "\t",
-    "space": " ",
-    "whitespace": " ",
-}
+NAMED_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t"}
+NAMED_SEPARATORS |= {"space": " ", "whitespace": " "}
 
 
 def _separator(name: str, value: Any) -> str:
@@ -57,6 +51,8 @@ def _columns(name: str, value: Any) -> list[str]:
 
 @dataclasses.dataclass(frozen=True)
 class ReadingOptions:
+    """The user's options for reading a table. One that is None is detected."""
+
     separator: str | None = setting(None, or_auto(_separator))
     decimal: str | None = setting(None, or_auto(_decimal))
     encoding: str | None = setting(None, or_auto(_encoding))
@@ -72,9 +68,9 @@ class ReadingOptions:
 
 @dataclasses.dataclass(frozen=True)
 class Purpose:
-    """What a table is read for."""
+    """The use that a table is read for, which changes some rules of reading."""
 
-    predicting: bool = False  # then every row counts, and the model knows what NA means
-    legacy: bool = False  # for what release 0.1.0 stored, which needs the rows that it saw
+    predicting: bool = False  # if so, no row is dropped, and the model decides what NA means
+    legacy: bool = False  # read by the rules of release 0.1.0, for a run that it stored
     code_pages: Sequence[str] = ()  # the only ones to consider beside Unicode; by default, all
     unused_columns: int | None = None  # targets and ignored ones, if all others become inputs

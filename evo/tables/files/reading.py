@@ -6,7 +6,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -40,7 +40,8 @@ def read_table(
 ) -> Table:
     """Read a table. `expected` holds names that it should have, which help to find its header."""
     if isinstance(source, str | os.PathLike):
-        table = _read_file(Path(source), options, note, [str(name) for name in expected], purpose)
+        with _opened(path := Path(source)) as file:
+            table = _read_file(file, path, options, note, list(map(str, expected)), purpose)
     elif isinstance(source, pd.DataFrame):
         table = _frame_table(source, "the data frame", options, purpose)
     elif isinstance(source, np.ndarray) and source.ndim == 2:
@@ -57,17 +58,16 @@ def read_table(
     return dataclasses.replace(table, day_first=options.day_first)
 
 
-def _read_file(
-    path: Path, options: ReadingOptions, note: Note, expected: list[str], purpose: Purpose
-) -> Table:
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file as a seekable stream, unpacking any gzip. Errors in reading become UsageError."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder; give a file with a table in it")
     try:
         with path.expanduser().open("rb") as opened:
             file: IO[bytes] = opened if opened.seekable() else io.BytesIO(opened.read())
-            if _starts_with(file, b"\x1f\x8b"):
-                file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
-            return _read_content(file, path, options, note, expected, purpose)
+            is_packed = _starts_with(file, b"\x1f\x8b")
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_packed else file
     except FileNotFoundError as error:
         raise UsageError(f"there is no file {path}; {_nearby(path)}") from error
     except (OSError, EOFError, zlib.error) as error:
@@ -75,7 +75,7 @@ def _read_file(
         raise UsageError(f"cannot read {path}: {cause}; check the file") from error
 
 
-def _read_content(
+def _read_file(
     file: IO[bytes],
     path: Path,
     options: ReadingOptions,
@@ -115,7 +115,7 @@ def _parquet_frame(file: IO[bytes], origin: str) -> Any:
 
 
 def _frame_table(frame: Any, origin: str, options: ReadingOptions, purpose: Purpose) -> Table:
-    """A table with every row of a data frame."""
+    """Convert a data frame to a table, keeping every row."""
     if 0 in frame.shape:
         rows, columns = frame.shape
         raise UsageError(f"{origin} has {rows} rows and {columns} columns; give some of each")
@@ -168,7 +168,7 @@ def _frame_column(series: Any, options: ReadingOptions, purpose: Purpose) -> Col
         missing,
         options.decimal,
         keep_commas=True,
-        keep_signs=not purpose.legacy,
+        keep_markers=not purpose.legacy,
         typed=None if purpose.legacy else typed,
     )
 

@@ -1,4 +1,4 @@
-"""A table from rows of cells, less its titles, empty rows and totals."""
+"""Build a table from rows of cells, leaving out titles, empty rows and totals."""
 
 import dataclasses
 import itertools
@@ -35,7 +35,7 @@ from .text_file import GAPS, SPACES
 _BATCH_CELLS = 2**18
 _CHUNK = pa.schema({"cells": pa.string(), "typed": pa.bool_()})
 _IN_MEMORY = 2**26  # bytes of text, beyond which it waits in a temporary file
-_MOST_TARGETS = 8  # whose text is kept, lest it be a list of labels such as 3,17
+_MOST_TARGETS = 8  # so many targets keep their text, which may be a list of labels such as 3,17
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -62,7 +62,8 @@ class RecordReader:
     expected: Sequence[str]
     purpose: Purpose
     separator: str | None = None  # None in a workbook
-    empty_rows: deque[tuple[int, bool]] = dataclasses.field(default_factory=deque)  # has it cells?
+    # The line of each empty row, and whether it has separators.
+    empty_rows: deque[tuple[int, bool]] = dataclasses.field(default_factory=deque)
 
     def table(self, records: Iterator[Record]) -> Table:
         header, body = self._split(self._filled(records))
@@ -75,7 +76,7 @@ class RecordReader:
         rows = [_stripped(row) for _, row in first]
         titles = header[1] if header else [""] * usual_width(rows)
         names = column_names(titles, self._place(header[0]) if header else self.origin)
-        # Below separators that trail the header, cells may be left off.
+        # If the header ends in separators, the rows need no cells below those.
         used = (i + 1 for row in [titles, *rows] for i, cell in enumerate(row) if cell.strip())
         needed = min(max(used), len(names))
         body = self._without_total(itertools.chain(first, body), rows[:-1])
@@ -110,7 +111,7 @@ class RecordReader:
     def _with_empty_rows(
         self, records: Iterable[Record], start: int, width: int
     ) -> Iterator[Record]:
-        """A row of empty cells before the last row is a row too. A blank line has no cells."""
+        """Put back the rows of empty cells that precede the last row. Blank lines stay out."""
         for record in records:
             while self.empty_rows and self.empty_rows[0][0] < record[0]:
                 line, cells = self.empty_rows.popleft()
@@ -119,7 +120,7 @@ class RecordReader:
             yield record
 
     def _split(self, records: Iterator[Record]) -> tuple[Record | None, Iterator[Record]]:
-        """The header, if there is one, and the rows of data."""
+        """Return the header, if there is one, and the rows of data."""
         head = head_of(records, _size)
         if not head:
             if self.options.skip_rows:
@@ -134,9 +135,8 @@ class RecordReader:
                 f"the table starts on {self._place(head[start][0])}, and what is above is left "
                 "out; --skip-rows sets another start"
             )
-        for line, _ in (
-            head[start + 1 : first_row] if not (self.options.header_rows or joined) else ()
-        ):
+        is_guess = not (self.options.header_rows or joined)
+        for line, _ in head[start + 1 : first_row] if is_guess else ():
             self.note(
                 f"{self._place(line)} is left out as units or a second header; "
                 "if it is data, give --header-rows 1"
@@ -159,7 +159,10 @@ class RecordReader:
             yield last
 
     def _fewest_cells(self, head: list[Row], needed: int) -> int:
-        """A shorter row may be a footnote, and between spaces any cell may be the missing one."""
+        """Return the fewest cells that a row may have.
+
+        A much shorter row may be a footnote. Between spaces, any cell may be the missing one.
+        """
         if self.separator in (SPACES, GAPS):
             return needed
         lengths = sorted(len(row) for row in head if len(row) > 1 or needed == 2)
@@ -224,7 +227,7 @@ def _stripped(row: Row) -> Row:
 
 
 def _sums_up(row: Row, above: list[Row]) -> bool:
-    """Whether a row has the sum of some numbers above it, or lacks a cell that they all have."""
+    """Return whether a row has the sum of a column above it, or lacks a cell that they all have."""
     for cell, *cells in itertools.zip_longest(row, *above, fillvalue=""):
         total = abs(np.nansum(list(map(parse_number, cells))))
         if abs(parse_number(cell)) >= 0.99 * total > 0 or (all(cells) and not cell):

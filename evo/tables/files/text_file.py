@@ -1,4 +1,4 @@
-"""Rows of cells from a text file, whatever its encoding and separator."""
+"""Read rows of cells from a text file, detecting its encoding and separator."""
 
 import contextlib
 import csv
@@ -58,7 +58,7 @@ def text_records(
     note: Note,
     expected: Sequence[str],
 ) -> tuple[Iterator[Record], str]:
-    """The file's rows, and the separator between their cells."""
+    """Return the file's rows, and the separator between their cells."""
     skipped = options.skip_rows or 0
     lines = itertools.islice(_lines(file, encoding, origin), skipped, None)
     head = head_of(lines, lambda line: len(line) // 16)
@@ -88,7 +88,7 @@ def _lines(file: IO[bytes], encoding: str, origin: str) -> Iterator[str]:
 
 
 def _separator(head: list[str], expected: Sequence[str]) -> str:
-    """The separator that gives the most rows of one width, and then the most numbers."""
+    """Return the separator that gives the most rows of one width, and then the most numbers."""
     first = next((line for line in head if line.strip()), "")
     if len(expected) == 1 and folded(first).strip('"') == folded(expected[0]):
         return NOTHING

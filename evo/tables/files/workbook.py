@@ -1,4 +1,4 @@
-"""Rows of cells from a sheet of an xlsx workbook."""
+"""Read rows of cells from a sheet of an xlsx workbook."""
 
 import itertools
 import warnings
@@ -24,7 +24,7 @@ def sheet_records(
     expected: Sequence[str],
     purpose: Purpose,
 ) -> tuple[Iterator[Record], str]:
-    """A sheet's rows, and its name."""
+    """Return the rows and the name of the sheet that is asked for, or else of the likeliest."""
 
     @cache
     def book(values: bool) -> Any:
@@ -68,7 +68,7 @@ def sheet_records(
 
 
 def _is_stored_blank(cell: Any) -> bool:
-    """Whether it may be a formula that was never calculated. One that gives "" is a text."""
+    """Return whether a cell may be a formula that was never calculated."""
     return cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
 
 

@@ -1,4 +1,4 @@
-"""Predictions as CSV."""
+"""Write predictions as CSV."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ DEFAULT_TOP = 5
 def prediction_csv(
     targets: Sequence[Target], output_batches: Iterable[Array], top: int | None = None
 ) -> Iterator[bytes]:
-    """A header, then a row for each row of outputs, in which the targets lie side by side."""
+    """Yield a CSV header, then a row of predictions and probabilities for each row of outputs."""
     placed = list(zip(targets, spans(target.width for target in targets), strict=True))
     for number, outputs in enumerate(output_batches):
         columns = [(t.name, _predictions(t, outputs[:, part])) for t, part in placed]
@@ -41,7 +41,7 @@ def _predictions(target: Target, outputs: Array) -> list[str]:
 def _probabilities(
     target: Labels, outputs: Array, top: int | None
 ) -> Iterator[tuple[str, list[str]]]:
-    """Named columns: one for each label, or two for each of the likeliest labels."""
+    """Yield named columns: one for each label, or two for each of the likeliest labels."""
     chances = target.probabilities(outputs)
     if not top and target.width <= FEW_CLASSES:
         for label, own in zip(target.labels, chances.T, strict=True):

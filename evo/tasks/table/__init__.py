@@ -1,1 +1,1 @@
-"""A table as the task. `preparing` and `task` need the `tables` extra."""
+"""The task of fitting a table. Its modules `preparing` and `task` need the `tables` extra."""

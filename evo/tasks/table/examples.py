@@ -1,4 +1,4 @@
-"""Encoded rows with their answers, and how well networks do on them."""
+"""Encoded rows with their true values, and the errors and scores of networks on them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Examples:
         return Examples(self.inputs[rows], self.targets, [own.take(rows) for own in self.answers])
 
     def errors(self, population: Population) -> list[Array]:
-        """For each target, [population, row]: squared errors, or the full cross-entropy."""
+        """Return each target's squared errors or full cross-entropies, as [population, row]."""
         found = [
             [t.errors(outputs[..., part], answers.take(rows)) for t, answers, part in self.placed]
             for rows, outputs in self._batches(population)
@@ -49,7 +49,7 @@ class Examples:
         return [np.concatenate(own, axis=1).astype(np.float64) for own in zip(*found, strict=True)]
 
     def scores(self, network: Population) -> list[dict[str, Array]]:
-        """For each target and metric, each row's score."""
+        """Return each row's score, by target and metric."""
         found = []
         for rows, outputs in self._batches(network):
             outputs = network.device.to_host(outputs[0])

@@ -1,28 +1,44 @@
 """Choose which inputs of a time a forecast may use, by backtests on the rows before the test.
 
 A trend or a season fits the past of any series, even a random walk, and may then lead the forecast
-far astray. So each is kept only if it helps a ridge regression from several points in the past.
+far astray. So each is kept only if it helps a ridge regression in rolling-origin backtests.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.host import one_blas_thread
 from ...tables.encoding import Encoding
 from ...tables.features import Features
 from ...tables.inputs import Date, Number
 from ...tables.splines import Floats, trend_spline
 from ...tables.table import Table
 from ...tables.targets import Answers, Quantity, Target
-from .backtests import Trend, backtests, helps, steady_trend
+from ...tables.words import drop_note
 from .splitting import Parts
 from .time_order import times_of
 
-_MOST_ROWS = 4000  # of the training rows, that the backtests use
-_SILENCED = 1e12  # times a spread, which leaves an input at zero
+_MOST_ROWS = 4000  # the backtests use about this many training rows at most
+_SILENCED = 1e12  # a spread is multiplied by this to turn its input into zeros
 _WHOLE_YEAR = 0.9  # years from the first row to the last; twelve months span 11/12
+_ORIGINS = 0.4, 0.55, 0.7, 0.85  # the shares of the rows that the backtests learn from
+_HORIZON = 0.3  # the share that each then forecasts
+
+
+class Trend(Enum):
+    """The ways to forecast a trend, each with the remark that the user sees."""
+
+    NONE = "no trend held up in backtests, so none is forecast"
+    LEVEL = "the latest level held up in backtests, so it is carried forward"
+    LINE = "a steady trend held up in backtests, so it is continued"
+
+
+Errors: TypeAlias = dict[Trend, Floats]  # of one backtest, as [row ahead, output]
 
 
 def for_forecasting(
@@ -48,23 +64,19 @@ def for_forecasting(
 
     pairs = zip(encoding.targets, answers, strict=True)
     outputs = np.hstack([_outputs(target, own.take(rows)) for target, own in pairs])
-    plain = backtests(restricted(Trend.NONE, False).encode(past, _ignore), times, outputs)
+    plain = _backtests(restricted(Trend.NONE, False).encode(past, drop_note), times, outputs)
     years = _years(clocks, past)
     if years is None:
-        trend, seasonal = steady_trend(plain), False
+        trend, seasonal = _steady_trend(plain), False
     elif not (years[np.isin(rows, parts[0])] >= _WHOLE_YEAR).any():
         # Within one year, a level cannot be told from a season that is about to turn.
-        trend, seasonal = steady_trend(plain, may_hold_level=False), False
+        trend, seasonal = _steady_trend(plain, may_hold_level=False), False
     else:
-        inputs = restricted(Trend.NONE, True).encode(past, _ignore)
-        informed = backtests(inputs, times, outputs, fewest=int(np.argmax(years >= _WHOLE_YEAR)))
-        seasonal = helps(informed, plain[len(plain) - len(informed) :])
-        trend = steady_trend(informed if seasonal else plain)
+        inputs = restricted(Trend.NONE, True).encode(past, drop_note)
+        informed = _backtests(inputs, times, outputs, fewest=int(np.argmax(years >= _WHOLE_YEAR)))
+        seasonal = _helps(informed, plain[len(plain) - len(informed) :])
+        trend = _steady_trend(informed if seasonal else plain)
     return replace(encoding, features=restricted(trend, seasonal)), [trend.value]
-
-
-def _ignore(note: str) -> None:
-    """Drop a note that later rows have a new category, which is no news."""
 
 
 def _keeps_pace(column: Number, past: Table) -> bool:
@@ -106,3 +118,61 @@ def _outputs(target: Target, answers: Answers) -> NDArray[np.float32]:
     if not isinstance(target, Quantity):
         values = values == np.unique(values)
     return np.asarray(values, np.float32)
+
+
+def _backtests(
+    inputs: NDArray[Any], times: Floats, outputs: NDArray[Any], fewest: int = 0
+) -> list[Errors]:
+    """Forecast from each origin that follows over `fewest` rows. The rows are sorted by time."""
+    origins = np.unique(np.searchsorted(times, np.quantile(times, _ORIGINS, method="higher")))
+    with one_blas_thread():
+        return [
+            _errors(inputs.astype(np.float64), times, outputs, int(origin))
+            for origin in origins
+            if origin > fewest and times[0] < times[origin - 1]
+        ]
+
+
+def _helps(with_inputs: Sequence[Errors], without: Sequence[Errors]) -> bool:
+    """Return whether some inputs lower the error of every backtest, under its best trend.
+
+    The fewer the backtests are, the more each must gain.
+    """
+
+    def least(errors: Errors) -> float:
+        return min(_bias(each, stretches=8) for each in errors.values()) + 1e-12
+
+    ratios = np.array([least(a) / least(b) for a, b in zip(with_inputs, without, strict=True)])
+    return bool((ratios < 1).all() and ratios.prod() < 0.2)
+
+
+def _steady_trend(tests: Sequence[Errors], may_hold_level: bool = True) -> Trend:
+    """Return the trend that clearly helps. A line is unbounded, so it must win every backtest."""
+    if not tests:
+        return Trend.NONE
+    none, level, line = (np.array([_bias(each[trend], 2) for each in tests]) for trend in Trend)
+    if (line < none / 2).all() and line.sum() < level.sum() / 2 and line[-1] < level[-1]:
+        return Trend.LINE
+    if may_hold_level and (level < none / 2)[-2:].all():
+        return Trend.LEVEL
+    return Trend.NONE
+
+
+def _errors(inputs: Floats, times: Floats, outputs: NDArray[Any], origin: int) -> Errors:
+    from sklearn.linear_model import Ridge  # slow to import, and most tables have no time
+
+    def residuals(inputs: Floats) -> Floats:
+        model = Ridge().fit(inputs[:origin], outputs[:origin])
+        return np.asarray(outputs - model.predict(inputs).reshape(outputs.shape))
+
+    flat = residuals(inputs)
+    sloped = residuals(np.column_stack([inputs, (times - times[0]) / times[:origin].std()]))
+    level = flat[int(0.9 * origin) : origin].mean(axis=0)
+    ahead = slice(origin, origin + max(1, int(_HORIZON * len(times))))
+    return {Trend.NONE: flat[ahead], Trend.LEVEL: flat[ahead] - level, Trend.LINE: sloped[ahead]}
+
+
+def _bias(errors: Floats, stretches: int) -> float:
+    """Return the mean squared bias of a horizon's stretches, which the rows' noise hardly moves."""
+    parts = np.array_split(errors, min(stretches, len(errors)))
+    return float(np.mean([part.mean(axis=0) ** 2 for part in parts]))

@@ -19,12 +19,12 @@ from .settings import TableSettings
 from .splitting import Parts, Rows, split_by_time, split_rows, start_of_latest
 from .time_order import INDEX, time_columns, times_of
 
-_FEWEST_NEW_ROWS = 10  # that are worth a test of their own
+_FEWEST_NEW_ROWS = 10  # with fewer, the new rows are too few to be the test set
 
 
 @dataclass(frozen=True)
 class Split:
-    """How a table was split. A run stores it, so that its test rows never change."""
+    """The record of a table's split. A run stores it, so that its test rows never change."""
 
     time: list[str]  # the columns that order the rows; none for a random split
     tested_from: float | None  # the time of the earliest test row

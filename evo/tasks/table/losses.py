@@ -13,16 +13,16 @@ from .examples import Examples
 
 
 class BatchLoss(NamedTuple):
+    """The negative log-likelihood of one batch, as a function of the genes that it needs."""
+
     at: Any  # an index of the genes that it needs
-    loss: Callable[
-        [Array], Array
-    ]  # from genes[at] to [population], as a negative log-likelihood per row
+    loss: Callable[[Array], Array]  # from genes[at] to each network's loss per row
 
 
 def batch_loss(
     population: Population, batch: Examples, sampled_classes: int, random: Any
 ) -> BatchLoss:
-    """A batch's loss, on the genes of hidden nodes, unsampled targets and candidate classes."""
+    """Return a batch's loss, which reads only the candidates' columns of a sampled target."""
     device, layout = population.device, population.layout
     rows, needed = device.xp.asarray(batch.inputs), list[Array]()
 

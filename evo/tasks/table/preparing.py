@@ -1,4 +1,4 @@
-"""A table's rows, encoded and split for training, validation and test."""
+"""Read a table, split it for training, validation and test, and encode its rows."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from ...tables.meaning import with_amounts
 from ...tables.report import reading_lines
 from ...tables.table import Table
 from ...tables.targets import Answers, Quantity, Target, infer_kind, learn_target, rows_with_targets
-from ...tables.words import Note
+from ...tables.words import Note, drop_note
 from .examples import Examples
 from .forecasting import for_forecasting
 from .holdout import Split, avoiding_seen_rows, choose_split
@@ -83,7 +83,7 @@ def open_table(
 def rows_to_score(
     source: Any, settings: TableSettings, info: dict[str, Any], note: Note
 ) -> Examples:
-    """The test rows of the table that a model with `info` was fitted to, or all rows of another."""
+    """Return the test rows if this is the table that the model was fitted to, or else all rows."""
     encoding = Encoding.from_json(info["encoding"])
     whole, table, _ = _read(source, settings, note, encoding)
     answers = [target.encode(table) for target in encoding.targets]
@@ -97,10 +97,9 @@ def rows_to_score(
 def table_of_answers(
     rows: Any, targets: list[Target], answers: list[Answers], settings: TableSettings
 ) -> TableTask:
-    """A task with no test rows, from inputs and answers that are given apart."""
-    table = _with_amounts(
-        read_table(rows, settings, lambda note: None, (), Purpose(unused_columns=0)), settings
-    )
+    """Return a task with no test rows, for the estimators, which give X and y apart."""
+    whole = read_table(rows, settings, drop_note, (), Purpose(unused_columns=0))
+    table = _with_amounts(whole, settings)
     split = choose_split(table, (), settings, test_share=0)
     parts = split.parts(table, targets[0], answers[0], settings, test_share=0)
     training = table.take(parts[0])
@@ -139,17 +138,12 @@ def _require_same_columns(
 ) -> None:
     as_categories = {table.find(name, "--categorical") for name in settings.categorical or ()}
     as_numbers = {table.find(name, "--numeric") for name in settings.numeric or ()}
-    changed = [
-        column.name
-        for column in encoding.features.inputs
-        if named(
-            column.name,
-            [*ignored, *(as_numbers if isinstance(column, Category) else as_categories)],
-        )
-    ]
-    changed += [
-        target.name for target in encoding.targets if settings.kind not in (None, target.kind)
-    ]
+    changed = []
+    for column in encoding.features.inputs:
+        read_otherwise = as_numbers if isinstance(column, Category) else as_categories
+        if named(column.name, [*ignored, *read_otherwise]):
+            changed.append(column.name)
+    changed += [each.name for each in encoding.targets if settings.kind not in (None, each.kind)]
     if changed:
         raise UsageError(
             f"the model to start from already uses {changed[0]!r} in another way; leave out "
@@ -160,14 +154,13 @@ def _require_same_columns(
 def _examples(
     table: Table, encoding: Encoding, answers: list[Answers], parts: Parts
 ) -> tuple[Examples, Examples, Examples]:
-    # A note that held-out rows have a category which the training rows lack would be no news.
-    inputs = encoding.features.encode(table, lambda note: None)
+    inputs = encoding.features.encode(table, drop_note)
     training, validation, test = map(Examples(inputs, encoding.targets, answers).take, parts)
     return training, validation if len(validation) else training, test
 
 
 def _split_table(table: Table, first: Target, split: Split, settings: TableSettings) -> Parts:
-    # A quantity's own values, since their ties would otherwise depend on its scaling.
+    # A quantity is stratified by its raw values, since scaling could change which of them tie.
     is_quantity = isinstance(first, Quantity)
     keys = Answers.one_each(table.numbers(first.name)) if is_quantity else first.encode(table)
     parts = split.parts(table, first, keys, settings, settings.test_share)

@@ -27,6 +27,8 @@ def _kind(_: str, value: Any) -> Any:
 
 @dataclass(frozen=True)
 class TableSettings(ReadingOptions):
+    """The settings of a table's targets, split and training."""
+
     target: list[str] = setting([], _columns)
     ignore: list[str] = setting([], _columns)
     kind: str | None = setting(None, or_auto(_kind))

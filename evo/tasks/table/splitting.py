@@ -1,4 +1,4 @@
-"""Rows for training, for choosing the champion, and for the reported score."""
+"""Split rows into training, validation and test sets, at random or by time."""
 
 import math
 from typing import Any
@@ -16,7 +16,7 @@ _FEWEST_TO_VALIDATE = 5
 def split_rows(
     keys: NDArray[Any], are_classes: bool, validation_share: float, test_share: float, random: Any
 ) -> Parts:
-    """Training, validation and test rows, stratified by `keys`. Each class keeps a training row.
+    """Split rows at random, stratified by `keys`. Each class keeps a training row.
 
     Too few rows to validate on are better used for training, and then none are set aside.
     """

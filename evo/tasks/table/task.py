@@ -1,4 +1,4 @@
-"""What a run needs to know of a table."""
+"""A table as the task of a run."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -17,6 +17,8 @@ from .holdout import Split
 
 @dataclass(frozen=True)
 class TableTask:
+    """A table's encoded training, validation and test rows."""
+
     evaluator_name: ClassVar[str] = "table"
 
     name: str
@@ -58,7 +60,7 @@ class TableTask:
         return f"{', '.join(targets)}, from {sum(self.row_counts.values()):,} rows"
 
     def info(self) -> dict[str, Any]:
-        """What a champion or a checkpoint must remember."""
+        """Return the encoding, fingerprint and split, for a champion or a checkpoint to store."""
         return {
             "encoding": self.encoding.to_json(),
             "fingerprint": self.fingerprint,

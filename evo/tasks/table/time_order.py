@@ -74,9 +74,8 @@ def _holds_dates(table: Table, name: str) -> bool:
         if not column.is_numeric():
             return isinstance(read_column(table, name, "time", keep_numbers=True).input, Date)
         if (filled := column.filled()).any():
-            return bool(
-                date_in_digits(words, column.numbers[filled]) or read_clock(table, name, words)
-            )
+            values = column.numbers[filled]
+            return bool(date_in_digits(words, values) or read_clock(table, name, words))
     return False
 
 

@@ -8,14 +8,14 @@ from .examples import Examples
 
 
 def estimated_seconds(training: Examples) -> float:
-    """For a hundred trees an output, on one core. It uses no clock, so that a report repeats."""
+    """Estimate the trees' time on one core from the table's size, so that a report repeats."""
     rows, inputs = map(int, training.inputs.shape)
     trees = sum(target.width if target.width > 2 else 1 for target in training.targets)
     return trees * (0.2 + inputs * (0.005 + rows * 5e-7) + rows * 5e-6)
 
 
 def boosted_trees_score(training: Examples, test: Examples) -> float:
-    """Accuracy or R squared, averaged over the targets, each with one answer to a row."""
+    """Return the trees' accuracy or R squared, averaged over targets, none of them multi-label."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     scores = []
