@@ -1,11 +1,9 @@
 """A robot's dynamics, for the functions of a compiled environment."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from functools import cached_property
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -19,6 +17,7 @@ from .bodies.wearing import body_applied, body_of
 from .drawing import Camera
 from .feet import feet_of, keep_feet_only, standing_pose
 from .intrinsic import compiled_span, compiled_step, input_shapes, shape_remedy
+from .loading import load_model
 from .readings import RobotState, on_ground_in
 from .sensors import span_of
 from .variation import Variation, Vary
@@ -55,7 +54,7 @@ class Robot:
         self, model: Any, frame_skip: int = 1, *, feet_only: bool = False, vary: Vary | None = None
     ) -> None:
         if not isinstance(model, mujoco.MjModel):
-            self.source, model = _loaded(model)
+            self.source, model = load_model(model)
         self.model = model
         self.frame_skip: int = whole(1, 10_000)("frame_skip", frame_skip)
         self.vary = vary
@@ -238,16 +237,3 @@ def _contact_forces(model: Any, data: Any) -> Any:
             if geom >= 0:  # and not a flex
                 totals[geom] += wrench[0]
     return totals
-
-
-def _loaded(model: Any) -> tuple[str, Any]:
-    """Return a model's text or its absolute path, and the `MjModel`."""
-    if not isinstance(model, str | os.PathLike):
-        raise UsageError(f"model cannot be {model!r}; give an MJCF file, its text, or an MjModel")
-    try:
-        if isinstance(model, str) and model.lstrip().startswith("<"):
-            return model, mujoco.MjModel.from_xml_string(model)
-        path = str(Path(model).expanduser().absolute())
-        return path, mujoco.MjModel.from_xml_path(path)
-    except ValueError as error:
-        raise UsageError(f"MuJoCo cannot load the model: {' '.join(str(error).split())}") from None

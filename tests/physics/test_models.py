@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import warnings
 from operator import attrgetter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -135,6 +137,21 @@ def test_the_fields_listed_as_without_effect_do_not_change_the_motion(mujoco):
             value[...] = value + 0.25
     assert lacking(model) == ""
     np.testing.assert_array_equal(motion(mujoco, model), motion(mujoco, plain))
+
+
+def test_loading_hides_the_settotalmass_warning_and_relays_others(mujoco, capfd):
+    from evo.physics.loading import warnings_relayed
+
+    with warnings.catch_warnings(action="error"):
+        robot = evo.Robot(tumbler(more='<compiler settotalmass="14"/>'))
+    assert robot.model.body_mass.sum() == pytest.approx(14)
+    data = mujoco.MjData(robot.model)
+    data.qvel[0] = np.nan
+    with pytest.warns(UserWarning, match="QVEL"), warnings_relayed():
+        mujoco.mj_step(robot.model, data)
+    assert capfd.readouterr() == ("", "")
+    assert not Path("MUJOCO_LOG.TXT").exists()
+    assert mujoco.get_mju_user_warning() is None
 
 
 def editing_env(in_start=lambda robot, random: None, in_step=lambda robot, state: None):
