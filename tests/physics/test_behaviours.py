@@ -22,6 +22,9 @@ from evo.tasks.settings import TaskSettings
 
 MODELS = Path(__file__).parents[2] / "experiments" / "models"
 SEEDS, STEPS = range(4), 40
+BRIEF_ARCHIVE = {"strategy": "map-elites", "descriptors": "feet", "generations": 5, "cells": 16}
+BRIEF_ARCHIVE |= {"max_steps": STEPS, "population": 8, "layers": [8, 8], "hidden": None}
+BRIEF_ARCHIVE |= {"tune_rounds": 1, "tune_steps": 256}
 FEET = {
     "Hopper-v5": ["foot_geom"],
     "Walker2d-v5": ["foot_geom", "foot_left_geom"],
@@ -206,7 +209,7 @@ def test_a_users_task_has_the_same_descriptors_compiled_and_in_python(descriptor
 
 
 def test_a_run_stays_compiled_and_names_its_descriptors():
-    result = small_run("Walker2d-v5", strategy="map-elites", descriptors="feet", generations=5)
+    result = small_run("Walker2d-v5", **BRIEF_ARCHIVE)
     assert result.evaluator == "compiled"
     assert evo.load(result.out).info["descriptor_names"] == [
         "foot on the ground (share of steps)",
@@ -219,8 +222,7 @@ def test_a_run_that_leaves_compiled_code_keeps_its_descriptors(monkeypatch):
         return None if is_exploring else "rewards differ"
 
     monkeypatch.setattr(Comparison, "disagreement", disagreement)
-    settings = {"strategy": "map-elites", "descriptors": "feet", "max_steps": STEPS}
-    result = small_run("Walker2d-v5", generations=5, **settings)
+    result = small_run("Walker2d-v5", **BRIEF_ARCHIVE)
     archive = np.genfromtxt(result.out / "archive.csv", delimiter=",", names=True)
     assert result.evaluator == "gymnasium"
     assert 0 <= archive["descriptor_1"].min() < archive["descriptor_1"].max() <= 1

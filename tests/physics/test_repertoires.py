@@ -1,6 +1,7 @@
 """A robot's archive, whose children come from learners that observe a target behaviour."""
 
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -92,21 +93,19 @@ def test_learners_reach_the_targets_that_they_are_given():
 
 @pytest.mark.parametrize("descriptors", ["feet", "position"])
 def test_neither_a_resume_nor_the_workers_change_a_repertoire(descriptors):
-    whole, half = repertoire(descriptors, workers=1), repertoire(descriptors, generations=2)
+    brief = partial(repertoire, descriptors, max_steps=25, tune_steps=256)
+    whole, half = brief(workers=1), brief(generations=2)
     evo.resume(half.out, task=cart, generations=4, workers=3, progress=False)
     assert outcome_of(half.out) == outcome_of(whole.out)
     assert (half.out / "archive.csv").read_text() == (whole.out / "archive.csv").read_text()
-    assert (
-        whole.env_steps
-        > repertoire(descriptors, tune_every=0, tune_rounds=None, tune_steps=None).env_steps
-    )
+    assert whole.env_steps > brief(tune_every=0, tune_rounds=None, tune_steps=None).env_steps
 
 
 def test_every_elite_keeps_to_the_links_and_a_new_run_starts_from_them():
-    first = repertoire(links=30, generations=10)
+    first = repertoire(links=30, generations=10, tune_steps=256)
     table = np.genfromtxt(first.out / "archive.csv", delimiter=",", names=True)
     assert table["links"].max() <= 30
-    later = repertoire(from_run=first.out, generations=2, seed=1)
+    later = repertoire(from_run=first.out, generations=2, seed=1, tune_steps=256)
     assert later.history[0].validation >= first.history[-1].validation - 0.5
 
 

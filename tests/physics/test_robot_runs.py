@@ -39,7 +39,13 @@ def test_a_robot_is_compiled_with_no_flag_and_scored_in_gymnasium():
 
 
 def test_a_warm_start_and_its_learners_resume_exactly_with_any_workers():
-    settings = FEW | {"strategy": "ppo", "opening": 2, "population": 2}
+    settings = FEW | {
+        "strategy": "ppo",
+        "opening": 2,
+        "population": 2,
+        "tune_rounds": 2,
+        "tune_steps": 2048,
+    }
     whole = evo.evolve("Hopper-v5", generations=7, workers=2, max_steps=100, **settings)
     assert whole.policy.layout.layers == (64, 64)
     assert whole.history[-1].validation > whole.history[2].validation

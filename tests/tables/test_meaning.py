@@ -71,7 +71,7 @@ def test_a_date_gives_the_cycles_that_vary(times, splines):
 
 @pytest.mark.parametrize("zone", [None, "Asia/Kolkata", "America/New_York", "Australia/Sydney"])
 def test_hours_and_weekdays_are_those_on_the_local_clock(zone):
-    times = HOURLY.tz_localize("UTC").tz_convert(zone)
+    times = HOURLY[::5].tz_localize("UTC").tz_convert(zone)  # still every hour of the week
     frame = pd.DataFrame({"x": times.round("h") if zone is None else times})
     features = learn(frame)
     encoded = features.encode(read(frame), pytest.fail)

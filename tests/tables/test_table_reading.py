@@ -392,7 +392,8 @@ def test_a_workbook_that_cannot_be_read_says_why(read):
 
 def test_too_many_columns_are_refused_before_any_is_parsed(read, monkeypatch):
     monkeypatch.delattr(Column, "parse")
-    frame = pd.DataFrame(np.ones((3, 9000), int)).add_prefix("x")
-    for source in (frame.to_csv(index=False), frame.astype(str)):
+    rows = [[f"x{position}" for position in range(9000)], *[["1"] * 9000] * 3]
+    frame = pd.DataFrame(rows[1:], columns=rows[0], dtype=object)
+    for source in ("\n".join(map(",".join, rows)), frame):
         with pytest.raises(UsageError, match="needs 8,999 inputs"):
             read(source, purpose=Purpose(unused_columns=1))

@@ -23,6 +23,7 @@ from evo.tasks.table.losses import batch_loss
 from evo.tasks.table.splitting import split_rows
 
 BRIEF = {"generations": 5, "population": 4, "hidden": 6, "device": "cpu"}
+UNTRAINED = {"generations": 1, "training_steps": 3}  # for tests that need no good score
 FLAGS = [f"--{name}={value}" for name, value in BRIEF.items()]
 
 
@@ -85,7 +86,9 @@ def test_a_regression_and_a_classification_target_are_fitted_together(evolve, ta
 
 
 def test_a_fit_repeats_across_a_resume_other_workers_and_its_config(table):
-    whole, part = quick_fit(generations=4, workers=1), quick_fit(generations=2, workers=3)
+    whole, part = (
+        quick_fit(generations=n, workers=w, training_steps=10) for n, w in [(4, 1), (2, 3)]
+    )
     evo.resume(part.out, generations=4, progress=False)
     again = evo.fit(config=whole.out / "config.toml", progress=False)
     assert outcome_of(whole.out) == outcome_of(part.out) == outcome_of(again.out)
@@ -115,11 +118,11 @@ def test_finetune_and_prune_keep_the_split(table):
 
 
 def test_from_warns_of_an_edited_table_and_refuses_other_columns(table, capsys):
-    first = quick_fit(generations=1, test_share=0.1)
-    again = quick_fit(target="SIDE", generations=1, from_run=first.out, seed=5)
+    first = quick_fit(test_share=0.1, **UNTRAINED)
+    again = quick_fit(target="SIDE", from_run=first.out, seed=5, **UNTRAINED)
     assert again.details["rows"] == first.details["rows"]
     assert "warning" not in capsys.readouterr().err
-    edited = quick_fit(table[1:], generations=1, from_run=first.out)
+    edited = quick_fit(table[1:], from_run=first.out, **UNTRAINED)
     assert "may have trained on" in edited.details["score_is"]
     assert "the score may be optimistic" in capsys.readouterr().err
     with pytest.raises(evo.UsageError, match="already uses 'x'"):
@@ -129,7 +132,7 @@ def test_from_warns_of_an_edited_table_and_refuses_other_columns(table, capsys):
 def test_eval_finds_the_same_test_rows_among_values_that_nearly_tie(table):
     table["area"] = np.where(table["id"] % 2, 1e9 * table["x"], table["y"])
     table.to_csv("table.csv", index=False)
-    result = quick_fit(target="area", generations=1)
+    result = quick_fit(target="area", **UNTRAINED)
     assert evo.evaluate(result.out).score == result.score
 
 
@@ -140,7 +143,7 @@ def test_labels_and_categories_keep_their_types(table):
     assert (model.predict(frame) == frame["up"]).mean() > 0.9
     codes = frame[["zone"]].astype(int)
     for rows, named in [(codes, ["zone"]), (codes.to_numpy(), [0])]:
-        estimator = evo.Classifier(categorical=named, generations=1).fit(rows, frame["up"])
+        estimator = evo.Classifier(categorical=named, **UNTRAINED).fit(rows, frame["up"])
         assert estimator.model_.layout.inputs == 3
 
 
@@ -230,7 +233,7 @@ def test_the_estimators_work_in_pipelines_and_grid_searches(table):
 
 
 def test_a_pickled_model_holds_no_cached_encoding(table):
-    model = quick_fit(generations=1).policy
+    model = quick_fit(**UNTRAINED).policy
     expected, pickled = model.predict(table).tolist(), pickle.dumps(model)
     assert b"evo.tables" not in pickled
     assert pickle.loads(pickled).predict(table).tolist() == expected
@@ -238,7 +241,7 @@ def test_a_pickled_model_holds_no_cached_encoding(table):
 
 def test_a_wrong_command_is_refused_in_one_line(evolve, table, monkeypatch):
     table[:9].to_csv("few.csv", index=False)
-    run = quick_fit(generations=1).out
+    run = quick_fit(**UNTRAINED).out
     for command, message in [
         ("fit table.csv", "no target was given"),
         ("fit --target side", "no table was given"),
@@ -281,13 +284,15 @@ def test_rush_hours_are_learnt_and_the_latest_rows_are_tested_on(evolve):
 def test_a_day_of_the_month_does_not_order_the_rows(evolve):
     days = pd.date_range("2020", "2025", freq="3D")
     pd.DataFrame({"day": days.day, "year": days.year, "y": days.month / 7}).to_csv("t.csv")
-    said = evolve("fit", "t.csv", "--target", "y", *FLAGS, "--generations", 1).err
+    said = evolve(
+        "fit", "t.csv", "--target", "y", *FLAGS, "--generations", 1, "--set=training_steps=3"
+    ).err
     assert "the latest rows by 'year' are" in said
 
 
 def test_a_frames_text_na_is_a_category_as_target_and_as_input(table):
     table["home"] = np.where(table.x > 0, "NA", "EU")
-    result = quick_fit(table[["x", "home"]], "home", generations=1)
+    result = quick_fit(table[["x", "home"]], "home", **UNTRAINED)
     assert (result.policy.labels, sum(result.details["rows"].values())) == (["EU", "NA"], 400)
     model = quick_fit(table[["x", "home"]], "x", generations=1).policy
     table.to_csv("table.csv", index=False)
@@ -298,7 +303,10 @@ def test_a_frames_text_na_is_a_category_as_target_and_as_input(table):
 def test_a_mask_picks_the_categorical_columns(table):
     rows = np.column_stack([table.x, table.id % 3])
     for mask in ([False, True], np.array([False, True])):
-        assert evo.Regressor(categorical=mask, **BRIEF).fit(rows, table.y).model_.layout.inputs == 4
+        assert (
+            evo.Regressor(categorical=mask, **UNTRAINED).fit(rows, table.y).model_.layout.inputs
+            == 4
+        )
     with pytest.raises(ValueError, match="has 1 flags"):
         evo.Regressor(categorical=[True]).fit(rows, table.y)
 
@@ -317,7 +325,7 @@ def test_a_winner_is_validated_once(table, monkeypatch):
         return errors(examples, population)
 
     monkeypatch.setattr(Examples, "errors", counted)
-    rows = quick_fit(generations=3).details["rows"]
+    rows = quick_fit(generations=3, training_steps=3).details["rows"]
     assert passes.count(rows["validation"]) == 3
 
 

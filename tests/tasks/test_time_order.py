@@ -147,7 +147,7 @@ def test_an_estimator_validates_on_the_latest_rows_unless_told_otherwise():
 
 def test_a_forecast_resumes_and_is_pruned_on_its_own_rows():
     numbered({"date": DAYS}).to_csv("t.csv", index=False)
-    whole, part = fit("t.csv"), fit("t.csv", generations=1)
+    whole, part = (fit("t.csv", generations=n, training_steps=10) for n in (2, 1))
     evo.resume(part.out, generations=2, progress=False)
     assert outcome_of(whole.out) == outcome_of(part.out)
     assert evo.evaluate(whole.out).score == whole.score
@@ -166,7 +166,7 @@ def test_a_stored_random_split_is_kept_for_rows_in_time_order():
 )
 def test_from_refuses_to_split_the_same_table_anew(change):
     table = numbered({"date": DAYS})
-    earlier = fit(table, split="random", generations=1)
+    earlier = fit(table, split="random", generations=1, training_steps=3)
     with pytest.raises(evo.UsageError, match="trained on rows that would then be tested"):
         fit(table, from_run=earlier.out, **change)
 
