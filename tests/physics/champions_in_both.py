@@ -1,4 +1,4 @@
-"""For the runs named: single steps and whole returns, in the compiled physics and in MuJoCo.
+"""Compare the single steps and whole returns of some runs in the compiled physics and in MuJoCo.
 
 `python tests/physics/champions_in_both.py RUN...` gives the figures in docs/results.md.
 """

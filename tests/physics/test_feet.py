@@ -1,4 +1,4 @@
-"""`Robot.feet` and `feet_only`."""
+"""The feet of a robot: `Robot.feet` and `feet_only`."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""Which models are compiled, and what a robot's state holds in Python."""
+"""The models that are compiled, and what a robot's state holds in Python."""
 
 import copy
 import dataclasses
