@@ -102,7 +102,7 @@ def test_attributes_durations_and_cycles_are_no_time_order(columns):
         opened(table, split="latest")
 
 
-def test_a_random_split_is_the_option_and_says_what_its_score_is_not():
+def test_a_random_split_of_ordered_rows_warns_that_it_is_no_forecast():
     task = opened(numbered({"date": DAYS}), split="random")
     assert parts_of(task)[2].min() < 40
     assert "not that of a forecast" in task.remarks[0]
@@ -147,7 +147,7 @@ def test_an_estimator_validates_on_the_latest_rows_unless_told_otherwise():
 
 def test_a_forecast_resumes_and_is_pruned_on_its_own_rows():
     numbered({"date": DAYS}).to_csv("t.csv", index=False)
-    whole, part = fit("t.csv"), fit("t.csv", generations=1)
+    whole, part = (fit("t.csv", generations=n, training_steps=10) for n in (2, 1))
     evo.resume(part.out, generations=2, progress=False)
     assert outcome_of(whole.out) == outcome_of(part.out)
     assert evo.evaluate(whole.out).score == whole.score
@@ -155,7 +155,7 @@ def test_a_forecast_resumes_and_is_pruned_on_its_own_rows():
     assert lean.details["baselines"]["trivial"] == whole.details["baselines"]["trivial"]
 
 
-def test_a_run_goes_on_with_its_stored_split_although_the_rows_are_in_time_order():
+def test_a_stored_random_split_is_kept_for_rows_in_time_order():
     table = numbered({"date": DAYS})
     earlier = opened(table, split="random")
     assert parts_of(opened(table, earlier))[2].tolist() == parts_of(earlier)[2].tolist()
@@ -166,7 +166,7 @@ def test_a_run_goes_on_with_its_stored_split_although_the_rows_are_in_time_order
 )
 def test_from_refuses_to_split_the_same_table_anew(change):
     table = numbered({"date": DAYS})
-    earlier = fit(table, split="random", generations=1)
+    earlier = fit(table, split="random", generations=1, training_steps=3)
     with pytest.raises(evo.UsageError, match="trained on rows that would then be tested"):
         fit(table, from_run=earlier.out, **change)
 
