@@ -5,26 +5,10 @@ docs/neat-python.md lists what differs. Modules and arguments have the names tha
 
 import sys
 
-from . import (
-    activations,
-    checkpoint,
-    config,
-    genome,
-    graphs,
-    math_util,
-    nn,
-    parallel,
-    population,
-    reporting,
-    reproduction,
-    species,
-    stagnation,
-    statistics,
-)
+from . import activations, graphs, math_util, nn, parallel
 from .checkpoint import Checkpointer
 from .config import Config
 from .genome import DefaultGenome
-from .lacking import LACKING, LackingModules, module_lacks
 from .parallel import ParallelEvaluator, ThreadedEvaluator
 from .population import CompleteExtinctionException, Population
 from .reporting import StdOutReporter
@@ -32,11 +16,12 @@ from .reproduction import DefaultReproduction
 from .species import DefaultSpeciesSet
 from .stagnation import DefaultStagnation
 from .statistics import StatisticsReporter
+from .unsupported import UNSUPPORTED, UnsupportedModules, refusing_getattr
 
 __version__ = "2.0.0"  # of the neat-python that this follows
-__getattr__ = module_lacks(__name__, LACKING)
+__getattr__ = refusing_getattr(__name__, UNSUPPORTED)
 threaded = sys.modules[f"{__name__}.threaded"] = parallel
-sys.meta_path.append(LackingModules())
+sys.meta_path.append(UnsupportedModules())
 
 __all__ = [
     "Checkpointer",

@@ -1,14 +1,14 @@
-"""neat-python's activation functions, and how each is made of ours in a policy."""
+"""neat-python's activation functions, and how a policy builds each from evo's."""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .lacking import OWN_FUNCTIONS, module_lacks
+from .unsupported import OWN_FUNCTIONS, refusing_getattr
 
 
 class Term(NamedTuple):
-    """weight * activation(gain * x + shift), which is one hidden node of a policy."""
+    """One hidden node of a policy, which adds weight * activation(gain * x + shift)."""
 
     activation: str
     gain: float = 1
@@ -17,10 +17,12 @@ class Term(NamedTuple):
 
 
 class Activation(NamedTuple):
+    """An activation of neat-python, as a Python function and as a sum of terms."""
+
     function: Callable[[float], float]
     terms: tuple[Term, ...]
     constant: float = 0  # added to the terms
-    bounds: tuple[float, float] | None = None  # into which an output of a policy squashes so
+    bounds: tuple[float, float] | None = None  # a policy's output squashes into these itself
 
 
 SQUASHING_GAIN = 2.5
@@ -52,7 +54,7 @@ ACTIVATIONS = {
 }
 
 _OTHERS = "elu", "selu", "softplus", "inv", "log", "exp", "square", "cube"
-_refuse = module_lacks(
+_refuse = refusing_getattr(
     __name__,
     {f"{name}_activation": f"activation {name!r}" for name in _OTHERS}
     | dict.fromkeys(
@@ -62,6 +64,6 @@ _refuse = module_lacks(
 
 
 def __getattr__(name: str) -> Callable[[float], float]:
-    """Give each function under neat-python's name for it, such as `sigmoid_activation`."""
+    """Return each function under neat-python's name for it, such as `sigmoid_activation`."""
     functions = {f"{own}_activation": each.function for own, each in ACTIVATIONS.items()}
     return functions.get(name) or _refuse(name)

@@ -1,35 +1,59 @@
-"""From a config to our own `neat` search, and between its populations and a script's genomes."""
+"""The search behind a script: built from its config, and converted to and from its genomes."""
 
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from ..api.searching import Search
 from ..arrays import Array
 from ..checks import whole
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
+from ..migrations.pickles import upgraded, versioned
+from ..network.interface import MAX_MEMORY, Interface, checked_entries
 from ..network.layout import MAX_HIDDEN
 from ..network.population import Population
+from ..search.noisy import NoisySearch
 from ..search.strategies.neat import Neat
+from ..storage import Arrays, Header
 from .config import Config, DefaultGenomeConfig
 from .genome import DefaultGenome, Genomes, checked_genome
 from .wiring import Wiring, genes_of, wirings_of
 
 _SPARE_NODES, _MEMORY = 16, 4
-INFINITY = 1e100  # what the search is told instead, since it would drop an infinite fitness
-NOT_ASKED = -1  # the place of a genome that a script has put into the population
+INFINITY = 1e100  # stands for an infinite fitness, which the search would discard
+NOT_ASKED = -1  # the index of a genome that the script has put into the population
+
+
+class ScriptSearch(NoisySearch):
+    """A search with memory units. Unlike `evo.Search`, it imports no tasks and no Gymnasium."""
+
+    def __init__(self, inputs: int, outputs: int, memory: int = 0, **settings: Any) -> None:
+        entries = checked_entries("inputs", inputs), checked_entries("outputs", outputs)
+        self._interface = Interface.of_vectors(*entries, whole(0, MAX_MEMORY)("memory", memory))
+        super().__init__(self._interface.inputs, self._interface.outputs, **settings)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return versioned("search", vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(upgraded("search", state))
+
+    def _stored(self) -> tuple[Header, Arrays]:
+        (header, arrays), interface = super()._stored(), self._interface
+        sizes = {"inputs": interface.observations.width, "outputs": interface.actions.width}
+        header["arguments"] |= sizes | {"memory": interface.memory}
+        return header, arrays
 
 
 class Breeding:
-    """A search that has been asked for the current generation, and has not yet been told of it.
+    """A search between `ask` and `tell`, whose current generation the script is scoring.
 
-    The search only varies genes and never runs them, so they mean what `wirings_of` says.
+    The search only varies genes and never runs them, so `wirings_of` decides their meaning.
     """
 
-    def __init__(self, config: Config, search: Search) -> None:
+    def __init__(self, config: Config, search: ScriptSearch) -> None:
         self.search = search
         self._activations = config.genome_config.activations()
         search.ask()
@@ -38,7 +62,7 @@ class Breeding:
     def begin(cls, config: Config, seed: int) -> "Breeding":
         shape = config.genome_config
         first_hidden = whole(0, MAX_HIDDEN - _SPARE_NODES)("num_hidden", shape.num_hidden)
-        search = Search(
+        search = ScriptSearch(
             shape.num_inputs,
             shape.num_outputs,
             hidden=first_hidden + _SPARE_NODES,
@@ -57,8 +81,8 @@ class Breeding:
             search._start_from(search.layout.resized(first.genes, small))
         return cls(config, search)
 
-    def require_fit(self, config: Config) -> None:
-        """Raise UsageError if this config asks for other networks, or for more or fewer."""
+    def require_same_shape(self, config: Config) -> None:
+        """Raise UsageError if the config changes the population's size or its networks' shape."""
         shape, interface = config.genome_config, self.search._interface
         for name, wanted, actual in [
             ("pop_size", config.pop_size, self.search.size),
@@ -79,7 +103,7 @@ class Breeding:
         return {key: DefaultGenome(key, wiring) for key, wiring in numbered}
 
     def best_so_far(self) -> DefaultGenome | None:
-        """Return the best that a search from a checkpoint has been told of."""
+        """Return the best genome that a restored search has scored, or None for a new search."""
         if not (self.search.best and self.search.generation):
             return None
         best = DefaultGenome(0, self.wirings(self.search.best.genome[None])[0])
@@ -97,17 +121,17 @@ class Breeding:
         return genes_of(genome.wiring, self.search.layout, self._activations, memory)
 
     def places(self, genomes: Genomes) -> list[int]:
-        """Return where each genome is among those asked for, or else NOT_ASKED."""
+        """Return each genome's index in the generation that was asked for, or NOT_ASKED."""
         free, places = dict(enumerate(self._asked_wirings)), []
         for genome in genomes.values():
             wiring = checked_genome(genome).wiring
             places.append(next((p for p, own in free.items() if own == wiring), NOT_ASKED))
             if free.pop(places[-1], None) is None:
-                self.genes(genome)  # so that one which does not fit is refused before it is scored
+                self.genes(genome)  # refuses a genome that does not fit, before it is scored
         return places
 
     def lineages(self, genomes: Genomes) -> list[Genomes]:
-        """Return unscored genomes by the species of their parents."""
+        """Group unscored genomes by the species of their parents."""
         search = self.search
         species = cast(Neat, search._strategy).lineages(search._state, search.generation)
         groups: list[Genomes] = [{} for _ in range(species.max() + 1)]

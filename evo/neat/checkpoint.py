@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..api.searching import Search
 from ..errors import UsageError
 from ..storage import Arrays, Format, shaped
-from .breeding import NOT_ASKED, Breeding
+from .breeding import NOT_ASKED, Breeding, ScriptSearch
 from .config import Config
 from .genome import DefaultGenome, Genomes, fitness_of
 from .population import Population
@@ -22,7 +21,7 @@ CHECKPOINT = Format("neat checkpoint", version=2, max_bytes=2**38)
 
 
 class Checkpointer(BaseReporter):
-    """A file is named after the generation that it goes on with, counting from 0."""
+    """A reporter that saves checkpoints, each named after the generation that it resumes at."""
 
     def __init__(
         self,
@@ -57,7 +56,7 @@ class Checkpointer(BaseReporter):
         best_genome: Any = None,
     ) -> None:
         breeding = species_set.breeding
-        breeding.require_fit(config)
+        breeding.require_same_shape(config)
         search, arrays = breeding.search._stored()
         header = {"search": search, "config": config._text(), "generation": generation}
         path = Path(f"{self.filename_prefix}{generation}")
@@ -68,13 +67,13 @@ class Checkpointer(BaseReporter):
 
     @staticmethod
     def restore_checkpoint(filename: Any, new_config: Config | None = None) -> Population:
-        """Return the saved population, and put the module `random` back as it was.
+        """Return the saved population, and restore the state of the module `random`.
 
         Raises: UsageError if `new_config` changes the population's size or its networks' shape.
         """
         with CHECKPOINT.open(Path(filename)) as (header, arrays):
-            stored = Config._of(header["config"], str(filename))
-            search = Search(**header["search"]["arguments"])
+            stored = Config._from_text(header["config"], str(filename))
+            search = ScriptSearch(**header["search"]["arguments"])
             search._restore(header["search"], arrays)
             breeding = Breeding(stored, search)
             genomes = _restored(arrays, breeding)
@@ -86,7 +85,7 @@ class Checkpointer(BaseReporter):
 
 
 def _stored(genomes: Genomes, breeding: Breeding) -> Arrays:
-    """The search can ask for its own genomes again, so only those of the script need genes."""
+    """Return the population as arrays. Only genomes that the script added need their genes."""
     places, fitness = breeding.places(genomes), np.full(len(genomes), np.nan)
     arrays = {"population/keys": np.array(list(genomes), np.int64)}
     for member, (key, genome) in enumerate(genomes.items()):

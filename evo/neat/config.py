@@ -1,4 +1,4 @@
-"""neat-python's config files, of any version. We read the keys that shape the problem."""
+"""neat-python's config files, of any version. Only the keys that define the problem are used."""
 
 import configparser
 import difflib
@@ -14,15 +14,22 @@ from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
 from .activations import ACTIVATIONS
 from .genome import DefaultGenome
-from .lacking import OWN_BREEDING, OWN_CLASSES, OWN_FUNCTIONS, lacking, lacks, module_lacks
 from .reproduction import DefaultReproduction
 from .species import DefaultSpeciesSet
 from .stagnation import DefaultStagnation
+from .unsupported import (
+    OWN_BREEDING,
+    OWN_CLASSES,
+    OWN_FUNCTIONS,
+    refuses,
+    refusing_getattr,
+    unsupported,
+)
 from .wiring import input_keys
 
 _REQUIRED = object()
 
-__getattr__ = module_lacks(
+__getattr__ = refusing_getattr(
     __name__,
     dict.fromkeys(
         ["ConfigParameter", "DefaultClassConfig", "UnknownConfigItemError", "write_pretty_params"],
@@ -31,13 +38,13 @@ __getattr__ = module_lacks(
 )
 
 
-@lacks(OWN_CLASSES, "write_config")
+@refuses(OWN_CLASSES, "write_config")
 class Section:
-    """Each key is an attribute, which a script may change before it makes a population."""
+    """A section of a config file, whose keys are attributes that a script may change."""
 
     def __init__(self, parser: configparser.ConfigParser, name: str) -> None:
         self._name, self._texts = name, dict(parser[name]) if name in parser else {}
-        vars(self).update({key: _loosely_read(text) for key, text in self._texts.items()})
+        vars(self).update({key: _guessed_value(text) for key, text in self._texts.items()})
 
     def _read(self, key: str, kind: Callable[[str], Any], default: Any = _REQUIRED) -> None:
         if key not in self._texts and (
@@ -53,11 +60,11 @@ class Section:
             raise UsageError(f"{key} cannot be {text!r}; give {wanted}") from None
 
 
-@lacks(OWN_FUNCTIONS, "activation_defs aggregation_defs aggregation_function_defs")
-@lacks(OWN_CLASSES, "node_gene_type connection_gene_type save")
-@lacks(OWN_BREEDING, "get_new_node_key node_indexer innovation_tracker")
-@lacks(OWN_BREEDING, "check_structural_mutation_surer allowed_connectivity")
-@lacks(
+@refuses(OWN_FUNCTIONS, "activation_defs aggregation_defs aggregation_function_defs")
+@refuses(OWN_CLASSES, "node_gene_type connection_gene_type save")
+@refuses(OWN_BREEDING, "get_new_node_key node_indexer innovation_tracker")
+@refuses(OWN_BREEDING, "check_structural_mutation_surer allowed_connectivity")
+@refuses(
     "continuous-time networks",
     "time_constant_init_mean time_constant_init_stdev time_constant_init_type "
     "time_constant_max_value time_constant_min_value time_constant_mutate_power "
@@ -79,7 +86,7 @@ class DefaultGenomeConfig(Section):
         self._read("num_inputs", int)
         self._read("num_outputs", int)
         self._read("num_hidden", int, 0)
-        self._read("feed_forward", _truth, True)
+        self._read("feed_forward", _boolean, True)
         self._read("initial_connection", str, "full")
         self._read("activation_options", lambda text: text.replace(",", " ").split(), ["sigmoid"])
         self._read("activation_default", str, "random")
@@ -88,7 +95,7 @@ class DefaultGenomeConfig(Section):
         is_random = self.aggregation_default in ("random", "none")
         aggregations = self._aggregations() if is_random else self.aggregation_default.split()[:1]
         if "sum" not in aggregations:
-            raise lacking(f"aggregation {aggregations[0]!r}, only sum")
+            raise unsupported(f"aggregation {aggregations[0]!r}, only sum")
         self.activations()
 
     def _aggregations(self) -> list[str]:
@@ -114,10 +121,12 @@ class DefaultGenomeConfig(Section):
         if name not in ("input_keys", "output_keys"):
             super().__setattr__(name, value)
         elif list(value) != getattr(self, name):
-            raise lacking(f"{name} but the usual ones; set num_inputs and num_outputs first")
+            raise unsupported(
+                f"{name} other than the usual ones; set num_inputs and num_outputs first"
+            )
 
     def activations(self) -> list[str]:
-        """The outputs' own, and then any others that a hidden node may have."""
+        """Return the outputs' activation, and then any others that a hidden node may have."""
         default, options = self.activation_default, self.activation_options
         is_random = default in ("random", "none")
         wanted = [default] * (not is_random) + options * bool(
@@ -125,11 +134,11 @@ class DefaultGenomeConfig(Section):
         )
         known = [name for name in dict.fromkeys(wanted) if name in ACTIVATIONS]
         if not known or not (is_random or default in known):
-            raise lacking(f"activation {wanted[0]!r}, only {', '.join(ACTIVATIONS)}")
+            raise unsupported(f"activation {wanted[0]!r}, only {', '.join(ACTIVATIONS)}")
         return known[: len(ACTIVATION_NAMES)]
 
     def add_activation(self, name: str, func: Any) -> None:
-        raise lacking(f"{OWN_FUNCTIONS}, such as {name!r}")
+        raise unsupported(f"{OWN_FUNCTIONS}, such as {name!r}")
 
     add_aggregation = add_activation
 
@@ -155,7 +164,7 @@ class Config(Section):
         for given, usual in zip(kinds, _KINDS, strict=True):
             if given is not usual:
                 name = getattr(given, "__name__", given)
-                raise lacking(f"{OWN_CLASSES}, such as {name} in place of {usual.__name__}")
+                raise unsupported(f"{OWN_CLASSES}, such as {name} in place of {usual.__name__}")
         try:
             text = Path(filename).read_text("utf-8-sig", errors="replace")
         except OSError as error:
@@ -164,23 +173,23 @@ class Config(Section):
         self.config_information = config_information
 
     @classmethod
-    def _of(cls, text: str, source: str) -> "Config":
+    def _from_text(cls, text: str, source: str) -> "Config":
         (config := cls.__new__(cls))._parse(text, source)
         return config
 
     def _parse(self, text: str, source: str) -> None:
         if "\0" in text:
-            raise UsageError(f"{source} is not UTF-8 text; save it as that")
+            raise UsageError(f"{source} is not UTF-8 text; save it as UTF-8")
         parser = configparser.ConfigParser(inline_comment_prefixes="#;", interpolation=None)
         try:
             parser.read_string("\n".join(map(str.strip, text.splitlines())), source)
         except configparser.Error as error:
-            raise UsageError(f"{' '.join(str(error).split())[:300]}; mend that line") from None
+            raise UsageError(f"{' '.join(str(error).split())[:300]}; fix that line") from None
         super().__init__(parser, "NEAT")
         self._read("pop_size", int)
         self._read("fitness_threshold", float, math.inf)
         self._read("fitness_criterion", str, "max")
-        self._read("no_fitness_termination", _truth, False)
+        self._read("no_fitness_termination", _boolean, False)
         self._read("seed", lambda text: None if text == "none" else int(text), None)
         one_of("max", "min", "mean")("fitness_criterion", self.fitness_criterion)
         self.genome_type, self.reproduction_type, self.species_set_type, self.stagnation_type = (
@@ -191,7 +200,7 @@ class Config(Section):
             Section(parser, kind.__name__) for kind in _KINDS[1:]
         )
 
-    def _what_is_ignored(self) -> str:
+    def _ignored_keys_notice(self) -> str:
         shape = self.genome_config
         line = (
             "evo.neat breeds by its own operators, so it ignores the config's keys for mutation, "
@@ -209,7 +218,7 @@ class Config(Section):
         return line
 
     def _text(self) -> str:
-        """With any changes that the script has made."""
+        """Return the config as a file's text, with any changes that the script has made."""
         lines = []
         for section in [self, *(each for each in vars(self).values() if isinstance(each, Section))]:
             lines.append(f"[{section._name}]")
@@ -225,12 +234,12 @@ class Config(Section):
 _KINDS = DefaultGenome, DefaultReproduction, DefaultSpeciesSet, DefaultStagnation
 
 
-def _truth(text: str) -> bool:
+def _boolean(text: str) -> bool:
     return configparser.ConfigParser.BOOLEAN_STATES[text]
 
 
-def _loosely_read(text: str) -> Any:
-    for kind in (int, float, _truth):
+def _guessed_value(text: str) -> Any:
+    for kind in (int, float, _boolean):
         with suppress(ValueError, KeyError):
             return kind(text.lower())
     return text

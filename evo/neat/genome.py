@@ -1,7 +1,8 @@
-"""A genome as scripts read it. It is an evo policy too."""
+"""Genomes and their genes, as neat-python's scripts read them."""
 
 from contextlib import suppress
 from functools import cached_property
+from importlib import import_module
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import UsageError
 from ..network.policy import Policy
-from .lacking import BY_HAND, OWN_CLASSES, lacking, lacks, module_lacks
+from .unsupported import BY_HAND, OWN_CLASSES, refuses, refusing_getattr, unsupported
 from .wiring import Wiring, as_policy
 
 Key = TypeVar("Key")
@@ -19,17 +20,17 @@ _GENE_METHODS = (
     "validate_attributes"
 )
 
-__getattr__ = module_lacks(
+__getattr__ = refusing_getattr(
     __name__, {"DefaultGenomeConfig": OWN_CLASSES, "get_pruned_genes": BY_HAND}
 )
 
 
 def _refuse_change(self: object, *arguments: Any, **keywords: Any) -> NoReturn:
-    raise lacking(f"{BY_HAND} (nodes and connections can only be read)")
+    raise unsupported(f"{BY_HAND} (nodes and connections can only be read)")
 
 
-@lacks(BY_HAND, _GENE_METHODS)
-@lacks("continuous-time networks", "time_constant")
+@refuses(BY_HAND, _GENE_METHODS)
+@refuses("continuous-time networks", "time_constant")
 class NodeGene(NamedTuple):
     key: int
     bias: float
@@ -41,8 +42,8 @@ class NodeGene(NamedTuple):
         _refuse_change(self)
 
 
-@lacks(BY_HAND, _GENE_METHODS)
-@lacks("innovation numbers", "innovation")
+@refuses(BY_HAND, _GENE_METHODS)
+@refuses("innovation numbers", "innovation")
 class ConnectionGene(NamedTuple):
     key: tuple[int, int]
     weight: float
@@ -62,7 +63,7 @@ class Genes(dict[Key, Gene]):
         return type(self), (dict(self),)
 
 
-@lacks(
+@refuses(
     BY_HAND,
     "parse_config write_config configure_new configure_crossover distance create_node "
     "create_connection add_connection mutate mutate_add_node mutate_add_connection "
@@ -71,11 +72,11 @@ class Genes(dict[Key, Gene]):
     "connect_partial_nodirect",
 )
 class DefaultGenome(Policy):
-    """Its `nodes` and `connections` are for reading. All of them reach an output or the memory."""
+    """A read-only genome, which is also an evo policy. Every gene reaches an output or memory."""
 
     def __init__(self, key: int, wiring: Wiring | None = None) -> None:
         if wiring is None:
-            raise lacking(BY_HAND)
+            raise unsupported(BY_HAND)
         self.key, self.wiring = key, wiring
         self.fitness: Any = None
 
@@ -85,7 +86,7 @@ class DefaultGenome(Policy):
         super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
-        """Few genomes are ever used as policies, so each becomes one when it first is."""
+        """Build the policy on first use, since few genomes are ever used as one."""
         if name in ("genome", "interface", "layout", "info", "_memory"):
             super().__init__(*as_policy(self.wiring))
             return getattr(self, name)
@@ -98,7 +99,7 @@ class DefaultGenome(Policy):
 
     @cached_property
     def connections(self) -> dict[tuple[int, int], ConnectionGene]:
-        """One from a node of the memory carries its value of the step before."""
+        """The connections by key. A memory node's carry its value from the previous step."""
         wiring, keys, sources = self.wiring, self.wiring.node_keys, self.wiring.source_keys
         genes = (
             ConnectionGene((sources[source], key), weight)
@@ -106,6 +107,11 @@ class DefaultGenome(Policy):
             for source, weight in links
         )
         return Genes((gene.key, gene) for gene in genes)
+
+    def draw(self) -> Any:
+        """Return the network as a Matplotlib figure."""
+        import_module("evo.api.pictures")  # attaches the drawing code to Policy
+        return super().draw()
 
     def size(self) -> tuple[int, int]:
         return len(self.nodes), len(self.connections)
@@ -116,7 +122,7 @@ class DefaultGenome(Policy):
         return pruned
 
     def __str__(self) -> str:
-        lines = [f"Genome {self.key}, of fitness {self.fitness}"]
+        lines = [f"Genome {self.key}, with fitness {self.fitness}"]
         for node in self.nodes.values():
             own = (gene for gene in self.connections.values() if gene.key[1] == node.key)
             terms = "".join(f" {gene.weight:+.4g} [{gene.key[0]}]" for gene in own)
@@ -130,12 +136,12 @@ Genomes = dict[int, DefaultGenome]  # by key
 def checked_genome(given: Any) -> DefaultGenome:
     if not isinstance(given, DefaultGenome):
         kind = f"{type(given).__module__}.{type(given).__name__}"
-        raise UsageError(f"a {kind} is no genome of evo.neat; evolve one with it")
+        raise UsageError(f"a {kind} is not a genome of evo.neat; use one that it evolved")
     return given
 
 
 def fitter(earlier: DefaultGenome | None, later: DefaultGenome) -> DefaultGenome:
-    """Return the fitter of two genomes or, of equals, the earlier."""
+    """Return the fitter of two genomes, or the earlier one in a tie."""
     if earlier is not None and earlier.fitness is not None and earlier.fitness >= later.fitness:
         return earlier
     return later

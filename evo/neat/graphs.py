@@ -1,4 +1,4 @@
-"""Questions about a genome's connections, each a pair of keys, as scripts that draw it ask them."""
+"""Graph functions over a genome's connections, which scripts use to draw it."""
 
 from collections.abc import Collection, Iterable
 
@@ -21,7 +21,7 @@ def required_for_output(
 def feed_forward_layers(
     inputs: Collection[int], outputs: Collection[int], connections: Iterable[Connection]
 ) -> tuple[list[set[int]], set[int]]:
-    """Return the required nodes in layers that each depend only on earlier ones, and all together.
+    """Return the required nodes in topologically sorted layers, and also as one set.
 
     Nodes with no sources come first, in a layer of their own.
     """

@@ -21,7 +21,7 @@ def median2(values: Iterable[float]) -> float:
 
 
 def variance(values: Iterable[float]) -> float:
-    """Return the variance of the values as a whole population."""
+    """Return the population variance, which divides by the number of values."""
     numbers = list(map(float, values))
     centre = mean(numbers)
     return mean((number - centre) * (number - centre) for number in numbers)

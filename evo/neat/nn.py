@@ -1,4 +1,4 @@
-"""Networks to call, one row at a time. At these sizes plain Python is quicker than a kernel."""
+"""Networks that take one observation at a time, for which plain Python beats a kernel."""
 
 import sys
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import UsageError
 from .activations import ACTIVATIONS
 from .genome import DefaultGenome, checked_genome
-from .lacking import BY_HAND, lacking, lacks
+from .unsupported import BY_HAND, refuses, unsupported
 from .wiring import Wiring, input_keys
 
 feed_forward = recurrent = sys.modules[__name__]
@@ -17,11 +17,11 @@ sys.modules.update({f"{__name__}.feed_forward": feed_forward, f"{__name__}.recur
 
 
 class FeedForwardNetwork:
-    """Any memory stays at zero."""
+    """A genome's network, whose memory units, if it has any, stay at zero."""
 
     def __init__(self, wiring: Wiring | None = None, *others: Any, **named: Any) -> None:
         if not isinstance(wiring, Wiring):
-            raise lacking(f"networks that are made by hand, only {type(self).__name__}.create")
+            raise unsupported(f"networks that are made by hand, only {type(self).__name__}.create")
         self._wiring, self._inputs = wiring, wiring.inputs
         self._nodes = [(ACTIVATIONS[n].function, bias, links) for n, bias, links in wiring.nodes]
         self._memory_at = wiring.inputs + len(wiring.nodes)
@@ -37,7 +37,7 @@ class FeedForwardNetwork:
         random_values: Any = False,
     ) -> Self:
         if unique_value or random_values:
-            raise lacking(f"{BY_HAND} (unique_value, random_values)")
+            raise unsupported(f"{BY_HAND} (unique_value, random_values)")
         return cls(checked_genome(genome).wiring)
 
     def activate(self, inputs: Sequence[float]) -> list[float]:
@@ -64,7 +64,7 @@ class FeedForwardNetwork:
 
     @property
     def node_evals(self) -> tuple[tuple[Any, ...], ...]:
-        """Each node's key, activation, aggregation, bias, response and links, in order, to read."""
+        """Each node's key, activation, aggregation, bias, response and links. It is read-only."""
         keys, sources = self._wiring.node_keys, self._wiring.source_keys
         return tuple(
             (key, function, sum, bias, 1.0, tuple((sources[place], w) for place, w in links))
@@ -73,7 +73,7 @@ class FeedForwardNetwork:
 
     @property
     def values(self) -> dict[int, float]:
-        """By key, at the last call. Some games draw them."""
+        """Each node's value at the last call, by key. Some games draw these."""
         found = self._values or [0.0] * (self._memory_at + self._wiring.memory)
         own = [*found[: self._inputs], *found[self._inputs + self._wiring.memory :]]
         return dict(zip([*self.input_nodes, *self._wiring.node_keys], own, strict=True))
@@ -82,8 +82,10 @@ class FeedForwardNetwork:
         return type(self), (self._wiring,), {"_memory": self._memory}
 
 
-@lacks("second set of values", "active")
+@refuses("second set of values", "active")
 class RecurrentNetwork(FeedForwardNetwork):
+    """A genome's network, which keeps its memory units from one call to the next."""
+
     def reset(self) -> None:
         self._memory = [0.0] * self._wiring.memory
 

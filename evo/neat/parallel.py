@@ -1,20 +1,21 @@
-"""Scoring a generation in several processes or threads."""
+"""Evaluators that score a generation in several processes or threads."""
 
-import multiprocessing
 import random
 from collections.abc import Callable
 from functools import partial
-from multiprocessing.pool import ThreadPool
 from typing import Any, Self
 
 from .genome import DefaultGenome
-from .lacking import module_lacks
+from .unsupported import refusing_getattr
 
-__getattr__ = module_lacks(__name__, dict.fromkeys(["HAVE_TQDM", "tqdm"], "progress bar"))
+__getattr__ = refusing_getattr(__name__, dict.fromkeys(["HAVE_TQDM", "tqdm"], "progress bar"))
 
 
 class ParallelEvaluator:
-    """eval_function(genome, config) gives a fitness. `timeout` is in seconds, for each genome."""
+    """A process pool that scores each genome by `eval_function(genome, config)`.
+
+    `timeout` is in seconds, for each genome.
+    """
 
     def __init__(
         self,
@@ -26,10 +27,12 @@ class ParallelEvaluator:
         maxtasksperchild: int | None = None,
         seed: int | None = None,
     ) -> None:
+        from multiprocessing import Pool  # most scripts never need it
+
         self.eval_function, self.timeout, self.seed = eval_function, timeout, seed
         self.num_workers, self.maxtasksperchild = num_workers, maxtasksperchild
         self.initializer, self.initargs = initializer, initargs
-        self.pool = multiprocessing.Pool(num_workers, initializer, initargs, maxtasksperchild)
+        self.pool = Pool(num_workers, initializer, initargs, maxtasksperchild)
 
     def evaluate(self, genomes: list[tuple[int, DefaultGenome]], config: Any) -> None:
         call = partial(_scored, self.eval_function, config, self.seed)
@@ -51,6 +54,8 @@ class ParallelEvaluator:
 
 class ThreadedEvaluator(ParallelEvaluator):
     def __init__(self, num_workers: int, eval_function: Callable[..., Any]) -> None:
+        from multiprocessing.pool import ThreadPool
+
         self.eval_function, self.timeout, self.seed = eval_function, None, None
         self.num_workers, self.pool = num_workers, ThreadPool(num_workers)
 

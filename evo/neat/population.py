@@ -1,4 +1,4 @@
-"""The generations of a script's run."""
+"""The population, and its loop over generations."""
 
 import itertools
 import random
@@ -13,20 +13,20 @@ from ..errors import EvoError, UsageError
 from .breeding import Breeding
 from .config import Config
 from .genome import DefaultGenome, fitness_of, fitter
-from .lacking import OWN_BREEDING, lacking, lacks
 from .math_util import stat_functions
 from .reporting import ReporterSet
-from .scored import Scored
+from .scored import ScoredGeneration
 from .species import DefaultSpeciesSet
+from .unsupported import OWN_BREEDING, refuses, unsupported
 
 
 class CompleteExtinctionException(EvoError):
-    """Scripts catch it, but our species never all die out."""
+    """An error that scripts catch. It is never raised, since no population here dies out."""
 
 
-@lacks(OWN_BREEDING, "reproduction")
+@refuses(OWN_BREEDING, "reproduction")
 class Population:
-    """A script's genomes, by key in `population`, to which it may add its own between generations.
+    """The genomes of a run, by key in `population`. A script may add some between generations.
 
     Without a `seed` here or in the config, one is drawn from the module `random`.
     """
@@ -41,17 +41,19 @@ class Population:
         else:
             self.population, species, self.generation = initial_state
             if not isinstance(species, DefaultSpeciesSet):
-                raise lacking("initial_state but one with the species of its own Population")
+                raise unsupported(
+                    "initial_state except one whose species come from its own Population"
+                )
             breeding = species.breeding
-            breeding.require_fit(config)
+            breeding.require_same_shape(config)
         self.species = DefaultSpeciesSet(breeding, self.population)
         self.species.speciate(config, self.population, self.generation)
         self.best_genome = breeding.best_so_far()
-        print(config._what_is_ignored(), file=sys.stderr)
+        print(config._ignored_keys_notice(), file=sys.stderr)
 
     @property
     def fitness_criterion(self) -> Callable[[list[float]], float]:
-        """The figure of a generation's fitness that must reach the threshold."""
+        """The statistic of a generation's fitness that must reach the threshold."""
         criterion = self.config.fitness_criterion
         return stat_functions[one_of("max", "min", "mean")("fitness_criterion", criterion)]
 
@@ -84,21 +86,21 @@ class Population:
             self.reporters.found_solution(self.config, self.generation, self.best_genome)
         return self.best_genome
 
-    def _scored(self, fitness_function: Callable[..., Any]) -> Scored:
+    def _scored(self, fitness_function: Callable[..., Any]) -> ScoredGeneration:
         breeding = self.species.breeding
         if not self.population:
             raise UsageError("the population has no genomes; leave some in it")
         self.species.speciate(self.config, self.population, self.generation)
         fitness_function(list(self.population.items()), self.config)
-        breeding.require_fit(self.config)
-        scored = Scored(breeding, self.population)
+        breeding.require_same_shape(self.config)
+        scored = ScoredGeneration(breeding, self.population)
         self.species.regroup(scored.species)
         self.reporters.post_evaluate(self.config, self.population, self.species, scored.best)
         if np.array_equal(scored.fitness, fitness_of(self.population), equal_nan=True):
             return scored
-        return Scored(breeding, self.population)  # a reporter has changed the fitness
+        return ScoredGeneration(breeding, self.population)  # a reporter has changed the fitness
 
-    def _is_solved(self, scored: Scored) -> bool:
+    def _is_solved(self, scored: ScoredGeneration) -> bool:
         if self.config.no_fitness_termination:
             return False
         fitness = np.where(np.isnan(scored.fitness), -np.inf, scored.fitness).tolist()

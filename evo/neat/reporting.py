@@ -9,35 +9,29 @@ from .math_util import mean, stdev
 
 
 class BaseReporter:
-    """The calls that a reporter may answer. No species of ours stagnates or dies out."""
+    """The base class of reporters. No species here stagnates or dies out."""
 
-    def start_generation(self, generation: int) -> None:
-        pass
+    def start_generation(self, generation: int) -> None: ...
 
-    def post_evaluate(self, config: Any, population: Any, species: Any, best_genome: Any) -> None:
-        pass
+    def post_evaluate(
+        self, config: Any, population: Any, species: Any, best_genome: Any
+    ) -> None: ...
 
-    def end_generation(self, config: Any, population: Any, species_set: Any) -> None:
-        pass
+    def end_generation(self, config: Any, population: Any, species_set: Any) -> None: ...
 
-    def found_solution(self, config: Any, generation: int, best: Any) -> None:
-        pass
+    def found_solution(self, config: Any, generation: int, best: Any) -> None: ...
 
-    def post_reproduction(self, config: Any, population: Any, species: Any) -> None:
-        pass
+    def post_reproduction(self, config: Any, population: Any, species: Any) -> None: ...
 
-    def complete_extinction(self) -> None:
-        pass
+    def complete_extinction(self) -> None: ...
 
-    def species_stagnant(self, sid: int, species: Any) -> None:
-        pass
+    def species_stagnant(self, sid: int, species: Any) -> None: ...
 
-    def info(self, msg: str) -> None:
-        pass
+    def info(self, msg: str) -> None: ...
 
 
 class ReporterSet:
-    """Passes any call on to each reporter."""
+    """A list of reporters, which forwards each call to all of them."""
 
     def __init__(self) -> None:
         self.reporters: list[Any] = []
@@ -60,7 +54,7 @@ class ReporterSet:
 
 
 class StdOutReporter(BaseReporter):
-    """A line for each generation."""
+    """A reporter that prints one line for each generation."""
 
     num_extinctions = 0
     generation_times: Sequence[float] = ()  # of the last ten

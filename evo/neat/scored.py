@@ -13,8 +13,8 @@ from .config import Config
 from .genome import DefaultGenome, Genomes, fitness_of, fitter
 
 
-class Scored:
-    """A generation that has been scored, with a copy of the search that has been told so.
+class ScoredGeneration:
+    """A scored generation, with a copy of the search that has been told its fitness.
 
     The `Breeding` stays as it was, since a run that is solved keeps its last generation.
     """
@@ -27,7 +27,7 @@ class Scored:
         ranked, keys = rank(search.device, told), list(genomes)
         self.best = genomes[keys[np.nanargmax(self.fitness)]]
 
-        # If a script has added genomes, the worst have no place. If it took some, places are empty.
+        # If the script added genomes, the worst are dropped. If it removed some, theirs score NaN.
         kept, places = ranked[: search.size], np.array(breeding.places(genomes))
         added = kept[places[kept] == NOT_ASKED]
         places[added] = np.setdiff1d(np.arange(search.size), places[kept])[: len(added)]
@@ -53,7 +53,7 @@ class Scored:
         }
 
     def winner(self, earlier: DefaultGenome | None) -> DefaultGenome:
-        """Return the fittest ever or, if fitness is noisy, the best once luck is allowed for."""
+        """Return the fittest genome so far or, under noise, the one with the best estimate."""
         if self._search._is_noisy:
             assert self._search.best
             key = self._keys_by_genes().get(self._search.best.genome.tobytes())
@@ -73,5 +73,5 @@ class Scored:
         return breeding, dict(pairs)
 
     def _keys_by_genes(self) -> dict[bytes, int]:
-        """Of genomes that are alike, the fittest counts."""
+        """Map each genome's genes to its key. Among identical genomes, the fittest is kept."""
         return {self._genes[place].tobytes(): key for place, key in reversed(self._key_at.items())}

@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 from .genome import DefaultGenome, Genomes
-from .lacking import OWN_BREEDING, lacks, module_lacks
+from .unsupported import OWN_BREEDING, refuses, refusing_getattr
 
-__getattr__ = module_lacks(__name__, {"GenomeDistanceCache": OWN_BREEDING})
+__getattr__ = refusing_getattr(__name__, {"GenomeDistanceCache": OWN_BREEDING})
 
 
-@lacks("species that outlive a generation", "created last_improved fitness_history update")
-@lacks(OWN_BREEDING, "adjusted_fitness")
+@refuses("species that outlive a generation", "created last_improved fitness_history update")
+@refuses(OWN_BREEDING, "adjusted_fitness")
 class Species(NamedTuple):
     key: int
     members: Genomes
@@ -26,9 +26,9 @@ class Species(NamedTuple):
         return next(iter(self.members.values()))
 
 
-@lacks(OWN_BREEDING, "parse_config write_config species_set_config reporters indexer")
+@refuses(OWN_BREEDING, "parse_config write_config species_set_config reporters indexer")
 class DefaultSpeciesSet:
-    """Species are found anew when a generation is scored, and numbered in order of their best.
+    """The species, found anew when a generation is scored and numbered by their best fitness.
 
     Until then, a genome is in its parents' species.
     """
@@ -41,7 +41,7 @@ class DefaultSpeciesSet:
         self.species = {key: Species(key, group) for key, group in enumerate(groups, 1) if group}
 
     def speciate(self, config: Any, population: Genomes, generation: int) -> None:
-        """Take in a population that a script has changed."""
+        """Assign species to a population, which the script may have changed."""
         self.regroup(self.breeding.lineages(population))
 
     @property
@@ -49,7 +49,7 @@ class DefaultSpeciesSet:
         return {member: each.key for each in self.species.values() for member in each.members}
 
     def get_species_id(self, individual_id: int) -> int:
-        """A genome that is in none, such as a new one of the script's, is counted in the first."""
+        """Return a genome's species. One that the script has just added counts in the first."""
         own = (each.key for each in self.species.values() if individual_id in each.members)
         return next(own, min(self.species))
 

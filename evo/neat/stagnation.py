@@ -1,9 +1,9 @@
-"""The name that a script gives `Config` for its stagnation. No species of ours stagnates."""
+"""The name that a script gives `Config` for its stagnation. No species here stagnates."""
 
-from .lacking import OWN_BREEDING, lacks
 from .math_util import stat_functions as stat_functions
+from .unsupported import OWN_BREEDING, refuses
 
 
-@lacks(OWN_BREEDING, "__init__ parse_config write_config update")
+@refuses(OWN_BREEDING, "__init__ parse_config write_config update")
 class DefaultStagnation:
-    """A name for `Config`, and no more."""
+    """A placeholder that a script passes to `Config`."""

@@ -1,4 +1,4 @@
-"""The figures of each generation, as the usual visualize.py plots them."""
+"""The statistics of each generation, which neat-python's visualize.py plots."""
 
 import copy
 import csv
@@ -77,10 +77,10 @@ class StatisticsReporter(BaseReporter):
     ) -> None:
         _write(filename, delimiter, self.get_species_fitness(null_value))
 
-    def _by_species(self, figure: Callable[[list[float]], Any], absent: Any) -> list[list[Any]]:
+    def _by_species(self, statistic: Callable[[list[float]], Any], absent: Any) -> list[list[Any]]:
         keys = range(1, 1 + max(map(len, self.generation_statistics), default=0))
         return [
-            [figure(list(species[key].values())) if key in species else absent for key in keys]
+            [statistic(list(species[key].values())) if key in species else absent for key in keys]
             for species in self.generation_statistics
         ]
 

@@ -1,4 +1,4 @@
-"""A network as lists of Python numbers, which suit one call at a time, and as an evo policy."""
+"""Conversions between a genome's genes, its lists of links, and an evo policy."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -20,8 +20,9 @@ Links = list[tuple[int, float]]  # each source with its weight
 
 
 class Wiring(NamedTuple):
-    """A source is a place among the inputs, the memory and the hidden nodes, in that order.
+    """A network as lists of nodes and links, in Python numbers.
 
+    A source is an index among the inputs, the memory and the hidden nodes, in that order.
     The nodes are the hidden ones, the outputs and the memory's next values.
     """
 
@@ -36,13 +37,13 @@ class Wiring(NamedTuple):
 
     @property
     def node_keys(self) -> list[int]:
-        """neat-python numbers the outputs from 0."""
+        """Each node's key. As in neat-python, the outputs are numbered from 0."""
         others = self.outputs + self.hidden
         return [*range(self.outputs, others), *range(self.outputs), *range(others, len(self.nodes))]
 
     @property
     def source_keys(self) -> list[int]:
-        """The key of each source. That of a memory cell is the node's that last set it."""
+        """The key of each source. A memory unit has the key of the node that writes it."""
         keys = self.node_keys
         return [*input_keys(self.inputs), *keys[len(keys) - self.memory :], *keys]
 
@@ -52,7 +53,10 @@ def input_keys(inputs: int) -> list[int]:
 
 
 def wirings_of(population: Population, activations: Sequence[str], memory: int) -> list[Wiring]:
-    """A genome's nth kind of node is the nth of `activations`, and its outputs have the first."""
+    """Return each genome's wiring, without its dead nodes.
+
+    A node's activation gene indexes `activations`, and the outputs have the first of them.
+    """
     layout, weights = population.layout, population.weights
     inputs, outputs, slots = layout.inputs - memory, layout.outputs - memory, layout.hidden
     is_live = np.ones((len(population), layout.targets), bool)
@@ -81,7 +85,7 @@ def wirings_of(population: Population, activations: Sequence[str], memory: int) 
 def genes_of(wiring: Wiring, layout: Layout, activations: Sequence[str], memory: int) -> Array:
     """Return the genes from which `wirings_of` gives this wiring.
 
-    Raises: UsageError if it is of another config, and there are none.
+    Raises: UsageError if the wiring was evolved with another config.
     """
     names = [name for name, _, _ in wiring.nodes]
     for key, is_same in {
@@ -109,20 +113,20 @@ def genes_of(wiring: Wiring, layout: Layout, activations: Sequence[str], memory:
 
 
 def as_policy(wiring: Wiring) -> tuple[Array, Interface]:
-    """The genome and interface of a policy that computes the same."""
+    """Return the genome and interface of a policy that computes the same function."""
     inputs, outputs, memory, nodes = wiring
     activations = [ACTIVATIONS[name] for name, _, _ in nodes]
     bounds = activations[wiring.hidden].bounds
-    spelt_out = wiring.hidden + (0 if bounds else outputs)  # the nodes that become terms
-    hidden = sum(len(each.terms) for each in activations[:spelt_out])
+    expanded = wiring.hidden + (0 if bounds else outputs)  # the nodes that become terms
+    hidden = sum(len(each.terms) for each in activations[:expanded])
     layout = Layout(inputs + memory, hidden, outputs + memory, mixed=True)
     genome, slot = np.zeros(layout.shape), 0
     # Each source, as a sum over the genome's rows. The first row is that of the biases.
     one, *values = np.eye(1 + layout.inputs, len(genome) - 1)
     for number, (activation, (_, bias, links)) in enumerate(zip(activations, nodes, strict=True)):
         total = sum((weight * values[source] for source, weight in links), bias * one)
-        value = activation.constant * one if number < spelt_out else SQUASHING_GAIN * total
-        for term in activation.terms if number < spelt_out else ():
+        value = activation.constant * one if number < expanded else SQUASHING_GAIN * total
+        for term in activation.terms if number < expanded else ():
             genome[:-1, slot] = term.gain * total + term.shift * one
             genome[-1, slot] = ACTIVATION_NAMES.index(term.activation)
             value[1 + layout.inputs + slot], slot = term.weight, slot + 1

@@ -71,7 +71,7 @@ def wirings(population):
     return [genome.wiring for genome in population.population.values()]
 
 
-def test_xor_is_solved_with_all_that_a_script_reads(capsys):
+def test_xor_is_solved_and_the_reporters_describe_the_run(capsys):
     population, statistics = (
         neat.Population(config := config_with(), seed=0),
         neat.StatisticsReporter(),
@@ -128,7 +128,27 @@ def test_a_winner_is_pickled_drawn_and_exported():
     assert evo.show(winner, out="winner.png").stat().st_size > 1000
 
 
-def test_a_checkpoint_goes_on_exactly_and_holds_no_pickle():
+def test_a_script_imports_no_tasks_until_it_draws_its_winner():
+    config_with(pop_size=4)
+    script = """import sys
+from evo import neat
+kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
+population = neat.Population(neat.Config(neat.DefaultGenome, *kinds, "config"))
+winner = population.run(lambda genomes, _: [setattr(g, "fitness", 0) for _, g in genomes], 2)
+print(sorted({"evo.api", "evo.run", "evo.tasks", "gymnasium", "matplotlib"} & {*sys.modules}))
+print(type(winner.draw()).__name__)
+"""
+    assert python(script).split() == ["[]", "Figure"]
+
+
+def test_a_pickled_population_resumes_exactly():
+    whole = neat.Population(config_with(pop_size=12, feed_forward=False), seed=0)
+    whole.run(xor, 2)
+    copy = pickle.loads(pickle.dumps(whole))
+    assert copy.run(xor, 2).wiring == whole.run(xor, 2).wiring and wirings(copy) == wirings(whole)
+
+
+def test_a_checkpoint_resumes_exactly_and_a_pickle_is_refused():
     whole = neat.Population(config_with(fitness_threshold=9, feed_forward=False), seed=0)
     whole.add_reporter(neat.Checkpointer(3))
     best = whole.run(xor, 6)
@@ -148,13 +168,13 @@ def test_a_stored_checkpoint_opens(version):
     assert population.run(xor, 1) and population.generation == 3
 
 
-def test_a_population_that_an_earlier_release_pickled_goes_on():
+def test_a_population_pickled_by_an_earlier_release_resumes():
     population = pickle.loads((STORED / "neat-population.pickle").read_bytes())
     earlier = population.best_genome.fitness
     assert population.run(xor, 2).fitness >= earlier and population.generation == 4
 
 
-def test_checkpoints_are_named_after_the_generation_that_they_go_on_with():
+def test_checkpoints_are_named_after_the_generation_that_they_resume_at():
     population = neat.Population(config_with(pop_size=12, fitness_threshold=9), seed=0)
     population.add_reporter(neat.Checkpointer(2, filename_prefix="at-"))
     population.run(xor, 5)
@@ -162,7 +182,7 @@ def test_checkpoints_are_named_after_the_generation_that_they_go_on_with():
     assert neat.Checkpointer.restore_checkpoint("at-4").generation == 4
 
 
-def test_a_checkpoint_of_a_random_game_goes_on_exactly():
+def test_a_checkpoint_of_a_random_game_resumes_exactly():
     def game(genomes, config):
         for _, genome in genomes:
             genome.fitness = xor_of(genome, config) + random.gauss(0, 0.1)
@@ -175,7 +195,7 @@ def test_a_checkpoint_of_a_random_game_goes_on_exactly():
 
 
 @pytest.mark.parametrize("changes", [{"pop_size": 9}, {"num_inputs": 3}, {"feed_forward": False}])
-def test_a_new_config_that_would_be_ignored_is_refused(changes):
+def test_restoring_refuses_a_config_of_another_shape(changes):
     config = config_with(**{"pop_size": 6} | changes)
     with pytest.raises(evo.UsageError, match=f"cannot change a population's {next(iter(changes))}"):
         neat.Checkpointer.restore_checkpoint(STORED / "neat-checkpoint-2", config)
@@ -183,7 +203,7 @@ def test_a_new_config_that_would_be_ignored_is_refused(changes):
 
 @pytest.mark.parametrize("kind", [neat.ParallelEvaluator, neat.ThreadedEvaluator])
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_workers_change_nothing(kind):
+def test_parallel_evaluators_give_the_same_population_as_a_serial_run(kind):
     populations = []
     with kind(2, xor_of) as evaluator:
         for score in (xor, evaluator.evaluate):
@@ -194,7 +214,7 @@ def test_workers_change_nothing(kind):
 
 
 @pytest.mark.parametrize("more", ["", RECENT])
-def test_min_maximises_until_all_reach_the_threshold(more):
+def test_criterion_min_still_maximises_until_every_genome_reaches_the_threshold(more):
     config = config_with(more, fitness_criterion="min", fitness_threshold=2.5)
     first = (population := neat.Population(config, seed=0)).population.values()
     assert population.run(xor, 1).fitness == max(genome.fitness for genome in first) > 2.5
@@ -246,7 +266,7 @@ def test_elites_keep_their_key_and_fitness_and_species_hold_the_new_generation()
 
 @pytest.mark.parametrize("shape", [{}, {"feed_forward": False, "activation_mutate_rate": 0.1}])
 @pytest.mark.parametrize("how", ["in place of one", "beside the others", "alone", "everywhere"])
-def test_a_saved_winner_that_is_put_into_a_population_breeds_on(how, shape):
+def test_a_saved_winner_put_into_a_population_becomes_a_parent(how, shape):
     config = config_with(pop_size=60, activation_options="sigmoid relu sin", **shape)
     saved = pickle.loads(pickle.dumps(neat.Population(config, seed=0).run(xor, 200)))
     assert saved.wiring.hidden
@@ -307,7 +327,7 @@ def test_node_evals_and_graphs_describe_the_network():
     assert neat.graphs.creates_cycle(links, (0, 1)) and not neat.graphs.creates_cycle(links, (1, 2))
 
 
-def test_the_helper_functions_answer_under_their_usual_names():
+def test_helper_functions_import_under_neat_pythons_names():
     from evo.neat.math_util import median, median2, softmax, stdev
     from evo.neat.nn.feed_forward import FeedForwardNetwork
     from evo.neat.reproduction import DefaultReproduction
@@ -318,7 +338,7 @@ def test_the_helper_functions_answer_under_their_usual_names():
     assert 0 < neat.activations.sigmoid_activation(-99) < neat.activations.sigmoid_activation(-9)
 
 
-def test_a_config_is_read_as_people_save_it():
+def test_a_config_may_have_comments_indents_and_other_encodings():
     clean = config_with()._text()
     typed = (
         TEXT.replace("= 150", "=150  # caf\xe9")
@@ -344,7 +364,7 @@ def test_a_config_is_read_as_people_save_it():
         ({"more": "num_inputs = 3"}, "num_inputs.* already exists"),
     ],
 )
-def test_a_wrong_config_is_named(changes, message):
+def test_a_wrong_config_value_is_named_in_the_error(changes, message):
     with pytest.raises(evo.UsageError, match=message):
         neat.Population(config_with(**changes))
 
@@ -369,12 +389,12 @@ def test_a_wrong_config_is_named(changes, message):
         (lambda population: population.run(lambda *_: None, 1), "genome 1 has the fitness None"),
     ],
 )
-def test_what_cannot_work_is_refused_by_name(use, message):
+def test_unsupported_features_are_refused_by_name(use, message):
     with pytest.raises(evo.UsageError, match=message):
         use(neat.Population(config_with(pop_size=4)))
 
 
-def test_a_misspelt_key_is_not_taken_for_an_absent_one():
+def test_a_misspelt_key_gets_a_suggestion():
     Path("config").write_text(TEXT.replace("fitness_threshold", "fitness_treshold"))
     with pytest.raises(evo.UsageError, match="did you mean fitness_threshold"):
         neat.Config(*KINDS, "config")
