@@ -7,7 +7,7 @@ CUDA := $(shell $(PYTHON) -I evo/kernels/cuda/driver.py)
 # Tests compile the CUDA kernels without a GPU, wherever the wheels exist.
 CUDA_FOR_TESTS := $(or $(CUDA),$(if $(filter Linux,$(shell uname)),cuda12))
 
-.PHONY: demo test test-lowest simulators lint benchmark results gpu-check gpu-check-venv gpu-check-offline
+.PHONY: demo test test-lowest simulators lint benchmark results results-readme gpu-check gpu-check-venv gpu-check-offline
 
 demo: $(VENV)/installed-demo  ## Evolve a Pendulum controller
 	$(BIN)/evolve run Pendulum-v1
@@ -28,12 +28,20 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-benchmark: $(VENV)/installed-demo .peers/installed  ## Run beside evosax and neat-python
-	$(BIN)/python experiments/throughput.py --peers .peers/bin/python
+PEERS ?= .peers
+OUT ?= runs/results
+RESULTS_NEED := $(VENV)/installed-test simulators $(PEERS)/installed $(PEERS)/packages/installed
+MEASURE = $(BIN)/python experiments/everything.py --out $(OUT) --peers $(PEERS)/bin/python \
+	--packages $(PEERS)/packages $(CLASSES:%=--classes %) $(TABLES:%=--tables %) $(ROBOTS:%=--robots %)
 
-results: $(VENV)/installed-test simulators .peers/installed  ## All of docs/results.md; TABLES=FOLDER ROBOTS=FOLDER
-	$(BIN)/python experiments/everything.py --peers .peers/bin/python $(TABLES:%=--tables %) \
-		$(ROBOTS:%=--robots %)
+benchmark: $(VENV)/installed-demo $(PEERS)/installed  ## Run beside evosax and neat-python
+	$(BIN)/python experiments/throughput.py --peers $(PEERS)/bin/python
+
+results: $(RESULTS_NEED)  ## All of docs/results.md; CLASSES=FOLDER TABLES=FOLDER ROBOTS=FOLDER
+	$(MEASURE)
+
+results-readme: $(RESULTS_NEED)  ## Only the README's figures; CLASSES=FOLDER
+	$(MEASURE) --sections readme
 
 GPU_NEEDS := cupy numba_cuda gymnasium matplotlib safetensors threadpoolctl typer rich pytest setuptools
 HAS_GPU_NEEDS = $(shell $(PYTHON) -c "import sys, importlib.util as u; \
@@ -73,7 +81,12 @@ $(BIN)/pip:
 	@touch $@
 
 # The peers pin their own versions of Gymnasium and NumPy, so they live apart.
-.peers/installed: experiments/peers/requirements.txt
-	$(PYTHON) -m venv .peers
-	.peers/bin/pip install --quiet --requirement $<
+$(PEERS)/installed: experiments/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+# Other people's environments, which the experiments import beside evo.
+$(PEERS)/packages/installed: experiments/third_party.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(@D) --requirement $<
 	@touch $@

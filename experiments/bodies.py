@@ -1,20 +1,19 @@
-"""Evolved bodies: their scores against the fixed body's, their speed, and their exactness."""
+"""Compare evolved bodies with the fixed body, in score and in speed."""
 
 import argparse
 import json
-import sys
 import tempfile
 from pathlib import Path
 
 import gymnasium
 import numpy as np
-from common import is_exact, launched, print_machine, steps_per_second
+from common import compile_robot, launched, print_machine, steps_per_second
 
 import evo
 
 TASKS = "Hopper-v5", "HalfCheetah-v5", "Swimmer-v5"
 SIDES = "fixed", "body"
-FINER = 4  # times as many physics steps, to see that a gait does not lean on their length
+FINER = 4  # times as many physics steps, to see that a gait does not exploit their length
 
 
 def replayed(task: str, run: Path, episodes: int, finer: int = 1) -> tuple[float, float]:
@@ -34,16 +33,17 @@ def replayed(task: str, run: Path, episodes: int, finer: int = 1) -> tuple[float
 
 
 def scores(args: argparse.Namespace, folder: Path) -> None:
-    """A run that is already in the folder is replayed, and not repeated."""
+    """Train and replay each side. A run that is already in the folder is only replayed."""
     for task in args.tasks:
         means = {}
         for side in args.sides:
-            found = []
+            found, own = [], ["--body"] * (side == "body")
+            compile_robot(task, *own)
             for seed in args.seeds:
                 run = folder / f"{task}-{side}-{seed}"
                 flags = [f"--seed={seed}", f"--time-limit={args.seconds}", f"--out={run}"]
                 if not run.exists():
-                    launched(task, *flags, *["--body"] * (side == "body"))
+                    launched(task, *flags, *own)
                 score, deepest = replayed(task, run, args.episodes)
                 finely, _ = replayed(task, run, args.episodes // FINER or 1, FINER)
                 found.append(score)
@@ -60,7 +60,7 @@ def scores(args: argparse.Namespace, folder: Path) -> None:
 
 
 def speed(args: argparse.Namespace, _: Path) -> None:
-    """Whole generations. In the warm start and in PPO, every drawn body has its own episodes."""
+    """Time whole generations. In the warm start and PPO, each drawn body has its own episodes."""
     searches = {
         "warm start": {"opening": 10**6},
         "ppo": {"opening": 0},
@@ -75,17 +75,8 @@ def speed(args: argparse.Namespace, _: Path) -> None:
             print(f"{task} {name}: {figures}: {body / fixed:.2f}", flush=True)
 
 
-def identity(args: argparse.Namespace, folder: Path) -> None:
-    """Each run passes from its warm start to its learners, and is killed once in each."""
-    flags = ["--body", "--generations=40", "--set=opening=3", "--set=test_episodes=4"]
-    flags += ["--stop-at=inf"]
-    files = "champion.safetensors", "body.xml"
-    are_same = [is_exact(task, flags, (3, 30), files, folder) for task in args.tasks]
-    sys.exit(not all(are_same))
-
-
 def main() -> None:
-    measures = {each.__name__: each for each in (scores, speed, identity)}
+    measures = {each.__name__: each for each in (scores, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--tasks", nargs="+", default=TASKS)

@@ -8,17 +8,14 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from distributed import Client
-
-import evo
 
 LOOPBACK = ["--host=127.0.0.1", "--dashboard-address=127.0.0.1:0", "--no-dashboard"]
 
 
 class Cluster:
-    """`dask scheduler`, and a `dask worker` for each `add`, in folders of their own."""
+    """A Dask scheduler, and a worker for each call of `add`, in a temporary folder."""
 
     def __init__(self, workers: int = 0) -> None:
         self._first_workers = workers
@@ -68,11 +65,3 @@ class Cluster:
                 return json.loads(file.read_text())["address"]
             time.sleep(0.05)
         raise SystemExit("the scheduler did not start")
-
-
-def pace(task: Any, **settings: Any) -> float:
-    """Steps per second over a whole run, less the first generation, which includes start-up."""
-    endless = {"stop_at": float("inf"), "test_episodes": 1, "progress": False}
-    with tempfile.TemporaryDirectory() as out:
-        first, *_, last = evo.evolve(task, out=out, **endless, **settings).history
-    return (last.env_steps - first.env_steps) / (last.seconds - first.seconds)

@@ -1,12 +1,12 @@
-"""The speed-up of many Dask workers on an environment that sleeps, so few cores can host them."""
+"""Measure the speed-up of many Dask workers. The environment sleeps, so few cores suffice."""
 
 import argparse
 import time
 
 import gymnasium
 import numpy as np
-from cluster_common import Cluster, pace
-from common import print_machine
+from cluster_common import Cluster
+from common import print_machine, whole_run_pace
 from distributed import Client
 
 # An idle Dask worker spends about 4% of a core on watching itself, and these share a few cores.
@@ -41,14 +41,14 @@ def main() -> None:
 
     def one_local_worker() -> float:
         few = {"strategy": "ga", "population": 4, "finalist_episodes": 0, "validation_episodes": 1}
-        return pace(Sleeper, max_steps=2, generations=4, workers=1, **few)
+        return whole_run_pace(Sleeper, max_steps=2, generations=4, workers=1, **few)
 
     before = one_local_worker()
     with Cluster() as cluster, Client(cluster.address, set_as_default=False) as client:
         for _ in range(args.workers):
             cluster.add(args.threads, **CALM)
         client.wait_for_workers(args.workers)
-        together = pace(
+        together = whole_run_pace(
             Sleeper, strategy="ga", max_steps=10, generations=args.generations, scheduler=client
         )
     alone, count = max(before, one_local_worker()), args.workers * args.threads

@@ -1,4 +1,4 @@
-"""Bytes and processor time per generation at the coordinator, and from them where scaling ends."""
+"""Measure a generation's traffic and CPU time on Dask, and estimate where scaling ends."""
 
 import socket
 import threading
@@ -28,7 +28,7 @@ class Meter:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def totals(self) -> np.ndarray:
-        """Bytes sent, bytes received, and the relay's own processor time."""
+        """Return the bytes sent, bytes received, and the relay's own processor time."""
         return np.sum(self._tallies, axis=0)
 
     def _accept(self) -> None:

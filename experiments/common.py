@@ -1,14 +1,14 @@
-"""What the experiments share."""
+"""Helpers that the experiments share: launching runs, and timing them."""
 
-import compileall
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import evo
 
@@ -24,23 +24,8 @@ def peer_command(python: str, peer: str, *args: Any) -> list[str]:
     return [python, str(Path(__file__).with_name("peers") / f"{peer}_search.py"), *map(str, args)]
 
 
-def installed(commit: str | None, folder: Path) -> dict[str, str]:
-    """Return the environment variables under which Python imports that commit, or this checkout."""
-    folder.mkdir()
-    source = ROOT
-    if commit:
-        source = folder / "source"
-        source.mkdir()
-        archive = subprocess.check_output(["git", "archive", commit, "evo", "envs"], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
-    for package, home in [("evo", "evo"), ("evo_envs", "envs")]:
-        (folder / package).symlink_to(source / home)
-        compileall.compile_dir(folder / package, quiet=1)
-    return os.environ | {"PYTHONPATH": str(folder)}
-
-
 def launched(task: str, *flags: str, **options: Any) -> tuple[dict[str, Any], float]:
-    """What a run reports, and its seconds from launch to exit."""
+    """Call `evolve run`, and return its report and its seconds from launch to exit."""
     began, command = time.perf_counter(), [*EVOLVE, "run", task, "--json", *flags]
     done = subprocess.run(command, check=True, capture_output=True, text=True, **options)
     print(*(line for line in done.stderr.splitlines(keepends=True) if "warning:" in line), end="")
@@ -48,13 +33,13 @@ def launched(task: str, *flags: str, **options: Any) -> tuple[dict[str, Any], fl
 
 
 def evolve_briefly(task: Any, **settings: Any) -> evo.Result:
-    """A run whose directory is thrown away."""
+    """Call `evo.evolve`, and throw its run directory away."""
     with tempfile.TemporaryDirectory() as out:
         return evo.evolve(task, out=out, progress=False, **settings)
 
 
 def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
-    """Over whole generations, with breeding, re-scoring, validation and records.
+    """Time whole generations, with their breeding, re-scoring, validation and records.
 
     The first two, in which kernels are loaded or compiled, are left out.
     """
@@ -69,38 +54,35 @@ def steps_per_second(task: Any, seconds: float, **settings: Any) -> float:
 
 
 def pace_between(first: Any, last: Any) -> float:
-    """Steps per second, from one generation's record to a later one's."""
+    """Return the steps per second from one generation's record to a later one's."""
     return (last.env_steps - first.env_steps) / (last.seconds - first.seconds)
 
 
-def is_exact(
-    task: str, flags: list[str], kills: tuple[int, int], files: tuple[str, ...], folder: Path
-) -> bool:
-    """Print whether 3 workers, or kills after these generations, change the files or history."""
-    flags = [*flags, "--set=checkpoint_seconds=0.01"]
-    one, three, killed = (folder / f"{task}-{name}" for name in ("one", "three", "killed"))
-    launched(task, *flags, "--workers=1", f"--out={one}")
-    launched(task, *flags, "--workers=3", f"--out={three}")
-    _killed_after(kills[0], killed, "run", task, *flags, f"--out={killed}")
-    _killed_after(kills[1], killed, "resume", str(killed))
-    evo.resume(killed, progress=False)
-
-    def outcome(run: Path) -> list[object]:
-        rows = [row.rsplit(",", 1)[0] for row in (run / "history.csv").read_text().splitlines()]
-        return [*((run / name).read_bytes() for name in files), *rows]
-
-    for run, text in (three, "1 against 3 workers"), (killed, "two kills and resumes"):
-        verdict = "identical" if outcome(run) == outcome(one) else "DIFFERENT"
-        print(f"{task}, {text}: {verdict}", flush=True)
-    return outcome(three) == outcome(one) == outcome(killed)
+def whole_run_pace(task: Any, **settings: Any) -> float:
+    """Return a run's steps per second, without the first generation, which includes start-up."""
+    first, *_, last = evolve_briefly(task, stop_at=np.inf, test_episodes=1, **settings).history
+    return pace_between(first, last)
 
 
-def _killed_after(generations: int, run: Path, *arguments: str) -> None:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process, history = subprocess.Popen([*EVOLVE, *arguments], **quiet), run / "history.csv"
-    while not (history.exists() and history.read_text().count("\n") > generations):
-        if process.poll() is not None:
-            raise SystemExit(f"{run} ended before it could be killed")
-        time.sleep(0.005)
-    process.kill()
-    process.wait()
+def bare_pace(env: Any, seconds: float) -> float:
+    """Return an environment's steps per second in a Python loop, with actions drawn beforehand."""
+    actions = [env.action_space.sample() for _ in range(1000)]
+    env.reset(seed=0)
+    steps, began = 0, time.perf_counter()
+    while time.perf_counter() - began < seconds:
+        steps += 1
+        if any(env.step(actions[steps % 1000])[2:4]) or not steps % 1000:
+            env.reset()
+    return steps / (time.perf_counter() - began)
+
+
+def compile_robot(task: str, *flags: str, **options: Any) -> float:
+    """Run a robot just long enough to use all its kernels, and return the seconds that it took."""
+    brief = "--set=opening=1", "--generations=5", "--stop-at=inf", "--set=test_episodes=1"
+    with tempfile.TemporaryDirectory() as out:
+        return launched(task, *brief, *flags, f"--out={out}", **options)[1]
+
+
+def read_csv(path: Path) -> Any:
+    """Return a run's history.csv or archive.csv as a structured array."""
+    return np.genfromtxt(path, delimiter=",", names=True, ndmin=1)

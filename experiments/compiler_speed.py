@@ -1,8 +1,4 @@
-"""The speed of compiled code, and the time that compiling takes.
-
-`steps` and `cold` set this checkout beside --commit. The two take turns, so a change in the
-machine's pace touches both alike.
-"""
+"""Measure the speed of compiled tasks, and the time that compiling takes."""
 
 import argparse
 import dataclasses
@@ -16,9 +12,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-from common import installed, print_machine, steps_per_second
+from common import print_machine, steps_per_second
 from gymnasium.spaces import Box
-from robots import TIME_LIMITS
+from robots import NAMES
 
 import evo
 from evo_envs import pendulum
@@ -26,7 +22,7 @@ from evo_envs import pendulum
 SMALL = ["Pendulum-v1", "CartPole-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0"]
 OURS = ["DoublePole", "DoublePoleNoVelocity", "CartPoleSwingUp", "Maze"]
 GAMES = ["Snake", "ConnectFour", "SlimeVolley"]
-ROBOTS = [f"{name}-v5" for name in TIME_LIMITS]
+ROBOTS = [f"{name}-v5" for name in NAMES]
 TASKS = [*SMALL, *(f"evo/{name}-v0" for name in OURS + GAMES), *ROBOTS]
 SEARCH = {"strategy": "ga", "device": "cpu", "population": 1024, "hidden": 16, "episodes": 4}
 BRIEF = {"episodes": 2, "validation_episodes": 4, "finalist_episodes": 0}  # as in robots.py
@@ -37,8 +33,8 @@ ARMS = """<mujoco><default><joint axis="0 1 0" range="-80 80"/>
 <actuator><motor joint="driven"/></actuator></mujoco>"""
 
 
-def printed_by(code: str, variables: dict[str, str]) -> float:
-    here = Path(__file__).parent
+def printed_by(code: str, cache: str) -> float:
+    here, variables = Path(__file__).parent, os.environ | {"NUMBA_CACHE_DIR": cache}
     return float(subprocess.check_output([sys.executable, "-c", code], cwd=here, env=variables))
 
 
@@ -52,44 +48,37 @@ def compare(name: str, measures: Sequence[Callable[[], float]], unit: str, round
     )
 
 
-def steps(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
-    """Time whole generations of one search."""
+def steps(args: argparse.Namespace) -> None:
+    """Time whole generations of `ga`."""
     for task in args.tasks:
         search = SEARCH | (BRIEF if task in ROBOTS else {})
-        call = f"steps_per_second({task!r}, {args.seconds}, **{search})"
-        code = f"from common import steps_per_second; print({call})"
-        measures = [lambda each=each, code=code: printed_by(code, each) for each in versions]
-        compare(task, measures, "steps/s", args.rounds)
+        paces = [steps_per_second(task, args.seconds, **search) for _ in range(args.rounds)]
+        print(f"{task}: {np.median(paces):,.0f} steps/s", flush=True)
 
 
-def first_run(task: str, variables: dict[str, str], cache: str) -> float:
+def first_run(task: str, cache: str) -> float:
     search = SEARCH | {"population": 32, "generations": 1, "max_steps": 5, "test_episodes": 1}
     call = f"evolve_briefly({task!r}, **{search})"
     code = f"from common import *; t = time.perf_counter(); {call}; print(time.perf_counter() - t)"
-    return printed_by(code, variables | {"NUMBA_CACHE_DIR": cache})
+    return printed_by(code, cache)
 
 
-def cold(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
+def cold(args: argparse.Namespace) -> None:
     """Time a task's first, very short run. The cache is empty, or as the task --after left it."""
     with tempfile.TemporaryDirectory() as left:
-        for variables in versions if args.after else ():
-            first_run(args.after, variables, left)
-
-        def seconds(task: str, variables: dict[str, str]) -> float:
+        if args.after:
+            first_run(args.after, left)
+        for task in (task for task in args.tasks if task != args.after):
             with tempfile.TemporaryDirectory() as cache:
                 shutil.copytree(left, cache, dirs_exist_ok=True)
-                return first_run(task, variables, cache)
-
-        for task in (task for task in args.tasks if task != args.after):
-            measures = [lambda each=each, task=task: seconds(task, each) for each in versions]
-            compare(task, measures, "s", args.rounds)
+                print(f"{task}: {first_run(task, cache):.1f} s", flush=True)
 
 
 def noisy_step(state, action, random):
     return pendulum.step(state, (action[0] + 0.1 * random.normal(),))
 
 
-def noise(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
+def noise(args: argparse.Namespace) -> None:
     """Time Pendulum with a normal draw added to its torque, and without."""
     quiet = dataclasses.replace(pendulum.PENDULUM, twin_of=None)
     measures = [
@@ -120,14 +109,14 @@ def seconds_to_check(arms: int) -> float:
     return time.perf_counter() - began
 
 
-def growth(args: argparse.Namespace, versions: list[dict[str, str]]) -> None:
+def growth(args: argparse.Namespace) -> None:
     """Time the compiling of a robot with separate arms, and of one with a quarter as many."""
 
     def seconds(arms: int) -> float:
         # The first check compiles the kernels that all tasks share.
         code = f"from compiler_speed import seconds_to_check as s; s(1); print(s({arms}))"
         with tempfile.TemporaryDirectory() as cache:
-            return printed_by(code, os.environ | {"NUMBA_CACHE_DIR": cache})
+            return printed_by(code, cache)
 
     compare("28 arms, and 7", [lambda: seconds(28), lambda: seconds(7)], "s", args.rounds)
 
@@ -137,16 +126,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("tasks", nargs="*", default=TASKS)
-    parser.add_argument("--commit", default="b063265")
     parser.add_argument("--after", help="for cold: a task that has run before")
     parser.add_argument("--seconds", type=float, default=2, help="for each measurement of speed")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     print_machine()
-    with tempfile.TemporaryDirectory() as scratch:
-        commits = {"new": None, "old": args.commit}
-        versions = [installed(commit, Path(scratch, name)) for name, commit in commits.items()]
-        measures[args.measure](args, versions)
+    measures[args.measure](args)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def distance(policy: evo.Policy, env: gymnasium.Env, episodes: int) -> float:
 
 
 def ratio(adapted: float, champion: float) -> float:
-    """A champion that gets nowhere, or goes backwards, counts as going one metre."""
+    """Divide the distances. A champion that goes under a metre counts as going one."""
     return adapted / max(champion, 1)
 
 

@@ -1,4 +1,4 @@
-"""Double pole balancing by `cma`, with or without velocities, through ask and tell.
+"""Solve double pole balancing by `cma`, with or without velocities, through ask and tell.
 
 The physics is that of evo/DoublePole-v0, in float64. Without velocities, a solution must also
 balance for 100,000 steps, and then for 1,000 from 200 of 625 other starts. Each generation's winner
@@ -34,7 +34,7 @@ for helper in ("pole", "rates", "moved", "integrated", "step"):
 
 @numba.njit
 def play(weights: np.ndarray, seen: np.ndarray, state: tuple, steps: int) -> tuple[int, float]:
-    """The steps that a network with no hidden nodes lasts, and its damping fitness."""
+    """Return the steps that a network with no hidden nodes lasts, and its damping fitness."""
     inputs, outputs = np.zeros(len(weights)), np.zeros(weights.shape[1])
     motion, lasted, fallen = np.zeros(double_pole_no_velocity.WINDOW), 0, False
     while lasted < steps and not fallen:

@@ -74,7 +74,7 @@ PLAYERS = {".onnx": onnx_player, ".py": python_player, ".c": c_player}
 
 
 def nudged(policy: Any) -> Callable[[Any], Any]:
-    """evo itself, on the next float32 after each input: how much a network magnifies rounding."""
+    """Return the policy with each input one float32 higher, to show how it magnifies rounding."""
     return lambda row: policy(np.nextafter(row, np.float32(np.inf)))
 
 

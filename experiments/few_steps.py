@@ -1,7 +1,6 @@
-"""Environments that run in Python: scores within a budget of steps, time limits, and a race.
+"""Measure environments that run in Python: scores within a budget of steps, and time limits.
 
-The third-party ones need `pip install minigrid popgym highway-env ale-py`. `race` needs a PYTHON
-with stable-baselines3, Box2D and minigrid. Other flags, such as --workers=1, go to evolve run.
+Some need the packages in third_party.txt. Other flags, such as --workers=1, go to evolve run.
 """
 
 import argparse
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium
-from common import EVOLVE, launched, peer_command, print_machine
+from common import EVOLVE, launched, print_machine
 
 TASKS = {  # each with its budget of steps
     "Pendulum": (100_000, "Pendulum-v1", "--evaluator=gymnasium"),
@@ -24,20 +23,17 @@ TASKS = {  # each with its budget of steps
     "Blackjack": (500_000, "Blackjack-v1"),
     "DoorKey": (250_000, "minigrid:MiniGrid-DoorKey-5x5-v0"),
     "RepeatPrevious": (500_000, "popgym:popgym-RepeatPreviousEasy-v0", "--memory=16"),
-    "highway": (25_000, "highway_env:highway-fast-v0"),
-    "CarRacing": (500_000, "CarRacing-v3"),
 }
 SLOW_TASKS = {
     "highway": "highway_env:highway-fast-v0",
     "Breakout": "ale_py:ALE/Breakout-v5",
     "Sleepy": f"{__file__}:sleepy_pendulum",
 }
-RACES = {"LunarLander": 200, "DoorKey": 0.9}
 PROGRESS = re.compile("starting|generation [0-9]")
 
 
 def sleepy_pendulum() -> gymnasium.Env:
-    """A step takes 50 ms."""
+    """Return a Pendulum whose every step takes 50 ms."""
     env = gymnasium.make("Pendulum-v1")
     return gymnasium.wrappers.TransformReward(env, lambda reward: time.sleep(0.05) or reward)
 
@@ -61,34 +57,18 @@ def limit(name: str, args: argparse.Namespace, flags: list[str]) -> None:
     print(f"{name}: progress at {shown[0]:.1f} s, exit at {seconds:.1f} s, {summary(report)}")
 
 
-def race(name: str, args: argparse.Namespace, flags: list[str]) -> None:
-    """From launch to exit. Each ends with 100 episodes that it has not been judged on."""
-    task, goal = TASKS[name][1], RACES[name]
-    for seed in args.seeds:
-        with tempfile.TemporaryDirectory() as out:
-            own = f"--stop-at={goal}", f"--seed={seed}", f"--out={out}"
-            report, seconds = launched(task, *own, *flags)
-        print(f"{name} {seed}, evo: {summary(report)}, {seconds:.0f} s", flush=True)
-        began, peer = time.perf_counter(), peer_command(args.peers, "sb3", task, goal, seed)
-        theirs = subprocess.check_output([*peer, str(args.give_up * seconds)], text=True)
-        seconds = time.perf_counter() - began
-        print(f"{name} {seed}, SB3: {theirs.splitlines()[-1]}, {seconds:.0f} s", flush=True)
-
-
 def summary(report: dict[str, Any]) -> str:
     score = "{score:.4g} +/- {standard_error:.2g} over {test_episodes}".format(**report)
     return f"{score}, after {report['env_steps']:,} steps"
 
 
 def main() -> None:
-    measures = {"scores": (scores, TASKS), "limit": (limit, SLOW_TASKS), "race": (race, RACES)}
+    measures = {"scores": (scores, TASKS), "limit": (limit, SLOW_TASKS)}
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--out", type=Path, default=Path("runs/few-steps"))
-    parser.add_argument("--peers", metavar="PYTHON")
-    parser.add_argument("--give-up", type=float, default=5, help="the peer's time, over ours")
     args, flags = parser.parse_known_args()
     print_machine()
     measure, names = measures[args.measure]

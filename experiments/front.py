@@ -1,4 +1,4 @@
-"""`pareto` on CartPole-v1: the fewest links that solve it, on fresh episodes in Gymnasium."""
+"""Find the fewest links that solve CartPole-v1 by `pareto`, and score them in Gymnasium."""
 
 import argparse
 import csv

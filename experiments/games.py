@@ -1,12 +1,10 @@
-"""Games: train with no flag but a time limit, and then play opponents that the search never met.
+"""Train on games with only a time limit, and then play opponents that the search never met.
 
-They need `pip install pettingzoo pygame-ce` and `pip install --no-deps slimevolleygym`.
+It needs evo's test extra, and slimevolleygym from third_party.txt.
 """
 
 import argparse
-import shutil
 import sys
-import time
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -19,7 +17,6 @@ from common import print_machine
 import evo
 
 GAMES = {  # each with its seconds
-    "Snake": ("evo/Snake-v0", 120),
     "SlimeVolley": ("evo/SlimeVolley-v0", 300),
     "TicTacToe": ("pettingzoo:classic/tictactoe-v3", 300),
     "ConnectFour": ("evo/ConnectFour-v0", 600),
@@ -30,7 +27,7 @@ RANDOM = np.random.default_rng(0)
 
 @cache
 def value_of(board: tuple[int, ...], move: int) -> int:
-    """Of a move in tic-tac-toe, under perfect play. The mover's marks are 1, the other's -1."""
+    """Return a tic-tac-toe move's minimax value. The mover's marks are 1, the other's -1."""
     after = np.array(board)
     after[move] = 1
     if (after[LINES].sum(axis=1) == 3).any():
@@ -63,7 +60,7 @@ def wins_and_blocks(observation: Any, mask: Any) -> int:
 
 
 def in_the_package(policy: evo.Policy, games: int) -> str:
-    """It was written for the old gym, and needs OpenCV only to draw."""
+    """Play slimevolleygym's own player. Its imports of the old gym and OpenCV are stubbed."""
     for name in ("cv2", "gym", "gym.utils", "gym.envs", "gym.envs.registration"):
         sys.modules.setdefault(name, ModuleType(name))
     classes = dict.fromkeys(["Env", "Wrapper", "ObservationWrapper", "RewardWrapper"], object)
@@ -88,43 +85,23 @@ def tally(run: Path, games: int, **settings: Any) -> str:
 
 
 def train(name: str, seed: int, run: Path, seconds: float, workers: int | None) -> None:
-    """The champions from a quarter and a half of the time are kept."""
-    began, marks = time.perf_counter(), {"quarter": seconds / 4, "half": seconds / 2}
-
-    def keep(record: Any) -> None:
-        seconds = (time.perf_counter() - began) * (record.generation > 1)
-        champion = run / "champion.safetensors"
-        for mark in [mark for mark, due in marks.items() if seconds > due and champion.exists()]:
-            shutil.copy(champion, run / f"{mark}.safetensors")
-            del marks[mark]
-
-    given = {"seed": seed, "out": run, "workers": workers, "progress": False, "callback": keep}
-    result = evo.evolve(GAMES[name][0], time_limit=seconds, **given)
-    first, last = result.history[0], result.history[-1]
-    speed = (last.env_steps - first.env_steps) / (last.seconds - first.seconds)
-    print(f"{name} {seed}: {result.score:.4g}, {speed:,.0f} steps/s, {result.seconds:.0f} s")
+    result = evo.evolve(
+        GAMES[name][0], time_limit=seconds, seed=seed, out=run, workers=workers, progress=False
+    )
+    print(f"{name} {seed}: {result.policy.links:,} links, {result.seconds:.0f} s")
 
 
 def measure(name: str, run: Path, games: int) -> dict[str, str]:
-    opponents: dict[str, Any] = {"random": "random"}
-    opponents |= {"perfect": f"{__file__}:perfect"} if name == "TicTacToe" else {}
-    opponents |= {"wins and blocks": wins_and_blocks} if name == "ConnectFour" else {}
-    opponents |= {mark: run / f"{mark}.safetensors" for mark in ("quarter", "half")}
-    if name == "SlimeVolley":  # its games are long
-        halfway = evo.load(opponents["half"])
-        found = {
-            "the package's player": in_the_package(evo.load(run), games),
-            "the same, at half time": in_the_package(halfway, games // 4),
-        }
-        return found | {
-            m: tally(run, games // 10, opponent=opponents[m]) for m in ("quarter", "half")
-        }
-    found = {label: tally(run, games, opponent=each) for label, each in opponents.items()}
-    if name == "ConnectFour":
-        found["random, in PettingZoo"] = tally(
-            run, games, task="pettingzoo:classic/connect_four-v3"
-        )
-    return found
+    """Return the champion's results against each of its game's opponents."""
+    if name == "SlimeVolley":
+        return {"the package's player": in_the_package(evo.load(run), games)}
+    found = {"random": tally(run, games, opponent="random")}
+    if name == "TicTacToe":
+        return found | {"perfect": tally(run, games, opponent=f"{__file__}:perfect")}
+    return found | {
+        "wins and blocks": tally(run, games, opponent=wins_and_blocks),
+        "random, in PettingZoo": tally(run, games, task="pettingzoo:classic/connect_four-v3"),
+    }
 
 
 def main() -> None:
@@ -141,7 +118,7 @@ def main() -> None:
         for seed in args.seeds:
             if not (run := args.out / name / str(seed)).exists():
                 train(name, seed, run, args.seconds or GAMES[name][1], args.workers)
-            if name != "Snake" and args.games:
+            if args.games:
                 for opponent, figures in measure(name, run, args.games).items():
                     print(f"{name} {seed} against {opponent}: {figures}", flush=True)
 

@@ -1,4 +1,4 @@
-"""The tape's speed: a population's gradient beside JAX's, and the cost of a very long tape."""
+"""Time a population's gradient beside JAX's, and measure the cost of a very long tape."""
 
 import argparse
 import json
@@ -28,7 +28,7 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 
 def population_gradient(density: float = 1) -> Callable[[], object]:
-    """JAX pays for every allowed link, and evo for those that exist."""
+    """Return a call that takes the gradient. JAX pays for absent links too, and evo does not."""
     sizes = {"hidden": HIDDEN, "population": POPULATION}
     population = evo.Search(INPUTS, OUTPUTS, **sizes, strategy="plain", link_density=density).ask()
     random = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""Whole generations on environments that are not compiled, beside stepping them with no policy.
+"""Time whole generations on environments in Python, beside stepping them with no policy.
 
 The baselines take a turn after every generation, so a change in the machine's pace touches all
 alike. Breeding, re-scoring, validation and records all count against evo.
@@ -24,7 +24,7 @@ Rate = Callable[[float], float]  # steps per second, measured over so many secon
 
 
 def stepping_rate(step: Callable[[object], float], actions: list, seconds: float) -> float:
-    """The actions are drawn beforehand, so only stepping is timed."""
+    """Return the steps per second. The actions are drawn beforehand, so only stepping counts."""
     steps, began = 0.0, time.perf_counter()
     while (elapsed := time.perf_counter() - began) < seconds:
         steps += sum(map(step, actions))
@@ -55,7 +55,7 @@ def one_bare_environment(task: str) -> Iterator[Rate]:
 
 @contextmanager
 def a_bare_one_on_each_core(task: str) -> Iterator[Rate]:
-    """What the machine allows: a core is often slower while its neighbour is busy."""
+    """Measure the machine's ceiling. A core is often slower while its neighbour is busy."""
     with multiprocessing.Pool(WORKERS) as pool:
         yield lambda seconds: sum(pool.starmap(bare_rate, [(task, seconds)] * WORKERS))
 
@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", default=["LunarLander-v3"])
     parser.add_argument("--seconds", type=float, default=45, help="of evo's, for each comparison")
     parser.add_argument("--evaluators", nargs="+", default=list(BASELINES))
-    parser.add_argument("--strategy", default="ga", help="auto adds an opening, or tuning")
+    parser.add_argument("--strategy", default="ga", help="auto is the default search")
     args = parser.parse_args()
     print_machine()
     for task in args.tasks:

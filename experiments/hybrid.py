@@ -1,4 +1,4 @@
-"""Evolution alone, gradients alone and both, at equal environment steps.
+"""Compare evolution alone, gradients alone and their hybrid, at equal environment steps.
 
 The sizes are those of an environment that is not compiled, where steps are what a run costs.
 """
@@ -32,7 +32,7 @@ COLOURS = "#0072B2", "#E69F00", "#009E73"
 
 
 def curve(task: str, method: str, seed: int, steps: np.ndarray) -> np.ndarray:
-    """The champion's validation score once each number of steps has been played, all counted."""
+    """Return the champion's validation score after each number of environment steps."""
     settings = {"validation_episodes": 100, "test_episodes": 1, "stop_at": math.inf, "workers": 1}
     with tempfile.TemporaryDirectory() as out:
         result = evo.evolve(

@@ -1,4 +1,4 @@
-"""The joystick task: how well a run with a time limit tracks, and how fast its physics is.
+"""Measure how well the joystick task tracks its commands, and how fast its physics is.
 
 `errors` launches a run with only the model and the limit, and tries its champion by
 joystick_trial.py. `hints` leaves out each of the task's hints in turn. `speed` compares physics
@@ -46,7 +46,7 @@ def errors(args: argparse.Namespace) -> None:
 
 
 def hints(args: argparse.Namespace) -> None:
-    """Equal steps with all of the task's hints, and without each."""
+    """Train for equal steps with all of the task's hints, and without each."""
     whole = joystick(xml_file=str(args.xml_file))
     for left_out in None, "mirror", "observe_privileged", "horizon":
         env = replace(whole, **{left_out: None}) if left_out else whole
@@ -65,7 +65,7 @@ def mirror_without_privileged(whole: evo.CompiledEnv, seen: Any, action: Any) ->
 
 
 def speed(args: argparse.Namespace) -> None:
-    """Whole generations of a genetic algorithm, with the network, the rewards and the starts."""
+    """Time whole generations of `ga`, with the network, the rewards and the starts."""
     search = {"strategy": "ga", "population": 512, "episodes": 4, "finalist_episodes": 0}
     search |= {"validation_episodes": 4, "device": "cpu"}
     robot, paces = joystick(xml_file=str(args.xml_file)).robot, {}

@@ -125,7 +125,7 @@ def episode(firmware: Firmware, nominal: Any, is_biped: bool, seed: int) -> tupl
 
 
 def tried(run: Path, xml_file: Path, is_full: bool = False, episodes: int = EPISODES) -> Errors:
-    """With `is_full`, the model keeps all its contacts and its own cone."""
+    """Return a run's mean errors. With `is_full`, the model keeps its contacts and its cone."""
     firmware, model = Firmware(run), loaded(xml_file, is_full)
     is_biped = len(set(model.geom_bodyid[feet_of(model)])) == 2
     errors, falls = zip(

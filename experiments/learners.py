@@ -1,23 +1,19 @@
-"""The default search of learners: tiny champions, speed, and what each part of it buys.
+"""Measure the default search of learners: how small its champions get, and what each part buys.
 
-`links` gives a budget of links and of time. `beside COMMIT` runs no flags here and on an earlier
-commit, in turn. `ablation` sets the default beside one dense learner, at equal steps, and `phases`
-sets it beside itself without one of its phases. `pace` compares a whole run in Python with a bare
-environment, and `cluster` checks learners on Dask.
+`links` gives each task a budget of links, and `defaults` gives no flags. `ablation` compares the
+default with one dense learner at equal steps, and `phases` with itself less one phase. `pace`
+compares a whole run in Python with a bare environment. Other flags go to the runs of `links`.
 """
 
 import argparse
-import resource
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
-import psutil
-from common import evolve_briefly, installed, launched, print_machine
+from common import bare_pace, compile_robot, launched, print_machine, read_csv
 from solve import fresh_score
 
 import evo
@@ -27,13 +23,14 @@ BUDGETS = {
     "Walker2d-v5": ["--links=300", "--time-limit=60"],
     "HalfCheetah-v5": ["--links=300", "--time-limit=120"],
     "Ant-v5": ["--links=1000", "--time-limit=300"],
+    "Humanoid-v5": ["--time-limit=280"],
     "LunarLander-v3": ["--links=30", "--steps=1000000"],
     "Pendulum-v1": ["--links=20", "--time-limit=13"],
 }
 ROBOTS = "Hopper-v5", "Walker2d-v5", "HalfCheetah-v5"
 EQUAL_STEPS = dict.fromkeys(ROBOTS, 40_000_000) | {"LunarLander-v3": 600_000}
 DENSE = "--strategy=ppo", "--population=1", "--links=1000000"
-WITHOUT = {  # a task, its flags, and those that take a phase away or put an older search in place
+WITHOUT = {  # a task, its flags, and the flags that take a phase away
     "polishing": ("Pendulum-v1", ["--set=test_episodes=1000"], ["--set=polish_after=0"]),
     "takeover": (
         "MountainCar-v0",
@@ -41,26 +38,20 @@ WITHOUT = {  # a task, its flags, and those that take a phase away or put an old
         ["--set=evolve_after=0"],
     ),
     "warm-start": ("Swimmer-v5", ["--steps=25000000"], ["--set=opening=0"]),
-    "EnvPool": (
-        "LunarLander-v3",
-        ["--evaluator=envpool", "--time-limit=30"],
-        ["--strategy=ga", "--set=tune_every=8"],
-    ),
 }
 
 
-def run(task: str, *flags: str, **options: Any) -> dict[str, Any]:
-    """Return a run's report, with its seconds from launch and its last steps per second."""
-    with tempfile.TemporaryDirectory() as out:
-        report, seconds = launched(
-            task, "--device=cpu", f"--out={out}/run", *flags, cwd=out, **options
-        )
-        history = np.genfromtxt(f"{out}/run/history.csv", delimiter=",", names=True, ndmin=1)
+def run(task: str, *flags: str, out: Path | None = None) -> dict[str, Any]:
+    """Return a run's report, with its seconds from launch and its second half's steps a second."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out = out or Path(scratch)
+        report, seconds = launched(task, "--device=cpu", f"--out={out}", *flags)
+        history = read_csv(out / "history.csv")
         if task == "Pendulum-v1":  # its own test has a standard error of 8
-            report["score"] = fresh_score(task, evo.load(f"{out}/run"), 1000)
+            report["score"] = fresh_score(task, evo.load(out), 1000)
     later = history[history["seconds"] >= history["seconds"][-1] / 2]
     pace = np.ptp(later["env_steps"]) / max(np.ptp(later["seconds"]), 1e-9)
-    return report | {"seconds": seconds, "pace": pace, "history": history}
+    return report | {"seconds": seconds, "pace": pace}
 
 
 def show(label: str, reports: list[dict[str, Any]], *names: str) -> None:
@@ -72,67 +63,36 @@ def show(label: str, reports: list[dict[str, Any]], *names: str) -> None:
     print(f"{label}: {'; '.join(parts)}", flush=True)
 
 
-def compile_for(task: str, **options: Any) -> None:
+def compile_for(task: str) -> None:
     if task.endswith("-v5"):
-        brief = "--set=opening=1", "--generations=5", "--set=test_episodes=1"
-        run(task, *brief, "--stop-at=inf", **options)
+        compile_robot(task, "--device=cpu")
     else:
-        run(task, "--generations=110" if task == "Pendulum-v1" else "--steps=5000", **options)
+        run(task, "--generations=110" if task == "Pendulum-v1" else "--steps=5000")
 
 
 def links(args: argparse.Namespace) -> None:
     for task in args.names or BUDGETS:
         compile_for(task)
-        reports = [run(task, *BUDGETS[task], f"--seed={seed}") for seed in args.seeds]
-        show(f"{task} {' '.join(BUDGETS[task])}", reports, "score", "links", "seconds", "env_steps")
+        flags = [*BUDGETS[task], *args.further]
+        reports = [
+            run(task, *flags, f"--seed={seed}", out=args.out and args.out / f"{task}-{seed}")
+            for seed in args.seeds
+        ]
+        show(f"{task} {' '.join(flags)}", reports, "score", "links", "seconds", "env_steps")
 
 
-def beside(args: argparse.Namespace) -> None:
-    commit, *tasks = args.names
-    with tempfile.TemporaryDirectory() as scratch:
-        versions = {
-            name: installed(name or None, Path(scratch, f"v{name}")) for name in ("", commit)
-        }
-        for task in tasks or ROBOTS:
-            for variables in versions.values():
-                compile_for(task, env=variables)
-            rounds = [
-                [run(task, f"--seed={seed}", env=each) for each in versions.values()]
-                for seed in args.seeds
-            ]
-            for name, reports in zip(versions, zip(*rounds, strict=True), strict=True):
-                show(f"{task}, {name or 'now'}", list(reports), "score", "links", "seconds")
-            goal = np.median([old["score"] for _, old in rounds])
-            reached = [on_reaching(goal, new) for new, _ in rounds]
-            show(f"{task}, on first validating at {goal:.5g}", reached, "links", "seconds")
-            if task == "HalfCheetah-v5":  # its runs end too soon to show the pace of training
-                compare_training(task, args.seeds, list(versions.values()))
+def defaults(args: argparse.Namespace) -> None:
+    for task in args.names or ROBOTS:
+        compile_for(task)
+        reports = [run(task, f"--seed={seed}") for seed in args.seeds]
+        show(task, reports, "score", "links", "seconds")
 
 
-def on_reaching(score: float, report: dict[str, Any]) -> dict[str, float]:
-    """Return the champion's links at that point, and the seconds with those of launch and test."""
-    history = report["history"]
-    if not len(rows := history[history["validation"] >= score]):
-        return {"links": np.inf, "seconds": np.inf}
-    later = history["seconds"][-1] - rows["seconds"][0]
-    return {"links": rows["links"][0], "seconds": report["seconds"] - later}
-
-
-def compare_training(task: str, seeds: list[int], versions: list[dict[str, str]]) -> None:
-    flags = "--strategy=ppo", "--time-limit=20", "--set=test_episodes=2"
-    paces = [
-        [run(task, *flags, f"--seed={s}", env=each)["pace"] for each in versions] for s in seeds
-    ]
-    new, old = np.transpose(paces).round()
-    print(f"{task} trains at {new} against {old} steps/s: {np.median(new / old):.2f} times")
-
-
-def in_pairs(task: str, seeds: list[int], variants: dict[str, list[str]], cores: int) -> None:
-    """Run each variant on each seed, so many at a time. Workers never change a result."""
-    with ThreadPoolExecutor(cores) as pool:
-        own = ["--workers=1"] * (cores > 1)
+def in_pairs(task: str, seeds: list[int], variants: dict[str, list[str]]) -> None:
+    """Run each variant on each seed, two at a time. Workers never change a result."""
+    with ThreadPoolExecutor(2) as pool:
         started = {
-            label: [pool.submit(run, task, *flags, *own, f"--seed={seed}") for seed in seeds]
+            label: [pool.submit(run, task, *flags, "--workers=1", f"--seed={s}") for s in seeds]
             for label, flags in variants.items()
         }
         for label, runs in started.items():
@@ -142,75 +102,39 @@ def in_pairs(task: str, seeds: list[int], variants: dict[str, list[str]], cores:
 def ablation(args: argparse.Namespace) -> None:
     for task in args.names or EQUAL_STEPS:
         steps = f"--steps={EQUAL_STEPS[task]}"
-        in_pairs(
-            task, args.seeds, {"the default": [steps], "one dense learner": [steps, *DENSE]}, 2
-        )
+        in_pairs(task, args.seeds, {"the default": [steps], "one dense learner": [steps, *DENSE]})
 
 
 def phases(args: argparse.Namespace) -> None:
     for name in args.names or WITHOUT:
         task, flags, without = WITHOUT[name]
-        is_timed = any("time-limit" in flag for flag in flags)
         variants = {"the default": flags, " ".join(without): [*flags, *without]}
-        in_pairs(task, args.seeds, variants, 1 if is_timed else 2)
+        in_pairs(task, args.seeds, variants)
 
 
 def pace(args: argparse.Namespace) -> None:
-    """The bare environment takes random actions. A run counts from its launch to its exit."""
+    """Compare a run's steps a second, from launch to exit, with a bare environment's."""
     task, reports = "LunarLander-v3", []
     compile_for(task)
     for seed in args.seeds:
-        report, env = run(task, "--steps=600000", f"--seed={seed}"), gymnasium.make(task)
-        env.reset(seed=seed)
-        actions, began = (
-            np.random.default_rng(seed).integers(4, size=50_000).tolist(),
-            time.perf_counter(),
-        )
-        for action in actions:
-            if any(env.step(action)[2:4]):
-                env.reset()
-        bare = len(actions) / (time.perf_counter() - began)
+        report = run(task, "--steps=600000", f"--seed={seed}")
+        bare = bare_pace(gymnasium.make(task), 3)
         whole = report["env_steps"] / report["seconds"]
         reports.append(report | {"whole run": whole / bare, "second half": report["pace"] / bare})
     show(f"{task} in 600,000 steps", reports, "score", "links", "whole run", "second half")
 
 
-def cluster(args: argparse.Namespace) -> None:
-    from cluster_common import Cluster
-
-    def seconds_of(process: psutil.Process) -> float:
-        times = [each.cpu_times() for each in (process, *process.children(recursive=True))]
-        return sum(sum(own[:4]) for own in times)
-
-    for task, generations in {"Hopper-v5": 16, "LunarLander-v3": 30}.items():
-        settings = {"population": 8, "generations": generations, "opening": 0, "test_episodes": 2}
-        settings |= {"stop_at": np.inf, "device": "cpu"}
-        here = [evolve_briefly(task, workers=count, **settings) for count in (1, 3)]
-        with Cluster(workers=2) as dask:
-            processes = [psutil.Process(each.pid) for each in (dask.scheduler, *dask.workers)]
-            before, own = sum(map(seconds_of, processes)), cpu_seconds()
-            there = evolve_briefly(task, scheduler=dask.address, workers=1, **settings)
-            driver, others = cpu_seconds() - own, sum(map(seconds_of, processes)) - before
-        outcomes = {
-            (r.policy.genome.tobytes(), *(row[:-1] for row in r.history)) for r in (*here, there)
-        }
-        same = "identical" if len(outcomes) == 1 else "DIFFERENT"
-        print(f"{task}: {same}; the driver took {driver / (driver + others):.1%} of the CPU time")
-
-
-def cpu_seconds() -> float:
-    """Return those of this process, and of its children that have ended."""
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
-
-
 def main() -> None:
-    measures = {each.__name__: each for each in (links, beside, ablation, phases, pace, cluster)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    measures = {each.__name__: each for each in (links, defaults, ablation, phases, pace)}
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    args = parser.parse_args()
+    parser.add_argument("--out", type=Path, help="a folder in which to keep the runs of links")
+    args, further = parser.parse_known_args()
+    if further and args.measure != "links":
+        parser.error(f"unrecognized arguments: {' '.join(further)}")
+    args.further = further
     print_machine()
     measures[args.measure](args)
 

@@ -1,4 +1,4 @@
-"""The hard maze by `map-elites`, and by `ga` on the distance to the goal alone.
+"""Solve the hard maze by `map-elites`, and by `ga` on the distance to the goal alone.
 
 These are whole runs, so the warm-up and the validations count among the evaluations.
 """

@@ -1,4 +1,4 @@
-"""The drift of memory over a long run with workers (Linux)."""
+"""Measure how memory grows over a long run with workers, on Linux."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from common import EVOLVE, print_machine
 
 
 def resident_mebibytes(pid: int) -> float:
-    """Of a process and its children."""
+    """Return the resident memory of a process and its children."""
     own = int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return own + sum(resident_mebibytes(int(child)) for child in children)

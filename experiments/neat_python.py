@@ -1,8 +1,9 @@
-"""The same scripts and configs under neat-python, which must be installed, and evo.neat."""
+"""Time the same scripts and configs under neat-python (see third_party.txt) and evo.neat."""
 
 import argparse
 import importlib
 import random
+import re
 import tempfile
 import time
 import timeit
@@ -11,70 +12,13 @@ from statistics import median
 from typing import Any
 
 import numpy as np
+from common import print_machine
 
 import evo
 
 LIBRARIES = "neat", "evo.neat"
 MOST_GENERATIONS = 300
-# The rates are those of neat-python's own example of XOR.
-GENES = "".join(
-    f"""
-{gene}_init_mean = {mean}
-{gene}_init_stdev = {spread}
-{gene}_init_type = gaussian
-{gene}_max_value = 30
-{gene}_min_value = -30
-{gene}_mutate_power = {0.5 * spread}
-{gene}_mutate_rate = {rate}
-{gene}_replace_rate = {0.1 * spread}"""
-    for gene, mean, spread, rate in [
-        ("bias", 0, 1, 0.7),
-        ("weight", 0, 1, 0.8),
-        ("response", 1, 0, 0),
-    ]
-)
-CONFIG = """
-[NEAT]
-fitness_criterion = max
-fitness_threshold = {threshold}
-pop_size = 150
-reset_on_extinction = False
-no_fitness_termination = False
-[DefaultGenome]
-num_inputs = {inputs}
-num_hidden = {hidden}
-num_outputs = 1
-feed_forward = True
-initial_connection = full_direct
-activation_default = {activation}
-activation_options = {activation}
-activation_mutate_rate = 0
-aggregation_default = sum
-aggregation_options = sum
-aggregation_mutate_rate = 0
-compatibility_disjoint_coefficient = 1
-compatibility_weight_coefficient = 0.5
-conn_add_prob = 0.5
-conn_delete_prob = 0.5
-node_add_prob = 0.2
-node_delete_prob = 0.2
-enabled_default = True
-enabled_mutate_rate = 0.01
-enabled_rate_to_true_add = 0
-enabled_rate_to_false_add = 0
-single_structural_mutation = false
-structural_mutation_surer = default{genes}
-[DefaultSpeciesSet]
-compatibility_threshold = 3
-[DefaultStagnation]
-species_fitness_func = max
-max_stagnation = 20
-species_elitism = 2
-[DefaultReproduction]
-elitism = 2
-survival_threshold = 0.2
-min_species_size = 2
-"""
+CONFIG = Path(__file__).with_name("peers") / "xor.ini"
 
 
 def xor(networks: list[Any]) -> list[float]:
@@ -83,7 +27,7 @@ def xor(networks: list[Any]) -> list[float]:
 
 
 def flock(networks: list[Any]) -> list[float]:
-    """The game of examples/flock.py in pixels, as scripts usually have it, for 2,000 frames."""
+    """Play examples/flock.py's game for 2,000 frames, observed in pixels as is usual."""
     birds, lasted = dict.fromkeys(range(len(networks)), (200.0, 0.0)), [0.0] * len(networks)
     for frame in range(2000):
         if not frame % 40:
@@ -100,22 +44,23 @@ def flock(networks: list[Any]) -> list[float]:
     return lasted
 
 
-TASKS = {
-    xor: {"inputs": 2, "threshold": 3.9, "activation": "sigmoid"},
-    flock: {"inputs": 4, "threshold": 2000, "activation": "tanh"},
-}
+FLOCK_KEYS = {"num_inputs": 4, "fitness_threshold": 2000}
+FLOCK_KEYS |= {"activation_default": "tanh", "activation_options": "tanh"}
+TASKS = {xor: {}, flock: FLOCK_KEYS}  # each with its changes to the config
 
 
-def config_of(neat: Any, hidden: int = 0, **values: Any) -> Any:
+def config_of(neat: Any, **changes: Any) -> Any:
+    text = CONFIG.read_text()
+    for key, value in changes.items():
+        text = re.sub(f"(?m)^{key} = .*", f"{key} = {value}", text)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "config")
-        path.write_text(CONFIG.format(genes=GENES, hidden=hidden, **values))
+        (path := Path(folder, "config")).write_text(text)
         kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
         return neat.Config(neat.DefaultGenome, *kinds, str(path))
 
 
 def solve(neat: Any, task: Any, seed: int) -> tuple[int, float]:
-    """The evaluations and the seconds. A run that fails counts with what it has used."""
+    """Return a search's evaluations and seconds. One that fails counts with all that it used."""
     config, evaluations = config_of(neat, **TASKS[task]), 0
 
     def score(genomes: Any, config: Any) -> None:
@@ -137,11 +82,11 @@ def microseconds(call: Any) -> float:
 
 
 def calls(libraries: list[Any]) -> None:
-    """Every network is fully linked: evo's between its hidden nodes too."""
+    """Time 150 fully connected networks. evo's also have links between their hidden nodes."""
     rows = np.random.default_rng(0).normal(size=(150, 4))
     lists = rows.tolist()
     for neat in libraries:
-        config = config_of(neat, hidden=5, **TASKS[flock])
+        config = config_of(neat, num_hidden=5, **TASKS[flock])
         genomes = neat.Population(config).population.values()
         networks = [neat.nn.FeedForwardNetwork.create(genome, config) for genome in genomes]
         pairs = list(zip(networks, lists, strict=True))
@@ -156,15 +101,10 @@ def calls(libraries: list[Any]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--seeds", type=int, default=10)
-    args, libraries = parser.parse_args(), []
-    for name in LIBRARIES:
-        began = time.perf_counter()
-        libraries.append(neat := importlib.import_module(name))
-        neat.Population(config_of(neat, **TASKS[xor])).run(
-            lambda genomes, _: [setattr(genome, "fitness", key % 7 / 7) for key, genome in genomes],
-            3,
-        )
-        print(f"{name}: {time.perf_counter() - began:.2f} s to import and to warm up")
+    args, libraries = parser.parse_args(), list(map(importlib.import_module, LIBRARIES))
+    print_machine()
+    for neat in libraries:
+        solve(neat, xor, 0)  # loads whatever the library loads late
     calls(libraries)
     for task in TASKS:
         for neat in libraries:

@@ -15,7 +15,7 @@ GENERATIONS, NODES = 100_000, 500
 
 
 def run(task: str, out: Path, **settings: object) -> Any:
-    """In a process of its own: a child's peak memory counts what its parent held."""
+    """Make a run in another process, since a child's peak memory counts what its parent held."""
     flags = [f"--set={name}={value}" for name, value in settings.items()]
     return json.loads(
         subprocess.check_output([*EVOLVE, "run", task, "--out", out, "--json", *flags])
@@ -23,7 +23,7 @@ def run(task: str, out: Path, **settings: object) -> Any:
 
 
 def long_history(folder: Path) -> Path:
-    """A short real run whose history is replaced by noisy, rising numbers."""
+    """Make a short run, and replace its history by noisy, rising numbers."""
     run("Pendulum-v1", folder, population=32, generations=1)
     random, generations = np.random.default_rng(0), np.arange(1, GENERATIONS + 1)
     median = -300 - 900 * np.exp(-5 * generations / GENERATIONS) + random.normal(0, 30, GENERATIONS)

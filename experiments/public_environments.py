@@ -1,8 +1,9 @@
 """Factories for other people's environments, which are used unmodified.
 
-Set PUBLIC_ENVIRONMENTS to a folder that holds a clone of each repository in `SOURCES`, named after
-its owner. The last four need `pip install minatar gym-anytrading`. Where a class needs data that
-its repository lacks, the data are made up here.
+`SOURCES` gives each one's GitHub owner, repository and file. Set PUBLIC_ENVIRONMENTS, or the
+--folder of classes.py, to a folder that holds each repository under its owner's name. Those in
+`PACKAGED`, and the old `gym` that two others import, come from third_party.txt. Where a class needs
+data that its repository lacks, the data are generated here.
 """
 
 import importlib.util
@@ -37,8 +38,10 @@ os.environ.setdefault("MPLBACKEND", "agg")
 
 
 def module_of(name):
-    owner, _, *parts = SOURCES[name].split("/")
-    path = Path(os.environ["PUBLIC_ENVIRONMENTS"], owner, *parts)
+    owner, repository, *parts = SOURCES[name].split("/")
+    path = Path(os.environ.get("PUBLIC_ENVIRONMENTS", ""), owner, *parts)
+    if not path.exists():
+        raise SystemExit(f"there is no {path}; it is part of {owner}/{repository} on GitHub")
     if (key := f"public_{name}") not in sys.modules:
         sys.path.append(str(path.parent))
         spec = importlib.util.spec_from_file_location(key, path)
@@ -72,7 +75,7 @@ def thesis():
 
 
 class OneDuration(gymnasium.ActionWrapper):
-    """The class declares a duration for every place, but its step takes only the chosen one's."""
+    """A wrapper that passes on only the chosen place's duration, as the class's step expects."""
 
     def action(self, action):
         place, durations = action

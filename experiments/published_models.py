@@ -1,12 +1,13 @@
-"""Published models: whether each compiles as it is, and how far its steps lie from MuJoCo's.
+"""Check whether published models compile as they are, and compare their steps with MuJoCo's.
 
-Give it MJCF files, such as Menagerie's. Each robot starts in its standing pose with random speeds,
-and plays random controls. A step's error is the largest in `qpos`, `qvel` and `act`, over their
-largest entry or 1.
+Give it MJCF files, such as Menagerie's, or a folder of them. Each robot starts in its standing pose
+with random speeds, and plays random controls. A step's error is the largest in `qpos`, `qvel` and
+`act`, over their largest entry or 1.
 """
 
 import argparse
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,8 @@ def main() -> None:
     parser.add_argument("--feet-only", action="store_true")
     args = parser.parse_args()
     print_machine()
-    for file in args.models:
+    listed = (sorted(path.glob("*.xml")) if path.is_dir() else [path] for path in args.models)
+    for file in chain.from_iterable(listed):
         verdict = evo.check(file, env_kwargs={"feet_only": args.feet_only})
         if not verdict.compiled:
             print(

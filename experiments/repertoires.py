@@ -1,4 +1,4 @@
-"""Repertoires by feet: whether an archive replays, its QD-score beside pyribs', and its memory.
+"""Measure repertoires of gaits: how they replay, their QD-score beside pyribs', and memory.
 
 Replays are in plain Gymnasium, with their own count of contacts, and on seeds that no run uses.
 """
@@ -19,7 +19,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import psutil
-from common import EVOLVE, is_exact, launched, peer_command, print_machine
+from common import EVOLVE, launched, peer_command, print_machine, read_csv
 from peers.gaits import SIDE, linear, play
 
 import evo
@@ -69,11 +69,11 @@ def replayed(one: Replay, elites: Sequence[int], episodes: int) -> tuple[Any, An
 
 
 def archive_of(run: Path) -> Any:
-    return np.genfromtxt(run / "archive.csv", delimiter=",", names=True, ndmin=1)
+    return read_csv(run / "archive.csv")
 
 
 def print_qd_score(scores: Any, descriptors: Any) -> None:
-    """Each elite goes to the cell of its replay, and each cell counts its best."""
+    """Put each elite in the cell that its replay reached, and sum the cells' best scores."""
     best = np.full([SIDE] * descriptors.shape[1], -np.inf)
     np.maximum.at(best, tuple(np.minimum(descriptors * SIDE, SIDE - 1).astype(int).T), scores)
     print(
@@ -84,18 +84,10 @@ def print_qd_score(scores: Any, descriptors: Any) -> None:
 
 
 def search(args: argparse.Namespace) -> None:
-    """Evolve an archive by feet. Further flags go to the run."""
+    """Evolve an archive over each foot's contact time. Further flags go to the run."""
     report, _ = launched(args.task, "--descriptors=feet", f"--out={args.run}", *args.further)
     names = "score", "elites", "qd_score", "best_score", "env_steps", "seconds"
     print(", ".join(f"{name} {report[name]:,.0f}" for name in names))
-
-
-def identity(args: argparse.Namespace) -> None:
-    """Compare runs of Walker2d that are long enough to cut their learners' links."""
-    flags = ["--descriptors=feet", "--generations=8", "--max-steps=200", "--set=test_episodes=4"]
-    files = "champion.safetensors", "archive.csv"
-    with tempfile.TemporaryDirectory() as folder:
-        sys.exit(not is_exact("Walker2d-v5", flags, (2, 5), files, Path(folder)))
 
 
 def replay(args: argparse.Namespace) -> None:
@@ -156,7 +148,7 @@ def memory(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     measures, own = parser.add_subparsers(required=True), {}
-    for measure in (search, identity, replay, qd, pyribs, memory):
+    for measure in (search, replay, qd, pyribs, memory):
         own[measure] = measures.add_parser(measure.__name__, help=measure.__doc__)
         own[measure].set_defaults(measure=measure)
     own[search].add_argument("task")
@@ -169,7 +161,7 @@ def main() -> None:
     own[memory].add_argument("--seconds", type=float, default=900)
     own[memory].add_argument("--filled", action="store_true", help="fill every cell, with any gait")
     args, further = parser.parse_known_args()
-    if further and args.measure in (identity, replay, qd):
+    if further and args.measure in (replay, qd):
         parser.error(f"unrecognized arguments: {' '.join(further)}")
     args.further = further
     print_machine()

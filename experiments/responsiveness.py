@@ -1,4 +1,4 @@
-"""How soon an impossible request is refused and Ctrl-C is obeyed, and what checkpoints cost."""
+"""Time the refusal of an impossible request, the response to Ctrl-C, and a checkpoint."""
 
 import resource
 import signal
@@ -41,7 +41,7 @@ def interruption(task: str, *flags: str) -> None:
 
 
 def checkpoint_cost(strategy: str, population: int) -> None:
-    """A search's file is the bulk of a checkpoint, and is written in the same way."""
+    """Time the saving of a search, which is the bulk of a checkpoint."""
     search = evo.Search(3, 1, strategy=strategy, population=population)
     search.tell(search.ask().biases[:, 0])
     with tempfile.TemporaryDirectory(dir=".") as folder:

@@ -1,4 +1,4 @@
-"""The time of a Pendulum generation, and the process's peak memory, as the population grows."""
+"""Measure a Pendulum generation's time and peak memory as the population grows."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import EVOLVE, evolve_briefly, print_machine
+from common import EVOLVE, evolve_briefly, print_machine, read_csv
 
 import evo
 
@@ -17,7 +17,7 @@ def genes_of(nodes: dict) -> int:
 
 
 def measure(strategy: str, population: int, nodes: dict) -> tuple[float, float]:
-    """Microseconds for each genome of a generation after the second, and the peak in MiB."""
+    """Return a generation's microseconds for each genome, and the peak memory in MiB."""
     generations = 2 + max(2, 340 * 10**6 // (population * genes_of(nodes)))
     flags = {"strategy": strategy, "population": population, "generations": generations} | nodes
     with tempfile.TemporaryDirectory() as out:
@@ -27,7 +27,7 @@ def measure(strategy: str, population: int, nodes: dict) -> tuple[float, float]:
         _, status, usage = os.wait4(child.pid, 0)
         if status:
             raise SystemExit("the run failed")
-        seconds = np.genfromtxt(Path(out, "history.csv"), delimiter=",", names=True)["seconds"]
+        seconds = read_csv(Path(out, "history.csv"))["seconds"]
     return np.diff(seconds[1:]).mean() / population * 1e6, usage.ru_maxrss / 1024
 
 

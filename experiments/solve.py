@@ -5,7 +5,6 @@ is 1 if any is below its task's goal. Other flags, such as --time-limit=900, go 
 """
 
 import argparse
-import os
 import sys
 import time
 from pathlib import Path
@@ -51,7 +50,6 @@ def main() -> None:
     parser.add_argument("--median", action="store_true", help="only the median must reach it")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=Path(time.strftime("runs/solve-%Y%m%d-%H%M%S")))
-    parser.add_argument("--before", help="a folder with another release of evo, to time beside")
     args, further_flags = parser.parse_known_args()
 
     print_machine()
@@ -70,11 +68,6 @@ def main() -> None:
             score = fresh_score(task, evo.load(run), args.episodes)
             scores.append(score)
             print(f"{task}  seed {seed}  {score:8.3f} (goal {goal})  {seconds:.1f} s", flush=True)
-            if args.before:
-                older = {"env": os.environ | {"PYTHONPATH": args.before, "PYTHONSAFEPATH": "1"}}
-                seconds = launched(task, *flags, f"--out={run}-before", **older)[1]
-                score = fresh_score(task, evo.load(f"{run}-before"), args.episodes)
-                print(f"  before: {score:8.3f}  {seconds:.1f} s", flush=True)
         missed += (np.median if args.median else min)(scores) < goal
         print(evo.plot(*runs, out=args.out / f"{name}.png"))
     sys.exit(1 if missed else 0)

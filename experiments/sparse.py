@@ -1,4 +1,4 @@
-"""Whole generations of networks with 128 hidden nodes and 5% of their links, beside dense ones."""
+"""Time networks with 128 hidden nodes and 5% of their links, beside dense ones."""
 
 import argparse
 import tempfile
@@ -16,7 +16,7 @@ ALLOWED_LINKS = 3 * 129 + 128 * 127 // 2 + 128
 
 
 class Unrelated(evo.Strategy):
-    """Every generation is drawn afresh."""
+    """A strategy that draws every generation afresh."""
 
     Options = type(evo.Search(1, 1, strategy="plain").options)
 
@@ -29,7 +29,7 @@ class Unrelated(evo.Strategy):
 
 @cache
 def sparse_generations(activations: str) -> list[int]:
-    """neat grows from nothing. In these generations, parents have 4% to 6% of the links."""
+    """Return the generations in which the parents of `neat` have 4% to 6% of the links."""
     with tempfile.TemporaryDirectory() as out:
         evo.evolve(TASK, out=out, generations=1, activations=activations, progress=False, **NEAT)
         found, shares, generation = [], [0.0], 1

@@ -1,4 +1,4 @@
-"""Five-fold scores on public tables, beside scikit-learn's MLP on the same folds.
+"""Measure five-fold scores on public tables, beside scikit-learn's MLP on the same folds.
 
 FOLDER holds the files named below, as their authors saved them; docs/results.md credits them.
 """

@@ -1,4 +1,4 @@
-"""Generated tables that are large: thousands of classes, and a million rows."""
+"""Fit large generated tables: one with thousands of classes, and one with a million rows."""
 
 import argparse
 import json
@@ -18,7 +18,7 @@ import evo
 
 
 def many_classes(classes: int = 5000, rows: int = 60_000, columns: int = 16) -> None:
-    """Each class is a cloud round its own centre, and the clouds overlap."""
+    """Compare the sampled softmax with the full one, on overlapping Gaussian clusters."""
     random = np.random.default_rng(0)
     centres, labels = random.normal(size=(classes, columns)), random.integers(classes, size=rows)
     table = pd.DataFrame(centres[labels] + random.normal(0, 0.6, (rows, columns))).add_prefix("x")

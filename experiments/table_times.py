@@ -1,4 +1,4 @@
-"""Dates and codes: five-fold R squared beside boosted trees that are given the parts of a date.
+"""Fit columns of dates and codes, beside boosted trees that are given a date's parts.
 
 FOLDER holds the files named below, as their authors saved them; docs/results.md credits them.
 """
@@ -17,7 +17,7 @@ import evo
 
 
 def hourly_demand() -> tuple[pd.Series, pd.Series]:
-    """Two years, with two rush hours on working days, a midday hump on others, and a season."""
+    """Generate two years of demand, with weekday rush hours, a weekend hump and a season."""
     times = pd.Series(pd.date_range("2021", periods=2 * 8760, freq="h"))
     hour, random = times.dt.hour, np.random.default_rng(0)
 
@@ -30,7 +30,7 @@ def hourly_demand() -> tuple[pd.Series, pd.Series]:
 
 
 def problems(folder: Path) -> Iterator[tuple[str, pd.Series, pd.DataFrame, pd.Series]]:
-    """Each with the column as it is written, what the trees are given, and the target."""
+    """Yield each problem's name, its column as written, the trees' inputs and the target."""
 
     def parts(dates: pd.Series) -> pd.DataFrame:
         day = (dates - dates.min()).dt.days

@@ -1,4 +1,4 @@
-"""Environment steps per second over whole generations: evo, tuned evosax + gymnax, neat-python."""
+"""Time whole generations in steps per second, beside tuned evosax + gymnax and neat-python."""
 
 import argparse
 import json
@@ -20,7 +20,7 @@ PEERS = {
 
 
 def product_rate(device: str) -> float:
-    """Multiply-adds a second, in the product of two large float32 matrices."""
+    """Return the multiply-adds a second in the product of two large float32 matrices."""
     xp, side = evo.Search(1, 1, population=2, device=device).device.xp, 2048
     matrix = xp.ones((side, side), np.float32)
     return side**3 / min(timeit.repeat(lambda: float((matrix @ matrix)[0, 0]), number=1, repeat=5))
@@ -68,7 +68,8 @@ def main() -> None:
             ratios = rounds[:, 0] / rates
             compared = f"evo is {np.median(ratios):,.2f} times as fast, of {ratios.round(2)}"
             print(f"  {who:7} {np.median(rates):15,.0f} steps/s  {compared * (who != 'evo')}")
-    print(versions)
+    if versions:
+        print(versions)
 
 
 if __name__ == "__main__":

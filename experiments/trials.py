@@ -27,7 +27,7 @@ def parser_for(description: str, runs: int) -> argparse.ArgumentParser:
 def report(
     name: str, trial: Callable[..., Trial], settings: dict, args: argparse.Namespace
 ) -> None:
-    """A failed run counts with all that it spent."""
+    """Print and plot the trials' evaluations. A failed run counts with all that it spent."""
     changes = (assignment.split("=") for assignment in args.set)
     settings = settings | {key: ast.literal_eval(value) for key, value in changes}
     trials = [trial(seed=args.first_seed + run, **settings) for run in range(args.runs)]

@@ -1,4 +1,4 @@
-"""The peak memory of a run with 8,192 observations, up to the end of its first generation."""
+"""Measure the peak memory of a run with 8,192 observations, in its first generation."""
 
 import resource
 

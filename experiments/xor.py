@@ -1,4 +1,4 @@
-"""XOR by `neat`, from no hidden nodes and without gradients, through ask and tell.
+"""Solve XOR by `neat`, from no hidden nodes and without gradients, through ask and tell.
 
 It is solved when a network has all four outputs on the right side of 0.5.
 """

@@ -1,4 +1,4 @@
-"""What the peers share: episodes in Gymnasium, and when a policy counts as a solution."""
+"""Play episodes in Gymnasium for the peers, and decide when a policy counts as a solution."""
 
 from collections.abc import Callable, Iterable
 from statistics import fmean
@@ -16,7 +16,7 @@ def play(env, policy: Callable, seed: int) -> tuple[float, int]:
 
 
 def confirmed(replay: Callable[[range], Iterable], goal: float, attempt: int) -> float | None:
-    """The mean of 100 new episodes, if it reaches the goal. A poor start ends the attempt."""
+    """Return the mean of 100 new episodes, if it reaches the goal. A poor start ends it early."""
     seeds, returns = range(2**31 + 100 * attempt, 2**31 + 100 * (attempt + 1)), []
     for end, slack in [(6, 0.15), (24, 0.05), (100, 0)]:
         returns += [total for total, _ in replay(seeds[len(returns) : end])]

@@ -42,7 +42,7 @@ SETTINGS = {
 
 
 def gene_table(inputs: int, hidden: int, outputs: int) -> tuple[np.ndarray, int]:
-    """table[bias or source, target] is a place in the flat genome; forbidden links get its end."""
+    """Return each link's index in the flat genome, by source and target, and that genome's size."""
     allowed = np.arange(1 + inputs + hidden)[:, None] <= inputs + np.arange(hidden + outputs)
     size = int(allowed.sum())
     table = np.full(allowed.shape, size)
@@ -51,7 +51,7 @@ def gene_table(inputs: int, hidden: int, outputs: int) -> tuple[np.ndarray, int]
 
 
 def triangle(genomes: jax.Array, table: np.ndarray, inputs: int, hidden: int) -> Callable:
-    """From observations [input, episode, genome] to outputs, likewise."""
+    """Return a function from observations [input, episode, genome] to outputs, likewise."""
     genes = jnp.pad(genomes, ((0, 0), (0, 1))).T[table][:, :, None]
     biases, *from_inputs = genes[: 1 + inputs]
     from_hidden = [genes[1 + inputs + node, node + 1 :] for node in range(hidden)]
@@ -66,7 +66,7 @@ def triangle(genomes: jax.Array, table: np.ndarray, inputs: int, hidden: int) ->
 
 
 def layered(genomes: jax.Array, widths: list[int]) -> Callable:
-    """The same, by a batched matrix product for each layer."""
+    """Return a layered network, with a batched matrix product for each layer."""
     ends = np.cumsum([(1 + sources) * targets for sources, targets in pairwise(widths)])
     parts = zip(jnp.split(genomes, ends[:-1], axis=1), widths[1:], strict=True)
     blocks = [part.reshape(len(genomes), -1, targets) for part, targets in parts]
@@ -85,7 +85,7 @@ def layered(genomes: jax.Array, widths: list[int]) -> Callable:
 def generations(
     task, population, hidden, episodes, spread=0.1, rate=0.1, seed=0, scale=1, copies=1, cache=0
 ) -> Iterator[tuple[int, float, Callable]]:
-    """For each: its live steps, its best fitness, and that genome as a policy in NumPy."""
+    """Yield each generation's live steps, best fitness, and best genome as a NumPy policy."""
     env, physics = gymnax.make(task)
     (inputs,) = env.observation_space(physics).shape
     actions = env.action_space(physics)
@@ -128,7 +128,7 @@ def generations(
         return tuple(lanes.reshape(sharing, -1).T.ravel() for lanes in ended)
 
     def in_turn(genomes: jax.Array, keys: jax.Array) -> tuple[jax.Array, jax.Array]:
-        """As many genomes at a time as fill so many bytes of `cache`."""
+        """Play the genomes in blocks of `cache` bytes."""
         together = min(len(genomes), 2 ** int(np.log2(max(1, cache // (4 * size)))))
         batches = genomes.reshape(-1, together, size), keys.reshape(-1, together * sharing)
         return tuple(part.ravel() for part in jax.lax.map(lambda b: rollouts(*b), batches))

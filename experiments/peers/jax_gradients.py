@@ -1,4 +1,4 @@
-"""jit(vmap(grad)) on our kind of network, with an XLA device for each core."""
+"""Time jit(vmap(grad)) on our kind of network, with an XLA device for each core."""
 
 import json
 import os

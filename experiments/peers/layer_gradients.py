@@ -1,4 +1,4 @@
-"""The gradient of a few layered networks, in JAX or PyTorch. It prints the quickest form's time.
+"""Time the gradient of a few layered networks in JAX or PyTorch, in its quickest form.
 
 layer_gradients.py jax|torch POPULATION ROWS REPEATS WIDTH...
 """
@@ -21,7 +21,7 @@ labels = random.integers(widths[-1], size=count)
 
 
 def by_jax() -> Iterator[Callable]:
-    """On one device with its threads, and with a device for each core."""
+    """Yield two forms: one device with its threads, and a device for each core."""
     cores = len(os.sched_getaffinity(0))
     os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={cores}"
     import jax
@@ -45,7 +45,7 @@ def by_jax() -> Iterator[Callable]:
 
 
 def by_torch() -> Iterator[Callable]:
-    """All the networks in batched products, and one network at a time."""
+    """Yield two forms: all the networks in batched products, and one network at a time."""
     import torch
 
     given, answers = torch.from_numpy(rows), torch.from_numpy(labels)

@@ -59,7 +59,7 @@ def configure(task: str, population: int, seed: int) -> neat.Config:
 
 
 def generations(task: str, population: int, episodes: int, seed: int = 0) -> Iterator[tuple]:
-    """For each: its steps, its best fitness, and a way to play that genome on some seeds."""
+    """Yield each generation's steps, best fitness, and a function that replays its best genome."""
     config = configure(task, population, seed)
     search, seeds, last = neat.Population(config), itertools.count(seed << 20), {}
     with multiprocessing.Pool(len(os.sched_getaffinity(0))) as pool:
