@@ -136,9 +136,9 @@ kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
 population = neat.Population(neat.Config(neat.DefaultGenome, *kinds, "config"))
 winner = population.run(lambda genomes, _: [setattr(g, "fitness", 0) for _, g in genomes], 2)
 print(sorted({"evo.api", "evo.run", "evo.tasks", "gymnasium", "matplotlib"} & {*sys.modules}))
-print(type(winner.draw()).__name__)
+print(len(winner.draw().axes) > 0)
 """
-    assert python(script).split() == ["[]", "Figure"]
+    assert python(script).split() == ["[]", "True"]
 
 
 def test_a_pickled_population_resumes_exactly():
@@ -264,11 +264,19 @@ def test_elites_keep_their_key_and_fitness_and_species_hold_the_new_generation()
     assert len(population.species.species) > 1
 
 
+@pytest.fixture(scope="module")
+def pickled_winners():
+    """Winners by their config's text, so that each config is evolved once."""
+    return {}
+
+
 @pytest.mark.parametrize("shape", [{}, {"feed_forward": False, "activation_mutate_rate": 0.1}])
 @pytest.mark.parametrize("how", ["in place of one", "beside the others", "alone", "everywhere"])
-def test_a_saved_winner_put_into_a_population_becomes_a_parent(how, shape):
+def test_a_saved_winner_put_into_a_population_becomes_a_parent(how, shape, pickled_winners):
     config = config_with(pop_size=60, activation_options="sigmoid relu sin", **shape)
-    saved = pickle.loads(pickle.dumps(neat.Population(config, seed=0).run(xor, 200)))
+    if (text := config._text()) not in pickled_winners:
+        pickled_winners[text] = pickle.dumps(neat.Population(config, seed=0).run(xor, 200))
+    saved = pickle.loads(pickled_winners[text])
     assert saved.wiring.hidden
     config.fitness_threshold = 9
     first = neat.Population(config, seed=1)
