@@ -371,7 +371,7 @@ class Trader(Base):
 
 
 class Chatty(Base):
-    """Printing, logging, rendering and histories, none of which a result depends on."""
+    """Printing, logging, rendering and write-only lists, none of which a result depends on."""
 
     def begin(self):
         super().begin()
@@ -392,7 +392,7 @@ class Chatty(Base):
 
 
 class Point(gym.Env):
-    """It has continuous actions, and a dict to observe, for the wrappers."""
+    """Continuous actions and a dict observation, for the wrappers."""
 
     def __init__(self):
         self.action_space = spaces.Box(-1, 1, (2,))

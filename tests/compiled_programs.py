@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import random_programs
 
-from evo.compiler.frontend.arrays import assign, empty, flat, most_of
+from evo.compiler.frontend.arrays import assign, empty, flat, max_length
 from evo.compiler.frontend.context import Build, Fault
 from evo.compiler.frontend.interpreter import called
 from evo.compiler.frontend.memory import as_words, words_in
@@ -15,7 +15,7 @@ from evo.compiler.frontend.random import Random
 from evo.compiler.frontend.scalars import cast
 from evo.compiler.frontend.sequences import as_array
 from evo.compiler.ir import Space
-from evo.compiler.program import Program, Refusal, attempted
+from evo.compiler.program import Program, Refusal, recording_obstacles
 from evo.kernels.cpu.lanes import LANES, WIDEST
 from evo.kernels.cpu.program import machine_code
 
@@ -27,7 +27,7 @@ def leaves(value):
 
 
 class Compiled(Program):
-    """The function takes arguments like the `examples`. Its results are read as float64."""
+    """A function compiled for arguments like the `examples`. Its results are read as float64."""
 
     def __init__(self, function, examples, is_precise=False):
         self._function, self._examples = function, examples
@@ -50,10 +50,10 @@ class Compiled(Program):
                 return Random(view)
             return view if view.ndim else cast(view.get(), type(example))
 
-        with attempted():
+        with recording_obstacles():
             result = called(self._function, *map(argument, self._examples, self._given))
             for part in [flat(as_array(leaf)) for leaf in leaves(result)]:
-                own = empty((most_of(part.size),), float if part.kind is float else int)
+                own = empty((max_length(part.size),), float if part.kind is float else int)
                 assign(replace(own, shape=part.shape), part)
                 self._results.append(own)
                 self._sizes.append(empty((), np.int32))

@@ -249,7 +249,7 @@ HOLE = re.compile(r"\{([$@+=]?)(\w+)(:e)?\}")
 
 
 def rules_of(text):
-    """For each name, its lines of forms."""
+    """Parse a grammar into the lines of templates for each name."""
     parts = re.split(r"^(\w+):", text, flags=re.MULTILINE)[1:]
     return {
         name: [line.strip().split("; ") for line in lines.strip().splitlines()]

@@ -1,6 +1,6 @@
 """The compiler of environments, games and robots.
 
-`frontend` runs the user's Python once on symbols, and `symbols` traces a robot's physics. Both
-write the intermediate form of `ir` through a `builder`. `environment` makes a whole step of that,
-`passes` tidy it, and `llvm` and `cuda_c` print it for a CPU or a GPU.
+`frontend` partially evaluates the user's Python, and `symbols` traces a robot's physics. Both emit
+the intermediate representation (IR) of `ir` through a `builder`. `environment` wraps that into a
+whole step, `passes` optimise it, and `llvm` and `cuda_c` generate code for a CPU or a GPU.
 """

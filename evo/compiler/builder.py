@@ -1,4 +1,4 @@
-"""Write the intermediate form. What an open block has computed or stored is not computed again."""
+"""The IR builder, which eliminates common subexpressions and forwards stores to loads."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,11 +13,13 @@ current = _current.get
 
 
 class Builder:
+    """Appends operations to the innermost open body, and remembers the values in scope."""
+
     def __init__(self) -> None:
-        self.body: Body = []  # the innermost that is open
+        self.body: Body = []  # the innermost open body
         self._known: dict[Any, Operand] = {}
         self._stores: Counter[Any] = Counter()  # to each address, and to any place in each array
-        self._era = object()  # what was loaded or stored in another may have changed since
+        self._epoch = object()  # a new epoch invalidates every remembered load and store
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -32,7 +34,7 @@ class Builder:
         return operation
 
     def compute(self, *parts: Any) -> Operand:
-        """Emit an operation that has no effect, unless its value is at hand."""
+        """Emit a pure operation, or return an identical one that is still in scope."""
         if (found := self._known.get(parts)) is None:
             found = self._known[parts] = self.emit(*parts)
         return found
@@ -53,24 +55,24 @@ class Builder:
             self._stores.update(memory.arrays)
 
     def note(self, key: Any, fact: Any) -> None:
-        """Keep a fact until the open body ends, unless one of that key is known."""
+        """Record a fact until the open body closes, unless its key already has one."""
         self._known.setdefault(key, fact)
 
     def noted(self, key: Any) -> Any:
         return self._known.get(key)
 
     def forget_memory(self) -> None:
-        self._era = object()
+        self._epoch = object()
 
     def open(self, body: Body, repeats: bool = False) -> Callable[[], None]:
-        """Write into another body, until the function that is returned is called."""
-        outer, era, count = self.body, self._era, len(self._known)
+        """Emit into another body, and return the function that closes it."""
+        outer, epoch, count = self.body, self._epoch, len(self._known)
         self.body = body
         if repeats:
             self.forget_memory()
 
         def close() -> None:
-            self.body, self._era = outer, era
+            self.body, self._epoch = outer, epoch
             while len(self._known) > count:
                 self._known.popitem()
 
@@ -87,11 +89,11 @@ class Builder:
     def _key(self, kind: Kind, memory: Memory, address: Constant) -> Any:
         place = memory.space, address.value
         in_arrays = sum(map(self._stores.__getitem__, memory.arrays))
-        return self._era, kind, place, self._stores[place], memory.arrays, in_arrays
+        return self._epoch, kind, place, self._stores[place], memory.arrays, in_arrays
 
 
 def apply(name: str, *given: Any, detail: Any = None) -> Operand:
-    """Compute an operation of operands of one kind. A plain number takes that kind too."""
+    """Emit an operation on operands of one kind. A plain number takes that kind too."""
     test, given = (given[:1], given[1:]) if name == "select" else ((), given)
     kind = next(each.kind for each in given if isinstance(each, Operation | Constant))
     operands = (x if isinstance(x, Operation | Constant) else Constant(x, kind) for x in given)

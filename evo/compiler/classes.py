@@ -1,6 +1,7 @@
-"""A Gymnasium environment's own `step`, compiled with all that lies between it and a network.
+"""Compile a Gymnasium environment's own `step` into the functions that a kernel calls.
 
-Its `reset` runs as Python. A start holds the state that it leaves, and its observation.
+The class's `reset` runs as Python. The state that it leaves and its observation are packed into a
+*start*: the words with which an episode's memory begins.
 """
 
 from dataclasses import replace
@@ -39,47 +40,43 @@ from .frontend.scalars import negated, select, when
 from .frontend.snapshots import is_large, is_same
 from .frontend.unknown import Unknown
 from .ir import Space
-from .program import attempted
+from .program import recording_obstacles
 
 Array = np.ndarray[Any, Any]
 
 
 class ClassDynamics(Dynamics):
-    """`state` is an ObjectState, and `rules` have no functions. Raises Refusal."""
+    """The dynamics of a user's class, whose `rules` need no functions. Raises Refusal."""
 
     def __init__(self, rules: Rules, state: ObjectState, build: Build, mask_key: str) -> None:
         self._mask_key = mask_key
         super().__init__(rules, state, build)
 
     def start_of(self, env: Any, observed: Array, legal: Array | None, draws: Array) -> Array:
-        """Return the words that a kernel goes on from, where an `env` stands. Raises Misfit."""
-        lasting = {self.state.root: env}
+        """Pack an environment's present state as a start for a kernel. Raises Misfit."""
+        persistent = {self.state.root: env}
         for link in self.state.links:
-            child = lasting.setdefault(link.child, link.value_in(lasting[link.owner]))
+            child = persistent.setdefault(link.child, link.value_in(persistent[link.owner]))
             if type(child) is not link.child.class_:
                 raise Misfit(f"{link.name} is a {type(child).__name__}")
-        for field, is_checked_by_identity in self._constants:
-            value = field.value_in(lasting[field.owner])
-            if value is field.samples[0] or (
-                is_checked_by_identity and value is self._large[field]
-            ):
+        for field, is_by_identity in self._constants:
+            value = field.value_in(persistent[field.owner])
+            if value is field.snapshots[0] or (is_by_identity and value is self._large[field]):
                 continue
-            if not is_same(value, field.samples[0], self.state.by_sample):
+            if not is_same(value, field.snapshots[0], self.state.by_snapshot):
                 raise Misfit(f"{field.name} has changed")
-        words = Words(self._start_words, lasting)
-        for field, pack, at, home in self._packers:
+        words = Words(self._start_words, persistent)
+        for field, pack, at, storage in self._packers:
             try:
-                pack(words, field.value_in(lasting[field.owner]), at, home)
+                pack(words, field.value_in(persistent[field.owner]), at, storage)
             except Misfit as misfit:
-                raise Misfit(
-                    f"{field.name} does not fit: {misfit.args[0]}", *misfit.args[1:]
-                ) from None
+                cause, *cures = misfit.args
+                raise Misfit(f"{field.name} does not fit: {cause}", *cures) from None
         row = np.frombuffer(words.bytes, np.int32)
         row[FIRST_WORD : FIRST_WORD + WORDS] = draws
         first = self._seen.offset
-        row[first : first + len(observed) * self._float_words].view(f"f{4 * self._float_words}")[
-            :
-        ] = observed
+        seen = row[first : first + len(observed) * self._float_words]
+        seen.view(f"f{4 * self._float_words}")[:] = observed
         row[self._legal.offset :][: self.choices] = 1 if legal is None else legal
         return row
 
@@ -91,26 +88,20 @@ class ClassDynamics(Dynamics):
         self._start_words, current().random = self._fault.offset, self._words
         return views
 
-    def conclude(self) -> None:
-        kept, spoilt = set(self.kept.tolist()), current().lessons.spoilt
+    def finalise(self) -> None:
+        kept, poisoned = set(self.kept.tolist()), current().lessons.poisoned
         self._packers: list[tuple[Field, Packer, int, int]] = []
         for field in self.state.loaded:
-            at = 0 if field in spoilt else field.cells.offset
-            # A history that nothing reads is remembered only if it may have another name too.
-            is_needed = field.is_remembered or not kept.isdisjoint(range(at, at + field.words))
-            if field not in spoilt and is_needed:
-                self._packers.append(
-                    (
-                        field,
-                        packer_for(field.pattern_at_home, self.state.changed),
-                        at,
-                        field.first_home,
-                    )
-                )
+            at = 0 if field in poisoned else field.cells.offset
+            # A write-only attribute is live only if it may have an alias.
+            is_needed = field.is_live or not kept.isdisjoint(range(at, at + field.words))
+            if field not in poisoned and is_needed:
+                pack = packer_for(field.type_with_ids, self.state.changed)
+                self._packers.append((field, pack, at, field.storage_start))
         constants = [f for f in self.state.fields if f.is_read and not (f.is_state or f.child)]
         reached = {self.state.root, *(link.child for link in self.state.links)}
         constants = [field for field in constants if field.owner in reached]
-        self._large = {field: field.value_in(field.owner.live) for field in constants}
+        self._large = {field: field.value_in(field.owner.original) for field in constants}
         self._constants = [(field, is_large(self._large[field])) for field in constants]
 
     def _begin(self) -> None:
@@ -121,7 +112,7 @@ class ClassDynamics(Dynamics):
         program.body.append(program.prologue)
         for (cell,) in positions((rules.memory,)) if rules.memory else ():
             self._recalled.put([cell], applied("tanh", read(Space.SIGNALS, self.choices + cell)))
-        with attempted():
+        with recording_obstacles():
             action = rules.decode(self._decided(0, lambda row: read(Space.SIGNALS, row)))
             result = called(attribute(self.state.root, "step"), action)
             if not (isinstance(result, tuple) and len(result) == 5):
@@ -132,9 +123,9 @@ class ClassDynamics(Dynamics):
 
     def _take(self, seen: Value, reward: Value, ended: Value, is_cut: Value, info: Value) -> None:
         program, rules = current(), self.rules
-        program.met.clear()  # what `info` holds is no cause of an error from here on
+        program.unknowns.clear()  # `info` must not be blamed for a later error
         if unknowns := list(found_in((seen, reward), Unknown)):
-            self.state.commit()  # what is learnt of the state, as of a None, may lift the obstacle
+            self.state.commit()  # a wider type for the state, as for a None, may lift the obstacle
             return Unknown.among(unknowns).need()
         ended, is_cut = truth(ended), truth(is_cut)
         write(Space.REPORT, REWARD, by_case(FUNCTIONS[float], reward))

@@ -1,4 +1,4 @@
-"""Print the intermediate form as CUDA C, for a thread that runs one episode.
+"""Generate CUDA C from the IR, for a thread that runs one episode.
 
 One computed address would keep a whole C array out of registers. So the words of an episode that no
 such address can reach lie apart, in `fixed`. The text that includes this one defines
@@ -31,7 +31,7 @@ from .ir import (
 )
 
 LONGEST_INLINED = 8000  # operations, beyond which NVRTC is slow and the registers overflow anyway
-MOST_UNROLLED = 32  # turns of a loop. NVRTC by itself would unroll hundreds
+MOST_UNROLLED = 32  # iterations. NVRTC by itself would unroll hundreds
 
 _TYPES = {BOOL: "bool", INT32: "int", INT64: "long long", FLOAT32: "float", FLOAT64: "double"}
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "quotient": "/", "remainder": "%"}
@@ -60,10 +60,11 @@ _PARAMETERS = ", ".join(
 
 
 class Module:
-    """Its `text` has each entry, which takes `fixed` and then a pointer for each `Space`.
+    """The CUDA C `text` of some entry functions.
 
-    It also has `each_kept(fixed, memory, visit)`, which calls `visit(n, word)` for each `kept[n]`.
-    Unless what they call `is_inlined`, the scratch must be in global memory.
+    Each takes `fixed`, and then a pointer for each `Space`. The text also has a function
+    `each_kept(fixed, memory, visit)`, which calls `visit(n, word)` for each `kept[n]`. Unless
+    `is_inlined` is true, the scratch memory must be in global memory.
     """
 
     def __init__(self, entries: Sequence[Function], kept: Sequence[int]) -> None:
@@ -164,7 +165,7 @@ class Module:
         return form.format(self._place(store), f"{cast}({value})")
 
     def _is_opaque(self, access: Operation) -> bool:
-        """NVRTC does not analyse its intrinsics' accesses, which spares a third of its time."""
+        """Return whether to hide an access in an intrinsic, which saves NVRTC 1/3 of its time."""
         return access.detail.space is Space.SCRATCH and not self.is_inlined
 
     def _place(self, access: Operation) -> str:

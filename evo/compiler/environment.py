@@ -1,10 +1,10 @@
-"""An environment's functions, compiled with all that lies between them and a network.
+"""Compile an environment's functions, with the scaling, decoding and masks around them.
 
 A kernel calls four functions, which keep an episode in its memory:
 
 | Function | What it does |
 |---|---|
-| begin | Takes a memory that holds a start to its first move. |
+| begin | Takes a memory that holds a start state, and goes on to the first move. |
 | sense | Writes the network's scaled inputs as the signals, and reports which outputs are masked. |
 | advance | Takes the network's outputs from the signals, and goes on to the next move. |
 | finish | Reports the descriptors and the reward terms of an episode that is over or cut. |
@@ -25,7 +25,7 @@ from . import opponents
 from .builder import current
 from .frontend import mappings
 from .frontend.arithmetic import applied, greatest, least
-from .frontend.arrays import View, assign, constant, empty, flat, positions, together
+from .frontend.arrays import View, assign, broadcast_loop, constant, empty, flat, positions
 from .frontend.cases import by_case
 from .frontend.context import Build, Retry, Unsupported, Value
 from .frontend.equality import class_of
@@ -50,9 +50,9 @@ from .frontend.scalars import (
 from .frontend.sequences import as_array, items_of
 from .frontend.subscripts import subscript
 from .ir import FLOAT32, INT32, Function, Memory, Space
-from .program import Program, attempted
+from .program import Program, recording_obstacles
 
-LARGEST = 1e15  # of an input, which leaves float32 room to multiply by a weight and add up
+LARGEST = 1e15  # the limit on an input, so that float32 can weight inputs and add them up
 
 # The rows of the report. One for each output follows, which is 1 if it is masked, and then the
 # descriptors, and last what only a critic observes.
@@ -78,18 +78,18 @@ class Rules:
     describe: Callable[..., Any] | None
     players: int
     takes_random: bool
-    observed: int  # inputs
-    encode: Callable[[Value, View], None]  # an observation, into a row
+    observed: int  # the number of inputs that the observation gives
+    encode: Callable[[Value, View], None]  # writes an observation into a row
     heads: Sequence[tuple[int, float, float]]  # choices (0 for a number), low, high
-    decode: Callable[[list[Value]], Value]  # an action, from a number for each head
+    decode: Callable[[list[Value]], Value]  # makes an action from a number for each head
     may_see_nan: bool = True
-    mask_key: str | None = None  # of the mask within the observation
+    mask_key: str | None = None  # the key of the mask within the observation
     memory: int = 0
-    offsets: Any = None  # that are taken off the observation before it is rounded to float32
-    places: Sequence[int] = ()  # of the descriptors, in what `describe` gives or in the observation
-    terms: tuple[str, ...] = ()  # the names of the reward's; those that `step` returns are added
+    offsets: Any = None  # subtracted from the observation before it is rounded to float32
+    places: Sequence[int] = ()  # descriptors' indices, in `describe`'s result or the observation
+    terms: tuple[str, ...] = ()  # the reward terms' names; any that `step` returns are added
     observe_privileged: Callable[..., Any] | None = None
-    privileged: int = 0  # the numbers that it gives
+    privileged: int = 0  # how many numbers `observe_privileged` gives
 
     @property
     def has_mask(self) -> bool:
@@ -97,10 +97,10 @@ class Rules:
 
 
 class Dynamics(Program):
-    """`state` is the layout of the state. Raises Refusal or OtherForm.
+    """An environment as a compiled program. Raises Refusal or OtherForm.
 
-    The descriptors end with the other player's return or the sum of each reward term, if there are
-    any, and then the number of a fault.
+    `state` says how the state is laid out. The descriptors end with the other player's return or
+    the sum of each reward term, if there are any, and then the number of a fault.
     """
 
     def __init__(self, rules: Rules, state: Any, build: Build) -> None:
@@ -122,12 +122,12 @@ class Dynamics(Program):
         return self.first_privileged + self.rules.privileged
 
     def numbers_of(self, state: Any) -> Any:
-        """Return a start as a row of float64, with zeros where the state has no say."""
+        """Return a start as a row of float64, with zeros for the header and the memory units."""
         first = FIRST_WORD + WORDS + self.rules.memory
         return np.array((*[0] * first, *self.state.numbers_of(state)), float)
 
     def words_of(self, starts: Any) -> Any:
-        """Return the words with which the memories of starts[start, number] begin."""
+        """Convert starts[start, number] to the words with which the episodes' memories begin."""
         first, state = FIRST_WORD + WORDS, FIRST_WORD + WORDS + self.rules.memory
         recalled = np.zeros((len(starts), self.rules.memory * self._float_words), np.int32)
         parts = starts[:, :first].astype(np.int32), recalled, self.state.words_of(starts[:, state:])
@@ -137,10 +137,8 @@ class Dynamics(Program):
         rules, self._float_words = self.rules, words_in(float)
         self._header, self._words = empty((FIRST_WORD,), np.int32), empty((WORDS,), np.int32)
         self._recalled, state = empty((rules.memory,), float), self.state.reserve()
-        self._seen, self._legal = (
-            empty((rules.observed,), float),
-            empty((rules.players, self.choices), bool),
-        )
+        self._seen = empty((rules.observed,), float)
+        self._legal = empty((rules.players, self.choices), bool)
         self._fault = empty((), np.int32)
         # Only a game of two uses the rest.
         self._actions = empty((2, len(rules.heads)), float)
@@ -205,7 +203,7 @@ class Dynamics(Program):
 
     def _describe(self) -> None:
         rules, first = self.rules, MASKED + self.outputs
-        with attempted():
+        with recording_obstacles():
             own = _flat(called(rules.describe, self.state.read())) if rules.describe else self._seen
             for part, place in enumerate(rules.places):
                 write(Space.REPORT, first + part, subscript(own, place))
@@ -224,7 +222,7 @@ class Dynamics(Program):
         return called(function, *(state, player)[: self.rules.players]) if function else state
 
     def _observe(self, player: Value, is_over: Value = False) -> None:
-        with attempted():
+        with recording_obstacles():
             self.rules.encode(self._asked(self.rules.observe, player), self._seen)
             if self.rules.privileged:
                 assign(self._privileged, _flat(self._asked(self.rules.observe_privileged, player)))
@@ -233,13 +231,13 @@ class Dynamics(Program):
 
     def _refuse_nan_in_observation(self) -> None:
         if self.rules.may_see_nan:
-            cells = together(self._seen.shape, self._seen)
+            cells = broadcast_loop(self._seen.shape, self._seen)
             _refuse_nan((cell.get() for (cell,) in cells), "observation")
 
     def _find_moves(self) -> None:
         rules = self.rules
         for player in range(rules.players) if rules.has_mask else ():
-            with attempted():
+            with recording_obstacles():
                 mask = self._asked(rules.mask or rules.observe, player)
                 self._set_legal(player, mask if rules.mask else subscript(mask, rules.mask_key))
 
@@ -250,7 +248,7 @@ class Dynamics(Program):
         assign(self._legal.at(player), mask)
 
     def _decided(self, player: Value, output: Callable[[Value], Value]) -> list[Value]:
-        """Return a number for each head, as `signals.argmax` and `signals.squash` do."""
+        """Decode a number for each action head, as `signals.argmax` and `signals.squash` do."""
         numbers, first = [], 0
         for choices, low, high in self.rules.heads:
             best, largest = Variable(0, max(choices - 1, 0)), Variable(-math.inf)
@@ -274,7 +272,7 @@ class Dynamics(Program):
         """Take a step, and return each player's reward, and whether it was the last."""
         rules, actions = self.rules, tuple(map(self.rules.decode, decided))
         given = self.state.read(), actions if rules.players > 1 else actions[0], Random(self._words)
-        with attempted():
+        with recording_obstacles():
             assert rules.step
             result = called(rules.step, *given[: 2 + rules.takes_random])
             if not (isinstance(result, tuple) and len(result) == 3):
@@ -323,7 +321,7 @@ class Dynamics(Program):
         return select(player == 0, *map(FUNCTIONS[np.any], items_of(self._legal)))
 
     def _advance_game(self) -> None:
-        """In each turn the network chooses first, and then its opponent, if they can move."""
+        """Take the network's move, and then its opponent's, each only if that player can move."""
         is_other, seat = cast(self._waiting.get() > 0, bool), self._seat
         self._has_moved.put((), self._has_moved.get() | negated(is_other))
         with when(negated(self._is_over.get())):  # the opponent may have ended it at once
@@ -364,7 +362,7 @@ class Dynamics(Program):
             self._find_moves()
 
     def _look(self, is_others_move: Value) -> None:
-        """Observe for the player who moves next, unless that is at random."""
+        """Observe for the player who moves next, unless that player moves at random."""
         waiting = Variable(0)
         with when(is_others_move):
             members = within(cast(read(Space.SHARED, MEMBERS), int), 0, 2**15)
@@ -410,7 +408,7 @@ def _squashed(output: Value, low: float, high: float) -> Value:
 
 
 def _flat(value: Value) -> Value:
-    """A mask of a MultiDiscrete space has flags for each of its parts."""
+    """Flatten a value to a vector. A MultiDiscrete mask comes as one array for each part."""
     if isinstance(value, tuple | list) and not all(map(is_number, value)):
         return FUNCTIONS[np.concatenate](value, None)
     return flat(as_array(value))

@@ -1,6 +1,6 @@
-"""The intermediate form: typed operations, each assigned once, in structured blocks.
+"""The intermediate representation (IR): typed SSA operations in structured control flow.
 
-It describes one episode. A printer may run many at once, as lanes under a mask.
+It describes one episode. A back end may run many at once, as lanes under a mask.
 
 | Operation | Meaning |
 |---|---|
@@ -16,7 +16,7 @@ It describes one episode. A printer may run many at once, as lanes under a mask.
 | get, set | The `Variable` in `detail`, which starts as zero. |
 | load, store | A 32-bit word of the `Memory` in `detail`. The first operand is its address. |
 | if | Runs one of its two bodies. With a true `detail` the first is rare, and the second empty. |
-| loop | Runs its body as often as its operand says. Its value is the count of turns so far. |
+| loop | Runs its body as often as its operand says. Its value is the count of iterations so far. |
 | block, leave | `leave` jumps to the end of the enclosing block in its `detail`. |
 | call | Runs the `Function` in `detail`, which shares the scratch memory. |
 | unknown | A number that could not be compiled. The program is sound only if it is dead. |
@@ -57,7 +57,7 @@ class Space(StrEnum):
 
 class Memory(NamedTuple):
     space: Space
-    arrays: frozenset[int] = frozenset()  # the numbers of those in which the address may lie
+    arrays: frozenset[int] = frozenset()  # the ids of the arrays that the address may lie in
 
 
 class Constant(NamedTuple):
@@ -76,7 +76,7 @@ Body = list[Any]  # operations and, until the passes have run, further bodies to
 @dataclass(eq=False, slots=True, repr=False)
 class Operation:
     name: str
-    kind: Any = None  # of its value, if it has one
+    kind: Any = None  # the kind of its result, if it has one
     operands: tuple["Operand", ...] = ()
     detail: Any = None
     bodies: tuple[Body, ...] = ()
@@ -87,10 +87,11 @@ Operand = Operation | Constant
 
 @dataclass(eq=False)
 class Function:
-    """A function that is called must be harmless to lanes that do not need one of its branches.
+    """A named body of operations: an entry point, or a subroutine that `call` runs.
 
-    So it runs without masks, and enters a branch if any lane does. It uses only the scratch memory,
-    and its multiply-adds may be fused.
+    A subroutine runs without masks, and enters a branch if any lane does, so its branches must be
+    harmless to lanes that do not need them. It uses only the scratch memory, and its multiply-adds
+    may be fused.
     """
 
     name: str
@@ -114,7 +115,7 @@ def walk(body: Body) -> Iterator[Operation]:
 
 
 def called_by(*functions: Function) -> list[Function]:
-    """List the functions that these call, at any depth. Each comes after those that it calls."""
+    """List the functions that some functions call, at any depth, with callees before callers."""
     found: dict[Function, None] = {}
     for function in functions:
         for each in walk(function.body):
@@ -124,7 +125,7 @@ def called_by(*functions: Function) -> list[Function]:
 
 
 def digest(*functions: Function) -> str:
-    """Return a hash that is equal only for functions that print the same."""
+    """Return a hash that is equal only for functions that generate the same code."""
     numbers: dict[Any, int] = {}
 
     def named(part: Any) -> Any:
@@ -148,7 +149,7 @@ def digest(*functions: Function) -> str:
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
-    """Raise Python's limit, since each level of a program's nesting takes a dozen calls."""
+    """Raise Python's recursion limit, since each level of a program takes a dozen calls."""
     usual = sys.getrecursionlimit()
     sys.setrecursionlimit(usual + 10_000)
     try:

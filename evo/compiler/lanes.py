@@ -1,4 +1,4 @@
-"""What it costs to run a program on a vector of lanes, and so whether that pays.
+"""A cost model that decides whether to run a program on a SIMD vector of lanes.
 
 The choice never changes a result.
 """
@@ -8,14 +8,14 @@ from itertools import islice
 from .ir import FLOAT64, INT64, Body, Constant, Function, Operation, Space, walk
 
 _SHORT = 24  # operations, which cost less than a test for whether any lane needs them
-_TURNS = 6  # of a loop whose length is not known, for one lane
-_LONGEST_TURNS = 2.5  # how many times that the slowest lane of a vector takes
+_TRIP_COUNT = 6  # the assumed trip count of a loop, for one lane, if it is not known
+_SLOWEST_LANE = 2.5  # the slowest lane's trip count, as a multiple of that
 _MISPREDICTION = 10  # in operations, for an average branch
 _BY_LANE = {"load": 5, "store": 8, "library": 40, "quotient": 8, "remainder": 8}
 
 
 def uniform_values(body: Body) -> set[Operation]:
-    """Return the values that are the same in all lanes, such as the turn of a loop."""
+    """Return the values that are the same in all lanes, such as a loop's iteration number."""
     found: set[Operation] = set()
     for each in walk(body):
         if each.name == "load":
@@ -39,7 +39,7 @@ def is_worth_skipping(body: Body) -> bool:
 
 
 def width_for(step: Function, register: int) -> int:
-    """Return the count of lanes that a step should have, where a `register` holds so many.
+    """Return the number of lanes for a step, given how many a `register` holds.
 
     A short step mostly waits for its own results, so it takes two registers, which overlap.
     """
@@ -49,7 +49,7 @@ def width_for(step: Function, register: int) -> int:
 
 
 def cost(body: Body, width: int) -> float:
-    """Estimate the operations that a body takes, for so many lanes at once."""
+    """Estimate the operations that a body takes, for `width` lanes at once."""
     uniform = uniform_values(body)
 
     def is_varying(operand: object) -> bool:
@@ -70,7 +70,7 @@ def cost(body: Body, width: int) -> float:
             (count,) = each.operands
             if isinstance(count, Constant) and count.value < 10**5:
                 return float(count.value * (inner[0] + 1))
-            return _TURNS * (inner[0] + 2) * (_LONGEST_TURNS if width > 1 else 1)
+            return _TRIP_COUNT * (inner[0] + 2) * (_SLOWEST_LANE if width > 1 else 1)
         if each.name == "library" or (each.name in _BY_LANE and width > 1):
             apart = each.operands[each.name in ("quotient", "remainder")]
             return _BY_LANE[each.name] * width if is_varying(apart) else 1

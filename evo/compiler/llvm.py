@@ -1,4 +1,4 @@
-"""Print the intermediate form as LLVM's assembly, for a vector of lanes.
+"""Generate LLVM assembly from the IR, for a SIMD vector of lanes.
 
 A function takes an address for each `Space`, and then that of an int32 for each lane, which is
 negative if the lane is to be left alone. It works through the lanes a vector at a time. Their
@@ -45,7 +45,7 @@ _RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 def modules(
     entries: Sequence[Function], width: int, lanes: int, sizes: Mapping[Space, int]
 ) -> tuple[str, str]:
-    """Return a module of the entries, and one of what they call, which needs no optimising."""
+    """Return a module of the entry points, and one of their callees, which needs no optimising."""
     printer = _Masked if width > 1 else _Printer
     own: dict[str, None] = {}
     others: dict[str, None] = {}
@@ -63,7 +63,7 @@ class _Printer:
         self.function, self.width, self.sizes, self.declared = function, width, sizes, declared
         self.lines: list[str] = []
         self.slots: list[str] = []
-        self.names: dict[Any, str] = {}  # of values, variables, and the ends of blocks
+        self.names: dict[Any, str] = {}  # LLVM's names for values, variables and blocks' ends
         self.uniform: set[Operation] = set()  # the same in every lane, and so held as scalars
         self.is_entry = False
 
@@ -149,14 +149,14 @@ class _Printer:
         self.lines.append(f"br label %{after}\n{after}:")
 
     def repeat(self, count: Any, step: int, body: Callable[[str], object]) -> None:
-        """`count` is a number, or a function from the turn to whether it is taken."""
+        """Emit a loop. `count` is a number, or a function that emits the test for an iteration."""
         counter, top, inside, after = self.slot("i32"), self.label(), self.label(), self.label()
         self.lines.append(f"store i32 0, i32* {counter}\nbr label %{top}\n{top}:")
-        turn = self.emit(f"load i32, i32* {counter}")
-        goes_on = count(turn) if callable(count) else self.emit(f"icmp slt i32 {turn}, {count}")
+        index = self.emit(f"load i32, i32* {counter}")
+        goes_on = count(index) if callable(count) else self.emit(f"icmp slt i32 {index}, {count}")
         self.lines.append(f"br i1 {goes_on}, label %{inside}, label %{after}\n{inside}:")
-        body(turn)
-        following = self.emit(f"add nsw i32 {turn}, {step}")
+        body(index)
+        following = self.emit(f"add nsw i32 {index}, {step}")
         self.lines.append(f"store i32 {following}, i32* {counter}\nbr label %{top}\n{after}:")
 
     # Operations
@@ -192,10 +192,8 @@ class _Printer:
 
     def _library(self, operation: Operation) -> str:
         is_vector, scalar = operation not in self.uniform, _TYPES[operation.kind]
-        own, name = (
-            self.type(operation.kind, is_vector),
-            operation.detail + "f" * (scalar == "float"),
-        )
+        own = self.type(operation.kind, is_vector)
+        name = operation.detail + "f" * (scalar == "float")
         given = [self.value(operand, is_vector) for operand in operation.operands]
         if own == scalar:
             return self.emit(self.invoke(scalar, name, *((scalar, each) for each in given)))
@@ -234,12 +232,10 @@ class _Printer:
         stride = {Space.MEMORY: self.width, Space.SCRATCH: self.width}.get(space, 1)
         if space in (Space.SIGNALS, Space.REPORT):
             word = self.emit(f"mul nsw i32 {word}, {self.lanes}")
+        elif stride > 1 and word.isdigit():
+            word = str(int(word) * stride)
         elif stride > 1:
-            word = (
-                str(int(word) * stride)
-                if word.isdigit()
-                else self.emit(f"mul i32 {word}, {stride}")
-            )
+            word = self.emit(f"mul i32 {word}, {stride}")
         return self.cast(self.emit(f"getelementptr i32, i32* %{space}, i32 {word}"), own)
 
     def address(self, access: Operation) -> str:
@@ -264,9 +260,10 @@ class _Printer:
         self.lines.append(f"{labels[2]}:")
 
     def _loop(self, operation: Operation) -> None:
-        self.repeat(self.value(operation.operands[0], False), 1, lambda t: self.turn(operation, t))
+        count = self.value(operation.operands[0], False)
+        self.repeat(count, 1, lambda index: self.iteration(operation, index))
 
-    def turn(self, loop: Operation, count: str) -> None:
+    def iteration(self, loop: Operation, count: str) -> None:
         self.names[loop] = count
         self.body(loop.bodies[0])
 
@@ -322,7 +319,7 @@ class _Masked(_Printer):
         super().write(own, place, self.where_active(own, value, before))
 
     def address(self, access: Operation) -> str:
-        """Keep the address within its memory, since the code goes on when no lane is left."""
+        """Return an address within its memory, since the code runs on when no lane is active."""
         word, size = super().address(access), self.sizes.get(access.detail.space)
         if size is None or isinstance(access.operands[0], Constant):
             return word
@@ -345,12 +342,9 @@ class _Masked(_Printer):
         own, words, scalar = self.type(operation.kind), self.type(INT32), _TYPES[operation.kind]
         # Bounding the address, and not masking it, lets a CPU load before it knows the mask.
         space, word = operation.detail.space, self.words(operation)
-        last = _literal(
-            self.sizes[space] * (self.width if space is Space.MEMORY else 1) - 1, INT32, self.width
-        )
-        safe = self.emit(
-            self.invoke(words, f"llvm.umin.v{self.width}i32", (words, word), (words, last))
-        )
+        size = self.sizes[space] * (self.width if space is Space.MEMORY else 1)
+        last, least = _literal(size - 1, INT32, self.width), f"llvm.umin.v{self.width}i32"
+        safe = self.emit(self.invoke(words, least, (words, word), (words, last)))
         first = self.cast(f"%{space}", scalar)
         places = self.emit(f"getelementptr {scalar}, {scalar}* {first}, {words} {safe}")
         suffix = "f32" if operation.kind is FLOAT32 else "i32"
@@ -371,7 +365,7 @@ class _Masked(_Printer):
         return read
 
     def _store(self, operation: Operation) -> None:
-        """A loop over the active lanes, which are often few, is quicker than a CPU's scatter."""
+        """Emit a store. A loop over the active lanes is quicker than a CPU's scatter."""
         place, value = operation.operands
         if operation.detail.space is Space.SCRATCH:
             # A function that is called runs on idle lanes too, and NaN takes none of its branches.
@@ -396,11 +390,10 @@ class _Masked(_Printer):
                 f"store {bits} {after}, {bits}* {left}",
             )
 
-        self.repeat(
-            lambda _: self.emit(f"icmp ne {bits} {self.emit(f'load {bits}, {bits}* {left}')}, 0"),
-            1,
-            one_lane,
-        )
+        def any_left(_: str) -> str:
+            return self.emit(f"icmp ne {bits} {self.emit(f'load {bits}, {bits}* {left}')}, 0")
+
+        self.repeat(any_left, 1, one_lane)
 
     def _if(self, operation: Operation) -> None:
         before = self.mask()
@@ -425,20 +418,20 @@ class _Masked(_Printer):
     def _loop(self, operation: Operation) -> None:
         (count,), done = operation.operands, self.slot(self.truths)
 
-        def goes_on(turn: str) -> str:
-            self.names[operation], before = turn, self.mask()
+        def goes_on(iteration: str) -> str:
+            self.names[operation], before = iteration, self.mask()
             if not self.is_varying(count):
-                is_due = self.emit(f"icmp slt i32 {turn}, {self.value(count, False)}")
+                is_due = self.emit(f"icmp slt i32 {iteration}, {self.value(count, False)}")
                 return self.emit(f"and i1 {is_due}, {self.any(before)}")
-            turns, counts = self.value(operation), self.value(count)
-            are_due = self.emit(f"icmp slt {self.type(INT32)} {turns}, {counts}")
+            iterations, counts = self.value(operation), self.value(count)
+            are_due = self.emit(f"icmp slt {self.type(INT32)} {iterations}, {counts}")
             self.set_mask(left := self.combined("and", before, are_due))
             ended = self.combined("xor", before, left)
             self.set_mask(self.combined("or", self.mask(done), ended), done)
             return self.any(left)
 
         self.set_mask("zeroinitializer", done)
-        self.repeat(goes_on, 1, lambda turn: self.turn(operation, turn))
+        self.repeat(goes_on, 1, lambda iteration: self.iteration(operation, iteration))
         self.set_mask(self.combined("or", self.mask(), self.mask(done)))
 
     def _block(self, operation: Operation) -> None:

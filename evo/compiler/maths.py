@@ -1,7 +1,7 @@
-"""Elementary functions in the intermediate form.
+"""Elementary functions in the IR.
 
-The common ones are written out for float32, since a library is called one lane at a time. They are
-within 1e-6 of the true value, or of its size if that is larger.
+The common ones are inline approximations for float32, since a library is called one lane at a time.
+They are within 1e-6 of the true value, or of its size if that is larger.
 """
 
 import math
@@ -24,8 +24,8 @@ def elementary(name: str, *operands: Operand) -> Operand:
     """Apply the function that has this name in C's math.h."""
     if name in ("sqrt", "floor", "rint", "copysign"):
         return apply(name, *operands)
-    if name in _WRITTEN_OUT and operands[0].kind is FLOAT32:
-        return _WRITTEN_OUT[name](*operands)
+    if name in _INLINED and operands[0].kind is FLOAT32:
+        return _INLINED[name](*operands)
     return apply("library", *operands, detail=name)
 
 
@@ -99,7 +99,7 @@ def _less_multiple(x: Operand, count: Operand, unit: float) -> Operand:
 
 
 def _whole(x: Operand) -> Operand:
-    """Return the low bits of a whole number. A sum this large keeps them as its last."""
+    """Convert a whole float to an int32, by adding a constant that puts it in the low bits."""
     bits = converted(apply("add", x, 1.5 * 2**23), INT32, "bits")
     return apply("sub", bits, 0x4B400000)
 
@@ -112,7 +112,7 @@ def _polynomial(x: Operand, coefficients: Any) -> Operand:
     return result
 
 
-_WRITTEN_OUT: dict[str, Callable[..., Operand]] = {
+_INLINED: dict[str, Callable[..., Operand]] = {
     "tanh": _tanh,
     "sin": _sine,
     "cos": lambda angle: _sine(angle, 0.5),

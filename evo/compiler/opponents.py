@@ -1,6 +1,6 @@
-"""The draws of a game's opponent, which an episode's seed decides.
+"""The random draws of a game's opponent, which an episode's seed decides.
 
-Python runs this file, and the compiler reads it, so a kernel plays the games that Python does.
+Python runs this file and the compiler inlines it, so a kernel plays the same games as Python.
 """
 
 import math

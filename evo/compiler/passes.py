@@ -1,4 +1,4 @@
-"""Passes over the intermediate form. Each takes time in proportion to the program."""
+"""Optimisation passes over the IR. Each takes time in proportion to the program."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,13 +24,13 @@ from .ir import (
 LONGEST_FUNCTION = 4000
 
 
-def needed_for(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
-    """Return what leads to a store in the `outputs`, in any order of calls.
+def live_set(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
+    """Return the live set: all that leads to a store in the `outputs`, in any order of calls.
 
     An output is a space, or something that was returned: the number of an array that is read by a
     computed index, a (space, address) that is read, or a mark for the stores that may reach one.
     """
-    needs: dict[Any, list[Any]] = defaultdict(list)  # of an operation, a variable or a place
+    needs: dict[Any, list[Any]] = defaultdict(list)  # what each operation or place depends on
 
     def note(body: Body, enclosing: Any) -> None:
         for each in _flat(body):
@@ -73,11 +73,11 @@ def needed_for(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any
 
 
 def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
-    """Keep only what is `needed_for` the outputs, and return the arrays and places read."""
-    needed, called = needed_for(functions, outputs), called_by(*functions)
+    """Keep only what is `live_set` the outputs, and return the arrays and places read."""
+    needed, called = live_set(functions, outputs), called_by(*functions)
 
     def pruned(body: Body, ending: frozenset[Operation]) -> Body:
-        """Also drop a jump to where the code goes anyway, the end of a block in `ending`."""
+        """Return a body without dead code, or jumps to the end of a block in `ending`."""
         kept: Body = []
         for each in reversed([each for each in _flat(body) if each in needed]):
             ends = frozenset() if kept or each.name == "loop" else ending
@@ -95,11 +95,11 @@ def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> s
 
 
 def split(function: Function, scratch: Iterator[int]) -> None:
-    """Cut a long function into calls of short ones, whose values meet in the scratch memory."""
+    """Outline a long function into short ones, which pass values in the scratch memory."""
     numbers = count(1)
 
     def cut(body: Body) -> int:
-        """Return the length that is left."""
+        """Outline the parts of a body, and return the length that is left."""
         sizes = [1 + sum(map(cut, each.bodies)) if each.bodies else 1 for each in body]
         if sum(sizes) <= LONGEST_FUNCTION:
             return sum(sizes)
@@ -131,7 +131,7 @@ def split(function: Function, scratch: Iterator[int]) -> None:
         return [*word, Operation("store", None, (place, stored), memory)], fetch
 
     cut(function.body)
-    _pass_on(function.body, in_scratch, enters_calls=True)
+    _spill(function.body, in_scratch, enters_calls=True)
 
 
 def compact_scratch(functions: Sequence[Function]) -> int:
@@ -145,19 +145,22 @@ def compact_scratch(functions: Sequence[Function]) -> int:
     return len(places)
 
 
-def localise(function: Function) -> None:
-    """Pass through a variable each value that is used outside the body that computes it."""
+def demote_to_variables(function: Function) -> None:
+    """Demote to a variable each value that is used outside the body that computes it."""
 
     def in_variable(value: Operation) -> tuple[Body, Callable[[], Body]]:
         variable = Variable(value.kind)
         write = Operation("set", None, (value,), variable)
         return [write], lambda: [Operation("get", value.kind, (), variable)]
 
-    _pass_on(function.body, in_variable, enters_calls=False)
+    _spill(function.body, in_variable, enters_calls=False)
 
 
-def _pass_on(whole: Body, keep: Callable[[Operation], Any], enters_calls: bool) -> None:
-    """`keep` gives the code that puts a value away, and a maker of code that fetches it."""
+def _spill(whole: Body, keep: Callable[[Operation], Any], enters_calls: bool) -> None:
+    """Spill the values that are used out of scope.
+
+    `keep` returns the code that spills a value, and a function that makes the code to reload it.
+    """
     kept: dict[Operation, Any] = {}
     bodies: list[tuple[Body, Any]] = []
 

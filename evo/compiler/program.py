@@ -1,4 +1,4 @@
-"""Compile some functions that share a memory: the retries, the obstacles and the passes."""
+"""The compiler's driver: repeat the front end until a fixed point, and then run the passes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -17,19 +17,19 @@ from .frontend.context import (
     Build,
     Compilation,
     Cure,
-    Jumped,
     Lessons,
     Obstacle,
     Retry,
     Stopped,
     TooLarge,
+    Unreachable,
     Value,
 )
 from .frontend.interpreter import inlined
 from .frontend.memory import words_in
 from .frontend.scalars import Variable, when
 from .frontend.unknown import obstacle_of
-from .frontend.visiting import after_error
+from .frontend.visitor import after_error
 from .ir import Function, Space, called_by, digest, room_to_recurse, walk
 
 _MOST_PASSES = 40
@@ -49,27 +49,28 @@ class Refusal(UsageError):
 
 
 class Program(ABC):
-    """The first of its `functions` prepares a memory, and the others then run in any order.
+    """Some compiled functions that share an episode's memory.
 
-    Of that memory they need only the words that are `kept`.
+    The first of its `functions` prepares the memory, and the others then run in any order. Between
+    calls they need only the words that are `kept`.
     """
 
     def __init__(self, build: Build) -> None:
         self.build, self._lessons = build, Lessons()
         with room_to_recurse(), np.errstate(all="ignore"):
             for number in range(_MOST_PASSES):
-                own, views = self._pass(is_scouting=build.is_hasty and not number)
-                if self._lessons.is_settled and not own.is_spoilt:
+                own, views = self._pass(is_quick_scan=build.is_hasty and not number)
+                if self._lessons.has_converged and not own.has_stale_read:
                     break
             else:
-                unsettled = "the form of a value keeps changing; give it one form throughout"
+                unsettled = "the type of a value keeps changing; give it one type throughout"
                 own.obstacles = [Obstacle(own.place, unsettled)]
             if own.obstacles:
                 raise Refusal(own.obstacles, Cure.PRECISION in self._lessons.notes)
             with own.writing():
                 self.tables = all_tables()
                 self.kept = _cells_read(views, self._optimise())
-                self.conclude()
+                self.finalise()
         self.namespaces = list(self._lessons.namespaces.values())
         self.faults, self.notes = list(own.faults), self._lessons.notes
         self.files = set(filter(is_users, self._lessons.sources))
@@ -85,13 +86,13 @@ class Program(ABC):
 
     @abstractmethod
     def write(self) -> list[Function]:
-        """Make each `function`."""
+        """Emit the program's functions, each with `function`."""
 
     @abstractmethod
     def results(self) -> list[object]:
         """List the spaces, or the numbers of the arrays, that the functions' callers read."""
 
-    def conclude(self) -> None:
+    def finalise(self) -> None:
         """Take from the last pass whatever else is needed later."""
         return None
 
@@ -102,9 +103,9 @@ class Program(ABC):
         finally_: Callable[[Value], None] = lambda fault: None,
         earlier: View | None = None,
     ) -> Function:
-        """Write a function, and then what it does with the number of its fault, which may be 0.
+        """Emit a function: `write`, and then `finally_` with the fault's number, or 0 if none.
 
-        It does nothing else if there was an `earlier` fault.
+        It skips `write` if there was an `earlier` fault.
         """
         program, function = current(), Function(name, [])
         top = program.top
@@ -116,7 +117,7 @@ class Program(ABC):
                 program.emit("leave", detail=whole)
 
             program.fail = fail
-            with program.inside(whole.bodies[0]), suppress(Jumped):
+            with program.inside(whole.bodies[0]), suppress(Unreachable):
                 if earlier is not None:
                     with when(earlier.get() != 0):
                         fail(earlier.get())
@@ -127,7 +128,7 @@ class Program(ABC):
 
     @cached_property
     def length(self) -> int:
-        """The count of its operations."""
+        """The number of operations in the program."""
         every = *self.functions, *called_by(*self.functions)
         return sum(1 for function in every for _ in walk(function.body))
 
@@ -135,15 +136,15 @@ class Program(ABC):
     def fingerprint(self) -> str:
         return f"{digest(*self.functions)} {list(self.sizes.values())}"
 
-    def _pass(self, is_scouting: bool) -> tuple[Compilation, list[View]]:
-        """Write all the functions once, with what the earlier passes have learnt."""
+    def _pass(self, is_quick_scan: bool) -> tuple[Compilation, list[View]]:
+        """Emit all the functions once, with the facts that the earlier passes have found."""
         lessons = self._lessons
-        lessons.work, lessons.loops, lessons.second_ways = 0, {}, set()
+        lessons.work, lessons.loops, lessons.fallbacks = 0, {}, set()
         while True:
-            if not lessons.is_settled:  # what was unknown may not be so now
-                lessons.spoilt, lessons.is_settled = {}, True
+            if not lessons.has_converged:  # what was unknown may not be so now
+                lessons.poisoned, lessons.has_converged = {}, True
             with suppress(Retry), (own := Compilation(lessons, self.build)).writing():
-                own.call, own.is_scouting = inlined, is_scouting
+                own.call, own.is_quick_scan = inlined, is_quick_scan
                 try:
                     views = self.reserve()
                     self.functions = self.write()
@@ -152,7 +153,7 @@ class Program(ABC):
                     raise Refusal(last if last and own.is_hasty else own.obstacles + last) from None
                 every = [each for function in self.functions for each in walk(function.body)]
                 if unknowns := [each for each in every if each.name == "unknown"]:
-                    needed = passes.needed_for(self.functions, self.results())
+                    needed = passes.live_set(self.functions, self.results())
                     for each in filter(needed.__contains__, unknowns):
                         each.detail.need()
                 return own, views
@@ -165,22 +166,22 @@ class Program(ABC):
         for function in called_by(*self.functions):
             passes.split(function, self._lessons.scratch)
         for function in self.functions:
-            passes.localise(function)
+            passes.demote_to_variables(function)
         return read
 
 
 @contextmanager
-def attempted() -> Iterator[None]:
-    """Note an obstacle in the compiler's own use of what the user's code gave, and go on."""
+def recording_obstacles() -> Iterator[None]:
+    """Record an obstacle in the compiler's own use of a user's result, and go on."""
     program = current()
-    met, go_back = len(program.met), program.open(program.body)
+    met, go_back = len(program.unknowns), program.open(program.body)
     try:
         yield
     except ERRORS as error:
         go_back()
-        after_error(error, program.met[met:])
+        after_error(error, program.unknowns[met:])
     finally:
-        del program.met[met:]
+        del program.unknowns[met:]
 
 
 def _cells_read(views: list[View], read: set[object]) -> np.ndarray[tuple[int], np.dtype[np.int32]]:

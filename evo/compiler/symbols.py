@@ -1,8 +1,8 @@
-"""Numbers that write what is done with them into the intermediate form, for a robot's physics.
+"""Symbolic numbers that trace a robot's physics into the IR.
 
-Each function here also takes plain numbers, and folds them, and a term that is only rounding is
-dropped. So a general algorithm in three dimensions leaves only the arithmetic that a planar robot
-needs. Everything is float32, with 1 for truth. It makes the body of a `Function` that is called.
+Each function here also takes plain numbers and constant-folds them, and a term that is only
+rounding is dropped. So a general algorithm in three dimensions leaves only the arithmetic that a
+planar robot needs. Everything is float32, with 1 for true. The trace becomes a subroutine.
 """
 
 import math
@@ -34,7 +34,7 @@ class Trace(Builder):
 
 
 class Symbol:
-    """A value or its negative. A change of sign is left to its user, for whom it is free."""
+    """A traced value, or its negative. A negation is deferred to its user, where it is free."""
 
     __slots__ = "negated", "rank", "value"
 
@@ -87,7 +87,7 @@ class Symbol:
         return _signed(self.negated, "div", operand(1.0), self.value) * other
 
     def __pow__(self, power: float) -> Number:
-        """Raise it to a whole power or a half, as the mean of two geoms' powers may be."""
+        """Raise to a whole or half power, as the mean of two geoms' powers may be."""
         return math.prod([self] * int(power), start=sqrt(self) if power % 1 else 1.0)
 
     def __abs__(self) -> Number:
@@ -95,7 +95,7 @@ class Symbol:
 
 
 class Variable:
-    """The only way for a value to leave a block, or to change in a loop."""
+    """A mutable number: the only way for a value to leave a block, or to change in a loop."""
 
     def __init__(self, value: Number = None) -> None:
         self.address = address(next(current().scratch))
@@ -117,7 +117,7 @@ class Variable:
 
 
 class Variables:
-    """An array of variables. Unless it is `changing`, a constant among its values stays one."""
+    """An array of variables. Constant entries stay constants, unless it is `changing`."""
 
     def __init__(self, values: Vector, changing: bool = True) -> None:
         self.shape = np.shape(values)
@@ -186,7 +186,7 @@ def less(left: Number, right: Number) -> Number:
 
 
 def minimum(left: Number, right: Number) -> Number:
-    """Return the lesser. A NaN on the left stays, and so it does in `maximum`."""
+    """Return the lesser number. A NaN on the left is kept, as it is in `maximum`."""
     return if_less(right, left, right, left)
 
 

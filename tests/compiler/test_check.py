@@ -1,4 +1,4 @@
-"""`evolve check`."""
+"""The `evolve check` command."""
 
 import json
 from pathlib import Path
@@ -67,7 +67,7 @@ def test_every_obstacle_is_listed_once_with_its_line_and_remedy(evolve):
         evo.evolve("own.py:ENV")
 
 
-def test_a_task_that_float32_spoils_does_not_compile():
+def test_check_refuses_a_task_whose_results_differ_in_float32():
     Path("own.py").write_text(OWN)
     (obstacle,) = evo.check("own.py:CLOCK").obstacles
     assert "differs from its Python" in obstacle.remedy
@@ -94,14 +94,14 @@ def test_a_task_that_compiles_exits_with_0(evolve, task, flags):
         (["Pendulum-v1", "--wrapper", "own.py:Paused"], "time.sleep is not compiled"),
     ],
 )
-def test_a_task_in_python_says_so(evolve, flags, cause):
+def test_check_exits_with_1_and_names_the_call_that_is_not_compiled(evolve, flags, cause):
     Path("own.py").write_text(SLOW)
     done = evolve("check", *flags)
     assert done.status == 1
     assert cause in done.out
 
 
-def test_a_model_and_a_robots_id(evolve, needs):
+def test_check_takes_a_model_file_or_a_robots_id_and_lists_lacking_features(evolve, needs):
     needs("mujoco")
     body = '<worldbody><body name="b"><joint/><geom size="1"/></body></worldbody>'
     lacking = '<option integrator="implicit"/><equality><weld name="w" body1="b"/></equality>'

@@ -49,14 +49,14 @@ def written(act, begin="pass", helpers=""):
 
 @pytest.mark.filterwarnings("ignore:overflow encountered in cast")
 @pytest.mark.parametrize("name", STYLES.split())
-def test_a_style_compiles_and_agrees_with_python(name, needs):
+def test_a_class_in_each_coding_style_compiles_and_agrees_with_python(name, needs):
     if name == "Trader":
         needs("pandas")
     with compiled(getattr(styles, name)) as evaluator:
         assert difference(evaluator) is None
 
 
-def test_what_is_only_shown_or_recorded_leaves_no_state():
+def test_logging_and_rendering_add_nothing_to_the_state():
     with compiled(styles.Chatty) as chatty, compiled(styles.Base) as plain:
         assert len(chatty.dynamics.kept) == len(plain.dynamics.kept)
         assert difference(chatty) is None
@@ -140,27 +140,27 @@ def test_a_refusal_names_its_line_and_a_remedy(act, begin, helpers, code, remedy
         pytest.param(
             "self.laps[-1].append(action)\nreturn len(self.lap)",
             "self.lap = [0] * self.np_random.integers(2); self.laps = [self.lap]",
-            id="a list that reset put in a history",
+            id="a list that reset put in a log",
         ),
         pytest.param(
             "lap = [1]\nself.laps.append(lap)\nself.laps[-1].append(2)\nreturn len(lap)",
             "self.laps = []",
-            id="a list that the step put in a history",
+            id="a list that the step put in a log",
         ),
         pytest.param(
             "self.lap.append(1)\nreturn len(self.other)",
             "self.lap = self.other = []",
-            id="a history with two names",
+            id="a log with two names",
         ),
         pytest.param(
             "lap = [1]\nself.lap = lap\nself.lap.append(2)\nreturn len(lap)",
             "self.lap = []",
-            id="a history that is a local list too",
+            id="a log that is a local list too",
         ),
     ],
 )
-def test_a_change_through_a_history_is_never_dropped(act, begin):
-    """It plays as Python does, or else it is not compiled, without help from the comparison."""
+def test_an_update_through_an_alias_of_a_log_is_never_dropped(act, begin):
+    """The class plays as Python does or is refused, without help from the comparison."""
     task = written(act, begin)
     env = spec_of(task).make()
     env.reset(seed=0)
@@ -178,7 +178,7 @@ def test_an_error_that_no_clause_catches_is_left_to_python():
         returns(evaluator)
 
 
-def test_a_list_that_outgrows_its_room_is_compiled_again_and_never_cut_short():
+def test_a_list_that_outgrows_its_capacity_is_recompiled_and_never_truncated():
     task = written("self.all += [1] * 20\nreturn sum(self.all)", "self.all = []")
     with compiled(task) as evaluator:
         assert evaluator.compiled.revision.room < 600
@@ -193,7 +193,7 @@ def test_names_that_differ_in_every_episode_need_no_new_program():
         assert not evaluator.compiled.revision.seeds
 
 
-def test_a_list_within_a_list_starts_with_less_room_and_still_grows():
+def test_a_nested_list_starts_with_less_capacity_and_still_grows():
     act = "self.rows.append([0] * self.t)\nself.rows[0].append(1)\nreturn len(self.rows[0])"
     with compiled(written(act, "self.rows = []")) as evaluator:
         assert evaluator.dynamics.kept.size < 128 * 128 / 4
@@ -229,7 +229,7 @@ def test_an_attribute_that_only_reset_writes_is_state():
     ],
     ids=["float64", "int64"],
 )
-def test_64_bits_are_taken_up_where_32_differ(act, begin):
+def test_a_class_is_recompiled_in_64_bits_where_32_differ_from_python(act, begin):
     with compiled(written(act, begin)) as evaluator:
         assert difference(evaluator) is None
         assert evaluator.compiled.revision.is_precise

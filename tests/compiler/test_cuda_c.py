@@ -45,7 +45,7 @@ def assert_agrees(cuda_libraries):
 
 
 def cases_of(arguments):
-    """Each call gives fresh ones, since a program may change its arguments."""
+    """Return a maker of fresh cases, since a program may change its arguments."""
     return lambda: [(*arguments(n), Random(np.array([n, 7, 0]))) for n in range(16)]
 
 
@@ -56,13 +56,15 @@ def game_arguments(seed):
 
 @PRECISIONS
 @pytest.mark.parametrize("function", PROGRAMS, ids=lambda function: function.__name__)
-def test_a_games_program_gives_the_same_bits(assert_agrees, function, is_precise):
+def test_cuda_c_and_llvm_give_the_same_bits_for_a_games_program(
+    assert_agrees, function, is_precise
+):
     assert_agrees(function, cases_of(game_arguments), is_precise)
 
 
 @PRECISIONS
 @pytest.mark.parametrize("seed", range(6))
-def test_a_random_program_gives_the_same_bits(assert_agrees, seed, is_precise):
+def test_cuda_c_and_llvm_give_the_same_bits_for_a_random_program(assert_agrees, seed, is_precise):
     function = module_of(random_programs.source_of(seed), f"random-{seed}.py")["program"]
     assert_agrees(function, cases_of(random_programs.arguments), is_precise)
 
@@ -73,5 +75,5 @@ def extremes(a, v, i, j, random):
 
 
 @PRECISIONS
-def test_what_c_leaves_undefined_or_cannot_spell(assert_agrees, is_precise):
+def test_cuda_c_and_llvm_agree_on_overflow_infinity_and_nan(assert_agrees, is_precise):
     assert_agrees(extremes, cases_of(game_arguments), is_precise)

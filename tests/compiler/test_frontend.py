@@ -177,12 +177,12 @@ def setting_a_field(a, v, i, j, random):
         (setting_a_field, "_replace"),
     ],
 )
-def test_what_is_not_compiled_says_what_to_write(function, remedy):
+def test_a_refusal_says_what_to_write_instead(function, remedy):
     with pytest.raises(Refusal, match=remedy):
         compiled(function)
 
 
-def test_draws_are_those_that_stored_scores_were_played_with():
+def test_draws_equal_the_kernel_draws_that_stored_scores_depend_on():
     for seed, stream, limit in np.random.default_rng(0).integers(2**24, size=(50, 3)).tolist():
         random, key = Random(np.array([*key_of(seed, stream), 0])), np.uint64(seed)
         assert random.random() == draws.uniform(key, stream, 0)

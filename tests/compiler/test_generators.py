@@ -5,7 +5,6 @@ import random
 import numpy as np
 import pytest
 from compiled_programs import Compiled, leaves, module_of
-from gymnasium import spaces
 
 from evo.compiler.frontend import generators
 from evo.compiler.frontend.context import Fault
@@ -82,7 +81,7 @@ def test_compiled_draws_equal_pythons(name, calls):
 
 
 @pytest.mark.parametrize(("name", "calls"), GROUPS)
-def test_types_and_distributions_are_the_real_ones(name, calls):
+def test_types_and_distributions_match_the_real_generators(name, calls):
     count = 1500
     for call in calls:
         code, samples = compile(f"g.{call}", call, "eval"), []
@@ -110,7 +109,7 @@ def test_types_and_distributions_are_the_real_ones(name, calls):
         ("g.gamma(2.0) > 6", 7 * np.exp(-6)),
     ],
 )
-def test_rare_events_have_their_chances(event, chance):
+def test_rare_events_occur_with_their_true_probabilities(event, chance):
     play = function_of("NumpyGenerator", f"return sum(int({event}) for _ in range(200_000))")
     cases = [(words_of(seed), 0.0, 0) for seed in range(32)]
     expected = chance * 200_000 * len(cases)
@@ -136,25 +135,10 @@ def test_numpy_chooses_among_items_that_are_not_numbers():
     assert sorted(generator.choice(["a", "b"], 2, replace=False)) == ["a", "b"]
 
 
-def test_samples_lie_in_their_spaces():
-    every = (
-        spaces.Discrete(3, start=-1),
-        spaces.MultiDiscrete([2, 5]),
-        spaces.MultiBinary((2, 2)),
-        spaces.Box(np.float32([-1, 0, -np.inf, -np.inf]), np.float32([1, np.inf, 0, np.inf])),
-        spaces.Box(250, 255, (3,), np.uint8),
-    )
-    calls = ", ".join(f"generators.sample(every[{n}], g)" for n in range(len(every)))
-    assert_compiles_alike(play := function_of("NumpyGenerator", f"return {calls}", every=every))
-    for seed in range(20):
-        for space, drawn in zip(every, play(words_of(seed), 0.0, 0), strict=True):
-            assert drawn in space and drawn.dtype == space.dtype
-
-
 @pytest.mark.parametrize(
     "call", ["integers(n, n)", "choice(2, p=[x, 1])", "choice(3, n, False)", "normal(0, -x)"]
 )
-def test_bad_arguments_raise_both_ways(call):
+def test_bad_arguments_fail_in_python_and_in_compiled_code(call):
     play, case = function_of("NumpyGenerator", f"return g.{call}"), (words_of(0), 2.5, 4)
     assert isinstance(Compiled(play, case)([case])[0], Fault)
     with pytest.raises(ValueError):

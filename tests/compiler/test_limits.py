@@ -39,7 +39,7 @@ def chain(count):
     ("lines_of", "size", "most"),
     [(lists, 10, 5), (branches, 100, 5), (chain, 50, 5), (nested_loops, 4, 16)],
 )
-def test_the_work_for_four_times_the_program(lines_of, size, most):
+def test_compile_work_is_bounded_when_the_program_grows_fourfold(lines_of, size, most):
     """A loop is read again for each loop round it, and not twice as often."""
     works = []
     for count in size, 4 * size:
@@ -61,12 +61,12 @@ def test_deep_nesting_is_refused_with_a_line():
         program_of(chain(400))
 
 
-def test_vast_arrays_are_refused():
+def test_arrays_beyond_the_memory_limit_are_refused():
     with pytest.raises(Refusal, match="over 1,048,576 numbers"):
         program_of(["return np.zeros((2000, 2000))[i, i]"])
 
 
-def test_a_robot_is_cut_into_short_functions_that_step_alike(needs, monkeypatch):
+def test_splitting_a_robots_physics_into_short_functions_keeps_its_returns(needs, monkeypatch):
     needs("mujoco")
     import evo
     from evo.tasks.compiled.evaluator import CompiledEvaluator

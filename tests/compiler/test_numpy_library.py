@@ -1,4 +1,4 @@
-"""NumPy's functions give NumPy's values, shapes and dtypes, on arrays known only in play."""
+"""NumPy's functions give NumPy's values, shapes and dtypes, on arrays known only at run time."""
 
 import math
 import warnings
@@ -132,7 +132,7 @@ def form(value):
 
 
 def assert_agrees(labels, play, is_precise, tolerance):
-    """The function returns a result for each label."""
+    """Compare `play`, which returns a result for each label, with its compiled version."""
     found = Compiled(play, arguments(0), is_precise)([arguments(seed) for seed in range(6)])
     for seed, numbers in enumerate(found):
         assert not isinstance(numbers, Fault), numbers
@@ -147,7 +147,7 @@ def assert_agrees(labels, play, is_precise, tolerance):
 
 @pytest.mark.parametrize("is_precise", [False, True])
 @pytest.mark.parametrize("group", EXPRESSIONS)
-def test_results_are_numpys(group, is_precise):
+def test_values_shapes_and_dtypes_match_numpy(group, is_precise):
     calls = [call.strip() for line in EXPRESSIONS[group].splitlines() for call in line.split(";")]
     lines = [f"r{n} = {call}" for n, call in enumerate(calls)]
     results = "".join(f"(form(r{n}), r{n}), " for n in range(len(calls)))
@@ -157,12 +157,12 @@ def test_results_are_numpys(group, is_precise):
 
 @pytest.mark.parametrize("is_precise", [False, True])
 @pytest.mark.parametrize("line", STATEMENTS)
-def test_changes_in_place_are_numpys(line, is_precise):
+def test_in_place_changes_match_numpy(line, is_precise):
     play = function_of(line, "return v, f, k, m, g")
     assert_agrees("vfkmg", play, is_precise, 1e-6)
 
 
-def test_precise_sums_round_as_numpys():
+def test_precise_sums_round_exactly_as_numpy_does():
     calls = """f.sum(); long.sum(); long[:8].sum(); long[:77].mean(); np.cumsum(long); f.prod()
         long.reshape(15, 10).sum(0); long.reshape(15, 10).sum(1); (long / np.float64(3)).sum()"""
     calls = [call.strip() for line in calls.splitlines() for call in line.split(";")]
@@ -182,7 +182,7 @@ def test_precise_sums_round_as_numpys():
         "v[k > 0] = 1",
     ],
 )
-def test_what_numpy_raises_for_is_a_fault(line):
+def test_a_call_for_which_numpy_raises_is_a_fault(line):
     play = function_of("if i == 0:", f"    {line}", "return v")
     assert isinstance(Compiled(play, arguments(0))([arguments(0)])[0], Fault)
     with pytest.raises((ValueError, IndexError, TypeError, ZeroDivisionError)):

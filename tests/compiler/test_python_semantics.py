@@ -51,7 +51,7 @@ STATEMENTS = {
         if i: row = a[1:]
         if i: row[0] = 5
         return a""",
-    "an array kept from the turn before": """
+    "an array kept from the iteration before": """
         total = 0
         for k in range(i + 5):
             if k: total += before[0]
@@ -99,7 +99,7 @@ STATEMENTS = {
         found = [0.5]
         found += from_first_zero()
         return found, largest(y * y for y in v), sorted(-y for y in v), [*(k for k in a)]""",
-    "a generator function runs between its reader's turns": """
+    "a generator function runs between its consumer's iterations": """
         def rising(items):
             for k in range(9):
                 if k > 1 and k % 2: yield items[k % 4] + k
@@ -160,7 +160,7 @@ def case():
         *(pytest.param(body, id=name) for name, body in STATEMENTS.items()),
     ],
 )
-def test_the_result_is_pythons(body):
+def test_corner_cases_give_pythons_results(body):
     function = function_of(body)
     with np.errstate(all="ignore"):
         expected = np.concatenate(list(map(np.ravel, leaves(function(*case())))), dtype=float)
@@ -174,7 +174,7 @@ def test_the_result_is_pythons(body):
     [
         (" return (i << 60) * 16", "past 62 bits"),
         (" return 2 ** -i", "use a float"),
-        (" u[0] = 255 + i", "does not fit an uint8"),
+        (" u[0] = 255 + i", "does not fit in uint8"),
         (" return (u[1] if i else 0) * 2", "use int() first"),
         (" return one / (one - 1)", "division by zero"),
         (" return math.sqrt(-one)", "outside its domain"),
@@ -183,7 +183,7 @@ def test_the_result_is_pythons(body):
         (" a += one", "cannot put a result of float64"),
     ],
 )
-def test_what_python_raises_or_might_do_otherwise_is_a_fault(body, message):
+def test_an_error_or_an_ambiguous_overflow_is_a_fault(body, message):
     (fault,) = Compiled(function_of(body), case())([case()])
     assert isinstance(fault, Fault)
     assert message in fault.message
@@ -205,12 +205,12 @@ def test_what_python_raises_or_might_do_otherwise_is_a_fault(body, message):
         (" g = (k for k in a); return next(g), next(g)", r"keep a list\(\)"),
     ],
 )
-def test_what_cannot_be_known_to_match_is_refused(body, remedy):
+def test_code_that_might_differ_from_python_is_refused(body, remedy):
     with pytest.raises(Refusal, match=remedy):
         Compiled(function_of(body), case())
 
 
-def test_the_elementary_functions_are_as_exact_as_they_claim():
+def test_the_elementary_functions_are_within_1e_6():
     def function(x):
         return np.sin(x), np.cos(x), np.tanh(x), np.exp(x / 128), np.log(abs(x))
 

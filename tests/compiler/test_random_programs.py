@@ -3,7 +3,7 @@
 import pytest
 from compiled_programs import difference_from_python
 
-# These take abs of a settled integer, sort a list twice, reshape an array of varying length,
+# These take abs of a bounded integer, sort a list twice, reshape an array of varying length,
 # divide a loop's integer by one that may be negative, and reverse an empty list.
 RARE = 1177, 1410, 2971, 3152, 4347
 

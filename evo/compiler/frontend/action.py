@@ -1,4 +1,4 @@
-"""An action of several numbers, which is a tuple, and an array wherever a tuple would raise."""
+"""An action of several numbers, which behaves as a tuple and as an array."""
 
 import operator
 from typing import Any
@@ -9,7 +9,10 @@ from .arithmetic import SYMBOLS
 
 
 class Action(tuple[Any, ...]):
-    """So `state + action` joins two tuples, and `0.5 * action @ action` is a number."""
+    """A tuple that does an array's arithmetic wherever a tuple would raise.
+
+    `state + action` joins two tuples, and `0.5 * action @ action` is a number.
+    """
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

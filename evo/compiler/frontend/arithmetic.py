@@ -1,7 +1,7 @@
 """Python's and NumPy's arithmetic on scalars.
 
-Python itself says which class a result has. An integer's bounds are followed through each
-operation, so most are computed in 32 bits, and only those that could overflow are checked.
+Python itself says which class a result has. Range analysis follows an integer's
+bounds, so most operations take 32 bits, and only those that could overflow are checked.
 """
 
 import operator
@@ -23,7 +23,7 @@ from .scalars import (
     ANY_INTEGER,
     Bounds,
     Scalar,
-    Type,
+    ScalarType,
     Variable,
     any_of,
     bounds_of,
@@ -32,9 +32,10 @@ from .scalars import (
     fail,
     fits,
     floats,
+    int_between,
     is_known,
     is_number,
-    is_pythons,
+    is_python_number,
     kind_for,
     kind_of,
     lowered,
@@ -54,7 +55,6 @@ ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "/
 BITWISE = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 SYMBOLS = ARITHMETIC | BITWISE | COMPARISONS | {"pow": "**"}
-_INT = frozenset([int])
 _TOO_LARGE = "an integer grew past 62 bits"
 
 
@@ -67,7 +67,7 @@ def give_operators(class_: type, unary: Callable[..., Value], binary: Callable[.
 
 
 def folded(function: Callable[..., Value], *constants: Value, **keywords: Value) -> Value:
-    """Call a function now. What it raises for its numbers is a fault, if the code gets here."""
+    """Constant-fold a call. An arithmetic error becomes a run-time fault at this point."""
     try:
         return function(*constants, **keywords)
     except ArithmeticError as error:
@@ -76,7 +76,8 @@ def folded(function: Callable[..., Value], *constants: Value, **keywords: Value)
 
 
 @cache
-def classes_given(name: str, *given: frozenset[type]) -> frozenset[type]:
+def result_classes(name: str, *given: frozenset[type]) -> frozenset[type]:
+    """Return the classes that an operator may give, for operands of these classes."""
     found, function = set(), getattr(operator, f"__{name}__")
     for classes in product(*given):
         with suppress(TypeError):
@@ -90,11 +91,11 @@ def classes_given(name: str, *given: frozenset[type]) -> frozenset[type]:
 def unary(name: str, number: Value) -> Value:
     if not isinstance(number, Scalar):
         return getattr(operator, name)(number)
-    classes = classes_given(name, number.type.classes)
+    classes = result_classes(name, number.type.classes)
     if number.type.kind is float:
         if name == "invert":
             raise Unsupported("~ needs an integer or a boolean")
-        return number if name == "pos" else Scalar(apply(name, number.operand), Type(classes))
+        return number if name == "pos" else Scalar(apply(name, number.operand), ScalarType(classes))
     if classes == {np.bool_}:
         return cast(negated(number), np.bool_) if name == "invert" else number
     if name == "invert" and np.bool_ in classes:
@@ -118,30 +119,30 @@ def binary(name: str, left: Value, right: Value) -> Value:
             fail(_TOO_LARGE)
         return folded(getattr(operator, f"__{name}__"), left, right)
     first, second = type_of(left), type_of(right)
-    classes, kind = classes_given(name, first.classes, second.classes), first.joined(second).kind
+    classes, kind = result_classes(name, first.classes, second.classes), first.joined(second).kind
     if name in COMPARISONS:
         return _compared(name, left, right, classes)
     if name in BITWISE and kind is float:
         raise Unsupported(f"{SYMBOLS[name]} needs integers or booleans")
-    if name == "pow" and is_pythons(left) and type(right) is int and right < 0:
+    if name == "pow" and is_python_number(left) and type(right) is int and right < 0:
         classes = frozenset([float])
     if (kind := widest(*map(kind_for, classes))) is float:
         if classes == {np.float32}:  # which differs from float64 only in a precise program
             single = _of_floats(name, cast(left, np.float32), cast(right, np.float32))
-            return cast(Scalar(single, Type(classes)), np.float32)
-        return Scalar(_of_floats(name, left, right), Type(classes))
+            return cast(Scalar(single, ScalarType(classes)), np.float32)
+        return Scalar(_of_floats(name, left, right), ScalarType(classes))
     if kind is bool:  # NumPy adds and multiplies booleans as `or` and `and`
         name = {"add": "or", "mul": "and"}.get(name, name)
         return truths(apply(name, lowered(left, BOOL), lowered(right, BOOL)), classes)
     (only, *others), exact = classes, (cast(left, int), cast(right, int))
     is_narrow = not others and bounds_of(only)[1] < ANY_INTEGER[1]
     for each, own in zip((left, right), exact, strict=True):
-        if is_narrow and is_pythons(each):
-            require(fits(own, bounds_of(only)), f"an integer does not fit an {only.__name__}")
+        if is_narrow and is_python_number(each):
+            require(fits(own, bounds_of(only)), f"an integer does not fit in {only.__name__}")
     if name == "pow":
         return _whole_power(left, exact[1], classes)
     if name in ("floordiv", "mod"):
-        result = _divided(name, *exact, is_pythons(left) and is_pythons(right))
+        result = _divided(name, *exact, is_python_number(left) and is_python_number(right))
     elif name.endswith("shift"):
         result = _shifted(name, *exact, is_narrow)
     else:
@@ -166,7 +167,7 @@ def _bounded(result: Value, extreme: Any, *numbers: Value) -> Value:
 
 
 def position(index: Value, length: Value) -> Value:
-    """Check an index, and return it as counted from the start."""
+    """Check an index against a length, and return it with any negative value wrapped round."""
     if all(kind_for(class_) is float for class_ in type_of(index).classes):
         raise Unsupported("an index must be an integer; use int(), and // to divide")
     if kind_of(index) is float:  # it has shared a variable or a list with floats
@@ -184,7 +185,7 @@ def applied(name: str, *numbers: Value) -> Value:
 
 
 def _as_one_of(classes: frozenset[type], exact: Value, *operands: Value) -> Value:
-    """Give an exact integer its class. If that is not known, it must not matter."""
+    """Give an exact integer its class, and fault if an ambiguous class would change its value."""
     if len(classes) == 1:
         return cast(exact, *classes)
     for class_ in sorted(classes - {int, np.int64}, key=str):
@@ -208,14 +209,14 @@ def _compared(name: str, left: Value, right: Value, classes: frozenset[type]) ->
         if len(answers) == 1 and (name in ("lt", "le") or not farthest < 0 < closest):
             return next(iter(classes))(*answers)
     has_float32 = {np.float32} in (first.classes, second.classes)
-    if has_float32 and both.classes <= {np.float32, bool, int, float}:  # NumPy rounds Python's
+    if has_float32 and both.classes <= {np.float32, bool, int, float}:  # NumPy rounds to float32
         left, right = cast(left, np.float32), cast(right, np.float32)
     kind = INT32 if both.kind is bool else both.machine_kind
     return truths(apply(name, lowered(left, kind), lowered(right, kind)), classes)
 
 
 def _of_floats(name: str, left: Value, right: Value) -> Any:
-    if name in ("truediv", "floordiv", "mod") and is_pythons(left) and is_pythons(right):
+    if name in ("truediv", "floordiv", "mod") and all(map(is_python_number, (left, right))):
         require(right != 0, "there is a division by zero", kind_of(right) is float)
     first, second = (typed(each, any_of(float)).operand for each in (left, right))
     if name in ("floordiv", "mod"):
@@ -232,7 +233,7 @@ def _of_floats(name: str, left: Value, right: Value) -> Any:
 
 
 def _float_divmod(dividend: Any, divisor: Any) -> tuple[Any, Any]:
-    """The remainder is exact, as Python's is, so that 1.0 // 0.1 is 9."""
+    """Return the floor quotient and the exact remainder, so that 1.0 // 0.1 is 9 as in Python."""
     quotient = apply("floor", apply("div", dividend, divisor))
     rest = Variable(floats(apply("fma", apply("neg", quotient), divisor, dividend)))
     is_exact = apply("lt", apply("abs", quotient), 2.0 ** (53 if divisor.kind is FLOAT64 else 24))
@@ -244,7 +245,7 @@ def _float_divmod(dividend: Any, divisor: Any) -> tuple[Any, Any]:
 
 
 def _computed(name: str, left: Value, right: Value, bounds: Bounds) -> Value:
-    result = Type(_INT, *bounds)
+    result = int_between(*bounds)
     kind = result.joined(type_of(left)).joined(type_of(right)).machine_kind
     return typed(Scalar(apply(name, lowered(left, kind), lowered(right, kind)), result), result)
 
@@ -280,7 +281,7 @@ def _of_integers(name: str, left: Value, right: Value, wraps: bool = False) -> V
 
 
 def _divided(name: str, left: Value, right: Value, raises: bool) -> Value:
-    """Round down, as Python does. NumPy gives 0 for a division by zero."""
+    """Emit integer `//` or `%`, rounding down. Unless it `raises`, a zero divisor gives 0."""
     if (is_zero := right == 0) is not False:
         if raises:
             require(negated(is_zero), "there is a division by zero")
@@ -305,7 +306,7 @@ def _divided(name: str, left: Value, right: Value, raises: bool) -> Value:
         return within(select(is_over, rest + right, rest), *ends)
     whole = _of_integers("sub", whole, cast(is_over, int), wraps=True)
     ends = _corners(operator.floordiv, left, right) if second.low > 0 else (-size, size)
-    return checked(within(whole, *ends), ANY_INTEGER, _TOO_LARGE)  # as the lowest over -1 is
+    return checked(within(whole, *ends), ANY_INTEGER, _TOO_LARGE)  # the minimum // -1 overflows
 
 
 def _shifted(name: str, number: Value, count: Value, wraps: bool) -> Value:
@@ -322,7 +323,7 @@ def _shifted(name: str, number: Value, count: Value, wraps: bool) -> Value:
 
 def _whole_power(base: Value, exponent: Value, classes: frozenset[type]) -> Value:
     require(exponent >= 0, "an integer was raised to a negative power; use a float")
-    one: Value = typed(1, Type(classes, 1, 1))
+    one: Value = typed(1, ScalarType(classes, 1, 1))
     if isinstance(exponent, int) and exponent <= 8:
         return reduce(operator.mul, [base] * exponent, one)
     power = Variable(one)

@@ -16,7 +16,7 @@ from . import memory
 from .arithmetic import binary, give_operators, unary
 from .bounds import narrowed
 from .context import LARGEST_MEMORY, LARGEST_TABLES, Cure, NeedsPython, Site, Unsupported, Value
-from .memory import stored_type, words_in
+from .memory import element_type, words_in
 from .scalars import (
     Scalar,
     Variable,
@@ -34,20 +34,20 @@ from .scalars import (
 )
 
 Shape = tuple[Value, ...]
-_UNROLLED = 32  # entries, up to which each gets code of its own, and can stay in a register
+_UNROLLED = 32  # the most entries for which a loop is unrolled, so that they stay in registers
 _MAY_BE_A_VIEW = "NumPy may give a view or a copy when it reshapes this array; use .flatten()"
 
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """A strided array in the memory. Its offset, shape and strides may be run-time values."""
+
     offset: Value  # in words, as are the strides
     shape: Shape
     strides: Shape
     dtype: np.dtype[Any]
-    bases: frozenset[
-        int
-    ]  # the numbers of the arrays that it may be a part of. A table's is negative
-    is_laid_as_numpys: bool = True  # NumPy may lay out a result as its transposed operands are
+    bases: frozenset[int]  # ids of the allocations that it may alias; a constant table's is < 0
+    has_numpy_layout: bool = True  # false if NumPy may have given it a transposed layout
 
     __array_ufunc__ = None
 
@@ -61,7 +61,7 @@ class View:
 
     @property
     def size(self) -> Value:
-        return size_of(self.shape)
+        return prod(self.shape)
 
     @property
     def is_table(self) -> bool:
@@ -76,16 +76,16 @@ class View:
 
     @property
     def is_row_major(self) -> bool:
-        """Whether NumPy's results from it are laid out row by row, as ours always are."""
+        """Whether NumPy would lay out results from this array row by row, as ours always are."""
         strides = [s for n, s in zip(self.shape, self.strides, strict=True) if not is_known(n, 1)]
         if len(strides) < 2:
             return True
-        if not self.is_laid_as_numpys or any(isinstance(stride, Scalar) for stride in strides):
+        if not self.has_numpy_layout or any(isinstance(stride, Scalar) for stride in strides):
             return False
         return all(abs(outer) >= abs(inner) for outer, inner in pairwise(strides))
 
     def at(self, *indices: Value) -> "View":
-        """The indices, of the first axes, are trusted."""
+        """Return the view at some indices of the first axes, with no bounds check."""
         offset = sum((i * s for i, s in zip(indices, self.strides, strict=False)), self.offset)
         rest = slice(len(indices), None)
         return replace(self, offset=offset, shape=self.shape[rest], strides=self.strides[rest])
@@ -119,8 +119,8 @@ class View:
         program.changed |= self.bases
         number = cast(number, self.dtype.type)
         if self.kind is int:
-            _, low, high = stored_type(self.dtype)
-            message = f"an integer to be kept is not from {low:,} to {high:,}"
+            _, low, high = element_type(self.dtype)
+            message = f"a stored integer is not from {low:,} to {high:,}"
             number = checked(number, (low, high), message, Cure.PRECISION)
         place = self.at(*indices).offset if indices else self.offset
         memory.store(Memory(Space.MEMORY, self.bases), place, self.dtype, number)
@@ -132,56 +132,50 @@ class View:
 
 
 def note_change(sites: Iterable[Site]) -> None:
-    """Have the attributes that held these constants be state, from the next pass on."""
+    """Mark the attributes that hold these constants as state, from the next pass on."""
     for site in sites:
         site[0].note_change()
 
 
-def most_of(length: Value) -> int:
+def max_length(length: Value) -> int:
+    """Return the upper bound of a length, which must be small enough to allocate."""
     if (most := type_of(length).high) > LARGEST_MEMORY and isinstance(length, Scalar):
-        raise Unsupported(
-            "an array's size is known only in play; give it a fixed size, and slice it"
-        )
+        raise Unsupported("an array's size is known only at run time; slice one of a fixed size")
     return max(most, 0)
-
-
-def size_of(shape: Shape) -> Value:
-    return prod(shape)
 
 
 def strides_for(shape: Shape, dtype: Any) -> Shape:
     words = words_in(dtype)
-    return tuple(words * prod(map(most_of, shape[axis + 1 :])) for axis in range(len(shape)))
+    return tuple(words * prod(map(max_length, shape[axis + 1 :])) for axis in range(len(shape)))
 
 
 def empty(shape: Shape, dtype: Any, like: Sequence[Value] = ()) -> View:
-    """Make an array, as the result of an operation on those that it is `like`.
+    """Allocate an array, as the result of an operation on the arrays in `like`.
 
-    A loop makes it again in the same place, unless the loop has kept a view of an earlier one.
-    Then it has a place more than there are such views, and takes one that none of them is in.
-    If a container may hold it, each turn takes a new place.
+    A loop reuses the same place in each iteration, unless it carries a view of an earlier
+    iteration's array. It then rotates among one more place than there are such views. If the array
+    may escape into a container, each iteration takes a new place.
     """
     program, dtype = current(), np.dtype(dtype)
     shape = tuple(map(_bounded, shape))
-    words, base = words_in(dtype) * prod(map(most_of, shape)), program.new_array()
+    words, base = words_in(dtype) * prod(map(max_length, shape)), program.new_array()
     program.borrowed.pop(base, None)
     program.stale.discard(base)
-    if program.turns > 1:
+    if program.trip_count > 1:
         program.made_in_loops.add(base)
-    is_held = program.turns > 1 and base in program.lessons.escaping
+    is_held = program.trip_count > 1 and base in program.lessons.escaping
     offset = _new_place(words) if is_held else _free_place(words, base)
     is_alike = all(each.is_row_major for each in like if isinstance(each, View))
     return View(offset, shape, strides_for(shape, dtype), dtype, frozenset([base]), is_alike)
 
 
 def _bounded(length: Value) -> Value:
-    """A length that nothing bounds gets the room that a list has."""
+    """Limit a length that has no useful bound to the capacity of a list."""
     length, room = cast(narrowed(length), int), current().room
     if isinstance(length, Scalar) and length.type.high > LARGEST_MEMORY:
-        length = checked(
-            length, (length.type.low, room), f"an array has over {room:,} items", Cure.ROOM
-        )
-    return within(length, 0, most_of(length))
+        message = f"an array has over {room:,} items"
+        length = checked(length, (length.type.low, room), message, Cure.ROOM)
+    return within(length, 0, max_length(length))
 
 
 def _free_place(words: int, base: int) -> Value:
@@ -197,7 +191,7 @@ def _free_place(words: int, base: int) -> Value:
 
 def _new_place(words: int) -> Value:
     program = current()
-    places = min(program.turns, program.room)
+    places = min(program.trip_count, program.room)
     taken = Variable(type_of(0), most=places)  # which is 0 at the start of a step
     message = f"a loop made over {places:,} objects to keep"
     place = checked(taken.value, (0, places - 1), message, Cure.ROOM)
@@ -206,8 +200,8 @@ def _new_place(words: int) -> Value:
 
 
 def constant(array: np.ndarray[Any, Any]) -> View:
-    """Make a table, which all episodes share."""
-    lessons, (_, low, high) = current().lessons, stored_type(array.dtype)
+    """Return a constant array as a read-only table, which all episodes share."""
+    lessons, (_, low, high) = current().lessons, element_type(array.dtype)
     content: Any = np.ascontiguousarray(array)
     if (key := (array.dtype, hashlib.sha1(content).digest())) not in lessons.arrays:
         start = lessons.notes.get(Space.TABLES, 0)
@@ -215,23 +209,20 @@ def constant(array: np.ndarray[Any, Any]) -> View:
             raise Unsupported(
                 f"its constant arrays hold over {LARGEST_TABLES:,} numbers; use fewer"
             )
-        if (
-            array.dtype.kind in "iu"
-            and array.size
-            and not low <= array.min() <= array.max() <= high
-        ):
+        has_integers = array.dtype.kind in "iu" and array.size
+        if has_integers and not low <= array.min() <= array.max() <= high:
             lessons.notes[Cure.PRECISION] = True
             raise Unsupported(f"a table holds integers over {high:,}; split them into smaller ones")
         lessons.arrays[key], lessons.notes[Space.TABLES] = -1 - start, end
         lessons.tables[-1 - start] = start, array.copy()
     base, strides = lessons.arrays[key], strides_for(array.shape, array.dtype)
     table = View(-1 - base, array.shape, strides, array.dtype, frozenset([base]))
-    table = replace(table, is_laid_as_numpys=array.flags.c_contiguous)
+    table = replace(table, has_numpy_layout=array.flags.c_contiguous)
     return in_memory(table) if base in lessons.in_memory else table
 
 
 def in_memory(table: View) -> View:
-    """Return a copy of a table, which is as unchangeable, for an address in the memory."""
+    """Copy a table into the episode's memory, where it stays read-only."""
     own = copy(table)
     return replace(own, bases=own.bases | table.bases)
 
@@ -248,9 +239,8 @@ def all_tables() -> Any:
 
 def values_of(view: View) -> np.ndarray[Any, Any] | None:
     """Return an array's numbers, if they are known already."""
-    if not view.is_table or any(
-        isinstance(n, Scalar) for n in (view.offset, *view.shape, *view.strides)
-    ):
+    layout = view.offset, *view.shape, *view.strides
+    if not view.is_table or any(isinstance(each, Scalar) for each in layout):
         return None
     (start, values), words = current().lessons.tables[min(view.bases)], words_in(view.dtype)
     places = np.tensordot(np.array(view.strides, int), np.indices(view.shape), 1) + view.offset
@@ -258,7 +248,7 @@ def values_of(view: View) -> np.ndarray[Any, Any] | None:
 
 
 def positions(shape: Shape) -> Iterator[Shape]:
-    """Yield a shape's indices: each in turn if they are few, and else those of nested loops."""
+    """Yield a shape's indices: unrolled if they are few, and else the indices of nested loops."""
     if not any(isinstance(length, Scalar) for length in shape) and 0 < prod(shape) <= _UNROLLED:
         yield from product(*map(range, shape))
         return
@@ -295,12 +285,12 @@ def broadcast(view: View, shape: Shape) -> View:
     return replace(view, shape=shape, strides=tuple(strides))
 
 
-def together(shape: Shape, *values: Value) -> Iterator[list[Value]]:
-    """Loop over views and numbers at once. Each view comes as a view of one number."""
+def broadcast_loop(shape: Shape, *values: Value) -> Iterator[list[Value]]:
+    """Broadcast views and numbers, and loop over them at once. A view yields 0-d views."""
     spread = [broadcast(each, shape) if isinstance(each, View) else each for each in values]
     if all(each.is_contiguous for each in spread if isinstance(each, View)):
         spread = [flat(each) if isinstance(each, View) else each for each in spread]
-        shape = (size_of(shape),)
+        shape = (prod(shape),)
     for indices in positions(shape):
         yield [each.at(*indices) if isinstance(each, View) else each for each in spread]
 
@@ -309,22 +299,22 @@ def number_in(value: Value) -> Value:
     return value.get() if isinstance(value, View) else value
 
 
-def assign(target: View, value: Value, are_apart: bool = False) -> None:
-    if isinstance(value, View) and value.bases & target.bases and not are_apart:
+def assign(target: View, value: Value, are_disjoint: bool = False) -> None:
+    if isinstance(value, View) and value.bases & target.bases and not are_disjoint:
         value = copy(value)
-    for cell, given in together(target.shape, target, value):
+    for cell, given in broadcast_loop(target.shape, target, value):
         cell.put((), number_in(given))
 
 
 def copy(view: View, dtype: Any = None) -> View:
     made = empty(view.shape, view.dtype if dtype is None else dtype, like=[view])
-    for cell, given in together(made.shape, made, view):
+    for cell, given in broadcast_loop(made.shape, made, view):
         cell.put((), given.get())
     return made
 
 
 def flatten(view: View) -> View:
-    made, place = empty((view.size,), view.dtype), 0
+    made = empty((view.size,), view.dtype)
     for indices in positions(view.shape):
         pairs = zip(indices, view.shape, strict=True)
         place = reduce(lambda before, pair: before * pair[1] + pair[0], pairs, 0)
@@ -333,7 +323,7 @@ def flatten(view: View) -> View:
 
 
 def flat(view: View) -> View:
-    """Return the entries along one axis, to be read at once. It may be a view or a copy."""
+    """Return the entries as a vector for immediate reading. It may be a view or a copy."""
     if view.ndim == 1:
         return view
     if not view.is_contiguous:
@@ -346,11 +336,11 @@ def ravel(view: View) -> View:
     if view.is_contiguous and view.is_row_major:
         return flat(view)
     is_fixed = not any(isinstance(each, Scalar) for each in (*view.shape, *view.strides))
-    return flatten(view) if is_fixed and view.is_laid_as_numpys else borrowed(view)
+    return flatten(view) if is_fixed and view.has_numpy_layout else borrowed(view)
 
 
 def borrowed(view: View) -> View:
-    """Return a flat copy, for where NumPy may give a view. Code that could tell is refused."""
+    """Return a flat copy where NumPy may give a view, and refuse code that could tell."""
     made = flatten(view)
     current().borrowed[max(made.bases)] = view.bases
     return made
@@ -361,17 +351,17 @@ def reshape(view: View, shape: Shape) -> View:
         raise Unsupported("a new shape must be constant")
     rest = -prod(shape := tuple(map(int, shape)))
     shape = tuple(view.size // max(rest, 1) if each == -1 else each for each in shape)
-    require(size_of(shape) == view.size, "an array does not fit its new shape")
+    require(prod(shape) == view.size, "an array does not fit its new shape")
     is_view = view.ndim == 1 or (view.is_contiguous and view.is_row_major)
     own = flat(view) if is_view else borrowed(view)
-    strides = (own.strides[0] * size_of(shape[axis + 1 :]) for axis in range(len(shape)))
-    return replace(own, shape=shape, strides=tuple(strides), is_laid_as_numpys=is_view)
+    strides = (own.strides[0] * prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return replace(own, shape=shape, strides=tuple(strides), has_numpy_layout=is_view)
 
 
-def dtype_given(function: Callable[..., Value], *values: Value) -> np.dtype[Any]:
-    """Return the dtype of a function's results, from a trial whose code is thrown away."""
+def result_dtype(function: Callable[..., Value], *values: Value) -> np.dtype[Any]:
+    """Infer the dtype of a function's result from a trial call, whose code is discarded."""
     with current().inside([]):
-        given = [typed(0, stored_type(x.dtype)) if isinstance(x, View) else x for x in values]
+        given = [typed(0, element_type(x.dtype)) if isinstance(x, View) else x for x in values]
         return dtype_of(function(*given))
 
 
@@ -384,8 +374,8 @@ def elementwise(function: Callable[..., Value], *values: Value) -> Value:
     if all(map(is_number, values)):
         return cast(result := function(*values), dtype_of(result).type)
     shape = common_shape(*map(shape_of, values))
-    made = empty(shape, dtype_given(function, *values), like=values)
-    for cell, *given in together(made.shape, made, *values):
+    made = empty(shape, result_dtype(function, *values), like=values)
+    for cell, *given in broadcast_loop(made.shape, made, *values):
         cell.put((), function(*map(number_in, given)))
     return made.get()
 

@@ -1,4 +1,4 @@
-"""What tests and loops show of an integer's bounds, which saves checks and 64-bit arithmetic."""
+"""Range analysis from branch conditions and loops, which saves checks and 64-bit arithmetic."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from .scalars import ANY_INTEGER, Scalar, within
 
 
 def assume(test: Operand, holds: bool) -> None:
-    """Note what follows from a test, for the rest of the open body."""
+    """Record the bounds that a condition implies, for the rest of the open body."""
     if not isinstance(test, Operation):
         return
     name, operands = test.name, test.operands
@@ -40,8 +40,8 @@ def narrowed(value: Value) -> Value:
     )
 
 
-def step_between(before: Value, after: Value) -> int | None:
-    """Return the constant that was added to one int to give another, if that is how it came."""
+def stride_between(before: Value, after: Value) -> int | None:
+    """Return the constant stride if `after` is `before` plus a constant, and else None."""
     if all(isinstance(x, Scalar) and x.type.classes == {int} for x in (before, after)):
         match _unconverted(after.operand):
             case Operation("add" | "sub" as name, _, (own, Constant(step))):
@@ -51,7 +51,7 @@ def step_between(before: Value, after: Value) -> int | None:
 
 
 def gap_between(first: Value, second: Value) -> int | None:
-    """Return `second - first`, if they are one integer with constants added."""
+    """Return `second - first` if both are one integer plus a constant, and else None."""
     (own, own_shift), (other, other_shift) = _shifted(first), _shifted(second)
     return other_shift - own_shift if own is other else None
 
@@ -60,16 +60,14 @@ def _shifted(number: Value) -> tuple[Any, int]:
     if not isinstance(number, Scalar):
         return None, int(number)
     operand, shift = _unconverted(number.operand), 0
-    while getattr(operand, "name", "") in ("add", "sub") and isinstance(
-        operand.operands[1], Constant
-    ):
+    while getattr(operand, "name", "") in ("add", "sub") and type(operand.operands[1]) is Constant:
         shift += operand.operands[1].value * (1 if operand.name == "add" else -1)
         operand = _unconverted(operand.operands[0])
     return operand, shift
 
 
 def _unconverted(operand: Any) -> Any:
-    """Conversions between integers are made only where they keep the value."""
+    """Strip integer conversions, which are emitted only where they keep the value."""
     while getattr(operand, "name", "") == "convert" and operand.operands[0].kind not in FLOATS:
         operand = operand.operands[0]
     return operand

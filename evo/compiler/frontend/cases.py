@@ -1,4 +1,4 @@
-"""What is done with a value whose form play decides: the same, for each of its cases."""
+"""Operations on tagged unions, which branch on the tag and compile each case separately."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -7,24 +7,24 @@ from operator import or_
 from typing import NoReturn
 
 from ..builder import current
-from ..ir import BOOL
-from .context import Jumped, NotCompiled, Unsupported, Value
+from .context import NotCompiled, Unreachable, Unsupported, Value
 from .control import Exit, Scope, block
-from .patterns import MISSING, Either, make_changeable
-from .scalars import any_of, described, fail, lowered, negated, require
+from .patterns import MISSING, Either, make_mutable
+from .scalars import any_of, described, emit_if, fail, negated, require
 from .unknown import Unknown
 
 ERRORS = Unsupported, TypeError, ValueError, LookupError, AttributeError
 
 
-class Grown(Exception):
-    """A list of arrays has grown. The statement gives its names the longer one."""
+class ListGrew(Exception):
+    """A static list of arrays has grown. The statement rebinds its names to the longer list."""
 
 
 def by_case(function: Callable[..., Value], *values: Value) -> Value:
-    """Call a function with each case of any Either among the values, and merge the results.
+    """Call a function on each case of any tagged union among the values, and join the results.
 
-    A case that it cannot take is a fault, since a test that came before may well rule it out.
+    A case that the function cannot take becomes a run-time fault, since an earlier test may rule it
+    out.
     """
     place = next((n for n, value in enumerate(values) if isinstance(value, Either)), None)
     if place is None:
@@ -32,20 +32,19 @@ def by_case(function: Callable[..., Value], *values: Value) -> Value:
     either, program, scope, errors = values[place], current(), Scope(), []
 
     def every(leave: Exit) -> NoReturn:
-        before, (*others, last) = scope.everything, either.cases
+        before, (*others, last) = scope.bindings, either.cases
         for tag in others:
-            fork = program.emit("if", None, (lowered(either.tag == tag, BOOL),), bodies=([], []))
-            with program.inside(fork.bodies[0]), suppress(Jumped):
+            with program.inside(emit_if(either.tag == tag)[0]), suppress(Unreachable):
                 leave(one(either.cases[tag]))
-            scope.everything = before
+            scope.bindings = before
         leave(one(either.cases[last]))
 
     def one(case: Value) -> Value:
         go_back = program.open(program.body)
         try:
             return by_case(function, *values[:place], case, *values[place + 1 :])
-        except Grown as grown:
-            make_changeable(grown.args[0])
+        except ListGrew as grown:
+            make_mutable(grown.args[0])
         except ERRORS as error:
             errors.append(error)
             is_sure = isinstance(error, NotCompiled) and case is not None
@@ -58,35 +57,33 @@ def by_case(function: Callable[..., Value], *values: Value) -> Value:
 
 
 def each_case(value: Value) -> Iterator[Value]:
-    """Yield each case, with the code that follows written under its test."""
+    """Yield each case of a tagged union, and emit the caller's code under that case's test."""
     if not isinstance(value, Either):
         yield value
         return
-    program = current()
     for tag, case in value.cases.items():
-        fork = program.emit("if", None, (lowered(value.tag == tag, BOOL),), bodies=([], []))
-        close = program.open(fork.bodies[0])
+        close = current().open(emit_if(value.tag == tag)[0])
         yield case
         close()
 
 
 def is_case(value: Value, test: Callable[[Value], bool]) -> Value:
-    """Return whether the value has one of the forms for which a test holds."""
+    """Return whether a value is, at run time, one of the cases that satisfy a predicate."""
     if not isinstance(value, Either):
         return test(value)
     tags = [tag for tag, case in value.cases.items() if test(case)]
     return len(tags) == len(value.cases) or reduce(or_, [value.tag == n for n in tags], False)
 
 
-def is_there(value: Value) -> Value:
-    """Return whether an attribute or a key has a value."""
+def is_defined(value: Value) -> Value:
+    """Return whether an attribute or a key has a value, and so is not MISSING."""
     if isinstance(value, Unknown):
         return value.number(any_of(bool))
     return negated(is_case(value, lambda case: case is MISSING))
 
 
 def without(value: Value, *absent: Value) -> Value:
-    """Return a value that is trusted to be none of these constants."""
+    """Narrow a tagged union by dropping these constants, with no run-time check."""
     if not isinstance(value, Either):
         return value
     cases = {n: x for n, x in value.cases.items() if not any(x is each for each in absent)}
@@ -94,15 +91,15 @@ def without(value: Value, *absent: Value) -> Value:
 
 
 def required(value: Value, message: str, *absent: Value) -> Value:
-    """Check that a value is none of these constants, and return it without their cases."""
+    """Check at run time that a value is none of these constants, and drop their cases."""
     require(negated(is_case(value, lambda case: any(case is each for each in absent))), message)
     return without(value, *absent)
 
 
 def not_none(value: Value) -> Value:
-    """Make a use of None in a class a fault, and no obstacle.
+    """Turn a use of None in a class into a run-time fault instead of an obstacle.
 
-    An attribute that a reset leaves as None is learnt to be more only if the code goes on.
+    An attribute that a reset leaves as None gets a wider type only if compilation goes on.
     """
     if value is None and current().random is not None:
         fail("None is used where a value is needed")
@@ -110,7 +107,7 @@ def not_none(value: Value) -> Value:
 
 
 def present(value: Value) -> Value:
-    """Return a value for a use in which Python would raise for None."""
+    """Narrow an optional value for a use that Python would refuse for None."""
     if not isinstance(value, Either):
         return value
     return required(value, "None is used where a value is needed", None, MISSING)

@@ -1,6 +1,6 @@
 """A stand-in for an array of single characters that changes, such as a board or a map.
 
-The compiler reads its methods, as it does those of the stand-ins for pandas.
+The compiler inlines its methods, as it does those of the stand-ins for pandas.
 """
 
 from typing import Any, NamedTuple
@@ -11,11 +11,13 @@ from ..builder import current
 from .cases import by_case
 from .context import Unsupported, Value
 from .scalars import checked, select
-from .sequences import picked
+from .sequences import select_item
 
 
 class Characters(NamedTuple):
-    codes: Any  # Unicode's
+    """An array of dtype U1, held as Unicode code points."""
+
+    codes: Any
 
     @property
     def shape(self) -> Any:
@@ -58,11 +60,11 @@ def are_characters(value: Any) -> bool:
 
 
 def _alphabet() -> set[str]:
-    """Return those that the resets have left in an attribute, or that a step may write."""
+    """Return the characters that the resets have left in an attribute, or that a step may write."""
     program = current()
     if Characters not in program.lessons.notes:
-        samples = (sample for each in program.instances.values() for sample in each.samples)
-        arrays = (x for sample in samples for x in sample.attributes.values() if are_characters(x))
+        snapshots = (x for each in program.instances.values() for x in each.snapshots)
+        arrays = (x for each in snapshots for x in each.attributes.values() if are_characters(x))
         program.lessons.notes[Characters] = {x for each in arrays for x in each.ravel().tolist()}
     found: set[str] = program.lessons.notes[Characters]
     return found
@@ -77,7 +79,7 @@ def _character(code: Value) -> Value:
     for number, each in enumerate(alphabet):
         place = select(code == _code_of(each), number, place)
     message = "an array holds a character that the first resets did not"
-    return picked(list(alphabet), checked(place, (0, max(len(alphabet) - 1, 0)), message))
+    return select_item(list(alphabet), checked(place, (0, max(len(alphabet) - 1, 0)), message))
 
 
 def _codes_of(value: Value) -> Value:
@@ -88,7 +90,7 @@ def _codes_of(value: Value) -> Value:
             raise Unsupported("an array of characters takes one at a time; use lists, or numbers")
         if case not in _alphabet():
             _alphabet().add(case)
-            current().unsettle()
+            current().request_pass()
         return _code_of(case)
 
     return by_case(codes, value)

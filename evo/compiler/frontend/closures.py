@@ -1,4 +1,4 @@
-"""A function as the interpreter holds it: its definition, defaults and outer names."""
+"""Functions as the interpreter holds them: a syntax tree, defaults and enclosing names."""
 
 import ast
 import builtins
@@ -12,7 +12,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..builder import current
-from .constants import imported
+from .constants import lifted
 from .context import NeedsPython, Value
 from .patterns import Keyed
 
@@ -23,9 +23,9 @@ _OURS = str(Path(__file__).parents[1] / "_")[:-1]
 class Closure:
     definition: ast.FunctionDef | ast.Lambda
     defaults: dict[str, Value]
-    file: str | None  # None for our own, whose lines would mean nothing to a user
+    file: str | None  # None for the compiler's own code, whose lines would mean nothing to a user
     outside: Any  # the frame that made it, or a mapping of names to Python's own values
-    class_name: str = ""  # which Python puts before a name with two underscores
+    class_name: str = ""  # for mangling private names
 
 
 def is_users(file: str) -> bool:
@@ -39,9 +39,7 @@ def closure_of(function: FunctionType) -> Closure:
     outside = ChainMap(enclosed, function.__globals__, vars(builtins))
     positional = code.co_varnames[: code.co_argcount]
     defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
-    defaults = {
-        name: imported(x) for name, x in (defaults | (function.__kwdefaults__ or {})).items()
-    }
+    defaults = {name: lifted(x) for name, x in (defaults | (function.__kwdefaults__ or {})).items()}
     file = code.co_filename if is_users(code.co_filename) else None
     current().lessons.namespaces[id(function.__globals__)] = function.__globals__
     definition, class_name = _definition_of(code, function.__globals__), code.co_qualname.split(".")
@@ -58,7 +56,7 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
                 first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
                 by_start[getattr(node, "name", "<lambda>"), first].append(node)
     found = sources[code.co_filename][code.co_name, code.co_firstlineno]
-    if len(found) > 1:  # of several lambdas in a line, it is the innermost that holds all its code
+    if len(found) > 1:  # among several lambdas in a line, take the innermost that holds its code
         spans = [span for span in code.co_positions() if span[2:] not in ((0, 0), (None, None))]
         found = [node for node in found if all(_encloses(node.body, *span) for span in spans)]
     if not found:

@@ -1,4 +1,4 @@
-"""Python's own values from outside the compiled code, as the interpreter holds them.
+"""Lift Python values from outside the compiled code into the interpreter's values.
 
 A `site` says which attribute a value belongs to. If the program changes the value, that attribute
 becomes part of the state.
@@ -19,20 +19,20 @@ from typing import Any
 import numpy as np
 
 from ..builder import current
-from . import frames, generators
+from . import dataframes, generators
 from .arrays import View, constant
-from .containers import Rows, is_name, require_usual_methods, retyped
+from .containers import ConstantContainer, is_name, require_usual_methods, retyped
 from .context import NotCompiled, Site, Value
 from .equality import is_constant
-from .patterns import made_at, rebuilt
-from .scalars import Scalar, Type, cast, is_number, kind_of, select, within
-from .sequences import picked, range_of
+from .patterns import rebuilt, with_sites
+from .scalars import Scalar, ScalarType, cast, is_number, kind_of, select, within
+from .sequences import range_of, select_item
 from .unknown import Unknown
 
 _LONG = 32  # items, beyond which a container is read from tables
 _LARGEST_LOOKUP = 2**18  # entries of a table that gives each key's place
-# What these do is for people to read or see, so it is left out.
-_FOR_PEOPLE = (
+# These modules only log or display, so their calls are dropped.
+_DISPLAY_MODULES = (
     *("logging.", "warnings.", "_warnings.", "pprint.", "tqdm.", "loguru.", "rich.", "termcolor."),
     *("gymnasium.logger.", "gym.logger.", "matplotlib.", "pygame.", "pyglet.", "IPython."),
 )
@@ -47,8 +47,8 @@ RANDOM_MODULES = {np.random: generators.NumpyLegacy, random: generators.PythonRa
 
 
 @dataclass(frozen=True)
-class Source:
-    """A random generator. All of an episode's draw from its one counter."""
+class RandomSource:
+    """A random generator. All the generators of an episode draw from one counter."""
 
     stand_in: Any
     is_compared_by_value = True
@@ -70,33 +70,34 @@ class Source:
         return getattr(own, name)
 
 
-def source_of(value: Any) -> Source | None:
+def source_of(value: Any) -> RandomSource | None:
     if isinstance(value, ModuleType):
-        return Source(RANDOM_MODULES[value]) if value in RANDOM_MODULES else None
-    return next((Source(own) for real, own in STAND_INS.items() if isinstance(value, real)), None)
+        return RandomSource(RANDOM_MODULES[value]) if value in RANDOM_MODULES else None
+    found = (RandomSource(own) for real, own in STAND_INS.items() if isinstance(value, real))
+    return next(found, None)
 
 
-def drawn_from(function: Any) -> tuple[Source, str] | None:
+def drawn_from(function: Any) -> tuple[RandomSource, str] | None:
     """Return the generator and the name of a function such as `random.randint`."""
     name = getattr(function, "__name__", None) if callable(function) else None
     if not isinstance(name, str) or isinstance(function, type):
         return None
-    owner = np.random if home_of(function).startswith("numpy.random.") else None
+    owner = np.random if module_prefix(function).startswith("numpy.random.") else None
     source = source_of(getattr(function, "__self__", None)) or source_of(owner)
     return (source, name) if source else None
 
 
-def _unseeded_generator(seed: Any = None) -> Source:
+def _unseeded_generator(seed: Any = None) -> RandomSource:
     if seed is not None:
         raise NotCompiled("a generator is seeded in the step; make it in reset")
-    return Source(generators.NumpyGenerator)
+    return RandomSource(generators.NumpyGenerator)
 
 
 vars(_unseeded_generator)["intrinsic"] = _unseeded_generator
 
 
-def home_of(value: Any) -> str:
-    """Return the name of a value's module and a dot, so that its package's are a prefix of it."""
+def module_prefix(value: Any) -> str:
+    """Return the name of a value's module with a final dot, for matching packages by prefix."""
     if isinstance(value, ModuleType):
         return f"{value.__name__}."
     owner = getattr(value, "__self__", value) if callable(value) else value
@@ -104,18 +105,18 @@ def home_of(value: Any) -> str:
     return f"{own or getattr(type(owner), '__module__', 'builtins')}."
 
 
-def is_for_people(value: Any) -> bool:
+def is_display_only(value: Any) -> bool:
     streams = print, sys.stdout, sys.stderr
     name = value.__name__ if isinstance(value, BuiltinFunctionType | FunctionType) else ""
     if any(value is each for each in streams):
         return True
     if name in _WINDOWS and value is getattr(sys.modules.get("cv2"), name, None):
         return True
-    return name not in SAVING and home_of(value).startswith(_FOR_PEOPLE)
+    return name not in SAVING and module_prefix(value).startswith(_DISPLAY_MODULES)
 
 
 def integer_enums() -> set[Any]:
-    """Return those that the program has met. Their members are held as plain integers."""
+    """Return the IntEnums that the program has met. Their members are held as plain integers."""
     met: set[Any] = current().lessons.notes.setdefault(integer_enums, set())
     return met
 
@@ -123,24 +124,25 @@ def integer_enums() -> set[Any]:
 def _meet(class_: type) -> None:
     if issubclass(class_, Enum) and issubclass(class_, int) and class_ not in integer_enums():
         integer_enums().add(class_)
-        current().unsettle()
+        current().request_pass()
 
 
-def imported(value: Any, site: Site = ()) -> Value:
+def lifted(value: Any, site: Site = ()) -> Value:
+    """Lift a Python value: an array becomes a table, and a container or a generator a stand-in."""
     if isinstance(value, Enum | EnumType):
         _meet(value if isinstance(value, EnumType) else type(value))
     if isinstance(value, Enum) and isinstance(value, int):
         return int(value)
     if is_number(value) or value is None or isinstance(value, str | bytes | Enum):
         return value
-    program, value = current(), frames.plain(value)
+    program, value = current(), dataframes.plain(value)
     if isinstance(value, np.ndarray):
         return _array(value, site)
     if isinstance(value, range):
         return range_of(value.start, value.stop, value.step)
     if isinstance(value, tuple):
         program.spend(len(value) / 32)
-        return rebuilt(value, [imported(x, below(site, n)) for n, x in enumerate(value)])
+        return rebuilt(value, [lifted(x, below(site, n)) for n, x in enumerate(value)])
     if isinstance(value, list | dict | deque | set | frozenset):
         return _container(value, site)
     if instance := program.instances.get(id(value)):
@@ -149,18 +151,19 @@ def imported(value: Any, site: Site = ()) -> Value:
         return source
     if drawn := drawn_from(value):
         return drawn[0].method(drawn[1])
-    if is_for_people(value):
-        remedy = f"a result depends on {home_of(value).partition('.')[0]}; use that only for show"
+    if is_display_only(value):
+        package = module_prefix(value).partition(".")[0]
+        remedy = f"a result depends on {package}; use that only for display"
         return Unknown.due_to(NotCompiled(remedy), is_shared=False)
     if isinstance(value, MethodType):
-        return MethodType(value.__func__, imported(value.__self__))
+        return MethodType(value.__func__, lifted(value.__self__))
     if site:
         program.lessons.origins[id(value), "object"] = site
     return value
 
 
 def below(site: Site, step: Any) -> Site:
-    """Return the site of a part. All the items of a container have that of None."""
+    """Return the site of a value's part. All the items of a container share the step None."""
     return (*site, step) if site else ()
 
 
@@ -180,13 +183,13 @@ def _texts(items: Any, shape: tuple[int, ...], site: Site) -> Value:
 
     def part(first: Value, shape: tuple[int, ...]) -> Value:
         if not shape:
-            return chosen(flat, first, site)
+            return constant_at(flat, first, site)
         size = int(np.prod(shape[1:]))
 
         def item(index: Value) -> Value:
             return part(first + index * size, shape[1:])
 
-        return Rows(shape[0], item, np.ndarray, _sites(site), shape=shape)
+        return ConstantContainer(shape[0], item, np.ndarray, _sites(site), shape=shape)
 
     return part(0, shape)
 
@@ -197,14 +200,14 @@ def _container(value: Any, site: Site) -> Value:
         for _ in _sites(site):  # looking a key up may add it
             site[0].note_change()
     if isinstance(value, list) and _is_small(value):
-        return made_at(_sites(site), [imported(each, below(site, None)) for each in value])
+        return with_sites(_sites(site), [lifted(each, below(site, None)) for each in value])
     if isinstance(value, dict) and (_is_small(value) or all(map(is_name, value))):
         steps = [key if is_name(key) else None for key in value]
-        parts = map(imported, value.values(), (below(site, step) for step in steps))
-        return made_at(_sites(site), dict(zip(map(imported, value), parts, strict=True)))
-    # Paths that meet must find that it is the same.
+        parts = map(lifted, value.values(), (below(site, step) for step in steps))
+        return with_sites(_sites(site), dict(zip(map(lifted, value), parts, strict=True)))
+    # Cache it, so that a join of two paths sees one object.
     known = current().lessons.notes
-    if (key := (Rows, id(value), site)) not in known:
+    if (key := (ConstantContainer, id(value), site)) not in known:
         known[key] = value, _rows(value, site)
     return known[key][1]
 
@@ -220,19 +223,19 @@ def _is_small(value: Any) -> bool:
     return True
 
 
-def _rows(value: Any, site: Site) -> Rows:
+def _rows(value: Any, site: Site) -> ConstantContainer:
     items, inner = list(value), below(site, None)
     class_ = next(each for each in (list, dict, deque, object) if isinstance(value, each))
     class_ = set if class_ is object else class_
-    values = partial(chosen, list(value.values()), site=inner) if class_ is dict else None
-    item = partial(chosen, items, site=inner)
-    return Rows(len(items), item, class_, _sites(site), values, _finder(items))
+    values = partial(constant_at, list(value.values()), site=inner) if class_ is dict else None
+    item = partial(constant_at, items, site=inner)
+    return ConstantContainer(len(items), item, class_, _sites(site), values, _finder(items))
 
 
-def chosen(items: Sequence[Any], index: Value, site: Site) -> Value:
-    """Return one of many constants, with a table for each number in which they differ."""
+def constant_at(items: Sequence[Any], index: Value, site: Site) -> Value:
+    """Index a sequence of constants at run time, with a table for each number that differs."""
     if not isinstance(index, Scalar):
-        return imported(items[index], site)
+        return lifted(items[index], site)
     classes = set(map(type, items))
     if classes and all(issubclass(each, int | float | np.number | np.bool_) for each in classes):
         return _from_table(items, classes, index)
@@ -241,46 +244,45 @@ def chosen(items: Sequence[Any], index: Value, site: Site) -> Value:
     lengths = list(map(len, items)) if isinstance(first, tuple | list | dict) and not others else []
     if lengths and class_ is list:
         flat = list(itertools.chain.from_iterable(items))
-        start = chosen([0, *itertools.accumulate(lengths)], index, ())
-        item = partial(_chosen_from, flat, start, site)
-        return Rows(chosen(lengths, index, ()), item, list, _sites(site))
+        start = constant_at([0, *itertools.accumulate(lengths)], index, ())
+        item = partial(_constant_after, flat, start, site)
+        return ConstantContainer(constant_at(lengths, index, ()), item, list, _sites(site))
     if lengths and isinstance(first, tuple) and len(set(lengths)) == 1:
         columns = enumerate(zip(*items, strict=True))
-        return rebuilt(first, [chosen(column, index, below(site, n)) for n, column in columns])
+        return rebuilt(first, [constant_at(column, index, below(site, n)) for n, column in columns])
     if lengths and class_ is dict and all(list(each) == list(first) for each in items):
         keys = list(first)
         if all(map(is_name, keys)):
-            parts = {key: chosen([x[key] for x in items], index, below(site, key)) for key in keys}
-            return made_at(_sites(site), parts)
+            parts = {k: constant_at([x[k] for x in items], index, below(site, k)) for k in keys}
+            return with_sites(_sites(site), parts)
         flat = [value for each in items for value in each.values()]
-        value = partial(_chosen_from, flat, operator.mul(index, len(keys)), site)
-        return Rows(
-            len(keys), partial(chosen, keys, site=()), dict, _sites(site), value, _finder(keys)
-        )
+        value = partial(_constant_after, flat, operator.mul(index, len(keys)), site)
+        key_at = partial(constant_at, keys, site=())
+        return ConstantContainer(len(keys), key_at, dict, _sites(site), value, _finder(keys))
     if class_ is np.ndarray and not others and len({(x.shape, x.dtype) for x in items}) == 1:
         return _array(np.stack(items), site).get(index)
     current().spend(len(items) / 8)
-    return picked([imported(each, site) for each in items], index)
+    return select_item([lifted(each, site) for each in items], index)
 
 
-def _chosen_from(items: Sequence[Any], start: Value, site: Site, place: Value) -> Value:
-    return chosen(items, start + place, below(site, None))
+def _constant_after(items: Sequence[Any], start: Value, site: Site, place: Value) -> Value:
+    return constant_at(items, start + place, below(site, None))
 
 
 def _from_table(items: Sequence[Any], classes: set[type], index: Scalar) -> Value:
-    own = Type(frozenset(int if issubclass(each, Enum) else each for each in classes))
+    own = ScalarType(frozenset(int if issubclass(each, Enum) else each for each in classes))
     numbers: Any = np.array(items, own.kind)
     for each in classes:
         _meet(each)
     if len(classes) == 1 and (numbers == numbers[0]).all():
-        return imported(items[0])
+        return lifted(items[0])
     if own.kind is not float:
         own = own._replace(low=int(numbers.min()), high=int(numbers.max()))
     return retyped(constant(numbers).get(index), own)
 
 
 def _finder(keys: list[Any]) -> Callable[[Value], Value]:
-    """Return a function that finds a constant, or some integers in a table, or else gives None."""
+    """Return a function from a key to its index or -1. It gives None if it needs a search."""
 
     def place_of(key: Value) -> Value:
         if is_constant(key):

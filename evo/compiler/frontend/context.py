@@ -1,4 +1,8 @@
-"""One compilation: its memory, its faults, its obstacles, and what it has learnt of the program."""
+"""The state of one compilation: its memory, faults and obstacles, and the analysis so far.
+
+An *obstacle* is code that cannot be compiled. A *fault* is a run-time error, where Python would
+raise. A *site* identifies a piece of code together with the chain of calls that inlined it.
+"""
 
 import linecache
 import math
@@ -14,45 +18,45 @@ from ..builder import Builder
 from ..ir import Body, Operation
 
 Value = Any  # a constant, a Scalar, a View, a Container, an Either, or a tuple, list or dict
-Site = tuple[Any, ...]  # the statements and calls that lead to a piece of code, and its own place
+Site = tuple[Any, ...]  # the enclosing statements and calls, and a source position
 
 LARGEST_MEMORY = 2**20  # words, for one episode
 LARGEST_TABLES = 2**24  # words, of constant arrays
-MOST_OPERATIONS = 200_000  # that may be written, with those of code that is written again
-_SCOUTED_OPERATIONS = 2000  # for one loop, which take a third of a second
+MOST_OPERATIONS = 200_000  # emitted in one pass, counting code that is emitted again
+_QUICK_SCAN_OPERATIONS = 2000  # spent on one loop in a quick scan: a third of a second
 DEEPEST = 300  # statements, expressions and calls, one within another
 
 
 class Unsupported(Exception):
-    """Its message says what to write instead. The line is added where it is caught."""
+    """Some code cannot be compiled. The message says what to write instead."""
 
 
 class NotCompiled(Unsupported):
-    """The obstacle stands whatever the values are, so it is listed even if one is not known."""
+    """An obstacle that holds whatever the operands are, so it is listed even if one is Unknown."""
 
 
 class NeedsPython(NotCompiled):
-    """The code may be sound, but only Python can run it."""
+    """An obstacle in code that may be correct, but that only Python can run."""
 
 
 class TooLarge(Exception):
-    """The program is past a limit, so it is read no further."""
+    """The program exceeds a limit, so compilation stops."""
 
 
 class Stopped(Exception):
-    """The first obstacle has been met, and no other is wanted."""
+    """Compilation stops at the first obstacle, because no others are wanted."""
 
 
 class Skipped(Exception):
-    """A first pass has spent enough on one loop, and should look for obstacles beyond it."""
+    """A quick scan has spent its budget on one loop, and looks for obstacles after it."""
 
 
-class Jumped(Exception):
-    """What follows here can never run."""
+class Unreachable(Exception):
+    """Control has left this path, so the code that follows is unreachable."""
 
 
 class Retry(Exception):
-    """Something was learnt that changes the code at the sites in its `args`, or else all code."""
+    """A new fact invalidates the code at the sites in `args`, or all code if there are none."""
 
 
 class Place(NamedTuple):
@@ -70,14 +74,14 @@ class Obstacle(NamedTuple):
 
 
 class Cure(Enum):
-    """What a program lacks if it fails where Python would not."""
+    """The resource that a program lacks, if it faults where Python would not."""
 
-    ROOM = auto()  # for longer containers
-    PRECISION = auto()  # for integers of 64 bits
+    ROOM = auto()  # more capacity for containers
+    PRECISION = auto()  # 64-bit integers
 
 
 class Fault(NamedTuple):
-    """What Python would raise. One that `spares_the_run` may be due to float32 alone."""
+    """A run-time error. It `spares_the_run` if float32 rounding alone may have caused it."""
 
     place: Place
     message: str
@@ -86,83 +90,83 @@ class Fault(NamedTuple):
 
 
 class Build(NamedTuple):
-    """How a program is compiled."""
+    """The options with which a program is compiled."""
 
     is_precise: bool = False  # floats are float64, and a stored integer may be an int64
     room: int = 1024  # the items that a container can hold, unless it is known to need more
-    is_hasty: bool = False  # it stops at the first obstacle
+    is_hasty: bool = False  # stop at the first obstacle
 
 
 @dataclass
 class Lessons:
-    """What outlasts a retry, and a pass over the program."""
+    """The facts about a program that persist across retries and passes, until a fixed point."""
 
-    families: dict[Site, Any] = field(default_factory=dict)  # of the containers made at each site
-    tags: dict[Any, int] = field(default_factory=dict)  # a number for each form of value
-    loops: dict[Site, Any] = field(default_factory=dict)  # what a loop changes, and its counters
-    second_ways: set[Site] = field(default_factory=set)  # where the first way to compile failed
-    carried: set[tuple[Site, str]] = field(default_factory=set)  # names that a loop must keep
-    in_memory: set[int] = field(default_factory=set)  # tables that stand in for changing arrays
+    alias_sets: dict[Site, Any] = field(default_factory=dict)  # the containers' aliasing, by site
+    tags: dict[Any, int] = field(default_factory=dict)  # the tag of each variant
+    loops: dict[Site, Any] = field(default_factory=dict)  # loop-carried types and strides
+    fallbacks: set[Site] = field(default_factory=set)  # where the first lowering failed
+    carried: set[tuple[Site, str]] = field(default_factory=set)  # loop-carried names
+    in_memory: set[int] = field(default_factory=set)  # tables that join with mutable arrays
     escaping: set[int] = field(default_factory=set)  # arrays that are put into containers
-    spoilt: dict[Any, Any] = field(default_factory=dict)  # slots that are given an Unknown
-    arrays: dict[Any, int] = field(default_factory=dict)  # a number for each place that makes one
-    tables: dict[Any, Any] = field(default_factory=dict)  # the start and the words, by content
+    poisoned: dict[Any, Any] = field(default_factory=dict)  # slots that are given an Unknown
+    arrays: dict[Any, int] = field(default_factory=dict)  # the id of each allocation site
+    tables: dict[Any, Any] = field(default_factory=dict)  # each table's start and values, by id
     origins: dict[Any, Any] = field(default_factory=dict)  # the sites of tables and of objects
     sources: dict[str, Any] = field(default_factory=dict)  # the functions in each file
-    namespaces: dict[int, Any] = field(default_factory=dict)  # the globals of those that were read
-    notes: dict[Any, Any] = field(default_factory=dict)  # for intrinsics, to find their work again
-    scratch: Any = field(default_factory=count)  # the next free address there
+    namespaces: dict[int, Any] = field(default_factory=dict)  # inlined functions' globals
+    notes: dict[Any, Any] = field(default_factory=dict)  # caches and facts of single modules
+    scratch: Any = field(default_factory=count)  # the next free address in the scratch memory
     work: float = 0
-    is_settled: bool = True  # nothing that this pass has learnt outdates code that it wrote
+    has_converged: bool = True  # no fact found in this pass invalidates code that it emitted
 
 
 class Compilation(Builder):
-    """One pass over a program."""
+    """The builder for one pass over a program."""
 
     def __init__(self, lessons: Lessons, build: Build) -> None:
         super().__init__()
         self.lessons, (self.is_precise, self.room, self.is_hasty) = lessons, build
-        self.top = self.size = 0  # of the memory in use, and the most so far
+        self.top = self.size = 0  # the words of memory in use, and their peak
         self.faults: dict[Fault, int] = {}
         self.fail: Callable[[Value], None]  # emits the code that ends the function with a fault
         self.call: Callable[..., Value]  # inlines a function of the program's
         self.obstacles: list[Obstacle] = []
-        self.setbacks = 0  # obstacles that another way to compile might avoid, dead or not
-        self.met: list[Any] = []  # the Unknowns among the operands of the open expressions
-        self.arrivals: list[Any] = []  # at the ends of the blocks that are still open
-        self.carried: list[Any] = []  # the views that the open loops keep from turn to turn
-        self.turns = 1  # that the open loops may take in all
-        self.made: list[Site] = []  # where each array was made
-        self.counts: Counter[Site] = Counter()  # of those
+        self.avoidable_errors = 0  # errors that a fallback lowering might avoid, dead or not
+        self.unknowns: list[Any] = []  # the Unknowns among the operands of the open expressions
+        self.edges: list[Any] = []  # the jumps to the ends of the open blocks
+        self.carried: list[Any] = []  # the views that the open loops carry between iterations
+        self.trip_count = 1  # the product of the open loops' iteration bounds
+        self.made: list[Site] = []  # the site of each allocation
+        self.counts: Counter[Site] = Counter()  # the allocations at each site
         self.made_in_loops: set[int] = set()
         self.changed: set[int] = set()  # the arrays that have been written to
-        self.borrowed: dict[int, frozenset[int]] = {}  # for a copy that may be a view, of what
+        self.borrowed: dict[int, frozenset[int]] = {}  # originals of copies that may be views
         self.stale: set[int] = set()  # such copies whose original has changed
         self.slots_read: set[Any] = set()
-        self.is_spoilt = False  # a slot that had been read was given an Unknown
+        self.has_stale_read = False  # a slot that had been read was given an Unknown
         self.fields: dict[Any, Value] = {}  # the attributes that have been set on this path
-        self.prologue: Body = []  # which loads the others
+        self.prologue: Body = []  # loads the attributes that have not
         self.instances: dict[int, Any] = {}  # by the id of the user's own object
         self.random: Any = None  # the words of the draws, if the usual generators are compiled
-        self.is_scouting, self._work_limit = False, math.inf
+        self.is_quick_scan, self._work_limit = False, math.inf
         self.place, self.depth = Place("", 0), 0
         self.site: Site = ()
 
     def open(self, body: Body, repeats: bool = False) -> Callable[[], None]:
-        turns, close_body = self.turns, super().open(body, repeats)
+        trip_count, close_body = self.trip_count, super().open(body, repeats)
 
         def close() -> None:
             close_body()
-            self.turns = turns
+            self.trip_count = trip_count
 
         return close
 
-    def unsettle(self) -> None:
-        """Ask for another pass. This one goes on, to learn more, but its obstacles do not count."""
-        self.lessons.is_settled = False
+    def request_pass(self) -> None:
+        """Ask for another pass. This one goes on to find more facts, but its obstacles are void."""
+        self.lessons.has_converged = False
 
     def number_of(self, place: Any) -> int:
-        """Return the number of the array at a place, which is the same in every pass."""
+        """Return the id of an allocation site, which is the same in every pass."""
         return self.lessons.arrays.setdefault(place, len(self.lessons.arrays))
 
     def emit(self, *parts: Any, **named: Any) -> Operation:
@@ -170,6 +174,7 @@ class Compilation(Builder):
         return super().emit(*parts, **named)
 
     def spend(self, work: float = 1) -> None:
+        """Count some work against the limits on a program's size."""
         self.lessons.work += work
         if self.lessons.work > self._work_limit:
             raise Skipped
@@ -181,20 +186,29 @@ class Compilation(Builder):
 
     @contextmanager
     def skipping_if_long(self) -> Iterator[None]:
-        """While it `is_scouting`, leave a long loop to the next pass, to refuse sooner."""
-        if not self.is_scouting or self._work_limit < math.inf:
+        """Skip a long loop during a quick scan, so that a later obstacle is found sooner."""
+        if not self.is_quick_scan or self._work_limit < math.inf:
             yield
             return
         undo, fields = self.undo_point(), dict(self.fields)
-        self._work_limit = self.lessons.work + _SCOUTED_OPERATIONS
+        self._work_limit = self.lessons.work + _QUICK_SCAN_OPERATIONS
         try:
             yield
         except Skipped:
             undo()
             self.fields = fields
-            self.unsettle()
+            self.request_pass()
         finally:
             self._work_limit = math.inf
+
+    @contextmanager
+    def at_site(self, *steps: Any) -> Iterator[None]:
+        """Extend the site, so that what is allocated within gets alias sets of its own."""
+        outer, self.site = self.site, (*self.site, *steps)
+        try:
+            yield
+        finally:
+            self.site = outer
 
     def reserve(self, words: int) -> int:
         if self.top + words > LARGEST_MEMORY:
@@ -204,13 +218,14 @@ class Compilation(Builder):
         return self.top - words
 
     def new_array(self) -> int:
-        """Return a number that this array keeps when its code is written again."""
+        """Return an id for a new array, which stays the same when its code is emitted again."""
         self.made.append(self.site)
         self.counts[self.site] += 1
         return self.number_of((self.site, self.counts[self.site]))
 
     def undo_point(self) -> Callable[[], None]:
-        growing: list[Any] = [self.body, self.arrivals, self.obstacles, self.carried]
+        """Return a function that discards all that is emitted or allocated from now on."""
+        growing: list[Any] = [self.body, self.edges, self.obstacles, self.carried]
         lengths, close = list(map(len, growing)), self.open(self.body)
         top, made, depth = self.top, len(self.made), self.depth
 

@@ -1,4 +1,8 @@
-"""Branches, loops and jumps, and the variables that differ from one path to another."""
+"""Branches, loops and jumps, and the phi nodes that join the variables where paths meet.
+
+A phi node is a `Variable` that every incoming edge sets. Only the scalars that differ between the
+paths get one.
+"""
 
 import ast
 from collections.abc import Callable
@@ -8,43 +12,44 @@ from functools import reduce
 from typing import Any, NamedTuple, NoReturn
 
 from ..builder import current
-from ..ir import BOOL, Body, Operation
+from ..ir import Body, Operation
 from .arrays import View
-from .bounds import assume, narrowed, step_between
-from .context import Jumped, Retry, Site, Unsupported, Value
-from .patterns import (
-    Container,
-    Either,
-    Listed,
-    Merge,
-    found_in,
-    holds,
-    mapped,
-    matched,
-    widened,
+from .bounds import assume, narrowed, stride_between
+from .context import Retry, Site, Unreachable, Unsupported, Value
+from .inference import Merge, widened
+from .patterns import Container, Either, StaticList, found_in, holds, mapped, matched
+from .scalars import (
+    Scalar,
+    ScalarType,
+    Variable,
+    emit_if,
+    is_number,
+    kind_of,
+    repeat,
+    require,
+    type_of,
 )
-from .scalars import Scalar, Type, Variable, is_number, kind_of, lowered, repeat, require, type_of
 from .unknown import UNKNOWN, UNSET, Conflict, Unknown
 
 _MOST_PASSES = 40
-READERS = "^"  # in a generator function, it comes before the name of a variable of its reader's
+CONSUMER = "^"  # in a generator function, the prefix of its consumer's variables
 Variables = dict[Any, Value]  # by name and, for the attributes of objects, by `Field`
 Exit = Callable[..., NoReturn]  # jumps to the end of a block, with its value
 
 
 @dataclass(eq=False)
 class Scope:
-    """One call's variables. If one may have no value, whether it has is the variable `name?`."""
+    """One call's variables. If one may be unbound, the variable `name?` says if it is bound."""
 
     variables: Variables = field(default_factory=dict)
 
     @property
-    def everything(self) -> Variables:
-        """All that differs from one path to another: the variables, and the attributes."""
+    def bindings(self) -> Variables:
+        """The variables and the attributes: all that may differ from one path to another."""
         return self.variables | current().fields  # type: ignore[no-any-return]
 
-    @everything.setter
-    def everything(self, values: Variables) -> None:
+    @bindings.setter
+    def bindings(self, values: Variables) -> None:
         self.restore(values)
 
     def restore(self, values: Variables) -> None:
@@ -65,13 +70,16 @@ class Scope:
 
 
 def usable(value: Value, what: str) -> Value:
+    """Return a value, or raise Unsupported if paths with conflicting types have made it."""
     for conflict in found_in(value, Conflict):
         if not isinstance(conflict, Unknown):
             raise Unsupported(f"{what} cannot be used here: {conflict.reason}")
     return value
 
 
-class _Arrival(NamedTuple):
+class _Edge(NamedTuple):
+    """A jump to the end of a block. Its `moves` set the phi nodes, once those are known."""
+
     block: Operation
     moves: Body
     variables: Variables
@@ -79,35 +87,36 @@ class _Arrival(NamedTuple):
 
 
 def block(scope: Scope, body: Callable[[Exit], Value]) -> Value:
+    """Emit a block that `body` may leave by its Exit, and join the paths that reach the end."""
     program, outer = current(), current().body
-    own, first = program.emit("block", bodies=([],)), len(program.arrivals)
+    own, first = program.emit("block", bodies=([],)), len(program.edges)
 
     def leave(value: Value = None) -> NoReturn:
-        program.arrivals.append(arrival := _Arrival(own, [], scope.everything, value))
-        program.body += arrival.moves, Operation("leave", detail=own)
-        raise Jumped
+        program.edges.append(edge := _Edge(own, [], scope.bindings, value))
+        program.body += edge.moves, Operation("leave", detail=own)
+        raise Unreachable
 
     close = program.open(own.bodies[0])
-    with suppress(Jumped):
+    with suppress(Unreachable):
         leave(body(leave))
-    arrivals = [each for each in program.arrivals[first:] if each.block is own]
-    program.arrivals[first:] = [each for each in program.arrivals[first:] if each.block is not own]
-    if len(arrivals) == 1 and any(each is arrivals[0].moves for each in own.bodies[0][-2:]):
-        # It is left only at its end, so it need be no block, and what it computed stays at hand.
-        (ended,), program.body, outer[-1] = arrivals, outer, own.bodies[0][:-2]
-        scope.everything = ended.variables
+    edges = [each for each in program.edges[first:] if each.block is own]
+    program.edges[first:] = [each for each in program.edges[first:] if each.block is not own]
+    if len(edges) == 1 and any(each is edges[0].moves for each in own.bodies[0][-2:]):
+        # With one exit, at its end, it needs no block, and its values stay in scope.
+        (ended,), program.body, outer[-1] = edges, outer, own.bodies[0][:-2]
+        scope.bindings = ended.variables
         return ended.value
     close()
-    if not arrivals:
-        raise Jumped
-    paths = _aligned(*(each.variables for each in arrivals))
-    states = [(own, each.value) for own, each in zip(paths, arrivals, strict=True)]
-    pattern = reduce(_merged, states)
-    variables = [Variable(hole) for (hole,) in matched(pattern)]
-    for arrival, state in zip(arrivals, states, strict=True):
-        with program.inside(arrival.moves):
-            _move(pattern, variables, state)
-    scope.everything, value = _filled(pattern, variables)
+    if not edges:
+        raise Unreachable
+    paths = _aligned(*(each.variables for each in edges))
+    states = [(own, each.value) for own, each in zip(paths, edges, strict=True)]
+    type_ = reduce(_merged, states)
+    phis = _phi_nodes(type_)
+    for edge, state in zip(edges, states, strict=True):
+        with program.inside(edge.moves):
+            _move(type_, phis, state)
+    scope.bindings, value = _filled(type_, phis)
     return value
 
 
@@ -118,16 +127,15 @@ def branch(
         return then() if test else otherwise()
 
     def both(leave: Exit) -> NoReturn:
-        fork = current().emit("if", None, (lowered(test, BOOL),), bodies=([], []))
-        before = scope.everything
-        for body, arm, holds_ in zip(fork.bodies, (then, otherwise), (True, False), strict=True):
-            scope.everything = before
-            with current().inside(body), suppress(Jumped):
+        bodies, before = emit_if(test), scope.bindings
+        for body, arm, holds_ in zip(bodies, (then, otherwise), (True, False), strict=True):
+            scope.bindings = before
+            with current().inside(body), suppress(Unreachable):
                 assume(test.operand, holds_)
                 value = arm()
                 ended.append(holds_)
                 leave(value)
-        raise Jumped
+        raise Unreachable
 
     ended: list[bool] = []
     result = block(scope, both)
@@ -141,63 +149,64 @@ def loop(
     count: Value,
     names: list[str],
     body: Callable[[Value], object],
-    merge: Merge = Merge.TURNS,
+    merge: Merge = Merge.LOOP,
 ) -> None:
-    """Write `body(turn)` as a loop, again until the pattern at its start fits what it leaves.
+    """Emit `body(iteration)` as a loop, widening the loop-carried types until a fixed point.
 
-    The body may bind the `names`. One that is new is not kept from turn to turn, unless it proves
-    to be read where it would need that. A counter is computed from the turn, which all lanes share.
+    The body may bind the `names`. A new one is carried between iterations only if it proves to be
+    read where it needs that. An induction variable is computed from the iteration number, which is
+    uniform across the lanes.
     """
-    program, site, entry = current(), current().site, scope.everything
+    program, site, entry = current(), current().site, scope.bindings
     for key in program.lessons.loops.get(site, ({}, {}))[0]:
         if type(key) is not str and key not in entry:
             entry[key] = key.unchanged()
     for name in [name for name in names if name not in entry]:
-        is_kept = (site, name.lstrip(READERS)) in program.lessons.carried
+        is_kept = (site, name.lstrip(CONSUMER)) in program.lessons.carried
         entry |= {name: UNSET, f"{name}?": False} if is_kept else {name: replace(UNSET, loop=site)}
-    (pattern, steps), undo = _remembered(site, entry), program.undo_point()
+    (type_, steps), undo = _previous_types(site, entry), program.undo_point()
     carried, obstacles = len(program.carried), len(program.obstacles)
     for _ in range(_MOST_PASSES):
-        stale, variables = set(program.stale), [Variable(hole) for (hole,) in matched(pattern)]
-        _move(pattern, variables, entry)
-        changing = [name for name in entry if pattern[name] is not entry[name]]
-        for turn in repeat(count):
-            start = _filled(pattern, variables)
-            start = start | {name: entry[name] + turn * step for name, step in steps.items()}
-            scope.everything, wider, after, found = start, pattern, {}, steps
+        stale, phis = set(program.stale), _phi_nodes(type_)
+        _move(type_, phis, entry)
+        changing = [name for name in entry if type_[name] is not entry[name]]
+        for iteration in repeat(count):
+            start = _filled(type_, phis)
+            start = start | {name: entry[name] + iteration * step for name, step in steps.items()}
+            scope.bindings, wider, after, found = start, type_, {}, steps
             program.carried += found_in([start[name] for name in changing], View)
-            with suppress(Jumped):
-                body(turn)
+            with suppress(Unreachable):
+                body(iteration)
                 if new := {key: key.unchanged() for key in program.fields if key not in entry}:
-                    entry, wider = entry | new, pattern | new
-                left = scope.everything
+                    entry, wider = entry | new, type_ | new
+                left = scope.bindings
                 after = {name: left.get(name, True) for name in entry}  # True for a flag
-                found = {n: step for n in changing if (step := step_between(start[n], after[n]))}
+                found = {n: step for n in changing if (step := stride_between(start[n], after[n]))}
                 found = {n: step for n, step in found.items() if _is_int(entry[n])}
-                if (wider := _widened_each(wider, after, merge)) is pattern:
-                    _move(pattern, variables, after)
-        is_settled = wider is pattern and found == steps and program.stale <= stale
-        if is_settled or len(program.obstacles) > obstacles:
+                if (wider := _widened_each(wider, after, merge)) is type_:
+                    _move(type_, phis, after)
+        has_converged = wider is type_ and found == steps and program.stale <= stale
+        if has_converged or len(program.obstacles) > obstacles:
             del program.carried[carried:]
-            left = dict(_filled(pattern, variables))
+            left = dict(_filled(type_, phis))
             for name in left if after and type_of(count).low > 0 else ():
-                left[name] = _as_last_left(left[name], after[name])
-            scope.everything = left | ({} if is_settled else dict.fromkeys(names, UNKNOWN))
-            program.lessons.loops[site] = {name: pattern[name] for name in changing}, steps
+                left[name] = _narrowed_to_last(left[name], after[name])
+            scope.bindings = left | ({} if has_converged else dict.fromkeys(names, UNKNOWN))
+            program.lessons.loops[site] = {name: type_[name] for name in changing}, steps
             return
         undo()
-        pattern, steps = wider, found
-    raise Unsupported("something grows each time round this loop; use an array of a fixed size")
+        type_, steps = wider, found
+    raise Unsupported("a value grows in each iteration of this loop; use an array of a fixed size")
 
 
-def _merged(pattern: Value, state: Value) -> Value:
-    """The block's value is merged apart, since the variables are no value of the program's."""
-    return _widened_each(pattern[0], state[0], Merge.BRANCHES), widened(pattern[1], state[1])
+def _merged(type_: Value, state: Value) -> Value:
+    """Join one more path's variables and its block value into the types so far."""
+    return _widened_each(type_[0], state[0], Merge.BRANCHES), widened(type_[1], state[1])
 
 
-def _widened_each(pattern: Variables, values: Variables, merge: Merge) -> Variables:
-    wider = {key: widened(own, values[key], merge) for key, own in pattern.items()}
-    return pattern if all(wider[key] is own for key, own in pattern.items()) else wider
+def _widened_each(type_: Variables, values: Variables, merge: Merge) -> Variables:
+    wider = {key: widened(own, values[key], merge) for key, own in type_.items()}
+    return type_ if all(wider[key] is own for key, own in type_.items()) else wider
 
 
 def names_bound(node: ast.AST) -> list[str]:
@@ -214,21 +223,21 @@ def _is_int(value: Value) -> bool:
     return is_number(value) and type_of(value).classes == {int}
 
 
-def _as_last_left(value: Value, last: Value) -> Value:
-    """After a loop that surely turns, a number has only the classes that a turn can leave."""
+def _narrowed_to_last(value: Value, last: Value) -> Value:
+    """Narrow a number to the classes that an iteration leaves, after a loop that surely runs."""
     if not (isinstance(value, Scalar) and is_number(last) and kind_of(last) is kind_of(value)):
         return value
     return replace(value, type=value.type._replace(classes=type_of(last).classes))
 
 
-def _remembered(site: Site, entry: Variables) -> tuple[Variables, dict[str, int]]:
-    """Start from this loop's last pattern, or each loop round it would double the passes."""
-    pattern, (changed, steps) = dict(entry), current().lessons.loops.get(site, ({}, {}))
+def _previous_types(site: Site, entry: Variables) -> tuple[Variables, dict[str, int]]:
+    """Start from this loop's last types, or each enclosing loop would double the passes."""
+    type_, (changed, steps) = dict(entry), current().lessons.loops.get(site, ({}, {}))
     for name, last in changed.items():
-        if name in entry and not holds(last, Scalar | Container | Listed | Conflict | Either):
+        if name in entry and not holds(last, Scalar | Container | StaticList | Conflict | Either):
             wider = widened(entry[name], last)
-            pattern[name] = entry[name] if holds(wider, Conflict) else wider
-    return pattern, {name: step for name, step in steps.items() if _is_int(entry.get(name))}
+            type_[name] = entry[name] if holds(wider, Conflict) else wider
+    return type_, {name: step for name, step in steps.items() if _is_int(entry.get(name))}
 
 
 def _aligned(*paths: Variables) -> list[Variables]:
@@ -248,12 +257,17 @@ def _aligned(*paths: Variables) -> list[Variables]:
     return [{n: path[n] if n in path else lacking(n, path) for n in names} for path in paths]
 
 
-def _filled(pattern: Value, variables: list[Variable]) -> Value:
-    waiting = iter(variables)
-    return mapped(lambda _: next(waiting).value, pattern, Type)
+def _phi_nodes(type_: Value) -> list[Variable]:
+    return [Variable(leaf) for (leaf,) in matched(type_)]
 
 
-def _move(pattern: Value, variables: list[Variable], values: Value) -> None:
-    """No value reads a variable anew, so the order of the moves does not matter."""
-    for variable, (_, value) in zip(variables, matched(pattern, values), strict=True):
-        variable.value = value
+def _filled(type_: Value, phis: list[Variable]) -> Value:
+    """Return a value of a type, with its scalars read from the phi nodes."""
+    waiting = iter(phis)
+    return mapped(lambda _: next(waiting).value, type_, ScalarType)
+
+
+def _move(type_: Value, phis: list[Variable], values: Value) -> None:
+    """Set the phi nodes on one edge. The values are already loaded, so order does not matter."""
+    for phi, (_, value) in zip(phis, matched(type_, values), strict=True):
+        phi.value = value

@@ -1,4 +1,4 @@
-"""One draw from each distribution, in Python that the compiler reads too.
+"""One draw from each distribution, in Python that the compiler also inlines.
 
 Each function takes a generator's `words`. The algorithms are exact, and are arranged so that
 float32 loses little: a compiled draw is a Python draw, unless it lies within rounding of a tie.
@@ -11,7 +11,7 @@ import numpy as np
 
 from .random import Random, bits, fraction, gaussian
 
-# What Stirling's formula lacks of log(k!), for the k at which its series is not yet accurate.
+# The error of Stirling's formula for log(k!), at the k for which its series is not yet accurate.
 _STIRLING_ERRORS = np.array(
     [0.0]
     + [
@@ -301,7 +301,7 @@ def _binomial_by_rejection(words: Any, n: Any, p: Any) -> Any:
     part, a = mean - whole, 0.0248 * b - 0.0873 + 0.01 * p
 
     def log_chance(offset: Any) -> Any:
-        """Leave out a constant. The rest is that of two Poisson counts: successes and failures."""
+        """Return the log probability, up to a constant, as that of two Poisson counts."""
         successes = _log_poisson_chance(whole + offset, mean, offset - part)
         return successes + _log_poisson_chance(n - whole - offset, n - mean, part - offset)
 

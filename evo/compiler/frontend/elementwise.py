@@ -1,4 +1,4 @@
-"""The functions of NumPy and of `math` that take one number at a time."""
+"""NumPy's ufuncs, and the functions of `math`."""
 
 import math
 import operator
@@ -17,7 +17,7 @@ from .scalars import (
     described,
     fail,
     is_number,
-    is_pythons,
+    is_python_number,
     kind_of,
     negated,
     require,
@@ -33,13 +33,13 @@ _OPERATORS = """add subtract multiply divide floor_divide mod bitwise_and bitwis
 
 
 def ufunc(on_numbers: Callable[..., Value]) -> Callable[..., Value]:
-    """Make a function of NumPy's, which takes arrays, and never raises for its arithmetic."""
+    """Make a ufunc from a scalar function. It takes arrays, and never raises for its arithmetic."""
 
     def function(*given: Value, out: Value = None, where: Value = True, dtype: Any = None) -> Value:
         values = list(map(numeric, given))
         if dtype is not None:
             values = [converted(each, dtype) for each in values]
-        elif all(is_number(each) and is_pythons(each) for each in values):
+        elif all(is_number(each) and is_python_number(each) for each in values):
             values = [cast(each, dtype_of(each).type) for each in values]
         result = elementwise(on_numbers, *values)
         if out is None and where is not True:
@@ -50,21 +50,25 @@ def ufunc(on_numbers: Callable[..., Value]) -> Callable[..., Value]:
 
 
 def converted(value: Value, dtype: Any) -> Value:
-    """Return a number, or an array that may be `value` itself, with a dtype."""
+    """Convert a number or an array to a dtype, with no copy if the array already has it."""
     if isinstance(value, View):
         return value if value.dtype == dtype else copy(value, dtype)
     return cast(value, np.dtype(dtype).type)
 
 
+def writable(target: Value) -> View:
+    if not isinstance(target, View):
+        raise Unsupported(f"an array is needed to write into, not {described(target)}")
+    return target
+
+
 def written(out: Value, result: Value, mask: Value = True, casting: Any = "same_kind") -> View:
     """Put a result into an array, where a mask is true, as `out=` does."""
-    out = out[0] if isinstance(out, tuple) else out
-    if not isinstance(out, View):
-        raise Unsupported(f"an array is needed to write into, not {described(out)}")
-    if not np.can_cast(dtype_of(result), out.dtype, casting):
-        fail(f"NumPy cannot put a result of {dtype_of(result)} into an array of {out.dtype}")
-    assign(out, result if mask is True else where(mask, converted(result, out.dtype), out))
-    return out
+    target = writable(out[0] if isinstance(out, tuple) else out)
+    if not np.can_cast(dtype_of(result), target.dtype, casting):
+        fail(f"NumPy cannot put a result of {dtype_of(result)} into an array of {target.dtype}")
+    assign(target, result if mask is True else where(mask, converted(result, target.dtype), target))
+    return target
 
 
 def where(condition: Value, then: Value, otherwise: Value) -> Value:
@@ -151,7 +155,7 @@ def nearest(number: Value, decimals: int = 0) -> Value:
 
 
 def _promoted(result: Value, *given: Value) -> Value:
-    """Give a result the dtype that NumPy would, in which Python's own numbers count for little."""
+    """Cast a result to NumPy's promoted dtype, in which Python's own numbers are weak."""
     classes = [own for each in given for own in type_of(each).classes]
     weak = [own(0) if own in (bool, int, float) else own for own in classes]
     return cast(result, np.result_type(*weak).type)
@@ -225,12 +229,12 @@ def _of(function: Any, on_numbers: Callable[..., Value]) -> Callable[..., Value]
 
 
 def _in_numpy(name: str, *numbers: Value) -> Value:
-    is_single = all(is_pythons(each) or dtype_of(each) == np.float32 for each in numbers)
+    is_single = all(is_python_number(each) or dtype_of(each) == np.float32 for each in numbers)
     return cast(applied(name, *numbers), np.float32 if is_single else np.float64)
 
 
 def _in_math(name: str, *numbers: Value) -> Value:
-    """Where NumPy's function gives NaN, that of `math` raises."""
+    """Apply a function of `math`, which faults where NumPy's would give NaN."""
     result = applied(name, *map(_alone, numbers))
     if name.startswith(("sqrt", "log", "acos", "asin", "atanh")):
         is_sound = (result == result) | (numbers[0] != numbers[0])

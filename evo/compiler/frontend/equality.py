@@ -1,4 +1,4 @@
-"""Compare values of any form, and find one among the items of another."""
+"""Equality, identity, ordering and membership tests, for values of any type."""
 
 import dataclasses
 from collections import deque
@@ -13,11 +13,11 @@ from ..builder import current
 from .arrays import View, flat, note_change, operate
 from .cases import by_case, is_case
 from .characters import Characters
-from .containers import Lazy, Rows
+from .containers import ConstantContainer, Lazy
 from .context import Unsupported, Value
-from .frames import Dates
+from .dataframes import Dates
 from .handlers import NO_ITEM
-from .patterns import Container, Either, Lasting, holds, parts_of, sites_of
+from .patterns import Container, Either, Persistent, holds, parts_of, sites_of
 from .scalars import (
     Scalar,
     Variable,
@@ -35,12 +35,12 @@ from .scalars import (
 from .sequences import each_item, is_object, item_of, items_of, length_of, numeric
 from .unknown import Conflict
 
-_SHORT = 32  # items, up to which each is compared by code of its own
+_SHORT = 32  # the most items for which a comparison is unrolled
 
 
 def class_of(value: Value) -> Any:
-    """Return the class that Python would have for a value that is no number."""
-    if isinstance(value, Container | Rows | Lasting):
+    """Return the Python class of a value that is not a number."""
+    if isinstance(value, Container | ConstantContainer | Persistent):
         return value.class_
     if isinstance(value, View | Lazy):
         return np.ndarray if isinstance(value, View) else tuple
@@ -52,7 +52,7 @@ def is_constant(value: Value) -> bool:
 
 
 def identical(left: Value, right: Value) -> Value:
-    """Return what `is` does."""
+    """Compile `left is right`."""
     if isinstance(left, Conflict) or isinstance(right, Conflict):
         raise Unsupported("what is compared is not known")
     if isinstance(left, Either) and _is_atom(right):
@@ -60,7 +60,7 @@ def identical(left: Value, right: Value) -> Value:
     if isinstance(left, Either) or isinstance(right, Either):
         return by_case(identical, left, right)
     if isinstance(left, Container) and isinstance(right, Container):
-        return left.family is right.family and left.cells.offset == right.cells.offset
+        return left.alias_set is right.alias_set and left.cells.offset == right.cells.offset
     if is_number(left) and type(right) is bool:
         classes = type_of(left).classes
         if bool not in classes or classes == {bool}:
@@ -73,7 +73,7 @@ def identical(left: Value, right: Value) -> Value:
 
 
 def equal(left: Value, right: Value) -> Value:
-    """Compare numbers, or anything else as a whole."""
+    """Compile `left == right` to one boolean, for numbers or for whole containers and objects."""
     if is_number(left) and is_number(right):
         return cast(left == right, bool)
     if isinstance(right, Either) and not isinstance(left, Either):
@@ -95,13 +95,13 @@ def equal(left: Value, right: Value) -> Value:
             return compare(one, other)
     if is_object(left) or is_object(right) or _is_atom(left) or _is_atom(right):
         return left == right if _is_atom(left) and _is_atom(right) else _is_same(left, right)
-    families = [_kind_of_container(each) for each in (left, right)]
-    if families[0] is None or families[0] is not families[1]:
+    kinds = [_kind_of_container(each) for each in (left, right)]
+    if kinds[0] is None or kinds[0] is not kinds[1]:
         return False
-    if families[0] is dict:
+    if kinds[0] is dict:
         return _equal_dicts(left, right)
     lengths = length_of(left), length_of(right)
-    if all(isinstance(n, int) and n <= _SHORT for n in lengths) and families[0] is not set:
+    if all(isinstance(n, int) and n <= _SHORT for n in lengths) and kinds[0] is not set:
         if lengths[0] != lengths[1]:
             return False
         return reduce(and_, map(equal, items_of(left), items_of(right)), True)
@@ -109,13 +109,13 @@ def equal(left: Value, right: Value) -> Value:
     for index in repeat(select(same.value, lengths[0], 0)):
         with when(True):  # an empty list has no item to give
             own = item_of(left, index)
-            is_set = families[0] is set
+            is_set = kinds[0] is set
             same.value &= place_in(right, own) >= 0 if is_set else equal(own, item_of(right, index))
     return same.value
 
 
 def precedes(left: Value, right: Value, or_equals: bool) -> Value:
-    """Order two sequences of fixed lengths, as by their first items that differ."""
+    """Compile `<` or `<=` for numbers, or lexicographically for sequences of fixed lengths."""
     if is_number(left) and is_number(right):
         return cast(left <= right if or_equals else left < right, bool)
     if is_constant((left, right)):
@@ -142,12 +142,11 @@ def count_in(sequence: Value, wanted: Value) -> Value:
 
 def place_in(sequence: Value, wanted: Value) -> Value:
     """Return the index of the first item that equals another, or -1."""
-    finder = sequence.place_of if isinstance(sequence, Rows) else None
+    finder = sequence.place_of if isinstance(sequence, ConstantContainer) else None
     if finder and (found := finder(wanted)) is not None:
         return found
-    if isinstance(sequence, tuple | list | dict) and (
-        len(sequence) <= _SHORT or is_constant(wanted)
-    ):
+    is_static = isinstance(sequence, tuple | list | dict)
+    if is_static and (len(sequence) <= _SHORT or is_constant(wanted)):
         found = -1
         for index, item in reversed(list(enumerate(sequence))):
             found = select(equal(item, wanted), index, found)
@@ -161,6 +160,7 @@ def place_in(sequence: Value, wanted: Value) -> Value:
 
 
 def found_at(place: Value, message: str = NO_ITEM) -> Value:
+    """Check that a search found its item, and return the index."""
     return checked(place, (0, max(type_of(place).high, 0)), message)
 
 
@@ -175,7 +175,7 @@ def has_item(sequence: Value, wanted: Value) -> Value:
 
 
 def _is_atom(value: Value) -> bool:
-    """Return whether it is a constant with no parts, such as None, a string or an enum's member."""
+    """Return whether a value is a constant with no parts, such as None, a string or an enum."""
     return parts_of(value) is None and not (is_number(value) or isinstance(value, Lazy | Conflict))
 
 
@@ -226,7 +226,7 @@ def _equal_arrays(left: Value, right: Value) -> Value:
 
 
 def _attributes_of(value: Value) -> Any:
-    """Return the sites of an array of strings, which can be compared if it becomes state."""
+    """Return the sites of an array of strings, which can be compared once it becomes state."""
     return sites_of(value) if class_of(value) is np.ndarray else ()
 
 

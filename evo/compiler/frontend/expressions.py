@@ -1,28 +1,29 @@
-"""The interpreter's expressions."""
+"""The interpreter's handling of expressions."""
 
 import ast
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import frames, histories, mappings, objects, subscripts
+from . import mappings, objects, subscripts, write_only
 from .arithmetic import unary
 from .arrays import View
-from .calling import Caller
 from .cases import by_case
 from .closures import Closure
-from .constants import imported
+from .constants import lifted
 from .context import NotCompiled, Unsupported, Value
 from .control import Scope, branch, usable
+from .dataframes import Dates, Frame
 from .equality import identical, is_constant
-from .iterators import Yielding, over_items, require_one_reading
+from .inlining import Caller
+from .iterators import Yielding, over_items, require_single_use
 from .objects import Super, special
-from .patterns import Generator, Lasting, Listed, holds
+from .patterns import Generator, Persistent, StaticList, holds
 from .python_library import FUNCTIONS, contains, operation, truth, unwrapped
 from .scalars import Scalar, any_of, cast, is_number, kind_of, negated, select, type_of, typed
 from .sequences import NewContainer, items_of
-from .unknown import UNSET, Harmless, Unknown
-from .visiting import site_of
+from .unknown import UNSET, PureUnsupported, Unknown
+from .visitor import site_of
 
 OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.Mod: "mod"},
@@ -37,6 +38,8 @@ _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 @dataclass(eq=False)
 class Evaluator(Caller):
+    """The layer of the interpreter that evaluates expressions, with a method for each node."""
+
     def name_of(self, node: ast.Attribute) -> str:
         is_private = node.attr.startswith("__") and not node.attr.endswith("__")
         return f"_{self.closure.class_name.lstrip('_')}{node.attr}" if is_private else node.attr
@@ -51,7 +54,7 @@ class Evaluator(Caller):
         return found
 
     def test(self, node: ast.expr) -> Value:
-        """Return a truth. Here the operands of `and` and `or` need not be alike."""
+        """Evaluate a condition to a boolean. Operands of `and` and `or` may differ in type here."""
         if isinstance(node, ast.BoolOp):
             return self._short_circuit(node, node.values, self.test)
         return truth(self.value(node))
@@ -69,17 +72,17 @@ class Evaluator(Caller):
                 items = items_of(self.listed(value), len(targets) if star is None else None)
                 if star is not None:
                     end = len(items) - (len(targets) - star - 1)
-                    items[star:end] = [Listed(items[star:end])]
+                    items[star:end] = [StaticList(items[star:end])]
                 for each, item in zip(targets, items, strict=True):
                     self.assign(each.value if isinstance(each, ast.Starred) else each, item)
 
     def get_item(self, owner: Value, key: Value, at: Any) -> Value:
         def read(owner: Value) -> Value:
             if isinstance(owner, Unknown):
-                return Unknown.among([owner], is_shared=owner.is_history)
+                return Unknown.among([owner], is_shared=owner.is_write_only)
             if own := special(owner, "getitem"):
                 return self.call(own, [key], {}, at)
-            return self.sited(subscripts.subscript(owner, key), site_of(at))
+            return self.with_site(subscripts.subscript(owner, key), site_of(at))
 
         return by_case(read, owner)
 
@@ -87,7 +90,7 @@ class Evaluator(Caller):
         if isinstance(owner, Unknown):
             if owner.is_shared:
                 owner.need()
-            histories.note_change(owner, value)
+            write_only.note_change(owner, value)
         elif own := special(owner, "setitem"):
             self.call(own, [key, value], {}, None)
         else:
@@ -95,7 +98,7 @@ class Evaluator(Caller):
 
     def get_attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Unknown):
-            return Unknown.among([owner], is_shared=owner.is_history)
+            return Unknown.among([owner], is_shared=owner.is_write_only)
         return usable(by_case(lambda case: objects.attribute(case, name), owner), name)
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:
@@ -114,16 +117,16 @@ class Evaluator(Caller):
                 if name in ("eq", "ne") and (matches := special(one, "matches")):
                     same = self.call(matches, [other], {}, at)
                     return same if name == "eq" else unary("invert", same)
-            are_dates = [isinstance(x, frames.Dates) and is_number(x.days) for x in (left, right)]
-            if all(are_dates) and name in ("eq", "ne", *_MIRRORED):
+            are_dates = all(isinstance(x, Dates) and is_number(x.days) for x in (left, right))
+            if are_dates and name in ("eq", "ne", *_MIRRORED):
                 return operation(name, left, right)
             given = (
                 self.call(own, [], {}, at) if (own := special(x, "array")) else x
                 for x in (left, right)
             )
-            result = self.sited(operation(name, *given), site_of(at))
+            result = self.with_site(operation(name, *given), site_of(at))
             pairs = [(left, right), (right, left)]
-            for one, other in pairs[::-1] if isinstance(right, frames.Frame) else pairs:
+            for one, other in pairs[::-1] if isinstance(right, Frame) else pairs:
                 if name != "matmul" and (like := special(one, "like")):
                     return self.call(like, [result, other], {}, at)
             return result
@@ -142,10 +145,10 @@ class Evaluator(Caller):
         scope: Any = self
         while isinstance(scope, Evaluator):
             if node.id in scope.variables:
-                require_one_reading(node.id, scope.variables[node.id], scope.closure.definition)
+                require_single_use(node.id, scope.variables[node.id], scope.closure.definition)
                 return scope.read(node.id)
             scope = scope.closure.outside
-        return imported(scope[node.id]) if node.id in scope else usable(UNSET, node.id)
+        return lifted(scope[node.id]) if node.id in scope else usable(UNSET, node.id)
 
     def _NamedExpr(self, node: ast.NamedExpr) -> Value:
         self.assign(node.target, value := self.value(node.value))
@@ -158,7 +161,7 @@ class Evaluator(Caller):
         return NewContainer(self._runs(node.elts), set)
 
     def _runs(self, nodes: list[ast.expr]) -> list[Value]:
-        """Return a sequence for each item of a display, which may be starred."""
+        """Return a sequence for each item of a list or set literal, which may be starred."""
         return [
             self.listed(self.value(each.value))
             if isinstance(each, ast.Starred)
@@ -184,12 +187,12 @@ class Evaluator(Caller):
         parts = self.values(node.values)
         if not all(isinstance(each, str) for each in parts):
             problem = NotCompiled("text is compiled only if it is constant; use numbers")
-            raise Harmless(problem, is_shared=False)
+            raise PureUnsupported(problem, is_shared=False)
         return "".join(parts)
 
     def _FormattedValue(self, node: ast.FormattedValue) -> Value:
         value, form = self.value(node.value), self.value(node.format_spec) or ""
-        if not is_constant((value, form)) or holds(value, Lasting):
+        if not is_constant((value, form)) or holds(value, Persistent):
             return None
         convert: Any = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion)
         return format(convert(value) if convert else value, form)
@@ -229,7 +232,7 @@ class Evaluator(Caller):
         return self._joined(first, rest, operands[1:], isinstance(node.op, ast.And))
 
     def _joined(self, first: Value, rest: Any, nodes: list[ast.expr], is_and: bool) -> Value:
-        """Return `first and rest()`, or `or`. Truths need no branch if the rest cannot fail."""
+        """Compile `first and rest()`, or `or`. Booleans need no branch if `rest` cannot fault."""
         if not (isinstance(first, Scalar) and first.type.kind is bool and self._are_safe(nodes)):
             is_truth = isinstance(first, Scalar) and first.type.classes == {bool}
             own = (not is_and) if is_truth else first
@@ -241,15 +244,12 @@ class Evaluator(Caller):
         return typed(both, first.type.joined(type_of(second)))
 
     def _are_safe(self, nodes: list[Any]) -> bool:
-        """Return whether they only compare numbers that surely have values."""
+        """Return whether some expressions only compare numbers that are surely bound."""
         for node in (part for each in nodes for part in ast.walk(each)):
             if isinstance(node, ast.Name):
                 outside = self.closure.outside
-                known = (
-                    self.variables
-                    if node.id in self.variables or isinstance(outside, Scope)
-                    else outside
-                )
+                is_local = node.id in self.variables or isinstance(outside, Scope)
+                known = self.variables if is_local else outside
                 if not is_number(known.get(node.id)) or f"{node.id}?" in self.variables:
                     return False
             elif not isinstance(node, _SAFE) or not is_number(getattr(node, "value", 0)):
@@ -263,11 +263,10 @@ class Evaluator(Caller):
     def _Compare(self, node: ast.Compare) -> Value:
         def from_link(left: Value, link: int) -> Value:
             other = node.comparators[link]
-            right = (
-                tuple(self.values(other.elts))
-                if isinstance(other, ast.Set)
-                else self.consumed(self.value(other))
-            )
+            if isinstance(other, ast.Set):
+                right = tuple(self.values(other.elts))
+            else:
+                right = self.consumed(self.value(other))
             outcome = self._compared(node.ops[link], left, right, node)
             if link + 1 == len(node.ops):
                 return outcome
@@ -318,7 +317,7 @@ class Evaluator(Caller):
         return usable(by_case(called, target), "the result")
 
     def _ListComp(self, node: ast.ListComp) -> Value:
-        """Unroll it if it is short and play does not decide what is kept, and else make a loop."""
+        """Unroll a short comprehension with constant filters, and compile any other as a loop."""
         frame = type(self)({}, self._inner(node), self.callers)
         found: list[Value] = []
 

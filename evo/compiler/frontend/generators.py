@@ -1,7 +1,7 @@
-"""Stand-ins for NumPy's and Python's random generators. The compiler reads this file too.
+"""Stand-ins for NumPy's and Python's random generators, which the compiler also inlines.
 
-They have the real ones' arguments, result types and distributions, but their own counted draws,
-which are the same in Python and in compiled code.
+They have the real generators' arguments, result types and distributions. Their draws are
+counter-based, and are the same in Python and in compiled code.
 """
 
 import math
@@ -17,7 +17,7 @@ from .random import compiled_as
 from .scalars import cast, kind_of
 from .sequences import as_array
 
-_SUM_TOLERANCE = 3.5e-4  # of probabilities: what NumPy allows those of float32
+_SUM_TOLERANCE = 3.5e-4  # how far from 1 NumPy lets float32 probabilities add up
 
 
 def _compiled_are_numbers(items: Value) -> bool:
@@ -48,7 +48,7 @@ def _item(number: Any) -> Any:
 
 
 def _drawn(words: Any, one: Any, size: Any, dtype: Any, *parameters: Any) -> Any:
-    """Draw one number of Python's, or an array over which the parameters are broadcast."""
+    """Draw one Python number, or an array over which the parameters are broadcast."""
     shapes = [np.shape(each) for each in parameters]
     if size is None and sum([len(shape) for shape in shapes]) == 0:
         return one(words, *[_plain(each, dtype) for each in parameters])
@@ -63,7 +63,7 @@ def _drawn(words: Any, one: Any, size: Any, dtype: Any, *parameters: Any) -> Any
 
 
 def _plain(number: Any, dtype: Any) -> Any:
-    """Return a parameter as a number of Python's, so that no narrow dtype rounds or wraps."""
+    """Return a parameter as a Python number, so that no narrow dtype rounds or wraps it."""
     return float(number) if np.dtype(dtype).kind == "f" else _item(number)
 
 
@@ -97,7 +97,7 @@ def _places(words: Any, count: Any, size: Any, replace: Any, p: Any) -> Any:
     if not replace and np.ndim(size) == 0:
         if size > count:
             raise ValueError("a sample without replacement is larger than its population")
-        size = min(size, count)  # bounds a size that is known only in play
+        size = min(size, count)  # bounds a size that is known only at run time
     places = np.zeros(size, int)
     if p is None and not replace:
         places.ravel()[:] = draw.distinct(words, count, places.size)
@@ -369,8 +369,7 @@ class PythonRandom(NamedTuple):
     def gauss(self, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
         return mu + sigma * draw.standard_normal(self.words)
 
-    def normalvariate(self, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
-        return self.gauss(mu, sigma)
+    normalvariate = gauss
 
     def lognormvariate(self, mu: Any, sigma: Any) -> Any:
         return math.exp(self.gauss(mu, sigma))
@@ -402,42 +401,3 @@ class PythonRandom(NamedTuple):
 
     def binomialvariate(self, n: Any = 1, p: Any = 0.5) -> Any:
         return draw.binomial(self.words, n, p)
-
-
-def sample(space: Any, generator: Any) -> Any:
-    """Draw as `sample` of a Box, Discrete, MultiDiscrete or MultiBinary does, with any stand-in."""
-    if hasattr(space, "low"):
-        return sample_box(space.low, space.high, generator)
-    if hasattr(space, "nvec"):
-        return sample_multi_discrete(space.nvec, space.start, generator)
-    if hasattr(space, "start"):
-        return sample_discrete(space.n, space.start, generator)
-    return sample_multi_binary(space.shape, generator)
-
-
-def sample_discrete(n: Any, start: Any, generator: Any) -> Any:
-    return start + draw.below(generator.words, int(n))
-
-
-def sample_multi_discrete(nvec: Any, start: Any, generator: Any) -> Any:
-    return start + _drawn(generator.words, draw.below, None, nvec.dtype, nvec)
-
-
-def sample_multi_binary(shape: Any, generator: Any) -> Any:
-    return _drawn(generator.words, draw.below, shape, np.int8, 2)
-
-
-def sample_box(low: Any, high: Any, generator: Any) -> Any:
-    """Draw an array with the shape and dtype of its bounds."""
-    if low.dtype.kind == "f":
-        return _drawn(generator.words, _within, low.shape, low.dtype, low, high)
-    return _drawn(generator.words, draw.between, low.shape, low.dtype, low, high, True)
-
-
-def _within(words: Any, low: Any, high: Any) -> Any:
-    if low > -math.inf and high < math.inf:
-        share = draw.unit(words)  # the width itself may overflow float32
-        return min(max(low * (1 - share) + high * share, low), high)
-    if low > -math.inf:
-        return low + draw.exponential(words)
-    return high - draw.exponential(words) if high < math.inf else draw.standard_normal(words)

@@ -1,4 +1,4 @@
-"""Send a fault to the `except` clause that Python would run for it."""
+"""Exception handling: route a fault to the `except` clause that Python would run for it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ _ERRORS = {
 
 @dataclass(frozen=True)
 class _Catching:
-    """It stands in for the program's `fail`. `handlers` has the innermost first."""
+    """A replacement for the program's `fail` within a `try`. `handlers` has the innermost first."""
 
     handlers: list[Handler]
     uncaught: Callable[[Value], None]

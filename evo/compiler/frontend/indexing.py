@@ -9,13 +9,13 @@ from .arrays import (
     View,
     assign,
     broadcast,
+    broadcast_loop,
     common_shape,
     copy,
     empty,
-    most_of,
+    max_length,
     positions,
     shape_of,
-    together,
 )
 from .bounds import gap_between
 from .context import Unsupported, Value
@@ -29,7 +29,7 @@ def read(view: View, parts: tuple[Value, ...]) -> Value:
     made = empty(selection.shape, view.dtype)
     for indices, cell in selection:
         made.put(indices, cell.get())
-    return replace(made, is_laid_as_numpys=view.is_row_major and list(selection.chosen) == [0])
+    return replace(made, has_numpy_layout=view.is_row_major and list(selection.chosen) == [0])
 
 
 def write(view: View, parts: tuple[Value, ...], value: Value) -> None:
@@ -43,7 +43,7 @@ def write(view: View, parts: tuple[Value, ...], value: Value) -> None:
 
 
 def cells(view: View, parts: tuple[Value, ...], value: Value) -> Iterator[tuple[View, Value]]:
-    """Yield each entry that is indexed, as often as it is, with its number of a value."""
+    """Yield each indexed entry, as often as it is indexed, with its number from `value`."""
     return _Selection(view, parts).paired(value)
 
 
@@ -52,27 +52,27 @@ def _is_mask(part: Value) -> bool:
 
 
 def _fill_where(view: View, mask: View, number: Value) -> None:
-    """Write every entry, so that all lanes use the same addresses, and none lists its indices."""
+    """Assign a number under a mask. It writes every entry, so all lanes use one address."""
     if mask.ndim > view.ndim:
         raise Unsupported(f"there are too many indices for an array of {view.ndim} axes")
     for own, wanted in zip(mask.shape, view.shape, strict=False):
         require(own == wanted, "a mask does not have the shape of its array")
     strides = (*mask.strides, *[0] * (view.ndim - mask.ndim))
     mask, number = replace(mask, shape=view.shape, strides=strides), cast(number, view.dtype.type)
-    for cell, is_chosen in together(view.shape, view, mask):
+    for cell, is_chosen in broadcast_loop(view.shape, view, mask):
         cell.put((), select(is_chosen.get(), number, cell.get()))
 
 
 def along(view: View, axis: int, start: Value, count: Value) -> View:
-    """Return a run of an axis. Its start and count are trusted."""
+    """Return `count` entries of an axis from `start`, with no bounds check."""
     shape = list(view.shape)
-    shape[axis] = within(count, 0, most_of(shape[axis]))
+    shape[axis] = within(count, 0, max_length(shape[axis]))
     return replace(view, offset=view.offset + start * view.strides[axis], shape=tuple(shape))
 
 
 def true_places(view: View) -> View:
     """Return the indices of the entries that are true, in a row for each axis."""
-    found, count = empty((view.ndim, view.size), int), Variable(0, most_of(view.size))
+    found, count = empty((view.ndim, view.size), int), Variable(0, max_length(view.size))
     for indices in positions(view.shape):
         for axis, index in enumerate(indices):  # one that is false is written over, with no branch
             found.put((axis, count.value), index)
@@ -121,10 +121,10 @@ def span(part: slice, length: Value) -> tuple[Value, Value, int]:
 
 
 class _Selection:
-    """`view` is what integers and slices select, and `chosen` has the indices for its axes."""
+    """An index expression. `view` is its basic indexing, and `chosen` its index arrays by axis."""
 
     def __init__(self, view: View, given: tuple[Value, ...]) -> None:
-        parts = _spelled_out(view, given)
+        parts = _normalised(view, given)
         self.chosen: dict[int, View] = {}
         offset, shape, strides = view.offset, list[Value](), list[Value]()
         axes = zip(view.shape, view.strides, strict=True)
@@ -135,7 +135,7 @@ class _Selection:
             elif isinstance(part, slice):
                 if any(end is not None for end in (part.start, part.stop, part.step)):
                     start, count, step = span(part, length)
-                    offset, length = offset + start * stride, within(count, 0, most_of(length))
+                    offset, length = offset + start * stride, within(count, 0, max_length(length))
                     stride *= step
             elif part is not None:
                 offset += position(part, length) * stride
@@ -173,10 +173,10 @@ class _Selection:
             yield indices, self.view.at(*own)
 
 
-def _spelled_out(view: View, given: tuple[Value, ...]) -> list[Value]:
-    """Return a part for every axis, and each mask as the indices where it is true."""
+def _normalised(view: View, given: tuple[Value, ...]) -> list[Value]:
+    """Normalise an index: one part for every axis, and each mask as the indices of its Trues."""
     parts: list[Value] = []
-    lengths: dict[int, Value] = {}  # of the masks, by part
+    lengths: dict[int, Value] = {}  # the masks' lengths, by part
     for part in given:
         if is_number(part) and kind_of(part) is bool:
             raise Unsupported("NumPy takes a boolean index for a mask; use int()")

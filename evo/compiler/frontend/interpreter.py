@@ -1,4 +1,4 @@
-"""The interpreter's statements, and the way in."""
+"""The interpreter's handling of statements, and its entry points `called` and `inlined`."""
 
 import ast
 import sys
@@ -10,40 +10,33 @@ from operator import and_, or_
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
-import numpy as np
-
 from ..builder import current
 from ..ir import walk
-from . import histories, lists, prelude, subscripts
+from . import lists, prelude, subscripts, write_only
 from .arrays import View, assign
-from .cases import Grown, by_case
+from .cases import ListGrew, by_case
 from .closures import Closure, is_users
-from .constants import imported, is_for_people
+from .constants import is_display_only, lifted
 from .context import NotCompiled, Place, Retry, Site, Unsupported, Value
 from .control import Exit, block, branch, names_bound, usable
+from .elementwise import written
 from .equality import class_of, equal, identical
 from .expressions import OPERATORS
 from .handlers import catching, open_handlers, throw
 from .iterators import has_yield
 from .loops import Looper
-from .objects import Native, special
-from .patterns import (
-    Listed,
-    found_in,
-    made_at,
-    make_changeable,
-    mapped,
-)
+from .objects import Intrinsic, special
+from .patterns import StaticList, found_in, make_mutable, mapped, with_sites
 from .python_library import truth
 from .scalars import fail, is_number, require
 from .unknown import UNKNOWN, Unknown
-from .visiting import site_of
+from .visitor import site_of
 
 _NOWHERE: Any = ast.Pass(lineno=0)
 _IN_PLACE: dict[tuple[type, str], Any] = {
-    (list, "add"): Native(lists.extend, "+="),
-    (deque, "add"): Native(lists.extend, "+="),
-    (set, "or"): Native(lists.extend, "|="),
+    (list, "add"): Intrinsic(lists.extend, "+="),
+    (deque, "add"): Intrinsic(lists.extend, "+="),
+    (set, "or"): Intrinsic(lists.extend, "|="),
     (set, "sub"): prelude.difference_update,
     (set, "and"): prelude.intersection_update,
     (dict, "or"): prelude.update_dict,
@@ -52,15 +45,17 @@ _IN_PLACE: dict[tuple[type, str], Any] = {
 
 @dataclass(eq=False)
 class Frame(Looper):
+    """One inlined call. It is the top layer of the interpreter, and executes statements."""
+
     site: Site = field(default_factory=lambda: current().site)  # of the call
 
     def run(self, statements: list[ast.stmt]) -> None:
-        """When something is learnt of one of these statements, go back to it, and no further."""
+        """Execute statements. On a Retry, back up to the first that the new fact invalidates."""
         program, depth = current(), len(current().site)
         begun: dict[Any, Any] = {}
         place = 0
         while place < len(statements):
-            begun[site_of(statements[place])] = place, program.undo_point(), self.everything
+            begun[site_of(statements[place])] = place, program.undo_point(), self.bindings
             try:
                 self._statement(statements[place])
                 place += 1
@@ -68,26 +63,26 @@ class Frame(Looper):
                 own = [site[depth] for site in retry.args if site[:depth] == program.site != site]
                 if not own or len(own) < len(retry.args) or not begun.keys() >= set(own):
                     raise
-                place, undo, self.everything = min((begun[n] for n in own), key=lambda x: x[0])
+                place, undo, self.bindings = min((begun[n] for n in own), key=lambda x: x[0])
                 undo()
 
     def _statement(self, node: ast.stmt) -> None:
         try:
             self.visit(node)
-        except Grown as grown:
+        except ListGrew as grown:
             self._lengthen(*grown.args)
 
-    def _lengthen(self, old: Listed, items: list[Value]) -> None:
-        """This is sound only if no name for the list lies beyond this call's own variables."""
-        aliases = [own for own in found_in(self.everything, Listed) if own.sites & old.sites]
+    def _lengthen(self, old: StaticList, items: list[Value]) -> None:
+        """Rebind a static list to a longer one, or make it mutable if it may have another alias."""
+        aliases = [own for own in found_in(self.bindings, StaticList) if own.sites & old.sites]
         is_ours = all(site[: len(self.site)] == self.site for site in old.sites)
         if not (aliases and is_ours and all(each is old for each in aliases)):
-            make_changeable(old)
-        new = made_at(old.sites, [*old, *items])
-        self.everything = mapped(lambda own: new if own is old else own, self.everything, Listed)
+            make_mutable(old)
+        new = with_sites(old.sites, [*old, *items])
+        self.bindings = mapped(lambda own: new if own is old else own, self.bindings, StaticList)
 
     def give_up(self, node: Any, result: Unknown) -> Value:
-        """Still read what a refused statement encloses, for its own obstacles."""
+        """Visit the bodies of a refused statement anyway, to list their obstacles too."""
         names = dict.fromkeys(names_bound(node), UNKNOWN) if isinstance(node, ast.stmt) else {}
         self.variables |= names
         if isinstance(node, ast.Try | ast.With | ast.Match):
@@ -101,7 +96,7 @@ class Frame(Looper):
         pass
 
     def _Expr(self, node: ast.Expr) -> None:
-        if self.reader and isinstance(node.value, ast.Yield | ast.YieldFrom):
+        if self.consumer and isinstance(node.value, ast.Yield | ast.YieldFrom):
             return self._yield(node.value)
         self.for_effect = node.value
         self.value(node.value)
@@ -137,9 +132,9 @@ class Frame(Looper):
     def _in_place(self, node: ast.AugAssign, before: Value, operand: Value) -> Value:
         name = OPERATORS[type(node.op)]
         if isinstance(before, Unknown):
-            if before.is_shared and not before.is_history:
+            if before.is_shared and not before.is_write_only:
                 before.need()
-            histories.note_change(before, operand)
+            write_only.note_change(before, operand)
         if own := special(before, f"i{name}"):
             return self.call(own, [operand], {}, node)
         class_ = None if is_number(before) else class_of(before)
@@ -150,11 +145,7 @@ class Frame(Looper):
             raise Unsupported("this is not compiled in place; make a new one")
         result = self.operate(name, before, operand, node)
         if isinstance(before, View):
-            if isinstance(result, View) and not np.can_cast(
-                result.dtype, before.dtype, "same_kind"
-            ):
-                fail(f"NumPy cannot put a result of {result.dtype} into an array of {before.dtype}")
-            assign(before, result)
+            (written if isinstance(result, View) else assign)(before, result)
             return before
         return result
 
@@ -180,7 +171,7 @@ class Frame(Looper):
             self.bind(each.asname or each.name, self.get_attribute(module, each.name))
 
     def _Try(self, node: ast.Try) -> None:
-        """Only a class is compiled with one, since it can go back to Python for another error."""
+        """Compile `try`, in a class only, since only a class can fall back to Python."""
         if current().random is None or has_yield(node):
             self.refuse(node)
         jumps = (isinstance(x, ast.Return | ast.Break | ast.Continue) for x in ast.walk(node))
@@ -189,7 +180,7 @@ class Frame(Looper):
         classes = [self.value(each.type) if each.type else BaseException for each in node.handlers]
 
         def from_clause(jumps: list[Exit], done: Exit) -> NoReturn:
-            """Each clause follows a block that holds the body, and that a fault leaves."""
+            """Emit each clause after a block that holds the body, and that a fault leaves."""
             if len(jumps) == len(classes):
                 with catching(list(zip(classes, jumps, strict=True))):
                     self.run(node.body)
@@ -216,9 +207,8 @@ class Frame(Looper):
         def from_case(cases: list[ast.match_case]) -> None:
             if cases:
                 fits, guard = self._fits(cases[0].pattern, subject), cases[0].guard
-                fits = (
-                    branch(self, fits, lambda: self.test(guard), lambda: False) if guard else fits
-                )
+                if guard:
+                    fits = branch(self, fits, lambda: self.test(guard), lambda: False)
                 branch(self, fits, partial(self.run, cases[0].body), partial(from_case, cases[1:]))
 
         subject = self.value(node.subject)
@@ -235,10 +225,9 @@ class Frame(Looper):
             case ast.MatchAs(None, name):
                 self.variables |= {name: subject} if name else {}
                 return True
-            case ast.MatchSequence(parts) if isinstance(subject, tuple) and len(parts) == len(
-                subject
-            ):
-                return reduce(and_, map(self._fits, parts, subject), True)
+            case ast.MatchSequence(parts) if isinstance(subject, tuple):
+                if len(parts) == len(subject):
+                    return reduce(and_, map(self._fits, parts, subject), True)
         raise NotCompiled("this pattern is not compiled; use if and elif")
 
     def _If(self, node: ast.If) -> None:
@@ -246,7 +235,7 @@ class Frame(Looper):
         branch(self, test, partial(self.run, node.body), partial(self.run, node.orelse))
 
     def _Assert(self, node: ast.Assert) -> None:
-        """What is not compiled is not worth keeping for an assertion, unless that is caught."""
+        """Compile an assertion. One on an Unknown is dropped, unless a handler may catch it."""
         first = len(body := current().body)
         holds = self.test(node.test)
         if open_handlers() or not any(each.name == "unknown" for each in walk(body[first:])):
@@ -256,9 +245,7 @@ class Frame(Looper):
         if open_handlers():
             self.values(getattr(node.exc, "args", []))
             error = self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
-            if isinstance(error, type) and not isinstance(
-                vars(error).get("__init__"), FunctionType
-            ):
+            if isinstance(error, type) and type(vars(error).get("__init__")) is not FunctionType:
                 throw(error)
         match node.exc:
             case ast.Call(_, [ast.Constant(str(message))]):
@@ -272,27 +259,27 @@ class Frame(Looper):
 
 
 def called(function: Callable[..., Any], *args: Value) -> Value:
-    """Return what one of the program's functions gives. Its first line becomes the place."""
+    """Inline a user's function and return its result, with its first line as the current place."""
     code = getattr(getattr(function, "__func__", function), "__code__", None)
     if code and is_users(code.co_filename):
         current().place = Place(code.co_filename, code.co_firstlineno)
     result = usable(inlined(function, *args), "what it returns")
-    current().met += found_in(result, Unknown)
+    current().unknowns += found_in(result, Unknown)
     return result
 
 
 def inlined(function: Any, /, *args: Value, **keywords: Value) -> Value:
-    """Call a function for the compiler's own code, which has no frame."""
+    """Inline a function on behalf of the compiler's own code, which has no frame."""
     frame = Frame(closure=Closure(_NOWHERE, {}, None, {}))
     return frame.call(function, list(args), keywords, _NOWHERE)
 
 
 def _module(name: str) -> Value:
-    if is_for_people(unloaded := ModuleType(name)):
-        return imported(unloaded)
+    if is_display_only(unloaded := ModuleType(name)):
+        return lifted(unloaded)
     if name not in sys.modules:
         raise NotCompiled("this is not compiled; import at the top of the file")
-    return imported(sys.modules[name])
+    return lifted(sys.modules[name])
 
 
 def _captures(pattern: ast.pattern) -> bool:

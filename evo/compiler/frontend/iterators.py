@@ -1,4 +1,4 @@
-"""Iterators, which Python reads only once, while the compiler's can be read again."""
+"""Iterators, and the check that none is read twice, since a compiled one is never exhausted."""
 
 import ast
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _REPEATED = ast.For | ast.While | ast.Lambda | ast.FunctionDef | _COMPREHENSIONS
 
 @dataclass(frozen=True, eq=False)
 class LazyIterator(Lazy):
-    """What enumerate, zip or reversed gives. The first two end with any of their `sources`."""
+    """The result of enumerate, zip or reversed. The first two end with any of their `sources`."""
 
     sources: tuple[Value, ...] = ()
 
@@ -28,7 +28,7 @@ def sources_of(items: Value) -> list[Value]:
 
 
 class Yielding(NamedTuple):
-    """A call of a generator function, none of which has run yet."""
+    """A call of a generator function that has not started to run."""
 
     closure: Any
     variables: dict[str, Value]
@@ -55,21 +55,21 @@ def over_items(node: Any) -> ast.ListComp:
     return ast.copy_location(ast.ListComp(node.elt, clauses), node)
 
 
-def require_one_reading(name: str, value: Value, function: ast.AST) -> None:
+def require_single_use(name: str, value: Value, function: ast.AST) -> None:
     """Refuse a variable of this function that holds an iterator, if it may be read twice."""
     if not holds(value, Generator | LazyIterator | ConstantIterator):
         return
-    if sum(_readings(name, part) for part in ast.iter_child_nodes(function)) > 1:
-        raise NeedsPython(f"{name} is an iterator, which one reading uses up; keep a list() of it")
+    if sum(_count_uses(name, part) for part in ast.iter_child_nodes(function)) > 1:
+        raise NeedsPython(f"{name} is an iterator, and can be read only once; keep a list() of it")
 
 
-def _readings(name: str, node: ast.AST) -> int:
-    """A reading counts twice in code that repeats without giving the name a new value."""
+def _count_uses(name: str, node: ast.AST) -> int:
+    """Count a name's uses. One in a loop that does not rebind the name counts twice."""
     if isinstance(node, ast.Name):
         return node.id == name and isinstance(node.ctx, ast.Load)
-    count = sum(_readings(name, part) for part in ast.iter_child_nodes(node))
+    count = sum(_count_uses(name, part) for part in ast.iter_child_nodes(node))
     if not (count and isinstance(node, _REPEATED)) or name in names_bound(node):
         return count
     first = node.generators[0] if isinstance(node, _COMPREHENSIONS) else node
-    is_only_looped_over = hasattr(first, "iter") and _readings(name, first.iter) == count
+    is_only_looped_over = hasattr(first, "iter") and _count_uses(name, first.iter) == count
     return count if is_only_looped_over else 2 * count

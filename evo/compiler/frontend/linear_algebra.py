@@ -8,19 +8,19 @@ import numpy as np
 
 from . import indexing
 from .arithmetic import greatest, least
-from .arranging import diagonal, transpose
 from .arrays import View, constant, dtype_of, empty, flat
 from .context import Unsupported, Value
+from .creation import array
 from .elementwise import FUNCTIONS as ELEMENTWISE
 from .elementwise import converted
-from .making import array
+from .manipulation import diagonal, transpose
 from .reductions import FUNCTIONS as REDUCTIONS
 from .reductions import dot, mean, reduced, total
 from .scalars import Scalar, Variable, cast, is_known, is_number, repeat, require, select
 from .sequences import as_array, items_of, numeric
 
-_LARGEST_SYSTEM = 8  # rows. Each step of an elimination has code of its own
-Rows = list[list[Value]]
+_LARGEST_SYSTEM = 8  # rows, since the elimination is unrolled
+Matrix = list[list[Value]]
 
 
 def _inexact(*given: View) -> np.dtype[Any]:
@@ -47,7 +47,7 @@ def norm(x: Value, ord: Value = None, axis: Value = None, keepdims: bool = False
 
 
 def cross(a: Value, b: Value) -> Value:
-    """Multiply along the last axis. A vector of two has a third item of 0."""
+    """Return the cross product along the last axis. A vector of two has a third item of 0."""
     a, b = as_array(a), as_array(b)
     dtype, sizes = np.result_type(a.dtype, b.dtype), (a.shape[-1], b.shape[-1])
     if not all(is_known(size, 2) or is_known(size, 3) for size in sizes):
@@ -67,7 +67,7 @@ def inner(a: Value, b: Value) -> Value:
     return ELEMENTWISE[np.multiply](a, b) if is_number(a) or is_number(b) else dot(a, transpose(b))
 
 
-def _rows_of(a: View, dtype: Any) -> Rows:
+def _rows_of(a: View, dtype: Any) -> Matrix:
     length = a.shape[0] if a.ndim == 2 else None
     if isinstance(length, Scalar) or length is None or length > _LARGEST_SYSTEM:
         raise Unsupported(f"np.linalg is compiled for one matrix of up to {_LARGEST_SYSTEM} rows")
@@ -75,8 +75,8 @@ def _rows_of(a: View, dtype: Any) -> Rows:
     return [[cast(x, dtype) for x in items_of(row, length)] for row in items_of(a)]
 
 
-def _eliminate(rows: Rows) -> Value:
-    """Make rows upper triangular, by Gauss's method with pivoting. Return the determinant."""
+def _eliminate(rows: Matrix) -> Value:
+    """Make rows upper triangular by Gaussian elimination with pivoting. Return the determinant."""
     determinant: Value = 1.0
     for step in range(len(rows)):
         for other in range(step + 1, len(rows)):
@@ -133,8 +133,8 @@ def convolve(a: Value, v: Value, mode: str = "full") -> View:
     for index in repeat(length):
         first = greatest(start + index - (v.size - 1), 0)
         so_far = Variable(made.dtype.type(0))
-        for turn in repeat(least(start + index + 1, a.size) - first):
-            so_far.value += a.get(first + turn) * v.get(start + index - first - turn)
+        for iteration in repeat(least(start + index + 1, a.size) - first):
+            so_far.value += a.get(first + iteration) * v.get(start + index - first - iteration)
         made.put([index], so_far.value)
     return made
 

@@ -6,30 +6,22 @@ from typing import Any
 from ..builder import current
 from . import indexing
 from .arithmetic import position
-from .cases import Grown
-from .containers import (
-    changed,
-    count_of,
-    move,
-    new_container,
-    push,
-    require_room,
-    store,
-    stored,
-)
+from .cases import ListGrew
+from .containers import changed, count_of, move, new_container, push, require_room, store, stored
 from .context import Site, Unsupported, Value
 from .equality import class_of, found_at, place_in
 from .handlers import NO_ITEM, NO_KEY
-from .patterns import Container, Listed, are_plain, is_made_in_code, learn_length, made_at
+from .inference import are_plain, learn_length
+from .patterns import Container, StaticList, is_made_in_code, with_sites
 from .scalars import Scalar, repeat, require, when
 from .sequences import Lazy, NewContainer, each_item, is_short, item_of, items_of, length_of
 
 
 def made(new: NewContainer, site: Site) -> Value:
-    """A list stays a Listed until it proves to change, or unless play decides its length."""
-    is_fixed = new.class_ is list and site not in current().lessons.families
+    """Build a new container. A list stays static until it proves to change or to vary in length."""
+    is_fixed = new.class_ is list and site not in current().lessons.alias_sets
     if is_fixed and all(_is_worth_listing(each) for each in new.sources):
-        return made_at(frozenset([site]), [x for each in new.sources for x in items_of(each)])
+        return with_sites(frozenset([site]), [x for each in new.sources for x in items_of(each)])
     length = sum(map(length_of, new.sources)) if new.class_ is list else None
     owner = new_container(site, new.class_, length, **new.known)
     for source in new.sources:
@@ -42,15 +34,15 @@ def made(new: NewContainer, site: Site) -> Value:
 
 
 def append(owner: Value, item: Value) -> None:
-    if isinstance(owner, Listed) and is_made_in_code(owner) and not are_plain([*owner, item]):
-        raise Grown(owner, [item])
+    if isinstance(owner, StaticList) and is_made_in_code(owner) and not are_plain([*owner, item]):
+        raise ListGrew(owner, [item])
     _put_in(changed(owner, item, is_resized=True), item)
 
 
 def extend(owner: Value, items: Value) -> None:
-    is_fixed = isinstance(owner, Listed) and isinstance(items, tuple | list)
+    is_fixed = isinstance(owner, StaticList) and isinstance(items, tuple | list)
     if is_fixed and is_made_in_code(owner) and not are_plain([*owner, *items]):
-        raise Grown(owner, items)
+        raise ListGrew(owner, items)
     owner = changed(owner, is_resized=True)
     for item in each_item(items):
         append(owner, item)
@@ -67,7 +59,7 @@ def insert(owner: Value, index: Value, item: Value) -> None:
 
 
 def append_left(owner: Value, item: Value) -> None:
-    if most := changed(owner, item, is_resized=True).family.maxlen:
+    if most := changed(owner, item, is_resized=True).alias_set.maxlen:
         with when(count_of(owner) == most):
             owner.cells.put((), most - 1)
     insert(owner, 0, item)
@@ -104,7 +96,7 @@ def set_item(owner: Value, index: Value, item: Value) -> None:
 
 
 def set_slice(owner: Value, part: slice, items: Value) -> None:
-    """`items` are no view of the owner's."""
+    """Assign to a slice of a list. `items` must not be a view of that list."""
     start, count, step = indexing.span(part, count_of(changed(owner)))
     length = length_of(items)
     if step == 1 and (isinstance(length == count, Scalar) or length != count):
@@ -128,12 +120,12 @@ def reversed_items(given: Value) -> Lazy:
 
 def _put_in(owner: Container, item: Value) -> None:
     """Add an item, as `append` or a set's `add` does."""
-    learn_length(owner.family, None)
+    learn_length(owner.alias_set, None)
     if owner.class_ is set:
         with when(place_in(owner, item) < 0):
             push(owner, item)
         return
-    if most := owner.family.maxlen:
+    if most := owner.alias_set.maxlen:
         with when(count_of(owner) == most):
             pop(owner, 0)
     push(owner, item)

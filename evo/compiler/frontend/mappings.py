@@ -1,7 +1,7 @@
-"""Read and change a dict in any of its forms.
+"""Read and change a dict in any of its representations.
 
-It may be a plain value, `Rows` of constants, a record with a place for each name, or a container
-of pairs. In the first and the third, a key that may be absent has MISSING among its cases.
+It may be a static dict, a constant container, a record with a field for each name, or a container
+of pairs. In a static dict or a record, a key that may be absent has MISSING among its cases.
 """
 
 from collections import Counter
@@ -11,9 +11,9 @@ from operator import or_
 
 from ..builder import current
 from . import lists
-from .cases import by_case, is_there, required, without
+from .cases import by_case, is_defined, required, without
 from .containers import (
-    Rows,
+    ConstantContainer,
     changed,
     entries_of,
     entry_of,
@@ -27,18 +27,19 @@ from .context import Retry, Unsupported, Value
 from .control import Scope, branch
 from .equality import found_at, place_in
 from .handlers import NO_KEY
-from .patterns import MISSING, Container, Either, cases_of, give_up_keys, learn_item
+from .inference import demote_record, learn_item
+from .patterns import MISSING, Container, Either, cases_of
 from .scalars import Scalar, fail, require, within
 from .sequences import Lazy, item_of, length_of
 from .unknown import Unknown
 
 
 def is_record(owner: Value) -> bool:
-    return isinstance(owner, Container) and owner.family.is_record
+    return isinstance(owner, Container) and owner.alias_set.is_record
 
 
 def is_counter(owner: Value) -> bool:
-    return isinstance(owner, Container) and owner.family.default is Counter
+    return isinstance(owner, Container) and owner.alias_set.default is Counter
 
 
 def value_of(owner: Value, key: Value, otherwise: Callable[[], Value]) -> Value:
@@ -60,7 +61,7 @@ def value_of(owner: Value, key: Value, otherwise: Callable[[], Value]) -> Value:
 def item(owner: Value, key: Value) -> Value:
     if is_counter(owner):
         return value_of(owner, key, lambda: 0)
-    if factory := isinstance(owner, Container) and owner.family.default:
+    if factory := isinstance(owner, Container) and owner.alias_set.default:
         return value_of(owner, key, lambda: _made_default(owner, key, factory))
     if is_record(owner) and is_name(key):
         return required(entry_of(owner, key), NO_KEY, MISSING)
@@ -77,19 +78,19 @@ def has_key(owner: Value, key: Value) -> Value:
     if isinstance(owner, dict) and not is_name(key):
         return place_in(owner, key) >= 0
     value = (entries_of(owner) if is_record(owner) else owner).get(key, MISSING)
-    return is_there(value)
+    return is_defined(value)
 
 
 def has_any(owner: Value) -> Value:
     if not (is_record(owner) or isinstance(owner, dict)):
         return length_of(owner) > 0
-    return reduce(or_, map(is_there, entries(owner).values()), False)
+    return reduce(or_, map(is_defined, entries(owner).values()), False)
 
 
 def set_item(owner: Value, key: Value, value: Value) -> None:
     owner = changed(owner, key, value)
     if is_record(owner) and not all(map(is_name, cases_of(key).values())):
-        give_up_keys(owner.family)
+        demote_record(owner.alias_set)
         raise Retry
     if is_record(owner):
         by_case(lambda case: set_entry(owner, case, value), key)
@@ -113,13 +114,13 @@ def delete(owner: Value, key: Value) -> None:
 def clear(owner: Value) -> None:
     if not is_record(changed(owner)):
         return lists.clear(owner)
-    learn_item(owner.family, {})
-    for key in list(owner.family.item):
+    learn_item(owner.alias_set, {})
+    for key in list(owner.alias_set.item):
         set_entry(owner, key, MISSING)
 
 
 def entries(owner: Value) -> dict[Value, Value]:
-    """Return a dict whose keys are constants as a plain one."""
+    """Return the entries of a dict with constant keys, as a plain dict."""
     if is_record(owner):
         return entries_of(owner)
     if isinstance(owner, dict):
@@ -143,7 +144,7 @@ def pairs(owner: Value) -> Value:
 
 
 def _value_at(owner: Value, index: Value) -> Value:
-    if isinstance(owner, Rows):
+    if isinstance(owner, ConstantContainer):
         return owner.value(index)
     if isinstance(owner, dict):
         return item_of(tuple(owner.values()), index)
@@ -152,7 +153,7 @@ def _value_at(owner: Value, index: Value) -> Value:
 
 
 def _unless_missing(value: Value, otherwise: Callable[[], Value]) -> Value:
-    return branch(Scope(), is_there(value), lambda: without(value, MISSING), otherwise)
+    return branch(Scope(), is_defined(value), lambda: without(value, MISSING), otherwise)
 
 
 def _made_default(owner: Container, key: Value, factory: Value) -> Value:

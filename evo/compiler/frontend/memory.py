@@ -1,4 +1,4 @@
-"""How numbers lie in 32-bit words. One of 64 bits takes two, with the low half first."""
+"""Load and store numbers as 32-bit words. A 64-bit number takes two, with the low half first."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from ..builder import apply, converted, current
 from ..ir import FLOAT32, FLOAT64, INT32, INT64, Constant, Memory
 from . import arithmetic  # noqa: F401 (it gives scalars their operators)
 from .context import Value
-from .scalars import ANY_INT32, Scalar, Type, any_of, kind_for, lowered, typed
+from .scalars import ANY_INT32, Scalar, ScalarType, any_of, kind_for, lowered, typed
 
 
 def words_in(dtype: Any) -> int:
@@ -17,8 +17,8 @@ def words_in(dtype: Any) -> int:
     return 2 if is_wide or np.dtype(dtype) == np.uint32 else 1
 
 
-def stored_type(dtype: Any) -> Type:
-    """Return the type of what an array can hold, which for int64 is usually less than in Python."""
+def element_type(dtype: Any) -> ScalarType:
+    """Return the scalar type of an array's entries. An int64 usually holds only 32 bits."""
     own = any_of(np.dtype(dtype).type)
     if words_in(dtype) == 2:
         return own
@@ -26,14 +26,14 @@ def stored_type(dtype: Any) -> Type:
 
 
 def as_words(array: Any, words: int) -> Any:
-    """Return an array's numbers as flat int32, with so many to each."""
+    """Return an array's numbers as flat int32, with `words` words for each number."""
     machine = f"<{'f' if array.dtype.kind == 'f' else 'i'}{4 * words}"
     with np.errstate(over="ignore"):
         return np.ascontiguousarray(array, machine).reshape(-1).view(np.int32)
 
 
 def load(memory: Memory, address: Value, dtype: Any) -> Value:
-    own, program = stored_type(dtype), current()
+    own, program = element_type(dtype), current()
     if words_in(dtype) == 1:
         word = program.load(
             FLOAT32 if own.kind is float else INT32, memory, lowered(address, INT32)
@@ -50,7 +50,7 @@ def load(memory: Memory, address: Value, dtype: Any) -> Value:
 
 
 def store(memory: Memory, address: Value, dtype: Any, number: Value) -> None:
-    """The number is trusted to fit."""
+    """Store a number, with no check that it fits the dtype."""
     is_float, program = kind_for(dtype) is float, current()
     if words_in(dtype) == 1:
         word = lowered(number, FLOAT32 if is_float else INT32)

@@ -1,4 +1,4 @@
-"""The state of a user's class: which objects last, and how their attributes outlast a step."""
+"""The state of a user's class: which objects persist, and how their attributes outlast a step."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,51 +8,50 @@ import numpy as np
 
 from ..builder import current
 from .arrays import View, empty
-from .containers import (
-    new_container,
-    push,
-    put,
-)
+from .containers import new_container, push, put
 from .context import Value
 from .equality import has_item
 from .fields import Field, Instance, Registry
-from .homes import Pointer, copy_to, each_item, each_pointer, extent_of, homed, relinked
-from .patterns import (
-    Container,
-    found_in,
-    holds,
-    mapped,
-)
+from .patterns import Container, are_same, found_in, holds, mapped
 from .scalars import Scalar, negated, require, when
-from .snapshots import Copy
+from .snapshots import Snapshot
+from .static_storage import (
+    Pointer,
+    copy_to,
+    each_item,
+    each_pointer,
+    extent_of,
+    placed_at,
+    relocated,
+)
 from .unknown import UNSET
 
 
 class ObjectState(Registry):
-    """All the lasting objects that an environment leads to. `samples` are snapshots of it."""
+    """The persistent objects that an environment can reach, found from its `snapshots`."""
 
-    def __init__(self, env: Any, samples: list[Copy]) -> None:
+    def __init__(self, env: Any, snapshots: list[Snapshot]) -> None:
         super().__init__()
         self.changed: set[int] = set()  # the arrays that a step changes, if it can end at all
-        self.root = Instance(self, env, samples)
+        self.root = Instance(self, env, snapshots)
         self._known = {id(env): self.root}
 
     def reserve(self) -> list[View]:
         program = current()
-        self.instances = program.instances = {id(self.root.live): self.root}
-        self.by_sample.clear()
+        self.instances = program.instances = {id(self.root.original): self.root}
+        self.by_snapshot.clear()
         self.links: list[Field] = []  # from each instance to those that it holds, in order
         for instance in (waiting := [self.root]):
-            self.by_sample |= dict.fromkeys(map(id, instance.samples), instance)
+            self.by_snapshot |= dict.fromkeys(map(id, instance.snapshots), instance)
             waiting += self._children_of(instance)
         views = []
         for field in self.loaded:
             field.reserve()
-            if field not in program.lessons.spoilt:
+            if field not in program.lessons.poisoned:
                 whole = replace(field.cells, shape=(field.words,), strides=(1,))
                 views += [
                     replace(whole, bases=frozenset([n]))
-                    for n in _bases_of(field.home) | whole.bases
+                    for n in _bases_of(field.storage) | whole.bases
                 ]
         return views
 
@@ -61,49 +60,51 @@ class ObjectState(Registry):
         return [field for field in self.fields if field.is_loaded]
 
     def commit(self) -> None:
-        """Copy what each attribute holds to its home."""
+        """Write each attribute's value back to its static storage."""
         program, fields = current(), self.loaded
         self.changed = set(program.changed)
         values = {field: value for field in fields if (value := field.outcome()) is not UNSET}
-        if not program.lessons.is_settled:
+        if not program.lessons.has_converged:
             return
-        self._require_apart(values)
-        moving = {f: value for f, value in values.items() if _may_move(f.home, value)}
-        overwritten = set[int]().union(*(_bases_of(field.home) for field in moving))
-        # A value that lies in a home which is about to be written goes by way of a spare place.
-        spares = {f: _spare_for(f.pattern) for f, x in moving.items() if _bases_of(x) & overwritten}
-        for field, spare in spares.items():
-            for _, stop, part in _parts_away(field.home, spare, moving[field]):
-                copy_to(stop, part)
+        self._require_unaliased(values)
+        moving = {f: value for f, value in values.items() if _may_move(f.storage, value)}
+        overwritten = set[int]().union(*(_bases_of(field.storage) for field in moving))
+        # A value in storage that is about to be overwritten is copied through a temporary.
+        staged = [field for field, value in moving.items() if _bases_of(value) & overwritten]
+        temporaries = {field: _temporary_for(field.type_) for field in staged}
+        for field, temporary in temporaries.items():
+            for _, target, part in _parts_to_copy(field.storage, temporary, moving[field]):
+                copy_to(target, part)
         for field, value in moving.items():
-            for home, stop, part in _parts_away(field.home, spares.get(field, field.home), value):
-                copy_to(home, part if stop is home else relinked(stop, part))
+            source = temporaries.get(field, field.storage)
+            for storage, target, part in _parts_to_copy(field.storage, source, value):
+                copy_to(storage, part if target is storage else relocated(target, part))
         for field, value in values.items():
             if field in program.fields:
-                put(field.pattern, field.cells, relinked(field.home, value))
+                put(field.type_, field.cells, relocated(field.storage, value))
 
     def _children_of(self, instance: Instance) -> Iterator[Instance]:
-        for name, first in instance.samples[0].attributes.items():
-            if not isinstance(first, Copy):
+        for name, first in instance.snapshots[0].attributes.items():
+            if not isinstance(first, Snapshot):
                 continue
             field = instance.field(name)
-            live, field.child = field.value_in(instance.live), None
-            are_alike = all(getattr(x, "class_", None) is type(live) for x in field.samples)
+            original, field.child = field.value_in(instance.original), None
+            are_alike = all(getattr(x, "class_", None) is type(original) for x in field.snapshots)
             if field in self.replaced or not are_alike:
                 continue
-            is_new = id(live) not in self.instances
-            child = self._known.setdefault(id(live), Instance(self, live, field.samples))
-            if all(own is other for own, other in zip(child.samples, field.samples, strict=True)):
-                field.child = self.instances[id(live)] = child
+            is_new = id(original) not in self.instances
+            child = self._known.setdefault(id(original), Instance(self, original, field.snapshots))
+            if are_same(child.snapshots, field.snapshots):
+                field.child = self.instances[id(original)] = child
                 self.links.append(field)
                 yield from [child] * is_new
 
-    def _require_apart(self, values: dict[Field, Value]) -> None:
-        """Copying would part an object from itself, so one that changes may have one place."""
+    def _require_unaliased(self, values: dict[Field, Value]) -> None:
+        """Check at run time that no mutated object has two references, which a copy would split."""
         places = [
-            (part.bases if isinstance(part, View) else part.cells.bases, self._is_changed(home))
+            (part.bases if isinstance(part, View) else part.cells.bases, self._is_changed(storage))
             for field, value in values.items()
-            for home, part in _places(field.home, value)
+            for storage, part in _places(field.storage, value)
         ]
         suspects = set[int]()
         for number, (bases, is_changed) in enumerate(places):
@@ -113,75 +114,79 @@ class ObjectState(Registry):
             return
         seen = new_container((self, "addresses"), list, None)
 
-        def visit(home: Value, value: Value) -> None:
-            for _, part in each_pointer(home, value):
+        def visit(storage: Value, value: Value) -> None:
+            for _, part in each_pointer(storage, value):
                 view = part if isinstance(part, View) else part.cells
                 if view.bases & suspects:
                     message = "the state has one object in two places, and it is changed"
                     require(negated(has_item(seen, view.offset)), message)
                     push(seen, view.offset)
-                if isinstance(part, Container) and _bases_of(part.family.item) & suspects:
+                if isinstance(part, Container) and _bases_of(part.alias_set.item) & suspects:
                     for _, item in each_item(part):
-                        visit(part.family.item, item)
+                        visit(part.alias_set.item, item)
 
         for field, value in values.items():
-            visit(field.home, value)
+            visit(field.storage, value)
 
-    def _is_changed(self, home: Value) -> bool:
-        return home.family.is_changed if isinstance(home, Container) else home.bases <= self.changed
+    def _is_changed(self, storage: Value) -> bool:
+        if isinstance(storage, Container):
+            return storage.alias_set.is_changed
+        return bool(storage.bases <= self.changed)
 
 
-def _places(home: Value, value: Value) -> Iterator[tuple[Value, Value]]:
-    """Yield the homes and the patterns of all that a value may reach, without writing code."""
+def _places(storage: Value, value: Value) -> Iterator[tuple[Value, Value]]:
+    """Yield the storage and the type of all that a value may reach, without emitting code."""
     with current().inside([]):
-        pairs = list(each_pointer(home, value))
+        pairs = list(each_pointer(storage, value))
     for own, part in pairs:
         yield own, part
         if isinstance(part, Container):
-            for inner in found_in(part.family.item, Pointer):
+            for inner in found_in(part.alias_set.item, Pointer):
                 yield from _places(inner, inner)
 
 
 def _bases_of(value: Value) -> set[int]:
-    """Return the numbers of all the arrays that a value or a pattern may reach."""
+    """Return the ids of all the arrays that a value or a type may reach."""
     found = {base for view in found_in(value, View) for base in view.bases}
-    return found.union(*(_bases_of(each.family.item) for each in found_in(value, Container)))
+    return found.union(*(_bases_of(each.alias_set.item) for each in found_in(value, Container)))
 
 
-def _spare_for(pattern: Value) -> Value:
-    """Return a pattern with new homes."""
-    spare = empty((extent_of(pattern),), np.int32)
+def _temporary_for(type_: Value) -> Value:
+    """Allocate temporary storage for a type."""
+    temporary = empty((extent_of(type_),), np.int32)
 
-    def in_spare(part: Value) -> Value:
+    def in_temporary(part: Value) -> Value:
         if isinstance(part, Container):
-            return replace(part, cells=in_spare(part.cells))
-        return replace(part, bases=spare.bases)
+            return replace(part, cells=in_temporary(part.cells))
+        return replace(part, bases=temporary.bases)
 
-    return mapped(in_spare, homed(pattern, spare.offset), Pointer)
+    return mapped(in_temporary, placed_at(type_, temporary.offset), Pointer)
 
 
-def _is_relinked(part: Value) -> bool:
+def _has_pointer_stores(part: Value) -> bool:
     if not isinstance(part, Container):
         return False
-    return part.family.is_relinked or any(map(_is_relinked, found_in(part.family.item, Container)))
+    inner = found_in(part.alias_set.item, Container)
+    return part.alias_set.has_pointer_stores or any(map(_has_pointer_stores, inner))
 
 
-def _is_away(home: Value, part: Value) -> Value:
-    """Return whether an array or a container must be copied to be at its home."""
+def _needs_copy(storage: Value, part: Value) -> Value:
+    """Return whether an array or a container must be copied to its static storage."""
     if isinstance(part, Container):
-        return _is_relinked(part) or part.cells.offset != home.cells.offset
-    is_laid_alike = not holds(part.strides, Scalar) and part.strides == home.strides
-    return not is_laid_alike or part.offset != home.offset
+        return _has_pointer_stores(part) or part.cells.offset != storage.cells.offset
+    is_laid_alike = not holds(part.strides, Scalar) and part.strides == storage.strides
+    return not is_laid_alike or part.offset != storage.offset
 
 
-def _may_move(home: Value, value: Value) -> bool:
+def _may_move(storage: Value, value: Value) -> bool:
     with current().inside([]):
-        return any([_is_away(*pair) is not False for pair in each_pointer(home, value)])  # noqa: C419
+        return any([_needs_copy(*pair) is not False for pair in each_pointer(storage, value)])  # noqa: C419
 
 
-def _parts_away(home: Value, spare: Value, value: Value) -> Iterator[tuple[Value, ...]]:
-    """Yield the home, the spare place and the part, for each part of a value while it is away."""
-    spares = dict(zip(map(id, found_in(home, Pointer)), found_in(spare, Pointer), strict=True))
-    for own, part in each_pointer(home, value):
-        with when(_is_away(own, part)):
-            yield own, spares[id(own)], part
+def _parts_to_copy(storage: Value, temporary: Value, value: Value) -> Iterator[tuple[Value, ...]]:
+    """Yield (storage, temporary, part) for each part, under the test that it needs a copy."""
+    ids = map(id, found_in(storage, Pointer))
+    temporaries = dict(zip(ids, found_in(temporary, Pointer), strict=True))
+    for own, part in each_pointer(storage, value):
+        with when(_needs_copy(own, part)):
+            yield own, temporaries[id(own)], part

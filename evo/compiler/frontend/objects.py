@@ -1,6 +1,6 @@
-"""The attributes and the special methods of objects, and the making of new ones.
+"""Objects: their attributes, special methods and construction.
 
-An object is an `Instance` that lasts all episode, a record in the memory, or Python's own constant.
+An object is a persistent `Instance`, a record in the memory, or a Python constant.
 """
 
 import dataclasses
@@ -16,15 +16,15 @@ from typing import Any
 import numpy as np
 
 from ..builder import current
-from . import histories, numpy_library
+from . import numpy_library, write_only
 from .arrays import View, borrowed, flat, note_change
-from .cases import is_there, not_none, required, without
-from .constants import Source, below, home_of, imported, integer_enums
-from .containers import Rows, changed, entries_of, entry_of, new_container, set_entry
+from .cases import is_defined, not_none, required, without
+from .constants import RandomSource, below, integer_enums, lifted, module_prefix
+from .containers import ConstantContainer, changed, entries_of, entry_of, new_container, set_entry
 from .context import NeedsPython, NotCompiled, Unsupported, Value
 from .control import Scope, branch
 from .equality import class_of, found_at, place_in
-from .patterns import MISSING, Container, Lasting
+from .patterns import MISSING, Container, Persistent
 from .python_library import methods_of, unwrapped
 from .random import Random
 from .scalars import described, fail, is_number, kind_of
@@ -39,8 +39,8 @@ _HEAP_TYPE = 1 << 9  # the flag of a class that Python code may have defined
 
 
 @dataclass(frozen=True)
-class Native:
-    """A function of the compiler's, which takes values as they are."""
+class Intrinsic:
+    """A function that the compiler implements, and calls directly on the interpreter's values."""
 
     function: Callable[..., Value]
     name: str
@@ -59,34 +59,35 @@ class Native:
 
 @dataclass(frozen=True)
 class Super:
-    """What `super()` gives."""
+    """The proxy that `super()` returns."""
 
     after: type
     owner: Value
 
 
 def is_from_library(thing: Any) -> bool:
-    """Return whether a class or a function is of a library whose source is not read."""
-    return home_of(thing).partition(".")[0] in _LIBRARIES - {"__main__", "test"}
+    """Return whether a class or a function belongs to a library whose source is not inlined."""
+    return module_prefix(thing).partition(".")[0] in _LIBRARIES - {"__main__", "test"}
 
 
 def is_users_class(class_: Any) -> bool:
-    """Return whether all that its instances hold is attributes, which Python code has set."""
-    if class_ is SimpleNamespace or f"{home_of(class_)}{class_.__name__}" == "argparse.Namespace":
+    """Return whether a class is plain Python, whose instances hold nothing but attributes."""
+    name = module_prefix(class_) + class_.__name__
+    if class_ is SimpleNamespace or name == "argparse.Namespace":
         return True
     are_plain = all(each.__flags__ & _HEAP_TYPE for each in class_.__mro__[:-1])
     return are_plain and not is_from_library(class_) and not issubclass(class_, Enum)
 
 
 def is_users_object(value: Value) -> bool:
-    if isinstance(value, Lasting) or is_object(value):
+    if isinstance(value, Persistent) or is_object(value):
         return True
     return not type(value).__module__.startswith(__package__) and is_users_class(type(value))
 
 
 def special(owner: Value, name: str) -> Any:
-    """Return the method that Python code gives an object for an operator, if any."""
-    if is_number(owner) or isinstance(owner, type | Source | Native):
+    """Return an object's special method, such as `__add__` for "add", if it is Python code."""
+    if is_number(owner) or isinstance(owner, type | RandomSource | Intrinsic):
         return None
     class_ = class_of(owner)
     if class_.__module__.startswith(__package__):
@@ -107,15 +108,15 @@ def attribute(owner: Value, name: str) -> Value:
 
 def attribute_or(owner: Value, name: str, default: Value) -> Value:
     found = attribute_or_missing(owner, name)
-    return branch(Scope(), is_there(found), lambda: without(found, MISSING), lambda: default)
+    return branch(Scope(), is_defined(found), lambda: without(found, MISSING), lambda: default)
 
 
 def has_attribute(owner: Value, name: str) -> Value:
     if isinstance(owner, Unknown):
-        return is_there(owner)
+        return is_defined(owner)
     if is_number(owner) or methods_of(owner) is not None:
         return hasattr(np.float64 if is_number(owner) else class_of(owner), name)
-    return is_there(attribute_or_missing(owner, name))
+    return is_defined(attribute_or_missing(owner, name))
 
 
 def attribute_or_missing(owner: Value, name: str) -> Value:
@@ -123,26 +124,25 @@ def attribute_or_missing(owner: Value, name: str) -> Value:
         classes = class_of(owner.owner).__mro__
         members = (vars(each) for each in classes[classes.index(owner.after) + 1 :])
         return _bound(next((own[name] for own in members if name in own), MISSING), owner.owner)
-    if isinstance(owner, Source):
+    if isinstance(owner, RandomSource):
         return owner.method(name)
     if isinstance(owner, ModuleType | type) and not isinstance(owner, Enum):
-        return imported(getattr(owner, name, MISSING))
+        return lifted(getattr(owner, name, MISSING))
     if name == "__class__":
         return class_of(owner)
     if isinstance(owner, tuple) and hasattr(owner, "_fields"):
         return _of_named_tuple(owner, name)
-    if (
-        methods := methods_of(owner := owner if hasattr(tuple, name) else unwrapped(owner))
-    ) is None:
+    owner = owner if hasattr(tuple, name) else unwrapped(owner)
+    if (methods := methods_of(owner)) is None:
         return _of_object(owner, name)
-    if isinstance(owner, View | Rows) and name in ("shape", "size", "ndim", "dtype"):
+    if isinstance(owner, View | ConstantContainer) and name in ("shape", "size", "ndim", "dtype"):
         return getattr(owner, name)
     if isinstance(owner, View) and name == "T":
         return numpy_library.transpose(owner)
     if isinstance(owner, View) and name == "flat":
         return flat(owner) if owner.ndim == 1 or owner.is_contiguous else borrowed(owner)
     if isinstance(owner, Container) and name == "maxlen":
-        return owner.family.maxlen
+        return owner.alias_set.maxlen
     if is_number(owner) and name in ("value", "shape"):  # an IntEnum's member is held as its value
         return owner if name == "value" else ()
     if name not in methods and is_number(owner) and kind_of(owner) is int:
@@ -151,7 +151,7 @@ def attribute_or_missing(owner: Value, name: str) -> Value:
             return _of_integer_enum(enums[0], owner, name)
     if name not in methods:
         raise Unsupported(f"{described(owner)} has no compiled .{name}; write a loop ({SEE})")
-    return Native(partial(methods[name], owner), f".{name}")
+    return Intrinsic(partial(methods[name], owner), f".{name}")
 
 
 def set_attribute(owner: Value, name: str, value: Value) -> None:
@@ -161,9 +161,9 @@ def set_attribute(owner: Value, name: str, value: Value) -> None:
         raise NotCompiled("__setattr__ and __set__ are not compiled; use a property")
     if isinstance(member, property) and not is_from_library(member.fset):
         current().call(member.fset, owner, value)
-    elif isinstance(owner, Lasting):
+    elif isinstance(owner, Persistent):
         owner.field(name).set(value)
-        histories.note_assignment(owner.field(name), value)
+        write_only.note_assignment(owner.field(name), value)
     elif is_object(owner):
         is_being_made = owner.site in current().lessons.notes.get(construct, ())
         set_entry(owner if is_being_made else changed(owner, value), name, value)
@@ -183,9 +183,9 @@ def construct(class_: type, args: list[Value], keywords: dict[str, Value]) -> Co
     """Make a record, and run the class's `__init__` on it."""
     program = current()
     made = new_container((*program.site, class_), class_, None, is_record=True)
-    for name in list(made.family.item) if isinstance(made.family.item, dict) else ():
+    for name in list(made.alias_set.item) if isinstance(made.alias_set.item, dict) else ():
         if _is_data(default := inspect.getattr_static(class_, name, MISSING)):
-            set_entry(made, name, imported(default))
+            set_entry(made, name, lifted(default))
     being_made = program.lessons.notes.setdefault(construct, [])
     being_made.append(made.site)
     try:
@@ -201,37 +201,32 @@ def construct(class_: type, args: list[Value], keywords: dict[str, Value]) -> Co
 
 
 def copy_of(owner: Value, change: Callable[[Value], Value]) -> Container:
-    """Make a record with an object's attributes, each of them changed."""
+    """Copy an object into a new record, with `change` applied to each attribute."""
     program, class_ = current(), class_of(owner)
-    if isinstance(owner, Lasting):
+    if isinstance(owner, Persistent):
         names = owner.names()
     else:
         names = list(entries_of(owner) if is_object(owner) else vars(owner))
-    made, site = new_container((*program.site, class_), class_, None, is_record=True), program.site
-    if site.count(copy_of) > _DEEPEST_COPY:
+    made = new_container((*program.site, class_), class_, None, is_record=True)
+    if program.site.count(copy_of) > _DEEPEST_COPY:
         raise NotCompiled("its objects refer to one another, and cannot be copied; make a new one")
     for name in names:
-        program.site = *site, copy_of, name  # or all its lists would be of one family
-        try:
+        with program.at_site(copy_of, name):
             set_entry(made, name, change(attribute(owner, name)))
-        finally:
-            program.site = site
     return made
 
 
 def _fill_dataclass(made: Container, args: list[Value], keywords: dict[str, Value]) -> None:
-    """Its `__init__` is generated, and so has no source."""
+    """Do the work of a dataclass's `__init__`, which is generated and so has no source."""
     program, given = current(), inspect.signature(made.class_).bind(*args, **keywords).arguments
     for each in dataclasses.fields(made.class_):
         if each.name in given:
             set_entry(made, each.name, given[each.name])
         elif each.default_factory is not dataclasses.MISSING:
-            site = program.site
-            program.site += (each.name,)  # or all its lists would be of one family
-            set_entry(made, each.name, program.call(each.default_factory))
-            program.site = site
+            with program.at_site(each.name):
+                set_entry(made, each.name, program.call(each.default_factory))
         elif each.default is not dataclasses.MISSING:
-            set_entry(made, each.name, imported(each.default))
+            set_entry(made, each.name, lifted(each.default))
     if finish := special(made, "post_init"):
         current().call(finish)
 
@@ -240,10 +235,10 @@ def _of_named_tuple(owner: Any, name: str) -> Value:
     if name in owner._fields:
         return getattr(owner, name)
     if name in ("_replace", "_asdict"):
-        return Native(getattr(owner, name), name)
+        return Intrinsic(getattr(owner, name), name)
     is_ours = type(owner).__module__.startswith(__package__)
     if name in ("index", "count") and not is_ours and (methods := methods_of(owner)):
-        return Native(partial(methods[name], owner), f".{name}")
+        return Intrinsic(partial(methods[name], owner), f".{name}")
     member = inspect.getattr_static(type(owner), name, MISSING)
     if member is not MISSING and name not in ("index", "count"):
         return _bound(member, owner)
@@ -263,11 +258,11 @@ def _of_integer_enum(class_: Any, value: Value, name: str) -> Value:
 def _of_object(owner: Value, name: str) -> Value:
     class_ = class_of(owner)
     member = inspect.getattr_static(class_, name, MISSING)
-    is_constant = not (isinstance(owner, Lasting) or is_object(owner))
+    is_constant = not (isinstance(owner, Persistent) or is_object(owner))
     is_written = isinstance(member, property) and not is_from_library(class_)
     if is_constant and not is_written:
         site = current().lessons.origins.get((id(owner), "object"), ())
-        return imported(getattr(owner, name, MISSING), below(site, name))
+        return lifted(getattr(owner, name, MISSING), below(site, name))
     if isinstance(member, cached_property):
         return _cached(member, owner, name)
     if isinstance(member, property):
@@ -286,26 +281,26 @@ def _of_object(owner: Value, name: str) -> Value:
 
 
 def _cached(member: cached_property[Any], owner: Value, name: str) -> Value:
-    if not isinstance(owner, Lasting):
-        raise Unsupported(f"{name} is cached in an object that may come and go; use a property")
+    if not isinstance(owner, Persistent):
+        raise Unsupported(f"{name} is cached in a short-lived object; use a property")
 
     def compute() -> Value:
         owner.field(name).set(value := _bound(member, owner))
         return value
 
     own = owner.field(name).get()
-    return branch(Scope(), is_there(own), lambda: without(own, MISSING), compute)
+    return branch(Scope(), is_defined(own), lambda: without(own, MISSING), compute)
 
 
 def _bound(member: Any, owner: Value, class_: type | None = None) -> Value:
-    """Return what a member of a class is for one of its instances."""
+    """Bind a class's member to an instance, as the descriptor protocol does."""
     if isinstance(member, property | cached_property):
         return current().call(member.fget if isinstance(member, property) else member.func, owner)
     if isinstance(member, staticmethod | classmethod):
         return member.__get__(None, class_ or class_of(owner))
     if member is object.__init__:
-        return Native(lambda: None, "__init__")
-    return imported(member) if _is_data(member) or member is MISSING else MethodType(member, owner)
+        return Intrinsic(lambda: None, "__init__")
+    return lifted(member) if _is_data(member) or member is MISSING else MethodType(member, owner)
 
 
 def _is_data(member: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Write Python's own values as the words of a start, laid out as `homes` has them."""
+"""Serialise Python values into the words of a start, in the layout of `static_storage`."""
 
 import struct
 from collections import deque
@@ -8,38 +8,28 @@ from typing import Any
 import numpy as np
 
 from ..builder import current
-from . import frames
+from . import dataframes
 from .arrays import View, strides_for
-from .constants import Source, source_of
-from .containers import (
-    capacity_of,
-    dtype_for,
-    width_of,
-)
+from .constants import RandomSource, source_of
+from .containers import capacity_of, dtype_for, width_of
 from .context import Cure, Value
-from .homes import Pointer, extent_of
 from .memory import words_in
-from .patterns import (
-    MISSING,
-    Container,
-    Either,
-    Lasting,
-    holds,
-)
-from .scalars import Type, type_of
+from .patterns import MISSING, Container, Either, Persistent, holds
+from .scalars import ScalarType, type_of
 from .snapshots import attributes_of
+from .static_storage import Pointer, extent_of
 from .unknown import UNSET
 
 
 class Misfit(Exception):
-    """A Python value does not have the form that the program was compiled for."""
+    """A Python value does not have the type that the program was compiled for."""
 
 
 class Words:
-    """The memory of a start. `lasting` has the user's object for each of the compiler's."""
+    """The buffer of a start. `persistent` maps each persistent object to the user's own."""
 
-    def __init__(self, size: int, lasting: dict[Lasting, Any]) -> None:
-        self.bytes, self.lasting = bytearray(4 * size), lasting
+    def __init__(self, size: int, persistent: dict[Persistent, Any]) -> None:
+        self.bytes, self.persistent = bytearray(4 * size), persistent
         self.seen: dict[int, bool] = {}  # each array and container, and whether steps change it
         self._met: list[Any] = []
 
@@ -50,51 +40,49 @@ class Words:
         self._met.append(value)  # or a stand-in's array could pass its id to the next
 
 
-# It writes a Python value: its own numbers at one word, and what it points to from another.
+# A packer writes a Python value: its scalars at one word, and what it points to at another.
 Packer = Callable[[Words, Any, int, int], None]
 
 
-def packer_for(pattern: Value, changed: set[int]) -> Packer:
-    """`changed` has the numbers of the arrays that a step changes in place."""
-    match pattern:
-        case Type():
-            return _number_packer(pattern)
+def packer_for(type_: Value, changed: set[int]) -> Packer:
+    """Build the packer of a type. `changed` has the ids of the arrays that a step mutates."""
+    match type_:
+        case ScalarType():
+            return _number_packer(type_)
         case View():
-            return _array_packer(pattern, changed)
+            return _array_packer(type_, changed)
         case Container():
-            return _container_packer(pattern, changed)
+            return _container_packer(type_, changed)
         case Either():
-            return _either_packer(pattern, changed)
+            return _either_packer(type_, changed)
         case tuple():
-            return _tuple_packer(pattern, changed)
+            return _tuple_packer(type_, changed)
 
-    def constant(words: Words, value: Any, at: int, home: int) -> None:
-        if isinstance(pattern, Lasting):
-            fits = value is words.lasting[pattern]
-        elif isinstance(pattern, Source):
-            fits = source_of(value) == pattern or type(value) is pattern.stand_in
+    def constant(words: Words, value: Any, at: int, storage: int) -> None:
+        if isinstance(type_, Persistent):
+            fits = value is words.persistent[type_]
+        elif isinstance(type_, RandomSource):
+            fits = source_of(value) == type_ or type(value) is type_.stand_in
         else:
-            fits = value is pattern or (isinstance(value, str | bytes) and value == pattern)
-        if not fits and pattern is not UNSET:
+            fits = value is type_ or (isinstance(value, str | bytes) and value == type_)
+        if not fits and type_ is not UNSET:
             raise Misfit(f"it is {value!r:.40}")
 
     return constant
 
 
-def _format_of(hole: Type) -> struct.Struct:
-    is_wide = words_in(dtype_for(hole)) == 2
-    return struct.Struct("<" + ("fd" if hole.kind is float else "iq")[is_wide])
+def _format_of(scalar_type: ScalarType) -> struct.Struct:
+    is_wide = words_in(dtype_for(scalar_type)) == 2
+    return struct.Struct("<" + ("fd" if scalar_type.kind is float else "iq")[is_wide])
 
 
-def _number_packer(hole: Type) -> Packer:
-    pack = _format_of(hole).pack_into
-    classes: Any = {bool: (bool, np.bool_), int: (int, np.integer, np.bool_)}.get(hole.kind)
+def _number_packer(scalar_type: ScalarType) -> Packer:
+    pack = _format_of(scalar_type).pack_into
+    classes: Any = {bool: (bool, np.bool_), int: (int, np.integer, np.bool_)}.get(scalar_type.kind)
     classes, convert = (classes, int) if classes else ((int, float, np.number, np.bool_), float)
 
-    def number(words: Words, value: Any, at: int, home: int) -> None:
-        if not isinstance(value, classes) and not (
-            isinstance(value, np.ndarray) and not value.ndim
-        ):
+    def number(words: Words, value: Any, at: int, storage: int) -> None:
+        if not (isinstance(value, classes) or (isinstance(value, np.ndarray) and not value.ndim)):
             raise Misfit(f"it is {value!r:.40}")
         try:
             pack(words.bytes, 4 * at, convert(value))
@@ -104,32 +92,27 @@ def _number_packer(hole: Type) -> Packer:
     return number
 
 
-def _array_packer(pattern: View, changed: set[int]) -> Packer:
-    size, kinds = words_in(pattern.dtype), {bool: "b", int: "iu", float: "f"}[pattern.kind]
-    strides, is_changed = strides_for(pattern.shape, pattern.dtype), pattern.bases <= changed
-    room = tuple(type_of(length).high for length in pattern.shape)
-    holes = [
-        n
-        for n, part in enumerate((pattern.offset, *pattern.shape, *pattern.strides))
-        if isinstance(part, Type)
-    ]
-    pack, is_fixed = struct.Struct(f"<{len(holes)}i").pack_into, not holds(pattern.shape, Type)
+def _array_packer(type_: View, changed: set[int]) -> Packer:
+    size, kinds = words_in(type_.dtype), {bool: "b", int: "iu", float: "f"}[type_.kind]
+    strides, is_changed = strides_for(type_.shape, type_.dtype), type_.bases <= changed
+    room = tuple(type_of(length).high for length in type_.shape)
+    layout = type_.offset, *type_.shape, *type_.strides
+    varying = [place for place, part in enumerate(layout) if isinstance(part, ScalarType)]
+    pack = struct.Struct(f"<{len(varying)}i").pack_into
+    is_fixed = not holds(type_.shape, ScalarType)
     if kinds == "f" and not is_changed:  # as when a sum of no floats was put in it
         kinds = "fiu"
     is_narrowed, machine = kinds == "iu" and size == 1, f"<{'f' if 'f' in kinds else 'i'}{4 * size}"
 
-    def array(words: Words, value: Any, at: int, home: int) -> None:
+    def array(words: Words, value: Any, at: int, storage: int) -> None:
         if not isinstance(value, np.ndarray) or value.dtype.kind not in kinds:
             raise Misfit(f"it is {value!r:.40}")
         words.meet(value, is_changed)
-        numbers = home, *value.shape, *strides
+        numbers = storage, *value.shape, *strides
         if value.shape != room:
-            pairs = zip(value.shape, pattern.shape, room, strict=False)
-            if (
-                is_fixed
-                or value.ndim != len(room)
-                or any(n > most or (own == most != n) for n, own, most in pairs)
-            ):
+            pairs = zip(value.shape, type_.shape, room, strict=False)
+            is_wrong = any(n > most or (own == most != n) for n, own, most in pairs)
+            if is_fixed or value.ndim != len(room) or is_wrong:
                 raise Misfit(f"it has the shape {value.shape}")
             value = np.pad(
                 value, [(0, most - n) for n, most in zip(value.shape, room, strict=True)]
@@ -137,42 +120,42 @@ def _array_packer(pattern: View, changed: set[int]) -> Packer:
         own = value.astype(machine)
         if is_narrowed and value.itemsize > 4 and (own != value).any():
             raise Misfit("it holds integers of over 32 bits", Cure.PRECISION)
-        words.bytes[4 * home : 4 * home + own.nbytes] = own.tobytes()
-        pack(words.bytes, 4 * at, *[numbers[hole] for hole in holes])
+        words.bytes[4 * storage : 4 * storage + own.nbytes] = own.tobytes()
+        pack(words.bytes, 4 * at, *[numbers[place] for place in varying])
 
     return array
 
 
-def _laid_out(patterns: list[Value], changed: set[int]) -> list[tuple[Packer, int, int]]:
-    """Return each part's packer, and how far on its numbers and its home begin."""
-    parts, at, home = [], 0, 0
-    for pattern in patterns:
-        parts.append((packer_for(pattern, changed), at, home))
-        at, home = at + width_of(pattern), home + extent_of(pattern)
+def _laid_out(types: list[Value], changed: set[int]) -> list[tuple[Packer, int, int]]:
+    """Return each part's packer, with the offsets of its scalars and of its storage."""
+    parts, at, storage = [], 0, 0
+    for type_ in types:
+        parts.append((packer_for(type_, changed), at, storage))
+        at, storage = at + width_of(type_), storage + extent_of(type_)
     return parts
 
 
-def _tuple_packer(pattern: tuple[Value, ...], changed: set[int]) -> Packer:
-    parts = _laid_out(list(pattern), changed)
+def _tuple_packer(type_: tuple[Value, ...], changed: set[int]) -> Packer:
+    parts = _laid_out(list(type_), changed)
 
-    def whole(words: Words, value: Any, at: int, home: int) -> None:
-        value = value if isinstance(value, tuple) else frames.stand_in(value)
-        if type(value) is not type(pattern) or len(value) != len(parts):
+    def whole(words: Words, value: Any, at: int, storage: int) -> None:
+        value = value if isinstance(value, tuple) else dataframes.stand_in(value)
+        if type(value) is not type(type_) or len(value) != len(parts):
             raise Misfit(f"it is {value!r:.40}")
-        for (pack, own_at, own_home), part in zip(parts, value, strict=True):
-            pack(words, part, at + own_at, home + own_home)
+        for (pack, own_at, own_storage), part in zip(parts, value, strict=True):
+            pack(words, part, at + own_at, storage + own_storage)
 
     return whole
 
 
-def _either_packer(pattern: Either, changed: set[int]) -> Packer:
-    cases = list(zip(pattern.cases, _laid_out(list(pattern.cases.values()), changed), strict=True))
+def _either_packer(type_: Either, changed: set[int]) -> Packer:
+    cases = list(zip(type_.cases, _laid_out(list(type_.cases.values()), changed), strict=True))
 
-    def either(words: Words, value: Any, at: int, home: int) -> None:
+    def either(words: Words, value: Any, at: int, storage: int) -> None:
         misfit = None
-        for tag, (pack, own_at, own_home) in cases:
+        for tag, (pack, own_at, own_storage) in cases:
             try:
-                pack(words, value, at + 1 + own_at, home + own_home)
+                pack(words, value, at + 1 + own_at, storage + own_storage)
             except Misfit as error:
                 words.seen.pop(id(value), None)
                 misfit = error if misfit is None or len(error.args) > 1 else misfit
@@ -183,55 +166,51 @@ def _either_packer(pattern: Either, changed: set[int]) -> Packer:
     return either
 
 
-def _container_packer(pattern: Container, changed: set[int]) -> Packer:
-    family = pattern.family
-    capacity, width, extent = capacity_of(family), width_of(family.item), extent_of(family.item)
-    class_, first_home = family.class_, 1 + capacity * width
-    keys = list(family.item) if family.is_record and family.item is not UNSET else []
-    spoilt = current().lessons.spoilt
+def _container_packer(type_: Container, changed: set[int]) -> Packer:
+    alias_set = type_.alias_set
+    capacity = capacity_of(alias_set)
+    width, extent = width_of(alias_set.item), extent_of(alias_set.item)
+    class_, storage_start = alias_set.class_, 1 + capacity * width
+    keys = list(alias_set.item) if alias_set.is_record and alias_set.item is not UNSET else []
+    poisoned = current().lessons.poisoned
     parts = _laid_out(
-        [family.item[key] for key in keys] if family.is_record else [family.item], changed
+        [alias_set.item[key] for key in keys] if alias_set.is_record else [alias_set.item], changed
     )
-    if not family.is_record and (family, None) in spoilt:
+    if not alias_set.is_record and (alias_set, None) in poisoned:
         parts = [(lambda *_: None, 0, 0)]
-    unread = {
-        k
-        for k in keys
-        if (family, k) not in current().slots_read and not holds(family.item[k], Pointer)
-    }
+    read = current().slots_read
+    needed = {k for k in keys if (alias_set, k) in read or holds(alias_set.item[k], Pointer)}
     named = [
         (key, *part)
         for key, part in zip(keys, parts, strict=False)
-        if (family, key) not in spoilt and key not in unread
+        if (alias_set, key) not in poisoned and key in needed
     ]
-    known = {
-        *keys,
-        *(key for owner, key in filter(lambda s: type(s) is tuple, spoilt) if owner is family),
-    }
+    known = {*keys, *(slot[1] for slot in poisoned if type(slot) is tuple and slot[0] is alias_set)}
 
-    def container(words: Words, value: Any, at: int, home: int) -> None:
-        if not isinstance(value, class_) or (class_ is deque and value.maxlen != family.maxlen):
+    def container(words: Words, value: Any, at: int, storage: int) -> None:
+        if not isinstance(value, class_) or (class_ is deque and value.maxlen != alias_set.maxlen):
             raise Misfit(f"it is {value!r:.40}")
-        words.meet(value, family.is_changed)
-        struct.pack_into("<i", words.bytes, 4 * at, home)
-        if family.is_record:
+        words.meet(value, alias_set.is_changed)
+        struct.pack_into("<i", words.bytes, 4 * at, storage)
+        if alias_set.is_record:
             entries = value if class_ is dict else attributes_of(value)
             if not known.issuperset(entries) or type(value) is not class_ is not dict:
                 raise Misfit("it has other keys or attributes")
-            for key, pack, own_at, own_home in named:
+            for key, pack, own_at, own_storage in named:
                 own = entries.get(key, MISSING) if class_ is dict else getattr(value, key, MISSING)
                 if own is not MISSING or class_ is dict:
-                    pack(words, own, home + 1 + own_at, home + first_home + own_home)
+                    pack(words, own, storage + 1 + own_at, storage + storage_start + own_storage)
             return
-        is_fixed = isinstance(family.length, int)
+        is_fixed = isinstance(alias_set.length, int)
         if (
             len(value) > capacity
             or (is_fixed and len(value) < capacity)
-            or (value and family.item is UNSET and (family, None) not in spoilt)
+            or (value and alias_set.item is UNSET and (alias_set, None) not in poisoned)
         ):
             raise Misfit(f"it has {len(value):,} items")
-        struct.pack_into("<i", words.bytes, 4 * home, len(value))
+        struct.pack_into("<i", words.bytes, 4 * storage, len(value))
+        pack_item, first = parts[0][0], storage + storage_start
         for index, item in enumerate(value.items() if class_ is dict else value):
-            parts[0][0](words, item, home + 1 + index * width, home + first_home + index * extent)
+            pack_item(words, item, storage + 1 + index * width, first + index * extent)
 
     return container

@@ -1,4 +1,4 @@
-"""Python's own functions that call the program's or build on others, for the compiler to read."""
+"""Python implementations of built-ins and library functions, which the compiler inlines."""
 
 import dataclasses
 import functools
@@ -64,7 +64,7 @@ def reduce(function: Any, iterable: Any, *initial: Any) -> Any:
 
 
 def count_up(counter: Any, items: Any) -> None:
-    """`items` is no iterator, since a call of a method lists those first."""
+    """Implement `Counter.update`. A method's call has already listed any iterator in `items`."""
     for item in items:
         counter[item] += items[item] if isinstance(items, dict) else 1
 
@@ -152,11 +152,11 @@ def deepcopy(value: Any) -> Any:
 
 
 def deep(value: Any) -> Any:
-    """The interpreter takes this for `deepcopy`, and allows that recursion."""
+    """Stand for `deepcopy`, in a call that the interpreter allows to recurse."""
 
 
 def unchanging(value: Any) -> Any:
-    """The interpreter copies an object here, and gives anything else as it is."""
+    """Stand for an intrinsic that copies an object, and returns any other value as it is."""
 
 
 def heappush(heap: Any, item: Any) -> None:
@@ -165,7 +165,7 @@ def heappush(heap: Any, item: Any) -> None:
 
 
 def heappop(heap: Any) -> Any:
-    """Move the items as `heapq` does, since a program may read the list itself."""
+    """Pop the least item, with the same moves as `heapq`, since a program may read the list."""
     last = heap.pop()
     if not heap:
         return last
@@ -228,7 +228,7 @@ def asdict(owner: Any) -> Any:
 
 
 def flat_fields(owner: Any) -> Any:
-    """The interpreter gives the names of a dataclass's fields, if none holds an object."""
+    """Stand for an intrinsic that lists a dataclass's fields, none of which may hold an object."""
 
 
 def chain(*iterables: Any) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""Python's built-in functions, operators and the methods of its containers, on any values."""
+"""Python's built-in functions, operators and container methods, on the interpreter's values."""
 
 import operator
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -15,18 +15,19 @@ from .action import Action, is_of_tuples
 from .arithmetic import COMPARISONS, SYMBOLS, binary, least
 from .arrays import View, copy, flat, operate
 from .cases import by_case, is_case, not_none
-from .containers import Lazy, Rows, new_container
+from .containers import ConstantContainer, Lazy, new_container
 from .context import Unsupported, Value
 from .equality import class_of, count_in, equal, found_at, has_item, is_constant, place_in, precedes
+from .inference import learn_item
 from .iterators import LazyIterator
-from .patterns import Container, Either, Lasting, Listed, found_in, holds, learn_item
+from .patterns import Container, Either, Persistent, StaticList, found_in, holds
 from .scalars import (
     Scalar,
     any_of,
     cast,
     described,
     is_number,
-    is_pythons,
+    is_python_number,
     kind_of,
     negated,
     require,
@@ -58,7 +59,7 @@ def truth(value: Value) -> Value:
         return cast(value, bool)
     if class_of(value) is dict:
         return mappings.has_any(value)
-    if is_object(value) or isinstance(value, Lasting):
+    if is_object(value) or isinstance(value, Persistent):
         method = getattr(value.class_, "__bool__", None) or getattr(value.class_, "__len__", None)
         return truth(current().call(method, value)) if method else True
     return length_of(value) > 0 if isinstance(value, Container | Lazy) else bool(value)
@@ -78,7 +79,7 @@ def operation(name: str, left: Value, right: Value) -> Value:
     if name == "matmul":
         return reductions.dot(left, right)
     classes = class_of(left), class_of(right)
-    is_numpys = any(is_number(each) and not is_pythons(each) for each in (left, right))
+    is_numpys = any(is_number(each) and not is_python_number(each) for each in (left, right))
     is_spread = is_numpys and name != "mul" and not {list, tuple}.isdisjoint(classes)
     if isinstance(left, View) or isinstance(right, View) or is_spread:
         return operate(name, numeric(left), numeric(right))
@@ -138,7 +139,7 @@ def _converted(class_: Any, value: Value = 0) -> Value:
         value = items_of(flat(value), 1)[0]
     if isinstance(value := numeric(value), View):
         return numpy_library.asarray(value, class_)
-    return cast(sequences.fitted(value, class_) if is_pythons(value) else value, class_)
+    return cast(sequences.fitted(value, class_) if is_python_number(value) else value, class_)
 
 
 def _zip(*given: Value, strict: bool = False) -> Lazy:
@@ -153,7 +154,7 @@ def _zip(*given: Value, strict: bool = False) -> Lazy:
 def _tuple(given: Value = ()) -> Value:
     if sequences.is_short(given):
         return tuple(items_of(given))
-    if isinstance(given, Container) and holds(given.family.item, Container | View | Either):
+    if isinstance(given, Container) and holds(given.alias_set.item, Container | View | Either):
         given = current().call(list, given)
         return Lazy(length_of(given), partial(item_of, given))
     return sequences.items_in(copy(sequences.as_array(given)), like=given)
@@ -171,8 +172,8 @@ def _dict(given: Value = None, /, **named: Value) -> Value:
 
 def _defaultdict(factory: Any) -> Container:
     made = new_container((*current().site, defaultdict), dict, None, default=factory)
-    if made.family.is_record:
-        learn_item(made.family, {})
+    if made.alias_set.is_record:
+        learn_item(made.alias_set, {})
         mappings.clear(made)
     return made
 
@@ -186,7 +187,7 @@ def _plain_list(array: Value) -> Value:
     if is_number(array):
         return cast(array, kind_of(array))
     if array.ndim > 1:
-        return [Listed(items_of(*_plain_list(row).sources)) for row in items_of(array)]
+        return [StaticList(items_of(*_plain_list(row).sources)) for row in items_of(array)]
     return NewContainer([Lazy(array.shape[0], lambda index: _plain_list(array.get(index)))])
 
 
@@ -206,7 +207,7 @@ def _type(value: Value) -> Any:
 def _copy(owner: Value) -> Value:
     if (class_ := class_of(owner)) is dict:
         return _dict(owner)
-    maxlen = owner.family.maxlen if isinstance(owner, Container) else None
+    maxlen = owner.alias_set.maxlen if isinstance(owner, Container) else None
     return NewContainer([owner], class_, {"maxlen": maxlen})
 
 
@@ -299,7 +300,7 @@ CHANGING_METHODS = frozenset(_CHANGING_NAMES.split()).union(numpy_library.MUTATI
 def methods_of(owner: Value) -> dict[str, Callable[..., Value]] | None:
     if isinstance(owner, View) or is_number(owner):
         return numpy_library.METHODS | {"tolist": _plain_list}
-    if isinstance(owner, Rows) and owner.shape:
+    if isinstance(owner, ConstantContainer) and owner.shape:
         return {}
     if mappings.is_counter(owner):
         return _OF_COUNTERS

@@ -1,4 +1,4 @@
-"""The `random` of a step. The compiler reads this file too, so that all its forms agree.
+"""The counter-based `random` of a step. The compiler inlines it, so it agrees with Python.
 
 A stored champion's score is replayed from its seeds, so no draw may ever change.
 """
@@ -13,14 +13,14 @@ from .. import maths
 from ..builder import apply
 from ..ir import FLOAT32, INT32
 from .context import Value
-from .scalars import Scalar, Type, floats, lowered
+from .scalars import ANY_INT32, Scalar, floats, int_between, lowered
 
-WORDS = 3  # of a generator: two of its key, and its count of draws
+WORDS = 3  # a generator's state: two words of key, and its count of draws
 Key = tuple[int, int]
 
 
 def compiled_as(intrinsic: Callable[..., Value]) -> Callable[[Any], Any]:
-    """Have the compiler call `intrinsic` on its own values, and not read the function."""
+    """Make a decorator that has the compiler call `intrinsic` instead of inlining a function."""
 
     def marked(function: Any) -> Any:
         function.intrinsic = intrinsic
@@ -30,7 +30,7 @@ def compiled_as(intrinsic: Callable[..., Value]) -> Callable[[Any], Any]:
 
 
 def _compiled_mixed(word: Value) -> Scalar:
-    return Scalar(maths.mixed(lowered(word, INT32)), Type(frozenset([int]), -(2**31), 2**31 - 1))
+    return Scalar(maths.mixed(lowered(word, INT32)), int_between(*ANY_INT32))
 
 
 def _compiled_radius(share: Value) -> Value:
@@ -48,7 +48,7 @@ def _mixed(word: int) -> int:
 
 
 def key_of(seed: int, stream: int) -> Key:
-    """Return the key of a stream of draws. They are those of `kernels.draws`."""
+    """Return the key of a stream of draws, which are the same as those of `kernels.draws`."""
     start = _mixed(seed ^ stream)
     return start, _mixed(start)
 
@@ -78,7 +78,7 @@ def _radius(share: float) -> float:
 
 
 class Random(NamedTuple):
-    """Counted draws, with the names and arguments of NumPy's Generator."""
+    """A counter-based generator, with the names and arguments of NumPy's Generator."""
 
     words: Any  # an array, or the compiler's view of one
 
@@ -147,7 +147,7 @@ class Random(NamedTuple):
     def _place(self, count: Any, chances: Any) -> Any:
         if chances is None:
             return self._below(count)
-        # In whole numbers, so that rounding is the same in every form.
+        # Use integers, so that Python and compiled code round alike.
         shares = np.cumsum((np.array(chances, np.float32) * 2**14).astype(int))
         return int(np.argmax(shares > self._below(int(shares[count - 1]))))
 
@@ -163,5 +163,5 @@ class Random(NamedTuple):
 
 
 def seeded(generator: np.random.Generator) -> Random:
-    """The count starts at 1, because draw 0 of every key is 0."""
+    """Seed a Random from NumPy's generator. Its count starts at 1, since draw 0 is always 0."""
     return Random(np.array([*key_of(*generator.integers(2**24, size=2).tolist()), 1]))

@@ -10,29 +10,29 @@ import numpy as np
 from ..builder import current
 from . import indexing
 from .arithmetic import greatest, least
-from .arranging import concatenate
 from .arrays import (
     View,
     assign,
-    dtype_given,
+    broadcast_loop,
     dtype_of,
     empty,
     flat,
-    most_of,
+    max_length,
     operate,
     positions,
-    together,
+    result_dtype,
 )
 from .context import Unsupported, Value
+from .creation import full, shape_from
 from .elementwise import FUNCTIONS as ELEMENTWISE
 from .elementwise import converted, fmax, fmin, isclose, maximum, minimum, where
 from .indexing import along, moved_axis, transposed
-from .making import full, shape_from
+from .manipulation import concatenate
 from .scalars import Scalar, Variable, cast, is_known, is_number, repeat, require, select, when
 from .sequences import as_array
 
-_SUMS = 8  # that NumPy keeps at once
-_LONGEST_BLOCK = 128  # that it adds up without halving
+_SUMS = 8  # the partial sums that NumPy's pairwise summation keeps
+_LONGEST_BLOCK = 128  # the entries that it adds up without halving
 _LONGEST_PAIRWISE = 2048  # beyond which following NumPy's order takes too much code
 
 
@@ -48,7 +48,7 @@ def reduced(
     rows = transposed(a, (*kept, *axes))
     if kept and kept[-1] == every[-1] and a.is_row_major and not is_known(a.shape[-1], 1):
         rows = _InOrder(**vars(rows))
-    dtype = dtype_given(lambda: of_all(rows.at(*[0] * len(kept))))
+    dtype = result_dtype(lambda: of_all(rows.at(*[0] * len(kept))))
     made = empty(rows.shape[: len(kept)], dtype, like=[a])
     for indices in positions(made.shape):
         made.put(indices, of_all(rows.at(*indices)))
@@ -57,7 +57,7 @@ def reduced(
 
 
 class _InOrder(View):
-    """Entries that NumPy adds one by one, since its inner loop runs over another axis."""
+    """A view whose entries NumPy adds one by one, since its inner loop runs over another axis."""
 
 
 def _along(of_all: Callable[..., Value]) -> Callable[..., Value]:
@@ -107,7 +107,7 @@ def _extreme(keep: Callable[[Value, Value], Value]) -> Callable[..., Value]:
 
 def _folded(a: View, first: Value, combine: Callable[..., Value], most: int | None = None) -> Value:
     so_far = Variable(first, most)
-    for (cell,) in together(a.shape, a):
+    for (cell,) in broadcast_loop(a.shape, a):
         so_far.value = combine(so_far.value, cell.get())
     return so_far.value
 
@@ -139,9 +139,9 @@ def _pairwise_total(a: View) -> Value:
         halves = along(a, 0, 0, half), along(a, 0, half, length - half)
         return _added(*map(_pairwise_total, halves))
     sums = [Variable(a.get(index)) for index in range(_SUMS)]
-    for turn in repeat(length // _SUMS - 1):
+    for iteration in repeat(length // _SUMS - 1):
         for index, own in enumerate(sums):
-            own.value = _added(own.value, a.get((turn + 1) * _SUMS + index))
+            own.value = _added(own.value, a.get((iteration + 1) * _SUMS + index))
     parts = [each.value for each in sums]
     while len(parts) > 1:
         parts = list(map(_added, parts[::2], parts[1::2]))
@@ -181,7 +181,7 @@ def _all(a: View) -> Value:
 
 
 def _count(a: View) -> Value:
-    count = _folded(a, 0, lambda so_far, x: so_far + cast(x, bool), most_of(a.size))
+    count = _folded(a, 0, lambda so_far, x: so_far + cast(x, bool), max_length(a.size))
     return cast(count, np.int64)
 
 
@@ -191,8 +191,8 @@ def _first(a: View) -> Value:
 
 
 def _place_of_best(beats: Callable[[Value, Value], Value], a: View) -> Value:
-    """The first NaN beats every number."""
-    entries, best, place = flat(a), Variable(_first(a)), Variable(0, most_of(a.size))
+    """Return the index of the least or greatest entry. The first NaN beats every number."""
+    entries, best, place = flat(a), Variable(_first(a)), Variable(0, max_length(a.size))
     for (index,) in positions(entries.shape):
         number, so_far = entries.get(index), best.value
         with when(beats(number, so_far) | ((number != number) & (so_far == so_far))):
@@ -201,11 +201,11 @@ def _place_of_best(beats: Callable[[Value, Value], Value], a: View) -> Value:
 
 
 def by_rows(of_row: Callable[[View], View], a: Value, axis: int | None = -1) -> View:
-    """Apply a function from a vector to one as long, along an axis or else to all the entries."""
+    """Apply a length-preserving function of a vector along an axis, or else to all the entries."""
     if (a := as_array(a)).ndim == 1 or axis is None:
         return of_row(flat(a))
     rows = moved_axis(a, axis, -1)
-    made = empty(a.shape, dtype_given(lambda: of_row(rows.at(*[0] * (a.ndim - 1)))), like=[a])
+    made = empty(a.shape, result_dtype(lambda: of_row(rows.at(*[0] * (a.ndim - 1)))), like=[a])
     for indices in positions(rows.shape[:-1]):
         assign(moved_axis(made, axis, -1).at(*indices), of_row(rows.at(*indices)))
     return made
@@ -214,7 +214,7 @@ def by_rows(of_row: Callable[[View], View], a: Value, axis: int | None = -1) -> 
 def _running(
     combine: Callable[..., Value], a: Value, axis: int | None = None, dtype: Any = None
 ) -> View:
-    """Return each result so far. Sums and products widen integers, unless given a dtype."""
+    """Return the cumulative results. Sums and products widen integers, unless given a dtype."""
 
     def of_row(row: View) -> View:
         class_ = _accumulator(row) if combine in (operator.add, operator.mul) else row.dtype.type
@@ -270,7 +270,7 @@ def diff(
 def dot(a: Value, b: Value) -> Value:
     a, b = as_array(a), as_array(b)
     if not (0 < a.ndim <= 2 and 0 < b.ndim <= 2):
-        raise Unsupported("only vectors and matrices can be multiplied so")
+        raise Unsupported("only vectors and matrices are compiled for dot and @")
     require(a.shape[-1] == b.shape[0], "the shapes of two arrays do not match")
     products = indexing.read(a, (..., None)) * b if b.ndim == 2 else a * b
     return reduced(lambda row: cast(total(row), products.dtype.type), products, a.ndim - 1)

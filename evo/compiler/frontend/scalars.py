@@ -1,4 +1,4 @@
-"""Numbers that are known only when the code runs: their types, bounds and conversions."""
+"""Run-time numbers: their types, bounds and conversions, and the checks and loops on them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +11,7 @@ import numpy as np
 from .. import ir
 from ..builder import apply, converted, current
 from ..ir import BOOL, FLOAT32, FLOAT64, INT32, INT64, Constant, Kind, Operand
-from .context import Cure, Fault, Jumped, Unsupported, Value
+from .context import Cure, Fault, Unreachable, Unsupported, Value
 
 Bounds = tuple[int, int]
 
@@ -20,12 +20,12 @@ ANY_INTEGER: Bounds = -(2**62), 2**62 - 1
 ANY_INT32: Bounds = -(2**31), 2**31 - 1
 
 
-class Type(NamedTuple):
-    """What is known of a number. It is also the part of a pattern where numbers differ."""
+class ScalarType(NamedTuple):
+    """The type of a number: its possible Python classes and, for an integer, its bounds."""
 
-    # Python's or NumPy's, which differ in their arithmetic. Paths that meet may leave several.
+    # Python's or NumPy's, which differ in their arithmetic. A join may leave several.
     classes: frozenset[type]
-    low: int = 0  # of an integer or a boolean
+    low: int = 0  # the bounds of an integer or a boolean
     high: int = 0
 
     @property
@@ -41,35 +41,35 @@ class Type(NamedTuple):
     def is_within(self, bounds: Bounds) -> bool:
         return bounds[0] <= self.low and self.high <= bounds[1]
 
-    def joined(self, other: "Type") -> "Type":
+    def joined(self, other: "ScalarType") -> "ScalarType":
         classes = self.classes | other.classes
         if _widest_kind(classes) is float:
-            return Type(classes)
-        return Type(classes, min(self.low, other.low), max(self.high, other.high))
+            return ScalarType(classes)
+        return ScalarType(classes, min(self.low, other.low), max(self.high, other.high))
 
-    def unbounded(self) -> "Type":
+    def unbounded(self) -> "ScalarType":
         bounds = [bounds_of(each) for each in self.classes] if self.kind is not float else [(0, 0)]
-        return Type(self.classes, min(bounds)[0], max(high for _, high in bounds))
+        return ScalarType(self.classes, min(bounds)[0], max(high for _, high in bounds))
 
 
 @dataclass(frozen=True, eq=False)
 class Scalar:
-    """`arithmetic` gives it its operators."""
+    """A run-time number: an IR operand and its type. `arithmetic` defines its operators."""
 
     operand: Operand
-    type: Type
+    type: ScalarType
 
     __array_ufunc__ = None  # so that NumPy's own scalars leave an operation to it
 
     def __bool__(self) -> NoReturn:
-        raise Unsupported("a value that is known only in play is used where a constant is needed")
+        raise Unsupported("a run-time value is used where a constant is needed")
 
     __index__ = __bool__
 
 
 @cache
 def kind_for(dtype: Any) -> type:
-    """Return bool, int or float."""
+    """Return the kind of a dtype: bool, int or float."""
     kinds = {"b": bool, "i": int, "u": int, "f": float}
     if np.dtype(dtype).kind not in kinds:
         raise Unsupported(f"arrays hold booleans, integers or floats, not {np.dtype(dtype)}")
@@ -84,8 +84,12 @@ def bounds_of(class_: Any) -> Bounds:
     return max(limits.min, ANY_INTEGER[0]), min(limits.max, ANY_INTEGER[1])
 
 
-def any_of(class_: type) -> Type:
-    return Type(frozenset([class_]), *bounds_of(class_))
+def int_between(low: int, high: int) -> ScalarType:
+    return ScalarType(frozenset([int]), low, high)
+
+
+def any_of(class_: type) -> ScalarType:
+    return ScalarType(frozenset([class_]), *bounds_of(class_))
 
 
 @cache
@@ -105,38 +109,38 @@ def is_known(value: Value, number: float) -> bool:
     return isinstance(value, int | float) and value == number
 
 
-def type_of(number: Value) -> Type:
-    if isinstance(number, Scalar | Type):
+def type_of(number: Value) -> ScalarType:
+    if isinstance(number, Scalar | ScalarType):
         return getattr(number, "type", number)  # type: ignore[arg-type]
     if not is_number(number):
         raise Unsupported(f"a number is needed here, not {described(number)}")
     if isinstance(number, float | np.floating):
-        return Type(frozenset([type(number)]))
-    return Type(frozenset([type(number)]), int(number), int(number))
+        return ScalarType(frozenset([type(number)]))
+    return ScalarType(frozenset([type(number)]), int(number), int(number))
 
 
 def kind_of(number: Value) -> type:
     return type_of(number).kind
 
 
-def is_pythons(number: Value) -> bool:
-    """Return whether it is surely none of NumPy's, which never raise for their arithmetic."""
+def is_python_number(number: Value) -> bool:
+    """Return whether a number is surely not NumPy's, whose arithmetic never raises."""
     return type_of(number).classes <= {bool, int, float}
 
 
 def described(value: Value) -> str:
     if value is None:
         return "None"
-    if isinstance(value, tuple | list) and not isinstance(value, Type):
+    if isinstance(value, tuple | list) and not isinstance(value, ScalarType):
         return f"a {'list' if isinstance(value, list) else type(value).__name__} of {len(value)}"
-    names = {"View": "an array", "Lazy": "a sequence", "Type": "a number", "Keyed": "a dict"}
-    names |= {"Either": "a value of several forms", "str": "text"}
+    names = {"View": "an array", "Lazy": "a sequence", "ScalarType": "a number", "str": "text"}
+    names |= {"Keyed": "a dict", "Either": "a value of several types"}
     name = getattr(value, "class_", type(value)).__name__
     return "a number" if is_number(value) else names.get(name, f"a {name}")
 
 
 def lowered(number: Value, kind: Kind) -> Operand:
-    """Return a number as an operand of a kind that is known to hold it."""
+    """Lower a number to an IR operand of a kind that is known to hold it."""
     if isinstance(number, Scalar):
         operand = number.operand
         return apply("ne", operand, 0) if kind is BOOL != operand.kind else converted(operand, kind)
@@ -145,13 +149,13 @@ def lowered(number: Value, kind: Kind) -> Operand:
     return Constant({BOOL: bool, INT32: int, INT64: int}.get(kind, float)(number), kind)
 
 
-def typed(number: Value, type_: Type) -> Scalar:
-    """Return a number as one of a type that it is known to have."""
+def typed(number: Value, type_: ScalarType) -> Scalar:
+    """Give a number a scalar type that it is known to have, with no check."""
     return Scalar(lowered(number, type_.machine_kind), type_)
 
 
 def within(number: Value, low: int, high: int) -> Value:
-    """Return an integer with bounds that it is known to keep."""
+    """Narrow an integer to bounds that it is known to keep, with no check."""
     if not isinstance(number, Scalar):
         return number
     low, high = (min(max(end, low), high) for end in number.type[1:])
@@ -164,7 +168,7 @@ def floats(operand: Operand, class_: type = float) -> Value:
 
 
 def truths(operand: Operand, classes: frozenset[type] = frozenset([bool])) -> Value:
-    return Scalar(operand, Type(classes, 0, 1))
+    return Scalar(operand, ScalarType(classes, 0, 1))
 
 
 def fits(number: Value, bounds: Bounds) -> Value:
@@ -223,6 +227,7 @@ def select(test: Value, then: Value, otherwise: Value) -> Value:
 def require(
     holds: Value, message: str, spares_the_run: bool = False, cure: Cure | None = None
 ) -> None:
+    """Emit a check that faults with a message unless a condition holds."""
     if isinstance(holds, Scalar):
         with when(negated(holds), is_rare=True):
             fail(message, spares_the_run, cure)
@@ -234,21 +239,21 @@ def fail(message: str, spares_the_run: bool = False, cure: Cure | None = None) -
     program = current()
     fault = Fault(program.place, message, spares_the_run, cure)
     program.fail(program.faults.setdefault(fault, len(program.faults) + 1))
-    raise Jumped
+    raise Unreachable
 
 
 class Variable:
-    """A number that the code of a `repeat` or a `when` may change. It is trusted to keep its type.
+    """A mutable number, which code in a `repeat` or a `when` may set to a value of its type.
 
-    Unless it is told the `most` that it may be, an integer can be any.
+    An integer is unbounded, unless `most` gives its upper bound.
     """
 
     def __init__(self, first: Value, most: int | None = None) -> None:
         own = type_of(first)
-        self.type = own if isinstance(first, Type) else own.unbounded()
+        self.type = own if isinstance(first, ScalarType) else own.unbounded()
         self.type = self.type if most is None else own._replace(high=most)
         self._variable = ir.Variable(self.type.machine_kind)
-        if not isinstance(first, Type):
+        if not isinstance(first, ScalarType):
             self.value = first
 
     @property
@@ -261,21 +266,27 @@ class Variable:
 
 
 def repeat(count: Value) -> Iterator[Value]:
-    """`for index in repeat(count)` runs its body once, to write it down as a loop."""
+    """Yield the index of a new loop once, so that the caller's `for` body records its code."""
     if is_known(count, 1):
         yield 0
         return
-    count = checked(count, (ANY_INTEGER[0], ANY_INT32[1]), "a loop has over 2**31 turns")
+    count = checked(count, (ANY_INTEGER[0], ANY_INT32[1]), "a loop has over 2**31 iterations")
     program, most = current(), max(type_of(count).high, 1)
     loop = program.emit("loop", INT32, (lowered(count, INT32),), bodies=([],))
     close = program.open(loop.bodies[0], repeats=True)
-    program.turns *= most
-    yield Scalar(loop, Type(frozenset([int]), 0, most - 1))
+    program.trip_count *= most
+    yield Scalar(loop, int_between(0, most - 1))
     close()  # after an exception, whoever catches it goes back to a body of their own
+
+
+def emit_if(test: Value, is_rare: bool | None = None) -> tuple[ir.Body, ...]:
+    """Emit an `if`, and return its two empty bodies."""
+    branch: ir.Operation = current().emit("if", None, (lowered(test, BOOL),), is_rare, ([], []))
+    return branch.bodies
 
 
 @contextmanager
 def when(test: Value, is_rare: bool = False) -> Iterator[None]:
-    branch = current().emit("if", None, (lowered(test, BOOL),), is_rare, bodies=([], []))
-    with current().inside(branch.bodies[0]), suppress(Jumped):
+    """Emit the code of a `with` block under a run-time condition."""
+    with current().inside(emit_if(test, is_rare)[0]), suppress(Unreachable):
         yield

@@ -8,11 +8,11 @@ import numpy as np
 
 from . import indexing, reductions
 from .arithmetic import greatest, least
-from .arranging import concatenate
-from .arrays import View, copy, dtype_of, empty, flat, most_of, positions
+from .arrays import View, copy, dtype_of, empty, flat, max_length, positions
 from .context import Unsupported, Value
+from .creation import arange, by_numpy_name, full, shape_from, with_room
 from .elementwise import clip, converted, ufunc, where
-from .making import arange, full, shape_from, with_room
+from .manipulation import concatenate
 from .reductions import by_rows, reduced
 from .scalars import (
     Scalar,
@@ -29,22 +29,22 @@ from .scalars import (
 )
 from .sequences import as_array, items_of, numeric
 
-_LONGEST_COUNTED = 32  # items, up to which comparing with each is quicker than anything cleverer
+_LONGEST_COUNTED = 32  # the most items for which comparing with each is the quickest way
 
 
 def _precedes(first: Value, second: Value) -> Value:
-    """NaN goes last."""
+    """Return whether one number sorts before another. NaN goes last."""
     return (first < second) | ((second != second) & (first == first))
 
 
 def _order(a: View) -> View:
-    """Each item goes after those that are less, and after its equals that come before it."""
-    if most_of(a.size) > _LONGEST_COUNTED:
+    """Return the indices of a stable sort, by counting ranks or with a sorting network."""
+    if max_length(a.size) > _LONGEST_COUNTED:
         _sort_by_network(copy(a), order := arange(a.size))
         return order
     order = empty(a.shape, int)
     for index in repeat(a.size):
-        own, rank = a.get(index), Variable(0, most_of(a.size))
+        own, rank = a.get(index), Variable(0, max_length(a.size))
         for place in repeat(a.size):
             rank.value += cast(_comes_first(a.get(place), own, place < index), int)
         order.put([rank.value], index)
@@ -56,7 +56,7 @@ def _comes_first(first: Value, second: Value, wins_a_tie: Value) -> Value:
 
 
 def _sorted(a: View) -> Value:
-    if most_of(a.size) <= _LONGEST_COUNTED:
+    if max_length(a.size) <= _LONGEST_COUNTED:
         return indexing.read(a, (_order(a),))
     _sort_by_network(made := copy(a))
     return made
@@ -67,7 +67,7 @@ def _sort_by_network(keys: View, order: View | None = None) -> None:
 
     Every exchange puts the lesser item first, so those beyond the end can be left out.
     """
-    length, most = keys.size, most_of(keys.size)
+    length, most = keys.size, max_length(keys.size)
     for level in repeat((most - 1).bit_length()):
         half = 1 << level
         for stage in repeat(select(half < length, level + 1, 0)):
@@ -98,7 +98,7 @@ def _floats(a: Value) -> Value:
 def _at_share(ordered: View, share: Value) -> Value:
     """Interpolate between two of the sorted items, from the nearer, as NumPy does."""
     last = ordered.size - 1
-    below = within(cast(place := share * last, int), 0, most_of(last))
+    below = within(cast(place := share * last, int), 0, max_length(last))
     low, high, part = ordered.get(below), ordered.get(least(below + 1, last)), place - below
     found = select(part < 0.5, low + (high - low) * part, high - (high - low) * (1 - part))
     return cast(_unless_nan(ordered, found), dtype_of(found).type)
@@ -134,13 +134,13 @@ def quantile(a: Value, q: Value, axis: Value = None, *, keepdims: bool = False) 
 
 def _count_before(ordered: View, number: Value, with_equals: bool) -> Value:
     """Return where a number belongs among sorted items."""
-    count = Variable(0, most := most_of(ordered.size))
+    count = Variable(0, most := max_length(ordered.size))
     if most <= _LONGEST_COUNTED:
         for (index,) in positions(ordered.shape):
             count.value += cast(_comes_first(ordered.get(index), number, with_equals), int)
         return count.value
-    for turn in repeat(most.bit_length()):
-        more = count.value + (1 << most.bit_length() - 1 >> turn)
+    for iteration in repeat(most.bit_length()):
+        more = count.value + (1 << most.bit_length() - 1 >> iteration)
         with when(more <= ordered.size):
             is_before = _comes_first(ordered.get(more - 1), number, with_equals)
             count.value = select(is_before, more, count.value)
@@ -190,11 +190,10 @@ def bincount(x: Value, weights: Value = None, minlength: Value = 0) -> View:
     length = with_room(greatest(cast(highest, int) + 1, minlength), type_of(minlength).low)
     made = full(length, 0, int if weights is None else float)
     if weights is not None:
-        require(
-            (weights := as_array(weights)).size == x.size, "np.bincount needs a weight for each"
-        )
+        weights = as_array(weights)
+        require(weights.size == x.size, "np.bincount needs a weight for each item")
     for index in repeat(x.size):
-        place = within(cast(x.get(index), int), 0, most_of(length))
+        place = within(cast(x.get(index), int), 0, max_length(length))
         made.put([place], made.get(place) + (1 if weights is None else weights.get(index)))
     return made
 
@@ -255,10 +254,8 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.flatnonzero: lambda a: indexing.nonzero(flat(as_array(a)))[0],
 }
 FOLDED: dict[Any, Callable[..., Value]] = {
-    **{
-        getattr(np, each.__name__): each
-        for each in (quantile, searchsorted, digitize, interp, bincount, isin, unique)
-    },
+    **by_numpy_name(quantile, searchsorted, digitize, interp, bincount, isin, unique),
+    **by_numpy_name(unravel_index, ravel_multi_index),
     np.median: lambda a, axis=None, *, keepdims=False: reduced(_median, _floats(a), axis, keepdims),
     np.percentile: lambda a, q, axis=None, *, keepdims=False: quantile(
         a, numeric(q) / 100, axis, keepdims=keepdims
@@ -269,6 +266,4 @@ FOLDED: dict[Any, Callable[..., Value]] = {
         np.result_type(a.dtype, b.dtype),
     ),
     np.union1d: lambda ar1, ar2: unique(concatenate([ar1, ar2], None)),
-    np.unravel_index: unravel_index,
-    np.ravel_multi_index: ravel_multi_index,
 }

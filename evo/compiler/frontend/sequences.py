@@ -1,4 +1,4 @@
-"""Tuples, lists, ranges and arrays alike: their lengths, their items, and arrays made from them."""
+"""The sequence protocol for tuples, lists, ranges and arrays, and their conversion to arrays."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,20 +16,22 @@ from .arrays import View, assign, constant, dtype_of, empty, flat, positions, sh
 from .cases import by_case, not_none, present
 from .containers import Lazy as Lazy
 from .containers import count_of, entries_of, retyped, stored
-from .context import LARGEST_TABLES, Jumped, Unsupported, Value
+from .context import LARGEST_TABLES, Unreachable, Unsupported, Value
 from .control import usable
-from .patterns import MISSING, Container, Either, cases_of, mapped, matched, widened
+from .inference import widened
+from .patterns import MISSING, Container, Either, cases_of, mapped, matched
 from .scalars import (
     ANY_INT32,
     Scalar,
-    Type,
+    ScalarType,
     bounds_of,
     cast,
     checked,
     described,
     fail,
+    int_between,
     is_number,
-    is_pythons,
+    is_python_number,
     kind_for,
     kind_of,
     repeat,
@@ -40,46 +42,46 @@ from .scalars import (
 )
 from .unknown import Unknown
 
-LONGEST_UNROLLED = 512  # items that get code of their own
-_NO_ITEM = object()  # of a sequence that is always empty
+LONGEST_UNROLLED = 512  # the most items that are unrolled
+_NO_ITEM = object()  # the item of a sequence that is always empty
 _FEW = 8  # items, among which choosing costs less than a table
 
 
 @dataclass(frozen=True, eq=False)
 class NewContainer:
-    """The items of these sequences, in a container to which the interpreter will give a site."""
+    """A container of the items of some sequences, which has no allocation site yet."""
 
     sources: list[Value]
     class_: type = list
-    known: dict[str, Any] = field(default_factory=dict)  # of its family
+    known: dict[str, Any] = field(default_factory=dict)  # facts about its alias set
 
 
 def is_object(value: Value) -> bool:
     """Return whether a container is an instance of the user's own class."""
-    return isinstance(value, Container) and value.family.is_record and value.class_ is not dict
+    return isinstance(value, Container) and value.alias_set.is_record and value.class_ is not dict
 
 
-def _plainly(sequence: Value) -> Value:
-    """Return what has the same items, in one of the forms that the functions below know."""
+def _normalised(sequence: Value) -> Value:
+    """Normalise a sequence to one of the representations that the functions below take."""
     sequence = not_none(present(sequence))
     if isinstance(sequence, EnumType):
         return tuple(int(x) if isinstance(x, int) else x for x in list[Any](sequence))
-    if isinstance(sequence, Container) and sequence.family.is_record and not is_object(sequence):
-        is_changed, sequence = sequence.family.is_changed, entries_of(sequence)
+    if isinstance(sequence, Container) and sequence.alias_set.is_record and not is_object(sequence):
+        is_changed, sequence = sequence.alias_set.is_changed, entries_of(sequence)
         if is_changed and any(isinstance(each, Unknown) for each in sequence.values()):
             raise Unsupported("it is not known which keys this dict has")
     if isinstance(sequence, dict):
         values = [case for value in sequence.values() for case in cases_of(value).values()]
         if any(each is MISSING for each in values):
-            raise Unsupported("the keys of this dict come and go; give it them all from the start")
+            raise Unsupported("this dict gains or loses keys; give it all its keys from the start")
     return sequence
 
 
 def length_of(sequence: Value) -> Value:
-    match sequence := _plainly(sequence):
+    match sequence := _normalised(sequence):
         case View() if sequence.ndim:
             return sequence.shape[0]
-        case Container() if not sequence.family.is_record:
+        case Container() if not sequence.alias_set.is_record:
             return count_of(sequence)
         case Lazy():
             return sequence.length
@@ -91,8 +93,8 @@ def length_of(sequence: Value) -> Value:
 
 
 def item_of(sequence: Value, index: Value) -> Value:
-    """The index is trusted."""
-    match sequence := _plainly(sequence):
+    """Return a sequence's item, with no bounds check."""
+    match sequence := _normalised(sequence):
         case View():
             return sequence.get(index)
         case Container():
@@ -102,14 +104,15 @@ def item_of(sequence: Value, index: Value) -> Value:
             return sequence.item(index)
         case Either():
             return by_case(lambda case: item_of(case, index), sequence)
-    return picked(list(sequence), index) if isinstance(index, Scalar) else list(sequence)[index]
+    items = list(sequence)
+    return select_item(items, index) if isinstance(index, Scalar) else items[index]
 
 
 def items_of(sequence: Value, count: int | None = None) -> list[Value]:
-    """List the items one by one. `count` is how many there must be."""
+    """Unroll a sequence into a list of its items. `count` is how many there must be."""
     if isinstance(sequence, Unknown) and count:
         return [sequence] * count
-    if isinstance(sequence := _plainly(sequence), Either):
+    if isinstance(sequence := _normalised(sequence), Either):
         return items_of(by_case(lambda case: tuple(items_of(case, count)), sequence), count)
     length = length_of(sequence)
     if count is not None:
@@ -130,23 +133,23 @@ def is_short(sequence: Value) -> bool:
 
 
 def each_item(sequence: Value) -> Iterator[Value]:
-    """Yield each item of a short tuple, which may differ in form, and else that of a `repeat`."""
+    """Yield a sequence's items: unrolled if it is static and short, and else within a loop."""
     if isinstance(sequence, tuple | list | dict | str) and len(sequence) <= 32:
         yield from sequence
     else:
         for index in repeat(length_of(sequence)):
-            with suppress(Jumped):  # one that is always empty has no item, and its loop no turn
+            with suppress(Unreachable):  # a sequence that is always empty has no item to give
                 yield item_of(sequence, index)
 
 
-def picked(items: list[Value], index: Value) -> Value:
-    """Choose each number on which the items differ, or take it from a table."""
+def select_item(items: list[Value], index: Value) -> Value:
+    """Index a static list at run time, by a select or a table for each number that differs."""
     if not items:
         fail("an index is out of range")
-    pattern = usable(reduce(widened, items), "an item that is chosen in play")
-    columns = matched(pattern, *items)
+    type_ = usable(reduce(widened, items), "an item that is chosen at run time")
+    columns = matched(type_, *items)
 
-    def looked_up(own: Type) -> Value:
+    def looked_up(own: ScalarType) -> Value:
         _, found, *others = next(columns)
         if len(items) > _FEW and (own.kind is not int or own.is_within(ANY_INT32)):
             return retyped(as_array([found, *others], own.kind).get(index), own)
@@ -154,7 +157,7 @@ def picked(items: list[Value], index: Value) -> Value:
             found = select(index == place, other, found)
         return typed(found, own) if isinstance(found, Scalar) else found
 
-    return mapped(looked_up, pattern, Type)
+    return mapped(looked_up, type_, ScalarType)
 
 
 def as_array(value: Value, dtype: Any = None) -> View:
@@ -164,7 +167,7 @@ def as_array(value: Value, dtype: Any = None) -> View:
     if isinstance(value, Either):
         arrays = by_case(lambda case: as_array(case, dtype), value)
         if isinstance(arrays, Either):
-            raise Unsupported("these numbers differ in form from one path to another")
+            raise Unsupported("these numbers differ in shape from one path to another")
         return arrays  # type: ignore[no-any-return]
     if _is_constant(value):
         return constant(folded(np.array, value, dtype))
@@ -191,25 +194,23 @@ def as_array(value: Value, dtype: Any = None) -> View:
 
 
 def items_in(array: View, like: Value) -> Lazy:
-    """Return an array's rows as items of the form and types that another sequence's have."""
+    """Return an array's rows as items with the types that another sequence's items have."""
     with current().inside([]):
-        pattern = _any_item(like)
+        type_ = _any_item(like)
 
     def item(index: Value) -> Value:
-        if not (is_number(pattern) or isinstance(pattern, tuple)):
+        if not (is_number(type_) or isinstance(type_, tuple)):
             return array.get(index)
         numbers = iter(items_of(flat(array.at(index))))
-        return mapped(
-            lambda x: retyped(next(numbers), type_of(x)), pattern, Scalar | Real | np.bool_
-        )
+        return mapped(lambda x: retyped(next(numbers), type_of(x)), type_, Scalar | Real | np.bool_)
 
     return Lazy(array.shape[0], item)
 
 
 def _any_item(sequence: Value) -> Value:
-    """Return an item whose type holds for every item, since its index may be any."""
-    with suppress(Jumped):
-        return item_of(sequence, typed(0, Type(frozenset([int]), 0, LARGEST_TABLES)))
+    """Return an item at an arbitrary index, whose type therefore covers every item."""
+    with suppress(Unreachable):
+        return item_of(sequence, typed(0, int_between(0, LARGEST_TABLES)))
     return _NO_ITEM
 
 
@@ -218,14 +219,14 @@ def _put_row(target: View, row: Value) -> None:
         raise Unsupported("the items of an array need one shape; use np.concatenate")
     for own, wanted in zip(shape_of(row), target.shape, strict=True):
         require(own == wanted, "the items of an array differ in length")
-    assign(target, fitted(row, target.dtype) if is_number(row) and is_pythons(row) else row)
+    assign(target, fitted(row, target.dtype) if is_number(row) and is_python_number(row) else row)
 
 
 def fitted(number: Value, dtype: Any) -> Value:
     """Check that an integer fits, where NumPy would raise and not wrap round."""
     if kind_for(dtype) is not int or kind_of(number) is bool:
         return number
-    message = f"a number does not fit an {np.dtype(dtype)}"
+    message = f"a number does not fit in {np.dtype(dtype)}"
     return checked(cast(number, int), bounds_of(np.dtype(dtype).type), message)
 
 

@@ -1,4 +1,4 @@
-"""Copies of an environment's attributes after a reset, which show what differs between episodes."""
+"""Snapshots of an environment's attributes after a reset, which show what varies by episode."""
 
 import copy
 from collections import deque
@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .constants import home_of, is_for_people, source_of
-from .frames import is_pandas
+from .constants import is_display_only, module_prefix, source_of
+from .dataframes import is_pandas
 from .objects import is_users_class
 
 _PLAIN = {int, float, bool, str, bytes, type(None), np.float64, np.float32, np.int64, np.bool_}
@@ -19,12 +19,13 @@ _LARGEST_COPIED = 2**20  # numbers in an array. A larger one is data, which only
 _LONGEST_COMPARED = 256  # items of a container that a reset has not replaced, likewise
 
 
-def is_opened(value: Any) -> bool:
+def is_snapshotted(value: Any) -> bool:
     """Return whether an object's attributes may be state. A space's or a logger's never are."""
     if type(value) in _PLAIN or isinstance(value, type) or not is_users_class(type(value)):
         return False
-    is_fixed = ".spaces." in home_of(value) or home_of(value).endswith(".envs.registration.")
-    return not (is_fixed or is_for_people(value) or source_of(value))
+    module = module_prefix(value)
+    is_fixed = ".spaces." in module or module.endswith(".envs.registration.")
+    return not (is_fixed or is_display_only(value) or source_of(value))
 
 
 def attributes_of(value: Any) -> dict[str, Any]:
@@ -35,8 +36,8 @@ def attributes_of(value: Any) -> dict[str, Any]:
     return named | getattr(value, "__dict__", {})
 
 
-class Copy:
-    """The attributes that an object of a `class_` had. Making a real one might have effects."""
+class Snapshot:
+    """A snapshot of an object's attributes. Constructing a real copy might have side effects."""
 
     def __init__(self, class_: type) -> None:
         self.class_, self.attributes = class_, dict[str, Any]()
@@ -64,18 +65,18 @@ def snapshot(value: Any, copies: dict[int, Any]) -> Any:
         if not (isinstance(value, set) or _PLAIN.issuperset(map(type, value))):
             own.clear()
             own.extend(snapshot(each, copies) for each in value)
-    elif is_opened(value):
-        own = copies[id(value)] = Copy(type(value))
+    elif is_snapshotted(value):
+        own = copies[id(value)] = Snapshot(type(value))
         own.attributes |= {name: snapshot(x, copies) for name, x in attributes_of(value).items()}
     else:
         return value
     return own
 
 
-def is_same(value: Any, earlier: Any, lasting: Ids[int], met: set[int] | None = None) -> bool:
-    """Compare a value, or a snapshot of it, with a snapshot.
+def is_same(value: Any, earlier: Any, persistent: Ids[int], met: set[int] | None = None) -> bool:
+    """Compare a value, or a snapshot of it, with an earlier snapshot.
 
-    The ids of the `lasting` objects are of those that are compared apart, and so are those `met`.
+    Objects whose ids are in `persistent` are compared elsewhere. `met` has the ids already visited.
     """
     if value is earlier:
         return True
@@ -84,17 +85,17 @@ def is_same(value: Any, earlier: Any, lasting: Ids[int], met: set[int] | None = 
         return bool(
             is_equal or (earlier != earlier and type(value) is type(earlier) and value != value)
         )
-    class_ = value.class_ if type(value) is Copy else type(value)
-    if class_ is not (earlier.class_ if type(earlier) is Copy else type(earlier)):
+    class_ = value.class_ if type(value) is Snapshot else type(value)
+    if class_ is not (earlier.class_ if type(earlier) is Snapshot else type(earlier)):
         return False
     met = set() if met is None else met
-    same = partial(is_same, lasting=lasting, met=met)
+    same = partial(is_same, persistent=persistent, met=met)
     match earlier:
-        case Copy() | FunctionType() if id(earlier) in lasting or id(earlier) in met:
+        case Snapshot() | FunctionType() if id(earlier) in persistent or id(earlier) in met:
             return True
-        case Copy():
+        case Snapshot():
             met.add(id(earlier))
-            own = value.attributes if type(value) is Copy else attributes_of(value)
+            own = value.attributes if type(value) is Snapshot else attributes_of(value)
             return same(own, earlier.attributes)
         case np.ndarray():
             if (value.shape, value.dtype) != (earlier.shape, earlier.dtype):
@@ -117,14 +118,14 @@ def is_same(value: Any, earlier: Any, lasting: Ids[int], met: set[int] | None = 
             return value.__code__ is earlier.__code__ and same(_enclosed(value), _enclosed(earlier))
     if is_pandas(value):
         return bool(value.equals(earlier))
-    if source_of(value) or is_for_people(value) or source_of(getattr(value, "__self__", None)):
+    if source_of(value) or is_display_only(value) or source_of(getattr(value, "__self__", None)):
         return True
-    return ".spaces." in home_of(value) and bool(value == earlier)
+    return ".spaces." in module_prefix(value) and bool(value == earlier)
 
 
 def _enclosed(function: FunctionType) -> list[Any]:
     values = (cell.cell_contents for cell in function.__closure__ or ())
-    return [each for each in values if not is_opened(each)]
+    return [each for each in values if not is_snapshotted(each)]
 
 
 def is_large(value: Any) -> bool:

@@ -1,15 +1,15 @@
-"""Where a state lies in the memory, between one step and the next."""
+"""The memory layout of a `CompiledEnv`'s state, between one step and the next."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .arrays import View, assign, copy, dtype_of, empty, together
+from .arrays import View, assign, broadcast_loop, copy, dtype_of, empty
 from .cases import present
 from .containers import retyped
 from .context import Retry, Unsupported, Value
-from .memory import as_words, stored_type, words_in
+from .memory import as_words, element_type, words_in
 from .patterns import holds, mapped, parts_of, rebuilt
 from .scalars import described, is_number, require, type_of
 from .sequences import as_array, items_of
@@ -18,11 +18,11 @@ _LEAVES: Any = int | float | np.generic | np.ndarray
 
 
 class OtherForm(Exception):
-    """A state does not have the form of the first, or has none that could be compiled."""
+    """A state's structure differs from the first state's, or cannot be compiled."""
 
 
 class StateLayout:
-    """Its form is that of a first state. A number turns out a float if a step ever makes it one."""
+    """The structure of a state, taken from examples. A field's type widens if a step needs that."""
 
     def __init__(self, examples: list[Any]) -> None:
         self._example = examples[0]
@@ -43,7 +43,7 @@ class StateLayout:
             empty(shape, dtype) for shape, dtype in zip(self._shapes, dtypes, strict=True)
         ]
         self._words = [words_in(dtype) for dtype in dtypes]
-        self._bounds = [stored_type(dtype)[1:] if dtype.kind != "f" else None for dtype in dtypes]
+        self._bounds = [element_type(dtype)[1:] if dtype.kind != "f" else None for dtype in dtypes]
         return self._views
 
     def numbers_of(self, state: Any) -> Any:
@@ -102,13 +102,13 @@ class StateLayout:
             assign(view, leaf)
 
     def floats(self) -> Iterator[Value]:
-        """Yield each float of the state, but for those of a part that `checks_itself`."""
+        """Yield each float of the state, except in a part that `checks_itself`."""
         for view, is_reading in zip(self._views, self._are_readings, strict=True):
             if view.kind is float and not is_reading:
-                yield from (cell.get() for (cell,) in together(view.shape, view))
+                yield from (cell.get() for (cell,) in broadcast_loop(view.shape, view))
 
     def _widen(self, place: int, found: Any) -> bool:
-        """Have a field hold another type too, and return whether it did not."""
+        """Widen a field to hold another type, and return whether it changed."""
         own = self._types[place]
         if self._shapes[place]:
             self._types[place] = np.result_type(own, found)
@@ -117,7 +117,7 @@ class StateLayout:
         return bool(self._types[place] != own)
 
     def _leaves_like(self, state: Any) -> list[Any]:
-        """A step may have made a list or a tuple of an array."""
+        """Return a state's leaves, allowing for an array that a step has made a list or a tuple."""
 
         def within(example: Any, value: Any) -> Iterator[Any]:
             if isinstance(example, _LEAVES):
@@ -178,7 +178,7 @@ def _leaves_of(state: Any) -> Iterator[Any]:
 
 
 def keeper_of(example: Any) -> Callable[[Any], Any]:
-    """Return a function that gives a state its own arrays, where the example has arrays."""
+    """Return a function that copies a state's arrays, wherever the example has arrays."""
     if isinstance(example, np.ndarray):
         return lambda array: np.array(array, order="C")
     if not holds(example, np.ndarray):

@@ -1,6 +1,6 @@
-"""Values that cannot be compiled. They are no obstacle unless a result depends on them.
+"""Poison values, for what cannot be compiled. They are obstacles only if a result needs them.
 
-So what a program only prints, logs or keeps as a history needs no compiling.
+Code that only prints, logs or fills a write-only attribute therefore needs no compiling.
 """
 
 from collections.abc import Iterable
@@ -9,11 +9,11 @@ from typing import Any
 
 from ..builder import current
 from .context import NeedsPython, Obstacle, Site, Stopped, TooLarge, Unsupported, Value
-from .scalars import Scalar, Type
+from .scalars import Scalar, ScalarType
 
 
-class Harmless(Unsupported):
-    """Some code cannot be compiled, but has no effect, so only its result matters."""
+class PureUnsupported(Unsupported):
+    """Some code cannot be compiled, but it has no side effect, so only its result matters."""
 
     def __init__(self, error: Exception, is_shared: bool) -> None:
         self.error, self.is_shared = error, is_shared
@@ -21,18 +21,18 @@ class Harmless(Unsupported):
 
 @dataclass(frozen=True)
 class Conflict:
-    """A value whose form differs between paths. Reading it is an error."""
+    """A value whose type differs between paths. Reading it is an error."""
 
     reason: str = ""
-    loop: Site | None = None  # that would have to keep it, for it to have a value here
+    loop: Site | None = None  # the loop that must carry it, for it to be bound here
 
 
 @dataclass(frozen=True)
 class Unknown(Conflict):
-    """Its `causes` are obstacles, or attributes that are so far taken for histories."""
+    """A poison value. Its `causes` are obstacles, or attributes that are assumed write-only."""
 
     causes: frozenset[Any] = frozenset()
-    is_shared: bool = False  # it may be something that compiled code can see, so it must not change
+    is_shared: bool = False  # it may alias what compiled code can see, so it must not be mutated
 
     @classmethod
     def among(cls, unknowns: Iterable["Unknown"], is_shared: bool = False) -> "Unknown":
@@ -45,19 +45,19 @@ class Unknown(Conflict):
         return cls(causes=frozenset([obstacle_of(error)]), is_shared=is_shared)
 
     @property
-    def is_history(self) -> bool:
+    def is_write_only(self) -> bool:
         return any(not isinstance(cause, Obstacle) for cause in self.causes)
 
-    def number(self, type_: Type) -> Value:
-        """Return a number that depends on it. It is needed if that is not dead."""
+    def number(self, type_: ScalarType) -> Value:
+        """Return a number that depends on this value, and is an obstacle unless it is dead code."""
         return Scalar(current().emit("unknown", type_.machine_kind, (), self), type_)
 
     def need(self, is_sure: bool = False) -> None:
-        """Count its obstacles, or have its histories kept. It `is_sure` if no pass can differ."""
+        """Report the obstacles and mark the attributes live. If `is_sure`, no pass can differ."""
         program = current()
         for cause in self.causes:
             if not isinstance(cause, Obstacle):
-                cause.remember()
+                cause.mark_live()
         program.obstacles += sorted(each for each in self.causes if isinstance(each, Obstacle))
         if is_sure and program.is_hasty:
             del program.obstacles[:-1]
@@ -70,25 +70,26 @@ UNKNOWN = Unknown()  # what follows from an obstacle that has been counted alrea
 
 def obstacle_of(error: Exception) -> Obstacle:
     is_ours = isinstance(error, Unsupported | TooLarge)
-    remedy = str(error) if is_ours else f"it raises {error!r}; mend that"
+    remedy = str(error) if is_ours else f"it raises {error!r}; fix that"
     return Obstacle(current().place, remedy, isinstance(error, NeedsPython))
 
 
-def spoil(slot: Any, unknown: Unknown) -> None:
-    """Have an attribute, or the items of a container, be unknown wherever they are read."""
+def poison(slot: Any, unknown: Unknown) -> None:
+    """Make an attribute, or a container's items, Unknown wherever they are read."""
     program = current()
-    if slot not in program.lessons.spoilt:
-        program.lessons.spoilt[slot] = unknown
-        program.is_spoilt |= slot in program.slots_read
+    if slot not in program.lessons.poisoned:
+        program.lessons.poisoned[slot] = unknown
+        program.has_stale_read |= slot in program.slots_read
 
 
-def spoilt(slot: Any) -> Unknown | None:
+def poisoned(slot: Any) -> Unknown | None:
+    """Record a read of a slot, and return its Unknown if it is poisoned."""
     program = current()
     program.slots_read.add(slot)
-    if found := program.lessons.spoilt.get(slot):
+    if found := program.lessons.poisoned.get(slot):
         # What was found in a snapshot has no line until the program reads it.
         causes = (x._replace(place=program.place) if _lacks_a_place(x) else x for x in found.causes)
-        program.met.append(found := replace(found, causes=frozenset(causes)))
+        program.unknowns.append(found := replace(found, causes=frozenset(causes)))
     return found  # type: ignore[no-any-return]
 
 

@@ -1,4 +1,4 @@
-"""Calls of what has no source that the interpreter reads: libraries, classes and built-ins."""
+"""Calls whose source is not inlined: those of libraries, classes and built-ins."""
 
 import copy as copying
 import dataclasses
@@ -13,22 +13,30 @@ from typing import Any
 import numpy as np
 
 from ..builder import current
-from . import histories, numpy_library, objects, prelude
+from . import numpy_library, objects, prelude, write_only
 from .arithmetic import folded
 from .arrays import View, copy, values_of
 from .cases import ERRORS, by_case
 from .closures import Closure
-from .constants import SAVING, home_of, imported
-from .containers import Rows
+from .constants import SAVING, lifted, module_prefix
+from .containers import ConstantContainer
 from .context import NotCompiled, Unsupported, Value
 from .equality import class_of, found_at, is_constant, place_in
 from .iterators import ConstantIterator
-from .objects import SEE, Native, Super, is_from_library, is_users_class, is_users_object, special
-from .patterns import Container, Either, Lasting, Listed, found_in, holds, mapped
+from .objects import (
+    SEE,
+    Intrinsic,
+    Super,
+    is_from_library,
+    is_users_class,
+    is_users_object,
+    special,
+)
+from .patterns import Container, Either, Persistent, StaticList, found_in, holds, mapped
 from .python_library import CHANGING_METHODS, CONTAINER_METHODS, FUNCTIONS
 from .scalars import Scalar, described, fail, is_number
 from .sequences import LONGEST_UNROLLED, Lazy, item_of, items_of
-from .unknown import Conflict, Harmless, Unknown
+from .unknown import Conflict, PureUnsupported, Unknown
 
 _PURE_MODULES = (
     *("builtins.", "math.", "numpy.", "itertools.", "_operator.", "operator.", "mujoco._structs."),
@@ -45,72 +53,70 @@ _TAKE_ANY_FORM = isinstance, dict, bool  # the others are called for each case o
 
 
 def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
-    """Return an Unknown for a call that is not compiled, if it can change nothing."""
-    if isinstance(function, Native):
-        is_harmless = function.name.startswith(".") and function.name[1:] not in CHANGING_METHODS
+    """Compile a call. One that is unsupported but pure raises Harmless, and so may be dropped."""
+    if isinstance(function, Intrinsic):
+        is_pure = function.name.startswith(".") and function.name[1:] not in CHANGING_METHODS
     elif hasattr(function, "_fields"):
         return function(*args, **keywords)
     elif _is_hashable(function) and function in _OF_OBJECTS:
         return _OF_OBJECTS[function](*args, **keywords)
     elif isinstance(function, EnumType):
-        members = tuple(imported(member.value) for member in list[Any](function))
-        value = args[0]
-        is_member = (
-            not is_number(value) and not isinstance(value, Either) and type(value) is function
-        )
-        return value if is_member else item_of(function, found_at(place_in(members, value)))
+        members = tuple(lifted(member.value) for member in list[Any](function))
+        if type(value := args[0]) is function and not is_number(value):
+            return value
+        return item_of(function, found_at(place_in(members, value)))
     elif isinstance(function, type) and is_users_class(function):
         return objects.construct(function, args, keywords)
     else:
-        is_harmless = _is_pure(function) and function not in numpy_library.MUTATING
+        is_pure = _is_pure(function) and function not in numpy_library.MUTATING
     try:
         return _called(function, args, keywords)
     except ERRORS as error:
-        if not is_harmless or "out" in keywords or _has_code((args, keywords)):
+        if not is_pure or "out" in keywords or _has_code((args, keywords)):
             raise
-        raise Harmless(error, is_shared=holds((args, keywords), View | Container)) from None
+        raise PureUnsupported(error, is_shared=holds((args, keywords), View | Container)) from None
 
 
 def unknown_call(
     function: Unknown, name: str, args: list[Value], keywords: dict[str, Value]
 ) -> Value:
-    """Call what is not known, or a method of it. It is dropped if no compiled code could tell."""
+    """Call an Unknown or its method. The call is dropped if no compiled code could tell."""
     streams = [keywords[each] for each in ("file", "stream") if each in keywords]
     if name in SAVING or not all(map(_is_console, streams)):
         raise NotCompiled("it writes to a file; leave that out, or do it in reset or in render")
     given = *args, *keywords.values()
     is_sorted_within = name == "sort" and function.is_shared  # it may be an array
     is_dropped = name in CONTAINER_METHODS and not (is_sorted_within or _has_code(given))
-    if function.is_history and is_dropped:
-        histories.note_change(function, given)
-    elif function.is_shared or function.is_history:
+    if function.is_write_only and is_dropped:
+        write_only.note_change(function, given)
+    elif function.is_shared or function.is_write_only:
         function.need()
-    return Unknown.among([function, *found_in(given, Unknown)], is_shared=function.is_history)
+    return Unknown.among([function, *found_in(given, Unknown)], is_shared=function.is_write_only)
 
 
 def _is_console(stream: Value) -> bool:
     if not isinstance(stream, Unknown):
         return stream is None
-    return not (stream.is_shared or stream.is_history)
+    return not (stream.is_shared or stream.is_write_only)
 
 
 def _has_code(given: Value) -> bool:
-    """Return whether some values hold a function of the program's, which may do anything."""
+    """Return whether some values hold a user's function, which may have any effect."""
     functions = found_in(given, Closure | FunctionType | MethodType | partial)
     return any(isinstance(x, Closure | partial) or not is_from_library(x) for x in functions)
 
 
 def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
-    if isinstance(function, Native):
+    if isinstance(function, Intrinsic):
         return function(*args, **keywords)
     name = getattr(function, "__name__", described(function))
-    if name in _CLOCKS and home_of(function).startswith(("time.", "datetime.", "builtins.")):
+    if name in _CLOCKS and module_prefix(function).startswith(("time.", "datetime.", "builtins.")):
         raise NotCompiled("a result depends on the clock; count steps instead")
     if not _is_pure(function):
-        home = home_of(function).removeprefix("builtins.").lstrip("_")
+        module = module_prefix(function).removeprefix("builtins.").lstrip("_")
         raise NotCompiled(
-            f"{home}{name} is not compiled; only Python code, NumPy and math are, with no input or "
-            "output"
+            f"{module}{name} is not compiled; only Python code, NumPy and math are, with no input "
+            "or output"
         )
     if function is not dict and any(isinstance(x, Conflict) for x in (*args, *keywords.values())):
         raise Unsupported("an argument is not known")
@@ -124,7 +130,7 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
         isinstance(each, int | float | str | np.generic) for each in (*args, *keywords.values())
     )
     if function in FUNCTIONS and not (is_plain and function not in _MAKERS and args):
-        return Native(FUNCTIONS[function], name)(*args, **keywords)
+        return Intrinsic(FUNCTIONS[function], name)(*args, **keywords)
 
     if _has_code((args, keywords)):
         raise NotCompiled(f"{name} is not compiled with a function to call; write a loop")
@@ -132,7 +138,8 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
     def known(value: Value) -> Any:
         if isinstance(value, Lazy) and not isinstance(value.length, Scalar):
             items = mapped(known, tuple(items_of(value)), unknown)
-            return value.class_(items) if isinstance(value, Rows) and not value.value else items
+            is_sequence = isinstance(value, ConstantContainer) and not value.value
+            return value.class_(items) if is_sequence else items
         if (values := values_of(value) if isinstance(value, View) else None) is None:
             raise NotCompiled(f"{name} is compiled for constants only; write a loop ({SEE})")
         values.flags.writeable = False
@@ -140,7 +147,7 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
 
     unknown = Scalar | View | Container | Lazy | Either | Conflict
     args, keywords = mapped(known, (args, keywords), unknown)
-    if any(isinstance(each, Lasting) for each in args):
+    if any(isinstance(each, Persistent) for each in args):
         raise NotCompiled(f"{name} is not compiled for an object")
     try:
         return _result(folded(function, *args, **keywords))
@@ -150,8 +157,8 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
         raise
 
 
-def is_known(value: Value) -> bool:
-    """Return whether a library can be given this value now."""
+def is_static(value: Value) -> bool:
+    """Return whether a value is constant, so that a library can be called on it at once."""
     return is_constant(
         mapped(lambda lazy: lazy.length if type(lazy) is Lazy else lazy, value, Lazy)
     )
@@ -163,10 +170,12 @@ def _is_pure(function: Any) -> bool:
     owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
     if isinstance(owner, Iterator | bytearray | memoryview):  # which the call would change
         return False
-    home = home_of(getattr(function, "__objclass__", function))  # of a method that C defines
-    is_clock = home == "time." and function.__name__ in _CLOCKS
-    is_known = function in FUNCTIONS or isinstance(function, np.ufunc) or is_clock
-    return is_known or (home.startswith(_PURE_MODULES) and not home.startswith("numpy.random."))
+    module = module_prefix(getattr(function, "__objclass__", function))  # for a method in C
+    is_clock = module == "time." and function.__name__ in _CLOCKS
+    is_listed = function in FUNCTIONS or isinstance(function, np.ufunc) or is_clock
+    return is_listed or (
+        module.startswith(_PURE_MODULES) and not module.startswith("numpy.random.")
+    )
 
 
 def _is_hashable(function: Any) -> bool:
@@ -179,8 +188,8 @@ def _result(value: Any) -> Value:
     if isinstance(value, ModuleType):
         raise Unsupported("import modules with an import statement")
     if isinstance(value, list):
-        return [mapped(copy, imported(each), View) for each in value]
-    value = mapped(copy, imported(value), View)
+        return [mapped(copy, lifted(each), View) for each in value]
+    value = mapped(copy, lifted(value), View)
     return dict(value) if isinstance(value, dict) else value
 
 
@@ -216,7 +225,7 @@ def _deep_copy(value: Value) -> Value:
 def _unchanging(value: Value) -> Value:
     if is_users_object(value) and not special(value, "deepcopy"):
         return objects.copy_of(value, _deep_copy)
-    if isinstance(value, Container | Listed) or is_users_object(value):
+    if isinstance(value, Container | StaticList) or is_users_object(value):
         raise Unsupported(f"{described(value)} cannot be copied deeply; make a new one")
     return value
 
@@ -234,8 +243,8 @@ def _flat_fields(owner: Value) -> tuple[str, ...]:
     names = tuple(each.name for each in dataclasses.fields(class_of(owner)))
     for name in names:
         part = objects.attribute(owner, name)
-        items = [each.family.item for each in found_in(part, Container)]
-        if any(map(is_users_object, found_in([part, items], Container | Lasting))):
+        items = [each.alias_set.item for each in found_in(part, Container)]
+        if any(map(is_users_object, found_in([part, items], Container | Persistent))):
             raise Unsupported(f"{name} holds an object; convert the fields one by one")
     return names
 

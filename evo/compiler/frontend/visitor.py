@@ -1,4 +1,4 @@
-"""The interpreter's walk over a function's syntax, and what it does at an obstacle."""
+"""The base of the interpreter: its walk over the syntax tree, and its recovery from obstacles."""
 
 import ast
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from .containers import new_dict
 from .context import DEEPEST, NotCompiled, Place, Site, TooLarge, Value
 from .control import Scope
 from .handlers import open_handlers
-from .patterns import found_in, made_at
+from .patterns import found_in, with_sites
 from .sequences import NewContainer
-from .unknown import UNKNOWN, Harmless, Unknown
+from .unknown import UNKNOWN, PureUnsupported, Unknown
 
 _INSTEAD = {
     "Try": "test for the case with if",
@@ -35,9 +35,9 @@ class Visitor(Scope):
     for_effect: Any = None  # the latest expression that is a statement, whose value has no use
 
     def visit(self, node: Any) -> Value:
-        """Evaluate a node. An obstacle gives an Unknown, which raises no further one."""
+        """Evaluate a node. An obstacle gives an Unknown, so that it causes no further obstacles."""
         program, name = current(), type(node).__name__
-        outer, met = (program.place, program.site, program.depth), len(program.met)
+        outer, met = (program.place, program.site, program.depth), len(program.unknowns)
         if self.closure.file and node.lineno:
             program.place = Place(self.closure.file, node.lineno)
         if isinstance(node, ast.stmt | ast.Call | ast.ListComp):
@@ -53,15 +53,15 @@ class Visitor(Scope):
             go_back()
             is_for_effect = node is self.for_effect and isinstance(node, ast.Call)
             # A call whose result is thrown away must be there for what it does.
-            cause = error.error if isinstance(error, Harmless) and is_for_effect else error
+            cause = error.error if isinstance(error, PureUnsupported) and is_for_effect else error
             has_effects = isinstance(node, ast.stmt | ast.Call) or not hasattr(self, f"_{name}")
-            return self.give_up(node, after_error(cause, program.met[met:], has_effects))
+            return self.give_up(node, after_error(cause, program.unknowns[met:], has_effects))
         except TooLarge:
             outer = program.place, *outer[1:]
             raise
         finally:
             program.place, program.site, program.depth = outer
-            del program.met[met:]
+            del program.unknowns[met:]
 
     def refuse(self, node: Any) -> None:
         remedy = _INSTEAD.get(type(node).__name__, "write it another way")
@@ -71,38 +71,39 @@ class Visitor(Scope):
         return result
 
     def value(self, node: Any) -> Value:
-        value = None if node is None else self.sited(self.visit(node), site_of(node))
-        current().met += found_in(value, Unknown)
-        if isinstance(value, Unknown) and value.is_history and open_handlers():
+        value = None if node is None else self.with_site(self.visit(node), site_of(node))
+        current().unknowns += found_in(value, Unknown)
+        if isinstance(value, Unknown) and value.is_write_only and open_handlers():
             value.need()  # what is done with it may raise
         return value
 
-    def sited(self, value: Value, place: Any) -> Value:
-        """A new list or dict is known by the place that made it, in case it turns out to change."""
+    def with_site(self, value: Value, place: Any) -> Value:
+        """Give a new list or dict its allocation site, in case it turns out to be mutated."""
         if type(value) not in (list, dict, NewContainer):
             return value
         site = (*current().site, place, getattr(value, "class_", type(value)))
         if type(value) is not dict:
             return lists.made(NewContainer([value]) if type(value) is list else value, site)
-        is_fixed = site not in current().lessons.families
-        return made_at(frozenset([site]), value) if is_fixed else new_dict(site, value)
+        is_fixed = site not in current().lessons.alias_sets
+        return with_sites(frozenset([site]), value) if is_fixed else new_dict(site, value)
 
-    def succeeds(self, first_way: Any) -> bool:
-        """Try the first of two ways to compile the present site, and undo it at an obstacle."""
+    def succeeds(self, preferred: Any) -> bool:
+        """Try the preferred lowering of this site. At an obstacle, undo it and return False."""
         program = current()
-        site, setbacks, everything = program.site, program.setbacks, self.everything
-        if site in program.lessons.second_ways:
+        site, avoidable_errors, bindings = program.site, program.avoidable_errors, self.bindings
+        if site in program.lessons.fallbacks:
             return False
-        undo, spoilt = program.undo_point(), dict(program.lessons.spoilt)
+        undo, poisoned = program.undo_point(), dict(program.lessons.poisoned)
         try:
-            first_way()
-            if program.setbacks == setbacks:
+            preferred()
+            if program.avoidable_errors == avoidable_errors:
                 return True
         except ERRORS:
             pass
         undo()
-        program.lessons.second_ways.add(site)
-        self.everything, program.setbacks, program.lessons.spoilt = everything, setbacks, spoilt
+        program.lessons.fallbacks.add(site)
+        self.bindings, program.avoidable_errors = bindings, avoidable_errors
+        program.lessons.poisoned = poisoned
         return False
 
     def _inner(self, definition: Any, defaults: dict[str, Value] | None = None) -> Closure:
@@ -110,12 +111,12 @@ class Visitor(Scope):
 
 
 def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) -> Unknown:
-    """Return the value of what failed. If that `has_effects`, its obstacle counts at once.
+    """Return the Unknown for code that failed. If it `has_effects`, its obstacle counts at once.
 
-    An error that is `met` with an unknown operand is put down to that.
+    An error in an expression with unknown operands is blamed on those.
     """
     program, is_shared = current(), True
-    if isinstance(error, Harmless):
+    if isinstance(error, PureUnsupported):
         is_shared, has_effects = error.is_shared, False
         error = error.error
     stands = isinstance(error, NotCompiled)
@@ -123,7 +124,7 @@ def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) 
         result = Unknown.among(met, is_shared)
     else:
         result = Unknown.due_to(error, is_shared)
-        program.setbacks += not stands
+        program.avoidable_errors += not stands
     if not has_effects:
         return result
     result.need(is_sure=type(error) is NotCompiled)

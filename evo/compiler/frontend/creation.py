@@ -1,4 +1,4 @@
-"""NumPy's functions that make arrays. Each has NumPy's name and its usual arguments."""
+"""NumPy's array creation routines, with NumPy's names and usual arguments."""
 
 import math
 from collections.abc import Callable
@@ -17,16 +17,21 @@ from .sequences import as_array, items_of, numeric
 _LONGEST_UNBOUNDED = 1024
 
 
+def by_numpy_name(*functions: Callable[..., Value]) -> dict[Any, Callable[..., Value]]:
+    """Map each of NumPy's functions to the one among these that has its name."""
+    return {getattr(np, each.__name__): each for each in functions}
+
+
 def shape_from(given: Value) -> arrays.Shape:
     return (given,) if is_number(given) else tuple(items_of(given))
 
 
 def with_room(length: Value, at_least: int = 0) -> Value:
-    """Give a length that nothing bounds a limit, so that its array has a place in memory."""
+    """Limit a length that has no useful bound, so that its array can be allocated statically."""
     if not isinstance(length, Scalar) or length.type.high <= LARGEST_MEMORY:
         return length
     most = max(_LONGEST_UNBOUNDED, at_least)
-    message = f"an array whose length is known only in play has over {most:,} items"
+    message = f"an array whose length is known only at run time has over {most:,} items"
     return checked(length, (0, most), message)
 
 
@@ -40,7 +45,7 @@ def full(shape: Value, fill_value: Value, dtype: Any = None) -> View:
 def full_like(a: Value, fill_value: Value, dtype: Any = None) -> View:
     a = as_array(a)
     made: View = full(a.shape, fill_value, a.dtype if dtype is None else dtype)
-    return replace(made, is_laid_as_numpys=a.is_row_major)
+    return replace(made, has_numpy_layout=a.is_row_major)
 
 
 def array(a: Value, dtype: Any = None, *, copy: bool | None = True, ndmin: int = 0) -> View:
@@ -117,11 +122,8 @@ def meshgrid(*axes: Value, indexing: str = "xy") -> tuple[View, ...]:
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
-    np.full: full,
-    np.full_like: full_like,
-    np.array: array,
+    **by_numpy_name(full, full_like, array, asarray),
     np.copy: lambda a: array(a),
-    np.asarray: asarray,
     np.asanyarray: asarray,
 }
 for _fill, _plain, _like in (
@@ -133,11 +135,8 @@ for _fill, _plain, _like in (
     FUNCTIONS[_like] = lambda a, dtype=None, fill=_fill: full_like(a, fill, dtype)
 
 FOLDED: dict[Any, Callable[..., Value]] = {
-    np.arange: arange,
-    np.linspace: linspace,
-    np.eye: eye,
+    **by_numpy_name(arange, linspace, eye, meshgrid),
     np.identity: lambda n, dtype=float: eye(n, dtype=dtype),
     np.tril: lambda m, k=0: _triangle(m, lambda above: above <= k),
     np.triu: lambda m, k=0: _triangle(m, lambda above: above >= k),
-    np.meshgrid: meshgrid,
 }

@@ -1,6 +1,6 @@
-"""Stand-ins for pandas's frames, columns and rows. The compiler reads their methods.
+"""Stand-ins for pandas's frames, columns and rows, whose methods the compiler inlines.
 
-They are named tuples, whose own operators the compiler needs, so `own_getitem` is the stand-in's
+They are named tuples, and the compiler needs a tuple's own operators. So `own_getitem` stands for
 `__getitem__`, and so on.
 """
 
@@ -17,7 +17,7 @@ from .unknown import Unknown
 
 
 class Column(Enum):
-    """What stands for a column that is not compiled, such as text of many categories."""
+    """A marker for a column that is not compiled, such as text with many categories."""
 
     OPAQUE = auto()
 
@@ -59,16 +59,16 @@ class Dates(NamedTuple):
         return _refuse("values")
 
     def _civil(self) -> tuple[Any, Any, Any]:
-        """Count in eras of 400 years, whose years begin in March so that a leap day comes last."""
+        """Return the year, month and day.
+
+        It counts in eras of 400 years, whose years begin in March so that a leap day comes last.
+        """
         era, day = divmod(self.days + 719_468, 146_097)
         year = (day - day // 1460 + day // 36_524 - day // 146_096) // 365
         day = day - (365 * year + year // 4 - year // 100)
         month = (5 * day + 2) // 153
-        return (
-            400 * era + year + month // 10,
-            (month + 2) % 12 + 1,
-            day - (153 * month + 2) // 5 + 1,
-        )
+        day = day - (153 * month + 2) // 5 + 1
+        return 400 * era + year + month // 10, (month + 2) % 12 + 1, day
 
 
 class Series(NamedTuple):
@@ -104,7 +104,7 @@ class Series(NamedTuple):
             return self.at_place(key)
         if self.names is not None:
             return self.values[_place_of_name(self.names, key)]
-        assert key - self.first < len(self.values)  # which is no IndexError
+        assert key - self.first < len(self.values)  # pandas raises no IndexError here
         return self.values[_place(self, key)]
 
     def own_getattr(self, name: str) -> Any:
@@ -161,7 +161,7 @@ class Series(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """A table. `columns_apart` is None if all have one dtype, and `values` if any has text."""
+    """A DataFrame. `columns_apart` is None if all share a dtype, and `values` if any is text."""
 
     values: Any
     columns_apart: Any
@@ -224,7 +224,7 @@ class Frame(NamedTuple):
         elif isinstance(key, tuple) and not isinstance(key[1], list | slice):
             return self.own_getitem(key[1]).own_getitem(label)
         else:
-            assert label - self.first < self.rows  # which is no IndexError
+            assert label - self.first < self.rows  # pandas raises no IndexError here
             part = self.at_place(_place(self, label))
         if not isinstance(key, tuple):
             return part
@@ -253,6 +253,8 @@ class Frame(NamedTuple):
 
 
 class ByPlace(NamedTuple):
+    """The `iloc` indexer."""
+
     owner: Any
 
     def own_getitem(self, key: Any) -> Any:
@@ -260,6 +262,8 @@ class ByPlace(NamedTuple):
 
 
 class ByLabel(NamedTuple):
+    """The `loc` indexer."""
+
     owner: Any
 
     def own_getitem(self, key: Any) -> Any:
@@ -284,12 +288,12 @@ vars(_refuse)["intrinsic"] = _refuse
 
 
 def _place_of_name(names: Any, name: Any) -> Any:
-    assert name in names  # which is no ValueError
+    assert name in names  # pandas raises no ValueError here
     return names.index(name)
 
 
 def _places(owner: Any, labels: Any) -> slice:
-    """Return the places of a slice of labels, whose end is included."""
+    """Convert a slice of labels, whose end is included, to a slice of positions."""
     start = None if labels.start is None else max(labels.start - owner.first, 0)
     stop = None if labels.stop is None else max(labels.stop - owner.first + 1, 0)
     assert labels.step is None or labels.step > 0
@@ -319,7 +323,7 @@ def is_pandas(value: Any) -> bool:
 
 
 def plain(value: Any) -> Any:
-    """Return the stand-in for a constant, which is made only once."""
+    """Return the cached stand-in for a pandas constant, and any other value as it is."""
     if not is_pandas(value):
         return value
     known = current().lessons.notes
@@ -349,7 +353,7 @@ def stand_in(value: Any) -> Any:
 
 
 def _dates(values: Any) -> Dates | None:
-    """Return None unless all are times, with no zone, that are whole seconds."""
+    """Convert times to Dates, or return None if any has a zone or a fraction of a second."""
     if values.dtype.kind != "M" or (values != (whole := values.astype("M8[s]"))).any():
         return None
     return Dates(*np.divmod(whole.astype(np.int64), 86_400))

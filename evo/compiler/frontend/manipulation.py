@@ -1,4 +1,4 @@
-"""NumPy's functions that view, join and rearrange arrays, with their usual arguments."""
+"""NumPy's array manipulation routines, which view, join and rearrange arrays."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,10 +10,10 @@ import numpy as np
 
 from . import arrays, elementwise, indexing
 from .arithmetic import greatest, least, position
-from .arrays import View, assign, constant, dtype_of, empty, flat, most_of, positions, values_of
+from .arrays import View, assign, constant, dtype_of, empty, flat, max_length, positions, values_of
 from .context import Unsupported, Value
+from .creation import array, asarray, by_numpy_name, full, shape_from
 from .indexing import along, moved_axis, transposed
-from .making import array, asarray, full, shape_from
 from .scalars import Scalar, cast, is_known, is_number, repeat, require, select
 from .sequences import as_array, is_short, items_of, length_of, numeric
 
@@ -29,7 +29,7 @@ def _axes(given: Value, ndim: int) -> list[int]:
 
 
 def _or_flat(a: Value, axis: int | None) -> tuple[View, int]:
-    """Without an axis, NumPy works on all the entries in a row."""
+    """Return an array and its axis, flattened if the axis is None, as NumPy does."""
     a = as_array(a)
     return (flat(a), 0) if axis is None else (a, range(a.ndim)[axis])
 
@@ -79,9 +79,7 @@ def rot90(a: Value, k: Value = 1) -> Value:
     a = asarray(a)
     (rows, columns), (down, across), turns = a.shape[:2], a.strides[:2], cast(k, int) % 4
     if isinstance(turns, Scalar):
-        require(
-            rows == columns, "only a square can be turned by a count that is known only in play"
-        )
+        require(rows == columns, "np.rot90 needs a square array, or a constant count")
     elif turns % 2:
         a = replace(a, shape=(columns, rows, *a.shape[2:]))
     offset = select(turns >= 2, (rows - 1) * down, 0)
@@ -100,13 +98,13 @@ def diagonal(a: Value, offset: Value = 0) -> View:
 def diag(v: Value, k: int = 0) -> Value:
     if (v := as_array(v)).ndim > 1:
         return diagonal(v, k)
-    made = full((most_of(v.size) + abs(k),) * 2, 0, v.dtype)
+    made = full((max_length(v.size) + abs(k),) * 2, 0, v.dtype)
     assign(diagonal(made, k), v)
     return made
 
 
 def _pairs(given: Value, ndim: int) -> list[list[Value]]:
-    """Return what `np.pad` is given as a pair, before and after, for each axis."""
+    """Expand an argument of `np.pad` to a pair, before and after, for each axis."""
     if is_number(given):
         return [[given, given]] * ndim
     rows = items_of(given)
@@ -159,7 +157,7 @@ def _rolled(a: View, shift: Value, axis: int) -> View:
         return made
     given, rolled = moved_axis(a, axis, 0), moved_axis(made, axis, 0)
     for index in repeat(length):
-        place = index - shift  # lanes read from different places more quickly than they write
+        place = index - shift  # a gather is quicker than a scatter
         assign(rolled.at(index), given.at(select(place < 0, place + length, place)))
     return made
 
@@ -190,7 +188,7 @@ def _stacked(parts: Value, axis: int = 0) -> View:
         return array(parts)
     views = [as_array(part) for part in items_of(parts)]
     is_alike = axis == 0 and all(view.is_row_major for view in views)
-    return replace(moved_axis(array(views), 0, axis), is_laid_as_numpys=is_alike)
+    return replace(moved_axis(array(views), 0, axis), has_numpy_layout=is_alike)
 
 
 def _as_columns(a: Value) -> Value:
@@ -221,10 +219,8 @@ def repeated(a: Value, repeats: Value, axis: int | None = None) -> Value:
     made = _resized(a, axis, a.shape[axis] * count)
     rows = moved_axis(made, axis, 0)
     shape, (stride, *strides) = (count, a.shape[axis], *rows.shape[1:]), rows.strides
-    assign(
-        replace(rows, shape=shape, strides=(stride, stride * count, *strides)),
-        moved_axis(a, axis, 0),
-    )
+    copies = replace(rows, shape=shape, strides=(stride, stride * count, *strides))
+    assign(copies, moved_axis(a, axis, 0))
     return made
 
 
@@ -247,10 +243,8 @@ def delete(arr: Value, obj: Value, axis: int | None = None) -> Value:
         place, made = position(obj, length), _resized(a, axis, greatest(length - 1, 0))
         given, rows = moved_axis(a, axis, 0), moved_axis(made, axis, 0)
         for (index,) in positions(rows.shape[:1]):
-            assign(
-                rows.at(index),
-                elementwise.where(index < place, given.get(index), given.get(index + 1)),
-            )
+            target = rows.at(index)
+            assign(target, elementwise.where(index < place, given.get(index), given.get(index + 1)))
         return made
     places = obj if isinstance(obj, slice) else as_array(obj)
     if isinstance(places, View) and is_known(places.size, 0):  # an empty list gives floats
@@ -298,27 +292,12 @@ def split(ary: Value, indices_or_sections: Value, axis: int = 0) -> list[Value]:
 def _contiguous(a: Value, dtype: Any = None) -> View:
     a = array(a, dtype, copy=None, ndmin=1)
     is_ready = a.is_contiguous and a.is_row_major
-    return a if is_ready else replace(arrays.copy(a), is_laid_as_numpys=True)
+    return a if is_ready else replace(arrays.copy(a), has_numpy_layout=True)
 
 
 FUNCTIONS: dict[Any, Callable[..., Value]] = {
-    **{
-        getattr(np, each.__name__): each
-        for each in (
-            reshape,
-            transpose,
-            swapaxes,
-            squeeze,
-            expand_dims,
-            flip,
-            rot90,
-            diagonal,
-            diag,
-        )
-    },
-    **{
-        getattr(np, each.__name__): each for each in (roll, concatenate, hstack, split, array_split)
-    },
+    **by_numpy_name(reshape, transpose, swapaxes, squeeze, expand_dims, flip, rot90),
+    **by_numpy_name(diagonal, diag, roll, concatenate, hstack, split, array_split),
     np.ravel: lambda a: arrays.ravel(asarray(a)),
     np.ascontiguousarray: _contiguous,
     np.atleast_1d: lambda a: array(a, copy=None, ndmin=1),
@@ -335,7 +314,7 @@ FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.append: lambda arr, values, axis=None: concatenate([arr, values], axis),
 }
 FOLDED: dict[Any, Callable[..., Value]] = {
-    **{getattr(np, each.__name__): each for each in (pad, tile, take, delete, insert)},
+    **by_numpy_name(pad, tile, take, delete, insert),
     np.repeat: repeated,
     np.column_stack: lambda tup: concatenate(list(map(_as_columns, items_of(tup))), 1),
 }

@@ -1,7 +1,7 @@
-"""Decide whether a change to a history can be dropped, since nothing else could tell.
+"""Alias analysis for write-only attributes, such as logs, whose updates can be dropped.
 
-It cannot be if what is changed has another name too, or is an object with methods of its own. The
-history is then compiled like any other container.
+An update cannot be dropped if the container has an alias, or if it is an object with methods of its
+own. The attribute then becomes live, and is compiled like any other container.
 """
 
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -13,17 +13,17 @@ import numpy as np
 
 from ..builder import current
 from .context import Obstacle, Value
-from .patterns import Container, Keyed, Lasting, Listed, found_in, holds, parts_of
+from .patterns import Container, Keyed, Persistent, StaticList, found_in, holds, parts_of
 from .unknown import Unknown
 
 _CONTAINERS = list, tuple, deque, set, dict, defaultdict, OrderedDict, Counter
 _DATA = int | float | str | bytes | np.generic | np.ndarray | Enum | None
-_MOST_ITEMS = 256  # of a container that is searched for other names. A longer one is data
+_MOST_ITEMS = 256  # the longest container that is searched for aliases
 
 
 class _Fact(Flag):
     CHANGED = auto()
-    BORROWED = auto()  # it is given a container that has another name
+    BORROWED = auto()  # it is assigned a container that has an alias
     CHANGED_WITHIN = auto()  # as by `log["price"].append(price)`
     HOLDS_BORROWED = auto()
 
@@ -31,18 +31,18 @@ class _Fact(Flag):
 _CONFLICTS = _Fact.CHANGED | _Fact.BORROWED, _Fact.CHANGED_WITHIN | _Fact.HOLDS_BORROWED
 
 
-def note_change(history: Unknown, items: Value) -> None:
-    """Note a dropped change to a history, or to a part of one, which may put these items in."""
-    facts = _Fact.CHANGED | _Fact.CHANGED_WITHIN if history.is_shared else _Fact.CHANGED
-    for field in history.causes:
+def note_change(log: Unknown, items: Value) -> None:
+    """Record a dropped update of a write-only attribute or its part, which may add `items`."""
+    facts = _Fact.CHANGED | _Fact.CHANGED_WITHIN if log.is_shared else _Fact.CHANGED
+    for field in log.causes:
         if not isinstance(field, Obstacle):
             _note(field, facts | _Fact.HOLDS_BORROWED if _borrows(items) else facts)
 
 
 def note_assignment(field: Any, value: Value) -> None:
-    """Note what an attribute is given, in case it is a history."""
+    """Record what is assigned to an attribute, in case that is write-only."""
     if _borrows(value):
-        is_new = isinstance(value, Listed | Keyed | Container) and _is_new(value)
+        is_new = isinstance(value, StaticList | Keyed | Container) and _is_new(value)
         _note(field, _Fact.HOLDS_BORROWED if is_new else _Fact.BORROWED)
 
 
@@ -52,50 +52,52 @@ def _note(field: Any, facts: _Fact) -> None:
     if _Fact.CHANGED in facts and _Fact.CHANGED not in known:
         known |= _facts_after_reset(field)
     notes[key] = facts = known | facts
-    if any(each in facts for each in _CONFLICTS) and not field.is_remembered:
-        field.remember()
+    if any(each in facts for each in _CONFLICTS) and not field.is_live:
+        field.mark_live()
 
 
 def _borrows(value: Value) -> bool:
-    """Return whether a value holds an object, or a container that may have another name."""
-    for part in found_in(value, Container | Listed | Keyed | Lasting | Unknown):
+    """Return whether a value holds an object, or a container that may have an alias."""
+    for part in found_in(value, Container | StaticList | Keyed | Persistent | Unknown):
         if isinstance(part, Unknown):
-            is_own = not (part.is_shared or part.is_history)
+            is_own = not (part.is_shared or part.is_write_only)
         elif isinstance(part, Container):
-            is_own = _is_new(part) and not holds(part.family.item, Container | Lasting)
+            is_own = _is_new(part) and not holds(part.alias_set.item, Container | Persistent)
         else:
-            is_own = not (isinstance(part, Lasting) or _borrows(parts_of(part))) and _is_new(part)
+            is_own = not isinstance(part, Persistent) and _is_new(part)
+            is_own = is_own and not _borrows(parts_of(part))
         if not is_own:
             return True
     return False
 
 
-def _is_new(part: Container | Listed | Keyed) -> bool:
-    """Return whether it is one of Python's own containers, and the present statement made it."""
+def _is_new(part: Container | StaticList | Keyed) -> bool:
+    """Return whether a value is a built-in container that the present statement allocated."""
     if isinstance(part, Container) and part.class_ not in _CONTAINERS:
         return False
-    here, sites = current().site, part.family.sites if isinstance(part, Container) else part.sites
+    here = current().site
+    sites = part.alias_set.sites if isinstance(part, Container) else part.sites
     return bool(sites) and all(site[: len(here)] == here for site in sites)
 
 
 def _facts_after_reset(field: Any) -> _Fact:
     facts, notes = _Fact(0), current().lessons.notes
     if _reached not in notes:
-        notes[_reached] = Counter(map(id, _reached(field.state.root.samples, set())))
+        notes[_reached] = Counter(map(id, _reached(field.state.root.snapshots, set())))
 
     def is_foreign(value: Any) -> bool:
         is_shared = notes[_reached][id(value)] > 1 and type(value) is not tuple
         return is_shared or type(value) not in _CONTAINERS
 
-    for sample in field.samples:
-        for number, part in enumerate(_reached([sample], set())):
+    for snapshot in field.snapshots:
+        for number, part in enumerate(_reached([snapshot], set())):
             if is_foreign(part):
                 facts |= _Fact.HOLDS_BORROWED if number else _Fact.BORROWED
     return facts
 
 
 def _reached(values: Any, seen: set[int]) -> Iterator[Any]:
-    """Yield the containers and objects in some snapshots, once for each name that they have."""
+    """Yield the containers and objects in some snapshots, once for each reference to them."""
     for value in values:
         if isinstance(value, _DATA):
             continue
