@@ -95,8 +95,8 @@ class Builder:
 def apply(name: str, *given: Any, detail: Any = None) -> Operand:
     """Emit an operation on operands of one kind. A plain number takes that kind too."""
     test, given = (given[:1], given[1:]) if name == "select" else ((), given)
-    kind = next(each.kind for each in given if isinstance(each, Operation | Constant))
-    operands = (x if isinstance(x, Operation | Constant) else Constant(x, kind) for x in given)
+    kind = next(each.kind for each in given if isinstance(each, Operand))
+    operands = (x if isinstance(x, Operand) else Constant(x, kind) for x in given)
     result: Operand = current().compute(
         name, BOOL if name in COMPARISONS else kind, (*test, *operands), detail
     )

@@ -87,8 +87,8 @@ class View:
     def at(self, *indices: Value) -> "View":
         """Return the view at some indices of the first axes, with no bounds check."""
         offset = sum((i * s for i, s in zip(indices, self.strides, strict=False)), self.offset)
-        rest = slice(len(indices), None)
-        return replace(self, offset=offset, shape=self.shape[rest], strides=self.strides[rest])
+        shape, strides = self.shape[len(indices) :], self.strides[len(indices) :]
+        return type(self)(offset, shape, strides, self.dtype, self.bases, self.has_numpy_layout)
 
     def get(self, *indices: Value) -> Value:
         part, program = self.at(*indices) if indices else self, current()

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .context import NeedsPython, Value
@@ -38,6 +39,7 @@ class ConstantIterator(tuple[Value, ...]):
     """The items of an iterator that a library made from constants."""
 
 
+@lru_cache(1024)
 def has_yield(node: ast.AST) -> bool:
     """Return whether a function or a statement yields, apart from the functions within it."""
     return any(

@@ -1,5 +1,6 @@
 """Load and store numbers as 32-bit words. A 64-bit number takes two, with the low half first."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,12 @@ from .scalars import ANY_INT32, Scalar, ScalarType, any_of, kind_for, lowered, t
 
 
 def words_in(dtype: Any) -> int:
-    is_wide = current().is_precise and kind_for(dtype) is float
-    is_wide |= current().is_precise and np.dtype(dtype).itemsize == 8
+    return _words_in(dtype, current().is_precise)
+
+
+@cache
+def _words_in(dtype: Any, is_precise: bool) -> int:
+    is_wide = is_precise and (kind_for(dtype) is float or np.dtype(dtype).itemsize == 8)
     return 2 if is_wide or np.dtype(dtype) == np.uint32 else 1
 
 
@@ -22,7 +27,7 @@ def element_type(dtype: Any) -> ScalarType:
     own = any_of(np.dtype(dtype).type)
     if words_in(dtype) == 2:
         return own
-    return own._replace(low=max(own.low, ANY_INT32[0]), high=min(own.high, ANY_INT32[1]))
+    return ScalarType(own.classes, max(own.low, ANY_INT32[0]), min(own.high, ANY_INT32[1]))
 
 
 def as_words(array: Any, words: int) -> Any:

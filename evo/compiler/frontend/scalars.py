@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -34,8 +34,8 @@ class ScalarType(NamedTuple):
 
     @property
     def machine_kind(self) -> Kind:
-        if self.kind is not int:
-            return BOOL if self.kind is bool else FLOAT64 if current().is_precise else FLOAT32
+        if (kind := self.kind) is not int:
+            return BOOL if kind is bool else FLOAT64 if current().is_precise else FLOAT32
         return INT32 if self.is_within(ANY_INT32) else INT64
 
     def is_within(self, bounds: Bounds) -> bool:
@@ -67,6 +67,11 @@ class Scalar:
     __index__ = __bool__
 
 
+_FLOATS = float, np.floating
+_NUMBERS = Scalar, int, *_FLOATS, np.bool_, np.integer
+_CLASSES = {BOOL: bool, INT32: int, INT64: int, FLOAT32: float, FLOAT64: float}
+
+
 @cache
 def kind_for(dtype: Any) -> type:
     """Return the kind of a dtype: bool, int or float."""
@@ -88,6 +93,7 @@ def int_between(low: int, high: int) -> ScalarType:
     return ScalarType(frozenset([int]), low, high)
 
 
+@cache
 def any_of(class_: type) -> ScalarType:
     return ScalarType(frozenset([class_]), *bounds_of(class_))
 
@@ -102,7 +108,7 @@ def widest(*kinds: type) -> type:
 
 
 def is_number(value: Value) -> bool:
-    return isinstance(value, Scalar | int | float | np.bool_ | np.integer | np.floating)
+    return isinstance(value, _NUMBERS)
 
 
 def is_known(value: Value, number: float) -> bool:
@@ -110,12 +116,19 @@ def is_known(value: Value, number: float) -> bool:
 
 
 def type_of(number: Value) -> ScalarType:
-    if isinstance(number, Scalar | ScalarType):
-        return getattr(number, "type", number)  # type: ignore[arg-type]
+    if isinstance(number, Scalar):
+        return number.type
+    if isinstance(number, ScalarType):
+        return number
+    if isinstance(number, _FLOATS):
+        return any_of(type(number))
     if not is_number(number):
         raise Unsupported(f"a number is needed here, not {described(number)}")
-    if isinstance(number, float | np.floating):
-        return ScalarType(frozenset([type(number)]))
+    return _type_of_integer(number)
+
+
+@lru_cache(4096, typed=True)
+def _type_of_integer(number: Any) -> ScalarType:
     return ScalarType(frozenset([type(number)]), int(number), int(number))
 
 
@@ -146,7 +159,7 @@ def lowered(number: Value, kind: Kind) -> Operand:
         return apply("ne", operand, 0) if kind is BOOL != operand.kind else converted(operand, kind)
     if kind in (INT32, INT64) and not type_of(number).is_within(ANY_INTEGER):
         raise Unsupported("an integer has at most 62 bits; keep more in an array")
-    return Constant({BOOL: bool, INT32: int, INT64: int}.get(kind, float)(number), kind)
+    return Constant(_CLASSES[kind](number), kind)
 
 
 def typed(number: Value, type_: ScalarType) -> Scalar:
@@ -159,7 +172,7 @@ def within(number: Value, low: int, high: int) -> Value:
     if not isinstance(number, Scalar):
         return number
     low, high = (min(max(end, low), high) for end in number.type[1:])
-    own = number.type._replace(low=low, high=high)
+    own = ScalarType(number.type.classes, low, high)
     return low if own == type_of(low) else typed(number, own)
 
 
@@ -195,14 +208,14 @@ def cast(number: Value, class_: type) -> Value:
         return class_(number if class_ in (bool, int, float) else np.array(number).astype(class_))
     if wanted.kind is not int:
         operand = lowered(number, FLOAT32) if class_ is np.float32 else number.operand
-        return typed(replace(number, operand=operand), wanted)
+        return typed(Scalar(operand, own), wanted)
     if own.kind is float:
         is_whole = apply("lt", apply("abs", number.operand), 2.0**62)
         require(truths(is_whole), "NaN or infinity was made an integer")
         own = any_of(int)
     low, high = wanted[1:]
     if own.is_within((low, high)):
-        return typed(number, own._replace(classes=wanted.classes))
+        return typed(number, ScalarType(wanted.classes, own.low, own.high))
     if high == ANY_INTEGER[1]:  # no uint64 that a negative number wraps to could be held
         return cast(checked(typed(number, own), (low, high), "an integer is too large"), class_)
     operand = lowered(typed(number, own), wanted.machine_kind)
