@@ -5,6 +5,7 @@ import pytest
 from compiled_programs import Compiled, module_of
 
 from evo.compiler import passes
+from evo.compiler.frontend import context
 from evo.compiler.ir import called_by, walk
 from evo.compiler.program import Refusal
 from evo.kernels.cpu.lanes import WIDEST
@@ -50,9 +51,11 @@ def test_compile_work_is_bounded_when_the_program_grows_fourfold(lines_of, size,
     assert works[1] < most * works[0]
 
 
-def test_calls_that_double_at_each_level_are_refused_with_a_line():
+def test_calls_that_double_at_each_level_are_refused_with_a_line(monkeypatch):
+    assert context.MOST_OPERATIONS == 200_000
+    monkeypatch.setattr(context, "MOST_OPERATIONS", 5000)
     helpers = "".join(f"def g{n + 1}(x): return g{n}(x + 1) * g{n}(x + x)\n" for n in range(40))
-    with pytest.raises(Refusal, match=r"line \d+.*over 200,000 operations"):
+    with pytest.raises(Refusal, match=r"line \d+.*over 5,000 operations"):
         program_of(["return g40(v[0])"], f"def g0(x): return x\n{helpers}")
 
 

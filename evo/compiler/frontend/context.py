@@ -145,7 +145,7 @@ class Compilation(Builder):
         self.slots_read: set[Any] = set()
         self.has_stale_read = False  # a slot that had been read was given an Unknown
         self.fields: dict[Any, Value] = {}  # the attributes that have been set on this path
-        self.prologue: Body = []  # loads the attributes that have not
+        self.prologue: Body = []  # loads the other attributes, as the step begins
         self.instances: dict[int, Any] = {}  # by the id of the user's own object
         self.random: Any = None  # the words of the draws, if the usual generators are compiled
         self.is_quick_scan, self._work_limit = False, math.inf

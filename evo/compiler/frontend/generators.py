@@ -369,7 +369,8 @@ class PythonRandom(NamedTuple):
     def gauss(self, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
         return mu + sigma * draw.standard_normal(self.words)
 
-    normalvariate = gauss
+    def normalvariate(self, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
+        return self.gauss(mu, sigma)
 
     def lognormvariate(self, mu: Any, sigma: Any) -> Any:
         return math.exp(self.gauss(mu, sigma))

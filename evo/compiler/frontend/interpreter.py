@@ -47,7 +47,7 @@ _IN_PLACE: dict[tuple[type, str], Any] = {
 class Frame(Looper):
     """One inlined call. It is the top layer of the interpreter, and executes statements."""
 
-    site: Site = field(default_factory=lambda: current().site)  # of the call
+    site: Site = field(default_factory=lambda: current().site)  # the call's
 
     def run(self, statements: list[ast.stmt]) -> None:
         """Execute statements. On a Retry, back up to the first that the new fact invalidates."""

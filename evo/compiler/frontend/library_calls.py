@@ -138,8 +138,9 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
     def known(value: Value) -> Any:
         if isinstance(value, Lazy) and not isinstance(value.length, Scalar):
             items = mapped(known, tuple(items_of(value)), unknown)
-            is_sequence = isinstance(value, ConstantContainer) and not value.value
-            return value.class_(items) if is_sequence else items
+            if isinstance(value, ConstantContainer) and not value.value:
+                return value.class_(items)
+            return items
         if (values := values_of(value) if isinstance(value, View) else None) is None:
             raise NotCompiled(f"{name} is compiled for constants only; write a loop ({SEE})")
         values.flags.writeable = False

@@ -121,7 +121,8 @@ def type_of(number: Value) -> ScalarType:
     if isinstance(number, ScalarType):
         return number
     if isinstance(number, _FLOATS):
-        return any_of(type(number))
+        class_: Any = type(number)
+        return any_of(class_)
     if not is_number(number):
         raise Unsupported(f"a number is needed here, not {described(number)}")
     return _type_of_integer(number)
