@@ -1,7 +1,8 @@
-"""Seconds from launch to exit, for a solution that 100 episodes of Gymnasium confirm.
+"""Time a first minute beside neat-python: launch to the printed result, with warm caches.
 
-evo runs with its defaults and the goal, and each peer with settings picked for the task. Caches are
-warm, except in the first figures, where Numba's and Matplotlib's start empty.
+On a Gymnasium task, 100 fresh episodes confirm each solution. evo has its defaults, and neat-python
+the quickest settings that we found, with a process on each core. The XOR script is the same file
+under both libraries, and is timed until it exits.
 """
 
 import argparse
@@ -10,9 +11,11 @@ import json
 import math
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from common import EVOLVE, peer_command, print_machine
@@ -20,65 +23,70 @@ from common import EVOLVE, peer_command, print_machine
 import evo
 
 GOALS = {"CartPole-v1": 475, "Acrobot-v1": -100, "MountainCar-v0": -110, "Pendulum-v1": -200}
+XOR_GOAL = 3.9
 
 
-def seconds_to_solve(command: list, goal: float, limit: float, **variables: str) -> float:
-    """Infinite for a run that misses the goal or the limit."""
-    began = time.perf_counter()
+class Seconds(NamedTuple):
+    printed: float = math.inf
+    exited: float = math.inf
+
+
+def timed(command: list, goal: float, limit: float, **variables: str) -> Seconds:
+    """Time a program that prints a JSON score. A miss of the goal or the limit is infinite."""
     words = ["timeout", str(limit), *map(str, command)]  # which also ends a peer's workers
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | variables)
-    if done.returncode == 124:
-        return math.inf
-    assert done.returncode == 0, done.stderr
-    return time.perf_counter() - began if json.loads(done.stdout)["score"] >= goal else math.inf
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+    began, printed = time.perf_counter(), math.inf
+    with subprocess.Popen(words, env=os.environ | variables, **pipes) as process:
+        for line in process.stdout:
+            if line.startswith("{") and json.loads(line)["score"] >= goal:
+                printed = time.perf_counter() - began
+    assert process.returncode in (0, 124), f"{words} failed"
+    return Seconds(printed, time.perf_counter() - began) if printed < math.inf else Seconds()
 
 
-def ours(task: str, seed: int, limit: float, **variables: str) -> tuple[float, float]:
-    """Until it exits, and until it has saved the confirmed champion, with a plot still to draw."""
+def ours(task: str, seed: int, limit: float, **variables: str) -> Seconds:
     with tempfile.TemporaryDirectory() as out:
         flags = ["--seed", seed, "--stop-at", GOALS[task], "--device=cpu", "--out", out, "--json"]
-        seconds = seconds_to_solve([*EVOLVE, "run", task, *flags], GOALS[task], limit, **variables)
-        since_saving = time.time() - Path(out, "champion.safetensors").stat().st_mtime
-        return seconds, seconds - since_saving
+        return timed([*EVOLVE, "run", task, *flags], GOALS[task], limit, **variables)
+
+
+def report(names: list[str], rounds: list[list[float]]) -> None:
+    for name, seconds in zip(names, np.transpose(rounds), strict=True):
+        print(f"  {name:20} {np.median(seconds):5.2f} s, the median of {np.sort(seconds).round(2)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", default=list(GOALS))
-    parser.add_argument("--peers", help="a Python that has peers/requirements.txt installed")
-    parser.add_argument("--seeds", type=int, default=9)
+    parser.add_argument("tasks", nargs="*", default=["CartPole-v1"], help=", ".join(GOALS))
+    parser.add_argument("--peers", required=True, help="a Python with peers/requirements.txt")
+    parser.add_argument("--seeds", type=int, default=15)
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--limit", type=float, default=20, help="seconds for each run")
+    parser.add_argument("--limit", type=float, default=12, help="seconds for each run")
     args = parser.parse_args()
+    seeds = range(args.first_seed, args.first_seed + args.seeds)
     print_machine()
-
     compileall.compile_dir(Path(evo.__file__).parent, quiet=1)  # as installing a wheel does
-    helps = []
-    for _ in range(9):
-        began = time.perf_counter()
-        subprocess.run([*EVOLVE, "--help"], check=True, capture_output=True)
-        helps.append(time.perf_counter() - began)
-    print(f"evolve --help: {np.median(helps):.2f} s")
+
+    # The programs take turns, so that a change in the machine's pace touches all alike.
     for task in args.tasks:
         with tempfile.TemporaryDirectory() as empty:
             caches = {"NUMBA_CACHE_DIR": empty, "MPLCONFIGDIR": empty}
-            first, again = (ours(task, 0, 60, **caches)[0] for _ in range(2))
-            print(f"{task}\n  first run {first:.1f} s, {first / again:.2f} times the next")
+            print(f"{task}\n  evo's first run ever {ours(task, 0, 60, **caches).printed:5.2f} s")
+            rounds = []
+            for seed in seeds:
+                theirs = peer_command(args.peers, "neat", "solve", task, GOALS[task], seed, empty)
+                own = ours(task, seed, args.limit, **caches)
+                rounds.append([*own, timed(theirs, GOALS[task], args.limit).exited])
+        report(["evo prints", "evo exits", "neat-python exits"], rounds)
 
-            def theirs(who: str, seed: int, task: str = task, cache: str = empty) -> float:
-                command = peer_command(args.peers, who, "solve", task, GOALS[task], seed, cache)
-                return seconds_to_solve(command, GOALS[task], args.limit)
+    def xor(python: str, library: str, seed: int) -> float:
+        script = Path(__file__).with_name("peers") / "xor_script.py"
+        return timed([python, script, library, seed], XOR_GOAL, args.limit).exited
 
-            peers = ["neat", "evosax"] if args.peers else []
-            if peers:
-                theirs("evosax", 0)  # fills its cache
-            # They take turns, so that a change in the machine's pace touches all alike.
-            rounds = [
-                [*ours(task, seed, args.limit, **caches), *(theirs(who, seed) for who in peers)]
-                for seed in range(args.first_seed, args.first_seed + args.seeds)
-            ]
-        for who, seconds in zip(["evo", "evo, saved", *peers], np.transpose(rounds), strict=True):
-            print(f"  {who:10} {np.median(seconds):5.1f} s, the median of {seconds.round(1)}")
+    print("XOR")
+    xor(sys.executable, "evo", 0)  # fills the cache
+    both = [(sys.executable, "evo"), (args.peers, "neat-python")]
+    report(["evo.neat", "neat-python"], [[xor(*each, seed) for each in both] for seed in seeds])
 
 
 if __name__ == "__main__":

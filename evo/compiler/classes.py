@@ -9,20 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .abi import CUT, ENDED, OVER, REWARD
 from .builder import current
-from .environment import (
-    CUT,
-    ENDED,
-    FIRST_WORD,
-    OVER,
-    REWARD,
-    TERMS_KEY,
-    WORDS,
-    Dynamics,
-    Rules,
-    read,
-    write,
-)
+from .environment import FIRST_WORD, TERMS_KEY, WORDS, Dynamics, Rules, read, write
 from .frontend import mappings
 from .frontend.arithmetic import applied
 from .frontend.arrays import View, positions

@@ -22,6 +22,17 @@ from typing import Any
 import numpy as np
 
 from . import opponents
+from .abi import (
+    LARGEST,
+    LAST_SHARE,
+    MASKED,
+    MAX_STEPS,
+    MEMBERS,
+    OVER,
+    REWARD,
+    SCALING,
+    WAITING,
+)
 from .builder import current
 from .frontend import mappings
 from .frontend.arithmetic import applied, greatest, least
@@ -52,17 +63,7 @@ from .frontend.subscripts import subscript
 from .ir import FLOAT32, INT32, Function, Memory, Space
 from .program import Program, recording_obstacles
 
-LARGEST = 1e15  # the limit on an input, so that float32 can weight inputs and add them up
-
-# The rows of the report. One for each output follows, which is 1 if it is masked, and then the
-# descriptors, and last what only a critic observes.
-# WAITING is 0, or 1 for a random move, or 2 more than the opponent's number.
-# OVER is ENDED, CUT for a truncation, or minus the number of a fault.
-REWARD, OVER, WAITING, MASKED = range(4)
-ENDED, CUT = 1, 2
 TERMS_KEY = "reward_terms"  # in the info of a step
-# The shared floats. The inputs' centres follow, and then their gains.
-MAX_STEPS, MEMBERS, LAST_SHARE, SCALING = range(4)
 # The first integers of a start. The random words, the network's memory and the state follow.
 # A game of two ends after MAX_STEPS turns, or at TURN_LIMIT if that is later.
 SEAT, OPPONENT_KEY, TURNS, TURN_LIMIT, FIRST_WORD = range(5)

@@ -1,17 +1,21 @@
 """The interface that the CPU and the GPU both offer to the rest of evo."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ..arrays import ArrayLibrary
-from ..compiler.environment import Dynamics
 from .architecture import Architecture
 from .opponents import Opponents
 from .scalar import Array, Scalar
 from .transitions import Collection, Environments, Transitions
+
+if TYPE_CHECKING:
+    from ..compiler.environment import Dynamics
 
 Answer = TypeVar("Answer")
 
@@ -51,7 +55,7 @@ class Outcome(NamedTuple):
         noise: tuple[int, ...],
         described: int = 0,
         terms: int = 0,
-    ) -> "Outcome":
+    ) -> Outcome:
         """Allocate a zeroed outcome. `noise` is the shape [episode, recorded step, output]."""
         shape = population, *noise
         return cls(
@@ -80,7 +84,7 @@ class Device(Protocol):
     def learners_at_once(self, values: int) -> int:
         """Return how many learners to train as one batch, if each records so many numbers."""
 
-    def side_by_side(self, jobs: Sequence[Callable[["Device"], Answer]]) -> list[Answer]:
+    def side_by_side(self, jobs: Sequence[Callable[[Device], Answer]]) -> list[Answer]:
         """Run jobs that share nothing, each with a part of this device, and list their answers."""
 
     def fill(

@@ -1,12 +1,18 @@
 """The networks that take the other seat in a game of two."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..compiler.environment import SCALING, Dynamics
+from ..compiler.abi import SCALING
 from .architecture import Architecture
 from .scalar import Array
+
+if TYPE_CHECKING:
+    from ..compiler.environment import Dynamics
 
 _LONGEST = 2**24  # turns, that float32 can count
 

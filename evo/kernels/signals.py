@@ -3,7 +3,7 @@
 Rollout kernels and saved policies share these functions, so a champion acts as it did in training.
 """
 
-from ..compiler.environment import LARGEST as LARGEST
+from ..compiler.abi import LARGEST as LARGEST
 from .maths import clip, tanh
 from .scalar import Array, Integer, Real, float32, scalar
 

@@ -1,14 +1,15 @@
 """The CPU as a device: NumPy arrays, and kernels on every core that the process may use."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...arrays import ArrayLibrary
-from ...compiler.environment import Dynamics
 from ..architecture import Architecture, tiling
 from ..device import Answer, Device, Episodes, Outcome
 from ..host import available_cores, host_memory
@@ -21,6 +22,9 @@ from .launching import kernel
 from .program import machine_code
 from .row_pass import RowPass
 from .threads import in_threads, share
+
+if TYPE_CHECKING:
+    from ...compiler.environment import Dynamics
 
 _OPERATOR_COST = 10  # in multiply-adds, for one gene
 

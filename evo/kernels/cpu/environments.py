@@ -1,16 +1,20 @@
 """Describe a compiled environment to the kernels, which are themselves the same for every task."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...compiler.environment import Dynamics
 from ...compiler.ir import Space
 from ..architecture import Architecture, tiling
 from ..opponents import Opponents, shared_by
 from ..scalar import Array
 from .lanes import LANES
 from .program import machine_code
+
+if TYPE_CHECKING:
+    from ...compiler.environment import Dynamics
 
 _NOBODY = Opponents(Architecture(1, 0, 1), np.zeros((0, 2), np.float32), np.zeros(0))
 

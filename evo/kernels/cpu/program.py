@@ -1,17 +1,20 @@
 """A compiled program as machine code for this CPU."""
 
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from llvmlite import binding
 
-from ...compiler import lanes, llvm
 from ...compiler.ir import room_to_recurse
-from ...compiler.program import Program
 from ..caching import remembered
 from .lanes import LANES, WIDEST
 from .launching import CPU, LOADING, engine_with, target_machine
 
-_loaded: dict[tuple[str, int | None], "MachineCode"] = {}
+if TYPE_CHECKING:
+    from ...compiler.program import Program
+
+_loaded: dict[tuple[str, int | None], MachineCode] = {}
 
 
 class MachineCode(NamedTuple):
@@ -32,6 +35,8 @@ def machine_code(program: Program, width: int | None = None) -> MachineCode:
 
 def _load(program: Program, chosen_width: int | None) -> MachineCode:
     def compiled() -> tuple[int, float, list[bytes]]:
+        from ...compiler import lanes, llvm
+
         step, machine = program.functions[:2][-1], target_machine()
         width = chosen_width or lanes.width_for(step, WIDEST)
         texts = llvm.modules(program.functions, width, LANES, program.sizes)

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from ...compiler import cuda_c, lanes
-from ...compiler.environment import CUT, ENDED, MASKED, OVER, REWARD, SCALING, WAITING, Dynamics
+from ...compiler.abi import CUT, ENDED, MASKED, OVER, REWARD, SCALING, WAITING
+from ...compiler.environment import Dynamics
 from ...compiler.ir import FLOAT32, Space, room_to_recurse
 from ..architecture import Architecture
 from ..transitions import GOES_ON, NO_STEP, TERMINAL

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...compiler.abi import LARGEST
 from ...compiler.cuda_c import literal
-from ...compiler.environment import LARGEST
 from ...compiler.ir import FLOAT32
 from ...compiler.maths import TANH_BOTTOM, TANH_TOP
 from ..activations import ACTIVATIONS

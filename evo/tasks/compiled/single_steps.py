@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from ...compiler.environment import FIRST_WORD, LARGEST, WORDS
+from ...compiler.abi import LARGEST
+from ...compiler.environment import FIRST_WORD, WORDS
 from ...network.population import Population
 from .evaluator import CompiledEvaluator
 from .recording import Recording

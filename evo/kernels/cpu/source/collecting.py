@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....compiler.environment import CUT, ENDED, MASKED, OVER, REWARD
+from ....compiler.abi import CUT, ENDED, MASKED, OVER, REWARD
 from ...scalar import Array, float32
 from ...transitions import GOES_ON, NO_STEP, TERMINAL, start_for
 from ..environments import Environment

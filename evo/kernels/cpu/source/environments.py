@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ....compiler.environment import WAITING
+from ....compiler.abi import WAITING
 from ...scalar import Array, Integer, scalar, uncounted
 from ..environments import Environment
 from ..lanes import LANES

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....compiler.environment import MASKED, OVER, REWARD
+from ....compiler.abi import MASKED, OVER, REWARD
 from ...scalar import Array, int32
 from ..environments import Environment
 from ..lane_layout import rounds
