@@ -1,4 +1,4 @@
-"""Play that ignores what it observes: random and constant actions, as a network's outputs."""
+"""The baseline policies, which take random or constant actions, written as a network's outputs."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _SATURATING = 30  # an output whose tanh is 1
 
 
 class RandomOutputs:
-    """Outputs that decode to uniform choices, and to uniform numbers between two bounds."""
+    """Draws outputs that decode to uniform choices, and to uniform numbers between two bounds."""
 
     def __init__(self, heads: Sequence[Head]) -> None:
         widths = [max(choices, 1) for choices, _, _ in heads]
@@ -27,15 +27,15 @@ class RandomOutputs:
 
 
 def baseline_generator(seed: int) -> np.random.Generator:
-    """Return the generator for an episode's random play, which is not the environment's own."""
+    """Return the generator for an episode's random actions. It differs from the environment's."""
     return np.random.default_rng([seed, 1])
 
 
 def constant_outputs(heads: Sequence[Head]) -> Array:
     """Return outputs[constant, output] for a few constant actions, all different.
 
-    Numbers are zero, their middle, and each bound. Choices are each in turn, or an even spread of
-    them if there are many.
+    A continuous action takes zero, its midpoint and each bound. A discrete one takes each choice,
+    or an even spread of them if there are many.
     """
     count = min(max(choices or 4 for choices, _, _ in heads), _MOST_CONSTANTS)
     columns = []

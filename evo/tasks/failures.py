@@ -15,6 +15,7 @@ class BrokenContract(Exception):
 
 
 def failure(doing: str, error: BaseException) -> EvoError:
+    """Return the error to show for an exception that the user's code raised in `doing`."""
     if isinstance(error, BrokenContract):
         return EvoError(f"{doing} failed: {error}")
     report = traceback.TracebackException.from_exception(error)

@@ -1,4 +1,4 @@
-"""From a name to what it names: a registered id, module:NAME or path/to/file.py:NAME."""
+"""Resolve a task's name: a registered id, module:NAME or path/to/file.py:NAME."""
 
 import dataclasses
 import hashlib
@@ -8,8 +8,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
-from importlib.metadata import entry_points
+from functools import cache, partial
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,7 +29,7 @@ sent_files: dict[str, str] = {}  # on a cluster's worker, those that came with t
 
 
 def split(name: str) -> tuple[str, str]:
-    """(the file or module to import, if any; the name to find)."""
+    """Split a name into the file or module to import, if any, and the member to find."""
     if called := re.fullmatch(r"(.*?):(\w+\(.*\))\s*", name):  # its arguments may hold colons
         return called[1], called[2]
     home, _, member = name.rpartition(":")
@@ -48,7 +48,7 @@ def note_imports(named: Iterable[Any], note: Callable[[str], None]) -> None:
 
 
 def resolve(name: str) -> Any:
-    """A module's member, or else a registered environment's spec."""
+    """Return the module member or the registered environment's spec that a name stands for."""
     home, member = split(name)
     if is_file(name):
         raise UsageError(f"{name} does not say what to take from the file; write {name}:NAME")
@@ -95,7 +95,7 @@ def _old_gyms_registry() -> dict[str, EnvSpec]:
 
 
 def _pettingzoos_games() -> dict[str, Any]:
-    """A factory for each id in its registries, if it has been imported and has them."""
+    """Return a factory for each of PettingZoo's registered ids, if it has been imported."""
     package: Any = sys.modules.get("pettingzoo")
     return {
         name: partial(package.make, kind, spec)
@@ -105,7 +105,7 @@ def _pettingzoos_games() -> dict[str, Any]:
 
 
 def packed_registry() -> list[bytes]:
-    """Gymnasium's registry, for a worker. It will lack any entry that cannot be pickled."""
+    """Pickle Gymnasium's registry for a worker, leaving out entries that cannot be pickled."""
     packed = []
     for spec in gymnasium.registry.values():
         with suppress(Exception):
@@ -120,13 +120,18 @@ def unpack_registry(packed: list[bytes]) -> None:
             gymnasium.registry[spec.id] = spec
 
 
+@cache  # finding them reads the metadata of every installed package
+def _compiled_versions() -> EntryPoints:
+    return entry_points(group="evo.envs")
+
+
 def twin_names() -> list[str]:
-    """The Gymnasium ids that have a compiled twin."""
-    return sorted(entry_points(group="evo.envs").names)
+    """Return the Gymnasium ids that have a compiled version."""
+    return sorted(_compiled_versions().names)
 
 
 def compiled_names() -> list[str]:
-    """Every Gymnasium id whose runs are compiled."""
+    """Return every registered id whose runs are compiled."""
     importlib.import_module("evo_envs")
     registered = [
         s.id for s in gymnasium.registry.values() if isinstance(s.entry_point, Maker | Factory)
@@ -135,24 +140,24 @@ def compiled_names() -> list[str]:
 
 
 def load_twin(name: str) -> CompiledEnv:
-    twin: CompiledEnv = entry_points(group="evo.envs")[name].load()
-    return twin
+    env: CompiledEnv = _compiled_versions()[name].load()
+    return env
 
 
 def twin_of(spec: EnvSpec) -> CompiledEnv | None:
-    """A twin stands in only while its id is still registered as the environment it copies."""
+    """Return an id's compiled version, unless the id has since been registered differently."""
     if spec.kwargs or spec.additional_wrappers:
         return None
     if isinstance(spec.entry_point, Maker):
         return spec.entry_point.definition
     if spec.id not in twin_names():
         return None
-    twin = load_twin(spec.id)
-    return twin if twin.twin_of == spec.entry_point else None
+    env = load_twin(spec.id)
+    return env if env.twin_of == spec.entry_point else None
 
 
 def _picklable(spec: EnvSpec) -> EnvSpec:
-    """A worker has another __main__, so a class from this one must be sent by value."""
+    """Return a spec that holds its class by value if that is in __main__, which a worker lacks."""
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
         creator: Any = load_env_creator(spec.entry_point)
         return dataclasses.replace(spec, entry_point=creator)

@@ -33,7 +33,7 @@ class RelayedWarning(NamedTuple):
 
 @contextmanager
 def warnings_once() -> Iterator[None]:
-    """Leave out the warnings that were shown before or need no action."""
+    """Hide the warnings that were shown before or that need no action."""
     usual = warnings.showwarning
 
     def show(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
@@ -50,7 +50,7 @@ def warnings_once() -> Iterator[None]:
 
 
 def hold_warnings() -> set[RelayedWarning]:
-    """From now on, put this process's warnings into the set that is returned."""
+    """Collect all of this process's later warnings in the set that is returned."""
     held: set[RelayedWarning] = set()
 
     def hold(message: Any, category: Any, filename: str, lineno: int, *_: Any) -> None:

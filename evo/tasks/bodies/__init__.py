@@ -1,1 +1,1 @@
-"""Play a robot's task with other bodies than its model's own. This needs the mujoco extra."""
+"""Play a robot's task with resized bodies. This needs the mujoco extra."""

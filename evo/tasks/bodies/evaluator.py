@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,12 @@ from ..gym.spec import EnvironmentSpec
 from ..parallel.jobs import Rules
 from ..task import Seeds, body_of_episode
 
-_TRIAL_BODIES = 4  # which show the entries of the model that a resize changes
+_TRIAL_BODIES = 4  # random bodies, which show the model's entries that a resize changes
 _TRAINING_STARTS = 256  # few, since they are drawn anew whenever the bodies change
 
 
 class BodyEvaluator(CompiledEvaluator):
-    """One program plays every body, since a start carries the numbers in which they differ."""
+    """Plays every body with one program. Each start state holds the sizes of its body."""
 
     def __init__(self, env: CompiledEnv, *others: Any) -> None:
         (robot,) = robots_used_by(partial(first_state, env))
@@ -48,7 +48,7 @@ class BodyEvaluator(CompiledEvaluator):
         self._bodies = tuple(bodies)
 
     def wearing(self, body: Body | None) -> AbstractContextManager[None]:
-        """Have the task's Python play with a body, in states that the program can take."""
+        """Return a context in which the task's Python simulates this body."""
         outfit = self._outfit(body)
         return wearing(lambda _: outfit)
 
@@ -58,7 +58,7 @@ class BodyEvaluator(CompiledEvaluator):
         return super().collect(population, interface, seeds[:_TRAINING_STARTS], *others)
 
     def expect(self, *batches: Seeds) -> None:
-        """The bodies of later episodes are not known yet."""
+        """Prepare nothing, since the bodies of later episodes are not known yet."""
 
     def _edit_for(self, scales: Array) -> Edit:
         return self._resizer.edit_to(self._resizer.resized(scales))
@@ -80,19 +80,18 @@ class BodyEvaluator(CompiledEvaluator):
 
 @dataclass(frozen=True)
 class BodyScorer(CompiledScorer):
+    """Plays a robot with resized bodies in a cluster's worker."""
+
+    _evaluator_class = BodyEvaluator
+
     def _follow(self, rules: Rules) -> None:
         self._evaluator.embody(rules.bodies)
-
-    @cached_property
-    def _evaluator(self) -> Any:
-        sizes = self.max_steps, self.interface.memory, self.descriptors
-        return BodyEvaluator(self.env, *sizes, self.interface)
 
 
 def disagreement_with(
     body: Body, spec: EnvironmentSpec, comparison: Comparison, *arguments: Any, **keywords: Any
 ) -> str | None:
-    """Compare a compiled task with its Python, as `Comparison.disagreement` does, with a body."""
+    """Run `Comparison.disagreement` on a robot that has this body."""
     evaluator = comparison.evaluator
     assert isinstance(evaluator, BodyEvaluator)
     evaluator.embody([body])

@@ -1,4 +1,4 @@
-"""Make an environment in Python whose robot is the one in a body's file."""
+"""Make a Python environment whose robot has an evolved body."""
 
 import tempfile
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from ...physics.bodies.resizing import Resizer
 from ...physics.bodies.wearing import Outfit, robots_used_by, wearing
 from ...physics.options import Model
 from ..failures import users_code
-from ..gym.conventions import Env
+from ..gym.conventions import Env, is_gymnasium_robot
 
 
 def robot_of(env: Env) -> tuple[str, Model]:
@@ -40,8 +40,9 @@ def robot_of(env: Env) -> tuple[str, Model]:
 def embodied(make: Callable[..., Env], body: Body) -> Env:
     """Make an environment with a body. `make` takes any keywords to add to the task's own.
 
-    Gymnasium's own tasks are given the file as their `xml_file`. Any other's robot takes its sizes
-    from the file, and keeps what the task has changed in its model, such as its servos.
+    Gymnasium's own tasks are given the body's file as their `xml_file`. In any other task the robot
+    takes its sizes from that file, and keeps what the task has changed in its model, such as its
+    servos.
     """
     (source, model), scales = robot_of(env := make()), np.array(body.scales)
     require_origin(body, fingerprint(model))
@@ -49,7 +50,7 @@ def embodied(make: Callable[..., Env], body: Body) -> Env:
     if not _file_of(env):
         resizer = Resizer(model)
         edit = resizer.edit_to(resizer.sized_as(mjcf.loaded(scales)))
-        return _Wearing(env, Outfit(edit, resizer.ground))
+        return _ResizedRobot(env, Outfit(edit, resizer.ground))
     env.close()
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "body.xml")).write_text(mjcf.text(scales), encoding="utf-8")
@@ -66,23 +67,24 @@ def require_origin(body: Body, original: str) -> None:
 
 def _file_of(env: Env) -> str | None:
     """Return the model's path, if this is one of Gymnasium's MuJoCo tasks."""
-    is_gymnasiums = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.")
-    return getattr(env.unwrapped, "fullpath", None) if is_gymnasiums else None
+    return getattr(env.unwrapped, "fullpath", None) if is_gymnasium_robot(env) else None
 
 
-class _Wearing(gymnasium.Wrapper[Any, Any, Any, Any]):
+class _ResizedRobot(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Simulates an environment's robot with other sizes."""
+
     def __init__(self, env: Env, outfit: Outfit) -> None:
         super().__init__(env)
-        self._wardrobe = lambda _: outfit
+        self._outfit_of = lambda _: outfit
 
     def reset(self, **keywords: Any) -> Any:
-        with wearing(self._wardrobe):
+        with wearing(self._outfit_of):
             return self.env.reset(**keywords)
 
     def step(self, action: Any) -> Any:
-        with wearing(self._wardrobe):
+        with wearing(self._outfit_of):
             return self.env.step(action)
 
     def render(self) -> Any:
-        with wearing(self._wardrobe):
+        with wearing(self._outfit_of):
             return self.env.render()

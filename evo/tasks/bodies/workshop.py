@@ -1,4 +1,4 @@
-"""The bodies that a task's robot can take: which are sound, and their files and outlines."""
+"""Make, check and describe the resized bodies of a task's robot."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -56,7 +56,7 @@ class Workshop:
         return Body(self._original, tuple(map(tuple, scales.tolist())))
 
     def is_sound(self, body: Body) -> bool:
-        """Whether the simulator can be trusted with a body as it is with the original."""
+        """Return whether a body can be simulated as reliably as the original."""
         return self._resizer.is_sound(self._resizer.resized(np.array(body.scales)))
 
     def file_of(self, body: Body) -> str:
@@ -64,14 +64,14 @@ class Workshop:
         return self._mjcf.text(np.array(body.scales))
 
     def described(self, body: Body) -> Body:
-        """Return a body with all that a champion's file holds of it."""
+        """Return a body with the names, MJCF and outlines that a champion's file stores."""
         scales = np.array(body.scales)
         xml, names = self._mjcf.text(scales, is_portable=True), tuple(self.limbs.names)
         outlines = self._outlines(np.ones_like(scales)), self._outlines(scales)
         return replace(body, names=names, xml=xml, outlines=outlines)
 
     def _outlines(self, scales: Array) -> list[Outline]:
-        """Leave out meshes, which are only drawn, unless the robot has nothing else."""
+        """Return the geoms' outlines. Meshes are left out, unless the robot has nothing else."""
         resizer, geoms, solids = self._resizer, self.limbs.geoms, self.limbs.solids
         model = resizer.resized(scales)
         data, outlines = posed(model, resizer.standing_pose(model)), []
@@ -93,12 +93,12 @@ class Workshop:
         return outlines
 
     def _require_faithful_file(self) -> None:
-        """See that a trial body's file gives the very robot that the search would play."""
+        """Check that a random body's file loads as the same robot that the search would play."""
         factors = np.random.default_rng(0).uniform(0.8, 1.25, (len(self.limbs.names), 2))
         scales = np.where(self.limbs.can_change[:, None], factors, 1)
         searched, loaded = self._resizer.resized(scales), self._mjcf.loaded(scales)
         for name in SIZED:
-            own, other = _meaningful(searched, name), _meaningful(loaded, name)
+            own, other = _comparable_field(searched, name), _comparable_field(loaded, name)
             if own.shape != other.shape or not np.allclose(own, other, 1e-4, 1e-5):
                 raise UsageError(
                     f"the robot's {name} is not what its file gives, so body.xml could not hold "
@@ -106,8 +106,8 @@ class Workshop:
                 )
 
 
-def _meaningful(model: Model, name: str) -> Array:
-    """Return a field, less a mesh's entries, which MuJoCo works out, and sizes that are unused."""
+def _comparable_field(model: Model, name: str) -> Array:
+    """Return a model's field, without unused sizes or the computed entries of meshes."""
     values: Array = getattr(model, name)
     if name == "geom_size":
         values = Solids(model.geom_type).half_widths(values)

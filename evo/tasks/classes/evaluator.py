@@ -1,10 +1,11 @@
-"""Play a compiled class in a kernel, and compile it again whenever it outgrows its program."""
+"""Play a compiled class in a kernel, and compile it again when its program no longer fits."""
 
 import copy
 import math
 import threading
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -32,23 +33,23 @@ from ..parallel.jobs import Pool, PooledEvaluator
 from ..parallel.jobs import Rules as PoolRules
 from ..task import Descriptors, Evaluator, Job, Seeds
 from .generators import first_draws
-from .original import Original, Standing, apart
+from .original import EnvState, Original, apart
 
-_SAMPLES, _FURTHER_STARTS = 8, 32  # resets, from which the state's form is read and then tried
+_SAMPLES, _FURTHER_STARTS = 8, 32  # resets that infer the state's types, and that check them
 _FIRST_ROOM, _GROWTH = 128, 4
 _MOST_REVISIONS = 24
-_COMPILING = threading.RLock()  # learners train side by side, and a start is the user's Python
+_COMPILING = threading.RLock()  # learners run on threads, and a reset is the user's Python
 
 
 class NeedsPython(EvoError):
-    """A compiled class has met what only Python can do. The message says what that is."""
+    """A compiled class has done something that only Python can do. The message says what."""
 
 
 class Revision(NamedTuple):
-    """All that a program depends on, besides the class. A checkpoint keeps it."""
+    """The options with which a class is compiled. A checkpoint stores them."""
 
-    is_precise: bool = False
-    room: int = _FIRST_ROOM
+    is_precise: bool = False  # whether it computes in float64
+    room: int = _FIRST_ROOM  # the capacity of its containers
     seeds: tuple[int, ...] = ()  # of starts that did not fit an earlier program
 
     def joined(self, other: "Revision") -> "Revision":
@@ -56,11 +57,8 @@ class Revision(NamedTuple):
         return Revision(self.is_precise or other.is_precise, max(self.room, other.room), seeds)
 
 
-_FIRST_REVISION = Revision()
-
-
-class _Outgrown(Exception):
-    """A program has met what it was not compiled for."""
+class _NeedsRevision(Exception):
+    """A program has met a case that it was not compiled for."""
 
     def __init__(self, wanted: Revision, cause: str) -> None:
         super().__init__(wanted, cause)
@@ -69,19 +67,19 @@ class _Outgrown(Exception):
 
 @dataclass(frozen=True)
 class ClassTask:
-    """A class to compile. It `is_limited` if its `max_steps` stay as they are."""
+    """A class to compile, and how its episodes are played."""
 
     spec: EnvironmentSpec
     interface: Interface
     max_steps: int
-    is_limited: bool = True
+    is_limited: bool = True  # whether `max_steps` is a real time limit, which will not change
     descriptors: Descriptors = None
     stall_timeout: float = math.inf  # for one reset
     reward_terms: tuple[str, ...] = ()  # the names of those in its info
 
 
-class Compiled(KernelEvaluator):
-    """One program for a class. Raises Refusal."""
+class ProgramEvaluator(KernelEvaluator):
+    """The evaluator for one compiled program of a class. Creating it may raise Refusal."""
 
     dynamics: ClassDynamics
 
@@ -93,9 +91,9 @@ class Compiled(KernelEvaluator):
         samples, has_mask = [], False
         with apart():
             for seed in (*range(_SAMPLES), *revision.seeds):
-                standing = original.sample(seed)
-                samples.append(snapshot(standing.env, {}))
-                has_mask |= standing.legal is not None
+                env_state = original.sample(seed)
+                samples.append(snapshot(env_state.env, {}))
+                has_mask |= env_state.legal is not None
             rules = Rules(
                 *(None, None, None, None, 1, False),
                 observed=seen.width,
@@ -109,11 +107,11 @@ class Compiled(KernelEvaluator):
                 terms=task.reward_terms,
             )
             build = Build(revision.is_precise, revision.room, is_hasty)
-            dynamics = ClassDynamics(rules, ObjectState(standing.env, samples), build, MASK_KEY)
+            dynamics = ClassDynamics(rules, ObjectState(env_state.env, samples), build, MASK_KEY)
         super().__init__(dynamics, task.max_steps)
 
-    def words_at(self, standing: Standing, draws: Array) -> Array:
-        return self.dynamics.start_of(*standing, draws)
+    def words_at(self, env_state: EnvState, draws: Array) -> Array:
+        return self.dynamics.start_of(*env_state, draws)
 
     def needed_words(self, starts: Array) -> Array:
         """Return starts[start, word] with only the words that a step reads."""
@@ -124,7 +122,7 @@ class Compiled(KernelEvaluator):
         return FIRST_WORD in self.dynamics.kept or super().is_random()
 
     def _scaling_of(self, interface: Interface) -> Array:
-        """The program takes off the offsets that it was compiled with, before it rounds."""
+        # The program has already subtracted the offsets that it was compiled with.
         if self._offsets is not None:
             own = 0 if interface.offsets is None else interface.offsets
             interface = interface.replaced(offsets=own - self._offsets)
@@ -132,20 +130,20 @@ class Compiled(KernelEvaluator):
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         with _COMPILING, apart():
-            return self.original.watch.run(lambda: np.array(list(map(self._start, seeds))))
+            return self.original.watchdog.run(lambda: np.array(list(map(self._start, seeds))))
 
     def _draw_start(self, seed: int) -> Array:
         try:
             return self.words_at(self.original.reset(seed), first_draws(seed))
         except Misfit as misfit:
             wider = Revision(Cure.PRECISION in misfit.args, seeds=(seed,))
-            raise _Outgrown(wider, f"after a reset, {misfit.args[0]}") from None
+            raise _NeedsRevision(wider, f"after a reset, {misfit.args[0]}") from None
 
     def _prepare(self, batches: Sequence[Seeds]) -> None:
         try:
             super()._prepare(batches)
-        except _Outgrown:
-            return  # it is met again when those starts are needed
+        except _NeedsRevision:
+            return  # it is raised again when those starts are needed
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
         for number in np.unique(faults[faults > 0]).astype(int):
@@ -153,10 +151,12 @@ class Compiled(KernelEvaluator):
             self.last_failure = f"{message}, at {place}"
             if cure is Cure.ROOM:
                 roomier = Revision(room=_GROWTH * self.dynamics.build.room)
-                raise _Outgrown(roomier, self.last_failure)
+                raise _NeedsRevision(roomier, self.last_failure)
             # Only Python knows whether it raises, and only float64 whether the number is a NaN.
             if not (spares_the_run and self.revision.is_precise and "NaN" in message):
-                raise _Outgrown(Revision(spares_the_run or cure is not None), self.last_failure)
+                raise _NeedsRevision(
+                    Revision(spares_the_run or cure is not None), self.last_failure
+                )
 
     def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
         outcome = super()._rollouts(population, episodes)
@@ -170,7 +170,7 @@ class Compiled(KernelEvaluator):
 
 
 class ClassEvaluator(Evaluator):
-    """Plays a class with its latest program.
+    """Plays a compiled class, and compiles it again as needed.
 
     Raises: Refusal if the class does not compile, and later NeedsPython if it cannot go on.
     """
@@ -178,16 +178,16 @@ class ClassEvaluator(Evaluator):
     name = "compiled"
 
     def __init__(
-        self, task: ClassTask, revision: Revision = _FIRST_REVISION, is_hasty: bool = True
+        self, task: ClassTask, revision: Revision | None = None, is_hasty: bool = True
     ) -> None:
         self.task, self._is_hasty, self._revisions = task, is_hasty, 0
         self.reward_terms = task.reward_terms
         limit = task.max_steps if task.is_limited else None
         self.original = Original(task.spec, task.interface, limit, task.stall_timeout)
         try:
-            revision = revision.joined(Revision(task.interface.offsets is not None))
+            revision = (revision or Revision()).joined(Revision(task.interface.offsets is not None))
             self.compiled = self._compiled(revision)
-            self._look_at_further_starts()
+            self._check_further_starts()
         except BaseException:
             self.close()
             raise
@@ -224,31 +224,30 @@ class ClassEvaluator(Evaluator):
         key: np.uint64,
         first: int,
     ) -> tuple[Transitions, Arrays]:
-        def collect(compiled: Compiled) -> tuple[Transitions, Arrays]:
+        def collect(compiled: ProgramEvaluator) -> tuple[Transitions, Arrays]:
             # The episodes that another program left open hold addresses that mean nothing here.
             mark, own = zlib.crc32(compiled.dynamics.fingerprint.encode()) >> 1, dict(still_open)
             own = own if "program" in own and (own.pop("program") == mark).all() else {}
             given = noise.copy(), own, key, first  # the noise becomes the actions
             batch, left = compiled.collect(population, interface, seeds, *given)
-            return batch, left | {
-                "program": population.device.xp.zeros(len(noise), np.int32) + mark
-            }
+            marks = population.device.xp.zeros(len(noise), np.int32) + mark
+            return batch, left | {"program": marks}
 
         return self.attempt(collect)
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
         return device.side_by_side([partial(job, self) for job in jobs])
 
-    def attempt(self, work: Callable[[Compiled], Answer]) -> Answer:
-        """Do some work with a program that is wide enough for it."""
+    def attempt(self, work: Callable[[ProgramEvaluator], Answer]) -> Answer:
+        """Call `work` with the current program, and revise that until the call succeeds."""
         while True:
             compiled = self.compiled
             try:
                 return work(compiled)
-            except _Outgrown as outgrown:
-                self.revise(outgrown.wanted, outgrown.cause)
-                if self.compiled is compiled:  # nor has another thread revised it
-                    raise NeedsPython(outgrown.cause) from None
+            except _NeedsRevision as needed:
+                self.revise(needed.wanted, needed.cause)
+                if self.compiled is compiled:  # neither this thread nor another could revise it
+                    raise NeedsPython(needed.cause) from None
 
     def revise(self, wanted: Revision, cause: str = "") -> bool:
         """Compile the class again if a revision needs that, and return whether it did."""
@@ -267,12 +266,12 @@ class ClassEvaluator(Evaluator):
             return True
 
     def is_random(self) -> bool:
-        return self.attempt(Compiled.is_random)
+        return self.attempt(ProgramEvaluator.is_random)
 
     def moves_on(self) -> bool:
         """Return whether one seed gives several starts, as when each reset takes the next day."""
 
-        def differ(compiled: Compiled) -> bool:
+        def differ(compiled: ProgramEvaluator) -> bool:
             with apart():
                 starts = np.array([compiled._draw_start(0) for _ in range(_SAMPLES)])
             return bool(np.ptp(compiled.needed_words(starts), axis=0).any())
@@ -288,26 +287,26 @@ class ClassEvaluator(Evaluator):
     def close(self) -> None:
         self.original.close()
 
-    def _compiled(self, revision: Revision) -> Compiled:
+    def _compiled(self, revision: Revision) -> ProgramEvaluator:
         try:
-            return Compiled(self.task, self.original, revision, self._is_hasty)
+            return ProgramEvaluator(self.task, self.original, revision, self._is_hasty)
         except Refusal as refusal:
             if revision.is_precise or not refusal.wants_precision:
                 raise
         return self._compiled(revision._replace(is_precise=True))
 
-    def _look_at_further_starts(self) -> None:
+    def _check_further_starts(self) -> None:
         """Check that more starts fit the program, and that a new environment gives the same."""
         seeds = tuple(range(_SAMPLES, _SAMPLES + _FURTHER_STARTS))
         usual = self.attempt(lambda compiled: compiled._starts(seeds))[:1]
         compiled = self.compiled
-        with apart():
-            for standing in self.original.reset_anew(seeds[0]):
-                try:
-                    other = compiled.words_at(standing, first_draws(seeds[0]))[None]
-                    is_alike = (compiled.needed_words(other) == compiled.needed_words(usual)).all()
-                except Misfit:
-                    is_alike = False
+        with apart(), closing(self.original.made(seeds[0] + 1)) as env:
+            env_state = self.original.reset(seeds[0], env)
+            try:
+                other = compiled.words_at(env_state, first_draws(seeds[0]))[None]
+                is_alike = (compiled.needed_words(other) == compiled.needed_words(usual)).all()
+            except Misfit:
+                is_alike = False
         if not (is_alike or self.moves_on()):
             self.original.is_rebuilt = True
             self.compiled = self._compiled(self.compiled.revision)
@@ -315,7 +314,7 @@ class ClassEvaluator(Evaluator):
 
 @dataclass(frozen=True)
 class ClassScorer(KernelScorer):
-    """A compiled class in a worker of a cluster."""
+    """Plays a compiled class in a cluster's worker."""
 
     task: ClassTask
 
@@ -337,9 +336,8 @@ class ClusterEvaluator(PooledEvaluator):
 
     def __init__(self, local: ClassEvaluator, pool: Pool) -> None:
         self._local = local
-        super().__init__(
-            local.name, pool, PoolRules(local.task.max_steps, terms=local.reward_terms)
-        )
+        rules = PoolRules(local.task.max_steps, terms=local.reward_terms)
+        super().__init__(local.name, pool, rules)
 
     @property
     def _rules(self) -> PoolRules:

@@ -1,7 +1,6 @@
 """Find an environment's random generators, to seed them, or to give it a kernel's draws."""
 
 import hashlib
-import random
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -13,18 +12,18 @@ from ...compiler.frontend.generators import NumpyGenerator
 from ...compiler.frontend.objects import is_users_class
 from ...compiler.frontend.random import key_of
 from ...compiler.frontend.snapshots import is_large
+from ..seeding import Generator, reseed
 
 Namespace = dict[Any, Any]
-Generator = np.random.Generator | np.random.RandomState | random.Random
 
 
 def first_draws(seed: int) -> np.ndarray[Any, Any]:
-    """Return the words of an episode's draws: its key, and a count of none."""
+    """Return the state of an episode's counter-based generator: its key, and a count of zero."""
     return np.array([*key_of(seed, 0x5EED), 0], np.int32)
 
 
 def namespaces_in(env: Any) -> list[Namespace]:
-    """Return the attributes of every object that an environment leads to, and of their classes."""
+    """Return the attribute dictionaries of every object that an environment refers to."""
     seen, found, waiting = set[int](), list[Namespace](), [env]
     for each in waiting:
         if id(each) in seen or is_large(each):
@@ -42,7 +41,7 @@ def namespaces_in(env: Any) -> list[Namespace]:
 
 
 def _data_of(class_: type) -> list[Any]:
-    """Return what a class holds for all its instances, such as a space."""
+    """Return a class's public attributes, such as a space that its instances share."""
     return [value for name, value in vars(class_).items() if not name.startswith("_")]
 
 
@@ -51,28 +50,26 @@ def generators_in(namespaces: Iterable[Namespace]) -> list[Generator]:
     return list({id(each): each for each in values if isinstance(each, Generator)}.values())
 
 
-def reseed(generator: Generator, seed: int) -> None:
+def reseed_quickly(generator: Generator, seed: int) -> None:
     if type(getattr(generator, "bit_generator", None)) is np.random.PCG64:
-        # Most are a space's, which no reset uses, and NumPy's own seeding takes as long as a reset.
+        # Most belong to a space and are never used, and NumPy's seeding takes as long as a reset.
         digest = int.from_bytes(hashlib.sha256(b"%d" % seed).digest())
         own = {"state": digest >> 128, "inc": digest % 2**128 | 1}
         state = {"bit_generator": "PCG64", "state": own, "has_uint32": 0, "uinteger": 0}
         generator.bit_generator.state = state  # type: ignore[union-attr]
-    elif isinstance(generator, np.random.Generator):
-        generator.bit_generator.state = type(generator.bit_generator)(seed).state
     else:
-        generator.seed(seed % 2**32)
+        reseed(generator, seed)
 
 
-class CountedDraws:
-    """While it is entered, a kernel's draws replace those of the generators in namespaces."""
+class KernelDraws:
+    """A context in which a kernel's counter-based draws replace the generators in `namespaces`."""
 
     def __init__(self, namespaces: Iterable[Namespace], words: np.ndarray[Any, Any]) -> None:
         self._changes = [
             (namespace, name, value, stand_in)
             for namespace in namespaces
             for name, value in namespace.items()
-            if (stand_in := _stand_in(value, words)) is not None
+            if (stand_in := _replacement(value, words)) is not None
         ]
 
     def __enter__(self) -> None:
@@ -84,7 +81,7 @@ class CountedDraws:
             namespace[name] = value
 
 
-def _stand_in(value: Any, words: np.ndarray[Any, Any]) -> Any:
+def _replacement(value: Any, words: np.ndarray[Any, Any]) -> Any:
     if isinstance(value, Generator) and (source := source_of(value)):
         return source.stand_in(words)
     if not (drawn := drawn_from(value)):

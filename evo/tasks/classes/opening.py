@@ -23,7 +23,7 @@ def compiled_class(
 ) -> ClassEvaluator | None:
     """Return the class's evaluator, or None if it stays in Python.
 
-    A resume gives what its task `recorded`.
+    On a resume, `recorded` is the task's information from the checkpoint.
 
     Raises: EvoError if it does not compile, and compiled code was asked for or is being resumed.
     """
@@ -53,21 +53,21 @@ def opened(
 ) -> ClassEvaluator:
     """Compile a class, and return its evaluator. Raises Refusal or NeedsPython."""
     if task.descriptors == "task":
-        raise NeedsPython("the descriptors in its info are not compiled; give places to observe")
+        raise NeedsPython("the descriptors in its info are not compiled; give observation indices")
     if task.descriptors in BEHAVIOURS:
         raise NeedsPython("its robot's descriptors are read from MuJoCo's own data")
     task = replace(task, reward_terms=survey.reward_terms)
     try:
-        return _tried(ClassEvaluator(task, revision, is_hasty), survey)
+        return _checked(ClassEvaluator(task, revision, is_hasty), survey)
     except (Refusal, NeedsPython):
         raise
-    except EvoError as error:  # the run meets it again, under its guards
+    except EvoError as error:  # the run will hit it again in a worker, and report it
         raise NeedsPython(str(error).partition("\n")[0].removesuffix(":")) from error
-    except Exception as error:  # whatever a class holds, it must still run
+    except Exception as error:  # a compiler bug must not stop the class from running in Python
         raise NeedsPython(f"the compiler failed on it, with {error!r:.200}") from error
 
 
-def _tried(evaluator: ClassEvaluator, survey: Survey) -> ClassEvaluator:
+def _checked(evaluator: ClassEvaluator, survey: Survey) -> ClassEvaluator:
     """Draw the starts that opening a task needs, while the class can still stay in Python."""
     with ExitStack() as on_failure:
         on_failure.callback(evaluator.close)

@@ -20,10 +20,10 @@ Path = tuple[Any, ...]  # the keys that lead from an environment's state to its 
 
 @dataclass(frozen=True)
 class Behaviour:
-    """Descriptors that add up over an episode's steps. The methods can be compiled.
+    """Behaviour descriptors that accumulate over an episode. The methods can be compiled.
 
-    If it `is_mean`, a descriptor is the mean of `measure`. If not, it is the sum of `measure` and
-    of what is `read` from the first state.
+    If `is_mean` is set, a descriptor is the mean of `measure`. Otherwise it is the sum of
+    `measure`, added to what `read` gives for the first state.
     """
 
     names: tuple[str, ...]
@@ -43,7 +43,7 @@ class Behaviour:
         return self.read(after) if self.is_mean else self.read(after) - self.read(state)
 
 
-class Tallied(NamedTuple):
+class _TalliedState(NamedTuple):
     """An environment's own state, and the sums of its behaviour so far."""
 
     own: Any
@@ -90,31 +90,25 @@ def no_robot(kind: str) -> UsageError:
     )
 
 
-def described(env: CompiledEnv, behaviour: Behaviour) -> CompiledEnv:
-    """Return the environment with a `Tallied` state, and the behaviour as its `describe`."""
+def with_descriptors(env: CompiledEnv, behaviour: Behaviour) -> CompiledEnv:
+    """Return an environment whose `describe` measures the behaviour."""
 
-    def start(random: np.random.Generator, **options: Any) -> Tallied:
+    def start(random: np.random.Generator, **options: Any) -> _TalliedState:
         own = env.start(random, **options)
-        return Tallied(own, behaviour.read(own) * (not behaviour.is_mean), 0.0)
+        return _TalliedState(own, behaviour.read(own) * (not behaviour.is_mean), 0.0)
 
-    def tallied(state: Tallied, result: Any) -> tuple[Tallied, Any, Any]:
+    def after_step(state: _TalliedState, result: Any) -> tuple[_TalliedState, Any, Any]:
         after, reward, is_over = result
         sums = state.sums + behaviour.measure(state.own, after)
-        return Tallied(after, sums, state.steps + 1), reward, is_over
+        return _TalliedState(after, sums, state.steps + 1), reward, is_over
 
-    def step(state: Tallied, action: Any) -> tuple[Tallied, Any, Any]:
-        return tallied(state, env.step(state.own, action))
-
-    def random_step(state: Tallied, action: Any, random: Any) -> tuple[Tallied, Any, Any]:
-        return tallied(state, env.step(state.own, action, random))
-
-    def describe(state: Tallied) -> Array:
+    def describe(state: _TalliedState) -> Array:
         return state.sums / max(state.steps, 1.0) if behaviour.is_mean else state.sums
 
     return replace(
         env,
         start=start,
-        step=random_step if takes_random(env) else step,
+        step=wrapped_step(env, after_step),
         describe=describe,
         observe=of_own_state(env.observe or _itself),
         observe_privileged=of_own_state(env.observe_privileged),
@@ -124,14 +118,27 @@ def described(env: CompiledEnv, behaviour: Behaviour) -> CompiledEnv:
     )
 
 
-def of_own_state(function: Callable[[Any], Any] | None) -> Callable[[Tallied], Any] | None:
+def wrapped_step(env: CompiledEnv, after_step: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    """Return a step function that steps `state.own`, and then calls `after_step(state, result)`."""
+
+    def step(state: Any, action: Any) -> Any:
+        return after_step(state, env.step(state.own, action))
+
+    def random_step(state: Any, action: Any, random: Any) -> Any:
+        return after_step(state, env.step(state.own, action, random))
+
+    return random_step if takes_random(env) else step
+
+
+def of_own_state(function: Callable[[Any], Any] | None) -> Callable[[Any], Any] | None:
+    """Return a function that applies an environment's own function to `state.own`."""
     if function is None:
         return None
 
-    def of_tallied(state: Tallied) -> Any:
+    def wrapped(state: Any) -> Any:
         return function(state.own)
 
-    return of_tallied
+    return wrapped
 
 
 def _itself(state: Any) -> Any:
@@ -170,7 +177,7 @@ def _robot_stepped_by(env: CompiledEnv) -> Any:
 
 
 def _paths_to(positions: int, state: Any) -> Iterator[Path]:
-    """Yield the path to each robot's state that has so many entries in its `qpos`."""
+    """Yield the path to each robot state whose `qpos` has `positions` entries."""
     if hasattr(state, "qacc_warmstart"):
         if len(state.qpos) == positions:
             yield ()

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from ...arrays import Array
 from ...network.interface import Interface
 from ...network.population import Population
+from ..gym.conventions import Env
 from .evaluator import CompiledEvaluator
 from .recording import Recorder, Recording
-from .single_steps import Steps, differences, may_drift, pays_otherwise, steps_in_both
+from .single_steps import Steps, differences, may_drift, rewards_differ, steps_in_both
 
 # The counts of episodes, each with the standard errors by which returns must differ to go further.
 # Most comparisons end at the first, and only the last can find a disagreement.
@@ -27,16 +27,13 @@ _STAGES = (2, 0.5), (8, 1.5), (32, 4)
 EPISODES = _STAGES[-1][0]
 _FEWEST_STEPS, _LONGEST_EPISODE = 100, 5000
 _NOISY_STEPS = 200  # an exploring episode ends after these
-_SLIGHT_NOISE = 1e-3  # makes chaotic episodes differ, even if they all have the same start
-_MOST_STEPS = 0.5  # rounding changes a few in a hundred, if a robot observes contact forces
+_TOLERATED_SHARE = 0.5  # of steps; rounding changes a few percent if contact forces are observed
 _RETURN_GAP = 0.03
-
-Env = gymnasium.Env[Any, Any]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A compiled task, with a way to make the Gymnasium environment of which it is a twin."""
+    """Checks a compiled task against its Python, and any Gymnasium environment that it copies."""
 
     evaluator: CompiledEvaluator
     make_original: Callable[[], Env] | None = None
@@ -47,7 +44,7 @@ class Comparison:
     def disagreement(
         self, network: Population, interface: Interface, seeds: Sequence[int], is_exploring: bool
     ) -> str | None:
-        """Say how the two disagree, if they do. `seeds` are those of `EPISODES` episodes.
+        """Return how the two disagree, or None. There is a seed for each of `EPISODES` episodes.
 
         A network that `is_exploring` plays short episodes, with as much noise as random play has.
         """
@@ -59,49 +56,47 @@ class Comparison:
             if count < EPISODES and sum(len(each.rewards) for each in episodes) < _FEWEST_STEPS:
                 continue
             if not episodes:
-                return None  # no episode can even begin, which the run will meet and report
+                return None  # no episode can begin; the run will hit that error and report it
             steps = trial.steps(episodes)
             kinds = differences(*steps, is_exploring)
             share = np.any(list(kinds.values()), axis=0).mean()
-            if share <= _MOST_STEPS:
+            if share <= _TOLERATED_SHARE:
                 break
         else:
             named = " and ".join(kind for kind, found in kinds.items() if found.mean() > share / 4)
             return f"{named} differ in {share:.0%} of single steps"
-        # A twin's own Python says nothing about the environment that it claims to reproduce.
-        # A robot's has the same MuJoCo and is slow, so only exploring play is repeated there.
+        # A compiled version's own Python says nothing about the environment that it copies.
+        # A robot's original uses the same MuJoCo and is slow, so it repeats only exploring play.
         make_original = self.make_original if is_exploring or not watch else None
         if share or make_original or any(map(may_drift, episodes)):
-            return self._gap_in_returns(trial, make_original, pays_otherwise(*steps))
+            with closing(make_original()) if make_original else nullcontext() as original:
+                return _gap_in_returns(trial, original, rewards_differ(*steps))
         return None
 
-    @staticmethod
-    def _gap_in_returns(
-        trial: "Trial", make_original: Callable[[], Env] | None, is_paid_otherwise: bool
-    ) -> str | None:
-        """Gaps of either sign cancel, unless single steps show that chaos is not their cause."""
-        with closing(make_original()) if make_original else nullcontext() as original:
-            for count, standard_errors in _STAGES:
-                both = np.array(trial.returns(count, original))
-                python, compiled = both[:, np.isfinite(both).all(axis=0)]
-                if len(gaps := compiled - python) < 2:
-                    return None
-                if is_paid_otherwise:
-                    is_paid_otherwise = pays_otherwise(*trial.steps(trial.recorded(count)))
-                gaps = np.abs(gaps) if is_paid_otherwise else gaps
-                noise = standard_errors * gaps.std(ddof=1) / np.sqrt(len(gaps))
-                if abs(gaps.mean()) <= max(noise, _RETURN_GAP * np.abs(python).mean()):
-                    return None
-        if is_paid_otherwise:
-            return f"rewards differ, by {gaps.mean():.5g} an episode"
-        return (
-            f"the same episodes return {compiled.mean():.5g} when compiled and "
-            f"{python.mean():.5g} in Python"
-        )
+
+def _gap_in_returns(trial: "Trial", original: Env | None, has_wrong_rewards: bool) -> str | None:
+    """Return how the returns differ. Gaps of either sign cancel, unless step rewards differ too."""
+    for count, standard_errors in _STAGES:
+        both = np.array(trial.returns(count, original))
+        python, compiled = both[:, np.isfinite(both).all(axis=0)]
+        if len(gaps := compiled - python) < 2:
+            return None
+        if has_wrong_rewards:
+            has_wrong_rewards = rewards_differ(*trial.steps(trial.recorded(count)))
+        gaps = np.abs(gaps) if has_wrong_rewards else gaps
+        noise = standard_errors * gaps.std(ddof=1) / np.sqrt(len(gaps))
+        if abs(gaps.mean()) <= max(noise, _RETURN_GAP * np.abs(python).mean()):
+            return None
+    if has_wrong_rewards:
+        return f"rewards differ, by {gaps.mean():.5g} an episode"
+    return (
+        f"the same episodes return {compiled.mean():.5g} when compiled and "
+        f"{python.mean():.5g} in Python"
+    )
 
 
 class Trial:
-    """One network's episodes in both forms. Each is played when it is first needed."""
+    """One network's episodes, in Python and in the kernel. Each is played when first needed."""
 
     def __init__(
         self,
@@ -111,25 +106,19 @@ class Trial:
         seeds: Sequence[int],
         is_exploring: bool,
     ) -> None:
-        layout, device = network.layout, network.device
-        genes = interface.folded(layout, device.to_host(network.genes))
-        self._network = Population(layout, device.xp.asarray(genes), device)
         self._interface, self._seeds = interface, seeds
-        self._recorder = Recorder(layout, genes, interface)
+        self._recorder = Recorder(network, interface, is_exploring)
         longest = _NOISY_STEPS if is_exploring else _LONGEST_EPISODE
         self._evaluator = evaluator = evaluator.cut_short(longest)
         self._env = evaluator.env.make(evaluator.max_steps).unwrapped
         # In a game the other seat plays at random. If both used a flaw, the gains would cancel.
         evaluator.face(None)
-        self._noise_size: Any = 1 if is_exploring else _SLIGHT_NOISE
-        if interface.output_scaling is not None:
-            self._noise_size *= interface.output_scaling[1]
         self._recordings: list[Recording] = []
         self._compiled_returns: list[float] = []
         self._original_returns: list[float] = []
 
     def recorded(self, count: int) -> list[Recording]:
-        """Return the first episodes in the task's own Python, less any that could not begin."""
+        """Return the first episodes in the task's own Python, except any that could not begin."""
         # The kernel goes first, since it reports a loop that never ends, where Python would hang.
         self._play_compiled(count)
         for seed in self._seeds[len(self._recordings) : count]:
@@ -139,12 +128,10 @@ class Trial:
 
     def steps(self, episodes: Sequence[Recording]) -> tuple[Steps, Steps]:
         """Return the steps of recorded episodes, in Python and in the kernel."""
-        idle = self._network.copy()
-        idle.genes[...] = 0
-        return steps_in_both(self._evaluator, idle, episodes)
+        return steps_in_both(self._evaluator, self._recorder.idle, episodes)
 
     def returns(self, count: int, original: Env | None) -> tuple[list[float], list[float]]:
-        """Return what the first episodes pay in Python, or in an `original`, and in the kernel."""
+        """Return the first episodes' returns in Python (or in `original`), and in the kernel."""
         if original is None:
             self.recorded(count)
             python = [sum(episode.rewards) for episode in self._recordings]
@@ -164,11 +151,9 @@ class Trial:
     def _play_compiled(self, count: int) -> None:
         if seeds := self._seeds[len(self._compiled_returns) : count]:
             noise = np.array(list(map(self._noise, seeds)))
-            outcome = self._evaluator.play(self._network, self._interface, seeds, noise)
-            self._compiled_returns += self._network.device.to_host(outcome.returns)[0].tolist()
+            network = self._recorder.network
+            outcome = self._evaluator.play(network, self._interface, seeds, noise)
+            self._compiled_returns += network.device.to_host(outcome.returns)[0].tolist()
 
     def _noise(self, seed: int) -> Array:
-        shape = min(_NOISY_STEPS, self._evaluator.max_steps), self._interface.outputs
-        drawn = np.random.default_rng([seed, 1]).standard_normal(shape)
-        noise: Array = (drawn * self._noise_size).astype(np.float32)
-        return noise
+        return self._recorder.noise(seed, min(_NOISY_STEPS, self._evaluator.max_steps))

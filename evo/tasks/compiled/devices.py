@@ -1,4 +1,4 @@
-"""A compiled environment on two devices: a trial that compares them, and a worker's choice."""
+"""Try a compiled environment on a device, and choose the device for a cluster's worker."""
 
 from typing import Any
 
@@ -40,9 +40,9 @@ def trial_transitions(
 
 
 class WorkerDevices:
-    """Chooses where a cluster's worker plays each chunk, by the rules of a run's own "auto".
+    """Chooses the device on which a worker plays each chunk, as `device="auto"` would.
 
-    The size of a chunk follows the workers' speed, so the choice goes by the whole evaluation's.
+    A chunk's size depends on the workers' speed, so the choice uses the whole evaluation's size.
     """
 
     def __init__(self, name: str, evaluator: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,15 +27,15 @@ from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Rules, Scorer
 from ..seeding import generators_restored, seed_generators
 from ..task import BEHAVIOURS, Descriptors, Evaluator, Job, Seeds, zero_noise
-from .aiming import Aim, aimed, with_aims
-from .behaviours import Behaviour, behaviour_of, described
+from .aiming import Aim, goal_conditioned, with_aims
+from .behaviours import Behaviour, behaviour_of, with_descriptors
 from .devices import WorkerDevices
 from .dynamics import dynamics_of, first_state, resumed, start_of
 from .env import CompiledEnv
 
 _STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
-_KEPT_WORDS = 2**24  # of the starts that are remembered
-_DRAWING = threading.Lock()  # learners train side by side, and a start is the user's Python
+_KEPT_WORDS = 2**24  # the limit on the cache of start states
+_DRAWING = threading.Lock()  # learners run on threads, and a start is the user's Python
 COMPILED_FAILURES = "a reward is NaN or infinite"
 
 
@@ -48,15 +48,14 @@ class KernelEvaluator(Evaluator):
         self.dynamics, self.max_steps = dynamics, max_steps
         self.reward_terms = dynamics.rules.terms
         self._opponents: Opponents | None = None
-        self._start = lru_cache(maxsize=min(2**13, _KEPT_WORDS // max(len(dynamics.kept), 1)))(
-            self._draw_start
-        )
-        # The validation episodes come round again and again.
+        cached_starts = min(2**13, _KEPT_WORDS // max(len(dynamics.kept), 1))
+        self._start = lru_cache(maxsize=cached_starts)(self._draw_start)
+        # The same validation episodes are played in every generation.
         self._starts = lru_cache(maxsize=64)(self._draw_starts)
         self._preparation: Callable[[], object] | None = None
 
     def cut_short(self, max_steps: int) -> Self:
-        """Return a copy whose episodes have at most so many steps."""
+        """Return a copy whose episodes have at most `max_steps` steps."""
         brief = copy.copy(self)
         brief.max_steps = min(self.max_steps, max_steps)
         return brief
@@ -86,11 +85,8 @@ class KernelEvaluator(Evaluator):
         key: np.uint64,
         first: int,
     ) -> tuple[Transitions, Arrays]:
-        device, xp, (count, outputs, rows, width) = (
-            population.device,
-            population.device.xp,
-            noise.shape,
-        )
+        device, xp = population.device, population.device.xp
+        count, outputs, rows, width = noise.shape
         shape = count, width, len(self.dynamics.kept)
         if "memories" in still_open and still_open["memories"].shape == shape:
             environments = Environments(**still_open)
@@ -113,9 +109,8 @@ class KernelEvaluator(Evaluator):
         batch = Transitions(inputs, xp.zeros(noise.shape, np.float32), noise, rewards, kinds)
         device.collect(self.dynamics, population.layout, population.genes, how, environments, batch)
         self._report_steps(kinds, device)
-        return batch._replace(
-            kinds=xp.where(kinds < 0, np.float32(TERMINAL), kinds)
-        ), environments._asdict()
+        batch = batch._replace(kinds=xp.where(kinds < 0, np.float32(TERMINAL), kinds))
+        return batch, environments._asdict()
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
         return device.side_by_side([partial(job, self) for job in jobs])
@@ -130,11 +125,11 @@ class KernelEvaluator(Evaluator):
         self._opponents = opponents
 
     def expect(self, *batches: Seeds) -> None:
-        """Drawing a start in Python takes as long as playing a few episodes in the kernel."""
+        """Draw these starts during the next `play`, since each takes as long as a few episodes."""
         self._preparation = partial(self._prepare, batches)
 
     def is_random(self) -> bool:
-        """Episodes differ only if their starts do, which hold the keys of any later draws."""
+        """Return whether the starts differ. They also hold the keys of all later draws."""
         first = self.needed_words(self._draw_starts((0,)))
         others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
         return any((self.needed_words(start) != first).any() for start in others)
@@ -155,11 +150,11 @@ class KernelEvaluator(Evaluator):
         return population.device.rollouts(*given)
 
     def _report_steps(self, kinds: Array, device: Device) -> None:
-        """Look for faults in the open episodes. That has the host wait, so by default none does."""
+        """Look for faults in the open episodes. By default this is skipped, as it stalls a GPU."""
         return None
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
-        """Raise what Python would in faults[network, episode], unless it fails only its episode."""
+        """Raise the error in faults[network, episode], unless it fails only its own episode."""
         raise NotImplementedError
 
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
@@ -170,7 +165,7 @@ class KernelEvaluator(Evaluator):
 
 
 class CompiledEvaluator(KernelEvaluator):
-    """Plays `env`, which is the `plain_env` with the tallies of its `behaviour`, if it has one."""
+    """Plays a CompiledEnv. `env` is `plain_env`, wrapped to measure any `behaviour`."""
 
     behaviour: Behaviour | None
     _aimed: "CompiledEvaluator | None" = None
@@ -186,12 +181,11 @@ class CompiledEvaluator(KernelEvaluator):
         self.plain_env, self.behaviour = env, None
         if descriptors in BEHAVIOURS:
             self.behaviour = behaviour_of(env, str(descriptors))
-            env, descriptors = described(env, self.behaviour), "task"
-        super().__init__(
-            dynamics_of(env, interface or interface_of(env, memory), descriptors), max_steps
-        )
+            env, descriptors = with_descriptors(env, self.behaviour), "task"
+        interface = interface or interface_of(env, memory)
+        super().__init__(dynamics_of(env, interface, descriptors), max_steps)
         self.env = env
-        self.watch: Any = None  # over the models of its robots, if it has any
+        self.watch: Any = None  # detects edits to its robots' models, if it has any
         if has_robot(env):
             from ...physics.edits import watch_over  # it needs the mujoco extra
 
@@ -203,15 +197,14 @@ class CompiledEvaluator(KernelEvaluator):
             if not self._aimed:
                 assert self.behaviour
                 given = self.behaviour, self.max_steps, self.watch.robots[0].dt
-                self._aimed = CompiledEvaluator(
-                    aimed(self.plain_env, *given), self.max_steps, interface=interface
-                )
+                env = goal_conditioned(self.plain_env, *given)
+                self._aimed = CompiledEvaluator(env, self.max_steps, interface=interface)
         own = copy.copy(self._aimed)
         own._starts = lru_cache(maxsize=1)(partial(self._aimed._draw_aimed_starts, aims))
         return own
 
     def state_of(self, env: Any, seed: int, steps: int) -> Array:
-        """Return the state of the unwrapped Python form, so many steps into a seed's episode."""
+        """Return the state of the unwrapped Python form, `steps` steps into a seed's episode."""
         return resumed(self._start(seed), self.dynamics, env.game, is_first_move=not steps)
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
@@ -243,12 +236,13 @@ class CompiledEvaluator(KernelEvaluator):
 
 @dataclass(frozen=True)
 class KernelScorer(Scorer):
-    """A compiled evaluator in a worker, on one core or on that worker's GPU."""
+    """Plays a compiled task in a cluster's worker, on one core or on that worker's GPU."""
 
     device_name: str
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
-        """A kernel plays each genome through each episode, and a chunk may cut its outer two."""
+        # A kernel plays every genome on every episode, but a chunk may hold only some episodes of
+        # its first and last genomes. So it is played in up to three parts.
         self._follow(chunk.rules)
         last = chunk.genomes[-1]
         edges = np.unique(np.searchsorted(chunk.genomes, [0, 1, last, last + 1]))
@@ -258,9 +252,8 @@ class KernelScorer(Scorer):
     def run(self, job: Job[Answer], rules: Rules, heartbeat: Heartbeat) -> Answer:
         """Run a job on one core, unless a GPU was asked for: one learner cannot fill that."""
         self._follow(rules)
-        return job(
-            self._evaluator, choose_device("cuda" if self.device_name == "cuda" else "cpu", 1)
-        )
+        device = choose_device("cuda" if self.device_name == "cuda" else "cpu", 1)
+        return job(self._evaluator, device)
 
     def _follow(self, rules: Rules) -> None:
         self._evaluator.face(rules.opponents)
@@ -278,9 +271,8 @@ class KernelScorer(Scorer):
         genes = chunk.genes[chunk.genomes[begin] : chunk.genomes[end - 1] + 1]
         population = Population(chunk.layout, device.xp.asarray(genes), device)
         first = slice(begin, begin + (end - begin) // len(genes))  # the first genome's jobs
-        outcome = self._evaluator.play(
-            population, interface, chunk.seeds[first], chunk.noise[first]
-        )
+        seeds, noise = chunk.seeds[first], chunk.noise[first]
+        outcome = self._evaluator.play(population, interface, seeds, noise)
         return [device.to_host(array).reshape(end - begin, *array.shape[2:]) for array in outcome]
 
 
@@ -290,11 +282,12 @@ class CompiledScorer(KernelScorer):
     max_steps: int
     descriptors: Descriptors
     interface: Interface
+    _evaluator_class: ClassVar[type[CompiledEvaluator]] = CompiledEvaluator
 
     @cached_property
     def _evaluator(self) -> Any:
         sizes = self.max_steps, self.interface.memory, self.descriptors
-        return CompiledEvaluator(self.env, *sizes, self.interface)
+        return self._evaluator_class(self.env, *sizes, self.interface)
 
 
 def has_robot(env: CompiledEnv) -> bool:

@@ -1,4 +1,4 @@
-"""Read what a CompiledEnv tells its learners beyond its rewards."""
+"""Read a CompiledEnv's hints for its learners: its horizon, privileged inputs and symmetry."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .env import CompiledEnv
 def hints_of(env: CompiledEnv, interface: Interface, privileged: int) -> Hints:
     if not env.mirror:
         return Hints(env.horizon, privileged)
-    # What becomes of 1, 2, 3 and so on shows which number goes where, and with which sign.
+    # Mirroring the numbers 1, 2, 3 and so on shows which number goes where, and with which sign.
     counts = interface.observations.width + privileged, interface.actions.width
     numbered = [np.arange(1.0, 1 + count) for count in counts]
     with users_code("the environment's mirror"):
@@ -28,7 +28,7 @@ def hints_of(env: CompiledEnv, interface: Interface, privileged: int) -> Hints:
 
 
 def _is_reflection(image: np.ndarray, numbered: np.ndarray) -> bool:
-    """Return whether it is a permutation with signs, which undoes itself."""
+    """Return whether `image` is a signed permutation that is its own inverse."""
     if not np.array_equal(np.sort(abs(image)), numbered):
         return False
     return np.array_equal(np.sign(image) * image[abs(image).astype(int) - 1], numbered)

@@ -12,12 +12,15 @@ import numpy as np
 from ...arrays import Array
 from ...network.interface import MASK_KEY, NO_NOISE, NOTHING_MASKED, Interface
 from ...network.layout import Layout
+from ...network.population import Population
 from ...network.spaces import Numbers
+
+_SLIGHT_NOISE = 1e-3  # makes chaotic episodes differ, even if they all have the same start
 
 
 @dataclass
 class Recording:
-    """One episode. There is an entry for each step, and one more observation at the end."""
+    """One recorded episode, with an entry for each step and one more observation at the end."""
 
     states: list[Any] = field(default_factory=list)  # before the step, as a kernel holds them
     outputs: list[Array] = field(default_factory=list)  # of the network, with the noise added
@@ -28,10 +31,16 @@ class Recording:
 
 
 class Recorder:
-    """Plays one network, whose `genes` have any output scaling folded in."""
+    """Plays one network in Python. If it `is_exploring`, it has as much noise as random play."""
 
-    def __init__(self, layout: Layout, genes: Array, interface: Interface) -> None:
-        self._interface = interface
+    def __init__(self, network: Population, interface: Interface, is_exploring: bool) -> None:
+        self._interface, layout, device = interface, network.layout, network.device
+        genes = interface.folded(layout, device.to_host(network.genes))
+        self.network = Population(layout, device.xp.asarray(genes), device)  # for a kernel
+        self.idle = Population(layout, device.xp.zeros(genes.shape, np.float32), device)  # no links
+        self._noise_size: Any = 1 if is_exploring else _SLIGHT_NOISE
+        if interface.output_scaling is not None:
+            self._noise_size *= interface.output_scaling[1]
         self._inputs = np.zeros((1, interface.inputs), np.float32)
         self._outputs = np.zeros((1, interface.outputs), np.float32)
         self._noise = np.zeros_like(self._outputs)
@@ -50,6 +59,11 @@ class Recorder:
         self._decode = interface.actor(
             idle, no_links, first, self._inputs, self._masked, self._noise, self._actions
         )
+
+    def noise(self, seed: int, *shape: int) -> Array:
+        """Return noise[*shape, output] to add to the network's outputs."""
+        drawn = np.random.default_rng([seed, 1]).standard_normal((*shape, self._interface.outputs))
+        return cast(Array, (drawn * self._noise_size).astype(np.float32))
 
     def play(
         self,
@@ -77,13 +91,11 @@ class Recorder:
                 self._act(info.get(MASK_KEY), noise[step] if step < len(noise) else 0)
                 episode.outputs.append(self._noise[0].copy())
                 episode.masks.append(self._masked[0] != 0)
-                observation, reward, is_terminated, is_cut, info = env.step(
-                    interface.actions.decode(action)
-                )
+                stepped = env.step(interface.actions.decode(action))
+                observation, reward, is_terminated, is_cut, info = stepped
                 seen = self._observed(observation)
-                has_failed = not math.isfinite(reward) or (
-                    not is_terminated and math.isnan(seen @ seen)
-                )
+                sees_nan = not is_terminated and math.isnan(seen @ seen)
+                has_failed = sees_nan or not math.isfinite(reward)
                 episode.observations.append(seen)
                 episode.rewards.append(math.nan if has_failed else float(reward))
                 episode.is_terminated = bool(is_terminated)

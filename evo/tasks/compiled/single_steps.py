@@ -22,7 +22,7 @@ _BLOWN_UP = 1e10  # times the size of the first state
 
 
 class Steps(NamedTuple):
-    """What some steps give, either in Python or in a kernel. The first axis is the step."""
+    """The results of some steps, in Python or in a kernel. The first axis is the step."""
 
     before: Array  # [step, observed]: the observation
     masks: Array  # [step, output]
@@ -56,7 +56,7 @@ def steps_in_both(
 
 
 def differences(python: Steps, compiled: Steps, is_exploring: bool) -> dict[str, Array]:
-    """Return, for each thing that a step gives, the steps in which it differs.
+    """Return a flag for each step that differs, by observations, rewards, endings and masks.
 
     An error is measured against the range of its entry, so that a large offset cannot hide it.
     That is fair only for play that `is_exploring`: a champion may hold an entry almost still.
@@ -64,11 +64,11 @@ def differences(python: Steps, compiled: Steps, is_exploring: bool) -> dict[str,
     is_sound = np.isfinite(python.rewards) & np.isfinite(compiled.rewards)
     goes_on = is_sound & python.goes_on & compiled.goes_on
     seen = (np.concatenate([steps.before, steps.after[goes_on]]) for steps in (python, compiled))
-    observations, later = np.split(is_off(*seen, is_exploring=is_exploring), [len(goes_on)])
+    observations, later = np.split(rows_differ(*seen, is_exploring=is_exploring), [len(goes_on)])
     observations[goes_on] |= later
     rewards = np.isfinite(python.rewards) != np.isfinite(compiled.rewards)
     paid = (steps.rewards[is_sound, None] for steps in (python, compiled))
-    rewards[is_sound] = is_off(*paid, is_exploring=is_exploring)
+    rewards[is_sound] = rows_differ(*paid, is_exploring=is_exploring)
     return {
         "observations": observations,
         "rewards": rewards,
@@ -77,15 +77,15 @@ def differences(python: Steps, compiled: Steps, is_exploring: bool) -> dict[str,
     }
 
 
-def pays_otherwise(python: Steps, compiled: Steps) -> bool:
-    """Return whether most of the reward is paid otherwise, in however few of the steps."""
+def rewards_differ(python: Steps, compiled: Steps) -> bool:
+    """Return whether the errors in the rewards, however few, add up to over half of their size."""
     rewards = np.array([python.rewards, compiled.rewards])
     expected, found = rewards[:, np.isfinite(rewards).all(axis=0)]
     return bool(np.abs(found - expected).sum() > np.abs(expected).sum() / 2)
 
 
 def may_drift(episode: Recording) -> bool:
-    """Return whether a number in the state moves by only a few of float32's gaps at each step.
+    """Return whether a number in the state moves by only a few float32 ulps at each step.
 
     Each step then looks right, and yet a compiled episode falls behind, or stands still.
     """
@@ -104,18 +104,18 @@ def _steps_of(episode: Recording) -> list[Array]:
     # A bad network may make an unstable system grow until float32 overflows. That is no flaw.
     own = states[:, FIRST_WORD + WORDS :]
     sizes = np.where(np.isfinite(own[0]), np.abs(own), 0).max(axis=1, initial=1)
-    is_tame = np.logical_and.accumulate(sizes / _BLOWN_UP < sizes[0])
-    return [np.asarray(array)[is_tame] for array in (*arrays, seen[1:])]
+    is_stable = np.logical_and.accumulate(sizes / _BLOWN_UP < sizes[0])
+    return [np.asarray(array)[is_stable] for array in (*arrays, seen[1:])]
 
 
-def is_off(expected: Array, found: Array, *, is_exploring: bool) -> Array:
+def rows_differ(expected: Array, found: Array, *, is_exploring: bool) -> Array:
     """Return which rows of found[step, entry] have an entry that is beyond the tolerance."""
     is_finite = np.isfinite(expected)
     highest = expected.max(axis=0, where=is_finite, initial=-np.inf)
     ranges = np.maximum(highest - expected.min(axis=0, where=is_finite, initial=np.inf), 0)
-    expected = np.nan_to_num(expected, posinf=LARGEST, neginf=-LARGEST)  # as a kernel senses them
+    expected = np.nan_to_num(expected, posinf=LARGEST, neginf=-LARGEST)  # as a kernel clips them
     sizes = np.abs(expected)
     may_round = (ranges <= _CONSTANT * sizes) | (not is_exploring)
     scales = np.maximum(ranges, _SMALLEST_RANGE) + _ROUNDING * sizes * may_round
-    are_off: Array = (np.abs(found - expected) > TOLERANCE * scales).any(axis=1)
-    return are_off
+    differ: Array = (np.abs(found - expected) > TOLERANCE * scales).any(axis=1)
+    return differ

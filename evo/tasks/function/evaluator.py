@@ -1,4 +1,4 @@
-"""A fitness function as the task. One call counts as one episode, of no steps."""
+"""Evaluators for a fitness function. One call counts as an episode with no steps."""
 
 import copy
 import math
@@ -52,7 +52,7 @@ class FunctionScorer(Scorer):
 
 
 class BatchedEvaluator(Evaluator):
-    """fitness(population) gives a number for each genome. It is called in this process."""
+    """Calls fitness(population) in this process, which gives a number for each genome."""
 
     name = "batched"
 
@@ -92,7 +92,7 @@ class BatchedEvaluator(Evaluator):
 
 
 def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:
-    """Try a few networks. A task that scores all alike, as a sparse game does, may be noisy."""
+    """Return whether a few networks score the same each time. Equal scores prove nothing."""
     probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
     # The second call finds every worker ready, and so shows the function's own pace.
     calls = (task.evaluator.play(probes, task.traits.interface, seeds) for seeds in ([0, 1], [2]))
@@ -102,7 +102,7 @@ def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:
 
 
 def _split_answer(answer: Any, wanted: Descriptors) -> tuple[Any, Any]:
-    """A function answers with its fitness, or with a pair of that and a list of descriptors."""
+    """Return the fitness and the descriptors, or None for those, from a function's result."""
     if type(answer) is tuple and len(answer) == 2 and np.ndim(answer[1]) > 0:
         return answer
     if wanted:

@@ -1,4 +1,4 @@
-"""A fitness function that plays a whole generation in one world, and how it scores one network."""
+"""Evaluate a fitness function that plays a whole generation together, in one shared world."""
 
 import enum
 import hashlib
@@ -14,12 +14,12 @@ from ..gym.spec import Source
 from ..task import Descriptors, Seeds
 from .evaluator import BatchedEvaluator
 
-_RIVALS = 32  # different ones in a world. Among many more, only a very good network would win
-_TRIAL_WORLDS = range(0, 16, 4)  # their seeds are of no training, validation or test episode
+_RIVALS = 32  # distinct opponents in a world. Among many more, only a very good network would win
+_TRIAL_WORLDS = range(0, 16, 4)  # seeds that no training, validation or test episode uses
 
 
 class Interaction(enum.Enum):
-    """How the fitness of random networks depends on their company."""
+    """The way in which a random network's fitness depends on the others in its world."""
 
     NONE = enum.auto()
     RELATIVE = enum.auto()  # copies of the best score the same as copies of the worst
@@ -27,15 +27,15 @@ class Interaction(enum.Enum):
 
 
 class OneWorldEvaluator(BatchedEvaluator):
-    """The function always gets `size` networks, so one that is scored alone is given company.
+    """Calls a function that always takes `size` networks, filling the world to score one alone.
 
-    That company is its own copies, and its score is their mean. But copies that compete only share
-    out the prizes, however well they play. There it plays against random networks, which depend on
-    nothing but the world's seed.
+    The world is filled with the network's copies, and its score is their mean. But copies that
+    compete only share out the prizes, however well they play. In that case it plays against random
+    networks, which depend only on the world's seed.
     """
 
     name = "together"
-    seeds_each_episode = False  # a score depends on the company
+    seeds_each_episode = False  # a score depends on the other networks
 
     def __init__(self, fitness: Source, descriptors: Descriptors, size: int) -> None:
         super().__init__(fitness, descriptors)
@@ -65,7 +65,7 @@ class OneWorldEvaluator(BatchedEvaluator):
         return self._interaction
 
     def competes(self, network: Population, interface: Interface) -> bool:
-        """Return whether this network's copies would take from each other."""
+        """Return whether this network's copies would compete with each other for fitness."""
         interaction = self.interaction(network.layout, interface, network.device)
         if interaction is not Interaction.OTHER:
             return interaction is Interaction.RELATIVE
@@ -74,7 +74,7 @@ class OneWorldEvaluator(BatchedEvaluator):
             mixed = self._among_rivals(network, interface, _TRIAL_WORLDS)
             own, usual = _finite_mean(mixed[0]), _finite_mean(mixed)
             copies = _finite_mean(self._as_copies(network, interface, _TRIAL_WORLDS))
-            # It gains from weak company, by more than a small share of what its skill is worth.
+            # It gains from weak opponents, by more than a small share of what its skill is worth.
             self._verdicts[key] = own - copies > abs(copies - usual) / 4
         return self._verdicts[key]
 
@@ -97,7 +97,7 @@ class OneWorldEvaluator(BatchedEvaluator):
         return Interaction.NONE if is_same else Interaction.OTHER
 
     def _as_copies(self, network: Population, interface: Interface, seeds: Seeds) -> Array:
-        """Return the mean fitness of a population of its copies in each world, on the host."""
+        """Return the mean fitness of the network's copies in each world, on the host."""
         copies = network.take(network.device.xp.zeros(self.size, np.int32))
         returns = network.device.to_host(super().play(copies, interface, seeds).returns)
         return np.asarray(returns.mean(axis=0))

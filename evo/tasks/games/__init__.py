@@ -1,1 +1,1 @@
-"""Games that run in Python, each as a Gymnasium environment seen from one seat."""
+"""Multi-player games in Python, each presented as a Gymnasium environment for one seat."""

@@ -33,6 +33,8 @@ def holds_robot(state: Any) -> bool:
 
 
 class CompiledGame(Game):
+    """Steps a CompiledEnv's functions in Python."""
+
     def __init__(self, env: Any, metadata: dict[str, Any], render_mode: str | None = None) -> None:
         self.definition, self._takes_random = env, takes_random(env)
         self.players, self.max_steps = env.players, env.max_steps
@@ -42,8 +44,8 @@ class CompiledGame(Game):
 
     def begin(self, seed: int | np.random.Generator, **options: Any) -> None:
         first = self.definition.start(generator := np.random.default_rng(seed), **options)
-        self._kept = keeper_of(first)
-        self.state = self._kept(first)
+        self._stored = keeper_of(first)
+        self.state = self._stored(first)
         self.randoms = [seeded(generator)] if self._takes_random else []
         is_array = holds_robot(first) and isinstance(self.action_space, spaces.Box)
         self._numbers: Any = np.array if is_array else Action
@@ -54,14 +56,14 @@ class CompiledGame(Game):
             return {}
         every = {player: self.turn(player) for player in range(self.players)}
         moving = {p: turn for p, turn in every.items() if turn.mask is None or turn.mask.any()}
-        # If both wait, the game still takes its step, for a player who is neither.
+        # If neither player has a legal move, the game still steps, for a dummy player -1.
         return moving or {-1: every[0]}
 
     def turn(self, player: int) -> Turn:
         seen, is_choice = self.last_seen(player), hasattr(self.action_space, "start")
         mask = seen.get(MASK_KEY) if isinstance(seen, dict) and is_choice else None
         if self.definition.mask:
-            mask = self._asked(self.definition.mask, player)
+            mask = self._for_player(self.definition.mask, player)
         return Turn(seen, mask if mask is None else (np.hstack(mask) != 0).astype(np.int8))
 
     def play(self, actions: dict[int, Any]) -> list[float]:
@@ -74,7 +76,7 @@ class CompiledGame(Game):
 
     def step(self, action: Any) -> tuple[Any, bool]:
         state, reward, is_over = self.definition.step(self.state, action, *self.randoms)
-        self.state, self.steps = self._kept(state), self.steps + 1
+        self.state, self.steps = self._stored(state), self.steps + 1
         return reward, bool(is_over)
 
     def taken(self, action: Any) -> Any:
@@ -85,23 +87,17 @@ class CompiledGame(Game):
         return self._numbers(np.asarray(action, self.action_space.dtype).tolist())
 
     def last_seen(self, player: int) -> Any:
-        return _fitted(self.observation_space, self._asked(self.definition.observe, player))
+        return _cast_to(self.observation_space, self._for_player(self.definition.observe, player))
 
     def info(self) -> dict[str, Any]:
-        return (
-            {"descriptors": self.definition.describe(self.state)}
-            if self.definition.describe
-            else {}
-        )
+        describe = self.definition.describe
+        return {"descriptors": describe(self.state)} if describe else {}
 
     def render(self) -> Any:
-        return (
-            self.definition.render(self.state)
-            if self.definition.render and self.render_mode
-            else None
-        )
+        render = self.definition.render
+        return render(self.state) if render and self.render_mode else None
 
-    def _asked(self, function: Any, player: int) -> Any:
+    def _for_player(self, function: Any, player: int) -> Any:
         return function(*(self.state, player)[: self.players]) if function else self.state
 
 
@@ -112,7 +108,7 @@ class Solo(gymnasium.Env[Any, Any]):
         self.game, self.metadata, self.render_mode = game, game.metadata, game.render_mode
         self.observation_space, self.action_space = game.observation_space, game.action_space
         self.command_space = game.definition.command_space
-        self._simulation: Any = None  # until someone asks for it
+        self._simulation: Any = None  # created when `model` or `data` is first read
 
     @property
     def state(self) -> Any:
@@ -142,15 +138,15 @@ class Solo(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         with self._simulating():
-            self.game.begin(self.np_random, **self._known(options or {}))
-        return self._looked(False, {})
+            self.game.begin(self.np_random, **self._checked_options(options or {}))
+        return self._observation_and_info(False, {})
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._simulation:
             self.game.state = self._simulation.with_edits(self.game.state)
         with self._simulating():
             reward, is_over = self.game.step(self.game.taken(action))
-        seen, info = self._looked(is_over, self.game.info())
+        seen, info = self._observation_and_info(is_over, self.game.info())
         if isinstance(reward, dict):
             info[TERMS_KEY] = {name: float(term) for name, term in reward.items()}
             reward = sum(info[TERMS_KEY].values())
@@ -160,8 +156,8 @@ class Solo(gymnasium.Env[Any, Any]):
         self.game.render_mode = self.render_mode
         return self.game.render()
 
-    def _known(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Return the options of a reset, unless `start` does not take them."""
+    def _checked_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Return the options of a reset. Raises UsageError if `start` does not take them."""
         try:
             if options:
                 inspect.signature(self.game.definition.start).bind(None, **options)
@@ -186,14 +182,17 @@ class Solo(gymnasium.Env[Any, Any]):
         if self._simulation:
             self._simulation.show_variant(self.game.state)
 
-    def _looked(self, is_over: bool, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    def _observation_and_info(
+        self, is_over: bool, info: dict[str, Any]
+    ) -> tuple[Any, dict[str, Any]]:
         seen, mask = (self.game.last_seen(0), None) if is_over else self.game.turn(0)
         return seen, info if mask is None else info | {MASK_KEY: mask}
 
 
-def _fitted(space: Any, value: Any) -> Any:
+def _cast_to(space: Any, value: Any) -> Any:
+    """Return a value in the types that a Gymnasium space expects."""
     if type(space) is spaces.Dict:
-        return {key: _fitted(part, value[key]) for key, part in space.items()}
+        return {key: _cast_to(part, value[key]) for key, part in space.items()}
     if type(space) is spaces.Tuple:
-        return tuple(_fitted(part, value[place]) for place, part in enumerate(space))
+        return tuple(_cast_to(part, value[place]) for place, part in enumerate(space))
     return int(value) if type(space) is spaces.Discrete else np.array(value, space.dtype)

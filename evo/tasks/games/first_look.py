@@ -1,4 +1,4 @@
-"""A first look at a PettingZoo game. It is taken in a worker, where a hang or a crash is caught."""
+"""Inspect a PettingZoo game in a worker, where a hang or a crash is caught."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -9,22 +9,22 @@ from ..gym.trial import NO_SEED
 from ..parallel.jobs import Heartbeat
 from .pettingzoo import game_layers
 from .teams import Verdict, judge_players
-from .unlike import UnlikePlayers
+from .unlike import AsymmetricGame
 
 
 def look_at_game(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Verdict | None:
-    """Return whether the players are a team, if the task is a game and that has not been set."""
+    """Return whether the players are a team, or None if that is set or the task is no game."""
     spec = scorer.spec
     heartbeat.calling(NO_SEED)
     try:
         env = replace(spec, team=False).make()
     except (Exception, SystemExit):
-        return None  # the run meets it again, and reports it
+        return None  # the run will hit the error again, and report it
     with users_code("a trial of the environment"), closing(env):
         if not game_layers(env):
             return None
         game = env.unwrapped.game  # type: ignore[attr-defined]
-        if isinstance(game, UnlikePlayers):
+        if isinstance(game, AsymmetricGame):
             game.refuse_large_offsets(heartbeat.calling)
         if spec.team is not None:
             return None

@@ -1,4 +1,4 @@
-"""What is asked of a game, whichever interface it came with."""
+"""The interface that every game offers, whether it is compiled or from PettingZoo."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -8,7 +8,7 @@ import gymnasium
 
 class Turn(NamedTuple):
     observation: Any
-    mask: Any  # None if all is legal
+    mask: Any  # None if every action is legal
 
 
 class Game(Protocol):
@@ -18,7 +18,7 @@ class Game(Protocol):
     metadata: dict[str, Any]
     render_mode: str | None
     max_steps: int | None = None  # calls of `play`, if the game has no limit of its own
-    is_team: bool = False  # then one network takes every seat
+    is_team: bool = False  # if so, one network takes every seat
     is_truncated: bool = False
 
     def begin(self, seed: int) -> None: ...

@@ -1,4 +1,4 @@
-"""The returns of a turn-based PettingZoo game, which reports its rewards in two places."""
+"""Count the rewards of a turn-based PettingZoo game, which reports them in two places."""
 
 import math
 from collections.abc import Sequence

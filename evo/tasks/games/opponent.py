@@ -12,13 +12,13 @@ from ..naming import split
 from ..settings import TaskSettings
 from .players import named_player
 from .seat import Seat, is_team, seat_with_rivals
-from .unlike import UnlikePlayers
+from .unlike import AsymmetricGame
 
 RANDOM = "random"
 
 
 def is_run(opponent: Any) -> bool:
-    """Whether an opponent names a run, and not random play, a function or a function's name."""
+    """Return whether an opponent names a run, as opposed to random play or a function."""
     if not isinstance(opponent, str):
         return isinstance(opponent, os.PathLike)
     return opponent not in (RANDOM, "auto") and (not split(opponent)[0] or Path(opponent).exists())
@@ -46,7 +46,7 @@ def seat_opposite(seat: Seat, opponent: Any) -> None:
         )
     if opponent is None:
         seat.face(None)
-    elif isinstance(seat.game, UnlikePlayers) and not is_network:
+    elif isinstance(seat.game, AsymmetricGame) and not is_network:
         seat.face(seat.game.played_by(opponent))
     else:
         seat.face(named_player(opponent, seat.action_space, actions_of(seat)), is_network)
@@ -59,7 +59,7 @@ def no_rivals() -> UsageError:
 
 
 def check_team(env: Any, team: bool | None, is_new: bool) -> None:
-    """Refuse a `team` that the task cannot obey. A champion of a game may also play alone."""
+    """Refuse a `team` setting that the task cannot obey. A stored champion may play alone."""
     has_rivals = seat_with_rivals(env) is not None
     if team and has_rivals:
         raise UsageError(

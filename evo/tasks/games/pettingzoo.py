@@ -1,4 +1,4 @@
-"""PettingZoo's games, of either interface. The package itself is the user's to import."""
+"""Adapt PettingZoo's AEC and parallel games. Only the user's code imports that package."""
 
 import sys
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from .game import Game, Turn
 from .ledger import Ledger
 from .seat import Seat
 from .teams import judge_players
-from .unlike import UnlikePlayers
+from .unlike import AsymmetricGame
 
 
 def is_pettingzoos(built: Any) -> bool:
@@ -20,24 +20,24 @@ def is_pettingzoos(built: Any) -> bool:
 
 
 def seated(env: Any, team: bool | None, max_rounds: int | None) -> Seat:
-    """Make a PettingZoo game a Gymnasium environment. Trial games decide a `team` of None."""
-    wrapped = _InTurn(env) if hasattr(env, "agent_iter") else _AtOnce(env)
-    game: Game = wrapped if wrapped.has_one_kind else UnlikePlayers(wrapped)
+    """Return a PettingZoo game as a Gymnasium environment. If `team` is None, trials decide it."""
+    wrapped = _AecGame(env) if hasattr(env, "agent_iter") else _ParallelGame(env)
+    game: Game = wrapped if wrapped.has_equal_spaces else AsymmetricGame(wrapped)
     with users_code("a trial of the environment"):
         game.is_team = judge_players(game, max_rounds).is_team if team is None else team
     return Seat(game, max_rounds)
 
 
-class _Wrapped(Game):
+class PettingZooGame(Game):
     def __init__(self, env: Any) -> None:
         self.env, self.agents = env, list(getattr(env, "possible_agents", ()))
         if not self.agents:
             raise UsageError("the game does not list its players; give it possible_agents")
         self.players = len(self.agents)
         self._players = {agent: player for player, agent in enumerate(self.agents)}
-        self.kinds = [(env.observation_space(a), env.action_space(a)) for a in self.agents]
-        self.observation_space, self.action_space = self.kinds[0]
-        self.has_one_kind = all(kind == self.kinds[0] for kind in self.kinds)
+        self.player_spaces = [(env.observation_space(a), env.action_space(a)) for a in self.agents]
+        self.observation_space, self.action_space = self.player_spaces[0]
+        self.has_equal_spaces = all(kind == self.player_spaces[0] for kind in self.player_spaces)
         self.metadata = getattr(env, "metadata", {})
         self.render_mode = getattr(env.unwrapped, "render_mode", None)
         self._seen: dict[int, Any] = {}
@@ -70,7 +70,7 @@ class _Wrapped(Game):
         return [float(rewards.get(agent, 0)) for agent in self.agents]
 
 
-class _InTurn(_Wrapped):
+class _AecGame(PettingZooGame):
     """An AECEnv, in which one player moves at a time."""
 
     def begin(self, seed: int) -> None:
@@ -89,12 +89,12 @@ class _InTurn(_Wrapped):
 
     def stop(self) -> list[float]:
         uncollected = self._in_order(getattr(self.env, "_cumulative_rewards", {}))
-        for player in self._turns.keys() | self._retired:  # `last` has just told these theirs
+        for player in self._turns.keys() | self._retired:  # `last` has just given their rewards
             uncollected[player] = 0
         return self._ledger.pay(uncollected)
 
     def _next_turn(self) -> dict[int, Turn]:
-        """Retire the players who have finished, until it is the turn of one who has not."""
+        """Remove the players who have finished, until it is the turn of one who has not."""
         self._retired: set[int] = set()
         while self.env.agents:
             observation, reward, is_terminated, is_truncated, info = self.env.last()
@@ -114,7 +114,7 @@ class _InTurn(_Wrapped):
         return {}
 
 
-class _AtOnce(_Wrapped):
+class _ParallelGame(PettingZooGame):
     """A ParallelEnv. It is over once all in env.agents have finished, even if they stay there."""
 
     def begin(self, seed: int) -> None:
@@ -166,7 +166,7 @@ class _AtOnce(_Wrapped):
 def game_layers(env: Any) -> list[Any]:
     """Return the PettingZoo game behind a seat and then its wrappers, from the inside out."""
     game = getattr(env.unwrapped, "game", None)
-    layer = game.env if isinstance(game, _Wrapped | UnlikePlayers) else None
+    layer = game.env if isinstance(game, PettingZooGame | AsymmetricGame) else None
     layers = []
     while is_pettingzoos(layer):
         layers.append(layer)

@@ -1,4 +1,4 @@
-"""Those who take the other seats: random play, earlier champions, a named run, a function."""
+"""The opponents in a game: random play, earlier champions, a named run or a function."""
 
 import inspect
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from ...network.spaces import Numbers
 from ..failures import users_code
 from .game import Turn
 
-Player = Callable[[Turn, int, int], Any]  # from its turn, a key and a count for draws, to an action
+Player = Callable[[Turn, int, int], Any]  # (turn, random key, turn count) -> action
 
 
 def random_player(actions: Any) -> Player:

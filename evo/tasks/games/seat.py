@@ -1,4 +1,4 @@
-"""A game as one player meets it, or as a team that one network plays."""
+"""Present a game to one player, or to a whole team that one network plays."""
 
 import copy
 from functools import cached_property
@@ -22,19 +22,18 @@ _OPENING, _SHORTEST_WITH_OPENING = 2, 5  # turns
 class Seat(gymnasium.Env[Any, Any]):
     """A game as a Gymnasium environment, which runs to the game's own end or to `max_rounds`.
 
-    Among rivals, the seed chooses the seat, and the info's one descriptor is the best of the
-    others' returns. A team's players take their steps one after another, and the reward is their
-    mean.
+    Among rivals, the seed chooses the seat, and the one descriptor in the info is the best
+    opponent's return. A team's players step one after another, and the reward is their mean.
     """
 
     seat: int
-    _key: int  # of the others' draws
+    _key: int  # the random key of the opponents' moves
     _count: int  # of turns
     _turns: dict[int, Turn]  # by player, as are the actions chosen so far
     _actions: dict[int, Any]
     _returns: Array
-    _paid: float
-    _rounds: int  # that are complete
+    _paid: float  # the part of the return that `step` has already given
+    _rounds: int  # completed so far
     _moved: set[int]  # the players who have moved in this round
 
     def __init__(self, game: Game, max_rounds: int | None = None) -> None:
@@ -53,7 +52,7 @@ class Seat(gymnasium.Env[Any, Any]):
         self.game.render_mode = mode
 
     def face(self, opponent: Player | None, is_network: bool = False) -> None:
-        """Two networks would play the same game every time, so then its first moves are random."""
+        """Set the opponent. Two networks would repeat one game, so they open with random moves."""
         self._opponent = opponent or self._random_player
         self._opening = _OPENING if is_network and self._needs_opening else 0
 
@@ -91,7 +90,7 @@ class Seat(gymnasium.Env[Any, Any]):
 
     @cached_property
     def _needs_opening(self) -> bool:
-        """Whether the same moves always give the same game."""
+        """Whether the game is deterministic, and long enough for a random opening."""
         first, *others = map(self._first_turns, range(_TRIALS))
         is_fixed = all(data_equivalence(first, other) for other in others)
         return is_fixed and len(first) >= _SHORTEST_WITH_OPENING
@@ -107,7 +106,7 @@ class Seat(gymnasium.Env[Any, Any]):
 
     @property
     def _moving(self) -> list[int]:
-        """Our players who have yet to choose."""
+        """The players that the network controls and that have yet to choose an action."""
         waiting = [player for player in self._turns if player not in self._actions]
         return [player for player in waiting if player == self.seat or not self.has_rivals]
 
@@ -131,7 +130,7 @@ class Seat(gymnasium.Env[Any, Any]):
                 self._turns = {}
 
     def _is_round_complete(self) -> bool:
-        """Whether a player is about to move again. Among rivals that is ours, until it is out."""
+        """Return whether a player is about to move again: ours, if it is playing among rivals."""
         again = self._moved & self._turns.keys()
         if self.has_rivals and self.seat in self.game.present():
             return self.seat in again

@@ -20,6 +20,8 @@ _ROUNDING = 1e-6  # of the size of the rewards
 
 
 class Verdict(NamedTuple):
+    """The decision on whether a game's players are a team."""
+
     is_team: bool
     note: str  # for the user: what was seen, and how to overrule it
 

@@ -1,4 +1,4 @@
-"""A game of two players whose spaces differ, presented as one with a single pair of spaces."""
+"""Present a two-player game whose players have different spaces as one with joint spaces."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -16,16 +16,16 @@ from .game import Game, Turn
 from .players import Player, named_player, random_player
 
 if TYPE_CHECKING:
-    from .pettingzoo import _Wrapped
+    from .pettingzoo import PettingZooGame
 
 _TRIAL_TURNS = 400
 _LARGE_OFFSET, _OFFSET_PER_SPREAD = 64, 1000
 
 
-class UnlikePlayers(Game):
-    """The network has the inputs and the outputs of both players, and is told which one it is."""
+class AsymmetricGame(Game):
+    """A game whose spaces join those of both players. The observation says whose turn it is."""
 
-    def __init__(self, game: "_Wrapped") -> None:
+    def __init__(self, game: "PettingZooGame") -> None:
         if game.players != 2:
             raise UsageError(
                 f"its {game.players} players differ in what they see or do; pad their spaces to "
@@ -33,7 +33,7 @@ class UnlikePlayers(Game):
             )
         self._game, self.players = game, 2
         self.env, self.agents = game.env, game.agents
-        seen, self._actions = zip(*game.kinds, strict=True)
+        seen, self._actions = zip(*game.player_spaces, strict=True)
         self.observation_space = spaces.Tuple([spaces.Discrete(2), *seen])
         self.action_space = spaces.Tuple(self._actions)
         self.metadata, self.render_mode = game.metadata, game.render_mode
@@ -70,10 +70,12 @@ class UnlikePlayers(Game):
         self._game.close()
 
     def played_by(self, function: Callable[..., Any]) -> Player:
-        """Make a player of a user's function, which meets each player's own spaces."""
+        """Make a player of a user's function, which sees each player's own spaces."""
         players = [
             named_player(
-                _told(function, agent), space, actions_of(SimpleNamespace(action_space=space))
+                _with_player_name(function, agent),
+                space,
+                actions_of(SimpleNamespace(action_space=space)),
             )
             for agent, space in zip(self.agents, self._actions, strict=True)
         ]
@@ -88,7 +90,7 @@ class UnlikePlayers(Game):
     def refuse_large_offsets(self, on_move: Callable[[int], None]) -> None:
         """Refuse an observation that varies little about a large value.
 
-        It is blank in the other player's turns, and scaled for that jump, its own changes vanish.
+        It is zero in the other player's turns, so scaling for that jump would hide its own changes.
         """
         observations, at_random = interface_of(self).observations, random_player(actions_of(self))
         rows: list[list[Any]] = [[], []]
@@ -106,9 +108,8 @@ class UnlikePlayers(Game):
             if not seen:
                 continue
             sizes, ranges = np.abs(seen).min(axis=0), np.ptp(seen, axis=0)
-            is_lost = (ranges > 0) & (
-                sizes > np.maximum(_OFFSET_PER_SPREAD * ranges, _LARGE_OFFSET)
-            )
+            largest = np.maximum(_OFFSET_PER_SPREAD * ranges, _LARGE_OFFSET)
+            is_lost = (ranges > 0) & (sizes > largest)
             if is_lost.any():
                 raise UsageError(
                     f"an observation of {agent!r} varies little about {sizes[is_lost][0]:.6g}, "
@@ -120,10 +121,10 @@ class UnlikePlayers(Game):
 def player_names(env: Any) -> tuple[str, ...]:
     """Return the names of an environment's players, if its champion must be told which it is."""
     game = getattr(env.unwrapped, "game", None)
-    return tuple(map(str, game.agents)) if isinstance(game, UnlikePlayers) else ()
+    return tuple(map(str, game.agents)) if isinstance(game, AsymmetricGame) else ()
 
 
-def _told(function: Callable[..., Any], agent: Any) -> Callable[..., Any]:
+def _with_player_name(function: Callable[..., Any], agent: Any) -> Callable[..., Any]:
     """Bind the player's name to a function that has a parameter called `player`."""
     takes_player = "player" in inspect.signature(function).parameters
     return partial(function, player=agent) if takes_player else function

@@ -1,4 +1,4 @@
-"""What an environment says about its numbers: their names, and the seconds between actions."""
+"""Read an environment's names for its observations and actions, and its control period."""
 
 import math
 from numbers import Real
@@ -49,7 +49,7 @@ def _changes(wrapper: Any, space: str) -> bool:
 
 
 def _control_period(wrappers: list[Any], source: Any) -> float | None:
-    """Return the seconds between actions only where they are sure, since hardware will obey."""
+    """Return the seconds between actions, but only if certain, since hardware will rely on it."""
     for layer in *wrappers, source:
         if (period := getattr(layer, "control_period", None)) is not None:
             return float(number(0, above=True)("control_period", period))

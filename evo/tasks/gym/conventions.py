@@ -1,4 +1,4 @@
-"""The several ways in which environments say the same thing, each brought to one."""
+"""Normalise the different ways of giving an action mask, and of naming a wrapper."""
 
 import ast
 from typing import Any
@@ -31,6 +31,10 @@ class _MaskInInfo(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, *given[:-1], info
 
 
+def is_gymnasium_robot(env: Env) -> bool:
+    return type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.")
+
+
 def with_mask_in_info(env: Env) -> Env:
     """Copy a mask from the observation's `action_mask`, or from `action_masks()`, into the info."""
     is_observed = observes_mask(env)
@@ -39,7 +43,7 @@ def with_mask_in_info(env: Env) -> Env:
 
 
 def name_and_arguments(wrapper: Any) -> tuple[Any, list[Any], dict[str, Any]]:
-    """Of `MODULE:NAME(1, key=value)`. Only literals are read, so nothing in them is run."""
+    """Parse `MODULE:NAME(1, key=value)`. Only literals are read, so no code is run."""
     home, member = split(wrapper) if isinstance(wrapper, str) else ("", "")
     if "(" not in member:
         return wrapper, [], {}

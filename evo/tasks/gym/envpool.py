@@ -6,7 +6,6 @@ resumed run does not repeat an uninterrupted one.
 
 import math
 import time
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -26,6 +25,7 @@ from ..task import (
     Evaluator,
     Listener,
     OutOfTime,
+    Seeds,
     undescribed,
     zero_noise,
 )
@@ -34,6 +34,8 @@ SLOTS = 256
 
 
 class EnvPoolEvaluator(Evaluator):
+    """Plays a registered id in EnvPool. A slot takes the next episode when its own ends."""
+
     name = "envpool"
 
     def __init__(
@@ -74,11 +76,7 @@ class EnvPoolEvaluator(Evaluator):
         self._deadline = time.perf_counter() + seconds
 
     def play(
-        self,
-        population: Population,
-        interface: Interface,
-        seeds: Sequence[int],
-        noise: Array | None = None,
+        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
         if self._pool_limit < self._max_steps:
             self.close()
@@ -130,10 +128,8 @@ class EnvPoolEvaluator(Evaluator):
                 outcome.descriptors[genomes[ended], episodes[ended]] = last[:, self._places]
                 stopped = ended[~terminated[ended] & (steps[jobs[ended]] < noise.shape[1])]
                 reached = genomes[stopped], episodes[stopped], steps[jobs[stopped]]
-                outcome.inputs[reached], outcome.masked[reached] = (
-                    interface.scaled(rows[stopped]),
-                    True,
-                )
+                outcome.inputs[reached] = interface.scaled(rows[stopped])
+                outcome.masked[reached] = True
                 refilled, emptied = ended[: total - begun], ended[total - begun :]
                 jobs[refilled] = begun + np.arange(len(refilled))
                 begun += len(refilled)
@@ -142,9 +138,7 @@ class EnvPoolEvaluator(Evaluator):
                     rows[cut, :width] = _encoded(interface, self._pool.reset(slots[cut])[0])
                     rows[cut, width:] = 0
                 if len(emptied):
-                    slots, jobs, rows = (
-                        np.delete(array, emptied, axis=0) for array in (slots, jobs, rows)
-                    )
+                    slots, jobs, rows = (np.delete(a, emptied, axis=0) for a in (slots, jobs, rows))
                 self._listener.working(begun - len(slots), total)
 
         shape = len(population), len(seeds)
@@ -157,7 +151,7 @@ class EnvPoolEvaluator(Evaluator):
 
 
 def _encoded(interface: Interface, observations: Any) -> Any:
-    """EnvPool gives a plain array even where Gymnasium's space is a tuple of Discrete."""
+    """Encode a batch of observations, which is a plain array even for a tuple of Discrete."""
     space, count = interface.observations, len(observations)
     if type(space) is Numbers and observations.shape[1:] == space.shape:
         rows = observations.reshape(count, -1)

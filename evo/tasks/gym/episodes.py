@@ -31,12 +31,12 @@ from .spec import Env, EnvironmentSpec
 
 
 class GymnasiumScorer(Scorer):
-    """Holds an environment for each slot, made as they are needed and kept between chunks."""
+    """Plays chunks in Gymnasium. It keeps an environment for each slot between chunks."""
 
     def __init__(self, spec: EnvironmentSpec) -> None:
         self.spec = spec
         self._envs: dict[int, Env] = {}
-        self._places: dict[int, int] = {}  # at which each slot's next reset arrives
+        self._places: dict[int, int] = {}  # each slot's count of resets so far
         self._behaviours: dict[str, Behaviour] = {}
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
@@ -46,13 +46,13 @@ class GymnasiumScorer(Scorer):
         try:
             return _Slots(self, chunk, heartbeat).play()
         except EvoError:
-            if not chunk.rules.is_blind:
+            if not chunk.rules.is_baseline:
                 raise
         self._envs.clear()  # an exception may have left one in any state
         return chunk.blank_outcome()._replace(returns=np.full(len(chunk.seeds), math.nan))
 
     def env(self, slot: int, rebuild: bool, place: int | None = None) -> tuple[Env, int]:
-        """Return a slot's environment, and the resets that must come before the one at `place`."""
+        """Return a slot's environment, and the resets to skip to reach `place` in its cycle."""
         is_past = place is not None and place < self._places.get(slot, 0)
         if (rebuild or is_past) and slot in self._envs:
             self._envs.pop(slot).close()
@@ -76,11 +76,13 @@ class GymnasiumScorer(Scorer):
 
 @dataclass(slots=True)
 class _Episode:
+    """An episode that is being played in a slot."""
+
     slot: int
     job: int
     seed: int
     step: Callable[[Any], Any]
-    observation: Any  # its slot's row, less the memory, and so is the action
+    observation: Any  # a view of its slot's row without the memory, as the action is too
     action: Any
     terms: list[float]  # their sums so far
     steps: int = 0
@@ -96,10 +98,10 @@ class _Slots:
         self.scorer, self.chunk, self.heartbeat = scorer, chunk, heartbeat
         jobs, interface = len(chunk.seeds), chunk.interface
         self.outcome, self.recorded_steps = chunk.unplayed_outcome(), chunk.noise.shape[1]
-        self.waiting = iter(_in_order_of_places(chunk))
+        self.waiting = iter(_in_cycle_order(chunk))
         self.random_outputs = RandomOutputs(interface.heads) if chunk.rules.at_random else None
         self.live: dict[int, _Episode] = {}  # by slot
-        self.endings: dict[int, Any] = {}  # by job, the descriptors of those that got so far
+        self.endings: dict[int, Any] = {}  # the descriptors of each job that has ended
         self.seated: set[Any] = set()  # the games that have this chunk's opponent
         self.encode = interface.encode
         self.current = chunk.seeds[0], 0  # the seed and steps of the episode that failed
@@ -137,7 +139,7 @@ class _Slots:
         return self.outcome._replace(descriptors=descriptors)
 
     def _step_until_done(self) -> None:
-        """After a simulator's step the caches are cold and each call shows, so this is long."""
+        """Play all the episodes. This loop is inlined for speed."""
         interface, max_steps, live = self.chunk.interface, self.chunk.rules.max_steps, self.live
         decode, calling = interface.actions.decode, self.heartbeat.calling
         recorded, deadline = self.recorded_steps, self.chunk.rules.deadline
@@ -145,7 +147,9 @@ class _Slots:
         try:
             while live and time.time() < deadline:
                 episode = None
-                for episode in tuple(live.values()) if self.act() < 0 else self._end_those_at_nan():
+                for episode in (
+                    tuple(live.values()) if self.act() < 0 else self._fail_nan_episodes()
+                ):
                     calling(episode.seed)
                     stepped = episode.step(decode(episode.action))
                     observation, reward, terminated, truncated, info = stepped
@@ -169,8 +173,8 @@ class _Slots:
         finally:
             self.current = (episode.seed, episode.steps) if episode else self.current
 
-    def _end_those_at_nan(self) -> list[_Episode]:
-        """An episode fails when it observes NaN. Gives the others, whose actions are ready."""
+    def _fail_nan_episodes(self) -> list[_Episode]:
+        """Fail the episodes that observe NaN, and return the others."""
         others = []
         for episode in tuple(self.live.values()):
             if np.isnan(episode.observation).any():
@@ -213,7 +217,8 @@ class _Slots:
         self.current = seed, 0
         self.heartbeat.calling(seed)
         place = place_in_cycle(seed, rules.cycle) if rules.cycle > 1 else None
-        env, skipped = self.scorer.env(slot, job == 0 if rules.in_turn else rules.rebuild, place)
+        rebuild = job == 0 if rules.is_sequential else rules.rebuild
+        env, skipped = self.scorer.env(slot, rebuild, place)
         if seat := seat_with_rivals(env):
             self._seat_opponent(seat)
         for _ in range(skipped):
@@ -229,9 +234,7 @@ class _Slots:
         if rules.descriptors in BEHAVIOURS:
             episode.tally = Tally(env, self.scorer.behaviour(env, str(rules.descriptors)))
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
-        seed_generators_for(
-            self.scorer, seed % 2**32
-        )  # many draw from np.random, and never seed it
+        seed_generators_for(self.scorer, seed % 2**32)  # many use np.random, and never seed it
         observation, info = env.reset(seed=seed)
         self._observe(episode, observation, info)
 
@@ -282,7 +285,7 @@ class _Slots:
             self.outcome.masked[place] = self.masked[slot]
 
     def _record_cut(self, episode: _Episode, observation: Any) -> None:
-        """Record where a cut episode has got to, unless that is only a placeholder."""
+        """Record a truncated episode's last observation, unless that is only a placeholder."""
         place = episode.job, episode.steps
         with suppress(ValueError, TypeError, KeyError):
             self.encode(observation, episode.observation)
@@ -291,12 +294,15 @@ class _Slots:
 
 
 def place_in_cycle(seed: int, cycle: int) -> int:
-    """Seeds of one purpose lie four apart, and the golden ratio spreads any run of them evenly."""
+    """Return the reset at which a seed's episode begins, in a cycle of `cycle` resets.
+
+    Seeds for one purpose lie four apart, and the golden ratio spreads any run of them evenly.
+    """
     return (seed // 4 * 0x9E3779B9 % 2**32) * cycle >> 32
 
 
-def _in_order_of_places(chunk: Chunk) -> list[int]:
-    """Order the jobs in sweeps through the places, since going back takes a new environment."""
+def _in_cycle_order(chunk: Chunk) -> list[int]:
+    """Order the jobs in sweeps through the cycle, since going back needs a new environment."""
     jobs = range(len(chunk.seeds))
     if chunk.rules.cycle == 1:
         return list(jobs)
@@ -307,7 +313,7 @@ def _in_order_of_places(chunk: Chunk) -> list[int]:
 
 
 def without_guards(env: Any, max_steps: int) -> Any:
-    """We reset first and count the steps ourselves, so these two wrappers only cost time."""
+    """Strip OrderEnforcing and a redundant TimeLimit, since the caller does their work."""
     while type(env) is OrderEnforcing or (
         type(env) is TimeLimit and env._max_episode_steps >= max_steps
     ):

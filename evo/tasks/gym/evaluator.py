@@ -16,7 +16,7 @@ from .survey import Survey
 SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS, _PROBE_PLACES = 3, (1, 6, 11), 80, 8
 _FEW_STEPS = 4
-_OWN_SECONDS = 1e-5  # that a step takes outside the environment
+_OWN_SECONDS = 1e-5  # evo's own overhead for each step
 
 _REBUILT = (
     "remembers earlier episodes after a seeded reset, so a new one is built for each episode; the "
@@ -31,11 +31,13 @@ _ENDLESS = (
 
 
 def moving_on(survey: Survey) -> str:
-    """Say how the episodes of an environment whose resets move on are played."""
+    """Describe how episodes are played if each reset moves on, as to the next day of data."""
     return (_ENDLESS if survey.is_endless else _CYCLE).format(survey.cycle)
 
 
 class GymnasiumEvaluator(PooledEvaluator):
+    """Plays a Python environment. Unless `trusted`, it first checks that episodes are isolated."""
+
     def __init__(
         self,
         pool: Pool,
@@ -45,7 +47,6 @@ class GymnasiumEvaluator(PooledEvaluator):
         descriptors: Descriptors = None,
         survey: Survey | None = None,
     ) -> None:
-        """Unless `trusted`, the environment is first tested for episodes that affect each other."""
         self._survey = survey or Survey()
         cycle, terms = self._survey.cycle, self._survey.reward_terms
         rules = Rules(max_steps, SLOTS, False, descriptors, cycle, terms=terms)
@@ -55,7 +56,7 @@ class GymnasiumEvaluator(PooledEvaluator):
             self.episode_seconds = length * (self._survey.step_seconds + _OWN_SECONDS)
             self.side_by_side = pool.size
         self._listener, self._is_prepared = listener, trusted
-        self._tests_in_turn = self._survey.is_endless
+        self._tests_sequentially = self._survey.is_endless
 
     def _confirm(
         self, population: Population, interface: Interface, seeds: Seeds, max_steps: int
@@ -64,12 +65,12 @@ class GymnasiumEvaluator(PooledEvaluator):
         super()._confirm(population, interface, seeds, max_steps)
 
     def _test_rules(self) -> Rules:
-        """What an environment carries from one episode to the next counts in the user's loop."""
-        in_turn = replace(self._rules, slots=1, cycle=1, in_turn=True)
-        return in_turn if self._tests_in_turn else self._rules
+        """Return the test's rules, under which state leaks between episodes as in a user's loop."""
+        sequential = replace(self._rules, slots=1, cycle=1, is_sequential=True)
+        return sequential if self._tests_sequentially else self._rules
 
     def _prepare(self, interface: Interface) -> None:
-        """Find the cheapest rules under which some episodes go, step for step, as they do alone."""
+        """Find the cheapest rules under which some episodes match those played in isolation."""
         super()._prepare(interface)
         if self._survey.is_slow:  # the safest rules give the same episodes, and cost it little
             self._rules = replace(self._rules, slots=1, rebuild=True)
@@ -85,7 +86,7 @@ class GymnasiumEvaluator(PooledEvaluator):
                 "warning: this environment is not reproducible, even when new and seeded, so "
                 "neither is the run; draw its randomness from self.np_random"
             )
-            # What is drawn only as it is built must be drawn again, or one draw would be learnt.
+            # If only its constructor is random, rebuild it, or the search would overfit one draw.
             rebuild = moves_on or replay(1, False, False) == replay(1, False, False)
             self._rules = replace(self._rules, slots=1, rebuild=rebuild)
             return
@@ -93,12 +94,13 @@ class GymnasiumEvaluator(PooledEvaluator):
         if moves_on:
             self._listener.note(f"this environment {moving_on(self._survey)}")
         elif rebuild:
-            self._tests_in_turn = True
+            self._tests_sequentially = True
             self._listener.note(f"this environment {_REBUILT}")
         if not (side_by_side or moves_on):
             self._listener.note(f"this environment {_ALONE}")
 
     def _replayer(self, interface: Interface) -> Callable[[int, bool, bool], list[bytes]]:
+        """Return a function that plays some probe episodes under given rules, and hashes them."""
         unscaled = Interface(interface.observations, interface.actions, None, interface.memory)
         layout = Layout(interface.inputs, 0, interface.outputs)
         genes = trial_genes(layout, _PROBE_GENOMES)

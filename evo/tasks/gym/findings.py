@@ -1,4 +1,4 @@
-"""What a survey means for a run: an environment's traits, and the faults that rule one out."""
+"""Turn a survey into an environment's traits, and refuse an environment that cannot be learnt."""
 
 from contextlib import suppress
 from typing import Any
@@ -27,21 +27,21 @@ def surveyed_traits(
     listener: Listener,
     earlier: Space | None,
 ) -> Traits:
-    """Return the traits of a single environment, or of the members of a vector environment."""
+    """Return the traits of a single environment, or of each member of a vector environment."""
     front_end = settings.picture_size, found.observations, earlier
     interface = interface_of(env, settings.memory or 0, *front_end)
     for remark in () if earlier else remarks_on(interface.observations):
         listener.note(remark)
     interface = annotated(interface, env, listener)
     observed: Array = np.empty((len(found.observations), interface.observations.width))
-    with suppress(ValueError, TypeError, LookupError):  # the run meets it again, and reports it
+    with suppress(ValueError, TypeError, LookupError):  # the run will hit it again, and report it
         for observation, row in zip(found.observations, observed, strict=True):
             interface.observations.encode(observation, row)
         interface = with_trial_offsets(interface, observed) if len(observed) else interface
 
     limit, per_round = settings.max_steps or found.time_limit, steps_per_round(env)
     if limit and found.time_limit and "max_episode_steps" in settings.env_kwargs:
-        limit = min(limit, found.time_limit)  # a compiled twin has no wrapper to cut it there
+        limit = min(limit, found.time_limit)  # a compiled version has no TimeLimit wrapper
     if not (limit or found.length):
         listener.note(
             f"{name} has no time limit, so an episode that finds no end is cut at "
@@ -100,7 +100,7 @@ def check_soundness(
 
 
 def refuse_if_new(problem: str, is_new: bool, listener: Listener) -> None:
-    """A run that is stored already must still open, so it only gets a warning."""
+    """Refuse a new run. A stored run must still open, so it gets only a warning."""
     if is_new:
         raise UsageError(problem)
     listener.note(f"warning: {problem}")

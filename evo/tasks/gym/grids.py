@@ -1,4 +1,4 @@
-"""How an observed Box of two or more axes is taken: as a pooled picture, or as categories."""
+"""Encode an observed Box of two or more axes, as a pooled picture or as one-hot categories."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -68,7 +68,10 @@ def _pooled(
 
 
 def _picture(box: Box, size: int) -> Picture | None:
-    """A picture's height and width are the neighbouring axes whose shorter is the longest."""
+    """Return a Box as a pooled picture, or None if it is not one.
+
+    Its height and width are the two neighbouring axes whose shorter side is the longest.
+    """
     shorter = np.minimum(box.shape[:-1], box.shape[1:])
     axis, brightest = int(shorter.argmax()), float(box.high.max())
     if box.low.any() or brightest not in (1, 255) or shorter[axis] < SMALLEST_PICTURE:

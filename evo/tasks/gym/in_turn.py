@@ -1,4 +1,4 @@
-"""Single episodes in one real environment, which is never stepped for anything else."""
+"""Play single episodes one after another in one real environment, with no trial steps."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager

@@ -1,4 +1,4 @@
-"""The members of a VectorEnv one by one: their parts of a batch, their masks, and their survey."""
+"""The members (sub-environments) of a VectorEnv: their parts of a batch, masks and survey."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -57,7 +57,7 @@ class Masks:
             self._method = lambda: list(whole.call("action_masks"))
 
     def __call__(self, observations: Any, info: Any) -> tuple[Any, Array | None]:
-        """Return the masks or None, and which members gave one, where some may not have."""
+        """Return the masks or None, and which members gave one, or None if all did."""
         if MASK_KEY in (info or {}):
             return info[MASK_KEY], info.get(f"_{MASK_KEY}")
         if self._is_observed:
@@ -77,7 +77,7 @@ class FirstMember(gymnasium.Env[Any, Any]):
         self.action_space = env.single_action_space
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        # With one seed too the members stay in step, so the action is legal for each.
+        # Equal seeds keep the members identical, so one action is legal for all.
         has_members = hasattr(self._env.unwrapped, "env_fns")
         seeds: Any = [seed] * self._env.num_envs if has_members else seed
         observations, info = self._env.reset(seed=seeds)
@@ -108,7 +108,7 @@ def survey_vector(
     patience: float,
     heartbeat: Heartbeat,
 ) -> Survey:
-    """Survey a VectorEnv as a whole and, where they can be built alone, its outer two members."""
+    """Survey a VectorEnv as a whole, and its first and last members if they can be built alone."""
     limits = picture_size, patience, heartbeat
     factories = list(getattr(env.unwrapped, "env_fns", ()))
     members = [

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from ..seeding import release_generators, seed_generators_for
+from ..seeding import release_generators, reseed, seed_generators_for
 from .methods import returned_lengths, takes
 from .stand_in import OldEnv
 
@@ -18,7 +18,7 @@ _RENAMED_METADATA = {"render.modes": "render_modes", "video.frames_per_second": 
 class OldApiAdapter(gymnasium.Env[Any, Any]):
     """A Gymnasium environment around `env`, each of whose methods may be of the old or new form.
 
-    It is no gymnasium.Wrapper, because that refuses anything but a gymnasium.Env.
+    It is not a gymnasium.Wrapper, because that refuses anything but a gymnasium.Env.
     """
 
     def __init__(self, env: Any) -> None:
@@ -96,10 +96,8 @@ class OldApiAdapter(gymnasium.Env[Any, Any]):
         """Seed all that an old environment may draw from, since its reset may seed none of it."""
         seed_generators_for(self, seed)
         own = getattr(self.unwrapped, "np_random", None)
-        if isinstance(own, np.random.RandomState):
-            own.seed(seed)
-        elif isinstance(own, np.random.Generator):
-            own.bit_generator.state = type(own.bit_generator)(seed).state
+        if isinstance(own, np.random.RandomState | np.random.Generator):
+            reseed(own, seed)
         if callable(method := getattr(self.env, "seed", None)):
             method(seed)
 
@@ -131,7 +129,7 @@ def made_by(creator: Any, /, **keywords: Any) -> Any:
 
 
 def wrapped(env: Any, wrapper: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-    """Apply a wrapper. One from the old `gym` gets the environment as that was written."""
+    """Apply a wrapper. One from the old `gym` is given the environment without its adapter."""
     if isinstance(env, OldApiAdapter) and isinstance(wrapper, type) and _is_from_gym(wrapper):
         env = env.env
     return adapted(wrapper(env, *arguments, **keywords))
@@ -159,17 +157,19 @@ def _is_single_env(env: Any) -> bool:
     return has_spaces and has_methods and not hasattr(env, "single_action_space")
 
 
-def _homes(env: Any) -> set[str]:
+def _defining_packages(env: Any) -> set[str]:
     """Return the packages that define an environment's reset and step."""
     modules = (getattr(method, "__module__", None) or "" for method in (env.reset, env.step))
     return {module.partition(".")[0] for module in modules}
 
 
 def _expects_new_api(wrapper: Any) -> bool:
-    """Whether it is a library's wrapper, which would fail on an old environment within it."""
+    """Return whether a wrapper is a library's, which would fail on an old environment."""
     old_base = getattr(sys.modules.get("gym"), "Env", None)
     is_gym_new = not hasattr(old_base, "seed")  # 0.26 dropped it, along with the old step
-    return _homes(wrapper) == {"gymnasium"} or (_homes(wrapper) == {"gym"} and is_gym_new)
+    return _defining_packages(wrapper) == {"gymnasium"} or (
+        _defining_packages(wrapper) == {"gym"} and is_gym_new
+    )
 
 
 def _is_from_gym(kind: type) -> bool:
@@ -187,8 +187,8 @@ def _is_evidently_old(env: Any) -> bool:
 
 
 def _may_be_old(env: Any) -> bool:
-    """Where its code does not show what it returns, it is adapted: that changes no new one."""
-    if isinstance(env, gymnasium.Env) and _homes(env) <= {"gymnasium", "evo"}:
+    """Return whether an environment may be old. In doubt it is adapted, which does no harm."""
+    if isinstance(env, gymnasium.Env) and _defining_packages(env) <= {"gymnasium", "evo"}:
         return False
     layers = layers_of(env)
     own = [getattr(env, name, None) for name in ("observation_space", "action_space")]
@@ -208,7 +208,7 @@ def _is_pair(space: Any) -> bool:
 
 
 def _converted(space: Any) -> Any:
-    """Return Gymnasium's equal of an old space, and any other space as it is."""
+    """Return the Gymnasium equivalent of an old space, and any other space as it is."""
     old = (base.__name__ for base in type(space).__mro__ if base.__module__.startswith("gym."))
     match next(old, None):
         case "Box":
@@ -227,6 +227,6 @@ def _converted(space: Any) -> Any:
 
 
 def _converted_part(space: Any) -> Any:
-    """A part that no network takes, such as a Text, only has to hold its place."""
+    """Convert a part of a space. One that no network takes, such as Text, gets a placeholder."""
     converted = _converted(space)
     return converted if isinstance(converted, spaces.Space) else spaces.Space()

@@ -1,4 +1,4 @@
-"""One episode of a policy, in an environment that is made to render."""
+"""Play one episode of a policy in an environment that renders."""
 
 import sys
 import time
@@ -26,6 +26,7 @@ from ..naming import note_imports
 from ..settings import TaskSettings
 from ..task import LONGEST_EPISODE, Listener, require_same_spaces
 from .commands import checked_command, command_space_of
+from .conventions import is_gymnasium_robot
 from .episodes import checked_reward
 from .old_api import OldApiAdapter, layers_of
 from .spaces import interface_of
@@ -44,7 +45,7 @@ _NO_OPENGL = (
 
 
 class Episode:
-    """Iterating plays it, and gives the count of steps at its start and after each."""
+    """One episode of a policy. Iterating plays it, and yields the step count from 0."""
 
     def __init__(
         self, env: Env, policy: Policy, seed: int, max_steps: int, command: Array | None = None
@@ -56,7 +57,7 @@ class Episode:
         self.command, self.command_space = command, command_space_of(env)
 
     def hand_over(self, is_endless: bool) -> Array:
-        """Prepare to be steered, and return the first command: the given one, or else rest."""
+        """Prepare for live steering, and return the first command: the given one, or else zero."""
         assert self.command_space
         if self.command is None:
             self.command = np.clip(0, self.command_space.low, self.command_space.high).astype(float)
@@ -87,7 +88,7 @@ class Episode:
             yield self.steps
 
     def frame(self) -> NDArray[np.uint8]:
-        """[height, width, 3]."""
+        """Render the environment as [height, width, 3]."""
         with self._calling("rendering"):
             try:
                 rendered = self._env.render()
@@ -123,13 +124,14 @@ def rendered_episode(
     listener: Listener,
     command: Any = None,
 ) -> Iterator[Episode]:
+    """Yield an episode of the policy, in a new environment that is set to render."""
     note_imports([settings.task, *settings.wrappers, settings.opponent], listener.note)
     spec = replace(EnvironmentSpec.of(settings.for_the_test()), body=policy.body)
     if vector := vector_env_of(spec):
         vector.close()
         raise UsageError("a VectorEnv is not replayed; give one of its kind with --set task=...")
     with closing(spec.make()) as plain:
-        seen, modes = policy.interface.observations, _modes(plain)
+        seen, modes = policy.interface.observations, plain.metadata.get("render_modes") or []
         interface = interface_of(plain, policy.interface.memory, earlier=seen)
         is_followed = _has_users_robot(spec, plain)
         spec = spec if is_followed else _with_tracking_camera(spec, plain)
@@ -162,20 +164,17 @@ def _seat_opponent(env: Env, spec: EnvironmentSpec, settings: TaskSettings) -> N
 
 
 def _ends_by_itself(episode: Episode) -> bool:
-    """Play an episode unseen, for as long as a survey would look for its end."""
+    """Return whether an episode ends within the time and steps that a survey would allow."""
     deadline = time.perf_counter() + PATIENCE
     return all(steps < LONGEST_EPISODE and time.perf_counter() < deadline for steps in episode)
 
 
 def _with_tracking_camera(spec: EnvironmentSpec, env: Env) -> EnvironmentSpec:
-    """Gymnasium's default camera stands still, and a robot soon walks out of its sight."""
+    """Choose the model's tracking camera, since a robot walks out of the default one's view."""
     model: Any = getattr(env.unwrapped, "model", None)
     cameras = [model.camera(n).name for n in range(getattr(model, "ncam", 0))]
-    if (
-        "track" not in cameras
-        or _has_chosen_camera(spec)
-        or not isinstance(spec.source.value, EnvSpec)
-    ):
+    is_registered = isinstance(spec.source.value, EnvSpec)
+    if "track" not in cameras or _has_chosen_camera(spec) or not is_registered:
         return spec
     return replace(spec, kwargs={**spec.kwargs, "camera_name": "track"})
 
@@ -185,18 +184,13 @@ def _has_chosen_camera(spec: EnvironmentSpec) -> bool:
 
 
 def _has_users_robot(spec: EnvironmentSpec, env: Env) -> bool:
-    """Whether one of Gymnasium's tasks has another model, which its camera was not placed for."""
-    is_gymnasiums = type(env.unwrapped).__module__.startswith("gymnasium.envs.mujoco.")
+    """Return whether one of Gymnasium's tasks has a model that its camera was not placed for."""
     is_other = "xml_file" in spec.kwargs or spec.body is not None
-    return is_gymnasiums and is_other and not _has_chosen_camera(spec)
-
-
-def _modes(env: Env) -> list[str]:
-    return list(env.metadata.get("render_modes") or [])
+    return is_gymnasium_robot(env) and is_other and not _has_chosen_camera(spec)
 
 
 def _in_mode(spec: EnvironmentSpec, mode: str) -> Env:
-    """A CompiledEnv, or a factory without the keyword, has its mode set once it is made."""
+    """Make the environment with a render mode: by keyword if it takes one, or else afterwards."""
     env = None
     if not isinstance(spec.source.value, CompiledEnv):
         try:

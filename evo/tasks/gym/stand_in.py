@@ -1,9 +1,10 @@
-"""Gymnasium in place of the old `gym` package, for code that imports it where it is missing."""
+"""Supply Gymnasium under the name `gym`, where the old package is imported but not installed."""
 
 import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, TypeVar
@@ -44,7 +45,7 @@ class OldEnv(gymnasium.Env[Any, Any]):
 
 
 class OldWrapper(gymnasium.Wrapper[Any, Any, Any, Any], OldEnv):
-    """The stand-in for `gym.Wrapper`, which passes on whatever it is asked for."""
+    """The stand-in for `gym.Wrapper`, which forwards public attributes to its environment."""
 
     def __getattr__(self, name: str) -> Any:
         if name == "env" or name.startswith("_"):
@@ -69,17 +70,13 @@ _DIFFERENCES: dict[str, dict[str, Any]] = {
 }
 
 
-class _Importer:
+class _Importer(Loader):
     """Imports `gym.x` as a copy of `gymnasium.x`, so that Gymnasium itself stays as it is."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] != "gym" or not importlib.util.find_spec(_new_name(name)):
             return None
-        loader: Any = self
-        return ModuleSpec(name, loader, is_package=True)
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        pass
+        return ModuleSpec(name, self, is_package=True)
 
     def exec_module(self, module: ModuleType) -> None:
         members = vars(importlib.import_module(_new_name(module.__name__)))

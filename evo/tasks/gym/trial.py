@@ -1,4 +1,4 @@
-"""An environment on trial: it is played with random actions, to see how it behaves."""
+"""Play an environment with random actions, so that a survey can see how it behaves."""
 
 import copy
 import pickle
@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 class Trial:
-    """Plays an environment with random actions that ignore what it shows."""
+    """Plays an environment with random actions, and keeps statistics of what it sees."""
 
     def __init__(self, env: Env, picture_size: int | None, heartbeat: Heartbeat) -> None:
         self.env, self._heartbeat = env, heartbeat
@@ -41,7 +41,7 @@ class Trial:
         self.observations: list[Any] = []  # the first few that an action followed
         self.step_seconds: list[float] = []
         self.longest = 0  # of the episodes that have ended, in steps
-        self.masks = self.full_masks = 0  # that were met, and those that left no output free
+        self.masks = self.full_masks = 0  # the masks seen, and those that left no output free
         self.reward_terms: dict[str, float] = {}  # the latest of each
 
     def close(self) -> None:
@@ -49,12 +49,12 @@ class Trial:
         self.env.close()
 
     def layers(self) -> list[Any]:
-        """Return its wrappers from the outside in, and last the environment itself."""
+        """Return the wrappers from the outside in, and last the environment itself."""
         of_game = game_layers(self.env)[::-1]
         return of_game or layers_of(getattr(self.env, "surveyed_vector", self.env))
 
     def episode(self, seed: int, is_bold: bool = False, after_resets: int = 0) -> Iterator[Step]:
-        """Yield the reset and then each step. Bold actions reach their bounds; others are small."""
+        """Yield the reset and then each step. Only if `is_bold` do actions span their range."""
         for _ in range(after_resets + 1):
             self._heartbeat.calling(seed)
             observation, info = self.env.reset(seed=seed)

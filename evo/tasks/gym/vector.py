@@ -51,6 +51,8 @@ def vector_env_of(spec: EnvironmentSpec) -> Vector | None:
 
 
 class VectorEvaluator(Evaluator):
+    """Plays a VectorEnv. If its resets move on through data, `make` replaces it to start over."""
+
     name = "vector"
 
     def __init__(
@@ -62,7 +64,6 @@ class VectorEvaluator(Evaluator):
         survey: Survey,
         listener: Listener,
     ) -> None:
-        """Evaluate in `env`, or in a new one from `make` where resets move on."""
         if not isinstance(actions, Numbers | Choices):
             raise UsageError("a VectorEnv's actions must be one array; flatten them in a wrapper")
         self._env, self._make, self._masks = env, make, Masks(env)
@@ -79,40 +80,35 @@ class VectorEvaluator(Evaluator):
     def cut_at(self, steps: int) -> None:
         self._max_steps = steps
 
-    def play(
-        self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
-    ) -> Outcome:
-        return self._play(population, interface, seeds, noise)
-
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        return self._play(population, interface, seeds, noise, is_test=True)
+        return self.play(population, interface, seeds, noise, is_test=True)
 
     def test_blind(
         self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
     ) -> Outcome:
         with suppress(EvoError):
-            return self._play(population, interface, seeds, None, True, at_random)
+            return self.play(population, interface, seeds, None, True, at_random)
         failed = Outcome.blank(np, len(population), 0, (len(seeds), 0, 0))
         return failed._replace(returns=failed.returns + np.nan)
 
     def close(self) -> None:
         self._env.close()
 
-    def _play(
+    def play(
         self,
         population: Population,
         interface: Interface,
         seeds: Seeds,
-        noise: Array | None,
+        noise: Array | None = None,
         is_test: bool = False,
         at_random: bool = False,
     ) -> Outcome:
         """Play in batches. A test ends after the batch in which its time runs out."""
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         xp, total, size = population.device.xp, len(population) * len(seeds), self._env.num_envs
-        # The members of a batch are at one place, so a test counts only one of them.
+        # All members are at the same point of their cycle, so a test counts only one of them.
         used = 1 if is_test and self._places > 1 else size
         firsts, batches = range(0, total, used), []
         for number, first in enumerate(firsts):
@@ -143,7 +139,7 @@ class VectorEvaluator(Evaluator):
         return Outcome(*(np.swapaxes(array, 0, 1).copy() for array in shaped))
 
     def _move_on(self, batch: int, batches: int, seed: int) -> None:
-        """Where resets move on, spread so many batches over all the places of a new environment."""
+        """Skip resets, so that the batches are spread over the environment's whole cycle."""
         if self._places == 1:
             return
         stride = max(self._places // batches, 1)
@@ -167,7 +163,7 @@ class VectorEvaluator(Evaluator):
         deadline: float,
         at_random: bool,
     ) -> Outcome | None:
-        """Play an episode in each member that `is_wanted`, unless the deadline comes."""
+        """Play an episode in each member that `is_wanted`. Return None if the deadline comes."""
         env, device, xp = self._env, networks.device, networks.device.xp
         blank = Outcome.blank(xp, 1, interface.inputs, noise.shape)
         outcome, noise = Outcome(*(array[0] for array in blank)), xp.asarray(noise)
@@ -208,16 +204,13 @@ class VectorEvaluator(Evaluator):
             if is_recorded:
                 outcome.rewards[:, step] = paid
             ended = (xp.asarray(terminated) | xp.asarray(truncated)).reshape(-1)
-            is_cut = (
-                live & ~xp.asarray(terminated).reshape(-1) & (ended | (step + 1 == self._max_steps))
-            )
+            is_last = ended | (step + 1 == self._max_steps)
+            is_cut = live & ~xp.asarray(terminated).reshape(-1) & is_last
             if step + 1 < noise.shape[1] and is_cut.any():
-                last = _encoded(
-                    info.get("final_obs", observations), is_cut & ended, interface, device
-                )
-                last = np.where(
-                    ended[:, None], last, _encoded(observations, is_cut & ~ended, interface, device)
-                )
+                final = info.get("final_obs", observations)
+                final = _encoded(final, is_cut & ended, interface, device)
+                latest = _encoded(observations, is_cut & ~ended, interface, device)
+                last = np.where(ended[:, None], final, latest)
                 reached = (np.concatenate([last, memory], axis=1) - centres) * gains
                 outcome.inputs[:, step + 1] = np.where(is_cut[:, None], reached, np.float32(0))
                 outcome.masked[:, step + 1] = is_cut[:, None]
@@ -252,19 +245,16 @@ class VectorEvaluator(Evaluator):
 
 
 def _encoded(observations: Any, live: Array, interface: Interface, device: Device) -> Array:
-    """A Box or a Discrete stays on its device. Other spaces pass through the host."""
+    """Encode a batch. A Box or a Discrete stays on its device, and others go through the host."""
     space, xp, count = interface.observations, device.xp, len(live)
-    if getattr(observations, "dtype", None) == np.object_:  # final ones, with None for the others
-        rows = np.zeros((count, space.width), np.float32)
-        for member in np.flatnonzero(device.to_host(live)).tolist():
-            interface.encode(observations[member], rows[member])
-        return xp.asarray(rows)
-    if type(space) is Numbers and interface.offsets is None:
+    # Final observations come as objects, with None for the members that have not ended.
+    is_dense = getattr(observations, "dtype", None) != np.object_
+    if is_dense and type(space) is Numbers and interface.offsets is None:
         return xp.asarray(observations, dtype=np.float32).reshape(count, space.width)
-    if type(space) is Numbers:
+    if is_dense and type(space) is Numbers:
         exact = xp.asarray(observations, dtype=np.float64).reshape(count, space.width)
         return xp.asarray(exact - xp.asarray(interface.offsets), dtype=np.float32)
-    if type(space) is Choices and not space.shape:
+    if is_dense and type(space) is Choices and not space.shape:
         choices = xp.asarray(space.starts + np.arange(space.width))
         return xp.asarray(xp.asarray(observations)[:, None] == choices, dtype=np.float32)
     if hasattr(observations, "__cuda_array_interface__"):
@@ -276,7 +266,7 @@ def _encoded(observations: Any, live: Array, interface: Interface, device: Devic
 
 
 def _decoded(scores: Array, interface: Interface, device: Device) -> Array:
-    """As `signals` does, for scores[environment, output]."""
+    """Decode scores[environment, output] into actions, as `kernels/signals.py` does."""
     space: Any = interface.actions
     xp, shape = device.xp, (len(scores), *space.shape)
     if isinstance(space, Choices):
@@ -286,9 +276,8 @@ def _decoded(scores: Array, interface: Interface, device: Device) -> Array:
     bounds = np.clip(np.array([space.low, space.high], float).reshape(2, -1), -LARGEST, LARGEST)
     low, high = map(xp.asarray, bounds)
     has_low, has_high = low > -LARGEST, high < LARGEST
-    beyond_one = np.where(
-        has_low, low + abs(scores), np.where(has_high, high - abs(scores), scores)
-    )
+    below_high = np.where(has_high, high - abs(scores), scores)
+    beyond_one = np.where(has_low, low + abs(scores), below_high)
     between = ((high + low) + (high - low) * np.tanh(scores)) / 2
     actions = np.clip(np.where(has_low & has_high, between, beyond_one), low, high)
     actions = actions if space.dtype.kind == "f" else np.rint(actions)
@@ -296,7 +285,7 @@ def _decoded(scores: Array, interface: Interface, device: Device) -> Array:
 
 
 def _as_kind_of(observations: Any, actions: Array, device: Device) -> Any:
-    """An environment takes the arrays of the library whose arrays it gives."""
+    """Return the actions in the array library that the environment's observations come from."""
     observations, library = library_of(observations)
     if type(observations) is type(actions):
         return actions

@@ -1,4 +1,4 @@
-"""Check that workers play the task that the caller would, whatever might make them differ."""
+"""Check that workers get the same results from a task as the calling process does."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ _REPEATS, _NOISE_MARGIN = 3, 10
 
 
 class CheckedPool(Pool):
-    """Workers for as long as they agree with this process, and from then on this process alone."""
+    """A pool that uses its workers while they agree with this process, and then plays here."""
 
     def __init__(self, workers: Pool, scorer: Scorer, listener: Listener, is_local: bool) -> None:
         self._pool, self._here = workers, InProcess(scorer, listener)
@@ -32,7 +32,7 @@ class CheckedPool(Pool):
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
         outcomes = self._pool.map(chunks, jobs)
-        self.size = self._pool.size  # a cluster's changes
+        self.size = self._pool.size  # a cluster may grow or shrink
         return outcomes
 
     def call_each(self, functions: Sequence[Callable[[Any, Heartbeat], Answer]]) -> list[Answer]:
@@ -42,7 +42,7 @@ class CheckedPool(Pool):
         self._pool.close()
 
     def confirm(self, play: Callable[[Pool], Outcome]) -> None:
-        """The workers go first: what crashes or stalls there is never run in this process."""
+        """Compare a few episodes. Workers go first, so that a crash or stall never happens here."""
         if isinstance(self._pool, InProcess):
             return
         try:
@@ -73,7 +73,7 @@ class CheckedPool(Pool):
                 return None
 
     def _is_noise(self, ours: Outcome, theirs: Outcome, play: Callable[[Pool], Outcome]) -> bool:
-        """A task that is not seeded differs from itself, so only a far larger difference counts."""
+        """Return whether an unseeded task's own variation explains the difference."""
         repeats = [play(self._pool) for _ in range(_REPEATS)]
         if all(_agree(theirs, again) for again in repeats):
             return False

@@ -23,7 +23,7 @@ class WorkerStatus(NamedTuple):
 
 
 class HeartbeatFile:
-    """Ends its process if one call to the user's code lasts longer than `stall_timeout`."""
+    """A worker's heartbeat, which ends the process if one call outlasts `stall_timeout`."""
 
     def __init__(self, path: Path, stall_timeout: float) -> None:
         self._file = path.open("r+b", buffering=0)

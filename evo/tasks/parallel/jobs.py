@@ -30,18 +30,18 @@ UNEVEN = "the task's descriptors are not a row of numbers for each network, all 
 
 @dataclass(frozen=True)
 class Rules:
-    """How environments are played. A fitness function heeds `descriptors` and `deadline`."""
+    """Options for playing episodes. A fitness function uses only `descriptors` and `deadline`."""
 
     max_steps: int = sys.maxsize
     slots: int = 1  # how many are stepped side by side
     rebuild: bool = False  # make a new one for each episode
     descriptors: Descriptors = None
-    cycle: int = 1  # it moves on at each reset, through so many; a seed picks where to begin
-    in_turn: bool = False  # one new environment plays a whole chunk
-    deadline: float = math.inf  # by time.time
+    cycle: int = 1  # the resets after which its data repeats; a seed picks one of them
+    is_sequential: bool = False  # one new environment plays a whole chunk
+    deadline: float = math.inf  # on the clock of time.time
     opponents: Opponents | None = None  # in a game; without them, random play
     is_test: bool = False  # a game is then against the opponent that the user named
-    is_blind: bool = False  # a baseline plays, so an exception fails only these episodes
+    is_baseline: bool = False  # a baseline plays, so an exception fails only these episodes
     at_random: bool = False  # random outputs are added at every step
     revision: Any = None  # of a compiled class's program
     terms: tuple[str, ...] = ()  # the names of the reward terms to add up
@@ -50,7 +50,7 @@ class Rules:
 
 @dataclass(frozen=True)
 class Chunk:
-    """Job j is one episode of genes[genomes[j]], from seeds[j] and with noise[j]."""
+    """A batch of episodes. Job j plays genes[genomes[j]] from seeds[j], with noise[j]."""
 
     layout: Layout
     genes: Array
@@ -73,7 +73,7 @@ class Chunk:
 
 
 def as_descriptors(xp: ArrayLibrary, given: Any, count: int) -> Array:
-    """[count, descriptor], from what a user's code gave for so many episodes."""
+    """Return [count, descriptor] from what the user's code gave for `count` episodes."""
     try:
         descriptors = xp.asarray(given, dtype=np.float32)
     except (TypeError, ValueError):
@@ -83,39 +83,32 @@ def as_descriptors(xp: ArrayLibrary, given: Any, count: int) -> Array:
     return descriptors.reshape(count, -1)
 
 
-class Heartbeat(Protocol):
-    """Told what a scorer is doing, for whoever would see it hang or die."""
+class Heartbeat:
+    """Receives a scorer's progress, so that a subclass can notice when it hangs or dies."""
 
     def calling(self, seed: int) -> None:
-        """The user's code is about to be called, for the episode with this seed."""
+        """Note that the user's code is about to be called, for the episode with this seed."""
 
     def finished(self) -> None:
-        """An episode has ended."""
+        """Note that an episode has ended."""
 
     def resting(self) -> None:
-        """What follows is not the user's code, and so cannot stall."""
-        return None
+        """Note that what follows is not the user's code, and so cannot stall."""
 
 
 class Unwatched(Heartbeat):
     """The heartbeat of code that runs in the caller's own process."""
-
-    def calling(self, seed: int) -> None:
-        pass
-
-    def finished(self) -> None:
-        pass
 
 
 class Scorer(Protocol):
     """Plays the episodes of a chunk, in whichever process holds it."""
 
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
-        """The outcome's arrays have one leading axis, the job."""
+        """Play a chunk. The outcome's arrays have one leading axis, the job."""
 
     def run(self, job: Job[Answer], rules: Rules, heartbeat: Heartbeat) -> Answer:
         """Run a job on one core, with an evaluator that plays in this process."""
-        return job(PooledEvaluator("worker", _Here(self, heartbeat), rules), Cpu(1))
+        return job(PooledEvaluator("worker", _OwnScorer(self, heartbeat), rules), Cpu(1))
 
     def close(self) -> None:
         return None
@@ -125,27 +118,28 @@ class Pool(Protocol):
     """Processes that each hold a scorer."""
 
     size: int
-    is_remote: bool = False  # a chunk is then costly to send, so whole jobs are sent if possible
+    is_remote: bool = False  # a chunk is costly to send there, so whole jobs are sent if possible
 
     def grain(self, jobs: int) -> int:
-        """Of so many jobs, the fewest that are worth the cost of a chunk."""
+        """Return the fewest jobs that are worth sending as a chunk, out of `jobs` in all."""
         return 1
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
-        """Each chunk's outcome, in order. `jobs` is how many they hold in all."""
+        """Return each chunk's outcome, in order. The chunks hold `jobs` jobs in all."""
 
     def call_each(self, functions: Sequence[Callable[[Any, Heartbeat], Answer]]) -> list[Answer]:
         """Have a remote pool's members call the functions, each with its scorer."""
         raise TypeError("a local pool shares out episodes alone")
 
     def confirm(self, play: Callable[["Pool"], Outcome]) -> None:
-        """See that what `play` gets from this pool is what it would get in this process."""
+        """Check that `play` gets the same outcome from this pool as it would in this process."""
         return None
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return None
 
 
-class _Here(Pool):
+class _OwnScorer(Pool):
     """A worker's own scorer, as a pool of one."""
 
     size = 1
@@ -157,9 +151,6 @@ class _Here(Pool):
         outcomes = [self._scorer(chunk, self._heartbeat) for chunk in chunks]
         self._heartbeat.resting()
         return outcomes
-
-    def close(self) -> None:
-        pass
 
 
 def _run_job(job: Job[Answer], rules: Rules, scorer: Scorer, heartbeat: Heartbeat) -> Answer:
@@ -189,7 +180,7 @@ class PooledEvaluator(Evaluator):
         return outcome
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
-        """Send a cluster whole jobs. A lone one in Python is quicker with its episodes shared."""
+        """Send whole jobs to a cluster, except a lone one in Python, which shares its episodes."""
         if not self._pool.is_remote or (len(jobs) == 1 and self.name != "compiled"):
             return super().run(jobs, device)
         return self._pool.call_each([partial(_run_job, job, self._rules) for job in jobs])
@@ -205,7 +196,7 @@ class PooledEvaluator(Evaluator):
     def test_blind(
         self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
     ) -> Outcome:
-        rules = replace(self._test_rules(), is_blind=True, at_random=at_random)
+        rules = replace(self._test_rules(), is_baseline=True, at_random=at_random)
         return self._tested(population, interface, seeds, rules)
 
     def cut_at(self, steps: int) -> None:
@@ -230,7 +221,7 @@ class PooledEvaluator(Evaluator):
     ) -> Outcome:
         """Play the first episodes, up to one that the deadline cuts off.
 
-        Later ones that did end are left out too, or short episodes would count for more.
+        Later ones that did end are left out too, or the score would favour short episodes.
         """
         rules = replace(rules, opponents=None, is_test=True)
         given = self._pool, population, interface
@@ -238,7 +229,7 @@ class PooledEvaluator(Evaluator):
         is_cut = population.device.to_host(outcome.steps == UNPLAYED).any(axis=0)
         if not is_cut.any():
             return outcome
-        fewest = 0 if rules.is_blind else FEWEST_TESTED
+        fewest = 0 if rules.is_baseline else FEWEST_TESTED
         if (played := int(is_cut.argmax())) >= fewest:
             return Outcome(*(array[:, :played] for array in outcome))
         unhurried = replace(rules, deadline=math.inf)
@@ -275,14 +266,14 @@ def play_in_chunks(
     shared: bool = True,
     in_order: bool = False,
 ) -> Outcome:
-    """Unless `shared`, one member of the pool plays everything.
+    """Play every genome on every seed in a pool. Unless `shared`, one worker plays them all.
 
-    `in_order`, the chunks are small, so that what a deadline cuts off are the last episodes, and
+    With `in_order` the chunks are small, so that a deadline cuts off only the last episodes, and
     never the champion's first two.
     """
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
     noise = zero_noise(interface, len(seeds)) if noise is None else noise
-    shared &= not rules.in_turn
+    shared &= not rules.is_sequential
     most = max(1, _CHUNK_BYTES // genes[0].nbytes) * len(seeds)
 
     def chunks() -> Iterator[Chunk]:
@@ -291,7 +282,7 @@ def play_in_chunks(
             # Chunks shrink towards the end, so that workers finish together.
             left = total - first
             share = max(left // (2 * pool.size), grain) if shared and pool.size > 1 else left
-            is_exempt = in_order and shared and first < FEWEST_TESTED and not rules.is_blind
+            is_exempt = in_order and shared and first < FEWEST_TESTED and not rules.is_baseline
             if in_order and shared:
                 share = 1 if is_exempt else min(share, rules.slots + first // 16)
             genomes, episodes = np.divmod(first + np.arange(min(share, left, most)), len(seeds))
@@ -310,7 +301,7 @@ def play_in_chunks(
 
 
 def _with_descriptors(outcome: Outcome, width: int) -> Outcome:
-    """A chunk whose episodes all failed cannot know how many descriptors there are."""
+    """Pad the descriptors of a chunk whose episodes all failed, and so gave none."""
     if outcome.descriptors.shape[1] == width:
         return outcome
     if (np.isfinite(outcome.returns) & (outcome.steps != UNPLAYED)).any():

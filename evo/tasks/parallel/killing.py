@@ -8,7 +8,7 @@ KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
 def kill_with_children(pid: int) -> None:
-    """A worker leads a process group where there are any, which holds even its orphans."""
+    """Kill a worker's process group, or without such groups, its tree of processes."""
     with suppress(ProcessLookupError, PermissionError):
         if hasattr(os, "killpg"):
             return os.killpg(pid, KILL)

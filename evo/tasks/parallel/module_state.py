@@ -10,6 +10,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -25,14 +26,14 @@ Values = dict[tuple[str | None, str], bytes]  # by class, if any, and attribute
 
 
 def is_own_file(path: str) -> bool:
-    """Whether it belongs neither to Python nor to an installed package."""
+    """Return whether a file belongs neither to Python nor to an installed package."""
     return not (
         path.startswith(_PYTHON) or {"site-packages", "dist-packages"} & {*Path(path).parts}
     )
 
 
 def with_module_state(pickled: bytes) -> bytes:
-    """What unpickles as `pickled` does, with the user's modules holding what they hold here."""
+    """Wrap a pickle so that loading it also restores the values in the user's modules."""
     modules = {name: _values_of(module) for name, module in _own_modules()}
     return pickle.dumps(_Restorer(modules, pickled))
 
@@ -59,7 +60,7 @@ def _values_of(module: ModuleType) -> Values:
 
 
 def _pickled(value: Any) -> bytes | None:
-    """None for what is large or cannot be pickled: a worker keeps its own."""
+    """Pickle a value, or return None if it is large or cannot be pickled."""
     with suppress(Exception):  # pickling runs the user's code, which may raise anything
         if getattr(value, "__module__", None) != "__main__":
             pickle.dump(value, file := _SmallFile(), pickle.HIGHEST_PROTOCOL)
@@ -79,7 +80,7 @@ class _SmallFile(io.BytesIO):
 
 @dataclass(frozen=True)
 class _Restorer:
-    """On arrival it is an importer, which has the others find a module and then sets its values."""
+    """The saved values. Once unpickled, it sets them in each module as that is imported."""
 
     modules: dict[str, Values]
     pickled: bytes
@@ -93,7 +94,7 @@ class _Restorer:
         others = (finder for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec and spec.loader:
-            spec.loader = _Loader(spec.loader, self.modules[name])  # type: ignore[assignment]
+            spec.loader = _Loader(spec.loader, self.modules[name])
         return spec
 
 
@@ -104,12 +105,11 @@ def _unpickled(modules: dict[str, Values], pickled: bytes) -> Any:
 
 
 @dataclass(frozen=True)
-class _Loader:
+class _Loader(Loader):
+    """Loads a module with its usual loader, and then sets its saved values."""
+
     usual: Any
     values: Values
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        pass
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self.usual

@@ -83,7 +83,7 @@ class _SilentInImports:
 
 
 def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", heartbeat_path: Path) -> None:
-    """The pipe closes when the parent is done, or dead. Either way the worker goes too."""
+    """Queue the parent's requests. When the pipe closes, the parent is done or dead, so exit."""
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(requests))

@@ -39,7 +39,7 @@ _folder = ContextVar("folder", default=".")
 
 @contextmanager
 def starting_workers_in(folder: Path) -> Iterator[None]:
-    """A worker loads the task anew, so it starts where this process was before it did that."""
+    """Start workers in `folder`: where this process was before loading the task changed that."""
     token = _folder.set(str(folder))
     try:
         yield
@@ -68,7 +68,7 @@ def pool_for(
         return InProcess(scorer, listener)
 
 
-class InProcess(Pool, Heartbeat):
+class InProcess(Heartbeat, Pool):
     """A pool of one, for code that is trusted not to hang, or that cannot be pickled."""
 
     size = 1
@@ -86,9 +86,6 @@ class InProcess(Pool, Heartbeat):
         with warnings_once():
             return function(self._scorer, self)
 
-    def calling(self, seed: int) -> None:
-        pass
-
     def finished(self) -> None:
         self._done += 1
         self._listener.working(self._done, self._jobs)
@@ -98,7 +95,7 @@ class InProcess(Pool, Heartbeat):
 
 
 class Workers(Pool):
-    """Started when first needed. Each takes the next chunk as soon as it has answered the last."""
+    """A pool of processes that start when first needed. Each takes a chunk when it is free."""
 
     def __init__(self, scorer: bytes, size: int, stall_timeout: float, listener: Listener) -> None:
         self.size = size
@@ -108,22 +105,20 @@ class Workers(Pool):
         self._done_before, self._check_at = 0, 0.0
 
     def call(self, function: Callable[[Any, Heartbeat], Answer]) -> Answer:
-        """Have one worker call it, with its scorer."""
-        if not self._workers:
-            self._start()
+        """Have one worker call the function with its scorer and heartbeat."""
+        self._start()
         self._workers[0].send(pickle.dumps(function))  # two threads must not import at once
         answer: Answer = self._next_answer(jobs=0)[1]
         return answer
 
     def map(self, chunks: Iterator[Chunk], jobs: int) -> list[Outcome]:
-        if not self._workers:
-            self._start()
+        self._start()
         waiting, outcomes = enumerate(chunks), {}
         given: dict[_Worker, deque[int]] = {worker: deque() for worker in self._workers}
         is_small = False
 
         def give_work(worker: _Worker) -> None:
-            """A chunk in reserve saves waiting for the next, until the last few need sharing."""
+            """Send the next chunk. One is kept in reserve, except among the last and smallest."""
             nonlocal is_small
             if (not given[worker] or not is_small) and (numbered := next(waiting, None)):
                 number, chunk = numbered
@@ -169,6 +164,8 @@ class Workers(Pool):
         self._listener.working(max(0, done), jobs, sum(status.calls for status in statuses))
 
     def _start(self) -> None:
+        if self._workers:
+            return
         for _ in range(self.size):
             self._workers.append(_Worker(self._answers))
         for worker in self._workers:
@@ -176,6 +173,8 @@ class Workers(Pool):
 
 
 class _Worker:
+    """One worker process, with a thread that puts its answers in a queue."""
+
     def __init__(self, answers: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
         handle, name = tempfile.mkstemp(prefix="evo-worker-")
         os.close(handle)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -25,7 +26,7 @@ _distributions = cache(packages_distributions)
 
 
 def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
-    """What unpickles as the scorer, in a process of its own. `sources` must be readable there."""
+    """Pickle a scorer with the user's modules, and with the text of the files in `sources`."""
     pickled = io.BytesIO()
     try:
         _Pickler(pickled).dump(scorer)
@@ -44,13 +45,13 @@ def packed(scorer: Scorer, sources: Iterable[str] = ()) -> bytes:
 
 
 def imported_distributions() -> set[str]:
-    """The installed packages in use here. They are not sent, so a worker needs its own."""
+    """Return the installed packages in use here. They are not sent, so a worker needs its own."""
     return {name for module in list(sys.modules) for name in _distributions().get(module, ())}
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """Cloudpickle drops the file name of a script's code, by which its source is found."""
+        """Pickle code with its file name, which cloudpickle drops and the compiler needs."""
         if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
         return super().reducer_override(value)
@@ -62,11 +63,11 @@ class _Module(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _CodeBundle:
-    """On arrival it is the importer of its modules, ahead of any stale copy on the worker.
+class _CodeBundle(Loader):
+    """The user's source files. Once unpickled, it imports them ahead of any copy on the worker.
 
-    They keep their paths, so tracebacks read as at home, and a shared file system still serves
-    whatever lies beside them.
+    They keep their paths, so tracebacks read as they do locally, and a shared file system still
+    serves the files beside them.
     """
 
     scorer: bytes
@@ -81,14 +82,10 @@ class _CodeBundle:
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name not in self.modules:
             return None
-        loader: Any = self
-        spec = ModuleSpec(name, loader, origin=self.modules[name].file)
+        spec = ModuleSpec(name, self, origin=self.modules[name].file)
         spec.submodule_search_locations = self.modules[name].folders
         spec.has_location = bool(spec.origin)
         return spec
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        pass
 
     def exec_module(self, module: ModuleType) -> None:
         if file := self.modules[module.__name__].file:
@@ -106,7 +103,7 @@ def _unpacked(*contents: Any) -> Any:
 
 
 def _own_modules() -> dict[str, _Module]:
-    """What has been imported from source, and belongs neither to Python nor to a package."""
+    """Return the imported source modules that belong neither to Python nor to a package."""
     found = {}
     for name, module in list(sys.modules.items()):
         root = name.partition(".")[0]
@@ -121,7 +118,7 @@ def _own_modules() -> dict[str, _Module]:
 
 
 def _lines(file: str) -> list[str]:
-    """As they are now. The cache is what holds a notebook's cells."""
+    """Return a file's current lines. A notebook's cells exist only in the line cache."""
     if Path(file).is_file():
         linecache.updatecache(file)
     return linecache.getlines(file)

@@ -1,4 +1,4 @@
-"""A client of a scheduler, through which no wait is endless. docs/cluster.md lists the waits."""
+"""A Dask client whose every wait has a limit. docs/cluster.md lists the waits."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ _POLL_SECONDS, _RECOUNT_SECONDS, _CLOSING_SECONDS = 0.2, 1, 3
 
 class Connection:
     def __init__(self, scheduler: Any, listener: Listener) -> None:
-        """`scheduler` is an address, or a client that stays its owner's to close."""
+        """Connect to an address, or borrow a client, which its owner then closes."""
         self._listener, self._is_borrowed = listener, not isinstance(scheduler, str)
         self._answer_wait = _seconds(ANSWER_WAIT)
         self._worker_wait = _seconds(WORKER_WAIT) or _USUAL_WORKER_WAIT
@@ -38,7 +38,7 @@ class Connection:
         self._counted_at = -math.inf
 
     def workers(self) -> dict[str, int]:
-        """The threads of each worker, by its address, once there is any."""
+        """Return each worker's count of threads by its address, waiting until there is a worker."""
         if time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
             self._count()
         if not self._threads:
@@ -52,7 +52,7 @@ class Connection:
         return self._threads
 
     def ask(self, request: Request, meanwhile: Callable[[], None] = lambda: None) -> Any:
-        """Wait for as long as the scheduler answers and has workers."""
+        """Return a request's answer, waiting while the scheduler responds and has workers."""
         with self._sent(request) as reply:
             while not wait([reply], _POLL_SECONDS).done:
                 meanwhile()
@@ -60,7 +60,7 @@ class Connection:
             return self._result(reply)
 
     def close(self, last_request: Request) -> None:
-        """The run's result must not hang on this, so a cluster that fails now is left alone."""
+        """Send a last request and disconnect, without hanging on a cluster that has failed."""
         with suppress(EvoError), self._sent(last_request) as reply:
             wait([reply], _CLOSING_SECONDS)
         if not self._is_borrowed:
@@ -68,7 +68,7 @@ class Connection:
                 self.client.close(_CLOSING_SECONDS)
 
     def _connect(self) -> Any:
-        """On a thread, as Dask's timeout does not cover a peer that accepts and says nothing."""
+        """Connect on a thread, since Dask's timeout misses a peer that accepts and says nothing."""
         client: Future[Any] = Future()
 
         def connect() -> None:
@@ -163,7 +163,7 @@ class Connection:
 
 @contextmanager
 def _unlogged() -> Iterator[None]:
-    """A client that is closed as it tries to reconnect logs a traceback, which hides our error."""
+    """Silence the traceback that a client logs if it is closed while it reconnects."""
     logger = logging.getLogger("distributed.client")
     was_disabled, logger.disabled = logger.disabled, True
     try:

@@ -1,4 +1,4 @@
-"""What a run leaves on the cluster while it lasts: a plugin on each worker, and on the scheduler.
+"""The Dask plugins that host a run: one on each worker, and one on the scheduler.
 
 A Dask worker never runs the task itself. Each of its threads hands chunks to a process like those
 of a local run, so threads share no GIL and no global generator, and a task that stalls or crashes
@@ -25,7 +25,7 @@ _ENDED = "the scheduler has dropped this run; resume it"
 
 
 def score(chunk: bytes, run: str) -> tuple[bytes, float]:
-    """A chunk's outcome, and the seconds it took. As bytes, they cost the scheduler no work."""
+    """Return a pickled chunk's pickled outcome, and the seconds that it took."""
     worker, began = get_worker(), time.perf_counter()
     try:
         if run not in worker.plugins:
@@ -48,7 +48,7 @@ class Host(WorkerPlugin):
         from ..workers import Killed  # not at the top, or the scheduler would load the compiler
 
         # When a node is shut down, our process may go first. Its Dask worker soon follows, and the
-        # chunk moves elsewhere; only a second death is laid to the task.
+        # chunk moves elsewhere; only a second death is blamed on the task.
         with suppress(Killed):
             return self._attempt(chunk)
         return self._attempt(chunk)
@@ -61,7 +61,7 @@ class Host(WorkerPlugin):
         pass
 
     def working(self, done: int, total: int, calls: int = 0) -> None:
-        """Called as a chunk is played, which is the chance to abandon it."""
+        """Abandon the chunk that is being played, if the run has ended."""
         if self._ended:
             raise EvoError(_ENDED)
 
@@ -94,7 +94,7 @@ class Host(WorkerPlugin):
 
 
 class Cleanup(SchedulerPlugin):
-    """Removes the hosts of a run that was killed before it could."""
+    """Removes a run's plugins if its client disconnects without doing so."""
 
     def __init__(self, run: str, client: str) -> None:
         self._run, self._client = run, client

@@ -1,4 +1,4 @@
-"""Each chunk is a Dask task, so Dask shares them out and replaces what a worker loses."""
+"""A pool in which each chunk is a Dask task, so Dask distributes and retries them."""
 
 import asyncio
 import math
@@ -51,9 +51,10 @@ class ClusterPool(Pool):
         )
 
     def grain(self, jobs: int) -> int:
-        """Long enough for the scheduler to keep every thread fed, unless there is little to do.
+        """Return the fewest jobs in a chunk: enough for the scheduler to keep every thread busy.
 
-        Then it is where the cost of all the chunks equals the wait for the last of them.
+        With little to do, it is the size at which the chunks' total overhead equals the wait for
+        the last of them.
         """
         feeding = max(_BRIEFEST_CHUNK, self.size * _CHUNK_COST) / self._seconds_per_job
         balanced = math.sqrt(jobs * _CHUNK_COST / self._seconds_per_job)
@@ -77,7 +78,7 @@ class ClusterPool(Pool):
         async def play() -> Any:
             with dask.config.set(_ANY_SIZE):
                 futures = self._client.map(score, pickled, key="evo", pure=False, run=self._run)
-            # Only now: Dask spaces its messages, so an earlier release would hold these back.
+            # Dask batches its messages, so releasing the old futures first would delay the new.
             self._release()
             self._futures = futures
             # A gather that is itself cancelled logs a traceback for every chunk.

@@ -15,7 +15,7 @@ _ESSENTIAL = _OURS, "numba", "gymnasium"
 
 
 class VersionCheck:
-    """It runs Dask's own function there, which works where evo is not installed."""
+    """Compares package versions with Dask's own function, which runs even where evo is missing."""
 
     def __init__(self, connection: Connection, listener: Listener) -> None:
         self._connection, self._listener = connection, listener
@@ -40,7 +40,7 @@ class VersionCheck:
         for address, answer in answers.items():
             self._require_ours(answer["packages"], f"the worker {address}")
             for name, version in answer["packages"].items():
-                # What it lacks may serve only this side, and if not, the import will say so.
+                # A missing package may be needed only here. If not, its import will fail there.
                 if version and self._here.get(name) not in (None, version):
                     differing[name, version].append(address)
         for (name, version), (first, *others) in differing.items():

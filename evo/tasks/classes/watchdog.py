@@ -15,22 +15,22 @@ from ..parallel.heartbeat import stalled
 _POLL_SECONDS = 0.2
 
 
-class Watch:
-    """Runs the user's code on a thread that can be left behind, even inside a system call."""
+class Watchdog:
+    """Runs the user's code on a thread that can be abandoned, even inside a system call."""
 
     def __init__(self, stall_timeout: float) -> None:
         self._timeout = stall_timeout
         self._thread: threading.Thread | None = None
         self._seed: int | None = None
         self._calls = 0
-        self.stall: str | None = None  # the report of one, after which nothing more is run
+        self.stall: str | None = None  # the report of a stall, after which nothing more is run
 
     def calling(self, seed: int | None) -> None:
         """Restart the clock, for the episode with this seed."""
         self._seed, self._calls = seed, self._calls + 1
 
     def run(self, work: Callable[[], Answer]) -> Answer:
-        """Return what `work` does. Raises EvoError if it goes too long without `calling`."""
+        """Return the result of `work`. Raises EvoError if it goes too long without `calling`."""
         if self.stall:
             raise EvoError(self.stall)
         if threading.current_thread() is self._thread:
