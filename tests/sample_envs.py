@@ -41,7 +41,7 @@ class Corridor(gymnasium.Env):
 
 
 class Leaky(Corridor):
-    """A seeded reset does not clear it."""
+    """An environment whose state survives a seeded reset."""
 
     episodes = 0
 
@@ -85,7 +85,7 @@ class Counted(Corridor):
 
 
 class Slow(Endless):
-    """Leaves the id of each process that steps it."""
+    """A slow environment that leaves a file with the id of each process that steps it."""
 
     def step(self, action):
         Path(f"{os.getpid()}.pid").touch()
@@ -94,7 +94,7 @@ class Slow(Endless):
 
 
 class Faulty(Corridor):
-    """Sound until the file "break" exists."""
+    """An environment that works until the file "break" exists."""
 
     def __init__(self, fault):
         super().__init__()
@@ -132,7 +132,7 @@ class BrokenReset(Corridor):
 
 
 class Strict(gymnasium.Env):
-    """Any pair of spaces. It insists that actions belong to theirs."""
+    """An environment with any pair of spaces, which asserts that actions belong to theirs."""
 
     def __init__(self, observations, actions):
         self.observation_space, self.action_space = deepcopy(observations), actions
@@ -177,6 +177,6 @@ def batched_xor_fitness(population):
 
 
 def described_xor_fitness(networks):
-    """Of one network or of a population, described by the first output."""
+    """Return the fitness of a network or a population, with the first output as its descriptor."""
     outputs = networks([[0, 0], [0, 1], [1, 0], [1, 1]])[..., 0].astype(float)
     return -np.mean((outputs - [0, 1, 1, 0]) ** 2, axis=-1), np.tanh(outputs[..., :1])

@@ -192,7 +192,7 @@ def scripted_in_turn(**keywords):
 
 
 class Tolls(AECEnv):
-    """In each of six moves the mover gets 2 and the other 1, and at the end the first gets 10.
+    """A game of six moves. The mover gets 2 and the other 1, and at the end the first gets 10.
 
     So the returns are 19 and 9. `flaw` names the way in which it bends PettingZoo's interface.
     """
@@ -241,7 +241,7 @@ class Tolls(AECEnv):
 
 
 class Doors(ParallelEnv):
-    """For three rounds a player scores by naming its cue, and a door that is locked is an error.
+    """A game of three rounds. A player scores by naming its cue, and a locked door is an error.
 
     The cue is one-hot on top of `offset`. The mask comes `where`: in "observation" or "infos".
     """

@@ -57,7 +57,7 @@ class Days(Aim):
 
 
 class Worn(Aim):
-    """What an episode's steps leave behind changes the next."""
+    """An environment in which one episode's steps change the next episode."""
 
     wear = 0.0
 
@@ -204,7 +204,7 @@ def gap(result, env, episodes=300):
 
 
 def own_loop(policy, env, episodes=300):
-    """The mean return and its standard error, as a user would measure them."""
+    """Return the mean return and its standard error, as a user would measure them."""
     returns = np.zeros(episodes)
     for episode in range(episodes):
         (observation, info), done = env.reset(seed=10**6 + episode), False

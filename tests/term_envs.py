@@ -55,7 +55,7 @@ class Homing(gymnasium.Env):
 
 
 class Unnamed(Homing):
-    """Its info has something else under the key of the terms."""
+    """An environment whose info holds something other than named numbers as its reward terms."""
 
     def __init__(self, given):
         self.given = given

@@ -29,7 +29,7 @@ from evo_envs import CONNECT_FOUR, SLIME_VOLLEY, SNAKE, slime_volley
 
 
 def both_forms(env, device, seeds, max_steps=None, opponent=None, **settings):
-    """The outcomes of two networks, with noise, in the kernel and in Python."""
+    """Return the outcomes of two networks, with noise, in the kernel and in Python."""
     outcomes = []
     for evaluator, own in ("compiled", device), ("gymnasium", Cpu()):
         given = TaskSettings(
@@ -78,7 +78,7 @@ def test_the_kernel_plays_the_games_that_python_does(name, device, no_workers, m
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_the_kernel_takes_up_a_game_from_any_step_of_pythons(name, device):
+def test_the_kernel_matches_python_from_any_step_of_a_game(name, device):
     env, settings = CASES[name]
     interface = interface_of(env.make(), settings.get("memory", 0))
     limit = settings.get("max_steps", env.max_steps)
@@ -95,7 +95,7 @@ def test_the_kernel_takes_up_a_game_from_any_step_of_pythons(name, device):
 
 @pytest.mark.large
 @pytest.mark.parametrize("name", ["snake", "connect four"])  # rounding changes a few rallies
-def test_so_it_does_in_a_thousand_games(name, device, no_workers):
+def test_the_kernel_matches_python_in_a_thousand_games(name, device, no_workers):
     env, settings = CASES[name]
     compiled, python = both_forms(env, device, range(1, 2000, 4), **settings)
     assert compiled.returns.size == 1000
@@ -172,7 +172,7 @@ def test_an_index_out_of_range_is_an_error_with_its_seed_and_line(device):
         ({"mask": visits, "action_space": Box(0, 1, (1,))}, "a mask needs a Discrete"),
     ],
 )
-def test_a_mistake_is_named(changes, message):
+def test_a_mistake_in_a_compiled_game_is_named(changes, message):
     with pytest.raises(evo.EvoError, match=message):
         small_run(replace(WALKER, **changes))
 
@@ -182,7 +182,7 @@ def drift(state, action, rate=0.5):
     return (place + rate * speed, speed), 0.0, False
 
 
-def test_floats_in_a_named_tuple_still_run_side_by_side():
+def test_floats_in_a_named_tuple_are_vectorised():
     plain = {"observe": None, "observation_space": Box(0, 9, (2,))}
     env = replace(WALKER, start=lambda _: Walker(0, 1.0), step=drift, **plain)
     assert machine_code(CompiledEvaluator(env, 9).dynamics).width >= WIDEST
@@ -200,7 +200,7 @@ def test_a_snake_grows_and_may_follow_its_tail():
     assert env.step(2)[2]
 
 
-def test_connect_four_is_pettingzoos(needs):
+def test_connect_four_matches_pettingzoo(needs):
     needs("pygame")
     theirs = pytest.importorskip("pettingzoo.classic.connect_four.connect_four").env()
     game, random = CONNECT_FOUR.make().unwrapped.game, np.random.default_rng(0)
@@ -227,7 +227,7 @@ def test_slime_volley_is_the_same_from_either_side():
     assert sum(state.lives) < 10
 
 
-def test_a_long_games_test_plays_only_what_fits_the_time_limit(monkeypatch):
+def test_a_time_limit_cuts_the_test_episodes_of_a_long_game(monkeypatch):
     monkeypatch.setattr("evo.run.timing._SLACK_SECONDS", 0)
     result = small_run(SNAKE, time_limit=1e-3, test_episodes=500)
     assert 2 <= result.test_episodes < 500

@@ -75,7 +75,7 @@ def test_a_game_that_is_cut_keeps_the_rewards_of_its_last_round(flaw):
     assert played(Tolls(flaw), False, max_rounds=2)[:2] == (6, 6)
 
 
-def test_a_parallel_game_ends_when_all_have_finished_though_they_stay():
+def test_a_parallel_game_ends_when_all_have_finished_but_stay_in_agents():
     assert played(Scripted(rounds=10, is_tidy=False), True) == (10, None, 20, False)
     unpaid = Scripted(lambda now, _: [now <= 2, 1], rounds=[2, 5], is_tidy=False)
     assert played(unpaid, False)[:2] == (2, 5)
@@ -212,7 +212,7 @@ def test_a_wrapper_that_learns_nothing_is_used():
 
 
 @pytest.mark.parametrize("where", ["observation", "infos"])
-def test_a_champion_of_unlike_players_takes_each_players_own_observation(where):
+def test_a_champion_of_players_with_different_spaces_takes_each_ones_observation(where):
     keywords = {"where": where, "doors": (3, 4), "is_team": True}
     result = evo.evolve(
         Doors, env_kwargs=keywords, team=True, steps=4000, test_episodes=50, progress=False
@@ -227,7 +227,7 @@ def test_a_champion_of_unlike_players_takes_each_players_own_observation(where):
             policy(seen, player=player)
 
 
-def test_an_opponent_function_meets_each_unlike_players_own_spaces():
+def test_an_opponent_function_sees_each_players_own_spaces():
     met = set()
 
     def perfect(cue, mask, player):

@@ -50,7 +50,7 @@ def test_the_rating_rises_as_the_archive_fills():
         ("Cues", {"strategy": "ppo", "population": 2}),
     ],
 )
-def test_a_resume_and_other_workers_change_nothing(task, settings):
+def test_self_play_gives_the_same_run_across_a_resume_and_worker_counts(task, settings):
     whole = small_run(f"{GAMES}:{task}", generations=5, workers=1, **settings)
     part = small_run(f"{GAMES}:{task}", generations=2, workers=3, **settings)
     evo.resume(part.out, generations=5, progress=False)
@@ -80,7 +80,7 @@ def test_pettingzoo_games_are_learnt(factory, keywords, has_rivals, best, no_wor
     assert result.score == pytest.approx(best, abs=0.16)
 
 
-def test_a_masked_game_of_pettingzoos_has_no_illegal_move(evolve, needs):
+def test_a_masked_pettingzoo_game_gets_no_illegal_move(evolve, needs):
     needs("pygame")
     task = "pettingzoo.classic.tictactoe.tictactoe:raw_env"  # which asserts that moves are legal
     done = evolve("run", task, *small_flags(generations=2, test_episodes=40), "--out=run")
@@ -89,7 +89,7 @@ def test_a_masked_game_of_pettingzoos_has_no_illegal_move(evolve, needs):
     assert evo.play("run", out="match.gif", opponent="run").steps >= 2
 
 
-def test_two_networks_play_many_games_of_a_game_without_chance():
+def test_two_networks_play_varied_matches_of_a_deterministic_game():
     run = small_run("evo/ConnectFour-v0", generations=1, evaluator="gymnasium", workers=1).out
     replays = [
         evo.play(run, out=f"{seed}.gif", seed=seed, opponent=run) for seed in range(0, 40, 8)
@@ -113,12 +113,12 @@ def test_two_networks_play_many_games_of_a_game_without_chance():
         (Cues, {"env_kwargs": {"players": 3, "sides": [2, 2, 3]}}, "pad their spaces"),
     ],
 )
-def test_what_cannot_work_is_refused_before_the_search(task, settings, message, no_workers):
+def test_a_bad_self_play_setting_is_refused_before_the_search(task, settings, message, no_workers):
     with pytest.raises(evo.UsageError, match=message):
         small_run(task, out="run", **settings)
     assert not Path("run").exists()
 
 
-def test_a_run_of_another_game_is_no_opponent():
+def test_a_run_of_another_game_is_refused_as_an_opponent():
     with pytest.raises(evo.UsageError, match="opponent has other spaces"):
         small_run(NIM, opponent=small_run(generations=1).out)

@@ -56,12 +56,12 @@ TEAMS = {
 
 @pytest.mark.parametrize("factory", [Scripted, scripted_in_turn])
 @pytest.mark.parametrize("name", [*RIVALS, *TEAMS])
-def test_a_team_is_players_whose_rewards_are_equal(name, factory, short_trials):
+def test_players_with_equal_rewards_are_judged_a_team(name, factory, short_trials):
     seat = seated(factory(**(RIVALS | TEAMS)[name]), team=None, max_rounds=None)
     assert seat.has_rivals == (name in RIVALS)
 
 
-def test_a_game_that_shows_no_reward_must_be_told_its_kind(short_trials):
+def test_a_game_with_no_rewards_needs_the_team_setting(short_trials):
     game = Scripted(lambda now, random: [0, 0])
     with pytest.raises(evo.UsageError, match=r"paid no reward in 8,00. random moves.*set team"):
         seated(game, team=None, max_rounds=None)
@@ -79,7 +79,7 @@ def test_the_verdict_is_printed_and_stored(is_team, evolve):
 
 
 @pytest.mark.parametrize("team", [True, False])
-def test_the_setting_overrules_the_rewards_in_workers_resume_and_eval(team):
+def test_the_team_setting_overrules_the_rewards_in_workers_resume_and_eval(team):
     given = {"env_kwargs": {"is_team": not team}, "team": team, "test_episodes": 20}
     whole = small_run(f"{GAMES}:Cues", generations=2, workers=1, **given)
     part = small_run(f"{GAMES}:Cues", generations=1, workers=2, **given)

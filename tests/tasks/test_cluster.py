@@ -79,7 +79,7 @@ class Game(gymnasium.Env):
 """
 
 
-def test_a_cluster_from_its_start_to_its_death(evolve, monkeypatch, capsys, needs):
+def test_cluster_runs_match_local_ones_and_survive_failures(evolve, monkeypatch, capsys, needs):
     Path("own/game_rules").mkdir(parents=True)
     Path("own/game.py").write_text(GAME)
     Path("own/game_rules/pay.py").write_text("pay = lambda cue, action: -abs(cue - action)")
@@ -214,7 +214,7 @@ def check_a_stall(game, client):
 
 
 def check_deaths_and_an_exception(game, cluster, client, monkeypatch):
-    """It leaves the run "game" after three generations, for the rest to be resumed."""
+    """Disturb a run, and leave it as "game" after three generations, to be resumed."""
     for path in Path().glob("*.pid"):
         path.unlink()
 
@@ -248,7 +248,7 @@ def check_a_function(client):
 
 @contextmanager
 def no_shared_files(monkeypatch):
-    """The user's folder is gone once the task is open here, and before any worker has seen it."""
+    """Hide the user's folder once the task is open here, before any worker has seen it."""
     with monkeypatch.context() as patch:
         patch.setattr(
             Progress, "announce", lambda *_: [p.rename("hidden") for p in Path().glob("own")]
@@ -335,7 +335,7 @@ LOCK = threading.Lock()
         ({"task": "CartPole-v1", "scheduler": 3}, "or a distributed.Client"),
     ],
 )
-def test_what_cannot_use_a_cluster_is_refused_before_connecting(monkeypatch, settings, message):
+def test_a_local_only_task_is_refused_before_connecting(monkeypatch, settings, message):
     monkeypatch.delattr("evo.tasks.parallel.cluster.connection.Client")
     with pytest.raises(evo.UsageError, match=message):
         evo.evolve(**{"scheduler": "tcp://127.0.0.1:0"} | settings)

@@ -29,7 +29,7 @@ def pull(position, spring=SPRING):
 
 
 def quirky(damping):
-    """Ordinary Python, of every kind that the docs promise to compile."""
+    """Return an environment that uses every kind of Python that the docs promise to compile."""
 
     def step(state, action):
         position, speed = state
@@ -69,7 +69,7 @@ def test_plain_python_compiles_to_the_same_episodes(device):
 
 @pytest.mark.filterwarnings("ignore:.*WARN")
 @pytest.mark.parametrize("env", [quirky(0.9), *TWINS.values()])
-def test_it_is_also_an_ordinary_gymnasium_environment(env):
+def test_a_compiled_env_passes_gymnasiums_checker(env):
     made = env.make()
     check_env(made.unwrapped)
     assert made.reset(seed=1)[0] in env.observation_space
@@ -91,7 +91,7 @@ def test_a_box_action_is_a_tuple_that_also_does_an_arrays_arithmetic():
     assert machine_code(CompiledEvaluator(env, 5).dynamics).width >= WIDEST
 
 
-def test_both_evaluators_give_it_the_same_scores(no_workers):
+def test_both_evaluators_give_a_compiled_env_the_same_scores(no_workers):
     runs = [small_run(quirky(0.9), evaluator=e, generations=1) for e in ("compiled", "gymnasium")]
     assert [run.evaluator for run in runs] == ["compiled", "gymnasium"]
     assert runs[0].history[0].best == pytest.approx(runs[1].history[0].best, abs=1e-3)
@@ -120,7 +120,7 @@ print(best, not printed)
 """
 
 
-def test_the_cache_is_used_and_is_never_stale(monkeypatch):
+def test_cached_machine_code_is_reused_until_an_imported_file_changes(monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     base = np.random.default_rng().integers(1, 2**20)  # what no earlier run of this test cached
     Path("prices.py").write_text(f"BASE = {base}\ndef price(): return BASE")
@@ -250,7 +250,7 @@ def insists(state, action):
         ),
     ],
 )
-def test_what_cannot_run_gets_one_line(change, message):
+def test_a_compiled_env_that_cannot_run_gets_a_one_line_error(change, message):
     with pytest.raises(evo.EvoError, match=message) as raised:
         small_run(replace(quirky(0.9), **change), out="run")
     assert "\n" not in str(raised.value)

@@ -35,7 +35,7 @@ def seen_as(space, **options):
     ("shape", "axis"),
     [((21, 16), 0), ((30, 20, 3), 0), ((3, 20, 30), 1), ((4, 17, 19), 1), ((2, 18, 22, 3), 1)],
 )
-def test_a_picture_is_pooled_to_the_means_of_its_cells(shape, axis):
+def test_a_picture_is_pooled_to_the_means_of_its_blocks(shape, axis):
     (space := Box(0, 255, shape, np.uint8)).seed(0)
     picture, image = seen_as(space, picture_size=5), space.sample()
     picture.encode(image, row := np.empty(picture.width, np.float32))
@@ -83,7 +83,7 @@ def bytes_of(*shape):
         ([Box(0, 4, (30, 30), int)] * 2, 0, ["open codes", "numbers"]),
     ],
 )
-def test_only_what_does_not_fit_is_pooled(parts, memory, kinds):
+def test_only_pictures_that_do_not_fit_the_inputs_are_pooled(parts, memory, kinds):
     seen = seen_as(Tuple(parts), memory=memory)
     assert [part.to_json()["type"] for part in seen.parts] == kinds
     assert seen.width + memory <= MAX_INPUTS
@@ -114,7 +114,7 @@ def test_categories_lose_no_value(space):
 
 
 class Shelves(gymnasium.Env):
-    """Two stock levels, which stay under 10 until the episode's last steps. Which is higher?"""
+    """The action names the higher of two stock levels, which stay under 10 for half an episode."""
 
     observation_space, action_space = bytes_of(1, 2), Discrete(2)
 
@@ -239,7 +239,7 @@ def test_text_is_left_out_codes_are_learnt_and_every_kind_of_mask_is_obeyed(mask
     [(None, 4), (Codes(np.full((2, 2), 16), np.zeros((2, 2), int)), 64)],
     ids=["quantities", "closed codes"],
 )
-def test_a_stored_run_goes_on_taking_observations_as_it_did(monkeypatch, earlier, inputs):
+def test_a_stored_run_keeps_its_observation_encoding(monkeypatch, earlier, inputs):
     with monkeypatch.context() as in_an_earlier_release:
         in_an_earlier_release.setattr("evo.tasks.gym.spaces.as_codes", lambda *_: earlier)
         whole, half = (small_run(Cue, max_steps=4, generations=n) for n in (4, 2))
@@ -273,6 +273,6 @@ def test_an_environments_arguments_may_be_nested():
     }
 
 
-def test_an_unknown_id_is_met_with_a_hint_about_its_module():
+def test_an_unknown_id_gets_a_hint_about_its_module():
     with pytest.raises(evo.UsageError, match="MODULE:MiniGrid-DoorKey-5x5-v0"):
         evo.evolve("MiniGrid-DoorKey-5x5-v0")

@@ -82,7 +82,7 @@ def test_masks_that_hold_every_bit_are_refused():
         small_run(partial(Switches, kinds=2))
 
 
-def test_members_in_other_processes_are_guarded_too():
+def test_an_async_vector_env_gets_the_same_checks_of_masks_lengths_and_wrappers():
     result = small_run(vector(partial(Shelf, "method"), kind=AsyncVectorEnv), **ONCE)
     assert result.details["baselines"]["random"] > 0  # an illegal action would have raised
     assert traits_of(vector(Loan, kind=AsyncVectorEnv)).length == 1500
@@ -129,7 +129,7 @@ def test_an_episode_runs_to_its_own_end(form, make):
 
 
 @every_form
-def test_a_short_episode_is_measured(form):
+def test_the_length_of_a_short_episode_is_measured(form):
     players = 2 if form in (FORMS["parallel team"], FORMS["team in turn"]) else 1
     assert traits_of(form(partial(Aim, steps=24))).length == 24 * players
 
@@ -207,7 +207,7 @@ class CentredTeam(BaseParallelWrapper):
         (FORMS["vector"](Aim), CentredVector),
         (FORMS["native vector"](Aim), CentredVector),
         (FORMS["parallel team"](Aim), CentredTeam),
-        ("Pendulum-v1", NormalizeObservation),  # which has a compiled twin, and one in EnvPool
+        ("Pendulum-v1", NormalizeObservation),  # which has a compiled version, and one in EnvPool
     ],
 )
 def test_a_wrapper_that_learns_is_refused_around_any_form(task, wrapper):

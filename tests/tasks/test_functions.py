@@ -57,7 +57,7 @@ def test_data_drawn_as_a_file_loads_is_the_same_in_every_worker():
     assert outcome_of(runs[0].out) == outcome_of(runs[1].out)
 
 
-def test_constant_fitness_ends_by_itself():
+def test_a_constant_fitness_stops_the_run_by_patience():
     result = evolve(lambda population: np.ones(len(population)), batched=True, population=8)
     assert (result.stopped_by, result.score, result.test_episodes) == ("patience", 1, 100)
 

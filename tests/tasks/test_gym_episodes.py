@@ -39,7 +39,7 @@ def play_alone(env, policy, seed, max_steps=10):
 
 
 def assert_matches_a_plain_loop(factory):
-    """Each genome alone, saved and loaded, in a new environment."""
+    """Compare with each genome played alone, saved and loaded, in a new environment."""
     evaluator, population, interface, notes = set_up(factory)
     returns = evaluator.play(population, interface, range(4)).returns
     for genome, row in zip(population.genes, returns, strict=True):
@@ -57,7 +57,7 @@ def test_no_step_is_dropped_or_added(truncate):
     assert not notes
 
 
-def test_a_twin_and_its_original_record_the_same_noisy_episodes():
+def test_a_compiled_version_and_its_original_record_the_same_noisy_episodes():
     env = TWINS["CartPole-v1"]
     evaluator, population, interface, _ = set_up(env.make, max_steps=15)
     interface = Interface(interface.observations, interface.actions, np.float32([[1] * 4, [3] * 4]))
@@ -140,7 +140,7 @@ SPACES = {
 
 
 @pytest.mark.parametrize("name", SPACES)
-def test_every_ordinary_space_works_both_ways(name):
+def test_every_ordinary_space_works_for_observations_and_actions(name):
     assert not assert_matches_a_plain_loop(partial(sample_envs.Strict, SPACES[name], SPACES[name]))
     interface = interface_of(sample_envs.Strict(SPACES[name], SPACES[name]))
     value, row = SPACES[name].sample(), np.empty(interface.inputs, np.float32)

@@ -10,13 +10,13 @@ from helpers import small_run, wait_until
 from stateful_envs import Aim
 
 import evo
-from evo.tasks.classes.watch import Watch
+from evo.tasks.classes.watchdog import Watchdog
 
 RELEASED = threading.Event()
 
 
 class Spoilt(Aim):
-    """Its resets are sound until the file "break" exists."""
+    """An environment whose resets work until the file "break" exists."""
 
     def __init__(self, fault):
         super().__init__()
@@ -78,7 +78,7 @@ def test_a_broken_reset_is_named_and_the_run_is_kept(no_workers, capsys, strateg
 
 
 def test_an_endless_reset_does_not_keep_a_core():
-    watch, threads = Watch(0.2), []
+    watchdog, threads = Watchdog(0.2), []
 
     def spin():
         threads.append(threading.current_thread())
@@ -86,17 +86,17 @@ def test_an_endless_reset_does_not_keep_a_core():
             pass
 
     with pytest.raises(evo.EvoError, match="stalled"):
-        watch.run(spin)
+        watchdog.run(spin)
     wait_until(lambda: not threads[0].is_alive(), 10)
 
 
-def test_many_slow_resets_are_no_stall():
-    watch = Watch(0.6)
+def test_many_slow_resets_do_not_count_as_a_stall():
+    watchdog = Watchdog(0.6)
 
     def reset_slowly():
         for seed in range(20):
-            watch.calling(seed)
+            watchdog.calling(seed)
             time.sleep(0.05)
         return "done"
 
-    assert watch.run(reset_slowly) == "done"
+    assert watchdog.run(reset_slowly) == "done"

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("no_workers")
         ("InvertedPendulum-v5", {"max_episode_steps": 30, "disable_env_checker": True}, None, 30),
     ],
 )
-def test_the_task_is_compiled_with_its_limit(needs, task, keywords, max_steps, limit):
+def test_make_keywords_leave_a_task_compiled(needs, task, keywords, max_steps, limit):
     if task.endswith("v5"):
         needs("mujoco")
     request = checked_request({"task": task, "env_kwargs": keywords, "max_steps": max_steps})

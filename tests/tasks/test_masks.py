@@ -37,7 +37,7 @@ def test_no_illegal_action_is_taken_in_a_run_a_replay_or_the_users_loop(kind, wa
 
 
 class Blocked(gymnasium.Wrapper):
-    """Its actions have one more part, for which the mask allows nothing."""
+    """An environment whose actions have an extra part, for which the mask allows nothing."""
 
     def __init__(self):
         super().__init__(Guarded("bits", "method"))

@@ -105,7 +105,7 @@ MIXED = [FourValues, FourValuesFromAHelper, OnlyObservation, NoOptions, NoSeed, 
 
 @pytest.mark.parametrize("kind", MIXED)
 @pytest.mark.parametrize("is_registered", [False, True])
-def test_every_mixed_form_plays_as_the_new_form_does(kind, is_registered):
+def test_every_mix_of_old_and_new_methods_plays_as_a_new_environment(kind, is_registered):
     gymnasium.register("Walk-v0", kind, max_episode_steps=9)
     with closing(made("Walk-v0" if is_registered else kind)) as env:
         observation, info = env.reset(seed=1)
@@ -119,7 +119,7 @@ def test_every_mixed_form_plays_as_the_new_form_does(kind, is_registered):
 
 
 @pytest.mark.parametrize("kind", [FourValues, NoBase])
-def test_a_mixed_form_evolves(kind, no_workers):
+def test_a_mix_of_old_and_new_methods_evolves(kind, no_workers):
     assert small_run(kind).score == 3
 
 
@@ -257,7 +257,7 @@ def walks(request):
     return request.param
 
 
-def test_old_spaces_become_gymnasiums():
+def test_old_spaces_are_converted_to_gymnasium_spaces():
     install_old_package()
     old, env = importlib.import_module("gym.spaces"), NoBase()
 

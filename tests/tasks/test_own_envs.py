@@ -26,7 +26,7 @@ OURS = {
 
 @pytest.mark.filterwarnings("ignore:.*Box")
 @pytest.mark.parametrize("name", OURS)
-def test_it_is_a_gymnasium_environment_and_its_kernel_agrees(name):
+def test_each_environment_passes_gymnasiums_checker_and_matches_its_kernel(name):
     check_env(gymnasium.make(name).unwrapped, skip_render_check=True)
     env, interface = OURS[name], interface_of(OURS[name])
     population = evo.Search(interface.inputs, interface.outputs, population=9, strategy="es").ask()
@@ -41,7 +41,7 @@ def test_a_start_that_never_varies_is_played_once():
     assert (result.evaluator, result.test_episodes) == ("compiled", 1)
 
 
-def test_a_lone_validation_episode_is_the_real_one():
+def test_a_single_validation_episode_is_played_in_the_real_environment():
     result = small_run(validation_episodes=1, max_steps=50)
     real, (seed,) = gymnasium.make("Pendulum-v1"), episode_seeds(0, "validation", 1)
     observation, total = real.reset(seed=seed)[0], 0
@@ -94,7 +94,7 @@ def test_the_swing_up_pays_for_height_near_the_middle():
     assert swing_up.step((0, 0, 0.1, 0), (0,))[0][3] > 0  # upright is unstable
 
 
-def test_the_robot_sees_walls_and_the_goal_and_is_stopped():
+def test_the_maze_robot_sees_walls_and_the_goal_and_is_stopped_by_a_wall():
     state = maze.start(None)
     seen = maze.observe(state)
     assert seen[2] == pytest.approx((77 + 31 * 17 / 37 - 36) / 100)  # the wall from (77, 201)

@@ -24,30 +24,30 @@ def opened(task, **settings):
 
 
 def what_plays(task, **settings):
-    """Return whether a task's twin plays it, or its own class compiled, or Python."""
+    """Return what plays a task: its compiled version, its own class compiled, or Python."""
     with closing(opened(task, **settings)[0]) as own:
         if own.evaluator.name == "compiled":
-            return "class" if own.traits.is_compiled_class else "twin"
+            return "class" if own.traits.is_compiled_class else "built in"
         return own.evaluator.name
 
 
 @pytest.mark.parametrize(
     ("task", "settings", "player"),
     [
-        ("Pendulum-v1", {}, "twin"),
-        ("Pendulum", {"max_steps": 50}, "twin"),
+        ("Pendulum-v1", {}, "built in"),
+        ("Pendulum", {"max_steps": 50}, "built in"),
         ("Pendulum-v1", {"env_kwargs": {"g": 1.6}}, "class"),
         ("Pendulum-v1", {"wrappers": [sample_envs.Doubled]}, "class"),
         ("Pendulum-v1", {"evaluator": "gymnasium"}, "gymnasium"),
         (lambda: gymnasium.make("Pendulum-v1"), {}, "class"),
     ],
 )
-def test_a_twin_stands_in_only_for_the_same_environment(no_workers, task, settings, player):
+def test_only_an_unchanged_id_uses_its_compiled_version(no_workers, task, settings, player):
     assert what_plays(task, **settings) == player
 
 
 @pytest.mark.parametrize("change", [{"entry_point": sample_envs.Corridor}, {"kwargs": {"g": 1}}])
-def test_a_twin_does_not_stand_in_for_an_id_registered_anew(monkeypatch, change):
+def test_a_compiled_version_is_not_used_for_an_id_registered_anew(monkeypatch, change):
     for name, value in change.items():
         monkeypatch.setattr(gymnasium.spec("Pendulum-v1"), name, value)
     assert what_plays("Pendulum-v1", evaluator="compiled") == "class"
@@ -75,7 +75,7 @@ def test_keywords_wrappers_and_the_time_limit_reach_the_environment_and_eval(evo
     assert f"importing {SAMPLES}" in replayed.err
 
 
-def test_an_environment_without_a_time_limit_is_given_one_aloud():
+def test_an_environment_without_a_time_limit_gets_one_with_a_note():
     assert "finds no end is cut at 1,000 steps" in opened(sample_envs.Endless)[1][0]
 
 
@@ -136,7 +136,7 @@ def test_box2d_gives_one_result_for_any_number_of_workers(needs, capsys):
     assert capsys.readouterr().err.count("a new one is built for each episode") == 2
 
 
-def test_mujoco(needs, no_workers):
+def test_a_mujoco_task_improves_in_the_gymnasium_evaluator(needs, no_workers):
     needs("mujoco")
     history = small_run(
         "InvertedPendulum-v5", max_steps=100, population=64, evaluator="gymnasium"

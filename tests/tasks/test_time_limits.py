@@ -13,7 +13,7 @@ from evo.tasks.choose import open_task
 
 
 def played(task, evaluator, monkeypatch):
-    """More episodes than EnvPool has slots, of at most 7 steps, with a cell of memory."""
+    """Play more episodes than EnvPool has slots, of at most 7 steps, with one memory unit."""
     given = {"task": task, "evaluator": evaluator, "max_steps": 7, "memory": 1, "workers": 1}
     with closing(open_task(checked_request(given), Notes())) as opened:
         interface = opened.traits.interface

@@ -44,7 +44,7 @@ def native(num_envs):
     return gymnasium.make_vec("CartPole-v1", num_envs, "vector_entry_point")
 
 
-def test_a_native_one_is_learnt_and_resumes_exactly():
+def test_a_native_vector_env_is_learnt_and_resumes_exactly():
     quiet = {"progress": False, "device": "cpu", "test_episodes": 16}
     whole, half = (evo.evolve(native, steps=steps, **quiet) for steps in (40_000, 5_000))
     assert (whole.evaluator, whole.threshold) == ("vector", 475)
@@ -56,7 +56,7 @@ def test_a_native_one_is_learnt_and_resumes_exactly():
         evo.play(whole.out, out="no.gif")
 
 
-def test_a_wrapper_that_learns_is_refused():
+def test_a_vector_wrapper_that_learns_is_refused():
     with pytest.raises(evo.UsageError, match="NormalizeObservation learns"):
         evo.evolve(native, wrappers="gymnasium.wrappers.vector:NormalizeObservation")
 

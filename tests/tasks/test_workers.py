@@ -41,7 +41,7 @@ def test_a_class_from_an_unguarded_script_or_a_prompt_reaches_the_workers():
     assert python(SCRIPT) == "the script ran\n2.0\n"
 
 
-def test_what_cannot_be_pickled_runs_in_this_process(capsys):
+def test_a_task_that_cannot_be_pickled_runs_in_this_process(capsys):
     lock = threading.Lock()
     assert small_run(lambda: lock and sample_envs.Corridor()).generations == 4
     assert "cannot be sent to workers" in capsys.readouterr().err
