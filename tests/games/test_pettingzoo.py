@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from env_forms import short_trials, short_warm_up  # noqa: F401
 from helpers import small_run
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper, aec_to_parallel, parallel_to_aec
 from sample_games import Doors, Scripted, Tolls, doors_in_turn, scripted_in_turn
@@ -12,7 +13,7 @@ import evo
 from evo.tasks.failures import BrokenContract
 from evo.tasks.games.pettingzoo import seated
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "short_trials")
 
 
 def played(game, team, max_rounds=None, seed=0):
@@ -44,6 +45,7 @@ class TestLength:
         assert played(factory(rounds=[2, math.inf]), False, 10) == (2, 10, 2, True)
 
     @pytest.mark.parametrize(("max_steps", "score"), [(None, 500), (300, 300)])
+    @pytest.mark.usefixtures("short_warm_up")
     def test_a_team_is_scored_on_all_its_rounds(self, factory, max_steps, score):
         given = {"env_kwargs": {"players": 4, "rounds": 500}, "team": True, "max_steps": max_steps}
         few = {"population": 2, "episodes": 1, "finalist_episodes": 0, "validation_episodes": 1}

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_games
+from env_forms import short_trials  # noqa: F401
 from helpers import outcome_of, small_flags, small_run
 from PIL import Image
 from sample_games import NIM, Cues, best_at_nim, cues_in_turn
@@ -14,6 +15,8 @@ import evo
 from evo.run.store.checkpoint import Checkpoint
 
 GAMES = sample_games.__file__
+
+pytestmark = pytest.mark.usefixtures("short_trials")
 
 
 def test_self_play_finds_the_best_play(evolve):
@@ -50,9 +53,10 @@ def test_the_rating_rises_as_the_archive_fills():
         ("Cues", {"strategy": "ppo", "population": 2}),
     ],
 )
-def test_self_play_gives_the_same_run_across_a_resume_and_worker_counts(task, settings):
+def test_self_play_is_the_same_across_a_resume_and_worker_counts(task, settings, request):
+    part = small_run(f"{GAMES}:{task}", generations=2, workers=2, **settings)
+    request.getfixturevalue("no_workers")
     whole = small_run(f"{GAMES}:{task}", generations=5, workers=1, **settings)
-    part = small_run(f"{GAMES}:{task}", generations=2, workers=3, **settings)
     evo.resume(part.out, generations=5, progress=False)
     assert outcome_of(part.out) == outcome_of(whole.out)
 
@@ -80,7 +84,7 @@ def test_pettingzoo_games_are_learnt(factory, keywords, has_rivals, best, no_wor
     assert result.score == pytest.approx(best, abs=0.16)
 
 
-def test_a_masked_pettingzoo_game_gets_no_illegal_move(evolve, needs):
+def test_a_masked_pettingzoo_game_gets_no_illegal_move(evolve, needs, no_workers):
     needs("pygame")
     task = "pettingzoo.classic.tictactoe.tictactoe:raw_env"  # which asserts that moves are legal
     done = evolve("run", task, *small_flags(generations=2, test_episodes=40), "--out=run")
@@ -89,7 +93,7 @@ def test_a_masked_pettingzoo_game_gets_no_illegal_move(evolve, needs):
     assert evo.play("run", out="match.gif", opponent="run").steps >= 2
 
 
-def test_two_networks_play_varied_matches_of_a_deterministic_game():
+def test_two_networks_play_varied_matches_of_a_deterministic_game(no_workers):
     run = small_run("evo/ConnectFour-v0", generations=1, evaluator="gymnasium", workers=1).out
     replays = [
         evo.play(run, out=f"{seed}.gif", seed=seed, opponent=run) for seed in range(0, 40, 8)

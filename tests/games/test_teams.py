@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_games
+from env_forms import short_trials  # noqa: F401
 from helpers import outcome_of, small_flags, small_run
 from sample_games import NIM, Cues, Scripted, scripted_in_turn
 
@@ -16,11 +17,7 @@ from evo.tasks.games.pettingzoo import seated
 
 GAMES = sample_games.__file__
 
-
-@pytest.fixture
-def short_trials(monkeypatch):
-    monkeypatch.setattr(teams, "_FEWEST_MOVES", 500)
-    monkeypatch.setattr(teams, "_MOST_MOVES", 8000)
+pytestmark = pytest.mark.usefixtures("short_trials")
 
 
 def prize(at, winner=1, loser=0, players=3, chance=1, cost=0):
@@ -56,12 +53,12 @@ TEAMS = {
 
 @pytest.mark.parametrize("factory", [Scripted, scripted_in_turn])
 @pytest.mark.parametrize("name", [*RIVALS, *TEAMS])
-def test_players_with_equal_rewards_are_judged_a_team(name, factory, short_trials):
+def test_players_with_equal_rewards_are_judged_a_team(name, factory):
     seat = seated(factory(**(RIVALS | TEAMS)[name]), team=None, max_rounds=None)
     assert seat.has_rivals == (name in RIVALS)
 
 
-def test_a_game_with_no_rewards_needs_the_team_setting(short_trials):
+def test_a_game_with_no_rewards_needs_the_team_setting():
     game = Scripted(lambda now, random: [0, 0])
     with pytest.raises(evo.UsageError, match=r"paid no reward in 8,00. random moves.*set team"):
         seated(game, team=None, max_rounds=None)
@@ -79,10 +76,11 @@ def test_the_verdict_is_printed_and_stored(is_team, evolve):
 
 
 @pytest.mark.parametrize("team", [True, False])
-def test_the_team_setting_overrules_the_rewards_in_workers_resume_and_eval(team):
+def test_the_team_setting_overrules_the_rewards_in_workers_resume_and_eval(team, request):
     given = {"env_kwargs": {"is_team": not team}, "team": team, "test_episodes": 20}
-    whole = small_run(f"{GAMES}:Cues", generations=2, workers=1, **given)
     part = small_run(f"{GAMES}:Cues", generations=1, workers=2, **given)
+    request.getfixturevalue("no_workers")
+    whole = small_run(f"{GAMES}:Cues", generations=2, workers=1, **given)
     evo.resume(part.out, generations=2, progress=False)
     assert outcome_of(part.out) == outcome_of(whole.out)
     assert ("wins" in whole.details) != team

@@ -113,16 +113,17 @@ def test_cluster_runs_match_local_ones_and_survive_failures(evolve, monkeypatch,
             assert addresses_listened_on(cluster) == {"127.0.0.1"}
             check_a_compiled_file(cluster, evolve, monkeypatch)
             check_a_compiled_class(cluster, monkeypatch)
-            check_a_robot(cluster, needs)
-            check_self_play(cluster)
-            check_whole_learners(cluster)
-            check_reward_terms(cluster)
             check_a_killed_run_leaves_nothing(cluster, client)
             check_a_stall(game, client)
             check_deaths_and_an_exception(game, cluster, client, monkeypatch)
-            for worker in cluster.workers[:-1]:  # the newcomer goes on alone
+            # The newcomer goes on alone, so each further run starts one process and not three.
+            for worker in cluster.workers[:-1]:
                 worker.kill()
             check_a_function(client)
+            check_self_play(cluster)
+            check_whole_learners(cluster)
+            check_reward_terms(cluster)
+            check_a_robot(cluster, needs)
 
         def kill_the_scheduler(record):
             if record.generation == 5:

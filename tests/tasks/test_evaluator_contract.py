@@ -12,7 +12,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
-from env_forms import FORMS, vector
+from env_forms import FORMS, short_trials, short_warm_up, vector  # noqa: F401
 from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AsyncVectorEnv
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit
@@ -29,7 +29,7 @@ ONCE = {"population": 4, "generations": 1, "episodes": 1, "finalist_episodes": 0
 ONCE |= {"validation_episodes": 2, "test_episodes": 4}
 TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "short_trials")
 
 
 def compiled_class(make):
@@ -120,6 +120,7 @@ ENDINGS = {
 
 @pytest.mark.parametrize("make", ENDINGS.values(), ids=ENDINGS)
 @every_evaluator
+@pytest.mark.usefixtures("short_warm_up")
 def test_an_episode_runs_to_its_own_end(form, make):
     result = run_as(form, make, **ONCE)
     true = own_loop(result.policy, make(), episodes=2)[0]
@@ -135,6 +136,7 @@ def test_the_length_of_a_short_episode_is_measured(form):
 
 
 @pytest.mark.parametrize("name", ["single", "vector", "parallel team"])
+@pytest.mark.usefixtures("short_warm_up")
 def test_an_endless_episode_is_cut_at_a_stated_count(name, monkeypatch):
     monkeypatch.setattr("evo.tasks.gym.survey.LONGEST_EPISODE", 3000)
     result = small_run(task := FORMS[name](partial(Loan, -1)), **ONCE)

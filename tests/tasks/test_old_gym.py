@@ -298,7 +298,7 @@ def test_the_stand_in_is_gone_after_the_import_and_optional_imports_never_meet_i
     made("optional.py:Env")
 
 
-def test_an_old_file_runs_in_workers_resumes_exactly_and_is_replayed(walks, evolve):
+def test_an_old_file_runs_in_workers_resumes_exactly_and_is_replayed(walks, evolve, no_workers):
     flags = small_flags(workers=2, generations=1)
     command = [sys.executable, "-m", "evo", "run", "walks.py:Walk", "--out=run", *flags]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -47,7 +47,7 @@ def test_only_an_unchanged_id_uses_its_compiled_version(no_workers, task, settin
 
 
 @pytest.mark.parametrize("change", [{"entry_point": sample_envs.Corridor}, {"kwargs": {"g": 1}}])
-def test_a_compiled_version_is_not_used_for_an_id_registered_anew(monkeypatch, change):
+def test_an_id_registered_anew_loses_its_compiled_version(no_workers, monkeypatch, change):
     for name, value in change.items():
         monkeypatch.setattr(gymnasium.spec("Pendulum-v1"), name, value)
     assert what_plays("Pendulum-v1", evaluator="compiled") == "class"
@@ -75,7 +75,7 @@ def test_keywords_wrappers_and_the_time_limit_reach_the_environment_and_eval(evo
     assert f"importing {SAMPLES}" in replayed.err
 
 
-def test_an_environment_without_a_time_limit_gets_one_with_a_note():
+def test_an_environment_without_a_time_limit_gets_one_with_a_note(no_workers):
     assert "finds no end is cut at 1,000 steps" in opened(sample_envs.Endless)[1][0]
 
 
@@ -102,7 +102,7 @@ def test_observations_near_a_thousand_are_learnt_and_the_scaling_is_saved(no_wor
         (sample_envs.Corridor, {"evaluator": "envpool"}, "EnvPool takes an id"),
     ],
 )
-def test_a_task_that_cannot_be_used_is_explained(task, settings, message):
+def test_a_task_that_cannot_be_used_is_explained(task, settings, message, no_workers):
     with pytest.raises(evo.UsageError, match=message):
         evo.evolve(task, **settings)
     assert not Path("runs").exists()
@@ -117,7 +117,7 @@ def test_a_task_that_cannot_be_used_is_explained(task, settings, message):
     ],
 )
 def test_a_missing_extra_prints_its_install_command(
-    evolve, monkeypatch, task, settings, module, extra
+    evolve, monkeypatch, no_workers, task, settings, module, extra
 ):
     for name in list(sys.modules):
         if name.startswith(f"gymnasium.envs.{extra}"):

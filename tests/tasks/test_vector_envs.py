@@ -1,6 +1,7 @@
 """A VectorEnv as a task, beside the same environment stepped singly."""
 
 from contextlib import closing
+from functools import cache
 
 import gymnasium
 import numpy as np
@@ -28,6 +29,11 @@ def outcome(task, device="cpu", networks=3, steps=30, **settings):
         return list(map(population.device.to_host, played))
 
 
+@cache
+def single_outcome(name, networks):
+    return outcome(name, networks=networks)
+
+
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 @pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Blackjack-v1", TAXI])
 def test_every_autoreset_mode_plays_the_episodes_of_a_single_environment(name, mode):
@@ -35,7 +41,7 @@ def test_every_autoreset_mode_plays_the_episodes_of_a_single_environment(name, m
         return SyncVectorEnv([lambda: gymnasium.make(name)] * num_envs, autoreset_mode=mode)
 
     for networks in (1, 3):
-        both = outcome(make, networks=networks), outcome(name, networks=networks)
+        both = outcome(make, networks=networks), single_outcome(name, networks)
         for together, singly in zip(*both, strict=True):
             np.testing.assert_allclose(together, singly, rtol=1e-4, atol=1e-4)
 

@@ -84,7 +84,8 @@ def test_a_task_that_fails_at_once_leaves_its_folder_free(no_workers):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_parent(how):
-    command = [*EVOLVE, "run", f"{SAMPLES}:Slow", "--workers=2", "--device=cpu", "--out=my run"]
+    flags = "--workers=2", "--device=cpu", "--max-steps=1000", "--out=my run"
+    command = [*EVOLVE, "run", f"{SAMPLES}:Slow", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as parent:
         try:
             wait_until(lambda: len(list(Path().glob("*.pid"))) == 2)
