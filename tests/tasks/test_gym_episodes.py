@@ -170,6 +170,6 @@ def test_a_dict_is_read_by_key_and_nested_masks_by_part():
         (spaces.Discrete(10**12), "takes 1,000,000,000,000 nodes"),
     ],
 )
-def test_an_unsupported_space_is_named(space, message):
+def test_an_unsupported_space_is_named(space, message, no_workers):
     with pytest.raises(evo.UsageError, match=message):
         evo.evolve(lambda: sample_envs.Strict(space, spaces.Discrete(2)))

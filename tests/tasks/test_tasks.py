@@ -47,7 +47,7 @@ def test_only_an_unchanged_id_uses_its_compiled_version(no_workers, task, settin
 
 
 @pytest.mark.parametrize("change", [{"entry_point": sample_envs.Corridor}, {"kwargs": {"g": 1}}])
-def test_an_id_registered_anew_loses_its_compiled_version(no_workers, monkeypatch, change):
+def test_an_id_registered_anew_loses_its_compiled_version(monkeypatch, change):
     for name, value in change.items():
         monkeypatch.setattr(gymnasium.spec("Pendulum-v1"), name, value)
     assert what_plays("Pendulum-v1", evaluator="compiled") == "class"
