@@ -12,7 +12,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
-from env_forms import FORMS, vector
+from env_forms import FORMS, short_trials, short_warm_up, vector  # noqa: F401
 from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AsyncVectorEnv
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit
@@ -29,7 +29,7 @@ ONCE = {"population": 4, "generations": 1, "episodes": 1, "finalist_episodes": 0
 ONCE |= {"validation_episodes": 2, "test_episodes": 4}
 TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "short_trials")
 
 
 def compiled_class(make):
@@ -82,7 +82,7 @@ def test_masks_that_hold_every_bit_are_refused():
         small_run(partial(Switches, kinds=2))
 
 
-def test_members_in_other_processes_are_guarded_too():
+def test_an_async_vector_env_gets_the_same_checks_of_masks_lengths_and_wrappers():
     result = small_run(vector(partial(Shelf, "method"), kind=AsyncVectorEnv), **ONCE)
     assert result.details["baselines"]["random"] > 0  # an illegal action would have raised
     assert traits_of(vector(Loan, kind=AsyncVectorEnv)).length == 1500
@@ -120,6 +120,7 @@ ENDINGS = {
 
 @pytest.mark.parametrize("make", ENDINGS.values(), ids=ENDINGS)
 @every_evaluator
+@pytest.mark.usefixtures("short_warm_up")
 def test_an_episode_runs_to_its_own_end(form, make):
     result = run_as(form, make, **ONCE)
     true = own_loop(result.policy, make(), episodes=2)[0]
@@ -129,12 +130,13 @@ def test_an_episode_runs_to_its_own_end(form, make):
 
 
 @every_form
-def test_a_short_episode_is_measured(form):
+def test_the_length_of_a_short_episode_is_measured(form):
     players = 2 if form in (FORMS["parallel team"], FORMS["team in turn"]) else 1
     assert traits_of(form(partial(Aim, steps=24))).length == 24 * players
 
 
 @pytest.mark.parametrize("name", ["single", "vector", "parallel team"])
+@pytest.mark.usefixtures("short_warm_up")
 def test_an_endless_episode_is_cut_at_a_stated_count(name, monkeypatch):
     monkeypatch.setattr("evo.tasks.gym.survey.LONGEST_EPISODE", 3000)
     result = small_run(task := FORMS[name](partial(Loan, -1)), **ONCE)
@@ -207,7 +209,7 @@ class CentredTeam(BaseParallelWrapper):
         (FORMS["vector"](Aim), CentredVector),
         (FORMS["native vector"](Aim), CentredVector),
         (FORMS["parallel team"](Aim), CentredTeam),
-        ("Pendulum-v1", NormalizeObservation),  # which has a compiled twin, and one in EnvPool
+        ("Pendulum-v1", NormalizeObservation),  # which has a compiled version, and one in EnvPool
     ],
 )
 def test_a_wrapper_that_learns_is_refused_around_any_form(task, wrapper):

@@ -1,6 +1,7 @@
 """A VectorEnv as a task, beside the same environment stepped singly."""
 
 from contextlib import closing
+from functools import cache
 
 import gymnasium
 import numpy as np
@@ -28,6 +29,11 @@ def outcome(task, device="cpu", networks=3, steps=30, **settings):
         return list(map(population.device.to_host, played))
 
 
+@cache
+def single_outcome(name, networks):
+    return outcome(name, networks=networks)
+
+
 @pytest.mark.parametrize("mode", list(AutoresetMode))
 @pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "Blackjack-v1", TAXI])
 def test_every_autoreset_mode_plays_the_episodes_of_a_single_environment(name, mode):
@@ -35,7 +41,7 @@ def test_every_autoreset_mode_plays_the_episodes_of_a_single_environment(name, m
         return SyncVectorEnv([lambda: gymnasium.make(name)] * num_envs, autoreset_mode=mode)
 
     for networks in (1, 3):
-        both = outcome(make, networks=networks), outcome(name, networks=networks)
+        both = outcome(make, networks=networks), single_outcome(name, networks)
         for together, singly in zip(*both, strict=True):
             np.testing.assert_allclose(together, singly, rtol=1e-4, atol=1e-4)
 
@@ -44,7 +50,7 @@ def native(num_envs):
     return gymnasium.make_vec("CartPole-v1", num_envs, "vector_entry_point")
 
 
-def test_a_native_one_is_learnt_and_resumes_exactly():
+def test_a_native_vector_env_is_learnt_and_resumes_exactly():
     quiet = {"progress": False, "device": "cpu", "test_episodes": 16}
     whole, half = (evo.evolve(native, steps=steps, **quiet) for steps in (40_000, 5_000))
     assert (whole.evaluator, whole.threshold) == ("vector", 475)
@@ -56,7 +62,7 @@ def test_a_native_one_is_learnt_and_resumes_exactly():
         evo.play(whole.out, out="no.gif")
 
 
-def test_a_wrapper_that_learns_is_refused():
+def test_a_vector_wrapper_that_learns_is_refused():
     with pytest.raises(evo.UsageError, match="NormalizeObservation learns"):
         evo.evolve(native, wrappers="gymnasium.wrappers.vector:NormalizeObservation")
 

@@ -41,7 +41,7 @@ def test_a_class_from_an_unguarded_script_or_a_prompt_reaches_the_workers():
     assert python(SCRIPT) == "the script ran\n2.0\n"
 
 
-def test_what_cannot_be_pickled_runs_in_this_process(capsys):
+def test_a_task_that_cannot_be_pickled_runs_in_this_process(capsys):
     lock = threading.Lock()
     assert small_run(lambda: lock and sample_envs.Corridor()).generations == 4
     assert "cannot be sent to workers" in capsys.readouterr().err
@@ -84,7 +84,8 @@ def test_a_task_that_fails_at_once_leaves_its_folder_free(no_workers):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_parent(how):
-    command = [*EVOLVE, "run", f"{SAMPLES}:Slow", "--workers=2", "--device=cpu", "--out=my run"]
+    flags = "--workers=2", "--device=cpu", "--max-steps=1000", "--out=my run"
+    command = [*EVOLVE, "run", f"{SAMPLES}:Slow", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as parent:
         try:
             wait_until(lambda: len(list(Path().glob("*.pid"))) == 2)
