@@ -20,6 +20,7 @@ from evo.run.config.settings import Settings
 from evo.search.strategies.catalogue import STRATEGIES
 
 MOST_STEPS = 20_000
+NEEDED = {"bodies": "mujoco", "games": "pettingzoo", "joystick": "mujoco", "robots": "mujoco"}
 
 
 @pytest.fixture
@@ -64,7 +65,7 @@ def with_fewer_steps(command):
 )
 def test_the_examples_run(page, with_commands, needs, no_workers, evolve, run_script):
     """Each runs as written, except that a command's `--steps` are capped."""
-    needs("mujoco" if re.search("robots|joystick|bodies", page) else "numpy")
+    needs(NEEDED.get(Path(page).stem, "numpy"))
     blocks = examples_in((ROOT / page).read_text())
     assert any(block.language == "python" for block in blocks)
     for block in blocks:
