@@ -6,7 +6,7 @@ from ..arrays import Array
 from ..kernels import ppo as kernels
 from ..kernels.transitions import NO_STEP, TERMINAL, Transitions
 from ..network.differentiable import forward
-from .hyperparameters import Own
+from .hyperparameters import Scheduled
 from .learners import Learners
 
 _SCALE_RATE, _SPREAD_DECAY = 0.3, 0.9
@@ -16,11 +16,15 @@ _TINY = 1e-300  # rewards may have any scale, so this only keeps 0 / 0 at 0
 def advantages_and_targets(
     learners: Learners,
     batch: Transitions,
-    own: Own,
+    scheduled: Scheduled,
     is_first: bool,
-    largest_surprise: float | None = None,
+    td_error_clip: float | None = None,
 ) -> tuple[Array, Array]:
-    """Return both standardised, as [learner, time, environment]. The inputs are standardised."""
+    """Return the advantages and the critic's targets, as [learner, time, environment].
+
+    Both are standardised, as the batch's inputs must be. A TD error counts for at most
+    `td_error_clip` times the mean size of the batch's.
+    """
     state, device, xp = learners.state, learners.device, learners.device.xp
     count, inputs, _, environments = batch.inputs.shape
     rows = batch.inputs.reshape(count, inputs, -1).swapaxes(1, 2)
@@ -28,26 +32,26 @@ def advantages_and_targets(
     mean, deviation = state["return_scale"][:, 0], state["return_scale"][:, 1]
     values = values.reshape(batch.rewards.shape) * _each(deviation) + _each(mean)
 
-    def estimated(rewards: Array, values: Array, gae_lambda: Array) -> Array:
-        decays = xp.asarray(np.column_stack([own.discount, gae_lambda]), np.float32)
+    def gae(rewards: Array, values: Array, gae_lambda: Array) -> Array:
+        decays = xp.asarray(np.column_stack([scheduled.discount, gae_lambda]), np.float32)
         given = rewards, values, batch.kinds, decays, (out := xp.zeros(values.shape, np.float32))
         device.fill(xp.empty((count, environments), np.float32), kernels.advantages, *given)
         return out
 
-    advantages = estimated(batch.rewards, values, own.gae_lambda)
+    advantages = gae(batch.rewards, values, scheduled.gae_lambda)
     is_step, returns = batch.kinds != NO_STEP, values + advantages
     scale = state["return_scale"]
     found = np.stack(_mean_and_deviation(returns, is_step), axis=1)
     _rescale_critic(learners, found if is_first else scale + _SCALE_RATE * (found - scale))
     targets = _standardised(returns, state["return_scale"][:, 0], state["return_scale"][:, 1])
 
-    if largest_surprise:
-        errors = estimated(batch.rewards, values, 0 * own.gae_lambda)
+    if td_error_clip:
+        errors = gae(batch.rewards, values, 0 * scheduled.gae_lambda)
         errors = (errors - errors.mean(axis=(1, 2), keepdims=True)) * is_step
-        most = largest_surprise * abs(errors).mean(axis=(1, 2), keepdims=True)
-        # A fall is the learner's own doing, and counts in full.
-        errors = np.where(batch.kinds == TERMINAL, errors, np.clip(errors, -most, most))
-        advantages = estimated(errors, 0 * values, own.gae_lambda)
+        limit = td_error_clip * abs(errors).mean(axis=(1, 2), keepdims=True)
+        # A termination is the result of the learner's actions, so its error is not clipped.
+        errors = np.where(batch.kinds == TERMINAL, errors, np.clip(errors, -limit, limit))
+        advantages = gae(errors, 0 * values, scheduled.gae_lambda)
 
     # A batch that holds no reward must not magnify the critic's errors.
     centre, spread = _mean_and_deviation(advantages, is_step)
@@ -56,7 +60,7 @@ def advantages_and_targets(
 
 
 def _rescale_critic(learners: Learners, new: Array) -> None:
-    """Move to a new scale of returns. The last layer takes up the change, so values are kept."""
+    """Give the critic a new scale of returns, and adjust its last layer to keep its values."""
     old, divisor = learners.state["return_scale"], new[:, 1] + _TINY
     last = learners.critic_layout.blocks[-1].of(learners.state["critic"])
     was_scaled = old[:, 1] > 0  # or else the critic has had no part in the values
@@ -78,4 +82,5 @@ def _standardised(values: Array, mean: Array, deviation: Array) -> Array:
 
 
 def _each(per_learner: Array) -> Array:
+    """Reshape one number for each learner, to broadcast over [learner, time, environment]."""
     return per_learner.astype(np.float32)[:, None, None]

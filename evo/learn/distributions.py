@@ -15,7 +15,10 @@ from ..network.spaces import Head
 
 
 class Distribution:
-    """A number gets Gaussian noise. A choice gets Gumbel's, so that it is drawn by a softmax."""
+    """The action distribution: Gaussian for continuous actions, and a softmax for discrete ones.
+
+    Both are sampled by adding noise to the outputs. For the softmax, that is Gumbel noise.
+    """
 
     def __init__(self, heads: Sequence[Head], device: Device) -> None:
         counts = [choices for choices, _, _ in heads]
@@ -29,7 +32,7 @@ class Distribution:
         self._is_bounded = np.repeat([high - low < LARGEST for _, low, high in heads], widths)
 
     def noise(self, log_std: Array, width: int, samples: int, key: np.uint64, first: int) -> Array:
-        """Draw [learner, output, sample] for learners that are numbered from `first`.
+        """Draw noise[learner, output, sample] for learners that are numbered from `first`.
 
         The networks have `width` outputs. Those beyond the heads get no noise.
         """
@@ -42,14 +45,14 @@ class Distribution:
         return noise.reshape(learners, width, samples)
 
     def log_probability(self, outputs: Array, actions: Array, log_std: Array) -> Array:
-        """Return [learner, row], up to the Gaussians' normalisation, for [learner, output, row]."""
+        """Return log_p[learner, row] of actions[learner, output, row], unnormalised if Gaussian."""
         out = self._device.xp.empty((len(outputs), outputs.shape[2]), np.float32)
         given = outputs, actions, np.exp(-log_std), self.heads
         self._device.fill(out, kernels.log_probability, *given)
         return out
 
     def output_scale(self, outputs: Array) -> Array:
-        """Return the noise that would change the actions of outputs[learner, row, output]."""
+        """Return each learner's scale of noise, given its outputs[learner, row, output]."""
         outputs = outputs[..., : self.outputs].astype(np.float64)
         for part in self._choices:
             outputs[..., part] -= outputs[..., part].mean(axis=-1, keepdims=True)
@@ -57,7 +60,7 @@ class Distribution:
         return cast(Array, scales.astype(np.float32))
 
     def effect(self, outputs: Array, output_scale: float) -> Array:
-        """Return what matters of outputs[..., output]: numbers, and the chances of choices."""
+        """Return the continuous actions and the discrete ones' probabilities, for some outputs."""
         effects = [
             np.exp(tape.log_softmax(outputs[..., part] * (2 / output_scale)))
             for part in self._choices

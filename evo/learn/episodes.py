@@ -1,4 +1,4 @@
-"""Transitions from whole episodes, for environments that run in Python and cannot be stored."""
+"""Transitions from whole episodes, for environments in Python, whose state cannot be saved."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""PPO's hyperparameters: the values that a run starts from, and each learner's own."""
+"""PPO's hyperparameters and their schedules. `run/config/presets.py` chooses them for a task."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -8,68 +8,72 @@ import numpy as np
 from ..arrays import Array
 from .symmetry import Reflection
 
-# What selection acts on. A learner's `factors` multiply these, in this order. For the discount and
-# lambda, they multiply the horizon 1 / (1 - x).
+# The hyperparameters that evolve. A learner's `factors` multiply them, in this order. For the
+# discount and lambda, a factor multiplies the horizon 1 / (1 - x).
 EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
 _LEAST_ANNEALED = 0.15
 _FEWEST_LINKS = 256  # to which a learner is cut before any stall
 _CUTTING_POWER = 1.5  # the first links to go matter least, so they go fastest
 
 
-class Own(NamedTuple):
-    """The values of one iteration, for each learner."""
+class Scheduled(NamedTuple):
+    """The values of the scheduled hyperparameters in one iteration, each as [learner]."""
 
     target_kl: Array
     ent_coef: Array
     choice_ent_coef: Array
     discount: Array
     gae_lambda: Array
-    most_noise: Array
+    max_std: Array  # of the action noise
 
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """The defaults suit compiled environments. Schedules follow the steps of each learner."""
+    """PPO's hyperparameters, with the defaults for compiled environments.
+
+    Schedules count the steps of one learner. Checkpoints store the fields by name.
+    """
 
     learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
-    annealing_steps: float | None = None  # after which that and the bonus for noise have halved
-    highest_rate: float = 1e-2  # a sparse network needs long steps to reach that
-    discount: float | None = None  # None raises it from 0.99 towards the last
+    annealing_steps: float | None = None  # after which target_kl and ent_coef have halved
+    highest_rate: float = 1e-2  # of the actor; a sparse one needs it to reach target_kl
+    discount: float | None = None  # None raises it from 0.99 towards last_discount
     last_discount: float = 0.994
-    discount_steps: float = 1e7  # after which its horizon is halfway there
+    discount_steps: float = 1e7  # after which the horizon has risen halfway
     gae_lambda: float = 0.95
     ent_coef: float = 0.02  # the entropy bonus of continuous actions
-    choice_ent_coef: float = 0.01
-    entropy_steps: float | None = None  # after which that of choices has halved
-    # A TD error counts for at most so many times the mean size. A push or a new goal makes a large
-    # one, which says nothing of the action.
+    choice_ent_coef: float = 0.01  # the entropy bonus of discrete actions
+    entropy_steps: float | None = None  # after which choice_ent_coef has halved
+    # TD errors are clipped at this multiple of their mean size. A push or a new goal causes a large
+    # error, which says nothing about the action.
     largest_surprise: float | None = None
-    privileged: int = 0  # the inputs that only the critic has
+    privileged: int = 0  # the number of inputs that only the critic has
     mirror: tuple[Reflection, ...] = ()  # of the critic's inputs and of the outputs, to tie weights
     fixed: tuple[str, ...] = ()  # the names among EVOLVED that selection must leave alone
 
-    # Short iterations learn soonest and long ones go furthest, so they grow with the steps.
+    # The steps of an iteration. Short ones learn soonest and long ones go furthest, so they grow.
     first_steps: int = 2**14
-    fewest_steps: int = 2**14  # which they reach at once
+    fewest_steps: int = 2**14  # from the first few iterations on
     most_steps: int = 2**16
-    environments: int | None = 256  # that stay open; with None, whole episodes are played
-    fewest_episodes: int = 2
+    environments: int | None = 256  # stepped in parallel; with None, whole episodes are played
+    fewest_episodes: int = 2  # in an iteration of whole episodes
     iterations: int | None = 8  # in a generation; with None, generations grow with the steps
     epochs: int = 1
     minibatches: int = 16
     batch_size: int | None = None  # of a minibatch, in place of their count
     critic_share: float = 0.5  # of each minibatch, since neighbouring steps have similar returns
     critic_rate: float = 3e-3
-    flag_deviation: float = 0.1  # the least by which an input that is only ever 0 or 1 is divided
+    flag_deviation: float = 0.1  # the smallest deviation by which a binary input is divided
 
-    first_noise: float = 0.6  # the ceiling on its deviation, which falls as the learner settles
+    # The ceiling on the action noise: first_noise / (1 + steps / settling_steps) ** settling_power
+    first_noise: float = 0.6
     settling_steps: float = 1e7
     settling_power: float = 0.25
 
     cutting_steps: float | None = 5e5  # after which a third of the links are left; None keeps all
     kept_share: float = 1 / 5  # of the links, to which a learner is cut before any stall
-    # Learners go their own ways for so long, since an early selection prefers a timid gait.
+    # The steps before the first selection among learners. An early one prefers a timid gait.
     contest_steps: float = 1.2e7
 
     @classmethod
@@ -100,19 +104,18 @@ class Hyperparameters:
         """Return the steps after which the schedule has come down to so many links."""
         return int((self.cutting_steps or 0) * max((dense / links) ** (1 / _CUTTING_POWER) - 1, 0))
 
-    def own(self, ages: Array, factors: Array) -> Own:
-        """Return the values for learners that have trained for `ages` steps."""
-        rate, entropy, horizon, reach = factors.T[:4]
-        # A high discount early on rewards standing still.
-        further = (1 / (1 - self.last_discount) - 100) * ages / (ages + self.discount_steps)
-        rising = 1 - 1 / (100 + further)
-        discount = rising if self.discount is None else self.discount
-        annealed = np.maximum(1 / (1 + ages / (self.annealing_steps or np.inf)), _LEAST_ANNEALED)
-        return Own(
+    def at(self, steps: Array, factors: Array) -> Scheduled:
+        """Return the values for learners that have trained for `steps`, times their `factors`."""
+        rate, entropy, horizon, gae_horizon = factors.T[:4]
+        # The discount rises over training, since a high one early on rewards standing still.
+        further = (1 / (1 - self.last_discount) - 100) * steps / (steps + self.discount_steps)
+        discount = 1 - 1 / (100 + further) if self.discount is None else self.discount
+        annealed = np.maximum(1 / (1 + steps / (self.annealing_steps or np.inf)), _LEAST_ANNEALED)
+        return Scheduled(
             self.target_kl * rate * annealed,
             self.ent_coef * entropy * annealed,
-            self.choice_ent_coef * entropy / (1 + ages / (self.entropy_steps or np.inf)),
+            self.choice_ent_coef * entropy / (1 + steps / (self.entropy_steps or np.inf)),
             np.maximum(1 - (1 - discount) / horizon, 0),
-            np.maximum(1 - (1 - self.gae_lambda) / reach, 0),
-            self.first_noise / (1 + ages / self.settling_steps) ** self.settling_power,
+            np.maximum(1 - (1 - self.gae_lambda) / gae_horizon, 0),
+            self.first_noise / (1 + steps / self.settling_steps) ** self.settling_power,
         )

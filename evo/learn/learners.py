@@ -1,4 +1,7 @@
-"""The state of some learners: arrays on the device, each with a leading axis over the learners."""
+"""A batch of learners. A learner is an actor, its critic, and the state of their optimisers.
+
+Every array is on the device, and has a leading axis over the learners.
+"""
 
 import copy
 from collections.abc import Iterator
@@ -16,15 +19,15 @@ from ..search.operators import Initialisation, Operators
 from ..storage import Arrays
 from .distributions import Distribution
 from .hyperparameters import EVOLVED, Hyperparameters
-from .symmetry import Twins, twins_in
-from .unrolling import can_unroll
+from .symmetry import Mirror, layer_mirror
 
 CRITIC_LAYERS = 64, 64
 FIRST_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0)
-_HEAD_START = 7  # times `settling_steps`, for which an actor that is already trained counts
+_HEAD_START = 7  # a trained actor starts this many times `settling_steps` into its schedules
 _SMALLEST_DEVIATION = 0.1  # of an input, which the warm-up has scaled to about 1
-_FEWEST_PIXELS = 128
-_PICTURE_WORTH, _LEAST_EMPHASIS, _MOST_EMPHASIS = 16, 0.05, 4  # the first in numbers
+_FEWEST_PIXELS = 128  # of an array that is taken for a picture
+_PICTURE_WORTH = 16  # a picture weighs as much as this many other inputs
+_LEAST_EMPHASIS, _MOST_EMPHASIS = 0.05, 4
 _SAMPLED_ROWS = 2048
 
 
@@ -43,8 +46,8 @@ class Learners:
         self._flag_deviation, self._mirror = hyperparameters.flag_deviation, hyperparameters.mirror
         observed = layout.inputs + hyperparameters.privileged
         self.critic_layout = Layout(observed, sum(CRITIC_LAYERS), 1, layers=CRITIC_LAYERS)
-        # Memory that cannot be unrolled is explored as an action is.
-        heads = interface.actions.heads if can_unroll(layout) else interface.heads
+        # Only layers of tanh can be unrolled. Other networks explore their memory like an action.
+        heads = interface.actions.heads if layout.layers and not layout.mixed else interface.heads
         self.distribution = Distribution(heads, device)
         self.memory = layout.outputs - self.distribution.outputs
         is_observed = np.arange(layout.inputs) < layout.inputs - self.memory
@@ -62,7 +65,7 @@ class Learners:
         hyperparameters: Hyperparameters,
         seed: int,
     ) -> "Learners":
-        """Start from these networks. An untrained one has its outputs scaled to near zero."""
+        """Make learners from these actors. An untrained actor's outputs are scaled to near zero."""
         layout, device, count, xp = actors.layout, actors.device, len(actors), actors.device.xp
         new, genes = cls({}, layout, interface, device, hyperparameters), actors.genes.copy()
         explored = new.distribution.outputs
@@ -73,49 +76,50 @@ class Learners:
 
         factors = np.ones((count, len(EVOLVED)))
         head_start = is_trained * (_HEAD_START * hyperparameters.settling_steps)
-        noise = hyperparameters.own(head_start, factors).most_noise
+        noise = hyperparameters.at(head_start, factors).max_std
         log_std = xp.asarray(np.log(noise)[:, None], np.float32) * new.distribution.is_number
         trained = {"actor": genes, "critic": critics.genes, "log_std": log_std}
         for name in "actor", "critic":
-            if twins := new.twins(name):
-                trained[name] = twins.tied(trained[name])
+            if mirror := new.mirror_of(name):
+                trained[name] = mirror.tied(trained[name])
         new.state = trained | {
             f"{name}_moments": xp.zeros((count, 2, array[0].size), np.float32)
             for name, array in trained.items()
         }
         new.state |= {
-            "average": np.zeros_like(genes),  # of the latest iterations' networks; it wanders less
-            "fisher": xp.zeros((count, layout.genes), np.float32),  # what each gene matters
+            "average": np.zeros_like(genes),  # the actor, averaged over a generation's iterations
+            "fisher": xp.zeros((count, layout.genes), np.float32),  # the diagonal, for pruning
             # The mean, and the mean square.
             "input_moments": xp.zeros((count, 2, new.critic_layout.inputs), np.float64),
             "return_scale": xp.zeros((count, 2), np.float64),  # mean, deviation
             "advantage_scale": xp.zeros(count, np.float64),
             "noise_scale": xp.ones(count, np.float32),
-            "rate": xp.ones(count, np.float32) / 3,  # as a share of the highest
+            "rate": xp.ones(count, np.float32) / 3,  # the learning rate, over highest_rate
             "factors": xp.asarray(factors),
             "head_start": xp.asarray(head_start),
             "counts": xp.zeros((count, 2), np.int64),  # of steps, and of updates
         }
         return new
 
-    def twins(self, name: str) -> Twins | None:
+    def mirror_of(self, name: str) -> Mirror | None:
         """Return how the genes of "actor", "critic" or "log_std" are tied, if they are."""
         if not self._mirror:
             return None
         inputs, outputs = self._mirror
         if name == "log_std":
-            twins = Twins(np.abs(outputs) - 1, np.ones(len(outputs), np.float32))
+            mirror = Mirror(np.abs(outputs) - 1, np.ones(len(outputs), np.float32))
         elif name == "critic":
-            twins = twins_in(self.critic_layout, inputs, (1,))
+            mirror = layer_mirror(self.critic_layout, inputs, (1,))
         else:
-            twins = twins_in(self.layout, inputs, outputs)
-        return Twins(*map(self.device.xp.asarray, twins))
+            mirror = layer_mirror(self.layout, inputs, outputs)
+        return Mirror(*map(self.device.xp.asarray, mirror))
 
     @contextmanager
     def narrowed(self, inputs: Array | None = None) -> Iterator["Learners"]:
-        """Give these learners without the hidden nodes that no actor uses, which is quicker.
+        """Yield a copy without the hidden nodes that no actor uses, which trains faster.
 
-        With `inputs`, only those that it marks remain too. What is learnt is then copied back.
+        The copy also lacks the inputs that the mask `inputs` leaves out. What it learns is written
+        back at the end.
         """
         layout, xp, narrow = self.layout, self.device.xp, copy.copy(self)
         if not layout.layers:
@@ -125,17 +129,15 @@ class Learners:
         links = (block.of(self.state["actor"])[:, 1:] for block in layout.blocks[1:])
         is_used = np.concatenate([(each != 0).any(axis=(0, 2)) for each in links])
         is_used = self.device.to_host(is_used)
-        if self._mirror:  # nodes stay in their pairs, and so must a layer's last
+        if self._mirror:  # nodes are kept in mirrored pairs, and each layer keeps a pair
             is_used = np.repeat(is_used.reshape(-1, 2).any(axis=1), 2)
             for first, width in zip(np.cumsum([0, *layout.layers]), layout.layers, strict=False):
                 is_used[first : first + 2] |= not is_used[first : first + width].any()
         narrow.layout, actor = layout.narrowed(np.append(is_kept, is_used))
         places = dict.fromkeys(["actor", "actor_moments", "average", "fisher"], xp.asarray(actor))
         if inputs is not None:
-            all_hidden = np.ones(self.critic_layout.hidden, bool)
-            narrow.critic_layout, critic = self.critic_layout.narrowed(
-                np.append(is_kept, all_hidden)
-            )
+            is_kept = np.append(is_kept, np.ones(self.critic_layout.hidden, bool))
+            narrow.critic_layout, critic = self.critic_layout.narrowed(is_kept)
             places |= dict.fromkeys(["critic", "critic_moments"], xp.asarray(critic))
         narrow.state = self.state | {
             n: np.take(self.state[n], own, axis=-1) for n, own in places.items()
@@ -162,7 +164,7 @@ class Learners:
         return centres.astype(np.float32), gains.astype(np.float32)
 
     def change_flag_deviation(self, deviation: float) -> None:
-        """Scale the flags by another least deviation. The weights take up the change."""
+        """Standardise binary inputs by another least deviation, without changing any output."""
         before, self._flag_deviation = self.scaling()[1], deviation
         ratios = before / self.scaling()[1]
         for name, layout in ("actor", self.layout), ("critic", self.critic_layout):
@@ -171,14 +173,14 @@ class Learners:
             layout.fold_scaling(self.state[name], 0 * own, own)
 
     def moments_of(self, inputs: Array) -> Array:
-        """Return [learner, (mean, mean square), input] of inputs[learner, input, row]."""
+        """Return moments[learner, (mean, mean square), input] of inputs[learner, input, row]."""
         sample = inputs[..., :: 1 + inputs.shape[2] // _SAMPLED_ROWS | 1].astype(np.float64)
         return np.stack([sample.mean(axis=2), (sample * sample).mean(axis=2)], axis=1)
 
     def calibrate(self, inputs: Array, outputs: Array) -> None:
-        """Take the scale of the first batch's inputs and outputs, both [learner, place, row].
+        """Measure the scales of the first batch's inputs and outputs, both [learner, place, row].
 
-        A trained actor must do what it did, so its weights take up the change. An evolved one has
+        A trained actor must act as it did, so its weights take up the change. An evolved actor has
         large outputs, which only strong noise can move.
         """
         state, layout = self.state, self.layout
@@ -192,7 +194,7 @@ class Learners:
 
 
 def _emphasis(interface: Interface) -> Array:
-    """Weigh the inputs so that a picture's many cannot drown a few numbers beside it.
+    """Return a gain for each input, so that many pixels cannot drown a few other numbers.
 
     Pixels move together, so a step of Adam on all their links counts for far more than one on a
     number's.
@@ -203,7 +205,7 @@ def _emphasis(interface: Interface) -> Array:
     ]
     is_pixel = np.repeat([*kinds, False], [part.width for part in parts] + [interface.memory])
     pixels, observed = int(is_pixel.sum()), interface.observations.width
-    masks = interface.actions.width * interface.observed_mask  # which is nothing to learn from
+    masks = interface.actions.width * interface.observed_mask  # an action mask is not counted
     if not observed / 2 < pixels < observed - masks:
         return np.ones(interface.inputs)
     of_numbers = min(np.sqrt(observed / (observed - pixels)), _MOST_EMPHASIS)

@@ -19,7 +19,7 @@ from ..network.differentiable import forward
 from ..network.layout import Layout
 from ..tape.tracing import Step
 from .advantages import advantages_and_targets
-from .hyperparameters import Hyperparameters, Own
+from .hyperparameters import Hyperparameters, Scheduled
 from .learners import Learners
 from .unrolling import WINDOW, unrolled
 
@@ -30,32 +30,32 @@ _FISHER_RATE = 0.1
 
 
 class _Minibatch(NamedTuple):
-    """Its arrays are [learner, place, row]."""
+    """A minibatch of transitions, whose arrays are [learner, place, row]."""
 
     inputs: Array
     actions: Array
-    labels: Array  # the old log-probability, the advantage, the weight, the target, and goes-on
+    labels: Array  # old log-probability, advantage, is a step, critic's target, episode goes on
 
 
 class Update:
-    """The descent on one batch of transitions, whose inputs are standardised."""
+    """The gradient steps on one batch of transitions, whose inputs are standardised."""
 
     def __init__(
         self,
         learners: Learners,
         batch: Transitions,
         hyperparameters: Hyperparameters,
-        own: Own,
+        scheduled: Scheduled,
         updates: int,
         random: np.random.Generator,
     ) -> None:
         """Prepare the minibatches. The learners have had so many `updates` already."""
         self._learners, self._state, self._xp = learners, learners.state, learners.device.xp
         self._hyperparameters, self._updates = hyperparameters, updates
-        self._own = Own(*(self._xp.asarray(values, np.float32) for values in own))
+        self._scheduled = Scheduled(*(self._xp.asarray(each, np.float32) for each in scheduled))
 
         advantages, targets = advantages_and_targets(
-            learners, batch, own, not updates, hyperparameters.largest_surprise
+            learners, batch, scheduled, not updates, hyperparameters.largest_surprise
         )
         outputs, actions = (each.reshape(*each.shape[:2], -1) for each in batch[1:3])
         log_p = learners.distribution.log_probability(outputs, actions, self._state["log_std"])
@@ -78,7 +78,7 @@ class Update:
     def _split(
         self, arrays: tuple[Array, ...], random: np.random.Generator
     ) -> Iterator[_Minibatch]:
-        """Cut [learner, place, time, environment] into minibatches of times, or of windows."""
+        """Cut arrays[learner, place, time, environment] into minibatches of steps or of windows."""
         _, _, times, environments = arrays[0].shape
         size, count = self._hyperparameters.batch_size, self._hyperparameters.minibatches
         count = max(1, round(times * environments / size)) if size else count
@@ -98,7 +98,7 @@ class Update:
 
     def _train_critics(self, device: Device) -> None:
         layout, hyperparameters = self._learners.critic_layout, self._hyperparameters
-        rates = self._xp.ones(len(self._own.discount), np.float32)
+        rates = self._xp.ones(len(self._scheduled.discount), np.float32)
         rates *= hyperparameters.learning_rate or hyperparameters.critic_rate
         step = self._adam("critic", layout, rates, device)
 
@@ -113,13 +113,13 @@ class Update:
             step(tape.grad(loss)(self._state["critic"], inputs, labels), number)
 
     def _train_actors(self, device: Device) -> None:
-        state, own, learners = self._state, self._own, self._learners
+        state, scheduled, learners = self._state, self._scheduled, self._learners
         is_number, fixed_rate = learners.distribution.is_number, self._hyperparameters.learning_rate
         rates = np.full_like(state["rate"], fixed_rate) if fixed_rate else self._steered_rates()
         step_actor = self._adam("actor", learners.layout, rates, device)
         step_noise = self._adam("log_std", None, np.full_like(rates, _NOISE_RATE), device)
-        entropy_slope = own.ent_coef[:, None] * is_number
-        objective = _Objective(learners, own, device)
+        entropy_slope = scheduled.ent_coef[:, None] * is_number
+        objective = _Objective(learners, scheduled, device)
 
         def loss(trained: Any, minibatch: _Minibatch) -> Array:
             outputs = self._outputs(trained[0], minibatch, device)
@@ -130,13 +130,13 @@ class Update:
             step_actor(genes, number)
             step_noise(log_std - entropy_slope, number)
 
+        # Steer the learning rate towards the target KL divergence, and cap the action noise.
         last = objective.divergences[-_LAST_MINIBATCHES:]
-        change = np.sqrt(own.target_kl * len(last) / (sum(last) + 1e-12))
+        change = np.sqrt(scheduled.target_kl * len(last) / (sum(last) + 1e-12))
         state["rate"] = np.minimum(state["rate"] * np.clip(change, 0.7, 1.3), 1)
-        ceiling = np.log(own.most_noise * state["noise_scale"])[:, None]
-        state["log_std"] = np.where(
-            is_number, np.minimum(state["log_std"], ceiling), state["log_std"]
-        )
+        ceiling = np.log(scheduled.max_std * state["noise_scale"])[:, None]
+        capped = np.minimum(state["log_std"], ceiling)
+        state["log_std"] = np.where(is_number, capped, state["log_std"])
         state["fisher"] += _FISHER_RATE * (state["actor_moments"][:, 1] - state["fisher"])
 
     def _outputs(self, genes: Array, minibatch: _Minibatch, device: Device) -> Array:
@@ -150,15 +150,12 @@ class Update:
         return unrolled(genes, layout, memory, inputs.reshape(by_step), goes_on)
 
     def _steered_rates(self) -> Array:
+        """Return each actor's learning rate, which is higher if its weights are large."""
         genes = self._state["actor"].reshape(len(self._state["rate"]), -1)
         present = np.maximum((genes != 0).sum(axis=1), 1).astype(np.float32)
         size = np.sqrt((genes * genes).sum(axis=1) / present)
-        return cast(
-            Array,
-            self._state["rate"]
-            * self._hyperparameters.highest_rate
-            * np.maximum(size / _USUAL_WEIGHT, 1),
-        )
+        rates = self._state["rate"] * self._hyperparameters.highest_rate
+        return cast(Array, rates * np.maximum(size / _USUAL_WEIGHT, 1))
 
     def _adam(
         self, name: str, layout: Layout | None, rates: Array, device: Device
@@ -167,8 +164,8 @@ class Update:
         genes = self._state[name].reshape(len(rates), -1)
         roles = layout.roles.ravel() if layout else np.full(genes.shape[1], BIAS, np.int32)
         fixed = self._xp.asarray(roles), self._state[f"{name}_moments"], rates
-        twins = self._learners.twins(name)
-        shared = twins and twins.sharing((genes != 0) | (fixed[0] == BIAS))
+        mirror = self._learners.mirror_of(name)
+        shared = mirror and mirror.sharing((genes != 0) | (fixed[0] == BIAS))
 
         def step(gradient: Array, number: int) -> None:
             first, second = (1 - beta ** (self._updates + number + 1) for beta in kernels.BETAS)
@@ -181,13 +178,13 @@ class Update:
 
 
 class _Objective:
-    """The clipped objective as one operation of the tape, which notes each KL divergence."""
+    """PPO's clipped objective as one operation of the tape, which records each KL divergence."""
 
-    def __init__(self, learners: Learners, own: Own, device: Device) -> None:
+    def __init__(self, learners: Learners, scheduled: Scheduled, device: Device) -> None:
         self.divergences: list[Array] = []
         self._heads, self._device = learners.distribution.heads, device
         self._old_log_std = learners.state["log_std"].copy()
-        self._constants = np.stack([own.choice_ent_coef] * 2, axis=1)
+        self._constants = np.stack([scheduled.choice_ent_coef] * 2, axis=1)
         self.loss = tape.operation(self._loss)
 
     def _loss(self, outputs: Array, log_std: Array, minibatch: _Minibatch) -> Step:

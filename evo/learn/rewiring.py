@@ -1,4 +1,4 @@
-"""Cut the links that matter least, and grow new ones."""
+"""Prune the links that matter least, and grow new ones."""
 
 from typing import cast
 
@@ -11,12 +11,12 @@ from ..network.layout import Layout
 from ..network.population import Population
 from ..network.wiring import without_dead_links
 from ..storage import Arrays
-from .symmetry import Twins
+from .symmetry import Mirror
 
 FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 FIRST_UPDATES = 200  # before which a learner's gradients cannot tell which links matter
-_DEEPEST_CUT = 0.6  # the share of a learner's links that one generation leaves
-_EXCHANGED = 0.05  # of its links, when a learner is rewired
+_DEEPEST_CUT = 0.6  # one generation leaves a learner at least this share of its links
+_EXCHANGED = 0.05  # the share of a learner's links that a rewiring replaces by new ones
 _SHARE_KEPT = 0.8  # at each stage of a deep cut, between which dead links free their places
 
 
@@ -27,9 +27,9 @@ def rewired(
     budgets: Array,
     is_child: Array,
     random: np.random.Generator,
-    twins: Twins | None = None,
+    mirror: Mirror | None = None,
 ) -> Arrays:
-    """Bring each actor to its budget. One that shrinks, or is a child, also tries new links."""
+    """Cut or grow each actor to its budget of links. A child or a cut actor also swaps a few."""
     genes, fishers = device.to_host(learners["actor"]).copy(), device.to_host(learners["fisher"])
     for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
         links = np.count_nonzero(genome * (layout.roles == LINK))
@@ -37,13 +37,13 @@ def rewired(
         exchanged = round(_EXCHANGED * budget) * (links > budget or is_child[number])
         fisher = fishers[number].reshape(layout.shape)
         thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
-        genome[...] = grown(thinned, layout, budget, random, twins)
+        genome[...] = grown(thinned, layout, budget, random, mirror)
     # The old average may use nodes that are now dead, which a training leaves as they are.
     return learners | {"actor": device.xp.asarray(genes), "average": 0 * learners["average"]}
 
 
 def cut_to(networks: Population, links: int) -> None:
-    """Leave each network its so many largest links, in place. Those that lead nowhere go first."""
+    """Prune each network to its largest `links`, in place. Links that lead nowhere go first."""
     layout, xp, genes = networks.layout, networks.device.xp, networks.genes
     if links >= layout.links:
         return
@@ -78,29 +78,27 @@ def grown(
     layout: Layout,
     links: int,
     random: np.random.Generator,
-    twins: Twins | None = None,
+    mirror: Mirror | None = None,
 ) -> Array:
     """Return a genome with up to so many links. The new ones are faint, and join nodes in use.
 
-    With `twins`, they come in mirrored pairs.
+    With a `mirror`, they come in mirrored pairs.
     """
     triangle = layout.expanded(genome[None]).copy()
     weights = triangle[0, layout.weight_rows]
     is_used = weights[layout.inputs :].any(axis=1)
-    sources, targets = (
-        np.append([True] * layout.inputs, is_used),
-        np.append(is_used, [True] * layout.outputs),
-    )
+    sources = np.append([True] * layout.inputs, is_used)
+    targets = np.append(is_used, [True] * layout.outputs)
     absent = np.argwhere(layout.mask & sources[:, None] & targets & (weights == 0))
-    count = max(0, links - int(np.count_nonzero(weights))) // (2 if twins else 1)
+    count = max(0, links - int(np.count_nonzero(weights))) // (2 if mirror else 1)
     new = absent[random.permutation(len(absent))[:count]]
     weights[new[:, 0], new[:, 1]] = FAINT
     larger: Array = layout.compacted(triangle)[0]
-    return np.where(larger == 0, twins.mirrored(larger - genome), larger) if twins else larger
+    return np.where(larger == 0, mirror.mirrored(larger - genome), larger) if mirror else larger
 
 
 def _strongest(genes: Array, worth: Array, is_link: Array, links: int) -> Array:
-    """Return genes[genome, ...] with only so many links, or fewer where the last are tied."""
+    """Return genes[genome, ...] with only the `links` of most worth, or fewer in a tie."""
     worth = (worth * is_link).reshape(len(genes), -1)
     bars = np.sort(worth, axis=1)[:, -links - 1]
     is_kept = (worth > bars[:, None]).reshape(genes.shape) | ~is_link

@@ -34,9 +34,7 @@ def descend(
     first = next(losses)
     genes = population.genes
     decays = population.device.xp.asarray(np.float32(decay) * (population.layout.roles == LINK))
-    if (
-        first[0] is not ... and genes.ndim == 3
-    ):  # columns are quicker to pick out when each is in one piece
+    if first[0] is not ... and genes.ndim == 3:  # a contiguous column is quicker to pick out
         genes = np.ascontiguousarray(genes.transpose(2, 0, 1), like=genes).transpose(1, 2, 0)
     with one_blas_thread():
         for step, (at, loss) in enumerate(chain([first], losses)):
@@ -49,5 +47,5 @@ def descend(
 
 
 def _summed(genes: Array, loss: Loss) -> Array:
-    """Genomes share nothing, so the gradient of the sum is each one's own."""
+    """Sum the genomes' losses. They share no genes, so each gets the gradient of its own loss."""
     return cast(Array, loss(genes).sum())

@@ -1,7 +1,7 @@
 """Mirror symmetry, by tied weights: a step on one side of a body teaches the other side too.
 
-Hidden nodes come in neighbouring pairs, each the other's mirror image, so every gene has a twin.
-Twins start equal but for their sign, and descend their mean gradient. That costs no further pass.
+Hidden nodes come in neighbouring pairs, each the other's mirror image, so every link has a mirrored
+link. The two start equal but for their sign, and descend their mean gradient, at no further cost.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,8 +18,8 @@ from ..network.layout import Layout
 Reflection = Sequence[int]
 
 
-class Twins(NamedTuple):
-    """For each gene, the place of its twin and the sign between them."""
+class Mirror(NamedTuple):
+    """The pairs of mirrored genes: the place of each gene's partner, and the sign between them."""
 
     places: Array
     signs: Array
@@ -30,21 +30,21 @@ class Twins(NamedTuple):
         return images
 
     def tied(self, genes: Array) -> Array:
-        """Return symmetric networks, in which the first of two twins stands for both."""
+        """Return symmetric networks, in which the first gene of each pair sets both."""
         is_first = self.places >= np.arange(len(self.places), like=self.places)
         tied = np.where(is_first, genes, self.mirrored(genes))
         return np.where(self.mirrored(tied) == tied, tied, np.float32(0))
 
     def sharing(self, is_present: Array) -> Callable[[Array], Array]:
-        """Return a function that averages twins' gradients. An absent link has no say."""
+        """Return a function that averages the gradients of each pair whose links are present."""
         half = (np.take(is_present, self.places, axis=-1) / 2).astype(np.float32)
         own, theirs = 1 - half, half * self.signs
         return lambda gradient: own * gradient + theirs * np.take(gradient, self.places, axis=-1)
 
 
 @lru_cache(maxsize=16)
-def twins_in(layout: Layout, inputs: Reflection, outputs: Reflection) -> Twins:
-    """Return the twins of layers of even widths. Further reflections than inputs are ignored."""
+def layer_mirror(layout: Layout, inputs: Reflection, outputs: Reflection) -> Mirror:
+    """Return the mirror of layers of even widths. Any further entries of `inputs` are ignored."""
     hidden = [(np.arange(width) ^ 1) + 1 for width in layout.layers]
     nodes = [np.array(inputs[: layout.inputs]), *hidden, np.array(outputs)]
     places, signs = [], []
@@ -52,4 +52,4 @@ def twins_in(layout: Layout, inputs: Reflection, outputs: Reflection) -> Twins:
         rows = np.append(0, abs(sources))  # the bias comes first
         places.append(block.start + block.stride * rows[:, None] + abs(targets) - 1)
         signs.append(np.outer(np.append(1, np.sign(sources)), np.sign(targets)))
-    return Twins(np.concatenate(places, axis=None), np.concatenate(signs, None).astype(np.float32))
+    return Mirror(np.concatenate(places, axis=None), np.concatenate(signs, None).astype(np.float32))

@@ -1,4 +1,4 @@
-"""Take links out of a network a few at a time, while the rest learn to do what it did."""
+"""Iterative pruning with distillation: after each cut, the rest learn to act as the original."""
 
 import math
 from collections.abc import Callable
@@ -16,8 +16,8 @@ from ..network.wiring import without_dead_links
 from .distributions import Distribution
 from .supervised import descend
 
-Effect = Callable[[Population, Array], Array]  # of some genes: [population, row, output]
-Mismatch = Callable[..., Array]  # of some genes with the original network, on some `rows`
+Effect = Callable[[Population, Array], Array]  # from genes to actions[population, row, output]
+Mismatch = Callable[..., Array]  # from genes and `rows` to the distillation loss
 
 _SHARE_KEPT = 0.85  # at each cut
 _PROBES, _MAX_VALUES = 32, 2**22
@@ -54,9 +54,8 @@ def thinned(
         if count <= room:
             importance = _importance_by_ablation(network, places, effect)
         else:
-            importance = _importance_by_curvature(
-                network, effect, min(_PROBES, room), random
-            ).ravel()[places]
+            estimates = _importance_by_curvature(network, effect, min(_PROBES, room), random)
+            importance = estimates.ravel()[places]
         kept = max(links, min(count - 1, math.ceil(count * _SHARE_KEPT)))
         network = _keeping(network, places[tape.top_k(importance, kept).indices])
         network = _repaired(network, mismatch, len(inputs))
@@ -80,23 +79,19 @@ def _repaired(network: Population, mismatch: Mismatch, rows: int) -> Population:
 
 
 def _importance_by_ablation(network: Population, places: Array, effect: Effect) -> Array:
-    """What losing each of these links changes, from a population in which each lacks one."""
+    """Measure how much the loss of each link changes the actions, on copies that each lack one."""
     copies = _copies(network, len(places))
     copies.genes.reshape(len(places), -1)[np.arange(len(places), like=places), places] = 0
-    return cast(
-        Array,
-        ((effect(copies, copies.genes) - effect(network, network.genes)) ** 2).sum(axis=(1, 2)),
-    )
+    changes = effect(copies, copies.genes) - effect(network, network.genes)
+    return cast(Array, (changes**2).sum(axis=(1, 2)))
 
 
 def _importance_by_curvature(
     network: Population, effect: Effect, probes: int, random: np.random.Generator
 ) -> Array:
-    """An estimate for every link at once: its weight squared, times the curvature along it."""
+    """Estimate every link's importance at once, as its weight squared times the curvature."""
     copies, shape = _copies(network, probes), effect(network, network.genes).shape[1:]
-    signs = network.device.xp.asarray(
-        random.choice(np.array([-1, 1], np.float32), (probes, *shape))
-    )
+    signs = network.device.xp.asarray(random.choice([-1, 1], (probes, *shape)), np.float32)
     gradients = tape.grad(lambda genes: (effect(copies, genes) * signs).sum())(copies.genes)
     return cast(Array, ((gradients * network.genes) ** 2).mean(axis=0))
 
@@ -106,10 +101,8 @@ def _copies(network: Population, count: int) -> Population:
 
 
 def _keeping(network: Population, links: Array) -> Population:
-    """Only these links, given by their flat places, and of those only what reaches an output."""
+    """Return a network with only the links at these flat places, less any that are then dead."""
     genome, kept = network.genome(0), network.layout.roles != LINK
     kept.flat[network.device.to_host(links)] = True
-    genome *= kept
-    return Population._of(
-        without_dead_links(genome, network.layout), network.layout, network.device
-    )
+    genome = without_dead_links(genome * kept, network.layout)
+    return Population._of(genome, network.layout, network.device)

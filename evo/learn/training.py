@@ -29,12 +29,12 @@ from .learners import Learners
 from .ppo import Update
 
 _MOST_RECORDED_VALUES = 2**27
-_FEW_INPUTS = 1 / 2
+_FEW_INPUTS = 1 / 2  # if a batch has a smaller share of its inputs ever on, the rest are left out
 
 
 @dataclass
 class Played:
-    """What a training has spent. Only whole episodes are listed."""
+    """The steps that a training took, and the seed and return of each whole episode."""
 
     steps: int = 0
     seeds: list[int] = field(default_factory=list)
@@ -50,7 +50,7 @@ class Trained(NamedTuple):
 
 @dataclass(frozen=True)
 class Training:
-    """So many `iterations` of PPO, or else as many as take so many `steps`, for some learners."""
+    """A job that runs PPO on some learners, until it has done its `iterations` or its `steps`."""
 
     state: Arrays
     layout: Layout
@@ -66,7 +66,7 @@ class Training:
     aims: Aim | None = None  # one for each seed, if the learners observe a target behaviour
 
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
-        """Return None if the deadline comes first."""
+        """Train, and return the new state, or None if the deadline comes first."""
         state = {name: device.xp.asarray(array).copy() for name, array in self.state.items()}
         learners = Learners(state, self.layout, self.interface, device, self.hyperparameters)
         evaluator = evaluator.aiming(self.aims, self.interface) if self.aims else evaluator
@@ -79,6 +79,8 @@ class Training:
 
 
 class _Trainer:
+    """The loop of one `Training`, which changes the learners' state in place."""
+
     def __init__(self, job: Training, learners: Learners, evaluator: Evaluator) -> None:
         self._job, self._learners, self._evaluator = job, learners, evaluator
         self._device, self._state, self._played = learners.device, learners.state, Played()
@@ -100,12 +102,11 @@ class _Trainer:
         return self._played
 
     def _iterate(self, key: np.uint64) -> None:
+        """Run one iteration of PPO: collect a batch, standardise its inputs, and update on it."""
         learners, state, hyperparameters = self._learners, self._state, self._job.hyperparameters
-        networks, wanted = (
-            learners.networks(not self._steps),
-            hyperparameters.iteration_steps(self._steps),
-        )
-        collect = self._open_episodes if hyperparameters.environments else self._whole_episodes
+        networks = learners.networks(not self._steps)
+        wanted = hyperparameters.iteration_steps(self._steps)
+        collect = self._step_environments if hyperparameters.environments else self._play_episodes
         batch, steps = collect(networks, wanted, key)
 
         inputs, outputs = (each.reshape(*each.shape[:2], -1) for each in batch[:2])
@@ -114,10 +115,11 @@ class _Trainer:
         moments, (centres, gains) = learners.moments_of(inputs), learners.scaling()
         inputs -= centres[..., None]
         inputs *= gains[..., None]
-        own = hyperparameters.own(self._steps + self._head_starts, self._factors)
+        scheduled = hyperparameters.at(self._steps + self._head_starts, self._factors)
         with self._without_unseen_inputs(batch) as (narrow, batch):
             random = np.random.default_rng(key)
-            self._updates = Update(narrow, batch, hyperparameters, own, self._updates, random).run()
+            update = Update(narrow, batch, hyperparameters, scheduled, self._updates, random)
+            self._updates = update.run()
         self._steps += steps
         state["input_moments"] += steps / self._steps * (moments - state["input_moments"])
 
@@ -135,10 +137,10 @@ class _Trainer:
         with learners.narrowed(is_seen) as narrow:
             yield narrow, batch._replace(inputs=np.take(batch.inputs, places, axis=1))
 
-    def _open_episodes(
+    def _step_environments(
         self, networks: Population, steps: int, key: np.uint64
     ) -> tuple[Transitions, int]:
-        """Take about so many steps for each learner, and return them with their count."""
+        """Step compiled environments on from where they were. Return the batch and its steps."""
         job, state, environments = self._job, self._state, self._job.hyperparameters.environments
         assert environments
         times = -(-steps // environments)
@@ -156,10 +158,10 @@ class _Trainer:
         self._played.steps += len(networks) * times * environments
         return batch, times * environments
 
-    def _whole_episodes(
+    def _play_episodes(
         self, network: Population, steps: int, key: np.uint64
     ) -> tuple[Transitions, int]:
-        """Play about so many steps for one learner, and return them with their count."""
+        """Play whole episodes in Python, for one learner. Return the batch and its steps."""
         job, layout, state, device = self._job, network.layout, self._state, self._device
         known = device.to_host(state["lengths"])[0] if "lengths" in state else [job.max_steps] * 2
         recorded = 1 + int(min(job.max_steps, 2 * known[1] + 16))

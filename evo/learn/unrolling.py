@@ -8,12 +8,8 @@ from ..network.layout import Layout
 WINDOW = 16
 
 
-def can_unroll(layout: Layout) -> bool:
-    return bool(layout.layers) and not layout.mixed
-
-
 def unrolled(genes: Array, layout: Layout, memory: int, inputs: Array, goes_on: Array) -> Array:
-    """Return the outputs but for the memory, as [learner, step * window, output].
+    """Run networks over windows of steps, and return actions[learner, step * window, output].
 
     `inputs` are [learner, step, window, input], and end with the memory as it was recorded. That is
     used at a window's first step, and wherever goes_on[learner, step, window, 1] was false.

@@ -78,8 +78,9 @@ def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
 
 
 def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
-    """Run the kernels of each phase on a few networks of its layout, and name the results."""
+    """Run each phase's kernels on a few networks, for a comparison between two devices."""
     results: dict[str, Array] = {}
+    evaluator = task.evaluator if isinstance(task, Task) else None
     for phase in plan.phases:
         layout = plan.layout_of(phase)
         operators = Operators(layout, device, 0, plan.settings.activations)
@@ -88,12 +89,10 @@ def _trial(plan: Plan, task: AnyTask, device: Device) -> dict[str, Array]:
         if phase.polishing_stall:
             own["polishing"] = _bred(Es, {}, layout, plan.settings, device)
         own |= _forward_and_back(networks)
-        if isinstance(task, Task) and isinstance(
-            task.evaluator, CompiledEvaluator | ClassEvaluator
-        ):
-            own |= trial_rollouts(task.evaluator, networks, task.traits.interface)
+        if isinstance(evaluator, CompiledEvaluator | ClassEvaluator):
+            own |= trial_rollouts(evaluator, networks, task.traits.interface)
             if phase.learning:
-                own |= trial_transitions(task.evaluator, networks, task.traits.interface)
+                own |= trial_transitions(evaluator, networks, task.traits.interface)
         results |= {f"{name} ({phase})": array for name, array in own.items()}
     return results
 

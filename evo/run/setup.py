@@ -1,4 +1,4 @@
-"""From a request and an open task to an evolution that is ready to run: measure, plan, build."""
+"""Build an `Evolution` from a request and an open task: choose a device, a plan and a judge."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +11,8 @@ from ..tasks.function.one_world import OneWorldEvaluator
 from ..tasks.task import Task
 from ..tasks.traits import Cost
 from .config.plan import Phase, Plan
-from .config.planner import layout_of, make_plan, require_few_learners
+from .config.planner import layout_of, make_plan
+from .config.refusals import require_few_learners
 from .config.settings import Settings
 from .loop.episodic import EpisodeJudge
 from .loop.evolution import Evolution
@@ -43,9 +44,8 @@ def blank_evolution(
         Footprint(hardware, layout, request.strategy_class).require(request.population or 2)
         traits = replace(traits, deterministic=is_deterministic(task, layout, device))
     if not earlier_device:
-        require_few_learners(
-            request, has_gpu=device.name == "cuda" and traits.cost is Cost.ON_DEVICE
-        )
+        has_gpu = device.name == "cuda" and traits.cost is Cost.ON_DEVICE
+        require_few_learners(request, has_gpu)
     plan = make_plan(request, traits, hardware)
     return _evolution_of(plan.restored(stored_plan) if stored_plan else plan, task, device)
 
@@ -60,14 +60,13 @@ def inherited_evolution(
     unpruned = started_from(earlier, replace(request, hidden=None, layers=None), task).judge
     lean = pruned(earlier.champion, links, unpruned, observer)
     evolution = started_from(EarlierRun(lean, lean.genome[None]), request, task)
-    evolution.judge.evaluations, evolution.judge.env_steps = (
-        unpruned.evaluations,
-        unpruned.env_steps,
-    )
+    evolution.judge.evaluations = unpruned.evaluations
+    evolution.judge.env_steps = unpruned.env_steps
     return evolution
 
 
 def started_from(earlier: EarlierRun, request: Settings, task: AnyTask) -> Evolution:
+    """Build an evolution that inherits an earlier run's networks, scaling and body."""
     interface = earlier.interface_for(task.traits.interface)
     if request.hidden is None and request.layers is None:
         request = replace(request, **earlier.champion.layout.hidden_nodes)
@@ -89,14 +88,14 @@ def _evolution_of(plan: Plan, task: AnyTask, device: Device) -> Evolution:
         return Evolution(TableJudge(plan, task, device), [Fitting(plan.phases[0], plan, device)])
     if isinstance(task.evaluator, OneWorldEvaluator):
         task.evaluator.size = plan.phases[0].population
-        return Evolution(
-            WorldJudge(plan, task, device), [OneWorld(each, plan, device) for each in plan.phases]
-        )
-    methods = [_method_of(phase)(phase, plan, device) for phase in plan.phases]
-    return Evolution(EpisodeJudge(plan, task, device), methods)
+    methods = [_method_of(phase, task)(phase, plan, device) for phase in plan.phases]
+    judge = WorldJudge if isinstance(task.evaluator, OneWorldEvaluator) else EpisodeJudge
+    return Evolution(judge(plan, task, device), methods)
 
 
-def _method_of(phase: Phase) -> type[Method]:
+def _method_of(phase: Phase, task: Task) -> type[Method]:
+    if isinstance(task.evaluator, OneWorldEvaluator):
+        return OneWorld
     if phase.learning:
         return Repertoire if phase.tune_every else Learning
     if phase.keeps_nodes:

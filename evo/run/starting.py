@@ -31,7 +31,7 @@ from .store.earlier_run import EarlierRun
 
 @contextmanager
 def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> Iterator[Run]:
-    """Everything is checked before the directory is made."""
+    """Open a new run. Its settings and its task are checked before its directory is made."""
     given, began = with_absolute_paths(given), time.perf_counter()
     chosen_folder, runs = out and RunDirectory(out), AnchoredPath("runs")
     request = checked_request(given)
@@ -78,6 +78,7 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
 
 @contextmanager
 def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> Iterator[Run]:
+    """Open the run in a directory where it stopped, with some `changes` to its settings."""
     directory = RunDirectory(path)
     if not directory.checkpoint.is_file():
         raise UsageError(
@@ -104,12 +105,11 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
             header = checkpoint.header
             evolution = blank_evolution(settings, task, header["device"], header["plan"])
             checkpoint.restore(evolution)
-            if evolution.device.name != checkpoint.header["device"]:
+            if evolution.device.name != header["device"]:
                 observer.note("warning: on another kind of device, the resume is not exact")
-            del checkpoint, header
-            run = Run(
-                evolution, history, directory, observer, history[-1].seconds if history else 0
-            )
+            del checkpoint, header  # its arrays may be large
+            seconds = history[-1].seconds if history else 0
+            run = Run(evolution, history, directory, observer, seconds)
             run.write_records()
             run.save_checkpoint()
             yield run
@@ -123,7 +123,7 @@ def _opened(
     may_compile: bool = True,
     is_new: bool = False,
 ) -> AnyTask:
-    """`earlier` is what a champion or a checkpoint to go on from recorded of its task."""
+    """Open the task. `earlier` is what a champion or a checkpoint has recorded of it."""
     if earlier is not None and bool(settings.target) != ("encoding" in earlier):
         raise UsageError(
             "a table's model and a policy cannot stand in for each other; give the other"

@@ -1,4 +1,4 @@
-"""How a time limit is shared between the search, the test and the baselines."""
+"""Share a time limit between the search, the test and the baselines."""
 
 import math
 import time
@@ -25,7 +25,10 @@ class Timetable:
     began: float
 
     def search_deadline(self, history: list[Record]) -> float:
-        """A first generation is cut only if it cannot fit, and the report alone could."""
+        """Return when the search must end.
+
+        A first generation is cut only if it cannot fit in the limit, and the report alone could.
+        """
         kept = max(
             self.plan.stopping.test_seconds + self._shortest_baselines(), self._shortest_report()
         )
@@ -34,7 +37,7 @@ class Timetable:
         return self.began + self._limit - kept
 
     def has_room(self, history: list[Record]) -> bool:
-        """Whether another generation should begin. A kernel cannot be stopped once it has."""
+        """Return whether another generation should begin, since a kernel cannot be stopped."""
         can_be_cut = isinstance(self.task, Task) and self.task.evaluator.episode_seconds
         # The first generation's time holds the start of the run.
         last = history[-1].seconds - history[-2].seconds if len(history) > 1 else 0

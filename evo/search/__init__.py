@@ -1,1 +1,1 @@
-"""Strategies behind ask and tell."""
+"""Evolutionary search behind an ask-and-tell interface: the strategies and their operators."""

@@ -1,6 +1,6 @@
-"""Bayesian optimisation over an archive, after Cully et al. 2015, "Robots that can adapt like
-animals".
+"""Bayesian optimisation over an archive, to find an elite that suits a changed environment.
 
+It follows Cully et al. 2015, "Robots that can adapt like animals".
 A Gaussian process predicts each elite's score in a changed environment. Its mean is the archive's
 score, and its kernel is the sum of the ways in which a change can move the scores:
 
@@ -42,7 +42,7 @@ _GRID = [
 
 
 class Adaptation:
-    """Ask which elite to try, and tell the return of its episode.
+    """A search for the best elite: ask which one to try, and tell the return of its episode.
 
     Args:
         prior: [elite], the scores before the change.

@@ -1,4 +1,4 @@
-"""Ask and tell: a strategy with its state, between generations."""
+"""The ask-and-tell interface: a strategy, with the state that it keeps between generations."""
 
 import dataclasses
 import os
@@ -29,6 +29,8 @@ SEARCH = Format("search", version=5, max_bytes=2**38)
 
 
 class Survivors(NamedTuple):
+    """The networks that a strategy has kept, best first."""
+
     networks: Population
     fitness: Array | None  # on the host, from `map-elites` and `pareto`
     descriptors: Array | None  # on the host, from `map-elites`
@@ -45,7 +47,7 @@ def checked_activations(name: str, value: Any) -> list[str]:
 
 
 class Search:
-    """Of bare genomes. `evo.Search` extends it, and describes its arguments."""
+    """An ask-and-tell search over bare genomes. `evo.Search` extends and documents it."""
 
     def __init__(
         self,
@@ -72,10 +74,8 @@ class Search:
         self.options = build(
             kind.Options, options_for(kind, self.layout, options), f"{self.strategy} option"
         )
-        if (
-            not self.layout.mixed
-            and options.get("activation_rate", ACTIVATION_RATE) != ACTIVATION_RATE
-        ):
+        activation_rate = options.get("activation_rate", ACTIVATION_RATE)
+        if not self.layout.mixed and activation_rate != ACTIVATION_RATE:
             raise UsageError("activation_rate has only tanh to choose from; give activations too")
         self.device = choose_device(device) if isinstance(device, str) else device
         footprint = Footprint(Hardware.of(self.device), self.layout, kind)
@@ -95,16 +95,13 @@ class Search:
         self.generation = 0  # how many have been told
         self.best: Policy | None = None  # the fittest network told so far
         self.best_fitness = -np.inf
-        self._strategy = kind(
-            Operators(self.layout, self.device, self.seed, self.activations),
-            self.size,
-            self.options,
-        )
+        operators = Operators(self.layout, self.device, self.seed, self.activations)
+        self._strategy = kind(operators, self.size, self.options)
         self._state: State = {}
         self._asked: Population | None = None
 
     def ask(self) -> Population:
-        """Give the next generation. Raises UsageError if the last has not been told."""
+        """Return the next generation. Raises UsageError if the last has not been told."""
         if self._asked is not None:
             raise UsageError("ask() was called twice; call tell(fitness) in between")
         with self._explaining_memory():
@@ -137,13 +134,11 @@ class Search:
 
     @property
     def survivors(self) -> Survivors | None:
-        """What the strategy kept at the last `tell`, best first: for `map-elites`, its archive."""
+        """The networks kept at the last `tell`, best first: for `map-elites`, its archive."""
         if "parents" not in self._state:
             return None
-        state = self._state
-        return Survivors(
-            self._strategy.parents(state), state.get("fitness"), state.get("descriptors")
-        )
+        networks = self._strategy.parents(self._state)
+        return Survivors(networks, self._state.get("fitness"), self._state.get("descriptors"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Store the search at `path`, as after its last `tell`. Raises EvoError if that fails."""
@@ -224,9 +219,6 @@ class Search:
         self._state = self._strategy.inherit(ancestors)
         self.best = self._network(genes[0].copy())
 
-    def _candidate(self) -> Population | None:
-        return self._strategy.favourite(self._state)
-
     def _network(self, genome: Array) -> Policy:
         return Population(self.layout, genome[None], Cpu())[0]
 
@@ -236,7 +228,7 @@ def _parents_moved(state: State, move: Callable[[Array], Array]) -> State:
 
 
 def rank(device: Device, fitness: Array) -> Array:
-    """The genomes of finite fitness, best first. Ties go to the lower index."""
+    """Return the indices of the genomes of finite fitness, best first. A tie goes to the lower."""
     xp = device.xp
     finite = np.isfinite(fitness)
     count = int(finite.sum())

@@ -1,4 +1,4 @@
-"""Which network is best under noisy fitness, from the scores of those that were told again."""
+"""Estimate which network is best under noisy fitness, from the genomes that were scored again."""
 
 from typing import NamedTuple
 
@@ -8,15 +8,16 @@ from ..arrays import Array
 
 
 class Evidence(NamedTuple):
-    """About the different genomes of one generation, in order of their fingerprints."""
+    """The mean scores of one generation's distinct genomes, in order of their fingerprints."""
 
     fingerprints: Array = np.zeros(0)
     counts: Array = np.zeros(0)  # of their scores, in this generation and those just before
     means: Array = np.zeros(0)
     noise: Array = np.zeros(1)  # the variance of one genome's scores, once any have differed
-    luck: Array = np.zeros(1)  # the most that they ever have, since a windfall may be rare
+    luck: Array = np.zeros(1)  # the largest change ever seen in one genome's score
 
     def after(self, fingerprints: Array, fitness: Array) -> "Evidence":
+        """Return the evidence after a generation in which these genomes had this fitness."""
         found, owners, counts = np.unique(fingerprints, return_inverse=True, return_counts=True)
         means, counts = np.bincount(owners, fitness) / counts, counts.astype(np.float64)
         _, now, then = np.intersect1d(found, self.fingerprints, True, return_indices=True)
@@ -29,13 +30,12 @@ class Evidence(NamedTuple):
         share = self.counts[then] / (counts[now] + self.counts[then])
         means[now] -= share * changes
         counts[now] += self.counts[then]
-        return Evidence(
-            found, counts, means, noise, np.maximum(self.luck, abs(changes).max(initial=0))
-        )
+        luck = np.maximum(self.luck, abs(changes).max(initial=0))
+        return Evidence(found, counts, means, noise, luck)
 
     @property
     def leader(self) -> int:
-        """Each mean is shrunk towards the generation's, the more so the fewer scores it has."""
+        """The index of the best mean, once each is shrunk towards the average by its noise."""
         spread = max(self.means.var() - self.noise[0], self.noise[0] / 10)
         trust = spread / (spread + self.noise[0] / self.counts)
         return int(np.argmax(trust * (self.means - self.means.mean())))

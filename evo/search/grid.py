@@ -58,7 +58,7 @@ class Grid:
 
 
 def widened(edges: Array, descriptors: Array) -> tuple[Array, Array]:
-    """Return bounds[descriptor, 2] around the edges and all but outliers, and which those are."""
+    """Return bounds[descriptor, 2] that span the edges and all but outliers, and mark those."""
     tenth = min(math.ceil(len(descriptors) / 10), (len(descriptors) - 1) // 2)
     middle = np.sort(descriptors, axis=0)[tenth : len(descriptors) - tenth]
     low, high = _span(edges, middle).T

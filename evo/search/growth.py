@@ -1,4 +1,4 @@
-"""Populations of networks that grow: crossed, compared and split by their nodes' identities."""
+"""NEAT's operators, which match hidden nodes by their identities (innovation numbers)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,14 +17,17 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class NeatGenomes(Population):
-    """identities[genome, slot] is on the host, and is 0 for a spare slot. Those come last."""
+    """A population whose hidden nodes have identities, and whose genomes have spare slots.
+
+    identities[genome, slot] is on the host, and is 0 for a spare slot. Spare slots come last.
+    """
 
     def __init__(self, population: Population, identities: Array) -> None:
         super().__init__(population.layout, population.genes, population.device)
         self.identities = identities
 
     def narrowed(self) -> "NeatGenomes":
-        """With one slot more than any genome uses, so that work on it is spared the rest."""
+        """Return these genomes with only one slot more than any uses, which is quicker to breed."""
         used = int(self.identities.any(axis=0).sum())
         return self.with_slots(min(used + 1, self.layout.hidden))
 
@@ -59,52 +62,40 @@ Brood = NeatGenomes  # the name in an earlier release's pickles
 def crossed(
     operators: Operators, parents: NeatGenomes, couples: Array, generation: int
 ) -> NeatGenomes:
-    """Each child has the nodes and links of its first parent. `couples` is on the host."""
+    """Return children with the wiring of their first parents. `couples` is on the host."""
     children, key = operators.empty(len(couples)), stream(operators.seed, "cross", generation)
-    _fill_aligned(
-        children.genes.reshape(len(couples), -1), kernels.cross_aligned, parents, couples, key
-    )
+    flat = children.genes.reshape(len(couples), -1)
+    _fill_aligned(flat, kernels.cross_aligned, parents, couples, key)
     return NeatGenomes(children, parents.identities[couples[:, 0]])
 
 
 def distances(networks: NeatGenomes, genomes: Array, other: int, weight: float) -> Array:
-    """From each of some genomes to another. `genomes` and the result are on the host."""
+    """Return the compatibility distance from each of `genomes` to `other`, all on the host."""
     found = networks.device.xp.empty((len(genomes), 1), np.float32)
     couples = np.column_stack([genomes, np.full(len(genomes), other)])
-    _fill_aligned(
-        found, kernels.distance, networks, couples, np.float32(weight), networks.layout.genes
-    )
+    reads = networks.layout.genes
+    _fill_aligned(found, kernels.distance, networks, couples, np.float32(weight), reads)
     return networks.device.to_host(found)[:, 0]
 
 
 def grown(operators: Operators, networks: NeatGenomes, rate: float, generation: int) -> NeatGenomes:
-    """With a chance of `rate`, a genome that has a spare slot gains a node on one of its links."""
-    layout, device, random = (
-        networks.layout,
-        networks.device,
-        operators.generator("growth", generation),
-    )
-    inputs, hidden, used = (
-        layout.inputs,
-        layout.hidden,
-        np.count_nonzero(networks.identities, axis=1),
-    )
+    """Return the networks after each with a spare slot splits a link, with a chance of `rate`."""
+    layout, device = networks.layout, networks.device
+    random = operators.generator("growth", generation)
+    inputs, hidden = layout.inputs, layout.hidden
+    used = np.count_nonzero(networks.identities, axis=1)
     picks = device.xp.empty((len(networks), 1), np.int32)
     key = stream(operators.seed, "split", generation)
-    device.fill(
-        picks, kernels.pick_link, networks.genes, np.int32(inputs + hidden), key, reads=layout.genes
-    )
+    nodes = np.int32(inputs + hidden)
+    device.fill(picks, kernels.pick_link, networks.genes, nodes, key, reads=layout.genes)
     links = device.to_host(picks)[:, 0]
-    growing = np.flatnonzero(
-        (links != NOWHERE) & (used < hidden) & (random.random(len(networks)) < rate)
-    )
+    can_grow = (links != NOWHERE) & (used < hidden)
+    growing = np.flatnonzero(can_grow & (random.random(len(networks)) < rate))
     if not len(growing):
         return networks
     sources, targets = np.divmod(links[growing], layout.shape[1])
-    slots, splits = (
-        np.minimum(targets, used[growing]),
-        np.full((len(networks), 3), NOWHERE, np.int32),
-    )
+    slots = np.minimum(targets, used[growing])
+    splits = np.full((len(networks), 3), NOWHERE, np.int32)
     splits[growing] = np.column_stack([sources, targets, slots])
 
     children, sizes = operators.empty(len(networks)), map(np.int32, (inputs, hidden))
@@ -122,7 +113,7 @@ def grown(operators: Operators, networks: NeatGenomes, rate: float, generation: 
 
 
 def _identities(hidden: Array, inputs: int, sources: Array, targets: Array) -> Array:
-    """A hash of the split link's ends, so that the same innovation matches wherever it arises."""
+    """Hash the ends of each split link, so that one innovation has the same identity everywhere."""
     rows, mixed = np.arange(len(hidden)), np.zeros(len(hidden), np.uint64)
     for nodes in (sources, targets):
         is_hidden = (inputs <= nodes) & (nodes < inputs + hidden.shape[1])
@@ -142,11 +133,11 @@ def _fill_aligned(
     last: Any,
     reads: int = 1,
 ) -> None:
+    """Fill `out` by a kernel that is told which slots of each couple hold the same node."""
     device, layout = networks.device, networks.layout
     couples = device.xp.asarray(couples, dtype=np.int32)
     slots = device.xp.empty((len(couples), layout.hidden), np.int32)
     identities = device.xp.asarray(networks.identities)
     device.fill(slots, kernels.counterpart, identities, couples, reads=layout.hidden)
-    device.fill(
-        out, function, networks.genes, couples, slots, np.int32(layout.inputs), last, reads=reads
-    )
+    inputs = np.int32(layout.inputs)
+    device.fill(out, function, networks.genes, couples, slots, inputs, last, reads=reads)

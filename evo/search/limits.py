@@ -18,7 +18,7 @@ _BYTES_PER_EPISODE = 16  # its return and length, and temporaries made from them
 
 
 class Hardware(NamedTuple):
-    """What a plan must know of a device, as measured at one moment."""
+    """The size and the free memory of a device, as measured at one moment."""
 
     name: str
     default_population: int
@@ -41,7 +41,7 @@ class Footprint:
     trained: bool = False  # every genome, by gradient
 
     def default_population(self, wanted: int | None = None) -> int:
-        """A strategy's share of what is wanted or fills the device, within half the memory."""
+        """Return the strategy's share of the size that is wanted, within half of the memory."""
         kind = self.kind
         size = int((wanted or self.hardware.default_population) * kind.population_share)
         size = max(size, kind.smallest_population)
@@ -50,6 +50,7 @@ class Footprint:
         return size
 
     def require(self, size: int) -> None:
+        """Raise UsageError if a population of this size cannot fit."""
         for place, each, free in self._demands():
             if size * each > free:
                 raise UsageError(
@@ -59,7 +60,7 @@ class Footprint:
                 )
 
     def exhausted(self, size: int) -> EvoError:
-        """For memory that runs out all the same, as when another program takes it."""
+        """Return the error for memory that ran out anyway, as when another program took it."""
         return EvoError(
             f"the {self.hardware.name} ran out of memory with a population of {size:,} "
             f"{self.layout} networks; {_remedy(min(size // 2, self._room()))}"
@@ -69,7 +70,7 @@ class Footprint:
         return min(free // each for _, each, free in self._demands())
 
     def _demands(self) -> list[tuple[str, int, int]]:
-        """(where, bytes for each genome, bytes to be had)."""
+        """List the place, the bytes for each genome and the free bytes of each kind of memory."""
         genes = 4 * self.layout.genes * (self.trained or not self.kind._draws_again)
         each = (
             (self.kind.copies + _TRAINING_COPIES * self.trained) * genes

@@ -31,12 +31,12 @@ class NoisySearch(Search):
 
     @property
     def _clear_lead(self) -> float:
-        """A lead that luck cannot explain: twice the most that it has ever changed a score."""
+        """A lead that luck cannot explain: twice the most that noise has ever changed a score."""
         return 2 * float(self._evidence.luck[0])
 
     @property
     def _lanes(self) -> slice:
-        """The race's places. Elites come last, and the first places would win every tie."""
+        """The two places of the race, in the middle: elites come last, and the first win ties."""
         return slice(self.size // 2 - 2, self.size // 2)
 
     def ask(self) -> Population:
@@ -50,12 +50,11 @@ class NoisySearch(Search):
         was_noisy, leader = self._is_noisy, self._weigh_evidence(population, fitness, ranking)
         if not self._is_noisy:
             return super()._note_best(population, scores)
-        if favourite := self._candidate():
+        if favourite := self._strategy.favourite(self._state):
             # Nobody has scored it, but it lies at the centre of the generation.
             genome, estimate = favourite.genome(0), float(np.median(fitness[ranking]))
-            if was_noisy and self._strategy._is_catching_up(
-                self._state, estimate, self.best_fitness
-            ):
+            is_behind = self._strategy._is_catching_up(self._state, estimate, self.best_fitness)
+            if was_noisy and is_behind:
                 assert self.best
                 genome, estimate = self.best.genome, self.best_fitness
         elif self._strategy._takes_immigrants and self.size >= _SMALLEST_RACING:
@@ -73,9 +72,8 @@ class NoisySearch(Search):
         places = ranking
         if self._strategy._draws_again:  # it holds no genes, and only its best is scored again
             places = ranking[(ranking == ranking[0]) | (ranking == self.size - 1)]
-            prints = self.device.to_host(
-                fingerprints(population.take(self.device.xp.asarray(places)).genes, self.device)
-            )
+            genes = population.take(self.device.xp.asarray(places)).genes
+            prints = self.device.to_host(fingerprints(genes, self.device))
         else:
             prints = self.device.to_host(fingerprints(population.genes, self.device))[places]
         self._evidence = evidence = self._evidence.after(prints, fitness[places])
@@ -104,10 +102,8 @@ class NoisySearch(Search):
 
     def _stored(self) -> tuple[Header, Arrays]:
         header, arrays = super()._stored()
-        arrays |= under("evidence", self._evidence._asdict())
-        return header, arrays | under(
-            "race", self._race._asdict() if len(self._race.genomes) else {}
-        )
+        race = self._race._asdict() if len(self._race.genomes) else {}
+        return header, arrays | under("evidence", self._evidence._asdict()) | under("race", race)
 
     def _restore(self, header: Header, arrays: Arrays) -> None:
         super()._restore(header, arrays)

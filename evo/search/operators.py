@@ -54,7 +54,7 @@ class Operators:
         self._targets = device.xp.asarray(layout.places.ravel() % np.int32(layout.targets))
 
     def on(self, layout: Layout) -> "Operators":
-        """The same, for genomes of another layout."""
+        """Return the same operators for genomes of another layout."""
         return Operators(layout, self.device, self.seed, self._activations)
 
     def initialise(
@@ -74,23 +74,21 @@ class Operators:
         return population
 
     def select(self, size: int, parents: int, crossover_rate: float, generation: int) -> Array:
-        """couples[child, 2]: the ranks of each child's parents."""
+        """Draw couples[child, 2], the ranks of each child's parents."""
         couples = self.device.xp.empty((size, 2), np.int32)
         key = stream(self.seed, "select", generation)
-        self.device.fill(
-            couples, kernels.select, np.int32(parents), np.float32(crossover_rate), key
-        )
+        rate = np.float32(crossover_rate)
+        self.device.fill(couples, kernels.select, np.int32(parents), rate, key)
         return couples
 
     def cross(self, parents: Population, couples: Array, generation: int) -> Population:
-        children = self.empty(len(couples))
+        children, genes = self.empty(len(couples)), _flat(parents)
         key = stream(self.seed, "cross", generation)
-        self.device.fill(
-            _flat(children), kernels.cross, _flat(parents), couples, self._targets, key
-        )
+        self.device.fill(_flat(children), kernels.cross, genes, couples, self._targets, key)
         return children
 
     def draw_steps(self, size: int, smallest: float, largest: float, generation: int) -> Array:
+        """Draw a mutation step size for each child, log-uniformly between the bounds."""
         steps = self.device.xp.empty(size, np.float32)
         span = np.float32(smallest), np.float32(math.log(largest / smallest))
         key = stream(self.seed, "step", generation)
@@ -107,9 +105,8 @@ class Operators:
         genes = _flat(children)
         args = genes, self._roles, steps, tuple(map(np.float32, rates)), key
         self.device.fill(genes, kernels.mutate, *args, changes=kernels.mutates)
-        self._redraw_activations(
-            children, options.activation_rate, stream(self.seed, "activations", generation)
-        )
+        key = stream(self.seed, "activations", generation)
+        self._redraw_activations(children, options.activation_rate, key)
 
     def rewire(
         self,
@@ -120,7 +117,7 @@ class Operators:
         cut_scale: float,
         generation: int,
     ) -> None:
-        """Change `children` in place. Each has two steps in turn: for cutting, and for adding."""
+        """Cut and add links in place. `steps` has two sizes for each child, to cut and to add."""
         rates = map(np.float32, (add_rate, add_scale, cut_scale))
         genes, key = _flat(children), stream(self.seed, "rewire", generation)
         self.device.fill(genes, kernels.rewire, genes, self._roles, steps, *rates, key)
@@ -131,7 +128,7 @@ class Operators:
         return draws
 
     def generator(self, purpose: str, generation: int) -> np.random.Generator:
-        """For a few draws on the host."""
+        """Return a NumPy generator, for a few draws on the host."""
         return np.random.default_rng(stream(self.seed, purpose, generation))
 
     def empty(self, size: int) -> Population:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 
-# By how many a challenger must lead, after each generation of the longest race.
+# The standard errors by which a challenger must lead, after each generation of a race.
 _STANDARD_ERRORS = None, None, 2.5, 2.5, 2, 2, 2, 2, 2, 1
 _REMEMBERED, _LATELY = 30, 10  # generations
 

@@ -15,12 +15,12 @@ from .operators import Operators
 
 
 class Samples(Population):
-    """It holds no genome but those put into it, until somebody asks for all its `genes`."""
+    """A population that stores only its Gaussian, until somebody asks for all of its `genes`."""
 
     def __init__(
         self, operators: Operators, size: int, mean: Array, free: Array, std: Array, generation: int
     ) -> None:
-        """`std` is that of each of the `free` genes of a flat genome."""
+        """Describe the samples. `std` has a deviation for each of the `free` genes of `mean`."""
         self.layout, self.device = operators.layout, operators.device
         deviations, draws = np.zeros(len(mean), np.float32), np.zeros(len(mean), np.int32)
         deviations[free], draws[free] = std, np.arange(len(free))

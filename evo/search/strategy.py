@@ -1,4 +1,4 @@
-"""What every strategy offers."""
+"""The interface of a search strategy."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ State = dict[str, Array]
 
 
 class Scores(NamedTuple):
-    """What came of a generation, on the population's device."""
+    """The results of a generation, on the population's device."""
 
     fitness: Array  # [population]; higher is better
     ranking: Array  # the genomes of finite fitness, best first
@@ -42,9 +42,9 @@ class Strategy(ABC):
     smallest_population: ClassVar[int] = 2
     smallest_hidden: ClassVar[int] = 0
     population_share: ClassVar[float] = 1  # of the size that suits the task, by default
-    copies: ClassVar[int] = 3  # of the population at the peak: with the last and the next parents
-    leaves_front: ClassVar[bool] = False  # of score against links, so a threshold does not end it
-    _draws_again: ClassVar[bool] = False  # its populations, piece by piece, and so holds no copies
+    copies: ClassVar[int] = 3  # of the population that are in memory at the peak
+    leaves_front: ClassVar[bool] = False  # its result is a Pareto front, so no threshold ends it
+    _draws_again: ClassVar[bool] = False  # it regenerates genomes on demand, and stores none
     _takes_immigrants: ClassVar[bool] = False  # any genome may replace one that it asked for
 
     def __init__(self, operators: Operators, size: int, options: Any) -> None:
@@ -71,7 +71,7 @@ class Strategy(ABC):
         return False
 
     def check(self, state: State) -> None:
-        """Raise if a `state` read from a file, still on the host, is none that `tell` returns."""
+        """Raise an error if a `state` from a file, still on the host, cannot be from `tell`."""
         if "parents" in state:
             shaped(state["parents"], (len(state["parents"]), *self.operators.layout.shape))
 

@@ -1,4 +1,4 @@
-"""What is known of some genomes from their trials: the generations in which each was scored."""
+"""Pool the results of genomes over their trials, the generations in which each was scored."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class Results(NamedTuple):
 
 
 class Tried(NamedTuple):
+    """Some genomes with the results of their trials."""
+
     genes: Array  # on the device
     results: Results
 
@@ -53,11 +55,8 @@ def pooled(parts: list[Tried], device: Device) -> tuple[Array, Results, bool]:
     # As changes to the first figures, so that a repeat of those leaves every bit as it is.
     np.add.at(means, owners, shares * (figures - means[owners]))
     np.add.at(variances, owners, shares * (each.variances + (figures - means[owners])[:, 1:] ** 2))
-    return (
-        places,
-        Results(means[:, 0], means[:, 1:].astype(np.float32), variances, trials),
-        has_noise,
-    )
+    results = Results(means[:, 0], means[:, 1:].astype(np.float32), variances, trials)
+    return places, results, has_noise
 
 
 def gathered(parts: list[Tried], places: Array, device: Device) -> Array:

@@ -21,6 +21,8 @@ _LONGEST_NAME = 120
 
 @dataclass(frozen=True)
 class Point:
+    """One combination of the values in a sweep's grid."""
+
     values: dict[str, Any]  # by KEY, or TABLE.KEY
 
     @property
@@ -33,14 +35,14 @@ class Point:
 
     @property
     def shown(self) -> dict[str, Any]:
-        """Plain values, and text as it was given."""
+        """The values in a form that a table can hold, with text as it was given."""
         return {
             key: value if isinstance(value, str) else portable(key, value)
             for key, value in self.values.items()
         }
 
     def folder(self, seed: int) -> str:
-        """Whatever the order of the grid's keys, and with nothing that a path would act on."""
+        """Name this point's run, safely for a path, and whatever the order of the grid's keys."""
         name = "".join(
             f"{quote(key, safe='')}={quote(_text(value), safe='', errors='surrogateescape')},"
             for key, value in sorted(self.shown.items())

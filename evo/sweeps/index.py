@@ -28,6 +28,8 @@ _BUDGETS = "generations", "steps", "time_limit", "stop_at", "patience"
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One run of a sweep, and its file in the index."""
+
     point: Point
     given: dict[str, Any]
     asked: dict[str, Any]  # the same, as the index stores it
@@ -35,7 +37,7 @@ class Entry:
 
     @property
     def path(self) -> Path:
-        """Of the run."""
+        """The run's directory."""
         return self.sweep.path / self.point.folder(self.given["seed"])
 
     @property
@@ -60,7 +62,7 @@ class Entry:
         write_atomically(self.file, json.dumps(stored).encode())
 
     def is_finished(self) -> bool:
-        """Under these very budgets, and not taken further by hand since."""
+        """Return whether the run ended under these budgets, and has not been resumed since."""
         stored, asked, directory = self._stored(), self.asked, RunDirectory(self.path)
         return bool(
             stored["figures"]
@@ -70,11 +72,9 @@ class Entry:
         )
 
     def changes(self) -> dict[str, Any]:
-        """The settings to resume with. A budget that is no longer asked for is lifted."""
-        wanted = {*self.asked, *CHANGEABLE}
-        return dict.fromkeys(_BUDGETS, "auto") | {
-            n: self.given[n] for n in self.given if n in wanted
-        }
+        """Return the settings to resume with. A budget that is no longer asked for is lifted."""
+        wanted = {n: v for n, v in self.given.items() if n in self.asked or n in CHANGEABLE}
+        return dict.fromkeys(_BUDGETS, "auto") | wanted
 
     def _require_unchanged(self) -> None:
         if not RunDirectory(self.path).checkpoint.exists():
@@ -99,7 +99,7 @@ class Entry:
 
 
 class SweepIndex(AnchoredPath):
-    """Several processes may work through one sweep, each on the runs that it has locked."""
+    """A sweep's folder. Several processes may work in it, each on the runs that it has locked."""
 
     @property
     def _index(self) -> Path:
@@ -123,7 +123,7 @@ class SweepIndex(AnchoredPath):
     def claimed(
         self, entries: Sequence[Entry], note: Callable[[str], None]
     ) -> Generator[Entry, None, None]:
-        """Each that is unfinished, under its lock: first the free ones, and then the rest."""
+        """Lock and yield each unfinished run. Those that another process holds come last."""
         taken = []
         for entry in entries:
             with _locked(entry.file.with_suffix(".lock"), wait=False) as is_ours:

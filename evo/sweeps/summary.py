@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 
 def as_csv(runs: Sequence[Row]) -> bytes:
-    """A column for each setting of the grid, and then the figures."""
+    """Return a CSV file with a row for each run: the grid's settings, and then the figures."""
     figures = [name for name in runs[0] if name != "settings"]
     settings = [f"{name} setting" if name in figures else name for name in runs[0]["settings"]]
     rows = [[*run["settings"].values(), *(run[name] for name in figures)] for run in runs]
@@ -26,7 +26,7 @@ def as_csv(runs: Sequence[Row]) -> bytes:
 
 
 def summarised(runs: Sequence[Row]) -> list[Row]:
-    """For each point: the mean score, its deviation between seeds, and the median of each cost."""
+    """Return each point's mean score, its deviation between seeds, and its median costs."""
     groups = defaultdict(list)
     for run in runs:
         groups[json.dumps(run["settings"])].append(run)

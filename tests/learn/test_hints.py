@@ -15,7 +15,7 @@ from evo.learn.advantages import advantages_and_targets
 from evo.learn.hyperparameters import Hyperparameters
 from evo.learn.learners import Learners
 from evo.learn.rewiring import grown, thinned_at_once
-from evo.learn.symmetry import twins_in
+from evo.learn.symmetry import layer_mirror
 from evo.network.interface import Interface
 from evo.run.store.checkpoint import Checkpoint
 from evo.tasks.compiled.evaluator import CompiledEvaluator
@@ -56,41 +56,41 @@ def test_tied_networks_commute_with_the_mirror():
         return abs(networks(reflected(rows, INPUTS)) - reflected(networks(rows), OUTPUTS)).max()
 
     assert gap() > 0.1
-    networks.genes[...] = twins_in(networks.layout, INPUTS, OUTPUTS).tied(networks.genes)
+    networks.genes[...] = layer_mirror(networks.layout, INPUTS, OUTPUTS).tied(networks.genes)
     assert gap() < 1e-5 and networks.links.tolist() == [networks.layout.links] * 2
 
 
-def test_twins_share_their_gradient_unless_one_is_absent():
-    twins = twins_in(
+def test_mirrored_links_share_their_gradient_unless_one_is_absent():
+    mirror = layer_mirror(
         networks_for(Interface.of_vectors(4, 3), 1, layers=[2]).layout, INPUTS, OUTPUTS
     )
     random = np.random.default_rng(0)
-    gradient = random.standard_normal((1, len(twins.places)), np.float32)
+    gradient = random.standard_normal((1, len(mirror.places)), np.float32)
     is_present = random.random(gradient.shape) < 0.7
     expected = [
-        (own + sign * gradient[0, twin]) / 2 if is_present[0, twin] else own
-        for own, twin, sign in zip(gradient[0], *twins, strict=True)
+        (own + sign * gradient[0, partner]) / 2 if is_present[0, partner] else own
+        for own, partner, sign in zip(gradient[0], *mirror, strict=True)
     ]
-    np.testing.assert_allclose(twins.sharing(is_present)(gradient)[0], expected, atol=1e-6)
+    np.testing.assert_allclose(mirror.sharing(is_present)(gradient)[0], expected, atol=1e-6)
 
 
 def test_links_grow_in_mirrored_pairs_within_the_budget():
     networks = networks_for(Interface.of_vectors(4, 3), 1, layers=[6, 4])
     layout, random = networks.layout, np.random.default_rng(0)
-    twins = twins_in(layout, INPUTS, OUTPUTS)
-    thinned = thinned_at_once(twins.tied(networks.genes)[0], layout, 30)
-    larger = grown(thinned, layout, 41, random, twins)
+    mirror = layer_mirror(layout, INPUTS, OUTPUTS)
+    thinned = thinned_at_once(mirror.tied(networks.genes)[0], layout, 30)
+    larger = grown(thinned, layout, 41, random, mirror)
     assert np.count_nonzero(thinned) < np.count_nonzero(larger) <= 41
     is_new = larger != thinned
-    assert (larger[twins.places[is_new]] != 0).all()
+    assert (larger[mirror.places[is_new]] != 0).all()
 
 
-def test_only_a_fall_may_surprise_beyond_the_limit():
+def test_td_errors_are_clipped_except_at_a_termination():
     random, learners = np.random.default_rng(0), new_learners(Interface.of_vectors(3, 2))
     batch = random_batch(random, 3, 2)  # the critic's scale is still zero, and so are its values
     batch.rewards[:, 2] += 100
-    own = Hyperparameters(discount=0.9, gae_lambda=0.8).own(np.zeros(2), np.ones((2, 5)))
-    found, _ = advantages_and_targets(learners, batch, own, True, largest_surprise=2)
+    own = Hyperparameters(discount=0.9, gae_lambda=0.8).at(np.zeros(2), np.ones((2, 5)))
+    found, _ = advantages_and_targets(learners, batch, own, True, td_error_clip=2)
     for rewards, kinds, own_found in zip(batch.rewards, batch.kinds, found, strict=True):
         is_step = kinds != NO_STEP
         errors = (rewards - (rewards * is_step).mean()) * is_step
@@ -105,7 +105,7 @@ def test_only_a_fall_may_surprise_beyond_the_limit():
         )
 
 
-def test_a_batch_ends_with_the_privileged_numbers(device):
+def test_a_batchs_inputs_end_with_the_privileged_observations(device):
     interface = interface_of(THRUSTERS.make(), 0)
     networks = networks_for(interface, 2, device.name)
     noise = device.xp.zeros((2, 2, 6, 32), np.float32)
@@ -126,7 +126,7 @@ def test_a_run_learns_with_tied_weights_and_resumes_to_the_same_bits():
     given = whole.policy.layout, whole.policy.interface, Cpu(), learning
     for name in "actor", "critic", "log_std":
         genes = stored.arrays[f"state/learners/{name}"]
-        np.testing.assert_array_equal(Learners({}, *given).twins(name).mirrored(genes), genes)
+        np.testing.assert_array_equal(Learners({}, *given).mirror_of(name).mirrored(genes), genes)
 
     half = small_run("test_hints:THRUSTERS", generations=3, **BRIEF).out
     evo.resume(half, generations=6, progress=False)
@@ -145,7 +145,7 @@ def test_a_run_learns_with_tied_weights_and_resumes_to_the_same_bits():
     ],
     ids=str,
 )
-def test_hints_go_with_any_learner(settings):
+def test_a_task_with_hints_trains_under_other_settings(settings):
     result = small_run(THRUSTERS, generations=3, **BRIEF | settings)
     assert np.isfinite(result.score) and result.policy.links <= settings.get("links", 999)
 

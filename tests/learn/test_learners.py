@@ -73,7 +73,7 @@ def hurried(monkeypatch):
 
 
 @pytest.mark.parametrize(("task", "goal"), [("Pendulum-v1", -200), ("CartPole-v1", 475)])
-def test_it_learns_numbers_and_choices_with_a_fraction_of_the_links(task, goal):
+def test_ppo_learns_continuous_and_discrete_actions_with_few_links(task, goal):
     result = evo.evolve(task, strategy="ppo", generations=12, stop_at=np.inf, **QUIET)
     assert result.score > goal
     assert result.policy.links < result.policy.layout.links / 3
@@ -84,7 +84,9 @@ def test_it_learns_numbers_and_choices_with_a_fraction_of_the_links(task, goal):
     [("Pendulum-v1", "auto"), (Corridor, "auto"), (Corridor, "gymnasium"), (NIM, "auto")],
     ids=["compiled", "class", "python", "game"],
 )
-def test_neither_a_resume_nor_the_workers_change_cuts_and_contests(task, evaluator, hurried):
+def test_pruning_and_selection_are_the_same_with_a_resume_or_other_workers(
+    task, evaluator, hurried
+):
     settings = hurried | {"population": 3, "generations": 9, "evaluator": evaluator}
     whole = small_run(task, workers=1, **settings)
     part = small_run(task, workers=3, **settings | {"generations": 5})
@@ -95,7 +97,7 @@ def test_neither_a_resume_nor_the_workers_change_cuts_and_contests(task, evaluat
     assert evo.load(whole.out, survivor=0).links <= 256
 
 
-def test_selection_leaves_alone_what_the_user_has_set(hurried):
+def test_selection_does_not_mutate_hyperparameters_that_the_user_has_set(hurried):
     given = {"learning_rate": 1e-3, "ent_coef": 0, "discount": 0.9}
     run = small_run(generations=12, population=4, **hurried, **given).out
     has_changed = (state_of(run)["state/learners/factors"] != 1).any(axis=0)
@@ -119,7 +121,7 @@ def test_a_resume_follows_the_plan_that_was_stored(hurried, monkeypatch):
     ],
     ids=str,
 )
-def test_each_setting_changes_what_the_default_does(setting):
+def test_each_ppo_setting_changes_the_default_run(setting):
     few = {"max_steps": 5, "generations": 4, "test_episodes": 2, **QUIET}
     usual, changed = (evo.evolve(Cue, **few, **each) for each in ({}, setting))
     assert outcome_of(usual.out)[1] != outcome_of(changed.out)[1]
@@ -145,7 +147,7 @@ def test_a_setting_that_would_be_ignored_is_refused(settings, message):
     assert not Path("run").exists()
 
 
-def test_the_scale_of_the_rewards_does_not_matter():
+def test_ppo_learns_whatever_the_scale_of_the_rewards():
     few = {"max_steps": 10, "steps": 8000, "test_episodes": 20, **QUIET}
     for scale in (1e-9, 1, 1e9):
         assert evo.evolve(Cue, env_kwargs={"scale": scale}, **few).score / scale > -2  # idle: -8

@@ -51,11 +51,9 @@ def random_batch(random, inputs, outputs, shape=(2, 9, 4)):
     return Transitions(drawn(inputs), drawn(outputs), drawn(outputs), 5 + drawn(), kinds)
 
 
-def test_noise_is_gaussian_for_numbers_and_draws_choices_by_their_softmax():
-    distribution, log_std = (
-        Distribution(HEADS, Cpu()),
-        np.log(np.float32([[2, 1, 1, 1, 0.5, 1, 1]])),
-    )
+def test_continuous_actions_are_gaussian_and_discrete_ones_follow_their_softmax():
+    distribution = Distribution(HEADS, Cpu())
+    log_std = np.log(np.float32([[2, 1, 1, 1, 0.5, 1, 1]]))
     noise = distribution.noise(log_std, 8, 40_000, np.uint64(1), first=0)[0]
     np.testing.assert_allclose(noise[NUMBERS].std(axis=1), [2, 0.5], rtol=0.02)
     chosen = (noise[1:4] + np.log([[0.2], [0.3], [0.5]])).argmax(axis=0)
@@ -65,7 +63,7 @@ def test_noise_is_gaussian_for_numbers_and_draws_choices_by_their_softmax():
     np.testing.assert_array_equal(both[1], distribution.noise(log_std, 8, 9, np.uint64(1), 1)[0])
 
 
-def test_the_clipped_loss_and_its_slopes_are_those_of_the_tape(device):
+def test_the_clipped_loss_and_its_gradient_match_the_tape(device):
     random, rows = np.random.default_rng(0), 40
     outputs, actions = random.standard_normal((2, 7, rows), np.float32)
     actions[2, ::3] = actions[4, ::5] = actions[5:, 7] = -np.inf
@@ -108,7 +106,7 @@ def test_the_clipped_loss_and_its_slopes_are_those_of_the_tape(device):
     np.testing.assert_allclose(slopes[7:14].sum(axis=1), by_log_std, atol=1e-3)
 
 
-def test_adams_step_is_that_of_the_tape_and_adds_no_link():
+def test_the_adam_kernel_matches_the_tape_and_adds_no_link():
     random, networks = np.random.default_rng(0), evo.Search(3, 2, hidden=3, population=2).ask()
     expected, genes = networks.genes.copy(), networks.genes.reshape(2, -1).copy()
     adam, roles = tape.Adam(0.01, kernels.BETAS, 1e-9), networks.layout.roles.ravel()
@@ -128,7 +126,7 @@ def test_advantages_follow_the_plain_recursion_and_the_critic_keeps_its_values()
     batch, state = random_batch(random, 3, 2), learners.state
     state["critic"] *= 5
     state["return_scale"][:] = 3, 2
-    own = Hyperparameters(discount=0.9, gae_lambda=0.8).own(np.zeros(2), np.ones((2, 5)))
+    own = Hyperparameters(discount=0.9, gae_lambda=0.8).at(np.zeros(2), np.ones((2, 5)))
 
     def values():
         rows = batch.inputs.reshape(2, 3, -1).swapaxes(1, 2)
@@ -164,7 +162,7 @@ def test_a_trained_actor_does_what_it_did_when_its_inputs_are_standardised():
 
 
 @pytest.mark.parametrize("activations", ["tanh", "all"])
-def test_an_update_without_the_unused_nodes_and_inputs_is_the_whole_one(activations):
+def test_leaving_out_unused_nodes_and_inputs_does_not_change_an_update(activations):
     def updated(is_narrowed):
         shape = {"layers": [5, 4], "activations": activations}
         learners = new_learners(Interface.of_vectors(6, 2), is_trained=True, **shape)
@@ -173,7 +171,7 @@ def test_an_update_without_the_unused_nodes_and_inputs_is_the_whole_one(activati
         batch, is_seen = random_batch(np.random.default_rng(0), 6, 2), np.arange(6) % 2 == 0
         batch.inputs[:, ~is_seen] = 0
         hyperparameters = Hyperparameters(learning_rate=0.01, minibatches=2)
-        given = hyperparameters, hyperparameters.own(np.zeros(2), np.ones((2, 5))), 1
+        given = hyperparameters, hyperparameters.at(np.zeros(2), np.ones((2, 5))), 1
         if not is_narrowed:
             Update(learners, batch, *given, np.random.default_rng(1)).run()
             return learners.state
@@ -188,7 +186,7 @@ def test_an_update_without_the_unused_nodes_and_inputs_is_the_whole_one(activati
         np.testing.assert_allclose(narrow[name], whole[name], atol=1e-5)
 
 
-def test_unrolling_is_stepping_and_has_the_right_gradient():
+def test_an_unrolled_network_matches_stepping_and_has_the_right_gradient():
     population = evo.Search(5, 4, layers=[3, 3], population=2).ask().take([0])
     inputs, goes_on = np.random.default_rng(0).normal(size=(6, 2, 5)), np.ones((6, 2, 1), bool)
     goes_on[2, 1], memory, expected = False, inputs[0, :, 3:], []
@@ -223,7 +221,7 @@ def collected(env, device, calls=2, rows=6, max_steps=4, **shape):
 
 
 @pytest.mark.parametrize("name", ["Pendulum-v1", "CartPole-v1"])
-def test_open_episodes_are_those_of_the_python_and_go_on_in_the_next_batch(name):
+def test_collected_episodes_match_python_and_continue_in_the_next_batch(name):
     env, interface = TWINS[name], interface_of(TWINS[name])
     networks, results = collected(env, Cpu(), hidden=3)
     for learner, number in [(0, 0), (1, 13), (1, 31)]:
@@ -250,7 +248,7 @@ def test_open_episodes_are_those_of_the_python_and_go_on_in_the_next_batch(name)
                 clock = -1 if is_over else clock + 1
 
 
-def test_a_games_open_episodes_rule_out_what_its_mask_does():
+def test_a_games_collected_actions_obey_its_action_mask():
     _, [(_, batch), _] = collected(NIM, Cpu(), rows=12, max_steps=30)
     is_step, stones = batch.kinds != NO_STEP, batch.inputs.argmax(axis=1)
     assert (batch.kinds == TERMINAL).any() and set(batch.rewards.flat) == {-1, 0, 1}
@@ -269,7 +267,7 @@ def test_a_gpu_collects_what_a_cpu_does(gpu, env):
         np.testing.assert_allclose(*actions, atol=1e-4)
 
 
-def test_whole_episodes_become_one_column_that_keeps_where_each_was_cut():
+def test_whole_episodes_are_concatenated_with_their_truncations_marked():
     network = networks_for(Interface.of_vectors(1, 2), 1)
     outcome = Outcome(*(array[0] for array in Outcome.blank(np, 1, 1, (3, 4, 2))))
     outcome.inputs[..., 0], outcome.steps[:] = np.arange(12).reshape(3, 4), [2, 2, 9]

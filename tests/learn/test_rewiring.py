@@ -41,7 +41,7 @@ def test_a_cut_keeps_within_its_budget_and_leaves_a_path_and_no_dead_link(shape,
     np.testing.assert_allclose(one(rows, regrown[None]), one(rows, cut[None]), atol=0.02)
 
 
-def test_the_links_that_go_are_those_whose_loss_changes_the_policy_least():
+def test_pruning_removes_the_links_that_change_the_policy_least():
     layout, genome = evo.Search(3, 1, hidden=0).layout, np.float32([[0], [1], [2], [3]])
     assert thinned_at_once(genome, layout, 2).ravel().tolist() == [0, 0, 2, 3]
     fisher = np.array([[0], [1], [1], [0.01]])
@@ -49,7 +49,7 @@ def test_the_links_that_go_are_those_whose_loss_changes_the_policy_least():
 
 
 @SHAPES
-def test_a_population_keeps_its_largest_links(shape, device):
+def test_cut_to_keeps_each_networks_largest_links(shape, device):
     networks = dense(shape)
     sizes = np.sort(abs(networks.weights).reshape(4, -1), axis=1)[:, -9:]
     networks = evo.Population(networks.layout, device.xp.asarray(networks.genes), device)
@@ -62,7 +62,7 @@ def test_a_population_keeps_its_largest_links(shape, device):
 
 
 @pytest.mark.parametrize("strategy", ["ga", "plain", "neat", "pareto", "map-elites", "ppo"])
-def test_no_champion_has_more_links_whenever_the_run_is_cut_and_a_resume_is_exact(strategy):
+def test_every_champion_is_within_the_link_budget_and_a_resume_is_exact(strategy):
     settings = with_descriptors(strategy) | {"links": 5, "max_steps": 20, "tune_every": 0}
     whole, part = (small_run(generations=count, **settings) for count in (20, 1))
     assert max(record.links for record in whole.history) <= 5 >= part.policy.links
@@ -73,7 +73,7 @@ def test_no_champion_has_more_links_whenever_the_run_is_cut_and_a_resume_is_exac
         assert evo.load(whole.out, survivor=0).links <= 5
 
 
-def test_no_member_of_paretos_front_has_more_links_however_soon_it_ends():
+def test_paretos_front_is_within_the_link_budget_even_in_a_short_run():
     run = small_run("Acrobot-v1", strategy="pareto", links=6, hidden=8, generations=2).out
     assert max(evo.load(path).links for path in [run, *(run / "front").iterdir()]) <= 6
 
@@ -87,7 +87,7 @@ def test_learners_come_down_to_the_budget_and_still_solve_the_task(no_workers, c
     assert result.details["beats_baselines"]
 
 
-def test_a_function_and_a_table_obey_it(needs, no_workers):
+def test_a_function_and_a_table_obey_the_link_budget(needs, no_workers):
     xor = {"task": xor_fitness, "inputs": 2, "outputs": 1}
     free = small_run(**xor, link_density=1)
     assert small_run(**xor, links=4).policy.links <= 4 < free.policy.links
@@ -118,7 +118,7 @@ def test_a_run_from_a_larger_champion_prunes_it_first():
         ("run Acrobot-v1 --set prune_to=9", "give links"),
     ],
 )
-def test_a_budget_that_cannot_be_obeyed_is_refused(command, message, evolve):
+def test_a_link_budget_that_cannot_be_obeyed_is_refused(command, message, evolve):
     done = evolve(*command.split(), "--out", "run")
     assert done.status == 2 and not Path("run").exists()
     assert re.search(message, done.err.splitlines()[-1])

@@ -98,7 +98,7 @@ def test_tuned_weights_are_inherited_and_resume_exactly(task, evaluator):
         assert tuned[0] == plain[0] and tuned[-1] != plain[-1]
 
 
-def test_only_auto_tunes_unasked():
+def test_only_auto_fine_tunes_by_default():
     for strategy, every in [("auto", 100), ("ga", 0), ("gradient", 0)]:
         run = small_run(strategy=strategy, generations=1).out
         assert f"tune_every = {every}\n" in (run / "config.toml").read_text()
@@ -118,7 +118,7 @@ def test_the_time_limit_ends_a_tuning_phase_and_keeps_nothing_of_it():
     assert checkpoint.header["env_steps"] == endless.env_steps
 
 
-def test_tuning_and_pruning_on_the_gpu(gpu):
+def test_tuning_and_pruning_run_on_the_gpu(gpu):
     before = small_run("CartPole-v1", hidden=1, max_steps=10)
     few = BRIEF | {"tune_rounds": 1, "tune_steps": 16, "validation_episodes": 2, "generations": 1}
     with pytest.MonkeyPatch.context() as patch:
@@ -127,7 +127,7 @@ def test_tuning_and_pruning_on_the_gpu(gpu):
     assert (after.device, after.policy.links < before.policy.links) == ("cuda", True)
 
 
-def test_prune(evolve):
+def test_prune_reaches_a_given_budget_or_the_fewest_links_that_solve_the_task(evolve):
     before = small_run("CartPole-v1", population=256, generations=6, hidden=6, test_episodes=10)
     assert before.score == 500
     brief = ["--generations", 1, "--set", "tune_rounds=3", "--set", "validation_episodes=32"]
@@ -145,10 +145,8 @@ def test_cutting_a_few_links_of_a_dense_network_hardly_changes_its_actions(share
     sizes = {"layers": (64, 64), "link_density": 1, "population": 2}
     network = evo.Search(8, 2, **sizes).ask().take(slice(1))
     inputs = np.random.default_rng(0).standard_normal((2048, 8), np.float32)
-    links, distribution = (
-        int(share * thinning.link_count(network)),
-        Distribution([(0, -1, 1)] * 2, Cpu()),
-    )
+    links = int(share * thinning.link_count(network))
+    distribution = Distribution([(0, -1, 1)] * 2, Cpu())
 
     def error():
         lean = thinning.thinned(network, links, inputs, distribution, np.random.default_rng(0))
@@ -204,7 +202,7 @@ def test_fine_tuning_a_table_keeps_a_model_that_it_cannot_clearly_beat(needs):
         assert evo.finetune(before.out, generations=4, progress=False).score >= before.score
 
 
-def test_the_estimate_for_large_networks_agrees_with_trying_each_link():
+def test_importance_by_curvature_agrees_with_importance_by_ablation():
     network = (
         evo.Search(3, 2, hidden=4, population=2, initial_weight_scale=0.3).ask().take(slice(1))
     )
@@ -234,7 +232,7 @@ def test_removing_dead_nodes_changes_no_output(seed):
     assert lean[3:].any(axis=1).all() and lean[1:, :hidden].any(axis=0).all()
 
 
-def test_bad_input_gets_one_line(evolve, no_workers):
+def test_finetune_and_prune_refuse_bad_input_in_one_line(evolve, no_workers):
     Path("xor.py").write_text("def fitness(network): return float(network([0, 1])[0])")
     xor = small_run("xor.py:fitness", inputs=2, outputs=1, generations=1, workers=1).out
     for command, message in [

@@ -50,7 +50,7 @@ def test_an_arm_that_is_paid_for_its_reach_grows_to_its_bound_and_is_scored_on_i
     assert result.score == pytest.approx(on_file(result.out / "body.xml", result.policy), rel=1e-6)
 
 
-def test_a_twin_is_scored_in_gymnasium_on_its_file_and_its_legs_stay_alike():
+def test_a_compiled_walker_is_scored_in_gymnasium_on_its_file_with_equal_legs():
     settings = {"max_steps": 40, "generations": 6, "episodes": 8, "body_thickness": [1, 1]}
     result = small_run("Walker2d-v5", body=True, evaluator="compiled", **settings)
     parts, file = result.policy.body.parts, str((result.out / "body.xml").absolute())
@@ -173,7 +173,7 @@ def with_ballast():
         (REACHING, {"body": "keep"}, "needs a body to keep"),
     ],
 )
-def test_what_cannot_work_is_refused_in_one_line(task, settings, message):
+def test_a_body_that_cannot_evolve_is_refused_in_one_line(task, settings, message):
     with pytest.raises(evo.UsageError, match=message) as refusal:
         small_run(task, out="run", **{"body": True} | settings)
     assert "\n" not in str(refusal.value) and not Path("run").exists()

@@ -76,7 +76,7 @@ def test_neither_a_resume_nor_the_workers_change_the_reward_terms(strategy, eval
         assert sum(record.reward_terms.values()) == pytest.approx(record.validation, abs=1e-4)
 
 
-def test_a_body_evolves_whatever_the_resume_and_the_workers(strategy, needs, no_workers):
+def test_a_body_evolves_the_same_with_a_resume_or_other_workers(strategy, needs, no_workers):
     needs("mujoco")
     settings = {
         "task": "body_envs:reaching",
@@ -97,7 +97,7 @@ def test_a_body_evolves_whatever_the_resume_and_the_workers(strategy, needs, no_
 
 @pytest.mark.parametrize("evaluator", TASKS)
 @pytest.mark.parametrize("size", [0, 251])
-def test_any_size_is_kept(strategy, evaluator, size, no_workers):
+def test_a_run_keeps_its_population_size(strategy, evaluator, size, no_workers):
     size = size or STRATEGIES[strategy].smallest_population
     once = {"finalist_episodes": 0, "generations": 3, "workers": 1}
     result = small_run(population=size, **once, **task_for(strategy, evaluator))

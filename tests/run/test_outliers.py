@@ -66,7 +66,7 @@ def test_a_common_nan_is_an_error_with_a_seed_that_shows_it():
 
 @pytest.mark.parametrize("place", ["constructor", "close"])
 @pytest.mark.parametrize(("fault", "message"), [("stall", "stalled"), ("crash", "died")])
-def test_the_first_environment_is_guarded_like_any_other(place, fault, message):
+def test_a_stall_or_a_crash_in_the_first_environment_is_reported(place, fault, message):
     with pytest.raises(evo.EvoError, match=message):
         small_run(
             BadToBuild, env_kwargs={"fault": fault, "place": place}, workers=1, stall_timeout=1
@@ -84,7 +84,7 @@ class Wide(Aim):
 
 
 @pytest.mark.parametrize("evaluator", ["gymnasium", "compiled"])
-def test_the_warm_up_of_a_wide_observation_is_not_stored(no_workers, evaluator):
+def test_the_warm_up_of_a_wide_observation_takes_little_memory(no_workers, evaluator):
     tracemalloc.start()
     try:
         small_run(Wide, evaluator=evaluator, max_steps=20, generations=1, population=4)

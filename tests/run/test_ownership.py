@@ -54,7 +54,7 @@ def test_a_run_whose_folder_was_taken_stops_and_leaves_the_new_run_alone(removal
     assert "evolve resume" not in capsys.readouterr().err
 
 
-def test_nor_does_it_finish_a_save_that_it_was_in(monkeypatch):
+def test_a_run_whose_folder_is_taken_during_a_save_does_not_finish_the_save(monkeypatch):
     usurp = Usurper()
     usurp.check(
         lambda: small_run(
@@ -65,7 +65,7 @@ def test_nor_does_it_finish_a_save_that_it_was_in(monkeypatch):
     )
 
 
-def test_nor_does_it_clear_up_after_a_failed_start(monkeypatch):
+def test_a_failed_start_does_not_clear_a_folder_that_another_run_has_taken(monkeypatch):
     usurp = Usurper()
 
     def fail(*_):
@@ -77,14 +77,14 @@ def test_nor_does_it_clear_up_after_a_failed_start(monkeypatch):
     usurp.check(lambda: small_run(out="out"))
 
 
-def test_nor_does_it_replace_the_front(monkeypatch):
+def test_a_run_whose_folder_was_taken_does_not_overwrite_the_new_runs_front(monkeypatch):
     usurp = Usurper(fill=lambda: small_run(out="out", seed=1, strategy="pareto"))
     conclude = Run._conclude
     monkeypatch.setattr(Run, "_conclude", lambda *given: usurp() or conclude(*given))
     usurp.check(lambda: small_run(out="out", strategy="pareto"))
 
 
-def test_a_sweep_whose_folder_was_taken_between_runs_stops_too(monkeypatch):
+def test_a_sweep_whose_folder_was_taken_between_runs_stops(monkeypatch):
     def sweep(**settings):
         evo.sweep("Pendulum-v1", out="out", progress=False, **SMALL | settings)
 

@@ -26,7 +26,9 @@ TASKS = {
     "maze": Traits(Kind.ENVIRONMENT, Cost.ON_DEVICE, MOTORS, True, 400, gives_descriptors=True),
     "game": Traits(Kind.ENVIRONMENT, Cost.PYTHON, BUTTONS, max_steps=200, threshold=0.7),
     "robot": Traits(Kind.ENVIRONMENT, Cost.PYTHON, MOTORS, max_steps=1000),
-    "twin": Traits(Kind.ENVIRONMENT, Cost.ON_DEVICE, MOTORS, False, 1000, 3800, False, 3000),
+    "compiled robot": Traits(
+        Kind.ENVIRONMENT, Cost.ON_DEVICE, MOTORS, False, 1000, 3800, False, 3000
+    ),
     "envpool": Traits(Kind.ENVIRONMENT, Cost.NATIVE_BATCHES, BUTTONS, max_steps=1000),
     "function": Traits(Kind.FUNCTION, Cost.PYTHON, MOTORS, deterministic=True),
     "table": Traits(Kind.TABLE, Cost.ON_DEVICE, BUTTONS, rows=(1000, 300)),
@@ -59,13 +61,21 @@ def outline(plan):
         ("maze", [("map-elites", 256, None)], (1, 1, 1), None, 1000),
         ("game", [("ppo", 1, None), ("ga", 128, 8)], (None, None, None), Finalists(16, 20), 60),
         ("robot", [("ppo", 1, None), ("ga", 128, 8)], (None, None, None), (16, 4), 60),
-        ("twin", [("cma on direct links", 32, None), ("ppo", 2, None)], (32, 64, 100), None, 60),
+        (
+            "compiled robot",
+            [("cma on direct links", 32, None), ("ppo", 2, None)],
+            (32, 64, 100),
+            None,
+            60,
+        ),
         ("envpool", [("ppo", 1, None), ("ga", 512, 8)], (None, None, None), Finalists(64, 4), 60),
         ("function", [("ga", 256, None)], (1, 1, 1), None, 100),
         ("table", [("rewire", 16, None)], (None, None, 300), None, 10),
     ],
 )
-def test_the_plan_for_each_kind_of_task(name, phases, episodes, finalists, patience):
+def test_each_kind_of_task_gets_its_phases_episodes_and_patience(
+    name, phases, episodes, finalists, patience
+):
     plan = plan_for(name)
     settings = plan.settings
     assert outline(plan) == phases
@@ -98,9 +108,9 @@ def test_the_stored_settings_give_the_same_plan_on_other_hardware(name):
         ("robot", {"population": 24}, [("ppo", 24, None), ("ga", 128, 8)]),
         ("robot", {"link_density": 0.5}, [("ppo", 1, None), ("ga", 128, 8)]),
         ("robot", {"descriptors": [0]}, [("map-elites", 32, None)]),
-        ("twin", {"opening": 5, "from_run": "earlier"}, [("ppo", 2, None)]),
-        ("twin", {"layers": [32]}, [("cma on direct links", 32, None), ("ppo", 2, None)]),
-        ("twin", {"population": 8, "opening": 0}, [("ppo", 8, None)]),
+        ("compiled robot", {"opening": 5, "from_run": "earlier"}, [("ppo", 2, None)]),
+        ("compiled robot", {"layers": [32]}, [("cma on direct links", 32, None), ("ppo", 2, None)]),
+        ("compiled robot", {"population": 8, "opening": 0}, [("ppo", 8, None)]),
         ("maze", {"cells": 64, "population": 10}, [("map-elites", 10, None)]),
     ],
 )
@@ -113,11 +123,14 @@ def test_evolution_after_the_learners_plays_the_episodes_that_were_asked_for():
 
 
 def test_a_gpu_gets_a_learner_for_each_multiprocessor():
-    assert plan_for("twin", Hardware("cuda", 132 * 512, 2**36, 2**36)).settings.population == 132
+    assert (
+        plan_for("compiled robot", Hardware("cuda", 132 * 512, 2**36, 2**36)).settings.population
+        == 132
+    )
 
 
 def test_a_budget_of_links_is_reached_before_patience_can_end_the_run():
-    plan = plan_for("twin", links=80)
+    plan = plan_for("compiled robot", links=80)
     learning, fewest_steps = plan.phases[-1].learning, plan.stopping.plateau.fewest_steps
     assert learning.scheduled_links(plan.layout.links, 80, fewest_steps / 2) == 80
 
@@ -131,7 +144,11 @@ def test_patience_is_shorter_at_a_threshold_whose_margin_cannot_be_cleared():
 
 def test_learners_with_a_time_limit_go_on_past_the_threshold():
     given = {}, {"time_limit": 60}, {"time_limit": 60, "stop_at": 10}
-    assert [plan_for("twin", **each).stopping.target for each in given] == [3800, None, 10]
+    assert [plan_for("compiled robot", **each).stopping.target for each in given] == [
+        3800,
+        None,
+        10,
+    ]
 
 
 def test_a_plan_says_its_budgets_in_a_line():
@@ -141,7 +158,7 @@ def test_a_plan_says_its_budgets_in_a_line():
     )
 
 
-def test_what_cannot_be_done_is_refused_by_the_planner():
+def test_the_planner_refuses_to_tune_a_function_or_to_exceed_the_memory():
     with pytest.raises(UsageError, match="has no gradient"):
         plan_for("function", tune_every=2)
     with pytest.raises(UsageError, match="would fit"):
@@ -160,8 +177,8 @@ def test_a_large_population_keeps_its_parents_few_and_scores_its_finalists_longe
     ("inputs", "highest_rate", "ent_coef"),
     [(11, 0.01, 0.02), (32, 0.01, 0.02), (64, 0.005, 0.01), (348, 0.003, 0.006)],
 )
-def test_a_large_body_learns_with_shorter_steps_and_less_noise(inputs, highest_rate, ent_coef):
-    traits = replace(TASKS["twin"], interface=Interface.of_vectors(inputs, 8))
+def test_a_large_robot_gets_a_lower_learning_rate_and_entropy_bonus(inputs, highest_rate, ent_coef):
+    traits = replace(TASKS["compiled robot"], interface=Interface.of_vectors(inputs, 8))
 
     def learning(**settings):
         request = checked_request({"task": never_called} | settings)

@@ -18,14 +18,14 @@ def brief(monkeypatch):
     monkeypatch.setattr(polishing, "_STARTS", 64)
 
 
-def test_the_demo_ends_soon_and_above_what_breeding_alone_reaches():
+def test_polishing_ends_pendulum_soon_and_above_what_breeding_alone_reaches():
     result = evo.evolve("Pendulum-v1", **QUICK)
     bred = evo.evolve("Pendulum-v1", polish_after=0, generations=result.generations, **QUICK)
     assert result.stopped_by == "patience" and result.generations < 200
     assert result.history[-1].validation > bred.history[-1].validation + 2
 
 
-def test_a_resume_in_the_midst_of_it_is_exact(brief, device):
+def test_a_resume_in_the_midst_of_polishing_is_exact(brief, device):
     settings = QUICK | {"device": device.name, "population": 16, "hidden": 1, "max_steps": 5}
     settings |= {"polish_after": 1, "validation_episodes": 16, "generations": 7}
     with pytest.MonkeyPatch.context() as patch:
@@ -45,12 +45,12 @@ def test_a_run_that_has_gained_nothing_is_not_polished(brief):
     assert np.ptp(np.diff([row.evaluations for row in result.history])) <= 2
 
 
-def test_the_worst_starts_are_drawn_most_and_none_never():
+def test_the_worst_starts_are_drawn_most_and_every_start_has_a_chance():
     chances = polishing._chances(np.array([5.0, -3, 9, 0] * 50))
     assert chances.sum() == pytest.approx(1) and chances.min() > 0.39 / 200
     assert chances[1::4].sum() > 0.6 and chances[3::4].min() > chances[::4].max()
 
 
-def test_it_is_refused_where_it_cannot_work():
+def test_polishing_is_refused_for_cma():
     with pytest.raises(evo.UsageError, match="polish_after is for ga or plain"):
         evo.evolve("Pendulum-v1", strategy="cma", polish_after=5, **QUICK)

@@ -154,7 +154,7 @@ def test_an_interrupted_resume_keeps_the_champions_score(monkeypatch):
     assert evo.load(done.out).info["score"] == done.score
 
 
-def test_a_task_that_no_file_can_hold_is_passed_again():
+def test_a_resume_asks_again_for_a_task_that_no_file_can_hold():
     def fitness(population):
         return sample_envs.batched_xor_fitness(population)
 

@@ -71,7 +71,7 @@ def test_the_terms_are_those_of_the_champions_own_episodes(form):
         assert [r.reward_terms for r in history] == [r.reward_terms for r in result.history]
 
 
-def test_a_gpu_adds_them_up_too(gpu):
+def test_a_gpu_adds_up_the_reward_terms(gpu):
     result = small_run(HOMING, device="cuda", **BRIEF)
     assert result.device == "cuda"
     assert_terms_are_true(result)
@@ -159,7 +159,7 @@ def test_a_step_may_give_terms_on_one_path_and_a_number_on_another():
 
 @pytest.mark.parametrize("evaluator", ["auto", "gymnasium"])
 @pytest.mark.parametrize("terms", ["text", {"nested": {"a": 1}}])
-def test_an_info_that_holds_something_else_under_that_key_is_left_alone(terms, evaluator):
+def test_reward_terms_that_are_not_numbers_are_ignored(terms, evaluator):
     result = small_run(term_envs.Unnamed, env_kwargs={"given": terms}, evaluator=evaluator, **BRIEF)
     assert (result.evaluator == "compiled") == (evaluator == "auto")
     assert not result.history[-1].reward_terms
@@ -184,7 +184,7 @@ def test_the_report_gives_the_terms(evolve):
     assert "reward terms    alive 8, bonus " in evolve("run", *flags).out
 
 
-def test_names_stay_text_in_the_history_and_the_plot():
+def test_odd_names_of_terms_stay_plain_text_in_the_history_and_the_plot():
     result = small_run(homing(lambda x, a: (x, {NASTY: a[0], "_links": -1.0}, False)), **BRIEF)
     with Path(result.out, "history.csv").open(newline="") as file:
         assert next(csv.reader(file))[-2:] == [f"reward/{NASTY}", "reward/_links"]

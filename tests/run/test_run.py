@@ -83,7 +83,7 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
 
 
 @pytest.mark.parametrize("strategy", BREEDERS)
-def test_reward_rises(strategy):
+def test_every_breeding_strategy_raises_the_reward(strategy):
     settings, gains = {"population": 256, "generations": 60} | with_descriptors(strategy), []
     for seed in range(7):  # a lucky first generation leaves little to gain
         first, *_, last = small_run(seed=seed, **settings).history
@@ -123,14 +123,14 @@ def test_constant_fitness_ends_with_a_saved_champion():
     assert evo.load(result.out).links == 0
 
 
-def test_budgets_end_a_run():
+def test_generations_or_a_time_limit_end_a_run():
     assert small_run("CartPole-v1", population=512, generations=7).generations == 7
     timed = small_run(generations="auto", time_limit=0.2, strategy="ga")
     assert timed.stopped_by == "time_limit"
     assert timed.history[-1].seconds >= 0.2
 
 
-def test_a_limit_that_passes_between_generations_shows_in_the_history(monkeypatch):
+def test_a_time_limit_that_passes_between_generations_also_ends_a_resume(monkeypatch):
     clock, skipped = time.perf_counter, []
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(skipped))
     timed = small_run(

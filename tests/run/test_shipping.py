@@ -98,7 +98,7 @@ def test_no_champion_pickle_or_export_holds_anything_private(result):
         assert_nothing_private(file)
 
 
-def test_a_champion_holds_names_numbers_and_booleans():
+def test_a_champion_keeps_numbers_and_booleans_but_withholds_text_arguments():
     arguments = {"map_name": "4x4", "is_slippery": False, "desc": None}
     wrappers = ["gymnasium.wrappers:TimeLimit(max_episode_steps=5)"]
     result = small_run("FrozenLake-v1", env_kwargs=arguments, wrappers=wrappers, generations=1)
@@ -174,7 +174,7 @@ def test_the_run_of_an_opponent_is_withheld():
     )
 
 
-def test_another_runs_values_are_not_taken(private):
+def test_a_champion_takes_no_withheld_value_from_another_runs_folder(private):
     of_a_file(shutil.copytree(private, private.with_name("namesake")), out="other")
     of_a_file(private)
     shutil.copy("out/champion.safetensors", "other/guest.safetensors")

@@ -35,7 +35,7 @@ class Recall(gymnasium.Env):
         return self.cards[-1], self.pay * is_right, len(self.cards) > self.length, False, {}
 
 
-def test_it_learns_in_few_steps_and_keeps_its_budget(no_workers):
+def test_the_default_in_python_learns_in_few_steps_and_keeps_its_budget(no_workers):
     Recall.steps.clear()
     spent = []
     few = {"steps": 3000, "max_steps": 8, "test_episodes": 50}
@@ -63,7 +63,7 @@ def test_short_episodes_are_tested_by_the_thousand(no_workers):
     assert result.policy.info["test_episodes"] == result.test_episodes > 10_000
 
 
-def test_neither_a_resume_nor_the_workers_change_it_and_evolution_takes_over_from_a_stall():
+def test_ga_takes_over_from_stalled_learners_the_same_with_a_resume_or_workers():
     def is_evolving(record):
         return record.best != record.lower_quartile
 

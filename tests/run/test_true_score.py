@@ -45,7 +45,7 @@ def module(tmp_path, monkeypatch):
     del sys.modules[name], sys.modules[f"{name}_settings"]
 
 
-def test_workers_get_the_values_that_the_caller_has_set(module, capsys):
+def test_workers_get_the_module_values_that_the_caller_has_set(module, capsys):
     module.settings.TARGET, module.Env.extra = -0.4, -0.6
     result = small_run(module.Env, workers=2, **LEARNING)
     assert result.score == pytest.approx(own_loop(result.policy, module.Env())[0], abs=1e-3)
@@ -89,7 +89,7 @@ def test_days_without_end_are_scored_in_turn(no_workers, capsys):
     assert gap(result, Endless(10**9)) < 3
 
 
-def test_what_is_drawn_as_it_is_built_is_drawn_for_each_episode(no_workers):
+def test_a_constructors_random_draws_are_made_again_for_each_episode(no_workers):
     assert small_run(BuiltAtRandom, **LEARNING).score < -0.5  # no policy can expect above -1
 
 
@@ -103,7 +103,7 @@ def test_a_wrapper_that_learns_is_refused(no_workers, wrapper):
         small_run(lambda: wrapper(Aim()))
 
 
-def test_a_time_stamp_is_learnt_as_a_small_number_is(no_workers):
+def test_an_observation_with_a_huge_offset_is_learnt_as_well_as_one_without(no_workers):
     plain, stamped = (small_run(partial(Aim, at, 30), **LEARNING) for at in (0, 1.7e9))
     assert stamped.score == pytest.approx(plain.score, abs=1e-3)
     assert own_loop(evo.load(stamped.out), Aim(1.7e9, 30))[0] > -0.02
@@ -111,7 +111,7 @@ def test_a_time_stamp_is_learnt_as_a_small_number_is(no_workers):
 
 
 @pytest.mark.parametrize("bounds", [(-1000, 1000), (-2, 1e5)])
-def test_wide_bounds_do_no_harm(no_workers, bounds):
+def test_wide_action_bounds_are_learnt_as_well_as_tight_ones(no_workers, bounds):
     ratios = []
     for seed in range(3):
         settings = LEARNING | {"max_steps": 30, "seed": seed}
@@ -147,10 +147,8 @@ def generated(random):
     days, steps = partial(Days, int(random.integers(2, 30))), int(random.integers(1, 6))
     kind = [Aim, Placeholder, Worn, days][random.integers(4)]
     low, high = -(10 ** random.uniform(0, 4)), 10 ** random.uniform(0, 4)
-    offset, scale = (
-        random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10),
-        10 ** random.uniform(-3, 4),
-    )
+    offset = random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10)
+    scale = 10 ** random.uniform(-3, 4)
     base = partial(kind, offset=offset, scale=scale, low=low, high=high, steps=steps)
     choices = [
         Doubled,

@@ -41,14 +41,14 @@ def home(tmp_path):
 
 
 @pytest.mark.pictures
-def test_a_callback_moves(home):
+def test_a_run_stays_in_its_folder_when_a_callback_changes_directory(home):
     result = small_run(out="out", callback=lambda _: os.chdir(home / "away"))
     assert result.out == home / "out"
     assert evo.load(result.out).info["score"] == result.score
     assert (home / "out/fitness.png").exists()
 
 
-def test_a_callback_moves_to_a_folder_that_is_then_deleted(home):
+def test_a_run_survives_the_deletion_of_the_working_directory(home):
     def vanish(_):
         (home / "brief").mkdir()
         os.chdir(home / "brief")
@@ -63,7 +63,7 @@ def test_the_result_names_the_folder_as_it_was_given(home):
     assert small_run().out == Path("runs/pendulum-v1")
 
 
-def test_a_task_moves_as_it_is_imported_by_each_command(home, no_workers):
+def test_each_command_keeps_its_paths_when_importing_the_task_changes_directory(home, no_workers):
     assert small_run(**TASK).out == home / "runs/env"
     os.chdir(home)
     assert evo.resume("runs/env", generations=2, progress=False).out == home / "runs/env"
@@ -91,7 +91,7 @@ def test_a_sweep_stays_in_its_folder(home, no_workers, monkeypatch):
     assert outcome_of(home / "s/seed=1") and done.table.exists()
 
 
-def test_a_table_is_found_again(home):
+def test_a_table_is_found_again_after_a_change_of_directory(home):
     Path("rows.csv").write_text("x,y\n" + "".join(f"{n % 7},{n % 7 * 1.5}\n" for n in range(40)))
     brief = {"population": 4, "hidden": 1, "training_steps": 2, "generations": 1, "device": "cpu"}
     result = evo.fit("rows.csv", "y", callback=lambda _: os.chdir(home / "away"), **brief)

@@ -27,7 +27,7 @@ def filled(disturb, generations=12):
 
 @pytest.mark.parametrize("size", [1e6, -1e6, 30, 3e38])
 @pytest.mark.parametrize("when", [[0], [11], range(12)], ids=["first", "last", "always"])
-def test_an_outlier_leaves_the_archive_its_resolution(size, when):
+def test_an_outlier_does_not_coarsen_the_archives_grid(size, when):
     def disturb(generation, population, fitness, descriptors):
         if generation in when:
             descriptors[7, generation % 2] = size
@@ -63,7 +63,7 @@ def test_a_rare_behaviour_gets_a_cell_where_all_others_are_alike():
     assert filled(disturb).survivors.descriptors[:, 0].tolist() == [0, -1]
 
 
-def test_a_penalty_leaves_the_heat_map_its_colours():
+def test_a_huge_penalty_does_not_set_the_heat_maps_range_of_colours():
     lows = np.arange(20)
     columns = {"fitness": [-1e6, *range(19)], "low_0": lows, "high_0": lows + 1}
     write_archive(columns)

@@ -45,7 +45,7 @@ def test_the_best_is_no_worse_than_the_median(strategy, noise):
     ("strategy", "size"),
     [("ga", 8), *((name, 60) for name in ("ga", "neat", "es", "cma", "pareto", "map-elites"))],
 )
-def test_one_windfall_is_forgotten(strategy, size):
+def test_one_lucky_score_does_not_stay_the_best(strategy, size):
     search = evo.Search(1, 1, population=size, strategy=strategy)
     random = np.random.default_rng(0)
     for number in range(40):
@@ -104,7 +104,7 @@ def test_a_network_that_fails_or_falls_behind_leaves_the_race(scores, winner):
     assert race.genomes.tolist() == [winner, 3] and np.isfinite(race.record).all()
 
 
-def test_genomes_that_differ_only_in_where_their_last_bits_fall_have_other_fingerprints():
+def test_genomes_that_differ_in_one_last_bit_have_different_fingerprints():
     population = evo.Search(2, 1, hidden=2, population=3).ask()
     population.genes[:] = 1
     population.genes[0, 0, 0] = population.genes[1, 0, 1] = np.nextafter(np.float32(1), 2)

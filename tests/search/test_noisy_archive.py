@@ -68,7 +68,7 @@ def test_pooled_trials_are_the_plain_means_of_each_genome():
     assert has_noise and not pooled([parts[0]] * 2, device)[2]
 
 
-def test_the_chance_to_stay_is_that_of_a_replay():
+def test_the_chance_to_stay_in_a_cell_matches_simulated_replays():
     grid, random = Grid.within(np.array([[0, 1], [0, 1]]), 16), np.random.default_rng(0)
     means, deviations = random.random((40, 2)), random.uniform(0.02, 0.3, (40, 2))
     chances = grid.chance_to_stay(Results(np.zeros(40), means, deviations**2, np.full(40, 1e6)))

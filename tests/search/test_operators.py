@@ -24,7 +24,7 @@ def assert_sparse_normal(values, chance, scale):
     assert abs(values[values != 0].mean()) < 0.03 * scale
 
 
-def test_initialisation(operators):
+def test_initial_links_and_biases_have_the_stated_density_and_scale(operators):
     population = operators.initialise(SIZE, Initialisation())
     assert not population.weights[:, ~ALLOWED].any()
     assert_sparse_normal(population.biases, 1, 0.5)
@@ -33,7 +33,7 @@ def test_initialisation(operators):
         assert_sparse_normal(links, 0.5, np.sqrt(4 / min(3 + target, 9)))
 
 
-def test_mutation(operators):
+def test_mutations_have_the_stated_rates_and_scales(operators):
     population = operators.initialise(SIZE, Initialisation())
     weights, biases = population.weights.copy(), population.biases.copy()
     operators.mutate(population, np.ones(SIZE, np.float32), Mutation(), 1)
@@ -44,7 +44,7 @@ def test_mutation(operators):
     assert population.weights[weights != 0].all()
 
 
-def test_deletion(operators):
+def test_deletion_removes_the_stated_share_of_links_and_no_bias(operators):
     population = operators.initialise(SIZE, Initialisation())
     present = population.weights != 0
     operators.mutate(population, np.ones(SIZE, np.float32), Mutation(delete_rate=0.3), 1)
@@ -84,7 +84,7 @@ def test_a_network_without_links_gives_its_biases():
 
 
 @pytest.mark.parametrize("wild", [np.inf, -np.inf, np.nan, 3e38])
-def test_what_feeds_nothing_cannot_disturb_the_outputs(wild):
+def test_an_input_or_a_node_without_outgoing_links_cannot_disturb_the_outputs(wild):
     population = evo.Search(3, 2, hidden=4, population=40).ask()
     population.weights[:, [0, 3]] = 0  # the first input and first hidden node feed nothing
     calm = population([[0, 1, 2]])

@@ -64,7 +64,7 @@ def test_a_search_starts_from_a_run_and_takes_raw_observations():
 
 
 @pytest.mark.parametrize("names", [[], ["a", "a"], ["a", 1]])
-def test_names_must_differ(names):
+def test_input_names_must_be_distinct_strings(names):
     with pytest.raises(evo.UsageError, match="give a count, or names that all differ"):
         evo.Search(names, 1)
 
@@ -160,7 +160,7 @@ def test_the_flock_learns_and_its_score_can_be_checked(evolve):
     assert "gap above" in evolve("show", result.out).out
 
 
-def test_the_exports_have_the_names():
+def test_the_exports_have_the_names_of_the_inputs_and_outputs():
     policy = together(generations=1).policy
     assert runpy.run_path(str(evo.export(policy, "python")))["INPUTS"] == NAMES["inputs"]
     assert re.search(r"action\[0\] +flap\n", text := evo.export(policy, "c").read_text())
@@ -169,6 +169,6 @@ def test_the_exports_have_the_names():
 
 
 @pytest.mark.parametrize("other", [{"batched": True}, {"scheduler": "tcp://127.0.0.1:1"}])
-def test_what_would_split_the_generation_is_refused(other):
+def test_together_refuses_batched_and_a_scheduler(other):
     with pytest.raises(evo.UsageError, match="leave out one or the other"):
         together(**other)

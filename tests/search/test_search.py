@@ -38,7 +38,7 @@ def test_loss_falls_and_the_best_is_never_lost(strategy):
 
 
 @pytest.mark.parametrize("size", [2, 3, 33, 251])
-def test_the_size_is_kept(new_search, size):
+def test_a_search_keeps_its_population_size(new_search, size):
     try:
         search = new_search(population=size)
     except evo.UsageError as error:
@@ -113,7 +113,7 @@ def test_a_population_that_cannot_fit_is_refused_with_one_that_can(new_search):
     ("membership", "file"),
     [("0::/job/step", "job/memory.max"), ("4:memory:/job", "memory/job/memory.limit_in_bytes")],
 )
-def test_a_control_groups_limit_counts(monkeypatch, membership, file):
+def test_a_control_groups_memory_limit_bounds_the_population(monkeypatch, membership, file):
     Path(file).parent.mkdir(parents=True)
     Path(file).write_text(f"{2**30}\n")
     Path("membership").write_text(f"3:cpu:/job\n{membership}\n")

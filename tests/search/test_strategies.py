@@ -1,4 +1,4 @@
-"""What is particular to each strategy, against a slow twin or an independent implementation."""
+"""What is particular to each strategy, against a reference or an independent implementation."""
 
 import csv
 from pathlib import Path
@@ -112,17 +112,15 @@ def links_by_identity(networks, genome):
     return {(sources[s], targets[t]): weights[s, t] for s, t in np.argwhere(weights)}
 
 
-def test_a_node_on_a_link_keeps_the_function_and_the_other_links(device):
+def test_splitting_a_link_keeps_the_function_and_the_other_links(device):
     operators, networks = grown_networks(device, 2, node_rate=0.7, activations="identity")
     grown = growth.grown(operators, networks, rate=1, generation=9)
     outputs = [device.to_host(each(ROWS)) for each in (networks, grown)]
     np.testing.assert_allclose(*outputs, atol=1e-4)
     for genome in range(len(networks)):
         before, after = (links_by_identity(each, genome) for each in (networks, grown))
-        ((source, target),), (new,) = (
-            before.keys() - after.keys(),
-            set(grown.identities[genome]) - {0, *networks.identities[genome]},
-        )
+        ((source, target),) = before.keys() - after.keys()
+        (new,) = set(grown.identities[genome]) - {0, *networks.identities[genome]}
         weight = before.pop((source, target))
         assert after == before | {(source, new): 1, (new, target): weight}
 
@@ -131,10 +129,8 @@ def test_crossover_and_distance_align_nodes_by_identity(device):
     operators, networks = grown_networks(device, node_rate=0.8, add_rate=0.5)
     networks.identities[...] = [np.random.default_rng(n).permutation(4)[:3] + 1 for n in range(12)]
     couples = np.column_stack([np.arange(12), np.zeros(12, int)])
-    children, theirs = (
-        growth.crossed(operators, networks, couples, 0),
-        links_by_identity(networks, 0),
-    )
+    children = growth.crossed(operators, networks, couples, 0)
+    theirs = links_by_identity(networks, 0)
     found, inherited = growth.distances(networks, np.arange(12), 0, weight=0.4), 0
     for genome in range(12):
         ours, child = links_by_identity(networks, genome), links_by_identity(children, genome)
@@ -148,7 +144,7 @@ def test_crossover_and_distance_align_nodes_by_identity(device):
     assert inherited > 6
 
 
-def test_a_brood_without_its_spare_slots_is_the_same_networks(device):
+def test_dropping_spare_slots_leaves_neats_networks_the_same(device):
     _, small = grown_networks(device, 1, node_rate=1)
     wide = small.with_slots(9)
     narrow = wide.narrowed()
@@ -187,7 +183,7 @@ def test_neat_carries_an_inherited_leader_over_whole():
     np.testing.assert_array_equal(search.ask().genes[-1], ancestor[0])
 
 
-def test_fronts_are_those_that_peeling_gives():
+def test_pareto_fronts_and_crowding_match_a_plain_non_dominated_sort():
     random = np.random.default_rng(0)
     fitness, links = random.random(200), random.integers(12, size=200)
     beats = (fitness[:, None] > fitness) & (links[:, None] <= links)
@@ -285,7 +281,7 @@ def test_old_nodes_keep_their_activation_and_a_warning_says_so(capsys):
     assert "nodes keep tanh, which activations leaves out" in capsys.readouterr().err
 
 
-def test_a_front_of_a_run_that_ended_in_its_warm_start():
+def test_a_pareto_run_that_ends_in_its_warm_start_leaves_a_front_of_one():
     result = small_run(strategy="pareto", opening=5, generations=2)
     assert (result.out / "front.csv").read_text().count("\n") == 2
 

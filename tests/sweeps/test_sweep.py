@@ -28,7 +28,7 @@ def table():
         return list(csv.DictReader(file))
 
 
-def test_a_sweep_is_its_runs_with_a_table_and_a_plot(evolve):
+def test_a_sweep_gives_the_same_runs_as_single_calls_with_a_table_and_a_plot(evolve):
     flags = [flag for flag in small_flags() if "hidden" not in flag]
     command = "sweep", "CartPole-v1", "--out=s", "--seeds=2", "--seed=5", "--grid", "hidden=0,2"
     figures = json.loads(evolve(*command, *flags, "--json").out)
@@ -86,7 +86,7 @@ def test_a_run_that_another_process_holds_comes_last(sweep, monkeypatch):
     assert begun == ["seed=1"]
 
 
-def test_a_users_text_stays_text_and_stays_in_the_folder(sweep):
+def test_a_grid_value_becomes_neither_a_formula_nor_a_path(sweep):
     labels = ["=1+1", "../a,b\r", "x" * 300, -2]
     result = sweep(lambda label: TWINS["CartPole-v1"], seeds=1, grid={"env_kwargs.label": labels})
     assert [row["env_kwargs.label"] for row in table()] == ["'=1+1", *labels[1:3], "-2"]

@@ -1,4 +1,4 @@
-"""Default evaluation budgets, by kind of task. docs/settings.md lists the same."""
+"""The default population, patience and counts of episodes, for each kind of task."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ from ...tasks.traits import Cost, Kind, Traits
 from ..records import Score
 from .settings import Settings
 
-_VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13  # of the steps; more only for 32 episodes
+# Where budgets grow with the steps spent, one validation takes this share of those steps. It has at
+# most so many steps, or 32 episodes if they are longer. Cheap steps allow more.
+_VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13
 _CHEAP_VALIDATION_SHARE, _CHEAP_VALIDATION_EPISODES = 0.01, 1024
 _TEST_STEPS, _TEST_EPISODES, _CHEAP_TEST_EPISODES = 100_000, (100, 20_000), 2000
 _TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
@@ -15,59 +17,64 @@ _CHEAP_ARCHIVE_STEPS, _MOST_ARCHIVE_EPISODES = 2**22, 100
 
 
 class Budget(NamedTuple):
-    population: int | None  # None: whatever fills the device
+    """The defaults of the settings with these names."""
+
+    population: int | None = None  # None: whatever fills the device
     episodes: int = 1
     finalist_episodes: int = 0
     validation_episodes: int = 1
     test_episodes: int = 1
     patience: int = 100
-    finalist_share: float = 1 / 8
+    finalist_share: float = 1 / 8  # of the population
 
 
 ONE_WORLD = Budget(150, validation_episodes=4, test_episodes=10, patience=50)  # it may be on screen
-# Of a robot's archive with learners, where the population is for each of those.
+# A robot's archive has this population for each of its learners.
 REPERTOIRE = Budget(64, episodes=4, validation_episodes=64, test_episodes=100, patience=60)
 
 
 def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
-    """For an environment or a function. A deterministic task gets one episode of each kind."""
-    on_device = traits.cost is Cost.ON_DEVICE
+    """Return the budget for an environment or a function. A deterministic one needs one episode."""
+    is_compiled = traits.cost is Cost.ON_DEVICE
     if traits.kind is Kind.FUNCTION:
-        population = None if on_device else 256
+        steady = Budget(population=None if is_compiled else 256)
         # A call for one network is a small part of a generation, unless the function is batched.
-        noisy = Budget(population, 1, 8, 32, 100 if on_device else 1000)
-        return Budget(population) if traits.deterministic else noisy
+        tests = 100 if is_compiled else 1000
+        noisy = steady._replace(finalist_episodes=8, validation_episodes=32, test_episodes=tests)
+        return steady if traits.deterministic else noisy
+
+    def episodes_in(steps: int, fewest: int, most: int) -> int:
+        return min(max(steps // (traits.length or 1), fewest), most)
+
     # Short episodes are cheap, and it takes many to meet a rare failure.
-    tests = min(max(20_000 // (traits.length or 1), 100), 1000)
-    if on_device and traits.has_rivals:  # a game's result says little, so short ones are many
+    noisy = Budget(test_episodes=episodes_in(20_000, 100, 1000))
+    if is_compiled and traits.has_rivals:  # a game's result says little, so short ones are many
         assert traits.max_steps is not None
         games = min(max(2**17 // traits.max_steps, 128), 2048)
-        usual = Budget(None, 32, 0) if has_learners else Budget(256, 8, 32)
+        usual = Budget(episodes=32) if has_learners else Budget(256, 8, finalist_episodes=32)
         tests = min(games, 1000) if games > 128 else 100
         return usual._replace(validation_episodes=games, test_episodes=tests, patience=60)
-    if on_device and has_learners:
-        usual = Budget(None) if traits.deterministic else Budget(None, 32, 0, 64, tests)
-        if traits.hints.horizon and not traits.deterministic:  # its late gains are small
-            usual = usual._replace(validation_episodes=256)
-        return usual._replace(patience=60)
-    if traits.step_operations and not traits.deterministic:  # a step costs a hundred small ones
-        return Budget(256, 2, 8, 128, tests, patience=100, finalist_share=1 / 16)
-    if on_device and traits.deterministic:
-        return Budget(None, patience=250)
-    if on_device:
-        return Budget(None, 4, 32, 512, tests, patience=250, finalist_share=1 / 16)
-
-    def episodes(steps: int, fewest: int, most: int) -> int:
-        """A step in Python costs a thousand compiled ones, so these budgets are in steps."""
-        assert traits.length is not None
-        return min(max(steps // traits.length, fewest), most)
-
+    if is_compiled and traits.deterministic:
+        return Budget(patience=60 if has_learners else 250)
+    if is_compiled and has_learners:
+        validation = 256 if traits.hints.horizon else 64  # with a horizon, late gains are small
+        return noisy._replace(episodes=32, validation_episodes=validation, patience=60)
+    noisy = noisy._replace(finalist_share=1 / 16)
+    if traits.step_operations and not traits.deterministic:  # a robot's step is 100 small ones
+        return noisy._replace(
+            population=256, episodes=2, finalist_episodes=8, validation_episodes=128
+        )
+    if is_compiled:
+        return noisy._replace(
+            episodes=4, finalist_episodes=32, validation_episodes=512, patience=250
+        )
+    # A step in Python costs a thousand compiled ones, so these budgets are in steps.
     return Budget(
         population=512 if traits.cost is Cost.NATIVE_BATCHES else 128,  # batches must be wide
-        episodes=episodes(1000, 1, 10),
-        finalist_episodes=episodes(4000, 4, 40),
-        validation_episodes=episodes(100_000, 32, 1000),
-        test_episodes=episodes(100_000, 100, 1000),
+        episodes=episodes_in(1000, 1, 10),
+        finalist_episodes=episodes_in(4000, 4, 40),
+        validation_episodes=episodes_in(100_000, 32, 1000),
+        test_episodes=episodes_in(100_000, 100, 1000),
         patience=60,
     )
 
@@ -85,7 +92,7 @@ def archive_episodes(
 
 
 def growing_validation_episodes(steps: int, length: float, are_cheap: bool = False) -> int:
-    """Return those of a run that starts small, once it has spent so many steps."""
+    """Return the validation episodes of a run whose budgets grow, once it has spent `steps`."""
     most = max(32, _VALIDATION_STEPS / length)
     if are_cheap:
         most = max(most, min(_CHEAP_VALIDATION_SHARE * steps / length, _CHEAP_VALIDATION_EPISODES))
@@ -93,7 +100,7 @@ def growing_validation_episodes(steps: int, length: float, are_cheap: bool = Fal
 
 
 def growing_test_episodes(validation: Score | None, steps: int, length: float) -> int:
-    """Return many where episodes are short and noisy, or cheap enough to meet a rare failure."""
+    """Return the test episodes of a run whose budgets grow: many if they are noisy or cheap."""
     wanted = _TEST_STEPS / length if validation else 0
     if validation and validation.score:
         wanted = min(wanted, (validation.deviation / (_TEST_PRECISION * validation.score)) ** 2)

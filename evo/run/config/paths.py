@@ -1,4 +1,4 @@
-"""Paths are made absolute as they are given, because the user's code may call `os.chdir`."""
+"""Make paths absolute as they are given, because the user's code may call `os.chdir`."""
 
 import os
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ class AnchoredPath:
 
     @property
     def path(self) -> Path:
-        """As it was given, for as long as that leads to the same place; otherwise absolute."""
+        """The path as it was given, or made absolute if the working directory has changed since."""
         return self._given if working_folder() == self._folder else self._folder / self._given
 
 
@@ -31,7 +31,7 @@ def working_folder() -> Path:
 
 
 def with_absolute_paths(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings, with an absolute path for each file that evo itself will read."""
+    """Return the settings with an absolute path for each file that evo itself will read."""
     is_table = has_target(given)
 
     def absolute(name: str, value: Any) -> Any:
@@ -52,6 +52,7 @@ def with_absolute_paths(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def has_target(given: Mapping[str, Any]) -> bool:
+    """Return whether the settings name a column to predict, and so are for a table."""
     target = given.get("target")
     return bool(target) if isinstance(target, list | tuple | None) else True
 

@@ -20,12 +20,11 @@ _TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one ke
 
 
 def portable(name: str, value: Any) -> Any:
+    """Return a setting's value in the form that a TOML file stores."""
     if name in ("task", "strategy") or (name == "opponent" and value is not None):
         return _reference(value)
     if name == "wrappers":
-        return [
-            _reference(each) for each in (value if isinstance(value, list | tuple) else [value])
-        ]
+        return list(map(_reference, value if isinstance(value, list | tuple) else [value]))
     if name == "scheduler":  # a run outlives its cluster, and is the same without one
         return "auto"
     if name == "from_run" and value and isinstance(value, str | os.PathLike):
@@ -34,6 +33,7 @@ def portable(name: str, value: Any) -> Any:
 
 
 def restored(name: str, value: Any) -> Any:
+    """Undo `portable`. Raises UsageError for the placeholder of a Python object."""
     if type(value) is dict:
         match list(value.items()):
             case [(key, list(items))] if key == _TUPLE:
@@ -65,12 +65,9 @@ def _reference(value: Any) -> Any:
         return f"{Path(home).expanduser().resolve()}:{member}" if is_file(home) else value
     home, member = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "")
     module = sys.modules.get(home)
-    importable = home != "__main__" and getattr(module, "__spec__", None)
-    return (
-        f"{home}:{member}"
-        if importable and getattr(module, member, None) is value
-        else _plain(value)
-    )
+    has_home = home != "__main__" and getattr(module, "__spec__", None)
+    is_importable = has_home and getattr(module, member, None) is value
+    return f"{home}:{member}" if is_importable else _plain(value)
 
 
 def _plain(value: Any) -> Any:
@@ -85,6 +82,5 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, Path):
         return {_PATH: str(value)}
-    return (
-        NONE if value is None else _OBJECT.format(getattr(value, "__name__", type(value).__name__))
-    )
+    name = getattr(value, "__name__", type(value).__name__)
+    return NONE if value is None else _OBJECT.format(name)

@@ -1,4 +1,8 @@
-"""The hyperparameters that learners start from, for each kind of task."""
+"""The hyperparameters that PPO starts from, for each kind of task.
+
+`learn/hyperparameters.py` explains each one, and its defaults suit compiled environments. This
+file holds what differs: in Python, in a compiled class, with a task's hints, and in self-play.
+"""
 
 from dataclasses import replace
 
@@ -8,7 +12,9 @@ from ...tasks.traits import Cost, Traits
 from .settings import Settings
 
 _SHORT_GAME = 100  # turns
-_FEW_INPUTS, _LEAST_BOLDNESS = 32, 0.3
+# Beyond so many inputs, the learning rate and the entropy bonus fall, to no less than this factor.
+_FEW_INPUTS, _LEAST_SIZE_FACTOR = 32, 0.3
+_TUNING_ITERATIONS = 40
 _MOST_BATCHED_INPUTS = 3 * 2**20  # of a learner that shares the memory with an archive
 _COMPILED = Hyperparameters()
 # Where a step is expensive, each is learnt from several times, and everything starts small.
@@ -36,16 +42,16 @@ _IN_PYTHON = Hyperparameters(
 
 
 def is_frugal(settings: Settings, traits: Traits) -> bool:
-    """Whether a run's learners start as though every step were expensive."""
+    """Return whether a run's learners start as though every step were expensive."""
     return traits.cost is not Cost.ON_DEVICE or bool(settings.frugal_steps)
 
 
 def hyperparameters_for(
-    settings: Settings, traits: Traits, is_widened: bool = False
+    settings: Settings, traits: Traits, is_faster: bool = False
 ) -> Hyperparameters:
     """Return the preset for a task, with whatever the user has set.
 
-    The one that `is_widened` is for frugal learners that go on at a compiled task's own pace.
+    The preset that `is_faster` is for a compiled class, once its `frugal_steps` are spent.
     """
     length = traits.length or 1000
     is_categorical = not any(
@@ -56,20 +62,20 @@ def hyperparameters_for(
     if not is_frugal(settings, traits):
         preset = _with_hints(_for_compiled(traits.interface.inputs), settings, traits)
     else:
-        # An advantage follows real rewards for so many steps, and then trusts the critic.
-        reach = min(max(length / 30, 7), 20)
+        # An advantage sums real rewards for about so many steps, and then trusts the critic.
+        gae_horizon = min(max(length / 30, 7), 20)
         horizon = min(max(length / 3, 100), 333)
         preset = replace(
             _IN_PYTHON,
             last_discount=1 - 1 / horizon,
             fewest_episodes=max(2, traits.batch),
-            gae_lambda=1 - 1 / reach,
+            gae_lambda=1 - 1 / gae_horizon,
         )
         if is_categorical:
             # What is learnt in one category says little of the next, so each needs exploring.
             preset = replace(preset, choice_ent_coef=0.08, entropy_steps=3e5)
-    if is_widened:
-        preset = _widened(preset, traits, is_categorical)
+    if is_faster:
+        preset = _faster(preset, traits, is_categorical)
     if traits.has_rivals:
         preset = _for_self_play(preset, length, bool(settings.links))
 
@@ -87,8 +93,8 @@ def hyperparameters_for(
     return replace(preset, iterations=settings.tune_rounds or preset.iterations)
 
 
-def hyperparameters_for_aiming(settings: Settings, traits: Traits) -> Hyperparameters:
-    """Return those of learners that observe a target behaviour, which need not be symmetric.
+def hyperparameters_for_goals(settings: Settings, traits: Traits) -> Hyperparameters:
+    """Return the preset for learners that observe a target behaviour, symmetric or not.
 
     One network holds many gaits, so it keeps more links, and is cut more slowly.
     """
@@ -105,16 +111,26 @@ def hyperparameters_for_aiming(settings: Settings, traits: Traits) -> Hyperparam
     )
 
 
+def hyperparameters_for_tuning(settings: Settings, traits: Traits) -> Hyperparameters:
+    """Return the preset for fine-tuning, which keeps the wiring."""
+    preset = hyperparameters_for(settings, traits)
+    iterations = settings.tune_rounds or _TUNING_ITERATIONS
+    return replace(preset, iterations=iterations, cutting_steps=None, mirror=())
+
+
 def _for_compiled(inputs: int) -> Hyperparameters:
-    """Long steps and strong noise find a small body's best gait, but only topple a large one."""
-    usual, boldness = _COMPILED, _boldness(inputs)
+    """Return the preset for a compiled task.
+
+    A high learning rate and strong noise find a small robot's best gait, but topple a large one.
+    """
+    usual, factor = _COMPILED, _size_factor(inputs)
     return replace(
-        usual, highest_rate=boldness * usual.highest_rate, ent_coef=boldness * usual.ent_coef
+        usual, highest_rate=factor * usual.highest_rate, ent_coef=factor * usual.ent_coef
     )
 
 
 def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> Hyperparameters:
-    """Use what a task says of itself.
+    """Adapt a preset to a task's hints: its horizon, its privileged inputs and its mirror.
 
     With a short horizon, a few steps show what an action was worth. Many short iterations then
     learn far sooner than long ones, and need less noise.
@@ -129,7 +145,7 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         usual,
         discount=1 - 1 / horizon,
         gae_lambda=max(1 - 4.5 / horizon, 0),
-        largest_surprise=max(horizon / 10, 3),  # a longer view meets more that are its own doing
+        largest_surprise=max(horizon / 10, 3),  # with a long horizon, actions cause large errors
         environments=128,
         first_steps=2**12,
         fewest_steps=2**10,
@@ -149,22 +165,22 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
 
 
 def _can_tie_weights(settings: Settings, traits: Traits) -> bool:
-    """Whether the learners start afresh, with tanh nodes that can be paired, and no memory."""
+    """Return whether the learners are new, with tanh nodes that can be paired, and no memory."""
     is_new = not (settings.from_run or settings.opening)
     are_even = settings.layers and not any(width % 2 for width in settings.layers)
     is_plain = settings.activations == ["tanh"] and not traits.interface.memory
     return bool(is_new and are_even and is_plain)
 
 
-def _boldness(inputs: int) -> float:
-    return min(max(_FEW_INPUTS / inputs, _LEAST_BOLDNESS), 1)
+def _size_factor(inputs: int) -> float:
+    return min(max(_FEW_INPUTS / inputs, _LEAST_SIZE_FACTOR), 1)
 
 
-def _widened(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> Hyperparameters:
-    """Gradients now cost more than steps, so each step is learnt from less often.
+def _faster(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> Hyperparameters:
+    """Adapt the frugal preset to compiled speed, at which gradients cost more than steps.
 
-    Where there are many situations to explore, there are now steps to spare for that. Rare flags
-    are no longer magnified, since hundreds of them drown what the learner needs to see.
+    Each step is learnt from less often, and there are steps to spare for exploring. Rare binary
+    inputs are no longer magnified, since hundreds of them drown what the learner needs to see.
     """
     inputs, is_known = traits.interface.inputs, traits.has_time_limit or traits.measured_length
     usual, is_varied = _for_compiled(inputs), is_categorical or inputs > _FEW_INPUTS
@@ -181,7 +197,7 @@ def _widened(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> H
         critic_share=usual.critic_share,
         target_kl=usual.target_kl,
         highest_rate=usual.highest_rate,
-        critic_rate=usual.critic_rate * _boldness(inputs),
+        critic_rate=usual.critic_rate * _size_factor(inputs),
         flag_deviation=0.5,
         gae_lambda=min(frugal.gae_lambda, 0.85) if is_varied else frugal.gae_lambda,
         ent_coef=usual.ent_coef / 2,
@@ -193,9 +209,10 @@ def _widened(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> H
 
 
 def _for_self_play(usual: Hyperparameters, length: int, has_budget: bool) -> Hyperparameters:
-    """An opponent shows only what it is made to, so the learner must keep its own play varied.
+    """Adapt a preset to self-play.
 
-    Much of a result is the opponent's doing, so advantages soon leave off and trust the critic.
+    The entropy bonus is high, since a learner meets only the play that its own provokes. GAE's
+    lambda is low, since much of a result is the opponent's doing.
     """
     varied = replace(
         usual, choice_ent_coef=0.25, entropy_steps=None, first_noise=1.0, settling_steps=1e8

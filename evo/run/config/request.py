@@ -12,7 +12,8 @@ from ...search.strategies.catalogue import STRATEGIES, strategy_kind, strategy_n
 from ...search.strategy import Strategy
 from ...tasks.naming import resolve
 from .paths import has_target, with_absolute_paths
-from .planner import LEARNERS, selection_among
+from .phases import LEARNERS, PHASE_SETTINGS
+from .planner import selection_among
 from .portable import is_placeholder, portable, restored
 from .settings import PpoSettings, Settings, foreign_settings
 
@@ -27,6 +28,7 @@ _OTHER_NAMES = {
 
 
 def checked_request(given: Mapping[str, Any]) -> Settings:
+    """Validate the settings that a user gave. What is left as None, the planner decides."""
     given = with_absolute_paths(given)
     kind, is_table = _strategy_of(given), has_target(given)
     known_options = checks_of(kind.Options)
@@ -63,7 +65,7 @@ def checked_request(given: Mapping[str, Any]) -> Settings:
 
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
-    """A saved config lists what suited its strategy, which must not pass to another `strategy`."""
+    """Drop from a saved config the defaults that must not pass to another `strategy`."""
     saved = config.get("strategy")
     if saved is None or strategy in (None, saved) or is_placeholder(saved):
         return dict(config)
@@ -71,16 +73,7 @@ def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]
     usual = dataclasses.asdict(own.Options()) | {"activations": list(own.activations)}
     if own is STRATEGIES["ga"] and isinstance(size := config.get("population"), int) and size > 0:
         usual |= {n: value for n, value in selection_among(size).items() if config.get(n) == value}
-    chosen_for_it = {
-        "opening",
-        "frugal_steps",
-        "evolve_after",
-        "polish_after",
-        "tune_every",
-        "tuned",
-        *own.run_defaults,
-        *other.run_defaults,
-    }
+    chosen_for_it = {*PHASE_SETTINGS, "tuned", *own.run_defaults, *other.run_defaults}
     if strategy_name(own) in LEARNERS or strategy_name(other) in LEARNERS:
         chosen_for_it |= {"population", "finalists", "finalist_episodes"}
     if strategy_name(other) not in LEARNERS:
@@ -112,14 +105,14 @@ def _strategy_of(given: Mapping[str, Any]) -> type[Strategy]:
     if has_target(given):
         return STRATEGIES["rewire"]
     # Until the task is open, `auto` stands for whichever of its strategies takes these options.
-    archive = STRATEGIES["map-elites"]
-    of_archive = {"descriptors", *checks_of(archive.Options)} - checks_of(
-        STRATEGIES["ga"].Options
-    ).keys()
-    return archive if any(not is_auto(given.get(name)) for name in of_archive) else STRATEGIES["ga"]
+    archive, ga = STRATEGIES["map-elites"], STRATEGIES["ga"]
+    of_archive = {"descriptors", *checks_of(archive.Options)} - checks_of(ga.Options).keys()
+    return archive if any(not is_auto(given.get(name)) for name in of_archive) else ga
 
 
 def _require_applicable(name: str, value: Any, kind: type[Strategy]) -> None:
+    """Refuse a setting that only other strategies take."""
+
     def takes(other: type[Strategy]) -> bool:
         return name in checks_of(other.Options) or (
             name == "descriptors" and name in other.run_defaults

@@ -1,4 +1,4 @@
-"""Which settings may change when a run is resumed."""
+"""The settings that may change when a run is resumed."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -25,7 +25,10 @@ CHANGEABLE = (
 
 
 def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
-    """A fixed setting may be given again, as a Python object or a moved file must be."""
+    """Return a run's settings with some changes, and refuse any change that is not allowed.
+
+    A fixed setting may be given again, as a Python object or a moved file must be.
+    """
     settings = checked_request({**stored, **changes})
     for name in changes.keys() - CHANGEABLE:
         before, now = stored.get(name, "auto"), settings.flat()[name]
@@ -40,11 +43,12 @@ def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> S
 
 
 def is_moved(name: str, before: Any, now: Any) -> bool:
+    """Return whether two values of a setting name the same code, wherever its file lies."""
     return name in ("task", "wrappers", "strategy") and _tail(now) == _tail(before)
 
 
 def _tail(named: Any) -> Any:
-    """The NAME of file.py:NAME, module:NAME or a Python object: where it lives may change."""
+    """Return the NAME of file.py:NAME, module:NAME or a Python object."""
     if isinstance(named, list):
         return [_tail(item) for item in named]
     return split(str(named))[1].strip(" >")

@@ -32,12 +32,12 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def as_config(settings: Mapping[str, Any]) -> bytes:
-    """A file for `read_config`."""
+    """Return the content of a file that `read_config` reads back."""
     return as_toml(_with_texts(settings, _escaped)).encode()
 
 
 def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A TOML value, with each string in it changed."""
+    """Return a TOML value with `change` applied to each string in it."""
     if isinstance(value, Mapping):
         return {key: _with_texts(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -46,7 +46,7 @@ def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _escaped(text: str) -> str:
-    """TOML has no way to write a file name that is not UTF-8."""
+    """Escape a file name that is not UTF-8, which TOML has no way to write."""
     return f"<bytes: {quote(os.fsencode(text))}>" if re.search("[\udc80-\udcff]", text) else text
 
 

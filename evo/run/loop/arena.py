@@ -1,4 +1,4 @@
-"""Where a run plays its episodes. Each is counted here, and so is each failure."""
+"""The base of the episodic judge: it plays episodes, and counts their steps and failures."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -27,13 +27,13 @@ from .opponents import opponents_of
 from .scoring import episode_seeds, is_validation
 from .warm_up import WarmUp
 
-_RETRIES = 3
-_EPISODES_PER_STEP = 192  # that breeding plays for each step of the body, which is slow to draw
+_RETRIES = 3  # with other episodes, if every network fails them all
+_EPISODES_PER_BODY_STEP = 192  # of breeding, since new bodies are slow to build
 _LONGEST_WARM_UP = 1000  # steps of an episode
 
 
 class Arena(Judge[Task]):
-    """The part of a judge that plays. For a fitness function, one call is one episode."""
+    """A judge that can play episodes. For a fitness function, one call is one episode."""
 
     def __init__(self, plan: Plan, task: Task, device: Device) -> None:
         super().__init__(plan, task, device)
@@ -54,9 +54,8 @@ class Arena(Judge[Task]):
     ) -> Outcome:
         """Have every network play one episode for each seed, by default with the run's body."""
         evaluator, is_training = by or self.task.evaluator, not is_validation(seeds[0])
-        self.prepare(
-            evaluator, self.champion.policy.genome if self.champion and is_training else None
-        )
+        latest = self.champion.policy.genome if self.champion and is_training else None
+        self.prepare(evaluator, latest)
         if self.body:
             evaluator.embody(bodies or [self.body])
         outcome = played(evaluator.play, population, interface or self.interface, seeds, noise)
@@ -64,11 +63,11 @@ class Arena(Judge[Task]):
         totals = np.stack([each.sum(dtype=np.int64) for each in (outcome.steps, failed)])
         steps, failures = self.device.to_host(totals).tolist()  # a GPU is waited for once
         self.count(len(population), steps, self.device.to_host(failed) if failures else None, seeds)
-        is_mended = failures and self.task.traits.kind is Kind.ENVIRONMENT
-        return with_finite_recordings(outcome) if is_mended else outcome
+        has_failed = failures and self.task.traits.kind is Kind.ENVIRONMENT
+        return with_finite_recordings(outcome) if has_failed else outcome
 
-    def scored(self, population: Population, seeds: range) -> Outcome:
-        """Play for fitness. If every episode fails, others are played in their place."""
+    def play_for_fitness(self, population: Population, seeds: range) -> Outcome:
+        """Play training episodes. If every one of them fails, others are played in their place."""
         if self.task.traits.kind is not Kind.ENVIRONMENT:
             return self.play(population, seeds)
         for retries_left in reversed(range(_RETRIES + 1)):
@@ -88,11 +87,13 @@ class Arena(Judge[Task]):
         raise too_many_failures(self.task, failed, seeds)
 
     def begin_phase(self, phase: Phase) -> None:
-        """New learners start from the original body, since a warm start's suits only its gait."""
+        """Choose the body with which a phase starts.
+
+        New learners get the original body, since a warm start's body suits only its own gait.
+        """
         if self._body_search and self.task.workshop and self.champion and not phase.continues:
-            self.body = (
-                self.task.workshop.unchanged() if phase.learning else self.champion.policy.body
-            )
+            original = self.task.workshop.unchanged()
+            self.body = original if phase.learning else self.champion.policy.body
 
     def spread_over_bodies(self) -> None:
         """Have the training that follows play the generation's bodies, if there are any."""
@@ -105,7 +106,8 @@ class Arena(Judge[Task]):
         if not (self.body and (search := self._body_search)):
             return
         episodes = phase.population * (phase.episodes or self.settings.episodes or 1)
-        if not phase.learning and (self.generation + 1) % math.ceil(_EPISODES_PER_STEP / episodes):
+        period = 1 if phase.learning else math.ceil(_EPISODES_PER_BODY_STEP / episodes)
+        if (self.generation + 1) % period:
             return
         bodies = search.nearby(self.body, self.generation)
         seeds = episode_seeds(self.settings.seed, "training", 2 * len(bodies), self.generation)
@@ -113,14 +115,14 @@ class Arena(Judge[Task]):
         seeds = seeds[-(seeds[0] // 4) % len(bodies) :][: len(bodies)]
         outcome = self.play(survivors().take(slice(1)), seeds, bodies=bodies)
         returns, steps = (self.device.to_host(each)[0] for each in outcome[:2])
-        # Learners soon mend a fall. If falls counted, the body would grow steady, and not fast.
+        # Learners soon learn not to fall. If falls counted, the body would grow steady, not fast.
         scores = returns / np.maximum(steps, 1) if phase.learning else returns
         self.body = search.stepped(self.body, self.generation, scores)
 
     def prepare(self, evaluator: Evaluator, latest: Array | None) -> None:
-        """Give an evaluator the limit on episodes and, in a game, its opponents.
+        """Give an evaluator the limit on an episode's steps and, in a game, its opponents.
 
-        Those are the archive, and any `latest` genome.
+        The opponents are the archive of earlier champions, and any `latest` genome.
         """
         if self.max_steps:
             evaluator.cut_at(self.max_steps)
@@ -128,7 +130,7 @@ class Arena(Judge[Task]):
             evaluator.face(opponents_of(self, latest))
 
     def count(self, networks: int, steps: int, failed: Array | None, seeds: Seeds) -> None:
-        """Add to the totals. Any failed[network, episode] is on the host."""
+        """Add to the totals. The mask failed[network, episode] is on the host, if any failed."""
         self.evaluations, self.env_steps = self.evaluations + networks, self.env_steps + steps
         if self.env_steps > self.step_limit:
             raise OutOfSteps
@@ -142,6 +144,7 @@ class Arena(Judge[Task]):
         self.failures = self.failures._replace(episodes=self.failures.episodes + int(failed.sum()))
 
     def _warm_up(self) -> None:
+        """Have random networks play, to fix the scaling of inputs and actions."""
         seed, limit = self.settings.seed, self.max_steps or _LONGEST_WARM_UP
         genomes, episodes = (2, 1) if self.plan.starts_small else (16, 2)
         networks = Operators(self.plan.layout, self.device, seed).initialise(genomes)
@@ -153,9 +156,8 @@ class Arena(Judge[Task]):
 
         # Only a comparison of action sizes needs the returns of whole episodes.
         with self._cutting_at(None if self.plan.action_sizes else min(limit, _LONGEST_WARM_UP)):
-            found = WarmUp(networks, episodes, play, seed).measure(
-                self.interface, self.plan.action_sizes
-            )
+            warm_up = WarmUp(networks, episodes, play, seed)
+            found = warm_up.measure(self.interface, self.plan.action_sizes)
         self.interface, self.warmed_up = found.interface, True
         if any(phase.shaping for phase in self.plan.phases):
             self.survival_rewards = found.survival_rewards

@@ -1,4 +1,4 @@
-"""What an environment pays with no learning at all: for random play, and for a constant action."""
+"""Baselines for the report: the scores of random play and of the best constant action."""
 
 import math
 import time
@@ -17,7 +17,7 @@ from ...network.population import Population
 from ...tasks.blind import constant_outputs
 from ...tasks.task import Task
 from ..records import Score
-from .scoring import Test
+from .scoring import Test, paired_difference
 
 _RUN_SHARE = 1 / 20  # of a run's steps, at most
 _TEST_SHARE, _AMPLE_STEPS = 1 / 4, 10_000  # more than the larger of these adds little
@@ -27,8 +27,10 @@ NAMES = {"random": "random play", "constant": "the best constant action"}
 
 
 class Baselines(NamedTuple):
+    """The baselines' scores, and how the champion compares with them."""
+
     scores: dict[str, float | None]  # by name; None if the environment failed under it
-    episodes: dict[str, int]  # that each score is the mean of
+    episodes: dict[str, int]  # the number behind each score
     unbeaten: list[str]  # the names of those that the champion does not clearly beat
     is_flat: bool  # every episode of the champion and of the baselines had one return
 
@@ -79,10 +81,9 @@ def measured_baselines(
 
 
 def _beats(test: Test, returns: Array) -> bool:
-    """Compare episode by episode where that is the more precise, and otherwise by the means."""
+    """Return whether the champion clearly beats a baseline, on average or episode by episode."""
     champion, baseline = test.score, Score.of(returns)
-    with np.errstate(invalid="ignore"):
-        paired = Score.of(test.returns[: len(returns)] - returns)
+    paired = paired_difference(test.returns[: len(returns)], returns)
     if champion.score <= baseline.score or (paired.score == paired.deviation == 0):
         return False
     deviation = baseline.deviation if baseline.episodes > 1 else champion.deviation
@@ -93,7 +94,7 @@ def _beats(test: Test, returns: Array) -> bool:
 
 
 class _Players:
-    """Plays baselines in the real environment, as networks that have nothing but biases."""
+    """A player of baselines in the real environment, as networks with nothing but biases."""
 
     def __init__(
         self, task: Task, interface: Interface, test: Test, device: Device, deadline: float
@@ -128,9 +129,8 @@ class _Players:
                 room = min(room, played * (seconds / spent - 1))
             count = min(int(room), 4 * len(returns)) if len(returns) else 1
             seeds = self._test.seeds[len(returns) :][: max(count, 0)]
-            left = (
-                math.inf if is_needed and not len(returns) else self._deadline - time.perf_counter()
-            )
+            must_play = is_needed and not len(returns)
+            left = math.inf if must_play else self._deadline - time.perf_counter()
             if not seeds or left <= 0:
                 return returns
             self._evaluator.stop_in(left)

@@ -29,7 +29,9 @@ _DIGITS = 4
 
 
 class BodySearch:
-    """A gene is the logarithm of a factor on the length or the thickness of mirrored limbs.
+    """The search for a body, whose genes scale its limbs.
+
+    A gene is the logarithm of a factor on the length or the thickness of mirrored limbs.
 
     Raises: UsageError if the settings name an unknown part, or leave nothing to evolve.
     """
@@ -47,7 +49,7 @@ class BodySearch:
                 "body_fixed, body_length and body_thickness leave nothing to evolve; free a part, "
                 "or leave out --body"
             )
-        # Of the scales[part, 2] that are free: the first of each gene's, and each one's gene.
+        # Among the free entries of scales[part, 2], find each gene's first, and each entry's gene.
         labels = (2 * limbs.groups[:, None] + [0, 1])[is_free]
         kinds, self._firsts, self._genes = np.unique(labels, return_index=True, return_inverse=True)
         self._is_free, self._bounds = is_free, np.log(bounds)[kinds % 2].T

@@ -1,4 +1,4 @@
-"""The judge of an environment or a function: it validates challengers, and tests the champion."""
+"""The judge of an environment or a function: it validates candidates, and tests the champion."""
 
 import copy
 import math
@@ -24,12 +24,11 @@ from .baselines import measured_baselines
 from .front import ENOUGH_EPISODES, Champion, front_among, smallest_as_good, spread_out
 from .lengths import longer_limit, training_probe
 from .opponents import archive_of, is_archiving_due, with_champion
-from .scoring import Test, episode_seeds, held_out_score
+from .scoring import Test, episode_seeds, held_out_score, mean_terms, paired_difference
 from .stopping import clears
-from .terms import mean_terms
 from .training import train
 
-_FEWEST_RACED = 12  # validation episodes that a challenger plays before it can be rejected
+_FEWEST_BEFORE_REJECTION = 12  # validation episodes that a candidate plays
 _FORGOTTEN = "earlier scores are forgotten"
 _TRAINED_ON = "the function's own value, on which it was trained"
 _NOISE_CHECKS, _FINAL_NOISE_CHECKS = 3, 32  # calls of a function that seems deterministic
@@ -37,7 +36,7 @@ _SAMPLED_STEPS, _SAMPLED_EPISODES, _SAMPLING_NOISE = 2**13, 16, 0.3
 
 
 class EpisodeJudge(Arena):
-    """Every member of the front has played the same validation episodes."""
+    """A judge that compares networks on one fixed set of validation episodes."""
 
     _latest_test: Test | None = None
 
@@ -61,13 +60,14 @@ class EpisodeJudge(Arena):
 
     @property
     def is_noisy(self) -> bool:
+        """Whether the champion's returns differ between episodes."""
         return bool(self.champion and np.ptp(_returns_of(self.champion)) != 0)
 
     def begin_generation(self, history: list[Record]) -> None:
         if self.plan.warm_up and not self.warmed_up:
             self._warm_up()
         if self.champion and not self.task.traits.has_time_limit:
-            self._look_for_the_end(history)
+            self._raise_step_limit(history)
 
     def end_generation(self) -> float:
         assert self.champion
@@ -79,7 +79,7 @@ class EpisodeJudge(Arena):
             return self.champion.validation.score
         if is_archiving_due(self.opponents, self.champion.policy, self.generation):
             self.opponents = with_champion(self, self.champion.policy)
-            self._crown([self._validated(each.policy) for each in self.front])
+            self._set_front([self._validated(each.policy) for each in self.front])
         return float(self.opponents["rating"][0])
 
     def reward_terms(self) -> dict[str, float]:
@@ -89,12 +89,13 @@ class EpisodeJudge(Arena):
         return mean_terms(names, self.champion.terms, _returns_of(self.champion))
 
     def is_promising(self, fitness: float, links: float = math.inf) -> bool:
-        """Whether a network's fitness suggests that it could join the front."""
-        rival = self._rival_of(links)
+        """Return whether a network of this fitness and size might join the front."""
+        rival = self._member_to_beat(links)
         # In self-play the fitness was against other opponents, and so says nothing.
         return not rival or self.task.traits.has_rivals or fitness >= rival.validation.score
 
-    def challenge(self, network: Population) -> None:
+    def validate(self, network: Population) -> None:
+        """Play a candidate on the validation episodes, and add it to the front if it earns that."""
         policy = self.policy_of(network)
         if self.task.traits.kind is Kind.ENVIRONMENT:  # a function may look at any gene
             genome = without_dead_links(policy.genome, policy.layout)
@@ -107,22 +108,21 @@ class EpisodeJudge(Arena):
             self._allow_for_noise(policy)
         if self.task.traits.has_rivals and self.settings.from_run and not self.opponents:
             self.opponents = archive_of(policy.genome[None])  # the old champion must be beaten
-        challenger = self._validated(policy, self._rival_of(policy.links))
+        challenger = self._validated(policy, self._member_to_beat(policy.links))
         if challenger not in self.front and self._may_replace(challenger):
-            self._crown([*self.front, challenger])
+            self._set_front([*self.front, challenger])
 
-    def validation(self, network: Population) -> Score:
+    def validation_score(self, network: Population) -> Score:
         genome, layers = network.genome(0), network.layout.layers
         policy = Policy(genome, self.interface, layers=layers, body=self.body)
         return self._validated(policy).validation
 
-    def lead(self, challenger: Policy, incumbent: Policy) -> Score:
+    def paired_gain(self, challenger: Policy, incumbent: Policy) -> Score:
         # New episodes, since the challenger was chosen for its luck on the usual ones too.
         count = max(self.test_episodes, self.validation_episodes)
         seeds = episode_seeds(self.settings.seed, "validation", count, self.generation + 1)
         new, old = (self._play_alone(each, seeds) for each in (challenger, incumbent))
-        with np.errstate(invalid="ignore"):
-            return Score.of(self.device.to_host(new.returns - old.returns))
+        return paired_difference(*(self.device.to_host(each.returns)[0] for each in (new, old)))
 
     def test(self, network: Population) -> Score:
         seed, episodes, if_noisy = self.settings.seed, self.test_episodes, self.plan.budget_if_noisy
@@ -132,13 +132,10 @@ class EpisodeJudge(Arena):
                     episodes = if_noisy.test_episodes
         policy = self.policy_of(network)
         policy.body = self.champion.policy.body if self.champion else self.body
-        self._latest_test = held_out_score(
-            self.task, policy, seed, episodes, self.device, self.note
-        )
-        score, self.tested = self._latest_test.score, len(self._latest_test.seeds)
-        if if_noisy and len(np.unique(self._latest_test.returns)) == 1:
-            score = replace(score, score_is=_TRAINED_ON)
-        return score
+        test = held_out_score(self.task, policy, seed, episodes, self.device, self.note)
+        self._latest_test, self.tested = test, len(test.seeds)
+        is_constant = if_noisy and len(np.unique(test.returns)) == 1
+        return replace(test.score, score_is=_TRAINED_ON) if is_constant else test.score
 
     def details(self, network: Population) -> dict[str, Any]:
         test = self._latest_test and self._latest_test.score
@@ -168,7 +165,7 @@ class EpisodeJudge(Arena):
             return False
         # With a copy, so that a resume counts no more work than an unbroken run.
         new = copy.copy(self)._validated(old.policy)
-        lead = _lead(_returns_of(new), old)
+        lead = paired_difference(_returns_of(new), _returns_of(old))
         # Two validations of one network differ a little on another device, or without seeding.
         if abs(lead.score) <= 1e-6 * abs(old.validation.score) + 4 * lead.standard_error:
             return False
@@ -184,53 +181,48 @@ class EpisodeJudge(Arena):
     def tuned(self, networks: Population) -> Population:
         hyperparameters, is_trained = self.plan.tuning, np.ones(len(networks), bool)
         assert hyperparameters
-        new = Learners.new(
-            networks, is_trained, self.interface, hyperparameters, self.settings.seed
-        )
-        return Population(networks.layout, train(self, new.state, hyperparameters)[1], self.device)
+        given = self.interface, hyperparameters, self.settings.seed
+        _, genes, _ = train(self, Learners.new(networks, is_trained, *given).state, hyperparameters)
+        return Population(networks.layout, genes, self.device)
 
     def typical_inputs(self, network: Population) -> Array:
         """Play with a little noise, to meet the inputs near the network's own paths too."""
         random, rows = self.random("inputs"), list[Array]()
         steps = min(self.task.traits.length or 1, _SAMPLED_STEPS // 4)
         while sum(map(len, rows)) < _SAMPLED_STEPS and len(rows) < _SAMPLED_EPISODES:
-            seeds = episode_seeds(int(random.integers(2**62)), "training", _SAMPLED_STEPS // steps)[
-                :256
-            ]
+            count = min(_SAMPLED_STEPS // steps, 256)
+            seeds = episode_seeds(int(random.integers(2**62)), "training", count)
             noise = random.normal(0, _SAMPLING_NOISE, (len(seeds), steps, self.interface.outputs))
             outcome = self.play(network, seeds, noise.astype(np.float32))
             lengths, inputs = map(self.device.to_host, (outcome.steps[0], outcome.inputs[0]))
             rows.append(inputs[np.arange(steps) < lengths[:, None]])
         return self.device.xp.asarray(random.permutation(np.concatenate(rows))[:_SAMPLED_STEPS])
 
-    def _rival_of(self, links: float) -> Champion | None:
+    def _member_to_beat(self, links: float) -> Champion | None:
         """Return the member that a network of this size must beat to join the front."""
         return next((each for each in self.front[::-1] if each.policy.links <= links), None)
 
-    def _crown(self, networks: list[Champion]) -> None:
-        """Make the front of these, and choose the smallest that is as good as the best."""
+    def _set_front(self, networks: list[Champion]) -> None:
+        """Make the front from these networks. The champion is the smallest as good as the best."""
         front, target = front_among(networks), self.plan.threshold
         if self.first_score is None:
             self.first_score = front[-1].validation.score
         # Whoever gives a budget of links wants the best within it.
         as_good = [front[-1]] if self.plan.links else smallest_as_good(front, self.first_score)
         tests = self.settings.test_episodes or 100
-        solving = [
-            each
-            for each in as_good
-            if target is not None and clears(target, each.validation, tests)
-        ]
+        solving = [m for m in as_good if target is not None and clears(target, m.validation, tests)]
         self.champion = (solving or as_good)[0]
         self.front = spread_out(front, self.champion)
 
     def _start_anew(self, champion: Champion) -> None:
+        """Forget all earlier scores, and keep only this network, which was validated again."""
         self.first_score, self.changed_at = None, self.generation
-        self._crown([champion])
+        self._set_front([champion])
 
     def _validated(self, policy: Policy, rival: Champion | None = None) -> Champion:
-        """Validate a network. One that falls behind a `rival` on the same episodes gives way."""
+        """Play a policy's validation episodes. If it falls behind a `rival`, return the rival."""
         seeds = episode_seeds(self.settings.seed, "validation", self.validation_episodes)
-        checks = {min(max(len(seeds) // part, _FEWEST_RACED), len(seeds)) for part in (4, 1)}
+        checks = {min(max(len(seeds) // 4, _FEWEST_BEFORE_REJECTION), len(seeds)), len(seeds)}
         # A single episode is played in the real environment, since float32 can flatter a network.
         evaluator = self.task.test_evaluator if len(seeds) == 1 else None
         member = self._unplayed(policy)
@@ -238,7 +230,7 @@ class EpisodeJudge(Arena):
             member = self._extended(member, seeds[len(_returns_of(member)) : stop], evaluator)
             returns = _returns_of(member)
             if rival and np.isfinite(returns).sum() <= np.isfinite(_returns_of(rival)[:stop]).sum():
-                lead = _lead(returns, rival)
+                lead = paired_difference(returns, _returns_of(rival)[:stop])
                 if lead.score + lead.standard_error / 2 < 0:
                     return rival
         return member
@@ -278,22 +270,20 @@ class EpisodeJudge(Arena):
         return Champion(member.policy, Score.of(returns), returns, terms)
 
     def _resize_validation(self, length: float) -> None:
-        """Have the front play further episodes or, if they have grown long, forget some."""
+        """Fit the number of validation episodes to the steps spent and to their `length`."""
         are_cheap = self.plan.widens and not self.task.traits.deterministic
-        wanted, target = (
-            growing_validation_episodes(self.env_steps, length, are_cheap),
-            self.plan.stopping.target,
-        )
+        wanted = growing_validation_episodes(self.env_steps, length, are_cheap)
+        target = self.plan.stopping.target
         if target is not None and self.front[-1].validation.score >= target:
             wanted = max(wanted, ENOUGH_EPISODES)  # a few do not show the spread
         count = min(max(self.validation_episodes, wanted), 2 * wanted)
         if count != self.validation_episodes:
             # Until there is evidence, only the best is worth further episodes.
             members = self.front if count >= ENOUGH_EPISODES else self.front[-1:]
-            self._crown([self._resized(each, count) for each in members])
+            self._set_front([self._resized(each, count) for each in members])
 
-    def _look_for_the_end(self, history: list[Record]) -> None:
-        """Raise the limit on episodes if the champion's prove to end by themselves beyond it."""
+    def _raise_step_limit(self, history: list[Record]) -> None:
+        """Raise the limit on an episode's steps, if the champion's episodes end only beyond it."""
         assert self.max_steps and self.champion
         seeds = episode_seeds(self.settings.seed, "training", 1, -len(history) - 1)
         policy = self.champion.policy
@@ -309,7 +299,7 @@ class EpisodeJudge(Arena):
             self._start_anew(self._validated(policy))
 
     def _shows_noise(self, network: Population, calls: int) -> bool:
-        """Whether a function that has seemed deterministic gives this network several answers."""
+        """Return whether a function that seemed deterministic gives this network several scores."""
         seeds = episode_seeds(self.settings.seed, "training", calls, -self.generation - 2)
         outcome = played(self.task.evaluator.play, network, self.interface, seeds)
         return len(np.unique(self.device.to_host(outcome.returns))) > 1
@@ -322,18 +312,6 @@ class EpisodeJudge(Arena):
         self._start_anew(self._resized(holder, self.plan.budget_if_noisy.validation_episodes))
 
 
-def mean_of(of_episodes: Array) -> Array:
-    with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
-        means: Array = of_episodes.mean(axis=1, dtype=np.float64)
-    return means
-
-
 def _returns_of(champion: Champion) -> Array:
     assert champion.returns is not None
     return champion.returns
-
-
-def _lead(returns: Array, rival: Champion) -> Score:
-    """Return the difference from a rival's returns, episode by episode."""
-    with np.errstate(invalid="ignore"):
-        return Score.of(returns - _returns_of(rival)[: len(returns)])

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 from ...arrays import Array
@@ -17,15 +16,19 @@ from .stopping import Progress, clears, has_plateaued, spent_budget
 
 
 class Evolution:
-    """A run's state between two generations. Each phase of its plan has a method."""
+    """A run's state between two generations.
+
+    The `judge` holds the champion and the counters. The `state` holds all that the current phase's
+    method knows, such as its parents or its learners.
+    """
 
     def __init__(self, judge: Judge[Any], methods: list[Method]) -> None:
         self.judge, self._methods = judge, methods
         self.plan, self.settings = judge.plan, judge.settings
         self.task, self.device = judge.task, judge.device
-        self.phase_starts: tuple[int, ...] = (0,)  # the generations done before each began
-        self.state: Arrays = {}  # the method's, which is replaced and never changed
-        self.inherited: Policy | None = None  # from an earlier run, until it has been validated
+        self.phase_starts: tuple[int, ...] = (0,)  # the generations done before each phase began
+        self.state: Arrays = {}  # replaced and never changed, so that snapshots can share it
+        self.inherited: Policy | None = None  # an earlier run's champion, until it is validated
         self.archive: Arrays = {}  # the table of the state's elites, once they have been measured
 
     @property
@@ -37,7 +40,7 @@ class Evolution:
         return self.method.phase
 
     def snapshot(self) -> Self:
-        """Return the state as it is now. No array is copied."""
+        """Return a copy that later generations leave as it is. No array is copied."""
         snapshot = copy.copy(self)
         snapshot.judge = copy.copy(self.judge)
         return snapshot
@@ -49,53 +52,52 @@ class Evolution:
         self.inherited = self.judge.policy_of(ancestors)
 
     def advance(self, history: list[Record]) -> Record:
-        """Run a generation. The record's `seconds` are for the caller to fill in."""
-        judge, until, changed_at = self.judge, self.phase.until, self.judge.changed_at
+        """Run one generation, and return its row of the history, but for the `seconds`."""
+        judge, changed_at = self.judge, self.judge.changed_at
         judge.begin_generation(history)
-        may_end = judge.champion and not self.method.is_unfinished(self.state)
-        if may_end and until and has_plateaued(until, self._progress(history)):
-            earlier, self.phase_starts = self.phase, (*self.phase_starts, len(history))
-            self.state = self.method.taken_over(self.state, earlier, judge)
-            judge.begin_phase(self.phase)
+        if self._is_phase_over(history):
+            self._begin_next_phase(history)
         if self.inherited:
-            judge.challenge(judge.network_of(self.inherited))
+            judge.validate(judge.network_of(self.inherited))
             self.inherited = None
 
         method, generation = self.method, Generation(judge, history, self.state)
-        method.vary(generation)
-        method.improve(generation)
-        method.score(generation)
-        method.select(generation)
+        method.vary(generation)  # make the population
+        method.improve(generation)  # train some or all of it by gradient
+        method.score(generation)  # measure its fitness on training episodes
+        method.select(generation)  # keep the parents, and nominate candidates for champion
         for candidate in generation.candidates:
-            judge.challenge(candidate)
-        judge.improve_body(partial(method.strategy.parents, generation.state), self.phase)
+            judge.validate(candidate)  # on validation episodes, which choose the champion
+        judge.improve_body(lambda: method.strategy.parents(generation.state), self.phase)
 
-        self.state, self.archive, judge.generation = generation.state, {}, judge.generation + 1
-        if judge.changed_at != changed_at:
+        self.state, self.archive = generation.state, {}
+        judge.generation += 1
+        if (
+            judge.changed_at != changed_at
+        ):  # the task proved to differ, so old scores do not compare
             self.state = method.without_scores(self.state)
-        score = judge.end_generation()
+        validation = judge.end_generation()
         assert judge.champion
-        totals = judge.champion.policy.links, judge.evaluations, judge.env_steps
         best, upper, median, lower = generation.quartiles
-        return Record(judge.generation, best, upper, median, lower, score, *totals, 0)
+        totals = judge.champion.policy.links, judge.evaluations, judge.env_steps
+        return Record(judge.generation, best, upper, median, lower, validation, *totals, seconds=0)
 
     def notice_changed_task(self) -> bool:
-        """On a resume, forget the old scores if the champion now scores otherwise, and say so."""
+        """Check on a resume whether the task was edited, and if so forget the old scores."""
         if has_changed := self.judge.notice_changed_task():
             self.state, self.archive = self.method.without_scores(self.state), {}
         return has_changed
 
     def reason_to_stop(self, history: list[Record]) -> str | None:
+        """Return the name of the stopping rule that holds, if any."""
         if not (self.judge.champion and history):
             return None
-        stopping, test_episodes = self.plan.stopping, self.settings.test_episodes or 100
-        if stopping.target is not None and clears(
-            stopping.target, self.judge.champion_score(), test_episodes
-        ):
+        target, tests = self.plan.stopping.target, self.settings.test_episodes or 100
+        if target is not None and clears(target, self.judge.champion_score(), tests):
             return "threshold"
         if self.phase.until or self.method.is_unfinished(self.state):  # a plateau is not the end
             return self.exhausted_budget(history)
-        return spent_budget(stopping, self._progress(history))
+        return spent_budget(self.plan.stopping, self._progress(history))
 
     def exhausted_budget(self, history: list[Record]) -> str | None:
         """Return the budget of generations, steps or time that has run out, whatever the scores."""
@@ -108,8 +110,18 @@ class Evolution:
             return self.judge.champion.policy
         return self.judge.policy_of(self.method.strategy.ask(self.state, 0).take(slice(1)))
 
+    def _is_phase_over(self, history: list[Record]) -> bool:
+        """Return whether this phase has reached its plateau. The last phase has none."""
+        if not (self.phase.until and self.judge.champion) or self.method.is_unfinished(self.state):
+            return False
+        return has_plateaued(self.phase.until, self._progress(history))
+
+    def _begin_next_phase(self, history: list[Record]) -> None:
+        earlier = self.phase
+        self.phase_starts += (len(history),)
+        self.state = self.method.state_after(earlier, self.state, self.judge)
+        self.judge.begin_phase(self.phase)
+
     def _progress(self, history: list[Record]) -> Progress:
-        assert self.judge.champion
-        first = self.judge.changed_at
-        since = max(first, self.phase_starts[-2 if self.phase.continues else -1])
-        return Progress(history, first, since, self.judge.champion.validation)
+        """Return the progress within this phase, and within the last if this one continues it."""
+        return self.judge.progress(history, self.phase_starts[-2 if self.phase.continues else -1])

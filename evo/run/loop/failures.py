@@ -13,7 +13,7 @@ _COMMON_SHARE, _FEWEST_SEEDS = 0.05, 3
 
 
 class Failures(NamedTuple):
-    """Running totals. A seed may fail every network at once, so seeds are what is counted."""
+    """Running totals of failures. A seed may fail every network at once, so seeds are counted."""
 
     episodes: int = 0  # that failed, in any part of the run
     seeds: int = 0  # on which a generation was scored
@@ -39,12 +39,12 @@ def too_many_failures(task: Task, failed: Array, seeds: Seeds) -> EvoError:
 
 
 def with_finite_recordings(outcome: Outcome) -> Outcome:
-    """What a failed episode recorded up to its failure can still be learnt from."""
+    """Replace NaN and infinity by 0, so that learners can use the steps before a failure."""
     inputs, rewards = (np.where(np.isfinite(a), a, 0) for a in (outcome.inputs, outcome.rewards))
     return outcome._replace(inputs=inputs, rewards=rewards, steps=np.maximum(outcome.steps, 1))
 
 
 def without_hopeless_episodes(outcome: Outcome, failed: Array) -> Outcome:
-    """An episode that every network fails tells them apart no more than one never played."""
+    """Drop the episodes that every network failed, since they tell no two networks apart."""
     kept = ~failed.all(axis=0)
     return Outcome(*(array[:, kept] for array in outcome))

@@ -30,13 +30,13 @@ _SCORED_ROWS, _SCORED_OUTPUTS = 2**14, 2**23  # the most that a generation is sc
 _LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
 _MANY_OUTPUTS = 32
 _NOT_HELD_OUT = "from rows that the earlier run may have trained on, so it may be optimistic"
-_TREES_SECONDS = 8  # the most that their baseline should take
+_TREES_SECONDS = 8  # the most that the baseline of boosted trees should take
 
 
 class TableJudge(Judge["TableTask"]):
-    """The history shows the share of a trivial model's loss that a network removes.
+    """A judge whose score is the share of a trivial model's loss that a network removes.
 
-    For a quantity that is R squared. Parents are chosen by their likelihood on the training and
+    For a regression, that is R squared. Parents are chosen by their likelihood on the training and
     the validation rows, less a cost for each link. Champions are chosen on the validation rows.
     """
 
@@ -44,20 +44,20 @@ class TableJudge(Judge["TableTask"]):
     _known_errors: Mapping[Population, list[Array]] = {}
 
     def enter_simple_models(self, first_generation: Population) -> None:
-        """Before there is a champion, let the simple models that it must beat compete."""
+        """Validate the simple models that the first champion must beat."""
         if self._has_many_outputs:
             self._start_linear(first_generation)
         if self.task.split.time and not self.champion:
             self._enter_baselines()
 
     def train(self, population: Population, generations: int = 1) -> None:
-        """Train every network in place, for as long as so many generations do."""
+        """Train every network in place, for the gradient steps of so many `generations`."""
         steps = generations * self.settings.training_steps
         self._descend(population, steps, self.random("training"))
         self.evaluations += len(population)
 
     def fitness_of(self, population: Population) -> tuple[Array, Array, Population]:
-        """Return each one's fitness, the share of the trivial loss that it removes, and the best.
+        """Return each network's fitness, each one's score for the history, and the best network.
 
         The best has no dead links, and its errors are kept for its validation.
         """
@@ -67,22 +67,20 @@ class TableJudge(Judge["TableTask"]):
         loss = (_loss(scored, errors) + _loss(unseen, unseen_errors)) / 2
         fitness, layout = -loss - self._link_costs(population), population.layout
         best = int(rank(self.device, fitness)[0])
-        winner = Population._of(
-            without_dead_links(population.genome(best), layout), layout, self.device
-        )
+        genome = without_dead_links(population.genome(best), layout)
+        winner = Population._of(genome, layout, self.device)
         self._known_errors = {winner: [own[best : best + 1] for own in unseen_errors]}
         return fitness, self._explained(scored, errors).mean(axis=1), winner
 
-    def validation(self, network: Population) -> Score:
+    def validation_score(self, network: Population) -> Score:
         self.evaluations += 1
         rows = _capped(self.task.validation)
-        explained = self._explained(rows, self._known_errors.get(network) or rows.errors(network))[
-            0
-        ]
+        errors = self._known_errors.get(network) or rows.errors(network)
+        explained = self._explained(rows, errors)[0]
         cost = 0 if self._has_many_outputs else float(self._link_costs(network)[0])
         return Score.of(network.device.to_host(explained) - _CHAMPION_LINK_COST * cost)
 
-    def lead(self, challenger: Policy, incumbent: Policy) -> Score:
+    def paired_gain(self, challenger: Policy, incumbent: Policy) -> Score:
         rows = _capped(self.task.validation)
         new, old = (rows.errors(self.network_of(each)) for each in (challenger, incumbent))
         gains = self._explained(rows, new) - self._explained(rows, old)
@@ -124,20 +122,17 @@ class TableJudge(Judge["TableTask"]):
     def typical_inputs(self, network: Population) -> Array:
         return network.device.xp.asarray(_capped(self.task.training).inputs)
 
-    def challenge(self, network: Population) -> None:
+    def validate(self, network: Population) -> None:
         policy = self.policy_of(network)
         if policy.links < int(network.links[0]):  # it was over the budget
             network = self.network_of(policy)
-        winner = better_of(self.champion, Champion(policy, self.validation(network)))
-        if (
-            winner is not self.champion
-            and not self._linear_model_holds(network)
-            and self._may_replace(winner)
-        ):
+        winner = better_of(self.champion, Champion(policy, self.validation_score(network)))
+        is_better = winner is not self.champion and not self._linear_model_holds(network)
+        if is_better and self._may_replace(winner):
             self.champion = winner
 
     def _linear_model_holds(self, challenger: Population) -> bool:
-        """A lower loss is not enough to unseat it, as that can come with a lower accuracy."""
+        """Return whether a linear champion is as accurate as a challenger with a lower loss."""
         if not (self._has_many_outputs and self.champion and _uses_hidden_nodes(challenger)):
             return False
         if _uses_hidden_nodes(holder := self.network_of(self.champion.policy)):
@@ -147,26 +142,26 @@ class TableJudge(Judge["TableTask"]):
 
     @property
     def _has_many_outputs(self) -> bool:
-        """Then a class has few rows, and evolution would take long to catch up with a line."""
+        """Whether classes are so many that evolution would take long to match a linear model."""
         return self.plan.layout.outputs > _MANY_OUTPUTS and not self.task.encoding.legacy
 
     def _start_linear(self, population: Population) -> None:
-        """Every network starts as the linear model, and a champion has to beat that."""
+        """Start every network as the linear model, which becomes the first champion."""
         layout = population.layout
         if not _holds_linear_models(layout):
             return
         linear = layout.resized(self._linear_model.genome(0)[None], self._linear_model.layout)
-        self.challenge(Population._of(linear[0], layout, self.device))
+        self.validate(Population._of(linear[0], layout, self.device))
         outputs = population.genes[..., layout.hidden :]
         outputs *= 0.01
         outputs += self.device.xp.asarray(linear[..., layout.hidden :])
 
     def _enter_baselines(self) -> None:
-        """Make a forecast beat the trivial and the linear model, as a close fit may well not."""
+        """Validate the trivial and the linear model, which can forecast better than a close fit."""
         if _holds_linear_models(layout := self.plan.layout):
             for model in (self._trivial(), self._linear_model):
                 genome = layout.resized(model.genome(0)[None], model.layout)[0]
-                self.challenge(Population._of(genome, layout, self.device))
+                self.validate(Population._of(genome, layout, self.device))
 
     @cached_property
     def _linear_model(self) -> Population:
@@ -189,17 +184,17 @@ class TableJudge(Judge["TableTask"]):
         descend(population, next_loss, steps, _RATE, settings.weight_decay / len(training))
 
     def _link_costs(self, population: Population) -> Array:
-        """In nats for each training row."""
+        """Return what each network's links cost, in nats for each training row."""
         return population.links * (self.settings.link_cost / len(self.task.training))
 
     def _explained(self, examples: Examples, errors: list[Array]) -> Array:
-        """[population, row], averaged over the targets."""
+        """Return the share[network, row] of the trivial loss that is removed, over all targets."""
         trivial = (error.mean() + 1e-12 for error in examples.errors(self._trivial()))
         shares = [1 - ours / theirs for ours, theirs in zip(errors, trivial, strict=True)]
         return cast(Array, sum(shares) / len(shares))
 
     def _trivial(self) -> Population:
-        """No links: the training rows' mean, or how common each class is."""
+        """Return a model with no links, which predicts the mean or each class's frequency."""
         layout = _linear(self.plan.layout)
         genome = np.zeros(layout.shape, np.float32)
         genome[0] = np.concatenate([t.trivial_outputs(a) for t, a, _ in self.task.training.placed])
@@ -207,7 +202,7 @@ class TableJudge(Judge["TableTask"]):
 
 
 def score_on(examples: Examples, network: Population) -> Score:
-    """Accuracy or R squared, averaged over the targets."""
+    """Return a network's accuracy or R squared on some rows, averaged over the targets."""
     pairs = zip(examples.targets, examples.scores(network), strict=True)
     return RowScore.of(np.mean([own[target.metric] for target, own in pairs], axis=0))
 
@@ -231,7 +226,7 @@ def _loss(examples: Examples, errors: list[Array]) -> Array:
 
 
 def _capped(examples: Examples, first: int = 0) -> Examples:
-    """All of them or, since rows are shuffled, a stretch that will do as well."""
+    """Return the rows or, if they are many, a stretch of them. They are already shuffled."""
     most = min(_SCORED_ROWS, _SCORED_OUTPUTS // examples.outputs)
     if len(examples) <= most:
         return examples

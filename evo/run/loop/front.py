@@ -1,4 +1,4 @@
-"""Networks that have been validated: the front of score against links, and its champion."""
+"""The Pareto front of validation score against links, from which the champion is chosen."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _MOST_MEMBERS = 8
 
 @dataclass(frozen=True, eq=False)
 class Champion:
-    """A network with its validation."""
+    """A validated network: the champion, or another member of the front."""
 
     policy: Policy
     validation: Score
@@ -26,7 +26,7 @@ class Champion:
 
     @property
     def merit(self) -> tuple[int, float]:
-        """Whichever fails fewer episodes is better, whatever its score."""
+        """The key by which networks compare: the episodes that did not fail, and then the score."""
         score = self.validation.score
         return (0, -math.inf) if math.isnan(score) else (self.validation.episodes, score)
 
@@ -35,7 +35,7 @@ Front = tuple[Champion, ...]  # from few links to many, each better than the las
 
 
 def better_of(champion: Champion | None, challenger: Champion) -> Champion:
-    """Return the one of higher merit. Raises EvoError if the only one has no score."""
+    """Return the network of higher merit. Raises EvoError if the only one has no score."""
     if champion and not challenger.merit > champion.merit:
         return champion
     if math.isnan(challenger.validation.score):
@@ -46,13 +46,13 @@ def better_of(champion: Champion | None, challenger: Champion) -> Champion:
 
 
 def front_among(networks: list[Champion]) -> Front:
-    """Return those that beat every network of their size or less. Of equals, the earlier stays."""
+    """Return the networks that beat all others of their size or less. A tie keeps the earlier."""
     front: list[Champion] = []
     by_merit = sorted(networks, key=lambda each: each.merit, reverse=True)
     for network in sorted(by_merit, key=lambda each: each.policy.links):
         if not front or network.merit > front[-1].merit:
             front.append(network)
-    better_of(None, front[-1])
+    better_of(None, front[-1])  # which raises if even the best has no score
     return tuple(each for each in front if not math.isnan(each.validation.score))
 
 

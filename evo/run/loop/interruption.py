@@ -1,4 +1,4 @@
-"""Ctrl-C, a scheduler's SIGTERM and a closing terminal's SIGHUP are one request: stop and save."""
+"""Treat Ctrl-C, SIGTERM and a closing terminal's SIGHUP as one request: stop and save."""
 
 import signal
 import sys
@@ -19,7 +19,7 @@ _heard = threading.Event()
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Each signal raises KeyboardInterrupt, unless the program handles or ignores it itself."""
+    """Have each signal raise KeyboardInterrupt, unless the program handles or ignores it itself."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     taken = [n for n in _DEFAULTS if in_main_thread and signal.getsignal(n) == _DEFAULTS[n]]
     previous = {number: signal.signal(number, _interrupt) for number in taken}
@@ -47,7 +47,10 @@ def interruptible() -> Iterator[None]:
 
 
 def repeat_interrupt() -> None:
-    """Python drops an exception raised in a destructor or a C callback, and a compiler has many."""
+    """Raise KeyboardInterrupt again if a signal has come.
+
+    Python drops an exception raised in a destructor or a C callback, of which LLVM has many.
+    """
     if _heard.is_set():
         raise KeyboardInterrupt
 

@@ -1,4 +1,8 @@
-"""A run's judge: it scores networks on the task, counts the cost, and keeps the champion."""
+"""A run's judge: it scores networks on the task, counts the cost, and keeps the champion.
+
+The champion is the network that the run would give now. The front is the best validated network of
+each size, from which the champion is chosen.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,6 +15,7 @@ import numpy as np
 from ...arrays import Array
 from ...kernels.device import Device
 from ...kernels.draws import stream
+from ...learn.distributions import Distribution
 from ...learn.rewiring import thinned_at_once
 from ...network.body import Body
 from ...network.policy import Policy
@@ -22,45 +27,60 @@ from ..records import Record, Score
 from .failures import Failures
 from .front import Champion, Front
 from .shaping import SurvivalRewards
+from .stopping import Progress
 
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
 
 AnyTask: TypeAlias = "Task | TableTask"
 OwnTask = TypeVar("OwnTask", bound=AnyTask)
-_CONFIRMING_ERRORS = 2  # standard errors
+_CONFIRMING_ERRORS = 2  # the standard errors by which a fine-tuned network must lead
 
 
 class OutOfSteps(Exception):
-    """Ends a generation that has passed the budget. Nothing of it is kept."""
+    """Raised when a generation passes the budget of steps. Nothing of that generation is kept."""
 
 
 class Judge(ABC, Generic[OwnTask]):
-    """Its attributes are replaced and never changed, so a shallow copy is a snapshot."""
+    """The interface through which the loop and its methods use a task.
+
+    Its attributes are replaced and never changed, so a shallow copy is a snapshot.
+    """
 
     def __init__(self, plan: Plan, task: OwnTask, device: Device) -> None:
         self.plan, self.settings, self.task, self.device = plan, plan.settings, task, device
-        self.generation = self.evaluations = self.env_steps = 0  # that are done
+        self.generation = self.evaluations = self.env_steps = 0  # done so far
         self.champion: Champion | None = None
-        self.front: Front = ()  # only episodes have one
-        self.first_score: float | None = None  # of the front's first member
-        self.changed_at = 0  # the generations that were done before the task was last edited
+        self.front: Front = ()  # empty for a table
+        self.first_score: float | None = None  # the run's first validation score
+        self.changed_at = 0  # the generation from which scores compare, if the task has changed
         self.interface = task.traits.interface
         self.warmed_up = False  # whether the interface's scaling has been measured
         self.survival_rewards = SurvivalRewards()
         self.opponents: Arrays = {}  # the archive of self-play
-        self.body: Body | None = None  # that a robot has now, if not its model's own
+        self.body: Body | None = None  # a robot's current body, if that is not its model's
         self.failures = Failures()
         self.max_steps = task.traits.max_steps  # it rises if episodes prove to end later
-        self.episode_length: float | None = None  # lately, where learners play whole episodes
+        self.episode_length: float | None = None  # the recent mean, where learners measure it
         self.deadline = math.inf  # by time.perf_counter
         self.step_limit = math.inf
-        self.tested: int | None = None  # the episodes of the latest test
+        self.tested: int | None = None  # the number of episodes in the latest test
         self.note: Callable[[str], None] = lambda _: None  # tells the user
 
     @property
     def validation_episodes(self) -> int:
         return self.settings.validation_episodes
+
+    @property
+    def distribution(self) -> Distribution:
+        """The distribution of a network's actions, by which pruning compares two networks."""
+        return Distribution(self.interface.heads, self.device)
+
+    def progress(self, history: list[Record], since: int = 0) -> Progress:
+        """Return what tells whether the champion has stalled, `since` a generation."""
+        assert self.champion
+        first = self.changed_at
+        return Progress(history, first, max(first, since), self.champion.validation)
 
     def begin_generation(self, history: list[Record]) -> None:
         """Measure whatever the next generation needs to know of the task."""
@@ -69,10 +89,10 @@ class Judge(ABC, Generic[OwnTask]):
         """Make ready for a later phase of the plan."""
 
     def improve_body(self, survivors: Callable[[], Population], phase: Phase) -> None:
-        """Let a body that evolves take a step, to suit the first and best of the survivors."""
+        """Adapt an evolving body to the best of the `survivors`. Only `--body` has one."""
 
     def end_generation(self) -> float:
-        """Return the score for the history, after the last challenge of a generation."""
+        """Return the history's validation score, once all the candidates have been validated."""
         assert self.champion
         return self.champion.validation.score
 
@@ -81,20 +101,20 @@ class Judge(ABC, Generic[OwnTask]):
         return {}
 
     def notice_changed_task(self) -> bool:
-        """On a resume, forget the old scores if the champion now scores otherwise, and say so."""
+        """Return whether the champion now scores otherwise, and if so forget the old scores."""
         return False
 
     @abstractmethod
-    def challenge(self, network: Population) -> None:
+    def validate(self, network: Population) -> None:
         """Validate a population of one, which becomes the champion if it does better."""
 
     @abstractmethod
-    def validation(self, network: Population) -> Score:
+    def validation_score(self, network: Population) -> Score:
         """Return the score of a population of one on the validation episodes or rows."""
 
     @abstractmethod
-    def lead(self, challenger: Policy, incumbent: Policy) -> Score:
-        """Return the paired difference of two networks' scores, on cases outside the test."""
+    def paired_gain(self, challenger: Policy, incumbent: Policy) -> Score:
+        """Return the challenger's score less the incumbent's, on cases outside the test."""
 
     @abstractmethod
     def test(self, network: Population) -> Score:
@@ -102,11 +122,11 @@ class Judge(ABC, Generic[OwnTask]):
 
     @abstractmethod
     def tuned(self, networks: Population) -> Population:
-        """Return a copy, after some training by gradient."""
+        """Return a copy of these networks, after some training by gradient."""
 
     @abstractmethod
     def typical_inputs(self, network: Population) -> Array:
-        """Return a sample of what this network meets, as [row, input] in no order."""
+        """Return a sample of the inputs that this network meets, as [row, input] in no order."""
 
     def details(self, network: Population) -> dict[str, Any]:
         """Return any figures to report beside its test."""
@@ -139,7 +159,7 @@ class Judge(ABC, Generic[OwnTask]):
         return np.random.default_rng(stream(self.settings.seed, purpose, self.evaluations))
 
     def _may_replace(self, challenger: Champion) -> bool:
-        """Whether a network that validates better may replace one that the user is fine-tuning.
+        """Return whether a challenger may replace a champion that the user is fine-tuning.
 
         Fine-tuning a good network often gives one that is slightly worse, and one of those soon
         validates better by luck. So its lead must hold on other cases too.
@@ -150,5 +170,5 @@ class Judge(ABC, Generic[OwnTask]):
             return True
         if challenger.merit <= held.merit:
             return False
-        gain = self.lead(challenger.policy, held.policy)
+        gain = self.paired_gain(challenger.policy, held.policy)
         return gain.score > _CONFIRMING_ERRORS * gain.standard_error

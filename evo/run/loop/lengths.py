@@ -1,7 +1,8 @@
-"""An environment with no time limit: its episodes are cut only where no end can be found."""
+"""Find how long episodes may be in an environment that has no time limit of its own."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _TEST_PROBE_SHARE, _SHORTEST_TEST_PROBE = 1 / 2, 16  # of a test's steps; times 
 
 
 def training_probe(history: list[Record], max_steps: int) -> int | None:
-    """Return the steps for which to look for an end now, if a run's steps have doubled."""
+    """Return the steps for which to look for an episode's end, each time a run's steps double."""
     before, now = [0, 0, *(record.env_steps for record in history[-2:])][-2:]
     steps = int(_PROBE_SHARE * now)
     is_due = now.bit_length() > before.bit_length() and max_steps < steps <= 2 * LONGEST_EPISODE
@@ -45,16 +46,16 @@ def tested_to_the_end(
         evaluator.cut_at(limit)
         return Outcome(*map(network.device.to_host, played(method, network, interface, some)))
 
+    def steps_of(seed: int, limit: int) -> Array:
+        return play(evaluator.play, [seed], limit).steps
+
     while True:
         outcome, longer = play(evaluator.test, seeds, max_steps), None
         if len(cut := np.flatnonzero(outcome.steps[0] >= max_steps)):
             probe = max(_TEST_PROBE_SHARE * outcome.steps.sum(), _SHORTEST_TEST_PROBE * max_steps)
+            probe = int(min(probe, max(LONGEST_EPISODE, 2 * max_steps)))
             with suppress(OutOfTime):
-                longer = longer_limit(
-                    lambda limit, first=seeds[cut[0]]: play(evaluator.play, [first], limit).steps,  # type: ignore[misc]
-                    max_steps,
-                    int(min(probe, max(LONGEST_EPISODE, 2 * max_steps))),
-                )
+                longer = longer_limit(partial(steps_of, seeds[cut[0]]), max_steps, probe)
         if not longer:
             evaluator.cut_at(max_steps)
             return outcome, max_steps

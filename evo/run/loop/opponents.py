@@ -30,7 +30,7 @@ def archive_of(members: Array, rating: float = 0.0, generation: int = 0) -> Arra
 
 
 def opponents_of(judge: "Arena", latest: Array | None) -> Opponents | None:
-    """Return the archive's members and, for half of the games, any `latest` genome."""
+    """Return the opponents: the archive's members and, in half of the games, `latest`."""
     members = [*judge.opponents.get("genes", ()), *([] if latest is None else [latest])]
     if not members:
         return None

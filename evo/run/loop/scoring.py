@@ -1,6 +1,6 @@
-"""Which episodes are played for what. Training, validation and test episodes never overlap."""
+"""The seeds of training, validation and test episodes, which never overlap, and the final test."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -19,22 +19,51 @@ from ...tasks.traits import Kind
 from ..records import MatchScore, Score
 from .failures import first_failed_seed, too_many_failures
 from .lengths import tested_to_the_end
-from .terms import mean_terms
 
 Purpose = Literal["warm-up", "training", "validation", "test"]
 _PURPOSES: tuple[Purpose, ...] = ("warm-up", "training", "validation", "test")
 _COMPARED_SEEDS, _COMPARED_VALUES, _ROUNDING = 7, 2**18, 1e-12
+_OTHER_TERMS = "(other)"
+_TERM_ROUNDING = 1e-3  # of the terms' total size, which allows for float32 sums over long episodes
 _OTHER_DATA = "--test-env-arg scores it on other data"
 
 
 def episode_seeds(seed: int, purpose: Purpose, count: int, generation: int = 0) -> range:
-    """Seeds below 2**31, whose remainder modulo four tells their purpose."""
+    """Return seeds below 2**31, whose remainder modulo four tells their purpose."""
     first = 4 * (int(stream(seed, purpose, generation)) % 2**28) + _PURPOSES.index(purpose)
     return range(first, first + 4 * count, 4)
 
 
+def mean_of(of_episodes: Array) -> Array:
+    """Average values[network, episode, ...] over the episodes."""
+    with np.errstate(invalid="ignore"):  # opposite infinities make a NaN, which is dropped
+        means: Array = of_episodes.mean(axis=1, dtype=np.float64)
+    return means
+
+
+def paired_difference(returns: Array, others: Array) -> Score:
+    """Return the mean difference between two networks' returns on the same episodes."""
+    with np.errstate(invalid="ignore"):
+        return Score.of(returns - others)
+
+
+def mean_terms(names: Sequence[str], terms: Array, returns: Array) -> dict[str, float]:
+    """Return the mean of each reward term, over the episodes of terms[episode, term] that count.
+
+    What they leave of the score, as when a wrapper changes the reward, is one more term.
+    """
+    if not (names and (counts := np.isfinite(returns)).any()):
+        return {}
+    means = mean_of(terms[counts].T).tolist()
+    named = {name: mean for name, mean in zip(names, means, strict=True) if np.isfinite(mean)}
+    left = float(returns[counts].mean(dtype=np.float64)) - sum(named.values())
+    if abs(left) > _TERM_ROUNDING * sum(map(abs, named.values())):
+        named[_OTHER_TERMS] = named.get(_OTHER_TERMS, 0) + left
+    return named
+
+
 class Test(NamedTuple):
-    """A network's test, episode by episode."""
+    """The results of a network's test episodes."""
 
     score: Score
     seeds: range  # of the episodes that were played
@@ -90,7 +119,7 @@ def held_out_score(
 def _meaning(
     task: Task, network: Population, interface: Interface, score: Score, seeds: range
 ) -> str | None:
-    """Say what a score is, unless it is from episodes that the search never met."""
+    """Describe what a test score means, or return None if its episodes were truly held out."""
     tested = task.tested
     traits, is_steady = tested.traits, score.deviation <= _ROUNDING * abs(score.score)
     if traits.kind is not Kind.ENVIRONMENT or traits.has_rivals:
@@ -108,7 +137,7 @@ def _meaning(
 
 
 def _is_repeated(task: Task, network: Population, interface: Interface, seeds: range) -> bool:
-    """Whether a network sees and earns the same in training episodes as in a test episode."""
+    """Return whether a network sees and earns the same in training episodes as in a test one."""
     compared = [seeds[0], *episode_seeds(seeds[0], "training", _COMPARED_SEEDS)]
     steps = min(task.traits.length or 0, max(_COMPARED_VALUES // interface.inputs, 1))
     first = None
@@ -123,7 +152,7 @@ def _is_repeated(task: Task, network: Population, interface: Interface, seeds: r
 
 
 def match_score(outcome: Outcome, device: Device) -> MatchScore:
-    """The other's return is a descriptor, and so float32."""
+    """Return the wins, draws and losses. The opponent's return is a float32 descriptor."""
     returns, others = device.to_host(outcome.returns), device.to_host(outcome.descriptors)[..., -1]
     return MatchScore.against(returns.astype(np.float32), others)
 

@@ -1,4 +1,4 @@
-"""Whether a phase or a run is over. The history holds all that this depends on."""
+"""The rules that end a phase or a run. They depend only on the history and the champion."""
 
 import math
 from typing import NamedTuple
@@ -13,6 +13,8 @@ _FAR_LARGER = 1000
 
 
 class Progress(NamedTuple):
+    """The scores that tell whether a search has stalled."""
+
     history: list[Record]
     first: int  # the first record whose validation compares with today's
     since: int  # the first that counts towards a plateau
@@ -20,6 +22,7 @@ class Progress(NamedTuple):
 
 
 def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
+    """Return whether the champion has gained too little lately, or the phase has run its length."""
     history, first, since, validation = progress
     if len(history) - since >= (plateau.most_generations or math.inf):
         return True
@@ -38,7 +41,7 @@ def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
 
 
 def _ordinary_gain(history: list[Record]) -> float:
-    """All the gain so far, less the escape from a penalty, which may have any size.
+    """Return the gain so far, less the escape from a penalty, which may have any size.
 
     That escape is the largest single gain, and any from scores far larger than today's.
     """
@@ -48,13 +51,13 @@ def _ordinary_gain(history: list[Record]) -> float:
 
 
 def clears(target: float, validation: Score, test_episodes: int) -> bool:
-    """Whether the test, with its own noise, should not fall below the target."""
+    """Return whether a validation is so far above the target that the test should reach it too."""
     noise = math.sqrt(1 / validation.episodes + 1 / test_episodes)
     return validation.score - _MARGIN * validation.deviation * noise >= target
 
 
 def spent_budget(stopping: Stopping, progress: Progress) -> str | None:
-    """The name of the setting that has run out, if any."""
+    """Return the name of the setting that has run out, if any."""
     history, validation = progress.history, progress.validation
     at_target = stopping.target is not None and validation.score >= stopping.target
     plateau = stopping.plateau_at_target if at_target else stopping.plateau
@@ -69,7 +72,7 @@ def spent_budget(stopping: Stopping, progress: Progress) -> str | None:
 
 
 def seconds_left(stopping: Stopping, history: list[Record]) -> float | None:
-    """At most, going by the recent pace. Only a budget makes it knowable."""
+    """Estimate the most seconds that the run has left, if a budget bounds them."""
     latest, estimates = history[-1], []
     if stopping.seconds is not None:
         estimates.append(max(0, stopping.seconds - latest.seconds))

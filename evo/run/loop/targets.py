@@ -1,4 +1,4 @@
-"""Which behaviours an archive's learners aim at, and how strictly.
+"""Choose the behaviours that an archive's learners aim at, and how strictly they must.
 
 A strict learner fills the grid, and a lenient one finds high scores. Each tends to settle on one
 family of gaits. So two more aim at opposite corners of the grid, which favour different feet.
@@ -17,17 +17,17 @@ _LENIENCE = 2  # the factor by which the lenient learner may stray further
 _CORNER_LENIENCE = 2.4  # the same for a corner's, over the root of the count of descriptors
 
 
-class _Terms(NamedTuple):
-    """How targets are drawn and paid for."""
+class _Rules(NamedTuple):
+    """The constants with which targets are drawn and rewarded."""
 
     beyond: float  # the share of the grid's span by which they may lie outside it
     span: float  # by which errors are divided, in spans of the grid
     bonus: float  # for a strict learner's step on target, in mean rewards of a good elite's steps
 
 
-_BOUNDED = _Terms(beyond=0.1, span=1, bonus=0.3)
+_BOUNDED = _Rules(beyond=0.1, span=1, bonus=0.3)
 # The grid must grow, and the task's own reward may pull away from the target, as from one behind.
-_UNBOUNDED = _Terms(beyond=0.3, span=2, bonus=3)
+_UNBOUNDED = _Rules(beyond=0.3, span=2, bonus=3)
 
 
 def aims_for(
@@ -42,22 +42,22 @@ def aims_for(
 
     The descriptors cannot leave any `bounds`.
     """
-    terms, fitness = _BOUNDED if bounds else _UNBOUNDED, archive["fitness"]
+    rules, fitness = _BOUNDED if bounds else _UNBOUNDED, archive["fitness"]
     low, high = archive["edges"][:, [0, -1]].T
     spans = np.maximum(high - low, 1e-6)
-    places = _places(starts, (archive["descriptors"] - low) / spans, terms.beyond, random)
+    places = _places(starts, (archive["descriptors"] - low) / spans, rules.beyond, random)
     reward = abs(np.quantile(fitness, [0.5, 0.9])).max() / max_steps
 
     def aim(own: Array, lenience: float = 1, bonus: float = 0) -> Aim:
         targets = low + spans * own
         return Aim(
             np.clip(targets, *np.transpose(bounds)) if bounds else targets,
-            np.tile(lenience * terms.span * spans, (starts, 1)),
+            np.tile(lenience * rules.span * spans, (starts, 1)),
             np.full(starts, bonus),
         )
 
     corner = abs(places - 0.5) * (-1) ** np.arange(len(spans))
-    kinds = [aim(places, bonus=terms.bonus * reward), aim(places, _LENIENCE)]
+    kinds = [aim(places, bonus=rules.bonus * reward), aim(places, _LENIENCE)]
     kinds += [aim(0.5 + side * corner, _CORNER_LENIENCE / len(spans) ** 0.5) for side in (-1, 1)]
     count = min(learners, len(kinds))
     return [kinds[learner * count // learners] for learner in range(learners)]

@@ -1,11 +1,10 @@
-"""Have a run's evaluator train some learners, wherever it can, and count what that cost."""
+"""Split the training of learners into jobs, have the evaluator run them, and count the cost."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +26,8 @@ if TYPE_CHECKING:
 
 _ALL_STARTS = 2**26
 # A compiled episode's start takes longer to make than to play, so it is used many times.
-KEPT_STARTS, _NEW_STARTS = 1024, 64  # the second in each generation
+KEPT_STARTS = 1024
+_NEW_STARTS = 64  # that replace the oldest of those in each generation
 
 
 def train(
@@ -59,14 +59,12 @@ def train(
     steps = min(steps, judge.step_limit - judge.env_steps + 1)
     deadline = time.time() + judge.deadline - time.perf_counter()
     limits = hyperparameters.iterations, steps, deadline
-    own_aims: list[Aim | None] = list(aims) or [None for _ in range(count)]
     jobs = []
-    for _, alike in groupby(range(count), lambda learner: id(own_aims[learner])):
-        start, end = (numbers := list(alike))[0], numbers[-1] + 1
-        for first in range(start, end, at_once):
-            own = {name: array[first : min(first + at_once, end)] for name, array in state.items()}
-            jobs.append(Training(own, *shared, key, first, *limits, own_aims[first]))
-    latest = None
+    for batch in _batches(count, at_once, aims):
+        own = {name: array[batch] for name, array in state.items()}
+        aim = aims[batch.start] if aims else None
+        jobs.append(Training(own, *shared, key, batch.start, *limits, aim))
+    latest = None  # in self-play, the first learner is also an opponent
     if judge.task.traits.has_rivals:
         is_new = not device.to_host(state["counts"]).any()
         learners = Learners(state, layout, judge.interface, device, hyperparameters)
@@ -93,3 +91,12 @@ def train(
 
     state = {name: joined([each.state[name] for each in done]) for name in done[0].state}
     return state, state["average"], [each.played.returns for each in done]
+
+
+def _batches(count: int, most: int, aims: Sequence[Aim]) -> Iterator[slice]:
+    """Split the learners into batches of at most so many neighbours, which share any aims."""
+    first = 0
+    for end in range(1, count + 1):
+        if end == count or end - first == most or (aims and aims[end] is not aims[first]):
+            yield slice(first, end)
+            first = end

@@ -1,4 +1,4 @@
-"""Random networks play before the search, to fix the scaling of inputs and outputs for good.
+"""The warm-up: random networks play before the search, to fix the scaling of inputs and outputs.
 
 A scaling that went on changing would change what the parents do.
 """
@@ -26,6 +26,8 @@ Play = Callable[[Population, Interface, range, Array | None], Outcome]
 
 
 class Measurement(NamedTuple):
+    """The scaling that a warm-up has found, and what else it has seen."""
+
     interface: Interface
     survival_rewards: SurvivalRewards
     best_return: float  # of any of the networks
@@ -34,13 +36,15 @@ class Measurement(NamedTuple):
 
 @dataclass(frozen=True)
 class WarmUp:
+    """Some random networks, and the means to play them."""
+
     networks: Population
-    episodes: int  # that each plays, and how often they do
+    episodes: int  # that each network plays in a round, and also the number of rounds
     play: Play
     seed: int
 
     def measure(self, interface: Interface, action_sizes: tuple[float, ...]) -> Measurement:
-        """Actions are narrowed to whichever size gains clearly more than their whole range does.
+        """Scale the inputs, and narrow the actions if a size gains clearly more than their range.
 
         Gains are counted from a network that does nothing, so a flat reward narrows nothing.
         """
@@ -63,17 +67,15 @@ class WarmUp:
         return best if gain > 2 * max(whole.best_return - baseline, 0) else whole
 
     def _standardise(self, interface: Interface) -> Measurement:
-        """Again, because unscaled observations can saturate the networks into a constant action."""
+        """Standardise the inputs in several rounds, since unscaled ones can saturate a network."""
         for attempt in range(self.episodes):
             inputs, returns, steps, rewards = self._sample(interface, self._seeds(attempt))
             interface = standardised(interface, inputs, self.networks.layout.biased)
-        survival_rewards = SurvivalRewards.measured(rewards, steps)
-        return Measurement(
-            without_needless_offsets(interface), survival_rewards, _best_mean(returns)
-        )
+        interface = without_needless_offsets(interface)
+        return Measurement(interface, SurvivalRewards.measured(rewards, steps), _best_mean(returns))
 
     def _sample(self, interface: Interface, seeds: range) -> list[Array]:
-        """Inputs as [sample, input], and the returns, steps and rewards of every episode.
+        """Play, and return inputs[sample, input] with each episode's return, steps and rewards.
 
         A wide network plays a few genomes at a time, and a random sample of their steps is kept.
         """

@@ -1,1 +1,1 @@
-"""Smaller networks than the champion: pruning, and the Pareto front."""
+"""Work on a run's results: pruning a champion, testing a Pareto front, measuring an archive."""

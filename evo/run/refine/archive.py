@@ -11,9 +11,8 @@ from ...search.strategies.map_elites import MapElites
 from ...storage import Arrays
 from ...tables.words import counted
 from ..config.budgets import archive_episodes
-from ..loop.episodic import mean_of
 from ..loop.evolution import Evolution
-from ..loop.scoring import episode_seeds
+from ..loop.scoring import episode_seeds, mean_of
 from ..records import Observer
 
 

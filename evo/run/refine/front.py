@@ -18,6 +18,8 @@ _TRIED_OF_EACH_SIZE = 3
 
 
 class Member(NamedTuple):
+    """A network on the front, with its validation score and any test score."""
+
     policy: Policy
     validation: Score
     test: Score | None
@@ -48,7 +50,7 @@ def front_of_survivors(evolution: Evolution) -> list[Member]:
     bar = -math.inf
     for policy in sorted(policies, key=lambda policy: policy.links):
         repeat_interrupt()
-        validation = judge.validation(judge.network_of(policy))
+        validation = judge.validation_score(judge.network_of(policy))
         if validation.score > bar:
             best[policy.links], bar = (policy, validation), validation.score
     front = []
@@ -62,10 +64,8 @@ def _candidates(evolution: Evolution) -> Iterator[Array]:
     """Yield the fittest few of each size, unless a smaller one is fitter."""
     if "fitness" not in evolution.state:  # the run ended within its warm start
         return
-    networks, fitness = (
-        evolution.method.strategy.parents(evolution.state),
-        evolution.state["fitness"],
-    )
+    networks = evolution.method.strategy.parents(evolution.state)
+    fitness = evolution.state["fitness"]
     links, bar = networks.device.to_host(networks.links), -math.inf
     for size in np.unique(links):
         alike = np.flatnonzero((links == size) & (fitness >= bar))

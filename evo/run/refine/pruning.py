@@ -1,4 +1,4 @@
-"""A champion with fewer links: so many, or as few as hold its validation score."""
+"""Prune a champion to a given number of links, or to as few as hold its validation score."""
 
 import math
 import time
@@ -8,7 +8,6 @@ import numpy as np
 
 from ...errors import UsageError
 from ...kernels.draws import stream
-from ...learn.distributions import Distribution
 from ...learn.rewiring import thinned_at_once
 from ...learn.thinning import link_count, thinned
 from ...network.policy import Policy
@@ -24,18 +23,18 @@ _TOLERANCE = 0.01  # of the score
 
 
 def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Observer) -> Policy:
+    """Return the champion with at most so many `links`, or with "fewest", as few as will do."""
     layout, device = judge.plan.layout, judge.device
     (genome,) = layout.resized(champion.genome[None], champion.layout)
     random = np.random.default_rng(stream(judge.settings.seed, "pruning"))
-    distribution = Distribution(judge.interface.heads, device)
     network = Population._of(without_dead_links(genome, layout), layout, device)
 
     def cut_to(count: int) -> Population:
         repeat_interrupt()
-        return thinned(network, count, judge.typical_inputs(network), distribution, random)
+        return thinned(network, count, judge.typical_inputs(network), judge.distribution, random)
 
     def holds(candidate: Population) -> bool:
-        score = judge.validation(candidate).score
+        score = judge.validation_score(candidate).score
         observer.announce(f"{link_count(candidate):,} links validate at {score:.5g}")
         return score >= lowest
 
@@ -46,14 +45,11 @@ def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Obse
     elif isinstance(links, int):
         network = cut_to(links)
     else:
-        lowest = _lowest_that_holds(judge.validation(network), judge.plan.threshold)
+        lowest = _lowest_that_holds(judge.validation_score(network), judge.plan.threshold)
         share, failures = _FIRST_SHARE, 0
         deadline = time.perf_counter() + (judge.plan.stopping.seconds or math.inf)
-        while (
-            failures < _FAILURES
-            and time.perf_counter() < deadline
-            and (count := link_count(network))
-        ):
+        while failures < _FAILURES and time.perf_counter() < deadline and link_count(network):
+            count = link_count(network)
             candidate = cut_to(goal := int(count * share))
             if holds(candidate) or holds(candidate := judge.tuned(candidate)):
                 network = candidate
@@ -69,7 +65,8 @@ def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Obse
 
 
 def _lowest_that_holds(original: Score, threshold: float | None) -> float:
+    """Return the lowest score that a pruned network may have. A solved task must stay solved."""
     lowest = original.score - max(original.standard_error, _TOLERANCE * abs(original.score))
-    return (
-        max(lowest, threshold) if threshold is not None and original.score >= threshold else lowest
-    )
+    if threshold is not None and original.score >= threshold:
+        return max(lowest, threshold)
+    return lowest

@@ -29,6 +29,8 @@ _TERM = "reward/"  # begins a term's column, so that no name is a formula or ano
 
 
 class _File:
+    """An attribute that gives the path of one file in a run directory."""
+
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -37,6 +39,8 @@ class _File:
 
 
 class RunDirectory(AnchoredPath):
+    """The paths of a run's files, its lock, and the reading and writing of its CSV files."""
+
     config = _File("config.toml")
     history = _File("history.csv")
     champion = _File(CHAMPION_FILE)
@@ -54,7 +58,7 @@ class RunDirectory(AnchoredPath):
 
     @classmethod
     def named_after(cls, task: str, runs: Path) -> "RunDirectory":
-        """Make the first free one of runs/TASK, runs/TASK-2 and so on."""
+        """Make a directory with the first free name among runs/TASK, runs/TASK-2 and so on."""
         stem = re.sub(r"\.[a-zA-Z]+$", "", task.rpartition(":")[2])  # a table's file name
         name = re.sub(r"[^\w-]+", "-", stem).strip("-").lower()[:80] or "run"
         for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
@@ -69,17 +73,15 @@ class RunDirectory(AnchoredPath):
         return cls(path)
 
     def require_unused(self) -> None:
-        """What a run leaves when it is killed before its first checkpoint does not count."""
+        """Refuse a folder that holds more than a run leaves if killed before its checkpoint."""
 
         def is_leftover(path: Path) -> bool:
-            return path == partial_of(self.checkpoint) or (
-                path == self.history and not path.stat().st_size
-            )
+            is_empty_history = path == self.history and not path.stat().st_size
+            return is_empty_history or path == partial_of(self.checkpoint)
 
         with writing(self.path):
-            if self.path.exists() and not (
-                self.path.is_dir() and all(map(is_leftover, self.path.iterdir()))
-            ):
+            is_empty = self.path.is_dir() and all(map(is_leftover, self.path.iterdir()))
+            if self.path.exists() and not is_empty:
                 resume = ", or continue it with evolve resume" * self.checkpoint.exists()
                 raise UsageError(
                     f"{self.path} is already in use; choose another output folder{resume}"
@@ -87,7 +89,7 @@ class RunDirectory(AnchoredPath):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the run's only writer. The lock is on the history, and ends with its process."""
+        """Lock the run against other writers, by a lock on its history that a crash releases."""
         with writing(self.path):
             self.path.mkdir(parents=True, exist_ok=True)
         with holding(self.history, os.O_RDWR | os.O_CREAT | os.O_APPEND) as descriptor:
@@ -112,7 +114,7 @@ class RunDirectory(AnchoredPath):
             self.path.rmdir()
 
     def write_history(self, history: list[Record]) -> None:
-        """In place, which keeps the lock. The checkpoint holds the durable copy."""
+        """Rewrite history.csv in place, which keeps the lock. The checkpoint has a safe copy."""
         self._terms = list(term_columns(history))
         header = [*Record._fields, *(_quoted(_TERM + name) for name in self._terms)]
         text = "".join(map(_line, [header, *map(self._cells, history)]))
@@ -142,7 +144,7 @@ class RunDirectory(AnchoredPath):
         _write_table(self.archive, [columns, *zip(*columns.values(), strict=True)])
 
     def write_front(self, members: Sequence[tuple[Policy, Score, Score | None]]) -> None:
-        """A champion file for each (policy, validation, test), in place of any earlier front."""
+        """Replace front.csv, and save a champion file for each (policy, validation, test)."""
         paths = [self.front_folder / f"{policy.links}-links.safetensors" for policy, *_ in members]
         require_held(self.path)
         with writing(self.front_folder):

@@ -26,13 +26,15 @@ _SPLIT = "split", "split_seed", "validation_share", "test_share", "test_latest"
 
 @dataclass(frozen=True)
 class EarlierRun:
+    """The networks of a run that a new one starts `--from`."""
+
     champion: Policy
     genes: Array  # the champion first, then the survivors, best first
     split: dict[str, Any] = field(default_factory=dict)  # the settings that split a table's rows
 
     @classmethod
     def load(cls, path: Path) -> "EarlierRun":
-        """From a run directory, or from a champion file alone."""
+        """Read a run directory, or a champion file alone."""
         run = RunDirectory(path)
         champion = Policy.load(champion_path(path))
         genes = [champion.genome[None]]
@@ -43,12 +45,13 @@ class EarlierRun:
         return cls(champion, np.concatenate(genes), split)
 
     def inherited(self, settings: Settings) -> dict[str, Any]:
-        """The settings that carry over, unless they are given anew."""
+        """Return the settings that carry over, unless they are given anew."""
         kept = self.network(settings.strategy_class)
         kept |= {"body": "keep"} if self.champion.body else {}
         return kept | self.split if settings.target else kept  # training rows must not be tested on
 
     def network(self, kind: type[Strategy]) -> dict[str, Any]:
+        """Return the champion's activations, biases and memory, as settings for this strategy."""
         champion = self.champion
         network = champion.info.get("network", {})
         used = ACTIVATION_NAMES if champion.layout.mixed else ["tanh"]
@@ -72,7 +75,7 @@ class EarlierRun:
         return [name for name, value in split.items() if getattr(settings, name) != value]
 
     def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:
-        """What carries over although the settings or the task say otherwise."""
+        """Yield a warning for each thing that carries over against the new settings or task."""
         changed = self._changed_split(settings)
         if settings.target and (changed or task_info["split"]["may_overlap"]):
             yield (
@@ -88,7 +91,7 @@ class EarlierRun:
             )
 
     def interface_for(self, task: Interface) -> Interface:
-        """The new task's spaces, with the scaling that the old weights expect."""
+        """Return the new task's spaces, with the scaling that the old weights expect."""
         old = self.champion.interface
         choices = [[head[0] for head in each.heads] for each in (old, task)]
         if (old.inputs, old.memory) != (task.inputs, task.memory) or choices[0] != choices[1]:
@@ -99,7 +102,7 @@ class EarlierRun:
         return task.with_arrays(old.arrays())
 
     def genes_for(self, layout: Layout, most: int) -> Array:
-        """Further hidden nodes come last and have no links, so each network acts as it did."""
+        """Return the best genomes in a new layout. Added nodes have no links, so change nothing."""
         old = self.champion.layout
         is_as_deep = len(layout.layers) == len(old.layers)
         if layout.layers and not (is_as_deep and all(map(operator.ge, layout.layers, old.layers))):

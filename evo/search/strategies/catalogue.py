@@ -33,7 +33,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
 
 
 def strategy_kind(given: Any) -> type[Strategy]:
-    """The strategy that a name stands for, or a user's own class."""
+    """Return the class that a strategy's name stands for, or a user's own class."""
     if isinstance(given, type) and issubclass(given, Strategy):
         return given
     name: str = one_of("auto", *STRATEGIES)("strategy", given)
@@ -45,7 +45,7 @@ def strategy_name(kind: type[Strategy]) -> str:
 
 
 def options_for(kind: type[Strategy], layout: Layout, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, and those whose default differs for layers."""
+    """Return the options that were given, with the defaults that differ for layered networks."""
     if not layout.layers:
         return dict(given)
     if issubclass(kind, Neat):
@@ -55,7 +55,5 @@ def options_for(kind: type[Strategy], layout: Layout, given: Mapping[str, Any]) 
             f"direct links need a node in each layer for each of the {layout.outputs} outputs; "
             "widen the layers, or give hidden in their place"
         )
-    defaults = {"link_density": 1.0}
-    return {name: defaults[name] for name in defaults.keys() & checks_of(kind.Options)} | dict(
-        given
-    )
+    dense = {"link_density": 1.0} if "link_density" in checks_of(kind.Options) else {}
+    return dense | dict(given)

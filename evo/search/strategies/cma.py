@@ -1,4 +1,4 @@
-"""`cma`: CMA-ES with negative weights, as in Hansen's tutorial (arXiv 1604.00772)."""
+"""The strategy `cma`: CMA-ES with negative weights, after Hansen (arXiv 1604.00772)."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class CmaOptions(GaussianOptions):
 
 
 class Cma(Gaussian):
-    """With more than `max_correlated` genes, only the covariance's diagonal is learnt.
+    """CMA-ES, which learns only the covariance's diagonal beyond `max_correlated` genes.
 
     Then `covariance` is a vector and there are no `axes`. Either way, `scales` are the deviations
     along the axes.
@@ -51,19 +51,18 @@ class Cma(Gaussian):
         rates = _rates(count, genes, is_full)
         offsets /= sigma
         rotated = offsets @ self._on_device(state["axes"]) if is_full else offsets
-        lengths = np.sqrt(
-            to_host(np.einsum("sg,sg,g->s", rotated, rotated, self._on_device(scales**-2)))
-        )
+        squares = np.einsum("sg,sg,g->s", rotated, rotated, self._on_device(scales**-2))
+        lengths = np.sqrt(to_host(squares))
         # No sample is this long, but one that training has carried away can be.
         clipping = np.minimum(1, (2 * math.sqrt(genes) + 4) / (lengths + 1e-30))
         rescaling = np.where(rates.weights < 0, genes / (lengths**2 + 1e-8), clipping**2)
-        weights = rates.weights * rescaling
+        weights = self._on_device(rates.weights * rescaling)
         recombination = self._on_device(np.maximum(rates.weights, 0) * clipping)
         move = to_host(recombination @ offsets).astype(float)  # of the mean, in units of sigma
         scatter = to_host(
-            np.einsum("s,sg,sg->g", self._on_device(weights), offsets, offsets)
-            if not is_full
-            else (offsets.T * self._on_device(weights)) @ offsets
+            (offsets.T * weights) @ offsets
+            if is_full
+            else np.einsum("s,sg,sg->g", weights, offsets, offsets)
         )
 
         whitened = state["axes"] @ (move @ state["axes"] / scales) if is_full else move / scales

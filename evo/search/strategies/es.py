@@ -1,4 +1,4 @@
-"""`es`: a natural evolution strategy, with mirrored samples and a deviation for each gene."""
+"""The strategy `es`: a natural evolution strategy, with a deviation for each gene."""
 
 import math
 
@@ -20,7 +20,7 @@ class Es(Gaussian):
         return {"step": np.full(genes, self.options.initial_step)}
 
     def sampled(self, state: State, generation: int) -> Population:
-        """Opposite samples cancel much of each other's noise."""
+        """Return mirrored samples, which cancel much of each other's noise."""
         gaussian = state["centre"], state["free"], state["step"]
         return Samples(self.operators, self.size, *gaussian, generation)
 

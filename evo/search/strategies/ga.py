@@ -1,4 +1,4 @@
-"""`ga`: a genetic algorithm in which each child draws its own mutation step size."""
+"""The strategy `ga`: a genetic algorithm in which each child draws its own mutation step size."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -43,7 +43,7 @@ class GaOptions(Selection, Variation):
 
 
 class Ga(Plain):
-    """Only the best few breed, and each child draws its own step size from a wide range.
+    """A genetic algorithm with truncation selection, and a random step size for each child.
 
     A step size that is inherited collapses under noisy fitness, where standing still looks safe.
     One drawn afresh keeps both small and large mutations in every generation.

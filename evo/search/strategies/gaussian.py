@@ -1,4 +1,4 @@
-"""What `es` and `cma` share: a Gaussian over one wiring's weights, which moves and restarts."""
+"""The base of `es` and `cma`: a Gaussian over one wiring's weights, which moves and restarts."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -33,8 +33,9 @@ class GaussianOptions(Initialisation):
 
 
 class Gaussian(Strategy):
-    """The last genome of a generation is the best of the one before, and the rest are samples.
+    """A strategy that samples its genomes from a Gaussian.
 
+    The last genome of a generation is no sample, but the best of the generation before.
     In the state, `centre` is the mean, as a whole genome; `free` lists the genes that are sampled;
     and `step` is the standard deviation.
     """
@@ -47,19 +48,19 @@ class Gaussian(Strategy):
 
     @abstractmethod
     def initial_state(self, genes: int) -> State:
-        """The rest of the state at a start, which includes `step`."""
+        """Return the subclass's part of the state at a start, which includes `step`."""
 
     @abstractmethod
     def sampled(self, state: State, generation: int) -> Population:
-        """A population whose every genome but the last is a sample."""
+        """Return a population in which every genome but the last is a sample."""
 
     @abstractmethod
     def updated(self, state: State, population: Population, ranking: Array) -> tuple[Array, State]:
-        """The free genes' move and what else changes, from two or more samples, best first."""
+        """Return the mean's move and the state's other changes, given two or more samples."""
 
     @abstractmethod
     def largest_deviation(self, state: State) -> float:
-        """Of the samples, along any axis."""
+        """Return the samples' largest standard deviation along any axis."""
 
     def ask(self, state: State, generation: int) -> Population:
         state = state or self._random_start(0)
@@ -109,24 +110,22 @@ class Gaussian(Strategy):
 
     def _random_start(self, attempt: int) -> State:
         wiring = Initialisation(self.options.link_density)
-        draws = (
-            self.operators.initialise(1, each, attempt).genome(0) for each in (self.options, wiring)
-        )
-        genome, present = draws
+        genome = self.operators.initialise(1, self.options, attempt).genome(0)
+        present = self.operators.initialise(1, wiring, attempt).genome(0)
         if self.options.direct:
             for array in (genome, present):
                 _keep_direct_links(array, self.operators.layout)
         return self._start(genome, present != 0, attempt)
 
     def _restarted(self, state: State) -> State:
-        """The same wiring and activations, around new weights."""
+        """Return a state with the same wiring and activations, around new random weights."""
         attempt, free = int(state["attempt"][0]) + 1, state["free"]
         mean = state["centre"].copy()
         mean[free] = self._random_start(attempt)["centre"][free]
         return state | self._anew(mean, free, attempt)
 
     def _start(self, genome: Array, present: Array, attempt: int) -> State:
-        """The links that are present are sampled, and the biases of outputs and linked nodes."""
+        """Return a state that samples the `present` links, and the biases of the nodes in use."""
         layout = self.operators.layout
         present = layout.expanded(present[None])
         present[:, 0] = present[:, layout.weight_rows].any(axis=1)
@@ -143,14 +142,12 @@ class Gaussian(Strategy):
 
     def _copies_of_mean(self, state: State, size: int) -> Population:
         layout, device = self.operators.layout, self.operators.device
-        mean = Population._of(
-            state["centre"].astype(np.float32).reshape(layout.shape), layout, device
-        )
-        return mean.take(device.xp.zeros(size, np.int32))
+        mean = state["centre"].astype(np.float32).reshape(layout.shape)
+        return Population._of(mean, layout, device).take(device.xp.zeros(size, np.int32))
 
 
 def _keep_direct_links(genome: Array, layout: Layout) -> None:
-    """Layers allow none, so there each output has a chain of nodes that passes its sum along."""
+    """Keep only links from inputs to outputs. In layers, a chain of nodes leads to each output."""
     if not layout.layers:
         genome[:, : layout.hidden] = genome[1 + layout.inputs :] = 0
         return

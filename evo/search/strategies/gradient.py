@@ -1,4 +1,4 @@
-"""`gradient`: no breeding, so that all progress comes from fine-tuning."""
+"""The strategy `gradient`: no breeding, so that all progress comes from fine-tuning."""
 
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ from ..strategy import Scores, State, Strategy
 
 
 class Gradient(Strategy):
-    """Every genome is a copy of the last generation's best, so the wiring never changes."""
+    """A strategy whose every genome copies the last generation's best, wiring and all."""
 
     Options: ClassVar[type[Any]] = Initialisation
     smallest_population = 1

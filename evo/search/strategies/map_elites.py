@@ -1,4 +1,4 @@
-"""`map-elites`: keep the best network for each way of behaving, and breed from them all."""
+"""The strategy `map-elites`: keep the best network for each behaviour, and breed from them all."""
 
 import math
 from dataclasses import dataclass
@@ -42,8 +42,9 @@ class MapElitesOptions(Variation):
 
 
 class MapElites(Strategy):
-    """The parents are the archive's elites. Without given bounds, its grid spans all but outliers.
+    """MAP-Elites, whose parents are the elites of an archive.
 
+    Without given bounds, the archive's grid spans all descriptors but outliers.
     A network's fitness and descriptors are the means of all its trials, and up to half of each
     generation is tried again. Under noise, a network that beats an elite on fewer trials waits in
     that cell as a contender, until it has had as many, or enough. A network that may
@@ -65,9 +66,8 @@ class MapElites(Strategy):
         couples = random.choice(len(parents), (self.size, 2), p=novelty / novelty.sum())
         alone = random.random(self.size) >= self.options.crossover_rate
         couples[alone, 1] = couples[alone, 0]
-        children = operators.cross(
-            parents, operators.device.xp.asarray(couples, dtype=np.int32), generation
-        )
+        couples = operators.device.xp.asarray(couples, dtype=np.int32)
+        children = operators.cross(parents, couples, generation)
         self.options.vary(operators, children, generation)
         if len(untried := self._untried(state)):
             repeated = operators.device.xp.asarray(untried[: self.size // 2][::-1].copy())
@@ -169,7 +169,7 @@ class MapElites(Strategy):
         return np.array(list(dict.fromkeys(wanted))[: self.size // 2])
 
     def _grid_bounds(self, state: State, descriptors: Array) -> tuple[Array, Array]:
-        """[descriptor, 2], and whether each genome is an outlier that they leave out."""
+        """Return the grid's bounds[descriptor, 2], and mark the outliers that they leave out."""
         known, count = self.options.bounds or state.get("edges"), descriptors.shape[1]
         if not 0 < count <= MAX_DESCRIPTORS or (known is not None and len(known) != count):
             wanted = f"1 to {MAX_DESCRIPTORS}" if known is None else len(known)

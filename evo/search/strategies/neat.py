@@ -1,4 +1,4 @@
-"""`neat`: networks grow from the smallest, in species (Stanley and Miikkulainen 2002)."""
+"""The strategy `neat`: minimal networks grow, in species (Stanley and Miikkulainen 2002)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class NeatOptions(Variation):
 
 
 class Neat(Strategy):
-    """A species breeds by its members' mean rank, whatever its size, so new shapes get time."""
+    """NEAT, in which a species breeds by its members' mean rank, so that new shapes get time."""
 
     Options = NeatOptions
     activations = ACTIVATION_NAMES
@@ -65,14 +65,11 @@ class Neat(Strategy):
         ranking = device.to_host(scores.ranking)
         wanted = min(self.options.species, math.ceil(self.size / 4))
         species = _species(population.narrowed(), ranking, threshold, 2 * wanted)
-        rank_weights, count = (
-            np.linspace(1, 0, len(ranking), endpoint=False) ** 2,
-            species.max() + 1,
-        )
+        rank_weights = np.linspace(1, 0, len(ranking), endpoint=False) ** 2
+        count = species.max() + 1
         members = (np.flatnonzero(species == number) for number in range(count))
-        kept = np.sort(
-            np.concatenate([m[: math.ceil(len(m) * self.options.parent_share)] for m in members])
-        )
+        share = self.options.parent_share
+        kept = np.sort(np.concatenate([own[: math.ceil(len(own) * share)] for own in members]))
         return {
             "parents": population.genes[device.xp.asarray(ranking[kept])],
             "identities": population.identities[ranking[kept]],
@@ -106,7 +103,7 @@ class Neat(Strategy):
         return state["species"][parents]
 
     def _leaders(self, state: State) -> Array:
-        """The best parent of each species, which survives unchanged."""
+        """Return the best parent of each species, which survives unchanged."""
         return np.sort(np.unique(state["species"], return_index=True)[1])[: self.size // 2]
 
     def _minimal(self) -> NeatGenomes:
@@ -115,7 +112,7 @@ class Neat(Strategy):
         return NeatGenomes(direct, np.zeros((self.size, 0), np.int64)).with_slots(layout.hidden)
 
     def _couples(self, state: State, generation: int) -> Array:
-        """Two of one species, the fitter first. Within a species, a better rank is likelier."""
+        """Draw two parents of one species for each child, by rank, with the fitter first."""
         random, shares = self.operators.generator("couples", generation), state["shares"]
         chosen = random.choice(len(shares), self.size, p=shares / shares.sum())
         by_species = np.argsort(state["species"], kind="stable")
@@ -127,7 +124,7 @@ class Neat(Strategy):
 
 
 def _species(networks: NeatGenomes, ranking: Array, threshold: float, most: int) -> Array:
-    """For each rank. The best that is near no leader founds the next species, up to `most`."""
+    """Return each rank's species. The best genome that is near no leader founds the next one."""
     species, nearest = np.zeros(len(ranking), np.int64), np.full(len(ranking), np.inf)
     for founded in range(most):
         unassigned = np.flatnonzero(nearest > threshold)

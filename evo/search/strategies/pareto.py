@@ -1,4 +1,4 @@
-"""`pareto`: a high score and few links at once, by NSGA-II (Deb and others, 2002)."""
+"""The strategy `pareto`: a high score and few links at once, by NSGA-II (Deb and others, 2002)."""
 
 import bisect
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class ParetoOptions(Variation):
 
 
 class Pareto(Ga):
-    """The better half survives, and is scored again beside its children, so luck does not last."""
+    """NSGA-II, whose survivors are scored again beside their children, so luck does not last."""
 
     Options = ParetoOptions
     run_defaults: ClassVar[dict[str, Any]] = {"finalist_episodes": 0}
@@ -48,7 +48,7 @@ class Pareto(Ga):
 
 
 def fronts_of(fitness: Array, links: Array) -> Array:
-    """Which front each lies on, from 0. Of two equals, the later falls to the next front."""
+    """Return each genome's non-dominated front, from 0. Of two equals, the later is one behind."""
     fronts, bars = np.empty(len(fitness), np.int64), [np.inf]
     order = np.lexsort([-fitness, links])
     # Going from few links to many, each joins the first front whose best so far it beats.
@@ -59,7 +59,7 @@ def fronts_of(fitness: Array, links: Array) -> Array:
 
 
 def crowding(fitness: Array, links: Array, fronts: Array) -> Array:
-    """The room between each one's neighbours on its front, which is infinite at the ends."""
+    """Return each genome's crowding distance on its front, which is infinite at the ends."""
     order = np.lexsort([links, fronts])
     gaps = sum(
         (values[order[2:]] - values[order[:-2]]) / (np.ptp(values) or 1)

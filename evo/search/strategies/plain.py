@@ -1,4 +1,4 @@
-"""`plain`: the reference operators, with one fixed step size."""
+"""The strategy `plain`: a genetic algorithm with one fixed mutation step size."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class PlainOptions(Selection, Initialisation, Mutation):
 
 
 class Plain(Strategy):
-    """Parents are drawn by rank, their children mutate, and the best survive unchanged."""
+    """A genetic algorithm with selection by rank, mutation and elitism."""
 
     Options: ClassVar[type[Any]] = PlainOptions
     _takes_immigrants = True
@@ -51,7 +51,7 @@ class Plain(Strategy):
         return {"parents": ancestors.genes[: math.ceil(self.size * self.options.parent_share)]}
 
     def elites(self, parents: int) -> int:
-        """How many survive unchanged."""
+        """Return how many of the parents survive unchanged."""
         return int(min(math.ceil(self.size * self.options.elite_share), parents, self.size - 1))
 
     def vary(self, children: Population, generation: int) -> None:

@@ -1,4 +1,4 @@
-"""`ppo`: learners, which PPO trains while their wiring and hyperparameters evolve."""
+"""The strategy `ppo`: learners, which PPO trains while their wiring and hyperparameters evolve."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,6 @@ class PpoOptions(Initialisation):
 
 
 class Ppo(Gradient):
-    """It only makes the first networks. A run's learners then breed among themselves."""
+    """A strategy that only makes the first networks. `run/loop/methods/learning.py` goes on."""
 
     Options = PpoOptions

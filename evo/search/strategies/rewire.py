@@ -1,4 +1,4 @@
-"""`rewire`: a search of the wiring alone, for weights that gradients train."""
+"""The strategy `rewire`: a search of the wiring alone, for weights that gradients train."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class RewireOptions(Initialisation, Selection):
 
 
 class Rewire(Plain):
-    """A child loses weak links and gains new ones, each by an amount drawn for it alone."""
+    """A genetic algorithm whose children lose weak links and gain new ones, by random amounts."""
 
     Options = RewireOptions
 

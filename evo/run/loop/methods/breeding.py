@@ -1,4 +1,4 @@
-"""Breeding for an environment or a function, with any fine-tuning of the best by PPO."""
+"""Evolution for an environment or a function, with occasional fine-tuning of the best by PPO."""
 
 import math
 
@@ -9,27 +9,31 @@ from ....learn.rewiring import cut_to
 from ....network.population import Population
 from ....search.ask_tell import rank
 from ...config.plan import Finalists
-from ..episodic import EpisodeJudge, mean_of
-from ..scoring import episode_seeds
+from ..episodic import EpisodeJudge
+from ..scoring import episode_seeds, mean_of
 from .method import Generation, Method
 
-_FALL = 0.93  # of the budget of links, from one generation to the next
+_LINK_BUDGET_DECAY = 0.93  # in each generation, until the budget is the user's
 _TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
 
 
 class Breeding(Method):
+    """A generation of the phase's strategy, such as `ga`, scored on new training episodes."""
+
     def vary(self, generation: Generation) -> None:
+        """Ask the strategy for children, and prune them to any budget of links."""
         super().vary(generation)
         population, champion = generation.population, generation.judge.champion
-        if champion and not generation.state:  # a later phase starts anew, but for this
+        if champion and not generation.state:  # a later phase inherits only the champion
             population._put(len(population) - 1, champion.policy.genome)
         if self.plan.links and not self.phase.layers:
             cut_to(population, self._link_budget(generation))
 
     def improve(self, generation: Generation) -> None:
-        """Fine-tune the champion and the best parents, in the places of some children.
+        """Every `tune_every` generations, replace some children by networks that PPO has tuned.
 
-        A strategy that must score the very networks that it asked for has its last ones tuned.
+        Those are the champion and the best parents. If the strategy must score the very networks
+        that it asked for, they are its last children instead.
         """
         every, population, judge = self.phase.tune_every, generation.population, generation.judge
         if not every or (generation.number + 1) % every:
@@ -48,19 +52,21 @@ class Breeding(Method):
             generation.candidates.append(tuned.take(slice(number, number + 1)))
 
     def score(self, generation: Generation) -> None:
+        """Play every network on the same new episodes, and any finalists on further ones."""
         judge: EpisodeJudge = generation.judge
         seed, episodes, finalists = judge.settings.seed, self._episodes, self._finalists(judge)
         further = finalists.episodes if finalists else 0
         seeds = episode_seeds(seed, "training", episodes + further, generation.number)
         later = episode_seeds(seed, "training", episodes, generation.number + 1)
-        judge.task.evaluator.expect(seeds[episodes:], later)
+        judge.task.evaluator.expect(seeds[episodes:], later)  # so that it can prepare their starts
 
-        outcome = judge.scored(generation.population, seeds[:episodes])
+        outcome = judge.play_for_fitness(generation.population, seeds[:episodes])
         generation.fitness = mean_of(outcome.returns)
-        ranking = generation.report(generation.fitness)
+        ranking = generation.record_quartiles(generation.fitness)
         if finalists:
             ranking = self._rescore(generation, ranking[: finalists.networks], seeds[episodes:])
-        generation.best = ranking[:1], float(generation.fitness[ranking[0]])
+        generation.best_index = ranking[:1]
+        generation.best_return = float(generation.fitness[ranking[0]])
         if self.phase.shaping and (length := judge.task.traits.length):
             left_out = judge.survival_rewards.left_out(self.phase.shaping, outcome.steps, length)
             generation.fitness = generation.fitness - left_out
@@ -68,20 +74,21 @@ class Breeding(Method):
             generation.descriptors = mean_of(outcome.descriptors)
 
     def select(self, generation: Generation) -> None:
-        """The best network challenges the champion, if its fitness promises a better score.
+        """Keep the parents, and nominate the best network if it might beat the champion.
 
-        Under noise, a strategy's own candidate is the better bet, and challenges now and then.
+        Under noise, a strategy's favourite, such as the mean of CMA-ES, is a better bet than its
+        best sample. It is nominated instead, at intervals that keep validation cheap.
         """
         super().select(generation)
         judge: EpisodeJudge = generation.judge
-        (best, fitness), done = generation.best, generation.number + 1
+        done = generation.number + 1
         if judge.is_noisy and (favourite := self.strategy.favourite(generation.state)):
             training = self.phase.population * self._episodes
             period = math.ceil(_TRAINING_PER_VALIDATION * judge.validation_episodes / training)
             if done % period == 0 or (done < period and done.bit_count() == 1):
                 generation.candidates.append(favourite)
-        elif judge.is_promising(fitness):
-            generation.candidates.append(generation.population.take(best))
+        elif judge.is_promising(generation.best_return):
+            generation.candidates.append(generation.population.take(generation.best_index))
 
     def _link_budget(self, generation: Generation) -> int:
         """Return a budget that falls to the user's, since sparse random networks find little."""
@@ -90,14 +97,15 @@ class Breeding(Method):
         is_new = self.phase is self.plan.phases[0] and not settings.from_run
         # Where survivors are results too, each must be within the budget.
         are_results = settings.descriptors or settings.together or self.strategy.leaves_front
-        may_exceed = is_new and not are_results
-        return max(self.plan.links, int(may_exceed * self.layout.links * _FALL**generation.number))
+        decayed = int(self.layout.links * _LINK_BUDGET_DECAY**generation.number)
+        return max(self.plan.links, decayed) if is_new and not are_results else self.plan.links
 
     @property
     def _episodes(self) -> int:
         return self.phase.episodes or self.plan.settings.episodes
 
     def _finalists(self, judge: EpisodeJudge) -> Finalists | None:
+        """Return the phase's finalists, or some for a function that has proved to be noisy."""
         settings, noisy = self.plan.settings, judge.noisy_budget
         if self.phase.finalists or settings.descriptors or not noisy:
             return self.phase.finalists
@@ -109,7 +117,7 @@ class Breeding(Method):
         Returns the finalists in their new order. The others keep theirs, below every finalist.
         """
         fitness, first = generation.fitness, generation.fitness[finalists]
-        outcome = generation.judge.scored(generation.population.take(finalists), seeds)
+        outcome = generation.judge.play_for_fitness(generation.population.take(finalists), seeds)
         further = mean_of(outcome.returns)
         if not np.isfinite(further).any():
             return finalists

@@ -8,6 +8,8 @@ _SHARE_KEPT = 0.6  # of the links at each cut, between which the rest are traine
 
 
 class Fitting(Method):
+    """A generation in which the strategy rewires, and gradient descent trains every child."""
+
     def vary(self, generation: Generation) -> None:
         super().vary(generation)
         if not generation.judge.champion:
@@ -23,5 +25,5 @@ class Fitting(Method):
 
     def score(self, generation: Generation) -> None:
         generation.fitness, explained, best = generation.judge.fitness_of(generation.population)
-        generation.report(explained)
+        generation.record_quartiles(explained)
         generation.candidates.append(best)

@@ -1,12 +1,13 @@
-"""A population of learners. PPO trains their weights; selection acts on their wiring and on their
-hyperparameters.
+"""Population-based training: PPO trains the weights, while wiring and hyperparameters evolve.
+
+A contest is one round of selection, in which children of the better half replace the worse half.
 
 The state holds the learners' own arrays under "learners/", and these on the host:
 
     recent_fitness  [learner], a moving average
-    contest_steps   the steps of a learner at which the next selection comes
+    contest_steps   the steps of a learner at which the next contest comes
     link_share      the share of the scheduled links that the learners keep
-    unmatched       the generations for which the champion has had more links than they have
+    unmatched       the generations since the champion last had about as many links as they have
 """
 
 import math
@@ -18,37 +19,40 @@ from ....arrays import Array
 from ....learn.hyperparameters import EVOLVED
 from ....learn.learners import Learners
 from ....learn.rewiring import FIRST_UPDATES, rewired
-from ....learn.symmetry import twins_in
+from ....learn.symmetry import layer_mirror
 from ....network.population import Population
 from ....search.ask_tell import rank
-from ....storage import Arrays, shaped, under, within
+from ....storage import Arrays, under, within
 from ...config.plan import Phase, Plateau
 from ...records import Score
 from ..episodic import EpisodeJudge
 from ..front import ENOUGH_EPISODES, TOLERANCE
 from ..judge import Judge
-from ..stopping import Progress, has_plateaued
+from ..stopping import has_plateaued
 from ..training import train
 from .breeding import Breeding
 from .method import Generation
 
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
-_STALL, _RECOVERY = 16, 12  # generations
+_STALL = Plateau(16, standard_errors=1 / 2, progress_share=0.01)  # which leads to a further cut
+_RECOVERY = 12  # the generations in which a cut learner must become the champion
 _ANNEALINGS = 10  # times `annealing_steps`, before which no stall leads to a cut
 _CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6  # a share of the steps so far; generations
 _MUTATION, _WIDEST_FACTOR = 1.25, 2.0  # by which a hyperparameter changes in a child, and in all
 _GENERATION_SHARE, _LONGEST_GENERATION = 0.08, 2**15  # of the steps, where generations grow
-_TRAINING_PER_VALIDATION = 4
+_TRAINING_PER_VALIDATION = 4  # steps
+_MOST_EXCESS = 1.25  # times the budget of links; a larger network is ruined by a cut to it
 _LENGTH_RATE = 0.2  # of the moving average of episodes' lengths
 
 
 class Learning(Breeding):
+    """A generation of learners, which `learn/` trains. A single learner is plain PPO."""
+
     def vary(self, generation: Generation) -> None:
         """Replace the losers of a contest by children of the winners, and rewire the learners."""
-        state = generation.state
-        state = (
-            dict(state) if "recent_fitness" in state else self._first_state(state, generation.judge)
-        )
+        state = dict(generation.state)
+        if "recent_fitness" not in state:
+            state = self._first_state(state, generation.judge)
         learners, random = within("learners", state), generation.judge.random("learners")
         steps, updates = self.device.to_host(learners["counts"]).min(axis=0).tolist()
         is_child = np.zeros(self.phase.population, bool)
@@ -56,58 +60,54 @@ class Learning(Breeding):
             learners, is_child = self._next_contest(state, learners, steps, random)
         if updates >= FIRST_UPDATES and self._hyperparameters.cutting_steps:
             budgets = self._budgets(generation, state, learners, steps)
-            mirror = self._hyperparameters.mirror
-            twins = twins_in(self.layout, *mirror) if mirror else None
-            learners = rewired(learners, self.layout, self.device, budgets, is_child, random, twins)
+            reflections = self._hyperparameters.mirror
+            mirror = layer_mirror(self.layout, *reflections) if reflections else None
+            given = self.layout, self.device, budgets, is_child, random, mirror
+            learners = rewired(learners, *given)
         generation.state = state | under("learners", learners)
 
     def improve(self, generation: Generation) -> None:
+        """Train every learner by PPO. Their actors are this generation's population."""
         judge, learners = generation.judge, within("learners", generation.state)
         steps = math.inf if self._hyperparameters.iterations else self._growing_steps(judge)
-        learners, genes, generation.returns = train(judge, learners, self._hyperparameters, steps)
+        learners, genes, returns = train(judge, learners, self._hyperparameters, steps)
         generation.state = generation.state | under("learners", learners)
         generation.population = Population(self.layout, genes, self.device)
+        generation.training_returns = returns
 
     def score(self, generation: Generation) -> None:
-        """Play episodes without noise or, where steps are expensive, go by the training's."""
+        """Play new episodes without noise or, if steps are expensive, use the training returns."""
         judge, before = generation.judge, generation.judge.env_steps
         if self._episodes:
             super().score(generation)
         else:
-            means = [Score.of(np.array(returns)).score for returns in generation.returns]
+            means = [Score.of(np.array(returns)).score for returns in generation.training_returns]
             generation.fitness = self.device.xp.asarray(np.array(means))
-            generation.report(generation.fitness)
+            generation.record_quartiles(generation.fitness)
         if self.phase.continues:  # open episodes have no length to measure
             length = (judge.env_steps - before) / (self._episodes * self.phase.population)
             judge.episode_length += _LENGTH_RATE * (max(length, 1) - judge.episode_length)
-        if self.plan.settings.episodes:
-            return
-        # That fitness has noise in it, and so says too little to spare the best its validation.
-        generation.best = rank(self.device, generation.fitness)[:1], math.inf
+        if not self.plan.settings.episodes:  # this fitness is too noisy to rule the best out
+            generation.best_index = rank(self.device, generation.fitness)[:1]
+            generation.best_return = math.inf
 
     def select(self, generation: Generation) -> None:
-        fitness, earlier = (
-            self.device.to_host(generation.fitness),
-            generation.state["recent_fitness"],
-        )
-        recent = np.where(
-            np.isfinite(earlier + fitness), (earlier + fitness) / 2, np.fmax(earlier, fitness)
-        )
-        networks, (best, score) = generation.population, generation.best
+        """Update each learner's average fitness for the next contest, and nominate the best."""
+        judge, networks = generation.judge, generation.population
+        now, before = self.device.to_host(generation.fitness), generation.state["recent_fitness"]
+        recent = np.where(np.isfinite(before + now), (before + now) / 2, np.fmax(before, now))
         parents = networks.genes[rank(self.device, generation.fitness)]
         generation.state = generation.state | {"recent_fitness": recent, "parents": parents}
 
-        candidate, done = networks.take(best), generation.number + 1
-        links = int(candidate.links[0])
-        # A network that is far over the budget is ruined by the cut, and only holds the place.
-        is_worth_it = links <= 1.25 * (self.plan.links or links) or done.bit_count() == 1
-        if (
-            is_worth_it and generation.judge.is_promising(score, links)
-        ) or not generation.judge.champion:
-            generation.candidates.append(candidate)
+        best, done = networks.take(generation.best_index), generation.number + 1
+        links = int(best.links[0])
+        # A network far over the budget is validated only in generations 1, 2, 4, 8 and so on.
+        is_due = links <= _MOST_EXCESS * (self.plan.links or links) or done.bit_count() == 1
+        if not judge.champion or (is_due and judge.is_promising(generation.best_return, links)):
+            generation.candidates.append(best)
 
-    def taken_over(self, state: Arrays, earlier: Phase, judge: Judge[Any]) -> Arrays:
-        """Earlier learners go on as they are, with their critics and their schedules."""
+    def state_after(self, earlier: Phase, state: Arrays, judge: Judge[Any]) -> Arrays:
+        """Keep the earlier phase's learners, with their critics, if this phase continues it."""
         if not (self.phase.continues and earlier.learning):
             return {}
         given = self.layout, judge.interface, self.device, earlier.learning
@@ -117,20 +117,16 @@ class Learning(Breeding):
         learners.state["rate"] = learners.state["rate"] * np.float32(share)
         return state | under("learners", learners.state)
 
-    def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
-        if "recent_fitness" in stored:
-            for name, array in self._first_state({}, judge).items():
-                shaped(stored[name], array.shape, array.dtype.type)
-        learners = {n: self.device.xp.asarray(a) for n, a in within("learners", stored).items()}
-        return super().restored(stored, judge) | under("learners", learners)
+    def _own_template(self, state: Arrays, judge: Judge[Any]) -> Arrays:
+        return self._first_state({}, judge) if "recent_fitness" in state else {}
 
     def without_scores(self, state: Arrays) -> Arrays:
-        """The episodes that are open were begun under other rules, too."""
+        """Forget the fitness, and the episodes in progress, which began under the old rules."""
         kept = {name: array for name, array in state.items() if "/open/" not in name}
         return kept | {name: kept[name] * np.nan for name in kept.keys() & {"recent_fitness"}}
 
     def _first_state(self, inherited: Arrays, judge: Judge[Any]) -> Arrays:
-        """Start from an earlier run's networks if there are any, and otherwise afresh."""
+        """Return new learners, made from an earlier run's networks if there are any."""
         count, xp = self.phase.population, self.device.xp
         networks, is_trained = self.strategy.ask({}, 0), np.full(count, bool(inherited))
         if inherited:
@@ -147,16 +143,12 @@ class Learning(Breeding):
     def _next_contest(
         self, state: Arrays, learners: Arrays, steps: int, random: np.random.Generator
     ) -> tuple[Arrays, Array]:
-        """Return the learners with children in place of the worse half, and which those are."""
+        """Return the learners with children in place of the worse half, and a mask of those."""
         hyperparameters, xp = self._hyperparameters, self.device.xp
         factors, fitness = self.device.to_host(learners["factors"]), state["recent_fitness"]
         # A child that is smaller by one mutation wins if it comes within the tolerance.
-        cost = (
-            TOLERANCE
-            * abs(fitness)
-            * np.log(factors[:, EVOLVED.index("links")])
-            / np.log(_MUTATION)
-        )
+        size = np.log(factors[:, EVOLVED.index("links")])
+        cost = TOLERANCE * abs(fitness) * size / np.log(_MUTATION)
         order = np.argsort(np.nan_to_num(cost - fitness, nan=np.inf), kind="stable")
         winners, losers = np.split(order, [len(order) - len(order) // 2])
         parents = np.arange(len(order))
@@ -180,7 +172,7 @@ class Learning(Breeding):
     ) -> Array:
         """Return how many links each learner may keep.
 
-        The budget falls with the steps, to the user's or else to a fifth of the links. From
+        The budget falls with the steps, to the user's or else to the preset's `kept_share`. From
         there it falls whenever the score stalls, provided that the last cut has become the
         champion. After a cut that does not, links grow back.
         """
@@ -199,16 +191,11 @@ class Learning(Breeding):
             return np.full(self.phase.population, floor)
 
         share, unmatched = state["link_share"], state["unmatched"] + 1
-        progress = Progress(
-            generation.history, judge.changed_at, judge.changed_at, judge.champion.validation
-        )
         # A far smaller champion, such as a warm start's, says nothing of the learners' size.
         if _FURTHER_CUT * links.min() <= judge.champion.policy.links <= links.max():
             unmatched = np.array([0])
             has_evidence = judge.validation_episodes >= ENOUGH_EPISODES or not judge.is_noisy
-            if has_evidence and has_plateaued(
-                Plateau(_STALL, standard_errors=1 / 2, progress_share=0.01), progress
-            ):
+            if has_evidence and has_plateaued(_STALL, judge.progress(generation.history)):
                 share = np.minimum(share, links.max() / floor) * _FURTHER_CUT
         elif unmatched[0] >= _RECOVERY:
             share, unmatched = np.minimum(share * _REGROWTH, 1), np.array([0])

@@ -1,4 +1,4 @@
-"""What every method offers the loop."""
+"""The interface between the loop and a method, and the default for each step."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from ....learn.hyperparameters import Hyperparameters
 from ....network.population import Population
 from ....search.ask_tell import Search, rank
 from ....search.strategy import Scores
-from ....storage import Arrays
+from ....storage import Arrays, shaped
 from ...config.plan import Phase, Plan
 from ...records import Record
 from ..judge import Judge
@@ -20,26 +20,32 @@ from ..judge import Judge
 
 @dataclass
 class Generation:
-    """A generation in the making. Each step of the loop fills in more of it."""
+    """The working data of one generation. Each step fills in the fields under its name."""
 
     judge: Any
     history: list[Record]
-    state: Arrays  # the method's. Its "parents" are the genomes that survive, best first
+    state: Arrays  # the method's, which any step may replace. Its "parents" survive, best first
+    # vary, and improve
     population: Population = field(init=False)
-    returns: list[list[float]] = field(init=False)  # of each learner's whole episodes
-    fitness: Array = field(init=False)  # by which parents are chosen
-    best: tuple[Array, float] = field(init=False)  # the place of the highest return, and that
-    polishing: Arrays = field(init=False)  # its part of the state, which the strategy never sees
-    descriptors: Array | None = None
-    quartiles: list[float] = field(init=False)  # for the history
-    candidates: list[Population] = field(default_factory=list)  # that challenge the champion
+    training_returns: list[list[float]] = field(init=False)  # [learner][episode]
+    # score
+    fitness: Array = field(init=False)  # [genome], by which parents are chosen
+    descriptors: Array | None = None  # [genome, descriptor], for an archive
+    best_index: Array = field(init=False)  # [1], of the genome with the highest mean return
+    best_return: float = field(init=False)
+    quartiles: list[float] = field(
+        init=False
+    )  # the best score and three quartiles, for the history
+    # any step: single networks to be validated, each of which may become the champion
+    candidates: list[Population] = field(default_factory=list)
 
     @property
     def number(self) -> int:
+        """The count of generations before this one."""
         return len(self.history)
 
-    def report(self, scores: Array) -> Array:
-        """Keep the best score and the three quartiles, and return the ranking that gave them."""
+    def record_quartiles(self, scores: Array) -> Array:
+        """Fill in the `quartiles` of these scores, and return the genomes' indices, best first."""
         device = self.population.device
         ranking = rank(device, scores)
         places = device.xp.asarray(np.arange(4) * (len(ranking) - 1) // 4)
@@ -48,10 +54,12 @@ class Generation:
 
 
 class Method(ABC):
-    """The steps of a generation. By default, the phase's strategy varies and selects.
+    """The first four steps of a generation. By default, the phase's strategy varies and selects.
 
     A method keeps nothing between generations, so saving a generation's `state` resumes it.
     """
+
+    own_keys: tuple[str, ...] = ()  # prefixes of the state's keys that are not the strategy's
 
     def __init__(self, phase: Phase, plan: Plan, device: Device) -> None:
         self.phase, self.plan, self.device = phase, plan, device
@@ -70,7 +78,7 @@ class Method(ABC):
 
     @property
     def _hyperparameters(self) -> Hyperparameters:
-        """Those of the phase's learners, for a method that has some."""
+        """The hyperparameters of the phase's learners, for a method that has some."""
         assert self.phase.learning
         return self.phase.learning
 
@@ -84,30 +92,39 @@ class Method(ABC):
 
     @abstractmethod
     def score(self, generation: Generation) -> None:
-        """Find each network's fitness, and report the quartiles."""
+        """Find each network's fitness, and record the quartiles."""
 
     def select(self, generation: Generation) -> None:
-        """Make the next state, and name any candidates."""
+        """Make the next state from the fitness. A subclass also nominates candidates."""
         fitness, descriptors = generation.fitness, generation.descriptors
         scores = Scores(
             fitness.astype(np.float64),
             rank(self.device, fitness),
             None if descriptors is None else descriptors.astype(np.float32),
         )
-        generation.state = self.strategy.tell(generation.state, generation.population, scores)
+        own = {n: array for n, array in generation.state.items() if n.startswith(self.own_keys)}
+        generation.state = self.strategy.tell(generation.state, generation.population, scores) | own
 
-    def taken_over(self, state: Arrays, earlier: Phase, judge: Judge[Any]) -> Arrays:
-        """Return the state to begin with, given that of the phase before."""
+    def state_after(self, earlier: Phase, state: Arrays, judge: Judge[Any]) -> Arrays:
+        """Return this phase's first state, given the last `state` of the `earlier` phase."""
         return {}
 
     def is_unfinished(self, state: Arrays) -> bool:
-        """Whether work is under way that the champion's score does not show yet."""
+        """Return whether work is under way that the champion's score does not show yet."""
         return False
 
     def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
         """Return a state from a file, on the device. Raises ValueError if it does not fit."""
         self.strategy.check(stored)
-        return {n: self.device.xp.asarray(a) if n == "parents" else a for n, a in stored.items()}
+        on_device = (name for name in stored if name == "parents" or name.startswith("learners/"))
+        state = stored | {name: self.device.xp.asarray(stored[name]) for name in on_device}
+        for name, array in self._own_template(state, judge).items():
+            shaped(stored[name], array.shape, array.dtype.type)
+        return state
+
+    def _own_template(self, state: Arrays, judge: Judge[Any]) -> Arrays:
+        """Return arrays with the shapes and types that the method's own part of `state` needs."""
+        return {}
 
     def without_scores(self, state: Arrays) -> Arrays:
         """Return a state whose survivors must earn their fitness again."""

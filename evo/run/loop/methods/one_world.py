@@ -1,6 +1,6 @@
 """A generation that plays as a whole, in one world of the user's own.
 
-A score depends on the world and on the company, so only those of one world are compared.
+A score depends on the world and on the other players, so only scores from one world are compared.
 """
 
 import math
@@ -14,9 +14,9 @@ from ....network.population import Population
 from ....search.ask_tell import rank
 from ....tasks.function.one_world import Interaction, OneWorldEvaluator
 from ...records import Score
-from ..episodic import EpisodeJudge, mean_of
+from ..episodic import EpisodeJudge
 from ..front import Champion, better_of
-from ..scoring import episode_seeds
+from ..scoring import episode_seeds, mean_of, paired_difference
 from .breeding import Breeding
 from .method import Generation, Method
 
@@ -24,31 +24,31 @@ _CONFIRMING_EVERY = 5  # generations
 
 
 class OneWorld(Breeding):
+    """Breeding in which one call of the user's function scores all the networks together."""
+
     def score(self, generation: Generation) -> None:
         judge: WorldJudge = generation.judge
         settings, target = self.plan.settings, self.plan.stopping.target
-        population = Population(
-            self.layout, generation.population.genes, self.device
-        )  # in one piece
+        # A population that draws its genomes on demand is made whole.
+        population = Population(self.layout, generation.population.genes, self.device)
         seeds = episode_seeds(settings.seed, "training", settings.episodes, generation.number)
         outcome = judge.play(population, seeds)
         generation.fitness = mean_of(outcome.returns)
         generation.descriptors = mean_of(outcome.descriptors) if settings.descriptors else None
-        generation.report(generation.fitness)
+        generation.record_quartiles(generation.fitness)
         is_due = (generation.number + 1) % _CONFIRMING_EVERY == 0
-        if (
-            is_due
-            or not judge.champion
-            or (target is not None and generation.quartiles[0] >= target)
-        ):
+        is_on_target = target is not None and generation.quartiles[0] >= target
+        if is_due or is_on_target or not judge.champion:
             generation.fitness = judge.confirm(population, generation.fitness)
 
     def select(self, generation: Generation) -> None:
-        """Name no candidate, since the champion is chosen in company."""
+        """Keep the parents, but nominate no candidate, since `confirm` chooses the champion."""
         Method.select(self, generation)
 
 
 class WorldJudge(EpisodeJudge):
+    """A judge that chooses the champion in a world with the whole population."""
+
     @property
     def _world(self) -> OneWorldEvaluator:
         assert isinstance(self.task.evaluator, OneWorldEvaluator)
@@ -64,35 +64,34 @@ class WorldJudge(EpisodeJudge):
         return {"score_is": f"{meaning}, in {self.tested} new worlds"}
 
     def confirm(self, population: Population, fitness: Array) -> Array:
-        """All play further worlds, with the champion in place of the worst. The best there wins.
+        """Choose the champion in further worlds, and return the fitness over all the worlds.
 
-        Gives the fitness over all the worlds.
+        The whole population plays them, with the old champion in place of its worst network.
         """
         worlds, generation = self.validation_episodes, self.generation
-        company, worst = population.copy(), int(rank(self.device, fitness)[-1])
+        players, worst = population.copy(), int(rank(self.device, fitness)[-1])
         if self.champion:
-            company._put(worst, self.champion.policy.genome)
+            players._put(worst, self.champion.policy.genome)
         seeds = episode_seeds(self.settings.seed, "validation", worlds, generation)
-        returns = self.play(company, seeds).returns
+        returns = self.play(players, seeds).returns
         further = mean_of(returns)
 
         def contender(place: int) -> Champion:
-            own, network = (
-                self.device.to_host(returns[place]),
-                company.take(slice(place, place + 1)),
+            own = self.device.to_host(returns[place])
+            return Champion(
+                self.policy_of(players.take(slice(place, place + 1))), Score.of(own), own
             )
-            return Champion(self.policy_of(network), Score.of(own), own)
 
         holder = contender(worst) if self.champion and np.isfinite(further[worst]) else None
         best = contender(int(rank(self.device, further)[0]))
         refined = fitness + worlds / (worlds + self.settings.episodes) * (further - fitness)
         if self.champion:
             refined[worst] = refined[rank(self.device, refined)[-1]]
-        self.champion = self._crowned(better_of(holder, best), holder, seeds)
-        self.front = (self.champion,)  # scores in other company would not compare
+        self.champion = self._next_champion(better_of(holder, best), holder, seeds)
+        self.front = (self.champion,)  # scores among other players would not compare
         return fitness if self.settings.descriptors else refined
 
-    def _crowned(self, winner: Champion, holder: Champion | None, seeds: range) -> Champion:
+    def _next_champion(self, winner: Champion, holder: Champion | None, seeds: range) -> Champion:
         """Return the next champion, with a score that the stopping rules can go by.
 
         A score among rivals who improve says nothing of progress. So where players interact, the
@@ -111,10 +110,6 @@ class WorldJudge(EpisodeJudge):
             return winner if math.isnan(challenger.validation.score) else challenger
         holder = alone(holder.policy)
         assert challenger.returns is not None and holder.returns is not None
-        with np.errstate(invalid="ignore"):
-            lead = Score.of(challenger.returns - holder.returns)
-        return (
-            challenger
-            if lead.score + lead.standard_error / 2 >= 0
-            else better_of(holder, challenger)
-        )
+        gain = paired_difference(challenger.returns, holder.returns)
+        is_level = gain.score + gain.standard_error / 2 >= 0
+        return challenger if is_level else better_of(holder, challenger)

@@ -9,7 +9,6 @@ import numpy as np
 
 from ....arrays import Array
 from ....kernels.operators import FORBIDDEN
-from ....learn.distributions import Distribution
 from ....learn.rewiring import FAINT, grown
 from ....learn.thinning import link_count, thinned
 from ....network.population import Population
@@ -19,43 +18,40 @@ from ....search.strategy import Scores
 from ....storage import Arrays, under, within
 from ..episodic import EpisodeJudge
 from ..scoring import episode_seeds
-from ..stopping import Progress, has_plateaued
+from ..stopping import has_plateaued
 from .breeding import Breeding
 from .method import Generation
 
 _SAMPLES, _EPISODES = 128, 8
-_STEP, _STEP_RANGE = 2, (0.35, 1)  # over the cube root of the links: few need longer steps
+_STEP, _STEP_RANGE = 2, (0.35, 1)  # the step size is this over the cube root of the links
 _UPDATES = 50  # in each generation of the run
 _STARTS = 2048
 _UNIFORM_SHARE, _SHARPNESS = 0.4, 14  # of the chances with which starts are drawn
-_PATIENCE, _LONGEST = 4, 20  # generations
-_LEAST_GAIN = 2  # standard errors, by which the search must have gained before it
+_PATIENCE, _LONGEST = 4, 20  # generations of one stage
+_LEAST_GAIN = 2  # standard errors, by which the search must have gained before polishing
 _SHARE_KEPT = 0.6  # of the links, at each cut
 
 
 class Polishing(Breeding):
-    """Its own state is under "polishing/", where "progress" holds the generation at which the
-    latest stage began, the best score of that stage's mean, and when that was set."""
+    """Breeding that also runs `es` on the champion, in stages of ever fewer links.
 
-    def vary(self, generation: Generation) -> None:
-        generation.polishing = within("polishing", generation.state)
-        generation.state = {n: a for n, a in generation.state.items() if "polishing/" not in n}
-        super().vary(generation)
+    The state of that `es` is under "polishing/". Its "progress" holds the generation at which the
+    latest stage began, the best score of that stage's mean, and the generation of that score.
+    """
+
+    own_keys = ("polishing/",)
 
     def improve(self, generation: Generation) -> None:
         super().improve(generation)
-        judge, state = generation.judge, generation.polishing
+        judge, state = generation.judge, within("polishing", generation.state)
         if "centre" not in state and self._is_due(generation):
             genome = judge.champion.policy.genome.copy()
             genome[(genome == 0) & (self.layout.roles != FORBIDDEN)] = FAINT
             state = self._stage(Population._of(genome, self.layout, self.device), generation.number)
         if "centre" in state:
-            generation.polishing = self._continued(state, generation)
+            bred = {n: a for n, a in generation.state.items() if not n.startswith(self.own_keys)}
+            generation.state = bred | under("polishing", self._continued(state, generation))
             generation.population._put(0, judge.champion.policy.genome)
-
-    def select(self, generation: Generation) -> None:
-        super().select(generation)
-        generation.state = generation.state | under("polishing", generation.polishing)
 
     def is_unfinished(self, state: Arrays) -> bool:
         return "polishing/centre" in state
@@ -65,15 +61,14 @@ class Polishing(Breeding):
         return Es(self.strategy.operators, _SAMPLES, Es.Options(initial_step=step))
 
     def _is_due(self, generation: Generation) -> bool:
-        """It is at a stall that follows real progress, and each time after three times as long."""
+        """Return whether the search has gained and then stalled, and was not polished lately."""
         judge, history, stall = generation.judge, generation.history, self.phase.polishing_stall
-        last_began = generation.polishing.get("progress", [0])[0]
+        last_began = generation.state.get("polishing/progress", [0])[0]
         if not (stall and len(history) > max(judge.changed_at, 3 * last_began)):
             return False
-        first, validation = judge.changed_at, judge.champion.validation
-        gain = history[-1].validation - history[first].validation
-        is_stalled = has_plateaued(stall, Progress(history, first, first, validation))
-        return bool(is_stalled and gain > _LEAST_GAIN * validation.standard_error)
+        gain = history[-1].validation - history[judge.changed_at].validation
+        has_gained = gain > _LEAST_GAIN * judge.champion.validation.standard_error
+        return bool(has_gained and has_plateaued(stall, judge.progress(history)))
 
     def _stage(self, network: Population, generation: int) -> Arrays:
         state = self._es_for(network).inherit(network)
@@ -81,7 +76,7 @@ class Polishing(Breeding):
         return _on_host(state) | {"average": state["centre"], "progress": progress}
 
     def _continued(self, state: Arrays, generation: Generation) -> Arrays:
-        """Return the state after a generation's updates. A record makes its mean a candidate."""
+        """Return the state after a generation's updates. A mean that sets a record is nominated."""
         judge, now = generation.judge, generation.number
         began, record, record_at = state["progress"].tolist()
         seeds = np.array(episode_seeds(judge.settings.seed, "training", _STARTS, -1 - int(began)))
@@ -113,8 +108,7 @@ class Polishing(Breeding):
         links, floor = link_count(polished), self.plan.links or self.plan.fewest_links
         if links <= floor or not (self.plan.links or judge.champion.policy.links <= links):
             return None
-        distribution = Distribution(judge.interface.heads, self.device)
-        given = judge.typical_inputs(polished), distribution, judge.random("cutting")
+        given = judge.typical_inputs(polished), judge.distribution, judge.random("cutting")
         kept = max(floor, int(_SHARE_KEPT * links))
         # A cut can leave further links leading nowhere, and new ones take their places.
         genome = grown(thinned(polished, kept, *given).genome(0), self.layout, kept, given[-1])

@@ -18,7 +18,7 @@ from ....learn.learners import FIRST_WEIGHTS, Learners
 from ....learn.rewiring import FAINT, FIRST_UPDATES, cut_to, rewired
 from ....network.layout import Layout
 from ....network.population import Population
-from ....storage import Arrays, shaped, under, within
+from ....storage import Arrays, under, within
 from ....tasks.compiled.aiming import aimed_interface
 from ..judge import Judge
 from ..targets import aims_for
@@ -26,12 +26,16 @@ from ..training import KEPT_STARTS, train
 from .breeding import Breeding
 from .method import Generation
 
-_LEARNT_SHARE = 7 / 16  # of a generation, whose first half is never networks that play again
+_LEARNT_SHARE = 7 / 16  # of a generation's places. Elites are replayed only in its second half
 
 
 class Repertoire(Breeding):
+    """Breeding for an archive, with children from goal-conditioned learners."""
+
+    own_keys = ("learners/",)
+
     def improve(self, generation: Generation) -> None:
-        """Train the learners on targets around the archive, and put children of theirs first."""
+        """Train the learners on targets around the archive, and make the first children of them."""
         state, judge = generation.state, generation.judge
         # The first generation finds the scale of the scores and of the descriptors.
         if "edges" not in state or generation.number % (self.phase.tune_every or 1):
@@ -53,21 +57,12 @@ class Repertoire(Breeding):
             cut_to(children, self.plan.links)
         population.genes[: len(places)] = children.genes
 
-    def select(self, generation: Generation) -> None:
-        learners = within("learners", generation.state)
-        super().select(generation)
-        generation.state = generation.state | under("learners", learners)
-
-    def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
-        state = super().restored(stored, judge)
-        if learners := within("learners", stored):
-            for name, array in self._new_learners(state, judge).items():
-                shaped(learners[name], array.shape, array.dtype.type)
-        return state | under(
-            "learners", {n: self.device.xp.asarray(a) for n, a in learners.items()}
-        )
+    def _own_template(self, state: Arrays, judge: Judge[Any]) -> Arrays:
+        has_learners = within("learners", state)
+        return under("learners", self._new_learners(state, judge)) if has_learners else {}
 
     def _aimed_layout(self, judge: Judge[Any]) -> Layout:
+        """Return the learners' layout, which has a further input for each descriptor."""
         return replace(self.layout, inputs=self.layout.inputs + _descriptors(judge))
 
     def _target_genes(self, judge: Judge[Any]) -> slice:
@@ -76,12 +71,10 @@ class Repertoire(Breeding):
         return slice(first * stride, (first + _descriptors(judge)) * stride)
 
     def _new_learners(self, state: Arrays, judge: Judge[Any]) -> Arrays:
-        """Start afresh or, in a run `--from` another, from the best elite."""
+        """Return new learners, made from the best elite in a run `--from` another."""
         layout, count = self._aimed_layout(judge), self.plan.settings.tuned
-        operators, is_trained = (
-            self.strategy.operators.on(layout),
-            bool(self.plan.settings.from_run),
-        )
+        operators = self.strategy.operators.on(layout)
+        is_trained = bool(self.plan.settings.from_run)
         networks = operators.initialise(count, FIRST_WEIGHTS)
         if is_trained:
             genes, own = networks.genes.reshape(count, -1), self._target_genes(judge)

@@ -13,22 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....arrays import Array
-from ....learn.distributions import Distribution
 from ....learn.rewiring import cut_to
 from ....learn.thinning import thinned
 from ....network.layout import Layout
 from ....network.population import Population
-from ....storage import Arrays, shaped
+from ....storage import Arrays
 from ..episodic import EpisodeJudge
 from ..judge import Judge
-from ..stopping import Progress, has_plateaued
+from ..stopping import has_plateaued
 from .breeding import Breeding
 from .method import Generation
 
 _FEWEST_NODES = 12  # in each layer
 _SHARES_KEPT = 0.6, 0.8, 0.9  # of the links, at a cut and after each that has failed
-_RECOVERY = 24  # generations
-_RARE_TUNING = 128  # generations, once breeding is free again
+_RECOVERY = 24  # the generations in which a cut network must become the champion
+_RARE_TUNING = 128  # the generations between fine-tunings, once every cut has failed
 
 
 class _Stage(NamedTuple):
@@ -44,10 +43,14 @@ class _Stage(NamedTuple):
 
 
 class Shrinking(Breeding):
+    """Breeding that tries to cut the champion's links whenever its score stalls."""
+
+    own_keys = ("stage",)
+
     def vary(self, generation: Generation) -> None:
         judge, stored = generation.judge, generation.state.get("stage", [generation.number])
         stage = _Stage(*map(int, stored))
-        if following := self._following(stage, generation):
+        if following := self._next_stage(stage, generation):
             stage, network = following, judge.network_of(judge.champion.policy)
             if stage.links:
                 network = self._thinned(network, stage.links, judge)
@@ -79,24 +82,23 @@ class Shrinking(Breeding):
         generation.population = whole
 
     def select(self, generation: Generation) -> None:
-        stage, (best, fitness) = generation.state["stage"], generation.best
+        """Keep the parents, and nominate a cut network too if it might join the front."""
         super().select(generation)
-        generation.state = generation.state | {"stage": stage}
-        judge, links = generation.judge, _Stage(*stage).links
-        if links and judge.is_promising(fitness, links) and not judge.is_promising(fitness):
-            generation.candidates.append(generation.population.take(best))
+        judge, best = generation.judge, generation.best_return
+        links = _Stage(*generation.state["stage"]).links
+        if links and judge.is_promising(best, links) and not judge.is_promising(best):
+            generation.candidates.append(generation.population.take(generation.best_index))
 
     def is_unfinished(self, state: Arrays) -> bool:
         return bool(self.phase.shrinking_stall) and not _Stage(*state["stage"]).has_given_up
 
-    def restored(self, stored: Arrays, judge: Judge[Any]) -> Arrays:
-        shaped(stored["stage"], (len(_Stage._fields),), np.int64)
-        return super().restored(stored, judge)
+    def _own_template(self, state: Arrays, judge: Judge[Any]) -> Arrays:
+        return {"stage": np.array(_Stage(0), np.int64)}
 
     def without_scores(self, state: Arrays) -> Arrays:
         return super().without_scores(state) | {"stage": state["stage"]}
 
-    def _following(self, stage: _Stage, generation: Generation) -> _Stage | None:
+    def _next_stage(self, stage: _Stage, generation: Generation) -> _Stage | None:
         """Return the stage that begins now, if any."""
         now, failures = generation.number, stage.failures
         links, fewest = generation.judge.champion.policy.links, self.plan.fewest_links
@@ -113,26 +115,25 @@ class Shrinking(Breeding):
         return _Stage(now, max(int(_SHARES_KEPT[failures] * links), fewest), failures)
 
     def _has_stalled(self, stage: _Stage, generation: Generation) -> bool:
-        """Whether free breeding has stalled. After a round of cuts, it is given ever longer."""
+        """Return whether free breeding has stalled. After failed cuts, it is given ever longer."""
         judge, stall = generation.judge, self.phase.shrinking_stall
         if stall and stage.has_given_up:
             stall = stall._replace(generations=max(stall.generations, stage.began))
-        first, validation = judge.changed_at, judge.champion.validation
-        progress = Progress(generation.history, first, max(first, stage.began), validation)
-        return bool(stall and has_plateaued(stall, progress))
+        return bool(stall and has_plateaued(stall, judge.progress(generation.history, stage.began)))
 
     def _thinned(self, champion: Population, links: int, judge: EpisodeJudge) -> Population:
-        distribution = Distribution(judge.interface.heads, self.device)
-        given = judge.typical_inputs(champion), distribution, judge.random("cutting")
+        given = judge.typical_inputs(champion), judge.distribution, judge.random("cutting")
         return self._whole(thinned(self._narrow(champion, judge), links, *given), judge)
 
     def _narrow(self, networks: Population, judge: EpisodeJudge) -> Population:
+        """Return the networks without the hidden nodes that they may not use."""
         if not self.layout.layers:  # the kernels skip a triangle's dead nodes
             return networks
         layout, places = self._in_use(judge)
         return Population(layout, np.take(networks.genes, places, axis=-1), self.device)
 
     def _whole(self, narrow: Population, judge: EpisodeJudge) -> Population:
+        """Undo `_narrow`."""
         if not self.layout.layers:
             return narrow
         genes = self.device.xp.zeros((len(narrow), self.layout.genes), np.float32)

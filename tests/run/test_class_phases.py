@@ -63,7 +63,7 @@ def plan_for(traits=COMPILED, **settings):
     return make_plan(checked_request({"task": Sign} | settings), traits, LAPTOP)
 
 
-def test_it_begins_with_the_plan_that_python_would_get():
+def test_a_compiled_class_begins_with_the_plan_that_python_would_get():
     compiled, python = plan_for(), plan_for(IN_PYTHON)
     assert list(map(str, compiled.phases)) == ["ppo", "faster ppo", "ga"]
     first = compiled.phases[0]
@@ -117,7 +117,7 @@ def test_the_faster_learners_must_stall_for_longer_in_a_longer_run():
     assert [has_stalled(20, 40), has_stalled(100, 40), has_stalled(100, 110)] == [True, False, True]
 
 
-def test_another_scaling_of_flags_leaves_the_networks_as_they_were():
+def test_rescaling_binary_inputs_leaves_the_networks_as_they_were():
     layout, interface = Layout(3, 4, 2, layers=(4,)), Interface.of_vectors(3, 2)
     actors = Operators(layout, Cpu(1), 0).initialise(1)
     learners = Learners.new(actors, np.ones(1, bool), interface, Hyperparameters(), 0)
@@ -128,7 +128,7 @@ def test_another_scaling_of_flags_leaves_the_networks_as_they_were():
     np.testing.assert_allclose(learners.networks().genes, before, rtol=1e-5, atol=1e-6)
 
 
-def test_it_stops_by_itself_with_a_few_links_and_no_resume_or_workers_change_that():
+def test_a_class_stops_by_itself_with_few_links_whatever_the_resumes_and_workers():
     whole = run(Sign, workers=2, patience=4)
     assert (whole.evaluator, whole.stopped_by) == ("compiled", "patience")
     assert whole.score > 19 and whole.policy.links <= 12
@@ -143,13 +143,13 @@ def test_it_stops_by_itself_with_a_few_links_and_no_resume_or_workers_change_tha
 @pytest.mark.parametrize(
     "settings", [{"links": 50}, {"hidden": 4, "layers": None}, {"population": 2}]
 )
-def test_every_phase_takes_other_networks(settings):
+def test_all_three_phases_run_with_other_links_nodes_or_populations(settings):
     result = run(Sign, workers=1, patience=2, **settings)
     assert len(Checkpoint.load(result.out / "checkpoint.safetensors").header["phase_starts"]) == 3
     assert result.score > 18 and result.policy.links <= settings.get("links", np.inf)
 
 
-def test_it_goes_on_from_an_earlier_champion():
+def test_a_run_from_an_earlier_champion_keeps_its_score_with_fewer_links():
     earlier = run(Sign, workers=1, steps=20_000)
     later = run(Sign, workers=1, patience=2, from_run=earlier.out)
     assert later.score >= earlier.score - 0.5 and later.policy.links < earlier.policy.links
