@@ -16,7 +16,7 @@ ARM = """<mujoco><option timestep="0.01"/><worldbody>
 
 
 def reaching(model=ARM, vary=None, edit=lambda model: None):
-    """It is paid for the depth of its tip, which is about 0.5 in each of 10 steps."""
+    """Return an arm that is paid for the depth of its tip: about 0.5 in each of 10 steps."""
     robot = evo.Robot(model, frame_skip=2, vary=vary)
     edit(robot.model)
 

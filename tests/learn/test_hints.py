@@ -1,4 +1,4 @@
-"""What a task may tell its learners: a mirror, privileged observations and a horizon."""
+"""The hints that a task may give its learners: a mirror, privileged observations and a horizon."""
 
 from dataclasses import replace
 

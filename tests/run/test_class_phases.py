@@ -37,7 +37,7 @@ run = partial(evo.evolve, progress=False, device="cpu", test_episodes=20, layers
 
 
 class Sign(gymnasium.Env):
-    """It pays for naming the sign of the first of four numbers, which one path can do."""
+    """Pay for naming the sign of the first of four numbers, which one path of links can do."""
 
     observation_space, action_space = Box(-1, 1, (4,)), Discrete(2)
 

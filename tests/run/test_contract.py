@@ -1,4 +1,4 @@
-"""What every strategy keeps with every evaluator. A new one of either joins by being listed.
+"""The contract of every strategy with every evaluator. A new one joins by being listed.
 
 EnvPool is the stated exception to exactness, and has tests of its own. So have `gradient` and
 `rewire`, with the gradients that they are made for.

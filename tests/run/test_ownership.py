@@ -20,7 +20,7 @@ def contents(folder):
 
 
 class Usurper:
-    """Its first call takes the folder and fills it anew, as if the caller were suspended."""
+    """A callback whose first call gives the run's folder to a new run."""
 
     def __init__(self, remove=shutil.rmtree, fill=lambda: small_run(out="out", seed=1)):
         self.remove, self.fill, self.left = remove, fill, None

@@ -1,4 +1,4 @@
-"""What a run will do, asked for without running anything."""
+"""The planner's choices for each kind of task, checked without running anything."""
 
 import json
 from dataclasses import FrozenInstanceError, replace

@@ -1,4 +1,4 @@
-"""What is meant to be shipped holds no folder and no private value. The run directory does."""
+"""Champions and exports hold no folder and no private value. Only the run directory does."""
 
 import json
 import pickle

@@ -15,7 +15,7 @@ QUIET = {"progress": False, "device": "cpu", "evaluator": "gymnasium"}  # or the
 
 
 class Recall(gymnasium.Env):
-    """It shows a card, and pays for naming the one that it showed `delay` steps before."""
+    """Show a card, and pay for naming the one that was shown `delay` steps before."""
 
     observation_space = action_space = gymnasium.spaces.Discrete(2)
     steps: ClassVar[list] = []

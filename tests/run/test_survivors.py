@@ -1,4 +1,4 @@
-"""`evo.load(run, survivor=...)` gives the networks that the strategy kept, in every layout."""
+"""Loading a survivor gives the network that the strategy kept, in every layout."""
 
 import numpy as np
 import pandas as pd

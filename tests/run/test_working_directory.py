@@ -33,7 +33,7 @@ TASK = {"task": "own.py:Env", "wrappers": ["own.py:Same"], "workers": 1, "genera
 
 @pytest.fixture
 def home(tmp_path):
-    """It has own.py, whose import moves to the folder `away`. Nothing may be written there."""
+    """Make a folder with own.py, whose import moves to `away`, where nothing may be written."""
     (tmp_path / "away").mkdir()
     (tmp_path / "own.py").write_text(WANDERER.format(str(tmp_path / "away")))
     yield tmp_path

@@ -1,4 +1,4 @@
-"""`Search.best` under noisy fitness."""
+"""The best network of a search under noisy fitness."""
 
 import numpy as np
 import pytest

@@ -1,7 +1,8 @@
-"""What `evo.Search` and `together` offer to a game loop of the user's own."""
+"""A game loop of the user's own, with `evo.Search` or with `together`."""
 
 import re
 import runpy
+import socket
 import threading
 from pathlib import Path
 
@@ -168,7 +169,9 @@ def test_the_exports_have_the_names_of_the_inputs_and_outputs():
     assert b"flap" in evo.export(policy, "onnx").read_bytes()
 
 
-@pytest.mark.parametrize("other", [{"batched": True}, {"scheduler": "tcp://127.0.0.1:1"}])
-def test_together_refuses_batched_and_a_scheduler(other):
-    with pytest.raises(evo.UsageError, match="leave out one or the other"):
-        together(**other)
+def test_together_refuses_batched_and_a_scheduler():
+    with socket.socket() as own:  # the scheduler's address is a port that nothing else can have
+        own.bind(("127.0.0.1", 0))
+        for other in ({"batched": True}, {"scheduler": "tcp://{}:{}".format(*own.getsockname())}):
+            with pytest.raises(evo.UsageError, match="leave out one or the other"):
+                together(**other)

@@ -1,4 +1,4 @@
-"""What is particular to each strategy, against a reference or an independent implementation."""
+"""Each strategy's own behaviour, against a reference or an independent implementation."""
 
 import csv
 from pathlib import Path
