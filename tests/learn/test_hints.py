@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box
 from helpers import outcome_of, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from test_ppo import networks_for, new_learners, random_batch
 
 import evo
@@ -145,6 +146,7 @@ def test_a_run_learns_with_tied_weights_and_resumes_to_the_same_bits():
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("no_workers", "search_only")
 def test_a_task_with_hints_trains_under_other_settings(settings):
     result = small_run(THRUSTERS, generations=3, **BRIEF | settings)
     assert np.isfinite(result.score) and result.policy.links <= settings.get("links", 999)

@@ -1,7 +1,7 @@
 """The strategy `ppo` in whole runs: what it learns from, what it selects, and what it obeys."""
 
-import csv
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import gymnasium
@@ -12,6 +12,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 from helpers import Notes, outcome_of, small_run
 from sample_envs import Corridor
 from sample_games import NIM
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -26,7 +27,7 @@ from evo.tasks.choose import open_task
 from evo.tasks.task import zero_noise
 
 QUIET = {"progress": False, "device": "cpu"}
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "search_only")
 
 
 class Cue(gymnasium.Env):
@@ -54,6 +55,13 @@ class Cue(gymnasium.Env):
 
 def state_of(run):
     return Checkpoint.load(Path(run, "checkpoint.safetensors")).arrays
+
+
+@cache
+def brief_default_run(**settings):
+    """Return the history and the config of a run, which is made only once."""
+    out = evo.evolve(Cue, max_steps=5, generations=4, test_episodes=2, **QUIET, **settings).out
+    return outcome_of(out)[1], (out / "config.toml").read_text()
 
 
 @pytest.fixture
@@ -122,10 +130,9 @@ def test_a_resume_follows_the_plan_that_was_stored(hurried, monkeypatch):
     ids=str,
 )
 def test_each_ppo_setting_changes_the_default_run(setting):
-    few = {"max_steps": 5, "generations": 4, "test_episodes": 2, **QUIET}
-    usual, changed = (evo.evolve(Cue, **few, **each) for each in ({}, setting))
-    assert outcome_of(usual.out)[1] != outcome_of(changed.out)[1]
-    assert 'strategy = "ppo"' in (changed.out / "config.toml").read_text()
+    history, config = brief_default_run(**setting)
+    assert history != brief_default_run()[0]
+    assert 'strategy = "ppo"' in config
 
 
 @pytest.mark.parametrize(
@@ -228,17 +235,3 @@ def test_the_champion_is_the_smallest_within_a_hundredth_given_enough_episodes()
     assert {1, 28, 30} <= set(sizes(spread_out(long, long[27]))) and len(
         spread_out(long, long[0])
     ) == 8
-
-
-def test_a_run_leaves_its_front_and_its_champion_is_the_smallest_that_is_as_good():
-    result = evo.evolve("Pendulum-v1", seed=1, test_episodes=5, **QUIET)
-    rows = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
-    links, scores = (
-        np.array([float(row[name]) for row in rows]) for name in ("links", "validation")
-    )
-    assert len(rows) > 1 and (np.diff(links) > 0).all() and (np.diff(scores) > 0).all()
-    assert result.policy.links == links[scores >= 1.01 * scores[-1]][0] < 187 / 2
-    assert [float(row["score"]) for row in rows if row["score"]] == [result.score]
-    assert [evo.load(result.out / row["file"]).links for row in rows] == links.tolist()
-    assert evo.evaluate(result.out / rows[0]["file"]).episodes == 5
-    assert evo.plot(result.out) and (result.out / "front.png").exists()

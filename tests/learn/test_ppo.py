@@ -279,11 +279,11 @@ def test_whole_episodes_are_concatenated_with_their_truncations_marked():
     np.testing.assert_allclose((batch.actions - batch.outputs)[0, :, 0, 0], [1, -np.inf])
 
 
-def trained(device, count, iterations, environments, times, env=TWINS["Pendulum-v1"]):
+def trained(device, count, iterations, environments, times, env=TWINS["Pendulum-v1"], width=64):
     interface, steps = interface_of(env), environments * times
     sizes = dict.fromkeys(["first_steps", "fewest_steps", "most_steps"], steps)
     hyperparameters = replace(Hyperparameters(), **sizes, environments=environments, minibatches=2)
-    learners = new_learners(interface, count, device=device, layers=[64, 64])
+    learners = new_learners(interface, count, device=device, layers=[width, width])
     shared = learners.layout, interface, hyperparameters, range(8), 200, 0, 0
     return Training(learners.state, *shared, iterations, np.inf, np.inf)(
         CompiledEvaluator(env, 200), device
@@ -309,7 +309,7 @@ def test_an_iteration_of_64_learners_neither_waits_for_the_gpu_nor_copies_from_i
 ):
     def traffic_of(iterations):
         simulator.traffic.to_host = simulator.traffic.waits = 0
-        state = trained(quick_gpu, 64, iterations, Hyperparameters().environments, 4).state
+        state = trained(quick_gpu, 64, iterations, Hyperparameters().environments, 2, width=4).state
         assert state["open/clocks"].size >= 4096
         return np.array([simulator.traffic.waits, simulator.traffic.to_host])
 

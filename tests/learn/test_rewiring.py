@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 from helpers import outcome_of, small_run, with_descriptors
 from sample_envs import Corridor, xor_fitness
+from shortcuts import no_compiled_checks  # noqa: F401
 
 import evo
 from evo.learn.rewiring import cut_to, grown, thinned_at_once
 from evo.network.wiring import without_dead_links
 
 SHAPES = pytest.mark.parametrize("shape", [{"hidden": 6}, {"layers": [6, 5]}], ids=str)
+pytestmark = pytest.mark.usefixtures("no_compiled_checks")
 
 
 def dense(shape, seed=0):

@@ -12,6 +12,7 @@ import references
 import sample_envs
 from gymnasium import spaces
 from helpers import outcome_of, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -23,6 +24,7 @@ from evo.network.wiring import without_dead_nodes
 from evo.run.store.checkpoint import Checkpoint
 
 BRIEF = {"tune_rounds": 3, "tune_steps": 400, "validation_episodes": 8, "progress": False}
+pytestmark = pytest.mark.usefixtures("search_only")
 
 
 class Echo(gymnasium.Env):

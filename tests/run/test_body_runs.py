@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from body_envs import ARM, reaching
 from helpers import outcome_of, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.run.loop.scoring import episode_seeds
@@ -67,6 +68,7 @@ def test_a_compiled_walker_is_scored_in_gymnasium_on_its_file_with_equal_legs():
         evo.evaluate(result.out, env_kwargs={"xml_file": file})
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_warm_start_and_learners_resume_exactly_with_any_workers():
     settings = {"strategy": "ppo", "opening": 1, "hidden": None, "layers": [4]}
     whole = arm_run(workers=3, **settings)
@@ -88,6 +90,7 @@ def test_a_body_evolves_under_domain_randomisation():
     assert 5.3 < result.score == pytest.approx(replayed(env, result.policy), rel=1e-6)
 
 
+@pytest.mark.usefixtures("search_only")
 def test_every_champion_file_carries_its_own_body():
     result = arm_run()
     shutil.copy(result.out / "champion.safetensors", "shipped.safetensors")
@@ -97,6 +100,7 @@ def test_every_champion_file_carries_its_own_body():
     assert evo.load("shipped.safetensors").body.xml == (result.out / "body.xml").read_text()
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_later_run_keeps_the_body_unless_it_is_told_to_evolve_or_drop_it():
     first = arm_run()
     brief = {"generations": 1, "tune_rounds": 1, "tune_steps": 32, "progress": False}
@@ -128,6 +132,7 @@ def test_a_run_that_leaves_compiled_code_keeps_its_champions_body(monkeypatch, c
     assert evo.resume(result.out, generations=9, progress=False).policy.body == result.policy.body
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_resume_refuses_a_robot_of_another_shape():
     Path("arm.xml").write_text(ARM)
     run = arm_run(generations=1, env_kwargs={"model": "arm.xml"}).out
@@ -136,6 +141,7 @@ def test_a_resume_refuses_a_robot_of_another_shape():
         evo.resume(run, generations=2, progress=False)
 
 
+@pytest.mark.usefixtures("search_only")
 def test_show_draws_both_bodies_and_an_export_has_the_file_beside_it(evolve):
     result = arm_run(out="run")
     shown = json.loads(evolve("show", "run", "--json").out)

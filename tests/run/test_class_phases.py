@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 from helpers import outcome_of
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -27,7 +28,7 @@ from evo.search.limits import Hardware
 from evo.search.operators import Operators
 from evo.tasks.traits import Cost, Kind, Traits
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "search_only")
 
 LAPTOP = Hardware("cpu", default_population=1024, free_bytes=2**33, host_bytes=2**33)
 IN_PYTHON = Traits(Kind.ENVIRONMENT, Cost.PYTHON, Interface.of_vectors(6, 2), max_steps=200)

@@ -12,6 +12,7 @@ import pytest
 import sample_envs
 import term_envs
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.search.strategies.catalogue import STRATEGIES
@@ -33,15 +34,21 @@ TASKS_WITH_TERMS = {
 pytestmark = pytest.mark.parametrize("strategy", BREEDERS)
 
 
+@pytest.fixture(autouse=True)
+def _only_ga_runs_in_full(strategy, request):
+    """Workers, baselines and the checks of compiled code know nothing of strategies."""
+    if strategy != "ga":
+        request.getfixturevalue("no_workers")
+        request.getfixturevalue("search_only")
+
+
 def task_for(strategy, evaluator):
     task = TASKS[evaluator]
     return task | ({"strategy": strategy} if "inputs" in task else with_descriptors(strategy))
 
 
 @pytest.mark.parametrize("evaluator", TASKS)
-def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator, request):
-    if strategy != "ga":  # workers know nothing of strategies
-        request.getfixturevalue("no_workers")
+def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator):
     settings = {"population": 33, **task_for(strategy, evaluator)}
     whole = small_run(generations=10, workers=1, **settings)
     assert whole.evaluator == evaluator.removesuffix(" class")
@@ -62,9 +69,7 @@ def test_neither_a_resume_nor_the_workers_change_the_result(strategy, evaluator,
 
 
 @pytest.mark.parametrize("evaluator", TASKS_WITH_TERMS)
-def test_neither_a_resume_nor_the_workers_change_the_reward_terms(strategy, evaluator, request):
-    if strategy != "ga":
-        request.getfixturevalue("no_workers")
+def test_neither_a_resume_nor_the_workers_change_the_reward_terms(strategy, evaluator):
     settings = {"population": 16, **TASKS_WITH_TERMS[evaluator], **with_descriptors(strategy)}
     whole = small_run(generations=4, workers=1, **settings)
     assert whole.evaluator == evaluator.removesuffix(" class")
@@ -97,6 +102,7 @@ def test_a_body_evolves_the_same_with_a_resume_or_other_workers(strategy, needs,
 
 @pytest.mark.parametrize("evaluator", TASKS)
 @pytest.mark.parametrize("size", [0, 251])
+@pytest.mark.usefixtures("search_only")
 def test_a_run_keeps_its_population_size(strategy, evaluator, size, no_workers):
     size = size or STRATEGIES[strategy].smallest_population
     once = {"finalist_episodes": 0, "generations": 3, "workers": 1}

@@ -1,15 +1,18 @@
 """Polishing a champion where breeding has stalled."""
 
+import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.run.loop.methods import polishing
 from evo_envs.mountain_car import MOUNTAIN_CAR
 
 QUICK = {"progress": False, "device": "cpu", "test_episodes": 2}
+pytestmark = pytest.mark.usefixtures("no_workers", "search_only")
 
 
 @pytest.fixture
@@ -18,11 +21,22 @@ def brief(monkeypatch):
     monkeypatch.setattr(polishing, "_STARTS", 64)
 
 
-def test_polishing_ends_pendulum_soon_and_above_what_breeding_alone_reaches():
-    result = evo.evolve("Pendulum-v1", **QUICK)
-    bred = evo.evolve("Pendulum-v1", polish_after=0, generations=result.generations, **QUICK)
+def test_the_default_on_pendulum_ends_soon_beats_breeding_alone_and_leaves_its_front():
+    settings = QUICK | {"seed": 1, "test_episodes": 5}
+    result = evo.evolve("Pendulum-v1", **settings)
+    bred = evo.evolve("Pendulum-v1", polish_after=0, generations=result.generations, **settings)
     assert result.stopped_by == "patience" and result.generations < 200
     assert result.history[-1].validation > bred.history[-1].validation + 2
+
+    # The champion is the smallest member of the front that is within 1% of the best.
+    rows = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
+    links, scores = (np.array([float(row[n]) for row in rows]) for n in ("links", "validation"))
+    assert len(rows) > 1 and (np.diff(links) > 0).all() and (np.diff(scores) > 0).all()
+    assert result.policy.links == links[scores >= 1.01 * scores[-1]][0] < 187 / 2
+    assert [float(row["score"]) for row in rows if row["score"]] == [result.score]
+    assert [evo.load(result.out / row["file"]).links for row in rows] == links.tolist()
+    assert evo.evaluate(result.out / rows[0]["file"]).episodes == 5
+    assert evo.plot(result.out) and (result.out / "front.png").exists()
 
 
 def test_a_resume_in_the_midst_of_polishing_is_exact(brief, device):

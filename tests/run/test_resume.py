@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import sample_envs
 from helpers import EVOLVE, SAMPLES, outcome_of, small_flags, small_run, wait_until
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.report.progress import Progress
@@ -63,6 +64,7 @@ def test_the_threads_that_blas_is_given_do_not_change_a_run(settings):
 
 
 @pytest.mark.parametrize("calls", [1, 2, 3, 4, 5, 7])
+@pytest.mark.usefixtures("search_only")
 def test_an_interrupt_anywhere_in_a_generation_saves_the_one_before(monkeypatch, evolve, calls):
     whole, play, countdown = small_run(), CompiledEvaluator.play, iter(range(calls, -99, -1))
 
@@ -117,6 +119,7 @@ def test_two_processes_cannot_write_one_run():
 @pytest.mark.parametrize(
     "change", [{"population": 25}, {"seed": 1}, {"task": "CartPole-v1"}, {"add_rate": 0.5}]
 )
+@pytest.mark.usefixtures("search_only")
 def test_a_setting_that_cannot_change_is_refused_by_name(change):
     out = small_run().out
     with pytest.raises(evo.UsageError, match=f"{next(iter(change))} cannot change on resume"):

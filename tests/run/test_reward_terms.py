@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import term_envs
 from helpers import outcome_of, small_flags, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from term_envs import HOMING, NAMES, Homing, homing, summed_step
 
 import evo
@@ -78,6 +79,7 @@ def test_a_gpu_adds_up_the_reward_terms(gpu):
 
 
 @pytest.mark.parametrize("strategy", ["ga", "map-elites", "ppo"])
+@pytest.mark.usefixtures("search_only")
 def test_naming_the_terms_changes_neither_the_search_nor_its_cost(strategy):
     given = {"describe": lambda state: (state[0], 1.0)} if strategy == "map-elites" else {}
     named, plain = (
@@ -93,6 +95,7 @@ def test_naming_the_terms_changes_neither_the_search_nor_its_cost(strategy):
         assert (named.out / "archive.csv").read_text() == (plain.out / "archive.csv").read_text()
 
 
+@pytest.mark.usefixtures("search_only")
 def test_the_terms_follow_a_resized_validation_through_a_resume(monkeypatch):
     counts = []
 

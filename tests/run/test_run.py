@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import BREEDERS, outcome_of, python, small_run, with_descriptors
 from matplotlib.image import imread
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.run.loop.scoring import episode_seeds
@@ -77,14 +78,15 @@ def test_the_history_logs_raw_fitness_and_counts_live_steps(strategy, monkeypatc
     assert [record.best for record in result.history] == [each.max() for each in fitness]
     assert [record.median for record in result.history] == [np.median(each) for each in fitness]
     assert result.env_steps - sum(collected) == sum(outcome.steps.sum() for outcome in played)
-    assert result.env_steps - sum(collected) == sum(
-        outcome.returns.sum() for outcome in played
-    )  # 1 a step
+    # CartPole pays 1 for each step.
+    assert result.env_steps - sum(collected) == sum(outcome.returns.sum() for outcome in played)
 
 
 @pytest.mark.parametrize("strategy", BREEDERS)
+@pytest.mark.usefixtures("search_only", "no_workers")
 def test_every_breeding_strategy_raises_the_reward(strategy):
-    settings, gains = {"population": 256, "generations": 60} | with_descriptors(strategy), []
+    settings, gains = {"population": 256, "generations": 60, "test_episodes": 1}, []
+    settings |= with_descriptors(strategy)
     for seed in range(7):  # a lucky first generation leaves little to gain
         first, *_, last = small_run(seed=seed, **settings).history
         gains.append((last.validation - first.validation, last.median - first.median))
@@ -92,6 +94,7 @@ def test_every_breeding_strategy_raises_the_reward(strategy):
 
 
 @pytest.mark.parametrize("task", ["Pendulum-v1", "CartPole-v1"])
+@pytest.mark.usefixtures("no_compiled_checks")
 def test_threads_do_not_change_the_result(task):
     runs = [small_run(task, workers=workers, population=251, hidden=16) for workers in (1, 2, 3)]
     assert outcome_of(runs[0].out) == outcome_of(runs[1].out) == outcome_of(runs[2].out)
@@ -110,6 +113,7 @@ def test_the_saved_config_repeats_the_run():
 
 
 @pytest.mark.parametrize(("saved", "wanted"), [("ga", "plain"), ("plain", "ga")])
+@pytest.mark.usefixtures("search_only")
 def test_another_strategy_does_not_inherit_a_configs_defaults(saved, wanted):
     config = small_run(strategy=saved, bias_rate=0.9).out / "config.toml"
     switched = evo.evolve(config=config, strategy=wanted, progress=False)

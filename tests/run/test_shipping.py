@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import small_run
 from sample_games import NIM
+from shortcuts import no_compiled_checks  # noqa: F401
 
 import evo
 from evo.network.policy import CHAMPION
@@ -45,7 +46,7 @@ class Bonus(gymnasium.RewardWrapper):
 """
 BRIEF = {"population": 4, "hidden": 1, "training_steps": 2, "generations": 1, "device": "cpu"}
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "no_compiled_checks")
 
 
 @pytest.fixture

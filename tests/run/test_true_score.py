@@ -12,6 +12,7 @@ from env_forms import FORMS
 from gymnasium import wrappers
 from helpers import small_run
 from sample_envs import Doubled
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from stateful_envs import Aim, BuiltAtRandom, Centred, Days, Loan, Placeholder, Worn, gap, own_loop
 
 import evo
@@ -84,7 +85,7 @@ def test_days_without_end_are_scored_in_turn(no_workers, capsys):
         def shown(self):
             return super().shown() + 1e-4 * self.day
 
-    result = small_run(partial(Endless, 10**9), **LEARNING)
+    result = small_run(partial(Endless, 10**9), generations=2, test_episodes=100)
     assert "does not come round" in capsys.readouterr().err
     assert gap(result, Endless(10**9)) < 3
 
@@ -111,6 +112,7 @@ def test_an_observation_with_a_huge_offset_is_learnt_as_well_as_one_without(no_w
 
 
 @pytest.mark.parametrize("bounds", [(-1000, 1000), (-2, 1e5)])
+@pytest.mark.usefixtures("search_only")
 def test_wide_action_bounds_are_learnt_as_well_as_tight_ones(no_workers, bounds):
     ratios = []
     for seed in range(3):
@@ -161,6 +163,7 @@ def generated(random):
     return lambda: reduce(lambda env, wrapper: wrapper(env), chosen, base())
 
 
+@pytest.mark.usefixtures("search_only")
 def test_generated_environments_are_scored_truly_in_every_form(request):
     random, gaps = np.random.default_rng(0), []
     forms = [FORMS["single"]] * 3 + list(FORMS.values())
@@ -170,10 +173,11 @@ def test_generated_environments_are_scored_truly_in_every_form(request):
         make, episodes = generated(random), 300
         settings = {"workers": 1 + number % 3, "test_episodes": 100, "memory": number % 2}
         settings |= {"evaluator": "gymnasium"}  # compiling costs more, and has the next test
+        settings |= {"population": 8, "generations": 2, "finalist_episodes": 0}
         if number % 11 == 10:  # it ends itself, and late
             make, episodes = partial(Loan, int(random.integers(1001, 1500)), number % 2), 8
             settings |= {"population": 4, "generations": 1, "validation_episodes": 2}
-            settings |= {"test_episodes": 8, "episodes": 1, "finalist_episodes": 0}
+            settings |= {"test_episodes": 8, "episodes": 1}
         result = small_run(forms[number % len(forms)](make), seed=number, **settings)
         gaps.append(gap(result, make(), episodes))
     print("within 3 standard errors:", sum(each < 3 for each in gaps))

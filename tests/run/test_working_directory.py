@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import SMALL, outcome_of, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 
@@ -83,6 +84,7 @@ def test_a_worker_starts_where_the_call_was_made(home):
     assert evo.evaluate(result.out, workers=1).score == result.score
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_sweep_stays_in_its_folder(home, no_workers, monkeypatch):
     monkeypatch.setattr("evo.api.sweeping.plot", lambda *runs, out: out.touch())
     done = evo.sweep(out="s", seeds=2, progress=False, **SMALL | TASK)

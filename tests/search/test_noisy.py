@@ -85,7 +85,7 @@ def test_a_restart_does_not_lose_the_best():
 
 @pytest.mark.parametrize("strategy", ["ga", "neat", "es"])
 def test_a_noisy_search_is_saved_exactly(strategy, device):
-    search = evo.Search(1, 1, population=20, strategy=strategy, device=device)
+    search = evo.Search(1, 1, hidden=1, population=20, strategy=strategy, device=device)
     noise = np.random.default_rng(0).normal(size=(12, 20))
     for fitness in noise[:6]:
         search.ask(), search.tell(fitness)

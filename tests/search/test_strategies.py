@@ -10,6 +10,7 @@ import pytest
 import references
 from gymnasium.spaces import Box
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.activations import ACTIVATION_NAMES
@@ -19,6 +20,7 @@ from evo.search import growth
 from evo.search.strategies import pareto
 
 ROWS = np.random.default_rng(0).normal(size=(5, 3))
+pytestmark = pytest.mark.usefixtures("no_compiled_checks")
 
 
 def linear_search(strategy, genes, **options):
@@ -255,6 +257,7 @@ def test_a_saved_search_goes_on_exactly_and_the_gpu_agrees(gpu, strategy):
 
 
 @pytest.mark.parametrize("strategy", [*BREEDERS, "gradient"])
+@pytest.mark.usefixtures("no_workers", "search_only")
 def test_biases_can_be_switched_off(strategy):
     policy = small_run(biases=False, activations="sigmoid", **with_descriptors(strategy)).policy
     assert not policy.biases.any()

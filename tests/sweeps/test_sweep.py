@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import SMALL, TWINS, outcome_of, small_flags, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.api import sweeping
 from evo.report.progress import Progress
+
+pytestmark = pytest.mark.usefixtures("search_only")
 
 
 @pytest.fixture
