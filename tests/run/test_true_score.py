@@ -166,7 +166,7 @@ def generated(random):
 @pytest.mark.usefixtures("search_only")
 def test_generated_environments_are_scored_truly_in_every_form(request):
     random, gaps = np.random.default_rng(0), []
-    forms = [FORMS["single"]] * 3 + list(FORMS.values())
+    forms = ["single"] * 3 + list(FORMS)
     for number in range(60):
         if number == 3:  # the first few have real workers, one to three of them
             request.getfixturevalue("no_workers")
@@ -178,7 +178,10 @@ def test_generated_environments_are_scored_truly_in_every_form(request):
             make, episodes = partial(Loan, int(random.integers(1001, 1500)), number % 2), 8
             settings |= {"population": 4, "generations": 1, "validation_episodes": 2}
             settings |= {"test_episodes": 8, "episodes": 1}
-        result = small_run(forms[number % len(forms)](make), seed=number, **settings)
+        form = forms[number % len(forms)]
+        if "team" in form:  # to find that out would take 20,000 random moves
+            settings["team"] = True
+        result = small_run(FORMS[form](make), seed=number, **settings)
         gaps.append(gap(result, make(), episodes))
     print("within 3 standard errors:", sum(each < 3 for each in gaps))
     assert sum(each < 3 for each in gaps) >= 57, gaps
