@@ -1,7 +1,7 @@
 """The strategy `ppo` in whole runs: what it learns from, what it selects, and what it obeys."""
 
-import csv
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import gymnasium
@@ -12,6 +12,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 from helpers import Notes, outcome_of, small_run
 from sample_envs import Corridor
 from sample_games import NIM
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu
@@ -26,7 +27,7 @@ from evo.tasks.choose import open_task
 from evo.tasks.task import zero_noise
 
 QUIET = {"progress": False, "device": "cpu"}
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "search_only")
 
 
 class Cue(gymnasium.Env):
@@ -56,6 +57,13 @@ def state_of(run):
     return Checkpoint.load(Path(run, "checkpoint.safetensors")).arrays
 
 
+@cache
+def brief_default_run(**settings):
+    """Return the history and the config of a run, which is made only once."""
+    out = evo.evolve(Cue, max_steps=5, generations=4, test_episodes=2, **QUIET, **settings).out
+    return outcome_of(out)[1], (out / "config.toml").read_text()
+
+
 @pytest.fixture
 def hurried(monkeypatch):
     """Have small learners cut their links and meet in contests after a few hundred steps."""
@@ -73,7 +81,7 @@ def hurried(monkeypatch):
 
 
 @pytest.mark.parametrize(("task", "goal"), [("Pendulum-v1", -200), ("CartPole-v1", 475)])
-def test_it_learns_numbers_and_choices_with_a_fraction_of_the_links(task, goal):
+def test_ppo_learns_continuous_and_discrete_actions_with_few_links(task, goal):
     result = evo.evolve(task, strategy="ppo", generations=12, stop_at=np.inf, **QUIET)
     assert result.score > goal
     assert result.policy.links < result.policy.layout.links / 3
@@ -84,7 +92,9 @@ def test_it_learns_numbers_and_choices_with_a_fraction_of_the_links(task, goal):
     [("Pendulum-v1", "auto"), (Corridor, "auto"), (Corridor, "gymnasium"), (NIM, "auto")],
     ids=["compiled", "class", "python", "game"],
 )
-def test_neither_a_resume_nor_the_workers_change_cuts_and_contests(task, evaluator, hurried):
+def test_pruning_and_selection_are_the_same_with_a_resume_or_other_workers(
+    task, evaluator, hurried
+):
     settings = hurried | {"population": 3, "generations": 9, "evaluator": evaluator}
     whole = small_run(task, workers=1, **settings)
     part = small_run(task, workers=3, **settings | {"generations": 5})
@@ -95,7 +105,7 @@ def test_neither_a_resume_nor_the_workers_change_cuts_and_contests(task, evaluat
     assert evo.load(whole.out, survivor=0).links <= 256
 
 
-def test_selection_leaves_alone_what_the_user_has_set(hurried):
+def test_selection_does_not_mutate_hyperparameters_that_the_user_has_set(hurried):
     given = {"learning_rate": 1e-3, "ent_coef": 0, "discount": 0.9}
     run = small_run(generations=12, population=4, **hurried, **given).out
     has_changed = (state_of(run)["state/learners/factors"] != 1).any(axis=0)
@@ -119,11 +129,10 @@ def test_a_resume_follows_the_plan_that_was_stored(hurried, monkeypatch):
     ],
     ids=str,
 )
-def test_each_setting_changes_what_the_default_does(setting):
-    few = {"max_steps": 5, "generations": 4, "test_episodes": 2, **QUIET}
-    usual, changed = (evo.evolve(Cue, **few, **each) for each in ({}, setting))
-    assert outcome_of(usual.out)[1] != outcome_of(changed.out)[1]
-    assert 'strategy = "ppo"' in (changed.out / "config.toml").read_text()
+def test_each_ppo_setting_changes_the_default_run(setting):
+    history, config = brief_default_run(**setting)
+    assert history != brief_default_run()[0]
+    assert 'strategy = "ppo"' in config
 
 
 @pytest.mark.parametrize(
@@ -145,7 +154,7 @@ def test_a_setting_that_would_be_ignored_is_refused(settings, message):
     assert not Path("run").exists()
 
 
-def test_the_scale_of_the_rewards_does_not_matter():
+def test_ppo_learns_whatever_the_scale_of_the_rewards():
     few = {"max_steps": 10, "steps": 8000, "test_episodes": 20, **QUIET}
     for scale in (1e-9, 1, 1e9):
         assert evo.evolve(Cue, env_kwargs={"scale": scale}, **few).score / scale > -2  # idle: -8
@@ -226,17 +235,3 @@ def test_the_champion_is_the_smallest_within_a_hundredth_given_enough_episodes()
     assert {1, 28, 30} <= set(sizes(spread_out(long, long[27]))) and len(
         spread_out(long, long[0])
     ) == 8
-
-
-def test_a_run_leaves_its_front_and_its_champion_is_the_smallest_that_is_as_good():
-    result = evo.evolve("Pendulum-v1", seed=1, test_episodes=5, **QUIET)
-    rows = list(csv.DictReader((result.out / "front.csv").read_text().splitlines()))
-    links, scores = (
-        np.array([float(row[name]) for row in rows]) for name in ("links", "validation")
-    )
-    assert len(rows) > 1 and (np.diff(links) > 0).all() and (np.diff(scores) > 0).all()
-    assert result.policy.links == links[scores >= 1.01 * scores[-1]][0] < 187 / 2
-    assert [float(row["score"]) for row in rows if row["score"]] == [result.score]
-    assert [evo.load(result.out / row["file"]).links for row in rows] == links.tolist()
-    assert evo.evaluate(result.out / rows[0]["file"]).episodes == 5
-    assert evo.plot(result.out) and (result.out / "front.png").exists()

@@ -1,4 +1,4 @@
-"""What is meant to be shipped holds no folder and no private value. The run directory does."""
+"""Champions and exports hold no folder and no private value. Only the run directory does."""
 
 import json
 import pickle
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import small_run
 from sample_games import NIM
+from shortcuts import no_compiled_checks  # noqa: F401
 
 import evo
 from evo.network.policy import CHAMPION
@@ -45,7 +46,7 @@ class Bonus(gymnasium.RewardWrapper):
 """
 BRIEF = {"population": 4, "hidden": 1, "training_steps": 2, "generations": 1, "device": "cpu"}
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "no_compiled_checks")
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ def test_no_champion_pickle_or_export_holds_anything_private(result):
         assert_nothing_private(file)
 
 
-def test_a_champion_holds_names_numbers_and_booleans():
+def test_a_champion_keeps_numbers_and_booleans_but_withholds_text_arguments():
     arguments = {"map_name": "4x4", "is_slippery": False, "desc": None}
     wrappers = ["gymnasium.wrappers:TimeLimit(max_episode_steps=5)"]
     result = small_run("FrozenLake-v1", env_kwargs=arguments, wrappers=wrappers, generations=1)
@@ -174,7 +175,7 @@ def test_the_run_of_an_opponent_is_withheld():
     )
 
 
-def test_another_runs_values_are_not_taken(private):
+def test_a_champion_takes_no_withheld_value_from_another_runs_folder(private):
     of_a_file(shutil.copytree(private, private.with_name("namesake")), out="other")
     of_a_file(private)
     shutil.copy("out/champion.safetensors", "other/guest.safetensors")

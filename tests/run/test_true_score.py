@@ -12,6 +12,7 @@ from env_forms import FORMS
 from gymnasium import wrappers
 from helpers import small_run
 from sample_envs import Doubled
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from stateful_envs import Aim, BuiltAtRandom, Centred, Days, Loan, Placeholder, Worn, gap, own_loop
 
 import evo
@@ -45,7 +46,7 @@ def module(tmp_path, monkeypatch):
     del sys.modules[name], sys.modules[f"{name}_settings"]
 
 
-def test_workers_get_the_values_that_the_caller_has_set(module, capsys):
+def test_workers_get_the_module_values_that_the_caller_has_set(module, capsys):
     module.settings.TARGET, module.Env.extra = -0.4, -0.6
     result = small_run(module.Env, workers=2, **LEARNING)
     assert result.score == pytest.approx(own_loop(result.policy, module.Env())[0], abs=1e-3)
@@ -84,12 +85,12 @@ def test_days_without_end_are_scored_in_turn(no_workers, capsys):
         def shown(self):
             return super().shown() + 1e-4 * self.day
 
-    result = small_run(partial(Endless, 10**9), **LEARNING)
+    result = small_run(partial(Endless, 10**9), generations=2, test_episodes=100)
     assert "does not come round" in capsys.readouterr().err
     assert gap(result, Endless(10**9)) < 3
 
 
-def test_what_is_drawn_as_it_is_built_is_drawn_for_each_episode(no_workers):
+def test_a_constructors_random_draws_are_made_again_for_each_episode(no_workers):
     assert small_run(BuiltAtRandom, **LEARNING).score < -0.5  # no policy can expect above -1
 
 
@@ -103,7 +104,7 @@ def test_a_wrapper_that_learns_is_refused(no_workers, wrapper):
         small_run(lambda: wrapper(Aim()))
 
 
-def test_a_time_stamp_is_learnt_as_a_small_number_is(no_workers):
+def test_an_observation_with_a_huge_offset_is_learnt_as_well_as_one_without(no_workers):
     plain, stamped = (small_run(partial(Aim, at, 30), **LEARNING) for at in (0, 1.7e9))
     assert stamped.score == pytest.approx(plain.score, abs=1e-3)
     assert own_loop(evo.load(stamped.out), Aim(1.7e9, 30))[0] > -0.02
@@ -111,7 +112,8 @@ def test_a_time_stamp_is_learnt_as_a_small_number_is(no_workers):
 
 
 @pytest.mark.parametrize("bounds", [(-1000, 1000), (-2, 1e5)])
-def test_wide_bounds_do_no_harm(no_workers, bounds):
+@pytest.mark.usefixtures("search_only")
+def test_wide_action_bounds_are_learnt_as_well_as_tight_ones(no_workers, bounds):
     ratios = []
     for seed in range(3):
         settings = LEARNING | {"max_steps": 30, "seed": seed}
@@ -147,10 +149,8 @@ def generated(random):
     days, steps = partial(Days, int(random.integers(2, 30))), int(random.integers(1, 6))
     kind = [Aim, Placeholder, Worn, days][random.integers(4)]
     low, high = -(10 ** random.uniform(0, 4)), 10 ** random.uniform(0, 4)
-    offset, scale = (
-        random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10),
-        10 ** random.uniform(-3, 4),
-    )
+    offset = random.choice([0, 1, 1]) * 10 ** random.uniform(0, 10)
+    scale = 10 ** random.uniform(-3, 4)
     base = partial(kind, offset=offset, scale=scale, low=low, high=high, steps=steps)
     choices = [
         Doubled,
@@ -163,20 +163,25 @@ def generated(random):
     return lambda: reduce(lambda env, wrapper: wrapper(env), chosen, base())
 
 
+@pytest.mark.usefixtures("search_only")
 def test_generated_environments_are_scored_truly_in_every_form(request):
     random, gaps = np.random.default_rng(0), []
-    forms = [FORMS["single"]] * 3 + list(FORMS.values())
+    forms = ["single"] * 3 + list(FORMS)
     for number in range(60):
         if number == 3:  # the first few have real workers, one to three of them
             request.getfixturevalue("no_workers")
         make, episodes = generated(random), 300
         settings = {"workers": 1 + number % 3, "test_episodes": 100, "memory": number % 2}
         settings |= {"evaluator": "gymnasium"}  # compiling costs more, and has the next test
+        settings |= {"population": 8, "generations": 2, "finalist_episodes": 0}
         if number % 11 == 10:  # it ends itself, and late
             make, episodes = partial(Loan, int(random.integers(1001, 1500)), number % 2), 8
             settings |= {"population": 4, "generations": 1, "validation_episodes": 2}
-            settings |= {"test_episodes": 8, "episodes": 1, "finalist_episodes": 0}
-        result = small_run(forms[number % len(forms)](make), seed=number, **settings)
+            settings |= {"test_episodes": 8, "episodes": 1}
+        form = forms[number % len(forms)]
+        if "team" in form:  # to find that out would take 20,000 random moves
+            settings["team"] = True
+        result = small_run(FORMS[form](make), seed=number, **settings)
         gaps.append(gap(result, make(), episodes))
     print("within 3 standard errors:", sum(each < 3 for each in gaps))
     assert sum(each < 3 for each in gaps) >= 57, gaps

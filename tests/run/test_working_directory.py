@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from helpers import SMALL, outcome_of, small_run
+from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 
@@ -33,7 +34,7 @@ TASK = {"task": "own.py:Env", "wrappers": ["own.py:Same"], "workers": 1, "genera
 
 @pytest.fixture
 def home(tmp_path):
-    """It has own.py, whose import moves to the folder `away`. Nothing may be written there."""
+    """Make a folder with own.py, whose import moves to `away`, where nothing may be written."""
     (tmp_path / "away").mkdir()
     (tmp_path / "own.py").write_text(WANDERER.format(str(tmp_path / "away")))
     yield tmp_path
@@ -41,14 +42,14 @@ def home(tmp_path):
 
 
 @pytest.mark.pictures
-def test_a_callback_moves(home):
+def test_a_run_stays_in_its_folder_when_a_callback_changes_directory(home):
     result = small_run(out="out", callback=lambda _: os.chdir(home / "away"))
     assert result.out == home / "out"
     assert evo.load(result.out).info["score"] == result.score
     assert (home / "out/fitness.png").exists()
 
 
-def test_a_callback_moves_to_a_folder_that_is_then_deleted(home):
+def test_a_run_survives_the_deletion_of_the_working_directory(home):
     def vanish(_):
         (home / "brief").mkdir()
         os.chdir(home / "brief")
@@ -63,7 +64,7 @@ def test_the_result_names_the_folder_as_it_was_given(home):
     assert small_run().out == Path("runs/pendulum-v1")
 
 
-def test_a_task_moves_as_it_is_imported_by_each_command(home, no_workers):
+def test_each_command_keeps_its_paths_when_importing_the_task_changes_directory(home, no_workers):
     assert small_run(**TASK).out == home / "runs/env"
     os.chdir(home)
     assert evo.resume("runs/env", generations=2, progress=False).out == home / "runs/env"
@@ -83,6 +84,7 @@ def test_a_worker_starts_where_the_call_was_made(home):
     assert evo.evaluate(result.out, workers=1).score == result.score
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_sweep_stays_in_its_folder(home, no_workers, monkeypatch):
     monkeypatch.setattr("evo.api.sweeping.plot", lambda *runs, out: out.touch())
     done = evo.sweep(out="s", seeds=2, progress=False, **SMALL | TASK)
@@ -91,7 +93,7 @@ def test_a_sweep_stays_in_its_folder(home, no_workers, monkeypatch):
     assert outcome_of(home / "s/seed=1") and done.table.exists()
 
 
-def test_a_table_is_found_again(home):
+def test_a_table_is_found_again_after_a_change_of_directory(home):
     Path("rows.csv").write_text("x,y\n" + "".join(f"{n % 7},{n % 7 * 1.5}\n" for n in range(40)))
     brief = {"population": 4, "hidden": 1, "training_steps": 2, "generations": 1, "device": "cpu"}
     result = evo.fit("rows.csv", "y", callback=lambda _: os.chdir(home / "away"), **brief)
