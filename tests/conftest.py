@@ -1,6 +1,7 @@
 import os
 import pickle
 import sys
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from evo.cli.main import main
 from evo.kernels.choose import choose_device
 from evo.kernels.cpu.device import Cpu
+from evo.run.loop.warm_up import WarmUp
 from evo.tasks.parallel.workers import InProcess
 
 
@@ -96,3 +98,33 @@ def no_workers(monkeypatch):
         "evo.tasks.parallel.workers.Workers",
         lambda scorer, *rest: InProcess(pickle.loads(scorer), rest[-1]),
     )
+
+
+@pytest.fixture
+def no_compiled_checks(monkeypatch):
+    """Skip the comparisons of compiled code with its Python, which outlast a small search."""
+    monkeypatch.setattr("evo.run.checking._compared", lambda *_: None)
+
+
+@pytest.fixture
+def search_only(no_compiled_checks, monkeypatch):
+    """Skip those comparisons and the baselines, which also play in Python."""
+    monkeypatch.setattr("evo.run.loop.episodic.EpisodeJudge.baselines", lambda *_: {})
+
+
+@pytest.fixture
+def short_trials(monkeypatch):
+    """Judge whether a game's players are a team from fewer random moves than a user's run does."""
+    monkeypatch.setattr("evo.tasks.games.teams._FEWEST_MOVES", 500)
+    monkeypatch.setattr("evo.tasks.games.teams._MOST_MOVES", 8000)
+
+
+@pytest.fixture
+def short_warm_up(monkeypatch):
+    """Measure the scaling on two episodes in place of 64, which take long if episodes are long."""
+    measure = WarmUp.measure
+
+    def briefly(self, *given):
+        return measure(replace(self, networks=self.networks.take(slice(2)), episodes=1), *given)
+
+    monkeypatch.setattr(WarmUp, "measure", briefly)

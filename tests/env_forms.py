@@ -3,36 +3,14 @@
 A form takes a factory of a single environment, and gives a task whose true score is the same.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from pettingzoo import ParallelEnv
 from pettingzoo.utils import parallel_to_aec
 
-from evo.run.loop.warm_up import WarmUp
-
 _MEMBERS = 4
-
-
-@pytest.fixture
-def short_trials(monkeypatch):
-    """Judge whether a game's players are a team from fewer random moves than a user's run does."""
-    monkeypatch.setattr("evo.tasks.games.teams._FEWEST_MOVES", 500)
-    monkeypatch.setattr("evo.tasks.games.teams._MOST_MOVES", 8000)
-
-
-@pytest.fixture
-def short_warm_up(monkeypatch):
-    """Measure the scaling on two episodes in place of 64, which take long if episodes are long."""
-    measure = WarmUp.measure
-
-    def briefly(self, *given):
-        return measure(replace(self, networks=self.networks.take(slice(2)), episodes=1), *given)
-
-    monkeypatch.setattr(WarmUp, "measure", briefly)
 
 
 def single(make):

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 import evo
 from evo.search.strategies.catalogue import STRATEGIES
 
-TWINS = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
+CLASSIC_CONTROL = {entry.name: entry.load() for entry in entry_points(group="evo.envs")}
 # The others are made for weights that gradients train.
 BREEDERS = sorted(STRATEGIES.keys() - {"gradient", "ppo", "rewire"})
 EVOLVE = [sys.executable, "-m", "evo"]

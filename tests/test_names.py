@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gymnasium import wrappers
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
-from helpers import TWINS, Notes, outcome_of, small_flags, small_run
+from helpers import CLASSIC_CONTROL, Notes, outcome_of, small_flags, small_run
 from sample_envs import xor_fitness
 
 import evo
@@ -131,9 +131,9 @@ def test_a_robot_without_a_compiled_version_names_only_its_actuators(needs):
     assert not seen and acted[0] == "r_shoulder_pan_joint"
 
 
-@pytest.mark.parametrize("name", TWINS)
+@pytest.mark.parametrize("name", CLASSIC_CONTROL)
 def test_classic_control_has_the_same_names_compiled_and_in_python(name):
-    in_python, compiled = interface_for(gymnasium.make(name)), TWINS[name]
+    in_python, compiled = interface_for(gymnasium.make(name)), CLASSIC_CONTROL[name]
     choices = choice_names_in(in_python.actions).get(0, {})
     assert names_in(in_python.observations) == compiled.observation_names
     assert [*names_in(in_python.actions), *choices.values()] == compiled.action_names
@@ -329,7 +329,10 @@ def test_given_names_leave_the_search_as_it_is_and_pass_to_later_runs(evolve):
     ):
         assert names_of(evo.load(result.out).interface) == names
     renamed = small_run(from_run="run", generations=1, observation_names="auto", action_names="u")
-    assert names_of(renamed.policy.interface) == (TWINS["Pendulum-v1"].observation_names, ["u"])
+    assert names_of(renamed.policy.interface) == (
+        CLASSIC_CONTROL["Pendulum-v1"].observation_names,
+        ["u"],
+    )
 
 
 def test_a_run_with_named_choices_resumes_exactly():
@@ -350,7 +353,9 @@ def test_inherited_names_that_no_longer_fit_do_not_stop_a_run():
     earlier = opened(Shop, evaluator="gymnasium", observation_names="a,b,c").observations
     request = checked_request({"task": "CartPole-v1", "observation_names": "a,b,c"})
     with closing(open_task(request, Notes(), is_new=True, earlier=earlier)) as task:
-        assert names_of(task.traits.interface)[0] == TWINS["CartPole-v1"].observation_names
+        assert (
+            names_of(task.traits.interface)[0] == CLASSIC_CONTROL["CartPole-v1"].observation_names
+        )
 
 
 def test_a_champion_with_the_wrong_count_of_choice_names_is_refused_as_damaged():
@@ -359,3 +364,9 @@ def test_a_champion_with_the_wrong_count_of_choice_names_is_refused_as_damaged()
     CHAMPION.save(Path("odd"), header, arrays)
     with pytest.raises(evo.EvoError, match="damaged"):
         evo.load("odd")
+
+
+def test_a_resume_may_change_the_names():
+    run = small_run(generations=1).out
+    evo.resume(run, action_names="twist", progress=False)
+    assert names_of(evo.load(run).interface)[1] == ["twist"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..checks import checks_of, one_of, or_auto, whole
-from ..errors import EvoError, UsageError
+from ..errors import EvoError
 from ..kernels.cpu.device import Cpu
 from ..network.policy import Policy
 from ..report.progress import Progress
@@ -24,7 +24,7 @@ from ..run.store.withholding import public
 from ..search.adaptation import Adaptation
 from ..storage import write_atomically
 from ..tasks.choose import open_task
-from ..tasks.gym.in_turn import episodes_in_turn
+from ..tasks.gym.sequential import sequential_episodes
 from ..tasks.gym.spec import with_model_found
 from ..tasks.naming import note_imports
 from ..tasks.parallel.workers import starting_workers_in
@@ -102,7 +102,7 @@ def adapt(
         _new_directory(out, champion.info.get("name", "run")) as directory,
     ):
         note_imports([changed.task, *changed.wrappers], display.note)
-        with _explaining_missing_model(changed), episodes_in_turn(changed, champion) as play:
+        with sequential_episodes(changed, champion) as play:
             # Generation 0's are the episodes that chose the run's champion.
             for episode_seed in episode_seeds(seed, "validation", trials, generation=1):
                 episode = play(kept.survivor(row := search.ask()), episode_seed)
@@ -143,18 +143,6 @@ def _changed_task(kept: Kept, changes: Mapping[str, Any]) -> Settings:
     given["env_kwargs"] = overlaid(given.get("env_kwargs", {}), keywords)
     given["test_env_kwargs"] = overlaid(tested, {n: keywords[n] for n in keywords if n in tested})
     return checked_request(given)
-
-
-@contextmanager
-def _explaining_missing_model(task: Settings) -> Iterator[None]:
-    """Replace Gymnasium's traceback for an `xml_file` that it cannot find with one line."""
-    try:
-        yield
-    except EvoError as error:
-        model = task.env_kwargs.get("xml_file")
-        if model and str(error).endswith(f"{Path(model).name} does not exist"):
-            raise UsageError(f"there is no model file {model}; correct xml_file") from None
-        raise
 
 
 @contextmanager

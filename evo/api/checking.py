@@ -23,14 +23,14 @@ from ..tasks.classes.original import apart
 from ..tasks.compiled.comparison import EPISODES, Comparison
 from ..tasks.compiled.env import CompiledEnv
 from ..tasks.compiled.evaluator import CompiledEvaluator
-from ..tasks.compiled.robots import Mismatch, twin_factory, twin_for
+from ..tasks.compiled.robots import Mismatch, checked_compiled_version, robot_entry_point
 from ..tasks.games.seat import Seat
-from ..tasks.gym.findings import surveyed_traits
+from ..tasks.gym.soundness import surveyed_traits
 from ..tasks.gym.spaces import interface_of
 from ..tasks.gym.spec import EnvironmentSpec
 from ..tasks.gym.survey import PATIENCE, survey
 from ..tasks.naming import twin_of
-from ..tasks.parallel.jobs import Unwatched
+from ..tasks.parallel.jobs import Heartbeat
 from ..tasks.task import trial_genes
 
 
@@ -96,9 +96,9 @@ def _environment_obstacles(request: Settings) -> list[Obstacle]:
             with closing(spec.wrap(built)) as env:
                 is_as_registered = hasattr(source, "entry_point") and not spec.changing_kwargs
                 twin = twin_of(source) if is_as_registered else None
-                if spec.wrappers or not (twin or twin_factory(source)):
+                if spec.wrappers or not (twin or robot_entry_point(source)):
                     return _class_obstacles(spec, env, request)
-                built = twin or twin_for(spec)
+                built = twin or checked_compiled_version(spec)
         evaluator = CompiledEvaluator(built, built.max_steps, 0, "task" if built.describe else None)
     except Refusal as refusal:
         return [
@@ -117,12 +117,12 @@ def _class_obstacles(spec: EnvironmentSpec, env: Any, request: Settings) -> list
     if isinstance(env.unwrapped, Seat):
         return [Obstacle("a game in Python is not compiled; write it as an evo.CompiledEnv")]
     with apart():
-        found = survey(spec.make, None, None, PATIENCE, Unwatched())
+        found = survey(spec.make, None, None, PATIENCE, Heartbeat())
     traits = surveyed_traits(env, found, "it", request, _SilentListener(), None)
     assert traits.max_steps
     task = ClassTask(spec, traits.interface, traits.max_steps, traits.has_time_limit)
     try:
-        with closing(opened(task, found, Revision(), is_hasty=False)) as evaluator:
+        with closing(opened(task, found, Revision(), fails_fast=False)) as evaluator:
             difference = _disagreement(ClassComparison(evaluator), traits.interface)
     except NeedsPython as error:
         difference = str(error)

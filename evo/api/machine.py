@@ -16,7 +16,7 @@ from ..search.ask_tell import Search
 from ..search.strategies.catalogue import STRATEGIES
 from ..tasks.compiled.evaluator import CompiledEvaluator
 from ..tasks.gym.spaces import interface_of
-from ..tasks.naming import compiled_names, load_twin, twin_names
+from ..tasks.naming import compiled_names, compiled_version_ids, load_compiled_version
 
 
 def describe() -> dict[str, Any]:
@@ -46,7 +46,7 @@ def _describe_gpu() -> dict[str, str] | None:
 
 def _sample_results(device: Device) -> dict[str, Any]:
     """Run a little of each kernel's work, and return the results by name."""
-    env = load_twin(twin_names()[-1])
+    env = load_compiled_version(compiled_version_ids()[-1])
     interface = interface_of(env)
     sizes = interface.inputs, interface.outputs
     search = Search(*sizes, hidden=2, population=33, device=device, initial_weight_scale=1)

@@ -15,19 +15,19 @@ from .environment import FIRST_WORD, TERMS_KEY, WORDS, Dynamics, Rules, read, wr
 from .frontend import mappings
 from .frontend.arithmetic import applied
 from .frontend.arrays import View, positions
-from .frontend.cases import by_case
 from .frontend.context import Build, Retry, Unsupported, Value
 from .frontend.equality import class_of
 from .frontend.fields import Field
 from .frontend.interpreter import called
 from .frontend.object_state import ObjectState
 from .frontend.objects import attribute
-from .frontend.packing import Misfit, Packer, Words, packer_for
-from .frontend.patterns import found_in
+from .frontend.packing import Packer, TypeMismatch, Words, packer_for
 from .frontend.python_library import FUNCTIONS, truth
 from .frontend.scalars import negated, select, when
 from .frontend.snapshots import is_large, is_same
+from .frontend.unions import by_case
 from .frontend.unknown import Unknown
+from .frontend.values import found_in
 from .ir import Space
 from .program import recording_obstacles
 
@@ -42,25 +42,25 @@ class ClassDynamics(Dynamics):
         super().__init__(rules, state, build)
 
     def start_of(self, env: Any, observed: Array, legal: Array | None, draws: Array) -> Array:
-        """Pack an environment's present state as a start for a kernel. Raises Misfit."""
+        """Pack an environment's present state as a start for a kernel. Raises TypeMismatch."""
         persistent = {self.state.root: env}
         for link in self.state.links:
             child = persistent.setdefault(link.child, link.value_in(persistent[link.owner]))
             if type(child) is not link.child.class_:
-                raise Misfit(f"{link.name} is a {type(child).__name__}")
+                raise TypeMismatch(f"{link.name} is a {type(child).__name__}")
         for field, is_by_identity in self._constants:
             value = field.value_in(persistent[field.owner])
             if value is field.snapshots[0] or (is_by_identity and value is self._large[field]):
                 continue
             if not is_same(value, field.snapshots[0], self.state.by_snapshot):
-                raise Misfit(f"{field.name} has changed")
+                raise TypeMismatch(f"{field.name} has changed")
         words = Words(self._start_words, persistent)
         for field, pack, at, storage in self._packers:
             try:
                 pack(words, field.value_in(persistent[field.owner]), at, storage)
-            except Misfit as misfit:
-                cause, *cures = misfit.args
-                raise Misfit(f"{field.name} does not fit: {cause}", *cures) from None
+            except TypeMismatch as misfit:
+                cause, *shortages = misfit.args
+                raise TypeMismatch(f"{field.name} does not fit: {cause}", *shortages) from None
         row = np.frombuffer(words.bytes, np.int32)
         row[FIRST_WORD : FIRST_WORD + WORDS] = draws
         first = self._seen.offset
@@ -78,7 +78,7 @@ class ClassDynamics(Dynamics):
         return views
 
     def finalise(self) -> None:
-        kept, poisoned = set(self.kept.tolist()), current().lessons.poisoned
+        kept, poisoned = set(self.kept.tolist()), current().facts.poisoned
         self._packers: list[tuple[Field, Packer, int, int]] = []
         for field in self.state.loaded:
             at = 0 if field in poisoned else field.cells.offset

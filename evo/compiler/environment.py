@@ -37,7 +37,6 @@ from .builder import current
 from .frontend import mappings
 from .frontend.arithmetic import applied, greatest, least
 from .frontend.arrays import View, assign, broadcast_loop, constant, empty, flat, positions
-from .frontend.cases import by_case
 from .frontend.context import Build, Retry, Unsupported, Value
 from .frontend.equality import class_of
 from .frontend.interpreter import called
@@ -60,6 +59,7 @@ from .frontend.scalars import (
 )
 from .frontend.sequences import as_array, items_of
 from .frontend.subscripts import subscript
+from .frontend.unions import by_case
 from .ir import FLOAT32, INT32, Function, Memory, Space
 from .program import Program, recording_obstacles
 
@@ -98,7 +98,7 @@ class Rules:
 
 
 class Dynamics(Program):
-    """An environment as a compiled program. Raises Refusal or OtherForm.
+    """An environment as a compiled program. Raises Refusal or StructureMismatch.
 
     `state` says how the state is laid out. The descriptors end with the other player's return or
     the sum of each reward term, if there are any, and then the number of a fault.
@@ -393,7 +393,7 @@ def _refuse_nan(numbers: Iterable[Value], what: str) -> None:
     is_sound = Variable(True)
     for number in numbers:
         is_sound.value &= number == number
-    require(is_sound.value, f"the {what} is NaN", spares_the_run=True)
+    require(is_sound.value, f"the {what} is NaN", may_be_rounding=True)
 
 
 def _finite(x: Value) -> Value:

@@ -11,15 +11,14 @@ from ..errors import UsageError
 from . import passes
 from .builder import current
 from .frontend.arrays import View, all_tables
-from .frontend.cases import ERRORS
 from .frontend.closures import is_users
 from .frontend.context import (
     Build,
     Compilation,
-    Cure,
-    Lessons,
+    Facts,
     Obstacle,
     Retry,
+    Shortage,
     Stopped,
     TooLarge,
     Unreachable,
@@ -28,6 +27,7 @@ from .frontend.context import (
 from .frontend.interpreter import inlined
 from .frontend.memory import words_in
 from .frontend.scalars import Variable, when
+from .frontend.unions import ERRORS
 from .frontend.unknown import obstacle_of
 from .frontend.visitor import after_error
 from .ir import Function, Space, called_by, digest, room_to_recurse, walk
@@ -56,24 +56,24 @@ class Program(ABC):
     """
 
     def __init__(self, build: Build) -> None:
-        self.build, self._lessons = build, Lessons()
+        self.build, self._facts = build, Facts()
         with room_to_recurse(), np.errstate(all="ignore"):
             for number in range(_MOST_PASSES):
-                own, views = self._pass(is_quick_scan=build.is_hasty and not number)
-                if self._lessons.has_converged and not own.has_stale_read:
+                own, views = self._pass(is_quick_scan=build.fails_fast and not number)
+                if self._facts.has_converged and not own.has_stale_read:
                     break
             else:
                 unsettled = "the type of a value keeps changing; give it one type throughout"
                 own.obstacles = [Obstacle(own.place, unsettled)]
             if own.obstacles:
-                raise Refusal(own.obstacles, Cure.PRECISION in self._lessons.notes)
+                raise Refusal(own.obstacles, Shortage.PRECISION in self._facts.notes)
             with own.writing():
                 self.tables = all_tables()
                 self.kept = _cells_read(views, self._optimise())
                 self.finalise()
-        self.namespaces = list(self._lessons.namespaces.values())
-        self.faults, self.notes = list(own.faults), self._lessons.notes
-        self.files = set(filter(is_users, self._lessons.sources))
+        self.namespaces = list(self._facts.namespaces.values())
+        self.faults, self.notes = list(own.faults), self._facts.notes
+        self.files = set(filter(is_users, self._facts.sources))
         self.sizes = {
             Space.MEMORY: own.size + 1 | 1,  # odd, or lone lanes would compete for cache sets
             Space.SCRATCH: passes.compact_scratch([*self.functions, *called_by(*self.functions)]),
@@ -138,19 +138,21 @@ class Program(ABC):
 
     def _pass(self, is_quick_scan: bool) -> tuple[Compilation, list[View]]:
         """Emit all the functions once, with the facts that the earlier passes have found."""
-        lessons = self._lessons
-        lessons.work, lessons.loops, lessons.fallbacks = 0, {}, set()
+        facts = self._facts
+        facts.work, facts.loops, facts.fallbacks = 0, {}, set()
         while True:
-            if not lessons.has_converged:  # what was unknown may not be so now
-                lessons.poisoned, lessons.has_converged = {}, True
-            with suppress(Retry), (own := Compilation(lessons, self.build)).writing():
+            if not facts.has_converged:  # what was unknown may not be so now
+                facts.poisoned, facts.has_converged = {}, True
+            with suppress(Retry), (own := Compilation(facts, self.build)).writing():
                 own.call, own.is_quick_scan = inlined, is_quick_scan
                 try:
                     views = self.reserve()
                     self.functions = self.write()
                 except (TooLarge, Stopped) as error:
                     last = [obstacle_of(error)] if isinstance(error, TooLarge) else []
-                    raise Refusal(last if last and own.is_hasty else own.obstacles + last) from None
+                    raise Refusal(
+                        last if last and own.fails_fast else own.obstacles + last
+                    ) from None
                 every = [each for function in self.functions for each in walk(function.body)]
                 if unknowns := [each for each in every if each.name == "unknown"]:
                     needed = passes.live_set(self.functions, self.results())
@@ -164,7 +166,7 @@ class Program(ABC):
         read = passes.remove_dead_code(others, self.results())
         passes.remove_dead_code([first], [*self.results(), *read])
         for function in called_by(*self.functions):
-            passes.split(function, self._lessons.scratch)
+            passes.split(function, self._facts.scratch)
         for function in self.functions:
             passes.demote_to_variables(function)
         return read

@@ -21,7 +21,7 @@ from ..network.interface import Interface
 from ..network.layout import Layout
 from ..network.population import Population
 from ..storage import Arrays, under, within
-from ..tasks.compiled.aiming import Aim
+from ..tasks.compiled.goals import Goal
 from ..tasks.task import Evaluator, OutOfTime, played
 from .episodes import transitions_of
 from .hyperparameters import Hyperparameters
@@ -63,7 +63,7 @@ class Training:
     iterations: int | None
     steps: float  # of each learner; the training ends once it has passed them
     deadline: float  # by time.time
-    aims: Aim | None = None  # one for each seed, if the learners observe a target behaviour
+    aims: Goal | None = None  # one for each seed, if the learners observe a target behaviour
 
     def __call__(self, evaluator: Evaluator, device: Device) -> Trained | None:
         """Train, and return the new state, or None if the deadline comes first."""

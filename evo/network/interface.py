@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, cast
 
@@ -71,13 +70,6 @@ def with_names(space: Space, name: str, value: Any) -> Space:
     names = fitting_names(name, value, raw_size(space), choices)
     is_each_number = len(names) == raw_size(space)
     return named(space, names) if is_each_number else with_choice_names(space, {0: names})
-
-
-def checked_names(name: str, value: Any, count: int) -> list[str]:
-    """Return the names if there is one for each of `count` numbers, and otherwise none."""
-    with suppress(UsageError):
-        return fitting_names(name, value, count)
-    return []
 
 
 class Interface:

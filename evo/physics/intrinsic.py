@@ -56,7 +56,7 @@ def compiled_step(
     inputs = {name: as_array(own) for name, own in offered.items() if own is not None}
     for name, array in inputs.items():
         _require_shape(array, getattr(input_shapes(model), name), shape_remedy(model, name))
-    traces = program.lessons.notes.setdefault(Traced, {})
+    traces = program.facts.notes.setdefault(Traced, {})
     if (names := tuple(inputs)) not in traces.setdefault(robot, {}):
         traces[robot][names] = _traced(robot, names, f"physics{sum(map(len, traces.values()))}")
     function, given, results = traces[robot][names]
@@ -72,7 +72,7 @@ def compiled_step(
     program.forget_memory()
     after = {name: _array_of(variables, model) for name, variables in results.items()}
     size = sum(total(abs(after[name])) for name in ("qpos", "qvel", "qacc_warmstart"))
-    require(size < _BLOWN_UP, "the robot's state has blown up", spares_the_run=True)
+    require(size < _BLOWN_UP, "the robot's state has blown up", may_be_rounding=True)
     # In a model that is compiled, no step changes any other state that bears on the motion.
     return RobotState(**before | after | {"time": state.time + robot.dt})
 
@@ -101,7 +101,7 @@ def _traced(robot: Any, names: tuple[str, ...], name: str) -> Traced:
         variation.places
     ):
         raise NeedsPython(f"the compiled physics lacks {', '.join(missing)}")
-    with (trace := Trace(current().lessons.scratch)).writing():
+    with (trace := Trace(current().facts.scratch)).writing():
         sizes = model.nq, model.nv, model.nv, model.na
         state = State._make(Variables(np.full(size, None)) for size in sizes)
         # An input that is not given is a constant zero, which folds away.

@@ -10,10 +10,10 @@ import mujoco
 import numpy as np
 
 from ..checks import whole
-from ..compiler.frontend.patterns import found_in
 from ..compiler.frontend.random import compiled_as
+from ..compiler.frontend.values import found_in
 from ..errors import UsageError
-from .bodies.wearing import body_applied, body_of
+from .bodies.overriding import body_applied, body_of
 from .drawing import Camera
 from .feet import feet_of, keep_feet_only, standing_pose
 from .intrinsic import compiled_span, compiled_step, input_shapes, shape_remedy
@@ -91,8 +91,8 @@ class Robot:
         """
         model, variation = self.model, self._variation
         with body_applied(self):
-            if qpos is not None and (outfit := body_of(self)):
-                qpos = outfit.placed(model, qpos)
+            if qpos is not None and (resized := body_of(self)):
+                qpos = resized.placed(model, qpos)
             parameters = variation.drawn(model, random) if random else variation.read(model)
             with variation.applied(model, parameters):
                 data = self._fresh_data()
@@ -169,8 +169,8 @@ class Robot:
     @property
     def _variation(self) -> Variation:
         """The model's variation. It is made lazily, since a task may set `vary` after a start."""
-        if (outfit := body_of(self)) and outfit.variation:
-            return outfit.variation
+        if (resized := body_of(self)) and resized.variation:
+            return resized.variation
         if self._variants is None or self._variants.vary is not self.vary:
             self._variants = Variation(self.model, self.vary)
         return self._variants

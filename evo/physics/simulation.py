@@ -7,7 +7,7 @@ from typing import Any
 
 import mujoco
 
-from ..compiler.frontend.patterns import mapped
+from ..compiler.frontend.values import mapped
 from .readings import RobotState
 from .robot import Robot, robot_state_in
 

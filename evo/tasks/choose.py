@@ -24,16 +24,16 @@ from .compiled.evaluator import (
     moves_on,
 )
 from .compiled.hints import hints_of
-from .compiled.robots import Mismatch, compiled_robot, twin_factory
+from .compiled.robots import Mismatch, compiled_robot, robot_entry_point
 from .failures import users_code
-from .games.first_look import look_at_game
+from .games.asymmetric import player_names
+from .games.inspection import inspect_game
 from .games.opponent import check_rivalry, check_team
 from .games.seat import is_team
-from .games.unlike import player_names
 from .gym.behaviours import behaviour_in
 from .gym.episodes import GymnasiumScorer
 from .gym.evaluator import GymnasiumEvaluator
-from .gym.findings import check_soundness, refuse_if_new, surveyed_traits
+from .gym.soundness import check_soundness, refuse_if_new, surveyed_traits
 from .gym.spec import DEFAULT_MAX_STEPS, EnvironmentSpec, time_limit
 from .gym.survey import Survey, patience_of, survey_in_worker
 from .gym.vector import vector_env_of
@@ -118,8 +118,8 @@ def _workshop_of(settings: TaskSettings) -> Any:
     if not settings.body:
         return None
     with needing_extra("mujoco", "an evolved body"):
-        from .bodies.workshop import Workshop
-    return Workshop(EnvironmentSpec.of(settings))
+        from .bodies.builder import BodyBuilder
+    return BodyBuilder(EnvironmentSpec.of(settings))
 
 
 def _compiled_kinds(settings: TaskSettings) -> tuple[type[CompiledEvaluator], type[CompiledScorer]]:
@@ -156,7 +156,7 @@ def _opened(
             on_failure.callback(workers.close)
             may_be_game = not isinstance(spec.source.value, EnvSpec)
             is_untried = may_be_game and (is_new or spec.team is None)
-            if is_untried and (verdict := workers.call(look_at_game)):
+            if is_untried and (verdict := workers.call(inspect_game)):
                 listener.note(verdict.note)
                 workers.close()  # their spec lacks the verdict
                 spec = replace(spec, team=verdict.is_team)
@@ -280,7 +280,7 @@ def _compiled_evaluator(
 
 
 def _is_gymnasium_robot(env: _Environment, settings: TaskSettings) -> bool:
-    return bool(twin_factory(env.spec.source.value) and not settings.wrappers)
+    return bool(robot_entry_point(env.spec.source.value) and not settings.wrappers)
 
 
 def _is_plain_class(env: _Environment, settings: TaskSettings) -> bool:

@@ -125,7 +125,7 @@ def _compiled_versions() -> EntryPoints:
     return entry_points(group="evo.envs")
 
 
-def twin_names() -> list[str]:
+def compiled_version_ids() -> list[str]:
     """Return the Gymnasium ids that have a compiled version."""
     return sorted(_compiled_versions().names)
 
@@ -136,10 +136,10 @@ def compiled_names() -> list[str]:
     registered = [
         s.id for s in gymnasium.registry.values() if isinstance(s.entry_point, Maker | Factory)
     ]
-    return twin_names() + sorted(registered)
+    return compiled_version_ids() + sorted(registered)
 
 
-def load_twin(name: str) -> CompiledEnv:
+def load_compiled_version(name: str) -> CompiledEnv:
     env: CompiledEnv = _compiled_versions()[name].load()
     return env
 
@@ -150,9 +150,9 @@ def twin_of(spec: EnvSpec) -> CompiledEnv | None:
         return None
     if isinstance(spec.entry_point, Maker):
         return spec.entry_point.definition
-    if spec.id not in twin_names():
+    if spec.id not in compiled_version_ids():
         return None
-    env = load_twin(spec.id)
+    env = load_compiled_version(spec.id)
     return env if env.twin_of == spec.entry_point else None
 
 

@@ -20,10 +20,10 @@ from ..storage import Arrays
 from .traits import Traits
 
 if TYPE_CHECKING:
-    from .bodies.workshop import Workshop
+    from .bodies.builder import BodyBuilder
     from .classes.comparison import ClassComparison
-    from .compiled.aiming import Aim
     from .compiled.comparison import Comparison
+    from .compiled.goals import Goal
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
 BEHAVIOURS = "feet", "position"  # the descriptors that evo can measure on a robot
@@ -84,7 +84,7 @@ class Evaluator(Protocol):
         """
         raise TypeError(f"the {self.name} evaluator plays only whole episodes")
 
-    def aiming(self, aims: "Aim", interface: Interface) -> "Evaluator":
+    def aiming(self, aims: "Goal", interface: Interface) -> "Evaluator":
         """Return an evaluator that pays for target behaviours, which its networks observe."""
         raise TypeError(f"the {self.name} evaluator has no target behaviours")
 
@@ -98,7 +98,7 @@ class Evaluator(Protocol):
         """Play the episodes of a reported score, which must be what the user's own loop gets."""
         return self.play(population, interface, seeds, noise)
 
-    def test_blind(
+    def test_baseline(
         self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
     ) -> Outcome:
         """Test a baseline. If it plays `at_random`, random outputs are added at every step.
@@ -191,7 +191,7 @@ class Task:
     failure_causes: str = "its reward is nan or infinite, or its observation holds NaN; mend that"
     held_out: "Task | None" = None  # the same with other keywords, for the test episodes alone
     comparison: "Comparison | ClassComparison | None" = None  # of a compiled task with its Python
-    workshop: "Workshop | None" = None  # if its robot takes other bodies
+    workshop: "BodyBuilder | None" = None  # if its robot takes other bodies
 
     @property
     def tested(self) -> "Task":

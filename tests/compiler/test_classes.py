@@ -28,7 +28,7 @@ def compiled(task, max_steps=30):
     spec = spec_of(task)
     with closing(spec.make()) as env:
         return closing(
-            ClassEvaluator(ClassTask(spec, interface_of(env), max_steps), is_hasty=False)
+            ClassEvaluator(ClassTask(spec, interface_of(env), max_steps), fails_fast=False)
         )
 
 

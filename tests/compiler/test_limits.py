@@ -45,7 +45,7 @@ def test_compile_work_is_bounded_when_the_program_grows_fourfold(lines_of, size,
     works = []
     for count in size, 4 * size:
         function, program = program_of(lines_of(count))
-        works.append(program._lessons.work)
+        works.append(program._facts.work)
         case = np.arange(4.0), 1
         assert program([case], WIDEST)[0] == function(*case)
     assert works[1] < most * works[0]

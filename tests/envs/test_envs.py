@@ -3,18 +3,18 @@
 import gymnasium
 import numpy as np
 import pytest
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 
 from evo.kernels.cpu.device import Cpu
 from evo.network.layout import Layout
 from evo.network.population import Population
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 
-pytestmark = pytest.mark.parametrize("name", TWINS)
+pytestmark = pytest.mark.parametrize("name", CLASSIC_CONTROL)
 
 
 def test_spaces_limits_and_thresholds_match_gymnasiums(name):
-    compiled, real = TWINS[name], gymnasium.make(name)
+    compiled, real = CLASSIC_CONTROL[name], gymnasium.make(name)
     assert compiled.observation_space == real.observation_space
     assert compiled.action_space == real.action_space
     assert compiled.max_steps == real.spec.max_episode_steps
@@ -26,12 +26,12 @@ def test_each_seed_gives_the_same_start_as_in_gymnasium(name):
     real = gymnasium.make(name)
     for seed in range(200):
         real.reset(seed=seed)
-        start = TWINS[name].start(np.random.default_rng(seed))
+        start = CLASSIC_CONTROL[name].start(np.random.default_rng(seed))
         np.testing.assert_allclose(start, real.unwrapped.state, rtol=1e-6)
 
 
 def test_each_compiled_step_matches_gymnasiums_from_the_same_state(name):
-    compiled, real = TWINS[name], gymnasium.make(name)
+    compiled, real = CLASSIC_CONTROL[name], gymnasium.make(name)
     evaluator, random = CompiledEvaluator(compiled, 2), np.random.default_rng(0)
     dynamics = evaluator.dynamics
     layout = Layout(dynamics.inputs, 0, dynamics.outputs)

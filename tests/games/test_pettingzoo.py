@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-from env_forms import short_trials, short_warm_up  # noqa: F401
 from helpers import small_run
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper, aec_to_parallel, parallel_to_aec
 from sample_games import Doors, Scripted, Tolls, doors_in_turn, scripted_in_turn

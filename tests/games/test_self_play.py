@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_games
-from env_forms import short_trials  # noqa: F401
 from helpers import outcome_of, small_flags, small_run
 from PIL import Image
 from sample_games import NIM, Cues, best_at_nim, cues_in_turn

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sample_games
-from env_forms import short_trials  # noqa: F401
 from helpers import outcome_of, small_flags, small_run
 from sample_games import NIM, Cues, Scripted, scripted_in_turn
 

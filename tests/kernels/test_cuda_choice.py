@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import TWINS, Notes, outcome_of, python, small_run
+from helpers import CLASSIC_CONTROL, Notes, outcome_of, python, small_run
 from sample_games import DIG
 
 import evo
@@ -177,7 +177,7 @@ def test_a_search_of_your_own_takes_any_gpu_that_works(simulator):
 
 
 def test_a_clusters_worker_goes_by_the_whole_evaluation_and_by_a_trial(simulator, monkeypatch):
-    env, layout = TWINS["Pendulum-v1"], Layout(3, 1, 1)
+    env, layout = CLASSIC_CONTROL["Pendulum-v1"], Layout(3, 1, 1)
     one_job = layout, trial_genes(layout, 1), np.zeros(1, int), [0], np.zeros((1, 0, 1), "f")
 
     def device_name(asked, total):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 from test_compiled_env import quirky
 from test_ppo import trained
 
@@ -172,7 +172,7 @@ def test_a_users_own_environment_compiles_within_budget(recorder, assert_compile
     ids=str,
 )
 def test_the_rollouts_of_a_team_compile_within_budget(recorder, assert_compiles, network, load):
-    launch = launch_rollouts(recorder, TWINS["Pendulum-v1"], **network)
+    launch = launch_rollouts(recorder, CLASSIC_CONTROL["Pendulum-v1"], **network)
     assert launch.grid[1] == 32
     assert load in assert_compiles(launch, TEAM_BUDGET)
 
@@ -186,7 +186,9 @@ def test_the_kernels_of_layers_and_of_es_compile_within_budget(recorder, assert_
         assert_compiles(fills[name], OPERATOR_BUDGET)
 
 
-@pytest.mark.parametrize("env", [TWINS["Acrobot-v1"], CONNECT_FOUR], ids=["functions", "game"])
+@pytest.mark.parametrize(
+    "env", [CLASSIC_CONTROL["Acrobot-v1"], CONNECT_FOUR], ids=["functions", "game"]
+)
 def test_the_kernels_of_learners_compile_within_budget(recorder, assert_compiles, env):
     gpu, launches = recorder
     trained(gpu, 2, iterations=2, environments=32, times=1, env=env)

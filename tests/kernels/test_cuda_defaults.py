@@ -14,7 +14,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete, MultiBinary
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 from sample_envs import Corridor, Masked, Strict, xor_fitness
 from sample_games import DIG, NIM, Cues
 from test_hints import THRUSTERS
@@ -122,7 +122,7 @@ KINDS = {
     "vector environment on the GPU": Kind(lambda: Drift, "cuda", SHORT),
     "vector environment": Kind(lambda: vector_env, "cpu", {"max_steps": 5}),
     "EnvPool": Kind(lambda: "CartPole-v1", "cpu", SHORT | {"evaluator": "envpool"}, "envpool"),
-    "compiled floats": Kind(lambda: replace(TWINS["Pendulum-v1"], max_steps=10), "cuda"),
+    "compiled floats": Kind(lambda: replace(CLASSIC_CONTROL["Pendulum-v1"], max_steps=10), "cuda"),
     "compiled class": Kind(lambda: Steering, "cpu", SHORT),
     "robot": Kind(robot, "cuda", needs="mujoco"),
     "evolved body": Kind(robot, "cuda", {"body": True}, needs="mujoco"),

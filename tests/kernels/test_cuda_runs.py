@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import TWINS, python, small_flags, small_run
+from helpers import CLASSIC_CONTROL, python, small_flags, small_run
 
 import evo
 from evo.api import machine
@@ -66,7 +66,7 @@ def test_search_takes_and_gives_device_arrays_and_agrees_with_the_cpu(gpu):
 
 
 def test_work_cut_into_short_launches_gives_the_same_result(gpu, monkeypatch):
-    env = TWINS["CartPole-v1"]
+    env = CLASSIC_CONTROL["CartPole-v1"]
     population = evo.Search(4, 2, hidden=1, population=7, device=gpu).ask()
 
     noise = np.random.default_rng(0).standard_normal((3, 6, 2), np.float32)

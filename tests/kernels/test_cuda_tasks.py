@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 from sample_games import NIM
 
 import evo
@@ -13,13 +13,15 @@ from evo.kernels.opponents import Opponents
 from evo.network.layout import Layout
 from evo.network.population import Population
 from evo.tasks.compiled.evaluator import CompiledEvaluator
-from evo.tasks.compiled.robots import twin_for
+from evo.tasks.compiled.robots import checked_compiled_version
 from evo.tasks.gym.spaces import interface_of
 from evo.tasks.gym.spec import EnvironmentSpec
 from evo.tasks.settings import TaskSettings
 from evo.tasks.task import trial_genes
 
-SMALL = TWINS | {n: env for n, env in vars(evo_envs).items() if isinstance(env, evo.CompiledEnv)}
+SMALL = CLASSIC_CONTROL | {
+    n: env for n, env in vars(evo_envs).items() if isinstance(env, evo.CompiledEnv)
+}
 ROBOTS = [
     *("InvertedPendulum", "InvertedDoublePendulum", "Reacher", "Swimmer", "Hopper", "Walker2d"),
     *("HalfCheetah", "Ant", "Humanoid", "HumanoidStandup"),
@@ -37,7 +39,7 @@ def env_named(needs):
         if name not in ROBOTS:
             return NIM if name == "NIM" else SMALL[name]
         needs("mujoco")
-        return twin_for(EnvironmentSpec.of(TaskSettings(task=f"{name}-v5")))
+        return checked_compiled_version(EnvironmentSpec.of(TaskSettings(task=f"{name}-v5")))
 
     return named
 

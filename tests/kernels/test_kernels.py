@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import references
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 
 from evo import tape
 from evo.kernels.draws import stream
@@ -131,9 +131,9 @@ def test_the_backward_pass_matches_the_reference(device, size, shared, mixed, st
         assert not found[:, 1:][genes[:, 1:] == 0].any()
 
 
-@pytest.mark.parametrize("name", TWINS)
+@pytest.mark.parametrize("name", CLASSIC_CONTROL)
 def test_rollouts_match_the_reference(device, size, name):
-    env, spaces = TWINS[name], interface_of(TWINS[name])
+    env, spaces = CLASSIC_CONTROL[name], interface_of(CLASSIC_CONTROL[name])
     scaling = np.array([[0.01] * spaces.inputs, [3] * spaces.inputs], np.float32)
     genes, population = random_population(device, size, Layout(spaces.inputs, 2, spaces.outputs))
     seeds, max_steps = range(1 + 40 // size), 12  # some poles fall sooner, and some do not

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import references
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 
 import evo
 from evo.kernels.cpu import device, lane_layout
@@ -14,7 +14,7 @@ from evo.kernels.cpu.lanes import BANKS, LANES, REGISTER, has_banks
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
 
-POLE = TWINS["CartPole-v1"]
+POLE = CLASSIC_CONTROL["CartPole-v1"]
 BANKED = LaneLayout(BY_LINKS, LANES, BANKS)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import references
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 
 import evo
 from evo import tape
@@ -60,7 +60,7 @@ def test_rollouts_match_the_reference(device, network, monkeypatch):
     if device.name == "cuda":  # so that episodes are paused, and not all the weights are staged
         monkeypatch.setattr("evo.kernels.cuda.device.CYCLES_PER_LAUNCH", 100_000)
         monkeypatch.setattr("evo.kernels.cuda.network.SHARED_FLOATS", 1500)
-    env, (population, genes) = TWINS["CartPole-v1"], networks(device, 4, 2, network)
+    env, (population, genes) = CLASSIC_CONTROL["CartPole-v1"], networks(device, 4, 2, network)
     interface, seeds, size = interface_of(env), range(5), 3 if device.name == "cpu" else 2
     noise = np.random.default_rng(0).standard_normal((5, 3, 2), np.float32)
     outcome = CompiledEvaluator(env, 12).play(population.take(slice(size)), interface, seeds, noise)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box
 from helpers import outcome_of, small_run
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from test_ppo import networks_for, new_learners, random_batch
 
 import evo

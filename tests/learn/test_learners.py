@@ -12,7 +12,6 @@ from gymnasium.spaces import Box, Dict, Discrete
 from helpers import Notes, outcome_of, small_run
 from sample_envs import Corridor
 from sample_games import NIM
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu

@@ -5,7 +5,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from helpers import TWINS
+from helpers import CLASSIC_CONTROL
 from sample_games import NIM
 
 import evo
@@ -222,7 +222,7 @@ def collected(env, device, calls=2, rows=6, max_steps=4, **shape):
 
 @pytest.mark.parametrize("name", ["Pendulum-v1", "CartPole-v1"])
 def test_collected_episodes_match_python_and_continue_in_the_next_batch(name):
-    env, interface = TWINS[name], interface_of(TWINS[name])
+    env, interface = CLASSIC_CONTROL[name], interface_of(CLASSIC_CONTROL[name])
     networks, results = collected(env, Cpu(), hidden=3)
     for learner, number in [(0, 0), (1, 13), (1, 31)]:
         python, clock = env.make(), -1 - number * 4 // 32
@@ -255,7 +255,7 @@ def test_a_games_collected_actions_obey_its_action_mask():
     np.testing.assert_array_equal((batch.actions[:, 1] == -np.inf)[is_step], (stones == 1)[is_step])
 
 
-@pytest.mark.parametrize("env", [TWINS["CartPole-v1"], NIM], ids=["functions", "game"])
+@pytest.mark.parametrize("env", [CLASSIC_CONTROL["CartPole-v1"], NIM], ids=["functions", "game"])
 def test_a_gpu_collects_what_a_cpu_does(gpu, env):
     for (_, ours), (_, theirs) in zip(
         collected(env, gpu, rows=4)[1], collected(env, Cpu(), rows=4)[1], strict=True
@@ -279,7 +279,9 @@ def test_whole_episodes_are_concatenated_with_their_truncations_marked():
     np.testing.assert_allclose((batch.actions - batch.outputs)[0, :, 0, 0], [1, -np.inf])
 
 
-def trained(device, count, iterations, environments, times, env=TWINS["Pendulum-v1"], width=64):
+def trained(
+    device, count, iterations, environments, times, env=CLASSIC_CONTROL["Pendulum-v1"], width=64
+):
     interface, steps = interface_of(env), environments * times
     sizes = dict.fromkeys(["first_steps", "fewest_steps", "most_steps"], steps)
     hyperparameters = replace(Hyperparameters(), **sizes, environments=environments, minibatches=2)

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from helpers import outcome_of, small_run, with_descriptors
 from sample_envs import Corridor, xor_fitness
-from shortcuts import no_compiled_checks  # noqa: F401
 
 import evo
 from evo.learn.rewiring import cut_to, grown, thinned_at_once

@@ -12,7 +12,6 @@ import references
 import sample_envs
 from gymnasium import spaces
 from helpers import outcome_of, small_run
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu

@@ -95,7 +95,7 @@ def test_a_layered_champion_is_widened_pruned_shown_and_exported(evolve):
 def test_the_layers_flag_replaces_a_configs_hidden_nodes(evolve):
     first = small_run(generations=1)
     done = evolve("run", "--config", first.out / "config.toml", "--layers", "5,2", "--out", "run")
-    assert "3-5-2-1" in done.err
+    assert "3 inputs, hidden layers of up to 5 and 2 nodes, 1 output" in done.err
     assert evolve("run", "Pendulum-v1", "--layers", "5", *small_flags()).status == 2
 
 

@@ -16,7 +16,7 @@ from evo.run.config.request import checked_request
 from evo.run.loop.scoring import episode_seeds
 from evo.run.store.champion_file import recorded_task
 from evo.tasks.compiled.evaluator import CompiledEvaluator
-from evo.tasks.compiled.robots import twin_for
+from evo.tasks.compiled.robots import checked_compiled_version
 from evo.tasks.gym.spec import EnvironmentSpec
 
 for run in map(Path, sys.argv[1:]):
@@ -27,7 +27,7 @@ for run in map(Path, sys.argv[1:]):
         Population._of(champion.genome, champion.layout, Cpu()),
     )
     with spec.make() as real:
-        evaluator = CompiledEvaluator(twin_for(spec), real.spec.max_episode_steps)
+        evaluator = CompiledEvaluator(checked_compiled_version(spec), real.spec.max_episode_steps)
 
     print(run, end=": ")
     for name, policy in [("random", None), ("evolved", champion)]:

@@ -11,7 +11,7 @@ from step_errors import step_errors
 import evo
 from evo.kernels.cpu.device import Cpu
 from evo.tasks.compiled.evaluator import CompiledEvaluator
-from evo.tasks.compiled.robots import Mismatch, compiled_robot, twin_for
+from evo.tasks.compiled.robots import Mismatch, checked_compiled_version, compiled_robot
 from evo.tasks.gym.spaces import interface_of
 from evo.tasks.gym.spec import EnvironmentSpec
 from evo.tasks.settings import TaskSettings
@@ -40,7 +40,9 @@ def _needs_mujoco(needs):
 
 
 def compiled_version(name, **env_kwargs):
-    return twin_for(EnvironmentSpec.of(TaskSettings(task=f"{name}-v5", env_kwargs=env_kwargs)))
+    return checked_compiled_version(
+        EnvironmentSpec.of(TaskSettings(task=f"{name}-v5", env_kwargs=env_kwargs))
+    )
 
 
 def own_env(model, reward=lambda state, action: 0.0, observed=("qpos", "qvel")):

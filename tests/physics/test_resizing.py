@@ -10,8 +10,8 @@ mujoco = pytest.importorskip("mujoco")
 
 import evo  # noqa: E402
 from evo.physics.bodies.mjcf import Mjcf  # noqa: E402
+from evo.physics.bodies.overriding import ResizedBody, using_bodies  # noqa: E402
 from evo.physics.bodies.resizing import SIZED, Resizer  # noqa: E402
-from evo.physics.bodies.wearing import Outfit, wearing  # noqa: E402
 
 ASSETS = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 QUADRUPED = Path(__file__).parents[2] / "envs" / "robots" / "quadruped.xml"
@@ -82,9 +82,9 @@ def test_a_start_in_any_pose_keeps_its_clearance_and_leaves_the_model_alone():
     robot, mjcf = evo.Robot(QUADRUPED), Mjcf(str(QUADRUPED))
     resizer, scales, crouch = mjcf.resizer, random_scales(mjcf.resizer), robot.standing_pose
     crouch[7:] *= 1.5
-    outfit = Outfit(resizer.edit_to(resizer.resized(scales)), resizer.ground)
+    resized = ResizedBody(resizer.edit_to(resizer.resized(scales)), resizer.ground)
     for pose in (robot.standing_pose, crouch):
-        with wearing(lambda _: outfit):
+        with using_bodies(lambda _: resized):
             start = robot.start(pose).qpos
         assert start[2] != pose[2]
         expected = clearance(robot.model, pose)

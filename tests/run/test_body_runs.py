@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from body_envs import ARM, reaching
 from helpers import outcome_of, small_run
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.run.loop.scoring import episode_seeds

@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
-from helpers import TWINS, outcome_of
+from helpers import CLASSIC_CONTROL, outcome_of
 from sample_games import NIM, Pile, may_take
 
 import evo
@@ -224,7 +224,8 @@ def test_a_compiled_version_is_compared_with_the_gymnasium_original(monkeypatch,
 
 
 @pytest.mark.parametrize(
-    "task", [*TWINS, "evo/CartPoleSwingUp-v0", "evo/Maze-v0", "evo/DoublePoleNoVelocity-v0"]
+    "task",
+    [*CLASSIC_CONTROL, "evo/CartPoleSwingUp-v0", "evo/Maze-v0", "evo/DoublePoleNoVelocity-v0"],
 )
 def test_a_built_in_task_agrees_with_its_python(task, capsys):
     result = run(task, generations=17, population=128, evaluator="compiled")

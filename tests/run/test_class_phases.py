@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
 from helpers import outcome_of
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.cpu.device import Cpu

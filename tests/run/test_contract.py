@@ -12,7 +12,6 @@ import pytest
 import sample_envs
 import term_envs
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.search.strategies.catalogue import STRATEGIES

@@ -10,6 +10,7 @@ from numba.core.dispatcher import Dispatcher
 from evo.errors import UsageError
 from evo.network.interface import Interface
 from evo.network.spaces import Choices, Numbers
+from evo.run.config.description import plan_rows
 from evo.run.config.plan import Finalists
 from evo.run.config.planner import make_plan
 from evo.run.config.request import checked_request, without_defaults
@@ -151,11 +152,16 @@ def test_learners_with_a_time_limit_go_on_past_the_threshold():
     ]
 
 
-def test_a_plan_says_its_budgets_in_a_line():
-    assert plan_for("compiled", time_limit=60).budgets() == (
-        "4 training, 512 validation and 100 test episodes; 64 finalists play 32 more; "
-        "PPO fine-tuning every 100 generations; until a score of 475 or 60 s"
-    )
+def test_a_plan_describes_its_budgets():
+    assert list(plan_rows(plan_for("compiled", time_limit=60)))[2:] == [
+        ("", "PPO fine-tunes the best every 100 generations"),
+        (
+            "scoring",
+            "4 episodes for each network, and 32 more for the top 64; 512 to choose the champion; "
+            "100 to test it",
+        ),
+        ("stops", "at a score of 475, or after 60 s"),
+    ]
 
 
 def test_the_planner_refuses_to_tune_a_function_or_to_exceed_the_memory():

@@ -17,7 +17,7 @@ from stateful_envs import Aim, Loan, Regimes, gap, own_loop
 import evo
 from evo.network.interface import Interface
 from evo.network.policy import Policy
-from evo.tasks.blind import RandomOutputs, constant_outputs
+from evo.tasks.baselines import RandomOutputs, constant_outputs
 from evo.tasks.gym.spaces import interface_of
 
 pytestmark = pytest.mark.usefixtures("no_workers")

@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 import sample_envs
 from helpers import EVOLVE, SAMPLES, outcome_of, small_flags, small_run, wait_until
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.report.progress import Progress

@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 import term_envs
 from helpers import outcome_of, small_flags, small_run
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from term_envs import HOMING, NAMES, Homing, homing, summed_step
 
 import evo

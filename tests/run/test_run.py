@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from helpers import BREEDERS, outcome_of, python, small_run, with_descriptors
 from matplotlib.image import imread
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.run.loop.scoring import episode_seeds

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from helpers import small_run
 from sample_games import NIM
-from shortcuts import no_compiled_checks  # noqa: F401
 
 import evo
 from evo.network.policy import CHAMPION

@@ -12,7 +12,6 @@ from env_forms import FORMS
 from gymnasium import wrappers
 from helpers import small_run
 from sample_envs import Doubled
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 from stateful_envs import Aim, BuiltAtRandom, Centred, Days, Loan, Placeholder, Worn, gap, own_loop
 
 import evo

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from helpers import SMALL, outcome_of, small_run
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 

@@ -10,7 +10,6 @@ import pytest
 import references
 from gymnasium.spaces import Box
 from helpers import BREEDERS, outcome_of, small_run, with_descriptors
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
 
 import evo
 from evo.kernels.activations import ACTIVATION_NAMES

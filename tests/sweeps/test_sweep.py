@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SMALL, TWINS, outcome_of, small_flags, small_run
-from shortcuts import no_compiled_checks, search_only  # noqa: F401
+from helpers import CLASSIC_CONTROL, SMALL, outcome_of, small_flags, small_run
 
 import evo
 from evo.api import sweeping
@@ -91,7 +90,9 @@ def test_a_run_that_another_process_holds_comes_last(sweep, monkeypatch):
 
 def test_a_grid_value_becomes_neither_a_formula_nor_a_path(sweep):
     labels = ["=1+1", "../a,b\r", "x" * 300, -2]
-    result = sweep(lambda label: TWINS["CartPole-v1"], seeds=1, grid={"env_kwargs.label": labels})
+    result = sweep(
+        lambda label: CLASSIC_CONTROL["CartPole-v1"], seeds=1, grid={"env_kwargs.label": labels}
+    )
     assert [row["env_kwargs.label"] for row in table()] == ["'=1+1", *labels[1:3], "-2"]
     assert [run["settings"]["env_kwargs.label"] for run in result.runs] == labels
     assert {run["out"].resolve().parent for run in result.runs} == {Path("s").resolve()}

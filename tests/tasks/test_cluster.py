@@ -16,9 +16,9 @@ import pytest
 import sample_envs
 from distributed import Client
 from helpers import (
+    CLASSIC_CONTROL,
     SAMPLES,
     SMALL,
-    TWINS,
     Notes,
     outcome_of,
     python,
@@ -278,7 +278,7 @@ def addresses_listened_on(cluster):
 
 @pytest.mark.parametrize("members", [2, 5])
 def test_compiled_chunks_give_the_very_same_bits_wherever_they_are_cut(device, members):
-    env, seeds = TWINS["CartPole-v1"], range(3, 10)
+    env, seeds = CLASSIC_CONTROL["CartPole-v1"], range(3, 10)
     interface, layout = interface_of(env), Layout(4, 2, 2)
     population = Population(layout, device.xp.asarray(trial_genes(layout, 9)), device)
     noise = np.random.default_rng(0).standard_normal((len(seeds), 3, 2), np.float32)
@@ -305,7 +305,7 @@ pathlib.Path(__file__).unlink()
     Path("script.py").write_text((ROOT / "envs/cart_pole.py").read_text() + packing)
     runpy.run_path("script.py", run_name="__main__")
     arrival = "pickle.load(open('bundle', 'rb'))._evaluator.dynamics.fingerprint"
-    expected = CompiledEvaluator(TWINS["CartPole-v1"], 5).dynamics.fingerprint
+    expected = CompiledEvaluator(CLASSIC_CONTROL["CartPole-v1"], 5).dynamics.fingerprint
     assert python(f"import pickle; print({arrival})").strip() == expected
 
 

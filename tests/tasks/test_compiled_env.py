@@ -12,7 +12,7 @@ import pytest
 import references
 from gymnasium.spaces import Box, Discrete
 from gymnasium.utils.env_checker import check_env
-from helpers import TWINS, python, small_run
+from helpers import CLASSIC_CONTROL, python, small_run
 
 import evo
 from evo.kernels.cpu.lanes import WIDEST
@@ -68,7 +68,7 @@ def test_plain_python_compiles_to_the_same_episodes(device):
 
 
 @pytest.mark.filterwarnings("ignore:.*WARN")
-@pytest.mark.parametrize("env", [quirky(0.9), *TWINS.values()])
+@pytest.mark.parametrize("env", [quirky(0.9), *CLASSIC_CONTROL.values()])
 def test_a_compiled_env_passes_gymnasiums_checker(env):
     made = env.make()
     check_env(made.unwrapped)
@@ -174,7 +174,7 @@ def test_an_edited_vectorized_helper_pays_the_new_reward():
         assert run.history[0].best == amount
 
 
-@pytest.mark.parametrize("env", [quirky(0.9), *TWINS.values()])
+@pytest.mark.parametrize("env", [quirky(0.9), *CLASSIC_CONTROL.values()])
 def test_ordinary_code_keeps_its_fingerprint(env):
     assert fingerprint(env) == fingerprint(env)
 

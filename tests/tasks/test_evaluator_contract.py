@@ -12,7 +12,7 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
-from env_forms import FORMS, short_trials, short_warm_up, vector  # noqa: F401
+from env_forms import FORMS, vector
 from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AsyncVectorEnv
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward, TimeLimit

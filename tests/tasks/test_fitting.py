@@ -75,7 +75,7 @@ def test_a_regression_and_a_classification_target_are_fitted_together(evolve, ta
         "fit", "table.csv", "--target", "area", "--target", "side", "--out", "run", *FLAGS
     ).out
     assert "regression: r2 0.9" in text and "classification: accuracy 0.9" in text
-    assert "linear baseline" in text and "'id' (identifier)" in text
+    assert "a linear model" in text and "'id' (identifier)" in text
     predicted = evo.load("run").predict(table)
     table[:100].to_csv("other.csv", index=False)
     expected = (

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import sample_envs
 from gymnasium import spaces
-from helpers import TWINS, Notes
+from helpers import CLASSIC_CONTROL, Notes
 
 import evo
 from evo.network.interface import Interface
@@ -58,7 +58,7 @@ def test_no_step_is_dropped_or_added(truncate):
 
 
 def test_a_compiled_version_and_its_original_record_the_same_noisy_episodes():
-    env = TWINS["CartPole-v1"]
+    env = CLASSIC_CONTROL["CartPole-v1"]
     evaluator, population, interface, _ = set_up(env.make, max_steps=15)
     interface = Interface(interface.observations, interface.actions, np.float32([[1] * 4, [3] * 4]))
     noise = np.random.default_rng(0).normal(0, 9, (6, 11, 2)).astype(np.float32)

@@ -15,7 +15,7 @@ from ..ir import Memory, Space
 from . import memory
 from .arithmetic import binary, give_operators, unary
 from .bounds import narrowed
-from .context import LARGEST_MEMORY, LARGEST_TABLES, Cure, NeedsPython, Site, Unsupported, Value
+from .context import LARGEST_MEMORY, LARGEST_TABLES, NeedsPython, Shortage, Site, Unsupported, Value
 from .memory import element_type, words_in
 from .scalars import (
     Scalar,
@@ -98,7 +98,7 @@ class View:
             raise Unsupported(_MAY_BE_A_VIEW)
         if not self.is_table:
             return memory.load(Memory(Space.MEMORY, self.bases), part.offset, self.dtype)
-        tables = [program.lessons.tables[base] for base in sorted(self.bases)]
+        tables = [program.facts.tables[base] for base in sorted(self.bases)]
         for start, values in tables if not isinstance(part.offset, Scalar) else ():
             if 0 <= (place := (part.offset - start) // words_in(self.dtype)) < values.size:
                 return values.flat[place]
@@ -109,7 +109,7 @@ class View:
         program = current()
         if min(self.bases) < 0:
             for base in self.bases:
-                note_change(program.lessons.origins.get(base, ()))
+                note_change(program.facts.origins.get(base, ()))
             raise NeedsPython(
                 "it changes an array from outside the function; copy it, or keep it in the state"
             )
@@ -121,7 +121,7 @@ class View:
         if self.kind is int:
             _, low, high = element_type(self.dtype)
             message = f"a stored integer is not from {low:,} to {high:,}"
-            number = checked(number, (low, high), message, Cure.PRECISION)
+            number = checked(number, (low, high), message, Shortage.PRECISION)
         place = self.at(*indices).offset if indices else self.offset
         memory.store(Memory(Space.MEMORY, self.bases), place, self.dtype, number)
 
@@ -163,7 +163,7 @@ def empty(shape: Shape, dtype: Any, like: Sequence[Value] = ()) -> View:
     program.stale.discard(base)
     if program.trip_count > 1:
         program.made_in_loops.add(base)
-    is_held = program.trip_count > 1 and base in program.lessons.escaping
+    is_held = program.trip_count > 1 and base in program.facts.escaping
     offset = _new_place(words) if is_held else _free_place(words, base)
     is_alike = all(each.is_row_major for each in like if isinstance(each, View))
     return View(offset, shape, strides_for(shape, dtype), dtype, frozenset([base]), is_alike)
@@ -174,7 +174,7 @@ def _bounded(length: Value) -> Value:
     length, room = cast(narrowed(length), int), current().room
     if isinstance(length, Scalar) and length.type.high > LARGEST_MEMORY:
         message = f"an array has over {room:,} items"
-        length = checked(length, (length.type.low, room), message, Cure.ROOM)
+        length = checked(length, (length.type.low, room), message, Shortage.ROOM)
     return within(length, 0, max_length(length))
 
 
@@ -194,31 +194,31 @@ def _new_place(words: int) -> Value:
     places = min(program.trip_count, program.room)
     taken = Variable(type_of(0), most=places)  # which is 0 at the start of a step
     message = f"a loop made over {places:,} objects to keep"
-    place = checked(taken.value, (0, places - 1), message, Cure.ROOM)
+    place = checked(taken.value, (0, places - 1), message, Shortage.ROOM)
     taken.value = place + 1
     return program.reserve(words * places) + place * words
 
 
 def constant(array: np.ndarray[Any, Any]) -> View:
     """Return a constant array as a read-only table, which all episodes share."""
-    lessons, (_, low, high) = current().lessons, element_type(array.dtype)
+    facts, (_, low, high) = current().facts, element_type(array.dtype)
     content: Any = np.ascontiguousarray(array)
-    if (key := (array.dtype, hashlib.sha1(content).digest())) not in lessons.arrays:
-        start = lessons.notes.get(Space.TABLES, 0)
+    if (key := (array.dtype, hashlib.sha1(content).digest())) not in facts.arrays:
+        start = facts.notes.get(Space.TABLES, 0)
         if (end := start + array.size * words_in(array.dtype) + 1) > LARGEST_TABLES:
             raise Unsupported(
                 f"its constant arrays hold over {LARGEST_TABLES:,} numbers; use fewer"
             )
         has_integers = array.dtype.kind in "iu" and array.size
         if has_integers and not low <= array.min() <= array.max() <= high:
-            lessons.notes[Cure.PRECISION] = True
+            facts.notes[Shortage.PRECISION] = True
             raise Unsupported(f"a table holds integers over {high:,}; split them into smaller ones")
-        lessons.arrays[key], lessons.notes[Space.TABLES] = -1 - start, end
-        lessons.tables[-1 - start] = start, array.copy()
-    base, strides = lessons.arrays[key], strides_for(array.shape, array.dtype)
+        facts.arrays[key], facts.notes[Space.TABLES] = -1 - start, end
+        facts.tables[-1 - start] = start, array.copy()
+    base, strides = facts.arrays[key], strides_for(array.shape, array.dtype)
     table = View(-1 - base, array.shape, strides, array.dtype, frozenset([base]))
     table = replace(table, has_numpy_layout=array.flags.c_contiguous)
-    return in_memory(table) if base in lessons.in_memory else table
+    return in_memory(table) if base in facts.in_memory else table
 
 
 def in_memory(table: View) -> View:
@@ -229,9 +229,9 @@ def in_memory(table: View) -> View:
 
 def all_tables() -> Any:
     """Return the words of the tables."""
-    lessons = current().lessons
-    words = np.zeros(lessons.notes.get(Space.TABLES, 0) + 2, np.int32)
-    for start, values in lessons.tables.values():
+    facts = current().facts
+    words = np.zeros(facts.notes.get(Space.TABLES, 0) + 2, np.int32)
+    for start, values in facts.tables.values():
         own = memory.as_words(values, words_in(values.dtype))
         words[start : start + len(own)] = own
     return words
@@ -242,7 +242,7 @@ def values_of(view: View) -> np.ndarray[Any, Any] | None:
     layout = view.offset, *view.shape, *view.strides
     if not view.is_table or any(isinstance(each, Scalar) for each in layout):
         return None
-    (start, values), words = current().lessons.tables[min(view.bases)], words_in(view.dtype)
+    (start, values), words = current().facts.tables[min(view.bases)], words_in(view.dtype)
     places = np.tensordot(np.array(view.strides, int), np.indices(view.shape), 1) + view.offset
     return np.array(values.reshape(-1)[(places - start) // words]) if len(view.bases) == 1 else None
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..builder import current
-from .cases import by_case
 from .context import Unsupported, Value
 from .scalars import checked, select
 from .sequences import select_item
+from .unions import by_case
 
 
 class Characters(NamedTuple):
@@ -62,11 +62,11 @@ def are_characters(value: Any) -> bool:
 def _alphabet() -> set[str]:
     """Return the characters that the resets have left in an attribute, or that a step may write."""
     program = current()
-    if Characters not in program.lessons.notes:
+    if Characters not in program.facts.notes:
         snapshots = (x for each in program.instances.values() for x in each.snapshots)
         arrays = (x for each in snapshots for x in each.attributes.values() if are_characters(x))
-        program.lessons.notes[Characters] = {x for each in arrays for x in each.ravel().tolist()}
-    found: set[str] = program.lessons.notes[Characters]
+        program.facts.notes[Characters] = {x for each in arrays for x in each.ravel().tolist()}
+    found: set[str] = program.facts.notes[Characters]
     return found
 
 

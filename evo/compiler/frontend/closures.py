@@ -14,7 +14,7 @@ from typing import Any
 from ..builder import current
 from .constants import lifted
 from .context import NeedsPython, Value
-from .patterns import Keyed
+from .values import StaticDict
 
 _OURS = str(Path(__file__).parents[1] / "_")[:-1]
 
@@ -41,14 +41,14 @@ def closure_of(function: FunctionType) -> Closure:
     defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
     defaults = {name: lifted(x) for name, x in (defaults | (function.__kwdefaults__ or {})).items()}
     file = code.co_filename if is_users(code.co_filename) else None
-    current().lessons.namespaces[id(function.__globals__)] = function.__globals__
+    current().facts.namespaces[id(function.__globals__)] = function.__globals__
     definition, class_name = _definition_of(code, function.__globals__), code.co_qualname.split(".")
     return Closure(definition, defaults, file, outside, "".join(class_name[-2:-1]))
 
 
 def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | ast.Lambda:
     """Find a function's syntax tree, with the line numbers that it has in its file."""
-    sources = current().lessons.sources
+    sources = current().facts.sources
     if code.co_filename not in sources:
         sources[code.co_filename] = by_start = defaultdict(list)
         for node in ast.walk(ast.parse("".join(_lines_of(code.co_filename, module)))):
@@ -98,4 +98,4 @@ def bound_arguments(
     )
     bound = signature.bind(*args, **keywords)
     bound.apply_defaults()
-    return {name: Keyed(x) if type(x) is dict else x for name, x in bound.arguments.items()}
+    return {name: StaticDict(x) if type(x) is dict else x for name, x in bound.arguments.items()}

@@ -24,10 +24,10 @@ from .arrays import View, constant
 from .containers import ConstantContainer, is_name, require_usual_methods, retyped
 from .context import NotCompiled, Site, Value
 from .equality import is_constant
-from .patterns import rebuilt, with_sites
 from .scalars import Scalar, ScalarType, cast, is_number, kind_of, select, within
 from .sequences import range_of, select_item
 from .unknown import Unknown
+from .values import rebuilt, with_sites
 
 _LONG = 32  # items, beyond which a container is read from tables
 _LARGEST_LOOKUP = 2**18  # entries of a table that gives each key's place
@@ -117,7 +117,7 @@ def is_display_only(value: Any) -> bool:
 
 def integer_enums() -> set[Any]:
     """Return the IntEnums that the program has met. Their members are held as plain integers."""
-    met: set[Any] = current().lessons.notes.setdefault(integer_enums, set())
+    met: set[Any] = current().facts.notes.setdefault(integer_enums, set())
     return met
 
 
@@ -158,7 +158,7 @@ def lifted(value: Any, site: Site = ()) -> Value:
     if isinstance(value, MethodType):
         return MethodType(value.__func__, lifted(value.__self__))
     if site:
-        program.lessons.origins[id(value), "object"] = site
+        program.facts.origins[id(value), "object"] = site
     return value
 
 
@@ -174,7 +174,7 @@ def _array(array: Any, site: Site) -> Value:
         return array[()]
     view: View = constant(array)
     if site:
-        current().lessons.origins.setdefault(min(view.bases), set()).add(site)
+        current().facts.origins.setdefault(min(view.bases), set()).add(site)
     return view
 
 
@@ -206,7 +206,7 @@ def _container(value: Any, site: Site) -> Value:
         parts = map(lifted, value.values(), (below(site, step) for step in steps))
         return with_sites(_sites(site), dict(zip(map(lifted, value), parts, strict=True)))
     # Cache it, so that a join of two paths sees one object.
-    known = current().lessons.notes
+    known = current().facts.notes
     if (key := (ConstantContainer, id(value), site)) not in known:
         known[key] = value, _rows(value, site)
     return known[key][1]

@@ -14,24 +14,9 @@ import numpy as np
 
 from ..builder import current
 from .arrays import View, empty, in_memory
-from .context import Cure, NotCompiled, Site, Unsupported, Value
+from .context import NotCompiled, Shortage, Site, Unsupported, Value
 from .inference import demote_record, learn, learn_item, learn_length, storage_type
 from .memory import words_in
-from .patterns import (
-    MISSING,
-    AliasSet,
-    Container,
-    Generator,
-    Keyed,
-    StaticList,
-    alias_set_at,
-    found_in,
-    holds,
-    is_made_in_code,
-    make_mutable,
-    mapped,
-    matched,
-)
 from .scalars import (
     ANY_INT32,
     ScalarType,
@@ -47,6 +32,21 @@ from .scalars import (
     within,
 )
 from .unknown import UNSET, Unknown, poison, poisoned
+from .values import (
+    MISSING,
+    AliasSet,
+    Container,
+    Generator,
+    StaticDict,
+    StaticList,
+    alias_set_at,
+    found_in,
+    holds,
+    is_made_in_code,
+    make_mutable,
+    mapped,
+    matched,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def put(type_: Value, first: View, value: Value) -> None:
     for cell, (leaf, number) in zip(_cells_of(type_, first), matched(type_, value), strict=True):
         if leaf.classes == {int} and leaf.low == 0:  # a length, and not a number or an address
             message = f"a stored array grew past {leaf.high:,} items"
-            number = checked(number, leaf[1:], message, Cure.ROOM)
+            number = checked(number, leaf[1:], message, Shortage.ROOM)
         cell.put((), number)
 
 
@@ -164,7 +164,7 @@ def push(owner: Container, item: Value) -> None:
 
 def require_room(owner: Container, length: Value) -> None:
     most = capacity_of(owner.alias_set)
-    require(length < most, f"{described(owner)} grew past {most:,} items", cure=Cure.ROOM)
+    require(length < most, f"{described(owner)} grew past {most:,} items", shortage=Shortage.ROOM)
 
 
 def entry_of(owner: Container, key: Any) -> Value:
@@ -230,7 +230,7 @@ def changed(owner: Value, *items: Value, is_resized: bool = False) -> Container:
             "it may change a list or a dict from outside the function; keep a copy of that"
         )
     alias_set.is_changed = True
-    alias_set.has_pointer_stores |= holds(items, View | Container | StaticList | Keyed | Lazy)
+    alias_set.has_pointer_stores |= holds(items, View | Container | StaticList | StaticDict | Lazy)
     if is_resized:
         learn_length(alias_set, None)
     return owner
@@ -257,7 +257,9 @@ def storable(value: Value, site: Site, may_copy: bool = False) -> Value:
             learn(made.alias_set, holds_a_copy=True)
         return made
 
-    return mapped(in_the_memory, value, View | Container | StaticList | Keyed | Lazy | Generator)
+    return mapped(
+        in_the_memory, value, View | Container | StaticList | StaticDict | Lazy | Generator
+    )
 
 
 def copied(value: Value, site: Site, change: Any) -> Container:
@@ -286,9 +288,9 @@ def _admit(owner: Container, key: Any, value: Value) -> Value:
         return UNSET
     value = storable(value, (*program.site, "copy", key))
     bases = {base for view in found_in(value, View) for base in view.bases if base >= 0}
-    if (bases - program.lessons.escaping) & program.made_in_loops:
+    if (bases - program.facts.escaping) & program.made_in_loops:
         program.request_pass()
-    program.lessons.escaping |= bases
+    program.facts.escaping |= bases
     type_ = storage_type(value, program.number_of((owner.site, key)))
     learn_item(owner.alias_set, {key: type_} if owner.alias_set.is_record else type_)
     return value

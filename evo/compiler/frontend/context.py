@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ..builder import Builder
 from ..ir import Body, Operation
 
-Value = Any  # a constant, a Scalar, a View, a Container, an Either, or a tuple, list or dict
+Value = Any  # a constant, a Scalar, a View, a Container, a Tagged, or a tuple, list or dict
 Site = tuple[Any, ...]  # the enclosing statements and calls, and a source position
 
 LARGEST_MEMORY = 2**20  # words, for one episode
@@ -73,7 +73,7 @@ class Obstacle(NamedTuple):
     needs_python: bool = False
 
 
-class Cure(Enum):
+class Shortage(Enum):
     """The resource that a program lacks, if it faults where Python would not."""
 
     ROOM = auto()  # more capacity for containers
@@ -81,12 +81,12 @@ class Cure(Enum):
 
 
 class Fault(NamedTuple):
-    """A run-time error. It `spares_the_run` if float32 rounding alone may have caused it."""
+    """A run-time error. It `may_be_rounding` if float32 rounding alone may have caused it."""
 
     place: Place
     message: str
-    spares_the_run: bool = False
-    cure: Cure | None = None
+    may_be_rounding: bool = False
+    shortage: Shortage | None = None
 
 
 class Build(NamedTuple):
@@ -94,11 +94,11 @@ class Build(NamedTuple):
 
     is_precise: bool = False  # floats are float64, and a stored integer may be an int64
     room: int = 1024  # the items that a container can hold, unless it is known to need more
-    is_hasty: bool = False  # stop at the first obstacle
+    fails_fast: bool = False  # stop at the first obstacle
 
 
 @dataclass
-class Lessons:
+class Facts:
     """The facts about a program that persist across retries and passes, until a fixed point."""
 
     alias_sets: dict[Site, Any] = field(default_factory=dict)  # the containers' aliasing, by site
@@ -123,9 +123,9 @@ class Lessons:
 class Compilation(Builder):
     """The builder for one pass over a program."""
 
-    def __init__(self, lessons: Lessons, build: Build) -> None:
+    def __init__(self, facts: Facts, build: Build) -> None:
         super().__init__()
-        self.lessons, (self.is_precise, self.room, self.is_hasty) = lessons, build
+        self.facts, (self.is_precise, self.room, self.fails_fast) = facts, build
         self.top = self.size = 0  # the words of memory in use, and their peak
         self.faults: dict[Fault, int] = {}
         self.fail: Callable[[Value], None]  # emits the code that ends the function with a fault
@@ -163,11 +163,11 @@ class Compilation(Builder):
 
     def request_pass(self) -> None:
         """Ask for another pass. This one goes on to find more facts, but its obstacles are void."""
-        self.lessons.has_converged = False
+        self.facts.has_converged = False
 
     def number_of(self, place: Any) -> int:
         """Return the id of an allocation site, which is the same in every pass."""
-        return self.lessons.arrays.setdefault(place, len(self.lessons.arrays))
+        return self.facts.arrays.setdefault(place, len(self.facts.arrays))
 
     def emit(self, *parts: Any, **named: Any) -> Operation:
         self.spend()
@@ -175,10 +175,10 @@ class Compilation(Builder):
 
     def spend(self, work: float = 1) -> None:
         """Count some work against the limits on a program's size."""
-        self.lessons.work += work
-        if self.lessons.work > self._work_limit:
+        self.facts.work += work
+        if self.facts.work > self._work_limit:
             raise Skipped
-        if self.lessons.work > MOST_OPERATIONS:
+        if self.facts.work > MOST_OPERATIONS:
             raise TooLarge(
                 f"with its calls inlined, the program takes over {MOST_OPERATIONS:,} operations; "
                 "call a long function from one place, in a loop over an array"
@@ -191,7 +191,7 @@ class Compilation(Builder):
             yield
             return
         undo, fields = self.undo_point(), dict(self.fields)
-        self._work_limit = self.lessons.work + _QUICK_SCAN_OPERATIONS
+        self._work_limit = self.facts.work + _QUICK_SCAN_OPERATIONS
         try:
             yield
         except Skipped:

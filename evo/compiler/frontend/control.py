@@ -17,7 +17,6 @@ from .arrays import View
 from .bounds import assume, narrowed, stride_between
 from .context import Retry, Site, Unreachable, Unsupported, Value
 from .inference import Merge, widened
-from .patterns import Container, Either, StaticList, found_in, holds, mapped, matched
 from .scalars import (
     Scalar,
     ScalarType,
@@ -30,6 +29,7 @@ from .scalars import (
     type_of,
 )
 from .unknown import UNKNOWN, UNSET, Conflict, Unknown
+from .values import Container, StaticList, Tagged, found_in, holds, mapped, matched
 
 _MOST_PASSES = 40
 CONSUMER = "^"  # in a generator function, the prefix of its consumer's variables
@@ -63,7 +63,7 @@ class Scope:
     def read(self, name: str) -> Value:
         value = self.variables[name]
         if isinstance(value, Conflict) and value.loop is not None:
-            current().lessons.carried.add((value.loop, name))
+            current().facts.carried.add((value.loop, name))
             raise Retry(value.loop)
         require(self.variables.get(f"{name}?", True), f"{name} has not been given a value")
         return narrowed(usable(value, name))
@@ -158,11 +158,11 @@ def loop(
     uniform across the lanes.
     """
     program, site, entry = current(), current().site, scope.bindings
-    for key in program.lessons.loops.get(site, ({}, {}))[0]:
+    for key in program.facts.loops.get(site, ({}, {}))[0]:
         if type(key) is not str and key not in entry:
             entry[key] = key.unchanged()
     for name in [name for name in names if name not in entry]:
-        is_kept = (site, name.lstrip(CONSUMER)) in program.lessons.carried
+        is_kept = (site, name.lstrip(CONSUMER)) in program.facts.carried
         entry |= {name: UNSET, f"{name}?": False} if is_kept else {name: replace(UNSET, loop=site)}
     (type_, steps), undo = _previous_types(site, entry), program.undo_point()
     carried, obstacles = len(program.carried), len(program.obstacles)
@@ -192,7 +192,7 @@ def loop(
             for name in left if after and type_of(count).low > 0 else ():
                 left[name] = _narrowed_to_last(left[name], after[name])
             scope.bindings = left | ({} if has_converged else dict.fromkeys(names, UNKNOWN))
-            program.lessons.loops[site] = {name: type_[name] for name in changing}, steps
+            program.facts.loops[site] = {name: type_[name] for name in changing}, steps
             return
         undo()
         type_, steps = wider, found
@@ -232,9 +232,9 @@ def _narrowed_to_last(value: Value, last: Value) -> Value:
 
 def _previous_types(site: Site, entry: Variables) -> tuple[Variables, dict[str, int]]:
     """Start from this loop's last types, or each enclosing loop would double the passes."""
-    type_, (changed, steps) = dict(entry), current().lessons.loops.get(site, ({}, {}))
+    type_, (changed, steps) = dict(entry), current().facts.loops.get(site, ({}, {}))
     for name, last in changed.items():
-        if name in entry and not holds(last, Scalar | Container | StaticList | Conflict | Either):
+        if name in entry and not holds(last, Scalar | Container | StaticList | Conflict | Tagged):
             wider = widened(entry[name], last)
             type_[name] = entry[name] if holds(wider, Conflict) else wider
     return type_, {name: step for name, step in steps.items() if _is_int(entry.get(name))}

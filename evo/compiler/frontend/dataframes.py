@@ -326,7 +326,7 @@ def plain(value: Any) -> Any:
     """Return the cached stand-in for a pandas constant, and any other value as it is."""
     if not is_pandas(value):
         return value
-    known = current().lessons.notes
+    known = current().facts.notes
     if (Frame, id(value)) not in known:
         known[Frame, id(value)] = value, stand_in(value)
     return known[Frame, id(value)][1]

@@ -238,7 +238,7 @@ def _in_math(name: str, *numbers: Value) -> Value:
     result = applied(name, *map(_alone, numbers))
     if name.startswith(("sqrt", "log", "acos", "asin", "atanh")):
         is_sound = (result == result) | (numbers[0] != numbers[0])
-        require(is_sound, f"math.{name} is given a number outside its domain", spares_the_run=True)
+        require(is_sound, f"math.{name} is given a number outside its domain", may_be_rounding=True)
     return result
 
 

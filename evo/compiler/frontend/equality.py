@@ -11,13 +11,11 @@ import numpy as np
 
 from ..builder import current
 from .arrays import View, flat, note_change, operate
-from .cases import by_case, is_case
 from .characters import Characters
 from .containers import ConstantContainer, Lazy
 from .context import Unsupported, Value
 from .dataframes import Dates
 from .handlers import NO_ITEM
-from .patterns import Container, Either, Persistent, holds, parts_of, sites_of
 from .scalars import (
     Scalar,
     Variable,
@@ -33,7 +31,9 @@ from .scalars import (
     when,
 )
 from .sequences import each_item, is_object, item_of, items_of, length_of, numeric
+from .unions import by_case, is_case
 from .unknown import Conflict
+from .values import Container, Persistent, Tagged, holds, parts_of, sites_of
 
 _SHORT = 32  # the most items for which a comparison is unrolled
 
@@ -48,16 +48,16 @@ def class_of(value: Value) -> Any:
 
 
 def is_constant(value: Value) -> bool:
-    return not holds(value, Scalar | View | Container | Either | Lazy | Conflict)
+    return not holds(value, Scalar | View | Container | Tagged | Lazy | Conflict)
 
 
 def identical(left: Value, right: Value) -> Value:
     """Compile `left is right`."""
     if isinstance(left, Conflict) or isinstance(right, Conflict):
         raise Unsupported("what is compared is not known")
-    if isinstance(left, Either) and _is_atom(right):
+    if isinstance(left, Tagged) and _is_atom(right):
         return is_case(left, lambda case: case is right)
-    if isinstance(left, Either) or isinstance(right, Either):
+    if isinstance(left, Tagged) or isinstance(right, Tagged):
         return by_case(identical, left, right)
     if isinstance(left, Container) and isinstance(right, Container):
         return left.alias_set is right.alias_set and left.cells.offset == right.cells.offset
@@ -76,9 +76,9 @@ def equal(left: Value, right: Value) -> Value:
     """Compile `left == right` to one boolean, for numbers or for whole containers and objects."""
     if is_number(left) and is_number(right):
         return cast(left == right, bool)
-    if isinstance(right, Either) and not isinstance(left, Either):
+    if isinstance(right, Tagged) and not isinstance(left, Tagged):
         left, right = right, left
-    if isinstance(left, Either):
+    if isinstance(left, Tagged):
         if all(_is_atom(x) and not _own_equality(x) for x in (right, *left.cases.values())):
             return is_case(left, lambda case: case == right)
         return by_case(equal, left, right)
@@ -120,7 +120,7 @@ def precedes(left: Value, right: Value, or_equals: bool) -> Value:
         return cast(left <= right if or_equals else left < right, bool)
     if is_constant((left, right)):
         return left <= right if or_equals else left < right
-    if isinstance(left, Either) or isinstance(right, Either):
+    if isinstance(left, Tagged) or isinstance(right, Tagged):
         return by_case(lambda one, other: precedes(one, other, or_equals), left, right)
     if not all(_kind_of_container(each) in (tuple, list) for each in (left, right)):
         raise Unsupported(f"{described(left)} and {described(right)} cannot be put in order")

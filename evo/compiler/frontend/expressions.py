@@ -8,7 +8,6 @@ from typing import Any
 from . import mappings, objects, subscripts, write_only
 from .arithmetic import unary
 from .arrays import View
-from .cases import by_case
 from .closures import Closure
 from .constants import lifted
 from .context import NotCompiled, Unsupported, Value
@@ -18,11 +17,12 @@ from .equality import identical, is_constant
 from .inlining import Caller
 from .iterators import Yielding, over_items, require_single_use
 from .objects import Super, special
-from .patterns import Generator, Persistent, StaticList, holds
 from .python_library import FUNCTIONS, contains, operation, truth, unwrapped
 from .scalars import Scalar, any_of, cast, is_number, kind_of, negated, select, type_of, typed
 from .sequences import NewContainer, items_of
+from .unions import by_case
 from .unknown import UNSET, PureUnsupported, Unknown
+from .values import Generator, Persistent, StaticList, holds
 from .visitor import site_of
 
 OPERATORS: dict[type, str] = {

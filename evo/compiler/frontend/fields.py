@@ -17,17 +17,17 @@ import numpy as np
 
 from ..builder import current
 from .arrays import View
-from .cases import ERRORS
 from .constants import lifted
 from .containers import fetch, storable, width_of
 from .context import Retry, Unsupported, Value
 from .control import usable
 from .inference import joined_storage, storage_type
-from .patterns import MISSING, Container, Persistent, found_in, mapped
 from .snapshot_types import SnapshotTypes
 from .snapshots import Snapshot, is_same
 from .static_storage import Pointer, extent_of, placed_at, relocated
+from .unions import ERRORS
 from .unknown import UNSET, Unknown, poison, poisoned
+from .values import MISSING, Container, Persistent, found_in, mapped
 
 
 class Registry(SnapshotTypes):
@@ -178,7 +178,7 @@ class Field:
     def outcome(self) -> Value:
         """Return the attribute's value at the end of the step, or UNSET if it is not storable."""
         program = current()
-        if self in program.lessons.poisoned:
+        if self in program.facts.poisoned:
             return UNSET
         value = program.fields.get(self, UNSET)
         value = self.unchanged() if value is UNSET else value

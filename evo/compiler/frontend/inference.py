@@ -13,12 +13,14 @@ import numpy as np
 from ..builder import current
 from .arrays import View, strides_for
 from .context import LARGEST_TABLES, Retry, Unsupported, Value
-from .patterns import (
+from .scalars import Scalar, ScalarType, described, int_between, is_number, type_of
+from .unknown import UNSET, Conflict, Unknown
+from .values import (
     AliasSet,
     Container,
-    Either,
-    Keyed,
+    StaticDict,
     StaticList,
+    Tagged,
     are_same,
     cases_of,
     found_in,
@@ -33,8 +35,6 @@ from .patterns import (
     variant_of,
     with_sites,
 )
-from .scalars import Scalar, ScalarType, described, int_between, is_number, type_of
-from .unknown import UNSET, Conflict, Unknown
 
 ANY_ADDRESS = int_between(-LARGEST_TABLES, LARGEST_TABLES)
 _ANY_TAG = int_between(0, 2**20)
@@ -63,7 +63,7 @@ def widened(type_: Value, value: Value, merge: Merge = Merge.BRANCHES) -> Value:
         return _wider_number(type_, value, loosen)
     if isinstance(type_, Container | StaticList) and isinstance(value, Container | StaticList):
         _reconcile_lists(type_, value, merge)
-    if Either in (type(type_), type(value)) or variant_of(type_) != variant_of(value):
+    if Tagged in (type(type_), type(value)) or variant_of(type_) != variant_of(value):
         return _wider_either(type_, value, merge)
     if isinstance(type_, View):
         return _wider_view(type_, value)
@@ -73,7 +73,7 @@ def widened(type_: Value, value: Value, merge: Merge = Merge.BRANCHES) -> Value:
     given = parts_like(type_, value, len(own))
     parts = [widened(one, other, merge) for one, other in zip(own, given, strict=True)]
     wider = type_ if are_same(parts, own) else rebuilt(type_, parts)
-    if isinstance(type_, StaticList | Keyed) and not sites_of(value) <= type_.sites:
+    if isinstance(type_, StaticList | StaticDict) and not sites_of(value) <= type_.sites:
         return with_sites(type_.sites | value.sites, wider)
     return wider
 
@@ -119,7 +119,7 @@ def unify(alias_set: AliasSet, other: AliasSet) -> None:
     if alias_set is other:
         return
     current().request_pass()
-    current().lessons.alias_sets |= dict.fromkeys(other.sites, alias_set)
+    current().facts.alias_sets |= dict.fromkeys(other.sites, alias_set)
     alias_set.sites |= other.sites
     alias_set.holds_a_copy |= other.holds_a_copy
     alias_set.is_nested |= other.is_nested
@@ -141,8 +141,8 @@ def storage_type(value: Value, base: int) -> Value:
     def loosened(part: Value) -> Value:
         if isinstance(part, Container):
             return replace(part, cells=loosened(part.cells))
-        if isinstance(part, Either):
-            return Either(_ANY_TAG, {n: storage_type(x, base) for n, x in part.cases.items()})
+        if isinstance(part, Tagged):
+            return Tagged(_ANY_TAG, {n: storage_type(x, base) for n, x in part.cases.items()})
         if not isinstance(part, View):
             return type_of(part).unbounded()
         shape = tuple(n if isinstance(n, int) else _any_length(type_of(n).low) for n in part.shape)
@@ -150,7 +150,7 @@ def storage_type(value: Value, base: int) -> Value:
         return View(ANY_ADDRESS, shape, strides, part.dtype, part.bases | {base})
 
     numbers = Scalar | ScalarType | int | float | np.bool_ | np.number
-    return mapped(loosened, value, numbers | View | Container | Either)
+    return mapped(loosened, value, numbers | View | Container | Tagged)
 
 
 def joined_storage(type_: Value, other: Value) -> Value:
@@ -167,7 +167,7 @@ def joined_storage(type_: Value, other: Value) -> Value:
         return part if is_same else replace(part, shape=shape, strides=strides)
 
     wider = widened(type_, other)
-    if isinstance(wider, Either) and len(wider.cases) > _MOST_STORED_CASES:
+    if isinstance(wider, Tagged) and len(wider.cases) > _MOST_STORED_CASES:
         raise Unsupported(
             f"it takes over {_MOST_STORED_CASES} values that are not numbers; use an integer code"
         )
@@ -227,11 +227,11 @@ def _wider_either(type_: Value, value: Value, merge: Merge) -> Value:
             f"it is {described(type_)} on one path and {described(value)} on another; give it "
             "one type throughout"
         )
-    is_fitted = isinstance(type_, Either) and type_.tag is _ANY_TAG and len(cases) == len(own)
+    is_fitted = isinstance(type_, Tagged) and type_.tag is _ANY_TAG and len(cases) == len(own)
     if is_fitted and are_same([*cases.values()], [*own.values()]):
         return type_
     # A case that only one side has must become a type too, so that its numbers get phi nodes.
-    return Either(_ANY_TAG, {tag: mapped(type_of, case, Scalar) for tag, case in cases.items()})
+    return Tagged(_ANY_TAG, {tag: mapped(type_of, case, Scalar) for tag, case in cases.items()})
 
 
 def _wider_number(
@@ -248,7 +248,7 @@ def _wider_number(
 
 def _wider_view(type_: View, view: View) -> View:
     if type_.is_table != view.is_table:  # one address must be able to stand for either
-        current().lessons.in_memory |= (type_ if type_.is_table else view).bases
+        current().facts.in_memory |= (type_ if type_.is_table else view).bases
         raise Retry
 
     def addresses(own: Value, other: Value) -> Value:

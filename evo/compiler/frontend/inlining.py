@@ -12,7 +12,6 @@ from typing import Any, Self
 
 from . import library_calls, objects, prelude, subscripts
 from .arithmetic import greatest, least
-from .cases import by_case
 from .closures import Closure, bound_arguments, closure_of
 from .constants import lifted
 from .context import NotCompiled, Value
@@ -20,9 +19,10 @@ from .control import Exit, block
 from .equality import class_of
 from .iterators import Yielding, has_yield
 from .objects import Intrinsic, is_from_library, special
-from .patterns import Generator, Persistent
 from .scalars import fail, is_number
+from .unions import by_case
 from .unknown import Unknown
+from .values import Generator, Persistent
 from .visitor import Visitor
 
 

@@ -14,7 +14,6 @@ from ..builder import current
 from ..ir import walk
 from . import lists, prelude, subscripts, write_only
 from .arrays import View, assign
-from .cases import ListGrew, by_case
 from .closures import Closure, is_users
 from .constants import is_display_only, lifted
 from .context import NotCompiled, Place, Retry, Site, Unsupported, Value
@@ -26,10 +25,11 @@ from .handlers import catching, open_handlers, throw
 from .iterators import has_yield
 from .loops import Looper
 from .objects import Intrinsic, special
-from .patterns import StaticList, found_in, make_mutable, mapped, with_sites
 from .python_library import truth
 from .scalars import fail, is_number, require
+from .unions import ListGrew, by_case
 from .unknown import UNKNOWN, Unknown
+from .values import StaticList, found_in, make_mutable, mapped, with_sites
 from .visitor import site_of
 
 _NOWHERE: Any = ast.Pass(lineno=0)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from .context import NeedsPython, Value
 from .control import names_bound
-from .patterns import Generator, holds
 from .sequences import Lazy
+from .values import Generator, holds
 
 _COMPREHENSIONS = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
 _REPEATED = ast.For | ast.While | ast.Lambda | ast.FunctionDef | _COMPREHENSIONS

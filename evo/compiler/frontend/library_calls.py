@@ -16,7 +16,6 @@ from ..builder import current
 from . import numpy_library, objects, prelude, write_only
 from .arithmetic import folded
 from .arrays import View, copy, values_of
-from .cases import ERRORS, by_case
 from .closures import Closure
 from .constants import SAVING, lifted, module_prefix
 from .containers import ConstantContainer
@@ -32,11 +31,12 @@ from .objects import (
     is_users_object,
     special,
 )
-from .patterns import Container, Either, Persistent, StaticList, found_in, holds, mapped
 from .python_library import CHANGING_METHODS, CONTAINER_METHODS, FUNCTIONS
 from .scalars import Scalar, described, fail, is_number
 from .sequences import LONGEST_UNROLLED, Lazy, item_of, items_of
+from .unions import ERRORS, by_case
 from .unknown import Conflict, PureUnsupported, Unknown
+from .values import Container, Persistent, StaticList, Tagged, found_in, holds, mapped
 
 _PURE_MODULES = (
     *("builtins.", "math.", "numpy.", "itertools.", "_operator.", "operator.", "mujoco._structs."),
@@ -49,7 +49,7 @@ _IMPURE = (
     *(np.fromfile, np.fromregex, np.memmap, np.putmask, np.place, np.put_along_axis),
 )
 _MAKERS = np.zeros, np.ones, np.empty, np.full, range, list, dict, set, isinstance, type
-_TAKE_ANY_FORM = isinstance, dict, bool  # the others are called for each case of an Either
+_TAKE_ANY_FORM = isinstance, dict, bool  # the others are called for each case of a Tagged
 
 
 def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -120,7 +120,7 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
         )
     if function is not dict and any(isinstance(x, Conflict) for x in (*args, *keywords.values())):
         raise Unsupported("an argument is not known")
-    if function not in _TAKE_ANY_FORM and any(isinstance(each, Either) for each in args):
+    if function not in _TAKE_ANY_FORM and any(isinstance(each, Tagged) for each in args):
         return by_case(lambda *cases: current().call(function, *cases, **keywords), *args)
     if function is len and (length := special(args[0], "len")):
         return current().call(length)
@@ -146,7 +146,7 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
         values.flags.writeable = False
         return values
 
-    unknown = Scalar | View | Container | Lazy | Either | Conflict
+    unknown = Scalar | View | Container | Lazy | Tagged | Conflict
     args, keywords = mapped(known, (args, keywords), unknown)
     if any(isinstance(each, Persistent) for each in args):
         raise NotCompiled(f"{name} is not compiled for an object")
@@ -204,7 +204,7 @@ def _getattr(owner: Value, name: Value, *default: Value) -> Value:
 def _shallow_copy(value: Value) -> Value:
     if is_number(value) or isinstance(value, tuple | str | Unknown) or value is None:
         return value
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         return by_case(_shallow_copy, value)
     if own := special(value, "copy"):
         return current().call(own)
@@ -218,7 +218,7 @@ def _copy_of(value: Any) -> Any:
 
 
 def _deep_copy(value: Value) -> Value:
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         return by_case(_deep_copy, value)
     return value if isinstance(value, Unknown) else current().call(prelude.deepcopy, value)
 

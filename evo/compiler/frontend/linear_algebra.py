@@ -106,7 +106,7 @@ def solve(a: Value, b: Value) -> Value:
     _eliminate(rows)
     for step in reversed(range(length)):
         own = rows[step]
-        require(own[step] != 0, "a matrix is singular", spares_the_run=True)
+        require(own[step] != 0, "a matrix is singular", may_be_rounding=True)
         own[length:] = [x / own[step] for x in own[length:]]
         for row in rows[:step]:
             row[length:] = [

@@ -6,20 +6,20 @@ from typing import Any
 from ..builder import current
 from . import indexing
 from .arithmetic import position
-from .cases import ListGrew
 from .containers import changed, count_of, move, new_container, push, require_room, store, stored
 from .context import Site, Unsupported, Value
 from .equality import class_of, found_at, place_in
 from .handlers import NO_ITEM, NO_KEY
 from .inference import are_plain, learn_length
-from .patterns import Container, StaticList, is_made_in_code, with_sites
 from .scalars import Scalar, repeat, require, when
 from .sequences import Lazy, NewContainer, each_item, is_short, item_of, items_of, length_of
+from .unions import ListGrew
+from .values import Container, StaticList, is_made_in_code, with_sites
 
 
 def made(new: NewContainer, site: Site) -> Value:
     """Build a new container. A list stays static until it proves to change or to vary in length."""
-    is_fixed = new.class_ is list and site not in current().lessons.alias_sets
+    is_fixed = new.class_ is list and site not in current().facts.alias_sets
     if is_fixed and all(_is_worth_listing(each) for each in new.sources):
         return with_sites(frozenset([site]), [x for each in new.sources for x in items_of(each)])
     length = sum(map(length_of, new.sources)) if new.class_ is list else None

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from ..builder import current
 from .arithmetic import least
-from .cases import present
 from .containers import Lazy, capacity_of
 from .context import Value
 from .control import CONSUMER, Exit, Scope, Variables, block, branch, loop, names_bound
 from .expressions import Evaluator
 from .inference import Merge
 from .iterators import Yielding, has_yield, sources_of
-from .patterns import Container, Generator, tag_of
 from .scalars import fail, int_between
 from .sequences import is_short, item_of, items_of, length_of
+from .unions import present
 from .unknown import UNKNOWN, Unknown
+from .values import Container, Generator, tag_of
 from .visitor import site_of
 
 LONGEST_WHILE = 10_000_000

@@ -11,7 +11,6 @@ from operator import or_
 
 from ..builder import current
 from . import lists
-from .cases import by_case, is_defined, required, without
 from .containers import (
     ConstantContainer,
     changed,
@@ -28,10 +27,11 @@ from .control import Scope, branch
 from .equality import found_at, place_in
 from .handlers import NO_KEY
 from .inference import demote_record, learn_item
-from .patterns import MISSING, Container, Either, cases_of
 from .scalars import Scalar, fail, require, within
 from .sequences import Lazy, item_of, length_of
+from .unions import by_case, is_defined, required, without
 from .unknown import Unknown
+from .values import MISSING, Container, Tagged, cases_of
 
 
 def is_record(owner: Value) -> bool:
@@ -46,7 +46,7 @@ def value_of(owner: Value, key: Value, otherwise: Callable[[], Value]) -> Value:
     if isinstance(key, Unknown):
         raise Unsupported("the key is not known")
     if is_record(owner) or isinstance(owner, dict):
-        if isinstance(key, Either):
+        if isinstance(key, Tagged):
             return by_case(lambda case: value_of(owner, case, otherwise), key)
         if is_record(owner):
             return _unless_missing(entry_of(owner, key) if is_name(key) else MISSING, otherwise)
@@ -65,7 +65,7 @@ def item(owner: Value, key: Value) -> Value:
         return value_of(owner, key, lambda: _made_default(owner, key, factory))
     if is_record(owner) and is_name(key):
         return required(entry_of(owner, key), NO_KEY, MISSING)
-    if isinstance(key, Either) or is_record(owner):
+    if isinstance(key, Tagged) or is_record(owner):
         return value_of(owner, key, lambda: fail(NO_KEY))
     return required(_value_at(owner, found_at(place_in(owner, key), NO_KEY)), NO_KEY, MISSING)
 
@@ -73,7 +73,7 @@ def item(owner: Value, key: Value) -> Value:
 def has_key(owner: Value, key: Value) -> Value:
     if not (is_record(owner) or isinstance(owner, dict)):
         return place_in(owner, key) >= 0
-    if isinstance(key, Either):
+    if isinstance(key, Tagged):
         return by_case(lambda case: has_key(owner, case), key)
     if isinstance(owner, dict) and not is_name(key):
         return place_in(owner, key) >= 0

@@ -12,7 +12,6 @@ from .containers import new_container, push, put
 from .context import Value
 from .equality import has_item
 from .fields import Field, Instance, Registry
-from .patterns import Container, are_same, found_in, holds, mapped
 from .scalars import Scalar, negated, require, when
 from .snapshots import Snapshot
 from .static_storage import (
@@ -25,6 +24,7 @@ from .static_storage import (
     relocated,
 )
 from .unknown import UNSET
+from .values import Container, are_same, found_in, holds, mapped
 
 
 class ObjectState(Registry):
@@ -47,7 +47,7 @@ class ObjectState(Registry):
         views = []
         for field in self.loaded:
             field.reserve()
-            if field not in program.lessons.poisoned:
+            if field not in program.facts.poisoned:
                 whole = replace(field.cells, shape=(field.words,), strides=(1,))
                 views += [
                     replace(whole, bases=frozenset([n]))
@@ -64,7 +64,7 @@ class ObjectState(Registry):
         program, fields = current(), self.loaded
         self.changed = set(program.changed)
         values = {field: value for field in fields if (value := field.outcome()) is not UNSET}
-        if not program.lessons.has_converged:
+        if not program.facts.has_converged:
             return
         self._require_unaliased(values)
         moving = {f: value for f, value in values.items() if _may_move(f.storage, value)}

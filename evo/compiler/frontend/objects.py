@@ -18,18 +18,18 @@ import numpy as np
 from ..builder import current
 from . import numpy_library, write_only
 from .arrays import View, borrowed, flat, note_change
-from .cases import is_defined, not_none, required, without
 from .constants import RandomSource, below, integer_enums, lifted, module_prefix
 from .containers import ConstantContainer, changed, entries_of, entry_of, new_container, set_entry
 from .context import NeedsPython, NotCompiled, Unsupported, Value
 from .control import Scope, branch
 from .equality import class_of, found_at, place_in
-from .patterns import MISSING, Container, Persistent
 from .python_library import methods_of, unwrapped
 from .random import Random
 from .scalars import described, fail, is_number, kind_of
 from .sequences import is_object, item_of
+from .unions import is_defined, not_none, required, without
 from .unknown import Unknown
+from .values import MISSING, Container, Persistent
 
 SEE = "docs/compiler.md lists what is compiled"
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn", "torch", "jax"}
@@ -165,14 +165,14 @@ def set_attribute(owner: Value, name: str, value: Value) -> None:
         owner.field(name).set(value)
         write_only.note_assignment(owner.field(name), value)
     elif is_object(owner):
-        is_being_made = owner.site in current().lessons.notes.get(construct, ())
+        is_being_made = owner.site in current().facts.notes.get(construct, ())
         set_entry(owner if is_being_made else changed(owner, value), name, value)
     elif owner is None:
         fail("None is used where a value is needed")
     elif isinstance(owner, tuple):
         raise NeedsPython("a field cannot be set; use state._replace(field=value)")
     else:
-        site = current().lessons.origins.get((id(owner), "object"))
+        site = current().facts.origins.get((id(owner), "object"))
         note_change([site] if site and is_users_class(type(owner)) else [])
         raise NeedsPython(
             f"it changes {described(owner)} that is not part of the environment's state"
@@ -186,7 +186,7 @@ def construct(class_: type, args: list[Value], keywords: dict[str, Value]) -> Co
     for name in list(made.alias_set.item) if isinstance(made.alias_set.item, dict) else ():
         if _is_data(default := inspect.getattr_static(class_, name, MISSING)):
             set_entry(made, name, lifted(default))
-    being_made = program.lessons.notes.setdefault(construct, [])
+    being_made = program.facts.notes.setdefault(construct, [])
     being_made.append(made.site)
     try:
         if initialise := special(made, "init"):
@@ -261,7 +261,7 @@ def _of_object(owner: Value, name: str) -> Value:
     is_constant = not (isinstance(owner, Persistent) or is_object(owner))
     is_written = isinstance(member, property) and not is_from_library(class_)
     if is_constant and not is_written:
-        site = current().lessons.origins.get((id(owner), "object"), ())
+        site = current().facts.origins.get((id(owner), "object"), ())
         return lifted(getattr(owner, name, MISSING), below(site, name))
     if isinstance(member, cached_property):
         return _cached(member, owner, name)

@@ -12,16 +12,16 @@ from . import dataframes
 from .arrays import View, strides_for
 from .constants import RandomSource, source_of
 from .containers import capacity_of, dtype_for, width_of
-from .context import Cure, Value
+from .context import Shortage, Value
 from .memory import words_in
-from .patterns import MISSING, Container, Either, Persistent, holds
 from .scalars import ScalarType, type_of
 from .snapshots import attributes_of
 from .static_storage import Pointer, extent_of
 from .unknown import UNSET
+from .values import MISSING, Container, Persistent, Tagged, holds
 
 
-class Misfit(Exception):
+class TypeMismatch(Exception):
     """A Python value does not have the type that the program was compiled for."""
 
 
@@ -35,7 +35,9 @@ class Words:
 
     def meet(self, value: Any, is_changed: bool) -> None:
         if id(value) in self.seen and (is_changed or self.seen[id(value)]):
-            raise Misfit("it is one object in two places of the state, and is changed; copy it")
+            raise TypeMismatch(
+                "it is one object in two places of the state, and is changed; copy it"
+            )
         self.seen[id(value)] = is_changed
         self._met.append(value)  # or a stand-in's array could pass its id to the next
 
@@ -53,7 +55,7 @@ def packer_for(type_: Value, changed: set[int]) -> Packer:
             return _array_packer(type_, changed)
         case Container():
             return _container_packer(type_, changed)
-        case Either():
+        case Tagged():
             return _either_packer(type_, changed)
         case tuple():
             return _tuple_packer(type_, changed)
@@ -66,7 +68,7 @@ def packer_for(type_: Value, changed: set[int]) -> Packer:
         else:
             fits = value is type_ or (isinstance(value, str | bytes) and value == type_)
         if not fits and type_ is not UNSET:
-            raise Misfit(f"it is {value!r:.40}")
+            raise TypeMismatch(f"it is {value!r:.40}")
 
     return constant
 
@@ -83,11 +85,13 @@ def _number_packer(scalar_type: ScalarType) -> Packer:
 
     def number(words: Words, value: Any, at: int, storage: int) -> None:
         if not (isinstance(value, classes) or (isinstance(value, np.ndarray) and not value.ndim)):
-            raise Misfit(f"it is {value!r:.40}")
+            raise TypeMismatch(f"it is {value!r:.40}")
         try:
             pack(words.bytes, 4 * at, convert(value))
         except (struct.error, OverflowError):
-            raise Misfit(f"it is {value}, which takes over 32 bits", Cure.PRECISION) from None
+            raise TypeMismatch(
+                f"it is {value}, which takes over 32 bits", Shortage.PRECISION
+            ) from None
 
     return number
 
@@ -106,20 +110,20 @@ def _array_packer(type_: View, changed: set[int]) -> Packer:
 
     def array(words: Words, value: Any, at: int, storage: int) -> None:
         if not isinstance(value, np.ndarray) or value.dtype.kind not in kinds:
-            raise Misfit(f"it is {value!r:.40}")
+            raise TypeMismatch(f"it is {value!r:.40}")
         words.meet(value, is_changed)
         numbers = storage, *value.shape, *strides
         if value.shape != room:
             pairs = zip(value.shape, type_.shape, room, strict=False)
             is_wrong = any(n > most or (own == most != n) for n, own, most in pairs)
             if is_fixed or value.ndim != len(room) or is_wrong:
-                raise Misfit(f"it has the shape {value.shape}")
+                raise TypeMismatch(f"it has the shape {value.shape}")
             value = np.pad(
                 value, [(0, most - n) for n, most in zip(value.shape, room, strict=True)]
             )
         own = value.astype(machine)
         if is_narrowed and value.itemsize > 4 and (own != value).any():
-            raise Misfit("it holds integers of over 32 bits", Cure.PRECISION)
+            raise TypeMismatch("it holds integers of over 32 bits", Shortage.PRECISION)
         words.bytes[4 * storage : 4 * storage + own.nbytes] = own.tobytes()
         pack(words.bytes, 4 * at, *[numbers[place] for place in varying])
 
@@ -141,14 +145,14 @@ def _tuple_packer(type_: tuple[Value, ...], changed: set[int]) -> Packer:
     def whole(words: Words, value: Any, at: int, storage: int) -> None:
         value = value if isinstance(value, tuple) else dataframes.stand_in(value)
         if type(value) is not type(type_) or len(value) != len(parts):
-            raise Misfit(f"it is {value!r:.40}")
+            raise TypeMismatch(f"it is {value!r:.40}")
         for (pack, own_at, own_storage), part in zip(parts, value, strict=True):
             pack(words, part, at + own_at, storage + own_storage)
 
     return whole
 
 
-def _either_packer(type_: Either, changed: set[int]) -> Packer:
+def _either_packer(type_: Tagged, changed: set[int]) -> Packer:
     cases = list(zip(type_.cases, _laid_out(list(type_.cases.values()), changed), strict=True))
 
     def either(words: Words, value: Any, at: int, storage: int) -> None:
@@ -156,12 +160,12 @@ def _either_packer(type_: Either, changed: set[int]) -> Packer:
         for tag, (pack, own_at, own_storage) in cases:
             try:
                 pack(words, value, at + 1 + own_at, storage + own_storage)
-            except Misfit as error:
+            except TypeMismatch as error:
                 words.seen.pop(id(value), None)
                 misfit = error if misfit is None or len(error.args) > 1 else misfit
             else:
                 return struct.pack_into("<i", words.bytes, 4 * at, tag)
-        raise misfit or Misfit()
+        raise misfit or TypeMismatch()
 
     return either
 
@@ -172,7 +176,7 @@ def _container_packer(type_: Container, changed: set[int]) -> Packer:
     width, extent = width_of(alias_set.item), extent_of(alias_set.item)
     class_, storage_start = alias_set.class_, 1 + capacity * width
     keys = list(alias_set.item) if alias_set.is_record and alias_set.item is not UNSET else []
-    poisoned = current().lessons.poisoned
+    poisoned = current().facts.poisoned
     parts = _laid_out(
         [alias_set.item[key] for key in keys] if alias_set.is_record else [alias_set.item], changed
     )
@@ -189,13 +193,13 @@ def _container_packer(type_: Container, changed: set[int]) -> Packer:
 
     def container(words: Words, value: Any, at: int, storage: int) -> None:
         if not isinstance(value, class_) or (class_ is deque and value.maxlen != alias_set.maxlen):
-            raise Misfit(f"it is {value!r:.40}")
+            raise TypeMismatch(f"it is {value!r:.40}")
         words.meet(value, alias_set.is_changed)
         struct.pack_into("<i", words.bytes, 4 * at, storage)
         if alias_set.is_record:
             entries = value if class_ is dict else attributes_of(value)
             if not known.issuperset(entries) or type(value) is not class_ is not dict:
-                raise Misfit("it has other keys or attributes")
+                raise TypeMismatch("it has other keys or attributes")
             for key, pack, own_at, own_storage in named:
                 own = entries.get(key, MISSING) if class_ is dict else getattr(value, key, MISSING)
                 if own is not MISSING or class_ is dict:
@@ -207,7 +211,7 @@ def _container_packer(type_: Container, changed: set[int]) -> Packer:
             or (is_fixed and len(value) < capacity)
             or (value and alias_set.item is UNSET and (alias_set, None) not in poisoned)
         ):
-            raise Misfit(f"it has {len(value):,} items")
+            raise TypeMismatch(f"it has {len(value):,} items")
         struct.pack_into("<i", words.bytes, 4 * storage, len(value))
         pack_item, first = parts[0][0], storage + storage_start
         for index, item in enumerate(value.items() if class_ is dict else value):

@@ -14,13 +14,11 @@ from . import elementwise, lists, mappings, numpy_library, prelude, reductions, 
 from .action import Action, is_of_tuples
 from .arithmetic import COMPARISONS, SYMBOLS, binary, least
 from .arrays import View, copy, flat, operate
-from .cases import by_case, is_case, not_none
 from .containers import ConstantContainer, Lazy, new_container
 from .context import Unsupported, Value
 from .equality import class_of, count_in, equal, found_at, has_item, is_constant, place_in, precedes
 from .inference import learn_item
 from .iterators import LazyIterator
-from .patterns import Container, Either, Persistent, StaticList, found_in, holds
 from .scalars import (
     Scalar,
     any_of,
@@ -34,7 +32,9 @@ from .scalars import (
     type_of,
 )
 from .sequences import NewContainer, is_object, item_of, items_of, length_of, numeric
+from .unions import by_case, is_case, not_none
 from .unknown import Unknown
+from .values import Container, Persistent, StaticList, Tagged, found_in, holds
 
 _NUMBER_TYPES = (
     *(bool, int, float, np.bool_, np.float32, np.float64),
@@ -49,7 +49,7 @@ _OF_SETS = {
 def truth(value: Value) -> Value:
     if isinstance(value, Unknown):
         return value.number(any_of(bool))
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         is_plain = all(map(is_constant, value.cases.values()))
         return is_case(value, bool) if is_plain else by_case(truth, value)
     if isinstance(value, View):
@@ -107,13 +107,13 @@ def operation(name: str, left: Value, right: Value) -> Value:
 
 
 def contains(container: Value, item: Value) -> Value:
-    if isinstance(container, Either):
+    if isinstance(container, Tagged):
         return by_case(lambda case: contains(case, item), container)
     return (mappings.has_key if class_of(container) is dict else has_item)(container, item)
 
 
 def is_instance(value: Value, classes: Any) -> Value:
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         return by_case(lambda case: is_instance(case, classes), value)
     own = type_of(value).classes if is_number(value) else [class_of(value)]
     for wanted in found_in(classes, EnumType):
@@ -154,7 +154,7 @@ def _zip(*given: Value, strict: bool = False) -> Lazy:
 def _tuple(given: Value = ()) -> Value:
     if sequences.is_short(given):
         return tuple(items_of(given))
-    if isinstance(given, Container) and holds(given.alias_set.item, Container | View | Either):
+    if isinstance(given, Container) and holds(given.alias_set.item, Container | View | Tagged):
         given = current().call(list, given)
         return Lazy(length_of(given), partial(item_of, given))
     return sequences.items_in(copy(sequences.as_array(given)), like=given)

@@ -246,7 +246,7 @@ def average(
         require(weights.shape[each] == a.shape[each], "the shapes of two arrays do not match")
     whole = reduced(total, weights, axis, keepdims)
     require(
-        _all(as_array(whole != 0)), "the weights of an average add up to 0", spares_the_run=True
+        _all(as_array(whole != 0)), "the weights of an average add up to 0", may_be_rounding=True
     )
     return reduced(total, a * weights, axis, keepdims) / whole
 

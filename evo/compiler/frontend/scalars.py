@@ -11,7 +11,7 @@ import numpy as np
 from .. import ir
 from ..builder import apply, converted, current
 from ..ir import BOOL, FLOAT32, FLOAT64, INT32, INT64, Constant, Kind, Operand
-from .context import Cure, Fault, Unreachable, Unsupported, Value
+from .context import Fault, Shortage, Unreachable, Unsupported, Value
 
 Bounds = tuple[int, int]
 
@@ -148,7 +148,7 @@ def described(value: Value) -> str:
     if isinstance(value, tuple | list) and not isinstance(value, ScalarType):
         return f"a {'list' if isinstance(value, list) else type(value).__name__} of {len(value)}"
     names = {"View": "an array", "Lazy": "a sequence", "ScalarType": "a number", "str": "text"}
-    names |= {"Keyed": "a dict", "Either": "a value of several types"}
+    names |= {"StaticDict": "a dict", "Tagged": "a value of several types"}
     name = getattr(value, "class_", type(value)).__name__
     return "a number" if is_number(value) else names.get(name, f"a {name}")
 
@@ -195,8 +195,8 @@ def fits(number: Value, bounds: Bounds) -> Value:
     return truths(apply("and", *tests) if len(tests) > 1 else tests[0])
 
 
-def checked(number: Value, bounds: Bounds, message: str, cure: Cure | None = None) -> Value:
-    require(fits(number, bounds), message, cure=cure)
+def checked(number: Value, bounds: Bounds, message: str, shortage: Shortage | None = None) -> Value:
+    require(fits(number, bounds), message, shortage=shortage)
     return within(number, *bounds)
 
 
@@ -239,19 +239,19 @@ def select(test: Value, then: Value, otherwise: Value) -> Value:
 
 
 def require(
-    holds: Value, message: str, spares_the_run: bool = False, cure: Cure | None = None
+    holds: Value, message: str, may_be_rounding: bool = False, shortage: Shortage | None = None
 ) -> None:
     """Emit a check that faults with a message unless a condition holds."""
     if isinstance(holds, Scalar):
         with when(negated(holds), is_rare=True):
-            fail(message, spares_the_run, cure)
+            fail(message, may_be_rounding, shortage)
     elif not holds:
-        fail(message, spares_the_run, cure)
+        fail(message, may_be_rounding, shortage)
 
 
-def fail(message: str, spares_the_run: bool = False, cure: Cure | None = None) -> NoReturn:
+def fail(message: str, may_be_rounding: bool = False, shortage: Shortage | None = None) -> NoReturn:
     program = current()
-    fault = Fault(program.place, message, spares_the_run, cure)
+    fault = Fault(program.place, message, may_be_rounding, shortage)
     program.fail(program.faults.setdefault(fault, len(program.faults) + 1))
     raise Unreachable
 

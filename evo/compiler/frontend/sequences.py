@@ -13,13 +13,11 @@ import numpy as np
 from ..builder import current
 from .arithmetic import folded, greatest
 from .arrays import View, assign, constant, dtype_of, empty, flat, positions, shape_of
-from .cases import by_case, not_none, present
 from .containers import Lazy as Lazy
 from .containers import count_of, entries_of, retyped, stored
 from .context import LARGEST_TABLES, Unreachable, Unsupported, Value
 from .control import usable
 from .inference import widened
-from .patterns import MISSING, Container, Either, cases_of, mapped, matched
 from .scalars import (
     ANY_INT32,
     Scalar,
@@ -40,7 +38,9 @@ from .scalars import (
     type_of,
     typed,
 )
+from .unions import by_case, not_none, present
 from .unknown import Unknown
+from .values import MISSING, Container, Tagged, cases_of, mapped, matched
 
 LONGEST_UNROLLED = 512  # the most items that are unrolled
 _NO_ITEM = object()  # the item of a sequence that is always empty
@@ -87,7 +87,7 @@ def length_of(sequence: Value) -> Value:
             return sequence.length
         case tuple() | list() | dict() | str() | bytes():
             return len(sequence)
-        case Either():
+        case Tagged():
             return by_case(length_of, sequence)
     raise Unsupported(f"a sequence is needed here, not {described(sequence)}")
 
@@ -102,7 +102,7 @@ def item_of(sequence: Value, index: Value) -> Value:
             return item[0] if sequence.class_ is dict and not isinstance(item, Unknown) else item
         case Lazy():
             return sequence.item(index)
-        case Either():
+        case Tagged():
             return by_case(lambda case: item_of(case, index), sequence)
     items = list(sequence)
     return select_item(items, index) if isinstance(index, Scalar) else items[index]
@@ -112,7 +112,7 @@ def items_of(sequence: Value, count: int | None = None) -> list[Value]:
     """Unroll a sequence into a list of its items. `count` is how many there must be."""
     if isinstance(sequence, Unknown) and count:
         return [sequence] * count
-    if isinstance(sequence := _normalised(sequence), Either):
+    if isinstance(sequence := _normalised(sequence), Tagged):
         return items_of(by_case(lambda case: tuple(items_of(case, count)), sequence), count)
     length = length_of(sequence)
     if count is not None:
@@ -164,9 +164,9 @@ def as_array(value: Value, dtype: Any = None) -> View:
     """Return a sequence or a number as an array, which may be `value` itself, or a table."""
     if isinstance(value := present(value), View):
         return value
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         arrays = by_case(lambda case: as_array(case, dtype), value)
-        if isinstance(arrays, Either):
+        if isinstance(arrays, Tagged):
             raise Unsupported("these numbers differ in shape from one path to another")
         return arrays  # type: ignore[no-any-return]
     if _is_constant(value):

@@ -12,15 +12,15 @@ import numpy as np
 from ..builder import current
 from . import dataframes
 from .arrays import View, strides_for
-from .cases import ERRORS
 from .constants import lifted, source_of
 from .containers import is_name, require_usual_methods
 from .context import Site, Unsupported, Value
 from .inference import ANY_ADDRESS, demote_record, learn_item, learn_length, storage_type
-from .patterns import MISSING, Container, Persistent, alias_set_at, rebuilt
 from .scalars import described, is_number
 from .snapshots import Snapshot
+from .unions import ERRORS
 from .unknown import UNSET, Unknown, poison
+from .values import MISSING, Container, Persistent, alias_set_at, rebuilt
 
 _DEEPEST = 12  # containers nested in one attribute
 
@@ -84,7 +84,7 @@ class SnapshotTypes:
             if (value := entries.get(key, default)) is UNSET or inspect.ismemberdescriptor(value):
                 continue
             try:
-                if (alias_set, key) not in current().lessons.poisoned:
+                if (alias_set, key) not in current().facts.poisoned:
                     learn_item(alias_set, {key: self.infer_type(value, (*site, key))})
             except ERRORS as error:
                 problem = Unsupported(f"{key} cannot be stored: {error}")

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from .arrays import View, assign, broadcast_loop, copy, dtype_of, empty
-from .cases import present
 from .containers import retyped
 from .context import Retry, Unsupported, Value
 from .memory import as_words, element_type, words_in
-from .patterns import holds, mapped, parts_of, rebuilt
 from .scalars import described, is_number, require, type_of
 from .sequences import as_array, items_of
+from .unions import present
+from .values import holds, mapped, parts_of, rebuilt
 
 _LEAVES: Any = int | float | np.generic | np.ndarray
 
 
-class OtherForm(Exception):
+class StructureMismatch(Exception):
     """A state's structure differs from the first state's, or cannot be compiled."""
 
 
@@ -47,7 +47,7 @@ class StateLayout:
         return self._views
 
     def numbers_of(self, state: Any) -> Any:
-        """Return a state's numbers in one row. Raises OtherForm."""
+        """Return a state's numbers in one row. Raises StructureMismatch."""
         if self._is_flat and type(state) is tuple and len(state) == len(self._shapes):
             return state
         return np.concatenate(self._leaves_like(state), axis=None, dtype=float)
@@ -60,7 +60,7 @@ class StateLayout:
         for view, words, bounds in zip(self._views, self._words, self._bounds, strict=True):
             own, first = numbers[:, first : first + view.size], first + view.size
             if bounds and not ((own % 1 == 0) & (bounds[0] <= own) & (own <= bounds[1])).all():
-                raise OtherForm(
+                raise StructureMismatch(
                     f"a field is an integer from {bounds[0]:,} to {bounds[1]:,} in some states "
                     "only; make it a float in all"
                 )
@@ -127,7 +127,7 @@ class StateLayout:
                     yield from within(example[key], value[key])
 
         if list(map(np.shape, leaves := list(within(self._example, state)))) != self._shapes:
-            raise OtherForm("its states differ in form; keep the same fields and shapes")
+            raise StructureMismatch("its states differ in form; keep the same fields and shapes")
         return leaves
 
     def _matching(self, example: Any, value: Value, name: str) -> Iterator[tuple[str, Value]]:
@@ -172,17 +172,17 @@ def _leaves_of(state: Any) -> Iterator[Any]:
         for part in parts_of(state) or []:
             yield from _leaves_of(part)
     else:
-        raise OtherForm(
+        raise StructureMismatch(
             f"its state holds {described(state)}; keep numbers and arrays, in a named tuple"
         )
 
 
-def keeper_of(example: Any) -> Callable[[Any], Any]:
+def copier_of(example: Any) -> Callable[[Any], Any]:
     """Return a function that copies a state's arrays, wherever the example has arrays."""
     if isinstance(example, np.ndarray):
         return lambda array: np.array(array, order="C")
     if not holds(example, np.ndarray):
         return lambda state: state
     keys = list(example) if isinstance(example, dict) else range(len(example))
-    keepers = {key: keeper_of(example[key]) for key in keys}
+    keepers = {key: copier_of(example[key]) for key in keys}
     return lambda state: rebuilt(example, [keep(state[key]) for key, keep in keepers.items()])

@@ -11,14 +11,16 @@ from math import prod
 
 from ..builder import current
 from .arrays import View, assign, strides_for
-from .cases import each_case
 from .containers import capacity_of, count_of, fetch, first_word, put, width_of
-from .context import Cure, Unsupported, Value
+from .context import Shortage, Unsupported, Value
 from .memory import words_in
-from .patterns import (
+from .scalars import checked, repeat, type_of
+from .unions import each_case
+from .unknown import UNSET
+from .values import (
     AliasSet,
     Container,
-    Either,
+    Tagged,
     cases_of,
     found_in,
     holds,
@@ -27,8 +29,6 @@ from .patterns import (
     rebuilt,
     tag_of,
 )
-from .scalars import checked, repeat, type_of
-from .unknown import UNSET
 
 Pointer = View | Container
 
@@ -67,9 +67,9 @@ def relocated(storage: Value, value: Value) -> Value:
         return storage
     if isinstance(storage, View):
         return replace(storage, shape=value.shape)
-    if isinstance(storage, Either):
+    if isinstance(storage, Tagged):
         cases = {tag: relocated(storage.cases[tag], case) for tag, case in cases_of(value).items()}
-        return Either(tag_of(value), cases) if isinstance(value, Either) else cases[tag_of(value)]
+        return Tagged(tag_of(value), cases) if isinstance(value, Tagged) else cases[tag_of(value)]
     if not holds(storage, Pointer) or value is UNSET:
         return value
     return rebuilt(storage, list(map(relocated, parts_of(storage) or [], parts_of(value) or [])))
@@ -79,7 +79,7 @@ def each_pointer(storage: Value, value: Value) -> Iterator[tuple[Value, Value]]:
     """Yield (storage, pointer) for a value's arrays and containers, under their cases' tests."""
     if isinstance(storage, Pointer):
         yield storage, value
-    elif isinstance(storage, Either) and holds(value, Pointer):
+    elif isinstance(storage, Tagged) and holds(value, Pointer):
         for case in each_case(value):
             yield from each_pointer(storage.cases[tag_of(case)], case)
     elif holds(value, Pointer):
@@ -89,7 +89,7 @@ def each_pointer(storage: Value, value: Value) -> Iterator[tuple[Value, Value]]:
 
 def each_item(owner: Container) -> Iterator[tuple[Value, Value]]:
     """Emit a loop over a container, and yield its index and item. A record is one item."""
-    alias_set, poisoned = owner.alias_set, current().lessons.poisoned
+    alias_set, poisoned = owner.alias_set, current().facts.poisoned
     if alias_set.item is UNSET or (alias_set, None) in poisoned:  # then no item was ever stored
         return
     for index in repeat(1 if alias_set.is_record else count_of(owner)):
@@ -104,7 +104,9 @@ def copy_to(storage: Value, part: Value) -> None:
     if isinstance(storage, View):
         message = "a stored array grew too long"
         lengths = zip(part.shape, storage.shape, strict=True)
-        shape = tuple(checked(n, (0, type_of(top).high), message, Cure.ROOM) for n, top in lengths)
+        shape = tuple(
+            checked(n, (0, type_of(top).high), message, Shortage.ROOM) for n, top in lengths
+        )
         return assign(replace(storage, shape=shape), replace(part, shape=shape), are_disjoint=True)
     alias_set = storage.alias_set
     storage.cells.put((), 0 if alias_set.is_record else count_of(part))

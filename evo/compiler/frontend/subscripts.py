@@ -9,24 +9,24 @@ from ..builder import current
 from . import dataframes, indexing, lists, mappings, numpy_library
 from .arithmetic import position
 from .arrays import View, dtype_of, note_change
-from .cases import by_case, present
 from .containers import ConstantContainer, Lazy
 from .context import NotCompiled, Unsupported, Value
 from .equality import class_of
-from .patterns import Container, Either, holds, make_mutable, sites_of
 from .scalars import Scalar, described, is_number, is_python_number, kind_of, type_of, within
 from .sequences import NewContainer, as_array, fitted, item_of, length_of, numeric
+from .unions import by_case, present
 from .unknown import PureUnsupported
+from .values import Container, Tagged, holds, make_mutable, sites_of
 
 _FIXED_TEXTS = "an array of strings changes only as an attribute of dtype U1; use lists, or numbers"
 
 
 def subscript(owner: Value, key: Value) -> Value:
-    if isinstance(owner := present(owner), Either):
+    if isinstance(owner := present(owner), Tagged):
         return by_case(lambda case: subscript(case, key), owner)
     if class_of(owner) is dict:
         return mappings.item(owner, key)
-    if isinstance(key := present(key), Either):
+    if isinstance(key := present(key), Tagged):
         return by_case(lambda case: subscript(owner, case), key)
     if isinstance(owner, View):
         return indexing.read(owner, _index_parts(key))
@@ -63,7 +63,7 @@ def _set_item(owner: Value, key: Value, value: Value) -> None:
     if class_of(owner) is dict:
         return mappings.set_item(owner, key, value)
     if isinstance(owner, View):
-        if isinstance(value := present(value), Either):
+        if isinstance(value := present(value), Tagged):
             by_case(lambda case: set_item(owner, key, case), value)
             return
         is_plain = is_number(value) and (is_python_number(value) or owner.dtype.kind == "i")

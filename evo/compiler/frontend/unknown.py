@@ -59,7 +59,7 @@ class Unknown(Conflict):
             if not isinstance(cause, Obstacle):
                 cause.mark_live()
         program.obstacles += sorted(each for each in self.causes if isinstance(each, Obstacle))
-        if is_sure and program.is_hasty:
+        if is_sure and program.fails_fast:
             del program.obstacles[:-1]
             raise Stopped
 
@@ -77,8 +77,8 @@ def obstacle_of(error: Exception) -> Obstacle:
 def poison(slot: Any, unknown: Unknown) -> None:
     """Make an attribute, or a container's items, Unknown wherever they are read."""
     program = current()
-    if slot not in program.lessons.poisoned:
-        program.lessons.poisoned[slot] = unknown
+    if slot not in program.facts.poisoned:
+        program.facts.poisoned[slot] = unknown
         program.has_stale_read |= slot in program.slots_read
 
 
@@ -86,7 +86,7 @@ def poisoned(slot: Any) -> Unknown | None:
     """Record a read of a slot, and return its Unknown if it is poisoned."""
     program = current()
     program.slots_read.add(slot)
-    if found := program.lessons.poisoned.get(slot):
+    if found := program.facts.poisoned.get(slot):
         # What was found in a snapshot has no line until the program reads it.
         causes = (x._replace(place=program.place) if _lacks_a_place(x) else x for x in found.causes)
         program.unknowns.append(found := replace(found, causes=frozenset(causes)))

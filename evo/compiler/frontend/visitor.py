@@ -6,15 +6,15 @@ from typing import Any
 
 from ..builder import current
 from . import lists
-from .cases import ERRORS
 from .closures import Closure
 from .containers import new_dict
 from .context import DEEPEST, NotCompiled, Place, Site, TooLarge, Value
 from .control import Scope
 from .handlers import open_handlers
-from .patterns import found_in, with_sites
 from .sequences import NewContainer
+from .unions import ERRORS
 from .unknown import UNKNOWN, PureUnsupported, Unknown
+from .values import found_in, with_sites
 
 _INSTEAD = {
     "Try": "test for the case with if",
@@ -84,16 +84,16 @@ class Visitor(Scope):
         site = (*current().site, place, getattr(value, "class_", type(value)))
         if type(value) is not dict:
             return lists.made(NewContainer([value]) if type(value) is list else value, site)
-        is_fixed = site not in current().lessons.alias_sets
+        is_fixed = site not in current().facts.alias_sets
         return with_sites(frozenset([site]), value) if is_fixed else new_dict(site, value)
 
     def succeeds(self, preferred: Any) -> bool:
         """Try the preferred lowering of this site. At an obstacle, undo it and return False."""
         program = current()
         site, avoidable_errors, bindings = program.site, program.avoidable_errors, self.bindings
-        if site in program.lessons.fallbacks:
+        if site in program.facts.fallbacks:
             return False
-        undo, poisoned = program.undo_point(), dict(program.lessons.poisoned)
+        undo, poisoned = program.undo_point(), dict(program.facts.poisoned)
         try:
             preferred()
             if program.avoidable_errors == avoidable_errors:
@@ -101,9 +101,9 @@ class Visitor(Scope):
         except ERRORS:
             pass
         undo()
-        program.lessons.fallbacks.add(site)
+        program.facts.fallbacks.add(site)
         self.bindings, program.avoidable_errors = bindings, avoidable_errors
-        program.lessons.poisoned = poisoned
+        program.facts.poisoned = poisoned
         return False
 
     def _inner(self, definition: Any, defaults: dict[str, Value] | None = None) -> Closure:

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..builder import current
 from .context import Obstacle, Value
-from .patterns import Container, Keyed, Persistent, StaticList, found_in, holds, parts_of
 from .unknown import Unknown
+from .values import Container, Persistent, StaticDict, StaticList, found_in, holds, parts_of
 
 _CONTAINERS = list, tuple, deque, set, dict, defaultdict, OrderedDict, Counter
 _DATA = int | float | str | bytes | np.generic | np.ndarray | Enum | None
@@ -42,12 +42,12 @@ def note_change(log: Unknown, items: Value) -> None:
 def note_assignment(field: Any, value: Value) -> None:
     """Record what is assigned to an attribute, in case that is write-only."""
     if _borrows(value):
-        is_new = isinstance(value, StaticList | Keyed | Container) and _is_new(value)
+        is_new = isinstance(value, StaticList | StaticDict | Container) and _is_new(value)
         _note(field, _Fact.HOLDS_BORROWED if is_new else _Fact.BORROWED)
 
 
 def _note(field: Any, facts: _Fact) -> None:
-    notes, key = current().lessons.notes, (_Fact, field)
+    notes, key = current().facts.notes, (_Fact, field)
     known = notes.get(key, _Fact(0))
     if _Fact.CHANGED in facts and _Fact.CHANGED not in known:
         known |= _facts_after_reset(field)
@@ -58,7 +58,7 @@ def _note(field: Any, facts: _Fact) -> None:
 
 def _borrows(value: Value) -> bool:
     """Return whether a value holds an object, or a container that may have an alias."""
-    for part in found_in(value, Container | StaticList | Keyed | Persistent | Unknown):
+    for part in found_in(value, Container | StaticList | StaticDict | Persistent | Unknown):
         if isinstance(part, Unknown):
             is_own = not (part.is_shared or part.is_write_only)
         elif isinstance(part, Container):
@@ -71,7 +71,7 @@ def _borrows(value: Value) -> bool:
     return False
 
 
-def _is_new(part: Container | StaticList | Keyed) -> bool:
+def _is_new(part: Container | StaticList | StaticDict) -> bool:
     """Return whether a value is a built-in container that the present statement allocated."""
     if isinstance(part, Container) and part.class_ not in _CONTAINERS:
         return False
@@ -81,7 +81,7 @@ def _is_new(part: Container | StaticList | Keyed) -> bool:
 
 
 def _facts_after_reset(field: Any) -> _Fact:
-    facts, notes = _Fact(0), current().lessons.notes
+    facts, notes = _Fact(0), current().facts.notes
     if _reached not in notes:
         notes[_reached] = Counter(map(id, _reached(field.state.root.snapshots, set())))
 

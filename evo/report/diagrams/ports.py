@@ -103,7 +103,7 @@ def _ports(space: Space, name: str, code: str, is_root: bool = True) -> Iterator
         entry = _pooled(space, code, place) if isinstance(space, Picture) else _indexed(code, place)
         if isinstance(space, Choices):
             choices = range(int(space.starts[place]), int(space.starts[place]) + count)
-            yield Port(own, entry, choices, getattr(space, "choice_names", {}).get(number, ()))
+            yield Port(own, entry, choices, space.choice_names.get(number, ()))
             if isinstance(space, OpenCodes):
                 other = f"0 if {entry} in {choices} else {entry}"
                 yield Port(f"{own}, if other", other, bounds=(0, 0))

@@ -16,6 +16,8 @@ CHANGEABLE = (
     "patience",
     "opponent",
     "test_env_kwargs",
+    "observation_names",
+    "action_names",
     "workers",
     "scheduler",
     "device",

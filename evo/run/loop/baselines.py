@@ -14,7 +14,7 @@ from ...kernels.device import Device
 from ...network.interface import Interface
 from ...network.layout import Layout
 from ...network.population import Population
-from ...tasks.blind import constant_outputs
+from ...tasks.baselines import constant_outputs
 from ...tasks.task import Task
 from ..records import Score
 from .scoring import Test, paired_difference
@@ -134,7 +134,9 @@ class _Players:
             if not seeds or left <= 0:
                 return returns
             self._evaluator.stop_in(left)
-            outcome = self._evaluator.test_blind(network, self._interface, seeds, outputs is None)
+            outcome = self._evaluator.test_baseline(
+                network, self._interface, seeds, outputs is None
+            )
             further, steps = (self._device.to_host(each)[0] for each in outcome[:2])
             returns, self.steps = np.append(returns, further), self.steps + int(steps.sum())
             longest, played = max(longest, int(steps.max(initial=0))), played + len(further)

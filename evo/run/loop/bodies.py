@@ -18,7 +18,7 @@ from ...network.body import Body
 from ..config.settings import Settings
 
 if TYPE_CHECKING:
-    from ...tasks.bodies.workshop import Workshop
+    from ...tasks.bodies.builder import BodyBuilder
 
 _PAIRS = 16
 # The deviation of a drawn factor's logarithm. Learners that must suit a wider one grow timid.
@@ -36,7 +36,7 @@ class BodySearch:
     Raises: UsageError if the settings name an unknown part, or leave nothing to evolve.
     """
 
-    def __init__(self, workshop: "Workshop", settings: Settings) -> None:
+    def __init__(self, workshop: "BodyBuilder", settings: Settings) -> None:
         self._workshop, self._seed, limbs = workshop, settings.seed, workshop.limbs
         known = one_of(*limbs.names[1:])
         kept = [limbs.names.index(known("part", name)) for name in settings.body_fixed or ()]

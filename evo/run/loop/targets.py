@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...storage import Arrays
-from ...tasks.compiled.aiming import Aim
+from ...tasks.compiled.goals import Goal
 
 _NEAR_SHARE, _NEAR = 0.1, 0.1  # of the targets lie near a good elite, by this share of the grid
 _LENIENCE = 2  # the factor by which the lenient learner may stray further
@@ -37,7 +37,7 @@ def aims_for(
     bounds: list[list[float]] | None,
     max_steps: int,
     random: np.random.Generator,
-) -> list[Aim]:
+) -> list[Goal]:
     """Return each learner's aims, for so many starts. Neighbours of one kind share theirs.
 
     The descriptors cannot leave any `bounds`.
@@ -48,9 +48,9 @@ def aims_for(
     places = _places(starts, (archive["descriptors"] - low) / spans, rules.beyond, random)
     reward = abs(np.quantile(fitness, [0.5, 0.9])).max() / max_steps
 
-    def aim(own: Array, lenience: float = 1, bonus: float = 0) -> Aim:
+    def aim(own: Array, lenience: float = 1, bonus: float = 0) -> Goal:
         targets = low + spans * own
-        return Aim(
+        return Goal(
             np.clip(targets, *np.transpose(bounds)) if bounds else targets,
             np.tile(lenience * rules.span * spans, (starts, 1)),
             np.full(starts, bonus),

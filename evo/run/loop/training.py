@@ -16,7 +16,7 @@ from ...learn.hyperparameters import Hyperparameters
 from ...learn.learners import Learners
 from ...learn.training import Training
 from ...storage import Arrays
-from ...tasks.compiled.aiming import Aim, aimed_interface
+from ...tasks.compiled.goals import Goal, goal_interface
 from ...tasks.task import OutOfTime
 from .failures import too_many_failures
 from .scoring import episode_seeds
@@ -35,7 +35,7 @@ def train(
     state: Arrays,
     hyperparameters: Hyperparameters,
     steps: float = math.inf,
-    aims: Sequence[Aim] = (),
+    aims: Sequence[Goal] = (),
 ) -> tuple[Arrays, Array, list[list[float]]]:
     """Train for a generation's iterations, or else for so many `steps` of each learner.
 
@@ -45,7 +45,7 @@ def train(
     layout, device, seed = judge.plan.layout, judge.device, judge.settings.seed
     interface, count = judge.interface, len(state["actor"])
     if aims:
-        interface = aimed_interface(interface, aims[0].target.shape[1])
+        interface = goal_interface(interface, aims[0].target.shape[1])
     layout = replace(layout, inputs=interface.inputs)
     seeds, at_once = episode_seeds(seed, "training", _ALL_STARTS, -1), 1
     if hyperparameters.environments:
@@ -93,7 +93,7 @@ def train(
     return state, state["average"], [each.played.returns for each in done]
 
 
-def _batches(count: int, most: int, aims: Sequence[Aim]) -> Iterator[slice]:
+def _batches(count: int, most: int, aims: Sequence[Goal]) -> Iterator[slice]:
     """Split the learners into batches of at most so many neighbours, which share any aims."""
     first = 0
     for end in range(1, count + 1):

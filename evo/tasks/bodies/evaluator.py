@@ -12,8 +12,8 @@ from ...arrays import Array
 from ...network.body import Body
 from ...network.interface import Interface
 from ...network.population import Population
+from ...physics.bodies.overriding import ResizedBody, robots_used_by, using_bodies
 from ...physics.bodies.resizing import Resizer
-from ...physics.bodies.wearing import Outfit, robots_used_by, wearing
 from ...physics.variation import Edit, Variation
 from ..compiled.comparison import Comparison
 from ..compiled.dynamics import first_state
@@ -37,8 +37,8 @@ class BodyEvaluator(CompiledEvaluator):
         factors = np.random.default_rng(0).uniform(0.8, 1.25, (_TRIAL_BODIES, len(can_change), 2))
         trials = [self._edit_for(np.where(can_change[:, None], each, 1)) for each in factors]
         self._variation = Variation(robot.model, robot.vary, trials)
-        self._outfit = lru_cache(maxsize=256)(self._outfit_for)
-        with self.wearing(None):
+        self._resized = lru_cache(maxsize=256)(self._resize)
+        with self.using_bodies(None):
             super().__init__(env, *others)
         start, starts = lru_cache(maxsize=2**10)(self._start_with), lru_cache(16)(self._starts_with)
         self._start = lambda seed: start(body_of_episode(self._bodies, seed), seed)  # type: ignore[assignment]
@@ -47,10 +47,10 @@ class BodyEvaluator(CompiledEvaluator):
     def embody(self, bodies: Sequence[Body]) -> None:
         self._bodies = tuple(bodies)
 
-    def wearing(self, body: Body | None) -> AbstractContextManager[None]:
+    def using_bodies(self, body: Body | None) -> AbstractContextManager[None]:
         """Return a context in which the task's Python simulates this body."""
-        outfit = self._outfit(body)
-        return wearing(lambda _: outfit)
+        resized = self._resized(body)
+        return using_bodies(lambda _: resized)
 
     def collect(
         self, population: Population, interface: Interface, seeds: Seeds, *others: Any
@@ -63,12 +63,12 @@ class BodyEvaluator(CompiledEvaluator):
     def _edit_for(self, scales: Array) -> Edit:
         return self._resizer.edit_to(self._resizer.resized(scales))
 
-    def _outfit_for(self, body: Body | None) -> Outfit:
+    def _resize(self, body: Body | None) -> ResizedBody:
         edit = self._edit_for(np.array(body.scales)) if body else Edit({})
-        return Outfit(edit, self._resizer.ground, self._variation)
+        return ResizedBody(edit, self._resizer.ground, self._variation)
 
     def _start_with(self, body: Body | None, seed: int) -> Array:
-        with self.wearing(body):
+        with self.using_bodies(body):
             return self._draw_start(seed)
 
     def _starts_with(self, bodies: tuple[Body, ...], seeds: tuple[int, ...]) -> Array:
@@ -96,5 +96,5 @@ def disagreement_with(
     assert isinstance(evaluator, BodyEvaluator)
     evaluator.embody([body])
     of_body = Comparison(evaluator, comparison.make_original and replace(spec, body=body).make)
-    with evaluator.wearing(body):
+    with evaluator.using_bodies(body):
         return of_body.disagreement(*arguments, **keywords)

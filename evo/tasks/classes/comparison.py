@@ -15,7 +15,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...compiler.frontend.constants import RANDOM_MODULES
-from ...compiler.frontend.packing import Misfit
+from ...compiler.frontend.packing import TypeMismatch
 from ...compiler.lanes import cost
 from ...network.interface import Interface
 from ...network.population import Population
@@ -73,7 +73,7 @@ class _EnvWithKernelDraws:
 
     def __init__(self, compiled: ProgramEvaluator, env: Env) -> None:
         self._compiled, self._env = compiled, env
-        self.misfit: Misfit | None = None
+        self.misfit: TypeMismatch | None = None
         self._words = first_draws(0)
         modules = *compiled.dynamics.namespaces, *map(vars, RANDOM_MODULES)
         self._global_draws = KernelDraws(modules, self._words)
@@ -96,7 +96,7 @@ class _EnvWithKernelDraws:
         try:
             env_state = self._compiled.original.env_state(self._env, *self._latest)
             return self._compiled.words_at(env_state, self._words)
-        except Misfit as misfit:
+        except TypeMismatch as misfit:
             self.misfit = misfit
             raise
 

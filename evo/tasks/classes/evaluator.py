@@ -15,9 +15,9 @@ import numpy as np
 from ...arrays import Array
 from ...compiler.classes import ClassDynamics
 from ...compiler.environment import FIRST_WORD, Rules
-from ...compiler.frontend.context import Build, Cure
+from ...compiler.frontend.context import Build, Shortage
 from ...compiler.frontend.object_state import ObjectState
-from ...compiler.frontend.packing import Misfit
+from ...compiler.frontend.packing import TypeMismatch
 from ...compiler.frontend.snapshots import snapshot
 from ...compiler.program import Refusal
 from ...errors import EvoError
@@ -84,7 +84,7 @@ class ProgramEvaluator(KernelEvaluator):
     dynamics: ClassDynamics
 
     def __init__(
-        self, task: ClassTask, original: Original, revision: Revision, is_hasty: bool
+        self, task: ClassTask, original: Original, revision: Revision, fails_fast: bool
     ) -> None:
         self.original, self.revision, self._offsets = original, revision, task.interface.offsets
         seen, actions = task.interface.observations, task.interface.actions
@@ -106,7 +106,7 @@ class ProgramEvaluator(KernelEvaluator):
                 offsets=self._offsets,
                 terms=task.reward_terms,
             )
-            build = Build(revision.is_precise, revision.room, is_hasty)
+            build = Build(revision.is_precise, revision.room, fails_fast)
             dynamics = ClassDynamics(rules, ObjectState(env_state.env, samples), build, MASK_KEY)
         super().__init__(dynamics, task.max_steps)
 
@@ -135,8 +135,8 @@ class ProgramEvaluator(KernelEvaluator):
     def _draw_start(self, seed: int) -> Array:
         try:
             return self.words_at(self.original.reset(seed), first_draws(seed))
-        except Misfit as misfit:
-            wider = Revision(Cure.PRECISION in misfit.args, seeds=(seed,))
+        except TypeMismatch as misfit:
+            wider = Revision(Shortage.PRECISION in misfit.args, seeds=(seed,))
             raise _NeedsRevision(wider, f"after a reset, {misfit.args[0]}") from None
 
     def _prepare(self, batches: Sequence[Seeds]) -> None:
@@ -147,15 +147,15 @@ class ProgramEvaluator(KernelEvaluator):
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
         for number in np.unique(faults[faults > 0]).astype(int):
-            place, message, spares_the_run, cure = self.dynamics.faults[number - 1]
+            place, message, may_be_rounding, shortage = self.dynamics.faults[number - 1]
             self.last_failure = f"{message}, at {place}"
-            if cure is Cure.ROOM:
+            if shortage is Shortage.ROOM:
                 roomier = Revision(room=_GROWTH * self.dynamics.build.room)
                 raise _NeedsRevision(roomier, self.last_failure)
             # Only Python knows whether it raises, and only float64 whether the number is a NaN.
-            if not (spares_the_run and self.revision.is_precise and "NaN" in message):
+            if not (may_be_rounding and self.revision.is_precise and "NaN" in message):
                 raise _NeedsRevision(
-                    Revision(spares_the_run or cure is not None), self.last_failure
+                    Revision(may_be_rounding or shortage is not None), self.last_failure
                 )
 
     def _rollouts(self, population: Population, episodes: Episodes) -> Outcome:
@@ -178,9 +178,9 @@ class ClassEvaluator(Evaluator):
     name = "compiled"
 
     def __init__(
-        self, task: ClassTask, revision: Revision | None = None, is_hasty: bool = True
+        self, task: ClassTask, revision: Revision | None = None, fails_fast: bool = True
     ) -> None:
-        self.task, self._is_hasty, self._revisions = task, is_hasty, 0
+        self.task, self._fails_fast, self._revisions = task, fails_fast, 0
         self.reward_terms = task.reward_terms
         limit = task.max_steps if task.is_limited else None
         self.original = Original(task.spec, task.interface, limit, task.stall_timeout)
@@ -289,7 +289,7 @@ class ClassEvaluator(Evaluator):
 
     def _compiled(self, revision: Revision) -> ProgramEvaluator:
         try:
-            return ProgramEvaluator(self.task, self.original, revision, self._is_hasty)
+            return ProgramEvaluator(self.task, self.original, revision, self._fails_fast)
         except Refusal as refusal:
             if revision.is_precise or not refusal.wants_precision:
                 raise
@@ -305,7 +305,7 @@ class ClassEvaluator(Evaluator):
             try:
                 other = compiled.words_at(env_state, first_draws(seeds[0]))[None]
                 is_alike = (compiled.needed_words(other) == compiled.needed_words(usual)).all()
-            except Misfit:
+            except TypeMismatch:
                 is_alike = False
         if not (is_alike or self.moves_on()):
             self.original.is_rebuilt = True

@@ -49,7 +49,7 @@ def compiled_class(
 
 
 def opened(
-    task: ClassTask, survey: Survey, revision: Revision, is_hasty: bool = True
+    task: ClassTask, survey: Survey, revision: Revision, fails_fast: bool = True
 ) -> ClassEvaluator:
     """Compile a class, and return its evaluator. Raises Refusal or NeedsPython."""
     if task.descriptors == "task":
@@ -58,7 +58,7 @@ def opened(
         raise NeedsPython("its robot's descriptors are read from MuJoCo's own data")
     task = replace(task, reward_terms=survey.reward_terms)
     try:
-        return _checked(ClassEvaluator(task, revision, is_hasty), survey)
+        return _checked(ClassEvaluator(task, revision, fails_fast), survey)
     except (Refusal, NeedsPython):
         raise
     except EvoError as error:  # the run will hit it again in a worker, and report it

@@ -18,7 +18,7 @@ from ...compiler.environment import (
 )
 from ...compiler.frontend.context import Build
 from ...compiler.frontend.random import WORDS, seeded
-from ...compiler.frontend.state import OtherForm, StateLayout
+from ...compiler.frontend.state import StateLayout, StructureMismatch
 from ...compiler.opponents import seating
 from ...network.interface import MASK_KEY, Interface
 from ..failures import BrokenContract, failure, users_code
@@ -65,7 +65,7 @@ def dynamics_of(
     )
     try:
         return Dynamics(rules, StateLayout(examples), Build(is_precise))
-    except OtherForm as error:
+    except StructureMismatch as error:
         raise failure("the environment's start", BrokenContract(error)) from None
 
 
@@ -75,7 +75,7 @@ def start_of(env: CompiledEnv, dynamics: Dynamics, seed: int) -> Array:
     try:  # a context manager would take as long as a small start
         row = dynamics.numbers_of(env.start(generator))
     except Exception as error:
-        cause = BrokenContract(error) if isinstance(error, OtherForm) else error
+        cause = BrokenContract(error) if isinstance(error, StructureMismatch) else error
         raise failure(f"the environment (reset with seed {seed})", cause) from None
     if dynamics.rules.takes_random:
         row[FIRST_WORD : FIRST_WORD + WORDS] = seeded(generator).words

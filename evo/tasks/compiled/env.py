@@ -13,7 +13,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from ...checks import number, whole
 from ...errors import UsageError
 from ...network.interface import MASK_KEY, fitting_names
-from ..games.compiled import CompiledGame, Solo
+from ..games.compiled import CompiledGame, SinglePlayerEnv
 from ..games.seat import Seat
 
 _ARRAYS = Box | Discrete | MultiDiscrete | MultiBinary
@@ -171,9 +171,9 @@ class Maker:
 
     definition: CompiledEnv
 
-    def __call__(self, **kwargs: Any) -> Seat | Solo:
+    def __call__(self, **kwargs: Any) -> Seat | SinglePlayerEnv:
         game = CompiledGame(self.definition, self.metadata, **kwargs)
-        return Seat(game) if game.players > 1 else Solo(game)
+        return Seat(game) if game.players > 1 else SinglePlayerEnv(game)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -190,7 +190,7 @@ class Factory:
 
     function: Callable[..., CompiledEnv] | str
 
-    def __call__(self, render_mode: str | None = None, **kwargs: Any) -> Seat | Solo:
+    def __call__(self, render_mode: str | None = None, **kwargs: Any) -> Seat | SinglePlayerEnv:
         function: Any = self.function
         function = load_env_creator(function) if isinstance(function, str) else function
         return Maker(function(**kwargs))(render_mode=render_mode)

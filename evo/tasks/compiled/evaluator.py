@@ -12,7 +12,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...compiler.environment import Dynamics
-from ...compiler.frontend.state import OtherForm
+from ...compiler.frontend.state import StructureMismatch
 from ...errors import EvoError
 from ...kernels.choose import choose_device
 from ...kernels.device import Answer, Device, Episodes, Outcome
@@ -27,11 +27,11 @@ from ..gym.spaces import interface_of
 from ..parallel.jobs import Chunk, Heartbeat, Rules, Scorer
 from ..seeding import generators_restored, seed_generators
 from ..task import BEHAVIOURS, Descriptors, Evaluator, Job, Seeds, zero_noise
-from .aiming import Aim, goal_conditioned, with_aims
 from .behaviours import Behaviour, behaviour_of, with_descriptors
 from .devices import WorkerDevices
 from .dynamics import dynamics_of, first_state, resumed, start_of
 from .env import CompiledEnv
+from .goals import Goal, goal_conditioned, with_aims
 
 _STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
 _KEPT_WORDS = 2**24  # the limit on the cache of start states
@@ -191,7 +191,7 @@ class CompiledEvaluator(KernelEvaluator):
 
             self.watch = watch_over(self.dynamics, partial(first_state, env))
 
-    def aiming(self, aims: Aim, interface: Interface) -> Evaluator:
+    def aiming(self, aims: Goal, interface: Interface) -> Evaluator:
         """Return an evaluator whose episodes have these aims, one for each seed in turn."""
         with _DRAWING:
             if not self._aimed:
@@ -209,9 +209,9 @@ class CompiledEvaluator(KernelEvaluator):
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
         for number in np.unique(faults[faults > 0]).astype(int):
-            place, message, spares_the_run, _ = self.dynamics.faults[number - 1]
+            place, message, may_be_rounding, _ = self.dynamics.faults[number - 1]
             self.last_failure = f"{message}, at {place}"
-            if not spares_the_run:
+            if not may_be_rounding:
                 seed = seeds[int((faults == number).any(axis=0).argmax())]
                 raise EvoError(
                     f"the environment (reset with seed {seed}) failed: {self.last_failure}"
@@ -220,10 +220,10 @@ class CompiledEvaluator(KernelEvaluator):
     def _draw_starts(self, seeds: tuple[int, ...]) -> Array:
         try:
             return self.dynamics.words_of(np.array(list(map(self._start, seeds))))  # type: ignore[no-any-return]
-        except OtherForm as error:
+        except StructureMismatch as error:
             raise failure("the environment's start", BrokenContract(error)) from None
 
-    def _draw_aimed_starts(self, aims: Aim, seeds: tuple[int, ...]) -> Array:
+    def _draw_aimed_starts(self, aims: Goal, seeds: tuple[int, ...]) -> Array:
         starts = with_aims(np.array(list(map(self._start, seeds))), aims)
         return np.asarray(self.dynamics.words_of(starts))
 

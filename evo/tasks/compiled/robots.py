@@ -29,7 +29,7 @@ class Mismatch(Exception):
     """A robot cannot be compiled, and MuJoCo must step it. The message says why."""
 
 
-def twin_factory(source: Any) -> Any:
+def robot_entry_point(source: Any) -> Any:
     """Return the entry point of a registered robot's compiled version, if it has one."""
     if not (isinstance(source, EnvSpec) and isinstance(source.entry_point, str)):
         return None
@@ -48,7 +48,7 @@ def compiled_robot(
     kind: type[CompiledEvaluator] = CompiledEvaluator,
 ) -> CompiledEvaluator:
     """Compile an environment with a robot, or one of Gymnasium's robots. Raises Mismatch."""
-    env = env if isinstance(env, CompiledEnv) else twin_for(env)
+    env = env if isinstance(env, CompiledEnv) else checked_compiled_version(env)
     try:
         evaluator = kind(env, max_steps, memory, descriptors)
     except Refusal as refusal:
@@ -80,11 +80,11 @@ def _why_in_python(place: Place, remedy: str) -> str:
 def compiled_version(source: EnvSpec, keywords: Mapping[str, Any]) -> CompiledEnv:
     """Build the compiled version of a registered MuJoCo task, with further keywords."""
     given = {n: v for n, v in {**source.kwargs, **keywords}.items() if n not in _ONLY_FOR_PICTURES}
-    compiled: CompiledEnv = twin_factory(source).load()(**given)
+    compiled: CompiledEnv = robot_entry_point(source).load()(**given)
     return compiled
 
 
-def twin_for(spec: EnvironmentSpec) -> CompiledEnv:
+def checked_compiled_version(spec: EnvironmentSpec) -> CompiledEnv:
     """Build a task's compiled version, and check that the two agree when MuJoCo plays both."""
     try:
         twin = compiled_version(spec.source.value, spec.changing_kwargs)

@@ -9,20 +9,20 @@ import numpy as np
 from ...compiler.builder import current
 from ...compiler.frontend.action import Action
 from ...compiler.frontend.arrays import View, assign, copy, flat, positions, reshape, strides_for
-from ...compiler.frontend.cases import by_case
 from ...compiler.frontend.context import Unsupported, Value
 from ...compiler.frontend.elementwise import nearest
 from ...compiler.frontend.objects import special
-from ...compiler.frontend.patterns import Either, Keyed
 from ...compiler.frontend.scalars import cast, require, select
 from ...compiler.frontend.sequences import as_array
 from ...compiler.frontend.subscripts import subscript
+from ...compiler.frontend.unions import by_case
+from ...compiler.frontend.values import StaticDict, Tagged
 from ...network.spaces import Choices, Codes, Group, OpenCodes, Picture, Space, Unused, raw_shape
 
 
 def encode(space: Space, value: Value, row: View, is_converted: bool = True) -> None:
     """Write an observation into a row of inputs, cast to its space's dtype if `is_converted`."""
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         return by_case(lambda case: encode(space, case, row, is_converted), value)  # type: ignore[no-any-return]
     if isinstance(space, Unused):
         return None
@@ -92,7 +92,9 @@ def decode_as_arrays(space: Any, numbers: list[Value]) -> Value:
     if isinstance(space, Group):
         waiting = iter(numbers)
         parts = [decode_as_arrays(x, list(islice(waiting, len(x.heads)))) for x in space.parts]
-        return tuple(parts) if space.keys is None else Keyed(zip(space.keys, parts, strict=True))
+        return (
+            tuple(parts) if space.keys is None else StaticDict(zip(space.keys, parts, strict=True))
+        )
     action = decode(space, False, numbers)
     if isinstance(space, Choices) and not space.shape:
         return action

@@ -13,7 +13,7 @@ from gymnasium import spaces
 from ...compiler.environment import TERMS_KEY
 from ...compiler.frontend.action import Action
 from ...compiler.frontend.random import seeded
-from ...compiler.frontend.state import keeper_of
+from ...compiler.frontend.state import copier_of
 from ...errors import UsageError
 from ...network.interface import MASK_KEY
 from .game import Game, Turn
@@ -44,7 +44,7 @@ class CompiledGame(Game):
 
     def begin(self, seed: int | np.random.Generator, **options: Any) -> None:
         first = self.definition.start(generator := np.random.default_rng(seed), **options)
-        self._stored = keeper_of(first)
+        self._stored = copier_of(first)
         self.state = self._stored(first)
         self.randoms = [seeded(generator)] if self._takes_random else []
         is_array = holds_robot(first) and isinstance(self.action_space, spaces.Box)
@@ -101,7 +101,7 @@ class CompiledGame(Game):
         return function(*(self.state, player)[: self.players]) if function else self.state
 
 
-class Solo(gymnasium.Env[Any, Any]):
+class SinglePlayerEnv(gymnasium.Env[Any, Any]):
     """A compiled environment of one player, as a Gymnasium environment."""
 
     def __init__(self, game: CompiledGame) -> None:

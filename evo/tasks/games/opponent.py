@@ -10,9 +10,9 @@ from ..failures import users_code
 from ..gym.spaces import actions_of, interface_of
 from ..naming import split
 from ..settings import TaskSettings
+from .asymmetric import AsymmetricGame
 from .players import named_player
 from .seat import Seat, is_team, seat_with_rivals
-from .unlike import AsymmetricGame
 
 RANDOM = "random"
 

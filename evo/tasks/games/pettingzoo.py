@@ -7,11 +7,11 @@ from typing import Any
 from ...errors import UsageError
 from ...network.interface import MASK_KEY
 from ..failures import BrokenContract, users_code
+from .asymmetric import AsymmetricGame
 from .game import Game, Turn
 from .ledger import Ledger
 from .seat import Seat
 from .teams import judge_players
-from .unlike import AsymmetricGame
 
 
 def is_pettingzoos(built: Any) -> bool:

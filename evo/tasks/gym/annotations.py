@@ -1,4 +1,4 @@
-"""Read an environment's names for its observations and actions, and its control period."""
+"""The seconds between an environment's actions, where they are known."""
 
 import math
 from numbers import Real
@@ -6,46 +6,26 @@ from typing import Any
 
 from ...checks import number
 from ...errors import UsageError
-from ...network.interface import Interface, checked_names
-from ...network.spaces import named, raw_size
+from ...network.interface import Interface
 from ..compiled.env import CompiledEnv
 from ..task import Listener
-from .old_api import OldApiAdapter, layers_of
+from .old_api import layers_of
 
 # Gymnasium's wrappers that take several steps for one action. Not every version has them all.
 _REPEATING = "AtariPreprocessing", "MaxAndSkipObservation", "RepeatAction"
 
 
 def annotated(interface: Interface, env: Any, listener: Listener) -> Interface:
-    """Return the interface with the environment's names and control period.
-
-    A plain environment may have attributes of these names for purposes of its own, so one that
-    does not fit is left out with a warning. A CompiledEnv has refused any such already.
-    """
+    """Return the interface with the environment's control period, or warn of a bad one."""
     *wrappers, inner = layers_of(env)
     definition = getattr(getattr(inner, "game", None), "definition", None)
     source = definition if isinstance(definition, CompiledEnv) else inner
-    spaces = {}
-    for role, space in ("observation", interface.observations), ("action", interface.actions):
-        is_changed = any(_changes(wrapper, f"{role}_space") for wrapper in wrappers)
-        given = None if is_changed else getattr(source, f"{role}_names", None)
-        try:
-            names = checked_names(f"{role}_names", given, raw_size(space))
-        except UsageError as error:
-            names = []
-            listener.note(f"warning: the {role}s stay unnamed, because {error}")
-        spaces[f"{role}s"] = named(space, names)
     try:
         period = _control_period(wrappers, source)
     except UsageError as error:
         period = None
         listener.note(f"warning: the exports will state no control period, because {error}")
-    return interface.replaced(**spaces, control_period=period)
-
-
-def _changes(wrapper: Any, space: str) -> bool:
-    outer, inner = (getattr(each, space, None) for each in (wrapper, wrapper.env))
-    return not (outer is inner or isinstance(wrapper, OldApiAdapter) or outer == inner)
+    return interface.replaced(control_period=period)
 
 
 def _control_period(wrappers: list[Any], source: Any) -> float | None:

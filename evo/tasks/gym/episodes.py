@@ -17,7 +17,7 @@ from ...compiler.environment import TERMS_KEY
 from ...errors import EvoError
 from ...kernels.device import Outcome
 from ...network.interface import NO_NOISE, NOTHING_MASKED
-from ..blind import RandomOutputs, baseline_generator
+from ..baselines import RandomOutputs, baseline_generator
 from ..compiled.behaviours import Behaviour
 from ..failures import BrokenContract, failure
 from ..games.opponent import seat_opposite

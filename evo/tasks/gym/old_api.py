@@ -10,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from ..seeding import release_generators, reseed, seed_generators_for
 from .methods import returned_lengths, takes
-from .stand_in import OldEnv
+from .old_package import OldEnv
 
 _RENAMED_METADATA = {"render.modes": "render_modes", "video.frames_per_second": "render_fps"}
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -27,7 +28,7 @@ from ..settings import TaskSettings
 from .conventions import Env as Env
 from .conventions import name_and_arguments, with_mask_in_info
 from .old_api import adapted, layers_of, made_by, wrapped
-from .stand_in import with_gym_if_missing
+from .old_package import with_gym_if_missing
 
 DEFAULT_MAX_STEPS = 1000  # where no end is known
 _FOR_MAKE = "max_episode_steps", "disable_env_checker"  # gymnasium.make keeps these for itself
@@ -111,6 +112,11 @@ class EnvironmentSpec:
                 built: Env | CompiledEnv = with_gym_if_missing(partial(self._call, source))
             except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
                 raise _missing_package(source, error) from None
+            except OSError as error:
+                model = self.kwargs.get("xml_file")
+                if not (model and str(error).endswith(f"{Path(model).name} does not exist")):
+                    raise
+                raise UsageError(f"there is no model file {model}; correct xml_file") from None
             except TypeError as error:
                 if "unexpected keyword" not in str(error) and "required" not in str(error):
                     raise
@@ -150,7 +156,7 @@ class EnvironmentSpec:
         if not self.body:
             return self.wrap(self.build())
         with needing_extra("mujoco", "an evolved body"):
-            from ..bodies.python_form import embodied
+            from ..bodies.environment import embodied
 
         def plain(**keywords: Any) -> Env:
             return replace(self, kwargs={**self.kwargs, **keywords}, body=None).make()
@@ -162,7 +168,17 @@ class EnvironmentSpec:
             return adapted(source(**self.kwargs))
         # We check what it returns ourselves, and with the seed at hand.
         options = {"disable_env_checker": True, "max_episode_steps": self.max_steps}
-        return adapted(gymnasium.make(_makeable(source), **{**options, **self.kwargs}))
+        makeable = _makeable(source)  # which imports MuJoCo, if the environment uses it
+        with _mujoco_warnings_relayed():
+            return adapted(gymnasium.make(makeable, **{**options, **self.kwargs}))
+
+
+def _mujoco_warnings_relayed() -> AbstractContextManager[None]:
+    if not sys.modules.get("mujoco"):
+        return nullcontext()
+    from ...physics.loading import warnings_relayed
+
+    return warnings_relayed()
 
 
 def _makeable(spec: EnvSpec) -> EnvSpec:

@@ -22,7 +22,7 @@ from ...network.interface import Interface
 from ...network.masks import obeying
 from ...network.population import Population
 from ...network.spaces import Choices, Numbers, Space
-from ..blind import RandomOutputs, baseline_generator
+from ..baselines import RandomOutputs, baseline_generator
 from ..failures import BrokenContract, users_code
 from ..task import Evaluator, Listener, OutOfTime, Seeds, zero_noise
 from .episodes import place_in_cycle
@@ -85,7 +85,7 @@ class VectorEvaluator(Evaluator):
     ) -> Outcome:
         return self.play(population, interface, seeds, noise, is_test=True)
 
-    def test_blind(
+    def test_baseline(
         self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
     ) -> Outcome:
         with suppress(EvoError):

@@ -8,13 +8,13 @@ from ...errors import UsageError
 from ...network.spaces import Space
 from ..games.opponent import no_players, no_rivals
 from ..parallel.choose import require_local
-from ..parallel.jobs import Unwatched
+from ..parallel.jobs import Heartbeat
 from ..seeding import generators_restored
 from ..settings import TaskSettings
 from ..task import Listener, Task
 from .evaluator import moving_on
-from .findings import check_soundness, surveyed_traits
 from .members import FirstMember, Vector, survey_vector
+from .soundness import check_soundness, surveyed_traits
 from .spec import DEFAULT_MAX_STEPS, EnvironmentSpec
 from .survey import patience_of
 from .vector import VectorEvaluator, vector_env_of
@@ -42,7 +42,7 @@ def vector_task(
     make: Any = partial(vector_env_of, spec)
     sizes, name = (settings.max_steps, settings.picture_size), settings.task_name
     with generators_restored():
-        found = survey_vector(env, make, *sizes, patience_of(settings), Unwatched())
+        found = survey_vector(env, make, *sizes, patience_of(settings), Heartbeat())
     traits = surveyed_traits(FirstMember(env), found, name, settings, listener, earlier)
     threshold = getattr(env.spec, "reward_threshold", None)
     traits = replace(traits, threshold=threshold, batch=env.num_envs, arrays_on_gpu=found.is_on_gpu)

@@ -20,7 +20,7 @@ from ...errors import UsageError
 from ...network.interface import Interface, with_names
 from ...network.spaces import Space, choice_names_in, named, names_in, with_choice_names
 from ..compiled.env import CompiledEnv
-from ..compiled.robots import compiled_version, twin_factory
+from ..compiled.robots import compiled_version, robot_entry_point
 from ..games.seat import Seat
 from ..gym.old_api import OldApiAdapter, layers_of
 from ..settings import TaskSettings
@@ -139,7 +139,7 @@ def _compiled_version(env: Any) -> CompiledEnv | None:
         known = (each.load() for each in entry_points(group="evo.envs"))
         return next((each for each in known if each.twin_of == entry_point), None)
     spec = getattr(env, "spec", None)
-    if spec and twin_factory(spec) and spec.entry_point == entry_point:
+    if spec and robot_entry_point(spec) and spec.entry_point == entry_point:
         with suppress(Exception):  # Gymnasium may take a keyword or a model that evo does not
             return compiled_version(spec, {})
     return None

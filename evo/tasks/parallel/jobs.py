@@ -96,10 +96,6 @@ class Heartbeat:
         """Note that what follows is not the user's code, and so cannot stall."""
 
 
-class Unwatched(Heartbeat):
-    """The heartbeat of code that runs in the caller's own process."""
-
-
 class Scorer(Protocol):
     """Plays the episodes of a chunk, in whichever process holds it."""
 
@@ -193,7 +189,7 @@ class PooledEvaluator(Evaluator):
             self._prepare(interface)
         return self._tested(population, interface, seeds, self._test_rules(), noise)
 
-    def test_blind(
+    def test_baseline(
         self, population: Population, interface: Interface, seeds: Seeds, at_random: bool
     ) -> Outcome:
         rules = replace(self._test_rules(), is_baseline=True, at_random=at_random)

@@ -19,7 +19,7 @@ from ....learn.rewiring import FAINT, FIRST_UPDATES, cut_to, rewired
 from ....network.layout import Layout
 from ....network.population import Population
 from ....storage import Arrays, under, within
-from ....tasks.compiled.aiming import aimed_interface
+from ....tasks.compiled.goals import goal_interface
 from ..judge import Judge
 from ..targets import aims_for
 from ..training import KEPT_STARTS, train
@@ -81,7 +81,7 @@ class Repertoire(Breeding):
             best = state["parents"][0].ravel()
             genes[:, : own.start], genes[:, own.stop :] = best[: own.start], best[own.start :]
             genes[:, own] = FAINT
-        interface = aimed_interface(judge.interface, _descriptors(judge))
+        interface = goal_interface(judge.interface, _descriptors(judge))
         given = interface, self._hyperparameters, self.plan.settings.seed
         return Learners.new(networks, np.full(count, is_trained), *given).state
 

@@ -17,7 +17,7 @@ _RIPPLE = 0.07  # the error that a stride causes by itself, which is hardly pena
 _REACH = 0.106  # the further error at which the closeness falls by a factor of e
 
 
-class Aim(NamedTuple):
+class Goal(NamedTuple):
     """An episode's target behaviour and its reward. A leading axis holds several."""
 
     target: Array  # descriptors
@@ -30,7 +30,7 @@ class _GoalState(NamedTuple):
 
     own: Any  # the environment's state
     error: Array  # of the recent steps' behaviour, in spans
-    aim: Aim  # it comes last, so that `with_aims` can replace it
+    aim: Goal  # it comes last, so that `with_aims` can replace it
 
 
 def goal_conditioned(
@@ -48,7 +48,7 @@ def goal_conditioned(
 
     def start(random: np.random.Generator) -> _GoalState:
         return _GoalState(
-            env.start(random), np.zeros(count), Aim(np.zeros(count), np.ones(count), 0.0)
+            env.start(random), np.zeros(count), Goal(np.zeros(count), np.ones(count), 0.0)
         )
 
     def after_step(state: _GoalState, result: Any) -> tuple[_GoalState, Any, Any]:
@@ -80,7 +80,7 @@ def goal_conditioned(
     )
 
 
-def with_aims(starts: Array, aims: Aim) -> Array:
+def with_aims(starts: Array, aims: Goal) -> Array:
     """Return starts[start, number] of a goal-conditioned environment, with an aim in each."""
     numbers = np.column_stack(aims)
     return np.hstack([starts[:, : -numbers.shape[1]], numbers])
@@ -91,7 +91,7 @@ def _closeness(error: Array) -> Any:
     return np.exp((_RIPPLE - np.sqrt(error @ error / len(error) + _RIPPLE**2)) / _REACH)
 
 
-def aimed_interface(interface: Interface, count: int) -> Interface:
+def goal_interface(interface: Interface, count: int) -> Interface:
     """Return the interface with `count` inputs for a target, placed before any memory."""
     width = interface.observations.width
     scaling = np.insert(interface.scaling, [width] * count, [[0], [1]], axis=1)

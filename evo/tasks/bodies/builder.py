@@ -17,7 +17,7 @@ from ...physics.bodies.solids import Solids, posed
 from ...physics.options import Model
 from ...physics.pairs import MESH
 from ..gym.spec import EnvironmentSpec
-from .python_form import require_origin, robot_of
+from .environment import require_origin, robot_of
 
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _CIRCLE = np.column_stack([f(np.arange(12) * np.pi / 6) for f in (np.cos, np.sin)])
@@ -25,7 +25,7 @@ _RIMS = np.array([[x, y, z] for x, y in _CIRCLE for z in (-1, 1)])
 _OVAL = np.array([np.roll([x, y, 0], turn) for x, y in _CIRCLE for turn in range(3)])
 
 
-class Workshop:
+class BodyBuilder:
     """Makes and describes the bodies of a task's one robot.
 
     Raises: UsageError if the task has no such robot, or no file can hold its resized model.

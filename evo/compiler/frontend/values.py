@@ -35,7 +35,7 @@ class StaticList(list[Value]):
     sites: frozenset[Site] = frozenset()  # where it may have been allocated
 
 
-class Keyed(dict[Any, Value]):
+class StaticDict(dict[Any, Value]):
     """A dict with constant keys that is not known to be mutated, so it needs no memory."""
 
     sites: frozenset[Site] = frozenset()  # where it may have been allocated
@@ -68,7 +68,7 @@ class Container:
 
     @property
     def alias_set(self) -> AliasSet:
-        return current().lessons.alias_sets[self.site]  # type: ignore[no-any-return]
+        return current().facts.alias_sets[self.site]  # type: ignore[no-any-return]
 
     @property
     def class_(self) -> Any:
@@ -94,7 +94,7 @@ class Persistent:
 
 
 @dataclass(frozen=True, eq=False)
-class Either:
+class Tagged:
     """A tagged union, such as one of several strings, or a number that may be None."""
 
     tag: Value
@@ -125,7 +125,7 @@ def parts_of(value: Value) -> list[Value] | None:
             return list(value.values())
         case Container():
             return [value.cells]
-        case Either():
+        case Tagged():
             return [value.tag, *value.cases.values()]
         case Generator():
             return [value.items]
@@ -141,9 +141,9 @@ def rebuilt(value: Value, parts: list[Value]) -> Value:
             return replace(value, items=parts[0])
         case Container():
             return replace(value, cells=parts[0])
-        case Either():
-            return Either(parts[0], dict(zip(value.cases, parts[1:], strict=True)))
-        case Keyed():
+        case Tagged():
+            return Tagged(parts[0], dict(zip(value.cases, parts[1:], strict=True)))
+        case StaticDict():
             return with_sites(value.sites, dict(zip(value, parts, strict=True)))
         case dict():
             return dict(zip(value, parts, strict=True))
@@ -154,7 +154,7 @@ def rebuilt(value: Value, parts: list[Value]) -> Value:
 
 def with_sites(sites: frozenset[Site], items: Any) -> Any:
     """Return a list or a dict as a static one, with its allocation sites."""
-    made = Keyed(items) if isinstance(items, dict) else StaticList(items)
+    made = StaticDict(items) if isinstance(items, dict) else StaticList(items)
     made.sites = sites
     return made
 
@@ -192,14 +192,14 @@ def matched(type_: Value, *values: Value) -> Iterator[tuple[Value, ...]]:
 
 
 def cases_of(value: Value) -> dict[int, Value]:
-    return value.cases if isinstance(value, Either) else {tag_of(value): value}
+    return value.cases if isinstance(value, Tagged) else {tag_of(value): value}
 
 
 def tag_of(value: Value) -> Value:
     """Return the tag of a value's variant. Values of one variant can be joined without a union."""
-    if isinstance(value, Either):
+    if isinstance(value, Tagged):
         return value.tag
-    tags = current().lessons.tags
+    tags = current().facts.tags
     return tags.setdefault(variant_of(value), len(tags))
 
 
@@ -230,7 +230,7 @@ def make_mutable(*values: Value) -> NoReturn:
 
 
 def alias_set_at(site: Site, class_: Any, **known: Any) -> AliasSet:
-    alias_sets = current().lessons.alias_sets
+    alias_sets = current().facts.alias_sets
     if site not in alias_sets:
         known = {"is_record": class_ is dict, **known}
         alias_sets[site] = AliasSet(class_, {site}, **known)
@@ -273,7 +273,7 @@ class _Identity:
 def parts_like(type_: Value, value: Value, count: int) -> list[Value]:
     if isinstance(value, Conflict):
         return [value] * count
-    if isinstance(type_, Either):
+    if isinstance(type_, Tagged):
         cases = cases_of(value)
         return [tag_of(value), *(cases.get(tag, UNSET) for tag in type_.cases)]
     return parts_of(value) or []

@@ -12,8 +12,8 @@ from ...errors import UsageError
 from ...network.body import Body
 from ...physics.bodies.limbs import fingerprint
 from ...physics.bodies.mjcf import Mjcf
+from ...physics.bodies.overriding import ResizedBody, robots_used_by, using_bodies
 from ...physics.bodies.resizing import Resizer
-from ...physics.bodies.wearing import Outfit, robots_used_by, wearing
 from ...physics.options import Model
 from ..failures import users_code
 from ..gym.conventions import Env, is_gymnasium_robot
@@ -50,7 +50,7 @@ def embodied(make: Callable[..., Env], body: Body) -> Env:
     if not _file_of(env):
         resizer = Resizer(model)
         edit = resizer.edit_to(resizer.sized_as(mjcf.loaded(scales)))
-        return _ResizedRobot(env, Outfit(edit, resizer.ground))
+        return _ResizedRobot(env, ResizedBody(edit, resizer.ground))
     env.close()
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "body.xml")).write_text(mjcf.text(scales), encoding="utf-8")
@@ -73,18 +73,18 @@ def _file_of(env: Env) -> str | None:
 class _ResizedRobot(gymnasium.Wrapper[Any, Any, Any, Any]):
     """Simulates an environment's robot with other sizes."""
 
-    def __init__(self, env: Env, outfit: Outfit) -> None:
+    def __init__(self, env: Env, resized: ResizedBody) -> None:
         super().__init__(env)
-        self._outfit_of = lambda _: outfit
+        self._resized_body_of = lambda _: resized
 
     def reset(self, **keywords: Any) -> Any:
-        with wearing(self._outfit_of):
+        with using_bodies(self._resized_body_of):
             return self.env.reset(**keywords)
 
     def step(self, action: Any) -> Any:
-        with wearing(self._outfit_of):
+        with using_bodies(self._resized_body_of):
             return self.env.step(action)
 
     def render(self) -> Any:
-        with wearing(self._outfit_of):
+        with using_bodies(self._resized_body_of):
             return self.env.render()

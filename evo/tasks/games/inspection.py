@@ -7,12 +7,12 @@ from ..failures import users_code
 from ..gym.episodes import GymnasiumScorer
 from ..gym.trial import NO_SEED
 from ..parallel.jobs import Heartbeat
+from .asymmetric import AsymmetricGame
 from .pettingzoo import game_layers
 from .teams import Verdict, judge_players
-from .unlike import AsymmetricGame
 
 
-def look_at_game(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Verdict | None:
+def inspect_game(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Verdict | None:
     """Return whether the players are a team, or None if that is set or the task is no game."""
     spec = scorer.spec
     heartbeat.calling(NO_SEED)

@@ -14,7 +14,7 @@ from .spec import EnvironmentSpec, time_limit
 
 
 @contextmanager
-def episodes_in_turn(
+def sequential_episodes(
     settings: TaskSettings, champion: Policy
 ) -> Iterator[Callable[[Policy, int], Episode]]:
     """Yield a function that plays a policy like `champion` from a seed, to the episode's end.

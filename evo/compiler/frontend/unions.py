@@ -9,9 +9,9 @@ from typing import NoReturn
 from ..builder import current
 from .context import NotCompiled, Unreachable, Unsupported, Value
 from .control import Exit, Scope, block
-from .patterns import MISSING, Either, make_mutable
 from .scalars import any_of, described, emit_if, fail, negated, require
 from .unknown import Unknown
+from .values import MISSING, Tagged, make_mutable
 
 ERRORS = Unsupported, TypeError, ValueError, LookupError, AttributeError
 
@@ -26,7 +26,7 @@ def by_case(function: Callable[..., Value], *values: Value) -> Value:
     A case that the function cannot take becomes a run-time fault, since an earlier test may rule it
     out.
     """
-    place = next((n for n, value in enumerate(values) if isinstance(value, Either)), None)
+    place = next((n for n, value in enumerate(values) if isinstance(value, Tagged)), None)
     if place is None:
         return function(*values)
     either, program, scope, errors = values[place], current(), Scope(), []
@@ -58,7 +58,7 @@ def by_case(function: Callable[..., Value], *values: Value) -> Value:
 
 def each_case(value: Value) -> Iterator[Value]:
     """Yield each case of a tagged union, and emit the caller's code under that case's test."""
-    if not isinstance(value, Either):
+    if not isinstance(value, Tagged):
         yield value
         return
     for tag, case in value.cases.items():
@@ -69,7 +69,7 @@ def each_case(value: Value) -> Iterator[Value]:
 
 def is_case(value: Value, test: Callable[[Value], bool]) -> Value:
     """Return whether a value is, at run time, one of the cases that satisfy a predicate."""
-    if not isinstance(value, Either):
+    if not isinstance(value, Tagged):
         return test(value)
     tags = [tag for tag, case in value.cases.items() if test(case)]
     return len(tags) == len(value.cases) or reduce(or_, [value.tag == n for n in tags], False)
@@ -84,10 +84,10 @@ def is_defined(value: Value) -> Value:
 
 def without(value: Value, *absent: Value) -> Value:
     """Narrow a tagged union by dropping these constants, with no run-time check."""
-    if not isinstance(value, Either):
+    if not isinstance(value, Tagged):
         return value
     cases = {n: x for n, x in value.cases.items() if not any(x is each for each in absent)}
-    return Either(value.tag, cases) if len(cases) > 1 else next(iter(cases.values()), absent[0])
+    return Tagged(value.tag, cases) if len(cases) > 1 else next(iter(cases.values()), absent[0])
 
 
 def required(value: Value, message: str, *absent: Value) -> Value:
@@ -108,6 +108,6 @@ def not_none(value: Value) -> Value:
 
 def present(value: Value) -> Value:
     """Narrow an optional value for a use that Python would refuse for None."""
-    if not isinstance(value, Either):
+    if not isinstance(value, Tagged):
         return value
     return required(value, "None is used where a value is needed", None, MISSING)

@@ -19,7 +19,7 @@ from .ground import Ground
 
 
 @dataclass(frozen=True)
-class Outfit:
+class ResizedBody:
     """A resized body: the edit to the model, and what keeps it on the ground."""
 
     edit: Edit
@@ -32,12 +32,12 @@ class Outfit:
         return self.ground.placed(model, np.broadcast_to(qpos, model.nq), self._lifts)
 
 
-BodyLookup = Callable[[Any], Outfit | None]  # from a robot to its body, if it has another
+BodyLookup = Callable[[Any], ResizedBody | None]  # from a robot to its body, if it has another
 _BODY_LOOKUP: ContextVar[BodyLookup | None] = ContextVar("body_lookup", default=None)
 
 
 @contextmanager
-def wearing(lookup: BodyLookup) -> Iterator[None]:
+def using_bodies(lookup: BodyLookup) -> Iterator[None]:
     """Give each robot the body that `lookup` returns for it, within a `with` block."""
     token = _BODY_LOOKUP.set(lookup)
     try:
@@ -46,20 +46,20 @@ def wearing(lookup: BodyLookup) -> Iterator[None]:
         _BODY_LOOKUP.reset(token)
 
 
-def body_of(robot: Any) -> Outfit | None:
+def body_of(robot: Any) -> ResizedBody | None:
     lookup = _BODY_LOOKUP.get()
     return lookup(robot) if lookup else None
 
 
 def body_applied(robot: Any) -> AbstractContextManager[None]:
     """Apply the robot's resized body, if it has one, to its model within a `with` block."""
-    outfit = body_of(robot)
-    return outfit.edit.applied(robot.model) if outfit else nullcontext()
+    resized = body_of(robot)
+    return resized.edit.applied(robot.model) if resized else nullcontext()
 
 
 def robots_used_by(function: Callable[[], object]) -> list[Any]:
     """Call a function, and return the robots that it starts or steps."""
     robots: list[Any] = []
-    with wearing(robots.append):
+    with using_bodies(robots.append):
         function()
     return list(dict.fromkeys(robots))
