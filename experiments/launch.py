@@ -1,8 +1,8 @@
 """Time a first minute beside neat-python: launch to the printed result, with warm caches.
 
 On a Gymnasium task, 100 fresh episodes confirm each solution. evo has its defaults, and neat-python
-the quickest settings that we found, with a process on each core. The XOR script is the same file
-under both libraries, and is timed until it exits.
+the quickest settings that we found, with a process on each core and with one alone. The XOR script
+is the same file under both libraries, and is timed until it exits.
 """
 
 import argparse
@@ -24,6 +24,7 @@ import evo
 
 GOALS = {"CartPole-v1": 475, "Acrobot-v1": -100, "MountainCar-v0": -110, "Pendulum-v1": -200}
 XOR_GOAL = 3.9
+PROCESSES = {}, {"NEAT_PROCESSES": "1"}
 
 
 class Seconds(NamedTuple):
@@ -52,7 +53,7 @@ def ours(task: str, seed: int, limit: float, **variables: str) -> Seconds:
 
 def report(names: list[str], rounds: list[list[float]]) -> None:
     for name, seconds in zip(names, np.transpose(rounds), strict=True):
-        print(f"  {name:20} {np.median(seconds):5.2f} s, the median of {np.sort(seconds).round(2)}")
+        print(f"  {name:22} {np.median(seconds):5.2f} s, the median of {np.sort(seconds).round(2)}")
 
 
 def main() -> None:
@@ -76,8 +77,9 @@ def main() -> None:
             for seed in seeds:
                 theirs = peer_command(args.peers, "neat", "solve", task, GOALS[task], seed, empty)
                 own = ours(task, seed, args.limit, **caches)
-                rounds.append([*own, timed(theirs, GOALS[task], args.limit).exited])
-        report(["evo prints", "evo exits", "neat-python exits"], rounds)
+                peers = [timed(theirs, GOALS[task], args.limit, **how).exited for how in PROCESSES]
+                rounds.append([*own, *peers])
+        report(["evo prints", "evo exits", "neat-python", "neat-python, 1 process"], rounds)
 
     def xor(python: str, library: str, seed: int) -> float:
         script = Path(__file__).with_name("peers") / "xor_script.py"

@@ -41,8 +41,9 @@ from .names.finding import with_given_names, with_own_names
 from .naming import note_imports, twin_of
 from .parallel.agreement import CheckedPool
 from .parallel.choose import chosen_pool, require_local
+from .parallel.forking import Forking
 from .parallel.jobs import Pool, PooledEvaluator, Rules
-from .parallel.workers import InProcess, pool_for
+from .parallel.workers import pool_for
 from .settings import TaskSettings
 from .task import BEHAVIOURS, Evaluator, Listener, Task, has_same_sizes
 from .traits import Cost, Traits
@@ -174,7 +175,9 @@ def _opened(
             local = _compiled_evaluator(env, may_compile, settings, listener)
         if local:
             # Only for a robot do the episodes of the test take longer than starting workers.
-            pool = (local.watch and workers) or InProcess(GymnasiumScorer(spec), listener)
+            may_fork = env.registered_id and not local.watch
+            size = (settings.workers or available_cores()) if may_fork else 1
+            pool = (local.watch and workers) or Forking(GymnasiumScorer(spec), size, listener)
             given = _RIVALS.get(env.traits.has_rivals), Survey(reward_terms=local.reward_terms)
             real = GymnasiumEvaluator(pool, env.max_steps, listener, True, *given)
             task = _compiled_task(env, local, real, settings, listener)

@@ -62,7 +62,8 @@ def generations(task: str, population: int, episodes: int, seed: int = 0) -> Ite
     """Yield each generation's steps, best fitness, and a function that replays its best genome."""
     config = configure(task, population, seed)
     search, seeds, last = neat.Population(config), itertools.count(seed << 20), {}
-    with multiprocessing.Pool(len(os.sched_getaffinity(0))) as pool:
+    processes = int(os.environ.get("NEAT_PROCESSES", len(os.sched_getaffinity(0))))
+    with multiprocessing.Pool(processes) as pool:
 
         def score(numbered: list, config: neat.Config) -> None:
             genomes = [genome for _, genome in numbered]

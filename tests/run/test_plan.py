@@ -5,7 +5,6 @@ from dataclasses import FrozenInstanceError, replace
 
 import numpy as np
 import pytest
-from numba.core.dispatcher import Dispatcher
 
 from evo.errors import UsageError
 from evo.network.interface import Interface
@@ -42,8 +41,7 @@ def never_called(*_):
 
 @pytest.fixture(autouse=True)
 def _no_kernels(monkeypatch):
-    monkeypatch.setattr(Dispatcher, "compile", never_called)
-    monkeypatch.setattr(Dispatcher, "__call__", never_called)
+    monkeypatch.setattr("evo.kernels.cpu.launching.Kernel.__call__", never_called)
 
 
 def plan_for(name, hardware=LAPTOP, **settings):
