@@ -81,6 +81,11 @@ def test_the_examples_run(page, with_commands, needs, no_workers, evolve, run_sc
                 assert done.status == expected_status(command), done.err
 
 
+def test_the_first_example_is_the_file_that_the_readme_runs():
+    shown = examples_in((ROOT / "docs/own-environment.md").read_text())[0]
+    assert (ROOT / "examples" / shown.file).read_text().endswith(shown.code.partition("\n")[2])
+
+
 def test_every_command_in_the_manual_parses():
     """A command within a sentence may have placeholders, so only its name and its flags count."""
     commands, manual = get_command(app).commands, "".join(page.read_text() for page in PAGES)
