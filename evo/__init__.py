@@ -45,7 +45,7 @@ __all__ = [  # noqa: F405
     "sweep",
     "tape",
 ]
-# Each needs an extra, so `import *` leaves them out.
+# These names each need an optional extra, so `import *` leaves them out.
 _FROM_EXTRAS = {
     "Classifier": ("tables", ".api.estimators"),
     "Regressor": ("tables", ".api.estimators"),
@@ -56,7 +56,7 @@ sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:
-    """Load on first use, so that `import evo` and `evolve --help` do not wait for the compiler."""
+    """Import a name on first use, so that `import evo` and `evolve --help` start quickly."""
     if name in _FROM_EXTRAS:
         extra, module = _FROM_EXTRAS[name]
         with needing_extra(extra, f"evo.{name}"):

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-# CuPy's arrays have NumPy's interface and answer its functions, so one type serves both.
+# CuPy's arrays have NumPy's interface and work with NumPy's functions, so one type serves both.
 Array = NDArray[Any]
 
 

@@ -128,7 +128,7 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
             require_held(path)  # the process may have been suspended as it wrote
             partial.replace(path)
         except BaseException:
-            require_held(path)  # or else the partial file is another's
+            require_held(path)  # if the folder was replaced, the partial file is not ours to delete
             partial.unlink(missing_ok=True)
             raise
         if not OPENS_FOLDERS:
@@ -142,9 +142,9 @@ def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 @contextmanager
 def holding(marker: Path, flags: int) -> Iterator[int]:
-    """Keep `marker` open, and write in its folder only while that name is still the open file's.
+    """Keep `marker` open, and allow writes in its folder only while its path names that same file.
 
-    A lock alone cannot do that: once the folder is deleted, another process can lock a new one.
+    A lock alone is not enough: if the folder is deleted, another process can recreate and lock it.
     """
     with writing(marker):
         descriptor = os.open(marker, flags, 0o666)

@@ -12,7 +12,7 @@ def guarded(stream: TextIO, failed: Callable[[Exception], None] = lambda _: None
 
 
 def open_missing_streams() -> None:
-    """Open the null device on a closed standard stream, so that no file takes its number."""
+    """Open the null device on a closed standard stream, so no file reuses its descriptor."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
@@ -45,5 +45,5 @@ class _Guarded:
     def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
         try:
             action(*arguments)
-        except (OSError, ValueError) as error:  # the second, if Python's own object was closed
+        except (OSError, ValueError) as error:  # ValueError means the file object was closed
             self._failed(error)

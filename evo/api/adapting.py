@@ -33,18 +33,18 @@ from ..toml_text import as_toml
 from .inspecting import Location, require_episodes
 from .survivors import Kept
 
-_TRIALS = whole(1, 200)  # a Gaussian process costs the cube of their number
+_TRIALS = whole(1, 200)  # fitting the Gaussian process is cubic in the number of trials
 _SETTING = one_of("task", "env_kwargs", "wrappers", "max_steps", "workers", "stall_timeout")
 
 
 class Trial(NamedTuple):
     """One episode of an elite in the changed environment, and a row of trials.csv."""
 
-    survivor: int  # its row in archive.csv
-    archive_score: float  # before the change
+    survivor: int  # the elite's row in archive.csv
+    archive_score: float  # the elite's score before the environment changed
     score: float  # NaN if the episode failed
     steps: int
-    seed: int  # that the environment was reset with
+    seed: int  # the seed of the environment's reset
 
 
 @dataclass(frozen=True)
@@ -78,15 +78,15 @@ def adapt(
         run: The directory of a run that evolved an archive.
         trials: The episodes to play in the changed environment, to choose an elite.
         out: A new directory; by default, one under runs/.
-        episodes: Further episodes, which score the choice and the run's champion. By default they
-            are as many as scored the run; with 0, only the trials are played.
-        seed: Decides the episodes of both kinds; by default, the run's.
+        episodes: Test episodes, which score the chosen elite and the run's champion. By default
+            as many as in the run's own test; with 0, only the trials are played.
+        seed: The seed of the trials and the test episodes; by default, the run's.
         progress: Whether to show each trial on standard error.
         **settings: What has changed. `env_kwargs` are merged over the run's; `task`, `wrappers`
-            and `max_steps` replace its own. The test heeds `workers` and `stall_timeout`.
+            and `max_steps` replace the run's. `workers` and `stall_timeout` apply to the test.
     Returns: The chosen `survivor` and its `policy`, the `trials`, and the test's `score` beside
         the `champion_score`.
-    Raises: UsageError for a run with no archive, other spaces or an `out` that is in use; EvoError
+    Raises: UsageError for a run with no archive, changed spaces or an `out` in use; EvoError
         if the environment or a write fails.
     """
     trials, episodes = _TRIALS("trials", trials), or_auto(whole(0, 2**20))("episodes", episodes)
@@ -103,7 +103,7 @@ def adapt(
     ):
         note_imports([changed.task, *changed.wrappers], display.note)
         with sequential_episodes(changed, champion) as play:
-            # Generation 0's are the episodes that chose the run's champion.
+            # Use generation 1's seeds, because generation 0's chose the run's champion.
             for episode_seed in episode_seeds(seed, "validation", trials, generation=1):
                 episode = play(kept.survivor(row := search.ask()), episode_seed)
                 search.tell(row, episode.score)
@@ -134,7 +134,7 @@ def adapt(
 
 
 def _changed_task(kept: Kept, changes: Mapping[str, Any]) -> Settings:
-    """Return the run's task with the changes, which hold in its test episodes too."""
+    """Return the run's task settings with the changes applied, in its test episodes too."""
     others = {_SETTING("setting", n): value for n, value in changes.items() if value is not None}
     keywords = checks_of(Settings)["env_kwargs"]("env_kwargs", others.pop("env_kwargs", {}))
     given = task_of(kept.champion, kept.run, others)
@@ -147,7 +147,7 @@ def _changed_task(kept: Kept, changes: Mapping[str, Any]) -> Settings:
 
 @contextmanager
 def _new_directory(out: Location | None, task: str) -> Iterator[RunDirectory]:
-    """Hold an unused directory, and leave none behind unless a champion is written in it."""
+    """Lock an unused directory, and remove it afterwards unless a champion was written there."""
     runs = AnchoredPath("runs").path
     directory = RunDirectory(out) if out else RunDirectory.named_after(f"{task}-adapted", runs)
     directory.require_unused()
@@ -164,7 +164,10 @@ def _new_directory(out: Location | None, task: str) -> Iterator[RunDirectory]:
 
 
 def _write(directory: RunDirectory, elite: Policy, task: Settings, trials: list[Trial]) -> None:
-    """Write the champion, with the settings that its file withholds, and the table of trials."""
+    """Write the champion, trials.csv, and a config.toml with the task's full settings.
+
+    The config is needed because a champion file omits settings that may be private.
+    """
     write_atomically(directory.config, as_config(task.task_definition()))
     elite.save(directory.champion)
     rows = [("trial", *Trial._fields), *((n, *trial) for n, trial in enumerate(trials, 1))]
@@ -181,7 +184,7 @@ def _tested(
         score = held_out_score(task, elite, seed, episodes, Cpu(), display.note).score
         try:
             old = held_out_score(task, champion, seed, episodes, Cpu(), display.note).score
-        except EvoError as error:  # the change may be what breaks it
+        except EvoError as error:  # the old champion may fail in the changed environment
             display.note(f"warning: the run's champion has no score, because {error}")
             old = None
         return task.name, score, old

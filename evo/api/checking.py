@@ -41,7 +41,7 @@ class Obstacle:
     remedy: str
     file: str | None = None
     line: int | None = None
-    code: str | None = None  # of that line
+    code: str | None = None  # the source text of that line
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Verdict:
 def check(
     task: Any, *, env_kwargs: Mapping[str, Any] | None = None, wrappers: Sequence[Any] = ()
 ) -> Verdict:
-    """Find out whether a task compiles, and then does what its Python does.
+    """Find out whether a task compiles, and whether the compiled version matches the Python.
 
     Args:
         task: What `evolve` takes, or an MJCF file.
@@ -137,7 +137,7 @@ def _disagreement(comparison: Comparison | ClassComparison, interface: Interface
 
 
 class _SilentListener:
-    """Drops the remarks that only a run needs."""
+    """A listener that ignores notes and progress, which `check` does not show."""
 
     def note(self, message: str) -> None:
         pass

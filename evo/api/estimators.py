@@ -61,16 +61,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             layers: In place of `hidden`, the widths of fully connected layers.
             links: The most links that the network may have.
             generations, time_limit: When to stop, if the search has not stopped improving by then.
-            training_steps: Gradient steps in a generation. By default it suits the rows.
+            training_steps: Gradient steps in a generation. By default it depends on the row count.
             link_cost: What a link must add to the log-likelihood. More gives a smaller network.
             weight_decay: The strength of the L2 penalty on the weights.
             validation_share: The share of the rows that is held out to choose the network.
             split: The rows to hold out: the "latest", or "random" ones. By default the latest, if
                 a column or the index shows that the rows are in time order.
-            categorical: Columns of numbers that are codes: names, positions from 0, or a mask.
-            numeric: Columns that look like codes but are quantities, given in the same way.
+            categorical: Numeric columns to read as categories: names, indices from 0, or a mask.
+            numeric: Columns to read as numbers although they look like codes, given likewise.
             device, workers: "auto", "cpu" or "cuda"; and how many CPU cores to use.
-            seed, random_state: The seed of the search and the split. The second takes precedence.
+            seed, random_state: The seed of the search and the split; `random_state` overrides.
         """
         for name, value in dict(locals()).items():
             if name != "self":

@@ -1,4 +1,4 @@
-"""Start or resume a search, and see it through to its reports."""
+"""Start or resume a search, run it to the end, and write its reports."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -101,7 +101,8 @@ def evolve(
 ) -> Result:
     """Evolve a network for a task, and keep the run in a directory.
 
-    A setting that is None comes from `config`, or else suits the task; see docs/settings.md.
+    A setting that is None comes from `config`, or else is chosen to suit the task.
+    See docs/settings.md.
 
     Args:
         task: A Gymnasium id, "module:NAME" or "file.py:NAME", an environment's class or factory, a
@@ -111,40 +112,48 @@ def evolve(
         progress: Whether to show progress on standard error.
         callback: Is given each generation's row of the history; a true result ends the run.
         scheduler: A distributed.Client, or an address, whose workers play the episodes.
-        seed, strategy, population: What decides every draw, how to search, and with how many.
-        hidden, activations, biases, memory: What a network may have.
+        seed, strategy, population: The random seed, the search algorithm, and the number of
+            networks in a generation.
+        hidden, activations, biases, memory: The most hidden nodes, their possible activations,
+            whether nodes have biases, and the number of outputs fed back as inputs.
         layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
-        links: The most that the champion may have.
-        from_run: An earlier run to start from. Its champion is pruned if it has more `links`.
+        links: The most links that the champion may have.
+        from_run: An earlier run to start from. Its champion is pruned if it exceeds `links`.
         body: Whether a robot's limbs evolve too; see docs/bodies.md.
-        body_length, body_thickness, body_fixed: The least and the greatest factor on a limb, and
+        body_length, body_thickness, body_fixed: The range of a limb's scale factors, and
             the names of the parts to leave alone.
         generations, steps, time_limit, stop_at, patience: When to stop.
         env_kwargs, wrappers, max_steps: How the environment is made.
         test_env_kwargs: Other keywords for the test episodes alone, such as later data.
-        picture_size: The cells on each side of the grid to which a picture is pooled.
+        picture_size: Image observations are pooled to a grid with this many cells on a side.
         descriptors: What describes an episode's behaviour, for "map-elites". A robot has "feet"
             and "position".
         opponent: In a game, whom the champion is scored against: "random", a run, or a function
-            of the observation and the mask. The search never meets it.
+            of the observation and the mask. It is never played in training.
         team: In a PettingZoo game, whether one network plays every player. By default it does if
             their rewards are equal.
         observation_names, action_names: What `show` and the exports call each number, or each
             choice of a Discrete: a list, or text such as "x,y". They do not affect the search.
         inputs, outputs: For a fitness function, their counts or their names.
-        batched, together: Whether it takes a population; with `together`, always the whole
-            generation, to play in one world.
-        episodes, finalists, finalist_episodes, validation_episodes, test_episodes: How many.
-        opening, evolve_after: The patience of the linear warm start, and that of "ppo" before
-            evolution takes over.
-        frugal_steps: The steps for which "ppo" learns from a compiled task as it would in Python.
-        polish_after: The stall, in generations, at which "es" refines the champion.
-        tune_every, tuned: How often PPO fine-tunes bred networks, and how many.
+        batched, together: Whether the fitness function takes a population; with `together`, always
+            the whole generation, to play in one world.
+        episodes: The episodes in each network's fitness evaluation.
+        finalists, finalist_episodes: How many of a generation's best networks are scored again,
+            and on how many further episodes.
+        validation_episodes, test_episodes: The episodes that choose the champion, and the held-out
+            episodes that score it.
+        opening, evolve_after: The generations without a gain that end the linear warm start, and
+            those after which the genetic algorithm takes over from "ppo".
+        frugal_steps: For how many environment steps "ppo" keeps its sample-efficient settings on a
+            compiled task, before it switches to settings that save time.
+        polish_after: The generations without a gain after which "es" refines the champion.
+        tune_every, tuned: The generations between PPO fine-tunings of bred networks, and how many
+            networks each one trains.
         tune_rounds, tune_steps: PPO's iterations in a generation, and the steps of each.
         learning_rate, batch_size, ent_coef, discount, gae_lambda, epochs: PPO's hyperparameters.
-            Selection leaves alone those that are given.
+            Any that are given stay fixed, and are not evolved.
         device, evaluator, workers, stall_timeout, checkpoint_seconds: How it is run.
-        **options: The strategy's own; see docs/strategies.md.
+        **options: The strategy's own settings; see docs/strategies.md.
     Returns: The champion, its held-out score, and the history.
     Raises: UsageError for a setting that cannot be used; EvoError if the task or a write fails.
     """
@@ -167,7 +176,7 @@ def resume(
         progress, callback: As for `evolve`.
         **settings: Higher budgets, such as `generations` (the total), or other `workers`. A task
             that was a Python object with no importable name is passed again, as `task=`.
-            Without a `scheduler` it runs here.
+            Without a `scheduler`, the run continues on this machine.
     Returns: As `evolve` does, for the whole run.
     Raises: UsageError for a setting that cannot change; EvoError for a damaged checkpoint.
     """
@@ -176,13 +185,13 @@ def resume(
 
 
 def gathered(config: Location | None, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Merge a call's settings with those of its config file, which they override."""
+    """Merge a call's settings with those of its config file. The call's take precedence."""
     from_file = upgraded_config(read_config(Path(config))) if config else {}
     return overridden(without_defaults(from_file, settings.get("strategy")), settings)
 
 
 def _with_earlier_names(given: dict[str, Any]) -> dict[str, Any]:
-    """Add the names that the user gave to the run that this one starts from."""
+    """Add any observation and action names that the user gave in the run `from_run`."""
     earlier = given.get("from_run")
     if is_auto(earlier) or has_target(given) or not isinstance(earlier, str | os.PathLike):
         return given
@@ -198,7 +207,7 @@ def _complete(
         raise UsageError(f"callback cannot be {callback!r}; give a function of one record")
     report = _report.get()
     with (
-        reporting_first(None),  # the task may make runs of its own
+        reporting_first(None),  # a run nested in the task must not call `report`
         interruptible(),
         starting_workers_in(working_folder()),
         Progress(progress) as display,
@@ -218,7 +227,7 @@ def _complete(
 
 @contextmanager
 def reporting_first(report: Callable[[Result], None] | None) -> Iterator[None]:
-    """Have a run's result reported before its curves are drawn, which takes a second."""
+    """Have `report` called with a run's result before its curves are drawn, which is slow."""
     token = _report.set(report)
     try:
         yield

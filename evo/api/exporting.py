@@ -53,7 +53,8 @@ def export(
     content = exported(champion, format, origin)
     if champion.body:
         model, text = path.with_name(body_file_of(path.stem)), champion.body.xml.encode()
-        if not (model.is_file() and model.read_bytes() == text):  # as another format has left it
+        # An export in another format may already have written the same body file.
+        if not (model.is_file() and model.read_bytes() == text):
             _require_room(model, stored, force)
             write_atomically(model, text)
     write_atomically(path, content)

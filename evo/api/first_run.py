@@ -23,7 +23,7 @@ def watching_the_compiler(on_compile: Callable[[], None]) -> Iterator[None]:
     helpers: list[subprocess.Popen[bytes]] = []
 
     def on_miss(kind: str) -> None:
-        if kind != "program":  # a task's own program is announced with the task
+        if kind != "program":  # a task's compilation is announced with the task
             on_compile()
         if kind == "kernel" and not (helpers or caching.holds_any(kind)) and available_cores() > 1:
             silent: Any = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
@@ -41,7 +41,7 @@ def watching_the_compiler(on_compile: Callable[[], None]) -> Iterator[None]:
 
 
 def _fill_the_cache() -> None:
-    """Use the kernels that are the same for every task, in the order in which runs need them."""
+    """Compile the task-independent kernels by calling them, in the order that runs need them."""
     layout = Layout(1, 1, 1)
     network = Population._of(np.ones(layout.shape, np.float32), layout, Cpu(1))
     network[0]([0.0])
@@ -49,7 +49,7 @@ def _fill_the_cache() -> None:
     for _ in range(2):
         search.ask()
         search.tell(np.arange(4))
-    import_module("matplotlib.font_manager")  # which lists the fonts, once
+    import_module("matplotlib.font_manager")  # the first import builds Matplotlib's font cache
     Search(1, 1, population=4, strategy="es", device=Cpu(1)).ask()
     network(np.ones((1, 1), np.float32))
 

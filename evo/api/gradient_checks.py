@@ -91,7 +91,7 @@ def check_gradients(seed: int = 0, device: str = "auto") -> Iterator[tuple[str, 
 
 
 def _check_operation(function: Callable[[Array, Array], Array], random: Any) -> Report:
-    # Evenly spaced values are no nearer to a kink or a tie than half their gap.
+    # Evenly spaced values stay clear of kinks and ties, where finite differences would be wrong.
     x, y = random.permutation(np.linspace(-1.15, 1.15, 24)).reshape(2, 3, 4)
     seed = random.normal(size=np.shape(function(x, y)))
     return tape.gradcheck(lambda pair: (function(*pair) * seed).sum(), (x, y))

@@ -72,9 +72,9 @@ def evaluate(
     Args:
         run: A run directory or a champion file.
         survivor: Score this network of the run instead, as `load` gives it.
-        episodes, seed: How many, and which; by default, those behind the run's reported score.
+        episodes, seed: The number of episodes and their seed; by default, those of the run's test.
         **settings: Such as `task`, `opponent` or `workers`, in place of the recorded ones. A
-            champion file outside its run directory needs those that it withholds.
+            champion file outside its run directory needs any that it omits as private.
     Returns: The mean `score`, with its `standard_error`, `deviation` and `episodes`; in a game
         between rivals, also its `wins`, `draws` and `losses`.
     Raises: UsageError if the task has other spaces; EvoError if it fails.
@@ -82,7 +82,7 @@ def evaluate(
     episodes, seed = or_auto(EPISODES)("episodes", episodes), or_auto(whole(0))("seed", seed)
     policy = load(run, survivor=survivor)
     given = task_of(policy, Path(run), settings)
-    if isinstance(policy, Model):  # an estimator's has recorded no task
+    if isinstance(policy, Model):  # a model from a scikit-learn estimator records no task
         given.setdefault("target", [target.name for target in policy._encoding.targets])
     if "test_env_kwargs" in given.keys() - settings.keys():  # the caller's own keywords win
         own, tested = settings.get("env_kwargs") or {}, given["test_env_kwargs"]
@@ -103,7 +103,8 @@ def evaluate(
     ):
         require_same_spaces(task.name, task.traits.interface, policy.interface)
         score = held_out_score(task, policy, seed, episodes, Cpu(), display.note).score
-    is_changed = settings.keys() & {"task", "env_kwargs", "wrappers"}  # so it was not trained on
+    # `score_is` warns that the episodes were seen in training, which is untrue of a changed task.
+    is_changed = settings.keys() & {"task", "env_kwargs", "wrappers"}
     return replace(score, score_is=None) if is_changed else score
 
 

@@ -45,7 +45,7 @@ def _describe_gpu() -> dict[str, str] | None:
 
 
 def _sample_results(device: Device) -> dict[str, Any]:
-    """Run a little of each kernel's work, and return the results by name."""
+    """Run each kind of kernel on a small sample, and return the results by name."""
     env = load_compiled_version(compiled_version_ids()[-1])
     interface = interface_of(env)
     sizes = interface.inputs, interface.outputs

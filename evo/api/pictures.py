@@ -41,7 +41,7 @@ class Replay:
 
     score: float  # the episode's return
     steps: int
-    seed: int  # that the environment was reset with
+    seed: int  # the seed of the environment's reset
     out: Path | None = None
     speed: float = 1.0  # as a multiple of real time
     survivors: tuple[Played, ...] = ()  # if several played; `score` and `steps` are the first's
@@ -51,7 +51,8 @@ def plot(*runs: Location, out: Location | None = None, x: str = "generations") -
     """Draw the fitness curves of one run or several. Runs that differ only by seed are pooled.
 
     Args:
-        *runs: Run directories. For one and no `out`, its archive or its front is drawn too.
+        *runs: Run directories. Given one run and no `out`, its archive or its Pareto front is
+            drawn too.
         out: A .png, .svg or .pdf file; by default fitness.png.
         x: "generations", "steps", "evaluations" or "seconds".
     Returns: The picture's path.
@@ -115,7 +116,7 @@ def body_picture_beside(network: Path) -> Path:
 def summarise(
     run: Location, survivor: int | None = None, most_links: float = math.inf
 ) -> dict[str, Any]:
-    """Describe a champion as `evolve show` does. It gets formulas if it is within `most_links`."""
+    """Describe a champion for `evolve show`, with formulas if it has at most `most_links` links."""
     from ..exporters.flat import observed_flags
     from ..report.diagrams.formulas import formulas
     from ..report.diagrams.live_graph import LiveGraph
@@ -157,9 +158,9 @@ def play(
         out, force: A GIF to write, and whether to replace one that exists.
         survivor: Play this network of the run instead, by its row in archive.csv. Several play
             side by side in the GIF, from the same seed. It shows five seconds, or `max_steps`.
-        elites: In place of `survivor`, so many good elites of the archive that are far apart.
+        elites: In place of `survivor`, play this many good elites with dissimilar behaviours.
         seed: For the environment's reset; by default, that of the first test episode.
-        command: For a task that takes one, such as (vx, vy, yaw_rate). It is held throughout,
+        command: For a task that follows commands, such as (vx, vy, yaw_rate). It stays constant,
             but in a window the arrow keys change it, and only `max_steps` limits the time.
         **settings: Such as `task`, `opponent` or `max_steps`, in place of the recorded ones.
     Returns: The episode's `score`, `steps` and `seed`, and for several `survivors` each one's.

@@ -20,7 +20,7 @@ def finetune(run: Location, *, out: Location | None = None, **settings: Any) -> 
     Raises: UsageError for a fitness function, which has no gradient; and as `evolve` does.
     """
     champion = load(run)
-    # Its own seed gives the episodes that it was validated and scored on, so the scores compare.
+    # Reuse the run's seed, and so its validation and test episodes, to make the scores comparable.
     kept = ["seed"] + ["validation_episodes", "test_episodes"] * (not isinstance(champion, Model))
     inherited = {key: champion.info[key] for key in kept if key in champion.info}
     ours: dict[str, Any] = {"strategy": "gradient", "from_run": Path(run)}
@@ -34,7 +34,7 @@ def prune(
 
     Args:
         run, out, **settings: As for `finetune`.
-        links: The most to keep; by default, as few as hold the validation score.
+        links: The most links to keep; by default, the fewest that maintain the validation score.
     Returns: As `finetune` does.
     Raises: As `finetune` does.
     """

@@ -25,20 +25,20 @@ from .inspecting import Location
 class Search(NoisySearch):
     """An ask-and-tell search: `ask` for a population, score it, and `tell` the fitness.
 
-    `best` is the fittest network told so far, with its `best_fitness`. Once a network has been told
-    two different scores, luck is allowed for, and `best_fitness` is an estimate.
+    `best` is the fittest network told so far, with its `best_fitness`. If one network is given
+    two different scores, the fitness is treated as noisy, and `best_fitness` is an estimate.
 
     Args:
         inputs, outputs: Their counts, or their names.
-        hidden: The most hidden nodes that a network may use: 16.
+        hidden: The most hidden nodes that a network may use; by default 16.
         layers: In place of `hidden`, the widths of fully connected layers, such as [64, 64].
-        memory: Further outputs, which are the next call's last inputs.
-        from_run: A run directory or a champion file, whose networks and sizes it starts from.
+        memory: The number of extra outputs that are fed back as the next call's last inputs.
+        from_run: A run directory or a champion file, whose networks and sizes to start from.
         population: Networks in a generation; by default, as suits the device.
         strategy: A name, or a subclass of `Strategy`. "auto" is "ga".
-        activations, biases: Those that a hidden node may have, and whether nodes have biases.
+        activations, biases: A hidden node's possible activations, and whether nodes have biases.
         seed: Decides every random draw.
-        device: "cpu", "cuda" or "auto". Arrays go in and come out on it.
+        device: "cpu", "cuda" or "auto". Arrays are passed and returned on this device.
         **options: The strategy's rates and scales; see docs/strategies.md.
     Raises: UsageError for a value out of range, or a population that cannot fit in memory.
     """
@@ -86,7 +86,7 @@ class Search(NoisySearch):
             self._start_from(self._unscaled(earlier))
 
     def ask(self) -> Population:
-        """Give the next generation. Raises UsageError if the last has not been told."""
+        """Return the next generation. Raises UsageError if `tell` is still due for the last one."""
         return handed_over(super().ask(), self._interface)
 
     @property

@@ -15,7 +15,7 @@ from ..tasks.gym.replay import Episode
 from .inspecting import Location, load
 from .survivors import Kept
 
-_MOST = 16  # more would be too small to see
+_MOST = 16  # survivors in one GIF; more would be too small to see
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def side_by_side(
 
 
 def _title(info: dict[str, Any]) -> str:
-    """Name the task, and the descriptors once for all, since a tile has room only for numbers."""
+    """Return a title with the task and the descriptors' names, which do not fit on a tile."""
     names = descriptor_names(info, len(info["survivor"].get("descriptors", ())))
     return shortened(info.get("name", ""), 36) + f", by ({', '.join(names)})" * bool(names)
 

@@ -14,12 +14,12 @@ from ..run.store.champion_file import champion_path
 from ..run.store.checkpoint import stored_survivors
 from ..run.store.directory import RunDirectory
 
-_CHAMPION_ONLY = "baselines", "cut_at", "score_is"  # they go with its score
+_CHAMPION_ONLY = "baselines", "cut_at", "score_is"  # `info` keys about the champion's score
 
 
 @dataclass(frozen=True)
 class Kept:
-    """A run's champion and survivors, with its archive.csv if that has a row for each."""
+    """A run's champion and survivors, and its archive.csv if that has a row for each survivor."""
 
     run: Path
     champion: Policy
@@ -51,7 +51,7 @@ class Kept:
         return self.table
 
     def survivor(self, row: int) -> Policy:
-        """Return one of the networks, whose `info` says which it is."""
+        """Return the survivor in a row. Its `info` records the row, and any archive entry."""
         row, champion = whole(0, len(self.genomes) - 1)("survivor", row), self.champion
         which: dict[str, Any] = {"row": row}
         if self.table:

@@ -28,7 +28,7 @@ class Sweep:
     """The result of a sweep: the figures of its runs, and the paths of its files."""
 
     runs: list[Row]  # the `settings` of each run's point, its `seed`, and its figures
-    summary: list[Row]  # of each point, over its seeds
+    summary: list[Row]  # a row for each grid point, aggregated over its seeds
     out: Path
     table: Path
     plot: Path
@@ -52,7 +52,8 @@ def sweep(
         grid: Such as {"hidden": [4, 16], "env_kwargs.g": [3.7, 9.8]}.
         task, config, progress, **settings: As for `evolve`.
     Returns: The figures of all `runs`, and their `summary` for each point.
-    Raises: UsageError for a bad grid, or if `out` was begun otherwise; and as `evolve` does.
+    Raises: UsageError for a bad grid, or if `out` was begun with other settings; and as
+        `evolve` does.
     """
     count = whole(1)("seeds", seeds)
     index = SweepIndex(instance((str, os.PathLike), "a folder")("out", out))

@@ -26,7 +26,7 @@ def fit(
         task: "classification", "regression" or "multi-label". By default the target decides.
         **settings: As for `evo.evolve`, with those for tables, such as `ignore` or `separator`.
     Returns: The run's result. Its `policy` is an `evo.Model`, and its `score` is on the test rows.
-        Those are the latest, if the rows are in time order and `split` is not "random".
+        The test rows are the latest, if the rows are in time order and `split` is not "random".
     Raises: UsageError if a setting is wrong, or the table cannot be read or learnt from.
     """
     if isinstance(target, list | None) and not target and not settings.get("config"):
@@ -49,9 +49,10 @@ def predict(
         run: The run directory or champion file of a fit.
         table: A file, a data frame or a 2-D array, with the columns that the model uses.
         out: The file to write. By default, standard output.
-        top: Write only this many of the likeliest labels. By default all, or 5 of over 20.
+        top: Write only this many of the likeliest labels. By default all of them, or 5 if there
+            are more than 20.
         **options: How to read the table, such as `separator`, `decimal` or `sheet`.
-    Raises: UsageError if the run is not a fit, the table is unusable, or `out` is being read.
+    Raises: UsageError if the run is not a fit, the table is unusable, or `out` is an input file.
     """
     top, model = or_auto(whole(1))("top", top), load(run)
     if not isinstance(model, Model):

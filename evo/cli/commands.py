@@ -26,7 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_PRINTED_LINKS = 200  # the most for which `show` prints formulas, without --json
+_PRINTED_LINKS = 200  # without --json, `show` prints no formulas for a network with more links
 _STOPPING = "generations steps time_limit stop_at"
 _RUNNING = "device workers scheduler assignments as_json"
 _EVOLVING = f"""population hidden layers links body episodes strategy descriptors memory {_STOPPING}
@@ -52,7 +52,7 @@ def command(names: str, **own: Flag) -> Callable[[Any], Any]:
 
 
 def call(function: str, flags: dict[str, Any]) -> Any:
-    """Call the API. What users' code prints stays off standard output."""
+    """Call an API function, with anything that the user's code prints sent to standard error."""
     from .. import api
 
     with redirect_stdout(sys.stderr):
@@ -82,7 +82,7 @@ def run(as_json: bool, **flags: Any) -> None:
 
 @command(
     "task env_args wrappers as_json",
-    task=argument(str, "TASK", "What run takes, or a MuJoCo model's XML file."),
+    task=argument(str, "TASK", "A task as for evolve run, or a MuJoCo model's XML file."),
 )
 def check(as_json: bool, **flags: Any) -> int:
     """Say whether a task compiles. If it does not, list every obstacle, and exit with 1."""
@@ -112,7 +112,7 @@ def finetune(as_json: bool, **flags: Any) -> None:
     seed=OWN_SEED,
 )
 def prune(as_json: bool, **flags: Any) -> None:
-    """Cut a champion down to its most important links. Those are then fine-tuned."""
+    """Cut a champion down to its most important links. The result is then fine-tuned."""
     search("prune", flags, as_json)
 
 
@@ -125,7 +125,7 @@ def prune(as_json: bool, **flags: Any) -> None:
     seed=flag(int, "N", "The seed of the episodes. Default: the seed of RUN."),
 )
 def adapt(as_json: bool, **flags: Any) -> None:
-    """Find the network in an archive that suits a changed task. A damaged robot is one such."""
+    """Find the network in an archive that suits a changed task. For example, a damaged robot."""
     output.print_adapted(call("adapt", flags), as_json)
 
 
@@ -221,7 +221,7 @@ def show(as_json: bool, **flags: Any) -> None:
     survivor=flag(
         list[str], "ROW", "Play this row of archive.csv; several, as 0,17,40, side by side."
     ),
-    elites=flag(int, "N", "Play N good and unlike networks of an archive, side by side."),
+    elites=flag(int, "N", "Play N good, dissimilar networks of an archive, side by side."),
     seed=flag(int, "N", "Reset with this seed. Default: the first held-out episode's."),
     command=flag(str, "X,Y,YAW", "Hold this command. In a window, the arrow keys change it."),
     max_steps=flag(int, "N", "End the episode after this many steps."),

@@ -78,7 +78,7 @@ SHARED = {
     "wrappers": flag(
         list[str],
         "MODULE:NAME",
-        "Wrap the environment, with any (key=value); repeatable.",
+        "A wrapper for the environment, optionally followed by (key=value); repeatable.",
         "--wrapper",
     ),
     "max_steps": flag(int, "N", "The longest episode. Default: the environment's own end."),

@@ -17,7 +17,8 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 def main() -> NoReturn:
     # A script's background job starts with SIGINT ignored, and `kill -INT` should still stop it.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # Imports make half a million objects that last, and looking through them slows start and exit.
+    # Imports create half a million long-lived objects. Collect garbage rarely, and not at exit,
+    # because scanning them slows both start-up and exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     with guarded_streams():
@@ -33,7 +34,7 @@ def main() -> NoReturn:
 
 
 def _command() -> int | None:
-    """Run the command. The slow imports come only now, when Ctrl-C is handled."""
+    """Run the command. The slow imports happen here, after the Ctrl-C handler is installed."""
     import typer
 
     from .commands import app

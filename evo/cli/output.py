@@ -23,6 +23,7 @@ _REASONS = {
     "time_limit": "the time limit was reached",
 }
 _DEVICES = {"cpu": "CPU", "cuda": "GPU"}
+# How many names `show` lists in a row, and how many inputs it ranks by sensitivity.
 _MOST_NAMES, _MOST_RANKED = 8, 5
 
 

@@ -1,4 +1,4 @@
-"""The command's streams: progress may be lost, but a result that is lost is an error."""
+"""Guard the command's streams: a failed write is an error on stdout, and ignored on stderr."""
 
 import io
 import os
@@ -16,7 +16,8 @@ def guarded_streams() -> Iterator[None]:
     open_missing_streams()
     out, err = sys.stdout, sys.stderr
     for stream in (out, err):
-        # Where Python escapes surrogates, a path printed for a script comes out as its own bytes.
+        # Leave a UTF-8 stream with surrogateescape alone: it prints any path as its original bytes,
+        # which scripts need. Other streams escape the characters that they cannot encode.
         is_whole = stream.errors == "surrogateescape" and stream.encoding == "utf-8"
         if isinstance(stream, io.TextIOWrapper) and not is_whole:
             stream.reconfigure(errors="backslashreplace")
@@ -35,7 +36,7 @@ def print_in_utf8() -> None:
 
 
 def _result_lost(error: Exception) -> NoReturn:
-    if isinstance(error, BrokenPipeError):  # the reader has had enough, as `head` does
+    if isinstance(error, BrokenPipeError):  # the reader closed the pipe, as `head` does
         sys.exit(1)
     reason = getattr(error, "strerror", error)
     raise EvoError(f"cannot write standard output: {reason}; send it somewhere else") from error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ..run.records import Result
 
-_MARGIN = 2  # standard errors, within which two scores count as level
+_MARGIN = 2  # standard errors within which two scores count as tied
 TABLE_BASELINES = {
     "trivial": "a constant guess",
     "linear": "a linear model",
@@ -30,7 +30,7 @@ def verdict(result: "Result") -> str:
 
 
 def advice(result: "Result") -> str | None:
-    """Say what might give a better score, unless nothing suggests that there is one."""
+    """Suggest how to get a better score, or return None if there is no sign that one exists."""
     is_poor = _fails_baselines(result) or (result.threshold is not None and not result.solved)
     steps = int(float(f"{2.1 * result.env_steps:.2g}"))  # about double, as a round number
     doubled = {
@@ -75,7 +75,7 @@ def _fails_baselines(result: "Result") -> bool:
 
 
 def _was_improving(result: "Result") -> bool:
-    """Return whether the last quarter of the generations made a twentieth of all the gain."""
+    """Return whether the last quarter of the generations made over 5% of the total gain."""
     scores = [record.validation for record in result.history]
     if len(scores) < 2:
         return False

@@ -13,7 +13,7 @@ from .columns import columns_of
 from .curves import Column
 from .text import printable
 
-_GOOD_SHARE = 1 / 3  # of the elites, from which those to show are chosen
+_GOOD_SHARE = 1 / 3  # `far_apart` chooses among this top share of the elites
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Archive:
 
     @classmethod
     def read(cls, table: Path, info: Mapping[str, Any]) -> "Archive":
-        """Read a run's table. `info` is its champion's."""
+        """Read a run's archive.csv. `info` is the `info` of that run's champion."""
         with columns_of(table) as columns:
             count = sum(name.startswith("low_") for name in columns)
             descriptors = np.column_stack([columns[f"descriptor_{n}"] for n in range(count)])
@@ -45,7 +45,7 @@ class Archive:
         return np.asarray(above / np.where(span > 0, span, 1))
 
     def far_apart(self, count: int) -> list[int]:
-        """Return the rows of the best elite and of good ones unlike it and each other."""
+        """Return the rows of the best elite and of other good ones, by farthest-point sampling."""
         places = self.places[: max(count, math.ceil(_GOOD_SHARE * len(self)))]
         rows, to_nearest = [0], np.full(len(places), np.inf)
         while len(rows) < min(count, len(places)):
@@ -56,7 +56,7 @@ class Archive:
 
 
 def descriptor_names(info: Mapping[str, Any], count: int) -> list[str]:
-    """Return the names that a run recorded, or else numbers."""
+    """Return the descriptor names that a run recorded, or else numbered ones."""
     names = info.get("descriptor_names") or ()
     if len(names) == count:
         return list(map(printable, names))
@@ -64,7 +64,10 @@ def descriptor_names(info: Mapping[str, Any], count: int) -> list[str]:
 
 
 def survivor_text(info: Mapping[str, Any]) -> str:
-    """Say which survivor a network is, or nothing for a champion. A resume renumbers the rows."""
+    """Describe a survivor, or return "" for a champion.
+
+    The score and descriptors are included because a resume renumbers the rows.
+    """
     if not (which := info.get("survivor")):
         return ""
     if "fitness" not in which:

@@ -1,4 +1,4 @@
-"""Pictures of the tables that some strategies leave: an archive, and a front."""
+"""Pictures of the tables that some strategies write: a MAP-Elites archive and a Pareto front."""
 
 import itertools
 import math
@@ -20,15 +20,15 @@ from .curves import Column
 from .picture import BLUE, INK, RED, Picture, new_picture
 from .text import shortened
 
-_FINEST_GRID = 512  # cells along a side; finer ones are merged, as they are under a pixel
+_FINEST_GRID = 512  # most cells along a side; more would be under a pixel each, so are merged
 _FINEST_NESTED = 10  # cells along a side, in a grid of grids
 
 
 class _Side(NamedTuple):
-    """One descriptor's side of the grid."""
+    """One descriptor's axis of the grid."""
 
     name: str
-    places: NDArray[np.int64]  # each elite's cell along it
+    places: NDArray[np.int64]  # each elite's cell index on this axis
     cells: int
     span: tuple[float, float]
 
@@ -36,7 +36,7 @@ class _Side(NamedTuple):
 def archive_picture(table: Path, info: dict[str, Any]) -> Picture:
     """Draw the fitness in each cell.
 
-    Four descriptors give a grid of grids. Three, or more, are projected onto pairs.
+    Four descriptors give a grid of grids. Three, or five and more, are projected onto pairs.
     """
     with columns_of(table) as columns:
         fitness, count = columns["fitness"], max(sum(n.startswith("low_") for n in columns), 1)
@@ -82,14 +82,14 @@ def front_picture(table: Path, info: dict[str, Any]) -> Picture:
 
 
 def _colour_scale(fitness: Column) -> Normalize:
-    """Return a colour scale without the few huge penalties that would make all else look alike."""
+    """Return a colour scale that ignores very low outliers, which would flatten the rest."""
     low, high = np.quantile(fitness, 0.1, method="higher"), fitness.max()
     usual = fitness[fitness >= low - 3 * (high - low)] if low < high else fitness
     return Normalize(usual.min(), high)
 
 
 def _side(name: str, lows: Column, highs: Column, bounds: Sequence[float]) -> _Side:
-    """Place the elites along one descriptor. Without `bounds`, it spans the filled cells."""
+    """Find each elite's cell on one axis. Without `bounds`, the axis spans the filled cells."""
     name, low, high = shortened(name, 56), min([lows.min(), *bounds]), max([highs.max(), *bounds])
     if (highs == lows).all():
         return _Side(name, np.zeros(len(lows), int), 1, (low - 0.5, high + 0.5))

@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..network.body import Body, Outline
 from .picture import BLUE, GREY, INK, Picture, new_picture
 
-_VIEWS = {"side": [0, 2], "top": [0, 1]}  # the axes across and up
+_VIEWS = {"side": [0, 2], "top": [0, 1]}  # each view's horizontal and vertical coordinates
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01j)
 _WIDTH, _TALLEST, _MARGIN = 7.4, 3.2, 0.06  # inches, inches, and a share of the robot's size
 
@@ -47,7 +47,7 @@ def _draw(axes: Axes, hulls: Sequence[Array], colour: str) -> None:
 def _hulls(geoms: Sequence[Outline], axes: list[int]) -> list[Array]:
     """Return each geom's silhouette along two axes, as complex numbers.
 
-    It is the geom's furthest point in each of many directions.
+    A silhouette is the geom's furthest point in each of many directions.
     """
     hulls = []
     for points, radius in geoms:

@@ -15,9 +15,9 @@ from .film import Reel, encoded, recorded
 from .picture import INK
 
 _MOST_FRAMES = 200
-_CLIP_SECONDS, _FEWEST_STEPS = 5, 100
+_CLIP_SECONDS, _FEWEST_STEPS = 5, 100  # a clip lasts this long, and at least this many steps
 _WIDEST_TILE, _WIDEST_SHEET, _NARROWEST_TILE = 320, 720, 160  # in pixels
-_GAP, _LINE, _TEXT_SIZE = 4, 16, 12
+_GAP, _LINE, _TEXT_SIZE = 4, 16, 12  # in pixels
 
 
 def tile_of(
@@ -29,12 +29,13 @@ def tile_of(
 ) -> Reel:
     """Record the episode of one tile. Tiles are played in turn, so only one renderer is open.
 
-    Unless it `is_whole`, the reel has only the episode's start: sped up, all gaits look alike.
+    Unless `is_whole` is set, only the start is recorded. A whole episode would have to be sped up,
+    which makes all gaits look alike.
     """
     side, steps = min(_WIDEST_TILE, _WIDEST_SHEET // _columns(tiles)), iter(steps)
     count = None if is_whole else 1 + max(round(_CLIP_SECONDS * steps_per_second), _FEWEST_STEPS)
     reel = recorded(islice(steps, count), frame, steps_per_second, _MOST_FRAMES, side)
-    deque(steps, maxlen=0)  # the rest counts towards its score
+    deque(steps, maxlen=0)  # play the rest unrecorded, to get the whole episode's score
     return reel
 
 

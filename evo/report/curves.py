@@ -17,8 +17,9 @@ from ..toml_text import as_toml
 from .text import shortened
 
 Column = NDArray[np.float64]
-_POINTS = 2000  # more than a chart is wide
-# A task and a strategy each bring defaults of their own. Of those, only these are worth a label.
+_POINTS = 2000  # the most points on a curve; more than a chart has pixels across
+# Runs with different tasks or strategies also differ in many defaults. Between such runs, a label
+# names only these settings.
 _ALWAYS_NAMED = (
     *("task", "strategy", "env_kwargs", "wrappers"),
     *("memory", "population", "hidden", "layers"),
@@ -31,7 +32,7 @@ class Curves:
 
     name: str
     columns: dict[str, Column]
-    info: dict[str, Any]  # its champion's
+    info: dict[str, Any]  # the `info` of the run's champion
     settings: dict[str, Any]
     reward_terms: dict[str, Column]
 
@@ -63,7 +64,7 @@ class Pool:
     runs: list[Curves]
 
     def quartiles(self, x: str, y: str) -> tuple[Column, Column]:
-        """Return xs and ys[quartile, x], from where half the runs have begun.
+        """Return xs and ys[quartile, x], starting at the median of the runs' first x values.
 
         A run keeps its first value before its start, and its last after its end.
         """

@@ -11,8 +11,8 @@ from PIL import Image
 _MOST_FRAMES = 400
 _SHORTEST_SIDE, _LONGEST_SIDE = 240, 600  # of a frame's longer side, in pixels
 _FASTEST_RATE = 30  # frames a second
-_SLOWEST_LAPSE = 0.08  # seconds a frame; a longer episode is sped up, not made jerkier
-_LAST_PAUSE = 1000  # milliseconds before it loops
+_SLOWEST_LAPSE = 0.08  # most seconds a frame is shown; a longer episode is sped up instead
+_LAST_PAUSE = 1000  # milliseconds that the last frame stays before the GIF loops
 _COLOURS, _PALETTE_SAMPLES = 96, 12
 
 
@@ -71,7 +71,7 @@ def encoded(reel: Reel) -> tuple[bytes, float]:
     """Return a reel's GIF, and its speed as a multiple of real time."""
     lapse = reel.stride / reel.steps_per_second
     seconds = max(min(lapse, _SLOWEST_LAPSE), 1 / reel.steps_per_second)
-    delay = 10 * round(100 * seconds)  # a GIF counts in hundredths
+    delay = 10 * round(100 * seconds)  # milliseconds, rounded to a GIF's unit of 10 ms
     return _gif(reel.frames, reel.size, delay), round(lapse / (delay / 1000), 2)
 
 
@@ -82,7 +82,7 @@ def _fitting(width: int, height: int, longest_side: int) -> tuple[int, int]:
 
 
 def _gif(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
-    """Encode frames with one palette, so that the background neither flickers nor takes room."""
+    """Encode frames with one palette, so that the background is steady and compresses well."""
 
     def stacked(some: list[bytes]) -> Image.Image:
         pixels = b"".join(map(zlib.decompress, some))
@@ -97,7 +97,7 @@ def _gif(frames: list[bytes], size: tuple[int, int], delay: int) -> bytes:
 
 
 def _palette(image: Image.Image) -> Image.Image:
-    """Choose a palette without close colours, which Pillow confuses and would tint white with."""
+    """Choose a palette without near-identical colours. Pillow confuses them, which tints white."""
     counted: Any = image.quantize(_COLOURS).convert("RGB").getcolors()
     colours: list[tuple[int, ...]] = []
     for _, colour in sorted(counted, reverse=True):

@@ -25,8 +25,8 @@ _X_AXES = {  # the column of the history, and its label
 _RATING = "Elo rating, from the first champion"
 _DASHES = "-", "--", ":", "-."
 _BASELINES = {"random": ("random play", ":"), "constant": ("best constant", "-.")}
-_NOISY_POINTS = 500  # any more merge into a solid block
-_LEGEND_LETTERS = 90  # across the picture
+_NOISY_POINTS = 500  # the most points on a population's curve; more merge into a solid block
+_LEGEND_LETTERS = 90  # the characters that fit across the picture
 
 
 def fitness_picture(runs: Sequence[Curves], x: str) -> Picture:
@@ -103,7 +103,8 @@ def _draw_band(
 
 
 def _draw_thresholds(axes: Axes, runs: Sequence[Curves]) -> None:
-    # A table's threshold is an accuracy and a game's is a score, which this axis is not.
+    # Skip tables and games. Their thresholds are an accuracy and a score, but for them this axis
+    # shows other quantities.
     infos = (run.info for run in runs if not {"encoding", "is_rated"} & run.info.keys())
     thresholds = {info.get("threshold") for info in infos}
     for threshold in sorted(bar for bar in thresholds if bar is not None):

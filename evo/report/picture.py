@@ -36,7 +36,7 @@ _STYLE: Any = {
 
 
 class Picture(Figure):
-    """A figure that pyplot does not hold on to, and that a notebook shows even so."""
+    """A figure that is not registered with pyplot, but that a notebook still displays."""
 
     def encoded(self, kind: str, dpi: int = 160) -> bytes:
         content = io.BytesIO()

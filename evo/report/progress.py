@@ -29,11 +29,12 @@ class Progress:
         self._in_notebook = shown and hasattr(shell, "kernel")
         is_dumb = os.environ.get("TERM", "").lower() in ("dumb", "unknown")
         self._animated = shown and self._stream.isatty() and not is_dumb
-        self._cell: Any = None  # a notebook's handle on the line
-        self._live: Any = None  # a terminal's, once the run has lasted long enough to need one
+        self._cell: Any = None  # in a notebook, the display handle of the progress line
+        self._live: Any = None  # in a terminal, Rich's live display, once the run needs one
         self._began = self._shown_at = time.monotonic()
         self._summary, self._has_compiled = "starting", False
-        self._first_calls: tuple[float, int] | None = None  # when, and how many
+        # The time and the step count at the first report, to measure the speed during start-up.
+        self._first_calls: tuple[float, int] | None = None
         self._batch = 0, 0  # episodes done, of how many
         self._batch_began = time.monotonic()
 
@@ -97,7 +98,7 @@ class Progress:
         if done < self._batch[0] or total != self._batch[1]:
             self._batch_began = now
         self._batch = done, total
-        if not (total or self._animated):  # the task is being surveyed
+        if not (total or self._animated):  # no total yet: the task is still being probed
             self._show(self._summary)
         elif total and (elapsed := now - self._batch_began) > _SLOW_SECONDS:
             left = f", {_clock(elapsed * (total - done) / done)} left" if done else ""
@@ -113,7 +114,7 @@ class Progress:
 
     def _animate(self, line: str) -> None:
         if not (self._has_compiled or time.monotonic() - self._began > _SLOW_SECONDS):
-            return  # a quick run ends before Rich would have been imported
+            return  # so that a quick run never pays for importing Rich
         from rich.console import Console
         from rich.live import Live
         from rich.spinner import Spinner

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 
-_NOTCHES = 5  # from rest to a bound
+_NOTCHES = 5  # key presses from zero to the command's largest bound
 _KEYS = "arrows steer, shift+arrows go sideways, space stops"
 
 

@@ -17,7 +17,10 @@ Panel = tuple[str, dict[str, Column]]  # its label, and its terms
 
 
 def term_panels(terms: dict[str, Column]) -> list[Panel]:
-    """Separate the rewards from the penalties, which are often far smaller. The largest lead."""
+    """Give rewards and penalties separate panels, since penalties are often far smaller.
+
+    Within a panel, the largest terms come first.
+    """
     names = sorted(terms, key=lambda name: -abs(_latest(terms[name])))
     groups = {
         "reward terms": {name: terms[name] for name in names if np.nanmean(terms[name]) >= 0},
@@ -46,14 +49,14 @@ def draw_terms(axes: Axes, xs: Column, panel: Panel) -> None:
             # Without the space, Matplotlib hides a label that starts with an underscore.
             label=f" {shortened(name, 20)}  {_latest(ys):.4g}",
         )
-    axes.update_datalim([(xs[0], 0)])  # a term's size is judged from zero
+    axes.update_datalim([(xs[0], 0)])  # include zero on the y axis, so that sizes compare
     axes.set(ylabel=label)
     axes.grid(True)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, labelspacing=0.35)
 
 
 def _few(terms: dict[str, Column]) -> dict[str, Column]:
-    """Add up the smallest terms, if there are more than lines that can be told apart."""
+    """Merge the smallest terms into one line, if a panel would have over `_MOST_LINES` lines."""
     if len(terms) <= _MOST_LINES:
         return terms
     items = list(terms.items())

@@ -12,7 +12,7 @@ from .steering import Steering
 from .text import printable
 
 _FASTEST_RATE = 60  # frames a second
-_SMALLEST_SIDE = 400  # of the window's longer side, in pixels
+_SMALLEST_SIDE = 400  # the least length of the window's longer side, in pixels
 _KEY_REPEAT = 300, 150  # milliseconds before a held key first repeats, and between repeats
 _NO_DISPLAY = "there is no display to open a window on; write a GIF instead, with --out FILE.gif"
 

@@ -1,8 +1,8 @@
 """Check a run's compiled code against its Python, and move the run to Python if they disagree.
 
-The checks come at fixed generations, and depend only on the seed and the champion. The move is part
-of the generation that follows it: until that is complete, the checkpoint holds the compiled run,
-whose resume would make the same check and the same move.
+The checks come at fixed generations, and depend only on the seed and the champion. A move to Python
+is saved only once the next generation is complete. Until then the checkpoint holds the compiled
+run, and a resume would repeat the same check and the same move.
 """
 
 import time
@@ -34,7 +34,9 @@ from .setup import blank_evolution, started_from
 from .store.earlier_run import EarlierRun
 
 _EARLY_CHECKS, _CHECK_PERIOD = (4, 16, 64), 256  # in generations
-_TRIAL_WEIGHTS = 0, 0.3  # the scales of the trial networks; the first is random play
+# Weight scales of the networks checked before there is a champion; 0 gives random play.
+_TRIAL_WEIGHTS = 0, 0.3
+# If the user gave one of these, the run keeps its strategy when it moves to Python.
 _SEARCH_SETTINGS = {
     "population",
     "finalists",
@@ -44,7 +46,10 @@ _SEARCH_SETTINGS = {
     "polish_after",
 }
 _DONE = "threshold", "patience"  # the reasons to stop that rest on the champion's score
+# The speed measurement plays this many compiled episodes of at most this many steps, and this many
+# steps in Python.
 _TIMED_EPISODES, _TIMED_LENGTH, _TIMED_PYTHON_STEPS = 8, 200, 24
+# The timed population grows until it takes this many CPU-seconds, or has this many genes.
 _TIMED_SECONDS, _MOST_TIMED_GENES = 0.001, 2**20
 
 
@@ -53,10 +58,11 @@ class CompiledCheck:
 
     def __init__(self, observer: Observer) -> None:
         self._observer, self._opened = observer, ExitStack()
-        self._latest: tuple[int, str | None] | None = None  # a generation, and what was found
+        # The generation of the latest check, and any disagreement that it found.
+        self._latest: tuple[int, str | None] | None = None
 
     def reason_to_stop(self, evolution: Evolution, history: list[Record]) -> str | None:
-        """Return why to stop, unless that rests on a score that Python would not give."""
+        """Return the reason to stop, ignoring any based on scores if the compiled code is wrong."""
         reason = evolution.reason_to_stop(history)
         if reason in _DONE and self._disagreement(evolution):
             return evolution.exhausted_budget(history)
@@ -65,7 +71,7 @@ class CompiledCheck:
     def next_evolution(self, evolution: Evolution) -> Evolution:
         """Return what runs the next generation: this evolution, or its successor in Python.
 
-        Raises: UsageError if the two disagree, and the user has asked for the compiled evaluator.
+        Raises: UsageError if compiled code and Python disagree, and `evaluator` is "compiled".
         """
         generation = evolution.judge.generation
         is_due = generation in _EARLY_CHECKS or generation % _CHECK_PERIOD == 0
@@ -75,7 +81,10 @@ class CompiledCheck:
         return self.moved_to_python(evolution, found)
 
     def moved_to_python(self, evolution: Evolution, cause: str) -> Evolution:
-        """Return the evolution's successor. Raises UsageError if compiled code was asked for."""
+        """Return an evolution that goes on in Python.
+
+        Raises: UsageError if the user asked for the compiled evaluator.
+        """
         problem = f"the compiled form of {evolution.task.name} differs from its Python: {cause}"
         if evolution.task.traits.is_compiled_class:
             problem = f"{evolution.task.name} cannot stay compiled: {cause}"
@@ -90,7 +99,7 @@ class CompiledCheck:
         return self._in_python(evolution)
 
     def report(self, evolution: Evolution) -> None:
-        """Warn if the two disagree along the episodes of the final champion."""
+        """Warn if the compiled code and its Python disagree on the final champion's episodes."""
         if evolution.judge.champion and (found := self._disagreement(evolution)):
             self._observer.note(
                 f"warning: the champion may lean on a flaw of the compiled code: {found}. The "
@@ -139,11 +148,11 @@ def measured_speeds(evolution: Evolution) -> tuple[float, float] | None:
     kernel: Any = comparison.evaluator
     make: Callable[[], Any]
     if isinstance(comparison, ClassComparison):
-        kernel = kernel.compiled  # which, unlike its evaluator, never compiles again
+        kernel = kernel.compiled  # unlike the evaluator around it, this never recompiles
         make = partial(kernel.original.made, 0)
     else:
         make = comparison.make_original or kernel.env.make
-    with suppress(Exception):  # the run itself meets any fault in the task, and reports it
+    with suppress(Exception):  # the run will hit any fault in the task too, and report it
         compiled = _compiled_speed(kernel.cut_short(_TIMED_LENGTH), genome, evolution, seeds)
         with apart(), closing(make()) as env:
             policy = Policy(genome, interface, layers=layout.layers)
@@ -187,7 +196,8 @@ def _python_speed(env: Any, policy: Policy, seed: int) -> float:
 def _compared(comparison: Comparison | ClassComparison, evolution: Evolution) -> str | None:
     """Compare along the champion's episodes or, before there is one, those of trial networks."""
     layout, generation = evolution.plan.layout, evolution.judge.generation
-    # Training episodes, so that the test's stay unseen. The run's own layout reuses its kernel.
+    # Use training seeds, so that the test episodes stay unseen. Using the run's own layout avoids
+    # compiling another kernel.
     seeds = episode_seeds(evolution.settings.seed, "training", EPISODES, generation)
     disagreement = _with_body(comparison, evolution)
     if champion := evolution.judge.champion:
@@ -230,16 +240,18 @@ def _request_for_python(settings: Settings, leader: Policy | None) -> Settings:
     """Return what the user asked for, without the budgets that were chosen for compiled code."""
     values = vars(settings.strategy_class.Options(**settings.options)) | vars(settings)
     kept = {*settings.named, *CHANGEABLE}
-    # Only compiled code is known to give descriptors, and so would get an archive by default.
-    # A setting that the user gave may be for the strategy that `auto` chose here.
+    # Keep the strategy that `auto` chose in two cases. With descriptors, `auto` would not choose an
+    # archive again, as only compiled code is known to give them. And a search setting that the user
+    # gave may apply only to this strategy.
     if settings.descriptors or settings.named & {*_SEARCH_SETTINGS, *settings.options}:
         kept |= {"strategy", "descriptors", "tune_every"}
-    if settings.descriptors:  # an archive's learners need compiled code, and its elites stay
+    # Keep the archive's options, but drop PPO's: its learners need compiled code.
+    if settings.descriptors:
         kept = (kept | settings.options.keys()) - {"tune_every", "tuned", *checks_of(PpoSettings)}
     given = {name: values[name] for name in kept if values[name] is not None}
-    if leader:  # a warm start would ignore it
+    if leader:  # skip the linear warm start, which would ignore the leader
         given = {**given, **leader.layout.hidden_nodes, "opening": 0}
-    if settings.body:  # MuJoCo is far too slow to evolve it further
+    if settings.body:  # freeze the body, since MuJoCo is far too slow to evolve it
         given = {n: v for n, v in given.items() if n not in checks_of(BodySettings)}
         given["body"] = "keep"
     return checked_request(given | {"evaluator": "gymnasium"})

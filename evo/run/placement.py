@@ -1,4 +1,7 @@
-"""Choose a run's device. "auto" takes a GPU that the plan fills, once it has passed a trial."""
+"""Choose a run's device.
+
+"auto" takes a GPU if the run has enough parallel work, and a trial there matches the CPU's results.
+"""
 
 import sys
 from collections.abc import Mapping
@@ -58,7 +61,7 @@ def device_for(request: Settings, task: AnyTask, earlier_device: str | None) -> 
 def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
     """Say why the run would gain nothing from this card, without importing a CUDA library."""
     if traits.arrays_on_gpu:
-        return None  # the CPU cannot read them
+        return None  # the task's arrays are on the GPU, where the CPU cannot read them
     if request.batched or request.together:
         return "the fitness function may not take CuPy's arrays"
     if traits.cost is not Cost.ON_DEVICE:
@@ -66,7 +69,7 @@ def _obstacle(request: Settings, traits: Traits, driver: Driver) -> str | None:
     population = GENOMES_PER_MULTIPROCESSOR * driver.multiprocessors
     plan = make_plan(request, traits, Hardware("cuda", population, sys.maxsize, host_memory()))
     phase, settings = plan.phases[-1], plan.settings
-    if plan.widens:  # its first learners play a few episodes at a time
+    if plan.widens:  # judge by the first PPO phase, which plays few episodes at a time
         phase = next(each for each in plan.phases if each.learning)
     if phase.learning:
         jobs = (settings.tuned or phase.population) * (phase.learning.environments or 1)
@@ -106,7 +109,8 @@ def _bred(
 ) -> Array:
     """Return the genes of a small search's first two generations.
 
-    The second is bred from the CPU's state, since rounding alone can turn the axes of CMA-ES.
+    The second is bred from the state of a search on the CPU, because rounding differences alone
+    can rotate CMA-ES's eigenvectors.
     """
     size = max(TRIAL_NETWORKS, strategy.smallest_population)
     arguments = {"activations": settings.activations, "biases": settings.biases, **options}
@@ -114,7 +118,7 @@ def _bred(
         Search(**layout.sizes, population=size, strategy=strategy, device=each, **arguments)
         for each in (Cpu(1), device)
     )
-    axes = len(options.get("bounds") or ()) or 1  # of an archive
+    axes = len(options.get("bounds") or ()) or 1  # the number of descriptors, for MAP-Elites
     fitness, descriptors = np.arange(size), np.random.default_rng(0).random((size, axes))
     reference.ask()
     reference.tell(fitness, descriptors)

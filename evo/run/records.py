@@ -33,7 +33,7 @@ class Figures(NamedTuple):
 
 
 class Record(Figures):
-    """A row of history.csv. As a tuple it has the same numbers for every task.
+    """A row of history.csv. Its tuple fields are the same for every task.
 
     Attributes:
         reward_terms: The champion's validation score by term, if the task names its terms.
@@ -66,8 +66,8 @@ class Score:
 
     Attributes:
         score, deviation, episodes: The mean, the deviation of one episode's return, and the count.
-        cut_at: The steps after which evo ended episodes that found no end of their own, if any.
-        score_is: What the score is, if it is not from episodes that the search never met.
+        cut_at: The step count at which evo truncated episodes that did not end, if it did.
+        score_is: A description of the score, set if its episodes are not held out from training.
     """
 
     score: float
@@ -114,7 +114,7 @@ class MatchScore(Score):
 
     @property
     def elo(self) -> float:
-        """The Elo lead over the opponents. One further draw is counted, to keep it finite."""
+        """The Elo lead over the opponents. One extra draw is counted, to keep it finite."""
         return 400 * math.log10(
             (2 * self.wins + self.draws + 1) / (2 * self.losses + self.draws + 1)
         )

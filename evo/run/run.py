@@ -30,7 +30,7 @@ from .store.directory import RunDirectory
 from .timing import Timetable
 
 _CHECKPOINT_SECONDS = 5
-_CHECKPOINT_SHARE = 0.01  # of a run's time, at most
+_CHECKPOINT_SHARE = 0.01  # the largest share of a run's time to spend on checkpoints
 _UNTRAINED = (
     "warning: no generation fitted in the time limit, so the champion is untrained; resume with a "
     "higher time_limit"
@@ -135,7 +135,9 @@ class Run:
 
     def save_checkpoint(self) -> None:
         history = self.history[: self._last_whole.judge.generation]
-        if not self._last_whole.archive:  # an earlier one's rows would now load other networks
+        # Remove any old archive.csv. Its rows index the checkpoint's survivors, which have changed
+        # since it was written.
+        if not self._last_whole.archive:
             self.directory.remove_archive()
         save_checkpoint(self.directory.checkpoint, self._last_whole, history)
 
@@ -168,7 +170,10 @@ class Run:
         return None
 
     def _evolve(self, callback: Callback | None, obstacle: str | None) -> str:
-        """Run generations, and return why they stopped. An `obstacle` moves the run to Python."""
+        """Run generations, and return why they stopped.
+
+        An `obstacle` is a reason why the task cannot stay compiled. It moves the run to Python.
+        """
         stopping = self.plan.stopping
         if reason := self._reason_to_stop():
             self.observer.note(
@@ -189,7 +194,7 @@ class Run:
             elif is_first:
                 self._announce_speed()
             is_first = False
-            # A budget of steps never cuts the first generation, so that there is a champion.
+            # The step limit never interrupts the first generation, so that there is a champion.
             steps = stopping.steps if self.history and stopping.steps else math.inf
             self._set_limits(self._timetable.search_deadline(self.history), steps)
             try:
@@ -201,7 +206,9 @@ class Run:
                 return "time_limit" if isinstance(cut, OutOfTime) else "steps"
             record = record._replace(seconds=round(time.perf_counter() - self._began, 6))
             self.history.append(record := Record.of(record, self.evolution.judge.reward_terms()))
-            if has_moved:  # a resume would take the other plan's config for the user's edits
+            # Delete config.toml until the new checkpoint is saved. If the run died with the two
+            # describing different plans, a resume would treat the differences as the user's edits.
+            if has_moved:
                 self.directory.config.unlink(missing_ok=True)
             self._last_whole = self.evolution.snapshot()
             self.directory.append_history(self.history)
@@ -239,7 +246,7 @@ class Run:
         return None
 
     def _save_what_there_is(self) -> None:
-        require_held(self.directory.path)  # or else there is nothing to resume
+        require_held(self.directory.path)  # raises if the folder is gone, with nothing to resume
         try:
             self.save()
             saved = f"stopped after {self._last_whole.judge.generation:,} generations, all saved"
@@ -285,13 +292,13 @@ class Run:
         if judge.champion and leaves_front:
             front = front_of_survivors(evolution)
             self.directory.write_front(front)
-            chosen = front[-1].policy  # as good as any, and no larger
+            chosen = front[-1].policy  # the smallest network with the best validation score
         test_deadline, last_deadline = self._timetable.report_deadlines()
         self._set_limits(test_deadline, math.inf)
         test = judge.test(judge.network_of(chosen))
         details = test.remarks() | judge.details(judge.network_of(chosen))
         details |= archive_figures(evolution)
-        # It is saved now too, in case the baselines hang.
+        # Save the champion before playing the baselines too, in case they hang.
         save_champion(described(chosen, evolution, test), evolution, self.directory)
         if meaning := details.get("score_is"):
             self.observer.announce(f"the champion scores {test.score:.5g}: {meaning}")

@@ -51,7 +51,8 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
         chosen = with_strategy(request, task.traits)
         on_failure.pop_all()
     if chosen.descriptors != request.descriptors:
-        task.close()  # an evaluator gathers descriptors only if it is opened to
+        # Reopen the task: an evaluator is told at opening whether to gather descriptors.
+        task.close()
         task = _opened(chosen, observer, recorded, seen, is_new=True)
     request = chosen
     with closing(task):
@@ -71,7 +72,8 @@ def new_run(given: Mapping[str, Any], out: Path | None, observer: Observer) -> I
                 run.write_records()
                 yield run
             except EvoError:
-                if not run.history:  # nothing to keep, so the mended task can have the folder
+                # Nothing was evolved, so free the folder for another attempt.
+                if not run.history:
                     directory.discard()
                 raise
 
@@ -98,7 +100,7 @@ def resumed_run(path: Path, changes: Mapping[str, Any], observer: Observer) -> I
                 f"generations cannot be {settings.generations}, as {len(history)} are done; give "
                 "the total wanted"
             )
-        # A task that began in Gymnasium goes on there, whatever can be compiled by now.
+        # A run that began in Python resumes in Python, even if its task could now be compiled.
         was_compiled = checkpoint.header["evaluator"] == "compiled"
         recorded, seen = checkpoint.header["task"], checkpoint.observations()
         with closing(_opened(settings, observer, recorded, seen, was_compiled)) as task:

@@ -11,14 +11,16 @@ from .loop.judge import AnyTask
 from .records import Record
 
 _FEWEST_BASELINE_EPISODES = 2  # one at random and one with a constant action
-_SLACK_SECONDS, _SLACK_SHARE = 2, 0.05  # by which the report may pass the limit
-_REPORT_SECONDS = 5  # only a report that has less may use that slack
-_TEST_SHARE = 0.85  # of the time that the test and the baselines could both use
+# The report (the test and the baselines) may overrun the time limit by this many seconds, or by
+# this share of the limit if that is more.
+_SLACK_SECONDS, _SLACK_SHARE = 2, 0.05
+_REPORT_SECONDS = 5  # the report overruns only as far as it needs to get this many seconds
+_TEST_SHARE = 0.85  # the test's share of the time that is left beyond the baselines' minimum
 
 
 @dataclass(frozen=True)
 class Timetable:
-    """Deadlines by `time.perf_counter`, which follow the pace of the task's episodes."""
+    """A run's deadlines, as `time.perf_counter` values, given how long its episodes take."""
 
     plan: Plan
     task: AnyTask
@@ -27,7 +29,8 @@ class Timetable:
     def search_deadline(self, history: list[Record]) -> float:
         """Return when the search must end.
 
-        A first generation is cut only if it cannot fit in the limit, and the report alone could.
+        The first generation has a deadline only if the report would fit in the time limit by
+        itself, but not together with that generation.
         """
         kept = max(
             self.plan.stopping.test_seconds + self._shortest_baselines(), self._shortest_report()
@@ -37,12 +40,15 @@ class Timetable:
         return self.began + self._limit - kept
 
     def has_room(self, history: list[Record]) -> bool:
-        """Return whether another generation should begin, since a kernel cannot be stopped."""
+        """Return whether there is time for another generation.
+
+        If a generation cannot be interrupted, as in a kernel, it must be expected to end in time.
+        """
         can_be_cut = isinstance(self.task, Task) and self.task.evaluator.episode_seconds
-        # The first generation's time holds the start of the run.
+        # The first generation's time includes start-up, so it is no estimate for the next.
         last = history[-1].seconds - history[-2].seconds if len(history) > 1 else 0
         overrun = 0 if can_be_cut else max(last - self._slack / 2, 0)
-        # A resume knows only the recorded time, and has to come to the same answer.
+        # Use the recorded time and not the clock, so that a resumed run decides the same way.
         return self.began + history[-1].seconds + overrun < self.search_deadline(history)
 
     def report_deadlines(self) -> tuple[float, float]:

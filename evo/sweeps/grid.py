@@ -23,7 +23,7 @@ _LONGEST_NAME = 120
 class Point:
     """One combination of the values in a sweep's grid."""
 
-    values: dict[str, Any]  # by KEY, or TABLE.KEY
+    values: dict[str, Any]  # keyed by a setting's name, or a dotted one such as env_kwargs.g
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -42,7 +42,7 @@ class Point:
         }
 
     def folder(self, seed: int) -> str:
-        """Name this point's run, safely for a path, and whatever the order of the grid's keys."""
+        """Return a path-safe folder name for this point's run, independent of the key order."""
         name = "".join(
             f"{quote(key, safe='')}={quote(_text(value), safe='', errors='surrogateescape')},"
             for key, value in sorted(self.shown.items())

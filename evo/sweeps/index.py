@@ -32,7 +32,7 @@ class Entry:
 
     point: Point
     given: dict[str, Any]
-    asked: dict[str, Any]  # the same, as the index stores it
+    asked: dict[str, Any]  # the `given` settings in the form that the index stores
     sweep: AnchoredPath
 
     @property

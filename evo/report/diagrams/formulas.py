@@ -21,14 +21,14 @@ from .live_graph import LiveGraph
 from .ports import Port, entry_codes, input_ports, input_scaling, output_ports, placed, root_names
 
 _DIGITS, _WIDTH = 6, 100
-# In standard deviations. A mean further from zero is subtracted first, and not folded into the
-# biases, where it would cancel against the input and take the significant digits with it.
+# The largest input mean, in standard deviations, that is folded into the biases. A larger mean is
+# subtracted from the input first, because folding it would cause catastrophic cancellation.
 _FARTHEST_FOLDED = 30
 _UNIT = re.compile(r"(?<=\S) \(.*\)\Z")
 _SEPARATORS = re.compile(r"[ _.,\[\]]")
 _BARE_SUM = re.compile(r"\S+ = [-+.e\d]+ \* (?!tanh\()")
 _FROM_MATH = "copysign", "exp", "inf", "log1p", "sin", "tanh"
-_FUNCTIONS = {  # each may use those after it
+_FUNCTIONS = {  # helpers that formulas may call; each may call those listed after it
     **{
         name: f"(x): return {activation.python.replace('math.', '')}"
         for name, activation in ACTIVATIONS.items()
@@ -40,12 +40,16 @@ _FUNCTIONS = {  # each may use those after it
 }
 _BUILTINS = "abs", "float", "max", "min", "range", "round", "__debug__"
 
-# A flag of an action mask: its place in the raw observation or -1, and the value that forbids.
+# One flag of an action mask: its index in the raw observation (-1 if it is not there), and the
+# value that forbids the action.
 Flag = tuple[int, int]
 
 
 def formulas(policy: Policy, graph: LiveGraph, mask: Sequence[Flag] = ()) -> list[str]:
-    """Return lines of Python that compute the action. `mask` is one that the observation holds."""
+    """Return lines of Python that compute the action.
+
+    `mask` locates the action mask, if that is part of the observation.
+    """
     writer = _Writer(policy, graph, mask)
     sections = [writer.inputs(), writer.hidden(), writer.outputs()]
     sections = [list(_remarks(policy)), writer.preamble(), *sections]
@@ -53,7 +57,7 @@ def formulas(policy: Policy, graph: LiveGraph, mask: Sequence[Flag] = ()) -> lis
 
 
 def _remarks(policy: Policy) -> Iterator[str]:
-    """Yield comments on what the caller provides, and on what evo does besides."""
+    """Yield comments on the inputs to provide, and on what evo does that the formulas omit."""
     if isinstance(policy, Model):
         from ...tables.inputs import LIMIT  # it needs the tables extra
 
@@ -177,7 +181,8 @@ class _Writer:
             return f"argmax({_listed('{}', scores)})"
         value = _squashed(sums[0], *port.bounds)
         value = f"round({value})" if port.is_whole else value
-        for held in (1, 0) if is_bit else ():  # the flags say whether it may be 0, and may be 1
+        # A masked binary action has two flags: whether it may be 0, and whether it may be 1.
+        for held in (1, 0) if is_bit else ():
             if forbidden := next(self._forbidden, None):
                 value = f"{held} if {forbidden} else {value}"
         return value
@@ -204,7 +209,7 @@ class _Writer:
 
 
 def _number(value: float, unit: float = math.inf) -> str:
-    """Write a float, with more digits if it is large beside the `unit` in which it matters.
+    """Format a float, with an extra digit for each power of ten by which it exceeds `unit`.
 
     It is never written as an integer, which would overflow when multiplied by a uint8.
     """
@@ -213,7 +218,7 @@ def _number(value: float, unit: float = math.inf) -> str:
 
 
 def _joined(terms: list[str]) -> str:
-    """Add up some terms. A NUL marks each space at which the line may be broken."""
+    """Join terms into a sum. A NUL marks each space at which the line may be broken."""
     return terms[0] + "".join(f"\0- {t[1:]}" if t[0] == "-" else f"\0+ {t}" for t in terms[1:])
 
 

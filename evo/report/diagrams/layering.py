@@ -11,8 +11,11 @@ import numpy as np
 
 from .live_graph import LiveGraph
 
-Stop = tuple[int, int]  # (node, layer): the node itself in its own layer, and a waypoint after it
+# A stop is (node, layer). In the node's own layer it is the node itself, and in a later layer it is
+# the waypoint of that node's links.
+Stop = tuple[int, int]
 _SWEEPS = 24
+# The height, in rows, of a hidden node, an input or output (at least), and a waypoint.
 _HIDDEN_ROOM, _NAME_ROOM, _WAYPOINT_ROOM = 1.0, 0.7, 0.4
 
 
@@ -21,8 +24,9 @@ class Layering:
 
     def __init__(self, graph: LiveGraph) -> None:
         links = graph.links
-        self.stops = list(enumerate(graph.depths))  # of each node
-        self.segments: dict[tuple[Stop, Stop], list[float]] = defaultdict(list)  # weights carried
+        self.stops = list(enumerate(graph.depths))  # each node's own stop
+        # The weights of the links that run along each segment.
+        self.segments: dict[tuple[Stop, Stop], list[float]] = defaultdict(list)
         for source, target, weight in links:
             layers = range(self.stops[source][1], self.stops[target][1])
             route = [*((source, layer) for layer in layers), self.stops[target]]
@@ -91,7 +95,8 @@ class Layering:
         packed: dict[Stop, float] = {}
         tallest = max(len(nodes.intersection(layer)) for layer in self.layers)
         for layer in self.layers:
-            # Inputs and outputs spread out beside a tall layer, so that their links part early.
+            # Spread the inputs and outputs out if some layer is tall, so that their links are
+            # easier to tell apart.
             spread = max(_NAME_ROOM, min(0.6 * tallest / max(len(layer), 1), 3))
             room = spread if layer in (self.layers[0], self.layers[-1]) else _HIDDEN_ROOM
             rooms = np.array([room if stop in nodes else _WAYPOINT_ROOM for stop in layer])
@@ -108,7 +113,7 @@ class Layering:
 
 
 def _isotonic(values: list[float]) -> list[float]:
-    """Return the nearest sequence that never falls, by pooling adjacent violators."""
+    """Return the nearest non-decreasing sequence, by pooling adjacent violators."""
     pools: list[list[float]] = []
     for value in values:
         pools.append([value])

@@ -16,7 +16,7 @@ class LiveGraph:
     """A network without the parts that cannot change an action.
 
     Nodes are numbered in the order inputs, hidden, outputs. The names of inputs and outputs are
-    keyed by their places in the whole network.
+    keyed by their indices in the whole network.
     """
 
     inputs: dict[int, str]
@@ -24,7 +24,7 @@ class LiveGraph:
     outputs: dict[int, str]
     weights: NDArray[np.float32]  # [inputs + hidden, hidden + outputs]
     biases: NDArray[np.float32]  # [hidden + outputs]
-    unused: list[str]  # inputs
+    unused: list[str]  # the names of the inputs that cannot change an action
 
     @classmethod
     def of(cls, policy: Policy) -> "LiveGraph":
@@ -79,7 +79,7 @@ class LiveGraph:
 
 
 def _live_nodes(policy: Policy) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Find the sources and targets that reach an action, at once or through the memory."""
+    """Find the sources and targets that reach an action, directly or through the memory."""
     linked, layout, memory = policy.weights != 0, policy.layout, policy.interface.memory
     targets = np.zeros(layout.hidden + layout.outputs, np.bool_)
     first_unit = len(targets) - memory

@@ -15,7 +15,7 @@ from ..text import shortened
 from .live_graph import LiveGraph
 
 _MOST_PIXELS = 600  # along a side; beyond that, a link would fall between the pixels
-_MOST_NAMES = 56  # along a side
+_MOST_NAMES = 56  # the most node labels along one axis
 _MOST_RANKED = 30
 _MEASURE = """share of the outputs' variance that goes with this input
 (total-effect Sobol index; shares overlap where inputs interact).

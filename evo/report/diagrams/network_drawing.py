@@ -20,11 +20,11 @@ from .matrix_drawing import large_network_picture
 from .sensitivity import sensitivities
 
 _MOST_NODES, _MOST_LINKS, _MOST_LAYERS = 160, 420, 20
-# The axes count in inches.
+# Lengths are in inches, which are also the axes' data units.
 _ROW, _RADIUS = 0.31, 0.125
 _HEADER, _KEY_ROW, _MARGIN = 0.6, 0.32, 0.15
 _THINNEST, _THICKEST = 0.4, 3.0  # points
-_FEW_LINKS = 40  # with more, the weak ones fade so that the strong ones can be followed
+_FEW_LINKS = 40  # with more links, the weak ones fade so that the strong ones can be followed
 
 
 def network_picture(policy: Policy) -> Picture:
@@ -78,7 +78,7 @@ def _layered_picture(graph: LiveGraph, layering: Layering, title: str) -> Pictur
             color="#666666",
         )
         _draw_key(axes, layering, strong, graph.activations)
-        picture.set_figheight(np.ptp(axes.get_ylim()))  # the key may have grown it
+        picture.set_figheight(np.ptp(axes.get_ylim()))  # the legend may have added rows
     return picture
 
 
@@ -114,7 +114,7 @@ def _draw_port(axes: Axes, place: tuple[float, float], name: str, side: int) -> 
 
 
 def _draw_hidden(axes: Axes, place: tuple[float, float], name: str, activation: str) -> None:
-    """Draw a circle with the node's name in it, or else the graph of an `activation`."""
+    """Draw a node as a circle, with a plot of its `activation` inside, or else its name."""
     x, y = place
     axes.add_patch(Circle(place, _RADIUS, fc="white", ec=INK, lw=0.9, zorder=2))
     if not activation:

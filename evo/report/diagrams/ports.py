@@ -13,7 +13,7 @@ from ...network.spaces import Choices, Group, Numbers, OpenCodes, Picture, Space
 
 
 class Port(NamedTuple):
-    """One value going in or out: a number, which is one node, or a choice, with a node for each."""
+    """One input or output value: a number, with one node, or a choice, with a node per option."""
 
     name: str
     code: str = ""  # a Python expression that reads it from an observation or a table's row
@@ -56,7 +56,10 @@ def placed(ports: Sequence[Port]) -> Iterator[tuple[Port, range]]:
 
 
 def root_names(policy: Policy) -> tuple[str, str]:
-    """Return the words for all that goes in and comes out. A fitness function has no actions."""
+    """Return the variable names for the whole input and output.
+
+    They are "input" and "output" for unbounded numbers, as a fitness function has.
+    """
     spaces = policy.interface.observations, policy.interface.actions
     is_plain = all(isinstance(s, Numbers) and np.isinf([s.low, s.high]).all() for s in spaces)
     return ("input", "output") if is_plain else ("observation", "action")
@@ -96,7 +99,8 @@ def _ports(space: Space, name: str, code: str, is_root: bool = True) -> Iterator
             own = keyed if isinstance(key, str) else f"{name}[{key}]"
             yield from _ports(part, own, f"{code}[{key!r}]", False)
         return
-    given = iter(() if isinstance(space, Picture) else space.names)  # those name single pixels
+    # An image's names refer to single pixels, so they do not apply to the pooled inputs.
+    given = iter(() if isinstance(space, Picture) else space.names)
     for number, place in enumerate(np.ndindex(space.shape)):
         count, low, high = space.heads[number]
         own = next(given, _indexed(name, place) if len(space.heads) > 1 else name)

@@ -17,7 +17,7 @@ from .live_graph import LiveGraph
 from .ports import Port, input_ports, input_scaling, output_ports, placed
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 64, 2048
-_WORK = 2**24  # values of nodes to compute in all, which bounds the time for a large network
+_WORK = 2**24  # the total node evaluations to aim for, which bounds the time for a large network
 
 
 def sensitivities(policy: Policy, graph: LiveGraph) -> list[tuple[str, float]]:

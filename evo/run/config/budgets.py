@@ -6,13 +6,18 @@ from ...tasks.traits import Cost, Kind, Traits
 from ..records import Score
 from .settings import Settings
 
-# Where budgets grow with the steps spent, one validation takes this share of those steps. It has at
-# most so many steps, or 32 episodes if they are longer. Cheap steps allow more.
+# In a run whose episode counts grow, one validation takes this share of the steps spent so far. It
+# is capped at this many steps, or at 32 episodes if that is more.
 _VALIDATION_SHARE, _VALIDATION_STEPS = 0.02, 2**13
+# Where steps are cheap, that cap rises to this share of the steps spent, up to this many episodes.
 _CHEAP_VALIDATION_SHARE, _CHEAP_VALIDATION_EPISODES = 0.01, 1024
+# The test of such a run: its budget of steps, its fewest and most episodes, and the most episodes
+# that it plays merely because they are short.
 _TEST_STEPS, _TEST_EPISODES, _CHEAP_TEST_EPISODES = 100_000, (100, 20_000), 2000
-_TEST_PRECISION = 0.02  # a standard error, over the score, that needs no further episodes
-ARCHIVE_SHARE = 0.05  # of a run's steps, and so of its time, with which its elites are measured
+_TEST_PRECISION = 0.02  # the relative standard error at which a test has enough episodes
+ARCHIVE_SHARE = 0.05  # the share of a run's steps, and so of its time, for measuring its elites
+# Where steps are cheap, measuring the elites gets at least this many steps. No elite needs more
+# than this many episodes.
 _CHEAP_ARCHIVE_STEPS, _MOST_ARCHIVE_EPISODES = 2**22, 100
 
 
@@ -28,7 +33,8 @@ class Budget(NamedTuple):
     finalist_share: float = 1 / 8  # of the population
 
 
-ONE_WORLD = Budget(150, validation_episodes=4, test_episodes=10, patience=50)  # it may be on screen
+# For `together`, where a generation plays in one world. It is small, as it may be drawn on screen.
+ONE_WORLD = Budget(150, validation_episodes=4, test_episodes=10, patience=50)
 # A robot's archive has this population for each of its learners.
 REPERTOIRE = Budget(64, episodes=4, validation_episodes=64, test_episodes=100, patience=60)
 
@@ -38,7 +44,8 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     is_compiled = traits.cost is Cost.ON_DEVICE
     if traits.kind is Kind.FUNCTION:
         steady = Budget(population=None if is_compiled else 256)
-        # A call for one network is a small part of a generation, unless the function is batched.
+        # One call of an unbatched function costs little next to a generation, so its test can
+        # afford more calls.
         tests = 100 if is_compiled else 1000
         noisy = steady._replace(finalist_episodes=8, validation_episodes=32, test_episodes=tests)
         return steady if traits.deterministic else noisy
@@ -46,9 +53,10 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     def episodes_in(steps: int, fewest: int, most: int) -> int:
         return min(max(steps // (traits.length or 1), fewest), most)
 
-    # Short episodes are cheap, and it takes many to meet a rare failure.
+    # Short episodes are cheap, and it takes many episodes to observe a rare failure.
     noisy = Budget(test_episodes=episodes_in(20_000, 100, 1000))
-    if is_compiled and traits.has_rivals:  # a game's result says little, so short ones are many
+    # One game's result is noisy, so play many if they are short.
+    if is_compiled and traits.has_rivals:
         assert traits.max_steps is not None
         games = min(max(2**17 // traits.max_steps, 128), 2048)
         usual = Budget(episodes=32) if has_learners else Budget(256, 8, finalist_episodes=32)
@@ -57,10 +65,13 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
     if is_compiled and traits.deterministic:
         return Budget(patience=60 if has_learners else 250)
     if is_compiled and has_learners:
-        validation = 256 if traits.hints.horizon else 64  # with a horizon, late gains are small
+        # A task that hints a horizon makes small gains late in a run, which take more episodes to
+        # detect.
+        validation = 256 if traits.hints.horizon else 64
         return noisy._replace(episodes=32, validation_episodes=validation, patience=60)
     noisy = noisy._replace(finalist_share=1 / 16)
-    if traits.step_operations and not traits.deterministic:  # a robot's step is 100 small ones
+    # A robot's step costs about as much as 100 steps of a small task, so play fewer.
+    if traits.step_operations and not traits.deterministic:
         return noisy._replace(
             population=256, episodes=2, finalist_episodes=8, validation_episodes=128
         )
@@ -68,7 +79,8 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
         return noisy._replace(
             episodes=4, finalist_episodes=32, validation_episodes=512, patience=250
         )
-    # A step in Python costs a thousand compiled ones, so these budgets are in steps.
+    # A step in Python costs a thousand compiled ones, so derive the episode counts from step
+    # budgets.
     return Budget(
         population=512 if traits.cost is Cost.NATIVE_BATCHES else 128,  # batches must be wide
         episodes=episodes_in(1000, 1, 10),
@@ -82,7 +94,7 @@ def default_budget(traits: Traits, has_learners: bool = False) -> Budget:
 def archive_episodes(
     settings: Settings, traits: Traits, elites: int, spent: int, is_noisy: bool
 ) -> int:
-    """Return the episodes that measure each elite, once so many steps or calls are `spent`."""
+    """Return how many episodes measure each elite, in a run that has `spent` steps or calls."""
     if traits.deterministic and not is_noisy:
         return 1
     is_cheap = traits.cost is Cost.ON_DEVICE and traits.length and not traits.step_operations

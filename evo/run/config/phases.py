@@ -2,12 +2,12 @@
 
 A named strategy runs alone, unless the user's settings add a phase. The default search has these:
 
-    a small compiled task    ga, with fine-tuning by PPO and, if no threshold ends it, polishing
+    a small compiled task    ga, with fine-tuning by PPO; without a threshold, also polishing by es
     an environment in Python PPO, and then ga once that has stalled
-    a compiled class         the same, with a faster PPO in between; its ga also cuts links
+    a compiled class         the same, with a faster PPO in between; ga also prunes links
     a compiled robot         CMA-ES on a linear policy, if that is small, and then PPO
 
-A setting of 0 turns its part off, and the plan then has None for it.
+Setting one of `PHASE_SETTINGS` to 0 turns off the phase or refinement that it controls.
 """
 
 import math
@@ -25,16 +25,18 @@ from .settings import Settings
 LEARNERS = "ppo", "gradient"  # the strategies whose networks learn on an environment
 PHASE_SETTINGS = "opening", "frugal_steps", "evolve_after", "polish_after", "tune_every"
 
-# The defaults of those settings. All but the steps are in generations.
+# The defaults of `PHASE_SETTINGS`. They count generations, except `_FRUGAL_STEPS`, which counts the
+# environment steps for which PPO keeps its sample-efficient settings on a compiled class.
 _OPENING_ON_A_CPU, _OPENING_ON_A_GPU = 200, 25  # a GPU's generation has many more samples
 _FRUGAL_STEPS = 2**19
-_EVOLVE_AFTER = 30  # a stall may be a trap that gradients cannot leave
+_EVOLVE_AFTER = 30  # PPO may have stalled in a local optimum that evolution can leave
 _POLISH_AFTER = 10
 _TUNE_EVERY, _TUNE_EVERY_AFTER_PPO = 100, 8
 
-_MOST_LINEAR_GENES = 256  # of a linear policy with which CMA-ES opens a run
+_MOST_LINEAR_GENES = 256  # the most weights and biases of a linear policy for the CMA-ES warm start
 _LONG_EPISODE = 500  # steps
-_STEPS_PER_STALLED_GENERATION = 2**14  # which a run must have spent before ga takes over
+# ga cannot take over from PPO until the run has spent `evolve_after` times this many steps.
+_STEPS_PER_STALLED_GENERATION = 2**14
 _GA_AFTER_PPO = {"min_step": 0.015}  # a network that PPO has trained has small weights
 
 
@@ -44,7 +46,7 @@ def with_phase_defaults(settings: Settings, traits: Traits, footprint: Footprint
     is_compiled = traits.cost is Cost.ON_DEVICE
     if settings.is_auto and traits.kind is Kind.ENVIRONMENT and not traits.has_rivals:
         if settings.strategy == "ga":
-            # No threshold says when such a run is done, and its many cheap episodes differ.
+            # Polish only if no threshold ends the run and the episodes are stochastic.
             is_open_ended = traits.threshold is None and not traits.deterministic
             defaults |= {"tune_every": _TUNE_EVERY, "polish_after": _POLISH_AFTER * is_open_ended}
         elif settings.strategy == "ppo" and (traits.is_compiled_class or not is_compiled):
@@ -72,14 +74,14 @@ def phases_of(settings: Settings, traits: Traits, footprint: Footprint) -> list[
 
 
 def plateau(generations: int, fewest_steps: int = 0) -> Plateau:
-    """Return the usual plateau: so many generations in which the champion gains next to nothing."""
+    """Return the default stall rule: almost no gain in validation over `generations`."""
     return Plateau(
         generations, standard_errors=1 / 4, progress_share=1e-3, fewest_steps=fewest_steps
     )
 
 
 def steps_to_fit(settings: Settings, layout: Layout, phase: Phase) -> int:
-    """Return twice the steps in which a phase's learners are cut down to the user's `links`."""
+    """Return twice the steps that a phase's learners need to be pruned to the user's `links`."""
     if not (phase.learning and isinstance(settings.links, int)):
         return 0
     learners = settings.tuned or phase.population
@@ -89,7 +91,7 @@ def steps_to_fit(settings: Settings, layout: Layout, phase: Phase) -> int:
 def is_goal_conditioned(settings: Settings, traits: Traits) -> bool:
     """Return whether an archive has learners that observe a target behaviour.
 
-    Their children keep that target in their biases.
+    A network that such a learner adds to the archive has its target folded into its biases.
     """
     is_compiled_robot = traits.descriptor_names and traits.step_operations
     return bool(is_compiled_robot and settings.biases and settings.tune_every != 0)
@@ -125,7 +127,10 @@ def _main_phase(settings: Settings, traits: Traits, footprint: Footprint) -> Pha
 
 
 def _suits_a_linear_policy(traits: Traits, layout: Layout) -> bool:
-    """Return whether to open with CMA-ES, which finds gaits that pay too late for a gradient."""
+    """Return whether to begin with CMA-ES on a linear policy.
+
+    It finds gaits whose reward comes too late for a policy gradient to find them.
+    """
     has_room = min(layout.layers, default=layout.outputs) >= layout.outputs
     is_small = (1 + layout.inputs) * layout.outputs <= _MOST_LINEAR_GENES
     return has_long_episodes(traits) and not traits.hints.horizon and is_small and has_room
@@ -134,11 +139,12 @@ def _suits_a_linear_policy(traits: Traits, layout: Layout) -> bool:
 def _linear_warm_start(settings: Settings, footprint: Footprint) -> Phase:
     """Return a phase of CMA-ES on the links from inputs to outputs.
 
-    It leaves out most of the alive bonus and the termination penalty, which reward standing still.
+    Its fitness omits most of the alive bonus and termination penalty, which reward standing still.
     """
     layout, samples = footprint.layout, min(footprint.hardware.default_population // 32, 512)
-    is_for_learners = settings.strategy in LEARNERS  # whose few networks each play many episodes
-    first_step = 0.04 if layout.layers else 0.1  # a chain through layers magnifies it
+    # Learners have a tiny population and many episodes each, and neither suits CMA-ES.
+    is_for_learners = settings.strategy in LEARNERS
+    first_step = 0.04 if layout.layers else 0.1  # a mutation is magnified through the layers
     return Phase(
         STRATEGIES["cma"],
         population=samples if is_for_learners else min(max(8, settings.population // 4), 64),
@@ -153,7 +159,10 @@ def _linear_warm_start(settings: Settings, footprint: Footprint) -> Phase:
 def _frugal_then_faster(
     frugal: Phase, settings: Settings, traits: Traits, footprint: Footprint
 ) -> list[Phase]:
-    """Return the phases of learners that start as in Python, and then use the compiled speed."""
+    """Return the phases for a compiled task: sample-efficient PPO, faster PPO, and perhaps ga.
+
+    `frugal` is the sample-efficient phase, with the settings that a Python environment would get.
+    """
     learning = hyperparameters_for(settings, traits, is_faster=True)
     # Every generation's network is validated, so these episodes only rank the learners.
     episodes = 1 if traits.deterministic else min(max(2**11 // (traits.length or 1), 1), 32)
@@ -163,11 +172,12 @@ def _frugal_then_faster(
         return [replace(frugal, until=Plateau(0, 0, 0, steps, most_steps=steps)), faster]
 
     stall = _stall_of_learners(settings, footprint.layout, frugal)
-    span = 2 / 3 if learning.kept_share == 1 else 1 / 2  # a dense learner's gains come far apart
+    # An unpruned learner goes longer between gains, so wait longer before calling it stalled.
+    span = 2 / 3 if learning.kept_share == 1 else 1 / 2
     ga = _ga_after_ppo(settings, replace(traits, cost=Cost.PYTHON), footprint)
     if traits.deterministic:
         ga = replace(ga, episodes=settings.episodes or 1, finalists=None)
-    # Whoever gives a budget of links wants the best network within it, and no smaller one.
+    # A user who sets `links` wants the best network within that limit, so do not shrink it further.
     shrinking = None if settings.links else stall._replace(fewest_steps=0)
     return [
         replace(frugal, until=stall._replace(most_steps=steps)),
@@ -177,7 +187,10 @@ def _frugal_then_faster(
 
 
 def _stall_of_learners(settings: Settings, layout: Layout, phase: Phase) -> Plateau:
-    """Return the plateau at which ga takes over. The first, tiny generations cannot reach it."""
+    """Return the plateau at which ga takes over from PPO.
+
+    It also requires a minimum of steps, because PPO's first generations are too short to judge by.
+    """
     steps = settings.evolve_after * _STEPS_PER_STALLED_GENERATION
     return plateau(settings.evolve_after, max(steps, steps_to_fit(settings, layout, phase)))
 

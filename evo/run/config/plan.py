@@ -16,15 +16,17 @@ _SETTINGS = "strategy", "options"
 
 
 class Plateau(NamedTuple):
-    """A stall: the champion's validation score has gained little in so many `generations`."""
+    """A stall rule: the champion's validation score has gained little over `generations`."""
 
     generations: int
-    standard_errors: float  # a gain is little if it is within so many of the validation's own,
-    progress_share: float  # or is at most this share of all the gain so far
-    fewest_steps: int = 0  # of the whole run, before which it is not reached
-    most_generations: int | None = None  # after which it is reached anyway
-    most_steps: int | None = None  # of the whole run, likewise
-    span: float = 0  # a share of the generations so far, for which a longer run must stall
+    # A gain is little if it is within this many standard errors of the validation score.
+    standard_errors: float
+    progress_share: float  # it is also little if at most this share of the total gain so far
+    fewest_steps: int = 0  # no stall counts until the whole run has spent this many steps
+    # The phase ends after this many generations, stalled or not.
+    most_generations: int | None = None
+    most_steps: int | None = None  # or once the whole run has spent this many steps
+    span: float = 0  # a stall must also last this share of the generations so far
 
 
 class Finalists(NamedTuple):
@@ -43,22 +45,25 @@ class RewardShaping(NamedTuple):
 
 @dataclass(frozen=True)
 class Phase:
-    """Generations of one strategy. A later phase starts anew, and the champion carries over."""
+    """A span of generations with one strategy. The champion carries over into the next phase."""
 
     strategy: type[Strategy]
     population: int
-    options: Mapping[str, Any]  # the strategy's
-    until: Plateau | None = None  # the last phase has none, and ends with the run
-    layers: tuple[int, ...] = ()  # narrower than the plan's, where that is enough and so quicker
-    episodes: int | None = None  # for each fitness, in place of the setting
+    options: Mapping[str, Any]  # the strategy's options
+    until: Plateau | None = None  # the stall that ends the phase; None for the last phase
+    layers: tuple[int, ...] = ()  # if given, narrower layers than the plan's, to search faster
+    episodes: int | None = None  # per fitness evaluation, overriding the `episodes` setting
     finalists: Finalists | None = None
     shaping: RewardShaping | None = None
     tune_every: int | None = None  # the generations from one fine-tuning to the next
-    polishing_stall: Plateau | None = None  # at which the champion is polished
-    learning: Hyperparameters | None = None  # if the population is one of learners
-    continues: bool = False  # with the learners of the phase before, and any stall of theirs
-    keeps_nodes: bool = False  # networks have only the champion's hidden nodes, and a few more
-    shrinking_stall: Plateau | None = None  # at which the champion is cut
+    polishing_stall: Plateau | None = None  # the stall at which es fine-tunes the champion
+    learning: Hyperparameters | None = None  # set if PPO trains every network of the population
+    # Whether this phase keeps training the previous phase's learners. If so, the generations
+    # without a gain in that phase count towards this phase's stall.
+    continues: bool = False
+    # Whether networks use only the champion's hidden nodes and a few more.
+    keeps_nodes: bool = False
+    shrinking_stall: Plateau | None = None  # the stall at which the champion is pruned
 
     def stored(self) -> dict[str, Any]:
         """Return what the planner has decided, as JSON. The settings hold the rest."""
@@ -83,11 +88,12 @@ class Stopping:
 
     target: float | None  # a score for validation to clear, with a margin for noise
     plateau: Plateau | None
-    plateau_at_target: Plateau | None  # in its place, once only the margin is lacking
+    # Replaces `plateau` once validation has reached `target`, but not yet by the margin.
+    plateau_at_target: Plateau | None
     generations: int | None
     seconds: float | None
     steps: int | None = None
-    test_seconds: float = 0  # of the `seconds`, those that are kept for the test
+    test_seconds: float = 0  # the part of `seconds` that is reserved for the test
 
 
 @dataclass(frozen=True)
@@ -100,18 +106,22 @@ class Plan:
     stopping: Stopping
     threshold: float | None  # the score that counts as solved
     warm_up: bool  # whether random networks play first, to measure the observations
-    action_sizes: tuple[float, ...]  # that those networks also try, if the bounds are far wider
-    tuning: Hyperparameters | None  # of the PPO that fine-tunes bred networks, or a pruned one
-    budget_if_noisy: Budget | None  # for a function that has so far been deterministic
+    # Action magnitudes that the warm-up also tries, if the action bounds are far wider than these.
+    action_sizes: tuple[float, ...]
+    tuning: Hyperparameters | None  # for the PPO that fine-tunes bred or pruned networks
+    budget_if_noisy: Budget | None  # used if a function that seemed deterministic proves noisy
 
     @property
     def starts_small(self) -> bool:
-        """Whether the learners save steps, as in a slow environment, and budgets grow later."""
+        """Whether PPO starts with the sample-efficient settings of a slow environment.
+
+        The counts of validation and test episodes then start low, and grow with the steps spent.
+        """
         return any(phase.learning and not phase.learning.environments for phase in self.phases)
 
     @property
     def widens(self) -> bool:
-        """Whether the run starts small although its steps are cheap, and later spends freely."""
+        """Whether PPO later switches from its sample-efficient settings to faster ones."""
         return any(phase.continues for phase in self.phases)
 
     @property
@@ -129,7 +139,7 @@ class Plan:
         return replace(self.layout, **narrower)  # type: ignore[arg-type]
 
     def stored(self) -> dict[str, Any]:
-        """Return the phases as JSON. The stopping rules follow the settings of a resume."""
+        """Return the phases as JSON, without the stopping rules, which a resume may change."""
         phases = [phase.stored() for phase in self.phases]
         return {"phases": phases, "tuning": self.tuning and asdict(self.tuning)}
 

@@ -35,13 +35,16 @@ from .presets import hyperparameters_for_tuning, is_frugal
 from .settings import Settings
 
 _LEARNERS_LAYERS = [64, 64]
-_POPULATION_PER_LEARNER = 512  # so a CPU has two learners, and a GPU one for each multiprocessor
+# A device gets one learner for this many networks of its default population. So a CPU has two
+# learners, and a GPU one for each multiprocessor.
+_POPULATION_PER_LEARNER = 512
 _FEWEST_GOAL_CONDITIONED_LEARNERS = 4
-_USUAL_POPULATION = 1024  # beyond which `ga` has no more parents, and scores its finalists longer
+# Above this population, `ga` gets no more parents, and its finalists play more episodes.
+_USUAL_POPULATION = 1024
 # A network that PPO has trained has small weights, which an archive must mutate finely.
 _ELITES_FROM_PPO = {"min_step": 0.003, "max_step": 0.05, "add_rate": 0.0}
 # The generations without a gain that end a run, where they differ from its budget's `patience`.
-_PATIENCE_WITH_POLISHING = 60  # two kinds of search have then stalled
+_PATIENCE_WITH_POLISHING = 60  # shorter, since both ga and es have then stalled
 _PATIENCE_ON_A_TABLE = 10
 _PATIENCE_OF_FINE_TUNING = 6  # each generation of `gradient` is a whole fine-tuning
 
@@ -70,9 +73,9 @@ def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
 def with_strategy(request: Settings, traits: Traits) -> Settings:
     """Choose the strategy that `auto` stands for, by the task and never by a tuning setting.
 
-    A task gives descriptors because its score alone misleads, so `auto` keeps an archive. Where
-    steps are expensive, or a policy needs many links, gradients are far quicker than breeding.
-    A class that evo has compiled must do as well, step for step, as it would in Python.
+    A task gives descriptors because its score alone misleads, so it gets MAP-Elites. Where steps
+    are expensive, or a policy needs many links, PPO is far quicker than breeding. A compiled class
+    also starts with PPO, so that it learns as much per environment step as it would uncompiled.
     """
     if not request.is_auto or traits.kind is Kind.TABLE:
         return request
@@ -93,10 +96,10 @@ def with_strategy(request: Settings, traits: Traits) -> Settings:
 
 
 def selection_among(population: int) -> dict[str, float]:
-    """Return the options with which a large population has only the usual parents and elites.
+    """Return options that cap ga's parents and elites at their counts in `_USUAL_POPULATION`.
 
-    Thousands of parents stay unrelated for long, and crossing those yields little. So the further
-    capacity goes to more children, and to more finalists on more episodes.
+    Thousands of parents stay unrelated for long, and crossover between unrelated networks yields
+    little. So a larger population goes to more children, and to more finalists on more episodes.
     """
     usual, ratio = STRATEGIES["ga"].Options(), _USUAL_POPULATION / population
     names = ("parent_share", "elite_share") if ratio < 1 else ()
@@ -133,7 +136,9 @@ def _episodic_plan(settings: Settings, traits: Traits, footprint: Footprint) -> 
     if has_learners:
         is_alone = _needs_one_learner(settings, traits, footprint.hardware)
         budget = budget._replace(population=1 if is_alone else most_learners)
-    if has_learners and is_frugal(settings, traits):  # its episodes grow with the steps spent
+    # Leave the episode counts unset: the judge raises the validation and test counts as the run
+    # spends steps.
+    if has_learners and is_frugal(settings, traits):
         budget = budget._replace(finalist_episodes=0)
     else:
         names = "episodes", "validation_episodes", "test_episodes"
@@ -173,7 +178,8 @@ def _table_plan(settings: Settings, traits: Traits, footprint: Footprint) -> Pla
     layout, (training_rows, test_rows) = footprint.layout, traits.rows
     wanted = footprint.hardware.default_population * min(1, 2**12 / layout.genes) // 64
     batch = 128 if training_rows < 2**13 else 256
-    # A generation goes over the rows a few times, within bounds, and meets every class.
+    # A generation trains for four epochs, capped at 2**16 rows or, if more, 16 rows for each
+    # output.
     rows_seen = min(4 * training_rows, max(2**16, 16 * layout.outputs))
     settings = settings.with_defaults(
         population=footprint.default_population(max(4, int(wanted))),
@@ -216,12 +222,13 @@ def _stopping(settings: Settings, traits: Traits, patience: int, fewest_steps: i
     if target is None and _stops_at_threshold(settings, traits):
         target = traits.threshold
     stall = at_target = plateau(settings.patience) if settings.patience else None
-    # Whoever sets a budget, or asks never to stop early, expects the run to go on.
+    # The default patience applies only if the user set no budget and did not give stop_at=inf.
     if not (stall or any(budgets) or target == math.inf):
         patience = int(patience / settings.strategy_class.population_share)
         patience = _PATIENCE_OF_FINE_TUNING if settings.strategy == "gradient" else patience
         stall = plateau(patience, fewest_steps)
-        # The target's margin for noise may lie beyond the best possible score.
+        # Stop sooner once the target is reached, since target plus margin may exceed the best
+        # possible score.
         at_target = plateau(max(patience // 4, 2), fewest_steps)
 
     # A compiled task is tested in Python too, which takes a while if it is large.
@@ -239,11 +246,12 @@ def _stops_at_threshold(settings: Settings, traits: Traits) -> bool:
     spaces = traits.interface.observations, traits.interface.actions
     is_continuous = all(isinstance(s, Numbers) and s.dtype.kind == "f" for s in spaces)
     is_locomotion = is_continuous and spaces[1].width > 1 and has_long_episodes(traits)
-    # Learners use all the steps that they are given. They use all of a robot's time too, since its
-    # threshold lies far below what they reach.
+    # PPO ignores the threshold if the user gave a budget of steps. For locomotion, a time limit has
+    # the same effect, because those thresholds lie far below what PPO reaches.
     has_budget = settings.steps or (settings.time_limit and is_locomotion)
     if settings.strategy == "ppo" and has_budget:
         return False
-    # A threshold is set for one gait of the original body.
+    # The threshold does not apply to an archive of gaits, an evolved body, a Pareto front or
+    # self-play.
     is_other_goal = traits.descriptor_names or settings.body is True
     return not (is_other_goal or settings.strategy_class.leaves_front or traits.has_rivals)

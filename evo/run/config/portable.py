@@ -16,7 +16,8 @@ from ...tasks.naming import is_file, split
 
 _OBJECT = "<python: {}>"
 NONE = _OBJECT.format(None)  # TOML has no null
-_TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")  # as the one key of a table
+# A tuple or a Path is stored as a TOML table with one of these as its only key.
+_TUPLE, _PATH = _OBJECT.format("tuple"), _OBJECT.format("Path")
 
 
 def portable(name: str, value: Any) -> Any:
@@ -25,7 +26,7 @@ def portable(name: str, value: Any) -> Any:
         return _reference(value)
     if name == "wrappers":
         return list(map(_reference, value if isinstance(value, list | tuple) else [value]))
-    if name == "scheduler":  # a run outlives its cluster, and is the same without one
+    if name == "scheduler":  # not stored: the cluster may be gone, and does not affect results
         return "auto"
     if name == "from_run" and value and isinstance(value, str | os.PathLike):
         return _plain(str(Path(value).resolve()))

@@ -12,12 +12,15 @@ from ...tasks.traits import Cost, Traits
 from .settings import Settings
 
 _SHORT_GAME = 100  # turns
-# Beyond so many inputs, the learning rate and the entropy bonus fall, to no less than this factor.
+# With more inputs than this, the learning rate and the entropy bonus are scaled down, though never
+# by a factor below this one.
 _FEW_INPUTS, _LEAST_SIZE_FACTOR = 32, 0.3
 _TUNING_ITERATIONS = 40
-_MOST_BATCHED_INPUTS = 3 * 2**20  # of a learner that shares the memory with an archive
+# The most steps times inputs in one iteration of a learner that shares device memory with an
+# archive.
+_MOST_BATCHED_INPUTS = 3 * 2**20
 _COMPILED = Hyperparameters()
-# Where a step is expensive, each is learnt from several times, and everything starts small.
+# Sample-efficient settings for expensive steps: many epochs, and iterations that start short.
 _IN_PYTHON = Hyperparameters(
     environments=None,
     iterations=None,
@@ -42,7 +45,7 @@ _IN_PYTHON = Hyperparameters(
 
 
 def is_frugal(settings: Settings, traits: Traits) -> bool:
-    """Return whether a run's learners start as though every step were expensive."""
+    """Return whether PPO starts with the sample-efficient preset, `_IN_PYTHON`."""
     return traits.cost is not Cost.ON_DEVICE or bool(settings.frugal_steps)
 
 
@@ -51,7 +54,7 @@ def hyperparameters_for(
 ) -> Hyperparameters:
     """Return the preset for a task, with whatever the user has set.
 
-    The preset that `is_faster` is for a compiled class, once its `frugal_steps` are spent.
+    With `is_faster`, return the preset that a compiled class switches to after `frugal_steps`.
     """
     length = traits.length or 1000
     is_categorical = not any(
@@ -62,7 +65,7 @@ def hyperparameters_for(
     if not is_frugal(settings, traits):
         preset = _with_hints(_for_compiled(traits.interface.inputs), settings, traits)
     else:
-        # An advantage sums real rewards for about so many steps, and then trusts the critic.
+        # GAE sums real rewards for about this many steps, and then relies on the critic.
         gae_horizon = min(max(length / 30, 7), 20)
         horizon = min(max(length / 3, 100), 333)
         preset = replace(
@@ -85,7 +88,8 @@ def hyperparameters_for(
     if settings.ent_coef is not None:
         preset = replace(preset, choice_ent_coef=settings.ent_coef, entropy_steps=None)
     if steps := settings.tune_steps:
-        # Fewer environments leave each enough steps for its advantages. They come 32 at a time.
+        # Use few enough environments that each runs about 32 steps or more, for its advantage
+        # estimates. Their number is a multiple of 32.
         open_ones = preset.environments and min(preset.environments, 32 * max(1, steps // 1024))
         preset = replace(
             preset, first_steps=steps, fewest_steps=steps, most_steps=steps, environments=open_ones
@@ -94,9 +98,10 @@ def hyperparameters_for(
 
 
 def hyperparameters_for_goals(settings: Settings, traits: Traits) -> Hyperparameters:
-    """Return the preset for learners that observe a target behaviour, symmetric or not.
+    """Return the preset for goal-conditioned learners, which observe a target behaviour.
 
-    One network holds many gaits, so it keeps more links, and is cut more slowly.
+    Mirror symmetry is off, since a target may be asymmetric. One network has to learn many gaits,
+    so it keeps more links and is pruned more slowly.
     """
     usual = hyperparameters_for(settings, traits)
     assert traits.descriptor_names
@@ -177,14 +182,15 @@ def _size_factor(inputs: int) -> float:
 
 
 def _faster(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> Hyperparameters:
-    """Adapt the frugal preset to compiled speed, at which gradients cost more than steps.
+    """Adapt the sample-efficient preset to compiled code, where gradients cost more than steps.
 
-    Each step is learnt from less often, and there are steps to spare for exploring. Rare binary
-    inputs are no longer magnified, since hundreds of them drown what the learner needs to see.
+    There are fewer epochs, and more steps go to exploration. Normalisation no longer scales up rare
+    binary inputs, since hundreds of magnified inputs drown out the informative ones.
     """
     inputs, is_known = traits.interface.inputs, traits.has_time_limit or traits.measured_length
     usual, is_varied = _for_compiled(inputs), is_categorical or inputs > _FEW_INPUTS
-    # In long episodes one choice matters little, and a policy soon settles on the same one always.
+    # Longer episodes get a larger entropy bonus. One action matters little in them, so the policy
+    # would soon collapse to always choosing the same action.
     exploring = min(max((traits.length or 0) * bool(is_known) / 40_000, 0.02), 0.06)
     return replace(
         frugal,
@@ -203,7 +209,8 @@ def _faster(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> Hy
         ent_coef=usual.ent_coef / 2,
         choice_ent_coef=exploring if is_varied else 0.003,
         entropy_steps=1e7,
-        # The early cut took the links of inputs that only good play meets, so they grow back.
+        # With many inputs, allow all links again. The first phase's pruning removed the links of
+        # inputs that become active only once the policy plays well.
         kept_share=1 if inputs > _FEW_INPUTS else frugal.kept_share,
     )
 
@@ -211,8 +218,8 @@ def _faster(frugal: Hyperparameters, traits: Traits, is_categorical: bool) -> Hy
 def _for_self_play(usual: Hyperparameters, length: int, has_budget: bool) -> Hyperparameters:
     """Adapt a preset to self-play.
 
-    The entropy bonus is high, since a learner meets only the play that its own provokes. GAE's
-    lambda is low, since much of a result is the opponent's doing.
+    The entropy bonus is high, since a learner sees only the positions that its own play leads to.
+    GAE's lambda is low, since much of a result is due to the opponent's moves.
     """
     varied = replace(
         usual, choice_ent_coef=0.25, entropy_steps=None, first_noise=1.0, settling_steps=1e8
@@ -220,7 +227,8 @@ def _for_self_play(usual: Hyperparameters, length: int, has_budget: bool) -> Hyp
     if not usual.environments:
         return replace(varied, discount=0.99, settling_steps=3e6)
     if length <= _SHORT_GAME:
-        # A board game's rare threats are learnt late, so an early cut takes the links they need.
+        # Prune ten times more slowly, unless the user limits the links. A board game's rare threats
+        # are learnt late, and early pruning would remove the links needed to answer them.
         board = replace(
             varied, discount=0.95, gae_lambda=0.4, most_steps=2**15, choice_ent_coef=0.5
         )

@@ -17,7 +17,7 @@ from .planner import selection_among
 from .portable import is_placeholder, portable, restored
 from .settings import PpoSettings, Settings, foreign_settings
 
-# What other libraries, or earlier versions, would lead a user to type.
+# Names of settings in other libraries or earlier versions, each with the advice to give.
 _OTHER_NAMES = {
     "gamma": "give discount",
     "n_steps": "give tune_steps",
@@ -65,7 +65,7 @@ def checked_request(given: Mapping[str, Any]) -> Settings:
 
 
 def without_defaults(config: Mapping[str, Any], strategy: Any) -> dict[str, Any]:
-    """Drop from a saved config the defaults that must not pass to another `strategy`."""
+    """Drop from a saved config the defaults of its own strategy, if `strategy` is another one."""
     saved = config.get("strategy")
     if saved is None or strategy in (None, saved) or is_placeholder(saved):
         return dict(config)

@@ -29,12 +29,12 @@ CHANGEABLE = (
 def resumed_settings(stored: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
     """Return a run's settings with some changes, and refuse any change that is not allowed.
 
-    A fixed setting may be given again, as a Python object or a moved file must be.
+    A fixed setting may be repeated, which is necessary for a Python object or a file that moved.
     """
     settings = checked_request({**stored, **changes})
     for name in changes.keys() - CHANGEABLE:
         before, now = stored.get(name, "auto"), settings.flat()[name]
-        # A table may have any name: the checkpoint knows its content.
+        # A table's file may be renamed, since the checkpoint checks a fingerprint of its content.
         moved = (settings.target and name == "task") or is_moved(name, before, now)
         if now != before and not moved:
             raise UsageError(

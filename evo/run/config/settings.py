@@ -19,6 +19,7 @@ from ...tasks.table.settings import TableSettings
 from .portable import portable
 
 EPISODES = whole(1, 2**20)
+# Settings that affect how a task is run but do not define it, so `task_definition` omits them.
 _HOW_IT_IS_RUN = {
     *("evaluator", "descriptors", "scheduler", "workers", "stall_timeout"),
     *("training_steps", "batch_rows", "body"),
@@ -49,7 +50,8 @@ def _parts(name: str, value: Any) -> list[str]:
 @dataclass(frozen=True)
 class SearchSettings:
     seed: int = setting(0, whole(0))
-    strategy: Any = setting("auto", lambda _, given: given)  # checked as it becomes its class
+    # `checked_request` validates the strategy when it looks up the class.
+    strategy: Any = setting("auto", lambda _, given: given)
     hidden: int | None = setting(None, or_auto(whole(0, MAX_HIDDEN)))
     layers: list[int] | None = setting(None, or_auto(checked_layers))
     activations: list[str] = setting(None, or_auto(checked_activations))
@@ -79,7 +81,7 @@ class EpisodeSettings:
 
 @dataclass(frozen=True)
 class PpoSettings:
-    """PPO's hyperparameters. None leaves a value to the preset and to selection."""
+    """PPO's hyperparameters. One that is None comes from the preset, and some then evolve."""
 
     learning_rate: float | None = setting(None, or_auto(number(0, 1, above=True)))
     batch_size: int | None = setting(None, or_auto(whole(8, 2**20)))

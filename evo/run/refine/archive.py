@@ -19,12 +19,13 @@ from ..records import Observer
 def measured_archive(evolution: Evolution, observer: Observer, is_brief: bool) -> Arrays:
     """Return the table of `MapElites.archive`, or nothing if the search has no elites.
 
-    If it `is_brief`, each elite plays no more episodes than it does in a generation.
+    With `is_brief`, each elite plays no more episodes than it does in a generation.
     """
     strategy, state, settings = evolution.method.strategy, evolution.state, evolution.settings
     if not (isinstance(strategy, MapElites) and "fitness" in state):
         return {}
-    judge: Any = copy.copy(evolution.judge)  # so that a resume counts no more work
+    # A copy, so that these episodes are not added to the run's counts of work.
+    judge: Any = copy.copy(evolution.judge)
     elites, size, device = strategy.parents(state), evolution.phase.population, evolution.device
     episodes = settings.episodes
     if not is_brief:
@@ -34,7 +35,7 @@ def measured_archive(evolution: Evolution, observer: Observer, is_brief: bool) -
     observer.announce(
         f"measuring {counted(len(elites), 'elite')} on {counted(episodes, 'new episode')}"
     )
-    # All play the same episodes, so equal networks come to the same cell.
+    # All elites play the same episodes, so identical networks land in the same cell.
     seeds, results = episode_seeds(settings.seed, "test", episodes, 1), []
     for first in range(0, len(elites), size):
         count = min(size, len(elites) - first)

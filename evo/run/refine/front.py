@@ -1,4 +1,4 @@
-"""The front of score against links that a run leaves, so that a user can pick a smaller network."""
+"""A run's Pareto front of score against links, from which a user can pick a smaller network."""
 
 import math
 from collections.abc import Iterator
@@ -61,7 +61,7 @@ def front_of_survivors(evolution: Evolution) -> list[Member]:
 
 
 def _candidates(evolution: Evolution) -> Iterator[Array]:
-    """Yield the fittest few of each size, unless a smaller one is fitter."""
+    """Yield the fittest few survivors of each link count, unless a smaller network is fitter."""
     if "fitness" not in evolution.state:  # the run ended within its warm start
         return
     networks = evolution.method.strategy.parents(evolution.state)

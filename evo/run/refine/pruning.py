@@ -1,4 +1,4 @@
-"""Prune a champion to a given number of links, or to as few as hold its validation score."""
+"""Prune a champion to a given number of links, or as far as its validation score allows."""
 
 import math
 import time
@@ -18,12 +18,14 @@ from ..loop.interruption import repeat_interrupt
 from ..loop.judge import Judge
 from ..records import Observer, Score
 
-_FIRST_SHARE, _FAILURES = 0.5, 3  # of the links kept; each failure halves the next cut
-_TOLERANCE = 0.01  # of the score
+# The share of links that the first pruning step keeps, and the failed steps that end the search.
+# Each failure roughly halves the share that the next step removes.
+_FIRST_SHARE, _FAILURES = 0.5, 3
+_TOLERANCE = 0.01  # the share of the score that pruning may lose, or one standard error if more
 
 
 def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Observer) -> Policy:
-    """Return the champion with at most so many `links`, or with "fewest", as few as will do."""
+    """Prune the champion to `links` or, given "fewest", as far as its validation score allows."""
     layout, device = judge.plan.layout, judge.device
     (genome,) = layout.resized(champion.genome[None], champion.layout)
     random = np.random.default_rng(stream(judge.settings.seed, "pruning"))
@@ -38,7 +40,8 @@ def pruned(champion: Policy, links: int | str, judge: Judge[Any], observer: Obse
         observer.announce(f"{link_count(candidate):,} links validate at {score:.5g}")
         return score >= lowest
 
-    if judge.task.traits.kind is Kind.FUNCTION:  # which shows none of the inputs that it gives
+    # Pruning by importance needs sample inputs, which a fitness function does not expose.
+    if judge.task.traits.kind is Kind.FUNCTION:
         if not isinstance(links, int):
             raise UsageError("a fitness function has no gradient to prune by; give links a number")
         network = Population._of(thinned_at_once(genome, layout, links), layout, device)

@@ -63,7 +63,7 @@ def save_champion(champion: Policy, evolution: Evolution, directory: RunDirector
 
 
 def as_asked(champion: Policy, settings: Settings) -> tuple[Policy, Settings]:
-    """Return a champion to replay, with its body unless that is turned off, and its task."""
+    """Return the champion and the settings for a replay. `body=False` drops an evolved body."""
     if settings.body and not champion.body:
         raise UsageError("this champion has no evolved body; leave out body")
     if settings.body is False:
@@ -72,7 +72,7 @@ def as_asked(champion: Policy, settings: Settings) -> tuple[Policy, Settings]:
 
 
 def given_names(run: Path) -> dict[str, Any]:
-    """Return the name settings of an earlier run, which a run that starts from it inherits."""
+    """Return an earlier run's observation and action names, for a run that starts from it."""
     info = Policy.load(champion_path(run)).info
     with CHAMPION.interpreting(run):
         return dict(info.get("given_names", {}))
@@ -87,11 +87,13 @@ def recorded_task(champion: Policy, run: Path) -> dict[str, Any]:
 def task_of(champion: Policy, run: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Return the settings that rebuild a champion's task, with the caller's `changes`.
 
-    The champion's run directory supplies what its file withholds. Without one, the caller must.
+    A champion file omits settings that may be private. They are read from its run directory or,
+    if there is none, must be among the `changes`.
     """
     task = _completed(recorded_task(champion, run), champion_path(run))
     for name, change in changes.items():
-        # Whoever gives the withheld arguments still means those that the file holds.
+        # Arguments that fill in withheld ones are merged with the recorded ones, instead of
+        # replacing the whole table.
         is_addition = isinstance(change, Mapping) and change and _has_gaps(task.get(name))
         task[name] = {**task[name], **change} if is_addition else change
     if lacking := list(withheld(task)):
@@ -107,7 +109,10 @@ def _has_gaps(arguments: Any) -> bool:
 
 
 def _completed(recorded: dict[str, Any], champion: Path) -> dict[str, Any]:
-    """Replace the recorded settings by those of the champion's run, where they are the same."""
+    """Fill in a champion file's withheld settings from its run directory.
+
+    A setting is taken from the run only if its public part matches what the file recorded.
+    """
     supplied: dict[str, Any] = {}
     shown = public(recorded)  # an older file may hold more
     private = {name for name, value in recorded.items() if may_be_private(name, value)}
@@ -121,14 +126,14 @@ def _completed(recorded: dict[str, Any], champion: Path) -> dict[str, Any]:
 
 
 def _agrees(recorded: Any, own: Any) -> bool:
-    """Compare two public values. An upgraded file may lack the whole of a wrapper."""
+    """Compare two public values. An older version's file may withhold a whole wrapper."""
     if isinstance(recorded, list) and isinstance(own, list) and len(recorded) == len(own):
         return all(one in (other, WITHHELD) for one, other in zip(recorded, own, strict=True))
     return bool(recorded == own)
 
 
 def _settings_beside(champion: Path) -> Iterator[dict[str, Any]]:
-    """Yield the settings of the run that a champion file is part of, from each file with them."""
+    """Yield the settings of a champion file's run: from config.toml, then from the checkpoint."""
     champion = champion.absolute()
     run = RunDirectory(champion.parent)
     if champion != run.champion:
@@ -137,5 +142,5 @@ def _settings_beside(champion: Path) -> Iterator[dict[str, Any]]:
             return
     with suppress(EvoError):
         yield read_config(run.config)
-    with suppress(EvoError):  # it is slower to read, and outlasts an edit of the config
+    with suppress(EvoError):  # slower to read, but unaffected by edits to config.toml
         yield Checkpoint.load(run.checkpoint).settings

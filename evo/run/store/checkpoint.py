@@ -186,14 +186,14 @@ class Checkpoint:
 def stored_survivors(path: Path, layout: Layout) -> Array:
     """Return the genomes that a checkpoint's strategy kept, best first, in the run's `layout`.
 
-    Those of a measured archive are the rows of archive.csv.
+    If the archive has been measured, they are in the order of the rows of archive.csv.
     """
     with CHECKPOINT.open(path) as (header, arrays):
         parents = arrays.get("state/parents")
         if parents is None:
             return np.empty((0, *layout.shape), np.float32)
         searched = layout
-        if layout.layers:  # a warm start searches narrower ones
+        if layout.layers:  # a warm start may have searched narrower layers
             widths = tuple(header["searched_layers"])
             searched = dataclasses.replace(layout, hidden=sum(widths), layers=widths)
         shaped(parents, (len(parents), *searched.shape))

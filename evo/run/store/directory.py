@@ -25,7 +25,9 @@ from ...storage import (
 from ..config.paths import AnchoredPath
 from ..records import Record, Score, term_columns
 
-_TERM = "reward/"  # begins a term's column, so that no name is a formula or another column's
+# The prefix of a reward term's column. It keeps a term's name from clashing with another column, or
+# being read as a spreadsheet formula.
+_TERM = "reward/"
 
 
 class _File:
@@ -49,7 +51,7 @@ class RunDirectory(AnchoredPath):
     plot = _File("fitness.png")
     archive = _File("archive.csv")
     front, front_folder = _File("front.csv"), _File("front")
-    _terms: Sequence[str] = ()  # that the history's header has
+    _terms: Sequence[str] = ()  # the reward terms that have a column in history.csv
 
     @property
     def files(self) -> list[Path]:
@@ -73,7 +75,7 @@ class RunDirectory(AnchoredPath):
         return cls(path)
 
     def require_unused(self) -> None:
-        """Refuse a folder that holds more than a run leaves if killed before its checkpoint."""
+        """Refuse a folder that holds anything but the leftovers of a run killed at start-up."""
 
         def is_leftover(path: Path) -> bool:
             is_empty_history = path == self.history and not path.stat().st_size

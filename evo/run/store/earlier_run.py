@@ -48,7 +48,8 @@ class EarlierRun:
         """Return the settings that carry over, unless they are given anew."""
         kept = self.network(settings.strategy_class)
         kept |= {"body": "keep"} if self.champion.body else {}
-        return kept | self.split if settings.target else kept  # training rows must not be tested on
+        # A table keeps its split, so that rows that were trained on never become test rows.
+        return kept | self.split if settings.target else kept
 
     def network(self, kind: type[Strategy]) -> dict[str, Any]:
         """Return the champion's activations, biases and memory, as settings for this strategy."""
@@ -75,7 +76,7 @@ class EarlierRun:
         return [name for name, value in split.items() if getattr(settings, name) != value]
 
     def warnings(self, settings: Settings, task_info: dict[str, Any]) -> Iterator[str]:
-        """Yield a warning for each thing that carries over against the new settings or task."""
+        """Yield a warning for each inherited property that conflicts with the new settings."""
         changed = self._changed_split(settings)
         if settings.target and (changed or task_info["split"]["may_overlap"]):
             yield (
@@ -84,7 +85,7 @@ class EarlierRun:
             )
         hidden = live_nodes(self.champion)[: -self.champion.layout.outputs]
         kept = {node.activation for node in hidden} - set(settings.activations or ACTIVATION_NAMES)
-        if kept and settings.activations != ["tanh"]:  # which `genes_for` refuses
+        if kept and settings.activations != ["tanh"]:  # `genes_for` raises an error for tanh alone
             yield (
                 f"the earlier run's nodes keep {' and '.join(sorted(kept))}, which activations "
                 "leaves out, until a mutation redraws them; start without --from to have none"
@@ -102,7 +103,7 @@ class EarlierRun:
         return task.with_arrays(old.arrays())
 
     def genes_for(self, layout: Layout, most: int) -> Array:
-        """Return the best genomes in a new layout. Added nodes have no links, so change nothing."""
+        """Return the best `most` genomes in a new layout. Any added nodes start without links."""
         old = self.champion.layout
         is_as_deep = len(layout.layers) == len(old.layers)
         if layout.layers and not (is_as_deep and all(map(operator.ge, layout.layers, old.layers))):
