@@ -9,6 +9,8 @@ from ..network.differentiable import forward
 from .hyperparameters import Scheduled
 from .learners import Learners
 
+# Per batch: the rate at which the scale of returns follows the batch's, and the smallest factor by
+# which the scale of advantages may shrink.
 _SCALE_RATE, _SPREAD_DECAY = 0.3, 0.9
 _TINY = 1e-300  # rewards may have any scale, so this only keeps 0 / 0 at 0
 
@@ -23,7 +25,7 @@ def advantages_and_targets(
     """Return the advantages and the critic's targets, as [learner, time, environment].
 
     Both are standardised, as the batch's inputs must be. A TD error counts for at most
-    `td_error_clip` times the mean size of the batch's.
+    `td_error_clip` times the batch's mean absolute TD error.
     """
     state, device, xp = learners.state, learners.device, learners.device.xp
     count, inputs, _, environments = batch.inputs.shape
@@ -53,7 +55,8 @@ def advantages_and_targets(
         errors = np.where(batch.kinds == TERMINAL, errors, np.clip(errors, -limit, limit))
         advantages = gae(errors, 0 * values, scheduled.gae_lambda)
 
-    # A batch that holds no reward must not magnify the critic's errors.
+    # In a batch with no reward, the advantages are only the critic's errors. The divisor shrinks
+    # slowly, so that standardising does not magnify them.
     centre, spread = _mean_and_deviation(advantages, is_step)
     state["advantage_scale"] = np.maximum(spread, _SPREAD_DECAY * state["advantage_scale"])
     return _standardised(advantages, centre, state["advantage_scale"]), targets
@@ -63,7 +66,7 @@ def _rescale_critic(learners: Learners, new: Array) -> None:
     """Give the critic a new scale of returns, and adjust its last layer to keep its values."""
     old, divisor = learners.state["return_scale"], new[:, 1] + _TINY
     last = learners.critic_layout.blocks[-1].of(learners.state["critic"])
-    was_scaled = old[:, 1] > 0  # or else the critic has had no part in the values
+    was_scaled = old[:, 1] > 0  # false on the first batch, when no scale has been measured
     last *= _each(np.where(was_scaled, old[:, 1] / divisor, 1))
     last[:, :1] += _each(np.where(was_scaled, (old[:, 0] - new[:, 0]) / divisor, 0))
     learners.state["return_scale"] = new

@@ -11,8 +11,8 @@ from .symmetry import Reflection
 # The hyperparameters that evolve. A learner's `factors` multiply them, in this order. For the
 # discount and lambda, a factor multiplies the horizon 1 / (1 - x).
 EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
-_LEAST_ANNEALED = 0.15
-_FEWEST_LINKS = 256  # to which a learner is cut before any stall
+_LEAST_ANNEALED = 0.15  # the smallest factor to which annealing lowers target_kl and ent_coef
+_FEWEST_LINKS = 256  # scheduled pruning leaves at least this many; only a stall prunes further
 _CUTTING_POWER = 1.5  # the first links to go matter least, so they go fastest
 
 
@@ -36,8 +36,8 @@ class Hyperparameters:
 
     learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
-    annealing_steps: float | None = None  # after which target_kl and ent_coef have halved
-    highest_rate: float = 1e-2  # of the actor; a sparse one needs it to reach target_kl
+    annealing_steps: float | None = None  # steps until target_kl and ent_coef have halved
+    highest_rate: float = 1e-2  # the actor's top learning rate, which sparse actors need
     discount: float | None = None  # None raises it from 0.99 towards last_discount
     last_discount: float = 0.994
     discount_steps: float = 1e7  # after which the horizon has risen halfway
@@ -52,17 +52,20 @@ class Hyperparameters:
     mirror: tuple[Reflection, ...] = ()  # of the critic's inputs and of the outputs, to tie weights
     fixed: tuple[str, ...] = ()  # the names among EVOLVED that selection must leave alone
 
-    # The steps of an iteration. Short ones learn soonest and long ones go furthest, so they grow.
+    # The environment steps in one iteration. Short iterations learn fastest at first, and long ones
+    # reach higher scores, so the length grows during a run.
     first_steps: int = 2**14
-    fewest_steps: int = 2**14  # from the first few iterations on
+    fewest_steps: int = 2**14  # the minimum after the first few iterations
     most_steps: int = 2**16
     environments: int | None = 256  # stepped in parallel; with None, whole episodes are played
-    fewest_episodes: int = 2  # in an iteration of whole episodes
-    iterations: int | None = 8  # in a generation; with None, generations grow with the steps
+    fewest_episodes: int = 2  # per iteration, when whole episodes are played
+    iterations: int | None = 8  # per generation; with None, generations lengthen as the run goes on
     epochs: int = 1
     minibatches: int = 16
-    batch_size: int | None = None  # of a minibatch, in place of their count
-    critic_share: float = 0.5  # of each minibatch, since neighbouring steps have similar returns
+    batch_size: int | None = None  # rows per minibatch; if set, it overrides `minibatches`
+    # The share of each minibatch that the critic trains on. Neighbouring steps have similar
+    # returns, so a part is enough.
+    critic_share: float = 0.5
     critic_rate: float = 3e-3
     flag_deviation: float = 0.1  # the smallest deviation by which a binary input is divided
 
@@ -72,8 +75,8 @@ class Hyperparameters:
     settling_power: float = 0.25
 
     cutting_steps: float | None = 5e5  # after which a third of the links are left; None keeps all
-    kept_share: float = 1 / 5  # of the links, to which a learner is cut before any stall
-    # The steps before the first selection among learners. An early one prefers a timid gait.
+    kept_share: float = 1 / 5  # the share of the links at which scheduled pruning stops
+    # The steps before the first selection among learners. Selecting early favours a cautious gait.
     contest_steps: float = 1.2e7
 
     @classmethod
@@ -92,7 +95,7 @@ class Hyperparameters:
         return int(min(max(fewest, early, late), self.most_steps))
 
     def kept_links(self, dense: int) -> float:
-        """Return the links to which a learner is cut before any stall."""
+        """Return the number of links at which scheduled pruning stops, out of `dense`."""
         return min(dense, max(self.kept_share * dense, _FEWEST_LINKS))
 
     def scheduled_links(self, dense: int, floor: float, steps: float) -> float:

@@ -24,10 +24,10 @@ from .symmetry import Mirror, layer_mirror
 CRITIC_LAYERS = 64, 64
 FIRST_WEIGHTS = Initialisation(link_density=1, initial_weight_scale=1, initial_bias_scale=0)
 _HEAD_START = 7  # a trained actor starts this many times `settling_steps` into its schedules
-_SMALLEST_DEVIATION = 0.1  # of an input, which the warm-up has scaled to about 1
-_FEWEST_PIXELS = 128  # of an array that is taken for a picture
+_SMALLEST_DEVIATION = 0.1  # the floor on an input's deviation, which the warm-up scaled to about 1
+_FEWEST_PIXELS = 128  # an array with two or more axes and this many entries counts as an image
 _PICTURE_WORTH = 16  # a picture weighs as much as this many other inputs
-_LEAST_EMPHASIS, _MOST_EMPHASIS = 0.05, 4
+_LEAST_EMPHASIS, _MOST_EMPHASIS = 0.05, 4  # bounds on the input gains from `_emphasis`
 _SAMPLED_ROWS = 2048
 
 
@@ -46,7 +46,8 @@ class Learners:
         self._flag_deviation, self._mirror = hyperparameters.flag_deviation, hyperparameters.mirror
         observed = layout.inputs + hyperparameters.privileged
         self.critic_layout = Layout(observed, sum(CRITIC_LAYERS), 1, layers=CRITIC_LAYERS)
-        # Only layers of tanh can be unrolled. Other networks explore their memory like an action.
+        # Backpropagation through time supports only layered tanh networks. In any other network,
+        # the memory outputs are trained as extra continuous actions, with exploration noise.
         heads = interface.actions.heads if layout.layers and not layout.mixed else interface.heads
         self.distribution = Distribution(heads, device)
         self.memory = layout.outputs - self.distribution.outputs
@@ -88,7 +89,7 @@ class Learners:
         }
         new.state |= {
             "average": np.zeros_like(genes),  # the actor, averaged over a generation's iterations
-            "fisher": xp.zeros((count, layout.genes), np.float32),  # the diagonal, for pruning
+            "fisher": xp.zeros((count, layout.genes), np.float32),  # Fisher diagonal, for pruning
             # The mean, and the mean square.
             "input_moments": xp.zeros((count, 2, new.critic_layout.inputs), np.float64),
             "return_scale": xp.zeros((count, 2), np.float64),  # mean, deviation
@@ -164,7 +165,7 @@ class Learners:
         return centres.astype(np.float32), gains.astype(np.float32)
 
     def change_flag_deviation(self, deviation: float) -> None:
-        """Standardise binary inputs by another least deviation, without changing any output."""
+        """Change the floor on binary inputs' deviation, and rescale weights to keep the outputs."""
         before, self._flag_deviation = self.scaling()[1], deviation
         ratios = before / self.scaling()[1]
         for name, layout in ("actor", self.layout), ("critic", self.critic_layout):
@@ -178,10 +179,10 @@ class Learners:
         return np.stack([sample.mean(axis=2), (sample * sample).mean(axis=2)], axis=1)
 
     def calibrate(self, inputs: Array, outputs: Array) -> None:
-        """Measure the scales of the first batch's inputs and outputs, both [learner, place, row].
+        """Measure the scales of the first batch's inputs and outputs, both [learner, feature, row].
 
-        A trained actor must act as it did, so its weights take up the change. An evolved actor has
-        large outputs, which only strong noise can move.
+        A trained actor's weights are adjusted to cancel the new input scaling, so that it acts as
+        before. The action noise is scaled to the outputs, which are large in an evolved actor.
         """
         state, layout = self.state, self.layout
         state["input_moments"] = self.moments_of(inputs)
@@ -196,8 +197,8 @@ class Learners:
 def _emphasis(interface: Interface) -> Array:
     """Return a gain for each input, so that many pixels cannot drown a few other numbers.
 
-    Pixels move together, so a step of Adam on all their links counts for far more than one on a
-    number's.
+    Pixels are correlated, so one Adam step on all their weights changes the output far more than
+    a step on the weights of a single other input.
     """
     parts = list(arrays_in(interface.observations))
     kinds = [

@@ -23,14 +23,14 @@ from .hyperparameters import Hyperparameters, Scheduled
 from .learners import Learners
 from .unrolling import WINDOW, unrolled
 
-_NOISE_RATE = 1e-3
-_USUAL_WEIGHT = 0.15  # larger weights allow a higher rate
+_NOISE_RATE = 1e-3  # the learning rate of log_std
+_USUAL_WEIGHT = 0.15  # above this RMS weight, an actor's learning rate rises in proportion
 _LAST_MINIBATCHES = 4  # on which the KL divergence is measured
 _FISHER_RATE = 0.1
 
 
 class _Minibatch(NamedTuple):
-    """A minibatch of transitions, whose arrays are [learner, place, row]."""
+    """A minibatch of transitions, whose arrays are [learner, feature, row]."""
 
     inputs: Array
     actions: Array
@@ -69,7 +69,8 @@ class Update:
     def run(self) -> int:
         """Train the actors and the critics, and return the new count of updates.
 
-        The first batch only starts the critics, since the actors played it under another scaling.
+        The first batch trains only the critics, since the actors collected it before their inputs
+        were standardised.
         """
         jobs = [self._train_critics, self._train_actors] if self._updates else [self._train_critics]
         self._learners.device.side_by_side(jobs)
@@ -78,7 +79,10 @@ class Update:
     def _split(
         self, arrays: tuple[Array, ...], random: np.random.Generator
     ) -> Iterator[_Minibatch]:
-        """Cut arrays[learner, place, time, environment] into minibatches of steps or of windows."""
+        """Split arrays[learner, feature, time, environment] into minibatches.
+
+        A minibatch holds single steps or, for networks with memory, windows of consecutive steps.
+        """
         _, _, times, environments = arrays[0].shape
         size, count = self._hyperparameters.batch_size, self._hyperparameters.minibatches
         count = max(1, round(times * environments / size)) if size else count

@@ -15,9 +15,11 @@ from .symmetry import Mirror
 
 FAINT = 1e-4  # a weight that changes nothing, but makes a link exist
 FIRST_UPDATES = 200  # before which a learner's gradients cannot tell which links matter
-_DEEPEST_CUT = 0.6  # one generation leaves a learner at least this share of its links
+_DEEPEST_CUT = 0.6  # one generation's pruning leaves at least this share of a learner's links
 _EXCHANGED = 0.05  # the share of a learner's links that a rewiring replaces by new ones
-_SHARE_KEPT = 0.8  # at each stage of a deep cut, between which dead links free their places
+# The share of links kept at each stage of heavy pruning. Dead links are removed between stages, so
+# that they do not count against the budget.
+_SHARE_KEPT = 0.8
 
 
 def rewired(
@@ -29,7 +31,10 @@ def rewired(
     random: np.random.Generator,
     mirror: Mirror | None = None,
 ) -> Arrays:
-    """Cut or grow each actor to its budget of links. A child or a cut actor also swaps a few."""
+    """Prune or grow each actor to its budget of links.
+
+    An actor that is a new child, or that was pruned, also has a few links replaced by new ones.
+    """
     genes, fishers = device.to_host(learners["actor"]).copy(), device.to_host(learners["fisher"])
     for number, (genome, budget) in enumerate(zip(genes, budgets.astype(int), strict=True)):
         links = np.count_nonzero(genome * (layout.roles == LINK))
@@ -38,7 +43,8 @@ def rewired(
         fisher = fishers[number].reshape(layout.shape)
         thinned = thinned_at_once(genome, layout, int(budget - exchanged), fisher)
         genome[...] = grown(thinned, layout, budget, random, mirror)
-    # The old average may use nodes that are now dead, which a training leaves as they are.
+    # Clear the averaged actor. Training writes back only the nodes that are still in use, so the
+    # old weights of a pruned node would otherwise remain in the average.
     return learners | {"actor": device.xp.asarray(genes), "average": 0 * learners["average"]}
 
 
@@ -80,9 +86,9 @@ def grown(
     random: np.random.Generator,
     mirror: Mirror | None = None,
 ) -> Array:
-    """Return a genome with up to so many links. The new ones are faint, and join nodes in use.
+    """Return a genome with up to so many links. New links have tiny weights, and join live nodes.
 
-    With a `mirror`, they come in mirrored pairs.
+    With a `mirror`, new links come in mirrored pairs.
     """
     triangle = layout.expanded(genome[None]).copy()
     weights = triangle[0, layout.weight_rows]

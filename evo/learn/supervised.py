@@ -24,10 +24,11 @@ def descend(
     rate: float,
     decay: float = 0,
 ) -> None:
-    """Take Adam's steps in place. `next_loss` gives an index of the genes, and a loss of those.
+    """Train the population in place, with Adam.
 
-    The rate rises, since Adam's first estimates are poor, and then falls to nothing, so that the
-    weights have settled when scored. `decay` adds half of it times each weight squared to the loss.
+    `next_loss` returns an index into the genes, and a loss function of the genes at that index.
+    The learning rate warms up and then falls to zero, so that the weights have settled when
+    scored. `decay` is an L2 penalty: it adds decay / 2 * weight**2 to the loss.
     """
     adam = tape.Adam(betas=(0.9, 0.99))
     losses = (next_loss() for _ in range(steps))

@@ -1,7 +1,7 @@
 """Mirror symmetry, by tied weights: a step on one side of a body teaches the other side too.
 
 Hidden nodes come in neighbouring pairs, each the other's mirror image, so every link has a mirrored
-link. The two start equal but for their sign, and descend their mean gradient, at no further cost.
+link. The two weights start equal up to sign, and both are updated with the mean of their gradients.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,12 +14,13 @@ import numpy as np
 from ..arrays import Array
 from ..network.layout import Layout
 
-# For each number, the one that takes its place in the mirror, counted from 1, and with its sign.
+# A signed permutation: entry i is the 1-based index of the entry that replaces i in the mirror
+# image, and is negative if the value changes sign.
 Reflection = Sequence[int]
 
 
 class Mirror(NamedTuple):
-    """The pairs of mirrored genes: the place of each gene's partner, and the sign between them."""
+    """The pairs of mirrored genes: the index of each gene's partner, and the sign between them."""
 
     places: Array
     signs: Array

@@ -1,4 +1,4 @@
-"""Iterative pruning with distillation: after each cut, the rest learn to act as the original."""
+"""Iterative pruning with distillation: the remaining links are trained to imitate the original."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from .supervised import descend
 Effect = Callable[[Population, Array], Array]  # from genes to actions[population, row, output]
 Mismatch = Callable[..., Array]  # from genes and `rows` to the distillation loss
 
-_SHARE_KEPT = 0.85  # at each cut
+_SHARE_KEPT = 0.85  # of the links, at each pruning step
 _PROBES, _MAX_VALUES = 32, 2**22
 _STEPS, _ROWS, _RATES = 150, 256, (0.03, 0.003, 0.0003)
 
@@ -65,8 +65,8 @@ def thinned(
 def _repaired(network: Population, mismatch: Mismatch, rows: int) -> Population:
     """Train a network to lower its mismatch, and undo any training that does not.
 
-    No one rate suits every cut. A rate that repairs a deep cut does more harm than a shallow cut
-    did, above all to a dense network, so ever smaller rates take their turns.
+    A learning rate that repairs heavy pruning can do more harm than light pruning did, above all in
+    a dense network. So several rates are tried in turn, from the largest to the smallest.
     """
     batches = cycle(slice(first, first + _ROWS) for first in range(0, rows, _ROWS))
     least = float(mismatch(network.genes, slice(None)))
@@ -101,7 +101,7 @@ def _copies(network: Population, count: int) -> Population:
 
 
 def _keeping(network: Population, links: Array) -> Population:
-    """Return a network with only the links at these flat places, less any that are then dead."""
+    """Return a network with only the links at these flat indices, less any that are then dead."""
     genome, kept = network.genome(0), network.layout.roles != LINK
     kept.flat[network.device.to_host(links)] = True
     genome = without_dead_links(genome * kept, network.layout)

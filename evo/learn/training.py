@@ -29,7 +29,8 @@ from .learners import Learners
 from .ppo import Update
 
 _MOST_RECORDED_VALUES = 2**27
-_FEW_INPUTS = 1 / 2  # if a batch has a smaller share of its inputs ever on, the rest are left out
+# If a smaller share of the inputs is ever nonzero in a batch, the update skips the other inputs.
+_FEW_INPUTS = 1 / 2
 
 
 @dataclass
@@ -58,10 +59,10 @@ class Training:
     hyperparameters: Hyperparameters
     seeds: range  # from which episodes are drawn
     max_steps: int  # of an episode
-    key: int  # of the draws
-    first: int  # the number of the first learner
+    key: int  # the key of the random number streams
+    first: int  # the index of this job's first learner among all the learners
     iterations: int | None
-    steps: float  # of each learner; the training ends once it has passed them
+    steps: float  # environment steps per learner, after which the training ends
     deadline: float  # by time.time
     aims: Goal | None = None  # one for each seed, if the learners observe a target behaviour
 

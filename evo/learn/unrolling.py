@@ -11,8 +11,9 @@ WINDOW = 16
 def unrolled(genes: Array, layout: Layout, memory: int, inputs: Array, goes_on: Array) -> Array:
     """Run networks over windows of steps, and return actions[learner, step * window, output].
 
-    `inputs` are [learner, step, window, input], and end with the memory as it was recorded. That is
-    used at a window's first step, and wherever goes_on[learner, step, window, 1] was false.
+    `inputs` are [learner, step, window, input], and end with the recorded memory. The recorded
+    memory is used at a window's first step, and after any step where goes_on[learner, step,
+    window, 1] is false. Elsewhere the memory is recomputed, so that gradients flow through it.
     """
     first, *later = (block.of(genes) for block in layout.blocks)
     from_seen, from_memory, bias = first[:, 1:-memory], first[:, -memory:], first[:, :1]

@@ -25,7 +25,7 @@ class Body:
 
     original: str
     scales: tuple[tuple[float, float], ...]
-    # These follow from the others, and are worked out only for a champion's file.
+    # The fields below are derived from the two above, and are filled in only for a champion's file.
     names: tuple[str, ...] = field(default=(), compare=False)
     xml: str = field(default="", compare=False, repr=False)
     outlines: tuple[list[Outline], ...] = field(default=(), compare=False, repr=False)

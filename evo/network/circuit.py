@@ -21,12 +21,12 @@ class Node(NamedTuple):
 
     activation: str
     bias: float
-    sources: NDArray[np.intp]  # among the inputs, and then the nodes before it
+    sources: NDArray[np.intp]  # node indices, counting the inputs first and then the earlier nodes
     weights: NDArray[np.float32]
 
 
 class Entry(NamedTuple):
-    """One number of a flat observation or action. Its bounds are finite, and whole if it is."""
+    """One number of a flat observation or action, with finite bounds of the number's own kind."""
 
     choices: int  # 0 for a plain number
     low: float

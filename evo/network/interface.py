@@ -79,8 +79,10 @@ class Interface:
     With `memory`, that many more outputs pass through tanh and are the next step's last inputs.
     """
 
-    # Few interfaces have these, and `replaced` sets them.
-    offsets: Array | None = None  # float64 [observed], taken off before float32 loses the rest
+    # The next three attributes are optional, and are set through `replaced`.
+    # float64 [observed]. Subtracted before the cast to float32, which would lose small changes in a
+    # large value.
+    offsets: Array | None = None
     output_scaling: Array | None = None  # [shifts, gains]: an output y is decoded as shift + gain y
     control_period: float | None = None  # seconds from one action to the next, if the task says
 
@@ -136,7 +138,8 @@ class Interface:
         """True if a part of the observation is an action mask that the actions can obey."""
         try:
             return self.check_observed_mask()
-        except ValueError:  # a new run is refused, but a stored network took it as mere inputs
+        # A new run refuses such a mask, but a stored network treated it as ordinary inputs.
+        except ValueError:
             return False
 
     def check_observed_mask(self) -> bool:
@@ -191,7 +194,7 @@ class Interface:
     ) -> Array:
         """Return each slot's encoded action: that of genes[genomes[slot]] on observations[slot].
 
-        The genes are `folded`, and the observations come from `encode`. The memory at the end of
+        The genes come from `folded`, and the observations from `encode`. The memory at the end of
         each row of observations moves on by a step.
         """
         actions = self.new_actions(len(genomes))
@@ -225,6 +228,6 @@ class Interface:
 
 
 def _allowing_all(part: Numbers | Choices) -> Array:
-    """Return an array of an observed mask that allows everything, in a type that its bounds fit."""
+    """Return a mask that allows every action: all 2 if the part's bounds reach 2, else all True."""
     holds_two = any(high >= 2 for _, _, high in part.heads)
     return np.full(raw_shape(part), 2 if holds_two else True)

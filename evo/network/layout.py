@@ -43,7 +43,9 @@ def checked_layers(name: str, value: Any) -> list[int]:
 class Layout(Architecture):
     """An architecture, with what the operators need to know of each gene.
 
-    Layers are a mask within the triangle of the same nodes, which `expanded` genes fill.
+    Without layers, genes form a "triangle": a matrix in which every input and hidden node may link
+    to every later node. Layers allow a subset of those links, and `expanded` converts layered genes
+    to the triangle of the same nodes.
     """
 
     biased: bool = True  # or else every bias stays zero
@@ -160,7 +162,7 @@ class Layout(Architecture):
         return np.concatenate([np.arange(last.start), links.ravel(), *[kinds] * self.mixed])
 
     def narrowed(self, is_kept: Array) -> tuple["Layout", Array]:
-        """Return the layers with only some inputs and hidden nodes, and the places of their genes.
+        """Return a layout with only some inputs and hidden nodes, and the indices of their genes.
 
         Each layer keeps at least one node.
         """
@@ -202,7 +204,7 @@ class Layout(Architecture):
         return new
 
     def with_nodes(self, genes: Array, old: "Layout", kept: Array, places: Array) -> Array:
-        """Return genes[genome, ...] on the host, with the hidden nodes `kept` at these `places`."""
+        """Copy the `old` layout's hidden nodes `kept` to the node indices `places`, on the host."""
 
         def index(layout: Layout, nodes: Array) -> Any:
             first = 1 + layout.inputs

@@ -36,7 +36,7 @@ def forbidden_choices(values: NDArray[Any], count: int) -> Forbidden:
     """Read a flag for each of `count` choices, which is 0 where that choice is ruled out."""
     if len(values) != count:
         raise ValueError(f"expected a mask of {count} flags, one a choice, got {len(values)}")
-    # A mask that is meant to be added to the scores has 0 for what is allowed.
+    # Refuse an additive mask (0 or -inf), in which 0 means allowed and would be misread.
     if not values.min() >= 0:
         raise ValueError(f"the mask holds {values.min()}; give 1 for what is allowed, and else 0")
     return cast(Forbidden, np.logical_not(values).view(np.int8))
@@ -48,7 +48,7 @@ def forbidden_bits(values: NDArray[Any], count: int) -> Forbidden:
         not_off, not_on = forbidden_choices(values, 2 * count).reshape(count, 2).T
         return np.where(not_on, not_on, -not_off)
     is_off, is_on = values == 0, values == 1
-    # Truths alone would leave nothing to choose, so they cannot be meant in Gymnasium's way.
+    # In Gymnasium's form a boolean mask would fix every bit, so it is taken to be a mistake.
     if len(values) != count or values.dtype == np.bool_ or (values[~(is_off | is_on)] != 2).any():
         raise ValueError(
             f"the mask of a MultiBinary needs {count} numbers (0 holds a bit off, 1 holds it on, 2 "

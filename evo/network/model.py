@@ -58,7 +58,10 @@ class Model(Policy):
 
     @property
     def labels(self) -> list[Any]:
-        """The labels, in the order of the columns of `predict_proba`, which raises as this does."""
+        """The labels, in the order of the columns of `predict_proba`.
+
+        Raises: UsageError unless exactly one target has labels.
+        """
         return list(self._labelled()[0].typed_labels().tolist())
 
     def __call__(self, observation: Any, action_mask: Any = None, *, player: Any = None) -> Any:

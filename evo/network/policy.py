@@ -87,13 +87,15 @@ class Policy:
         """Choose an action.
 
         Args:
-            observation: One or, between two Box spaces, a batch. Each row has a memory of its own.
+            observation: One observation, or a batch if both spaces are Boxes. Each row of a batch
+                has a memory of its own.
             action_mask: The environment's `info["action_mask"]` or `action_masks()`, if it has
-                one. A mask within the observation is obeyed without this. A batch takes one a row.
-            player: In a PettingZoo game, the name of the player who is to move, or its place in
+                one. A mask within the observation is obeyed without this. A batch needs one mask
+                for each row.
+            player: In a PettingZoo game, the name of the player who is to move, or its index in
                 `possible_agents`. It is needed only if the players' spaces differ.
         Returns: An action in the action space, or a batch of them.
-        Raises: UsageError if either does not fit its space.
+        Raises: UsageError if the observation or the mask does not fit its space.
         """
         if player is not None and has_unlike_players(self.interface):
             number = player_number(player, self.info.get("players", ()))

@@ -30,7 +30,7 @@ class Population:
             With layers it is [population, gene], and holds only their blocks.
     """
 
-    _is_handed_over = False  # to the user's code
+    _is_handed_over = False  # whether the user's code has been given this population
 
     def __init__(self, layout: Layout, genes: Array, device: Device) -> None:
         self.layout, self.genes, self.device = layout, genes, device
@@ -75,7 +75,7 @@ class Population:
 
         Args:
             rows: [rows, inputs], or [population, rows, inputs].
-            genes: To use in place of its own, such as those that `tape.grad` differentiates.
+            genes: Genes to use in place of `self.genes`, such as those that `tape.grad` traces.
             stop_at_hidden: Give the hidden nodes' values, and do not compute the outputs.
         Returns: [population, rows, outputs], or [population, rows, hidden].
         Raises: UsageError for another shape.
@@ -93,10 +93,10 @@ class Population:
             )
         self._warn_of_shared(rows)
         kinds = layout.kinds(self.genes) if is_exact and layout.mixed else None
-        if is_exact:  # a nudged zero must not become a link
+        if is_exact:  # a finite difference must not turn an absent link into a link
             roles = xp.asarray(layout.roles)
             genes = genes * ((roles == BIAS) | ((roles == LINK) & (self.genes != 0)))
-        elif not layout.biased:  # and so they get no gradient
+        elif not layout.biased:  # mask the biases, so that they get no gradient
             genes = genes * xp.asarray(replace(layout, biased=True).roles != BIAS)
         if stop_at_hidden:
             if not layout.hidden:
@@ -138,7 +138,8 @@ class Population:
         if rows is None or rows.shape != (len(self), inputs):
             raise UsageError(
                 f"act takes {inputs} numbers for each of the {len(self)} networks, not "
-                f"{'these' if rows is None else rows.shape}; give those that are out a row too"
+                f"{'these' if rows is None else rows.shape}; give a row even to networks that "
+                "have stopped playing"
             )
         return rows
 

@@ -48,7 +48,8 @@ class RecurrentPopulation(NamedPopulation):
         inputs = self._interface.observations.width
         if rows.ndim < 2 or rows.shape[-1] != inputs or stop_at_hidden:
             raise UsageError(
-                f"with memory, a call takes [rows, {inputs} inputs], not {rows.shape}, to outputs"
+                f"with memory, a call takes [rows, {inputs} inputs] and cannot stop_at_hidden; "
+                f"these rows have the shape {rows.shape}"
             )
         self._warn_of_shared(rows)
         rows = np.broadcast_to(rows, (len(self), *rows.shape[-2:]))

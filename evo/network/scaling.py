@@ -7,14 +7,20 @@ from ..kernels.signals import LARGEST
 from .interface import Interface
 from .spaces import Picture, arrays_in
 
-_OUTLIER = 100  # times the range of the middle 90% of the values, and beyond that range
-_SMALLEST_OFFSET = 64
+# An outlier lies outside the middle 90% of the values by more than this many times their range.
+_OUTLIER = 100
+_SMALLEST_OFFSET = 64  # an observation of smaller magnitude gets no offset
 _OFFSET_PER_SPREAD = 2**16  # past this, float32 has under 8 bits left for what varies
-WIDE = 10  # half the range of an action, from which its bounds may say nothing of its size
+# An action is wide if half its range is at least this. Its bounds may then be far larger than any
+# useful action.
+WIDE = 10
 
 
 def with_trial_offsets(interface: Interface, observed: Array) -> Interface:
-    """Take the first of observed[sample, entry] off each large entry that float32 would round."""
+    """Give an offset to each large entry of observed[sample, entry] that float32 would round.
+
+    The offset is the entry's value in the first sample.
+    """
     with np.errstate(over="ignore"):
         rounded = (observed != observed.astype(np.float32)).any(axis=0)
     needed = rounded & ((np.abs(observed) >= _SMALLEST_OFFSET) & np.isfinite(observed)).all(axis=0)

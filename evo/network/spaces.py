@@ -182,7 +182,8 @@ class Codes(Choices):
 class OpenCodes(Choices):
     """A one-hot grid of categories, whose entries all have the same choices.
 
-    After its one-hot inputs each entry has one more, which holds any value that is none of them.
+    Each entry has one extra input after its one-hot inputs. It holds the raw value if that is not
+    one of the known categories, and 0 otherwise.
     """
 
     def __init__(self, counts: NDArray[Any], starts: NDArray[Any]) -> None:
@@ -332,7 +333,7 @@ def entry_ranges(space: Space) -> Iterator[range | None]:
 
 
 def choice_names_in(space: Space) -> dict[int, dict[int, str]]:
-    """Return the name of each named choice, by its place in a flat value and then by its value."""
+    """Return the name of each named choice, by its entry's flat index and then by its value."""
     found, first = {}, 0
     for part in arrays_in(space):
         if isinstance(part, Choices):
@@ -343,7 +344,7 @@ def choice_names_in(space: Space) -> dict[int, dict[int, str]]:
 
 
 def with_choice_names(space: AnySpace, names: Mapping[int, Sequence[str]]) -> AnySpace:
-    """Return a copy of a space whose choices have these names, by their place in a flat value."""
+    """Return a copy of a space whose choices have these names, keyed by the entry's flat index."""
     renamed: Any = copy.copy(space)
     if isinstance(space, Group):
         firsts = accumulate(map(raw_size, space.parts), initial=0)

@@ -30,7 +30,7 @@ def has_unlike_players(interface: Interface) -> bool:
 
 
 def player_number(player: Any, names: Sequence[str]) -> int:
-    """Return a player's place in `possible_agents`, given its name or that place."""
+    """Return a player's index in `possible_agents`, given its name or that index."""
     if str(player) in names:
         return names.index(str(player))
     if player not in (0, 1):
@@ -52,7 +52,7 @@ def as_joint(interface: Interface, player: int, observation: Any, mask: Any) -> 
 
 
 def _blank(part: Numbers | Choices) -> Any:
-    """Return the raw array that is all zeros, or the first of any choices."""
+    """Return a placeholder for a part of an observation: zeros, or each entry's first choice."""
     if isinstance(part, Choices) and not isinstance(part, Codes):
         return part.starts
     return np.zeros(raw_shape(part), np.uint8)

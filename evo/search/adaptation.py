@@ -21,9 +21,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-# Scores are heights: 1 for the archive's best, and 0 for the best of its worst tenth.
+# A "height" is a normalised score: 1 for the archive's best, and 0 for its 10th percentile.
 _SHIFT, _SLOPE = 0.5, 0.7  # the deviations of the kernel's constant and proportional terms
-_TILT = 0.7  # and of the proportion's change from one end of a descriptor to the other
+_TILT = 0.7  # the deviation of the proportional term's change along a whole descriptor
 _OWN_SHARE = 0.3  # of the local variance, which an elite does not share with its neighbours
 _OPTIMISM = 2  # deviations above the mean, for the upper confidence bound
 
@@ -31,8 +31,8 @@ _OPTIMISM = 2  # deviations above the mean, for the upper confidence bound
 class _Hyperparameters(NamedTuple):
     length: float  # of the Matern kernel, where each descriptor runs from 0 to 1
     amplitude: float  # the deviation of the local terms
-    noise: float  # an episode's deviation, as a share of that
-    floor: float  # a poor elite's share of that: damage takes little from one that has little
+    noise: float  # the deviation of an episode's return, as a share of the local deviation
+    floor: float  # the share of `amplitude` that a poor elite gets, since it has little to lose
 
 
 _GRID = [

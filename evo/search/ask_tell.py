@@ -92,7 +92,7 @@ class Search:
                 )
         footprint.require(self.size)
 
-        self.generation = 0  # how many have been told
+        self.generation = 0  # the number of calls of `tell` so far
         self.best: Policy | None = None  # the fittest network told so far
         self.best_fitness = -np.inf
         operators = Operators(self.layout, self.device, self.seed, self.activations)
@@ -228,7 +228,7 @@ def _parents_moved(state: State, move: Callable[[Array], Array]) -> State:
 
 
 def rank(device: Device, fitness: Array) -> Array:
-    """Return the indices of the genomes of finite fitness, best first. A tie goes to the lower."""
+    """Return the indices of the genomes of finite fitness, best first. Ties keep their order."""
     xp = device.xp
     finite = np.isfinite(fitness)
     count = int(finite.sum())

@@ -11,7 +11,7 @@ class Evidence(NamedTuple):
     """The mean scores of one generation's distinct genomes, in order of their fingerprints."""
 
     fingerprints: Array = np.zeros(0)
-    counts: Array = np.zeros(0)  # of their scores, in this generation and those just before
+    counts: Array = np.zeros(0)  # scores per genome, over the consecutive generations it was in
     means: Array = np.zeros(0)
     noise: Array = np.zeros(1)  # the variance of one genome's scores, once any have differed
     luck: Array = np.zeros(1)  # the largest change ever seen in one genome's score

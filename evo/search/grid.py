@@ -9,7 +9,7 @@ from ..arrays import Array
 from .trials import Results
 
 _OUTLIER_WIDTHS = 3  # how far beyond the usual range an outlier lies, in widths of that range
-_REPLAYED_TRIALS = 4  # whose mean should still lie in an elite's cell
+_REPLAYED_TRIALS = 4  # the mean descriptors of this many replays should stay in an elite's cell
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Grid:
         return [self.edges.shape[1] - 1] * len(self.edges)
 
     def places(self, descriptors: Array) -> Array:
-        """Return the places[genome, axis] of the genomes' cells."""
+        """Return the coordinates[genome, axis] of the genomes' cells."""
         low, side = self.edges[:, 0], self.shape[0]
         shares = (descriptors - low) / np.maximum(self.edges[:, -1] - low, 1e-30)
         return np.asarray(np.clip(shares * side, 0, side - 1), np.int64)
@@ -46,23 +46,23 @@ class Grid:
         trials, repeated = known.trials[:, None], known.trials > 1
         if not repeated.any():
             return np.ones(len(trials))
-        # A few trials say little of their own variance, so the usual one counts as one more.
+        # A few trials estimate a variance poorly, so the median variance is added as a prior.
         usual = np.median(known.variances[repeated], axis=0)
         variances = (known.variances + usual / trials) * (1 / trials + 1 / _REPLAYED_TRIALS)
         (low, high), own = self.ends(known.descriptors), known.descriptors
         below = np.where(low > self.edges[:, 0], own - low, np.inf)
         above = np.where(high < self.edges[:, -1], high - own, np.inf)
         errors = np.abs([below, above]) / np.sqrt(variances + 1e-300)
-        within = np.tanh(0.85 * errors).mean(axis=0)  # which is near to the normal distribution
+        within = np.tanh(0.85 * errors).mean(axis=0)  # approximates the normal CDF
         return np.asarray(np.where(variances > 0, within, 1).prod(axis=1))
 
 
 def widened(edges: Array, descriptors: Array) -> tuple[Array, Array]:
-    """Return bounds[descriptor, 2] that span the edges and all but outliers, and mark those."""
+    """Return bounds[descriptor, 2] that span the edges and non-outliers, and a mask of outliers."""
     tenth = min(math.ceil(len(descriptors) / 10), (len(descriptors) - 1) // 2)
     middle = np.sort(descriptors, axis=0)[tenth : len(descriptors) - tenth]
     low, high = _span(edges, middle).T
-    # Where all have been alike so far, there is no resolution to lose.
+    # Along an axis where all values have been equal so far, nothing counts as an outlier.
     reach = np.where(high > low, _OUTLIER_WIDTHS * (high - low), np.inf)
     is_far = (descriptors < low - reach) | (descriptors > high + reach)
     return _span(edges, np.where(is_far, low, descriptors)), is_far.any(axis=1)

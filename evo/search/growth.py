@@ -40,7 +40,7 @@ class NeatGenomes(Population):
         return NeatGenomes(Population(layout, genes, self.device), identities)
 
     def _put(self, index: int, genome: Array) -> None:
-        """Replace one network. Its nodes get identities, or breeding would take them for spare."""
+        """Replace one network, and give its nodes identities so that they are not seen as spare."""
         super()._put(index, genome)
         layout, own = self.layout, self.identities[index]
         is_linked = self.genome(index)[layout.weight_rows][layout.inputs :].any(axis=1)
@@ -79,7 +79,7 @@ def distances(networks: NeatGenomes, genomes: Array, other: int, weight: float) 
 
 
 def grown(operators: Operators, networks: NeatGenomes, rate: float, generation: int) -> NeatGenomes:
-    """Return the networks after each with a spare slot splits a link, with a chance of `rate`."""
+    """Add a node to each network that has a spare slot, with chance `rate`, by splitting a link."""
     layout, device = networks.layout, networks.device
     random = operators.generator("growth", generation)
     inputs, hidden = layout.inputs, layout.hidden

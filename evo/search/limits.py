@@ -12,7 +12,7 @@ from .strategy import Strategy
 
 POPULATION = whole(1, 2**24)
 _TRAINING_COPIES = 10  # the gradient, two moments, and the temporaries of a step
-_HOST_COPIES = 2  # wherever it lives, a checkpoint fetches it and then serialises it
+_HOST_COPIES = 2  # a checkpoint copies the genes to the host, and then serialises them
 _BYTES_PER_GENOME = 96  # fitness, ranks, parents and step sizes
 _BYTES_PER_EPISODE = 16  # its return and length, and temporaries made from them
 
@@ -38,7 +38,7 @@ class Footprint:
     layout: Layout
     kind: type[Strategy]
     episodes: int = 1
-    trained: bool = False  # every genome, by gradient
+    trained: bool = False  # whether every genome is trained by gradient
 
     def default_population(self, wanted: int | None = None) -> int:
         """Return the strategy's share of the size that is wanted, within half of the memory."""
@@ -70,7 +70,7 @@ class Footprint:
         return min(free // each for _, each, free in self._demands())
 
     def _demands(self) -> list[tuple[str, int, int]]:
-        """List the place, the bytes for each genome and the free bytes of each kind of memory."""
+        """List each kind of memory as (name, bytes needed per genome, free bytes)."""
         genes = 4 * self.layout.genes * (self.trained or not self.kind._draws_again)
         each = (
             (self.kind.copies + _TRAINING_COPIES * self.trained) * genes

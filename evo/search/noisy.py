@@ -11,15 +11,15 @@ from .race import Race
 from .strategy import Scores
 from .trials import fingerprints
 
-_SMALLEST_RACING = 10  # a smaller population cannot spare two places
+_SMALLEST_RACING = 10  # a smaller population cannot spare two slots for a `Race`
 
 
 class NoisySearch(Search):
     """A search whose `best` is not the luckiest, for callers who do no validation of their own.
 
     Fitness counts as noisy once a network has been told two different scores. From then on `best`
-    is the strategy's favourite or, if it has none, the champion of a race, which takes two places
-    in each generation. Where there is no room for that, it is the leader on the evidence.
+    is the strategy's `favourite` or, if it has none, the champion of a `Race`, which takes two
+    slots of each population. If there is no room for a race, `best` is `Evidence.leader`.
     """
 
     _evidence = Evidence()
@@ -36,7 +36,10 @@ class NoisySearch(Search):
 
     @property
     def _lanes(self) -> slice:
-        """The two places of the race, in the middle: elites come last, and the first win ties."""
+        """The two slots of the population that the race uses.
+
+        They are in the middle, since the last slots hold the elites and the first slots win ties.
+        """
         return slice(self.size // 2 - 2, self.size // 2)
 
     def ask(self) -> Population:
@@ -51,7 +54,7 @@ class NoisySearch(Search):
         if not self._is_noisy:
             return super()._note_best(population, scores)
         if favourite := self._strategy.favourite(self._state):
-            # Nobody has scored it, but it lies at the centre of the generation.
+            # The favourite has no score. It is the centre of the population, so use the median.
             genome, estimate = favourite.genome(0), float(np.median(fitness[ranking]))
             is_behind = self._strategy._is_catching_up(self._state, estimate, self.best_fitness)
             if was_noisy and is_behind:
@@ -68,9 +71,9 @@ class NoisySearch(Search):
         self.best, self.best_fitness = self._network(genome), estimate
 
     def _weigh_evidence(self, population: Population, fitness: Array, ranking: Array) -> int:
-        """Add a generation's scores to the evidence, and return the place of its leader."""
+        """Add a generation's scores to the evidence, and return the index of the leading genome."""
         places = ranking
-        if self._strategy._draws_again:  # it holds no genes, and only its best is scored again
+        if self._strategy._draws_again:  # it stores no genes, and rescores only its best genome
             places = ranking[(ranking == ranking[0]) | (ranking == self.size - 1)]
             genes = population.take(self.device.xp.asarray(places)).genes
             prints = self.device.to_host(fingerprints(genes, self.device))
@@ -87,8 +90,8 @@ class NoisySearch(Search):
         """Advance the race by a generation, and return the best genome with its likely fitness."""
         lanes, race = self._lanes, self._race
         median, upper_quartile = np.median(fitness[ranking]), int(ranking[len(ranking) // 4])
-        # If poor networks are the noisier, the top score is usually theirs. So every other
-        # newcomer is from the upper quartile.
+        # If poor networks have noisier scores, the top score usually belongs to one of them. So in
+        # every other generation, the new challenger is the network at the upper quartile.
         others = ranking[(ranking < lanes.start) | (ranking >= lanes.stop)]
         place = len(others) // 4 * (self.generation % 2)
         newcomer = population.genome(int(others[place]) if len(others) else leader)

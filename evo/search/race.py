@@ -20,9 +20,9 @@ class Race(NamedTuple):
     """
 
     genomes: Array = np.zeros(0)  # the champion's and the challenger's, once the race has begun
-    # [generation, 3] since the challenger entered: the scores of both, and the generation's median
+    # [generation, 3] since the challenger entered: champion's score, challenger's score, median
     scores: Array = np.zeros((0, 3))
-    record: Array = np.zeros((0, 2))  # [generation, 2]: the champion's latest, and the median
+    record: Array = np.zeros((0, 2))  # [generation, 2]: the champion's recent scores, and medians
 
     @property
     def is_overtaken(self) -> bool:
@@ -31,9 +31,9 @@ class Race(NamedTuple):
         return bool(own < median)
 
     def after(self, scores: Array, newcomer: Array, clear_lead: float) -> "Race":
-        """Return the race after one more row of `scores`, in which not both have failed.
+        """Return the race after one more row of `scores`. At least one racer's must be finite.
 
-        If that decides it, the `newcomer` challenges the winner. A `clear_lead` decides at once.
+        If the race is decided, `newcomer` challenges the winner. A `clear_lead` decides it at once.
         """
         champion, challenger = self.genomes
         rows = np.vstack([self.scores, scores])

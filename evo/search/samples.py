@@ -29,7 +29,7 @@ class Samples(Population):
         self._numbers = np.arange(size, dtype=np.int32)
         self._replaced: dict[int, Array] = {}  # by number, on the device
         self._most = max(1, self.device.genes_at_once // len(mean))
-        if size <= self._most:  # then a slice shares its genes, as that of any population does
+        if size <= self._most:  # generate the genes now, so that slices share them as usual
             self.genes  # noqa: B018
 
     @cached_property

@@ -41,7 +41,7 @@ class Strategy(ABC):
     activations: ClassVar[tuple[str, ...]] = ("tanh",)  # unless others are asked for
     smallest_population: ClassVar[int] = 2
     smallest_hidden: ClassVar[int] = 0
-    population_share: ClassVar[float] = 1  # of the size that suits the task, by default
+    population_share: ClassVar[float] = 1  # scales the task's default population size
     copies: ClassVar[int] = 3  # of the population that are in memory at the peak
     leaves_front: ClassVar[bool] = False  # its result is a Pareto front, so no threshold ends it
     _draws_again: ClassVar[bool] = False  # it regenerates genomes on demand, and stores none
@@ -63,7 +63,10 @@ class Strategy(ABC):
         return {"parents": ancestors.genes}
 
     def favourite(self, state: State) -> Population | None:
-        """Return this `state`'s candidate, if any: under noise, a better bet than the fittest."""
+        """Return a network from this `state` that, under noise, is a better bet than the fittest.
+
+        CMA-ES returns its mean, for example. A strategy with no such network returns None.
+        """
         return None
 
     def _is_catching_up(self, state: State, fitness: float, record: float) -> bool:

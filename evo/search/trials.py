@@ -39,7 +39,7 @@ class Tried(NamedTuple):
 def pooled(parts: list[Tried], device: Device) -> tuple[Array, Results, bool]:
     """Pool the trials of equal genomes.
 
-    Returns: The place at which each genome first appears, counted through the parts in turn; the
+    Returns: The index at which each genome first appears, counted through the parts in turn; the
         results of all its trials; and whether two trials of any genome differ.
     """
     prints = np.concatenate([device.to_host(fingerprints(part.genes, device)) for part in parts])
@@ -52,7 +52,7 @@ def pooled(parts: list[Tried], device: Device) -> tuple[Array, Results, bool]:
     figures = np.column_stack([each.fitness, each.descriptors])
     means, variances = figures[places], np.zeros((len(places), each.descriptors.shape[1]))
     has_noise = not np.allclose(figures, means[owners], rtol=1e-5, atol=0)  # beyond rounding
-    # As changes to the first figures, so that a repeat of those leaves every bit as it is.
+    # Sum the differences from the first trial, so that identical trials leave the mean bit-exact.
     np.add.at(means, owners, shares * (figures - means[owners]))
     np.add.at(variances, owners, shares * (each.variances + (figures - means[owners])[:, 1:] ** 2))
     results = Results(means[:, 0], means[:, 1:].astype(np.float32), variances, trials)
@@ -60,7 +60,7 @@ def pooled(parts: list[Tried], device: Device) -> tuple[Array, Results, bool]:
 
 
 def gathered(parts: list[Tried], places: Array, device: Device) -> Array:
-    """Return the genes at places that run through the parts in turn, without joining those."""
+    """Return the genes at indices that count through the parts in turn, without concatenating."""
     xp, first = device.xp, 0
     genes = xp.empty((len(places), *parts[0].genes.shape[1:]), np.float32)
     for part in parts:

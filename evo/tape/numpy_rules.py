@@ -252,7 +252,7 @@ def take(x: Array, indices: Array, axis: int | None = None) -> Step:
     axis = None if axis is None else normalize_axis_index(axis, x.ndim)
 
     def scatter(g: Array) -> Array:
-        """Compute the flat places, so the cost follows what was taken and not the size of x."""
+        """Compute flat indices, so the cost follows what was taken and not the size of x."""
         shape, at = ((x.size,), 0) if axis is None else (x.shape, axis)
         outer, inner = math.prod(shape[:at]), math.prod(shape[at + 1 :])
         chosen = np.asarray(indices, like=x).ravel() % shape[at]
@@ -276,7 +276,7 @@ def take_along_axis(x: Array, indices: Array, axis: int = -1) -> Array:
 
 
 def _scatter_add(places: Array, g: Array, x: Array) -> Array:
-    """Return zeros like x, plus g at flat places that may repeat."""
+    """Return zeros like x, plus g at the flat indices `places`, which may repeat."""
     gradient = np.zeros(x.shape, g.dtype, like=x)
     np.add.at(gradient.reshape(-1), places.ravel(), g.ravel())
     return gradient

@@ -32,7 +32,7 @@ class Optimiser(ABC):
         old = genes[at]
         self._check(genes, gradient, old)
         within = tuple(range(1, old.ndim))
-        # The square is what Adam keeps. It overflows for a gradient that is as good as infinite.
+        # Check the square, since Adam stores it and it can overflow for a finite gradient.
         with np.errstate(over="ignore"):
             is_finite = np.isfinite(gradient * gradient).all(axis=within, keepdims=True)
         self._steps += is_finite

@@ -38,7 +38,7 @@ def top_k(x: Array, k: int, axis: int = -1, lengths: Array | None = None) -> Top
         places = np.arange(size, like=keys).reshape((-1,) + (1,) * (keys.ndim - 1 - axis))
         keys = np.where(places < lengths, keys, -np.inf)
 
-    # Sorting back to front keeps ties in order without negating, which unsigned numbers cannot.
+    # Flip, sort and flip back for a stable descending order. Negating would fail on unsigned types.
     order = np.flip(np.argsort(np.flip(keys, axis), axis=axis, kind="stable"), axis)
     indices = size - 1 - order[(slice(None),) * axis + (slice(k),)]
     values = np.take_along_axis(x, indices, axis)

@@ -36,9 +36,10 @@ def sampled_softmax_loss(
 
     Args:
         weights, biases, inputs: [..., class, input], [..., class] and [..., row, input].
-        labels, label_counts: Flat; row r has label_counts[r] (or one), which share its target.
-        num_sampled, seed: How many unique classes to draw uniformly, and from what.
-        sampled_values: In their place, what `uniform_candidate_sampler` returns.
+        labels, label_counts: The true classes as one flat array, and how many each row has (by
+            default one). A row's true classes share its target probability equally.
+        num_sampled, seed: How many unique classes to draw uniformly, and the random seed.
+        sampled_values: A result of `uniform_candidate_sampler`, to use in place of a new draw.
         remove_accidental_hits: Whether to mask a sample that is one of the row's true classes.
     Returns: A loss for each row, [..., row].
     Raises: UsageError for shapes or classes that do not fit.

@@ -28,7 +28,9 @@ from .scoring import episode_seeds, is_validation
 from .warm_up import WarmUp
 
 _RETRIES = 3  # with other episodes, if every network fails them all
-_EPISODES_PER_BODY_STEP = 192  # of breeding, since new bodies are slow to build
+# In a phase without learners, the training episodes between two updates of a robot's body. New
+# bodies are slow to build.
+_EPISODES_PER_BODY_STEP = 192
 _LONGEST_WARM_UP = 1000  # steps of an episode
 
 
@@ -77,7 +79,8 @@ class Arena(Judge[Task]):
             if not count:
                 return outcome
             failed = ~np.isfinite(outcome.returns)
-            # A search soon leaves behind the networks that make a robot blow up.
+            # Frequent failures are tolerated for a robot, since selection soon removes the
+            # networks that make its simulation diverge.
             is_fatal = self.failures.are_common and not self.task.traits.step_operations
             if is_fatal or (failed.all() and not retries_left):
                 break
@@ -111,11 +114,13 @@ class Arena(Judge[Task]):
             return
         bodies = search.nearby(self.body, self.generation)
         seeds = episode_seeds(self.settings.seed, "training", 2 * len(bodies), self.generation)
-        # From a multiple of their number, so that the episodes take the bodies in order.
+        # An episode's body is chosen by its seed. Start at a seed that gets the first body, so that
+        # episode i uses body i.
         seeds = seeds[-(seeds[0] // 4) % len(bodies) :][: len(bodies)]
         outcome = self.play(survivors().take(slice(1)), seeds, bodies=bodies)
         returns, steps = (self.device.to_host(each)[0] for each in outcome[:2])
-        # Learners soon learn not to fall. If falls counted, the body would grow steady, not fast.
+        # With learners, score a body by its reward per step. They soon learn not to fall, and
+        # counting falls would favour a stable body over a fast one.
         scores = returns / np.maximum(steps, 1) if phase.learning else returns
         self.body = search.stepped(self.body, self.generation, scores)
 
@@ -139,7 +144,7 @@ class Arena(Judge[Task]):
         if not self.failures.episodes:
             self.note(
                 f"warning: the episode with seed {first_failed_seed(failed, seeds)} gave NaN or "
-                "infinity; a network that meets such an episode is dropped"
+                "infinity; a network that plays such an episode is dropped"
             )
         self.failures = self.failures._replace(episodes=self.failures.episodes + int(failed.sum()))
 
@@ -163,8 +168,8 @@ class Arena(Judge[Task]):
             self.survival_rewards = found.survival_rewards
         if found.action_size:
             self.note(
-                f"small actions did better than their bounds suggest, so the search starts from "
-                f"those of about {found.action_size:g}"
+                f"small actions did better than ones that span their bounds, so the search starts "
+                f"from actions of size about {found.action_size:g}"
             )
 
     @contextmanager

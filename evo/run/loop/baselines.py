@@ -19,10 +19,14 @@ from ...tasks.task import Task
 from ..records import Score
 from .scoring import Test, paired_difference
 
-_RUN_SHARE = 1 / 20  # of a run's steps, at most
-_TEST_SHARE, _AMPLE_STEPS = 1 / 4, 10_000  # more than the larger of these adds little
-_MARGIN = 2  # standard errors
-_AMPLE_EPISODES, _AMPLE_LEAD = 20, 20  # a baseline so many standard errors behind plays no more
+# The baselines' budget of steps is _TEST_SHARE of the test's steps or _AMPLE_STEPS, whichever is
+# larger, but at most _RUN_SHARE of the run's steps.
+_RUN_SHARE = 1 / 20
+_TEST_SHARE, _AMPLE_STEPS = 1 / 4, 10_000
+_MARGIN = 2  # the standard errors by which the champion must lead to beat a baseline clearly
+# A baseline stops early once it has played this many episodes and trails by this many standard
+# errors.
+_AMPLE_EPISODES, _AMPLE_LEAD = 20, 20
 NAMES = {"random": "random play", "constant": "the best constant action"}
 
 
@@ -30,9 +34,9 @@ class Baselines(NamedTuple):
     """The baselines' scores, and how the champion compares with them."""
 
     scores: dict[str, float | None]  # by name; None if the environment failed under it
-    episodes: dict[str, int]  # the number behind each score
+    episodes: dict[str, int]  # by name, the number of episodes in each score
     unbeaten: list[str]  # the names of those that the champion does not clearly beat
-    is_flat: bool  # every episode of the champion and of the baselines had one return
+    is_flat: bool  # whether all episodes, the champion's and the baselines', had the same return
 
     def warning(self, has_memory: bool) -> str | None:
         if not self.unbeaten:
@@ -42,9 +46,7 @@ class Baselines(NamedTuple):
         if self.is_flat:
             remedy = "every episode returned the same, so check the reward, or pay for progress"
         elif "random" in self.unbeaten and not has_memory:
-            remedy += (
-                "; a policy leaves nothing to chance, so if the task hides its state, try --memory"
-            )
+            remedy += "; a policy is deterministic, so if the task hides its state, try --memory"
         return f"warning: the champion does not clearly beat {rivals}; {remedy}"
 
 
@@ -53,15 +55,15 @@ def measured_baselines(
 ) -> Baselines:
     """Play the first of the test's episodes again, at random and with each constant action.
 
-    Random play gets half of the steps and of the time. It and the first constant play once whatever
-    the `deadline`.
+    Random play gets half of the steps and of the time. Random play and the first constant action
+    each play at least one episode, even after the `deadline`.
     """
     budget = min(_RUN_SHARE * run_steps, max(_TEST_SHARE * test.steps, _AMPLE_STEPS))
     constants = constant_outputs(interface.actions.heads)
     players = _Players(task.tested, interface, test, device, deadline)
     at_random = np.empty(0)
     of_constants: list[Array] = []
-    with suppress(EvoError):  # a worker has died of it, which must not cost the run its result
+    with suppress(EvoError):  # a baseline may crash a worker, and the run must keep its result
         at_random = players.returns(None, 0, is_needed=True)
         share = 1 / 2 / len(constants)
         limits = share * budget, share * (deadline - time.perf_counter())

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from ...tasks.bodies.builder import BodyBuilder
 
 _PAIRS = 16
-# The deviation of a drawn factor's logarithm. Learners that must suit a wider one grow timid.
+# The standard deviation of a sampled body's genes. With more, learners adopt an overcautious gait.
 _SPREAD = 0.04
-_STEP = 0.05  # in the genes, where the scores clearly follow a slope
+_STEP = 0.05  # the step size in gene space, when the scores follow a clear gradient
 _USUAL_BOUNDS = 0.5, 2.0
 _DIGITS = 4
 
@@ -49,7 +49,8 @@ class BodySearch:
                 "body_fixed, body_length and body_thickness leave nothing to evolve; free a part, "
                 "or leave out --body"
             )
-        # Among the free entries of scales[part, 2], find each gene's first, and each entry's gene.
+        # Mirrored limbs share a gene. Among the free entries of scales[part, 2], `_firsts` is the
+        # first entry of each gene, and `_genes` is the gene of each entry.
         labels = (2 * limbs.groups[:, None] + [0, 1])[is_free]
         kinds, self._firsts, self._genes = np.unique(labels, return_index=True, return_inverse=True)
         self._is_free, self._bounds = is_free, np.log(bounds)[kinds % 2].T
@@ -64,7 +65,7 @@ class BodySearch:
         return self._moved(body, step)
 
     def _nearby(self, body: Body, generation: int) -> tuple[Body, ...]:
-        """Draw a generation's bodies. The run's own stands in for any that is not sound."""
+        """Sample a generation's bodies. Any that fails `is_sound` is replaced by `body`."""
         return tuple(self._moved(body, _SPREAD * draw) for draw in self._draws(generation))
 
     def _draws(self, generation: int) -> Array:
@@ -73,7 +74,7 @@ class BodySearch:
         return np.concatenate([half, -half])
 
     def _moved(self, body: Body, step: Array) -> Body:
-        """Return a body whose genes have taken a step or, if that is not sound, the same one."""
+        """Add a step to a body's genes. Return `body` itself if the result fails `is_sound`."""
         scales = np.array(body.scales)
         genes = np.clip(np.log(scales[self._is_free][self._firsts]) + step, *self._bounds)
         scales[self._is_free] = np.exp(genes).round(_DIGITS)[self._genes]
@@ -82,7 +83,7 @@ class BodySearch:
 
 
 def _centred_ranks(scores: Array) -> Array:
-    """Return ranks with a mean of 0 and a deviation of about 1. Equal scores share theirs."""
+    """Return ranks with a mean of 0 and a deviation of about 1. Equal scores get equal ranks."""
     wins = (scores[:, None] > scores).sum(axis=1) - (scores[:, None] < scores).sum(axis=1)
     ranks: Array = np.sqrt(3) * wins / len(scores)
     return ranks

@@ -28,10 +28,10 @@ from .scoring import Test, episode_seeds, held_out_score, mean_terms, paired_dif
 from .stopping import clears
 from .training import train
 
-_FEWEST_BEFORE_REJECTION = 12  # validation episodes that a candidate plays
+_FEWEST_BEFORE_REJECTION = 12  # validation episodes before a candidate may be rejected early
 _FORGOTTEN = "earlier scores are forgotten"
 _TRAINED_ON = "the function's own value, on which it was trained"
-_NOISE_CHECKS, _FINAL_NOISE_CHECKS = 3, 32  # calls of a function that seems deterministic
+_NOISE_CHECKS, _FINAL_NOISE_CHECKS = 3, 32  # calls that check a fitness function for noise
 _SAMPLED_STEPS, _SAMPLED_EPISODES, _SAMPLING_NOISE = 2**13, 16, 0.3
 
 
@@ -118,7 +118,7 @@ class EpisodeJudge(Arena):
         return self._validated(policy).validation
 
     def paired_gain(self, challenger: Policy, incumbent: Policy) -> Score:
-        # New episodes, since the challenger was chosen for its luck on the usual ones too.
+        # Use new episodes, since the challenger was chosen partly for its luck in validation.
         count = max(self.test_episodes, self.validation_episodes)
         seeds = episode_seeds(self.settings.seed, "validation", count, self.generation + 1)
         new, old = (self._play_alone(each, seeds) for each in (challenger, incumbent))
@@ -186,7 +186,7 @@ class EpisodeJudge(Arena):
         return Population(networks.layout, genes, self.device)
 
     def typical_inputs(self, network: Population) -> Array:
-        """Play with a little noise, to meet the inputs near the network's own paths too."""
+        """Sample the inputs that a network sees, with action noise to cover nearby states too."""
         random, rows = self.random("inputs"), list[Array]()
         steps = min(self.task.traits.length or 1, _SAMPLED_STEPS // 4)
         while sum(map(len, rows)) < _SAMPLED_STEPS and len(rows) < _SAMPLED_EPISODES:
@@ -203,11 +203,11 @@ class EpisodeJudge(Arena):
         return next((each for each in self.front[::-1] if each.policy.links <= links), None)
 
     def _set_front(self, networks: list[Champion]) -> None:
-        """Make the front from these networks. The champion is the smallest as good as the best."""
+        """Rebuild the front, and make the smallest network that is near the best the champion."""
         front, target = front_among(networks), self.plan.threshold
         if self.first_score is None:
             self.first_score = front[-1].validation.score
-        # Whoever gives a budget of links wants the best within it.
+        # A user who sets a budget of links wants the best network within it, not the smallest.
         as_good = [front[-1]] if self.plan.links else smallest_as_good(front, self.first_score)
         tests = self.settings.test_episodes or 100
         solving = [m for m in as_good if target is not None and clears(target, m.validation, tests)]
@@ -223,7 +223,8 @@ class EpisodeJudge(Arena):
         """Play a policy's validation episodes. If it falls behind a `rival`, return the rival."""
         seeds = episode_seeds(self.settings.seed, "validation", self.validation_episodes)
         checks = {min(max(len(seeds) // 4, _FEWEST_BEFORE_REJECTION), len(seeds)), len(seeds)}
-        # A single episode is played in the real environment, since float32 can flatter a network.
+        # A lone validation episode is played in the real environment, since the compiled version's
+        # float32 arithmetic can overrate a network.
         evaluator = self.task.test_evaluator if len(seeds) == 1 else None
         member = self._unplayed(policy)
         for stop in sorted(checks) if rival else [len(seeds)]:
@@ -236,7 +237,7 @@ class EpisodeJudge(Arena):
         return member
 
     def _play_alone(self, policy: Policy, seeds: Seeds, by: Evaluator | None = None) -> Outcome:
-        """Have a policy play with its own body, which the run may have moved on from."""
+        """Have a policy play with its own body, which may differ from the run's current body."""
         bodies = [policy.body] if policy.body else []
         return self.play(self.network_of(policy), seeds, by=by, bodies=bodies)
 
@@ -249,7 +250,7 @@ class EpisodeJudge(Arena):
         """Return a member that has played these validation episodes too."""
         outcome, terms = self._play_alone(member.policy, seeds, by), member.terms
         further = self.device.to_host(outcome.returns)[0]
-        if terms is not None:  # a kernel leaves any numbers there for an episode that failed
+        if terms is not None:  # a kernel leaves the terms of a failed episode undefined
             own = np.where(np.isfinite(further)[:, None], self.device.to_host(outcome.terms)[0], 0)
             terms = np.concatenate([terms, own])
         returns = np.append(_returns_of(member), further)
@@ -275,10 +276,10 @@ class EpisodeJudge(Arena):
         wanted = growing_validation_episodes(self.env_steps, length, are_cheap)
         target = self.plan.stopping.target
         if target is not None and self.front[-1].validation.score >= target:
-            wanted = max(wanted, ENOUGH_EPISODES)  # a few do not show the spread
+            wanted = max(wanted, ENOUGH_EPISODES)  # too few episodes cannot estimate the variance
         count = min(max(self.validation_episodes, wanted), 2 * wanted)
         if count != self.validation_episodes:
-            # Until there is evidence, only the best is worth further episodes.
+            # With too few episodes to compare sizes, only the best network is kept on the front.
             members = self.front if count >= ENOUGH_EPISODES else self.front[-1:]
             self._set_front([self._resized(each, count) for each in members])
 
@@ -305,7 +306,7 @@ class EpisodeJudge(Arena):
         return len(np.unique(self.device.to_host(outcome.returns))) > 1
 
     def _allow_for_noise(self, challenger: Policy) -> None:
-        """Validate the champion again on many calls, which sets the budgets from now on."""
+        """Validate the champion again on many calls, which switches the run to `noisy_budget`."""
         assert self.plan.budget_if_noisy
         self.note(f"the function proves to be random for better networks; {_FORGOTTEN}")
         holder = self._unplayed(self.champion.policy if self.champion else challenger)

@@ -123,5 +123,5 @@ class Evolution:
         self.judge.begin_phase(self.phase)
 
     def _progress(self, history: list[Record]) -> Progress:
-        """Return the progress within this phase, and within the last if this one continues it."""
+        """Return the progress in this phase, plus the previous phase if this one continues it."""
         return self.judge.progress(history, self.phase_starts[-2 if self.phase.continues else -1])

@@ -15,9 +15,9 @@ _COMMON_SHARE, _FEWEST_SEEDS = 0.05, 3
 class Failures(NamedTuple):
     """Running totals of failures. A seed may fail every network at once, so seeds are counted."""
 
-    episodes: int = 0  # that failed, in any part of the run
-    seeds: int = 0  # on which a generation was scored
-    failed_seeds: float = 0  # of those, each weighted by the share of networks that failed it
+    episodes: int = 0  # the number of failed episodes, in any part of the run
+    seeds: int = 0  # the number of seeds on which generations were scored
+    failed_seeds: float = 0  # the sum, over those seeds, of the share of networks that failed
 
     def after_scoring(self, failed: int, networks: int, seeds: int) -> "Failures":
         return Failures(self.episodes, self.seeds + seeds, self.failed_seeds + failed / networks)

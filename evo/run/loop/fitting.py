@@ -24,10 +24,10 @@ from .judge import Judge
 if TYPE_CHECKING:
     from ...tasks.table.task import TableTask
 
-_RATE = 0.03
-_CHAMPION_LINK_COST = 0.125  # of `link_cost`: between near equals, the smaller wins
+_RATE = 0.03  # the peak learning rate
+_CHAMPION_LINK_COST = 0.125  # times `link_cost` in validation, so the smaller of near equals wins
 _SCORED_ROWS, _SCORED_OUTPUTS = 2**14, 2**23  # the most that a generation is scored on
-_LINEAR_GENERATIONS = 10  # the linear baseline trains for as long as this many
+_LINEAR_GENERATIONS = 10  # the linear baseline gets this many generations' gradient steps
 _MANY_OUTPUTS = 32
 _NOT_HELD_OUT = "from rows that the earlier run may have trained on, so it may be optimistic"
 _TREES_SECONDS = 8  # the most that the baseline of boosted trees should take
@@ -59,7 +59,7 @@ class TableJudge(Judge["TableTask"]):
     def fitness_of(self, population: Population) -> tuple[Array, Array, Population]:
         """Return each network's fitness, each one's score for the history, and the best network.
 
-        The best has no dead links, and its errors are kept for its validation.
+        The best network is returned without dead links, and its errors are cached for validation.
         """
         training, unseen = self.task.training, _capped(self.task.validation)
         scored = _capped(training, int(self.random("judging").integers(len(training))))

@@ -10,8 +10,8 @@ from ...errors import EvoError
 from ...network.policy import Policy
 from ..records import Score
 
-ENOUGH_EPISODES = 32  # to tell that a smaller network is as good
-TOLERANCE = 0.01  # of the best score, that a smaller network may lack
+ENOUGH_EPISODES = 32  # validation episodes needed to tell that a smaller network is as good
+TOLERANCE = 0.01  # the share of the best score by which a smaller champion may fall short
 _MOST_MEMBERS = 8
 
 
@@ -69,8 +69,8 @@ def spread_out(front: Front, champion: Champion) -> Front:
 def smallest_as_good(front: Front, first_score: float) -> list[Champion]:
     """List the members that are within the tolerance of the best, smallest first.
 
-    A score may be mostly a constant, so the tolerance is never a larger share of what has been
-    gained since the `first_score`.
+    The tolerance is a share of the best score, or of the gain since `first_score` if that is
+    smaller, because a score may consist mostly of a constant such as an alive bonus.
     """
     best = front[-1].validation
     if best.episodes < ENOUGH_EPISODES:

@@ -53,7 +53,7 @@ class Judge(ABC, Generic[OwnTask]):
         self.champion: Champion | None = None
         self.front: Front = ()  # empty for a table
         self.first_score: float | None = None  # the run's first validation score
-        self.changed_at = 0  # the generation from which scores compare, if the task has changed
+        self.changed_at = 0  # the generation when the task last changed; older scores are void
         self.interface = task.traits.interface
         self.warmed_up = False  # whether the interface's scaling has been measured
         self.survival_rewards = SurvivalRewards()
@@ -77,7 +77,7 @@ class Judge(ABC, Generic[OwnTask]):
         return Distribution(self.interface.heads, self.device)
 
     def progress(self, history: list[Record], since: int = 0) -> Progress:
-        """Return what tells whether the champion has stalled, `since` a generation."""
+        """Return the data for the stall tests, which count generations from `since`."""
         assert self.champion
         first = self.changed_at
         return Progress(history, first, max(first, since), self.champion.validation)
@@ -126,14 +126,14 @@ class Judge(ABC, Generic[OwnTask]):
 
     @abstractmethod
     def typical_inputs(self, network: Population) -> Array:
-        """Return a sample of the inputs that this network meets, as [row, input] in no order."""
+        """Return a sample of the inputs that this network sees, as [row, input] in no order."""
 
     def details(self, network: Population) -> dict[str, Any]:
-        """Return any figures to report beside its test."""
+        """Return any figures to report beside this network's test score."""
         return {}
 
     def baselines(self, deadline: float) -> dict[str, Any]:
-        """Compare the latest test with play that has learnt nothing, for the report."""
+        """Compare the latest test with random and constant actions, for the report."""
         return {}
 
     def champion_score(self) -> Score:
@@ -161,8 +161,8 @@ class Judge(ABC, Generic[OwnTask]):
     def _may_replace(self, challenger: Champion) -> bool:
         """Return whether a challenger may replace a champion that the user is fine-tuning.
 
-        Fine-tuning a good network often gives one that is slightly worse, and one of those soon
-        validates better by luck. So its lead must hold on other cases too.
+        Fine-tuning a good network often gives slightly worse ones, and sooner or later one of them
+        validates better by luck. So the challenger must also lead clearly in `paired_gain`.
         """
         held = self.champion
         is_fine_tuning = self.settings.from_run and self.settings.strategy == "gradient"

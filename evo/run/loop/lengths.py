@@ -13,12 +13,16 @@ from ...network.population import Population
 from ...tasks.task import LONGEST_EPISODE, Evaluator, OutOfTime, Seeds, played
 from ..records import Record
 
-_PROBE_SHARE = 1 / 16  # of the steps that a run has spent
-_TEST_PROBE_SHARE, _SHORTEST_TEST_PROBE = 1 / 2, 16  # of a test's steps; times its limit
+# A probe replays one episode under a higher step limit, to see whether it ends by itself. During
+# training, its limit is this share of the steps that the run has spent.
+_PROBE_SHARE = 1 / 16
+# In a test, the probe's limit is this share of the test's steps, or at least this many times the
+# current limit.
+_TEST_PROBE_SHARE, _SHORTEST_TEST_PROBE = 1 / 2, 16
 
 
 def training_probe(history: list[Record], max_steps: int) -> int | None:
-    """Return the steps for which to look for an episode's end, each time a run's steps double."""
+    """Return a probe's step limit, or None if none is due. One is due when the steps double."""
     before, now = [0, 0, *(record.env_steps for record in history[-2:])][-2:]
     steps = int(_PROBE_SHARE * now)
     is_due = now.bit_length() > before.bit_length() and max_steps < steps <= 2 * LONGEST_EPISODE
@@ -37,7 +41,7 @@ def longer_limit(play: Callable[[int], Array], max_steps: int, probe: int) -> in
 def tested_to_the_end(
     evaluator: Evaluator, network: Population, interface: Interface, seeds: Seeds, max_steps: int
 ) -> tuple[Outcome, int]:
-    """Test a network, with a higher limit for as long as that lets a cut episode end.
+    """Test a network, and raise the step limit for as long as that lets a truncated episode end.
 
     Returns the outcome on the host, and the limit under which it was played.
     """

@@ -1,8 +1,8 @@
 """Self-play: the archive of a run's earlier champions, from which its opponents come.
 
-Against its latest self alone a search goes round in circles, so training meets the archive too.
-Validation is against the archive alone. The history shows a rating in place of that score, which
-stays flat against opponents who improve.
+A search that plays only its latest champion can cycle, so training also plays the archive.
+Validation is against the archive alone. The history shows an Elo rating in place of the validation
+score, because that score stays flat when the opponents improve too.
 """
 
 from typing import TYPE_CHECKING
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from .arena import Arena
 
 _MOST_MEMBERS, _NEWEST_KEPT = 12, 4
-_GROWTH, _LONGEST_WAIT = 1.2, 15  # of the generations, from one member to the next
-_LATEST_SHARE = 0.5  # of training games
+# A new member is due once the generation count has grown by this factor, or by this many.
+_GROWTH, _LONGEST_WAIT = 1.2, 15
+_LATEST_SHARE = 0.5  # the share of training games that are against the latest network
 
 
 def archive_of(members: Array, rating: float = 0.0, generation: int = 0) -> Arrays:
@@ -56,7 +57,7 @@ def with_champion(judge: "Arena", champion: Policy) -> Arrays:
         judge.network_of(champion),
         Population._of(earlier[-1], judge.plan.layout, judge.device),
     )
-    # The same games for both, and new ones, since the champion was chosen on the usual.
+    # Both play the same games. The seeds are new, since the champion was chosen on the usual ones.
     count = judge.validation_episodes
     seeds = episode_seeds(judge.settings.seed, "validation", count, judge.generation)
     new, old = (match_score(judge.play(each, seeds), judge.device) for each in networks)

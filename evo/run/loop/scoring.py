@@ -48,9 +48,10 @@ def paired_difference(returns: Array, others: Array) -> Score:
 
 
 def mean_terms(names: Sequence[str], terms: Array, returns: Array) -> dict[str, float]:
-    """Return the mean of each reward term, over the episodes of terms[episode, term] that count.
+    """Return the mean of each term in terms[episode, term], over the episodes that did not fail.
 
-    What they leave of the score, as when a wrapper changes the reward, is one more term.
+    Any part of the score that the terms do not add up to, as when a wrapper changes the reward, is
+    reported as one more term.
     """
     if not (names and (counts := np.isfinite(returns)).any()):
         return {}
@@ -124,8 +125,10 @@ def _meaning(
     traits, is_steady = tested.traits, score.deviation <= _ROUNDING * abs(score.score)
     if traits.kind is not Kind.ENVIRONMENT or traits.has_rivals:
         return None
+    # A "place" is a starting point in the environment's data, such as a day, that resets step
+    # through in order.
     if traits.has_endless_places:
-        return "the mean over the first of the places that its resets move through"
+        return "the mean over the first starting points in the sequence that its resets go through"
     if traits.places > 1 and not task.held_out:
         return f"the mean over the {traits.places:,} places that it was trained on; {_OTHER_DATA}"
     is_one = is_steady and (traits.deterministic or _is_repeated(tested, network, interface, seeds))

@@ -16,8 +16,8 @@ class Progress(NamedTuple):
     """The scores that tell whether a search has stalled."""
 
     history: list[Record]
-    first: int  # the first record whose validation compares with today's
-    since: int  # the first that counts towards a plateau
+    first: int  # the index of the first record since the task last changed
+    since: int  # the index of the first record that counts towards a plateau
     validation: Score  # the champion's
 
 
@@ -36,14 +36,15 @@ def has_plateaued(plateau: Plateau, progress: Progress) -> bool:
     if gain <= plateau.standard_errors * validation.standard_error:
         return True
     if gain > plateau.progress_share * (latest - history[first].validation):
-        return False  # which saves going through the history
+        return False  # a shortcut that avoids scanning the history
     return gain <= plateau.progress_share * _ordinary_gain(history[first:])
 
 
 def _ordinary_gain(history: list[Record]) -> float:
-    """Return the gain so far, less the escape from a penalty, which may have any size.
+    """Return the total gain in validation score, without the jump from escaping a large penalty.
 
-    That escape is the largest single gain, and any from scores far larger than today's.
+    Such a jump may have any size, and would dwarf later gains. So the largest single gain is left
+    out, as are scores whose magnitude is over `_FAR_LARGER` times the latest score's.
     """
     scores = np.array([record.validation for record in history])
     gains = np.diff(scores[np.abs(scores) <= _FAR_LARGER * abs(scores[-1])])

@@ -12,21 +12,24 @@ from ...arrays import Array
 from ...storage import Arrays
 from ...tasks.compiled.goals import Goal
 
-_NEAR_SHARE, _NEAR = 0.1, 0.1  # of the targets lie near a good elite, by this share of the grid
+# The share of targets drawn near a good elite, and their deviation as a share of the grid's span.
+_NEAR_SHARE, _NEAR = 0.1, 0.1
 _LENIENCE = 2  # the factor by which the lenient learner may stray further
-_CORNER_LENIENCE = 2.4  # the same for a corner's, over the root of the count of descriptors
+# The same factor for a learner that aims at a corner. It is divided by sqrt(descriptors).
+_CORNER_LENIENCE = 2.4
 
 
 class _Rules(NamedTuple):
     """The constants with which targets are drawn and rewarded."""
 
-    beyond: float  # the share of the grid's span by which they may lie outside it
-    span: float  # by which errors are divided, in spans of the grid
-    bonus: float  # for a strict learner's step on target, in mean rewards of a good elite's steps
+    beyond: float  # how far targets may lie outside the grid, as a share of its span
+    span: float  # the divisor of a descriptor's error, in spans of the grid
+    bonus: float  # the strict learner's bonus per step on target, in a good elite's mean rewards
 
 
 _BOUNDED = _Rules(beyond=0.1, span=1, bonus=0.3)
-# The grid must grow, and the task's own reward may pull away from the target, as from one behind.
+# Without bounds, targets lie further out so that the grid grows. The bonus is larger, since the
+# task's reward may oppose the target, as when it rewards going forward and the target is behind.
 _UNBOUNDED = _Rules(beyond=0.3, span=2, bonus=3)
 
 
@@ -38,9 +41,9 @@ def aims_for(
     max_steps: int,
     random: np.random.Generator,
 ) -> list[Goal]:
-    """Return each learner's aims, for so many starts. Neighbours of one kind share theirs.
+    """Return each learner's goals, one for each of `starts` episode seeds.
 
-    The descriptors cannot leave any `bounds`.
+    Adjacent learners of the same kind share one `Goal`. Targets are clipped to any `bounds`.
     """
     rules, fitness = _BOUNDED if bounds else _UNBOUNDED, archive["fitness"]
     low, high = archive["edges"][:, [0, -1]].T
@@ -64,7 +67,7 @@ def aims_for(
 
 
 def _places(count: int, elites: Array, beyond: float, random: np.random.Generator) -> Array:
-    """Draw places all over a unit grid and a little beyond it, and some near its good elites."""
+    """Draw points all over a unit grid and a little beyond it, and some near its good elites."""
     shape = count, elites.shape[1]
     anywhere = random.uniform(-beyond, 1 + beyond, shape)
     ranks = (len(elites) * random.random(count) ** 2).astype(int)

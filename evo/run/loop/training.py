@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from .arena import Arena
 
 _ALL_STARTS = 2**26
-# A compiled episode's start takes longer to make than to play, so it is used many times.
+# Making a compiled episode's initial state costs more than playing it, so a pool of them is reused.
 KEPT_STARTS = 1024
-_NEW_STARTS = 64  # that replace the oldest of those in each generation
+_NEW_STARTS = 64  # initial states that replace the pool's oldest in each generation
 
 
 def train(
@@ -39,7 +39,7 @@ def train(
 ) -> tuple[Arrays, Array, list[list[float]]]:
     """Train for a generation's iterations, or else for so many `steps` of each learner.
 
-    With `aims` for each learner and each of the `KEPT_STARTS`, they observe a target behaviour.
+    With `aims`, each learner observes a target behaviour, one for each of the `KEPT_STARTS` seeds.
     Returns the new state, the actors' genes, and the returns of each learner's whole episodes.
     """
     layout, device, seed = judge.plan.layout, judge.device, judge.settings.seed
@@ -71,7 +71,8 @@ def train(
         latest = learners.networks(is_new).genome(0)
     judge.prepare(judge.task.evaluator, latest)
     judge.spread_over_bodies()
-    # Only memory is trained through BLAS, whose sums depend on its threads.
+    # Only networks with memory are trained through BLAS. Its rounding depends on the number of
+    # threads, so one thread keeps runs reproducible.
     with one_blas_thread() if judge.interface.memory else nullcontext():
         answers = judge.task.evaluator.run(jobs, device)
     if len(done := [answer for answer in answers if answer]) < len(jobs):

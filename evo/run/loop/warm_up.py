@@ -1,6 +1,6 @@
 """The warm-up: random networks play before the search, to fix the scaling of inputs and outputs.
 
-A scaling that went on changing would change what the parents do.
+The scaling then stays fixed, since changing it would change how the evolved networks behave.
 """
 
 import math
@@ -39,14 +39,14 @@ class WarmUp:
     """Some random networks, and the means to play them."""
 
     networks: Population
-    episodes: int  # that each network plays in a round, and also the number of rounds
+    episodes: int  # the episodes per network in each pass of `_standardise`, and the passes too
     play: Play
     seed: int
 
     def measure(self, interface: Interface, action_sizes: tuple[float, ...]) -> Measurement:
-        """Scale the inputs, and narrow the actions if a size gains clearly more than their range.
+        """Scale the inputs, and narrow the actions if a smaller size clearly beats the full range.
 
-        Gains are counted from a network that does nothing, so a flat reward narrows nothing.
+        Gains are measured against an all-zero network, so a flat reward narrows nothing.
         """
         if not self.networks.layout.biased:
             interface = interface.replaced(offsets=None)
@@ -67,7 +67,7 @@ class WarmUp:
         return best if gain > 2 * max(whole.best_return - baseline, 0) else whole
 
     def _standardise(self, interface: Interface) -> Measurement:
-        """Standardise the inputs in several rounds, since unscaled ones can saturate a network."""
+        """Standardise the inputs in several passes, since unscaled ones can saturate a network."""
         for attempt in range(self.episodes):
             inputs, returns, steps, rewards = self._sample(interface, self._seeds(attempt))
             interface = standardised(interface, inputs, self.networks.layout.biased)
@@ -77,7 +77,8 @@ class WarmUp:
     def _sample(self, interface: Interface, seeds: range) -> list[Array]:
         """Play, and return inputs[sample, input] with each episode's return, steps and rewards.
 
-        A wide network plays a few genomes at a time, and a random sample of their steps is kept.
+        With many inputs or outputs, only a few networks play at a time, and a random sample of
+        their steps is kept.
         """
         noise = zero_noise(interface, len(seeds), _RECORDED_STEPS)
         recorded = len(seeds) * _RECORDED_STEPS * (interface.inputs + interface.outputs)

@@ -53,7 +53,7 @@ class Cma(Gaussian):
         rotated = offsets @ self._on_device(state["axes"]) if is_full else offsets
         squares = np.einsum("sg,sg,g->s", rotated, rotated, self._on_device(scales**-2))
         lengths = np.sqrt(to_host(squares))
-        # No sample is this long, but one that training has carried away can be.
+        # Clip overlong offsets. Sampling does not produce them, but fine-tuning a sample can.
         clipping = np.minimum(1, (2 * math.sqrt(genes) + 4) / (lengths + 1e-30))
         rescaling = np.where(rates.weights < 0, genes / (lengths**2 + 1e-8), clipping**2)
         weights = self._on_device(rates.weights * rescaling)

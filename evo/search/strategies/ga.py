@@ -14,9 +14,10 @@ from .plain import Plain, Selection
 class Variation(Initialisation, Mutation):
     """The options of every strategy whose children draw their own step size."""
 
-    # Networks that start nearly linear all find the same easy local optimum.
+    # Large, since networks that start nearly linear all find the same easy local optimum.
     initial_weight_scale: float = setting(6.0, SCALE)
-    # Under noise, near-copies crowd out the children that could leave a local optimum.
+    # With smaller steps and noisy fitness, near-copies of the parents would crowd out the children
+    # that could leave a local optimum.
     min_step: float = setting(0.15, number(1e-9, 1e6))
     max_step: float = setting(4.0, number(1e-9, 1e6))
     perturb_scale: float = setting(1.0, SCALE)

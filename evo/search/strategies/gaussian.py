@@ -18,7 +18,7 @@ from ..operators import RATE, SCALE, Initialisation
 from ..strategy import Scores, State, Strategy
 
 _DEVIATIONS = 1e-6, 1e5  # outside these, float32 genes can no longer tell the samples apart
-_CHAIN_GAIN = 5  # with which a chain of tanh can still drive an action to its bounds
+_CHAIN_GAIN = 5  # the last weight of a chain of tanh nodes, so that actions can reach their bounds
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class GaussianOptions(Initialisation):
 class Gaussian(Strategy):
     """A strategy that samples its genomes from a Gaussian.
 
-    The last genome of a generation is no sample, but the best of the generation before.
+    The last genome of a population is not a sample: it is the previous generation's best.
     In the state, `centre` is the mean, as a whole genome; `free` lists the genes that are sampled;
     and `step` is the standard deviation.
     """
@@ -94,7 +94,7 @@ class Gaussian(Strategy):
         return self._copies_of_mean(state, 1)
 
     def _is_catching_up(self, state: State, fitness: float, record: float) -> bool:
-        is_unscored = np.isinf(state["record"][0])  # then `fitness` is the last attempt's
+        is_unscored = np.isinf(state["record"][0])  # if so, `fitness` is from before the restart
         return bool(state["attempt"][0] and (is_unscored or fitness < record))
 
     def check(self, state: State) -> None:

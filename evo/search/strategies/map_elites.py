@@ -19,7 +19,7 @@ from .ga import Variation
 
 MAX_DESCRIPTORS = 16
 _ENOUGH_TRIALS = 3  # after which a network may replace any elite
-_ROUTINE_SHARE = 1 / 16  # of a noisy generation, for elites that have had enough trials
+_ROUTINE_SHARE = 1 / 16  # of a population under noise, spent on replaying randomly chosen elites
 
 
 def _bounds(name: str, value: Any) -> list[list[float]]:
@@ -46,8 +46,9 @@ class MapElites(Strategy):
 
     Without given bounds, the archive's grid spans all descriptors but outliers.
     A network's fitness and descriptors are the means of all its trials, and up to half of each
-    generation is tried again. Under noise, a network that beats an elite on fewer trials waits in
-    that cell as a contender, until it has had as many, or enough. A network that may
+    population is replays. Under noise, a network that beats an elite on fewer trials waits in that
+    cell as a contender, until it has as many trials as the elite, or `_ENOUGH_TRIALS`. A network
+    is ranked lower if a replay is likely to land in another cell.
     well replay in another cell is marked down for that.
     """
 
@@ -94,7 +95,8 @@ class MapElites(Strategy):
         origins, known, has_noise = pooled(parts, device)
         is_noisy, count = has_noise or _is_noisy(state), sum(len(part.genes) for part in held)
 
-        # Outliers that bred would soon be usual, so only the fittest of all may take a cell.
+        # If outliers could breed, their children would soon stretch the grid. So an outlier may
+        # take a cell only if it is the fittest genome of all.
         may_enter = ~np.pad(is_outlier, (count, 0))[origins]
         may_enter[known.fitness.argmax()] = True
         order = np.argsort(-(_merit(known, grid) if is_noisy else known.fitness), kind="stable")
@@ -103,7 +105,7 @@ class MapElites(Strategy):
         elites, contenders = _holders(order[may_enter[order]], cells, standing)
         elites = elites[np.argsort(-known.fitness[elites], kind="stable")]
 
-        visits = (origins >= count).astype(float)  # a contender's was counted when it arrived
+        visits = (origins >= count).astype(float)  # a contender's visit was counted on arrival
         if held:
             is_old_elite = origins < len(state["visits"])
             visits[is_old_elite] = state["visits"][origins[is_old_elite]]
@@ -122,8 +124,8 @@ class MapElites(Strategy):
     def archive(self, state: State, fitness: Array, descriptors: Array) -> dict[str, Array]:
         """Return the table of the parents, best first, given the results of new trials.
 
-        Its "parent" is each row's place among them. Where two now share a cell, the earlier trials
-        decide between them, so that the new ones have selected nothing.
+        The column "parent" is each row's index among the parents. If two now share a cell, their
+        earlier trials decide which is kept, so that selection does not bias the new results.
         """
         grid, descriptors = Grid(state["edges"]), descriptors.astype(np.float32)
         finite = np.flatnonzero(np.isfinite(fitness) & np.isfinite(descriptors).all(axis=1))
@@ -153,9 +155,9 @@ class MapElites(Strategy):
         return state.get("untried", np.empty(0))
 
     def _to_repeat(self, state: State, held: list[Tried], random: np.random.Generator) -> Array:
-        """Choose the best elite, a few others, and the unproven networks that would add most."""
+        """Choose what to replay: the best elite, a few others, and promising unproven networks."""
         known, count = Results.joined(part.results for part in held), len(state["fitness"])
-        # The best may be steady where others are not, so one other is always tried.
+        # The best elite may be deterministic while others are noisy, so always replay one more.
         others = math.ceil(_ROUTINE_SHARE * self.size) if _is_noisy(state) else 1
         doubts = 1 / state["trials"]
         wanted = [0, *random.choice(count, others, p=doubts / doubts.sum())]
@@ -184,7 +186,7 @@ def _is_noisy(state: State) -> bool:
 
 
 def _merit(known: Results, grid: Grid) -> Array:
-    """Return what each genome is worth to its cell, where one that leaves it is worth little."""
+    """Return each genome's fitness, lowered by the chance that a replay leaves its cell."""
     lead = np.maximum(known.fitness - np.quantile(known.fitness, 0.1), 0)
     merit: Array = known.fitness - lead * (1 - grid.chance_to_stay(known))
     return merit
@@ -197,7 +199,8 @@ def _first_in_each_cell(order: Array, cells: Array) -> Array:
 def _holders(order: Array, cells: Array, standing: Array) -> tuple[Array, Array]:
     """Return the elites and the contenders, both best first, from the genomes in that `order`.
 
-    A cell keeps its best genome of each standing and above. The highest standing makes the elite.
+    `standing` is a genome's number of trials, capped. For each standing, a cell keeps its best
+    genome with at least that standing. The kept genome of the highest standing is the elite.
     """
     levels = range(int(standing.max()), 0, -1)
     bests = [_first_in_each_cell(order[standing[order] >= level], cells) for level in levels]

@@ -74,7 +74,7 @@ class Neat(Strategy):
             "parents": population.genes[device.xp.asarray(ranking[kept])],
             "identities": population.identities[ranking[kept]],
             "species": species[kept],
-            "species_by_rank": species,  # of all, and only for reports
+            "species_by_rank": species,  # of the whole population; used only in reports
             "shares": np.bincount(species, rank_weights) / np.bincount(species),
             "threshold": np.clip([threshold * (count / wanted) ** 0.2], *_THRESHOLDS),
         }

@@ -15,6 +15,6 @@ class PpoOptions(Initialisation):
 
 
 class Ppo(Gradient):
-    """A strategy that only makes the first networks. `run/loop/methods/learning.py` goes on."""
+    """A strategy that only makes the first networks. `run/loop/methods/learning.py` trains them."""
 
     Options = PpoOptions

@@ -13,8 +13,8 @@ from ..episodic import EpisodeJudge
 from ..scoring import episode_seeds, mean_of
 from .method import Generation, Method
 
-_LINK_BUDGET_DECAY = 0.93  # in each generation, until the budget is the user's
-_TRAINING_PER_VALIDATION = 8  # episodes, which sets how often a candidate is validated
+_LINK_BUDGET_DECAY = 0.93  # the factor per generation, until the user's budget of links is reached
+_TRAINING_PER_VALIDATION = 8  # training episodes per validation episode, under noisy fitness
 
 
 class Breeding(Method):
@@ -32,8 +32,8 @@ class Breeding(Method):
     def improve(self, generation: Generation) -> None:
         """Every `tune_every` generations, replace some children by networks that PPO has tuned.
 
-        Those are the champion and the best parents. If the strategy must score the very networks
-        that it asked for, they are its last children instead.
+        PPO tunes the champion and the best parents. If the strategy must score the very networks
+        that it asked for, PPO tunes the last children of the population instead.
         """
         every, population, judge = self.phase.tune_every, generation.population, generation.judge
         if not every or (generation.number + 1) % every:
@@ -91,11 +91,14 @@ class Breeding(Method):
             generation.candidates.append(generation.population.take(generation.best_index))
 
     def _link_budget(self, generation: Generation) -> int:
-        """Return a budget that falls to the user's, since sparse random networks find little."""
+        """Return this generation's budget of links.
+
+        It falls gradually to the user's budget, since a search from sparse random networks is poor.
+        """
         assert self.plan.links
         settings = self.plan.settings
         is_new = self.phase is self.plan.phases[0] and not settings.from_run
-        # Where survivors are results too, each must be within the budget.
+        # If the survivors are delivered too, as in an archive, the user's budget applies at once.
         are_results = settings.descriptors or settings.together or self.strategy.leaves_front
         decayed = int(self.layout.links * _LINK_BUDGET_DECAY**generation.number)
         return max(self.plan.links, decayed) if is_new and not are_results else self.plan.links
@@ -114,7 +117,8 @@ class Breeding(Method):
     def _rescore(self, generation: Generation, finalists: Array, seeds: range) -> Array:
         """Have the finalists play further episodes, since the best of a generation is mostly lucky.
 
-        Returns the finalists in their new order. The others keep theirs, below every finalist.
+        Returns the finalists in their new order. The other networks keep their relative order, and
+        rank below every finalist.
         """
         fitness, first = generation.fitness, generation.fitness[finalists]
         outcome = generation.judge.play_for_fitness(generation.population.take(finalists), seeds)

@@ -4,7 +4,7 @@ from ....learn.rewiring import cut_to
 from ..fitting import TableJudge
 from .method import Generation, Method
 
-_SHARE_KEPT = 0.6  # of the links at each cut, between which the rest are trained again
+_SHARE_KEPT = 0.6  # of the links at each pruning step; the networks are retrained after each
 
 
 class Fitting(Method):

@@ -33,15 +33,22 @@ from ..training import train
 from .breeding import Breeding
 from .method import Generation
 
-_FURTHER_CUT, _REGROWTH = 0.85, 1.1  # of the links, after a stall, and after a cut that failed
+# The factors on the budget of links after a stall, and after pruning that gave no new champion.
+_FURTHER_CUT, _REGROWTH = 0.85, 1.1
 _STALL = Plateau(16, standard_errors=1 / 2, progress_share=0.01)  # which leads to a further cut
 _RECOVERY = 12  # the generations in which a cut learner must become the champion
 _ANNEALINGS = 10  # times `annealing_steps`, before which no stall leads to a cut
-_CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6  # a share of the steps so far; generations
-_MUTATION, _WIDEST_FACTOR = 1.25, 2.0  # by which a hyperparameter changes in a child, and in all
-_GENERATION_SHARE, _LONGEST_GENERATION = 0.08, 2**15  # of the steps, where generations grow
-_TRAINING_PER_VALIDATION = 4  # steps
-_MOST_EXCESS = 1.25  # times the budget of links; a larger network is ruined by a cut to it
+# The gap between two contests is this share of the steps so far, or at least this many generations.
+_CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6
+# The factor by which one mutation changes a hyperparameter, and the most that all of them may.
+_MUTATION, _WIDEST_FACTOR = 1.25, 2.0
+# Without a fixed number of iterations, a generation trains for this share of the run's steps so
+# far, up to this many steps. It is longer if that is needed to keep validation cheap.
+_GENERATION_SHARE, _LONGEST_GENERATION = 0.08, 2**15
+_TRAINING_PER_VALIDATION = 4  # the training steps wanted for each step of validation
+# A network with more than this many times the budget of links is seldom validated, since pruning it
+# to the budget at once would ruin it.
+_MOST_EXCESS = 1.25
 _LENGTH_RATE = 0.2  # of the moving average of episodes' lengths
 
 
@@ -84,10 +91,10 @@ class Learning(Breeding):
             means = [Score.of(np.array(returns)).score for returns in generation.training_returns]
             generation.fitness = self.device.xp.asarray(np.array(means))
             generation.record_quartiles(generation.fitness)
-        if self.phase.continues:  # open episodes have no length to measure
+        if self.phase.continues:  # training episodes span iterations, so measure the length here
             length = (judge.env_steps - before) / (self._episodes * self.phase.population)
             judge.episode_length += _LENGTH_RATE * (max(length, 1) - judge.episode_length)
-        if not self.plan.settings.episodes:  # this fitness is too noisy to rule the best out
+        if not self.plan.settings.episodes:  # the fitness is too noisy, so always validate the best
             generation.best_index = rank(self.device, generation.fitness)[:1]
             generation.best_return = math.inf
 
@@ -143,10 +150,10 @@ class Learning(Breeding):
     def _next_contest(
         self, state: Arrays, learners: Arrays, steps: int, random: np.random.Generator
     ) -> tuple[Arrays, Array]:
-        """Return the learners with children in place of the worse half, and a mask of those."""
+        """Replace the worse half of the learners by children. Return them, and a child mask."""
         hyperparameters, xp = self._hyperparameters, self.device.xp
         factors, fitness = self.device.to_host(learners["factors"]), state["recent_fitness"]
-        # A child that is smaller by one mutation wins if it comes within the tolerance.
+        # Penalise size: one mutation's worth of fewer links makes up for TOLERANCE of the fitness.
         size = np.log(factors[:, EVOLVED.index("links")])
         cost = TOLERANCE * abs(fitness) * size / np.log(_MUTATION)
         order = np.argsort(np.nan_to_num(cost - fitness, nan=np.inf), kind="stable")
@@ -172,19 +179,19 @@ class Learning(Breeding):
     ) -> Array:
         """Return how many links each learner may keep.
 
-        The budget falls with the steps, to the user's or else to the preset's `kept_share`. From
-        there it falls whenever the score stalls, provided that the last cut has become the
-        champion. After a cut that does not, links grow back.
+        The budget falls on a schedule, to the user's budget or else to the preset's `kept_share`.
+        Without a user's budget it falls again at each stall, provided that a network of the current
+        size has become the champion. If none does within `_RECOVERY` generations, the budget rises.
         """
         assert self._hyperparameters.cutting_steps
         dense, judge = self.layout.links, generation.judge
         floor = self.plan.links or self._hyperparameters.kept_links(dense)
         scheduled = self._hyperparameters.scheduled_links(dense, floor, steps)
         links = self.device.to_host(Population(self.layout, learners["actor"], self.device).links)
-        if self.plan.links or scheduled > floor:  # an inherited network may be ahead of that
+        if self.plan.links or scheduled > floor:  # an inherited network may be smaller already
             return np.clip(links, floor, scheduled)
 
-        # Against changing opponents no score shows a cut's cost, and regrown links are needed.
+        # Prune no further in self-play, where the opponents change and no score shows the cost.
         # While learners anneal, their gains are too slow to be told from a stall.
         is_annealing = steps < _ANNEALINGS * (self._hyperparameters.annealing_steps or 0)
         if judge.task.traits.has_rivals or self._hyperparameters.kept_share == 1 or is_annealing:

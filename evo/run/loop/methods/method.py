@@ -20,11 +20,12 @@ from ..judge import Judge
 
 @dataclass
 class Generation:
-    """The working data of one generation. Each step fills in the fields under its name."""
+    """The working data of one generation. The fields are grouped by the step that fills them in."""
 
     judge: Any
     history: list[Record]
-    state: Arrays  # the method's, which any step may replace. Its "parents" survive, best first
+    # The method's state, which any step may replace. Its "parents" are the survivors, best first.
+    state: Arrays
     # vary, and improve
     population: Population = field(init=False)
     training_returns: list[list[float]] = field(init=False)  # [learner][episode]
@@ -127,6 +128,6 @@ class Method(ABC):
         return {}
 
     def without_scores(self, state: Arrays) -> Arrays:
-        """Return a state whose survivors must earn their fitness again."""
+        """Return the state without its stored fitness, so that the survivors are scored again."""
         has_scores = "parents" in state and "fitness" in state
         return self.strategy.inherit(self.strategy.parents(state)) if has_scores else state

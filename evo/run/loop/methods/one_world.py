@@ -29,7 +29,7 @@ class OneWorld(Breeding):
     def score(self, generation: Generation) -> None:
         judge: WorldJudge = generation.judge
         settings, target = self.plan.settings, self.plan.stopping.target
-        # A population that draws its genomes on demand is made whole.
+        # The function needs all the genes at once, even if the strategy generates them on demand.
         population = Population(self.layout, generation.population.genes, self.device)
         seeds = episode_seeds(settings.seed, "training", settings.episodes, generation.number)
         outcome = judge.play(population, seeds)
@@ -94,8 +94,9 @@ class WorldJudge(EpisodeJudge):
     def _next_champion(self, winner: Champion, holder: Champion | None, seeds: range) -> Champion:
         """Return the next champion, with a score that the stopping rules can go by.
 
-        A score among rivals who improve says nothing of progress. So where players interact, the
-        winner is scored again as in the test, and gives way if the holder is clearly better there.
+        A score against improving rivals says nothing of progress. So if players interact, the
+        `winner` is scored again as in the test. The current champion, `holder`, stays if it does
+        clearly better under that scoring.
         """
         interaction = self._world.interaction(self.plan.layout, self.interface, self.device)
         if interaction is Interaction.NONE:

@@ -1,8 +1,9 @@
 """Breeding with polishing: at a stall, an evolution strategy refines the champion.
 
-What is left to gain then lies in rare, hard starts, which a few random episodes seldom hold. So
-the starts in which the network does worst are played most often. It is polished first with every
-link, and then again after each cut, for as long as the smaller network becomes the champion.
+After a stall, the remaining gain lies in rare, hard initial states, which a few random episodes
+seldom include. So the seeds on which the network does worst are played most often. The network is
+polished first with every link. It is then pruned and polished again, for as long as the smaller
+network becomes the champion.
 """
 
 import numpy as np
@@ -22,12 +23,13 @@ from ..stopping import has_plateaued
 from .breeding import Breeding
 from .method import Generation
 
-_SAMPLES, _EPISODES = 128, 8
+_SAMPLES, _EPISODES = 128, 8  # networks in each update of `es`, and episodes for each network
 _STEP, _STEP_RANGE = 2, (0.35, 1)  # the step size is this over the cube root of the links
 _UPDATES = 50  # in each generation of the run
-_STARTS = 2048
-_UNIFORM_SHARE, _SHARPNESS = 0.4, 14  # of the chances with which starts are drawn
-_PATIENCE, _LONGEST = 4, 20  # generations of one stage
+_STARTS = 2048  # the seeds in a stage's pool of episodes
+# The share of the seeds' probability that is uniform, and how steeply the rest favours hard seeds.
+_UNIFORM_SHARE, _SHARPNESS = 0.4, 14
+_PATIENCE, _LONGEST = 4, 20  # a stage ends after so many generations without a record, or in all
 _LEAST_GAIN = 2  # standard errors, by which the search must have gained before polishing
 _SHARE_KEPT = 0.6  # of the links, at each cut
 
@@ -103,14 +105,18 @@ class Polishing(Breeding):
         return _on_host(state) | {"average": average, "progress": progress}
 
     def _next_stage(self, polished: Population, judge: EpisodeJudge) -> Arrays | None:
-        """Cut a polished network that is over the budget or, with no budget, is the champion."""
+        """Prune a polished network and return the next stage's state, or None if polishing is over.
+
+        Pruning goes on while the network is over the user's budget or, with no budget, while the
+        champion is no larger than it.
+        """
         assert judge.champion
         links, floor = link_count(polished), self.plan.links or self.plan.fewest_links
         if links <= floor or not (self.plan.links or judge.champion.policy.links <= links):
             return None
         given = judge.typical_inputs(polished), judge.distribution, judge.random("cutting")
         kept = max(floor, int(_SHARE_KEPT * links))
-        # A cut can leave further links leading nowhere, and new ones take their places.
+        # Pruning can leave dead links, which are removed too, so grow back to `kept` links.
         genome = grown(thinned(polished, kept, *given).genome(0), self.layout, kept, given[-1])
         return self._stage(Population._of(genome, self.layout, self.device), judge.generation)
 

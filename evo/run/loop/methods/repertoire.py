@@ -1,7 +1,7 @@
 """An archive of a robot's behaviours, most of whose children come from learners.
 
 Mutation alone is far too slow for a robot. So PPO trains learners that observe a target behaviour,
-and are paid for showing it. A target that is folded into a learner's biases gives an ordinary
+and are rewarded for showing it. A target that is folded into a learner's biases gives an ordinary
 network. Such networks compete for the cells with the mutated children of the elites.
 
 The state is the strategy's, with the learners' arrays under "learners/".
@@ -26,7 +26,9 @@ from ..training import KEPT_STARTS, train
 from .breeding import Breeding
 from .method import Generation
 
-_LEARNT_SHARE = 7 / 16  # of a generation's places. Elites are replayed only in its second half
+# The share of the population that learners' children replace, from the front. It is under half,
+# because the elites that are replayed lie in the second half.
+_LEARNT_SHARE = 7 / 16
 
 
 class Repertoire(Breeding):
@@ -35,7 +37,7 @@ class Repertoire(Breeding):
     own_keys = ("learners/",)
 
     def improve(self, generation: Generation) -> None:
-        """Train the learners on targets around the archive, and make the first children of them."""
+        """Train the learners on target behaviours, and put their children in the population."""
         state, judge = generation.state, generation.judge
         # The first generation finds the scale of the scores and of the descriptors.
         if "edges" not in state or generation.number % (self.phase.tune_every or 1):

@@ -1,11 +1,11 @@
-"""Breeding from a learner's champion, which is cut at each stall to the smallest that will do.
+"""Breeding from a champion that PPO trained, which is pruned at each stall while its score holds.
 
-A cut network is taught to act as the champion did, and its children keep to its count of links.
-If one becomes the champion, the next cut follows. If none does, a milder cut is tried, and after
-the mildest the champion breeds freely again.
+A pruned network is trained to imitate the champion, and its children may have no more links than
+it has. If one of them becomes the champion, it is pruned in turn. If none does, milder pruning is
+tried, and after the mildest has failed, breeding goes on with no limit on links.
 
-Networks keep to the champion's hidden nodes and a few more. A learner that has been cut uses a
-small part of its layers, and plays many times as fast without the rest.
+Networks may use only the champion's hidden nodes and a few more. A pruned network uses a small part
+of its layers, and runs many times as fast without the unused nodes.
 """
 
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from .breeding import Breeding
 from .method import Generation
 
 _FEWEST_NODES = 12  # in each layer
-_SHARES_KEPT = 0.6, 0.8, 0.9  # of the links, at a cut and after each that has failed
+_SHARES_KEPT = 0.6, 0.8, 0.9  # of the links, at the first, second and third attempt to prune
 _RECOVERY = 24  # the generations in which a cut network must become the champion
 _RARE_TUNING = 128  # the generations between fine-tunings, once every cut has failed
 
@@ -33,8 +33,8 @@ _RARE_TUNING = 128  # the generations between fine-tunings, once every cut has f
 class _Stage(NamedTuple):
     """A span of generations with one budget of links. The state holds it as "stage"."""
 
-    began: int
-    links: int = 0  # with 0, breeding is free
+    began: int  # the generation at which the stage began
+    links: int = 0  # the budget of links; 0 means no limit
     failures: int = 0  # the cuts of this champion that have failed
 
     @property
@@ -115,7 +115,7 @@ class Shrinking(Breeding):
         return _Stage(now, max(int(_SHARES_KEPT[failures] * links), fewest), failures)
 
     def _has_stalled(self, stage: _Stage, generation: Generation) -> bool:
-        """Return whether free breeding has stalled. After failed cuts, it is given ever longer."""
+        """Return whether breeding has stalled. The patience grows once all pruning has failed."""
         judge, stall = generation.judge, self.phase.shrinking_stall
         if stall and stage.has_given_up:
             stall = stall._replace(generations=max(stall.generations, stage.began))
