@@ -52,7 +52,7 @@ def constant_outputs(heads: Sequence[Head]) -> Array:
 def _notable_outputs(low: float, high: float) -> list[float]:
     """Return the outputs for the action nearest zero, the middle, and the two bounds."""
     zero, has_low, has_high = min(max(0, low), high), low > -LARGEST, high < LARGEST
-    if not (has_low and has_high):  # beyond a single bound, an output is the distance from it
+    if not (has_low and has_high):  # with one bound, an output is the action's distance from it
         return [zero - low if has_low else high - zero if has_high else 0, 0, 0, 0]
     place = (2 * zero - low - high) / (high - low) if high > low else 0
     at_zero = np.arctanh(place) if abs(place) < 1 else place * _SATURATING

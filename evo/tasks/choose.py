@@ -51,9 +51,11 @@ from .traits import Cost, Traits
 if TYPE_CHECKING:
     from .classes.evaluator import ClassEvaluator
 
-_STALL_TIMEOUT = 30  # seconds
+_STALL_TIMEOUT = 30  # seconds that one call of the user's code may take
 _ENVPOOL_BATCH = 16  # episodes at once; with fewer, calling EnvPool costs more than its steps
-_RIVALS = {True: "task"}  # the one descriptor of a game between rivals is the other's return
+# Maps `has_rivals` to the descriptors setting: a game between rivals reports the opponent's return
+# as its only descriptor.
+_RIVALS = {True: "task"}
 _START_MOVES_ON = (
     "its start moves on: one seed gives different states, so the test would not be a fair sample; "
     "draw everything, such as the day, from the generator that start is given"
@@ -61,12 +63,12 @@ _START_MOVES_ON = (
 
 
 class _Environment(NamedTuple):
-    """An environment's recipe, with what was learnt from one instance of it."""
+    """An environment's spec, with what was learnt from one instance of it."""
 
     spec: EnvironmentSpec
     traits: Traits
     max_steps: int
-    compiled: CompiledEnv | None  # its own definition, or evo's compiled version of it
+    compiled: CompiledEnv | None  # the user's CompiledEnv, or evo's compiled version of the task
     registered_id: str | None  # None if keywords or wrappers change what was registered
     survey: Survey
 
@@ -82,8 +84,8 @@ def open_task(
     """Build the task that the settings name, with its traits and its evaluators.
 
     Args:
-        settings, listener: What to open, and whom to tell what is found.
-        is_new: Whether to refuse what would make a score false. A stored run gets only a warning.
+        settings, listener: The task's settings, and the receiver of messages for the user.
+        is_new: If true, a flaw that would make scores misleading is an error, and not a warning.
         may_compile: If false, a robot or a class stays in Python.
         earlier: The observation space of an earlier network, whose encoding is kept.
         recorded: On a resume, what the checkpoint recorded of the task.
@@ -159,7 +161,7 @@ def _opened(
             is_untried = may_be_game and (is_new or spec.team is None)
             if is_untried and (verdict := workers.call(inspect_game)):
                 listener.note(verdict.note)
-                workers.close()  # their spec lacks the verdict
+                workers.close()  # they were started with a spec in which `team` is not yet set
                 spec = replace(spec, team=verdict.is_team)
                 workers = pool_for(GymnasiumScorer(spec), size, timeout, listener)
                 on_failure.callback(workers.close)
@@ -174,7 +176,9 @@ def _opened(
         if settings.evaluator in ("auto", "compiled"):
             local = _compiled_evaluator(env, may_compile, settings, listener)
         if local:
-            # Only for a robot do the episodes of the test take longer than starting workers.
+            # The test episodes are played in Python. Only a robot's (`local.watch` is set) take
+            # long enough to be worth starting workers. Other tasks are tested in this process, with
+            # forks if the id is a registered one.
             may_fork = env.registered_id and not local.watch
             size = (settings.workers or available_cores()) if may_fork else 1
             pool = (local.watch and workers) or Forking(GymnasiumScorer(spec), size, listener)
@@ -199,12 +203,12 @@ def _opened(
         if settings.evaluator == "envpool":
             task = _with_envpool(task, env, settings, listener)
         if not settings.scheduler:
-            on_failure.pop_all()  # the task has the workers now
+            on_failure.pop_all()  # the task now owns the workers, and will close them
         return task
 
 
 def _may_run_in_python(spec: EnvironmentSpec, settings: TaskSettings) -> bool:
-    """Return whether the environment needs workers, as all do but those known to be compiled."""
+    """Return whether the environment may need Python workers: it is not known to be compiled."""
     source = spec.source.value
     is_compiled = (
         twin_of(source) if isinstance(source, EnvSpec) else isinstance(source, CompiledEnv)
@@ -314,7 +318,7 @@ def _compiled_class(
 def _with_compiled_class(
     task: Task, own: "ClassEvaluator", settings: TaskSettings, listener: Listener
 ) -> Task:
-    """Return the task with a compiled evaluator. Its Python one stays, for the test."""
+    """Return the task with the compiled evaluator for training. The test still runs in Python."""
     from .classes.comparison import ClassComparison
     from .classes.evaluator import ClassScorer, ClusterEvaluator
 

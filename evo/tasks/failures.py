@@ -1,4 +1,4 @@
-"""Report a fault in a user's code with its own traceback, and none of ours."""
+"""Report an exception in the user's code, with evo's own frames left out of the traceback."""
 
 import traceback
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ class BrokenContract(Exception):
 
 
 def failure(doing: str, error: BaseException) -> EvoError:
-    """Return the error to show for an exception that the user's code raised in `doing`."""
+    """Return the error to show for an exception in the user's code. `doing` names what failed."""
     if isinstance(error, BrokenContract):
         return EvoError(f"{doing} failed: {error}")
     report = traceback.TracebackException.from_exception(error)

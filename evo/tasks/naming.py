@@ -23,9 +23,9 @@ from ..errors import UsageError
 from .compiled.env import CompiledEnv, Factory, Maker
 from .failures import users_code
 
-# Each maps a file, as the user named it, to its module's name.
-modules_of_files: dict[str, str] = {}  # those that were run here
-sent_files: dict[str, str] = {}  # on a cluster's worker, those that came with the task
+# Both dictionaries map a file's path, as the user wrote it, to the name of its module.
+modules_of_files: dict[str, str] = {}  # the files that this process has run
+sent_files: dict[str, str] = {}  # on a cluster's worker, the files sent with the task
 
 
 def split(name: str) -> tuple[str, str]:
@@ -41,7 +41,7 @@ def is_file(home: str) -> bool:
 
 
 def note_imports(named: Iterable[Any], note: Callable[[str], None]) -> None:
-    """Say whose code is about to run, since a stored run may name any."""
+    """Tell the user which files and modules will be imported, as a stored run may name any."""
     for name in named:
         if isinstance(name, str) and (home := split(name)[0]):
             note(f"importing {home}")
@@ -57,7 +57,8 @@ def resolve(name: str) -> Any:
     if module and hasattr(module, member):
         return getattr(module, member)
     old = _old_gyms_registry()
-    # A module that is named means the id that it has registered, in whichever library.
+    # If Gymnasium and the old `gym` both have the id, Gymnasium's entry wins. But with MODULE:ID
+    # the old one wins, since the named module must have registered it.
     registry = gymnasium.registry | old if home else old | gymnasium.registry
     if member in registry:
         return _picklable(registry[member])
@@ -79,7 +80,7 @@ def resolve(name: str) -> Any:
 
 
 def _old_gyms_registry() -> dict[str, EnvSpec]:
-    """Return what others have registered with the old `gym`, if that has been imported."""
+    """Return the third-party environments registered with the old `gym`, if it is imported."""
     registry = getattr(sys.modules.get("gym.envs.registration"), "registry", {})
     return {
         name: EnvSpec(
@@ -157,7 +158,7 @@ def twin_of(spec: EnvSpec) -> CompiledEnv | None:
 
 
 def _picklable(spec: EnvSpec) -> EnvSpec:
-    """Return a spec that holds its class by value if that is in __main__, which a worker lacks."""
+    """Replace a "__main__:NAME" entry point with the class itself, which a worker cannot import."""
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
         creator: Any = load_env_creator(spec.entry_point)
         return dataclasses.replace(spec, entry_point=creator)
@@ -169,7 +170,7 @@ def _import(home: str) -> ModuleType:
         module = _run_file(Path(home).expanduser().resolve())
         modules_of_files[home] = module.__name__
         return module
-    if str(Path.cwd()) not in sys.path:  # as it is for `python`, but not for an installed command
+    if str(Path.cwd()) not in sys.path:  # `python` adds it, but an installed command does not
         sys.path.append(str(Path.cwd()))
     with users_code(f"importing {home}"):
         try:

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 _NO_ACTION_NEEDED = re.compile(
-    # evo runs a file again for each use, and sends workers the registry before they import the
-    # packages that filled it.
+    # evo causes this warning itself: it runs a task's file again for each use, and a worker
+    # receives Gymnasium's registry before it imports the packages that register the same ids.
     "Overriding environment "
     "|precision lowered by casting to float32"  # a network's inputs are float32 anyway
-    "|metadata doesn't include `render_modes`"  # the old key is read too
+    "|metadata doesn't include `render_modes`"  # evo also reads the old key, `render.modes`
 )
-# Python's own record is per process, and is forgotten whenever any library changes a filter.
+# The (text, line number) of each warning shown so far. Python's own record of them is per process,
+# and is cleared whenever any library changes a warning filter.
 _shown: set[tuple[str, int]] = set()
 
 

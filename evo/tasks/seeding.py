@@ -37,7 +37,10 @@ def seed_generators(seed: int) -> None:
 
 
 def seed_generators_for(borrower: object, seed: int) -> None:
-    """Seed the global generators. They are restored once every borrower has released them."""
+    """Seed the global generators until `borrower` calls `release_generators`.
+
+    Their earlier state is restored once the last borrower has released them.
+    """
     if not _borrowers:
         _loan.close()  # the last borrower may have been dropped without releasing them
         _loan.enter_context(generators_restored())

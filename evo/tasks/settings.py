@@ -51,7 +51,7 @@ def _descriptors(name: str, value: Any) -> Any:
         return value
     if not (isinstance(value, list | tuple) and value):
         raise UsageError(
-            f'{name} cannot be {value!r}; give "task", "feet", "position", or places in the '
+            f'{name} cannot be {value!r}; give "task", "feet", "position", or indices in the '
             "observation such as [0, 1]"
         )
     return [whole(0, MAX_INPUTS)(name, place) for place in value]
@@ -114,11 +114,12 @@ class TaskSettings:
     evaluator: str = setting("auto", one_of("auto", "compiled", "gymnasium", "envpool"))
     workers: int | None = setting(None, or_auto(whole(1, 1024)))
     stall_timeout: float | None = setting(None, or_auto(number(0, 1e6, above=True)))
-    scheduler: Any = setting(None, or_auto(_scheduler))  # Dask's: its address, or a client of it
-    population: int | None = None  # a run's settings check it; one world always holds so many
-    device: str = "auto"  # a run's settings check it; a cluster's workers heed it too
-    time_limit: float | None = None  # a run's settings check it; the survey takes only a part
-    stop_at: float | None = None  # a run's settings check it; it says that a score can be reached
+    scheduler: Any = setting(None, or_auto(_scheduler))  # a Dask address or client
+    # The next four are validated by the run's settings, and repeated here for opening the task.
+    population: int | None = None  # with `together`, the number of networks in each call
+    device: str = "auto"  # a cluster's workers use it too
+    time_limit: float | None = None  # in seconds; it also limits the environment's survey
+    stop_at: float | None = None  # if set, a trial in which actions have no effect is no error
 
     @property
     def task_name(self) -> str:

@@ -27,11 +27,14 @@ if TYPE_CHECKING:
 
 BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
 BEHAVIOURS = "feet", "position"  # the descriptors that evo can measure on a robot
-# How each episode went: as the "task" says, by a behaviour, or by places of its last observation.
+# The source of an episode's behaviour descriptors: "task" if the task reports them, one of
+# `BEHAVIOURS`, or a list of indices into the episode's last observation.
 Descriptors = str | Sequence[int] | None
 Seeds = Sequence[int]  # one for each episode
-Job = Callable[["Evaluator", Device], Answer]  # long work that needs nothing else, such as training
-LONGEST_EPISODE = 2**17  # steps for which an episode with no time limit is played to find its end
+# A long piece of work, such as training one network, that needs only an evaluator and a device.
+Job = Callable[["Evaluator", Device], Answer]
+# The most steps that are played to see whether an episode with no time limit ends by itself.
+LONGEST_EPISODE = 2**17
 
 
 class OutOfTime(Exception):
@@ -44,17 +47,22 @@ class Listener(Protocol):
     def note(self, message: str) -> None: ...
 
     def working(self, done: int, total: int, calls: int = 0) -> None:
-        """Report the progress of a slow evaluation: its episodes, and any count of its steps."""
+        """Report that `done` of a slow evaluation's `total` episodes have finished.
+
+        `calls` counts the calls of the user's code so far, where that is known.
+        """
 
 
 class Evaluator(Protocol):
     """A way to score a population on a task. Its name is only for reports."""
 
     name: str
-    seeds_each_episode: bool = True  # or else an episode depends on those that it is played with
-    episode_seconds: float = 0  # how long an episode lately took, if it can be stopped at all
-    side_by_side: int = 1  # the episodes that it plays in that time
-    last_failure: str = ""  # why an episode lately failed, if it knows
+    # Whether an episode depends only on its network and seed, and not on the rest of its batch.
+    seeds_each_episode: bool = True
+    # The duration of a recent episode. It stays 0 if the evaluator does not time its episodes.
+    episode_seconds: float = 0
+    side_by_side: int = 1  # how many episodes are played in parallel
+    last_failure: str = ""  # the cause of the latest failed episode, if known
     reward_terms: tuple[str, ...] = ()  # the names of the `terms` of its outcomes
 
     def play(
@@ -62,9 +70,9 @@ class Evaluator(Protocol):
     ) -> Outcome:
         """Play one episode for each genome and seed.
 
-        The first steps are recorded, as many as noise[episode, step, output] has, and it is added
-        to the networks' outputs before they become actions. An episode that fails returns NaN or
-        infinity. Any output scaling must be folded into the genes and the noise: see `played`.
+        noise[episode, step, output] is added to the networks' outputs before they become actions,
+        and the steps that it covers are recorded. An episode that fails returns NaN or infinity.
+        The caller must fold any output scaling into the genes and the noise, as `played` does.
         """
 
     def collect(
@@ -77,25 +85,27 @@ class Evaluator(Protocol):
         key: np.uint64,
         first: int,
     ) -> tuple[Transitions, Arrays]:
-        """Step each network's open episodes under noise[network, output, time, environment].
+        """Collect transitions, adding noise[network, output, time, environment] to the outputs.
 
-        New episodes start from the `seeds`, drawn by the `key` and the networks' numbers, which
-        begin at `first`. The episodes that stay open are returned for the next call.
+        `still_open` holds the episodes that the previous call left unfinished, and the second
+        result holds those that this call leaves. Each new episode starts from one of the `seeds`,
+        chosen at random from `key` and the network's number. The networks are numbered from
+        `first`.
         """
         raise TypeError(f"the {self.name} evaluator plays only whole episodes")
 
     def aiming(self, aims: "Goal", interface: Interface) -> "Evaluator":
-        """Return an evaluator that pays for target behaviours, which its networks observe."""
+        """Return a goal-conditioned evaluator, which rewards reaching the behaviours in `aims`."""
         raise TypeError(f"the {self.name} evaluator has no target behaviours")
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
-        """Run each job, wherever that is quickest. An answer does not depend on the place."""
+        """Run each job wherever is quickest. The results do not depend on where they run."""
         return [job(self, device) for job in jobs]
 
     def test(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
     ) -> Outcome:
-        """Play the episodes of a reported score, which must be what the user's own loop gets."""
+        """Play test episodes, whose returns must match those in a user's own evaluation loop."""
         return self.play(population, interface, seeds, noise)
 
     def test_baseline(
@@ -108,11 +118,11 @@ class Evaluator(Protocol):
         raise TypeError(f"the {self.name} evaluator does not play the real environment")
 
     def cut_at(self, steps: int) -> None:
-        """End later episodes after this many steps. A kernel keeps its own limit."""
+        """Truncate later episodes at this many steps. A CompiledEnv's evaluator ignores this."""
         return None
 
     def face(self, opponents: Opponents | None) -> None:
-        """Set the opponents of `play`, whose one descriptor is then the opponent's return."""
+        """Set the opponents for `play`. A game's only descriptor is the opponent's return."""
         return None
 
     def embody(self, bodies: Sequence[Body]) -> None:
@@ -120,7 +130,7 @@ class Evaluator(Protocol):
         raise UsageError(f"the {self.name} evaluator cannot play an evolved body; leave it out")
 
     def expect(self, *batches: Seeds) -> None:
-        """Announce the batches of seeds that follow the next `play`, to have them prepared."""
+        """Announce the seeds to be played after the next `play`, so their starts can be drawn."""
         return None
 
     def stop_in(self, seconds: float) -> None:
@@ -152,12 +162,15 @@ def played(
 
 
 def body_of_episode(bodies: Sequence[Body], seed: int) -> Body | None:
-    """Return an episode's body. Consecutive seeds lie four apart, and take the bodies in turn."""
+    """Return the body that an episode uses, cycling through `bodies`.
+
+    The seeds of consecutive episodes differ by 4, hence the division.
+    """
     return bodies[seed // 4 % len(bodies)] if bodies else None
 
 
 def zero_noise(interface: Interface, episodes: int, steps: int = 0) -> Array:
-    """Return noise of zeros, with which `play` records this many steps and disturbs none."""
+    """Return all-zero noise, which makes `play` record `steps` steps without changing them."""
     return np.zeros((episodes, steps, interface.outputs), np.float32)
 
 
@@ -182,16 +195,17 @@ def trial_genes(layout: Layout, count: int) -> Array:
 
 @dataclass(frozen=True)
 class Task:
-    """An environment or a fitness function, with what scores networks on it."""
+    """An environment or a fitness function, with the evaluators that score networks on it."""
 
     name: str
     traits: Traits
     evaluator: Evaluator
     test_evaluator: Evaluator  # plays the real environment, for the reported score
     failure_causes: str = "its reward is nan or infinite, or its observation holds NaN; mend that"
-    held_out: "Task | None" = None  # the same with other keywords, for the test episodes alone
-    comparison: "Comparison | ClassComparison | None" = None  # of a compiled task with its Python
-    workshop: "BodyBuilder | None" = None  # if its robot takes other bodies
+    held_out: "Task | None" = None  # the task made with `test_env_kwargs`, used only for the test
+    # Checks a compiled task against its Python version.
+    comparison: "Comparison | ClassComparison | None" = None
+    workshop: "BodyBuilder | None" = None  # builds the robot's bodies, if they are evolved
 
     @property
     def tested(self) -> "Task":

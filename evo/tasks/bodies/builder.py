@@ -28,7 +28,8 @@ _OVAL = np.array([np.roll([x, y, 0], turn) for x, y in _CIRCLE for turn in range
 class BodyBuilder:
     """Makes and describes the bodies of a task's one robot.
 
-    Raises: UsageError if the task has no such robot, or no file can hold its resized model.
+    Raises: UsageError if the task does not have exactly one resizable robot, or if the resized
+    model cannot be written as MJCF.
     """
 
     def __init__(self, spec: EnvironmentSpec) -> None:
@@ -60,7 +61,7 @@ class BodyBuilder:
         return self._resizer.is_sound(self._resizer.resized(np.array(body.scales)))
 
     def file_of(self, body: Body) -> str:
-        """Return MJCF that loads from any folder of this machine."""
+        """Return the body's MJCF text, which loads from any folder on this machine."""
         return self._mjcf.text(np.array(body.scales))
 
     def described(self, body: Body) -> Body:

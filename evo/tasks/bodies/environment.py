@@ -40,9 +40,9 @@ def robot_of(env: Env) -> tuple[str, Model]:
 def embodied(make: Callable[..., Env], body: Body) -> Env:
     """Make an environment with a body. `make` takes any keywords to add to the task's own.
 
-    Gymnasium's own tasks are given the body's file as their `xml_file`. In any other task the robot
-    takes its sizes from that file, and keeps what the task has changed in its model, such as its
-    servos.
+    Gymnasium's own tasks are given the body's MJCF file as their `xml_file`. In any other task only
+    the robot's sizes are taken from that file, so the task's other changes to the model, such as
+    its servos, are kept.
     """
     (source, model), scales = robot_of(env := make()), np.array(body.scales)
     require_origin(body, fingerprint(model))

@@ -23,8 +23,8 @@ from ..gym.spec import EnvironmentSpec
 from ..parallel.jobs import Rules
 from ..task import Seeds, body_of_episode
 
-_TRIAL_BODIES = 4  # random bodies, which show the model's entries that a resize changes
-_TRAINING_STARTS = 256  # few, since they are drawn anew whenever the bodies change
+_TRIAL_BODIES = 4  # random bodies, used to find which entries of the model a resize changes
+_TRAINING_STARTS = 256  # start states for training; few, as they are redrawn when bodies change
 
 
 class BodyEvaluator(CompiledEvaluator):

@@ -1,8 +1,9 @@
 """Compare a compiled class with the user's own, step by step, given the same random draws.
 
-A network plays in Python. The kernel then takes each segment of steps again, from the same state
-and with the same actions. A segment is short enough that chaos raises no alarm, and long enough to
-show a fault in the state that no observation has yet. No step may differ.
+A network plays in Python. The kernel then replays each segment of steps, from the same state and
+with the same actions. A segment is short enough that chaotic dynamics cannot magnify rounding
+errors into a false alarm, and long enough for an error in hidden state to reach an observation. No
+step may differ.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,7 +28,9 @@ from .generators import KernelDraws, first_draws, namespaces_in
 from .original import apart
 
 _SEGMENT = 12  # steps
-_STEPS, _FEWEST_STEPS, _OPERATIONS = 1000, 24, 4e6  # limits on one comparison
+# One comparison takes as many steps as fit in `_OPERATIONS` of the program's operations, but
+# between `_FEWEST_STEPS` and `_STEPS`.
+_STEPS, _FEWEST_STEPS, _OPERATIONS = 1000, 24, 4e6
 _LONGEST_EPISODE = 5000
 _RESET_COST = 10  # the steps that take as long as one reset
 
@@ -37,7 +40,7 @@ class ClassComparison:
     """Checks a compiled class against the user's Python."""
 
     evaluator: ClassEvaluator
-    steps: int | None = None  # how many to compare; by default, as many as take a moment
+    steps: int | None = None  # how many to compare; by default, set by the cost of a step
 
     def info(self) -> dict[str, Any]:
         """Return what a resume needs to compile the same program."""
@@ -47,7 +50,7 @@ class ClassComparison:
     def disagreement(
         self, network: Population, interface: Interface, seeds: Sequence[int], is_exploring: bool
     ) -> str | None:
-        """Return how the two differ, or None if they agree.
+        """Return how the compiled class and the Python differ, or None if they agree.
 
         After a difference in float32, the class is compiled in float64 and compared again.
         """

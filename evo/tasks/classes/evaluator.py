@@ -35,10 +35,11 @@ from ..task import Descriptors, Evaluator, Job, Seeds
 from .generators import first_draws
 from .original import EnvState, Original, apart
 
-_SAMPLES, _FURTHER_STARTS = 8, 32  # resets that infer the state's types, and that check them
-_FIRST_ROOM, _GROWTH = 128, 4
+_SAMPLES, _FURTHER_STARTS = 8, 32  # resets used to infer the state's types, and to check them
+_FIRST_ROOM, _GROWTH = 128, 4  # the first capacity of containers, and its factor after an overflow
 _MOST_REVISIONS = 24
-_COMPILING = threading.RLock()  # learners run on threads, and a reset is the user's Python
+# Learners run on threads, so this lock guards compiling and the user's `reset`.
+_COMPILING = threading.RLock()
 
 
 class NeedsPython(EvoError):
@@ -50,7 +51,7 @@ class Revision(NamedTuple):
 
     is_precise: bool = False  # whether it computes in float64
     room: int = _FIRST_ROOM  # the capacity of its containers
-    seeds: tuple[int, ...] = ()  # of starts that did not fit an earlier program
+    seeds: tuple[int, ...] = ()  # the seeds of start states that did not fit an earlier program
 
     def joined(self, other: "Revision") -> "Revision":
         seeds = tuple(dict.fromkeys([*self.seeds, *other.seeds]))
@@ -58,7 +59,7 @@ class Revision(NamedTuple):
 
 
 class _NeedsRevision(Exception):
-    """A program has met a case that it was not compiled for."""
+    """A program has hit a case that it was not compiled for."""
 
     def __init__(self, wanted: Revision, cause: str) -> None:
         super().__init__(wanted, cause)
@@ -74,8 +75,8 @@ class ClassTask:
     max_steps: int
     is_limited: bool = True  # whether `max_steps` is a real time limit, which will not change
     descriptors: Descriptors = None
-    stall_timeout: float = math.inf  # for one reset
-    reward_terms: tuple[str, ...] = ()  # the names of those in its info
+    stall_timeout: float = math.inf  # seconds allowed for one reset
+    reward_terms: tuple[str, ...] = ()  # the names of the reward terms in its info
 
 
 class ProgramEvaluator(KernelEvaluator):
@@ -143,7 +144,7 @@ class ProgramEvaluator(KernelEvaluator):
         try:
             super()._prepare(batches)
         except _NeedsRevision:
-            return  # it is raised again when those starts are needed
+            return  # the exception is raised again when those starts are needed
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
         for number in np.unique(faults[faults > 0]).astype(int):
@@ -152,7 +153,9 @@ class ProgramEvaluator(KernelEvaluator):
             if shortage is Shortage.ROOM:
                 roomier = Revision(room=_GROWTH * self.dynamics.build.room)
                 raise _NeedsRevision(roomier, self.last_failure)
-            # Only Python knows whether it raises, and only float64 whether the number is a NaN.
+            # A NaN that persists in float64 is real, and only fails its episode. Other faults ask
+            # for float64 if rounding or integer overflow may be the cause. If that changes nothing,
+            # `attempt` raises NeedsPython, as only Python can show what the class really does.
             if not (may_be_rounding and self.revision.is_precise and "NaN" in message):
                 raise _NeedsRevision(
                     Revision(may_be_rounding or shortage is not None), self.last_failure
@@ -172,7 +175,8 @@ class ProgramEvaluator(KernelEvaluator):
 class ClassEvaluator(Evaluator):
     """Plays a compiled class, and compiles it again as needed.
 
-    Raises: Refusal if the class does not compile, and later NeedsPython if it cannot go on.
+    Raises: Refusal if the class does not compile. Later calls raise NeedsPython if compiled code
+    cannot continue.
     """
 
     name = "compiled"
@@ -225,10 +229,11 @@ class ClassEvaluator(Evaluator):
         first: int,
     ) -> tuple[Transitions, Arrays]:
         def collect(compiled: ProgramEvaluator) -> tuple[Transitions, Arrays]:
-            # The episodes that another program left open hold addresses that mean nothing here.
+            # Unfinished episodes are tagged with a hash of their program. Drop those of another
+            # program, whose state has a different memory layout.
             mark, own = zlib.crc32(compiled.dynamics.fingerprint.encode()) >> 1, dict(still_open)
             own = own if "program" in own and (own.pop("program") == mark).all() else {}
-            given = noise.copy(), own, key, first  # the noise becomes the actions
+            given = noise.copy(), own, key, first  # `collect` overwrites the noise with actions
             batch, left = compiled.collect(population, interface, seeds, *given)
             marks = population.device.xp.zeros(len(noise), np.int32) + mark
             return batch, left | {"program": marks}
@@ -239,7 +244,7 @@ class ClassEvaluator(Evaluator):
         return device.side_by_side([partial(job, self) for job in jobs])
 
     def attempt(self, work: Callable[[ProgramEvaluator], Answer]) -> Answer:
-        """Call `work` with the current program, and revise that until the call succeeds."""
+        """Call `work` with the current program, and recompile as needed until the call succeeds."""
         while True:
             compiled = self.compiled
             try:

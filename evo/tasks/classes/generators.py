@@ -52,7 +52,8 @@ def generators_in(namespaces: Iterable[Namespace]) -> list[Generator]:
 
 def reseed_quickly(generator: Generator, seed: int) -> None:
     if type(getattr(generator, "bit_generator", None)) is np.random.PCG64:
-        # Most belong to a space and are never used, and NumPy's seeding takes as long as a reset.
+        # Set the state directly, since NumPy's seeding takes as long as a reset, and most of these
+        # generators belong to a space and are never used.
         digest = int.from_bytes(hashlib.sha256(b"%d" % seed).digest())
         own = {"state": digest >> 128, "inc": digest % 2**128 | 1}
         state = {"bit_generator": "PCG64", "state": own, "has_uint32": 0, "uinteger": 0}

@@ -25,7 +25,8 @@ def compiled_class(
 
     On a resume, `recorded` is the task's information from the checkpoint.
 
-    Raises: EvoError if it does not compile, and compiled code was asked for or is being resumed.
+    Raises: EvoError if the class does not compile, and either the user asked for the compiled
+    evaluator or a compiled run is being resumed.
     """
     stored = (recorded or {}).get("revision", {})
     revision = Revision(**{**stored, "seeds": tuple(stored.get("seeds", ()))})
@@ -68,7 +69,7 @@ def opened(
 
 
 def _checked(evaluator: ClassEvaluator, survey: Survey) -> ClassEvaluator:
-    """Draw the starts that opening a task needs, while the class can still stay in Python."""
+    """Draw start states now, so that a failure can still make the class fall back to Python."""
     with ExitStack() as on_failure:
         on_failure.callback(evaluator.close)
         if survey.cycle > 1 and evaluator.moves_on():

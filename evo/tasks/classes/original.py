@@ -49,7 +49,8 @@ class Original:
         self.watchdog, self.is_rebuilt, self._is_closed = Watchdog(stall_timeout), False, False
         with apart():
             self._env = self.made(0)
-            # A reset seeds the generators that it makes anew. Any other must be seeded for it.
+            # Find the generators that survive a reset, which `_begin` must seed. Those that a reset
+            # creates are seeded by the reset itself.
             self._lasting: list[Generator] = generators_in(namespaces_in(self._env))
             before, after = self._lasting, generators_in(namespaces_in(self.sample(0).env))
             self._lasting = [each for each in after if any(each is own for own in before)]
@@ -77,8 +78,8 @@ class Original:
     def sample(self, seed: int, env: Env | None = None) -> EnvState:
         """Reset an environment on the caller's own thread, with no watchdog.
 
-        This is for a class that may turn out not to compile. One that renders its observations with
-        OpenGL, for example, can crash on any other thread.
+        Use this while the class may still turn out not to compile. Such a class may, for example,
+        render its observations with OpenGL, which can crash on the watchdog's thread.
         """
         if env is None and self.is_rebuilt:
             self.watchdog.calling(seed)

@@ -29,7 +29,7 @@ class Behaviour:
     names: tuple[str, ...]
     bounds: list[list[float]] | None
     is_mean: bool
-    reading: Callable[[Any], Array]  # of a robot's state
+    reading: Callable[[Any], Array]  # maps a robot's state to its foot contacts or position
     path: Path = ()
 
     def read(self, state: Any) -> Array:
@@ -147,7 +147,7 @@ def _itself(state: Any) -> Any:
 
 def _contacts(feet: list[tuple[int, ...]]) -> Callable[[Any], Array]:
     def reading(body: Any) -> Array:
-        # Entry by entry, so that the other geoms' flags stay out of the program.
+        # Index each flag singly, so that the compiler can drop the flags of the other geoms.
         return np.array([max([body.on_ground[geom] for geom in foot]) for foot in feet])
 
     return reading

@@ -1,8 +1,9 @@
 """Decide whether a compiled task does what its Python does, along one network's own episodes.
 
 Single steps are compared first. If most of them differ, the two disagree. A few may differ because
-rounding has flipped a contact or a threshold, which is harmless, or because of a flaw at a rare but
-decisive step. Only then are returns compared too: chaos scatters them, but a flaw shifts them.
+rounding has flipped a contact or a threshold, which is harmless, or because of a bug at a rare but
+decisive step. To tell which, whole returns are then compared: rounding only adds noise to them,
+whereas a bug shifts their mean.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,14 +22,17 @@ from .evaluator import CompiledEvaluator
 from .recording import Recorder, Recording
 from .single_steps import Steps, differences, may_drift, rewards_differ, steps_in_both
 
-# The counts of episodes, each with the standard errors by which returns must differ to go further.
-# Most comparisons end at the first, and only the last can find a disagreement.
+# The stages of a sequential test, as (episodes, standard errors). The test goes on to the next
+# stage only if the returns differ by that many standard errors. Most comparisons end at the first
+# stage, and only the last can report a disagreement.
 _STAGES = (2, 0.5), (8, 1.5), (32, 4)
 EPISODES = _STAGES[-1][0]
 _FEWEST_STEPS, _LONGEST_EPISODE = 100, 5000
-_NOISY_STEPS = 200  # an exploring episode ends after these
-_TOLERATED_SHARE = 0.5  # of steps; rounding changes a few percent if contact forces are observed
-_RETURN_GAP = 0.03
+_NOISY_STEPS = 200  # the steps that get noise; an exploring episode is truncated there
+# The share of steps that may differ. Rounding alone changes a few percent of them if contact forces
+# are observed.
+_TOLERATED_SHARE = 0.5
+_RETURN_GAP = 0.03  # mean returns that differ by less than this share count as equal
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,10 @@ class Comparison:
     def disagreement(
         self, network: Population, interface: Interface, seeds: Sequence[int], is_exploring: bool
     ) -> str | None:
-        """Return how the two disagree, or None. There is a seed for each of `EPISODES` episodes.
+        """Return how the compiled task and its Python disagree, or None if they agree.
 
-        A network that `is_exploring` plays short episodes, with as much noise as random play has.
+        `seeds` must hold `EPISODES` seeds. A network that `is_exploring` plays short episodes, with
+        as much noise as random play has.
         """
         if (watch := self.evaluator.watch) and (edit := watch.look()):
             return f"the compiled physics lacks {edit}"
@@ -65,8 +70,9 @@ class Comparison:
         else:
             named = " and ".join(kind for kind, found in kinds.items() if found.mean() > share / 4)
             return f"{named} differ in {share:.0%} of single steps"
-        # A compiled version's own Python says nothing about the environment that it copies.
-        # A robot's original uses the same MuJoCo and is slow, so it repeats only exploring play.
+        # If the task reimplements a Gymnasium environment, compare returns with that original too.
+        # A robot's original is slow, and uses the same MuJoCo as the task's Python, so it is
+        # compared only on the short exploring episodes.
         make_original = self.make_original if is_exploring or not watch else None
         if share or make_original or any(map(may_drift, episodes)):
             with closing(make_original()) if make_original else nullcontext() as original:
@@ -75,7 +81,10 @@ class Comparison:
 
 
 def _gap_in_returns(trial: "Trial", original: Env | None, has_wrong_rewards: bool) -> str | None:
-    """Return how the returns differ. Gaps of either sign cancel, unless step rewards differ too."""
+    """Return how the returns differ, or None if they agree.
+
+    Positive and negative gaps cancel, unless the rewards of single steps are wrong too.
+    """
     for count, standard_errors in _STAGES:
         both = np.array(trial.returns(count, original))
         python, compiled = both[:, np.isfinite(both).all(axis=0)]
@@ -111,7 +120,8 @@ class Trial:
         longest = _NOISY_STEPS if is_exploring else _LONGEST_EPISODE
         self._evaluator = evaluator = evaluator.cut_short(longest)
         self._env = evaluator.env.make(evaluator.max_steps).unwrapped
-        # In a game the other seat plays at random. If both used a flaw, the gains would cancel.
+        # In a game, play against a random opponent. If both players exploited the same bug, their
+        # gains would cancel and hide it.
         evaluator.face(None)
         self._recordings: list[Recording] = []
         self._compiled_returns: list[float] = []

@@ -18,7 +18,7 @@ _TRIAL_EPISODES, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS = 2, 4, 32
 
 
 def trial_rollouts(evaluator: Any, networks: Population, interface: Interface) -> dict[str, Array]:
-    """Play the first steps of a few episodes, and name each part of the outcome.
+    """Play the first steps of a few episodes, and return the outcome's arrays by name.
 
     Whole episodes could not be compared, because chaos magnifies a difference in the last bit.
     """
@@ -31,7 +31,7 @@ def trial_rollouts(evaluator: Any, networks: Population, interface: Interface) -
 def trial_transitions(
     evaluator: Any, networks: Population, interface: Interface
 ) -> dict[str, Array]:
-    """Take a few steps in open episodes, as learners do, and name each part of the batch."""
+    """Collect a few transitions, as learners do, and return the batch's arrays by name."""
     shape = len(networks), interface.outputs, _TRIAL_STEPS, _TRIAL_ENVIRONMENTS
     seeds, noise = range(_TRIAL_EPISODES), networks.device.xp.zeros(shape, np.float32)
     batch, _ = evaluator.collect(networks, interface, seeds, noise, {}, np.uint64(0), 0)

@@ -1,4 +1,4 @@
-"""Compile a CompiledEnv, and write its states as a kernel starts from them."""
+"""Compile a CompiledEnv, and convert its states to a kernel's start states."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -27,7 +27,7 @@ from ..task import BY_OBSERVATION, Descriptors, undescribed
 from . import spaces
 from .env import CompiledEnv, parts_of
 
-_EXAMPLES = 8  # of starts, from which the state's types are read
+_EXAMPLES = 8  # the number of start states from which the state's types are inferred
 
 
 def first_state(env: CompiledEnv, seed: int = 0) -> Any:
@@ -70,9 +70,9 @@ def dynamics_of(
 
 
 def start_of(env: CompiledEnv, dynamics: Dynamics, seed: int) -> Array:
-    """Return an episode's first state. It is seeded as in Gymnasium, and so is the very same."""
+    """Return an episode's first state, exactly as Gymnasium's `reset(seed=seed)` would draw it."""
     generator = np.random.default_rng(seed)
-    try:  # a context manager would take as long as a small start
+    try:  # not `users_code`, whose overhead would equal the time of a simple `start`
         row = dynamics.numbers_of(env.start(generator))
     except Exception as error:
         cause = BrokenContract(error) if isinstance(error, StructureMismatch) else error
@@ -85,9 +85,10 @@ def start_of(env: CompiledEnv, dynamics: Dynamics, seed: int) -> Array:
 
 
 def resumed(start: Array, dynamics: Dynamics, game: CompiledGame, is_first_move: bool) -> Array:
-    """Return the start from which a kernel goes on where a game in Python stands.
+    """Return a start state from which a kernel continues a game that is under way in Python.
 
-    Its first move is played from the `start`, so that what an opponent has done by then is paid.
+    Before the network's first move, the episode's own `start` is used. The kernel then replays any
+    earlier moves of the opponent, and counts their rewards.
     """
     row = start.copy() if is_first_move else dynamics.numbers_of(game.state)
     row[:TURNS], row[TURN_LIMIT] = start[:TURNS], game.max_steps

@@ -37,9 +37,9 @@ class CompiledEnv:
         mask: From a state to a flag for each action: true if it is legal.
         players: With 2, `observe` and `mask` also take the player, 0 or 1, and `step` takes a pair
             of actions. A player with no legal action waits. The reward is a pair, or else player
-            0's, which player 1 loses.
+            0's reward, and player 1 gets its negative.
         describe: From the last state to a tuple of behaviour descriptors, for "map-elites".
-        render, render_fps: From a state to uint8 [height, width, 3], in Python; a replay's pace.
+        render, render_fps: From a state to uint8 [height, width, 3], in Python; its frame rate.
         observation_space: A Box, Discrete, MultiDiscrete, MultiBinary, or a Dict or Tuple of them.
         action_space: Discrete, or a flat Box, MultiDiscrete or MultiBinary.
         max_steps, reward_threshold: The longest episode, and the score that counts as solved.
@@ -55,7 +55,7 @@ class CompiledEnv:
             Both are flat arrays, and the privileged numbers follow the observation's own.
         robot: The `evo.Robot` in the state. It gives the Gymnasium form `model` and `data`.
         command_space: The Box of a command, such as (vx, vy, yaw_rate), for `evolve play`. The
-            state is then a named tuple with a `command`, which `start(random, command=...)` holds.
+            state is then a named tuple with a `command`, which `start(random, command=...)` fixes.
         twin_of: The entry point of the Gymnasium environment that this one reproduces.
     Raises: UsageError for another kind of space, a number out of range, or names that do not fit.
     """
@@ -124,7 +124,8 @@ class CompiledEnv:
     ) -> gymnasium.Env[Any, Any]:
         """Make an ordinary Gymnasium environment, which runs the same functions as Python.
 
-        In a game of two, the seed gives it a seat, and the other player moves at random.
+        In a two-player game, the seed chooses which player the caller is, and the other player
+        moves at random.
 
         Args:
             max_steps, render_mode: Another time limit, and "rgb_array" to render.

@@ -34,8 +34,8 @@ from .env import CompiledEnv
 from .goals import Goal, goal_conditioned, with_aims
 
 _STARTS_TO_COMPARE, _REPEATED_STARTS = 256, 16
-_KEPT_WORDS = 2**24  # the limit on the cache of start states
-_DRAWING = threading.Lock()  # learners run on threads, and a start is the user's Python
+_KEPT_WORDS = 2**24  # the most 32-bit words in the cache of start states
+_DRAWING = threading.Lock()  # learners run on threads, so this guards the user's `start`
 COMPILED_FAILURES = "a reward is NaN or infinite"
 
 
@@ -91,7 +91,8 @@ class KernelEvaluator(Evaluator):
         if "memories" in still_open and still_open["memories"].shape == shape:
             environments = Environments(**still_open)
         else:
-            # The first episodes are cut at different times, so a batch holds every stage of one.
+            # Truncate each environment's first episode at a different step, so that the
+            # environments are out of phase and a batch covers every stage of an episode.
             early = np.arange(width) * (self.max_steps / width) * np.ones((count, 1))
             clocks = xp.asarray(-1 - early.astype(np.int32))
             environments = Environments(xp.zeros(shape, np.int32), clocks)
@@ -116,7 +117,10 @@ class KernelEvaluator(Evaluator):
         return device.side_by_side([partial(job, self) for job in jobs])
 
     def step_from(self, states: Array, network: Population, noise: Array) -> Outcome:
-        """Take the steps of noise[state, step, output], and return them unscaled, on the host."""
+        """Step from each state under noise[state, step, output], with unscaled inputs.
+
+        The outcome is returned on the host.
+        """
         unscaled = np.repeat(np.array([[0], [1]], np.float32), self.dynamics.inputs, axis=1)
         episodes = Episodes(self.dynamics.words_of(states), unscaled, noise, noise.shape[1])
         return Outcome(*map(network.device.to_host, self._rollouts(network, episodes)))
@@ -125,11 +129,15 @@ class KernelEvaluator(Evaluator):
         self._opponents = opponents
 
     def expect(self, *batches: Seeds) -> None:
-        """Draw these starts during the next `play`, since each takes as long as a few episodes."""
+        """Draw these starts during the next `play`. One start costs as much as a few episodes."""
         self._preparation = partial(self._prepare, batches)
 
     def is_random(self) -> bool:
-        """Return whether the starts differ. They also hold the keys of all later draws."""
+        """Return whether episodes depend on their seed.
+
+        Comparing start states is enough, since a start state includes the key of the random
+        generator that the episode's steps draw from.
+        """
         first = self.needed_words(self._draw_starts((0,)))
         others = (self._draw_starts((seed,)) for seed in range(1, _STARTS_TO_COMPARE))
         return any((self.needed_words(start) != first).any() for start in others)
@@ -150,7 +158,7 @@ class KernelEvaluator(Evaluator):
         return population.device.rollouts(*given)
 
     def _report_steps(self, kinds: Array, device: Device) -> None:
-        """Look for faults in the open episodes. By default this is skipped, as it stalls a GPU."""
+        """Report faults in collected steps. By default this is skipped, as it stalls a GPU."""
         return None
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
@@ -204,7 +212,7 @@ class CompiledEvaluator(KernelEvaluator):
         return own
 
     def state_of(self, env: Any, seed: int, steps: int) -> Array:
-        """Return the state of the unwrapped Python form, `steps` steps into a seed's episode."""
+        """Return the kernel state of the unwrapped Python `env`, `steps` steps into an episode."""
         return resumed(self._start(seed), self.dynamics, env.game, is_first_move=not steps)
 
     def _report(self, faults: Array, seeds: Seeds) -> None:
@@ -250,7 +258,7 @@ class KernelScorer(Scorer):
         return Outcome(*map(np.concatenate, zip(*parts, strict=True)))
 
     def run(self, job: Job[Answer], rules: Rules, heartbeat: Heartbeat) -> Answer:
-        """Run a job on one core, unless a GPU was asked for: one learner cannot fill that."""
+        """Run a job on one core. A GPU is used only if asked for, as one learner cannot fill it."""
         self._follow(rules)
         device = choose_device("cuda" if self.device_name == "cuda" else "cpu", 1)
         return job(self._evaluator, device)

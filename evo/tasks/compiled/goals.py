@@ -12,24 +12,25 @@ from ...network.spaces import Group, Numbers
 from .behaviours import Behaviour, of_own_state, wrapped_step
 from .env import CompiledEnv
 
-_MEMORY_SECONDS, _FEWEST_REMEMBERED = 0.8, 30  # the moving average's window, in seconds and steps
-_RIPPLE = 0.07  # the error that a stride causes by itself, which is hardly penalised
+# The window of the error's moving average, in seconds, and its minimum in steps.
+_MEMORY_SECONDS, _FEWEST_REMEMBERED = 0.8, 30
+_RIPPLE = 0.07  # the error, in spans, that a gait's own oscillation causes; hardly penalised
 _REACH = 0.106  # the further error at which the closeness falls by a factor of e
 
 
 class Goal(NamedTuple):
     """An episode's target behaviour and its reward. A leading axis holds several."""
 
-    target: Array  # descriptors
-    spans: Array  # of the descriptors, by which errors are divided
-    bonus: Any  # for each step that is on target
+    target: Array  # the descriptor values to reach
+    spans: Array  # each descriptor's range, by which its error is divided
+    bonus: Any  # the extra reward for each step that is on target
 
 
 class _GoalState(NamedTuple):
     """The state of a goal-conditioned environment."""
 
     own: Any  # the environment's state
-    error: Array  # of the recent steps' behaviour, in spans
+    error: Array  # the moving average of (behaviour - target) / spans
     aim: Goal  # it comes last, so that `with_aims` can replace it
 
 
@@ -40,7 +41,8 @@ def goal_conditioned(
 
     The task's reward shrinks as the recent behaviour strays, so that doing the task well pays only
     near the target. A large bonus instead would teach a robot to stand still in the right posture.
-    Only the critic sees the error, so a network with the target in its biases needs nothing else.
+    Only the critic observes the error. So once a fixed target is folded into a network's biases,
+    the network runs on the original task's observations.
     """
     count, steps = len(behaviour.names), 1 if behaviour.is_mean else max_steps
     rate = 1 / max(_MEMORY_SECONDS / step_seconds, _FEWEST_REMEMBERED)

@@ -21,7 +21,7 @@ def hints_of(env: CompiledEnv, interface: Interface, privileged: int) -> Hints:
     if not is_sound or (abs(once[0][: counts[0] - privileged]) > counts[0] - privileged).any():
         raise UsageError(
             f"mirror must return the {counts[0]} observed numbers and the {counts[1]} of the "
-            "action, only swapped in pairs or negated; the critic's own stay among themselves"
+            "action, only swapped in pairs or negated; swap privileged numbers only with each other"
         )
     observation, action = (tuple(own.astype(int).tolist()) for own in once)
     return Hints(env.horizon, privileged, (observation, action))

@@ -22,7 +22,7 @@ _SLIGHT_NOISE = 1e-3  # makes chaotic episodes differ, even if they all have the
 class Recording:
     """One recorded episode, with an entry for each step and one more observation at the end."""
 
-    states: list[Any] = field(default_factory=list)  # before the step, as a kernel holds them
+    states: list[Any] = field(default_factory=list)  # before each step, in the kernel's format
     outputs: list[Array] = field(default_factory=list)  # of the network, with the noise added
     masks: list[Array] = field(default_factory=list)  # true for the outputs that are ruled out
     rewards: list[float] = field(default_factory=list)  # NaN where the episode fails
@@ -31,7 +31,7 @@ class Recording:
 
 
 class Recorder:
-    """Plays one network in Python. If it `is_exploring`, it has as much noise as random play."""
+    """Plays one network in Python. With `is_exploring`, its outputs get standard normal noise."""
 
     def __init__(self, network: Population, interface: Interface, is_exploring: bool) -> None:
         self._interface, layout, device = interface, network.layout, network.device
@@ -46,8 +46,8 @@ class Recorder:
         self._noise = np.zeros_like(self._outputs)
         self._masked = np.zeros((1, interface.outputs), np.int8)
         self._actions, first = interface.new_actions(1), np.zeros(1, np.int64)
-        # The outputs are computed apart from their decoding. A kernel takes exactly the same
-        # action when a network with no links is given those outputs as its noise.
+        # Compute the outputs and decode them in two separate calls, so that they can be recorded. A
+        # kernel then takes exactly the same action, if a network with no links gets them as noise.
         undecoded = Interface(
             interface.observations, Numbers.unbounded(interface.outputs), interface.scaling
         )

@@ -15,11 +15,15 @@ from ...network.population import Population
 from .evaluator import CompiledEvaluator
 from .recording import Recording
 
-TOLERANCE = 1e-3  # of an entry's range, which leaves float32 ten bits for what varies
-_SMALLEST_RANGE = 0.1  # an entry that hardly moves still holds the rounding errors of the others
-_ROUNDING = 1e-2  # of an entry's size: times the tolerance, this is about a hundred roundings
+TOLERANCE = 1e-3  # the largest error allowed, as a share of an entry's range
+# A lower limit on that range, since a nearly constant entry still picks up rounding errors from the
+# other entries.
+_SMALLEST_RANGE = 0.1
+# The share of an entry's magnitude that may be added to its range. Multiplied by `TOLERANCE`, it
+# allows about 100 float32 rounding errors.
+_ROUNDING = 1e-2
 _CONSTANT = 1e-13  # a range below this share of the size is float64's own rounding
-_BLOWN_UP = 1e10  # times the size of the first state
+_BLOWN_UP = 1e10  # a state has diverged once it is this many times as large as the first state
 
 
 class Steps(NamedTuple):
@@ -60,7 +64,8 @@ def differences(python: Steps, compiled: Steps, is_exploring: bool) -> dict[str,
     """Return a flag for each step that differs, by observations, rewards, endings and masks.
 
     An error is measured against the range of its entry, so that a large offset cannot hide it.
-    That is fair only for play that `is_exploring`: a champion may hold an entry almost still.
+    Unless the play `is_exploring`, the entry's magnitude widens the tolerance too, since a champion
+    may hold an entry almost constant.
     """
     is_sound = np.isfinite(python.rewards) & np.isfinite(compiled.rewards)
     goes_on = is_sound & python.goes_on & compiled.goes_on
@@ -79,7 +84,7 @@ def differences(python: Steps, compiled: Steps, is_exploring: bool) -> dict[str,
 
 
 def rewards_differ(python: Steps, compiled: Steps) -> bool:
-    """Return whether the errors in the rewards, however few, add up to over half of their size."""
+    """Return whether the rewards' total absolute error is over half their total magnitude."""
     rewards = np.array([python.rewards, compiled.rewards])
     expected, found = rewards[:, np.isfinite(rewards).all(axis=0)]
     return bool(np.abs(found - expected).sum() > np.abs(expected).sum() / 2)
@@ -102,7 +107,8 @@ def _steps_of(episode: Recording) -> list[Array]:
     seen, goes_on = np.array(episode.observations), np.arange(len(states)) < len(states) - 1
     is_cut = ~goes_on & (not episode.is_terminated)
     arrays = states, episode.outputs, is_cut, seen[:-1], episode.masks, episode.rewards, goes_on
-    # A bad network may make an unstable system grow until float32 overflows. That is no flaw.
+    # Drop the steps after the state diverges. A bad network may drive an unstable system until
+    # float32 overflows, which is no fault of the compiled code.
     own = states[:, FIRST_WORD + WORDS :]
     sizes = np.where(np.isfinite(own[0]), np.abs(own), 0).max(axis=1, initial=1)
     is_stable = np.logical_and.accumulate(sizes / _BLOWN_UP < sizes[0])

@@ -64,7 +64,7 @@ def encode(space: Space, value: Value, row: View, is_converted: bool = True) -> 
 
 
 def _pool(picture: Picture, pixels: View, row: View) -> None:
-    """Write the mean of each cell, as `Picture.encode` does."""
+    """Average-pool the pixels into a row of inputs, as `Picture.encode` does."""
     (frames, height, width, channels), (rows, columns) = picture.sizes, picture.cells
     divisors = as_array(picture.divisors[..., 0].tolist())
     assign(row, 0)

@@ -30,7 +30,7 @@ class FunctionScorer(Scorer):
     def __call__(self, chunk: Chunk, heartbeat: Heartbeat) -> Outcome:
         jobs, layers = len(chunk.seeds), chunk.layout.layers
         networks = [Policy(genome, chunk.interface, layers=layers) for genome in chunk.genes]
-        # This compiles before the heartbeat's clock starts.
+        # Call a network once, so that it is compiled before the stall timeout starts.
         networks[0](np.zeros(chunk.interface.observations.width))
         outcome, endings = chunk.unplayed_outcome(), []
         with generators_restored(), users_code("the fitness function"):
@@ -39,7 +39,7 @@ class FunctionScorer(Scorer):
                 if time.time() > chunk.rules.deadline:
                     break
                 heartbeat.calling(seed)
-                seed_generators(seed)  # so that every genome meets the same noise
+                seed_generators(seed)  # so that every genome gets the same random numbers
                 networks[genome].reset()
                 score, ending = _split_answer(fitness(networks[genome]), chunk.rules.descriptors)
                 outcome.returns[job], outcome.steps[job] = _as_fitness(np, score, ()), 0
@@ -47,7 +47,7 @@ class FunctionScorer(Scorer):
                 heartbeat.finished()
         if not (chunk.rules.descriptors and endings):
             return outcome
-        endings += endings[-1:] * (jobs - len(endings))  # for those that the deadline cut off
+        endings += endings[-1:] * (jobs - len(endings))  # pad for the jobs left at the deadline
         return outcome._replace(descriptors=as_descriptors(np, endings, jobs))
 
 
@@ -92,9 +92,12 @@ class BatchedEvaluator(Evaluator):
 
 
 def is_deterministic(task: Task, layout: Layout, device: Device) -> bool:
-    """Return whether a few networks score the same each time. Equal scores prove nothing."""
+    """Return whether a few random networks each get the same score for every seed.
+
+    If all the networks score alike, that proves nothing, and the result is false.
+    """
     probes = Population(layout, device.xp.asarray(trial_genes(layout, 4)), device)
-    # The second call finds every worker ready, and so shows the function's own pace.
+    # Play in two calls: the first starts the workers, so the second times only the function.
     calls = (task.evaluator.play(probes, task.traits.interface, seeds) for seeds in ([0, 1], [2]))
     returns = np.concatenate([device.to_host(outcome.returns) for outcome in calls], axis=1)
     networks_differ = len(np.unique(returns)) > 1

@@ -14,7 +14,9 @@ from ..gym.spec import Source
 from ..task import Descriptors, Seeds
 from .evaluator import BatchedEvaluator
 
-_RIVALS = 32  # distinct opponents in a world. Among many more, only a very good network would win
+# The number of distinct random opponents in a world. Against many more, only a very good network
+# would ever win.
+_RIVALS = 32
 _TRIAL_WORLDS = range(0, 16, 4)  # seeds that no training, validation or test episode uses
 
 
@@ -23,15 +25,15 @@ class Interaction(enum.Enum):
 
     NONE = enum.auto()
     RELATIVE = enum.auto()  # copies of the best score the same as copies of the worst
-    OTHER = enum.auto()  # or unknown, if they all score alike
+    OTHER = enum.auto()  # any other dependence, or unknown because all the networks score alike
 
 
 class OneWorldEvaluator(BatchedEvaluator):
-    """Calls a function that always takes `size` networks, filling the world to score one alone.
+    """Calls a fitness function that always takes `size` networks, which share one world.
 
-    The world is filled with the network's copies, and its score is their mean. But copies that
-    compete only share out the prizes, however well they play. In that case it plays against random
-    networks, which depend only on the world's seed.
+    To score a single network, the world is filled with its copies, and its score is their mean. But
+    if the copies compete, their mean does not show how well they play. The network then plays
+    against random networks instead, which depend only on the world's seed.
     """
 
     name = "together"
@@ -41,7 +43,7 @@ class OneWorldEvaluator(BatchedEvaluator):
         super().__init__(fitness, descriptors)
         self.size = size
         self._interaction: Interaction | None = None
-        self._verdicts: dict[bytes, bool] = {}  # of `competes`, by the hash of a genome
+        self._verdicts: dict[bytes, bool] = {}  # cached results of `competes`, by genome hash
 
     def play(
         self, population: Population, interface: Interface, seeds: Seeds, noise: Array | None = None
@@ -74,7 +76,8 @@ class OneWorldEvaluator(BatchedEvaluator):
             mixed = self._among_rivals(network, interface, _TRIAL_WORLDS)
             own, usual = _finite_mean(mixed[0]), _finite_mean(mixed)
             copies = _finite_mean(self._as_copies(network, interface, _TRIAL_WORLDS))
-            # It gains from weak opponents, by more than a small share of what its skill is worth.
+            # The copies compete if the network scores more among random opponents than among its
+            # copies, by over a quarter of the gap between its copies and the average player.
             self._verdicts[key] = own - copies > abs(copies - usual) / 4
         return self._verdicts[key]
 
@@ -108,7 +111,7 @@ class OneWorldEvaluator(BatchedEvaluator):
         for seed in seeds:
             random = np.random.default_rng(seed)
             genes = _random_genes(layout, _RIVALS, random)[np.arange(self.size) % _RIVALS]
-            seat = random.integers(self.size)  # a game may favour some
+            seat = random.integers(self.size)  # at random, since a game may favour some seats
             genes[seat] = network.layout.expanded(network.genome(0)[None])[0]
             returns = self._returns(genes, layout, interface, [seed], network.device)
             worlds.append(np.roll(returns, -seat, axis=0))
@@ -122,7 +125,7 @@ class OneWorldEvaluator(BatchedEvaluator):
 
 
 def _random_genes(layout: Layout, count: int, random: np.random.Generator) -> Array:
-    """Return networks with no hidden nodes, so that champions of any size meet the same ones."""
+    """Return random networks with no hidden nodes, so the layout's hidden size has no effect."""
     genes, rows = np.zeros((count, *layout.shape), np.float32), 1 + layout.inputs
     genes[:, :rows, layout.hidden :] = random.standard_normal((count, rows, layout.outputs))
     return genes

@@ -83,14 +83,16 @@ class AsymmetricGame(Game):
         def play(turn: Turn, key: int, count: int) -> Any:
             player, *seen = turn.observation
             own = Turn(seen[player], turn.mask and turn.mask[player])
-            return {player: players[player](own, key, count)}  # of the pair, only this is read
+            # Stands for the pair of actions, of which only this player's is read.
+            return {player: players[player](own, key, count)}
 
         return play
 
     def refuse_large_offsets(self, on_move: Callable[[int], None]) -> None:
         """Refuse an observation that varies little about a large value.
 
-        It is zero in the other player's turns, so scaling for that jump would hide its own changes.
+        A player's observation is zero in the other player's turns. Input scaling would be fitted to
+        that large jump, and so would hide the small variation.
         """
         observations, at_random = interface_of(self).observations, random_player(actions_of(self))
         rows: list[list[Any]] = [[], []]

@@ -20,7 +20,7 @@ from .game import Game, Turn
 
 
 def takes_random(env: Any) -> bool:
-    """Return whether `step` takes a generator. An argument with a default is the user's own."""
+    """Return whether `step` takes a random generator: a third parameter with no default."""
     parameters = list(inspect.signature(env.step).parameters.values())[2:3]
     return any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
 
@@ -116,7 +116,7 @@ class SinglePlayerEnv(gymnasium.Env[Any, Any]):
 
     @property
     def command(self) -> Any:
-        """The state's `command`. The next step starts from what it is set to."""
+        """The state's `command`. Setting it takes effect at the next step."""
         return self.game.state.command
 
     @command.setter

@@ -13,11 +13,11 @@ class Turn(NamedTuple):
 
 class Game(Protocol):
     players: int
-    observation_space: gymnasium.Space[Any]  # of any player
+    observation_space: gymnasium.Space[Any]  # the same for every player
     action_space: gymnasium.Space[Any]
     metadata: dict[str, Any]
     render_mode: str | None
-    max_steps: int | None = None  # calls of `play`, if the game has no limit of its own
+    max_steps: int | None = None  # the limit on calls of `play`, if the game has none of its own
     is_team: bool = False  # if so, one network takes every seat
     is_truncated: bool = False
 

@@ -13,7 +13,7 @@ from .teams import Verdict, judge_players
 
 
 def inspect_game(scorer: GymnasiumScorer, heartbeat: Heartbeat) -> Verdict | None:
-    """Return whether the players are a team, or None if that is set or the task is no game."""
+    """Return whether the players are a team, or None if `team` is set or the task is no game."""
     spec = scorer.spec
     heartbeat.calling(NO_SEED)
     try:

@@ -10,10 +10,10 @@ class Ledger:
     """The rewards of one game, as `env.rewards` announces them and as `env.last()` hands them out.
 
     PettingZoo's rule is that `last` gives the sum of `env.rewards` since the player's previous
-    turn. Many games keep only one of the two right. We count `env.rewards`, which comes without
-    delay, while `last` follows that rule, or gives only zeros, or gives totals that are never
-    reset. If it does none of these, then `env.rewards` is cleared too soon or too late, and we
-    count what `last` gives.
+    turn. Many games get only one of the two right. The ledger prefers `env.rewards`, which comes
+    without delay, as long as `last` follows that rule, or gives only zeros, or gives totals that
+    are never reset. Otherwise the game clears `env.rewards` too soon or too late, and the ledger
+    counts what `last` gives.
     """
 
     def __init__(self, players: int) -> None:

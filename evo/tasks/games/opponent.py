@@ -59,7 +59,10 @@ def no_rivals() -> UsageError:
 
 
 def check_team(env: Any, team: bool | None, is_new: bool) -> None:
-    """Refuse a `team` setting that the task cannot obey. A stored champion may play alone."""
+    """Refuse a `team` setting that does not apply to the task.
+
+    A stored champion that was trained as a team may still play a single-player task.
+    """
     has_rivals = seat_with_rivals(env) is not None
     if team and has_rivals:
         raise UsageError(
@@ -71,7 +74,7 @@ def check_team(env: Any, team: bool | None, is_new: bool) -> None:
 
 
 def no_players() -> UsageError:
-    return UsageError("team is for a game of several players, and the task is none; leave it out")
+    return UsageError("team is for a game of several players, and this task is not; leave it out")
 
 
 def check_rivalry(env: Any, opponent: Any, settings: TaskSettings) -> bool:

@@ -123,7 +123,7 @@ class _ParallelGame(PettingZooGame):
                 self._observations, self._infos = observations, infos or {}
             case _:
                 raise BrokenContract("its reset must return (observations, infos)")
-        self._finished: set[Any] = set()  # and still in env.agents
+        self._finished: set[Any] = set()  # agents that have finished but are still in env.agents
         self.is_truncated = False
 
     def present(self) -> list[int]:

@@ -15,8 +15,9 @@ from ..gym.spaces import actions_of
 from .game import Game, Turn
 from .players import Player, random_player
 
-_TRIALS, _TRIAL_TURNS = 6, 200
-_OPENING, _SHORTEST_WITH_OPENING = 2, 5  # turns
+_TRIALS, _TRIAL_TURNS = 6, 200  # games, and turns of each, played to see if a game is deterministic
+# The number of random opening turns, and the fewest turns that a game must last to get them.
+_OPENING, _SHORTEST_WITH_OPENING = 2, 5
 
 
 class Seat(gymnasium.Env[Any, Any]):
@@ -28,9 +29,9 @@ class Seat(gymnasium.Env[Any, Any]):
 
     seat: int
     _key: int  # the random key of the opponents' moves
-    _count: int  # of turns
-    _turns: dict[int, Turn]  # by player, as are the actions chosen so far
-    _actions: dict[int, Any]
+    _count: int  # turns played so far
+    _turns: dict[int, Turn]  # by player, for those who are to move
+    _actions: dict[int, Any]  # by player: the actions chosen so far in this turn
     _returns: Array
     _paid: float  # the part of the return that `step` has already given
     _rounds: int  # completed so far
@@ -52,7 +53,11 @@ class Seat(gymnasium.Env[Any, Any]):
         self.game.render_mode = mode
 
     def face(self, opponent: Player | None, is_network: bool = False) -> None:
-        """Set the opponent. Two networks would repeat one game, so they open with random moves."""
+        """Set the opponent.
+
+        Two networks would always repeat the same deterministic game, so against a network such a
+        game opens with random moves.
+        """
         self._opponent = opponent or self._random_player
         self._opening = _OPENING if is_network and self._needs_opening else 0
 
@@ -65,7 +70,7 @@ class Seat(gymnasium.Env[Any, Any]):
         return self._next_turn()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._turns:  # the others may have ended it before its first move
+        if self._turns:  # the opponents may have ended the game before this seat's first move
             self._actions[self._moving[0]] = action
             if not self._moving:
                 self._play(self._opponent)
@@ -130,7 +135,10 @@ class Seat(gymnasium.Env[Any, Any]):
                 self._turns = {}
 
     def _is_round_complete(self) -> bool:
-        """Return whether a player is about to move again: ours, if it is playing among rivals."""
+        """Return whether a round has ended, because a player is about to move a second time.
+
+        Among rivals only this seat's player counts, as long as it is still in the game.
+        """
         again = self._moved & self._turns.keys()
         if self.has_rivals and self.seat in self.game.present():
             return self.seat in again

@@ -14,9 +14,11 @@ from ..gym.spaces import actions_of
 from .game import Game
 from .players import random_player
 
-_FEWEST_MOVES, _MOST_MOVES = 20_000, 100_000
-_FEWEST_UNUSUAL = 5  # games whose returns are not the commonest, so that play has had an effect
-_ROUNDING = 1e-6  # of the size of the rewards
+_FEWEST_MOVES, _MOST_MOVES = 20_000, 100_000  # random moves, over all the trial games
+# The trials go on until this many games have had other returns than the most common ones, which
+# shows that the moves affect the result.
+_FEWEST_UNUSUAL = 5
+_ROUNDING = 1e-6  # rewards count as equal within this share of their magnitude
 
 
 class Verdict(NamedTuple):
@@ -57,9 +59,10 @@ def judge_players(
 ) -> Verdict:
     """Play random games until their rewards show whether the players are a team.
 
-    One game with unequal rewards shows rivals. Equal rewards show less, since rivals may tie or
-    pay the same cost for each step, so a team takes many games. A player who has left misses the
-    later rewards, and that alone does not make it a rival.
+    One game with unequal rewards proves that the players are rivals. Equal rewards are weaker
+    evidence, since rivals may tie or pay the same cost for each step, so it takes many games to
+    conclude that they are a team. A player who leaves early misses the later rewards, and that
+    alone does not make it a rival.
     """
     if game.players == 1:
         return Verdict(True, "the game has one player, and so no opponent")
@@ -98,7 +101,7 @@ def _rivals(trial: _Trial) -> Verdict:
 
 
 def _trials(game: Game, max_rounds: int | None, on_move: Callable[[int], None]) -> Iterator[_Trial]:
-    """Yield random games, each played to its end unless it alone would use up the moves."""
+    """Yield random games until `_MOST_MOVES` moves are used. An overlong game is truncated."""
     at_random, moves = random_player(actions_of(game)), 0
     longest = min(max_rounds * game.players, _MOST_MOVES) if max_rounds else _MOST_MOVES
     for seed in count():

@@ -1,7 +1,7 @@
 """The commands of a task that is steered, as a robot is by a joystick.
 
-Such an environment has a `command_space`, holds the `command` in the options of its reset, and
-follows whatever its attribute `command` is set to.
+Such an environment has a `command_space`. It keeps to a command that is passed as
+`reset(options={"command": ...})`, and follows any value later assigned to its `command` attribute.
 """
 
 from collections.abc import Callable

@@ -1,6 +1,6 @@
 """The EnvPool evaluator: C++ copies of some environments, stepped in batches on threads.
 
-EnvPool is seeded when it is built, not per episode. So genomes meet different episodes, and a
+EnvPool is seeded when it is built, not per episode. So genomes play different episodes, and a
 resumed run does not repeat an uninterrupted one.
 """
 
@@ -65,7 +65,7 @@ class EnvPoolEvaluator(Evaluator):
         self._pool_limit = 0
         self._listener, self._places = listener, np.array(descriptors or (), int)
         listener.note(
-            "EnvPool seeds its own episodes: genomes meet different ones, and a resume is not "
+            "EnvPool seeds its own episodes: genomes play different ones, and a resume is not "
             "exact. The reported score still comes from Gymnasium."
         )
 
@@ -111,8 +111,8 @@ class EnvPoolEvaluator(Evaluator):
             observations, rewards, terminated, truncated, info = self._pool.step(
                 actions.astype(self._pool.action_space.dtype), slots
             )
-            # The step after an ending is the next episode's reset: it pays nothing, and its
-            # elapsed_step is 0.
+            # EnvPool resets automatically: the step after an episode ends is the next episode's
+            # reset, with no reward and an elapsed_step of 0.
             returns[jobs] += rewards
             if recording:
                 outcome.rewards[places] = rewards[kept]

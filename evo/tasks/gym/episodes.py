@@ -48,11 +48,15 @@ class GymnasiumScorer(Scorer):
         except EvoError:
             if not chunk.rules.is_baseline:
                 raise
-        self._envs.clear()  # an exception may have left one in any state
+        self._envs.clear()  # an exception may have left an environment in any state
         return chunk.blank_outcome()._replace(returns=np.full(len(chunk.seeds), math.nan))
 
     def env(self, slot: int, rebuild: bool, place: int | None = None) -> tuple[Env, int]:
-        """Return a slot's environment, and the resets to skip to reach `place` in its cycle."""
+        """Return a slot's environment, and how many extra resets bring it to `place`.
+
+        `place` is an index in the cycle of starting points that the environment's resets go
+        through. An environment that is already past it is rebuilt.
+        """
         is_past = place is not None and place < self._places.get(slot, 0)
         if (rebuild or is_past) and slot in self._envs:
             self._envs.pop(slot).close()
@@ -82,13 +86,14 @@ class _Episode:
     job: int
     seed: int
     step: Callable[[Any], Any]
-    observation: Any  # a view of its slot's row without the memory, as the action is too
+    # This and `action` are views of the slot's rows, without the network's memory units.
+    observation: Any
     action: Any
-    terms: list[float]  # their sums so far
+    terms: list[float]  # the sum of each reward term so far
     steps: int = 0
     total: float = 0.0
-    random: np.random.Generator | None = None  # of a baseline that plays at random
-    tally: Tally | None = None  # of a robot's behaviour
+    random: np.random.Generator | None = None  # set for a baseline that plays at random
+    tally: Tally | None = None  # accumulates a robot's behaviour descriptors
 
 
 class _Slots:
@@ -102,9 +107,9 @@ class _Slots:
         self.random_outputs = RandomOutputs(interface.heads) if chunk.rules.at_random else None
         self.live: dict[int, _Episode] = {}  # by slot
         self.endings: dict[int, Any] = {}  # the descriptors of each job that has ended
-        self.seated: set[Any] = set()  # the games that have this chunk's opponent
+        self.seated: set[Any] = set()  # the seats whose opponent has been set for this chunk
         self.encode = interface.encode
-        self.current = chunk.seeds[0], 0  # the seed and steps of the episode that failed
+        self.current = chunk.seeds[0], 0  # (seed, steps) to report if an episode raises
 
         slots = min(chunk.rules.slots, jobs)
         self.genomes = np.full(slots, -1, np.int64)  # -1 in a slot that has no episode
@@ -117,7 +122,7 @@ class _Slots:
     def play(self) -> Outcome:
         if time.time() > self.chunk.rules.deadline:
             return self.outcome
-        self.act()  # any compiling happens before the heartbeat's clock starts
+        self.act()  # compile the forward pass now, before the stall timeout starts
         try:
             for slot in range(len(self.genomes)):
                 self._begin(slot)
@@ -234,7 +239,7 @@ class _Slots:
         if rules.descriptors in BEHAVIOURS:
             episode.tally = Tally(env, self.scorer.behaviour(env, str(rules.descriptors)))
         self.live[slot], self.genomes[slot] = episode, self.chunk.genomes[job]
-        seed_generators_for(self.scorer, seed % 2**32)  # many use np.random, and never seed it
+        seed_generators_for(self.scorer, seed % 2**32)  # many environments use np.random unseeded
         observation, info = env.reset(seed=seed)
         self._observe(episode, observation, info)
 
@@ -294,9 +299,10 @@ class _Slots:
 
 
 def place_in_cycle(seed: int, cycle: int) -> int:
-    """Return the reset at which a seed's episode begins, in a cycle of `cycle` resets.
+    """Return the starting point for a seed's episode, as an index in a cycle of `cycle` resets.
 
-    Seeds for one purpose lie four apart, and the golden ratio spreads any run of them evenly.
+    The seeds of consecutive episodes differ by 4. Fibonacci hashing (multiplying by the golden
+    ratio) spreads any consecutive episodes evenly over the cycle.
     """
     return (seed // 4 * 0x9E3779B9 % 2**32) * cycle >> 32
 

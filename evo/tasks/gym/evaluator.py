@@ -13,9 +13,11 @@ from ..parallel.jobs import Pool, PooledEvaluator, Rules, play_in_chunks
 from ..task import Descriptors, Listener, Seeds, trial_genes, zero_noise
 from .survey import Survey
 
-SLOTS = 8  # enough to spread the cost of a forward pass; more only crowd the cache
+# Environments that a worker steps side by side. This many amortise the overhead of a forward pass,
+# and more would only crowd the CPU cache.
+SLOTS = 8
 _PROBE_GENOMES, _PROBE_SEEDS, _PROBE_STEPS, _PROBE_PLACES = 3, (1, 6, 11), 80, 8
-_FEW_STEPS = 4
+_FEW_STEPS = 4  # the steps of a slow environment that are compared between workers and this process
 _OWN_SECONDS = 1e-5  # evo's own overhead for each step
 
 _REBUILT = (
@@ -31,7 +33,10 @@ _ENDLESS = (
 
 
 def moving_on(survey: Survey) -> str:
-    """Describe how episodes are played if each reset moves on, as to the next day of data."""
+    """Describe how episodes are played if each reset moves on, as to the next day of data.
+
+    The "places" in these messages are the starting points that successive resets go through.
+    """
     return (_ENDLESS if survey.is_endless else _CYCLE).format(survey.cycle)
 
 
@@ -65,19 +70,26 @@ class GymnasiumEvaluator(PooledEvaluator):
         super()._confirm(population, interface, seeds, max_steps)
 
     def _test_rules(self) -> Rules:
-        """Return the test's rules, under which state leaks between episodes as in a user's loop."""
+        """Return the test's rules.
+
+        If episodes depend on earlier ones, the test plays them in order in one environment, as a
+        user's own loop would.
+        """
         sequential = replace(self._rules, slots=1, cycle=1, is_sequential=True)
         return sequential if self._tests_sequentially else self._rules
 
     def _prepare(self, interface: Interface) -> None:
         """Find the cheapest rules under which some episodes match those played in isolation."""
         super()._prepare(interface)
-        if self._survey.is_slow:  # the safest rules give the same episodes, and cost it little
+        # Skip the probes for a slow environment. Full isolation is always correct, and costs little
+        # beside its steps.
+        if self._survey.is_slow:
             self._rules = replace(self._rules, slots=1, rebuild=True)
             return
         replay, moves_on = self._replayer(interface), self._rules.cycle > 1
         alone = replay(1, False, True)
-        # Where resets move on, each further slot would have to pass through all the places too.
+        # If resets advance through data, use one slot, since every extra environment would have to
+        # be reset through the whole cycle too.
         for side_by_side, rebuild in product([False] if moves_on else [True, False], [False, True]):
             if replay(-1, side_by_side, rebuild) == alone:
                 break

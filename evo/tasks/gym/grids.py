@@ -19,8 +19,9 @@ Key = TypeVar("Key", bound=Hashable)
 def as_codes(box: Box, sample: Sequence[Any]) -> OpenCodes | None:
     """Return a one-hot encoding, if the grid holds only a few different whole numbers.
 
-    The bounds of bytes are often only a formality, so then the `sample` decides. It may mislead,
-    which is why the encoding also carries any other value.
+    A uint8 Box often declares 0 to 255 whatever it holds, so there the `sample` of observations
+    sets the range. The sample may miss some values, so the encoding also has an input for any value
+    outside that range.
     """
     if box.dtype is None or box.dtype.kind not in "iu":
         return None
@@ -70,7 +71,7 @@ def _pooled(
 def _picture(box: Box, size: int) -> Picture | None:
     """Return a Box as a pooled picture, or None if it is not one.
 
-    Its height and width are the two neighbouring axes whose shorter side is the longest.
+    The height and width are taken to be the pair of adjacent axes whose smaller size is largest.
     """
     shorter = np.minimum(box.shape[:-1], box.shape[1:])
     axis, brightest = int(shorter.argmax()), float(box.high.max())

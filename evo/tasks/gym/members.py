@@ -68,7 +68,7 @@ class Masks:
 class FirstMember(gymnasium.Env[Any, Any]):
     """A VectorEnv as a single environment, for a survey. Every member takes the same action."""
 
-    is_on_gpu = False  # as its first observations show
+    is_on_gpu = False  # set at each reset, from the type of the observations
 
     def __init__(self, env: Vector, is_borrowed: bool = False) -> None:
         self._env = self.surveyed_vector = env

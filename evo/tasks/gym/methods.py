@@ -1,7 +1,7 @@
 """Find what an environment's methods take and return, without calling them.
 
-A trial call would move on an environment whose resets walk through data. Bytecode is read in place
-of source, because a class that was sent to a worker has none.
+A trial call would advance an environment whose resets go through a data set. Bytecode is read
+instead of source, because a class that was pickled for a worker has no source.
 """
 
 import dis

@@ -34,7 +34,7 @@ class OldApiAdapter(gymnasium.Env[Any, Any]):
         self._has_old_seeding = _is_evidently_old(env)
 
     def step(self, action: Any) -> Any:
-        # The compiler reads this method, so it stays plain.
+        # This method is compiled with the user's class, so it must use only Python that compiles.
         result = self.env.step(action)
         if len(result) == 5:
             observation, reward, terminated, truncated, info = result
@@ -93,7 +93,7 @@ class OldApiAdapter(gymnasium.Env[Any, Any]):
         raise AttributeError(f"the environment has no attribute {name!r}")
 
     def _seed(self, seed: int) -> None:
-        """Seed all that an old environment may draw from, since its reset may seed none of it."""
+        """Seed every generator that an old environment may use, since its reset may seed none."""
         seed_generators_for(self, seed)
         own = getattr(self.unwrapped, "np_random", None)
         if isinstance(own, np.random.RandomState | np.random.Generator):
@@ -166,7 +166,7 @@ def _defining_packages(env: Any) -> set[str]:
 def _expects_new_api(wrapper: Any) -> bool:
     """Return whether a wrapper is a library's, which would fail on an old environment."""
     old_base = getattr(sys.modules.get("gym"), "Env", None)
-    is_gym_new = not hasattr(old_base, "seed")  # 0.26 dropped it, along with the old step
+    is_gym_new = not hasattr(old_base, "seed")  # gym 0.26 dropped `seed` and the old step API
     return _defining_packages(wrapper) == {"gymnasium"} or (
         _defining_packages(wrapper) == {"gym"} and is_gym_new
     )
@@ -227,6 +227,6 @@ def _converted(space: Any) -> Any:
 
 
 def _converted_part(space: Any) -> Any:
-    """Convert a part of a space. One that no network takes, such as Text, gets a placeholder."""
+    """Convert a part of a space. An unsupported part, such as Text, becomes a placeholder."""
     converted = _converted(space)
     return converted if isinstance(converted, spaces.Space) else spaces.Space()

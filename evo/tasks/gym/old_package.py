@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class _Generator(np.random.Generator):
-    """A generator with RandomState's usual methods too, since `gym` has given out both kinds."""
+    """A Generator with RandomState's common methods, as versions of `gym` returned either."""
 
     def rand(self, *shape: int) -> Any:
         return self.random(shape or None)
@@ -90,7 +90,7 @@ def _new_name(name: str) -> str:
 def with_gym_if_missing(load: Callable[[], Result]) -> Result:
     """Call `load`. If it fails for lack of `gym`, call it again while Gymnasium stands in.
 
-    The first call has no stand-in, so code for which `gym` is optional never meets one.
+    The first call is made without the stand-in, so code for which `gym` is optional never sees it.
     """
     before = set(sys.modules)
     try:
@@ -100,7 +100,8 @@ def with_gym_if_missing(load: Callable[[], Result]) -> Result:
         is_missing = isinstance(cause, ModuleNotFoundError) and cause.name == "gym"
         if not is_missing or "gym" in sys.modules:
             raise
-    # A package that failed is imported anew, and would lack the submodules that it had by then.
+    # A package whose import failed will be imported again. Forget its submodules that did load, or
+    # the new package would lack them as attributes.
     for name in sorted(set(sys.modules) - before):
         if (package := name.rpartition(".")[0]) and package not in sys.modules:
             del sys.modules[name]

@@ -144,7 +144,7 @@ def rendered_episode(
             limit = DEFAULT_MAX_STEPS
             listener.note(f"the episode finds no end, so it is cut at {limit:,} steps (max_steps)")
         max_steps = limit * steps_per_round(plain) if limit else LONGEST_EPISODE
-    if "rgb_array" in modes or not modes:  # it may render without saying so
+    if "rgb_array" in modes or not modes:  # an environment may render yet declare no modes
         env = _in_mode(spec, "rgb_array")
         env = _Followed(env) if is_followed else env
     elif "human" in modes and may_open_window:
@@ -184,7 +184,7 @@ def _has_chosen_camera(spec: EnvironmentSpec) -> bool:
 
 
 def _has_users_robot(spec: EnvironmentSpec, env: Env) -> bool:
-    """Return whether one of Gymnasium's tasks has a model that its camera was not placed for."""
+    """Return whether a Gymnasium MuJoCo task has a custom model, and no camera was chosen."""
     is_other = "xml_file" in spec.kwargs or spec.body is not None
     return is_gymnasium_robot(env) and is_other and not _has_chosen_camera(spec)
 

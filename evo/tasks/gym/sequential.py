@@ -17,13 +17,14 @@ from .spec import EnvironmentSpec, time_limit
 def sequential_episodes(
     settings: TaskSettings, champion: Policy
 ) -> Iterator[Callable[[Policy, int], Episode]]:
-    """Yield a function that plays a policy like `champion` from a seed, to the episode's end.
+    """Yield a function that plays one whole episode, for any policy with `champion`'s spaces.
 
-    An evaluator would first survey the environment, and replay episodes to check its workers.
+    Unlike opening an evaluator, this takes no extra steps in the environment: there is no survey,
+    and no episode is replayed to check workers.
     """
     spec, interface = EnvironmentSpec.of(settings), champion.interface
     with generators_restored():
-        seed_generators(0)  # it may draw from them as it is made
+        seed_generators(0)  # the environment's constructor may use the global generators
         with closing(spec.make()) as env:
             own = interface_of(env, interface.memory, earlier=interface.observations)
             require_same_spaces("the changed task", own, interface)

@@ -69,9 +69,10 @@ def check_soundness(
     is_new: bool,
     has_champion: bool,
 ) -> None:
-    """Refuse an environment whose score would be false, or in which nothing can be learnt."""
+    """Refuse an environment whose score would be misleading, or in which nothing can be learnt."""
     problem = None
-    # An earlier champion may reach a reward that is too rare for the trial.
+    # A reward may be too rare for random trials to find. An earlier champion, `stop_at` or a reward
+    # threshold is evidence that one exists.
     expects_a_gain = has_champion or settings.stop_at is not None or traits.threshold is not None
     if found.learning_wrapper:
         problem = (

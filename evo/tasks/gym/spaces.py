@@ -40,8 +40,9 @@ def interface_of(
 ) -> Interface:
     """Return the interface for anything with an observation_space and an action_space.
 
-    A `sample` of observations tells categories from quantities. Where an `earlier` network took the
-    same observations in another way, that way is kept.
+    A `sample` of observations helps to decide whether a grid holds categories or quantities. If
+    `earlier`, the observation space of an earlier network, encodes a picture or grid differently,
+    its encoding is kept.
     """
     space = getattr(env, "observation_space", None)
     seen = _observed(space, _encodings(space, MAX_INPUTS - memory, picture_size, sample))
@@ -81,7 +82,7 @@ def remarks_on(space: Space) -> Iterator[str]:
         elif isinstance(part, Picture):
             yield f"{name} is pooled from {part.raw} to {part.shape}; picture_size sets that"
         elif isinstance(part, OpenCodes):
-            # That setting also turns pooling off, which a picture beside it may need.
+            # picture_size=0 also turns pooling off, so do not suggest it if another part is pooled.
             other_way = "" if is_pooled else "; with picture_size=0 it is taken as quantities"
             yield f"{name} is taken as categories{other_way}"
 
@@ -127,7 +128,7 @@ def _arrays_of(space: object, keys: Keys = ()) -> Iterator[tuple[Keys, Any]]:
 def _observed(space: object, encodings: dict[Keys, Space], keys: Keys = ()) -> Space:
     if parts := _parts_of(space):
         own = [_observed(part, encodings, (*keys, key)) for key, part in parts.items()]
-        if keys or any(part.width for part in own):  # otherwise `_converted` names the cause
+        if keys or any(part.width for part in own):  # if not, `_converted` raises below
             return Group(own, list(parts) if isinstance(space, spaces.Dict) else None)
     if keys and not isinstance(space, _ARRAYS | spaces.Dict):
         return Unused()

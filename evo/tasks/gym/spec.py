@@ -30,12 +30,12 @@ from .conventions import name_and_arguments, with_mask_in_info
 from .old_api import adapted, layers_of, made_by, wrapped
 from .old_package import with_gym_if_missing
 
-DEFAULT_MAX_STEPS = 1000  # where no end is known
-_FOR_MAKE = "max_episode_steps", "disable_env_checker"  # gymnasium.make keeps these for itself
+DEFAULT_MAX_STEPS = 1000  # for an environment with no time limit and no known episode length
+_FOR_MAKE = "max_episode_steps", "disable_env_checker"  # gymnasium.make does not pass these on
 
 
 class Source:
-    """A user's object, or its name. What is in a file is sent by name, to be loaded again there."""
+    """A user's object, or its name. A file's or module's member is pickled by name and reloaded."""
 
     def __init__(self, given: Any) -> None:
         self._given = given
@@ -74,7 +74,7 @@ class EnvironmentSpec:
     picture_size: int | None = None
     opponent: Source = _NO_ONE
     team: bool | None = None
-    body: Body | None = None  # that its robot takes
+    body: Body | None = None  # the evolved body to give its robot
 
     @classmethod
     def of(cls, settings: TaskSettings) -> "EnvironmentSpec":
@@ -98,7 +98,7 @@ class EnvironmentSpec:
     def build(self) -> Env | CompiledEnv:
         """Build the environment, without its wrappers."""
         source = self.source.value
-        if isinstance(source, ModuleType):  # as PettingZoo's games are
+        if isinstance(source, ModuleType):  # a PettingZoo game is a module with an `env` function
             source = getattr(source, "env", source)
         if isinstance(source, CompiledEnv) and not self.kwargs:
             return source
@@ -166,7 +166,7 @@ class EnvironmentSpec:
     def _call(self, source: Any) -> Any:
         if not isinstance(source, EnvSpec):
             return adapted(source(**self.kwargs))
-        # We check what it returns ourselves, and with the seed at hand.
+        # Gymnasium's checker is off, since evo checks the results itself, and can name the seed.
         options = {"disable_env_checker": True, "max_episode_steps": self.max_steps}
         makeable = _makeable(source)  # which imports MuJoCo, if the environment uses it
         with _mujoco_warnings_relayed():

@@ -1,4 +1,4 @@
-"""A first look at an environment: its lengths, its wrappers, and what a reset leaves behind.
+"""Probe an environment for its episode lengths, its wrappers, and state that survives a reset.
 
 A survey is taken in a worker, where a hang or a crash is caught.
 """
@@ -22,12 +22,16 @@ from .spec import Env, time_limit
 from .trial import NO_SEED, TRACED_STEPS, Step, Trial, is_same, recorded_steps
 
 PATIENCE = 10  # seconds, after which an open-ended part of the survey gives up
-_REPEATS = 8
+_REPEATS = 8  # how many episodes of one seed are compared, to see whether they differ
+# Counts of resets. The search for a cycle tries at least the first count, and up to the second if
+# there is time. If it finds none, training uses the third count of starting points.
 _USUAL_CYCLE, _LONGEST_CYCLE, _USED_OF_ENDLESS = 2**11, 2**16, 256
-_COMPARED_SEEDS, _COMPARED_STEPS = 4, 200  # either is enough to tell that a length is fixed
-_IDLE_EPISODES, _IDLE_STEPS = 4, 10_000  # both are needed to tell that actions do nothing
-_SLOW_SECONDS = 0.004  # a step
-_WIDELY = 0.2  # of the range of an entry
+# An episode length counts as fixed once this many seeds, or this many steps, have shown it.
+_COMPARED_SEEDS, _COMPARED_STEPS = 4, 200
+# Actions count as having no effect only after both this many episodes and this many steps.
+_IDLE_EPISODES, _IDLE_STEPS = 4, 10_000
+_SLOW_SECONDS = 0.004  # an environment whose step takes longer counts as slow
+_WIDELY = 0.2  # traces differ widely if an entry varies between them by this share of its range
 
 NewTrial = Callable[[], closing[Trial]]
 
@@ -36,20 +40,20 @@ NewTrial = Callable[[], closing[Trial]]
 class Survey:
     """The findings from trial episodes of an environment."""
 
-    observations: Sequence[Any] = ()  # some that an action followed, as they came
+    observations: Sequence[Any] = ()  # a sample of raw, non-final observations
     has_mask: bool = False
-    reward_terms: tuple[str, ...] = ()  # the names of the terms
+    reward_terms: tuple[str, ...] = ()  # the names of the reward terms in its info
     step_seconds: float = 0
     is_on_gpu: bool = False  # its observations are arrays on a GPU
     time_limit: int | None = None  # as its wrappers declare it
-    length: int | None = None  # of the longest episode, if it ends itself whatever is played
-    usual_length: int | None = None  # of the longest trial episode, where there is no time limit
+    length: int | None = None  # steps in the longest episode, if the actions cannot change that
+    usual_length: int | None = None  # steps in the longest trial episode, if there is no time limit
     ignores_actions: bool = False
-    masks_hold_all: bool = False  # in a long trial, no mask left an output free
-    learning_wrapper: str | None = None  # the name of one that learns from what it has seen
-    cycle: int = 1  # it moves on at each reset, through so many places
-    is_endless: bool = False  # it has more places than `cycle`
-    runs_out: bool = False  # a reset fails after the last place
+    masks_hold_all: bool = False  # in a long trial, every action mask fixed the whole action
+    learning_wrapper: str | None = None  # the name of a wrapper that adapts, such as a normaliser
+    cycle: int = 1  # how many starting points successive resets go through, such as days of data
+    is_endless: bool = False  # no cycle was found, so `cycle` covers only the first starting points
+    runs_out: bool = False  # a reset fails after the last starting point
 
     @property
     def is_slow(self) -> bool:
@@ -76,8 +80,8 @@ def survey(
 ) -> Survey:
     """Try new environments from `make`, and return what they show.
 
-    An exception only ends a part of the survey: the run meets it again, and reports it with its
-    seed.
+    An exception only ends that part of the survey. The run will hit it again, and report it with
+    the episode's seed.
     """
     found = Survey()
     traces: list[Array] = []
@@ -132,7 +136,10 @@ def _fixed_length(trial: Trial, deadline: float) -> int | None:
 
 
 def _ignores_actions(trial: Trial, limit: int | None, patience: float) -> bool:
-    """Return whether many episodes go the same under other actions. Most differ within a step."""
+    """Return whether many episodes stay exactly the same when the actions are changed.
+
+    The first episodes compared are short, since most environments differ within a step.
+    """
     deadline, total = time.perf_counter() + patience, 0
 
     def rows(seed: int, is_bold: bool, steps: int) -> Iterator[bytes]:
@@ -152,7 +159,7 @@ def _ignores_actions(trial: Trial, limit: int | None, patience: float) -> bool:
 
 
 def _explain_changes(found: Survey, traces: list[Array], new: NewTrial, patience: float) -> None:
-    """Find why one seed gave several traces: a wrapper that learns, or resets that move on."""
+    """Find why one seed gave different traces: an adaptive wrapper, or resets that advance."""
     changed = [number for number, trace in enumerate(traces) if not is_same(trace, traces[0])]
     if not changed:
         return
@@ -171,9 +178,10 @@ def _explain_changes(found: Survey, traces: list[Array], new: NewTrial, patience
 
 
 def _wrapper_that_learns(one: Trial, other: Trial) -> str | None:
-    """Name the innermost wrapper that, after other pasts, gives another output for the same input.
+    """Name the innermost wrapper whose output for the same input depends on earlier episodes.
 
-    Only the last step counts, since a wrapper that merely delays things differs at first.
+    Only the last step is compared, since a wrapper that merely delays observations or rewards also
+    differs in the first steps.
     """
     steps = []
     for seed, trial in enumerate((one, other), 1):
@@ -213,7 +221,10 @@ def _count_places(found: Survey, trial: Trial, steps: int, deadline: float) -> N
 
 
 def _differ_widely(traces: list[Array]) -> bool:
-    """Return whether traces differ as days of data do, and not by a simulator's leftover state."""
+    """Return whether traces differ greatly, as they do for different days of a data set.
+
+    State that a simulator fails to reset causes only small differences.
+    """
     if len({len(trace) for trace in traces}) > 1:
         return True
     between, overall = np.ptp(traces, axis=0).mean(axis=0), np.ptp(traces, axis=(0, 1))

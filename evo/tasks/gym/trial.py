@@ -38,11 +38,11 @@ class Trial:
     def __init__(self, env: Env, picture_size: int | None, heartbeat: Heartbeat) -> None:
         self.env, self._heartbeat = env, heartbeat
         self._interface = interface_of(env, picture_size=picture_size)
-        self.observations: list[Any] = []  # the first few that an action followed
+        self.observations: list[Any] = []  # the first few non-final observations
         self.step_seconds: list[float] = []
-        self.longest = 0  # of the episodes that have ended, in steps
-        self.masks = self.full_masks = 0  # the masks seen, and those that left no output free
-        self.reward_terms: dict[str, float] = {}  # the latest of each
+        self.longest = 0  # steps in the longest episode that has ended
+        self.masks = self.full_masks = 0  # counts of all masks, and of those that fix the action
+        self.reward_terms: dict[str, float] = {}  # the latest value of each term
 
     def close(self) -> None:
         self._heartbeat.calling(NO_SEED)
@@ -54,7 +54,11 @@ class Trial:
         return of_game or layers_of(getattr(self.env, "surveyed_vector", self.env))
 
     def episode(self, seed: int, is_bold: bool = False, after_resets: int = 0) -> Iterator[Step]:
-        """Yield the reset and then each step. Only if `is_bold` do actions span their range."""
+        """Yield the reset and then each step.
+
+        Continuous actions are standard normal draws, clipped to their bounds. With `is_bold`, they
+        are scaled to span the bounds.
+        """
         for _ in range(after_resets + 1):
             self._heartbeat.calling(seed)
             observation, info = self.env.reset(seed=seed)
@@ -118,7 +122,7 @@ def is_same(one: Array, other: Array) -> bool:
 
 
 def recorded_steps(layer: Any) -> list[bytes]:
-    """Return a list that grows by the observation and the reward of each step of this layer."""
+    """Patch a layer's `step` to log each observation and reward, and return the log."""
     steps, step = [], layer.step
 
     def recording(action: Any) -> Any:

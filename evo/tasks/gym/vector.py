@@ -51,7 +51,7 @@ def vector_env_of(spec: EnvironmentSpec) -> Vector | None:
 
 
 class VectorEvaluator(Evaluator):
-    """Plays a VectorEnv. If its resets move on through data, `make` replaces it to start over."""
+    """Plays a VectorEnv. If its resets advance through data, `make` rebuilds it to rewind them."""
 
     name = "vector"
 
@@ -108,14 +108,16 @@ class VectorEvaluator(Evaluator):
         """Play in batches. A test ends after the batch in which its time runs out."""
         noise = zero_noise(interface, len(seeds)) if noise is None else noise
         xp, total, size = population.device.xp, len(population) * len(seeds), self._env.num_envs
-        # All members are at the same point of their cycle, so a test counts only one of them.
+        # If resets advance through data, all the sub-environments have the same starting point. So
+        # a test counts only one episode of each batch.
         used = 1 if is_test and self._places > 1 else size
         firsts, batches = range(0, total, used), []
         for number, first in enumerate(firsts):
             began = time.perf_counter()
             if is_test and first >= len(population) and began > self._deadline:
                 break
-            # Jobs go episode by episode, so that the genomes meet the same places.
+            # Jobs are ordered by episode and then by genome, so that the genomes get the same
+            # starting points.
             lanes = (np.arange(size) + number * (used < size)) % size
             jobs = first + np.argsort(lanes)
             episodes, genomes = np.divmod(jobs % total, len(population))
@@ -147,8 +149,8 @@ class VectorEvaluator(Evaluator):
             self._env.close()
             self._env = self._make()
             self._masks = Masks(self._env)
-        # A batch resets its members once or twice itself. The seed keeps the steps from being
-        # all alike, which in a short cycle would lead to the same few places.
+        # Playing a batch itself takes one or two resets, hence `stride - 2`. The seed adds 0 to 2
+        # more, since a constant stride would visit only a few starting points of a short cycle.
         skipped = place_in_cycle(seed, self._places if batch == 0 else 3)
         for _ in range(skipped + max(stride - 2, 0) * bool(batch)):
             self._env.reset()
@@ -260,7 +262,7 @@ def _encoded(observations: Any, live: Array, interface: Interface, device: Devic
     if hasattr(observations, "__cuda_array_interface__"):
         observations = device.to_host(xp.asarray(observations))
     rows = np.zeros((count, space.width), np.float32)
-    for member in np.flatnonzero(device.to_host(live)).tolist():  # others may show placeholders
+    for member in np.flatnonzero(device.to_host(live)).tolist():  # others may be placeholders
         interface.encode(member_of(observations, member), rows[member])
     return xp.asarray(rows)
 

@@ -2,7 +2,7 @@
 
 The names of a space come from the first of these that has any: the user's settings, the
 environment's attributes, its compiled version, the conventions of other libraries, and the source
-of its `step`. A wrong name is worse than none, so the last three stop at any wrapper that might
+of its `step`. A wrong name is worse than none, so the last three are not used if any wrapper might
 change what the numbers mean.
 """
 
@@ -52,10 +52,11 @@ def with_given_names(
 def with_own_names(
     interface: Interface, env: Any, compiled: CompiledEnv | None, note: Callable[[str], None]
 ) -> Interface:
-    """Return the interface with the names that an environment knows, and no others.
+    """Return the interface with its names replaced by those found in the environment.
 
-    `compiled` is its compiled version, if that has been loaded already. A class may have an
-    attribute `action_names` for a purpose of its own, so one that does not fit gets only a warning.
+    `compiled` is the environment's compiled version, if that has been loaded already. A class may
+    use an attribute such as `action_names` for another purpose, so names that do not fit the space
+    cause only a warning.
     """
     *wrappers, inner = layers_of(env)
     definition = getattr(getattr(inner, "game", None), "definition", None)
@@ -103,9 +104,9 @@ def _inferred(space: Space, role: str, env: Any, compiled: CompiledEnv | None) -
         with suppress(UsageError):  # another version of Gymnasium may observe other numbers
             return with_names(space, role, getattr(compiled, f"{role}_names"))
         return space
-    if isinstance(env, Seat):  # its step is evo's own, around a game's
+    if isinstance(env, Seat):  # a Seat's `step` is evo's code, and holds no names of the game
         return space
-    # The class never promised to have a readable source, or to follow a convention.
+    # Names are optional, so ignore any error from unreadable source or an unexpected attribute.
     with suppress(Exception):
         space = named_from_step(space, role, env)
     if role == "action":
@@ -123,7 +124,8 @@ def _conventional_actions(env: Any) -> Sequence[str] | None:
             return names if len(set(names)) == len(names) == space.n else None
         values = range(space.start, space.start + space.n)
         return member_names(getattr(env, "actions", None), values) or None
-    # A MujocoEnv whose actions have the bounds of its actuators takes them as its controls.
+    # If a MujocoEnv's action bounds equal its actuators' control ranges, take each action to drive
+    # one actuator, and name it after that.
     mujoco_env: Any = getattr(sys.modules.get("gymnasium.envs.mujoco"), "MujocoEnv", ())
     if isinstance(env, mujoco_env):
         bounds = env.model.actuator_ctrlrange.T.astype(np.float32)
@@ -133,7 +135,7 @@ def _conventional_actions(env: Any) -> Sequence[str] | None:
 
 
 def _compiled_version(env: Any) -> CompiledEnv | None:
-    """Return what evo compiles in place of one of Gymnasium's own classes, but not a subclass."""
+    """Return evo's compiled version of a built-in Gymnasium class. A subclass has none."""
     entry_point = f"{type(env).__module__}:{type(env).__name__}"
     if entry_point.startswith("gymnasium.envs.classic_control."):
         known = (each.load() for each in entry_points(group="evo.envs"))

@@ -29,7 +29,7 @@ from ...network.spaces import (
 )
 
 _LONGEST_NAME = 40
-_MOST_CALLS = 4  # that are followed from `step`, one within another
+_MOST_CALLS = 4  # the greatest depth of nested calls that is followed from `step`
 _CONVERSIONS = np.array, np.asarray, np.float32, np.float64, np.int32, np.int64, int, float
 _CONVERTING_METHODS = "astype", "copy", "item"
 
@@ -136,7 +136,7 @@ def named_from_step(space: Space, role: str, env: Any) -> Space:
 
 
 def _entries(space: Space) -> Iterator[tuple[str, range | None]]:
-    """Yield the subscripts that lead to each number of a value, and its choices if it has any."""
+    """Yield each entry of a space as its subscripts, such as "[0]", and its choices or None."""
     for keys, part in keyed_arrays(space):
         for index, values in enumerate(entry_ranges(part)):
             path = subscripts((*keys, index) if part.shape else keys)
@@ -146,7 +146,7 @@ def _entries(space: Space) -> Iterator[tuple[str, range | None]]:
 def _action_readings(
     method: _Method, parameter: str, path: str, values: range, calls: int
 ) -> Iterator[tuple[str, ...]]:
-    """Yield the choices' names for each use of an action as an enum. An empty one means doubt."""
+    """Yield the choices' names for each use of the action as an enum, or () if a use is unclear."""
 
     def is_action(node: ast.expr, text: str = parameter + path) -> bool:
         return ast.unparse(method.unconverted(node)) == text
@@ -189,7 +189,8 @@ def _table_readings(method: _Method, node: ast.expr, values: range) -> Iterator[
         case ast.Call(ast.Name("list" | "tuple"), [argument]):
             enum: Any = method.value(argument)
             table = [*enum] if isinstance(enum, EnumType) else None
-        case ast.Attribute(_, name):  # a hand of cards is no fixed table, since `reset` deals it
+        # An attribute that other methods use, such as `reset`, may vary.
+        case ast.Attribute(_, name):
             is_fixed = {f.__name__ for f in method.users_of(name)} <= {"__init__", method.tree.name}
     if type(table) in (list, tuple):
         table = dict(enumerate(table))
@@ -273,7 +274,7 @@ def _named_observation(space: Space, observed: _Expression | None) -> Space:
 
 
 def _items(space: Space, whole: _Expression, path: str = "") -> Iterator[tuple[str, _Expression]]:
-    """Yield the expression of each number that has one of its own, under its subscripts."""
+    """Yield (subscripts, expression) for each observed number that has its own expression."""
     method, node = whole
     items = getattr(node, "elts", None)
     if items and any(isinstance(item, ast.Starred) for item in items):

@@ -15,12 +15,14 @@ from ..task import Listener
 from .jobs import Chunk, Heartbeat, Pool, Scorer
 from .workers import Died, InProcess
 
-_TOLERANCE = 1e-4  # of an array's largest value
+_TOLERANCE = 1e-4  # relative to the largest magnitude in the array
+# The workers replay the episodes `_REPEATS` times. A difference from this process counts as noise
+# unless it is over `_NOISE_MARGIN` times the spread of their returns.
 _REPEATS, _NOISE_MARGIN = 3, 10
 
 
 class CheckedPool(Pool):
-    """A pool that uses its workers while they agree with this process, and then plays here."""
+    """A pool of workers that falls back to this process if their results differ from its own."""
 
     def __init__(self, workers: Pool, scorer: Scorer, listener: Listener, is_local: bool) -> None:
         self._pool, self._here = workers, InProcess(scorer, listener)

@@ -24,7 +24,7 @@ def chosen_pool(
     listener: Listener,
     sources: Iterable[str] = (),
 ) -> Pool:
-    """Start a pool for a scorer. A cluster is also sent the `sources`, which it compiles."""
+    """Start a pool for a scorer. A cluster also gets the `sources` files, to compile the task."""
     timeout = settings.stall_timeout or usual_timeout
     if not settings.scheduler:
         return pool_for(scorer, settings.workers or available_cores(), timeout, listener)

@@ -20,7 +20,7 @@ from ..task import Listener
 from .jobs import Chunk, Heartbeat, Scorer
 from .workers import InProcess
 
-_FEWEST_EPISODES = 25  # that are worth a fork
+_FEWEST_EPISODES = 25  # the fewest episodes for which a fork is worthwhile
 
 
 class Forking(InProcess):
@@ -53,7 +53,8 @@ class Forking(InProcess):
         """Start a fork that plays the chunks, and return the pipe that it answers through."""
         reading, writing = os.pipe()
         pipe = forks.enter_context(os.fdopen(reading, "rb"))
-        # No other thread may be loading a kernel, or the fork would wait for it for ever.
+        # Hold `LOADING` while forking. If another thread held that lock, the child would inherit it
+        # locked, and wait for ever.
         with os.fdopen(writing, "wb") as answers, suppress(OSError), LOADING:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 child = os.fork()

@@ -36,7 +36,8 @@ class HeartbeatFile:
     def calling(self, seed: int) -> None:
         self._numbers[1] = seed
         self._numbers[2] += 1
-        # The watchdog is a C thread, so it needs no GIL; restarting it is too slow for every step.
+        # faulthandler's timer is a C thread, so it needs no GIL. Restarting it at every step would
+        # be too slow, so it is restarted at most once in `_slack` seconds.
         if (now := time.monotonic()) > self._renew_at:
             self._renew_at = now + self._slack
             faulthandler.dump_traceback_later(
@@ -67,7 +68,7 @@ def read_heartbeat(path: Path) -> WorkerStatus:
     try:
         content = path.read_bytes()
         finished, seed, calls = _NUMBERS.unpack_from(content)
-    except (FileNotFoundError, struct.error):  # not begun yet, or swept away with old temporaries
+    except (FileNotFoundError, struct.error):  # not written yet, or deleted by a /tmp cleaner
         return WorkerStatus(0, None, 0, "")
     dump = content[_NUMBERS.size :].decode(errors="replace")
     # Of all the threads, only the main one, which is dumped last, runs the user's code.

@@ -21,10 +21,12 @@ from ...network.layout import Layout
 from ...network.population import Population
 from ..task import Descriptors, Evaluator, Job, OutOfTime, Seeds, zero_noise
 
-_CHUNK_BYTES = 2**24
+_CHUNK_BYTES = 2**24  # the limit on the size of one chunk's genes
+# For the check that workers agree with this process: the episodes to play, and their most steps
+# before training and before a test.
 _COMPARED_EPISODES, _COMPARED_STEPS, _COMPARED_IN_TEST = 2, 80, 2000
-FEWEST_TESTED = 2  # episodes, whatever the time limit
-UNPLAYED = -1  # the steps of an episode that a deadline has cut off
+FEWEST_TESTED = 2  # test episodes that are played even after the deadline
+UNPLAYED = -1  # the step count that marks an episode as unfinished at the deadline
 UNEVEN = "the task's descriptors are not a row of numbers for each network, all of one length"
 
 
@@ -33,19 +35,21 @@ class Rules:
     """Options for playing episodes. A fitness function uses only `descriptors` and `deadline`."""
 
     max_steps: int = sys.maxsize
-    slots: int = 1  # how many are stepped side by side
-    rebuild: bool = False  # make a new one for each episode
+    slots: int = 1  # how many environments a worker steps side by side
+    rebuild: bool = False  # make a new environment for each episode
     descriptors: Descriptors = None
-    cycle: int = 1  # the resets after which its data repeats; a seed picks one of them
-    is_sequential: bool = False  # one new environment plays a whole chunk
+    # The number of resets after which the environment's starting points repeat. An episode's seed
+    # chooses one of those starting points.
+    cycle: int = 1
+    is_sequential: bool = False  # play all the episodes in order, in one new environment
     deadline: float = math.inf  # on the clock of time.time
     opponents: Opponents | None = None  # in a game; without them, random play
-    is_test: bool = False  # a game is then against the opponent that the user named
-    is_baseline: bool = False  # a baseline plays, so an exception fails only these episodes
+    is_test: bool = False  # if true, a game is played against the opponent that the user named
+    is_baseline: bool = False  # if true, an exception gives NaN returns and does not stop the run
     at_random: bool = False  # random outputs are added at every step
-    revision: Any = None  # of a compiled class's program
+    revision: Any = None  # the `Revision` with which a class must be compiled
     terms: tuple[str, ...] = ()  # the names of the reward terms to add up
-    bodies: tuple[Body, ...] = ()  # of a robot; only compiled code takes several
+    bodies: tuple[Body, ...] = ()  # a robot's evolved bodies; Python plays only the first
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Chunk:
     noise: Array  # [job, recorded step, output]
     interface: Interface
     rules: Rules
-    total: int  # the jobs of all the chunks that were cut from one evaluation
+    total: int  # the number of jobs in the whole evaluation that this chunk is part of
 
     def blank_outcome(self) -> Outcome:
         sizes = self.interface.inputs, self.noise.shape
@@ -114,7 +118,9 @@ class Pool(Protocol):
     """Processes that each hold a scorer."""
 
     size: int
-    is_remote: bool = False  # a chunk is costly to send there, so whole jobs are sent if possible
+    # Whether the pool is a cluster. Sending chunks there is slow, so a long `Job`, such as training
+    # a network, is sent whole where possible.
+    is_remote: bool = False
 
     def grain(self, jobs: int) -> int:
         """Return the fewest jobs that are worth sending as a chunk, out of `jobs` in all."""
@@ -176,7 +182,11 @@ class PooledEvaluator(Evaluator):
         return outcome
 
     def run(self, jobs: Sequence[Job[Answer]], device: Device) -> list[Answer]:
-        """Send whole jobs to a cluster, except a lone one in Python, which shares its episodes."""
+        """Run the jobs, each on one worker if the pool is a cluster.
+
+        A single job on an uncompiled task runs here instead, so that its episodes are spread over
+        all the workers.
+        """
         if not self._pool.is_remote or (len(jobs) == 1 and self.name != "compiled"):
             return super().run(jobs, device)
         return self._pool.call_each([partial(_run_job, job, self._rules) for job in jobs])
@@ -215,9 +225,9 @@ class PooledEvaluator(Evaluator):
         rules: Rules,
         noise: Array | None = None,
     ) -> Outcome:
-        """Play the first episodes, up to one that the deadline cuts off.
+        """Play test episodes, and return those before the first that the deadline interrupts.
 
-        Later ones that did end are left out too, or the score would favour short episodes.
+        Later episodes are dropped even if they finished, or the score would favour short episodes.
         """
         rules = replace(rules, opponents=None, is_test=True)
         given = self._pool, population, interface
@@ -264,8 +274,8 @@ def play_in_chunks(
 ) -> Outcome:
     """Play every genome on every seed in a pool. Unless `shared`, one worker plays them all.
 
-    With `in_order` the chunks are small, so that a deadline cuts off only the last episodes, and
-    never the champion's first two.
+    With `in_order` the chunks are small, so that a deadline interrupts only the last episodes. The
+    first `FEWEST_TESTED` episodes then ignore the deadline, except for a baseline.
     """
     genes, total = population.device.to_host(population.genes), len(population) * len(seeds)
     noise = zero_noise(interface, len(seeds)) if noise is None else noise

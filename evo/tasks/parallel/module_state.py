@@ -1,6 +1,7 @@
 """Carry the values in the user's own modules to a worker, which imports those modules anew.
 
-A script may have set `settings.TARGET = 5` or `Env.gravity = 2`, of which the files know nothing.
+A script may have set `settings.TARGET = 5` or `Env.gravity = 2` at run time, which a fresh import
+would lose.
 """
 
 import io
@@ -18,11 +19,11 @@ from typing import Any
 
 import cloudpickle
 
-_MOST_BYTES = 2**24  # of one value
+_MOST_BYTES = 2**24  # the largest pickled value that is sent
 _PYTHON = str(Path(sysconfig.get_path("stdlib"), "_"))[:-1]
 _NOT_THEIRS = "__main__", "__mp_main__", "evo", "evo_envs"
 
-Values = dict[tuple[str | None, str], bytes]  # by class, if any, and attribute
+Values = dict[tuple[str | None, str], bytes]  # (class name or None, attribute name) -> pickle
 
 
 def is_own_file(path: str) -> bool:
@@ -115,8 +116,9 @@ class _Loader(Loader):
         module.__loader__ = module.__spec__.loader = self.usual
         self.usual.exec_module(module)
         for (owner_name, name), pickled in self.values.items():
-            with suppress(Exception):  # what cannot be set shows when episodes are compared
+            # If setting a value fails and that matters, `CheckedPool` sees the episodes differ.
+            with suppress(Exception):
                 owner = getattr(module, owner_name) if owner_name else module
-                # An equal value stays, because something may rely on its identity.
+                # Do not replace a value with an equal one, as other code may rely on its identity.
                 if name not in vars(owner) or _pickled(vars(owner)[name]) != pickled:
                     setattr(owner, name, pickle.loads(pickled))

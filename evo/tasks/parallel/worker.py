@@ -36,13 +36,14 @@ def serve(heartbeat_path: Path) -> None:
     from ..failures import users_code
     from .heartbeat import HeartbeatFile
 
-    import_module("evo_envs")  # loading any task does, and the stall clock should not count it
+    # Loading any task imports this. Do it now, so that it does not count towards the stall timeout.
+    import_module("evo_envs")
     if (setup := inbox.get()) is None:
         return
     pickled_scorer, stall_timeout = setup
     try:
         heartbeat, scorer = HeartbeatFile(heartbeat_path, stall_timeout), None
-    except FileNotFoundError:  # the run ended while this was starting, so `_listen` removed it
+    except FileNotFoundError:  # the run has already ended, and `_listen` removed the file
         return
     while (request := inbox.get()) is not None:
         try:
@@ -87,7 +88,7 @@ def _listen(requests: BinaryIO, inbox: "queue.SimpleQueue[Any]", heartbeat_path:
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
             inbox.put(pickle.load(requests))
-    with suppress(OSError):  # Windows keeps an open file, and the parent removes it
+    with suppress(OSError):  # Windows cannot delete an open file; there the parent deletes it
         heartbeat_path.unlink()
     inbox.put(None)
     time.sleep(_GRACE_SECONDS)

@@ -1,7 +1,8 @@
 """A pool of worker processes, each holding its own copy of a scorer.
 
-They are plain subprocesses, given the scorer by value. Nothing forks, so CUDA may be in use, and
-the user's script is not run again, so it needs no `if __name__ == "__main__"`.
+The workers are plain subprocesses, and receive a pickle of the scorer. Nothing forks, so this
+process may be using CUDA. The user's script is not run again, so it needs no `if __name__ ==
+"__main__"`.
 """
 
 import os
@@ -39,7 +40,7 @@ _folder = ContextVar("folder", default=".")
 
 @contextmanager
 def starting_workers_in(folder: Path) -> Iterator[None]:
-    """Start workers in `folder`: where this process was before loading the task changed that."""
+    """Start workers in `folder`, the working directory from before the task was loaded."""
     token = _folder.set(str(folder))
     try:
         yield
@@ -107,7 +108,9 @@ class Workers(Pool):
     def call(self, function: Callable[[Any, Heartbeat], Answer]) -> Answer:
         """Have one worker call the function with its scorer and heartbeat."""
         self._start()
-        self._workers[0].send(pickle.dumps(function))  # two threads must not import at once
+        # Sent as bytes, so that the worker unpickles it on its main thread. Unpickling may import
+        # modules, which two threads must not do at once.
+        self._workers[0].send(pickle.dumps(function))
         answer: Answer = self._next_answer(jobs=0)[1]
         return answer
 
@@ -118,7 +121,10 @@ class Workers(Pool):
         is_small = False
 
         def give_work(worker: _Worker) -> None:
-            """Send the next chunk. One is kept in reserve, except among the last and smallest."""
+            """Send a worker the next chunk.
+
+            Each worker has a second chunk queued, until the chunks shrink to single episodes.
+            """
             nonlocal is_small
             if (not given[worker] or not is_small) and (numbered := next(waiting, None)):
                 number, chunk = numbered
@@ -194,7 +200,7 @@ class _Worker:
         threading.Thread(target=self._relay, args=[answers], daemon=True).start()
 
     def send(self, message: Any) -> None:
-        with suppress(OSError):  # its death is noticed by polling
+        with suppress(OSError):  # if the worker has died, `Workers._check` reports it
             pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
             self.process.stdin.flush()
 

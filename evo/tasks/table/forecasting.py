@@ -1,4 +1,4 @@
-"""Choose which inputs of a time a forecast may use, by backtests on the rows before the test.
+"""Choose the trend and seasonal features for a forecast, by backtests on the earlier rows.
 
 A trend or a season fits the past of any series, even a random walk, and may then lead the forecast
 far astray. So each is kept only if it helps a ridge regression in rolling-origin backtests.
@@ -27,7 +27,7 @@ _MOST_ROWS = 4000  # the backtests use about this many training rows at most
 _SILENCED = 1e12  # a spread is multiplied by this to turn its input into zeros
 _WHOLE_YEAR = 0.9  # years from the first row to the last; twelve months span 11/12
 _ORIGINS = 0.4, 0.55, 0.7, 0.85  # the shares of the rows that the backtests learn from
-_HORIZON = 0.3  # the share that each then forecasts
+_HORIZON = 0.3  # the share of the rows that each backtest forecasts
 
 
 class Trend(Enum):
@@ -38,7 +38,7 @@ class Trend(Enum):
     LINE = "a steady trend held up in backtests, so it is continued"
 
 
-Errors: TypeAlias = dict[Trend, Floats]  # of one backtest, as [row ahead, output]
+Errors: TypeAlias = dict[Trend, Floats]  # one backtest's errors, each as [forecast row, output]
 
 
 def for_forecasting(
@@ -80,7 +80,7 @@ def for_forecasting(
 
 
 def _keeps_pace(column: Number, past: Table) -> bool:
-    """Return whether a column is a date that moves on with the rows, as one of delivery does."""
+    """Return whether a column is a date that advances with the rows, such as a delivery date."""
     if not (isinstance(column, Date) or any(not spline.cyclic for spline in column.splines)):
         return False
     values = column.values(past, column.name)
@@ -98,7 +98,10 @@ def _years(clocks: Sequence[Number], past: Table) -> Floats | None:
 
 
 def _restricted(column: Number, training: Table, trend: Trend, seasonal: bool) -> Number:
-    """Keep a time's own input only for a line, and its trend spline only for a level."""
+    """Return a time column with only the features that the chosen trend and season need.
+
+    The raw time is kept only for `Trend.LINE`, and the trend spline only for `Trend.LEVEL`.
+    """
     splines = [s for s in column.splines if s.cyclic and (seasonal or s.name != "season")]
     if trend is Trend.LINE:
         return replace(column, splines=splines)
@@ -123,7 +126,7 @@ def _outputs(target: Target, answers: Answers) -> NDArray[np.float32]:
 def _backtests(
     inputs: NDArray[Any], times: Floats, outputs: NDArray[Any], fewest: int = 0
 ) -> list[Errors]:
-    """Forecast from each origin that follows over `fewest` rows. The rows are sorted by time."""
+    """Backtest from each origin with more than `fewest` rows before it. Rows are in time order."""
     origins = np.unique(np.searchsorted(times, np.quantile(times, _ORIGINS, method="higher")))
     with one_blas_thread():
         return [
@@ -173,6 +176,9 @@ def _errors(inputs: Floats, times: Floats, outputs: NDArray[Any], origin: int) -
 
 
 def _bias(errors: Floats, stretches: int) -> float:
-    """Return the mean squared bias of a horizon's stretches, which the rows' noise hardly moves."""
+    """Split the errors into consecutive stretches, and return the mean of their squared means.
+
+    This measures a forecast's bias, and averages out the noise of single rows.
+    """
     parts = np.array_split(errors, min(stretches, len(errors)))
     return float(np.mean([part.mean(axis=0) ** 2 for part in parts]))

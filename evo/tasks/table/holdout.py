@@ -28,7 +28,7 @@ class Split:
 
     time: list[str]  # the columns that order the rows; none for a random split
     tested_from: float | None  # the time of the earliest test row
-    sizes: list[int]  # the table's rows, for each run that found it grown; the last is today's
+    sizes: list[int]  # the table's row count at each run that found it had grown, the current last
     may_overlap: bool  # an earlier run may have learnt from some test rows
 
     def parts(
@@ -64,7 +64,7 @@ class Split:
             times = _given_times(table, settings.test_latest, test_share)[1]
             is_test = times >= start_of_latest(times, test_share)
             return *at_random(np.flatnonzero(~is_test), 0)[:2], np.flatnonzero(is_test)
-        # Rows that were appended are split apart, so that the older ones keep their parts.
+        # Split each appended batch of rows separately, so that older rows stay in the same set.
         rows = np.arange(len(table))
         ends = np.searchsorted(rows if table.rows is None else table.rows, self.sizes[:-1])
         batches = [at_random(batch, test_share) for batch in np.split(rows, ends)]
@@ -117,14 +117,17 @@ def avoiding_seen_rows(
 ) -> Split:
     """Keep out of the test the rows that a run on an earlier version of the table learnt from.
 
-    That run's `info` is `earlier`. If those rows cannot be told, the result says so.
+    `earlier` is that run's `info`. If those rows cannot be identified, the result has `may_overlap`
+    set.
     """
     before = Split(**earlier["split"])
     if split.time and split.tested_from is not None:
         times = times_of(table, split.time)
         if before.time == split.time and before.tested_from is not None:
             is_new = times >= before.tested_from
-        elif not before.time and len(before.sizes) <= 1:  # so its trend spans all that it saw
+        # The earlier split was random, and made once, so its model's trend spline ends at the last
+        # date that it trained on.
+        elif not before.time and len(before.sizes) <= 1:
             is_new = _after_training(table, split.time[0], earlier)
         else:
             is_new = np.zeros(len(table), np.bool_)

@@ -1,4 +1,4 @@
-"""The loss of one training step. With many classes it needs only a few of their columns."""
+"""The loss of one training step, with a sampled softmax for targets of many classes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,7 +22,7 @@ class BatchLoss(NamedTuple):
 def batch_loss(
     population: Population, batch: Examples, sampled_classes: int, random: Any
 ) -> BatchLoss:
-    """Return a batch's loss, which reads only the candidates' columns of a sampled target."""
+    """Return a batch's loss. A sampled softmax reads only the true and drawn classes' genes."""
     device, layout = population.device, population.layout
     rows, needed = device.xp.asarray(batch.inputs), list[Array]()
 
@@ -68,7 +68,7 @@ def batch_loss(
             links = links[..., -drawn_from.outputs :]
         for part, labels, counts, drawn in sampled:
             weights, biases = links[:, 1:, part], links[:, 0, part] * front.biased
-            weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links stay so
+            weights = (weights * (weights != 0)).swapaxes(1, 2)  # absent links get no gradient
             errors = tape.sampled_softmax_loss(
                 weights, biases, labels, sources, label_counts=counts, sampled_values=drawn
             )

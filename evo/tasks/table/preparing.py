@@ -35,8 +35,8 @@ def open_table(
 ) -> TableTask:
     """Read, split and encode a table.
 
-    `earlier` is the `info` of a run to go on from. Its encoding is kept for its weights, and the
-    rows that it learnt from stay out of the test.
+    `earlier` is the `info` of a run to continue from. Its encoding is kept, since its weights
+    depend on that, and the rows that it learnt from stay out of the test.
     """
     encoding = Encoding.from_json(earlier["encoding"]) if earlier else None
     whole, table, names = _read(source, settings, note, encoding)
@@ -97,7 +97,7 @@ def rows_to_score(
 def table_of_answers(
     rows: Any, targets: list[Target], answers: list[Answers], settings: TableSettings
 ) -> TableTask:
-    """Return a task with no test rows, for the estimators, which give X and y apart."""
+    """Return a task with no test rows, for the scikit-learn estimators' separate X and y."""
     whole = read_table(rows, settings, drop_note, (), Purpose(unused_columns=0))
     table = _with_amounts(whole, settings)
     split = choose_split(table, (), settings, test_share=0)

@@ -18,11 +18,11 @@ def split_rows(
 ) -> Parts:
     """Split rows at random, stratified by `keys`. Each class keeps a training row.
 
-    Too few rows to validate on are better used for training, and then none are set aside.
+    If the validation set would be very small, it is left empty, and its rows are used for training.
     """
     order = random.permutation(len(keys))
     order = order[np.argsort(keys[order], kind="stable")]
-    # Multiples of the golden ratio fill every stretch of the order evenly.
+    # A golden-ratio (low-discrepancy) sequence spreads each set evenly over the sorted rows.
     turns = (random.random() + _GOLDEN * np.arange(len(keys))) % 1
     if are_classes:
         turns[np.unique(keys[order], return_index=True)[1]] = 2
@@ -51,8 +51,8 @@ def split_by_time(
 ) -> Parts:
     """Test on the rows from `tested_from` on, and validate on the latest of the others.
 
-    Rows of one time stay together. Those with no time are trained on, and so is a class that first
-    appears among the validation rows.
+    Rows with the same time stay in the same set. Rows with no time go to training, and so do the
+    validation rows of a class that training would otherwise lack.
     """
     is_test = times >= tested_from
     earlier = times[~is_test]

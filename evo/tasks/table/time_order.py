@@ -16,12 +16,15 @@ from ...tables.splines import Floats
 from ...tables.table import Table
 
 INDEX = "the index"  # stands for a data frame's index among the names of columns
-_STRETCHES, _STRETCH_ROWS = 20, 250  # the sample of a large table that is checked for order
-_ATTRIBUTE = re.compile(r"birth|\b(born|dob)\b")  # it says how old someone is, not when a row is
+# A large table is checked for time order on a sample: this many runs of this many adjacent rows.
+_STRETCHES, _STRETCH_ROWS = 20, 250
+# Matches columns such as a date of birth, which describe a person and not the time of the row.
+_ATTRIBUTE = re.compile(r"birth|\b(born|dob)\b")
 _YEAR = re.compile(r"((calendar|fiscal) )?(year|yr)|date")
 _COUNTER = re.compile(r"t|time|timestamp|(time ?)?step|period|day|week|month|hour")
 _CYCLES = {"hour": 24, "day": 31, "week": 53, "month": 12}
-# Columns that refine a year, each with its length in years. Only their order matters.
+# Names of columns that subdivide a year, each with a weight that is added to the year per unit. The
+# weights are not true lengths: they only need to sort the rows correctly.
 _PARTS_OF_A_YEAR = {
     "quarter|qtr": 1 / 5,
     "month|mnth|mo": 1 / 5 / 13,
@@ -31,7 +34,10 @@ _PARTS_OF_A_YEAR = {
 
 
 def time_columns(table: Table, targets: Collection[str]) -> Iterator[tuple[list[str], Floats]]:
-    """Yield each column, or year with its parts, that the rows follow, and the rows' times."""
+    """Yield (column names, the rows' times) for each time by which the rows are ordered.
+
+    A time is one column, or a year column with others such as the month and the day.
+    """
     sample = _sample(table)
     names = [n for n in table.names if n not in targets and not _ATTRIBUTE.search(words_of(n))]
     numeric = [name for name in names if table.columns[name].is_numeric()]
@@ -106,14 +112,14 @@ def _counts_time(table: Table, name: str) -> bool:
     steps = np.diff(np.unique(times))
     if len(steps) < 4:
         return False
-    # The 31st is not the latest day, if the count then starts again.
+    # A counter that wraps round, such as the day of the month, does not order the rows.
     goes_round = times.max() <= _CYCLES.get(words, -np.inf) and np.ptp(np.sign(np.diff(times))) == 2
     is_even = np.isclose(steps, np.median(steps), rtol=0.2).mean() >= 0.8
     return bool(words == "timestamp" or (is_even and not goes_round))
 
 
 def _is_ordered(times: Floats) -> bool:
-    """Return whether times rise or fall down the table, or do so anew for each place or person."""
+    """Return whether times rise or fall down the table, or within each group of a panel."""
     times = times[~np.isnan(times)]
     steps = np.diff(times)
     fewer, more = sorted([(steps > 0).sum(), (steps < 0).sum()])
@@ -122,6 +128,7 @@ def _is_ordered(times: Floats) -> bool:
     # In shuffled rows, half of the steps go each way.
     if more >= max(4, 8 * fewer) or (more >= 1.9 * fewer and more - fewer > 4 * len(steps) ** 0.5):
         return True
-    # A log may be in order only roughly, and a panel of few dates has few steps.
+    # Fall back on rank correlation, for a log that is only roughly sorted, or a panel with so few
+    # dates that the time seldom changes.
     ranks = pd.Series(times).rank()
     return bool(abs(np.corrcoef(ranks, np.arange(len(times)))[0, 1]) > 0.9)

@@ -8,7 +8,7 @@ from .examples import Examples
 
 
 def estimated_seconds(training: Examples) -> float:
-    """Estimate the trees' time on one core from the table's size, so that a report repeats."""
+    """Estimate the trees' time on one core from the table's size alone, so it is reproducible."""
     rows, inputs = map(int, training.inputs.shape)
     trees = sum(target.width if target.width > 2 else 1 for target in training.targets)
     return trees * (0.2 + inputs * (0.005 + rows * 5e-7) + rows * 5e-6)
@@ -19,7 +19,8 @@ def boosted_trees_score(training: Examples, test: Examples) -> float:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     scores = []
-    with threadpool_limits(1, "openmp"):  # its threads spin, which on a busy machine takes minutes
+    # OpenMP's threads busy-wait, which can cost minutes on a loaded machine.
+    with threadpool_limits(1, "openmp"):
         for target, known, unseen in zip(test.targets, training.answers, test.answers, strict=True):
             is_quantity = isinstance(target, Quantity)
             kind = HistGradientBoostingRegressor if is_quantity else HistGradientBoostingClassifier

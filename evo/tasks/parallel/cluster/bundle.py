@@ -59,15 +59,15 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 class _Module(NamedTuple):
     file: str | None  # a folder without __init__.py has none
-    folders: list[str] | None  # of a package
+    folders: list[str] | None  # a package's `__path__`
 
 
 @dataclass(frozen=True)
 class _CodeBundle(Loader):
-    """The user's source files. Once unpickled, it imports them ahead of any copy on the worker.
+    """The user's source files. Unpickling installs an importer that prefers them to local copies.
 
-    They keep their paths, so tracebacks read as they do locally, and a shared file system still
-    serves the files beside them.
+    The files keep their original paths. So tracebacks read as they do locally, and on a shared file
+    system the code still finds the data files next to it.
     """
 
     scorer: bytes
@@ -98,7 +98,7 @@ def _unpacked(*contents: Any) -> Any:
     sys.path += [folder for folder in bundle.folders if is_own_file(f"{folder}/")]
     naming.sent_files.update(bundle.modules_of_files)
     for file, lines in bundle.lines.items():
-        linecache.cache[file] = 0, None, lines, file  # with no time, it is never thought stale
+        linecache.cache[file] = 0, None, lines, file  # with no mtime, linecache keeps the entry
     return pickle.loads(bundle.scorer)
 
 

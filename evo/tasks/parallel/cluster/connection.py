@@ -16,11 +16,11 @@ from distributed import Client, KilledWorker
 from ....errors import EvoError
 from ...task import Listener
 
-Request = Callable[[], Awaitable[Any]]  # within its own loop, a client's methods are awaited
+Request = Callable[[], Awaitable[Any]]  # runs in the client's event loop, where calls are awaited
 
 ANSWER_WAIT = "distributed.comm.timeouts.connect"
 WORKER_WAIT = "distributed.scheduler.no-workers-timeout"
-_USUAL_WORKER_WAIT = 60
+_USUAL_WORKER_WAIT = 60  # seconds
 _POLL_SECONDS, _RECOUNT_SECONDS, _CLOSING_SECONDS = 0.2, 1, 3
 
 
@@ -68,7 +68,7 @@ class Connection:
                 self.client.close(_CLOSING_SECONDS)
 
     def _connect(self) -> Any:
-        """Connect on a thread, since Dask's timeout misses a peer that accepts and says nothing."""
+        """Connect on a thread, as Dask's timeout misses a peer that accepts but never replies."""
         client: Future[Any] = Future()
 
         def connect() -> None:

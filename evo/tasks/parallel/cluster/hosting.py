@@ -1,8 +1,8 @@
 """The Dask plugins that host a run: one on each worker, and one on the scheduler.
 
-A Dask worker never runs the task itself. Each of its threads hands chunks to a process like those
-of a local run, so threads share no GIL and no global generator, and a task that stalls or crashes
-is reported in the same words and leaves the Dask worker standing.
+A Dask worker never runs the task itself. Each of its threads hands chunks to a subprocess, of the
+kind that a local run uses. So the threads share no GIL and no global random generator. A task that
+stalls or crashes gets the same report as locally, and the Dask worker survives.
 """
 
 # mypy: disable-error-code="misc"
@@ -37,7 +37,10 @@ def score(chunk: bytes, run: str) -> tuple[bytes, float]:
 
 
 class Host(WorkerPlugin):
-    """Keeps a run's processes between chunks. Dask gives a copy to each worker, late ones too."""
+    """Keeps a run's subprocesses alive between chunks.
+
+    Dask copies this plugin to every worker, including those that join later.
+    """
 
     def __init__(self, scorer: bytes, stall_timeout: float) -> None:
         self._scorer, self._stall_timeout = scorer, stall_timeout
@@ -47,8 +50,8 @@ class Host(WorkerPlugin):
     def score(self, chunk: bytes) -> bytes:
         from ..workers import Killed  # not at the top, or the scheduler would load the compiler
 
-        # When a node is shut down, our process may go first. Its Dask worker soon follows, and the
-        # chunk moves elsewhere; only a second death is blamed on the task.
+        # When a node shuts down, the subprocess may be killed just before its Dask worker, and Dask
+        # then moves the chunk elsewhere. So retry once, and blame the task only for a second kill.
         with suppress(Killed):
             return self._attempt(chunk)
         return self._attempt(chunk)
@@ -84,7 +87,7 @@ class Host(WorkerPlugin):
         return pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL)
 
     def _take_idle(self) -> "Workers | None":
-        with suppress(IndexError):  # another thread may take the last at any moment
+        with suppress(IndexError):  # another thread may empty the deque at any moment
             return self._idle.pop()
         return None
 

@@ -19,9 +19,10 @@ from .connection import Connection
 from .hosting import Cleanup, Host, score
 from .versions import VersionCheck
 
-_CHUNK_COST = 0.004  # the seconds that Dask spends on one, whatever its size
-_BRIEFEST_CHUNK = 0.06  # seconds, beside which that cost is small
-# Dask warns that a large graph should load its data instead, but a population is new each time.
+_CHUNK_COST = 0.004  # seconds of Dask's overhead for each chunk, whatever its size
+_BRIEFEST_CHUNK = 0.06  # seconds of work in a chunk that make this overhead small
+# Turn off Dask's warning about large graphs. It advises loading the data on the workers, which is
+# impossible for a population that is new each time.
 _ANY_SIZE = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
 
 
@@ -53,8 +54,8 @@ class ClusterPool(Pool):
     def grain(self, jobs: int) -> int:
         """Return the fewest jobs in a chunk: enough for the scheduler to keep every thread busy.
 
-        With little to do, it is the size at which the chunks' total overhead equals the wait for
-        the last of them.
+        If there are few jobs, a smaller size is used: the one at which the total overhead of all
+        the chunks equals the time to play one chunk.
         """
         feeding = max(_BRIEFEST_CHUNK, self.size * _CHUNK_COST) / self._seconds_per_job
         balanced = math.sqrt(jobs * _CHUNK_COST / self._seconds_per_job)
