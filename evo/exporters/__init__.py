@@ -10,7 +10,7 @@ SUFFIXES = {"onnx": ".onnx", "python": ".py", "c": ".c"}
 
 
 def exported(champion: Policy, format: str, origin: Origin) -> bytes:
-    """Return the content of an export. A format is imported only now, as it may need an extra."""
+    """Return the content of an export. The writer is imported lazily, as it may need an extra."""
     writer = import_module(f".{format}_file", __name__)
     if not isinstance(champion, Model):
         return bytes(writer.of_policy(champion, origin))

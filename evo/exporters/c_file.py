@@ -26,10 +26,11 @@ from .origin import Origin
 if TYPE_CHECKING:
     from .columns import Columns
 
-_LONGEST_STRING = 4095  # that C99 promises to compile
+_LONGEST_STRING = 4095  # characters in the longest string literal that C99 guarantees
 _WIDTH = 100
 _UNITS = {"date": ", as days since 1970", "time": ", as hours since midnight"}
-# Any other byte may end a string or a comment, or start a comment or a trigraph.
+# The bytes that need no escaping. Any other may end a string or a comment, or start a comment or a
+# trigraph.
 _HARMLESS = frozenset(range(0x20, 0x7F)) - frozenset(b"\"'\\?*")
 _BREAKS_A_COMMENT = re.compile(r"(?<=\*)/|(?<=/)\*|(?<=\?)\?")
 
@@ -139,7 +140,8 @@ def _file(
 
 def _network(champion: Policy, names: dict[str, str]) -> str:
     nodes, layout = live_nodes(champion), champion.layout
-    # Only those in use, so that a small device links no more of the maths library than it needs.
+    # Emit only the activations in use, so that a small device links no more of the maths library
+    # than it needs.
     kinds = {node.activation: f"{names['P']}_{node.activation.upper()}" for node in nodes}
     cases = (f"    case {kinds[kind]}: return {ACTIVATIONS[kind].c};" for kind in kinds)
     return c_templates.NETWORK.substitute(
@@ -165,7 +167,7 @@ def _action_type(heads: list[Entry]) -> str:
 
 
 def _array(items: Iterable[str]) -> str:
-    """Write an array's initialiser. C has no empty array, so that gets one unused element."""
+    """Write an array's initialiser. C has no empty array, so an empty one gets a dummy element."""
     lines = ["   "]
     for item in list(items) or ["0"]:
         if len(lines[-1]) + len(item) + 2 > _WIDTH and lines[-1].strip():
@@ -175,7 +177,11 @@ def _array(items: Iterable[str]) -> str:
 
 
 def _rows(rows: Iterable[Iterable[Any]], fields: int = 1) -> str:
-    """Write an array of structures. An unused one gets all its `fields`, or C++ would warn."""
+    """Write the initialiser of an array of structures.
+
+    An empty array gets one dummy row, with a zero for each of its `fields` so that C++ does not
+    warn.
+    """
     return _array("{" + ", ".join(map(str, row)) + "}" for row in list(rows) or [[0] * fields])
 
 
@@ -188,7 +194,7 @@ def _double(x: float) -> str:
 
 
 def _commented(line: str) -> str:
-    """Put a backslash within whatever would end a comment, or start another or a trigraph."""
+    """Break up `*/`, `/*` and `??` with a backslash, so that a line is safe in a C comment."""
     return _BREAKS_A_COMMENT.sub(r"\\\g<0>", line)
 
 

@@ -1,4 +1,4 @@
-"""The fixed parts of an exported C file. ${p} and ${P} are its prefix, in either case."""
+"""The fixed parts of an exported C file. ${p} is its name prefix, and ${P} that in capitals."""
 
 from string import Template
 

@@ -18,16 +18,17 @@ class Columns:
     def __init__(self, encoding: Encoding) -> None:
         self.features, missing = encoding.features, list(encoding.missing or ())
         placed = [(part.start, each) for each, part in self.features.placed]
-        # Pairs of a first input and a column. Dates and times are among the numbers.
+        # Pairs of (index of the column's first network input, column). Dates and times count as
+        # numbers.
         self.numbers = [(first, each) for first, each in placed if isinstance(each, Number)]
         self.texts = [(first, each) for first, each in placed if isinstance(each, Category)]
-        # Each spline follows its column's place among the numbers, and its first input.
+        # Triples of (index of the column in `numbers`, index of the spline's first input, spline).
         self.splines = [
             (number, first + part.start, spline)
             for number, (first, each) in enumerate(self.numbers)
             for spline, part in each.placed_splines
         ]
-        # Pairs of a target and its outputs.
+        # Pairs of (target, its slice of the network's outputs).
         self.targets: list[tuple[Any, slice]] = encoding.placed_targets
 
         self.missing_texts = sorted({*MISSING, *missing})
@@ -38,5 +39,6 @@ class Columns:
         """Return a target's labels, typed as `Model.predict` gives them. A quantity has none."""
         if isinstance(target, Quantity):
             return []
-        has_literals = {"inf", "-inf", "nan"}.isdisjoint(target.labels)  # in Python and in JSON
+        # Inf and nan have no literal in Python or JSON, so such labels stay as text.
+        has_literals = {"inf", "-inf", "nan"}.isdisjoint(target.labels)
         return list(target.typed_labels().tolist()) if has_literals else target.labels

@@ -22,7 +22,8 @@ class Observed(NamedTuple):
 
     choices: int  # 0 for a plain number
     low: float
-    keeps_others: bool  # one more input follows its choices, for a value that is none of them
+    # An extra input after the one-hot inputs holds any value outside the choices.
+    keeps_others: bool
 
     @property
     def width(self) -> int:
@@ -31,7 +32,7 @@ class Observed(NamedTuple):
 
 
 class Flag(NamedTuple):
-    """The place of one flag of the flat action mask in the raw observation."""
+    """The index in the raw observation of one flag of the flat action mask."""
 
     place: int  # or -1 if the observation has no such flag, and the choice is always allowed
     forbidding: int  # the value there that rules the choice out
@@ -51,7 +52,10 @@ def observed_entries(policy: Policy) -> list[Observed]:
 
 
 def entry_offsets(policy: Policy) -> list[float]:
-    """Return the offset that is taken off each number of the row. With any, the row is float64."""
+    """Return the offset to subtract from each observed entry.
+
+    If any offset is not zero, an export takes its observations as float64.
+    """
     widths = [entry.width for entry in observed_entries(policy)]
     if (offsets := policy.interface.offsets) is None:
         return [0.0] * len(widths)
@@ -71,14 +75,14 @@ def observed_flags(policy: Policy) -> list[Flag]:
 
 
 def _flags(actions: Space, places: Any) -> Iterator[Flag]:
-    """Yield the flags of an action space, from the `places` of its mask's values in the row."""
+    """Yield the flags of an action space, given the indices of its mask's values in the raw row."""
     if isinstance(actions, Group):
         for part, own in actions.masks(places):
             yield from _flags(part, own)
         return
     row = [-1] * actions.flags if places is None else flattened(places).tolist()
     for place in row:
-        # In Gymnasium's form a bit has one value: 1 rules out "off", and 0 rules out "on".
+        # Gymnasium masks a MultiBinary bit with one value: 1 forbids "off", and 0 forbids "on".
         yield from (Flag(place, value) for value in ((0,) if len(row) == actions.flags else (1, 0)))
 
 
@@ -88,7 +92,7 @@ def bit_heads(actions: Space) -> list[bool]:
 
 
 def pooled_parts(policy: Policy) -> list[Picture | int]:
-    """Return the parts of the raw row: each picture, and the count of any other part's numbers."""
+    """Return the parts of the raw row: a Picture for an image, and a size for any other part."""
     parts = arrays_in(policy.interface.observations)
     return [part if isinstance(part, Picture) else len(part.heads) for part in parts if part.heads]
 

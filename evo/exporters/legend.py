@@ -20,7 +20,9 @@ from ..network.spaces import (
 )
 from .origin import Origin, body_file_of
 
-_MOST_KEYED = 256  # numbers of a Dict that are listed one by one; the spans say where the rest lie
+# The most numbers in a Dict space for each to be named; a larger Dict gets only the index range of
+# each part.
+_MOST_KEYED = 256
 # A unit may hold parentheses of its own, as in "viscosity (kg/(m s))".
 _NAME_AND_UNIT = re.compile(r"(.+) \(((?:[^()]|\([^()]*\))+)\)", re.DOTALL)
 
@@ -30,7 +32,7 @@ class NamedEntry(NamedTuple):
 
     place: int
     name: str  # empty if only its choices have names
-    unit: str  # empty if the name ends in none
+    unit: str  # empty unless the name ends in a unit in parentheses
     choices: dict[int, str]  # the name of each value, if they have any
 
 
@@ -48,7 +50,7 @@ def flat_names(space: Space) -> list[str]:
 
 
 def named_entries(space: Space) -> list[NamedEntry]:
-    """Return the entries of a space that have a name, or whose choices have."""
+    """Return the entries of a space that have a name, or that have named choices."""
     names, choices, entries = dict(enumerate(flat_names(space))), choice_names_in(space), []
     for place in sorted({*names, *choices}):
         match = _NAME_AND_UNIT.fullmatch(text := names.get(place, ""))

@@ -129,7 +129,7 @@ def _network(graph: Graph, values: str, champion: Policy) -> str:
 
 def _totals(graph: Graph, values: str, places: Any, nodes: list[Node]) -> str:
     sources = np.unique(np.concatenate([node.sources for node in nodes]))
-    if not len(sources):  # runtimes differ over empty matrices
+    if not len(sources):  # some runtimes mishandle empty matrices
         sources = np.array([0])
     weights = np.zeros((len(sources), len(nodes)), np.float32)
     for column, node in enumerate(nodes):
@@ -156,7 +156,11 @@ def _entries(graph: Graph, champion: Policy) -> tuple[str, str]:
 
 
 def _one_hot(graph: Graph, values: str, champion: Policy) -> tuple[str, str | None]:
-    """Return the inputs before scaling, and the count of values that they lose, if they can."""
+    """Return the one-hot encoded inputs before scaling, and the count of unknown choices.
+
+    An unknown choice is an observed value outside its space, which no input can represent. The
+    count is None if the space cannot have any.
+    """
     observed = observed_entries(champion)
     firsts = np.array([0, *accumulate(entry.width for entry in observed)])
     pieces, losses = {}, []
@@ -183,7 +187,10 @@ def _one_hot(graph: Graph, values: str, champion: Policy) -> tuple[str, str | No
 
 
 def _flagged_outputs(actions: Space) -> Iterator[tuple[int, bool]]:
-    """Yield the output of each flag of the flat mask, and whether it is a bit's flag for 0."""
+    """Yield (network output, is_off) for each flag of the flat action mask.
+
+    A MultiBinary bit has two flags for one output. `is_off` marks the flag for the value 0.
+    """
     first = 0
     for head, is_bit in zip(entries(actions), bit_heads(actions), strict=True):
         if is_bit:
@@ -200,7 +207,8 @@ def _obeying(graph: Graph, outputs: str, raw: str, champion: Policy) -> str:
     # Any output past LARGEST decodes to the same choice or bit as an infinite one does.
     for is_off, replacement in (True, 2 * LARGEST), (False, -2 * LARGEST):
         places = np.zeros(champion.layout.outputs, np.int64)
-        forbidding = np.full(len(places), np.nan)  # which no value equals
+        # NaN equals nothing, so by default nothing is forbidden.
+        forbidding = np.full(len(places), np.nan)
         for (output, kind), flag in flagged:
             if kind == is_off and flag.place >= 0:
                 places[output], forbidding[output] = flag

@@ -65,7 +65,7 @@ class Graph:
         return self("Concat", *tensors, axis=1) if len(tensors) > 1 else tensors[0]
 
     def interleaved(self, pieces: dict[str, list[int]]) -> str:
-        """Merge several tensors into one, given the places of each one's columns."""
+        """Merge several tensors into one, given the final index of each tensor's columns."""
         places = [place for own in pieces.values() for place in own]
         joined = self.joined(*pieces)
         return joined if places == sorted(places) else self.columns(joined, np.argsort(places))

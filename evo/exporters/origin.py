@@ -6,9 +6,9 @@ from typing import NamedTuple
 class Origin(NamedTuple):
     """An export's file, task and network. Each is the user's text, and may hold any character."""
 
-    name: str  # of the file, without its suffix
+    name: str  # the file's name, without its suffix
     task: str  # empty where the champion has recorded none
-    survivor: str = ""  # which network of its run it is, unless it is the champion
+    survivor: str = ""  # which of the run's networks was exported; empty for the champion
 
 
 def body_file_of(name: str) -> str:

@@ -49,7 +49,7 @@ probabilities = predict_proba(row)     # a dict from labels to probabilities
 
 
 class _Code(str):
-    """Source that we wrote. Any other value, and so all of a user's text, becomes a literal."""
+    """Source code to emit as it is. Other values, including all user text, become literals."""
 
 
 def of_policy(champion: Policy, origin: Origin) -> bytes:

@@ -1,4 +1,4 @@
-"""Upgrades of a champion file. A pickled policy shares those of its `info`."""
+"""Upgrades of a champion file. The upgrades of `info` also apply to a pickled policy."""
 
 import re
 from typing import Any
@@ -24,7 +24,10 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
 
 def info_to_version_7(info: dict[str, Any]) -> None:
-    """Upgrade the record of a run. Values that version 7 would withhold are kept."""
+    """Upgrade the record of the run, in `info`.
+
+    Values that version 7 would have saved as "<withheld>" are left as they are.
+    """
     if "encoding" in info:
         table_to_0_2(info)
     if "task" not in info:  # an estimator's model, or a network from a search of the user's own
@@ -45,5 +48,8 @@ def to_version_9(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
 
 def _is_cut_off(wrapper: str) -> bool:
-    """Return whether a wrapper lost its name, as one did whose arguments held a slash."""
+    """Return whether a stored wrapper has lost its name.
+
+    Earlier versions cut the name off if the wrapper's arguments contained a slash.
+    """
     return wrapper.rstrip().endswith(")") and not re.fullmatch(r".*?:\w+\(.*\)\s*", wrapper)

@@ -39,12 +39,16 @@ def to_version_6(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         has_played = len(arrays["history/generation"]) > 0
         task_settings_to_0_2(settings, "opponents/genes" in arrays if has_played else None)
         settings.setdefault("biases", True)
-        header["named"] = sorted(settings)  # which the user gave was not recorded, so all are kept
+        # Older files did not record which settings the user gave, so count them all as given.
+        header["named"] = sorted(settings)
     header["raised_max_steps"] = None
 
 
 def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Keep the networks of the search and of its learners. Their critics and moments start anew."""
+    """Keep the networks of the search and the actors of its learners.
+
+    The learners' critics and optimiser moments are dropped, and start anew.
+    """
     old, phases = header.pop("search"), [header.pop(n, None) for n in ("opening", "learners")]
     begun = [phase for phase in phases if phase]
     header["phase_starts"] = [0, *(phase["ended_at"] for phase in begun if phase["ended_at"])]
@@ -56,7 +60,7 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
         float(scores[header["changed_at"] :][0]) if len(scores) > header["changed_at"] else None
     )
     header["episode_length"] = None if lengths is None else float(lengths[0])
-    header["plan"] = None  # it was made anew at each resume
+    header["plan"] = None  # older versions stored no plan, and made one at each resume
 
     learners = _folded_learners(arrays, old["arguments"])
     if "search/best" in arrays and not header["validation"]:
@@ -73,29 +77,30 @@ def to_version_7(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
     with editing(header, "settings") as settings:
         run_settings_to_0_3(settings)
-        settings.pop("links", None)  # it asked for one cut, which came before the first checkpoint
-        if learners:  # the others had been dropped
+        # `links` asked for a single pruning, which was done before the first checkpoint.
+        settings.pop("links", None)
+        if learners:  # learners that are not in the file had already been eliminated
             settings["population"] = len(learners)
         header["named"] = sorted(settings.keys() & header["named"])
 
 
 def to_version_8(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Drop the learners' open episodes, whose states the compiler now lays out differently."""
+    """Drop the learners' unfinished episodes, since their memory layout has changed."""
     for name in ("states", "clocks"):
         arrays.pop(f"state/learners/open/{name}", None)
 
 
 def to_version_9(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Drop the learners' open episodes, since a robot's state has gained fields.
+    """Drop the learners' unfinished episodes, since a robot's state has gained fields.
 
-    The reward terms and the new hyperparameters are optional.
+    The reward terms and hyperparameters that this version added are optional, so need no upgrade.
     """
     for name in ("memories", "clocks"):
         arrays.pop(f"state/learners/open/{name}", None)
 
 
 def to_version_10(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Drop the learners' open episodes, since a robot's state has gained a field."""
+    """Drop the learners' unfinished episodes, since a robot's state has gained a field."""
     search.to_version_5(header, arrays)
     to_version_9(header, arrays)
 
@@ -106,9 +111,11 @@ def _folded_learners(arrays: dict[str, Any], search: dict[str, Any]) -> list[Any
     while (own := f"learners/{len(actors)}/") + "actor" in arrays:
         genes, (mean, square) = arrays[own + "actor"][0].copy(), arrays[own + "inputs"]
         first = genes
-        if genes.ndim == 1:  # layers are flat, and begin with the first one's biases and links
+        # A layered genome is flat, and starts with the first layer's biases and weights.
+        if genes.ndim == 1:
             first = genes[: (1 + len(mean)) * search["layers"][0]].reshape(1 + len(mean), -1)
-        seen = len(mean) - (search["outputs"] - arrays[own + "log_std"].size)  # less the memory
+        # The number of inputs, not counting the memory units.
+        seen = len(mean) - (search["outputs"] - arrays[own + "log_std"].size)
         centres = mean[:seen] * search.get("biases", True)
         first[1 : 1 + seen] /= np.sqrt(np.maximum(square[:seen] - centres**2, 0.01))[:, None]
         first[0] -= centres @ first[1 : 1 + seen]

@@ -6,8 +6,8 @@ from typing import Any
 def mark_as_legacy(encoding: dict[str, Any]) -> None:
     """Upgrade an encoding from before splines, amounts and times of day.
 
-    No upgrade can reach the user's table. So `legacy` has it read by the rules of that time, which
-    gives the rows that the model was trained and tested on.
+    An upgrade cannot change the user's data file. So the `legacy` flag makes evo parse that file by
+    the old rules, which give the same rows that the model was trained and tested on.
     """
     encoding.setdefault("legacy", True)
     for column in encoding["features"]["inputs"]:
@@ -20,6 +20,6 @@ def mark_as_legacy(encoding: dict[str, Any]) -> None:
 
 
 def table_to_0_2(info: dict[str, Any]) -> None:
-    """Keep a table's random split, and the only two code pages that its files were read in."""
+    """Record the behaviour before release 0.2: a random split, and cp1252 or latin-1 code pages."""
     info["split"] = {"time": [], "tested_from": None, "sizes": [], "may_overlap": False}
     info["encoding"]["code_pages"] = ["cp1252", "latin-1"]

@@ -18,7 +18,7 @@ _MODULES = {
 
 
 class MovedModules:
-    """An importer that answers for a module's old name with the contents of the new one."""
+    """An import hook that serves a moved module's contents under its old name."""
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         loader: Any = self

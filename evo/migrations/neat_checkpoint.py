@@ -8,7 +8,7 @@ from . import search
 
 
 def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    """Add the population, which in version 1 was simply the one that the search asks for."""
+    """Add the population. Version 1 stored none, and used the search's next batch of genomes."""
     search.to_version_3(header["search"], arrays)
     generation, size = header["search"]["generation"], header["search"]["arguments"]["population"]
     header |= {"generation": generation, "random": None}

@@ -22,7 +22,7 @@ def _policy_to_version_2(state: State) -> None:
 
 
 def _search_to_version_2(state: State) -> None:
-    # The classes lie above this package, so they are found by name, as pickle itself finds them.
+    # This package may not import the layers above it, so look the class up by name, as pickle does.
     interface = import_module("evo.network.interface").Interface
     unnamed = interface.of_vectors(state["layout"].inputs, state["layout"].outputs)
     state["_interface"] = state.pop("_given", unnamed)

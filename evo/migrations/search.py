@@ -1,4 +1,4 @@
-"""Upgrades of a saved search. A checkpoint shares those of the search's header."""
+"""Upgrades of a saved search. Checkpoints reuse them for the search that they hold."""
 
 from typing import Any
 
@@ -13,12 +13,13 @@ def to_version_2(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 def to_version_3(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     for name, size in {"fingerprints": 0, "counts": 0, "means": 0, "noise": 1}.items():
         arrays.setdefault(f"evidence/{name}", np.zeros(size))
-    # Version 2 kept only the variance of the noise, so its luck is taken as three deviations.
+    # `luck` is the largest change that noise has made in a genome's score. Version 2 kept only the
+    # variance of the noise, so estimate it as three standard deviations.
     arrays["evidence/luck"] = 3 * np.sqrt(arrays["evidence/noise"])
 
 
 def to_version_4(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    if header["arguments"]["strategy"] == "ppo":  # they had no effect outside a run
+    if header["arguments"]["strategy"] == "ppo":  # these arguments had no effect outside a run
         for name in ("discount", "epochs", "halving_steps"):
             header["arguments"].pop(name, None)
 
@@ -28,7 +29,7 @@ def to_version_5(header: dict[str, Any], arrays: dict[str, Any]) -> None:
 
 
 def state_to_version_5(arrays: dict[str, Any], prefix: str = "") -> None:
-    """Count the score of each of an archive's elites as that of its one trial."""
+    """Upgrade a MAP-Elites archive, by recording one noise-free trial for each elite."""
     if all(prefix + name in arrays for name in ("edges", "places", "descriptors")):
         del arrays[f"{prefix}places"]
         shape = arrays[f"{prefix}descriptors"].shape

@@ -1,8 +1,8 @@
-"""Upgrades of stored settings: those of a checkpoint, and the task's in a champion.
+"""Upgrades of stored settings: all of a checkpoint's, and the task's settings in a champion.
 
-When a setting is added, or "auto" changes its meaning, these write the value under which a stored
-run goes on as it began. The config.toml of a run needs no upgrade: a resume takes from it only what
-differs from the checkpoint as that was written.
+When a setting is added, or "auto" changes its meaning, an upgrade writes the value that keeps a
+stored run behaving as before. A run's config.toml needs no upgrade, because a resume takes from it
+only the values that differ from the checkpoint's settings before their upgrade.
 """
 
 import tomllib
@@ -22,10 +22,11 @@ def editing(holder: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
 
 
 def task_settings_to_0_2(settings: dict[str, Any], had_rivals: bool | None) -> None:
-    """Upgrade the settings that define a task, for champion 7 and checkpoint 6.
+    """Upgrade the settings that define a task, for champion version 7 and checkpoint version 6.
 
-    A game stays what it was taken for, where the file shows whether it `had_rivals`. No file
-    shows whether its task is a game at all, and any other task passes `team` over.
+    `had_rivals` is whether the run treated the players as rivals, or None if the file does not show
+    that. Setting `team` from it keeps a game classified as before. The files do not say whether a
+    task is a game at all, but other tasks ignore `team`.
     """
     is_table = bool(settings.get("target"))
     if not is_table:
@@ -36,10 +37,10 @@ def task_settings_to_0_2(settings: dict[str, Any], had_rivals: bool | None) -> N
 
 
 def run_settings_to_0_3(settings: dict[str, Any]) -> None:
-    """Upgrade the settings of a whole run, for checkpoint 7 and for a config.toml before it.
+    """Upgrade the settings of a whole run, for checkpoint version 7 and for an older config.toml.
 
-    Those files hold a value for every setting, even where it had no effect. Such a value is now
-    refused, so it goes too.
+    The older files hold a value for every setting, even where it had no effect. Such a value is now
+    an error, so it is removed.
     """
     strategy, is_table = settings.get("strategy"), bool(settings.get("target"))
     if (links := settings.pop("prune_to", "auto")) != "auto":
@@ -50,8 +51,9 @@ def run_settings_to_0_3(settings: dict[str, Any]) -> None:
         population = settings.get("population")
         if strategy == "gradient" or not isinstance(population, int) or population > 16:
             unused.append("population")
-    if strategy == "ppo" and settings.get("validation_episodes") == "auto":  # in Python
-        unused += ["episodes", "population"]  # its second learner went at once
+    # "auto" here shows that the environment ran in Python.
+    if strategy == "ppo" and settings.get("validation_episodes") == "auto":
+        unused += ["episodes", "population"]  # such a run dropped its second learner at once
     if strategy == "ppo" or not (strategy == "gradient" or settings.get("tune_every")):
         unused += ["tuned", "tune_rounds", "tune_steps"]
     for name in unused:
@@ -59,10 +61,11 @@ def run_settings_to_0_3(settings: dict[str, Any]) -> None:
 
 
 def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
-    """Return the settings of a config file, which has no version.
+    """Return the upgraded settings of a config file, which has no version number.
 
-    Every run before 0.3 wrote `prune_to`, and no later one does. A file without it was typed by
-    hand, so each of its settings is meant, and one that has been removed must be refused.
+    Every run before 0.3 wrote `prune_to`, and no later run does. A file without that key is either
+    current or written by hand. It is left unchanged, so that a removed setting in it is reported as
+    an error and not silently dropped.
     """
     if "prune_to" in config:
         run_settings_to_0_3(config := dict(config))

@@ -9,9 +9,9 @@ from .arithmetic import SYMBOLS
 
 
 class Action(tuple[Any, ...]):
-    """A tuple that does an array's arithmetic wherever a tuple would raise.
+    """A tuple that falls back to array arithmetic for operations that a tuple does not support.
 
-    `state + action` joins two tuples, and `0.5 * action @ action` is a number.
+    `state + action` concatenates two tuples, while `0.5 * action @ action` is computed as arrays.
     """
 
     def __getattr__(self, name: str) -> Any:

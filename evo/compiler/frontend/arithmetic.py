@@ -1,7 +1,7 @@
 """Python's and NumPy's arithmetic on scalars.
 
-Python itself says which class a result has. Range analysis follows an integer's
-bounds, so most operations take 32 bits, and only those that could overflow are checked.
+The class of a result is found by running the operator on sample values. Range analysis tracks each
+integer's bounds, so most operations take 32 bits, and only those that could overflow are checked.
 """
 
 import operator
@@ -127,7 +127,7 @@ def binary(name: str, left: Value, right: Value) -> Value:
     if name == "pow" and is_python_number(left) and type(right) is int and right < 0:
         classes = frozenset([float])
     if (kind := widest(*map(kind_for, classes))) is float:
-        if classes == {np.float32}:  # which differs from float64 only in a precise program
+        if classes == {np.float32}:  # only a precise build has float64 to tell it from
             single = _of_floats(name, cast(left, np.float32), cast(right, np.float32))
             return cast(Scalar(single, ScalarType(classes)), np.float32)
         return Scalar(_of_floats(name, left, right), ScalarType(classes))
@@ -170,7 +170,8 @@ def position(index: Value, length: Value) -> Value:
     """Check an index against a length, and return it with any negative value wrapped round."""
     if all(kind_for(class_) is float for class_ in type_of(index).classes):
         raise Unsupported("an index must be an integer; use int(), and // to divide")
-    if kind_of(index) is float:  # it has shared a variable or a list with floats
+    # An integer is held as a float if it shares a variable or a list with floats.
+    if kind_of(index) is float:
         require(applied("floor", index) == index, "an index is not an integer")
     index = cast(narrowed(index), int)
     require((index >= 0 - length) & (index < length), "an index is out of range")
@@ -185,7 +186,10 @@ def applied(name: str, *numbers: Value) -> Value:
 
 
 def _as_one_of(classes: frozenset[type], exact: Value, *operands: Value) -> Value:
-    """Give an exact integer its class, and fault if an ambiguous class would change its value."""
+    """Convert an exact integer result to one of these classes.
+
+    If the class is ambiguous, fault where a narrow NumPy class would have wrapped the value round.
+    """
     if len(classes) == 1:
         return cast(exact, *classes)
     for class_ in sorted(classes - {int, np.int64}, key=str):
@@ -203,7 +207,7 @@ def _compared(name: str, left: Value, right: Value, classes: frozenset[type]) ->
     first, second = type_of(left), type_of(right)
     both = first.joined(second)
     if both.kind is not float and len(classes) == 1:
-        # The bounds often decide it, as for the index of a loop.
+        # The operands' bounds often decide the comparison at compile time, as for a loop index.
         closest, farthest = first.high - second.low, first.low - second.high
         answers = {getattr(operator, name)(gap, 0) for gap in (closest, farthest)}
         if len(answers) == 1 and (name in ("lt", "le") or not farthest < 0 < closest):
@@ -263,7 +267,7 @@ def _of_integers(name: str, left: Value, right: Value, wraps: bool = False) -> V
         if name == "and" and highs:
             return _computed(name, left, right, (0, min(highs)))
         return _computed(name, left, right, (0 if len(highs) == 2 else -size, size - 1))
-    # The addresses of arrays are full of zeros and ones.
+    # Fold additions of 0 and products with 0 or 1, which are common in address arithmetic.
     if name == "mul" and (is_known(left, 0) or is_known(right, 0)):
         return 0
     if is_known(right, name == "mul"):
@@ -281,7 +285,7 @@ def _of_integers(name: str, left: Value, right: Value, wraps: bool = False) -> V
 
 
 def _divided(name: str, left: Value, right: Value, raises: bool) -> Value:
-    """Emit integer `//` or `%`, rounding down. Unless it `raises`, a zero divisor gives 0."""
+    """Emit integer `//` or `%`, rounding down. A zero divisor faults if `raises`, else gives 0."""
     if (is_zero := right == 0) is not False:
         if raises:
             require(negated(is_zero), "there is a division by zero")

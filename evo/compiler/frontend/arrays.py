@@ -1,4 +1,4 @@
-"""Arrays as views of the memory, with NumPy's broadcasting and aliasing."""
+"""Arrays as views of the episode's memory, with NumPy's broadcasting and aliasing."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -46,7 +46,8 @@ class View:
     shape: Shape
     strides: Shape
     dtype: np.dtype[Any]
-    bases: frozenset[int]  # ids of the allocations that it may alias; a constant table's is < 0
+    # Ids of the allocations that it may alias; a constant table has a negative id.
+    bases: frozenset[int]
     has_numpy_layout: bool = True  # false if NumPy may have given it a transposed layout
 
     __array_ufunc__ = None
@@ -76,7 +77,7 @@ class View:
 
     @property
     def is_row_major(self) -> bool:
-        """Whether NumPy would lay out results from this array row by row, as ours always are."""
+        """Whether NumPy would give results from this array C order, as compiled code does."""
         strides = [s for n, s in zip(self.shape, self.strides, strict=True) if not is_known(n, 1)]
         if len(strides) < 2:
             return True
@@ -152,9 +153,9 @@ def strides_for(shape: Shape, dtype: Any) -> Shape:
 def empty(shape: Shape, dtype: Any, like: Sequence[Value] = ()) -> View:
     """Allocate an array, as the result of an operation on the arrays in `like`.
 
-    A loop reuses the same place in each iteration, unless it carries a view of an earlier
-    iteration's array. It then rotates among one more place than there are such views. If the array
-    may escape into a container, each iteration takes a new place.
+    In a loop, every iteration reuses the same buffer, with two exceptions. If the loop carries n
+    views of earlier iterations' arrays, there are n + 1 buffers, and a free one is chosen at run
+    time. If the array may escape into a container, each iteration takes a new buffer.
     """
     program, dtype = current(), np.dtype(dtype)
     shape = tuple(map(_bounded, shape))
@@ -192,7 +193,7 @@ def _free_place(words: int, base: int) -> Value:
 def _new_place(words: int) -> Value:
     program = current()
     places = min(program.trip_count, program.room)
-    taken = Variable(type_of(0), most=places)  # which is 0 at the start of a step
+    taken = Variable(type_of(0), most=places)  # the buffers used so far; 0 at the start of a step
     message = f"a loop made over {places:,} objects to keep"
     place = checked(taken.value, (0, places - 1), message, Shortage.ROOM)
     taken.value = place + 1
@@ -228,7 +229,7 @@ def in_memory(table: View) -> View:
 
 
 def all_tables() -> Any:
-    """Return the words of the tables."""
+    """Return the contents of all the constant tables, as one array of 32-bit words."""
     facts = current().facts
     words = np.zeros(facts.notes.get(Space.TABLES, 0) + 2, np.int32)
     for start, values in facts.tables.values():
@@ -238,7 +239,7 @@ def all_tables() -> Any:
 
 
 def values_of(view: View) -> np.ndarray[Any, Any] | None:
-    """Return an array's numbers, if they are known already."""
+    """Return an array's numbers if they are known at compile time, and else None."""
     layout = view.offset, *view.shape, *view.strides
     if not view.is_table or any(isinstance(each, Scalar) for each in layout):
         return None
@@ -332,7 +333,7 @@ def flat(view: View) -> View:
 
 
 def ravel(view: View) -> View:
-    """Return a view where NumPy's is one, and else a copy."""
+    """Flatten as `np.ravel` does: return a view where NumPy would, and else a copy."""
     if view.is_contiguous and view.is_row_major:
         return flat(view)
     is_fixed = not any(isinstance(each, Scalar) for each in (*view.shape, *view.strides))
@@ -340,7 +341,11 @@ def ravel(view: View) -> View:
 
 
 def borrowed(view: View) -> View:
-    """Return a flat copy where NumPy may give a view, and refuse code that could tell."""
+    """Return a flat copy of an array, for an operation where NumPy may give a view instead.
+
+    Code that could see the difference is refused: a write to the copy, or a read of the copy after
+    a write to the original.
+    """
     made = flatten(view)
     current().borrowed[max(made.bases)] = view.bases
     return made
@@ -370,7 +375,7 @@ def dtype_of(value: Value) -> np.dtype[Any]:
 
 
 def elementwise(function: Callable[..., Value], *values: Value) -> Value:
-    """Apply a function as a ufunc would, so that the result is NumPy's even for plain numbers."""
+    """Apply a function as a ufunc would. Even Python numbers give a NumPy scalar."""
     if all(map(is_number, values)):
         return cast(result := function(*values), dtype_of(result).type)
     shape = common_shape(*map(shape_of, values))

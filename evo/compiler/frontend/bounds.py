@@ -9,7 +9,7 @@ from .scalars import ANY_INTEGER, Scalar, within
 
 
 def assume(test: Operand, holds: bool) -> None:
-    """Record the bounds that a condition implies, for the rest of the open body."""
+    """Record the bounds that a condition implies, for the rest of the current IR body."""
     if not isinstance(test, Operation):
         return
     name, operands = test.name, test.operands
@@ -51,7 +51,7 @@ def stride_between(before: Value, after: Value) -> int | None:
 
 
 def gap_between(first: Value, second: Value) -> int | None:
-    """Return `second - first` if both are one integer plus a constant, and else None."""
+    """Return `second - first` if they differ only by added constants, and else None."""
     (own, own_shift), (other, other_shift) = _shifted(first), _shifted(second)
     return other_shift - own_shift if own is other else None
 

@@ -1,4 +1,4 @@
-"""A stand-in for an array of single characters that changes, such as a board or a map.
+"""A stand-in for a mutable array of single characters, such as a board or a map.
 
 The compiler inlines its methods, as it does those of the stand-ins for pandas.
 """
@@ -60,7 +60,7 @@ def are_characters(value: Any) -> bool:
 
 
 def _alphabet() -> set[str]:
-    """Return the characters that the resets have left in an attribute, or that a step may write."""
+    """Return the characters seen in attributes after the sampled resets, or written by a step."""
     program = current()
     if Characters not in program.facts.notes:
         snapshots = (x for each in program.instances.values() for x in each.snapshots)
@@ -87,7 +87,9 @@ def _codes_of(value: Value) -> Value:
         if isinstance(case, Characters):
             return case.codes
         if not isinstance(case, str) or len(case) > 1:
-            raise Unsupported("an array of characters takes one at a time; use lists, or numbers")
+            raise Unsupported(
+                "a character array holds one character per entry; use lists, or numbers"
+            )
         if case not in _alphabet():
             _alphabet().add(case)
             current().request_pass()

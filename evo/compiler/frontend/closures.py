@@ -24,7 +24,7 @@ class Closure:
     definition: ast.FunctionDef | ast.Lambda
     defaults: dict[str, Value]
     file: str | None  # None for the compiler's own code, whose lines would mean nothing to a user
-    outside: Any  # the frame that made it, or a mapping of names to Python's own values
+    outside: Any  # the enclosing scope: the defining frame, or a mapping of names to Python values
     class_name: str = ""  # for mangling private names
 
 
@@ -56,7 +56,8 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
                 first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
                 by_start[getattr(node, "name", "<lambda>"), first].append(node)
     found = sources[code.co_filename][code.co_name, code.co_firstlineno]
-    if len(found) > 1:  # among several lambdas in a line, take the innermost that holds its code
+    # Several lambdas share a line, so take the innermost that spans the bytecode.
+    if len(found) > 1:
         spans = [span for span in code.co_positions() if span[2:] not in ((0, 0), (None, None))]
         found = [node for node in found if all(_encloses(node.body, *span) for span in spans)]
     if not found:
@@ -69,7 +70,8 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
 def _lines_of(file: str, module: dict[str, Any]) -> list[str]:
     linecache.checkcache(file)
     if file == "<string>" and sys.argv[0] == "-c" and file not in linecache.cache:
-        text = sys.orig_argv[-len(sys.argv)]  # which only Python 3.13 and later put in the cache
+        # The source given to `python -c`, which is in linecache only from Python 3.13.
+        text = sys.orig_argv[-len(sys.argv)]
         linecache.cache[file] = len(text), None, text.splitlines(keepends=True), file
     return linecache.getlines(file, module)
 

@@ -29,14 +29,15 @@ from .sequences import range_of, select_item
 from .unknown import Unknown
 from .values import rebuilt, with_sites
 
-_LONG = 32  # items, beyond which a container is read from tables
-_LARGEST_LOOKUP = 2**18  # entries of a table that gives each key's place
+_LONG = 32  # the most items in a static container; a longer one is read from tables
+_LARGEST_LOOKUP = 2**18  # the most entries in a lookup table from integer keys to their indices
 # These modules only log or display, so their calls are dropped.
 _DISPLAY_MODULES = (
     *("logging.", "warnings.", "_warnings.", "pprint.", "tqdm.", "loguru.", "rich.", "termcolor."),
     *("gymnasium.logger.", "gym.logger.", "matplotlib.", "pygame.", "pyglet.", "IPython."),
 )
-_WINDOWS = "imshow", "waitKey", "namedWindow", "destroyAllWindows"  # the rest of OpenCV computes
+# The only functions of OpenCV that count as display-only.
+_WINDOWS = "imshow", "waitKey", "namedWindow", "destroyAllWindows"
 SAVING = "savefig", "save", "imsave", "imwrite", "dump", "tofile"
 STAND_INS: dict[Any, Any] = {
     np.random.Generator: generators.NumpyGenerator,
@@ -116,7 +117,7 @@ def is_display_only(value: Any) -> bool:
 
 
 def integer_enums() -> set[Any]:
-    """Return the IntEnums that the program has met. Their members are held as plain integers."""
+    """Return the IntEnums seen so far. Their members are held as plain integers."""
     met: set[Any] = current().facts.notes.setdefault(integer_enums, set())
     return met
 
@@ -128,7 +129,10 @@ def _meet(class_: type) -> None:
 
 
 def lifted(value: Any, site: Site = ()) -> Value:
-    """Lift a Python value: an array becomes a table, and a container or a generator a stand-in."""
+    """Convert a Python value to the interpreter's representation.
+
+    An array becomes a constant table. A container or a random generator becomes a stand-in.
+    """
     if isinstance(value, Enum | EnumType):
         _meet(value if isinstance(value, EnumType) else type(value))
     if isinstance(value, Enum) and isinstance(value, int):
@@ -163,7 +167,7 @@ def lifted(value: Any, site: Site = ()) -> Value:
 
 
 def below(site: Site, step: Any) -> Site:
-    """Return the site of a value's part. All the items of a container share the step None."""
+    """Extend a site by a `step` to one of the value's parts. A container's items all use None."""
     return (*site, step) if site else ()
 
 
@@ -197,7 +201,7 @@ def _texts(items: Any, shape: tuple[int, ...], site: Site) -> Value:
 def _container(value: Any, site: Site) -> Value:
     require_usual_methods(type(value))
     if hasattr(value, "default_factory") or hasattr(value, "most_common"):
-        for _ in _sites(site):  # looking a key up may add it
+        for _ in _sites(site):  # a lookup may insert its key, so treat the dict as state
             site[0].note_change()
     if isinstance(value, list) and _is_small(value):
         return with_sites(_sites(site), [lifted(each, below(site, None)) for each in value])
@@ -213,7 +217,7 @@ def _container(value: Any, site: Site) -> Value:
 
 
 def _is_small(value: Any) -> bool:
-    """Return whether a container has few items, and few more within those."""
+    """Return whether a container is small, counting the items of its nested containers too."""
     waiting = [value]
     for each in waiting:
         if isinstance(each, list | tuple | dict):
@@ -233,7 +237,10 @@ def _rows(value: Any, site: Site) -> ConstantContainer:
 
 
 def constant_at(items: Sequence[Any], index: Value, site: Site) -> Value:
-    """Index a sequence of constants at run time, with a table for each number that differs."""
+    """Index a sequence of constants at run time.
+
+    Each numeric field that differs between the items is read from a lookup table.
+    """
     if not isinstance(index, Scalar):
         return lifted(items[index], site)
     classes = set(map(type, items))
@@ -282,7 +289,10 @@ def _from_table(items: Sequence[Any], classes: set[type], index: Scalar) -> Valu
 
 
 def _finder(keys: list[Any]) -> Callable[[Value], Value]:
-    """Return a function from a key to its index or -1. It gives None if it needs a search."""
+    """Return a function that gives a key's index, or -1 if the key is absent.
+
+    That function returns None if no lookup table can serve, and the caller must then search.
+    """
 
     def place_of(key: Value) -> Value:
         if is_constant(key):

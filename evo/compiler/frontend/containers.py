@@ -1,7 +1,8 @@
 """The memory layout of mutable lists, deques, sets, dicts and objects.
 
-An item is stored as the scalars of its alias set's item type. An array or another container within
-it is a pointer, and so is shared as in Python.
+Containers that may alias one another form an alias set, and share one item type. An item is stored
+as the scalars of that type. An array or a container within an item is stored as a pointer, and so
+is shared as in Python.
 """
 
 from collections.abc import Iterator
@@ -64,7 +65,8 @@ class ConstantContainer(Lazy):
     class_: type
     sites: frozenset[Site]
     value: Any = None  # a dict's value, as a function of the index
-    place_of: Any = None  # a function that gives a key's index or -1, or None if it cannot
+    # Maps a key to its index, to -1 if absent, or to None if it needs a search.
+    place_of: Any = None
     shape: Any = None  # the shape of an array of strings, which is held as lists
 
 
@@ -73,7 +75,7 @@ def capacity_of(alias_set: AliasSet) -> int:
         return 1
     if isinstance(alias_set.length, int):
         return alias_set.length
-    # Capacities multiply, so an inner container starts with less.
+    # The capacities of nested containers multiply, so an inner one gets a smaller default.
     room = current().room // (8 if alias_set.is_nested else 1)
     return alias_set.maxlen or max(room, 2 * alias_set.longest)
 
@@ -101,7 +103,7 @@ def fetch(type_: Value, first: View) -> Value:
 
 def put(type_: Value, first: View, value: Value) -> None:
     for cell, (leaf, number) in zip(_cells_of(type_, first), matched(type_, value), strict=True):
-        if leaf.classes == {int} and leaf.low == 0:  # a length, and not a number or an address
+        if leaf.classes == {int} and leaf.low == 0:  # only an array's length has this type
             message = f"a stored array grew past {leaf.high:,} items"
             number = checked(number, leaf[1:], message, Shortage.ROOM)
         cell.put((), number)
@@ -128,7 +130,8 @@ def new_container(site: Site, class_: Any, length: Value, **known: Any) -> Conta
 def count_of(owner: Container) -> Value:
     if isinstance((alias_set := owner.alias_set).length, int):
         return alias_set.length
-    # The length stays a run-time value even if known: a constant would mean it is fixed.
+    # Return a run-time value even if the length is known here, since callers take a constant to
+    # mean that the length never changes.
     own = int_between(0, capacity_of(alias_set))
     return typed(owner.cells.get(), own)
 
@@ -237,10 +240,11 @@ def changed(owner: Value, *items: Value, is_resized: bool = False) -> Container:
 
 
 def storable(value: Value, site: Site, may_copy: bool = False) -> Value:
-    """Return a value with all its arrays, lists and dicts in the memory.
+    """Return a value with all its arrays, lists and dicts in the episode's memory.
 
-    A constant is copied. So is a static list or dict if `may_copy` says that it can no longer
-    change.
+    A constant is copied there. A static list or dict that the program made is copied only if
+    `may_copy`, which means that nothing can mutate it any more. Otherwise it is made mutable, and
+    its code is compiled again.
     """
 
     def in_the_memory(part: Value) -> Value:

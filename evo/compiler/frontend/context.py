@@ -1,7 +1,8 @@
 """The state of one compilation: its memory, faults and obstacles, and the analysis so far.
 
 An *obstacle* is code that cannot be compiled. A *fault* is a run-time error, where Python would
-raise. A *site* identifies a piece of code together with the chain of calls that inlined it.
+raise. A *site* identifies a piece of code together with the chain of calls that inlined it. A
+*slot* is an attribute, a field of a record, or all the items of a container.
 """
 
 import linecache
@@ -20,11 +21,11 @@ from ..ir import Body, Operation
 Value = Any  # a constant, a Scalar, a View, a Container, a Tagged, or a tuple, list or dict
 Site = tuple[Any, ...]  # the enclosing statements and calls, and a source position
 
-LARGEST_MEMORY = 2**20  # words, for one episode
-LARGEST_TABLES = 2**24  # words, of constant arrays
+LARGEST_MEMORY = 2**20  # 32-bit words of memory for one episode
+LARGEST_TABLES = 2**24  # 32-bit words for all the constant arrays together
 MOST_OPERATIONS = 200_000  # emitted in one pass, counting code that is emitted again
-_QUICK_SCAN_OPERATIONS = 2000  # spent on one loop in a quick scan: a third of a second
-DEEPEST = 300  # statements, expressions and calls, one within another
+_QUICK_SCAN_OPERATIONS = 2000  # a quick scan's budget for one loop: about a third of a second
+DEEPEST = 300  # the deepest nesting of statements, expressions and calls
 
 
 class Unsupported(Exception):
@@ -32,7 +33,7 @@ class Unsupported(Exception):
 
 
 class NotCompiled(Unsupported):
-    """An obstacle that holds whatever the operands are, so it is listed even if one is Unknown."""
+    """An obstacle that does not depend on its operands, so is reported even if one is Unknown."""
 
 
 class NeedsPython(NotCompiled):
@@ -44,11 +45,14 @@ class TooLarge(Exception):
 
 
 class Stopped(Exception):
-    """Compilation stops at the first obstacle, because no others are wanted."""
+    """Compilation stops at the first obstacle, because the build `fails_fast`."""
 
 
 class Skipped(Exception):
-    """A quick scan has spent its budget on one loop, and looks for obstacles after it."""
+    """A quick scan has spent its budget on one loop, and skips to the code after the loop.
+
+    A quick scan is the first pass of a build that `fails_fast`. It aims to find an obstacle early.
+    """
 
 
 class Unreachable(Exception):
@@ -74,7 +78,7 @@ class Obstacle(NamedTuple):
 
 
 class Shortage(Enum):
-    """The resource that a program lacks, if it faults where Python would not."""
+    """The limit of the build behind a fault that Python would not have raised."""
 
     ROOM = auto()  # more capacity for containers
     PRECISION = auto()  # 64-bit integers
@@ -104,17 +108,19 @@ class Facts:
     alias_sets: dict[Site, Any] = field(default_factory=dict)  # the containers' aliasing, by site
     tags: dict[Any, int] = field(default_factory=dict)  # the tag of each variant
     loops: dict[Site, Any] = field(default_factory=dict)  # loop-carried types and strides
-    fallbacks: set[Site] = field(default_factory=set)  # where the first lowering failed
+    fallbacks: set[Site] = field(default_factory=set)  # where the preferred lowering failed
     carried: set[tuple[Site, str]] = field(default_factory=set)  # loop-carried names
-    in_memory: set[int] = field(default_factory=set)  # tables that join with mutable arrays
+    # Ids of tables that are copied to memory, since they share a variable with a mutable array.
+    in_memory: set[int] = field(default_factory=set)
     escaping: set[int] = field(default_factory=set)  # arrays that are put into containers
     poisoned: dict[Any, Any] = field(default_factory=dict)  # slots that are given an Unknown
     arrays: dict[Any, int] = field(default_factory=dict)  # the id of each allocation site
     tables: dict[Any, Any] = field(default_factory=dict)  # each table's start and values, by id
-    origins: dict[Any, Any] = field(default_factory=dict)  # the sites of tables and of objects
+    # The attributes that hold each constant table or object.
+    origins: dict[Any, Any] = field(default_factory=dict)
     sources: dict[str, Any] = field(default_factory=dict)  # the functions in each file
     namespaces: dict[int, Any] = field(default_factory=dict)  # inlined functions' globals
-    notes: dict[Any, Any] = field(default_factory=dict)  # caches and facts of single modules
+    notes: dict[Any, Any] = field(default_factory=dict)  # any module's own caches and facts
     scratch: Any = field(default_factory=count)  # the next free address in the scratch memory
     work: float = 0
     has_converged: bool = True  # no fact found in this pass invalidates code that it emitted
@@ -128,26 +134,29 @@ class Compilation(Builder):
         self.facts, (self.is_precise, self.room, self.fails_fast) = facts, build
         self.top = self.size = 0  # the words of memory in use, and their peak
         self.faults: dict[Fault, int] = {}
-        self.fail: Callable[[Value], None]  # emits the code that ends the function with a fault
-        self.call: Callable[..., Value]  # inlines a function of the program's
+        self.fail: Callable[[Value], None]  # emits the exit for the fault with this number
+        self.call: Callable[..., Value]  # inlines a call of a Python function
         self.obstacles: list[Obstacle] = []
-        self.avoidable_errors = 0  # errors that a fallback lowering might avoid, dead or not
-        self.unknowns: list[Any] = []  # the Unknowns among the operands of the open expressions
-        self.edges: list[Any] = []  # the jumps to the ends of the open blocks
-        self.carried: list[Any] = []  # the views that the open loops carry between iterations
-        self.trip_count = 1  # the product of the open loops' iteration bounds
+        # Counts errors that a fallback lowering might avoid, even in dead code.
+        self.avoidable_errors = 0
+        self.unknowns: list[Any] = []  # the Unknown operands of the expressions being evaluated
+        self.edges: list[Any] = []  # the jumps to the ends of the enclosing blocks
+        self.carried: list[Any] = []  # the views that the enclosing loops carry
+        self.trip_count = 1  # the product of the enclosing loops' iteration bounds
         self.made: list[Site] = []  # the site of each allocation
         self.counts: Counter[Site] = Counter()  # the allocations at each site
         self.made_in_loops: set[int] = set()
         self.changed: set[int] = set()  # the arrays that have been written to
-        self.borrowed: dict[int, frozenset[int]] = {}  # originals of copies that may be views
-        self.stale: set[int] = set()  # such copies whose original has changed
+        # By the id of each copy for which NumPy may give a view: the ids of the original array.
+        self.borrowed: dict[int, frozenset[int]] = {}
+        self.stale: set[int] = set()  # the borrowed copies whose original has since been written to
         self.slots_read: set[Any] = set()
-        self.has_stale_read = False  # a slot that had been read was given an Unknown
+        self.has_stale_read = False  # a slot was poisoned after this pass had read it
         self.fields: dict[Any, Value] = {}  # the attributes that have been set on this path
-        self.prologue: Body = []  # loads the other attributes, as the step begins
+        self.prologue: Body = []  # loads attributes from static storage, as the step begins
         self.instances: dict[int, Any] = {}  # by the id of the user's own object
-        self.random: Any = None  # the words of the draws, if the usual generators are compiled
+        # The random generator's state, if np.random and random are compiled.
+        self.random: Any = None
         self.is_quick_scan, self._work_limit = False, math.inf
         self.place, self.depth = Place("", 0), 0
         self.site: Site = ()
@@ -162,7 +171,7 @@ class Compilation(Builder):
         return close
 
     def request_pass(self) -> None:
-        """Ask for another pass. This one goes on to find more facts, but its obstacles are void."""
+        """Ask for another pass. This pass goes on to find facts, but its obstacles are ignored."""
         self.facts.has_converged = False
 
     def number_of(self, place: Any) -> int:

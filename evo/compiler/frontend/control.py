@@ -39,7 +39,11 @@ Exit = Callable[..., NoReturn]  # jumps to the end of a block, with its value
 
 @dataclass(eq=False)
 class Scope:
-    """One call's variables. If one may be unbound, the variable `name?` says if it is bound."""
+    """The local variables of one call.
+
+    A variable `name` that may be unbound has a flag, the variable `name?`, which says if it is
+    bound.
+    """
 
     variables: Variables = field(default_factory=dict)
 
@@ -70,7 +74,7 @@ class Scope:
 
 
 def usable(value: Value, what: str) -> Value:
-    """Return a value, or raise Unsupported if paths with conflicting types have made it."""
+    """Return a value, or raise Unsupported if its type conflicts between paths."""
     for conflict in found_in(value, Conflict):
         if not isinstance(conflict, Unknown):
             raise Unsupported(f"{what} cannot be used here: {conflict.reason}")
@@ -78,7 +82,7 @@ def usable(value: Value, what: str) -> Value:
 
 
 class _Edge(NamedTuple):
-    """A jump to the end of a block. Its `moves` set the phi nodes, once those are known."""
+    """A jump to the end of a block. `moves` is filled in later, to set the phi nodes."""
 
     block: Operation
     moves: Body
@@ -102,7 +106,8 @@ def block(scope: Scope, body: Callable[[Exit], Value]) -> Value:
     edges = [each for each in program.edges[first:] if each.block is own]
     program.edges[first:] = [each for each in program.edges[first:] if each.block is not own]
     if len(edges) == 1 and any(each is edges[0].moves for each in own.bodies[0][-2:]):
-        # With one exit, at its end, it needs no block, and its values stay in scope.
+        # The only exit is at the end, so splice the body into the outer one. No phi nodes are
+        # needed, and the body's values stay in scope.
         (ended,), program.body, outer[-1] = edges, outer, own.bodies[0][:-2]
         scope.bindings = ended.variables
         return ended.value
@@ -153,9 +158,9 @@ def loop(
 ) -> None:
     """Emit `body(iteration)` as a loop, widening the loop-carried types until a fixed point.
 
-    The body may bind the `names`. A new one is carried between iterations only if it proves to be
-    read where it needs that. An induction variable is computed from the iteration number, which is
-    uniform across the lanes.
+    `names` are the variables that the body may bind. A name that is unbound before the loop becomes
+    loop-carried only once a later iteration, or the code after the loop, is found to read it. An
+    induction variable is computed from the iteration number, which is the same in all SIMD lanes.
     """
     program, site, entry = current(), current().site, scope.bindings
     for key in program.facts.loops.get(site, ({}, {}))[0]:
@@ -180,7 +185,8 @@ def loop(
                 if new := {key: key.unchanged() for key in program.fields if key not in entry}:
                     entry, wider = entry | new, type_ | new
                 left = scope.bindings
-                after = {name: left.get(name, True) for name in entry}  # True for a flag
+                # A missing `name?` flag means that the name is bound.
+                after = {name: left.get(name, True) for name in entry}
                 found = {n: step for n in changing if (step := stride_between(start[n], after[n]))}
                 found = {n: step for n, step in found.items() if _is_int(entry[n])}
                 if (wider := _widened_each(wider, after, merge)) is type_:
@@ -231,7 +237,10 @@ def _narrowed_to_last(value: Value, last: Value) -> Value:
 
 
 def _previous_types(site: Site, entry: Variables) -> tuple[Variables, dict[str, int]]:
-    """Start from this loop's last types, or each enclosing loop would double the passes."""
+    """Return the types and strides that this loop had when it was last emitted.
+
+    Without this warm start, each enclosing loop would double the passes over the body.
+    """
     type_, (changed, steps) = dict(entry), current().facts.loops.get(site, ({}, {}))
     for name, last in changed.items():
         if name in entry and not holds(last, Scalar | Container | StaticList | Conflict | Tagged):
@@ -241,7 +250,7 @@ def _previous_types(site: Site, entry: Variables) -> tuple[Variables, dict[str, 
 
 
 def _aligned(*paths: Variables) -> list[Variables]:
-    """Give every path the same names, in one order, with flags for those that some lack."""
+    """Give every path the same names, in one order, and add a `name?` flag if some lack one."""
     if all(list(path) == list(paths[0]) for path in paths):
         return list(paths)
     names = dict.fromkeys(name for path in paths for name in path)

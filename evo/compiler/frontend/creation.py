@@ -18,7 +18,7 @@ _LONGEST_UNBOUNDED = 1024
 
 
 def by_numpy_name(*functions: Callable[..., Value]) -> dict[Any, Callable[..., Value]]:
-    """Map each of NumPy's functions to the one among these that has its name."""
+    """Map each of NumPy's functions to the given implementation with the same name."""
     return {getattr(np, each.__name__): each for each in functions}
 
 
@@ -70,7 +70,7 @@ def arange(start: Value, stop: Value = None, step: Value = 1, dtype: Any = None)
     else:
         length = stop - start if type_of(step)[1:] == (1, 1) else -((start - stop) // step)
     made = empty((with_room(greatest(length, 0)),), dtype or kind)
-    # NumPy makes the first two items, and repeats the step that it finds between them.
+    # NumPy converts the first two items to the dtype, and uses their difference as the step.
     if made.kind is not kind or kind is float:
         start, second = (cast(cast(x, made.dtype.type), made.kind) for x in (start, start + step))
         step = second - start

@@ -1,7 +1,7 @@
 """Stand-ins for pandas's frames, columns and rows, whose methods the compiler inlines.
 
-They are named tuples, and the compiler needs a tuple's own operators. So `own_getitem` stands for
-`__getitem__`, and so on.
+The stand-ins are named tuples, and the compiler itself indexes and iterates over them as tuples. So
+they cannot override special methods: `own_getitem` stands for `__getitem__`, and so on.
 """
 
 import sys
@@ -104,7 +104,7 @@ class Series(NamedTuple):
             return self.at_place(key)
         if self.names is not None:
             return self.values[_place_of_name(self.names, key)]
-        assert key - self.first < len(self.values)  # pandas raises no IndexError here
+        assert key - self.first < len(self.values)  # pandas raises KeyError, not IndexError
         return self.values[_place(self, key)]
 
     def own_getattr(self, name: str) -> Any:
@@ -137,13 +137,13 @@ class Series(NamedTuple):
         return Series(np.array(self.values, dtype), self.first, self.names)
 
     def own_like(self, values: Any, other: Any) -> "Series":
-        """Label an operator's result. pandas would pair two operands by their labels."""
+        """Label an operator's result. Operands' labels must match, as pandas would align them."""
         if isinstance(other, Series):
             assert self.names == other.names and self.first == other.first
             assert self.names is not None or self.first is not None
         return Series(values, self.first, self.names)
 
-    # Unlike an array's, these skip NaN.
+    # These reductions skip NaN, as in pandas.
     def sum(self) -> Any:
         return np.nansum(self.to_numpy())
 
@@ -161,14 +161,18 @@ class Series(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """A DataFrame. `columns_apart` is None if all share a dtype, and `values` if any is text."""
+    """A stand-in for a DataFrame.
+
+    `values` is the whole table as a matrix, or None unless every column is numeric. `columns_apart`
+    has each column separately, or is None if all the columns share one dtype.
+    """
 
     values: Any
     columns_apart: Any
     columns: Any
     first: Any  # the label of the first row, if the labels count up from there
     rows: Any
-    dates: Any = None  # its labels, if they are that
+    dates: Any = None  # the row labels, if they are dates
 
     @property
     def iloc(self) -> "ByPlace":
@@ -224,7 +228,7 @@ class Frame(NamedTuple):
         elif isinstance(key, tuple) and not isinstance(key[1], list | slice):
             return self.own_getitem(key[1]).own_getitem(label)
         else:
-            assert label - self.first < self.rows  # pandas raises no IndexError here
+            assert label - self.first < self.rows  # pandas raises KeyError, not IndexError
             part = self.at_place(_place(self, label))
         if not isinstance(key, tuple):
             return part
@@ -232,7 +236,7 @@ class Frame(NamedTuple):
         return part if isinstance(key[1], slice) else part.own_getitem(key[1])
 
     def own_like(self, values: Any, other: Any) -> "Frame":
-        """Label an operator's result. pandas would pair two operands by their labels."""
+        """Label an operator's result. Operands' labels must match, as pandas would align them."""
         if isinstance(other, Series):
             assert other.names == self.columns
         elif isinstance(other, Frame):
@@ -272,7 +276,7 @@ class ByLabel(NamedTuple):
 
 _CIVIL = "year", "month", "day"
 _AS_FOR_ARRAYS = "shape", "size", "tolist", "item", "any", "all"
-# These change nothing, so they are no obstacle in code that only logs.
+# These pandas attributes have no side effects, so they are no obstacle in code that only logs.
 _HARMLESS = (
     *("index", "name", "to_dict", "to_list", "to_string", "unique", "head", "tail", "copy"),
     *("date", "time", "strftime", "isoformat", "timestamp", "to_pydatetime", "values"),
@@ -288,7 +292,7 @@ vars(_refuse)["intrinsic"] = _refuse
 
 
 def _place_of_name(names: Any, name: Any) -> Any:
-    assert name in names  # pandas raises no ValueError here
+    assert name in names  # pandas raises KeyError, so `index` must not raise ValueError
     return names.index(name)
 
 
@@ -309,7 +313,8 @@ def _first_in(first: Any, length: Any, part: Any) -> Any:
 
 
 def _place(owner: Any, label: Any) -> Any:
-    assert label >= owner.first  # which is refused if the labels do not count up
+    # This does not compile if `first` is None, as for labels that do not count up.
+    assert label >= owner.first
     return label - owner.first
 
 

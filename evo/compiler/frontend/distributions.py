@@ -1,7 +1,8 @@
 """One draw from each distribution, in Python that the compiler also inlines.
 
-Each function takes a generator's `words`. The algorithms are exact, and are arranged so that
-float32 loses little: a compiled draw is a Python draw, unless it lies within rounding of a tie.
+Each function takes `words`, the state of a `Random`. The algorithms are exact, and are arranged to
+lose little in float32. Compiled code and Python therefore draw the same values up to rounding,
+unless rounding flips a comparison, such as a rejection test.
 """
 
 import math
@@ -19,11 +20,14 @@ _STIRLING_ERRORS = np.array(
         for k in range(1, 16)
     ]
 )
-_LEAST_FOR_REJECTION = 10  # the mean from which Hörmann's methods hold
+_LEAST_FOR_REJECTION = 10  # the least mean for which Hörmann's rejection methods are valid
 
 
 def _next(words: Any, used: int) -> Any:
-    """Return a key and a count. The count is shifted, since draw 0 of any `key_of` is 0."""
+    """Reserve `used` draws, and return the generator's key and the first draw's counter.
+
+    The counter is offset, since counter 0 gives 0 for every key that `key_of` makes.
+    """
     key, count = Random(words)._next(used)
     return key, count + 2**30
 
@@ -46,7 +50,8 @@ def below(words: Any, limit: Any) -> Any:
     if limit <= 0:
         raise ValueError("a random draw has nothing to choose from")
     if limit <= 2**32:
-        # Scaling 58 bits gets each chance right to 2**-58, with no loop for lanes to wait on.
+        # Scale 58 random bits to the limit. Each probability is right to within 2**-58, and there
+        # is no rejection loop for the other SIMD lanes to wait on.
         limit = max(min(limit, 2**32), 1)  # tells the compiler that the products fit
         return _word(words, 29) * limit + (_word(words, 29) * limit >> 29) >> 29
     count = 32
@@ -62,13 +67,14 @@ def between(words: Any, low: Any, high: Any, endpoint: Any = False) -> Any:
 
 
 def weighted(words: Any, weights: Any) -> Any:
-    """Draw an index into an array of weights. Chances as small as 2**-56 count."""
+    """Draw an index into an array of weights. Probabilities have a resolution of 2**-56."""
     if not (np.min(weights) >= 0 and 0 < (total := float(np.sum(weights))) < math.inf):
         raise ValueError("the weights of a random choice must be finite, 0 or more, and not all 0")
     shares = 0
     for weight in weights:
         shares += int(weight / total * 2.0**56)
-    # The draw is scaled to the shares, so that rounding moves each boundary only slightly.
+    # Scale a 60-bit draw to the sum of the integer weights, so that their rounding moves each
+    # boundary only slightly.
     high, low = _word(words, 30), _word(words, 30)
     upper, lower = shares >> 30 & 2**30 - 1, shares & 2**30 - 1
     left, place = high * upper + (high * lower + low * upper >> 30), 0
@@ -81,8 +87,8 @@ def weighted(words: Any, weights: Any) -> Any:
 def distinct(words: Any, limit: Any, count: Any) -> Any:
     """Draw an array of different integers below a limit, in a random order.
 
-    This is the start of a Fisher-Yates shuffle. Its swaps are traced back, so that the cost does
-    not grow with the limit.
+    This runs the first `count` steps of a Fisher-Yates shuffle. Each result is found by tracing
+    back through the earlier swaps, so no array of `limit` items is needed.
     """
     if not 0 <= count <= limit:
         raise ValueError("a sample without replacement is larger than its population, or negative")
@@ -139,7 +145,10 @@ def lognormal(words: Any, mean: Any, sigma: Any) -> Any:
 
 
 def exponential(words: Any, scale: Any = 1.0) -> Any:
-    """Draw with 31 bits at both ends, since rare events come from the smallest values too."""
+    """Draw an exponential variate, with 31 bits of resolution in both tails.
+
+    The values near 0 need that too, since other distributions take their rare events from them.
+    """
     _require_scale(scale)
     word = _word(words, 31)
     if word < 2**23:
@@ -199,7 +208,8 @@ def _gamma_from_one(words: Any, shape: Any) -> Any:
     while True:
         x, wait = standard_normal(words), exponential(words)
         step = x / math.sqrt(9 * base)
-        # Their test, less the terms that cancel, which float32 would get wrong for a large shape.
+        # The acceptance test, without the terms that cancel, which float32 would get wrong for a
+        # large shape.
         if step > -1 and -wait < 3 * base * (
             math.log1p(step) - step * (1 - step * (1 / 2 - step / 3))
         ):
@@ -245,7 +255,7 @@ def geometric(words: Any, p: Any) -> Any:
 def _log_poisson_chance(count: Any, mean: Any, excess: Any) -> Any:
     """Return the log of a count's probability, in Loader's form, where no large terms cancel.
 
-    `excess` is the count less the mean, which the caller knows more exactly.
+    `excess` is `count - mean`, which the caller can compute with less rounding error.
     """
     if count == 0:
         return -mean
@@ -257,7 +267,7 @@ def _log_poisson_chance(count: Any, mean: Any, excess: Any) -> Any:
 
 
 def poisson(words: Any, lam: Any) -> Any:
-    """Count the arrivals in a unit of time or, for a large mean, use Hörmann's PTRS."""
+    """Draw a Poisson count by summing waiting times or, for a large mean, by Hörmann's PTRS."""
     if not lam >= 0:
         raise ValueError("a Poisson draw has a mean that is negative or NaN")
     if lam < _LEAST_FOR_REJECTION:
@@ -301,7 +311,7 @@ def _binomial_by_rejection(words: Any, n: Any, p: Any) -> Any:
     part, a = mean - whole, 0.0248 * b - 0.0873 + 0.01 * p
 
     def log_chance(offset: Any) -> Any:
-        """Return the log probability, up to a constant, as that of two Poisson counts."""
+        """Return the log probability, up to a constant, as a sum of two Poisson terms."""
         successes = _log_poisson_chance(whole + offset, mean, offset - part)
         return successes + _log_poisson_chance(n - whole - offset, n - mean, part - offset)
 

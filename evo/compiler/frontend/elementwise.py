@@ -33,7 +33,7 @@ _OPERATORS = """add subtract multiply divide floor_divide mod bitwise_and bitwis
 
 
 def ufunc(on_numbers: Callable[..., Value]) -> Callable[..., Value]:
-    """Make a ufunc from a scalar function. It takes arrays, and never raises for its arithmetic."""
+    """Make a ufunc from a scalar function. As in NumPy, division by zero does not raise."""
 
     def function(*given: Value, out: Value = None, where: Value = True, dtype: Any = None) -> Value:
         values = list(map(numeric, given))
@@ -125,7 +125,7 @@ def _select(condlist: Value, choicelist: Value, default: Value = 0) -> Value:
 
 
 def minimum(first: Value, second: Value) -> Value:
-    """Return the lesser, or any NaN, as NumPy does."""
+    """Return the lesser number, or NaN if either is NaN, as `np.minimum` does."""
     return _promoted(select(second != second, second, least(first, second)), first, second)
 
 
@@ -134,7 +134,7 @@ def maximum(first: Value, second: Value) -> Value:
 
 
 def fmin(first: Value, second: Value) -> Value:
-    """Return the lesser, and a NaN only if both are."""
+    """Return the lesser number, or NaN only if both are NaN, as `np.fmin` does."""
     return _promoted(select(first != first, second, least(first, second)), first, second)
 
 
@@ -155,7 +155,7 @@ def nearest(number: Value, decimals: int = 0) -> Value:
 
 
 def _promoted(result: Value, *given: Value) -> Value:
-    """Cast a result to NumPy's promoted dtype, in which Python's own numbers are weak."""
+    """Cast a result to NumPy's promoted dtype, with Python numbers weakly typed (NEP 50)."""
     classes = [own for each in given for own in type_of(each).classes]
     weak = [own(0) if own in (bool, int, float) else own for own in classes]
     return cast(result, np.result_type(*weak).type)
@@ -193,7 +193,7 @@ def _heaviside(x: Value, at_zero: Value) -> Value:
 
 
 def _logaddexp(x: Value, y: Value) -> Value:
-    gap = select(x == y, 0.0, abs(x * 1.0 - y))  # two infinities have none
+    gap = select(x == y, 0.0, abs(x * 1.0 - y))  # inf - inf would be NaN
     return _promoted(maximum(x, y) + applied("log1p", applied("exp", -gap)), x, y, 1.0)
 
 

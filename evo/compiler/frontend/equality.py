@@ -54,7 +54,7 @@ def is_constant(value: Value) -> bool:
 def identical(left: Value, right: Value) -> Value:
     """Compile `left is right`."""
     if isinstance(left, Conflict) or isinstance(right, Conflict):
-        raise Unsupported("what is compared is not known")
+        raise Unsupported("an operand of this comparison is not known")
     if isinstance(left, Tagged) and _is_atom(right):
         return is_case(left, lambda case: case is right)
     if isinstance(left, Tagged) or isinstance(right, Tagged):
@@ -67,7 +67,7 @@ def identical(left: Value, right: Value) -> Value:
             return bool in classes and left == right
     elif _is_atom(left) or _is_atom(right):
         return left is right
-    elif is_number(left) and type(right) is int:  # as an IntEnum's member is held
+    elif is_number(left) and type(right) is int:  # IntEnum members are held as plain integers
         return cast(left == right, bool)
     raise Unsupported(f"`is` is not compiled for {described(left)}; use ==")
 
@@ -83,7 +83,7 @@ def equal(left: Value, right: Value) -> Value:
             return is_case(left, lambda case: case == right)
         return by_case(equal, left, right)
     if isinstance(left, Conflict) or isinstance(right, Conflict):
-        raise Unsupported("what is compared is not known")
+        raise Unsupported("an operand of this comparison is not known")
     if isinstance(left, Dates) != isinstance(right, Dates) and not (left is None or right is None):
         raise Unsupported("a date is compared only with another from the data; compare its parts")
     if isinstance(left, Characters) or isinstance(right, Characters):
@@ -107,7 +107,7 @@ def equal(left: Value, right: Value) -> Value:
         return reduce(and_, map(equal, items_of(left), items_of(right)), True)
     same = Variable(lengths[0] == lengths[1])
     for index in repeat(select(same.value, lengths[0], 0)):
-        with when(True):  # an empty list has no item to give
+        with when(True):  # absorbs Unreachable if the sequence is always empty
             own = item_of(left, index)
             is_set = kinds[0] is set
             same.value &= place_in(right, own) >= 0 if is_set else equal(own, item_of(right, index))
@@ -153,7 +153,7 @@ def place_in(sequence: Value, wanted: Value) -> Value:
         return found
     first = Variable(-1, type_of(length := length_of(sequence)).high)
     for index in repeat(length):
-        with when(True):  # an empty list has no item to give
+        with when(True):  # absorbs Unreachable if the sequence is always empty
             is_first = equal(item_of(sequence, index), wanted) & (first.value < 0)
             first.value = select(is_first, index, first.value)
     return first.value
@@ -218,7 +218,8 @@ def _equal_arrays(left: Value, right: Value) -> Value:
             return False
     elif isinstance(left, View) or isinstance(right, View):
         same = operate("eq", numeric(left), numeric(right))
-        # Python's containers take an array for equal to itself without comparing it.
+        # Python's containers skip the comparison if both sides are the same array. Compiled code
+        # cannot, so only arrays of one item are allowed.
         require(same.size == 1, "arrays compare item by item; use np.array_equal")
         return cast(flat(same).get(0), bool)
     note_change(site for each in (left, right) for site in _attributes_of(each))
@@ -226,12 +227,15 @@ def _equal_arrays(left: Value, right: Value) -> Value:
 
 
 def _attributes_of(value: Value) -> Any:
-    """Return the sites of an array of strings, which can be compared once it becomes state."""
+    """Return the sites of the attributes that hold a constant array of strings.
+
+    Such an array can be compared only after those attributes have become state.
+    """
     return sites_of(value) if class_of(value) is np.ndarray else ()
 
 
 def _equal_dicts(left: Value, right: Value) -> Value:
-    """Compare two dicts, through the interpreter."""
+    """Compare two dicts, by inlining `_differ`."""
     return negated(current().call(_differ, left, right))
 
 

@@ -1,8 +1,8 @@
 """The attributes of an environment, and of the objects that persist for a whole episode.
 
-An attribute is a constant unless it differs between resets or a step changes it. Then it is state,
-and is treated like a variable. A container in the state is first assumed to be write-only, like a
-log, and is compiled only once a result proves to depend on it.
+An attribute is a constant unless it differs between resets or a step changes it. In those cases it
+is state, and is treated like a variable. A container in the state is first assumed to be
+write-only, like a log, and is compiled only once a result proves to depend on it.
 """
 
 import dis
@@ -31,12 +31,12 @@ from .values import MISSING, Container, Persistent, found_in, mapped
 
 
 class Registry(SnapshotTypes):
-    """The attributes that the program has met, in all the persistent objects."""
+    """The attributes that the compiler has seen so far, in all the persistent objects."""
 
     def __init__(self) -> None:
         super().__init__()
         self.fields: list[Field] = []
-        self.replaced: set[Field] = set()  # attributes that a step points at another object
+        self.replaced: set[Field] = set()  # attributes to which a step assigns another object
 
 
 class Instance(Persistent):
@@ -58,7 +58,10 @@ class Instance(Persistent):
 
 
 class Field:
-    """One attribute. If a step reads its earlier value, it `is_loaded` from static storage."""
+    """One attribute of a persistent object.
+
+    It `is_loaded` from static storage if a step may read the value that it had before the step.
+    """
 
     cells: View  # the first word of its scalars
     storage: Value  # its type, with the addresses of its static storage
@@ -71,13 +74,13 @@ class Field:
         self._is_cached = isinstance(default, cached_property)
         self.default = MISSING if hasattr(type(default), "__get__") else default
         self.snapshots = [each.attributes.get(name, self.default) for each in owner.snapshots]
-        self.child: Instance | None = None  # if it holds one persistent object all episode
+        self.child: Instance | None = None  # the object that it holds, if that is never replaced
         self.is_changed = self.is_read = self.is_loaded = self.is_live = False
         self._is_merged_unread = False
         self.type_: Value = UNSET
 
     def value_in(self, owner: Any) -> Any:
-        if self._is_cached:  # so reading it in the usual way would compute it
+        if self._is_cached:  # a normal read would compute the cached property
             return vars(owner).get(self.name, MISSING)
         try:
             return object.__getattribute__(owner, self.name)
@@ -92,7 +95,9 @@ class Field:
     def _may_vary(self) -> bool:
         """Whether the attribute may differ between episodes.
 
-        A float that a method sets is always state, lest a rare reset change how it rounds.
+        A float that any method but `__init__` assigns always counts as varying. Constants are
+        folded in float64, so the rounding would otherwise change once a rare reset gave another
+        value.
         """
         first, *others = self.snapshots
         if isinstance(first, float) and self.name in _names_set_by(self.owner.class_):
@@ -136,7 +141,7 @@ class Field:
 
     def unchanged(self) -> Value:
         """Return the attribute's value at the start of the step."""
-        if not self.is_read:  # so it needs no value, unless a later line reads it
+        if not self.is_read:  # no value is needed yet; a later read will ask for another pass
             self._is_merged_unread = True
             return UNSET
         if not self.is_state:

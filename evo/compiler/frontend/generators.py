@@ -17,7 +17,7 @@ from .random import compiled_as
 from .scalars import cast, kind_of
 from .sequences import as_array
 
-_SUM_TOLERANCE = 3.5e-4  # how far from 1 NumPy lets float32 probabilities add up
+_SUM_TOLERANCE = 3.5e-4  # NumPy's tolerance on the sum of float32 probabilities, which must be 1
 
 
 def _compiled_are_numbers(items: Value) -> bool:
@@ -81,7 +81,7 @@ def _integers(words: Any, low: Any, high: Any, size: Any, dtype: Any, endpoint: 
 
 
 def _rows(size: Any, length: Any, dtype: Any) -> Any:
-    """Make the array for some draws of a vector."""
+    """Return a zeroed array for `size` draws, each a vector of `length` numbers."""
     shape = () if size is None else (size,) if np.isscalar(size) else tuple(size)
     return np.zeros((*shape, length), dtype)
 
@@ -203,7 +203,8 @@ class _Numpy(NamedTuple):
         chances = np.array(pvals, float)
         if not (np.min(chances) >= 0 and np.sum(chances[:-1]) <= 1 + _SUM_TOLERANCE):
             raise ValueError("a multinomial draw needs probabilities with a sum of at most 1")
-        # NumPy gives the last outcome whatever chance is left. Rounding alone leaves it none.
+        # NumPy gives the last outcome any remaining probability. A remainder that is only rounding
+        # error is ignored here, so that an outcome with probability 0 is never drawn.
         if abs(np.sum(chances) - 1) > 1e-6:
             chances[-1] = max(1 - np.sum(chances[:-1]), 0.0)
         rests, made = np.cumsum(chances[::-1])[::-1], _rows(size, len(chances), int)
@@ -216,7 +217,7 @@ class _Numpy(NamedTuple):
         return made
 
     def multivariate_normal(self, mean: Any, cov: Any, size: Any = None) -> Any:
-        """Draw with a Cholesky factor, in which a direction without variance has no column."""
+        """Draw with a Cholesky factor, whose column is zero for a direction with no variance."""
         mean, rest = np.asarray(mean, float), np.array(cov, float)
         factor, least = np.zeros(rest.shape), 1e-6 * np.diagonal(rest)
         for index in range(len(mean)):
@@ -230,7 +231,7 @@ class _Numpy(NamedTuple):
         return made
 
     def shuffle(self, x: Any) -> None:
-        if _is_array(x) and x.ndim > 1:  # whose rows are views, which a swap would write over
+        if _is_array(x) and x.ndim > 1:  # rows are views, so swapping two in place would lose one
             x[:] = x[self.permutation(len(x))]
         else:
             draw.shuffle(self.words, x)

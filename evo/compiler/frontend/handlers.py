@@ -9,9 +9,10 @@ from ..builder import current
 from .context import Value
 from .control import Exit
 
-NO_ITEM, NO_KEY = "what is looked up is not there", "a key is not there"
+NO_ITEM, NO_KEY = "the item that is looked up is not there", "a key is not there"
 Handler = tuple[Any, Exit]  # the classes that a clause names, and the jump to it
-# Any other fault may stand for several errors, or for none, so no clause takes it.
+# The exception class of each fault that an `except` clause can catch. Any other fault may
+# correspond to several exceptions in Python, or to none, so it is never caught.
 _ERRORS = {
     "an index is out of range": IndexError,
     NO_KEY: KeyError,

@@ -43,7 +43,7 @@ def write(view: View, parts: tuple[Value, ...], value: Value) -> None:
 
 
 def cells(view: View, parts: tuple[Value, ...], value: Value) -> Iterator[tuple[View, Value]]:
-    """Yield each indexed entry, as often as it is indexed, with its number from `value`."""
+    """Yield each indexed entry with its number from `value`. A repeated index is yielded again."""
     return _Selection(view, parts).paired(value)
 
 
@@ -52,7 +52,7 @@ def _is_mask(part: Value) -> bool:
 
 
 def _fill_where(view: View, mask: View, number: Value) -> None:
-    """Assign a number under a mask. It writes every entry, so all lanes use one address."""
+    """Assign a number under a mask. Every entry is written, so SIMD lanes share addresses."""
     if mask.ndim > view.ndim:
         raise Unsupported(f"there are too many indices for an array of {view.ndim} axes")
     for own, wanted in zip(mask.shape, view.shape, strict=False):
@@ -74,7 +74,8 @@ def true_places(view: View) -> View:
     """Return the indices of the entries that are true, in a row for each axis."""
     found, count = empty((view.ndim, view.size), int), Variable(0, max_length(view.size))
     for indices in positions(view.shape):
-        for axis, index in enumerate(indices):  # one that is false is written over, with no branch
+        # Branchless: a false entry's index is written too, and the next entry overwrites it.
+        for axis, index in enumerate(indices):
             found.put((axis, count.value), index)
         count.value += cast(view.get(*indices), bool)
     return replace(found, shape=(view.ndim, count.value))
@@ -113,7 +114,8 @@ def span(part: slice, length: Value) -> tuple[Value, Value, int]:
     first, last = (low, high) if step > 0 else (high, low)
     start, stop = clipped(part.start, first), clipped(part.stop, last)
     distance = stop - start if step > 0 else start - stop
-    # A window that moves along some data needs no room for all of it.
+    # Bound the length of a sliding window by its constant width, so that a copy of it does not
+    # reserve memory for the whole array.
     is_window = step > 0 and part.start is not None and part.stop is not None
     if is_window and (width := gap_between(part.start, part.stop)) is not None and width >= 0:
         distance = within(distance, type_of(distance).low, width)
@@ -146,7 +148,8 @@ class _Selection:
         if not self.chosen:
             self.shape, self._first, self._common = self.view.shape, 0, tuple[Value, ...]()
             return
-        # The axes of the indices take the place of those they index, or else come first.
+        # As in NumPy, the index arrays' axes replace the indexed axes if those are adjacent, and
+        # otherwise come first.
         places = [n for n, part in enumerate(parts) if is_number(part) or isinstance(part, View)]
         self._first = min(self.chosen) if places[-1] - places[0] < len(places) else 0
         self._common = common_shape(*map(shape_of, self.chosen.values()))
@@ -179,7 +182,7 @@ def _normalised(view: View, given: tuple[Value, ...]) -> list[Value]:
     lengths: dict[int, Value] = {}  # the masks' lengths, by part
     for part in given:
         if is_number(part) and kind_of(part) is bool:
-            raise Unsupported("NumPy takes a boolean index for a mask; use int()")
+            raise Unsupported("NumPy treats a boolean index as a mask; use int()")
         if is_mask := _is_mask(part):
             lengths |= dict(enumerate(part.shape, len(parts)))
         parts += nonzero(part) if is_mask else [part]

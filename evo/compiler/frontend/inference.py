@@ -38,8 +38,12 @@ from .values import (
 
 ANY_ADDRESS = int_between(-LARGEST_TABLES, LARGEST_TABLES)
 _ANY_TAG = int_between(0, 2**20)
-_MOST_STORED_CASES = 64  # cases of a stored value. More are names or messages, which seldom matter
-_MOST_COMPOUND_CASES = 8  # tuples, lists and dicts in one union, or a loop could add them for ever
+# The most variants in a stored union; a value with more is usually a name or a message, which
+# results seldom depend on.
+_MOST_STORED_CASES = 64
+# The most tuple, list and dict variants in one union; without a limit, a loop could add variants
+# for ever.
+_MOST_COMPOUND_CASES = 8
 
 
 class Merge(Enum):
@@ -47,7 +51,8 @@ class Merge(Enum):
 
     BRANCHES = auto()
     LOOP = auto()  # an integer that outgrows its bounds loses them, to converge quickly
-    UNROLLABLE_LOOP = auto()  # likewise, and a new variant is a Conflict, which unrolls it
+    # As LOOP, but a new compound variant gives a Conflict, so that the loop is unrolled instead.
+    UNROLLABLE_LOOP = auto()
 
 
 def widened(type_: Value, value: Value, merge: Merge = Merge.BRANCHES) -> Value:
@@ -90,13 +95,13 @@ def learn(alias_set: AliasSet, **facts: Any) -> None:
 def learn_length(alias_set: AliasSet, length: Value) -> None:
     is_fixed = isinstance(length, int) and alias_set.length in (UNSET, length)
     longest = max(alias_set.longest, length if isinstance(length, int) else 0)
-    if alias_set.length is UNSET:  # so no code has used it yet
+    if alias_set.length is UNSET:  # no code depends on the length yet, so no new pass is needed
         alias_set.length, alias_set.longest = length if is_fixed else None, longest
     learn(alias_set, length=length if is_fixed else None, longest=longest)
 
 
 def learn_item(alias_set: AliasSet, type_: Value) -> None:
-    """Widen an alias set's item type. A record's new type may have only some of its keys."""
+    """Widen an alias set's item type. For a record, `type_` may cover only some of the keys."""
     own = alias_set.item
     if alias_set.is_nested or (alias_set.length is None and not alias_set.is_record):
         for inner in found_in(type_, Container):
@@ -136,7 +141,7 @@ def unify(alias_set: AliasSet, other: AliasSet) -> None:
 
 
 def storage_type(value: Value, base: int) -> Value:
-    """Return the type with which a value is stored. Its arrays also get the id `base`."""
+    """Return the type with which a value is stored. Its arrays may also alias allocation `base`."""
 
     def loosened(part: Value) -> Value:
         if isinstance(part, Container):
@@ -193,7 +198,7 @@ def _any_length(least: int) -> ScalarType:
 
 
 def _reconcile_lists(first: Value, second: Value, merge: Merge) -> None:
-    """Make lists of different lengths mutable, which is better than a case for each length."""
+    """Make lists of different lengths mutable, to avoid a union with a case for each length."""
     lists = [each for each in (first, second) if isinstance(each, StaticList)]
     if not lists or (len(lists) == 2 and len(first) == len(second)):
         return
@@ -247,7 +252,8 @@ def _wider_number(
 
 
 def _wider_view(type_: View, view: View) -> View:
-    if type_.is_table != view.is_table:  # one address must be able to stand for either
+    # A run-time pointer cannot span two address spaces, so move the table into memory.
+    if type_.is_table != view.is_table:
         current().facts.in_memory |= (type_ if type_.is_table else view).bases
         raise Retry
 

@@ -130,7 +130,7 @@ class Caller(Visitor):
         return self.frame_of(value).value(value.comprehension)
 
     def iterated(self, value: Value) -> Value:
-        """Return the sequence that a loop over a value would read, by `__iter__` if it has that."""
+        """Return the sequence that a loop over a value would read, calling any `__iter__`."""
         own = special(value, "iter") or special(value, "array")
         return self.call(own, [], {}, None) if own else value
 

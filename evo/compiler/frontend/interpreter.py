@@ -47,10 +47,10 @@ _IN_PLACE: dict[tuple[type, str], Any] = {
 class Frame(Looper):
     """One inlined call. It is the top layer of the interpreter, and executes statements."""
 
-    site: Site = field(default_factory=lambda: current().site)  # the call's
+    site: Site = field(default_factory=lambda: current().site)  # the site of the call
 
     def run(self, statements: list[ast.stmt]) -> None:
-        """Execute statements. On a Retry, back up to the first that the new fact invalidates."""
+        """Execute statements. On a Retry, resume from the first statement that it invalidates."""
         program, depth = current(), len(current().site)
         begun: dict[Any, Any] = {}
         place = 0
@@ -73,7 +73,10 @@ class Frame(Looper):
             self._lengthen(*grown.args)
 
     def _lengthen(self, old: StaticList, items: list[Value]) -> None:
-        """Rebind a static list to a longer one, or make it mutable if it may have another alias."""
+        """Rebind every variable that holds a static list to a longer copy of the list.
+
+        If the list may have an alias that cannot be rebound, make it mutable instead.
+        """
         aliases = [own for own in found_in(self.bindings, StaticList) if own.sites & old.sites]
         is_ours = all(site[: len(self.site)] == self.site for site in old.sites)
         if not (aliases and is_ours and all(each is old for each in aliases)):
@@ -171,7 +174,7 @@ class Frame(Looper):
             self.bind(each.asname or each.name, self.get_attribute(module, each.name))
 
     def _Try(self, node: ast.Try) -> None:
-        """Compile `try`, in a class only, since only a class can fall back to Python."""
+        """Compile `try`. Only an environment class may use it, as that can fall back to Python."""
         if current().random is None or has_yield(node):
             self.refuse(node)
         jumps = (isinstance(x, ast.Return | ast.Break | ast.Continue) for x in ast.walk(node))
@@ -180,7 +183,10 @@ class Frame(Looper):
         classes = [self.value(each.type) if each.type else BaseException for each in node.handlers]
 
         def from_clause(jumps: list[Exit], done: Exit) -> NoReturn:
-            """Emit each clause after a block that holds the body, and that a fault leaves."""
+            """Emit a nested block for each `except` clause, with the `try` body innermost.
+
+            A fault that a clause catches jumps out of that clause's block, to its code just after.
+            """
             if len(jumps) == len(classes):
                 with catching(list(zip(classes, jumps, strict=True))):
                     self.run(node.body)
@@ -235,7 +241,7 @@ class Frame(Looper):
         branch(self, test, partial(self.run, node.body), partial(self.run, node.orelse))
 
     def _Assert(self, node: ast.Assert) -> None:
-        """Compile an assertion. One on an Unknown is dropped, unless a handler may catch it."""
+        """Compile an assertion. Outside a `try`, drop it if its test depends on an Unknown."""
         first = len(body := current().body)
         holds = self.test(node.test)
         if open_handlers() or not any(each.name == "unknown" for each in walk(body[first:])):
@@ -259,7 +265,7 @@ class Frame(Looper):
 
 
 def called(function: Callable[..., Any], *args: Value) -> Value:
-    """Inline a user's function and return its result, with its first line as the current place."""
+    """Inline a user's function and return its result, with errors located at its first line."""
     code = getattr(getattr(function, "__func__", function), "__code__", None)
     if code and is_users(code.co_filename):
         current().place = Place(code.co_filename, code.co_firstlineno)

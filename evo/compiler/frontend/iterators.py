@@ -16,7 +16,10 @@ _REPEATED = ast.For | ast.While | ast.Lambda | ast.FunctionDef | _COMPREHENSIONS
 
 @dataclass(frozen=True, eq=False)
 class LazyIterator(Lazy):
-    """The result of enumerate, zip or reversed. The first two end with any of their `sources`."""
+    """The result of enumerate, zip or reversed.
+
+    An enumerate or a zip lists its arguments in `sources`, and ends when the shortest of them does.
+    """
 
     sources: tuple[Value, ...] = ()
 
@@ -66,7 +69,7 @@ def require_single_use(name: str, value: Value, function: ast.AST) -> None:
 
 
 def _count_uses(name: str, node: ast.AST) -> int:
-    """Count a name's uses. One in a loop that does not rebind the name counts twice."""
+    """Count a name's uses. A use in a loop that does not rebind the name counts twice."""
     if isinstance(node, ast.Name):
         return node.id == name and isinstance(node.ctx, ast.Load)
     count = sum(_count_uses(name, part) for part in ast.iter_child_nodes(node))

@@ -49,11 +49,16 @@ _IMPURE = (
     *(np.fromfile, np.fromregex, np.memmap, np.putmask, np.place, np.put_along_axis),
 )
 _MAKERS = np.zeros, np.ones, np.empty, np.full, range, list, dict, set, isinstance, type
-_TAKE_ANY_FORM = isinstance, dict, bool  # the others are called for each case of a Tagged
+# These take a Tagged whole; other functions are called once for each of its cases.
+_TAKE_ANY_FORM = isinstance, dict, bool
 
 
 def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
-    """Compile a call. One that is unsupported but pure raises Harmless, and so may be dropped."""
+    """Compile a call of a library function, a class or a built-in.
+
+    An unsupported call with no side effects raises PureUnsupported, so that it can be dropped if
+    its result is unused.
+    """
     if isinstance(function, Intrinsic):
         is_pure = function.name.startswith(".") and function.name[1:] not in CHANGING_METHODS
     elif hasattr(function, "_fields"):
@@ -80,12 +85,12 @@ def library_call(function: Any, args: list[Value], keywords: dict[str, Value]) -
 def unknown_call(
     function: Unknown, name: str, args: list[Value], keywords: dict[str, Value]
 ) -> Value:
-    """Call an Unknown or its method. The call is dropped if no compiled code could tell."""
+    """Call an Unknown or its method. Drop the call if it cannot affect compiled code."""
     streams = [keywords[each] for each in ("file", "stream") if each in keywords]
     if name in SAVING or not all(map(_is_console, streams)):
         raise NotCompiled("it writes to a file; leave that out, or do it in reset or in render")
     given = *args, *keywords.values()
-    is_sorted_within = name == "sort" and function.is_shared  # it may be an array
+    is_sorted_within = name == "sort" and function.is_shared  # it may sort an array inside the log
     is_dropped = name in CONTAINER_METHODS and not (is_sorted_within or _has_code(given))
     if function.is_write_only and is_dropped:
         write_only.note_change(function, given)
@@ -153,7 +158,7 @@ def _called(function: Any, args: list[Value], keywords: dict[str, Value]) -> Val
     try:
         return _result(folded(function, *args, **keywords))
     except ValueError as error:
-        if function in FUNCTIONS and is_plain:  # as for the root of a negative number
+        if function in FUNCTIONS and is_plain:  # such as math.sqrt of a negative constant
             fail(str(error))
         raise
 
@@ -169,7 +174,7 @@ def _is_pure(function: Any) -> bool:
     if not _is_hashable(function) or function in _IMPURE:
         return False
     owner = function.__self__ if isinstance(function, BuiltinMethodType) else None
-    if isinstance(owner, Iterator | bytearray | memoryview):  # which the call would change
+    if isinstance(owner, Iterator | bytearray | memoryview):  # the method would mutate its owner
         return False
     module = module_prefix(getattr(function, "__objclass__", function))  # for a method in C
     is_clock = module == "time." and function.__name__ in _CLOCKS

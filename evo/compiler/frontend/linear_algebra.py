@@ -19,7 +19,7 @@ from .reductions import dot, mean, reduced, total
 from .scalars import Scalar, Variable, cast, is_known, is_number, repeat, require, select
 from .sequences import as_array, items_of, numeric
 
-_LARGEST_SYSTEM = 8  # rows, since the elimination is unrolled
+_LARGEST_SYSTEM = 8  # the most rows in a matrix, since the elimination is unrolled
 Matrix = list[list[Value]]
 
 
@@ -47,7 +47,7 @@ def norm(x: Value, ord: Value = None, axis: Value = None, keepdims: bool = False
 
 
 def cross(a: Value, b: Value) -> Value:
-    """Return the cross product along the last axis. A vector of two has a third item of 0."""
+    """Return the cross product along the last axis. A 2-D vector is taken to have z = 0."""
     a, b = as_array(a), as_array(b)
     dtype, sizes = np.result_type(a.dtype, b.dtype), (a.shape[-1], b.shape[-1])
     if not all(is_known(size, 2) or is_known(size, 3) for size in sizes):

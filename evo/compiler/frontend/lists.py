@@ -101,13 +101,13 @@ def set_slice(owner: Value, part: slice, items: Value) -> None:
     length = length_of(items)
     if step == 1 and (isinstance(length == count, Scalar) or length != count):
         for _ in repeat(count):
-            with when(True):  # an empty list has no item to give
+            with when(True):  # absorbs Unreachable if the list is always empty
                 pop(owner, start)
         for index in repeat(length):
             with when(True):
                 insert(owner, start + index, item_of(items, index))
         return
-    require(length == count, "a slice is given another number of items than it has")
+    require(length == count, "a slice and the items assigned to it differ in length")
     for index in repeat(length):
         with when(True):
             set_item(owner, start + index * step, item_of(items, index))

@@ -23,11 +23,14 @@ from .visitor import site_of
 
 LONGEST_WHILE = 10_000_000
 LoopBody = Callable[[Value], None]  # emits a loop's body for one item
-_FEWEST_LOOPED = 5  # iterations. Fewer are unrolled, unless their body is long
+_FEWEST_LOOPED = 5  # a loop with fewer iterations is unrolled, unless its body is long
 
 
 class _Consumer(NamedTuple):
-    """The loop whose body runs at each `yield`, with the `names` that its `code` may bind."""
+    """The loop that consumes a generator function, and whose body is emitted at each `yield`.
+
+    `code` is the syntax of that body, and `names` are the variables that it may bind.
+    """
 
     frame: Scope
     emit_body: LoopBody
@@ -193,7 +196,10 @@ def _may_resize(items: Value) -> bool:
 
 
 def _are_different_variants(items: Value) -> bool:
-    """Return whether a few items are different variants, as strings are, and so need unrolling."""
+    """Return whether a short sequence's items differ in variant, so a loop over it must unroll.
+
+    Each distinct string, for example, is a variant of its own.
+    """
     if isinstance(items, Container):
         return items.alias_set.is_record
     if not isinstance(items, tuple | list | dict | str) or len(items) > 32:

@@ -247,7 +247,8 @@ def delete(arr: Value, obj: Value, axis: int | None = None) -> Value:
             assign(target, elementwise.where(index < place, given.get(index), given.get(index + 1)))
         return made
     places = obj if isinstance(obj, slice) else as_array(obj)
-    if isinstance(places, View) and is_known(places.size, 0):  # an empty list gives floats
+    # An empty list becomes a float array, which cannot be an index.
+    if isinstance(places, View) and is_known(places.size, 0):
         return arrays.copy(a)
     known = places if isinstance(places, slice) else values_of(places)
     if known is not None and not isinstance(length, Scalar):  # so the result has a fixed length

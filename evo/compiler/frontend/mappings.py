@@ -1,7 +1,8 @@
 """Read and change a dict in any of its representations.
 
-It may be a static dict, a constant container, a record with a field for each name, or a container
-of pairs. In a static dict or a record, a key that may be absent has MISSING among its cases.
+A dict may be a static dict, a constant container, a record with a field for each name, or a
+container of pairs. In a static dict or a record, the value of a key that may be absent is a tagged
+union with a MISSING case.
 """
 
 from collections import Counter

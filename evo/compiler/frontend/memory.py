@@ -23,7 +23,7 @@ def _words_in(dtype: Any, is_precise: bool) -> int:
 
 
 def element_type(dtype: Any) -> ScalarType:
-    """Return the scalar type of an array's entries. An int64 usually holds only 32 bits."""
+    """Return the scalar type of an array's entries. An int64 has 32 bits unless `is_precise`."""
     own = any_of(np.dtype(dtype).type)
     if words_in(dtype) == 2:
         return own
@@ -43,7 +43,8 @@ def load(memory: Memory, address: Value, dtype: Any) -> Value:
         word = program.load(
             FLOAT32 if own.kind is float else INT32, memory, lowered(address, INT32)
         )
-        if isinstance(word, Constant) and own.kind is int:  # it has just been stored
+        # The builder has forwarded a stored constant.
+        if isinstance(word, Constant) and own.kind is int:
             return np.array(word.value).astype(dtype)[()]
         return typed(Scalar(word, own), own)
     low, high = (

@@ -54,7 +54,7 @@ def _held(result: Any) -> Value:
 
 
 def _folding(real: Any, compiled: Callable[..., Value]) -> Callable[..., Value]:
-    """Wrap a function so that NumPy constant-folds it, with any options, if it can."""
+    """Wrap a compiled function so that NumPy's `real` one runs if all arguments are constant."""
 
     @wraps(compiled)
     def function(*args: Value, **keywords: Value) -> Value:
@@ -68,7 +68,8 @@ def _folding(real: Any, compiled: Callable[..., Value]) -> Callable[..., Value]:
 
 
 def _copyto(dst: Value, src: Value, casting: str = "same_kind", where: Value = True) -> None:
-    if is_number(src) and is_python_number(src):  # it takes the array's dtype, if of its kind
+    # A Python number takes the array's dtype, unless it is of a wider kind.
+    if is_number(src) and is_python_number(src):
         dtype = np.result_type(writable(dst).dtype, kind_of(src)(0))
         src = cast(fitted(src, dtype), dtype.type)
     elementwise.written(dst, numeric(src), where, casting)

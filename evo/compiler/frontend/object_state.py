@@ -32,7 +32,7 @@ class ObjectState(Registry):
 
     def __init__(self, env: Any, snapshots: list[Snapshot]) -> None:
         super().__init__()
-        self.changed: set[int] = set()  # the arrays that a step changes, if it can end at all
+        self.changed: set[int] = set()  # ids of the arrays that a step mutates; `commit` sets this
         self.root = Instance(self, env, snapshots)
         self._known = {id(env): self.root}
 
@@ -40,7 +40,8 @@ class ObjectState(Registry):
         program = current()
         self.instances = program.instances = {id(self.root.original): self.root}
         self.by_snapshot.clear()
-        self.links: list[Field] = []  # from each instance to those that it holds, in order
+        # The attributes that hold child instances, with parents before children.
+        self.links: list[Field] = []
         for instance in (waiting := [self.root]):
             self.by_snapshot |= dict.fromkeys(map(id, instance.snapshots), instance)
             waiting += self._children_of(instance)
@@ -100,7 +101,10 @@ class ObjectState(Registry):
                 yield from [child] * is_new
 
     def _require_unaliased(self, values: dict[Field, Value]) -> None:
-        """Check at run time that no mutated object has two references, which a copy would split."""
+        """Check at run time that the state has no two references to one mutated object.
+
+        Copying to static storage would turn such an object into two independent ones.
+        """
         places = [
             (part.bases if isinstance(part, View) else part.cells.bases, self._is_changed(storage))
             for field, value in values.items()
@@ -135,7 +139,7 @@ class ObjectState(Registry):
 
 
 def _places(storage: Value, value: Value) -> Iterator[tuple[Value, Value]]:
-    """Yield the storage and the type of all that a value may reach, without emitting code."""
+    """Yield (storage, part) for each array or container that a value may reach. Emit no code."""
     with current().inside([]):
         pairs = list(each_pointer(storage, value))
     for own, part in pairs:
@@ -184,7 +188,10 @@ def _may_move(storage: Value, value: Value) -> bool:
 
 
 def _parts_to_copy(storage: Value, temporary: Value, value: Value) -> Iterator[tuple[Value, ...]]:
-    """Yield (storage, temporary, part) for each part, under the test that it needs a copy."""
+    """Yield (storage, temporary, part) for each array or container in a value.
+
+    The caller's code is emitted under a run-time test that the part needs copying.
+    """
     ids = map(id, found_in(storage, Pointer))
     temporaries = dict(zip(ids, found_in(temporary, Pointer), strict=True))
     for own, part in each_pointer(storage, value):

@@ -34,8 +34,8 @@ from .values import MISSING, Container, Persistent
 SEE = "docs/compiler.md lists what is compiled"
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "scipy", "sklearn", "torch", "jax"}
 _LIBRARIES |= {"tensorflow", "networkx", "shapely", "mujoco", "Box2D", "pybullet", "pymunk"}
-_DEEPEST_COPY = 4  # objects, one within another
-_HEAP_TYPE = 1 << 9  # the flag of a class that Python code may have defined
+_DEEPEST_COPY = 4  # the deepest nesting of objects that a deep copy follows
+_HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE, which every class defined in Python has
 
 
 @dataclass(frozen=True)
@@ -276,7 +276,7 @@ def _of_object(owner: Value, name: str) -> Value:
     if own is MISSING and (lookup := special(owner, "getattr")):
         return current().call(lookup, name)
     if own is MISSING and not is_object(owner):
-        return owner.field(name).get()  # which a step may set
+        return owner.field(name).get()  # absent after a reset, but a step may set it
     return own
 
 

@@ -1,4 +1,4 @@
-"""Serialise Python values into the words of a start, in the layout of `static_storage`."""
+"""Serialise Python values into an episode's initial state, laid out as in `static_storage`."""
 
 import struct
 from collections import deque
@@ -26,11 +26,12 @@ class TypeMismatch(Exception):
 
 
 class Words:
-    """The buffer of a start. `persistent` maps each persistent object to the user's own."""
+    """The buffer for one initial state. `persistent` maps each Instance to the user's object."""
 
     def __init__(self, size: int, persistent: dict[Persistent, Any]) -> None:
         self.bytes, self.persistent = bytearray(4 * size), persistent
-        self.seen: dict[int, bool] = {}  # each array and container, and whether steps change it
+        # By id, for each array and container packed: whether a step mutates it.
+        self.seen: dict[int, bool] = {}
         self._met: list[Any] = []
 
     def meet(self, value: Any, is_changed: bool) -> None:
@@ -39,10 +40,11 @@ class Words:
                 "it is one object in two places of the state, and is changed; copy it"
             )
         self.seen[id(value)] = is_changed
-        self._met.append(value)  # or a stand-in's array could pass its id to the next
+        self._met.append(value)  # keep it alive, so that no later temporary reuses its id
 
 
-# A packer writes a Python value: its scalars at one word, and what it points to at another.
+# A packer takes (words, value, at, storage). It writes the value's scalars from the word `at`, and
+# its arrays and containers from the word `storage`.
 Packer = Callable[[Words, Any, int, int], None]
 
 
@@ -104,7 +106,8 @@ def _array_packer(type_: View, changed: set[int]) -> Packer:
     varying = [place for place, part in enumerate(layout) if isinstance(part, ScalarType)]
     pack = struct.Struct(f"<{len(varying)}i").pack_into
     is_fixed = not holds(type_.shape, ScalarType)
-    if kinds == "f" and not is_changed:  # as when a sum of no floats was put in it
+    # Accept integers too, such as the 0 that an empty sum gives.
+    if kinds == "f" and not is_changed:
         kinds = "fiu"
     is_narrowed, machine = kinds == "iu" and size == 1, f"<{'f' if 'f' in kinds else 'i'}{4 * size}"
 

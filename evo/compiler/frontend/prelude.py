@@ -64,7 +64,7 @@ def reduce(function: Any, iterable: Any, *initial: Any) -> Any:
 
 
 def count_up(counter: Any, items: Any) -> None:
-    """Implement `Counter.update`. A method's call has already listed any iterator in `items`."""
+    """Implement `Counter.update`. The interpreter has already made a list of any generator."""
     for item in items:
         counter[item] += items[item] if isinstance(items, dict) else 1
 

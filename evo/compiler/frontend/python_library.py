@@ -118,7 +118,9 @@ def is_instance(value: Value, classes: Any) -> Value:
     own = type_of(value).classes if is_number(value) else [class_of(value)]
     for wanted in found_in(classes, EnumType):
         if int in own and issubclass(wanted, int):
-            raise Unsupported("an IntEnum's member cannot be told from an int; convert it anyway")
+            raise Unsupported(
+                "an IntEnum's member cannot be told from an int; convert without a test"
+            )
     answers = {issubclass(each, classes) for each in own}
     if len(answers) > 1:
         raise Unsupported("the class of this number depends on the path; convert it, as by float()")
@@ -145,7 +147,7 @@ def _converted(class_: Any, value: Value = 0) -> Value:
 def _zip(*given: Value, strict: bool = False) -> Lazy:
     lengths = list(map(length_of, given))
     for length in lengths[1:] if strict else ():
-        require(length == lengths[0], "what is zipped differs in length")
+        require(length == lengths[0], "the arguments of zip differ in length")
     return LazyIterator(
         reduce(least, lengths), lambda i: tuple(item_of(each, i) for each in given), given
     )

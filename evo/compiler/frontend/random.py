@@ -1,6 +1,6 @@
-"""The counter-based `random` of a step. The compiler inlines it, so it agrees with Python.
+"""A step's counter-based `random`. Python and compiled code run this same source.
 
-A stored champion's score is replayed from its seeds, so no draw may ever change.
+A stored champion's score is reproduced from its seeds, so the values drawn must never change.
 """
 
 import math
@@ -62,13 +62,13 @@ def fraction(key: Key, count: int) -> Any:
 
 
 def whole(key: Key, count: int, limit: int) -> Any:
-    """Draw from 0 to `limit` - 1. The lowest bit is multiplied apart, to stay within 62 bits."""
+    """Draw from 0 to `limit` - 1. The low bit is scaled separately, to fit in 62 bits."""
     word = bits(key, count)
     return (word >> 1 & 0x7FFFFFFF) * limit + ((word & 1) * limit >> 1) >> 31
 
 
 def gaussian(key: Key, count: int) -> Any:
-    """Draw by Box and Muller's method, with this draw and the next."""
+    """Draw a standard normal by Box-Muller, from the counters `count` and `count + 1`."""
     return _radius(1 - fraction(key, count)) * math.cos(math.tau * fraction(key, count + 1))
 
 

@@ -32,8 +32,8 @@ from .scalars import Scalar, Variable, cast, is_known, is_number, repeat, requir
 from .sequences import as_array
 
 _SUMS = 8  # the partial sums that NumPy's pairwise summation keeps
-_LONGEST_BLOCK = 128  # the entries that it adds up without halving
-_LONGEST_PAIRWISE = 2048  # beyond which following NumPy's order takes too much code
+_LONGEST_BLOCK = 128  # the most entries that NumPy sums without splitting them in half
+_LONGEST_PAIRWISE = 2048  # the most entries summed in NumPy's order; more would take too much code
 
 
 def reduced(
@@ -131,7 +131,7 @@ def _added(first: Value, second: Value) -> Value:
 
 
 def _pairwise_total(a: View) -> Value:
-    """Add floats in NumPy's order, so that they round alike."""
+    """Add floats in the order of NumPy's pairwise summation, so that the rounding matches."""
     if (length := a.size) < _SUMS:
         return _folded(a, a.dtype.type(0), _added)
     if length > _LONGEST_BLOCK:
@@ -149,7 +149,7 @@ def _pairwise_total(a: View) -> Value:
 
 
 def _share(whole: Value, count: Value) -> Value:
-    """Divide as NumPy's averages do, where 0 / 0 is NaN, and float32 stays so."""
+    """Divide as NumPy's averages do, where 0 / 0 is NaN, and a float32 stays float32."""
     with np.errstate(invalid="ignore", divide="ignore"):
         share = whole / cast(count, float)
     return cast(share, dtype_of(share).type)
@@ -201,7 +201,7 @@ def _place_of_best(beats: Callable[[Value, Value], Value], a: View) -> Value:
 
 
 def by_rows(of_row: Callable[[View], View], a: Value, axis: int | None = -1) -> View:
-    """Apply a length-preserving function of a vector along an axis, or else to all the entries."""
+    """Apply a length-preserving function of a vector along an axis, or to the flat array."""
     if (a := as_array(a)).ndim == 1 or axis is None:
         return of_row(flat(a))
     rows = moved_axis(a, axis, -1)
@@ -238,7 +238,7 @@ def average(
     a, weights = as_array(a), as_array(weights)
     if weights.ndim != a.ndim:
         if axis is None or weights.ndim != 1:
-            raise Unsupported("weights need the array's shape, or one axis of it that is named")
+            raise Unsupported("weights need the array's shape, or else one dimension and axis=")
         weights = moved_axis(indexing.read(weights, (..., *[None] * (a.ndim - 1))), 0, axis)
     dtype = np.result_type(a.dtype, weights.dtype, *[float] * (a.kind is not float))
     weights = converted(weights, dtype)

@@ -15,7 +15,8 @@ from .context import Fault, Shortage, Unreachable, Unsupported, Value
 
 Bounds = tuple[int, int]
 
-# No sum of two such integers wraps round in 64 bits, which makes it easy to check.
+# The bounds of any compiled integer. The sum of two cannot wrap round in 64 bits, so overflow can
+# be checked after the addition.
 ANY_INTEGER: Bounds = -(2**62), 2**62 - 1
 ANY_INT32: Bounds = -(2**31), 2**31 - 1
 
@@ -23,7 +24,7 @@ ANY_INT32: Bounds = -(2**31), 2**31 - 1
 class ScalarType(NamedTuple):
     """The type of a number: its possible Python classes and, for an integer, its bounds."""
 
-    # Python's or NumPy's, which differ in their arithmetic. A join may leave several.
+    # Python's and NumPy's classes differ in their arithmetic. After a join there may be several.
     classes: frozenset[type]
     low: int = 0  # the bounds of an integer or a boolean
     high: int = 0
@@ -59,7 +60,7 @@ class Scalar:
     operand: Operand
     type: ScalarType
 
-    __array_ufunc__ = None  # so that NumPy's own scalars leave an operation to it
+    __array_ufunc__ = None  # makes NumPy's scalars defer to this class's reflected operators
 
     def __bool__(self) -> NoReturn:
         raise Unsupported("a run-time value is used where a constant is needed")
@@ -138,7 +139,7 @@ def kind_of(number: Value) -> type:
 
 
 def is_python_number(number: Value) -> bool:
-    """Return whether a number is surely not NumPy's, whose arithmetic never raises."""
+    """Return whether a number is certainly Python's. Unlike NumPy's, its arithmetic can raise."""
     return type_of(number).classes <= {bool, int, float}
 
 
@@ -217,7 +218,8 @@ def cast(number: Value, class_: type) -> Value:
     low, high = wanted[1:]
     if own.is_within((low, high)):
         return typed(number, ScalarType(wanted.classes, own.low, own.high))
-    if high == ANY_INTEGER[1]:  # no uint64 that a negative number wraps to could be held
+    # A negative number would wrap to a uint64 of over 62 bits, so fault instead.
+    if high == ANY_INTEGER[1]:
         return cast(checked(typed(number, own), (low, high), "an integer is too large"), class_)
     operand = lowered(typed(number, own), wanted.machine_kind)
     if low == 0:
@@ -290,7 +292,7 @@ def repeat(count: Value) -> Iterator[Value]:
     close = program.open(loop.bodies[0], repeats=True)
     program.trip_count *= most
     yield Scalar(loop, int_between(0, most - 1))
-    close()  # after an exception, whoever catches it goes back to a body of their own
+    close()  # skipped on an exception, whose handler restores its own IR body
 
 
 def emit_if(test: Value, is_rare: bool | None = None) -> tuple[ir.Body, ...]:

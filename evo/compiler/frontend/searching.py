@@ -29,7 +29,8 @@ from .scalars import (
 )
 from .sequences import as_array, items_of, numeric
 
-_LONGEST_COUNTED = 32  # the most items for which comparing with each is the quickest way
+# The most items for which comparing with every item beats a sorting network or a binary search.
+_LONGEST_COUNTED = 32
 
 
 def _precedes(first: Value, second: Value) -> Value:
@@ -63,9 +64,10 @@ def _sorted(a: View) -> Value:
 
 
 def _sort_by_network(keys: View, order: View | None = None) -> None:
-    """Sort in place with a bitonic network, whose addresses are the same in every lane.
+    """Sort in place with a bitonic network, whose addresses are the same in every SIMD lane.
 
-    Every exchange puts the lesser item first, so those beyond the end can be left out.
+    Every exchange puts the lesser item first. So the length needs no padding to a power of two:
+    exchanges with an index past the end are skipped.
     """
     length, most = keys.size, max_length(keys.size)
     for level in repeat((most - 1).bit_length()):
@@ -96,7 +98,7 @@ def _floats(a: Value) -> Value:
 
 
 def _at_share(ordered: View, share: Value) -> Value:
-    """Interpolate between two of the sorted items, from the nearer, as NumPy does."""
+    """Return the quantile `share` of sorted items, interpolating from the nearer as NumPy does."""
     last = ordered.size - 1
     below = within(cast(place := share * last, int), 0, max_length(last))
     low, high, part = ordered.get(below), ordered.get(least(below + 1, last)), place - below
@@ -122,7 +124,7 @@ def quantile(a: Value, q: Value, axis: Value = None, *, keepdims: bool = False) 
     a, q = _floats(a), numeric(q)
     require(a.size > 0, "an empty array has no quantiles")
     require(reductions.FUNCTIONS[np.all]((q >= 0) & (q <= 1)), "a quantile is not from 0 to 1")
-    if axis is None and not keepdims:  # one sorting serves all the shares
+    if axis is None and not keepdims:  # sort once for all the quantiles
         ordered = _sorted(flat(a))
         return _at_share(ordered, q) if is_number(q) else ufunc(partial(_at_share, ordered))(q)
 

@@ -44,12 +44,12 @@ from .values import MISSING, Container, Tagged, cases_of, mapped, matched
 
 LONGEST_UNROLLED = 512  # the most items that are unrolled
 _NO_ITEM = object()  # the item of a sequence that is always empty
-_FEW = 8  # items, among which choosing costs less than a table
+_FEW = 8  # the most items for which a chain of selects costs less than a table
 
 
 @dataclass(frozen=True, eq=False)
 class NewContainer:
-    """A container of the items of some sequences, which has no allocation site yet."""
+    """A container still to be built from the items of `sources`, once it has an allocation site."""
 
     sources: list[Value]
     class_: type = list
@@ -138,12 +138,15 @@ def each_item(sequence: Value) -> Iterator[Value]:
         yield from sequence
     else:
         for index in repeat(length_of(sequence)):
-            with suppress(Unreachable):  # a sequence that is always empty has no item to give
+            with suppress(Unreachable):  # raised if the sequence is always empty
                 yield item_of(sequence, index)
 
 
 def select_item(items: list[Value], index: Value) -> Value:
-    """Index a static list at run time, by a select or a table for each number that differs."""
+    """Index a static list at run time.
+
+    Each number that differs between the items is chosen by selects, or read from a table.
+    """
     if not items:
         fail("an index is out of range")
     type_ = usable(reduce(widened, items), "an item that is chosen at run time")
@@ -194,7 +197,7 @@ def as_array(value: Value, dtype: Any = None) -> View:
 
 
 def items_in(array: View, like: Value) -> Lazy:
-    """Return an array's rows as items with the types that another sequence's items have."""
+    """Return an array's rows as a sequence, whose items have the type of the items of `like`."""
     with current().inside([]):
         type_ = _any_item(like)
 

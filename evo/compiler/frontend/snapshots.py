@@ -15,12 +15,16 @@ from .dataframes import is_pandas
 from .objects import is_users_class
 
 _PLAIN = {int, float, bool, str, bytes, type(None), np.float64, np.float32, np.int64, np.bool_}
-_LARGEST_COPIED = 2**20  # numbers in an array. A larger one is data, which only a check compares
-_LONGEST_COMPARED = 256  # items of a container that a reset has not replaced, likewise
+# The most entries in an array that a snapshot copies; a larger one is taken for a data set, and
+# shared.
+_LARGEST_COPIED = 2**20
+# The most items in a constant container that is compared at each reset; a longer one is compared
+# only if the reset has replaced it.
+_LONGEST_COMPARED = 256
 
 
 def is_snapshotted(value: Any) -> bool:
-    """Return whether an object's attributes may be state. A space's or a logger's never are."""
+    """Return whether an object's attributes may be state. Gym spaces and loggers have none."""
     if type(value) in _PLAIN or isinstance(value, type) or not is_users_class(type(value)):
         return False
     module = module_prefix(value)
@@ -44,7 +48,7 @@ class Snapshot:
 
 
 def snapshot(value: Any, copies: dict[int, Any]) -> Any:
-    """Copy all that a later reset or step could change. `copies` has each by its original's id."""
+    """Copy all that a later reset or step could change. `copies` is a memo, as in deepcopy."""
     if type(value) in _PLAIN:
         return value
     if id(value) in copies:

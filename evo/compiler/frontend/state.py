@@ -92,7 +92,8 @@ class StateLayout:
                 # One field may take its value from another, which is about to change.
                 given = copy(leaf) if view.ndim and leaf.bases & own else leaf
                 if view.ndim and self._are_readings[place]:
-                    # A loop would keep all of an array alive, of which a task may read one entry.
+                    # Copy entry by entry, so that dead-code elimination can drop the entries that
+                    # the task never reads. A loop would keep them all live.
                     moves += [(view.at(*i), given.at(*i)) for i in np.ndindex(view.shape)]
                 else:
                     moves.append((view, given))
@@ -102,7 +103,7 @@ class StateLayout:
             assign(view, leaf)
 
     def floats(self) -> Iterator[Value]:
-        """Yield each float of the state, except in a part that `checks_itself`."""
+        """Yield each float of the state, except in parts that do their own NaN check."""
         for view, is_reading in zip(self._views, self._are_readings, strict=True):
             if view.kind is float and not is_reading:
                 yield from (cell.get() for (cell,) in broadcast_loop(view.shape, view))
@@ -145,7 +146,7 @@ class StateLayout:
             labels = list(getattr(example, "_fields", range(len(example))))
             if isinstance(value, tuple | list) and len(value) != len(example):
                 raise Unsupported(
-                    f"{name} has {len(value)} parts; give the {len(example)} of start"
+                    f"{name} has {len(value)} parts, but start gave it {len(example)}"
                 )
             parts = items_of(value, len(example))
         for label, own, part in zip(labels, parts_of(example) or [], parts, strict=True):
@@ -157,7 +158,10 @@ def _type_of(leaf: Any) -> Any:
 
 
 def _within_readings(state: Any, is_within: bool = False) -> Iterator[bool]:
-    """Yield for each leaf whether it is in a part that `checks_itself`, as a robot's state does."""
+    """Yield for each leaf whether it is in a part marked `checks_itself`.
+
+    Such a part, like a robot's state, is checked for NaN by its own compiled step.
+    """
     if isinstance(state, _LEAVES):
         yield is_within
     else:

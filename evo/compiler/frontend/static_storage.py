@@ -1,8 +1,8 @@
 """Static storage for the arrays and containers that the state keeps between steps.
 
-Within a step they lie wherever they were allocated. At its end each is deep-copied to its static
-storage, where the next step finds it at a known address. That storage is laid out as a tree, with
-space for all that the value can reach.
+During a step they stay wherever they were allocated. At the end of the step each is deep-copied to
+its static storage, where the next step finds it at a known address. That storage is laid out as a
+tree, with space for all that the value can reach.
 """
 
 from collections.abc import Iterator
@@ -76,7 +76,10 @@ def relocated(storage: Value, value: Value) -> Value:
 
 
 def each_pointer(storage: Value, value: Value) -> Iterator[tuple[Value, Value]]:
-    """Yield (storage, pointer) for a value's arrays and containers, under their cases' tests."""
+    """Yield (storage, pointer) for each array and container in a value.
+
+    For a tagged union, the caller's code is emitted under a run-time test for each case.
+    """
     if isinstance(storage, Pointer):
         yield storage, value
     elif isinstance(storage, Tagged) and holds(value, Pointer):

@@ -23,8 +23,8 @@ class ListGrew(Exception):
 def by_case(function: Callable[..., Value], *values: Value) -> Value:
     """Call a function on each case of any tagged union among the values, and join the results.
 
-    A case that the function cannot take becomes a run-time fault, since an earlier test may rule it
-    out.
+    If only some cases fail to compile, they become run-time faults and not obstacles, since an
+    earlier test in the user's code may rule them out.
     """
     place = next((n for n, value in enumerate(values) if isinstance(value, Tagged)), None)
     if place is None:
@@ -97,9 +97,10 @@ def required(value: Value, message: str, *absent: Value) -> Value:
 
 
 def not_none(value: Value) -> Value:
-    """Turn a use of None in a class into a run-time fault instead of an obstacle.
+    """In an environment class, make a use of None a run-time fault instead of an obstacle.
 
-    An attribute that a reset leaves as None gets a wider type only if compilation goes on.
+    An attribute that is None after a reset may be given a value later in the step. Compilation must
+    go on in order to find that wider type.
     """
     if value is None and current().random is not None:
         fail("None is used where a value is needed")
@@ -107,7 +108,7 @@ def not_none(value: Value) -> Value:
 
 
 def present(value: Value) -> Value:
-    """Narrow an optional value for a use that Python would refuse for None."""
+    """Check at run time that an optional value is not None or MISSING, and drop those cases."""
     if not isinstance(value, Tagged):
         return value
     return required(value, "None is used where a value is needed", None, MISSING)

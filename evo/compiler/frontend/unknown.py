@@ -24,7 +24,7 @@ class Conflict:
     """A value whose type differs between paths. Reading it is an error."""
 
     reason: str = ""
-    loop: Site | None = None  # the loop that must carry it, for it to be bound here
+    loop: Site | None = None  # a loop that binds the variable; a read makes it loop-carried there
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,15 @@ class Unknown(Conflict):
         return any(not isinstance(cause, Obstacle) for cause in self.causes)
 
     def number(self, type_: ScalarType) -> Value:
-        """Return a number that depends on this value, and is an obstacle unless it is dead code."""
+        """Return a placeholder number, which is an obstacle unless it is removed as dead code."""
         return Scalar(current().emit("unknown", type_.machine_kind, (), self), type_)
 
     def need(self, is_sure: bool = False) -> None:
-        """Report the obstacles and mark the attributes live. If `is_sure`, no pass can differ."""
+        """Report this value's obstacles, and mark its write-only attributes as live.
+
+        `is_sure` means that no later pass can lift the obstacle, so a build that `fails_fast`
+        stops.
+        """
         program = current()
         for cause in self.causes:
             if not isinstance(cause, Obstacle):
@@ -65,7 +69,7 @@ class Unknown(Conflict):
 
 
 UNSET = Conflict("it has not been given a value; give it one before the loop or the if")
-UNKNOWN = Unknown()  # what follows from an obstacle that has been counted already
+UNKNOWN = Unknown()  # the result of code whose obstacle has already been reported
 
 
 def obstacle_of(error: Exception) -> Obstacle:
@@ -87,7 +91,7 @@ def poisoned(slot: Any) -> Unknown | None:
     program = current()
     program.slots_read.add(slot)
     if found := program.facts.poisoned.get(slot):
-        # What was found in a snapshot has no line until the program reads it.
+        # An obstacle found in a snapshot has no source line, so give it the line of this read.
         causes = (x._replace(place=program.place) if _lacks_a_place(x) else x for x in found.causes)
         program.unknowns.append(found := replace(found, causes=frozenset(causes)))
     return found  # type: ignore[no-any-return]

@@ -30,7 +30,7 @@ MISSING = Missing.MISSING
 
 
 class StaticList(list[Value]):
-    """A list that is not known to be mutated, so its items are held apart and need no memory."""
+    """A list that is not known to be mutated, so it is only a compile-time list of values."""
 
     sites: frozenset[Site] = frozenset()  # where it may have been allocated
 
@@ -47,21 +47,25 @@ class AliasSet:
 
     class_: Any  # list, deque, set, dict, or a class of the user's
     sites: set[Site]
-    is_record: bool = False  # it has one item: a dict of its attributes, or of its constant keys
+    # Holds one item: a dict of an object's attributes, or of a dict's constant keys.
+    is_record: bool = False
     item: Value = UNSET  # the items' type, which is a pair for a dict that is not a record
-    length: Value = UNSET  # None unless all have one length for ever
+    length: Value = UNSET  # the fixed length that all its containers share, or None if it varies
     longest: int = 0
-    maxlen: int | None = None  # a deque's
+    maxlen: int | None = None  # the maxlen of a deque
     default: Any = None  # the factory of a defaultdict
     is_nested: bool = False  # within a container whose length varies
     is_changed: bool = False
     has_pointer_stores: bool = False  # an array or a container is put in after it is made
-    holds_a_copy: bool = False  # one of them is a copy of a constant from outside
+    holds_a_copy: bool = False  # one of its containers is a copy of an outside constant
 
 
 @dataclass(frozen=True, eq=False)
 class Container:
-    """A pointer to a mutable list, deque, set, dict or object: its length, and then its items."""
+    """A pointer to a mutable list, deque, set, dict or object.
+
+    The memory there holds the length, followed by the items.
+    """
 
     cells: View  # its first word
     site: Site
@@ -209,7 +213,7 @@ def sites_of(value: Value) -> frozenset[Site]:
 
 
 def is_made_in_code(value: Value) -> bool:
-    """Return whether the program allocates this list or dict, so it is no outside constant."""
+    """Return whether the program allocates this list or dict, as opposed to an outside constant."""
     sites = sites_of(value)
     return bool(sites) and not any(hasattr(site[0], "note_change") for site in sites)
 

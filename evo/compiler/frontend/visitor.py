@@ -32,10 +32,10 @@ class Visitor(Scope):
 
     closure: Any = None
     callers: tuple[Any, ...] = ()
-    for_effect: Any = None  # the latest expression that is a statement, whose value has no use
+    for_effect: Any = None  # the latest expression statement, whose value is discarded
 
     def visit(self, node: Any) -> Value:
-        """Evaluate a node. An obstacle gives an Unknown, so that it causes no further obstacles."""
+        """Evaluate a node. An obstacle gives an Unknown, which avoids cascading errors."""
         program, name = current(), type(node).__name__
         outer, met = (program.place, program.site, program.depth), len(program.unknowns)
         if self.closure.file and node.lineno:
@@ -52,7 +52,8 @@ class Visitor(Scope):
         except ERRORS as error:
             go_back()
             is_for_effect = node is self.for_effect and isinstance(node, ast.Call)
-            # A call whose result is thrown away must be there for what it does.
+            # A call whose result is discarded is presumably there for a side effect, so report it
+            # even if the function is thought to be pure.
             cause = error.error if isinstance(error, PureUnsupported) and is_for_effect else error
             has_effects = isinstance(node, ast.stmt | ast.Call) or not hasattr(self, f"_{name}")
             return self.give_up(node, after_error(cause, program.unknowns[met:], has_effects))
@@ -74,7 +75,7 @@ class Visitor(Scope):
         value = None if node is None else self.with_site(self.visit(node), site_of(node))
         current().unknowns += found_in(value, Unknown)
         if isinstance(value, Unknown) and value.is_write_only and open_handlers():
-            value.need()  # what is done with it may raise
+            value.need()  # an operation on it may raise into a handler, so it must be compiled
         return value
 
     def with_site(self, value: Value, place: Any) -> Value:
@@ -111,9 +112,9 @@ class Visitor(Scope):
 
 
 def after_error(error: Exception, met: list[Unknown], has_effects: bool = True) -> Unknown:
-    """Return the Unknown for code that failed. If it `has_effects`, its obstacle counts at once.
+    """Return the Unknown for code that failed. If it `has_effects`, report its obstacle now.
 
-    An error in an expression with unknown operands is blamed on those.
+    An error in an expression with Unknown operands, listed in `met`, is blamed on those operands.
     """
     program, is_shared = current(), True
     if isinstance(error, PureUnsupported):

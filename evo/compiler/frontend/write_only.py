@@ -23,7 +23,7 @@ _MOST_ITEMS = 256  # the longest container that is searched for aliases
 
 class _Fact(Flag):
     CHANGED = auto()
-    BORROWED = auto()  # it is assigned a container that has an alias
+    BORROWED = auto()  # the attribute holds an object, or a container with an alias
     CHANGED_WITHIN = auto()  # as by `log["price"].append(price)`
     HOLDS_BORROWED = auto()
 
@@ -40,7 +40,7 @@ def note_change(log: Unknown, items: Value) -> None:
 
 
 def note_assignment(field: Any, value: Value) -> None:
-    """Record what is assigned to an attribute, in case that is write-only."""
+    """Record what is assigned to an attribute, in case the attribute is write-only."""
     if _borrows(value):
         is_new = isinstance(value, StaticList | StaticDict | Container) and _is_new(value)
         _note(field, _Fact.HOLDS_BORROWED if is_new else _Fact.BORROWED)
