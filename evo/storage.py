@@ -79,7 +79,8 @@ class Format:
     def _read(self, path: Path) -> tuple[Header, Arrays]:
         if path.stat().st_size > self.max_bytes:
             raise EvoError(
-                f"{path} is over {self.max_bytes / 2**30:g} GiB, so no {self.kind}; check the path"
+                f"{path} is over {self.max_bytes / 2**30:g} GiB, too large for a {self.kind}; "
+                "check the path"
             )
         with safetensors.safe_open(path, framework="numpy") as file:
             text = file.metadata()["evo"]

@@ -102,7 +102,7 @@ class CompiledCheck:
         """Warn if the compiled code and its Python disagree on the final champion's episodes."""
         if evolution.judge.champion and (found := self._disagreement(evolution)):
             self._observer.note(
-                f"warning: the champion may lean on a flaw of the compiled code: {found}. The "
+                f"warning: the champion may exploit a flaw of the compiled code: {found}. The "
                 "reported score is Python's; to go on there, use --from with --evaluator gymnasium"
             )
 

@@ -41,7 +41,7 @@ _IN_PYTHON = {  # by the evaluator's name
     "batched": "a function that scores all the networks at once",
 }
 _CUT_SHORT = (
-    "warning: the run ended before its learners had come down to the links allowed, so the "
+    "warning: the run ended before its learners had been pruned to the links allowed, so the "
     "champion may be poor; resume it with a larger budget"
 )
 

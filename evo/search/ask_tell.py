@@ -76,7 +76,7 @@ class Search:
         )
         activation_rate = options.get("activation_rate", ACTIVATION_RATE)
         if not self.layout.mixed and activation_rate != ACTIVATION_RATE:
-            raise UsageError("activation_rate has only tanh to choose from; give activations too")
+            raise UsageError("activation_rate needs several activations; give activations too")
         self.device = choose_device(device) if isinstance(device, str) else device
         footprint = Footprint(Hardware.of(self.device), self.layout, kind)
         if population is None:

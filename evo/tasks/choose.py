@@ -251,7 +251,7 @@ def _inspected(
 
     descriptors, width = settings.descriptors, interface.observations.width
     if isinstance(descriptors, list) and max(descriptors) >= width:
-        raise UsageError(f"descriptors cannot be {descriptors}; give places from 0 to {width - 1}")
+        raise UsageError(f"descriptors cannot be {descriptors}; give indices from 0 to {width - 1}")
     traits = replace(traits, interface=interface, threshold=threshold, has_rivals=has_rivals)
     traits = replace(traits, is_team=is_team(env), player_names=player_names(env))
     max_steps = traits.max_steps or DEFAULT_MAX_STEPS

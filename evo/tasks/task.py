@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .compiled.comparison import Comparison
     from .compiled.goals import Goal
 
-BY_OBSERVATION = "set descriptors to places in its last observation, such as [0, 1]"
+BY_OBSERVATION = "set descriptors to indices in its last observation, such as [0, 1]"
 BEHAVIOURS = "feet", "position"  # the descriptors that evo can measure on a robot
 # The source of an episode's behaviour descriptors: "task" if the task reports them, one of
 # `BEHAVIOURS`, or a list of indices into the episode's last observation.

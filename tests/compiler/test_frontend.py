@@ -105,7 +105,7 @@ def raising(a, v, i, j, random):
     [
         *((f, "index is out of range") for f in (past_the_end, before_the_start, past_a_slice)),
         *((f, "index is out of range") for f in (past_a_tuple, listed_index)),
-        (nan_index, "NaN or infinity was made an integer"),
+        (nan_index, "NaN or infinity was converted to an integer"),
         (zero_divisor, "division by zero"),
         (too_large, "is not from -2,147,483,648 to 2,147,483,647"),
         (nothing_to_choose, "nothing to choose from"),

@@ -81,7 +81,7 @@ def test_paretos_front_is_within_the_link_budget_even_in_a_short_run():
 
 def test_learners_come_down_to_the_budget_and_still_solve_the_task(no_workers, capsys):
     early = evo.evolve("CartPole-v1", strategy="ppo", links=12, generations=1, progress=False)
-    assert "before its learners had come down to the links allowed" in capsys.readouterr().err
+    assert "before its learners had been pruned to the links allowed" in capsys.readouterr().err
     result = evo.evolve(Corridor, links=10, layers=[8, 8], steps=100_000, progress=False)
     assert max(early.policy.links, result.policy.links + 2) <= 12
     assert evo.load(result.out, survivor=0).links <= 10

@@ -242,7 +242,7 @@ def test_a_model_that_is_not_compiled_is_measured_in_mujoco():
     ("task", "descriptors", "settings", "message"),
     [
         ("Swimmer-v5", "feet", {}, 'no feet; set descriptors to "position"'),
-        ("Reacher-v5", "feet", {}, "base is fixed, so it has no feet; set descriptors to places"),
+        ("Reacher-v5", "feet", {}, "base is fixed, so it has no feet; set descriptors to indices"),
         ("Reacher-v5", "position", {}, "base is fixed"),
         ("Hopper-v5", "feet", {"env_kwargs": {"xml_file": str(MODELS / "worm.xml")}}, "its trunk"),
         ("CartPole-v1", "feet", {}, "need a MuJoCo robot"),

@@ -21,7 +21,7 @@ run = partial(evo.evolve, progress=False, workers=1, device="cpu", test_episodes
 resume = partial(evo.resume, progress=False)
 FEW = {"population": 32, "hidden": 2, "episodes": 1, "finalist_episodes": 2}
 MOVED = "the run goes on in Python"
-ALARM = re.compile("differs from its Python|may lean on a flaw")
+ALARM = re.compile("differs from its Python|may exploit a flaw")
 
 
 def tick(state, action):
@@ -161,7 +161,7 @@ def test_a_disagreement_at_the_end_only_warns(capsys):
         "compiled",
         False,
     )
-    assert "may lean on a flaw" in capsys.readouterr().err
+    assert "may exploit a flaw" in capsys.readouterr().err
 
 
 def test_a_run_that_inherits_its_networks_keeps_them_in_python():

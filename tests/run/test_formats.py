@@ -215,7 +215,7 @@ def test_a_champion_with_a_damaged_task_record_is_refused_by_name():
 def test_a_file_too_large_to_be_a_champion_is_not_read():
     with Path("huge").open("wb") as sparse:
         sparse.truncate(2**31)
-    with pytest.raises(evo.EvoError, match="so no champion"):
+    with pytest.raises(evo.EvoError, match="too large for a champion"):
         evo.load("huge")
 
 

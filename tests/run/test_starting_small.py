@@ -48,7 +48,7 @@ def test_the_default_in_python_learns_in_few_steps_and_keeps_its_budget(no_worke
 def test_any_strategy_keeps_a_budget_of_steps():
     result = small_run(generations=None, steps=100_000)
     assert (result.stopped_by, 80_000 < result.env_steps <= 100_000) == ("steps", True)
-    with pytest.raises(evo.UsageError, match="steps are an environment's"):
+    with pytest.raises(evo.UsageError, match="steps applies only to environments"):
         small_run(lambda network: 0, inputs=1, outputs=1, steps=5, batched=False, workers=1)
 
 

@@ -57,7 +57,7 @@ def test_a_file_edited_after_its_import_is_played_as_it_was_imported(module, cap
     Path(module.__file__).write_text(TARGETED.format(name=module.__name__, sign=-1))
     result = small_run(module.Env, workers=1, **LEARNING)
     assert own_loop(result.policy, module.Env())[0] > -0.05
-    assert "a worker plays it otherwise" in capsys.readouterr().err
+    assert "a worker gets other results" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("strategy", ["ga", "pareto"])
@@ -74,7 +74,7 @@ def test_a_resume_after_an_edit_forgets_the_old_scores(no_workers, monkeypatch, 
 
 def test_training_and_the_score_cover_every_day(no_workers, capsys):
     result = small_run(Days, **LEARNING)
-    assert "through 10 places" in capsys.readouterr().err
+    assert "through 10 starts" in capsys.readouterr().err
     assert own_loop(result.policy, Days())[0] > -0.05
     assert gap(result, Days()) < 3
 
@@ -85,7 +85,7 @@ def test_days_without_end_are_scored_in_turn(no_workers, capsys):
             return super().shown() + 1e-4 * self.day
 
     result = small_run(partial(Endless, 10**9), generations=2, test_episodes=100)
-    assert "does not come round" in capsys.readouterr().err
+    assert "never repeats" in capsys.readouterr().err
     assert gap(result, Endless(10**9)) < 3
 
 

@@ -323,7 +323,7 @@ def test_a_strategy_of_ones_own_runs_and_resumes(evolve):
         ({"descriptors": [0]}, "of the strategy map-elites, not of ga"),
         ({"activation_rate": 0.1}, "give activations too"),
         ({"strategy": "map-elites"}, "the task gives none; give it a describe function, or set"),
-        ({"strategy": "map-elites", "descriptors": [3]}, "places from 0 to 2"),
+        ({"strategy": "map-elites", "descriptors": [3]}, "indices from 0 to 2"),
         ({"strategy": "map-elites", "descriptors": [0], "bounds": [[1, 0]]}, "bounds cannot be"),
         ({"strategy": "map-elites", "descriptors": [0, 1], "bounds": [[0, 1]]}, "takes 1 descr"),
         ({"strategy": "es", "population": 3}, "cannot be 3 for es; give 4 or more"),

@@ -241,7 +241,7 @@ def test_compiled_code_learns_a_large_offset():
 def test_resets_that_move_on_are_covered_and_resume_exactly(form):
     make, settings = partial(Regimes, 900, steps=1), ONCE | {"test_episodes": 100}
     whole = small_run(form(make), **settings | {"generations": 2})
-    assert "over the 900 places that it was trained on" in whole.details["score_is"]
+    assert "over the 900 starts that it was trained on" in whole.details["score_is"]
     assert gap(whole, make(), episodes=900) < 3
     half = small_run(task := form(make), **settings)
     evo.resume(half.out, task=task, generations=2, progress=False)

@@ -76,7 +76,7 @@ def test_keywords_wrappers_and_the_time_limit_reach_the_environment_and_eval(evo
 
 
 def test_an_environment_without_a_time_limit_gets_one_with_a_note(no_workers):
-    assert "finds no end is cut at 1,000 steps" in opened(sample_envs.Endless)[1][0]
+    assert "does not end is cut at 1,000 steps" in opened(sample_envs.Endless)[1][0]
 
 
 def test_observations_near_a_thousand_are_learnt_and_the_scaling_is_saved(no_workers):

@@ -206,14 +206,14 @@ def cast(number: Value, class_: type) -> Value:
     own, wanted = type_of(number), any_of(class_)
     if not isinstance(number, Scalar):
         if own.kind is float and wanted.kind is int and not abs(number) < 2.0**62:
-            fail("NaN or infinity was made an integer")
+            fail("NaN or infinity was converted to an integer")
         return class_(number if class_ in (bool, int, float) else np.array(number).astype(class_))
     if wanted.kind is not int:
         operand = lowered(number, FLOAT32) if class_ is np.float32 else number.operand
         return typed(Scalar(operand, own), wanted)
     if own.kind is float:
         is_whole = apply("lt", apply("abs", number.operand), 2.0**62)
-        require(truths(is_whole), "NaN or infinity was made an integer")
+        require(truths(is_whole), "NaN or infinity was converted to an integer")
         own = any_of(int)
     low, high = wanted[1:]
     if own.is_within((low, high)):

@@ -69,7 +69,7 @@ def require_stopping_obeyed(settings: Settings, traits: Traits) -> None:
             "give time_limit, steps or generations"
         )
     if settings.steps and traits.kind is not Kind.ENVIRONMENT:
-        raise UsageError("steps are an environment's; give generations or time_limit instead")
+        raise UsageError("steps applies only to environments; give generations or time_limit")
 
 
 def require_links_obeyed(plan: Plan) -> None:

@@ -44,7 +44,7 @@ class Baselines(NamedTuple):
         rivals = " or ".join(f"{NAMES[name]} ({self.scores[name]:.5g})" for name in self.unbeaten)
         remedy = "search for longer, or check that the reward depends on what is observed"
         if self.is_flat:
-            remedy = "every episode returned the same, so check the reward, or pay for progress"
+            remedy = "every episode returned the same, so check the reward, or reward progress"
         elif "random" in self.unbeaten and not has_memory:
             remedy += "; a policy is deterministic, so if the task hides its state, try --memory"
         return f"warning: the champion does not clearly beat {rivals}; {remedy}"

@@ -130,7 +130,7 @@ def _meaning(
     if traits.has_endless_places:
         return "the mean over the first starting points in the sequence that its resets go through"
     if traits.places > 1 and not task.held_out:
-        return f"the mean over the {traits.places:,} places that it was trained on; {_OTHER_DATA}"
+        return f"the mean over the {traits.places:,} starts that it was trained on; {_OTHER_DATA}"
     is_one = is_steady and (traits.deterministic or _is_repeated(tested, network, interface, seeds))
     if not is_one:
         return None

@@ -25,10 +25,10 @@ _REBUILT = (
     "reported score comes from a single one, played in turn"
 )
 _ALONE = "shares state between its instances, so each worker steps one at a time"
-_CYCLE = "moves on at each reset, through {:,} places, so episodes are spread over all of them"
+_CYCLE = "moves on at each reset, through {:,} starts, so episodes are spread over all of them"
 _ENDLESS = (
-    "moves on at each reset and does not come round, so training is spread over its first {:,} "
-    "places; the reported score comes from a single one, played in turn"
+    "moves on at each reset and never repeats, so training is spread over its first {:,} "
+    "starts; the reported score comes from one instance, whose episodes are played in order"
 )
 
 

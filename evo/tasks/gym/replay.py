@@ -142,7 +142,7 @@ def rendered_episode(
         limit = settings.max_steps or time_limit(plain)
         if not (limit or _ends_by_itself(Episode(plain, policy, seed, LONGEST_EPISODE))):
             limit = DEFAULT_MAX_STEPS
-            listener.note(f"the episode finds no end, so it is cut at {limit:,} steps (max_steps)")
+            listener.note(f"the episode does not end, so it is cut at {limit:,} steps (max_steps)")
         max_steps = limit * steps_per_round(plain) if limit else LONGEST_EPISODE
     if "rgb_array" in modes or not modes:  # an environment may render yet declare no modes
         env = _in_mode(spec, "rgb_array")

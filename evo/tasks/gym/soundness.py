@@ -44,7 +44,7 @@ def surveyed_traits(
         limit = min(limit, found.time_limit)  # a compiled version has no TimeLimit wrapper
     if not (limit or found.length):
         listener.note(
-            f"{name} has no time limit, so an episode that finds no end is cut at "
+            f"{name} has no time limit, so an episode that does not end is cut at "
             f"{DEFAULT_MAX_STEPS:,} steps (max_steps)"
         )
     return Traits(

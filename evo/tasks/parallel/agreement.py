@@ -60,7 +60,7 @@ class CheckedPool(Pool):
                 "not be what a loop of your own gets"
             )
         elif not _agree(ours, theirs) and not self._is_noise(ours, theirs, play):
-            self._do_without_workers("a worker plays it otherwise than this process does")
+            self._do_without_workers("a worker gets other results than this process does")
 
     def _play_here(self, play: Callable[[Pool], Outcome]) -> Outcome | None:
         with (
