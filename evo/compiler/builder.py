@@ -18,7 +18,9 @@ class Builder:
     def __init__(self) -> None:
         self.body: Body = []  # the innermost open body
         self._known: dict[Any, Operand] = {}
-        self._stores: Counter[Any] = Counter()  # to each address, and to any place in each array
+        # The number of stores so far to each constant address, and to computed addresses in each
+        # array.
+        self._stores: Counter[Any] = Counter()
         self._epoch = object()  # a new epoch invalidates every remembered load and store
 
     @contextmanager

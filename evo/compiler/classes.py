@@ -1,7 +1,7 @@
 """Compile a Gymnasium environment's own `step` into the functions that a kernel calls.
 
 The class's `reset` runs as Python. The state that it leaves and its observation are packed into a
-*start*: the words with which an episode's memory begins.
+*start*: the initial words of an episode's memory.
 """
 
 from dataclasses import replace
@@ -35,7 +35,7 @@ Array = np.ndarray[Any, Any]
 
 
 class ClassDynamics(Dynamics):
-    """The dynamics of a user's class, whose `rules` need no functions. Raises Refusal."""
+    """The dynamics of a user's class. Its `rules` have no functions. Raises Refusal."""
 
     def __init__(self, rules: Rules, state: ObjectState, build: Build, mask_key: str) -> None:
         self._mask_key = mask_key
@@ -82,7 +82,8 @@ class ClassDynamics(Dynamics):
         self._packers: list[tuple[Field, Packer, int, int]] = []
         for field in self.state.loaded:
             at = 0 if field in poisoned else field.cells.offset
-            # A write-only attribute is live only if it may have an alias.
+            # Pack a field if the compiled code reads its words, or if it is marked live, as a
+            # write-only container is when it may have an alias.
             is_needed = field.is_live or not kept.isdisjoint(range(at, at + field.words))
             if field not in poisoned and is_needed:
                 pack = packer_for(field.type_with_ids, self.state.changed)
@@ -112,9 +113,13 @@ class ClassDynamics(Dynamics):
 
     def _take(self, seen: Value, reward: Value, ended: Value, is_cut: Value, info: Value) -> None:
         program, rules = current(), self.rules
-        program.unknowns.clear()  # `info` must not be blamed for a later error
+        # Forget the uncompilable values seen so far, such as those in `info`, so that a later error
+        # is not blamed on them.
+        program.unknowns.clear()
         if unknowns := list(found_in((seen, reward), Unknown)):
-            self.state.commit()  # a wider type for the state, as for a None, may lift the obstacle
+            # Committing may widen a field's type, for example from None, which can remove the
+            # obstacle in the next pass.
+            self.state.commit()
             return Unknown.among(unknowns).need()
         ended, is_cut = truth(ended), truth(is_cut)
         write(Space.REPORT, REWARD, by_case(FUNCTIONS[float], reward))

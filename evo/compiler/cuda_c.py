@@ -1,8 +1,9 @@
 """Generate CUDA C from the IR, for a thread that runs one episode.
 
-One computed address would keep a whole C array out of registers. So the words of an episode that no
-such address can reach lie apart, in `fixed`. The text that includes this one defines
-`MEMORY_STRIDE` and `SCRATCH_STRIDE`, the distances between a thread's words in those spaces.
+A single computed index would keep a whole C array out of registers. So the words of an episode's
+memory that no computed address can reach are kept in a separate array, `fixed`. The kernel source
+that includes the generated text defines `MEMORY_STRIDE` and `SCRATCH_STRIDE`, the distances between
+a thread's consecutive words in those spaces.
 """
 
 import math
@@ -39,7 +40,7 @@ _OPERATORS |= {"and": "&", "or": "|", "xor": "^", "shl": "<<", "ashr": ">>", "ls
 _OPERATORS |= {"lt": "<", "le": "<=", "eq": "==", "ne": "!="}
 _FORMS = {name: f"{{0}} {sign} {{1}}" for name, sign in _OPERATORS.items()}
 _FORMS |= {"neg": "-{0}", "select": "{0} ? {1} : {2}", "convert": "{0}"}
-_UNSIGNED = "add", "sub", "mul", "neg", "shl", "lshr"  # C lets only unsigned integers wrap round
+_UNSIGNED = "add", "sub", "mul", "neg", "shl", "lshr"  # in C, only unsigned overflow is defined
 _UNFUSED_PRODUCTS = {FLOAT32: "__fmul_rn", FLOAT64: "__dmul_rn"}
 _CASTS = {
     ("bits", INT32, FLOAT32): "__int_as_float",
@@ -103,7 +104,7 @@ class Module:
     def _each_kept(self, kept: Sequence[int]) -> Iterator[str]:
         yield "template <class Visit>"
         yield "__device__ __forceinline__ void each_kept(int *fixed, int *memory, Visit visit) {"
-        # Neighbours in `memory` share a loop, and None stands for the words that are fixed.
+        # Consecutive words of `memory` share one loop. A shift of None marks a word in `fixed`.
         shifts = [None if word in self.fixed else word - n for n, word in enumerate(kept)]
         for shift, run in groupby(range(len(kept)), shifts.__getitem__):
             numbers = list(run)

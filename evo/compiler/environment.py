@@ -64,8 +64,9 @@ from .ir import FLOAT32, INT32, Function, Memory, Space
 from .program import Program, recording_obstacles
 
 TERMS_KEY = "reward_terms"  # in the info of a step
-# The first integers of a start. The random words, the network's memory and the state follow.
-# A game of two ends after MAX_STEPS turns, or at TURN_LIMIT if that is later.
+# The indices of the integers that begin a start state. The random generator's words, the network's
+# memory units and the environment's state follow them.
+# A two-player game ends after MAX_STEPS turns, or after TURN_LIMIT turns if that is more.
 SEAT, OPPONENT_KEY, TURNS, TURN_LIMIT, FIRST_WORD = range(5)
 
 
@@ -100,8 +101,9 @@ class Rules:
 class Dynamics(Program):
     """An environment as a compiled program. Raises Refusal or StructureMismatch.
 
-    `state` says how the state is laid out. The descriptors end with the other player's return or
-    the sum of each reward term, if there are any, and then the number of a fault.
+    `state` says how the state is laid out. The reported descriptors are followed by the other
+    player's return or the sum of each reward term, if there are any, and then by the number of any
+    fault. `described` counts all of these.
     """
 
     def __init__(self, rules: Rules, state: Any, build: Build) -> None:
@@ -128,7 +130,7 @@ class Dynamics(Program):
         return np.array((*[0] * first, *self.state.numbers_of(state)), float)
 
     def words_of(self, starts: Any) -> Any:
-        """Convert starts[start, number] to the words with which the episodes' memories begin."""
+        """Convert starts[start, number] to the initial int32 words of each episode's memory."""
         first, state = FIRST_WORD + WORDS, FIRST_WORD + WORDS + self.rules.memory
         recalled = np.zeros((len(starts), self.rules.memory * self._float_words), np.int32)
         parts = starts[:, :first].astype(np.int32), recalled, self.state.words_of(starts[:, state:])
@@ -141,7 +143,7 @@ class Dynamics(Program):
         self._seen = empty((rules.observed,), float)
         self._legal = empty((rules.players, self.choices), bool)
         self._fault = empty((), np.int32)
-        # Only a game of two uses the rest.
+        # Only a two-player game uses the next six arrays.
         self._actions = empty((2, len(rules.heads)), float)
         self._unpaid, self._others_return = empty((), float), empty((), float)
         self._is_over, self._has_moved = empty((), bool), empty((), bool)
@@ -283,7 +285,8 @@ class Dynamics(Program):
             rewards = [reward] if is_number(reward) else items_of(reward, rules.players)
             rewards, is_over = [cast(each, float) for each in rewards], truth(is_over)
             self.state.write(state)
-            _refuse_nan(self.state.floats(), "state")  # it would fail every test for an ending
+            # A NaN compares false, so the episode would never meet its termination condition.
+            _refuse_nan(self.state.floats(), "state")
             return [*rewards, -rewards[0]], is_over
         return [0.0, 0.0], False
 
@@ -302,7 +305,7 @@ class Dynamics(Program):
         return self._add_terms(reward)
 
     def _add_terms(self, terms: Value) -> Value:
-        """Add a dict's terms to the episode's sums, and return their total. One may be absent."""
+        """Add a dict's terms to the episode's sums, and return their total. A missing term is 0."""
         total: Value = 0.0
         for place, name in enumerate(self.rules.terms):
             term = by_case(FUNCTIONS[float], mappings.value_of(terms, name, lambda: 0.0))
@@ -310,7 +313,7 @@ class Dynamics(Program):
             total = total + term
         return total
 
-    # A game of two
+    # Two-player games
 
     @property
     def _seat(self) -> Value:
@@ -325,14 +328,14 @@ class Dynamics(Program):
         """Take the network's move, and then its opponent's, each only if that player can move."""
         is_other, seat = cast(self._waiting.get() > 0, bool), self._seat
         self._has_moved.put((), self._has_moved.get() | negated(is_other))
-        with when(negated(self._is_over.get())):  # the opponent may have ended it at once
+        with when(negated(self._is_over.get())):  # the opponent may have ended the game already
             self._choose(seat ^ is_other, is_other)
             is_others_move = Variable(negated(is_other) & self._can_move(1 - seat))
             with when(negated(is_others_move.value)):
                 self._take_turn()
                 is_others_move.value = negated(self._is_over.get() | self._can_move(seat))
             self._look(is_others_move.value)
-        # What the opponent does before the network's first move is paid with that move.
+        # Any reward from before the network's first move is reported with that move.
         with when((self._waiting.get() == 0) & self._has_moved.get()):
             write(Space.REPORT, REWARD, self._unpaid.get())
             write(Space.REPORT, OVER, self._is_over.get())
@@ -352,7 +355,7 @@ class Dynamics(Program):
 
     def _take_turn(self) -> None:
         rewards, is_over = self._step([items_of(row) for row in items_of(self._actions)])
-        assign(self._actions, 0)  # a player who waits is given the first choice
+        assign(self._actions, 0)  # a player who cannot move is given action 0
         own, others = (select(self._seat == each, *rewards[:2]) for each in range(2))
         self._unpaid.put((), self._unpaid.get() + own)
         self._others_return.put((), self._others_return.get() + others)
@@ -377,7 +380,7 @@ class Dynamics(Program):
             self._observe(self._seat ^ cast(is_others_move, bool), self._is_over.get())
 
     def _draw(self) -> list[Value]:
-        """Return the key and the turn of the opponent's draws."""
+        """Return the key and the turn number that determine the opponent's random draws."""
         return [within(cast(self._header.get(n), int), 0, 2**30) for n in (OPPONENT_KEY, TURNS)]
 
 

@@ -1,6 +1,6 @@
 """The intermediate representation (IR): typed SSA operations in structured control flow.
 
-It describes one episode. A back end may run many at once, as lanes under a mask.
+The IR describes one episode. A back end may run many at once, as SIMD lanes under a mask.
 
 | Operation | Meaning |
 |---|---|
@@ -15,11 +15,11 @@ It describes one episode. A back end may run many at once, as lanes under a mask
 | library | The function of C's math.h that `detail` names, in its form for doubles. |
 | get, set | The `Variable` in `detail`, which starts as zero. |
 | load, store | A 32-bit word of the `Memory` in `detail`. The first operand is its address. |
-| if | Runs one of its two bodies. With a true `detail` the first is rare, and the second empty. |
+| if | Runs one of its two bodies. If `detail` is true, the first is rare and the second empty. |
 | loop | Runs its body as often as its operand says. Its value is the count of iterations so far. |
 | block, leave | `leave` jumps to the end of the enclosing block in its `detail`. |
 | call | Runs the `Function` in `detail`, which shares the scratch memory. |
-| unknown | A number that could not be compiled. The program is sound only if it is dead. |
+| unknown | A number that could not be compiled. The program is valid only if this is dead code. |
 """
 
 import hashlib
@@ -70,7 +70,9 @@ class Variable:
     kind: Kind
 
 
-Body = list[Any]  # operations and, until the passes have run, further bodies to be filled in later
+# A list of operations. Until the passes have run, it may also hold nested lists, which are
+# placeholders that are filled in later.
+Body = list[Any]
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -149,7 +151,7 @@ def digest(*functions: Function) -> str:
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
-    """Raise Python's recursion limit, since each level of a program takes a dozen calls."""
+    """Raise Python's recursion limit, since each level of nesting takes about a dozen calls."""
     usual = sys.getrecursionlimit()
     sys.setrecursionlimit(usual + 10_000)
     try:

@@ -7,10 +7,12 @@ from itertools import islice
 
 from .ir import FLOAT64, INT64, Body, Constant, Function, Operation, Space, walk
 
-_SHORT = 24  # operations, which cost less than a test for whether any lane needs them
+# A branch with fewer operations than this costs less than testing whether any lane needs it.
+_SHORT = 24
 _TRIP_COUNT = 6  # the assumed trip count of a loop, for one lane, if it is not known
-_SLOWEST_LANE = 2.5  # the slowest lane's trip count, as a multiple of that
+_SLOWEST_LANE = 2.5  # the slowest lane's trip count, as a multiple of _TRIP_COUNT
 _MISPREDICTION = 10  # in operations, for an average branch
+# The cost per lane, in operations, of the operations that may have to be done one lane at a time.
 _BY_LANE = {"load": 5, "store": 8, "library": 40, "quotient": 8, "remainder": 8}
 
 
@@ -21,7 +23,7 @@ def uniform_values(body: Body) -> set[Operation]:
         if each.name == "load":
             may_be = each.detail.space in (Space.TABLES, Space.SHARED)
         elif each.name in ("quotient", "remainder"):
-            may_be = isinstance(each.operands[1], Constant)  # any other is made safe lane by lane
+            may_be = isinstance(each.operands[1], Constant)  # other divisors are masked per lane
         else:
             may_be = each.name != "get"
         is_fed_alike = all(isinstance(x, Constant) or x in found for x in each.operands)
@@ -39,9 +41,10 @@ def is_worth_skipping(body: Body) -> bool:
 
 
 def width_for(step: Function, register: int) -> int:
-    """Return the number of lanes for a step, given how many a `register` holds.
+    """Return the vector width for a step, given how many lanes a `register` holds.
 
-    A short step mostly waits for its own results, so it takes two registers, which overlap.
+    The width is 1 if vectorising does not pay. A step without subroutine calls is mostly limited by
+    latency, so it gets two registers, whose instructions overlap.
     """
     if cost(step.body, register) >= cost(step.body, 1) * register:
         return 1

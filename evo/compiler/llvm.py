@@ -1,8 +1,8 @@
 """Generate LLVM assembly from the IR, for a SIMD vector of lanes.
 
-A function takes an address for each `Space`, and then that of an int32 for each lane, which is
-negative if the lane is to be left alone. It works through the lanes a vector at a time. Their
-memory is laid out [vector, word, lane], and the signals and the report [row, lane].
+A generated function takes a pointer for each `Space`, and then a pointer to an int32 for each lane,
+which is negative if the lane is to be left alone. It works through the lanes a vector at a time.
+The lanes' memory is laid out [vector, word, lane], and the signals and the report [row, lane].
 
 Pointers are typed, because the LLVM of Numba 0.61 does not read `ptr`.
 """
@@ -55,7 +55,7 @@ def modules(
 
 
 class _Printer:
-    """Prints branches as jumps, which all the lanes take if any does."""
+    """Prints LLVM assembly without masks: all the lanes take a branch if any lane does."""
 
     def __init__(
         self, function: Function, width: int, sizes: Mapping[Space, int], declared: dict[str, None]
@@ -105,7 +105,7 @@ class _Printer:
         return name
 
     def label(self) -> str:
-        self.lines.append("")  # so that no two have one number
+        self.lines.append("")  # lengthen the list, so that the next label is different
         return f"at{len(self.lines)}"
 
     def slot(self, type_: str) -> str:
@@ -186,7 +186,8 @@ class _Printer:
             flag = "" if self.is_entry or operation.kind is BOOL else " contract"
             return self.emit(f"{_OF_FLOATS[name]}{flag} {own} {', '.join(given)}")
         found = self.emit(f"{_OF_INTEGERS.get(name, name)} {own} {', '.join(given)}")
-        # A lane that is not in use may shift by any count, and must not spoil the others' branches.
+        # An inactive lane may shift by too much, which gives poison. Freeze the result, so that the
+        # poison cannot reach a branch that the other lanes depend on.
         is_shift = name.endswith(("shl", "shr")) and not isinstance(operation.operands[1], Constant)
         return self.emit(f"freeze {own} {found}") if is_shift else found
 
@@ -283,7 +284,7 @@ class _Printer:
 
 
 class _Masked(_Printer):
-    """Prints both ways of a branch, each under a mask of the lanes that take it."""
+    """Prints both sides of a branch, each under a mask of the lanes that take it."""
 
     def start(self, mask: str) -> None:
         self.truths = self.type(BOOL)
@@ -319,7 +320,7 @@ class _Masked(_Printer):
         super().write(own, place, self.where_active(own, value, before))
 
     def address(self, access: Operation) -> str:
-        """Return an address within its memory, since the code runs on when no lane is active."""
+        """Return an address that is forced into bounds, as code may run with no lane active."""
         word, size = super().address(access), self.sizes.get(access.detail.space)
         if size is None or isinstance(access.operands[0], Constant):
             return word
@@ -340,7 +341,8 @@ class _Masked(_Printer):
         if not self.is_varying(operation.operands[0]):
             return super()._load(operation)
         own, words, scalar = self.type(operation.kind), self.type(INT32), _TYPES[operation.kind]
-        # Bounding the address, and not masking it, lets a CPU load before it knows the mask.
+        # Clamp the addresses instead of masking the gather, so that the CPU can load before it
+        # knows the mask.
         space, word = operation.detail.space, self.words(operation)
         size = self.sizes[space] * (self.width if space is Space.MEMORY else 1)
         last, least = _literal(size - 1, INT32, self.width), f"llvm.umin.v{self.width}i32"
@@ -368,7 +370,8 @@ class _Masked(_Printer):
         """Emit a store. A loop over the active lanes is quicker than a CPU's scatter."""
         place, value = operation.operands
         if operation.detail.space is Space.SCRATCH:
-            # A function that is called runs on idle lanes too, and NaN takes none of its branches.
+            # Subroutines run on inactive lanes too. Give those lanes NaN, which compares false and
+            # so triggers none of the subroutine's branches.
             own, idle = self.type(value.kind), _literal(np.nan, value.kind, self.width)
             given = self.where_active(own, self.value(value), idle)
             return _Printer.write(self, own, self.place(operation, own), given)

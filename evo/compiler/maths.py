@@ -1,7 +1,7 @@
 """Elementary functions in the IR.
 
-The common ones are inline approximations for float32, since a library is called one lane at a time.
-They are within 1e-6 of the true value, or of its size if that is larger.
+The common functions are inline approximations for float32, since a library is called one lane at a
+time. Their error is within 1e-6: absolute for results below 1, and relative for larger ones.
 """
 
 import math
@@ -49,7 +49,7 @@ def _tanh(x: Operand) -> Operand:
 
 
 def _sine(angle: Operand, shift: float = 0.0) -> Operand:
-    """Return sin(angle + shift * pi). Beyond a million, float32 itself has lost the angle."""
+    """Return sin(angle + shift * pi). Beyond a million, float32 cannot resolve the angle."""
     half_turns = apply("rint", apply("fma", angle, 1 / math.pi, shift))
     past = apply("sub", half_turns, shift) if shift else half_turns
     x = clipped(_less_multiple(angle, past, math.pi), -2.0, 2.0)
@@ -64,7 +64,8 @@ def _exp(x: Operand) -> Operand:
     doublings = apply("rint", apply("mul", x, 1 / math.log(2)))
     rest = _less_multiple(x, doublings, math.log(2))
     power = _polynomial(rest, [1 / math.factorial(n) for n in range(8)])
-    # Two factors reach the largest and the smallest numbers, for which one has no exponent.
+    # Apply the power of two as two factors, since at the extremes its exponent does not fit in one
+    # float32.
     half = apply("ashr", whole := _whole(doublings), 1)
     for exponent in half, apply("sub", whole, half):
         factor = apply("shl", apply("add", exponent, 127), 23)
@@ -93,7 +94,7 @@ def log_of_normal(x: Operand) -> Operand:
 
 
 def _less_multiple(x: Operand, count: Operand, unit: float) -> Operand:
-    """Return x - count * unit. The unit comes in two parts, for twice float32's digits."""
+    """Return x - count * unit. The unit is split into two float32s, to double its precision."""
     first = float(np.float32(unit))
     return apply("fma", count, first - unit, apply("fma", count, -first, x))
 

@@ -25,10 +25,11 @@ LONGEST_FUNCTION = 4000
 
 
 def live_set(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
-    """Return the live set: all that leads to a store in the `outputs`, in any order of calls.
+    """Return everything that can affect the `outputs`, whatever order the functions are called in.
 
-    An output is a space, or something that was returned: the number of an array that is read by a
-    computed index, a (space, address) that is read, or a mark for the stores that may reach one.
+    An output is a `Space`, or one of the keys that `remove_dead_code` returns: the id of an array
+    that is read at a computed index, a (space, address) that is read, or ("indexed store", id) for
+    the stores at computed indices of an array.
     """
     needs: dict[Any, list[Any]] = defaultdict(list)  # what each operation or place depends on
 
@@ -73,11 +74,11 @@ def live_set(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
 
 
 def remove_dead_code(functions: Sequence[Function], outputs: Iterable[Any]) -> set[Any]:
-    """Keep only what is `live_set` the outputs, and return the arrays and places read."""
+    """Remove code that cannot affect the `outputs`, and return the arrays and addresses read."""
     needed, called = live_set(functions, outputs), called_by(*functions)
 
     def pruned(body: Body, ending: frozenset[Operation]) -> Body:
-        """Return a body without dead code, or jumps to the end of a block in `ending`."""
+        """Return a body without dead code, and without final jumps to the blocks in `ending`."""
         kept: Body = []
         for each in reversed([each for each in _flat(body) if each in needed]):
             ends = frozenset() if kept or each.name == "loop" else ending

@@ -36,7 +36,7 @@ _MOST_PASSES = 40
 
 
 class Refusal(UsageError):
-    """A program cannot be compiled. The message has the first of its `obstacles`."""
+    """The error for a program that cannot be compiled. Its message gives the first obstacle."""
 
     def __init__(self, obstacles: list[Obstacle], wants_precision: bool = False) -> None:
         self.wants_precision = wants_precision
@@ -75,7 +75,7 @@ class Program(ABC):
         self.faults, self.notes = list(own.faults), self._facts.notes
         self.files = set(filter(is_users, self._facts.sources))
         self.sizes = {
-            Space.MEMORY: own.size + 1 | 1,  # odd, or lone lanes would compete for cache sets
+            Space.MEMORY: own.size + 1 | 1,  # odd, so that lanes do not share cache sets at width 1
             Space.SCRATCH: passes.compact_scratch([*self.functions, *called_by(*self.functions)]),
             Space.TABLES: len(self.tables) - 1,
         }
@@ -93,7 +93,7 @@ class Program(ABC):
         """List the spaces, or the numbers of the arrays, that the functions' callers read."""
 
     def finalise(self) -> None:
-        """Take from the last pass whatever else is needed later."""
+        """Let a subclass save anything else that it needs from the front end's last pass."""
         return None
 
     def function(
@@ -141,7 +141,7 @@ class Program(ABC):
         facts = self._facts
         facts.work, facts.loops, facts.fallbacks = 0, {}, set()
         while True:
-            if not facts.has_converged:  # what was unknown may not be so now
+            if not facts.has_converged:  # an Unknown of the last pass may be known in this one
                 facts.poisoned, facts.has_converged = {}, True
             with suppress(Retry), (own := Compilation(facts, self.build)).writing():
                 own.call, own.is_quick_scan = inlined, is_quick_scan
@@ -161,7 +161,7 @@ class Program(ABC):
                 return own, views
 
     def _optimise(self) -> set[object]:
-        """Run the passes, and return what the functions after the first read."""
+        """Run the passes, and return the memory that is read by any function but the first."""
         first, *others = self.functions
         read = passes.remove_dead_code(others, self.results())
         passes.remove_dead_code([first], [*self.results(), *read])
@@ -174,7 +174,7 @@ class Program(ABC):
 
 @contextmanager
 def recording_obstacles() -> Iterator[None]:
-    """Record an obstacle in the compiler's own use of a user's result, and go on."""
+    """Record as an obstacle any error in handling the result of a user's function, and go on."""
     program = current()
     met, go_back = len(program.unknowns), program.open(program.body)
     try:

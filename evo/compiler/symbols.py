@@ -1,7 +1,7 @@
 """Symbolic numbers that trace a robot's physics into the IR.
 
-Each function here also takes plain numbers and constant-folds them, and a term that is only
-rounding is dropped. So a general algorithm in three dimensions leaves only the arithmetic that a
+Each function here also takes plain numbers and constant-folds them, dropping constants that are
+only rounding error. So a general three-dimensional algorithm leaves only the arithmetic that a
 planar robot needs. Everything is float32, with 1 for true. The trace becomes a subroutine.
 """
 
@@ -20,7 +20,7 @@ Number = Any  # a Symbol or a float
 Vector = Any  # an array of those
 
 SCRATCH = Memory(Space.SCRATCH)
-_NEGLIGIBLE = 1e-12  # what rounding leaves of a constant that should be zero
+_NEGLIGIBLE = 1e-12  # a smaller constant is taken to be rounding error, and so zero
 
 
 class Trace(Builder):
@@ -29,8 +29,8 @@ class Trace(Builder):
     def __init__(self, scratch: Iterator[int]) -> None:
         super().__init__()
         self.scratch = scratch
-        self.loops: list[Operation] = []  # the blocks round those that are open
-        self.ranks: dict[Operand, int] = {}  # an order among the values
+        self.loops: list[Operation] = []  # the `block` that encloses each open loop
+        self.ranks: dict[Operand, int] = {}  # a canonical order for commutative operands
 
 
 class Symbol:
@@ -53,7 +53,7 @@ class Symbol:
                 return self
             term = operand(-other if self.negated else other)
             return _signed(self.negated, "add", self.value, term)
-        # In one order and with one sign, a - b is found again as -(b - a).
+        # Put the operands in canonical order, so that a - b and -(b - a) share one subexpression.
         first, second = (self, other) if self.rank < other.rank else (other, self)
         if first.negated != second.negated and first.value is second.value:
             return 0.0
@@ -87,7 +87,7 @@ class Symbol:
         return _signed(self.negated, "div", operand(1.0), self.value) * other
 
     def __pow__(self, power: float) -> Number:
-        """Raise to a whole or half power, as the mean of two geoms' powers may be."""
+        """Raise to a multiple of 1/2, as the mean of two geoms' whole solimp powers may be."""
         return math.prod([self] * int(power), start=sqrt(self) if power % 1 else 1.0)
 
     def __abs__(self) -> Number:

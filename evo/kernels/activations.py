@@ -1,6 +1,6 @@
-"""The activation functions of hidden nodes. Each is one entry, from which all its uses are made.
+"""The activation functions of hidden nodes, each defined once for every back end and exporter.
 
-A genome names one by its place in the list, so a new one goes last.
+A genome refers to an activation by its index in `ACTIVATIONS`, so add any new one at the end.
 """
 
 from collections.abc import Callable
@@ -16,13 +16,15 @@ from .signals import LARGEST, finite
 class Activation(NamedTuple):
     """One activation function, in each language that needs it. x is the node's finite sum."""
 
-    arrays: Callable[[Array], Array]  # in NumPy's functions, which the tape differentiates
-    kernel: str  # in float32 (f). It may use t, the tanh of `tanh_of`
-    derivative: str  # likewise, and it may use the kernel's value y
-    python: str  # for the exports, which have math and clip(x, low, high)
-    c: str  # and math.h and ${p}_clip(x, limit)
-    onnx: Callable[[Any, str], str]  # given the graph to extend
-    tanh_of: str | None = None  # lanes that differ in their activation then share one tanh
+    arrays: Callable[[Array], Array]  # in NumPy's functions, which evo.tape can differentiate
+    kernel: str  # an expression for the kernels, in which f is float32 and t is tanh(`tanh_of`)
+    derivative: str  # an expression like `kernel`, which may also use the activation's value y
+    python: str  # an expression for Python exports, which may use math and clip(x, low, high)
+    c: str  # an expression for C, which may use math.h and ${p}_clip(x, limit)
+    onnx: Callable[[Any, str], str]  # adds the function to an ONNX graph, given the graph and x
+    # The argument of the tanh that `kernel` uses. Vector lanes with different activations can then
+    # share one evaluation of tanh.
+    tanh_of: str | None = None
 
 
 def _sigmoid(x: Array) -> Array:
@@ -97,7 +99,7 @@ TANH = float32(ACTIVATION_NAMES.index("tanh"))
 
 
 def _selected(form: str) -> str:
-    """Write branch-free source that sets `chosen` to one form of the activation `kind`."""
+    """Write branch-free source that sets `chosen` to the field `form` of activation `kind`."""
     return "; chosen = x" + "".join(
         f"; own = {source}; chosen = own if kind == f({kind}) else chosen"
         for kind, activation in enumerate(ACTIVATIONS.values())

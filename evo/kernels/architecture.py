@@ -19,17 +19,19 @@ class Architecture:
 
     A triangular genome is genes[1 + source, target]: row 0 holds the biases, sources are the inputs
     and hidden nodes, and targets are the hidden nodes and outputs. With `layers`, links join only
-    one layer to the next, and the genome is flat: such a block for each layer, and for the outputs.
+    one layer to the next, and the genome is flat: it concatenates one such matrix (a `Block`) for
+    each hidden layer and one for the outputs.
 
     A weight of zero is an absent link. If activations are `mixed`, the genome ends with an entry
-    for each target, which gives a hidden node's. Otherwise all are tanh.
+    for each target, which for a hidden node is the index of its activation. Otherwise every hidden
+    node is tanh.
     """
 
     inputs: int
     hidden: int
     outputs: int
     mixed: bool = False
-    layers: tuple[int, ...] = field(default=(), kw_only=True)  # they add up to `hidden`
+    layers: tuple[int, ...] = field(default=(), kw_only=True)  # widths, which add up to `hidden`
 
     @property
     def targets(self) -> int:
@@ -37,7 +39,7 @@ class Architecture:
 
     @property
     def results(self) -> int:
-        """The number of values that a network returns: its outputs, or else its hidden nodes."""
+        """The number of values that a network returns: its outputs, or if none its hidden nodes."""
         return self.outputs or self.hidden
 
     @property
@@ -67,13 +69,13 @@ class Architecture:
 class Block(NamedTuple):
     """The place of one weight matrix in a flat genome: a row of biases, then one per source."""
 
-    first_source: Integer  # as a node
+    first_source: Integer  # the node number of the first source
     sources: Integer
-    first_target: Integer  # likewise
+    first_target: Integer  # the node number of the first target
     targets: Integer
-    start: Integer  # the place of the first bias
-    stride: Integer  # from one row to the next
-    packed_row: Integer = 0  # where a tile begins, once packed
+    start: Integer  # the index of the first bias in the flat genome
+    stride: Integer  # the distance in genes from one row to the next
+    packed_row: Integer = 0  # for a tile, the index of its first row in the packed genome
 
     @property
     def end(self) -> int:
@@ -86,9 +88,10 @@ class Block(NamedTuple):
 
 
 class Tiling(NamedTuple):
-    """Blocks cut into tiles of a few targets, for kernels that keep that many sums at hand.
+    """Weight matrices split into tiles of a few targets, whose sums a kernel keeps in registers.
 
-    Packed, a tile is rows of that width: its biases, its sources' links, and any activations.
+    A packed genome stores the tiles one after another, in rows of the tile width. Each tile has a
+    row of biases, a row of weights for each source and, if activations are mixed, a row of those.
     """
 
     tiles: Array  # int32 [tile, field of a Block]

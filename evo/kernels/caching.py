@@ -1,8 +1,8 @@
 """Keep machine code on disk, for either device.
 
-Numba's own cache watches one file, so it would serve stale code after a callee is edited, and it
-runs whatever machine code it finds. This one is named after all the source that is compiled in, and
-each file has a checksum.
+Numba's own cache watches only one source file, so it would serve stale code after a callee is
+edited, and it runs whatever machine code it finds. This cache's folder is named by a hash of all
+the source that is compiled in, and each file has a checksum.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 Code = TypeVar("Code")
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-on_miss: list[Callable[[str], None]] = []  # each is told the kind of code that must be compiled
+on_miss: list[Callable[[str], None]] = []  # called on a cache miss, with the kind of code
 
 
 def remembered(kind: str, key: str, make: Callable[[], Code]) -> Code:

@@ -16,9 +16,11 @@ from .draws import stream
 from .operators import select
 
 DEVICES = ("auto", "cpu", "cuda")
-CUPY_BUILDS = {"cupy-cuda12x": 12, "cupy-cuda13x": 13, "cupy": None}  # conda's names no version
+# The CUDA version of each CuPy distribution. Conda's package, "cupy", does not name one.
+CUPY_BUILDS = {"cupy-cuda12x": 12, "cupy-cuda13x": 13, "cupy": None}
 _THREADS_PER_MULTIPROCESSOR = 64  # one block; with fewer, part of the card is always idle
-# NVRTC is deaf to Ctrl-C. It takes 4 seconds over Ant's 27,000, and 30 over Humanoid's 111,000.
+# Ctrl-C cannot interrupt NVRTC, which takes 4 seconds to compile Ant's 27,000 operations and 30
+# seconds for Humanoid's 111,000.
 _MOST_STEP_OPERATIONS = 150_000
 _TOLERANCE = 2e-3  # a few steps of stiff contact magnify float32's rounding
 
@@ -33,9 +35,9 @@ def choose_device(
 ) -> Device:
     """Open the named device. "auto" is the GPU if it works, and otherwise the CPU, with a remark.
 
-    A caller that knows its work can ask more of "auto". `obstacle` gives a reason to leave the
-    card alone, and is asked before any CUDA library is imported. `trial` must then give the same
-    results on both devices.
+    Two optional callbacks can make "auto" refuse a working GPU. `obstacle` returns a reason not to
+    use it, or None, and is called before any CUDA library is imported. `trial` is then run on both
+    devices, and must give the same results.
     """
     one_of(*DEVICES)("device", name)
     if name == "cuda":
@@ -54,9 +56,9 @@ def choose_device(
 
 
 def workload_obstacle(driver: Driver, jobs: int, step_operations: int | None) -> str | None:
-    """Say why so many episodes or rows at once do not suit the card, or return None if they do.
+    """Return why `jobs` parallel episodes or rows do not suit the GPU, or None if they do.
 
-    `step_operations` is the length of a compiled environment's program.
+    `step_operations` is the number of operations in a compiled environment's program.
     """
     if jobs < (fewest := _THREADS_PER_MULTIPROCESSOR * driver.multiprocessors):
         return f"the run has work for {jobs:,} threads, and it takes {fewest:,} to fill the GPU"
@@ -76,7 +78,7 @@ def _require_agreement(trial: Trial, gpu: Device, cpu: Device) -> None:
 
 
 def _is_close(found: Array, expected: Array) -> bool:
-    """Compare to within rounding, which grows with the largest entry even where one is small."""
+    """Compare two arrays, with an absolute tolerance that scales with the largest entry."""
     largest = float(np.abs(expected[np.isfinite(expected)]).max(initial=0))
     return np.allclose(found, expected, _TOLERANCE, _TOLERANCE * largest + 1e-6, equal_nan=True)
 
@@ -140,7 +142,8 @@ def _check_installation() -> str:
             f"{' beside '.join(builds)} is the wrong CuPy for this driver and card, which run CUDA "
             f"{driver.newest_cuda}; run pip uninstall {' '.join(builds)}, then {install}"
         )
-    extra = f"cuda{cuda}"  # never a second CuPy
+    # Recommend the extra that matches the installed CuPy, so as not to install a second one.
+    extra = f"cuda{cuda}"
     if not installed("numba-cuda"):
         raise EvoError(f"numba-cuda is not installed; run {install_command(extra)}")
     return extra

@@ -26,10 +26,10 @@ class Episodes:
 
     starts: Array  # int32 [episode, word]
     scaling: Array  # [centres, gains] of the inputs
-    noise: Array  # [episode, step, output], added to the outputs; these steps are recorded
+    noise: Array  # [episode, recorded step, output], added to the outputs of the first steps
     max_steps: int
-    meanwhile: Callable[[], object] | None = None  # for the host, while the kernel runs
-    opponents: Opponents | None = None  # in a game of two; without them, random play
+    meanwhile: Callable[[], object] | None = None  # host work to do while the kernel runs
+    opponents: Opponents | None = None  # in a two-player game; None means random play
 
 
 class Outcome(NamedTuple):
@@ -38,12 +38,13 @@ class Outcome(NamedTuple):
     returns: Array  # [population, episode]; float32 from a kernel, float64 from Python
     steps: Array  # int32 [population, episode]
     descriptors: Array  # float32 [population, episode, descriptor]: none unless asked for
-    # What follows is [population, episode, recorded step, ...], and zero after the end. Evaluators
-    # in Python also record the inputs at which an episode was cut, with all the outputs masked.
+    # The next three arrays are [population, episode, recorded step, ...], and zero after an episode
+    # ends. When an episode is truncated, the evaluators in Python record one extra step: the final
+    # inputs, with every output marked as masked.
     inputs: Array  # float32 [..., input]
     rewards: Array  # float32
-    masked: Array  # bool [..., output]: the choices that were ruled out
-    # An evaluator fills this in, and a kernel is not given it.
+    masked: Array  # bool [..., output]: the choices that the action mask ruled out
+    # The evaluator fills in this last array, which is not passed to the kernels.
     terms: Array  # float32 [population, episode, term]: the sum of each reward term
 
     @classmethod
@@ -72,9 +73,9 @@ class Outcome(NamedTuple):
 class Device(Protocol):
     name: str
     description: str
-    remark: str  # what its user should be told, if anything
+    remark: str  # a note to show the user, such as why a GPU was not used; or ""
     default_population: int
-    genes_at_once: int  # that keep it busy, where a population can be handled piece by piece
+    genes_at_once: int  # how many genes to handle at once, if a population is split into pieces
     xp: ArrayLibrary  # the array library
 
     def to_host(self, array: Array) -> Array: ...
@@ -82,7 +83,7 @@ class Device(Protocol):
     def free_bytes(self) -> int: ...
 
     def learners_at_once(self, values: int) -> int:
-        """Return how many learners to train as one batch, if each records so many numbers."""
+        """Return how many learners to train as one batch, if each records `values` numbers."""
 
     def side_by_side(self, jobs: Sequence[Callable[[Device], Answer]]) -> list[Answer]:
         """Run jobs that share nothing, each with a part of this device, and list their answers."""
@@ -97,8 +98,8 @@ class Device(Protocol):
     ) -> None:
         """Set every out[row, column] to `function(row, column, *args)`.
 
-        Entries of which `changes`, with the same arguments, says false may be passed over.
-        `reads` is about how many genes one entry looks at.
+        `changes` is an optional predicate with the same arguments. The device may skip the entries
+        for which it is false. `reads` estimates how many genes are read to compute one entry.
         """
 
     def forward(self, architecture: Architecture, genes: Array, rows: Array) -> Array:
@@ -107,7 +108,7 @@ class Device(Protocol):
     def forward_and_back(
         self, architecture: Architecture, genes: Array, rows: Array
     ) -> tuple[Array, Callable[[Array], Array]]:
-        """Return what `forward` does, and a function from its gradient to that of the genes."""
+        """Return the result of `forward`, and a function that backpropagates to the genes."""
 
     def rollouts(
         self,
@@ -127,4 +128,7 @@ class Device(Protocol):
         environments: Environments,
         batch: Transitions,
     ) -> None:
-        """Step each network's environments to fill `batch`, whose actions hold the noise."""
+        """Step each network's environments to fill `batch`.
+
+        On entry, `batch.actions` holds the exploration noise.
+        """

@@ -20,7 +20,7 @@ def stream(seed: int, purpose: str, generation: int = 0) -> np.uint64:
 
 @scalar
 def bits(key: Integer, genome: Integer, index: Integer) -> Integer:
-    """Draw 32 random bits. The arithmetic is 32 bits wide, which is what vector units multiply."""
+    """Draw 32 random bits. The arithmetic is 32 bits wide, so that it vectorises well."""
     start = _mix(key ^ uint64(genome))
     salt = _mix((key >> uint64(32)) ^ uint64(start))
     return _mix(np.bitwise_xor(_mix(uint64(start) + uint64(index)), salt))

@@ -49,9 +49,10 @@ def distance(
     inputs: Integer,
     weight: Real,
 ) -> Real:
-    """Return NEAT's compatibility distance between a couple.
+    """Return NEAT's compatibility distance between the two genomes of a couple.
 
-    It counts the links that only one has, plus `weight` times the mean gap of the shared ones.
+    The distance is the number of links that only one genome has, plus `weight` times the mean
+    absolute difference in weight of the links that both have.
     """
     links, shared, gaps = 0, 0, float32(0)
     for row in range(1, 1 + inputs + slots.shape[1]):
@@ -85,9 +86,11 @@ def pick_link(
 def split_link(
     genome: Integer, gene: Integer, genes: Array, splits: Array, inputs: Integer, hidden: Integer
 ) -> Real:
-    """Put a node on a link. splits[genome] is (source, target, the node's slot), or NOWHERE.
+    """Return a gene of a genome in which a new node has been inserted into a link.
 
-    Later nodes move up by a slot. The new node takes the source as it is, and passes on the weight.
+    splits[genome] is (source, target, the new node's slot), or NOWHERE for no change. Later nodes
+    move up by one slot. The link into the new node has weight 1, and the link out of it has the old
+    link's weight.
     """
     row, column = gene // genes.shape[2], gene % genes.shape[2]
     source, target, slot = splits[genome, 0], splits[genome, 1], splits[genome, 2]

@@ -25,7 +25,7 @@ def available_cores() -> int:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """Limit BLAS to one thread. Its others spin after each call, on cores that have work."""
+    """Limit BLAS to one thread, since its idle threads spin on cores that the kernels need."""
     return cast(AbstractContextManager[Any], _libraries().limit(limits=1, user_api="blas"))
 
 
@@ -37,7 +37,7 @@ def _libraries() -> Any:
 def host_memory() -> int:
     """Return the bytes of memory available, within any `ulimit -v` or control group's limit."""
     limits = [sys.maxsize]
-    with suppress(ImportError, AttributeError):  # where psutil cannot tell, nothing is refused
+    with suppress(ImportError, AttributeError):  # if psutil cannot tell, assume no limit
         import psutil
 
         limits.append(psutil.virtual_memory().total)

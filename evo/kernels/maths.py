@@ -16,7 +16,10 @@ def clip(x: Real, low: Real, high: Real) -> Real:
 
 @scalar
 def nearest_whole(x: Real) -> Real:
-    """Round to the nearest integer, up to 2**22, by adding a number too large for a fraction."""
+    """Round to the nearest integer, for |x| up to 2**22.
+
+    Adding the large constant leaves float32 no bits for the fraction.
+    """
     return (x + float32(1.5 * 2**23)) - float32(1.5 * 2**23)
 
 
@@ -66,7 +69,7 @@ def _alternate(count: Real) -> Real:
 @scalar
 def _sin_past(angle: Real, half_turns: Real) -> Real:
     """Return sin(angle - half_turns * pi), for a difference within a quarter turn."""
-    # Pi comes in two parts: the first has so few bits that its product is exact.
+    # Pi is split into two parts. The first has so few bits that multiplying by it is exact.
     x = (angle - half_turns * float32(3.140625)) - half_turns * float32(np.pi - 3.140625)
     y = x * x
     tail = float32(8.3330051733e-03) + y * (

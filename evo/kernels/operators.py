@@ -1,7 +1,7 @@
 """The genetic operators. Each gives one entry of an array, and a device fills the whole of it.
 
-`genes[population, gene]` is a population with each genome flattened, and `roles[gene]` says what
-each place holds.
+`genes[population, gene]` is a population with each genome flattened. `roles[gene]` says whether a
+gene is a link, a bias, or FORBIDDEN to mutate.
 """
 
 import math
@@ -53,7 +53,11 @@ def draw_step(
 def mutate(
     child: Integer, gene: Integer, genes: Array, roles: Array, steps: Array, how: Any, key: Integer
 ) -> Real:
-    """Perturb, add or delete a link, or perturb a bias. Scales multiply the child's step size."""
+    """Perturb, add or delete a link, or perturb a bias.
+
+    `how` holds the rates and scales that `_change` unpacks. Each scale is multiplied by the child's
+    step size, steps[child].
+    """
     value = genes[child, gene]
     moves, deleted, scale = _change(child, gene, value, roles[gene], how, key)
     moved = value + steps[child] * scale * normal(key, child, gene * DRAWS_PER_GENE + 1)
@@ -64,7 +68,7 @@ def mutate(
 def mutates(
     child: Integer, gene: Integer, genes: Array, roles: Array, steps: Array, how: Any, key: Integer
 ) -> Any:
-    """Say whether `mutate` changes this gene, which is far cheaper to tell than by how much."""
+    """Say whether `mutate` changes this gene, which is far cheaper than computing the change."""
     moves, deleted, _ = _change(child, gene, genes[child, gene], roles[gene], how, key)
     return moves | deleted
 
@@ -94,7 +98,7 @@ def rewire(
     cut_scale: Real,
     key: Integer,
 ) -> Real:
-    """Cut a link that is weaker than a normal draw, or add one that is absent."""
+    """Delete a link whose weight is smaller than a scaled normal draw, or add an absent link."""
     value, draw = genes[child, gene], gene * DRAWS_PER_GENE
     noise = normal(key, child, draw + 1)
     cut = abs(value) < abs(noise) * cut_scale * steps[2 * child]
@@ -123,7 +127,10 @@ def perturb(
     draws: Array,
     key: Integer,
 ) -> Real:
-    """Return a gene of the Gaussian sample samples[row]. Odd samples mirror the one before."""
+    """Return a gene of the Gaussian sample numbered samples[row].
+
+    Sampling is antithetic: an odd-numbered sample negates the noise of the sample before it.
+    """
     sample = samples[row]
     noise = normal(key, sample - sample % 2, 2 * draws[gene])
     return mean[gene] + deviations[gene] * (-noise if sample % 2 else noise)

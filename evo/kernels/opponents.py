@@ -1,4 +1,4 @@
-"""The networks that take the other seat in a game of two."""
+"""The networks that play the opponent in a two-player game."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .scalar import Array
 if TYPE_CHECKING:
     from ..compiler.environment import Dynamics
 
-_LONGEST = 2**24  # turns, that float32 can count
+_LONGEST = 2**24  # the most turns that float32 can count exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +24,15 @@ class Opponents:
     architecture: Architecture
     genes: Array  # float32 [member, gene], on the host, with any output scaling folded in
     scaling: Array  # float32 [centres, gains]
-    last_share: float = 0.0  # of the games go to the last member, and the rest to any
+    # The fraction of games that are played against the last member. Each other game is against a
+    # member drawn uniformly.
+    last_share: float = 0.0
 
 
 def shared_by(
     dynamics: Dynamics, scaling: Array, max_steps: int, opponents: Opponents | None
 ) -> Array:
-    """Return the shared floats: a row for the network's moves, and one for its opponent's."""
+    """Return the `Space.SHARED` memory: one row for the network, and one for its opponent."""
     shared = np.zeros((2, SCALING + 2 * dynamics.inputs), np.float32)
     shared[:, 0], shared[0, SCALING:] = min(max_steps, _LONGEST), scaling.ravel()
     if opponents:

@@ -1,8 +1,9 @@
 """The arithmetic of PPO, as scalar functions for `Device.fill` on either device.
 
-A policy's outputs come in `heads[head, (first output, choices)]`, where a plain number has no
-choices. A number gets Gaussian noise. A choice gets Gumbel's, so that it is drawn by a softmax.
-Each output's noise has the scale exp(log_std).
+A policy's outputs are grouped into action heads, `heads[head, (first output, choices)]`, where
+`choices` is 0 for a continuous action. A continuous action gets Gaussian noise. A discrete action's
+outputs get Gumbel noise, so that their argmax is a sample from the softmax. Each output's noise has
+the scale exp(log_std).
 """
 
 import math
@@ -71,7 +72,7 @@ def log_probability(
 ) -> Real:
     """Return the log-probability of actions[learner, :, row], less the Gaussian's normaliser.
 
-    A precision is exp(-log_std). An output that was ruled out has no part in the result.
+    A precision is exp(-log_std). Outputs that the action mask ruled out are ignored.
     """
     total = float32(0)
     for head in range(heads.shape[0]):
@@ -101,10 +102,10 @@ def clipped_loss(
 ) -> Real:
     """Return one row's PPO loss: minus the clipped objective, and minus the entropy bonus.
 
-    labels[learner, :, row] are its old log-probability, its advantage and its weight.
-    constants[learner] are what the log-probability has gained by narrower noise, and the bonus for
-    each nat of entropy. slopes[learner, :, row] receive the derivatives by each output and by each
-    log_std, and last an estimate of the KL divergence from the old policy.
+    labels[learner, :, row] are the row's old log-probability, its advantage and its weight.
+    constants[learner] are the change in the Gaussian's log-normaliser since the old policy, and the
+    entropy coefficient. slopes[learner, :, row] receive the loss's derivatives with respect to each
+    output, then each log_std, and last an estimate of the KL divergence from the old policy.
     """
     count, weight = precisions.shape[1], labels[learner, 2, row]
     log_ratio = log_probability(learner, row, outputs, actions, precisions, heads)
@@ -156,9 +157,9 @@ def adam_step(
     rates: Array,
     correction: Real,
 ) -> Real:
-    """Return a gene after one of Adam's steps, and move its moments[learner, :, gene] on.
+    """Return a gene after one Adam step, and update its moments[learner, :, gene] in place.
 
-    Only biases and existing links move, and no link becomes zero.
+    Only biases and existing links change. No link becomes exactly zero, as that would delete it.
     """
     old, slope = genes[learner, gene], gradient[learner, gene]
     is_free = (roles[gene] == BIAS) | ((roles[gene] == LINK) & (old != float32(0)))

@@ -19,8 +19,8 @@ int32: Callable[[Any], Integer] = np.int32
 uint32: Callable[[Any], Integer] = np.uint32
 uint64: Callable[[Any], Integer] = np.uint64
 
-# Multiply-adds may fuse, but nothing is reordered and NaN keeps its meaning.
-# NumPy's error model leaves the zero check out of every division. Nothing is called from C.
+# Multiply-adds may fuse, but nothing is reordered and NaN keeps its meaning. NumPy's error model
+# leaves the zero check out of every division. No C wrapper is needed.
 FLAGS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 _unregistered: list[tuple[Scalar, dict[str, bool]]] = []
 
@@ -32,16 +32,20 @@ def scalar(function: Function) -> Function:
 
 
 def uncounted(function: Function) -> Function:
-    """Make a `scalar` that counts no references to arrays, and so may neither make nor return one.
+    """Register a `scalar` function that is compiled without reference counting.
 
-    Numba cannot optimise the counting out of a function that branches, and it is atomic.
+    Such a function may neither allocate nor return an array. Reference counting is slow: it is
+    atomic, and Numba cannot optimise it out of a function that branches.
     """
     _unregistered.append((function, {"_nrt": False}))
     return function
 
 
 def register_scalars() -> None:
-    """Tell Numba of the scalar functions so far. A run that compiles nothing never imports it."""
+    """Register the pending scalar functions with Numba.
+
+    Registration is deferred so that a run that compiles nothing never imports Numba.
+    """
     from numba.extending import register_jitable
 
     while _unregistered:
@@ -52,7 +56,7 @@ def register_scalars() -> None:
 def define(source: str, **names: Any) -> Callable[..., Any]:
     """Make a function from source that we generated, which may use `names`.
 
-    Numba cannot build a tuple in a loop, so code over fixed-size tuples is written out.
+    Numba cannot build a tuple in a loop, so code over fixed-size tuples is generated unrolled.
     """
     defined: dict[str, Callable[..., Any]] = {}
     exec(source, {"__name__": __name__, "float32": float32, **names}, defined)

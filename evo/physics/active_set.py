@@ -1,8 +1,9 @@
 """An active-set solver, which is exact for constraints whose costs are piecewise quadratic.
 
 The cost is quadratic while the same rows are active, so each iteration minimises it exactly for the
-rows that the last answer violated. When that set repeats, the answer is the optimum. A lane that
-has converged then repeats its answer to the bit, so no lane depends on its neighbours.
+rows that the last answer violated. When that set repeats, the answer is the optimum. Episodes run
+together as vector lanes. A lane that has converged repeats its answer exactly in further
+iterations, so no lane's result depends on the others.
 """
 
 from collections.abc import Callable, Sequence
@@ -52,7 +53,7 @@ class _Piece:
         self._constraint = constraint
 
     def choose(self, qacc: Vector, changes: Variable) -> None:
-        """Move to the piece that holds this acceleration, and count the change."""
+        """Select the piece that contains this acceleration, and add to `changes` if it is new."""
 
     def quadratic(self) -> tuple[Matrix, Vector]:
         """Return the piece's Hessian, and its force at a residual of zero."""

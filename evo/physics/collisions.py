@@ -23,7 +23,7 @@ class ContactPoint(NamedTuple):
 def collide(bodies: Kinematics, pair: Pair, reach: float) -> list[ContactPoint]:
     """Return a pair's candidate contacts, whose normals point from its first geom to its second.
 
-    A distance beyond the `reach` need not be exact.
+    A distance that is greater than `reach` need not be exact.
     """
     one, other = _Geom.of(bodies, pair.first), _Geom.of(bodies, pair.second)
     if one.kind != PLANE:
@@ -79,10 +79,11 @@ def _plane_primitive(plane: _Geom, geom: _Geom) -> list[ContactPoint]:
         return [ball(centre + axes[2] * (size[1] * end), size[0], axes[2]) for end in (1, -1)]
     if geom.kind == ELLIPSOID:
         return [ball(centre - (normalised(axes @ normal * size) * size) @ axes)]
-    if geom.kind == BOX:  # of two opposite corners, only the lower counts
+    if geom.kind == BOX:  # of each two opposite corners, only the lower can touch
         corners = [(size * constant([1, *signs])) @ axes for signs in product((1, -1), repeat=2)]
         return [ball(centre + each * if_less(normal @ each, 0.0, 1.0, -1.0)) for each in corners]
-    # A cylinder: the lowest point of each rim, and two more that make a triangle on the lower.
+    # A cylinder: the lowest point of each rim, and two more points that complete a triangle on the
+    # lower rim.
     down = axes[2] * if_less(normal @ axes[2], 0.0, 1.0, -1.0)
     sideways = down * (normal @ down) - normal
     tilt = sideways @ sideways
@@ -122,7 +123,7 @@ def _frame(normal: Vector, hint: Vector = None) -> list[Vector]:
     tangent = usual if hint is None else hint
     tangent = tangent - normal * (normal @ tangent)
     is_used = [isinstance(part, Symbol) or part != 0 for part in tangent]
-    if sum(is_used) == 1:  # as in a planar robot; its sign makes no difference
+    if sum(is_used) == 1:  # along one axis, as in a planar robot; the sign does not matter
         return [normal, constant(is_used), cross(normal, constant(is_used))]
-    tangent = normalised(tangent + usual * 1e-5)  # a capsule may stand upright
+    tangent = normalised(tangent + usual * 1e-5)  # an upright capsule's tangent would be zero
     return [normal, tangent, cross(normal, tangent)]

@@ -119,9 +119,10 @@ class Constraint:
 
 
 class Unilateral(Constraint):
-    """A limit or a contact, which is active at a positive `depth` and skipped if no lane has one.
+    """A limit or a contact, which is active only at a positive `depth`.
 
-    The active-set solver keeps in `active_d` the efc_D of each active edge, and 0 for the others.
+    Its code is skipped when no lane has a positive depth. The active-set solver keeps in `active_d`
+    the efc_D of each active edge, and 0 for the others.
     """
 
     def __init__(

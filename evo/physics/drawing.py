@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import Array
 from .options import Model
 
-_AZIMUTH, _ELEVATION = 120, -20  # degrees: from its right, and a little behind
+_AZIMUTH, _ELEVATION = 120, -20  # degrees: from the robot's right, and a little behind
 _MARGIN = 1.35  # times the robot's radius, which leaves its legs room to swing
-_FEWEST_DRAWN = 0.25  # the share of its bodies that must have geoms, for those to show a robot
+_FEWEST_DRAWN = 0.25  # with geoms on a smaller fraction of the bodies, draw inertia boxes too
 
 
 class Camera:
@@ -26,7 +26,7 @@ class Camera:
         buffer = model.vis.global_
         height, width = min(height, buffer.offheight), min(width, buffer.offwidth)
         self._renderer = mujoco.Renderer(model, height, width)
-        # Its own destructor may run at exit, when OpenGL has gone, and then prints a traceback.
+        # The renderer's destructor may run at exit, after OpenGL has gone, and print a traceback.
         weakref.finalize(self, self._renderer.close)
 
     def picture(self, data: Any) -> Any:

@@ -21,7 +21,7 @@ def edited(names: Sequence[str]) -> str:
 def watch_over(program: Any, start: Callable[[int], Any]) -> "ModelWatch":
     """Return a watch on the models of the robots that a program steps.
 
-    The models are checked after each of many starts, since only a few starts may edit them.
+    The models are checked after each of many episode starts, since only some starts may edit them.
     """
     watch = ModelWatch(*program.notes.get(Traced, ()))
     for seed in range(_STARTS_TRIED):
@@ -43,7 +43,7 @@ class ModelWatch:
         self._edit: str | None = None
 
     def look(self) -> str | None:
-        """Describe the first edit that any look has found, even if it has since been undone."""
+        """Describe the first edit that any call has found, even if it was later undone."""
         if not self._edit and (names := [n for each in self._originals for n in each.edited()]):
             self._edit = edited(names)
         return self._edit

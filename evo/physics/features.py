@@ -28,7 +28,7 @@ _HARMLESS_FLAGS = {
 }
 _HARMLESS_CALLBACKS = {"mjcb_sensor", "mjcb_time"}
 
-# Plain words for the best-known fields. Any other is refused all the same, under its own name.
+# Readable names for the best-known unsupported fields. Any other is reported by its field name.
 _MEANINGS = {
     "flex*": "flexes",
     "*plugin*": "plugins",
@@ -37,7 +37,7 @@ _MEANINGS = {
     "actuator_history": "delayed controls",
     "actuator_ctrlnum": "actuators with several controls or none",
 }
-_MOST_NAMED = 3  # fields or elements of one feature
+_MOST_NAMED = 3  # the most fields or elements that a message names for one feature
 
 
 class MissingFeature(NamedTuple):
@@ -205,7 +205,8 @@ def _contacts(model: Model) -> Iterator[MissingFeature]:
         names = field_names([_geom_name(model, geom) for geom in meshes])
         feature = f"over {MOST_VERTICES} vertices of meshes that can touch ({names})"
         yield MissingFeature(feature, f'give those meshes maxhullvert="64", or {fewer}')
-    # Scenery is there to be touched. A robot's own parts may never meet.
+    # Refuse unsupported contacts only with the scenery, which the robot is sure to touch. Those
+    # among the robot's own parts may never happen.
     lacked = [pair for pair in pairs if scenery[pair.geoms].any() and not has_collider(model, pair)]
     for kind, geoms in contact_names(model, lacked).items():
         yield MissingFeature(f"{kind} ({geoms})", f"make the scenery a plane, or {fewer}")

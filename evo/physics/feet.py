@@ -14,7 +14,9 @@ from .options import BALL, Model
 from .travel import root_of
 
 _STANDING_KEYS = "home", "stand", "standing"
-_SOLE = 0.03  # of the robot's height: the geoms that come so near its lowest point are feet
+# Fractions of the robot's height, measured from its lowest point. Geoms within _SOLE are feet. The
+# end of a shorter limb is also a foot if it is within _LOW.
+_SOLE = 0.03
 _LOW = 0.1  # of its height: the end of a shorter limb is a foot too, if it comes so near
 
 
@@ -42,10 +44,11 @@ def feet_of(model: Model) -> list[int]:
     if not geoms:
         raise UsageError(
             "no part of the robot can touch the ground, so it has no feet; give the model a floor, "
-            'such as <geom type="plane" size="0 0 1"/>, and the feet a contype that meets it'
+            'such as <geom type="plane" size="0 0 1"/>, and the feet a contype that matches it'
         )
     feet, named = _lowest(model, geoms), [geom for geom in geoms if _is_named_foot(model, geom)]
-    # If it rests on no limb that has a part named foot, though there are some, it is lying down.
+    # If some geoms are named "foot" but the lowest geoms are on other limbs, the robot is lying
+    # down. Then use the named geoms.
     limbs = {body for geom in feet for body in _chain(model, model.geom_bodyid[geom])}
     return named if named and limbs.isdisjoint(model.geom_bodyid[named]) else feet
 
@@ -53,7 +56,8 @@ def feet_of(model: Model) -> list[int]:
 def separate_feet(model: Model) -> list[Foot]:
     """Group the geoms of `feet_of` by limb, in the model's order. A trunk is no foot."""
     geoms, root = np.array(feet_of(model)), root_of(model)
-    geoms = geoms[model.body_rootid[model.geom_bodyid[geoms]] == root]  # and not a ball's
+    # Leave out props, such as a ball.
+    geoms = geoms[model.body_rootid[model.geom_bodyid[geoms]] == root]
     parts = model.body_weldid[model.geom_bodyid[geoms]]
     if not len(parts) or model.body_weldid[root] in parts:
         raise UsageError(
@@ -85,7 +89,8 @@ def keep_feet_only(model: Model) -> None:
     for dimensions in (model.geom_condim, model.pair_dim):
         np.minimum(dimensions, 3, out=dimensions)
     if model.opt.cone != mujoco.mjtCone.mjCONE_PYRAMIDAL.value:
-        # An elliptic cone's ratio hardens only friction. A pyramid's would harden the floor too.
+        # In an elliptic cone `impratio` hardens only friction. In a pyramidal cone it would harden
+        # the floor too, so reset it.
         model.opt.cone, model.opt.impratio = mujoco.mjtCone.mjCONE_PYRAMIDAL, 1
 
 
@@ -133,7 +138,7 @@ def _is_named_foot(model: Model, geom: int) -> bool:
 
 
 def _name_of(model: Model, geoms: tuple[int, ...]) -> str:
-    """Return the name of a foot's last body, or of its one geom if that says more."""
+    """Return the name of a foot's last body, or of its only geom if the body's lacks "foot"."""
     body, geom = model.body(model.geom_bodyid[geoms[-1]]).name, model.geom(geoms[-1]).name
     return str(body if "foot" in body.lower() or len(geoms) > 1 or not geom else geom)
 

@@ -1,7 +1,8 @@
-"""The fields of a MuJoCo model that the compiled physics knows, by what it does with them.
+"""The fields of a MuJoCo model, grouped by how the compiled physics treats them.
 
-A field that is not listed here must have its default value. So a field that a later MuJoCo adds
-is refused by name until someone lists it. An option is named as in `opt.timestep`.
+A field that is not listed here must have its default value. So a model that uses a field of a later
+MuJoCo is refused, with the field's name, until someone lists it. Options are written with a prefix,
+as in `opt.timestep`.
 """
 
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ import numpy as np
 
 from .options import Model
 
-# The compiled physics follows these. `features.py` refuses the values that it cannot follow.
+# The compiled physics implements these fields. `features.py` refuses any unsupported values.
 COMPILED = """
     opt.timestep opt.gravity opt.wind opt.density opt.viscosity opt.impratio opt.integrator opt.cone
     opt.solver opt.iterations opt.tolerance opt.ls_iterations opt.ls_tolerance
@@ -41,7 +42,8 @@ COMPILED = """
     sensor_type sensor_obj* sensor_ref* sensor_intprm sensor_cutoff sensor_history
 """
 
-# Of those, these may differ from one episode to the next. The tracer never asks for their values.
+# These fields may differ from one episode to the next, since the traced code never needs their
+# values as Python numbers.
 VARIABLE = """
     opt.gravity opt.wind qpos0 qpos_spring site_pos
     body_pos body_ipos body_mass body_subtreemass body_inertia body_invweight0
@@ -53,7 +55,7 @@ VARIABLE = """
     tendon_length0 tendon_invweight0
 """
 
-# MuJoCo works these out from other fields: addresses, sparsity patterns, bounds and shortcuts.
+# MuJoCo derives these from other fields: addresses, sparsity patterns, bounds and shortcuts.
 DERIVED = """
     signature flg_adhesion flg_gravcomp flg_surfacevel B_* D_* M_* map?2? bvh_* oct_* tree_*
     body_bvhadr body_bvhnum body_dofadr body_dofnum body_geomadr body_geomnum body_treeid
@@ -69,8 +71,9 @@ DERIVED = """
     sensor_adr sensor_dim sensor_datatype sensor_needstage sensor_historyadr
 """
 
-# These never move a robot or reach a compiled sensor, or do so only together with something that
-# is refused. A mesh acts through its contacts, but is too large to be watched for edits.
+# These fields never affect the motion or a compiled sensor, or do so only together with a feature
+# that is refused. Meshes are an exception: they affect contacts, but are too large to be watched
+# for edits.
 WITHOUT_EFFECT = """
     vis stat name_* names names_map paths cam_* light_* mat_* tex_* skin_* mesh_* hfield_*
     key_* numeric_* text_* tuple_* *_user *_rgba *_matid geom_castshadow
@@ -80,7 +83,7 @@ WITHOUT_EFFECT = """
     opt.jacobian opt.o_* opt.ccd_* opt.sdf_* opt.noslip_tolerance opt.sleep_tolerance
 """
 
-# One element of each kind that may be used. The last row of each field holds its default.
+# A model with one element of each supported kind. The last row of each field holds its default.
 _PLAIN_MODEL = """<mujoco>
   <worldbody><body><joint name="hinge"/><geom name="ball" size="1"/><site/></body>
     <geom name="floor" type="plane" size="1 1 1"/></worldbody>

@@ -11,7 +11,7 @@ _UNTURNED = constant([1, 0, 0, 0])
 
 
 class Frame(NamedTuple):
-    """A frame fixed to a body. In MJCF, `body` is its inertial frame, and `xbody` its own."""
+    """A frame fixed to a body. In MJCF, `body` means the inertial frame and `xbody` the body's."""
 
     bodies: Kinematics
     body: int

@@ -16,7 +16,7 @@ from .smooth import Inputs
 from .solver import ForwardDynamics
 from .spatial import vector
 
-Evaluate = Callable[[], ForwardDynamics]  # at the state as it stands
+Evaluate = Callable[[], ForwardDynamics]  # evaluates the dynamics at the current state
 
 
 class State(NamedTuple):
@@ -69,7 +69,7 @@ def _damped(model: Model, dynamics: ForwardDynamics) -> Vector:
     if not (is_implicit or any(isinstance(own, Symbol) or own for own in damping.values())):
         return acceleration
     lost = multiply(damping, acceleration)
-    if dynamics.stops_early:  # MuJoCo starts again from the forces, which do not balance
+    if dynamics.stops_early:  # MuJoCo uses the forces, which an early stop leaves unbalanced
         lost += multiply(smooth.mass, acceleration) - smooth.force - dynamics.constraint_forces()[0]
     heavier = smooth.mass | {entry: smooth.mass[entry] + own for entry, own in damping.items()}
     acceleration = acceleration - solve_sparse(heavier, lost)
@@ -81,20 +81,22 @@ def _damped(model: Model, dynamics: ForwardDynamics) -> Vector:
 
 
 def _runge_kutta(model: Model, evaluate: Evaluate, state: State) -> None:
-    """Take the classic four stages, in a loop, so that the program holds the dynamics once."""
+    """Take one RK4 step. The four stages are a loop, so that the dynamics are emitted only once."""
     seconds, (qpos, qvel, qacc, act) = model.opt.timestep, state
     positions, velocities, warm_start, activations = (each.get() for each in state)
     stage = Variable(0.0)
     means = [Variables(np.zeros(size)) for size in (model.nv, model.nv, model.na)]
     with repeat(4):
-        if early_stops(model):  # then it matters that MuJoCo starts every stage from one guess
+        # If the solver stops early, its result depends on the warm start. So start every stage from
+        # the same one, as MuJoCo does.
+        if early_stops(model):
             qacc.set(warm_start)
         act_dot = evaluate().smooth.actuation.act_dot
         number, velocity, acceleration = stage.get(), qvel.get(), qacc.get()
         weight = if_less(abs(number - 1.5), 1.0, 1 / 3, 1 / 6)
         for mean, rate in zip(means, (velocity, acceleration, act_dot), strict=True):
             mean.add(rate * weight)
-        ahead = if_less(number, 1.5, seconds / 2, seconds)  # of the next stage
+        ahead = if_less(number, 1.5, seconds / 2, seconds)  # the next stage's time offset
         qpos.set(integrate_positions(model, positions, velocity, ahead))
         qvel.set(velocities + acceleration * ahead)
         act.set(activations + act_dot * ahead)

@@ -50,7 +50,7 @@ def shape_remedy(model: Model, name: str) -> str:
 def compiled_step(
     robot: Any, state: Value, ctrl: Value, *, xfrc_applied: Value = None, qfrc_applied: Value = None
 ) -> RobotState:
-    """Emit a call of the physics. A robot is traced once for each set of inputs."""
+    """Emit a call of the physics. A robot is traced once for each combination of `Inputs` given."""
     program, model = current(), robot.model
     offered = Inputs(ctrl, xfrc_applied, qfrc_applied)._asdict()
     inputs = {name: as_array(own) for name, own in offered.items() if own is not None}
@@ -73,14 +73,15 @@ def compiled_step(
     after = {name: _array_of(variables, model) for name, variables in results.items()}
     size = sum(total(abs(after[name])) for name in ("qpos", "qvel", "qacc_warmstart"))
     require(size < _BLOWN_UP, "the robot's state has blown up", may_be_rounding=True)
-    # In a model that is compiled, no step changes any other state that bears on the motion.
+    # The other fields are carried over: in a model that can be compiled, a step changes nothing
+    # else that affects the motion.
     return RobotState(**before | after | {"time": state.time + robot.dt})
 
 
 def compiled_span(robot: Any, name: Value) -> tuple[int, int]:
     """Look a sensor's name up while compiling."""
     if not isinstance(name, str):
-        raise Unsupported("a sensor's name must be known before the run; write it out")
+        raise Unsupported("a sensor's name must be known before the run; use a string literal")
     try:
         return span_of(robot.model, name)
     except UsageError as error:

@@ -28,8 +28,9 @@ ZERO = constant(np.zeros(3))
 class Kinematics:
     """The poses, spatial velocities and bias accelerations of all bodies at one state.
 
-    All are in the world's axes, but about the `origin`, which is at the first moving body. So
-    float32 stays precise however far the robot walks. Lists are by body, except for the `axes`.
+    All are in the world's axes, but relative to `origin`, which is at the first moving body. So
+    float32 stays precise however far the robot walks. The lists are indexed by body, except for
+    `axes`, which is indexed by degree of freedom.
     """
 
     def __init__(self, model: Model, qpos: Vector, qvel: Vector) -> None:
@@ -56,7 +57,8 @@ class Kinematics:
     def inertia_about_centre(self, body: int) -> Matrix:
         """Return a body's rotational inertia about its centre of mass, in the world's axes.
 
-        The part that its principal moments share is the same about any axis, and is not rotated.
+        The inertia is split into an isotropic part, which needs no rotation, and the remainder.
+        Equal principal moments then cost no operations.
         """
         moments = self.model.body_inertia[body]
         common = moments[np.argsort(self.model.nominal.body_inertia[body])[1]]

@@ -1,8 +1,9 @@
 """Collision of a convex mesh with a plane.
 
-MuJoCo finds the hull's lowest vertex, and of the faces round it the one that lies flattest. The
-contacts are that face's corners, or four of them. A called function has no tables to index, so the
-program tests each vertex and each face in turn, and skips groups of faces that no lane needs.
+MuJoCo finds the hull's lowest vertex and, of the faces around that vertex, the one most nearly
+parallel to the plane. The contacts are that face's corners, or four of them. Traced code cannot
+index tables, so it tests each vertex and each face in turn, and skips groups of faces that no lane
+needs.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from ..compiler.symbols import Number, Variable, Variables, Vector, if_less, les
 from .options import Model
 from .spatial import Matrix, constant
 
-_GROUP = 24  # patches that are skipped together
+_GROUP = 24  # the most patches in a group, which is skipped as a whole
 
 
 class _Patch(NamedTuple):
@@ -55,7 +56,8 @@ def lowest_corners(model: Model, geom: int, up: Vector, below: Number) -> Matrix
         used = sorted({vertex for each in patches for vertex in each.anchors})
         heights = {vertex: constant(vertices[vertex]) @ up for vertex in used}
         lowest, steepest = reduce(minimum, heights.values()), Variable(2.0)
-        # A lane that is far away takes no patch, as it would if no other lane were near.
+        # A lane whose mesh is far from the plane selects no patch, so that its result is the same
+        # whether or not another lane made this block run.
         lowest = if_less(0.0, is_near, lowest, -1e30)
         for group in _groups(patches):
             anchors = sorted({vertex for each in group for vertex in each.anchors})

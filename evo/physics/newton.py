@@ -24,13 +24,16 @@ from .options import Model, SolverOptions, is_enabled
 from .smooth import SmoothDynamics
 from .spatial import select, vector
 
-# MuJoCo's tolerances are for float64. In float32, a slope is only rounding below the first share of
-# its terms, and the Newton decrement below the second share of qacc' M qacc.
+# MuJoCo's tolerances are for float64. In float32, a slope is rounding error if it is below
+# _SLOPE_ROUNDING times the size of its terms, and so is a Newton decrement below
+# _DECREMENT_ROUNDING times qacc' M qacc.
 _SLOPE_ROUNDING, _DECREMENT_ROUNDING = 3e-6, 1e-12
 # The line search:
 _FAR = 1e30
-_EDGE = 1e-4  # a step this near an end of the bracket, as a share of its width, is going in circles
-_ROUNDING = 1e-6  # a step that changes by less than this share has converged
+# A Newton step this near an end of the bracket, as a fraction of the bracket's width, is making no
+# progress, so the search bisects instead.
+_EDGE = 1e-4
+_ROUNDING = 1e-6  # a step that changes by less than this fraction has converged
 
 
 def solve(
@@ -49,7 +52,8 @@ def solve(
         unbalanced = smooth.force - momentum
         descent, direction = _newton_direction(smooth, constraints, guess, unbalanced)
         decrement = descent @ direction
-        # One sign of convergence is enough, but the first iteration needs both.
+        # There are two tests of convergence: a small gradient and a small decrement. Either is
+        # enough, except in the first iteration, which needs both.
         signs = less(sqrt(descent @ descent), tolerance) + less(decrement / 2, tolerance)
         is_live = goes_on.get() * less(signs, 0.5 + is_first.get())
         is_live *= less(_DECREMENT_ROUNDING * (momentum @ guess), decrement)
@@ -148,7 +152,7 @@ def _line_search(
         cost, slope, curvature = evaluate(step)
         is_sloped = less(level, abs(slope)) * less(_ROUNDING * step, abs(slope / curvature))
         for end, is_other_side in zip(ends, (less(0.0, slope), less(slope, 0.0)), strict=True):
-            moves = is_live * (1 - is_sloped * is_other_side)  # the minimum is both ends
+            moves = is_live * (1 - is_sloped * is_other_side)  # at the minimum, both ends move
             end.set(select(0.0, moves, vector(step, cost), end.get()))
         (low, _), (high, _) = (end.get() for end in ends)
         newton = step - slope / curvature

@@ -10,7 +10,7 @@ FREE, BALL, SLIDE, HINGE = (
     getattr(mujoco.mjtJoint, f"mjJNT_{name}").value for name in ("FREE", "BALL", "SLIDE", "HINGE")
 )
 
-# MuJoCo's solvers reach the optimum if they are given this much.
+# With at least these iterations and at most these tolerances, MuJoCo's solvers reach the optimum.
 _NEWTON_ITERATIONS, _OTHER_ITERATIONS, _LINE_SEARCH_ITERATIONS = 10, 50, 10
 _TOLERANCE, _LINE_SEARCH_TOLERANCE = 1e-6, 0.1
 

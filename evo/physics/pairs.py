@@ -39,7 +39,7 @@ class ContactParameters(NamedTuple):
     solreffriction: Any
     solimp: Any
     margin: float  # the distance at which a contact begins to push
-    gap: float  # how much sooner than that it is detected
+    gap: float  # how far beyond the margin a contact is already detected
 
 
 def is_scenery(model: Model) -> Any:

@@ -44,7 +44,8 @@ class RobotState(NamedTuple):
     other_state: Any
     parameters: Any
 
-    # The compiled step looks for NaN, so the compiler need not keep every reading to do that.
+    # The compiled step has its own check for NaN. This tells the compiler to skip its usual check,
+    # which would keep every unread array from being removed as dead code.
     checks_itself = True  # type: ignore[misc]
 
 

@@ -12,7 +12,8 @@ from .sensors import unsupported_sensor
 
 def obstacles_of(model: Model) -> list[str]:
     """Describe all that keeps a model from being compiled, each with its remedy."""
-    # The names in brackets may change, as when only some of the geoms that touch a box are feet.
+    # Compare the features without the element names in brackets, which feet_only may change: for
+    # example, when only some of the geoms that touch a box are feet.
     remaining = [
         each.partition(" (")[0] for each in features.missing_feature_names(_on_its_feet(model))
     ]

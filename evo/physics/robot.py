@@ -35,7 +35,8 @@ _STEPPED: ContextVar[list["Robot"]] = ContextVar("stepped")
 class Robot:
     """An MJCF model's dynamics, for the `start`, `step` and `observe` of a `CompiledEnv`.
 
-    In a search they are compiled. Called as Python, as for the reported score, they are MuJoCo's.
+    In a search, `step` is compiled. When it is called as Python, as for the reported score, MuJoCo
+    itself runs it.
 
     Args:
         model: An MJCF file, its text, or a `mujoco.MjModel`.
@@ -85,7 +86,7 @@ class Robot:
         """Return the first state of an episode.
 
         Args:
-            qpos, qvel: The joints' positions and velocities. By default it rests in its pose.
+            qpos, qvel: The joints' positions and velocities. The defaults are `qpos0` and zero.
             random: Draws the variant of the model for this episode, by `vary`.
         Returns: Arrays named as in `mujoco.MjData`: `qpos`, `qvel`, `xpos` and others.
         """
@@ -124,7 +125,8 @@ class Robot:
         with body_applied(self), variation.applied(model, state.parameters):
             data = self._holding(state)
             data.ctrl[:] = ctrl
-            # Forces that a user has written to `data` are part of the state, and so they last.
+            # Forces that a user has written to `data` are part of the state, so restore them after
+            # the step.
             lasting = {name: getattr(data, name).copy() for name in forces}
             for name, own in forces.items():
                 setattr(data, name, lasting[name] + own)
@@ -145,7 +147,8 @@ class Robot:
     def resized(self, field: str) -> Any:
         """Return a copy of one of the model's arrays, such as `geom_pos`, for a task's `start`.
 
-        It has the sizes of the episode's body where that evolves, while `model` has the original's.
+        If the body evolves, the copy has the sizes of the episode's body, while `model` keeps the
+        original sizes.
         """
         with body_applied(self):
             return getattr(self.model, field).copy()
@@ -194,7 +197,7 @@ class Robot:
         return data
 
     def _show(self, state: Any) -> Any:
-        """Return the working `MjData`, with all that follows from the robot's part of a state."""
+        """Return the working `MjData`, after `mj_forward` on the robot's part of a state."""
         own = robot_state_in(state, self.model.nq)
         with self._variation.applied(self.model, own.parameters):
             mujoco.mj_forward(self.model, data := self._holding(own))

@@ -28,7 +28,7 @@ class SmoothDynamics:
     def __init__(self, bodies: Kinematics, act: Vector, inputs: Inputs) -> None:
         self._bodies, model = bodies, bodies.model
         springs, dampers = (int(is_enabled(model, flag)) for flag in ("spring", "damper"))
-        is_passive = springs or dampers  # without both, MuJoCo leaves out every passive force
+        is_passive = springs or dampers  # if both are disabled, MuJoCo drops all passive forces
         self.applied = [  # the spatial force on each body
             wrench_at(bodies.centre_of_mass(body), own[:3], own[3:])
             for body, own in enumerate(inputs.xfrc_applied)
@@ -73,7 +73,8 @@ class SmoothDynamics:
         matrix = {(dof, dof): own for dof, own in enumerate(self._joint_damping)}
         if integrator_of(model) != "implicitfast":
             return matrix if is_enabled(model, "eulerdamp") else {}
-        # MuJoCo keeps to the entries of its mass matrix, which is diagonal for a simple body.
+        # MuJoCo damps only the entries that its mass matrix has, which for a simple body are the
+        # diagonal.
         is_free = model.jnt_type[model.dof_jntid] == FREE
         is_diagonal = (model.dof_simplenum > 0) & ~is_free
         motors = zip(actuation.transmissions, actuation.damping, strict=True)

@@ -13,11 +13,11 @@ from .solver import ForwardDynamics
 from .spatial import constant, vector
 
 ZONES = "sphere", "ellipsoid", "box", "cylinder", "capsule"
-_FOUND, _FORCE, _NET_FORCE = 1, 2, 3  # two bits of a contact sensor's `data`, and one `reduce`
+_FOUND, _FORCE, _NET_FORCE = 1, 2, 3  # two bits of a contact sensor's `data`, and a `reduce` mode
 
 
 def touch(dynamics: ForwardDynamics, site: int) -> Number:
-    """Sum the normal forces on a site's body whose outward rays pass through the site."""
+    """Sum the normal forces of the contacts on a site's body whose outward rays hit the site."""
     model, frame = dynamics.bodies.model, Frame.of(dynamics.bodies, "site", site)
     shape, size = mjcf_name(mjtGeom, model.site_type[site]), constant(model.site_size[site])
     centre, axes, total = frame.point, frame.axes, Variables(0.0)
@@ -79,7 +79,7 @@ def _matches(model: Model, sensor: int, pair: Pair) -> int:
 
 
 def _is_hit(shape: str, size: Vector, start: Vector, ray: Vector) -> Number:
-    """Return 1 if a ray meets a shape, in whose frame it is given, and else 0."""
+    """Return 1 if a ray hits a shape, and else 0. The ray is given in the shape's frame."""
     if shape == "capsule":
         ends = (start + vector(0.0, 0.0, size[1] * side) for side in (1, -1))
         hits = sum(_is_hit("sphere", size, end, ray) for end in ends)

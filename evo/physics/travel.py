@@ -26,7 +26,7 @@ def root_of(model: Model) -> int:
 def coordinates_of(model: Model) -> list[Coordinate]:
     """Return the root's x and y coordinates, leaving out any along which it cannot travel.
 
-    `xpos` would not do, since it is from before the end of a step.
+    The coordinates are computed from `qpos`, since `xpos` lags behind it at the end of a step.
     """
     joints = np.flatnonzero(model.body_rootid[model.jnt_bodyid] == root_of(model)).tolist()
     if joints and model.jnt_type[joints[0]] == FREE:

@@ -19,13 +19,13 @@ Vary = Callable[[Model, np.random.Generator], object]
 
 _DRAWS_TRIED, _DRAWS_PER_EDIT = 64, 4
 _VARIABLE = frozenset(fields.VARIABLE.split())
-_BOUNDING_TREES = " bvh_* oct_*"  # which are large where there are meshes, and never recomputed
+_BOUNDING_TREES = " bvh_* oct_*"  # not compared: large for meshes, and never recomputed
 
 
 class Edit(NamedTuple):
     """New values for some entries of a model's arrays."""
 
-    entries: dict[str, tuple[Array, Array]]  # for each field, flat places and their values
+    entries: dict[str, tuple[Array, Array]]  # for each field, flat indices and their new values
 
     @classmethod
     def between(cls, old: Model, new: Model, names: Iterable[str]) -> Self:
@@ -71,7 +71,7 @@ class Variation:
             with edit.applied(model):
                 self._varies |= self._numbers(model) != nominal
                 self._try(model, _DRAWS_PER_EDIT)
-        # For each field that varies, the flat places of the entries that do.
+        # For each field that varies, the flat indices of the entries that vary.
         self.places = {name: np.flatnonzero(own) for name, own in self._marked(self._varies)}
 
     def drawn(self, model: Model, random: np.random.Generator) -> Array:

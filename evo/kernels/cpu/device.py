@@ -26,10 +26,10 @@ from .threads import in_threads, share
 if TYPE_CHECKING:
     from ...compiler.environment import Dynamics
 
-_OPERATOR_COST = 10  # in multiply-adds, for one gene
+_OPERATOR_COST = 10  # the cost of one gene in a genetic operator, in multiply-adds
 
-# Having freed a block this large, glibc stops handing smaller ones back to the system. Faulting
-# their pages in again would take longer than the arithmetic on them.
+# Allocate and free a large block. That raises glibc's thresholds, so it stops returning smaller
+# blocks to the system. Faulting their pages in again would take longer than the arithmetic on them.
 np.empty(2**24, np.uint8)
 
 
@@ -39,7 +39,7 @@ class Cpu:
     default_population = 1024
     genes_at_once = 2**23
     xp: ArrayLibrary = np
-    _is_abandoned = False  # so that jobs side by side end soon after Ctrl-C
+    _is_abandoned = False  # once set, `fill` raises, so jobs of `side_by_side` end after Ctrl-C
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or available_cores()

@@ -22,21 +22,24 @@ _NOBODY = Opponents(Architecture(1, 0, 1), np.zeros((0, 2), np.float32), np.zero
 class Environment(NamedTuple):
     """The machine code and the data of a task, as a kernel's argument."""
 
-    functions: tuple[int, ...]  # their addresses
-    width: int  # of their vectors
-    size: int  # of a lane's memory, in words
-    scratch: int  # rows
-    reported: int  # rows
-    kept: Array  # where each word of a state lies, from its lane's first
+    functions: tuple[int, ...]  # the addresses of the compiled functions
+    width: int  # the number of lanes in the functions' vectors
+    size: int  # the words of memory for each lane
+    scratch: int  # the size of the scratch memory, in rows of LANES floats
+    reported: int  # the size of the report, in rows of LANES floats
+    kept: Array  # the offset of each word of a state from the start of its lane's memory
     tables: Array
     shared: Array
-    rivals: tuple[Any, ...]  # their genes, tiles, packed rows and hidden nodes
+    rivals: tuple[Any, ...]  # the opponents' genes, tiles, count of packed rows and of hidden nodes
 
 
 def environment_of(
     dynamics: Dynamics, scaling: Array, max_steps: int, opponents: Opponents | None
 ) -> tuple[Environment, bool | None]:
-    """Return the kernel's argument, and whether the opponents mix activations (None if alone)."""
+    """Return the kernel's argument, and whether the opponents have mixed activations.
+
+    The second value is None for a one-player task.
+    """
     code, sizes, own = machine_code(dynamics), dynamics.sizes, (opponents or _NOBODY).architecture
     environment = Environment(
         *(code.addresses, code.width, sizes[Space.MEMORY]),

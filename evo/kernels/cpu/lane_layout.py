@@ -1,10 +1,13 @@
-"""Choose how a rollout assigns genomes to vector lanes. Every layout gives the same bits.
+"""Choose how a rollout assigns genomes to vector lanes. Every layout gives identical results.
 
-The 32 lanes are split into groups, and a group plays one genome's episodes. With 32 groups no lane
-waits for another. With 8, a weight is loaded once for four episodes, and a large network's block
-fits the cache. With 1, absent links are skipped or, in a large and dense network, the forward pass
-is a matrix product. Layers always are one, and only as many genomes as fit the cache are in play.
-Where 32 lanes are too few to keep a core busy, 32 groups have a lane in each of four banks.
+The 32 lanes are split into groups, and each group plays one genome's episodes. With 32 groups, no
+lane waits for another's episode to end. With 8, a weight is loaded once for four episodes, and a
+large network's weights fit the cache. With 1, absent links are skipped or, in a large and dense
+network, the forward pass is a matrix product.
+
+Layered networks always use matrix products, usually with only as many groups as have weights that
+fit the cache. A bank is a set of 32 lanes. Where one bank is too little to keep a core busy, four
+are used, and each of 32 groups has one lane in every bank.
 """
 
 from typing import NamedTuple
@@ -16,16 +19,16 @@ from ..scalar import Array, scalar
 from .lanes import BANKS, LANES, REGISTER, has_banks
 
 BY_LINKS, BY_TILES = False, True
-_SAMPLE = 8  # genomes
-_CACHE_BYTES = 2**18  # of the second level, that a thread can count on
-_FEWEST_TILED = 1000  # links. Below that, tiles gain less than compiling them costs
-_DENSE = 0.4  # the share of links from which their gradient is quicker by tiles
+_SAMPLE = 8  # how many genomes are sampled to estimate the population's links
+_CACHE_BYTES = 2**18  # how much of the L2 cache a thread can count on
+_FEWEST_TILED = 1000  # with fewer links, the tiled kernel saves less time than compiling it takes
+_DENSE = 0.4  # the fraction of allowed links above which backpropagation is quicker by tiles
 
 
 class LaneLayout(NamedTuple):
     """A lane layout: the kind of forward pass, and how many genomes share how many banks."""
 
-    tiled: bool  # matrix products, and not a list or a block of links
+    tiled: bool  # whether the forward pass uses matrix products, or goes link by link
     groups: int
     banks: int = 1
 
@@ -39,13 +42,13 @@ class _Cost(NamedTuple):
     """The rough cost of a layout, in cycles for one step of one bank of lanes."""
 
     node: float
-    mixed_node: float  # lanes that differ in their activation must compute them all
+    mixed_node: float  # with mixed activations, lanes of different genomes compute every activation
     link: float
     waiting: float  # a factor, for lanes whose episode ends before the others of their group
 
 
 _BOOKKEEPING = 200
-_LIGHT_STEP = 2000  # operations for a bank, up to which a rollout mostly waits for its network
+_LIGHT_STEP = 2000  # the most operations per bank at which the network dominates a step's time
 _COSTS = {
     LaneLayout(BY_LINKS, LANES): _Cost(30, 200, 3.3, 1),
     LaneLayout(BY_LINKS, REGISTER): _Cost(30, 200, 2.2, 1.25),
@@ -62,15 +65,15 @@ def fastest_layout(
     is_heavy = physics > _LIGHT_STEP
     if architecture.layers:
         fitting = _CACHE_BYTES // (4 * LANES * tiling(architecture, LANES).rows)
-        fitting = LANES if is_heavy else fitting  # then an idle lane costs more than a cache miss
+        fitting = LANES if is_heavy else fitting  # an idle lane then costs more than a cache miss
         most = max(1, min(fitting, LANES // episodes, len(genes) // 2))
         return LaneLayout(BY_TILES, 1 << most.bit_length() - 1)
     is_link = _links(architecture, genes)
-    # Other nodes are surely dead.
+    # Count each genome's hidden nodes that have an outgoing link. The others are surely dead.
     feeding = is_link[:, architecture.inputs :].any(axis=2).sum(axis=1).tolist()
     listed = sum(feeding) / len(feeding), np.count_nonzero(is_link) / len(feeding)
     blocked, tiled = (_triangle(architecture, n) for n in (max(feeding), architecture.hidden))
-    # Banks leave more lanes idle, which pays only where a step mostly waits for its tanh.
+    # Extra banks leave more lanes idle, which pays only if the latency of tanh dominates a step.
     waits = not is_heavy and 4 * LANES * blocked[1] <= _CACHE_BYTES
     may_bank = waits and has_banks(architecture.mixed)
 
@@ -113,5 +116,5 @@ def _links(architecture: Architecture, genes: Array) -> Array:
 
 @scalar
 def rounds(episodes: int, seats: int) -> int:
-    """Return how many rounds a genome needs to play its episodes on so many lanes."""
+    """Return how many batches a genome's episodes make, if it plays `seats` of them at a time."""
     return -(-episodes // seats)

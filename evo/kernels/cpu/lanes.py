@@ -4,14 +4,17 @@ from llvmlite import binding
 
 FEATURES = binding.get_host_cpu_features()
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
-REGISTER = 8  # lanes; also the width of a running sum
+REGISTER = 8  # the lanes of one AVX2 register; also the width of an accumulator
 WIDEST = 16 if FEATURES.get("avx512f") else REGISTER  # the lanes of this CPU's widest register
-BANKS = 4  # sets of LANES whose sums, for a pair of nodes, fill half of the registers of AVX-512
+# A bank is a set of LANES lanes. With four banks, the running sums of a pair of nodes fill half of
+# AVX-512's 32 registers.
+BANKS = 4
 
 
 def has_banks(mixed: bool) -> bool:
     """Say whether a block of 32 genomes can play on BANKS sets of lanes at once.
 
-    One set is enough to keep narrower registers busy, or to hide the latency of mixed activations.
+    A single bank is enough if the CPU has narrower registers than AVX-512, or if activations are
+    mixed, since their extra work already hides the latency.
     """
     return WIDEST > REGISTER and not mixed

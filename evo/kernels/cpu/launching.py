@@ -18,7 +18,7 @@ from .lanes import FEATURES
 
 CPU = {"cpu": binding.get_host_cpu_name(), "features": FEATURES.flatten()}
 ENTRY = "entry"  # the function of source/entry.py that each kernel's machine code exports
-LOADING = threading.RLock()  # learners train side by side, and LLVM's context is not for threads
+LOADING = threading.RLock()  # learners train in threads, and LLVM's context is not thread-safe
 
 Entry = Callable[[tuple[Any, ...], tuple[Any, ...]], int | bytes | None]
 _entry_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
@@ -27,10 +27,10 @@ _entry_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_obje
 class Kernel:
     """A function of `source/`, compiled for each combination of argument types that it is given.
 
-    `name` is "module.function". With `options`, that function is a factory, which makes the kernel
-    from them. A kernel takes arrays, numbers and tuples of those, returns an integer or nothing,
-    and releases the GIL. One that `allocates` counts references to arrays, which can stop a loop
-    from vectorising.
+    `name` is "module.function". If `options` are given, that function is a factory, which makes the
+    kernel from them. A kernel takes arrays, numbers and tuples of those, returns an integer or
+    nothing, and releases the GIL. With `allocates`, the kernel may create arrays, but it then uses
+    reference counting, which can stop a loop from vectorising.
     """
 
     def __init__(self, name: str, *options: Any, allocates: bool = True) -> None:
@@ -40,7 +40,7 @@ class Kernel:
                 "debug a compiled environment as Python, use --evaluator gymnasium)"
             )
         self._name, self._options, self._allocates = name, options, allocates
-        self._versions: dict[str, tuple[Entry, Any]] = {}  # each with the engine that holds it
+        self._versions: dict[str, tuple[Entry, Any]] = {}  # by signature: the entry and its engine
         self._latest: tuple[Entry, tuple[Any, ...]] = (lambda args, types: None), ()
 
     def __call__(self, *args: Any) -> int:

@@ -19,13 +19,13 @@ _loaded: dict[tuple[str, int | None], MachineCode] = {}
 
 class MachineCode(NamedTuple):
     addresses: tuple[int, ...]  # of the program's functions, which work on LANES lanes
-    width: int  # of a vector of lanes
-    cost: float  # of the second function, in operations for all the lanes
-    engine: Any  # that holds the code
+    width: int  # the number of lanes in one vector
+    cost: float  # estimated operations in one step (an environment's `advance`) of all LANES lanes
+    engine: Any  # the LLVM execution engine, which keeps the code loaded
 
 
 def machine_code(program: Program, width: int | None = None) -> MachineCode:
-    """Compile or load a program, for vectors of this width or of the one that suits it."""
+    """Compile or load a program, for vectors of `width` lanes. By default a cost model picks it."""
     if (key := (program.fingerprint, width)) not in _loaded:
         with LOADING, room_to_recurse():
             if key not in _loaded:

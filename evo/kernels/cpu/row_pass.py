@@ -27,7 +27,8 @@ class RowPass:
             kernel("rows.columns_in_batches")(columns, self._batches)
         else:
             kernel("rows.in_batches")(rows, self._batches)
-        # Into how many jobs a genome's rows are cut. The threads have no say, or sums would differ.
+        # The number of jobs into which each genome's rows are split. It must not depend on the
+        # number of threads, or the rounding of the gradient's sums would too.
         batches = self._rows // LANES
         self._parts = max(1, min(_JOBS_TO_SHARE // len(genes), batches // _BATCHES_PER_JOB))
 
@@ -43,7 +44,7 @@ class RowPass:
             kept = np.empty((len(genes), self._batches.shape[1], width), np.float32)
             tiles = tuple(tiling(architecture, LANES))
             self._networks = genes.reshape(len(genes), -1), tiles, architecture.hidden, kept
-        # Rows lie side by side in memory, so that NumPy too works along them.
+        # The row axis is contiguous in memory, so that NumPy also vectorises along it.
         out = np.empty((len(genes), architecture.results, self._rows), np.float32)
         self._share(forward, out)
         return out.transpose(0, 2, 1)
@@ -64,5 +65,6 @@ class RowPass:
             threads=self._threads,
             jobs=len(self._genes) * self._parts,
             grain=max(1, 2**15 // cost),
-            job_cost=cost // 4,  # in registers of rows, of which a core takes several at once
+            # `cost` counts vector multiply-adds, and a core runs several of those at once.
+            job_cost=cost // 4,
         )

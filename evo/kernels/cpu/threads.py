@@ -14,12 +14,16 @@ import numpy as np
 from ..device import Answer
 from .launching import Kernel
 
-# A queue is an int64 array. What changes often has a cache line to itself.
+# A queue is an int64 array with these indices. NEXT, the counter of claimed jobs, changes often and
+# so has its own cache line. TURN and BELL hold the addresses of the flag of `in_threads` and of
+# `_bell`, or 0.
 JOBS, GRAIN, CANCELLED, TURN, BELL, NEXT = 0, 1, 2, 3, 4, 16
-_SMALL_COST = 200_000  # in multiply-adds: less than it costs to wake a thread
-_BRIEF_COST = 10**9  # too soon over to keep Ctrl-C waiting
+_SMALL_COST = 200_000  # in multiply-adds: less work than this is not worth waking a thread
+_BRIEF_COST = 10**9  # in multiply-adds: less work than this does not delay Ctrl-C noticeably
 _linger = Kernel("queue.linger")
-_bell = np.zeros(1, np.int64)  # changes when a kernel that wants helpers has let go of the GIL
+# A counter that idle helpers watch. It is incremented when a caller that has given them work has
+# released the GIL.
+_bell = np.zeros(1, np.int64)
 _own = threading.local()  # its `turn` is the address of the flag that `in_threads` shares
 
 
@@ -32,9 +36,10 @@ def share(
     job_cost: int,
     meanwhile: Callable[[], object] | None = None,
 ) -> None:
-    """Run `kernel(queue, *args)` on each thread, until `jobs` are done, `grain` to a claim.
+    """Run `kernel(queue, *args)` on each thread until all `jobs` are done.
 
-    One thread may first do what is wanted `meanwhile`, and then takes fewer jobs.
+    A thread claims `grain` jobs at a time. `job_cost` estimates one job's multiply-adds. If helper
+    threads are used, the first of them calls `meanwhile` before it takes any jobs.
     """
     queue = np.zeros(2 * NEXT, np.int64)
     queue[JOBS], queue[GRAIN] = jobs, grain
@@ -42,7 +47,7 @@ def share(
     if jobs * job_cost < _SMALL_COST:
         kernel(queue, *args)
         return
-    # Through long work the main thread only waits, so that it can hear Ctrl-C.
+    # During long work the main thread only waits, so that it can respond to Ctrl-C.
     is_main = threading.current_thread() is threading.main_thread()
     takes_part = jobs * job_cost < _BRIEF_COST or not is_main
     free = _free_helpers(os.getpid())
@@ -78,13 +83,14 @@ class _Helper:
     """A thread that stays awake for a moment after its work, since more usually follows.
 
     Waking a thread takes as long as a small kernel, and the system often puts it on the core of the
-    thread that woke it. Both sides wait in machine code, until the other has let go of the GIL.
+    thread that woke it. So the helper and its caller each spin in machine code, without the GIL,
+    until the other has released the GIL.
     """
 
     def __init__(self) -> None:
         self._inbox: SimpleQueue[tuple[Callable[[], None], Future[None]]] = SimpleQueue()
         self._is_busy = np.zeros(1, np.int64)
-        self.linger_while_busy()  # compiles now, and not behind the back of a caller who forks
+        self.linger_while_busy()  # compile now, not in the new thread while the caller may fork
         threading.Thread(target=self._serve, name="evo", daemon=True).start()
 
     def submit(self, function: Callable[[], None]) -> Future[None]:
@@ -126,11 +132,12 @@ def _free_helpers(process: int) -> list[_Helper]:
 
 
 def in_threads(jobs: Sequence[Callable[[], Answer]], threads: int) -> list[Answer]:
-    """Call the functions on so many threads. After Ctrl-C, those under way are left to end.
+    """Call the functions on `threads` threads. After Ctrl-C, running calls are left to finish.
 
     A thread that finds the GIL taken goes to sleep, and waking it takes longer than most kernels.
-    So a flag says that one of the threads is in Python, and the others spin at the end of their
-    kernels until it has entered its next. The flag is only advice: the GIL keeps them safe.
+    So a shared flag says that some thread is running Python, and the others spin at the end of
+    their kernels until that thread has entered its next kernel. The flag is only an optimisation:
+    the GIL is what ensures safety.
     """
     pool, flag = ThreadPoolExecutor(threads, thread_name_prefix="evo"), np.zeros(1, np.int64)
 

@@ -1,1 +1,1 @@
-"""Kernels on an NVIDIA GPU. Only `driver` may be imported where there is none."""
+"""Kernels on an NVIDIA GPU. Without a GPU, only the module `driver` may be imported."""

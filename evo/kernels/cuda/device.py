@@ -22,17 +22,17 @@ from .network import Network, pack
 from .rows import Pass, chain_kernel
 from .text import WARP
 
-# These are meant to keep a launch to about half a second on a small card.
+# The next three limits aim to keep a launch to about half a second on a small card.
 CYCLES_PER_LAUNCH = 2**29
 WORK_PER_LAUNCH = 2**35  # in genes read
 THREADS_PER_LAUNCH = 2**22
 PACKED_GENES = 2**26  # 256 MiB: a larger population is packed piece by piece
 ROOM_WORDS = 2**29  # 2 GiB, for the episodes of a launch that are too large for local memory
-VALUES_AT_ONCE = 2**24  # of nodes on rows, which a matrix product needs in memory
-RECORDED_VALUES = 2**28  # 1 GiB, of which an iteration of PPO holds a few copies
-_PRODUCT_SPEED = 8  # how many genes a matrix product reads in the time of one
-_FEWEST_JOBS = 2**11  # a launch of fewer takes no less time, on any card
-_BLOCKS_AT_ONCE = 4  # on a multiprocessor, if each thread takes all the registers that it may
+VALUES_AT_ONCE = 2**24  # nodes times rows in one pass, all of which must be in memory
+RECORDED_VALUES = 2**28  # 1 GiB of transitions; an iteration of PPO holds a few copies
+_PRODUCT_SPEED = 8  # how many times faster a matrix product reads genes than other kernels
+_FEWEST_JOBS = 2**11  # a launch with fewer jobs takes just as long, on any card
+_BLOCKS_AT_ONCE = 4  # resident blocks per multiprocessor, if threads use the most registers
 
 
 class Cuda:
@@ -120,7 +120,8 @@ class Cuda:
         sizes = map(np.int32, (seats, count, episodes.max_steps, recorded))
         rules = *task, *sizes, _floats(episodes.noise)
         for genomes, part in self._parts(kernel, genes, seats, words):
-            # Blocks that do not fit on the card together take turns, and so they share the time.
+            # Blocks that do not fit on the card together run in waves, which divide the launch's
+            # budget of cycles between them.
             waves = -(-part.blocks // self._blocks)
             live, paused = cupy.ones(part.jobs, np.int32), cupy.empty((part.jobs, words), np.int32)
             given = part.rooms(), *rules, np.int64(CYCLES_PER_LAUNCH // waves), live, paused
@@ -141,7 +142,10 @@ class Cuda:
         environments: Environments,
         batch: Transitions,
     ) -> None:
-        """Collect transitions in launches of an estimated size, as timing would stall the host."""
+        """Collect transitions, in launches sized by an estimate of their work.
+
+        Timing the launches instead would make the host wait for the GPU.
+        """
         learners, rows, count = batch.rewards.shape
         kernel, task = self._prepared("collect", dynamics, architecture, how)
         drawn = cupy.empty((learners, rows * count), np.int32)
@@ -162,7 +166,8 @@ class Cuda:
     ) -> tuple["_Kernel", tuple[Array, ...]]:
         """Return a kernel, and its starts, tables, shared floats and packed opponents."""
         others = how.opponents if how.opponents and len(how.opponents.genes) else None
-        # Opponents usually have the network's own layout, so one kernel serves before they arrive.
+        # With no opponents yet, assume that they will have the network's own architecture. They
+        # usually do, so the same kernel can be reused once they exist.
         theirs = others.architecture if others else architecture
         kernel = self._loaded(fused.for_episodes, name, dynamics, architecture, theirs)
         shared = cupy.asarray(shared_by(dynamics, how.scaling, how.max_steps, how.opponents))
@@ -172,7 +177,7 @@ class Cuda:
         return kernel, (cupy.asarray(begun(dynamics, how)), self._tables(dynamics), shared, rivals)
 
     def _pace(self, work: int) -> None:
-        """Wait once a long launch's worth is queued, so that Ctrl-C is heard."""
+        """Wait for the GPU once WORK_PER_LAUNCH is queued, so that Ctrl-C takes effect soon."""
         self._queued_work += work
         if self._queued_work >= WORK_PER_LAUNCH:
             self._queued_work = 0
@@ -181,12 +186,18 @@ class Cuda:
     def _parts(
         self, kernel: "_Kernel", genes: Array, seats: int, words: int = 0
     ) -> Iterator[tuple[slice, "_Part"]]:
-        """Cut the work, in which each genome has `seats` jobs that need so many words to pause."""
+        """Split the work into launches, and yield each with its slice of the genomes.
+
+        Each genome has `seats` jobs, and each job needs `words` of memory to save its state when it
+        is paused.
+        """
         code, piece = kernel.code, max(1, PACKED_GENES // len(kernel.order))
         # Fewer jobs than the card runs at once would take no less time.
         most = max(WORK_PER_LAUNCH // code.work, self._blocks * code.block // code.network.team)
         most = min(most, THREADS_PER_LAUNCH, PACKED_GENES // max(1, words))
-        if code.room:  # a quarter of what is free, if that is more than is held back for it
+        # The jobs' global memory may take a quarter of the free memory, up to ROOM_WORDS, and
+        # always the PACKED_GENES words that `free_bytes` holds back.
+        if code.room:
             most = min(
                 most, max(PACKED_GENES, min(ROOM_WORDS, self.free_bytes() // 16)) // code.room
             )
@@ -222,7 +233,7 @@ class Cuda:
 class _Kernel(NamedTuple):
     code: fused.Fused
     start: Callable[..., None]
-    order: Array  # its network's, on the card
+    order: Array  # `code.network.order`, copied to the GPU
 
     @property
     def together(self) -> int:

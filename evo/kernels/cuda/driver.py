@@ -6,7 +6,7 @@ It needs only the standard library: run as a script, it prints the extra to inst
 import ctypes
 from typing import NamedTuple
 
-GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, all the threads that one can hold
+GENOMES_PER_MULTIPROCESSOR = 512  # at four episodes each, this fills a multiprocessor's threads
 # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR, and _MULTIPROCESSOR_COUNT
 _ATTRIBUTES = 75, 76, 16
 

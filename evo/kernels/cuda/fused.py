@@ -13,10 +13,12 @@ from .libraries import THREADS_PER_BLOCK
 from .network import Network, network_for
 from .text import WARP, constants, included, namespace
 
-LIGHT_STEP = 2000  # operations. A heavier one needs the registers, and costs too much for a team
+# The most operations in a light step. A heavier step needs the registers that would hold genes, and
+# is too costly to repeat in each thread of a team.
+LIGHT_STEP = 2000
 # The driver reserves local memory for every thread that the card can hold, 270,000 on an H100.
 MOST_LOCAL_WORDS = 512
-_OPERATIONS_PER_GENE = 8  # that registers take, in the time of one read from memory
+_OPERATIONS_PER_GENE = 8  # how many operations on registers take as long as reading one gene
 
 
 class Fused(NamedTuple):
@@ -24,7 +26,7 @@ class Fused(NamedTuple):
     source: str
     network: Network
     work: int  # an estimate for one row or step, in genes read
-    room: int = 0  # words of global memory that a job works in
+    room: int = 0  # the words of global memory that each job needs as working space
     rival: Network | None = None
 
     @property
@@ -52,7 +54,8 @@ def for_episodes(
     with room_to_recurse():
         cost = int(sum(lanes.cost(function.body, 1) for function in entries))
     is_light = cost <= LIGHT_STEP and not room and players == 1
-    # A learner's environments share its weights, so a warp already reads each of them once.
+    # Only rollouts use teams of threads. In "collect", a learner's environments share its weights,
+    # so a warp already reads each weight only once.
     network = network_for(architecture, is_light, is_light and name == "rollouts")
     rival = network_for(rivals, may_hold=False, may_team=False)
     source = (

@@ -43,7 +43,7 @@ class _Cache(CUDACache):  # type: ignore[misc]
 
 
 def jit(function: Callable[..., None], *closure: object) -> Any:
-    """Make a kernel of numba-cuda. `closure` must tell it from other functions of its name."""
+    """Make a numba-cuda kernel. `closure` is a cache key among functions of the same name."""
     register_scalars()
     dispatcher = cuda.jit(function)
     with suppress(RuntimeError):  # Numba finds no folder that it can write
@@ -54,9 +54,9 @@ def jit(function: Callable[..., None], *closure: object) -> Any:
 def launch(kernel: Any, threads: int, *args: Any) -> None:
     """Start a kernel of `jit` on at least `threads` threads."""
     with _memory_errors(), warnings.catch_warnings():
-        # A lone champion's validation cannot fill a GPU, and that is no fault.
+        # Validating a single champion cannot fill a GPU, so ignore the low-occupancy warning.
         warnings.filterwarnings("ignore", ".*Grid size")
-        # CuPy may remark that numba-cuda means the default stream, which is what we mean too.
+        # CuPy may warn that numba-cuda's stream 0 is the default stream, which is intended.
         warnings.filterwarnings("ignore", "Stream 0 is passed")
         kernel[-(-threads // THREADS_PER_BLOCK), THREADS_PER_BLOCK](*args)
 
@@ -73,7 +73,7 @@ def raw_kernel(source: str, name: str, block: int) -> Callable[..., None]:
 
 
 def wait() -> None:
-    """Wait for the queued launches, so that Ctrl-C is heard as soon as one ends."""
+    """Wait for the queued launches, so that Ctrl-C takes effect as soon as they end."""
     cuda.synchronize()
 
 
@@ -82,6 +82,6 @@ def _memory_errors() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if "OUT_OF_MEMORY" in str(error):  # the driver's word, whichever layer raised it
+        if "OUT_OF_MEMORY" in str(error):  # the driver's error name, whichever library raised it
             raise MemoryError(str(error)) from error
         raise

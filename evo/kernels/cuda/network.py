@@ -16,17 +16,18 @@ from ..scalar import Array, Integer, Real, float32, scalar
 from .text import WARP, constants, included
 
 NOWHERE = -1
-MAX_UNROLLED_GENES = 400  # beyond this, writing every link out costs too long to compile
-MAX_HELD_GENES = 160  # of a thread's 255 registers, leaving the rest to nodes and physics
+MAX_UNROLLED_GENES = 400  # a larger network takes too long to compile when unrolled
+MAX_HELD_GENES = 160  # genes held in a thread's 255 registers; nodes and physics need the rest
+# The number of threads that share one episode's forward pass, where teams are used.
 TEAM = 8
-SHARED_FLOATS = 48 * 2**10 // 4  # that a block may have on any card
+SHARED_FLOATS = 48 * 2**10 // 4  # the floats of shared memory that a block may have on any card
 
 
 class Network(NamedTuple):
-    source: str  # of `struct Network` and its sizes, for a namespace of its own
+    source: str  # CUDA C for `struct Network` and its sizes, to be put in its own namespace
     order: Array  # for each packed gene, its place in a flattened genome, or NOWHERE
-    interleaved: int = 1  # genomes
-    team: int = 1  # threads that play one episode. More than one share a block's memory
+    interleaved: int = 1  # how many genomes are packed together, gene by gene
+    team: int = 1  # threads per episode. A team of several uses the block's shared memory
 
 
 @scalar
@@ -40,16 +41,18 @@ def pack(block: Integer, place: Integer, genes: Array, order: Array, interleaved
 def network_for(architecture: Architecture, may_hold: bool, may_team: bool) -> Network:
     """Return the quickest forward pass that is allowed, as CUDA C.
 
-    It `may_hold` genes in registers, and it `may_team` several threads on one episode.
+    With `may_hold`, genes may be kept in registers. With `may_team`, several threads may share one
+    episode.
     """
     if not architecture.layers and len(order := _by_targets(architecture)) <= MAX_UNROLLED_GENES:
         held = min(len(order), MAX_HELD_GENES) * may_hold
         sizes = constants(TEAM=1, HELD=held, UNROLLED=architecture.inputs)
         return Network(_preamble(architecture, order) + sizes + included("unrolled"), order, WARP)
-    # What is left of shared memory once the values have theirs, and the weights are aligned.
+    # The shared memory left for weights, after the nodes' values and 4 floats for alignment.
     spare = SHARED_FLOATS - WARP // TEAM * _spacing(architecture) - 4
     team, is_chained = TEAM if may_team and spare > 0 else 1, not architecture.layers
-    # In a triangle each node of a tile is added to all its sums in turn, so tiles are narrower.
+    # In a triangular genome, each node of a tile is added to all the tile's sums in turn, so
+    # narrower tiles are used.
     width = 32 if team > 1 and not is_chained else 16
     order, tiles = _by_tiles(architecture, width), tiling(architecture, width).tiles
     is_staged = team > 1 and len(order) <= spare
@@ -105,7 +108,8 @@ def _by_targets(architecture: Architecture) -> Array:
 def _by_tiles(architecture: Architecture, width: int) -> Array:
     tiles, rows = tiling(architecture, width)
     order = np.full((rows, width), NOWHERE, np.int32)
-    first_kind = architecture.genes - architecture.targets - architecture.inputs  # were it node 0's
+    # Adding a node's number to this gives the index of the node's activation in the genome.
+    first_kind = architecture.genes - architecture.targets - architecture.inputs
     for tile in map(Block._make, tiles.tolist()):
         starts = [tile.start + row * tile.stride for row in range(1 + tile.sources)]
         starts += [first_kind + tile.first_target] * architecture.mixed

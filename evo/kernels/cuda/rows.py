@@ -17,13 +17,13 @@ from .libraries import cuda, jit
 
 
 def chain_kernel(inputs: int, hidden: int, mixed: bool) -> Any:
-    """Make the kernel for triangular networks, in which a thread takes a row through the nodes."""
+    """Make the backward kernel for triangular networks. Each thread handles one row of data."""
     sources = inputs + hidden
 
     def chain(genes: Array, values: Array, sums: Array, deltas: Array) -> None:
         """Compute one row's hidden values, and backpropagate its results' deltas.
 
-        `sums` and `deltas` cover the targets alone.
+        `sums` and `deltas` have entries only for the targets: the hidden nodes and the outputs.
         """
         genome, row = divmod(cuda.grid(1), values.shape[2])
         if genome >= values.shape[0]:

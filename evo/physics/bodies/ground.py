@@ -9,7 +9,7 @@ from ..options import FREE, SLIDE, Model
 from .limbs import Limbs
 from .solids import posed
 
-_SAME_POSE = 0.25  # radians at any joint, within which a start is a known pose with noise
+_SAME_POSE = 0.25  # radians: a start this near a known pose at every joint is that pose with noise
 
 
 class Ground:
@@ -26,10 +26,11 @@ class Ground:
         slides, frees = (is_trunks & (model.jnt_type == kind) for kind in (SLIDE, FREE))
         upright = slides & (self._data.xaxis[:, 2] > 1 - 1e-6)
         heights = [*(model.jnt_qposadr[frees] + 2), *model.jnt_qposadr[upright]]
-        self._height: int | None = heights[0] if heights else None  # its place in qpos
+        self._height: int | None = heights[0] if heights else None  # the height's index in qpos
         # An arm on its base, or a cart on its rail, stays where it is.
         self._travels = bool(heights) or slides.sum() > 1
-        # Where a slide has a `ref`, it reads the trunk's height, and must go on doing so.
+        # The height in qpos is absolute for a free joint, or for a slide with a `ref`. It must then
+        # move with the trunk.
         self._reads_height = bool(frees.any() or model.qpos0[heights[:1]].any())
         self._angles = model.jnt_qposadr[is_own & ~is_trunks]
 
@@ -44,8 +45,9 @@ class Ground:
     def placed(self, model: Model, qpos: Array, lifts: dict[int, float] | None = None) -> Array:
         """Return one of the original's poses, at the height that suits a resized model.
 
-        Noise on a known pose leaves the height alone, as it does for a start from the model's file.
-        `lifts` remembers what each known pose needs with this model.
+        A pose that is close to qpos0 or a keyframe is raised by as much as that known pose, so
+        noise on the joints does not change the height. `lifts` caches that amount for each known
+        pose.
         """
         placed, lifts = np.array(qpos, float), {} if lifts is None else lifts
         if self._height is None:

@@ -11,7 +11,7 @@ from ..drawing import root_body
 from ..options import BALL, HINGE, Model
 from .solids import PRIMITIVES, Solids, posed, rotations
 
-_ALIKE = 0.03  # the share by which two lengths may differ and still count as equal
+_ALIKE = 0.03  # the fraction by which two lengths may differ and still count as equal
 
 
 class Limbs:
@@ -42,7 +42,7 @@ class Limbs:
         self.can_change: Array = ~np.isin(self.groups, self.groups[~can_change])
 
     def _axis(self, model: Model, body: int) -> Array:
-        """Return the direction of a body's longest geoms, or else of what lies furthest off."""
+        """Return the direction of a body's longest geoms, or else of its furthest geom or child."""
         is_own = model.geom_bodyid[self.geoms] == body
         if (is_plain := is_own & np.isin(model.geom_type[self.geoms], PRIMITIVES)).any():
             is_own = is_plain  # a mesh's axes are those of its inertia, and often askew
@@ -84,7 +84,7 @@ class Limbs:
 
 
 def fingerprint(model: Model) -> str:
-    """Return a hash of the robot's shape, which a change of its scenery or its motors keeps."""
+    """Return a hash of the robot's shape, which does not depend on its scenery or its motors."""
     is_own = model.body_rootid == root_body(model)
     sizes = model.body_pos[is_own][1:], model.geom_size[is_own[model.geom_bodyid]]
     numbers = np.concatenate([np.flatnonzero(is_own), [model.nbody], *sizes], axis=None)

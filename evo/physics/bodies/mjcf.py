@@ -45,8 +45,9 @@ class Mjcf:
     def text(self, scales: Array, *, is_portable: bool = False) -> str:
         """Return the file of the model with these scales[body, 2].
 
-        It finds any meshes and textures from anywhere on this machine. One that `is_portable` names
-        no folder of the machine, and finds them if it lies beside the original.
+        By default the file names its asset folders by absolute path, so it loads from anywhere on
+        this machine. With `is_portable`, it keeps the original's paths, and must lie beside the
+        original.
         """
         tree = copy.deepcopy(self._tree)
         _Writer(tree, self.resizer, scales).write()
@@ -64,7 +65,7 @@ class Mjcf:
 
 
 class _Writer:
-    """Writes a resized model's numbers into the original's XML elements, which are in order."""
+    """Writes a resized model's numbers into the original's XML, whose elements are in id order."""
 
     def __init__(self, tree: Element, resizer: Resizer, scales: Array) -> None:
         self._tree, self._resizer, self._stretches = tree, resizer, resizer.stretches(scales)

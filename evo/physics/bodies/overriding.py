@@ -32,7 +32,7 @@ class ResizedBody:
         return self.ground.placed(model, np.broadcast_to(qpos, model.nq), self._lifts)
 
 
-BodyLookup = Callable[[Any], ResizedBody | None]  # from a robot to its body, if it has another
+BodyLookup = Callable[[Any], ResizedBody | None]  # gives a robot's resized body, or None
 _BODY_LOOKUP: ContextVar[BodyLookup | None] = ContextVar("body_lookup", default=None)
 
 

@@ -21,17 +21,20 @@ SIZED = (
     *("jnt_pos", "site_pos", "qpos0", "qpos_spring"),
 )
 _ROUNDING = 1e-12
-# The least share of the original's inertia: at a joint, and at a limb that can touch anything.
+# The smallest fraction of its original inertia that a resize may leave to a joint, and to a limb
+# that can collide.
 _LIGHTEST_JOINT, _LIGHTEST_LIMB = 1 / 4, 1 / 2
-_OVERLAP = 1e-3  # in metres
+# How much deeper than the original's a resized model's geoms may overlap, in metres.
+_OVERLAP = 1e-3
 
 
 class Resizer:
     """Resizes one model. The limbs' joints, motors and total mass stay as they are.
 
-    A limb is stretched about its joint, along its axis by its length's factor and across that by
-    its thickness's. All that is attached to it moves with it, and no geom turns. Its mass follows
-    its geoms' volume, and then the masses of all the resized limbs are scaled to their old sum.
+    A limb is stretched about its joint: along its axis by its length factor, and across the axis by
+    its thickness factor. All that is attached to it moves with it, and no geom turns. Its mass
+    follows its geoms' volume, and then the masses of all the resized limbs are scaled to their old
+    sum.
     """
 
     def __init__(self, model: Model) -> None:
@@ -143,7 +146,10 @@ class Resizer:
     def _inertias(
         self, scales: Array, stretches: Array, geom_moments: tuple[Array, Array, Array]
     ) -> dict[str, Array]:
-        """Scale the inertias as the geoms' moments changed, since a file may state its own."""
+        """Scale the old inertias by the change in the geoms' moments.
+
+        They are not recomputed from the geoms, since a model may specify its own inertias.
+        """
         old, limbs = self.original, np.flatnonzero((scales != 1).any(axis=1))
         volumes, middles, spreads = (each[limbs] for each in geom_moments)
         old_volumes, old_middles, old_spreads = (each[limbs] for each in self._moments)

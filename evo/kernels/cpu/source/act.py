@@ -26,13 +26,14 @@ def act(
 ) -> int:
     """Give network genomes[slot] observations[slot, input], and decode actions[slot, head].
 
-    genes[genome, gene] are flat, and `tiles` are their whole blocks. scaling holds centres and
-    gains. A head is (choices, low, high): the argmax of that many outputs or, with no choices, one
-    output squashed. noise[slot, output] is added first. Then an output becomes -inf where
-    masked[slot, output] is 1, and +inf where it is -1. Both arrays may be empty.
-    A negative genome skips its slot.
-    The last `memory` actions are written over the last observations, for the next step.
-    Gives the last slot that observed a NaN, or -1: a call of its own for that would show.
+    genes[genome, gene] are flat, and each of the `tiles` is a whole weight matrix. `scaling` holds
+    the inputs' centres and gains. A slot whose genome is negative is skipped. A head is (choices,
+    low, high): the argmax of that many outputs or, with no choices, one output squashed into the
+    bounds. Before decoding, noise[slot, output] is added, and then an output becomes -inf where
+    masked[slot, output] is 1, and +inf where it is -1. `noise` and `masked` may be empty. The last
+    `memory` actions are written over the last observations, for the next step. Returns the last
+    slot that observed a NaN, or -1. That check is made here because a separate call would cost
+    noticeable time.
     """
     inputs, last = observations.shape[1], tile_at(tiles, len(tiles) - 1)
     totals = zeros(last.first_target + last.targets - inputs, np.float32)
@@ -81,7 +82,8 @@ def act_together(
 ) -> None:
     """Fill outputs[genome, output], giving each of genes[genome, gene] its rows[genome, input].
 
-    A node is worked out in every genome before the next, so that no tanh waits for another.
+    Each node is computed for all the genomes before the next node, so that the tanh calls are
+    independent and can vectorise.
     """
     (genomes, inputs), last = rows.shape, tile_at(tiles, len(tiles) - 1)
     targets = last.first_target + last.targets - inputs

@@ -1,11 +1,12 @@
-"""The forward pass over a block of genomes, which are laid out [gene, group].
+"""The forward pass over a block: the weights of several genomes, laid out [gene, group].
 
 Lane l plays the genome of group l % groups. Genes go target by target: the bias, then each allowed
-link. Nodes that reach no output are left out, so the pass stops at the most that any group needs.
-`values` are as in links.py, but for the hidden nodes, which have moved up.
+link. Hidden nodes that reach no output are left out, so the pass computes only as many as the
+largest genome has live. `values` has one row of lanes for each node, as in links.py, except that
+the live hidden nodes are renumbered consecutively.
 
-Each hidden node waits for the tanh before it, so one bank of lanes leaves a wide core half idle.
-Further banks play other episodes of the same genomes, in those gaps and with the same weights.
+Each hidden node waits for the tanh before it, so one bank (32 lanes) leaves an AVX-512 core half
+idle. Further banks fill that time with other episodes of the same genomes, sharing their weights.
 """
 
 from typing import Any
@@ -37,7 +38,8 @@ def put_genome(
 ) -> None:
     """Copy the `live` hidden nodes and the outputs, as `targets` lists them, into a group.
 
-    Its last genome had `lived` hidden nodes. Any that remain are left with no link to an output.
+    The group's previous genome had `lived` hidden nodes. If that is more than `live`, the links
+    from the leftover nodes to the outputs are zeroed.
     """
     stride = uint64(groups)
     for place in range(live + genome.shape[1] - hidden):
@@ -83,7 +85,7 @@ def forward(
     weights = at(block, 0), groups, values
     # Nodes go in pairs, which share each source's value and hide each other's latency.
     gene, paired = 0, 1 + inputs + (live // 2 * 2 if kinds is None else 0)
-    latest = load(values, inputs)  # kept at hand, as the next pair would wait to read it back
+    latest = load(values, inputs)  # kept in a register, so the next pair need not reload it
     for node in range(1 + inputs, paired, 2):
         next_gene = gene + node
         total, next_total = _gene(weights, gene), _gene(weights, next_gene)

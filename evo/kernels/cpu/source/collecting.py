@@ -80,7 +80,8 @@ def collecting_kernel(mixed: bool, rivals_mixed: bool | None) -> Callable[..., N
                 for source in range(inputs):
                     place = (learner * observed + source) * rows * environments + row
                     store(at(seen, place), 0, load(sensed, source))
-                for source in range(inputs, observed):  # the privileged rows end the report
+                # The critic-only inputs are the report's last rows.
+                for source in range(inputs, observed):
                     place = (learner * observed + source) * rows * environments + row
                     own_row = environment.reported - observed + source
                     store(at(seen, place), 0, load(room.report, own_row))

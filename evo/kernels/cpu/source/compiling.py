@@ -37,7 +37,7 @@ def object_code(function: Callable[..., Any], args: tuple[Any, ...], allocates: 
 
 
 def _type_of(value: Any) -> Any:
-    """Return Numba's type, which for an array says no more than `launching._signature` does."""
+    """Return a value's Numba type. An array's holds only what `launching._signature` records."""
     if isinstance(value, np.ndarray):
         return typeof(value).copy(layout="C" if value.flags.c_contiguous else "A", readonly=False)
     if isinstance(value, tuple):
@@ -47,7 +47,7 @@ def _type_of(value: Any) -> Any:
 
 @contextmanager
 def _left_as_ir(codegen: Any) -> Iterator[None]:
-    """Keep Numba from optimising and emitting each callee, which is a third of a first run."""
+    """Stop Numba from optimising and emitting each callee, which takes a third of a first run."""
     usual, codegen._library_class = codegen._library_class, _Unoptimised
     try:
         yield

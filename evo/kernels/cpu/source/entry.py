@@ -15,14 +15,16 @@ from numba.np.arrayobj import populate_array
 from ..launching import ENTRY
 
 _POINTER, _INT, _WORD = cgutils.voidptr_t, ir.IntType(32), cgutils.intp_t
-_HEAD = ir.ArrayType(_POINTER, object.__basicsize__ // 8)  # of any object. Its class comes last
+# The header of any Python object, whose last word points to its type.
+_HEAD = ir.ArrayType(_POINTER, object.__basicsize__ // 8)
 # NumPy's PyArrayObject_fields, which are part of its stable ABI.
 _SHAPE = _WORD.as_pointer()
 _ARRAY = ir.LiteralStructType([_HEAD, _POINTER, _INT, _SHAPE, _SHAPE, _POINTER, _POINTER, _INT])
 _C_CONTIGUOUS = 1
 
-# The two functions of Numba's runtime that a kernel's own arrays need. A block starts with Numba's
-# MemInfo, in which word 0 is the reference count and word 3 points to the data, on a cache line.
+# The two functions of Numba's runtime that a kernel needs to allocate arrays. An allocation starts
+# with Numba's MemInfo, in which word 0 is the reference count and word 3 points to the data. The
+# data is aligned to a cache line.
 ALLOCATOR = """
 declare i8* @malloc(i64)
 declare void @free(i8*)
@@ -55,8 +57,8 @@ define void @NRT_MemInfo_call_dtor(i8* %block) noinline {
 def entry_module(compiled: Any) -> Any:
     """Return a module with `entry(arguments, types)`, which calls a function that Numba compiled.
 
-    Both are tuples, and the second is what `launching._types_in` lists. The entry returns the
-    kernel's integer, or the pickle of an exception, or None if the arguments have other types.
+    Both parameters are tuples, and `types` is what `launching._types_in` lists. The entry returns
+    the kernel's integer, or a pickled exception, or None if the arguments do not have those types.
     """
     context, signature = compiled.target_context, compiled.signature
     module = context.create_module(ENTRY)

@@ -1,7 +1,8 @@
-"""A compiled environment on a bank of lanes, as a kernel calls it.
+"""Call a compiled environment's functions from a kernel, on one bank (32 lanes) at a time.
 
-Nothing here depends on the task, so a kernel is compiled once for all. The signals and the report
-are rows of lanes. `chosen[lane]` is negative for a lane that is to be left alone.
+Nothing here depends on the task, so one compiled kernel serves every task. The signals (the
+network's inputs or outputs) and the report (the reward, masks and so on) are laid out [row, lane].
+`chosen[lane]` is negative for a lane that is to be left alone.
 """
 
 # mypy: disable-error-code="no-untyped-def, untyped-decorator"
@@ -27,8 +28,8 @@ BEGIN, ADVANCE, SENSE, FINISH = range(4)
 class Room(NamedTuple):
     """A thread's own memory for an environment."""
 
-    memory: Array  # of each bank in turn
-    report: Array  # likewise
+    memory: Array  # the episodes' memories, one bank after another
+    report: Array  # the reports, one bank after another
     scratch: Array
 
 

@@ -29,7 +29,7 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
                 return
             for row in range(first, last):
                 for start in range(0, out.shape[1], _BATCH):
-                    start = max(start, 0)  # spares every index the check for wrapping round
+                    start = max(start, 0)  # tells the compiler to omit negative-index checks
                     count = min(_BATCH, out.shape[1] - start)
                     if not is_selective:
                         for offset in range(count):
@@ -44,7 +44,7 @@ def fill_kernel(function: Scalar, changes: Scalar | None) -> Callable[..., None]
                     for offset in range(count):
                         columns[chosen] = start + offset
                         chosen += flags[offset]
-                    for spare in range(uint64(WIDEST)):  # to spare the last few a scalar loop
+                    for spare in range(uint64(WIDEST)):  # pad, to avoid a scalar tail loop
                         columns[chosen + spare] = 0
                     for place in range((np.int64(chosen) + WIDEST - 1) // WIDEST * WIDEST):
                         batch[place] = function(row, columns[place], *args)

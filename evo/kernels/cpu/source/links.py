@@ -1,7 +1,7 @@
 """The forward pass of one sparse genome on all the lanes, as a list of its links.
 
-A node's number is its row in the genome and in `values`. Node 0 is always 1, which makes a bias one
-more link. Unsigned indices are spared the check for wrapping round.
+A node's number is its row in the genome and in `values`. Node 0 has the constant value 1, so a bias
+is just another link. Indices are unsigned, so that Numba omits its negative-index check.
 """
 
 from typing import Any
@@ -14,8 +14,8 @@ from ...scalar import Array, Integer, Real, define, scalar, uint64
 from ..lanes import LANES
 from .vectors import load, spread, store, zeros
 
-# Targets, their activations and ends; sources and weights. The k-th live target has the links from
-# ends[k] to ends[k + 1].
+# The arrays (targets, kinds, ends, sources, weights), where `kinds` are the targets' activations.
+# The links into the k-th live target are those from ends[k] to ends[k + 1].
 Links = tuple[Array, Array, Array, Array, Array]
 
 
@@ -29,7 +29,7 @@ def find_live(genome: Array, inputs: Integer, hidden: Integer, targets: Array) -
         is_live = target >= first_result
         row = uint64(1 + inputs + target)
         later = total
-        while not is_live and later > first:  # from the results back, so it is seldom long
+        while not is_live and later > first:  # search from the results back, which is usually short
             later -= 1
             is_live = genome[row, targets[uint64(later)]] != 0
         targets[uint64(first - 1)] = target

@@ -1,7 +1,7 @@
 """Matrix products and transposes of small blocks, which stay in the cache and in registers.
 
-A matrix is given as the address of its first entry, then the strides of its rows and, where they
-need not lie side by side, of its columns.
+A matrix is passed as a tuple (address of its first entry, row stride). The left operand of a
+product has its column stride as a third item, and the other matrices' columns are contiguous.
 """
 
 # mypy: disable-error-code="no-untyped-def, untyped-decorator"
@@ -20,7 +20,7 @@ from .vectors import FUSED, at, shuffled
 
 Matrix = tuple[Any, ...]
 
-# Eight registers of sums keep a core's multiply-adders busy.
+# The size of a patch of the product. Its eight registers of sums keep a core's FMA units busy.
 _ROWS = 4
 _COLUMNS = 2 * WIDEST
 
@@ -31,7 +31,7 @@ def add_product(
 ) -> None:
     """Add left[row, k] * right[k, column] to out[row, column], for each k in turn.
 
-    Columns go in whole registers, so up to seven more are read and written.
+    Columns are processed a register at a time, so up to seven past `columns` are read and written.
     """
     whole_rows = rows - rows % _ROWS
     whole_columns = (columns + REGISTER - 1) // _COLUMNS * _COLUMNS
@@ -58,7 +58,7 @@ def padded(columns: Integer) -> Integer:
 
 @scalar
 def transpose(out: Any, given: Any, rows: Integer) -> None:
-    """Transpose the first `rows` of a square of LANES into `out`, in whole registers."""
+    """Transpose the first `rows` rows of a LANES x LANES matrix into `out`, in 8 x 8 patches."""
     for row in range(0, rows, REGISTER):
         for column in range(0, LANES, REGISTER):
             _transpose_patch(at(out, column * LANES + row), at(given, row * LANES + column))

@@ -1,6 +1,6 @@
-"""The forward passes that a rollout can be built with. All give the same bits.
+"""The forward passes that a rollout kernel can be built with. All give identical results.
 
-Lane l plays an episode of the genome that its group, l % groups, was last given.
+Lane l plays an episode of the genome that was last loaded into its group, l % groups.
 """
 
 from collections.abc import Callable
@@ -16,15 +16,14 @@ from .links import find_live, follow_links, list_links, new_links
 from .tiles import forward_by_layers, forward_on_lanes, pack_tiles
 from .vectors import at, new_rows, zeros
 
-_FULL_ENOUGH = 24  # lanes, past which it is quicker to compute the idle ones too
+_FULL_ENOUGH = 24  # with more active lanes than this, it is quicker to compute all the lanes
 
 
 class Network(NamedTuple):
-    """A forward pass, as three scalar functions that share the memory `held`.
+    """A forward pass, as three scalar functions that share the working memory `held`.
 
-    `new(genes, tiling, nodes, groups)` allocates it.
-
-    `nodes` are the counts of inputs, hidden nodes and outputs.
+    `new(genes, tiling, nodes, groups)` allocates `held`, where `nodes` are the counts of inputs,
+    hidden nodes and outputs. `take` loads a genome into a group, and `evaluate` runs the networks.
     """
 
     new: Callable[..., Any]
@@ -33,7 +32,7 @@ class Network(NamedTuple):
 
 
 def by_links(mixed: bool) -> Network:
-    """Make the forward pass for triangular genomes, in a block of 8 or 32 or as a list of links."""
+    """Make the forward pass for triangular genomes: 8 or 32 in a block, or one as a link list."""
     may_bank = has_banks(mixed)
 
     def new(genes: Array, tiling: Any, nodes: Any, groups: Integer) -> Any:
@@ -42,7 +41,7 @@ def by_links(mixed: bool) -> Network:
             new_block(inputs, hidden, outputs, groups),
             new_rows(hidden) if mixed else None,
         )
-        # Of each group's hidden nodes, and last the most of any.
+        # Each group's count of live hidden nodes, followed by the largest of those counts.
         live = zeros(groups + 1, np.int32)
         return nodes, groups, block, new_links(genes), kinds, live
 

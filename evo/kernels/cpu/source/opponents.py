@@ -1,6 +1,7 @@
-"""The opponents' forward pass, in which each lane may have another network.
+"""The opponents' forward pass, in which each lane may face a different network.
 
-The lanes of one member go together, as the rows of a matrix product with its tiles.
+The lanes that face the same opponent are gathered as the rows of one matrix, which is multiplied by
+that opponent's tiles of weights.
 """
 
 from typing import Any
@@ -61,7 +62,8 @@ def respond(rivals: Any, room: Any, members: Array, signals: Array, mixed: Any) 
                     min(end, tile.first_target) - tile.first_source,
                 ),
             )
-        # In a triangle each node feeds those after it, so all the seats activate it at once.
+        # In a triangular genome each node feeds later nodes of its own tile, so activate the nodes
+        # one at a time, each for all the gathered lanes at once.
         kinds = (tile.packed_row + 1 + tile.sources) * LANES
         for source in range(tile.first_target, end):
             for seat in range(seats):

@@ -12,8 +12,8 @@ from numba.extending import intrinsic
 from ...scalar import Array, Integer, scalar
 from ..threads import BELL, CANCELLED, GRAIN, JOBS, NEXT, TURN
 
-_MOST_SPINS = 2**17  # that a thread waits for its turn in Python: about a millisecond
-_MOST_YIELDS = 2**12  # that a helper waits between two kernels: also about a millisecond
+_MOST_SPINS = 2**17  # how long a thread spins for its turn to run Python: about a millisecond
+_MOST_YIELDS = 2**12  # how long a helper stays awake between kernels: about a millisecond
 _yield_core = types.ExternalFunction(
     "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
 )
@@ -21,7 +21,11 @@ _yield_core = types.ExternalFunction(
 
 @scalar
 def claim(queue: Array) -> tuple[Integer, Integer]:
-    """Claim the next range of jobs, which is empty when none is left."""
+    """Claim the next range of jobs, which is empty when none is left.
+
+    The first claim also signals that the GIL has been released: it wakes the spinning helpers and
+    clears the flag of `threads.in_threads`. An empty claim spins briefly to take that flag.
+    """
     first = _fetch_and_add(np.int64(queue.ctypes.data) + 8 * NEXT, queue[GRAIN])
     last = first if cancelled(queue) else max(first, min(first + queue[GRAIN], queue[JOBS]))
     if queue[BELL] and first == 0:

@@ -25,7 +25,9 @@ from .queue import cancelled, claim
 from .vectors import at, load, new_rows, store, zeros
 
 _IDLE = -1
-_SHARES_PER_GROUP = 4  # of the jobs that are left, so that the last to end keeps few others waiting
+# A group takes about a quarter of its even share of the remaining jobs at most. So the portions
+# shrink towards the end, and the groups finish at about the same time.
+_SHARES_PER_GROUP = 4
 
 
 def rollout_kernel(tiled: bool, mixed: bool, rivals_mixed: bool | None) -> Callable[..., None]:
@@ -51,10 +53,12 @@ def rollout_kernel(tiled: bool, mixed: bool, rivals_mixed: bool | None) -> Calla
         rewards: Array,
         masked: Array,
     ) -> None:
-        """Play every genome through every episode. One job is a round of one genome's episodes.
+        """Play every genome through every episode.
 
-        A lane whose episode ends takes the next of its group. Values are laid out
-        [bank, row, lane], and the environment sees one bank at a time. `starts` have begun.
+        One job is as many of one genome's episodes as its group has lanes. A lane whose episode
+        ends takes its group's next episode. Values are laid out [bank, row, lane], and the
+        environment is called on one bank at a time. `starts` are states that have already been
+        advanced to the network's first move.
         """
         (population, episodes), inputs, outputs = returns.shape, seen.shape[3], noise.shape[2]
         lanes, first_output = banks * LANES, 1 + inputs + hidden
@@ -66,7 +70,8 @@ def rollout_kernel(tiled: bool, mixed: bool, rivals_mixed: bool | None) -> Calla
         )
         room, rivals = new_room(environment, banks), new_rivals(environment, inputs)
         totals = new_rows(banks)
-        clocks, ended = zeros(lanes, np.int32), zeros(lanes, np.int32)  # negative while it goes on
+        # ended[lane] is negative while the lane's episode is still running.
+        clocks, ended = zeros(lanes, np.int32), zeros(lanes, np.int32)
         episode_in, genome_in = zeros(lanes, np.int32), zeros(groups, np.int32)
         playing = zeros(groups, np.int32)
         next_episode, last_episode = zeros(groups, np.int32), zeros(groups, np.int32)

@@ -1,8 +1,9 @@
-"""Networks on rows of data, forwards and backwards. A lane is a row.
+"""The forward and backward passes of networks on rows of data, with one row in each lane.
 
-A sparse network goes link by link, so that absent ones cost nothing, and a dense one tile by tile.
-Rows come as batches[set, batch, input * lane], with one set for all genomes or one for each. Job j
-is part j % parts of the batches of genome j // parts. The results are the last nodes of a network.
+A sparse network is computed link by link, so that absent links cost nothing, and a dense one tile
+by tile. Rows come as batches[set, batch, input * lane], with one set for all genomes or one for
+each. Job j is part j % parts of the batches of genome j // parts. A network's results are the
+values of its last nodes.
 """
 
 from collections.abc import Callable
@@ -99,7 +100,7 @@ def backward_by_links(
                         accumulate_product(accumulators, link, delta, load(values, source))
                         if source >= first_target:
                             store(deltas, source, load(deltas, source) + delta * weights[link])
-            out[job] = 0  # here, where it stays in this core's cache
+            out[job] = 0  # zeroed here and not by the caller, so it is in this core's cache
             for place in range(live):
                 for link in range(ends[place], ends[place + 1]):
                     out[uint64(job), sources[link], targets[place]] = take_sum(accumulators, link)
@@ -108,7 +109,8 @@ def backward_by_links(
 def forward_by_tiles(mixed: bool) -> Callable[..., None]:
     """Make the forward kernel for dense networks, whose genes are flat.
 
-    Unless `kept` is empty, it leaves the hidden nodes' values and any sums in kept[genome, batch].
+    Unless `kept` is empty, the kernel saves the hidden nodes' values in kept[genome, batch] for the
+    backward pass. With mixed activations it saves their sums too.
     """
 
     def forward(

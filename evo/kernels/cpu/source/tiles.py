@@ -1,7 +1,7 @@
 """The forward and backward pass of one dense genome, as matrix products over tiles.
 
-Each sum starts from its bias and takes its sources in order, so it has the bits that the other
-forward passes give. `values` are as in links.py: node n is row 1 + n, and row 0 is all ones.
+Each sum starts from its bias and adds its sources in order, so it is bit-identical to the other
+forward passes. In `values`, node n is row 1 + n, and row 0 is all ones.
 """
 
 from typing import Any
@@ -15,7 +15,9 @@ from .links import activate_row, scale_by_derivative
 from .matrices import add_product, padded, transpose
 from .vectors import at, load, spread, store
 
-_GROUP = 4  # targets that share a product. In a triangle they feed each other too
+# The number of targets that share one matrix product. In a triangular genome they also feed each
+# other, and those links are added afterwards.
+_GROUP = 4
 
 
 @scalar
@@ -33,7 +35,10 @@ def pack_tiles(packed: Any, genome: Array, tiles: Array, mixed: Any) -> None:
 
 @scalar
 def unpack_gradient(out: Any, sums: Array, packed: Array, tiles: Array) -> None:
-    """Copy a packed gradient into a zeroed flat genome, except for absent links, and clear it."""
+    """Copy the packed gradient `sums` into a zeroed flat genome, and then clear `sums`.
+
+    Absent links get a gradient of zero.
+    """
     for number in range(len(tiles)):
         tile = tile_at(tiles, number)
         for row in range(1 + tile.sources):
@@ -50,7 +55,7 @@ def forward_on_lanes(
 ) -> None:
     """Run the network on each lane. A node that is not tanh also stores its sum in `sums`.
 
-    With None for `sums`, all are tanh. `first_output` is a node's number.
+    If `sums` is None, every hidden node is tanh. `first_output` is the first output's node number.
     """
     for number in range(len(tiles)):
         tile = tile_at(tiles, number)
@@ -130,7 +135,7 @@ def forward_by_layers(
 ) -> None:
     """Run a layered network on a few episodes, with a lane for each target node.
 
-    signals[episode, node] must have room to spare after each row.
+    Each row of signals[episode, node] needs padding, since whole vectors are written past its end.
     """
     last = tile_at(tiles, len(tiles) - 1)
     first_output = last.first_source + last.sources
@@ -154,7 +159,10 @@ def forward_by_layers(
 def _pull_back(
     weights: Any, tile: Block, deltas: Array, first: Integer, end: Integer, skipped: Integer
 ) -> None:
-    """Backpropagate a tile's later targets into the deltas of the sources from `first` to `end`."""
+    """Backpropagate from a tile's targets to the deltas of the sources from `first` to `end`.
+
+    The tile's first `skipped` targets are left out.
+    """
     if first < end and skipped < tile.targets:
         links = at(weights, (1 + first - tile.first_source) * LANES + skipped), LANES, 1
         given = _rows(deltas, tile.first_target + skipped)

@@ -1,7 +1,7 @@
-"""A 32-wide float32 vector type for Numba, whose own vectoriser cannot find it in a network.
+"""A 32-wide float32 vector type for Numba, which cannot vectorise a forward pass by itself.
 
-Memory for lanes is a flat array of rows, each LANES wide: row r, lane l is at r * LANES + l.
-Such an array is a bank. Given a tuple of banks, `load` and `store` treat their rows as one vector.
+Memory for lanes is a flat array of rows, each LANES wide: row r, lane l is at r * LANES + l. Such
+an array is a bank. Given a tuple of banks, `load` and `store` treat their rows as one vector.
 """
 
 # mypy: disable-error-code="misc, no-untyped-def, untyped-decorator"
@@ -61,9 +61,9 @@ def new_rows(count: Integer) -> Array:
 
 @intrinsic
 def at(_, array, place):
-    """Return the address of a flat index in an array, which stands in for the rest of it.
+    """Return a pointer to array[place], by flat index, for use in place of array[place:].
 
-    Unlike a slice it counts no reference, so the array must outlive it.
+    Unlike a slice, the pointer holds no reference, so the array must outlive it.
     """
 
     def emit(context, builder, signature, args):
@@ -121,7 +121,7 @@ def spread(_, number):
 
 @intrinsic
 def accumulate_product(_, accumulators, number, left, right):
-    """Add two vectors' product to an accumulator. Summing across it can wait for `take_sum`."""
+    """Add two vectors' product to an accumulator, leaving the horizontal sum to `take_sum`."""
 
     def emit(context, builder, signature, args):
         (place,) = _row_pointers(context, builder, signature, args, REGISTER)
