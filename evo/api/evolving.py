@@ -142,8 +142,9 @@ def evolve(
             and on how many further episodes.
         validation_episodes, test_episodes: The episodes that choose the champion, and the held-out
             episodes that score it.
-        opening, evolve_after: The generations without a gain that end the linear warm start, and
-            those after which the genetic algorithm takes over from "ppo".
+        opening: Begin with CMA-ES on a linear policy, until so many generations bring no gain.
+        evolve_after: The generations without a gain after which a genetic algorithm takes over
+            from "ppo".
         frugal_steps: For how many environment steps "ppo" keeps its sample-efficient settings on a
             compiled task, before it switches to settings that save time.
         polish_after: The generations without a gain after which "es" refines the champion.

@@ -35,7 +35,10 @@ Array = np.ndarray[Any, Any]
 
 
 class ClassDynamics(Dynamics):
-    """The dynamics of a user's class. Its `rules` have no functions. Raises Refusal."""
+    """A user's class as a compiled program. Raises Refusal.
+
+    The class's own `step` is compiled, so `rules.observe`, `step`, `mask` and `describe` are None.
+    """
 
     def __init__(self, rules: Rules, state: ObjectState, build: Build, mask_key: str) -> None:
         self._mask_key = mask_key
@@ -82,8 +85,8 @@ class ClassDynamics(Dynamics):
         self._packers: list[tuple[Field, Packer, int, int]] = []
         for field in self.state.loaded:
             at = 0 if field in poisoned else field.cells.offset
-            # Pack a field if the compiled code reads its words, or if it is marked live, as a
-            # write-only container is when it may have an alias.
+            # A start must hold each attribute that the compiled code reads. A container that was
+            # first taken for a write-only log, but proved not to be one (`is_live`), is held too.
             is_needed = field.is_live or not kept.isdisjoint(range(at, at + field.words))
             if field not in poisoned and is_needed:
                 pack = packer_for(field.type_with_ids, self.state.changed)
@@ -117,8 +120,8 @@ class ClassDynamics(Dynamics):
         # is not blamed on them.
         program.unknowns.clear()
         if unknowns := list(found_in((seen, reward), Unknown)):
-            # Committing may widen a field's type, for example from None, which can remove the
-            # obstacle in the next pass.
+            # The front end runs over `step` in repeated passes. Storing the attributes' new values
+            # may widen an inferred type, as from None to a float, so that the next pass succeeds.
             self.state.commit()
             return Unknown.among(unknowns).need()
         ended, is_cut = truth(ended), truth(is_cut)

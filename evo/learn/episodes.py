@@ -1,4 +1,4 @@
-"""Transitions from whole episodes, for environments in Python, whose state cannot be saved."""
+"""Transitions from whole episodes, for Python environments and for sample-efficient PPO."""
 
 import numpy as np
 

@@ -12,7 +12,7 @@ from .symmetry import Reflection
 # discount and lambda, a factor multiplies the horizon 1 / (1 - x).
 EVOLVED = "learning_rate", "ent_coef", "discount", "gae_lambda", "links"
 _LEAST_ANNEALED = 0.15  # the smallest factor to which annealing lowers target_kl and ent_coef
-_FEWEST_LINKS = 256  # scheduled pruning leaves at least this many; only a stall prunes further
+_FEWEST_LINKS = 256  # without a `links` setting, the pruning schedule leaves at least this many
 _CUTTING_POWER = 1.5  # the first links to go matter least, so they go fastest
 
 
@@ -37,7 +37,7 @@ class Hyperparameters:
     learning_rate: float | None = None  # None steers the actor's rate towards `target_kl`
     target_kl: float = 0.03  # from the policy before an iteration to the policy after it
     annealing_steps: float | None = None  # steps until target_kl and ent_coef have halved
-    highest_rate: float = 1e-2  # the actor's top learning rate, which sparse actors need
+    highest_rate: float = 1e-2  # the actor's learning rate is this, times a factor set by the KL
     discount: float | None = None  # None raises it from 0.99 towards last_discount
     last_discount: float = 0.994
     discount_steps: float = 1e7  # after which the horizon has risen halfway

@@ -162,7 +162,7 @@ class _Trainer:
     def _play_episodes(
         self, network: Population, steps: int, key: np.uint64
     ) -> tuple[Transitions, int]:
-        """Play whole episodes in Python, for one learner. Return the batch and its steps."""
+        """Play whole episodes with one learner, and return the batch and its steps."""
         job, layout, state, device = self._job, network.layout, self._state, self._device
         known = device.to_host(state["lengths"])[0] if "lengths" in state else [job.max_steps] * 2
         recorded = 1 + int(min(job.max_steps, 2 * known[1] + 16))

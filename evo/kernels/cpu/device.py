@@ -148,7 +148,7 @@ class Cpu:
 
 
 def begun(dynamics: Dynamics, how: Episodes | Collection) -> Array:
-    """Advance each start state to the network's first move, and return the resulting states."""
+    """Run the program's `begin` on each start state, and let any opponent who is first move."""
     return _prepared(dynamics, how)[-1]
 
 

@@ -164,7 +164,7 @@ def _frugal_then_faster(
     `frugal` is the sample-efficient phase, with the settings that a Python environment would get.
     """
     learning = hyperparameters_for(settings, traits, is_faster=True)
-    # Every generation's network is validated, so these episodes only rank the learners.
+    # These episodes only rank the learners, so few are needed. Validation chooses the champion.
     episodes = 1 if traits.deterministic else min(max(2**11 // (traits.length or 1), 1), 32)
     episodes, steps = settings.episodes or episodes, settings.frugal_steps
     faster = replace(frugal, learning=learning, episodes=episodes, continues=True)

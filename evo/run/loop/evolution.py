@@ -29,7 +29,7 @@ class Evolution:
         self.phase_starts: tuple[int, ...] = (0,)  # the generations done before each phase began
         self.state: Arrays = {}  # replaced and never changed, so that snapshots can share it
         self.inherited: Policy | None = None  # an earlier run's champion, until it is validated
-        self.archive: Arrays = {}  # the table of the state's elites, once they have been measured
+        self.archive: Arrays = {}  # for MAP-Elites: archive.csv's columns, measured at the end
 
     @property
     def method(self) -> Method:
@@ -72,9 +72,8 @@ class Evolution:
 
         self.state, self.archive = generation.state, {}
         judge.generation += 1
-        if (
-            judge.changed_at != changed_at
-        ):  # the task proved to differ, so old scores do not compare
+        # If the episode limit rose or the task proved noisy, the stored fitness is out of date.
+        if judge.changed_at != changed_at:
             self.state = method.without_scores(self.state)
         validation = judge.end_generation()
         assert judge.champion

@@ -50,7 +50,7 @@ def described(champion: Policy, evolution: Evolution, test: Score | None = None)
     if evolution.archive:
         info["descriptor_bounds"] = evolution.state["edges"][:, [0, -1]].tolist()
     info, layers = info | task.info(), champion.layout.layers
-    info.pop("revision", None)  # only a resume needs the same program
+    info.pop("revision", None)  # a class's compile options, which only a resume needs
     body = task.workshop.described(champion.body) if champion.body else None
     return specialised(Policy(champion.genome, champion.interface, info, layers=layers, body=body))
 

@@ -123,7 +123,8 @@ class ProgramEvaluator(KernelEvaluator):
         return FIRST_WORD in self.dynamics.kept or super().is_random()
 
     def _scaling_of(self, interface: Interface) -> Array:
-        # The program has already subtracted the offsets that it was compiled with.
+        # The compiled code subtracts fixed offsets from each observation before it rounds that to
+        # float32. So pass on only the difference between those and the interface's offsets.
         if self._offsets is not None:
             own = 0 if interface.offsets is None else interface.offsets
             interface = interface.replaced(offsets=own - self._offsets)

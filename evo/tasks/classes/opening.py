@@ -74,8 +74,8 @@ def _checked(evaluator: ClassEvaluator, survey: Survey) -> ClassEvaluator:
         on_failure.callback(evaluator.close)
         if survey.cycle > 1 and evaluator.moves_on():
             raise NeedsPython(
-                "each reset moves on from the one before, as through days of data; draw the day "
-                "from self.np_random"
+                "reset depends on earlier resets, as when it advances through a data set; choose "
+                "the start with self.np_random"
             )
         evaluator.is_random()
         on_failure.pop_all()

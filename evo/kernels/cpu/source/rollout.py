@@ -55,10 +55,13 @@ def rollout_kernel(tiled: bool, mixed: bool, rivals_mixed: bool | None) -> Calla
     ) -> None:
         """Play every genome through every episode.
 
-        One job is as many of one genome's episodes as its group has lanes. A lane whose episode
-        ends takes its group's next episode. Values are laid out [bank, row, lane], and the
-        environment is called on one bank at a time. `starts` are states that have already been
-        advanced to the network's first move.
+        The SIMD lanes are split into `groups`, each of which plays one genome at a time. A job is
+        a batch of that genome's episodes, one for each lane of the group. A lane whose episode ends
+        takes its group's next episode. A bank is a set of LANES lanes. Values are laid out
+        [bank, row, lane], and the environment is called on one bank at a time.
+
+        `starts` have been through the program's `begin`: the first observation is ready, and any
+        opponent who moves first has moved.
         """
         (population, episodes), inputs, outputs = returns.shape, seen.shape[3], noise.shape[2]
         lanes, first_output = banks * LANES, 1 + inputs + hidden

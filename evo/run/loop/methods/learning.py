@@ -37,7 +37,8 @@ from .method import Generation
 _FURTHER_CUT, _REGROWTH = 0.85, 1.1
 _STALL = Plateau(16, standard_errors=1 / 2, progress_share=0.01)  # which leads to a further cut
 _RECOVERY = 12  # the generations in which a cut learner must become the champion
-_ANNEALINGS = 10  # times `annealing_steps`, before which no stall leads to a cut
+# A stall causes no extra pruning until a learner has trained for this many times `annealing_steps`.
+_ANNEALINGS = 10
 # The gap between two contests is this share of the steps so far, or at least this many generations.
 _CONTEST_GROWTH, _SHORTEST_CONTEST = 0.15, 6
 # The factor by which one mutation changes a hyperparameter, and the most that all of them may.
@@ -91,10 +92,12 @@ class Learning(Breeding):
             means = [Score.of(np.array(returns)).score for returns in generation.training_returns]
             generation.fitness = self.device.xp.asarray(np.array(means))
             generation.record_quartiles(generation.fitness)
-        if self.phase.continues:  # training episodes span iterations, so measure the length here
+        # A phase that `continues` an earlier one trains on fixed-length segments, and sees no whole
+        # episodes. So it estimates their length from the scoring episodes above.
+        if self.phase.continues:
             length = (judge.env_steps - before) / (self._episodes * self.phase.population)
             judge.episode_length += _LENGTH_RATE * (max(length, 1) - judge.episode_length)
-        if not self.plan.settings.episodes:  # the fitness is too noisy, so always validate the best
+        if not self.plan.settings.episodes:  # the fitness is too noisy to hold a nominee back
             generation.best_index = rank(self.device, generation.fitness)[:1]
             generation.best_return = math.inf
 
