@@ -4,7 +4,9 @@ from llvmlite import binding
 
 FEATURES = binding.get_host_cpu_features()
 LANES = 32  # four AVX2 registers: enough independent sums to hide a multiply-add's latency
-REGISTER = 8  # the lanes of one AVX2 register; also the width of an accumulator
+# The lanes of one AVX2 register. `rows.backward_by_links` also accumulates each link's gradient in
+# this many partial sums.
+REGISTER = 8
 WIDEST = 16 if FEATURES.get("avx512f") else REGISTER  # the lanes of this CPU's widest register
 # A bank is a set of LANES lanes. With four banks, the running sums of a pair of nodes fill half of
 # AVX-512's 32 registers.

@@ -150,7 +150,9 @@ def _with_hints(usual: Hyperparameters, settings: Settings, traits: Traits) -> H
         usual,
         discount=1 - 1 / horizon,
         gae_lambda=max(1 - 4.5 / horizon, 0),
-        largest_surprise=max(horizon / 10, 3),  # with a long horizon, actions cause large errors
+        # Clip TD errors less tightly with a longer horizon. An action then affects more rewards, so
+        # a large TD error may be due to the action, and not to chance.
+        largest_surprise=max(horizon / 10, 3),
         environments=128,
         first_steps=2**12,
         fewest_steps=2**10,

@@ -20,7 +20,9 @@ from .scoring import episode_seeds
 from .shaping import SurvivalRewards
 
 _RECORDED_STEPS = 500
-_MOST_VALUES = 2**22  # recorded at once, and kept in all
+# A limit on memory. `_sample` plays only as many networks at once (at least one) as record this
+# many input and output values, and it keeps about this many input values at most, in total.
+_MOST_VALUES = 2**22
 
 Play = Callable[[Population, Interface, range, Array | None], Outcome]
 

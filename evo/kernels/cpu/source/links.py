@@ -89,7 +89,9 @@ def follow_links(
         total, target = spread(0), np.int64(targets[place])
         for link in range(ends[place], ends[place + uint64(1)]):
             total = total + weights[link] * load(values, sources[link])
-        if sums is not None:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
+        # Testing `sums` in an `if` of its own lets Numba drop the branch, uncompiled, when `sums`
+        # is None.
+        if sums is not None:  # noqa: SIM102
             if kinds[place] != TANH:
                 store(sums, place, total)
                 activate_row(kinds[place], sums, place, values, 1 + inputs + target)

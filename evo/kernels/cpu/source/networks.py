@@ -63,7 +63,9 @@ def by_links(mixed: bool) -> Network:
     def evaluate(held: Any, values: Array, episode_in: Array) -> None:
         (inputs, hidden, outputs), groups, block, links, kinds, live = held
         first, most = at(values, 0), live[groups]
-        if may_bank:  # noqa: SIM102 (alone, it keeps what follows from being compiled)
+        # `may_bank` is a compile-time constant. Testing it in an `if` of its own lets Numba drop
+        # the branch, uncompiled, when it is false.
+        if may_bank:  # noqa: SIM102
             if len(episode_in) > LANES:
                 size = len(values) // BANKS
                 banks = first, at(first, size), at(first, 2 * size), at(first, 3 * size)

@@ -97,7 +97,10 @@ class Learning(Breeding):
         if self.phase.continues:
             length = (judge.env_steps - before) / (self._episodes * self.phase.population)
             judge.episode_length += _LENGTH_RATE * (max(length, 1) - judge.episode_length)
-        if not self.plan.settings.episodes:  # the fitness is too noisy to hold a nominee back
+        # Without an `episodes` setting, the fitness comes from training returns or a few episodes,
+        # and is too noisy to compare with validation scores. An infinite `best_return` makes the
+        # best learner always pass the `is_promising` test in `select`.
+        if not self.plan.settings.episodes:
             generation.best_index = rank(self.device, generation.fitness)[:1]
             generation.best_return = math.inf
 
