@@ -85,8 +85,10 @@ class ClassDynamics(Dynamics):
         self._packers: list[tuple[Field, Packer, int, int]] = []
         for field in self.state.loaded:
             at = 0 if field in poisoned else field.cells.offset
-            # A start must hold each attribute that the compiled code reads. A container that was
-            # first taken for a write-only log, but proved not to be one (`is_live`), is held too.
+            # A start must hold each attribute that the compiled code reads. It also holds each
+            # container attribute that `is_live`. The compiler first assumes that `step` only writes
+            # to such an attribute, as to a log, and drops those writes. It marks the attribute live
+            # if its contents prove to be needed, or it may have an alias (frontend/write_only.py).
             is_needed = field.is_live or not kept.isdisjoint(range(at, at + field.words))
             if field not in poisoned and is_needed:
                 pack = packer_for(field.type_with_ids, self.state.changed)

@@ -56,6 +56,8 @@ _ENVPOOL_BATCH = 16  # episodes at once; with fewer, calling EnvPool costs more 
 # Maps `has_rivals` to the descriptors setting: a game between rivals reports the opponent's return
 # as its only descriptor.
 _RIVALS = {True: "task"}
+# The complaint about a CompiledEnv whose `start` does not depend on its generator alone. An example
+# is one that counts its calls, to begin each episode on the next day of a data set.
 _START_MOVES_ON = (
     "its start moves on: one seed gives different states, so the test would not be a fair sample; "
     "draw everything, such as the day, from the generator that start is given"

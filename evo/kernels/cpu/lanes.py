@@ -14,9 +14,11 @@ BANKS = 4
 
 
 def has_banks(mixed: bool) -> bool:
-    """Say whether a block of 32 genomes can play on BANKS sets of lanes at once.
+    """Say whether a rollout may use BANKS banks of lanes, and not just one.
 
+    A thread then plays 32 genomes together, each with one lane in every bank, so each genome plays
+    BANKS episodes at once. The extra episodes keep the core busy while a node waits for a tanh.
     A single bank is enough if the CPU has narrower registers than AVX-512, or if activations are
-    mixed, since their extra work already hides the latency.
+    mixed, since their extra work already hides that latency.
     """
     return WIDEST > REGISTER and not mixed

@@ -58,7 +58,9 @@ class Judge(ABC, Generic[OwnTask]):
         self.warmed_up = False  # whether the interface's scaling has been measured
         self.survival_rewards = SurvivalRewards()
         self.opponents: Arrays = {}  # the archive of self-play
-        self.body: Body | None = None  # a robot's current body, if that is not its model's
+        # The robot's current limb sizes, as factors on those in its MuJoCo model. It is None unless
+        # the `body` setting evolves a body or keeps an earlier run's.
+        self.body: Body | None = None
         self.failures = Failures()
         self.max_steps = task.traits.max_steps  # it rises if episodes prove to end later
         self.episode_length: float | None = None  # the recent mean, where learners measure it

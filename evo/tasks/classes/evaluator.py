@@ -275,7 +275,10 @@ class ClassEvaluator(Evaluator):
         return self.attempt(ProgramEvaluator.is_random)
 
     def moves_on(self) -> bool:
-        """Return whether one seed gives several starts, as when each reset takes the next day."""
+        """Return whether repeated resets with the same seed give different start states.
+
+        That happens if, say, each reset advances to the next day of a data set.
+        """
 
         def differ(compiled: ProgramEvaluator) -> bool:
             with apart():

@@ -303,7 +303,10 @@ def has_robot(env: CompiledEnv) -> bool:
 
 
 def moves_on(env: CompiledEnv) -> bool:
-    """Return whether `start` gives several states for one seed, as one that counts days does."""
+    """Return whether repeated calls of `start` with the same seed give different states.
+
+    That happens if, say, it counts its calls to begin each episode on the next day of a data set.
+    """
     states = set()
     with generators_restored():
         for _ in range(_REPEATED_STARTS):

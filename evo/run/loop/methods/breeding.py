@@ -32,8 +32,10 @@ class Breeding(Method):
     def improve(self, generation: Generation) -> None:
         """Every `tune_every` generations, replace some children by networks that PPO has tuned.
 
-        PPO tunes the champion and the best parents. If the strategy must score the very networks
-        that it asked for, PPO tunes the last children of the population instead.
+        PPO tunes copies of the champion and the best parents, which replace the first children.
+        Some strategies, such as es, do not accept outside genomes in place of their own samples.
+        For those, or while there is no champion or no parents, PPO tunes the last children instead,
+        and each is replaced by its own tuned version.
         """
         every, population, judge = self.phase.tune_every, generation.population, generation.judge
         if not every or (generation.number + 1) % every:
