@@ -13,6 +13,7 @@ from evo.cli.main import main
 from evo.kernels.choose import choose_device
 from evo.kernels.cpu.device import Cpu
 from evo.run.loop.warm_up import WarmUp
+from evo.tasks.parallel import module_state
 from evo.tasks.parallel.workers import InProcess
 
 
@@ -128,3 +129,14 @@ def short_warm_up(monkeypatch):
         return measure(replace(self, networks=self.networks.take(slice(2)), episodes=1), *given)
 
     monkeypatch.setattr(WarmUp, "measure", briefly)
+
+
+@pytest.fixture(autouse=True)
+def _without_other_tests_modules(request, monkeypatch):
+    """Workers are sent the values in a user's modules, and every test file would count as one."""
+    usual, own = module_state._own_modules, request.module.__name__
+    monkeypatch.setattr(
+        module_state,
+        "_own_modules",
+        lambda: (each for each in usual() if each[0] == own or not each[0].startswith("test_")),
+    )

@@ -1,8 +1,10 @@
 """A search whose loop belongs to the caller."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..arrays import Array
 from ..checks import whole
@@ -13,13 +15,15 @@ from ..network.interface import MAX_MEMORY, Interface, checked_entries
 from ..network.policy import Policy
 from ..network.population import Population
 from ..network.recurrent import handed_over
-from ..run.store.earlier_run import EarlierRun
 from ..search.ask_tell import Survivors
 from ..search.noisy import NoisySearch
 from ..search.strategies.catalogue import strategy_kind
 from ..search.strategy import Strategy
 from ..storage import Arrays, Header
-from .inspecting import Location
+
+if TYPE_CHECKING:
+    from ..run.store.earlier_run import EarlierRun
+    from .inspecting import Location
 
 
 class Search(NoisySearch):
@@ -60,7 +64,11 @@ class Search(NoisySearch):
         device: str | Device = "cpu",
         **options: Any,
     ) -> None:
-        earlier = None if from_run is None else EarlierRun.load(Path(from_run))
+        earlier = None
+        if from_run is not None:
+            from ..run.store.earlier_run import EarlierRun  # slow, since it imports every task
+
+            earlier = EarlierRun.load(Path(from_run))
         network: dict[str, Any] = {"hidden": hidden, "layers": layers, "activations": activations}
         if earlier:
             inherited = earlier.network(strategy_kind(strategy))

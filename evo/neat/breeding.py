@@ -2,21 +2,18 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
+from ..api.searching import Search
 from ..arrays import Array
 from ..checks import whole
 from ..errors import UsageError
 from ..kernels.activations import ACTIVATION_NAMES
-from ..migrations.pickles import upgraded, versioned
-from ..network.interface import MAX_MEMORY, Interface, checked_entries
 from ..network.layout import MAX_HIDDEN
 from ..network.population import Population
-from ..search.noisy import NoisySearch
 from ..search.strategies.neat import Neat
-from ..storage import Arrays, Header
 from .config import Config, DefaultGenomeConfig
 from .genome import DefaultGenome, Genomes, checked_genome
 from .wiring import Wiring, genes_of, wirings_of
@@ -26,34 +23,13 @@ INFINITY = 1e100  # stands for an infinite fitness, which the search would disca
 NOT_ASKED = -1  # the index of a genome that the script has put into the population
 
 
-class ScriptSearch(NoisySearch):
-    """A search with memory units. Unlike `evo.Search`, it imports no tasks and no Gymnasium."""
-
-    def __init__(self, inputs: int, outputs: int, memory: int = 0, **settings: Any) -> None:
-        entries = checked_entries("inputs", inputs), checked_entries("outputs", outputs)
-        self._interface = Interface.of_vectors(*entries, whole(0, MAX_MEMORY)("memory", memory))
-        super().__init__(self._interface.inputs, self._interface.outputs, **settings)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return versioned("search", vars(self))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(upgraded("search", state))
-
-    def _stored(self) -> tuple[Header, Arrays]:
-        (header, arrays), interface = super()._stored(), self._interface
-        sizes = {"inputs": interface.observations.width, "outputs": interface.actions.width}
-        header["arguments"] |= sizes | {"memory": interface.memory}
-        return header, arrays
-
-
 class Breeding:
     """A search between `ask` and `tell`, whose current generation the script is scoring.
 
     The search only varies genes and never runs them, so `wirings_of` decides their meaning.
     """
 
-    def __init__(self, config: Config, search: ScriptSearch) -> None:
+    def __init__(self, config: Config, search: Search) -> None:
         self.search = search
         self._activations = config.genome_config.activations()
         search.ask()
@@ -62,7 +38,7 @@ class Breeding:
     def begin(cls, config: Config, seed: int) -> "Breeding":
         shape = config.genome_config
         first_hidden = whole(0, MAX_HIDDEN - _SPARE_NODES)("num_hidden", shape.num_hidden)
-        search = ScriptSearch(
+        search = Search(
             shape.num_inputs,
             shape.num_outputs,
             hidden=first_hidden + _SPARE_NODES,

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..api.searching import Search
 from ..errors import UsageError
 from ..storage import Arrays, Format, shaped
-from .breeding import NOT_ASKED, Breeding, ScriptSearch
+from .breeding import NOT_ASKED, Breeding
 from .config import Config
 from .genome import DefaultGenome, Genomes, fitness_of
 from .population import Population
@@ -73,7 +74,7 @@ class Checkpointer(BaseReporter):
         """
         with CHECKPOINT.open(Path(filename)) as (header, arrays):
             stored = Config._from_text(header["config"], str(filename))
-            search = ScriptSearch(**header["search"]["arguments"])
+            search = Search(**header["search"]["arguments"])
             search._restore(header["search"], arrays)
             breeding = Breeding(stored, search)
             genomes = _restored(arrays, breeding)

@@ -59,8 +59,8 @@ _RIVALS = {True: "task"}
 # The complaint about a CompiledEnv whose `start` does not depend on its generator alone. An example
 # is one that counts its calls, to begin each episode on the next day of a data set.
 _START_MOVES_ON = (
-    "its start moves on: one seed gives different states, so the test would not be a fair sample; "
-    "draw everything, such as the day, from the generator that start is given"
+    "one seed gives different start states, so the test would not be a fair sample; have start "
+    "draw all that varies, such as a position in your data, from the generator that it is given"
 )
 
 

@@ -258,5 +258,5 @@ def test_a_compiled_start_that_moves_on_is_refused(evaluator):
     def step(state, action):
         return state, action[0] * state[0], False
 
-    with pytest.raises(evo.UsageError, match="start moves on"):
+    with pytest.raises(evo.UsageError, match="one seed gives different start states"):
         small_run(compiled(start, step), evaluator=evaluator)

@@ -6,6 +6,7 @@ import linecache
 import sys
 from collections import ChainMap, defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -50,11 +51,7 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
     """Find a function's syntax tree, with the line numbers that it has in its file."""
     sources = current().facts.sources
     if code.co_filename not in sources:
-        sources[code.co_filename] = by_start = defaultdict(list)
-        for node in ast.walk(ast.parse("".join(_lines_of(code.co_filename, module)))):
-            if isinstance(node, ast.FunctionDef | ast.Lambda):
-                first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-                by_start[getattr(node, "name", "<lambda>"), first].append(node)
+        sources[code.co_filename] = _functions_in("".join(_lines_of(code.co_filename, module)))
     found = sources[code.co_filename][code.co_name, code.co_firstlineno]
     # Several lambdas share a line, so take the innermost that spans the bytecode.
     if len(found) > 1:
@@ -65,6 +62,17 @@ def _definition_of(code: CodeType, module: dict[str, Any]) -> ast.FunctionDef | 
             f"the source of {code.co_name} cannot be read; define it in a file or a notebook"
         )
     return found[-1]  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=64)
+def _functions_in(text: str) -> dict[tuple[str, int], list[Any]]:
+    """Parse a file, and index its functions by their names and first lines."""
+    by_start = defaultdict(list)
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            by_start[getattr(node, "name", "<lambda>"), first].append(node)
+    return by_start
 
 
 def _lines_of(file: str, module: dict[str, Any]) -> list[str]:

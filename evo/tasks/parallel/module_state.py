@@ -11,6 +11,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -26,6 +27,7 @@ _NOT_THEIRS = "__main__", "__mp_main__", "evo", "evo_envs"
 Values = dict[tuple[str | None, str], bytes]  # (class name or None, attribute name) -> pickle
 
 
+@cache
 def is_own_file(path: str) -> bool:
     """Return whether a file belongs neither to Python nor to an installed package."""
     return not (
