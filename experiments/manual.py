@@ -34,7 +34,7 @@ SKIPPED_COMMANDS = {
     "opens a window": r"\bevolve play (?!.*--out)|--window",
 }
 # What the manual tells its reader to bring. `--files` gives a folder that holds these.
-OUTSIDE_FILES = "mujoco_menagerie", "houses.csv", "new-houses.xlsx", "sales.csv", "shuffled.csv"
+OUTSIDE_FILES = ("mujoco_menagerie",)
 PROGRESS = re.compile(r"(starting|generation [\d,]+)(  |$)|.*\(compiling kernels")
 
 

@@ -17,12 +17,13 @@ class Block:
     code: str
     line: int
     output: slice | None  # where the page's text holds the `text` block that directly follows
+    saved_as: str | None = None  # the name that the sentence before it gives, for a table
 
     @property
     def file(self) -> str | None:
         """The name to save it under, if its first line is `# name.py` or `<!-- name.xml -->`."""
         named = re.match(r"# (\w+\.py)\n|<!-- (\w+\.xml) -->\n", self.code)
-        return named and (named[1] or named[2])
+        return self.saved_as or (named and (named[1] or named[2]))
 
     @property
     def commands(self) -> list[str]:
@@ -37,7 +38,9 @@ def examples_in(text: str) -> list[Block]:
     for fence, following in zip(fences, [*fences[1:], None], strict=False):
         is_adjacent = following and not text[fence.end() : following.start()].strip()
         output = slice(*following.span(2)) if is_adjacent and following[1] == "text" else None
-        blocks.append(Block(fence[1], fence[2], 1 + text.count("\n", 0, fence.start()), output))
+        before = text[: fence.start()]
+        table = re.findall(r"`(\w+\.csv)`", before)[-1] if fence[1] == "csv" else None
+        blocks.append(Block(fence[1], fence[2], 1 + before.count("\n"), output, table))
     return [block for block in blocks if block.file or block.language in ("sh", "python")]
 
 

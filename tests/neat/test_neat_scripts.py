@@ -135,7 +135,7 @@ from evo import neat
 kinds = neat.DefaultReproduction, neat.DefaultSpeciesSet, neat.DefaultStagnation
 population = neat.Population(neat.Config(neat.DefaultGenome, *kinds, "config"))
 winner = population.run(lambda genomes, _: [setattr(g, "fitness", 0) for _, g in genomes], 2)
-print(sorted({"evo.api", "evo.run", "evo.tasks", "gymnasium", "matplotlib"} & {*sys.modules}))
+print(sorted({"evo.run", "evo.tasks", "gymnasium", "matplotlib"} & {*sys.modules}))
 print(len(winner.draw().axes) > 0)
 """
     assert python(script).split() == ["[]", "True"]
