@@ -135,8 +135,11 @@ def evolve(
         observation_names, action_names: What `show` and the exports call each number, or each
             choice of a Discrete: a list, or text such as "x,y". They do not affect the search.
         inputs, outputs: For a fitness function, their counts or their names.
-        batched, together: Whether the fitness function takes a population; with `together`, always
-            the whole generation, to play in one world.
+        batched: Whether the fitness function takes a population of any size, and returns a score
+            for each network.
+        together: Like `batched`, for networks that interact in one shared simulation: each call
+            gets as many networks as a generation has. To score one network alone, the other
+            places are filled with its copies, or with random networks if copies would compete.
         episodes: The episodes in each network's fitness evaluation.
         finalists, finalist_episodes: How many of a generation's best networks are scored again,
             and on how many further episodes.

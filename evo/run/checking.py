@@ -245,7 +245,8 @@ def _request_for_python(settings: Settings, leader: Policy | None) -> Settings:
     # gave may apply only to this strategy.
     if settings.descriptors or settings.named & {*_SEARCH_SETTINGS, *settings.options}:
         kept |= {"strategy", "descriptors", "tune_every"}
-    # Keep the archive's options, but drop PPO's: its learners need compiled code.
+    # For MAP-Elites, keep the strategy's options but drop the PPO settings. PPO can train networks
+    # for an archive only on a compiled robot, so the planner would refuse those settings in Python.
     if settings.descriptors:
         kept = (kept | settings.options.keys()) - {"tune_every", "tuned", *checks_of(PpoSettings)}
     given = {name: values[name] for name in kept if values[name] is not None}

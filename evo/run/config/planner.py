@@ -71,7 +71,10 @@ def make_plan(request: Settings, traits: Traits, hardware: Hardware) -> Plan:
 
 
 def with_strategy(request: Settings, traits: Traits) -> Settings:
-    """Choose the strategy that `auto` stands for, by the task and never by a tuning setting.
+    """Choose the strategy that `auto` stands for, from the task's traits and any `descriptors`.
+
+    Settings such as `population` or `learning_rate` do not affect the choice. An option that the
+    chosen strategy does not take raises UsageError.
 
     A task gives descriptors because its score alone misleads, so it gets MAP-Elites. Where steps
     are expensive, or a policy needs many links, PPO is far quicker than breeding. A compiled class
