@@ -25,6 +25,7 @@ from manual_blocks import PAGES, ROOT, Block, examples_in, expected_status
 # Why a whole block cannot be run here, and the pattern that shows it.
 SKIPPED_BLOCKS = {
     "needs a GPU": r"\[cuda\d+\]|--device[ =]cuda|device=.cuda|gpu-check",
+    "needs TensorBoard": r"tensorboardX",
     "needs a remote scheduler": r"--scheduler|dask (scheduler|worker)|dask_jobqueue",
 }
 # The same for one command of a block.

@@ -76,7 +76,8 @@ def print_result(result: "Result", as_json: bool) -> None:
         "body": result.policy.body and directory.body,
         "fitness curve": result.history and directory.plot,
         "what to try": advice(result),
-        "to read it": f"evolve show {shlex.quote(str(result.out))}",
+        "to read it": f"evolve show {shlex.quote(str(result.out))}"
+        + " --force" * (result.out / "network.png").exists(),
     }
     print_table({name: value for name, value in rows.items() if value})
 
@@ -171,7 +172,7 @@ def print_network(figures: dict[str, Any]) -> None:
             "" if score is None else f"{score:.5g}{_cut(figures.get('cut_at'))}", figures
         ),
         "inputs": _some(figures["inputs"]),
-        "matter most": ranked and f"{ranked} (shares of the outputs' variance)",
+        "matter most": ranked and f"{ranked} (overlapping shares of the outputs' variance)",
         "unused inputs": _some(figures["unused_inputs"]),
         "hidden nodes": [f"{count:,} {activation}" for activation, count in hidden.items()] or None,
         "outputs": _some(figures["outputs"]),

@@ -52,6 +52,8 @@ def advice(result: "Result") -> str | None:
 
 
 def _against_baselines(result: "Result") -> str:
+    if _is_constant(result):
+        return "the champion has no links, so it ignores what it observes"
     if "beats_baselines" in result.details:
         clearly = "clearly" if result.details["beats_baselines"] else "not clearly"
         return f"the champion is {clearly} better than the baselines"
@@ -59,6 +61,11 @@ def _against_baselines(result: "Result") -> str:
     for name, score in result.details.get("baselines", {}).items():
         groups.setdefault(_standing(result, score), []).append(TABLE_BASELINES[name])
     return "; ".join(f"{how} {' and '.join(names)}" for how, names in groups.items())
+
+
+def _is_constant(result: "Result") -> bool:
+    """Return whether a policy has one action, which may still beat the few constants tried."""
+    return "beats_baselines" in result.details and not result.policy.links
 
 
 def _standing(result: "Result", baseline: float) -> str:
@@ -69,7 +76,7 @@ def _standing(result: "Result", baseline: float) -> str:
 
 def _fails_baselines(result: "Result") -> bool:
     if "rows" not in result.details:
-        return not result.details.get("beats_baselines", True)
+        return _is_constant(result) or not result.details.get("beats_baselines", True)
     standings = {name: _standing(result, x) for name, x in result.details["baselines"].items()}
     return standings["trivial"] != "better than" or "worse than" in standings.values()
 

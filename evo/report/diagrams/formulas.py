@@ -70,7 +70,7 @@ def _remarks(policy: Policy) -> Iterator[str]:
         return
     seen, chosen = root_names(policy)
     yield f"# From the raw `{seen}` to the `{chosen}`, with all scaling folded in."
-    yield f"# evo also clips scaled inputs and sums at {LARGEST:.0e}, and takes a NaN for the mean."
+    yield f"# evo clips scaled inputs and sums at {LARGEST:.0e}, and gives a NaN input its mean."
     if policy.interface.actions.flags and not policy.interface.observed_mask:
         yield "# If the environment gives an action mask, leave out the choices that it forbids."
     if units := policy.interface.memory:
