@@ -65,7 +65,7 @@ def test_the_verdict_follows_the_threshold_and_the_baselines_and_advises_if_poor
     assert late.startswith("not solved") and late.endswith("evolve resume a --time-limit 10")
     assert re.search("not clearly better.*--seed.*--memory", said(fails, stopped_by="patience"))
     assert said(beats, stopped_by="patience").endswith("no score that counts as solved | None")
-    constant = evo.Policy(0 * run.policy.genome, run.policy.interface)
+    constant = type(run.policy)(0 * run.policy.genome, run.policy.interface)
     assert re.search("has no links.*--seed", said(beats, policy=constant, stopped_by="patience"))
     rising = [run.history[0]._replace(validation=score) for score in range(9)]
     assert "still improving" in said(beats, history=rising)

@@ -31,7 +31,7 @@ class _Cache(CUDACache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., None], key: str) -> None:
         super().__init__(function)
-        self._key, pickled = key, self._cache_file._dump
+        self._key, pickled = key, vars(self)["_cache_file"]._dump
         self._cache_file = SimpleNamespace(
             load=partial(caching.load, "cuda"),
             save=lambda key, compiled: caching.save("cuda", key, pickled(compiled)),
