@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from bisect import bisect_right
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -82,9 +83,11 @@ def _fails_baselines(result: "Result") -> bool:
 
 
 def _was_improving(result: "Result") -> bool:
-    """Return whether the last quarter of the generations made over 5% of the total gain."""
+    """Return whether the last quarter of the search made over 5% of the total gain."""
+    # Generations grow longer during a run, so the quarter is one of steps or evaluations.
+    work = [record.env_steps or record.evaluations for record in result.history]
     scores = [record.validation for record in result.history]
     if len(scores) < 2:
         return False
-    recent = scores[-1] - scores[3 * (len(scores) - 1) // 4]
+    recent = scores[-1] - scores[max(bisect_right(work, 3 / 4 * work[-1]) - 1, 0)]
     return recent > max(scores[-1] - scores[0], 0) / 20

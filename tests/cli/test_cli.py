@@ -67,9 +67,9 @@ def test_the_verdict_follows_the_threshold_and_the_baselines_and_advises_if_poor
     assert said(beats, stopped_by="patience").endswith("no score that counts as solved | None")
     constant = type(run.policy)(0 * run.policy.genome, run.policy.interface)
     assert re.search("has no links.*--seed", said(beats, policy=constant, stopped_by="patience"))
-    rising = [run.history[0]._replace(validation=score) for score in range(9)]
+    rising = [run.history[0]._replace(validation=n, env_steps=1 + n) for n in range(9)]
     assert "still improving" in said(beats, history=rising)
-    assert said(beats, history=rising + 9 * rising[-1:]).endswith("None")
+    assert said(beats, history=[*rising, rising[-1]._replace(env_steps=20)]).endswith("None")
     table = {"rows": {}, "baselines": {"trivial": 0, "linear": 9, "trees": 13}}
     assert said(table).startswith(
         "better than a constant guess; within noise of a linear model; worse than boosted trees | "
