@@ -184,7 +184,7 @@ class Run:
             self.observer.note(warning)
         is_first = True
         while not reason:
-            earlier, stage = self.evolution, len(self.evolution.phase_starts)
+            earlier, begun = self.evolution, len(self.evolution.phase_starts)
             if obstacle:
                 self.evolution = self._check.moved_to_python(self._last_whole.snapshot(), obstacle)
             else:
@@ -215,8 +215,8 @@ class Run:
             if has_moved:
                 self.save()
                 self.write_records()
-            if not has_moved and len(self.evolution.phase_starts) > stage:
-                self.observer.announce(f"stage {stage + 1} began in generation {record.generation}")
+            if not has_moved and len(self.evolution.phase_starts) > begun:
+                self.observer.announce(f"phase {begun + 1} began in generation {record.generation}")
             left = seconds_left(self.plan.stopping, self.history)
             self.observer.generation(record, left, self.task.traits.has_rivals)
             repeat_interrupt()

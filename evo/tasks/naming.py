@@ -132,7 +132,7 @@ def compiled_version_ids() -> list[str]:
 
 
 def compiled_names() -> list[str]:
-    """Return every registered id whose runs are compiled."""
+    """Return the ids of the environments that come compiled, apart from Gymnasium's robots."""
     importlib.import_module("evo_envs")
     registered = [
         s.id for s in gymnasium.registry.values() if isinstance(s.entry_point, Maker | Factory)

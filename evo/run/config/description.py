@@ -25,12 +25,12 @@ _LINEAR_SEARCH = "CMA-ES looks for a linear policy to start from, trying {count:
 _FASTER_SEARCH = "PPO goes on with many episodes in parallel, which is far quicker"
 
 
-def plan_rows(plan: Plan, stage: int = 1) -> Iterator[tuple[str, str]]:
-    """Yield a label and a line for each part of a plan, from its phase number `stage` on."""
+def plan_rows(plan: Plan, first: int = 1) -> Iterator[tuple[str, str]]:
+    """Yield a label and a line for each part of a plan, from its phase number `first` on."""
     yield "network", _network(plan)
     label, count = "search", len(plan.phases)
-    for number, phase in list(enumerate(plan.phases, 1))[stage - 1 :]:
-        numbered = f"stage {number}: " * (count > 1)
+    for number, phase in list(enumerate(plan.phases, 1))[first - 1 :]:
+        numbered = f"phase {number}: " * (count > 1)
         yield label, numbered + _search(phase)
         label = ""
         for line in _refinements(phase, plan):

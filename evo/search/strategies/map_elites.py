@@ -49,7 +49,6 @@ class MapElites(Strategy):
     population is replays. Under noise, a network that beats an elite on fewer trials waits in that
     cell as a contender, until it has as many trials as the elite, or `_ENOUGH_TRIALS`. A network
     is ranked lower if a replay is likely to land in another cell.
-    well replay in another cell is marked down for that.
     """
 
     Options = MapElitesOptions
