@@ -91,7 +91,7 @@ def show(
         out: A .png, .svg or .pdf file; by default network.png in the run directory. The bodies
             go beside it, as body.png or as NAME-body.png.
         survivor: Draw this network of the run instead, by default as survivor-ROW.png.
-        force: Whether to replace a file that exists.
+        force: Whether to replace a file that exists. A run's own pictures are always replaced.
     Returns: The path of the network's picture.
     Raises: UsageError for an unknown format or a file in the way.
     """
@@ -101,6 +101,7 @@ def show(
     champion, source = network_of(run, survivor), Path() if isinstance(run, Policy) else Path(run)
     stem = "network" if survivor is None else survivor_stem(champion)
     beside = source / f"{stem}.png" if source.is_dir() else source.with_suffix(".png")
+    force = force or (not out and source.is_dir() and not isinstance(run, Policy))
     path = _new_file(out or beside, FORMATS, force)
     if champion.body:
         of_body = _new_file(body_picture_beside(path), FORMATS, force)

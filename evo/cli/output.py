@@ -76,8 +76,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         "body": result.policy.body and directory.body,
         "fitness curve": result.history and directory.plot,
         "what to try": advice(result),
-        "to read it": f"evolve show {shlex.quote(str(result.out))}"
-        + " --force" * (result.out / "network.png").exists(),
+        "to read it": f"evolve show {shlex.quote(str(result.out))}",
     }
     print_table({name: value for name, value in rows.items() if value})
 

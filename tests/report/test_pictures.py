@@ -366,3 +366,12 @@ def test_a_notebook_gets_one_line_that_ends_up_to_date(monkeypatch, capsys):
             progress.generation(record, None)
     assert [cell["text/plain"][:13] for cell in cells] == ["generation 50"]
     assert not capsys.readouterr().err
+
+
+def test_show_draws_a_run_again_but_keeps_a_file_beside_a_champion(evolve, search_only):
+    small_run(out="run", generations=1).policy.save("mine.safetensors")
+    for kept in "run/network.png", "mine.png":
+        Path(kept).write_text("old")
+    assert evolve("show", "run").status == 0 and Path("run/network.png").stat().st_size > 1000
+    assert "--force" in evolve("show", "mine.safetensors").err
+    assert Path("mine.png").read_text() == "old"

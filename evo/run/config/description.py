@@ -68,7 +68,7 @@ def _refinements(phase: Phase, plan: Plan) -> Iterator[str]:
     if phase.shrinking_stall:
         yield "when progress stalls, the best network is pruned as far as its score allows"
     if plan.settings.body is True and phase is plan.phases[-1]:
-        yield "the robot's limbs are resized to suit the best network"
+        yield "throughout, the robot's limbs are resized to suit the best network"
 
 
 def _scoring(plan: Plan) -> str:
