@@ -97,7 +97,7 @@ def required(value: Value, message: str, *absent: Value) -> Value:
 
 
 def not_none(value: Value) -> Value:
-    """In an environment class, make a use of None a run-time fault instead of an obstacle.
+    """Make a use of None in an environment class a run-time fault instead of an obstacle.
 
     An attribute that is None after a reset may be given a value later in the step. Compilation must
     go on in order to find that wider type.
