@@ -14,6 +14,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from dataclasses import dataclass, field
@@ -131,7 +132,10 @@ class Reader:
             stderr=subprocess.STDOUT,
             text=True,
         )
-        lines = done.stdout.replace(f"{self.folder}{os.sep}", "").splitlines()
+        printed = done.stdout
+        for folder in self.folder, sysconfig.get_path("purelib"), ROOT:  # this machine's own paths
+            printed = printed.replace(f"{folder}{os.sep}", "")
+        lines = printed.splitlines()
         kept = (f"{line.rstrip()}\n" for line in lines if not PROGRESS.match(line))
         return done.returncode, "".join(kept)
 
