@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -134,9 +135,10 @@ def short_warm_up(monkeypatch):
 @pytest.fixture(autouse=True)
 def _without_other_tests_modules(request, monkeypatch):
     """Workers are sent the values in a user's modules, and every test file would count as one."""
-    usual, own = module_state._own_modules, request.module.__name__
-    monkeypatch.setattr(
-        module_state,
-        "_own_modules",
-        lambda: (each for each in usual() if each[0] == own or not each[0].startswith("test_")),
-    )
+    usual, here = module_state._own_modules, str(Path(__file__).parent)
+
+    def is_kept(name, module):
+        is_test_file = name.startswith("test_") and module.__file__.startswith(here)
+        return module is request.module or not is_test_file
+
+    monkeypatch.setattr(module_state, "_own_modules", lambda: (m for m in usual() if is_kept(*m)))
