@@ -23,16 +23,13 @@ class CheckedArray:
         self._memory, self.shape, self.size = memory, memory.shape, memory.size
 
     def _checked(self, index):
-        parts = index if isinstance(index, tuple) else (index,)
-        if not all(0 <= part < size for part, size in zip(parts, self.shape, strict=True)):
+        """Refuse a negative or a missing index. NumPy itself refuses one that is too large."""
+        parts = index if type(index) is tuple else (index,)
+        if len(parts) != len(self.shape) or min(parts) < 0:
             raise IndexError(f"{parts} is outside {self.shape}")
         return parts
 
     def __getitem__(self, index):
-        *first, last = index if isinstance(index, tuple) else (index,)
-        if isinstance(last, slice):
-            self._checked((*first, last.start))
-            return CheckedArray(self._memory[index])
         return self._memory[self._checked(index)]
 
     def __setitem__(self, index, value):

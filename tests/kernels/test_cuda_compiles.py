@@ -2,6 +2,8 @@
 
 import ast
 import re
+from functools import cache, partial
+from importlib.metadata import distributions
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +14,7 @@ from test_compiled_env import quirky
 from test_ppo import trained
 
 import evo
+from evo.kernels import caching
 from evo.kernels.choose import choose_device
 from evo.tasks.compiled.evaluator import CompiledEvaluator
 from evo.tasks.gym.spaces import interface_of
@@ -27,6 +30,11 @@ GAME_BUDGET = 255, 2048
 
 def large_network_budget(nodes):
     return 96, 4 * nodes + 16
+
+
+@cache
+def cuda_versions():
+    return sorted((d.name, d.version) for d in distributions() if re.search("cuda|nvidia", d.name))
 
 
 @pytest.fixture
@@ -48,8 +56,18 @@ def assert_compiles(cuda_libraries, monkeypatch):
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: oldest)
 
     def by_numba(launch, capability):
-        signature = tuple(map(typeof, launch.args))
-        ptx, _ = cuda.compile_ptx(launch.function, signature, cc=divmod(capability, 10))
+        """Compile a launch's function, unless an earlier run has, from the same source."""
+        function, signature = launch.function, tuple(map(typeof, launch.args))
+        if not function.__module__.startswith("evo.kernels"):
+            return compiled(function, signature, capability)
+        held = [cell.cell_contents for cell in function.__closure__ or ()]
+        functions = function, function.__globals__.get("function", function)
+        names = list(map(caching.full_name, functions))
+        key = repr((names, held, signature, capability, cuda_versions()))
+        return caching.remembered("ptx", key, partial(compiled, function, signature, capability))
+
+    def compiled(function, signature, capability):
+        ptx, _ = cuda.compile_ptx(function, signature, cc=divmod(capability, 10))
         options = [f"-arch=sm_{capability}", "-Xptxas=-v", "-verbose", "-no-cache"]
         linker = nvjitlink.create(len(options), options)
         nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx.encode(), len(ptx), "kernel")

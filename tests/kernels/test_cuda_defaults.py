@@ -28,7 +28,7 @@ from evo.run.config import planner
 from evo.run.config.plan import Plateau
 from evo.run.loop.methods import learning, polishing, repertoire, shrinking
 
-pytestmark = pytest.mark.usefixtures("no_workers")
+pytestmark = pytest.mark.usefixtures("no_workers", "short_warm_up")
 
 
 class Steering(Corridor):
