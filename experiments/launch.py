@@ -75,7 +75,7 @@ def main() -> None:
             print(f"{task}\n  evo's first run ever {ours(task, 0, 60, **caches).printed:5.2f} s")
             rounds = []
             for seed in seeds:
-                theirs = peer_command(args.peers, "neat", "solve", task, GOALS[task], seed, empty)
+                theirs = peer_command(args.peers, "neat", "solve", task, GOALS[task], seed)
                 own = ours(task, seed, args.limit, **caches)
                 peers = [timed(theirs, GOALS[task], args.limit, **how).exited for how in PROCESSES]
                 rounds.append([*own, *peers])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from statistics import fmean
 
-# The peers are handed good scales for their observations, which evo has to measure.
+# neat-python is handed good scales for its observations, which evo has to measure.
 SCALES = {"MountainCar-v0": [1, 30], "Pendulum-v1": [1, 1, 0.25]}
 
 

@@ -6,7 +6,6 @@ auto-reset, and a rollout that stops once every episode has.
     evosax_search.py speed TASK POPULATION HIDDEN EPISODES SECONDS   times whole generations
     evosax_search.py copies ...                                      with a genome's copy an episode
     evosax_search.py cached ...                                      a few genomes at a time
-    evosax_search.py solve TASK GOAL SEED CACHE_FOLDER               ends once Gymnasium agrees
 
 HIDDEN is a count of nodes in a triangle, or the widths of layers, such as 64,64.
 """
@@ -22,23 +21,13 @@ from itertools import pairwise
 
 os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count={len(os.sched_getaffinity(0))}"
 
-import gymnasium
 import gymnax
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from confirming import SCALES, confirmed, play
 from evosax.algorithms import Open_ES
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-
-# For solving, the quickest that we found: population, hidden nodes, episodes, step, rate.
-SETTINGS = {
-    "CartPole-v1": (256, 0, 4, 1.0, 0.3),
-    "Acrobot-v1": (256, 0, 4, 1.0, 0.3),
-    "MountainCar-v0": (512, 4, 8, 2.0, 0.3),
-    "Pendulum-v1": (256, 16, 4, 0.1, 0.05),
-}
 
 
 def gene_table(inputs: int, hidden: int, outputs: int) -> tuple[np.ndarray, int]:
@@ -83,9 +72,9 @@ def layered(genomes: jax.Array, widths: list[int]) -> Callable:
 
 
 def generations(
-    task, population, hidden, episodes, spread=0.1, rate=0.1, seed=0, scale=1, copies=1, cache=0
-) -> Iterator[tuple[int, float, Callable]]:
-    """Yield each generation's live steps, best fitness, and best genome as a NumPy policy."""
+    task, population, hidden, episodes, spread=0.1, rate=0.1, seed=0, copies=1, cache=0
+) -> Iterator[int]:
+    """Yield each generation's live steps."""
     env, physics = gymnax.make(task)
     (inputs,) = env.observation_space(physics).shape
     actions = env.action_space(physics)
@@ -118,7 +107,7 @@ def generations(
 
         def tick(carry: tuple) -> tuple:
             clock, seen, state, live, returns, steps = carry
-            seen, state, reward, ended = step(keys, state, policy(seen * np.float32(scale)))
+            seen, state, reward, ended = step(keys, state, policy(seen))
             return clock + 1, seen, state, live & ~ended, returns + live * reward, steps + live
 
         seen, state = jax.vmap(env.reset_env, (0, None))(keys, physics)
@@ -147,26 +136,15 @@ def generations(
         returns, steps = on_cores(genomes.repeat(copies, axis=0), keys)
         losses = -returns.reshape(population, episodes).mean(axis=1)
         state, _ = es.tell(telling, genomes, losses, state, es.default_params)
-        return key, state, steps.sum(), -losses.min(), genomes[losses.argmin()]
-
-    def as_policy(genome: jax.Array) -> Callable:
-        genes, high = np.append(genome, 0)[table], float(getattr(actions, "high", 1))
-
-        def act(seen: np.ndarray) -> object:
-            sums = genes[0] + (seen * scale) @ genes[1 : 1 + inputs]
-            for node in range(hidden):
-                sums += genes[1 + inputs + node] * np.tanh(sums[node])
-            return sums[hidden:].argmax() if outputs > 1 else high * np.tanh(sums[hidden:])
-
-        return act
+        return key, state, steps.sum()
 
     key = jax.random.key(seed)
     # The first state has weak types and later ones have not, which would compile it all twice.
     carried = key, jax.tree.map(np.asarray, es.init(key, mean, es.default_params))
     carried = jax.device_put(carried, NamedSharding(mesh, PartitionSpec()))
     while True:
-        *carried, steps, fitness, best = jax.block_until_ready(generation(*carried))
-        yield int(steps), float(fitness), lambda best=best: as_policy(best)
+        *carried, steps = jax.block_until_ready(generation(*carried))
+        yield int(steps)
 
 
 def speed(
@@ -178,26 +156,12 @@ def speed(
     next(search), next(search)  # compilation is not timed
     steps, count, began = 0, 0, time.perf_counter()
     while time.perf_counter() < began + float(seconds) or count < 3:
-        steps, count = steps + next(search)[0], count + 1
+        steps, count = steps + next(search), count + 1
     return {"steps_per_second": steps / (time.perf_counter() - began)}
 
 
-def solve(task: str, goal: str, seed: str, cache: str) -> dict:
-    jax.config.update("jax_compilation_cache_dir", cache)
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    env, scale = gymnasium.make(task), np.array(SCALES.get(task, 1))
-    search = generations(task, *SETTINGS[task], int(seed), scale)
-    due = 0
-    for number, (_, fitness, policy) in enumerate(search):
-        if fitness >= float(goal) and number >= due:
-            score = confirmed(partial(map, partial(play, env, policy())), float(goal), number)
-            if score is not None:
-                return {"score": score}
-            due = number + 1 + number // 8  # a confirmation costs hundreds of generations
-
-
 if __name__ == "__main__":
-    modes = {"speed": speed, "copies": partial(speed, copied=True), "solve": solve}
+    modes = {"speed": speed, "copies": partial(speed, copied=True)}
     modes["cached"] = partial(speed, cache=2**22)  # the quickest of 2**17, 2**19 and 2**22
     figures = modes[sys.argv[1]](*sys.argv[2:])
     versions = {name: version(name) for name in ("evosax", "gymnax", "jax")}

@@ -4,7 +4,7 @@ Its networks start with no hidden nodes and grow, as its users run it, so they a
 ours.
 
     neat_search.py speed TASK POPULATION HIDDEN EPISODES SECONDS   times whole generations
-    neat_search.py solve TASK GOAL SEED CACHE_FOLDER               ends once Gymnasium agrees
+    neat_search.py solve TASK GOAL SEED                            ends once Gymnasium agrees
 """
 
 import itertools
@@ -86,7 +86,7 @@ def speed(task: str, population: str, hidden: str, episodes: str, seconds: str) 
     return {"steps_per_second": steps / (time.perf_counter() - began)}
 
 
-def solve(task: str, goal: str, seed: str, cache: str) -> dict:
+def solve(task: str, goal: str, seed: str) -> dict:
     search = generations(task, *SETTINGS[task], int(seed))
     for number in itertools.count():
         _, fitness, replay = next(search)
